@@ -1,0 +1,1 @@
+"""kglake: a data-lake catalog whose record is an RDF graph."""

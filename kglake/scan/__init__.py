@@ -1,0 +1,1 @@
+"""Turns folders and files into descriptions. Nothing here touches the store."""

@@ -1,0 +1,138 @@
+"""What a scan reports: plain frozen values that can travel as JSON.
+
+Paths are relative to the scanned location, with `/` between segments. The location itself is `""`.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+DataType = Literal[
+    "string", "integer", "number", "boolean", "date", "time", "datetime", "duration",
+    "binary", "object", "array", "map", "unknown",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a file was read, detected or overridden. What does not apply to its format is None."""
+
+    encoding: str | None = None
+    delimiter: str | None = None
+    quote: str | None = None
+    decimal: str | None = None
+    thousands: str | None = None
+    skip_rows: int | None = None
+    header_rows: int | None = None
+    footer_rows: int | None = None
+
+
+@dataclass(frozen=True)
+class FieldDescription:
+    """A column, or a member of a nested one. Its position is its place among its siblings.
+
+    `name` is spelled as in the source, so it may be empty or repeated.
+    """
+
+    name: str
+    data_type: DataType
+    null_count: int | None = None
+    distinct_count: int | None = None
+    distinct_is_estimate: bool = False
+    native_type: str | None = None
+    is_partition_key: bool = False
+    fields: tuple[FieldDescription, ...] = ()
+
+
+@dataclass(frozen=True)
+class TableDescription:
+    """Rows under one set of fields. `sheet` names the worksheet that holds them."""
+
+    row_count: int
+    fields: tuple[FieldDescription, ...]
+    dialect: Dialect | None = None
+    sheet: str | None = None
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """What a listing shows of a file. A file whose stamp is unchanged is not read again.
+
+    `modified` is in UTC, to the microsecond.
+    """
+
+    size: int
+    modified: datetime
+
+
+@dataclass(frozen=True)
+class FileDescription:
+    """A file that was read.
+
+    `tables` is empty for a file with no rows and columns, for one with an `error`, and for a data file of a
+    partitioned table, which has `row_count` and `dialect` instead. `sha256` is None if the bytes could not be read.
+    """
+
+    path: str
+    stamp: Stamp
+    sha256: str | None
+    media_type: str
+    compression: str | None = None
+    tables: tuple[TableDescription, ...] = ()
+    row_count: int | None = None
+    dialect: Dialect | None = None
+    error: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class PartitionDescription:
+    """One `key=value` folder. `value` is decoded, and None for Hive's null marker."""
+
+    path: str
+    key: str
+    value: str | None
+
+
+@dataclass(frozen=True)
+class PartitionedTable:
+    """A folder whose data `files` are one table. `table` is None if none of them was added, changed or removed."""
+
+    path: str
+    files: tuple[str, ...]
+    partitions: tuple[PartitionDescription, ...]
+    table: TableDescription | None
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class KnownFile:
+    """What the last scan saw of a file. `table` is the path of the partitioned table that it was a data file of."""
+
+    stamp: Stamp
+    table: str | None = None
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A folder that could not be listed, or a link that leads nowhere. What was known there still stands."""
+
+    path: str
+    error: str
+
+
+@dataclass(frozen=True)
+class Scan:
+    """Everything at a location: each file is either in `files` or in `unchanged`.
+
+    `location` is an absolute URL without a trailing slash, such as `file:///data/lake`.
+    """
+
+    location: str
+    files: tuple[FileDescription, ...]
+    unchanged: tuple[str, ...]
+    partitioned: tuple[PartitionedTable, ...] = ()
+    unreadable: tuple[Unreadable, ...] = ()
+    warnings: tuple[str, ...] = ()
