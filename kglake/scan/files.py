@@ -1,0 +1,149 @@
+"""Describes one file. `read_file` is a pure function of plain values, so it can run in any process."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import BinaryIO
+
+from kglake.errors import KglakeError
+from kglake.scan import formats
+from kglake.scan.compression import decompressed
+from kglake.scan.descriptions import FileDescription
+from kglake.scan.formats import Format
+from kglake.scan.listing import FILESYSTEM, Entry, current_stamp
+from kglake.scan.locations import printable
+from kglake.scan.options import ReadOptions
+from kglake.scan.profiling.conclusions import describe
+from kglake.scan.profiling.profile import TableProfile
+
+Outcome = tuple[FileDescription, TableProfile | None]
+
+_FORMAT_NAMES = {"parquet": "Parquet", "orc": "ORC", "avro": "Avro", "xlsx": "xlsx"}
+
+
+def read_file(entry: Entry, options: ReadOptions, is_part: bool = False) -> Outcome | None:
+    """The file's description and, for a part of a table, its profile. None if the file is gone.
+
+    Whatever is wrong with the file becomes its `error`.
+    """
+    try:
+        for _ in range(2):
+            description, profile = _read(entry, options, is_part)
+            stamp = current_stamp(entry.source)
+            if stamp == entry.stamp:
+                return description, profile
+            entry = replace(entry, stamp=stamp)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        media_type = formats.format_by_name(entry.name).media_type
+        reason = printable(error.strerror or str(error))
+        return FileDescription(entry.path, entry.stamp, None, media_type, error=f"cannot be read: {reason}"), None
+    # The description keeps the stamp from before the change, so the next scan reads the file again.
+    warning = "the file changed while it was being read, so its checksum and counts may not agree; scan it again"
+    return replace(description, warnings=(*description.warnings, warning)), profile
+
+
+def _read(entry: Entry, options: ReadOptions, is_part: bool) -> Outcome:
+    with FILESYSTEM.open(entry.source, "rb") as opened:
+        stream = opened.f
+        head = stream.read(formats.MAGIC_BYTES)
+        stream.seek(0)
+        sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
+        stream.seek(0)
+        compression = formats.compression_by_magic(head)
+        form = _choose_format(entry.name, head, options, is_part)
+        described = FileDescription(entry.path, entry.stamp, sha256, form.media_type, compression)
+        if compression and (form.reader is None or form.reader in _FORMAT_NAMES):
+            return replace(described, media_type=formats.COMPRESSED_MEDIA_TYPES[compression]), None
+        if form.reader is None:
+            return described, None
+        if not head and is_part:
+            return replace(described, row_count=0), None
+        try:
+            if compression:
+                stream = decompressed(stream, compression, entry.stamp.size)
+            if is_part and not formats.extension(entry.name) and stream.peek(1).startswith(b"{"):
+                form = formats.JSON_LINES
+            profiles = _profiles(stream, form, entry.name, options, is_part)
+            return _with_tables(described, form, profiles, options, is_part)
+        # Parsers of damaged files raise nearly any exception, and none of them may stop the scan.
+        except Exception as error:
+            return replace(described, error=_explain(error, form, compression)), None
+
+
+def _choose_format(name: str, head: bytes, options: ReadOptions, is_part: bool) -> Format:
+    named = formats.format_by_name(name)
+    has_extension = bool(formats.extension(name))
+    if (named.reader or not has_extension) and (found := formats.format_by_magic(head)):
+        return found
+    if named.reader == "delimited" and head.startswith(b"PK\x03\x04"):
+        return formats.XLSX
+    if not has_extension and (is_part or (options.delimiter and head)):
+        return formats.TEXT
+    return named
+
+
+def _profiles(stream: BinaryIO, form: Format, name: str, options: ReadOptions, is_part: bool) -> Iterable[TableProfile]:
+    # Readers are imported on first use: a folder of small CSVs is scanned in less time than Arrow takes to load.
+    profile: TableProfile | None
+    if form.reader in ("delimited", "text"):
+        from kglake.scan.readers.delimited import read_delimited
+
+        usual = "\t" if form == formats.TSV else "|" if formats.extension(name) == "psv" else ","
+        profile = read_delimited(stream, options, usual, only_if_clear=form.reader == "text" and not is_part)
+    elif form.reader in ("json", "jsonl"):
+        from kglake.scan.readers.json_records import read_json, read_json_lines
+
+        # A part with one line is one record, even if that record holds an array of objects.
+        is_lines = form.reader == "jsonl" or (is_part and _starts_with_whole_line(stream))
+        profile = read_json_lines(stream, options) if is_lines else read_json(stream, options)
+    elif form.reader in ("parquet", "orc"):
+        from kglake.scan.readers.columnar import read_orc, read_parquet
+
+        profile = read_parquet(stream) if form.reader == "parquet" else read_orc(stream)
+    elif form.reader == "avro":
+        from kglake.scan.readers.avro import read_avro
+
+        profile = read_avro(stream)
+    else:
+        from kglake.scan.readers.workbook import read_workbook
+
+        return read_workbook(stream, options)
+    return [] if profile is None else [profile]
+
+
+def _starts_with_whole_line(stream: BinaryIO) -> bool:
+    line, end, _ = stream.peek(1).partition(b"\n")  # type: ignore[attr-defined]
+    return bool(end and line.startswith(b"{") and line.rstrip().endswith(b"}"))
+
+
+def _with_tables(
+    described: FileDescription, form: Format, profiles: Iterable[TableProfile], options: ReadOptions, is_part: bool
+) -> Outcome:
+    tables, warnings = [], []
+    for profile in profiles:
+        table, doubts = describe(profile, options)
+        if form.reader == "text" and table.dialect:
+            form = formats.TSV if table.dialect.delimiter == "\t" else formats.CSV
+        described = replace(described, media_type=form.media_type)
+        if is_part:
+            # Doubts about types are settled by the whole table, and reported there.
+            part = replace(described, row_count=table.row_count, dialect=table.dialect, warnings=(*profile.warnings,))
+            return part, profile
+        if table.fields or table.row_count:
+            tables.append(table)
+        elif not doubts:
+            doubts = ["the file has no rows"]
+        warnings += [f"sheet {table.sheet!r}: {doubt}" if table.sheet else doubt for doubt in doubts]
+    return replace(described, tables=tuple(tables), warnings=tuple(warnings)), None
+
+
+def _explain(error: Exception, form: Format, compression: str | None) -> str:
+    if isinstance(error, KglakeError):
+        return printable(str(error))
+    reason = " ".join(str(error).split())[:300] or type(error).__name__
+    name = _FORMAT_NAMES.get(form.reader or "") or compression
+    return printable(f"not a readable {name} file: {reason}" if name else f"cannot be read: {reason}")

@@ -1,0 +1,1 @@
+"""Finds the table in a file that a person saved: its encoding, separator, header and footer."""

@@ -1,0 +1,226 @@
+"""Finds the title rows and the header among the first rows of a table."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+
+from kglake.scan.layout.rows import Look, Row, cell_at, filled, is_blank, is_value, look
+from kglake.scan.options import ReadOptions
+
+HEAD_ROWS = 150
+_MAX_TITLE_ROWS = 100
+_MAX_HEADER_ROWS = 12
+_BODY_ROWS = 30
+_YEAR = re.compile(r"(?:1[789]|20|21)\d\d")
+_UNIT = re.compile(r"[(\[].*[)\]]|[%€$£°].{0,3}|[^\W\d]{1,3}[²³23]?(?:/\w{1,3})?")
+
+
+@dataclass
+class Header:
+    """`skip_rows` and `rows` count blank rows too."""
+
+    skip_rows: int
+    rows: int
+    names: list[str]
+    warnings: list[str] = field(default_factory=list)
+
+
+def find_header(head: list[Row], options: ReadOptions) -> Header:
+    """`head` starts after any rows that `options` skips, and the result's `skip_rows` counts from there."""
+    start = _count_titles(head) if options.skip_rows is None else 0
+    while start < len(head) and is_blank(head[start]):
+        start += 1
+    table = _Top(head[start:])
+    count, warnings = options.header_rows, []
+    if count is None and table.rows and table.starts_with_data():
+        if start and options.skip_rows is None and len(head[start - 1]) >= table.width and filled(head[start - 1]):
+            return Header(start - 1, 1, _join([head[start - 1]]))
+        count = 0
+        warnings.append("the first row looks like data, so the fields have no names; if not, use --header-rows 1")
+    elif count is None:
+        count, is_sure = table.count_header_rows()
+        if not is_sure:
+            warnings.append(f"the first {count} rows were read as one header; settle it with --header-rows")
+        elif options.skip_rows is None and start and not is_blank(head[start - 1]) and not table.typed:
+            warnings.append(f"the first {start} row(s) were read as a title; settle it with --skip-rows")
+    names = _join(head[start : start + count]) if count else [""] * table.width
+    return Header(start, count, names, warnings)
+
+
+def _count_titles(head: list[Row]) -> int:
+    """How many rows come above the table: titles, comments, `key: value` details and blank rows."""
+    if not head or _is_full(head[0], head[1:8]):
+        return 0
+    shapes = [filled(row) for row in head]
+    used = [shape for shape in shapes if shape]
+    if not used:
+        return 0
+    body = used[len(used) // 2 :]
+    left = min(shape[0] for shape in body)
+    right = max(shape[-1] for shape in body)
+    width = right - left + 1
+    length = Counter(len(row) for row in head[len(head) // 2 :] if row).most_common(1)
+    start = 0
+    for i, shape in enumerate(shapes[:_MAX_TITLE_ROWS]):
+        if not shape:
+            start = i + 1
+            continue
+        first = head[i][shape[0]].strip()
+        is_short = bool(length) and len(head[i]) < length[0][1]
+        is_lone = len(shape) == 1 and shape[0] <= left and (width > 1 or is_short)
+        is_comment = first.startswith(("#", "//")) and (is_short or len(head[i]) > right + 1)
+        is_detail = len(shape) == 2 and first.endswith(":") and shape[0] <= left and not head[i][shape[1]].endswith(":")
+        is_narrow = is_short and len(head[i]) <= length[0][1] / 2 and not _Top(head[i + 1 :]).starts_with_data()
+        if is_lone or is_comment or is_detail or is_narrow or first.lower().startswith("sep="):
+            start = i + 1
+        elif not _is_block_above_table(head, shapes, i, width):
+            break
+    return start if any(shapes[start:]) else 0
+
+
+def _is_full(row: Row, below: list[Row]) -> bool:
+    """The usual first row, which needs no closer look."""
+    return len(row) > 2 and all(map(str.strip, row[1:])) and all(len(other) == len(row) for other in below)
+
+
+def _is_block_above_table(head: list[Row], shapes: list[list[int]], i: int, width: int) -> bool:
+    """Whether row `i` is in a block of narrow rows that a blank row parts from a header."""
+    end = next((j for j in range(i, min(len(shapes), i + 20)) if not shapes[j]), None)
+    below = next((j for j in range(end or len(shapes), len(shapes)) if shapes[j]), None)
+    if end is None or below is None or max(map(len, shapes[i:end])) > max(2, width // 2):
+        return False
+    table = _Top(head[below:])
+    if max(shape[-1] for shape in shapes[i:end]) < shapes[below][-1]:
+        return not table.starts_with_data()
+    return any(look(cell_at(head[below], column)) == "text" for column in table.typed)
+
+
+class _Top:
+    """The first rows of a table, from its header down."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        self.rows = rows[: _MAX_HEADER_ROWS + _BODY_ROWS]
+        self.width = max(map(len, self.rows), default=0)
+        below = [row for row in self.rows[1:] if not is_blank(row)]
+        self._body = below[min(len(below) // 2, _MAX_HEADER_ROWS) :]
+        self._kinds: dict[int, Look | None] = {}
+
+    @cached_property
+    def typed(self) -> dict[int, Look]:
+        """The columns that hold numbers or dates."""
+        return {column: kind for column in range(self.width) if (kind := self._kind(column))}
+
+    def _kind(self, column: int) -> Look | None:
+        if column not in self._kinds:
+            looks = Counter(look(cell_at(row, column)) for row in self._body)
+            kind: Look = "number" if looks["number"] >= looks["date"] else "date"
+            self._kinds[column] = kind if looks[kind] > 2 * looks["text"] else None
+        return self._kinds[column]
+
+    def starts_with_data(self) -> bool:
+        first = self.rows[0] if self.rows else []
+        if not any(map(is_value, first)) or self._is_labels(first):
+            return False
+        if not self._body:
+            return all(is_value(cell) or not cell.strip() for cell in first) and not _is_series(first)
+        has_gap = not cell_at(first, 0) and all(cell_at(row, 0) for row in self._body)
+        return not has_gap and any(is_value(cell_at(first, column)) for column in self.typed)
+
+    def _is_labels(self, row: Row) -> bool:
+        """Whether the row holds, above numbers or dates, something else: words, or a series such as years."""
+        cells = {column: cell_at(row, column) for column in self.typed}
+        if any(look(cell) not in ("empty", "marker", self.typed[column]) for column, cell in cells.items()):
+            return True
+        return self._is_years(row) or (
+            _is_series(list(cells.values()))
+            and not any(_is_series([cell_at(other, column) for column in cells]) for other in self._body)
+        )
+
+    def _is_years(self, row: Row) -> bool:
+        columns = [column for column in self.typed if is_value(cell_at(row, column))]
+        return (
+            bool(columns)
+            and all(_YEAR.fullmatch(cell_at(row, column)) for column in columns)
+            and not any(_YEAR.fullmatch(cell_at(other, column)) for other in self._body for column in columns[:1])
+        )
+
+    def count_header_rows(self) -> tuple[int, bool]:
+        """How many rows the header has, and whether that is beyond doubt."""
+        if len(self.rows) < 3:
+            return min(1, len(self.rows)), True
+        first = self.rows[0]
+        if cell_at(self.rows[1], 0) and cell_at(first, 0) and self._has_data(self.rows[1]) and not _has_groups(first):
+            return 1, True
+        count, is_sure = 1, True
+        for i, row in enumerate(self.rows[1 : min(_MAX_HEADER_ROWS, len(self.rows) - 1)], 1):
+            if is_blank(row):
+                break
+            if self._is_under_blank_corner(i):
+                if not self._has_data(row) or self._is_years(row):
+                    count = i + 1
+            elif count == i and self._continues(self.rows[i - 1], row):
+                count, is_sure = i + 1, False
+            else:
+                break
+        return count, is_sure
+
+    def _has_data(self, row: Row) -> bool:
+        return any((kind := look(cell)) in ("number", "date") and kind == self._kind(i) for i, cell in enumerate(row))
+
+    def _is_under_blank_corner(self, i: int) -> bool:
+        """In a cross table, the cells above the row labels are empty all through the header."""
+        return (
+            bool(self.typed)
+            and not any(cell_at(row, 0) for row in self.rows[: i + 1])
+            and all(cell_at(row, 0) for row in self._body)
+            and any(look(cell) != "marker" for cell in self.rows[i] if cell.strip())
+        )
+
+    def _continues(self, above: Row, row: Row) -> bool:
+        """Whether `row` holds the names under a row of groups, or the units under a row of names."""
+        if self._has_data(row) and not (_has_groups(above) and self._is_years(row)):
+            return False
+        labels = [column for column in self.typed if look(cell_at(row, column)) not in ("empty", "marker")]
+        if any(cell_at(row, column) == cell_at(other, column) for column in labels for other in self._body):
+            return False
+        if labels:
+            only_labels = all(column in self.typed for column in filled(row))
+            are_units = all(_UNIT.fullmatch(cell_at(row, column)) for column in filled(row))
+            return _has_groups(above) or len(labels) > 1 or (only_labels and self.width > 1) or are_units
+        last = max(filled(row))
+        gaps = [column for column in range(min(filled(above)), last + 1) if not cell_at(above, column)]
+        return len(gaps) >= max(2, self.width / 3) and all(look(cell_at(row, column)) == "text" for column in gaps)
+
+
+def _has_groups(row: Row) -> bool:
+    """Whether some cells span several columns, as gaps or as repeats."""
+    cells = [cell.strip() for cell in row]
+    return "" in cells or any(a == b for a, b in pairwise(cells))
+
+
+def _is_series(cells: list[str]) -> bool:
+    """Whether the cells count up or down evenly, as the numbered columns of a matrix do."""
+    if len(cells) < 3 or not all(cell.isdecimal() and len(cell) < 6 for cell in cells):
+        return False
+    steps = {int(b) - int(a) for a, b in pairwise(cells)}
+    return len(steps) == 1 and steps != {0}
+
+
+def _join(rows: list[Row]) -> list[str]:
+    """One name a column. A group's name carries over the empty cells to its right, as a merged cell does."""
+    width = max(map(len, rows), default=0)
+    grid = [[cell_at(row, column) for column in range(width)] for row in rows]
+    if len(grid) == 1:
+        return grid[0]
+    repeats_groups = any(a and a == b for row in grid[:-1] for a, b in pairwise(row))
+    for level, row in enumerate([] if repeats_groups else grid[:-1]):
+        for column in range(1, width):
+            same_parent = all(upper[column] == upper[column - 1] for upper in grid[:level])
+            has_children = all(any(lower[c] for lower in grid[level + 1 :]) for c in (column - 1, column))
+            if not row[column] and same_parent and has_children:
+                row[column] = row[column - 1]
+    return [" / ".join(dict.fromkeys(filter(None, parts))) for parts in zip(*grid, strict=True)]

@@ -1,0 +1,44 @@
+"""The bounds that keep a scan's memory and time independent of what a file holds."""
+
+from __future__ import annotations
+
+from kglake.errors import LimitError
+
+MAX_FIELDS = 20_000
+MAX_JSON_FIELDS = 5_000
+MAX_DEPTH = 32
+MAX_RECORD_CHARS = 8 << 20
+MAX_EXPANSION = 1_000
+FREE_EXPANSION_BYTES = 64 << 20
+MAX_SHARED_STRINGS_BYTES = 64 << 20
+MAX_TEXT_TABLE_BYTES = 32 << 20
+MAX_CACHE_BYTES = 1 << 30
+EXACT_DISTINCT = 50_000
+_EXACT_DISTINCT_PER_TABLE = 64 * EXACT_DISTINCT
+
+
+def distinct_capacity(fields: int) -> int:
+    """How many distinct values each of a table's fields counts exactly."""
+    return max(256, min(EXACT_DISTINCT, _EXACT_DISTINCT_PER_TABLE // max(fields, 1)))
+
+
+def check_width(fields: int) -> None:
+    if fields > MAX_FIELDS:
+        raise LimitError(f"the table has more than {MAX_FIELDS:,} fields, which is the limit")
+
+
+def check_depth(depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise too_deep()
+
+
+def too_deep() -> LimitError:
+    return LimitError(f"values are nested more than {MAX_DEPTH} deep, which is the limit")
+
+
+def check_expansion(stored: int, expanded: int) -> None:
+    if expanded > max(FREE_EXPANSION_BYTES, stored * MAX_EXPANSION):
+        raise LimitError(
+            f"the file expands to more than {MAX_EXPANSION:,} times its size, which is the limit; "
+            "store it uncompressed to have it profiled"
+        )

@@ -1,0 +1,155 @@
+"""Keeps the profiles of table parts on disk, so that a change to one part costs one read.
+
+An entry is a checksum, a line of JSON and the hashes of its sketches. It holds field names, counts and hashes, and no
+cell's value. Any entry may be missing, stale or damaged: the part is then read again.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import tempfile
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kglake.scan.descriptions import Dialect
+from kglake.scan.limits import MAX_CACHE_BYTES
+from kglake.scan.listing import Entry
+from kglake.scan.options import ReadOptions
+from kglake.scan.profiling.cells import Evidence
+from kglake.scan.profiling.distinct import Distinct
+from kglake.scan.profiling.profile import FieldProfile, TableProfile
+
+# Raise it whenever readings, hashes or the layout of an entry change.
+_VERSION = 1
+_SUFFIX = ".profile"
+_MAX_IDLE_SECONDS = 90 * 86_400
+
+
+class PartCache:
+    """One entry a file, replaced when the file changes. With no folder, nothing is kept."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+
+    def load(self, entry: Entry, options: ReadOptions) -> TableProfile | None:
+        """The part's profile, or None if it had an error. Raises KeyError if there is no current entry."""
+        if self._folder is not None:
+            path = self._folder / _file_name(entry)
+            with suppress(OSError):
+                data = path.read_bytes()
+                if data[:32] == _checksum(entry, options, data[32:]):
+                    with suppress(OSError):
+                        os.utime(path)
+                    return _decode(data[32:])
+        raise KeyError(entry.path)
+
+    def store(self, entry: Entry, options: ReadOptions, profile: TableProfile | None) -> None:
+        if self._folder is None:
+            return
+        body = _encode(profile)
+        with suppress(OSError):
+            self._folder.mkdir(parents=True, exist_ok=True)
+            descriptor, temporary = tempfile.mkstemp(_SUFFIX, dir=self._folder)
+            with open(descriptor, "wb") as file:
+                file.write(_checksum(entry, options, body) + body)
+            os.replace(temporary, self._folder / _file_name(entry))
+
+    def prune(self, most_bytes: int = MAX_CACHE_BYTES) -> None:
+        """Removes the entries that are long unused, and the least recently used beyond `most_bytes`."""
+        found = []
+        for path in self._folder.glob(f"*{_SUFFIX}") if self._folder else ():
+            with suppress(OSError):
+                status = path.stat()
+                found.append((status.st_mtime, status.st_size, path))
+        total = 0
+        for used, size, path in sorted(found, reverse=True):
+            total += size
+            if total > most_bytes or used < time.time() - _MAX_IDLE_SECONDS:
+                with suppress(OSError):
+                    path.unlink()
+
+
+def _file_name(entry: Entry) -> str:
+    return hashlib.sha256(os.fsencode(entry.source)).hexdigest()[:32] + _SUFFIX
+
+
+def _checksum(entry: Entry, options: ReadOptions, body: bytes) -> bytes:
+    """Covers what the profile depends on, so one comparison finds both a stale entry and a damaged one."""
+    return hashlib.sha256(ascii((_VERSION, entry.source, entry.stamp, options)).encode() + body).digest()
+
+
+def _encode(profile: TableProfile | None) -> bytes:
+    sketches: list[bytes] = []
+
+    def counter(distinct: Distinct) -> list[int]:
+        hashes = distinct.hashes()
+        sketches.append(hashes.astype("<u8").tobytes())
+        return [distinct.capacity, distinct.threshold, len(hashes)]
+
+    def evidence(found: Evidence) -> dict[str, Any]:
+        return {
+            "readings": sorted(found.readings),
+            "value_count": found.value_count,
+            "markers": dict(found.markers),
+            "numbers": {decimal: counter(numbers) for decimal, numbers in found.numbers.items()},
+            "marks": sorted(found.marks),
+            "truths": sorted(found.truths),
+        }
+
+    def node(field: FieldProfile) -> dict[str, Any]:
+        return {
+            "counts": [field.filled, field.records],
+            "types": [sorted(field.types), sorted(field.native_types)],
+            "counters": [counter(field.texts), counter(field.numbers)],
+            "evidence": field.evidence and evidence(field.evidence),
+            "members": [[*key, node(member)] for key, member in field.members.items()],
+        }
+
+    head = profile and {"root": node(profile.root), "dialect": profile.dialect and asdict(profile.dialect)}
+    return json.dumps(head).encode() + b"\n" + b"".join(sketches)
+
+
+def _decode(body: bytes) -> TableProfile | None:
+    line, _, rest = body.partition(b"\n")
+    hashes = np.frombuffer(rest, "<u8")
+
+    def counter(capacity: int, threshold: int, size: int) -> Distinct:
+        nonlocal hashes
+        distinct = Distinct(capacity, threshold)
+        distinct.add(hashes[:size].astype(np.uint64))
+        hashes = hashes[size:]
+        return distinct
+
+    def evidence(found: dict[str, Any]) -> Evidence:
+        return Evidence(
+            readings=set(found["readings"]),
+            value_count=found["value_count"],
+            markers=Counter(found["markers"]),
+            numbers={decimal: counter(*numbers) for decimal, numbers in found["numbers"].items()},
+            marks=set(found["marks"]),
+            truths=set(found["truths"]),
+            strays=None,
+        )
+
+    def node(field: dict[str, Any]) -> FieldProfile:
+        return FieldProfile(
+            filled=field["counts"][0],
+            records=field["counts"][1],
+            types=set(field["types"][0]),
+            native_types=set(field["types"][1]),
+            texts=counter(*field["counters"][0]),
+            numbers=counter(*field["counters"][1]),
+            evidence=field["evidence"] and evidence(field["evidence"]),
+            members={(name, repeat): node(member) for name, repeat, member in field["members"]},
+        )
+
+    head = json.loads(line)
+    return TableProfile(node(head["root"]), head["dialect"] and Dialect(**head["dialect"])) if head else None

@@ -1,0 +1,181 @@
+"""Gathers the evidence that a column of text gives about its type."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import islice
+from typing import Protocol
+from unicodedata import normalize
+
+from kglake.scan.profiling.distinct import Batch, Distinct
+from kglake.scan.profiling.spellings import (
+    ANY_NUMBER,
+    GROUP_MARKS,
+    ISO_DATE,
+    PLAIN_INTEGER,
+    PLAIN_NUMBER,
+    READINGS,
+    TEMPORAL_READINGS,
+    TRUE_WORDS,
+    parse_number,
+)
+
+MAX_STRAYS = 2
+_NUMERIC = frozenset({"integer.", "integer,", "number.", "number,", "short"})
+_DATED = TEMPORAL_READINGS - {"time"}
+
+
+class Values(Protocol):
+    """The distinct values in a batch of cells, trimmed and without null markers."""
+
+    def __len__(self) -> int: ...
+    def all_match(self, pattern: str) -> bool: ...
+    def misfits(self, pattern: str, most: int) -> list[str]: ...
+    def marks(self, candidates: str) -> set[str]: ...
+    def texts(self) -> Batch: ...
+    def plain_numbers(self) -> Batch: ...
+    def as_set(self) -> set[str]: ...
+
+
+class TextValues:
+    """Values as Python strings. A pattern runs once over all of them, joined by NULs."""
+
+    def __init__(self, values: set[str]) -> None:
+        self._values = values
+        self._joined = "\0" + "\0".join(values)
+        if self._joined.count("\0") > len(values):
+            self._joined = "\0" + "\0".join(value.replace("\0", "\ufffd") for value in values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def all_match(self, pattern: str) -> bool:
+        return _misfit_finder(pattern).search(self._joined) is None
+
+    def misfits(self, pattern: str, most: int) -> list[str]:
+        return [match[1] for match in islice(_misfit_finder(pattern).finditer(self._joined), most)]
+
+    def marks(self, candidates: str) -> set[str]:
+        return {mark for mark in candidates if mark in self._joined}
+
+    def texts(self) -> Batch:
+        return self._values
+
+    def plain_numbers(self) -> Batch:
+        return set(map(float, self._values))
+
+    def as_set(self) -> set[str]:
+        return self._values
+
+
+@cache
+def _misfit_finder(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"\x00(?!(?:{pattern})(?:\x00|\Z))([^\x00]*)")
+
+
+@dataclass(frozen=True)
+class CellBatch:
+    """Some cells of one column: how many are not empty, how often each null marker occurs, and the other values."""
+
+    filled: int
+    markers: dict[str, int]
+    values: Values
+
+
+def batch_of_cells(cells: Iterable[str], markers: frozenset[str]) -> CellBatch:
+    trimmed = list(map(str.strip, cells))
+    values = set(trimmed)
+    found = {marker: trimmed.count(marker) for marker in values & markers}
+    filled = len(trimmed) - (trimmed.count("") if "" in values else 0)
+    values.difference_update(found, ("",))
+    if not all(map(str.isascii, values)):
+        values = {normalize("NFC", value) for value in values}
+    return CellBatch(filled, found, TextValues(values))
+
+
+@dataclass
+class Evidence:
+    """What all the cells so far have in common.
+
+    `readings` are those that every value fits. `numbers` counts by value under each decimal mark that still fits.
+    `strays` are the few values that are not numbers, or None once there are more.
+    """
+
+    readings: set[str] = field(default_factory=lambda: set(READINGS))
+    value_count: int = 0
+    markers: Counter[str] = field(default_factory=Counter)
+    numbers: dict[str, Distinct] = field(default_factory=dict)
+    marks: set[str] = field(default_factory=set)
+    truths: set[bool] = field(default_factory=set)
+    strays: set[str] | None = field(default_factory=set)
+
+    def add(self, batch: CellBatch, capacity: int) -> None:
+        if batch.markers:
+            self.markers.update(batch.markers)
+        self.value_count += batch.filled - sum(batch.markers.values())
+        values = batch.values
+        if not len(values) or not (self.readings or self.strays is not None):
+            return
+        plain = self._narrow(values)
+        if "boolean" in self.readings:
+            self.truths.update(value.lower() in TRUE_WORDS for value in values.as_set())
+        if "number." in self.readings or "number," in self.readings:
+            self._add_numbers(values, plain, capacity)
+            return
+        self.numbers.clear()
+        if self.strays is not None and not plain:
+            self.strays.update(values.misfits(ANY_NUMBER, MAX_STRAYS + 1))
+            if len(self.strays) > MAX_STRAYS:
+                self.strays = None
+
+    def merge(self, other: Evidence) -> None:
+        self.readings &= other.readings
+        self.value_count += other.value_count
+        self.markers.update(other.markers)
+        self.marks |= other.marks
+        self.truths |= other.truths
+        for decimal, numbers in other.numbers.items():
+            self.numbers.setdefault(decimal, Distinct()).merge(numbers)
+        # Strays are cell values, which a cached part does not keep.
+        self.strays = None
+
+    def _narrow(self, values: Values) -> str:
+        """Drops the readings that `values` rule out. Returns the decimal marks under which `float` parses them."""
+        sure: frozenset[str] = frozenset()
+        plain = ""
+        if values.all_match(PLAIN_INTEGER):
+            sure, plain = _NUMERIC, ".,"
+            self.readings &= _NUMERIC | {"digits"}
+        elif values.all_match(PLAIN_NUMBER):
+            sure, plain = frozenset({"number.", "short"}), "."
+            self.readings &= _NUMERIC
+        elif values.all_match(ISO_DATE):
+            sure = _DATED
+            self.readings &= _DATED
+        elif values.all_match("[^0-9\\x00]*"):
+            self.readings &= {"boolean", "capitals", "number.", "number,", "short"}
+        self.readings = {name for name in self.readings if name in sure or values.all_match(READINGS[name])}
+        return plain
+
+    def _add_numbers(self, values: Values, plain: str, capacity: int) -> None:
+        if plain != ".,":
+            self.marks |= values.marks(".," + GROUP_MARKS)
+        parsed = values.plain_numbers() if plain else set[float]()
+        for decimal in ".,":
+            if f"number{decimal}" not in self.readings or "short" not in self.readings:
+                self.numbers.pop(decimal, None)
+                continue
+            counter = self.numbers.setdefault(decimal, Distinct(capacity))
+            counter.add(parsed if decimal in plain else _parse_all(values.as_set(), decimal))
+
+
+def _parse_all(texts: set[str], decimal: str) -> set[float]:
+    joined = "\0".join(texts).replace("," if decimal == "." else ".", "").replace(",", ".")
+    try:
+        return set(map(float, joined.split("\0")))
+    except ValueError:
+        return {parse_number(text, decimal) for text in texts}

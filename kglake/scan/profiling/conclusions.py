@@ -1,0 +1,177 @@
+"""Draws a table's description from its profile: types, null counts and distinct counts, and what stays in doubt."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from kglake.scan.descriptions import DataType, FieldDescription, TableDescription
+from kglake.scan.options import ReadOptions
+from kglake.scan.profiling.cells import Evidence
+from kglake.scan.profiling.distinct import Distinct
+from kglake.scan.profiling.profile import FieldProfile, TableProfile
+from kglake.scan.profiling.spellings import DATE_ORDERS, SIGN_NULLS, SURE_NULLS
+
+_CONTAINERS = frozenset({"object", "array", "map"})
+_NUMBERS = frozenset({"integer", "number"})
+_NUMBERS_PER_STRAY = 3
+
+
+def describe(profile: TableProfile, options: ReadOptions) -> tuple[TableDescription, list[str]]:
+    """The description, and the warnings of both the reader and this step."""
+    judge = _Judge(profile, options)
+    fields = judge.members(profile.root)
+    dialect = profile.dialect
+    if dialect is not None and dialect.header_rows is not None:
+        dialect = replace(dialect, decimal=judge.decimal, thousands=min(judge.group_marks, default=None))
+    warnings = profile.warnings + [text.replace("{}", name_list(names), 1) for text, names in judge.doubts.items()]
+    return TableDescription(profile.root.records, fields, dialect, profile.sheet), warnings
+
+
+def name_list(names: Sequence[str]) -> str:
+    shown = ", ".join(repr(name[:60]) for name in names[:3])
+    return shown + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+
+
+def widest(types: set[DataType]) -> DataType:
+    """The one type that holds values of all these types."""
+    types = types - {"unknown"}
+    if len(types) <= 1:
+        return next(iter(types), "unknown")
+    if types <= _NUMBERS:
+        return "number"
+    if types == {"date", "datetime"}:
+        return "datetime"
+    for container in ("array", "object", "map"):
+        if container in types:
+            return container
+    return "string"
+
+
+class _Judge:
+    """Settles each field. What one column leaves open, such as the decimal mark, the other columns decide."""
+
+    def __init__(self, profile: TableProfile, options: ReadOptions) -> None:
+        self._options = options
+        self._delimiter = profile.dialect.delimiter if profile.dialect else None
+        self.doubts: dict[str, list[str]] = {}
+        self.group_marks: set[str] = set()
+        columns = [m.evidence for m in profile.root.members.values() if m.evidence and m.evidence.value_count]
+        votes = [marks for column in columns if len(marks := self._decimals(column)) == 1]
+        self._decimal_is_known = bool(options.decimal) or len(set(votes)) == 1
+        usual = "," if self._delimiter == ";" and any(self._decimals(c) and "," in c.marks for c in columns) else "."
+        self.decimal = options.decimal or (max(".,", key=votes.count) if votes else usual)
+        self._numeric_nulls = {marker for column in columns if self._decimals(column) for marker in column.markers}
+
+    def members(self, parent: FieldProfile) -> tuple[FieldDescription, ...]:
+        return tuple(self._field(name, member, parent.records) for (name, _), member in parent.members.items())
+
+    def _field(self, name: str, profile: FieldProfile, records: int) -> FieldDescription:
+        evidence = profile.evidence or Evidence()
+        spelled = self._spelled_type(name, evidence)
+        kept = self._markers_that_are_values(name, evidence, spelled)
+        types: set[DataType] = profile.types | {"string" if kept else spelled}
+        data_type = widest(types)
+        if len(mixed := types - {"unknown"}) > 1 and data_type not in ("number", "datetime"):
+            self._doubt(name, f"{{}}: values of type {' and '.join(sorted(mixed))} are mixed; typed as {data_type}")
+        filled = profile.filled - sum(count for marker, count in evidence.markers.items() if marker not in kept)
+        distinct, is_estimate = None, False
+        if data_type not in _CONTAINERS:
+            distinct, is_estimate = self._distinct(profile, evidence, data_type)
+            if spelled == "string":
+                self._check_strays(name, evidence, distinct)
+            distinct = min(distinct + len(kept), filled)
+        return FieldDescription(
+            name=name.encode("utf-8", "backslashreplace").decode(),
+            data_type=data_type,
+            null_count=records - filled,
+            distinct_count=distinct,
+            distinct_is_estimate=is_estimate,
+            native_type=" | ".join(sorted(profile.native_types)) or None,
+            fields=self.members(profile),
+        )
+
+    def _decimals(self, evidence: Evidence) -> str:
+        """The decimal marks under which every value is a number."""
+        if "phone" in evidence.readings:
+            return ""
+        return "".join(mark for mark in self._options.decimal or ".," if f"number{mark}" in evidence.readings)
+
+    def _decimal_of(self, evidence: Evidence) -> str:
+        decimals = self._decimals(evidence)
+        return decimals if len(decimals) == 1 else self.decimal
+
+    def _spelled_type(self, name: str, evidence: Evidence) -> DataType:
+        readings = evidence.readings
+        if not evidence.value_count:
+            return "unknown"
+        if self._decimals(evidence):
+            return self._numeric_type(name, evidence)
+        orders = (self._options.date_order,) if self._options.date_order else DATE_ORDERS
+        for dated in ("date", "datetime"):
+            if any(f"{dated} {order}" in readings for order in orders):
+                return dated
+        for simple in ("boolean", "time"):
+            if simple in readings:
+                return simple
+        if "numeric date" in readings and not self._options.date_order:
+            self._doubt(name, "{}: the dates fit neither day-first nor month-first order throughout; typed as string")
+        return "string"
+
+    def _numeric_type(self, name: str, evidence: Evidence) -> DataType:
+        decimal = self._decimal_of(evidence)
+        self.group_marks |= evidence.marks - {decimal} if decimal == self.decimal else set()
+        if len(self._decimals(evidence)) == 2 and not self._decimal_is_known:
+            # Without a semicolon to suggest otherwise, 1.234 has a decimal point.
+            for mark in sorted(evidence.marks & ({".", ","} if self._delimiter == ";" else {","})):
+                read, other = ("decimals", "thousands") if mark == decimal else ("thousands", "decimals")
+                self._doubt(
+                    name,
+                    f"{{}}: the {mark!r} in numbers like 1{mark}234 is read as marking {read}, but may mark {other}; "
+                    "settle it with --decimal . or --decimal ,",
+                )
+        return "integer" if f"integer{decimal}" in evidence.readings else "number"
+
+    def _markers_that_are_values(self, name: str, evidence: Evidence, spelled: DataType) -> set[str]:
+        markers = set(evidence.markers)
+        if self._options.null_values is not None:
+            return set()
+        if spelled == "unknown":
+            return markers - SURE_NULLS - SIGN_NULLS - self._numeric_nulls
+        if spelled != "string" or evidence.readings & {"digits", "phone"}:
+            return set()
+        if "NA" in markers and "capitals" in evidence.readings:
+            self._doubt(
+                name, "{}: NA is read as a code, like the other values; if it means missing, use --null-value NA"
+            )
+            return (markers - SURE_NULLS) | {"NA"}
+        return markers - SURE_NULLS
+
+    def _distinct(self, profile: FieldProfile, evidence: Evidence, data_type: DataType) -> tuple[int, bool]:
+        if data_type == "boolean" and not profile.types:
+            return len(evidence.truths), False
+        by_value = evidence.numbers.get(self._decimal_of(evidence)) if "short" in evidence.readings else None
+        counter = Distinct()
+        counter.merge(by_value if by_value is not None and data_type in _NUMBERS else profile.texts)
+        counter.merge(profile.numbers)
+        return counter.count()
+
+    def _check_strays(self, name: str, evidence: Evidence, distinct: int) -> None:
+        """Says so when a value or two are all that keep a column from being numeric."""
+        if evidence.strays is None or evidence.readings & {"digits", "phone"}:
+            return
+        if not evidence.strays:
+            if not self._options.decimal:
+                self._doubt(name, "{}: the numbers mix decimal points and decimal commas; typed as string")
+        elif distinct - len(evidence.strays) >= _NUMBERS_PER_STRAY * len(evidence.strays):
+            # A code with a leading zero is text by design.
+            shown = sorted(stray for stray in evidence.strays if not (stray.startswith("0") and stray.isdigit()))
+            if shown:
+                self._doubt(
+                    name,
+                    f"{{}}: typed as string, although all values but {name_list(shown)} are numbers; "
+                    "if that marks a missing value, name it with --null-value",
+                )
+
+    def _doubt(self, name: str, text: str) -> None:
+        self.doubts.setdefault(text, []).append(name)

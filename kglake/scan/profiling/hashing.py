@@ -1,0 +1,80 @@
+"""Hashes whole arrays to 64 bits, the same way on every machine and in every run."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+from numpy.typing import NDArray
+
+Hashes = NDArray[np.uint64]
+
+_LONG_TEXT = 128
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_BYTE_MASKS = np.array([(1 << 8 * count) - 1 for count in range(9)], dtype=np.uint64)
+_EXACT_IN_FLOAT = 1 << 53
+
+
+def hash_values(values: Collection[str] | Collection[float]) -> Hashes:
+    """Hashes of Python texts, or of Python numbers."""
+    if isinstance(next(iter(values), 0.0), str):
+        try:
+            return hash_texts(pa.array(list(values), pa.large_string()))
+        except UnicodeEncodeError:
+            encoded = [str(value).encode("utf-8", "surrogatepass") for value in values]
+            return hash_texts(pa.array(encoded, pa.large_binary()))
+    return hash_floats(np.fromiter(values, np.float64, len(values)))
+
+
+def hash_floats(values: NDArray[np.float64]) -> Hashes:
+    # Adding zero turns -0.0 into 0.0, and every NaN is one value.
+    canonical = np.where(np.isnan(values), np.nan, values) + 0.0
+    return hash_words(canonical.view(np.uint64))
+
+
+def hash_integers(values: NDArray[np.int64]) -> Hashes:
+    """An integer hashes like the float that equals it, so a column widened between parts is counted once."""
+    small = (values > -_EXACT_IN_FLOAT) & (values < _EXACT_IN_FLOAT)
+    return hash_words(np.where(small, values.astype(np.float64).view(np.uint64), values.view(np.uint64) * _GOLDEN))
+
+
+def hash_words(words: Hashes) -> Hashes:
+    """The SplitMix64 step (Steele, Lea and Flood, 2014)."""
+    mixed = words + _GOLDEN
+    mixed ^= mixed >> np.uint64(30)
+    mixed *= np.uint64(0xBF58476D1CE4E5B9)
+    mixed ^= mixed >> np.uint64(27)
+    mixed *= np.uint64(0x94D049BB133111EB)
+    mixed ^= mixed >> np.uint64(31)
+    return mixed
+
+
+def hash_texts(texts: pa.Array) -> Hashes:
+    """Hashes of a string or binary array without nulls. Short values are mixed together, eight bytes at a time."""
+    if len(texts) == 0:
+        return np.empty(0, np.uint64)
+    texts = texts.cast(pa.large_binary())
+    _, offset_buffer, data = texts.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int64, len(texts) + 1, texts.offset * 8)
+    size = int(offsets[-1] - offsets[0])
+    padded = np.zeros(size + 8, np.uint8)
+    if size:
+        padded[:size] = np.frombuffer(data, np.uint8, size, int(offsets[0]))
+    word_at: Hashes = np.ndarray((size + 1,), "<u8", padded, strides=(1,))
+    starts, lengths = offsets[:-1] - offsets[0], np.diff(offsets)
+
+    hashes = hash_words((lengths.astype(np.uint64) * _GOLDEN) ^ (word_at[starts] & _BYTE_MASKS[np.minimum(lengths, 8)]))
+    active = np.flatnonzero((lengths > 8) & (lengths <= _LONG_TEXT))
+    done = 8
+    while len(active):
+        left = lengths[active] - done
+        words = word_at[starts[active] + done] & _BYTE_MASKS[np.minimum(left, 8)]
+        hashes[active] = hash_words(hashes[active] ^ words)
+        active = active[left > 8]
+        done += 8
+    long = np.flatnonzero(lengths > _LONG_TEXT)
+    if len(long):
+        hashes[long] = np.fromiter(map(xxhash.xxh3_64_intdigest, texts.take(long).to_pylist()), np.uint64, len(long))
+    return hashes

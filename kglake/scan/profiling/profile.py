@@ -1,0 +1,97 @@
+"""The running summary of a table: what readers fill, and what the parts of a table merge into."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from kglake.scan.descriptions import DataType, Dialect
+from kglake.scan.limits import EXACT_DISTINCT, check_width, distinct_capacity
+from kglake.scan.profiling.cells import CellBatch, Evidence
+from kglake.scan.profiling.distinct import Distinct
+
+# A name, and how many earlier siblings have it too.
+Key = tuple[str, int]
+
+
+@dataclass
+class FieldProfile:
+    """One field. A member is null in each of its parent's `records` in which it is not `filled`.
+
+    `types` are those that the format declares. Text with no declared type leaves `evidence` instead.
+    """
+
+    filled: int = 0
+    records: int = 0
+    members: dict[Key, FieldProfile] = field(default_factory=dict)
+    types: set[DataType] = field(default_factory=set)
+    native_types: set[str] = field(default_factory=set)
+    texts: Distinct = field(default_factory=Distinct)
+    numbers: Distinct = field(default_factory=Distinct)
+    evidence: Evidence | None = None
+
+    def member(self, key: Key) -> FieldProfile:
+        if key not in self.members:
+            self.members[key] = FieldProfile()
+        return self.members[key]
+
+    def add_cells(self, batch: CellBatch, capacity: int = EXACT_DISTINCT) -> None:
+        if self.evidence is None:
+            self.evidence = Evidence()
+        self.filled += batch.filled
+        self.evidence.add(batch, capacity)
+        self.texts.capacity = capacity
+        self.texts.add(batch.values.texts())
+
+    def merge(self, other: FieldProfile) -> None:
+        self.filled += other.filled
+        self.records += other.records
+        self.types |= other.types
+        self.native_types |= other.native_types
+        self.texts.merge(other.texts)
+        self.numbers.merge(other.numbers)
+        if other.evidence is not None:
+            self.evidence = self.evidence or Evidence()
+            self.evidence.merge(other.evidence)
+        for key, member in other.members.items():
+            self.member(key).merge(member)
+
+    def descendants(self) -> Iterator[FieldProfile]:
+        for member in self.members.values():
+            yield member
+            yield from member.descendants()
+
+    def counters(self) -> Iterator[Distinct]:
+        yield self.texts
+        yield self.numbers
+        if self.evidence is not None:
+            yield from self.evidence.numbers.values()
+
+    def share_capacity(self) -> None:
+        """Divides the memory for distinct counts among the fields under this one."""
+        fields = list(self.descendants())
+        check_width(len(fields))
+        capacity = distinct_capacity(len(fields))
+        for member in fields:
+            for counter in member.counters():
+                counter.capacity = min(counter.capacity, capacity)
+
+
+@dataclass
+class TableProfile:
+    """A table as read. Its rows are the `records` of `root`."""
+
+    root: FieldProfile = field(default_factory=FieldProfile)
+    dialect: Dialect | None = None
+    sheet: str | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+def keys_of(names: Iterable[str]) -> list[Key]:
+    seen: Counter[str] = Counter()
+    keys = []
+    for name in names:
+        keys.append((name, seen[name]))
+        seen[name] += 1
+    return keys

@@ -1,0 +1,125 @@
+"""How people spell numbers, dates, truth values and missing values.
+
+A reading is one consistent way to understand a column, as a pattern that each of its values must match.
+The patterns mean the same to Python's `re` and to Arrow's RE2.
+"""
+
+from __future__ import annotations
+
+import re
+
+SURE_NULLS = frozenset({
+    "NA", "N/A", "n/a", "NULL", "null", "NaN", "<NA>", "(null)", "\\N",
+    "#N/A", "#NA", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#WERT!",
+})  # fmt: skip
+SIGN_NULLS = frozenset({"-", "--", "---", "–", "—", ".", "..", "...", "…", "/", "?", ":", "*", "**"})
+WORD_NULLS = frozenset({
+    "x", "X", "na", "nan", "NAN", "-nan", "NaT", "N/a", "n.a.", "N.A.", "n.d.", "ND", "k.A.", "k. A.",
+    "Null", "None", "none", "nil", "missing", "[x]", "[c]", "[z]",
+})  # fmt: skip
+NULL_MARKERS = SURE_NULLS | SIGN_NULLS | WORD_NULLS
+
+TRUE_WORDS = ("true", "wahr", "vrai", "verdadero")
+_FALSE_WORDS = ("false", "falsch", "faux", "falso")
+GROUP_MARKS = " \u00a0\u202f\u2009'’"
+_CURRENCY = "[$€£¥₹]"
+_GAP = "[ \u00a0\u202f]?"
+
+
+def _digits(decimal: str) -> str:
+    group = "," if decimal == "." else r"\."
+    lakhs = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if decimal == "." else ""
+    grouped = f"[1-9][0-9]{{0,2}}(?:(?:{group}[0-9]{{3}})+|(?:[{GROUP_MARKS}][0-9]{{3}})+)"
+    # Twenty digits hold any 64-bit integer. A longer run is an identifier.
+    return f"(?:0|[1-9][0-9]{{0,19}}|{grouped}{lakhs})"
+
+
+def _signed(body: str) -> str:
+    return rf"[-+−]?{body}|{body}-|\({body}\)"
+
+
+def _number(decimal: str) -> str:
+    point = re.escape(decimal)
+    amount = f"(?:{_digits(decimal)}(?:{point}[0-9]+)?|{point}[0-9]+)"
+    body = f"(?:{amount}(?:[eE][-+]?[0-9]{{1,3}}|{_GAP}(?:%|{_CURRENCY}))?|{_CURRENCY}{_GAP}-?{amount})"
+    return f"{_signed(body)}|[-+]?(?:[Ii]nf|INF|[Ii]nfinity)"
+
+
+def _day_and_month(template: str, zero: str = "0?") -> str:
+    """`template` for each length of month. February has 29 days in every year."""
+    lengths = (
+        (f"{zero}[1-9]|[12][0-9]", f"{zero}[1-9]|1[0-2]"),
+        ("30", f"{zero}[13-9]|1[0-2]"),
+        ("31", f"{zero}[13578]|1[02]"),
+    )
+    return "(?:" + "|".join(template.replace("D", f"(?:{d})").replace("M", f"(?:{m})") for d, m in lengths) + ")"
+
+
+_YEAR = "[0-9]{4}"
+_ANY_YEAR = "[0-9]{2}(?:[0-9]{2})?"
+_DAY = "(?:0?[1-9]|[12][0-9]|3[01])(?:st|nd|rd|th)?"
+_MONTH_NAME = (
+    "(?i:jan(?:uary|uar|vier)?|feb(?:ruary|ruar|rero)?|mar(?:ch|s|zo)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    "|sep(?:t|tember|tembre|tiembre)?|oct(?:ober|obre|ubre)?|nov(?:ember|embre|iembre)?|dec(?:ember)?"
+    "|märz?|mrz|mai|juni|juli|okt(?:ober)?|dez(?:ember)?|février|avril|juin|juillet|août|décembre"
+    r"|enero|abril|mayo|junio|julio|agosto|diciembre)\.?"
+)
+_WEEKDAY = "(?:(?i:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?i:day)?,? )?"
+_PLAIN_DATE = (
+    f"{_YEAR}[-/.]{_day_and_month('M[-/.]D')}"
+    f"|{_WEEKDAY}(?:{_DAY}\\.?[- /]?{_MONTH_NAME}[- /]?{_ANY_YEAR}|{_MONTH_NAME}[- ]{_DAY}(?:, ?|[- ]){_ANY_YEAR})"
+    f"|{_YEAR}-{_MONTH_NAME}-{_DAY}|{_YEAR}年{_day_and_month('M月D')}日"
+)
+
+
+def _year_last(order: str) -> str:
+    # With a two-digit year, points and hyphens need padded parts: 1.2.10 is a version and 3-2-10 a score.
+    first, second = order
+    slashes = _day_and_month(f"{first}/{second}/") + _ANY_YEAR
+    others = _day_and_month(f"{first}[-.] ?{second}[-.] ?") + _YEAR
+    return f"{slashes}|{others}|{_day_and_month(f'{first}[-.]{second}[-.]', '0')}[0-9]{{2}}"
+
+
+_DATES = {
+    "dmy": f"{_PLAIN_DATE}|{_year_last('DM')}",
+    "mdy": f"{_PLAIN_DATE}|{_year_last('MD')}",
+    "ymd": f"{_PLAIN_DATE}|[0-9]{{2}}/{_day_and_month('M/D', '0')}",
+}
+_TIME = (
+    "(?:[01]?[0-9]|2[0-3]):[0-5][0-9](?::(?:[0-5][0-9]|60)(?:[.,][0-9]+)?)?(?: ?[AaPp][Mm])?"
+    "(?: ?(?:Z|UTC|GMT|[ECMP][SD]T|CES?T|[-+][01][0-9](?::?[0-5][0-9])?))?"
+)
+
+PLAIN_INTEGER = "0|-?[1-9][0-9]{0,14}"
+PLAIN_NUMBER = r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?"
+ISO_DATE = f"{_YEAR}-{_day_and_month('M-D', '0')}"
+ANY_NUMBER = f"{_number('.')}|{_number(',')}"
+
+READINGS = {
+    "integer.": _signed(_digits(".")),
+    "integer,": _signed(_digits(",")),
+    "number.": _number("."),
+    "number,": _number(","),
+    # Numbers whose whole part a 64-bit float holds exactly.
+    "short": r"[^0-9\x00]*(?:[0-9][^0-9\x00]*){0,15}(?:[.,][0-9]+(?:[eE][-+]?[0-9]+)?)?",
+    "digits": "[0-9]+",
+    "phone": r"\+[0-9]{9,15}",
+    "capitals": "[A-Z]{2}",
+    "boolean": f"(?i:{'|'.join(TRUE_WORDS + _FALSE_WORDS)})",
+    "time": _TIME,
+    "numeric date": "[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{4}",
+    **{f"date {order}": pattern for order, pattern in _DATES.items()},
+    **{f"datetime {order}": f"(?:{pattern})(?:(?:T|,? +){_TIME})?" for order, pattern in _DATES.items()},
+}
+DATE_ORDERS = tuple(_DATES)
+TEMPORAL_READINGS = frozenset(name for name in READINGS if name.startswith(("date", "time")))
+
+
+def parse_number(text: str, decimal: str) -> float:
+    """The value of a text that fits the reading "number" with this decimal mark."""
+    if "n" in text.lower():
+        return float(text)
+    negative = text.endswith(("-", ")"))
+    kept = re.sub(f"[^-0-9eE{decimal}]", "", text.replace("−", "-")).replace(",", ".").removesuffix("-")
+    unsigned = kept.lstrip("-")
+    return -float(unsigned) if negative or unsigned != kept else float(unsigned)

@@ -1,0 +1,80 @@
+"""Reads Parquet and ORC, a few columns at a time so that wide files take little memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import pyarrow as pa
+
+from kglake.scan.profiling.arrow_values import add_array, declare_members
+from kglake.scan.profiling.profile import FieldProfile, TableProfile
+
+_BATCH_BYTES = 16 << 20
+_MAX_BATCH_ROWS = 32_768
+_PROBE_ROWS = 64
+_PARQUET_COLUMNS = 8
+
+
+def read_parquet(stream: BinaryIO) -> TableProfile:
+    from pyarrow import parquet
+
+    file = parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+    root = _declared(file.schema_arrow, file.metadata.num_rows)
+    members = list(root.members.values())
+    for group, leaves in _column_groups(file.schema_arrow):
+        for row_group in range(file.num_row_groups):
+            rows = file.metadata.row_group(row_group).num_rows
+            if not rows:
+                continue
+            # Stored sizes say little, since a dictionary keeps a long value once however many rows have it.
+            size = _PROBE_ROWS
+            if rows > _PROBE_ROWS:
+                probe = next(file.reader.iter_batches(_PROBE_ROWS, [row_group], leaves, use_threads=False))
+                stored = sum(file.metadata.row_group(row_group).column(i).total_uncompressed_size for i in leaves)
+                row_bytes = max(probe.nbytes // len(probe), stored // rows, 1)
+                size = max(1, min(_MAX_BATCH_ROWS, _BATCH_BYTES // row_bytes))
+            for batch in file.reader.iter_batches(size, [row_group], leaves, use_threads=False):
+                for position, column in zip(group, batch.columns, strict=True):
+                    add_array(members[position], column)
+    return TableProfile(root)
+
+
+def read_orc(stream: BinaryIO) -> TableProfile:
+    from pyarrow import orc
+
+    file = orc.ORCFile(stream)
+    root = _declared(file.schema, file.nrows)
+    for stripe in range(file.nstripes):
+        for (name, _), member in root.members.items():
+            column = file.read_stripe(stripe, columns=[name]).column(0)
+            for start in range(0, len(column), _MAX_BATCH_ROWS):
+                add_array(member, column.slice(start, _MAX_BATCH_ROWS))
+    return TableProfile(root)
+
+
+def _declared(schema: pa.Schema, rows: int) -> FieldProfile:
+    root = FieldProfile(records=rows)
+    declare_members(root, schema)
+    root.share_capacity()
+    return root
+
+
+def _column_groups(schema: pa.Schema) -> Iterator[tuple[list[int], list[int]]]:
+    """Positions of top-level fields, with those of their leaf columns. Names would not do: they may repeat."""
+    group: list[int] = []
+    leaves: list[int] = []
+    first = 0
+    for position, arrow_field in enumerate(schema):
+        count = _leaf_count(arrow_field.type)
+        group.append(position)
+        leaves += range(first, first + count)
+        first += count
+        if len(leaves) >= _PARQUET_COLUMNS or position == len(schema) - 1:
+            yield group, leaves
+            group, leaves = [], []
+
+
+def _leaf_count(kind: pa.DataType) -> int:
+    kind = getattr(kind, "storage_type", kind)
+    return sum(_leaf_count(kind.field(i).type) for i in range(kind.num_fields)) or 1

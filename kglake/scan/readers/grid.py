@@ -1,0 +1,167 @@
+"""Profiles rows of text cells, from a delimited file or a worksheet, leaving out titles and footers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import TYPE_CHECKING
+
+from kglake.scan.descriptions import Dialect
+from kglake.scan.layout.footers import TAIL_ROWS, find_footer
+from kglake.scan.layout.headers import HEAD_ROWS, Header, find_header
+from kglake.scan.layout.rows import Row, filled, is_blank
+from kglake.scan.limits import check_width, distinct_capacity
+from kglake.scan.options import ReadOptions
+from kglake.scan.profiling.cells import batch_of_cells
+from kglake.scan.profiling.profile import FieldProfile, TableProfile, keys_of
+from kglake.scan.profiling.spellings import NULL_MARKERS
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_MAX_HELD_CHARS = 16 << 20
+_BATCH_CELLS = 500_000
+
+
+class Grid:
+    """Takes rows in order. It holds the first until it has found the header, and the last until `finish`.
+
+    With `ragged`, rows end at their last filled cell, as in a worksheet.
+    """
+
+    def __init__(self, options: ReadOptions, *, ragged: bool = False) -> None:
+        self._options = options
+        self._ragged = ragged
+        self._markers = NULL_MARKERS if options.null_values is None else frozenset(map(str.strip, options.null_values))
+        self._markers -= {""}
+        self._to_skip = options.skip_rows or 0
+        self._header: Header | None = None
+        self._held: list[Row] = []
+        self._first_rows: list[Row] = []
+        self._columns: list[FieldProfile] = []
+        self._named = 0
+        self._rows = 0
+        self._short_rows = 0
+        self._long_rows = 0
+        self._first_uneven = 0
+        self.row_length = 0
+        self.tail_rows = max(TAIL_ROWS, 2 * (options.footer_rows or 0))
+
+    def add_rows(self, rows: list[Row]) -> None:
+        skipped = min(self._to_skip, len(rows))
+        self._to_skip -= skipped
+        self._held += rows[skipped:]
+        check_width(max(map(len, rows), default=0))
+        if self._header is None:
+            if len(self._held) < 2 * HEAD_ROWS and _size(self._held) < _MAX_HELD_CHARS:
+                return
+            self._take_header()
+        # Blank rows take no room in the tail, or a long run of them would push a footer out of it.
+        keep = room = 0
+        for row in reversed(self._held):
+            if room >= self.tail_rows:
+                break
+            keep += 1
+            room += not is_blank(row)
+        tail = self._held[len(self._held) - keep :]
+        tail = [row for i, row in enumerate(tail) if not (i and is_blank(row) and is_blank(tail[i - 1]))]
+        if self._options.footer_rows is None and _size(tail) > _MAX_HELD_CHARS:
+            keep, tail = 0, []
+        if len(self._held) - keep > HEAD_ROWS or not keep or len(tail) < keep:
+            self._count(self._held[: len(self._held) - keep])
+            self._held = tail
+
+    def add_columns(self, columns: Sequence[pa.Array]) -> None:
+        """Adds rows of `row_length` cells as string arrays. They are not blank, and more rows follow them."""
+        from kglake.scan.profiling.arrow_cells import batch_of_array
+
+        self._count(self._held)
+        self._held = []
+        self._rows += len(columns[0])
+        capacity = self._widen(len(columns))
+        for profile, column in zip(self._columns, columns, strict=False):
+            profile.add_cells(batch_of_array(column, self._markers), capacity)
+
+    def finish(self) -> TableProfile:
+        header = self._header or self._take_header()
+        end, warnings = self._find_end()
+        footer_rows = sum(not is_blank(row) for row in self._held[end:])
+        self._count(self._held[:end])
+        self._widen(len(header.names))
+        names = header.names + [""] * (len(self._columns) - len(header.names))
+        # Unnamed, empty columns at either edge come from a trailing separator or from a table's place in a sheet.
+        used = [i for i, name in enumerate(names) if name or self._columns[i].filled]
+        kept = slice(used[0], used[-1] + 1) if used else slice(0)
+        members = dict(zip(keys_of(names[kept]), self._columns[kept], strict=True))
+        skip_rows = (self._options.skip_rows or 0) + header.skip_rows
+        return TableProfile(
+            FieldProfile(records=self._rows, members=members),
+            Dialect(skip_rows=skip_rows, header_rows=header.rows, footer_rows=footer_rows),
+            warnings=header.warnings + self._uneven_warnings() + warnings + self._skip_warnings(members),
+        )
+
+    def _take_header(self) -> Header:
+        blank = next((i for i, row in enumerate(self._held) if not is_blank(row)), 0)
+        header = self._header = find_header(self._held[blank : blank + HEAD_ROWS], self._options)
+        header.skip_rows += blank
+        del self._held[: header.skip_rows + header.rows]
+        self._first_rows = [row for row in self._held[:30] if not is_blank(row)]
+        self._named = max(filled(header.names), default=len(header.names) - 1) + 1
+        lengths = {len(row) for row in self._first_rows} or {len(header.names)}
+        self.row_length = next((n for n in (len(header.names), *lengths) if n in lengths), 0)
+        if not self._named <= self.row_length <= len(header.names):
+            self.row_length = len(header.names)
+        return header
+
+    def _find_end(self) -> tuple[int, list[str]]:
+        if self._options.footer_rows is None:
+            return find_footer(self._held, self._first_rows, self._named)
+        rows = [i for i, row in enumerate(self._held) if not is_blank(row)]
+        footer = rows[max(0, len(rows) - self._options.footer_rows) :]
+        return (footer[0] if footer else len(self._held)), []
+
+    def _count(self, rows: list[Row]) -> None:
+        rows = [row for row in rows if not is_blank(row)]
+        lengths = set(map(len, rows))
+        if not rows:
+            return
+        if lengths != {self.row_length} and not self._ragged:
+            self._note_uneven(rows)
+        self._rows += len(rows)
+        capacity = self._widen(max(lengths))
+        step = max(1, _BATCH_CELLS // max(lengths))
+        for start in range(0, len(rows), step):
+            columns = zip_longest(*rows[start : start + step], fillvalue="")
+            for profile, cells in zip(self._columns, columns, strict=False):
+                profile.add_cells(batch_of_cells(cells, self._markers), capacity)
+
+    def _widen(self, width: int) -> int:
+        self._columns += [FieldProfile() for _ in range(width - len(self._columns))]
+        return distinct_capacity(len(self._columns))
+
+    def _note_uneven(self, rows: list[Row]) -> None:
+        assert self._header is not None
+        for number, row in enumerate(rows, self._rows + 1):
+            is_short, is_long = len(row) < self._named, not is_blank(row[len(self._header.names) :])
+            self._short_rows += is_short
+            self._long_rows += is_long
+            if (is_short or is_long) and not self._first_uneven:
+                self._first_uneven = number
+
+    def _uneven_warnings(self) -> list[str]:
+        kinds = []
+        if self._short_rows:
+            kinds.append(f"{self._short_rows:,} row(s) have fewer cells than the header, and the rest count as null")
+        if self._long_rows:
+            kinds.append(f"{self._long_rows:,} row(s) have more cells than the header, which go to unnamed fields")
+        if not kinds:
+            return []
+        return [f"{'; '.join(kinds)} (first in data row {self._first_uneven:,}); check --delimiter and --quote"]
+
+    def _skip_warnings(self, members: object) -> list[str]:
+        return ["--skip-rows leaves no rows"] if self._options.skip_rows and not members else []
+
+
+def _size(rows: list[Row]) -> int:
+    """Roughly the memory that rows take."""
+    return sum(len("".join(row)) + 32 * len(row) for row in rows)

@@ -1,0 +1,157 @@
+"""Finds and profiles the records in JSON and JSON Lines."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any, BinaryIO
+
+from kglake.errors import InvalidInputError
+from kglake.scan.descriptions import Dialect
+from kglake.scan.layout.decoding import TextSource
+from kglake.scan.limits import MAX_RECORD_CHARS, too_deep
+from kglake.scan.options import ReadOptions
+from kglake.scan.profiling.profile import FieldProfile, TableProfile
+from kglake.scan.profiling.python_values import RecordProfiler
+from kglake.scan.readers.json_cursor import BLOCK, DECODER, JsonCursor, RecordTooLongError
+
+_WRAPPER_DEPTH = 2
+_MAX_WRAPPER_KEYS = 1000
+
+
+def read_json(stream: BinaryIO, options: ReadOptions) -> TableProfile | None:
+    """An array of records, an object that wraps one, a single object, or several objects in a row."""
+    source = TextSource(stream, options.encoding)
+    cursor = JsonCursor(source)
+    first = cursor.peek()
+    if not first:
+        return TableProfile(warnings=["the file is empty"])
+    if first in "/`":
+        raise cursor.error("JSON has no comments or code fences")
+    if first == "{":
+        table = _read_object(cursor)
+    elif first == "[":
+        table = TableProfile(_profile(cursor.items(), cursor))
+    else:
+        cursor.value()
+        table = None
+    if cursor.peek():
+        raise cursor.error("more text follows the value; if each line is a record, name the file .jsonl")
+    if table is not None:
+        table.dialect = Dialect(encoding=source.encoding)
+        table.warnings[:0] = source.warnings
+    return table
+
+
+def read_json_lines(stream: BinaryIO, options: ReadOptions) -> TableProfile:
+    """One record a line. Lines that are not JSON are left out, with a warning."""
+    source = TextSource(stream, options.encoding)
+    profiler = RecordProfiler(FieldProfile())
+    number = bad = 0
+    first_fault = ""
+    for lines in _line_batches(source):
+        records = []
+        for line in lines:
+            number += 1
+            try:
+                if line := line.strip():
+                    records.append(DECODER.decode(line))
+            except json.JSONDecodeError as error:
+                bad += 1
+                first_fault = first_fault or f"line {number}, column {error.colno}: {error.msg.lower()}"
+            except RecursionError:
+                raise too_deep() from None
+        profiler.add(records)
+        if bad > profiler.root.records and (bad > 100 or source.at_end):
+            raise InvalidInputError(f"invalid JSON Lines at {first_fault}; if it is one JSON value, name it .json")
+    warnings = [f"{bad:,} line(s) are not JSON and were not counted, first at {first_fault}"] if bad else []
+    return TableProfile(profiler.root, Dialect(encoding=source.encoding), warnings=source.warnings + warnings)
+
+
+def _line_batches(source: TextSource) -> Iterator[list[str]]:
+    rest = ""
+    while text := source.read(BLOCK):
+        text = rest + text
+        # A final \r may be half of a line end.
+        end = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
+        rest = text[end:]
+        if len(rest) > MAX_RECORD_CHARS:
+            raise RecordTooLongError
+        lines = text[:end].replace("\r\n", "\n").replace("\r", "\n").split("\n")[:-1]
+        yield [*lines, rest] if source.at_end else lines
+        if source.at_end:
+            return
+    yield [rest]
+
+
+def _read_object(cursor: JsonCursor) -> TableProfile:
+    try:
+        first = cursor.value()
+    except RecordTooLongError:
+        return _read_long_wrapper(cursor)
+    if cursor.peek():
+        return TableProfile(_profile(chain([first], _values(cursor)), cursor))
+    arrays = list(_record_arrays(first, 1))
+    return TableProfile(_profile(arrays[0] if len(arrays) == 1 else [first], cursor))
+
+
+def _values(cursor: JsonCursor) -> Iterator[Any]:
+    while cursor.peek():
+        yield cursor.value()
+
+
+def _record_arrays(wrapper: dict[str, Any], depth: int) -> Iterator[list[Any]]:
+    for value in wrapper.values():
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            yield value
+        elif isinstance(value, dict) and depth < _WRAPPER_DEPTH:
+            yield from _record_arrays(value, depth + 1)
+
+
+def _read_long_wrapper(cursor: JsonCursor) -> TableProfile:
+    """An object too long to be a record is read as a wrapper, and its longest array of records as the table."""
+    best: tuple[str, FieldProfile] | None = None
+    arrays = 0
+    for keys, (key, root) in enumerate(_streamed_members(cursor, 1)):
+        if keys > _MAX_WRAPPER_KEYS:
+            raise RecordTooLongError
+        if root is not None:
+            arrays += 1
+            if best is None or root.records > best[1].records:
+                best = key, root
+    if best is None:
+        raise RecordTooLongError
+    warning = f"the file holds {arrays} arrays of records, and only the longest, {best[0]!r}, is described"
+    return TableProfile(best[1], warnings=[warning] if arrays > 1 else [])
+
+
+def _streamed_members(cursor: JsonCursor, depth: int) -> Iterator[tuple[str, FieldProfile | None]]:
+    for key in cursor.keys():  # noqa: SIM118
+        root = None
+        if cursor.peek() == "[":
+            items = cursor.items()
+            first = next(items, None)
+            if isinstance(first, dict):
+                root = _profile(chain([first], items), cursor)
+            for _ in items:
+                pass
+        elif cursor.peek() == "{" and depth < _WRAPPER_DEPTH:
+            yield from _streamed_members(cursor, depth + 1)
+        else:
+            cursor.value()
+        yield key, root
+
+
+def _profile(records: Iterable[Any], cursor: JsonCursor) -> FieldProfile:
+    profiler = RecordProfiler(FieldProfile())
+    batch = []
+    start = cursor.offset
+    for record in records:
+        batch.append(record)
+        if cursor.offset - start > BLOCK:
+            profiler.add(batch)
+            batch, start = [], cursor.offset
+    if batch:
+        profiler.add(batch)
+    return profiler.root

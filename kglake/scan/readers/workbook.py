@@ -1,0 +1,105 @@
+"""Reads xlsx workbooks, giving each worksheet's cells as the text that a CSV export would hold."""
+
+from __future__ import annotations
+
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from datetime import datetime, time, timedelta
+from itertools import islice
+from typing import Any, BinaryIO
+
+import openpyxl
+
+from kglake.errors import InvalidInputError, LimitError
+from kglake.scan.layout.rows import Row
+from kglake.scan.limits import MAX_SHARED_STRINGS_BYTES, check_expansion
+from kglake.scan.options import ReadOptions
+from kglake.scan.profiling.profile import TableProfile
+from kglake.scan.readers.grid import Grid
+
+_BATCH_CHARS = 4 << 20
+_LAST_ROW = 1 << 20
+_OLE_MAGIC = b"\xd0\xcf\x11\xe0"
+_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+
+# openpyxl warns of styles and extensions that it would lose on saving, which a reader never does.
+warnings.filterwarnings("ignore", category=UserWarning, module=r"openpyxl\.")
+
+
+def read_workbook(stream: BinaryIO, options: ReadOptions) -> Iterator[TableProfile]:
+    """A table for each worksheet that is not empty."""
+    for name, rows in worksheets(stream, options.decimal or "."):
+        grid = Grid(options, ragged=True)
+        batch: list[Row] = []
+        size = 0
+        for row in rows:
+            batch.append(row)
+            size += sum(map(len, row)) + 16 * len(row) + 16
+            if size > _BATCH_CHARS:
+                grid.add_rows(batch)
+                batch, size = [], 0
+        grid.add_rows(batch)
+        table = grid.finish()
+        table.sheet = name
+        if table.root.members:
+            yield table
+
+
+def worksheets(stream: BinaryIO, decimal: str | None = None) -> Iterator[tuple[str, Iterator[Row]]]:
+    """Each worksheet's name and rows, from row 1. With `decimal`, fractions are spelled beyond doubt with it."""
+    _check_archive(stream)
+    book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
+    try:
+        for sheet in book.worksheets:
+            # Many writers state a wrong extent.
+            sheet.reset_dimensions()
+            yield sheet.title, _rows(sheet, decimal)
+    finally:
+        book.close()
+
+
+def _check_archive(stream: BinaryIO) -> None:
+    if stream.read(4) == _OLE_MAGIC:
+        raise InvalidInputError("the workbook has a password, or is in the old xls format; save it as plain xlsx")
+    with zipfile.ZipFile(stream) as archive:
+        members = archive.infolist()
+    check_expansion(sum(member.compress_size for member in members), sum(member.file_size for member in members))
+    # Only worksheets are streamed. Shared strings and styles are held in memory.
+    for member in members:
+        is_held = member.filename.lower().endswith(("sharedstrings.xml", "styles.xml", "workbook.xml"))
+        if is_held and member.file_size > MAX_SHARED_STRINGS_BYTES:
+            raise LimitError(
+                f"the workbook's {member.filename} is larger than {MAX_SHARED_STRINGS_BYTES >> 20} MiB, "
+                "which is the limit; save the sheets as CSV"
+            )
+
+
+def _rows(sheet: Any, decimal: str | None) -> Iterator[Row]:
+    for cells in islice(sheet.iter_rows(), _LAST_ROW):
+        row = [_text(cell, decimal) for cell in cells]
+        while row and not row[-1]:
+            row.pop()
+        yield row
+
+
+def _text(cell: Any, decimal: str | None) -> str:
+    value = cell.value
+    if value is None or isinstance(value, str):
+        return value or ""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, datetime):
+        return value.date().isoformat() if value.time() == time() else value.isoformat(" ")
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(value.total_seconds()), 60)
+        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    if isinstance(value, int) or (isinstance(value, float) and value.is_integer() and abs(value) < 1e15):
+        # A format such as 00000 is how a spreadsheet keeps the leading zeros of a code.
+        layout = cell.number_format or ""
+        return str(int(value)).zfill(0 if layout.strip("0") else len(layout))
+    text = str(value)
+    if decimal and isinstance(value, float):
+        return (text + "0" if _LIKE_THOUSANDS.fullmatch(text) else text).replace(".", decimal)
+    return text

@@ -1,0 +1,100 @@
+"""Merges the profiles of a partitioned table's files into one description."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from kglake.scan.descriptions import DataType, Dialect, FieldDescription, TableDescription
+from kglake.scan.limits import MAX_FIELDS
+from kglake.scan.options import ReadOptions
+from kglake.scan.partitions import partitions_of
+from kglake.scan.profiling.cells import batch_of_cells
+from kglake.scan.profiling.conclusions import describe, name_list, widest
+from kglake.scan.profiling.profile import FieldProfile, Key, TableProfile
+
+
+class Union:
+    """Takes the parts one at a time, so that memory does not grow with their number."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._root = FieldProfile()
+        self._dialects: set[Dialect | None] = set()
+        self._parts = 0
+        self._parts_with: Counter[tuple[Key, ...]] = Counter()
+        self._key_rows: dict[str, Counter[str | None]] = {}
+        self._key_orders: set[tuple[str, ...]] = set()
+        self._left_out: list[str] = []
+
+    def add(self, path: str, profile: TableProfile | None) -> None:
+        """`profile` is None for a part that could not be read."""
+        partitions = partitions_of(self._path, path)
+        self._key_orders.add(tuple(partition.key for partition in partitions))
+        paths = list(_paths(profile.root)) if profile else []
+        if profile is None or len(self._parts_with) + sum(p not in self._parts_with for p in paths) > MAX_FIELDS:
+            self._left_out.append(path)
+            profile, paths = TableProfile(), []
+        for key, value in {partition.key: partition.value for partition in partitions}.items():
+            self._key_rows.setdefault(key, Counter())[value] += profile.root.records
+        if paths:
+            self._parts += 1
+            self._parts_with.update(paths)
+            self._dialects.add(profile.dialect)
+        self._root.merge(profile.root)
+        self._root.share_capacity()
+
+    def describe(self, options: ReadOptions) -> tuple[TableDescription, tuple[str, ...]]:
+        dialect = next(iter(self._dialects)) if len(self._dialects) == 1 else None
+        table, warnings = describe(TableProfile(self._root, dialect), options)
+        # A key that the files also store is one field. The stored values are the ones that are typed.
+        stored = {item.name for item in table.fields}
+        fields = [replace(item, is_partition_key=item.name in self._key_rows) for item in table.fields]
+        fields += [self._key_field(key, options) for key in self._key_rows if key not in stored]
+        return replace(table, fields=tuple(fields)), (*self._drift_warnings(), *warnings)
+
+    def _key_field(self, key: str, options: ReadOptions) -> FieldDescription:
+        rows = self._key_rows[key]
+        values = [value for value in rows if value]
+        profile = FieldProfile()
+        profile.add_cells(batch_of_cells(values, frozenset()))
+        typed, _ = describe(TableProfile(FieldProfile(members={(key, 0): profile})), options)
+        return FieldDescription(
+            name=key,
+            data_type=typed.fields[0].data_type,
+            null_count=self._root.records - sum(rows[value] for value in values),
+            distinct_count=sum(rows[value] > 0 for value in values),
+            is_partition_key=True,
+        )
+
+    def _drift_warnings(self) -> Iterator[str]:
+        if self._left_out:
+            yield (
+                f"{len(self._left_out):,} part(s) could not be read or merged, and are not counted: "
+                f"{name_list([path[-60:] for path in self._left_out])}"
+            )
+        partial = [
+            ".".join(name for name, _ in path)
+            for path, count in self._parts_with.items()
+            if count < self._parts_with.get(path[:-1], self._parts)
+        ]
+        if partial:
+            yield f"the parts differ in their fields: {name_list(partial)} count as null in the parts that lack them"
+        retyped = [name for (name, _), member in self._root.members.items() if _is_widened(member)]
+        if retyped:
+            yield f"the parts differ in the type of {name_list(retyped)}; the wider type is used"
+        if len(self._key_orders) > 1:
+            yield "the parts are not all under the same partition keys; a missing key counts as null"
+
+
+def _paths(parent: FieldProfile, above: tuple[Key, ...] = ()) -> Iterator[tuple[Key, ...]]:
+    for key, member in parent.members.items():
+        yield (*above, key)
+        yield from _paths(member, (*above, key))
+
+
+def _is_widened(profile: FieldProfile) -> bool:
+    """Whether declared types differ in a way that `describe` accepts without a word."""
+    types: set[DataType] = profile.types - {"unknown"}
+    return len(profile.native_types) > 1 and len(types) > 1 and widest(types) in ("number", "datetime")
