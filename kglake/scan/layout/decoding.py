@@ -70,16 +70,19 @@ class TextSource:
         valid = len(text) - len(text.encode("ascii", "ignore")) - invalid
         if valid >= invalid:
             return "utf-8"
-        western = codecs.charmap_decode(sample, "strict", _WESTERN_TABLE)[0]  # type: ignore[arg-type]
+        western = codecs.charmap_decode(sample, "strict", _WESTERN_TABLE)[0]
         if sum(map(len, _UNLIKE_WESTERN.findall(western))) * 10 < invalid or _CONTROL.search(western):
             # Invalid UTF-8 is read as Windows-1252 wherever it turns up, so this needs no decoder of its own.
             return "utf-8"
-        return self._guess(sample)
+        return self._guess(sample, invalid)
 
-    def _guess(self, sample: bytes) -> str:
-        from charset_normalizer import from_bytes
+    def _guess(self, sample: bytes, invalid: int) -> str:
+        best = None
+        # A few odd bytes in a long text are too little to tell encodings apart.
+        if invalid * 100 > len(sample):
+            from charset_normalizer import from_bytes
 
-        best = from_bytes(sample[: sample.rfind(b"\n") + 1] or sample, cp_isolation=_LIKELY_ENCODINGS).best()
+            best = from_bytes(sample[: sample.rfind(b"\n") + 1] or sample, cp_isolation=_LIKELY_ENCODINGS).best()
         self.warnings.append(
             f"the text is not UTF-8, and its encoding is a guess ({best.encoding if best else WESTERN}); "
             f"settle it with {self._flag}"

@@ -63,18 +63,19 @@ def _count_titles(head: list[Row]) -> int:
     left = min(shape[0] for shape in body)
     right = max(shape[-1] for shape in body)
     width = right - left + 1
-    length = Counter(len(row) for row in head[len(head) // 2 :] if row).most_common(1)
+    lengths = Counter(len(row) for row in head if not is_blank(row) and len(row) > right)
+    length = lengths.most_common(1)[0][0]
     start = 0
     for i, shape in enumerate(shapes[:_MAX_TITLE_ROWS]):
         if not shape:
             start = i + 1
             continue
         first = head[i][shape[0]].strip()
-        is_short = bool(length) and len(head[i]) < length[0][1]
+        is_short = len(head[i]) < length
         is_lone = len(shape) == 1 and shape[0] <= left and (width > 1 or is_short)
         is_comment = first.startswith(("#", "//")) and (is_short or len(head[i]) > right + 1)
         is_detail = len(shape) == 2 and first.endswith(":") and shape[0] <= left and not head[i][shape[1]].endswith(":")
-        is_narrow = is_short and len(head[i]) <= length[0][1] / 2 and not _Top(head[i + 1 :]).starts_with_data()
+        is_narrow = is_short and len(head[i]) <= length / 2 and not _Top(head[i + 1 :]).starts_with_data()
         if is_lone or is_comment or is_detail or is_narrow or first.lower().startswith("sep="):
             start = i + 1
         elif not _is_block_above_table(head, shapes, i, width):

@@ -59,7 +59,7 @@ class RecordProfiler:
         check_depth(depth)
         kinds = set(map(type, values))
         for kind in sorted(kinds - {type(None)}, key=lambda kind: kind.__name__):
-            group = values if len(kinds) == 1 else [value for value in values if type(value) is kind]
+            group: list[Any] = values if len(kinds) == 1 else [value for value in values if type(value) is kind]
             profile.filled += len(group)
             if not self._declared and kind is not str:
                 profile.types.add(_JSON_TYPES[kind])

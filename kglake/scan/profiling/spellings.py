@@ -72,17 +72,16 @@ _PLAIN_DATE = (
 )
 
 
-def _year_last(order: str) -> str:
+def _year_last(first: str, second: str) -> str:
     # With a two-digit year, points and hyphens need padded parts: 1.2.10 is a version and 3-2-10 a score.
-    first, second = order
     slashes = _day_and_month(f"{first}/{second}/") + _ANY_YEAR
     others = _day_and_month(f"{first}[-.] ?{second}[-.] ?") + _YEAR
     return f"{slashes}|{others}|{_day_and_month(f'{first}[-.]{second}[-.]', '0')}[0-9]{{2}}"
 
 
 _DATES = {
-    "dmy": f"{_PLAIN_DATE}|{_year_last('DM')}",
-    "mdy": f"{_PLAIN_DATE}|{_year_last('MD')}",
+    "dmy": f"{_PLAIN_DATE}|{_year_last('D', 'M')}",
+    "mdy": f"{_PLAIN_DATE}|{_year_last('M', 'D')}",
     "ymd": f"{_PLAIN_DATE}|[0-9]{{2}}/{_day_and_month('M/D', '0')}",
 }
 _TIME = (

@@ -25,8 +25,8 @@ _LOGICAL_TYPES: dict[str, DataType] = {
 
 
 def read_avro(stream: BinaryIO) -> TableProfile:
-    blocks = fastavro.block_reader(stream)
-    schema: Any = blocks.writer_schema
+    blocks: Any = fastavro.block_reader(stream)
+    schema = blocks.writer_schema
     if not (isinstance(schema, dict) and schema["type"] == "record"):
         schema = {"type": "record", "name": "", "fields": [{"name": "value", "type": schema}]}
     root = FieldProfile()
