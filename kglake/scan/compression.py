@@ -10,8 +10,8 @@ from typing import IO, Any, BinaryIO
 from kglake.scan.limits import check_expansion
 
 
-def decompressed(stream: BinaryIO, compression: str, stored: int) -> BinaryIO:
-    """The content of `stream`, which is `stored` bytes long. Reading a cut-off stream raises an error."""
+def decompressed(stream: BinaryIO, compression: str) -> BinaryIO:
+    """The content of `stream`. Reading a cut-off stream raises an error."""
     inner: IO[bytes] | io.BufferedIOBase
     if compression == "gzip":
         inner = gzip.GzipFile(fileobj=stream)
@@ -21,14 +21,14 @@ def decompressed(stream: BinaryIO, compression: str, stored: int) -> BinaryIO:
         # Arrow's reader reports a truncated frame, where zstandard's takes it for the end.
         import pyarrow as pa
 
-        inner = pa.CompressedInputStream(pa.PythonFile(_Bounded(stream, stored), mode="r"), "zstd")
-    return io.BufferedReader(_Bounded(inner, stored), 1 << 16)
+        inner = pa.CompressedInputStream(pa.PythonFile(_Bounded(stream, stream), mode="r"), "zstd")
+    return io.BufferedReader(_Bounded(inner, stream), 1 << 16)
 
 
 class _Bounded(io.RawIOBase):
-    """Counts what is read, and leaves the stream under it open."""
+    """Weighs what it has given against what was taken from `stored`, and leaves both streams open."""
 
-    def __init__(self, inner: IO[bytes] | io.BufferedIOBase, stored: int) -> None:
+    def __init__(self, inner: IO[bytes] | io.BufferedIOBase, stored: BinaryIO) -> None:
         self._inner = inner
         self._stored = stored
         self._expanded = 0
@@ -39,6 +39,6 @@ class _Bounded(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         data = self._inner.read(len(buffer))
         self._expanded += len(data)
-        check_expansion(self._stored, self._expanded)
+        check_expansion(self._stored.tell(), self._expanded)
         buffer[: len(data)] = data
         return len(data)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import codecs
 import hashlib
+import re
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import BinaryIO
+from io import BufferedReader
+from typing import BinaryIO, cast
 
 from kglake.errors import KglakeError
 from kglake.scan import formats
@@ -20,6 +23,8 @@ from kglake.scan.profiling.profile import TableProfile
 
 Outcome = tuple[FileDescription, TableProfile | None]
 
+_WHOLE_LINE = re.compile(rb"\{.*\}\r?\n")
+_ARRAY_OF_OBJECTS = re.compile(rb"\s*\[\s*\{")
 _FORMAT_NAMES = {"parquet": "Parquet", "orc": "ORC", "avro": "Avro", "xlsx": "xlsx"}
 
 
@@ -64,8 +69,8 @@ def _read(entry: Entry, options: ReadOptions, is_part: bool) -> Outcome:
             return replace(described, row_count=0), None
         try:
             if compression:
-                stream = decompressed(stream, compression, entry.stamp.size)
-            if is_part and not formats.extension(entry.name) and stream.peek(1).startswith(b"{"):
+                stream = decompressed(stream, compression)
+            if is_part and not formats.extension(entry.name) and _peek(stream).startswith(b"{"):
                 form = formats.JSON_LINES
             profiles = _profiles(stream, form, entry.name, options, is_part)
             return _with_tables(described, form, profiles, options, is_part)
@@ -98,7 +103,8 @@ def _profiles(stream: BinaryIO, form: Format, name: str, options: ReadOptions, i
         from kglake.scan.readers.json_records import read_json, read_json_lines
 
         # A part with one line is one record, even if that record holds an array of objects.
-        is_lines = form.reader == "jsonl" or (is_part and _starts_with_whole_line(stream))
+        is_lines = bool(is_part and _WHOLE_LINE.match(_peek(stream)))
+        is_lines = is_lines or (form.reader == "jsonl" and not _ARRAY_OF_OBJECTS.match(_peek(stream)))
         profile = read_json_lines(stream, options) if is_lines else read_json(stream, options)
     elif form.reader in ("parquet", "orc"):
         from kglake.scan.readers.columnar import read_orc, read_parquet
@@ -115,9 +121,8 @@ def _profiles(stream: BinaryIO, form: Format, name: str, options: ReadOptions, i
     return [] if profile is None else [profile]
 
 
-def _starts_with_whole_line(stream: BinaryIO) -> bool:
-    line, end, _ = stream.peek(1).partition(b"\n")  # type: ignore[attr-defined]
-    return bool(end and line.startswith(b"{") and line.rstrip().endswith(b"}"))
+def _peek(stream: BinaryIO) -> bytes:
+    return cast(BufferedReader, stream).peek(1).removeprefix(codecs.BOM_UTF8)
 
 
 def _with_tables(

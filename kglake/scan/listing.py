@@ -71,7 +71,7 @@ def list_files(url: str, exclude: Sequence[str], skip: Sequence[Path], within: S
 
 
 def current_stamp(source: str) -> Stamp:
-    return _stamp(FILESYSTEM.info(os.path.realpath(source)))
+    return _stamp(FILESYSTEM.info(os.path.realpath(source) if os.path.islink(source) else source))
 
 
 def _stamp(info: dict[str, Any]) -> Stamp:

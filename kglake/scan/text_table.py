@@ -6,6 +6,7 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from unicodedata import normalize
 
@@ -14,13 +15,12 @@ from kglake.scan.layout.decoding import TextSource
 from kglake.scan.layout.footers import TAIL_ROWS, find_footer
 from kglake.scan.layout.headers import HEAD_ROWS
 from kglake.scan.layout.rows import Row, filled, is_blank
-from kglake.scan.layout.separators import DELIMITERS, Syntax, declared_delimiter, lines_of, syntax_for
+from kglake.scan.layout.separators import DELIMITERS, SAMPLE_CHARS, Syntax, declared_delimiter, lines_of, syntax_for
 from kglake.scan.limits import MAX_TEXT_TABLE_BYTES
 from kglake.scan.locations import printable
 from kglake.scan.options import ReadOptions
 
 _Numbered = list[tuple[int, Row]]
-_SAMPLE_CHARS = 1 << 16
 _TOO_LARGE = f"the table is larger than {MAX_TEXT_TABLE_BYTES >> 20} MiB, which is the limit; split it"
 
 
@@ -75,10 +75,11 @@ class _Reader:
             )
         text = source.read(len(data) + 1).rstrip("\x1a")
         self._warnings += source.warnings
-        sample = text[:_SAMPLE_CHARS]
+        sample = text[:SAMPLE_CHARS]
         delimiters = self._options.delimiter or declared_delimiter(text) or "," + DELIMITERS
-        syntaxes = [syntax_for(text[: 4 * _SAMPLE_CHARS], delimiter, self._options) for delimiter in delimiters]
-        syntax = max(syntaxes, key=lambda syntax: self._header(list(_split(sample, syntax)))[0])
+        last = (self._options.skip_rows or 0) + HEAD_ROWS
+        syntaxes = [syntax_for(sample, delimiter, self._options) for delimiter in delimiters]
+        syntax = max(syntaxes, key=lambda syntax: self._header(list(islice(_split(sample, syntax), last)))[0])
         rows = list(_split(text, syntax))
         _check_quotes(text, syntax, rows)
         return rows

@@ -113,7 +113,6 @@ class TextSource:
 
     def _repair(self, text: str) -> str:
         """Reads the bytes that are not UTF-8 as Windows-1252."""
-        was_mixed = self._has_utf8 and self._has_western
         try:
             text.encode()
             self._has_utf8 = True
@@ -122,6 +121,6 @@ class TextSource:
             self._has_utf8 = self._has_utf8 or not text.encode("utf-8", "ignore").isascii()
             text = _ESCAPED_BYTE.sub(lambda match: _WESTERN_TABLE[ord(match[0]) - 0xDC00], text)
         self.encoding = "utf-8" if self._has_utf8 else WESTERN
-        if self._has_utf8 and self._has_western and not was_mixed:
+        if self._has_utf8 and self._has_western and not self.warnings:
             self.warnings.append(f"the text mixes UTF-8 with bytes that were read as {WESTERN}; check {self._flag}")
         return text

@@ -32,7 +32,7 @@ def find_footer(tail: list[Row], first_rows: list[Row], width: int) -> tuple[int
             "settle it with --footer-rows"
         )
     last = next((i for i in reversed(range(end)) if not is_blank(tail[i])), None)
-    if last is not None and _is_total(tail[last], [*first_rows, *tail[:last]]):
+    if last is not None and _is_total(tail[last], [row for row in first_rows if row != tail[last]] + tail[:last]):
         end = last
         warnings.append(
             f"the row {_label(tail[last])!r} at the end was read as a totals row and not counted; "
@@ -53,7 +53,7 @@ def _notes_start(tail: list[Row], first_rows: list[Row], width: int) -> int:
         if width == 1 or len(shape) > 2 or (len(shape) == 2 and not (is_short or _label(row).endswith(":"))):
             break
         after_blank = i > 0 and is_blank(tail[i - 1])
-        above = [other for other in first_rows[:20] if other is not row and len(filled(other)) > len(shape)]
+        above = [other for other in first_rows[:20] if len(filled(other)) > len(shape)]
         if not above or shape[0] > min(filled(other)[0] for other in above):
             break
         is_text = look(row[shape[0]]) == "text"
@@ -82,10 +82,10 @@ def _is_total(row: Row, others: list[Row]) -> bool:
         return False
     column, *rest = filled(row)
     looks = {look(row[i]) for i in rest}
-    above = [other for other in others if other is not row and not is_blank(other)]
+    above = [other for other in others if not is_blank(other)]
     return (
         "number" in looks
         and looks <= {"number", "marker"}
-        and len(above) > 1
+        and len({tuple(other) for other in above}) > 1
         and not any(cell_at(other, column) == label for other in above)
     )

@@ -16,6 +16,7 @@ _MAX_TITLE_ROWS = 100
 _MAX_HEADER_ROWS = 12
 _BODY_ROWS = 30
 _YEAR = re.compile(r"(?:1[789]|20|21)\d\d")
+_SCALE = re.compile(r"1(?:[., ]?000)+")
 _UNIT = re.compile(r"[(\[].*[)\]]|[%€$£°].{0,3}|[^\W\d]{1,3}[²³23]?(?:/\w{1,3})?")
 
 
@@ -45,7 +46,9 @@ def find_header(head: list[Row], options: ReadOptions) -> Header:
         count, is_sure = table.count_header_rows()
         if not is_sure:
             warnings.append(f"the first {count} rows were read as one header; settle it with --header-rows")
-        elif options.skip_rows is None and start and not is_blank(head[start - 1]) and not table.typed:
+        elif count == 1 and table.has_placeholder_row():
+            warnings.append("the row under the header holds only dashes; if it is a row of units, use --header-rows 2")
+        elif options.skip_rows is None and start and _may_be_data(head[start - 1]) and not table.typed:
             warnings.append(f"the first {start} row(s) were read as a title; settle it with --skip-rows")
     names = _join(head[start : start + count]) if count else [""] * table.width
     return Header(start, count, names, warnings)
@@ -83,6 +86,10 @@ def _count_titles(head: list[Row]) -> int:
     return start if any(shapes[start:]) else 0
 
 
+def _may_be_data(row: Row) -> bool:
+    return not is_blank(row) and not row[0].lower().startswith(("sep=", "#", "```"))
+
+
 def _is_full(row: Row, below: list[Row]) -> bool:
     """The usual first row, which needs no closer look."""
     return len(row) > 2 and all(map(str.strip, row[1:])) and all(len(other) == len(row) for other in below)
@@ -117,9 +124,9 @@ class _Top:
 
     def _kind(self, column: int) -> Look | None:
         if column not in self._kinds:
-            looks = Counter(look(cell_at(row, column)) for row in self._body)
-            kind: Look = "number" if looks["number"] >= looks["date"] else "date"
-            self._kinds[column] = kind if looks[kind] > 2 * looks["text"] else None
+            looks = [look(cell) for cell in {row[column] for row in self._body if column < len(row)}]
+            kind: Look = "number" if looks.count("number") >= looks.count("date") else "date"
+            self._kinds[column] = kind if looks.count(kind) > 2 * looks.count("text") else None
         return self._kinds[column]
 
     def starts_with_data(self) -> bool:
@@ -143,31 +150,37 @@ class _Top:
 
     def _is_years(self, row: Row) -> bool:
         columns = [column for column in self.typed if is_value(cell_at(row, column))]
-        return (
-            bool(columns)
-            and all(_YEAR.fullmatch(cell_at(row, column)) for column in columns)
-            and not any(_YEAR.fullmatch(cell_at(other, column)) for other in self._body for column in columns[:1])
-        )
+        if not columns or not all(_YEAR.fullmatch(cell_at(row, column)) for column in columns):
+            return False
+        below = [cell for other in self._body for column in columns if (cell := cell_at(other, column))]
+        return sum(_YEAR.fullmatch(cell) is not None for cell in below) < len(below) / 2
 
     def count_header_rows(self) -> tuple[int, bool]:
         """How many rows the header has, and whether that is beyond doubt."""
         if len(self.rows) < 3:
             return min(1, len(self.rows)), True
         first = self.rows[0]
-        if cell_at(self.rows[1], 0) and cell_at(first, 0) and self._has_data(self.rows[1]) and not _has_groups(first):
+        if not _has_groups(first) and any(map(is_value, self.rows[1][:1])) and self._has_data(self.rows[1]):
             return 1, True
         count, is_sure = 1, True
         for i, row in enumerate(self.rows[1 : min(_MAX_HEADER_ROWS, len(self.rows) - 1)], 1):
             if is_blank(row):
+                if self._is_under_blank_corner(i - 1):
+                    continue
                 break
             if self._is_under_blank_corner(i):
-                if not self._has_data(row) or self._is_years(row):
+                if not self._has_data(row) or self._is_years(row) or _is_one_unit(row):
                     count = i + 1
             elif count == i and self._continues(self.rows[i - 1], row):
                 count, is_sure = i + 1, False
             else:
                 break
         return count, is_sure
+
+    def has_placeholder_row(self) -> bool:
+        """Whether the second row, unlike any later one, is nothing but dashes."""
+        rows = ({cell.strip() for cell in row} - {""} for row in self.rows[1:])
+        return self.width > 1 and next(rows, None) == {"-"} and {"-"} not in rows
 
     def _has_data(self, row: Row) -> bool:
         return any((kind := look(cell)) in ("number", "date") and kind == self._kind(i) for i, cell in enumerate(row))
@@ -183,8 +196,8 @@ class _Top:
 
     def _continues(self, above: Row, row: Row) -> bool:
         """Whether `row` holds the names under a row of groups, or the units under a row of names."""
-        if self._has_data(row) and not (_has_groups(above) and self._is_years(row)):
-            return False
+        if self._has_data(row):
+            return "" in map(str.strip, above[1:]) and self._is_years(row)
         labels = [column for column in self.typed if look(cell_at(row, column)) not in ("empty", "marker")]
         if any(cell_at(row, column) == cell_at(other, column) for column in labels for other in self._body):
             return False
@@ -201,6 +214,12 @@ def _has_groups(row: Row) -> bool:
     """Whether some cells span several columns, as gaps or as repeats."""
     cells = [cell.strip() for cell in row]
     return "" in cells or any(a == b for a, b in pairwise(cells))
+
+
+def _is_one_unit(row: Row) -> bool:
+    """Whether every cell is the same power of ten, as in a row of units that says 1000."""
+    cells = {cell.strip() for cell in row} - {""}
+    return len(cells) == 1 and _SCALE.fullmatch(cells.pop()) is not None
 
 
 def _is_series(cells: list[str]) -> bool:

@@ -12,7 +12,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from kglake.scan.layout.rows import Row, is_blank, is_value
-from kglake.scan.limits import MAX_RECORD_CHARS
+from kglake.scan.limits import MAX_ROW_CHARS
 from kglake.scan.options import NO_QUOTE, ReadOptions
 
 if TYPE_CHECKING:
@@ -21,12 +21,12 @@ if TYPE_CHECKING:
 # In order of preference: the rarer a character is in ordinary text, the more its presence means. Hive writes \x01.
 DELIMITERS = "\t\x01;,|"
 _SAMPLE_ROWS = 120
-_SAMPLE_CHARS = 1 << 18
+SAMPLE_CHARS = 1 << 18
 _SEP_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*[\r\n]', re.IGNORECASE)
 _BADLY_SPLIT = re.compile(r'[\t;\x01]|^\s*"[^"]*$|^[^"]*"$')
 
 # The limit is shared by the process, so it is only ever raised.
-csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_RECORD_CHARS))
+csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_CHARS))
 
 
 @dataclass(frozen=True)
@@ -62,10 +62,12 @@ def declared_delimiter(text: str) -> str | None:
 
 def detect_syntax(text: str, options: ReadOptions, usual: str = ",") -> tuple[Syntax, list[str]]:
     """The syntax that splits the start of `text` most evenly. `usual` is what the file's name suggests."""
-    text = text[:_SAMPLE_CHARS]
+    text = text[:SAMPLE_CHARS]
     if delimiter := options.delimiter or declared_delimiter(text):
         return syntax_for(text, delimiter, options), []
     candidates = [syntax_for(text, mark, options) for mark in DELIMITERS if mark in text and mark != options.quote]
+    if len(candidates) == 1 and len(next(candidates[0].reader(lines_of(text[:4096])))) > 1:
+        return candidates[0], []
     scores = {syntax: _score(sample_rows(text, syntax), syntax.delimiter) for syntax in candidates}
     ranked = sorted(candidates, key=lambda syntax: (-scores[syntax], syntax.delimiter != usual))
     if not ranked or scores[ranked[0]] == 0:
@@ -92,7 +94,7 @@ def syntax_for(text: str, delimiter: str, options: ReadOptions) -> Syntax:
     syntax = Syntax(delimiter, quote)
     if quote not in text:
         return replace(syntax, padded=delimiter == " ")
-    if f"{delimiter} " in text and re.search(f"{re.escape(delimiter)} +{re.escape(quote)}", text):
+    if re.search(f"{re.escape(delimiter)} +{re.escape(quote)}", text):
         padded = replace(syntax, padded=True)
         if sample_rows(text, padded) != sample_rows(text, syntax) and _evenness(text, padded) >= _evenness(
             text, syntax
@@ -113,7 +115,7 @@ def syntax_for(text: str, delimiter: str, options: ReadOptions) -> Syntax:
 def sample_rows(text: str, syntax: Syntax) -> list[Row]:
     rows = [row for row in islice(syntax.reader(lines_of(text)), _SAMPLE_ROWS) if not is_blank(row)]
     # The last row of a cut sample may be cut too.
-    return rows[:-1] if len(text) >= _SAMPLE_CHARS and len(rows) > 1 else rows
+    return rows[:-1] if len(text) >= SAMPLE_CHARS and len(rows) > 1 else rows
 
 
 def is_clearly_delimited(text: str, syntax: Syntax) -> bool:
@@ -136,16 +138,15 @@ def _is_single_quoted(text: str, delimiter: str) -> bool:
         return False
     start = text[:8192]
     edge = re.escape(delimiter) + r"\r\n"
-    single, double = (len(re.findall(f"(?<![^{edge}]){q}[^{q}\\r\\n]*{q}(?![^{edge}])", start)) for q in "'\"")
-    return single > 0 and not double and _is_well_quoted(text, Syntax(delimiter, "'"))
+    single, double = (re.search(f"{q}(?<![^{edge}]{q})[^{q}\\r\\n]*{q}(?![^{edge}])", start) for q in "'\"")
+    return bool(single) and not double and _is_well_quoted(text, Syntax(delimiter, "'"))
 
 
 def _is_well_quoted(text: str, syntax: Syntax) -> bool:
     try:
-        for _ in islice(syntax.reader(lines_of(text), strict=True), _SAMPLE_ROWS):
-            pass
+        list(islice(syntax.reader(lines_of(text), strict=True), _SAMPLE_ROWS))
     except csv.Error as error:
-        return "end of data" in str(error) and len(text) >= _SAMPLE_CHARS
+        return "end of data" in str(error) and len(text) >= SAMPLE_CHARS
     return True
 
 

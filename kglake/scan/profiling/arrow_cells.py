@@ -13,7 +13,8 @@ from kglake.scan.profiling.distinct import Batch
 from kglake.scan.profiling.hashing import hash_floats, hash_texts
 
 WHITESPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))
-_FEW = 64
+# Up to this many values, Python is done before Arrow has compiled a pattern.
+_FEW = 400
 
 
 def batch_of_array(cells: pa.Array, markers: frozenset[str]) -> CellBatch:
@@ -71,8 +72,8 @@ class ArrowValues:
         return list(pc.unique(self._values.filter(pc.invert(fits)))[:most].to_pylist())
 
     def marks(self, candidates: str) -> set[str]:
-        joined = self._joined[0].as_py()
-        return {mark for mark in candidates if mark in joined}
+        joined = self._joined[0].as_buffer().to_pybytes()
+        return {mark for mark in candidates if mark.encode() in joined}
 
     def texts(self) -> Batch:
         return hash_texts(self._values)

@@ -16,6 +16,7 @@ from kglake.scan.profiling.spellings import (
     ANY_NUMBER,
     GROUP_MARKS,
     ISO_DATE,
+    ISO_DATETIME,
     PLAIN_INTEGER,
     PLAIN_NUMBER,
     READINGS,
@@ -25,6 +26,7 @@ from kglake.scan.profiling.spellings import (
 )
 
 MAX_STRAYS = 2
+_LONGEST_TYPED = 2000
 _NUMERIC = frozenset({"integer.", "integer,", "number.", "number,", "short"})
 _DATED = TEMPORAL_READINGS - {"time"}
 
@@ -47,8 +49,8 @@ class TextValues:
     def __init__(self, values: set[str]) -> None:
         self._values = values
         self._joined = "\0" + "\0".join(values)
-        if self._joined.count("\0") > len(values):
-            self._joined = "\0" + "\0".join(value.replace("\0", "\ufffd") for value in values)
+        if len(self._joined) > _LONGEST_TYPED * len(values) or self._joined.count("\0") > len(values):
+            self._joined = "\0" + "\0".join(map(_stand_in, values))
 
     def __len__(self) -> int:
         return len(self._values)
@@ -70,6 +72,11 @@ class TextValues:
 
     def as_set(self) -> set[str]:
         return self._values
+
+
+def _stand_in(value: str) -> str:
+    """A short text without NULs that has the same type as `value`."""
+    return (value if len(value) <= _LONGEST_TYPED else value[:60] + "…").replace("\0", "\ufffd")
 
 
 @cache
@@ -118,15 +125,16 @@ class Evidence:
             self.markers.update(batch.markers)
         self.value_count += batch.filled - sum(batch.markers.values())
         values = batch.values
-        if not len(values) or not (self.readings or self.strays is not None):
+        if not len(values):
             return
-        plain = self._narrow(values)
+        plain = self._narrow(values) if self.readings else ""
         if "boolean" in self.readings:
             self.truths.update(value.lower() in TRUE_WORDS for value in values.as_set())
         if "number." in self.readings or "number," in self.readings:
             self._add_numbers(values, plain, capacity)
             return
         self.numbers.clear()
+        self.readings.discard("short")
         if self.strays is not None and not plain:
             self.strays.update(values.misfits(ANY_NUMBER, MAX_STRAYS + 1))
             if len(self.strays) > MAX_STRAYS:
@@ -150,14 +158,19 @@ class Evidence:
         if values.all_match(PLAIN_INTEGER):
             sure, plain = _NUMERIC, ".,"
             self.readings &= _NUMERIC | {"digits"}
+            if not values.marks("-"):
+                sure |= {"digits"}
         elif values.all_match(PLAIN_NUMBER):
             sure, plain = frozenset({"number.", "short"}), "."
             self.readings &= _NUMERIC
         elif values.all_match(ISO_DATE):
             sure = _DATED
             self.readings &= _DATED
-        elif values.all_match("[^0-9\\x00]*"):
+        elif len(self.readings) > len(_NUMERIC) and values.all_match("[^0-9\\x00]*"):
             self.readings &= {"boolean", "capitals", "number.", "number,", "short"}
+        elif "datetime ymd" in self.readings and values.all_match(ISO_DATETIME):
+            sure = frozenset(name for name in _DATED if name.startswith("datetime"))
+            self.readings &= sure
         self.readings = {name for name in self.readings if name in sure or values.all_match(READINGS[name])}
         return plain
 

@@ -95,7 +95,8 @@ class _Judge:
         """The decimal marks under which every value is a number."""
         if "phone" in evidence.readings:
             return ""
-        return "".join(mark for mark in self._options.decimal or ".," if f"number{mark}" in evidence.readings)
+        fitting = "." * ("number." in evidence.readings) + "," * ("number," in evidence.readings)
+        return fitting if self._options.decimal is None else self._options.decimal * (self._options.decimal in fitting)
 
     def _decimal_of(self, evidence: Evidence) -> str:
         decimals = self._decimals(evidence)
@@ -151,8 +152,11 @@ class _Judge:
         if data_type == "boolean" and not profile.types:
             return len(evidence.truths), False
         by_value = evidence.numbers.get(self._decimal_of(evidence)) if "short" in evidence.readings else None
+        spelled = by_value if by_value is not None and data_type in _NUMBERS else profile.texts
+        if not profile.types:
+            return spelled.count()
         counter = Distinct()
-        counter.merge(by_value if by_value is not None and data_type in _NUMBERS else profile.texts)
+        counter.merge(spelled)
         counter.merge(profile.numbers)
         return counter.count()
 

@@ -48,7 +48,7 @@ class Distinct:
         if len(batch):
             self._waiting.append(batch)
             self._waiting_size += len(batch) + 16
-        if self._waiting_size > self.capacity // 2:
+        if self._waiting_size > self.capacity // 4:
             self.hashes()
 
     def release_values(self) -> None:

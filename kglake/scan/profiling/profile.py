@@ -68,6 +68,11 @@ class FieldProfile:
         if self.evidence is not None:
             yield from self.evidence.numbers.values()
 
+    def release_values(self) -> None:
+        """Frees the memory of values that a first batch left unhashed."""
+        for counter in self.counters():
+            counter.release_values()
+
     def share_capacity(self) -> None:
         """Divides the memory for distinct counts among the fields under this one."""
         fields = list(self.descendants())

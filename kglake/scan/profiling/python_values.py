@@ -29,8 +29,7 @@ class RecordProfiler:
         if self.root.records:
             # Only the latest batch may be held as values, or rare keys would each keep one alive.
             for member in self.root.descendants():
-                for counter in member.counters():
-                    counter.release_values()
+                member.release_values()
         self._add_members(self.root, [r if type(r) is dict else {"value": r} for r in records], 1)
         self.root.share_capacity()
 

@@ -92,6 +92,7 @@ _TIME = (
 PLAIN_INTEGER = "0|-?[1-9][0-9]{0,14}"
 PLAIN_NUMBER = r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?"
 ISO_DATE = f"{_YEAR}-{_day_and_month('M-D', '0')}"
+ISO_DATETIME = f"{ISO_DATE}[T ]{_TIME}"
 ANY_NUMBER = f"{_number('.')}|{_number(',')}"
 
 READINGS = {

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import csv
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from typing import BinaryIO
 
 from kglake.errors import InvalidInputError, LimitError
 from kglake.scan.layout.decoding import TextSource
 from kglake.scan.layout.rows import Row
 from kglake.scan.layout.separators import Syntax, detect_syntax, is_clearly_delimited, lines_of
-from kglake.scan.limits import MAX_RECORD_CHARS
+from kglake.scan.limits import MAX_ROW_CHARS
 from kglake.scan.options import NO_QUOTE, ReadOptions
 from kglake.scan.profiling.profile import TableProfile
 from kglake.scan.readers.grid import Grid
@@ -31,11 +31,11 @@ def read_delimited(
             return None
         raise InvalidInputError("the file holds binary data, not text; if it is text, name its --encoding")
     text = source.read(PYTHON_BLOCK)
-    sample = "".join(text.splitlines(keepends=True)[options.skip_rows :]) if options.skip_rows else text
+    sample = "".join(islice(lines_of(text), options.skip_rows, None)) if options.skip_rows else text
     syntax, warnings = detect_syntax(sample or text, options, usual)
     if only_if_clear and not options.delimiter and not is_clearly_delimited(sample, syntax):
         return None
-    if text.lstrip()[:14].lower().startswith(("<!doctype html", "<html", "<?xml")):
+    if text[:200].lstrip().lower().startswith(("<!doctype html", "<html", "<?xml")):
         raise InvalidInputError("the file holds HTML or XML, not delimited text")
     if text.startswith("version https://git-lfs."):
         raise InvalidInputError("the file is a Git LFS pointer; fetch its content with `git lfs pull`")
@@ -54,6 +54,7 @@ class _Parser:
         self._source = source
         self._syntax = syntax
         self._grid = grid
+        self._rest = 0  # How many turns Arrow sits out after it has declined a block.
         self._seen_rows = 0
         self._seen_chars = 0
         self.warnings: list[str] = []
@@ -62,8 +63,10 @@ class _Parser:
         while text or not self._source.at_end:
             # Enough for the footer's rows stays behind, since only Python's parser hands those to the grid.
             reserve = PYTHON_BLOCK // 8 + 2 * self._grid.tail_rows * self._seen_chars // max(1, self._seen_rows)
-            reserve = min(reserve, MAX_RECORD_CHARS)
-            wanted = ARROW_BLOCK + reserve if self._grid.row_length else PYTHON_BLOCK
+            reserve = min(reserve, MAX_ROW_CHARS)
+            # Each column costs the same few calls a block, so wide tables take longer blocks.
+            block = ARROW_BLOCK * min(3, 1 + self._grid.row_length // 500)
+            wanted = block + reserve if self._grid.row_length else PYTHON_BLOCK
             if len(text) < wanted:
                 text += self._source.read(wanted - len(text))
             used = self._parse_with_arrow(text, len(text) - reserve)
@@ -73,12 +76,18 @@ class _Parser:
     def _parse_with_arrow(self, text: str, limit: int) -> int:
         if not self._grid.row_length or limit < 2 * PYTHON_BLOCK:
             return 0
+        if self._rest:
+            self._rest -= 1
+            return 0
         from kglake.scan.readers.arrow_blocks import parse_block
 
-        used, columns = parse_block(text, limit, self._syntax, self._grid.row_length)
-        if used:
-            self._grid.add_columns(columns)
-        return used
+        # Arrow sets uneven rows aside, out of order, so Python's parser has to meet the first one.
+        block = parse_block(text, limit, self._syntax, self._grid.row_length, lenient=self._grid.has_uneven_rows)
+        if block is None:
+            self._rest = 3
+            return 0
+        self._grid.add_block(block.columns, block.uneven_rows)
+        return block.chars
 
     def _parse_with_python(self, text: str) -> str:
         """Parses some whole rows from the start of `text`, and returns what is left."""
@@ -93,9 +102,9 @@ class _Parser:
                 self._seen_chars += used
                 self._grid.add_rows(rows)
                 return text[used:]
-            if size >= MAX_RECORD_CHARS:
+            if size >= MAX_ROW_CHARS:
                 raise LimitError(
-                    f"a row is longer than {MAX_RECORD_CHARS:,} characters, which is the limit; "
+                    f"a row is longer than {MAX_ROW_CHARS:,} characters, which is the limit; "
                     "if a quote is never closed, use --quote none"
                 )
             size *= 2

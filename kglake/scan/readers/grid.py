@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
+import sys
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
@@ -19,7 +22,8 @@ from kglake.scan.profiling.spellings import NULL_MARKERS
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_MAX_HELD_CHARS = 16 << 20
+_MAX_HELD_BYTES = 16 << 20
+_MAX_THREADS = 4
 _BATCH_CELLS = 500_000
 
 
@@ -36,7 +40,10 @@ class Grid:
         self._markers -= {""}
         self._to_skip = options.skip_rows or 0
         self._header: Header | None = None
+        self._leading_blanks = 0
         self._held: list[Row] = []
+        self._held_size = 0
+        self._running: list[Future[None]] = []
         self._first_rows: list[Row] = []
         self._columns: list[FieldProfile] = []
         self._named = 0
@@ -45,67 +52,73 @@ class Grid:
         self._long_rows = 0
         self._first_uneven = 0
         self.row_length = 0
-        self.tail_rows = max(TAIL_ROWS, 2 * (options.footer_rows or 0))
+        self._footer_rows = options.footer_rows or 0
+        self.tail_rows = max(TAIL_ROWS, 2 * self._footer_rows)
 
     def add_rows(self, rows: list[Row]) -> None:
         skipped = min(self._to_skip, len(rows))
         self._to_skip -= skipped
-        self._held += rows[skipped:]
+        if not self._held and self._header is None:
+            blank = next((i for i in range(skipped, len(rows)) if not is_blank(rows[i])), len(rows)) - skipped
+            self._leading_blanks += blank
+            skipped += blank
+        rows = rows[skipped:]
         check_width(max(map(len, rows), default=0))
-        if self._header is None:
-            if len(self._held) < 2 * HEAD_ROWS and _size(self._held) < _MAX_HELD_CHARS:
-                return
+        self._held += rows
+        self._held_size += _size(rows)
+        is_full = self._held_size > _MAX_HELD_BYTES
+        if self._header is None and (is_full or len(self._held) > 2 * HEAD_ROWS):
             self._take_header()
-        # Blank rows take no room in the tail, or a long run of them would push a footer out of it.
-        keep = room = 0
-        for row in reversed(self._held):
-            if room >= self.tail_rows:
-                break
-            keep += 1
-            room += not is_blank(row)
-        tail = self._held[len(self._held) - keep :]
-        tail = [row for i, row in enumerate(tail) if not (i and is_blank(row) and is_blank(tail[i - 1]))]
-        if self._options.footer_rows is None and _size(tail) > _MAX_HELD_CHARS:
-            keep, tail = 0, []
-        if len(self._held) - keep > HEAD_ROWS or not keep or len(tail) < keep:
-            self._count(self._held[: len(self._held) - keep])
-            self._held = tail
+        if is_full:
+            self._count_all_but_tail()
 
-    def add_columns(self, columns: Sequence[pa.Array]) -> None:
-        """Adds rows of `row_length` cells as string arrays. They are not blank, and more rows follow them."""
+    @property
+    def has_uneven_rows(self) -> bool:
+        return self._first_uneven > 0
+
+    def add_block(self, columns: Sequence[pa.Array], uneven_rows: list[Row]) -> None:
+        """Adds rows that more rows follow: as string arrays those of `row_length` cells, none blank, and the others."""
         from kglake.scan.profiling.arrow_cells import batch_of_array
 
-        self._count(self._held)
-        self._held = []
+        self._count(self._held + uneven_rows)
+        self._held, self._held_size = [], 0
         self._rows += len(columns[0])
         capacity = self._widen(len(columns))
-        for profile, column in zip(self._columns, columns, strict=False):
-            profile.add_cells(batch_of_array(column, self._markers), capacity)
+
+        def add(positions: range) -> None:
+            for i in positions:
+                self._columns[i].add_cells(batch_of_array(columns[i], self._markers), capacity)
+
+        # Arrow and NumPy release the interpreter's lock, so this overlaps with the parsing of the next block.
+        threads = 1 if len(columns[0]) < 5000 else min(_MAX_THREADS, max(1, (os.cpu_count() or 1) - 1))
+        pool = ThreadPoolExecutor(threads)
+        self._running = [pool.submit(add, range(first, len(columns), threads)) for first in range(threads)]
+        pool.shutdown(wait=False)
 
     def finish(self) -> TableProfile:
         header = self._header or self._take_header()
         end, warnings = self._find_end()
         footer_rows = sum(not is_blank(row) for row in self._held[end:])
-        self._count(self._held[:end])
+        self._count(self._held[:end], is_last=True)
         self._widen(len(header.names))
         names = header.names + [""] * (len(self._columns) - len(header.names))
         # Unnamed, empty columns at either edge come from a trailing separator or from a table's place in a sheet.
         used = [i for i, name in enumerate(names) if name or self._columns[i].filled]
         kept = slice(used[0], used[-1] + 1) if used else slice(0)
         members = dict(zip(keys_of(names[kept]), self._columns[kept], strict=True))
-        skip_rows = (self._options.skip_rows or 0) + header.skip_rows
+        if self._options.skip_rows and not members:
+            warnings.append("--skip-rows leaves no rows")
+        skip_rows = (self._options.skip_rows or 0) + self._leading_blanks + header.skip_rows
         return TableProfile(
             FieldProfile(records=self._rows, members=members),
             Dialect(skip_rows=skip_rows, header_rows=header.rows, footer_rows=footer_rows),
-            warnings=header.warnings + self._uneven_warnings() + warnings + self._skip_warnings(members),
+            warnings=header.warnings + self._uneven_warnings() + warnings,
         )
 
     def _take_header(self) -> Header:
-        blank = next((i for i, row in enumerate(self._held) if not is_blank(row)), 0)
-        header = self._header = find_header(self._held[blank : blank + HEAD_ROWS], self._options)
-        header.skip_rows += blank
+        header = self._header = find_header(self._held[:HEAD_ROWS], self._options)
         del self._held[: header.skip_rows + header.rows]
-        self._first_rows = [row for row in self._held[:30] if not is_blank(row)]
+        self._first_rows = [[cell[:100] for cell in row] for row in self._held[:20] if not is_blank(row)]
         self._named = max(filled(header.names), default=len(header.names) - 1) + 1
         lengths = {len(row) for row in self._first_rows} or {len(header.names)}
         self.row_length = next((n for n in (len(header.names), *lengths) if n in lengths), 0)
@@ -120,8 +133,24 @@ class Grid:
         footer = rows[max(0, len(rows) - self._options.footer_rows) :]
         return (footer[0] if footer else len(self._held)), []
 
-    def _count(self, rows: list[Row]) -> None:
-        rows = [row for row in rows if not is_blank(row)]
+    def _count_all_but_tail(self) -> None:
+        tail: list[Row] = []
+        start, kept, size = len(self._held), 0, 0
+        while start and kept < self.tail_rows and (size < _MAX_HELD_BYTES // 4 or kept < self._footer_rows):
+            start -= 1
+            row = self._held[start]
+            # One blank row stands for a run of them, which could otherwise push a footer out of the tail.
+            if not (tail and is_blank(row) and is_blank(tail[-1])):
+                tail.append(row)
+                kept += not is_blank(row)
+                size += _size([row])
+        self._count(self._held[:start])
+        self._held, self._held_size = tail[::-1], size
+
+    def _count(self, rows: list[Row], *, is_last: bool = False) -> None:
+        for work in self._running:
+            work.result()
+        rows = [row for row in rows if (row and row[0].strip()) or not is_blank(row)]
         lengths = set(map(len, rows))
         if not rows:
             return
@@ -129,13 +158,17 @@ class Grid:
             self._note_uneven(rows)
         self._rows += len(rows)
         capacity = self._widen(max(lengths))
+        # Padding short rows to the longest could otherwise take far more memory than the rows do.
         step = max(1, _BATCH_CELLS // max(lengths))
         for start in range(0, len(rows), step):
             columns = zip_longest(*rows[start : start + step], fillvalue="")
             for profile, cells in zip(self._columns, columns, strict=False):
                 profile.add_cells(batch_of_cells(cells, self._markers), capacity)
+                if not is_last:
+                    profile.release_values()
 
     def _widen(self, width: int) -> int:
+        check_width(width)
         self._columns += [FieldProfile() for _ in range(width - len(self._columns))]
         return distinct_capacity(len(self._columns))
 
@@ -158,10 +191,7 @@ class Grid:
             return []
         return [f"{'; '.join(kinds)} (first in data row {self._first_uneven:,}); check --delimiter and --quote"]
 
-    def _skip_warnings(self, members: object) -> list[str]:
-        return ["--skip-rows leaves no rows"] if self._options.skip_rows and not members else []
-
 
 def _size(rows: list[Row]) -> int:
     """Roughly the memory that rows take."""
-    return sum(len("".join(row)) + 32 * len(row) for row in rows)
+    return sum(map(sys.getsizeof, map("".join, rows))) + 60 * (len(rows) + sum(map(len, rows)))

@@ -26,9 +26,9 @@ def read_json(stream: BinaryIO, options: ReadOptions) -> TableProfile | None:
     cursor = JsonCursor(source)
     first = cursor.peek()
     if not first:
-        return TableProfile(warnings=["the file is empty"])
+        return TableProfile(warnings=["the file has no rows"])
     if first in "/`":
-        raise cursor.error("JSON has no comments or code fences")
+        raise cursor.error("comments and code fences are not allowed")
     if first == "{":
         table = _read_object(cursor)
     elif first == "[":
