@@ -46,6 +46,8 @@ def find_header(head: list[Row], options: ReadOptions) -> Header:
         count, is_sure = table.count_header_rows()
         if not is_sure:
             warnings.append(f"the first {count} rows were read as one header; settle it with --header-rows")
+        elif options.skip_rows is None and table.may_start_with_title():
+            warnings.append("a blank row follows the first, which may be a title; settle it with --skip-rows")
         elif count == 1 and table.has_placeholder_row():
             warnings.append("the row under the header holds only dashes; if it is a row of units, use --header-rows 2")
         elif options.skip_rows is None and start and _may_be_data(head[start - 1]) and not table.typed:
@@ -143,8 +145,11 @@ class _Top:
         cells = {column: cell_at(row, column) for column in self.typed}
         if any(look(cell) not in ("empty", "marker", self.typed[column]) for column, cell in cells.items()):
             return True
+        # A bare 1, 2, 3 is as likely data. Column numbers start at 0 or follow a label.
+        may_be_numbered = cell_at(row, 0) == "0" or not is_value(cell_at(row, 0))
         return self._is_years(row) or (
-            _is_series(list(cells.values()))
+            may_be_numbered
+            and _is_series(list(cells.values()))
             and not any(_is_series([cell_at(other, column) for column in cells]) for other in self._body)
         )
 
@@ -176,6 +181,11 @@ class _Top:
             else:
                 break
         return count, is_sure
+
+    def may_start_with_title(self) -> bool:
+        """In a single column of text, a title looks just like a header."""
+        blanks = [is_blank(row) for row in self.rows[:4]]
+        return self.width == 1 and blanks == [False, True, False, False] and not self.typed
 
     def has_placeholder_row(self) -> bool:
         """Whether the second row, unlike any later one, is nothing but dashes."""

@@ -23,6 +23,7 @@ DELIMITERS = "\t\x01;,|"
 _SAMPLE_ROWS = 120
 SAMPLE_CHARS = 1 << 18
 _SEP_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*[\r\n]', re.IGNORECASE)
+_LOG_TIME = re.compile(r"\d\d:\d\d:\d\d,\d{3}[ \]]")
 _BADLY_SPLIT = re.compile(r'[\t;\x01]|^\s*"[^"]*$|^[^"]*"$')
 
 # The limit is shared by the process, so it is only ever raised.
@@ -120,6 +121,8 @@ def sample_rows(text: str, syntax: Syntax) -> list[Row]:
 
 def is_clearly_delimited(text: str, syntax: Syntax) -> bool:
     """Whether text of unknown purpose is a table, and not prose, a log or code that happens to hold commas."""
+    if syntax.delimiter == "," and _LOG_TIME.search(text, 0, 200):
+        return False
     rows = sample_rows(text, syntax)
     width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
     if width < 2 or count < (2 if width > 2 else 3) or count < 0.8 * len(rows):

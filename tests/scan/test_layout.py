@@ -1,0 +1,87 @@
+"""Delimiters, headers and footers: what is detected, what is doubted, and what the flags settle."""
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "rows"),
+    [
+        (" a ,,a,A\n1,2,3,4\n5,6,7,8\n", ["a", "", "a", "A"], 2),
+        ("a,,\n1,2,3\n5,6,8\n9,9,1\n", ["a", "", ""], 3),
+        (",0,1\n0,5,7\n1,6,9\n", ["", "0", "1"], 2),
+        ("country,2019,2020\nPeru,5,1950\nChad,7,8\nFiji,9,3\n", ["country", "2019", "2020"], 3),
+        ("place,1/22/20,1/23/20\nPeru,5,6\nChad,7,8\n", ["place", "1/22/20", "1/23/20"], 2),
+        ("item,1,2,3\na,5,9,2\nb,7,1,1\n", ["item", "1", "2", "3"], 2),
+        (";2015;2014\n;1000;1000\nA;1;2\nB;3;4\nC;5;6\n", ["", "2015 / 1000", "2014 / 1000"], 3),
+        ("name\nSmith, John\nCher\nMadonna\nLee, Ann\nSting\n", ["name"], 5),
+        ("price\n1,5\n2,25\n3,75\n", ["price"], 3),
+        ("a;b\n1,5;2,5\n3,5;4,5\n", ["a", "b"], 2),
+        ("path,tags\nx,a|b|c\ny,d|e|f\n", ["path", "tags"], 2),
+        ('a\tb\n1\t"5 inch\n2\tplain\n3\t7" disk\n', ["a", "b"], 3),
+        ("name,age,town\nAnn,4,Rome\nBob,5,Oslo\nZoe,,\n", ["name", "age", "town"], 3),
+        ("sex,n\nTotal,3\nMen,1\nWomen,2\nTotal,3\n", ["sex", "n"], 4),
+        ("a,b\n", ["a", "b"], 0),
+    ],
+)
+def test_a_plain_layout_is_found_without_a_warning(read, text, names, rows):
+    file = read(text)
+    [table] = file.tables
+    assert ([field.name for field in table.fields], table.row_count, file.warnings) == (names, rows, ())
+
+
+@pytest.mark.parametrize(
+    ("text", "flag", "rows", "options", "settled_rows"),
+    [
+        ("1,5.5\n7,2.5\n3,0.5\n", "--header-rows", 3, {"header_rows": 1}, 2),
+        ("a,b\n,kg\nx,1\ny,2\nz,3\n", "--header-rows", 3, {"header_rows": 2}, 3),
+        ("a,b\n,-\nx,1\ny,2\nz,3\n", "--header-rows", 4, {"header_rows": 2}, 3),
+        ("People\nname,town\nAnn,Rome\nBob,Oslo\n", "--skip-rows", 2, {"skip_rows": 1}, 2),
+        ("People\n\nname\nAnn\nBob\n", "--skip-rows", 3, {"skip_rows": 2}, 2),
+        ("a,b\nx,1\ny,2\nTotal,3\n", "--footer-rows 0", 2, {"footer_rows": 0}, 3),
+        ("a,b\n1,1\n2,2\nchecked\n", "--footer-rows", 2, {"footer_rows": 1}, 2),
+        ("a,b|c\nx,y|z\n", "--delimiter", 1, {"delimiter": "|"}, 1),
+        ('a,b\n1,"x, y"\n2,"open\n3,z\n', "--quote", 2, None, None),
+        ("a,b,c\n1,2,3\n4,5\n6,7,8,9\n1,2,3\n", "data row 2", 4, None, None),
+    ],
+)
+def test_a_doubtful_layout_names_its_flag(read, text, flag, rows, options, settled_rows):
+    file = read(text)
+    assert file.tables[0].row_count == rows
+    assert flag in " ".join(file.warnings)
+    if options:
+        file = read(text, **options)
+        assert (file.tables[0].row_count, file.warnings) == (settled_rows, ())
+
+
+def test_group_names_carry_over_merged_cells(read):
+    [table] = read("who,2023,,2024,\nname,in,out,in,out\nAnn,1,2,3,4\nBob,5,6,7,8\nCy,1,1,2,9\n").tables
+    assert [field.name for field in table.fields] == [
+        "who / name",
+        "2023 / in",
+        "2023 / out",
+        "2024 / in",
+        "2024 / out",
+    ]
+
+
+def test_uneven_rows_lose_no_cell(read, facts):
+    assert facts(read("a,b\n1,2\n3\n4,5,6\n7,8\n9,9\n")) == (
+        5,
+        [("a", "integer", 0, 5), ("b", "integer", 1, 4), ("", "integer", 4, 1)],
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "is_table"),
+    [
+        ("a\tb\n1\t2\n3\t4\n", True),
+        ("name|town\nAnn|Rome\nBob|Oslo\n", True),
+        ("Dear Ann, hello.\nWell, it rains.\nYours, Bob\n", False),
+        ("2024-01-01 10:00:00,123 INFO up\n2024-01-01 10:00:01,456 INFO on\n2024-01-01 10:00:02,789 INFO off\n", False),
+        ("one\ntwo\nthree\n", False),
+        ("\0\x02\x03" * 50, False),
+    ],
+)
+def test_plain_text_is_a_table_only_when_clearly_delimited(read, text, is_table):
+    file = read(text, "t.txt")
+    assert (bool(file.tables), file.error, file.warnings) == (is_table, None, ())
