@@ -1,0 +1,5 @@
+"""`python -m kglake`."""
+
+from kglake.cli import main
+
+main()

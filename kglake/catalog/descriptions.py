@@ -1,0 +1,90 @@
+"""Titles, descriptions, owners and properties."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+from kglake.catalog.labels import Labels, check_text
+from kglake.catalog.refs import choose, ref_of, resolve
+from kglake.catalog.tags import remove_named, require_some
+from kglake.errors import InvalidInputError
+from kglake.graph.terms import DEFAULT_GRAPH, Term, literal
+from kglake.graph.vocabulary import DCT, KGL, PROP
+from kglake.operation import Edit, Outcome, Session, operation
+
+PropertyValue: TypeAlias = bool | int | float | str
+
+
+def set_value(edit: Edit, resource: Term, predicate: Term, value: Term | None) -> None:
+    """Make this the only value of a property. None removes them all."""
+    edit.claims.remove([quad for quad in edit.draft.match(resource, predicate) if quad[2] != value])
+    if value:
+        edit.claims.add([(resource, predicate, value, DEFAULT_GRAPH)])
+
+
+def property_literal(key: str, value: PropertyValue) -> Term:
+    if not isinstance(value, bool | int | float | str) or (isinstance(value, float) and not math.isfinite(value)):
+        raise InvalidInputError(f"The value of {key!r} must be text, a boolean or a finite number, not {value!r}.")
+    return literal(check_text(value, "A property's value") if isinstance(value, str) else value)
+
+
+@operation("POST", "/describe")
+def describe(session: Session, ref: str, title: str | None = None, description: str | None = None) -> Outcome:
+    """Set a resource's title, its description or both. An empty one is removed."""
+    if title is None and description is None:
+        raise InvalidInputError("Give a title, a description or both.")
+    with session.edit() as edit:
+        resource = resolve(edit.draft, ref)
+        for predicate, text, what in ((DCT.title, title, "A title"), (DCT.description, description, "A description")):
+            if text is not None:
+                set_value(edit, resource, predicate, literal(check_text(text, what)) if text.strip() else None)
+        return edit.commit(f"Describe {ref_of(edit.draft, resource)}")
+
+
+@operation("POST", "/owners/add")
+def add_owners(session: Session, ref: str, owners: Sequence[str]) -> Outcome:
+    """Name people or teams as owners of a resource."""
+    require_some(owners, "owner")
+    with session.edit() as edit:
+        resource, labels = resolve(edit.draft, ref), Labels(edit.claims)
+        edit.claims.add([(resource, KGL.owner, labels.owner(name), DEFAULT_GRAPH) for name in owners])
+        return edit.commit(f"Add owners to {ref_of(edit.draft, resource)}: {', '.join(owners)}")
+
+
+@operation("POST", "/owners/remove")
+def remove_owners(session: Session, ref: str, owners: Sequence[str]) -> Outcome:
+    """Remove owners from a resource."""
+    require_some(owners, "owner")
+    with session.edit() as edit:
+        resource = resolve(edit.draft, ref)
+        remove_named(edit, resource, KGL.owner, owners, "owner")
+        return edit.commit(f"Remove owners from {ref_of(edit.draft, resource)}: {', '.join(owners)}")
+
+
+@operation("POST", "/properties/set")
+def set_properties(session: Session, ref: str, properties: Mapping[str, PropertyValue]) -> Outcome:
+    """Give keys their values on a resource. Other keys stay as they are."""
+    require_some(list(properties), "property")
+    with session.edit() as edit:
+        resource, labels = resolve(edit.draft, ref), Labels(edit.claims)
+        for key, value in properties.items():
+            set_value(edit, resource, labels.key(key), property_literal(key, value))
+        return edit.commit(f"Set properties of {ref_of(edit.draft, resource)}: {', '.join(properties)}")
+
+
+@operation("POST", "/properties/remove")
+def remove_properties(session: Session, ref: str, keys: Sequence[str]) -> Outcome:
+    """Remove keys and their values from a resource."""
+    require_some(keys, "key")
+    with session.edit() as edit:
+        resource = resolve(edit.draft, ref)
+        named = [(PROP(predicate), predicate) for predicate in edit.draft.describe(resource) if predicate in PROP]
+        for key in keys:
+            if predicate := choose(key.strip(), named, PROP):
+                set_value(edit, resource, predicate, None)
+            else:
+                edit.warnings.append(f"{ref_of(edit.draft, resource)} has no property {key!r}.")
+        Labels(edit.claims).tidy()
+        return edit.commit(f"Remove properties of {ref_of(edit.draft, resource)}: {', '.join(keys)}")

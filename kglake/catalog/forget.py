@@ -1,0 +1,44 @@
+"""`forget`: take a source out of the catalog. Its files are not touched, and its history stays."""
+
+from __future__ import annotations
+
+from kglake.catalog.labels import Labels
+from kglake.catalog.removed import unbury
+from kglake.catalog.sources import Source, source_named, sources
+from kglake.catalog.tree import stored_tree
+from kglake.errors import NotFoundError
+from kglake.graph.vocabulary import KGL
+from kglake.operation import Edit, Outcome, Session, operation
+
+
+def erase_source(edit: Edit, source: Source) -> None:
+    """Remove its resources, present and gone, with all that was said about them and every link to them."""
+    draft = edit.draft
+    # By the tree as well as by keeper, since a source that came from a dump has none.
+    queue = [node.iri for node in stored_tree(draft.base, source)]
+    resources = set(queue)
+    for resource in queue:  # grows as it is walked
+        fields = set(draft.base.objects(resource, KGL.hasField)) - resources
+        resources |= fields
+        queue += fields
+    resources.update(edit.claims.kept_by(source.origin()), [source.iri])
+    for resource in resources:
+        edit.claims.erase(resource)
+        unbury(draft, resource)
+    links = [quad for resource in resources for quad in draft.base.match(o=resource) if quad[0] not in resources]
+    edit.claims.remove(links, veto=False)
+
+
+@operation("POST", "/forget")
+def forget(session: Session, source: str, dry_run: bool = False) -> Outcome:
+    """Remove a source and all that was said about its resources from the catalog."""
+    with session.edit() as edit:
+        found = source_named(edit.draft, source.strip("/"))
+        if found is None:
+            names = ", ".join(each.name for each in sources(edit.draft)) or "none"
+            raise NotFoundError(
+                f"There is no source {source!r}. The sources are: {names}. To drop part of one, use ingest --exclude."
+            )
+        erase_source(edit, found)
+        Labels(edit.claims).tidy()
+        return edit.commit(f"Forget {found.name}", dry_run=dry_run)

@@ -1,0 +1,123 @@
+"""`ingest`: scan a location where the caller runs, then have the catalog record what was found.
+
+The home is not held during the scan, and a server never has to read the caller's files.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from kglake.catalog.annotations import Annotation
+from kglake.catalog.recording import IngestReport, record_scan, source_state
+from kglake.errors import ConflictError, RefusedError
+from kglake.operation import Runner, Session, operation
+from kglake.scan import locations
+from kglake.scan.options import ReadOptions, options_for
+
+
+@dataclass(frozen=True)
+class Scanner:
+    """Where a scan runs. It never enters `skip`, nor anything outside `within` if that is given."""
+
+    run: Runner
+    cache: Path
+    skip: tuple[Path, ...] = ()
+    within: tuple[Path, ...] | None = None
+    progress: Callable[[int, int, str], None] | None = None
+
+    def ingest(
+        self,
+        location: str,
+        *,
+        name: str | None,
+        tags: Sequence[Annotation] | None,
+        exclude: Sequence[str],
+        options: Sequence[ReadOptions],
+        reset_options: bool,
+        reread: bool,
+        force: bool,
+        dry_run: bool,
+    ) -> IngestReport:
+        from kglake.scan.scanner import scan
+
+        url = locations.to_url(location)
+        state = self.run(source_state, url, name)
+        if state.location not in (None, url) and not force and self._may_exist(state.location):
+            raise ConflictError(
+                f"The source {state.name} is at {state.location}. Give this location a --name of its own, or pass "
+                "--force if the source has moved."
+            )
+        exclude = sorted({*(() if reset_options else state.exclude), *exclude})
+        given = [each for each in options if each != ReadOptions(match=each.match)]
+        options = _merged([*(() if reset_options else state.options), *given])
+        known = {} if reread or (force and state.location != url) else dict(state.files)
+        if options != state.options:
+            known = {
+                path: file
+                for path, file in known.items()
+                if path and options_for(path, options) == options_for(path, state.options)
+            }
+        found = scan(
+            url,
+            known=known,
+            exclude=exclude,
+            options=options,
+            cache=self.cache,
+            skip=self.skip,
+            within=self.within,
+            progress=self.progress,
+        )
+        return self.run(record_scan, state.name, found, exclude, options, tags, force, dry_run)
+
+    def _may_exist(self, url: str | None) -> bool:
+        return url is not None and (self.within is not None or locations.exists(url))
+
+
+def _merged(options: Sequence[ReadOptions]) -> tuple[ReadOptions, ...]:
+    """One entry for each glob, in the order in which they were last given."""
+    merged: dict[str | None, ReadOptions] = {}
+    for each in options:
+        changes = {key: value for key, value in vars(each).items() if value is not None}
+        merged[each.match] = replace(merged.pop(each.match, each), **changes)
+    return tuple(merged.values())
+
+
+@operation("POST", "/ingest")
+def ingest_on_server(
+    session: Session,
+    location: str,
+    name: str | None = None,
+    tags: Sequence[Annotation] | None = None,
+    exclude: Sequence[str] = (),
+    options: Sequence[ReadOptions] = (),
+    reset_options: bool = False,
+    reread: bool = False,
+    force: bool = False,
+    dry_run: bool = False,
+) -> IngestReport:
+    """Scan a location on the server's machine. It must lie in a folder given to `kglake serve --allow-location`."""
+    path = locations.local_path(locations.to_url(location)).resolve()
+    if not any(path.is_relative_to(folder) for folder in session.readable):
+        raise RefusedError(
+            "The server may not read that location. Run `kglake ingest` where the files are, or start the server "
+            "with --allow-location FOLDER."
+        )
+
+    def run(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        return function(session, *args, **kwargs)
+
+    home = session.lease.home
+    return Scanner(run, home.cache / "profiles", (home.path,), session.readable).ingest(
+        location,
+        name=name,
+        tags=tags,
+        exclude=exclude,
+        options=options,
+        reset_options=reset_options,
+        reread=reread,
+        force=force,
+        dry_run=dry_run,
+    )

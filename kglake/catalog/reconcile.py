@@ -1,0 +1,182 @@
+"""Brings a source's resources in line with a scan, replacing only what earlier scans said."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from kglake.catalog import statements
+from kglake.catalog.fields import FieldChange, FieldWriter
+from kglake.catalog.identity import mint, pair_up, path_iri
+from kglake.catalog.plan import plan_tree, sheet_path
+from kglake.catalog.removed import gone_nodes, retire_field, retire_node, unbury
+from kglake.catalog.sources import Source
+from kglake.catalog.tree import Node, lineage_of, stored_tree
+from kglake.errors import ConflictError
+from kglake.graph.terms import Pair, Term, iri, literal
+from kglake.graph.vocabulary import DCAT, DCT, KGL, RDF
+from kglake.operation import Edit
+from kglake.scan.descriptions import Scan, TableDescription
+from kglake.scan.locations import child_url
+
+_CLASSES = {
+    "directory": KGL.Directory,
+    "partitioned": KGL.Table,
+    "partition": KGL.Partition,
+    "file": KGL.File,
+    "sheet": KGL.Table,
+}
+_EVERYTHING = statements.PLACE | statements.FILE | statements.PROBLEMS | statements.ROWS
+
+
+@dataclass(frozen=True)
+class Move:
+    old_path: str
+    new_path: str
+
+
+def placement(node: Node) -> list[Pair]:
+    pairs = [(KGL.path, literal(node.path)), (KGL.name, literal(node.name))]
+    if node.parent:
+        pairs.append((DCT.isPartOf, node.parent.iri))
+    if node.is_displaced:
+        pairs.append((KGL.sourcePath, literal(node.source_path)))
+    return pairs
+
+
+class Reconciliation:
+    """Making one only compares. `write` then edits the draft."""
+
+    def __init__(self, edit: Edit, source: Source, scan: Scan) -> None:
+        self._edit, self.source, self._scan = edit, source, scan
+        self.old = stored_tree(edit.draft.base, source)
+        self._stored = set(self.old)
+        known = {node.source_path for node in self.old if node.kind == "file"}
+        if not known.issuperset(scan.unchanged):
+            raise ConflictError(f"{source.name} changed in the catalog while it was being scanned. Scan it again.")
+        self.planned = plan_tree(source.name, scan, self.old, edit.warnings)
+        self._was = pair_up(self.planned, self.old, gone_nodes(edit.draft.base, source, self.old))
+        kept = set(self._was.values())
+        self.removed = [node for node in self.old if node not in kept]
+        self._files = {file.path: file for file in scan.files}
+        self._sheets = {
+            sheet_path(file.path, table.sheet, number): table
+            for file in scan.files
+            for number, table in enumerate(file.tables)
+        }
+        self._partitioned = {table.path: table for table in scan.partitioned}
+        self._partitions = {partition.path: partition for table in scan.partitioned for partition in table.partitions}
+        self._table_of = {path: table.path for table in scan.partitioned for path in table.files}
+        self._listed = {*scan.unchanged, *self._files}
+        self._fields = FieldWriter(edit.claims, source.origin())
+        self._tables: dict[str, Term] = {}
+        self.table_count = 0
+
+    @property
+    def field_changes(self) -> list[FieldChange]:
+        return self._fields.changes
+
+    def was(self, node: Node) -> Node | None:
+        """What a planned node is in the catalog now."""
+        earlier = self._was.get(node)
+        return earlier if earlier in self._stored else None
+
+    def write(self) -> None:
+        edit, minted, vetoed = self._edit, set[Term](), set[Node]()
+        for node in self.planned:
+            earlier = self._was.get(node)
+            node.iri = earlier.iri if earlier else mint(edit.draft, path_iri(node.path), minted)
+            if node.parent and not self.was(node) and (node.parent in vetoed or edit.claims.is_vetoed(node.iri)):
+                if node.parent not in vetoed:
+                    edit.warnings.append(f"{node.path} was left out, because a person deleted it from the catalog.")
+                vetoed.add(node)
+                continue
+            if not self.was(node):
+                self._check_free(node)
+                unbury(edit.draft, node.iri)
+            self._write(node)
+        self.planned = [node for node in self.planned if node not in vetoed]
+        for node in self.removed:
+            retire_node(edit.claims, self.source, node, self._fields.kept)
+        self.source = replace(self.source, root=self.planned[0].iri)
+        self.source.store(edit.claims)
+
+    def _check_free(self, node: Node) -> None:
+        holders = self._edit.draft.base.subjects(KGL.path, literal(node.path))
+        if holders and (others := set(holders) - {old.iri for old in self.old}):
+            raise ConflictError(
+                f"The path {node.path} already belongs to {min(others)}, which is not from this source. "
+                "Choose another --name, or delete that resource."
+            )
+
+    def _write(self, node: Node) -> None:
+        was = self.was(node)
+        pairs, scope = self._content(node, was)
+        scope |= statements.PLACE
+        pairs += placement(node)
+        if node.kind == "partitioned":
+            self._tables[node.source_path] = node.iri
+            pairs.append((KGL.location, iri(child_url(self._scan.location, node.source_path))))
+        elif node.kind == "file":
+            pairs.append((DCAT.downloadURL, iri(child_url(self._scan.location, node.source_path))))
+            if node.source_path not in self._listed and was:
+                pairs += [(KGL.dataFileOf, table) for table in was.facts[KGL.dataFileOf]]
+            elif table := self._tables.get(self._table_of.get(node.source_path, "/")):
+                pairs.append((KGL.dataFileOf, table))
+        pairs.append((RDF.type, _CLASSES[node.kind]))
+        if was and not scope >= statements.ROWS and node.kind == "file" and KGL.Table in was.facts[RDF.type]:
+            pairs.append((RDF.type, KGL.Table))
+        is_table = (RDF.type, KGL.Table) in pairs
+        self.table_count += is_table
+        if was and not is_table:
+            for field in set(was.facts[KGL.hasField]) - self._heirlooms(node, was):
+                retire_field(self._edit.claims, field, node.iri)
+
+        def in_scope(pair: Pair) -> bool:
+            return pair[0] in scope or (pair[0] == RDF.type and pair[1] in _CLASSES.values())
+
+        self._edit.claims.describe(self.source.origin(), node.iri, pairs, in_scope)
+
+    def _heirlooms(self, node: Node, was: Node) -> set[Term]:
+        """The fields that pass from a workbook to one of its sheets, now that it has several."""
+        file = self._files.get(node.source_path) if node.kind == "file" else None
+        sheets = [table.sheet for table in file.tables] if file else []
+        return set(was.facts[KGL.hasField]) if was.text(KGL.sheet) and was.text(KGL.sheet) in sheets else set()
+
+    def _content(self, node: Node, was: Node | None) -> tuple[list[Pair], frozenset[Term]]:
+        """What the scan found out about a node, and the properties that this replaces."""
+        path = node.source_path
+        if node.kind == "directory":
+            return [], _EVERYTHING
+        if node.kind == "partition" and path in self._partitions:
+            return statements.about_partition(self._partitions[path]), _EVERYTHING
+        if node.kind == "sheet" and path in self._sheets:
+            return self._table(node, self._sheets[path]), _EVERYTHING
+        if node.kind == "partitioned":
+            hidden = next((each for each in self._scan.unreadable if path in lineage_of(each.path)), None)
+            error = f"{hidden.path} could not be read: {hidden.error}" if hidden else None
+            found = self._partitioned.get(path)
+            if found and found.table and not (error and was):
+                return self._table(node, found.table) + statements.about_problems(error, found.warnings), _EVERYTHING
+            return statements.about_problems(error, ()), frozenset({KGL.scanError})
+        if node.kind == "file" and (file := self._files.get(path)):
+            pairs = statements.about_file(file) + statements.about_problems(file.error, file.warnings)
+            if file.error and path not in self._table_of:
+                return pairs, statements.FILE | statements.PROBLEMS  # a half-written file does not lose its fields
+            if len(file.tables) == 1:
+                return [*pairs, (RDF.type, KGL.Table), *self._table(node, file.tables[0])], _EVERYTHING
+            return pairs + statements.about_rows(file.row_count, file.dialect), _EVERYTHING
+        return [], frozenset()
+
+    def _table(self, node: Node, table: TableDescription) -> list[Pair]:
+        before = self._was.get(node)
+        # A workbook's only sheet is the file itself, so its fields change hands as other sheets come and go.
+        workbook = self.was(node.parent) if node.kind == "sheet" and node.parent else None
+        if workbook and table.sheet and workbook.text(KGL.sheet) == table.sheet:
+            before = workbook
+        elif node.kind == "file" and table.sheet and before and not before.facts[KGL.hasField]:
+            sheets = (old for old in self.removed if old.parent is before and old.text(KGL.sheet) == table.sheet)
+            before = next(sheets, before)
+        reported = node.path if before in self._stored else None
+        return statements.about_table(table) + self._fields.write(
+            node.iri, table.fields, before.iri if before else None, reported
+        )

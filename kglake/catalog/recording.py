@@ -1,0 +1,180 @@
+"""The catalog's side of a scan: what is known beforehand, and recording what was found as one commit."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from kglake.catalog.annotations import Annotation, apply_tags_file
+from kglake.catalog.fields import FieldChange
+from kglake.catalog.forget import erase_source
+from kglake.catalog.labels import Labels
+from kglake.catalog.reconcile import Move, Reconciliation
+from kglake.catalog.sources import SCAN, Source, check_name, source_named, sources
+from kglake.catalog.tree import join, stored_tree
+from kglake.errors import ConflictError, InvalidInputError
+from kglake.graph.vocabulary import KGL
+from kglake.operation import Edit, Session, operation
+from kglake.scan import locations
+from kglake.scan.descriptions import KnownFile, Scan
+from kglake.scan.globs import matches
+from kglake.scan.options import ReadOptions
+
+# A scan that loses at least this many files, and more than this share of them, looks like an unmounted disk.
+_MANY_FILES, _LARGE_SHARE = 5, 0.3
+
+
+@dataclass(frozen=True)
+class SourceState:
+    """What a scan needs to know. `location` is None for a source that is new."""
+
+    name: str
+    location: str | None
+    exclude: tuple[str, ...]
+    options: tuple[ReadOptions, ...]
+    files: Mapping[str, KnownFile]
+
+
+@dataclass(frozen=True)
+class IngestReport:
+    """`files` and `tables` count the whole source, and `read` the files that were opened. Lists hold paths."""
+
+    source: str
+    commit: str | None
+    files: int
+    tables: int
+    read: int
+    annotated: int
+    added: tuple[str, ...]
+    changed: tuple[str, ...]
+    moved: tuple[Move, ...]
+    removed: tuple[str, ...]
+    field_changes: tuple[FieldChange, ...]
+    errors: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+@operation("GET", "/ingest/state")
+def source_state(session: Session, location: str, name: str | None = None) -> SourceState:
+    """First step of a scan that a client runs itself: what is known of the source with this name, or at this URL."""
+    with session.read() as store:
+        if name is None:
+            source = next((each for each in sources(store) if each.location == location), None)
+            name = source.name if source else locations.last_segment(location)
+        source = source_named(store, check_name(name, "A source's name (--name)"), exactly=True)
+        if source is None:
+            return SourceState(name, None, (), (), {})
+        nodes = stored_tree(store, source)
+        tables = {node.iri: node for node in nodes if node.kind == "partitioned"}
+        files = {}
+        for node in nodes:
+            if node.kind == "file" and node.sha256 and (stamp := node.stamp()):
+                table = tables.get(min(node.facts[KGL.dataFileOf], default=""))
+                if not (table and table.facts[KGL.scanError]):
+                    files[node.source_path] = KnownFile(stamp, table.source_path if table else None)
+        return SourceState(name, source.location, source.exclude, source.options, files)
+
+
+@operation("POST", "/ingest/record")
+def record_scan(
+    session: Session,
+    name: str,
+    scan: Scan,
+    exclude: Sequence[str] = (),
+    options: Sequence[ReadOptions] = (),
+    tags: Sequence[Annotation] | None = None,
+    force: bool = False,
+    dry_run: bool = False,
+) -> IngestReport:
+    """Last step of a scan that a client runs itself: record what it found."""
+    _check_paths(scan)
+    with session.edit() as edit:
+        source = source_named(edit.draft, check_name(name, "A source's name"), exactly=True) or _new_source(edit, name)
+        source = replace(source, location=scan.location, exclude=tuple(exclude), options=tuple(options))
+        work = Reconciliation(edit, source, scan)
+        _guard_removals(edit, work, force=force, dry_run=dry_run)
+        work.write()
+        annotated = 0
+        if tags is not None:
+            known = {node.source_path: node.iri for node in work.planned}
+            if work.planned[0].kind == "file":
+                known[locations.last_segment(scan.location)] = work.planned[0].iri
+            annotated = apply_tags_file(edit, source.origin("tags"), name, known, tags)
+        Labels(edit.claims).tidy()
+        report = _report(work, scan, annotated, edit.warnings)
+        counts = {key: len(getattr(report, key)) for key in ("added", "changed", "moved", "removed")}
+        summary = ", ".join(f"{count} {key}" for key, count in counts.items() if count)
+        outcome = edit.commit(f"Ingest {name}" + (f": {summary}" if summary else ""), dry_run=dry_run)
+        return replace(report, commit=outcome.commit)
+
+
+def _check_paths(scan: Scan) -> None:
+    files = [*scan.unchanged, *(file.path for file in scan.files)]
+    folders = [table.path for table in scan.partitioned]
+    folders += [partition.path for table in scan.partitioned for partition in table.partitions]
+    for path in files + folders:
+        if path and ({"", ".", ".."} & set(path.split("/")) or len(path) > 4096):
+            raise InvalidInputError(f"{path[:200]!r} is not a path below the scanned location.")
+    if len(set(files + folders)) < len(files + folders):
+        raise InvalidInputError("The scan lists a path twice.")
+
+
+def _new_source(edit: Edit, name: str) -> Source:
+    in_use = {source.iri for source in sources(edit.draft)}
+    term, number = SCAN[name], 1
+    while term in in_use:  # by a source that was renamed
+        number += 1
+        term = f"{SCAN[name][:-1]};{number}>"
+    source = Source(term, name, "")
+    erase_source(edit, source)  # what is left of one that a person deleted with SPARQL
+    return source
+
+
+def _guard_removals(edit: Edit, work: Reconciliation, *, force: bool, dry_run: bool) -> None:
+    excluded = work.source.exclude
+    had = sum(node.kind == "file" for node in work.old)
+    lost = sum(
+        node.kind == "file" and not any(matches(pattern, node.source_path) for pattern in excluded)
+        for node in work.removed
+    )
+    is_empty = not any(node.kind == "file" for node in work.planned)
+    if not force and lost and (is_empty or (lost >= _MANY_FILES and lost > had * _LARGE_SHARE)):
+        message = (
+            f"This scan would remove {lost} of the {had} files of {work.source.name}. Check that all of "
+            f"{work.source.location} is mounted. If they are really gone, pass --force."
+        )
+        if not dry_run:
+            raise ConflictError(message)
+        edit.warnings.append(message)
+
+
+def _report(work: Reconciliation, scan: Scan, annotated: int, warnings: list[str]) -> IngestReport:
+    files = [(node, work.was(node)) for node in work.planned if node.kind == "file"]
+    paths = {node.source_path: node.path for node in work.planned}
+    read = {file.path: file for file in scan.files}
+
+    def at(path: str) -> str:
+        return paths.get(path) or join(work.source.name, path)
+
+    found = [f"{at(file.path)}: {warning}" for file in scan.files for warning in file.warnings]
+    found += [f"{at(table.path)}: {warning}" for table in scan.partitioned for warning in table.warnings]
+    found += [f"{at(each.path)}: {each.error}. What was known there is kept." for each in scan.unreadable]
+    return IngestReport(
+        source=work.source.name,
+        commit=None,
+        files=len(files),
+        tables=work.table_count,
+        read=len(read),
+        annotated=annotated,
+        added=tuple(node.path for node, was in files if not was),
+        changed=tuple(
+            node.path
+            for node, was in files
+            if was and node.source_path in read and read[node.source_path].sha256 != was.sha256
+        ),
+        moved=tuple(Move(was.path, node.path) for node, was in files if was and was.path != node.path),
+        removed=tuple(node.path for node in work.removed if node.kind == "file"),
+        field_changes=tuple(work.field_changes),
+        errors=tuple(f"{at(file.path)}: {file.error}" for file in scan.files if file.error),
+        warnings=(*scan.warnings, *found, *warnings),
+    )

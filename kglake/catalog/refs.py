@@ -1,0 +1,166 @@
+"""Turns a REF, such as `lake/sales.csv#amount`, into the resource that it names, and back."""
+
+from __future__ import annotations
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from kglake.errors import InvalidInputError, NotFoundError
+from kglake.graph.terms import Term, iri, literal, text_of
+from kglake.graph.view import View
+from kglake.graph.vocabulary import DCT, HISTORY_GRAPH, KGL, REMOVED_GRAPH
+
+_LONGEST_REF = 8192
+_STEP = re.compile(r'"((?:[^"]|"")*)"(?:\.(?=.)|\Z)', re.DOTALL)
+
+
+def fold(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def name_of(view: View, resource: Term) -> str:
+    name = view.object(resource, KGL.name) or view.object(resource, KGL.name, REMOVED_GRAPH)
+    return text_of(name) if name else ""
+
+
+def children(view: View, parent: Term | None) -> list[Term]:
+    """What lies directly in a directory, table, partition or workbook. The top holds the sources."""
+    if parent is None:
+        return [quad[2] for quad in view.match(p=KGL.root) if view.has(quad[2], KGL.path)]
+    return view.subjects(DCT.isPartOf, parent)
+
+
+def former(view: View, parent: Term, *, fields: bool) -> list[Term]:
+    """The fields, or else the files and folders, that scans found gone from a resource."""
+    gone = view.subjects(KGL.formerlyIn, parent, REMOVED_GRAPH)
+    return [each for each in gone if view.has(each, KGL.path, g=REMOVED_GRAPH) != fields]
+
+
+def choose(name: str, named: Iterable[tuple[str, Term]], label: Callable[[Term], str]) -> Term | None:
+    """The one that is spelled exactly so, or else the only one that differs just in case or Unicode form."""
+    named = list(named)
+    found = [term for each, term in named if each == name] or [term for each, term in named if fold(each) == fold(name)]
+    if len(found) > 1:
+        raise InvalidInputError(f"{name!r} is ambiguous. Say which: {', '.join(sorted(map(label, found))[:10])}.")
+    return found[0] if found else None
+
+
+class Resolver:
+    """With `gone`, it also finds what a scan has removed, where nothing else has taken its name."""
+
+    def __init__(self, view: View, *, gone: bool = False) -> None:
+        self._view, self._gone = view, gone
+        self._hint = ""
+
+    def find(self, ref: str) -> Term | None:
+        if len(ref) > _LONGEST_REF:
+            raise InvalidInputError(f"A REF can be at most {_LONGEST_REF} characters long.")
+        self._hint = ""
+        if found := self._path(ref):
+            return found
+        for mark in list(re.finditer("#", ref))[:20]:  # a file's name may hold one too
+            table = self._path(ref[: mark.start()])
+            if table and (found := self._field(table, ref[mark.end() :])):
+                return found
+        with suppress(InvalidInputError):
+            term = iri(ref[1:-1] if ref.startswith("<") and ref.endswith(">") else ref)
+            if self._view.has(term) or (self._gone and self._view.has(None, KGL.changed, term, HISTORY_GRAPH)):
+                return term
+        return None
+
+    def resolve(self, ref: str) -> Term:
+        found = self.find(ref)
+        if found is None:
+            raise NotFoundError(f"There is no {ref!r} in the catalog. {self._hint or 'See what is with `kglake ls`.'}")
+        return found
+
+    def _path(self, path: str) -> Term | None:
+        path = path.strip("/")
+        if exact := self._view.subjects(KGL.path, literal(path)):
+            return min(exact)
+        here: Term | None = None
+        for segment in path.split("/"):
+            gone = former(self._view, here, fields=False) if here and self._gone else []
+            here = self._among(segment, children(self._view, here), gone)
+            if here is None:
+                break
+        return here
+
+    def _among(self, name: str, present: list[Term], gone: list[Term]) -> Term | None:
+        named = [(name_of(self._view, term), term) for term in present]
+        spelled = {each for each, _ in named}
+        named += {each: term for term in sorted(gone) if (each := name_of(self._view, term)) not in spelled}.items()
+        found = choose(name, named, lambda term: ref_of(self._view, term))
+        if found is None and (close := difflib.get_close_matches(name[:200], list(spelled)[:2000], 1)):
+            self._hint = f"Did you mean {ref_of(self._view, dict(named)[close[0]])!r}?"
+        return found
+
+    def _field(self, parent: Term, text: str) -> Term | None:
+        """Dots lead into nested fields before they count as part of a name. Quotes and `@position` settle any doubt."""
+        present = self._view.objects(parent, KGL.hasField)
+        gone = former(self._view, parent, fields=True) if self._gone else []
+        if quoted := _STEP.match(text):
+            found = self._among(quoted[1].replace('""', '"'), present, gone)
+            if found:
+                return self._field(found, text[quoted.end() :]) if quoted.end() < len(text) else found
+        for end in [*(dot.start() for dot in re.finditer(r"\.", text)), len(text)][-64:]:
+            is_last = end == len(text)
+            nested = present if is_last else [each for each in present if self._view.has(each, KGL.hasField)]
+            found = self._among(text[:end], nested, gone)
+            if not found and re.fullmatch(r"@[0-9]{1,9}", text[:end]):
+                position = literal(int(text[1:end]))
+                found = next((each for each in present if self._view.has(each, KGL.position, position)), None)
+            if found and (is_last or (found := self._field(found, text[end + 1 :]))):
+                return found
+        return None
+
+
+def resolve(view: View, ref: str) -> Term:
+    return Resolver(view).resolve(ref)
+
+
+def field_steps(siblings: list[tuple[str, int, bool]]) -> list[str]:
+    """How a REF spells each of some sibling fields, given their names, positions and whether they are nested."""
+    counts: dict[str, int] = {}
+    for name, _, _ in siblings:
+        counts[name] = counts.get(name, 0) + 1
+    openings = tuple(f"{fold(name)}." for name, _, nested in siblings if nested)
+
+    def step(name: str, position: int) -> str:
+        if not name or counts[name] > 1:
+            return f"@{position}"
+        if name[0] in '"@' or fold(name).startswith(openings):
+            return '"' + name.replace('"', '""') + '"'
+        return name
+
+    return [step(name, position) for name, position, _ in siblings]
+
+
+def ref_of(view: View, resource: Term) -> str:
+    """The REF of a resource, present or gone: its path, its table's path and its name, or else its IRI."""
+    steps: list[str] = []
+    here, seen = resource, set()
+    while here not in seen:
+        seen.add(here)
+        if path := view.object(here, KGL.path) or view.object(here, KGL.path, REMOVED_GRAPH):
+            return text_of(path) + ("#" + ".".join(reversed(steps)) if steps else "")
+        if parent := min(view.subjects(KGL.hasField, here), default=None):
+            steps.append(_step(view, parent, here))
+        elif parent := view.object(here, KGL.formerlyIn, REMOVED_GRAPH):
+            steps.append(name_of(view, here))
+        else:
+            break
+        here = parent
+    return text_of(resource)
+
+
+def _step(view: View, parent: Term, field: Term) -> str:
+    fields = view.objects(parent, KGL.hasField)
+    position = view.object(field, KGL.position)
+    number = int(text_of(position)) if position else 0
+    name = name_of(view, field)
+    siblings = [(name_of(view, each), number, "." in name and view.has(each, KGL.hasField)) for each in fields]
+    return field_steps(siblings)[fields.index(field)]

@@ -1,0 +1,212 @@
+"""Looking at the catalog: `ls` and `show`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from kglake.catalog.descriptions import PropertyValue
+from kglake.catalog.labels import label_of
+from kglake.catalog.refs import children, field_steps, name_of, ref_of, resolve
+from kglake.catalog.statements import DIALECT, MEDIA_TYPES
+from kglake.frozen import FrozenDict
+from kglake.graph.terms import Term, text_of, value_of
+from kglake.graph.view import View
+from kglake.graph.vocabulary import DCAT, DCT, KGL, PROP, RDF
+from kglake.operation import PAGE_SIZE, Page, Session, check_limit, operation
+from kglake.scan.descriptions import Dialect
+
+_KINDS = {
+    KGL.Directory: "directory",
+    KGL.File: "file",
+    KGL.Table: "table",
+    KGL.Partition: "partition",
+    KGL.Field: "field",
+}
+_DEEPEST = 100
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One line of a listing. `kinds` holds `directory`, `file`, `table` or `partition`; a CSV file is two of them."""
+
+    path: str
+    iri: str
+    kinds: tuple[str, ...]
+    title: str | None
+    tags: tuple[str, ...]
+    size: int | None
+    row_count: int | None
+    field_count: int | None
+    error: str | None
+
+
+@dataclass(frozen=True)
+class Resource:
+    """All that the catalog says about a directory, file, table, partition or field. What does not apply is None."""
+
+    ref: str
+    iri: str
+    kinds: tuple[str, ...]
+    name: str | None = None
+    title: str | None = None
+    description: str | None = None
+    tags: tuple[str, ...] = ()
+    owners: tuple[str, ...] = ()
+    properties: Mapping[str, PropertyValue] = field(default_factory=dict)
+    location: str | None = None
+    media_type: str | None = None
+    compression: str | None = None
+    size: int | None = None
+    sha256: str | None = None
+    modified: datetime | None = None
+    dialect: Dialect | None = None
+    sheet: str | None = None
+    row_count: int | None = None
+    file_count: int | None = None
+    partition_key: str | None = None
+    partition_value: str | None = None
+    position: int | None = None
+    data_type: str | None = None
+    native_type: str | None = None
+    null_count: int | None = None
+    distinct_count: int | None = None
+    distinct_is_estimate: bool = False
+    is_partition_key: bool = False
+    error: str | None = None
+    warnings: tuple[str, ...] = ()
+    fields: tuple[Resource, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "properties", FrozenDict(self.properties))
+
+
+class _Facts:
+    """A resource's triples as Python values. One of the wrong type, which only foreign RDF can have, is None."""
+
+    def __init__(self, view: View, resource: Term) -> None:
+        self._view, self.values = view, view.describe(resource)
+
+    def get(self, predicate: Term, kind: type = str) -> Any:
+        terms = self.values.get(predicate)
+        value = None if not terms else text_of(min(terms)) if kind is str else value_of(min(terms))
+        return value if type(value) is kind else None
+
+    def labels(self, predicate: Term) -> tuple[str, ...]:
+        return tuple(sorted(label_of(self._view, term) for term in self.values[predicate]))
+
+    def kinds(self) -> tuple[str, ...]:
+        return tuple(name for kind, name in _KINDS.items() if kind in self.values[RDF.type])
+
+    def properties(self) -> dict[str, PropertyValue]:
+        terms = {PROP(key): min(values) for key, values in self.values.items() if key in PROP and values}
+        return {
+            key: value if isinstance(value := value_of(term), bool | int | float) else text_of(term)
+            for key, term in sorted(terms.items())
+        }
+
+
+def _entry(view: View, resource: Term) -> Entry:
+    facts = _Facts(view, resource)
+    return Entry(
+        path=facts.get(KGL.path) or ref_of(view, resource),
+        iri=text_of(resource),
+        kinds=facts.kinds(),
+        title=facts.get(DCT.title),
+        tags=facts.labels(KGL.tag),
+        size=facts.get(DCAT.byteSize, int),
+        row_count=facts.get(KGL.rowCount, int),
+        field_count=len(facts.values[KGL.hasField]) if "table" in facts.kinds() else None,
+        error=facts.get(KGL.scanError),
+    )
+
+
+@operation("GET", "/ls")
+def ls(
+    session: Session, path: str = "", recursive: bool = False, cursor: str | None = None, limit: int = PAGE_SIZE
+) -> Page[Entry]:
+    """List what a directory, partitioned table or workbook holds, by path. Without a path, list the sources."""
+    check_limit(limit)
+    with session.read() as store:
+        parent = resolve(store, path) if path.strip("/") else None
+        found = children(store, parent)
+        if recursive:
+            seen = set(found)
+            for resource in found:  # grows as it is walked
+                below = [child for child in children(store, resource) if child not in seen]
+                seen.update(below)
+                found += below
+        if parent and not found and not store.has(parent, RDF.type, KGL.Directory):
+            found = [parent]
+        keyed = sorted((ref_of(store, resource).split("/"), resource) for resource in found)
+        rest = [resource for key, resource in keyed if cursor is None or key > cursor.split("/")]
+        entries = tuple(_entry(store, resource) for resource in rest[:limit])
+        return Page(entries, entries[-1].path if len(rest) > limit else None)
+
+
+@operation("GET", "/show")
+def show(session: Session, ref: str) -> Resource:
+    """Show all that is known about a resource, with its fields."""
+    with session.read() as store:
+        resource = resolve(store, ref)
+        return _resource(store, resource, ref_of(store, resource), (resource,))
+
+
+def _fields(view: View, facts: _Facts, ref: str, trail: tuple[Term, ...]) -> tuple[Resource, ...]:
+    if len(trail) > _DEEPEST:
+        return ()
+    members = sorted(
+        (position if isinstance(position := value_of(view.object(each, KGL.position) or '""'), int) else 0, each)
+        for each in facts.values[KGL.hasField]
+        if each not in trail
+    )
+    steps = field_steps([(name_of(view, each), position, view.has(each, KGL.hasField)) for position, each in members])
+    mark = "." if "field" in facts.kinds() else "#"
+    return tuple(
+        _resource(view, each, f"{ref}{mark}{step}", (*trail, each))
+        for (_, each), step in zip(members, steps, strict=True)
+    )
+
+
+def _resource(view: View, resource: Term, ref: str, trail: tuple[Term, ...]) -> Resource:
+    facts = _Facts(view, resource)
+    dialect = {name: facts.get(term, int if name.endswith("_rows") else str) for name, term in DIALECT.items()}
+    media_type, location = facts.get(DCAT.mediaType), facts.get(DCAT.downloadURL) or facts.get(KGL.location)
+    is_field = "field" in facts.kinds()
+    if not location and not is_field and (source := min(view.subjects(KGL.root, resource), default=None)):
+        location = _Facts(view, source).get(KGL.location)
+    return Resource(
+        ref=ref,
+        iri=text_of(resource),
+        kinds=facts.kinds(),
+        name=facts.get(KGL.name),
+        title=facts.get(DCT.title),
+        description=facts.get(DCT.description),
+        tags=facts.labels(KGL.tag),
+        owners=facts.labels(KGL.owner),
+        properties=facts.properties(),
+        location=location,
+        media_type=media_type and media_type.removeprefix(MEDIA_TYPES),
+        compression=facts.get(KGL.compression),
+        size=facts.get(DCAT.byteSize, int),
+        sha256=facts.get(KGL.sha256),
+        modified=facts.get(DCT.modified, datetime),
+        dialect=Dialect(**dialect) if any(value is not None for value in dialect.values()) else None,
+        sheet=facts.get(KGL.sheet),
+        row_count=facts.get(KGL.rowCount, int),
+        file_count=None if is_field else len(view.subjects(KGL.dataFileOf, resource)) or None,
+        partition_key=facts.get(KGL.partitionKey),
+        partition_value=facts.get(KGL.partitionValue),
+        position=facts.get(KGL.position, int),
+        data_type=facts.get(KGL.dataType),
+        native_type=facts.get(KGL.nativeType),
+        null_count=facts.get(KGL.nullCount, int),
+        distinct_count=facts.get(KGL.distinctCount, int),
+        distinct_is_estimate=bool(facts.get(KGL.distinctIsEstimate, bool)),
+        is_partition_key=bool(facts.get(KGL.isPartitionKey, bool)),
+        error=facts.get(KGL.scanError),
+        warnings=tuple(sorted(map(text_of, facts.values[KGL.scanWarning]))),
+        fields=_fields(view, facts, ref, trail),
+    )

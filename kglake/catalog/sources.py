@@ -1,0 +1,77 @@
+"""Sources: the scanned locations, with the options that their scans remember."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass
+
+from kglake.catalog.refs import choose
+from kglake.errors import InvalidInputError
+from kglake.graph.claims import Claims
+from kglake.graph.terms import Pair, Term, iri, literal, text_of
+from kglake.graph.view import View
+from kglake.graph.vocabulary import KGL, RDF, Namespace
+from kglake.scan.options import ReadOptions
+
+SCAN = Namespace("urn:kglake:scan:")
+_LONGEST_NAME = 255
+
+
+@dataclass(frozen=True)
+class Source:
+    iri: Term
+    name: str
+    location: str
+    root: Term | None = None
+    exclude: tuple[str, ...] = ()
+    options: tuple[ReadOptions, ...] = ()
+
+    def origin(self, kind: str = "scan") -> Term:
+        """Who asserts what this source's scans find, or with `tags` what its tags file says."""
+        return f"<urn:kglake:origin:{kind}:{self.iri[1:-1].removeprefix('urn:kglake:scan:').replace('#', '%23')}>"
+
+    def store(self, claims: Claims) -> None:
+        assert self.root
+        pairs: list[Pair] = [(RDF.type, KGL.Source), (KGL.root, self.root), (KGL.location, iri(self.location))]
+        pairs += [(KGL.exclude, literal(pattern)) for pattern in self.exclude]
+        if self.options:
+            given = [{key: value for key, value in asdict(each).items() if value is not None} for each in self.options]
+            pairs.append((KGL.readOptions, literal(json.dumps(given, ensure_ascii=False))))
+        owned = (RDF.type, KGL.root, KGL.location, KGL.exclude, KGL.readOptions)
+        claims.describe(self.origin(), self.iri, pairs, lambda pair: pair[0] in owned)
+
+
+def check_name(name: str, what: str) -> str:
+    if name.strip() in ("", ".", "..") or "/" in name or len(name) > _LONGEST_NAME:
+        raise InvalidInputError(f"{what} must be 1 to {_LONGEST_NAME} characters without a slash, not {name[:80]!r}.")
+    return name
+
+
+def _options(text: str, name: str) -> tuple[ReadOptions, ...]:
+    try:
+        given = json.loads(text)
+        for each in given:
+            if "null_values" in each:
+                each["null_values"] = tuple(each["null_values"])
+        return tuple(ReadOptions(**each) for each in given)
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        raise InvalidInputError(
+            f"The kgl:readOptions of the source {name} are not valid. Delete that triple."
+        ) from None
+
+
+def sources(view: View) -> list[Source]:
+    found = []
+    for source in sorted(view.subjects(RDF.type, KGL.Source)):
+        facts = view.describe(source)
+        if facts[KGL.root] and facts[KGL.location] and (path := view.object(facts[KGL.root][0], KGL.path)):
+            name, exclude = text_of(path), tuple(sorted(map(text_of, facts[KGL.exclude])))
+            options = _options(text_of(facts[KGL.readOptions][0]), name) if facts[KGL.readOptions] else ()
+            found.append(Source(source, name, text_of(facts[KGL.location][0]), facts[KGL.root][0], exclude, options))
+    return found
+
+
+def source_named(view: View, name: str, *, exactly: bool = False) -> Source | None:
+    known = {source.iri: source for source in sources(view) if not exactly or source.name == name}
+    chosen = choose(name, [(source.name, term) for term, source in known.items()], lambda term: known[term].name)
+    return known[chosen] if chosen else None

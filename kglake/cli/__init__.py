@@ -1,0 +1,45 @@
+"""The `kglake` command. Its modules import the catalog only when a command runs, so that `--help` is quick."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+
+import click
+
+from kglake import __version__
+from kglake.cli import annotating, browsing, ingesting, operating, querying
+from kglake.cli.output import plain
+from kglake.cli.target import target_options
+from kglake.errors import KglakeError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="kglake")
+@target_options
+def command() -> None:
+    """A data-lake catalog whose record is an RDF graph.
+
+    A REF is a path such as lake/sales.csv, a field such as lake/sales.csv#amount, or an IRI.
+    """
+
+
+for module in (ingesting, browsing, annotating, querying, operating):
+    for each in module.COMMANDS:
+        command.add_command(each)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        command.main(prog_name="kglake")
+    except KglakeError as error:
+        click.echo("Error: " + "\n".join(map(plain, str(error).split("\n"))), err=True)
+        sys.exit(1)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or flushing at exit fails again
+        click.echo(f"Error: {plain(str(error))}", err=True)
+        sys.exit(1)

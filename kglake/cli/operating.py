@@ -1,0 +1,99 @@
+"""The commands that serve a home and keep it safe."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from kglake.cli.output import count, print_json, remark, say, size
+from kglake.cli.target import chosen, chosen_home, dry_run_option, json_option, key_values, lake_command, open_lake
+
+
+@lake_command("serve")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The loopback address to listen on.")
+@click.option(
+    "--port", default=8080, type=click.IntRange(0, 65535), metavar="N", help="0 picks a free one. [default: 8080]"
+)
+@click.option("--cors", metavar="ORIGIN", multiple=True, help="Let pages from there read and write. Can be repeated.")
+@click.option(
+    "--allow-location",
+    "readable",
+    metavar="FOLDER",
+    multiple=True,
+    help="Let REST clients have it scanned. Can be repeated.",
+)
+@click.option("--set", "pairs", metavar="NAME=VALUE", multiple=True, help="Change a limit. Can be repeated.")
+def serve(host: str, port: int, cors: tuple[str, ...], readable: tuple[str, ...], pairs: tuple[str, ...]) -> None:
+    """Serve the catalog over HTTP: /sparql, /store and /api/v1.
+
+    Other commands keep working on the same home, through the server.
+    """
+    from kglake.access.rule import name_actor
+    from kglake.settings import Settings
+    from kglake.web import server
+
+    if chosen("url"):
+        raise click.UsageError("serve takes --home, not --url.")
+    server.serve(
+        chosen_home(),
+        host=host,
+        port=port,
+        actor=name_actor(chosen("actor")),
+        settings=Settings.read(key_values(pairs, "--set")),
+        cors=cors,
+        readable=[Path(folder) for folder in readable],
+        on_ready=lambda url: remark(f"Serving {chosen_home()} at {url} (SPARQL at {url}/sparql). Ctrl-C stops it."),
+    )
+
+
+@lake_command("check")
+@click.option("--repair", is_flag=True, help="First make the store again from the commit log.")
+@json_option
+def check(repair: bool, as_json: bool) -> None:
+    """Verify the commit log, the store and the shapes.
+
+    The exit status is 1 if there is a problem.
+    """
+    lake = open_lake()
+    if lake.home and not lake.home.exists():
+        remark(f"There is no home at {lake.home} yet.")
+    report = lake.check(repair=repair)
+    if as_json:
+        print_json(report)
+    else:
+        for problem in report.problems:
+            say(problem)
+        verdict = "No problems." if report.ok else "There are problems."
+        say(f"Checked {count(report.commits, 'commit')} and {count(report.triples, 'triple')}. {verdict}")
+    if not report.ok:
+        raise SystemExit(1)
+
+
+@lake_command("backup")
+@click.argument("destination", metavar="DEST")
+@json_option
+def backup(destination: str, as_json: bool) -> None:
+    """Write the whole record, history included, to a new folder."""
+    saved = open_lake().backup(destination)
+    if as_json:
+        print_json(saved)
+    else:
+        say(f"Backed up {count(saved.commits, 'commit')} ({size(saved.size)}) to {saved.path}.")
+
+
+@lake_command("restore")
+@click.argument("source")
+@click.option("--force", is_flag=True, help="Replace the catalog that the home holds now.")
+@dry_run_option
+@json_option
+def restore(source: str, force: bool, dry_run: bool, as_json: bool) -> None:
+    """Make the home hold what a backup holds."""
+    saved = open_lake().restore(source, force=force, dry_run=dry_run)
+    if as_json:
+        print_json(saved)
+    else:
+        say(f"{'Would restore' if dry_run else 'Restored'} {count(saved.commits, 'commit')} from {saved.path}.")
+
+
+COMMANDS = (serve, check, backup, restore)

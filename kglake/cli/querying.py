@@ -1,0 +1,142 @@
+"""The commands that read and write the catalog as RDF."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from kglake.cli.output import count, print_json, print_outcome, print_table, remark, say
+from kglake.cli.target import dry_run_option, json_option, key_values, lake_command, open_lake
+from kglake.errors import InvalidInputError, KglakeError
+
+_SYNTAXES = {"ttl": "turtle", "nt": "ntriples", "nq": "nquads", "trig": "trig", "rdf": "rdfxml", "jsonld": "jsonld"}
+_SYNTAX = click.Choice(list(_SYNTAXES.values()))
+message_option = click.option("-m", "--message", help="Why the change is made; kept in the history.")
+
+
+@contextmanager
+def _sparql(text: str | None, file: str | None) -> Iterator[str | None]:
+    """The text that was typed, piped or saved. Errors in a file name that file."""
+    from kglake.graph.documents import without_byte_order_mark
+    from kglake.settings import Settings
+    from kglake.user_files import read_document
+
+    if text != "-" and file is None:
+        yield text
+        return
+    document = read_document(sys.stdin.buffer if file in (None, "-") else str(file), Settings.read())
+    try:
+        yield without_byte_order_mark(document.content, document.name).decode()
+    except UnicodeDecodeError:
+        raise InvalidInputError(f"{document.name} is not in UTF-8. Save it so.") from None
+    except KglakeError as error:
+        error.args = (re.sub(r"^(query|update)(?=, line)", lambda _: document.name, str(error)),)
+        raise
+
+
+@lake_command("query")
+@click.argument("text", metavar="[QUERY]", required=False)
+@click.option("--file", metavar="FILE", help="Read the query from a file; - is standard input.")
+@click.option("--name", help="Run a named query. `kglake queries` lists them.")
+@click.option("--param", "pairs", metavar="NAME=VALUE", multiple=True, help="Give a variable a value. Can be repeated.")
+@click.option(
+    "--format",
+    type=click.Choice(["table", "csv", "tsv", "json", "xml", "turtle", "ntriples"]),
+    help="json, xml, csv and tsv are the standard SPARQL results formats. [default: table]",
+)
+@json_option
+def query(
+    text: str | None, file: str | None, name: str | None, pairs: tuple[str, ...], format: Any, as_json: bool
+) -> None:
+    """Run a SPARQL query.
+
+    The prefixes kgl, prop, rdf, rdfs, owl, xsd, skos, dcat, dct, prov and sh need no declaration.
+    """
+    if [text, file, name].count(None) != 2:
+        raise click.UsageError("Give one of QUERY, --file and --name.")
+    if as_json and format not in (None, "json"):
+        raise click.UsageError("Give --json or --format, not both.")
+    lake, parameters, format = open_lake(), key_values(pairs, "--param"), "json" if as_json else format or "table"
+    with _sparql(text, file) as sparql:
+        if format != "table":
+            lake.query_to(sys.stdout.buffer, sparql, format=format, name=name, parameters=parameters)
+            sys.stdout.buffer.write(b"\n" if format in ("json", "xml") else b"")
+            return
+        result = lake.query(sparql, name=name, parameters=parameters)
+    if result.kind == "ask":
+        say(str(result.boolean).lower())
+    else:
+        print_table(result.columns, result.rows)
+        remark(count(len(result), "row"))
+
+
+@lake_command("queries")
+@json_option
+def queries(as_json: bool) -> None:
+    """List the named queries and their parameters."""
+    library = open_lake().queries.ls()
+    if as_json:
+        print_json(library)
+        return
+    rows = []
+    for each in library:
+        rows.append((each.name, each.question))
+        for parameter in each.parameters:
+            default = "" if parameter.default is None else f" [default: {parameter.default or 'empty'}]"
+            rows.append(("", f"  --param {parameter.name}={parameter.type.upper()}: {parameter.meaning}{default}"))
+    print_table(None, rows)
+
+
+@lake_command("update")
+@click.argument("text", metavar="[UPDATE]", required=False)
+@click.option("--file", metavar="FILE", help="Read the update from a file; - is standard input.")
+@message_option
+@dry_run_option
+@json_option
+def update(text: str | None, file: str | None, message: str | None, dry_run: bool, as_json: bool) -> None:
+    """Run a SPARQL update as one commit."""
+    if (text is None) == (file is None):
+        raise click.UsageError("Give either UPDATE or --file.")
+    with _sparql(text, file) as sparql:
+        print_outcome(open_lake().update(sparql or "", message=message, dry_run=dry_run), as_json, dry_run)
+
+
+@lake_command("load")
+@click.argument("files", nargs=-1, required=True)
+@click.option("--graph", metavar="IRI", default="default", help="Load into this named graph, and not the catalog.")
+@click.option("--format", type=_SYNTAX, help="The files' syntax. [default: by extension, else by content]")
+@click.option("--base", metavar="IRI", help="What relative IRIs are relative to. [default: each file's own URL]")
+@message_option
+@dry_run_option
+@json_option
+def load(
+    files: tuple[str, ...], graph: str, format: Any, base: str | None, message: str | None, dry_run: bool, as_json: bool
+) -> None:
+    """Load RDF files, compressed or not, as one commit.
+
+    A file named - is standard input.
+    """
+    sources = [sys.stdin.buffer if file == "-" else file for file in files]
+    outcome = open_lake().load(*sources, graph=graph, format=format, base=base, message=message, dry_run=dry_run)
+    print_outcome(outcome, as_json, dry_run)
+
+
+@lake_command("dump")
+@click.option("--graph", metavar="IRI", help="Only this graph; `default` is the catalog itself.")
+@click.option("--format", type=_SYNTAX, help="The syntax. [default: by the extension of --output, else nquads]")
+@click.option("-o", "--output", metavar="FILE", help="Write to this file, and not to standard output.")
+def dump(graph: str | None, format: Any, output: str | None) -> None:
+    """Write the catalog and loaded graphs as RDF.
+
+    History is left out, so that a dump can be loaded again. To keep everything, use `kglake backup`.
+    """
+    syntax: Any = format or _SYNTAXES.get((output or "").lower().rpartition(".")[2], "nquads")
+    open_lake().dump(sys.stdout.buffer if output in (None, "-") else str(output), graph=graph, format=syntax)
+
+
+COMMANDS = (query, queries, update, load, dump)

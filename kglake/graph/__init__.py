@@ -1,0 +1,1 @@
+"""The store, its commit log and the one write path. Knows RDF, not lakes."""

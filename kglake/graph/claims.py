@@ -1,0 +1,204 @@
+"""Who asserted each triple of the default graph, so that a scan or an import replaces only its own.
+
+An origin is a scan, a tags file, or `PEOPLE` for everything done by hand. Naming the origin of every triple would
+triple the store, so each subject has a keeper, the origin that describes it (`PEOPLE` if none is named), and a triple
+is the keeper's alone unless copies of it in the origins' own graphs say otherwise. A copy without its triple is
+dormant: it was said about a resource that is gone, and holds again if the resource comes back.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from kglake.graph.builtin import single_valued
+from kglake.graph.draft import Draft
+from kglake.graph.literals import normalise
+from kglake.graph.terms import DEFAULT_GRAPH, Pair, Quad, Term
+from kglake.graph.vocabulary import KGL, ORIGIN, ORIGINS_GRAPH, PROP, RDF, VETOED_GRAPH
+
+PEOPLE = ORIGIN["people"]
+
+
+@dataclass
+class _Facts:
+    """Everything claimed about one subject."""
+
+    keeper: Term = PEOPLE
+    holders: dict[Pair, set[Term]] = field(default_factory=dict)
+    dormant: dict[Pair, set[Term]] = field(default_factory=dict)
+    vetoed: set[Pair] = field(default_factory=set)
+
+    def quads(self, subject: Term) -> set[Quad]:
+        quads = {(subject, p, o, VETOED_GRAPH) for p, o in self.vetoed}
+        implied = {self.keeper}
+        for (p, o), origins in self.holders.items():
+            if origins:
+                quads.add((subject, p, o, DEFAULT_GRAPH))
+                if origins != implied:
+                    quads.update((subject, p, o, origin) for origin in origins)
+        quads.update((subject, p, o, origin) for (p, o), origins in self.dormant.items() for origin in origins)
+        if self.keeper != PEOPLE:
+            quads.add((subject, KGL.keptBy, self.keeper, ORIGINS_GRAPH))
+        return quads
+
+    def hold(self, pair: Pair, origin: Term) -> None:
+        """Claim a triple, unless a person removed it or it would be a second value where one is allowed."""
+        if pair in self.vetoed:
+            return
+        if pair not in self.holders and (pair[0] in single_valued() or pair[0] in PROP):
+            for other, origins in self.holders.items():
+                if origins and other[0] == pair[0]:
+                    return
+        self.holders.setdefault(pair, set()).add(origin)
+
+
+class Claims:
+    """Edits a draft on behalf of people and of other origins."""
+
+    def __init__(self, draft: Draft) -> None:
+        self.draft = draft
+
+    def _read(self, subject: Term) -> _Facts:
+        facts, present = _Facts(), []
+        for _, p, o, graph in self.draft.about(subject):
+            if graph == DEFAULT_GRAPH:
+                present.append((p, o))
+            elif graph == ORIGINS_GRAPH:
+                facts.keeper = o
+            elif graph == VETOED_GRAPH:
+                facts.vetoed.add((p, o))
+            elif graph in ORIGIN:
+                facts.dormant.setdefault((p, o), set()).add(graph)
+        facts.holders = {pair: facts.dormant.pop(pair, {facts.keeper}) for pair in present}
+        return facts
+
+    @contextmanager
+    def _editing(self, subject: Term) -> Iterator[_Facts]:
+        facts = self._read(subject)
+        before = facts.quads(subject)
+        yield facts
+        after = facts.quads(subject)
+        if gone := before - after:
+            self.draft.remove(gone)
+        self.draft.add(after - before)
+
+    def add(self, quads: Collection[Quad], *, endorse: bool = True) -> None:
+        """A person asserts these. With `endorse`, one that an import already holds will outlast that import."""
+        plain, claimed = self._split(quads)
+        self.draft.add(plain)
+        for subject, pairs in claimed.items():
+            with self._editing(subject) as facts:
+                for pair in pairs:
+                    facts.vetoed.discard(pair)
+                    origins = facts.holders.setdefault(pair, facts.dormant.pop(pair, set()))
+                    if not origins or (endorse and origins != {facts.keeper}):
+                        origins.add(PEOPLE)
+
+    def remove(self, quads: Collection[Quad], *, veto: bool = True) -> None:
+        """A person removes these, whoever holds them. With `veto`, only a person can bring them back."""
+        plain, claimed = self._split(quads)
+        self.draft.remove(plain)
+        for subject, pairs in claimed.items():
+            with self._editing(subject) as facts:
+                for pair in pairs:
+                    if facts.holders.pop(pair, set()) - {PEOPLE} and veto:
+                        facts.vetoed.add(pair)
+
+    def _split(self, quads: Collection[Quad]) -> tuple[list[Quad], dict[Term, list[Pair]]]:
+        """Set apart, by subject, the triples whose subject some origin has a say in."""
+        quads = normalise(quads)
+        self.draft.asked_graphs.update(quad[3] for quad in quads)
+        with_claims = {
+            subject
+            for subject in {quad[0] for quad in quads if not quad[3]}
+            if any(g in ORIGIN or g in (ORIGINS_GRAPH, VETOED_GRAPH) for _, _, _, g in self.draft.about(subject))
+        }
+        plain, claimed = [], defaultdict(list)
+        for quad in quads:
+            if quad[0] in with_claims and not quad[3]:
+                claimed[quad[0]].append(quad[1:3])
+            else:
+                plain.append(quad)
+        return plain, claimed
+
+    def describe(self, origin: Term, subject: Term, pairs: Iterable[Pair], scope: Callable[[Pair], bool]) -> None:
+        """As the subject's keeper, replace what `origin` says within `scope`.
+
+        A subject that had no keeper, such as one loaded from a dump, is adopted along with what lies in that scope.
+        """
+        with self._editing(subject) as facts:
+            if facts.keeper != origin:
+                for pair, origins in facts.holders.items():
+                    if scope(pair):
+                        origins.discard(facts.keeper)
+                facts.keeper = origin
+            self._replace(facts, origin, pairs, scope)
+            for pair, origins in sorted(facts.dormant.items(), key=lambda item: PEOPLE not in item[1]):
+                for holder in origins:
+                    facts.hold(pair, holder)
+            facts.dormant.clear()
+
+    def annotate(self, origin: Term, subject: Term, pairs: Iterable[Pair]) -> None:
+        """Replace all that `origin` says about a subject which it does not keep."""
+        with self._editing(subject) as facts:
+            for origins in facts.dormant.values():
+                origins.discard(origin)
+            self._replace(facts, origin, pairs, lambda _: True)
+
+    @staticmethod
+    def _replace(facts: _Facts, origin: Term, pairs: Iterable[Pair], scope: Callable[[Pair], bool]) -> None:
+        for pair, origins in facts.holders.items():
+            if scope(pair):
+                origins.discard(origin)
+        for pair in pairs:
+            facts.hold(pair, origin)
+
+    def retire(self, subject: Term) -> None:
+        """The resource is gone. Its keeper's triples go, and what others said about it turns dormant."""
+        with self._editing(subject) as facts:
+            for pair, origins in facts.holders.items():
+                facts.dormant.setdefault(pair, set()).update(origins - {facts.keeper})
+            facts.holders.clear()
+
+    def erase(self, subject: Term) -> None:
+        """Remove every triple about a subject, with all claims and vetoes."""
+        with self._editing(subject) as facts:
+            facts.keeper, facts.holders, facts.dormant, facts.vetoed = PEOPLE, {}, {}, set()
+
+    def merge(self, source: Term, target: Term) -> None:
+        """Move all that is said about `source`, and every link to it, over to the retired resource `target`."""
+        moved = self._read(source)
+        self.erase(source)
+        with self._editing(target) as facts:
+            kept, facts.dormant, facts.keeper = facts.dormant, {}, moved.keeper
+            facts.holders.update(moved.holders)
+            facts.vetoed |= moved.vetoed
+            for pair, origins in kept.items():
+                for origin in origins:
+                    facts.hold(pair, origin)
+        for subject in {quad[0] for quad in self.draft.match(o=source)}:
+            with self._editing(subject) as facts:
+                for pair in [pair for pair in facts.holders if pair[1] == source]:
+                    facts.holders.setdefault((pair[0], target), set()).update(facts.holders.pop(pair))
+
+    def drop_absent(self) -> None:
+        """Forget the claims and vetoes on subjects that the default graph lacks, as after it was emptied."""
+        for subject in {quad[0] for quad in self.draft.match(g=ORIGINS_GRAPH)}:
+            if not self.draft.has(subject):
+                self.erase(subject)
+
+    def keeper(self, subject: Term) -> Term:
+        return self.draft.object(subject, KGL.keptBy, ORIGINS_GRAPH) or PEOPLE
+
+    def kept_by(self, origin: Term) -> list[Term]:
+        return self.draft.subjects(KGL.keptBy, origin, ORIGINS_GRAPH)
+
+    def annotated_by(self, origin: Term) -> set[Term]:
+        return {quad[0] for quad in self.draft.match(g=origin)}
+
+    def is_vetoed(self, subject: Term) -> bool:
+        """Whether a person removed the resource itself, and not only some facts about it."""
+        return self.draft.has(subject, RDF.type, g=VETOED_GRAPH) and not self.draft.has(subject, RDF.type)

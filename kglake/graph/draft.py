@@ -1,0 +1,114 @@
+"""A pending change: the store plus a net difference, readable as if it were committed."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from kglake.graph.literals import normalise
+from kglake.graph.terms import DEFAULT_GRAPH, Quad, Term
+from kglake.graph.view import View
+
+# With fewer quads than this, asking the store for each is cheaper than first asking which subjects are new.
+_FEW = 8
+
+
+class Draft(View):
+    """`added` is never in the base and `removed` always is. Literals are normalised on the way in.
+
+    `asked_graphs` are those that the actor's own triples name, as opposed to the bookkeeping that goes with them.
+    """
+
+    def __init__(self, base: View) -> None:
+        self.base = base
+        self.added: set[Quad] = set()
+        self.removed: set[Quad] = set()
+        self.asked_graphs: set[Term] = set()
+        self._stored: dict[Term, set[Quad]] = {}
+        self._added_by: dict[int, defaultdict[Term, set[Quad]]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self.added or self.removed)
+
+    def add(self, quads: Collection[Quad]) -> None:
+        quads = normalise(quads)
+        if len(quads) > _FEW:
+            for subject in {quad[0] for quad in quads}.difference(self._stored):
+                if not self.base.has(subject, g=None):
+                    self._stored[subject] = set()
+        self.removed.difference_update(quads)
+        self.add_new([quad for quad in quads if not self._is_stored(quad)])
+
+    def add_new(self, quads: Collection[Quad]) -> None:
+        """Add quads that are known to be normalised and not in the base."""
+        self.added.update(quads)
+        for place, index in self._added_by.items():
+            for quad in quads:
+                index[quad[place]].add(quad)
+
+    def remove(self, quads: Collection[Quad]) -> None:
+        for quad in normalise(quads):
+            if quad in self.added:
+                self.added.remove(quad)
+                for place, index in self._added_by.items():
+                    index[quad[place]].discard(quad)
+            elif self._is_stored(quad):
+                self.removed.add(quad)
+
+    def _is_stored(self, quad: Quad) -> bool:
+        stored = self._stored.get(quad[0])
+        return self.base.has(*quad) if stored is None else quad in stored
+
+    def stored_about(self, subject: Term) -> set[Quad]:
+        """What the base says about a subject, in every graph. Read once."""
+        stored = self._stored.get(subject)
+        if stored is None:
+            stored = self._stored[subject] = set(self.base.match(subject, g=None))
+        return stored
+
+    def about(self, subject: Term) -> set[Quad]:
+        stored = self.stored_about(subject)
+        return (stored - self.removed if stored else stored).union(self._added_with(0, subject))
+
+    def _added_with(self, place: int, term: Term) -> Iterable[Quad]:
+        index = self._added_by.get(place)
+        if index is None:
+            index = self._added_by[place] = defaultdict(set)
+            for quad in self.added:
+                index[quad[place]].add(quad)
+        return index.get(term, ())
+
+    def match(
+        self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
+    ) -> list[Quad]:
+        candidates: Iterable[Quad]
+        if s is not None and (p is None or s in self._stored):
+            candidates = self.about(s)
+        else:
+            candidates = [quad for quad in self.base.match(s, p, o, g) if quad not in self.removed]
+            candidates += self._pending(s, p, o)
+        return _fitting(candidates, p, o, g)
+
+    def _pending(self, s: Term | None, p: Term | None, o: Term | None) -> Iterable[Quad]:
+        for place, term in ((0, s), (2, o), (1, p)):
+            if term is not None:
+                return self._added_with(place, term)
+        return self.added
+
+    def has(
+        self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
+    ) -> bool:
+        if s is not None and p is not None and o is not None and g is not None:
+            quad = (s, p, o, g)
+            return quad in self.added or (quad not in self.removed and self._is_stored(quad))
+        if s in self._stored or self.removed:
+            return bool(self.match(s, p, o, g))
+        return self.base.has(s, p, o, g) or bool(_fitting(self._pending(s, p, o), p, o, g))
+
+
+def _fitting(quads: Iterable[Quad], p: Term | None, o: Term | None, g: Term | None) -> list[Quad]:
+    return [
+        quad
+        for quad in quads
+        if (p is None or quad[1] == p) and (o is None or quad[2] == o) and (g is None or quad[3] == g)
+    ]

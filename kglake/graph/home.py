@@ -1,0 +1,66 @@
+"""The folder that holds a catalog: its layout and its format version."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+from kglake.errors import InvalidInputError, StorageError
+from kglake.graph.durable import replace_file, sync_folder
+from kglake.graph.log import Log
+
+FORMAT_VERSION = 1
+_OWN_NAMES = {"format.json", "commits.log", "store", "cache", "lock", "queue", "lost+found"}
+
+
+class Home:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.format_file = path / "format.json"
+        self.log = path / "commits.log"
+        self.store = path / "store"
+        self.cache = path / "cache"
+        self.lock = path / "lock"
+        self.queue = path / "queue"
+
+    def exists(self) -> bool:
+        return self.format_file.exists()
+
+    def check_vacant(self) -> None:
+        """Make sure that a home made here would not be mixed with someone's files."""
+        if self.path.is_file():
+            raise InvalidInputError(f"{self.path} is a file. A home is a folder: choose another with --home.")
+        if any(entry.name not in _OWN_NAMES and entry.name[0] != "." for entry in self.path.glob("*")):
+            raise InvalidInputError(
+                f"{self.path} holds other files and is not a kglake home. Choose a new or empty folder with --home."
+            )
+
+    def make_folder(self) -> None:
+        if not self.exists():
+            self.check_vacant()
+            self.path.mkdir(parents=True, exist_ok=True)
+
+    def create(self) -> None:
+        """Start an empty catalog. The format file comes last, so a home that has one is complete."""
+        if not self.log.exists():
+            Log.write(self.log)
+        self.write_format()
+        sync_folder(self.path.parent)
+
+    def write_format(self, log_size: int | None = None) -> None:
+        """A backup also records the size of its log, so that one cut short between two commits is noticed."""
+        fields = {"format": FORMAT_VERSION} | ({"log_size": log_size} if log_size else {})
+        replace_file(self.format_file, [json.dumps(fields).encode() + b"\n"])
+
+    def check_format(self) -> int:
+        """Refuse a format that is too new. Gives the least size that the log must have."""
+        try:
+            fields = json.loads(self.format_file.read_bytes())
+            version, log_size = int(fields["format"]), int(fields.get("log_size", 0))
+        except (ValueError, KeyError, TypeError):
+            raise StorageError(f"{self.format_file} does not name a format version. Restore a backup.") from None
+        if version > FORMAT_VERSION:
+            raise StorageError(
+                f"{self.path} has format {version}, and this kglake reads up to {FORMAT_VERSION}. Upgrade kglake."
+            )
+        return log_size

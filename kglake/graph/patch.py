@@ -1,0 +1,47 @@
+"""A net difference between two states, and its spelling as RDF Patch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pyoxigraph as ox
+
+from kglake.graph.terms import Quad, from_oxigraph
+
+
+def to_nquads(quads: Iterable[Quad]) -> bytes:
+    return "".join([f"{s} {p} {o} {g} .\n" if g else f"{s} {p} {o} .\n" for s, p, o, g in quads]).encode()
+
+
+def parse_nquads(rows: bytes) -> Iterable[ox.Quad]:
+    """Read rows that we wrote ourselves, and so need not check again."""
+    return ox.parse(rows, ox.RdfFormat.N_QUADS, lenient=True)
+
+
+@dataclass(frozen=True)
+class Patch:
+    """Each side is N-Quads, which is what the store loads fastest. Applying a patch twice equals applying it once."""
+
+    removed: bytes
+    added: bytes
+
+    @classmethod
+    def of(cls, removed: Iterable[Quad], added: Iterable[Quad]) -> Patch:
+        return cls(to_nquads(removed), to_nquads(added))
+
+    def quads(self) -> tuple[list[Quad], list[Quad]]:
+        """What it removes, and what it adds."""
+        return list(map(from_oxigraph, parse_nquads(self.removed))), list(map(from_oxigraph, parse_nquads(self.added)))
+
+    def to_rdf_patch(self) -> bytes:
+        removed, added = (b"\n" + self.removed)[:-1], (b"\n" + self.added)[:-1]
+        return b"".join((b"TX .", removed.replace(b"\n", b"\nD "), added.replace(b"\n", b"\nA "), b"\nTC .\n"))
+
+    @classmethod
+    def from_rdf_patch(cls, text: bytes) -> Patch:
+        """The inverse of `to_rdf_patch`, which puts every `D` row before every `A` row."""
+        rows = text[len(b"TX .") : -len(b"\nTC .\n")]
+        split = rows.find(b"\nA ")
+        removed, added = (rows, b"") if split < 0 else (rows[:split], rows[split:])
+        return cls((removed.replace(b"\nD ", b"\n") + b"\n")[1:], (added.replace(b"\nA ", b"\n") + b"\n")[1:])

@@ -1,0 +1,199 @@
+"""An open home: the store, kept in step with the commit log, and the one write path."""
+
+from __future__ import annotations
+
+import secrets
+import shutil
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from kglake.errors import StorageError
+from kglake.graph import history
+from kglake.graph.builtin import ontology
+from kglake.graph.draft import Draft
+from kglake.graph.home import Home
+from kglake.graph.log import START, DamagedRecordError, Header, Log, Position
+from kglake.graph.patch import Patch
+from kglake.graph.shacl import gate
+from kglake.graph.shared_lock import SharedLock
+from kglake.graph.store import Store
+from kglake.graph.terms import Quad, Term, literal, text_of, value_of
+from kglake.graph.vocabulary import COMMIT, HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, PROV, STATE_GRAPH
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The steps of the write path that the layers above supply.
+
+    `permit` raises if the actor may not write to those graphs. `infer` adds what follows from it to the draft.
+    """
+
+    permit: Callable[[str, Iterable[Term]], None]
+    infer: Callable[[Draft], None] | None = None
+
+
+class Repository:
+    """The caller holds the home's lock. Threads may share one: they read together, and write in turn."""
+
+    def __init__(self, home: Home, rules: Rules) -> None:
+        self.home, self._rules = home, rules
+        self._writer = threading.RLock()
+        self._readers = SharedLock()
+        self._store: Store | None = None
+        self.last_commit: Term | None = None
+        self._open()
+
+    def _open(self, *, rebuild: bool = False) -> Store:
+        """Open the store and replay what it lacks. If it is lost, or belongs to another log, start it over."""
+        self.home.check_format()
+        self.log = Log(self.home.log)
+        store = None
+        if not rebuild:
+            with suppress(RuntimeError):  # Oxigraph's word for a corrupt store; a failing disk is an OSError
+                store = Store(self.home.store)
+        state = _read_state(store) if store else None
+        if store is None or state is None or state[0].epoch != self.log.epoch:
+            for _ in self._whole_records(START):
+                pass  # a damaged log must not cost us the store as well
+            store = self._empty_store(store)
+            state = Position(self.log.epoch, START), None
+        self.head, self.last_commit = state
+        try:
+            if self.head.offset > self.home.log.stat().st_size:
+                raise DamagedRecordError(self.home.log, self.home.log.stat().st_size, torn=False)
+            for start, end, commit, patch in self._whole_records(self.head.offset):
+                if start == state[0].offset:
+                    for leftover in self.home.store.glob("bulk-*"):
+                        leftover.unlink()
+                self._advance(store, patch(), end, commit)
+            stored = set(store.match(g=ONTOLOGY_GRAPH))
+            store.apply(Patch.of(stored - ontology(), ontology() - stored))
+        except BaseException:
+            store.close()
+            raise
+        self._store = store
+        return store
+
+    def _empty_store(self, old: Store | None) -> Store:
+        if old:
+            old.close()
+        # Renamed first, so that a crash never leaves half a store in its place.
+        discarded = self.home.cache / "discarded-store"
+        shutil.rmtree(discarded, ignore_errors=True)
+        if self.home.store.exists():
+            self.home.cache.mkdir(exist_ok=True)
+            self.home.store.rename(discarded)
+            shutil.rmtree(discarded)
+        store = Store(self.home.store)
+        store.apply(Patch.of([], [_state(Position(self.log.epoch, START), None)]))
+        return store
+
+    def _whole_records(self, start: int) -> Iterator[tuple[int, int, Term, Callable[[], Patch]]]:
+        try:
+            for record in self.log.records(start):
+                yield record.start, record.end, COMMIT[record.header.id], record.patch
+        except DamagedRecordError as damage:
+            if not damage.torn:
+                raise
+            self.log.truncate(damage.offset)  # it was never acknowledged
+
+    def _advance(self, store: Store, patch: Patch, end: int, commit: Term) -> None:
+        """The new position is stored after the patch, so a crash in between only means applying it again."""
+        head = Position(self.log.epoch, end)
+        store.apply(patch)
+        store.apply(Patch.of([], [_state(head, commit)]))
+        store.apply(Patch.of([_state(self.head, self.last_commit)], []))
+        self.head, self.last_commit = head, commit
+
+    def _usable(self) -> Store:
+        if self._store is None:
+            with self._writer, self._readers.exclusive():
+                return self._store or self._open()
+        return self._store
+
+    @contextmanager
+    def read(self) -> Iterator[Store]:
+        """The store between two commits. It stays there until the block ends."""
+        while True:
+            self._usable()
+            with self._readers.shared():
+                if self._store:
+                    yield self._store
+                    return
+
+    @contextmanager
+    def write(self) -> Iterator[Draft]:
+        """An empty draft on the present state. Other writers wait until the block ends; readers do not."""
+        with self._writer:
+            yield Draft(self._usable())
+
+    def commit(self, draft: Draft, actor: str, message: str, *, trusted: bool, dry_run: bool) -> str | None:
+        """The write path, inside `write`. Gives the commit's id, or None for a dry run or an empty difference.
+
+        The draft has normalised the literals and holds the net difference. A `trusted` one was built by our own
+        typed code, and skips the built-in shapes.
+        """
+        self._rules.permit(actor, draft.asked_graphs)
+        if not draft:
+            return None
+        if not trusted:
+            gate.enforce(draft)
+        if self._rules.infer:
+            self._rules.infer(draft)
+        if dry_run or not draft:
+            return None
+        header = Header(secrets.token_hex(8), self._next_time(draft), actor, message)
+        history.record(draft, header, self.last_commit)
+        patch = Patch.of(draft.removed, draft.added)
+        store = self._usable()
+        try:
+            end = self.log.append(self.head.offset, header, patch)
+        except OSError as error:
+            raise StorageError(f"Nothing was stored: cannot write {self.home.log}: {error.strerror}.") from error
+        with self._readers.exclusive():
+            try:
+                self._advance(store, patch, end, COMMIT[header.id])
+            except BaseException as error:
+                # The commit stands. Nobody may read half of it, so the next use reopens the store and replays it.
+                self.close()
+                if not isinstance(error, OSError):
+                    raise
+        return header.id
+
+    def _next_time(self, draft: Draft) -> datetime:
+        """Now, but later than the last commit even if the clock went back."""
+        now = datetime.now(UTC)
+        stamp = self.last_commit and draft.base.object(self.last_commit, PROV.endedAtTime, HISTORY_GRAPH)
+        last = stamp and value_of(stamp)
+        return max(now, last + timedelta(microseconds=1)) if isinstance(last, datetime) else now
+
+    def rebuild(self) -> None:
+        """Make the store again from the log."""
+        with self._writer, self._readers.exclusive():
+            for _ in self.log.records(end=self.head.offset):
+                pass
+            self.close()
+            self._open(rebuild=True)
+
+    def close(self) -> None:
+        store, self._store = self._store, None
+        if store:
+            with suppress(OSError):
+                store.close()
+
+
+def _state(position: Position, commit: Term | None) -> Quad:
+    return commit or HISTORY_GRAPH, KGL.logPosition, literal(f"{position.epoch} {position.offset}"), STATE_GRAPH
+
+
+def _read_state(store: Store) -> tuple[Position, Term | None] | None:
+    quads = sorted(store.match(g=STATE_GRAPH), key=lambda quad: int(text_of(quad[2]).split()[1]))
+    if not quads:
+        return None
+    store.apply(Patch.of(quads[:-1], []))
+    commit, _, position, _ = quads[-1]
+    epoch, offset = text_of(position).split()
+    return Position(epoch, int(offset)), commit if commit in COMMIT else None

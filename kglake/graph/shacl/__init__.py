@@ -1,0 +1,1 @@
+"""The SHACL gate: finds the nodes that a change can affect, and has pySHACL judge them."""

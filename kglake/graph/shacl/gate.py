@@ -1,0 +1,53 @@
+"""Refuses a change that breaks the built-in shapes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+
+from kglake.errors import ShapeError
+from kglake.graph.builtin import shapes
+from kglake.graph.draft import Draft
+from kglake.graph.shacl.focus import Targets
+from kglake.graph.terms import Term
+from kglake.graph.view import View
+
+_SHOWN = 10
+
+
+@dataclass(frozen=True, order=True)
+class Violation:
+    resource: str
+    property: str
+    expected: str
+    found: str
+
+    def __str__(self) -> str:
+        return f"{self.resource}, property {self.property}: expected {self.expected}; found {self.found}"
+
+
+@cache
+def _targets() -> Targets:
+    return Targets(shapes())
+
+
+def _judge(view: View, focus: dict[Term, set[Term]]) -> list[Violation]:
+    if not focus:
+        return []
+    from kglake.graph.shacl.judge import judge  # rdflib and pySHACL take half a second to import
+
+    return sorted({Violation(*result) for result in judge(shapes(), view, focus)})
+
+
+def violations(view: View) -> list[Violation]:
+    """Every violation in the default graph."""
+    return _judge(view, _targets().everywhere(view))
+
+
+def enforce(draft: Draft) -> None:
+    found = _judge(draft, _targets().affected(draft))
+    if found:
+        lines = [f"  {violation}" for violation in found[:_SHOWN]]
+        if len(found) > _SHOWN:
+            lines.append(f"  and {len(found) - _SHOWN} more")
+        raise ShapeError("\n".join(["Nothing was stored, because the change breaks the catalog's shapes:", *lines]))

@@ -1,0 +1,1 @@
+"""Runs users' SPARQL in worker processes that can be killed."""

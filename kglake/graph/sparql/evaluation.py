@@ -1,0 +1,130 @@
+"""Answers a query or a dump inside a worker, writing the result out as it comes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import pyoxigraph as ox
+
+from kglake.errors import InvalidInputError
+from kglake.graph.sparql.lexer import Token, closing_brace
+from kglake.graph.sparql.messages import Dataset, Dump, Finished, Query, Started
+from kglake.graph.store import Store
+from kglake.graph.terms import DEFAULT_GRAPH, Term, to_oxigraph
+from kglake.graph.vocabulary import PREFIXES, is_system_graph
+from kglake.settings import MEGABYTE, Settings
+
+_IN_MEMORY = 1 << 16
+
+
+class NotAcceptableError(InvalidInputError):
+    code = "not-acceptable"
+    status = 406
+
+
+class Output:
+    """Keeps a small result in memory and spills a large one to the spool file."""
+
+    def __init__(self, spool: Path, announce: Callable[[Started], None], settings: Settings | None) -> None:
+        self._spool, self._announce, self._settings = spool, announce, settings
+        self._limit = settings.result_mb * MEGABYTE if settings else float("inf")
+        self._memory = bytearray()
+        self._file: IO[bytes] | None = None
+        self._size = 0
+        self.media_type = ""
+
+    def write(self, data: bytes) -> int:
+        self._size += len(data)
+        if self._settings and self._size > self._limit:
+            raise self._settings.passed("result_mb", "The result is larger than {} MB. Add a LIMIT or narrow the query")
+        if self._file:
+            return self._file.write(data)
+        self._memory += data
+        if self._size > _IN_MEMORY:
+            self._file = self._spool.open("wb", buffering=1 << 18)
+            self._file.write(self._memory)
+            self._announce(Started(self.media_type))
+        return len(data)
+
+    def flush(self) -> None:
+        """`finish` does it."""
+
+    def finish(self) -> Finished:
+        if self._file:
+            self._file.close()
+        return Finished(self.media_type, None if self._file else bytes(self._memory))
+
+
+def dataset_arguments(dataset: Dataset) -> dict[str, Any]:
+    """Always both: given only one, Oxigraph would take the other from the query."""
+    if not dataset:
+        return {}
+    return {
+        "default_graph": [to_oxigraph(graph) for graph in dataset.default],
+        "named_graphs": [to_oxigraph(graph) for graph in dataset.named],
+    }
+
+
+def answer(store: Store, query: Query, settings: Settings, output: Output) -> None:
+    sparql = query.sparql
+    text = _bind(sparql.text, sparql.vet(settings), query.bindings)
+    try:
+        result = store.oxigraph.query(text, base_iri=sparql.base, prefixes=PREFIXES, **dataset_arguments(query.dataset))
+    except SyntaxError:
+        raise sparql.syntax_error() from None
+    sink: Any = output
+    if isinstance(result, ox.QueryTriples):
+        if not query.graph_type:
+            raise NotAcceptableError("CONSTRUCT and DESCRIBE give a graph. Ask for turtle, ntriples, xml or json.")
+        output.media_type = query.graph_type
+        ox.serialize(result, sink, ox.RdfFormat.from_media_type(query.graph_type), prefixes=PREFIXES)
+    else:
+        if not query.table_type:
+            raise NotAcceptableError("SELECT and ASK give a table or a boolean. Ask for json, xml, csv or tsv.")
+        output.media_type = query.table_type
+        result.serialize(sink, ox.QueryResultsFormat.from_media_type(query.table_type))
+
+
+def _bind(text: str, tokens: list[Token], bindings: dict[str, Term]) -> str:
+    """Open the query's pattern with a VALUES block of terms. Oxigraph substitutes only projected variables."""
+    if not bindings:
+        return text
+    used = {token.text[1:] for token in tokens if token.kind == "variable"}
+    if unknown := sorted(bindings.keys() - used):
+        raise InvalidInputError(f"The query has no variable ?{unknown[0]} to give a value to.")
+    depth, index = 0, 0
+    while index < len(tokens):
+        token = tokens[index]
+        depth += (token.text == "(") - (token.text == ")")
+        if token.text == "{" and not depth:
+            if tokens[index - 1].keyword != "CONSTRUCT":
+                names, terms = " ".join(f"?{name}" for name in bindings), " ".join(bindings.values())
+                return f"{text[: token.end]} VALUES ({names}) {{ ({terms}) }} {text[token.end :]}"
+            index = closing_brace(tokens, index)
+        index += 1
+    return text
+
+
+def dump(store: Store, request: Dump, output: Output) -> None:
+    syntax = ox.RdfFormat.from_media_type(request.media_type)
+    assert syntax
+    if request.graph is not None:
+        graphs = [request.graph]
+    else:
+        graphs = [DEFAULT_GRAPH, *sorted(graph for graph in store.graphs() if not is_system_graph(graph))]
+        if len(graphs) > 1 and not syntax.supports_datasets:
+            raise InvalidInputError(
+                f"{syntax.name} holds one graph, and the catalog has named graphs too. Choose nquads, trig or jsonld, "
+                "or one graph with --graph (`default` is the catalog itself)."
+            )
+
+    def statements() -> Iterator[Any]:
+        for graph in graphs:
+            quads = store.oxigraph.quads_for_pattern(None, None, None, to_oxigraph(graph))  # type: ignore[arg-type]
+            yield from quads if request.graph is None else (quad.triple for quad in quads)
+
+    output.media_type = request.media_type
+    sink: Any = output
+    ox.serialize(statements(), sink, syntax, prefixes=PREFIXES)

@@ -1,0 +1,77 @@
+"""Oxigraph, read as string terms and written by patches."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyoxigraph as ox
+
+from kglake.graph.patch import Patch, parse_nquads
+from kglake.graph.terms import DEFAULT_GRAPH, Quad, Term, from_oxigraph, to_oxigraph
+from kglake.graph.view import View
+
+# Past this many quads the bulk loader beats a transaction.
+_BULK_QUADS = 10_000
+# Writes that were not flushed are replayed at the next opening, at about the cost of making them.
+_FLUSH_QUADS = 2_000
+
+
+class Store(View):
+    """No Oxigraph iterator leaves a method: one that is dropped in another thread aborts the process."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self.oxigraph = ox.Store(path)
+        self._unflushed = 0
+
+    def _find(self, s: Term | None, p: Term | None, o: Term | None, g: Term | None) -> Iterator[ox.Quad]:
+        if (s and s[0] == '"') or (p and p[0] != "<"):
+            return iter(())
+        pattern = [None if term is None else to_oxigraph(term) for term in (s, p, o, g)]
+        return self.oxigraph.quads_for_pattern(*pattern)  # type: ignore[arg-type]
+
+    def match(
+        self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
+    ) -> list[Quad]:
+        if g is None:
+            return list(map(from_oxigraph, self._find(s, p, o, g)))
+        return [
+            (s or str(quad.subject), p or str(quad.predicate), str(quad.object), g) for quad in self._find(s, p, o, g)
+        ]
+
+    def has(
+        self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
+    ) -> bool:
+        return next(self._find(s, p, o, g), None) is not None
+
+    def graphs(self) -> list[Term]:
+        """The named graphs. A graph exists for as long as it holds a triple."""
+        return [str(graph) for graph in self.oxigraph.named_graphs()]
+
+    def apply(self, patch: Patch) -> None:
+        """Not atomic by itself: the caller keeps readers out, and repeats the patch after a crash."""
+        shrunk = set()
+        for quad in parse_nquads(patch.removed):
+            self.oxigraph.remove(quad)
+            shrunk.add(quad.graph_name)
+            self._unflushed += 1
+        if (count := patch.added.count(b"\n")) > _BULK_QUADS:
+            self.oxigraph.bulk_extend(parse_nquads(patch.added))
+        elif count:
+            self.oxigraph.extend(parse_nquads(patch.added))
+            self._unflushed += count
+        for graph in shrunk - {ox.DefaultGraph()}:
+            if not self.has(g=str(graph)):
+                self.oxigraph.remove_graph(graph)
+
+    def checkpoint(self, target: Path) -> None:
+        """Make an independent copy, by hard links where the file system has them."""
+        self.oxigraph.backup(target)
+        self._unflushed = 0
+
+    def close(self) -> None:
+        try:
+            if self._unflushed > _FLUSH_QUADS:
+                self.oxigraph.flush()
+        finally:
+            del self.oxigraph

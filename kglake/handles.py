@@ -1,0 +1,102 @@
+"""The nouns of a `Lake`, such as `lake.tags`. Each method runs one operation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
+
+from kglake.catalog import descriptions, tags
+from kglake.catalog.descriptions import PropertyValue
+from kglake.catalog.tags import Tag
+from kglake.errors import InvalidInputError
+from kglake.operation import PAGE_SIZE, Outcome, Page, Runner
+from kglake.rdf import library
+from kglake.rdf.library import NamedQuery
+
+T = TypeVar("T")
+
+
+def gather(fetch: Callable[[str | None, int], Page[T]], limit: int | None = None) -> tuple[T, ...]:
+    """The items of all pages, or the first `limit` of them. `fetch` takes a cursor and a page size."""
+    if limit is not None and limit < 1:
+        raise InvalidInputError(f"A limit must be 1 or more, not {limit}.")
+
+    def items() -> Iterator[T]:
+        cursor = None
+        while True:
+            page = fetch(cursor, min(limit or PAGE_SIZE, PAGE_SIZE))
+            yield from page.items
+            if (cursor := page.next_cursor) is None:
+                return
+
+    return tuple(islice(items(), limit))
+
+
+def _names(names: tuple[str, ...]) -> tuple[str, ...]:
+    if not all(isinstance(name, str) for name in names):
+        raise InvalidInputError(
+            "Give each name as an argument of its own, as in add(ref, 'a', 'b') or add(ref, *names)."
+        )
+    return names
+
+
+@dataclass(frozen=True)
+class Tags:
+    _run: Runner
+
+    def add(self, ref: str, *names: str) -> Outcome:
+        """Assign tags to a resource. A tag is made when it is first named."""
+        return self._run(tags.add_tags, ref, _names(names))
+
+    def remove(self, ref: str, *names: str) -> Outcome:
+        """Take tags off a resource, whoever assigned them. No later scan puts them back."""
+        return self._run(tags.remove_tags, ref, _names(names))
+
+    def nest(self, tag: str, broader: str) -> Outcome:
+        """Place a tag under a broader one."""
+        return self._run(tags.nest_tag, tag, broader)
+
+    def unnest(self, tag: str, broader: str) -> Outcome:
+        """Take a tag out from under a broader one."""
+        return self._run(tags.unnest_tag, tag, broader)
+
+    def ls(self) -> tuple[Tag, ...]:
+        """All tags, by label."""
+        return gather(lambda cursor, size: self._run(tags.list_tags, cursor, size))
+
+
+@dataclass(frozen=True)
+class Owners:
+    _run: Runner
+
+    def add(self, ref: str, *names: str) -> Outcome:
+        """Name people or teams as owners of a resource."""
+        return self._run(descriptions.add_owners, ref, _names(names))
+
+    def remove(self, ref: str, *names: str) -> Outcome:
+        """Remove owners from a resource."""
+        return self._run(descriptions.remove_owners, ref, _names(names))
+
+
+@dataclass(frozen=True)
+class Properties:
+    _run: Runner
+
+    def set(self, ref: str, properties: Mapping[str, PropertyValue]) -> Outcome:
+        """Give keys their values on a resource. Other keys stay as they are."""
+        return self._run(descriptions.set_properties, ref, properties)
+
+    def remove(self, ref: str, *keys: str) -> Outcome:
+        """Remove keys and their values from a resource."""
+        return self._run(descriptions.remove_properties, ref, _names(keys))
+
+
+@dataclass(frozen=True)
+class Queries:
+    _run: Runner
+
+    def ls(self) -> tuple[NamedQuery, ...]:
+        """The named queries, which `Lake.query(name=…)` runs."""
+        return self._run(library.list_queries)

@@ -1,0 +1,249 @@
+"""`Lake`, the one entry object. It wires the parts together and holds no logic."""
+
+from __future__ import annotations
+
+import os
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO, Self
+
+from kglake.access.rule import name_actor
+from kglake.catalog import annotations as bulk
+from kglake.catalog import descriptions, forget, history, rename, resources
+from kglake.catalog.annotation_file import read_annotations
+from kglake.catalog.history import Commit
+from kglake.catalog.ingest import Scanner
+from kglake.catalog.recording import IngestReport
+from kglake.catalog.resources import Entry, Resource
+from kglake.errors import InvalidInputError
+from kglake.graph.sparql.pool import Download
+from kglake.handles import Owners, Properties, Queries, Tags, gather
+from kglake.operation import Outcome, Runner
+from kglake.rdf import backup, check, querying, writing
+from kglake.rdf.backup import Backup
+from kglake.rdf.check import CheckReport
+from kglake.rdf.querying import ResultFormat, Syntax
+from kglake.rdf.results import IRI, QueryResult, read_result
+from kglake.scan.options import ReadOptions
+from kglake.settings import Settings
+from kglake.transport.local import Local
+from kglake.user_files import PathLike, read_document, write_chunks
+
+if TYPE_CHECKING:
+    from kglake.transport.remote import Remote
+
+Parameters = Mapping[str, bool | int | float | str]
+
+
+class Lake:
+    """A catalog. Get one from `open`, `temporary` or `connect`.
+
+    Each write is one commit: all of it is stored, durably, or a `KglakeError` is raised and none of it is. Threads
+    may share a `Lake`, and an idle one blocks nobody.
+
+    >>> with Lake.temporary() as lake:
+    ...     outcome = lake.update('INSERT DATA { <urn:a> rdfs:label "A" }')
+    ...     [row["label"] for row in lake.query("SELECT ?label { ?s rdfs:label ?label }")]
+    ['A']
+    """
+
+    def __init__(self, transport: Local | Remote, settings: Settings) -> None:
+        self._transport, self._settings = transport, settings
+        self._run: Runner = transport.run
+        self._finalizer = weakref.finalize(self, _close, transport, os.getpid())
+
+    @classmethod
+    def open(
+        cls, path: PathLike | None = None, *, actor: str | None = None, settings: Mapping[str, float] | None = None
+    ) -> Self:
+        """The catalog whose home is `path`, else `KGLAKE_HOME`, else `./.kglake`. The first write makes it."""
+        limits = Settings.read(settings)
+        return cls(Local(Path(path or os.environ.get("KGLAKE_HOME") or ".kglake"), name_actor(actor), limits), limits)
+
+    @classmethod
+    def temporary(cls, *, actor: str | None = None, settings: Mapping[str, float] | None = None) -> Self:
+        """An empty catalog that is deleted when it is closed."""
+        limits = Settings.read(settings)
+        return cls(Local.temporary(name_actor(actor), limits), limits)
+
+    @classmethod
+    def connect(cls, url: str, *, token: str | None = None, actor: str | None = None) -> Self:
+        """The catalog that a server holds."""
+        from kglake.transport.remote import Remote
+
+        return cls(Remote(url, token, name_actor(actor)), Settings.read())
+
+    @property
+    def home(self) -> Path | None:
+        """The catalog's folder, or None if it was reached by `connect`."""
+        return self._transport.engine.home.path if isinstance(self._transport, Local) else None
+
+    def close(self) -> None:
+        """Stop the query workers and let go of the home. It also happens when the program ends."""
+        self._finalizer()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _run_while_alive(self, *args: Any, **kwargs: Any) -> Any:
+        # A handle holds this method, and so keeps the lake from being closed under it.
+        return self._run(*args, **kwargs)
+
+    @property
+    def tags(self) -> Tags:
+        return Tags(self._run_while_alive)
+
+    @property
+    def owners(self) -> Owners:
+        return Owners(self._run_while_alive)
+
+    @property
+    def properties(self) -> Properties:
+        return Properties(self._run_while_alive)
+
+    @property
+    def queries(self) -> Queries:
+        return Queries(self._run_while_alive)
+
+    def ingest(
+        self,
+        location: PathLike,
+        *,
+        name: str | None = None,
+        tags: PathLike | None = None,
+        tags_options: ReadOptions | None = None,
+        tags_separator: str | None = None,
+        exclude: Sequence[str] = (),
+        options: ReadOptions | Sequence[ReadOptions] = (),
+        reset_options: bool = False,
+        reread: bool = False,
+        force: bool = False,
+        dry_run: bool = False,
+        progress: Callable[[int, int, str], None] | None = None,
+    ) -> IngestReport:
+        """Catalog a file or folder in place. This process reads the files, and only those that changed.
+
+        The source remembers `exclude` and `options` until `reset_options`. `progress` gets the number of files read,
+        the number to read and a path.
+        """
+        rows, notes = read_annotations(Path(tags), tags_options, tags_separator, "--tags-") if tags else (None, [])
+        user_cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "kglake"
+        cache = (self.home / "cache" if self.home else user_cache) / "profiles"
+        report = Scanner(self._run, cache, (self.home,) if self.home else (), None, progress).ingest(
+            os.fspath(location),
+            name=name,
+            tags=rows,
+            exclude=[exclude] if isinstance(exclude, str) else exclude,
+            options=[options] if isinstance(options, ReadOptions) else options,
+            reset_options=reset_options,
+            reread=reread,
+            force=force,
+            dry_run=dry_run,
+        )
+        return replace(report, warnings=(*notes, *report.warnings))
+
+    def ls(self, path: str = "", *, recursive: bool = False) -> tuple[Entry, ...]:
+        """What a directory, partitioned table or workbook holds. Without a path, the sources."""
+        return gather(lambda cursor, size: self._run(resources.ls, path, recursive, cursor, size))
+
+    def show(self, ref: str) -> Resource:
+        """All that is known about a resource, with its fields."""
+        return self._run(resources.show, ref)
+
+    def history(self, ref: str | None = None, *, limit: int | None = None) -> tuple[Commit, ...]:
+        """Commits, newest first: all of them, or those that changed a resource or its fields."""
+        return gather(lambda cursor, size: self._run(history.history, ref, cursor, size), limit)
+
+    def describe(self, ref: str, *, title: str | None = None, description: str | None = None) -> Outcome:
+        """Set a resource's title, its description or both. An empty one is removed."""
+        return self._run(descriptions.describe, ref, title, description)
+
+    def annotate(
+        self, file: PathLike, *, options: ReadOptions | None = None, separator: str | None = None, dry_run: bool = False
+    ) -> Outcome:
+        """Apply a CSV file or workbook of tags, owners, titles, descriptions and properties."""
+        rows, notes = read_annotations(Path(file), options, separator, "--")
+        outcome = self._run(bulk.annotate, rows, dry_run)
+        return replace(outcome, warnings=(*notes, *outcome.warnings))
+
+    def rename(self, ref: str, new_name: str, *, dry_run: bool = False) -> Outcome:
+        """Rename a source, directory, file, table or field. It keeps its IRI, tags and history."""
+        return self._run(rename.rename, ref, new_name, dry_run)
+
+    def forget(self, source: str, *, dry_run: bool = False) -> Outcome:
+        """Remove a source, and all that was said about its resources, from the catalog."""
+        return self._run(forget.forget, source, dry_run)
+
+    def query(
+        self, text: str | None = None, *, name: str | None = None, parameters: Parameters | None = None
+    ) -> QueryResult:
+        """Run a SPARQL query, given as `text` or by `name`. A parameter is a literal, unless it is an `IRI`."""
+        return read_result(self._download(text, name, parameters, None))
+
+    def query_to(
+        self,
+        output: PathLike | BinaryIO,
+        text: str | None = None,
+        *,
+        format: ResultFormat,
+        name: str | None = None,
+        parameters: Parameters | None = None,
+    ) -> None:
+        """Run a query, and write its result in a standard format."""
+        write_chunks(output, self._download(text, name, parameters, format).chunks)
+
+    def _download(
+        self,
+        text: str | None,
+        name: str | None,
+        parameters: Parameters | None,
+        format: ResultFormat | None,
+    ) -> Download:
+        iris = {key: str(value) for key, value in (parameters or {}).items() if isinstance(value, IRI)}
+        literals = {key: value for key, value in (parameters or {}).items() if key not in iris}
+        return self._run(querying.query, text, name, literals, iris, format)
+
+    def update(self, text: str, *, message: str | None = None, dry_run: bool = False) -> Outcome:
+        """Run a SPARQL update."""
+        return self._run(writing.update, text, message, dry_run)
+
+    def load(
+        self,
+        *files: PathLike | BinaryIO,
+        graph: str = "default",
+        format: Syntax | None = None,
+        base: str | None = None,
+        message: str | None = None,
+        dry_run: bool = False,
+    ) -> Outcome:
+        """Add the triples of RDF files, compressed or not. `base` is what their relative IRIs are relative to."""
+        documents = [read_document(file, self._settings) for file in files]
+        return self._run(writing.load, documents, graph, format, base, message, dry_run)
+
+    def dump(self, output: PathLike | BinaryIO, *, graph: str | None = None, format: Syntax = "nquads") -> None:
+        """Write the catalog and the graphs that people loaded as RDF, or one graph: an IRI, or `default`."""
+        write_chunks(output, self._run(querying.dump, graph, format).chunks)
+
+    def check(self, *, repair: bool = False) -> CheckReport:
+        """Verify the commit log, the store and the shapes. With `repair`, first make the store again from the log."""
+        return self._run(check.check, repair)
+
+    def backup(self, destination: PathLike) -> Backup:
+        """Write the whole record, history included, to a new folder."""
+        return backup.back_up(self._run, self.home, Path(destination).expanduser())
+
+    def restore(self, source: PathLike, *, force: bool = False, dry_run: bool = False) -> Backup:
+        """Make this home hold what a backup holds. It must be empty, unless `force`, and no server may hold it."""
+        if not isinstance(self._transport, Local):
+            raise InvalidInputError("A server's catalog cannot be restored. Stop the server, and restore its home.")
+        return backup.restore(self._transport.engine.lease, Path(source).expanduser(), force=force, dry_run=dry_run)
+
+
+def _close(transport: Local | Remote, owner: int) -> None:
+    if os.getpid() == owner:  # and not in a forked child, whose exit must not end the parent's workers
+        transport.close()

@@ -1,0 +1,118 @@
+"""Operations: each is written once, as a typed function of a `Session`. REST and the remote client derive from that."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Concatenate, Generic, Literal, ParamSpec, Protocol, TypeVar
+
+from kglake.errors import InvalidInputError
+from kglake.graph.claims import Claims
+from kglake.graph.draft import Draft
+from kglake.graph.lease import Lease
+from kglake.graph.repository import Repository
+from kglake.graph.sparql.pool import Pool
+from kglake.graph.store import Store
+from kglake.graph.vocabulary import is_system_graph
+from kglake.settings import Settings
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+PAGE_SIZE = 1000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a write did. `commit` is None if nothing changed, and in a dry run. The counts are of triples."""
+
+    commit: str | None
+    added: int
+    removed: int
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    """Part of a long list. Pass `next_cursor` back as `cursor` for the next part; it is None on the last."""
+
+    items: tuple[T, ...]
+    next_cursor: str | None = None
+
+
+def check_limit(limit: int) -> None:
+    if not 1 <= limit <= PAGE_SIZE:
+        raise InvalidInputError(f"The limit of a page must be from 1 to {PAGE_SIZE}, not {limit}.")
+
+
+class Edit:
+    """A change in the making. Nothing is stored until `commit`."""
+
+    def __init__(self, repository: Repository, draft: Draft, actor: str) -> None:
+        self.repository, self.draft, self._actor = repository, draft, actor
+        self.claims = Claims(draft)
+        self.warnings: list[str] = []
+
+    def commit(self, message: str, *, dry_run: bool = False, trusted: bool = True) -> Outcome:
+        added, removed = (
+            sum(not quad[3] or not is_system_graph(quad[3]) for quad in side)
+            for side in (self.draft.added, self.draft.removed)
+        )
+        commit = self.repository.commit(self.draft, self._actor, printable(message), trusted=trusted, dry_run=dry_run)
+        return Outcome(commit, added, removed, tuple(self.warnings))
+
+
+def printable(message: str) -> str:
+    """A commit message of one line and bounded length."""
+    line = " ".join(message.encode(errors="replace").decode().split())
+    return line if len(line) <= 500 else line[:499] + "…"
+
+
+@dataclass(frozen=True)
+class Session:
+    """An actor at work on a home. `readable` are the folders that the operator lets it scan."""
+
+    actor: str
+    settings: Settings
+    lease: Lease
+    pool: Pool
+    readable: tuple[Path, ...] = ()
+
+    @contextmanager
+    def read(self) -> Iterator[Store]:
+        with self.lease.hold() as repository, repository.read() as store:
+            yield store
+
+    @contextmanager
+    def edit(self) -> Iterator[Edit]:
+        with self.lease.hold() as repository, repository.write() as draft:
+            yield Edit(repository, draft, self.actor)
+
+
+class Runner(Protocol):
+    """Runs an operation, in this process or on a server."""
+
+    def __call__(self, function: Callable[Concatenate[Session, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T: ...
+
+
+@dataclass(frozen=True)
+class Route:
+    method: Literal["GET", "POST"]
+    path: str
+    writes: bool
+
+
+ROUTES: dict[Callable[..., Any], Route] = {}
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def operation(method: Literal["GET", "POST"], path: str, *, writes: bool | None = None) -> Callable[[F], F]:
+    """Make a function available at `/api/v1` + `path`. Unless told otherwise, POST writes and GET does not."""
+
+    def register(function: F) -> F:
+        ROUTES[function] = Route(method, f"/api/v1{path}", method == "POST" if writes is None else writes)
+        return function
+
+    return register

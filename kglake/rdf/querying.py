@@ -1,0 +1,90 @@
+"""Reading the graph: `query` and `dump`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Literal, TypeAlias
+
+from kglake.catalog.refs import resolve
+from kglake.errors import InvalidInputError, NotFoundError
+from kglake.graph.documents import SYNTAXES
+from kglake.graph.literals import rewritten
+from kglake.graph.sparql.guard import Sparql
+from kglake.graph.sparql.messages import Dump, Query
+from kglake.graph.sparql.pool import Download
+from kglake.graph.terms import DEFAULT_GRAPH, Term, iri, literal
+from kglake.operation import Session, operation
+from kglake.rdf import library
+
+ResultFormat: TypeAlias = Literal["csv", "tsv", "json", "xml", "turtle", "ntriples"]
+Syntax: TypeAlias = Literal["turtle", "ntriples", "nquads", "trig", "rdfxml", "jsonld"]
+
+# For SELECT and ASK, and for CONSTRUCT and DESCRIBE.
+_MEDIA_TYPES: dict[str | None, tuple[str | None, str | None]] = {
+    None: ("application/sparql-results+json", "application/n-triples"),
+    "csv": ("text/csv", None),
+    "tsv": ("text/tab-separated-values", None),
+    "json": ("application/sparql-results+json", "application/ld+json"),
+    "xml": ("application/sparql-results+xml", "application/rdf+xml"),
+    "turtle": (None, "text/turtle"),
+    "ntriples": (None, "application/n-triples"),
+}
+
+
+def graph_term(name: str) -> Term:
+    return DEFAULT_GRAPH if name == "default" else iri(name)
+
+
+def sparql_text(text: str, *, is_update: bool, base: str | None = None) -> Sparql:
+    literal(text)  # refuses what is not Unicode
+    return Sparql(text.removeprefix("\ufeff"), base, is_update)
+
+
+@operation("POST", "/query", writes=False)
+def query(
+    session: Session,
+    text: str | None = None,
+    name: str | None = None,
+    parameters: Mapping[str, bool | int | float | str] | None = None,
+    iris: Mapping[str, str] | None = None,
+    format: ResultFormat | None = None,
+) -> Download:
+    """Run a SPARQL query, given as `text` or by `name`, and answer once its result is whole.
+
+    `parameters` gives variables literal values, and `iris` gives them IRIs.
+    Without a format, tables come as SPARQL JSON and graphs as N-Triples.
+    """
+    if (text is None) == (name is None):
+        raise InvalidInputError("Give either the text of a query or the name of one.")
+    if format not in _MEDIA_TYPES:
+        raise InvalidInputError(f"{format!r} is not a format. Choose: {', '.join(filter(None, _MEDIA_TYPES))}.")
+
+    def resource(ref: str) -> Term:
+        with session.read() as store:
+            return resolve(store, ref)
+
+    if text is None:
+        text, bindings = library.prepare(name or "", {**(parameters or {}), **(iris or {})}, resource)
+    else:
+        bindings = {key: literal(value) for key, value in (parameters or {}).items()}
+        bindings |= {key: iri(value) for key, value in (iris or {}).items()}
+    stored = rewritten(list(bindings.values()))
+    bindings = {key: stored.get(term, term) for key, term in bindings.items()}
+    sparql = sparql_text(text, is_update=False)
+    return session.pool.download(Query(sparql, *_MEDIA_TYPES[format], bindings=bindings))
+
+
+@operation("GET", "/dump")
+def dump(session: Session, graph: str | None = None, format: Syntax = "nquads") -> Download:
+    """Give the catalog and the graphs that people loaded as RDF, or one graph: an IRI, or `default`.
+
+    History and other bookkeeping come only when named, so that a dump can be loaded again.
+    """
+    if format not in SYNTAXES:
+        raise InvalidInputError(f"{format!r} is not an RDF syntax. Choose one of: {', '.join(SYNTAXES)}.")
+    term = None if graph is None else graph_term(graph)
+    if term:
+        with session.read() as store:
+            if not store.has(g=term):
+                raise NotFoundError(f"There is no graph {term}.")
+    return session.pool.download(Dump(term, SYNTAXES[format].media_type.partition(";")[0]))

@@ -1,0 +1,63 @@
+"""The limits, in one table of name, default and help."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from kglake.errors import InvalidInputError, LimitError
+
+MEGABYTE = 1 << 20
+
+
+def _setting(default: float, description: str, least: float = 0.001) -> Any:
+    return field(default=default, metadata={"help": description, "least": least})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each is read from the environment as `KGLAKE_<NAME>`, unless the caller gives it."""
+
+    query_seconds: float = _setting(30, "Time for a query, or for finding what an update changes")
+    query_memory_mb: float = _setting(2048, "Memory of one query worker")
+    query_text_mb: float = _setting(16, "Size of the text of a query or update")
+    query_depth: int = _setting(200, "Nesting of brackets in a query or update", 1)
+    query_workers: int = _setting(4, "Queries that run at once; others wait their turn", 1)
+    result_mb: float = _setting(256, "Size of a query's result, or of what an update changes")
+    result_hold_seconds: float = _setting(
+        10, "How long the server holds a result back before streaming it, so that a failure gets an error status", 0
+    )
+    load_mb: float = _setting(1024, "Size of a request, and of the RDF in one load after decompression")
+    load_depth: int = _setting(200, "Nesting in an RDF/XML or JSON-LD document", 1)
+    lock_seconds: float = _setting(60, "How long to wait for another process that is using the home", 0)
+
+    @classmethod
+    def read(cls, given: Mapping[str, float | str] | None = None) -> Settings:
+        known = {setting.name: setting for setting in fields(cls)}
+        raw: dict[str, float | str] = {
+            name: value for name in known if (value := os.environ.get(f"KGLAKE_{name.upper()}"))
+        }
+        values: dict[str, Any] = {}
+        for name, text in (raw | dict(given or {})).items():
+            if name not in known:
+                raise InvalidInputError(f"There is no setting {name!r}. The settings are: {', '.join(known)}.")
+            whole, least = known[name].type == "int", known[name].metadata["least"]
+            try:
+                values[name] = int(text) if whole else float(text)
+            except ValueError:
+                values[name] = math.nan
+            if not least <= values[name] < 1e9:
+                kind = "a whole number" if whole else "a number"
+                raise InvalidInputError(f"The setting {name} must be {kind} from {least:g} to 10^9, not {text!r}.")
+        return cls(**values)
+
+    def passed(self, name: str, what: str) -> LimitError:
+        """The refusal for going past the limit `name`. The last `{}` in `what` is for its value."""
+        before, _, after = what.rpartition("{}")
+        return LimitError(
+            f"{before}{getattr(self, name):g}{after}. To allow more, raise the setting {name} "
+            f"(KGLAKE_{name.upper()}) where the catalog runs."
+        )

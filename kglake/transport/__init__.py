@@ -1,0 +1,1 @@
+"""Gets an operation to where it runs: in this process, or on a server."""

@@ -1,0 +1,67 @@
+"""Runs operations on a home on this machine: here, or through the server that holds it."""
+
+from __future__ import annotations
+
+import inspect
+import shutil
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kglake.graph.lock import ServedError
+from kglake.operation import ROUTES
+from kglake.settings import Settings
+from kglake.transport.engine import Engine
+
+if TYPE_CHECKING:
+    from kglake.transport.remote import Remote
+
+
+class Local:
+    def __init__(self, path: Path, actor: str, settings: Settings, *, temporary: bool = False) -> None:
+        self.engine, self._actor, self._temporary = Engine(path, settings), actor, temporary
+        self._remote: Remote | None = None
+        self._empty: Local | None = None
+
+    @classmethod
+    def temporary(cls, actor: str, settings: Settings) -> Local:
+        return cls(Path(tempfile.mkdtemp(prefix="kglake-")), actor, settings, temporary=True)
+
+    def run(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        home = self.engine.home
+        if not self._temporary and not home.exists() and not home.lock.exists():
+            home.check_vacant()
+            arguments = inspect.signature(function).bind(None, *args, **kwargs).arguments
+            if not ROUTES[function].writes or arguments.get("dry_run"):
+                # Only a write makes the home.
+                self._empty = self._empty or Local.temporary(self._actor, self.engine.settings)
+                return self._empty.run(function, *args, **kwargs)
+        try:
+            return function(self.engine.session(self._actor), *args, **kwargs)
+        except ServedError as served:
+            url = served.url
+        from kglake.transport.remote import Remote, UnreachableError
+
+        if self._remote is None or self._remote.url != url:
+            self._remote = Remote(url, None, self._actor)
+        try:
+            return self._remote.run(function, *args, **kwargs)
+        except UnreachableError:
+            pass  # the server is stopping, and is about to let go of the home
+        deadline = time.monotonic() + min(self.engine.settings.lock_seconds, 10)
+        while True:
+            try:
+                return function(self.engine.session(self._actor), *args, **kwargs)
+            except ServedError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.05)
+
+    def close(self) -> None:
+        for part in (self._remote, self._empty, self.engine):
+            if part:
+                part.close()
+        if self._temporary:
+            shutil.rmtree(self.engine.home.path, ignore_errors=True)

@@ -1,0 +1,104 @@
+"""Runs operations on a server."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+from pydantic import ValidationError
+from pydantic_core import PydanticSerializationError
+
+from kglake.errors import InvalidInputError, KglakeError, UnavailableError
+from kglake.graph.sparql.pool import Download
+from kglake.transport.wire import ACTOR_HEADER, describe_invalid, wire_of
+
+
+class UnreachableError(UnavailableError):
+    """No request was sent, so it is safe to send it elsewhere."""
+
+
+class Remote:
+    def __init__(self, url: str, token: str | None, actor: str) -> None:
+        self.url = url
+        try:
+            address = httpx.URL(url)
+        except httpx.InvalidURL:
+            address = httpx.URL()
+        if address.scheme not in ("http", "https") or not address.host:
+            raise InvalidInputError(f"{url!r} is not a server's URL, such as http://127.0.0.1:8080.")
+        if token and not (token.isascii() and token.isprintable()):
+            raise InvalidInputError("A token holds only printable ASCII characters.")
+        self._client = httpx.Client(
+            base_url=address,
+            headers={ACTOR_HEADER: quote(actor), **({"Authorization": f"Bearer {token}"} if token else {})},
+            timeout=httpx.Timeout(None, connect=10),  # the server has the limits
+            verify=address.scheme == "https",  # loading the certificates is slow
+            trust_env=address.host not in ("localhost", "::1") and not address.host.startswith("127."),
+            limits=httpx.Limits(keepalive_expiry=1),
+        )
+
+    def run(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        wire = wire_of(function)
+        given = dict(list(inspect.signature(function).bind(None, *args, **kwargs).arguments.items())[1:])
+        files = [("files", (file.name, file.content)) for file in given.pop(wire.files)] if wire.files else None
+        try:
+            body = wire.arguments.model_validate(given).model_dump(mode="json", exclude_defaults=True)
+            request = self._client.build_request(
+                wire.route.method,
+                wire.route.path,
+                params=None if wire.has_json_body else body,
+                json=body if wire.has_json_body else None,
+                files=files,
+            )
+        except ValidationError as error:
+            raise describe_invalid(error) from None
+        except (ValueError, PydanticSerializationError, httpx.InvalidURL) as error:
+            raise InvalidInputError(f"The request cannot be sent: {error}.") from None
+        try:
+            response = self._client.send(request, stream=True)
+            if response.is_success and wire.result is None:
+                size = response.headers.get("Content-Length")
+                media_type = response.headers.get("Content-Type", "").partition(";")[0]
+                return Download(media_type, self._chunks(response), int(size) if size else None)
+            response.read()
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            raise UnreachableError(f"No server answers at {self.url}: {error}. Start it with `kglake serve`.") from None
+        except httpx.HTTPError as error:
+            raise self._broken(error) from None
+        if response.is_success and wire.result:
+            with suppress(ValidationError):
+                return wire.result.validate_json(response.content)
+        raise self._failure(response)
+
+    def _chunks(self, response: httpx.Response) -> Iterator[bytes]:
+        try:
+            yield from response.iter_bytes()
+        except httpx.HTTPError as error:
+            raise self._broken(error) from None
+        finally:
+            response.close()
+
+    def _broken(self, error: Exception) -> KglakeError:
+        return UnavailableError(
+            f"The connection to {self.url} broke: {error}. If this was a write, `kglake history` shows if it was made."
+        )
+
+    def _failure(self, response: httpx.Response) -> KglakeError:
+        with suppress(ValueError, KeyError, TypeError):
+            problem = response.json()
+            kinds = [KglakeError]
+            for kind in kinds:  # grows as it is walked, so that a general class comes before its variants
+                if kind.code == problem["code"]:
+                    return kind(problem["detail"])
+                kinds += kind.__subclasses__()
+            return KglakeError(problem["detail"])
+        return KglakeError(
+            f"{self.url} did not answer as a kglake server does: {response.status_code} {response.text[:200]}"
+        )
+
+    def close(self) -> None:
+        self._client.close()

@@ -1,0 +1,1 @@
+"""The Flask server: the SPARQL protocols and REST."""

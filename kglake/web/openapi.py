@@ -1,0 +1,97 @@
+"""The OpenAPI description, derived from the operations' signatures and docstrings."""
+
+from __future__ import annotations
+
+import inspect
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal
+
+from pydantic import TypeAdapter
+
+from kglake import __version__
+from kglake.operation import ROUTES
+from kglake.transport.wire import wire_of
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A failure, as in RFC 9457. `code` is stable, and `detail` is for people."""
+
+    type: str
+    title: str
+    status: int
+    code: str
+    detail: str
+
+
+@cache
+def document() -> dict[str, Any]:
+    wires = {function: wire_of(function) for function in ROUTES}
+    adapters: list[tuple[Any, Literal["validation"], TypeAdapter[Any]]] = [
+        ("problem", "validation", TypeAdapter(Problem))
+    ]
+    for function, wire in wires.items():
+        if wire.has_json_body:
+            adapters.append(((function, "request"), "validation", TypeAdapter(wire.arguments)))
+        if wire.result:
+            adapters.append(((function, "result"), "validation", wire.result))
+    found, definitions = TypeAdapter.json_schemas(adapters, ref_template="#/components/schemas/{model}")
+    schemas = {key: schema for (key, _), schema in found.items()}
+    binary = {"type": "string", "format": "binary"}
+    paths: dict[str, dict[str, Any]] = {}
+    for function, wire in wires.items():
+        summary, _, description = (inspect.getdoc(function) or "").partition("\n\n")
+        content = (
+            {"application/json": {"schema": schemas[function, "result"]}}
+            if wire.result
+            else {"*/*": {"schema": binary}}
+        )
+        entry: dict[str, Any] = {
+            "operationId": function.__name__,
+            "summary": summary,
+            "description": description or summary,
+            "responses": {
+                "200": {"description": "Done", "content": content},
+                "default": {
+                    "description": "Refused or failed",
+                    "content": {"application/problem+json": {"schema": schemas["problem"]}},
+                },
+            },
+        }
+        if wire.has_json_body:
+            entry["requestBody"] = {
+                "required": True,
+                "content": {"application/json": {"schema": schemas[function, "request"]}},
+            }
+        else:
+            arguments = wire.arguments.model_json_schema()
+            entry["parameters"] = [
+                {
+                    "name": name,
+                    "in": "query",
+                    "required": name in arguments.get("required", ()),
+                    "schema": _not_null(schema),
+                }
+                for name, schema in arguments["properties"].items()
+            ]
+        if wire.files:
+            form = {
+                "type": "object",
+                "required": [wire.files],
+                "properties": {wire.files: {"type": "array", "items": binary}},
+            }
+            entry["requestBody"] = {"required": True, "content": {"multipart/form-data": {"schema": form}}}
+        paths.setdefault(wire.route.path, {})[wire.route.method.lower()] = entry
+    about = "The catalog's REST API. `/sparql` and `/store` follow the W3C SPARQL 1.1 protocols."
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "kglake", "version": __version__, "description": about},
+        "paths": paths,
+        "components": {"schemas": definitions["$defs"]},
+    }
+
+
+def _not_null(schema: dict[str, Any]) -> dict[str, Any]:
+    """A query string has no null: the parameter is left out instead."""
+    return next((choice for choice in schema.get("anyOf", ()) if choice.get("type") != "null"), schema)

@@ -1,0 +1,50 @@
+"""Keeps other sites' pages out of a server that needs no token, and lets in those that the operator names."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Sequence
+
+from flask import Flask, Response, request
+
+from kglake.errors import InvalidInputError, RefusedError
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host.lower() == "localhost" or ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return False
+
+
+def install(app: Flask, cors: Sequence[str]) -> None:
+    allowed = {origin.rstrip("/").lower() for origin in cors}
+    for origin in allowed:
+        if origin != "*" and not re.fullmatch(r"https?://[^/\s]+", origin):
+            raise InvalidInputError(f"--cors takes an origin, such as https://example.org, not {origin!r}.")
+
+    def is_invited() -> bool:
+        return bool(request.origin) and not allowed.isdisjoint(("*", str(request.origin).lower()))
+
+    @app.before_request
+    def refuse_foreign() -> None:
+        # A foreign Host means DNS rebinding; a foreign Origin, a form or script on another site.
+        host = request.headers.get("Host", "localhost")
+        if not is_loopback(re.sub(r":\d+$", "", host)):
+            raise RefusedError("This server answers only under a loopback name, such as localhost or 127.0.0.1.")
+        if request.origin is not None and request.origin != f"http://{host}" and not is_invited():
+            raise RefusedError("Pages of other sites may not use this server. Allow one with `kglake serve --cors`.")
+
+    @app.after_request
+    def add_headers(response: Response) -> Response:
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        response.headers["Content-Security-Policy"] = "default-src 'none'; frame-ancestors 'none'"
+        if allowed:
+            response.vary.add("Origin")
+        if is_invited():
+            response.access_control_allow_origin = request.origin
+            if request.method == "OPTIONS":
+                response.headers["Access-Control-Allow-Methods"] = response.headers.get("Allow", "")
+                response.headers["Access-Control-Allow-Headers"] = "Accept, Authorization, Content-Type, Kglake-Actor"
+        return response

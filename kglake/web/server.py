@@ -1,0 +1,69 @@
+"""Serves a home with Waitress until the process is told to stop."""
+
+from __future__ import annotations
+
+import logging
+import signal
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from waitress import create_server
+
+from kglake.errors import InvalidInputError, NotFoundError, RefusedError, UnavailableError
+from kglake.settings import MEGABYTE, Settings
+from kglake.transport.engine import Engine
+from kglake.web.app import create_app
+from kglake.web.bodies import CutOffError
+from kglake.web.origins import is_loopback
+
+
+def serve(
+    home: Path,
+    *,
+    host: str,
+    port: int,
+    actor: str,
+    settings: Settings,
+    cors: Sequence[str],
+    readable: Sequence[Path],
+    on_ready: Callable[[str], None],
+) -> None:
+    if not is_loopback(host):
+        raise RefusedError(f"A server without accounts needs no token, so it binds loopback only, and not {host}.")
+    for folder in readable:
+        if not folder.exists():
+            raise NotFoundError(f"There is no folder {folder} to allow.")
+    host = "127.0.0.1" if host.lower() == "localhost" else host.strip("[]")
+    engine = Engine(home, settings, tuple(folder.resolve() for folder in readable))
+    app = create_app(engine, actor, cors)
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    logging.getLogger("waitress").addFilter(lambda entry: not (entry.exc_info and entry.exc_info[0] is CutOffError))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with engine.lease.hold():
+            try:
+                server = create_server(
+                    app,
+                    host=host,
+                    port=port,
+                    threads=settings.query_workers + 20,
+                    ident="kglake",
+                    asyncore_use_poll=True,
+                    max_request_body_size=int(settings.load_mb * MEGABYTE),
+                    outbuf_overflow=32 * MEGABYTE,
+                )
+            except OSError as error:
+                raise UnavailableError(
+                    f"Cannot listen on port {port}: {error.strerror}. Choose another --port."
+                ) from None
+            except ValueError:
+                raise InvalidInputError(f"Cannot listen on {host}.") from None
+            url = f"http://{f'[{host}]' if ':' in host else host}:{server.effective_port}"
+            with engine.lease.serve(url):
+                on_ready(url)
+                try:
+                    server.run()
+                finally:
+                    server.close()
+    finally:
+        engine.close()

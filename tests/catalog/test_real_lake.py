@@ -1,0 +1,21 @@
+"""The main job, on the real tables."""
+
+import csv
+import json
+
+from tests.harness import run
+
+
+def test_all_real_tables_are_cataloged_with_their_fields_and_tags(home, lake, shared_data):
+    tables, tags = shared_data / "lake/tables", shared_data / "lake/tags.csv"
+    command = ("ingest", tables, "--name", "lake", "--tags", tags, "--json")
+    report = json.loads(run(home, *command).stdout)
+    assert (report["tables"], report["annotated"], report["errors"]) == (797, 797, [])
+    with tags.open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    found = lake.query("SELECT ?path ?tag { ?t a kgl:Table ; kgl:path ?path ; kgl:tag/skos:prefLabel ?tag }")
+    assert set(found.rows) == {(f"lake/{row['path']}", tag.strip()) for row in rows for tag in row["tags"].split("|")}
+    listed = lake.query(name="tables")
+    assert len(listed) == 797 and all(row["fields"] and row["rows"] and row["title"] for row in listed)
+    assert json.loads(run(home, *command).stdout)["commit"] is None
+    assert len(lake.history()) == 1

@@ -1,0 +1,70 @@
+"""Fixtures for every test: real homes, a real server and the shared data."""
+
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from kglake import Lake
+from tests.harness import Folder, Server
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = (ROOT / os.environ.get("KGLAKE_TEST_DATA", "../shared/data")).resolve()
+    if not folder.is_dir():
+        pytest.skip("the real test data is absent; point KGLAKE_TEST_DATA at it")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _own_environment(monkeypatch, tmp_path):
+    for name in list(os.environ):
+        if name.startswith("KGLAKE_") and name != "KGLAKE_TEST_DATA":
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "user-cache"))
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def lake(home):
+    with Lake.open(home, actor="ada") as opened:
+        yield opened
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A small lake's files."""
+    files = Folder(tmp_path / "files")
+    files.write("sales/2024.csv", "id,amount,email\n1,9.5,a@example.org\n2,,b@example.org\n")
+    files.write("sales/2023.csv", "id,amount\n1,3\n")
+    files.write("people.json", '[{"name": "Ada", "address": {"zip": "01234"}, "address.zip": 5}]')
+    files.write("notes.md", "# Notes\n")
+    return files
+
+
+@pytest.fixture
+def scanned(lake, folder):
+    lake.ingest(folder.path, name="lake")
+    return lake
+
+
+@pytest.fixture
+def serve(home):
+    """Starts `kglake serve` on the test's home."""
+    with ExitStack() as stack:
+        yield lambda *flags: stack.enter_context(Server(home, *flags))
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """A server that a module's tests share."""
+    with Server(tmp_path_factory.mktemp("served") / "home") as running:
+        yield running

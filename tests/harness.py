@@ -1,0 +1,96 @@
+"""Drives the real product: files on disk, the command line and the server."""
+
+import io
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import count
+from pathlib import Path
+
+import httpx
+
+KGLAKE = [sys.executable, "-m", "kglake"]
+_ticks = count(1_700_000_000)
+
+
+class Folder:
+    def __init__(self, path):
+        self.path = path
+
+    def write(self, name, content):
+        """Each write gets a later modification time, however coarse the file system's clock."""
+        file = self.path / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content.encode() if isinstance(content, str) else content)
+        os.utime(file, (tick := next(_ticks), tick))
+        return file
+
+    def move(self, old, new):
+        (self.path / new).parent.mkdir(parents=True, exist_ok=True)
+        (self.path / old).rename(self.path / new)
+
+    def remove(self, name):
+        (self.path / name).unlink()
+
+
+def run(home, *arguments, status=0, env=None, **options):
+    """Runs a command, and checks its exit status and that it printed no traceback."""
+    environment = os.environ | {"KGLAKE_HOME": str(home)} | (env or {})
+    done = subprocess.run([*KGLAKE, *map(str, arguments)], capture_output=True, text=True, env=environment, **options)
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def column(lake, query, **parameters):
+    return sorted(row[0] for row in lake.query(query, parameters=parameters).rows)
+
+
+def dumped(lake, graph=None):
+    output = io.BytesIO()
+    lake.dump(output, graph=graph)
+    return set(output.getvalue().decode().split("\n")[:-1])
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.001)
+    return found
+
+
+class Server:
+    def __init__(self, home, *flags):
+        self.home = home
+        self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
+        command = [*KGLAKE, "serve", "--home", str(home), "--port", "0", *map(str, flags)]
+        self.process = subprocess.Popen(command, stderr=self._log)
+        found = wait_for(lambda: re.search(r"at (http://\S+) ", self.log) or self.process.poll() is not None)
+        assert self.process.poll() is None, self.log
+        self.url = found[1]
+        self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=120)
+
+    @property
+    def log(self):
+        return Path(self._log.name).read_text()
+
+    def query(self, text, accept="application/sparql-results+json"):
+        return self.http.post("/sparql", data={"query": text}, headers={"Accept": accept})
+
+    def update(self, text):
+        return self.http.post("/sparql", data={"update": text})
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.http.close()
+        self.process.terminate()
+        self.process.wait(30)
+        log = self.log
+        self._log.close()
+        assert "Traceback" not in log, log
