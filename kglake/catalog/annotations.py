@@ -101,5 +101,6 @@ def apply_tags_file(edit: Edit, origin: Term, root: str, known: Mapping[str, Ter
         )
     for resource in edit.claims.annotated_by(origin) | joined.keys():
         edit.claims.annotate(origin, resource, [*joined.get(resource, ()), *single.get(resource, {}).items()])
+    labels.tidy()  # a tag that a person vetoed was declared for nothing
     edit.warnings += _capped(problems)
     return len(joined)

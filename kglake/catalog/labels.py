@@ -50,10 +50,12 @@ class Labels:
     def __init__(self, claims: Claims) -> None:
         self._claims = claims
         self._tags: dict[str, Term] = {}
+        self._new: set[Term] = set()
 
     def _declared(self, term: Term) -> Term:
         if not self._claims.draft.has(term, RDF.type):
             self._claims.add([(term, p, o, DEFAULT_GRAPH) for p, o in _declaration(term)])
+            self._new.add(term)
         return term
 
     def tag(self, label: str) -> Term:
@@ -76,11 +78,10 @@ class Labels:
         return self._declared(PROP[clean_label(key, "A property's key")])
 
     def tidy(self) -> None:
-        """Remove those whose last use the draft removes, unless someone has said more about them."""
+        """Remove those that the draft leaves without a use, unless someone has said more about them."""
         draft = self._claims.draft
-        for term in _ours(
-            {term for quad in draft.removed for term in (quad if quad[1] == SKOS.broader else quad[1:3])}
-        ):
+        dropped = {term for quad in draft.removed for term in (quad if quad[1] == SKOS.broader else quad[1:3])}
+        for term in _ours(dropped | self._new):
             declaration = {(term, p, o, DEFAULT_GRAPH) for p, o in _declaration(term)}
             if set(draft.match(term)) == declaration and not self._in_use(term):
                 self._claims.remove(declaration)

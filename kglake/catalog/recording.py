@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from kglake.catalog.annotations import Annotation, apply_tags_file
 from kglake.catalog.fields import FieldChange
 from kglake.catalog.forget import erase_source
-from kglake.catalog.labels import Labels
 from kglake.catalog.reconcile import Move, Reconciliation
 from kglake.catalog.sources import SCAN, Source, check_name, source_named, sources
 from kglake.catalog.tree import join, stored_tree
@@ -100,7 +99,6 @@ def record_scan(
             if work.planned[0].kind == "file":
                 known[locations.last_segment(scan.location)] = work.planned[0].iri
             annotated = apply_tags_file(edit, source.origin("tags"), name, known, tags)
-        Labels(edit.claims).tidy()
         report = _report(work, scan, annotated, edit.warnings)
         counts = {key: len(getattr(report, key)) for key in ("added", "changed", "moved", "removed")}
         summary = ", ".join(f"{count} {key}" for key, count in counts.items() if count)

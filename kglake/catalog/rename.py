@@ -23,6 +23,8 @@ def rename(session: Session, ref: str, new_name: str, dry_run: bool = False) -> 
     """
     with session.edit() as edit:
         draft = edit.draft
+        if not new_name.strip():
+            raise InvalidInputError("The new name cannot be empty.")
         resource = Resolver(draft.base, gone=True).resolve(ref)
         old_ref = ref_of(draft, resource)
         graph = "" if draft.has(resource) else REMOVED_GRAPH
@@ -49,8 +51,7 @@ def _rewrite(edit: Edit, resource: Term, pairs: list[Pair], properties: tuple[Te
 
 def _rename_field(edit: Edit, field: Term, name: str) -> None:
     draft = edit.draft
-    if not check_text(name, "A field's name").strip():
-        raise InvalidInputError("A field's new name cannot be empty.")
+    check_text(name, "A field's name")
     for parent in draft.subjects(KGL.hasField, field):
         if any(each != field and name_of(draft, each) == name for each in draft.objects(parent, KGL.hasField)):
             raise ConflictError(f"{ref_of(draft, parent)} already has a field {name!r}. Choose another name.")

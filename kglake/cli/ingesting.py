@@ -38,7 +38,11 @@ _ROWS = click.IntRange(min=0)
 @click.option("--footer-rows", type=_ROWS, metavar="N", help="Rows after the data.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="The order in dates such as 01/02/03.")
 @click.option(
-    "--null-value", "null_values", metavar="TEXT", multiple=True, help="What marks a missing value. Can be repeated."
+    "--null-value",
+    "null_values",
+    metavar="TEXT",
+    multiple=True,
+    help="One more mark of a missing value. Can be repeated.",
 )
 @click.option("--reset-options", is_flag=True, help="Drop the excludes and reading options that the source remembers.")
 @click.option("--reread", is_flag=True, help="Read every file, even if its size and time are unchanged.")

@@ -65,5 +65,11 @@ class _ViewStore(Store):
         """There is only the one graph."""
 
 
+class _Graph(rdflib.Graph):
+    def __bool__(self) -> bool:
+        """pySHACL asks this often, and rdflib would answer by counting the triples."""
+        return True
+
+
 def read_only_graph(view: View) -> rdflib.Graph:
-    return rdflib.Graph(_ViewStore(view), bind_namespaces="none")
+    return _Graph(_ViewStore(view), bind_namespaces="none")

@@ -33,13 +33,13 @@ def _view(function: Callable[..., Any], session: Callable[[], Session]) -> Calla
 def _arguments(wire: Wire) -> dict[str, Any]:
     try:
         if not wire.has_json_body:
-            arguments = dict(wire.arguments.model_validate(request.args.to_dict()))
+            arguments = vars(wire.arguments.model_validate(request.args.to_dict()))
         elif request.args:
             raise InvalidInputError("This route takes its arguments in a JSON body, not in the URL.")
         elif request.content_length and not request.is_json:
             raise UnsupportedMediaType("The Content-Type must be application/json.")
         else:
-            arguments = dict(wire.arguments.model_validate_json(request.get_data() or b"{}"))
+            arguments = vars(wire.arguments.model_validate_json(request.get_data() or b"{}"))
     except ValidationError as error:
         raise describe_invalid(error) from None
     if wire.files:

@@ -30,7 +30,7 @@ def spelled(syntax):
         ("a.TTL", TURTLE.replace("\n", "\r\n").encode("utf-16")),
         ("a.nt.gz", gzip.compress(spelled("nt"))),
         ("a.nt.bz2", bz2.compress(spelled("nt"))),
-        ("a.nt.zst", zstandard.compress(spelled("nt")[:50]) + zstandard.compress(spelled("nt")[50:])),
+        ("a.nt.zst", b"".join(map(zstandard.compress, spelled("nt").splitlines(keepends=True)))),
         ("a.owl", spelled("xml")),
         ("a.rdf", spelled("xml").decode().replace("utf-8", "ISO-8859-1").encode("latin-1")),
         ("turtle.owl", TURTLE.encode()),

@@ -44,7 +44,10 @@ def test_rdflib_s_update_store_works(server, name):
         graph.add((subject, rdflib.RDF.value, value))
     graph.commit()
     assert set(graph.objects(subject, rdflib.RDF.value)) == values
-    graph.update("DELETE { ?s ?p 5 } INSERT { ?s ?p 6 } WHERE { ?s ?p 5 }")
+    # rdflib would wrap an update of the default graph in a GRAPH clause of its own.
+    (graph if name == rdflib.URIRef("urn:rdflib") else store).update(
+        "DELETE { ?s ?p 5 } INSERT { ?s ?p 6 } WHERE { ?s ?p 5 }"
+    )
     assert (subject, rdflib.RDF.value, rdflib.Literal(6)) in graph
     graph.remove((subject, None, None))
     assert list(graph.objects(subject, None)) == []

@@ -95,6 +95,8 @@ class Sparql:
         prefix = re.match(r"([^\W\d_][\w-]*)?:", token.text) if token.kind == "word" else None
         if (keyword := _FETCHING.search(excerpt)) and (token.kind != "string"):
             return self._refusal(keyword[0].upper(), token.start, doubt=f"unexpected {excerpt}. ")
+        if not self.is_update and token.keyword in ("INSERT", "DELETE", "CLEAR", "DROP", "WITH"):
+            return ParseError(f"{self._at(token.start)}: {token.keyword} belongs in an update. Use `kglake update`.")
         if prefix and prefix[0] not in declared and prefix[1] not in PREFIXES:
             return ParseError(f"{self._at(token.start)}: the prefix {prefix[0]} is not declared. Add a PREFIX line.")
         if token.kind == "iri" and ":" not in token.text and not self.base:

@@ -1,0 +1,47 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+PORT ?= 8080
+
+# The example gets a home of its own, so that it never mixes with a real catalog.
+ifdef LAKE
+KGLAKE_HOME ?= .kglake
+SOURCE = "$$LAKE" $(if $(TAGS),--tags "$$TAGS")
+else
+KGLAKE_HOME ?= .kglake-example
+SOURCE = examples/shop --tags examples/shop-tags.csv
+endif
+export KGLAKE_HOME LAKE TAGS
+
+.PHONY: run test lint bench docs
+
+run: $(VENV)/.installed
+	$(BIN)/kglake ingest $(SOURCE)
+	$(BIN)/kglake serve --port $(PORT)
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: $(VENV)/.installed-bench
+	status=0; for script in benchmarks/[a-z]*.py; do $(BIN)/python $$script || status=1; done; exit $$status
+
+docs: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.reference
+
+$(BIN)/pip:
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "kglake needs Python 3.11 or later: set PYTHON.")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.installed-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@ $(VENV)/.installed

@@ -1,0 +1,58 @@
+"""The docs and the vocabulary say what the product does."""
+
+import doctest
+import re
+import shlex
+import shutil
+
+import kglake.lake
+from kglake.graph.builtin import ontology
+from kglake.graph.vocabulary import KGL, RDFS
+from tests.harness import run
+from tests.reference import DOCS, refreshed, sections
+
+ROOT = DOCS.parent
+
+
+def test_the_reference_is_current():
+    generated = sections()
+    pages = {path.name: path.read_text(encoding="utf-8") for path in DOCS.glob("*.md")}
+    assert set(re.findall(r"<!-- generated: (\w+) -->", "".join(pages.values()))) == set(generated)
+    for name, page in pages.items():
+        assert page == refreshed(page, generated), f"docs/{name} is stale: run `make docs`"
+
+
+def test_the_readme_s_commands_and_python_run(home, tmp_path, monkeypatch, capsys):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    commands = [shlex.split(line, comments=True)[1:] for line in re.findall(r"(?m)^kglake (?!serve).*", readme)]
+    assert len(commands) >= 5
+    for arguments in commands:
+        assert run(home, *arguments, cwd=tmp_path).stdout
+    monkeypatch.setenv("KGLAKE_HOME", str(home))
+    exec(re.search(r"(?s)```python\n(.*?)```", readme)[1], {})
+    assert "shop/raw/customers.csv" in capsys.readouterr().out
+
+
+def test_links_lead_to_pages_and_the_readme_lists_them_all():
+    for page in (ROOT / "README.md", *DOCS.glob("*.md")):
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), (page.name, target)
+    assert all(f"docs/{page.name}" in (ROOT / "README.md").read_text(encoding="utf-8") for page in DOCS.glob("*.md"))
+
+
+def test_docstring_examples_run():
+    failed, attempted = doctest.testmod(kglake.lake)
+    assert (failed, attempted > 0) == (0, True)
+
+
+def test_every_term_in_use_has_a_label_and_a_definition():
+    files = [
+        *ROOT.glob("kglake/**/*.py"),
+        *ROOT.glob("shapes/*.ttl"),
+        *ROOT.glob("queries/*.rq"),
+        *ROOT.glob("ontology/*"),
+    ]
+    used = {name for file in files for name in re.findall(r"(?:KGL\.|\bkgl:)(\w+)", file.read_text(encoding="utf-8"))}
+    for predicate in (RDFS.label, RDFS.comment):
+        assert used - {KGL(s) for s, p, _, _ in ontology() if p == predicate and s in KGL} == set()

@@ -1,0 +1,44 @@
+"""An installed kglake runs the main job from another folder, with its ontology, shapes and queries inside."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+def call(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_an_install_runs_the_main_job(tmp_path, way):
+    clone, site = tmp_path / "clone", tmp_path / "site"
+    for name in ("kglake", "ontology", "shapes", "queries"):
+        shutil.copytree(ROOT / name, clone / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", ".gitignore"):
+        shutil.copy(ROOT / name, clone)
+    if way == "wheel":
+        call(sys.executable, "-m", "build", "--no-isolation", cwd=clone)
+        requirement = next(clone.glob("dist/*.whl"))
+    else:
+        for step in ("init", "add -A", "-c user.name=test -c user.email=test@example.org commit --no-gpg-sign -m all"):
+            call("git", *step.split(), cwd=clone)
+        requirement = f"git+{clone.as_uri()}"
+    call(sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation", "--target", site, requirement)
+    shutil.rmtree(clone)
+    elsewhere = {"cwd": tmp_path, "env": {"PYTHONPATH": str(site)}}
+    assert call(sys.executable, "-c", "import kglake; print(kglake.__file__)", **elsewhere).startswith(str(site))
+    kglake = site / "bin/kglake"
+    call(kglake, "ingest", ROOT / "examples/shop", "--tags", ROOT / "examples/shop-tags.csv", **elsewhere)
+    assert "shop/raw/orders" in call(kglake, "query", "--name", "tagged", "--param", "tag=sales", **elsewhere)
+    assert call(kglake, "query", "ASK { GRAPH ?g { kgl:Table a owl:Class } }", **elsewhere) == "true\n"
+    refused = subprocess.run(
+        [kglake, "update", "INSERT DATA { <urn:t> a kgl:Table }"], capture_output=True, **elsewhere
+    )
+    assert b"kgl:path" in refused.stderr
