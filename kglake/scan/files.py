@@ -18,7 +18,7 @@ from kglake.scan.formats import Format
 from kglake.scan.listing import FILESYSTEM, Entry, current_stamp
 from kglake.scan.locations import printable
 from kglake.scan.options import ReadOptions
-from kglake.scan.profiling.conclusions import describe
+from kglake.scan.profiling.conclusions import OPEN_DATE_ORDER, describe, name_list
 from kglake.scan.profiling.profile import TableProfile
 
 Outcome = tuple[FileDescription, TableProfile | None]
@@ -129,6 +129,7 @@ def _with_tables(
     described: FileDescription, form: Format, profiles: Iterable[TableProfile], options: ReadOptions, is_part: bool
 ) -> Outcome:
     tables, warnings = [], []
+    undated: list[str] = []
     for profile in profiles:
         table, doubts = describe(profile, options)
         if form.reader == "text" and table.dialect:
@@ -142,7 +143,13 @@ def _with_tables(
             tables.append(table)
         elif not doubts:
             doubts = ["the file has no rows"]
+        if table.sheet and any(doubt.endswith(OPEN_DATE_ORDER) for doubt in doubts):
+            # One flag settles every sheet, so only the first sheet's fields are listed.
+            doubts = [doubt for doubt in doubts if not (undated and doubt.endswith(OPEN_DATE_ORDER))]
+            undated.append(table.sheet)
         warnings += [f"sheet {table.sheet!r}: {doubt}" if table.sheet else doubt for doubt in doubts]
+    if others := name_list(undated[1:]):
+        warnings = [f"{text} (also in sheet {others})" if text.endswith(OPEN_DATE_ORDER) else text for text in warnings]
     return replace(described, tables=tuple(tables), warnings=tuple(warnings)), None
 
 

@@ -10,6 +10,7 @@ from kglake.errors import InvalidInputError
 from kglake.scan.globs import matches
 
 NO_QUOTE = "none"
+NO_USUAL_NULLS = "none"
 _DELIMITER_NAMES = {"\\t": "\t", "tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 _MAX_HEADER_ROWS = 100
 _MAX_FOOTER_ROWS = 10_000
@@ -19,7 +20,8 @@ _MAX_FOOTER_ROWS = 10_000
 class ReadOptions:
     """Overrides for the files that the glob `match` selects (all, by default). What is None is detected.
 
-    Each is a flag of `kglake ingest`: `skip_rows` is `--skip-rows`.
+    Each is a flag of `kglake ingest`: `skip_rows` is `--skip-rows`. `null_values` add to the usual markers,
+    unless one of them is "none".
     """
 
     match: str | None = None
@@ -50,6 +52,15 @@ class ReadOptions:
             raise InvalidInputError(f"--date-order is dmy, mdy or ymd, not {self.date_order!r}")
         if self.match == "":
             raise InvalidInputError("--match is empty; give a pattern such as '*.csv', or leave it out")
+
+    @property
+    def named_nulls(self) -> frozenset[str]:
+        """The texts that are null in any column."""
+        return frozenset(map(str.strip, self.null_values or ())) - {"", NO_USUAL_NULLS}
+
+    @property
+    def keeps_usual_nulls(self) -> bool:
+        return NO_USUAL_NULLS not in (self.null_values or ())
 
     def _check_characters(self) -> None:
         if self.delimiter is not None and not _is_mark(self.delimiter):

@@ -28,7 +28,7 @@ from kglake.scan.profiling.distinct import Distinct
 from kglake.scan.profiling.profile import FieldProfile, TableProfile
 
 # Raise it whenever readings, hashes or the layout of an entry change.
-_VERSION = 1
+_VERSION = 2
 _SUFFIX = ".profile"
 _MAX_IDLE_SECONDS = 90 * 86_400
 
@@ -102,6 +102,7 @@ def _encode(profile: TableProfile | None) -> bytes:
             "numbers": {decimal: counter(numbers) for decimal, numbers in found.numbers.items()},
             "marks": sorted(found.marks),
             "truths": sorted(found.truths),
+            "needs_order": found.needs_order,
         }
 
     def node(field: FieldProfile) -> dict[str, Any]:
@@ -136,6 +137,7 @@ def _decode(body: bytes) -> TableProfile | None:
             numbers={decimal: counter(*numbers) for decimal, numbers in found["numbers"].items()},
             marks=set(found["marks"]),
             truths=set(found["truths"]),
+            needs_order=found["needs_order"],
             strays=None,
         )
 

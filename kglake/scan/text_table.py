@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -12,7 +12,7 @@ from unicodedata import normalize
 
 from kglake.errors import InvalidInputError, KglakeError
 from kglake.scan.layout.decoding import TextSource
-from kglake.scan.layout.footers import TAIL_ROWS, find_footer
+from kglake.scan.layout.footers import TAIL_ROWS, find_footer, is_marked
 from kglake.scan.layout.headers import HEAD_ROWS
 from kglake.scan.layout.rows import Row, filled, is_blank
 from kglake.scan.layout.separators import DELIMITERS, SAMPLE_CHARS, Syntax, declared_delimiter, lines_of, syntax_for
@@ -141,9 +141,15 @@ class _Reader:
         start = max(0, len(body) - TAIL_ROWS)
         tail = [row for _, row in body[start:]]
         end = start + find_footer(tail, [row for _, row in body[:30] if not is_blank(row)], width)[0]
+        # People leave off empty cells and part groups with blank rows, so a short row that says something is data.
+        end = max([end, *(i + 1 for i in range(end, len(body)) if _says_something(body[i][1]))])
         if lines := [line for line, row in body[end:] if not is_blank(row)]:
             self._warnings.append(f"{len(lines)} row(s) from line {lines[0]} on were read as a footer and left out")
         return body[:end]
+
+
+def _says_something(row: Row) -> bool:
+    return len(shape := filled(row)) > 1 and not is_marked(row) and not row[shape[0]].rstrip().endswith(":")
 
 
 def _folded(name: str) -> str:
@@ -170,7 +176,7 @@ def _check_quotes(text: str, syntax: Syntax, rows: _Numbered) -> None:
             raise InvalidInputError(f"line {start} opens a quote that is not closed") from None
 
 
-def _bounded(rows: Iterator[Row]) -> _Numbered:
+def _bounded(rows: Iterable[Row]) -> _Numbered:
     numbered, size = [], 0
     for line, row in enumerate(rows, 1):
         size += sum(map(len, row)) + len(row)

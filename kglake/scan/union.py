@@ -79,7 +79,10 @@ class Union:
             for path, count in self._parts_with.items()
             if count < self._parts_with.get(path[:-1], self._parts)
         ]
-        if partial:
+        shared = self._parts in self._parts_with.values()
+        if partial and not shared and any(dialect and dialect.header_rows for dialect in self._dialects):
+            yield "no field is in every part; if the parts have no header, use --header-rows 0"
+        elif partial:
             yield f"the parts differ in their fields: {name_list(partial)} count as null in the parts that lack them"
         retyped = [name for (name, _), member in self._root.members.items() if _is_widened(member)]
         if retyped:

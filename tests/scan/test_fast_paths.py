@@ -31,6 +31,9 @@ KINDS = [
     st.integers(0, 10**7).map("{:,}".format),
     st.dates().map(str),
     st.datetimes().map(str),
+    st.tuples(st.datetimes(), st.sampled_from(["%d/%m/%Y", "%m/%d/%y %H:%M", "%d %b %Y", "%Y%m%dT%H%M%S", "%c"])).map(
+        lambda pair: format(*pair)
+    ),
     st.sampled_from(
         ["true", "FALSE", "", " NA ", "-", "x", "DE", "é", "e\u0301", "\u00a01", "007", "(5)", "1,5", "$3"]
     ),

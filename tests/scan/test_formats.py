@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import io
 import json
+import tracemalloc
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -13,6 +14,8 @@ import pyarrow as pa
 import pytest
 import zstandard
 from pyarrow import orc, parquet
+
+from kglake.scan.readers.workbook import worksheets
 
 RECORDS = [
     {"id": 1, "address": {"zip": "01"}, "address.zip": 0.5, "items": [{"n": 1}, {"n": None}]},
@@ -107,6 +110,33 @@ def test_a_single_object_is_one_row(read, facts):
     assert facts(read('{"a": 1, "b": [1, 2]}', "t.json")) == (1, [("a", "integer", 0, 1), ("b", "array", 0, None)])
 
 
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"a": {"0": 1, "1": 2}, "b": {"0": "x", "1": None}},
+        {"a": [1, 2], "b": ["x", None]},
+        {"columns": ["a", "b"], "index": [0, 1], "data": [[1, "x"], [2, None]]},
+        [{"page": 1}, [{"a": 1, "b": "x"}, {"a": 2}]],
+    ],
+)
+def test_a_table_in_another_json_shape_gives_the_same_fields(read, facts, value):
+    file = read(json.dumps(value), "t.json")
+    assert (facts(file), file.warnings) == ((2, [("a", "integer", 0, 2), ("b", "string", 1, 1)]), ())
+
+
+def test_records_under_identifiers_are_rows(read, facts):
+    text = json.dumps({f"id{i}": {"n": i % 2} for i in range(6000)})
+    assert facts(read(text, "t.json")) == (6000, [("key", "string", 0, 6000), ("n", "integer", 0, 2)])
+
+
+@pytest.mark.parametrize("length", [1, 3 << 20])
+def test_among_several_arrays_the_one_named_as_data_is_described(read, facts, length):
+    text = json.dumps({"result": {"fields": [{"id": "x" * length}] * 4, "records": [{"n": 1}, {"n": 2}]}})
+    file = read(text, "t.json")
+    assert facts(file) == (2, [("n", "integer", 0, 2)])
+    assert file.warnings == ("the file holds 2 arrays of records, and only 'records' is described",)
+
+
 def test_a_wrapper_too_long_to_hold_is_streamed(read, facts):
     text = json.dumps({"meta": {"v": 1}, "data": [{"n": i, "text": "x" * 3000} for i in range(4000)], "end": True})
     assert facts(read(text, "t.json")) == (4000, [("n", "integer", 0, 4000), ("text", "string", 0, 1)])
@@ -144,6 +174,46 @@ def test_parquet_types_are_mapped(read, facts):
 def test_repeated_parquet_names_stay_apart(read, facts):
     table = pa.table([[1, 2], ["x", "x"]], names=["a", "a"])
     assert facts(read(arrow_bytes(parquet, table), "t.parquet"))[1] == [("a", "integer", 0, 2), ("a", "string", 0, 1)]
+
+
+def test_an_orc_name_with_a_dot_is_not_taken_for_a_member(read, facts):
+    table = pa.table({"a.b": [1, 2], "a": [{"b": "x"}, None]})
+    assert facts(read(arrow_bytes(orc, table), "t.orc"))[1] == [
+        ("a.b", "integer", 0, 2), ("a", "object", 1, None), ("a>b", "string", 0, 1),
+    ]  # fmt: skip
+
+
+def test_formulas_without_a_saved_result_are_reported(read):
+    book = openpyxl.Workbook()
+    for row in [["a", "b"], [1, "=A2*2"], [2, "=A3*2"]]:
+        book.active.append(row)
+    [warning] = read(book_bytes(book), "t.xlsx").warnings
+    assert "2 formula(s) have no saved result" in warning
+
+
+def test_an_open_date_order_is_one_warning_for_all_sheets(read):
+    book = openpyxl.Workbook()
+    for name in "AB":
+        sheet = book.create_sheet(name)
+        sheet["A1"], sheet["A2"] = "day", "01/02/2024"
+    [warning] = read(book_bytes(book), "t.xlsx").warnings
+    assert warning.startswith("sheet 'A': 'day': dates like")
+    assert warning.endswith("(also in sheet 'B')")
+
+
+def test_a_worksheet_keeps_no_memory_for_the_rows_that_were_read():
+    book = openpyxl.Workbook()
+    for number in range(1, 5001):
+        book.active.append([number])
+        book.active.row_dimensions[number].height = 20
+    sheets = worksheets(io.BytesIO(book_bytes(book)))
+    _, rows = next(sheets)
+    tracemalloc.start()
+    try:
+        assert sum(int(row[0]) for row in rows) == 12_502_500
+        assert tracemalloc.get_traced_memory()[1] < 1 << 20
+    finally:
+        tracemalloc.stop()
 
 
 def test_avro_logical_and_recursive_types(read, facts):

@@ -21,6 +21,20 @@ import pytest
         ("name,age,town\nAnn,4,Rome\nBob,5,Oslo\nZoe,,\n", ["name", "age", "town"], 3),
         ("sex,n\nTotal,3\nMen,1\nWomen,2\nTotal,3\n", ["sex", "n"], 4),
         ("a,b\n", ["a", "b"], 0),
+        ("| a | b |\n|---|:-:|\n| 1 | x |\n| 2 | y |\n", ["a", "b"], 2),
+        ("id,name\n--,----\n1,Ann\n2,Bob\n\n(2 rows affected)\n", ["id", "name"], 2),
+        ('"id" "town"\n1 "New York"\n2 "Rome"\n', ["id", "town"], 2),
+        ("site,a,b\nZed,<0.5,<0.1\nAnn,1,2\nBob,1,2\nCy,2,1\n", ["site", "a", "b"], 4),
+        ("name,type\nid,int\nname,text\nage,real\n", ["name", "type"], 3),
+        ("# Exported today\n# by Ann\nn\n1\n2\n3\n\nSource: us\n", ["n"], 3),
+        ("```csv\nn\n1\n2\n```\n", ["n"], 2),
+        ("tag\n#a\n#b\n\n#c\n", ["tag"], 3),
+        ("colour,n\n#f00,1\n#0f0,2\n#00f,\n", ["colour", "n"], 3),
+        ("name,a,b\nAnn,1,2\nBob,3,4\n\nZed,,\n", ["name", "a", "b"], 3),
+        ("name,n\r\r\nA,1\r\r\nB,2\r\r\nC,3\r\r\nD,4\r\r\nSri Lanka,\r\r\n", ["name", "n"], 5),
+        ("k,v\nA,1\nB,2\nC,3\nD,4\n\nNotes\n1,Provisional figure\nSource: us\n", ["k", "v"], 4),
+        ("k;v;w\nA;1;2\nB;2;3\nC;3;4\n_____\nBerlin; from 2011; revised\n© Us\n", ["k", "v", "w"], 3),
+        ("k,v,w\nA,1,x\nB,b,y\nC,c,z\n\nThe far south,,\nD,d,x\n", ["k", "v", "w"], 5),
     ],
 )
 def test_a_plain_layout_is_found_without_a_warning(read, text, names, rows):
@@ -38,6 +52,14 @@ def test_a_plain_layout_is_found_without_a_warning(read, text, names, rows):
         ("People\nname,town\nAnn,Rome\nBob,Oslo\n", "--skip-rows", 2, {"skip_rows": 1}, 2),
         ("People\n\nname\nAnn\nBob\n", "--skip-rows", 3, {"skip_rows": 2}, 2),
         ("a,b\nx,1\ny,2\nTotal,3\n", "--footer-rows 0", 2, {"footer_rows": 0}, 3),
+        ("firm,n\nShell,9\nEni,2\nTotal,3\n", "--footer-rows 1", 3, {"footer_rows": 1}, 2),
+        ("k,a,b\nA,1,2\nB,3,4\n\nSri Lanka,,\n", "--footer-rows", 2, {"footer_rows": 0}, 3),
+        ("Ann,a@x.org\nBob,b@x.org\nCy,c@x.org\n", "--header-rows 1", 3, {"header_rows": 1}, 2),
+        ("Ann,red\nBob,red\nCy,blue\nDi,red\n", "--header-rows 0", 3, {"header_rows": 0}, 4),
+        ("AB-12,Ann\nCD-34,Bob\nEF-56,Cy\nGH-78,Di\n", "--header-rows 0", 3, {"header_rows": 0}, 4),
+        ("Ann,NA\nBob,1\nCy,2\nDi,3\n", "--header-rows 0", 3, {"header_rows": 0}, 4),
+        (",a,a\n,min,max\nkey,,\nx,1,2\ny,3,4\nz,5,6\n", "--header-rows", 3, {"header_rows": 2}, 4),
+        ("a,b\n1,2\n3,4\n\nx,y,z\nq,5,6\nr,7,8\n", "a table too", 2, {"skip_rows": 4}, 2),
         ("a,b\n1,1\n2,2\nchecked\n", "--footer-rows", 2, {"footer_rows": 1}, 2),
         ("a,b|c\nx,y|z\n", "--delimiter", 1, {"delimiter": "|"}, 1),
         ('a,b\n1,"x, y"\n2,"open\n3,z\n', "--quote", 2, None, None),
@@ -62,6 +84,29 @@ def test_group_names_carry_over_merged_cells(read):
         "2024 / in",
         "2024 / out",
     ]
+
+
+def test_names_stay_above_their_columns_when_row_names_have_none(read, facts):
+    file = read('"mpg"\t"cyl"\n"Fiat"\t1.5\t4\n"Audi"\t2.5\t4\n', "t.tsv")
+    assert facts(file) == (2, [("", "string", 0, 2), ("mpg", "number", 0, 2), ("cyl", "integer", 0, 1)])
+    assert "row names" in file.warnings[0]
+
+
+@pytest.mark.parametrize("line", ["# a remark\n", "\n", "\r\n"])
+def test_any_number_of_comments_or_blank_lines_may_come_first(read, facts, line):
+    file = read(line * 500 + "a;b\n1;2\n3;2\n")
+    assert (facts(file), file.warnings) == ((2, [("a", "integer", 0, 2), ("b", "integer", 0, 1)]), ())
+    assert file.tables[0].dialect.skip_rows == 500
+
+
+def test_a_long_run_of_blank_lines_loses_no_row(read, facts):
+    assert facts(read("a\n1\n" + "\n" * 2_000_000 + "2\n")) == (2, [("a", "integer", 0, 2)])
+
+
+def test_notes_do_not_hide_a_row_of_units(read, facts):
+    rows = "".join(f"r{i},{i},{i}\n" for i in range(5))
+    file = read(f"place,a,b\n,Persons,\n{rows}\nSymbol legend:\nE,use with care\nF,too few\nr,revised\n")
+    assert facts(file) == (5, [("place", "string", 0, 5), ("a / Persons", "integer", 0, 5), ("b", "integer", 0, 5)])
 
 
 def test_uneven_rows_lose_no_cell(read, facts):

@@ -22,7 +22,7 @@ def rows_of(path, delimiter):
 
 def test_every_table_is_read_and_few_are_in_doubt(lake):
     assert [len(file.tables) for file, _ in lake] == [1] * 797
-    assert sum(bool(file.warnings) for file, _ in lake) < 30
+    assert sum(bool(file.warnings) for file, _ in lake) < 35
 
 
 def test_clean_tables_agree_with_the_csv_module(lake):
@@ -51,5 +51,6 @@ def test_statistical_tables_lose_their_titles_and_footers_and_no_data(lake):
         header = [i for i, row in enumerate(rows) if not row[0]]
         [table] = file.tables
         assert (table.dialect.skip_rows, table.dialect.header_rows) == (header[0], len(header)), file.path
-        assert (table.row_count, file.warnings) == (len(rows) - header[-1] - 1, ()), file.path
+        doubts = [warning for warning in file.warnings if "--date-order" not in warning]
+        assert (table.row_count, doubts) == (len(rows) - header[-1] - 1, []), file.path
         assert {field.data_type for field in table.fields if field.name} <= {"integer", "number"}, file.path

@@ -125,3 +125,24 @@ def test_another_legacy_encoding_is_a_guess_that_a_flag_settles(read):
     file = read(data, encoding="cp1251")
     assert (file.tables[0].fields[0].name, file.warnings) == ("город", ())
     assert "line 1 is not valid utf-8" in read(data, encoding="utf-8").error
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1250", ["Łódź", "Gdańsk", "Wrocław"]),
+        ("iso8859_2", ["město", "počet", "Plzeň"]),
+        ("cp1254", ["şehir", "sayı", "Muğla"]),
+        ("mac_roman", ["Größe", "Straße", "München"]),
+    ],
+)
+def test_a_latin_encoding_is_told_by_its_alphabet(read, encoding, names):
+    file = read((";".join(names) + "\n1;2;3\n").encode(encoding))
+    assert [field.name for field in file.tables[0].fields] == names
+    assert "--encoding" in file.warnings[0]
+
+
+@pytest.mark.parametrize("names", [["José", "Søren", "Hélène"], ["þjóð", "ár", "fjöldi"], ["più", "lunedì", "città"]])
+def test_western_languages_need_no_guess(read, names):
+    file = read((";".join(names) + "\n1;2;3\n").encode("cp1252"))
+    assert ([field.name for field in file.tables[0].fields], file.warnings) == (names, ())

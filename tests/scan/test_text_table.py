@@ -62,3 +62,8 @@ def test_a_missing_or_huge_file_is_refused(write, tmp_path):
         read_text_table(tmp_path / "none.csv", expect=EXPECT)
     with pytest.raises(InvalidInputError, match="32 MiB"):
         read_text_table(write("tags.csv", b"x" * (MAX_TEXT_TABLE_BYTES + 1)), expect=EXPECT)
+
+
+def test_short_rows_after_a_blank_one_are_no_footer(write):
+    table = read_text_table(write("tags.csv", "path,title,tags\na,A,x\n\nb,Our sales\n"), expect=EXPECT)
+    assert (table.rows[-1], table.warnings) == ((4, ("b", "Our sales", "")), ())

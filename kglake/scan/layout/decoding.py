@@ -7,6 +7,7 @@ import re
 from typing import BinaryIO
 
 from kglake.errors import InvalidInputError
+from kglake.scan.layout.legacy_encodings import guess_encoding, looks_western
 
 _SAMPLE_BYTES = 1 << 16
 _BOMS = (
@@ -21,11 +22,6 @@ WESTERN = "windows-1252"
 _WESTERN_TABLE = "".join(bytes([byte]).decode(WESTERN, "ignore") or chr(byte) for byte in range(256))
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 _CONTROL = re.compile("[\0\x02-\x08\x0e-\x19]")
-_UNLIKE_WESTERN = re.compile(r"[^\x00-\x7f]{4,}|[\x81\x8d\x8f\x90\x9d]|(?<=[a-z])[¡-¬¯±³¶¸¹¼-¿ƒ†‡ˆ‰‹˜›Ÿ„](?=[a-z])")
-_LIKELY_ENCODINGS = [
-    "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "koi8_r", "cp850", "mac_roman",
-    "cp932", "euc_jp", "gb18030", "big5", "cp949",
-]  # fmt: skip
 
 
 class TextSource:
@@ -71,23 +67,17 @@ class TextSource:
         if valid >= invalid:
             return "utf-8"
         western = codecs.charmap_decode(sample, "strict", _WESTERN_TABLE)[0]
-        if sum(map(len, _UNLIKE_WESTERN.findall(western))) * 10 < invalid or _CONTROL.search(western):
+        if looks_western(western, invalid) or _CONTROL.search(western):
             # Invalid UTF-8 is read as Windows-1252 wherever it turns up, so this needs no decoder of its own.
             return "utf-8"
         return self._guess(sample, invalid)
 
     def _guess(self, sample: bytes, invalid: int) -> str:
-        best = None
-        # A few odd bytes in a long text are too little to tell encodings apart.
-        if invalid * 100 > len(sample):
-            from charset_normalizer import from_bytes
-
-            best = from_bytes(sample[: sample.rfind(b"\n") + 1] or sample, cp_isolation=_LIKELY_ENCODINGS).best()
+        guess = guess_encoding(sample, invalid)
         self.warnings.append(
-            f"the text is not UTF-8, and its encoding is a guess ({best.encoding if best else WESTERN}); "
-            f"settle it with {self._flag}"
+            f"the text is not UTF-8, and its encoding is a guess ({guess or WESTERN}); settle it with {self._flag}"
         )
-        return best.encoding if best else "utf-8"
+        return guess or "utf-8"
 
     def _decode(self, data: bytes, final: bool) -> str:
         self.at_end = final

@@ -7,16 +7,22 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
+from string import ascii_uppercase, digits
 
-from kglake.scan.layout.rows import Look, Row, cell_at, filled, is_blank, is_value, look
+from kglake.scan.layout.rows import Look, Row, cell_at, filled, is_blank, is_rule, is_value, look
 from kglake.scan.options import ReadOptions
+from kglake.scan.profiling.spellings import SURE_NULLS
 
 HEAD_ROWS = 150
 _MAX_TITLE_ROWS = 100
 _MAX_HEADER_ROWS = 12
 _BODY_ROWS = 30
+_REMARKS = ("# ", "```")
 _YEAR = re.compile(r"(?:1[789]|20|21)\d\d")
 _SCALE = re.compile(r"1(?:[., ]?000)+")
+# Mail and web addresses, IP addresses, UUIDs and digests.
+_IDENTIFIER = re.compile(r"[^@\s]+@[^@\s]+\.\w+|https?://\S+|\d{1,3}(?:\.\d{1,3}){3}|[-0-9a-fA-F]{32,64}")
+_CODE_SHAPES = str.maketrans(digits + ascii_uppercase, "9" * 10 + "A" * 26)
 _UNIT = re.compile(r"[(\[].*[)\]]|[%€$£°].{0,3}|[^\W\d]{1,3}[²³23]?(?:/\w{1,3})?")
 
 
@@ -30,8 +36,11 @@ class Header:
     warnings: list[str] = field(default_factory=list)
 
 
-def find_header(head: list[Row], options: ReadOptions) -> Header:
-    """`head` starts after any rows that `options` skips, and the result's `skip_rows` counts from there."""
+def find_header(head: list[Row], options: ReadOptions, *, is_ragged: bool = False) -> Header:
+    """`head` starts after any rows that `options` skips, and the result's `skip_rows` counts from there.
+
+    Ragged rows end at their last filled cell.
+    """
     start = _count_titles(head) if options.skip_rows is None else 0
     while start < len(head) and is_blank(head[start]):
         start += 1
@@ -46,13 +55,25 @@ def find_header(head: list[Row], options: ReadOptions) -> Header:
         count, is_sure = table.count_header_rows()
         if not is_sure:
             warnings.append(f"the first {count} rows were read as one header; settle it with --header-rows")
+        elif count == 1 and table.may_start_with_data():
+            warnings.append(
+                "the first row was read as the header, but resembles the data; if it is data, use --header-rows 0"
+            )
         elif options.skip_rows is None and table.may_start_with_title():
             warnings.append("a blank row follows the first, which may be a title; settle it with --skip-rows")
         elif count == 1 and table.has_placeholder_row():
             warnings.append("the row under the header holds only dashes; if it is a row of units, use --header-rows 2")
         elif options.skip_rows is None and start and _may_be_data(head[start - 1]) and not table.typed:
             warnings.append(f"the first {start} row(s) were read as a title; settle it with --skip-rows")
+    if options.skip_rows is None and _holds_table(head[:start]):
+        warnings.append(f"the first {start} rows were left out, but may be a table too; settle it with --skip-rows")
     names = _join(head[start : start + count]) if count else [""] * table.width
+    if count == 1 and not is_ragged and table.has_row_names():
+        names.insert(0, "")
+        warnings.append(
+            "the header has one name fewer than the rows have cells, so the first column was read as row names; "
+            "if it has a name, check --delimiter and --quote"
+        )
     return Header(start, count, names, warnings)
 
 
@@ -79,6 +100,7 @@ def _count_titles(head: list[Row]) -> int:
         is_short = len(head[i]) < length
         is_lone = len(shape) == 1 and shape[0] <= left and (width > 1 or is_short)
         is_comment = first.startswith(("#", "//")) and (is_short or len(head[i]) > right + 1)
+        is_comment = is_comment or (width == 1 and first.startswith(_REMARKS) and not _is_list_of_remarks(head))
         is_detail = len(shape) == 2 and first.endswith(":") and shape[0] <= left and not head[i][shape[1]].endswith(":")
         is_narrow = is_short and len(head[i]) <= length / 2 and not _Top(head[i + 1 :]).starts_with_data()
         if is_lone or is_comment or is_detail or is_narrow or first.lower().startswith("sep="):
@@ -86,6 +108,28 @@ def _count_titles(head: list[Row]) -> int:
         elif not _is_block_above_table(head, shapes, i, width):
             break
     return start if any(shapes[start:]) else 0
+
+
+def _is_list_of_remarks(head: list[Row]) -> bool:
+    return sum(cell_at(row, 0).startswith(_REMARKS) for row in head[len(head) // 2 :]) > 1
+
+
+def _holds_table(titles: list[Row]) -> bool:
+    """Whether, under a row of labels, two rows in a row have numbers in the same columns."""
+    rows = [row for row in titles if not cell_at(row, 0).startswith("#")]
+    numbers = [[i for i, cell in enumerate(row) if look(cell) == "number"] for row in rows]
+    return any(
+        len(filled(labels)) > 1 and not cell_at(labels, 0).endswith(":") and not above and first and first == second
+        for labels, above, first, second in zip(rows, numbers, numbers[1:], numbers[2:], strict=False)
+    )
+
+
+def _before_notes(rows: list[Row]) -> list[Row]:
+    """The rows down to the first blank row that follows a few rows of data. Notes would blur the columns' kinds."""
+    for i, row in enumerate(rows):
+        if i > 3 and is_blank(row) and all(any(map(is_value, above[1:])) for above in rows[i - 3 : i]):
+            return rows[:i]
+    return rows
 
 
 def _may_be_data(row: Row) -> bool:
@@ -115,7 +159,7 @@ class _Top:
     def __init__(self, rows: list[Row]) -> None:
         self.rows = rows[: _MAX_HEADER_ROWS + _BODY_ROWS]
         self.width = max(map(len, self.rows), default=0)
-        below = [row for row in self.rows[1:] if not is_blank(row)]
+        below = [row for row in _before_notes(self.rows)[1:] if not is_blank(row)]
         self._body = below[min(len(below) // 2, _MAX_HEADER_ROWS) :]
         self._kinds: dict[int, Look | None] = {}
 
@@ -133,12 +177,51 @@ class _Top:
 
     def starts_with_data(self) -> bool:
         first = self.rows[0] if self.rows else []
+        if self._starts_with_identifier():
+            return not self._is_labels(first)
         if not any(map(is_value, first)) or self._is_labels(first):
             return False
         if not self._body:
             return all(is_value(cell) or not cell.strip() for cell in first) and not _is_series(first)
         has_gap = not cell_at(first, 0) and all(cell_at(row, 0) for row in self._body)
         return not has_gap and any(is_value(cell_at(first, column)) for column in self.typed)
+
+    def _starts_with_identifier(self) -> bool:
+        return bool(self._body) and any(
+            _IDENTIFIER.fullmatch(cell) and all(_IDENTIFIER.fullmatch(cell_at(row, column)) for row in self._body)
+            for column, cell in enumerate(map(str.strip, self.rows[0]))
+        )
+
+    def may_start_with_data(self) -> bool:
+        """Whether no cell of the first row stands out from its column, and some cell is like those under it."""
+        first = self.rows[0]
+        if len(self._body) < 2 or any(
+            name.strip() not in SURE_NULLS and is_value(cell)
+            for row in self._body[:2]
+            for name, cell in zip(first, row, strict=False)
+        ):
+            return False
+        below = [row for row in self.rows[1:] if not is_blank(row) and row != first]
+        repeats = 0
+        for column in filled(first):
+            name, cells = first[column].strip(), [cell_at(row, column) for row in below]
+            shape = name.translate(_CODE_SHAPES)
+            is_code = "9" in shape and {cell.translate(_CODE_SHAPES) for cell in cells} == {shape}
+            if is_code or (name in SURE_NULLS and self._kind(column)):
+                return True
+            repeats += cells.count(name)
+        # One repeat is common in a list of fields, where a row is about a field called "name".
+        return repeats > 1
+
+    def has_row_names(self) -> bool:
+        """R writes no name above the names of the rows, which are all different."""
+        below = [row for row in self.rows[1:] if row]
+        return (
+            len(below) > 1
+            and len(self.rows[0]) > 1
+            and all(len(row) == len(self.rows[0]) + 1 and row[-1].strip() and row[0] for row in below)
+            and len({row[0] for row in below}) == len(below)
+        )
 
     def _is_labels(self, row: Row) -> bool:
         """Whether the row holds, above numbers or dates, something else: words, or a series such as years."""
@@ -165,6 +248,8 @@ class _Top:
         if len(self.rows) < 3:
             return min(1, len(self.rows)), True
         first = self.rows[0]
+        if is_rule(self.rows[1]) and not any(map(is_rule, self.rows[2:-1])):
+            return 2, True
         if not _has_groups(first) and any(map(is_value, self.rows[1][:1])) and self._has_data(self.rows[1]):
             return 1, True
         count, is_sure = 1, True
@@ -176,7 +261,7 @@ class _Top:
             if self._is_under_blank_corner(i):
                 if not self._has_data(row) or self._is_years(row) or _is_one_unit(row):
                     count = i + 1
-            elif count == i and self._continues(self.rows[i - 1], row):
+            elif count == i and (self._continues(self.rows[i - 1], row) or self._names_row_labels(i)):
                 count, is_sure = i + 1, False
             else:
                 break
@@ -198,10 +283,20 @@ class _Top:
     def _is_under_blank_corner(self, i: int) -> bool:
         """In a cross table, the cells above the row labels are empty all through the header."""
         return (
-            bool(self.typed)
-            and not any(cell_at(row, 0) for row in self.rows[: i + 1])
+            not any(cell_at(row, 0) for row in self.rows[: i + 1])
+            and bool(self.typed)
             and all(cell_at(row, 0) for row in self._body)
             and any(look(cell) != "marker" for cell in self.rows[i] if cell.strip())
+        )
+
+    def _names_row_labels(self, i: int) -> bool:
+        """Under a header of several rows, pandas gives the name of the index a row of its own."""
+        return (
+            i > 1
+            and filled(self.rows[i]) == [0]
+            and not is_value(self.rows[i][0])
+            and self._is_under_blank_corner(i - 1)
+            and all(filled(row) != [0] for row in self._body)
         )
 
     def _continues(self, above: Row, row: Row) -> bool:
@@ -242,6 +337,7 @@ def _is_series(cells: list[str]) -> bool:
 
 def _join(rows: list[Row]) -> list[str]:
     """One name a column. A group's name carries over the empty cells to its right, as a merged cell does."""
+    rows = rows[:1] + [row for row in rows[1:] if not is_rule(row)]
     width = max(map(len, rows), default=0)
     grid = [[cell_at(row, column) for column in range(width)] for row in rows]
     if len(grid) == 1:

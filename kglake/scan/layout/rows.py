@@ -13,8 +13,9 @@ Look = Literal["empty", "marker", "number", "date", "text"]
 _LOOKS = re.compile(
     r"(?P<date>(?:\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d{1,2}, \d{4})"
     r"(?:[T ]\d\d?:.*)?|\d\d?:\d\d(?::\d\d)?|(?i:true|false))"
-    r"|(?P<number>[-+−(]?[$€£]?[.,]?\d(?:[\d.,'’\u00a0\u202f]| (?=\d{3}))*(?:[eE][-+]?\d+)?\s?[-%€)]?|-?[Ii]nf)"
+    r"|(?P<number>[<>]?[-+−(]?[$€£]?[.,]?\d(?:[\d.,'’\u00a0\u202f]| (?=\d{3}))*(?:[eE][-+]?\d+)?\s?[-%€)]?|-?[Ii]nf)"
 )
+_RULE = re.compile(r":?[-_=~`][-_=~`+:]{2,}|\*{3,}")
 
 
 def look(cell: str) -> Look:
@@ -24,7 +25,11 @@ def look(cell: str) -> Look:
         return "empty"
     if cell in NULL_MARKERS:
         return "marker"
-    match = _LOOKS.fullmatch(cell) if len(cell) < 64 else None
+    if len(cell) >= 64:
+        return "text"
+    if cell.isdecimal():
+        return "number"
+    match = _LOOKS.fullmatch(cell)
     if match is None:
         return "text"
     return "date" if match.lastgroup == "date" else "number"
@@ -32,6 +37,13 @@ def look(cell: str) -> Look:
 
 def is_value(cell: str) -> bool:
     return look(cell) in ("number", "date")
+
+
+def is_rule(row: Row) -> bool:
+    """Whether the row is a drawn line, such as `_____` or `---|:--:`."""
+    if row and row[0][:1].isalnum():
+        return False
+    return _RULE.fullmatch("".join(row).replace(" ", "")) is not None and max(len(cell.strip()) for cell in row) > 2
 
 
 def is_blank(row: Row) -> bool:

@@ -24,6 +24,8 @@ _SAMPLE_ROWS = 120
 SAMPLE_CHARS = 1 << 18
 _SEP_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*[\r\n]', re.IGNORECASE)
 _LOG_TIME = re.compile(r"\d\d:\d\d:\d\d,\d{3}[ \]]")
+# R's write.table quotes each name and puts spaces between them.
+_SPACED_NAMES = re.compile(r'"[^"\r\n]*"(?: "[^"\r\n]+")+[\r\n]')
 _BADLY_SPLIT = re.compile(r'[\t;\x01]|^\s*"[^"]*$|^[^"]*"$')
 
 # The limit is shared by the process, so it is only ever raised.
@@ -63,9 +65,11 @@ def declared_delimiter(text: str) -> str | None:
 
 def detect_syntax(text: str, options: ReadOptions, usual: str = ",") -> tuple[Syntax, list[str]]:
     """The syntax that splits the start of `text` most evenly. `usual` is what the file's name suggests."""
-    text = text[:SAMPLE_CHARS]
+    text = text.lstrip("\r\n")[:SAMPLE_CHARS]
     if delimiter := options.delimiter or declared_delimiter(text):
         return syntax_for(text, delimiter, options), []
+    if _SPACED_NAMES.match(text) and is_clearly_delimited(text, spaced := syntax_for(text, " ", options)):
+        return spaced, []
     candidates = [syntax_for(text, mark, options) for mark in DELIMITERS if mark in text and mark != options.quote]
     if len(candidates) == 1 and len(next(candidates[0].reader(lines_of(text[:4096])))) > 1:
         return candidates[0], []

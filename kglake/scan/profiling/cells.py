@@ -14,21 +14,32 @@ from unicodedata import normalize
 from kglake.scan.profiling.distinct import Batch, Distinct
 from kglake.scan.profiling.spellings import (
     ANY_NUMBER,
+    DATE_ORDERS,
     GROUP_MARKS,
     ISO_DATE,
     ISO_DATETIME,
     PLAIN_INTEGER,
     PLAIN_NUMBER,
     READINGS,
+    SAME_IN_ANY_ORDER,
     TEMPORAL_READINGS,
     TRUE_WORDS,
+    UNIT_SIGNS,
     parse_number,
 )
 
 MAX_STRAYS = 2
+EITHER_ORDER = frozenset({"datetime dmy", "datetime mdy"})
 _LONGEST_TYPED = 2000
 _NUMERIC = frozenset({"integer.", "integer,", "number.", "number,", "short"})
 _DATED = TEMPORAL_READINGS - {"time"}
+_DATES = {f"date {order}": f"datetime {order}" for order in DATE_ORDERS}
+_NO_TIME = r"[0-9]{0,7}[^0-9:\x00][^:\x00]*"
+# What every value of some readings has, so that one short pattern rules out several long ones.
+_OUTLINES = {
+    r"[^0-9\x00]*[0-9][^\x00]*": frozenset(READINGS) - {"boolean", "capitals", "number.", "number,", "short"},
+    r"[^\x00]{6,}": _DATED,
+}
 
 
 class Values(Protocol):
@@ -109,7 +120,8 @@ class Evidence:
     """What all the cells so far have in common.
 
     `readings` are those that every value fits. `numbers` counts by value under each decimal mark that still fits.
-    `strays` are the few values that are not numbers, or None once there are more.
+    `strays` are the few values that are not numbers, or None once there are more. `needs_order` is whether some date
+    depends on the order of day and month.
     """
 
     readings: set[str] = field(default_factory=lambda: set(READINGS))
@@ -119,6 +131,7 @@ class Evidence:
     marks: set[str] = field(default_factory=set)
     truths: set[bool] = field(default_factory=set)
     strays: set[str] | None = field(default_factory=set)
+    needs_order: bool = False
 
     def add(self, batch: CellBatch, capacity: int) -> None:
         if batch.markers:
@@ -128,6 +141,8 @@ class Evidence:
         if not len(values):
             return
         plain = self._narrow(values) if self.readings else ""
+        if not self.needs_order and self.readings >= EITHER_ORDER:
+            self.needs_order = not values.all_match(SAME_IN_ANY_ORDER)
         if "boolean" in self.readings:
             self.truths.update(value.lower() in TRUE_WORDS for value in values.as_set())
         if "number." in self.readings or "number," in self.readings:
@@ -146,6 +161,7 @@ class Evidence:
         self.markers.update(other.markers)
         self.marks |= other.marks
         self.truths |= other.truths
+        self.needs_order |= other.needs_order
         for decimal, numbers in other.numbers.items():
             self.numbers.setdefault(decimal, Distinct()).merge(numbers)
         # Strays are cell values, which a cached part does not keep.
@@ -166,17 +182,22 @@ class Evidence:
         elif values.all_match(ISO_DATE):
             sure = _DATED
             self.readings &= _DATED
-        elif len(self.readings) > len(_NUMERIC) and values.all_match("[^0-9\\x00]*"):
-            self.readings &= {"boolean", "capitals", "number.", "number,", "short"}
         elif "datetime ymd" in self.readings and values.all_match(ISO_DATETIME):
             sure = frozenset(name for name in _DATED if name.startswith("datetime"))
             self.readings &= sure
-        self.readings = {name for name in self.readings if name in sure or values.all_match(READINGS[name])}
+        doubted = self.readings - sure
+        for outline, names in _OUTLINES.items():
+            if doubted & names and not values.all_match(outline):
+                doubted -= names
+        fitting = {name for name in doubted - _DATES.keys() if values.all_match(READINGS[name])}
+        # A date is a datetime without its time, which saves compiling the long patterns twice.
+        dates = {name for name in doubted & _DATES.keys() if _DATES[name] in fitting}
+        self.readings = (self.readings & sure) | fitting | (dates if dates and values.all_match(_NO_TIME) else set())
         return plain
 
     def _add_numbers(self, values: Values, plain: str, capacity: int) -> None:
         if plain != ".,":
-            self.marks |= values.marks(".," + GROUP_MARKS)
+            self.marks |= values.marks(".," + GROUP_MARKS + UNIT_SIGNS)
         parsed = values.plain_numbers() if plain else set[float]()
         for decimal in ".,":
             if f"number{decimal}" not in self.readings or "short" not in self.readings:

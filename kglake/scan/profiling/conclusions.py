@@ -7,14 +7,15 @@ from dataclasses import replace
 
 from kglake.scan.descriptions import DataType, FieldDescription, TableDescription
 from kglake.scan.options import ReadOptions
-from kglake.scan.profiling.cells import Evidence
+from kglake.scan.profiling.cells import EITHER_ORDER, Evidence
 from kglake.scan.profiling.distinct import Distinct
 from kglake.scan.profiling.profile import FieldProfile, TableProfile
-from kglake.scan.profiling.spellings import DATE_ORDERS, SIGN_NULLS, SURE_NULLS
+from kglake.scan.profiling.spellings import DATE_ORDERS, SIGN_NULLS, SURE_NULLS, UNIT_SIGNS
 
 _CONTAINERS = frozenset({"object", "array", "map"})
 _NUMBERS = frozenset({"integer", "number"})
 _NUMBERS_PER_STRAY = 3
+OPEN_DATE_ORDER = "dates like 01/02/2024 may have the day or the month first; settle it with --date-order dmy or mdy"
 
 
 def describe(profile: TableProfile, options: ReadOptions) -> tuple[TableDescription, list[str]]:
@@ -46,6 +47,10 @@ def widest(types: set[DataType]) -> DataType:
         if container in types:
             return container
     return "string"
+
+
+def _units(evidence: Evidence) -> list[str]:
+    return [sign for sign in UNIT_SIGNS if sign in evidence.marks] if evidence.marks else []
 
 
 class _Judge:
@@ -93,7 +98,7 @@ class _Judge:
 
     def _decimals(self, evidence: Evidence) -> str:
         """The decimal marks under which every value is a number."""
-        if "phone" in evidence.readings:
+        if "address" in evidence.readings:
             return ""
         fitting = "." * ("number." in evidence.readings) + "," * ("number," in evidence.readings)
         return fitting if self._options.decimal is None else self._options.decimal * (self._options.decimal in fitting)
@@ -109,6 +114,8 @@ class _Judge:
         if self._decimals(evidence):
             return self._numeric_type(name, evidence)
         orders = (self._options.date_order,) if self._options.date_order else DATE_ORDERS
+        if evidence.needs_order and readings >= EITHER_ORDER and not self._options.date_order:
+            self._doubt(name, f"{{}}: {OPEN_DATE_ORDER}")
         for dated in ("date", "datetime"):
             if any(f"{dated} {order}" in readings for order in orders):
                 return dated
@@ -121,7 +128,9 @@ class _Judge:
 
     def _numeric_type(self, name: str, evidence: Evidence) -> DataType:
         decimal = self._decimal_of(evidence)
-        self.group_marks |= evidence.marks - {decimal} if decimal == self.decimal else set()
+        self.group_marks |= evidence.marks - {decimal, *UNIT_SIGNS} if decimal == self.decimal else set()
+        if len(units := _units(evidence)) > 1:
+            self._doubt(name, f"{{}}: the numbers are in different units ({' and '.join(units)})")
         if len(self._decimals(evidence)) == 2 and not self._decimal_is_known:
             # Without a semicolon to suggest otherwise, 1.234 has a decimal point.
             for mark in sorted(evidence.marks & ({".", ","} if self._delimiter == ";" else {","})):
@@ -134,12 +143,10 @@ class _Judge:
         return "integer" if f"integer{decimal}" in evidence.readings else "number"
 
     def _markers_that_are_values(self, name: str, evidence: Evidence, spelled: DataType) -> set[str]:
-        markers = set(evidence.markers)
-        if self._options.null_values is not None:
-            return set()
+        markers = set(evidence.markers) - self._options.named_nulls
         if spelled == "unknown":
             return markers - SURE_NULLS - SIGN_NULLS - self._numeric_nulls
-        if spelled != "string" or evidence.readings & {"digits", "phone"}:
+        if spelled != "string" or evidence.readings & {"digits", "address"}:
             return set()
         if "NA" in markers and "capitals" in evidence.readings:
             self._doubt(
@@ -151,7 +158,8 @@ class _Judge:
     def _distinct(self, profile: FieldProfile, evidence: Evidence, data_type: DataType) -> tuple[int, bool]:
         if data_type == "boolean" and not profile.types:
             return len(evidence.truths), False
-        by_value = evidence.numbers.get(self._decimal_of(evidence)) if "short" in evidence.readings else None
+        is_comparable = "short" in evidence.readings and len(_units(evidence)) < 2
+        by_value = evidence.numbers.get(self._decimal_of(evidence)) if is_comparable else None
         spelled = by_value if by_value is not None and data_type in _NUMBERS else profile.texts
         if not profile.types:
             return spelled.count()
@@ -162,7 +170,7 @@ class _Judge:
 
     def _check_strays(self, name: str, evidence: Evidence, distinct: int) -> None:
         """Says so when a value or two are all that keep a column from being numeric."""
-        if evidence.strays is None or evidence.readings & {"digits", "phone"}:
+        if evidence.strays is None or evidence.readings & {"digits", "address"}:
             return
         if not evidence.strays:
             if not self._options.decimal:
@@ -170,7 +178,11 @@ class _Judge:
         elif distinct - len(evidence.strays) >= _NUMBERS_PER_STRAY * len(evidence.strays):
             # A code with a leading zero is text by design.
             shown = sorted(stray for stray in evidence.strays if not (stray.startswith("0") and stray.isdigit()))
-            if shown:
+            if name in shown:
+                self._doubt(
+                    name, "{}: typed as string, since the header is repeated among the rows; remove the repeats"
+                )
+            elif shown:
                 self._doubt(
                     name,
                     f"{{}}: typed as string, although all values but {name_list(shown)} are numbers; "

@@ -10,19 +10,22 @@ import re
 
 SURE_NULLS = frozenset({
     "NA", "N/A", "n/a", "NULL", "null", "NaN", "<NA>", "(null)", "\\N",
-    "#N/A", "#NA", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#WERT!",
+    "#N/A", "#NA", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!",
+    "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOM?", "#NOMBRE!", "#N/D", "#¡DIV/0!", "#¡VALOR!", "#¡REF!", "#¡NUM!",
+    "#¿NOMBRE?", "#VALOR!", "#NOME?", "#VALORE!", "#RIF!", "#N/B", "#DEEL/0!", "#WAARDE!", "#VERW!", "#Н/Д", "#ДЕЛ/0!",
 })  # fmt: skip
-SIGN_NULLS = frozenset({"-", "--", "---", "–", "—", ".", "..", "...", "…", "/", "?", ":", "*", "**"})
+SIGN_NULLS = frozenset({"-", "--", "---", "–", "—", ".", "..", "...", "…", "/", "?", ":", "*", "**", "***"})
 WORD_NULLS = frozenset({
     "x", "X", "na", "nan", "NAN", "-nan", "NaT", "N/a", "n.a.", "N.A.", "n.d.", "ND", "k.A.", "k. A.",
-    "Null", "None", "none", "nil", "missing", "[x]", "[c]", "[z]",
+    "Null", "None", "none", "nil", "missing", "[x]", "[c]", "[z]", "(X)", "(D)", "(NA)", "n.a", "n/d", "N/D",
 })  # fmt: skip
 NULL_MARKERS = SURE_NULLS | SIGN_NULLS | WORD_NULLS
 
-TRUE_WORDS = ("true", "wahr", "vrai", "verdadero")
-_FALSE_WORDS = ("false", "falsch", "faux", "falso")
+TRUE_WORDS = ("true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar")
+_FALSE_WORDS = ("false", "falsch", "faux", "falso", "onwaar")
 GROUP_MARKS = " \u00a0\u202f\u2009'’"
-_CURRENCY = "[$€£¥₹]"
+UNIT_SIGNS = "%$€£¥₹₽₩₺"
+_CURRENCY = f"(?:[{UNIT_SIGNS[1:]}]|R\\$)"
 _GAP = "[ \u00a0\u202f]?"
 
 
@@ -62,12 +65,14 @@ _MONTH_NAME = (
     "(?i:jan(?:uary|uar|vier)?|feb(?:ruary|ruar|rero)?|mar(?:ch|s|zo)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     "|sep(?:t|tember|tembre|tiembre)?|oct(?:ober|obre|ubre)?|nov(?:ember|embre|iembre)?|dec(?:ember)?"
     "|märz?|mrz|mai|juni|juli|okt(?:ober)?|dez(?:ember)?|février|avril|juin|juillet|août|décembre"
-    r"|enero|abril|mayo|junio|julio|agosto|diciembre)\.?"
+    "|janv|févr|avr|juil|déc|enero|abril|mayo|junio|julio|agosto|diciembre|ene|abr|ago|dic"
+    r"|fev|set|out|gen|mag|giu|lug|ott|mrt|mei)\.?"
 )
+_OF = "(?: de |[- /])?"
 _WEEKDAY = "(?:(?i:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?i:day)?,? )?"
 _PLAIN_DATE = (
-    f"{_YEAR}[-/.]{_day_and_month('M[-/.]D')}"
-    f"|{_WEEKDAY}(?:{_DAY}\\.?[- /]?{_MONTH_NAME}[- /]?{_ANY_YEAR}|{_MONTH_NAME}[- ]{_DAY}(?:, ?|[- ]){_ANY_YEAR})"
+    f"{_YEAR}[-/.] ?{_day_and_month('M[-/.] ?D')}\\.?"
+    f"|{_WEEKDAY}(?:{_DAY}\\.?{_OF}{_MONTH_NAME}{_OF}{_ANY_YEAR}|{_MONTH_NAME}[- ]{_DAY}(?:, ?|[- ]){_ANY_YEAR})"
     f"|{_YEAR}-{_MONTH_NAME}-{_DAY}|{_YEAR}年{_day_and_month('M月D')}日"
 )
 
@@ -88,11 +93,22 @@ _TIME = (
     "(?:[01]?[0-9]|2[0-3]):[0-5][0-9](?::(?:[0-5][0-9]|60)(?:[.,][0-9]+)?)?(?: ?[AaPp][Mm])?"
     "(?: ?(?:Z|UTC|GMT|[ECMP][SD]T|CES?T|[-+][01][0-9](?::?[0-5][0-9])?))?"
 )
+# The ISO 8601 basic format, and that of C's ctime and of `date`.
+_STAMP = (
+    "[12][0-9]{3}[01][0-9][0-3][0-9]T[0-2][0-9][0-5][0-9][0-6][0-9]Z?"
+    "|(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) [A-Z][a-z]{2} [ 0-3]?[0-9] [0-9:]{8} (?:[A-Z]{3,4} |[-+][0-9]{4} )?[0-9]{4}"
+)
 
 PLAIN_INTEGER = "0|-?[1-9][0-9]{0,14}"
 PLAIN_NUMBER = r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?"
 ISO_DATE = f"{_YEAR}-{_day_and_month('M-D', '0')}"
 ISO_DATETIME = f"{ISO_DATE}[T ]{_TIME}"
+# Among dates, those that do not start with two different numbers that could each be the day.
+SAME_IN_ANY_ORDER = (
+    "(?:[^0-9\\x00]|[0-9]{3}|[0-9]{1,2}(?:[-/.] ?)?[^-/. 0-9\\x00]|[0-9]{1,2} |"
+    + "|".join(f"0?{n}[-/.] ?0?{n}[-/.]" for n in range(1, 13))
+    + ")[^\\x00]*"
+)
 ANY_NUMBER = f"{_number('.')}|{_number(',')}"
 
 READINGS = {
@@ -103,13 +119,17 @@ READINGS = {
     # Numbers whose whole part a 64-bit float holds exactly.
     "short": r"[^0-9\x00]*(?:[0-9][^0-9\x00]*){0,15}(?:[.,][0-9]+(?:[eE][-+]?[0-9]+)?)?",
     "digits": "[0-9]+",
-    "phone": r"\+[0-9]{9,15}",
+    # Telephone numbers and IP addresses, which would otherwise pass for signed or grouped numbers.
+    "address": r"\+[0-9]{9,15}|[12]?[0-9]?[0-9](?:\.(?:1[0-9][0-9]|2[0-4][0-9]|25[0-5])){3}",
     "capitals": "[A-Z]{2}",
     "boolean": f"(?i:{'|'.join(TRUE_WORDS + _FALSE_WORDS)})",
     "time": _TIME,
     "numeric date": "[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{4}",
     **{f"date {order}": pattern for order, pattern in _DATES.items()},
-    **{f"datetime {order}": f"(?:{pattern})(?:(?:T|,? +){_TIME})?" for order, pattern in _DATES.items()},
+    **{
+        f"datetime {order}": f"(?:{pattern})(?:(?:[T:]|,? +(?:at )?){_TIME})?|{_STAMP}"
+        for order, pattern in _DATES.items()
+    },
 }
 DATE_ORDERS = tuple(_DATES)
 TEMPORAL_READINGS = frozenset(name for name in READINGS if name.startswith(("date", "time")))

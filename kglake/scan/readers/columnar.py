@@ -45,9 +45,15 @@ def read_orc(stream: BinaryIO) -> TableProfile:
 
     file = orc.ORCFile(stream)
     root = _declared(file.schema, file.nrows)
+    # ORC selects columns by name, and takes `a.b` for the member of a struct.
+    names = file.schema.names
+    is_selectable = len(set(names)) == len(names) and not any(
+        name.partition(".")[0] in names for name in names if "." in name
+    )
     for stripe in range(file.nstripes):
-        for (name, _), member in root.members.items():
-            column = file.read_stripe(stripe, columns=[name]).column(0)
+        whole = None if is_selectable else file.read_stripe(stripe)
+        for position, member in enumerate(root.members.values()):
+            column = file.read_stripe(stripe, [names[position]]).column(0) if whole is None else whole.column(position)
             for start in range(0, len(column), _MAX_BATCH_ROWS):
                 add_array(member, column.slice(start, _MAX_BATCH_ROWS))
     return TableProfile(root)

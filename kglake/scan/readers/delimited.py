@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import re
 from dataclasses import replace
 from itertools import chain, islice, pairwise
 from typing import BinaryIO
@@ -19,6 +20,8 @@ from kglake.scan.readers.grid import Grid
 PYTHON_BLOCK = 1 << 19
 ARROW_BLOCK = 4 << 20
 _END = "\ufdd0"  # A noncharacter, which Unicode reserves for internal use.
+# The last comments stay, since one of them may be the header.
+_SURPLUS_COMMENTS = re.compile(r"(?:#[^\r\n]*\r?\n)+(?=(?:#[^\r\n]*\r?\n){20}\s*[^#\s])")
 
 
 def read_delimited(
@@ -31,6 +34,9 @@ def read_delimited(
             return None
         raise InvalidInputError("the file holds binary data, not text; if it is text, name its --encoding")
     text = source.read(PYTHON_BLOCK)
+    rows_above = 0
+    if options.skip_rows is None and (comments := _SURPLUS_COMMENTS.match(text)):
+        rows_above, text = comments[0].count("\n"), text[comments.end() :]
     sample = "".join(islice(lines_of(text), options.skip_rows, None)) if options.skip_rows else text
     syntax, warnings = detect_syntax(sample or text, options, usual)
     if only_if_clear and not options.delimiter and not is_clearly_delimited(sample, syntax):
@@ -39,7 +45,7 @@ def read_delimited(
         raise InvalidInputError("the file holds HTML or XML, not delimited text")
     if text.startswith("version https://git-lfs."):
         raise InvalidInputError("the file is a Git LFS pointer; fetch its content with `git lfs pull`")
-    parser = _Parser(source, syntax, Grid(options))
+    parser = _Parser(source, syntax, Grid(options, rows_above=rows_above))
     table = parser.run(text)
     assert table.dialect is not None
     table.dialect = replace(
@@ -69,9 +75,16 @@ class _Parser:
             wanted = block + reserve if self._grid.row_length else PYTHON_BLOCK
             if len(text) < wanted:
                 text += self._source.read(wanted - len(text))
-            used = self._parse_with_arrow(text, len(text) - reserve)
+            used = self._skip_blank_lines(text) or self._parse_with_arrow(text, len(text) - reserve)
             text = text[used:] if used else self._parse_with_python(text)
         return self._grid.finish()
+
+    def _skip_blank_lines(self, text: str) -> int:
+        if not text.startswith(("\n" * 100, "\r\n" * 100)):
+            return 0
+        end = text.rfind("\n", 0, len(text) - len(text.lstrip("\r\n"))) + 1
+        self._grid.add_blank_rows(text.count("\n", 0, end))
+        return end
 
     def _parse_with_arrow(self, text: str, limit: int) -> int:
         if not self._grid.row_length or limit < 2 * PYTHON_BLOCK:

@@ -30,17 +30,16 @@ _BATCH_CELLS = 500_000
 class Grid:
     """Takes rows in order. It holds the first until it has found the header, and the last until `finish`.
 
-    With `ragged`, rows end at their last filled cell, as in a worksheet.
+    With `ragged`, rows end at their last filled cell, as in a worksheet. `rows_above` were left out by the caller.
     """
 
-    def __init__(self, options: ReadOptions, *, ragged: bool = False) -> None:
+    def __init__(self, options: ReadOptions, *, ragged: bool = False, rows_above: int = 0) -> None:
         self._options = options
         self._ragged = ragged
-        self._markers = NULL_MARKERS if options.null_values is None else frozenset(map(str.strip, options.null_values))
-        self._markers -= {""}
+        self._markers = options.named_nulls | NULL_MARKERS if options.keeps_usual_nulls else options.named_nulls
         self._to_skip = options.skip_rows or 0
         self._header: Header | None = None
-        self._leading_blanks = 0
+        self._rows_above = rows_above
         self._held: list[Row] = []
         self._held_size = 0
         self._running: list[Future[None]] = []
@@ -60,7 +59,7 @@ class Grid:
         self._to_skip -= skipped
         if not self._held and self._header is None:
             blank = next((i for i in range(skipped, len(rows)) if not is_blank(rows[i])), len(rows)) - skipped
-            self._leading_blanks += blank
+            self._rows_above += blank
             skipped += blank
         rows = rows[skipped:]
         check_width(max(map(len, rows), default=0))
@@ -71,6 +70,15 @@ class Grid:
             self._take_header()
         if is_full:
             self._count_all_but_tail()
+
+    def add_blank_rows(self, count: int) -> None:
+        """Adds a long run of blank rows, whose length matters only above the table."""
+        skipped = min(self._to_skip, count)
+        self._to_skip -= skipped
+        if not self._held and self._header is None:
+            self._rows_above += count - skipped
+        else:
+            self.add_rows([[]])
 
     @property
     def has_uneven_rows(self) -> bool:
@@ -108,7 +116,7 @@ class Grid:
         members = dict(zip(keys_of(names[kept]), self._columns[kept], strict=True))
         if self._options.skip_rows and not members:
             warnings.append("--skip-rows leaves no rows")
-        skip_rows = (self._options.skip_rows or 0) + self._leading_blanks + header.skip_rows
+        skip_rows = (self._options.skip_rows or 0) + self._rows_above + header.skip_rows
         return TableProfile(
             FieldProfile(records=self._rows, members=members),
             Dialect(skip_rows=skip_rows, header_rows=header.rows, footer_rows=footer_rows),
@@ -116,7 +124,7 @@ class Grid:
         )
 
     def _take_header(self) -> Header:
-        header = self._header = find_header(self._held[:HEAD_ROWS], self._options)
+        header = self._header = find_header(self._held[:HEAD_ROWS], self._options, is_ragged=self._ragged)
         del self._held[: header.skip_rows + header.rows]
         self._first_rows = [[cell[:100] for cell in row] for row in self._held[:20] if not is_blank(row)]
         self._named = max(filled(header.names), default=len(header.names) - 1) + 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, BinaryIO
 
 from kglake.errors import InvalidInputError
@@ -15,8 +15,8 @@ from kglake.scan.options import ReadOptions
 from kglake.scan.profiling.profile import FieldProfile, TableProfile
 from kglake.scan.profiling.python_values import RecordProfiler
 from kglake.scan.readers.json_cursor import BLOCK, DECODER, JsonCursor, RecordTooLongError
+from kglake.scan.readers.json_shapes import RECORD_KEYS, WRAPPER_DEPTH, is_paged, records_in, several_arrays
 
-_WRAPPER_DEPTH = 2
 _MAX_WRAPPER_KEYS = 1000
 
 
@@ -32,7 +32,7 @@ def read_json(stream: BinaryIO, options: ReadOptions) -> TableProfile | None:
     if first == "{":
         table = _read_object(cursor)
     elif first == "[":
-        table = TableProfile(_profile(cursor.items(), cursor))
+        table = _read_array(cursor)
     else:
         cursor.value()
         table = None
@@ -85,6 +85,12 @@ def _line_batches(source: TextSource) -> Iterator[list[str]]:
     yield [rest]
 
 
+def _read_array(cursor: JsonCursor) -> TableProfile:
+    items = cursor.items()
+    first = list(islice(items, 3))
+    return TableProfile(_profile(first[1] if is_paged(first) else chain(first, items), cursor))
+
+
 def _read_object(cursor: JsonCursor) -> TableProfile:
     try:
         first = cursor.value()
@@ -92,8 +98,8 @@ def _read_object(cursor: JsonCursor) -> TableProfile:
         return _read_long_wrapper(cursor)
     if cursor.peek():
         return TableProfile(_profile(chain([first], _values(cursor)), cursor))
-    arrays = list(_record_arrays(first, 1))
-    return TableProfile(_profile(arrays[0] if len(arrays) == 1 else [first], cursor))
+    records, warnings = records_in(first)
+    return TableProfile(_profile(records, cursor), warnings=warnings)
 
 
 def _values(cursor: JsonCursor) -> Iterator[Any]:
@@ -101,16 +107,8 @@ def _values(cursor: JsonCursor) -> Iterator[Any]:
         yield cursor.value()
 
 
-def _record_arrays(wrapper: dict[str, Any], depth: int) -> Iterator[list[Any]]:
-    for value in wrapper.values():
-        if isinstance(value, list) and value and isinstance(value[0], dict):
-            yield value
-        elif isinstance(value, dict) and depth < _WRAPPER_DEPTH:
-            yield from _record_arrays(value, depth + 1)
-
-
 def _read_long_wrapper(cursor: JsonCursor) -> TableProfile:
-    """An object too long to be a record is read as a wrapper, and its longest array of records as the table."""
+    """An object too long to be a record is read as a wrapper, and its main array of records as the table."""
     best: tuple[str, FieldProfile] | None = None
     arrays = 0
     for keys, (key, root) in enumerate(_streamed_members(cursor, 1)):
@@ -118,12 +116,15 @@ def _read_long_wrapper(cursor: JsonCursor) -> TableProfile:
             raise RecordTooLongError
         if root is not None:
             arrays += 1
-            if best is None or root.records > best[1].records:
+            if best is None or _rank(key, root) > _rank(*best):
                 best = key, root
     if best is None:
         raise RecordTooLongError
-    warning = f"the file holds {arrays} arrays of records, and only the longest, {best[0]!r}, is described"
-    return TableProfile(best[1], warnings=[warning] if arrays > 1 else [])
+    return TableProfile(best[1], warnings=[several_arrays(arrays, best[0])] if arrays > 1 else [])
+
+
+def _rank(key: str, root: FieldProfile) -> tuple[bool, int]:
+    return key.lower() in RECORD_KEYS, root.records
 
 
 def _streamed_members(cursor: JsonCursor, depth: int) -> Iterator[tuple[str, FieldProfile | None]]:
@@ -136,7 +137,7 @@ def _streamed_members(cursor: JsonCursor, depth: int) -> Iterator[tuple[str, Fie
                 root = _profile(chain([first], items), cursor)
             for _ in items:
                 pass
-        elif cursor.peek() == "{" and depth < _WRAPPER_DEPTH:
+        elif cursor.peek() == "{" and depth < WRAPPER_DEPTH:
             yield from _streamed_members(cursor, depth + 1)
         else:
             cursor.value()

@@ -7,10 +7,12 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta
-from itertools import islice
 from typing import Any, BinaryIO
 
 import openpyxl
+from openpyxl.cell.read_only import ReadOnlyCell
+from openpyxl.worksheet._reader import DATA_TAG, FORMULA_TAG, ROW_TAG, VALUE_TAG, WorkSheetParser
+from openpyxl.xml.functions import iterparse
 
 from kglake.errors import InvalidInputError, LimitError
 from kglake.scan.layout.rows import Row
@@ -43,19 +45,22 @@ def read_workbook(stream: BinaryIO, options: ReadOptions) -> Iterator[TableProfi
         grid.add_rows(batch)
         table = grid.finish()
         table.sheet = name
+        if rows.unsaved_formulas:
+            table.warnings.append(
+                f"{rows.unsaved_formulas:,} formula(s) have no saved result and count as null; "
+                "open the workbook in a spreadsheet program and save it"
+            )
         if table.root.members:
             yield table
 
 
-def worksheets(stream: BinaryIO, decimal: str | None = None) -> Iterator[tuple[str, Iterator[Row]]]:
+def worksheets(stream: BinaryIO, decimal: str | None = None) -> Iterator[tuple[str, SheetRows]]:
     """Each worksheet's name and rows, from row 1. With `decimal`, fractions are spelled beyond doubt with it."""
     _check_archive(stream)
     book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
     try:
         for sheet in book.worksheets:
-            # Many writers state a wrong extent.
-            sheet.reset_dimensions()
-            yield sheet.title, _rows(sheet, decimal)
+            yield sheet.title, SheetRows(sheet, decimal)
     finally:
         book.close()
 
@@ -76,12 +81,51 @@ def _check_archive(stream: BinaryIO) -> None:
             )
 
 
-def _rows(sheet: Any, decimal: str | None) -> Iterator[Row]:
-    for cells in islice(sheet.iter_rows(), _LAST_ROW):
-        row = [_text(cell, decimal) for cell in cells]
-        while row and not row[-1]:
-            row.pop()
-        yield row
+class SheetRows:
+    """The rows of a worksheet. openpyxl's own iterator is not used, since it keeps some memory for every row."""
+
+    def __init__(self, sheet: Any, decimal: str | None) -> None:
+        self._sheet = sheet
+        self._decimal = decimal
+        self.unsaved_formulas = 0
+
+    def __iter__(self) -> Iterator[Row]:
+        book = self._sheet.parent
+        parser = WorkSheetParser(
+            None, self._sheet._shared_strings, True, book.epoch, book._date_formats, book._timedelta_formats
+        )
+        done = 0
+        for element in self._elements():
+            number, cells = parser.parse_row(element)
+            parser.row_dimensions.clear()
+            if max(number, done + 1) > _LAST_ROW:
+                return
+            yield from ([] for _ in range(done + 1, number))
+            done = max(number, done + 1)
+            texts = {}
+            for source, cell in zip(element, cells, strict=True):
+                if cell["value"] is None:
+                    self.unsaved_formulas += _is_unsaved_formula(source)
+                elif text := _text(ReadOnlyCell(self._sheet, **cell), self._decimal):
+                    texts[cell["column"]] = text
+            yield [texts.get(column, "") for column in range(1, max(texts, default=0) + 1)]
+
+    def _elements(self) -> Iterator[Any]:
+        data = None
+        with self._sheet._get_source() as source:
+            for event, element in iterparse(source, ("start", "end")):
+                if element.tag == DATA_TAG:
+                    if event == "end":
+                        return
+                    data = element
+                elif event == "end" and element.tag == ROW_TAG and data is not None:
+                    yield element
+                    data.clear()
+
+
+def _is_unsaved_formula(cell: Any) -> bool:
+    """A formula whose saved result is the empty text has the type `str`."""
+    return cell.find(FORMULA_TAG) is not None and cell.get("t") != "str" and not cell.findtext(VALUE_TAG)
 
 
 def _text(cell: Any, decimal: str | None) -> str:
