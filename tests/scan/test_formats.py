@@ -216,6 +216,12 @@ def test_a_worksheet_keeps_no_memory_for_the_rows_that_were_read():
         tracemalloc.stop()
 
 
+def test_avro_times_beyond_the_calendar_are_read(read, facts):
+    schema = record("r", until={"type": "long", "logicalType": "timestamp-millis"})
+    data = avro_bytes(schema, [{"until": 0}, {"until": 2**63 - 1}])
+    assert facts(read(data, "t.avro")) == (2, [("until", "datetime", 0, 2)])
+
+
 def test_avro_logical_and_recursive_types(read, facts):
     schema = record("node", day={"type": "int", "logicalType": "date"}, next="node", m={"type": "map", "values": "int"})
     data = avro_bytes(

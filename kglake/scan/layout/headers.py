@@ -126,8 +126,8 @@ def _holds_table(titles: list[Row]) -> bool:
 
 def _before_notes(rows: list[Row]) -> list[Row]:
     """The rows down to the first blank row that follows a few rows of data. Notes would blur the columns' kinds."""
-    for i, row in enumerate(rows):
-        if i > 3 and is_blank(row) and all(any(map(is_value, above[1:])) for above in rows[i - 3 : i]):
+    for i, row in enumerate(rows[4:], 4):
+        if not (row and row[0]) and is_blank(row) and all(any(map(is_value, above[1:])) for above in rows[i - 3 : i]):
             return rows[:i]
     return rows
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from kglake.scan.layout.rows import Row, is_blank, is_value
+from kglake.scan.layout.rows import Row, is_blank, is_value, look
 from kglake.scan.limits import MAX_ROW_CHARS
 from kglake.scan.options import NO_QUOTE, ReadOptions
 
@@ -76,6 +76,10 @@ def detect_syntax(text: str, options: ReadOptions, usual: str = ",") -> tuple[Sy
     scores = {syntax: _score(sample_rows(text, syntax), syntax.delimiter) for syntax in candidates}
     ranked = sorted(candidates, key=lambda syntax: (-scores[syntax], syntax.delimiter != usual))
     if not ranked or scores[ranked[0]] == 0:
+        if " " in text and _is_matrix(
+            sample_rows(text, spaced := replace(syntax_for(text, " ", options), padded=True))
+        ):
+            return spaced, []
         unused = (mark for mark in usual + DELIMITERS if mark != options.quote)
         for mark in unused:
             syntax = syntax_for(text, mark, options)
@@ -138,6 +142,19 @@ def is_clearly_delimited(text: str, syntax: Syntax) -> bool:
         return True
     is_prose = syntax.delimiter in ",;" and sum(row[1].startswith(" ") for row in even) > count / 2
     return not is_prose and count >= 3 and all(len(name) <= 40 and not is_value(name[:10]) for name in even[0])
+
+
+def _is_matrix(rows: list[Row]) -> bool:
+    """Whether rows that were split at spaces are columns of numbers, and not one of grouped digits or of phones."""
+    rows = [[cell for cell in row if cell] for row in rows if not row[0].startswith("#")]
+    body = rows[1:]
+    if len(body) < 2 or len(set(map(len, rows))) > 1 or len(rows[0]) < 2:
+        return False
+    if any(look(cell) not in ("number", "marker") for row in body for cell in row[:30]):
+        return False
+    has_fractions = any("." in cell for row in body for cell in row[:-1])
+    has_names = len(rows[0]) > 3 and not any(map(is_value, rows[0]))
+    return has_fractions or (has_names and not all(is_value(" ".join(row)) for row in body))
 
 
 def _is_single_quoted(text: str, delimiter: str) -> bool:

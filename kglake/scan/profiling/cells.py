@@ -174,7 +174,9 @@ class Evidence:
         if values.all_match(PLAIN_INTEGER):
             sure, plain = _NUMERIC, ".,"
             self.readings &= _NUMERIC | {"digits"}
-            if not values.marks("-"):
+            if values.marks("-"):
+                self.readings.discard("digits")
+            else:
                 sure |= {"digits"}
         elif values.all_match(PLAIN_NUMBER):
             sure, plain = frozenset({"number.", "short"}), "."
@@ -185,7 +187,8 @@ class Evidence:
         elif "datetime ymd" in self.readings and values.all_match(ISO_DATETIME):
             sure = frozenset(name for name in _DATED if name.startswith("datetime"))
             self.readings &= sure
-        doubted = self.readings - sure
+        if not (doubted := self.readings - sure):
+            return plain
         for outline, names in _OUTLINES.items():
             if doubted & names and not values.all_match(outline):
                 doubted -= names

@@ -143,6 +143,8 @@ class _Judge:
         return "integer" if f"integer{decimal}" in evidence.readings else "number"
 
     def _markers_that_are_values(self, name: str, evidence: Evidence, spelled: DataType) -> set[str]:
+        if not evidence.markers:
+            return set()
         markers = set(evidence.markers) - self._options.named_nulls
         if spelled == "unknown":
             return markers - SURE_NULLS - SIGN_NULLS - self._numeric_nulls

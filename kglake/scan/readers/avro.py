@@ -63,6 +63,9 @@ class _Schema:
         if isinstance(schema, str):
             schema = self._named.get(schema, {"type": schema})
         kind, logical = schema["type"], schema.get("logicalType", "")
+        if kind in ("int", "long") and logical.startswith(("date", "timestamp", "local")):
+            # Python has no year past 9999, which writers use for "never", so these stay numbers when decoded.
+            del schema["logicalType"]
         if "name" in schema:
             self._named[schema["name"]] = schema
         if kind != "null" and not is_item:

@@ -126,7 +126,9 @@ class Grid:
     def _take_header(self) -> Header:
         header = self._header = find_header(self._held[:HEAD_ROWS], self._options, is_ragged=self._ragged)
         del self._held[: header.skip_rows + header.rows]
-        self._first_rows = [[cell[:100] for cell in row] for row in self._held[:20] if not is_blank(row)]
+        self._first_rows = [row for row in self._held[:20] if not is_blank(row)]
+        if self._held_size > _MAX_HELD_BYTES // 16:
+            self._first_rows = [[cell[:100] for cell in row] for row in self._first_rows]
         self._named = max(filled(header.names), default=len(header.names) - 1) + 1
         lengths = {len(row) for row in self._first_rows} or {len(header.names)}
         self.row_length = next((n for n in (len(header.names), *lengths) if n in lengths), 0)
