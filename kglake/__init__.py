@@ -20,7 +20,6 @@ from kglake.errors import (
 
 if TYPE_CHECKING:
     from kglake.catalog.fields import FieldChange
-    from kglake.catalog.history import Change, Commit
     from kglake.catalog.reconcile import Move
     from kglake.catalog.recording import IngestReport
     from kglake.catalog.resources import Entry, Resource
@@ -33,20 +32,56 @@ if TYPE_CHECKING:
     from kglake.rdf.results import IRI, QueryResult
     from kglake.scan.descriptions import Dialect
     from kglake.scan.options import ReadOptions
+    from kglake.timeline.changes import Change
+    from kglake.timeline.diff import Diff, Statement
+    from kglake.timeline.explain import Proof, Step
+    from kglake.timeline.feed import Event, Feed
+    from kglake.timeline.history import Commit
+    from kglake.timeline.purge import PurgeReport
 
 __version__ = "0.1.0"
 
 __all__ = [
-    "IRI", "Backup", "Change", "CheckReport", "Commit", "ConflictError", "Dialect", "Entry", "FieldChange",
-    "IngestReport", "InvalidInputError", "KglakeError", "Lake", "LimitError", "Move", "NamedQuery", "NotFoundError",
-    "Outcome", "Parameter", "ParseError", "QueryResult", "ReadOptions", "RefusedError", "Resource", "ShapeError",
-    "StorageError", "Tag", "UnavailableError",
-]  # fmt: skip
+    "IRI",
+    "Backup",
+    "Change",
+    "CheckReport",
+    "Commit",
+    "ConflictError",
+    "Dialect",
+    "Diff",
+    "Entry",
+    "Event",
+    "Feed",
+    "FieldChange",
+    "IngestReport",
+    "InvalidInputError",
+    "KglakeError",
+    "Lake",
+    "LimitError",
+    "Move",
+    "NamedQuery",
+    "NotFoundError",
+    "Outcome",
+    "Parameter",
+    "ParseError",
+    "Proof",
+    "PurgeReport",
+    "QueryResult",
+    "ReadOptions",
+    "RefusedError",
+    "Resource",
+    "ShapeError",
+    "Statement",
+    "Step",
+    "StorageError",
+    "Tag",
+    "UnavailableError",
+]
 
 # Imported on first use, so that `import kglake` loads no heavy library.
 _MODULES = {
     "catalog.fields": ("FieldChange",),
-    "catalog.history": ("Change", "Commit"),
     "catalog.reconcile": ("Move",),
     "catalog.recording": ("IngestReport",),
     "catalog.resources": ("Entry", "Resource"),
@@ -59,6 +94,12 @@ _MODULES = {
     "rdf.results": ("IRI", "QueryResult"),
     "scan.descriptions": ("Dialect",),
     "scan.options": ("ReadOptions",),
+    "timeline.changes": ("Change",),
+    "timeline.diff": ("Diff", "Statement"),
+    "timeline.explain": ("Proof", "Step"),
+    "timeline.feed": ("Event", "Feed"),
+    "timeline.history": ("Commit",),
+    "timeline.purge": ("PurgeReport",),
 }
 
 

@@ -12,7 +12,7 @@ from kglake.catalog.descriptions import PropertyValue
 from kglake.catalog.tags import Tag
 from kglake.errors import InvalidInputError
 from kglake.operation import PAGE_SIZE, Outcome, Page, Runner
-from kglake.rdf import library
+from kglake.rdf import library, reasoned_graphs
 from kglake.rdf.library import NamedQuery
 
 T = TypeVar("T")
@@ -51,7 +51,7 @@ class Tags:
         return self._run(tags.add_tags, ref, _names(names))
 
     def remove(self, ref: str, *names: str) -> Outcome:
-        """Take tags off a resource, whoever assigned them. No later scan puts them back."""
+        """Take tags off a resource, whoever assigned them. A tags file that had them does not put them back."""
         return self._run(tags.remove_tags, ref, _names(names))
 
     def nest(self, tag: str, broader: str) -> Outcome:
@@ -86,6 +86,8 @@ class Properties:
 
     def set(self, ref: str, properties: Mapping[str, PropertyValue]) -> Outcome:
         """Give keys their values on a resource. Other keys stay as they are."""
+        for key, value in properties.items():
+            descriptions.property_literal(key, value)  # refuses here what JSON would quietly convert
         return self._run(descriptions.set_properties, ref, properties)
 
     def remove(self, ref: str, *keys: str) -> Outcome:
@@ -100,3 +102,20 @@ class Queries:
     def ls(self) -> tuple[NamedQuery, ...]:
         """The named queries, which `Lake.query(name=…)` runs."""
         return self._run(library.list_queries)
+
+
+@dataclass(frozen=True)
+class Reasoning:
+    _run: Runner
+
+    def enable(self, graph: str, *, dry_run: bool = False) -> Outcome:
+        """Infer in a named graph, from its own triples, now and at every commit."""
+        return self._run(reasoned_graphs.enable_reasoning, graph, dry_run)
+
+    def disable(self, graph: str, *, dry_run: bool = False) -> Outcome:
+        """Stop inferring in a named graph, and remove its inferred triples."""
+        return self._run(reasoned_graphs.disable_reasoning, graph, dry_run)
+
+    def ls(self) -> tuple[str, ...]:
+        """The named graphs that are reasoned over."""
+        return self._run(reasoned_graphs.list_reasoned_graphs)

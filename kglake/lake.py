@@ -11,30 +11,36 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 from kglake.access.rule import name_actor
 from kglake.catalog import annotations as bulk
-from kglake.catalog import descriptions, forget, history, rename, resources
+from kglake.catalog import descriptions, forget, rename, resources
 from kglake.catalog.annotation_file import read_annotations
-from kglake.catalog.history import Commit
 from kglake.catalog.ingest import Scanner
 from kglake.catalog.recording import IngestReport
 from kglake.catalog.resources import Entry, Resource
 from kglake.errors import InvalidInputError
-from kglake.graph.sparql.pool import Download
-from kglake.handles import Owners, Properties, Queries, Tags, gather
+from kglake.graph.terms import Value
+from kglake.handles import Owners, Properties, Queries, Reasoning, Tags, gather
 from kglake.operation import Outcome, Runner
 from kglake.rdf import backup, check, querying, writing
 from kglake.rdf.backup import Backup
 from kglake.rdf.check import CheckReport
+from kglake.rdf.parameters import spell_parameters
 from kglake.rdf.querying import ResultFormat, Syntax
-from kglake.rdf.results import IRI, QueryResult, read_result
+from kglake.rdf.results import QueryResult, read_result
 from kglake.scan.options import ReadOptions
 from kglake.settings import Settings
+from kglake.timeline import diff, explain, feed, history, purge, revert
+from kglake.timeline.diff import Diff, State, spell_state
+from kglake.timeline.explain import Proof
+from kglake.timeline.feed import Feed
+from kglake.timeline.history import Commit
+from kglake.timeline.purge import PurgeReport
 from kglake.transport.local import Local
 from kglake.user_files import PathLike, read_document, write_chunks
 
 if TYPE_CHECKING:
     from kglake.transport.remote import Remote
 
-Parameters = Mapping[str, bool | int | float | str]
+Parameters = Mapping[str, Value]
 
 
 class Lake:
@@ -110,6 +116,10 @@ class Lake:
     def queries(self) -> Queries:
         return Queries(self._run_while_alive)
 
+    @property
+    def reasoning(self) -> Reasoning:
+        return Reasoning(self._run_while_alive)
+
     def ingest(
         self,
         location: PathLike,
@@ -151,13 +161,35 @@ class Lake:
         """What a directory, partitioned table or workbook holds. Without a path, the sources."""
         return gather(lambda cursor, size: self._run(resources.ls, path, recursive, cursor, size))
 
-    def show(self, ref: str) -> Resource:
-        """All that is known about a resource, with its fields."""
-        return self._run(resources.show, ref)
+    def show(self, ref: str, *, at: State | None = None) -> Resource:
+        """All that is known about a resource, with its fields: now, or `at` a commit or a time."""
+        return self._run(resources.show, ref, spell_state(at))
 
-    def history(self, ref: str | None = None, *, limit: int | None = None) -> tuple[Commit, ...]:
-        """Commits, newest first: all of them, or those that changed a resource or its fields."""
-        return gather(lambda cursor, size: self._run(history.history, ref, cursor, size), limit)
+    def history(self, ref: str | None = None, *, by: str | None = None, limit: int | None = None) -> tuple[Commit, ...]:
+        """Commits, newest first: all, those that changed a resource or its fields, or those made `by` an actor."""
+        return gather(lambda cursor, size: self._run(history.history, ref, by, cursor, size), limit)
+
+    def diff(self, old: State, new: State | None = None, *, inferred: bool = False) -> Diff:
+        """The triples by which two states differ. A state is a commit, `COMMIT^` for just before it, or a time."""
+        return self._run(diff.diff, spell_state(old) or "", spell_state(new), inferred)
+
+    def revert(self, commit: str, *, force: bool = False, dry_run: bool = False) -> Outcome:
+        """Undo a commit as a new one. Later edits in the way raise `ConflictError`, or with `force` are undone too."""
+        return self._run(revert.revert, commit, force, dry_run)
+
+    def feed(self, ref: str | None = None, *, cursor: str | None = None, wait: float = 0) -> Feed:
+        """The commits after `cursor` that changed `ref` or anything in it. Waits up to `wait` seconds for one."""
+        return feed.follow(self._run, ref, cursor, wait)
+
+    def purge(self, value: str, *, force: bool = False, dry_run: bool = False) -> PurgeReport:
+        """Erase a value from the catalog and all its history, for good."""
+        return self._run(purge.purge, value, force, dry_run)
+
+    def explain(
+        self, subject: str, predicate: str, object: str, *, graph: str = "default", at: State | None = None
+    ) -> Proof:
+        """Why a triple holds. Each term is a REF, a prefixed name or an IRI; the object can be a value or a tag."""
+        return self._run(explain.explain, subject, predicate, object, graph, spell_state(at))
 
     def describe(self, ref: str, *, title: str | None = None, description: str | None = None) -> Outcome:
         """Set a resource's title, its description or both. An empty one is removed."""
@@ -180,10 +212,15 @@ class Lake:
         return self._run(forget.forget, source, dry_run)
 
     def query(
-        self, text: str | None = None, *, name: str | None = None, parameters: Parameters | None = None
+        self,
+        text: str | None = None,
+        *,
+        name: str | None = None,
+        parameters: Parameters | None = None,
+        at: State | None = None,
     ) -> QueryResult:
         """Run a SPARQL query, given as `text` or by `name`. A parameter is a literal, unless it is an `IRI`."""
-        return read_result(self._download(text, name, parameters, None))
+        return read_result(self._run(querying.query, text, name, spell_parameters(parameters), None, spell_state(at)))
 
     def query_to(
         self,
@@ -193,20 +230,11 @@ class Lake:
         format: ResultFormat,
         name: str | None = None,
         parameters: Parameters | None = None,
+        at: State | None = None,
     ) -> None:
         """Run a query, and write its result in a standard format."""
-        write_chunks(output, self._download(text, name, parameters, format).chunks)
-
-    def _download(
-        self,
-        text: str | None,
-        name: str | None,
-        parameters: Parameters | None,
-        format: ResultFormat | None,
-    ) -> Download:
-        iris = {key: str(value) for key, value in (parameters or {}).items() if isinstance(value, IRI)}
-        literals = {key: value for key, value in (parameters or {}).items() if key not in iris}
-        return self._run(querying.query, text, name, literals, iris, format)
+        download = self._run(querying.query, text, name, spell_parameters(parameters), format, spell_state(at))
+        write_chunks(output, download.chunks)
 
     def update(self, text: str, *, message: str | None = None, dry_run: bool = False) -> Outcome:
         """Run a SPARQL update."""
@@ -225,13 +253,20 @@ class Lake:
         documents = [read_document(file, self._settings) for file in files]
         return self._run(writing.load, documents, graph, format, base, message, dry_run)
 
-    def dump(self, output: PathLike | BinaryIO, *, graph: str | None = None, format: Syntax = "nquads") -> None:
+    def dump(
+        self,
+        output: PathLike | BinaryIO,
+        *,
+        graph: str | None = None,
+        format: Syntax = "nquads",
+        inferred: bool = False,
+    ) -> None:
         """Write the catalog and the graphs that people loaded as RDF, or one graph: an IRI, or `default`."""
-        write_chunks(output, self._run(querying.dump, graph, format).chunks)
+        write_chunks(output, self._run(querying.dump, graph, format, inferred).chunks)
 
-    def check(self, *, repair: bool = False) -> CheckReport:
-        """Verify the commit log, the store and the shapes. With `repair`, first make the store again from the log."""
-        return self._run(check.check, repair)
+    def check(self, *, full: bool = False, repair: bool = False) -> CheckReport:
+        """Verify the log, the store, the inferences and the shapes. `full` asks owlrl too; `repair` rebuilds first."""
+        return self._run(check.check, full, repair)
 
     def backup(self, destination: PathLike) -> Backup:
         """Write the whole record, history included, to a new folder."""

@@ -10,12 +10,13 @@ from typing import Any, Concatenate, Generic, Literal, ParamSpec, Protocol, Type
 
 from kglake.errors import InvalidInputError
 from kglake.graph.claims import Claims
+from kglake.graph.delta import Delta
 from kglake.graph.draft import Draft
 from kglake.graph.lease import Lease
 from kglake.graph.repository import Repository
+from kglake.graph.sparql.messages import Call
 from kglake.graph.sparql.pool import Pool
 from kglake.graph.store import Store
-from kglake.graph.vocabulary import is_system_graph
 from kglake.settings import Settings
 
 P = ParamSpec("P")
@@ -26,11 +27,16 @@ PAGE_SIZE = 1000
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a write did. `commit` is None if nothing changed, and in a dry run. The counts are of triples."""
+    """What a write did. `commit` is None if nothing changed, and in a dry run.
+
+    `added` and `removed` count asserted triples, and the other two counts inferred ones.
+    """
 
     commit: str | None
     added: int
     removed: int
+    inferred_added: int = 0
+    inferred_removed: int = 0
     warnings: tuple[str, ...] = ()
 
 
@@ -53,15 +59,14 @@ class Edit:
     def __init__(self, repository: Repository, draft: Draft, actor: str) -> None:
         self.repository, self.draft, self._actor = repository, draft, actor
         self.claims = Claims(draft)
-        self.warnings: list[str] = []
+        self.warnings = draft.warnings
 
     def commit(self, message: str, *, dry_run: bool = False, trusted: bool = True) -> Outcome:
-        added, removed = (
-            sum(not quad[3] or not is_system_graph(quad[3]) for quad in side)
-            for side in (self.draft.added, self.draft.removed)
-        )
         commit = self.repository.commit(self.draft, self._actor, printable(message), trusted=trusted, dry_run=dry_run)
-        return Outcome(commit, added, removed, tuple(self.warnings))
+        delta = Delta.of(self.draft.removed, self.draft.added)
+        counts = (delta.added, delta.removed, delta.inferred_added, delta.inferred_removed)
+        added, removed, inferred_added, inferred_removed = map(len, counts)
+        return Outcome(commit, added, removed, inferred_added, inferred_removed, tuple(self.warnings))
 
 
 def printable(message: str) -> str:
@@ -84,6 +89,14 @@ class Session:
     def read(self) -> Iterator[Store]:
         with self.lease.hold() as repository, repository.read() as store:
             yield store
+
+    def look(self, at: str | None, function: Callable[..., T], *arguments: Any) -> T:
+        """`function(view, *arguments)` on the present, or on the state `at` a commit or a time."""
+        if at is None:
+            with self.read() as store:
+                return function(store, *arguments)
+        value: T = self.pool.call(Call(function, arguments), at)[0]
+        return value
 
     @contextmanager
     def edit(self) -> Iterator[Edit]:

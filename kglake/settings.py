@@ -32,6 +32,10 @@ class Settings:
     )
     load_mb: float = _setting(1024, "Size of a request, and of the RDF in one load after decompression")
     load_depth: int = _setting(200, "Nesting in an RDF/XML or JSON-LD document", 1)
+    inference_triples: int = _setting(
+        1_000_000, "Triples that one commit may infer, beyond twice the number that it asserts", 0
+    )
+    inference_seconds: float = _setting(120, "Time for the inference of one commit in one graph")
     lock_seconds: float = _setting(60, "How long to wait for another process that is using the home", 0)
 
     @classmethod
@@ -58,6 +62,6 @@ class Settings:
         """The refusal for going past the limit `name`. The last `{}` in `what` is for its value."""
         before, _, after = what.rpartition("{}")
         return LimitError(
-            f"{before}{getattr(self, name):g}{after}. To allow more, raise the setting {name} "
+            f"{before}{getattr(self, name):,.12g}{after}. To allow more, raise the setting {name} "
             f"(KGLAKE_{name.upper()}) where the catalog runs."
         )

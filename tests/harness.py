@@ -94,3 +94,22 @@ class Server:
         log = self.log
         self._log.close()
         assert "Traceback" not in log, log
+
+
+def triples(lake, graph=None, at=None):
+    """A graph's asserted and inferred triples, as N-Triples terms."""
+    output, pattern = io.BytesIO(), f"GRAPH <{graph}> {{ ?s ?p ?o }}" if graph else "?s ?p ?o"
+    lake.query_to(output, f"CONSTRUCT {{ ?s ?p ?o }} WHERE {{ {pattern} }}", format="ntriples", at=at)
+    return {tuple(row[:-2].split(" ", 2)) for row in output.getvalue().decode().split("\n")[:-1]}
+
+
+def insert(lake, turtle, verb="INSERT"):
+    return lake.update(f"PREFIX : <urn:x:> {verb} DATA {{ {turtle} }}")
+
+
+def delete(lake, turtle):
+    return insert(lake, turtle, "DELETE")
+
+
+def holds(lake, pattern, **options):
+    return bool(lake.query(f"PREFIX : <urn:x:> ASK {{ {pattern} }}", **options))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -12,7 +11,7 @@ from kglake.catalog.refs import Resolver
 from kglake.errors import InvalidInputError, KglakeError
 from kglake.graph.terms import DEFAULT_GRAPH, Pair, Term, literal
 from kglake.graph.vocabulary import DCT, KGL
-from kglake.operation import Edit, Outcome, Session, operation
+from kglake.operation import Outcome, Session, operation
 
 _SHOWN = 10
 
@@ -30,7 +29,7 @@ class Annotation:
     place: str | None = None
 
 
-def _statements(labels: Labels, row: Annotation) -> tuple[list[Pair], dict[Term, Term]]:
+def statements_of(labels: Labels, row: Annotation) -> tuple[list[Pair], dict[Term, Term]]:
     """The values that join those already there, and those that take their place."""
     joining = [(KGL.tag, labels.tag(tag)) for tag in row.tags] + [(KGL.owner, labels.owner(o)) for o in row.owners]
     replacing = {labels.key(key): property_literal(key, value) for key, value in row.properties.items()}
@@ -40,7 +39,7 @@ def _statements(labels: Labels, row: Annotation) -> tuple[list[Pair], dict[Term,
     return joining, replacing
 
 
-def _capped(problems: list[str]) -> list[str]:
+def capped(problems: list[str]) -> list[str]:
     return problems[:_SHOWN] + [f"and {len(problems) - _SHOWN} more rows like these"] * (len(problems) > _SHOWN)
 
 
@@ -55,7 +54,7 @@ def annotate(session: Session, annotations: Sequence[Annotation], dry_run: bool 
         for number, row in enumerate(annotations, 1):
             try:
                 resource = resolver.resolve(row.ref)
-                joining, replacing = _statements(labels, row)
+                joining, replacing = statements_of(labels, row)
             except KglakeError as error:
                 problems.append(f"{row.place or f'row {number}'}: {error}")
                 continue
@@ -63,44 +62,5 @@ def annotate(session: Session, annotations: Sequence[Annotation], dry_run: bool 
             for predicate, value in replacing.items():
                 set_value(edit, resource, predicate, value)
         if problems:
-            raise InvalidInputError("\n  ".join(["Nothing was stored. Mend or remove these rows:", *_capped(problems)]))
+            raise InvalidInputError("\n  ".join(["Nothing was stored. Mend or remove these rows:", *capped(problems)]))
         return edit.commit(f"Annotate {len(annotations)} resources", dry_run=dry_run)
-
-
-def apply_tags_file(edit: Edit, origin: Term, root: str, known: Mapping[str, Term], rows: Sequence[Annotation]) -> int:
-    """Replace what a source's tags file said before. Gives the number of resources that it now annotates.
-
-    `known` has the source's resources by their paths under its location. A row that names none gets a warning.
-    """
-    resolver, labels, problems = Resolver(edit.draft), Labels(edit.claims), []
-    joined: dict[Term, list[Pair]] = defaultdict(list)
-    single: dict[Term, dict[Term, Term]] = defaultdict(dict)
-    for number, row in enumerate(rows, 1):
-        place, slashed = row.place or f"row {number}", row.ref.replace("\\", "/").removeprefix("./").lstrip("/")
-        try:
-            resource = known.get(row.ref) or known.get(slashed) or resolver.find(f"{root}/{slashed}")
-            if not resource and slashed.partition("#")[0].partition("/")[0] == root:
-                resource = resolver.find(slashed)
-            if not resource:
-                problems.append(f"{place}: the source has no {row.ref!r}, so that row was skipped.")
-                continue
-            joining, replacing = _statements(labels, row)
-        except InvalidInputError as error:
-            problems.append(f"{place} was skipped: {error}")
-            continue
-        joined[resource] += joining
-        single[resource] |= replacing
-    if not joined and (problems or edit.claims.annotated_by(origin)):
-        raise InvalidInputError(
-            "\n  ".join(
-                [
-                    "Nothing was stored: no row of the tags file fits. Its paths start below the scanned location.",
-                    *_capped(problems),
-                ]
-            )
-        )
-    for resource in edit.claims.annotated_by(origin) | joined.keys():
-        edit.claims.annotate(origin, resource, [*joined.get(resource, ()), *single.get(resource, {}).items()])
-    labels.tidy()  # a tag that a person vetoed was declared for nothing
-    edit.warnings += _capped(problems)
-    return len(joined)

@@ -12,7 +12,7 @@ from kglake.catalog.identity import field_iri, mint
 from kglake.catalog.refs import former
 from kglake.catalog.removed import retire_field, unbury
 from kglake.graph.claims import Claims
-from kglake.graph.terms import DEFAULT_GRAPH, Pair, Term, text_of, value_of
+from kglake.graph.terms import DEFAULT_GRAPH, Pair, Term, literal, text_of, value_of
 from kglake.graph.vocabulary import KGL, RDF, REMOVED_GRAPH
 from kglake.scan.descriptions import FieldDescription
 
@@ -57,26 +57,33 @@ class FieldWriter:
         """
         earlier = self._earlier(before) if before else []
         matched = _match(fields, earlier)
-        links = []
+        links, spelled = [], {field.name for field in fields}
         for position, field in enumerate(fields, 1):
             was = matched.get(position)
             term = was.iri if was else mint(self._draft, field_iri(parent, field.name), self._minted)
             if self._claims.is_vetoed(term):
                 continue
-            name = was.name if was else field.name
+            # A rename gives way once the file has another column of that name.
+            name = was.name if was and was.name not in spelled else field.name
             is_new = not was or was.is_gone
             if was and was.is_gone:
                 unbury(self._draft, term)
             if table and is_new:
                 self.changes.append(FieldChange(table, above + name, "added", None, field.data_type))
-            elif table and was and was.data_type != field.data_type:
-                self.changes.append(FieldChange(table, above + name, "retyped", was.data_type, field.data_type))
             pairs = statements.about_field(field, name, position)
             if field.fields or (was and self._draft.has(term, KGL.hasField)):
                 pairs += self.write(
                     term, field.fields, term if was else None, None if is_new else table, f"{above}{name}."
                 )
             self._claims.describe(self._origin, term, pairs, _in_scope)
+            # By the draft, since a type that a person set stands.
+            if (
+                table
+                and was
+                and not is_new
+                and (term, KGL.dataType, literal(field.data_type), DEFAULT_GRAPH) in self._draft.added
+            ):
+                self.changes.append(FieldChange(table, above + name, "retyped", was.data_type, field.data_type))
             self.kept.add(term)
             links.append((KGL.hasField, term))
         for was in earlier:

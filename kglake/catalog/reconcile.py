@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from kglake.catalog import statements
@@ -54,9 +55,12 @@ class Reconciliation:
         if not known.issuperset(scan.unchanged):
             raise ConflictError(f"{source.name} changed in the catalog while it was being scanned. Scan it again.")
         self.planned = plan_tree(source.name, scan, self.old, edit.warnings)
-        self._was = pair_up(self.planned, self.old, gone_nodes(edit.draft.base, source, self.old))
+        self._was = pair_up(
+            self.planned, self.old, gone_nodes(edit.draft.base, source, self.old), set(scan.empty_folders)
+        )
         kept = set(self._was.values())
         self.removed = [node for node in self.old if node not in kept]
+        self._at = {node.source_path: node for node in self.planned if node.kind == "file"}
         self._files = {file.path: file for file in scan.files}
         self._sheets = {
             sheet_path(file.path, table.sheet, number): table
@@ -69,6 +73,7 @@ class Reconciliation:
         self._listed = {*scan.unchanged, *self._files}
         self._fields = FieldWriter(edit.claims, source.origin())
         self._tables: dict[str, Term] = {}
+        self._former_tables: list[Node] = []
         self.table_count = 0
 
     @property
@@ -95,10 +100,27 @@ class Reconciliation:
                 unbury(edit.draft, node.iri)
             self._write(node)
         self.planned = [node for node in self.planned if node not in vetoed]
+        for node in self._former_tables:
+            for field in set(node.facts[KGL.hasField]) - self._fields.kept:
+                retire_field(edit.claims, field, node.iri)
+        self._warn_of_copies()
         for node in self.removed:
             retire_node(edit.claims, self.source, node, self._fields.kept)
         self.source = replace(self.source, root=self.planned[0].iri)
         self.source.store(edit.claims)
+
+    def _warn_of_copies(self) -> None:
+        """A file's old content under a new name may be a move or a copy. The path wins, as it does for a backup."""
+        changed = {
+            was.sha256: node
+            for node in self.planned
+            if (was := self.was(node)) and was.sha256 and node.sha256 not in (None, was.sha256)
+        }
+        for node in self.planned:
+            if node not in self._was and (other := changed.get(node.sha256 or "")):
+                self._edit.warnings.append(
+                    f"{node.path} holds what {other.path} held. What was said about that stays with {other.path}."
+                )
 
     def _check_free(self, node: Node) -> None:
         holders = self._edit.draft.base.subjects(KGL.path, literal(node.path))
@@ -128,19 +150,12 @@ class Reconciliation:
         is_table = (RDF.type, KGL.Table) in pairs
         self.table_count += is_table
         if was and not is_table:
-            for field in set(was.facts[KGL.hasField]) - self._heirlooms(node, was):
-                retire_field(self._edit.claims, field, node.iri)
+            self._former_tables.append(was)
 
         def in_scope(pair: Pair) -> bool:
             return pair[0] in scope or (pair[0] == RDF.type and pair[1] in _CLASSES.values())
 
         self._edit.claims.describe(self.source.origin(), node.iri, pairs, in_scope)
-
-    def _heirlooms(self, node: Node, was: Node) -> set[Term]:
-        """The fields that pass from a workbook to one of its sheets, now that it has several."""
-        file = self._files.get(node.source_path) if node.kind == "file" else None
-        sheets = [table.sheet for table in file.tables] if file else []
-        return set(was.facts[KGL.hasField]) if was.text(KGL.sheet) and was.text(KGL.sheet) in sheets else set()
 
     def _content(self, node: Node, was: Node | None) -> tuple[list[Pair], frozenset[Term]]:
         """What the scan found out about a node, and the properties that this replaces."""
@@ -169,14 +184,24 @@ class Reconciliation:
 
     def _table(self, node: Node, table: TableDescription) -> list[Pair]:
         before = self._was.get(node)
-        # A workbook's only sheet is the file itself, so its fields change hands as other sheets come and go.
-        workbook = self.was(node.parent) if node.kind == "sheet" and node.parent else None
-        if workbook and table.sheet and workbook.text(KGL.sheet) == table.sheet:
-            before = workbook
-        elif node.kind == "file" and table.sheet and before and not before.facts[KGL.hasField]:
-            sheets = (old for old in self.removed if old.parent is before and old.text(KGL.sheet) == table.sheet)
-            before = next(sheets, before)
+        if not (before and before.facts[KGL.hasField]):
+            donors = (each for each in self._donors(node, table, before) if each.facts[KGL.hasField])
+            before = next((each for each in donors if self._fields.kept.isdisjoint(each.facts[KGL.hasField])), before)
         reported = node.path if before in self._stored else None
-        return statements.about_table(table) + self._fields.write(
-            node.iri, table.fields, before.iri if before else None, reported
-        )
+        fields = self._fields.write(node.iri, table.fields, before.iri if before else None, reported)
+        return statements.about_table(table) + fields
+
+    def _donors(self, node: Node, table: TableDescription, before: Node | None) -> Iterator[Node]:
+        """Where a new table's rows were before, so that their fields, with their tags, can change hands."""
+        if node.kind == "partitioned" and self.old:  # a lone file became one of its parts
+            members = self._partitioned[node.source_path].files
+            yield from (was for path in members if (was := self.was(self._at[path])))
+        elif node.kind == "sheet":  # a workbook's only sheet is the file itself
+            workbook = self.was(node.parent) if node.parent else None
+            if workbook and table.sheet and workbook.text(KGL.sheet) == table.sheet:
+                yield workbook
+        elif before and table.sheet:
+            yield from (old for old in self.removed if old.parent is before and old.text(KGL.sheet) == table.sheet)
+        elif before and (tables := before.facts[KGL.dataFileOf]):  # the last part of a table stands alone
+            lasting = {self._was.get(each) for each in self.planned if each.kind == "partitioned"}
+            yield from (old for old in self.old if old.iri in tables and old not in lasting)

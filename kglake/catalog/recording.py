@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from kglake.catalog.annotations import Annotation, apply_tags_file
+from kglake.catalog.annotations import Annotation
 from kglake.catalog.fields import FieldChange
 from kglake.catalog.forget import erase_source
 from kglake.catalog.reconcile import Move, Reconciliation
 from kglake.catalog.sources import SCAN, Source, check_name, source_named, sources
+from kglake.catalog.tags_file import apply_tags_file
 from kglake.catalog.tree import join, stored_tree
 from kglake.errors import ConflictError, InvalidInputError
 from kglake.graph.vocabulary import KGL
@@ -102,8 +103,10 @@ def record_scan(
         report = _report(work, scan, annotated, edit.warnings)
         counts = {key: len(getattr(report, key)) for key in ("added", "changed", "moved", "removed")}
         summary = ", ".join(f"{count} {key}" for key, count in counts.items() if count)
+        said = len(edit.warnings)
         outcome = edit.commit(f"Ingest {name}" + (f": {summary}" if summary else ""), dry_run=dry_run)
-        return replace(report, commit=outcome.commit)
+        inferring = outcome.warnings[said:]
+        return replace(report, commit=outcome.commit, warnings=(*report.warnings, *inferring))
 
 
 def _check_paths(scan: Scan) -> None:
@@ -113,6 +116,8 @@ def _check_paths(scan: Scan) -> None:
     for path in files + folders:
         if path and ({"", ".", ".."} & set(path.split("/")) or len(path) > 4096):
             raise InvalidInputError(f"{path[:200]!r} is not a path below the scanned location.")
+    if not set(files).issuperset(path for table in scan.partitioned for path in table.files):
+        raise InvalidInputError("A partitioned table has a file that the scan does not list.")
     if len(set(files + folders)) < len(files + folders):
         raise InvalidInputError("The scan lists a path twice.")
 

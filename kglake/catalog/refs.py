@@ -59,11 +59,11 @@ class Resolver:
         if len(ref) > _LONGEST_REF:
             raise InvalidInputError(f"A REF can be at most {_LONGEST_REF} characters long.")
         self._hint = ""
-        if found := self._path(ref):
+        if found := self.path(ref):
             return found
         for mark in list(re.finditer("#", ref))[:20]:  # a file's name may hold one too
-            table = self._path(ref[: mark.start()])
-            if table and (found := self._field(table, ref[mark.end() :])):
+            table = self.path(ref[: mark.start()])
+            if table and (found := self.field(table, ref[mark.end() :])):
                 return found
         with suppress(InvalidInputError):
             term = iri(ref[1:-1] if ref.startswith("<") and ref.endswith(">") else ref)
@@ -77,7 +77,7 @@ class Resolver:
             raise NotFoundError(f"There is no {ref!r} in the catalog. {self._hint or 'See what is with `kglake ls`.'}")
         return found
 
-    def _path(self, path: str) -> Term | None:
+    def path(self, path: str) -> Term | None:
         path = path.strip("/")
         if exact := self._view.subjects(KGL.path, literal(path)):
             return min(exact)
@@ -98,14 +98,14 @@ class Resolver:
             self._hint = f"Did you mean {ref_of(self._view, dict(named)[close[0]])!r}?"
         return found
 
-    def _field(self, parent: Term, text: str) -> Term | None:
+    def field(self, parent: Term, text: str) -> Term | None:
         """Dots lead into nested fields before they count as part of a name. Quotes and `@position` settle any doubt."""
         present = self._view.objects(parent, KGL.hasField)
         gone = former(self._view, parent, fields=True) if self._gone else []
         if quoted := _STEP.match(text):
             found = self._among(quoted[1].replace('""', '"'), present, gone)
             if found:
-                return self._field(found, text[quoted.end() :]) if quoted.end() < len(text) else found
+                return self.field(found, text[quoted.end() :]) if quoted.end() < len(text) else found
         for end in [*(dot.start() for dot in re.finditer(r"\.", text)), len(text)][-64:]:
             is_last = end == len(text)
             nested = present if is_last else [each for each in present if self._view.has(each, KGL.hasField)]
@@ -113,7 +113,7 @@ class Resolver:
             if not found and re.fullmatch(r"@[0-9]{1,9}", text[:end]):
                 position = literal(int(text[1:end]))
                 found = next((each for each in present if self._view.has(each, KGL.position, position)), None)
-            if found and (is_last or (found := self._field(found, text[end + 1 :]))):
+            if found and (is_last or (found := self.field(found, text[end + 1 :]))):
                 return found
         return None
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from datetime import datetime
+
 from kglake.catalog.identity import mint, path_iri
 from kglake.catalog.labels import check_text
 from kglake.catalog.reconcile import placement
@@ -10,8 +12,10 @@ from kglake.catalog.removed import retire_node, unbury
 from kglake.catalog.sources import Source, check_name, source_named
 from kglake.catalog.tree import Node, join, lineage_of, stored_tree
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError
+from kglake.graph.marks import Asserted
 from kglake.graph.terms import Pair, Term, literal, text_of
-from kglake.graph.vocabulary import DCT, KGL, RDF, REMOVED_GRAPH
+from kglake.graph.view import View
+from kglake.graph.vocabulary import DCT, HISTORY_GRAPH, KGL, PROV, RDF, REMOVED_GRAPH
 from kglake.operation import Edit, Outcome, Session, operation
 
 
@@ -27,7 +31,7 @@ def rename(session: Session, ref: str, new_name: str, dry_run: bool = False) -> 
             raise InvalidInputError("The new name cannot be empty.")
         resource = Resolver(draft.base, gone=True).resolve(ref)
         old_ref = ref_of(draft, resource)
-        graph = "" if draft.has(resource) else REMOVED_GRAPH
+        graph = "" if Asserted(draft).has(resource) else REMOVED_GRAPH
         if draft.has(resource, KGL.path, g=graph):
             new_ref = new_name.strip("/") if "/" in new_name else join(old_ref.rpartition("/")[0], new_name)
         elif draft.has(resource, RDF.type, KGL.Field) or draft.has(resource, KGL.formerlyIn, g=REMOVED_GRAPH):
@@ -36,12 +40,25 @@ def rename(session: Session, ref: str, new_name: str, dry_run: bool = False) -> 
         else:
             raise InvalidInputError(f"{ref} is not a source, directory, file, table or field.")
         if graph:
-            _reunite(edit, resource, _successor(edit, resource, new_ref, new_name))
+            successor = _successor(edit, resource, new_ref, new_name)
+            if _times(draft, successor)[0] < _times(draft, resource)[-1]:
+                edit.warnings.append(
+                    f"{ref_of(draft, successor)} was there before {old_ref} went. They are now one, with the IRI and "
+                    "history of the one that went. `kglake revert` parts them again."
+                )
+            _reunite(edit, resource, successor)
         elif new_ref is None:
             _rename_field(edit, resource, new_name)
         elif new_ref != old_ref:
             _move(edit, resource, old_ref, new_ref)
         return edit.commit(f"Rename {old_ref} to {new_ref or new_name}", dry_run=dry_run)
+
+
+def _times(view: View, resource: Term) -> list[datetime]:
+    """When the resource was changed, oldest first."""
+    commits = view.subjects(KGL.changed, resource, HISTORY_GRAPH)
+    stamps = [stamp for commit in commits for stamp in view.objects(commit, PROV.endedAtTime, HISTORY_GRAPH)]
+    return sorted(datetime.fromisoformat(text_of(stamp)) for stamp in stamps)
 
 
 def _rewrite(edit: Edit, resource: Term, pairs: list[Pair], properties: tuple[Term, ...]) -> None:

@@ -54,6 +54,7 @@ class Resource:
     title: str | None = None
     description: str | None = None
     tags: tuple[str, ...] = ()
+    effective_tags: tuple[str, ...] = ()
     owners: tuple[str, ...] = ()
     properties: Mapping[str, PropertyValue] = field(default_factory=dict)
     location: str | None = None
@@ -147,11 +148,14 @@ def ls(
 
 
 @operation("GET", "/show")
-def show(session: Session, ref: str) -> Resource:
-    """Show all that is known about a resource, with its fields."""
-    with session.read() as store:
-        resource = resolve(store, ref)
-        return _resource(store, resource, ref_of(store, resource), (resource,))
+def show(session: Session, ref: str, at: str | None = None) -> Resource:
+    """Show all that is known about a resource, with its fields: now, or `at` a commit or a time."""
+    return session.look(at, _shown, ref)
+
+
+def _shown(view: View, ref: str) -> Resource:
+    resource = resolve(view, ref)
+    return _resource(view, resource, ref_of(view, resource), (resource,))
 
 
 def _fields(view: View, facts: _Facts, ref: str, trail: tuple[Term, ...]) -> tuple[Resource, ...]:
@@ -185,6 +189,7 @@ def _resource(view: View, resource: Term, ref: str, trail: tuple[Term, ...]) -> 
         title=facts.get(DCT.title),
         description=facts.get(DCT.description),
         tags=facts.labels(KGL.tag),
+        effective_tags=facts.labels(KGL.effectiveTag),
         owners=facts.labels(KGL.owner),
         properties=facts.properties(),
         location=location,

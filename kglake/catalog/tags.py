@@ -53,7 +53,7 @@ def add_tags(session: Session, ref: str, tags: Sequence[str]) -> Outcome:
 
 @operation("POST", "/tags/remove")
 def remove_tags(session: Session, ref: str, tags: Sequence[str]) -> Outcome:
-    """Take tags off a resource, whoever assigned them. No later scan puts them back."""
+    """Take tags off a resource, whoever assigned them. A tags file that had them does not put them back."""
     require_some(tags, "tag")
     with session.edit() as edit:
         resource = resolve(edit.draft, ref)

@@ -9,7 +9,7 @@ import sys
 import click
 
 from kglake import __version__
-from kglake.cli import annotating, browsing, ingesting, operating, querying
+from kglake.cli import annotating, browsing, inferring, ingesting, operating, querying, revisiting
 from kglake.cli.output import plain
 from kglake.cli.target import target_options
 from kglake.errors import KglakeError
@@ -25,7 +25,7 @@ def command() -> None:
     """
 
 
-for module in (ingesting, browsing, annotating, querying, operating):
+for module in (ingesting, browsing, annotating, querying, inferring, revisiting, operating):
     for each in module.COMMANDS:
         command.add_command(each)
 

@@ -26,7 +26,10 @@ def add_tags(ref: str, tags: tuple[str, ...], as_json: bool) -> None:
 @click.argument("tags", nargs=-1, required=True)
 @json_option
 def remove_tags(ref: str, tags: tuple[str, ...], as_json: bool) -> None:
-    """Take tags off a resource. No later scan puts them back."""
+    """Take tags off a resource.
+
+    A tags file that had them does not put them back.
+    """
     print_outcome(open_lake().tags.remove(ref, *tags), as_json)
 
 

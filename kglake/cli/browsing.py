@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kglake.cli.output import print_json, print_table, remark, say, size
-from kglake.cli.target import json_option, lake_command, open_lake
+from kglake.cli.target import at_option, json_option, lake_command, open_lake
 
 if TYPE_CHECKING:
     from kglake.catalog.resources import Resource
@@ -52,10 +52,11 @@ def _kind(kinds: tuple[str, ...]) -> str:
 
 @lake_command("show")
 @click.argument("ref")
+@at_option
 @json_option
-def show(ref: str, as_json: bool) -> None:
+def show(ref: str, at: str | None, as_json: bool) -> None:
     """Show a resource with its tags, properties and fields."""
-    resource = open_lake().show(ref)
+    resource = open_lake().show(ref, at=at)
     if as_json:
         print_json(resource)
         return
@@ -73,6 +74,7 @@ def _distinct(field: Resource) -> str | None:
 def _facts(resource: Resource) -> Iterator[tuple[str, object]]:
     yield from (("title", resource.title), ("description", resource.description))
     yield from (("tags", ", ".join(resource.tags)), ("owners", ", ".join(resource.owners)))
+    yield "implied tags", ", ".join(tag for tag in resource.effective_tags if tag not in resource.tags)
     yield from ((f"property:{key}", value) for key, value in resource.properties.items())
     yield from (("type", resource.data_type), ("native type", resource.native_type), ("position", resource.position))
     yield from (("nulls", resource.null_count), ("distinct", _distinct(resource)))
@@ -99,26 +101,4 @@ def _field_rows(parent: Resource, depth: int) -> Iterator[tuple[object, ...]]:
         yield from _field_rows(field, depth + 1)
 
 
-@lake_command("history")
-@click.argument("ref", required=False)
-@click.option("-n", "--limit", type=click.IntRange(min=1), metavar="N", help="Show only the newest N commits.")
-@json_option
-def history(ref: str | None, limit: int | None, as_json: bool) -> None:
-    """List commits, newest first.
-
-    With a REF, list those that changed it or its fields, and what they changed.
-    """
-    commits = open_lake().history(ref, limit=limit)
-    if as_json:
-        print_json(commits)
-        return
-    for commit in commits:
-        say(f"{commit.id}  {commit.time:%Y-%m-%dT%H:%M:%SZ}  {commit.actor}  {commit.message}")
-        for change in commit.changes:
-            values = [f"-{value}" for value in change.removed] + [f"+{value}" for value in change.added]
-            say(f"    {change.ref}  {change.property}: {', '.join(values)}")
-    if not commits:
-        remark("There are no commits yet.")
-
-
-COMMANDS = (ls, show, history)
+COMMANDS = (ls, show)

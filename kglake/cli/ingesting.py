@@ -42,7 +42,7 @@ _ROWS = click.IntRange(min=0)
     "null_values",
     metavar="TEXT",
     multiple=True,
-    help="One more mark of a missing value. Can be repeated.",
+    help="One more mark of a missing value; `none` switches off the usual ones. Can be repeated.",
 )
 @click.option("--reset-options", is_flag=True, help="Drop the excludes and reading options that the source remembers.")
 @click.option("--reread", is_flag=True, help="Read every file, even if its size and time are unchanged.")

@@ -48,21 +48,22 @@ def serve(host: str, port: int, cors: tuple[str, ...], readable: tuple[str, ...]
 
 
 @lake_command("check")
-@click.option("--repair", is_flag=True, help="First make the store again from the commit log.")
+@click.option("--repair", is_flag=True, help="First make the store and the inferences again from the commit log.")
+@click.option("--full", is_flag=True, help="Also compare the inferences with owlrl's, which takes minutes.")
 @json_option
-def check(repair: bool, as_json: bool) -> None:
-    """Verify the commit log, the store and the shapes.
+def check(repair: bool, full: bool, as_json: bool) -> None:
+    """Verify the commit log, the store, the inferences and the shapes.
 
-    The exit status is 1 if there is a problem.
+    The exit status is 1 if there is a problem or an inconsistency.
     """
     lake = open_lake()
     if lake.home and not lake.home.exists():
         remark(f"There is no home at {lake.home} yet.")
-    report = lake.check(repair=repair)
+    report = lake.check(full=full, repair=repair)
     if as_json:
         print_json(report)
     else:
-        for problem in report.problems:
+        for problem in (*report.problems, *report.inconsistencies):
             say(problem)
         verdict = "No problems." if report.ok else "There are problems."
         say(f"Checked {count(report.commits, 'commit')} and {count(report.triples, 'triple')}. {verdict}")

@@ -86,6 +86,8 @@ def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[object]], 
 def print_outcome(outcome: Outcome, as_json: bool, dry_run: bool = False) -> None:
     warn(outcome.warnings)
     triples = f"{count(outcome.added, 'triple')} added, {outcome.removed:,} removed"
+    if outcome.inferred_added or outcome.inferred_removed:
+        triples += f"; {outcome.inferred_added:,} inferred, {outcome.inferred_removed:,} no longer inferred"
     if as_json:
         print_json(outcome)
     elif dry_run:

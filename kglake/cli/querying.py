@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from kglake.cli.output import count, print_json, print_outcome, print_table, remark, say
-from kglake.cli.target import dry_run_option, json_option, key_values, lake_command, open_lake
+from kglake.cli.target import at_option, dry_run_option, json_option, key_values, lake_command, open_lake
 from kglake.errors import InvalidInputError, KglakeError
 
 _SYNTAXES = {"ttl": "turtle", "nt": "ntriples", "nq": "nquads", "trig": "trig", "rdf": "rdfxml", "jsonld": "jsonld"}
@@ -43,15 +43,29 @@ def _sparql(text: str | None, file: str | None) -> Iterator[str | None]:
 @click.argument("text", metavar="[QUERY]", required=False)
 @click.option("--file", metavar="FILE", help="Read the query from a file; - is standard input.")
 @click.option("--name", help="Run a named query. `kglake queries` lists them.")
-@click.option("--param", "pairs", metavar="NAME=VALUE", multiple=True, help="Give a variable a value. Can be repeated.")
+@click.option(
+    "--param",
+    "pairs",
+    metavar="NAME[:TYPE]=VALUE",
+    multiple=True,
+    help="Give a variable a value. TYPE is text (the default), integer, number, decimal, boolean, date, time, iri "
+    "or ref. Can be repeated.",
+)
 @click.option(
     "--format",
     type=click.Choice(["table", "csv", "tsv", "json", "xml", "turtle", "ntriples"]),
     help="json, xml, csv and tsv are the standard SPARQL results formats. [default: table]",
 )
+@at_option
 @json_option
 def query(
-    text: str | None, file: str | None, name: str | None, pairs: tuple[str, ...], format: Any, as_json: bool
+    text: str | None,
+    file: str | None,
+    name: str | None,
+    pairs: tuple[str, ...],
+    format: Any,
+    at: str | None,
+    as_json: bool,
 ) -> None:
     """Run a SPARQL query.
 
@@ -64,10 +78,10 @@ def query(
     lake, parameters, format = open_lake(), key_values(pairs, "--param"), "json" if as_json else format or "table"
     with _sparql(text, file) as sparql:
         if format != "table":
-            lake.query_to(sys.stdout.buffer, sparql, format=format, name=name, parameters=parameters)
+            lake.query_to(sys.stdout.buffer, sparql, format=format, name=name, parameters=parameters, at=at)
             sys.stdout.buffer.write(b"\n" if format in ("json", "xml") else b"")
             return
-        result = lake.query(sparql, name=name, parameters=parameters)
+        result = lake.query(sparql, name=name, parameters=parameters, at=at)
     if result.kind == "ask":
         say(str(result.boolean).lower())
     else:
@@ -130,13 +144,19 @@ def load(
 @click.option("--graph", metavar="IRI", help="Only this graph; `default` is the catalog itself.")
 @click.option("--format", type=_SYNTAX, help="The syntax. [default: by the extension of --output, else nquads]")
 @click.option("-o", "--output", metavar="FILE", help="Write to this file, and not to standard output.")
-def dump(graph: str | None, format: Any, output: str | None) -> None:
+@click.option("--inferred", is_flag=True, help="Include the inferred triples.")
+def dump(graph: str | None, format: Any, output: str | None, inferred: bool) -> None:
     """Write the catalog and loaded graphs as RDF.
 
-    History is left out, so that a dump can be loaded again. To keep everything, use `kglake backup`.
+    Inferences and history are left out, so that a dump can be loaded again. To keep everything, use `kglake backup`.
     """
-    syntax: Any = format or _SYNTAXES.get((output or "").lower().rpartition(".")[2], "nquads")
-    open_lake().dump(sys.stdout.buffer if output in (None, "-") else str(output), graph=graph, format=syntax)
+    extension = (output or "").lower().rpartition(".")[2]
+    if extension in ("gz", "bz2", "zst", "zip"):
+        raise click.UsageError("dump does not compress. Pipe it instead: kglake dump | gzip > FILE")
+    syntax: Any = format or (_SYNTAXES | {"json": "jsonld", "xml": "rdfxml", "owl": "rdfxml"}).get(extension, "nquads")
+    open_lake().dump(
+        sys.stdout.buffer if output in (None, "-") else str(output), graph=graph, format=syntax, inferred=inferred
+    )
 
 
 COMMANDS = (query, queries, update, load, dump)

@@ -21,8 +21,11 @@ def is_settled(term: Term) -> bool:
     return term[:1] != "_" or _OURS.fullmatch(term) is not None
 
 
-def settle(quads: list[Quad]) -> list[Quad]:
-    """Relabel by a hash of each connected group of blank nodes. Editing one group leaves the others as they were."""
+def settle(quads: list[Quad], twins: Counter[str] | None = None) -> list[Quad]:
+    """Relabel by a hash of each connected group of blank nodes. Editing one group leaves the others as they were.
+
+    `twins` counts the groups that say the same, so that those of one load stay apart.
+    """
     loose = [quad for quad in quads if "_" in (quad[0][0], quad[2][0], quad[3][:1]) and not all(map(is_settled, quad))]
     if not loose:
         return quads
@@ -43,7 +46,7 @@ def settle(quads: list[Quad]) -> list[Quad]:
         groups[find(nodes[0])].append(quad)
 
     labels: dict[Term, Term] = {}
-    twins: Counter[str] = Counter()
+    twins = Counter() if twins is None else twins
     for group in groups.values():
         numbers: dict[Term, int] = {}
         rows = [

@@ -15,11 +15,13 @@ from dataclasses import dataclass, field
 
 from kglake.graph.builtin import single_valued
 from kglake.graph.draft import Draft
-from kglake.graph.literals import normalise
+from kglake.graph.literals import normalise, rewritten
+from kglake.graph.marks import Asserted, inferred_graph
 from kglake.graph.terms import DEFAULT_GRAPH, Pair, Quad, Term
 from kglake.graph.vocabulary import KGL, ORIGIN, ORIGINS_GRAPH, PROP, RDF, VETOED_GRAPH
 
 PEOPLE = ORIGIN["people"]
+_INFERRED = inferred_graph(DEFAULT_GRAPH)
 
 
 @dataclass
@@ -62,17 +64,19 @@ class Claims:
         self.draft = draft
 
     def _read(self, subject: Term) -> _Facts:
-        facts, present = _Facts(), []
+        facts, present, inferred = _Facts(), [], set()
         for _, p, o, graph in self.draft.about(subject):
             if graph == DEFAULT_GRAPH:
                 present.append((p, o))
+            elif graph == _INFERRED:
+                inferred.add((p, o))
             elif graph == ORIGINS_GRAPH:
                 facts.keeper = o
             elif graph == VETOED_GRAPH:
                 facts.vetoed.add((p, o))
             elif graph in ORIGIN:
                 facts.dormant.setdefault((p, o), set()).add(graph)
-        facts.holders = {pair: facts.dormant.pop(pair, {facts.keeper}) for pair in present}
+        facts.holders = {pair: facts.dormant.pop(pair, {facts.keeper}) for pair in present if pair not in inferred}
         return facts
 
     @contextmanager
@@ -83,12 +87,15 @@ class Claims:
         after = facts.quads(subject)
         if gone := before - after:
             self.draft.remove(gone)
-        self.draft.add(after - before)
+        if new := after - before:
+            self.draft.assert_quads(new)
 
     def add(self, quads: Collection[Quad], *, endorse: bool = True) -> None:
         """A person asserts these. With `endorse`, one that an import already holds will outlast that import."""
+        respelled = rewritten([quad[2] for quad in quads])
+        self.draft.respelled += [quad for quad in quads if quad[2] in respelled] if respelled else []
         plain, claimed = self._split(quads)
-        self.draft.add(plain)
+        self.draft.assert_quads(plain)
         for subject, pairs in claimed.items():
             with self._editing(subject) as facts:
                 for pair in pairs:
@@ -100,7 +107,8 @@ class Claims:
     def remove(self, quads: Collection[Quad], *, veto: bool = True) -> None:
         """A person removes these, whoever holds them. With `veto`, only a person can bring them back."""
         plain, claimed = self._split(quads)
-        self.draft.remove(plain)
+        self.draft.asked_removals += normalise(quads) if veto else []
+        self.draft.retract_quads(plain)
         for subject, pairs in claimed.items():
             with self._editing(subject) as facts:
                 for pair in pairs:
@@ -140,6 +148,11 @@ class Claims:
                 for holder in origins:
                     facts.hold(pair, holder)
             facts.dormant.clear()
+
+    def wake(self, subject: Term) -> None:
+        """Make the dormant claims on a resource hold again, if it is there."""
+        if Asserted(self.draft).has(subject):
+            self.describe(self.keeper(subject), subject, [], lambda _: False)
 
     def annotate(self, origin: Term, subject: Term, pairs: Iterable[Pair]) -> None:
         """Replace all that `origin` says about a subject which it does not keep."""
@@ -187,7 +200,7 @@ class Claims:
     def drop_absent(self) -> None:
         """Forget the claims and vetoes on subjects that the default graph lacks, as after it was emptied."""
         for subject in {quad[0] for quad in self.draft.match(g=ORIGINS_GRAPH)}:
-            if not self.draft.has(subject):
+            if not Asserted(self.draft).has(subject):
                 self.erase(subject)
 
     def keeper(self, subject: Term) -> Term:
@@ -201,4 +214,4 @@ class Claims:
 
     def is_vetoed(self, subject: Term) -> bool:
         """Whether a person removed the resource itself, and not only some facts about it."""
-        return self.draft.has(subject, RDF.type, g=VETOED_GRAPH) and not self.draft.has(subject, RDF.type)
+        return self.draft.has(subject, RDF.type, g=VETOED_GRAPH) and not Asserted(self.draft).has(subject, RDF.type)

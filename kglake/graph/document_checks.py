@@ -8,17 +8,12 @@ from typing import Any
 from xml.parsers import expat
 
 from kglake.errors import InvalidInputError, LimitError, ParseError, RefusedError
+from kglake.graph.contexts import known_context
 from kglake.settings import MEGABYTE, Settings
 
 _ENTITY_CHARACTERS = MEGABYTE
-_KNOWN_CONTEXTS = {
-    re.compile(r"https?://schema\.org(/|/docs/jsonldcontext\.json(ld)?)?"): {
-        "@vocab": "http://schema.org/",
-        "schema": "http://schema.org/",
-        "id": "@id",
-        "type": "@type",
-    },
-}
+NO_LANGUAGE = "x-kglake"
+_CONTEXT_URL = re.compile(rb'("@context"\s*:\s*)("[^"]*")')
 _TURTLE_PIECE = re.compile(
     rb'''"""(?:[^"\\]++|\\.|"(?!""))*+"""|\'\'\'(?:[^'\\]++|\\.|'(?!\'\'))*+\'\'\''''
     rb"""|"(?:[^"\\\r\n]++|\\.)*+"|'(?:[^'\\\r\n]++|\\.)*+'|<[^<>\s]*+>|\\.|#[^\r\n]*+|(<<|\{\||~)""",
@@ -87,7 +82,14 @@ def checked_xml(name: str, data: bytes, settings: Settings, *, marked: bool) -> 
     # Oxigraph also takes declarations from comments and processing instructions, which expat rightly skips.
     if data.count(b"<!ENTITY") > len(sizes):
         data = re.sub(rb"(?s)<!--.*?-->|<\?.*?\?>", lambda found: found[0].replace(b"<!ENTITY", b"  ENTITY"), data)
-    return data
+    # Valid XML that Oxigraph refuses or misreads: other line ends, entities in single quotes, and an unset language.
+    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    data = re.sub(rb"""(<!ENTITY\s+\S+\s+)'([^'"]*)'""", rb'\1"\2"', data) if sizes else data
+    return (
+        re.sub(rb"""(<[^<>]*\sxml:lang\s*=\s*)(?:""|'')""", rb'\1"%b"' % NO_LANGUAGE.encode(), data)
+        if re.search(rb"""lang\s*=\s*(""|'')""", data)
+        else data
+    )
 
 
 def checked_json_ld(name: str, data: bytes, settings: Settings) -> bytes:
@@ -105,26 +107,34 @@ def checked_json_ld(name: str, data: bytes, settings: Settings) -> bytes:
         raise InvalidInputError(f"{name} cannot be read: {error}.") from None
     except RecursionError:
         raise too_deep from None
-    rewritten = False
+    rewritten = has_meaning = False
     stack: list[tuple[Any, int]] = [(document, 1)]
     while stack:
         node, depth = stack.pop()
         if depth > settings.load_depth:
             raise too_deep
-        if isinstance(node, dict) and "@context" in node:
-            contexts = node["@context"] if isinstance(node["@context"], list) else [node["@context"]]
-            if any(isinstance(context, str) for context in contexts):
-                node["@context"] = [_context(name, each) if isinstance(each, str) else each for each in contexts]
+        if isinstance(node, dict):
+            has_meaning = has_meaning or any(key in ("@context", "@id", "@graph") or ":" in key for key in node)
+            context = node.get("@context")
+            if isinstance(context, str):
+                node["@context"], rewritten = _context(name, context), True
+            elif isinstance(context, list) and any(isinstance(each, str) for each in context):
+                node["@context"] = [_context(name, each) if isinstance(each, str) else each for each in context]
                 rewritten = True
         children = node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
         stack += [(child, depth + 1) for child in children if isinstance(child, dict | list)]
-    return json.dumps(document).encode() if rewritten else data
+    if not has_meaning and document not in ([], {}):
+        raise InvalidInputError(f"{name} is JSON without a JSON-LD @context, so it holds no RDF. Nothing was stored.")
+    if not rewritten:
+        return data
+    # In place where that is enough, so that errors keep their lines.
+    inlined = _CONTEXT_URL.sub(lambda found: found[1] + json.dumps(_context(name, json.loads(found[2]))).encode(), data)
+    return inlined if json.loads(inlined) == document else json.dumps(document).encode()
 
 
-def _context(name: str, url: str) -> dict[str, str]:
-    for pattern, context in _KNOWN_CONTEXTS.items():
-        if pattern.fullmatch(url):
-            return context
+def _context(name: str, url: str) -> dict[str, Any]:
+    if context := known_context(url):
+        return context
     raise RefusedError(
         f"{name} needs the JSON-LD context {url}, and kglake fetches nothing. Put that context's content in the file."
     )

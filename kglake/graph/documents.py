@@ -8,6 +8,7 @@ import gzip
 import io
 import re
 import zlib
+from collections import Counter
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -16,7 +17,7 @@ import zstandard
 
 from kglake.errors import InvalidInputError, ParseError
 from kglake.graph.blank_nodes import settle
-from kglake.graph.document_checks import checked_json_ld, checked_xml, place, refuse_triple_terms
+from kglake.graph.document_checks import NO_LANGUAGE, checked_json_ld, checked_xml, place, refuse_triple_terms
 from kglake.graph.terms import DEFAULT_GRAPH, Quad, Term, from_oxigraph
 from kglake.settings import MEGABYTE, Settings
 
@@ -130,9 +131,34 @@ def parse(document: Document, settings: Settings, syntax: str | None, graph: Ter
         raise InvalidInputError(f"{name} cannot be read: {error}. Nothing was stored.") from None
     if syntax == "rdfxml" and any(quad[2][0] != '"' and " " in quad[2] for quad in quads):
         raise InvalidInputError(f"{name} holds RDF 1.2 triple terms, which kglake does not store.")
+    if syntax == "rdfxml" and NO_LANGUAGE.encode() in data:
+        quads = [(s, p, o.removesuffix(f"@{NO_LANGUAGE}"), g) for s, p, o, g in quads]
+    if syntax == "jsonld":
+        _refuse_dropped(name, data, base)
     if graph != DEFAULT_GRAPH:
         quads = [(s, p, o, g or graph) for s, p, o, g in quads]
-    return settle(quads)
+    return quads
+
+
+def _refuse_dropped(name: str, data: bytes, base: str) -> None:
+    """JSON-LD quietly drops a triple with a malformed IRI or language tag, which every other syntax refuses."""
+    for quad in ox.parse(data, ox.RdfFormat.JSON_LD, base_iri=base, lenient=True):
+        for term in (quad.subject, quad.predicate, quad.object, quad.graph_name):
+            text = (
+                term.value
+                if isinstance(term, ox.NamedNode)
+                else term.language
+                if isinstance(term, ox.Literal)
+                else None
+            )
+            try:
+                if isinstance(term, ox.NamedNode) and ":" in term.value:  # a key with no colon is only unmapped
+                    ox.NamedNode(term.value)
+                elif isinstance(term, ox.Literal) and text:
+                    ox.Literal("", language=text)
+            except ValueError as error:
+                where = place(name, data, max(data.find(str(text).encode()), 0))
+                raise ParseError(f"{where}: {str(text)[:200]!r} is not valid: {error}. Nothing was stored.") from None
 
 
 class _Trickle(io.BytesIO):
@@ -166,8 +192,9 @@ def parse_all(
 ) -> list[Quad]:
     quads: list[Quad] = []
     room = settings.load_mb * MEGABYTE
-    for document in documents:
+    twins: Counter[str] = Counter()
+    for document in dict.fromkeys(documents):
         document = unpack(document, settings, room)
         room -= len(document.content)
-        quads += parse(document, settings, syntax, graph, base)
+        quads += settle(parse(document, settings, syntax, graph, base), twins)
     return quads

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from kglake.graph.literals import normalise
+from kglake.graph.marks import mark_of
+from kglake.graph.store import Store
 from kglake.graph.terms import DEFAULT_GRAPH, Quad, Term
 from kglake.graph.view import View
 
@@ -16,14 +18,19 @@ _FEW = 8
 class Draft(View):
     """`added` is never in the base and `removed` always is. Literals are normalised on the way in.
 
-    `asked_graphs` are those that the actor's own triples name, as opposed to the bookkeeping that goes with them.
+    The later steps of the write path also learn what the actor asked for, as opposed to its net effect and its
+    bookkeeping: the graphs that it names, the triples that it picks out for removal, and those whose literals it
+    spelled in another way than the store does.
     """
 
-    def __init__(self, base: View) -> None:
+    def __init__(self, base: Store) -> None:
         self.base = base
         self.added: set[Quad] = set()
         self.removed: set[Quad] = set()
         self.asked_graphs: set[Term] = set()
+        self.asked_removals: list[Quad] = []
+        self.respelled: list[Quad] = []
+        self.warnings: list[str] = []
         self._stored: dict[Term, set[Quad]] = {}
         self._added_by: dict[int, defaultdict[Term, set[Quad]]] = {}
 
@@ -54,6 +61,19 @@ class Draft(View):
                     index[quad[place]].discard(quad)
             elif self._is_stored(quad):
                 self.removed.add(quad)
+
+    def remove_stored(self, quads: Iterable[Quad]) -> None:
+        """Remove quads that are known to be normalised and in the base."""
+        self.removed.update(quads)
+
+    def assert_quads(self, quads: Collection[Quad]) -> None:
+        """Add quads, and make those that were only inferred asserted."""
+        self.add(quads)
+        self.remove([mark_of(quad) for quad in normalise(quads) if quad not in self.added])
+
+    def retract_quads(self, quads: Collection[Quad]) -> None:
+        """Remove those quads that are asserted. Whether an inferred one stays is for inference to say."""
+        self.remove([quad for quad in normalise(quads) if not self.has(*mark_of(quad))])
 
     def _is_stored(self, quad: Quad) -> bool:
         stored = self._stored.get(quad[0])

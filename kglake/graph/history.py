@@ -8,6 +8,7 @@ from functools import cache
 from kglake.graph.builtin import ontology
 from kglake.graph.draft import Draft
 from kglake.graph.log import Header
+from kglake.graph.marks import marked_graph
 from kglake.graph.terms import Pair, Term, Triple, literal
 from kglake.graph.vocabulary import AGENT, COMMIT, HISTORY_GRAPH, KGL, ORIGIN, PROP, PROV, RDF, RDFS, is_system_graph
 
@@ -29,8 +30,12 @@ def record(draft: Draft, header: Header, previous: Term | None) -> None:
     if previous:
         triples.append((commit, PROV.wasInformedBy, previous))
 
-    counted = {g for g in {quad[3] for quad in draft.added | draft.removed} if not is_system_graph(g) or g in ORIGIN}
-    subjects = {s for side in (draft.added, draft.removed) for s, _, _, g in side if g in counted and s[0] == "<"}
+    counted = {
+        g
+        for g in {quad[3] for quad in draft.added | draft.removed}
+        if not is_system_graph(g) or g in ORIGIN or marked_graph(g) is not None
+    }
+    subjects = {s for side in (draft.added, draft.removed) for s, _, _, g in side if g in counted}
     triples += [(commit, KGL.changed, subject) for subject in subjects]
 
     tracked = _tracked()

@@ -19,7 +19,7 @@ class ServedError(UnavailableError):
 
     def __init__(self, home: Home, url: str, pid: object) -> None:
         super().__init__(f"{home.path} is being served at {url} by process {pid}. Stop that server first.")
-        self.url = url
+        self.url, self.pid = url, pid
 
 
 def try_lock(descriptor: int) -> bool:

@@ -129,11 +129,26 @@ class Log:
                 head, body = file.read(sizes[0]), file.read(sizes[1])
                 if len(head) + len(body) < sizes[0] + sizes[1] or zlib.crc32(body, zlib.crc32(head)) != sizes[2]:
                     raise DamagedRecordError(self.path, offset, torn=file.tell() >= size)
-                fields = json.loads(head)
-                header = Header(
-                    fields["id"], datetime.fromisoformat(fields["time"]), fields["actor"], fields["message"]
-                )
-                yield Record(header, body, offset, file.tell())
+                yield Record(_header(head), body, offset, file.tell())
+
+    def headers(self, start: int, end: int) -> Iterator[tuple[Header, int, int]]:
+        """Each commit with its start and end, without reading its patch."""
+        if start >= end:
+            return
+        with self.path.open("rb") as file:
+            while start < end:
+                file.seek(start)
+                try:
+                    head, body, _ = _sizes(file.read(_FRAME)) or (0, 0, 0)
+                    header = _header(file.read(head))
+                except (ValueError, KeyError):
+                    raise DamagedRecordError(self.path, start, torn=False) from None
+                yield header, start, (start := start + _FRAME + head + body)
+
+
+def _header(encoded: bytes) -> Header:
+    fields = json.loads(encoded)
+    return Header(fields["id"], datetime.fromisoformat(fields["time"]), fields["actor"], fields["message"])
 
 
 def _frame_follows(file: BinaryIO, offset: int) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pyoxigraph as ox
 
-from kglake.graph.terms import Quad, from_oxigraph
+from kglake.graph.terms import Quad
 
 
 def to_nquads(quads: Iterable[Quad]) -> bytes:
@@ -17,6 +17,16 @@ def to_nquads(quads: Iterable[Quad]) -> bytes:
 def parse_nquads(rows: bytes) -> Iterable[ox.Quad]:
     """Read rows that we wrote ourselves, and so need not check again."""
     return ox.parse(rows, ox.RdfFormat.N_QUADS, lenient=True)
+
+
+def split_nquads(rows: bytes) -> list[Quad]:
+    """The inverse of `to_nquads`. Only a literal can hold a space."""
+    quads = []
+    for row in rows.decode().split("\n")[:-1]:
+        s, p, rest = row[:-2].split(" ", 2)
+        end = rest.find(" ", rest.rfind('"') + 1)
+        quads.append((s, p, rest, "") if end < 0 else (s, p, rest[:end], rest[end + 1 :]))
+    return quads
 
 
 @dataclass(frozen=True)
@@ -32,7 +42,10 @@ class Patch:
 
     def quads(self) -> tuple[list[Quad], list[Quad]]:
         """What it removes, and what it adds."""
-        return list(map(from_oxigraph, parse_nquads(self.removed))), list(map(from_oxigraph, parse_nquads(self.added)))
+        return split_nquads(self.removed), split_nquads(self.added)
+
+    def inverse(self) -> Patch:
+        return Patch(self.added, self.removed)
 
     def to_rdf_patch(self) -> bytes:
         removed, added = (b"\n" + self.removed)[:-1], (b"\n" + self.added)[:-1]

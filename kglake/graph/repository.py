@@ -9,13 +9,16 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import Protocol
 
 from kglake.errors import StorageError
 from kglake.graph import history
 from kglake.graph.builtin import ontology
 from kglake.graph.draft import Draft
+from kglake.graph.durable import sync_folder
 from kglake.graph.home import Home
 from kglake.graph.log import START, DamagedRecordError, Header, Log, Position
+from kglake.graph.log_index import LogIndex
 from kglake.graph.patch import Patch
 from kglake.graph.shacl import gate
 from kglake.graph.shared_lock import SharedLock
@@ -24,15 +27,23 @@ from kglake.graph.terms import Quad, Term, literal, text_of, value_of
 from kglake.graph.vocabulary import COMMIT, HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, PROV, STATE_GRAPH
 
 
+class Inference(Protocol):
+    def is_current(self, store: Store) -> bool:
+        """Whether the stored inferences are those that this release would make."""
+
+    def infer(self, draft: Draft, *, afresh: bool = False) -> None:
+        """Add to the draft what follows from it, and take from it what no longer does."""
+
+
 @dataclass(frozen=True)
 class Rules:
     """The steps of the write path that the layers above supply.
 
-    `permit` raises if the actor may not write to those graphs. `infer` adds what follows from it to the draft.
+    `permit` raises if the actor may not write to those graphs. `inference` is called for each store opened.
     """
 
     permit: Callable[[str, Iterable[Term]], None]
-    infer: Callable[[Draft], None] | None = None
+    inference: Callable[[], Inference]
 
 
 class Repository:
@@ -44,12 +55,20 @@ class Repository:
         self._readers = SharedLock()
         self._store: Store | None = None
         self.last_commit: Term | None = None
-        self._open()
+        store = self._open()
+        try:
+            if self.last_commit and not self._inference.is_current(store):
+                self.infer_afresh("kglake", "Work out the inferences again, for a new release")
+        except BaseException:
+            self.close()
+            raise
 
     def _open(self, *, rebuild: bool = False) -> Store:
         """Open the store and replay what it lacks. If it is lost, or belongs to another log, start it over."""
         self.home.check_format()
         self.log = Log(self.home.log)
+        self.index = LogIndex(self.log)
+        self._inference = self._rules.inference()
         store = None
         if not rebuild:
             with suppress(RuntimeError):  # Oxigraph's word for a corrupt store; a failing disk is an OSError
@@ -80,10 +99,11 @@ class Repository:
     def _empty_store(self, old: Store | None) -> Store:
         if old:
             old.close()
-        # Renamed first, so that a crash never leaves half a store in its place.
+        # The caches go first, since they may hold what was purged from the log. The store is renamed before it is
+        # deleted, so that a crash never leaves half of one in its place.
         discarded = self.home.cache / "discarded-store"
-        shutil.rmtree(discarded, ignore_errors=True)
         if self.home.store.exists():
+            shutil.rmtree(self.home.cache, ignore_errors=True)
             self.home.cache.mkdir(exist_ok=True)
             self.home.store.rename(discarded)
             shutil.rmtree(discarded)
@@ -130,21 +150,28 @@ class Repository:
         with self._writer:
             yield Draft(self._usable())
 
-    def commit(self, draft: Draft, actor: str, message: str, *, trusted: bool, dry_run: bool) -> str | None:
+    def commit(
+        self, draft: Draft, actor: str, message: str, *, trusted: bool, dry_run: bool, afresh: bool = False
+    ) -> str | None:
         """The write path, inside `write`. Gives the commit's id, or None for a dry run or an empty difference.
 
         The draft has normalised the literals and holds the net difference. A `trusted` one was built by our own
-        typed code, and skips the built-in shapes.
+        typed code, and skips the built-in shapes. With `afresh`, all inferences are worked out again.
         """
         self._rules.permit(actor, draft.asked_graphs)
-        if not draft:
-            return None
         if not trusted:
             gate.enforce(draft)
-        if self._rules.infer:
-            self._rules.infer(draft)
-        if dry_run or not draft:
-            return None
+        if draft or (self.last_commit and (afresh or draft.asked_removals)):
+            self._inference.infer(draft, afresh=afresh)
+        return self._append(draft, actor, message) if draft and not dry_run else None
+
+    def infer_afresh(self, actor: str, message: str) -> str:
+        """Commit whatever inference from nothing makes different, even if that is nothing."""
+        with self.write() as draft:
+            self._inference.infer(draft, afresh=True)
+            return self._append(draft, actor, message)
+
+    def _append(self, draft: Draft, actor: str, message: str) -> str:
         header = Header(secrets.token_hex(8), self._next_time(draft), actor, message)
         history.record(draft, header, self.last_commit)
         patch = Patch.of(draft.removed, draft.added)
@@ -177,6 +204,17 @@ class Repository:
                 pass
             self.close()
             self._open(rebuild=True)
+
+    def rewrite(self, records: Iterable[bytes]) -> None:
+        """Put other records in the place of the log's, inside `write`. Nothing made from the old ones is kept."""
+        for leftover in self.home.path.glob(".*.partial"):
+            leftover.unlink()
+        staged = Log.write(self.home.path / ".commits.log.new.partial", records)
+        with self._readers.exclusive():
+            self.close()
+            staged.path.replace(self.home.log)
+            sync_folder(self.home.path)
+            self._open()
 
     def close(self) -> None:
         store, self._store = self._store, None

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import pyoxigraph as ox
 
 from kglake.graph.patch import Patch, parse_nquads
-from kglake.graph.terms import DEFAULT_GRAPH, Quad, Term, from_oxigraph, to_oxigraph
+from kglake.graph.terms import DEFAULT_GRAPH, Pair, Quad, Term, from_oxigraph, to_oxigraph
 from kglake.graph.view import View
 
 # Past this many quads the bulk loader beats a transaction.
@@ -43,6 +44,15 @@ class Store(View):
         self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
     ) -> bool:
         return next(self._find(s, p, o, g), None) is not None
+
+    def pairs(self, s: Term | None, p: Term, o: Term | None, g: Term, most: int | None) -> list[Pair] | None:
+        """The subjects and objects of one predicate, or None if there are more than `most`."""
+        quads = islice(self._find(s, p, o, g), None if most is None else most + 1)
+        pairs = [(s or str(quad.subject), o or str(quad.object)) for quad in quads]
+        return pairs if most is None or len(pairs) <= most else None
+
+    def has_more_than(self, count: int, graph: Term) -> bool:
+        return next(islice(self._find(None, None, None, graph), count, None), None) is not None
 
     def graphs(self) -> list[Term]:
         """The named graphs. A graph exists for as long as it holds a triple."""

@@ -1,69 +1,124 @@
-"""`check`: whether the log is whole, the store equals it, and the catalog meets its shapes."""
+"""`check`: whether the log is whole, the store equals it, the inferences are right, and the shapes are met."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
 
 import pyoxigraph as ox
 
 from kglake.errors import StorageError
 from kglake.graph.builtin import ontology
+from kglake.graph.log import Log
+from kglake.graph.marks import Asserted, inferred_graph
 from kglake.graph.patch import to_nquads
 from kglake.graph.shacl.gate import violations
+from kglake.graph.sparql.messages import Call
 from kglake.graph.store import Store
-from kglake.graph.vocabulary import STATE_GRAPH
+from kglake.graph.terms import Term, Triple
+from kglake.graph.vocabulary import shorten
 from kglake.operation import Session, operation
+from kglake.reasoning.built_in import recompute
+from kglake.reasoning.findings import capped, inconsistencies
+from kglake.reasoning.proofs import Prover
+from kglake.reasoning.reasoner import reasoned_graphs, stored_form
+from kglake.settings import Settings
 
 _SHOWN = 100
+_REPAIR = "Run `kglake check --repair`."
 
 
 @dataclass(frozen=True)
 class CheckReport:
-    """`triples` counts those of all graphs. The home is sound if `problems` is empty."""
+    """`triples` counts those of all graphs. `problems` are faults of the home, and `inconsistencies` of its content."""
 
     ok: bool
     commits: int
     triples: int
     problems: tuple[str, ...]
+    inconsistencies: tuple[str, ...] = ()
 
 
 @operation("POST", "/check", writes=False)
-def check(session: Session, repair: bool = False) -> CheckReport:
-    """Verify the log's checksums, that the store equals a replay of the log, and every shape.
+def check(session: Session, full: bool = False, repair: bool = False) -> CheckReport:
+    """Verify the log, compare the store with it, work the inferences out again, and validate every shape.
 
-    With `repair`, the store is first made again from the log.
+    With `full`, also compare the inferences with owlrl's. With `repair`, first make the store again from the log, and
+    commit any correction of the inferences.
     """
     with session.lease.hold() as repository:
         if repair:
             repository.rebuild()
-        with repository.read() as store:
-            problems: list[str] = []
-            commits, expected = 0, set(to_nquads(ontology()).split(b"\n")[:-1])
-            try:
-                for record in repository.log.records(end=repository.head.offset):
-                    patch = record.patch()
-                    expected.difference_update(patch.removed.split(b"\n")[:-1])
-                    expected.update(patch.added.split(b"\n")[:-1])
-                    commits += 1
-            except StorageError as error:
-                return CheckReport(False, commits, 0, (str(error),))
-            try:
-                problems += _differences(store, expected)
-                problems += map(str, violations(store))
-            except (OSError, RuntimeError) as error:
-                problems.append(f"The store cannot be read: {error}. Run `kglake check --repair`.")
-            more = [f"and {len(problems) - _SHOWN} more"] * (len(problems) > _SHOWN)
-            return CheckReport(not problems, commits, len(expected), (*problems[:_SHOWN], *more))
+            session.pool.stop_idle()
+            with session.edit() as edit:
+                repository.commit(
+                    edit.draft, session.actor, "Repair the inferences", trusted=True, dry_run=False, afresh=True
+                )
+    audit = Call(_audit, (session.lease.home.log, session.settings, full), is_audit=True)
+    report: CheckReport = session.pool.call(audit)[0]
+    return report
 
 
-def _differences(store: Store, expected: set[bytes]) -> Iterator[str]:
-    rows = (store.oxigraph.dump(format=ox.RdfFormat.N_QUADS) or b"").split(b"\n")[:-1]
-    stored = {row for row in rows if not row.endswith(f"{STATE_GRAPH} .".encode())}
-    for side, words in (
-        (expected - stored, "lacks {} triples of"),
-        (stored - expected, "has {} triples that are not in"),
-    ):
-        if side:
-            example = min(side).decode()[:300]
-            yield f"The store {words.format(len(side))} the log, such as {example} Run `kglake check --repair`."
+def _audit(store: Store, offset: int, log: Path, settings: Settings, full: bool) -> CheckReport:
+    """On a checkpoint, so that writers go on meanwhile."""
+    commits, expected = 0, set(to_nquads(ontology()).split(b"\n")[:-1])
+    try:
+        for record in Log(log).records(end=offset):
+            patch = record.patch()
+            expected.difference_update(patch.removed.split(b"\n")[:-1])
+            expected.update(patch.added.split(b"\n")[:-1])
+            commits += 1
+    except StorageError as error:
+        return CheckReport(False, commits, 0, (str(error),))
+    problems: list[str] = []
+    clashes: list[str] = []
+    try:
+        stored = set((store.oxigraph.dump(format=ox.RdfFormat.N_QUADS) or b"").split(b"\n")[:-1])
+        for side, words in (
+            (expected - stored, "lacks {} triples of"),
+            (stored - expected, "has {} triples that are not in"),
+        ):
+            if side:
+                problems.append(
+                    f"The store {words.format(len(side))} the log, such as {min(side).decode()[:300]} {_REPAIR}"
+                )
+        graphs = reasoned_graphs(store)
+        for graph in sorted(graphs):
+            problems += _check_inferences(store, graph, settings, full, clashes)
+        problems += map(str, violations(store))
+    except (OSError, RuntimeError) as error:
+        problems.append(f"The store cannot be read: {error}. {_REPAIR}")
+    shown = capped(problems, _SHOWN, "problems"), capped(clashes, _SHOWN, "inconsistencies")
+    return CheckReport(not problems and not clashes, commits, len(expected), *map(tuple, shown))
+
+
+def _check_inferences(store: Store, graph: Term, settings: Settings, full: bool, clashes: list[str]) -> Iterator[str]:
+    asserted = {quad[:3] for quad in Asserted(store).match(g=graph)}
+    closure = recompute(asserted, replace(settings, inference_triples=10**9, inference_seconds=1e9))
+    clashes += islice(inconsistencies(closure, Prover(closure, asserted.__contains__), asserted, graph), _SHOWN + 1)
+    inferred = closure.facts.added - asserted
+    plain, marks = stored_form(inferred, graph)
+    stored = {quad[:3] for quad in store.match(g=inferred_graph(graph))}
+    missing = {mark[:3] for mark in marks} - stored | {quad[:3] for quad in plain} - {
+        quad[:3] for quad in store.match(g=graph)
+    }
+    where = graph or "The default graph"
+    yield from _difference(missing, f"{where} lacks {{}} triples that follow", _REPAIR)
+    yield from _difference(
+        stored - {mark[:3] for mark in marks}, f"{where} has {{}} inferred triples that do not follow", _REPAIR
+    )
+    if full:
+        from kglake.reasoning.oracle import inferred_by_owlrl, is_comparable
+
+        ours, theirs = set(filter(is_comparable, inferred)), inferred_by_owlrl(asserted)
+        advice = "docs/reasoning.md lists the differences that are intended."
+        yield from _difference(theirs - ours, f"{where} lacks {{}} triples that owlrl infers", advice)
+        yield from _difference(ours - theirs, f"{where} has {{}} triples that owlrl does not infer", advice)
+
+
+def _difference(triples: Collection[Triple], words: str, advice: str) -> Iterator[str]:
+    if triples:
+        example = " ".join(map(shorten, min(triples)))[:300]
+        yield f"{words.format(len(triples))}, such as {example}. {advice}"

@@ -9,21 +9,15 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cache
 
 from kglake.errors import InvalidInputError, NotFoundError
-from kglake.graph.terms import Term, literal
+from kglake.graph.terms import Term
 from kglake.operation import Session, operation
 from kglake.packaged import packaged_files
+from kglake.rdf.parameters import Spelled, read_parameter
 
 _PARAMETER = re.compile(r"^# \?(\w+) (text|integer|number|time|ref)(?: = (.*?))?: (.*)$", re.MULTILINE)
-_READERS: dict[str, Callable[[str], Term]] = {
-    "text": literal,
-    "integer": lambda text: literal(int(text)),
-    "number": lambda text: literal(float(text)),
-    "time": lambda text: literal(datetime.fromisoformat(text).astimezone()),
-}
 
 
 @dataclass(frozen=True)
@@ -60,7 +54,7 @@ def list_queries(session: Session) -> tuple[NamedQuery, ...]:
     return tuple(_library().values())
 
 
-def prepare(name: str, given: Mapping[str, object], resolve: Callable[[str], Term]) -> tuple[str, dict[str, Term]]:
+def prepare(name: str, given: Mapping[str, Spelled], resolve: Callable[[str], Term]) -> tuple[str, dict[str, Term]]:
     """The text of a named query, and a term for each of its parameters."""
     query = _library().get(name)
     if query is None:
@@ -73,8 +67,5 @@ def prepare(name: str, given: Mapping[str, object], resolve: Callable[[str], Ter
         value = given.get(parameter.name, parameter.default)
         if value is None:
             raise InvalidInputError(f"{name} needs --param {parameter.name}=…: {parameter.meaning}.")
-        try:
-            terms[parameter.name] = _READERS.get(parameter.type, resolve)(str(value))
-        except (ValueError, ArithmeticError):
-            raise InvalidInputError(f"{value!r} is not a valid {parameter.type} for {parameter.name}.") from None
+        terms[parameter.name] = read_parameter(parameter.name, parameter.type, value, resolve)
     return query.text, terms

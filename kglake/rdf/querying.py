@@ -15,6 +15,7 @@ from kglake.graph.sparql.pool import Download
 from kglake.graph.terms import DEFAULT_GRAPH, Term, iri, literal
 from kglake.operation import Session, operation
 from kglake.rdf import library
+from kglake.rdf.parameters import Spelled, read_parameter
 
 ResultFormat: TypeAlias = Literal["csv", "tsv", "json", "xml", "turtle", "ntriples"]
 Syntax: TypeAlias = Literal["turtle", "ntriples", "nquads", "trig", "rdfxml", "jsonld"]
@@ -45,14 +46,14 @@ def query(
     session: Session,
     text: str | None = None,
     name: str | None = None,
-    parameters: Mapping[str, bool | int | float | str] | None = None,
-    iris: Mapping[str, str] | None = None,
+    parameters: Mapping[str, Spelled] | None = None,
     format: ResultFormat | None = None,
+    at: str | None = None,
 ) -> Download:
     """Run a SPARQL query, given as `text` or by `name`, and answer once its result is whole.
 
-    `parameters` gives variables literal values, and `iris` gives them IRIs.
-    Without a format, tables come as SPARQL JSON and graphs as N-Triples.
+    `parameters` gives variables their values. A name such as `table:iri` says how to read a value that is text.
+    `at` is a commit or a time, for a past state. Without a format, tables come as SPARQL JSON and graphs as N-Triples.
     """
     if (text is None) == (name is None):
         raise InvalidInputError("Give either the text of a query or the name of one.")
@@ -60,25 +61,25 @@ def query(
         raise InvalidInputError(f"{format!r} is not a format. Choose: {', '.join(filter(None, _MEDIA_TYPES))}.")
 
     def resource(ref: str) -> Term:
-        with session.read() as store:
-            return resolve(store, ref)
+        return session.look(at, resolve, ref)
 
+    given = [(*key.partition(":")[::2], value) for key, value in (parameters or {}).items()]
     if text is None:
-        text, bindings = library.prepare(name or "", {**(parameters or {}), **(iris or {})}, resource)
+        text, bindings = library.prepare(name or "", {key: value for key, _, value in given}, resource)
     else:
-        bindings = {key: literal(value) for key, value in (parameters or {}).items()}
-        bindings |= {key: iri(value) for key, value in (iris or {}).items()}
+        bindings = {key: read_parameter(key, kind, value, resource) for key, kind, value in given}
     stored = rewritten(list(bindings.values()))
     bindings = {key: stored.get(term, term) for key, term in bindings.items()}
     sparql = sparql_text(text, is_update=False)
-    return session.pool.download(Query(sparql, *_MEDIA_TYPES[format], bindings=bindings))
+    return session.pool.download(Query(sparql, *_MEDIA_TYPES[format], bindings=bindings), at=at)
 
 
 @operation("GET", "/dump")
-def dump(session: Session, graph: str | None = None, format: Syntax = "nquads") -> Download:
+def dump(session: Session, graph: str | None = None, format: Syntax = "nquads", inferred: bool = False) -> Download:
     """Give the catalog and the graphs that people loaded as RDF, or one graph: an IRI, or `default`.
 
-    History and other bookkeeping come only when named, so that a dump can be loaded again.
+    Inferred triples come only with `inferred`, and history only when its graph is named,
+    so that a dump can be loaded again.
     """
     if format not in SYNTAXES:
         raise InvalidInputError(f"{format!r} is not an RDF syntax. Choose one of: {', '.join(SYNTAXES)}.")
@@ -87,4 +88,4 @@ def dump(session: Session, graph: str | None = None, format: Syntax = "nquads") 
         with session.read() as store:
             if not store.has(g=term):
                 raise NotFoundError(f"There is no graph {term}.")
-    return session.pool.download(Dump(term, SYNTAXES[format].media_type.partition(";")[0]))
+    return session.pool.download(Dump(term, SYNTAXES[format].media_type.partition(";")[0], inferred))

@@ -127,7 +127,8 @@ class Unreadable:
 class Scan:
     """Everything at a location: each file is either in `files` or in `unchanged`.
 
-    `location` is an absolute URL without a trailing slash, such as `file:///data/lake`.
+    `location` is an absolute URL without a trailing slash, such as `file:///data/lake`. `empty_folders` hold no file
+    at any depth.
     """
 
     location: str
@@ -135,4 +136,5 @@ class Scan:
     unchanged: tuple[str, ...]
     partitioned: tuple[PartitionedTable, ...] = ()
     unreadable: tuple[Unreadable, ...] = ()
+    empty_folders: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()

@@ -45,6 +45,15 @@ class Listing:
     entries: list[Entry] = field(default_factory=list)
     unreadable: list[Unreadable] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    folders: list[str] = field(default_factory=list)
+
+    def empty_folders(self) -> tuple[str, ...]:
+        filled = set()
+        for entry in self.entries:
+            folder = entry.path
+            while (folder := folder.rpartition("/")[0]) and folder not in filled:
+                filled.add(folder)
+        return tuple(sorted(folder for folder in self.folders if folder and folder not in filled))
 
 
 def list_files(url: str, exclude: Sequence[str], skip: Sequence[Path], within: Sequence[Path] | None) -> Listing:
@@ -113,6 +122,7 @@ class _Walk:
                 self._warn(path, "it links to a folder that is already scanned, or to one above it")
                 continue
             self._entered.add(real)
+            self._listing.folders.append(path)
             try:
                 self._enter(path, real)
             except OSError as error:

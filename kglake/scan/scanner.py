@@ -85,6 +85,7 @@ class _Run:
             unchanged=tuple(entry.path for entry in self._listing.entries if entry.path not in self._changed),
             partitioned=tuple(table for table in tables if table.files),
             unreadable=tuple(self._listing.unreadable),
+            empty_folders=self._listing.empty_folders(),
             warnings=tuple(self._listing.warnings),
         )
 

@@ -10,6 +10,7 @@ from kglake.graph.lease import Lease
 from kglake.graph.repository import Rules
 from kglake.graph.sparql.pool import Pool
 from kglake.operation import Session
+from kglake.reasoning.reasoner import Reasoner
 from kglake.settings import Settings
 
 
@@ -18,7 +19,7 @@ class Engine:
 
     def __init__(self, path: Path, settings: Settings, readable: tuple[Path, ...] = ()) -> None:
         self.home, self.settings, self._readable = Home(path.expanduser().resolve()), settings, readable
-        self.lease = Lease(self.home, Rules(permit), settings.lock_seconds)
+        self.lease = Lease(self.home, Rules(permit, lambda: Reasoner(settings)), settings.lock_seconds)
         self._pool = Pool(self.lease, settings)
 
     def session(self, actor: str) -> Session:

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from kglake.errors import UnavailableError
 from kglake.graph.lock import ServedError
 from kglake.operation import ROUTES
 from kglake.settings import Settings
@@ -34,18 +35,22 @@ class Local:
         if not self._temporary and not home.exists() and not home.lock.exists():
             home.check_vacant()
             arguments = inspect.signature(function).bind(None, *args, **kwargs).arguments
-            if not ROUTES[function].writes or arguments.get("dry_run"):
-                # Only a write makes the home.
+            if (not ROUTES[function].writes and not arguments.get("wait")) or arguments.get("dry_run"):
+                # Only a write, or a wait for one, makes the home.
                 self._empty = self._empty or Local.temporary(self._actor, self.engine.settings)
                 return self._empty.run(function, *args, **kwargs)
         try:
             return function(self.engine.session(self._actor), *args, **kwargs)
         except ServedError as served:
-            url = served.url
+            url, pid = served.url, served.pid
         from kglake.transport.remote import Remote, UnreachableError
 
         if self._remote is None or self._remote.url != url:
             self._remote = Remote(url, None, self._actor)
+        if not self._remote.answers_within(self.engine.settings.lock_seconds):
+            raise UnavailableError(
+                f"{home.path} is held by the server at {url}, process {pid}, which does not answer. Resume or stop it."
+            )
         try:
             return self._remote.run(function, *args, **kwargs)
         except UnreachableError:

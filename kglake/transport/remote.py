@@ -74,6 +74,14 @@ class Remote:
                 return wire.result.validate_json(response.content)
         raise self._failure(response)
 
+    def answers_within(self, seconds: float) -> bool:
+        """False if the server takes connections and does not reply, as when its process is suspended."""
+        try:
+            self._client.get("/health", timeout=max(seconds, 1))
+        except httpx.HTTPError as error:
+            return not isinstance(error, httpx.TimeoutException)
+        return True
+
     def _chunks(self, response: httpx.Response) -> Iterator[bytes]:
         try:
             yield from response.iter_bytes()

@@ -22,7 +22,7 @@ ACTOR_HEADER = "Kglake-Actor"
 class Wire:
     """Arguments go in the query string of a GET and in the JSON body of a POST.
 
-    If `files` names a parameter, the body is a multipart form of those files, and the rest go in the query string.
+    If `files` names a parameter, the body is a multipart form of those files, and the rest go in it or the URL.
     `result` is None for a `Download`, which is the body as it is.
     """
 

@@ -33,7 +33,7 @@ def _view(function: Callable[..., Any], session: Callable[[], Session]) -> Calla
 def _arguments(wire: Wire) -> dict[str, Any]:
     try:
         if not wire.has_json_body:
-            arguments = vars(wire.arguments.model_validate(request.args.to_dict()))
+            arguments = vars(wire.arguments.model_validate(request.values.to_dict()))
         elif request.args:
             raise InvalidInputError("This route takes its arguments in a JSON body, not in the URL.")
         elif request.content_length and not request.is_json:

@@ -50,6 +50,8 @@ def install(app: Flask, session: Callable[[], Session]) -> None:
         if updates:
             if request.method != "POST":
                 raise InvalidInputError("An update must be sent by POST.")
+            if "at" in given:
+                raise InvalidInputError("The past cannot be updated. Leave out `at`.")
             text = sparql_text(updates[0], is_update=True, base=request.base_url)
             using = dataset("using-graph-uri", "using-named-graph-uri")
             return jsonify(asdict(run_update(caller, text, using, None, dry_run=False)))
@@ -59,7 +61,8 @@ def install(app: Flask, session: Callable[[], Session]) -> None:
         )
         # HTTP/1.0 has no chunks, so a client could not tell a cut-off stream from a whole one.
         can_stream = request.environ.get("SERVER_PROTOCOL") == "HTTP/1.1"
-        return send(caller.pool.download(query, caller.settings.result_hold_seconds if can_stream else float("inf")))
+        hold_seconds = caller.settings.result_hold_seconds if can_stream else float("inf")
+        return send(caller.pool.download(query, hold_seconds, given["at"][-1] if "at" in given else None))
 
 
 def _parameters() -> dict[str, list[str]]:

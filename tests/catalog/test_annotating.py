@@ -138,3 +138,15 @@ def test_bulk_annotation_is_all_or_nothing(scanned, folder):
 def test_an_unknown_ref_suggests_a_near_one(scanned):
     with pytest.raises(NotFoundError, match=r"Did you mean 'lake/sales/2024\.csv#email'"):
         scanned.tags.add(f"{TABLE}#emial", "pii")
+
+
+def test_a_tags_file_s_rows_follow_moves_and_renames(scanned, folder):
+    tags = folder.write("../tags.csv", "path,tags\nsales/2024.csv,a\nsales/2024.csv#email,b\nnotes.md,c\n")
+    scanned.ingest(folder.path, tags=tags)
+    scanned.rename(f"{TABLE}#email", "mail")
+    scanned.rename(TABLE, "now.csv")
+    folder.move("notes.md", "read me.md")
+    for _ in range(2):
+        assert scanned.ingest(folder.path, tags=tags).warnings == ()
+        refs = ("lake/sales/now.csv", "lake/sales/now.csv#mail", "lake/read me.md")
+        assert [scanned.show(ref).tags for ref in refs] == [("a",), ("b",), ("c",)]

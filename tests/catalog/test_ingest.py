@@ -317,3 +317,51 @@ def test_any_sequence_of_edits_and_scans_equals_one_fresh_scan(lake, folder, see
         fresh.ingest(folder.path, name="lake")
         assert described(lake) == described(fresh)
     assert lake.check().problems == ()
+
+
+@pytest.mark.parametrize("last", ["c.csv", "a.csv"])
+def test_tags_follow_content_through_a_chain_or_a_swap_of_moves(lake, folder, last):
+    for name in "ab":
+        folder.write(f"{name}.csv", f"{name}\n1\n")
+    lake.ingest(folder.path, name="lake")
+    for name in "ab":
+        lake.tags.add(f"lake/{name}.csv", name)
+    for old, new in (("b.csv", "held"), ("a.csv", "b.csv"), ("held", last)):
+        folder.move(old, new)
+    lake.ingest(folder.path)
+    assert (lake.show("lake/b.csv").tags, lake.show(f"lake/{last}").tags) == (("a",), ("b",))
+    assert lake.check().problems == ()
+
+
+def test_old_content_under_a_new_name_is_a_copy_if_the_path_lives_on(scanned, folder):
+    scanned.tags.add("lake/sales/2023.csv", "kept")
+    folder.move("sales/2023.csv", "backup.csv")
+    folder.write("sales/2023.csv", "id\n7\n")
+    assert "lake/backup.csv holds what lake/sales/2023.csv held" in scanned.ingest(folder.path).warnings[0]
+    assert scanned.show("lake/sales/2023.csv").tags == ("kept",)
+
+
+def test_newcomers_do_not_take_over_what_is_only_empty_or_away(lake, folder):
+    folder.write("inbox/one.csv", "x\n1\n")
+    folder.write("salaries.csv", "name,pay\n")
+    lake.ingest(folder.path, name="lake")
+    lake.tags.add("lake/inbox", "unchecked")
+    lake.tags.add("lake/salaries.csv", "secret")
+    folder.move("inbox/one.csv", "approved/one.csv")
+    folder.remove("salaries.csv")
+    lake.ingest(folder.path)
+    folder.write("public.csv", "name,pay\n")
+    folder.write("inbox/two.csv", "x\n2\n")
+    lake.ingest(folder.path)
+    assert [lake.show(f"lake/{path}").tags for path in ("approved", "public.csv", "inbox")] == [(), (), ("unchecked",)]
+
+
+def test_fields_keep_their_tags_as_a_file_joins_and_leaves_a_partitioned_table(scanned, folder):
+    scanned.tags.add("lake/sales/2024.csv#email", "pii")
+    folder.move("sales/2024.csv", "t/year=2024/data.csv")
+    scanned.ingest(folder.path)
+    assert scanned.show("lake/t#email").tags == ("pii",)
+    folder.move("t/year=2024/data.csv", "alone.csv")
+    scanned.ingest(folder.path)
+    assert scanned.show("lake/alone.csv#email").tags == ("pii",)
+    assert scanned.check().problems == ()

@@ -190,3 +190,31 @@ def test_the_w3c_n_triples_suite(lake, shared_data):
             outcomes[name] = False
     assert (outcomes, len(outcomes)) == (expected, 70)
     assert lake.check().problems == ()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"error": "not found"}', "JSON without a JSON-LD @context"),
+        ('{"@context": {"@vocab": "urn:v:"},\n "@id": "urn:a b", "name": "x"}', "line 2, column 10: 'urn:a b'"),
+        ('{"@id": "urn:a", "urn:p": {"@value": "x", "@language": "en_US"}}', "(?i)en_US"),
+    ],
+)
+def test_json_whose_data_would_be_dropped_is_refused(lake, folder, content, message):
+    with pytest.raises(InvalidInputError, match=message):
+        lake.load(folder.write("a.jsonld", content))
+
+
+def test_xml_is_read_as_the_standard_says(lake, folder):
+    body = '<rdf:Description rdf:about="&e;a" xml:lang="en"><rdf:value xml:lang="">a\r\nb</rdf:value></rdf:Description>'
+    lake.load(folder.write("a.rdf", f"<!DOCTYPE r [<!ENTITY e 'urn:x:'>]>{RDF}{body}</rdf:RDF>"))
+    assert dumped(lake) == {'<urn:x:a> <http://www.w3.org/1999/02/22-rdf-syntax-ns#value> "a\\nb" .'}
+
+
+def test_like_blank_nodes_of_two_files_in_one_load_stay_apart(lake, folder):
+    assert lake.load(*(folder.write(name, "[] <urn:v> 1 .") for name in ("a.ttl", "b.ttl"))).added == 2
+
+
+def test_a_real_data_json_loads_without_its_context(lake, shared_data):
+    lake.load(shared_data / "dcat/catalogs/pod/usda.gov.data.json")
+    assert lake.query("ASK { ?catalog dcat:dataset ?d . ?d dct:title ?t }")

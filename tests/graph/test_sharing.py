@@ -1,6 +1,7 @@
 """Several threads and processes on one home."""
 
 import os
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -66,3 +67,12 @@ def test_the_shell_and_python_keep_working_as_a_server_starts_and_is_killed(lake
     server.process.wait()
     lake.update(INCREMENT)
     assert column(lake, COUNTER) == [2]
+
+
+def test_a_suspended_server_is_named_and_not_waited_for(home, serve):
+    server = serve()
+    server.process.send_signal(signal.SIGSTOP)
+    try:
+        assert f"process {server.process.pid}" in run(home, "ls", status=1, env={"KGLAKE_LOCK_SECONDS": "1"}).stderr
+    finally:
+        server.process.send_signal(signal.SIGCONT)

@@ -48,8 +48,10 @@ def test_results_are_python_values(shared):
         ("SELECT * { ?s foaf:name ?o }", "line 1, column 15: the prefix foaf: is not declared"),
         ("SELECT * { <a> ?p ?o }", "line 1, column 12: <a> is a relative IRI"),
         ("SELECT * {\n?s ?p ?o", "line 2, column 9: the text ends too early"),
-        ("SELECT ?s { ?s ?p ?o } GROUP BY ?o", "line 1, .*variable that is unbound"),
-        ("", "line 1, column 1"),
+        ("SELECT ?s { ?s ?p ?o } GROUP BY ?o", "line 1, column 1: this SELECT names a variable that is neither"),
+        ("", "line 1, column 1: there is no query"),
+        ("ASK { ?s foo:downloadURL ?o }", "the prefix foo: is not declared"),
+        ('ASK {\n ?s ?p "open .\n ?s ?q "x" }', "line 2, column 8: this string is not closed"),
         ("INSERT DATA { <urn:a> <urn:b> 1 }", "kglake update"),
     ],
 )
@@ -202,3 +204,41 @@ def test_updates_do_what_oxigraph_s_own_do(lake, seed):
         lake.update(text := "PREFIX : <urn:x:> " + " ;\n".join(operations))
         assert canonical(ox.parse("\n".join(dumped(lake)), ox.RdfFormat.N_QUADS)) == canonical(twin), text
     assert lake.check().problems == ()
+
+
+def test_each_operation_of_an_update_can_have_its_own_prefixes(lake):
+    lake.update("PREFIX e: <urn:a:> INSERT DATA { e:s e:p 1 }; PREFIX e: <urn:b:> INSERT DATA { e:s e:p 1 };")
+    assert dumped(lake) == {f'<urn:{x}:s> <urn:{x}:p> "1"^^<http://www.w3.org/2001/XMLSchema#integer> .' for x in "ab"}
+    with pytest.raises(ParseError, match=r"line 2, .*Variables are not allowed"):
+        lake.update("CLEAR ALL;\nPREFIX e: <urn:b:> INSERT DATA { e:s e:p ?x }")
+
+
+PAIRS = "VALUES (?k ?v) { ('a' 1) ('a' 2) ('b' 3) }"
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        (f"SELECT ?c {{ {{ SELECT (COUNT(*) AS ?c) {{ {PAIRS} FILTER (?k = ?n) }} }} }}", [(2,)]),
+        (f"SELECT ?v {{ {{ {PAIRS} FILTER (?k != ?n) }} UNION {{ FILTER (!BOUND(?n)) }} }}", [(3,)]),
+        (f"SELECT ?n ?v {{ SELECT ?n ?v {{ {PAIRS} MINUS {{ {PAIRS} FILTER (?k = $n) }} }} }}", [("a", 3)]),
+        (f"SELECT ?n (SUM(?v) AS ?sum) {{ {PAIRS} }} GROUP BY ?n ORDER BY ?n", [("a", 6)]),
+    ],
+)
+def test_a_parameter_holds_in_every_scope(shared, text, rows):
+    assert list(shared.query(text, parameters={"n": "a"}).rows) == rows
+
+
+def test_parameters_keep_their_types(shared):
+    given = {"a": Decimal("1.5"), "b": date(2024, 1, 2), "c": datetime(2024, 1, 2, tzinfo=UTC), "d": 0.5, "e": True}
+    assert shared.query("SELECT ?a ?b ?c ?d ?e ?f {}", parameters=given | {"f:integer": "7"}).rows == (
+        (*given.values(), 7),
+    )
+    for text, value in [("ASK { ?s ?n ?o }", "text"), ("ASK { BIND (1 AS ?n) }", 1), ("ASK { ?s ?p ?n }", None)]:
+        with pytest.raises(InvalidInputError, match="parameter"):
+            shared.query(text, parameters={"n": value})
+
+
+def test_what_rdf_xml_cannot_express_is_refused(shared):
+    with pytest.raises(InvalidInputError, match="RDF/XML cannot express"):
+        shared.query_to(io.BytesIO(), "CONSTRUCT { <urn:a> prop:2020 1 } {}", format="xml")

@@ -45,6 +45,17 @@ def story(lake, folder):
         lambda: lake.queries.ls(),
         lambda: [(commit.actor, commit.message, commit.changes) for commit in lake.history(table)],
         lambda: dumped(lake),
+        lambda: lake.reasoning.enable("urn:g"),
+        lambda: lake.reasoning.ls(),
+        lambda: lake.reasoning.disable("urn:g"),
+        lambda: [
+            (step.text, step.premises) for step in lake.explain(f"{table}#email", "kgl:effectiveTag", "pii").steps
+        ],
+        lambda: lake.diff(lake.history()[6].id, inferred=True),
+        lambda: lake.show(table, at=lake.history()[-1].time),
+        lambda: lake.revert(lake.history()[0].id),
+        lambda: [event.changed for event in lake.feed(table).events],
+        lambda: lake.purge("e-mail", dry_run=True),
         lambda: lake.check(),
         lambda: lake.forget("lake"),
     ]
@@ -132,3 +143,9 @@ def test_the_shell_can_be_pointed_at_a_server(tmp_path, home, folder):
         lake.ls()
     run(home, "restore", tmp_path / "saved.log")
     assert "files/notes.md" in run(home, "ls", "files").stdout
+
+
+def test_a_load_takes_its_arguments_from_the_form_too(server):
+    form = {"files": {"files": ("a.nt", "<urn:a> <urn:b> <urn:c> .")}, "data": {"dry_run": "true"}}
+    outcome = server.http.post("/api/v1/load", **form).json()
+    assert (outcome["commit"], outcome["added"]) == (None, 1)

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 from kglake.graph.draft import Draft
-from kglake.graph.terms import Term
+from kglake.graph.marks import Asserted, inferred_graph
+from kglake.graph.terms import DEFAULT_GRAPH, Term
 from kglake.graph.view import View
 from kglake.graph.vocabulary import RDF, SH
 
@@ -68,14 +69,15 @@ class Targets:
         """Each shape's focus nodes that read a triple which the draft adds or removes."""
         tested = {target for _, _, target, _ in self._shapes.match(p=SH["class"])} | {c for _, c in self._classes}
         starts: dict[Route, set[Term]] = defaultdict(set)
+        view, marks = Asserted(draft), inferred_graph(DEFAULT_GRAPH)  # a mark goes when its triple is asserted
         for side in (draft.added, draft.removed):
             for s, p, o, g in side:
-                if p in self._leading_to and not g and (p != RDF.type or o in tested):
+                if p in self._leading_to and g in (DEFAULT_GRAPH, marks) and (p != RDF.type or o in tested):
                     for route in self._leading_to[p]:
                         starts[route[:-1]].add(s if route[-1][1] else o)
         found = defaultdict(set)
-        for node in {node for route, ends in starts.items() for node in _walk_back(draft, route, ends)}:
-            facts = draft.describe(node)
+        for node in {node for route, ends in starts.items() for node in _walk_back(view, route, ends)}:
+            facts = view.describe(node)
             for shape, target in self._classes:
                 if target in facts[RDF.type]:
                     found[shape].add(node)

@@ -8,6 +8,7 @@ from functools import cache
 from kglake.errors import ShapeError
 from kglake.graph.builtin import shapes
 from kglake.graph.draft import Draft
+from kglake.graph.marks import Asserted
 from kglake.graph.shacl.focus import Targets
 from kglake.graph.terms import Term
 from kglake.graph.view import View
@@ -40,12 +41,13 @@ def _judge(view: View, focus: dict[Term, set[Term]]) -> list[Violation]:
 
 
 def violations(view: View) -> list[Violation]:
-    """Every violation in the default graph."""
+    """Every violation among the asserted triples of the default graph."""
+    view = Asserted(view)
     return _judge(view, _targets().everywhere(view))
 
 
 def enforce(draft: Draft) -> None:
-    found = _judge(draft, _targets().affected(draft))
+    found = _judge(Asserted(draft), _targets().affected(draft))
     if found:
         lines = [f"  {violation}" for violation in found[:_SHOWN]]
         if len(found) > _SHOWN:

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
 import pyoxigraph as ox
 
 from kglake.errors import InvalidInputError
-from kglake.graph.sparql.lexer import Token, closing_brace
+from kglake.graph.marks import inferred_graph
+from kglake.graph.sparql.guard import Sparql
 from kglake.graph.sparql.messages import Dataset, Dump, Finished, Query, Started
+from kglake.graph.sparql.parameters import substitute
 from kglake.graph.store import Store
-from kglake.graph.terms import DEFAULT_GRAPH, Term, to_oxigraph
+from kglake.graph.terms import DEFAULT_GRAPH, to_oxigraph
 from kglake.graph.vocabulary import PREFIXES, is_system_graph
 from kglake.settings import MEGABYTE, Settings
 
 _IN_MEMORY = 1 << 16
+_XML_NAME_ENDING = re.compile(r"[^\W\d][\w.-]*$")
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 class NotAcceptableError(InvalidInputError):
@@ -69,17 +74,24 @@ def dataset_arguments(dataset: Dataset) -> dict[str, Any]:
 
 def answer(store: Store, query: Query, settings: Settings, output: Output) -> None:
     sparql = query.sparql
-    text = _bind(sparql.text, sparql.vet(settings), query.bindings)
+    tokens = sparql.vet(settings)
+    text = substitute(sparql.text, tokens, query.bindings) if query.bindings else sparql.text
+    if query.bindings:
+        Sparql(text, sparql.base).refuse_fetching()
     try:
         result = store.oxigraph.query(text, base_iri=sparql.base, prefixes=PREFIXES, **dataset_arguments(query.dataset))
     except SyntaxError:
-        raise sparql.syntax_error() from None
+        sparql.check_part("", 0, len(sparql.text))
+        raise InvalidInputError(
+            "A parameter stands where its value cannot, as text does for a property. Give it an IRI."
+        ) from None
     sink: Any = output
     if isinstance(result, ox.QueryTriples):
         if not query.graph_type:
             raise NotAcceptableError("CONSTRUCT and DESCRIBE give a graph. Ask for turtle, ntriples, xml or json.")
         output.media_type = query.graph_type
-        ox.serialize(result, sink, ox.RdfFormat.from_media_type(query.graph_type), prefixes=PREFIXES)
+        syntax = ox.RdfFormat.from_media_type(query.graph_type)
+        ox.serialize(_expressible(result, query.graph_type), sink, syntax, prefixes=PREFIXES)
     else:
         if not query.table_type:
             raise NotAcceptableError("SELECT and ASK give a table or a boolean. Ask for json, xml, csv or tsv.")
@@ -87,24 +99,23 @@ def answer(store: Store, query: Query, settings: Settings, output: Output) -> No
         result.serialize(sink, ox.QueryResultsFormat.from_media_type(query.table_type))
 
 
-def _bind(text: str, tokens: list[Token], bindings: dict[str, Term]) -> str:
-    """Open the query's pattern with a VALUES block of terms. Oxigraph substitutes only projected variables."""
-    if not bindings:
-        return text
-    used = {token.text[1:] for token in tokens if token.kind == "variable"}
-    if unknown := sorted(bindings.keys() - used):
-        raise InvalidInputError(f"The query has no variable ?{unknown[0]} to give a value to.")
-    depth, index = 0, 0
-    while index < len(tokens):
-        token = tokens[index]
-        depth += (token.text == "(") - (token.text == ")")
-        if token.text == "{" and not depth:
-            if tokens[index - 1].keyword != "CONSTRUCT":
-                names, terms = " ".join(f"?{name}" for name in bindings), " ".join(bindings.values())
-                return f"{text[: token.end]} VALUES ({names}) {{ ({terms}) }} {text[token.end :]}"
-            index = closing_brace(tokens, index)
-        index += 1
-    return text
+def _expressible(statements: Iterable[Any], media_type: str) -> Iterable[Any]:
+    """RDF/XML cannot spell every triple, and Oxigraph would write a malformed document."""
+
+    def check(triple: Any) -> Any:
+        if not _XML_NAME_ENDING.search(triple.predicate.value[-200:]) or _NOT_IN_XML.search(
+            getattr(triple.object, "value", "")
+        ):
+            raise InvalidInputError(
+                f"RDF/XML cannot express {str(triple)[:300]}. Choose another format, such as turtle."
+            )
+        return triple
+
+    return map(check, statements) if media_type == "application/rdf+xml" else statements
+
+
+def _without_marked(store: ox.Store, quads: Iterator[ox.Quad], marks: Any) -> Iterator[ox.Quad]:
+    return (quad for quad in quads if ox.Quad(quad.subject, quad.predicate, quad.object, marks) not in store)
 
 
 def dump(store: Store, request: Dump, output: Output) -> None:
@@ -123,8 +134,11 @@ def dump(store: Store, request: Dump, output: Output) -> None:
     def statements() -> Iterator[Any]:
         for graph in graphs:
             quads = store.oxigraph.quads_for_pattern(None, None, None, to_oxigraph(graph))  # type: ignore[arg-type]
+            marks = inferred_graph(graph)
+            if not request.inferred and store.has(g=marks):
+                quads = _without_marked(store.oxigraph, quads, to_oxigraph(marks))
             yield from quads if request.graph is None else (quad.triple for quad in quads)
 
     output.media_type = request.media_type
     sink: Any = output
-    ox.serialize(statements(), sink, syntax, prefixes=PREFIXES)
+    ox.serialize(_expressible(statements(), request.media_type), sink, syntax, prefixes=PREFIXES)

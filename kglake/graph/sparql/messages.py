@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import pickle
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 from kglake.graph.sparql.guard import Sparql
 from kglake.graph.terms import Quad, Term
@@ -44,6 +45,36 @@ class Dump:
 
     graph: Term | None
     media_type: str
+    inferred: bool = True
+
+
+@dataclass(frozen=True)
+class Call:
+    """Runs `function(store, *arguments)` of our own.
+
+    One that `is_audit` gets a fresh checkpoint and no limits, and the checkpoint's offset in the log after `store`.
+    """
+
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    is_audit: bool = False
+
+
+Request: TypeAlias = Query | Update | Dump | Call
+
+
+def is_limited(request: Request) -> bool:
+    return not (isinstance(request, Dump) or (isinstance(request, Call) and request.is_audit))
+
+
+@dataclass(frozen=True)
+class Arrived:
+    """The worker has replayed or undone the log as far as it was told, and starts on the request."""
+
+
+@dataclass(frozen=True)
+class Returned:
+    value: Any
 
 
 @dataclass(frozen=True)

@@ -17,17 +17,20 @@ from typing import Any
 import kglake
 from kglake.errors import KglakeError, LimitError, UnavailableError
 from kglake.graph.lock import try_lock
+from kglake.graph.log import START, Position
 from kglake.graph.repository import Repository
-from kglake.graph.sparql.messages import Dump, Query, Update, receive, send
+from kglake.graph.sparql.messages import Arrived, Request, is_limited, receive, send
 from kglake.settings import MEGABYTE, Settings
 
 _WATCH_SECONDS = 0.02
 
 
 class WorkerProcess:
-    def __init__(self, repository: Repository, settings: Settings) -> None:
+    def __init__(self, repository: Repository, settings: Settings, *, empty: bool) -> None:
+        """It starts from a checkpoint of the present, or if `empty` from before the first commit."""
         self._settings = settings
-        self._deadline = 0.0
+        self._deadline: float | None = None
+        self._is_limited = True
         self.is_busy = False
         self.is_bloated = False
         self.folder, self._claim = _claim_folder(repository.home.cache / "workers")
@@ -46,8 +49,9 @@ class WorkerProcess:
         self._selector.register(self._replies, selectors.EVENT_READ)
         try:
             with repository.read() as store:
-                store.checkpoint(self.folder / "store")
-                self.position = repository.head
+                if not empty:
+                    store.checkpoint(self.folder / "store")
+                self.position = Position(repository.head.epoch, START) if empty else repository.head
             send(self._requests, (self.folder, repository.home.log, self.position.offset, settings))
         except BaseException:
             self.kill()
@@ -56,13 +60,16 @@ class WorkerProcess:
     def is_usable(self) -> bool:
         return self._process.poll() is None and self.folder.exists()
 
-    def ask(self, request: Query | Update | Dump) -> None:
-        """Have the worker catch up to `position`, and start on the request."""
-        self.is_busy = True
-        limit = float("inf") if isinstance(request, Dump) else self._settings.query_seconds
-        self._deadline = time.monotonic() + limit
+    def ask(self, request: Request, offset: int) -> None:
+        """Have the worker go to the state at `offset`, and start on the request. Its time counts from there."""
+        self.is_busy, self._is_limited = True, is_limited(request)
+        self._start_clock(offset == self.position.offset)
+        self.position = Position(self.position.epoch, offset)
         with suppress(BrokenPipeError):  # `poll` reports it
-            send(self._requests, (self.position.offset, request))
+            send(self._requests, (offset, request))
+
+    def _start_clock(self, has_arrived: bool) -> None:
+        self._deadline = time.monotonic() + self._settings.query_seconds if has_arrived and self._is_limited else None
 
     def poll(self) -> Any:
         """The worker's next message, or None if it has none yet. Raises when a limit is passed."""
@@ -71,15 +78,18 @@ class WorkerProcess:
                 message = receive(self._replies)
             except EOFError:
                 raise self._cause_of_death() from None
+            if isinstance(message, Arrived):
+                self._start_clock(True)
+                return None
             if isinstance(message, KglakeError):
                 self.is_busy = False
                 raise message
             return message
-        if time.monotonic() > self._deadline:
-            raise self._too_slow()
         used = self._memory() / MEGABYTE
         self.is_bloated = used > self._settings.query_memory_mb / 2
-        if used > self._settings.query_memory_mb:
+        if self._deadline and time.monotonic() > self._deadline:
+            raise self._too_slow()
+        if self._deadline and used > self._settings.query_memory_mb:
             raise self._settings.passed("query_memory_mb", "The query was stopped at {} MB of memory. Narrow it")
         return None
 

@@ -49,7 +49,7 @@ class _Derivation:
     def __init__(self, store: Store, update: Update, settings: Settings) -> None:
         self._store, self._update, self._settings = store, update, settings
         self._text = update.sparql.text
-        self._prologue = ""
+        self._declarations: dict[str, None] = {}
         self._room = settings.result_mb * MEGABYTE
 
     def run(self, tokens: list[Token]) -> Difference:
@@ -58,7 +58,7 @@ class _Derivation:
         pending: tuple[list[Quad], list[Quad]] = [], []
         try:
             for operation in _operations(tokens):
-                operation = self._after_prologue(operation)
+                operation = self._checked(operation)
                 if not operation:
                     continue
                 # Only now, because the last operation need not be applied and undone.
@@ -77,12 +77,21 @@ class _Derivation:
             sides[side].append(quad)
         return Difference(**sides)
 
-    def _after_prologue(self, tokens: list[Token]) -> list[Token]:
+    def _checked(self, tokens: list[Token]) -> list[Token]:
+        """An operation without its prologue. Oxigraph takes a prologue only at the start, so each is checked alone."""
+        if tokens:
+            self._update.sparql.check_part(self._prologue, tokens[0].start, tokens[-1].end)
         while tokens and tokens[0].kind == "word" and tokens[0].keyword.startswith(("PREFIX", "BASE")):
             end = next(index for index, token in enumerate(tokens) if token.kind == "iri")
-            self._prologue += self._text[tokens[0].start : tokens[end].end] + "\n"
+            declaration = self._text[tokens[0].start : tokens[end].end]
+            self._declarations.pop(declaration, None)  # clients repeat them before every operation
+            self._declarations[declaration] = None
             tokens = tokens[end + 1 :]
         return tokens
+
+    @property
+    def _prologue(self) -> str:
+        return "".join(f"{declaration}\n" for declaration in self._declarations)
 
     def _query(self, store: ox.Store, text: str, **dataset: Any) -> Any:
         return store.query(self._prologue + text, base_iri=self._update.sparql.base, prefixes=PREFIXES, **dataset)
@@ -187,7 +196,12 @@ class _Derivation:
                 at = token.end
         scratch = ox.Store()
         data = "".join(pieces) + self._text[at : tokens[-1].end]
-        scratch.update(f"{self._prologue}INSERT DATA {data}", base_iri=self._update.sparql.base, prefixes=PREFIXES)
+        try:
+            scratch.update(f"{self._prologue}INSERT DATA {data}", base_iri=self._update.sparql.base, prefixes=PREFIXES)
+        except SyntaxError:
+            raise InvalidInputError(
+                "A template of the update has a literal as a subject. Nothing was changed."
+            ) from None
         if any(isinstance(quad.object, ox.Triple) for quad in scratch):
             raise InvalidInputError("The update holds RDF 1.2 triple terms, which kglake does not store.")
         return [(s, p, o, g or graph) for s, p, o, g in map(from_oxigraph, scratch)]

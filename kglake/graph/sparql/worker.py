@@ -9,20 +9,23 @@ from pathlib import Path
 from typing import IO
 
 from kglake.errors import InvalidInputError, KglakeError, StorageError
+from kglake.graph.builtin import ontology
 from kglake.graph.log import Log
 from kglake.graph.patch import Patch
 from kglake.graph.sparql.evaluation import Output, answer, dump
-from kglake.graph.sparql.messages import Dump, Query, Update, receive, send
+from kglake.graph.sparql.messages import Arrived, Call, Dump, Request, Returned, Update, is_limited, receive, send
 from kglake.graph.sparql.update import derive
 from kglake.graph.store import Store
-from kglake.graph.vocabulary import STATE_GRAPH
+from kglake.graph.vocabulary import ONTOLOGY_GRAPH, STATE_GRAPH
 from kglake.settings import Settings
 
 
-def _handle(store: Store, request: Query | Update | Dump, settings: Settings, spool: Path, pipe: IO[bytes]) -> object:
+def _handle(store: Store, request: Request, settings: Settings, spool: Path, pipe: IO[bytes]) -> object:
     try:
         if isinstance(request, Update):
-            return derive(store, request, settings)
+            return Returned(derive(store, request, settings))
+        if isinstance(request, Call):
+            return Returned(request.function(store, *request.arguments))
         output = Output(spool, lambda started: send(pipe, started), None if isinstance(request, Dump) else settings)
         if isinstance(request, Dump):
             dump(store, request, output)
@@ -37,20 +40,30 @@ def _handle(store: Store, request: Query | Update | Dump, settings: Settings, sp
         return StorageError(f"The request failed: {error}.")
 
 
+def _travel(store: Store, log: Log, offset: int, target: int) -> None:
+    """Each patch is a net difference, so its inverse gives the state before it, inferences and all."""
+    if target > offset:
+        for record in log.records(offset, target):
+            store.apply(record.patch())
+    else:
+        for record in reversed(list(log.records(target, offset))):
+            store.apply(record.patch().inverse())
+
+
 def main() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with open(0, "rb", buffering=0) as requests, open(1, "wb", buffering=0) as replies:
         folder, log_path, offset, settings = receive(requests)
         store, log = Store(folder / "store"), Log(log_path)
-        store.apply(Patch.of(store.match(g=STATE_GRAPH), []))
+        store.apply(Patch.of(store.match(g=STATE_GRAPH), [] if store.has(g=ONTOLOGY_GRAPH) else ontology()))
         while True:
-            head, request = receive(requests)
-            if head > offset:
-                for record in log.records(offset, head):
-                    store.apply(record.patch())
-                offset = head
+            target, request = receive(requests)
+            if target != offset:
+                _travel(store, log, offset, target)
+                offset = target
+                send(replies, Arrived())
             # The pool stops a long query. If the pool was killed, the alarm does.
-            signal.alarm(0 if isinstance(request, Dump) else int(settings.query_seconds) + 5)
+            signal.alarm(int(settings.query_seconds) + 5 if is_limited(request) else 0)
             reply = _handle(store, request, settings, folder / "result", replies)
             signal.alarm(0)
             send(replies, reply)

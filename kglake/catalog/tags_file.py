@@ -1,0 +1,85 @@
+"""The tags file that goes with a scan. What it says replaces what it said before, and nothing else."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from kglake.catalog.annotations import Annotation, capped, statements_of
+from kglake.catalog.labels import Labels
+from kglake.catalog.refs import Resolver
+from kglake.errors import InvalidInputError
+from kglake.graph.draft import Draft
+from kglake.graph.terms import Pair, Term, literal
+from kglake.graph.vocabulary import HISTORY_GRAPH, KGL
+from kglake.operation import Edit
+
+
+class _Finder:
+    """A row keeps meaning its file or field after that was moved or renamed, unless another has taken the name."""
+
+    def __init__(self, draft: Draft, root: str, known: Mapping[str, Term]) -> None:
+        self._draft, self._root, self._known = draft, root, known
+        self._resolver, self._present = Resolver(draft), set(known.values())
+
+    def find(self, ref: str) -> Term | None:
+        if found := self._path(ref):
+            return found
+        for at in [at for at, character in enumerate(ref) if character == "#"][:20]:
+            if table := self._path(ref[:at]):
+                name, fields = ref[at + 1 :], self._draft.objects(table, KGL.hasField)
+                earlier = {*self._draft.subjects(KGL.sourceName, literal(name)), *self._formerly(KGL.name, name)}
+                if found := self._resolver.field(table, name) or min(earlier.intersection(fields), default=None):
+                    return found
+        return None
+
+    def _path(self, path: str) -> Term | None:
+        slashed = path.replace("\\", "/").removeprefix("./").lstrip("/")
+        if found := self._known.get(path) or self._known.get(slashed):
+            return found
+        paths = [f"{self._root}/{slashed}", *([slashed] if slashed.partition("/")[0] == self._root else [])]
+        for each in paths:
+            found = self._resolver.path(each) or min(self._formerly(KGL.path, each) & self._present, default=None)
+            if found:
+                return found
+        return None
+
+    def _formerly(self, predicate: Term, value: str) -> set[Term]:
+        base = self._draft.base
+        changes = base.subjects(KGL.oldValue, literal(value), HISTORY_GRAPH)
+        fitting = [change for change in changes if base.has(change, KGL.property, predicate, HISTORY_GRAPH)]
+        earlier = {resource for change in fitting for resource in base.objects(change, KGL.resource, HISTORY_GRAPH)}
+        return earlier.union(base.subjects(predicate, literal(value)))
+
+
+def apply_tags_file(edit: Edit, origin: Term, root: str, known: Mapping[str, Term], rows: Sequence[Annotation]) -> int:
+    """Gives the number of resources that it now annotates.
+
+    `known` has the source's resources by their paths under its location. A row that names none gets a warning.
+    """
+    finder, labels, problems = _Finder(edit.draft, root, known), Labels(edit.claims), []
+    joined: dict[Term, list[Pair]] = defaultdict(list)
+    single: dict[Term, dict[Term, Term]] = defaultdict(dict)
+    for number, row in enumerate(rows, 1):
+        place = row.place or f"row {number}"
+        try:
+            resource = finder.find(row.ref)
+            if not resource:
+                problems.append(f"{place}: the source has no {row.ref!r}, so that row was skipped.")
+                continue
+            joining, replacing = statements_of(labels, row)
+        except InvalidInputError as error:
+            problems.append(f"{place} was skipped: {error}")
+            continue
+        joined[resource] += joining
+        single[resource] |= replacing
+    before = edit.claims.annotated_by(origin)
+    just_gone = (edit.draft.base.has(None, KGL.path, literal(f"{root}/{row.ref}")) for row in rows)
+    if not joined and (problems or before) and not any(just_gone):
+        summary = "Nothing was stored: no row of the tags file fits. Its paths start below the scanned location."
+        raise InvalidInputError("\n  ".join([summary, *capped(problems)]))
+    for resource in before | joined.keys():
+        edit.claims.annotate(origin, resource, [*joined.get(resource, ()), *single.get(resource, {}).items()])
+    labels.tidy()  # a tag that a person vetoed was declared for nothing
+    edit.warnings += capped(problems)
+    return len(joined)

@@ -1,0 +1,63 @@
+"""What a patch means to people: the triples that became, or ceased to be, asserted or inferred."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from kglake.graph.log import Record
+from kglake.graph.marks import is_anonymous, marked_graph
+from kglake.graph.terms import Quad
+from kglake.graph.vocabulary import HISTORY_GRAPH, is_system_graph
+
+
+@dataclass(frozen=True)
+class Delta:
+    """A triple that goes from inferred to asserted is in both `added` and `inferred_removed`.
+
+    The bookkeeping is of claims and of what scans found gone. History is left out.
+    """
+
+    added: set[Quad]
+    removed: set[Quad]
+    inferred_added: set[Quad]
+    inferred_removed: set[Quad]
+    bookkeeping_added: set[Quad]
+    bookkeeping_removed: set[Quad]
+
+    @classmethod
+    def of(cls, removed: Iterable[Quad], added: Iterable[Quad]) -> Delta:
+        (gone, unmarked, unbooked), (come, marked, booked) = _sorted_out(removed), _sorted_out(added)
+        return cls(
+            (come - marked) | (unmarked - gone), (gone - unmarked) | (marked - come), marked, unmarked, booked, unbooked
+        )
+
+    @classmethod
+    def across(cls, records: Iterable[Record]) -> Delta:
+        """The net effect of consecutive commits."""
+        removed: set[Quad] = set()
+        added: set[Quad] = set()
+        for record in records:
+            gone, come = map(set, record.patch().quads())
+            undone, restored = added & gone, removed & come
+            added -= undone
+            added |= come - restored
+            removed -= restored
+            removed |= gone - undone
+        return cls.of(removed, added)
+
+
+def _sorted_out(quads: Iterable[Quad]) -> tuple[set[Quad], set[Quad], set[Quad]]:
+    by_graph: dict[str, list[Quad]] = {}
+    for quad in quads:
+        by_graph.setdefault(quad[3], []).append(quad)
+    plain: set[Quad] = set()
+    marked: set[Quad] = set()
+    bookkeeping: set[Quad] = set()
+    for graph, members in by_graph.items():
+        if (target := marked_graph(graph)) is not None:
+            anonymous = set(filter(is_anonymous, {quad[1] for quad in members}))
+            marked.update((s, p, o, target) for s, p, o, _ in members if p not in anonymous)
+        elif graph != HISTORY_GRAPH:
+            (bookkeeping if is_system_graph(graph) else plain).update(members)
+    return plain, marked, bookkeeping

@@ -1,0 +1,54 @@
+"""The axioms of the built-in ontology, which hold in every graph that is reasoned over and are not copied into it."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from functools import cache
+
+from kglake.graph.builtin import ontology
+from kglake.graph.terms import DEFAULT_GRAPH, Pair, Term, Triple
+from kglake.graph.vocabulary import KGL, OWL, RDF, RDFS
+from kglake.reasoning.closure import Closure
+from kglake.reasoning.facts import Facts
+from kglake.reasoning.rulebook import Rulebook
+from kglake.settings import Settings
+
+# Raise this whenever the rules come to give other results, so that homes work their inferences out again.
+_RULES_VERSION = 1
+_OWN_DECLARATIONS = (OWL.Class, OWL.ObjectProperty, OWL.DatatypeProperty, OWL.AnnotationProperty, RDF.Property)
+
+
+@cache
+def axioms() -> frozenset[Triple]:
+    """Without labels and bare declarations of our terms, so that a loaded ontology infers nothing about those."""
+    return frozenset(
+        (s, p, o)
+        for s, p, o, _ in ontology()
+        if p not in (RDFS.label, RDFS.comment, KGL.tracking)
+        and not (s in KGL and p == RDF.type and (o in _OWN_DECLARATIONS or not o.endswith("Property>")))
+    )
+
+
+@cache
+def fingerprint() -> str:
+    return hashlib.sha256(repr((_RULES_VERSION, sorted(axioms()))).encode()).hexdigest()[:16]
+
+
+@cache
+def closed_axioms() -> Mapping[Term, frozenset[Pair]]:
+    """The axioms and what follows from them alone, by predicate."""
+    closure = Closure(Facts(None, DEFAULT_GRAPH, {}), Rulebook(), Settings())
+    closure.add(axioms())
+    pairs = defaultdict(set)
+    for s, p, o in closure.facts.added:
+        pairs[p].add((s, o))
+    return {predicate: frozenset(each) for predicate, each in pairs.items()}
+
+
+def recompute(asserted: Collection[Triple], settings: Settings) -> Closure:
+    """The closure of these triples, in memory and from nothing."""
+    closure = Closure(Facts(None, DEFAULT_GRAPH, closed_axioms()), Rulebook(), settings)
+    closure.add(asserted)
+    return closure

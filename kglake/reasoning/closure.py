@@ -1,0 +1,192 @@
+"""Keeps one graph closed under the rules as triples come and go.
+
+Additions are propagated semi-naively. Removals use delete and rederive (Gupta, Mumick and Subrahmanian, 1993), except
+that a triple which follows in one step from asserted triples that stay is never deleted in the first place.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+
+from kglake.graph.terms import Term, Triple
+from kglake.graph.vocabulary import OWL, RDF
+from kglake.reasoning.axiom_rules import AXIOM_CLASSES, AXIOM_PREDICATES
+from kglake.reasoning.facts import Facts
+from kglake.reasoning.join import Entry, Joiner
+from kglake.reasoning.rule import Key, Rule
+from kglake.reasoning.rulebook import CELL_PREDICATES, Rulebook, is_axiom, list_owners
+from kglake.reasoning.trivia import is_storable, merges_catalog
+from kglake.settings import Settings
+
+MOST_CLASHES = 1000
+_SCHEMA = AXIOM_PREDICATES | CELL_PREDICATES
+
+
+@dataclass(frozen=True)
+class Clash:
+    """Triples that cannot all be true, by this rule."""
+
+    rule: str
+    triples: tuple[Triple, ...]
+
+
+class TooWideError(Exception):
+    """A removal reaches so much of the graph that starting over is quicker."""
+
+
+class Closure:
+    def __init__(self, facts: Facts, rulebook: Rulebook, settings: Settings) -> None:
+        self.facts, self._rulebook, self._settings = facts, rulebook, settings
+        too_slow = settings.passed("inference_seconds", "Nothing was stored: inference took more than {} s")
+        self.joiner = Joiner(facts, settings.inference_seconds, too_slow)
+        self.clashes: dict[frozenset[Triple], Clash] = {}
+        self.changed_axioms = False
+        self._stale: set[Term] = set()
+        self._walked: set[Term] = set()
+        self._agenda: list[Triple] = []
+        self._room = float("inf")
+
+    def takes_part(self, triple: Triple) -> bool:
+        """Whether asserting or retracting the triple changes what the rules see."""
+        return not self.facts.is_built_in(triple) and not (triple[1] == OWL.sameAs and merges_catalog(*triple[::2]))
+
+    def _firings(self, triples: Iterable[Triple]) -> Iterator[tuple[Rule, int, list[Triple]]]:
+        groups: dict[Key, list[Triple]] = defaultdict(list)
+        for triple in triples:
+            groups[triple[1]].append(triple)
+        if not self.facts[OWL.sameAs].is_empty():
+            groups[None] = [triple for group in groups.values() for triple in group]
+        for triple in groups.get(RDF.type, ()):
+            groups[triple[1:]].append(triple)
+        for key, group in groups.items():
+            for rule, place in self._rulebook.started_by(self.facts, key):
+                self.joiner.spend(len(group))
+                yield rule, place, group
+
+    def derivations(self, triple: Triple) -> Iterator[tuple[Rule, tuple[Triple, ...]]]:
+        """Each rule that gives the triple in one step, with the triples of its body."""
+        for rule in self._rulebook.concluding(self.facts, triple):
+            for body in self.joiner.derivations(rule, "head", [triple]):
+                yield rule, body
+
+    def _note_axiom(self, triple: Triple) -> None:
+        """Before the triple comes or goes: have the rules that it affects made again afterwards."""
+        is_cell = triple[1] in CELL_PREDICATES
+        for anchor in list_owners(self.facts, triple[0], self._walked) if is_cell else (triple[0],):
+            if anchor not in self._stale:
+                self.changed_axioms = True
+                self._rulebook.load(self.facts, anchor)
+                self._stale.add(anchor)
+
+    def _refresh(self) -> list[Rule]:
+        stale, self._stale, self._walked = self._stale, set(), set()
+        return [rule for anchor in stale for rule in self._rulebook.refresh(self.facts, anchor)]
+
+    def _insert(self, triples: Iterable[Triple], *, asserted: bool = False) -> None:
+        facts, agenda, type_of = self.facts, self._agenda, RDF.type
+        for triple in triples:
+            s, p, o = triple
+            if not facts[p].has(s, o) and (asserted or is_storable(triple)):
+                if p in _SCHEMA or (o in AXIOM_CLASSES and p == type_of):
+                    self._note_axiom(triple)
+                facts.add(triple)
+                agenda.append(triple)
+                if len(facts.added) > self._room:
+                    what = "Nothing was stored: this would infer more than {} triples. Look for a long chain of a "
+                    raise self._settings.passed("inference_triples", what + "transitive property, or much owl:sameAs")
+
+    def _fire(self, rule: Rule, entry: Entry, given: Iterable[Triple] = ()) -> None:
+        if rule.head:
+            self._insert(self.joiner.conclusions(rule, entry, given, new=True))
+        elif len(self.clashes) < MOST_CLASHES:
+            for body in self.joiner.derivations(rule, entry, given):
+                triples = tuple(dict.fromkeys((*body, *rule.axioms)))
+                if not (self.facts.added.isdisjoint(triples) and self.facts.added.isdisjoint(rule.cells)):
+                    self.clashes.setdefault(frozenset(triples), Clash(rule.name, triples))
+                    if len(self.clashes) == MOST_CLASHES:
+                        return
+
+    def add(self, asserted: Collection[Triple]) -> None:
+        """Add asserted triples and all that follows. The limit grows with them, so that it stops only explosions."""
+        self._room = self._settings.inference_triples + 3 * len(asserted)
+        self._insert(filter(self.takes_part, asserted), asserted=True)
+        while self._agenda or self._stale:
+            if self._agenda:
+                agenda, self._agenda = self._agenda, []
+                for rule, place, group in self._firings(agenda):
+                    self._fire(rule, place, group)
+            else:
+                for rule in self._refresh():
+                    self._fire(rule, "all")
+
+    def remove(
+        self, retracted: Iterable[Triple], is_asserted: Callable[[Triple], bool], is_wide: Callable[[int], bool]
+    ) -> None:
+        """Remove what no longer follows. `add` must come next, to propagate what was derived again.
+
+        `is_asserted` is about the state after the change. `is_wide` says when so many deletions are too many.
+        """
+        doomed = self._doomed(set(filter(self.takes_part, retracted)), is_asserted, is_wide)
+        for triple in doomed:
+            if is_axiom(triple) or triple[1] in CELL_PREDICATES:
+                self._note_axiom(triple)
+        for triple in doomed:
+            self.facts.remove(triple)
+        for rule in self._refresh():  # a shortened list makes new rules
+            self._fire(rule, "all")
+        self._insert(triple for triple in doomed if not self.facts.has(triple) and any(self.derivations(triple)))
+
+    def _doomed(
+        self, seeds: set[Triple], is_asserted: Callable[[Triple], bool], is_wide: Callable[[int], bool]
+    ) -> set[Triple]:
+        """Every triple that some derivation ties to the seeds, found while all of them still hold."""
+        facts, doomed, judged, walked = self.facts, set(seeds), set(seeds), set[Term]()
+        firm_lists: dict[frozenset[Triple], bool] = {}
+
+        def is_firm(triple: Triple) -> bool:
+            return triple[0][0] == '"' or facts.is_built_in(triple) or (triple not in seeds and is_asserted(triple))
+
+        def stands(triple: Triple) -> bool:
+            rules = self._rulebook.concluding(facts, triple)
+            # Those that only test come first, since the others may have to list a hub's neighbours.
+            for rule in sorted(rules, key=lambda rule: rule.name != "cax-sco"):
+                for body in self.joiner.derivations(rule, "head", [triple]):
+                    if rule.cells not in firm_lists:
+                        firm_lists[rule.cells] = all(map(is_firm, rule.cells))
+                    if not (firm_lists[rule.cells] and all(map(is_firm, rule.axioms))):
+                        break
+                    if all(map(is_firm, body)):
+                        return True
+            return False
+
+        def consequences(triples: list[Triple]) -> Iterator[Iterable[Triple]]:
+            for rule, place, group in self._firings(triples):
+                if rule.head:
+                    yield self.joiner.conclusions(rule, place, group, new=False)
+            for triple in triples:
+                if triple[1] in CELL_PREDICATES:
+                    owners = list_owners(facts, triple[0], walked)
+                    lost = [rule for owner in owners for rule in self._rulebook.load(facts, owner) if rule.cells]
+                elif is_axiom(triple):
+                    lost = [rule for rule in self._rulebook.load(facts, triple[0]) if triple in rule.axioms]
+                else:
+                    continue
+                yield from (self.joiner.conclusions(rule, "all", new=False) for rule in lost if rule.head)
+
+        if is_wide(len(seeds)):
+            raise TooWideError
+        agenda = list(seeds)
+        while agenda:
+            current, agenda = agenda, []
+            for heads in consequences(current):
+                for head in heads:
+                    if head not in judged:
+                        judged.add(head)
+                        if is_storable(head) and facts.has(head) and not is_firm(head) and not stands(head):
+                            doomed.add(head)
+                            agenda.append(head)
+                        if is_wide(len(judged)):
+                            raise TooWideError
+        return doomed

@@ -1,0 +1,176 @@
+"""One graph's triples, indexed in memory for joins. They are read from the store only as they are asked for."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Set
+
+from kglake.graph.marks import anonymous_predicate, inferred_graph, is_anonymous, named_predicate
+from kglake.graph.store import Store
+from kglake.graph.terms import Pair, Term, Triple
+from kglake.graph.vocabulary import OWL, RDF
+from kglake.reasoning.datatypes import datatypes_of
+from kglake.reasoning.trivia import merges_catalog
+
+_NONE: frozenset[Term] = frozenset()
+# A test for one triple fetches the subject's other values too, if there are no more than this.
+_FEW_VALUES = 32
+# One lookup costs about as much as reading this many triples in a row.
+_TRIPLES_PER_LOOKUP = 8
+
+
+class _Side(dict[Term, set[Term]]):
+    """The objects of each subject, or the subjects of each object. A key that is present has all its values."""
+
+    def __init__(self, relation: Relation, *, forwards: bool) -> None:
+        self._relation, self._forwards = relation, forwards
+        self._types_literals = forwards and relation.predicate == RDF.type
+        self.changes: defaultdict[Term, dict[Term, bool]] = defaultdict(dict)
+
+    def __missing__(self, key: Term) -> Set[Term]:
+        if self._types_literals and key[0] == '"':
+            return datatypes_of(key)
+        if self._relation.is_whole or self._relation.count_lookup():
+            return self.get(key, _NONE)
+        pairs = self._relation.stored(key, None) if self._forwards else self._relation.stored(None, key)
+        return self.fill(key, pairs or ())
+
+    def fill(self, key: Term, pairs: Iterable[Pair]) -> set[Term]:
+        values = self[key] = {pair[self._forwards] for pair in pairs}
+        for value, is_present in self.changes.get(key, {}).items():
+            (values.add if is_present else values.discard)(value)
+        return values
+
+
+class Relation:
+    """The triples of one predicate."""
+
+    def __init__(self, store: Store | None, graph: Term, predicate: Term) -> None:
+        self.predicate, self._store = predicate, store
+        # RDF has no blank predicates, so those that the rules derive are kept among the marks under another name.
+        self._place = (named_predicate(predicate), inferred_graph(graph)) if predicate[0] == "_" else (predicate, graph)
+        self.objects, self.subjects = _Side(self, forwards=True), _Side(self, forwards=False)
+        self.is_whole = store is None or not store.has(None, self._place[0], None, self._place[1])
+        self._lookups, self._next_try = 0, 64
+
+    def stored(self, s: Term | None, o: Term | None, most: int | None = None) -> list[Pair] | None:
+        """None if there are more than `most`."""
+        assert self._store
+        pairs = self._store.pairs(s, self._place[0], o, self._place[1], most)
+        if pairs and self.predicate == OWL.sameAs:
+            return [pair for pair in pairs if not merges_catalog(*pair)]
+        return pairs
+
+    def count_lookup(self) -> bool:
+        """Reads the whole relation once that is cheaper than the lookups so far. Says whether it did."""
+        self._lookups += 1
+        if self._lookups >= self._next_try:
+            self._next_try *= 4
+            self._read_whole(self._lookups * _TRIPLES_PER_LOOKUP)
+        return self.is_whole
+
+    def _read_whole(self, most: int | None) -> None:
+        pairs = self.stored(None, None, most)
+        if pairs is not None:
+            self.is_whole = True
+            self.objects.clear()
+            self.subjects.clear()
+            for s, o in pairs:
+                self.add(s, o)
+            for s, changes in self.objects.changes.items():
+                for o, is_present in changes.items():
+                    (self.add if is_present else self.discard)(s, o)
+
+    def pairs(self) -> list[Pair]:
+        if not self.is_whole:
+            self._read_whole(None)
+        return [(s, o) for s, objects in self.objects.items() for o in objects]
+
+    def is_empty(self) -> bool:
+        """False can also mean that it is not known."""
+        return self.is_whole and not self.objects
+
+    def has(self, s: Term, o: Term) -> bool:
+        objects = self.objects.get(s)
+        if objects is not None:
+            return o in objects
+        if self.is_whole or s[0] == '"' or self.count_lookup():
+            return o in self.objects[s]
+        if (few := self.stored(s, None, _FEW_VALUES)) is not None:
+            return o in self.objects.fill(s, few)
+        changed = self.objects.changes[s].get(o)
+        return bool(self.stored(s, o)) if changed is None else changed
+
+    def add(self, s: Term, o: Term) -> None:
+        for side, key, value in ((self.objects, s, o), (self.subjects, o, s)):
+            values = side.get(key)
+            if values is not None:
+                values.add(value)
+            elif self.is_whole:
+                side[key] = {value}
+            if not self.is_whole:
+                side.changes[key][value] = True
+
+    def discard(self, s: Term, o: Term) -> None:
+        for side, key, value in ((self.objects, s, o), (self.subjects, o, s)):
+            if key in side:
+                side[key].discard(value)
+            if not self.is_whole:
+                side.changes[key][value] = False
+
+
+class Facts(dict[Term, Relation]):
+    """`facts[predicate]` is a relation: what the store has in `graph`, what is `built_in`, and changes to them."""
+
+    def __init__(self, store: Store | None, graph: Term, built_in: Mapping[Term, Set[Pair]]) -> None:
+        self._store, self._graph, self._built_in = store, graph, built_in
+        self.added: set[Triple] = set()
+        self.removed: set[Triple] = set()
+        self._predicates: tuple[dict[Term, set[Term]], dict[Term, set[Term]]] | None = None
+        self._looked_up: set[tuple[Term, bool]] = set()
+
+    def __missing__(self, predicate: Term) -> Relation:
+        relation = self[predicate] = Relation(self._store, self._graph, predicate)
+        for s, o in self._built_in.get(predicate, ()):
+            relation.add(s, o)
+        return relation
+
+    def has(self, triple: Triple) -> bool:
+        return self[triple[1]].has(triple[0], triple[2])
+
+    def is_built_in(self, triple: Triple) -> bool:
+        return (triple[0], triple[2]) in self._built_in.get(triple[1], ())
+
+    def add(self, triple: Triple) -> None:
+        """Add a triple that is absent."""
+        s, p, o = triple
+        self[p].add(s, o)
+        if triple in self.removed:
+            self.removed.remove(triple)
+        else:
+            self.added.add(triple)
+        if self._predicates:
+            self._predicates[0][o].add(p)
+            self._predicates[1][s].add(p)
+
+    def remove(self, triple: Triple) -> None:
+        """Remove a triple that the store has."""
+        self[triple[1]].discard(triple[0], triple[2])
+        self.removed.add(triple)
+
+    def predicates(self, term: Term, *, of_subject: bool) -> Set[Term]:
+        """At least those predicates that the term is a subject of, or else an object of."""
+        if self._predicates is None:
+            self._predicates = defaultdict(set), defaultdict(set)
+            built_in = [(s, p, o) for p, pairs in self._built_in.items() for s, o in pairs]
+            for s, p, o in (*built_in, *self.added):
+                self._predicates[0][o].add(p)
+                self._predicates[1][s].add(p)
+        found = self._predicates[of_subject][term]
+        if self._store and (term, of_subject) not in self._looked_up:
+            self._looked_up.add((term, of_subject))
+            subject, value = (term, None) if of_subject else (None, term)
+            found.update(quad[1] for quad in self._store.match(subject, None, value, self._graph))
+            marks = self._store.match(subject, None, value, inferred_graph(self._graph))
+            found.update(anonymous_predicate(quad[1]) for quad in marks if is_anonymous(quad[1]))
+        return found

@@ -1,0 +1,144 @@
+"""The inference step of the write path: brings the inferred triples of each reasoned graph up to a draft."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from functools import cache
+
+from kglake.errors import InvalidInputError
+from kglake.graph.draft import Draft
+from kglake.graph.marks import Asserted, inferred_graph, is_anonymous, named_predicate
+from kglake.graph.store import Store
+from kglake.graph.terms import DEFAULT_GRAPH, Quad, Term, Triple, literal
+from kglake.graph.view import View
+from kglake.graph.vocabulary import HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, RDF, is_system_graph
+from kglake.reasoning import findings
+from kglake.reasoning.built_in import closed_axioms, fingerprint, recompute
+from kglake.reasoning.closure import Closure, TooWideError
+from kglake.reasoning.facts import Facts
+from kglake.reasoning.profile import outside_profile
+from kglake.reasoning.proofs import Prover
+from kglake.reasoning.rulebook import Rulebook
+from kglake.settings import Settings
+
+_SHOWN = 10
+# Deleting and rederiving a triple costs about as much as inferring this many from nothing.
+_REDERIVATION_COST = 10
+
+
+def reasoned_graphs(view: View) -> set[Term]:
+    """The default graph, and the named graphs that opted in."""
+    return {DEFAULT_GRAPH, *Asserted(view).subjects(RDF.type, KGL.ReasonedGraph)}
+
+
+def assertion_test(view: View, graph: Term) -> Callable[[Triple], bool]:
+    marks = inferred_graph(graph)
+
+    @cache
+    def is_asserted(triple: Triple) -> bool:
+        s, p, o = triple
+        return p[0] == "<" and not view.has(s, p, o, marks) and view.has(s, p, o, graph)
+
+    return is_asserted
+
+
+def stored_form(triples: Collection[Triple], graph: Term) -> tuple[list[Quad], list[Quad]]:
+    """Inferred triples as the quads in their graph, and as their marks."""
+    marks = inferred_graph(graph)
+    plain = [triple for triple in triples if triple[1][0] == "<"]
+    anonymous = [(s, named_predicate(p), o, marks) for s, p, o in triples if p[0] == "_"]
+    return [(s, p, o, graph) for s, p, o in plain], [(s, p, o, marks) for s, p, o in plain] + anonymous
+
+
+class Reasoner:
+    """One belongs to one open store, and remembers each graph's rules until an axiom changes."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._rulebooks: dict[Term, Rulebook] = {}
+
+    def is_current(self, store: Store) -> bool:
+        """Whether the stored inferences come from this release's rules and ontology."""
+        return store.has(ONTOLOGY_GRAPH, KGL.reasonedWith, literal(fingerprint()), HISTORY_GRAPH)
+
+    def infer(self, draft: Draft, *, afresh: bool = False) -> None:
+        before, after = reasoned_graphs(draft.base), reasoned_graphs(draft)
+        for graph in after - before:
+            if graph[0] != "<" or is_system_graph(graph):
+                raise InvalidInputError(f"{graph} is not a graph of yours, so it cannot be reasoned over.")
+        added: dict[Term, list[Triple]] = defaultdict(list)
+        removed: dict[Term, list[Triple]] = defaultdict(list)
+        for side, by_graph in ((draft.added, added), (draft.removed, removed)):
+            for quad in side:
+                if quad[3] in after:
+                    by_graph[quad[3]].append(quad[:3])
+        if not self.is_current(draft.base):
+            afresh = True
+            draft.remove(draft.match(ONTOLOGY_GRAPH, KGL.reasonedWith, None, HISTORY_GRAPH))
+            draft.add([(ONTOLOGY_GRAPH, KGL.reasonedWith, literal(fingerprint()), HISTORY_GRAPH)])
+        for graph in before - after:
+            self._rulebooks.pop(graph, None)
+            _replace_inferred(draft, graph, set())
+        for graph in sorted(after):
+            asked = [quad[:3] for quad in draft.asked_removals if quad[3] == graph]
+            if afresh or graph not in before:
+                closure, new = self._start_over(draft, graph)
+                _report(draft, graph, closure, added[graph] if graph in before else new, asked)
+            elif added[graph] or removed[graph] or asked:
+                _report(draft, graph, self._keep_up(draft, graph, added[graph], removed[graph]), added[graph], asked)
+
+    def _start_over(self, draft: Draft, graph: Term) -> tuple[Closure, list[Triple]]:
+        self._rulebooks.pop(graph, None)
+        asserted = [quad[:3] for quad in Asserted(draft).match(g=graph)]
+        closure = recompute(asserted, self._settings)
+        _replace_inferred(draft, graph, closure.facts.added.difference(asserted))
+        return closure, asserted
+
+    def _keep_up(self, draft: Draft, graph: Term, added: list[Triple], removed: list[Triple]) -> Closure:
+        rulebook = self._rulebooks.pop(graph, None) or Rulebook()
+        closure = Closure(Facts(draft.base, graph, closed_axioms()), rulebook, self._settings)
+        next_look = 500
+
+        def is_wide(touched: int) -> bool:
+            nonlocal next_look
+            if touched < next_look:
+                return False
+            next_look = touched * 2
+            return not draft.base.has_more_than(touched * _REDERIVATION_COST, graph)
+
+        try:
+            if removed:
+                closure.remove(removed, assertion_test(draft, graph), is_wide)
+        except TooWideError:
+            closure, _ = self._start_over(draft, graph)
+            closure.clashes = {key: clash for key, clash in closure.clashes.items() if not key.isdisjoint(added)}
+            return closure
+        closure.add(added)
+        facts = closure.facts
+        draft.remove_stored([quad for side in stored_form(facts.removed.difference(removed), graph) for quad in side])
+        draft.add_new([quad for side in stored_form(facts.added.difference(added), graph) for quad in side])
+        kept, marks = stored_form([t for t in removed if t not in facts.removed and closure.takes_part(t)], graph)
+        draft.add(kept + marks)
+        if not closure.changed_axioms:
+            self._rulebooks[graph] = rulebook
+        return closure
+
+
+def _replace_inferred(draft: Draft, graph: Term, inferred: set[Triple]) -> None:
+    old_marks = draft.match(g=inferred_graph(graph))
+    old = {*old_marks, *((s, p, o, graph) for s, p, o, _ in old_marks if not is_anonymous(p))}
+    new = {quad for side in stored_form(inferred, graph) for quad in side}
+    draft.remove_stored(old - new)
+    draft.add_new(new - old - draft.removed)
+    draft.removed -= new
+
+
+def _report(draft: Draft, graph: Term, closure: Closure, new: list[Triple], asked: list[Triple]) -> None:
+    prover = Prover(closure, assertion_test(draft, graph))
+    # As they were written: the store keeps "300"^^xsd:byte as a plain integer.
+    written = [*new, *(quad[:3] for quad in draft.respelled if quad[3] == graph)]
+    clashes = findings.inconsistencies(closure, prover, written, graph)
+    draft.warnings += findings.capped(clashes, _SHOWN, "inconsistencies, which `kglake check` lists")
+    draft.warnings += findings.capped(outside_profile(closure.facts, new), _SHOWN, "axioms like these")
+    draft.warnings += findings.capped(findings.survivors(closure, prover, asked), 5, "removed triples that remain")

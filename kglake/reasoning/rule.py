@@ -1,0 +1,48 @@
+"""A Datalog rule over triples."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from kglake.graph.terms import Pair, Term, Triple
+from kglake.graph.vocabulary import RDF
+
+# What a rule is filed under: a predicate, `rdf:type` with a class, or None for any triple.
+Key: TypeAlias = Term | Pair | None
+
+
+def is_variable(term: Term) -> bool:
+    return term[0] == "?"
+
+
+def key_of(atom: Triple) -> Key:
+    _, p, o = atom
+    return None if is_variable(p) else (p, o) if p == RDF.type and not is_variable(o) else p
+
+
+@dataclass(frozen=True, slots=True)
+class Guard:
+    """A test of some of a rule's variables."""
+
+    test: Callable[..., bool]
+    variables: tuple[Term, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """If all of `body` holds, so does `head`. A rule with no head describes an inconsistency.
+
+    A rule that was specialised to an axiom holds as long as its `axioms` and the `cells` of their lists do. The last
+    `passive` atoms never start the rule: they are constant, or another rule covers them.
+    """
+
+    name: str
+    head: Triple | None
+    body: tuple[Triple, ...]
+    axioms: tuple[Triple, ...] = ()
+    cells: frozenset[Triple] = frozenset()
+    guard: Guard | None = field(default=None, compare=False)
+    passive: int = 0
+    plans: dict[Any, Any] = field(default_factory=dict, compare=False, repr=False)

@@ -1,0 +1,1 @@
+"""History at work: past states, differences, revert, the change feed and purge."""

@@ -1,0 +1,116 @@
+"""`history`: who changed what, and when."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import islice
+
+from kglake.catalog.identity import RESOURCE
+from kglake.catalog.refs import Resolver, former
+from kglake.errors import InvalidInputError
+from kglake.graph.delta import Delta
+from kglake.graph.patch import split_nquads
+from kglake.graph.repository import Repository
+from kglake.graph.terms import Term, text_of
+from kglake.graph.view import View
+from kglake.graph.vocabulary import AGENT, COMMIT, HISTORY_GRAPH, KGL, PROV, RDFS
+from kglake.operation import PAGE_SIZE, Page, Session, check_limit, operation
+from kglake.timeline.changes import Change, change_of, changes_in
+
+_MOST_CHANGES = 100
+
+
+@dataclass(frozen=True)
+class Commit:
+    """`changes` is filled in the history of a resource or an actor, up to 100. `more_changes` counts the rest."""
+
+    id: str
+    time: datetime
+    actor: str
+    message: str
+    changes: tuple[Change, ...] = ()
+    more_changes: int = 0
+
+
+def _time(view: View, commit: Term) -> datetime:
+    stamp = view.object(commit, PROV.endedAtTime, HISTORY_GRAPH)
+    if stamp is None:
+        raise InvalidInputError(f"{COMMIT(commit)[:80]!r} is not a cursor of this history.")
+    return datetime.fromisoformat(text_of(stamp))
+
+
+def _commit(view: View, commit: Term) -> Commit:
+    actor = view.objects(commit, PROV.wasAssociatedWith, HISTORY_GRAPH)[0]
+    message = view.objects(commit, RDFS.comment, HISTORY_GRAPH)[0]
+    return Commit(COMMIT(commit), _time(view, commit), AGENT(actor), text_of(message))
+
+
+def _with_fields(view: View, resource: Term) -> set[Term]:
+    found, seen = [resource], {resource}
+    for here in found:  # grows as it is walked
+        fields = {*view.objects(here, KGL.hasField), *former(view, here, fields=True)} - seen
+        seen |= fields
+        found += fields
+    return seen
+
+
+def _chain(view: View, commit: Term | None) -> Iterator[Term]:
+    while commit:
+        yield commit
+        commit = view.object(commit, PROV.wasInformedBy, HISTORY_GRAPH)
+
+
+def _recorded(view: View, commit: Term, subjects: set[Term]) -> list[Change]:
+    records = [record for each in sorted(subjects) for record in view.subjects(KGL.resource, each, HISTORY_GRAPH)]
+    described = [view.describe(record, HISTORY_GRAPH) for record in records if record.startswith(commit[:-1])]
+    return [
+        change_of(view, facts[KGL.resource][0], facts[KGL.property][0], facts[KGL.oldValue], facts[KGL.newValue])
+        for facts in described
+    ]
+
+
+def _logged(repository: Repository, commit: Commit, subjects: set[Term] | None) -> Delta:
+    patch = repository.index.record(repository.index.commit(commit.id, repository.head.offset)).patch()
+    if subjects is None:
+        return Delta.of(*patch.quads())
+    wanted = {subject.encode() for subject in subjects}
+    removed, added = (
+        split_nquads(b"".join(row + b"\n" for row in rows.split(b"\n") if row[: row.find(b" ")] in wanted))
+        for rows in (patch.removed, patch.added)
+    )
+    return Delta.of(removed, added)
+
+
+@operation("GET", "/history")
+def history(
+    session: Session, ref: str | None = None, by: str | None = None, cursor: str | None = None, limit: int = PAGE_SIZE
+) -> Page[Commit]:
+    """List commits, newest first: all, those that changed a resource or its fields, or those made `by` an actor."""
+    check_limit(limit)
+    with session.lease.hold() as repository, repository.read() as store:
+        before = _time(store, COMMIT[cursor]) if cursor else None
+        if ref is None and by is None:
+            last = store.object(COMMIT[cursor], PROV.wasInformedBy, HISTORY_GRAPH) if cursor else repository.last_commit
+            page = [_commit(store, commit) for commit in islice(_chain(store, last), limit + 1)]
+            return Page(tuple(page[:limit]), page[limit - 1].id if len(page) > limit else None)
+        theirs = None if by is None else set(store.subjects(PROV.wasAssociatedWith, AGENT[by], HISTORY_GRAPH))
+        subjects, first, found = None, None, theirs or set()
+        if ref is not None:
+            resource = Resolver(store, gone=True).resolve(ref)
+            subjects = _with_fields(store, resource)
+            found = {commit for each in subjects for commit in store.subjects(KGL.changed, each, HISTORY_GRAPH)}
+            if resource.startswith(RESOURCE, 1):
+                first = min(found, key=lambda commit: _time(store, commit), default=None)
+        timed = sorted(((_time(store, each), each) for each in found if theirs is None or each in theirs), reverse=True)
+        commits = [commit for time, commit in timed if before is None or time < before]
+        page = []
+        for term in commits[:limit]:
+            commit = _commit(store, term)
+            if subjects and term == first:  # of the scan that first found it, only what people said is worth listing
+                changes, more = _recorded(store, term, subjects), 0
+            else:
+                changes, more = changes_in(store, _logged(repository, commit, subjects), _MOST_CHANGES)
+            page.append(replace(commit, changes=tuple(changes), more_changes=more))
+        return Page(tuple(page), page[-1].id if len(commits) > limit else None)

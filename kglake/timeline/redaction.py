@@ -1,0 +1,122 @@
+"""Replaces a value wherever it occurs in terms, by a token that cannot be traced back to it.
+
+Different terms stay different, so every commit is still a net difference and every inference still follows.
+"""
+
+from __future__ import annotations
+
+import hmac
+import re
+import secrets
+import unicodedata
+
+from kglake.errors import InvalidInputError
+from kglake.graph.builtin import ontology
+from kglake.graph.terms import Quad, Term, datatype_of, decode, encode, iri, literal, text_of
+from kglake.graph.vocabulary import COMMIT, DCAT, DCT, KGL, PREFIXES, PROV
+
+_SHORTEST, _LONGEST = 3, 1000
+_STANDARD = tuple(f"<{base}" for name, base in PREFIXES.items() if name != "prop")
+_OUR_PREFIX = re.compile(r"<urn:kglake:(?:origin:(?:scan|tags):|inferred:|[a-z]+[:>])|<https://www\.iana\.org/[^>]*>")
+# Measures, in which the value could occur only by chance.
+_MEASURED = frozenset({
+    PROV.endedAtTime, DCT.modified, DCAT.byteSize, KGL.sha256, KGL.rowCount, KGL.nullCount, KGL.distinctCount,
+    KGL.position, KGL.skipRows, KGL.headerRows, KGL.footerRows, KGL.reasonedWith, KGL.dataType,
+})  # fmt: skip
+_FIXED_IRIS = ("<urn:kglake:origin:people>", "<urn:kglake:anonymous:")
+
+
+def _pattern(value: str, *, in_iri: bool) -> re.Pattern[str]:
+    """The value as it is spelled, anywhere; and in another case or Unicode form, as a whole word."""
+
+    def spell(text: str, cases: bool) -> str:
+        def forms(character: str) -> str:
+            characters = {character, character.lower(), character.upper()} if cases else {character}
+            spellings = set(map(re.escape, characters))
+            if in_iri:
+                spellings |= {"(?i:" + "".join(f"%{byte:02X}" for byte in each.encode()) + ")" for each in characters}
+            return f"(?:{'|'.join(sorted(spellings))})"
+
+        return "".join(map(forms, text))
+
+    forms = sorted({value, unicodedata.normalize("NFC", value), unicodedata.normalize("NFD", value)})
+    exact, loose = ("|".join(spell(form, cases) for form in forms) for cases in (False, True))
+    start = r"(?:(?<![^\W_])|(?<=%[0-9A-F]{2}))" if in_iri else r"(?<![^\W_])"
+    # An escape is skipped whole, so that no match starts in the middle of one.
+    return re.compile(rf"(?P<word>{start}(?:{loose})(?![^\W_]))|(?P<part>{exact})" + ("|%[0-9A-Fa-f]{2}" * in_iri))
+
+
+class Redactor:
+    """Remembers what it changed in `changed`, and in `within_words` where the value was part of a longer word."""
+
+    def __init__(self, value: str) -> None:
+        literal(value)
+        if not _SHORTEST <= len(value.strip()) <= len(value) <= _LONGEST:
+            raise InvalidInputError(f"A value to purge must be {_SHORTEST} to {_LONGEST} characters long.")
+        ours = [term for quad in ontology() for term in quad[:3] if term[0] == "<"]
+        if any(value in text for text in (*ours, *PREFIXES.values(), "purged-")):
+            raise InvalidInputError(f"{value!r} is part of kglake's own vocabulary. Give more of the value.")
+        self._in_text, self._in_iri = _pattern(value, in_iri=False), _pattern(value, in_iri=True)
+        self._key = secrets.token_bytes(32)
+        self._seen: dict[Term, Term] = {}
+        self.changed: set[str] = set()
+        self.within_words: set[str] = set()
+
+    def _replace(self, text: str, *, in_iri: bool) -> str:
+        def token(found: re.Match[str]) -> str:
+            if not found.lastgroup:
+                return found[0]
+            self.changed.add(text)
+            if found.lastgroup == "part":
+                self.within_words.add(text)
+            # The same for a label and the IRI that encodes it, and different for any other spelling.
+            plain = decode(found[0]) if in_iri else found[0]
+            spelling = plain if not in_iri or found[0] == encode(plain) else f"\0{found[0]}"
+            digest = hmac.digest(self._key, spelling.encode(errors="replace"), "sha256")
+            return "purged-" + "".join("bcdfghjkmnpqrstv"[byte % 16] for byte in digest[:10])
+
+        return (self._in_iri if in_iri else self._in_text).sub(token, text)
+
+    def text(self, text: str) -> str:
+        return self._replace(text, in_iri=False)
+
+    def term(self, term: Term) -> Term:
+        known = self._seen.get(term)
+        if known is None:
+            known = self._seen[term] = self._term(term)
+        return known
+
+    def _term(self, term: Term) -> Term:
+        if term[:1] == "<":
+            if term in COMMIT or term.startswith((*_STANDARD, *_FIXED_IRIS)):
+                return term
+            kept = _OUR_PREFIX.match(term)
+            start = kept.end() if kept else 1
+            if start == len(term):
+                return term
+            before = term[start:-1]
+            after = self._replace(before, in_iri=True)
+            if after == before:
+                return term
+            return f"{term[:start]}{after}>" if _is_iri(term[1:start] + after) else f"<urn:{encode(after)}>"
+        if term[:1] != '"':
+            return term
+        text, datatype = text_of(term), datatype_of(term)
+        after = self.text(text)
+        if datatype and after != text and datatype.startswith(_STANDARD):
+            return literal(f"{after} ({text_of(datatype).partition('#')[2]})")  # it is no number or date any more
+        suffix = f"^^{self.term(datatype)}" if datatype else term[term.rindex('"') + 1 :]
+        return (literal(after) if after != text else term[: term.rindex('"') + 1]) + suffix
+
+    def quad(self, quad: Quad) -> Quad:
+        s, p, o, g = quad
+        is_ours = s.startswith("<urn:kglake:")
+        return self.term(s), self.term(p), o if p in _MEASURED and is_ours else self.term(o), self.term(g)
+
+
+def _is_iri(text: str) -> bool:
+    try:
+        iri(text)
+    except InvalidInputError:
+        return False
+    return True

@@ -1,0 +1,72 @@
+"""`revert`: undo a commit as a new one."""
+
+from __future__ import annotations
+
+from kglake.catalog.labels import Labels, is_declaration
+from kglake.catalog.refs import ref_of
+from kglake.errors import ConflictError
+from kglake.graph.delta import Delta
+from kglake.graph.log import Record
+from kglake.graph.terms import Quad, Term
+from kglake.graph.view import View
+from kglake.operation import Edit, Outcome, Session, operation
+from kglake.timeline.changes import property_name
+from kglake.timeline.conflicts import Conflicts, find_conflicts
+
+_SHOWN = 10
+
+
+@operation("POST", "/revert")
+def revert(session: Session, commit: str, force: bool = False, dry_run: bool = False) -> Outcome:
+    """Undo a commit as a new one. If later edits are in the way it names them, or with `force` undoes those too."""
+    with session.edit() as edit:
+        repository = edit.repository
+        entry = repository.index.commit(commit, repository.head.offset)
+        own, *following = repository.log.records(entry.start, repository.head.offset)
+        undone, later = Delta.across([own]), Delta.across(following)
+        conflicts = find_conflicts(undone, later)
+        if conflicts.later:
+            named = _describe(edit.draft.base, conflicts.later, following)
+            if not force:
+                summary = f"Nothing was changed: later edits conflict with undoing {entry.header.id}."
+                next_step = "Revert those first, or pass --force to undo these edits as well."
+                raise ConflictError("\n  ".join([summary, *named]) + f"\n{next_step}")
+            edit.warnings += [f"Also undone: {line}" for line in named]
+        _undo(edit, undone, later, conflicts)
+        # With nothing since, this is a state that the catalog has been in, and the shapes need not judge it again.
+        is_known_state = not (later.added or later.removed)
+        return edit.commit(f"Revert {entry.header.id}: {entry.header.message}", dry_run=dry_run, trusted=is_known_state)
+
+
+def _undo(edit: Edit, commit: Delta, later: Delta, conflicts: Conflicts) -> None:
+    draft, labels = edit.draft, Labels(edit.claims)
+    for delta, is_wanted in ((later, conflicts.covers), (commit, bool)):
+        # Tags and owners are declared for as long as something uses them, whichever commit named them first.
+        gone = [quad for quad in delta.added if is_wanted(quad) and not is_declaration(quad)]
+        back = [quad for quad in delta.removed if is_wanted(quad) and not is_declaration(quad)]
+        draft.asked_graphs.update(quad[3] for quad in (*gone, *back))
+        draft.retract_quads(gone)
+        draft.assert_quads(back)
+        draft.remove(list(filter(is_wanted, delta.bookkeeping_added)))
+        draft.add(list(filter(is_wanted, delta.bookkeeping_removed)))
+    touched = {quad[0] for quad in draft.removed}
+    for subject in touched.intersection(quad[0] for quad in later.bookkeeping_added):
+        edit.claims.wake(subject)  # a triple that another origin has claimed since then stays
+    labels.declare_used()
+    labels.tidy()
+
+
+def _describe(view: View, in_the_way: set[Quad], following: list[Record]) -> list[str]:
+    """Each conflicting property, with the last commit that changed it."""
+    last: dict[tuple[Term, Term], int] = {}
+    for number, record in enumerate(following):
+        delta = Delta.across([record])
+        last.update({quad[:2]: number for quad in in_the_way & (delta.added | delta.removed)})
+    slots = sorted(last, key=lambda slot: (-last[slot], slot))
+    lines = []
+    for subject, predicate in slots[:_SHOWN]:
+        header = following[last[subject, predicate]].header
+        lines.append(
+            f"{ref_of(view, subject)}, {property_name(predicate)}: {header.id} by {header.actor} ({header.message})"
+        )
+    return lines + [f"and {len(slots) - _SHOWN} more"] * (len(slots) > _SHOWN)
