@@ -25,7 +25,7 @@ def test_the_reference_is_current():
 def test_the_readme_s_commands_and_python_run(home, tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    commands = [shlex.split(line, comments=True)[1:] for line in re.findall(r"(?m)^kglake (?!serve).*", readme)]
+    commands = [shlex.split(line)[1:] for line in re.findall(r"(?m)^kglake (?!serve).*", readme)]
     assert len(commands) >= 5
     for arguments in commands:
         assert run(home, *arguments, cwd=tmp_path).stdout

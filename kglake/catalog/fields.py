@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from kglake.catalog import statements
-from kglake.catalog.identity import field_iri, mint
+from kglake.catalog.iris import field_iri, mint
 from kglake.catalog.refs import former
 from kglake.catalog.removed import retire_field, unbury
 from kglake.graph.claims import Claims

@@ -7,11 +7,6 @@ from collections.abc import Callable, Container, Hashable, Iterable
 from functools import partial
 
 from kglake.catalog.tree import Node
-from kglake.graph.draft import Draft
-from kglake.graph.terms import Term, encode
-from kglake.graph.vocabulary import REMOVED_GRAPH
-
-RESOURCE = "urn:kglake:resource:"
 
 
 def pair_up(planned: list[Node], old: list[Node], gone: list[Node], emptied: Container[str]) -> dict[Node, Node]:
@@ -90,21 +85,3 @@ def _follow_files(
     for (new, old), _ in votes.most_common():
         if new not in pairs and old not in taken:
             link(new, old)
-
-
-def mint(draft: Draft, spelled: str, taken: set[Term]) -> Term:
-    """A new IRI that spells a name. An IRI outlasts the name, so a newcomer to that name gets a number as well."""
-    term, number = f"<{spelled}>", 1
-    while term in taken or any(quad[3] in ("", REMOVED_GRAPH) for quad in draft.about(term)):
-        number += 1
-        term = f"<{spelled};{number}>"
-    taken.add(term)
-    return term
-
-
-def path_iri(path: str) -> str:
-    return RESOURCE + "/".join(map(encode, path.split("/")))
-
-
-def field_iri(parent: Term, name: str) -> str:
-    return f"{parent[1:-1]}{'/' if '#' in parent else '#'}{encode(name)}"

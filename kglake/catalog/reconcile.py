@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 
 from kglake.catalog import statements
 from kglake.catalog.fields import FieldChange, FieldWriter
-from kglake.catalog.identity import mint, pair_up, path_iri
+from kglake.catalog.identity import pair_up
+from kglake.catalog.iris import mint, path_iri
 from kglake.catalog.plan import plan_tree, sheet_path
 from kglake.catalog.removed import gone_nodes, retire_field, retire_node, unbury
 from kglake.catalog.sources import Source

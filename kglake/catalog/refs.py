@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
+from kglake.catalog.iris import path_iri
 from kglake.errors import InvalidInputError, NotFoundError
 from kglake.graph.terms import Term, iri, literal, text_of
 from kglake.graph.view import View
@@ -69,7 +70,14 @@ class Resolver:
             term = iri(ref[1:-1] if ref.startswith("<") and ref.endswith(">") else ref)
             if self._view.has(term) or (self._gone and self._view.has(None, KGL.changed, term, HISTORY_GRAPH)):
                 return term
-        return None
+        first_name = f"<{path_iri(ref.strip('/'))}>"  # all that is left of one that was forgotten
+        return (
+            first_name
+            if self._gone
+            and self._view.has(None, KGL.changed, first_name, HISTORY_GRAPH)
+            and not self._view.has(first_name)
+            else None
+        )
 
     def resolve(self, ref: str) -> Term:
         found = self.find(ref)

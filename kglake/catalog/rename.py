@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from kglake.catalog.identity import mint, path_iri
+from kglake.catalog.iris import mint, path_iri
 from kglake.catalog.labels import check_text
 from kglake.catalog.reconcile import placement
 from kglake.catalog.refs import Resolver, children, former, name_of, ref_of

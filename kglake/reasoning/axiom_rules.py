@@ -226,7 +226,7 @@ def _pairwise(
         if kind == OWL.AllDifferent:
             name = "eq-diff2" if axiom[1] == OWL.members else "eq-diff3"
             yield rule(name, body=((X, SAME, Y),), guard=Guard(apart, (X, Y)))
-            if any(len(each) > 1 for each in places.values()):
+            if any(len(each) > 1 for each in places.values()):  # a member is listed twice
                 yield rule(name, body=())
         for item in places:
             guard = Guard(partial(apart, item), (Z,))

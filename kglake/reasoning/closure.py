@@ -32,6 +32,11 @@ class Clash:
     triples: tuple[Triple, ...]
 
 
+def _unordered(triples: Iterable[Triple]) -> Iterator[Triple]:
+    """With each equality one way round, so that its mirror image is not reported as well."""
+    return ((min(s, o), p, max(s, o)) if p == OWL.sameAs else (s, p, o) for s, p, o in triples)
+
+
 class TooWideError(Exception):
     """A removal reaches so much of the graph that starting over is quicker."""
 
@@ -104,7 +109,7 @@ class Closure:
             for body in self.joiner.derivations(rule, entry, given):
                 triples = tuple(dict.fromkeys((*body, *rule.axioms)))
                 if not (self.facts.added.isdisjoint(triples) and self.facts.added.isdisjoint(rule.cells)):
-                    self.clashes.setdefault(frozenset(triples), Clash(rule.name, triples))
+                    self.clashes.setdefault(frozenset(_unordered(triples)), Clash(rule.name, triples))
                     if len(self.clashes) == MOST_CLASHES:
                         return
 

@@ -26,8 +26,13 @@ def _listed(closure: Closure, triples: list[Triple]) -> str:
 def inconsistencies(closure: Closure, prover: Prover, asserted: Iterable[Triple], graph: Term) -> Iterator[str]:
     """Those that the closure met, with the asserted triples that cause them, and ill-typed literals in `asserted`."""
     where = f" in {graph}" if graph else ""
-    for clash in sorted(closure.clashes.values(), key=lambda clash: sorted(clash.triples)):
-        causes = _listed(closure, prover.causes(clash.triples))
+    told: set[frozenset[Triple]] = set()
+    for clash in sorted(closure.clashes.values(), key=lambda clash: (-len(clash.triples), sorted(clash.triples))):
+        found = prover.causes(clash.triples)
+        if any(earlier.issuperset(found) for earlier in told):
+            continue
+        told.add(frozenset(found))
+        causes = _listed(closure, found)
         yield f"Inconsistency{where}: {MEANINGS[clash.rule]} ({clash.rule}). It comes from: {causes}"
     typed = [triple for triple in asserted if triple[2][-1] == ">" and triple[2][0] == '"']
     ill_typed = set(filter(is_ill_typed, {triple[2] for triple in typed}))

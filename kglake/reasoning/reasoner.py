@@ -112,7 +112,10 @@ class Reasoner:
                 closure.remove(removed, assertion_test(draft, graph), is_wide)
         except TooWideError:
             closure, _ = self._start_over(draft, graph)
-            closure.clashes = {key: clash for key, clash in closure.clashes.items() if not key.isdisjoint(added)}
+            new = set(added)
+            closure.clashes = {
+                key: clash for key, clash in closure.clashes.items() if not new.isdisjoint(clash.triples)
+            }
             return closure
         closure.add(added)
         facts = closure.facts

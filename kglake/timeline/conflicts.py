@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from kglake.catalog.labels import is_declaration
@@ -17,13 +18,10 @@ def _slot(quad: Quad) -> Triple:
     return quad[0], quad[1], "" if is_system_graph(quad[3]) else quad[3]
 
 
-def _born_or_gone(delta: Delta) -> set[Term]:
-    """The catalog resources that came, went or changed their kind."""
+def _resources(quads: Iterable[Quad]) -> set[Term]:
+    """The catalog resources that these triples make, unmake or give another kind."""
     return {
-        quad[0]
-        for side in (delta.added, delta.removed)
-        for quad in side
-        if quad[1] == RDF.type and quad[2] in KGL and not quad[3] and not is_declaration(quad)
+        quad[0] for quad in quads if quad[1] == RDF.type and quad[2] in KGL and not quad[3] and not is_declaration(quad)
     }
 
 
@@ -34,9 +32,11 @@ class Conflicts:
     later: set[Quad] = field(default_factory=set)
     slots: set[Triple] = field(default_factory=set)
     subjects: set[Term] = field(default_factory=set)
+    links: set[Triple] = field(default_factory=set)
 
     def covers(self, quad: Quad) -> bool:
-        return quad in self.later or quad[0] in self.subjects or _slot(quad) in self.slots
+        in_catalog = not _slot(quad)[2]
+        return _slot(quad) in self.slots or (in_catalog and (quad[0] in self.subjects or quad[:3] in self.links))
 
 
 def find_conflicts(commit: Delta, later: Delta) -> Conflicts:
@@ -54,30 +54,39 @@ def find_conflicts(commit: Delta, later: Delta) -> Conflicts:
         if slot in superseded or (slot in taken and (has_one_value or slot in given)):
             found.slots.add(slot)
 
-    still = Delta(commit.added - later.removed, commit.removed - later.added, set(), set(), set(), set())
-    touched = {quad[0] for side in (commit.added, commit.removed) for quad in side if not quad[3]}
-    since = _born_or_gone(Delta(added, removed, set(), set(), set(), set()))
-    found.subjects = since & touched
-    unsettled = _born_or_gone(still)
-    moved = {quad[0] for quad in still.removed if quad[1] == KGL.path}
-    by_term: dict[Term, list[Quad]] = defaultdict(list)
-    for quad in added | removed:
-        if not quad[3]:
-            by_term[quad[0]].append(quad)
-            by_term[quad[2]].append(quad)
-    queue = [*unsettled | found.subjects | moved]
-    seen = set(queue)
-    for resource in queue:  # grows as it is walked
-        for quad in by_term.get(resource, ()):
-            part = quad[0] if quad[1] == DCT.isPartOf else quad[2] if quad[1] == KGL.hasField else resource
-            if resource in unsettled or resource in found.subjects or (part != resource and quad[1] == DCT.isPartOf):
-                found.later.add(quad)
-                found.slots.add(_slot(quad))
-                if quad[0] == resource:
-                    found.subjects.add(resource)
-                if part not in seen:
-                    seen.add(part)
-                    found.subjects.add(part)
-                    queue.append(part)
+    _follow_structure(found, commit, later)
     found.later.update(filter(found.covers, added | removed))
     return found
+
+
+def _follow_structure(found: Conflicts, commit: Delta, later: Delta) -> None:
+    """A resource goes back whole or not at all, and takes along what it holds and what it needs to be held by."""
+    to_undo = {quad for quad in (commit.added - later.removed) | (commit.removed - later.added) if not quad[3]}
+    since = {quad for quad in later.added | later.removed if not quad[3] and not is_declaration(quad)}
+    remade, unmade = _resources(since), _resources(to_undo)
+    displaced = remade | {quad[0] for quad in since if quad[1] == KGL.path}
+    mentions: dict[Term, list[Quad]] = defaultdict(list)
+    for quad in since:
+        mentions[quad[0]].append(quad)
+        mentions[quad[2]].append(quad)
+
+    def needs(quad: Quad) -> list[Term]:
+        """What later commits changed too much for this triple to be put back as it is."""
+        ends = [term for term in (quad[0], quad[2]) if term in remade]
+        if quad[1] == KGL.path:  # another may have taken it
+            return ends + [other[0] for other in mentions[quad[2]] if other[1] == KGL.path and other[0] != quad[0]]
+        return [*ends, quad[2]] if quad[1] == DCT.isPartOf and quad[2] in displaced else ends
+
+    queue = [*unmade, *(term for quad in to_undo for term in needs(quad))]
+    for subject, predicate, _, _ in to_undo:
+        if predicate == KGL.path:  # its path goes back, and so must those of all that it holds
+            queue += [quad[0] for quad in mentions[subject] if quad[1] == DCT.isPartOf]
+    queue += [term for quad in since if _slot(quad) in found.slots for term in needs(quad)]
+    for resource in queue:  # grows as it is walked
+        if resource not in found.subjects and mentions.get(resource):
+            found.subjects.add(resource)
+            for quad in mentions[resource]:
+                if quad[0] == resource or resource in remade or resource in unmade or quad[1] == DCT.isPartOf:
+                    found.links.add(quad[:3])
+                    queue += needs(quad)
+                    queue += [quad[0]] if quad[1] in (DCT.isPartOf, KGL.root) else []

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
-from kglake.catalog.identity import RESOURCE
+from kglake.catalog.iris import RESOURCE
 from kglake.catalog.refs import Resolver, ref_of
 from kglake.errors import InvalidInputError, UnavailableError
 from kglake.graph.log import START, Position
@@ -81,7 +81,7 @@ def _changed(view: View, places: _Places, commit: Term, watched: Term | None) ->
     subjects = [each for each in view.objects(commit, KGL.changed, HISTORY_GRAPH) if each[0] == "<"]
     if watched:
         inside = (places.path(watched) or "") + "/"
-        is_field = not view.has(watched, KGL.path) and len(places.upwards(watched)) > 1
+        is_field = "#" in watched
         moves = [
             each
             for each in view.subjects(KGL.inCommit, commit, HISTORY_GRAPH)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 
-from kglake.catalog.identity import RESOURCE
+from kglake.catalog.iris import RESOURCE
 from kglake.catalog.refs import Resolver, former
 from kglake.errors import InvalidInputError
 from kglake.graph.delta import Delta

@@ -78,7 +78,8 @@ def test_anonymous_inverses_work_across_commits(lake, home):
 def test_values_count_as_members_of_their_datatypes(lake):
     insert(
         lake,
-        "[] owl:onProperty :age ; owl:someValuesFrom xsd:nonNegativeInteger ; rdfs:subClassOf :Aged . :a :age 5 . :b :age -1",
+        "[] owl:onProperty :age ; owl:someValuesFrom xsd:nonNegativeInteger ; rdfs:subClassOf :Aged . "
+        ":a :age 5 . :b :age -1",
     )
     assert column(lake, "SELECT ?s { ?s a <urn:x:Aged> }") == ["urn:x:a"]
     assert lake.check(full=True).ok
@@ -218,7 +219,8 @@ def test_literals_and_lists_are_checked(lake, statements, rule):
         (":A rdfs:subClassOf [ owl:onProperty :p ; owl:maxCardinality 2 ]", "owl:maxCardinality"),
         (":p a owl:ReflexiveProperty", "ReflexiveProperty"),
         (
-            "[ owl:onProperty :p ; owl:someValuesFrom :B ] rdfs:subClassOf [ owl:onProperty :p ; owl:allValuesFrom :B ]",
+            "[ owl:onProperty :p ; owl:someValuesFrom :B ] rdfs:subClassOf "
+            "[ owl:onProperty :p ; owl:allValuesFrom :B ]",
             None,
         ),
     ],

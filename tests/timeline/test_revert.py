@@ -1,6 +1,7 @@
 """Undoing commits."""
 
 import contextlib
+import os
 import random
 import shutil
 
@@ -98,7 +99,7 @@ def test_reverting_an_assertion_keeps_what_is_still_inferred(lake):
     assert not holds(lake, ":a a :B")
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 6))))
 def test_any_revert_leaves_a_sound_catalog_that_scans_agree_with(scanned, folder, seed):
     dice = random.Random(seed)
 
