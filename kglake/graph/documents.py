@@ -17,6 +17,7 @@ import zstandard
 
 from kglake.errors import InvalidInputError, ParseError
 from kglake.graph.blank_nodes import settle
+from kglake.graph.collector import collector_paused
 from kglake.graph.document_checks import NO_LANGUAGE, checked_json_ld, checked_xml, place, refuse_triple_terms
 from kglake.graph.terms import DEFAULT_GRAPH, Quad, Term, from_oxigraph
 from kglake.settings import MEGABYTE, Settings
@@ -187,6 +188,7 @@ def _locate(name: str, data: bytes, syntax: str, base: str | None) -> str:
     return place(name, data, max(source.last_start, data.rfind(b"<", source.last_start, source.tell())))
 
 
+@collector_paused()
 def parse_all(
     documents: list[Document], settings: Settings, syntax: str | None, graph: Term, base: str | None
 ) -> list[Quad]:

@@ -14,6 +14,7 @@ from typing import Protocol
 from kglake.errors import StorageError
 from kglake.graph import history
 from kglake.graph.builtin import ontology
+from kglake.graph.collector import collector_paused
 from kglake.graph.draft import Draft
 from kglake.graph.durable import sync_folder
 from kglake.graph.home import Home
@@ -147,7 +148,7 @@ class Repository:
     @contextmanager
     def write(self) -> Iterator[Draft]:
         """An empty draft on the present state. Other writers wait until the block ends; readers do not."""
-        with self._writer:
+        with self._writer, collector_paused():
             yield Draft(self._usable())
 
     def commit(

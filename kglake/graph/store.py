@@ -9,7 +9,7 @@ from pathlib import Path
 import pyoxigraph as ox
 
 from kglake.graph.patch import Patch, parse_nquads
-from kglake.graph.terms import DEFAULT_GRAPH, Pair, Quad, Term, from_oxigraph, to_oxigraph
+from kglake.graph.terms import DEFAULT_GRAPH, Pair, Quad, Term, from_oxigraph, to_oxigraph, to_oxigraph_quad
 from kglake.graph.view import View
 
 # Past this many quads the bulk loader beats a transaction.
@@ -43,6 +43,8 @@ class Store(View):
     def has(
         self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
     ) -> bool:
+        if s and p and o and g is not None and s[0] != '"' and p[0] == "<":
+            return to_oxigraph_quad((s, p, o, g)) in self.oxigraph  # which decodes no term
         return next(self._find(s, p, o, g), None) is not None
 
     def pairs(self, s: Term | None, p: Term, o: Term | None, g: Term, most: int | None) -> list[Pair] | None:
@@ -52,7 +54,9 @@ class Store(View):
         return pairs if most is None or len(pairs) <= most else None
 
     def has_more_than(self, count: int, graph: Term) -> bool:
-        return next(islice(self._find(None, None, None, graph), count, None), None) is not None
+        """By SPARQL, which skips triples without decoding them."""
+        beyond = f"ASK {{ SELECT * {{ ?s ?p ?o }} OFFSET {count:d} LIMIT 1 }}"
+        return bool(self.oxigraph.query(beyond, default_graph=to_oxigraph(graph)))  # type: ignore[arg-type]
 
     def graphs(self) -> list[Term]:
         """The named graphs. A graph exists for as long as it holds a triple."""

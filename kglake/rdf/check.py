@@ -11,6 +11,7 @@ import pyoxigraph as ox
 
 from kglake.errors import StorageError
 from kglake.graph.builtin import ontology
+from kglake.graph.collector import collector_paused
 from kglake.graph.log import Log
 from kglake.graph.marks import Asserted, inferred_graph
 from kglake.graph.patch import to_nquads
@@ -61,6 +62,7 @@ def check(session: Session, full: bool = False, repair: bool = False) -> CheckRe
     return report
 
 
+@collector_paused()
 def _audit(store: Store, offset: int, log: Path, settings: Settings, full: bool) -> CheckReport:
     """On a checkpoint, so that writers go on meanwhile."""
     commits, expected = 0, set(to_nquads(ontology()).split(b"\n")[:-1])

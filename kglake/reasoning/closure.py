@@ -11,12 +11,12 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from kglake.graph.terms import Term, Triple
-from kglake.graph.vocabulary import OWL, RDF
+from kglake.graph.vocabulary import OWL, RDF, RDFS
 from kglake.reasoning.axiom_rules import AXIOM_CLASSES, AXIOM_PREDICATES
 from kglake.reasoning.facts import Facts
 from kglake.reasoning.join import Entry, Joiner
-from kglake.reasoning.rule import Key, Rule
-from kglake.reasoning.rulebook import CELL_PREDICATES, Rulebook, is_axiom, list_owners
+from kglake.reasoning.rule import Key, Rule, key_of
+from kglake.reasoning.rulebook import CELL_PREDICATES, Rulebook, is_axiom, is_idle, list_owners
 from kglake.reasoning.trivia import is_storable, merges_catalog
 from kglake.settings import Settings
 
@@ -78,6 +78,9 @@ class Closure:
 
     def _note_axiom(self, triple: Triple) -> None:
         """Before the triple comes or goes: have the rules that it affects made again afterwards."""
+        if not self._rulebook.is_loaded(triple[0]) and is_idle(self.facts, triple[0], triple[1]):
+            self.changed_axioms = True
+            return
         is_cell = triple[1] in CELL_PREDICATES
         for anchor in list_owners(self.facts, triple[0], self._walked) if is_cell else (triple[0],):
             if anchor not in self._stale:
@@ -131,7 +134,8 @@ class Closure:
     ) -> None:
         """Remove what no longer follows. `add` must come next, to propagate what was derived again.
 
-        `is_asserted` is about the state after the change. `is_wide` says when so many deletions are too many.
+        `is_asserted` judges triples that hold now, by the state after the change.
+        `is_wide` says when so many deletions are too many.
         """
         doomed = self._doomed(set(filter(self.takes_part, retracted)), is_asserted, is_wide)
         for triple in doomed:
@@ -141,7 +145,19 @@ class Closure:
             self.facts.remove(triple)
         for rule in self._refresh():  # a shortened list makes new rules
             self._fire(rule, "all")
-        self._insert(triple for triple in doomed if not self.facts.has(triple) and any(self.derivations(triple)))
+        self._rederive(doomed)
+
+    def _rederive(self, doomed: set[Triple]) -> None:
+        candidates: dict[Rule, list[Triple]] = defaultdict(list)
+        kinds: dict[object, list[Triple]] = defaultdict(list)
+        for triple in doomed:  # those of one kind can come from the same rules
+            kinds[triple if triple[1] == RDFS.subClassOf else key_of(triple)].append(triple)
+        for group in kinds.values():
+            for rule in self._rulebook.concluding(self.facts, group[0]):
+                candidates[rule] += group
+        absent = self.facts.removed
+        for rule, group in candidates.items():
+            self._insert(self.joiner.conclusions(rule, "head", [each for each in group if each in absent], new=False))
 
     def _doomed(
         self, seeds: set[Triple], is_asserted: Callable[[Triple], bool], is_wide: Callable[[int], bool]
@@ -154,6 +170,8 @@ class Closure:
             return triple[0][0] == '"' or facts.is_built_in(triple) or (triple not in seeds and is_asserted(triple))
 
         def stands(triple: Triple) -> bool:
+            if triple[1] in (RDFS.domain, RDFS.range):
+                return False  # little rests on these, so rederiving them together is cheaper than looking
             rules = self._rulebook.concluding(facts, triple)
             # Those that only test come first, since the others may have to list a hub's neighbours.
             for rule in sorted(rules, key=lambda rule: rule.name != "cax-sco"):
@@ -174,7 +192,7 @@ class Closure:
                 if triple[1] in CELL_PREDICATES:
                     owners = list_owners(facts, triple[0], walked)
                     lost = [rule for owner in owners for rule in self._rulebook.load(facts, owner) if rule.cells]
-                elif is_axiom(triple):
+                elif is_axiom(triple) and not is_idle(facts, triple[0], triple[1]):
                     lost = [rule for rule in self._rulebook.load(facts, triple[0]) if triple in rule.axioms]
                 else:
                     continue

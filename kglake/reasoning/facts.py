@@ -13,10 +13,8 @@ from kglake.reasoning.datatypes import datatypes_of
 from kglake.reasoning.trivia import merges_catalog
 
 _NONE: frozenset[Term] = frozenset()
-# A test for one triple fetches the subject's other values too, if there are no more than this.
-_FEW_VALUES = 32
 # One lookup costs about as much as reading this many triples in a row.
-_TRIPLES_PER_LOOKUP = 8
+_TRIPLES_PER_LOOKUP = 4
 
 
 class _Side(dict[Term, set[Term]]):
@@ -94,12 +92,14 @@ class Relation:
         objects = self.objects.get(s)
         if objects is not None:
             return o in objects
-        if self.is_whole or s[0] == '"' or self.count_lookup():
+        # A thing has few classes, and most of them are asked about.
+        if self.is_whole or self.predicate == RDF.type:
             return o in self.objects[s]
-        if (few := self.stored(s, None, _FEW_VALUES)) is not None:
-            return o in self.objects.fill(s, few)
-        changed = self.objects.changes[s].get(o)
-        return bool(self.stored(s, o)) if changed is None else changed
+        changed = self.objects.changes[s].get(o) if s in self.objects.changes else None
+        if changed is not None or (self.predicate == OWL.sameAs and merges_catalog(s, o)):
+            return bool(changed)
+        assert self._store
+        return self._store.has(s, self._place[0], o, self._place[1])
 
     def add(self, s: Term, o: Term) -> None:
         for side, key, value in ((self.objects, s, o), (self.subjects, o, s)):

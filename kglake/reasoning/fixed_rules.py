@@ -73,12 +73,13 @@ RULES: tuple[Rule, ...] = (
     _rule("scm-sco", "Thing subclass ?d, ?c a Class -> ?c subclass ?d"),
     _rule("scm-sco", "?c subclass Nothing, ?d a Class -> ?c subclass ?d"),
     *(
-        _rule("scm-eqc2", f"Thing subclass ?c, ?c a Class -> {head}")
-        for head in ("?c same-class Thing", "Thing same-class ?c")
-    ),
-    *(
-        _rule("scm-eqc2", f"?c subclass Nothing, ?c a Class -> {head}")
-        for head in ("?c same-class Nothing", "Nothing same-class ?c")
+        _rule("scm-eqc2", f"{body} -> {head}")
+        for extreme, bodies in (
+            ("Thing", ("Thing subclass ?c, ?c a Class", "Thing subclass ?c, ?c subclass ?d, ?d a Class")),
+            ("Nothing", ("?c subclass Nothing, ?c a Class", "?c subclass Nothing, ?d subclass ?c, ?d a Class")),
+        )
+        for body in bodies
+        for head in (f"?c same-class {extreme}", f"{extreme} same-class ?c")
     ),
     *(
         _rule(name, f"?c on ?p, ?c {kind} {narrow}, ?d on ?p, ?d {kind} {wide}, ?y a Class -> ?c subclass ?d")

@@ -43,6 +43,12 @@ def assertion_test(view: View, graph: Term) -> Callable[[Triple], bool]:
     return is_asserted
 
 
+def _unmarked(draft: Draft, graph: Term) -> Callable[[Triple], bool]:
+    """Like `assertion_test`, for triples that are known to be stored."""
+    marks = inferred_graph(graph)
+    return cache(lambda triple: triple[1][0] == "<" and not draft.has(triple[0], triple[1], triple[2], marks))
+
+
 def stored_form(triples: Collection[Triple], graph: Term) -> tuple[list[Quad], list[Quad]]:
     """Inferred triples as the quads in their graph, and as their marks."""
     marks = inferred_graph(graph)
@@ -109,7 +115,7 @@ class Reasoner:
 
         try:
             if removed:
-                closure.remove(removed, assertion_test(draft, graph), is_wide)
+                closure.remove(removed, _unmarked(draft, graph), is_wide)
         except TooWideError:
             closure, _ = self._start_over(draft, graph)
             new = set(added)

@@ -13,10 +13,18 @@ from kglake.reasoning.fixed_rules import RULES
 from kglake.reasoning.rule import Key, Rule, key_of
 
 CELL_PREDICATES = frozenset({RDF.first, RDF.rest})
+_ABOUT_A_PROPERTY = frozenset({RDFS.domain, RDFS.range, RDFS.subPropertyOf})
 
 
 def is_axiom(triple: Triple) -> bool:
     return triple[1] in AXIOM_PREDICATES or (triple[2] in AXIOM_CLASSES and triple[1] == RDF.type)
+
+
+def is_idle(facts: Facts, anchor: Term, predicate: Term) -> bool:
+    """Whether an axiom's one rule has nothing to work on. Its anchor is loaded anyway when it gets something."""
+    if predicate in _ABOUT_A_PROPERTY:
+        return facts[anchor].is_empty()
+    return predicate == RDFS.subClassOf and not facts[RDF.type].subjects[anchor]
 
 
 def list_owners(facts: Facts, cell: Term, walked: set[Term]) -> Iterator[Term]:
@@ -55,6 +63,9 @@ class Rulebook:
             self._file(rules)
         return rules
 
+    def is_loaded(self, anchor: Term) -> bool:
+        return anchor in self._anchors
+
     def refresh(self, facts: Facts, anchor: Term) -> set[Rule]:
         """Make an anchor's rules again after its axioms changed. Gives those that are new."""
         old, now = self._anchors[anchor], set(specialise(facts, anchor))
@@ -74,7 +85,7 @@ class Rulebook:
             return
         anchors, walked = {term}, set[Term]()
         for predicate in IN_HEADS if in_heads else IN_BODIES:
-            anchors |= facts[predicate].subjects[term]
+            anchors.update(each for each in facts[predicate].subjects[term] if not is_idle(facts, each, predicate))
         if term == OWL.sameAs:
             anchors.update(_unnamed_sources(facts, in_heads=in_heads))
         for cell in tuple(facts[RDF.first].subjects[term]):
@@ -95,8 +106,9 @@ class Rulebook:
         for key in keys:
             self._load_mentions(facts, key, in_heads=True)
         if p == RDFS.subClassOf:  # by scm-int and scm-uni
-            self.load(facts, s)
-            self.load(facts, o)
+            for anchor, predicate in ((s, OWL.intersectionOf), (o, OWL.unionOf)):
+                if facts[predicate].objects[anchor]:
+                    self.load(facts, anchor)
         return [rule for key in keys for rule in self._by_head.get(key, ())]
 
 

@@ -44,9 +44,8 @@ def test_every_entailment_that_owlrl_finds_is_found_apart_from_trivia(lake, shar
         assert not [warning for warning in warnings if "Inconsistency" in warning], test["id"]
         if entails(lake, folder / test["conclusion"]):
             passed.add(test["id"])
-    print(len(passed))
     by_owlrl = {test["id"] for test in tests if test["owlrl_7.6.2"]}
-    assert (len(tests), len(by_owlrl), by_owlrl - passed) == (209, 174, TRIVIA)
+    assert (len(tests), len(by_owlrl), len(passed), by_owlrl - passed) == (209, 174, 170, TRIVIA)
 
 
 def test_every_inconsistency_is_reported(lake, shared_data):
