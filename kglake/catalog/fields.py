@@ -12,6 +12,7 @@ from kglake.catalog.iris import field_iri, mint
 from kglake.catalog.refs import former
 from kglake.catalog.removed import retire_field, unbury
 from kglake.graph.claims import Claims
+from kglake.graph.marks import Asserted
 from kglake.graph.terms import DEFAULT_GRAPH, Pair, Term, literal, text_of, value_of
 from kglake.graph.vocabulary import KGL, RDF, REMOVED_GRAPH
 from kglake.scan.descriptions import FieldDescription
@@ -99,7 +100,7 @@ class FieldWriter:
 
     def _earlier(self, parent: Term) -> list[_Earlier]:
         # From the base, since the parent may already have been rewritten as a workbook.
-        present = self._read(self._draft.base.objects(parent, KGL.hasField), DEFAULT_GRAPH)
+        present = self._read(Asserted(self._draft.base).objects(parent, KGL.hasField), DEFAULT_GRAPH)
         return present + self._read(former(self._draft.base, parent, fields=True), REMOVED_GRAPH)
 
     def _read(self, terms: Iterable[Term], graph: Term) -> list[_Earlier]:

@@ -7,6 +7,7 @@ from kglake.catalog.removed import unbury
 from kglake.catalog.sources import Source, source_named, sources
 from kglake.catalog.tree import stored_tree
 from kglake.errors import NotFoundError
+from kglake.graph.marks import Asserted
 from kglake.graph.vocabulary import KGL
 from kglake.operation import Edit, Outcome, Session, operation
 
@@ -18,7 +19,7 @@ def erase_source(edit: Edit, source: Source) -> None:
     queue = [node.iri for node in stored_tree(draft.base, source)]
     resources = set(queue)
     for resource in queue:  # grows as it is walked
-        fields = set(draft.base.objects(resource, KGL.hasField)) - resources
+        fields = set(Asserted(draft.base).objects(resource, KGL.hasField)) - resources
         resources |= fields
         queue += fields
     resources.update(edit.claims.kept_by(source.origin()), [source.iri])

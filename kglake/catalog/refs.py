@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from kglake.catalog.iris import path_iri
 from kglake.errors import InvalidInputError, NotFoundError
+from kglake.graph.marks import Asserted
 from kglake.graph.terms import Term, iri, literal, text_of
 from kglake.graph.view import View
 from kglake.graph.vocabulary import DCT, HISTORY_GRAPH, KGL, REMOVED_GRAPH
@@ -31,7 +32,7 @@ def children(view: View, parent: Term | None) -> list[Term]:
     """What lies directly in a directory, table, partition or workbook. The top holds the sources."""
     if parent is None:
         return [quad[2] for quad in view.match(p=KGL.root) if view.has(quad[2], KGL.path)]
-    return view.subjects(DCT.isPartOf, parent)
+    return Asserted(view).subjects(DCT.isPartOf, parent)
 
 
 def former(view: View, parent: Term, *, fields: bool) -> list[Term]:
@@ -50,10 +51,13 @@ def choose(name: str, named: Iterable[tuple[str, Term]], label: Callable[[Term],
 
 
 class Resolver:
-    """With `gone`, it also finds what a scan has removed, where nothing else has taken its name."""
+    """With `gone`, it also finds what a scan has removed, where nothing else has taken its name.
 
-    def __init__(self, view: View, *, gone: bool = False) -> None:
-        self._view, self._gone = view, gone
+    With `ever`, it also finds what had the path before a move, a rename or `forget`.
+    """
+
+    def __init__(self, view: View, *, gone: bool = False, ever: bool = False) -> None:
+        self._view, self._gone, self._ever = view, gone or ever, ever
         self._hint = ""
 
     def find(self, ref: str) -> Term | None:
@@ -70,14 +74,16 @@ class Resolver:
             term = iri(ref[1:-1] if ref.startswith("<") and ref.endswith(">") else ref)
             if self._view.has(term) or (self._gone and self._view.has(None, KGL.changed, term, HISTORY_GRAPH)):
                 return term
-        first_name = f"<{path_iri(ref.strip('/'))}>"  # all that is left of one that was forgotten
-        return (
-            first_name
-            if self._gone
-            and self._view.has(None, KGL.changed, first_name, HISTORY_GRAPH)
-            and not self._view.has(first_name)
-            else None
-        )
+        return self._formerly_at(ref.strip("/")) if self._ever else None
+
+    def _formerly_at(self, path: str) -> Term | None:
+        """A resource that was moved or renamed from this path, or else one that was forgotten."""
+        view = self._view
+        for change in view.subjects(KGL.oldValue, literal(path), HISTORY_GRAPH):
+            if view.has(change, KGL.property, KGL.path, HISTORY_GRAPH):
+                return view.object(change, KGL.resource, HISTORY_GRAPH)
+        first_name = f"<{path_iri(path)}>"
+        return first_name if view.has(None, KGL.changed, first_name, HISTORY_GRAPH) else None
 
     def resolve(self, ref: str) -> Term:
         found = self.find(ref)

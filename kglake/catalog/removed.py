@@ -6,6 +6,7 @@ from kglake.catalog.sources import Source
 from kglake.catalog.tree import Kind, Node
 from kglake.graph.claims import Claims
 from kglake.graph.draft import Draft
+from kglake.graph.marks import Asserted
 from kglake.graph.terms import Pair, Term, literal, text_of
 from kglake.graph.view import View
 from kglake.graph.vocabulary import KGL, RDF, REMOVED_GRAPH
@@ -17,7 +18,9 @@ _KINDS: dict[Term, Kind] = {KGL.File: "file", KGL.Table: "sheet", KGL.Directory:
 def _bury(claims: Claims, resource: Term, parent: Term, pairs: list[Pair]) -> None:
     draft = claims.draft
     pairs += [
-        (p, o) for _, p, o, _ in draft.match(resource) if p in (KGL.name, KGL.sourceName, KGL.position, KGL.sha256)
+        (p, o)
+        for _, p, o, _ in Asserted(draft).match(resource)
+        if p in (KGL.name, KGL.sourceName, KGL.position, KGL.sha256)
     ]
     draft.add([(resource, p, o, REMOVED_GRAPH) for p, o in [(KGL.formerlyIn, parent), *pairs]])
     claims.retire(resource)
@@ -27,7 +30,7 @@ def retire_field(claims: Claims, field: Term, parent: Term) -> None:
     """Retire a field and its members."""
     queue, seen = [(field, parent)], {field}
     for here, above in queue:  # grows as it is walked
-        members = set(claims.draft.objects(here, KGL.hasField)) - seen
+        members = set(Asserted(claims.draft).objects(here, KGL.hasField)) - seen
         seen |= members
         queue += [(member, here) for member in members]
         _bury(claims, here, above, [])
@@ -36,7 +39,7 @@ def retire_field(claims: Claims, field: Term, parent: Term) -> None:
 def retire_node(claims: Claims, source: Source, node: Node, keep_fields: set[Term]) -> None:
     """Retire a folder, file or sheet, and those of its fields that have not moved to another table."""
     assert node.parent
-    for field in set(claims.draft.objects(node.iri, KGL.hasField)) - keep_fields:
+    for field in set(Asserted(claims.draft).objects(node.iri, KGL.hasField)) - keep_fields:
         retire_field(claims, field, node.iri)
     pairs = [(KGL.path, literal(node.path)), (KGL.sourcePath, literal(node.source_path))]
     _bury(claims, node.iri, node.parent.iri, [*pairs, (KGL.removedFrom, source.iri), (RDF.type, _CLASSES[node.family])])

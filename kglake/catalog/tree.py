@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Literal, TypeAlias
 
 from kglake.catalog.sources import Source
+from kglake.graph.marks import Asserted
 from kglake.graph.terms import Term, text_of, value_of
 from kglake.graph.view import View
 from kglake.graph.vocabulary import DCAT, DCT, KGL, RDF
@@ -71,6 +72,7 @@ def _kind(types: list[Term], parent: Node | None) -> Kind | None:
 
 def stored_tree(view: View, source: Source) -> list[Node]:
     """Parents come before their children. What people hung in the tree by hand is not the scan's, and is left out."""
+    view = Asserted(view)
     nodes: list[Node] = []
     queue: list[tuple[Term, Node | None]] = [(source.root, None)] if source.root else []
     seen = {source.root}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import cache
 
 from kglake.errors import InvalidInputError
@@ -25,6 +26,7 @@ from kglake.settings import Settings
 _SHOWN = 10
 # Deleting and rederiving a triple costs about as much as inferring this many from nothing.
 _REDERIVATION_COST = 10
+_TRIPLES_PER_TIME_LIMIT = 100_000
 
 
 def reasoned_graphs(view: View) -> set[Term]:
@@ -97,7 +99,13 @@ class Reasoner:
     def _start_over(self, draft: Draft, graph: Term) -> tuple[Closure, list[Triple]]:
         self._rulebooks.pop(graph, None)
         asserted = [quad[:3] for quad in Asserted(draft).match(g=graph)]
-        closure = recompute(asserted, self._settings)
+        # What earlier commits inferred does not count against this one's limits.
+        earlier, settings = len(draft.match(g=inferred_graph(graph))), self._settings
+        seconds = settings.inference_seconds * (1 + earlier / _TRIPLES_PER_TIME_LIMIT)
+        closure = recompute(
+            asserted,
+            replace(settings, inference_triples=settings.inference_triples + earlier, inference_seconds=seconds),
+        )
         _replace_inferred(draft, graph, closure.facts.added.difference(asserted))
         return closure, asserted
 

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 
 from kglake.catalog.labels import is_declaration, label_of
 from kglake.catalog.refs import name_of, ref_of
+from kglake.catalog.statements import FIELD
 from kglake.graph.delta import Delta
 from kglake.graph.terms import Quad, Term, is_literal, text_of
 from kglake.graph.view import View
-from kglake.graph.vocabulary import AGENT, DCAT, DCT, KGL, PROP, SKOS, shorten
+from kglake.graph.vocabulary import AGENT, DCAT, DCT, KGL, PROP, RDF, SKOS, shorten
 
 _NAMES = {
     KGL.tag: "tag", KGL.effectiveTag: "effective tag", KGL.owner: "owner", KGL.hasField: "field", KGL.dataType: "type",
@@ -55,7 +56,18 @@ def change_of(
 
 def changes_in(view: View, delta: Delta, most: int) -> tuple[list[Change], int]:
     """The first changes to asserted triples, or to inferred ones if there are no others; and how many are left out."""
-    asserted = [[quad for quad in side if not is_declaration(quad)] for side in (delta.removed, delta.added)]
+    # A field that comes or goes is one change of its table, unless its table is not among these triples.
+    both = (delta.removed, delta.added)
+    linked = {quad[2] for side in both for quad in side if quad[1] == KGL.hasField}
+    whole = linked.intersection(quad[0] for side in both for quad in side if quad[1:3] == (RDF.type, KGL.Field))
+    asserted = [
+        [
+            quad
+            for quad in side
+            if not is_declaration(quad) and not (quad[0] in whole and (quad[1] in FIELD or quad[1] == RDF.type))
+        ]
+        for side in both
+    ]
     sides: list[Collection[Quad]] = [*asserted] if any(asserted) else [delta.inferred_removed, delta.inferred_added]
     grouped: dict[tuple[Term, Term, Term], tuple[list[Term], list[Term]]] = defaultdict(lambda: ([], []))
     for index, side in enumerate(sides):

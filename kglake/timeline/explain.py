@@ -85,7 +85,8 @@ def _readings(view: View, text: str) -> list[Term]:
     if re.fullmatch(r"_:\w+", text, re.ASCII):
         terms.append(text)
     elif colon and prefix in PREFIXES:
-        terms.append(iri(PREFIXES[prefix] + name))
+        with suppress(InvalidInputError):
+            terms.append(iri(PREFIXES[prefix] + name))
     elif resource := Resolver(view).find(text):
         terms.append(resource)
     elif re.fullmatch(r"<?[a-zA-Z][\w+.-]*:[^\s<>\"]+>?", text):

@@ -12,6 +12,7 @@ from kglake.catalog.iris import RESOURCE
 from kglake.catalog.refs import Resolver, ref_of
 from kglake.errors import InvalidInputError, UnavailableError
 from kglake.graph.log import START, Position
+from kglake.graph.marks import Asserted
 from kglake.graph.terms import Term, decode, text_of
 from kglake.graph.view import View
 from kglake.graph.vocabulary import COMMIT, DCT, HISTORY_GRAPH, KGL, REMOVED_GRAPH
@@ -48,7 +49,7 @@ class _Places:
     """Where subjects lie in the catalog, be they present, gone or forgotten."""
 
     def __init__(self, view: View) -> None:
-        self._view = view
+        self._view = Asserted(view)
         self._known: dict[Term, tuple[Term, ...]] = {}
 
     def upwards(self, subject: Term) -> tuple[Term, ...]:
@@ -110,7 +111,7 @@ def _changed(view: View, places: _Places, commit: Term, watched: Term | None) ->
 def _read(session: Session, ref: str | None, cursor: str | None, limit: int) -> tuple[Feed, Position]:
     with session.lease.hold() as repository, repository.read() as store:
         head, places = repository.head, _Places(store)
-        watched = None if ref is None else Resolver(store, gone=True).resolve(ref)
+        watched = None if ref is None else Resolver(store, ever=True).resolve(ref)
         if cursor == "now":
             cursor = COMMIT(repository.last_commit) if repository.last_commit else None
         cursor = cursor or "start"

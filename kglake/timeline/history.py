@@ -98,7 +98,7 @@ def history(
         theirs = None if by is None else set(store.subjects(PROV.wasAssociatedWith, AGENT[by], HISTORY_GRAPH))
         subjects, first, found = None, None, theirs or set()
         if ref is not None:
-            resource = Resolver(store, gone=True).resolve(ref)
+            resource = Resolver(store, ever=True).resolve(ref)
             subjects = _with_fields(store, resource)
             found = {commit for each in subjects for commit in store.subjects(KGL.changed, each, HISTORY_GRAPH)}
             if resource.startswith(RESOURCE, 1):

@@ -47,6 +47,9 @@ def purge(session: Session, value: str, force: bool = False, dry_run: bool = Fal
             records.append(encode_record(cleaned, clean))
             rewritten += (clean, cleaned) != (patch, header)
         count, warnings = len(redactor.changed), [_ELSEWHERE]
+        if redactor.left:
+            terms = ", ".join(sorted(redactor.left)[:5])
+            warnings.append(f"The value stays in IRIs of standard vocabularies, which are never changed: {terms}.")
         if redactor.within_words and not force:
             examples = ", ".join(repr(text[:80]) for text in sorted(redactor.within_words)[:5])
             warnings.append(f"The value also occurs inside longer words, as in {examples}. --force purges those too.")
@@ -55,7 +58,9 @@ def purge(session: Session, value: str, force: bool = False, dry_run: bool = Fal
         if dry_run:
             return PurgeReport(None, rewritten, count, tuple(sorted(redactor.changed)[:_SHOWN]), tuple(warnings))
         if not rewritten:
-            return PurgeReport(None, 0, 0, (), ("The value is nowhere in the catalog or its history.",))
+            return PurgeReport(
+                None, 0, 0, (), tuple(warnings[1:]) or ("The value is nowhere in the catalog or its history.",)
+            )
         session.pool.stop_idle()
         repository.rewrite(records)
         # A number that became text can change what follows.

@@ -10,20 +10,26 @@ import re
 import secrets
 import unicodedata
 
+from kglake.catalog.statements import MEDIA_TYPES
 from kglake.errors import InvalidInputError
 from kglake.graph.builtin import ontology
 from kglake.graph.terms import Quad, Term, datatype_of, decode, encode, iri, literal, text_of
-from kglake.graph.vocabulary import COMMIT, DCAT, DCT, KGL, PREFIXES, PROV
+from kglake.graph.vocabulary import DCAT, DCT, KGL, PREFIXES, PROV
 
 _SHORTEST, _LONGEST = 3, 1000
 _STANDARD = tuple(f"<{base}" for name, base in PREFIXES.items() if name != "prop")
-_OUR_PREFIX = re.compile(r"<urn:kglake:(?:origin:(?:scan|tags):|inferred:|[a-z]+[:>])|<https://www\.iana\.org/[^>]*>")
+_OUR_PREFIX = re.compile(
+    r"<urn:kglake:(?:origin:(?:scan|tags):|(?:resource|scan|tag|property|agent|graph|source|warehouse|inferred):)?"
+)
 # Measures, in which the value could occur only by chance.
 _MEASURED = frozenset({
     PROV.endedAtTime, DCT.modified, DCAT.byteSize, KGL.sha256, KGL.rowCount, KGL.nullCount, KGL.distinctCount,
     KGL.position, KGL.skipRows, KGL.headerRows, KGL.footerRows, KGL.reasonedWith, KGL.dataType,
 })  # fmt: skip
-_FIXED_IRIS = ("<urn:kglake:origin:people>", "<urn:kglake:anonymous:")
+_OUR_IRIS = re.compile(
+    r"<urn:kglake:(?:(?:history|ontology|origins|vetoed|removed|inferred|origin:people)>|anonymous:k[0-9a-f]{24}>"
+    r"|commit:[0-9a-f]{16}(?:/\d+)?>)"
+)
 
 
 def _pattern(value: str, *, in_iri: bool) -> re.Pattern[str]:
@@ -33,21 +39,23 @@ def _pattern(value: str, *, in_iri: bool) -> re.Pattern[str]:
         def forms(character: str) -> str:
             characters = {character, character.lower(), character.upper()} if cases else {character}
             spellings = set(map(re.escape, characters))
-            if in_iri:
-                spellings |= {"(?i:" + "".join(f"%{byte:02X}" for byte in each.encode()) + ")" for each in characters}
+            # Folder names hold percent escapes too, and their IRIs escape those again.
+            spellings |= {
+                "(?i:" + "".join(f"%(?:25)*{byte:02X}" for byte in each.encode()) + ")" for each in characters
+            }
             return f"(?:{'|'.join(sorted(spellings))})"
 
         return "".join(map(forms, text))
 
     forms = sorted({value, unicodedata.normalize("NFC", value), unicodedata.normalize("NFD", value)})
     exact, loose = ("|".join(spell(form, cases) for form in forms) for cases in (False, True))
-    start = r"(?:(?<![^\W_])|(?<=%[0-9A-F]{2}))" if in_iri else r"(?<![^\W_])"
+    start = r"(?:(?<![^\W_])|(?<=%[0-9A-F]{2})|(?<=%25[0-9A-F]{2}))"
     # An escape is skipped whole, so that no match starts in the middle of one.
     return re.compile(rf"(?P<word>{start}(?:{loose})(?![^\W_]))|(?P<part>{exact})" + ("|%[0-9A-Fa-f]{2}" * in_iri))
 
 
 class Redactor:
-    """Remembers what it changed in `changed`, and in `within_words` where the value was part of a longer word."""
+    """Remembers what it `changed`, where that was `within_words`, and the standard terms that it `left`."""
 
     def __init__(self, value: str) -> None:
         literal(value)
@@ -60,6 +68,7 @@ class Redactor:
         self._key = secrets.token_bytes(32)
         self._seen: dict[Term, Term] = {}
         self.changed: set[str] = set()
+        self.left: set[Term] = set()
         self.within_words: set[str] = set()
 
     def _replace(self, text: str, *, in_iri: bool) -> str:
@@ -88,12 +97,14 @@ class Redactor:
 
     def _term(self, term: Term) -> Term:
         if term[:1] == "<":
-            if term in COMMIT or term.startswith((*_STANDARD, *_FIXED_IRIS)):
+            if _OUR_IRIS.fullmatch(term):
+                return term
+            if term.startswith((*_STANDARD, f"<{MEDIA_TYPES}")):
+                if any(found.lastgroup for found in self._in_iri.finditer(term)):
+                    self.left.add(term)
                 return term
             kept = _OUR_PREFIX.match(term)
             start = kept.end() if kept else 1
-            if start == len(term):
-                return term
             before = term[start:-1]
             after = self._replace(before, in_iri=True)
             if after == before:

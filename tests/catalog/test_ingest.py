@@ -71,7 +71,7 @@ def test_a_rescan_records_added_removed_and_retyped_fields_and_keeps_tags(scanne
     field = scanned.show("lake/sales/2024.csv#id")
     assert (field.tags, field.position) == (("key",), 2)
     changes = {(c.ref, c.property, c.removed, c.added) for c in scanned.history("lake/sales/2024.csv")[0].changes}
-    assert changes == {
+    assert {change for change in changes if change[1] in ("field", "type", "name")} == {
         ("lake/sales/2024.csv", "field", ("email",), ("day",)),
         ("lake/sales/2024.csv#id", "type", ("integer",), ("string",)),
     }

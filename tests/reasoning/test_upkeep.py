@@ -276,3 +276,28 @@ def test_a_home_from_a_release_with_other_rules_is_brought_up_to_date_once(home,
     for _ in range(2):
         with Lake.open(home) as lake:
             assert (holds(lake, ":b owl:sameAs :a"), len(lake.history())) == (True, 2)
+
+
+def test_what_earlier_commits_inferred_does_not_count_against_the_limit(home):
+    with Lake.open(home, settings={"inference_triples": 200}) as lake:
+        for length in range(3, 48, 3):
+            insert(lake, TRANSITIVE + chain(length) + ":z :name 'Quxley'")
+        assert delete(lake, ":n22 :p :n23").inferred_removed == 23 * 23 - 1
+        assert lake.purge("Quxley").commit
+
+
+def test_the_catalog_s_structure_is_never_taken_from_inferences(scanned, folder):
+    axioms = "dct:isPartOf a owl:TransitiveProperty . prov:Entity rdfs:subClassOf kgl:Table"
+    before, listed = dumped(scanned), [entry.path for entry in scanned.ls("lake")]
+    insert(scanned, axioms)
+    assert [entry.path for entry in scanned.ls("lake")] == listed
+    assert scanned.ingest(folder.path, reread=True).commit is None
+    scanned.rename("lake", "other")
+    scanned.rename("other", "lake")
+    delete(scanned, axioms)
+    assert dumped(scanned) == before
+
+
+def test_explain_takes_any_text_as_a_value(scanned):
+    commit = scanned.describe("lake", description="owl: a bird").commit
+    assert scanned.explain("lake", "dct:description", "owl: a bird").steps[0].commit == commit

@@ -130,3 +130,10 @@ def test_a_wait_on_the_feed_ends_with_the_next_change_and_blocks_no_writer(scann
         page = server.http.get("/api/v1/feed", params={"limit": 1}).json()
         assert (len(page["events"]), page["more"], page["cursor"]) == (1, True, cursor)
         assert server.http.get("/api/v1/feed?wait=nan").status_code == 400
+
+
+def test_the_feed_and_history_know_a_resource_by_a_former_path(scanned):
+    cursor = scanned.feed(cursor="now").cursor
+    renamed = scanned.rename("lake/sales", "revenue").commit
+    assert [event.id for event in scanned.feed("lake/sales", cursor=cursor).events] == [renamed]
+    assert scanned.history(TABLE) == scanned.history("lake/revenue/2024.csv")

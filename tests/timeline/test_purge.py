@@ -76,3 +76,15 @@ def test_a_value_that_is_absent_short_or_ours_changes_nothing(scanned):
         with pytest.raises(InvalidInputError):
             scanned.purge(value)
     assert (dumped(scanned), len(scanned.history())) == (before, 1)
+
+
+def test_percent_encoded_spellings_go_too_and_what_must_stay_is_named(lake, home, folder):
+    folder.write("t/mail=quxley%40example.org/part-0.csv", "n\n1\n")
+    lake.ingest(folder.path, name="lake")
+    lake.purge("quxley@example.org")
+    assert (b"quxley" in everything_in(home), lake.check().problems) == (False, ())
+    insert(lake, ":a :p dct:Quxley, <urn:kglake:Quxley:1>")
+    assert "<http://purl.org/dc/terms/Quxley>" in lake.purge("Quxley").warnings[1]
+    assert column(lake, "SELECT ?o { ?s ?p ?o FILTER CONTAINS(STR(?o), 'Quxley') }") == [
+        "http://purl.org/dc/terms/Quxley"
+    ]
