@@ -65,10 +65,11 @@ def _chain(view: View, commit: Term | None) -> Iterator[Term]:
 def _recorded(view: View, commit: Term, subjects: set[Term]) -> list[Change]:
     records = [record for each in sorted(subjects) for record in view.subjects(KGL.resource, each, HISTORY_GRAPH)]
     described = [view.describe(record, HISTORY_GRAPH) for record in records if record.startswith(commit[:-1])]
-    return [
+    changes = [
         change_of(view, facts[KGL.resource][0], facts[KGL.property][0], facts[KGL.oldValue], facts[KGL.newValue])
         for facts in described
     ]
+    return sorted(changes, key=lambda change: (change.ref, change.property))
 
 
 def _logged(repository: Repository, commit: Commit, subjects: set[Term] | None) -> Delta:
