@@ -88,7 +88,8 @@ RULES: tuple[Rule, ...] = (
     ),
     *(_rule("eq-rep-o", f"?p = ?q, ?p a {kind} -> ?p same-property ?q") for kind in _PROPERTY_CLASSES),
     *(
-        _rule("scm-hv", f"?c on ?p, ?c value ?i, ?d on ?p, ?d value ?i, ?p a {kind} -> ?c subclass ?d")
+        _rule(name, f"?c on ?p, ?c {restricts} ?y, ?d on ?p, ?d {restricts} ?y, ?p a {kind} -> ?c subclass ?d")
+        for name, restricts in (("scm-hv", "value"), ("scm-svf2", "some"), ("scm-avf2", "all"))
         for kind in _PROPERTY_CLASSES
     ),
 )

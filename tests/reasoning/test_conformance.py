@@ -67,3 +67,8 @@ def test_the_lubm_queries_return_the_reference_rows(home, lake, shared_data):
         header, *rows = gzip.decompress((lubm / f"answers/{query.stem}.txt.gz").read_bytes()).decode().splitlines()
         found = [tuple(row[name] for name in header.split("\t")) for row in lake.query(query.read_text())]
         assert sorted(found) == sorted(tuple(row.split("\t")) for row in rows if row), query.name
+
+
+def test_a_real_ontology_s_closure_equals_owlrl_s(lake, shared_data):
+    assert lake.load(shared_data / "ontology-releases/domain/scholarlydata-conference-ontology.owl").inferred_added
+    assert lake.check(full=True).problems == ()
