@@ -5,11 +5,13 @@ from __future__ import annotations
 import difflib
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from kglake.catalog.iris import path_iri
 from kglake.errors import InvalidInputError, NotFoundError
+from kglake.graph.history import once_had
 from kglake.graph.marks import Asserted
 from kglake.graph.terms import Term, iri, literal, text_of
 from kglake.graph.view import View
@@ -78,12 +80,10 @@ class Resolver:
 
     def _formerly_at(self, path: str) -> Term | None:
         """A resource that was moved or renamed from this path, or else one that was forgotten."""
-        view = self._view
-        for change in view.subjects(KGL.oldValue, literal(path), HISTORY_GRAPH):
-            if view.has(change, KGL.property, KGL.path, HISTORY_GRAPH):
-                return view.object(change, KGL.resource, HISTORY_GRAPH)
+        if moved := once_had(self._view, KGL.path, literal(path)):
+            return moved[0]
         first_name = f"<{path_iri(path)}>"
-        return first_name if view.has(None, KGL.changed, first_name, HISTORY_GRAPH) else None
+        return first_name if self._view.has(None, KGL.changed, first_name, HISTORY_GRAPH) else None
 
     def resolve(self, ref: str) -> Term:
         found = self.find(ref)
@@ -138,9 +138,7 @@ def resolve(view: View, ref: str) -> Term:
 
 def field_steps(siblings: list[tuple[str, int, bool]]) -> list[str]:
     """How a REF spells each of some sibling fields, given their names, positions and whether they are nested."""
-    counts: dict[str, int] = {}
-    for name, _, _ in siblings:
-        counts[name] = counts.get(name, 0) + 1
+    counts = Counter(name for name, _, _ in siblings)
     openings = tuple(f"{fold(name)}." for name, _, nested in siblings if nested)
 
     def step(name: str, position: int) -> str:

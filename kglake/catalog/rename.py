@@ -12,10 +12,11 @@ from kglake.catalog.removed import retire_node, unbury
 from kglake.catalog.sources import Source, check_name, source_named
 from kglake.catalog.tree import Node, join, lineage_of, stored_tree
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError
+from kglake.graph.history import commit_time
 from kglake.graph.marks import Asserted
 from kglake.graph.terms import Pair, Term, literal, text_of
 from kglake.graph.view import View
-from kglake.graph.vocabulary import DCT, HISTORY_GRAPH, KGL, PROV, RDF, REMOVED_GRAPH
+from kglake.graph.vocabulary import DCT, HISTORY_GRAPH, KGL, RDF, REMOVED_GRAPH
 from kglake.operation import Edit, Outcome, Session, operation
 
 
@@ -57,8 +58,7 @@ def rename(session: Session, ref: str, new_name: str, dry_run: bool = False) -> 
 def _times(view: View, resource: Term) -> list[datetime]:
     """When the resource was changed, oldest first."""
     commits = view.subjects(KGL.changed, resource, HISTORY_GRAPH)
-    stamps = [stamp for commit in commits for stamp in view.objects(commit, PROV.endedAtTime, HISTORY_GRAPH)]
-    return sorted(datetime.fromisoformat(text_of(stamp)) for stamp in stamps)
+    return sorted(time for commit in commits if (time := commit_time(view, commit)))
 
 
 def _rewrite(edit: Edit, resource: Term, pairs: list[Pair], properties: tuple[Term, ...]) -> None:

@@ -10,8 +10,9 @@ from kglake.catalog.labels import Labels
 from kglake.catalog.refs import Resolver
 from kglake.errors import InvalidInputError
 from kglake.graph.draft import Draft
+from kglake.graph.history import once_had
 from kglake.graph.terms import Pair, Term, literal
-from kglake.graph.vocabulary import HISTORY_GRAPH, KGL
+from kglake.graph.vocabulary import KGL
 from kglake.operation import Edit
 
 
@@ -46,10 +47,7 @@ class _Finder:
 
     def _formerly(self, predicate: Term, value: str) -> set[Term]:
         base = self._draft.base
-        changes = base.subjects(KGL.oldValue, literal(value), HISTORY_GRAPH)
-        fitting = [change for change in changes if base.has(change, KGL.property, predicate, HISTORY_GRAPH)]
-        earlier = {resource for change in fitting for resource in base.objects(change, KGL.resource, HISTORY_GRAPH)}
-        return earlier.union(base.subjects(predicate, literal(value)))
+        return {*once_had(base, predicate, literal(value)), *base.subjects(predicate, literal(value))}
 
 
 def apply_tags_file(edit: Edit, origin: Term, root: str, known: Mapping[str, Term], rows: Sequence[Annotation]) -> int:

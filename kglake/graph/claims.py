@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 
 from kglake.graph.builtin import single_valued
 from kglake.graph.draft import Draft
-from kglake.graph.literals import normalise, rewritten
+from kglake.graph.literals import normalise, respell, rewritten
 from kglake.graph.marks import Asserted, inferred_graph
 from kglake.graph.terms import DEFAULT_GRAPH, Pair, Quad, Term
 from kglake.graph.vocabulary import KGL, ORIGIN, ORIGINS_GRAPH, PROP, RDF, VETOED_GRAPH
@@ -94,7 +94,7 @@ class Claims:
         """A person asserts these. With `endorse`, one that an import already holds will outlast that import."""
         respelled = rewritten([quad[2] for quad in quads])
         self.draft.respelled += [quad for quad in quads if quad[2] in respelled] if respelled else []
-        plain, claimed = self._split(quads)
+        plain, claimed = self._split(respell(quads, respelled))
         self.draft.assert_quads(plain)
         for subject, pairs in claimed.items():
             with self._editing(subject) as facts:
@@ -106,8 +106,9 @@ class Claims:
 
     def remove(self, quads: Collection[Quad], *, veto: bool = True) -> None:
         """A person removes these, whoever holds them. With `veto`, only a person can bring them back."""
+        quads = normalise(quads)
         plain, claimed = self._split(quads)
-        self.draft.asked_removals += normalise(quads) if veto else []
+        self.draft.asked_removals += quads if veto else []
         self.draft.retract_quads(plain)
         for subject, pairs in claimed.items():
             with self._editing(subject) as facts:
@@ -116,8 +117,7 @@ class Claims:
                         facts.vetoed.add(pair)
 
     def _split(self, quads: Collection[Quad]) -> tuple[list[Quad], dict[Term, list[Pair]]]:
-        """Set apart, by subject, the triples whose subject some origin has a say in."""
-        quads = normalise(quads)
+        """Set apart, by subject, the triples whose subject some origin has a say in. They are normalised."""
         self.draft.asked_graphs.update(quad[3] for quad in quads)
         with_claims = {
             subject

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from datetime import datetime
 from functools import cache
 
 from kglake.graph.builtin import ontology
 from kglake.graph.draft import Draft
 from kglake.graph.log import Header
 from kglake.graph.marks import marked_graph
-from kglake.graph.terms import Pair, Term, Triple, literal
+from kglake.graph.terms import Pair, Term, Triple, literal, text_of
+from kglake.graph.view import View
 from kglake.graph.vocabulary import AGENT, COMMIT, HISTORY_GRAPH, KGL, ORIGIN, PROP, PROV, RDF, RDFS, is_system_graph
 
 
@@ -56,6 +58,19 @@ def record(draft: Draft, header: Header, previous: Term | None) -> None:
 
     draft.add_new([(s, p, o, HISTORY_GRAPH) for s, p, o in triples])
     draft.add([(actor, RDF.type, PROV.Agent, HISTORY_GRAPH), (actor, RDFS.label, literal(header.actor), HISTORY_GRAPH)])
+
+
+def commit_time(view: View, commit: Term) -> datetime | None:
+    """None if there is no such commit."""
+    stamp = view.object(commit, PROV.endedAtTime, HISTORY_GRAPH)
+    return datetime.fromisoformat(text_of(stamp)) if stamp else None
+
+
+def once_had(view: View, predicate: Term, value: Term) -> list[Term]:
+    """The resources that a recorded change took this value from."""
+    changes = view.subjects(KGL.oldValue, value, HISTORY_GRAPH)
+    fitting = [change for change in changes if view.has(change, KGL.property, predicate, HISTORY_GRAPH)]
+    return [resource for change in fitting for resource in view.objects(change, KGL.resource, HISTORY_GRAPH)]
 
 
 def _lasts(draft: Draft, subject: Term) -> bool:

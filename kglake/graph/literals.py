@@ -30,6 +30,9 @@ def rewritten(terms: Collection[Term]) -> dict[Term, Term]:
     return {before: after for before, after in stored if before != after}
 
 
-def normalise(quads: Collection[Quad]) -> Collection[Quad]:
-    changes = rewritten([quad[2] for quad in quads])
+def respell(quads: Collection[Quad], changes: dict[Term, Term]) -> Collection[Quad]:
     return [(s, p, changes.get(o, o), g) for s, p, o, g in quads] if changes else quads
+
+
+def normalise(quads: Collection[Quad]) -> Collection[Quad]:
+    return respell(quads, rewritten([quad[2] for quad in quads]))

@@ -18,14 +18,14 @@ from kglake.graph.collector import collector_paused
 from kglake.graph.draft import Draft
 from kglake.graph.durable import sync_folder
 from kglake.graph.home import Home
-from kglake.graph.log import START, DamagedRecordError, Header, Log, Position
+from kglake.graph.log import START, DamagedRecordError, Header, Log, Position, Record
 from kglake.graph.log_index import LogIndex
 from kglake.graph.patch import Patch
 from kglake.graph.shacl import gate
 from kglake.graph.shared_lock import SharedLock
 from kglake.graph.store import Store
-from kglake.graph.terms import Quad, Term, literal, text_of, value_of
-from kglake.graph.vocabulary import COMMIT, HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, PROV, STATE_GRAPH
+from kglake.graph.terms import Quad, Term, literal, text_of
+from kglake.graph.vocabulary import COMMIT, HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, STATE_GRAPH
 
 
 class Inference(Protocol):
@@ -84,11 +84,11 @@ class Repository:
         try:
             if self.head.offset > self.home.log.stat().st_size:
                 raise DamagedRecordError(self.home.log, self.home.log.stat().st_size, torn=False)
-            for start, end, commit, patch in self._whole_records(self.head.offset):
-                if start == state[0].offset:
+            for record in self._whole_records(self.head.offset):
+                if record.start == state[0].offset:
                     for leftover in self.home.store.glob("bulk-*"):
                         leftover.unlink()
-                self._advance(store, patch(), end, commit)
+                self._advance(store, record.patch(), record.end, COMMIT[record.header.id])
             stored = set(store.match(g=ONTOLOGY_GRAPH))
             store.apply(Patch.of(stored - ontology(), ontology() - stored))
         except BaseException:
@@ -112,10 +112,9 @@ class Repository:
         store.apply(Patch.of([], [_state(Position(self.log.epoch, START), None)]))
         return store
 
-    def _whole_records(self, start: int) -> Iterator[tuple[int, int, Term, Callable[[], Patch]]]:
+    def _whole_records(self, start: int) -> Iterator[Record]:
         try:
-            for record in self.log.records(start):
-                yield record.start, record.end, COMMIT[record.header.id], record.patch
+            yield from self.log.records(start)
         except DamagedRecordError as damage:
             if not damage.torn:
                 raise
@@ -194,9 +193,8 @@ class Repository:
     def _next_time(self, draft: Draft) -> datetime:
         """Now, but later than the last commit even if the clock went back."""
         now = datetime.now(UTC)
-        stamp = self.last_commit and draft.base.object(self.last_commit, PROV.endedAtTime, HISTORY_GRAPH)
-        last = stamp and value_of(stamp)
-        return max(now, last + timedelta(microseconds=1)) if isinstance(last, datetime) else now
+        last = history.commit_time(draft.base, self.last_commit) if self.last_commit else None
+        return max(now, last + timedelta(microseconds=1)) if last else now
 
     def rebuild(self) -> None:
         """Make the store again from the log."""

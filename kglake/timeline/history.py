@@ -11,6 +11,7 @@ from kglake.catalog.iris import RESOURCE
 from kglake.catalog.refs import Resolver, former
 from kglake.errors import InvalidInputError
 from kglake.graph.delta import Delta
+from kglake.graph.history import commit_time
 from kglake.graph.patch import split_nquads
 from kglake.graph.repository import Repository
 from kglake.graph.terms import Term, text_of
@@ -35,10 +36,10 @@ class Commit:
 
 
 def _time(view: View, commit: Term) -> datetime:
-    stamp = view.object(commit, PROV.endedAtTime, HISTORY_GRAPH)
-    if stamp is None:
+    time = commit_time(view, commit)
+    if time is None:
         raise InvalidInputError(f"{COMMIT(commit)[:80]!r} is not a cursor of this history.")
-    return datetime.fromisoformat(text_of(stamp))
+    return time
 
 
 def _commit(view: View, commit: Term) -> Commit:
