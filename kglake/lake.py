@@ -18,7 +18,12 @@ from kglake.catalog.recording import IngestReport
 from kglake.catalog.resources import Entry, Resource
 from kglake.errors import InvalidInputError
 from kglake.graph.terms import Value
-from kglake.handles import Owners, Properties, Queries, Reasoning, Tags, gather
+from kglake.handles.annotating import Owners, Properties, Tags
+from kglake.handles.datapoints import DataPoints
+from kglake.handles.exchanging import Exports, Imports
+from kglake.handles.paging import gather
+from kglake.handles.querying import Queries, Reasoning
+from kglake.handles.schemas import Schemas
 from kglake.operation import Outcome, Runner
 from kglake.rdf import backup, check, querying, writing
 from kglake.rdf.backup import Backup
@@ -62,14 +67,18 @@ class Lake:
 
     @classmethod
     def open(
-        cls, path: PathLike | None = None, *, actor: str | None = None, settings: Mapping[str, float] | None = None
+        cls,
+        path: PathLike | None = None,
+        *,
+        actor: str | None = None,
+        settings: Mapping[str, float | str] | None = None,
     ) -> Self:
         """The catalog whose home is `path`, else `KGLAKE_HOME`, else `./.kglake`. The first write makes it."""
         limits = Settings.read(settings)
         return cls(Local(Path(path or os.environ.get("KGLAKE_HOME") or ".kglake"), name_actor(actor), limits), limits)
 
     @classmethod
-    def temporary(cls, *, actor: str | None = None, settings: Mapping[str, float] | None = None) -> Self:
+    def temporary(cls, *, actor: str | None = None, settings: Mapping[str, float | str] | None = None) -> Self:
         """An empty catalog that is deleted when it is closed."""
         limits = Settings.read(settings)
         return cls(Local.temporary(name_actor(actor), limits), limits)
@@ -111,6 +120,22 @@ class Lake:
     @property
     def properties(self) -> Properties:
         return Properties(self._run_while_alive)
+
+    @property
+    def schemas(self) -> Schemas:
+        return Schemas(self._run_while_alive)
+
+    @property
+    def datapoints(self) -> DataPoints:
+        return DataPoints(self._run_while_alive)
+
+    @property
+    def imports(self) -> Imports:
+        return Imports(self._run_while_alive, self._settings)
+
+    @property
+    def exports(self) -> Exports:
+        return Exports(self._run_while_alive, self._settings)
 
     @property
     def queries(self) -> Queries:

@@ -14,6 +14,7 @@ from kglake.graph.delta import Delta
 from kglake.graph.draft import Draft
 from kglake.graph.lease import Lease
 from kglake.graph.repository import Repository
+from kglake.graph.shacl import conformance
 from kglake.graph.sparql.messages import Call
 from kglake.graph.sparql.pool import Pool
 from kglake.graph.store import Store
@@ -21,6 +22,8 @@ from kglake.settings import Settings
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+Role = Literal["user", "admin", "operator"]
 
 PAGE_SIZE = 1000
 
@@ -61,7 +64,9 @@ class Edit:
         self.claims = Claims(draft)
         self.warnings = draft.warnings
 
-    def commit(self, message: str, *, dry_run: bool = False, trusted: bool = True) -> Outcome:
+    def commit(self, message: str, *, dry_run: bool = False, trusted: bool = True, observed: bool = False) -> Outcome:
+        """What a scan or an import `observed` is stored even if it breaks a schema, with a warning."""
+        conformance.enforce(self.draft, refuse=not observed)
         commit = self.repository.commit(self.draft, self._actor, printable(message), trusted=trusted, dry_run=dry_run)
         delta = Delta.of(self.draft.removed, self.draft.added)
         counts = (delta.added, delta.removed, delta.inferred_added, delta.inferred_removed)
@@ -115,17 +120,23 @@ class Route:
     method: Literal["GET", "POST"]
     path: str
     writes: bool
+    role: Role | None
 
 
 ROUTES: dict[Callable[..., Any], Route] = {}
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def operation(method: Literal["GET", "POST"], path: str, *, writes: bool | None = None) -> Callable[[F], F]:
-    """Make a function available at `/api/v1` + `path`. Unless told otherwise, POST writes and GET does not."""
+def operation(
+    method: Literal["GET", "POST"], path: str, *, writes: bool | None = None, role: Role | None = "user"
+) -> Callable[[F], F]:
+    """Make a function available at `/api/v1` + `path`. Unless told otherwise, POST writes and GET does not.
+
+    In a home with accounts, its caller needs at least this `role`. None lets in a caller who has not signed in.
+    """
 
     def register(function: F) -> F:
-        ROUTES[function] = Route(method, f"/api/v1{path}", method == "POST" if writes is None else writes)
+        ROUTES[function] = Route(method, f"/api/v1{path}", method == "POST" if writes is None else writes, role)
         return function
 
     return register

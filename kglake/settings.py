@@ -1,4 +1,4 @@
-"""The limits, in one table of name, default and help."""
+"""The limits and other settings, in one table of name, default and help."""
 
 from __future__ import annotations
 
@@ -15,6 +15,10 @@ MEGABYTE = 1 << 20
 
 def _setting(default: float, description: str, least: float = 0.001) -> Any:
     return field(default=default, metadata={"help": description, "least": least})
+
+
+def _text(default: str, description: str) -> Any:
+    return field(default=default, metadata={"help": description})
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,15 @@ class Settings:
     )
     inference_seconds: float = _setting(120, "Time for the inference of one commit in one graph")
     lock_seconds: float = _setting(60, "How long to wait for another process that is using the home", 0)
+    file_mb: float = _setting(5120, "Size of a managed file, and of all the files in one upload")
+    views: int = _setting(128, "Accounts of one tenant whose view of the catalog is kept ready", 1)
+    sign_in_attempts: int = _setting(5, "Failed sign-ins to one account before it has to wait", 1)
+    sign_in_wait_seconds: float = _setting(900, "How long a failed sign-in counts against its account")
+    session_seconds: float = _setting(43_200, "How long the token from a sign-in lasts")
+    content_url: str = _text("", "The fsspec folder that new content goes to, in place of `content/` in the home")
+    dcat_title: str = _text("Data lake", "Title of an exported DCAT catalog that has none")
+    dcat_description: str = _text("", "Description of an exported DCAT catalog that has none")
+    dcat_publisher: str = _text("", "Name of the publisher of an exported DCAT catalog that has none")
 
     @classmethod
     def read(cls, given: Mapping[str, float | str] | None = None) -> Settings:
@@ -48,6 +61,9 @@ class Settings:
         for name, text in (raw | dict(given or {})).items():
             if name not in known:
                 raise InvalidInputError(f"There is no setting {name!r}. The settings are: {', '.join(known)}.")
+            if known[name].type == "str":
+                values[name] = str(text)
+                continue
             whole, least = known[name].type == "int", known[name].metadata["least"]
             try:
                 values[name] = int(text) if whole else float(text)

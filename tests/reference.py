@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 import kglake
+import kglake.lake
 from kglake.cli import command
 from kglake.graph.builtin import ontology
 from kglake.graph.terms import text_of
@@ -41,7 +42,7 @@ def methods(owner, prefix):
         if name.startswith("_"):
             continue
         if isinstance(member, property):
-            handle = getattr(kglake.handles, member.fget.__annotations__["return"], None)
+            handle = getattr(kglake.lake, member.fget.__annotations__["return"], None)
             yield from methods(handle, f"{prefix}{name}.") if handle else [(f"`{prefix}{name}`", "", summary(member))]
             continue
         signature = inspect.signature(getattr(owner, name))

@@ -104,7 +104,7 @@ def record_scan(
         counts = {key: len(getattr(report, key)) for key in ("added", "changed", "moved", "removed")}
         summary = ", ".join(f"{count} {key}" for key, count in counts.items() if count)
         said = len(edit.warnings)
-        outcome = edit.commit(f"Ingest {name}" + (f": {summary}" if summary else ""), dry_run=dry_run)
+        outcome = edit.commit(f"Ingest {name}" + (f": {summary}" if summary else ""), dry_run=dry_run, observed=True)
         inferring = outcome.warnings[said:]
         return replace(report, commit=outcome.commit, warnings=(*report.warnings, *inferring))
 

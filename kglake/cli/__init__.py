@@ -9,7 +9,18 @@ import sys
 import click
 
 from kglake import __version__
-from kglake.cli import annotating, browsing, inferring, ingesting, operating, querying, revisiting
+from kglake.cli import (
+    annotating,
+    browsing,
+    datapoints,
+    exchanging,
+    inferring,
+    ingesting,
+    operating,
+    querying,
+    revisiting,
+    schemas,
+)
 from kglake.cli.output import plain
 from kglake.cli.target import target_options
 from kglake.errors import KglakeError
@@ -25,7 +36,18 @@ def command() -> None:
     """
 
 
-for module in (ingesting, browsing, annotating, querying, inferring, revisiting, operating):
+for module in (
+    ingesting,
+    browsing,
+    annotating,
+    schemas,
+    datapoints,
+    exchanging,
+    querying,
+    inferring,
+    revisiting,
+    operating,
+):
     for each in module.COMMANDS:
         command.add_command(each)
 

@@ -1,37 +1,16 @@
-"""The nouns of a `Lake`, such as `lake.tags`. Each method runs one operation."""
+"""`lake.tags`, `lake.owners` and `lake.properties`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import islice
-from typing import TypeVar
 
 from kglake.catalog import descriptions, tags
 from kglake.catalog.descriptions import PropertyValue
 from kglake.catalog.tags import Tag
 from kglake.errors import InvalidInputError
-from kglake.operation import PAGE_SIZE, Outcome, Page, Runner
-from kglake.rdf import library, reasoned_graphs
-from kglake.rdf.library import NamedQuery
-
-T = TypeVar("T")
-
-
-def gather(fetch: Callable[[str | None, int], Page[T]], limit: int | None = None) -> tuple[T, ...]:
-    """The items of all pages, or the first `limit` of them. `fetch` takes a cursor and a page size."""
-    if limit is not None and limit < 1:
-        raise InvalidInputError(f"A limit must be 1 or more, not {limit}.")
-
-    def items() -> Iterator[T]:
-        cursor = None
-        while True:
-            page = fetch(cursor, min(limit or PAGE_SIZE, PAGE_SIZE))
-            yield from page.items
-            if (cursor := page.next_cursor) is None:
-                return
-
-    return tuple(islice(items(), limit))
+from kglake.handles.paging import gather
+from kglake.operation import Outcome, Runner
 
 
 def _names(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -93,29 +72,3 @@ class Properties:
     def remove(self, ref: str, *keys: str) -> Outcome:
         """Remove keys and their values from a resource."""
         return self._run(descriptions.remove_properties, ref, _names(keys))
-
-
-@dataclass(frozen=True)
-class Queries:
-    _run: Runner
-
-    def ls(self) -> tuple[NamedQuery, ...]:
-        """The named queries, which `Lake.query(name=…)` runs."""
-        return self._run(library.list_queries)
-
-
-@dataclass(frozen=True)
-class Reasoning:
-    _run: Runner
-
-    def enable(self, graph: str, *, dry_run: bool = False) -> Outcome:
-        """Infer in a named graph, from its own triples, now and at every commit."""
-        return self._run(reasoned_graphs.enable_reasoning, graph, dry_run)
-
-    def disable(self, graph: str, *, dry_run: bool = False) -> Outcome:
-        """Stop inferring in a named graph, and remove its inferred triples."""
-        return self._run(reasoned_graphs.disable_reasoning, graph, dry_run)
-
-    def ls(self) -> tuple[str, ...]:
-        """The named graphs that are reasoned over."""
-        return self._run(reasoned_graphs.list_reasoned_graphs)

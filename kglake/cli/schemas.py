@@ -1,0 +1,7 @@
+"""The commands for metadata schemas."""
+
+from __future__ import annotations
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()
