@@ -14,16 +14,29 @@ from kglake.errors import (
     ParseError,
     RefusedError,
     ShapeError,
+    SignInError,
     StorageError,
     UnavailableError,
 )
 
 if TYPE_CHECKING:
+    from kglake.accounts.permissions import Decision, Grant, Permissions
+    from kglake.accounts.positions import Position
+    from kglake.accounts.tenants import Enabled
+    from kglake.accounts.tokens import NewToken, Token
+    from kglake.accounts.users import User
     from kglake.catalog.fields import FieldChange
+    from kglake.catalog.links import Link, Name
     from kglake.catalog.reconcile import Move
     from kglake.catalog.recording import IngestReport
     from kglake.catalog.resources import Entry, Resource
     from kglake.catalog.tags import Tag
+    from kglake.files.directories import Directory
+    from kglake.files.quotas import Quota
+    from kglake.files.records import File
+    from kglake.files.replicating import Replication
+    from kglake.files.uploading import Transfer
+    from kglake.files.usage import FileOperation, Statistics, Tally
     from kglake.lake import Lake
     from kglake.operation import Outcome
     from kglake.rdf.backup import Backup
@@ -48,44 +61,75 @@ __all__ = [
     "CheckReport",
     "Commit",
     "ConflictError",
+    "Decision",
     "Dialect",
     "Diff",
+    "Directory",
+    "Enabled",
     "Entry",
     "Event",
     "Feed",
     "FieldChange",
+    "File",
+    "FileOperation",
+    "Grant",
     "IngestReport",
     "InvalidInputError",
     "KglakeError",
     "Lake",
     "LimitError",
+    "Link",
     "Move",
+    "Name",
     "NamedQuery",
+    "NewToken",
     "NotFoundError",
     "Outcome",
     "Parameter",
     "ParseError",
+    "Permissions",
+    "Position",
     "Proof",
     "PurgeReport",
     "QueryResult",
+    "Quota",
     "ReadOptions",
     "RefusedError",
+    "Replication",
     "Resource",
     "ShapeError",
+    "SignInError",
     "Statement",
+    "Statistics",
     "Step",
     "StorageError",
     "Tag",
+    "Tally",
+    "Token",
+    "Transfer",
     "UnavailableError",
+    "User",
 ]
 
 # Imported on first use, so that `import kglake` loads no heavy library.
 _MODULES = {
+    "accounts.permissions": ("Decision", "Grant", "Permissions"),
+    "accounts.positions": ("Position",),
+    "accounts.tenants": ("Enabled",),
+    "accounts.tokens": ("NewToken", "Token"),
+    "accounts.users": ("User",),
     "catalog.fields": ("FieldChange",),
+    "catalog.links": ("Link", "Name"),
     "catalog.reconcile": ("Move",),
     "catalog.recording": ("IngestReport",),
     "catalog.resources": ("Entry", "Resource"),
     "catalog.tags": ("Tag",),
+    "files.directories": ("Directory",),
+    "files.quotas": ("Quota",),
+    "files.records": ("File",),
+    "files.replicating": ("Replication",),
+    "files.uploading": ("Transfer",),
+    "files.usage": ("FileOperation", "Statistics", "Tally"),
     "lake": ("Lake",),
     "operation": ("Outcome",),
     "rdf.backup": ("Backup",),

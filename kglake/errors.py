@@ -23,6 +23,13 @@ class ParseError(InvalidInputError):
     code = "syntax"
 
 
+class SignInError(KglakeError):
+    """The home has accounts, and the token or password is missing, wrong, expired or revoked."""
+
+    code = "sign-in"
+    status = 401
+
+
 class RefusedError(KglakeError):
     """The request is understood, and not allowed."""
 
@@ -56,6 +63,16 @@ class LimitError(KglakeError):
 
     code = "limit"
     status = 422
+
+
+class RangeError(InvalidInputError):
+    code = "range"
+    status = 416
+
+
+class TooManyTriesError(LimitError):
+    code = "too-many-tries"
+    status = 429
 
 
 class UnavailableError(KglakeError):

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
-from kglake.access.rule import name_actor
+from kglake.access.actors import name_actor
 from kglake.catalog import annotations as bulk
 from kglake.catalog import descriptions, forget, rename, resources
 from kglake.catalog.annotation_file import read_annotations
@@ -18,13 +18,14 @@ from kglake.catalog.recording import IngestReport
 from kglake.catalog.resources import Entry, Resource
 from kglake.errors import InvalidInputError
 from kglake.graph.terms import Value
+from kglake.handles.accounts import Access, Accounts, Positions, Tenants, Tokens, Users
 from kglake.handles.annotating import Owners, Properties, Tags
 from kglake.handles.datapoints import DataPoints
 from kglake.handles.exchanging import Exports, Imports
-from kglake.handles.paging import gather
+from kglake.handles.files import Directories, Files, Links, Quotas
 from kglake.handles.querying import Queries, Reasoning
 from kglake.handles.schemas import Schemas
-from kglake.operation import Outcome, Runner
+from kglake.operation import Caller, Outcome, Runner, gather
 from kglake.rdf import backup, check, querying, writing
 from kglake.rdf.backup import Backup
 from kglake.rdf.check import CheckReport
@@ -71,29 +72,36 @@ class Lake:
         path: PathLike | None = None,
         *,
         actor: str | None = None,
+        token: str | None = None,
+        tenant: str | None = None,
         settings: Mapping[str, float | str] | None = None,
     ) -> Self:
-        """The catalog whose home is `path`, else `KGLAKE_HOME`, else `./.kglake`. The first write makes it."""
-        limits = Settings.read(settings)
-        return cls(Local(Path(path or os.environ.get("KGLAKE_HOME") or ".kglake"), name_actor(actor), limits), limits)
+        """The catalog whose home is `path`, else `KGLAKE_HOME`, else `./.kglake`. The first write makes it.
+
+        If it has accounts, you act as the `token`'s, or without one as the operator, on the `tenant` that you name.
+        """
+        limits, caller = Settings.read(settings), Caller(name_actor(actor), token, tenant)
+        return cls(Local(Path(path or os.environ.get("KGLAKE_HOME") or ".kglake"), caller, limits), limits)
 
     @classmethod
     def temporary(cls, *, actor: str | None = None, settings: Mapping[str, float | str] | None = None) -> Self:
         """An empty catalog that is deleted when it is closed."""
         limits = Settings.read(settings)
-        return cls(Local.temporary(name_actor(actor), limits), limits)
+        return cls(Local.temporary(Caller(name_actor(actor)), limits), limits)
 
     @classmethod
-    def connect(cls, url: str, *, token: str | None = None, actor: str | None = None) -> Self:
-        """The catalog that a server holds."""
+    def connect(
+        cls, url: str, *, token: str | None = None, actor: str | None = None, tenant: str | None = None
+    ) -> Self:
+        """The catalog that a server holds. Only the operator's token needs a `tenant`."""
         from kglake.transport.remote import Remote
 
-        return cls(Remote(url, token, name_actor(actor)), Settings.read())
+        return cls(Remote(url, Caller(name_actor(actor), token, tenant)), Settings.read())
 
     @property
     def home(self) -> Path | None:
         """The catalog's folder, or None if it was reached by `connect`."""
-        return self._transport.engine.home.path if isinstance(self._transport, Local) else None
+        return self._transport.service.home.path if isinstance(self._transport, Local) else None
 
     def close(self) -> None:
         """Stop the query workers and let go of the home. It also happens when the program ends."""
@@ -120,6 +128,46 @@ class Lake:
     @property
     def properties(self) -> Properties:
         return Properties(self._run_while_alive)
+
+    @property
+    def files(self) -> Files:
+        return Files(self._run_while_alive, self.home)
+
+    @property
+    def directories(self) -> Directories:
+        return Directories(self._run_while_alive)
+
+    @property
+    def links(self) -> Links:
+        return Links(self._run_while_alive)
+
+    @property
+    def quotas(self) -> Quotas:
+        return Quotas(self._run_while_alive)
+
+    @property
+    def access(self) -> Access:
+        return Access(self._run_while_alive)
+
+    @property
+    def accounts(self) -> Accounts:
+        return Accounts(self._run_while_alive)
+
+    @property
+    def tenants(self) -> Tenants:
+        return Tenants(self._run_while_alive)
+
+    @property
+    def users(self) -> Users:
+        return Users(self._run_while_alive)
+
+    @property
+    def positions(self) -> Positions:
+        return Positions(self._run_while_alive)
+
+    @property
+    def tokens(self) -> Tokens:
+        return Tokens(self._run_while_alive)
 
     @property
     def schemas(self) -> Schemas:
@@ -183,7 +231,7 @@ class Lake:
         return replace(report, warnings=(*notes, *report.warnings))
 
     def ls(self, path: str = "", *, recursive: bool = False) -> tuple[Entry, ...]:
-        """What a directory, partitioned table or workbook holds. Without a path, the sources."""
+        """What a directory, partitioned table or workbook holds. Without a path, the top of the tree."""
         return gather(lambda cursor, size: self._run(resources.ls, path, recursive, cursor, size))
 
     def show(self, ref: str, *, at: State | None = None) -> Resource:
@@ -294,14 +342,14 @@ class Lake:
         return self._run(check.check, full, repair)
 
     def backup(self, destination: PathLike) -> Backup:
-        """Write the whole record, history included, to a new folder."""
+        """Write the whole record, history, accounts and content included, to a new folder."""
         return backup.back_up(self._run, self.home, Path(destination).expanduser())
 
     def restore(self, source: PathLike, *, force: bool = False, dry_run: bool = False) -> Backup:
         """Make this home hold what a backup holds. It must be empty, unless `force`, and no server may hold it."""
         if not isinstance(self._transport, Local):
             raise InvalidInputError("A server's catalog cannot be restored. Stop the server, and restore its home.")
-        return backup.restore(self._transport.engine.lease, Path(source).expanduser(), force=force, dry_run=dry_run)
+        return backup.restore(self._transport.service, Path(source).expanduser(), force=force, dry_run=dry_run)
 
 
 def _close(transport: Local | Remote, owner: int) -> None:

@@ -5,42 +5,28 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Concatenate, Generic, Literal, ParamSpec, Protocol, TypeVar
+from itertools import islice
+from typing import Any, BinaryIO, Concatenate, Generic, Literal, ParamSpec, Protocol, TypeVar
 
-from kglake.errors import InvalidInputError
-from kglake.graph.claims import Claims
-from kglake.graph.delta import Delta
-from kglake.graph.draft import Draft
-from kglake.graph.lease import Lease
-from kglake.graph.repository import Repository
-from kglake.graph.shacl import conformance
+from kglake.access.editing import Edit as Edit
+from kglake.access.editing import Outcome as Outcome
+from kglake.access.editing import ServiceEdit, ViewEdit
+from kglake.access.registry import DEFAULT_TENANT, TokenRow, UserRow
+from kglake.access.rule import ROLES, Account, Role
+from kglake.access.service import THE_OPERATOR, Service
+from kglake.access.tenant import Tenant, ViewLease
+from kglake.errors import InvalidInputError, RefusedError, SignInError
 from kglake.graph.sparql.messages import Call
 from kglake.graph.sparql.pool import Pool
+from kglake.graph.states import Holder
 from kglake.graph.store import Store
+from kglake.reasoning.reasoner import Reasoner
 from kglake.settings import Settings
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-Role = Literal["user", "admin", "operator"]
-
 PAGE_SIZE = 1000
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What a write did. `commit` is None if nothing changed, and in a dry run.
-
-    `added` and `removed` count asserted triples, and the other two counts inferred ones.
-    """
-
-    commit: str | None
-    added: int
-    removed: int
-    inferred_added: int = 0
-    inferred_removed: int = 0
-    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -51,48 +37,92 @@ class Page(Generic[T]):
     next_cursor: str | None = None
 
 
+def gather(fetch: Callable[[str | None, int], Page[T]], limit: int | None = None) -> tuple[T, ...]:
+    """The items of all pages, or the first `limit` of them. `fetch` takes a cursor and a page size."""
+    if limit is not None and limit < 1:
+        raise InvalidInputError(f"A limit must be 1 or more, not {limit}.")
+
+    def items() -> Iterator[T]:
+        cursor = None
+        while True:
+            page = fetch(cursor, min(limit or PAGE_SIZE, PAGE_SIZE))
+            yield from page.items
+            if (cursor := page.next_cursor) is None:
+                return
+
+    return tuple(islice(items(), limit))
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file's name, and its bytes as a stream, which is read once."""
+
+    name: str
+    stream: BinaryIO
+
+
 def check_limit(limit: int) -> None:
     if not 1 <= limit <= PAGE_SIZE:
         raise InvalidInputError(f"The limit of a page must be from 1 to {PAGE_SIZE}, not {limit}.")
 
 
-class Edit:
-    """A change in the making. Nothing is stored until `commit`."""
+@dataclass(frozen=True)
+class Caller:
+    """What a caller says of itself. One that `has_home` can read the home's files, and so needs no token."""
 
-    def __init__(self, repository: Repository, draft: Draft, actor: str) -> None:
-        self.repository, self.draft, self._actor = repository, draft, actor
-        self.claims = Claims(draft)
-        self.warnings = draft.warnings
-
-    def commit(self, message: str, *, dry_run: bool = False, trusted: bool = True, observed: bool = False) -> Outcome:
-        """What a scan or an import `observed` is stored even if it breaks a schema, with a warning."""
-        conformance.enforce(self.draft, refuse=not observed)
-        commit = self.repository.commit(self.draft, self._actor, printable(message), trusted=trusted, dry_run=dry_run)
-        delta = Delta.of(self.draft.removed, self.draft.added)
-        counts = (delta.added, delta.removed, delta.inferred_added, delta.inferred_removed)
-        added, removed, inferred_added, inferred_removed = map(len, counts)
-        return Outcome(commit, added, removed, inferred_added, inferred_removed, tuple(self.warnings))
-
-
-def printable(message: str) -> str:
-    """A commit message of one line and bounded length."""
-    line = " ".join(message.encode(errors="replace").decode().split())
-    return line if len(line) <= 500 else line[:499] + "…"
+    actor: str
+    token: str | None = None
+    tenant: str | None = None
+    has_home: bool = False
 
 
 @dataclass(frozen=True)
 class Session:
-    """An actor at work on a home. `readable` are the folders that the operator lets it scan."""
+    """An actor at work on a tenant. With an `account`, all that it reads and edits is that account's view.
+
+    The operator has a `user` and no account. In a home without accounts there is neither.
+    """
 
     actor: str
-    settings: Settings
-    lease: Lease
-    pool: Pool
-    readable: tuple[Path, ...] = ()
+    service: Service
+    tenant: Tenant
+    user: UserRow | None = None
+    account: Account | None = None
+    token: TokenRow | None = None
+
+    @classmethod
+    def open(cls, service: Service, caller: Caller, role: Role | None) -> Session:
+        """Raise unless the caller has at least this role. With None it need not have signed in, and sees nothing."""
+        roll = service.roll()
+        if roll is None:
+            return cls(caller.actor, service, service.tenant(caller.tenant or DEFAULT_TENANT))
+        if role is None:
+            return cls(caller.actor, service, service.tenant(DEFAULT_TENANT), account=Account(""))
+        if not caller.token and not caller.has_home:
+            raise SignInError("This catalog has accounts. Set KGLAKE_TOKEN, or send the header Authorization: Bearer.")
+        user, token = service.identify(roll, caller.token) if caller.token else (THE_OPERATOR, None)
+        if user.tenant and caller.tenant not in (None, user.tenant):
+            raise RefusedError(f"The token is for the tenant {user.tenant}, and for no other.")
+        if ROLES.index(user.role) < ROLES.index(role):
+            raise RefusedError(f"Only {'an admin' if role == 'admin' else 'the operator'} may do that.")
+        tenant = service.tenant(user.tenant or caller.tenant or DEFAULT_TENANT)
+        return cls(user.name, service, tenant, user, roll.account(user) if user.tenant else None, token)
+
+    @property
+    def settings(self) -> Settings:
+        return self.service.settings
+
+    @property
+    def lease(self) -> Holder:
+        return ViewLease(self.tenant, self.account) if self.account else self.tenant.lease
+
+    @property
+    def pool(self) -> Pool:
+        return Pool(self.service.workers, self.lease)
 
     @contextmanager
     def read(self) -> Iterator[Store]:
-        with self.lease.hold() as repository, repository.read() as store:
+        with self.lease.hold() as states, states.read() as store:
             yield store
 
     def look(self, at: str | None, function: Callable[..., T], *arguments: Any) -> T:
@@ -105,8 +135,23 @@ class Session:
 
     @contextmanager
     def edit(self) -> Iterator[Edit]:
-        with self.lease.hold() as repository, repository.write() as draft:
-            yield Edit(repository, draft, self.actor)
+        # The view is first held without the writer's turn, so that nobody waits while it is made.
+        with self.tenant.lease.hold() as repository, self.lease.hold(), repository.write() as draft:
+            if self.account:
+                view = self.tenant.view(repository, self.account)
+                yield ViewEdit(repository, draft, view, self.account, Reasoner(self.settings))
+            else:
+                yield Edit(repository, draft, self.actor)
+
+    @contextmanager
+    def edit_whole(self) -> Iterator[Edit]:
+        """An edit that sees all and is allowed all. The caller asks the rule, and tells the actor nothing hidden."""
+        with self.tenant.lease.hold() as repository, self.lease.hold(), repository.write() as draft:
+            yield ServiceEdit(repository, draft, self.actor)
+
+    def run(self, function: Callable[Concatenate[Session, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """A `Runner`, for an operation that is made of others."""
+        return function(self, *args, **kwargs)
 
 
 class Runner(Protocol):

@@ -2,18 +2,65 @@
 
 from __future__ import annotations
 
+import hashlib
+import io
 import os
-from collections.abc import Iterable
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO, TypeAlias, cast
 
-from kglake.errors import InvalidInputError, NotFoundError
+from kglake.errors import InvalidInputError, NotFoundError, StorageError
 from kglake.graph.documents import Document
 from kglake.graph.durable import replace_file
+from kglake.operation import Upload
 from kglake.settings import MEGABYTE, Settings
 
 PathLike: TypeAlias = str | os.PathLike[str]
+Source: TypeAlias = PathLike | bytes | BinaryIO
+
+
+class _Rest(io.RawIOBase):
+    """What is left of a caller's stream. An HTTP client would rewind the stream itself, and trust its size."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+
+    def read(self, size: int = -1) -> bytes:
+        chunk = self._stream.read(size)
+        if not isinstance(chunk, bytes):
+            raise InvalidInputError("A stream to upload must give bytes. Open it with the mode 'rb'.")
+        return chunk
+
+
+def open_upload(file: PathLike | tuple[str, Source], stack: ExitStack) -> tuple[Upload, int]:
+    """An upload, and its size as far as that is known."""
+    if not isinstance(file, str | os.PathLike | tuple):
+        raise InvalidInputError("Give each file as an argument of its own: a path, or a name and its content.")
+    name, source = file if isinstance(file, tuple) else (os.path.basename(file), file)
+    if isinstance(source, bytes):
+        return Upload(name, io.BytesIO(source)), len(source)
+    if not isinstance(source, str | os.PathLike):
+        return Upload(name, cast(BinaryIO, _Rest(source))), 0
+    try:
+        stream = stack.enter_context(open(os.path.expanduser(source), "rb"))  # noqa: SIM115
+    except FileNotFoundError:
+        raise NotFoundError(f"There is no file {source}.") from None
+    except IsADirectoryError:
+        raise InvalidInputError(f"{source} is a folder. Copy one with `kglake file replicate`.") from None
+    except (OSError, ValueError) as error:
+        raise InvalidInputError(f"{source} cannot be read: {error}.") from None
+    size = os.fstat(stream.fileno()).st_size  # a pipe has none
+    return Upload(name, stream if size else cast(BinaryIO, _Rest(stream))), size
+
+
+def verified(chunks: Iterable[bytes], sha256: str | None, ref: str) -> Iterator[bytes]:
+    digest = hashlib.sha256()
+    for chunk in chunks:
+        digest.update(chunk)
+        yield chunk
+    if sha256 and digest.hexdigest() != sha256:
+        raise StorageError(f"The content of {ref} does not match its checksum. Try again, or restore a backup.")
 
 
 def read_document(source: PathLike | BinaryIO, settings: Settings) -> Document:

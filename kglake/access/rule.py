@@ -1,35 +1,111 @@
-"""The one permission rule. A home has no accounts, so anyone may do anything except forge the record."""
+"""The one permission rule: what an account may do with the things under a guard, and why.
+
+A guard is a managed directory, a file in a personal space, or a data point. What has no guard is open to its tenant.
+"""
 
 from __future__ import annotations
 
-import getpass
-import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal
 
-from kglake.errors import InvalidInputError, RefusedError
-from kglake.graph.terms import Term
-from kglake.graph.vocabulary import is_system_graph
+from kglake.errors import InvalidInputError
+from kglake.graph.terms import Pair, Term
+from kglake.graph.vocabulary import AGENT, DIRECTORY, FILE, KGL
 
-_LONGEST_NAME = 200
-
-
-def name_actor(name: str | None) -> str:
-    """The name that commits are made under: the one given, else `KGLAKE_ACTOR`, else the system's user name."""
-    if name is None:
-        try:
-            name = os.environ.get("KGLAKE_ACTOR") or getpass.getuser()
-        except (KeyError, OSError):
-            name = f"user {os.getuid()}"
-    if not name.strip() or len(name) > _LONGEST_NAME or not name.isprintable():
-        raise InvalidInputError(f"An actor's name must be 1 to {_LONGEST_NAME} printable characters.")
-    return name.strip()
+Role = Literal["user", "admin", "operator"]
+ROLES: tuple[Role, ...] = ("user", "admin", "operator")
+OPERATOR, DEFAULT_ADMIN, EVERYONE = "operator", "admin", "everyone"
+ALL_RIGHTS = "rwd"
+_PREDICATES = {"r": KGL.readableBy, "w": KGL.writableBy, "d": KGL.deletableBy, "": KGL.deniedTo}
+_RIGHTS = {predicate: right for right, predicate in _PREDICATES.items()}
+VERBS = {"r": "read", "w": "write to", "d": "delete"}
 
 
-def permit(actor: str, graphs: Iterable[Term]) -> None:
-    """Raise unless the actor may write to these graphs."""
-    for graph in graphs:
-        if is_system_graph(graph):
-            raise RefusedError(
-                f"{actor} may not write to {graph}: graphs named urn:kglake:… are kglake's own. Nothing was stored. "
-                "Write to the default graph, or to a graph with a name of your own."
-            )
+@dataclass(frozen=True)
+class Account:
+    """An account of a tenant. `below` are the accounts of that tenant that it is above, as an admin with a position."""
+
+    name: str
+    is_admin: bool = False
+    position: str | None = None
+    below: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Guard:
+    """`grants` has the rights that were given by name. An empty one denies what its account would inherit."""
+
+    iri: Term
+    holder: str | None
+    grants: Mapping[str, str]
+
+    @classmethod
+    def of(cls, iri: Term, pairs: Iterable[Pair]) -> Guard:
+        """From what the access graph says about it."""
+        holder, grants = None, dict[str, str]()
+        for p, o in pairs:
+            if p == KGL.heldBy:
+                holder = AGENT(o)
+            elif p in _RIGHTS:
+                name = EVERYONE if o == KGL.Everyone else AGENT(o)
+                grants[name] = read_rights(grants.get(name, "") + _RIGHTS[p])
+        return cls(iri, holder, grants)
+
+    @property
+    def kind(self) -> str:
+        return "directory" if self.iri in DIRECTORY else "file" if self.iri in FILE else "data point"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """An account that `manages` a guard may grant and revoke on it."""
+
+    rights: str
+    reason: str
+    manages: bool = False
+
+
+def read_rights(text: str) -> str:
+    """Any of r, w and d, in that order. `none` has none of them."""
+    letters = set() if text.lower() == "none" else set(text.lower().replace(",", ""))
+    if not letters <= set(ALL_RIGHTS):
+        raise InvalidInputError(f"Rights are any of the letters r, w and d, or `none`, and not {text[:40]!r}.")
+    return "".join(right for right in ALL_RIGHTS if right in letters)
+
+
+def grant_pairs(name: str, rights: str) -> list[Pair]:
+    return [(_PREDICATES[right], grantee(name)) for right in rights or [""]]
+
+
+def grantee(name: str) -> Term:
+    return KGL.Everyone if name == EVERYONE else AGENT[name]
+
+
+def decide(account: Account, guard: Guard | None) -> Verdict:
+    if guard is None:
+        if account.is_admin:
+            return Verdict(ALL_RIGHTS, "it is open to the whole tenant, and admins keep what is open", True)
+        return Verdict("rw", "it is open to the whole tenant, to read and to annotate")
+    name, grants, kind = account.name, guard.grants, guard.kind
+    if name == guard.holder:
+        return Verdict(ALL_RIGHTS, f"{name} owns the {kind}", True)
+    # A share only ever adds to an admin's rights. A permission on a directory or a data point takes their place.
+    if name in grants and kind != "file":
+        rights = grants[name]
+        reason = f"{name} was {f'granted {rights}' if rights else 'denied every right'} on the {kind}"
+        return Verdict(rights, reason, account.is_admin and rights == ALL_RIGHTS)
+    if guard.holder in account.below:
+        return Verdict(ALL_RIGHTS, f"{name} is an admin above {guard.holder}, who owns the {kind}", True)
+    if kind == "file":
+        if name in grants:
+            return Verdict("r", f"{guard.holder} shared the file with {name}")
+        return Verdict("", f"{guard.holder} owns the file and has not shared it with {name}")
+    if member := min((each for each, rights in grants.items() if rights and each in account.below), default=None):
+        return Verdict(ALL_RIGHTS, f"{name} is an admin above {member}, who has a permission on the {kind}", True)
+    if rights := grants.get(EVERYONE, ""):
+        if account.is_admin and kind == "data point":
+            return Verdict(ALL_RIGHTS, "everyone has a permission on the data point, and admins keep such points", True)
+        return Verdict(rights, f"everyone was granted {rights} on the {kind}")
+    inherited = ", and none is inherited from another directory" * (kind == "directory")
+    return Verdict("", f"{name} has no permission on the {kind}{inherited}")

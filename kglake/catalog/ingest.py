@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from kglake.catalog.annotations import Annotation
 from kglake.catalog.recording import IngestReport, record_scan, source_state
@@ -85,7 +84,16 @@ def _merged(options: Sequence[ReadOptions]) -> tuple[ReadOptions, ...]:
     return tuple(merged.values())
 
 
-@operation("POST", "/ingest")
+def require_allowed(session: Session, location: str) -> None:
+    path = locations.local_path(locations.to_url(location)).resolve()
+    if not any(path.is_relative_to(folder) for folder in session.service.readable):
+        raise RefusedError(
+            "The server may not read that location. Run the command where the files are, or start the server "
+            "with --allow-location FOLDER."
+        )
+
+
+@operation("POST", "/ingest", role="admin")
 def ingest_on_server(
     session: Session,
     location: str,
@@ -99,18 +107,9 @@ def ingest_on_server(
     dry_run: bool = False,
 ) -> IngestReport:
     """Scan a location on the server's machine. It must lie in a folder given to `kglake serve --allow-location`."""
-    path = locations.local_path(locations.to_url(location)).resolve()
-    if not any(path.is_relative_to(folder) for folder in session.readable):
-        raise RefusedError(
-            "The server may not read that location. Run `kglake ingest` where the files are, or start the server "
-            "with --allow-location FOLDER."
-        )
-
-    def run(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        return function(session, *args, **kwargs)
-
-    home = session.lease.home
-    return Scanner(run, home.cache / "profiles", (home.path,), session.readable).ingest(
+    service = session.service
+    require_allowed(session, location)
+    return Scanner(session.run, session.tenant.home.cache / "profiles", (service.home.path,), service.readable).ingest(
         location,
         name=name,
         tags=tags,

@@ -1,19 +1,16 @@
-"""Tags, owners and property keys: resources that come into being when first named, and go when last used."""
+"""Finds the tag, owner, key or relation that a name stands for."""
 
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Iterable
 
 from kglake.errors import InvalidInputError
 from kglake.graph.claims import Claims
-from kglake.graph.marks import Asserted
-from kglake.graph.terms import DEFAULT_GRAPH, Pair, Quad, Term, literal, text_of
+from kglake.graph.declarations import declare, tidy
+from kglake.graph.terms import Term, literal, text_of
 from kglake.graph.view import View
-from kglake.graph.vocabulary import AGENT, KGL, ORIGIN, PROP, PROV, RDF, RDFS, SKOS, Namespace
+from kglake.graph.vocabulary import AGENT, KGL, PROP, RDF, RDFS, REL, SKOS, TAG
 
-TAG = Namespace("urn:kglake:tag:")
-_OURS = ("<urn:kglake:tag:", "<urn:kglake:agent:", "<urn:kglake:property:")
 LONGEST_LABEL = 500
 LONGEST_TEXT = 100_000
 
@@ -35,19 +32,7 @@ def label_of(view: View, term: Term) -> str:
     labels = view.objects(term, SKOS.prefLabel) or view.objects(term, RDFS.label)
     if labels:
         return text_of(min(labels, key=lambda label: (label[-1] != '"', not label.endswith("@en"), label)))
-    return next((space(term) for space in (TAG, AGENT, PROP) if term in space), text_of(term))
-
-
-def _declaration(term: Term) -> list[Pair]:
-    if term in TAG:
-        return [(RDF.type, SKOS.Concept), (SKOS.prefLabel, literal(TAG(term))), (SKOS.inScheme, KGL.Tags)]
-    if term in AGENT:
-        return [(RDF.type, PROV.Agent), (RDFS.label, literal(AGENT(term)))]
-    return [(RDF.type, KGL.Property), (RDFS.label, literal(PROP(term)))] if term in PROP else []
-
-
-def is_declaration(quad: Quad) -> bool:
-    return not quad[3] and quad[0].startswith(_OURS) and quad[1:3] in _declaration(quad[0])
+    return next((space(term) for space in (TAG, AGENT, PROP, REL) if term in space), text_of(term))
 
 
 class Labels:
@@ -59,8 +44,7 @@ class Labels:
         self._new: set[Term] = set()
 
     def _declared(self, term: Term) -> Term:
-        if not Asserted(self._claims.draft).has(term, RDF.type):
-            self._claims.add([(term, p, o, DEFAULT_GRAPH) for p, o in _declaration(term)])
+        if declare(self._claims, term):
             self._new.add(term)
         return term
 
@@ -83,27 +67,9 @@ class Labels:
     def key(self, key: str) -> Term:
         return self._declared(PROP[clean_label(key, "A property's key")])
 
-    def declare_used(self) -> None:
-        """Declare those that the draft brings into use."""
-        draft = self._claims.draft
-        for term in _ours({term for quad in draft.added if not quad[3] or quad[3] in ORIGIN for term in quad[:3]}):
-            self._declared(term)
+    def relation(self, name: str) -> Term:
+        return self._declared(REL[clean_label(name, "A relation's name")])
 
     def tidy(self) -> None:
         """Remove those that the draft leaves without a use, unless someone has said more about them."""
-        draft = self._claims.draft
-        dropped = {term for quad in draft.removed for term in (quad[:3] if quad[1] == SKOS.broader else quad[1:3])}
-        for term in _ours(dropped | self._new):
-            declaration = {(term, p, o, DEFAULT_GRAPH) for p, o in _declaration(term)}
-            if set(Asserted(draft).match(term)) == declaration and not self._in_use(term):
-                self._claims.remove(declaration)
-
-    def _in_use(self, term: Term) -> bool:
-        """Dormant claims count, since they may wake."""
-        draft = self._claims.draft
-        p, o = (term, None) if term in PROP else (None, term)
-        return Asserted(draft).has(None, p, o) or any(quad[3] in ORIGIN for quad in draft.match(None, p, o, None))
-
-
-def _ours(terms: Iterable[Term]) -> list[Term]:
-    return [term for term in terms if term.startswith(_OURS)]
+        tidy(self._claims, self._new)

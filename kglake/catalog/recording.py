@@ -123,6 +123,8 @@ def _check_paths(scan: Scan) -> None:
 
 
 def _new_source(edit: Edit, name: str) -> Source:
+    if name.startswith("@"):
+        raise InvalidInputError("A name that starts with @ is a person's space. Give the source another --name.")
     in_use = {source.iri for source in sources(edit.draft)}
     term, number = SCAN[name], 1
     while term in in_use:  # by a source that was renamed

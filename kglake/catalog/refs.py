@@ -15,7 +15,7 @@ from kglake.graph.history import once_had
 from kglake.graph.marks import Asserted
 from kglake.graph.terms import Term, iri, literal, text_of
 from kglake.graph.view import View
-from kglake.graph.vocabulary import DCT, HISTORY_GRAPH, KGL, REMOVED_GRAPH
+from kglake.graph.vocabulary import ACCESS_GRAPH, DCT, HISTORY_GRAPH, KGL, RDF, REMOVED_GRAPH
 
 _LONGEST_REF = 8192
 _STEP = re.compile(r'"((?:[^"]|"")*)"(?:\.(?=.)|\Z)', re.DOTALL)
@@ -31,9 +31,14 @@ def name_of(view: View, resource: Term) -> str:
 
 
 def children(view: View, parent: Term | None) -> list[Term]:
-    """What lies directly in a directory, table, partition or workbook. The top holds the sources."""
+    """What lies directly in a directory, table, partition or workbook.
+
+    The top holds the sources, the spaces, and what has permissions of its own and no parent that can be seen.
+    """
     if parent is None:
-        return [quad[2] for quad in view.match(p=KGL.root) if view.has(quad[2], KGL.path)]
+        tops = {quad[2] for quad in view.match(p=KGL.root)}.union(view.subjects(KGL.governedBy, None, ACCESS_GRAPH))
+        tops.update(each for kind in (KGL.Space, KGL.ManagedDirectory) for each in view.subjects(RDF.type, kind))
+        return [each for each in tops if not view.has(each, DCT.isPartOf) and view.has(each, KGL.path)]
     return Asserted(view).subjects(DCT.isPartOf, parent)
 
 
@@ -66,17 +71,27 @@ class Resolver:
         if len(ref) > _LONGEST_REF:
             raise InvalidInputError(f"A REF can be at most {_LONGEST_REF} characters long.")
         self._hint = ""
-        if found := self.path(ref):
+        if ref.startswith("urn:kglake:") and (found := self._iri(ref)):
             return found
-        for mark in list(re.finditer("#", ref))[:20]:  # a file's name may hold one too
-            table = self.path(ref[: mark.start()])
-            if table and (found := self.field(table, ref[mark.end() :])):
+        marks = list(re.finditer("#", ref))[:20]  # a file's name may hold one too
+        for path in (self._exactly, self.path):  # the second walks the tree
+            if found := path(ref):
                 return found
+            for mark in marks:
+                table = path(ref[: mark.start()])
+                if table and (found := self.field(table, ref[mark.end() :])):
+                    return found
+        return self._iri(ref) or (self._formerly_at(ref.strip("/")) if self._ever else None)
+
+    def _exactly(self, path: str) -> Term | None:
+        return min(self._view.subjects(KGL.path, literal(path.strip("/"))), default=None)
+
+    def _iri(self, ref: str) -> Term | None:
         with suppress(InvalidInputError):
             term = iri(ref[1:-1] if ref.startswith("<") and ref.endswith(">") else ref)
             if self._view.has(term) or (self._gone and self._view.has(None, KGL.changed, term, HISTORY_GRAPH)):
                 return term
-        return self._formerly_at(ref.strip("/")) if self._ever else None
+        return None
 
     def _formerly_at(self, path: str) -> Term | None:
         """A resource that was moved or renamed from this path, or else one that was forgotten."""
@@ -93,8 +108,8 @@ class Resolver:
 
     def path(self, path: str) -> Term | None:
         path = path.strip("/")
-        if exact := self._view.subjects(KGL.path, literal(path)):
-            return min(exact)
+        if exact := self._exactly(path):
+            return exact
         here: Term | None = None
         for segment in path.split("/"):
             gone = former(self._view, here, fields=False) if here and self._gone else []

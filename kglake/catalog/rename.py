@@ -83,7 +83,7 @@ def _move(edit: Edit, resource: Term, old_path: str, new_path: str) -> None:
     nodes = stored_tree(draft.base, source) if source else []
     node = next((each for each in nodes if each.iri == resource), None)
     if source is None or node is None:
-        raise InvalidInputError(f"{old_path} is not from a scan. Change its kgl:path with `kglake update`.")
+        raise InvalidInputError(f"{old_path} is not from a scan. Use `kglake file move`, or `kglake update`.")
     for segment in new_path.split("/") if node.parent else [new_path]:
         check_name(segment, "A name")
     if draft.has(None, KGL.path, literal(new_path)):

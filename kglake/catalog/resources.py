@@ -12,7 +12,7 @@ from kglake.catalog.labels import label_of
 from kglake.catalog.refs import children, field_steps, name_of, ref_of, resolve
 from kglake.catalog.statements import DIALECT, MEDIA_TYPES
 from kglake.frozen import FrozenDict
-from kglake.graph.terms import Term, text_of, value_of
+from kglake.graph.terms import DEFAULT_GRAPH, Term, text_of, value_of
 from kglake.graph.view import View
 from kglake.graph.vocabulary import DCAT, DCT, KGL, PROP, RDF
 from kglake.operation import PAGE_SIZE, Page, Session, check_limit, operation
@@ -84,11 +84,11 @@ class Resource:
         object.__setattr__(self, "properties", FrozenDict(self.properties))
 
 
-class _Facts:
+class Facts:
     """A resource's triples as Python values. One of the wrong type, which only foreign RDF can have, is None."""
 
-    def __init__(self, view: View, resource: Term) -> None:
-        self._view, self.values = view, view.describe(resource)
+    def __init__(self, view: View, resource: Term, graph: Term = DEFAULT_GRAPH) -> None:
+        self._view, self.values = view, view.describe(resource, graph)
 
     def get(self, predicate: Term, kind: type = str) -> Any:
         terms = self.values.get(predicate)
@@ -110,7 +110,7 @@ class _Facts:
 
 
 def _entry(view: View, resource: Term) -> Entry:
-    facts = _Facts(view, resource)
+    facts = Facts(view, resource)
     return Entry(
         path=facts.get(KGL.path) or ref_of(view, resource),
         iri=text_of(resource),
@@ -128,7 +128,7 @@ def _entry(view: View, resource: Term) -> Entry:
 def ls(
     session: Session, path: str = "", recursive: bool = False, cursor: str | None = None, limit: int = PAGE_SIZE
 ) -> Page[Entry]:
-    """List what a directory, partitioned table or workbook holds, by path. Without a path, list the sources."""
+    """List what a directory, partitioned table or workbook holds, by path. Without a path, list the top."""
     check_limit(limit)
     with session.read() as store:
         parent = resolve(store, path) if path.strip("/") else None
@@ -158,7 +158,7 @@ def _shown(view: View, ref: str) -> Resource:
     return _resource(view, resource, ref_of(view, resource), (resource,))
 
 
-def _fields(view: View, facts: _Facts, ref: str, trail: tuple[Term, ...]) -> tuple[Resource, ...]:
+def _fields(view: View, facts: Facts, ref: str, trail: tuple[Term, ...]) -> tuple[Resource, ...]:
     if len(trail) > _DEEPEST:
         return ()
     members = sorted(
@@ -175,12 +175,12 @@ def _fields(view: View, facts: _Facts, ref: str, trail: tuple[Term, ...]) -> tup
 
 
 def _resource(view: View, resource: Term, ref: str, trail: tuple[Term, ...]) -> Resource:
-    facts = _Facts(view, resource)
+    facts = Facts(view, resource)
     dialect = {name: facts.get(term, int if name.endswith("_rows") else str) for name, term in DIALECT.items()}
     media_type, location = facts.get(DCAT.mediaType), facts.get(DCAT.downloadURL) or facts.get(KGL.location)
     is_field = "field" in facts.kinds()
     if not location and not is_field and (source := min(view.subjects(KGL.root, resource), default=None)):
-        location = _Facts(view, source).get(KGL.location)
+        location = Facts(view, source).get(KGL.location)
     return Resource(
         ref=ref,
         iri=text_of(resource),

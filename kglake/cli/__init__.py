@@ -10,16 +10,20 @@ import click
 
 from kglake import __version__
 from kglake.cli import (
+    accounts,
     annotating,
     browsing,
     datapoints,
     exchanging,
+    files,
     inferring,
     ingesting,
     operating,
+    permitting,
     querying,
     revisiting,
     schemas,
+    transferring,
 )
 from kglake.cli.output import plain
 from kglake.cli.target import target_options
@@ -47,6 +51,10 @@ for module in (
     inferring,
     revisiting,
     operating,
+    transferring,
+    files,
+    permitting,
+    accounts,
 ):
     for each in module.COMMANDS:
         command.add_command(each)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import click
 
-from kglake.cli.output import print_json, print_outcome, print_table
+from kglake.cli.output import print_outcome, print_rows
 from kglake.cli.target import dry_run_option, json_option, key_values, lake_command, open_lake
 
 tag = click.Group("tag", help="Assign, remove, nest and list tags.")
 owner = click.Group("owner", help="Add and remove owners.")
-properties = click.Group("property", help="Set and remove properties.")
+properties = click.Group("property", help="Set, remove and list properties, which are metadata keys and values.")
 
 
 @lake_command("add", tag)
@@ -55,11 +55,8 @@ def unnest_tag(name: str, broader: str, as_json: bool) -> None:
 @json_option
 def list_tags(as_json: bool) -> None:
     """List the tags, and how often each is assigned."""
-    tags = open_lake().tags.ls()
-    if as_json:
-        print_json(tags)
-    else:
-        print_table(("tag", "count", "broader"), ((each.label, each.count, ", ".join(each.broader)) for each in tags))
+    header = "tag", "count", "broader"
+    print_rows(open_lake().tags.ls(), as_json, header, lambda each: (each.label, each.count, ", ".join(each.broader)))
 
 
 @lake_command("add", owner)
@@ -96,6 +93,13 @@ def set_properties(ref: str, pairs: tuple[str, ...], as_json: bool) -> None:
 def remove_properties(ref: str, keys: tuple[str, ...], as_json: bool) -> None:
     """Remove keys and their values from a resource."""
     print_outcome(open_lake().properties.remove(ref, *keys), as_json)
+
+
+@lake_command("ls", properties)
+@json_option
+def list_keys(as_json: bool) -> None:
+    """List the keys that are in use."""
+    print_rows(open_lake().properties.ls(), as_json, ("key", "count"), lambda each: (each.name, each.count))
 
 
 @lake_command("describe")

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @click.option("-r", "--recursive", is_flag=True, help="List everything below it.")
 @json_option
 def ls(path: str, recursive: bool, as_json: bool) -> None:
-    """List the sources, or what PATH holds."""
+    """List the sources, directories and spaces, or what PATH holds."""
     lake = open_lake()
     entries = lake.ls(path, recursive=recursive)
     if as_json:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from kglake.cli.output import count, plain, print_json, print_outcome, remark, say, warn
-from kglake.cli.target import dry_run_option, json_option, lake_command, open_lake
+from kglake.cli.target import dry_run_option, every_option, json_option, lake_command, open_lake
+from kglake.errors import KglakeError, SignInError
 
 if TYPE_CHECKING:
     from kglake.catalog.recording import IngestReport
@@ -47,6 +49,8 @@ _ROWS = click.IntRange(min=0)
 @click.option("--reset-options", is_flag=True, help="Drop the excludes and reading options that the source remembers.")
 @click.option("--reread", is_flag=True, help="Read every file, even if its size and time are unchanged.")
 @click.option("--force", is_flag=True, help="Go on if many files are gone, or the source is at a new location.")
+@click.option("--watch", is_flag=True, help="Go on scanning until Ctrl-C.")
+@every_option
 @dry_run_option
 @json_option
 def ingest(
@@ -61,6 +65,8 @@ def ingest(
     reset_options: bool,
     reread: bool,
     force: bool,
+    watch: bool,
+    every: float,
     dry_run: bool,
     as_json: bool,
     **reading: Any,
@@ -74,21 +80,45 @@ def ingest(
     options = ReadOptions(null_values=null_values or None, **reading)
     if options.match and options == ReadOptions(match=options.match):
         raise click.UsageError("--match chooses the files for a reading option, such as --delimiter. Give one.")
+    if watch and (dry_run or force or reread):
+        raise click.UsageError("--watch goes with none of --dry-run, --force and --reread.")
+    scan = partial(
+        open_lake().ingest,
+        location,
+        name=name,
+        tags=tags,
+        tags_options=ReadOptions(encoding=tags_encoding, delimiter=tags_delimiter),
+        tags_separator=tags_separator,
+        exclude=exclude,
+        options=options,
+    )
     with _progress() as progress:
-        report = open_lake().ingest(
-            location,
-            name=name,
-            tags=tags,
-            tags_options=ReadOptions(encoding=tags_encoding, delimiter=tags_delimiter),
-            tags_separator=tags_separator,
-            exclude=exclude,
-            options=options,
-            reset_options=reset_options,
-            reread=reread,
-            force=force,
-            dry_run=dry_run,
-            progress=progress,
-        )
+        first = scan(reset_options=reset_options, reread=reread, force=force, dry_run=dry_run, progress=progress)
+    _print_report(first, as_json, dry_run)
+    if watch:
+        remark(f"Watching {location}. Ctrl-C stops it.")
+        with suppress(KeyboardInterrupt):
+            _watch(scan, every, as_json)
+
+
+def _watch(scan: Callable[[], IngestReport], every: float, as_json: bool) -> None:
+    """A scan that fails, as while a disk is unmounted, is reported once and tried again."""
+    failure = ""
+    while True:
+        time.sleep(every)
+        try:
+            report, failure = scan(), ""
+        except SignInError:
+            raise
+        except KglakeError as error:
+            if failure != (failure := str(error)):
+                warn([failure])
+        else:
+            if report.commit:
+                _print_report(report, as_json, False)
+
+
+def _print_report(report: IngestReport, as_json: bool, dry_run: bool) -> None:
     warn(report.warnings)
     for error in report.errors:
         remark(f"Not read: {error}")

@@ -11,7 +11,9 @@ from kglake.cli.target import chosen, chosen_home, dry_run_option, json_option, 
 
 
 @lake_command("serve")
-@click.option("--host", default="127.0.0.1", show_default=True, help="The loopback address to listen on.")
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, help="The address to listen on. Without accounts, a loopback one."
+)
 @click.option(
     "--port", default=8080, type=click.IntRange(0, 65535), metavar="N", help="0 picks a free one. [default: 8080]"
 )
@@ -21,15 +23,15 @@ from kglake.cli.target import chosen, chosen_home, dry_run_option, json_option, 
     "readable",
     metavar="FOLDER",
     multiple=True,
-    help="Let REST clients have it scanned. Can be repeated.",
+    help="Let admins have the server read it. Can be repeated.",
 )
-@click.option("--set", "pairs", metavar="NAME=VALUE", multiple=True, help="Change a limit. Can be repeated.")
+@click.option("--set", "pairs", metavar="NAME=VALUE", multiple=True, help="Change a setting. Can be repeated.")
 def serve(host: str, port: int, cors: tuple[str, ...], readable: tuple[str, ...], pairs: tuple[str, ...]) -> None:
     """Serve the catalog over HTTP: /sparql, /store and /api/v1.
 
     Other commands keep working on the same home, through the server.
     """
-    from kglake.access.rule import name_actor
+    from kglake.access.actors import name_actor
     from kglake.settings import Settings
     from kglake.web import server
 
@@ -75,12 +77,13 @@ def check(repair: bool, full: bool, as_json: bool) -> None:
 @click.argument("destination", metavar="DEST")
 @json_option
 def backup(destination: str, as_json: bool) -> None:
-    """Write the whole record, history included, to a new folder."""
+    """Write the whole record, history, accounts and content included, to a new folder."""
     saved = open_lake().backup(destination)
     if as_json:
         print_json(saved)
     else:
-        say(f"Backed up {count(saved.commits, 'commit')} ({size(saved.size)}) to {saved.path}.")
+        held = f"{count(saved.commits, 'commit')} and {count(saved.files, 'managed file')}"
+        say(f"Backed up {held} ({size(saved.size)}) to {saved.path}.")
 
 
 @lake_command("restore")

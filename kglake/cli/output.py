@@ -5,15 +5,17 @@ from __future__ import annotations
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, is_dataclass
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 if TYPE_CHECKING:
     from kglake.operation import Outcome
+
+T = TypeVar("T")
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _WIDEST_COLUMN = 90
@@ -81,6 +83,20 @@ def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[object]], 
     )
     if cells:
         click.echo("\n".join(lines))
+
+
+def report(value: object, as_json: bool, text: str) -> None:
+    if as_json:
+        print_json(value)
+    else:
+        say(text)
+
+
+def print_rows(items: Sequence[T], as_json: bool, header: Sequence[str], row: Callable[[T], Sequence[object]]) -> None:
+    if as_json:
+        print_json(items)
+    else:
+        print_table(header, map(row, items))
 
 
 def print_outcome(outcome: Outcome, as_json: bool, dry_run: bool = False) -> None:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
+from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -19,6 +21,28 @@ at_option = click.option("--at", metavar="COMMIT|TIME", help="Use the catalog as
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
 
 
+every_option = click.option(
+    "--every",
+    type=click.FloatRange(0.01, 86_400),
+    default=2,
+    metavar="SECONDS",
+    help="The pause between two looks of --watch. [default: 2]",
+)
+
+
+class _Bytes(click.ParamType[int]):
+    name = "size"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        found = re.fullmatch(r"([0-9]{1,19}(?:\.[0-9]+)?) ?(?:([kmgt])(i?))?b?", str(value).strip().lower())
+        if not found:
+            self.fail(f"{value!r} is not a size such as 1500, 10MB or 2GiB.", param, ctx)
+        return int(Decimal(found[1]) * (1024 if found[3] else 1000) ** " kmgt".index(found[2] or " "))
+
+
+BYTES = _Bytes()
+
+
 def _remember(context: click.Context, parameter: click.Parameter, value: str | None) -> None:
     if value is not None:
         context.meta[f"kglake.{parameter.name}"] = value
@@ -26,7 +50,8 @@ def _remember(context: click.Context, parameter: click.Parameter, value: str | N
 
 def target_options(function: F, *, hidden: bool = False) -> F:
     for name, metavar, description in (
-        ("--actor", "NAME", "Who makes the change. [env: KGLAKE_ACTOR; default: your user name]"),
+        ("--actor", "NAME", "Who makes the change, without accounts. [env: KGLAKE_ACTOR; default: your user name]"),
+        ("--tenant", "NAME", "The tenant, for the operator and for signing in. [env: KGLAKE_TENANT]"),
         ("--url", "URL", "Use the server there, with KGLAKE_TOKEN, and not a home. [env: KGLAKE_URL]"),
         ("--home", "FOLDER", "The catalog's home. [env: KGLAKE_HOME; default: ./.kglake]"),
     ):
@@ -55,6 +80,10 @@ def chosen_home() -> Path:
     return Path(chosen("home") or os.environ.get("KGLAKE_HOME") or ".kglake")
 
 
+def chosen_tenant() -> str | None:
+    return chosen("tenant") or os.environ.get("KGLAKE_TENANT") or None
+
+
 def open_lake() -> Lake:
     """A flag outranks the environment, and there a URL outranks a home."""
     from kglake.lake import Lake
@@ -62,10 +91,12 @@ def open_lake() -> Lake:
     if chosen("home") and chosen("url"):
         raise click.UsageError("Give --home or --url, not both.")
     url = chosen("url") or (None if chosen("home") else os.environ.get("KGLAKE_URL"))
-    if url:
-        lake = Lake.connect(url, token=os.environ.get("KGLAKE_TOKEN"), actor=chosen("actor"))
-    else:
-        lake = Lake.open(chosen_home(), actor=chosen("actor"))
+    caller: dict[str, Any] = {
+        "actor": chosen("actor"),
+        "token": os.environ.get("KGLAKE_TOKEN"),
+        "tenant": chosen_tenant(),
+    }
+    lake = Lake.connect(url, **caller) if url else Lake.open(chosen_home(), **caller)
     return click.get_current_context().with_resource(lake)
 
 

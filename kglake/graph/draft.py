@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from kglake.graph.literals import normalise
 from kglake.graph.marks import mark_of
@@ -108,6 +108,12 @@ class Draft(View):
             candidates = [quad for quad in self.base.match(s, p, o, g) if quad not in self.removed]
             candidates += self._pending(s, p, o)
         return _fitting(candidates, p, o, g)
+
+    def finds(self, s: Term | None, p: Term | None, o: Term | None, test: Callable[[Quad], bool]) -> bool:
+        """Whether any quad that fits, in any graph, passes the test."""
+        return any(map(test, _fitting(self._pending(s, p, o), p, o, None))) or self.base.finds(
+            s, p, o, lambda quad: quad not in self.removed and test(quad)
+        )
 
     def _pending(self, s: Term | None, p: Term | None, o: Term | None) -> Iterable[Quad]:
         for place, term in ((0, s), (2, o), (1, p)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import datetime
 from functools import cache
 
@@ -10,9 +11,22 @@ from kglake.graph.builtin import ontology
 from kglake.graph.draft import Draft
 from kglake.graph.log import Header
 from kglake.graph.marks import marked_graph
-from kglake.graph.terms import Pair, Term, Triple, literal, text_of
+from kglake.graph.terms import DEFAULT_GRAPH, Pair, Quad, Term, literal, text_of
 from kglake.graph.view import View
-from kglake.graph.vocabulary import AGENT, COMMIT, HISTORY_GRAPH, KGL, ORIGIN, PROP, PROV, RDF, RDFS, is_system_graph
+from kglake.graph.vocabulary import (
+    ACCESS_GRAPH,
+    AGENT,
+    COMMIT,
+    HISTORY_GRAPH,
+    KGL,
+    OPERATIONS_GRAPH,
+    ORIGIN,
+    PROP,
+    PROV,
+    RDF,
+    RDFS,
+    is_system_graph,
+)
 
 
 @cache
@@ -20,44 +34,55 @@ def _tracked() -> dict[Term, Term]:
     return {s: o for s, p, o, _ in ontology() if p == KGL.tracking}
 
 
+def about_commit(header: Header, previous: Term | None, changed: Iterable[Term]) -> list[Quad]:
+    pairs = [
+        (RDF.type, PROV.Activity),
+        (PROV.endedAtTime, literal(header.time)),
+        (PROV.wasAssociatedWith, AGENT[header.actor]),
+        (RDFS.comment, literal(header.message)),
+        *([(PROV.wasInformedBy, previous)] if previous else []),
+    ]
+    commit = COMMIT[header.id]
+    return [(commit, p, o, HISTORY_GRAPH) for p, o in pairs] + [
+        (commit, KGL.changed, s, HISTORY_GRAPH) for s in changed
+    ]
+
+
+def about_change(change: Term, commit: Term, subject: Term, predicate: Term, values: Iterable[Pair]) -> list[Quad]:
+    pairs = [(KGL.inCommit, commit), (KGL.resource, subject), (KGL.property, predicate), *values]
+    return [(change, p, o, HISTORY_GRAPH) for p, o in pairs]
+
+
+def about_actor(name: str) -> list[Quad]:
+    return [(AGENT[name], RDF.type, PROV.Agent, HISTORY_GRAPH), (AGENT[name], RDFS.label, literal(name), HISTORY_GRAPH)]
+
+
 def record(draft: Draft, header: Header, previous: Term | None) -> None:
     """Add the history of the draft to the draft."""
-    commit, actor = COMMIT[header.id], AGENT[header.actor]
-    triples: list[Triple] = [
-        (commit, RDF.type, PROV.Activity),
-        (commit, PROV.endedAtTime, literal(header.time)),
-        (commit, PROV.wasAssociatedWith, actor),
-        (commit, RDFS.comment, literal(header.message)),
-    ]
-    if previous:
-        triples.append((commit, PROV.wasInformedBy, previous))
-
     counted = {
         g
         for g in {quad[3] for quad in draft.added | draft.removed}
-        if not is_system_graph(g) or g in ORIGIN or marked_graph(g) is not None
+        if not is_system_graph(g) or g in ORIGIN or g in (ACCESS_GRAPH, OPERATIONS_GRAPH) or marked_graph(g) is not None
     }
     subjects = {s for side in (draft.added, draft.removed) for s, _, _, g in side if g in counted}
-    triples += [(commit, KGL.changed, subject) for subject in subjects]
+    commit, quads = COMMIT[header.id], about_commit(header, previous, subjects)
 
     tracked = _tracked()
     changes: dict[Pair, list[Pair]] = defaultdict(list)
     for side, role in ((draft.removed, KGL.oldValue), (draft.added, KGL.newValue)):
         wanted = {p for p in {quad[1] for quad in side} if p in tracked or p in PROP}
         for s, p, o, g in side:
-            if p in wanted and not g:
+            if p in wanted and g in (DEFAULT_GRAPH, ACCESS_GRAPH):
                 changes[s, p].append((role, o))
     number = 0
     for (subject, predicate), values in changes.items():
         if tracked.get(predicate) == KGL.Edits and not _lasts(draft, subject):
             continue
         number += 1
-        change = f"{commit[:-1]}/{number}>"
-        triples += [(change, KGL.inCommit, commit), (change, KGL.resource, subject), (change, KGL.property, predicate)]
-        triples += [(change, role, value) for role, value in values]
+        quads += about_change(f"{commit[:-1]}/{number}>", commit, subject, predicate, values)
 
-    draft.add_new([(s, p, o, HISTORY_GRAPH) for s, p, o in triples])
-    draft.add([(actor, RDF.type, PROV.Agent, HISTORY_GRAPH), (actor, RDFS.label, literal(header.actor), HISTORY_GRAPH)])
+    draft.add_new(quads)
+    draft.add(about_actor(header.actor))
 
 
 def commit_time(view: View, commit: Term) -> datetime | None:

@@ -10,7 +10,19 @@ from kglake.graph.durable import replace_file, sync_folder
 from kglake.graph.log import Log
 
 FORMAT_VERSION = 1
-_OWN_NAMES = {"format.json", "commits.log", "store", "cache", "lock", "queue", "lost+found"}
+_OWN_NAMES = {
+    "format.json",
+    "commits.log",
+    "store",
+    "cache",
+    "lock",
+    "queue",
+    "lost+found",
+    "content",
+    "accounts",
+    "tenants",
+    "key",
+}
 
 
 class Home:
@@ -22,6 +34,10 @@ class Home:
         self.cache = path / "cache"
         self.lock = path / "lock"
         self.queue = path / "queue"
+        self.content = path / "content"
+        self.accounts = path / "accounts"
+        self.tenants = path / "tenants"
+        self.key = path / "key"
 
     def exists(self) -> bool:
         return self.format_file.exists()
@@ -47,20 +63,20 @@ class Home:
         self.write_format()
         sync_folder(self.path.parent)
 
-    def write_format(self, log_size: int | None = None) -> None:
-        """A backup also records the size of its log, so that one cut short between two commits is noticed."""
-        fields = {"format": FORMAT_VERSION} | ({"log_size": log_size} if log_size else {})
+    def write_format(self, parts: dict[str, int] | None = None) -> None:
+        """A backup also records the size of each part, so that one that is lost or cut short is noticed."""
+        fields = {"format": FORMAT_VERSION, **({"parts": parts} if parts else {})}
         replace_file(self.format_file, [json.dumps(fields).encode() + b"\n"])
 
-    def check_format(self) -> int:
-        """Refuse a format that is too new. Gives the least size that the log must have."""
+    def check_format(self) -> dict[str, int]:
+        """Refuse a format that is too new. Gives the parts of a backup."""
         try:
             fields = json.loads(self.format_file.read_bytes())
-            version, log_size = int(fields["format"]), int(fields.get("log_size", 0))
-        except (ValueError, KeyError, TypeError):
+            version, parts = int(fields["format"]), {key: int(size) for key, size in fields.get("parts", {}).items()}
+        except (ValueError, KeyError, TypeError, AttributeError):
             raise StorageError(f"{self.format_file} does not name a format version. Restore a backup.") from None
         if version > FORMAT_VERSION:
             raise StorageError(
                 f"{self.path} has format {version}, and this kglake reads up to {FORMAT_VERSION}. Upgrade kglake."
             )
-        return log_size
+        return parts

@@ -4,26 +4,26 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from kglake.errors import StorageError
 from kglake.graph.home import Home
 from kglake.graph.lock import HomeLock
-from kglake.graph.repository import Repository, Rules
+from kglake.graph.repository import Inference, Repository
 
 # Opening the store takes tens of milliseconds, so it stays open this long unless another process asks for it.
 _LINGER_SECONDS = 1.0
 
 
 class Lease:
-    def __init__(self, home: Home, rules: Rules, lock_seconds: float) -> None:
-        self.home, self._rules, self._lock_seconds = home, rules, lock_seconds
+    def __init__(self, home: Home, inference: Callable[[], Inference], lock_seconds: float) -> None:
+        self.home, self._inference, self._lock_seconds = home, inference, lock_seconds
         self._guard = threading.Condition()
         self._held: tuple[HomeLock, Repository] | None = None
         self._users = 0
         self._last_used = 0.0
-        self._serving = self._closing = False
+        self._serving = False
 
     @contextmanager
     def hold(self) -> Iterator[Repository]:
@@ -39,8 +39,6 @@ class Lease:
             with self._guard:
                 self._users -= 1
                 self._last_used = time.monotonic()
-                if self._closing:
-                    self._guard.notify_all()
 
     @contextmanager
     def serve(self, url: str) -> Iterator[None]:
@@ -51,21 +49,6 @@ class Lease:
             self._held[0].announce(url)
             yield
 
-    @contextmanager
-    def closed(self) -> Iterator[None]:
-        """Hold the lock with the store shut, to replace the log. Works on a home that is too damaged to open."""
-        with self._guard:
-            self._closing = True
-            self._guard.wait_for(lambda: not self._users)
-            self._closing = False
-            self._let_go()
-            self.home.make_folder()
-            lock = HomeLock(self.home, self._lock_seconds)
-            try:
-                yield
-            finally:
-                lock.release()
-
     def _take(self) -> tuple[HomeLock, Repository]:
         try:
             self.home.make_folder()
@@ -73,7 +56,7 @@ class Lease:
             try:
                 if not self.home.exists():
                     self.home.create()
-                self._held = held = lock, Repository(self.home, self._rules)
+                self._held = held = lock, Repository(self.home, self._inference)
             except BaseException:
                 lock.release()
                 raise

@@ -98,8 +98,8 @@ class Log:
         replace_file(path, content())
         return cls(path)
 
-    def append(self, offset: int, header: Header, patch: Patch) -> int:
-        """Write a record at `offset`, the end of the log, and give the new end once it is on the disk."""
+    def append(self, offset: int, header: Header, patch: Patch, *, durable: bool = True) -> int:
+        """Write a record at `offset`, the end of the log, and give the new end: if `durable`, once it is on disk."""
         record = encode_record(header, patch)
         with self.path.open("r+b", buffering=0) as file:
             try:
@@ -107,7 +107,8 @@ class Log:
                 rest = memoryview(record)
                 while rest:
                     rest = rest[file.write(rest) :]
-                sync(file.fileno())
+                if durable:
+                    sync(file.fileno())
             except BaseException:
                 file.truncate(offset)
                 raise

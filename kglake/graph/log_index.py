@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import threading
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time
 
@@ -39,6 +40,13 @@ class LogIndex:
 
     def record(self, entry: Entry) -> Record:
         return next(self._log.records(entry.start, entry.end))
+
+    def records(self, start: int, end: int) -> Iterator[Record]:
+        return self._log.records(start, end)
+
+    def after(self, name: str, head: int) -> int:
+        """Where a reader goes on who has seen this commit."""
+        return self.commit(name, head).end
 
     def commit(self, name: str, head: int) -> Entry:
         """The commit with this id, or the only one whose id starts so."""

@@ -7,22 +7,23 @@ import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Protocol
 
 from kglake.errors import StorageError
 from kglake.graph import history
 from kglake.graph.builtin import ontology
 from kglake.graph.collector import collector_paused
+from kglake.graph.delta import Delta
 from kglake.graph.draft import Draft
 from kglake.graph.durable import sync_folder
 from kglake.graph.home import Home
 from kglake.graph.log import START, DamagedRecordError, Header, Log, Position, Record
 from kglake.graph.log_index import LogIndex
 from kglake.graph.patch import Patch
-from kglake.graph.shacl import gate
 from kglake.graph.shared_lock import SharedLock
+from kglake.graph.states import Destination
 from kglake.graph.store import Store
 from kglake.graph.terms import Quad, Term, literal, text_of
 from kglake.graph.vocabulary import COMMIT, HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, STATE_GRAPH
@@ -36,22 +37,14 @@ class Inference(Protocol):
         """Add to the draft what follows from it, and take from it what no longer does."""
 
 
-@dataclass(frozen=True)
-class Rules:
-    """The steps of the write path that the layers above supply.
+class Repository:
+    """The caller holds the home's lock. Threads may share one: they read together, and write in turn.
 
-    `permit` raises if the actor may not write to those graphs. `inference` is called for each store opened.
+    `inference` is called for each store opened.
     """
 
-    permit: Callable[[str, Iterable[Term]], None]
-    inference: Callable[[], Inference]
-
-
-class Repository:
-    """The caller holds the home's lock. Threads may share one: they read together, and write in turn."""
-
-    def __init__(self, home: Home, rules: Rules) -> None:
-        self.home, self._rules = home, rules
+    def __init__(self, home: Home, inference: Callable[[], Inference]) -> None:
+        self.home, self._new_inference = home, inference
         self._writer = threading.RLock()
         self._readers = SharedLock()
         self._store: Store | None = None
@@ -69,7 +62,7 @@ class Repository:
         self.home.check_format()
         self.log = Log(self.home.log)
         self.index = LogIndex(self.log)
-        self._inference = self._rules.inference()
+        self._inference = self._new_inference()
         store = None
         if not rebuild:
             with suppress(RuntimeError):  # Oxigraph's word for a corrupt store; a failing disk is an OSError
@@ -144,6 +137,16 @@ class Repository:
                     yield self._store
                     return
 
+    def trail(self) -> tuple[Path, Position]:
+        return self.home.log, self.head
+
+    def locate(self, at: str | None) -> Destination:
+        offset = self.head.offset if at is None else self.index.offset(at, self.head.offset)
+        return Destination(Position(self.head.epoch, offset), offset)
+
+    def between(self, start: int, end: int) -> Delta:
+        return Delta.across(self.log.records(start, end))
+
     @contextmanager
     def write(self) -> Iterator[Draft]:
         """An empty draft on the present state. Other writers wait until the block ends; readers do not."""
@@ -151,16 +154,13 @@ class Repository:
             yield Draft(self._usable())
 
     def commit(
-        self, draft: Draft, actor: str, message: str, *, trusted: bool, dry_run: bool, afresh: bool = False
+        self, draft: Draft, actor: str, message: str, *, dry_run: bool = False, afresh: bool = False
     ) -> str | None:
-        """The write path, inside `write`. Gives the commit's id, or None for a dry run or an empty difference.
+        """Infer, record history and store a draft that was allowed and validated, inside `write`.
 
-        The draft has normalised the literals and holds the net difference. A `trusted` one was built by our own
-        typed code, and skips the built-in shapes. With `afresh`, all inferences are worked out again.
+        Gives the commit's id, or None for a dry run or an empty difference. With `afresh`, all inferences are worked
+        out again.
         """
-        self._rules.permit(actor, draft.asked_graphs)
-        if not trusted:
-            gate.enforce(draft)
         if draft or (self.last_commit and (afresh or draft.asked_removals)):
             self._inference.infer(draft, afresh=afresh)
         return self._append(draft, actor, message) if draft and not dry_run else None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -46,6 +46,10 @@ class Store(View):
         if s and p and o and g is not None and s[0] != '"' and p[0] == "<":
             return to_oxigraph_quad((s, p, o, g)) in self.oxigraph  # which decodes no term
         return next(self._find(s, p, o, g), None) is not None
+
+    def finds(self, s: Term | None, p: Term | None, o: Term | None, test: Callable[[Quad], bool]) -> bool:
+        """Whether any quad that fits, in any graph, passes the test. It stops at the first."""
+        return any(map(test, map(from_oxigraph, self._find(s, p, o, None))))
 
     def pairs(self, s: Term | None, p: Term, o: Term | None, g: Term, most: int | None) -> list[Pair] | None:
         """The subjects and objects of one predicate, or None if there are more than `most`."""

@@ -65,6 +65,11 @@ def literal(value: Value) -> Term:
     return f'"{value.isoformat()}"^^<{_XSD}date>'
 
 
+def places_of(term: Term) -> list[tuple[Term | None, Term | None, Term | None]]:
+    """The patterns that find the triples which name a term."""
+    return [(None, None, term), (None, term, None), (term, None, None)]
+
+
 def is_literal(term: Term) -> bool:
     return term[0] == '"'
 

@@ -35,6 +35,7 @@ class Namespace:
 PREFIXES = {
     "kgl": "urn:kglake:vocab:",
     "prop": "urn:kglake:property:",
+    "rel": "urn:kglake:relation:",
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
     "rdfs": "http://www.w3.org/2000/01/rdf-schema#",
     "owl": "http://www.w3.org/2002/07/owl#",
@@ -45,8 +46,13 @@ PREFIXES = {
     "prov": "http://www.w3.org/ns/prov#",
     "sh": "http://www.w3.org/ns/shacl#",
 }
-KGL, PROP, RDF, RDFS, OWL, XSD, SKOS, DCAT, DCT, PROV, SH = map(Namespace, PREFIXES.values())
+KGL, PROP, REL, RDF, RDFS, OWL, XSD, SKOS, DCAT, DCT, PROV, SH = map(Namespace, PREFIXES.values())
 
+TAG = Namespace("urn:kglake:tag:")
+SPACE = Namespace("urn:kglake:space:")
+FILE = Namespace("urn:kglake:file:")
+DIRECTORY = Namespace("urn:kglake:directory:")
+OPERATION = Namespace("urn:kglake:operation:")
 AGENT = Namespace("urn:kglake:agent:")
 COMMIT = Namespace("urn:kglake:commit:")
 ORIGIN = Namespace("urn:kglake:origin:")
@@ -57,6 +63,12 @@ ORIGINS_GRAPH = "<urn:kglake:origins>"
 VETOED_GRAPH = "<urn:kglake:vetoed>"
 REMOVED_GRAPH = "<urn:kglake:removed>"
 STATE_GRAPH = "<urn:kglake:state>"
+ACCESS_GRAPH = "<urn:kglake:access>"
+GUARDS_GRAPH = "<urn:kglake:guards>"
+CONTENT_GRAPH = "<urn:kglake:content>"
+OPERATIONS_GRAPH = "<urn:kglake:operations>"
+# What the commands for files and permissions keep, and nothing else may change.
+SERVICE_GRAPHS = frozenset({ACCESS_GRAPH, GUARDS_GRAPH, CONTENT_GRAPH, OPERATIONS_GRAPH})
 
 _OPEN_GRAPHS = ("<urn:kglake:graph:", "<urn:kglake:source:", "<urn:kglake:warehouse:")
 

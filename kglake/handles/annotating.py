@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from kglake.catalog import descriptions, tags
+from kglake.catalog import descriptions, links, tags
 from kglake.catalog.descriptions import PropertyValue
+from kglake.catalog.links import Name
 from kglake.catalog.tags import Tag
 from kglake.errors import InvalidInputError
-from kglake.handles.paging import gather
-from kglake.operation import Outcome, Runner
+from kglake.operation import Outcome, Runner, gather
 
 
 def _names(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -72,3 +72,7 @@ class Properties:
     def remove(self, ref: str, *keys: str) -> Outcome:
         """Remove keys and their values from a resource."""
         return self._run(descriptions.remove_properties, ref, _names(keys))
+
+    def ls(self) -> tuple[Name, ...]:
+        """The keys that are in use."""
+        return self._run(links.list_keys)

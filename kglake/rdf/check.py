@@ -42,22 +42,21 @@ class CheckReport:
     inconsistencies: tuple[str, ...] = ()
 
 
-@operation("POST", "/check", writes=False)
+@operation("POST", "/check", writes=False, role="operator")
 def check(session: Session, full: bool = False, repair: bool = False) -> CheckReport:
     """Verify the log, compare the store with it, work the inferences out again, and validate every shape.
 
     With `full`, also compare the inferences with owlrl's. With `repair`, first make the store again from the log, and
     commit any correction of the inferences.
     """
-    with session.lease.hold() as repository:
+    with session.tenant.lease.hold() as repository:
         if repair:
             repository.rebuild()
-            session.pool.stop_idle()
-            with session.edit() as edit:
-                repository.commit(
-                    edit.draft, session.actor, "Repair the inferences", trusted=True, dry_run=False, afresh=True
-                )
-    audit = Call(_audit, (session.lease.home.log, session.settings, full), is_audit=True)
+            session.service.workers.stop_idle()
+            session.tenant.drop_views()
+            with repository.write() as draft:
+                repository.commit(draft, session.actor, "Repair the inferences", afresh=True)
+    audit = Call(_audit, (session.tenant.home.log, session.settings, full), is_audit=True)
     report: CheckReport = session.pool.call(audit)[0]
     return report
 

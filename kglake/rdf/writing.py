@@ -25,7 +25,7 @@ def run_update(session: Session, sparql: Sparql, dataset: Dataset, message: str 
     with session.pool.turn():
         difference, position = session.pool.difference(request)
         with session.edit() as edit:
-            if edit.repository.head != position:
+            if edit.states.head != position:
                 difference, _ = session.pool.difference(request)
             _apply(edit, difference)
             return edit.commit(message or "SPARQL update", dry_run=dry_run, trusted=False)

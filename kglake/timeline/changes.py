@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from kglake.catalog.labels import is_declaration, label_of
+from kglake.catalog.labels import label_of
 from kglake.catalog.refs import name_of, ref_of
 from kglake.catalog.statements import FIELD
+from kglake.graph.declarations import is_declaration
 from kglake.graph.delta import Delta
 from kglake.graph.terms import Quad, Term, is_literal, text_of
 from kglake.graph.view import View

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from kglake.catalog.labels import is_declaration
 from kglake.graph.builtin import single_valued
+from kglake.graph.declarations import is_declaration
 from kglake.graph.delta import Delta
 from kglake.graph.terms import Quad, Term, Triple
 from kglake.graph.vocabulary import DCT, KGL, PROP, RDF, is_system_graph

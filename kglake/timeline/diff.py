@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import TypeAlias
 
-from kglake.graph.delta import Delta
 from kglake.graph.terms import Quad, text_of
 from kglake.operation import Session, operation
 from kglake.settings import MEGABYTE
@@ -52,8 +51,7 @@ def diff(session: Session, old: str, new: str | None = None, inferred: bool = Fa
     with session.lease.hold() as repository, repository.read():
         head = repository.head.offset
         start, end = repository.index.offset(old, head), head if new is None else repository.index.offset(new, head)
-        records = list(repository.log.records(min(start, end), max(start, end)))
-    delta = Delta.across(records)
+        delta = repository.between(min(start, end), max(start, end))
     pairs = [(delta.added, delta.removed), *([(delta.inferred_added, delta.inferred_removed)] if inferred else [])]
     sides = [side for pair in pairs for side in (pair if start <= end else pair[::-1])]
     if sum(len(term) for side in sides for quad in side for term in quad) > session.settings.result_mb * MEGABYTE:

@@ -9,18 +9,17 @@ from datetime import datetime
 
 import pyoxigraph as ox
 
-from kglake.catalog.labels import TAG
 from kglake.catalog.refs import Resolver
 from kglake.errors import InvalidInputError, NotFoundError, StorageError
 from kglake.graph.literals import normalise
 from kglake.graph.marks import mark_of
 from kglake.graph.patch import Patch, to_nquads
-from kglake.graph.repository import Repository
 from kglake.graph.sparql.messages import Call
+from kglake.graph.states import States
 from kglake.graph.store import Store
 from kglake.graph.terms import Quad, Term, Triple, iri, literal
 from kglake.graph.view import View
-from kglake.graph.vocabulary import AGENT, COMMIT, HISTORY_GRAPH, KGL, PREFIXES, RDF, SKOS
+from kglake.graph.vocabulary import AGENT, COMMIT, HISTORY_GRAPH, KGL, PREFIXES, RDF, SKOS, TAG
 from kglake.operation import Session, operation
 from kglake.reasoning.built_in import closed_axioms
 from kglake.reasoning.closure import Closure
@@ -141,7 +140,7 @@ def _prove(store: Store, texts: Triple, graph: Term, settings: Settings) -> list
 
 
 def _attributed(
-    repository: Repository, view: View, step: Step, graph: Term, offset: int, patches: dict[str, Patch]
+    repository: States, view: View, step: Step, graph: Term, offset: int, patches: dict[str, Patch]
 ) -> Step:
     """The step with the last commit before `offset` that asserted it."""
     quad: Quad = (step.subject, step.predicate, step.object, graph)

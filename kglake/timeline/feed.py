@@ -15,7 +15,7 @@ from kglake.graph.log import START, Position
 from kglake.graph.marks import Asserted
 from kglake.graph.terms import Term, decode, text_of
 from kglake.graph.view import View
-from kglake.graph.vocabulary import COMMIT, DCT, HISTORY_GRAPH, KGL, REMOVED_GRAPH
+from kglake.graph.vocabulary import COMMIT, DCT, HISTORY_GRAPH, KGL, OPERATION, REMOVED_GRAPH
 from kglake.operation import PAGE_SIZE, Runner, Session, check_limit, operation
 
 LONGEST_WAIT = 60.0
@@ -80,6 +80,7 @@ class _Places:
 
 def _changed(view: View, places: _Places, commit: Term, watched: Term | None) -> set[str]:
     subjects = [each for each in view.objects(commit, KGL.changed, HISTORY_GRAPH) if each[0] == "<"]
+    subjects = [each for each in subjects if each not in OPERATION]  # or a reader of the feed would wake itself
     if watched:
         inside = (places.path(watched) or "") + "/"
         is_field = "#" in watched
@@ -115,7 +116,7 @@ def _read(session: Session, ref: str | None, cursor: str | None, limit: int) -> 
         if cursor == "now":
             cursor = COMMIT(repository.last_commit) if repository.last_commit else None
         cursor = cursor or "start"
-        start = START if cursor == "start" else repository.index.commit(cursor, head.offset).end
+        start = START if cursor == "start" else repository.index.after(cursor, head.offset)
         events: list[Event] = []
         for entry in repository.index.entries(head.offset, start):
             if len(events) == limit:
@@ -153,7 +154,7 @@ def feed(
         try:
             # By the size of the log, so that the home stays free for whoever writes next.
             with suppress(OSError):
-                while session.lease.home.log.stat().st_size == head.offset and time.monotonic() < deadline:
+                while session.tenant.home.log.stat().st_size == head.offset and time.monotonic() < deadline:
                     time.sleep(0.02)
             time.sleep(0.005)
         finally:

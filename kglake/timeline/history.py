@@ -13,7 +13,7 @@ from kglake.errors import InvalidInputError
 from kglake.graph.delta import Delta
 from kglake.graph.history import commit_time
 from kglake.graph.patch import split_nquads
-from kglake.graph.repository import Repository
+from kglake.graph.states import States
 from kglake.graph.terms import Term, text_of
 from kglake.graph.view import View
 from kglake.graph.vocabulary import AGENT, COMMIT, HISTORY_GRAPH, KGL, PROV, RDFS
@@ -73,7 +73,7 @@ def _recorded(view: View, commit: Term, subjects: set[Term]) -> list[Change]:
     return sorted(changes, key=lambda change: (change.ref, change.property))
 
 
-def _logged(repository: Repository, commit: Commit, subjects: set[Term] | None) -> Delta:
+def _logged(repository: States, commit: Commit, subjects: set[Term] | None) -> Delta:
     patch = repository.index.record(repository.index.commit(commit.id, repository.head.offset)).patch()
     if subjects is None:
         return Delta.of(*patch.quads())

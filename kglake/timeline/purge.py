@@ -13,7 +13,7 @@ from kglake.timeline.redaction import Redactor
 _SHOWN = 20
 _ELSEWHERE = (
     "Backups and dumps made before now still hold the value: replace them. So may the lake's own files, whose names "
-    "and headers the next scan reads again."
+    "and headers the next scan reads again, and the content of managed files, until they are deleted."
 )
 
 
@@ -31,15 +31,19 @@ class PurgeReport:
     warnings: tuple[str, ...]
 
 
-@operation("POST", "/purge")
+@operation("POST", "/purge", role="operator")
 def purge(session: Session, value: str, force: bool = False, dry_run: bool = False) -> PurgeReport:
     """Replace a value by a random token in every literal, IRI, message and actor's name of every commit.
 
     This cannot be undone, so it needs `force` if the value also occurs inside longer words.
     """
     redactor = Redactor(value)
-    with session.edit() as edit:
-        repository, records, rewritten = edit.repository, [], 0
+    roll = session.service.roll()
+    for user in roll.users.values() if roll else ():
+        if user.tenant == session.tenant.name and not user.is_removed and Redactor(value).text(user.name) != user.name:
+            raise ConflictError(f"The value is in the name of the account {user.name}. Remove that account first.")
+    with session.tenant.lease.hold() as repository, repository.write():
+        records, rewritten = [], 0
         for record in repository.log.records(end=repository.head.offset):
             patch, header = record.patch(), record.header
             clean = Patch.of(*(map(redactor.quad, side) for side in patch.quads()))
@@ -61,7 +65,8 @@ def purge(session: Session, value: str, force: bool = False, dry_run: bool = Fal
             return PurgeReport(
                 None, 0, 0, (), tuple(warnings[1:]) or ("The value is nowhere in the catalog or its history.",)
             )
-        session.pool.stop_idle()
+        session.service.workers.stop_idle()
+        session.tenant.drop_views()
         repository.rewrite(records)
         # A number that became text can change what follows.
         commit = repository.infer_afresh(redactor.text(session.actor), "Purge a value")

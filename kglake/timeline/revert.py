@@ -2,28 +2,35 @@
 
 from __future__ import annotations
 
-from kglake.catalog.labels import Labels, is_declaration
 from kglake.catalog.refs import ref_of
-from kglake.errors import ConflictError
+from kglake.errors import ConflictError, RefusedError
+from kglake.graph.declarations import declare_used, is_declaration, tidy
 from kglake.graph.delta import Delta
 from kglake.graph.log import Record
 from kglake.graph.terms import Quad, Term
 from kglake.graph.view import View
+from kglake.graph.vocabulary import GUARDS_GRAPH, SERVICE_GRAPHS
 from kglake.operation import Edit, Outcome, Session, operation
 from kglake.timeline.changes import property_name
 from kglake.timeline.conflicts import Conflicts, find_conflicts
 
 _SHOWN = 10
+_BY_COMMAND = SERVICE_GRAPHS - {GUARDS_GRAPH}
 
 
 @operation("POST", "/revert")
 def revert(session: Session, commit: str, force: bool = False, dry_run: bool = False) -> Outcome:
     """Undo a commit as a new one. If later edits are in the way it names them, or with `force` undoes those too."""
     with session.edit() as edit:
-        repository = edit.repository
-        entry = repository.index.commit(commit, repository.head.offset)
-        own, *following = repository.log.records(entry.start, repository.head.offset)
+        index, head = edit.states.index, edit.states.head.offset
+        entry = index.commit(commit, head)
+        own, *following = index.records(entry.start, head)
         undone, later = Delta.across([own]), Delta.across(following)
+        if any(quad[3] in _BY_COMMAND for quad in undone.bookkeeping_added | undone.bookkeeping_removed):
+            raise RefusedError(
+                f"{entry.header.id} changed managed files or permissions. Undo it with the matching `kglake file`, "
+                "`directory` or `access` command."
+            )
         conflicts = find_conflicts(undone, later)
         if conflicts.later:
             named = _describe(edit.draft.base, conflicts.later, following)
@@ -39,7 +46,7 @@ def revert(session: Session, commit: str, force: bool = False, dry_run: bool = F
 
 
 def _undo(edit: Edit, commit: Delta, later: Delta, conflicts: Conflicts) -> None:
-    draft, labels = edit.draft, Labels(edit.claims)
+    draft = edit.draft
     for delta, is_wanted in ((later, conflicts.covers), (commit, bool)):
         # Tags and owners are declared for as long as something uses them, whichever commit named them first.
         gone = [quad for quad in delta.added if is_wanted(quad) and not is_declaration(quad)]
@@ -47,13 +54,13 @@ def _undo(edit: Edit, commit: Delta, later: Delta, conflicts: Conflicts) -> None
         draft.asked_graphs.update(quad[3] for quad in (*gone, *back))
         draft.retract_quads(gone)
         draft.assert_quads(back)
-        draft.remove(list(filter(is_wanted, delta.bookkeeping_added)))
-        draft.add(list(filter(is_wanted, delta.bookkeeping_removed)))
+        draft.remove([quad for quad in delta.bookkeeping_added if is_wanted(quad) and quad[3] not in SERVICE_GRAPHS])
+        draft.add([quad for quad in delta.bookkeeping_removed if is_wanted(quad) and quad[3] not in SERVICE_GRAPHS])
     touched = {quad[0] for quad in draft.removed}
     for subject in touched.intersection(quad[0] for quad in later.bookkeeping_added):
         edit.claims.wake(subject)  # a triple that another origin has claimed since then stays
-    labels.declare_used()
-    labels.tidy()
+    declare_used(edit.claims)
+    tidy(edit.claims)
 
 
 def _describe(view: View, in_the_way: set[Quad], following: list[Record]) -> list[str]:

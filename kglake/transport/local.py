@@ -7,47 +7,49 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from kglake.access.service import Service
 from kglake.errors import UnavailableError
 from kglake.graph.lock import ServedError
-from kglake.operation import ROUTES
+from kglake.operation import ROUTES, Caller, Session
 from kglake.settings import Settings
-from kglake.transport.engine import Engine
 
 if TYPE_CHECKING:
     from kglake.transport.remote import Remote
 
 
 class Local:
-    def __init__(self, path: Path, actor: str, settings: Settings, *, temporary: bool = False) -> None:
-        self.engine, self._actor, self._temporary = Engine(path, settings), actor, temporary
+    def __init__(self, path: Path, caller: Caller, settings: Settings, *, temporary: bool = False) -> None:
+        self.service, self._caller, self._temporary = Service(path, settings), caller, temporary
         self._remote: Remote | None = None
         self._empty: Local | None = None
 
     @classmethod
-    def temporary(cls, actor: str, settings: Settings) -> Local:
-        return cls(Path(tempfile.mkdtemp(prefix="kglake-")), actor, settings, temporary=True)
+    def temporary(cls, caller: Caller, settings: Settings) -> Local:
+        return cls(Path(tempfile.mkdtemp(prefix="kglake-")), caller, settings, temporary=True)
 
     def run(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        home = self.engine.home
+        home = self.service.home
         if not self._temporary and not home.exists() and not home.lock.exists():
             home.check_vacant()
             arguments = inspect.signature(function).bind(None, *args, **kwargs).arguments
             if (not ROUTES[function].writes and not arguments.get("wait")) or arguments.get("dry_run"):
                 # Only a write, or a wait for one, makes the home.
-                self._empty = self._empty or Local.temporary(self._actor, self.engine.settings)
+                self._empty = self._empty or Local.temporary(self._caller, self.service.settings)
                 return self._empty.run(function, *args, **kwargs)
         try:
-            return function(self.engine.session(self._actor), *args, **kwargs)
+            return function(self._session(function), *args, **kwargs)
         except ServedError as served:
             url, pid = served.url, served.pid
         from kglake.transport.remote import Remote, UnreachableError
 
-        if self._remote is None or self._remote.url != url:
-            self._remote = Remote(url, None, self._actor)
-        if not self._remote.answers_within(self.engine.settings.lock_seconds):
+        caller = replace(self._caller, token=self._caller.token or self._server_key())
+        if self._remote is None or (self._remote.url, self._remote.caller) != (url, caller):
+            self._remote = Remote(url, caller)
+        if not self._remote.answers_within(self.service.settings.lock_seconds):
             raise UnavailableError(
                 f"{home.path} is held by the server at {url}, process {pid}, which does not answer. Resume or stop it."
             )
@@ -55,18 +57,27 @@ class Local:
             return self._remote.run(function, *args, **kwargs)
         except UnreachableError:
             pass  # the server is stopping, and is about to let go of the home
-        deadline = time.monotonic() + min(self.engine.settings.lock_seconds, 10)
+        deadline = time.monotonic() + min(self.service.settings.lock_seconds, 10)
         while True:
             try:
-                return function(self.engine.session(self._actor), *args, **kwargs)
+                return function(self._session(function), *args, **kwargs)
             except ServedError:
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(0.05)
 
+    def _session(self, function: Callable[..., Any]) -> Session:
+        return Session.open(self.service, replace(self._caller, has_home=True), ROUTES[function].role)
+
+    def _server_key(self) -> str | None:
+        try:
+            return self.service.home.key.read_text()
+        except OSError:
+            return None
+
     def close(self) -> None:
-        for part in (self._remote, self._empty, self.engine):
+        for part in (self._remote, self._empty, self.service):
             if part:
                 part.close()
         if self._temporary:
-            shutil.rmtree(self.engine.home.path, ignore_errors=True)
+            shutil.rmtree(self.service.home.path, ignore_errors=True)

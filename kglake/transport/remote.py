@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -13,17 +14,24 @@ from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError
 
 from kglake.errors import InvalidInputError, KglakeError, UnavailableError
+from kglake.graph.documents import Document
 from kglake.graph.sparql.pool import Download
-from kglake.transport.wire import ACTOR_HEADER, describe_invalid, wire_of
+from kglake.operation import Caller, Upload
+from kglake.transport.wire import ACTOR_HEADER, TENANT_HEADER, describe_invalid, wire_of
 
 
 class UnreachableError(UnavailableError):
     """No request was sent, so it is safe to send it elsewhere."""
 
 
+def _part(file: Document | Upload) -> tuple[str, Any]:
+    """A form cannot carry every name in its headers, so an upload sends its names as an argument."""
+    return (file.name, file.content) if isinstance(file, Document) else ("file", file.stream)
+
+
 class Remote:
-    def __init__(self, url: str, token: str | None, actor: str) -> None:
-        self.url = url
+    def __init__(self, url: str, caller: Caller) -> None:
+        self.url, self.caller, token = url, caller, caller.token
         try:
             address = httpx.URL(url)
         except httpx.InvalidURL:
@@ -32,9 +40,10 @@ class Remote:
             raise InvalidInputError(f"{url!r} is not a server's URL, such as http://127.0.0.1:8080.")
         if token and not (token.isascii() and token.isprintable()):
             raise InvalidInputError("A token holds only printable ASCII characters.")
+        headers = {ACTOR_HEADER: quote(caller.actor), TENANT_HEADER: quote(caller.tenant or "", errors="replace")}
         self._client = httpx.Client(
             base_url=address,
-            headers={ACTOR_HEADER: quote(actor), **({"Authorization": f"Bearer {token}"} if token else {})},
+            headers=headers | ({"Authorization": f"Bearer {token.strip()}"} if token else {}),
             timeout=httpx.Timeout(None, connect=10),  # the server has the limits
             verify=address.scheme == "https",  # loading the certificates is slow
             trust_env=address.host not in ("localhost", "::1") and not address.host.startswith("127."),
@@ -44,13 +53,15 @@ class Remote:
     def run(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         wire = wire_of(function)
         given = dict(list(inspect.signature(function).bind(None, *args, **kwargs).arguments.items())[1:])
-        files = [("files", (file.name, file.content)) for file in given.pop(wire.files)] if wire.files else None
+        files = [("files", _part(file)) for file in given.pop(wire.files)] if wire.files else None
         try:
             body = wire.arguments.model_validate(given).model_dump(mode="json", exclude_defaults=True)
+            text = {key: json.dumps(value) if key in wire.structured else value for key, value in body.items()}
             request = self._client.build_request(
                 wire.route.method,
                 wire.route.path,
-                params=None if wire.has_json_body else body,
+                params=text if wire.route.method == "GET" else None,
+                data=text if files else None,
                 json=body if wire.has_json_body else None,
                 files=files,
             )
@@ -63,7 +74,8 @@ class Remote:
             if response.is_success and wire.result is None:
                 size = response.headers.get("Content-Length")
                 media_type = response.headers.get("Content-Type", "").partition(";")[0]
-                return Download(media_type, self._chunks(response), int(size) if size else None)
+                sha256 = response.headers.get("ETag", "").strip('"') or None
+                return Download(media_type, self._chunks(response), int(size) if size else None, sha256=sha256)
             response.read()
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise UnreachableError(f"No server answers at {self.url}: {error}. Start it with `kglake serve`.") from None

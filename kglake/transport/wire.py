@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, create_model
 
 from kglake.errors import InvalidInputError
 from kglake.graph.documents import Document
 from kglake.graph.sparql.pool import Download
-from kglake.operation import ROUTES, Route
+from kglake.operation import ROUTES, Route, Upload
 
-ACTOR_HEADER = "Kglake-Actor"
+ACTOR_HEADER, TENANT_HEADER = "Kglake-Actor", "Kglake-Tenant"
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,15 @@ class Wire:
     """Arguments go in the query string of a GET and in the JSON body of a POST.
 
     If `files` names a parameter, the body is a multipart form of those files, and the rest go in it or the URL.
+    Outside a JSON body, the `structured` arguments are each spelled as JSON.
     `result` is None for a `Download`, which is the body as it is.
     """
 
     route: Route
     arguments: type[BaseModel]
     files: str | None
+    streams: bool
+    structured: frozenset[str]
     result: TypeAdapter[Any] | None
 
     @property
@@ -39,7 +42,7 @@ class Wire:
 @cache
 def wire_of(function: Callable[..., Any]) -> Wire:
     hints = get_type_hints(function)
-    files = next((name for name, hint in hints.items() if hint == Sequence[Document]), None)
+    files = next((name for name, hint in hints.items() if hint in (Sequence[Document], Sequence[Upload])), None)
     fields: dict[str, Any] = {
         name: (hints[name], ... if parameter.default is parameter.empty else parameter.default)
         for name, parameter in list(inspect.signature(function).parameters.items())[1:]
@@ -47,9 +50,13 @@ def wire_of(function: Callable[..., Any]) -> Wire:
     }
     title = function.__name__.title().replace("_", "") + "Request"
     arguments = create_model(title, __config__=ConfigDict(extra="forbid"), **fields)
-    return Wire(
-        ROUTES[function], arguments, files, None if hints["return"] is Download else TypeAdapter(hints["return"])
-    )
+    structured = frozenset(name for name in fields if _is_structured(hints[name]))
+    result = None if hints["return"] is Download else TypeAdapter(hints["return"])
+    return Wire(ROUTES[function], arguments, files, Sequence[Upload] in hints.values(), structured, result)
+
+
+def _is_structured(hint: Any) -> bool:
+    return get_origin(hint) in (Mapping, Sequence) or any(map(_is_structured, get_args(hint)))
 
 
 def describe_invalid(error: ValidationError) -> InvalidInputError:

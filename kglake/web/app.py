@@ -3,32 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from urllib.parse import unquote
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
 
-from flask import Flask, Response, jsonify, request
+from flask import Flask, Request, Response, jsonify, request
 
 from kglake import __version__
-from kglake.access.rule import name_actor
-from kglake.operation import Session
-from kglake.transport.engine import Engine
-from kglake.transport.wire import ACTOR_HEADER
-from kglake.web import graph_store, openapi, origins, problems, rest, sparql_protocol
+from kglake.access.service import Service
+from kglake.settings import MEGABYTE
+from kglake.web import callers, graph_store, openapi, origins, problems, rest, sparql_protocol
 
 
-def create_app(engine: Engine, actor: str, cors: Sequence[str] = ()) -> Flask:
-    """`actor` makes the commits of requests that name nobody."""
+class _Request(Request):
+    def _get_file_stream(self, *_: Any, **__: Any) -> IO[bytes]:
+        """Werkzeug would keep half a megabyte of each of many files in memory."""
+        return SpooledTemporaryFile(max_size=1 << 14)
+
+
+def create_app(service: Service, actor: str, cors: Sequence[str] = ()) -> Flask:
+    """Without accounts, `actor` makes the commits of requests that name nobody."""
     app = Flask("kglake", static_folder=None)
+    app.request_class = _Request
     app.url_map.strict_slashes = False
-    app.config.update(MAX_FORM_MEMORY_SIZE=None, MAX_FORM_PARTS=10_000)
-
-    def session() -> Session:
-        named = request.headers.get(ACTOR_HEADER)
-        return engine.session(name_actor(unquote(named)) if named else actor)
+    app.config.update(MAX_FORM_MEMORY_SIZE=int(service.settings.load_mb * MEGABYTE), MAX_FORM_PARTS=10_000)
 
     problems.install(app)
-    origins.install(app, cors)
-    sparql_protocol.install(app, session)
-    graph_store.install(app, session)
+    origins.install(app, cors, lambda: service.roll() is not None)
+    session = callers.install(app, service, actor)
+    sparql_protocol.install(app, lambda: session("user"))
+    graph_store.install(app, lambda: session("user"))
     rest.install(app, session)
 
     @app.get("/health")

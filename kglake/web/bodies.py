@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from typing import BinaryIO, cast
+from urllib.parse import quote
 
 from flask import Response, request
 
 from kglake.errors import KglakeError
 from kglake.graph.documents import Document
 from kglake.graph.sparql.pool import Download
+from kglake.operation import Upload
 from kglake.settings import MEGABYTE, Settings
 
 # What a client may ask for, and what it then gets. The first is the default.
@@ -67,6 +70,10 @@ def uploaded_files() -> list[Document]:
     return [Document(file.filename or key, file.read()) for key, file in request.files.items(multi=True)]
 
 
+def streamed_files() -> list[Upload]:
+    return [Upload(file.filename or key, cast(BinaryIO, file.stream)) for key, file in request.files.items(multi=True)]
+
+
 def send(download: Download) -> Response:
     def chunks() -> Iterator[bytes]:
         try:
@@ -81,4 +88,14 @@ def send(download: Download) -> Response:
     if download.size is not None:
         response.content_length = download.size
     response.vary.add("Accept")
+    if download.name is not None:
+        response.headers["Content-Disposition"] = f"attachment; filename*=UTF-8''{quote(download.name, safe='')}"
+        response.accept_ranges = "bytes"
+    if download.sha256:
+        response.set_etag(download.sha256)
+    if download.whole is not None and download.size:
+        response.status_code = 206
+        response.headers["Content-Range"] = (
+            f"bytes {download.start}-{download.start + download.size - 1}/{download.whole}"
+        )
     return response

@@ -59,6 +59,8 @@ def document() -> dict[str, Any]:
                 },
             },
         }
+        if wire.route.role is None:
+            entry["security"] = []
         if wire.has_json_body:
             entry["requestBody"] = {
                 "required": True,
@@ -71,7 +73,11 @@ def document() -> dict[str, Any]:
                     "name": name,
                     "in": "query",
                     "required": name in arguments.get("required", ()),
-                    "schema": _not_null(schema),
+                    **(
+                        {"content": {"application/json": {"schema": _not_null(schema)}}}
+                        if name in wire.structured
+                        else {"schema": _not_null(schema)}
+                    ),
                 }
                 for name, schema in arguments["properties"].items()
             ]
@@ -88,7 +94,11 @@ def document() -> dict[str, Any]:
         "openapi": "3.1.0",
         "info": {"title": "kglake", "version": __version__, "description": about},
         "paths": paths,
-        "components": {"schemas": definitions["$defs"]},
+        "security": [{"token": []}, {}],
+        "components": {
+            "schemas": definitions["$defs"],
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
     }
 
 

@@ -1,14 +1,16 @@
-"""Keeps other sites' pages out of a server that needs no token, and lets in those that the operator names."""
+"""Keeps other sites' pages out of the server, and lets in those that the operator names."""
 
 from __future__ import annotations
 
 import ipaddress
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from flask import Flask, Response, request
 
 from kglake.errors import InvalidInputError, RefusedError
+
+_HEADERS = "Accept, Authorization, Content-Type, If-Range, Kglake-Actor, Kglake-Tenant, Range"
 
 
 def is_loopback(host: str) -> bool:
@@ -18,7 +20,13 @@ def is_loopback(host: str) -> bool:
         return False
 
 
-def install(app: Flask, cors: Sequence[str]) -> None:
+def is_foreign() -> bool:
+    """Whether a page of another site made the request. Behind a TLS proxy our own pages come by https."""
+    host = request.headers.get("Host", "localhost")
+    return request.origin not in (None, f"http://{host}", f"https://{host}")
+
+
+def install(app: Flask, cors: Sequence[str], has_accounts: Callable[[], bool]) -> None:
     allowed = {origin.rstrip("/").lower() for origin in cors}
     for origin in allowed:
         if origin != "*" and not re.fullmatch(r"https?://[^/\s]+", origin):
@@ -30,10 +38,10 @@ def install(app: Flask, cors: Sequence[str]) -> None:
     @app.before_request
     def refuse_foreign() -> None:
         # A foreign Host means DNS rebinding; a foreign Origin, a form or script on another site.
-        host = request.headers.get("Host", "localhost")
-        if not is_loopback(re.sub(r":\d+$", "", host)):
+        # With accounts a rebound name gains nothing, since it gets neither token nor cookie.
+        if not is_loopback(re.sub(r":\d+$", "", request.headers.get("Host", "localhost"))) and not has_accounts():
             raise RefusedError("This server answers only under a loopback name, such as localhost or 127.0.0.1.")
-        if request.origin is not None and request.origin != f"http://{host}" and not is_invited():
+        if is_foreign() and not is_invited():
             raise RefusedError("Pages of other sites may not use this server. Allow one with `kglake serve --cors`.")
 
     @app.after_request
@@ -46,5 +54,5 @@ def install(app: Flask, cors: Sequence[str]) -> None:
             response.access_control_allow_origin = request.origin
             if request.method == "OPTIONS":
                 response.headers["Access-Control-Allow-Methods"] = response.headers.get("Allow", "")
-                response.headers["Access-Control-Allow-Headers"] = "Accept, Authorization, Content-Type, Kglake-Actor"
+                response.headers["Access-Control-Allow-Headers"] = _HEADERS
         return response

@@ -7,33 +7,54 @@ from typing import Any
 
 from flask import Flask, Response, request
 from pydantic import ValidationError
+from pydantic_core import from_json
 from werkzeug.exceptions import UnsupportedMediaType
 
 import kglake.lake  # noqa: F401  (it imports every operation, which registers it)
+from kglake.access.rule import Role
+from kglake.accounts.signing_in import sign_in, sign_out
 from kglake.errors import InvalidInputError
 from kglake.operation import ROUTES, Session
 from kglake.transport.wire import Wire, describe_invalid, wire_of
-from kglake.web.bodies import send, uploaded_files
+from kglake.web.bodies import send, streamed_files, uploaded_files
+from kglake.web.callers import with_cookie
 
 
-def install(app: Flask, session: Callable[[], Session]) -> None:
+def install(app: Flask, session: Callable[[Role | None], Session]) -> None:
     for function, route in ROUTES.items():
         app.add_url_rule(route.path, route.path, _view(function, session), methods=[route.method])
 
 
-def _view(function: Callable[..., Any], session: Callable[[], Session]) -> Callable[[], Response]:
+def _view(function: Callable[..., Any], session: Callable[[Role | None], Session]) -> Callable[[], Response]:
     def view() -> Response:
         wire = wire_of(function)
-        result = function(session(), **_arguments(wire))
-        return Response(wire.result.dump_json(result), mimetype="application/json") if wire.result else send(result)
+        result = function(session(wire.route.role), **_arguments(wire))
+        if not wire.result:
+            return send(result)
+        response = Response(wire.result.dump_json(result), mimetype="application/json")
+        return with_cookie(response, result) if function in (sign_in, sign_out) else response
 
     return view
+
+
+def _given_as_text(wire: Wire) -> dict[str, Any]:
+    given: dict[str, Any] = request.values.to_dict()
+    for name in wire.structured.intersection(given):
+        try:
+            given[name] = from_json(given[name])
+        except ValueError as error:
+            raise InvalidInputError(f"The argument {name} must be JSON: {error}.") from None
+    # RFC 9110 lets a server ignore a Range, as we do one of several parts.
+    wanted = request.range
+    if "range" in wire.arguments.model_fields and wanted and wanted.units == "bytes" and len(wanted.ranges) == 1:
+        given |= {"range": wanted.to_header().removeprefix("bytes="), "if_range": request.headers.get("If-Range")}
+    return given
 
 
 def _arguments(wire: Wire) -> dict[str, Any]:
     try:
         if not wire.has_json_body:
-            arguments = vars(wire.arguments.model_validate(request.values.to_dict()))
+            arguments = vars(wire.arguments.model_validate(_given_as_text(wire)))
         elif request.args:
             raise InvalidInputError("This route takes its arguments in a JSON body, not in the URL.")
         elif request.content_length and not request.is_json:
@@ -43,7 +64,7 @@ def _arguments(wire: Wire) -> dict[str, Any]:
     except ValidationError as error:
         raise describe_invalid(error) from None
     if wire.files:
-        arguments[wire.files] = uploaded_files()
+        arguments[wire.files] = streamed_files() if wire.streams else uploaded_files()
         if not arguments[wire.files]:
             raise InvalidInputError(f"Send the files as multipart/form-data, in parts named {wire.files!r}.")
     return arguments

@@ -9,9 +9,12 @@ from pathlib import Path
 
 from waitress import create_server
 
+from kglake.access.registry import DEFAULT_TENANT
+from kglake.access.service import Service
 from kglake.errors import InvalidInputError, NotFoundError, RefusedError, UnavailableError
+from kglake.files.content import ContentStore
 from kglake.settings import MEGABYTE, Settings
-from kglake.transport.engine import Engine
+from kglake.web import intake
 from kglake.web.app import create_app
 from kglake.web.bodies import CutOffError
 from kglake.web.origins import is_loopback
@@ -28,19 +31,22 @@ def serve(
     readable: Sequence[Path],
     on_ready: Callable[[str], None],
 ) -> None:
-    if not is_loopback(host):
-        raise RefusedError(f"A server without accounts needs no token, so it binds loopback only, and not {host}.")
     for folder in readable:
         if not folder.exists():
             raise NotFoundError(f"There is no folder {folder} to allow.")
     host = "127.0.0.1" if host.lower() == "localhost" else host.strip("[]")
-    engine = Engine(home, settings, tuple(folder.resolve() for folder in readable))
-    app = create_app(engine, actor, cors)
+    service = Service(home, settings, tuple(folder.resolve() for folder in readable))
+    app = create_app(service, actor, cors)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     logging.getLogger("waitress").addFilter(lambda entry: not (entry.exc_info and entry.exc_info[0] is CutOffError))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with engine.lease.hold():
+        if not is_loopback(host) and service.roll() is None:
+            raise RefusedError(
+                f"A server without accounts needs no token, so it binds loopback only, and not {host}. "
+                "Turn them on with `kglake accounts enable`."
+            )
+        with service.tenant(DEFAULT_TENANT).lease.hold():
             try:
                 server = create_server(
                     app,
@@ -49,7 +55,7 @@ def serve(
                     threads=settings.query_workers + 20,
                     ident="kglake",
                     asyncore_use_poll=True,
-                    max_request_body_size=int(settings.load_mb * MEGABYTE),
+                    recv_bytes=1 << 18,
                     outbuf_overflow=32 * MEGABYTE,
                 )
             except OSError as error:
@@ -58,12 +64,19 @@ def serve(
                 ) from None
             except ValueError:
                 raise InvalidInputError(f"Cannot listen on {host}.") from None
-            url = f"http://{f'[{host}]' if ':' in host else host}:{server.effective_port}"
-            with engine.lease.serve(url):
+            if not hasattr(server, "effective_port"):
+                server.close()
+                raise InvalidInputError(f"{host} has several addresses. Give one of them as --host.")
+            intake.install(server, service)
+            reached = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+            url = f"http://{f'[{reached}]' if ':' in reached else reached}:{server.effective_port}"
+            with service.serve(url):
+                for tenant in service.tenants():
+                    ContentStore(tenant).sweep()
                 on_ready(url)
                 try:
                     server.run()
                 finally:
                     server.close()
     finally:
-        engine.close()
+        service.close()

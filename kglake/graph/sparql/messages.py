@@ -9,6 +9,7 @@ from typing import IO, Any, TypeAlias
 
 from kglake.graph.sparql.guard import Sparql
 from kglake.graph.terms import Quad, Term
+from kglake.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -53,18 +54,23 @@ class Call:
     """Runs `function(store, *arguments)` of our own.
 
     One that `is_audit` gets a fresh checkpoint and no limits, and the checkpoint's offset in the log after `store`.
+    Otherwise it has `seconds`, or the time of a query.
     """
 
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
     is_audit: bool = False
+    seconds: float | None = None
 
 
 Request: TypeAlias = Query | Update | Dump | Call
 
 
-def is_limited(request: Request) -> bool:
-    return not (isinstance(request, Dump) or (isinstance(request, Call) and request.is_audit))
+def time_for(request: Request, settings: Settings) -> float | None:
+    """None for a request that has no limits."""
+    if isinstance(request, Call):
+        return None if request.is_audit else request.seconds or settings.query_seconds
+    return None if isinstance(request, Dump) else settings.query_seconds
 
 
 @dataclass(frozen=True)

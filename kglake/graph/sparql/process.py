@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import os
 import selectors
-import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -16,24 +14,26 @@ from typing import Any
 
 import kglake
 from kglake.errors import KglakeError, LimitError, UnavailableError
-from kglake.graph.lock import try_lock
 from kglake.graph.log import START, Position
-from kglake.graph.repository import Repository
-from kglake.graph.sparql.messages import Arrived, Request, is_limited, receive, send
+from kglake.graph.scratch import Scratch, sweep
+from kglake.graph.sparql.messages import Arrived, Request, receive, send, time_for
+from kglake.graph.states import Destination, States
 from kglake.settings import MEGABYTE, Settings
 
 _WATCH_SECONDS = 0.02
 
 
 class WorkerProcess:
-    def __init__(self, repository: Repository, settings: Settings, *, empty: bool) -> None:
+    def __init__(self, states: States, settings: Settings, *, empty: bool) -> None:
         """It starts from a checkpoint of the present, or if `empty` from before the first commit."""
         self._settings = settings
         self._deadline: float | None = None
-        self._is_limited = True
+        self._seconds: float | None = None
         self.is_busy = False
         self.is_bloated = False
-        self.folder, self._claim = _claim_folder(repository.home.cache / "workers")
+        sweep(states.home.cache / "workers")
+        self._scratch = Scratch(states.home.cache / "workers")
+        self.folder = self._scratch.path
         paths = [str(Path(kglake.__file__).parent.parent), *filter(None, [os.environ.get("PYTHONPATH")])]
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "kglake.graph.sparql.worker"],
@@ -48,28 +48,29 @@ class WorkerProcess:
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._replies, selectors.EVENT_READ)
         try:
-            with repository.read() as store:
+            with states.read() as store:
                 if not empty:
                     store.checkpoint(self.folder / "store")
-                self.position = Position(repository.head.epoch, START) if empty else repository.head
-            send(self._requests, (self.folder, repository.home.log, self.position.offset, settings))
+                self.trail, end = states.trail()
+                self.position = Position(end.epoch, START) if empty else end
+            send(self._requests, (self.folder, self.trail, self.position.offset, settings))
         except BaseException:
             self.kill()
             raise
 
     def is_usable(self) -> bool:
-        return self._process.poll() is None and self.folder.exists()
+        return self._process.poll() is None and self.folder.exists() and self.trail.exists()
 
-    def ask(self, request: Request, offset: int) -> None:
-        """Have the worker go to the state at `offset`, and start on the request. Its time counts from there."""
-        self.is_busy, self._is_limited = True, is_limited(request)
-        self._start_clock(offset == self.position.offset)
-        self.position = Position(self.position.epoch, offset)
+    def ask(self, request: Request, destination: Destination) -> None:
+        """Have the worker go to a state, and start on the request. Its time counts from there."""
+        self.is_busy, self._seconds = True, time_for(request, self._settings)
+        self._start_clock(destination.offset == self.position.offset and not destination.detour)
+        self.position = Position(self.position.epoch, destination.offset)
         with suppress(BrokenPipeError):  # `poll` reports it
-            send(self._requests, (offset, request))
+            send(self._requests, (destination.offset, destination.detour, request))
 
     def _start_clock(self, has_arrived: bool) -> None:
-        self._deadline = time.monotonic() + self._settings.query_seconds if has_arrived and self._is_limited else None
+        self._deadline = time.monotonic() + self._seconds if has_arrived and self._seconds else None
 
     def poll(self) -> Any:
         """The worker's next message, or None if it has none yet. Raises when a limit is passed."""
@@ -118,20 +119,4 @@ class WorkerProcess:
         self._selector.close()
         self._requests.close()
         self._replies.close()
-        shutil.rmtree(self.folder, ignore_errors=True)
-        os.close(self._claim)
-
-
-def _claim_folder(parent: Path) -> tuple[Path, int]:
-    """A new folder, locked for as long as this process uses it. Those that nobody has locked are swept away."""
-    parent.mkdir(parents=True, exist_ok=True)
-    for other in parent.iterdir():
-        with suppress(OSError):
-            descriptor = os.open(other, os.O_RDONLY)
-            if try_lock(descriptor):
-                shutil.rmtree(other, ignore_errors=True)
-            os.close(descriptor)
-    folder = Path(tempfile.mkdtemp(dir=parent))
-    claim = os.open(folder, os.O_RDONLY)
-    try_lock(claim)
-    return folder, claim
+        self._scratch.remove()

@@ -13,7 +13,7 @@ from kglake.graph.builtin import ontology
 from kglake.graph.log import Log
 from kglake.graph.patch import Patch
 from kglake.graph.sparql.evaluation import Output, answer, dump
-from kglake.graph.sparql.messages import Arrived, Call, Dump, Request, Returned, Update, is_limited, receive, send
+from kglake.graph.sparql.messages import Arrived, Call, Dump, Request, Returned, Update, receive, send, time_for
 from kglake.graph.sparql.update import derive
 from kglake.graph.store import Store
 from kglake.graph.vocabulary import ONTOLOGY_GRAPH, STATE_GRAPH
@@ -57,15 +57,20 @@ def main() -> None:
         store, log = Store(folder / "store"), Log(log_path)
         store.apply(Patch.of(store.match(g=STATE_GRAPH), [] if store.has(g=ONTOLOGY_GRAPH) else ontology()))
         while True:
-            target, request = receive(requests)
-            if target != offset:
+            target, detour, request = receive(requests)
+            if target != offset or detour:
                 _travel(store, log, offset, target)
                 offset = target
+                if detour:
+                    store.apply(detour)
                 send(replies, Arrived())
             # The pool stops a long query. If the pool was killed, the alarm does.
-            signal.alarm(int(settings.query_seconds) + 5 if is_limited(request) else 0)
+            seconds = time_for(request, settings)
+            signal.alarm(int(seconds) + 5 if seconds else 0)
             reply = _handle(store, request, settings, folder / "result", replies)
             signal.alarm(0)
+            if detour:
+                store.apply(detour.inverse())
             send(replies, reply)
 
 

@@ -1,0 +1,108 @@
+"""The write path: permission, shapes, schemas and guards, and then the commit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from kglake.access.guards import claim_data_points, settle_guards
+from kglake.access.rule import Account
+from kglake.access.view import AccountView
+from kglake.access.writes import permit, protect
+from kglake.graph.claims import Claims
+from kglake.graph.declarations import is_declaration, tidy
+from kglake.graph.delta import Delta
+from kglake.graph.draft import Draft
+from kglake.graph.repository import Repository
+from kglake.graph.shacl import conformance, gate
+from kglake.graph.states import States
+from kglake.graph.vocabulary import RDF
+from kglake.reasoning.reasoner import Reasoner
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a write did. `commit` is None if nothing changed, and in a dry run.
+
+    `added` and `removed` count asserted triples, and the other two counts inferred ones.
+    """
+
+    commit: str | None
+    added: int
+    removed: int
+    inferred_added: int = 0
+    inferred_removed: int = 0
+    warnings: tuple[str, ...] = ()
+
+
+def printable(message: str) -> str:
+    """A commit message of one line and bounded length."""
+    line = " ".join(message.encode(errors="replace").decode().split())
+    return line if len(line) <= 500 else line[:499] + "…"
+
+
+class Edit:
+    """A change in the making. Nothing is stored until `commit`."""
+
+    def __init__(self, repository: Repository, draft: Draft, actor: str) -> None:
+        self._repository, self.draft, self.actor = repository, draft, actor
+        self.states: States = repository
+        self.claims = Claims(draft)
+        self.warnings = draft.warnings
+
+    def commit(self, message: str, *, dry_run: bool = False, trusted: bool = True, observed: bool = False) -> Outcome:
+        """A `trusted` change was built by our own typed code, and skips the built-in shapes.
+
+        What a scan or an import `observed` is stored even if it breaks a schema, with a warning.
+        """
+        self._permit()
+        if not trusted:
+            gate.enforce(self.draft)
+        conformance.enforce(self.draft, refuse=not observed)
+        commit = self._store(printable(message), dry_run)
+        delta = Delta.of(self.draft.removed, self.draft.added)
+        counts = (delta.added, delta.removed, delta.inferred_added, delta.inferred_removed)
+        added, removed, inferred_added, inferred_removed = map(len, counts)
+        return Outcome(commit, added, removed, inferred_added, inferred_removed, tuple(self.warnings))
+
+    def _permit(self) -> None:
+        protect(self.draft, self.actor)
+
+    def _store(self, message: str, dry_run: bool) -> str | None:
+        settle_guards(self.draft)
+        return self._repository.commit(self.draft, self.actor, message, dry_run=dry_run)
+
+
+class ServiceEdit(Edit):
+    """A change to the whole catalog by the commands for files and permissions, which ask the rule themselves."""
+
+    def _permit(self) -> None:
+        """They have."""
+
+
+class ViewEdit(Edit):
+    """An account's change. It is made to its view, so no error, hint, warning or count can come from what is hidden."""
+
+    def __init__(
+        self, repository: Repository, whole: Draft, view: AccountView, account: Account, reasoner: Reasoner
+    ) -> None:
+        super().__init__(repository, Draft(view.store), account.name)
+        self.states, self._view, self._whole, self._account, self._reasoner = view, view, whole, account, reasoner
+
+    def _permit(self) -> None:
+        super()._permit()
+        asked, whole, claims = Delta.of(self.draft.removed, self.draft.added), self._whole, Claims(self._whole)
+        # A tag that has lost its last visible use may still have hidden ones.
+        undeclared = {s for s, p, o, g in asked.removed if p == RDF.type and is_declaration((s, p, o, g))}
+        whole.retract_quads([quad for quad in asked.removed if not (quad[0] in undeclared and is_declaration(quad))])
+        whole.assert_quads(asked.added)
+        whole.remove(asked.bookkeeping_removed)
+        whole.add(asked.bookkeeping_added)
+        tidy(claims, undeclared)
+        claim_data_points(whole, self._account.name)
+        settle_guards(whole)
+        permit(self._account, self._view, asked, whole)
+
+    def _store(self, message: str, dry_run: bool) -> str | None:
+        if self.draft or self.draft.asked_removals:
+            self._reasoner.infer(self.draft)
+        return None if dry_run else self._repository.commit(self._whole, self.actor, message)

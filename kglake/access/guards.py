@@ -1,0 +1,137 @@
+"""Keeps each resource's guard in a graph of its own. The entry outlasts the resource, and so guards its past too."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from kglake.access.rule import EVERYONE, Guard, grant_pairs
+from kglake.graph.declarations import DECLARED
+from kglake.graph.draft import Draft
+from kglake.graph.marks import Asserted
+from kglake.graph.terms import Pair, Quad, Term, places_of
+from kglake.graph.view import View
+from kglake.graph.vocabulary import (
+    ACCESS_GRAPH,
+    AGENT,
+    DCAT,
+    DCT,
+    GUARDS_GRAPH,
+    HISTORY_GRAPH,
+    KGL,
+    OPERATIONS_GRAPH,
+    ORIGIN,
+    ORIGINS_GRAPH,
+    PREFIXES,
+    PROV,
+    RDF,
+    REMOVED_GRAPH,
+    SERVICE_GRAPHS,
+    is_system_graph,
+)
+
+DATA_POINTS = frozenset({DCAT.Catalog, DCAT.Dataset, DCAT.DatasetSeries, DCAT.DataService, DCAT.Distribution})
+CATALOGED = tuple(f"<urn:kglake:{kind}:" for kind in ("resource", "scan", "file", "directory", "space"))
+_DATA_POINT_LINKS = frozenset({DCAT.catalog, DCAT.dataset, DCAT.service, DCAT.record, DCAT.distribution})
+# From a part to what it belongs to, with the graph that says so.
+_UPWARDS = {DCT.isPartOf: "", KGL.root: "", KGL.formerlyIn: REMOVED_GRAPH, PROV.used: OPERATIONS_GRAPH}
+_NEVER_HIDDEN = (
+    '"',
+    *DECLARED,
+    *(f"<{base}" for base in PREFIXES.values()),
+    *SERVICE_GRAPHS,
+    ORIGINS_GRAPH,
+    "<urn:kglake:origin:",
+    "<https://www.iana.org/assignments/",
+)
+
+
+def can_be_hidden(term: Term) -> bool:
+    return bool(term) and not term.startswith(_NEVER_HIDDEN)
+
+
+def read_guard(view: View, iri: Term) -> Guard:
+    return Guard.of(iri, [quad[1:3] for quad in view.match(iri, g=ACCESS_GRAPH)])
+
+
+def guard_of(view: View, resource: Term) -> Guard | None:
+    iri = view.object(resource, KGL.guardedBy, GUARDS_GRAPH)
+    return read_guard(view, iri) if iri else None
+
+
+def set_access(draft: Draft, resource: Term, pairs: list[Pair]) -> None:
+    """Replace all that the access graph says about a resource."""
+    draft.remove(draft.match(resource, g=ACCESS_GRAPH))
+    draft.add([(resource, p, o, ACCESS_GRAPH) for p, o in pairs])
+
+
+def claim_data_points(draft: Draft, maker: str) -> None:
+    """A new data point that no other holds belongs to its maker, and everyone may read it."""
+    guards = _Guards(draft)
+    made = {s for s, p, o, g in draft.added if p == RDF.type and o in DATA_POINTS and not g and guards.is_new(s)}
+    for point in made:
+        holders = [quad[0] for quad in draft.match(o=point) if quad[1] in _DATA_POINT_LINKS and quad[0] != point]
+        if not point.startswith(CATALOGED) and not any(each in made or guards.of(each) for each in holders):
+            set_access(draft, point, [(KGL.heldBy, AGENT[maker]), *grant_pairs(EVERYONE, "r")])
+
+
+def settle_guards(draft: Draft) -> None:
+    """Give each resource that the draft makes, moves or places the guard of what it belongs to."""
+    changed = {s for side in (draft.added, draft.removed) for s, _, _, g in side if g == ACCESS_GRAPH}
+    if not changed and not draft.base.has(g=ACCESS_GRAPH):
+        return
+    guards = _Guards(draft)
+    queue = [(Asserted(draft).object(each, DCT.isPartOf), each) for each in sorted(changed)]
+    queue += sorted(link for quad in draft.added if (link := guards.link(quad)))
+    for whole, part in queue:  # grows as it is walked
+        old, inherited = guards.of(part), guards.of(whole) if whole else None
+        if old == inherited and part not in changed:
+            continue
+        own = part if draft.has(part, KGL.heldBy, g=ACCESS_GRAPH) else draft.object(part, KGL.governedBy, ACCESS_GRAPH)
+        if (new := own or inherited) != old:
+            queue += [(part, each) for each in guards.parts(part)]
+            guards.set(part, new)
+
+
+class _Guards:
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._known: dict[Term, Term | None] = {}
+
+    def of(self, term: Term) -> Term | None:
+        if term not in self._known:
+            self._known[term] = self._draft.object(term, KGL.guardedBy, GUARDS_GRAPH)
+        return self._known[term]
+
+    def set(self, term: Term, guard: Term | None) -> None:
+        self._draft.remove(self._draft.match(term, g=GUARDS_GRAPH))
+        self._draft.add([(term, KGL.guardedBy, guard, GUARDS_GRAPH)] if guard else [])
+        self._known[term] = guard
+
+    def is_new(self, term: Term) -> bool:
+        """Only what nothing names yet is taken in by a link, or anyone could hide an open thing by linking to it."""
+
+        def is_present(quad: Quad) -> bool:
+            return quad[3] not in (HISTORY_GRAPH, GUARDS_GRAPH, ACCESS_GRAPH)
+
+        base = self._draft.base
+        is_named = base.has(g=term) or any(base.finds(s, p, o, is_present) for s, p, o in places_of(term))
+        return can_be_hidden(term) and not is_named
+
+    def link(self, quad: Quad) -> Pair | None:
+        """The whole and the part, if the quad says that one belongs to the other."""
+        s, p, o, g = quad
+        if p == KGL.hasField and not g:
+            return (s, o) if can_be_hidden(o) else None
+        if _UPWARDS.get(p) == g:
+            return (o, s) if can_be_hidden(s) and (p != DCT.isPartOf or self._draft.has(s, KGL.path)) else None
+        is_attached = o[0] == "_" or (p in _DATA_POINT_LINKS and can_be_hidden(o) and not o.startswith(CATALOGED))
+        if not is_attached or (is_system_graph(g) and g not in ORIGIN):
+            return None
+        if quad in self._draft.added:
+            return (s, o) if self.is_new(o) and (o[0] == "_" or self._draft.has(o)) else None
+        return (s, o) if self.of(o) == self._draft.base.object(s, KGL.guardedBy, GUARDS_GRAPH) else None
+
+    def parts(self, whole: Term) -> Iterator[Term]:
+        for quad in (*self._draft.about(whole), *self._draft.match(o=whole, g=None)):
+            if (link := self.link(quad)) and link[0] == whole:
+                yield link[1]

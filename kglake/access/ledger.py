@@ -1,0 +1,178 @@
+"""What every view of a tenant needs to know of its log: who guards what, and which terms each commit named."""
+
+from __future__ import annotations
+
+import threading
+from collections import defaultdict
+from dataclasses import dataclass
+from sys import intern
+
+from kglake.access.guards import can_be_hidden
+from kglake.graph.collector import collector_paused
+from kglake.graph.declarations import DECLARED, is_declaration
+from kglake.graph.delta import Delta
+from kglake.graph.log import START, Log, Record
+from kglake.graph.log_index import Entry
+from kglake.graph.terms import Pair, Quad, Term
+from kglake.graph.vocabulary import ACCESS_GRAPH, COMMIT, CONTENT_GRAPH, GUARDS_GRAPH, HISTORY_GRAPH, KGL
+
+
+@dataclass(frozen=True, slots=True)
+class ChangeRecord:
+    """One of the history graph's records. `values` are the old and new ones that were asserted."""
+
+    iri: Term
+    resource: Term
+    predicate: Term
+    values: tuple[Pair, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Digest:
+    """A commit, without its declarations, its inferences and the places of content.
+
+    A subject is `plain` if some changed quad of it names nothing else that can be hidden. For the other subjects,
+    `linked` has what each quad names. `guards` were those of the subjects at the time. `changed` is from the history
+    graph, and `retagged` are those of them whose effective tags changed.
+    """
+
+    entry: Entry
+    plain: tuple[Term, ...]
+    linked: tuple[tuple[Term, ...], ...]
+    named: tuple[Term, ...]
+    guards: tuple[Term, ...]
+    changed: frozenset[Term]
+    retagged: tuple[Term, ...]
+    records: tuple[ChangeRecord, ...]
+    reguarded: tuple[Term, ...]
+    regranted: tuple[Term, ...]
+
+    def subjects(self) -> set[Term]:
+        return {*self.plain, *(terms[0] for terms in self.linked)}
+
+
+def is_shown(quad: Quad) -> bool:
+    """Whether a view takes this quad from the catalog. It makes its own declarations."""
+    return quad[3] != CONTENT_GRAPH and not is_declaration(quad)
+
+
+class Ledger:
+    """It is made by reading the log once, and only grows. `first` has the commit that first named each term."""
+
+    def __init__(self, log: Log) -> None:
+        self.log, self._end, self._lock = log, START, threading.Lock()
+        self.digests: list[Digest] = []
+        self.entries: dict[str, Entry] = {}
+        self.first: dict[Term, int] = {}
+        self.subjects: set[Term] = set()
+        self.declared: set[Term] = set()
+        self.guard_of: dict[Term, Term] = {}
+        self.members: defaultdict[Term, set[Term]] = defaultdict(set)
+        self.access: defaultdict[Term, set[Pair]] = defaultdict(set)
+        # The guard that a resource was under when it was given a path, since a path spells its directory's name.
+        self.path_guards: dict[Pair, Term] = {}
+
+    def follow(self, end: int) -> None:
+        with self._lock:
+            if self._end < end:
+                with collector_paused():
+                    for record in self.log.records(self._end, end):
+                        self._read(record)
+                        self._end = record.end
+
+    def _read(self, record: Record) -> None:
+        removed, added = record.patch().quads()
+        delta = Delta.of(removed, added)
+        sides = (delta.removed, delta.added, delta.bookkeeping_removed, delta.bookkeeping_added)
+        plain, linked, named = set[Term](), set[tuple[Term, ...]](), set[Term]()
+        hideable: dict[Term, bool] = {}
+        for quad in (quad for side in sides for quad in side):
+            if not is_shown(quad):
+                self.declared.update(quad[:1] if quad[3] != CONTENT_GRAPH else ())
+                continue
+            others = []
+            for term in quad[1:]:
+                if term[:1] != '"':
+                    if term not in hideable:
+                        hideable[term] = can_be_hidden(term)
+                    if hideable[term]:
+                        others.append(intern(term))
+            if others:
+                linked.add((intern(quad[0]), *others))
+                named.update(others)
+            else:
+                plain.add(intern(quad[0]))
+        self.declared.update(term for term in hideable if term.startswith(DECLARED))
+        linked = {terms for terms in linked if terms[0] not in plain}
+        subjects = plain.union(terms[0] for terms in linked)
+        guards = {self.guard_of.get(each) for each in subjects}
+        reguarded, regranted = self._keep_up(delta)
+        guards.update(self.guard_of.get(each) for each in subjects)
+        history = [quad for quad in added if quad[3] == HISTORY_GRAPH]
+        commit = COMMIT[record.header.id]
+        inferred = (quad for side in (delta.inferred_added, delta.inferred_removed) for quad in side)
+        digest = Digest(
+            Entry(record.header, record.start, record.end),
+            tuple(plain),
+            tuple(linked),
+            tuple(named | subjects),
+            tuple(filter(None, guards)),
+            frozenset(intern(o) for s, p, o, _ in history if p == KGL.changed and s == commit),
+            tuple({intern(s) for s, p, _, g in inferred if p == KGL.effectiveTag and not g}),
+            _records(history, delta),
+            reguarded,
+            regranted,
+        )
+        for term in (*digest.named, *digest.retagged):
+            self.first.setdefault(term, len(self.digests))
+        self.subjects |= subjects
+        self.entries[record.header.id] = digest.entry
+        self.digests.append(digest)
+
+    def _keep_up(self, delta: Delta) -> tuple[tuple[Term, ...], tuple[Term, ...]]:
+        """Gives the terms whose guard changed, and the guards whose permissions did."""
+        reguarded, regranted = set(), set()
+        guarded = {intern(s): intern(o) for s, _, o, g in delta.bookkeeping_added if g == GUARDS_GRAPH}
+        # A term that changes guards is never without one meanwhile, since others read this as it goes.
+        self.guard_of.update(guarded)
+        for s, p, o, g in delta.bookkeeping_removed:
+            if g == GUARDS_GRAPH:
+                reguarded.add(s)
+                self.members[o].discard(s)
+                if s not in guarded:
+                    del self.guard_of[s]
+            elif g == ACCESS_GRAPH:
+                regranted.add(s)
+                self.access[s].discard((p, o))
+        for s, guard in guarded.items():
+            self.members[guard].add(s)
+        for s, p, o, g in delta.bookkeeping_added:
+            if g == ACCESS_GRAPH:
+                regranted.add(s)
+                self.access[s].add((p, o))
+        for s, p, o, _ in delta.added:
+            if p == KGL.path and s in self.guard_of:
+                self.path_guards[s, o] = self.guard_of[s]
+        return tuple(reguarded.union(guarded)), tuple(regranted)
+
+
+def _records(history: list[Quad], delta: Delta) -> tuple[ChangeRecord, ...]:
+    facts: dict[Term, list[Pair]] = {s: [] for s, p, _, _ in history if p == KGL.inCommit}
+    for s, p, o, _ in history if facts else ():
+        if s in facts:
+            facts[s].append((p, o))
+    sides = {
+        KGL.oldValue: (delta.removed, delta.bookkeeping_removed),
+        KGL.newValue: (delta.added, delta.bookkeeping_added),
+    }
+    records = []
+    for iri, pairs in facts.items():
+        s, p = dict(pairs)[KGL.resource], dict(pairs)[KGL.property]
+        values = sorted(
+            (role, o)
+            for role, o in pairs
+            if role in sides and ((s, p, o, "") in sides[role][0] or (s, p, o, ACCESS_GRAPH) in sides[role][1])
+        )
+        kept = [(role, o) for role, o in values if not is_declaration((s, p, o, ""))]
+        records.append(ChangeRecord(iri, intern(s), intern(p), tuple(kept)))
+    return tuple(records)

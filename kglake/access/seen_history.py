@@ -1,0 +1,100 @@
+"""An account's history: the commits that changed something it sees, as an index of the log and as triples."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kglake.access.ledger import Ledger
+from kglake.access.sight import SeenCommit, Sight
+from kglake.graph.draft import Draft
+from kglake.graph.history import about_actor, about_change, about_commit
+from kglake.graph.log import Header, Record
+from kglake.graph.log_index import Entry, LogIndex
+from kglake.graph.patch import Patch
+from kglake.graph.terms import Quad, Term
+from kglake.graph.view import View
+from kglake.graph.vocabulary import AGENT, COMMIT, HISTORY_GRAPH, KGL, PROV
+
+
+@dataclass(frozen=True)
+class _SeenRecord(Record):
+    sight: Sight
+
+    def patch(self) -> Patch:
+        return self.sight.patch(super().patch())
+
+
+class SeenHistory(LogIndex):
+    """Offsets are those of the whole log."""
+
+    def __init__(self, ledger: Ledger, sight: Sight) -> None:
+        super().__init__(ledger.log)
+        self._ledger, self._sight = ledger, sight
+        self._told: dict[str, int] = {}
+
+    def _catch_up(self, head: int) -> None:
+        """`retell` does it."""
+
+    def record(self, entry: Entry) -> Record:
+        return _SeenRecord(entry.header, super().record(entry).body, entry.start, entry.end, self._sight)
+
+    def records(self, start: int, end: int) -> Iterator[Record]:
+        return map(self.record, self.entries(end, start))
+
+    def after(self, name: str, head: int) -> int:
+        """A reader may come back with a commit that has been hidden since. Whole ids cannot be guessed."""
+        entry = self._ledger.entries.get(name)
+        return entry.end if entry else super().after(name, head)
+
+    @property
+    def last_commit(self) -> Term | None:
+        return COMMIT[self._entries[-1].header.id] if self._entries else None
+
+    def retell(self, draft: Draft, first: int, end: int, *, is_copy: bool) -> None:
+        """Bring these commits of the ledger up to date, here and in the history graph. A copy starts with them all."""
+        digests = self._ledger.digests[first:end]
+        if digests:
+            del self._entries[bisect_left(self._entries, digests[0].entry.start, key=lambda entry: entry.start) :]
+        actors = set()
+        for digest in digests:
+            header, seen, previous = digest.entry.header, self._sight.commit(digest), self.last_commit
+            told = self._told.pop(header.id, None)
+            self._by_id.pop(header.id, None)
+            if seen:
+                self._entries.append(entry := Entry(seen.header, digest.entry.start, digest.entry.end))
+                self._by_id[header.id], self._told[header.id] = entry, hash((seen, previous))
+            if is_copy or told != self._told.get(header.id):
+                stored = _stored(draft.base, header) if is_copy or told is not None else set()
+                wanted = _quads(seen, previous) if seen else set()
+                draft.remove_stored(stored - wanted)
+                draft.add_new(wanted - stored)
+                actors.add(header.actor)
+        _settle_actors(draft, actors)
+
+    def unsay(self, draft: Draft, start: int, end: int) -> None:
+        """Take the commits between two offsets out of the history graph."""
+        headers = [entry.header for entry in self.entries(end, start)]
+        draft.remove_stored(quad for header in headers for quad in _stored(draft.base, header))
+        _settle_actors(draft, {header.actor for header in headers})
+
+
+def _quads(seen: SeenCommit, previous: Term | None) -> set[Quad]:
+    commit = COMMIT[seen.header.id]
+    quads = set(about_commit(seen.header, previous, seen.changed))
+    for record in seen.records:
+        quads.update(about_change(record.iri, commit, record.resource, record.predicate, record.values))
+    return quads
+
+
+def _stored(view: View, header: Header) -> set[Quad]:
+    commit = COMMIT[header.id]
+    subjects = [commit, *view.subjects(KGL.inCommit, commit, HISTORY_GRAPH)]
+    return {quad for subject in subjects for quad in view.match(subject, g=HISTORY_GRAPH)}
+
+
+def _settle_actors(draft: Draft, actors: set[str]) -> None:
+    for actor in actors:
+        acts = draft.finds(None, PROV.wasAssociatedWith, AGENT[actor], lambda quad: quad[3] == HISTORY_GRAPH)
+        (draft.add if acts else draft.remove)(about_actor(actor))

@@ -1,0 +1,129 @@
+"""A home with its tenants, its registry and its workers. It opens each only when an operation needs it."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from kglake.access.credentials import Attempts, hash_token, is_expired
+from kglake.access.registry import DEFAULT_TENANT, Registry, Roll, TokenRow, UserRow
+from kglake.access.rule import OPERATOR
+from kglake.access.tenant import Tenant
+from kglake.access.transfers import Transfers
+from kglake.errors import NotFoundError, SignInError
+from kglake.graph.home import Home
+from kglake.graph.lease import Lease
+from kglake.graph.lock import HomeLock
+from kglake.graph.sparql.workers import Workers
+from kglake.settings import Settings
+
+THE_OPERATOR = UserRow("", OPERATOR, "operator")
+
+
+class Service:
+    """`readable` are the folders that the operator lets a server scan."""
+
+    def __init__(self, path: Path, settings: Settings, readable: tuple[Path, ...] = ()) -> None:
+        self.home, self.settings, self.readable = Home(path.expanduser().resolve()), settings, readable
+        self.workers, self.attempts = Workers(settings), Attempts(settings)
+        self.transfers = Transfers()
+        self._registry = Registry(Home(self.home.accounts), settings)
+        self._tenants: dict[str, Tenant] = {}
+        self._guard = threading.RLock()
+        self._serving: tuple[str, ExitStack, set[Lease]] | None = None
+        self._key_hash: str | None = None
+        self._had_accounts = False
+
+    @property
+    def registry(self) -> Registry:
+        self._keep(self._registry.lease)
+        return self._registry
+
+    def roll(self) -> Roll | None:
+        """None while the home has no accounts. A process that has seen them never goes back to none."""
+        if not self._had_accounts and not self._registry.lease.home.exists():
+            return None
+        roll = self.registry.roll()
+        self._had_accounts |= bool(roll.tenants)
+        return roll if self._had_accounts else None
+
+    def tenant(self, name: str) -> Tenant:
+        """The default tenant has the home's own store, so turning accounts on moves nothing."""
+        if name not in self._tenants:
+            if name != DEFAULT_TENANT and not ((roll := self.roll()) and (name,) in roll.tenants):
+                raise NotFoundError(f"There is no tenant {name[:80]!r}. `kglake tenant ls` lists them.")
+            home = self.home if name == DEFAULT_TENANT else Home(self.home.tenants / name)
+            self._tenants.setdefault(name, Tenant(name, home, self.settings))
+        self._keep((tenant := self._tenants[name]).lease)
+        return tenant
+
+    def tenants(self) -> list[Tenant]:
+        roll = self.roll()
+        return [self.tenant(name) for (name,) in sorted(roll.tenants if roll else [(DEFAULT_TENANT,)])]
+
+    @contextmanager
+    def turn_of_all_tenants(self) -> Iterator[None]:
+        """For a write that depends on every tenant. Other such writes wait, in any process."""
+        with self.tenant(DEFAULT_TENANT).lease.hold() as repository, repository.write():
+            yield
+
+    def identify(self, roll: Roll, secret: str) -> tuple[UserRow, TokenRow | None]:
+        hashed = hash_token(secret)
+        if hashed == self._key_hash:
+            return THE_OPERATOR, None
+        token = roll.tokens.get((hashed,))
+        if token is None or is_expired(token):
+            raise SignInError("The token is wrong, expired or revoked. Get another with `kglake sign-in`.")
+        return roll.users[token.tenant, token.user], token
+
+    def _keep(self, lease: Lease) -> None:
+        if self._serving and lease not in self._serving[2]:
+            with self._guard:
+                url, stack, kept = self._serving
+                if lease not in kept:
+                    stack.enter_context(lease.serve(url))
+                    kept.add(lease)
+
+    @contextmanager
+    def serve(self, url: str) -> Iterator[None]:
+        """Hold the home for the whole block, and send other processes to `url`.
+
+        Whoever can read the home is its operator, and shows that to the server by a key that lasts as long as it runs.
+        """
+        key = secrets.token_urlsafe(32)
+        self.home.key.unlink(missing_ok=True)
+        with open(os.open(self.home.key, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+            file.write(key)
+        with ExitStack() as stack:
+            stack.callback(self.home.key.unlink, missing_ok=True)
+            self._key_hash, self._serving = hash_token(key), (url, stack, set())
+            self.tenant(DEFAULT_TENANT)
+            self.roll()
+            yield
+
+    @contextmanager
+    def closed(self) -> Iterator[None]:
+        """Hold every lock with the stores shut, to replace the logs."""
+        folders = [self.home.path, *self.home.tenants.glob("*"), *self.home.path.glob(self.home.accounts.name)]
+        self.workers.stop_idle()
+        self._shut()
+        with ExitStack() as stack:
+            for folder in folders:
+                Home(folder).make_folder()
+                stack.callback(HomeLock(Home(folder), self.settings.lock_seconds).release)
+            yield
+        self._had_accounts = False
+
+    def _shut(self) -> None:
+        tenants, self._tenants = self._tenants, {}
+        for tenant in tenants.values():
+            tenant.close()
+        self._registry.lease.close()
+
+    def close(self) -> None:
+        self.workers.close()
+        self._shut()

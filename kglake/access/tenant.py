@@ -1,0 +1,70 @@
+"""A tenant: a store of its own, and a bounded cache of its accounts' views of it."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from kglake.access.ledger import Ledger
+from kglake.access.rule import Account
+from kglake.access.view import AccountView
+from kglake.errors import StorageError
+from kglake.graph.home import Home
+from kglake.graph.lease import Lease
+from kglake.graph.repository import Repository
+from kglake.graph.scratch import sweep
+from kglake.reasoning.reasoner import Reasoner
+from kglake.settings import Settings
+
+
+class Tenant:
+    def __init__(self, name: str, home: Home, settings: Settings) -> None:
+        self.name, self.home, self._settings = name, home, settings
+        self.lease = Lease(home, lambda: Reasoner(settings), settings.lock_seconds)
+        self._guard = threading.Lock()
+        self._ledger: Ledger | None = None
+        self._views: dict[Account, AccountView] = {}
+
+    def view(self, repository: Repository, account: Account) -> AccountView:
+        """The account's view, up to date. An account whose place in the organisation changed gets a new one."""
+        try:
+            with self._guard:
+                if self._ledger is None or self._ledger.log.epoch != repository.log.epoch:
+                    self._ledger, self._views = Ledger(repository.log), {}
+                view = self._views.pop(account, None)
+                if view is None or not view.is_usable():
+                    sweep(self.home.cache / "views")
+                    self._views = {key: each for key, each in self._views.items() if key.name != account.name}
+                    view = AccountView(repository, self._ledger, account, self._settings)
+                self._views[account] = view
+                if len(self._views) > self._settings.views:
+                    del self._views[next(iter(self._views))]
+            view.catch_up(repository)
+        except OSError as error:
+            raise StorageError(f"Cannot make your view of the catalog: {error}.") from error
+        return view
+
+    def drop_views(self) -> None:
+        with self._guard:
+            self._ledger, self._views = None, {}
+
+    def close(self) -> None:
+        for view in list(self._views.values()):
+            view.close()
+        self.drop_views()
+        self.lease.close()
+
+
+@dataclass(frozen=True)
+class ViewLease:
+    """Holds a tenant, and shows it as an account sees it."""
+
+    tenant: Tenant
+    account: Account
+
+    @contextmanager
+    def hold(self) -> Iterator[AccountView]:
+        with self.tenant.lease.hold() as repository:
+            yield self.tenant.view(repository, self.account)

@@ -1,0 +1,1 @@
+"""Operations on tenants, accounts, positions, credentials and permissions."""

@@ -1,0 +1,1 @@
+"""Managed files: their content, their records, and the directories that hold them."""

@@ -1,0 +1,120 @@
+"""The content store. Content lies under random keys, so no name that a user gives is ever part of a path.
+
+New content is stored before the commit that names it, and old content is deleted after the one that drops it. Both
+are first noted in a journal, so that whatever a crash leaves behind is deleted by the next operation.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO, cast
+
+from kglake.access.tenant import Tenant
+from kglake.errors import InvalidInputError, KglakeError, StorageError
+from kglake.graph.durable import sync, sync_folder
+from kglake.graph.scratch import Scratch, remove_folder, sweep
+from kglake.graph.terms import literal
+from kglake.graph.vocabulary import CONTENT_GRAPH, KGL
+
+KEY = re.compile(r"[0-9a-f]{2}/[0-9a-f]{30}")
+
+
+def _file_system(url: str) -> tuple[Any, str]:
+    from fsspec.core import url_to_fs
+
+    try:
+        return cast(tuple[Any, str], url_to_fs(url))
+    except (ImportError, ValueError) as error:
+        raise StorageError(f"Cannot use the content store {url}: {error}. Check the setting content_url.") from None
+
+
+class ContentStore:
+    """A location is a key in the tenant's own `content/`, or else a whole fsspec URL."""
+
+    def __init__(self, tenant: Tenant, url: str = "") -> None:
+        if re.search(r"://[^/]*:[^/]*@", url):
+            raise InvalidInputError("The setting content_url holds a password. Give it in fsspec's own configuration.")
+        self._tenant, self._folder = tenant, tenant.home.content
+        self._url = url if not url or "://" in url else os.path.abspath(os.path.expanduser(url))
+
+    def new_location(self) -> str:
+        key = f"{secrets.token_hex(1)}/{secrets.token_hex(15)}"
+        return f"{self._url.rstrip('/')}/{self._tenant.name}/{key}" if self._url else key
+
+    def _find(self, location: str) -> tuple[Any, str]:
+        if KEY.fullmatch(location):
+            return _file_system("file:///")[0], str(self._folder / location)
+        return _file_system(location)
+
+    def open(self, location: str) -> BinaryIO:
+        system, path = self._find(location)
+        return cast(BinaryIO, system.open(path, "rb"))
+
+    def put(self, source: Path, location: str) -> None:
+        """When this returns the content is durable. `source` may be gone."""
+        system, path = self._find(location)
+        system.makedirs(path.rpartition("/")[0], exist_ok=True)
+        if KEY.fullmatch(location):
+            source.rename(path)
+        else:
+            system.put_file(str(source), path)
+        if getattr(system, "local_file", False):
+            with open(path, "rb") as file:
+                sync(file.fileno())
+            for folder in Path(path).parents[:3]:
+                sync_folder(folder)
+
+    @contextmanager
+    def staging(self) -> Iterator[Staging]:
+        """A folder to work in. At the end, noted content that the catalog does not name is deleted."""
+        try:
+            self.sweep()
+            scratch = Scratch(self._folder / "staging")
+            try:
+                yield Staging(scratch.path)
+            finally:
+                self._clear(scratch.path)
+                scratch.release()
+        except OSError as error:
+            raise StorageError(f"Nothing was stored: the content store failed: {error.strerror or error}.") from error
+
+    def sweep(self) -> None:
+        sweep(self._folder / "staging", self._clear)
+
+    def _clear(self, folder: Path) -> None:
+        """If the store cannot be reached, the journal stays for the next sweep."""
+        with suppress(OSError, KglakeError):
+            noted = (folder / "journal").read_text().split("\n")[:-1] if (folder / "journal").exists() else []
+            if noted:
+                with self._tenant.lease.hold() as repository, repository.read() as store:
+                    noted = [each for each in noted if not store.has(None, KGL.storedAs, literal(each), CONTENT_GRAPH)]
+            for location in noted:
+                system, path = self._find(location)
+                with suppress(FileNotFoundError):
+                    system.rm_file(path)
+            remove_folder(folder)
+
+
+class Staging:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def new_path(self, name: str) -> Path:
+        """It ends as the name does, since readers go by extensions."""
+        ending = re.search(r"(\.[A-Za-z0-9]{1,12}){0,2}$", name[-30:])
+        return self._folder / f"{secrets.token_hex(8)}{ending[0] if ending else ''}"
+
+    def note(self, locations: list[str]) -> None:
+        """Before content is stored, or dropped from the catalog."""
+        if locations:
+            with (self._folder / "journal").open("a") as journal:
+                journal.writelines(f"{location}\n" for location in locations)
+                journal.flush()
+                sync(journal.fileno())
+            for folder in (self._folder, self._folder.parent):
+                sync_folder(folder)

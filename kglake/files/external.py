@@ -1,0 +1,101 @@
+"""Out-of-band files: those that lie elsewhere, and are cataloged by their URL. kglake never fetches or serves them."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from pathlib import Path
+from urllib.parse import quote, unquote, urlsplit
+
+from kglake.catalog.descriptions import put_properties
+from kglake.errors import ConflictError, InvalidInputError
+from kglake.files.places import writable_place
+from kglake.files.receiving import describe
+from kglake.files.records import File, as_seen
+from kglake.files.uploading import Metadata
+from kglake.files.writing import FileWriter
+from kglake.graph.terms import Term, iri, literal
+from kglake.graph.vocabulary import CONTENT_GRAPH, DCAT, KGL
+from kglake.operation import Session, operation
+from kglake.scan import locations
+
+_LONGEST_URL = 4096
+_DEFAULT_PORTS = {"http": 80, "https": 443, "ftp": 21, "sftp": 22}
+_SAME_SCHEMES = {"s3a": "s3", "s3n": "s3", "gcs": "gs"}
+_KEPT_AS_IS = "/:@!$&'()*+,;=?%#"
+
+
+def _identity(url: str) -> str:
+    """One spelling for all that RFC 3986, section 6.2, holds to be the same URL."""
+    try:
+        parts = urlsplit(url)
+        port = parts.port
+    except ValueError as error:
+        raise InvalidInputError(f"{url[:200]!r} is not a URL: {error}.") from None
+    scheme = _SAME_SCHEMES.get(parts.scheme, parts.scheme)
+    if len(scheme) < 2 or not (parts.netloc or parts.path) or len(url) > _LONGEST_URL:
+        raise InvalidInputError(f"{url[:200]!r} is not a whole URL of at most {_LONGEST_URL} characters.")
+    if parts.password is not None:
+        raise InvalidInputError("The URL holds a password, which would be stored as it is. Leave that out.")
+    host = "" if (scheme, parts.hostname) == ("file", "localhost") else parts.hostname or ""
+    # The name before an @ says where a file is in some stores, as Azure's container does.
+    host = f"{parts.username}@{host}" if parts.username and scheme not in _DEFAULT_PORTS else host
+    path = posixpath.normpath("/" + unquote(re.sub(r"(?i)%2f", "%252F", parts.path)).lstrip("/"))
+    return f"{scheme}://{host}:{port or _DEFAULT_PORTS.get(scheme, '')}{path}?{parts.query}"
+
+
+def _readable(session: Session, url: str) -> Path | None:
+    """The file itself, if the caller could have the server scan it."""
+    if not url.lower().startswith(("file:///", "file://localhost/")) or (
+        session.account and not session.account.is_admin
+    ):
+        return None
+    path, service = locations.local_path(url).resolve(), session.service
+    is_allowed = any(map(path.is_relative_to, service.readable)) and not path.is_relative_to(service.home.path)
+    return path if is_allowed and path.is_file() else None
+
+
+@operation("POST", "/files/register")
+def register(
+    session: Session,
+    url: str,
+    name: str | None = None,
+    directory: str | None = None,
+    metadata: Metadata | None = None,
+    savepoint: str | None = None,
+) -> File:
+    """Catalog a file that lies elsewhere. A URL can be registered once, in all tenants together.
+
+    The server reads its size and fields only for an admin, and only in a folder given to `serve --allow-location`.
+    """
+    literal(url)  # refuses what is not Unicode
+    url = quote(url.strip(), safe=_KEPT_AS_IS + "[]")
+    claim, term = literal(_identity(url)), iri(url)
+    if name is None:
+        name = unquote(urlsplit(url).path.rstrip("/").rpartition("/")[2]).replace("/", "_") or urlsplit(url).netloc
+    path = _readable(session, url)
+    try:
+        found = describe(session, path) if path else None
+    except OSError as error:
+        raise InvalidInputError(f"{url} cannot be read: {error}.") from None
+    with session.service.turn_of_all_tenants(), session.edit_whole() as edit:
+        with session.read() as view:
+            place = writable_place(session, view, directory)
+        _refuse_claimed(session, claim)
+        writer = FileWriter(edit)
+        file = writer.make(place, name, savepoint, "external")
+        if found:
+            writer.describe(file, found)
+        writer.say(file, [(DCAT.downloadURL, term)])
+        writer.set_content(file, {KGL.claimsURL: claim})
+        writer.log(file, "register")
+        put_properties(edit, file, metadata or {})
+        writer.commit(f"Register {place.path_of(name, savepoint)}")
+    return as_seen(session, file, place.path_of(name, savepoint), "external")
+
+
+def _refuse_claimed(session: Session, claim: Term) -> None:
+    for tenant in session.service.tenants():
+        with tenant.lease.hold() as repository, repository.read() as store:
+            if store.has(None, KGL.claimsURL, claim, CONTENT_GRAPH):
+                raise ConflictError("That URL is taken: it is already registered.")

@@ -1,0 +1,97 @@
+"""Takes an upload's bytes into the staging folder, within the size limit, and reads what they hold."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+from kglake.access.transfers import Progress
+from kglake.errors import InvalidInputError, LimitError, UnavailableError
+from kglake.files.content import Staging
+from kglake.graph.sparql.messages import Call
+from kglake.graph.store import Store
+from kglake.operation import Session, Upload
+from kglake.scan.descriptions import FileDescription
+from kglake.settings import MEGABYTE, Settings
+
+# Reading a table gets the time of a query, and a second more for each so many bytes.
+_BYTES_PER_SECOND = 2 * MEGABYTE
+
+
+def refuse_large(settings: Settings, size: int) -> None:
+    if size > settings.file_mb * MEGABYTE:
+        raise settings.passed("file_mb", "Nothing was stored: the upload is larger than {} MB")
+
+
+class Receiver:
+    def __init__(self, staging: Staging, settings: Settings, progress: Progress) -> None:
+        self._staging, self._settings, self._progress = staging, settings, progress
+
+    def _chunks(self, upload: Upload) -> Iterator[bytes]:
+        while True:
+            try:
+                chunk = upload.stream.read(MEGABYTE)
+            except OSError as error:
+                raise InvalidInputError(f"Nothing was stored: {upload.name} cannot be read: {error}.") from None
+            if not chunk:
+                return
+            self._progress.received += len(chunk)
+            refuse_large(self._settings, self._progress.received)
+            yield chunk
+
+    def file(self, upload: Upload) -> Path:
+        path = self._staging.new_path(upload.name)
+        with path.open("wb") as file:
+            file.writelines(self._chunks(upload))
+        return path
+
+    def bundle(self, name: str, uploads: Sequence[Upload]) -> Path:
+        path = self._staging.new_path(name)
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            for upload in uploads:
+                with archive.open(upload.name, "w", force_zip64=True) as member:
+                    member.writelines(self._chunks(upload))
+        return path
+
+    def joined(self, name: str, first: BinaryIO | None, then: Path) -> Path:
+        path = self._staging.new_path(name)
+        with first or io.BytesIO() as head, then.open("rb") as tail, path.open("wb") as file:
+            for source in (head, tail):
+                while chunk := source.read(MEGABYTE):
+                    refuse_large(self._settings, file.tell() + len(chunk))
+                    file.write(chunk)
+        return path
+
+
+def _read(_: Store | None, path: Path) -> FileDescription:
+    from kglake.scan.files import read_file
+    from kglake.scan.listing import Entry, current_stamp
+    from kglake.scan.options import ReadOptions
+
+    outcome = read_file(Entry("", str(path), current_stamp(str(path))), ReadOptions())
+    if outcome is None or outcome[0].sha256 is None:
+        raise OSError(outcome[0].error if outcome else "the file is gone")
+    return outcome[0]
+
+
+def describe(session: Session, path: Path) -> FileDescription:
+    """What may be a table is read by a worker, which can be stopped. The file is stored even then."""
+    from kglake.scan import formats
+    from kglake.scan.listing import current_stamp
+
+    named = formats.format_by_name(path.name)
+    if formats.extension(path.name) and not named.reader:
+        return _read(None, path)
+    seconds = session.settings.query_seconds + path.stat().st_size / _BYTES_PER_SECOND
+    try:
+        found: FileDescription = session.pool.call_aside(Call(_read, (path,), seconds=seconds))
+    except (LimitError, UnavailableError):
+        with path.open("rb") as file:
+            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        error = "reading its fields took too long or too much memory"
+        return FileDescription("", current_stamp(str(path)), sha256, named.media_type, error=error)
+    return found

@@ -1,0 +1,176 @@
+"""Writes managed files' records, and the record of each operation on them."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Collection, Mapping
+from datetime import UTC, datetime
+from itertools import count
+
+from kglake.access.guards import set_access
+from kglake.catalog import statements
+from kglake.catalog.fields import FieldWriter
+from kglake.catalog.plan import sheet_path
+from kglake.catalog.refs import name_of, ref_of
+from kglake.catalog.removed import retire_field
+from kglake.errors import ConflictError
+from kglake.files.places import Place, refuse_taken
+from kglake.graph.declarations import declare_used, tidy
+from kglake.graph.marks import Asserted
+from kglake.graph.terms import Pair, Term, Value, encode, literal, text_of
+from kglake.graph.vocabulary import (
+    ACCESS_GRAPH,
+    AGENT,
+    CONTENT_GRAPH,
+    DCAT,
+    DCT,
+    FILE,
+    KGL,
+    OPERATION,
+    OPERATIONS_GRAPH,
+    ORIGIN,
+    PROV,
+    RDF,
+)
+from kglake.operation import Edit
+from kglake.scan.descriptions import FileDescription, TableDescription
+
+ORIGIN_OF_FILES = ORIGIN["files"]
+_READ = statements.FILE | statements.PROBLEMS | statements.ROWS
+
+
+class FileWriter:
+    def __init__(self, edit: Edit) -> None:
+        self._edit, self._draft, self._claims = edit, edit.draft, edit.claims
+        self._fields = FieldWriter(edit.claims, ORIGIN_OF_FILES)
+        self.now = datetime.now(UTC)
+
+    def say(self, file: Term, pairs: Collection[Pair], replacing: Collection[Term | Pair] = ()) -> None:
+        """Give these properties these values, and take away those of `replacing`: properties, or single pairs."""
+        scope = {*replacing, *(p for p, _ in pairs if p != RDF.type)}
+        self._claims.describe(ORIGIN_OF_FILES, file, pairs, lambda pair: pair[0] in scope or pair in scope)
+
+    def make(self, place: Place, name: str, savepoint: str | None, status: str) -> Term:
+        file = FILE[secrets.token_hex(12)]
+        made = [(DCT.created, literal(self.now)), (KGL.status, literal(status))]
+        self.say(file, [(RDF.type, KGL.File), (RDF.type, KGL.ManagedFile), *made, *self.touched()])
+        self.put(file, place, name, savepoint)
+        return file
+
+    def touched(self) -> list[Pair]:
+        return [(DCT.modified, literal(self.now)), (KGL.uploadedBy, AGENT[self._edit.actor])]
+
+    def put(self, file: Term, place: Place, name: str, savepoint: str | None) -> None:
+        """Give it its path. A file that comes into a space is that person's, and one in a directory has no shares."""
+        path, draft = place.path_of(name, savepoint), self._draft
+        refuse_taken(draft, path, file)
+        pairs = [(KGL.path, literal(path)), (KGL.name, literal(name.rpartition("/")[2])), (DCT.isPartOf, place.iri)]
+        self.say(file, pairs + ([(KGL.savepoint, literal(savepoint))] if savepoint else []), [KGL.savepoint])
+        if not place.owner:
+            set_access(draft, file, [])
+        elif not draft.has(file, KGL.heldBy, AGENT[place.owner], ACCESS_GRAPH):
+            set_access(draft, file, [(KGL.heldBy, AGENT[place.owner])])
+        for sheet in self._sheets(file):
+            self._put_sheet(sheet, file, name_of(draft, sheet))
+
+    def whereabouts(self, file: Term) -> tuple[Place, str, str | None]:
+        """Its place, its name there, and its savepoint."""
+        parent, savepoint = self._draft.objects(file, DCT.isPartOf)[0], self._draft.object(file, KGL.savepoint)
+        owner = self._draft.object(file, KGL.heldBy, ACCESS_GRAPH)
+        place = Place(parent, ref_of(self._draft, parent), AGENT(owner) if owner else None)
+        name = ref_of(self._draft, file)[len(place.path) + 1 :]
+        return (
+            (place, name.removesuffix(f"@{text_of(savepoint)}"), text_of(savepoint))
+            if savepoint
+            else (place, name, None)
+        )
+
+    def free_savepoint(self, place: Place, name: str, word: str) -> str:
+        """Such as `archived-20250301T120000Z`."""
+        stem = f"{word}-{self.now:%Y%m%dT%H%M%SZ}"
+        savepoints = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+        return next(
+            each for each in savepoints if not self._draft.has(None, KGL.path, literal(place.path_of(name, each)))
+        )
+
+    def _sheets(self, file: Term) -> list[Term]:
+        return [each for each in Asserted(self._draft).subjects(DCT.isPartOf, file) if each.startswith(file[:-1])]
+
+    def _put_sheet(self, sheet: Term, file: Term, name: str) -> None:
+        path = f"{ref_of(self._draft, file)}/{name}"
+        refuse_taken(self._draft, path, sheet)
+        self.say(sheet, [(KGL.path, literal(path)), (KGL.name, literal(name)), (DCT.isPartOf, file)])
+
+    def describe(self, file: Term, found: FileDescription) -> None:
+        """Record what was read from its content. Fields keep their tags, as they do from scan to scan."""
+        pairs = [pair for pair in statements.about_file(found) if pair[0] != DCT.modified] + self.touched()
+        pairs += statements.about_problems(found.error, found.warnings)
+        if found.error:
+            self.say(file, pairs, statements.FILE | statements.PROBLEMS | {KGL.rowCount})
+            return
+        tables = found.tables
+        self._table(file, tables[0] if len(tables) == 1 else None, pairs, _READ)
+        names = [sheet_path("", table.sheet, number) for number, table in enumerate(tables)] if len(tables) > 1 else []
+        sheets = {f"{file[:-1]}/{encode(name)}>": (name, table) for name, table in zip(names, tables, strict=False)}
+        self._drop_sheets(file, sheets)
+        for sheet, (name, table) in sheets.items():
+            self._put_sheet(sheet, file, name)
+            self._table(sheet, table, [], statements.ROWS)
+
+    def _table(self, holder: Term, table: TableDescription | None, pairs: list[Pair], scope: Collection[Term]) -> None:
+        fields = self._fields.write(holder, table.fields if table else (), holder, None)
+        rows = [(RDF.type, KGL.Table), *statements.about_table(table), *fields] if table else []
+        self.say(holder, pairs + rows, [*scope, (RDF.type, KGL.Table)])
+
+    def _drop_sheets(self, file: Term, kept: Collection[Term] = ()) -> None:
+        for sheet in set(self._sheets(file)).difference(kept):
+            for field in Asserted(self._draft).objects(sheet, KGL.hasField):
+                retire_field(self._claims, field, sheet)
+            self._claims.retire(sheet)
+
+    def empty(self, file: Term) -> None:
+        """Leave only the record of a file: no longer a file or a table, and in no directory."""
+        self._drop_sheets(file)
+        self._table(file, None, [(KGL.status, literal("deleted"))], [KGL.hasField, DCT.isPartOf, KGL.lockedBy])
+        self.say(file, [], [(RDF.type, KGL.File)])
+        self.set_content(file, {})
+
+    def content(self, file: Term) -> dict[Term, Term]:
+        return {p: o for _, p, o, _ in self._draft.match(file, g=CONTENT_GRAPH)}
+
+    def location(self, file: Term) -> str | None:
+        stored = self.content(file).get(KGL.storedAs)
+        return text_of(stored) if stored else None
+
+    def size(self, file: Term) -> int:
+        return int(text_of(self.content(file)[DCAT.byteSize]))
+
+    def set_content(self, file: Term, facts: Mapping[Term, Term]) -> None:
+        self._draft.remove(self._draft.match(file, g=CONTENT_GRAPH))
+        self._draft.add([(file, p, o, CONTENT_GRAPH) for p, o in facts.items()])
+
+    def store(self, file: Term, location: str, size: int) -> None:
+        charged = AGENT[self._edit.actor]
+        self.set_content(file, {KGL.storedAs: literal(location), DCAT.byteSize: literal(size), KGL.chargedTo: charged})
+
+    def refuse_fixed(self, file: Term, *allowed: str) -> None:
+        """Unless it is unlocked, and has one of these statuses."""
+        draft = self._draft
+        if locker := draft.object(file, KGL.lockedBy):
+            raise ConflictError(f"{ref_of(draft, file)} is locked by {AGENT(locker)}. `kglake file unlock` frees it.")
+        if (status := text_of(draft.objects(file, KGL.status)[0])) not in allowed:
+            raise ConflictError(f"That cannot be done to {ref_of(draft, file)}, which is {status}.")
+
+    def log(self, file: Term, action: str, size: int | None = None, sha256: str | None = None) -> None:
+        values: dict[Term, Value | None] = {
+            KGL.action: action, PROV.endedAtTime: self.now, DCAT.byteSize: size, KGL.sha256: sha256
+        }  # fmt: skip
+        pairs = [(RDF.type, KGL.FileOperation), (PROV.used, file), (PROV.wasAssociatedWith, AGENT[self._edit.actor])]
+        pairs += [(p, literal(value)) for p, value in values.items() if value is not None]
+        step = OPERATION[secrets.token_hex(12)]
+        self._draft.add([(step, p, o, OPERATIONS_GRAPH) for p, o in pairs])
+
+    def commit(self, message: str, *, dry_run: bool = False) -> None:
+        declare_used(self._claims)
+        tidy(self._claims)
+        self._edit.commit(message, dry_run=dry_run)

@@ -1,0 +1,76 @@
+"""Tags, agents, keys, relations and personal spaces: resources that are declared for as long as something uses them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from kglake.graph.claims import Claims
+from kglake.graph.draft import Draft
+from kglake.graph.marks import Asserted, mark_of
+from kglake.graph.terms import DEFAULT_GRAPH, Quad, Term, literal, places_of
+from kglake.graph.vocabulary import AGENT, KGL, ORIGIN, PROP, PROV, RDF, RDFS, REL, SKOS, SPACE, TAG
+
+DECLARED = tuple(f"<urn:kglake:{kind}:" for kind in ("tag", "agent", "property", "relation", "space"))
+
+
+def space_path(name: str) -> str:
+    """The path of the space that holds a person's own files."""
+    return "@" + name.replace("%", "%25").replace("/", "%2F")
+
+
+def declaration(term: Term) -> set[Quad]:
+    if term in TAG:
+        pairs = [(RDF.type, SKOS.Concept), (SKOS.prefLabel, literal(TAG(term))), (SKOS.inScheme, KGL.Tags)]
+    elif term in AGENT:
+        pairs = [(RDF.type, PROV.Agent), (RDFS.label, literal(AGENT(term)))]
+    elif term in PROP:
+        pairs = [(RDF.type, KGL.Property), (RDFS.label, literal(PROP(term)))]
+    elif term in REL:
+        pairs = [(RDF.type, KGL.Relation), (RDFS.label, literal(REL(term)))]
+    else:
+        path = literal(space_path(SPACE(term)))
+        pairs = [(RDF.type, KGL.Directory), (RDF.type, KGL.Space), (KGL.path, path), (KGL.name, path)]
+    return {(term, p, o, DEFAULT_GRAPH) for p, o in pairs}
+
+
+def is_declaration(quad: Quad) -> bool:
+    return not quad[3] and quad[0].startswith(DECLARED) and quad in declaration(quad[0])
+
+
+def is_use(quad: Quad) -> bool:
+    """Dormant claims count, since they may wake."""
+    return (not quad[3] or quad[3] in ORIGIN) and not is_declaration(quad)
+
+
+def used_by(quads: Iterable[Quad]) -> set[Term]:
+    return {term for quad in quads for term in quad[:3] if term.startswith(DECLARED) and is_use(quad)}
+
+
+def is_used(draft: Draft, term: Term) -> bool:
+    """Whether any asserted triple names it, apart from its own declaration."""
+
+    def counts(quad: Quad) -> bool:
+        return is_use(quad) and not draft.has(*mark_of(quad))
+
+    return any(draft.finds(s, p, o, counts) for s, p, o in places_of(term))
+
+
+def declare(claims: Claims, term: Term) -> bool:
+    """Says whether it was new."""
+    is_new = not Asserted(claims.draft).has(term, RDF.type)
+    if is_new:
+        claims.add(declaration(term))
+    return is_new
+
+
+def declare_used(claims: Claims) -> None:
+    """Declare those that the draft brings into use."""
+    for term in used_by(claims.draft.added):
+        declare(claims, term)
+
+
+def tidy(claims: Claims, also: Iterable[Term] = ()) -> None:
+    """Remove those that the draft leaves without a use, and any of `also` that has none."""
+    for term in used_by(claims.draft.removed).union(also):
+        if not is_used(claims.draft, term):
+            claims.remove(declaration(term), veto=False)

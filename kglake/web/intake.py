@@ -1,0 +1,99 @@
+"""Judges a request by its headers. Waitress spools a whole body to disk before the application sees any of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from waitress.channel import HTTPChannel
+from waitress.parser import HTTPRequestParser
+from werkzeug.http import parse_cookie
+
+from kglake.access.service import Service
+from kglake.access.transfers import Progress
+from kglake.errors import KglakeError, StorageError
+from kglake.files.uploading import upload
+from kglake.operation import ROUTES
+from kglake.settings import MEGABYTE
+from kglake.web.callers import COOKIE, bearer
+from kglake.web.problems import problem_body
+
+_ANONYMOUS_BYTES = 1 << 16
+# The names, metadata and boundaries that come with an upload's files.
+_FORM_BYTES = 4 * MEGABYTE
+
+
+class _Refusal:
+    """What Waitress needs of an error, to answer with it."""
+
+    def __init__(self, error: KglakeError, status: int) -> None:
+        self.reason, self._status = str(error), status
+        self._body = problem_body(status, error.code, self.reason)
+
+    def to_response(self, ident: str | None = None) -> tuple[str, list[tuple[str, str]], bytes]:
+        return f"{self._status} Refused", [("Content-Type", "application/problem+json")], self._body.encode()
+
+
+@dataclass(frozen=True)
+class _Allowance:
+    """The most that a request's body may hold, the answer if it holds more, and for an upload its progress."""
+
+    most: float
+    refusal: _Refusal
+    progress: Progress | None = None
+
+
+def _allow(service: Service, path: str, headers: dict[str, str], size: int) -> _Allowance:
+    try:
+        token = bearer(headers.get("AUTHORIZATION", "")) or parse_cookie(headers.get("COOKIE")).get(COOKIE)
+        account = service.identify(roll, token or "")[0].key if (roll := service.roll()) else None
+    except KglakeError as error:
+        return _Allowance(_ANONYMOUS_BYTES, _Refusal(error, error.status))
+    is_upload = path.rstrip("/") == ROUTES[upload].path
+    name, extra = ("file_mb", _FORM_BYTES) if is_upload else ("load_mb", 0)
+    refusal = _Refusal(service.settings.passed(name, "The request is larger than {} MB"), 413)
+    progress = service.transfers.add(account, Progress((), "receiving", size or None)) if is_upload else None
+    return _Allowance(getattr(service.settings, name) * MEGABYTE + extra, refusal, progress)
+
+
+def install(server: Any, service: Service) -> None:
+    class Parser(HTTPRequestParser):  # type: ignore[misc]
+        allowance: _Allowance | None = None
+
+        def received(self, data: bytes) -> int:
+            try:
+                consumed: int = super().received(data)
+            except OSError as error:
+                failure = StorageError(f"Nothing was stored: the server cannot spool the request: {error.strerror}.")
+                self.refuse(_Refusal(failure, failure.status))
+                return len(data)
+            size = max(self.content_length, self.body_bytes_received)
+            if size > min(_ANONYMOUS_BYTES, service.settings.load_mb * MEGABYTE) and not self.error:
+                self.allowance = self.allowance or _allow(service, self.path, self.headers, self.content_length)
+                if size > self.allowance.most:
+                    self.refuse(self.allowance.refusal)
+                elif progress := self.allowance.progress:
+                    progress.received = self.body_bytes_received
+                    if self.completed:
+                        service.transfers.drop(progress)  # the upload itself reports from here on
+            return consumed
+
+        def refuse(self, refusal: _Refusal) -> None:
+            self.error, self.completed, self.expect_continue = refusal, True, False
+            self.fail(refusal.reason)
+
+        def fail(self, reason: str) -> None:
+            if self.allowance and self.allowance.progress:
+                self.allowance.progress.state, self.allowance.progress.error = "failed", reason
+
+    class Channel(HTTPChannel):  # type: ignore[misc]
+        parser_class = Parser
+
+        def handle_close(self) -> None:
+            if request := self.request:
+                request.fail("The connection closed before the whole request came.")
+                request.close()
+            super().handle_close()
+
+    server.adj.max_request_body_size = float("inf")
+    server.channel_class = Channel
