@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from kglake.catalog.descriptions import PropertyValue, property_literal, set_value
+from kglake.catalog.key_types import KeyTypes
 from kglake.catalog.labels import Labels, check_text
 from kglake.catalog.refs import Resolver
 from kglake.errors import InvalidInputError, KglakeError
@@ -29,10 +30,13 @@ class Annotation:
     place: str | None = None
 
 
-def statements_of(labels: Labels, row: Annotation) -> tuple[list[Pair], dict[Term, Term]]:
+def statements_of(
+    labels: Labels, types: KeyTypes, resource: Term, row: Annotation
+) -> tuple[list[Pair], dict[Term, Term]]:
     """The values that join those already there, and those that take their place."""
     joining = [(KGL.tag, labels.tag(tag)) for tag in row.tags] + [(KGL.owner, labels.owner(o)) for o in row.owners]
     replacing = {labels.key(key): property_literal(key, value) for key, value in row.properties.items()}
+    replacing = {key: types.typed(resource, key, value) for key, value in replacing.items()}
     for predicate, text in ((DCT.title, row.title), (DCT.description, row.description)):
         if text:
             replacing[predicate] = literal(check_text(text, "A title or description"))
@@ -51,10 +55,11 @@ def annotate(session: Session, annotations: Sequence[Annotation], dry_run: bool 
     """
     with session.edit() as edit:
         resolver, labels, problems = Resolver(edit.draft.base), Labels(edit.claims), []
+        types = KeyTypes(edit.draft.base)
         for number, row in enumerate(annotations, 1):
             try:
                 resource = resolver.resolve(row.ref)
-                joining, replacing = statements_of(labels, row)
+                joining, replacing = statements_of(labels, types, resource, row)
             except KglakeError as error:
                 problems.append(f"{row.place or f'row {number}'}: {error}")
                 continue

@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
+from kglake.catalog.key_types import KeyTypes
 from kglake.catalog.labels import Labels, check_text
 from kglake.catalog.refs import choose, ref_of, resolve
 from kglake.catalog.tags import remove_named, require_some
@@ -28,6 +29,14 @@ def property_literal(key: str, value: PropertyValue) -> Term:
     if not isinstance(value, bool | int | float | str) or (isinstance(value, float) and not math.isfinite(value)):
         raise InvalidInputError(f"The value of {key!r} must be text, a boolean or a finite number, not {value!r}.")
     return literal(check_text(value, "A property's value") if isinstance(value, str) else value)
+
+
+def put_properties(edit: Edit, resource: Term, properties: Mapping[str, PropertyValue]) -> None:
+    """Give keys their values, in the types that schemas declare. The resource must have its type and directory."""
+    labels, types = Labels(edit.claims), KeyTypes(edit.draft)
+    for name, value in properties.items():
+        key = labels.key(name)
+        set_value(edit, resource, key, types.typed(resource, key, property_literal(name, value)))
 
 
 @operation("POST", "/describe")
@@ -68,9 +77,8 @@ def set_properties(session: Session, ref: str, properties: Mapping[str, Property
     """Give keys their values on a resource. Other keys stay as they are."""
     require_some(list(properties), "property")
     with session.edit() as edit:
-        resource, labels = resolve(edit.draft, ref), Labels(edit.claims)
-        for key, value in properties.items():
-            set_value(edit, resource, labels.key(key), property_literal(key, value))
+        resource = resolve(edit.draft, ref)
+        put_properties(edit, resource, properties)
         return edit.commit(f"Set properties of {ref_of(edit.draft, resource)}: {', '.join(properties)}")
 
 

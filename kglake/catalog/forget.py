@@ -8,6 +8,7 @@ from kglake.catalog.sources import Source, source_named, sources
 from kglake.catalog.tree import stored_tree
 from kglake.errors import NotFoundError
 from kglake.graph.marks import Asserted
+from kglake.graph.shacl.registry import Registry, drop
 from kglake.graph.vocabulary import KGL
 from kglake.operation import Edit, Outcome, Session, operation
 
@@ -26,6 +27,8 @@ def erase_source(edit: Edit, source: Source) -> None:
     for resource in resources:
         edit.claims.erase(resource)
         unbury(draft, resource)
+    for directory in resources.intersection(Registry(draft.base).rules()):
+        drop(draft, directory)
     links = [quad for resource in resources for quad in draft.base.match(o=resource) if quad[0] not in resources]
     edit.claims.remove(links, veto=False)
 

@@ -52,7 +52,8 @@ def rename(session: Session, ref: str, new_name: str, dry_run: bool = False) -> 
             _rename_field(edit, resource, new_name)
         elif new_ref != old_ref:
             _move(edit, resource, old_ref, new_ref)
-        return edit.commit(f"Rename {old_ref} to {new_ref or new_name}", dry_run=dry_run)
+        # Reuniting gives what a scan found its old IRI, and no schema should take that for a new resource.
+        return edit.commit(f"Rename {old_ref} to {new_ref or new_name}", dry_run=dry_run, observed=bool(graph))
 
 
 def _times(view: View, resource: Term) -> list[datetime]:

@@ -6,11 +6,13 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from kglake.catalog.annotations import Annotation, capped, statements_of
+from kglake.catalog.key_types import KeyTypes
 from kglake.catalog.labels import Labels
 from kglake.catalog.refs import Resolver
 from kglake.errors import InvalidInputError
 from kglake.graph.draft import Draft
 from kglake.graph.history import once_had
+from kglake.graph.literals import rewritten
 from kglake.graph.terms import Pair, Term, literal
 from kglake.graph.vocabulary import KGL
 from kglake.operation import Edit
@@ -56,6 +58,7 @@ def apply_tags_file(edit: Edit, origin: Term, root: str, known: Mapping[str, Ter
     `known` has the source's resources by their paths under its location. A row that names none gets a warning.
     """
     finder, labels, problems = _Finder(edit.draft, root, known), Labels(edit.claims), []
+    types = KeyTypes(edit.draft)
     joined: dict[Term, list[Pair]] = defaultdict(list)
     single: dict[Term, dict[Term, Term]] = defaultdict(dict)
     for number, row in enumerate(rows, 1):
@@ -65,7 +68,7 @@ def apply_tags_file(edit: Edit, origin: Term, root: str, known: Mapping[str, Ter
             if not resource:
                 problems.append(f"{place}: the source has no {row.ref!r}, so that row was skipped.")
                 continue
-            joining, replacing = statements_of(labels, row)
+            joining, replacing = statements_of(labels, types, resource, row)
         except InvalidInputError as error:
             problems.append(f"{place} was skipped: {error}")
             continue
@@ -76,8 +79,10 @@ def apply_tags_file(edit: Edit, origin: Term, root: str, known: Mapping[str, Ter
     if not joined and (problems or before) and not any(just_gone):
         summary = "Nothing was stored: no row of the tags file fits. Its paths start below the scanned location."
         raise InvalidInputError("\n  ".join([summary, *capped(problems)]))
+    stored = rewritten([value for values in single.values() for value in values.values()])  # claims compare terms
     for resource in before | joined.keys():
-        edit.claims.annotate(origin, resource, [*joined.get(resource, ()), *single.get(resource, {}).items()])
+        values = [(p, stored.get(o, o)) for p, o in single.get(resource, {}).items()]
+        edit.claims.annotate(origin, resource, [*joined.get(resource, ()), *values])
     labels.tidy()  # a tag that a person vetoed was declared for nothing
     edit.warnings += capped(problems)
     return len(joined)

@@ -2,8 +2,163 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import TypeAlias
+
+from kglake.errors import InvalidInputError, ShapeError
 from kglake.graph.draft import Draft
+from kglake.graph.marks import Asserted
+from kglake.graph.shacl.findings import Finding, name_in, path_name, wording
+from kglake.graph.shacl.focus import Focus, changed_triples
+from kglake.graph.shacl.registry import INDEX, SCHEMA, Registry, keep_whole
+from kglake.graph.shacl.support import did_you_mean
+from kglake.graph.store import Store
+from kglake.graph.terms import Pair, Term, Triple
+from kglake.graph.view import View
+from kglake.graph.vocabulary import DCT, KGL, PROP
+
+# A resource, the graph of the schema that it breaks (the index, for the strict mode), and how.
+Fault: TypeAlias = tuple[Term, Term, Finding]
+
+_SHOWN = 10
+_UNDECLARED, _DAMAGED = "Undeclared", "Damaged"
+
+
+@dataclass(frozen=True)
+class SchemaProblem:
+    """`message` says all of it. `key` is empty if the fault lies with the resource as a whole.
+
+    It breaks the `schema` of that name, or the rule of that `directory`, or else the strict mode.
+    """
+
+    key: str
+    message: str
+    schema: str | None = None
+    directory: str | None = None
 
 
 def enforce(draft: Draft, *, refuse: bool) -> None:
     """Raise `ShapeError` for each violation that the draft brings about, or else add them to its warnings."""
+    if not draft.base.has(g=INDEX) and not any(quad[3] == INDEX for quad in draft.added):
+        return
+    registry = Registry(draft if keep_whole(draft) else draft.base)
+    after, before, changed = Asserted(draft), Asserted(draft.base), changed_triples(draft)
+    faults = _judged(registry, after, _affected(registry, after, changed))
+    if faults:
+        faults -= _judged(registry, before, registry.applying(before, {fault[0] for fault in faults}))
+    if registry.mode == "strict":
+        keys = {(s, p) for s, p, _ in changed if p in PROP}
+        faults |= _undeclared(registry, after, [key for key in keys if after.has(*key) and not before.has(*key)])
+    if refuse and (binding := {fault for fault in faults if fault[2].binds}):
+        lines = ["Nothing was stored, because the change breaks a schema:"]
+        for name, problems in _first(registry, after, binding):
+            lines += [f"  {name}: {problem.message}" for problem in problems]
+        if (more := len({fault[0] for fault in binding}) - _SHOWN) > 0:
+            lines.append(f"  and {more:,} more resources")
+        raise ShapeError("\n".join([*lines, "Mend these in one change. `kglake schema ls` lists what is asked for."]))
+    for name, problems in _first(registry, after, faults):
+        draft.warnings.append(f"{name} does not conform: {' '.join(problem.message for problem in problems)}")
+    if (more := len({fault[0] for fault in faults}) - _SHOWN) > 0:
+        draft.warnings.append(f"{more:,} more resources do not conform. `kglake schema check` lists them all.")
+
+
+def _affected(registry: Registry, data: View, changed: list[Triple]) -> dict[Term, Focus]:
+    work = {graph: registry[graph].targets.affected(data, changed) for graph in registry.in_force}
+    if not registry.has_rules:
+        return work
+    about = defaultdict(list)
+    for triple in changed:
+        about[triple[0]].append(triple)
+    touched, far = registry.ruled_files(data, about), registry.scoped(KGL.BeyondOwnFiles)
+    for directory in {*touched, *far}:
+        targets = registry[directory].targets
+        own = [triple for file in touched.get(directory, ()) for triple in about[file]]
+        files = {s for s, p, _ in own if p == DCT.isPartOf}
+        files.update(*targets.affected(data, changed if directory in far else own).values())
+        if directory in far:
+            files = registry.ruled_files(data, files).get(directory, set())
+        work[directory] = dict.fromkeys(targets.roots, files) if files else {}
+    return work
+
+
+def _judged(registry: Registry, data: View, work: dict[Term, Focus]) -> set[Fault]:
+    faults: set[Fault] = set()
+    for graph, focus in work.items():
+        try:
+            found = registry[graph].examiner.findings(data, focus) if focus else ()
+            faults.update((node, graph, finding) for node, finding in found)
+        except InvalidInputError:  # a purge has rewritten a pattern or a number
+            faults.update((node, graph, Finding("", _DAMAGED)) for nodes in focus.values() for node in nodes)
+    return faults
+
+
+def _declared(registry: Registry, data: View, nodes: Collection[Term]) -> dict[Term, set[Term]]:
+    declared: dict[Term, set[Term]] = defaultdict(set)
+    for graph, focus in registry.applying(data, nodes).items():
+        for shape, members in focus.items():
+            keys = {p for p in registry[graph].targets.properties_read(shape) if p in PROP}
+            for node in members:
+                declared[node] |= keys
+    return declared
+
+
+def _undeclared(registry: Registry, data: View, keys: Collection[Pair]) -> set[Fault]:
+    declared = _declared(registry, data, {node for node, _ in keys})
+    return {(node, INDEX, Finding("", _UNDECLARED, key)) for node, key in keys if key not in declared[node]}
+
+
+def _first(registry: Registry, data: View, faults: set[Fault]) -> Iterator[tuple[str, list[SchemaProblem]]]:
+    nodes = set(sorted({fault[0] for fault in faults})[:_SHOWN])
+    for node, problems in worded(registry, data, [fault for fault in faults if fault[0] in nodes]).items():
+        yield name_in(data, node), problems
+
+
+def worded(registry: Registry, data: View, faults: Iterable[Fault]) -> dict[Term, list[SchemaProblem]]:
+    """Each resource's problems, in a stable order."""
+
+    @cache
+    def problem(graph: Term, finding: Finding) -> SchemaProblem:
+        shapes = registry[graph].view
+        schema, directory = (SCHEMA(graph), None) if graph in SCHEMA else (None, name_in(data, graph))
+        is_damaged = finding.component == _DAMAGED
+        clause = "it cannot be judged until the damaged shapes are set again" if is_damaged else ""
+        source = f"schema {schema}" if schema else f"rule of {directory}"
+        message = f"{clause or wording(shapes, data, finding)} ({source})."
+        return SchemaProblem(path_name(shapes, finding.path), message, schema, directory)
+
+    found = defaultdict(set)
+    for node, graph, finding in faults:
+        if finding.component == _UNDECLARED:
+            key = PROP(finding.path)
+            hint = did_you_mean(key, map(PROP, _declared(registry, data, [node])[node]))
+            hint = hint or " Declare it, or allow other keys with `kglake schema mode schematic`."
+            found[node].add(SchemaProblem(key, f"{key} is in no schema for it, and the catalog is strict.{hint}"))
+        else:
+            found[node].add(problem(graph, finding))
+    return {node: sorted(found[node], key=lambda each: (each.key, each.message)) for node in sorted(found)}
+
+
+def faults_of(registry: Registry, store: Store, nodes: Collection[Term]) -> set[Fault]:
+    """All that is wrong with these resources."""
+    data = Asserted(store)
+    faults = _judged(registry, data, registry.applying(data, nodes))
+    if registry.mode == "strict":
+        faults |= _undeclared(registry, data, [(n, p) for n in nodes for p in data.describe(n) if p in PROP])
+    return faults
+
+
+def bound_resources(registry: Registry, store: Store) -> set[Term]:
+    """Every resource that can have a fault."""
+    data, found = Asserted(store), set[Term]()
+    for graph in registry.in_force:
+        found.update(*registry[graph].targets.everywhere(data).values())
+    for directory in registry.rules():
+        found.update(data.subjects(DCT.isPartOf, directory))
+    if registry.mode == "strict":
+        rows = store.oxigraph.query("SELECT DISTINCT ?p { ?s ?p ?o }")  # which decodes no other term
+        used = [str(row[0]) for row in rows]  # type: ignore[union-attr]
+        found.update(node for p in used if p in PROP for node in data.subjects(p, None))
+    return found

@@ -9,7 +9,7 @@ from kglake.errors import ShapeError
 from kglake.graph.builtin import shapes
 from kglake.graph.draft import Draft
 from kglake.graph.marks import Asserted
-from kglake.graph.shacl.focus import Targets
+from kglake.graph.shacl.focus import Targets, changed_triples
 from kglake.graph.terms import Term
 from kglake.graph.view import View
 
@@ -29,7 +29,7 @@ class Violation:
 
 @cache
 def _targets() -> Targets:
-    return Targets(shapes())
+    return Targets(shapes(), subclasses=False)
 
 
 def _judge(view: View, focus: dict[Term, set[Term]]) -> list[Violation]:
@@ -47,7 +47,8 @@ def violations(view: View) -> list[Violation]:
 
 
 def enforce(draft: Draft) -> None:
-    found = _judge(Asserted(draft), _targets().affected(draft))
+    view = Asserted(draft)
+    found = _judge(view, _targets().affected(view, changed_triples(draft)))
     if found:
         lines = [f"  {violation}" for violation in found[:_SHOWN]]
         if len(found) > _SHOWN:
