@@ -41,6 +41,10 @@ def _compose(text: str, name: str) -> yaml.Node:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         reason = ", ".join(filter(None, [error.context, error.problem]))
         advice = "Use spaces, not tabs." if "'\\t'" in reason else f"Check the indentation. {_QUOTE}"
+        if (at := text.find("\xa0")) >= 0:
+            advice = (
+                f"Line {text.count(chr(10), 0, at) + 1} has a no-break space, which YAML does not take for a space."
+            )
         raise ParseError(f"{name}, line {line}: {reason}. {advice}") from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1

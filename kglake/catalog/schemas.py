@@ -10,7 +10,7 @@ from kglake.catalog.schema_keys import KINDS, SchemaKey, keys_of
 from kglake.catalog.schema_reading import SchemaFormat, read_shapes
 from kglake.errors import InvalidInputError, NotFoundError
 from kglake.graph.marks import Asserted
-from kglake.graph.shacl.conformance import SchemaProblem, bound_resources, faults_of, worded
+from kglake.graph.shacl.conformance import SchemaProblem, Survey, worded
 from kglake.graph.shacl.focus import reachable
 from kglake.graph.shacl.registry import MODES, SCHEMA, Mode, Registry, choose_mode, drop, put
 from kglake.graph.shacl.support import did_you_mean
@@ -85,7 +85,7 @@ def _title(view: View, graph: Term) -> str:
     return f"the schema {SCHEMA(graph)}" if graph in SCHEMA else f"the rule of {ref_of(view, graph)}"
 
 
-def _commit(edit: Edit, message: str, dry_run: bool) -> Outcome:
+def _commit(edit: Edit, graph: Term | None, message: str, dry_run: bool) -> Outcome:
     """Also says what follows from the change, and counts the triples of shapes, which a plain outcome leaves out."""
     draft = edit.draft
     before, after = Registry(draft.base), Registry(draft)
@@ -96,8 +96,8 @@ def _commit(edit: Edit, message: str, dry_run: bool) -> Outcome:
             if after.mode == "strict"
             else "With no schema left, the catalog is free-form again."
         )
-    faults = faults_of(after, draft.base, bound_resources(after, draft.base)) if draft else ()
-    if count := len({fault[0] for fault in faults}):
+    survey = Survey(after, draft.base, draft.subjects(DCT.isPartOf, graph) if graph and graph not in SCHEMA else None)
+    if count := len({fault[0] for fault in survey.faults(survey.nodes)}):
         words = "1 resource does" if count == 1 else f"{count:,} resources do"
         edit.warnings.append(f"{words} not conform. `kglake schema check` says why.")
     added, removed = len(draft.added), len(draft.removed)
@@ -128,7 +128,7 @@ def set_schema(
         put(draft, graph, shapes)
         if name is not None and Registry(draft).mode == "free-form":
             edit.warnings.append("The catalog is free-form, so the schema is off. See `kglake schema mode --help`.")
-        return _commit(edit, f"Set {_title(draft, graph)}", dry_run)
+        return _commit(edit, graph, f"Set {_title(draft, graph)}", dry_run)
 
 
 @operation("POST", "/schemas/remove", role="admin")
@@ -139,7 +139,7 @@ def remove_schema(
     with session.edit() as edit:
         graph = _existing(edit.draft, name, directory)
         drop(edit.draft, graph)
-        return _commit(edit, f"Remove {_title(edit.draft, graph)}", dry_run)
+        return _commit(edit, graph, f"Remove {_title(edit.draft, graph)}", dry_run)
 
 
 @operation("GET", "/schemas/mode")
@@ -156,7 +156,7 @@ def set_schema_mode(session: Session, mode: Mode, dry_run: bool = False) -> Outc
         raise InvalidInputError(f"{mode!r} is not a mode. Choose one of: {', '.join(MODES)}.")
     with session.edit() as edit:
         choose_mode(edit.draft, mode)
-        return _commit(edit, f"Make the catalog {mode}", dry_run)
+        return _commit(edit, None, f"Make the catalog {mode}", dry_run)
 
 
 def _described(view: View, registry: Registry, graph: Term) -> Schema:
@@ -217,6 +217,10 @@ def show_schema(
         return _described(store, Registry(store), _existing(store, name, directory))
 
 
+def _within(view: View, resource: Term) -> set[Term]:
+    return reachable([resource], lambda node: view.subjects(DCT.isPartOf, node) + view.objects(node, KGL.hasField))
+
+
 @operation("GET", "/schemas/check")
 def check_schemas(
     session: Session, ref: str | None = None, cursor: str | None = None, limit: int = PAGE_SIZE
@@ -225,16 +229,11 @@ def check_schemas(
     check_limit(limit)
     with session.read() as store:
         registry, data = Registry(store), Asserted(store)
-        if ref:
-            nodes = reachable(
-                [resolve(store, ref)], lambda node: data.subjects(DCT.isPartOf, node) + data.objects(node, KGL.hasField)
-            )
-        else:
-            nodes = bound_resources(registry, store)
-        rest = sorted(node for node in nodes if node > (cursor or ""))
+        survey = Survey(registry, store, _within(data, resolve(store, ref)) if ref else None)
+        rest = [node for node in survey.nodes if node > (cursor or "")]
         found: list[tuple[Term, list[SchemaProblem]]] = []
         for start in range(0, len(rest), PAGE_SIZE + 1):
-            found += worded(registry, data, faults_of(registry, store, rest[start : start + PAGE_SIZE + 1])).items()
+            found += worded(registry, data, survey.faults(rest[start : start + PAGE_SIZE + 1])).items()
             if len(found) > limit:
                 break
         items = tuple(NonConforming(ref_of(store, node), text_of(node), tuple(each)) for node, each in found[:limit])

@@ -95,6 +95,7 @@ def test_text_takes_the_declared_type_from_every_door(scanned, folder, tmp_path)
         ("due", "2024-02-30"),
     ):
         assert f"found the text '{text}'" in refusal(scanned.properties.set, FILE, {key: text})
+    assert "share must be a number" in refusal(upload, scanned, "new", 'prop:share "NaN"^^xsd:decimal')
     sheet = tmp_path / "sheet.csv"
     sheet.write_text("path,property:years\nlake/notes.md,07\n")
     scanned.annotate(sheet)
@@ -211,6 +212,7 @@ BAD = [
     ("keys:\n  a: interger", "line 2: 'interger' is not a type. Did you mean 'integer'?"),
     ("applies_to: file\nkeys: {a: }", "Did you mean 'files'?"),
     ("keys:\n  a:\n  a:", "line 3: 'a' is given twice"),
+    ("keys:\n  a:\xa0integer\n  b: date", "Line 2 has a no-break space"),
     ("keys:\n\ta:", "line 2: .* Use spaces"),
     ("keys:\n  a:\n    pattern: [A-Z]+", "line 3: .*single quotes"),
     ("keys:\n  a: {pattern: '(a'}", "line 2: the pattern '.a' cannot be used: unclosed group"),

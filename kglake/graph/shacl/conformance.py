@@ -141,24 +141,35 @@ def worded(registry: Registry, data: View, faults: Iterable[Fault]) -> dict[Term
     return {node: sorted(found[node], key=lambda each: (each.key, each.message)) for node in sorted(found)}
 
 
-def faults_of(registry: Registry, store: Store, nodes: Collection[Term]) -> set[Fault]:
-    """All that is wrong with these resources."""
-    data = Asserted(store)
-    faults = _judged(registry, data, registry.applying(data, nodes))
-    if registry.mode == "strict":
-        faults |= _undeclared(registry, data, [(n, p) for n in nodes for p in data.describe(n) if p in PROP])
-    return faults
+class Survey:
+    """Judges what is stored: the resources given, or else every one that can have a fault."""
+
+    def __init__(self, registry: Registry, store: Store, nodes: Iterable[Term] | None = None) -> None:
+        self._registry, self._data = registry, Asserted(store)
+        self._keys: dict[Term, list[Term]] | None = None
+        if nodes is None:
+            self._keys = _keys_in_use(store) if registry.mode == "strict" else {}
+            nodes = set(self._keys)
+            for graph in registry.in_force:
+                nodes.update(*registry[graph].targets.everywhere(self._data).values())
+            nodes.update(*(self._data.subjects(DCT.isPartOf, directory) for directory in registry.rules()))
+        self.nodes = sorted(nodes)
+
+    def faults(self, nodes: Collection[Term]) -> set[Fault]:
+        """All that is wrong with some of its nodes."""
+        registry, data = self._registry, self._data
+        faults = _judged(registry, data, registry.applying(data, nodes))
+        if registry.mode == "strict":
+            said = {node: data.describe(node) if self._keys is None else self._keys.get(node, ()) for node in nodes}
+            faults |= _undeclared(registry, data, [(node, p) for node in nodes for p in said[node] if p in PROP])
+        return faults
 
 
-def bound_resources(registry: Registry, store: Store) -> set[Term]:
-    """Every resource that can have a fault."""
-    data, found = Asserted(store), set[Term]()
-    for graph in registry.in_force:
-        found.update(*registry[graph].targets.everywhere(data).values())
-    for directory in registry.rules():
-        found.update(data.subjects(DCT.isPartOf, directory))
-    if registry.mode == "strict":
-        rows = store.oxigraph.query("SELECT DISTINCT ?p { ?s ?p ?o }")  # which decodes no other term
-        used = [str(row[0]) for row in rows]  # type: ignore[union-attr]
-        found.update(node for p in used if p in PROP for node in data.subjects(p, None))
-    return found
+def _keys_in_use(store: Store) -> dict[Term, list[Term]]:
+    """Each resource's keys. The query decodes no other term, and so is quicker than reading the triples."""
+    used = [str(row[0]) for row in store.oxigraph.query("SELECT DISTINCT ?p { ?s ?p ?o }")]  # type: ignore[union-attr]
+    keys = defaultdict(list)
+    for p in filter(PROP.__contains__, used):
+        for node in Asserted(store).subjects(p, None):
+            keys[node].append(p)
+    return keys

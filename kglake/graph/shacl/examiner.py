@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -19,7 +19,6 @@ from kglake.graph.shacl.datatypes import INTEGERS, stored_datatype
 from kglake.graph.shacl.findings import Finding
 from kglake.graph.shacl.focus import TARGETS, Focus, Targets
 from kglake.graph.shacl.patterns import matcher
-from kglake.graph.store import Store
 from kglake.graph.terms import DEFAULT_GRAPH, Quad, Term, Triple, literal, text_of
 from kglake.graph.view import View
 from kglake.graph.vocabulary import RDF, SH, XSD
@@ -32,20 +31,24 @@ _ZONED = r"(Z|[+-]\d\d:\d\d)$"
 class _Matching(View):
     """The data, and a made-up property for each pattern, whose objects are the values that match it."""
 
-    def __init__(self, data: View, patterns: dict[Term, Callable[[str], bool]]) -> None:
-        self._data, self._patterns = data, patterns
+    def __init__(self, match: Callable[..., list[Quad]], patterns: dict[Term, Callable[[str], bool]]) -> None:
+        self._match, self._patterns = match, patterns
 
     def match(
         self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
     ) -> list[Quad]:
         if p and o and p in self._patterns:
             return [(p, p, o, DEFAULT_GRAPH)] if o[0] != "_" and self._patterns[p](text_of(o)) else []
-        return self._data.match(s, p, o, g)
+        return self._match(s, p, o, g)
 
     def has(
         self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
     ) -> bool:
         return bool(self.match(s, p, o, g))
+
+
+def _about(quads: list[Quad], subject: Term | None, *_: object) -> list[Quad]:
+    return [quad for quad in quads if quad[0] == subject]
 
 
 class Examiner:
@@ -60,7 +63,7 @@ class Examiner:
             for s, p, o in self._restated(*quad[:3]):
                 graph.add((to_rdflib(s), to_rdflib(p), to_rdflib(o)))
         self._compiled: Any = ShapesGraph(graph, logger=_SILENT)
-        nothing = read_only_graph(_Matching(Store(), self._patterns))
+        nothing = self._graph(partial(_about, []))
         try:
             for shape in self._compiled.shapes:  # pySHACL reads a shape's parameters only when it has a focus node
                 shape.validate(SHACLExecutor(), nothing, focus=rdflib.BNode())
@@ -90,16 +93,21 @@ class Examiner:
 
     def findings(self, data: View, focus: Focus) -> Iterator[tuple[Term, Finding]]:
         """Each focus node with each of its faults. Nodes that give a simple key the same values are judged once."""
-        graph, facts = read_only_graph(_Matching(data, self._patterns)), cache(data.describe)
+        whole = self._graph(data.match)
         for root, nodes in focus.items():
             for shape in self._parts(root):
                 key = self._only_key(shape)
                 verdicts: dict[object, list[Finding]] = {}
                 for node in nodes:
-                    case = frozenset(facts(node)[key]) if key else node
+                    quads = data.match(node, key) if key else []
+                    case = frozenset(quad[2] for quad in quads) if key else node
                     if case not in verdicts:
+                        graph = self._graph(partial(_about, quads)) if key else whole
                         verdicts[case] = list(self._validate(shape, graph, node))
                     yield from ((node, finding) for finding in verdicts[case])
+
+    def _graph(self, match: Callable[..., list[Quad]]) -> rdflib.Graph:
+        return read_only_graph(_Matching(match, self._patterns))
 
     def _parts(self, root: Term) -> list[Term]:
         is_only_a_list = all(p in _NO_CONSTRAINTS or p not in SH for p in self._shapes.describe(root))
@@ -112,7 +120,12 @@ class Examiner:
 
     def _validate(self, shape: Term, graph: rdflib.Graph, node: Term) -> Iterator[Finding]:
         compiled = self._compiled.lookup_shape_from_node(to_rdflib(shape))
-        for _, result, triples in compiled.validate(SHACLExecutor(), graph, focus=to_rdflib(node))[1]:
+        try:
+            _, results = compiled.validate(SHACLExecutor(), graph, focus=to_rdflib(node))
+        except (ReportableRuntimeError, ArithmeticError):  # it compared a blank node, or a decimal that is no number
+            yield Finding(shape, "Incomparable", self._shapes.object(shape, SH.path) or "")
+            return
+        for _, result, triples in results:
             said = {
                 from_rdflib(p): from_rdflib(o[1] if isinstance(o, tuple) else o) for s, p, o in triples if s == result
             }
