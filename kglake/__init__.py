@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from kglake.catalog.reconcile import Move
     from kglake.catalog.recording import IngestReport
     from kglake.catalog.resources import Entry, Resource
+    from kglake.catalog.schema_keys import SchemaKey
+    from kglake.catalog.schemas import NonConforming, Schema
     from kglake.catalog.tags import Tag
     from kglake.files.directories import Directory
     from kglake.files.quotas import Quota
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
     from kglake.files.replicating import Replication
     from kglake.files.uploading import Transfer
     from kglake.files.usage import FileOperation, Statistics, Tally
+    from kglake.graph.shacl.conformance import SchemaProblem
     from kglake.lake import Lake
     from kglake.operation import Outcome
     from kglake.rdf.backup import Backup
@@ -83,6 +86,7 @@ __all__ = [
     "Name",
     "NamedQuery",
     "NewToken",
+    "NonConforming",
     "NotFoundError",
     "Outcome",
     "Parameter",
@@ -97,6 +101,9 @@ __all__ = [
     "RefusedError",
     "Replication",
     "Resource",
+    "Schema",
+    "SchemaKey",
+    "SchemaProblem",
     "ShapeError",
     "SignInError",
     "Statement",
@@ -123,6 +130,8 @@ _MODULES = {
     "catalog.reconcile": ("Move",),
     "catalog.recording": ("IngestReport",),
     "catalog.resources": ("Entry", "Resource"),
+    "catalog.schema_keys": ("SchemaKey",),
+    "catalog.schemas": ("NonConforming", "Schema"),
     "catalog.tags": ("Tag",),
     "files.directories": ("Directory",),
     "files.quotas": ("Quota",),
@@ -130,6 +139,7 @@ _MODULES = {
     "files.replicating": ("Replication",),
     "files.uploading": ("Transfer",),
     "files.usage": ("FileOperation", "Statistics", "Tally"),
+    "graph.shacl.conformance": ("SchemaProblem",),
     "lake": ("Lake",),
     "operation": ("Outcome",),
     "rdf.backup": ("Backup",),

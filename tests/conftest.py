@@ -2,12 +2,13 @@
 
 import os
 from contextlib import ExitStack
+from itertools import count
 from pathlib import Path
 
 import pytest
 
 from kglake import Lake
-from tests.harness import Folder, Server
+from tests.harness import Folder, Server, Team
 
 ROOT = Path(__file__).parent.parent
 
@@ -68,3 +69,22 @@ def server(tmp_path_factory):
     """A server that a module's tests share."""
     with Server(tmp_path_factory.mktemp("served") / "home") as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def new_team(tmp_path_factory):
+    """Adds a tenant to a server with accounts, which a module's tests share."""
+    numbers = count(1)
+    with Server(tmp_path_factory.mktemp("tenants") / "home") as running, Lake.open(running.home) as operator:
+        token = operator.accounts.enable().operator.token
+
+        def add(*users):
+            name = f"tenant-{next(numbers)}"
+            return Team(running, token, name, operator.tenants.add(name).token).add(*users)
+
+        yield add
+
+
+@pytest.fixture
+def team(new_team):
+    return new_team("ann", "bob", "cy")

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import httpx
 
+from kglake import Lake
+
 KGLAKE = [sys.executable, "-m", "kglake"]
 _ticks = count(1_700_000_000)
 
@@ -113,3 +115,33 @@ def delete(lake, turtle):
 
 def holds(lake, pattern, **options):
     return bool(lake.query(f"PREFIX : <urn:x:> ASK {{ {pattern} }}", **options))
+
+
+class Team:
+    """The accounts of one tenant on a server, each as a `Lake`: `team.admin`, `team.operator`, and those added."""
+
+    def __init__(self, server, operator_token, tenant, admin_token):
+        self.server, self.tenant = server, tenant
+        self.tokens = {"operator": operator_token, "admin": admin_token}
+        self._lakes = {}
+
+    def add(self, *names, by="admin", **options):
+        for name in names:
+            self.tokens[name] = self[by].users.add(name, **options).token
+        return self
+
+    def __getitem__(self, name):
+        if name not in self._lakes:
+            self._lakes[name] = Lake.connect(self.server.url, token=self.tokens[name], tenant=self.tenant)
+        return self._lakes[name]
+
+    __getattr__ = __getitem__
+
+    def http(self, name, method, path, headers=None, **options):
+        headers = {"Authorization": f"Bearer {self.tokens[name]}", "Kglake-Tenant": self.tenant, **(headers or {})}
+        return self.server.http.request(method, path, headers=headers, **options)
+
+
+def content_of(home):
+    """The bytes of every file in a home's content store, staged ones too."""
+    return sorted(path.read_bytes() for path in (home / "content").rglob("*") if path.is_file())

@@ -17,8 +17,7 @@ from kglake.catalog.schemas import NonConforming, Schema
 from kglake.errors import InvalidInputError
 from kglake.graph.documents import without_byte_order_mark
 from kglake.graph.shacl.registry import Mode
-from kglake.handles.paging import gather
-from kglake.operation import Outcome, Runner
+from kglake.operation import Outcome, Runner, gather
 from kglake.settings import Settings
 from kglake.user_files import PathLike, read_document
 

@@ -42,7 +42,12 @@ def revert(session: Session, commit: str, force: bool = False, dry_run: bool = F
         _undo(edit, undone, later, conflicts)
         # With nothing since, this is a state that the catalog has been in, and the shapes need not judge it again.
         is_known_state = not (later.added or later.removed)
-        return edit.commit(f"Revert {entry.header.id}: {entry.header.message}", dry_run=dry_run, trusted=is_known_state)
+        return edit.commit(
+            f"Revert {entry.header.id}: {entry.header.message}",
+            dry_run=dry_run,
+            trusted=is_known_state,
+            observed=not following,
+        )
 
 
 def _undo(edit: Edit, commit: Delta, later: Delta, conflicts: Conflicts) -> None:

@@ -1,0 +1,102 @@
+"""Every way to read a catalog. A new read path belongs here."""
+
+import dataclasses
+import io
+import json
+
+from kglake import KglakeError
+
+QUERIES = [
+    "SELECT * { ?s ?p ?o }",
+    "SELECT * { GRAPH ?g { ?s ?p ?o } FILTER(?g != <urn:kglake:ontology>) }",
+    "SELECT ?g { GRAPH ?g {} }",
+    "SELECT ?p (COUNT(*) AS ?n) { ?s ?p ?o } GROUP BY ?p",
+    "SELECT (COUNT(DISTINCT ?s) AS ?n) (SUM(?size) AS ?bytes) { ?s dcat:byteSize ?size }",
+    "SELECT * { ?a (kgl:tracesTo|rel:feeds|^dct:isPartOf)+ ?b }",
+    "SELECT * { ?commit prov:wasInformedBy* ?x } VALUES ?commit { <urn:none> }",
+    "SELECT (COUNT(*) AS ?n) FROM <urn:kglake:history> { ?late prov:wasInformedBy+ ?early }",
+    "SELECT * FROM <urn:kglake:inferred> FROM <urn:kglake:content> FROM <urn:x:graph> { ?s ?p ?o }",
+    "SELECT * FROM NAMED <urn:kglake:access> FROM NAMED <urn:kglake:guards> { GRAPH ?g { ?s ?p ?o } }",
+    "ASK { ?file kgl:name ?name FILTER(CONTAINS(?name, 'secret')) }",
+    "ASK { <urn:x:a> kgl:tracesTo <urn:x:b> }",
+    "ASK { <urn:x:a> a <urn:x:Cited> }",
+]
+GRAPH_QUERIES = [
+    "DESCRIBE ?s { ?s kgl:path ?path }",
+    "DESCRIBE <urn:x:a> <urn:kglake:resource:secret-scan> <urn:kglake:tag:secret-tag> <urn:kglake:tag:pii>",
+    "CONSTRUCT { ?s ?p ?o } { ?s ?p ?o MINUS { ?s kgl:tag ?tag } }",
+]
+GUESSES = ["secret-dir", "secret-di", "secret-scan/sales/2024.csv#amount", "@ann/secret-1.csv", "@ann/secret-1.cs", "@bob"]
+
+
+def _plain(value):
+    return dataclasses.asdict(value) if dataclasses.is_dataclass(value) else str(value)
+
+
+def attempt(action, *arguments, **options):
+    """What it gives or raises, as JSON data."""
+    try:
+        return json.loads(json.dumps(action(*arguments, **options), default=_plain))
+    except KglakeError as error:
+        return f"{type(error).__name__}: {error}"
+
+
+def _lines(write):
+    output = io.BytesIO()
+    write(output)
+    return output.getvalue().decode().splitlines()
+
+
+def answers(team, name, states=()):
+    """All that an account can find out, now and in some past states, by what was asked."""
+    lake, found = team[name], {}
+
+    def ask(key, action, *arguments, **options):
+        found[key] = attempt(action, *arguments, **options)
+
+    def sparql(query, accept, at=None):
+        form = {"query": query} | ({"at": at} if at else {})
+        return team.http(name, "POST", "/sparql", {"Accept": accept}, data=form).text.splitlines()
+
+    for number, at in enumerate([None, *states]):
+        for query in QUERIES if at is None else QUERIES[:3]:
+            ask(f"{number} {query}", sparql, query, "text/tab-separated-values", at)
+        if at:
+            ask(f"{number} diff", lake.diff, at, inferred=True)
+            ask(f"{number} show", lake.show, "secret-scan", at=at)
+            ask(f"{number} explain", lake.explain, "urn:x:a", "kgl:tracesTo", "urn:x:b", at=at)
+    for query in GRAPH_QUERIES:
+        ask(query, sparql, query, "application/n-triples")
+    ask("store", lambda: team.http(name, "GET", "/store", {"Accept": "application/n-quads"}).text.splitlines())
+    ask("graph", lambda: team.http(name, "GET", "/store", params={"graph": "urn:x:graph"}).status_code)
+    ask("dump", _lines, lambda output: lake.dump(output, inferred=True))
+    for each in lake.queries.ls():
+        if not each.parameters:
+            ask(f"query {each.name}", lambda each=each: lake.query(name=each.name).rows)
+    ask("tagged", lambda: lake.query(name="tagged", parameters={"tag": "pii"}).rows)
+    ask("ls", lake.ls, recursive=True)
+    ask("history", lambda: [commit.id for commit in lake.history()][:1] + [str([c.id for c in lake.history()])])
+    for actor in ("admin", "ann", "bob"):
+        ask(f"by {actor}", lake.history, by=actor)
+    ask("feed", lake.feed)
+    ask("cursor", lambda: lake.feed(cursor="now").cursor)
+    for key, action in {
+        "tags": lake.tags.ls,
+        "keys": lake.properties.ls,
+        "relations": lake.links.relations,
+        "files": lake.files.ls,
+        "deleted": lambda: lake.files.ls(status="deleted"),
+        "search": lambda: lake.files.ls("secret"),
+        "statistics": lake.files.statistics,
+        "directories": lake.directories.ls,
+        "schemas": lake.schemas.ls,
+        "non-conforming": lake.schemas.check,
+        "proof": lambda: lake.explain("urn:x:a", "kgl:tracesTo", "urn:x:b"),
+        "range proof": lambda: lake.explain("urn:x:a", "a", "urn:x:Cited"),
+    }.items():
+        ask(key, action)
+    for ref in [*sorted(entry.path for entry in lake.ls(recursive=True))[:6], "urn:x:a", *GUESSES]:
+        for action in (lake.show, lake.history, lake.feed, lake.links.ls, lake.access.ls, lake.files.history):
+            ask(f"{action.__qualname__} {ref}", action, ref)
+        ask(f"why {ref}", lake.access.why, name, ref)
+    return found

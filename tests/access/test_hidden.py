@@ -1,0 +1,232 @@
+"""What is hidden from an account changes none of its answers, in the present or the past."""
+
+import json
+import random
+import re
+
+import pytest
+
+from kglake import NotFoundError
+from tests.access.answers import answers, attempt
+from tests.harness import Folder, Team, insert
+
+TAGS, KEYS = ["pii", "gold", "raw"], ["project", "level"]
+
+
+class World:
+    """A tenant in which `out` sees the directory `shared`, the source `lake`, and what is shared with it."""
+
+    def __init__(self, team, folder):
+        self.team, self.folder, self.names, self.commits = team, folder, {team.tenant: "TENANT"}, []
+        self.said = []
+        self.openly(lambda: team.admin.ingest(folder.path, name="lake"))
+        self.openly(lambda: team.admin.directories.add("shared"))
+        for name in ("out", "ann"):
+            self.openly(lambda name=name: team.admin.access.grant("shared", name, "rwd"))
+        self.openly(lambda: insert(team.admin, ":cites rdfs:range :Cited . :a rdfs:label 'a' . :b rdfs:label 'b'"))
+
+    def openly(self, action):
+        """Runs a step that both worlds take, and gives what it made the same name in both."""
+        before = self.team.operator.history(limit=1)
+        self.said.append(attempt(action))
+        if (last := self.team.operator.history(limit=1)) != before:
+            self.names[last[0].id] = f"COMMIT-{len(self.commits)}"
+            self.commits.append(last[0].id)
+        for made in re.findall(r"urn:kglake:(?:file|directory|datapoint):(\w+)", json.dumps(self.said[-1])):
+            self.names.setdefault(made, f"MADE-{len(self.names)}")
+
+    def normal(self, value):
+        """Without random ids and times, and so without the order that they bring."""
+        if isinstance(value, dict):
+            return {key: self.normal(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return sorted((self.normal(each) for each in value), key=json.dumps)
+        if not isinstance(value, str):
+            return value
+        value = re.sub("|".join(self.names), lambda found: self.names[found[0]], value)
+        value = re.sub(r"(?<=operation:)\w+|(?<=_:k)\w+|(?<=COMMIT-)(\d+)/\d+", r"\1", value)
+        return re.sub(r"\d{4}-\d\d-\d\d[T ][\d:.]+", "TIME", value)
+
+
+def open_step(rng, number, files):
+    """One that `out` can see, or makes. `files` are the paths that may be there."""
+    ref = rng.choice([*files, "lake/sales/2024.csv", "lake/sales/2024.csv#email"])
+    tag, key, other = rng.choice(TAGS), rng.choice(KEYS), rng.choice([*files, "lake/notes.md"])
+    who, file, content = rng.choice(["out", "ann"]), (f"f{number}.csv", b"id,email\n1,a@b.c\n"), b"2,x@y.z\n"
+    steps = [
+        lambda t: t[who].tags.add(ref, tag),
+        lambda t: t.out.tags.remove(ref, tag),
+        lambda t: t.out.tags.nest(tag, "sensitive"),
+        lambda t: t.out.properties.set(ref, {key: number}),
+        lambda t: t.out.properties.remove(ref, key),
+        lambda t: t.out.links.add(ref, "feeds", other),
+        lambda t: insert(t.out, ":a kgl:tracesTo :c . GRAPH :graph { :a :p 1 }"),
+        lambda t: insert(t.out, ":c kgl:tracesTo :b . :b :cites :a"),
+        lambda t: t.out.update("DELETE WHERE { ?s kgl:tracesTo <urn:x:b> }"),
+        lambda t: t.out.update("INSERT { <urn:x:a> <urn:x:count> ?n } WHERE { SELECT (COUNT(*) AS ?n) { ?s ?p ?o } }"),
+        lambda t: t.out.revert(t.out.history()[0].id),
+        lambda t: t.out.files.upload((other.rpartition("/")[2], content), directory="shared", mode="append"),
+        lambda t: t.out.files.read(other),
+        lambda t: t.out.files.delete(other),
+    ]
+    if rng.random() < 0.3:
+        directory = rng.choice(["shared", None])
+        files.append(f"{directory or '@out'}/{file[0]}")
+        return lambda t: t[who if directory else "out"].files.upload(file, directory=directory, metadata={key: "x"})
+    return rng.choice(steps)
+
+
+def hidden_step(rng, number, world, secrets, files):
+    """One that has to do with something that `out` cannot see. `secrets` are pairs of an account and a path."""
+    team, tag, key = world.team, rng.choice([*TAGS, "secret-tag"]), rng.choice([*KEYS, "secret-key"])
+    who, directory = rng.choice([("ann", None), ("bob", None), ("ann", "secret-dir"), ("admin", "shared/secret-sub")])
+    file = f"secret-{number}.csv", b"secret_column,email\n1,2\n"
+    secrets.append((who, team[who].files.upload(file, directory=directory, metadata={key: "secret"})[0].uri))
+    who, secret = rng.choice(secrets)
+    lake, seen = team[who], rng.choice(["lake/notes.md", *(path for path in files if path.startswith("shared"))])
+    steps = [
+        lambda: lake.tags.add(secret, tag),
+        lambda: lake.tags.add(f"{secret}#email", tag),
+        lambda: lake.tags.remove(secret, tag),
+        lambda: lake.owners.add(secret, "secret-owner", "out"),
+        lambda: lake.links.add(secret, rng.choice(["feeds", "secret-relation"]), seen),
+        lambda: lake.links.add(seen, "feeds", secret),
+        lambda: insert(lake, f":a kgl:tracesTo <{secret}> . <{secret}> kgl:tracesTo :b"),
+        lambda: insert(lake, f"<{secret}> :cites :a ; :contact [ :name 'secret' ; :in [ :name 'secret' ] ]"),
+        lambda: insert(lake, f"GRAPH :graph {{ :a :p <{secret}> }} GRAPH :secret-graph {{ <{secret}> :p 1 }}"),
+        lambda: lake.files.share(secret, "bob", "ann"),
+        lambda: lake.files.move(secret, "secret-dir"),
+        lambda: lake.files.read(secret),
+        lambda: lake.files.lock(secret),
+        lambda: lake.files.delete(secret),
+        lambda: lake.files.register(f"s3://secret/{team.tenant}/{number}"),
+        lambda: team.admin.schemas.set({"keys": {"secret-key": "string"}}, directory="secret-dir"),
+        lambda: team.admin.tags.add("secret-scan/sales/2024.csv#amount", tag),
+    ]
+    for step in rng.sample(steps, 3):
+        attempt(step)
+
+
+def hide_things(world):
+    admin = world.team.admin
+    admin.ingest(world.folder.path, name="secret-scan")
+    for path in ("secret-dir", "shared/secret-sub"):
+        admin.directories.add(path)
+    admin.access.grant("secret-dir", "ann", "rwd")
+    admin.access.place("secret-scan", "secret-dir")
+
+
+def differences(ours, theirs):
+    def side(one, other):
+        return [each for each in one if each not in other][:5] if isinstance(one, list) else one
+
+    return {key: (side(ours[key], it), side(it, ours[key])) for key, it in theirs.items() if ours.get(key) != it}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_tenant_with_hidden_things_answers_as_one_without(new_team, folder, seed):
+    rng, files, secrets = random.Random(seed), [], []
+    bare, full = worlds = [World(new_team("out", "ann", "bob"), folder) for _ in range(2)]
+    hide_things(full)
+    for number in range(24):
+        hidden_step(rng, number, full, secrets, files)
+        step = open_step(rng, number, files)
+        for world in worlds:
+            world.openly(lambda step=step, world=world: step(world.team))
+    hidden_step(rng, 24, full, secrets, files)
+    assert [bare.normal(each) for each in bare.said] == [full.normal(each) for each in full.said]
+    states = rng.sample(range(2, len(bare.commits)), 2)
+    without, with_hidden = (w.normal(answers(w.team, "out", [w.commits[at] for at in states])) for w in worlds)
+    assert not differences(without, with_hidden)
+    # The same questions do show the hidden things to those who may see them.
+    assert "secret-scan" in json.dumps(answers(full.team, "ann")["0 SELECT * { ?s ?p ?o }"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_view_that_was_kept_up_equals_a_new_one_through_grants_and_revocations(new_team, folder, seed):
+    rng, files, secrets = random.Random(seed), [], []
+    world = World(team := new_team("out", "ann", "bob"), folder)
+    hide_things(world)
+    for number in range(20):
+        hidden_step(rng, number, world, secrets, files)
+        world.openly(lambda number=number: open_step(rng, number, files)(team))
+        (who, secret), directory = rng.choice(secrets), rng.choice(["secret-dir", "shared", "shared/secret-sub"])
+        changes = [
+            (team.admin.access.grant, directory, "out", rng.choice(["r", "w", "rwd", "none"])),
+            (team.admin.access.revoke, directory, "out"),
+            (team[who].files.share, secret, "out"),
+            (team[who].files.unshare, secret, "out"),
+            (team[who].files.move, secret, rng.choice([directory, "@"])),
+            (team.admin.access.place, rng.choice(["secret-scan", "secret-scan/sales", "lake/sales"]), directory),
+            (team.admin.access.release, rng.choice(["secret-scan", "secret-scan/sales", "lake/sales"])),
+        ]
+        for change in rng.sample(changes, 2):
+            attempt(*change)
+            team.out.ls()
+    states = [commit.id for commit in rng.sample(team.out.history(), 2)]
+    kept_up = answers(team, "out", states)
+    team.operator.positions.add("elsewhere")
+    team.operator.users.move("out", "elsewhere")  # which changes no right, and makes the view again
+    assert not differences(world.normal(kept_up), world.normal(answers(team, "out", states)))
+    assert team.operator.check().ok
+
+
+def test_a_revoked_grant_holds_from_the_next_request_and_for_the_past(new_team, folder):
+    rng, world = random.Random(0), World(team := new_team("out", "ann", "bob"), folder)
+    hide_things(world)
+    team.admin.access.grant("secret-dir", "out", "r")
+    file = team.ann.files.upload(("secret-1.csv", b"secret_column\n1\n"), directory="secret-dir")[0]
+    team.ann.tags.add(file.path, "secret-tag")
+    then = team.out.history()[0]
+    assert team.out.files.read(file.uri) and team.out.show(file.path, at=then.id)
+    world.openly(lambda: open_step(rng, 0, [])(team))
+    team.admin.access.revoke("secret-dir", "out")
+    for action in (team.out.files.read, team.out.show, lambda ref: team.out.show(ref, at=then.time)):
+        with pytest.raises(NotFoundError):
+            action(file.uri)
+    found = answers(team, "out", [then.time.isoformat(), world.commits[-1]])
+    told = [value for value in found.values() if not str(value).startswith("NotFoundError")]
+    assert "secret" not in json.dumps(told) and file.uri not in json.dumps(found)
+    assert team.out.feed(cursor=then.id).cursor  # a reader of the feed is not stranded
+
+
+def test_a_file_that_comes_out_of_a_hidden_directory_does_not_name_it(team):
+    for path in ("secret-merger", "public"):
+        team.admin.directories.add(path)
+    team.admin.access.grant("public", "everyone", "r")
+    file = team.admin.files.upload(("plan.csv", b"a\n1\n"), directory="secret-merger")[0]
+    team.admin.tags.add(f"{file.path}#a", "pii")
+    before = team.admin.history()[0].id
+    team.admin.files.move(file.path, "public")
+    found = answers(team, "ann", [before])
+    assert "secret" not in json.dumps([value for value in found.values() if "NotFoundError" not in str(value)])
+    assert team.ann.show(file.uri, at=before).ref == "…/plan.csv"
+    assert [each.action for each in team.ann.files.history(file.uri)] == ["move", "upload"]
+
+
+def test_a_commit_that_is_partly_hidden_shows_its_visible_part_without_its_message(team):
+    mine, theirs = (team.ann.files.upload((name, b"x"))[0] for name in ("secret.bin", "shared.bin"))
+    team.ann.files.share(theirs.path, "bob")
+    both = " . ".join(f"<{file.uri}> dct:title 'T'" for file in (mine, theirs))
+    team.ann.update(f"INSERT DATA {{ {both} }}", message="Title secret.bin too")
+    (commit, *_), query = team.bob.history(theirs.path), "SELECT ?s { GRAPH ?g { ?s kgl:property dct:title } }"
+    assert (commit.message, [change.ref for change in commit.changes]) == ("Edit", [theirs.path])
+    assert [str(row[0]) for row in team.bob.query(query).rows] == [f"urn:kglake:commit:{commit.id}/1"]
+    assert team.ann.history()[0].message == "Title secret.bin too"
+
+
+def test_large_changes_of_permission_reach_a_view_that_is_in_use(team, tmp_path):
+    wide = Folder(tmp_path / "wide")
+    for number in range(30):
+        wide.write(f"part-{number % 3}/{number}.csv", ",".join(f"c{n}" for n in range(100)) + "\n" + "1," * 99 + "1\n")
+    team.admin.ingest(wide.path)
+    team.admin.directories.add("vault")
+
+    def fields(name):
+        return team[name].query("SELECT (COUNT(*) AS ?n) { ?field a kgl:Field }").rows[0][0]
+
+    assert fields("ann") == 3000
+    team.admin.access.place("wide", "vault")
+    assert (fields("ann"), fields("bob")) == (0, 0)
+    team.admin.access.grant("vault", "ann", "r")
+    assert (fields("ann"), fields("bob"), fields("admin")) == (3000, 0, 3000)
