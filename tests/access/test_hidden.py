@@ -54,7 +54,8 @@ def open_step(rng, number, files):
     tag, key, other = rng.choice(TAGS), rng.choice(KEYS), rng.choice([*files, "lake/notes.md"])
     who, file, content = rng.choice(["out", "ann"]), (f"f{number}.csv", b"id,email\n1,a@b.c\n"), b"2,x@y.z\n"
     steps = [
-        lambda t: t[who].tags.add(ref, tag),
+        lambda t: t.out.tags.add(ref, tag),
+        lambda t: bool(t.ann.tags.add(ref, tag)),
         lambda t: t.out.tags.remove(ref, tag),
         lambda t: t.out.tags.nest(tag, "sensitive"),
         lambda t: t.out.properties.set(ref, {key: number}),
