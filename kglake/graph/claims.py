@@ -161,6 +161,35 @@ class Claims:
                 origins.discard(origin)
             self._replace(facts, origin, pairs, lambda _: True)
 
+    def restate(self, origin: Term, subject: Term, pairs: Collection[Pair], yields: Callable[[Term], bool]) -> None:
+        """Replace all that `origin` says about a subject that other imports may describe too. The first keeps it.
+
+        It can give a property several values, such as a title in each language, but no new one where people gave a
+        value and the property `yields` to them. With its last type the resource is gone, and the rest turns dormant.
+        """
+        with self._editing(subject) as facts:
+            was_typed = any(p == RDF.type for p, _ in facts.holders)
+            if pairs and not facts.holders:
+                facts.keeper = origin
+            elif not pairs and facts.holders and facts.keeper == origin:
+                facts.keeper = PEOPLE
+            if pairs:
+                facts.holders |= facts.dormant
+                facts.dormant = {}
+            theirs = {p for (p, _), origins in facts.holders.items() if PEOPLE in origins and yields(p)}
+            for origins in (*facts.holders.values(), *facts.dormant.values()):
+                origins.discard(origin)
+            for pair in pairs:
+                if pair not in facts.vetoed and (pair[0] not in theirs or pair in facts.holders):
+                    facts.holders.setdefault(pair, set()).add(origin)
+            if was_typed and not pairs and not any(p == RDF.type and held for (p, _), held in facts.holders.items()):
+                facts.dormant |= facts.holders
+                facts.holders = {}
+
+    def origins(self, subject: Term) -> set[Term]:
+        """Those that have a say in a subject."""
+        return {self.keeper(subject), *(quad[3] for quad in self.draft.about(subject) if quad[3] in ORIGIN)}
+
     @staticmethod
     def _replace(facts: _Facts, origin: Term, pairs: Iterable[Pair], scope: Callable[[Pair], bool]) -> None:
         for pair, origins in facts.holders.items():

@@ -92,7 +92,7 @@ def without_byte_order_mark(data: bytes, name: str) -> bytes:
     return data
 
 
-def _guess_syntax(name: str, data: bytes) -> str:
+def guess_syntax(name: str, data: bytes) -> str:
     extension = re.sub(r"\.(gz|bz2|zstd?)$", "", name.lower()).rpartition(".")[2]
     if extension in _EXTENSIONS:
         return _EXTENSIONS[extension]
@@ -110,7 +110,7 @@ def parse(document: Document, settings: Settings, syntax: str | None, graph: Ter
     """The quads of an unpacked document. Those of its default graph go to `graph`."""
     name = document.name
     data = without_byte_order_mark(document.content, name)
-    syntax = syntax or _guess_syntax(name, data)
+    syntax = syntax or guess_syntax(name, data)
     if syntax not in SYNTAXES:
         raise InvalidInputError(f"{syntax!r} is not an RDF syntax. Choose one of: {', '.join(SYNTAXES)}.")
     base = base or "file:///" + quote(name.lstrip("/"))

@@ -1,0 +1,1 @@
+"""DCAT: importing what portals publish, and exporting DCAT-AP."""
