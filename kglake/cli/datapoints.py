@@ -126,7 +126,7 @@ def show(name: str, at: str | None, as_json: bool) -> None:
         print_json(point)
         return
     rows: list[tuple[str, object]] = [("iri", point.iri), ("kind", point.kind)]
-    rows += [("parent", f"{each.title} ({each.iri})") for each in point.parents]
+    rows += [("parent", each.title + f" ({each.iri})" * (each.title != each.iri)) for each in point.parents]
     listed = {"title": (), "description": (), **point.metadata, "tag": point.tags, "owner": point.owners}
     rows += [(key, value) for key, values in listed.items() for value in values]
     print_table(None, [*rows, *((f"property {key}", value) for key, value in point.properties.items())])

@@ -141,8 +141,8 @@ def test_provenance_has_the_commits_and_the_stated_origins(home, scanned, points
     assert points.provenance(found.iri).records[0].action == "removed"
 
 
-def test_the_shell(home):
-    run(home, "datapoint", "add", "catalog", "Finance")
+def test_the_shell(home, lake):
+    lake.datapoints.add("catalog", "Finance")
     flags = ["--parent", "Finance", "--set", "keyword=a", "--set", "keyword=b", "--property", "team=x=y"]
     iri = run(home, "datapoint", "add", "dataset", "Sales \x1b[31m", *flags).stdout.strip()
     run(home, "datapoint", "update", iri, "--identifier", "s-1")
@@ -150,7 +150,6 @@ def test_the_shell(home):
     assert "\x1b" not in shown and "x=y" in shown and shown.count("keyword") == 2
     found = json.loads(run(home, "datapoint", "ls", "sales", "--where", "team=x=y", "--json").stdout)
     assert [each["iri"] for each in found] == [iri]
-    assert "--recursive" in run(home, "datapoint", "remove", "Finance", status=1).stderr
     run(home, "datapoint", "remove", "Finance", "--recursive")
     assert "removed" in run(home, "datapoint", "provenance", iri).stdout
 

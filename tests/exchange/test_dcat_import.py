@@ -102,6 +102,14 @@ FAULTS = {
         "2020",
         "fetch",
     ),
+    "invalid context": (pod({"title": "T"}, **{"@context": {"x": 5}}), "title", "T", "not valid"),
+    "flat, with a remote context": (
+        """{"@context": "https://p.invalid/c", "@graph": [{"@id": "_:p", "name": "P"},
+        {"@type": "Dataset", "identifier": "a", "publisher": "_:p"}]}""",
+        "publisher",
+        "P",
+        "fetch",
+    ),
     "mixed contexts": (
         pod({"t": "T", "@id": "http://p.org/a b", "keyword": None}, **{"@context": ["https://p.invalid/c", INLINE]}),
         "title",
@@ -145,6 +153,7 @@ def test_what_cannot_be_read_is_refused_whole(home, files):
             (ParseError, "bad, line 2", '{"dataset":\n[{'),
             (ParseError, "bad, line 1", turtle("dct:title")),
             (InvalidInputError, "web page", "<!DOCTYPE html><html></html>"),
+            (InvalidInputError, "ZIP archive", b"PK\3\4\0\0"),
             (RefusedError, "does not fetch", xml("<dct:title>&e;</dct:title>", entity)),
             (LimitError, "load_depth", '{"a":' * 30 + "1" + "}" * 30),
             (LimitError, "load_depth", xml("<dct:a>" * 30 + "</dct:a>" * 30)),
@@ -202,7 +211,10 @@ def test_a_newer_version_updates_its_datasets_and_keeps_what_people_said(lake, f
     assert lake.imports.dcat(files.path / "data").commit is None
 
     newer = files.write(second_name, version(syntax, e="E2", a="A2", b="B2", d="D2"))
-    assert lake.imports.dcat(newer).gone == 2
+    before, update = dumped(lake), lake.imports.dcat(newer)
+    lake.revert(update.commit)
+    assert dumped(lake) == before
+    assert lake.imports.dcat(newer).gone == update.gone == 2
     assert titles(lake) == ["A2", "E2", "Mine"]
     assert len(points.ls(kind="catalog")) == 1 and len(points.ls(kind="distribution")) == 3
     assert (points.show("a").tags, points.show("a").metadata["license"]) == (("PII",), ("Licence A2",))
@@ -239,6 +251,18 @@ def test_datasets_that_share_an_identifier_are_kept_and_unknown_keys_become_prop
     assert "share an identifier" in "".join(report.warnings)
     assert (titles(lake), lake.datapoints.show("B").properties) == (["A", "B"], {})
     assert [each.title for each in lake.datapoints.ls(metadata={"stars": 4})] == ["A"]
+
+
+def test_empty_iris_stay_apart_and_one_dataset_described_twice_is_one(lake, files):
+    def dataset(name, more=""):
+        return f"<dcat:Dataset rdf:about=''><dct:identifier>{name}</dct:identifier>{more}</dcat:Dataset>"
+
+    service = f"<dcat:DataService><dcat:servesDataset>{dataset('a')}</dcat:servesDataset></dcat:DataService>"
+    record = f"<dcat:record><dcat:CatalogRecord><foaf:primaryTopic>{dataset('b')}</foaf:primaryTopic>"
+    catalog = f"<dcat:Catalog><dct:title>C</dct:title>{record}</dcat:CatalogRecord></dcat:record></dcat:Catalog>"
+    lake.imports.dcat(files.write("a.xml", RDF.format(DCT, service + dataset("a", TITLE) + catalog)))
+    assert titles(lake) == ["b", "Café"]
+    assert [each.title for each in lake.datapoints.ls(parent="C")] == ["b"]
 
 
 def page(number, *names):

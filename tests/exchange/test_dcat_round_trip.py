@@ -116,6 +116,7 @@ def full(lake, folder):
     return lake
 
 
+@pytest.mark.filterwarnings("ignore:ConjunctiveGraph")
 def test_scanned_tables_and_hand_made_data_points(full, check):
     before = dumped(full)
     check(full)

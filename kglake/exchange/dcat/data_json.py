@@ -10,6 +10,7 @@ from itertools import count
 from typing import Any
 
 from kglake.catalog.datapoints.terms import FOAF, VCARD
+from kglake.catalog.datapoints.values import LINKS
 from kglake.catalog.labels import LONGEST_LABEL
 from kglake.errors import InvalidInputError, ParseError
 from kglake.exchange.dcat.json_keys import CONTEXT, class_of, expanded, property_of
@@ -47,7 +48,7 @@ def load_json(name: str, text: str, settings: Settings, notes: Notes) -> Any:
 
 
 def _containers(document: Any) -> Iterator[tuple[Any, int]]:
-    stack = [(document, 1)]
+    stack = [(document, 1)] if isinstance(document, dict | list) else []
     while stack:
         node, depth = stack.pop()
         yield node, depth
@@ -78,9 +79,11 @@ def as_json_ld(document: Any, notes: Notes) -> bytes | None:
     if not defines:
         return None
     for node, _ in _containers(document):
-        if isinstance(node, dict) and "@context" not in node:
-            for key in [key for key in ("@id", "@type") if key in node and node[key] is None and len(node) > 1]:
+        for key in ("@id", "@type") if isinstance(node, dict) and len(node) > 1 else ():
+            if node.get(key, key) in (None, ""):
                 del node[key]
+            elif isinstance(node.get(key), int):
+                node[key] = str(node[key])
     return json.dumps(document).encode()
 
 
@@ -143,6 +146,8 @@ class _Reader:
     def _values(self, predicate: Term, given: Any) -> list[Term]:
         if isinstance(given, list):
             return [value for each in given for value in self._values(predicate, each)]
+        if isinstance(given, str) and given.startswith("_:") and predicate in LINKS:
+            return [f"_:n{given[2:]}"]
         if not isinstance(given, dict):
             return (
                 [] if given is None else [_literal(str(given) if predicate in (DCT.identifier, DCT.title) else given)]

@@ -36,10 +36,15 @@ class Graph(View):
     def has(
         self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
     ) -> bool:
+        if s and p and not o and not g:
+            return p in self.facts.get(s, ())
         return bool(self.match(s, p, o, g))
 
+    def objects(self, s: Term, p: Term, g: Term = DEFAULT_GRAPH) -> list[Term]:
+        return list(self.facts[s].get(p, ())) if s in self.facts and not g else []
+
     def triples(self) -> list[Triple]:
-        return [quad[:3] for quad in self.match()]
+        return [(s, p, o) for s, facts in self.facts.items() for p, values in facts.items() for o in values]
 
     def blank(self) -> Term:
         return f"_:m{next(self._numbers)}"

@@ -5,7 +5,7 @@ They are those of Project Open Data's `data.json`, of CKAN's `dcat.json`, and of
 
 from __future__ import annotations
 
-from kglake.catalog.datapoints.spellings import SCHEME
+from kglake.catalog.datapoints.spellings import read_url
 from kglake.catalog.datapoints.terms import ADMS, FOAF, HYDRA, KNOWN_PREFIXES, ORG, POD, SPDX, VCARD
 from kglake.catalog.datapoints.values import LINKS, TEXTS, TYPED
 from kglake.graph.terms import Term
@@ -21,12 +21,13 @@ def _folded(name: str) -> str:
 
 
 _POD = "accessLevel bureauCode programCode dataQuality describedByType primaryITInvestmentUII systemOfRecords"
+_PAGING = "view member totalItems itemsPerPage first last next previous firstPage lastPage nextPage previousPage"
 # Of two properties with one name, the later wins.
 PROPERTIES = {
     local_name(term): term
     for term in (
         *sorted({*LINKS, *TEXTS, *TYPED} - {ADMS.identifier}), *(POD[name] for name in _POD.split()), DCT.isPartOf,
-        VCARD.fn, ORG.subOrganizationOf, RDFS.label, DCAT.hadRole, HYDRA.view, HYDRA.next, HYDRA.previous, HYDRA.member,
+        VCARD.fn, ORG.subOrganizationOf, RDFS.label, DCAT.hadRole, *(HYDRA[name] for name in _PAGING.split()),
     )
 } | {
     "describedBy": "<http://www.w3.org/2007/05/powder#describedby>", "datasets": DCAT.dataset,
@@ -41,7 +42,7 @@ CLASSES = {
     for term in (
         DCAT.Catalog, DCAT.Dataset, DCAT.DatasetSeries, DCAT.DataService, DCAT.Distribution, DCAT.CatalogRecord,
         FOAF.Agent, FOAF.Organization, FOAF.Person, VCARD.Kind, DCT.Location, DCT.PeriodOfTime, SPDX.Checksum,
-        HYDRA.PartialCollectionView,
+        HYDRA.PartialCollectionView, HYDRA.PagedCollection,
     )
 } | {"Catalogue": DCAT.Catalog, "CatalogueRecord": DCAT.CatalogRecord}  # fmt: skip
 CONTEXT = {**KNOWN_PREFIXES, **{name: term[1:-1] for name, term in (PROPERTIES | CLASSES).items()}}
@@ -53,7 +54,7 @@ def expanded(name: str) -> Term | None:
     prefix, colon, rest = name.partition(":")
     if colon and prefix in KNOWN_PREFIXES:
         return f"<{KNOWN_PREFIXES[prefix]}{rest}>"
-    return f"<{name}>" if SCHEME.match(name) and (rest.startswith("//") or prefix == "urn") else None
+    return f"<{name}>" if read_url(name) and colon else None
 
 
 def property_of(key: str) -> Term | None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import hashlib
 import re
 
-from kglake.catalog.datapoints.finding import data_points
-from kglake.catalog.datapoints.terms import DATAPOINT
+from kglake.catalog.datapoints.finding import data_points, kind_of
+from kglake.catalog.datapoints.terms import DATAPOINT, DataPointKind
 from kglake.exchange.dcat.graph import Graph
 from kglake.exchange.dcat.notes import Notes
 from kglake.exchange.dcat.reading import RELATIVE
@@ -31,15 +31,29 @@ def is_universal(identifier: str) -> bool:
     return _UNIVERSAL.fullmatch(identifier) is not None
 
 
+def _rank(graph: Graph, point: Term, kind: DataPointKind) -> tuple[bool, bool]:
+    """Distributions are named after their datasets, and a mere mention after the description."""
+    return kind == "distribution", not graph.has(point, DCT.title)
+
+
 def name_points(graph: Graph, scope: str, notes: Notes) -> None:
     """A dataset goes by its identifier within the `scope` of its portal, and a distribution by its dataset and URL."""
     blank = {point: kind for point, kind in data_points(graph).items() if point[0] == "_"}
     holders = {o: s for s, _, o, _ in reversed(graph.match(p=DCAT.distribution))}
     is_lone = sum(kind in ("repository", "catalog") for kind in blank.values()) == 1
     names: dict[Term, Term] = {}
+    known = {o: s for s, _, o, _ in graph.match(p=DCT.identifier) if s[0] == "<"}
     taken: dict[str, int] = {}
-    for point, kind in blank.items():  # from the top down
+    for point, kind in sorted(blank.items(), key=lambda item: _rank(graph, *item)):
         identifier, title = first(graph, point, DCT.identifier), first(graph, point, DCT.title)
+        twin = known.setdefault(graph.object(point, DCT.identifier) or point, point)
+        if (
+            twin != point
+            and kind == kind_of(graph, twin) != "distribution"
+            and title in ("", first(graph, twin, DCT.title))
+        ):
+            names[point] = names.get(twin, twin)  # described twice, as under its catalog and under a service
+            continue
         own = identifier or (point if point.startswith(RELATIVE) else "")
         if kind == "distribution":
             holder = names.get(holders.get(point, ""), holders.get(point, scope))

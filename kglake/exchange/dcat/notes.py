@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from functools import lru_cache
 
 from kglake.catalog.datapoints.terms import KNOWN_PREFIXES
 from kglake.graph.terms import Term
@@ -10,6 +11,7 @@ from kglake.graph.terms import Term
 _MOST = 50
 
 
+@lru_cache(maxsize=1024)
 def short(term: Term) -> str:
     known = (f"{name}:{term[len(base) + 1 : -1]}" for name, base in KNOWN_PREFIXES.items() if term.startswith(base, 1))
     return next(known, term)

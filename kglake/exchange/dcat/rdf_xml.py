@@ -119,7 +119,7 @@ class _Reader:
     def node(self, element: Element, base: str, language: str) -> Term:
         base, language = _scope(element, base, language)
         subject = self._named(element, "about", base) or self._named(element, "resource", base)
-        if subject is None or (subject == "<>" and len(element) == 0):
+        if subject is None or subject == "<>":  # templates leave rdf:about empty on many a resource
             subject = _resolved(f"#{name}", base) if (name := _attribute(element, "ID")) else self._blank()
         if element.tag != _RDF + "Description":
             self.triples.append((subject, RDF.type, _term(element.tag)))

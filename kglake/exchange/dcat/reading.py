@@ -34,12 +34,12 @@ def read_graph(document: Document, settings: Settings, notes: Notes) -> tuple[Gr
     start = text[:8192].lstrip()
     if re.match(r"(?i)<(!doctype html|html)", start):
         raise InvalidInputError(f"{name} is a web page. Download the portal's RDF or data.json file, and import that.")
+    if start.startswith("PK\3\4"):
+        raise InvalidInputError(f"{name} is a ZIP archive. Unpack it, and import the folder.")
+    is_named_json = guess_syntax(name, b"") == "jsonld" and not re.match(r"(?i)[<@#]|prefix|\Z", start)
     try:
-        if re.match(r'\{\s*["}]|\[\s*(\{|\]\s*$)', start):
-            tree = data_json.load_json(name, text, settings, notes)
-            json_ld = data_json.as_json_ld(tree, notes)
-            is_plain = json_ld is None and data_json.has_plain_keys(tree)
-            triples = _parsed(name, json_ld, ox.RdfFormat.JSON_LD) if json_ld else data_json.read_keys(tree, notes)
+        if is_named_json or re.match(r'\{\s*["}]|\[\s*(\{|\]\s*$)', start):
+            triples, is_plain = _json(name, text, settings, notes)
         elif (syntax := guess_syntax("", start.encode())) == "rdfxml":
             triples = read_xml(name, text, settings, notes)
         else:
@@ -63,6 +63,17 @@ def _decoded(document: Document, notes: Notes) -> str:
     notes.add("read the bytes that are not UTF-8 as Windows-1252")
     text = data.decode(errors="surrogateescape")
     return re.sub("[\udc80-\udcff]", lambda found: bytes([ord(found[0]) & 255]).decode("cp1252", "replace"), text)
+
+
+def _json(name: str, text: str, settings: Settings, notes: Notes) -> tuple[list[Triple], bool]:
+    tree = data_json.load_json(name, text, settings, notes)
+    if json_ld := data_json.as_json_ld(tree, notes):
+        try:
+            return _parsed(name, json_ld, ox.RdfFormat.JSON_LD), False
+        except ParseError as error:
+            reason = str(error).removeprefix(f"{name}: ").removesuffix(". Nothing was stored.")
+            notes.add("read the keys as DCAT's, since the JSON-LD is not valid", reason)
+    return data_json.read_keys(tree, notes), data_json.has_plain_keys(tree)
 
 
 def _turtle(name: str, text: str, syntax: ox.RdfFormat, notes: Notes) -> list[Triple]:

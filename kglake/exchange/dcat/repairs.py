@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from kglake.catalog.datapoints.finding import data_points, kind_of
-from kglake.catalog.datapoints.terms import ADMS, DC, DCATAP, FOAF, SCHEMA, THEME, VCARD
+from kglake.catalog.datapoints.terms import ADMS, DC, DCATAP, FOAF, HELD_BY, HOLDS, SCHEMA, THEME, VCARD
 from kglake.catalog.datapoints.values import LINKS, NAMES, TEXTS, TYPED, first_text, read_value, shown
 from kglake.exchange.dcat.graph import Graph
 from kglake.exchange.dcat.json_keys import CLASSES, PROPERTIES, local_name
@@ -62,11 +63,13 @@ def repair(graph: Graph, notes: Notes, *, is_plain: bool = False) -> None:
             graph.replace(s, p, o, literal(text) if text.strip() else None)
         elif p in (DCAT.theme, DCATAP.applicableLegislation) and o[0] == "_" and (name := first_text(graph, o, *NAMES)):
             graph.replace(s, p, o, read_value(p, name) or o)
+    _place(graph)
     _classify(graph, expected)
     graph.normalise()
     graph.keep({subject for subject in graph.facts if subject not in THEME})
 
 
+@lru_cache(maxsize=1024)
 def _proper(term: Term) -> Term:
     if found := _HOMES.fullmatch(term):
         name = found[1]
@@ -103,6 +106,17 @@ def _classify(graph: Graph, notes: Notes) -> None:
                     graph.add(node, RDF.type, kind)
 
 
+def _place(graph: Graph) -> None:
+    """Link down to what only links up to its parent, or is only the topic of a catalog's record."""
+    held = {quad[2] for link in HOLDS for quad in graph.match(p=link)}
+    pairs = [(o, s) for link in (DCAT.isDistributionOf, DCAT.inCatalog) for s, _, o, _ in graph.match(p=link)]
+    pairs += [(s, topic) for s, _, o, _ in graph.match(p=DCAT.record) for topic in graph.objects(o, FOAF.primaryTopic)]
+    for parent, point in pairs:
+        kind = kind_of(graph, point)
+        if point not in held and kind in HELD_BY and kind_of(graph, parent) in HELD_BY[kind][1]:
+            graph.add(parent, HELD_BY[kind][0], point)
+
+
 def _stand_in(graph: Graph, notes: Notes) -> None:
     for point in data_points(graph):
         for wanted, others in _STAND_INS.items():
@@ -126,6 +140,7 @@ def _link_by_identifier(graph: Graph) -> None:
             graph.replace(s, p, o, known.get(o, o))
 
 
+@lru_cache(maxsize=4096)
 def canonical(predicate: Term, value: Term) -> Term | None:
     """A typed literal as the store would spell it, or None if it cannot be read."""
     text = text_of(value).strip()
