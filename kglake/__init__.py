@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     from kglake.accounts.tenants import Enabled
     from kglake.accounts.tokens import NewToken, Token
     from kglake.accounts.users import User
+    from kglake.catalog.datapoints.browsing import DataPoint, DataPointEntry
+    from kglake.catalog.datapoints.editing import DataPointOutcome
+    from kglake.catalog.datapoints.provenance import Provenance, ProvenanceRecord, ProvenanceStatement
     from kglake.catalog.fields import FieldChange
     from kglake.catalog.links import Link, Name
     from kglake.catalog.reconcile import Move
@@ -33,6 +36,8 @@ if TYPE_CHECKING:
     from kglake.catalog.schema_keys import SchemaKey
     from kglake.catalog.schemas import NonConforming, Schema
     from kglake.catalog.tags import Tag
+    from kglake.exchange.dcat.exporting import DcatExport
+    from kglake.exchange.dcat.importing import DcatImport
     from kglake.files.directories import Directory
     from kglake.files.quotas import Quota
     from kglake.files.records import File
@@ -64,6 +69,11 @@ __all__ = [
     "CheckReport",
     "Commit",
     "ConflictError",
+    "DataPoint",
+    "DataPointEntry",
+    "DataPointOutcome",
+    "DcatExport",
+    "DcatImport",
     "Decision",
     "Dialect",
     "Diff",
@@ -94,6 +104,9 @@ __all__ = [
     "Permissions",
     "Position",
     "Proof",
+    "Provenance",
+    "ProvenanceRecord",
+    "ProvenanceStatement",
     "PurgeReport",
     "QueryResult",
     "Quota",
@@ -125,6 +138,9 @@ _MODULES = {
     "accounts.tenants": ("Enabled",),
     "accounts.tokens": ("NewToken", "Token"),
     "accounts.users": ("User",),
+    "catalog.datapoints.browsing": ("DataPoint", "DataPointEntry"),
+    "catalog.datapoints.editing": ("DataPointOutcome",),
+    "catalog.datapoints.provenance": ("Provenance", "ProvenanceRecord", "ProvenanceStatement"),
     "catalog.fields": ("FieldChange",),
     "catalog.links": ("Link", "Name"),
     "catalog.reconcile": ("Move",),
@@ -133,6 +149,8 @@ _MODULES = {
     "catalog.schema_keys": ("SchemaKey",),
     "catalog.schemas": ("NonConforming", "Schema"),
     "catalog.tags": ("Tag",),
+    "exchange.dcat.exporting": ("DcatExport",),
+    "exchange.dcat.importing": ("DcatImport",),
     "files.directories": ("Directory",),
     "files.quotas": ("Quota",),
     "files.records": ("File",),

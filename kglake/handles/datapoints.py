@@ -12,8 +12,7 @@ from kglake.catalog.datapoints.provenance import Provenance
 from kglake.catalog.datapoints.terms import DataPointKind
 from kglake.catalog.descriptions import PropertyValue, property_literal
 from kglake.errors import InvalidInputError
-from kglake.handles.paging import gather
-from kglake.operation import Outcome, Runner
+from kglake.operation import Outcome, Runner, gather
 from kglake.timeline.diff import State, spell_state
 
 

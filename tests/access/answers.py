@@ -26,7 +26,14 @@ GRAPH_QUERIES = [
     "DESCRIBE <urn:x:a> <urn:kglake:resource:secret-scan> <urn:kglake:tag:secret-tag> <urn:kglake:tag:pii>",
     "CONSTRUCT { ?s ?p ?o } { ?s ?p ?o MINUS { ?s kgl:tag ?tag } }",
 ]
-GUESSES = ["secret-dir", "secret-di", "secret-scan/sales/2024.csv#amount", "@ann/secret-1.csv", "@ann/secret-1.cs", "@bob"]
+GUESSES = [
+    "secret-dir",
+    "secret-di",
+    "secret-scan/sales/2024.csv#amount",
+    "@ann/secret-1.csv",
+    "@ann/secret-1.cs",
+    "@bob",
+]
 
 
 def _plain(value):

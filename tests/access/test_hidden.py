@@ -8,7 +8,7 @@ import pytest
 
 from kglake import NotFoundError
 from tests.access.answers import answers, attempt
-from tests.harness import Folder, Team, insert
+from tests.harness import Folder, insert
 
 TAGS, KEYS = ["pii", "gold", "raw"], ["project", "level"]
 
