@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from kglake.access.guards import CATALOGED, DATA_POINTS, guard_of, read_guard, set_access
 from kglake.access.rule import DEFAULT_ADMIN, EVERYONE, Guard, decide, grant_pairs, grantee, read_rights
 from kglake.accounts.roll import find_user, roll_of
-from kglake.catalog.refs import ref_of, resolve
+from kglake.catalog.datapoints.finding import resolve_point
+from kglake.catalog.refs import Resolver, find_file, ref_of, resolve
 from kglake.catalog.rights import UNRESTRICTED, require, require_manager, verdict_on
 from kglake.catalog.tags import require_some
-from kglake.errors import ConflictError, InvalidInputError, RefusedError
+from kglake.errors import ConflictError, InvalidInputError, NotFoundError, RefusedError
 from kglake.graph.marks import Asserted
 from kglake.graph.terms import Term
 from kglake.graph.view import View
@@ -49,6 +51,13 @@ class Decision:
     reason: str
 
 
+def _find(view: View, ref: str) -> Term:
+    """By REF, or a data point by its identifier or title."""
+    with suppress(NotFoundError):
+        return Resolver(view).find(ref) or resolve_point(view, ref)
+    return resolve(view, ref)
+
+
 def _permissions(view: View, resource: Term) -> Permissions:
     guard = guard_of(view, resource)
     if guard is None:
@@ -61,7 +70,7 @@ def _permissions(view: View, resource: Term) -> Permissions:
 def list_permissions(session: Session, ref: str) -> Permissions:
     """Give the owner of a resource, and the permissions that decide who else may use it."""
     with session.read() as view:
-        return _permissions(view, resolve(view, ref))
+        return _permissions(view, _find(view, ref))
 
 
 @operation("GET", "/access/why")
@@ -70,7 +79,7 @@ def why(session: Session, user: str, ref: str) -> Decision:
     roll = roll_of(session)
     row = find_user(session, roll, user)
     with session.read() as view:
-        resource = resolve(view, ref)
+        resource = _find(view, ref)
         guard, is_admin = guard_of(view, resource), session.account and session.account.is_admin
         if row.name != session.actor and not is_admin and not verdict_on(session, view, resource).manages:
             raise RefusedError("Only admins and a resource's owner may ask about another account.")
@@ -113,7 +122,7 @@ def _change_grant(session: Session, ref: str, user: str, rights: str | None) -> 
     roll = roll_of(session)
     row = None if user == EVERYONE else find_user(session, roll, user, removed_too=rights is None)
     with session.edit_whole() as edit:
-        resource, caller = session.look(None, resolve, ref), session.user
+        resource, caller = session.look(None, _find, ref), session.user
         require_manager(session, edit.draft, resource, "change the permissions of")
         guard, name = _own_guard(session, edit, resource), row.name if row else EVERYONE
         if name == guard.holder or (row and not row.tenant):
@@ -145,7 +154,8 @@ def _change_share(session: Session, ref: str, users: Sequence[str], rights: str 
     roll = roll_of(session)
     names = [find_user(session, roll, user, removed_too=rights is None).name for user in users]
     with session.edit_whole() as edit:
-        file = session.look(None, resolve, ref)
+        with session.read() as view:
+            file = find_file(view, ref, session.actor)
         guard, named = guard_of(edit.draft, file), ref_of(edit.draft, file)
         if file not in FILE or not guard or not edit.draft.has(file, RDF.type, KGL.ManagedFile):
             raise InvalidInputError(f"{named} is not a managed file.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 from kglake.access.registry import DEFAULT_TENANT, Amendment, TenantRow, UserRow
 from kglake.access.rule import DEFAULT_ADMIN, EVERYONE, OPERATOR
@@ -31,8 +32,8 @@ def _found(amendment: Amendment, name: str) -> NewToken:
 
 
 @operation("POST", "/accounts/enable", role="operator")
-def enable_accounts(session: Session) -> Enabled:
-    """Turn accounts on, for good. What the home holds becomes the tenant `default`."""
+def enable_accounts(session: Session, confirm: Literal[True]) -> Enabled:
+    """Turn accounts on. That is for good, so `confirm` must be true."""
     with session.edit_whole() as edit, session.service.registry.amend(session.actor, "Enable accounts") as amendment:
         if amendment.roll.tenants:
             raise ConflictError("This home already has accounts.")

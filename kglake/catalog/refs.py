@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from kglake.catalog.iris import path_iri
 from kglake.errors import InvalidInputError, NotFoundError
+from kglake.graph.declarations import space_path
 from kglake.graph.history import once_had
 from kglake.graph.marks import Asserted
 from kglake.graph.terms import Term, iri, literal, text_of
@@ -149,6 +150,13 @@ class Resolver:
 
 def resolve(view: View, ref: str) -> Term:
     return Resolver(view).resolve(ref)
+
+
+def find_file(view: View, ref: str, actor: str) -> Term:
+    """By REF, or by its name in the actor's own space."""
+    own = view.subjects(KGL.path, literal(f"{space_path(actor)}/{ref}"))
+    exact = [each for each in view.subjects(KGL.path, literal(ref)) if view.has(each, RDF.type, KGL.File)]
+    return min(exact or own or [resolve(view, ref)])
 
 
 def field_steps(siblings: list[tuple[str, int, bool]]) -> list[str]:

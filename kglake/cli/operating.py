@@ -51,10 +51,10 @@ def serve(host: str, port: int, cors: tuple[str, ...], readable: tuple[str, ...]
 
 @lake_command("check")
 @click.option("--repair", is_flag=True, help="First make the store and the inferences again from the commit log.")
-@click.option("--full", is_flag=True, help="Also compare the inferences with owlrl's, which takes minutes.")
+@click.option("--full", is_flag=True, help="Also compare the inferences with owlrl's, and content with its checksums.")
 @json_option
 def check(repair: bool, full: bool, as_json: bool) -> None:
-    """Verify the commit log, the store, the inferences and the shapes.
+    """Verify the commit log, the store, the inferences, the shapes and managed content.
 
     The exit status is 1 if there is a problem or an inconsistency.
     """

@@ -9,10 +9,9 @@ from fnmatch import fnmatchcase
 from itertools import islice
 
 from kglake.catalog.descriptions import PropertyValue
-from kglake.catalog.refs import fold, ref_of, resolve
+from kglake.catalog.refs import find_file, fold, ref_of, resolve
 from kglake.catalog.resources import Facts
 from kglake.errors import InvalidInputError
-from kglake.files.places import find_file
 from kglake.files.records import File, Status, file_of, status_of
 from kglake.graph.declarations import space_path
 from kglake.graph.store import Store
@@ -116,7 +115,7 @@ def list_files(
 def show_file(session: Session, ref: str) -> File:
     """Give a file's URI, status, checksum, metadata, shares and links."""
     with session.read() as view:
-        file = find_file(session, view, ref)
+        file = find_file(view, ref, session.actor)
         if not any(view.has(file, RDF.type, kind) for kind in (KGL.File, KGL.ManagedFile)):
             raise InvalidInputError(f"{ref_of(view, file)} is not a file. See it with `kglake show`.")
         return file_of(view, file)

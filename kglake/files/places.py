@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from kglake.catalog.refs import Resolver, ref_of
+from kglake.catalog.refs import Resolver, find_file, ref_of
 from kglake.catalog.rights import require
 from kglake.catalog.sources import check_name
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError, RefusedError
@@ -81,15 +81,8 @@ def writable_place(session: Session, view: View, directory: str | None) -> Place
     return Place(found, ref_of(view, found))
 
 
-def find_file(session: Session, view: View, ref: str) -> Term:
-    """By REF, or by its name in the caller's own space."""
-    own = view.subjects(KGL.path, literal(f"{space_path(session.actor)}/{ref}"))
-    exact = [each for each in view.subjects(KGL.path, literal(ref)) if view.has(each, RDF.type, KGL.File)]
-    return min(exact or own or [Resolver(view).resolve(ref)])
-
-
 def managed_file(session: Session, view: View, ref: str) -> Term:
-    file = find_file(session, view, ref)
+    file = find_file(view, ref, session.actor)
     if not (file in FILE and view.has(file, RDF.type, KGL.ManagedFile) and view.has(file, g=GUARDS_GRAPH)):
         raise InvalidInputError(f"{ref_of(view, file)} is not a file that was uploaded to this catalog or registered.")
     return file

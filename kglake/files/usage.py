@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
+from kglake.catalog.refs import find_file
 from kglake.catalog.resources import Facts
-from kglake.files.places import find_file
 from kglake.graph.history import commit_time
 from kglake.graph.store import Store
 from kglake.graph.terms import DEFAULT_GRAPH, Term, text_of
@@ -60,7 +60,7 @@ def file_history(session: Session, ref: str, cursor: str | None = None, limit: i
     """List the operations on a file, newest first."""
     check_limit(limit)
     with session.read() as view:
-        file = find_file(session, view, ref)
+        file = find_file(view, ref, session.actor)
         subjects = [file, *view.subjects(PROV.used, file, OPERATIONS_GRAPH)]
         steps = {commit: each for each in subjects for commit in view.subjects(KGL.changed, each, HISTORY_GRAPH)}
         timed = sorted(((time, commit) for commit in steps if (time := commit_time(view, commit))), reverse=True)

@@ -20,7 +20,7 @@ class Accounts:
 
     def enable(self) -> Enabled:
         """Turn accounts on, for good, and give the first tokens. What the home holds becomes the tenant `default`."""
-        return self._run(tenants.enable_accounts)
+        return self._run(tenants.enable_accounts, True)
 
     def whoami(self) -> User:
         """The account that this lake acts as."""

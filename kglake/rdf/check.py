@@ -10,6 +10,7 @@ from pathlib import Path
 import pyoxigraph as ox
 
 from kglake.errors import StorageError
+from kglake.files.checking import content_problems
 from kglake.graph.builtin import ontology
 from kglake.graph.collector import collector_paused
 from kglake.graph.log import Log
@@ -46,8 +47,8 @@ class CheckReport:
 def check(session: Session, full: bool = False, repair: bool = False) -> CheckReport:
     """Verify the log, compare the store with it, work the inferences out again, and validate every shape.
 
-    With `full`, also compare the inferences with owlrl's. With `repair`, first make the store again from the log, and
-    commit any correction of the inferences.
+    With `full`, also compare the inferences with owlrl's, and managed content with its checksums and not only its
+    sizes. With `repair`, first make the store again from the log, and commit any correction of the inferences.
     """
     with session.tenant.lease.hold() as repository:
         if repair:
@@ -58,7 +59,8 @@ def check(session: Session, full: bool = False, repair: bool = False) -> CheckRe
                 repository.commit(draft, session.actor, "Repair the inferences", afresh=True)
     audit = Call(_audit, (session.tenant.home.log, session.settings, full), is_audit=True)
     report: CheckReport = session.pool.call(audit)[0]
-    return report
+    lost = capped(content_problems(session, full=full), _SHOWN, "files like these")
+    return replace(report, ok=report.ok and not lost, problems=(*report.problems, *lost))
 
 
 @collector_paused()

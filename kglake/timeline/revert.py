@@ -9,13 +9,12 @@ from kglake.graph.delta import Delta
 from kglake.graph.log import Record
 from kglake.graph.terms import Quad, Term
 from kglake.graph.view import View
-from kglake.graph.vocabulary import GUARDS_GRAPH, SERVICE_GRAPHS
+from kglake.graph.vocabulary import ACCESS_GRAPH, DIRECTORY, GUARDS_GRAPH, SERVICE_GRAPHS
 from kglake.operation import Edit, Outcome, Session, operation
 from kglake.timeline.changes import property_name
 from kglake.timeline.conflicts import Conflicts, find_conflicts
 
 _SHOWN = 10
-_BY_COMMAND = SERVICE_GRAPHS - {GUARDS_GRAPH}
 
 
 @operation("POST", "/revert")
@@ -26,7 +25,7 @@ def revert(session: Session, commit: str, force: bool = False, dry_run: bool = F
         entry = index.commit(commit, head)
         own, *following = index.records(entry.start, head)
         undone, later = Delta.across([own]), Delta.across(following)
-        if any(quad[3] in _BY_COMMAND for quad in undone.bookkeeping_added | undone.bookkeeping_removed):
+        if _is_for_a_command(undone):
             raise RefusedError(
                 f"{entry.header.id} changed managed files or permissions. Undo it with the matching `kglake file`, "
                 "`directory` or `access` command."
@@ -48,6 +47,13 @@ def revert(session: Session, commit: str, force: bool = False, dry_run: bool = F
             trusted=is_known_state,
             observed=not following,
         )
+
+
+def _is_for_a_command(commit: Delta) -> bool:
+    """The permissions that came with a new data point are no obstacle: they stay, and guard its past."""
+    booked = {(s, g) for s, _, _, g in commit.bookkeeping_added | commit.bookkeeping_removed if g in SERVICE_GRAPHS}
+    is_only_permissions = not (commit.added or commit.removed)
+    return any(g != GUARDS_GRAPH and (g != ACCESS_GRAPH or s in DIRECTORY or is_only_permissions) for s, g in booked)
 
 
 def _undo(edit: Edit, commit: Delta, later: Delta, conflicts: Conflicts) -> None:

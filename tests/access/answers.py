@@ -3,6 +3,8 @@
 import dataclasses
 import io
 import json
+import tempfile
+from pathlib import Path
 
 from kglake import KglakeError
 
@@ -54,6 +56,12 @@ def _lines(write):
     return output.getvalue().decode().splitlines()
 
 
+def _exported(lake):
+    with tempfile.TemporaryDirectory() as folder:
+        report = lake.exports.dcat(path := Path(folder, "catalog.nt"))
+        return [report, *path.read_text().splitlines()]
+
+
 def answers(team, name, states=()):
     """All that an account can find out, now and in some past states, by what was asked."""
     lake, found = team[name], {}
@@ -82,7 +90,7 @@ def answers(team, name, states=()):
             ask(f"query {each.name}", lambda each=each: lake.query(name=each.name).rows)
     ask("tagged", lambda: lake.query(name="tagged", parameters={"tag": "pii"}).rows)
     ask("ls", lake.ls, recursive=True)
-    ask("history", lambda: [commit.id for commit in lake.history()][:1] + [str([c.id for c in lake.history()])])
+    ask("history", lambda: " ".join(f"{each.id} {each.message}" for each in lake.history()))
     for actor in ("admin", "ann", "bob"):
         ask(f"by {actor}", lake.history, by=actor)
     ask("feed", lake.feed)
@@ -97,6 +105,11 @@ def answers(team, name, states=()):
         "statistics": lake.files.statistics,
         "directories": lake.directories.ls,
         "schemas": lake.schemas.ls,
+        "data points": lake.datapoints.ls,
+        "data point search": lambda: lake.datapoints.ls("secret"),
+        "data point": lambda: lake.datapoints.show("secret-catalog"),
+        "provenance": lambda: lake.datapoints.provenance("Open catalog"),
+        "export": lambda: _exported(lake),
         "non-conforming": lake.schemas.check,
         "proof": lambda: lake.explain("urn:x:a", "kgl:tracesTo", "urn:x:b"),
         "range proof": lambda: lake.explain("urn:x:a", "a", "urn:x:Cited"),

@@ -23,6 +23,7 @@ class World:
         self.openly(lambda: team.admin.directories.add("shared"))
         for name in ("out", "ann"):
             self.openly(lambda name=name: team.admin.access.grant("shared", name, "rwd"))
+        self.openly(lambda: team.ann.datapoints.add("catalog", "Open catalog").iri)
         self.openly(lambda: insert(team.admin, ":cites rdfs:range :Cited . :a rdfs:label 'a' . :b rdfs:label 'b'"))
 
     def openly(self, action):
@@ -102,6 +103,9 @@ def hidden_step(rng, number, world, secrets, files):
         lambda: lake.files.delete(secret),
         lambda: lake.files.register(f"s3://secret/{team.tenant}/{number}"),
         lambda: team.admin.schemas.set({"keys": {"secret-key": "string"}}, directory="secret-dir"),
+        lambda: team.ann.datapoints.add(
+            "dataset", f"secret-{number}", parent="secret-catalog", metadata={"publisher": "secret", "keyword": tag}
+        ),
         lambda: team.admin.tags.add("secret-scan/sales/2024.csv#amount", tag),
     ]
     for step in rng.sample(steps, 3):
@@ -115,6 +119,8 @@ def hide_things(world):
         admin.directories.add(path)
     admin.access.grant("secret-dir", "ann", "rwd")
     admin.access.place("secret-scan", "secret-dir")
+    ann = world.team.ann
+    ann.access.revoke(ann.datapoints.add("catalog", "secret-catalog", parent="Open catalog").iri, "everyone")
 
 
 def differences(ours, theirs):
@@ -168,7 +174,9 @@ def test_a_view_that_was_kept_up_equals_a_new_one_through_grants_and_revocations
     kept_up = answers(team, "out", states)
     team.operator.positions.add("elsewhere")
     team.operator.users.move("out", "elsewhere")  # which changes no right, and makes the view again
-    assert not differences(world.normal(kept_up), world.normal(answers(team, "out", states)))
+    differing = differences(world.normal(kept_up), world.normal(answers(team, "out", states)))
+    # Where a triple has several proofs, any may be given.
+    assert not {key: both for key, both in differing.items() if not all("steps" in each for each in both)}
     assert team.operator.check().ok
 
 

@@ -79,7 +79,7 @@ def test_the_openapi_description_is_valid_and_each_route_answers(server):
     validate(description)
     assert {"/api/v1/ls", "/api/v1/tags/add", "/api/v1/ingest", "/api/v1/load"} <= description["paths"].keys()
     for path, methods in description["paths"].items():
-        assert server.http.request(*methods, path).status_code in (200, 400)
+        assert server.http.request(*methods, path).status_code in (200, 400, 409), path
 
 
 def test_long_lists_come_in_pages(serve, lake, folder):

@@ -11,7 +11,7 @@ from kglake.catalog.datapoints import finding
 from kglake.catalog.datapoints.spellings import read_url
 from kglake.catalog.datapoints.terms import CLASSES, DATAPOINT, FOAF, HELD_BY, HOLDS, DataPointKind
 from kglake.catalog.datapoints.values import DATES, KEYS, SINGLE, Node, read_value
-from kglake.catalog.descriptions import PropertyValue, property_literal, set_value
+from kglake.catalog.descriptions import PropertyValue, put_properties, set_value
 from kglake.catalog.labels import Labels, check_text
 from kglake.catalog.refs import resolve
 from kglake.errors import ConflictError, InvalidInputError
@@ -122,8 +122,10 @@ def _change(
             raise InvalidInputError(f"A data point has one {key}, not {len(texts)}.")
         _replace(edit, point, KEYS[key], [_node(edit.draft, point, key, text) for text in dict.fromkeys(texts)])
     labels = Labels(edit.claims)
-    for key, value in properties.items():
-        set_value(edit, point, labels.key(key), None if value is None or value == "" else property_literal(key, value))
+    given = {key: value for key, value in properties.items() if value is not None and value != ""}
+    for key in properties.keys() - given.keys():
+        set_value(edit, point, labels.key(key), None)
+    put_properties(edit, point, given)
     labels.tidy()
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from kglake.catalog.datapoints.finding import data_points, kind_of, title_of
 from kglake.catalog.datapoints.terms import HOLDS, DataPointKind
 from kglake.catalog.datapoints.values import SINGLE
-from kglake.catalog.labels import Labels, clean_label
+from kglake.catalog.labels import clean_label
 from kglake.errors import InvalidInputError
 from kglake.exchange.dcat.graph import Graph
 from kglake.exchange.dcat.naming import name_points
@@ -21,6 +21,7 @@ from kglake.exchange.dcat.repairs import repair
 from kglake.exchange.dcat.screening import FILES, LAKE, objection
 from kglake.graph.claims import Claims
 from kglake.graph.collector import collector_paused
+from kglake.graph.declarations import declare_used, tidy
 from kglake.graph.documents import Document, unpack
 from kglake.graph.marks import Asserted
 from kglake.graph.terms import Term, Triple, text_of
@@ -96,9 +97,8 @@ def import_dcat(
         gone, notes = [each for each in sorted(dropped) if kind_of(before, each) and not kind_of(after, each)], Notes()
         for each in gone:
             notes.add("Removed a data point that its portal no longer lists", title_of(before, each))
-        labels = Labels(claims)
-        labels.declare_used()
-        labels.tidy()
+        declare_used(claims)
+        tidy(claims)
         edit.warnings += [*(line for file in everything for line in file.notes.lines()), *notes.lines()]
         outcome = edit.commit(f"Import DCAT from {_names(files)}", dry_run=dry_run, trusted=False, observed=True)
         return DcatImport(**vars(outcome), **tally(points), gone=len(gone))
