@@ -1,11 +1,16 @@
-"""What the benchmarks share: the data, the clock and the verdict."""
+"""What the benchmarks share: the data, the clock, a server and the verdict."""
 
+import http.client
 import os
+import socket
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+from kglake.graph.vocabulary import PREFIXES
+
+PROLOGUE = "".join(f"PREFIX {name}: <{base}> " for name, base in PREFIXES.items())
 ROOT = Path(__file__).resolve().parent.parent
 KGLAKE = [sys.executable, "-m", "kglake"]
 
@@ -29,6 +34,36 @@ def call(*command) -> str:
     if done.returncode:
         sys.exit(done.stderr)
     return done.stdout
+
+
+def start(stack, command):
+    """Starts a server on a free loopback port, which stands for {} in the command, and gives a connection and it."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [str(word).replace("{}", str(port)) for word in command]
+    process = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+    stack.callback(process.terminate)
+    connection = http.client.HTTPConnection("127.0.0.1", port)
+    for _ in range(600):
+        try:
+            connection.connect()
+            return connection, process
+        except ConnectionError:
+            time.sleep(0.05)
+    sys.exit(f"{command[0]} did not start")
+
+
+def ask(connection, path, query, token=None):
+    headers = {"Content-Type": "application/sparql-query", "Accept": "application/sparql-results+json"}
+    headers |= {"Authorization": f"Bearer {token}"} if token else {}
+    connection.request("POST", path, (PROLOGUE + query).encode(), headers)
+    # Oxigraph's server writes in small pieces, and would otherwise wait 40 ms for a delayed acknowledgement.
+    if hasattr(socket, "TCP_QUICKACK"):
+        connection.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+    response = connection.getresponse()
+    body = response.read()
+    assert response.status == 200, body
+    return body
 
 
 def verdict(met: bool) -> str:

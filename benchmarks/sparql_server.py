@@ -1,21 +1,14 @@
 """Times queries over HTTP against `kglake serve` and Oxigraph's own server, holding the same triples."""
 
-import http.client
-import socket
-import subprocess
 import sys
 import tempfile
-import time
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
-from _measuring import KGLAKE, call, shared_data, timed, verdict
-
-from kglake.graph.vocabulary import PREFIXES
+from _measuring import KGLAKE, ask, call, shared_data, start, timed, verdict
 
 OXIGRAPH = Path(sys.executable).with_name("oxigraph")
-PROLOGUE = "".join(f"PREFIX {name}: <{base}> " for name, base in PREFIXES.items())
 QUERIES = {
     "ASK {}": "ASK {}",
     "one table's size": 'SELECT ?n { ?t kgl:path "lake/corgis/aids.csv" ; kgl:rowCount ?n }',
@@ -33,46 +26,17 @@ QUERIES = {
 }
 
 
-def start(stack, command):
-    """Starts a server on a free loopback port, which stands for {} in the command, and connects to it."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [str(word).replace("{}", str(port)) for word in command]
-    process = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
-    stack.callback(process.terminate)
-    connection = http.client.HTTPConnection("127.0.0.1", port)
-    for _ in range(600):
-        try:
-            connection.connect()
-            return connection
-        except ConnectionError:
-            time.sleep(0.05)
-    sys.exit(f"{command[0]} did not start")
-
-
-def ask(connection, path, query):
-    headers = {"Content-Type": "application/sparql-query", "Accept": "application/sparql-results+json"}
-    connection.request("POST", path, (PROLOGUE + query).encode(), headers)
-    # Oxigraph's server writes in small pieces, and would otherwise wait 40 ms for a delayed acknowledgement.
-    if hasattr(socket, "TCP_QUICKACK"):
-        connection.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
-    response = connection.getresponse()
-    body = response.read()
-    assert response.status == 200, body
-    return body
-
-
 def main():
     lake, missed = shared_data() / "lake", False
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         home, peer, dump = (Path(scratch) / name for name in ("home", "peer", "dump.nt"))
         call(*KGLAKE, "ingest", lake / "tables", "--name", "lake", "--tags", lake / "tags.csv", "--home", home)
-        ours = start(stack, [*KGLAKE, "serve", "--home", home, "--port", "{}"]), "/sparql"
+        ours = start(stack, [*KGLAKE, "serve", "--home", home, "--port", "{}"])[0], "/sparql"
         ours[0].request("GET", "/store?default", headers={"Accept": "application/n-triples"})
         dump.write_bytes(ours[0].getresponse().read())
         call(OXIGRAPH, "load", "--location", peer, "--file", dump)
         call(OXIGRAPH, "optimize", "--location", peer)
-        theirs = start(stack, [OXIGRAPH, "serve", "--location", peer, "--bind", "127.0.0.1:{}"]), "/query"
+        theirs = start(stack, [OXIGRAPH, "serve", "--location", peer, "--bind", "127.0.0.1:{}"])[0], "/query"
         print(f"{len(dump.read_bytes().splitlines()):,} triples; median milliseconds, taking turns")
         print(f"{'query':28} {'Oxigraph':>9} {'kglake':>9}")
         for name, query in QUERIES.items():

@@ -94,7 +94,7 @@ def main(folder: Path) -> None:
             admin.directories.add(directory)
             for user, rights in grants.items():
                 admin.access.grant(directory, user, rights)
-        admin.schemas.set(RULE, directory="flights/raw")
+        admin.schemas.set(directory="flights/raw", source=RULE)
 
     record_flights(folder / "recorders")
     with Lake.open(home, token=tokens["watcher"]) as lake:

@@ -56,15 +56,15 @@ def upload(
 
 
 @lake_command("register", file)
-@click.argument("url")
+@click.argument("location", metavar="URL")
 @directory_option
 @click.option("--name", help="What to call it. [default: the URL's last segment]")
 @meta_option
 @savepoint_option
 @json_option
-def register(url: str, pairs: tuple[str, ...], as_json: bool, **order: Any) -> None:
+def register(location: str, pairs: tuple[str, ...], as_json: bool, **order: Any) -> None:
     """Catalog an out-of-band file by its URL."""
-    found = open_lake().files.register(url, metadata=key_values(pairs, "--meta"), **order)
+    found = open_lake().files.register(location, metadata=key_values(pairs, "--meta"), **order)
     report(found, as_json, f"Registered {found.path} as {found.uri}.")
 
 

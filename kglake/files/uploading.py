@@ -249,4 +249,5 @@ def _store(
 @operation("GET", "/files/transfers")
 def list_transfers(session: Session) -> tuple[Transfer, ...]:
     """List your uploads that the server has under way, and the last 100 that it ended, newest first."""
-    return tuple(Transfer(**vars(each)) for each in session.service.transfers.of(_account_key(session)))
+    with session.tenant.lease.hold():  # so that a server which holds the home is the one to answer
+        return tuple(Transfer(**vars(each)) for each in session.service.transfers.of(_account_key(session)))

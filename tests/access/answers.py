@@ -3,6 +3,7 @@
 import dataclasses
 import io
 import json
+import re
 import tempfile
 from pathlib import Path
 
@@ -59,7 +60,11 @@ def _lines(write):
 def _exported(lake):
     with tempfile.TemporaryDirectory() as folder:
         report = lake.exports.dcat(path := Path(folder, "catalog.nt"))
-        return [report, *path.read_text().splitlines()]
+        return [
+            [re.sub("such as .*", "", line) for line in report.warnings],
+            report.datasets,
+            *path.read_text().splitlines(),
+        ]
 
 
 def answers(team, name, states=()):

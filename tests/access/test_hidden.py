@@ -102,14 +102,15 @@ def hidden_step(rng, number, world, secrets, files):
         lambda: lake.files.lock(secret),
         lambda: lake.files.delete(secret),
         lambda: lake.files.register(f"s3://secret/{team.tenant}/{number}"),
-        lambda: team.admin.schemas.set({"keys": {"secret-key": "string"}}, directory="secret-dir"),
+        lambda: team.admin.schemas.set(directory="secret-dir", source={"keys": {"secret-key": "string"}}),
         lambda: team.ann.datapoints.add(
             "dataset", f"secret-{number}", parent="secret-catalog", metadata={"publisher": "secret", "keyword": tag}
         ),
         lambda: team.admin.tags.add("secret-scan/sales/2024.csv#amount", tag),
     ]
     for step in rng.sample(steps, 3):
-        attempt(step)
+        # Some are refused, as when a file is gone. None may be a wrong call that never hides anything.
+        assert not str(attempt(step)).startswith(("InvalidInputError", "ParseError", "KglakeError"))
 
 
 def hide_things(world):

@@ -135,7 +135,7 @@ def test_a_name_that_could_lead_elsewhere_is_refused(lake, home, name):
 def test_a_refused_upload_names_each_key_and_leaves_no_content(files, lake, home):
     lake.directories.add("d")
     keys = {"tail": {"required": True}, "crew": {"type": "integer", "required": True}, "day": {"type": "date"}}
-    lake.schemas.set({"keys": keys}, directory="d")
+    lake.schemas.set(directory="d", source={"keys": keys})
     with pytest.raises(ShapeError) as refusal:
         files.upload(("a.csv", CSV), directory="d", metadata={"crew": "many", "day": "soon"})
     assert all(key in str(refusal.value) for key in keys) and content_of(home) == [] and files.ls() == ()

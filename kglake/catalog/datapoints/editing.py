@@ -122,10 +122,10 @@ def _change(
             raise InvalidInputError(f"A data point has one {key}, not {len(texts)}.")
         _replace(edit, point, KEYS[key], [_node(edit.draft, point, key, text) for text in dict.fromkeys(texts)])
     labels = Labels(edit.claims)
-    given = {key: value for key, value in properties.items() if value is not None and value != ""}
-    for key in properties.keys() - given.keys():
+    kept = {key: value for key, value in properties.items() if value is not None and value != ""}
+    for key in properties.keys() - kept.keys():
         set_value(edit, point, labels.key(key), None)
-    put_properties(edit, point, given)
+    put_properties(edit, point, kept)
     labels.tidy()
 
 
