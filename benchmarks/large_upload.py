@@ -52,9 +52,8 @@ def main():
             small.write_bytes(head + block[: block.index(b"\n") + 1])
             write(large, head, block)
             print(f"{name}: `cp` and `sync` take {timed(call, 'sh', '-c', f'cp {large} {copy} && sync {copy}'):.1f} s")
-            for verb, rest in (("upload", lambda file: [file]), ("download", lambda file: [file.name, "-o", copy])):
-                _, idle = peaks(server, *client, verb, *rest(small))
-                seconds, busy = peaks(server, *client, verb, *rest(large))
+            for verb, flags, files in (("upload", [], (small, large)), ("download", ["-o", copy], (small.name, name))):
+                (_, idle), (seconds, busy) = (peaks(server, *client, verb, file, *flags) for file in files)
                 extra = [max(new - old, 0) for old, new in zip(idle, busy, strict=True)]
                 missed |= not (met := sum(extra) <= MOST_EXTRA)
                 print(

@@ -81,7 +81,7 @@ def sections():
             ],
         ),
         "settings": table(
-            ["Setting", "Default", "Limits"],
+            ["Setting", "Default", "Meaning"],
             [(f"`{field.name}`", field.default, field.metadata["help"]) for field in dataclasses.fields(Settings)],
         ),
         "queries": table(

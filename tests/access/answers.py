@@ -61,7 +61,7 @@ def _exported(lake):
     with tempfile.TemporaryDirectory() as folder:
         report = lake.exports.dcat(path := Path(folder, "catalog.nt"))
         return [
-            [re.sub("such as .*", "", line) for line in report.warnings],
+            [re.sub(r"(first |\()'.*", "", line) for line in report.warnings],
             report.datasets,
             *path.read_text().splitlines(),
         ]
