@@ -178,3 +178,17 @@ def test_the_stored_sample_of_each_format_opens_whole(home, lake, version):
     assert lake.history()[-1].actor == "sample"
     assert lake.tags.add("shop", "opened").commit
     assert lake.check().problems == ()
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_the_stored_sample_with_accounts_and_content_opens_whole(home, lake, version):
+    shutil.copytree(SAMPLES / f"format-{version}-accounts", home)
+    token = lake.accounts.sign_in("boss", "sample password", tenant="acme").token
+    with Lake.open(home, token=token) as boss, Lake.open(home, tenant="acme") as operator:
+        assert (boss.files.read("project/a.csv"), boss.files.read("@ada/own.txt")) == (b"id\n1\n", b"mine\n")
+        assert [link.relation for link in boss.links.ls("project/a.csv")] == ["notes on"]
+        assert [key.name for key in boss.schemas.show(directory="project").keys] == ["year"]
+        assert not boss.access.why("admin", "@ada/own.txt").can_read and boss.datapoints.show("Sample")
+        with pytest.raises(ConflictError, match="URL is taken"):
+            boss.files.register("s3://sample/b.parquet")
+        assert operator.check(full=True).problems == ()
