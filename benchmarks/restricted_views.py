@@ -91,9 +91,9 @@ def measure(home, tokens):
                 missed |= not (met := max(others) <= 2 * whole)
                 figures = ", ".join(f"{name} {each * 1000:.1f} ms" for name, each in zip(SHARES, others, strict=True))
                 print(f"{label}, {when}: unrestricted {whole * 1000:.1f} ms; {figures} ({verdict(met)})")
-        for action in (admin.access.grant, admin.access.revoke):
-            action("d999", "50%", *["r"][: action == admin.access.grant])
-            print(f"First query of 50% after a {action.__name__}: {time_of('50%', first):.2f} s")
+        for rights in ("r", "none"):
+            admin.access.grant("d999", "50%", rights)
+            print(f"First query of 50% after a grant of {rights}: {time_of('50%', first):.2f} s")
     return missed
 
 

@@ -16,6 +16,8 @@ from kglake.graph.log_index import Entry
 from kglake.graph.terms import Pair, Quad, Term
 from kglake.graph.vocabulary import ACCESS_GRAPH, COMMIT, CONTENT_GRAPH, GUARDS_GRAPH, HISTORY_GRAPH, KGL
 
+_RECENT_COMMITS, _RECENT_QUADS = 64, 2000
+
 
 @dataclass(frozen=True, slots=True)
 class ChangeRecord:
@@ -33,7 +35,7 @@ class Digest:
 
     A subject is `plain` if some changed quad of it names nothing else that can be hidden. For the other subjects,
     `linked` has what each quad names. `guards` were those of the subjects at the time. `changed` is from the history
-    graph, and `retagged` are those of them whose effective tags changed.
+    graph, and `retagged` are those of them whose effective tags changed. `told` is a hash of its history triples.
     """
 
     entry: Entry
@@ -44,6 +46,7 @@ class Digest:
     changed: frozenset[Term]
     retagged: tuple[Term, ...]
     records: tuple[ChangeRecord, ...]
+    told: int
     reguarded: tuple[Term, ...]
     regranted: tuple[Term, ...]
 
@@ -62,9 +65,9 @@ class Ledger:
     def __init__(self, log: Log) -> None:
         self.log, self._end, self._lock = log, START, threading.Lock()
         self.digests: list[Digest] = []
+        self._recent: dict[int, Delta] = {}  # the last small commits, by where they start
         self.entries: dict[str, Entry] = {}
         self.first: dict[Term, int] = {}
-        self.subjects: set[Term] = set()
         self.declared: set[Term] = set()
         self.guard_of: dict[Term, Term] = {}
         self.members: defaultdict[Term, set[Term]] = defaultdict(set)
@@ -79,6 +82,12 @@ class Ledger:
                     for record in self.log.records(self._end, end):
                         self._read(record)
                         self._end = record.end
+
+    def delta(self, digest: Digest) -> Delta:
+        entry = digest.entry
+        return self._recent.get(entry.start) or Delta.of(
+            *next(self.log.records(entry.start, entry.end)).patch().quads()
+        )
 
     def _read(self, record: Record) -> None:
         removed, added = record.patch().quads()
@@ -120,13 +129,17 @@ class Ledger:
             frozenset(intern(o) for s, p, o, _ in history if p == KGL.changed and s == commit),
             tuple({intern(s) for s, p, _, g in inferred if p == KGL.effectiveTag and not g}),
             _records(history, delta),
+            hash(frozenset(quad for quad in history if quad[0].startswith(commit[:-1]))),
             reguarded,
             regranted,
         )
         for term in (*digest.named, *digest.retagged):
             self.first.setdefault(term, len(self.digests))
-        self.subjects |= subjects
         self.entries[record.header.id] = digest.entry
+        if len(removed) + len(added) <= _RECENT_QUADS:
+            self._recent[record.start] = delta
+            if len(self._recent) > _RECENT_COMMITS:
+                del self._recent[next(iter(self._recent))]
         self.digests.append(digest)
 
     def _keep_up(self, delta: Delta) -> tuple[tuple[Term, ...], tuple[Term, ...]]:

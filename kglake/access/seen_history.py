@@ -33,6 +33,7 @@ class SeenHistory(LogIndex):
         super().__init__(ledger.log)
         self._ledger, self._sight = ledger, sight
         self._told: dict[str, int] = {}
+        self._actors: set[str] = set()  # some that the history graph is known to declare
 
     def _catch_up(self, head: int) -> None:
         """`retell` does it."""
@@ -60,18 +61,19 @@ class SeenHistory(LogIndex):
         actors = set()
         for digest in digests:
             header, seen, previous = digest.entry.header, self._sight.commit(digest), self.last_commit
-            told = self._told.pop(header.id, None)
+            told = digest.told if is_copy else self._told.pop(header.id, None)
+            wanted = _quads(seen, previous) if seen else frozenset()
             self._by_id.pop(header.id, None)
             if seen:
                 self._entries.append(entry := Entry(seen.header, digest.entry.start, digest.entry.end))
-                self._by_id[header.id], self._told[header.id] = entry, hash((seen, previous))
-            if is_copy or told != self._told.get(header.id):
-                stored = _stored(draft.base, header) if is_copy or told is not None else set()
-                wanted = _quads(seen, previous) if seen else set()
+                self._by_id[header.id], self._told[header.id] = entry, hash(wanted)
+            if told != self._told.get(header.id):
+                stored = set() if told is None else _stored(draft.base, header)
                 draft.remove_stored(stored - wanted)
                 draft.add_new(wanted - stored)
-                actors.add(header.actor)
-        _settle_actors(draft, actors)
+                if not (seen and header.actor in self._actors):
+                    actors.add(header.actor)
+        self._actors = (self._actors - actors) | _settle_actors(draft, actors)
 
     def unsay(self, draft: Draft, start: int, end: int) -> None:
         """Take the commits between two offsets out of the history graph."""
@@ -80,12 +82,12 @@ class SeenHistory(LogIndex):
         _settle_actors(draft, {header.actor for header in headers})
 
 
-def _quads(seen: SeenCommit, previous: Term | None) -> set[Quad]:
+def _quads(seen: SeenCommit, previous: Term | None) -> frozenset[Quad]:
     commit = COMMIT[seen.header.id]
     quads = set(about_commit(seen.header, previous, seen.changed))
     for record in seen.records:
         quads.update(about_change(record.iri, commit, record.resource, record.predicate, record.values))
-    return quads
+    return frozenset(quads)
 
 
 def _stored(view: View, header: Header) -> set[Quad]:
@@ -94,7 +96,13 @@ def _stored(view: View, header: Header) -> set[Quad]:
     return {quad for subject in subjects for quad in view.match(subject, g=HISTORY_GRAPH)}
 
 
-def _settle_actors(draft: Draft, actors: set[str]) -> None:
+def _settle_actors(draft: Draft, actors: set[str]) -> set[str]:
+    """Declare those that have a commit, and no others. Gives the former."""
+
+    def is_history(quad: Quad) -> bool:
+        return quad[3] == HISTORY_GRAPH
+
+    active = {actor for actor in actors if draft.finds(None, PROV.wasAssociatedWith, AGENT[actor], is_history)}
     for actor in actors:
-        acts = draft.finds(None, PROV.wasAssociatedWith, AGENT[actor], lambda quad: quad[3] == HISTORY_GRAPH)
-        (draft.add if acts else draft.remove)(about_actor(actor))
+        (draft.add if actor in active else draft.remove)(about_actor(actor))
+    return active

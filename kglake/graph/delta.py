@@ -38,13 +38,18 @@ class Delta:
         removed: set[Quad] = set()
         added: set[Quad] = set()
         for record in records:
-            gone, come = map(set, record.patch().quads())
-            undone, restored = added & gone, removed & come
-            added -= undone
-            added |= come - restored
-            removed -= restored
-            removed |= gone - undone
+            gone, come = record.patch().quads()
+            fold_in(removed, added, set(gone), set(come))
         return cls.of(removed, added)
+
+
+def fold_in(removed: set[Quad], added: set[Quad], gone: set[Quad], come: set[Quad]) -> None:
+    """Make a net difference that of itself and the one that follows it."""
+    undone, restored = added & gone, removed & come
+    added -= undone
+    added |= come - restored
+    removed -= restored
+    removed |= gone - undone
 
 
 def _sorted_out(quads: Iterable[Quad]) -> tuple[set[Quad], set[Quad], set[Quad]]:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 import pyoxigraph as ox
 
-from kglake.graph.patch import Patch, parse_nquads
+from kglake.graph.patch import Patch, parse_nquads, split_nquads
 from kglake.graph.terms import DEFAULT_GRAPH, Pair, Quad, Term, from_oxigraph, to_oxigraph, to_oxigraph_quad
 from kglake.graph.view import View
 
@@ -46,6 +46,11 @@ class Store(View):
         if s and p and o and g is not None and s[0] != '"' and p[0] == "<":
             return to_oxigraph_quad((s, p, o, g)) in self.oxigraph  # which decodes no term
         return next(self._find(s, p, o, g), None) is not None
+
+    def about(self, subjects: Iterable[Term]) -> list[Quad]:
+        """Their quads in every graph. Oxigraph spells many at once faster than Python does one by one."""
+        quads = chain.from_iterable(self._find(subject, None, None, None) for subject in subjects)
+        return split_nquads(ox.serialize(quads, format=ox.RdfFormat.N_QUADS) or b"")
 
     def finds(self, s: Term | None, p: Term | None, o: Term | None, test: Callable[[Quad], bool]) -> bool:
         """Whether any quad that fits, in any graph, passes the test. It stops at the first."""

@@ -96,7 +96,7 @@ class Closure:
         facts, agenda, type_of = self.facts, self._agenda, RDF.type
         for triple in triples:
             s, p, o = triple
-            if not facts[p].has(s, o) and (asserted or is_storable(triple)):
+            if triple not in facts.added if asserted else not facts[p].has(s, o) and is_storable(triple):
                 if p in _SCHEMA or (o in AXIOM_CLASSES and p == type_of):
                     self._note_axiom(triple)
                 facts.add(triple)
@@ -117,7 +117,10 @@ class Closure:
                         return
 
     def add(self, asserted: Collection[Triple]) -> None:
-        """Add asserted triples and all that follows. The limit grows with them, so that it stops only explosions."""
+        """Add asserted triples that the store lacks, and all that follows.
+
+        The limit grows with them, so that it stops only explosions.
+        """
         self._room = self._settings.inference_triples + 3 * len(asserted)
         self._insert(filter(self.takes_part, asserted), asserted=True)
         while self._agenda or self._stale:

@@ -44,6 +44,8 @@ class Pool:
 
     @contextmanager
     def turn(self) -> Iterator[None]:
+        with self._holder.hold():
+            pass  # a view that is being made takes no worker meanwhile
         if not self._workers.turns.acquire(timeout=self._settings.query_seconds * 2):
             raise UnavailableError("Every query worker is busy. Try again, or raise the setting query_workers.")
         try:

@@ -1,0 +1,69 @@
+"""Works out the changes that bring a view's store in line with the catalog."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+
+from kglake.access.ledger import is_shown
+from kglake.graph.declarations import declaration, is_declaration, is_used, used_by
+from kglake.graph.draft import Draft
+from kglake.graph.marks import Asserted, mark_of, marked_graph
+from kglake.graph.store import Store
+from kglake.graph.terms import Quad, Term
+from kglake.graph.vocabulary import HISTORY_GRAPH, ONTOLOGY_GRAPH, RDF, STATE_GRAPH
+from kglake.reasoning.reasoner import Reasoner
+
+_MADE_BY_A_VIEW = (HISTORY_GRAPH, ONTOLOGY_GRAPH, STATE_GRAPH)
+
+
+def asserted_about(store: Store, subjects: Iterable[Term]) -> set[Quad]:
+    """The quads of these subjects that a view may take."""
+    quads, inferred = set(), set()
+    for quad in store.about(subjects):
+        if (graph := marked_graph(quad[3])) is not None:
+            inferred.add((*quad[:3], graph))
+        elif quad[3] not in _MADE_BY_A_VIEW:
+            quads.add(quad)
+    return set(filter(is_shown, quads - inferred))
+
+
+def naming(store: Store, terms: Iterable[Term]) -> set[Term]:
+    """The subjects of the quads that name these terms in another place."""
+    return {
+        quad[0]
+        for term in terms
+        for quad in (*store.match(o=term, g=None), *store.match(p=term, g=None), *store.match(g=term))
+        if quad[3] != HISTORY_GRAPH
+    }
+
+
+def changed(store: Store, gone: set[Quad], come: set[Quad]) -> Draft:
+    """`gone` are asserted in the store, and `come` are not, though they may be inferred there."""
+    known = {subject for subject in {quad[0] for quad in come} if store.has(subject, g=None)}
+    draft, inferred = Draft(store), {quad for quad in come if quad[0] in known and store.has(*mark_of(quad))}
+    draft.remove_stored([*gone, *map(mark_of, inferred)])
+    draft.add_new(come - inferred)
+    return draft
+
+
+def made_equal(store: Store, subjects: Iterable[Term], wanted: set[Quad]) -> Draft:
+    held = asserted_about(store, subjects)
+    return changed(store, held - wanted, wanted - held)
+
+
+def finish(draft: Draft, reasoner: Reasoner, others: Collection[Term] = ()) -> None:
+    """Declare exactly what is in use, so that a hidden use changes nothing, and then infer.
+
+    `others` are terms whose declarations may be wrong already.
+    """
+    # A mark goes when its triple, which was only inferred, is asserted.
+    used = used_by([*draft.added, *((s, p, o, "") for s, p, o, g in draft.removed if marked_graph(g) == "")])
+    for term in used_by(draft.removed).union(used, others):
+        said = Asserted(draft).match(term)
+        replaced = {quad[1] for quad in said if not is_declaration(quad)} - {RDF.type}
+        wanted = declaration(term) if term in used or is_used(draft, term) else set()
+        wanted = {quad for quad in wanted if quad[1] not in replaced}
+        draft.retract_quads(set(filter(is_declaration, said)) - wanted)
+        draft.assert_quads(wanted.difference(said))
+    if draft:
+        reasoner.infer(draft)
