@@ -26,7 +26,7 @@ from kglake.handles.files import Directories, Files, Links, Quotas
 from kglake.handles.querying import Queries, Reasoning
 from kglake.handles.schemas import Schemas
 from kglake.operation import Caller, Outcome, Runner, gather
-from kglake.rdf import backup, check, querying, writing
+from kglake.rdf import backup, check, querying, restore, writing
 from kglake.rdf.backup import Backup
 from kglake.rdf.check import CheckReport
 from kglake.rdf.parameters import spell_parameters
@@ -349,7 +349,7 @@ class Lake:
         """Make this home hold what a backup holds. It must be empty, unless `force`, and no server may hold it."""
         if not isinstance(self._transport, Local):
             raise InvalidInputError("A server's catalog cannot be restored. Stop the server, and restore its home.")
-        return backup.restore(self._transport.service, Path(source).expanduser(), force=force, dry_run=dry_run)
+        return restore.restore(self._transport.service, Path(source).expanduser(), force=force, dry_run=dry_run)
 
 
 def _close(transport: Local | Remote, owner: int) -> None:
