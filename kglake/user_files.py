@@ -85,6 +85,8 @@ def read_document(source: PathLike | BinaryIO, settings: Settings) -> Document:
 
 def write_chunks(output: PathLike | BinaryIO, chunks: Iterable[bytes]) -> None:
     """A file named by its path is replaced whole or not at all."""
+    if isinstance(output, io.TextIOBase):
+        raise InvalidInputError("A stream to write to must take bytes. Open it with the mode 'wb'.")
     if not isinstance(output, str | os.PathLike):
         output.writelines(chunks)
         return

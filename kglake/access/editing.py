@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
-from kglake.access.guards import claim_data_points, settle_guards
+from kglake.access.guards import DATA_POINT_LINKS, claim_data_points, guard_of, settle_guards
+from kglake.access.protection import named, protect
 from kglake.access.rule import Account
 from kglake.access.view import AccountView
-from kglake.access.writes import permit, protect
+from kglake.access.writes import Permit
 from kglake.graph.claims import Claims
 from kglake.graph.declarations import is_declaration, tidy
 from kglake.graph.delta import Delta
@@ -15,6 +17,7 @@ from kglake.graph.draft import Draft
 from kglake.graph.repository import Repository
 from kglake.graph.shacl import conformance, gate
 from kglake.graph.states import States
+from kglake.graph.terms import Term
 from kglake.graph.vocabulary import RDF
 from kglake.reasoning.reasoner import Reasoner
 
@@ -48,6 +51,7 @@ class Edit:
         self.states: States = repository
         self.claims = Claims(draft)
         self.warnings = draft.warnings
+        self.named: Collection[Term] | None = None  # if set, schemas bind only these
 
     def commit(self, message: str, *, dry_run: bool = False, trusted: bool = True, observed: bool = False) -> Outcome:
         """A `trusted` change was built by our own typed code, and skips the built-in shapes.
@@ -57,7 +61,7 @@ class Edit:
         self._permit()
         if not trusted:
             gate.enforce(self.draft)
-        conformance.enforce(self.draft, refuse=not observed)
+        conformance.enforce(self.draft, refuse=not observed, named=self.named)
         commit = self._store(printable(message), dry_run)
         delta = Delta.of(self.draft.removed, self.draft.added)
         counts = (delta.added, delta.removed, delta.inferred_added, delta.inferred_removed)
@@ -77,6 +81,12 @@ class ServiceEdit(Edit):
 
     def _permit(self) -> None:
         """They have."""
+
+    def _store(self, message: str, dry_run: bool) -> str | None:
+        said = len(self.warnings)
+        commit = super()._store(message, dry_run)
+        del self.warnings[said:]  # those of inference can name what is hidden
+        return commit
 
 
 class ViewEdit(Edit):
@@ -100,7 +110,10 @@ class ViewEdit(Edit):
         tidy(claims, undeclared)
         claim_data_points(whole, self._account.name)
         settle_guards(whole)
-        permit(self._account, self._view, asked, whole)
+        Permit(self._account, self._view, asked, whole).check()
+        for s, _, o, _ in sorted(quad for quad in asked.added if quad[1] in DATA_POINT_LINKS):
+            if guard_of(whole, s) != guard_of(whole, o) and self._view.store.has(o):
+                self.warnings.append(f"{named(self.draft, o)} keeps its permissions, and does not take those of {s}.")
 
     def _store(self, message: str, dry_run: bool) -> str | None:
         if self.draft or self.draft.asked_removals:

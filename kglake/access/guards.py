@@ -8,6 +8,7 @@ from kglake.access.rule import EVERYONE, Guard, grant_pairs
 from kglake.graph.declarations import DECLARED
 from kglake.graph.draft import Draft
 from kglake.graph.marks import Asserted
+from kglake.graph.store import Store
 from kglake.graph.terms import Pair, Quad, Term, places_of
 from kglake.graph.view import View
 from kglake.graph.vocabulary import (
@@ -29,11 +30,13 @@ from kglake.graph.vocabulary import (
     is_system_graph,
 )
 
+GUARDING = KGL.guardedBy, GUARDS_GRAPH
 DATA_POINTS = frozenset({DCAT.Catalog, DCAT.Dataset, DCAT.DatasetSeries, DCAT.DataService, DCAT.Distribution})
 CATALOGED = tuple(f"<urn:kglake:{kind}:" for kind in ("resource", "scan", "file", "directory", "space"))
-_DATA_POINT_LINKS = frozenset({DCAT.catalog, DCAT.dataset, DCAT.service, DCAT.record, DCAT.distribution})
+DATA_POINT_LINKS = frozenset({DCAT.catalog, DCAT.dataset, DCAT.service, DCAT.record, DCAT.distribution})
 # From a part to what it belongs to, with the graph that says so.
 _UPWARDS = {DCT.isPartOf: "", KGL.root: "", KGL.formerlyIn: REMOVED_GRAPH, PROV.used: OPERATIONS_GRAPH}
+_OF_A_PART = {DCT.isPartOf: KGL.path, KGL.root: KGL.location}
 _NEVER_HIDDEN = (
     '"',
     *DECLARED,
@@ -47,6 +50,16 @@ _NEVER_HIDDEN = (
 
 def can_be_hidden(term: Term) -> bool:
     return bool(term) and not term.startswith(_NEVER_HIDDEN)
+
+
+def is_new(base: Store, term: Term) -> bool:
+    """Only what nothing names yet is taken in by a link, or anyone could hide an open thing by linking to it."""
+
+    def is_present(quad: Quad) -> bool:
+        return quad[3] not in (HISTORY_GRAPH, GUARDS_GRAPH, ACCESS_GRAPH)
+
+    is_named = base.has(g=term) or any(base.finds(s, p, o, is_present) for s, p, o in places_of(term))
+    return can_be_hidden(term) and not is_named
 
 
 def read_guard(view: View, iri: Term) -> Guard:
@@ -70,10 +83,10 @@ def claim_data_points(draft: Draft, maker: str) -> None:
     One that was there before has the permissions that it had.
     """
     guards = _Guards(draft)
-    made = {s for s, p, o, g in draft.added if p == RDF.type and o in DATA_POINTS and not g and guards.is_new(s)}
+    made = {s for s, p, o, g in draft.added if p == RDF.type and o in DATA_POINTS and not g and is_new(draft.base, s)}
     made = {each for each in made if not draft.base.has(None, KGL.changed, each, HISTORY_GRAPH)}
     for point in made:
-        holders = [quad[0] for quad in draft.match(o=point) if quad[1] in _DATA_POINT_LINKS and quad[0] != point]
+        holders = [quad[0] for quad in draft.match(o=point) if quad[1] in DATA_POINT_LINKS and quad[0] != point]
         if not point.startswith(CATALOGED) and not any(each in made or guards.of(each) for each in holders):
             set_access(draft, point, [(KGL.heldBy, AGENT[maker]), *grant_pairs(EVERYONE, "r")])
 
@@ -84,6 +97,7 @@ def settle_guards(draft: Draft) -> None:
     if not changed and not draft.base.has(g=ACCESS_GRAPH):
         return
     guards = _Guards(draft)
+    guards.remember_detached()
     queue = [(Asserted(draft).object(each, DCT.isPartOf), each) for each in sorted(changed)]
     queue += sorted(link for quad in draft.added if (link := guards.link(quad)))
     for whole, part in queue:  # grows as it is walked
@@ -107,32 +121,35 @@ class _Guards:
         return self._known[term]
 
     def set(self, term: Term, guard: Term | None) -> None:
-        self._draft.remove(self._draft.match(term, g=GUARDS_GRAPH))
+        self._draft.remove(self._draft.match(term, KGL.guardedBy, g=GUARDS_GRAPH))
         self._draft.add([(term, KGL.guardedBy, guard, GUARDS_GRAPH)] if guard else [])
         self._known[term] = guard
 
-    def is_new(self, term: Term) -> bool:
-        """Only what nothing names yet is taken in by a link, or anyone could hide an open thing by linking to it."""
-
-        def is_present(quad: Quad) -> bool:
-            return quad[3] not in (HISTORY_GRAPH, GUARDS_GRAPH, ACCESS_GRAPH)
-
-        base = self._draft.base
-        is_named = base.has(g=term) or any(base.finds(s, p, o, is_present) for s, p, o in places_of(term))
-        return can_be_hidden(term) and not is_named
+    def remember_detached(self) -> None:
+        """A part that goes stays tied to its whole, so that its past follows the whole's later permissions."""
+        draft, ties = self._draft, []
+        for s, p, o, g in draft.removed:
+            if not is_system_graph(g) and (p in (DCT.isPartOf, KGL.hasField) or p in DATA_POINT_LINKS or o[0] == "_"):
+                whole, part = (o, s) if p == DCT.isPartOf else (s, o)
+                if part[0] != '"' and self.of(part) and self.of(part) == self.of(whole) and not draft.has(part, g=g):
+                    ties.append((part, KGL.formerlyIn, whole, GUARDS_GRAPH))
+        draft.add(ties)
 
     def link(self, quad: Quad) -> Pair | None:
         """The whole and the part, if the quad says that one belongs to the other."""
         s, p, o, g = quad
         if p == KGL.hasField and not g:
             return (s, o) if can_be_hidden(o) else None
+        if (p, g) == (KGL.formerlyIn, GUARDS_GRAPH):
+            return None if self._draft.has(s) else (o, s)
         if _UPWARDS.get(p) == g:
-            return (o, s) if can_be_hidden(s) and (p != DCT.isPartOf or self._draft.has(s, KGL.path)) else None
-        is_attached = o[0] == "_" or (p in _DATA_POINT_LINKS and can_be_hidden(o) and not o.startswith(CATALOGED))
+            is_in_tree = bool(g) or (self._draft.has(o, KGL.path) and self._draft.has(s, _OF_A_PART[p]))
+            return (o, s) if can_be_hidden(s) and is_in_tree else None
+        is_attached = o[0] == "_" or (p in DATA_POINT_LINKS and can_be_hidden(o) and not o.startswith(CATALOGED))
         if not is_attached or (is_system_graph(g) and g not in ORIGIN):
             return None
         if quad in self._draft.added:
-            return (s, o) if self.is_new(o) and (o[0] == "_" or self._draft.has(o)) else None
+            return (s, o) if is_new(self._draft.base, o) and (o[0] == "_" or self._draft.has(o)) else None
         return (s, o) if self.of(o) == self._draft.base.object(s, KGL.guardedBy, GUARDS_GRAPH) else None
 
     def parts(self, whole: Term) -> Iterator[Term]:

@@ -7,14 +7,14 @@ from collections import defaultdict
 from dataclasses import dataclass
 from sys import intern
 
-from kglake.access.guards import can_be_hidden
+from kglake.access.guards import GUARDING, can_be_hidden
 from kglake.graph.collector import collector_paused
 from kglake.graph.declarations import DECLARED, is_declaration
 from kglake.graph.delta import Delta
 from kglake.graph.log import START, Log, Record
 from kglake.graph.log_index import Entry
 from kglake.graph.terms import Pair, Quad, Term
-from kglake.graph.vocabulary import ACCESS_GRAPH, COMMIT, CONTENT_GRAPH, GUARDS_GRAPH, HISTORY_GRAPH, KGL
+from kglake.graph.vocabulary import ACCESS_GRAPH, COMMIT, CONTENT_GRAPH, HISTORY_GRAPH, KGL
 
 _RECENT_COMMITS, _RECENT_QUADS = 64, 2000
 
@@ -34,7 +34,7 @@ class Digest:
     """A commit, without its declarations, its inferences and the places of content.
 
     A subject is `plain` if some changed quad of it names nothing else that can be hidden. For the other subjects,
-    `linked` has what each quad names. `guards` were those of the subjects at the time. `changed` is from the history
+    `linked` has what each quad names. `guards` were those of all that it `named`, at the time. `changed` is from the history
     graph, and `retagged` are those of them whose effective tags changed. `told` is a hash of its history triples.
     """
 
@@ -114,9 +114,10 @@ class Ledger:
         self.declared.update(term for term in hideable if term.startswith(DECLARED))
         linked = {terms for terms in linked if terms[0] not in plain}
         subjects = plain.union(terms[0] for terms in linked)
-        guards = {self.guard_of.get(each) for each in subjects}
+        named |= subjects
+        guards = set(map(self.guard_of.get, named))
         reguarded, regranted = self._keep_up(delta)
-        guards.update(self.guard_of.get(each) for each in subjects)
+        guards.update(map(self.guard_of.get, named))
         history = [quad for quad in added if quad[3] == HISTORY_GRAPH]
         commit = COMMIT[record.header.id]
         inferred = (quad for side in (delta.inferred_added, delta.inferred_removed) for quad in side)
@@ -124,7 +125,7 @@ class Ledger:
             Entry(record.header, record.start, record.end),
             tuple(plain),
             tuple(linked),
-            tuple(named | subjects),
+            tuple(named),
             tuple(filter(None, guards)),
             frozenset(intern(o) for s, p, o, _ in history if p == KGL.changed and s == commit),
             tuple({intern(s) for s, p, _, g in inferred if p == KGL.effectiveTag and not g}),
@@ -145,11 +146,11 @@ class Ledger:
     def _keep_up(self, delta: Delta) -> tuple[tuple[Term, ...], tuple[Term, ...]]:
         """Gives the terms whose guard changed, and the guards whose permissions did."""
         reguarded, regranted = set(), set()
-        guarded = {intern(s): intern(o) for s, _, o, g in delta.bookkeeping_added if g == GUARDS_GRAPH}
+        guarded = {intern(s): intern(o) for s, p, o, g in delta.bookkeeping_added if (p, g) == GUARDING}
         # A term that changes guards is never without one meanwhile, since others read this as it goes.
         self.guard_of.update(guarded)
         for s, p, o, g in delta.bookkeeping_removed:
-            if g == GUARDS_GRAPH:
+            if (p, g) == GUARDING:
                 reguarded.add(s)
                 self.members[o].discard(s)
                 if s not in guarded:

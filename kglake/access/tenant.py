@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from kglake.access.ledger import Ledger
 from kglake.access.rule import Account
 from kglake.access.view import AccountView
-from kglake.errors import StorageError
+from kglake.errors import KglakeError, StorageError
 from kglake.graph.home import Home
 from kglake.graph.lease import Lease
 from kglake.graph.repository import Repository
@@ -29,22 +29,32 @@ class Tenant:
 
     def view(self, repository: Repository, account: Account) -> AccountView:
         """The account's view, up to date. An account whose place in the organisation changed gets a new one."""
-        try:
-            with self._guard:
-                if self._ledger is None or self._ledger.log.epoch != repository.log.epoch:
-                    self._ledger, self._views = Ledger(repository.log), {}
-                view = self._views.pop(account, None)
-                if view is None or not view.is_usable():
-                    sweep(self.home.cache / "views")
-                    self._views = {key: each for key, each in self._views.items() if key.name != account.name}
-                    view = AccountView(repository, self._ledger, account, self._settings)
-                self._views[account] = view
-                if len(self._views) > self._settings.views:
-                    del self._views[next(iter(self._views))]
-            view.catch_up(repository)
-        except OSError as error:
-            raise StorageError(f"Cannot make your view of the catalog: {error}.") from error
-        return view
+        while True:
+            epoch = repository.log.epoch
+            try:
+                (view := self._cached(repository, account)).catch_up(repository)
+                return view
+            except (OSError, KglakeError) as error:
+                with repository.read():  # which waits for a purge to end
+                    if repository.log.epoch != epoch:
+                        continue
+                if isinstance(error, KglakeError):
+                    raise
+                raise StorageError(f"Cannot make your view of the catalog: {error.strerror or error}.") from error
+
+    def _cached(self, repository: Repository, account: Account) -> AccountView:
+        with self._guard:
+            if self._ledger is None or self._ledger.log.epoch != repository.log.epoch:
+                self._ledger, self._views = Ledger(repository.log), {}
+            view = self._views.pop(account, None)
+            if view is None or not view.is_usable():
+                sweep(self.home.cache / "views")
+                self._views = {key: each for key, each in self._views.items() if key.name != account.name}
+                view = AccountView(repository, self._ledger, account, self._settings)
+            self._views[account] = view
+            if len(self._views) > self._settings.views:
+                del self._views[next(iter(self._views))]
+            return view
 
     def drop_views(self) -> None:
         with self._guard:

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cached_property
 
-from kglake.access.guards import CATALOGED, DATA_POINTS, read_guard
+from kglake.access.guards import CATALOGED, DATA_POINT_LINKS, DATA_POINTS, GUARDING, is_new, read_guard
+from kglake.access.protection import is_structure, named
 from kglake.access.rule import VERBS, Account, Verdict, decide
 from kglake.access.view import AccountView
 from kglake.errors import ConflictError, RefusedError
 from kglake.graph.declarations import is_declaration
 from kglake.graph.delta import Delta
 from kglake.graph.draft import Draft
+from kglake.graph.marks import Asserted
 from kglake.graph.terms import Quad, Term, text_of
 from kglake.graph.view import View
 from kglake.graph.vocabulary import (
-    ACCESS_GRAPH,
-    DCAT,
     DCT,
     DIRECTORY,
     FILE,
@@ -28,6 +28,7 @@ from kglake.graph.vocabulary import (
     RDF,
     REMOVED_GRAPH,
     SERVICE_GRAPHS,
+    SPACE,
     VETOED_GRAPH,
     is_system_graph,
     shorten,
@@ -35,105 +36,93 @@ from kglake.graph.vocabulary import (
 from kglake.reasoning.reasoner import reasoned_graphs
 from kglake.reasoning.rulebook import CELL_PREDICATES, is_axiom
 
-# The kgl: terms that anyone may say. The others describe what a scan or an upload found.
-_ANNOTATIONS = frozenset({
-    KGL.tag, KGL.effectiveTag, KGL.owner, KGL.tracesTo, KGL.traceSource, KGL.traceSourceOf, KGL.traceTarget,
-    KGL.TraceLink, KGL.Repository, KGL.Property, KGL.Relation,
-})  # fmt: skip
-_MEASURES = frozenset({DCT.isPartOf, DCT.modified, DCT.created, DCAT.byteSize, DCAT.mediaType, DCAT.downloadURL})
 _EQUALITIES = frozenset({OWL.sameAs, OWL.equivalentClass, OWL.equivalentProperty})
 _DELETABLE = DATA_POINTS | {KGL.File, KGL.Directory, KGL.Source}
 _CLAIMS = (ORIGINS_GRAPH, VETOED_GRAPH, REMOVED_GRAPH)
 _SPELLED = ("<urn:kglake:resource:", "<urn:kglake:scan:")
 
 
-def _is_structure(quad: Quad) -> bool:
-    s, p, o, g = quad
-    if g or is_declaration(quad):
-        return False
-    if p in _MEASURES:
-        return s.startswith(CATALOGED) or (p == DCT.isPartOf and o.startswith(CATALOGED))
-    term = o if p == RDF.type else p
-    return term in KGL and term not in _ANNOTATIONS
-
-
-def _name(view: View, term: Term) -> str:
-    path = view.object(term, KGL.path)
-    return text_of(path) if path else shorten(term)
-
-
-def protect(draft: Draft, actor: str) -> None:
-    """What nobody may do, with or without accounts: write kglake's own graphs, or rewrite a managed file's record."""
-    for graph in draft.asked_graphs:
-        if is_system_graph(graph):
-            raise RefusedError(
-                f"{actor} may not write to {graph}: graphs named urn:kglake:… are kglake's own. Nothing was stored. "
-                "Write to the default graph, or to a graph with a name of your own."
-            )
-    base = draft.base
-    if not base.has(g=ACCESS_GRAPH):
-        return
-    for quad in (quad for side in (draft.removed, draft.added) for quad in side):
-        for term in (quad[0], quad[2]) if quad[1] == DCT.isPartOf else quad[:1]:
-            if (term in FILE or term in DIRECTORY) and _is_structure(quad) and _is_managed(base, term):
-                raise RefusedError(
-                    f"Nothing was stored: {shorten(quad[1])} of {_name(draft, quad[0])} is kept by kglake. Change a "
-                    "managed file or directory with `kglake file` or `kglake directory`."
-                )
-
-
-def _is_managed(view: View, term: Term) -> bool:
-    """A record that only came from a dump is not."""
-    is_record = any(view.has(term, RDF.type, kind) for kind in (KGL.ManagedFile, KGL.ManagedDirectory))
-    return is_record and view.has(term, g=GUARDS_GRAPH)
-
-
-def permit(account: Account, view: AccountView, asked: Delta, draft: Draft) -> None:
-    """Raise unless the account may make the change that it `asked` for in its view.
+class Permit:
+    """Raises unless an account may make the change that it `asked` for in its view.
 
     `draft` is that change to the whole catalog, with its guards settled. A hidden term is judged as an unknown one
     is, until the last step.
     """
-    hides, reasoned = view.sight.hides, reasoned_graphs(view.store)
 
-    @cache
-    def verdict(guard: Term | None) -> Verdict:
-        return decide(account, read_guard(draft, guard) if guard else None)
+    def __init__(self, account: Account, view: AccountView, asked: Delta, draft: Draft) -> None:
+        self._account, self._view, self._asked, self._draft = account, view, asked, draft
+        changed = asked.added | asked.removed | asked.bookkeeping_added | asked.bookkeeping_removed
+        self._quads = [quad for quad in changed if not is_declaration(quad)]
+        self._verdicts: dict[Term | None, Verdict] = {}
 
-    def guard_of(term: Term, source: View) -> Term | None:
-        return None if hides(term) else source.object(term, KGL.guardedBy, GUARDS_GRAPH)
+    def check(self) -> None:
+        for quad in self._quads:
+            self._check_kind(quad)
+        self._check_rights()
+        self._check_moves()
+        _refuse_taken(self._account, self._view, self._quads, self._draft)
 
-    def refuse(what: str, why: str) -> RefusedError:
-        return RefusedError(f"Nothing was stored: {account.name} may not {what}, since {why}.")
+    def _guard(self, term: Term, source: View) -> Term | None:
+        return None if self._view.sight.hides(term) else source.object(term, KGL.guardedBy, GUARDS_GRAPH)
 
-    booked = asked.bookkeeping_added | asked.bookkeeping_removed
-    quads = [quad for quad in asked.added | asked.removed | booked if not is_declaration(quad)]
-    needs = {(quad[0], "w") for quad in quads}
-    needs.update((s, "d") for s, p, o, g in asked.removed if p == RDF.type and o in _DELETABLE and not g)
-    structural = {quad[0] for quad in quads if _is_structure(quad)}
-    # To change the guard of what is already there is to move it.
-    moved = {s for side in (draft.added, draft.removed) for s, _, _, g in side if g == GUARDS_GRAPH}
-    moved = {each for each in moved if view.store.has(each)}
-    needs.update((each, "d") for each in moved if guard_of(each, draft.base))
-    for quad in quads:
-        graph = quad[3]
+    def _verdict(self, guard: Term | None) -> Verdict:
+        if guard not in self._verdicts:
+            self._verdicts[guard] = decide(self._account, read_guard(self._draft, guard) if guard else None)
+        return self._verdicts[guard]
+
+    def _refusal(self, what: str, term: Term, why: str) -> RefusedError:
+        name = named(self._view.store, term)
+        return RefusedError(f"Nothing was stored: {self._account.name} may not {what} {name}, since {why}.")
+
+    @cached_property
+    def _reasoned(self) -> set[Term]:
+        return reasoned_graphs(self._view.store)
+
+    def _check_kind(self, quad: Quad) -> None:
+        s, p, o, graph = quad
         if graph in SERVICE_GRAPHS:
-            raise refuse(f"change {graph}", "only the commands for files and permissions do")
-        if graph in reasoned and not account.is_admin and _is_axiom(view.store, quad):
-            raise refuse(f"change the axiom {' '.join(map(shorten, quad[:3]))}", "only admins write axioms")
+            raise self._refusal("change", graph, "only the commands for files and permissions do")
         is_schema = is_system_graph(graph) and graph not in ORIGIN and graph not in _CLAIMS
-        if is_schema and not verdict(guard_of(graph, draft) or guard_of(quad[0], draft)).manages:
-            raise refuse("change that schema or rule", "only an admin with every right on what it binds does")
-    for term, right in sorted(needs):
-        before, after = guard_of(term, draft.base), guard_of(term, draft)
-        for guard in {before, after} if right == "w" else {before}:
-            if guard and right not in verdict(guard).rights:
-                raise refuse(f"{VERBS[right]} {_name(view.store, term)}", verdict(guard).reason)
-    for term in sorted(structural | moved):
-        is_open = not guard_of(term, draft) or (view.store.has(term) and not guard_of(term, draft.base))
-        if is_open and not account.is_admin:
-            raise refuse(f"change what a scan records of {_name(view.store, term)}", "only admins keep open sources")
-    _refuse_taken(account, view, quads, draft)
+        if (is_schema or s in DIRECTORY) and not self._verdict(
+            self._guard(graph if is_schema else s, self._draft)
+        ).manages:
+            raise self._refusal("change", graph if is_schema else s, "only an admin with every right on it does")
+        if is_structure(quad):
+            is_managed = o in (KGL.ManagedFile, KGL.ManagedDirectory) or o in SPACE or (p == KGL.path and o[1] == "@")
+            if is_managed:
+                raise self._refusal("make up a record of", s, "only `kglake file` and `kglake directory` make those")
+            is_own_field = p in (KGL.name, KGL.sourceName) and s in FILE and self._guard(s, self._draft.base)
+            if not self._account.is_admin and not is_own_field:
+                raise self._refusal("change what a scan records of", s, "only admins keep sources")
+        if not self._account.is_admin and graph in self._reasoned and _is_axiom(self._view.store, quad):
+            raise self._refusal(f"change the axiom {shorten(p)} of", s, "only admins write axioms")
+
+    def _check_rights(self) -> None:
+        draft, removed = self._draft, [quad for quad in self._asked.removed if not quad[3]]
+        deleted = {s for s, p, o, _ in removed if p == RDF.type and o in _DELETABLE}
+        # A link goes with what it points to, whoever made it.
+        ended = {each for each in {s for s, p, _, _ in removed if p == RDF.type} if not Asserted(draft).has(each)}
+        dangling = {quad[:3] for quad in removed if quad[2] in ended and quad[0] not in ended}
+        needs = {(quad[0], "w") for quad in self._quads if quad[:3] not in dangling}
+        taken_out = {o for _, p, o, _ in removed if p in DATA_POINT_LINKS and not o.startswith(CATALOGED)}
+        needs.update((each, "d") for each in deleted | taken_out)
+        for term, right in sorted(needs):
+            before, after = self._guard(term, draft.base), self._guard(term, draft)
+            for guard in {before, after} if right == "w" else {before}:
+                if right not in self._verdict(guard).rights:
+                    raise self._refusal(VERBS[right], term, self._verdict(guard).reason)
+
+    def _check_moves(self) -> None:
+        """To change the guard of what is already there needs what `access place` needs."""
+        draft, known = self._draft, self._view.ledger.first
+        moved = {s for side in (draft.added, draft.removed) for s, p, _, g in side if (p, g) == GUARDING and s in known}
+        for term in sorted(moved):
+            if not (verdict := self._verdict(self._guard(term, draft.base))).manages and not self._is_back(term):
+                raise self._refusal("change the permissions of", term, verdict.reason)
+
+    def _is_back(self, term: Term) -> bool:
+        """An open thing that was removed, and that nothing names, may come back as part of something else."""
+        return not self._draft.base.has(term, g=GUARDS_GRAPH) and is_new(self._draft.base, term)
 
 
 def _is_axiom(view: View, quad: Quad) -> bool:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from kglake.access.guards import CATALOGED, DATA_POINTS, guard_of, read_guard, set_access
+from kglake.access.registry import UserRow
 from kglake.access.rule import DEFAULT_ADMIN, EVERYONE, Guard, decide, grant_pairs, grantee, read_rights
 from kglake.accounts.roll import find_user, roll_of
 from kglake.catalog.datapoints.finding import resolve_point
@@ -118,17 +119,33 @@ def _own_guard(session: Session, edit: Edit, resource: Term) -> Guard:
     return read_guard(draft, resource)
 
 
+def _require_higher(session: Session, guard: Guard, target: UserRow | None) -> None:
+    """In an organisation, rights on a directory are granted downwards. Its owner may grant from outside one."""
+    caller, account = session.user, session.account
+    if not caller or not account or guard.kind != "directory":
+        return
+    is_owner = guard.holder == caller.name
+    if target is None and not is_owner and guard.holder not in account.below:
+        raise RefusedError("Only a directory's owner, and the admins above them, may change what everyone may do.")
+    if (
+        target
+        and target.position
+        and not caller.is_above(target.position, target.role)
+        and (caller.position or not is_owner)
+    ):
+        raise RefusedError(f"Only an admin above {target.name} may change its permissions.")
+
+
 def _change_grant(session: Session, ref: str, user: str, rights: str | None) -> Permissions:
     roll = roll_of(session)
     row = None if user == EVERYONE else find_user(session, roll, user, removed_too=rights is None)
     with session.edit_whole() as edit:
-        resource, caller = session.look(None, _find, ref), session.user
+        resource = session.look(None, _find, ref)
         require_manager(session, edit.draft, resource, "change the permissions of")
         guard, name = _own_guard(session, edit, resource), row.name if row else EVERYONE
         if name == guard.holder or (row and not row.tenant):
             raise InvalidInputError(f"{name} has every right on {ref_of(edit.draft, resource)}, and keeps them.")
-        if row and row.position and caller and caller.position and not caller.is_above(row.position, row.role):
-            raise RefusedError(f"Only an admin above {row.name} may change its permissions.")
+        _require_higher(session, guard, row)
         _regrant(edit, guard, name, rights)
         action = "Revoke the permission of" if rights is None else f"Grant {rights or 'no rights'} to"
         edit.commit(f"{action} {name} on {ref_of(edit.draft, resource)}")

@@ -9,7 +9,7 @@ from kglake.graph.claims import Claims
 from kglake.graph.declarations import declare, tidy
 from kglake.graph.terms import Term, literal, text_of
 from kglake.graph.view import View
-from kglake.graph.vocabulary import AGENT, KGL, PROP, RDF, RDFS, REL, SKOS, TAG
+from kglake.graph.vocabulary import AGENT, GUARDS_GRAPH, KGL, PROP, RDF, RDFS, REL, SKOS, TAG
 
 LONGEST_LABEL = 500
 LONGEST_TEXT = 100_000
@@ -56,6 +56,7 @@ class Labels:
                 concept
                 for concept in sorted(draft.subjects(SKOS.prefLabel, literal(clean)))
                 if draft.has(concept, RDF.type, SKOS.Concept)
+                and not draft.has(concept, g=GUARDS_GRAPH)  # whose owner could hide every use of it
                 and (draft.has(concept, SKOS.inScheme, KGL.Tags) or draft.has(None, KGL.tag, concept))
             ]
             self._tags[label] = known[0] if known else self._declared(TAG[clean])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from kglake.catalog.labels import Labels, clean_label
-from kglake.catalog.refs import ref_of, resolve
+from kglake.catalog.refs import find_file, ref_of
 from kglake.errors import InvalidInputError
 from kglake.graph.store import Store
 from kglake.graph.terms import DEFAULT_GRAPH, Term
@@ -39,7 +39,7 @@ def add_link(session: Session, source: str, relation: str, target: str) -> Outco
     """Link a resource that you may write to one that you can see. The link shows to those who see both."""
     with session.edit() as edit:
         draft = edit.draft
-        s, o = resolve(draft, source), resolve(draft, target)
+        s, o = (find_file(draft, ref, session.actor) for ref in (source, target))
         if s == o:
             raise InvalidInputError("A resource cannot be linked to itself.")
         edit.claims.add([(s, Labels(edit.claims).relation(relation), o, DEFAULT_GRAPH)])
@@ -51,8 +51,9 @@ def remove_link(session: Session, source: str, relation: str, target: str) -> Ou
     """Remove a link."""
     with session.edit() as edit:
         draft = edit.draft
-        link = resolve(draft, source), REL[clean_label(relation, "A relation's name")], resolve(draft, target), ""
-        ends = f"{ref_of(draft, link[0])} to {ref_of(draft, link[2])}"
+        s, o = (find_file(draft, ref, session.actor) for ref in (source, target))
+        link = s, REL[clean_label(relation, "A relation's name")], o, DEFAULT_GRAPH
+        ends = f"{ref_of(draft, s)} to {ref_of(draft, o)}"
         if not draft.has(*link):
             edit.warnings.append(f"There is no link {relation!r} from {ends}.")
         edit.claims.remove([link])
@@ -64,7 +65,7 @@ def remove_link(session: Session, source: str, relation: str, target: str) -> Ou
 def list_links(session: Session, ref: str) -> tuple[Link, ...]:
     """List the links from and to a resource."""
     with session.read() as view:
-        return links_of(view, resolve(view, ref))
+        return links_of(view, find_file(view, ref, session.actor))
 
 
 def _names(view: Store, kind: Term, space: Namespace) -> tuple[Name, ...]:

@@ -9,7 +9,7 @@ from kglake.catalog.annotations import Annotation
 from kglake.catalog.fields import FieldChange
 from kglake.catalog.forget import erase_source
 from kglake.catalog.reconcile import Move, Reconciliation
-from kglake.catalog.sources import SCAN, Source, check_name, source_named, sources
+from kglake.catalog.sources import SCAN, Source, check_name, check_source_name, source_named, sources
 from kglake.catalog.tags_file import apply_tags_file
 from kglake.catalog.tree import join, stored_tree
 from kglake.errors import ConflictError, InvalidInputError
@@ -54,7 +54,7 @@ class IngestReport:
     warnings: tuple[str, ...]
 
 
-@operation("GET", "/ingest/state")
+@operation("GET", "/ingest/state", role="admin")
 def source_state(session: Session, location: str, name: str | None = None) -> SourceState:
     """First step of a scan that a client runs itself: what is known of the source with this name, or at this URL."""
     with session.read() as store:
@@ -75,7 +75,7 @@ def source_state(session: Session, location: str, name: str | None = None) -> So
         return SourceState(name, source.location, source.exclude, source.options, files)
 
 
-@operation("POST", "/ingest/record")
+@operation("POST", "/ingest/record", role="admin")
 def record_scan(
     session: Session,
     name: str,
@@ -123,8 +123,7 @@ def _check_paths(scan: Scan) -> None:
 
 
 def _new_source(edit: Edit, name: str) -> Source:
-    if name.startswith("@"):
-        raise InvalidInputError("A name that starts with @ is a person's space. Give the source another --name.")
+    check_source_name(name)
     in_use = {source.iri for source in sources(edit.draft)}
     term, number = SCAN[name], 1
     while term in in_use:  # by a source that was renamed

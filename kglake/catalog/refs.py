@@ -152,11 +152,11 @@ def resolve(view: View, ref: str) -> Term:
     return Resolver(view).resolve(ref)
 
 
-def find_file(view: View, ref: str, actor: str) -> Term:
+def find_file(view: View, ref: str, actor: str, *, ever: bool = False) -> Term:
     """By REF, or by its name in the actor's own space."""
     own = view.subjects(KGL.path, literal(f"{space_path(actor)}/{ref}"))
     exact = [each for each in view.subjects(KGL.path, literal(ref)) if view.has(each, RDF.type, KGL.File)]
-    return min(exact or own or [resolve(view, ref)])
+    return min(exact or own or [Resolver(view, ever=ever).resolve(ref)])
 
 
 def field_steps(siblings: list[tuple[str, int, bool]]) -> list[str]:

@@ -9,7 +9,7 @@ from kglake.catalog.labels import check_text
 from kglake.catalog.reconcile import placement
 from kglake.catalog.refs import Resolver, children, former, name_of, ref_of
 from kglake.catalog.removed import retire_node, unbury
-from kglake.catalog.sources import Source, check_name, source_named
+from kglake.catalog.sources import Source, check_name, check_source_name, source_named
 from kglake.catalog.tree import Node, join, lineage_of, stored_tree
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError
 from kglake.graph.history import commit_time
@@ -84,7 +84,9 @@ def _move(edit: Edit, resource: Term, old_path: str, new_path: str) -> None:
     nodes = stored_tree(draft.base, source) if source else []
     node = next((each for each in nodes if each.iri == resource), None)
     if source is None or node is None:
-        raise InvalidInputError(f"{old_path} is not from a scan. Use `kglake file move`, or `kglake update`.")
+        raise InvalidInputError(f"{old_path} is not from a scan. A managed file is renamed by `kglake file move`.")
+    if not node.parent:
+        check_source_name(new_path)
     for segment in new_path.split("/") if node.parent else [new_path]:
         check_name(segment, "A name")
     if draft.has(None, KGL.path, literal(new_path)):

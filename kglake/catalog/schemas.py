@@ -208,12 +208,12 @@ def show_schema(
 ) -> Schema:
     """Show a schema by `name`, the rule of a `directory`, or all that an `upload` into a directory must meet.
 
-    An empty `upload` stands for any directory that has no rule.
+    An empty `upload`, or a space, stands for any directory that has no rule.
     """
     _check_one(name, directory, upload)
     with session.read() as store:
         if upload is not None:
-            return for_upload(store, _directory(store, upload) if upload.strip("/") else None)
+            return for_upload(store, _directory(store, upload) if upload.strip("/")[:1] not in ("", "@") else None)
         return _described(store, Registry(store), _existing(store, name, directory))
 
 

@@ -47,6 +47,11 @@ def check_name(name: str, what: str) -> str:
     return name
 
 
+def check_source_name(name: str) -> None:
+    if name.startswith("@"):
+        raise InvalidInputError("A name that starts with @ is a person's space. Give the source another.")
+
+
 def _options(text: str, name: str) -> tuple[ReadOptions, ...]:
     try:
         given = json.loads(text)

@@ -8,18 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kglake.cli.output import count, print_outcome, print_rows, print_table, report, say, size
+from kglake.cli.output import count, print_outcome, print_rows, print_table, report, say, size, warn
 from kglake.cli.permitting import print_permissions
-from kglake.cli.target import BYTES, json_option, key_values, lake_command, open_lake
+from kglake.cli.target import BYTES, json_option, key_values, lake_command, meta_option, open_lake
 
 if TYPE_CHECKING:
     from kglake.files.records import File
 
 file = click.Group("file", help="Upload, download, find, share and change managed files.")
 link = click.Group("link", help="Add, remove and list named links between files.")
-meta_option = click.option(
-    "-m", "--meta", "pairs", metavar="KEY=VALUE", multiple=True, help="Metadata. Can be repeated."
-)
 
 
 def print_files(files: Sequence[File], as_json: bool) -> None:
@@ -175,6 +172,7 @@ def archive(ref: str, as_json: bool) -> None:
 def delete(ref: str, as_json: bool) -> None:
     """Delete a file's content for good. Its record stays."""
     deleted = open_lake().files.delete(ref)
+    warn(deleted.warnings)
     report(deleted, as_json, f"Deleted. Its record is {deleted.path}.")
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from kglake.cli.output import count, print_json, remark, say, size
+from kglake.cli.output import count, print_json, remark, say, size, warn
 from kglake.cli.target import chosen, chosen_home, dry_run_option, json_option, key_values, lake_command, open_lake
 
 
@@ -79,6 +79,7 @@ def check(repair: bool, full: bool, as_json: bool) -> None:
 def backup(destination: str, as_json: bool) -> None:
     """Write the whole record, history, accounts and content included, to a new folder."""
     saved = open_lake().backup(destination)
+    warn(saved.warnings)
     if as_json:
         print_json(saved)
     else:

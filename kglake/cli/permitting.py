@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kglake.cli.output import print_json, print_rows, print_table, report, say, size
-from kglake.cli.target import BYTES, json_option, lake_command, open_lake
+from kglake.cli.target import BYTES, json_option, key_values, lake_command, meta_option, open_lake
 
 if TYPE_CHECKING:
     from kglake.accounts.permissions import Permissions
@@ -30,10 +30,11 @@ def print_permissions(permissions: Permissions, as_json: bool) -> None:
 
 @lake_command("add", directory)
 @click.argument("path")
+@meta_option
 @json_option
-def add_directory(path: str, as_json: bool) -> None:
+def add_directory(path: str, pairs: tuple[str, ...], as_json: bool) -> None:
     """Make a directory that you own, and any that are missing above it."""
-    added = open_lake().directories.add(path)
+    added = open_lake().directories.add(path, metadata=key_values(pairs, "--meta"))
     report(added, as_json, f"The directory {added.path} is there, and {added.owner} owns it.")
 
 

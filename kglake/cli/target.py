@@ -21,6 +21,9 @@ at_option = click.option("--at", metavar="COMMIT|TIME", help="Use the catalog as
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
 
 
+meta_option = click.option(
+    "-m", "--meta", "pairs", metavar="KEY=VALUE", multiple=True, help="Metadata. Can be repeated."
+)
 every_option = click.option(
     "--every",
     type=click.FloatRange(0.01, 86_400),

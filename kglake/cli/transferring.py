@@ -4,15 +4,23 @@ from __future__ import annotations
 
 import os
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from kglake.cli.files import file, meta_option, print_files
+from kglake.cli.files import file, print_files
 from kglake.cli.output import print_rows, remark, report, size, warn
-from kglake.cli.target import dry_run_option, every_option, json_option, key_values, lake_command, open_lake
+from kglake.cli.target import (
+    dry_run_option,
+    every_option,
+    json_option,
+    key_values,
+    lake_command,
+    meta_option,
+    open_lake,
+)
 
 if TYPE_CHECKING:
     from kglake.files.replicating import Replication
@@ -45,7 +53,10 @@ def upload(
     lake, metadata = open_lake(), key_values(pairs, "--meta")
     named = [(os.path.basename(path) if name is None else name, path) for path in paths]
     if dry_run:
-        sizes = {each: 0 if path == "-" else os.path.getsize(path) for each, path in named}
+        from kglake.user_files import open_upload
+
+        with ExitStack() as stack:
+            sizes = {each: 0 if path == "-" else open_upload(path, stack)[1] for each, path in named}
         taken = lake.files.check(sizes, metadata=metadata, **order)
         report(taken, as_json, f"Dry run: {', '.join(taken)} would be stored.")
         return
@@ -79,6 +90,8 @@ def download(ref: str, output: str | None, range: str | None) -> None:
         files.download(ref, sys.stdout.buffer, range=range)
         return
     target = Path(output or ".").expanduser()
+    if output and output.endswith("/"):
+        target.mkdir(parents=True, exist_ok=True)
     if target.is_dir():
         found = files.show(ref)
         ref, target = found.uri, target / Path(found.name.replace("\\", "_")).name

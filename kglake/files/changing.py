@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from kglake.catalog.refs import Resolver, ref_of
 from kglake.catalog.resources import Facts
 from kglake.catalog.rights import require, verdict_on
 from kglake.errors import InvalidInputError, RefusedError
 from kglake.files.content import ContentStore
 from kglake.files.places import managed_file, writable_place
-from kglake.files.records import File, as_seen, status_of
+from kglake.files.records import File, as_seen
 from kglake.files.writing import FileWriter
 from kglake.graph.terms import Term, literal
-from kglake.graph.vocabulary import AGENT, DCT, DIRECTORY, FILE, KGL
+from kglake.graph.vocabulary import AGENT, DIRECTORY, FILE, GUARDS_GRAPH, KGL
 from kglake.operation import Edit, Session, operation
 
 _PRESENT = ("stored", "archived", "external")
@@ -23,7 +25,7 @@ def _find(session: Session, edit: Edit, ref: str, rights: str) -> Term:
         directory = Resolver(view).path(ref.rpartition("/")[0]) if rights == "d" and "/" in ref else None
         if directory and directory in DIRECTORY and "d" in verdict_on(session, view, directory).rights:
             for file in edit.draft.subjects(KGL.path, literal(ref)):
-                if file in FILE and edit.draft.has(file, DCT.isPartOf, directory):
+                if file in FILE and edit.draft.has(file, KGL.guardedBy, directory, GUARDS_GRAPH):
                     return file
         file = managed_file(session, view, ref)
         require(session, view, file, rights)
@@ -34,21 +36,28 @@ def _done(session: Session, edit: Edit, writer: FileWriter, file: Term, action: 
     facts = Facts(edit.draft, file)
     if edit.draft:
         writer.log(file, action)
-        writer.commit(message)
-    return as_seen(session, file, facts.get(KGL.path), status_of(facts))
+        writer.commit(message, [file])
+    return as_seen(session, file, facts.get(KGL.path), facts.get(KGL.status))
 
 
 @operation("POST", "/files/delete")
 def delete(session: Session, ref: str) -> File:
     """Delete a file's content for good, and free its name. Its record stays, under a savepoint."""
-    with session.tenant.lease.hold(), ContentStore(session.tenant).staging() as staging, session.edit_whole() as edit:
+    store = ContentStore(session)
+    with session.tenant.lease.hold(), store.staging() as staging, session.edit_whole() as edit:
         file, writer = _find(session, edit, ref, "d"), FileWriter(edit)
         writer.refuse_fixed(file, *_PRESENT)
-        path, (place, name, _) = ref_of(edit.draft, file), writer.whereabouts(file)
-        staging.note(list(filter(None, [writer.location(file)])))
-        writer.put(file, place, name, writer.free_savepoint(place, name, "deleted"))
+        path, (place, name, savepoint) = ref_of(edit.draft, file), writer.whereabouts(file)
+        location = writer.location(file)
+        staging.note([location] if location else [])
+        writer.put(file, place, name, writer.free_savepoint(place, name, savepoint, "deleted"))
         writer.empty(file)
-        return _done(session, edit, writer, file, "delete", f"Delete {path}")
+        deleted = _done(session, edit, writer, file, "delete", f"Delete {path}")
+    if location and not store.owns(location):
+        return replace(
+            deleted, warnings=("The content stays, since the home that this one was restored from owns it.",)
+        )
+    return deleted
 
 
 @operation("POST", "/files/archive")
@@ -57,8 +66,8 @@ def archive(session: Session, ref: str) -> File:
     with session.edit_whole() as edit:
         file, writer = _find(session, edit, ref, "w"), FileWriter(edit)
         writer.refuse_fixed(file, "stored")
-        path, (place, name, _) = ref_of(edit.draft, file), writer.whereabouts(file)
-        writer.put(file, place, name, writer.free_savepoint(place, name, "archived"))
+        path, (place, name, savepoint) = ref_of(edit.draft, file), writer.whereabouts(file)
+        writer.put(file, place, name, writer.free_savepoint(place, name, savepoint, "archived"))
         writer.say(file, [(KGL.status, literal("archived"))])
         return _done(session, edit, writer, file, "archive", f"Archive {path}")
 

@@ -16,7 +16,7 @@ from kglake.operation import Session
 
 def content_problems(session: Session, *, full: bool) -> Iterator[str]:
     """By size, or if `full` by checksum. For the operator."""
-    store = ContentStore(session.tenant)
+    store = ContentStore(session)
     with session.read() as view:
         stored = [(quad, Facts(view, quad[0])) for quad in view.match(p=KGL.storedAs, g=CONTENT_GRAPH)]
     for quad, facts in stored:

@@ -14,12 +14,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
-from kglake.access.tenant import Tenant
 from kglake.errors import InvalidInputError, KglakeError, StorageError
-from kglake.graph.durable import sync, sync_folder
+from kglake.graph.durable import replace_file, sync, sync_folder
 from kglake.graph.scratch import Scratch, remove_folder, sweep
 from kglake.graph.terms import literal
 from kglake.graph.vocabulary import CONTENT_GRAPH, KGL
+from kglake.operation import Session
 
 KEY = re.compile(r"[0-9a-f]{2}/[0-9a-f]{30}")
 
@@ -34,17 +34,32 @@ def _file_system(url: str) -> tuple[Any, str]:
 
 
 class ContentStore:
-    """A location is a key in the tenant's own `content/`, or else a whole fsspec URL."""
+    """A location is a key in the tenant's own `content/`, or else a whole fsspec URL.
 
-    def __init__(self, tenant: Tenant, url: str = "") -> None:
+    Such a URL holds the id of the home that stored it. A restored copy has another, and so deletes none of those.
+    """
+
+    def __init__(self, session: Session) -> None:
+        tenant, url, self._id_file = session.tenant, session.settings.content_url, session.service.home.content / "id"
         if re.search(r"://[^/]*:[^/]*@", url):
             raise InvalidInputError("The setting content_url holds a password. Give it in fsspec's own configuration.")
-        self._tenant, self._folder = tenant, tenant.home.content
+        self._service, self._tenant, self._folder = session.service, tenant, tenant.home.content
         self._url = url if not url or "://" in url else os.path.abspath(os.path.expanduser(url))
 
     def new_location(self) -> str:
         key = f"{secrets.token_hex(1)}/{secrets.token_hex(15)}"
-        return f"{self._url.rstrip('/')}/{self._tenant.name}/{key}" if self._url else key
+        if self._url and not self._id_file.exists():
+            self._id_file.parent.mkdir(exist_ok=True)
+            with self._service.turn_of_all_tenants():
+                if not self._id_file.exists():
+                    replace_file(self._id_file, [secrets.token_hex(8).encode()])
+        return f"{self._url.rstrip('/')}/{self._id()}/{self._tenant.name}/{key}" if self._url else key
+
+    def _id(self) -> str | None:
+        return self._id_file.read_text().strip() if self._id_file.exists() else None
+
+    def owns(self, location: str) -> bool:
+        return bool(KEY.fullmatch(location)) or location.split("/")[-4] == self._id()
 
     def _find(self, location: str) -> tuple[Any, str]:
         if KEY.fullmatch(location):
@@ -93,7 +108,7 @@ class ContentStore:
             if noted:
                 with self._tenant.lease.hold() as repository, repository.read() as store:
                     noted = [each for each in noted if not store.has(None, KGL.storedAs, literal(each), CONTENT_GRAPH)]
-            for location in noted:
+            for location in filter(self.owns, noted):
                 system, path = self._find(location)
                 with suppress(FileNotFoundError):
                     system.rm_file(path)

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 
 from kglake.access.guards import read_guard, set_access
 from kglake.access.rule import DEFAULT_ADMIN
+from kglake.catalog.descriptions import put_properties
 from kglake.catalog.refs import children, ref_of
-from kglake.catalog.rights import require_manager, verdict_on
+from kglake.catalog.rights import require, require_manager, verdict_on
 from kglake.catalog.schemas import remove_rule
 from kglake.catalog.tree import lineage_of
 from kglake.errors import ConflictError, InvalidInputError
+from kglake.files.orders import Metadata
 from kglake.files.places import check_path, managed_directory, refuse_taken
 from kglake.files.writing import FileWriter
 from kglake.graph.terms import Term, literal, text_of
@@ -40,8 +42,8 @@ def _directory(session: Session, view: View, directory: Term) -> Directory:
 
 
 @operation("POST", "/directories/add", role="admin")
-def add_directory(session: Session, path: str) -> Directory:
-    """Make a directory that you own, and any that are missing above it. One that is there already is left as it is."""
+def add_directory(session: Session, path: str, metadata: Metadata | None = None) -> Directory:
+    """Make a directory that you own, and any that are missing above it. One that is there already is no error."""
     path = check_path(path.strip("/"), "A directory's path")
     if path.startswith("@") or path.count("/") >= _DEEPEST:
         raise InvalidInputError(f"A directory's path cannot start with @, or have more than {_DEEPEST} levels.")
@@ -62,7 +64,12 @@ def add_directory(session: Session, path: str) -> Directory:
             pairs += [(KGL.name, literal(each.rpartition("/")[2])), *([(DCT.isPartOf, parent)] if parent else [])]
             writer.say(parent := made, pairs)
             set_access(edit.draft, made, [(KGL.heldBy, AGENT[session.actor if session.account else DEFAULT_ADMIN])])
-        writer.commit(f"Add the directory {path}")
+        assert parent
+        if metadata:
+            if not missing:
+                require(session, edit.draft, parent, "w")
+            put_properties(edit, parent, metadata)
+        writer.commit(f"Add the directory {path}", [parent])
         with session.read() as view:
             return _directory(session, view, managed_directory(view, path))
 
@@ -86,7 +93,7 @@ def remove_directory(session: Session, path: str) -> Directory:
         remove_rule(edit, directory)
         # Its owner stays, and so still sees its past.
         draft.remove([quad for quad in draft.match(directory, g=ACCESS_GRAPH) if quad[1] != KGL.heldBy])
-        FileWriter(edit).commit(f"Remove the directory {removed.path}")
+        FileWriter(edit).commit(f"Remove the directory {removed.path}", [])
         return removed
 
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
 from kglake.catalog.resources import Facts
-from kglake.errors import ConflictError, InvalidInputError, RangeError, StorageError
+from kglake.errors import ConflictError, InvalidInputError, KglakeError, RangeError, StorageError
 from kglake.files.content import ContentStore
 from kglake.files.places import managed_file
-from kglake.files.records import status_of
 from kglake.files.writing import FileWriter
 from kglake.graph.log import read_bytes
 from kglake.graph.sparql.pool import Download
@@ -43,12 +43,12 @@ def _open(session: Session, ref: str) -> tuple[Term, Facts, BinaryIO]:
                     continue
                 location = Facts(whole, file, CONTENT_GRAPH).get(KGL.storedAs)
         path = facts.get(KGL.path)
-        if status_of(facts) == "external":
+        if facts.get(KGL.status) == "external":
             raise ConflictError(f"{path} is not kept here. Fetch it from {facts.get(DCAT.downloadURL)}.")
         if location is None:
             raise ConflictError(f"{path} was deleted. Only its record is left.")
         try:
-            return file, facts, ContentStore(session.tenant).open(location)
+            return file, facts, ContentStore(session).open(location)
         except OSError as error:
             if location == missed:
                 raise StorageError(f"The content of {path} cannot be read: {error.strerror or error}.") from None
@@ -68,13 +68,19 @@ def download(session: Session, ref: str, range: str | None = None, if_range: str
         is_part = range is not None and (if_range is None or if_range.strip('"') == sha256)
         start, end = _span(range, size) if range is not None and is_part else (0, size)
         stream.seek(start)
-        if start == 0:
-            with suppress(StorageError), session.edit_whole() as edit:  # a full disk must not stop a reader
-                FileWriter(edit).log(file, "download", end)
-                edit.commit(f"Download {facts.get(KGL.path)}")
     except BaseException:
         stream.close()
         raise
+
+    def chunks() -> Iterator[bytes]:
+        """It is recorded once the content is asked for, which a HEAD request never does."""
+        with stream:
+            if start == 0:
+                with suppress(KglakeError), session.edit_whole() as edit:  # a full disk must not stop a reader
+                    FileWriter(edit).log(file, "download", end)
+                    edit.commit(f"Download {facts.get(KGL.path)}")
+            yield from read_bytes(stream, end - start)
+
     # Never its own media type, so that no browser shows an upload as a page of ours.
-    chunks, name = read_bytes(stream, end - start), facts.get(KGL.name)
-    return Download("application/octet-stream", chunks, end - start, name, sha256, start, size if is_part else None)
+    name = facts.get(KGL.name)
+    return Download("application/octet-stream", chunks(), end - start, name, sha256, start, size if is_part else None)

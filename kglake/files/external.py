@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
 from kglake.catalog.descriptions import put_properties
 from kglake.errors import ConflictError, InvalidInputError
+from kglake.files.orders import Metadata
 from kglake.files.places import writable_place
 from kglake.files.receiving import describe
 from kglake.files.records import File, as_seen
-from kglake.files.uploading import Metadata
 from kglake.files.writing import FileWriter
 from kglake.graph.terms import Term, iri, literal
 from kglake.graph.vocabulary import CONTENT_GRAPH, DCAT, KGL
@@ -40,7 +39,10 @@ def _identity(url: str) -> str:
     host = "" if (scheme, parts.hostname) == ("file", "localhost") else parts.hostname or ""
     # The name before an @ says where a file is in some stores, as Azure's container does.
     host = f"{parts.username}@{host}" if parts.username and scheme not in _DEFAULT_PORTS else host
-    path = posixpath.normpath("/" + unquote(re.sub(r"(?i)%2f", "%252F", parts.path)).lstrip("/"))
+    segments: list[str] = []
+    for segment in unquote(re.sub(r"(?i)%2f", "%252F", parts.path)).removeprefix("/").split("/"):
+        segments = segments[:-1] if segment == ".." else segments if segment == "." else [*segments, segment]
+    path = "/" + "/".join(segments)
     return f"{scheme}://{host}:{port or _DEFAULT_PORTS.get(scheme, '')}{path}?{parts.query}"
 
 
@@ -90,8 +92,8 @@ def register(
         writer.set_content(file, {KGL.claimsURL: claim})
         writer.log(file, "register")
         put_properties(edit, file, metadata or {})
-        writer.commit(f"Register {place.path_of(name, savepoint)}")
-    return as_seen(session, file, place.path_of(name, savepoint), "external")
+        warnings = writer.commit(f"Register {place.path_of(name, savepoint)}", [file])
+    return as_seen(session, file, place.path_of(name, savepoint), "external", warnings)
 
 
 def _refuse_claimed(session: Session, claim: Term) -> None:

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from decimal import Decimal
 from fnmatch import fnmatchcase
 from itertools import islice
+from typing import get_args
 
 from kglake.catalog.descriptions import PropertyValue
 from kglake.catalog.refs import find_file, fold, ref_of, resolve
@@ -20,8 +22,14 @@ from kglake.graph.vocabulary import ACCESS_GRAPH, DCAT, DCT, KGL, RDF
 from kglake.operation import PAGE_SIZE, Page, Session, check_limit, operation
 
 
-def _spelled(value: PropertyValue) -> str:
-    return fold(str(int(value) if isinstance(value, float) and value.is_integer() else value))
+def _is_same(value: PropertyValue, wanted: PropertyValue) -> bool:
+    """The shell gives text, in which `1.50` stands for the number 1.5."""
+    if isinstance(value, str | bool):
+        return fold(str(value)) == fold(str(wanted))
+    try:
+        return Decimal(str(value)) == Decimal(str(wanted))
+    except ArithmeticError:
+        return False
 
 
 @dataclass(frozen=True)
@@ -36,8 +44,9 @@ class _Filter:
     metadata: Mapping[str, PropertyValue]
     status: Status | None
 
-    def passes(self, facts: Facts) -> bool:
-        status, name = status_of(facts), fold(facts.get(KGL.name) or "")
+    def passes(self, view: Store, file: Term) -> bool:
+        facts = Facts(view, file)
+        status, name = status_of(view, file), fold(facts.get(KGL.name) or "")
         size, modified = facts.get(DCAT.byteSize, int), facts.get(DCT.modified, datetime)
         modified, values = modified and modified.astimezone(), facts.properties()
         return (
@@ -49,7 +58,7 @@ class _Filter:
             and (self.since is None or (modified is not None and modified >= self.since))
             and (self.until is None or (modified is not None and modified < self.until))
             and all(
-                key in values and (wanted == "*" or _spelled(values[key]) == _spelled(wanted))
+                key in values and (wanted == "*" or _is_same(values[key], wanted))
                 for key, wanted in self.metadata.items()
             )
             and (not self.words or all(word in _text(facts, values) for word in self.words))
@@ -91,6 +100,8 @@ def list_files(
     value. `shared` keeps the files that are shared, by you or with you.
     """
     check_limit(limit)
+    if status not in (None, *get_args(Status)):
+        raise InvalidInputError(f"{status!r} is not a status. Choose one of: {', '.join(get_args(Status))}.")
     try:
         since, until = (time and time.astimezone() for time in (since, until))
     except (ValueError, OverflowError):
@@ -99,14 +110,15 @@ def list_files(
     wanted = _Filter(words, name, extension, since, until, min_size, max_size, metadata or {}, status)
     with session.read() as view:
         if directory is None or directory.startswith("@"):
-            above = space_path(session.actor) if directory == "@" else (directory or "").strip("/")
+            space, slash, rest = (directory or "").strip("/").partition("/")
+            above = (space_path(session.actor) if space == "@" else space) + slash + rest
         else:
             above = ref_of(view, resolve(view, directory))
         files, prefix = _candidates(view, shared), f"{above}/" if above else ""
         paths = ((text_of(path), s) for s, path in view.pairs(None, KGL.path, None, DEFAULT_GRAPH, None) or ())
         keyed = sorted((path.split("/"), s) for path, s in paths if s in files and path.startswith(prefix))
-        rest = (s for key, s in keyed if cursor is None or key > cursor.split("/"))
-        found = list(islice((each for each in rest if wanted.passes(Facts(view, each))), limit + 1))
+        after = (s for key, s in keyed if cursor is None or key > cursor.split("/"))
+        found = list(islice((each for each in after if wanted.passes(view, each)), limit + 1))
         page = tuple(file_of(view, each) for each in found[:limit])
         return Page(page, page[-1].path if len(found) > limit else None)
 

@@ -59,7 +59,7 @@ def managed_directory(view: View, ref: str) -> Term:
     if found is None:
         raise NotFoundError(f"There is no directory {ref!r}. `kglake directory ls` lists them.")
     if found not in DIRECTORY or not view.has(found, KGL.heldBy, g=ACCESS_GRAPH):
-        raise InvalidInputError(f"{ref} is not a managed directory. Make one with `kglake directory add`.")
+        raise InvalidInputError(f"{ref} is not a managed directory. `kglake directory ls` lists those that are.")
     return found
 
 

@@ -15,6 +15,7 @@ from kglake.files.content import Staging
 from kglake.graph.sparql.messages import Call
 from kglake.graph.store import Store
 from kglake.operation import Session, Upload
+from kglake.scan import formats
 from kglake.scan.descriptions import FileDescription
 from kglake.settings import MEGABYTE, Settings
 
@@ -60,11 +61,29 @@ class Receiver:
     def joined(self, name: str, first: BinaryIO | None, then: Path) -> Path:
         path = self._staging.new_path(name)
         with first or io.BytesIO() as head, then.open("rb") as tail, path.open("wb") as file:
+            _check_joint(name, head, tail)
             for source in (head, tail):
                 while chunk := source.read(MEGABYTE):
                     refuse_large(self._settings, file.tell() + len(chunk))
                     file.write(chunk)
         return path
+
+
+def _check_joint(name: str, head: BinaryIO, tail: BinaryIO) -> None:
+    """Refuse to join what would then be read as something else than its two parts."""
+    start, first = head.read(formats.MAGIC_BYTES), tail.read(1)
+    head.seek(max(head.seek(0, io.SEEK_END) - 4, 0))
+    end = head.read().rstrip(b"\0")[-1:]
+    head.seek(0)
+    tail.seek(0)
+    if start and first:
+        if formats.format_by_magic(start) or start.startswith(b"PK\x03\x04"):
+            raise InvalidInputError(f"{name} is of a format that cannot be appended to. Use --mode overwrite.")
+        has_rows = formats.format_by_name(name).reader in ("delimited", "jsonl") and not formats.compression_by_magic(
+            start
+        )
+        if has_rows and end not in b"\r\n" and first not in b"\r\n":
+            raise InvalidInputError(f"The last row of {name} has no line end. Start what you append with one.")
 
 
 def _read(_: Store | None, path: Path) -> FileDescription:
@@ -80,7 +99,6 @@ def _read(_: Store | None, path: Path) -> FileDescription:
 
 def describe(session: Session, path: Path) -> FileDescription:
     """What may be a table is read by a worker, which can be stopped. The file is stored even then."""
-    from kglake.scan import formats
     from kglake.scan.listing import current_stamp
 
     named = formats.format_by_name(path.name)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast, get_args
 from urllib.parse import quote
 
 from kglake.access.guards import guard_of
@@ -17,7 +17,7 @@ from kglake.catalog.statements import MEDIA_TYPES
 from kglake.frozen import FrozenDict
 from kglake.graph.terms import Term, text_of
 from kglake.graph.view import View
-from kglake.graph.vocabulary import DCAT, DCT, FILE, KGL
+from kglake.graph.vocabulary import DCAT, DCT, FILE, GUARDS_GRAPH, KGL
 from kglake.operation import Session
 
 Status: TypeAlias = Literal["stored", "archived", "external", "deleted", "scanned"]
@@ -58,14 +58,20 @@ class File:
         object.__setattr__(self, "metadata", FrozenDict(self.metadata))
 
 
-def status_of(facts: Facts) -> Status:
-    said = facts.get(KGL.status)
-    return said if said in ("stored", "archived", "external", "deleted") else "scanned"
+def status_of(view: View, file: Term) -> Status:
+    """A record that came from another home's dump has no guard, and its content is not here."""
+    said = text_of(view.object(file, KGL.status) or '"scanned"')
+    is_ours = said in ("scanned", "deleted") or view.has(file, g=GUARDS_GRAPH)
+    return cast(Status, said) if is_ours and said in get_args(Status) else "external"
+
+
+def download_route(file: Term) -> str:
+    return f"/api/v1/files/download?ref={quote(text_of(file))}"
 
 
 def file_of(view: View, file: Term) -> File:
     facts, guard = Facts(view, file), guard_of(view, file)
-    status, parent = status_of(facts), min(facts.values[DCT.isPartOf], default=None)
+    status, parent = status_of(view, file), min(facts.values[DCT.isPartOf], default=None)
     media_type = facts.get(DCAT.mediaType)
     has_content = status in ("stored", "archived") and file in FILE
     return File(
@@ -80,7 +86,7 @@ def file_of(view: View, file: Term) -> File:
         media_type=media_type and media_type.removeprefix(MEDIA_TYPES),
         row_count=facts.get(KGL.rowCount, int),
         url=facts.get(DCAT.downloadURL),
-        download=f"/api/v1/files/download?ref={quote(text_of(file))}" if has_content else None,
+        download=download_route(file) if has_content else None,
         owner=guard.holder if guard else None,
         uploaded_by=min(facts.labels(KGL.uploadedBy), default=None),
         created=facts.get(DCT.created, datetime),
@@ -95,7 +101,8 @@ def file_of(view: View, file: Term) -> File:
     )
 
 
-def as_seen(session: Session, file: Term, path: str, status: Status) -> File:
+def as_seen(session: Session, file: Term, path: str, status: Status, warnings: tuple[str, ...] = ()) -> File:
     """The file that an operation has just changed, as far as its caller may see it."""
     with session.read() as view:
-        return file_of(view, file) if view.has(file) else File(path, text_of(file), path.rpartition("/")[2], status)
+        seen = file_of(view, file) if view.has(file) else File(path, text_of(file), path.rpartition("/")[2], status)
+    return replace(seen, warnings=seen.warnings + warnings)

@@ -9,11 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from kglake.accounts.users import whoami
 from kglake.catalog.ingest import require_allowed
-from kglake.errors import InvalidInputError, KglakeError, SignInError, UnavailableError
+from kglake.errors import InvalidInputError, KglakeError, NotFoundError, SignInError, UnavailableError
 from kglake.files.directories import add_directory, list_directories
 from kglake.files.listing import list_files
-from kglake.files.uploading import Metadata, Mode, upload
+from kglake.files.orders import Metadata, Mode
+from kglake.files.uploading import check_upload, upload
 from kglake.operation import Runner, Session, Upload, gather, operation
 from kglake.scan import locations
 from kglake.scan.descriptions import Stamp
@@ -104,18 +106,14 @@ class Replicator:
     def _copy(self, entries: list[Entry], errors: list[str], dry_run: bool) -> Replication:
         (directories, checksums), added, changed, unchanged = self._stored(), list[str](), list[str](), 0
         for entry in entries:
-            directory, name = target = self._target(entry)
+            target = self._target(entry)
             try:
                 with open(entry.source, "rb") as file:
                     if target in checksums and checksums[target] == hashlib.file_digest(file, "sha256").hexdigest():
                         unchanged += 1
                     else:
-                        if not dry_run:
-                            if directory not in directories:
-                                directories.add(self.run(add_directory, directory).path)
-                            file.seek(0)
-                            metadata = self.metadata(Path(entry.source)) if callable(self.metadata) else self.metadata
-                            self.run(upload, [Upload(name, file)], [name], directory, metadata, mode=self.mode)
+                        file.seek(0)
+                        self._send(entry, Upload(target[1], file), target[0], directories, dry_run)
                         (changed if target in checksums else added).append(entry.path or entry.name)
             except (UnavailableError, SignInError):
                 raise
@@ -123,6 +121,18 @@ class Replicator:
                 errors.append(f"{entry.path or entry.name}: {error}")
             self._handled[entry.path] = entry.stamp
         return Replication(tuple(added), tuple(changed), unchanged, tuple(errors))
+
+    def _send(self, entry: Entry, file: Upload, directory: str, directories: set[str], dry_run: bool) -> None:
+        metadata = self.metadata(Path(entry.source)) if callable(self.metadata) else self.metadata
+        if directory not in directories:
+            if self.run(whoami).role == "user":
+                raise NotFoundError(f"There is no directory {directory}, and only an admin can make one.")
+            if not dry_run:
+                directories.add(self.run(add_directory, directory).path)
+        if not dry_run:
+            self.run(upload, [file], [file.name], directory, metadata, mode=self.mode)
+        elif directory in directories:
+            self.run(check_upload, {file.name: entry.stamp.size}, directory, metadata, mode=self.mode)
 
 
 @operation("POST", "/files/replicate", role="admin")

@@ -12,7 +12,18 @@ from kglake.catalog.resources import Facts
 from kglake.graph.history import commit_time
 from kglake.graph.store import Store
 from kglake.graph.terms import DEFAULT_GRAPH, Term, text_of
-from kglake.graph.vocabulary import AGENT, COMMIT, DCAT, DCT, HISTORY_GRAPH, KGL, OPERATIONS_GRAPH, PROV, RDFS
+from kglake.graph.vocabulary import (
+    AGENT,
+    COMMIT,
+    DCAT,
+    DCT,
+    GUARDS_GRAPH,
+    HISTORY_GRAPH,
+    KGL,
+    OPERATIONS_GRAPH,
+    PROV,
+    RDFS,
+)
 from kglake.operation import PAGE_SIZE, Page, Session, check_limit, operation
 
 
@@ -57,10 +68,10 @@ class Statistics:
 
 @operation("GET", "/files/history")
 def file_history(session: Session, ref: str, cursor: str | None = None, limit: int = PAGE_SIZE) -> Page[FileOperation]:
-    """List the operations on a file, newest first."""
+    """List the operations on a file, newest first. A path that is free again stands for what last had it."""
     check_limit(limit)
     with session.read() as view:
-        file = find_file(view, ref, session.actor)
+        file = find_file(view, ref, session.actor, ever=True)
         subjects = [file, *view.subjects(PROV.used, file, OPERATIONS_GRAPH)]
         steps = {commit: each for each in subjects for commit in view.subjects(KGL.changed, each, HISTORY_GRAPH)}
         timed = sorted(((time, commit) for commit in steps if (time := commit_time(view, commit))), reverse=True)
@@ -91,7 +102,9 @@ def _tallies(named: Iterable[tuple[str, Term]], sizes: Mapping[Term, Term]) -> t
 def statistics(session: Session) -> Statistics:
     """Count the managed files that you can see, their bytes, and the operations on them."""
     with session.read() as view:
-        status, sizes, paths = (_values(view, each) for each in (KGL.status, DCAT.byteSize, KGL.path))
+        guarded = _values(view, KGL.guardedBy, GUARDS_GRAPH)
+        status = {file: said for file, said in _values(view, KGL.status).items() if file in guarded}
+        sizes, paths = _values(view, DCAT.byteSize), _values(view, KGL.path)
         parents, names, uploaders = (_values(view, each) for each in (DCT.isPartOf, KGL.name, KGL.uploadedBy))
         actions, moved = (_values(view, each, OPERATIONS_GRAPH) for each in (KGL.action, DCAT.byteSize))
     kept = [file for file, said in status.items() if text_of(said) in ("stored", "archived")]

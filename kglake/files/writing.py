@@ -85,9 +85,9 @@ class FileWriter:
             else (place, name, None)
         )
 
-    def free_savepoint(self, place: Place, name: str, word: str) -> str:
-        """Such as `archived-20250301T120000Z`."""
-        stem = f"{word}-{self.now:%Y%m%dT%H%M%SZ}"
+    def free_savepoint(self, place: Place, name: str, old: str | None, word: str) -> str:
+        """Such as `archived-20250301T120000Z`, after any label that it had."""
+        stem = f"{old[:200] + '-' if old else ''}{word}-{self.now:%Y%m%dT%H%M%SZ}"
         savepoints = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
         return next(
             each for each in savepoints if not self._draft.has(None, KGL.path, literal(place.path_of(name, each)))
@@ -108,30 +108,46 @@ class FileWriter:
         if found.error:
             self.say(file, pairs, statements.FILE | statements.PROBLEMS | {KGL.rowCount})
             return
-        tables = found.tables
-        self._table(file, tables[0] if len(tables) == 1 else None, pairs, _READ)
-        names = [sheet_path("", table.sheet, number) for number, table in enumerate(tables)] if len(tables) > 1 else []
-        sheets = {f"{file[:-1]}/{encode(name)}>": (name, table) for name, table in zip(names, tables, strict=False)}
-        self._drop_sheets(file, sheets)
-        for sheet, (name, table) in sheets.items():
-            self._put_sheet(sheet, file, name)
-            self._table(sheet, table, [], statements.ROWS)
+        # A workbook's only sheet is the file itself, so its fields change hands when sheets come or go.
+        tables, base = found.tables, self._draft.base
+        holders = {base.object(each, KGL.sheet): each for each in (file, *self._sheets(file))}
 
-    def _table(self, holder: Term, table: TableDescription | None, pairs: list[Pair], scope: Collection[Term]) -> None:
-        fields = self._fields.write(holder, table.fields if table else (), holder, None)
+        def before(table: TableDescription, holder: Term) -> Term:
+            return holders.get(literal(table.sheet), holder) if table.sheet else holder
+
+        sheets = []
+        for number, table in enumerate(tables if len(tables) > 1 else ()):
+            name = sheet_path("", table.sheet, number)
+            sheets.append(sheet := f"{file[:-1]}/{encode(name)}>")
+            self._put_sheet(sheet, file, name)
+            self._table(sheet, table, before(table, sheet), [], statements.ROWS)
+        only = tables[0] if len(tables) == 1 else None
+        self._table(file, only, before(only, file) if only else file, pairs, _READ)
+        self._drop_sheets(file, sheets)
+
+    def _table(
+        self, holder: Term, table: TableDescription | None, before: Term, pairs: list[Pair], scope: Collection[Term]
+    ) -> None:
+        fields = self._fields.write(holder, table.fields if table else (), before, None)
         rows = [(RDF.type, KGL.Table), *statements.about_table(table), *fields] if table else []
         self.say(holder, pairs + rows, [*scope, (RDF.type, KGL.Table)])
 
     def _drop_sheets(self, file: Term, kept: Collection[Term] = ()) -> None:
         for sheet in set(self._sheets(file)).difference(kept):
-            for field in Asserted(self._draft).objects(sheet, KGL.hasField):
+            for field in set(Asserted(self._draft).objects(sheet, KGL.hasField)) - self._fields.kept:
                 retire_field(self._claims, field, sheet)
             self._claims.retire(sheet)
 
     def empty(self, file: Term) -> None:
         """Leave only the record of a file: no longer a file or a table, and in no directory."""
         self._drop_sheets(file)
-        self._table(file, None, [(KGL.status, literal("deleted"))], [KGL.hasField, DCT.isPartOf, KGL.lockedBy])
+        self._table(
+            file,
+            None,
+            file,
+            [(KGL.status, literal("deleted"))],
+            [*statements.PROBLEMS, KGL.hasField, DCT.isPartOf, KGL.lockedBy],
+        )
         self.say(file, [], [(RDF.type, KGL.File)])
         self.set_content(file, {})
 
@@ -170,7 +186,9 @@ class FileWriter:
         step = OPERATION[secrets.token_hex(12)]
         self._draft.add([(step, p, o, OPERATIONS_GRAPH) for p, o in pairs])
 
-    def commit(self, message: str, *, dry_run: bool = False) -> None:
+    def commit(self, message: str, named: Collection[Term], *, dry_run: bool = False) -> tuple[str, ...]:
+        """Schemas bind what the person `named`. Gives warnings of its fields and sheets, which were only read."""
+        self._edit.named = named
         declare_used(self._claims)
         tidy(self._claims)
-        self._edit.commit(message, dry_run=dry_run)
+        return self._edit.commit(message, dry_run=dry_run).warnings

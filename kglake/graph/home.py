@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 
 from kglake.errors import InvalidInputError, StorageError
@@ -63,16 +64,18 @@ class Home:
         self.write_format()
         sync_folder(self.path.parent)
 
-    def write_format(self, parts: dict[str, int] | None = None) -> None:
-        """A backup also records the size of each part, so that one that is lost or cut short is noticed."""
+    def write_format(self, parts: Mapping[str, object] | None = None) -> None:
+        """A backup also records the size of each part, and the checksum of content."""
         fields = {"format": FORMAT_VERSION, **({"parts": parts} if parts else {})}
         replace_file(self.format_file, [json.dumps(fields).encode() + b"\n"])
 
-    def check_format(self) -> dict[str, int]:
+    def check_format(self) -> dict[str, tuple[int, str | None]]:
         """Refuse a format that is too new. Gives the parts of a backup."""
         try:
             fields = json.loads(self.format_file.read_bytes())
-            version, parts = int(fields["format"]), {key: int(size) for key, size in fields.get("parts", {}).items()}
+            version = int(fields["format"])
+            listed = fields.get("parts", {}) if version <= FORMAT_VERSION else {}
+            parts = {key: (int(size), sha256) for key, (size, sha256) in listed.items()}
         except (ValueError, KeyError, TypeError, AttributeError):
             raise StorageError(f"{self.format_file} does not name a format version. Restore a backup.") from None
         if version > FORMAT_VERSION:

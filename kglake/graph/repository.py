@@ -123,7 +123,8 @@ class Repository:
 
     def _usable(self) -> Store:
         if self._store is None:
-            with self._writer, self._readers.exclusive():
+            # Not the writer's turn: a reader may hold a view's lock, which a writer takes after that turn.
+            with self._readers.exclusive():
                 return self._store or self._open()
         return self._store
 

@@ -15,12 +15,14 @@ from kglake.accounts.permissions import Permissions
 from kglake.catalog import links
 from kglake.catalog.descriptions import property_literal
 from kglake.catalog.links import Link, Name
+from kglake.errors import InvalidInputError
 from kglake.files import changing, directories, downloading, external, listing, quotas, uploading, usage
 from kglake.files.directories import Directory
+from kglake.files.orders import Metadata, Mode, check_count
 from kglake.files.quotas import Quota
 from kglake.files.records import File, Status
 from kglake.files.replicating import Replication, Replicator
-from kglake.files.uploading import Metadata, Mode, Transfer
+from kglake.files.uploading import Transfer
 from kglake.files.usage import FileOperation, Statistics
 from kglake.operation import Outcome, Runner, gather
 from kglake.settings import MEGABYTE
@@ -34,6 +36,8 @@ def _moment(given: date | None) -> datetime | None:
     """A time without a zone is the caller's own, which need not be the server's."""
     if given is None:
         return None
+    if not isinstance(given, date):
+        raise InvalidInputError(f"A time must be a date or a datetime, not {given!r}.")
     return (given if isinstance(given, datetime) else datetime.combine(given, time.min)).astimezone()
 
 
@@ -61,11 +65,11 @@ class Files:
                 property_literal(key, value)  # refuses here what JSON would quietly convert
         order = directory, metadata, file_metadata, savepoint, mode, bundle
         with ExitStack() as stack:
-            opened = [open_upload(file, stack) for file in files[: uploading.MOST_FILES + 1]]
+            check_count(len(files))
+            opened = [open_upload(file, stack) for file in files]
             if sum(size for _, size in opened) > _CHECK_FIRST:
                 self._run(uploading.check_upload, {each.name: size for each, size in opened}, *order)
             uploads = [each for each, _ in opened]
-            uploading.check_count(len(uploads))
             return self._run(uploading.upload, uploads, [each.name for each in uploads], *order)
 
     def check(
@@ -213,9 +217,9 @@ class Files:
 class Directories:
     _run: Runner
 
-    def add(self, path: str) -> Directory:
+    def add(self, path: str, *, metadata: Metadata | None = None) -> Directory:
         """Make a managed directory that you own, and any that are missing above it."""
-        return self._run(directories.add_directory, path)
+        return self._run(directories.add_directory, path, metadata)
 
     def remove(self, path: str) -> Directory:
         """Remove an empty directory, with its rule and its permissions."""

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import filterfalse
 from pathlib import Path
 
 from kglake.access.registry import DEFAULT_TENANT
+from kglake.catalog.resources import Facts
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError, StorageError
 from kglake.files.content import KEY
 from kglake.graph.durable import replace_file, sync_folder
@@ -32,21 +35,33 @@ class Backup:
     commits: int
     size: int
     files: int = 0
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Parts:
+    """The size of each part, the SHA-256 of those that are content, and how many files lie on another store."""
+
+    sizes: dict[str, int]
+    checksums: dict[str, str]
+    elsewhere: int = 0
 
 
 @operation("GET", "/backup/parts", role="operator")
-def list_parts(session: Session) -> dict[str, int]:
-    """Give what a backup holds, with the size of each part: every commit log, and the content kept in the home."""
-    service, parts = session.service, {}
+def list_parts(session: Session) -> Parts:
+    """Give what a backup holds: every commit log, and the content that is kept in the home."""
+    service, sizes, checksums, elsewhere = session.service, {}, {}, 0
     for lease in [*([service.registry.lease] if service.roll() else []), *(each.lease for each in service.tenants())]:
         with lease.hold() as repository, repository.read() as store:
             folder = lease.home.path.relative_to(service.home.path)
-            parts[(folder / LOG).as_posix()] = repository.head.offset
-            sizes = dict(store.pairs(None, DCAT.byteSize, None, CONTENT_GRAPH, None) or ())
+            sizes[(folder / LOG).as_posix()] = repository.head.offset
             for file, _, location, _ in store.match(p=KGL.storedAs, g=CONTENT_GRAPH):
                 if KEY.fullmatch(text_of(location)):
-                    parts[(folder / "content" / text_of(location)).as_posix()] = int(text_of(sizes[file]))
-    return parts
+                    part, facts = (folder / "content" / text_of(location)).as_posix(), Facts(store, file)
+                    sizes[part], checksums[part] = facts.get(DCAT.byteSize, int), facts.get(KGL.sha256)
+                else:
+                    elsewhere += 1
+    return Parts(sizes, checksums, elsewhere)
 
 
 @operation("GET", "/backup", role="operator")
@@ -68,42 +83,52 @@ def is_content(part: str) -> bool:
     return bool(KEY.fullmatch(part.rpartition("content/")[2]))
 
 
-def verified(source: Path, parts: dict[str, int], shown: Path) -> Backup:
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def verified(source: Path, sizes: dict[str, int], shown: Path) -> Backup:
     commits = 0
-    for part, promised in parts.items():
+    for part, promised in sizes.items():
         path = source / part
         size = path.stat().st_size if path.is_file() else 0
         if size < promised or not path.is_file():
             raise StorageError(f"{path} is cut short: it has {size} of {promised} bytes. Nothing was changed.")
         try:
-            counted = sum(1 for _ in Log(path).records()) if not is_content(part) else 0
+            counted = 0 if is_content(part) else sum(1 for _ in Log(path).records())
         except DamagedRecordError as damage:
             raise StorageError(f"{path} is damaged at byte {damage.offset}. Nothing was changed.") from None
         commits += 0 if part.startswith("accounts/") else counted
-    return Backup(str(shown), commits, sum(parts.values()), sum(is_content(part) for part in parts))
+    return Backup(str(shown), commits, sum(sizes.values()), sum(map(is_content, sizes)))
 
 
-def _fetch(run: Runner, folder: Path) -> dict[str, int]:
-    """Content that goes meanwhile means a later state, so the logs are then taken again."""
-    missed = None
+def _fetch(run: Runner, folder: Path) -> tuple[Parts, int]:
+    """Gives what was saved, and how many files are lost or damaged in the home.
+
+    Content that goes meanwhile means a later state, so the logs are then taken again.
+    """
+    missed: set[str] = set()
+    found: dict[str, str] = {}
     while True:
-        parts = run(list_parts)
-        try:
-            for part, size in sorted(parts.items(), key=lambda item: not is_content(item[0])):
-                if not PART.fullmatch(part):
-                    raise StorageError(f"The server lists {part[:200]!r}, which is no part of a backup.")
-                if not (folder / part).exists() or not is_content(part):
-                    (folder / part).parent.mkdir(parents=True, exist_ok=True)
-                    replace_file(folder / part, run(read_part, part, size).chunks)
-        except NotFoundError:
-            if missed == part:
-                raise StorageError(f"The home has lost {part}. `kglake check` names its file.") from None
-            missed = part
-            continue
-        for path in content_in(folder):
-            if path.relative_to(folder).as_posix() not in parts:
-                path.unlink()
-        return parts
+        parts, known = run(list_parts), len(missed)
+        for part in sorted(parts.sizes.keys() - found.keys() - missed, key=is_content, reverse=True):
+            if not PART.fullmatch(part):
+                raise StorageError(f"The server lists {part[:200]!r}, which is no part of a backup.")
+            (folder / part).parent.mkdir(parents=True, exist_ok=True)
+            try:
+                replace_file(folder / part, run(read_part, part, parts.sizes[part]).chunks)
+            except NotFoundError:
+                missed.add(part)
+            else:
+                found |= {part: sha256_of(folder / part)} if is_content(part) else {}
+        if len(missed) == known:
+            break
+    good = {part: sha256 for part, sha256 in parts.checksums.items() if found.get(part) == sha256}
+    for part in found.keys() - good.keys():
+        (folder / part).unlink()
+    sizes = {part: size for part, size in parts.sizes.items() if part in good or not is_content(part)}
+    return Parts(sizes, good, parts.elsewhere), len(parts.checksums) - len(good)
 
 
 def content_in(folder: Path) -> list[Path]:
@@ -120,15 +145,21 @@ def back_up(run: Runner, home: Path | None, destination: Path) -> Backup:
     partial = destination.with_name(f".{destination.name}.{secrets.token_hex(4)}.partial")
     try:
         partial.mkdir(parents=True)
-        parts = _fetch(run, partial)
-        saved = verified(partial, parts, destination)
-        for part in parts:
-            if part.endswith(LOG):
-                Home((partial / part).parent).write_format(parts if part == LOG else None)
+        parts, lost = _fetch(run, partial)
+        saved = verified(partial, parts.sizes, destination)
+        for part in filterfalse(is_content, parts.sizes):
+            Home((partial / part).parent).write_format()
+        Home(partial).write_format({part: [size, parts.checksums.get(part)] for part, size in parts.sizes.items()})
         partial.replace(destination)
         sync_folder(destination.parent)
     except OSError as error:
         raise StorageError(f"Cannot write the backup {destination}: {error.strerror}.") from error
     finally:
         remove_folder(partial)
-    return saved
+    notes = {
+        "that are lost or damaged in the home. `kglake check --full` names them": lost,
+        "that lie under content_url. Back that store up by itself": parts.elsewhere,
+    }
+    return replace(
+        saved, warnings=tuple(f"It lacks the content of {n:,} files {why}." for why, n in notes.items() if n)
+    )

@@ -11,7 +11,7 @@ from kglake.graph.durable import replace_file
 from kglake.graph.home import Home
 from kglake.graph.log import START, Log, read_bytes
 from kglake.graph.scratch import remove_folder
-from kglake.rdf.backup import LOG, PART, Backup, content_in, is_content, verified
+from kglake.rdf.backup import LOG, PART, Backup, content_in, is_content, sha256_of, verified
 
 
 def restore(service: Service, source: Path, *, force: bool, dry_run: bool) -> Backup:
@@ -48,8 +48,14 @@ def _parts_of(saved: Home) -> tuple[Path, dict[str, int]]:
         *folder.glob(f"tenants/*/{LOG}"),
         *content_in(folder),
     ]
-    parts = saved.check_format() or {path.relative_to(folder).as_posix(): path.stat().st_size for path in found}
-    return folder, {part: size for part, size in parts.items() if PART.fullmatch(part)}
+    listed = saved.check_format() or {
+        path.relative_to(folder).as_posix(): (path.stat().st_size, None) for path in found
+    }
+    parts = {part: each for part, each in listed.items() if PART.fullmatch(part)}
+    for part, (_, sha256) in parts.items():
+        if sha256 and (folder / part).is_file() and sha256_of(folder / part) != sha256:
+            raise StorageError(f"{folder / part} does not match its checksum. Nothing was changed.")
+    return folder, {part: size for part, (size, _) in parts.items()}
 
 
 def _replace(home: Home, source: Path, parts: dict[str, int]) -> None:

@@ -10,7 +10,7 @@ from kglake.graph.builtin import single_valued
 from kglake.graph.declarations import is_declaration
 from kglake.graph.delta import Delta
 from kglake.graph.terms import Quad, Term, Triple
-from kglake.graph.vocabulary import DCT, KGL, PROP, RDF, is_system_graph
+from kglake.graph.vocabulary import DCT, FILE, KGL, PROP, RDF, is_system_graph
 
 
 def _slot(quad: Quad) -> Triple:
@@ -20,9 +20,9 @@ def _slot(quad: Quad) -> Triple:
 
 def _resources(quads: Iterable[Quad]) -> set[Term]:
     """The catalog resources that these triples make, unmake or give another kind."""
-    return {
-        quad[0] for quad in quads if quad[1] == RDF.type and quad[2] in KGL and not quad[3] and not is_declaration(quad)
-    }
+    typed = (quad for quad in quads if quad[1] == RDF.type and quad[2] in KGL and not quad[3])
+    # A managed file's record lasts, whatever becomes of its content.
+    return {quad[0] for quad in typed if not is_declaration(quad) and not (quad[0] in FILE and FILE(quad[0]).isalnum())}
 
 
 @dataclass

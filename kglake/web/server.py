@@ -13,6 +13,7 @@ from kglake.access.registry import DEFAULT_TENANT
 from kglake.access.service import Service
 from kglake.errors import InvalidInputError, NotFoundError, RefusedError, UnavailableError
 from kglake.files.content import ContentStore
+from kglake.operation import Session
 from kglake.settings import MEGABYTE, Settings
 from kglake.web import intake
 from kglake.web.app import create_app
@@ -72,7 +73,7 @@ def serve(
             url = f"http://{f'[{reached}]' if ':' in reached else reached}:{server.effective_port}"
             with service.serve(url):
                 for tenant in service.tenants():
-                    ContentStore(tenant).sweep()
+                    ContentStore(Session(actor, service, tenant)).sweep()
                 on_ready(url)
                 try:
                     server.run()

@@ -1,8 +1,10 @@
 """What is hidden from an account changes none of its answers, in the present or the past."""
 
+import itertools
 import json
 import random
 import re
+import threading
 
 import pytest
 
@@ -240,3 +242,49 @@ def test_large_changes_of_permission_reach_a_view_that_is_in_use(team, tmp_path)
     assert (fields("ann"), fields("bob")) == (0, 0)
     team.admin.access.grant("vault", "ann", "r")
     assert (fields("ann"), fields("bob"), fields("admin")) == (3000, 0, 3000)
+
+
+def test_parts_that_were_removed_earlier_are_hidden_with_their_whole(team):
+    team.admin.directories.add("public")
+    team.admin.access.grant("public", "everyone", "r")
+    file = team.admin.files.upload(("a.bin", b"1"), directory="public")[0]
+    insert(team.admin, f"<{file.uri}> :note [ :in [ dct:title 'secret' ] ]")
+    team.ann.datapoints.add("distribution", "secret", parent=team.ann.datapoints.add("dataset", "Sales").iri)
+    then = team.bob.history()[0].time
+    team.ann.datapoints.remove("secret")
+    team.admin.update("DELETE WHERE { ?file <urn:x:note> ?a . ?a <urn:x:in> ?b . ?b ?p ?o }")
+    assert len(team.bob.query("SELECT ?s { ?s dct:title 'secret' }", at=then).rows) == 2
+    team.ann.access.revoke("Sales", "everyone")
+    team.admin.files.move(file.uri, "@")
+    assert not team.bob.query("SELECT * { ?s ?p ?o }", at=then).rows
+
+
+def test_a_message_does_not_name_the_hidden_directory_that_a_linked_file_was_in(team):
+    for path in ("public", "secret"):
+        team.admin.directories.add(path)
+        team.admin.files.upload((f"{len(path)}{path[0]}.bin", b"1"), directory=path)
+    team.admin.access.grant("public", "bob", "r")
+    team.admin.links.add("public/6p.bin", "feeds", "secret/6s.bin")
+    team.admin.files.move("secret/6s.bin", "public")
+    assert team.bob.links.ls("public/6p.bin") and "secret" not in str(team.bob.history(by="admin"))
+
+
+def test_purges_among_reads_and_writes_stop_nobody(team):
+    path, failures, done = team.ann.files.upload(("a.csv", b"a\n1\n"))[0].path, [], threading.Event()
+
+    def keep_doing(action):
+        for number in itertools.takewhile(lambda _: not done.is_set(), itertools.count()):
+            failures.extend(re.findall(r"^(?!Unavailable)\w+Error: .*", str(attempt(action, number))))
+
+    actions = [lambda n: team.ann.tags.add(path, f"value-{n}x"), *[lambda _: team.ann.query("ASK {}")] * 2]
+    actions += [lambda _: team.ann.ls(), lambda n: team.bob.files.upload((f"{n}.bin", b""))]
+    threads = [threading.Thread(target=keep_doing, args=[each], daemon=True) for each in actions]
+    for thread in threads:
+        thread.start()
+    for number in range(4):
+        team.ann.tags.add(path, f"erase-{number}")
+        assert team.operator.purge(f"erase-{number}").commit
+    done.set()
+    for thread in threads:
+        thread.join(30)
+    assert not failures and not any(thread.is_alive() for thread in threads) and team.operator.check().ok

@@ -168,7 +168,7 @@ def test_a_scanned_source_is_open_until_it_is_placed_and_rescans_stay_placed(tea
     team.admin.ingest(folder.path, name="lake")
     assert team.ann.tags.add("lake/sales/2024.csv#email", "pii").commit
     for action in (lambda: team.ann.forget("lake"), lambda: team.ann.ingest(folder.path, name="again")):
-        with pytest.raises(RefusedError, match="only admins"):
+        with pytest.raises(RefusedError, match="Only an admin"):
             action()
     team.admin.directories.add("finance")
     team.admin.access.grant("finance", "ann", "r")
@@ -215,7 +215,8 @@ def test_raw_rdf_needs_what_the_matching_command_needs(team, folder):
         (team.bob, "INSERT DATA { <urn:x:g> a kgl:ReasonedGraph }", "axioms"),
         (team.bob, f"INSERT DATA {{ <urn:x:a> <urn:x:p> {hidden} }}", "is taken"),
         (team.bob, "INSERT DATA { <urn:x:a> <urn:x:p> <urn:kglake:resource:guess> }", "is taken"),
-        (team.admin, "INSERT DATA { <urn:x:t> a kgl:Table; kgl:path '@ann/b.csv' }", "is taken"),
+        (team.admin, "INSERT DATA { <urn:x:t> a kgl:Table; kgl:path '@ann/b.csv' }", "make up"),
+        (team.admin, "INSERT DATA { <urn:kglake:file:1> a kgl:ManagedFile }", "make up"),
         (team.ann, f"DELETE WHERE {{ {file} dcat:byteSize ?n }}", "kept by kglake"),
         (team.ann, f"INSERT DATA {{ {file} kgl:lockedBy <urn:kglake:agent:bob> }}", "kept by kglake"),
         (team.operator, f"DELETE WHERE {{ {file} ?p ?o }}", "kept by kglake"),
@@ -278,3 +279,55 @@ def test_an_account_imports_a_portal_and_takes_it_back(team, shared_data):
         team.bob.revert(imported.commit)
     team.ann.revert(imported.commit)
     assert team.bob.datapoints.ls() == () and team.operator.check().ok
+
+
+def test_raw_rdf_puts_nothing_under_other_permissions(team, folder):
+    team.admin.ingest(folder.path, name="lake")
+    team.admin.directories.add("d")
+    team.admin.access.grant("d", "bob", "rwd")
+    team.admin.access.place("lake", "d")
+    insert(team.admin, ":b :salary 2 . GRAPH :g { :a :p 1 }")
+    mine, table = f"<{team.bob.datapoints.add('catalog', 'Mine').iri}>", "<urn:kglake:resource:lake/notes.md>"
+    for update in (
+        f"INSERT DATA {{ <urn:x:g> kgl:root {mine} . <urn:x:salary> kgl:root {mine} }}",
+        f"DELETE WHERE {{ {table} dct:isPartOf ?old }}; INSERT DATA {{ {table} dct:isPartOf {mine} }}",
+        f"INSERT DATA {{ <urn:x:1> dct:isPartOf {mine}; kgl:path 'hr' }}",
+    ):
+        with pytest.raises(RefusedError, match="only admins"):
+            team.bob.update(update)
+    with pytest.raises(RefusedError, match="only an admin"):
+        team.bob.describe("d", title="Bob's")
+    insert(team.bob, ":pii a dcat:Dataset, skos:Concept; skos:prefLabel 'pii'; skos:inScheme kgl:Tags")
+    team.ann.tags.add(team.ann.files.upload(("a.csv", CSV))[0].path, "pii")
+    team.bob.access.revoke("urn:x:pii", "everyone")
+    assert team.ann.files.show("a.csv").tags == ("pii",) and team.ann.rename("@ann/a.csv#id", "key").commit
+
+
+def test_another_person_s_link_does_not_block_a_removal(team, folder):
+    team.admin.ingest(folder.path, name="lake")
+    file = team.ann.files.upload(("a.csv", CSV))[0].path
+    team.ann.links.add(file, "from", "lake/notes.md")
+    team.ann.files.share(file, "admin")
+    theirs, mine = (team[name].datapoints.add("dataset", name).iri for name in ("ann", "cy"))
+    team.cy.links.add(mine, "cites", theirs)
+    assert team.admin.forget("lake").commit and team.ann.datapoints.remove(theirs).commit
+
+
+def test_a_data_point_that_moves_needs_d_and_keeps_its_permissions(team):
+    team.ann.datapoints.add("dataset", "Sales", parent=team.ann.datapoints.add("catalog", "Ann's").iri)
+    team.bob.datapoints.add("catalog", "Bob's")
+    team.ann.access.grant("Ann's", "bob", "rw")
+    with pytest.raises(RefusedError, match="may not delete"):
+        team.bob.datapoints.update("Sales", parent="Bob's")
+    team.ann.access.grant("Ann's", "bob", "rwd")
+    assert "keeps its permissions" in team.bob.datapoints.update("Sales", parent="Bob's").warnings[0]
+
+
+def test_rights_are_granted_downwards_but_an_owner_opens_its_data_point_to_anyone(firm):
+    firm.ceo.directories.add("deals")
+    firm.ceo.access.grant("deals", "rep", "r")
+    firm.ceo.access.grant("deals", "admin", "rwd")
+    for by, user in (("head", "everyone"), ("admin", "head")):
+        with pytest.raises(RefusedError, match="above"):
+            firm[by].access.grant("deals", user, "none")
+    assert firm.rep.access.grant(firm.rep.datapoints.add("catalog", "Mine").iri, "peer", "rw").owner == "rep"

@@ -115,3 +115,28 @@ def test_damaged_or_lost_content_is_noticed(lake, home, tmp_path):
     with pytest.raises(StorageError, match="cannot be read"):
         lake.files.read("a.bin")
     assert "@ada/a.bin" in lake.check().problems[0]
+
+
+def test_a_backup_checks_content_both_ways(lake, home, tmp_path):
+    lake.files.upload(("a.bin", b"first"), ("b.bin", b"second"), ("c.bin", b"third"))
+    lake.backup(tmp_path / "saved")
+    next((tmp_path / "saved/content").glob("??/*")).write_bytes(b"damage")
+    with pytest.raises(StorageError, match="checksum"):
+        lake.restore(tmp_path / "saved", force=True)
+    lost, damaged, _ = (home / "content").glob("??/*")
+    lost.unlink()
+    damaged.write_bytes(b"damage")
+    again = lake.backup(tmp_path / "again")
+    assert again.files == 1 and "2 files that are lost or damaged" in again.warnings[0]
+
+
+def test_a_restored_copy_never_deletes_the_original_s_content(home, tmp_path):
+    with (
+        Lake.open(home, actor="ada", settings={"content_url": str(tmp_path / "store")}) as lake,
+        Lake.temporary(actor="ada") as copy,
+    ):
+        lake.files.upload(("a.bin", b"content"))
+        assert "content_url" in lake.backup(tmp_path / "saved").warnings[0]
+        copy.restore(tmp_path / "saved")
+        assert copy.files.read("a.bin") == b"content" and "content stays" in copy.files.delete("a.bin").warnings[0]
+        assert lake.files.read("a.bin") == b"content"

@@ -74,14 +74,9 @@ def test_a_bundle_is_one_zip_file(files):
 
 
 def test_a_workbook_s_sheets_are_tables_that_move_and_go_with_it(files, lake):
-    book, saved = openpyxl.Workbook(), io.BytesIO()
-    for sheet in (book.active, book.create_sheet("Second")):
-        sheet.append(["id", "name"])
-        sheet.append([1, "a"])
-    book.save(saved)
-    files.upload(("b.xlsx", saved.getvalue()))
+    files.upload(workbook("Sheet", "Second"))
     lake.directories.add("d")
-    files.move("b.xlsx", "d", name="c.xlsx")
+    files.move("w.xlsx", "d", name="c.xlsx")
     assert [each.path for each in lake.ls("d/c.xlsx")] == ["d/c.xlsx/Second", "d/c.xlsx/Sheet"]
     files.delete("d/c.xlsx")
     assert not lake.query("ASK { ?s a kgl:Table }") and not lake.query("ASK { ?s a kgl:Field }")
@@ -254,6 +249,8 @@ def test_plain_http_uploads_and_downloads(serve):
     http = serve().http
     parts = [("files", ("a.html", b"<script>1</script>", "text/html")), ("files", ("ü.csv", CSV))]
     page, table = http.post("/api/v1/files/upload", files=parts, data={"metadata": '{"k": 1}'}).json()
+    assert http.head(page["download"]).headers["Content-Length"] == "18"
+    assert len(http.get("/api/v1/files/history", params={"ref": page["uri"]}).json()["items"]) == 1
     whole = http.get(page["download"])
     assert (whole.content, whole.headers["Content-Type"]) == (b"<script>1</script>", "application/octet-stream")
     assert http.get(table["download"]).headers["Content-Disposition"] == "attachment; filename*=UTF-8''%C3%BC.csv"
@@ -288,3 +285,78 @@ def test_the_shell_has_the_same_verbs(home, tmp_path):
     assert "archived" in shell("file statistics") and "tail" in shell("property ls")
     with Lake.open(home) as lake, pytest.raises(NotFoundError):
         lake.files.show("d/a.csv")
+
+
+def workbook(*sheets):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    book.remove(book.active)
+    for name in sheets:
+        sheet = book.create_sheet(name)
+        for row in (["id", "email"], [1, "a@example.org"]):
+            sheet.append(row)
+    book.save(saved)
+    return "w.xlsx", saved.getvalue()
+
+
+def test_fields_keep_their_tags_as_a_workbook_gains_and_loses_sheets(lake):
+    lake.files.upload(workbook("S"))
+    lake.tags.add("@ada/w.xlsx#email", "pii")
+    for sheets, ref in ((("T", "S"), "@ada/w.xlsx/S#email"), (("S",), "@ada/w.xlsx#email")):
+        lake.files.upload(workbook(*sheets), mode="archive")
+        assert lake.show(ref).tags == ("pii",) and lake.check().ok
+    assert [each.tags for each in lake.files.ls(status="archived")] == [("pii",)] * 2
+
+
+def test_an_append_that_would_spoil_a_file_is_refused(lake):
+    for (name, content), more in (
+        (workbook("S"), workbook("T")[1]),
+        (("a.csv", b"a\n1\n2"), b"3\n"),
+        (("b.json", b'[{"a": 1}]'), b"]"),
+    ):
+        lake.files.upload((name, content))
+        with pytest.raises(InvalidInputError):
+            lake.files.upload((name, more), mode="append")
+        assert lake.files.read(name) == content
+    assert lake.files.upload(("a.csv", b"\n3\n"), mode="append")[0].row_count == 3
+
+
+def test_schemas_bind_what_an_upload_can_say_and_report_the_rest(lake):
+    lake.files.upload(("old.csv", CSV), metadata={"other": 1})
+    for kind in ("tables", "fields", "directories"):
+        lake.schemas.set(kind, {"applies_to": kind, "keys": {f"of-{kind}": {"required": True}}})
+    with pytest.raises(ShapeError, match="of-tables is missing"):
+        lake.files.upload(("a.csv", CSV))
+    lake.directories.add("d/e", metadata={"of-directories": "x"})
+    (table,) = lake.files.upload(("a.csv", CSV), directory="d/e", metadata={"of-tables": "x"})
+    assert "a.csv#email does not conform" in table.warnings[0]
+    assert lake.files.upload(workbook("S", "T"), ("a.bin", b"1")) and lake.files.upload(
+        ("old.csv", CSV), mode="archive"
+    )
+
+
+def test_savepoints_stay_apart_from_names_and_from_each_other(lake):
+    lake.files.upload(("a@v1", b"one"))
+    with pytest.raises(ConflictError):
+        lake.files.upload(("a", b"two"), savepoint="v1", mode="overwrite")
+    lake.files.upload(("a", b"two"), savepoint="v2", metadata={"x": 1.5})
+    assert lake.files.archive("a@v2").savepoint.startswith("v2-archived-") and lake.files.ls(metadata={"x": "1.50"})
+
+
+def test_a_deleted_file_leaves_the_named_queries_and_can_still_be_untagged(lake):
+    lake.files.upload(("a.csv", CSV), ("b.csv", CSV))
+    tagged = lake.tags.add("@ada/a.csv", "pii").commit
+    gone = lake.files.delete("a.csv")
+    assert not lake.query(name="duplicate-files").rows and len(lake.query(name="largest-files").rows) == 1
+    assert lake.revert(tagged).commit and lake.files.show(gone.uri).tags == ()
+    assert lake.files.history("@ada/a.csv")[1].action == "delete"
+
+
+def test_records_from_another_home_s_dump_are_not_taken_for_stored_files(lake):
+    lake.directories.add("d")
+    lake.files.upload(("a.csv", CSV), directory="d")
+    lake.dump(dump := io.BytesIO())
+    with Lake.temporary() as other:
+        other.load(io.BytesIO(dump.getvalue()))
+        assert (other.files.show("d/a.csv").status, other.files.statistics().files) == ("external", 0)
+        with pytest.raises(InvalidInputError):
+            other.files.delete("d/a.csv")

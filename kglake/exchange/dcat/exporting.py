@@ -58,7 +58,7 @@ def export_dcat(session: Session, format: DcatSyntax = "turtle") -> DcatDocument
         choices = ", ".join(dict.fromkeys(EXTENSIONS.values()))
         raise InvalidInputError(f"{format!r} is not a syntax for DCAT. Choose one of: {choices}.")
     with session.read() as store:
-        graph = gather(Asserted(store))
+        graph = gather(Asserted(store), session.settings.public_url)
     notes = Notes()
     repair(graph, Notes())  # for what came in as raw RDF
     name_points(graph, "", Notes())

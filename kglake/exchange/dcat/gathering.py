@@ -9,15 +9,16 @@ from kglake.catalog.labels import label_of
 from kglake.catalog.statements import MEDIA_TYPES
 from kglake.exchange.dcat.graph import Graph
 from kglake.exchange.dcat.screening import FILES, LAKE, OURS, objection
-from kglake.graph.terms import Term, literal, text_of
+from kglake.files.records import download_route
+from kglake.graph.terms import Term, iri, literal, text_of
 from kglake.graph.view import View
-from kglake.graph.vocabulary import DCAT, DCT, KGL, RDF, XSD
+from kglake.graph.vocabulary import DCAT, DCT, FILE, KGL, RDF, XSD
 
 _OF_THE_BYTES = (DCAT.byteSize, DCAT.mediaType, DCAT.downloadURL)
 _COMPRESSIONS = {"gzip": "gzip", "zstd": "zstd", "zip": "zip", "bzip2": "x-bzip2", "bz2": "x-bzip2", "xz": "x-xz"}
 
 
-def gather(view: View) -> Graph:
+def gather(view: View, public_url: str) -> Graph:
     """`view` is without inferred triples."""
     graph, points = Graph(), data_points(view)
     uploads = [each for each in view.subjects(RDF.type, KGL.File) if each.startswith(FILES[1])]
@@ -37,12 +38,12 @@ def gather(view: View) -> Graph:
                     seen.add(o)
                     queue.append(o)
     for table in sorted(tables):
-        _add_table(graph, view, table, tables)
+        _add_table(graph, view, table, tables, public_url)
     graph.add(LAKE, RDF.type, DCAT.Catalog)
     return graph
 
 
-def _add_table(graph: Graph, view: View, table: Term, tables: set[Term]) -> None:
+def _add_table(graph: Graph, view: View, table: Term, tables: set[Term], public_url: str) -> None:
     path = view.object(table, KGL.path) or literal(text_of(table))
     graph.add(table, RDF.type, DCAT.Dataset)
     for predicate in (DCT.identifier, DCT.title):
@@ -54,11 +55,13 @@ def _add_table(graph: Graph, view: View, table: Term, tables: set[Term]) -> None
         distribution = f"{file[:-1]};distribution>" if file in tables else file
         graph.add(table, DCAT.distribution, distribution)
         if not graph.has(distribution, DCAT.accessURL):
-            _add_file(graph, view, file, distribution)
+            _add_file(graph, view, file, distribution, public_url)
 
 
-def _add_file(graph: Graph, view: View, file: Term, distribution: Term) -> None:
+def _add_file(graph: Graph, view: View, file: Term, distribution: Term, public_url: str) -> None:
     facts = view.describe(file)
+    if public_url and file in FILE and not facts[DCAT.downloadURL]:
+        facts[DCAT.downloadURL] = [iri(public_url.rstrip("/") + download_route(file))]
     graph.add(distribution, RDF.type, DCAT.Distribution)
     graph.add(distribution, DCAT.accessURL, min(facts[DCAT.downloadURL], default=file))
     for predicate in (*_OF_THE_BYTES, DCT.modified):

@@ -40,8 +40,11 @@ class SchemaProblem:
     directory: str | None = None
 
 
-def enforce(draft: Draft, *, refuse: bool) -> None:
-    """Raise `ShapeError` for each violation that the draft brings about, or else add them to its warnings."""
+def enforce(draft: Draft, *, refuse: bool, named: Collection[Term] | None = None) -> None:
+    """Raise `ShapeError` for each violation that the draft brings about, or else add them to its warnings.
+
+    Given the resources that a person `named`, only those are refused, and only their parts are reported.
+    """
     if not draft.base.has(g=INDEX) and not any(quad[3] == INDEX for quad in draft.added):
         return
     registry = Registry(draft if keep_whole(draft) else draft.base)
@@ -52,7 +55,9 @@ def enforce(draft: Draft, *, refuse: bool) -> None:
     if registry.mode == "strict":
         keys = {(s, p) for s, p, _ in changed if p in PROP}
         faults |= _undeclared(registry, after, [key for key in keys if after.has(*key) and not before.has(*key)])
-    if refuse and (binding := {fault for fault in faults if fault[2].binds}):
+    if named is not None:
+        faults = {fault for fault in faults if fault[0].startswith(tuple(each[:-1] for each in named))}
+    if refuse and (binding := {each for each in faults if each[2].binds and (named is None or each[0] in named)}):
         lines = ["Nothing was stored, because the change breaks a schema:"]
         for name, problems in _first(registry, after, binding):
             lines += [f"  {name}: {problem.message}" for problem in problems]

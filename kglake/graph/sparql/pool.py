@@ -81,6 +81,8 @@ class Pool:
         try:
             return WorkerProcess(states, self._settings, empty=offset < end.offset - offset)
         except OSError as error:
+            if not states.trail()[0].exists():
+                raise UnavailableError("The catalog was purged while the request waited. Try again.") from None
             raise StorageError(f"Cannot start a query worker: {error}.") from error
 
     @staticmethod

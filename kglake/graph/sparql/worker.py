@@ -75,5 +75,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with suppress(EOFError, BrokenPipeError):
+    with suppress(EOFError, OSError):  # the pool is gone, or a purge has removed the files; the pool reports that
         main()

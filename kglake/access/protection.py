@@ -1,0 +1,70 @@
+"""What only scans and the commands for files may say, and what nobody may write."""
+
+from __future__ import annotations
+
+from kglake.access.guards import CATALOGED
+from kglake.errors import RefusedError
+from kglake.graph.declarations import is_declaration
+from kglake.graph.draft import Draft
+from kglake.graph.terms import Quad, Term, text_of
+from kglake.graph.view import View
+from kglake.graph.vocabulary import (
+    ACCESS_GRAPH,
+    DCAT,
+    DCT,
+    DIRECTORY,
+    FILE,
+    GUARDS_GRAPH,
+    KGL,
+    RDF,
+    is_system_graph,
+    shorten,
+)
+
+# The kgl: terms that anyone may say. The others describe what a scan or an upload found.
+_ANNOTATIONS = frozenset({
+    KGL.tag, KGL.effectiveTag, KGL.owner, KGL.tracesTo, KGL.traceSource, KGL.traceSourceOf, KGL.traceTarget,
+    KGL.TraceLink, KGL.Repository, KGL.Property, KGL.Relation,
+})  # fmt: skip
+_MEASURES = frozenset({DCT.isPartOf, DCT.modified, DCT.created, DCAT.byteSize, DCAT.mediaType, DCAT.downloadURL})
+
+
+def is_structure(quad: Quad) -> bool:
+    s, p, o, g = quad
+    if g or is_declaration(quad):
+        return False
+    if p in _MEASURES:
+        return s.startswith(CATALOGED) or (p == DCT.isPartOf and o.startswith(CATALOGED))
+    term = o if p == RDF.type else p
+    return term in KGL and term not in _ANNOTATIONS
+
+
+def named(view: View, term: Term) -> str:
+    path = view.object(term, KGL.path)
+    return text_of(path) if path else shorten(term)
+
+
+def protect(draft: Draft, actor: str) -> None:
+    """What nobody may do, with or without accounts: write kglake's own graphs, or rewrite a managed file's record."""
+    for graph in draft.asked_graphs:
+        if is_system_graph(graph):
+            raise RefusedError(
+                f"{actor} may not write to {graph}: graphs named urn:kglake:… are kglake's own. Nothing was stored. "
+                "Write to the default graph, or to a graph with a name of your own."
+            )
+    base = draft.base
+    if not base.has(g=ACCESS_GRAPH):
+        return
+    for quad in (quad for side in (draft.removed, draft.added) for quad in side):
+        for term in (quad[0], quad[2]) if quad[1] == DCT.isPartOf else quad[:1]:
+            if (term in FILE or term in DIRECTORY) and is_structure(quad) and _is_managed(base, term):
+                raise RefusedError(
+                    f"Nothing was stored: {shorten(quad[1])} of {named(draft, quad[0])} is kept by kglake. Change a "
+                    "managed file or directory with `kglake file` or `kglake directory`."
+                )
+
+
+def _is_managed(view: View, term: Term) -> bool:
+    """A record that only came from a dump is not."""
+    is_record = any(view.has(term, RDF.type, kind) for kind in (KGL.ManagedFile, KGL.ManagedDirectory))
+    return is_record and view.has(term, g=GUARDS_GRAPH)

@@ -1,0 +1,135 @@
+"""Records an upload as one commit, or rehearses that before any content is stored."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from kglake.catalog.descriptions import put_properties
+from kglake.catalog.rights import verdict_on
+from kglake.catalog.statements import FILE
+from kglake.errors import ConflictError, InvalidInputError, ShapeError
+from kglake.files.content import Staging
+from kglake.files.orders import Order
+from kglake.files.places import writable_place
+from kglake.files.quotas import enforce_quotas
+from kglake.files.receiving import refuse_large
+from kglake.files.writing import FileWriter
+from kglake.graph.marks import Asserted
+from kglake.graph.shacl.focus import reachable
+from kglake.graph.terms import Term, literal
+from kglake.graph.vocabulary import CONTENT_GRAPH, DCT, KGL, PROP, PROV, RDF
+from kglake.operation import Edit, Session
+from kglake.scan.descriptions import FileDescription
+from kglake.scan.formats import format_by_name
+
+
+@dataclass(frozen=True)
+class Content:
+    """`after` is the location of the content that it was appended to. A rehearsal has only a size."""
+
+    size: int
+    location: str = ""
+    found: FileDescription | None = None
+    after: str | None = None
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """`old` is the location of the content that the file had."""
+
+    file: Term
+    path: str
+    old: str | None
+    warnings: tuple[str, ...] = ()
+
+
+class OvertakenError(Exception):
+    """Another upload changed the file that this one appends to."""
+
+
+def _existing(session: Session, edit: Edit, order: Order, path: str) -> Term | None:
+    draft = edit.draft
+    file = min(draft.subjects(KGL.path, literal(path)), default=None)
+    if file is None:
+        return None
+    # The name `a@v1` has the path of `a` at the savepoint `v1`.
+    is_same = draft.has(file, g=CONTENT_GRAPH) and draft.has(file, KGL.savepoint) == bool(order.savepoint)
+    if not is_same or "r" not in verdict_on(session, draft, file).rights:
+        raise ConflictError(f"The name {path} is taken. Choose another, or a --savepoint.")
+    if order.mode == "create":
+        raise ConflictError(
+            f"The name {path} is taken. Choose another, a --savepoint, or the --mode overwrite, append or archive."
+        )
+    FileWriter(edit).refuse_fixed(file, "stored")
+    return file
+
+
+def _keep_version(edit: Edit, writer: FileWriter, file: Term) -> None:
+    """The old content gets a record of its own, so that the file keeps its URI and links.
+
+    That record has no fields, so it takes their tags itself.
+    """
+    view, (place, name, savepoint) = Asserted(edit.draft), writer.whereabouts(file)
+    parts = reachable([file], lambda each: view.objects(each, KGL.hasField) + view.subjects(DCT.isPartOf, each))
+    facts, tags = view.match(file), {tag for part in parts for tag in view.objects(part, KGL.tag)}
+    kept = writer.make(place, name, writer.free_savepoint(place, name, savepoint, "archived"), "archived")
+    copied = FILE | {KGL.uploadedBy, KGL.rowCount, KGL.bundles, DCT.created}
+    writer.say(kept, [(PROV.specializationOf, file), *((p, o) for _, p, o, _ in facts if p in copied)])
+    said = [*((p, o) for _, p, o, _ in facts if p in PROP), *((KGL.tag, tag) for tag in tags)]
+    edit.claims.add([(kept, p, o, "") for p, o in said])
+    writer.set_content(kept, writer.content(file))
+    writer.log(kept, "archive")
+
+
+def record(
+    session: Session, order: Order, contents: Sequence[Content], staging: Staging | None, *, as_tables: bool = False
+) -> list[Recorded]:
+    """Without `staging` it is a rehearsal."""
+    with session.edit_whole() as edit:
+        with session.read() as view:
+            place = writable_place(session, view, order.directory)
+        writer, files = FileWriter(edit), []
+        for name, content in zip(order.names, contents, strict=True):
+            path = place.path_of(name, order.savepoint)
+            file = _existing(session, edit, order, path)
+            old, size = writer.location(file) if file else None, content.size
+            if order.mode == "append" and staging and old != content.after:
+                raise OvertakenError
+            if file and order.mode == "append":
+                if not staging:
+                    refuse_large(session.settings, size := size + writer.size(file))
+                elif content.found and content.found.error and edit.draft.has(file, KGL.rowCount):
+                    raise InvalidInputError(f"Nothing was stored: appended to, {path} is {content.found.error}.")
+            if file and order.mode == "archive":
+                _keep_version(edit, writer, file)
+            action = {"archive": "overwrite"}.get(order.mode, order.mode) if file else "upload"
+            file = file or writer.make(place, name, order.savepoint, "stored")
+            if content.found:
+                writer.describe(file, content.found)
+            elif as_tables and (format_by_name(name).reader or "." not in name):
+                writer.say(file, [(RDF.type, KGL.Table)])
+            writer.say(file, [(KGL.bundles, literal(member)) for member in order.members], [KGL.bundles])
+            writer.store(file, content.location, size)
+            writer.log(file, action, size, content.found.sha256 if content.found else None)
+            put_properties(edit, file, order.metadata[name])
+            files.append(Recorded(file, path, old))
+        enforce_quotas(edit)
+        if staging:
+            staging.note([each.old for each in files if each.old])
+        verb = "Upload" if order.mode in ("create", "archive") else order.mode.title()
+        message = f"{verb} {', '.join(each.path for each in files)}"
+        warnings = writer.commit(message, [each.file for each in files], dry_run=not staging)
+        return [replace(files[0], warnings=warnings), *files[1:]]
+
+
+def rehearse(session: Session, order: Order, sizes: Sequence[int]) -> list[Recorded]:
+    """Which files are tables is not known yet, so a schema refuses only what it would refuse either way."""
+    contents = [Content(size) for size in sizes]
+    try:
+        return record(session, order, contents, None, as_tables=True)
+    except ShapeError as refusal:
+        try:
+            return record(session, order, contents, None)
+        except ShapeError:
+            raise refusal from None
