@@ -144,4 +144,4 @@ class Team:
 
 def content_of(home):
     """The bytes of every file in a home's content store, staged ones too."""
-    return sorted(path.read_bytes() for path in (home / "content").rglob("*") if path.is_file())
+    return sorted(path.read_bytes() for path in (home / "content").glob("*/**/*") if path.is_file())

@@ -34,8 +34,8 @@ class Digest:
     """A commit, without its declarations, its inferences and the places of content.
 
     A subject is `plain` if some changed quad of it names nothing else that can be hidden. For the other subjects,
-    `linked` has what each quad names. `guards` were those of all that it `named`, at the time. `changed` is from the history
-    graph, and `retagged` are those of them whose effective tags changed. `told` is a hash of its history triples.
+    `linked` has what each quad names. `guards` were those of all that it `named`, at the time. `changed` is from the
+    history graph, and `retagged` had their effective tags changed. `told` is a hash of its history triples.
     """
 
     entry: Entry

@@ -19,6 +19,10 @@ from kglake.reasoning.reasoner import Reasoner
 from kglake.settings import Settings
 
 
+def _failure(error: OSError) -> StorageError:
+    return StorageError(f"Cannot make your view of the catalog: {error.strerror or error}.")
+
+
 class Tenant:
     def __init__(self, name: str, home: Home, settings: Settings) -> None:
         self.name, self.home, self._settings = name, home, settings
@@ -30,9 +34,13 @@ class Tenant:
     def view(self, repository: Repository, account: Account) -> AccountView:
         """The account's view, up to date. An account whose place in the organisation changed gets a new one."""
         while True:
-            epoch = repository.log.epoch
             try:
-                (view := self._cached(repository, account)).catch_up(repository)
+                with repository.read():  # and so not while a purge empties the cache
+                    epoch, view = repository.log.epoch, self._cached(repository, account)
+            except OSError as error:
+                raise _failure(error) from error
+            try:
+                view.catch_up(repository)
                 return view
             except (OSError, KglakeError) as error:
                 with repository.read():  # which waits for a purge to end
@@ -40,7 +48,7 @@ class Tenant:
                         continue
                 if isinstance(error, KglakeError):
                     raise
-                raise StorageError(f"Cannot make your view of the catalog: {error.strerror or error}.") from error
+                raise _failure(error) from error
 
     def _cached(self, repository: Repository, account: Account) -> AccountView:
         with self._guard:

@@ -101,7 +101,8 @@ class Permit:
         draft, removed = self._draft, [quad for quad in self._asked.removed if not quad[3]]
         deleted = {s for s, p, o, _ in removed if p == RDF.type and o in _DELETABLE}
         # A link goes with what it points to, whoever made it.
-        ended = {each for each in {s for s, p, _, _ in removed if p == RDF.type} if not Asserted(draft).has(each)}
+        scanned = {s for s, p, _, _ in removed if p == RDF.type and s.startswith(_SPELLED)}
+        ended = {each for each in deleted | scanned if not Asserted(draft).has(each)}
         dangling = {quad[:3] for quad in removed if quad[2] in ended and quad[0] not in ended}
         needs = {(quad[0], "w") for quad in self._quads if quad[:3] not in dangling}
         taken_out = {o for _, p, o, _ in removed if p in DATA_POINT_LINKS and not o.startswith(CATALOGED)}
@@ -128,7 +129,7 @@ class Permit:
 def _is_axiom(view: View, quad: Quad) -> bool:
     s, p, o, g = quad
     is_old_list = p in CELL_PREDICATES and view.has(s, g=g)
-    return is_axiom((s, p, o)) or p in _EQUALITIES or o == KGL.ReasonedGraph or is_old_list
+    return is_axiom((s, p, o)) or p in _EQUALITIES or is_old_list
 
 
 def _refuse_taken(account: Account, view: AccountView, quads: Iterable[Quad], draft: Draft) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -77,6 +78,10 @@ def install(server: Any, service: Service) -> None:
                     if self.completed:
                         service.transfers.drop(progress)  # the upload itself reports from here on
             return consumed
+
+        def close(self) -> None:
+            with suppress(OSError):  # a spool on a full disk cannot be flushed
+                super().close()
 
         def refuse(self, refusal: _Refusal) -> None:
             self.error, self.completed, self.expect_continue = refusal, True, False

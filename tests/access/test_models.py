@@ -212,7 +212,7 @@ def test_raw_rdf_needs_what_the_matching_command_needs(team, folder):
         (team.bob, "INSERT DATA { <urn:x:t> a kgl:Table; kgl:path 'mine' }", "only admins"),
         (team.bob, "INSERT DATA { <urn:x:p> rdfs:subPropertyOf kgl:tag }", "axioms"),
         (team.bob, "INSERT DATA { <urn:x:p> owl:sameAs rdfs:subClassOf }", "axioms"),
-        (team.bob, "INSERT DATA { <urn:x:g> a kgl:ReasonedGraph }", "axioms"),
+        (team.bob, "INSERT DATA { <urn:x:g> a kgl:ReasonedGraph }", "only admins"),
         (team.bob, f"INSERT DATA {{ <urn:x:a> <urn:x:p> {hidden} }}", "is taken"),
         (team.bob, "INSERT DATA { <urn:x:a> <urn:x:p> <urn:kglake:resource:guess> }", "is taken"),
         (team.admin, "INSERT DATA { <urn:x:t> a kgl:Table; kgl:path '@ann/b.csv' }", "make up"),
