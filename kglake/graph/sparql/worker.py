@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from kglake.errors import InvalidInputError, KglakeError, StorageError
+from kglake.errors import InvalidInputError, KglakeError, StorageError, UnavailableError
 from kglake.graph.builtin import ontology
 from kglake.graph.log import Log
 from kglake.graph.patch import Patch
@@ -54,7 +54,11 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with open(0, "rb", buffering=0) as requests, open(1, "wb", buffering=0) as replies:
         folder, log_path, offset, settings = receive(requests)
-        store, log = Store(folder / "store"), Log(log_path)
+        try:
+            store, log = Store(folder / "store"), Log(log_path)
+        except (OSError, RuntimeError):  # as when a purge removes the files
+            send(replies, UnavailableError("A query worker could not open its copy of the catalog. Try again."))
+            return
         store.apply(Patch.of(store.match(g=STATE_GRAPH), [] if store.has(g=ONTOLOGY_GRAPH) else ontology()))
         while True:
             target, detour, request = receive(requests)
