@@ -3,7 +3,9 @@
 import random
 import sys
 import tempfile
+import time
 from contextlib import ExitStack
+from itertools import count
 from pathlib import Path
 from statistics import median
 
@@ -72,7 +74,7 @@ def measure(home, tokens):
             f"40 more accounts at 1%: {seconds:.2f} s and {(memory(server)[0] - before) / 40:.1f} MB of the server each"
         )
 
-        values = iter(range(10**9))
+        values = count(time.time_ns())
         commits = {
             "repeated": lambda: None,
             "after a hidden commit": lambda: admin.properties.set("d999/t0.csv", {"note": next(values)}),

@@ -15,6 +15,7 @@ from kglake.reasoning.trivia import merges_catalog
 _NONE: frozenset[Term] = frozenset()
 # One lookup costs about as much as reading this many triples in a row.
 _TRIPLES_PER_LOOKUP = 4
+_FEW_CHANGES = 32
 
 
 class _Side(dict[Term, set[Term]]):
@@ -28,7 +29,7 @@ class _Side(dict[Term, set[Term]]):
     def __missing__(self, key: Term) -> Set[Term]:
         if self._types_literals and key[0] == '"':
             return datatypes_of(key)
-        if self._relation.is_whole or self._relation.count_lookup():
+        if self._relation.is_whole or self._relation.probe() or self._relation.count_lookup():
             return self.get(key, _NONE)
         pairs = self._relation.stored(key, None) if self._forwards else self._relation.stored(None, key)
         return self.fill(key, pairs or ())
@@ -48,8 +49,17 @@ class Relation:
         # RDF has no blank predicates, so those that the rules derive are kept among the marks under another name.
         self._place = (named_predicate(predicate), inferred_graph(graph)) if predicate[0] == "_" else (predicate, graph)
         self.objects, self.subjects = _Side(self, forwards=True), _Side(self, forwards=False)
-        self.is_whole = store is None or not store.has(None, self._place[0], None, self._place[1])
+        self.is_whole = self._is_probed = store is None
         self._lookups, self._next_try = 0, 64
+
+    def probe(self) -> bool:
+        """Whether it is whole, as it is if the store has none of it. One that is only written to need not ask."""
+        if not self._is_probed:
+            self._is_probed = True
+            assert self._store
+            if not self._store.has(None, self._place[0], None, self._place[1]):
+                self._become_whole([])
+        return self.is_whole
 
     def stored(self, s: Term | None, o: Term | None, most: int | None = None) -> list[Pair] | None:
         """None if there are more than `most`."""
@@ -70,14 +80,17 @@ class Relation:
     def _read_whole(self, most: int | None) -> None:
         pairs = self.stored(None, None, most)
         if pairs is not None:
-            self.is_whole = True
-            self.objects.clear()
-            self.subjects.clear()
-            for s, o in pairs:
-                self.add(s, o)
-            for s, changes in self.objects.changes.items():
-                for o, is_present in changes.items():
-                    (self.add if is_present else self.discard)(s, o)
+            self._become_whole(pairs)
+
+    def _become_whole(self, pairs: list[Pair]) -> None:
+        self.is_whole = self._is_probed = True
+        self.objects.clear()
+        self.subjects.clear()
+        for s, o in pairs:
+            self.add(s, o)
+        for s, changes in self.objects.changes.items():
+            for o, is_present in changes.items():
+                (self.add if is_present else self.discard)(s, o)
 
     def pairs(self) -> list[Pair]:
         if not self.is_whole:
@@ -86,14 +99,14 @@ class Relation:
 
     def is_empty(self) -> bool:
         """False can also mean that it is not known."""
-        return self.is_whole and not self.objects
+        return self.probe() and not self.objects
 
     def has(self, s: Term, o: Term) -> bool:
         objects = self.objects.get(s)
         if objects is not None:
             return o in objects
         # A thing has few classes, and most of them are asked about.
-        if self.is_whole or self.predicate == RDF.type:
+        if self.is_whole or self.probe() or self.predicate == RDF.type:
             return o in self.objects[s]
         changed = self.objects.changes[s].get(o) if s in self.objects.changes else None
         if changed is not None or (self.predicate == OWL.sameAs and merges_catalog(s, o)):
@@ -102,6 +115,8 @@ class Relation:
         return self._store.has(s, self._place[0], o, self._place[1])
 
     def add(self, s: Term, o: Term) -> None:
+        if not self._is_probed and len(self.objects.changes) > _FEW_CHANGES:
+            self.probe()
         for side, key, value in ((self.objects, s, o), (self.subjects, o, s)):
             values = side.get(key)
             if values is not None:
