@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from kglake.access.guards import CATALOGED
+from kglake.access.guards import CATALOGED, LINEAGE
 from kglake.errors import RefusedError
 from kglake.graph.declarations import is_declaration
 from kglake.graph.draft import Draft
@@ -13,6 +13,7 @@ from kglake.graph.vocabulary import (
     DCAT,
     DCT,
     DIRECTORY,
+    EXTERNAL,
     FILE,
     GUARDS_GRAPH,
     KGL,
@@ -24,14 +25,32 @@ from kglake.graph.vocabulary import (
 # The kgl: terms that anyone may say. The others describe what a scan or an upload found.
 _ANNOTATIONS = frozenset({
     KGL.tag, KGL.effectiveTag, KGL.owner, KGL.tracesTo, KGL.traceSource, KGL.traceSourceOf, KGL.traceTarget,
-    KGL.TraceLink, KGL.Repository, KGL.Property, KGL.Relation,
+    KGL.TraceLink, KGL.Repository, KGL.Property, KGL.Relation, KGL.derivedFrom, KGL.influencedBy, KGL.copiedFrom,
+    KGL.stops, KGL.passes, KGL.masks, KGL.clearedByMasking, KGL.block, KGL.Block, KGL.rowsWritten, KGL.warningCount,
+    KGL.errorCount, KGL.qualityScore,
+})  # fmt: skip
+_OF_LINEAGE = frozenset({
+    KGL.Pipeline, KGL.Plan, KGL.Run, KGL.Operation, KGL.InFlightField, KGL.External, KGL.PlaceholderField, KGL.Table,
+    KGL.Field, KGL.name, KGL.position, KGL.dataType, KGL.nativeType, KGL.namespace, KGL.pipeline, KGL.followed,
+    KGL.runStatus, KGL.supersededFor, KGL.inPlan, KGL.operationKind, KGL.stage, KGL.input, KGL.keptInput,
+    KGL.indirectInput, KGL.output, KGL.placeholderIn,
 })  # fmt: skip
 _MEASURES = frozenset({DCT.isPartOf, DCT.modified, DCT.created, DCAT.byteSize, DCAT.mediaType, DCAT.downloadURL})
 
 
+def _is_lineage(quad: Quad) -> bool:
+    """Anyone may record runs, and the external tables that those name, so long as no scanned thing is involved."""
+    s, p, o, _ = quad
+    if not s.startswith(LINEAGE):
+        return False
+    if p == KGL.path:
+        return "://" in o
+    return o in EXTERNAL if p == KGL.hasField else (o if p == RDF.type else p) in _OF_LINEAGE
+
+
 def is_structure(quad: Quad) -> bool:
     s, p, o, g = quad
-    if g or is_declaration(quad):
+    if g or is_declaration(quad) or _is_lineage(quad):
         return False
     if p in _MEASURES:
         return s.startswith(CATALOGED) or (p == DCT.isPartOf and o.startswith(CATALOGED))

@@ -20,7 +20,7 @@ from kglake.graph.shacl.gate import violations
 from kglake.graph.sparql.messages import Call
 from kglake.graph.store import Store
 from kglake.graph.terms import Term, Triple
-from kglake.graph.vocabulary import shorten
+from kglake.graph.vocabulary import KGL, PROP, shorten
 from kglake.operation import Session, operation
 from kglake.reasoning.built_in import recompute
 from kglake.reasoning.findings import capped, inconsistencies
@@ -115,7 +115,10 @@ def _check_inferences(store: Store, graph: Term, settings: Settings, full: bool,
     if full:
         from kglake.reasoning.oracle import inferred_by_owlrl, is_comparable
 
-        ours, theirs = set(filter(is_comparable, inferred)), inferred_by_owlrl(asserted)
+        # Lineage is no part of OWL, so owlrl is given what follows along it.
+        heirs = {s for s, p, _ in asserted | inferred if p in (KGL.derivedFrom, KGL.copiedFrom)}
+        inherited = {(s, p, o) for s, p, o in inferred if s in heirs and (p == KGL.effectiveTag or p in PROP)}
+        ours, theirs = set(filter(is_comparable, inferred)) - inherited, inferred_by_owlrl(asserted | inherited)
         advice = "docs/reasoning.md lists the differences that are intended."
         yield from _difference(theirs - ours, f"{where} lacks {{}} triples that owlrl infers", advice)
         yield from _difference(ours - theirs, f"{where} has {{}} triples that owlrl does not infer", advice)

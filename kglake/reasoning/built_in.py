@@ -12,11 +12,12 @@ from kglake.graph.terms import DEFAULT_GRAPH, Pair, Term, Triple
 from kglake.graph.vocabulary import KGL, OWL, RDF, RDFS
 from kglake.reasoning.closure import Closure
 from kglake.reasoning.facts import Facts
+from kglake.reasoning.propagation import Stops
 from kglake.reasoning.rulebook import Rulebook
 from kglake.settings import Settings
 
 # Raise this whenever the rules come to give other results, so that homes work their inferences out again.
-_RULES_VERSION = 1
+_RULES_VERSION = 2
 _OWN_DECLARATIONS = (OWL.Class, OWL.ObjectProperty, OWL.DatatypeProperty, OWL.AnnotationProperty, RDF.Property)
 
 
@@ -39,7 +40,7 @@ def fingerprint() -> str:
 @cache
 def closed_axioms() -> Mapping[Term, frozenset[Pair]]:
     """The axioms and what follows from them alone, by predicate."""
-    closure = Closure(Facts(None, DEFAULT_GRAPH, {}), Rulebook(), Settings())
+    closure = Closure(Facts(None, DEFAULT_GRAPH, {}, Stops.among(())), Rulebook(), Settings())
     closure.add(axioms())
     pairs = defaultdict(set)
     for s, p, o in closure.facts.added:
@@ -49,6 +50,6 @@ def closed_axioms() -> Mapping[Term, frozenset[Pair]]:
 
 def recompute(asserted: Collection[Triple], settings: Settings) -> Closure:
     """The closure of these triples, in memory and from nothing."""
-    closure = Closure(Facts(None, DEFAULT_GRAPH, closed_axioms()), Rulebook(), settings)
+    closure = Closure(Facts(None, DEFAULT_GRAPH, closed_axioms(), Stops.among(asserted)), Rulebook(), settings)
     closure.add(asserted)
     return closure

@@ -15,6 +15,7 @@ from kglake.graph.vocabulary import OWL, RDF, RDFS
 from kglake.reasoning.axiom_rules import AXIOM_CLASSES, AXIOM_PREDICATES
 from kglake.reasoning.facts import Facts
 from kglake.reasoning.join import Entry, Joiner
+from kglake.reasoning.propagation import LINEAGE_RULES
 from kglake.reasoning.rule import Key, Rule, key_of
 from kglake.reasoning.rulebook import CELL_PREDICATES, Rulebook, is_axiom, is_idle, list_owners
 from kglake.reasoning.trivia import is_storable, merges_catalog
@@ -116,13 +117,18 @@ class Closure:
                     if len(self.clashes) == MOST_CLASHES:
                         return
 
-    def add(self, asserted: Collection[Triple]) -> None:
+    def add(self, asserted: Collection[Triple], unstopped: Collection[Term] = ()) -> None:
         """Add asserted triples that the store lacks, and all that follows.
 
-        The limit grows with them, so that it stops only explosions.
+        The limit grows with them, so that it stops only explosions. `unstopped` are fields that may inherit more now.
         """
         self._room = self._settings.inference_triples + 3 * len(asserted)
         self._insert(filter(self.takes_part, asserted), asserted=True)
+        for rule in LINEAGE_RULES if unstopped else ():
+            edge = rule.body[0][1]
+            self._fire(
+                rule, 0, [(field, edge, source) for field in unstopped for source in self.facts[edge].objects[field]]
+            )
         while self._agenda or self._stale:
             if self._agenda:
                 agenda, self._agenda = self._agenda, []

@@ -10,6 +10,7 @@ from kglake.graph.store import Store
 from kglake.graph.terms import Pair, Term, Triple
 from kglake.graph.vocabulary import OWL, RDF
 from kglake.reasoning.datatypes import datatypes_of
+from kglake.reasoning.propagation import Stops
 from kglake.reasoning.trivia import merges_catalog
 
 _NONE: frozenset[Term] = frozenset()
@@ -137,8 +138,8 @@ class Relation:
 class Facts(dict[Term, Relation]):
     """`facts[predicate]` is a relation: what the store has in `graph`, what is `built_in`, and changes to them."""
 
-    def __init__(self, store: Store | None, graph: Term, built_in: Mapping[Term, Set[Pair]]) -> None:
-        self._store, self._graph, self._built_in = store, graph, built_in
+    def __init__(self, store: Store | None, graph: Term, built_in: Mapping[Term, Set[Pair]], stops: Stops) -> None:
+        self._store, self._graph, self._built_in, self.stops = store, graph, built_in, stops
         self.added: set[Triple] = set()
         self.removed: set[Triple] = set()
         self._predicates: tuple[dict[Term, set[Term]], dict[Term, set[Term]]] | None = None

@@ -9,6 +9,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from operator import itemgetter
 from typing import Literal, TypeAlias
 
@@ -137,10 +138,11 @@ class Joiner:
                 rows = list(rows)  # or a very long list's chain of generators would overflow the stack
         return rows
 
-    @staticmethod
-    def _guard(rule: Rule, step: _Step, rows: Iterable[Row]) -> Iterator[Row]:
+    def _guard(self, rule: Rule, step: _Step, rows: Iterable[Row]) -> Iterator[Row]:
         assert rule.guard
         test: Callable[..., bool] = rule.guard.test
+        if rule.guard.asks_stops:
+            test = partial(test, self._facts.stops)
         return (row for row in rows if test(*[row[place] for place in step.places]))
 
     def _step(self, step: _Step, rows: Iterable[Row]) -> Iterator[Row]:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 _MEANINGS = {
+    "lineage-tag": "a tag follows value lineage, unless it is stopped",
+    "lineage-property": "a field that is carried forward keeps its properties, unless they are stopped",
     "eq-sym": "sameAs holds both ways",
     "eq-trans": "sameAs is transitive",
     "eq-rep-s eq-rep-p eq-rep-o": "what holds of a thing holds of one that is the same",

@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 
 from kglake.errors import InvalidInputError
 from kglake.graph.draft import Draft
-from kglake.graph.marks import Asserted, inferred_graph, is_anonymous, named_predicate
+from kglake.graph.marks import Asserted, inferred_graph, is_anonymous, marked_graph, named_predicate
 from kglake.graph.store import Store
-from kglake.graph.terms import DEFAULT_GRAPH, Quad, Term, Triple, literal
+from kglake.graph.terms import DEFAULT_GRAPH, Pair, Quad, Term, Triple, literal
 from kglake.graph.view import View
-from kglake.graph.vocabulary import HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, RDF, is_system_graph
+from kglake.graph.vocabulary import HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, PROP, RDF, is_system_graph
 from kglake.reasoning import findings
 from kglake.reasoning.built_in import closed_axioms, fingerprint, recompute
 from kglake.reasoning.closure import Closure, TooWideError
 from kglake.reasoning.facts import Facts
 from kglake.reasoning.profile import outside_profile
 from kglake.reasoning.proofs import Prover
+from kglake.reasoning.propagation import READ_BY_STOPS, Stops
 from kglake.reasoning.rulebook import Rulebook
 from kglake.settings import Settings
 
@@ -43,6 +45,28 @@ def assertion_test(view: View, graph: Term) -> Callable[[Triple], bool]:
         return p[0] == "<" and not view.has(s, p, o, marks) and view.has(s, p, o, graph)
 
     return is_asserted
+
+
+def stops_in(view: View, graph: Term) -> Stops:
+    def asserted(subject: Term | None, predicate: Term) -> list[Pair]:
+        return [(s, o) for s, _, o, _ in Asserted(view).match(subject, predicate, None, graph)]
+
+    def may_have(predicate: Term) -> bool:
+        if isinstance(view, Draft):  # whose own answer would read them all
+            return view.finds(None, predicate, None, lambda quad: quad[3] == graph)
+        return view.has(None, predicate, None, graph)
+
+    return Stops(asserted, may_have)
+
+
+def _restopped(draft: Draft, graph: Term, facts: Facts, changed: Iterable[Triple]) -> tuple[set[Term], list[Triple]]:
+    """The fields whose stops changed and that have sources, and the inferred triples that they may have inherited."""
+    edges = [facts[KGL.derivedFrom], facts[KGL.copiedFrom]]
+    if all(each.is_empty() for each in edges):
+        return set(), []
+    fields = {field for field in facts.stops.affected(changed) if any(each.objects[field] for each in edges)}
+    marks = [mark for field in fields for mark in draft.match(field, g=inferred_graph(graph))]
+    return fields, [(s, p, o) for s, p, o, _ in marks if p == KGL.effectiveTag or p in PROP]
 
 
 def _unmarked(draft: Draft, graph: Term) -> Callable[[Triple], bool]:
@@ -81,6 +105,11 @@ class Reasoner:
             for quad in side:
                 if quad[3] in after:
                     by_graph[quad[3]].append(quad[:3])
+        # An inferred triple that is now asserted changes nothing, unless it stops something.
+        endorsed: dict[Term, list[Triple]] = defaultdict(list)
+        for s, p, o, marks in draft.removed:
+            if (p in READ_BY_STOPS or p in PROP) and (marked := marked_graph(marks)) is not None:
+                endorsed[marked].append((s, p, o))
         if not self.is_current(draft.base):
             afresh = True
             draft.remove(draft.match(ONTOLOGY_GRAPH, KGL.reasonedWith, None, HISTORY_GRAPH))
@@ -93,8 +122,9 @@ class Reasoner:
             if afresh or graph not in before:
                 closure, new = self._start_over(draft, graph)
                 _report(draft, graph, closure, added[graph] if graph in before else new, asked)
-            elif added[graph] or removed[graph] or asked:
-                _report(draft, graph, self._keep_up(draft, graph, added[graph], removed[graph]), added[graph], asked)
+            elif added[graph] or removed[graph] or asked or endorsed[graph]:
+                closure = self._keep_up(draft, graph, added[graph], removed[graph], endorsed[graph])
+                _report(draft, graph, closure, added[graph], asked)
 
     def _start_over(self, draft: Draft, graph: Term) -> tuple[Closure, list[Triple]]:
         self._rulebooks.pop(graph, None)
@@ -109,9 +139,13 @@ class Reasoner:
         _replace_inferred(draft, graph, closure.facts.added.difference(asserted))
         return closure, asserted
 
-    def _keep_up(self, draft: Draft, graph: Term, added: list[Triple], removed: list[Triple]) -> Closure:
+    def _keep_up(
+        self, draft: Draft, graph: Term, added: list[Triple], removed: list[Triple], endorsed: list[Triple]
+    ) -> Closure:
         rulebook = self._rulebooks.pop(graph, None) or Rulebook()
-        closure = Closure(Facts(draft.base, graph, closed_axioms()), rulebook, self._settings)
+        stops = stops_in(draft, graph)
+        closure = Closure(Facts(draft.base, graph, closed_axioms(), stops), rulebook, self._settings)
+        restopped, doubted = _restopped(draft, graph, closure.facts, chain(added, removed, endorsed))
         next_look = 500
 
         def is_wide(touched: int) -> bool:
@@ -122,8 +156,8 @@ class Reasoner:
             return not draft.base.has_more_than(touched * _REDERIVATION_COST, graph)
 
         try:
-            if removed:
-                closure.remove(removed, _unmarked(draft, graph), is_wide)
+            if removed or doubted:
+                closure.remove([*removed, *doubted], _unmarked(draft, graph), is_wide)
         except TooWideError:
             closure, _ = self._start_over(draft, graph)
             new = set(added)
@@ -131,7 +165,7 @@ class Reasoner:
                 key: clash for key, clash in closure.clashes.items() if not new.isdisjoint(clash.triples)
             }
             return closure
-        closure.add(added)
+        closure.add(added, restopped)
         facts = closure.facts
         draft.remove_stored([quad for side in stored_form(facts.removed.difference(removed), graph) for quad in side])
         draft.add_new([quad for side in stored_form(facts.added.difference(added), graph) for quad in side])

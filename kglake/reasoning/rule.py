@@ -24,10 +24,11 @@ def key_of(atom: Triple) -> Key:
 
 @dataclass(frozen=True, slots=True)
 class Guard:
-    """A test of some of a rule's variables."""
+    """A test of some of a rule's variables. One that `asks_stops` gets the graph's `Stops` first."""
 
     test: Callable[..., bool]
     variables: tuple[Term, ...]
+    asks_stops: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from kglake.graph.terms import Term, Triple
-from kglake.graph.vocabulary import OWL, RDF, RDFS
+from kglake.graph.vocabulary import KGL, OWL, PROP, RDF, RDFS
 from kglake.reasoning.axiom_rules import AXIOM_CLASSES, AXIOM_PREDICATES, IN_BODIES, IN_HEADS, LISTS, specialise
 from kglake.reasoning.facts import Facts
 from kglake.reasoning.fixed_rules import RULES
+from kglake.reasoning.propagation import PROPERTIES_FOLLOW, TAGS_FOLLOW
 from kglake.reasoning.rule import Key, Rule, key_of
 
 CELL_PREDICATES = frozenset({RDF.first, RDF.rest})
@@ -47,7 +48,8 @@ class Rulebook:
         self._by_body: defaultdict[Key, dict[tuple[Rule, int], None]] = defaultdict(dict)
         self._by_head: defaultdict[Key, dict[Rule, None]] = defaultdict(dict)
         self._known: set[tuple[Term, bool]] = set()
-        self._file(RULES)
+        self._file((*RULES, TAGS_FOLLOW))
+        self._by_body[KGL.copiedFrom][PROPERTIES_FOLLOW, 0] = None
 
     def _file(self, rules: Iterable[Rule]) -> None:
         for rule in rules:
@@ -83,6 +85,8 @@ class Rulebook:
         term = key[1] if isinstance(key, tuple) else key
         if term is None or (term, in_heads) in self._known:
             return
+        if term in PROP:
+            self._by_body[term][PROPERTIES_FOLLOW, 1] = self._by_head[term][PROPERTIES_FOLLOW] = None
         anchors, walked = {term}, set[Term]()
         for predicate in IN_HEADS if in_heads else IN_BODIES:
             anchors.update(each for each in facts[predicate].subjects[term] if not is_idle(facts, each, predicate))

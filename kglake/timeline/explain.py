@@ -26,7 +26,7 @@ from kglake.reasoning.closure import Closure
 from kglake.reasoning.facts import Facts
 from kglake.reasoning.meanings import MEANINGS
 from kglake.reasoning.proofs import Prover, spell
-from kglake.reasoning.reasoner import assertion_test, reasoned_graphs
+from kglake.reasoning.reasoner import assertion_test, reasoned_graphs, stops_in
 from kglake.reasoning.rulebook import Rulebook
 from kglake.reasoning.trivia import is_trivial
 from kglake.settings import Settings
@@ -103,7 +103,7 @@ def _readings(view: View, text: str) -> list[Term]:
 def _prove(store: Store, texts: Triple, graph: Term, settings: Settings) -> list[tuple[Step, bool]]:
     """The steps, and whether each is asserted."""
     is_reasoned = graph in reasoned_graphs(store)
-    facts = Facts(store, graph, closed_axioms() if is_reasoned else {})
+    facts = Facts(store, graph, closed_axioms() if is_reasoned else {}, stops_in(store, graph))
     is_asserted = assertion_test(store, graph)
     subjects, predicates, objects = (_readings(store, text) for text in texts)
     quads = normalise([(s, predicates[0], o, graph) for s in subjects if s[0] != '"' for o in objects])

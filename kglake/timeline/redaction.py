@@ -19,17 +19,17 @@ from kglake.graph.vocabulary import DCAT, DCT, KGL, PREFIXES, PROV
 _SHORTEST, _LONGEST = 3, 1000
 _STANDARD = tuple(f"<{base}" for name, base in PREFIXES.items() if name not in ("prop", "rel"))
 _OUR_PREFIX = re.compile(
-    r"<urn:kglake:(?:origin:(?:scan|tags):|(?:file|directory|datapoint|operation):[0-9a-f]+"
-    r"|(?:resource|scan|tag|property|relation|agent|space|schema|graph|source|warehouse|inferred):)?"
+    r"<urn:kglake:(?:origin:(?:scan|tags):|(?:file|directory|datapoint|operation|plan):[0-9a-f]+"
+    r"|(?:resource|scan|tag|property|relation|agent|pipeline|run|external|space|schema|graph|source|warehouse|inferred):)?"
 )
 # Measures, in which the value could occur only by chance.
 _MEASURED = frozenset({
     PROV.endedAtTime, DCT.modified, DCAT.byteSize, KGL.sha256, KGL.rowCount, KGL.nullCount, KGL.distinctCount,
     KGL.position, KGL.skipRows, KGL.headerRows, KGL.footerRows, KGL.reasonedWith, KGL.dataType,
-    DCT.created, KGL.storedAs, KGL.status, KGL.action, KGL.quota,
+    DCT.created, KGL.storedAs, KGL.status, KGL.action, KGL.quota, KGL.runStatus, PROV.startedAtTime,
 })  # fmt: skip
 _OUR_IRIS = re.compile(
-    r"<urn:kglake:(?:(?:history|ontology|origins|vetoed|removed|inferred|origin:people|origin:files"
+    r"<urn:kglake:(?:(?:history|ontology|origins|vetoed|removed|inferred|origin:people|origin:files|origin:lineage"
     r"|access|guards|content|operations|schemas)>|anonymous:k[0-9a-f]{24}>|commit:[0-9a-f]{16}(?:/\d+)?>)"
 )
 
