@@ -46,6 +46,12 @@ if TYPE_CHECKING:
     from kglake.files.usage import FileOperation, Statistics, Tally
     from kglake.graph.shacl.conformance import SchemaProblem
     from kglake.lake import Lake
+    from kglake.lineage.job import Run
+    from kglake.lineage.naming import Operation
+    from kglake.lineage.recording import FieldMetadata, FieldRef
+    from kglake.lineage.runs import RunRecord
+    from kglake.lineage.walking import Impacted, Lineage, LineageEdge, LineageNode
+    from kglake.lineage.why import Hop, TagReason
     from kglake.operation import Outcome
     from kglake.rdf.backup import Backup
     from kglake.rdf.check import CheckReport
@@ -83,14 +89,21 @@ __all__ = [
     "Event",
     "Feed",
     "FieldChange",
+    "FieldMetadata",
+    "FieldRef",
     "File",
     "FileOperation",
     "Grant",
+    "Hop",
+    "Impacted",
     "IngestReport",
     "InvalidInputError",
     "KglakeError",
     "Lake",
     "LimitError",
+    "Lineage",
+    "LineageEdge",
+    "LineageNode",
     "Link",
     "Move",
     "Name",
@@ -98,6 +111,7 @@ __all__ = [
     "NewToken",
     "NonConforming",
     "NotFoundError",
+    "Operation",
     "Outcome",
     "Parameter",
     "ParseError",
@@ -114,6 +128,8 @@ __all__ = [
     "RefusedError",
     "Replication",
     "Resource",
+    "Run",
+    "RunRecord",
     "Schema",
     "SchemaKey",
     "SchemaProblem",
@@ -124,6 +140,7 @@ __all__ = [
     "Step",
     "StorageError",
     "Tag",
+    "TagReason",
     "Tally",
     "Token",
     "Transfer",
@@ -159,6 +176,12 @@ _MODULES = {
     "files.usage": ("FileOperation", "Statistics", "Tally"),
     "graph.shacl.conformance": ("SchemaProblem",),
     "lake": ("Lake",),
+    "lineage.job": ("Run",),
+    "lineage.naming": ("Operation",),
+    "lineage.recording": ("FieldMetadata", "FieldRef"),
+    "lineage.runs": ("RunRecord",),
+    "lineage.walking": ("Impacted", "Lineage", "LineageEdge", "LineageNode"),
+    "lineage.why": ("Hop", "TagReason"),
     "operation": ("Outcome",),
     "rdf.backup": ("Backup",),
     "rdf.check": ("CheckReport",),

@@ -6,6 +6,7 @@ import os
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
@@ -22,9 +23,15 @@ from kglake.handles.accounts import Access, Accounts, Positions, Tenants, Tokens
 from kglake.handles.annotating import Owners, Properties, Tags
 from kglake.handles.datapoints import DataPoints
 from kglake.handles.exchanging import Exports, Imports
-from kglake.handles.files import Directories, Files, Links, Quotas
+from kglake.handles.files import Directories, Files, Links, Quotas, moment
+from kglake.handles.lineage import Blocks, Runs
 from kglake.handles.querying import Queries, Reasoning
 from kglake.handles.schemas import Schemas
+from kglake.lineage import walking, why
+from kglake.lineage.job import Run
+from kglake.lineage.recording import Policy
+from kglake.lineage.walking import Direction, Impacted, Lineage
+from kglake.lineage.why import TagReason
 from kglake.operation import Caller, Outcome, Runner, gather
 from kglake.rdf import backup, check, querying, restore, writing
 from kglake.rdf.backup import Backup
@@ -170,6 +177,14 @@ class Lake:
         return Tokens(self._run_while_alive)
 
     @property
+    def runs(self) -> Runs:
+        return Runs(self._run_while_alive)
+
+    @property
+    def blocks(self) -> Blocks:
+        return Blocks(self._run_while_alive)
+
+    @property
     def schemas(self) -> Schemas:
         return Schemas(self._run_while_alive)
 
@@ -263,6 +278,34 @@ class Lake:
     ) -> Proof:
         """Why a triple holds. Each term is a REF, a prefixed name or an IRI; the object can be a value or a tag."""
         return self._run(explain.explain, subject, predicate, object, graph, spell_state(at))
+
+    def run(self, pipeline: str, *, policy: Policy = "merge", id: str | None = None) -> Run:
+        """A run of a pipeline, for a `with` block in which a job declares what it does. It commits when that ends.
+
+        With the policy `override` its lineage takes the place of that of the pipeline's earlier runs.
+        """
+        return Run(self._run_while_alive, pipeline, policy, id)
+
+    def lineage(
+        self,
+        ref: str,
+        *,
+        direction: Direction = "both",
+        depth: int | None = None,
+        run: str | None = None,
+        since: date | None = None,
+        until: date | None = None,
+    ) -> Lineage:
+        """What a table or field comes from and leads to: now, by one `run`, or by the runs of a time range."""
+        return self._run(walking.lineage, ref, direction, depth, run, moment(since), moment(until))
+
+    def impact(self, ref: str) -> tuple[Impacted, ...]:
+        """All that is downstream of a resource, or of anything in it, with owners."""
+        return self._run(walking.impact, ref)
+
+    def why(self, ref: str, tag: str) -> TagReason:
+        """How a field came by a tag, with the path, the runs and who assigned it, or what stopped the tag."""
+        return self._run(why.why_tag, ref, tag)
 
     def describe(self, ref: str, *, title: str | None = None, description: str | None = None) -> Outcome:
         """Set a resource's title, its description or both. An empty one is removed."""

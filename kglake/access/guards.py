@@ -22,10 +22,12 @@ from kglake.graph.vocabulary import (
     OPERATIONS_GRAPH,
     ORIGIN,
     ORIGINS_GRAPH,
+    PLAN,
     PREFIXES,
     PROV,
     RDF,
     REMOVED_GRAPH,
+    RUN,
     SERVICE_GRAPHS,
     is_system_graph,
 )
@@ -37,6 +39,7 @@ LINEAGE = tuple(f"<urn:kglake:{kind}:" for kind in ("pipeline", "plan", "run", "
 DATA_POINT_LINKS = frozenset({DCAT.catalog, DCAT.dataset, DCAT.service, DCAT.record, DCAT.distribution})
 # From a part to what it belongs to, with the graph that says so.
 _UPWARDS = {DCT.isPartOf: "", KGL.root: "", KGL.formerlyIn: REMOVED_GRAPH, PROV.used: OPERATIONS_GRAPH}
+_NAMES_A_RESOURCE = frozenset({KGL.input, KGL.indirectInput, KGL.output, PROV.used, PROV.generated})
 _OF_A_PART = {DCT.isPartOf: KGL.path, KGL.root: KGL.location}
 _NEVER_HIDDEN = (
     '"',
@@ -99,13 +102,36 @@ def settle_guards(draft: Draft) -> None:
         return
     guards = _Guards(draft)
     guards.remember_detached()
-    queue = [(Asserted(draft).object(each, DCT.isPartOf), each) for each in sorted(changed)]
-    queue += sorted(link for quad in draft.added if (link := guards.link(quad)))
+    _spread(draft, guards, changed, sorted(link for quad in draft.added if (link := guards.link(quad))))
+    _spread(draft, guards, _tie_lineage(draft, guards), [])
+
+
+def _tie_lineage(draft: Draft, guards: _Guards) -> set[Term]:
+    """A plan or a run spells out what it read and wrote, so it depends on all their guards. Gives those changed."""
+    moved = {s for side in (draft.added, draft.removed) for s, p, _, g in side if (p, g) == GUARDING}
+    naming = [quad for quad in draft.added if quad[1] in _NAMES_A_RESOURCE and not quad[3]]
+    if moved and draft.base.has(p=KGL.pipeline):
+        naming += [quad for each in moved for quad in draft.match(o=each) if quad[1] in _NAMES_A_RESOURCE]
+    changed = set()
+    for record in {draft.object(s, KGL.inPlan) or s for s, _, _, _ in naming if s in PLAN or s in RUN}:
+        parts = (record, *draft.subjects(KGL.inPlan, record))
+        named = {o for part in parts for _, p, o, _ in draft.match(part) if p in _NAMES_A_RESOURCE and o not in PLAN}
+        needed = set(filter(None, map(guards.of, named)))
+        if needed != set(draft.objects(record, KGL.dependsOn, ACCESS_GRAPH)):
+            set_access(draft, record, [(KGL.dependsOn, each) for each in needed])
+            changed.add(record)
+    return changed
+
+
+def _spread(draft: Draft, guards: _Guards, changed: set[Term], links: list[Pair]) -> None:
+    """From the resources whose permissions `changed`, and along new `links` from a whole to a part."""
+    queue = [*((Asserted(draft).object(each, DCT.isPartOf), each) for each in sorted(changed)), *links]
     for whole, part in queue:  # grows as it is walked
         old, inherited = guards.of(part), guards.of(whole) if whole else None
         if old == inherited and part not in changed:
             continue
-        own = part if draft.has(part, KGL.heldBy, g=ACCESS_GRAPH) else draft.object(part, KGL.governedBy, ACCESS_GRAPH)
+        said = draft.describe(part, ACCESS_GRAPH)
+        own = part if said[KGL.heldBy] or said[KGL.dependsOn] else min(said[KGL.governedBy], default=None)
         if (new := own or inherited) != old:
             queue += [(part, each) for each in guards.parts(part)]
             guards.set(part, new)
@@ -141,6 +167,8 @@ class _Guards:
         s, p, o, g = quad
         if p == KGL.hasField and not g:
             return (s, o) if can_be_hidden(o) else None
+        if p in (KGL.inPlan, KGL.placeholderIn) and not g:
+            return (o, s) if s.startswith(LINEAGE) else None
         if (p, g) == (KGL.formerlyIn, GUARDS_GRAPH):
             return None if self._draft.has(s) else (o, s)
         if _UPWARDS.get(p) == g:

@@ -55,8 +55,8 @@ class Digest:
 
 
 def is_shown(quad: Quad) -> bool:
-    """Whether a view takes this quad from the catalog. It makes its own declarations."""
-    return quad[3] != CONTENT_GRAPH and not is_declaration(quad)
+    """Whether a view takes this quad from the catalog. It makes its own declarations, and finds hidden sources."""
+    return quad[3] != CONTENT_GRAPH and quad[1] != KGL.tagFromHidden and not is_declaration(quad)
 
 
 class Ledger:
@@ -72,6 +72,7 @@ class Ledger:
         self.guard_of: dict[Term, Term] = {}
         self.members: defaultdict[Term, set[Term]] = defaultdict(set)
         self.access: defaultdict[Term, set[Pair]] = defaultdict(set)
+        self.dependents: defaultdict[Term, set[Term]] = defaultdict(set)  # the plans and runs that ever did
         # The guard that a resource was under when it was given a path, since a path spells its directory's name.
         self.path_guards: dict[Pair, Term] = {}
 
@@ -164,6 +165,8 @@ class Ledger:
             if g == ACCESS_GRAPH:
                 regranted.add(s)
                 self.access[s].add((p, o))
+                if p == KGL.dependsOn:
+                    self.dependents[o].add(s)
         for s, p, o, _ in delta.added:
             if p == KGL.path and s in self.guard_of:
                 self.path_guards[s, o] = self.guard_of[s]

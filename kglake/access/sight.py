@@ -12,7 +12,7 @@ from kglake.graph.log import Header
 from kglake.graph.marks import mark_of
 from kglake.graph.patch import Patch
 from kglake.graph.terms import Quad, Term, literal, text_of
-from kglake.graph.vocabulary import COMMIT, KGL
+from kglake.graph.vocabulary import COMMIT, KGL, PLAN, RUN
 
 # A message can name anything that its commit touched, so it shows only to those who see all of that.
 PLAIN_MESSAGE = "Edit"
@@ -32,14 +32,20 @@ class Sight:
 
     def reconsider(self, guards: Iterable[Term]) -> list[Term]:
         """Apply the rule to these guards as they are now. Gives those of which the account sees more or less."""
-        turned = []
-        for guard in guards:
-            old = self._rights.pop(guard, "")
-            if new := decide(self._account, Guard.of(guard, self._ledger.access[guard])).rights:
-                self._rights[guard] = new
-            if (bool(old), "r" in old) != (bool(new), "r" in new):
-                turned.append(guard)
+        guards, access = set(guards), self._ledger.access
+        dependent = {guard for guard in guards if guard in PLAN or guard in RUN}
+        plain = guards - dependent
+        turned = [each for each in plain if self._set(each, decide(self._account, Guard.of(each, access[each])).rights)]
+        for record in dependent.union(*(self._ledger.dependents[each] for each in turned)):
+            if self._set(record, "r" * all("r" in self._rights.get(guard, "") for _, guard in access[record])):
+                turned.append(record)
         return turned
+
+    def _set(self, guard: Term, rights: str) -> bool:
+        old = self._rights.pop(guard, "")
+        if rights:
+            self._rights[guard] = rights
+        return (bool(old), "r" in old) != (bool(rights), "r" in rights)
 
     def hides(self, term: Term) -> bool:
         """A guard itself shows to an account with any right on it, and what it holds only to one that may read."""

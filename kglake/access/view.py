@@ -16,6 +16,7 @@ from pathlib import Path
 
 import pyoxigraph as ox
 
+from kglake.access.inherited import from_hidden, put_inherited
 from kglake.access.ledger import Digest, Ledger, is_shown
 from kglake.access.rule import Account
 from kglake.access.seen_history import SeenHistory
@@ -101,6 +102,7 @@ class AccountView:
         draft, since = Draft(self.store), Delta.across(self.index.records(offset, self.head.offset))
         draft.retract_quads(since.added | since.bookkeeping_added)
         draft.assert_quads(since.removed | since.bookkeeping_removed)
+        draft.remove_stored(self.store.match(p=KGL.tagFromHidden))  # which is known only of the present
         finish(draft, Reasoner(self._settings))
         self._history.unsay(draft, offset, self.head.offset)
         return draft
@@ -123,7 +125,7 @@ class AccountView:
         Many of those are read while writers go on, until what is left is small enough to read in one state.
         """
         ledger, is_new, is_copy, draft = self.ledger, not self._stores, False, None
-        retell, batches = self._digested, self._batches
+        retell, batches, inherited = self._digested, self._batches, dict[Term, set[Term]]()
         while draft is None:
             ledger.follow(source.head.offset)
             with source.read() as whole:
@@ -141,6 +143,8 @@ class AccountView:
                     stale = turned.union(naming(whole, turned), *(digest.subjects() - hidden for digest in news))
                 else:
                     stale = None
+                retagged = (term for digest in news for term in chain(digest.subjects(), digest.retagged))
+                inherited |= from_hidden(whole, self.store, self.sight.hides, None if turned or not first else retagged)
                 wanted = self._seen(whole, stale) if stale is not None and len(stale) <= _CHUNK else None
             if stale is None:
                 draft = self._replay(news, hidden)
@@ -148,6 +152,7 @@ class AccountView:
                 draft = made_equal(self.store, stale, wanted)
             else:
                 self._take_in_chunks(source, sorted(stale))
+        put_inherited(draft, inherited)
         finish(draft, self._reasoner, ledger.declared.copy() if is_copy else ())
         self._history.retell(draft, retell, self._digested, is_copy=is_copy)
         patch = Patch.of(draft.removed, draft.added)

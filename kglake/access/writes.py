@@ -39,6 +39,8 @@ from kglake.reasoning.rulebook import CELL_PREDICATES, is_axiom
 _EQUALITIES = frozenset({OWL.sameAs, OWL.equivalentClass, OWL.equivalentProperty})
 _DELETABLE = DATA_POINTS | {KGL.File, KGL.Directory, KGL.Source}
 _CLAIMS = (ORIGINS_GRAPH, VETOED_GRAPH, REMOVED_GRAPH)
+# Whoever sees a plan or a run may add to it. Its edges need a right on what they lead into.
+_RECORDS = ("<urn:kglake:plan:", "<urn:kglake:run:")
 _SPELLED = ("<urn:kglake:resource:", "<urn:kglake:scan:")
 
 
@@ -104,7 +106,9 @@ class Permit:
         scanned = {s for s, p, _, _ in removed if p == RDF.type and s.startswith(_SPELLED)}
         ended = {each for each in deleted | scanned if not Asserted(draft).has(each)}
         dangling = {quad[:3] for quad in removed if quad[2] in ended and quad[0] not in ended}
-        needs = {(quad[0], "w") for quad in self._quads if quad[:3] not in dangling}
+        needs = {
+            (quad[0], "w") for quad in self._quads if quad[:3] not in dangling and not quad[0].startswith(_RECORDS)
+        }
         taken_out = {o for _, p, o, _ in removed if p in DATA_POINT_LINKS and not o.startswith(CATALOGED)}
         needs.update((each, "d") for each in deleted | taken_out)
         for term, right in sorted(needs):
@@ -117,7 +121,7 @@ class Permit:
         """To change the guard of what is already there needs what `access place` needs."""
         draft, known = self._draft, self._view.ledger.first
         moved = {s for side in (draft.added, draft.removed) for s, p, _, g in side if (p, g) == GUARDING and s in known}
-        for term in sorted(moved):
+        for term in sorted(each for each in moved if not each.startswith(_RECORDS)):
             if not (verdict := self._verdict(self._guard(term, draft.base))).manages and not self._is_back(term):
                 raise self._refusal("change the permissions of", term, verdict.reason)
 

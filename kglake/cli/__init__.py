@@ -23,6 +23,7 @@ from kglake.cli import (
     querying,
     revisiting,
     schemas,
+    tracing,
     transferring,
 )
 from kglake.cli.output import plain
@@ -44,6 +45,7 @@ for module in (
     ingesting,
     browsing,
     annotating,
+    tracing,
     schemas,
     datapoints,
     exchanging,

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from kglake.cli.output import count, print_outcome, print_rows, print_table, report, say, size, warn
 from kglake.cli.permitting import print_permissions
-from kglake.cli.target import BYTES, json_option, key_values, lake_command, meta_option, open_lake
+from kglake.cli.target import BYTES, json_option, key_values, lake_command, meta_option, open_lake, time_option
 
 if TYPE_CHECKING:
     from kglake.files.records import File
@@ -27,20 +26,13 @@ def print_files(files: Sequence[File], as_json: bool) -> None:
     print_rows(files, as_json, ("path", "status", "size", "modified", "uri"), row)
 
 
-def _time(context: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:
-    try:
-        return None if text is None else datetime.fromisoformat(text).astimezone()
-    except (ValueError, OverflowError):
-        raise click.BadParameter(f"{text!r} is not a time such as 2025-03-01 or 2025-03-01T12:00:00Z.") from None
-
-
 @lake_command("ls", file)
 @click.argument("words", metavar="[TEXT]...", nargs=-1)
 @click.option("-d", "--directory", metavar="PATH", help="Only below this directory or space; @ is yours.")
 @click.option("--name", metavar="GLOB", help="Only with such a name.")
 @click.option("--extension", metavar="EXT", help="Only with this extension.")
-@click.option("--since", metavar="TIME", callback=_time, help="Only those written then or later.")
-@click.option("--until", metavar="TIME", callback=_time, help="Only those written before then.")
+@time_option("--since", "Only those written then or later.")
+@time_option("--until", "Only those written before then.")
 @click.option("--min-size", type=BYTES, help="Only this large or larger, such as 10MB.")
 @click.option("--max-size", type=BYTES, help="Only this large or smaller.")
 @meta_option

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable
+from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -44,6 +45,17 @@ class _Bytes(click.ParamType[int]):
 
 
 BYTES = _Bytes()
+
+
+def _time(context: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:
+    try:
+        return None if text is None else datetime.fromisoformat(text).astimezone()
+    except (ValueError, OverflowError):
+        raise click.BadParameter(f"{text!r} is not a time such as 2025-03-01 or 2025-03-01T12:00:00Z.") from None
+
+
+def time_option(name: str, description: str) -> Callable[[F], F]:
+    return click.option(name, metavar="TIME", callback=_time, help=description)
 
 
 def _remember(context: click.Context, parameter: click.Parameter, value: str | None) -> None:

@@ -32,7 +32,7 @@ from kglake.user_files import PathLike, Source, open_upload, verified, write_chu
 _CHECK_FIRST = 4 * MEGABYTE
 
 
-def _moment(given: date | None) -> datetime | None:
+def moment(given: date | None) -> datetime | None:
     """A time without a zone is the caller's own, which need not be the server's."""
     if given is None:
         return None
@@ -126,7 +126,7 @@ class Files:
     ) -> tuple[File, ...]:
         """The files that pass every filter, by path. `text` is searched for in paths, titles, tags and metadata."""
         named = text, directory, name, extension
-        measured = _moment(since), _moment(until), min_size, max_size
+        measured = moment(since), moment(until), min_size, max_size
         return gather(
             lambda at, size: self._run(listing.list_files, *named, *measured, metadata, status, shared, at, size), limit
         )

@@ -107,6 +107,7 @@ def answers(team, name, states=()):
         "files": lake.files.ls,
         "deleted": lambda: lake.files.ls(status="deleted"),
         "search": lambda: lake.files.ls("secret"),
+        "runs": lake.runs.ls,
         "statistics": lake.files.statistics,
         "directories": lake.directories.ls,
         "schemas": lake.schemas.ls,
@@ -121,7 +122,17 @@ def answers(team, name, states=()):
     }.items():
         ask(key, action)
     for ref in [*sorted(entry.path for entry in lake.ls(recursive=True))[:6], "urn:x:a", *GUESSES]:
-        for action in (lake.show, lake.history, lake.feed, lake.links.ls, lake.access.ls, lake.files.history):
+        for action in (
+            lake.show,
+            lake.history,
+            lake.feed,
+            lake.links.ls,
+            lake.access.ls,
+            lake.files.history,
+            lake.lineage,
+            lake.impact,
+        ):
             ask(f"{action.__qualname__} {ref}", action, ref)
         ask(f"why {ref}", lake.access.why, name, ref)
+        ask(f"why pii {ref}", lambda ref=ref: lake.why(ref, "pii").has_tag)
     return found

@@ -25,6 +25,7 @@ class World:
         self.openly(lambda: team.admin.directories.add("shared"))
         for name in ("out", "ann"):
             self.openly(lambda name=name: team.admin.access.grant("shared", name, "rwd"))
+        self.openly(lambda: insert(team.admin, "<urn:kglake:pipeline:/copy> a kgl:Pipeline; rdfs:label 'copy'"))
         self.openly(lambda: team.ann.datapoints.add("catalog", "Open catalog").iri)
         self.openly(lambda: insert(team.admin, ":cites rdfs:range :Cited . :a rdfs:label 'a' . :b rdfs:label 'b'"))
 
@@ -80,6 +81,11 @@ def open_step(rng, number, files):
     return rng.choice(steps)
 
 
+def derive(lake, source, target):
+    with lake.run("copy") as run:
+        run.write(target, run.transform("secret-step", run.read(source)["email"], "email"))
+
+
 def hidden_step(rng, number, world, secrets, files):
     """One that has to do with something that `out` cannot see. `secrets` are pairs of an account and a path."""
     team, tag, key = world.team, rng.choice([*TAGS, "secret-tag"]), rng.choice([*KEYS, "secret-key"])
@@ -98,6 +104,7 @@ def hidden_step(rng, number, world, secrets, files):
         lambda: insert(lake, f":a kgl:tracesTo <{secret}> . <{secret}> kgl:tracesTo :b"),
         lambda: insert(lake, f"<{secret}> :cites :a ; :contact [ :name 'secret' ; :in [ :name 'secret' ] ]"),
         lambda: insert(lake, f"GRAPH :graph {{ :a :p <{secret}> }} GRAPH :secret-graph {{ <{secret}> :p 1 }}"),
+        lambda: derive(lake, "lake/sales/2024.csv", secret),
         lambda: lake.files.share(secret, "bob", "ann"),
         lambda: lake.files.move(secret, "secret-dir"),
         lambda: lake.files.read(secret),

@@ -1,0 +1,123 @@
+"""Lineage as a property of runs: what each read, did and wrote."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from kglake.catalog.labels import label_of
+from kglake.catalog.refs import resolve
+from kglake.catalog.resources import Facts
+from kglake.errors import NotFoundError
+from kglake.graph.marks import Asserted
+from kglake.graph.terms import Term
+from kglake.graph.view import View
+from kglake.graph.vocabulary import KGL, PROV, RDF, RDFS, RUN
+from kglake.lineage.naming import Operation, name_end, operation_of
+from kglake.lineage.plans import table_of
+from kglake.operation import PAGE_SIZE, Page, Session, check_limit, operation
+
+_NEVER = datetime(2, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    """`operations` is filled for a single run, with each operation after those that it takes fields from."""
+
+    id: str
+    pipeline: str | None
+    status: str | None
+    started: datetime | None
+    ended: datetime | None
+    failure: str | None
+    used: tuple[str, ...]
+    generated: tuple[str, ...]
+    operations: tuple[Operation, ...] = ()
+
+
+def time_of(view: View, run: Term) -> datetime:
+    facts = Facts(view, run)
+    time: datetime = facts.get(PROV.startedAtTime, datetime) or facts.get(PROV.endedAtTime, datetime) or _NEVER
+    return time.astimezone(UTC)
+
+
+def is_within(view: View, run: Term, since: datetime | None, until: datetime | None) -> bool:
+    time = time_of(view, run)
+    return (since is None or time >= since.astimezone()) and (until is None or time < until.astimezone())
+
+
+def find_run(view: View, id: str) -> Term:
+    if not view.has(RUN[id], RDF.type, KGL.Run):
+        raise NotFoundError(f"There is no run {id[:200]!r}. `kglake run ls` lists them.")
+    return RUN[id]
+
+
+def _named(view: View, ends: list[Term]) -> tuple[str, ...]:
+    return tuple(sorted(name_end(view, each) for each in ends))
+
+
+def _record(view: View, run: Term) -> RunRecord:
+    facts = Facts(view, run)
+    return RunRecord(
+        RUN(run),
+        min(facts.labels(KGL.pipeline), default=None),
+        facts.get(KGL.runStatus),
+        facts.get(PROV.startedAtTime, datetime),
+        facts.get(PROV.endedAtTime, datetime),
+        facts.get(RDFS.comment),
+        _named(view, facts.values[PROV.used]),
+        _named(view, facts.values[PROV.generated]),
+    )
+
+
+@operation("GET", "/runs")
+def list_runs(
+    session: Session,
+    ref: str | None = None,
+    pipeline: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    cursor: str | None = None,
+    limit: int = PAGE_SIZE,
+) -> Page[RunRecord]:
+    """List runs, newest first: all, or those that used or made a resource, of a pipeline, or in a time range."""
+    check_limit(limit)
+    with session.read() as view:
+        runs = {each for each in view.subjects(RDF.type, KGL.Run) if each in RUN} if ref is None else set()
+        if ref is not None:
+            table = table_of(view, resolve(view, ref))
+            runs = {each for p in (PROV.used, PROV.generated) for each in view.subjects(p, table) if each in RUN}
+        if pipeline is not None:
+            runs = {
+                run for run in runs if any(label_of(view, it) == pipeline for it in view.objects(run, KGL.pipeline))
+            }
+        keyed = sorted(((time_of(view, run), run) for run in runs if is_within(view, run, since, until)), reverse=True)
+        last = (time_of(view, find_run(view, cursor)), RUN[cursor]) if cursor else None
+        rest = [key[1] for key in keyed if last is None or key < last]
+        page = tuple(_record(view, run) for run in rest[:limit])
+        return Page(page, page[-1].id if len(rest) > limit else None)
+
+
+@operation("GET", "/runs/show")
+def show_run(session: Session, id: str) -> RunRecord:
+    """Give a run with its operations."""
+    with session.read() as store:
+        view = Asserted(store)
+        run = find_run(view, id)
+        parts = [each for plan in view.objects(run, KGL.followed) for each in view.subjects(KGL.inPlan, plan)]
+        waiting = [Facts(view, each) for each in sorted(parts) if view.has(each, RDF.type, KGL.Operation)]
+        operations: list[Operation] = []
+        while waiting:
+            unmade = {end for step in waiting for end in step.values[KGL.output]}
+            ready = [step for step in waiting if unmade.isdisjoint(step.values[KGL.input])] or waiting
+            waiting = list(set(waiting).difference(ready))
+            batch = []
+            for step in ready:
+                inputs, indirect, outputs = (
+                    _named(view, step.values[p]) for p in (KGL.input, KGL.indirectInput, KGL.output)
+                )
+                batch.append(replace(operation_of(view, step), inputs=inputs, indirect=indirect, outputs=outputs))
+            operations += sorted(
+                batch, key=lambda each: (each.kind != "read", each.kind == "write", each.name, each.outputs)
+            )
+        return replace(_record(view, run), operations=tuple(operations))
