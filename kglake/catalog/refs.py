@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from kglake.catalog.iris import path_iri
+from kglake.catalog.iris import field_iri, path_iri
 from kglake.errors import InvalidInputError, NotFoundError
 from kglake.graph.declarations import space_path
 from kglake.graph.history import once_had
@@ -192,10 +192,18 @@ def ref_of(view: View, resource: Term) -> str:
     return text_of(resource)
 
 
+def is_plainly_named(view: View, parent: Term, field: Term, name: str) -> bool:
+    """Whether its name alone is its step, known without reading its siblings. A second of a name has a numbered IRI."""
+    is_first = field == f"<{field_iri(parent, name)}>" and name[:1] not in '"@' and "." not in name
+    return is_first and not view.has(parent, KGL.hasField, f"{field[:-1]};2>")
+
+
 def _step(view: View, parent: Term, field: Term) -> str:
+    name = name_of(view, field)
+    if is_plainly_named(view, parent, field, name):
+        return name
     fields = view.objects(parent, KGL.hasField)
     position = view.object(field, KGL.position)
     number = int(text_of(position)) if position else 0
-    name = name_of(view, field)
     siblings = [(name_of(view, each), number, "." in name and view.has(each, KGL.hasField)) for each in fields]
     return field_steps(siblings)[fields.index(field)]

@@ -67,8 +67,10 @@ class Impacted:
 
 
 def _present(view: View) -> Neighbours:
+    in_use = [edge for edge in (KGL.derivedFrom, KGL.influencedBy) if view.has(p=edge)]
+
     def neighbours(end: Term, upstream: bool) -> Iterator[tuple[Term, bool]]:
-        for edge in (KGL.derivedFrom, KGL.influencedBy):
+        for edge in in_use:
             found = view.objects(end, edge) if upstream else view.subjects(edge, end)
             yield from ((each, edge == KGL.influencedBy) for each in sorted(found) if each[0] != '"')
 
@@ -155,7 +157,8 @@ def impact(session: Session, ref: str) -> tuple[Impacted, ...]:
         starts = reachable(
             [resolve(view, ref)], lambda it: view.objects(it, KGL.hasField) + view.subjects(DCT.isPartOf, it)
         )
-        neighbours, found = cache(lambda end: list(_present(view)(end, False))), dict[Term, tuple[int, bool]]()
+        present, found = _present(view), dict[Term, tuple[int, bool]]()
+        neighbours = cache(lambda end: list(present(end, False)))
         for with_indirect in (False, True):  # so that what value edges reach is not called indirect
             queue, seen = [(each, 0) for each in sorted(starts)], set(starts)
             for here, steps in queue:  # grows as it is walked

@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from kglake.graph.terms import Term, Triple
-from kglake.graph.vocabulary import OWL, RDF, RDFS
+from kglake.graph.vocabulary import KGL, OWL, RDF, RDFS
 from kglake.reasoning.axiom_rules import AXIOM_CLASSES, AXIOM_PREDICATES
 from kglake.reasoning.facts import Facts
 from kglake.reasoning.join import Entry, Joiner
@@ -179,8 +179,8 @@ class Closure:
             return triple[0][0] == '"' or facts.is_built_in(triple) or (triple not in seeds and is_asserted(triple))
 
         def stands(triple: Triple) -> bool:
-            if triple[1] in (RDFS.domain, RDFS.range):
-                return False  # little rests on these, so rederiving them together is cheaper than looking
+            if triple[1] in (RDFS.domain, RDFS.range, KGL.effectiveTag):
+                return False  # rederiving these together is cheaper than looking at each
             rules = self._rulebook.concluding(facts, triple)
             # Those that only test come first, since the others may have to list a hub's neighbours.
             for rule in sorted(rules, key=lambda rule: rule.name != "cax-sco"):

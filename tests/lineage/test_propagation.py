@@ -53,7 +53,8 @@ def random_fact(rng):
         *[(field, "kgl:derivedFrom", other)] * 5, *[(field, "kgl:copiedFrom", other)] * 3,
         (field, "kgl:influencedBy", other), *[(field, "kgl:tag", name)] * 2, (field, "prop:k", rng.choice("12")),
         (field, "kgl:stops", rng.choice([name, name, "kgl:AllMetadata", "prop:k"])), (field, "kgl:passes", name),
-        (field, "kgl:masks", "true"), (name, "kgl:clearedByMasking", "true"), (tag("email"), "skos:broader", tag("pii")),
+        (field, "kgl:masks", "true"), (name, "kgl:clearedByMasking", "true"),
+        (tag("email"), "skos:broader", tag("pii")),
     ])  # fmt: skip
 
 
