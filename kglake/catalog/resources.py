@@ -11,6 +11,7 @@ from kglake.catalog.descriptions import PropertyValue
 from kglake.catalog.labels import label_of
 from kglake.catalog.refs import children, field_steps, name_of, ref_of, resolve
 from kglake.catalog.statements import DIALECT, MEDIA_TYPES
+from kglake.catalog.suggestions import open_suggestions
 from kglake.frozen import FrozenDict
 from kglake.graph.terms import DEFAULT_GRAPH, Term, text_of, value_of
 from kglake.graph.view import View
@@ -79,6 +80,7 @@ class Resource:
     error: str | None = None
     warnings: tuple[str, ...] = ()
     fields: tuple[Resource, ...] = ()
+    suggested_tags: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "properties", FrozenDict(self.properties))
@@ -214,4 +216,5 @@ def _resource(view: View, resource: Term, ref: str, trail: tuple[Term, ...]) -> 
         error=facts.get(KGL.scanError),
         warnings=tuple(sorted(map(text_of, facts.values[KGL.scanWarning]))),
         fields=_fields(view, facts, ref, trail),
+        suggested_tags=tuple(map(text_of, open_suggestions(view, resource))) if facts.values[KGL.suggestedTag] else (),
     )

@@ -21,7 +21,7 @@ PROBLEMS = frozenset({KGL.scanError, KGL.scanWarning})
 ROWS = frozenset({KGL.rowCount, KGL.sheet, KGL.hasField, KGL.partitionKey, KGL.partitionValue, *DIALECT.values()})
 FIELD = frozenset({
     KGL.name, KGL.sourceName, KGL.position, KGL.dataType, KGL.nativeType, KGL.nullCount, KGL.distinctCount,
-    KGL.distinctIsEstimate, KGL.isPartitionKey, KGL.hasField,
+    KGL.distinctIsEstimate, KGL.isPartitionKey, KGL.hasField, KGL.suggestedTag,
 })  # fmt: skip
 
 _literal = lru_cache(maxsize=4096, typed=True)(literal)
@@ -73,5 +73,6 @@ def about_field(field: FieldDescription, name: str, position: int) -> list[Pair]
             (KGL.distinctCount, field.distinct_count),
             (KGL.distinctIsEstimate, field.distinct_is_estimate or None),
             (KGL.isPartitionKey, field.is_partition_key or None),
+            *((KGL.suggestedTag, tag) for tag in field.suggested_tags),
         ),
     ]

@@ -7,7 +7,7 @@ import click
 from kglake.cli.output import print_outcome, print_rows
 from kglake.cli.target import dry_run_option, json_option, key_values, lake_command, open_lake
 
-tag = click.Group("tag", help="Assign, remove, nest and list tags.")
+tag = click.Group("tag", help="Assign, remove, nest and list tags, and review suggested ones.")
 owner = click.Group("owner", help="Add and remove owners.")
 properties = click.Group("property", help="Set, remove and list properties, which are metadata keys and values.")
 
@@ -57,6 +57,43 @@ def list_tags(as_json: bool) -> None:
     """List the tags, and how often each is assigned."""
     header = "tag", "count", "broader"
     print_rows(open_lake().tags.ls(), as_json, header, lambda each: (each.label, each.count, ", ".join(each.broader)))
+
+
+@lake_command("suggestions", tag)
+@click.argument("ref", default="")
+@json_option
+def list_suggestions(ref: str, as_json: bool) -> None:
+    """List the tags that scans suggest for fields.
+
+    These are the ones not yet accepted or dismissed: all, or those at or under REF.
+    """
+    print_rows(open_lake().tags.suggestions(ref), as_json, ("field", "suggested"), lambda each: (each.ref, each.tag))
+
+
+@lake_command("accept", tag)
+@click.argument("ref")
+@click.argument("tags", nargs=-1)
+@dry_run_option
+@json_option
+def accept_suggestions(ref: str, tags: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
+    """Assign suggested tags: all, or only TAGS.
+
+    REF is a field, or a table, directory or source for all the fields under it.
+    """
+    print_outcome(open_lake().tags.accept(ref, *tags, dry_run=dry_run), as_json, dry_run)
+
+
+@lake_command("dismiss", tag)
+@click.argument("ref")
+@click.argument("tags", nargs=-1)
+@dry_run_option
+@json_option
+def dismiss_suggestions(ref: str, tags: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
+    """Reject suggested tags: all, or only TAGS.
+
+    REF is a field, or a table, directory or source for all the fields under it. No scan suggests them again.
+    """
+    print_outcome(open_lake().tags.dismiss(ref, *tags, dry_run=dry_run), as_json, dry_run)
 
 
 @lake_command("add", owner)

@@ -74,6 +74,7 @@ def _distinct(field: Resource) -> str | None:
 def _facts(resource: Resource) -> Iterator[tuple[str, object]]:
     yield from (("title", resource.title), ("description", resource.description))
     yield from (("tags", ", ".join(resource.tags)), ("owners", ", ".join(resource.owners)))
+    yield "suggested tags", ", ".join(resource.suggested_tags)
     yield "implied tags", ", ".join(tag for tag in resource.effective_tags if tag not in resource.tags)
     yield from ((f"property:{key}", value) for key, value in resource.properties.items())
     yield from (("type", resource.data_type), ("native type", resource.native_type), ("position", resource.position))
@@ -97,7 +98,8 @@ def _field_rows(parent: Resource, depth: int) -> Iterator[tuple[object, ...]]:
     for field in parent.fields:
         kind = f"{field.data_type or ''}{' (partition key)' * field.is_partition_key}"
         name = "  " * depth + (field.name or "(no name)")
-        yield field.position, name, kind, field.null_count, _distinct(field), ", ".join(field.tags)
+        tags = ", ".join((*field.tags, *(f"{tag} (suggested)" for tag in field.suggested_tags)))
+        yield field.position, name, kind, field.null_count, _distinct(field), tags
         yield from _field_rows(field, depth + 1)
 
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from kglake.catalog import descriptions, links, tags
+from kglake.catalog import descriptions, links, suggestions, tags
 from kglake.catalog.descriptions import PropertyValue
 from kglake.catalog.links import Name
+from kglake.catalog.suggestions import Suggestion
 from kglake.catalog.tags import Tag
 from kglake.errors import InvalidInputError
 from kglake.operation import Outcome, Runner, gather
@@ -44,6 +45,18 @@ class Tags:
     def ls(self) -> tuple[Tag, ...]:
         """All tags, by label."""
         return gather(lambda cursor, size: self._run(tags.list_tags, cursor, size))
+
+    def suggestions(self, ref: str = "") -> tuple[Suggestion, ...]:
+        """The suggested tags that are neither accepted nor dismissed: all, or those at or under a resource."""
+        return gather(lambda cursor, size: self._run(suggestions.list_suggestions, ref, cursor, size))
+
+    def accept(self, ref: str, *names: str, dry_run: bool = False) -> Outcome:
+        """Assign the tags that are suggested for the fields at or under a resource: all, or only those named."""
+        return self._run(suggestions.accept_suggestions, ref, _names(names), dry_run)
+
+    def dismiss(self, ref: str, *names: str, dry_run: bool = False) -> Outcome:
+        """Reject the tags that are suggested for the fields at or under a resource. No scan suggests them again."""
+        return self._run(suggestions.dismiss_suggestions, ref, _names(names), dry_run)
 
 
 @dataclass(frozen=True)

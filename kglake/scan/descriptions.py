@@ -44,6 +44,7 @@ class FieldDescription:
     native_type: str | None = None
     is_partition_key: bool = False
     fields: tuple[FieldDescription, ...] = ()
+    suggested_tags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 An entry is a checksum, a line of JSON and the hashes of its sketches. It holds field names, counts and hashes, and no
 cell's value. Any entry may be missing, stale or damaged: the part is then read again.
+
+A short number can be found from its hash by trying them all, so a part with sensitive numbers has no entry.
 """
 
 from __future__ import annotations
@@ -26,9 +28,10 @@ from kglake.scan.options import ReadOptions
 from kglake.scan.profiling.cells import Evidence
 from kglake.scan.profiling.distinct import Distinct
 from kglake.scan.profiling.profile import FieldProfile, TableProfile
+from kglake.scan.profiling.sensitive import Sample
 
 # Raise it whenever readings, hashes or the layout of an entry change.
-_VERSION = 2
+_VERSION = 3
 _SUFFIX = ".profile"
 _MAX_IDLE_SECONDS = 90 * 86_400
 
@@ -53,6 +56,10 @@ class PartCache:
 
     def store(self, entry: Entry, options: ReadOptions, profile: TableProfile | None) -> None:
         if self._folder is None:
+            return
+        if profile and profile.root.suggested_tags() - {"email"}:
+            with suppress(OSError):
+                (self._folder / _file_name(entry)).unlink()
             return
         body = _encode(profile)
         with suppress(OSError):
@@ -111,6 +118,7 @@ def _encode(profile: TableProfile | None) -> bytes:
             "types": [sorted(field.types), sorted(field.native_types)],
             "counters": [counter(field.texts), counter(field.numbers)],
             "evidence": field.evidence and evidence(field.evidence),
+            "sample": [field.sample.size, dict(field.sample.fits)],
             "members": [[*key, node(member)] for key, member in field.members.items()],
         }
 
@@ -150,6 +158,7 @@ def _decode(body: bytes) -> TableProfile | None:
             texts=counter(*field["counters"][0]),
             numbers=counter(*field["counters"][1]),
             evidence=field["evidence"] and evidence(field["evidence"]),
+            sample=Sample(field["sample"][0], Counter(field["sample"][1])),
             members={(name, repeat): node(member) for name, repeat, member in field["members"]},
         )
 

@@ -66,6 +66,7 @@ class Union:
             null_count=self._root.records - sum(rows[value] for value in values),
             distinct_count=sum(rows[value] > 0 for value in values),
             is_partition_key=True,
+            suggested_tags=typed.fields[0].suggested_tags,
         )
 
     def _drift_warnings(self) -> Iterator[str]:

@@ -11,6 +11,7 @@ from string import ascii_uppercase, digits
 
 from kglake.scan.layout.rows import Look, Row, cell_at, filled, is_blank, is_rule, is_value, look
 from kglake.scan.options import ReadOptions
+from kglake.scan.profiling.identifiers import plain_tags
 from kglake.scan.profiling.spellings import SURE_NULLS
 
 HEAD_ROWS = 150
@@ -46,7 +47,7 @@ def find_header(head: list[Row], options: ReadOptions, *, is_ragged: bool = Fals
         start += 1
     table = _Top(head[start:])
     count, warnings = options.header_rows, []
-    if count is None and table.rows and table.starts_with_data():
+    if count is None and table.rows and (table.starts_with_data() or _starts_with_identifiers(head[start:])):
         if start and options.skip_rows is None and len(head[start - 1]) >= table.width and filled(head[start - 1]):
             return Header(start - 1, 1, _join([head[start - 1]]))
         count = 0
@@ -75,6 +76,11 @@ def find_header(head: list[Row], options: ReadOptions, *, is_ragged: bool = Fals
             "if it has a name, check --delimiter and --quote"
         )
     return Header(start, count, names, warnings)
+
+
+def _starts_with_identifiers(rows: list[Row]) -> bool:
+    """Whether the first two rows have, say, e-mail addresses in one column. As a name, the first would be shown."""
+    return len(rows) > 1 and any(plain_tags(a) & plain_tags(b) for a, b in zip(rows[0], rows[1], strict=False))
 
 
 def _count_titles(head: list[Row]) -> int:

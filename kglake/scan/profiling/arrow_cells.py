@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from kglake.scan.profiling.cells import CellBatch, TextValues
 from kglake.scan.profiling.distinct import Batch
 from kglake.scan.profiling.hashing import hash_floats, hash_texts
+from kglake.scan.profiling.sensitive import SAMPLE_SIZE
 
 WHITESPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))
 # Up to this many values, Python is done before Arrow has compiled a pattern.
@@ -29,8 +30,10 @@ def batch_of_array(cells: pa.Array, markers: frozenset[str]) -> CellBatch:
             found[marker] = found.get(marker, 0) + count
         values = values.filter(pc.invert(is_marker))
     filled = len(cells) - found.pop("", 0)
+    first = (value.as_py() for value in values[:SAMPLE_SIZE])
     values = _composed(values)
-    return CellBatch(filled, found, TextValues(set(values.to_pylist())) if len(values) <= _FEW else ArrowValues(values))
+    held = TextValues(set(values.to_pylist())) if len(values) <= _FEW else ArrowValues(values)
+    return CellBatch(filled, found, held, first)
 
 
 @cache

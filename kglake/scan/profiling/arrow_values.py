@@ -10,6 +10,7 @@ from kglake.scan.descriptions import DataType
 from kglake.scan.limits import check_depth
 from kglake.scan.profiling.hashing import hash_floats, hash_integers, hash_texts, hash_words
 from kglake.scan.profiling.profile import FieldProfile, keys_of
+from kglake.scan.profiling.sensitive import SAMPLE_REACH, SAMPLE_SIZE
 
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _TYPE_TESTS: dict[DataType, tuple[str, ...]] = {
@@ -46,11 +47,25 @@ def add_array(profile: FieldProfile, array: pa.Array) -> None:
     """Adds values to a field that `declare_members` made."""
     array = _present(array)
     profile.filled += len(array)
+    _sample(profile, array)
     data_type = _data_type(array.type)
     if data_type in ("object", "array"):
         _add_members(profile, array)
     elif data_type not in ("map", "unknown") and len(array):
         _add_scalars(profile, array)
+
+
+def _sample(profile: FieldProfile, array: pa.Array) -> None:
+    if profile.sample.is_full or profile.members:
+        return
+    while _data_type(array.type) == "array":
+        array = _present(array[:SAMPLE_REACH].flatten())
+    # String views arrive as bytes, and a file's strings need not be valid UTF-8.
+    if _data_type(array.type) in ("string", "binary"):
+        first = pc.unique(array[:SAMPLE_REACH].cast(pa.large_binary()))[:SAMPLE_SIZE].to_pylist()
+        profile.sample.add(value.decode(errors="replace") for value in first)
+    elif _data_type(array.type) in ("integer", "number"):
+        profile.sample.add(map(str, array[:SAMPLE_REACH].to_pylist()))
 
 
 def _add_members(profile: FieldProfile, array: pa.Array) -> None:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import Protocol
 from unicodedata import normalize
 
@@ -97,11 +97,15 @@ def _misfit_finder(pattern: str) -> re.Pattern[str]:
 
 @dataclass(frozen=True)
 class CellBatch:
-    """Some cells of one column: how many are not empty, how often each null marker occurs, and the other values."""
+    """Some cells of one column: how many are not empty, how often each null marker occurs, and the other values.
+
+    `first` gives those values in the order of their rows, and can be read once.
+    """
 
     filled: int
     markers: dict[str, int]
     values: Values
+    first: Iterable[str] = ()
 
 
 def batch_of_cells(cells: Iterable[str], markers: frozenset[str]) -> CellBatch:
@@ -112,7 +116,7 @@ def batch_of_cells(cells: Iterable[str], markers: frozenset[str]) -> CellBatch:
     values.difference_update(found, ("",))
     if not all(map(str.isascii, values)):
         values = {normalize("NFC", value) for value in values}
-    return CellBatch(filled, found, TextValues(values))
+    return CellBatch(filled, found, TextValues(values), filterfalse(markers.__contains__, filter(None, trimmed)))
 
 
 @dataclass

@@ -9,6 +9,7 @@ from kglake.scan.descriptions import DataType, FieldDescription, TableDescriptio
 from kglake.scan.options import ReadOptions
 from kglake.scan.profiling.cells import EITHER_ORDER, Evidence
 from kglake.scan.profiling.distinct import Distinct
+from kglake.scan.profiling.identifiers import plain_tags
 from kglake.scan.profiling.profile import FieldProfile, TableProfile
 from kglake.scan.profiling.spellings import DATE_ORDERS, SIGN_NULLS, SURE_NULLS, UNIT_SIGNS
 
@@ -84,7 +85,7 @@ class _Judge:
         if data_type not in _CONTAINERS:
             distinct, is_estimate = self._distinct(profile, evidence, data_type)
             if spelled == "string":
-                self._check_strays(name, evidence, distinct)
+                self._check_strays(name, evidence, distinct, is_sensitive=bool(profile.sample.tags(name)))
             distinct = min(distinct + len(kept), filled)
         return FieldDescription(
             name=name.encode("utf-8", "backslashreplace").decode(),
@@ -94,6 +95,7 @@ class _Judge:
             distinct_is_estimate=is_estimate,
             native_type=" | ".join(sorted(profile.native_types)) or None,
             fields=self.members(profile),
+            suggested_tags=profile.sample.tags(name, distinct),
         )
 
     def _decimals(self, evidence: Evidence) -> str:
@@ -170,7 +172,7 @@ class _Judge:
         counter.merge(profile.numbers)
         return counter.count()
 
-    def _check_strays(self, name: str, evidence: Evidence, distinct: int) -> None:
+    def _check_strays(self, name: str, evidence: Evidence, distinct: int, *, is_sensitive: bool) -> None:
         """Says so when a value or two are all that keep a column from being numeric."""
         if evidence.strays is None or evidence.readings & {"digits", "address"}:
             return
@@ -185,9 +187,10 @@ class _Judge:
                     name, "{}: typed as string, since the header is repeated among the rows; remove the repeats"
                 )
             elif shown:
+                which = len(shown) if is_sensitive or any(map(plain_tags, shown)) else name_list(shown)
                 self._doubt(
                     name,
-                    f"{{}}: typed as string, although all values but {name_list(shown)} are numbers; "
+                    f"{{}}: typed as string, although all values but {which} are numbers; "
                     "if that marks a missing value, name it with --null-value",
                 )
 

@@ -10,6 +10,7 @@ from kglake.scan.descriptions import DataType, Dialect
 from kglake.scan.limits import EXACT_DISTINCT, check_width, distinct_capacity
 from kglake.scan.profiling.cells import CellBatch, Evidence
 from kglake.scan.profiling.distinct import Distinct
+from kglake.scan.profiling.sensitive import Sample
 
 # A name, and how many earlier siblings have it too.
 Key = tuple[str, int]
@@ -30,6 +31,7 @@ class FieldProfile:
     texts: Distinct = field(default_factory=Distinct)
     numbers: Distinct = field(default_factory=Distinct)
     evidence: Evidence | None = None
+    sample: Sample = field(default_factory=Sample)
 
     def member(self, key: Key) -> FieldProfile:
         if key not in self.members:
@@ -41,6 +43,7 @@ class FieldProfile:
             self.evidence = Evidence()
         self.filled += batch.filled
         self.evidence.add(batch, capacity)
+        self.sample.add(batch.first)
         self.texts.capacity = capacity
         self.texts.add(batch.values.texts())
 
@@ -51,6 +54,7 @@ class FieldProfile:
         self.native_types |= other.native_types
         self.texts.merge(other.texts)
         self.numbers.merge(other.numbers)
+        self.sample.merge(other.sample)
         if other.evidence is not None:
             self.evidence = self.evidence or Evidence()
             self.evidence.merge(other.evidence)
@@ -61,6 +65,14 @@ class FieldProfile:
         for member in self.members.values():
             yield member
             yield from member.descendants()
+
+    def suggested_tags(self) -> set[str]:
+        """Those of the fields under this one."""
+        return {
+            tag
+            for (name, _), member in self.members.items()
+            for tag in (*member.sample.tags(name), *member.suggested_tags())
+        }
 
     def counters(self) -> Iterator[Distinct]:
         yield self.texts

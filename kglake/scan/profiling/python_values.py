@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from decimal import Decimal
 from typing import Any
 
 from kglake.errors import LimitError
@@ -56,6 +57,7 @@ class RecordProfiler:
 
     def _add_values(self, profile: FieldProfile, values: list[Any], depth: int) -> None:
         check_depth(depth)
+        _sample(profile, values)
         kinds = set(map(type, values))
         for kind in sorted(kinds - {type(None)}, key=lambda kind: kind.__name__):
             group: list[Any] = values if len(kinds) == 1 else [value for value in values if type(value) is kind]
@@ -76,6 +78,7 @@ class RecordProfiler:
     def _add_items(self, profile: FieldProfile, lists: list[list[Any]], depth: int) -> None:
         check_depth(depth)
         items = [item for items in lists for item in items]
+        _sample(profile, items)
         if records := [item for item in items if type(item) is dict]:
             self._add_members(profile, records, depth)
         if nested := [item for item in items if type(item) is list]:
@@ -90,6 +93,10 @@ class RecordProfiler:
         if profile.evidence is None:
             profile.evidence = Evidence(set(TEMPORAL_READINGS), strays=None)
         profile.evidence.add(CellBatch(len(texts), {}, TextValues(values)), profile.texts.capacity)
+
+
+def _sample(profile: FieldProfile, values: list[Any]) -> None:
+    profile.sample.add(str(value) for value in values if type(value) in (str, int, float, Decimal))
 
 
 def _add_numbers(profile: FieldProfile, numbers: set[Any]) -> None:

@@ -10,7 +10,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from kglake.scan.descriptions import Dialect
-from kglake.scan.layout.footers import TAIL_ROWS, find_footer
+from kglake.scan.layout.footers import TAIL_ROWS, find_footer, without_cells
 from kglake.scan.layout.headers import HEAD_ROWS, Header, find_header
 from kglake.scan.layout.rows import Row, filled, is_blank
 from kglake.scan.limits import check_width, distinct_capacity
@@ -117,8 +117,11 @@ class Grid:
         if self._options.skip_rows and not members:
             warnings.append("--skip-rows leaves no rows")
         skip_rows = (self._options.skip_rows or 0) + self._rows_above + header.skip_rows
+        root = FieldProfile(records=self._rows, members=members)
+        if warnings and root.suggested_tags():
+            warnings = list(map(without_cells, warnings))
         return TableProfile(
-            FieldProfile(records=self._rows, members=members),
+            root,
             Dialect(skip_rows=skip_rows, header_rows=header.rows, footer_rows=footer_rows),
             warnings=header.warnings + self._uneven_warnings() + warnings,
         )

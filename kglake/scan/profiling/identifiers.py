@@ -1,0 +1,141 @@
+"""Recognises one value as an e-mail address, or a phone, card or national id number."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Literal
+
+SuggestedTag = Literal["email", "phone", "card-number", "national-id"]
+LONGEST = 254
+
+
+@dataclass(frozen=True)
+class Form:
+    """One way to write an identifier. `check` is given the value's digits and letters.
+
+    Its `proof` is its `spelling`, which little else has; a `checksum`, which other numbers pass by chance, so that it
+    takes several values or the field's name; or only the field's `name`.
+    """
+
+    tag: SuggestedTag
+    proof: Literal["spelling", "checksum", "name"]
+    pattern: str
+    check: Callable[[str], bool] = bool
+
+
+def _weighted(digits: str, weights: Iterable[int]) -> int:
+    return sum(int(digit) * weight for digit, weight in zip(digits, weights, strict=False))
+
+
+def _luhn(digits: str) -> bool:
+    return (sum(map(int, digits[::-2])) + sum(int("0246813579"[int(digit)]) for digit in digits[-2::-2])) % 10 == 0
+
+
+# Visa, Mastercard, Mir, American Express, Diners Club, JCB, Discover, UnionPay and Maestro.
+_ISSUED = re.compile(
+    r"4\d{12}(?:\d{3}){0,2}|(?:5[1-5]\d\d|222[1-9]|22[3-9]\d|2[3-6]\d\d|27[01]\d|2720|220[0-4])\d{12}|3[47]\d{13}"
+    r"|3(?:0[0-5]|[689]\d)\d{11}|(?:352[89]|35[3-8]\d|6011|64[4-9]\d|6[25]\d\d)\d{12,15}"
+    r"|(?:5018|5020|5038|5893|6304|6759|676[1-3])\d{9,15}"
+)
+
+
+def _is_card(digits: str) -> bool:
+    return bool(_ISSUED.fullmatch(digits)) and _luhn(digits)
+
+
+def _is_ssn(digits: str) -> bool:
+    return "001" <= digits[:3] < "900" and digits[:3] != "666" and digits[3:5] != "00" and digits[5:] != "0000"
+
+
+def _is_cpf(digits: str) -> bool:
+    return len(set(digits)) > 1 and all(
+        _weighted(digits, range(n + 1, 1, -1)) * 10 % 11 % 10 == int(digits[n]) for n in (9, 10)
+    )
+
+
+def _is_dni(code: str) -> bool:
+    return "TRWAGMYFPDXBNJZSQVHLCKE"[int(code[:-1].translate(str.maketrans("XYZ", "012"))) % 23] == code[-1]
+
+
+def _is_resident_id(code: str) -> bool:
+    return "10X98765432"[_weighted(code[:17], (2 ** (17 - i) for i in range(17))) % 11] == code[17]
+
+
+def _is_pesel(digits: str) -> bool:
+    return (_weighted(digits[:10], cycle((1, 3, 7, 9))) + int(digits[10])) % 10 == 0
+
+
+def _is_bsn(digits: str) -> bool:
+    return _weighted(digits, (9, 8, 7, 6, 5, 4, 3, 2, -1)) % 11 == 0
+
+
+def _is_dialled(code: str) -> bool:
+    return 7 <= len(re.split("[A-Z]", code)[0].removeprefix("00")) <= 15
+
+
+_DAY = r"(?:0[1-9]|[12]\d|3[01])"
+_MONTH_DAY = rf"(?:0[1-9]|1[0-2]){_DAY}"
+_EXTENSION = r"(?:,? ?(?:X|EXT\.?) ?\d{1,6})?"
+_NO_DATE_OR_AMOUNT = (
+    rf"(?!(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{{4}}|(?:19|20)\d\d(?:{_MONTH_DAY}|[-/](?:19|20)\d\d)"
+    r"|\+?\d{1,3}\.\d{1,8}|\d+\.\d{1,3}|\+\d{1,3}(?: \d{3}){1,2})$)"
+)
+_NUMBERS = {
+    "card in groups": Form("card-number", "spelling", r"\d{4}([ -])\d{4,6}(?:\1\d{1,5}){1,3}", _is_card),
+    "card": Form("card-number", "checksum", r"[2-6]\d{12,18}", _is_card),
+    "US SSN in groups": Form("national-id", "spelling", r"\d{3}-\d\d-\d{4}", _is_ssn),
+    "US SSN": Form("national-id", "name", r"\d{3} ?\d\d ?\d{4}", _is_ssn),
+    "Brazilian CPF in groups": Form("national-id", "spelling", r"\d{3}\.\d{3}\.\d{3}-\d\d", _is_cpf),
+    "Brazilian CPF": Form("national-id", "checksum", r"\d{11}", _is_cpf),
+    "Spanish DNI or NIE": Form("national-id", "checksum", r"(?:\d|[XYZ]-?)\d{7}-?[A-Z]", _is_dni),
+    "Chinese resident id": Form(
+        "national-id", "checksum", rf"[1-8]\d{{5}}(?:19|20)\d\d{_MONTH_DAY}\d{{3}}[\dX]", _is_resident_id
+    ),
+    "Polish PESEL": Form("national-id", "checksum", rf"\d\d(?:[02][1-9]|[13][0-2]){_DAY}\d{{5}}", _is_pesel),
+    "Swedish personnummer": Form(
+        "national-id", "checksum", rf"(?:19|20)?\d\d{_MONTH_DAY}[-+]\d{{4}}", lambda digits: _luhn(digits[-10:])
+    ),
+    # Company numbers, such as the French SIREN, have nine digits and the same checks.
+    "Canadian SIN": Form("national-id", "name", r"[1-79]\d\d[ -]?\d{3}[ -]?\d{3}", _luhn),
+    "Dutch BSN": Form("national-id", "name", r"\d{9}", _is_bsn),
+    "international phone": Form(
+        "phone",
+        "spelling",
+        rf"(?!\+\d+\.\d+$|\+\d{{1,9}}$){_NO_DATE_OR_AMOUNT}\(?\+[1-9](?:[ ()./-]{{0,3}}\d){{7,15}}{_EXTENSION}",
+        _is_dialled,
+    ),
+    "North American phone": Form(
+        "phone",
+        "spelling",
+        rf"(?:1[ .-]?)?(?:\([2-9]\d\d\)[ -]?[2-9]\d\d[ .-]?|[2-9]\d\d([.-])[2-9]\d\d\1)\d{{4}}{_EXTENSION}",
+    ),
+    "phone": Form(
+        "phone", "name", rf"{_NO_DATE_OR_AMOUNT}\(?\+?\d(?:[ ()./-]{{0,3}}\d){{6,16}}{_EXTENSION}", _is_dialled
+    ),
+}
+_ADDRESS = r"[\w.%+'=&-]{1,64}@(?:[^\W_][\w-]{0,62}\.){1,8}(?!(?:png|jpe?g|gif|svg|webp|pdf)\b)[^\W\d_]{2,24}"
+_MAILBOX = rf"(?:(?:mailto:)?{_ADDRESS}|[^<>@]{{0,80}}<{_ADDRESS}>)"
+FORMS = {"email": Form("email", "spelling", rf"(?i){_MAILBOX}(?:[,;| ]+{_MAILBOX})*"), **_NUMBERS}
+
+_NUMBER_OUTLINE = re.compile(r"(?![0-9]{1,6}\.[0-9]{1,6}$)[(+0-9XYZ][-+0-9 ()./,]{6,30}[A-Za-z]{0,3}[. 0-9]{0,8}")
+_PUNCTUATION = re.compile(r"[^0-9A-Z]")
+
+
+def forms_of(value: str) -> list[str]:
+    """The keys in `FORMS` that a trimmed value fits."""
+    if "@" in value:
+        return ["email"] if len(value) <= LONGEST and re.fullmatch(FORMS["email"].pattern, value) else []
+    if not _NUMBER_OUTLINE.fullmatch(value):
+        return []
+    # A column of digits with gaps is often saved as floats.
+    value = value.upper().removesuffix(".0")
+    code = _PUNCTUATION.sub("", value)
+    return [key for key, form in _NUMBERS.items() if re.fullmatch(form.pattern, value) and form.check(code)]
+
+
+def plain_tags(value: str) -> set[SuggestedTag]:
+    """What a value may be without a field's name to say so."""
+    return {FORMS[key].tag for key in forms_of(value.strip()) if FORMS[key].proof != "name"}
