@@ -9,7 +9,7 @@ from itertools import cycle
 from typing import Literal
 
 SuggestedTag = Literal["email", "phone", "card-number", "national-id"]
-LONGEST = 254
+_LONGEST = 254
 
 
 @dataclass(frozen=True)
@@ -120,14 +120,26 @@ _ADDRESS = r"[\w.%+'=&-]{1,64}@(?:[^\W_][\w-]{0,62}\.){1,8}(?!(?:png|jpe?g|gif|s
 _MAILBOX = rf"(?:(?:mailto:)?{_ADDRESS}|[^<>@]{{0,80}}<{_ADDRESS}>)"
 FORMS = {"email": Form("email", "spelling", rf"(?i){_MAILBOX}(?:[,;| ]+{_MAILBOX})*"), **_NUMBERS}
 
-_NUMBER_OUTLINE = re.compile(r"(?![0-9]{1,6}\.[0-9]{1,6}$)[(+0-9XYZ][-+0-9 ()./,]{6,30}[A-Za-z]{0,3}[. 0-9]{0,8}")
+# What every number has, less decimals and ISO dates, which are common enough to be worth ruling out early.
+_OUTLINE = (
+    r"(?!(?:0|[1-9][0-9]*)\.(?:[1-9]|0[0-9])[0-9]*$|[0-9]{4}-[0-9]{2}-[0-9]{2}$)"
+    r"[(+0-9XYZ][-+0-9 ()./,]{6,30}[A-Za-z]{0,3}[. 0-9]{0,8}$"
+)
+_NUMBER_OUTLINE = re.compile(_OUTLINE)
+_LINE_OUTLINE = re.compile(rf"\n{_OUTLINE}", re.MULTILINE)
 _PUNCTUATION = re.compile(r"[^0-9A-Z]")
+
+
+def may_fit(values: list[str]) -> bool:
+    """False if `forms_of` would find nothing in any of the values. It takes one search for them all."""
+    joined = "\n" + "\n".join(values)
+    return "@" in joined or _LINE_OUTLINE.search(joined) is not None
 
 
 def forms_of(value: str) -> list[str]:
     """The keys in `FORMS` that a trimmed value fits."""
     if "@" in value:
-        return ["email"] if len(value) <= LONGEST and re.fullmatch(FORMS["email"].pattern, value) else []
+        return ["email"] if len(value) <= _LONGEST and re.fullmatch(FORMS["email"].pattern, value) else []
     if not _NUMBER_OUTLINE.fullmatch(value):
         return []
     # A column of digits with gaps is often saved as floats.

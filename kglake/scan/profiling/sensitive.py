@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 
-from kglake.scan.profiling.identifiers import FORMS, SuggestedTag, forms_of
+from kglake.scan.profiling.identifiers import FORMS, SuggestedTag, forms_of, may_fit
 
 SAMPLE_SIZE = 50
 # Of values that are not empty, no more are looked at to find that many different ones.
-SAMPLE_REACH = 1000
+SAMPLE_REACH = 250
 _FEWEST_BY_CHECKSUM = 5
 _SHARES = {"spelling": 0.5, "checksum": 0.8, "name": 0.8}
 _WORD_BREAK = re.compile(r"[\W\d_]+|(?<=[a-z])(?=[A-Z])")
@@ -44,10 +44,10 @@ class Sample:
         if self.is_full:
             return
         taken = list(dict.fromkeys(islice(values, SAMPLE_REACH)))[: SAMPLE_SIZE - self.size]
-        for value in filter(None, map(str.strip, taken)):
-            self.size += 1
-            if len(value) > 5 and (forms := forms_of(value)):
-                self.fits.update(forms)
+        taken = list(filter(None, map(str.strip, taken)))
+        self.size += len(taken)
+        if may_fit(taken):
+            self.fits.update(key for value in taken for key in forms_of(value))
 
     def merge(self, other: Sample) -> None:
         self.size += other.size
@@ -55,6 +55,8 @@ class Sample:
 
     def tags(self, name: str, distinct: int | None = None) -> tuple[SuggestedTag, ...]:
         """Batches and parts may repeat a value, so a checksum also needs enough `distinct` ones."""
+        if not self.fits:
+            return ()
         found: dict[str, set[SuggestedTag]] = {proof: set() for proof in _SHARES}
         spelled: Counter[SuggestedTag] = Counter()
         for key, count in self.fits.items():
