@@ -14,7 +14,9 @@ from kglake.exchange.dcat import exporting, importing
 from kglake.exchange.dcat.exporting import DcatExport, DcatSyntax
 from kglake.exchange.dcat.importing import DcatImport
 from kglake.graph.documents import Document
-from kglake.operation import Runner
+from kglake.lineage.openlineage import importing as openlineage
+from kglake.lineage.openlineage.importing import OpenLineageImport, UnresolvedDataset
+from kglake.operation import Outcome, Runner, gather
 from kglake.settings import MEGABYTE, Settings
 from kglake.user_files import PathLike, read_document, write_chunks
 
@@ -67,6 +69,19 @@ class Imports:
         """
         documents = _documents(paths, [*exporting.EXTENSIONS, "n3", "nq", "trig"], self._settings)
         return self._run(importing.import_dcat, documents, source, dry_run)
+
+    def openlineage(self, *paths: PathLike | BinaryIO, dry_run: bool = False) -> OpenLineageImport:
+        """Import OpenLineage events as one commit, from JSON, arrays, JSON lines, or folders of those."""
+        documents = _documents(paths, ["json", "jsonl", "ndjson"], self._settings)
+        return self._run(openlineage.import_openlineage, documents, dry_run)
+
+    def unresolved(self, *, limit: int | None = None) -> tuple[UnresolvedDataset, ...]:
+        """The datasets that lineage names and no scan has found, by URL."""
+        return gather(lambda cursor, size: self._run(openlineage.list_unresolved, cursor, size), limit)
+
+    def alias(self, ref: str, url: str, *, remove: bool = False) -> Outcome:
+        """Say that events know a table or a directory by this URL too. Lineage that is already there moves over."""
+        return self._run(openlineage.declare_alias, ref, url, remove)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from flask import Flask, Request, Response, jsonify, request
 from kglake import __version__
 from kglake.access.service import Service
 from kglake.settings import MEGABYTE
-from kglake.web import callers, graph_store, openapi, origins, problems, rest, sparql_protocol
+from kglake.web import callers, graph_store, openapi, openlineage, origins, problems, rest, sparql_protocol
 
 
 class _Request(Request):
@@ -32,6 +32,7 @@ def create_app(service: Service, actor: str, cors: Sequence[str] = ()) -> Flask:
     session = callers.install(app, service, actor)
     sparql_protocol.install(app, lambda: session("user"))
     graph_store.install(app, lambda: session("user"))
+    openlineage.install(app, lambda: session("user"))
     rest.install(app, session)
 
     @app.get("/health")

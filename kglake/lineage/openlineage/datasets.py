@@ -1,0 +1,155 @@
+"""Finds or makes the dataset for a name, describes it, and merges two that turn out to be one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from kglake.catalog.labels import Labels
+from kglake.catalog.refs import Resolver, name_of, ref_of
+from kglake.graph.literals import normalise
+from kglake.graph.marks import Asserted
+from kglake.graph.terms import DEFAULT_GRAPH, Pair, Term, encode, literal
+from kglake.graph.vocabulary import EXTERNAL, KGL, ORIGIN, RDF
+from kglake.lineage.externals import external, field
+from kglake.lineage.openlineage.facets import statements
+from kglake.lineage.openlineage.names import aliases, cataloged, preference
+from kglake.lineage.openlineage.notes import OL, Note, Notes
+from kglake.lineage.openlineage.replanning import steps_of
+from kglake.lineage.plans import PlanWriter
+from kglake.operation import Edit
+
+_ORIGIN = ORIGIN["openlineage"]
+_STRUCTURE = frozenset({
+    RDF.type, KGL.path, KGL.name, KGL.hasField, KGL.position, KGL.dataType, KGL.nativeType, KGL.namespace, OL.alias,
+})  # fmt: skip
+_ENDS = frozenset({KGL.input, KGL.indirectInput, KGL.output})
+
+
+class Datasets:
+    """Call `finish` before the commit."""
+
+    def __init__(self, edit: Edit) -> None:
+        self._edit, self._draft, self._claims, self._view = edit, edit.draft, edit.claims, Asserted(edit.draft)
+        self.notes, self.plans, self._labels = Notes(edit), PlanWriter(edit), Labels(edit.claims)
+        self._found: dict[str, Term] = {}
+        self._fields: dict[tuple[Term, str], Term] = {}
+
+    def _say(self, subject: Term, pairs: Iterable[Pair]) -> None:
+        self._claims.add([quad for p, o in pairs if not self._view.has(*(quad := (subject, p, o, DEFAULT_GRAPH)))])
+
+    def find(self, url: str) -> Term:
+        if url not in self._found:
+            known = [each for each in self._draft.subjects(OL.alias, literal(url)) if each in EXTERNAL]
+            found = cataloged(self._draft, url) or min(known, default=None) or external(self._edit, url)
+            self._say(found, [(RDF.type, KGL.Table)] if found in EXTERNAL else [])
+            self._found[url] = found
+        return self._found[url]
+
+    def field(self, table: Term, name: str) -> Term:
+        """An external table's fields go by their exact names, or the first spelling to arrive would decide."""
+        if (table, name) not in self._fields:
+            if table in EXTERNAL:
+                made = f"{table[:-1]}#{encode(name)}>"
+                self._say(table, [(KGL.hasField, made)])
+                self._say(made, [(RDF.type, KGL.Field), (KGL.name, literal(name))])
+            else:
+                made = field(self._edit, table, name)
+            self._fields[table, name] = made
+        return self._fields[table, name]
+
+    def describe(self, subject: Term, offered: Mapping[str, Note]) -> None:
+        """Take the facets of a dataset, job or run that are newer than those it has."""
+        before = self._facets(subject)
+        for name, note in offered.items():
+            self.notes.offer(subject, name, note)
+        if (after := self._facets(subject)) == before:
+            return
+        is_external, said = subject in EXTERNAL, dict[Term, list[Pair]]()
+        old, new = (statements(each, self._labels, is_external=is_external) for each in (before, after))
+        for name in sorted({*old, *new}):
+            if target := self._described(subject, name):
+                said.setdefault(target, []).extend(new.get(name, ()))
+        for target, pairs in said.items():
+            quads = normalise([(target, p, o, DEFAULT_GRAPH) for p, o in pairs])
+            self._claims.annotate(_ORIGIN, target, sorted(quad[1:3] for quad in quads))
+
+    def _facets(self, subject: Term) -> dict[str, object]:
+        return {name: note.content for name, note in self.notes.of(subject).items()}
+
+    def _described(self, subject: Term, name: str) -> Term | None:
+        if not name:
+            return subject
+        return self.field(subject, name) if subject in EXTERNAL else Resolver(self._draft).field(subject, name)
+
+    def identify(self, urls: Iterable[str]) -> None:
+        """These are names of one dataset."""
+        found = {self.find(url) for url in urls}
+        externals = sorted(each for each in found if each in EXTERNAL)
+        scanned = sorted(found.difference(externals))
+        if len(scanned) > 1:
+            refs = " and ".join(ref_of(self._draft, each) for each in scanned)
+            self._edit.warnings.append(f"An event says that {refs} are one dataset. They stay apart.")
+        target = scanned[0] if scanned else min(externals, key=lambda each: preference(EXTERNAL(each)))
+        for each in externals:
+            if each != target:
+                self.merge(each, target)
+
+    def merge(self, source: Term, target: Term) -> None:
+        """Move all that is said of an external dataset, and every link to it, over to another dataset."""
+        view, claims, fields = self._view, self._claims, self._view.objects(source, KGL.hasField)
+        names, notes = [EXTERNAL(source), *aliases(view, source)], dict(self.notes.of(source))
+        self.notes.forget(source)
+        for each in (source, *fields):
+            claims.annotate(_ORIGIN, each, [])
+        moved = {source: target}
+        for each in fields:
+            is_used = any(p != KGL.hasField for _, p, _, _ in view.match(o=each))
+            if target in EXTERNAL or is_used or not _STRUCTURE.issuperset(view.describe(each)):
+                moved[each] = self.field(target, name_of(view, each))
+        steps = {s for each in moved for s, p, _, _ in view.match(o=each) if p in _ENDS}
+        plans = {plan for step in steps for plan in view.objects(step, KGL.inPlan)}
+        for follower in sorted({each for plan in plans for each in view.subjects(KGL.followed, plan)}):
+            self.replan(follower, moved)
+        self.plans.finish()
+        for old, new in moved.items():
+            links = [quad for quad in view.match(o=old) if quad[1] != KGL.hasField]
+            claims.remove(links, veto=False)
+            claims.add([(moved.get(s, s), p, new, g) for s, p, _, g in links])
+            self._say(new, [(p, moved.get(o, o)) for _, p, o, _ in view.match(old) if p not in _STRUCTURE])
+        for each in (source, *fields):
+            claims.erase(each)
+        self._say(target, [(OL.alias, literal(url)) for url in names if cataloged(self._draft, url) != target])
+        self.describe(target, notes)
+        self._found.clear()
+        self._fields.clear()
+
+    def replan(self, follower: Term, moved: Mapping[Term, Term], pipeline: Term | None = None) -> None:
+        """Give a run or a pipeline its plans again, with ends that have moved or for another pipeline."""
+        view, new, superseded = self._view, {}, list[Pair]()
+        for plan in view.objects(follower, KGL.followed):
+            owner = pipeline or view.object(plan, KGL.pipeline) or follower
+            new[plan] = self.plans.plan(owner, steps_of(view, plan, moved))
+            superseded += [(new[plan], moved.get(each, each)) for each in view.objects(plan, KGL.supersededFor)]
+        self.plans.follow(follower, sorted(set(new.values())))
+        for plan, table in superseded:
+            self.plans.supersede(plan, table)
+        for name, note in list(self.notes.of(follower).items()):
+            if note.plan in new:
+                self.notes.put(follower, name, note._replace(plan=new[note.plan]))
+
+    def finish(self) -> None:
+        self.plans.finish()
+        self._labels.tidy()
+
+
+def adopt(edit: Edit) -> int:
+    """Merge each external dataset into the table that is now at its location, and count them. It does not commit."""
+    draft, datasets, count = edit.draft, Datasets(edit), 0
+    for each in sorted(draft.subjects(RDF.type, KGL.External)):
+        names = [EXTERNAL(each), *aliases(draft, each)] if each in EXTERNAL else []
+        if table := next(filter(None, (cataloged(draft, url) for url in names)), None):
+            datasets.merge(each, table)
+            count += 1
+    if count:
+        datasets.finish()
+    return count

@@ -1,0 +1,214 @@
+"""OpenLineage events, by file and over HTTP."""
+
+import gzip
+import io
+import json
+import random
+import uuid
+
+import pytest
+from openlineage.client import OpenLineageClient, event_v2
+from openlineage.client.facet_v2 import schema_dataset
+from openlineage.client.transport.http import HttpConfig, HttpTransport
+
+from kglake import InvalidInputError, Lake
+from tests.harness import column, holds, run, triples
+
+EDGES = "SELECT ?o ?i { ?a kgl:%s ?b . ?a kgl:name ?o . ?b kgl:name ?i }"
+
+
+def dataset(name, namespace="db://h", **facets):
+    return {"namespace": namespace, "name": str(name), "facets": facets}
+
+
+def event(inputs=(), outputs=(), minute=0, kind="COMPLETE", id="r1", job="j", **facets):
+    return {
+        "eventType": kind,
+        "eventTime": f"2024-01-01T00:{minute:02}:00Z",
+        "run": {"runId": id},
+        "job": {"namespace": "n", "name": job, "facets": facets},
+        "inputs": list(inputs),
+        "outputs": list(outputs),
+    }
+
+
+def source(of, field, **how):
+    return {"namespace": of["namespace"], "name": of["name"], "field": field, "transformations": [how] if how else []}
+
+
+def columns(**fields):
+    return {"fields": {name: {"inputFields": sources} for name, sources in fields.items()}}
+
+
+def send(lake, *events):
+    return lake.imports.openlineage(io.BytesIO(json.dumps(events).encode()))
+
+
+def edges(lake, kind="derivedFrom"):
+    return {tuple(row) for row in lake.query(EDGES % kind).rows}
+
+
+def unresolved(lake):
+    return [each.ref for each in lake.imports.unresolved()]
+
+
+def same_in_any_order(lake, tmp_path, events, seeds):
+    for seed in seeds:
+        with Lake.open(tmp_path / f"shuffled-{seed}") as other:
+            for each in random.Random(seed).sample(events, len(events)):
+                send(other, each)
+            assert triples(other) == triples(lake)
+
+
+def test_the_samples_give_one_graph_in_any_order_and_when_repeated(lake, tmp_path, shared_data):
+    folders, events = [shared_data / "openlineage" / name for name in ("captured", "handwritten")], []
+    for file in sorted(path for folder in folders for path in folder.rglob("*.json*")):
+        for text in file.read_text().splitlines() if file.suffix == ".jsonl" else [file.read_text()]:
+            events += given if isinstance(given := json.loads(text), list) else [given]
+    report = lake.imports.openlineage(*folders)
+    assert (report.events, report.warnings) == (len(events), ()) and len(events) > 90
+    assert len(edges(lake)) > 20 and edges(lake, "influencedBy") and edges(lake, "copiedFrom")
+    assert lake.imports.openlineage(*folders).commit is None
+    same_in_any_order(lake, tmp_path, events, [1])
+
+
+def test_late_events_symlinks_and_replaced_facets(lake, tmp_path):
+    raw, named = dataset("raw"), dataset("out")
+    link = {"identifiers": [{"namespace": "db://h", "name": "out", "type": "TABLE"}]}
+    old = {"columnLineage": columns(x=[source(raw, "a")]), "tags": {"tags": [{"key": "old", "value": "true"}]}}
+    new = {
+        "columnLineage": columns(x=[source(raw, "b", masking=True)], y=[source(raw, "b")]),
+        "tags": {"_deleted": True},
+    }
+    events = [
+        event([raw], kind="START", job="early"),
+        event([], [dataset("out", **old)], 1, "RUNNING"),
+        event([], [dataset("out", **new)], 2, "FAIL"),
+        event(minute=3, kind="RUNNING"),
+        event([named], [dataset("report")], id="r2"),
+        {"eventTime": "2024-01-01T00:00:00", "dataset": dataset("/out", "s3a://b", symlinks=link)},
+    ]
+    send(lake, *events)
+    assert unresolved(lake) == ["db://h/raw", "db://h/report", "s3://b/out"]
+    assert edges(lake) == {("out", "raw"), ("report", "out"), ("y", "b")}
+    assert column(lake, "SELECT ?s { ?r kgl:runStatus ?s }") == ["complete", "failed"]
+    assert not holds(lake, "?s kgl:tag ?t")
+    same_in_any_order(lake, tmp_path, events, range(5))
+
+
+def test_transformations_and_the_lineage_facet(lake):
+    a, b = dataset("a"), dataset("b")
+    lineage = columns(
+        same=[source(a, "id", type="DIRECT", subtype="IDENTITY"), source(b, "key", type="INDIRECT", subtype="JOIN")],
+        hashed=[source(a, "mail", type="DIRECT", masking=True)],
+    )
+    declared = dataset("d", lineage={"inputs": [b]}, columnLineage=columns(z=[source(a, "id")]))
+    send(lake, event([a, b], [dataset("c", columnLineage=lineage), declared]))
+    assert edges(lake) == {("c", "a"), ("c", "b"), ("d", "b"), ("same", "id")}
+    assert edges(lake, "copiedFrom") == {("same", "id")} and ("same", "key") in edges(lake, "influencedBy")
+    assert holds(lake, '[kgl:name "hashed"] kgl:derivedFrom [kgl:masks true; kgl:derivedFrom [kgl:name "mail"]]')
+
+
+def test_descriptive_facets(lake):
+    table = dataset(
+        "t",
+        schema={"fields": [{"name": "a", "type": "struct", "fields": [{"name": "zip", "description": "Post code"}]}]},
+        documentation={"description": "Orders"},
+        ownership={"owners": [{"name": "team:sales"}]},
+        tags={"tags": [{"key": "pii", "value": "true", "field": "a.zip"}, {"key": "tier", "value": "gold"}]},
+        lifecycleStateChange={"lifecycleStateChange": "CREATE"},
+        dataQualityMetrics={"columnMetrics": {"a": {"nullCount": 2, "max": 1.5}}},
+        dataQualityAssertions={"assertions": [{"assertion": "not_null", "success": False, "column": "a"}]},
+        symlinks={"identifiers": 5},
+    )
+    given = event([], [table | {"outputFacets": {"outputStatistics": {"rowCount": 7}}}], sql={"query": "SELECT 1"})
+    given["run"]["facets"] = {"parent": {"run": {"runId": "p"}, "job": {"namespace": "n", "name": "dag"}}}
+    (warning,) = send(lake, given).warnings
+    assert "symlinks.identifiers" in warning
+    for pattern in (
+        '?t dct:description "Orders"; kgl:rowsWritten 7; kgl:owner [rdfs:label "team:sales"]',
+        '?t kgl:tag [skos:prefLabel "tier:gold"]; prop:lifecycleStateChange.state "CREATE"',
+        '?f kgl:name "a.zip"; dct:description "Post code"; kgl:tag [skos:prefLabel "pii"]',
+        '?f kgl:name "a"; kgl:nativeType "struct"; prop:dataQualityMetrics.nullCount 2',
+        '?t prop:dataQualityAssertions.failures "not_null(a)"',
+        '?r kgl:pipeline [prop:sql.query "SELECT 1"]; dct:isPartOf [kgl:pipeline [rdfs:label "dag"]]',
+    ):
+        assert holds(lake, pattern), pattern
+
+
+def test_datasets_resolve_to_scanned_tables_by_location_and_symlink(scanned, folder):
+    link = {"identifiers": [{"namespace": "hive://h", "name": "people"}]}
+    people = dataset(folder.path / "people.json", "file", symlinks=link)
+    lineage = columns(email=[source(dataset("people", "hive://h"), "address.zip")], nope=[source(people, "name")])
+    report = send(scanned, event([people], [dataset("sales/2024.csv", f"file:{folder.path}", columnLineage=lineage)]))
+    assert edges(scanned) == {("2024.csv", "people.json"), ("email", "zip")}
+    assert unresolved(scanned) == [] and "placeholder" in report.warnings[0]
+
+
+def test_an_alias_gives_the_same_graph_before_or_after_the_events(scanned, folder, tmp_path):
+    old = dataset("sales/2023.csv", "s3a://b", schema={"fields": [{"name": "id", "description": "Key"}, {"name": "x"}]})
+    lineage = columns(id=[source(old, "id")], email=[source(old, "amount", masking=True)])
+    given = event([old], [dataset("sales/2024.csv", "s3://b", columnLineage=lineage)])
+    send(scanned, given)
+    assert unresolved(scanned) == ["s3://b/sales/2023.csv", "s3://b/sales/2024.csv"]
+    scanned.imports.alias("lake", "s3://b/")
+    assert unresolved(scanned) == [] and edges(scanned) == {("2024.csv", "2023.csv"), ("id", "id")}
+    with Lake.open(tmp_path / "other") as other:
+        other.ingest(folder.path, name="lake")
+        other.imports.alias("lake", "s3a://b")
+        send(other, given)
+        assert {each for each in triples(other) ^ triples(scanned) if ":scan:" not in "".join(each)} == set()
+
+
+def test_the_command_reads_lines_and_names_a_bad_one(home, tmp_path):
+    file = tmp_path / "events.jsonl.gz"
+    file.write_bytes(gzip.compress(f"{json.dumps(event([dataset('a')]))}\n\n{json.dumps(event())}\n".encode()))
+    assert "Read 2 events." in run(home, "import", "openlineage", file).stdout
+    assert "db://h/a" in run(home, "import", "unresolved").stdout
+    with Lake.open(home) as lake, pytest.raises(InvalidInputError, match="line 2: eventTime"):
+        lake.imports.openlineage(io.BytesIO(json.dumps(event()).encode() + b"\n{}"))
+
+
+def test_the_real_client_with_a_plain_users_token_and_gzip(team):
+    auth = {"type": "api_key", "apiKey": team.tokens["ann"]}
+    config = HttpConfig.from_dict({"url": team.server.url, "compression": "gzip", "auth": auth})
+    schema = schema_dataset.SchemaDatasetFacet([schema_dataset.SchemaDatasetFacetFields("id", "int")])
+    client = OpenLineageClient(transport=HttpTransport(config))
+    client.emit(
+        event_v2.RunEvent(
+            eventType=event_v2.RunState.COMPLETE,
+            eventTime="2024-01-01T00:00:00Z",
+            run=event_v2.Run(str(uuid.uuid4())),
+            job=event_v2.Job("n", "j"),
+            inputs=[event_v2.InputDataset("db://h", "a")],
+            outputs=[event_v2.OutputDataset("db://h", "b", {"schema": schema})],
+        )
+    )
+    client.close()
+    assert edges(team.ann) == {("b", "a")}
+    assert [each.fields for each in team.ann.imports.unresolved()] == [0, 1]
+    assert team.server.http.post("/api/v1/lineage", json=event()).status_code == 401
+
+
+def test_malformed_events_are_named_and_a_batch_keeps_the_others(team):
+    faults = {
+        "eventTime": event() | {"eventTime": "soon"},
+        "eventType": event(kind="DONE"),
+        "run.runId": event() | {"run": {}},
+        "job": event() | {"job": None},
+        "inputs.0.name": event([{"namespace": "n"}]),
+    }
+    for name, given in faults.items():
+        response = team.http("ann", "POST", "/api/v1/lineage", json=given)
+        assert response.status_code == 400 and response.json()["detail"].startswith(f"{name}:")
+    batch = [event([dataset("a")], [dataset("b")]), faults["job"]]
+    answer = team.http("ann", "POST", "/api/v1/lineage/batch", json=batch).json()
+    assert (answer["status"], answer["summary"]) == ("partial_success", {"received": 2, "successful": 1, "failed": 1})
+    assert [each["index"] for each in answer["failed_events"]] == [1] and edges(team.ann) == {("b", "a")}
+
+
+def test_the_size_limit_holds_after_decompression(serve, monkeypatch):
+    monkeypatch.setenv("KGLAKE_LOAD_MB", "1")
+    headers = {"Content-Type": "application/json", "Content-Encoding": "gzip"}
+    response = serve().http.post("/api/v1/lineage", content=gzip.compress(b" " * 3_000_000), headers=headers)
+    assert response.status_code == 422 and "load_mb" in response.text
