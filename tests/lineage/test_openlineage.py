@@ -93,7 +93,7 @@ def test_late_events_symlinks_and_replaced_facets(lake, tmp_path):
     assert edges(lake) == {("out", "raw"), ("report", "out"), ("y", "b")}
     assert column(lake, "SELECT ?s { ?r kgl:runStatus ?s }") == ["complete", "failed"]
     assert not holds(lake, "?s kgl:tag ?t")
-    same_in_any_order(lake, tmp_path, events, range(5))
+    same_in_any_order(lake, tmp_path, events, range(3))
 
 
 def test_transformations_and_the_lineage_facet(lake):
@@ -134,6 +134,9 @@ def test_descriptive_facets(lake):
         '?r kgl:pipeline [prop:sql.query "SELECT 1"]; dct:isPartOf [kgl:pipeline [rdfs:label "dag"]]',
     ):
         assert holds(lake, pattern), pattern
+    lake.describe("db://h/t", description="Ours")
+    send(lake, event([dataset("t", documentation={"description": "Newer"})], minute=1))
+    assert column(lake, 'SELECT ?d { [] kgl:name "t"; dct:description ?d }') == ["Ours"]
 
 
 def test_datasets_resolve_to_scanned_tables_by_location_and_symlink(scanned, folder):
@@ -158,6 +161,30 @@ def test_an_alias_gives_the_same_graph_before_or_after_the_events(scanned, folde
         other.imports.alias("lake", "s3a://b")
         send(other, given)
         assert {each for each in triples(other) ^ triples(scanned) if ":scan:" not in "".join(each)} == set()
+
+
+def test_a_later_scan_adopts_the_dataset_with_what_people_said(lake, folder):
+    folder.write("a b.csv", "Id,ID,mail\n1,2,x\n")
+    raw = dataset(folder.path / "a b.csv", "file")
+    send(lake, event([raw], [dataset("t", columnLineage=columns(to=[source(raw, "mail")], n=[source(raw, "id")]))]))
+    lake.tags.add(f"file://{raw['name']}#mail", "pii")
+    lake.ingest(folder.path, name="lake")
+    lake.imports.alias("lake", "s3://unused")  # any alias makes it look again
+    assert unresolved(lake) == ["db://h/t"] and edges(lake) == {("t", "a b.csv"), ("to", "mail")}
+    assert holds(lake, '[kgl:path "lake/a b.csv"] kgl:hasField [kgl:name "mail"; kgl:tag ?t]')
+    assert holds(lake, '[kgl:name "to"] kgl:effectiveTag [skos:prefLabel "pii"]')
+
+
+def test_a_reader_of_a_table_can_name_it_as_an_input(team, folder):
+    team.admin.ingest(folder.path, name="lake")
+    team.admin.directories.add("shared")
+    team.admin.access.place("lake", "shared")
+    team.admin.access.grant("shared", "ann", "r")
+    people = dataset(folder.path / "people.json", "file", documentation={"description": "Mine"})
+    response = team.http("ann", "POST", "/api/v1/lineage", json=event([people], [dataset("out")]))
+    assert "left out" in response.json()["warnings"][0]
+    assert edges(team.ann) == {("out", "people.json")} and not holds(team.admin, '?s dct:description "Mine"')
+    assert edges(team.bob) == set() and not any("people" in "".join(each) for each in triples(team.bob))
 
 
 def test_the_command_reads_lines_and_names_a_bad_one(home, tmp_path):

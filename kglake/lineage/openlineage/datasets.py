@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 
 from kglake.catalog.labels import Labels
 from kglake.catalog.refs import Resolver, name_of, ref_of
+from kglake.errors import InvalidInputError
+from kglake.graph.builtin import single_valued
 from kglake.graph.literals import normalise
 from kglake.graph.marks import Asserted
 from kglake.graph.terms import DEFAULT_GRAPH, Pair, Term, encode, literal
-from kglake.graph.vocabulary import EXTERNAL, KGL, ORIGIN, RDF
+from kglake.graph.vocabulary import EXTERNAL, KGL, ORIGIN, PROP, RDF
 from kglake.lineage.externals import external, field
 from kglake.lineage.openlineage.facets import statements
 from kglake.lineage.openlineage.names import aliases, cataloged, preference
@@ -53,7 +56,10 @@ class Datasets:
                 self._say(table, [(KGL.hasField, made)])
                 self._say(made, [(RDF.type, KGL.Field), (KGL.name, literal(name))])
             else:
-                made = field(self._edit, table, name)
+                try:
+                    made = field(self._edit, table, name)
+                except InvalidInputError:  # several differ from it only in case
+                    made = field(self._edit, table, f"{name} (ambiguous)")
             self._fields[table, name] = made
         return self._fields[table, name]
 
@@ -79,7 +85,11 @@ class Datasets:
     def _described(self, subject: Term, name: str) -> Term | None:
         if not name:
             return subject
-        return self.field(subject, name) if subject in EXTERNAL else Resolver(self._draft).field(subject, name)
+        if subject in EXTERNAL:
+            return self.field(subject, name)
+        with suppress(InvalidInputError):
+            return Resolver(self._draft).field(subject, name)
+        return None
 
     def identify(self, urls: Iterable[str]) -> None:
         """These are names of one dataset."""
@@ -115,7 +125,8 @@ class Datasets:
             links = [quad for quad in view.match(o=old) if quad[1] != KGL.hasField]
             claims.remove(links, veto=False)
             claims.add([(moved.get(s, s), p, new, g) for s, p, _, g in links])
-            self._say(new, [(p, moved.get(o, o)) for _, p, o, _ in view.match(old) if p not in _STRUCTURE])
+            settled = _STRUCTURE.union(p for p in view.describe(new) if p in PROP or p in single_valued())
+            self._say(new, [(p, moved.get(o, o)) for _, p, o, _ in view.match(old) if p not in settled])
         for each in (source, *fields):
             claims.erase(each)
         self._say(target, [(OL.alias, literal(url)) for url in names if cataloged(self._draft, url) != target])

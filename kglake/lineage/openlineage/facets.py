@@ -1,5 +1,7 @@
 """The facets that are read, and the statements that the descriptive ones amount to."""
 
+# ruff: noqa: RUF012  (pydantic copies the defaults)
+
 from __future__ import annotations
 
 from collections import defaultdict
@@ -44,7 +46,7 @@ class Ownership(Part):
 class Tag(Part):
     key: Name
     value: str | bool | int = ""
-    field: str = Field("", max_length=2000)
+    field: str = Field(default="", max_length=2000)
 
 
 class Tags(Part):
@@ -85,7 +87,7 @@ class Assertions(Part):
 
 class Lifecycle(Part):
     lifecycle_state_change: Name
-    previous_identifier: Named | None = Field(None, exclude=True)
+    previous_identifier: Named | None = Field(default=None, exclude=True)
 
 
 class Symlinks(Part):
@@ -110,7 +112,7 @@ class Source(Part):
     type: str = "DATASET"
     namespace: Name | None = None
     name: Name | None = None
-    field: str = Field("", max_length=2000)
+    field: str = Field(default="", max_length=2000)
     transformations: list[Transformation] = []
 
 
@@ -134,8 +136,8 @@ class JobLineage(Part):
 
 
 OF_RUNS: dict[str, type[Part]] = {"tags": Tags}
-OF_JOBS = OF_RUNS | {"documentation": Documentation, "ownership": Ownership, "sql": Sql}
-OF_DATASETS = OF_RUNS | {
+OF_JOBS: dict[str, type[Part]] = OF_RUNS | {"documentation": Documentation, "ownership": Ownership, "sql": Sql}
+OF_DATASETS: dict[str, type[Part]] = OF_RUNS | {
     "documentation": Documentation, "ownership": Ownership, "schema": Schema, "lifecycleStateChange": Lifecycle,
     "outputStatistics": Statistics, "inputStatistics": Statistics, "dataQualityMetrics": Metrics,
     "dataQualityAssertions": Assertions,

@@ -32,9 +32,9 @@ def url_of(namespace: str, name: str) -> str:
     return canonical(external_path(namespace, name))
 
 
-def preference(url: str) -> tuple[bool, str]:
-    """An external dataset goes by the least of its names: a location before a table's name."""
-    return not url.startswith(_STORES), url
+def preference(url: str) -> tuple[bool, int, str]:
+    """An external dataset goes by the least of its names: a location before a name such as `db.table`."""
+    return not url.startswith(_STORES), url.rpartition("/")[2].count("."), url
 
 
 def _is_data(view: View, term: Term) -> bool:
