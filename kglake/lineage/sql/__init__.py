@@ -1,0 +1,1 @@
+"""Lineage from SQL scripts and dbt projects. Only `importing` can be imported without loading sqlglot."""

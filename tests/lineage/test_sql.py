@@ -1,0 +1,262 @@
+"""Lineage from SQL scripts and dbt projects."""
+
+import json
+import re
+from urllib.parse import unquote
+
+import pytest
+
+from kglake import Lake
+from kglake.errors import InvalidInputError, NotFoundError
+from tests.harness import Folder, column, holds, run
+
+
+@pytest.fixture
+def files(tmp_path):
+    return Folder(tmp_path / "work")
+
+
+def stock(lake, files):
+    files.write("shop/raw/customers.csv", "id,name,email\n1,Ada,a@example.org\n")
+    files.write("shop/raw/orders.csv", "id,customer,amount\n1,1,9.5\n")
+    files.write("shop/old/orders.csv", "id\n1\n")
+    files.write("shop/raw/people.json", '[{"address": {"zip": "01234"}}]')
+    lake.ingest(files.path / "shop", name="shop")
+    return lake
+
+
+@pytest.fixture
+def shop(lake, files):
+    return stock(lake, files)
+
+
+def edges(lake, predicate="derivedFrom"):
+    """Each as `table.field<table.field`, with tables by the last word of their names."""
+    query = f"""SELECT ?a ?b ?an ?bn ?at ?bt {{ ?a kgl:{predicate} ?b
+        OPTIONAL {{ ?a kgl:name ?an }} OPTIONAL {{ ?x kgl:hasField ?a ; kgl:name ?at }}
+        OPTIONAL {{ ?b kgl:name ?bn }} OPTIONAL {{ ?y kgl:hasField ?b ; kgl:name ?bt }} }}"""
+
+    def word(name):
+        return re.sub(r"\.(csv|json)$", "", name).rpartition(".")[2]
+
+    def end(term, name, table):
+        return f"{word(table)}.{name}" if table else word(name) if name else "~" + unquote(str(term)).split("/")[-1]
+
+    return {f"{end(a, an, at)}<{end(b, bn, bt)}" for a, b, an, bn, at, bt in lake.query(query).rows}
+
+
+def into(found, table):
+    return {each.removeprefix(f"{table}.") for each in found if each.startswith(f"{table}.")}
+
+
+def test_values_copies_hashes_and_influences(shop, files):
+    script = files.write(
+        "a.sql",
+        """CREATE TABLE mart.spend AS WITH o AS (SELECT * FROM raw.orders WHERE amount > 0)
+        SELECT c.name, lower(md5(email)) AS key, sum(o.amount) AS total
+        FROM RAW.Customers c JOIN o ON o.customer = c.id GROUP BY 1, 2 ORDER BY total""",
+    )
+    assert shop.imports.sql(script, dry_run=True).added and not edges(shop)
+    report = shop.imports.sql(script)
+    assert (report.pipelines, report.tables, report.columns, report.problems) == (1, 1, 3, ())
+    assert edges(shop) == {
+        *("spend<customers", "spend<orders", "spend.name<customers.name", "spend.total<orders.amount"),
+        *("spend.key<~key", "~key<customers.email"),
+    }
+    assert edges(shop, "copiedFrom") == {"spend.name<customers.name"}
+    assert holds(shop, "?key kgl:name 'key' ; kgl:derivedFrom [ kgl:masks true ]")
+    keys = "orders.amount orders.customer customers.id customers.name customers.email"
+    assert edges(shop, "influencedBy") == {f"spend.{a}<{b}" for a in ("name", "key", "total") for b in keys.split()}
+    assert shop.imports.sql(script).commit is None
+    files.write("a.sql", "CREATE TABLE mart.spend AS SELECT email AS name FROM raw.customers")
+    shop.imports.sql(script)
+    assert edges(shop) == {"spend<customers", "spend.name<customers.email"}
+    assert not edges(shop, "influencedBy")
+
+
+FORMS = {
+    None: [
+        (
+            "CREATE VIEW @ (a) AS SELECT id FROM raw.orders UNION SELECT name FROM raw.customers",
+            "a<orders.id a<customers.name",
+        ),
+        ("CREATE VIEW @ AS SELECT id FROM raw.orders EXCEPT SELECT id FROM raw.customers", "id<orders.id"),
+        (
+            "CREATE TABLE @ (a INT, b INT); INSERT INTO @ SELECT amount, id FROM raw.orders",
+            "a<orders.amount b<orders.id",
+        ),
+        ("WITH c AS (SELECT * FROM ext) INSERT INTO @ (a) SELECT x + 1 FROM c", "a<ext.x"),
+        ("CREATE VIEW @ AS WITH ext AS (SELECT y AS x FROM ext) SELECT x FROM ext", "x<ext.y"),
+        ("CREATE VIEW @ AS SELECT p.address.zip FROM people p", "zip<address.zip"),
+        (
+            "CREATE VIEW @ AS SELECT (SELECT max(amount) FROM raw.orders WHERE customer = c.id) m FROM customers c",
+            "m<orders.amount",
+        ),
+        ("CREATE VIEW @ AS SELECT sum(amount) OVER (PARTITION BY id) s, count(*) n FROM raw.orders", "s<orders.amount"),
+        ("CREATE VIEW @ AS SELECT id FROM raw.orders JOIN customers USING (id)", "id<orders.id id<customers.id"),
+        ("CREATE VIEW @ AS SELECT amount * 2 AS a, a + 1 AS b FROM raw.orders", "a<orders.amount b<orders.amount"),
+        (
+            "CREATE VIEW @ AS WITH RECURSIVE r (a, b) AS (SELECT id, amount FROM raw.orders "
+            "UNION ALL SELECT b, a FROM r) SELECT a FROM r",
+            "a<orders.id a<orders.amount",
+        ),
+        (
+            "MERGE INTO @ t USING customers s ON t.k = s.id WHEN MATCHED THEN UPDATE SET t.a = s.name "
+            "WHEN NOT MATCHED THEN INSERT (k, a) VALUES (id, email)",
+            "a<customers.name a<customers.email k<customers.id",
+        ),
+        ("CREATE VIEW @ AS SELECT md5(x) AS x, x AS y FROM ext", "x<~x y<ext.x"),
+        ("UPDATE @ SET a = c.name FROM customers c WHERE c.id = k", "a<customers.name"),
+        ("CREATE TEMP TABLE tmp AS SELECT id FROM customers; CREATE TABLE @ AS SELECT * FROM tmp", "id<tmp.id"),
+    ],
+    "bigquery": [
+        (
+            "CREATE TABLE @ AS SELECT * EXCEPT (id, email) REPLACE (email AS name) FROM `raw.customers`",
+            "name<customers.email",
+        ),
+        ("CREATE TABLE @ AS SELECT e FROM customers, UNNEST(SPLIT(email)) AS e", "e<customers.email"),
+        ("CREATE TABLE @ AS SELECT TO_HEX(SHA256(email)) AS h FROM customers", "h<~h"),
+    ],
+    "spark": [
+        (
+            "MERGE INTO @ t USING (SELECT id FROM customers) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET *",
+            "id<customers.id",
+        ),
+        ("CREATE TABLE @ AS SELECT w FROM customers LATERAL VIEW explode(split(name, ' ')) x AS w", "w<customers.name"),
+    ],
+    "tsql": [
+        ("SELECT [name] INTO #t FROM customers\nGO\nSELECT * INTO @ FROM #t", "name<t.name"),
+        ("UPDATE x SET a = c.name FROM @ x JOIN customers c ON c.id = x.k", "a<customers.name"),
+    ],
+}
+
+
+def test_forms_of_statement(shop, files):
+    for dialect, forms in FORMS.items():
+        text = ";\n".join(sql.replace("@", f"{dialect}{at}".lower()) for at, (sql, _) in enumerate(forms))
+        assert shop.imports.sql(files.write(f"{dialect}.sql", text), dialect=dialect).problems == ()
+        found = edges(shop)
+        for at, (sql, expected) in enumerate(forms):
+            assert into(found, f"{dialect}{at}".lower()) == set(expected.split()), sql
+
+
+def test_star_takes_columns_from_other_files_and_imports(shop, files):
+    files.write("etl/a.sql", "CREATE VIEW second AS SELECT * FROM first; CREATE VIEW open AS SELECT * FROM ext")
+    files.write("etl/b.sql", "CREATE VIEW first AS SELECT z, y FROM ext")
+    report = shop.imports.sql(files.path / "etl")
+    assert [each.reason for each in report.problems] == ["The columns of ext are not known, so * is not fully traced."]
+    assert shop.imports.sql(files.path / "etl").commit is None
+    shop.imports.sql(files.write("c.sql", "INSERT INTO third (a, b) SELECT * FROM second"))
+    assert {"second.z<first.z", "third.a<second.z", "third.b<second.y", "open<ext"} <= edges(shop)
+
+
+def test_an_ambiguous_name_is_reported_and_can_be_settled(shop, files):
+    script = files.write("a.sql", "CREATE VIEW v AS SELECT id FROM orders")
+    [problem] = shop.imports.sql(script, namespace="dw").problems
+    assert problem.place == "orders" and "shop/old/orders.csv, shop/raw/orders.csv" in problem.reason
+    assert not edges(shop)
+    assert not shop.imports.sql(script, namespace="dw", tables={"Orders": "shop/old/orders.csv"}).problems
+    assert column(shop, "SELECT ?p { [ kgl:path 'dw://v' ] kgl:derivedFrom/kgl:path ?p }") == ["shop/old/orders.csv"]
+    with pytest.raises(InvalidInputError, match="not a table"):
+        shop.imports.sql(script, tables={"orders": "shop/old"})
+    with pytest.raises(InvalidInputError, match="not a SQL dialect"):
+        shop.imports.sql(script, dialect="cobol")
+
+
+def test_bad_statements_and_odd_files_cost_only_themselves(lake, files):
+    for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252"):
+        files.write(f"{encoding}.sql", f'-- é\r\nCREATE VIEW "{encoding}" AS\r\nSELECT é FROM s;\r\n'.encode(encoding))
+    files.write("binary.sql", b"\x89PNG\0\0\1")
+    lines = [
+        "CREATE VIEW a AS SELECT x FROM s",
+        "CREATE VIEW b AS SELECT FROM WHERE (",
+        f"CREATE VIEW c AS SELECT {'(' * 5000}x{')' * 5000} FROM s",
+        f"CREATE VIEW c AS SELECT {'NOT ' * 5000}x FROM s",
+        f"CREATE VIEW d AS SELECT {'x + ' * 2000}x AS x FROM s{' UNION SELECT x FROM s' * 1100}",
+        "CALL something()",
+        "CREATE VIEW e AS SELECT 'open FROM s",
+        "CREATE VIEW f AS SELECT x FROM s",
+    ]
+    files.write("mixed.sql", ";\n".join(lines))
+    places = [each.place.rpartition("/")[2] for each in lake.imports.sql(files.path).problems]
+    assert places == ["binary.sql", *(f"mixed.sql, line {line}" for line in (2, 3, 4, 6, 7))]
+    assert {each for each in edges(lake) if "." in each} == {
+        *(f"{name}.x<s.x" for name in "adf"),
+        *(f"{name}.é<s.é" for name in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
+    }
+
+
+def node(kind, name, schema, sql=None, parents=(), **more):
+    entry = {"resource_type": kind, "name": name, "database": "dw", "schema": schema, "compiled_code": sql}
+    entry |= {"relation_name": f'"dw"."{schema}"."{name}"', "depends_on": {"nodes": list(parents)}}
+    return {f"{kind}.shop.{name}": entry | more}
+
+
+def artifact(files, kind, nodes, sources):
+    version = f"https://schemas.getdbt.com/dbt/{kind}/v{12 if kind == 'manifest' else 1}.json"
+    metadata = {"dbt_schema_version": version, "adapter_type": "postgres", "project_name": "shop"}
+    return files.write(
+        f"dbt/target/{kind}.json", json.dumps({"metadata": metadata, "nodes": nodes, "sources": sources})
+    )
+
+
+def test_dbt(shop, files):
+    sources = node("source", "customers", "raw", description="Who buys") | node("source", "visits", "web")
+    said = {"tags": ["daily"], "meta": {"tier": 1, "sla": {"h": 2}}, "columns": {"email": {"tags": ["pii"]}}}
+    staged = 'select email from "dw"."raw"."customers"'
+    others = (
+        node("model", "all", "mart", 'select * from "dw"."stg"."people", "dw"."web"."visits"', ["model.shop.people"])
+        | node("model", "inner", "stg", staged, ["source.shop.customers"], config={"materialized": "ephemeral"})
+        | node("model", "raw", "mart", None, ["model.shop.inner"])
+        | node("test", "unique", "audit", "select 1")
+    )
+    people = node("model", "people", "stg", staged, ["source.shop.customers"], description="Staged", **said)
+    artifact(files, "manifest", people | others, sources)
+    artifact(files, "catalog", {}, {"source.shop.visits": {"columns": {"url": {"name": "url", "index": 1}}}})
+    report = shop.imports.dbt(files.path / "dbt")
+    assert (report.pipelines, [each.place for each in report.problems]) == (3, ["model.shop.raw"])
+    kept = {"people<customers", "people.email<customers.email"}
+    assert edges(shop) == kept | {
+        "all<people",
+        "all<visits",
+        "all.email<people.email",
+        "all.url<visits.url",
+        "raw<customers",
+    }
+    assert holds(shop, "?t kgl:path 'shop/raw/customers.csv' ; dct:description 'Who buys'")
+    table = "?t kgl:path 'postgres://dw.stg.people'"
+    assert holds(
+        shop, f"""{table} ; dct:description 'Staged' ; ?tier 1 ; ?sla '{{"h": 2}}' ; kgl:tag/skos:prefLabel 'daily'"""
+    )
+    assert holds(shop, f"{table} ; kgl:hasField/kgl:tag/skos:prefLabel 'pii'")
+    assert shop.imports.dbt(files.path / "dbt/target").commit is None
+
+    shop.describe("shop/raw/customers.csv", description="Mine")
+    shop.imports.dbt(artifact(files, "manifest", node("model", "people", "stg", staged, description="New"), sources))
+    assert edges(shop) == kept
+    assert column(shop, "SELECT ?d { ?t a kgl:Table ; dct:description ?d }") == ["Mine", "New"]
+    assert not holds(shop, "?t kgl:tag ?tag")
+
+
+def test_what_is_no_dbt_project_is_refused(lake, files):
+    for content, message in (("{", "not JSON"), ("[" * 100_000, "not JSON"), ("[]", "neither")):
+        with pytest.raises(InvalidInputError, match=message):
+            lake.imports.dbt(files.write("other.json", content))
+    with pytest.raises(InvalidInputError, match="one manifest"):
+        lake.imports.dbt(artifact(files, "catalog", {}, {}))
+    with pytest.raises(NotFoundError, match="holds no manifest"):
+        lake.imports.dbt(files.path)
+
+
+def test_the_shell_and_a_server(home, files, serve):
+    script = files.write("a.sql", "CREATE VIEW v AS SELECT x FROM s;\nSELECT (")
+    done = run(home, "import", "sql", script, "--dialect", "duckdb", "--table", "s=s3://bucket/t")
+    assert "Traced 1 column of 1 table in 1 file, with 1 problem." in done.stdout
+    assert "a.sql, line 2: It cannot be parsed" in done.stderr
+    manifest = artifact(files, "manifest", node("model", "m", "mart", "select x from s"), {})
+    assert json.loads(run(home, "import", "dbt", manifest, "--json", "--dry-run").stdout)["columns"] == 1
+    with Lake.connect(serve().url) as remote:
+        report = remote.imports.sql(script, tables={"s": "s3://bucket/t"})
+        assert report.commit is None and report.problems[0].place.endswith("line 2")
+        remote.imports.dbt(manifest)
+        assert edges(remote) == {"v<t", "v.x<t.x", "m<s", "m.x<s.x"}
