@@ -174,12 +174,14 @@ def test_bad_statements_and_odd_files_cost_only_themselves(lake, files):
         f"CREATE VIEW c AS SELECT {'NOT ' * 5000}x FROM s",
         f"CREATE VIEW d AS SELECT {'x + ' * 2000}x AS x FROM s{' UNION SELECT x FROM s' * 1100}",
         "CALL something()",
+        "CREATE FUNCTION g() RETURNS INT AS 'INSERT INTO t SELECT x FROM s'",
+        "UPDATE t JOIN s ON t.k = s.k SET s.x = t.k",
         "CREATE VIEW e AS SELECT 'open FROM s",
         "CREATE VIEW f AS SELECT x FROM s",
     ]
     files.write("mixed.sql", ";\n".join(lines))
     places = [each.place.rpartition("/")[2] for each in lake.imports.sql(files.path).problems]
-    assert places == ["binary.sql", *(f"mixed.sql, line {line}" for line in (2, 3, 4, 6, 7))]
+    assert sorted(places) == ["binary.sql", *(f"mixed.sql, line {line}" for line in (2, 3, 4, 6, 7, 8, 9))]
     assert {each for each in edges(lake) if "." in each} == {
         *(f"{name}.x<s.x" for name in "adf"),
         *(f"{name}.é<s.é" for name in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")),

@@ -54,8 +54,10 @@ def write_of(tree: exp.Expr, tracer: Tracer) -> Write | None:
     elif isinstance(tree, exp.Merge | exp.Update) and _table(tree.this):
         target, result = _change(tree, tracer)
     else:
-        if isinstance(tree, exp.Copy | exp.Alter) or tree.find(exp.Insert, exp.Merge, exp.Update):
-            tracer.note(f"This form of {tree.key.upper()} is not traced.")
+        if isinstance(tree, exp.Create) and tree.kind in ("FUNCTION", "PROCEDURE"):
+            tracer.note("The body of a function or procedure is not fully traced.")
+        elif isinstance(tree, exp.Copy | exp.Alter) or tree.find(exp.Insert, exp.Merge, exp.Update):
+            tracer.note("This form of statement is not traced.")
         return None
     tracer.note_unknown(result)
     kind = tree.key if isinstance(tree, exp.Insert | exp.Merge | exp.Update) else "create"
@@ -138,7 +140,9 @@ def _action(node: exp.Expr, target: Table, scope: Scope, incoming: Scope, tracer
     columns = list[Column]()
     for each in assigned:
         names, right = _listed(each.this) or [each.this.unnest().name], each.expression
-        if isinstance(right, exp.Query) and len(names) > 1:
+        if scope.bases.get(fold(each.this.text("table")), target) != target:
+            tracer.note(f"{each.this.sql()} is not in the first table of the UPDATE, and is not traced.")
+        elif isinstance(right, exp.Query) and len(names) > 1:
             result = tracer.renamed(tracer.query(right, scope), names)
             columns += [(name, value | result.indirect) for name, value in result.columns]
         else:
