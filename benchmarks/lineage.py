@@ -1,6 +1,7 @@
 """Times lineage over HTTP, and tagging a field with 1,000 descendants, beside bare Oxigraph and at two sizes."""
 
 import io
+import json
 import random
 import sys
 import tempfile
@@ -10,7 +11,7 @@ from statistics import median, quantiles
 from urllib.parse import urlencode
 
 import pyoxigraph as ox
-from _measuring import KGLAKE, start, timed, verdict
+from _measuring import KGLAKE, shared_data, start, timed, verdict
 
 from kglake import Lake
 
@@ -49,10 +50,11 @@ def walk(store, field):
             level = [each for each in found if each not in seen and not seen.add(each)]
 
 
-def get(connection, path):
-    connection.request("GET", path)
+def send(connection, path, body=None):
+    connection.request("POST" if body else "GET", path, body, {"Content-Type": "application/json"} if body else {})
     response = connection.getresponse()
-    assert response.read() and response.status == 200
+    assert response.status < 300, response.read()
+    response.read()
 
 
 def measure(tables):
@@ -75,13 +77,28 @@ def measure(tables):
         connection, _ = start(stack, [*KGLAKE, "serve", "--home", home, "--port", "{}"])
         ours, theirs = [], []
         for field in starts:
-            ours.append(timed(get, connection, "/api/v1/lineage?" + urlencode({"ref": field, "depth": 3})))
-            theirs.append(timed(get, connection, "/health") + timed(walk, bare, ox.NamedNode(field)))
+            ours.append(timed(send, connection, "/api/v1/lineage?" + urlencode({"ref": field, "depth": 3})))
+            theirs.append(timed(send, connection, "/health") + timed(walk, bare, ox.NamedNode(field)))
         figures = {name: (median(times[name]), median(times["write"])) for name in ("tag", "untag")}
         return {"lineage": tuple(quantiles(each, n=20)[-1] for each in (ours, theirs)), **figures}
 
 
+def events_per_second():
+    """Of real events, into an empty catalog over HTTP: one at a time, and as a batch."""
+    events = []
+    for path in sorted((shared_data() / "openlineage/captured").rglob("*.json*")):
+        text = path.read_text(encoding="utf-8")
+        found = [json.loads(line) for line in text.splitlines()] if path.suffix == ".jsonl" else json.loads(text)
+        events += found if isinstance(found, list) else [found]
+    for route, bodies in (("lineage", events), ("lineage/batch", [events])):
+        with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+            connection, _ = start(stack, [*KGLAKE, "serve", "--home", Path(scratch, "home"), "--port", "{}"])
+            seconds = sum(timed(send, connection, f"/api/v1/{route}", json.dumps(body)) for body in bodies)
+            print(f"POST {route}: {len(events) / seconds:.0f} events a second, over {len(events)}")
+
+
 def main():
+    events_per_second()
     small, large, missed = measure(2000), measure(20_000), False
     for name, (ours, bare) in large.items():
         ratio, growth = ours / bare, ours / small[name][0]

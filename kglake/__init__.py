@@ -31,10 +31,10 @@ if TYPE_CHECKING:
     from kglake.catalog.fields import FieldChange
     from kglake.catalog.links import Link, Name
     from kglake.catalog.reconcile import Move
-    from kglake.catalog.recording import IngestReport
     from kglake.catalog.resources import Entry, Resource
     from kglake.catalog.schema_keys import SchemaKey
     from kglake.catalog.schemas import NonConforming, Schema
+    from kglake.catalog.suggestions import Suggestion
     from kglake.catalog.tags import Tag
     from kglake.exchange.dcat.exporting import DcatExport
     from kglake.exchange.dcat.importing import DcatImport
@@ -45,11 +45,15 @@ if TYPE_CHECKING:
     from kglake.files.uploading import Transfer
     from kglake.files.usage import FileOperation, Statistics, Tally
     from kglake.graph.shacl.conformance import SchemaProblem
+    from kglake.ingesting.recording import IngestReport
     from kglake.lake import Lake
     from kglake.lineage.job import Run
     from kglake.lineage.naming import Operation
+    from kglake.lineage.openlineage.importing import OpenLineageImport, UnresolvedDataset
     from kglake.lineage.recording import FieldMetadata, FieldRef
     from kglake.lineage.runs import RunRecord
+    from kglake.lineage.sql.importing import SqlImport
+    from kglake.lineage.sql.values import SqlProblem
     from kglake.lineage.walking import Impacted, Lineage, LineageEdge, LineageNode
     from kglake.lineage.why import Hop, TagReason
     from kglake.operation import Outcome
@@ -111,6 +115,7 @@ __all__ = [
     "NewToken",
     "NonConforming",
     "NotFoundError",
+    "OpenLineageImport",
     "Operation",
     "Outcome",
     "Parameter",
@@ -135,16 +140,20 @@ __all__ = [
     "SchemaProblem",
     "ShapeError",
     "SignInError",
+    "SqlImport",
+    "SqlProblem",
     "Statement",
     "Statistics",
     "Step",
     "StorageError",
+    "Suggestion",
     "Tag",
     "TagReason",
     "Tally",
     "Token",
     "Transfer",
     "UnavailableError",
+    "UnresolvedDataset",
     "User",
 ]
 
@@ -161,10 +170,10 @@ _MODULES = {
     "catalog.fields": ("FieldChange",),
     "catalog.links": ("Link", "Name"),
     "catalog.reconcile": ("Move",),
-    "catalog.recording": ("IngestReport",),
     "catalog.resources": ("Entry", "Resource"),
     "catalog.schema_keys": ("SchemaKey",),
     "catalog.schemas": ("NonConforming", "Schema"),
+    "catalog.suggestions": ("Suggestion",),
     "catalog.tags": ("Tag",),
     "exchange.dcat.exporting": ("DcatExport",),
     "exchange.dcat.importing": ("DcatImport",),
@@ -175,11 +184,15 @@ _MODULES = {
     "files.uploading": ("Transfer",),
     "files.usage": ("FileOperation", "Statistics", "Tally"),
     "graph.shacl.conformance": ("SchemaProblem",),
+    "ingesting.recording": ("IngestReport",),
     "lake": ("Lake",),
     "lineage.job": ("Run",),
     "lineage.naming": ("Operation",),
+    "lineage.openlineage.importing": ("OpenLineageImport", "UnresolvedDataset"),
     "lineage.recording": ("FieldMetadata", "FieldRef"),
     "lineage.runs": ("RunRecord",),
+    "lineage.sql.importing": ("SqlImport",),
+    "lineage.sql.values": ("SqlProblem",),
     "lineage.walking": ("Impacted", "Lineage", "LineageEdge", "LineageNode"),
     "lineage.why": ("Hop", "TagReason"),
     "operation": ("Outcome",),

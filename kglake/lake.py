@@ -14,8 +14,6 @@ from kglake.access.actors import name_actor
 from kglake.catalog import annotations as bulk
 from kglake.catalog import descriptions, forget, rename, resources
 from kglake.catalog.annotation_file import read_annotations
-from kglake.catalog.ingest import Scanner
-from kglake.catalog.recording import IngestReport
 from kglake.catalog.resources import Entry, Resource
 from kglake.errors import InvalidInputError
 from kglake.graph.terms import Value
@@ -27,6 +25,8 @@ from kglake.handles.files import Directories, Files, Links, Quotas, moment
 from kglake.handles.lineage import Blocks, Runs
 from kglake.handles.querying import Queries, Reasoning
 from kglake.handles.schemas import Schemas
+from kglake.ingesting.recording import IngestReport
+from kglake.ingesting.scanning import Scanner
 from kglake.lineage import walking, why
 from kglake.lineage.job import Run
 from kglake.lineage.recording import Policy

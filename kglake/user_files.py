@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 import io
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import BinaryIO, TypeAlias, cast
@@ -81,6 +82,42 @@ def read_document(source: PathLike | BinaryIO, settings: Settings) -> Document:
     if len(content) > limit:
         raise settings.passed("load_mb", name + " is larger than {} MB")
     return Document(name.encode(errors="replace").decode(), bytes(content))
+
+
+def extension_of(path: PathLike) -> str:
+    return Path(path).suffix[1:].lower()
+
+
+def _files_in(folder: Path, extensions: Collection[str]) -> list[Path]:
+    """At any depth, compressed or not, and not hidden."""
+    found = [
+        path
+        for path in sorted(folder.rglob("*"))
+        if extension_of(re.sub(r"(?i)\.(gz|bz2|zstd?)$", "", path.name)) in extensions and path.is_file()
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    ]
+    if not found:
+        raise NotFoundError(
+            f"{folder} holds no file that ends in .{', .'.join(extensions)}. Name the files themselves."
+        )
+    return found
+
+
+def read_documents(
+    paths: tuple[PathLike | BinaryIO, ...], extensions: Collection[str], settings: Settings
+) -> list[Document]:
+    if not paths:
+        raise InvalidInputError("Name at least one file or folder.")
+    documents, size = [], 0
+    for path in paths:
+        if isinstance(path, str) and re.match(r"https?://", path):
+            raise InvalidInputError(f"kglake fetches nothing. Download {path}, and import the file.")
+        folder = Path(path).expanduser() if isinstance(path, str | os.PathLike) else None
+        for file in _files_in(folder, extensions) if folder and folder.is_dir() else [path]:
+            documents.append(read_document(file, settings))
+            if (size := size + len(documents[-1].content)) > settings.load_mb * MEGABYTE:
+                raise settings.passed("load_mb", "The files to import are larger than {} MB")
+    return documents
 
 
 def write_chunks(output: PathLike | BinaryIO, chunks: Iterable[bytes]) -> None:

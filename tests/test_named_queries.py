@@ -19,6 +19,9 @@ CASES = {
     "untagged": ({}, [("lake/copy.csv",), (B,), (J,)]),
     "largest-files": ({"min_bytes": 20}, [(A, 34), (J, 31)]),
     "duplicate-files": ({}, [(..., 8, "lake/copy.csv"), (..., 8, B)]),
+    "pii-fields": ({}, [(A, "Mail", False), (B, "m", True), (J, "mail", False)]),
+    "low-quality": ({"score": 50}, [(B, 40, None, 3)]),
+    "blind-spots": ({}, [("lake/copy.csv", False, False), (J, False, False)]),
     "sparse-fields": ({}, [(A, "note", 1, 2)]),
     "scan-problems": ({}, [("lake/bad.parquet", "error", ...)]),
     "modified-since": ({"since": "2030-01-01"}, [(J, ...)]),
@@ -54,6 +57,9 @@ def catalog(tmp_path_factory):
         lake.tags.nest("email", "pii")
         lake.properties.set(f"{A}#Mail", {"days": 30})
         lake.owners.add("lake/d", "finance")
+        with lake.run("count") as run:
+            run.write(B, run.transform("length", run.read(A)["Mail"], "m"))
+            run.measure(B, errors=3, quality=40)
         yield lake
 
 

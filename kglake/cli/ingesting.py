@@ -16,7 +16,7 @@ from kglake.cli.target import dry_run_option, every_option, json_option, lake_co
 from kglake.errors import KglakeError, SignInError
 
 if TYPE_CHECKING:
-    from kglake.catalog.recording import IngestReport
+    from kglake.ingesting.recording import IngestReport
 
 _SHOWN = 20
 _ROWS = click.IntRange(min=0)

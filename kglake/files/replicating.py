@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kglake.accounts.users import whoami
-from kglake.catalog.ingest import require_allowed
 from kglake.errors import InvalidInputError, KglakeError, NotFoundError, SignInError, UnavailableError
 from kglake.files.directories import add_directory, list_directories
 from kglake.files.listing import list_files
 from kglake.files.orders import Metadata, Mode
 from kglake.files.uploading import check_upload, upload
+from kglake.ingesting.scanning import require_allowed
 from kglake.operation import Runner, Session, Upload, gather, operation
 from kglake.scan import locations
 from kglake.scan.descriptions import Stamp

@@ -14,7 +14,7 @@ from kglake.lineage.sql import importing
 from kglake.lineage.sql.importing import SqlImport
 from kglake.operation import Runner
 from kglake.settings import Settings
-from kglake.user_files import PathLike
+from kglake.user_files import PathLike, read_documents
 
 
 def _artifacts(path: PathLike | BinaryIO) -> list[PathLike | BinaryIO]:
@@ -33,9 +33,7 @@ class SqlImports:
     _settings: Settings
 
     def _read(self, *paths: PathLike | BinaryIO) -> list[Document]:
-        from kglake.handles.exchanging import _documents  # which imports this module
-
-        return _documents(paths, ["sql", "ddl", "hql"], self._settings)
+        return read_documents(paths, ["sql", "ddl", "hql"], self._settings)
 
     def sql(
         self,

@@ -6,6 +6,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from typing import Literal, TypeAlias
 
 from kglake.catalog.descriptions import set_value
@@ -170,12 +171,12 @@ class PlanWriter:
 
     def finish(self) -> None:
         """Work out the edges into all that changed plans make. Those that a person stated or removed stay so."""
-        view = self._view
+        view, is_in_force = self._view, cache(self._is_in_force)
         for output in sorted(self._touched):
             table, edges = table_of(view, output), set[Pair]()
             for step in view.subjects(KGL.output, output):
                 facts = view.describe(step)
-                if any(self._is_in_force(plan, table) for plan in facts[KGL.inPlan]):
+                if any(is_in_force(plan, table) for plan in facts[KGL.inPlan]):
                     edges.update((edge, each) for role, edge in _EDGES.items() for each in facts[role])
             self._claims.annotate(_ORIGIN, output, sorted(edges) if view.has(output) else [])
         self._touched.clear()

@@ -107,6 +107,8 @@ def answers(team, name, states=()):
         "files": lake.files.ls,
         "deleted": lambda: lake.files.ls(status="deleted"),
         "search": lambda: lake.files.ls("secret"),
+        "suggestions": lake.tags.suggestions,
+        "unresolved": lake.imports.unresolved,
         "runs": lake.runs.ls,
         "statistics": lake.files.statistics,
         "directories": lake.directories.ls,

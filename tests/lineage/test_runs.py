@@ -136,3 +136,12 @@ def test_an_account_sees_an_inherited_tag_and_nothing_of_its_hidden_source(team)
     assert team.bob.show(f"{out}#value").effective_tags == ("pii",) and team.bob.runs.ls() == ()
     team.ann.tags.remove(f"{secret}#secret_column", "pii")
     assert team.bob.tags.ls() == () and team.operator.check().ok
+
+
+def test_a_scan_that_comes_later_takes_over_the_lineage_of_its_location(scanned, folder):
+    scanned.tags.add(f"{SALES}#email", "pii")
+    job = copy(scanned, (folder.path / "late.csv").as_uri())
+    folder.write("late.csv", "value\na\n")
+    scanned.ingest(folder.path)
+    assert scanned.why("lake/late.csv#value", "pii").path[-1].runs == (job.id,)
+    assert scanned.imports.unresolved() == () and scanned.check().ok

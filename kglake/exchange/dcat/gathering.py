@@ -12,7 +12,7 @@ from kglake.exchange.dcat.screening import FILES, LAKE, OURS, objection
 from kglake.files.records import download_route
 from kglake.graph.terms import Term, iri, literal, text_of
 from kglake.graph.view import View
-from kglake.graph.vocabulary import DCAT, DCT, FILE, KGL, RDF, XSD
+from kglake.graph.vocabulary import DCAT, DCT, EXTERNAL, FILE, KGL, RDF, XSD
 
 _OF_THE_BYTES = (DCAT.byteSize, DCAT.mediaType, DCAT.downloadURL)
 _COMPRESSIONS = {"gzip": "gzip", "zstd": "zstd", "zip": "zip", "bzip2": "x-bzip2", "bz2": "x-bzip2", "xz": "x-xz"}
@@ -23,6 +23,7 @@ def gather(view: View, public_url: str) -> Graph:
     graph, points = Graph(), data_points(view)
     uploads = [each for each in view.subjects(RDF.type, KGL.File) if each.startswith(FILES[1])]
     tables = {*view.subjects(RDF.type, KGL.Table), *(each for each in uploads if not view.has(each, KGL.dataFileOf))}
+    tables = {each for each in tables if each not in EXTERNAL}
     records = [s for s, _, o, _ in view.match(p=FOAF.primaryTopic) if o in points or o in tables]
     queue = sorted({*points, *tables, *(each for each in records if view.has(each, RDF.type, DCAT.CatalogRecord))})
     seen = set(queue)

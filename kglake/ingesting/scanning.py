@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kglake.catalog.annotations import Annotation
-from kglake.catalog.recording import IngestReport, record_scan, source_state
 from kglake.errors import ConflictError, RefusedError
+from kglake.ingesting.recording import IngestReport, record_scan, source_state
 from kglake.operation import Runner, Session, operation
 from kglake.scan import locations
 from kglake.scan.options import ReadOptions, options_for

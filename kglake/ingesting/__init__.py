@@ -1,0 +1,1 @@
+"""Scans a source and records what was found."""
