@@ -6,6 +6,7 @@ import shlex
 import shutil
 
 import kglake.lake
+from kglake.cli import command
 from kglake.graph.builtin import ontology
 from kglake.graph.vocabulary import KGL, RDFS
 from tests.harness import run
@@ -39,6 +40,14 @@ def test_links_lead_to_pages_and_the_readme_lists_them_all():
         for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), (page.name, target)
     assert all(f"docs/{page.name}" in (ROOT / "README.md").read_text(encoding="utf-8") for page in DOCS.glob("*.md"))
+
+
+def test_no_command_has_two_parameters_of_one_name():
+    commands = [command]
+    for each in commands:  # grows as it is walked
+        commands += getattr(each, "commands", {}).values()
+        names = [parameter.name for parameter in each.params]
+        assert len(names) == len(set(names)), each.name
 
 
 def test_docstring_examples_run():

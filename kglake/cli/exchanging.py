@@ -68,12 +68,12 @@ def list_unresolved(as_json: bool) -> None:
 
 @lake_command("alias", imports)
 @click.argument("ref")
-@click.argument("url")
+@click.argument("location", metavar="URL")
 @click.option("--remove", is_flag=True, help="Remove the alias. Lineage that has moved stays.")
 @json_option
-def declare_alias(ref: str, url: str, remove: bool, as_json: bool) -> None:
+def declare_alias(ref: str, location: str, remove: bool, as_json: bool) -> None:
     """Say that events know a table or a directory by this URL too."""
-    print_outcome(open_lake().imports.alias(ref, url, remove=remove), as_json)
+    print_outcome(open_lake().imports.alias(ref, location, remove=remove), as_json)
 
 
 @lake_command("dcat", exports)
