@@ -249,7 +249,11 @@ def test_each_worksheet_is_a_table_without_its_title_and_footer(read, facts):
 
 @pytest.mark.parametrize(
     ("name", "content", "media_type"),
-    [("a.png", b"\x89PNG", "image/png"), ("a.tar.gz", gzip.compress(b"x"), "application/gzip"), ("A", b"", None)],
+    [
+        ("a.png", b"\x89PNG", "image/png"),
+        ("a.tar.gz", gzip.compress(b"x", mtime=0), "application/gzip"),
+        ("A", b"", None),
+    ],
 )
 def test_any_other_file_has_no_fields(read, name, content, media_type):
     file = read(content, name)
