@@ -11,10 +11,10 @@ from decimal import Decimal
 
 from kglake.graph.marks import Asserted
 from kglake.graph.shacl.datatypes import NUMBERS, datatypes_of
-from kglake.graph.shacl.focus import TRUE, list_items, reachable
+from kglake.graph.shacl.focus import TRUE, list_items
 from kglake.graph.shacl.registry import Registry, Shapes
 from kglake.graph.terms import Term, datatype_of, is_literal, literal, text_of, value_of
-from kglake.graph.view import View
+from kglake.graph.view import View, reachable
 from kglake.graph.vocabulary import PROP, SH, XSD
 
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}

@@ -11,12 +11,11 @@ from kglake.catalog.schema_reading import SchemaFormat, read_shapes
 from kglake.errors import InvalidInputError, NotFoundError
 from kglake.graph.marks import Asserted
 from kglake.graph.shacl.conformance import SchemaProblem, Survey, worded
-from kglake.graph.shacl.focus import reachable
 from kglake.graph.shacl.registry import MODES, SCHEMA, Mode, Registry, choose_mode, drop, put
 from kglake.graph.shacl.support import did_you_mean
 from kglake.graph.shacl.turtle import to_turtle
 from kglake.graph.terms import Term, text_of
-from kglake.graph.view import View
+from kglake.graph.view import View, reachable
 from kglake.graph.vocabulary import DCT, KGL, RDF, RDFS, SH, shorten
 from kglake.operation import PAGE_SIZE, Edit, Outcome, Page, Session, check_limit, operation
 

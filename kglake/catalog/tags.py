@@ -9,7 +9,7 @@ from kglake.catalog.labels import Labels, label_of
 from kglake.catalog.refs import choose, ref_of, resolve
 from kglake.errors import ConflictError, InvalidInputError
 from kglake.graph.terms import DEFAULT_GRAPH, Term, text_of
-from kglake.graph.view import View
+from kglake.graph.view import reachable
 from kglake.graph.vocabulary import KGL, SKOS
 from kglake.operation import PAGE_SIZE, Edit, Outcome, Page, Session, check_limit, operation
 
@@ -67,7 +67,7 @@ def nest_tag(session: Session, tag: str, broader: str) -> Outcome:
     with session.edit() as edit:
         labels = Labels(edit.claims)
         narrow, broad = labels.tag(tag), labels.tag(broader)
-        if narrow in _with_ancestors(edit.draft, broad):
+        if narrow in reachable([broad], lambda each: edit.draft.objects(each, SKOS.broader)):
             raise ConflictError(f"{tag!r} cannot go under {broader!r}, since it would end up under itself.")
         edit.claims.add([(narrow, SKOS.broader, broad, DEFAULT_GRAPH)])
         return edit.commit(f"Nest the tag {tag} under {broader}")
@@ -103,12 +103,3 @@ def list_tags(session: Session, cursor: str | None = None, limit: int = PAGE_SIZ
             for _, concept in rest[:limit]
         )
         return Page(tags, rest[limit - 1][0] if len(rest) > limit else None)
-
-
-def _with_ancestors(view: View, tag: Term) -> set[Term]:
-    found, queue = {tag}, [tag]
-    while queue:
-        above = set(view.objects(queue.pop(), SKOS.broader)) - found
-        found |= above
-        queue += above
-    return found

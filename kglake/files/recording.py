@@ -16,8 +16,8 @@ from kglake.files.quotas import enforce_quotas
 from kglake.files.receiving import refuse_large
 from kglake.files.writing import FileWriter
 from kglake.graph.marks import Asserted
-from kglake.graph.shacl.focus import reachable
 from kglake.graph.terms import Term, literal
+from kglake.graph.view import reachable
 from kglake.graph.vocabulary import CONTENT_GRAPH, DCT, KGL, PROP, PROV, RDF
 from kglake.operation import Edit, Session
 from kglake.scan.descriptions import FileDescription

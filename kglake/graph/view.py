@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 
 from kglake.graph.terms import DEFAULT_GRAPH, Quad, Term
 
@@ -36,3 +37,14 @@ class View(ABC):
         for _, p, o, _ in self.match(s, None, None, g):
             values[p].append(o)
         return values
+
+
+def reachable(starts: Iterable[Term], onward: Callable[[Term], Iterable[Term]]) -> set[Term]:
+    """The starts, and all that `onward` leads to from them."""
+    found = set(starts)
+    queue = list(found)
+    while queue:
+        new = set(onward(queue.pop())) - found
+        found |= new
+        queue += new
+    return found

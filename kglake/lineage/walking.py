@@ -11,9 +11,8 @@ from typing import Literal, TypeAlias
 from kglake.catalog.labels import label_of
 from kglake.catalog.refs import resolve
 from kglake.errors import InvalidInputError
-from kglake.graph.shacl.focus import reachable
 from kglake.graph.terms import Term, text_of
-from kglake.graph.view import View
+from kglake.graph.view import View, reachable
 from kglake.graph.vocabulary import DCT, KGL, RUN
 from kglake.lineage.naming import Operation, is_in_flight, name_end, operation_of, steps_between
 from kglake.lineage.plans import table_of

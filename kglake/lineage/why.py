@@ -10,9 +10,8 @@ from kglake.catalog.labels import label_of
 from kglake.catalog.refs import resolve
 from kglake.catalog.resources import Facts
 from kglake.graph.history import commit_time
-from kglake.graph.shacl.focus import reachable
 from kglake.graph.terms import Term, Triple
-from kglake.graph.view import View
+from kglake.graph.view import View, reachable
 from kglake.graph.vocabulary import AGENT, HISTORY_GRAPH, KGL, PROV, RDFS, RUN, SKOS
 from kglake.lineage.blocks import block_of, find_tag
 from kglake.lineage.naming import Operation, name_end, operation_of, steps_between

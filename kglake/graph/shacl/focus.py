@@ -15,7 +15,7 @@ from typing import TypeAlias
 from kglake.graph.draft import Draft
 from kglake.graph.marks import inferred_graph
 from kglake.graph.terms import DEFAULT_GRAPH, Term, Triple, literal
-from kglake.graph.view import View
+from kglake.graph.view import View, reachable
 from kglake.graph.vocabulary import OWL, RDF, RDFS, SH
 
 Step: TypeAlias = tuple[Term, bool]  # a property, and whether it is followed forwards
@@ -54,16 +54,6 @@ def changed_triples(draft: Draft) -> list[Triple]:
     """Those whose being asserted may have changed. A mark goes when its triple is asserted."""
     graphs = (DEFAULT_GRAPH, inferred_graph(DEFAULT_GRAPH))
     return [quad[:3] for side in (draft.added, draft.removed) for quad in side if quad[3] in graphs]
-
-
-def reachable(starts: Iterable[Term], onward: Callable[[Term], Iterable[Term]]) -> set[Term]:
-    found = set(starts)
-    queue = list(found)
-    while queue:
-        new = set(onward(queue.pop())) - found
-        found |= new
-        queue += new
-    return found
 
 
 class Targets:
