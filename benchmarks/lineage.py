@@ -79,6 +79,7 @@ def measure(tables):
         for field in starts:
             ours.append(timed(send, connection, "/api/v1/lineage?" + urlencode({"ref": field, "depth": 3})))
             theirs.append(timed(send, connection, "/health") + timed(walk, bare, ox.NamedNode(field)))
+        print(f"{tables} tables, first time: tag {times['tag'][0]:.2f} s, untag {times['untag'][0]:.2f} s")
         figures = {name: (median(times[name]), median(times["write"])) for name in ("tag", "untag")}
         return {"lineage": tuple(quantiles(each, n=20)[-1] for each in (ours, theirs)), **figures}
 

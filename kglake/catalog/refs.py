@@ -9,12 +9,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from kglake.catalog.iris import field_iri, path_iri
+from kglake.catalog.iris import RESOURCE, field_iri, path_iri
 from kglake.errors import InvalidInputError, NotFoundError
 from kglake.graph.declarations import space_path
 from kglake.graph.history import once_had
 from kglake.graph.marks import Asserted
-from kglake.graph.terms import Term, iri, literal, text_of
+from kglake.graph.terms import Term, decode, iri, literal, text_of
 from kglake.graph.view import View
 from kglake.graph.vocabulary import ACCESS_GRAPH, DCT, HISTORY_GRAPH, KGL, RDF, REMOVED_GRAPH
 
@@ -176,6 +176,8 @@ def field_steps(siblings: list[tuple[str, int, bool]]) -> list[str]:
 
 def ref_of(view: View, resource: Term) -> str:
     """The REF of a resource, present or gone: its path, its table's path and its name, or else its IRI."""
+    if spelled := _as_spelled(view, resource):
+        return spelled
     steps: list[str] = []
     here, seen = resource, set()
     while here not in seen:
@@ -192,7 +194,22 @@ def ref_of(view: View, resource: Term) -> str:
     return text_of(resource)
 
 
-def is_plainly_named(view: View, parent: Term, field: Term, name: str) -> bool:
+def _as_spelled(view: View, resource: Term) -> str | None:
+    """The REF that its IRI spells, if it still has that one. Testing for triples is far cheaper than listing them."""
+    if not resource.startswith(RESOURCE, 1):
+        return None
+    start, mark, end = resource[:-1].partition("#")
+    table, path, name = start + ">", decode(start[len(RESOURCE) + 1 :]), decode(end)
+    if mark and not (
+        view.has(resource, KGL.name, literal(name))
+        and view.has(table, KGL.hasField, resource)
+        and _is_plainly_named(view, table, resource, name)
+    ):
+        return None
+    return path + mark + name if view.has(table, KGL.path, literal(path)) else None
+
+
+def _is_plainly_named(view: View, parent: Term, field: Term, name: str) -> bool:
     """Whether its name alone is its step, known without reading its siblings. A second of a name has a numbered IRI."""
     is_first = field == f"<{field_iri(parent, name)}>" and name[:1] not in '"@' and "." not in name
     return is_first and not view.has(parent, KGL.hasField, f"{field[:-1]};2>")
@@ -200,7 +217,7 @@ def is_plainly_named(view: View, parent: Term, field: Term, name: str) -> bool:
 
 def _step(view: View, parent: Term, field: Term) -> str:
     name = name_of(view, field)
-    if is_plainly_named(view, parent, field, name):
+    if _is_plainly_named(view, parent, field, name):
         return name
     fields = view.objects(parent, KGL.hasField)
     position = view.object(field, KGL.position)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import chain
 
 from kglake.graph.claims import Claims
 from kglake.graph.draft import Draft
-from kglake.graph.marks import Asserted, mark_of
+from kglake.graph.marks import Asserted, inferred_graph, mark_of
 from kglake.graph.terms import DEFAULT_GRAPH, Quad, Term, literal, places_of
 from kglake.graph.vocabulary import AGENT, KGL, ORIGIN, PROP, PROV, RDF, RDFS, REL, SKOS, SPACE, TAG
 
@@ -52,7 +53,17 @@ def is_used(draft: Draft, term: Term) -> bool:
     def counts(quad: Quad) -> bool:
         return is_use(quad) and not draft.has(*mark_of(quad))
 
-    return any(draft.finds(s, p, o, counts) for s, p, o in places_of(term))
+    if term not in TAG:
+        return any(draft.finds(s, p, o, counts) for s, p, o in places_of(term))
+    # Thousands of fields may inherit a tag, so their inferred triples are not read.
+    marks = inferred_graph(DEFAULT_GRAPH)
+    endorsed = ((s, p, o, DEFAULT_GRAPH) for s, p, o, g in draft.removed if o == term and g == marks)
+    return (
+        draft.base.unmarked(term, marks, lambda quad: quad not in draft.removed and counts(quad))
+        or any(draft.has(*quad) and counts(quad) for quad in chain(draft.pending(None, None, term), endorsed))
+        or draft.finds(None, term, None, counts)
+        or draft.finds(term, None, None, counts)
+    )
 
 
 def declare(claims: Claims, term: Term) -> bool:

@@ -49,6 +49,8 @@ class Draft(View):
     def add_new(self, quads: Collection[Quad]) -> None:
         """Add quads that are known to be normalised and not in the base."""
         self.added.update(quads)
+        if len(quads) * 2 > len(self.added) > _FEW:
+            self._added_by.clear()  # most are never asked for again
         for place, index in self._added_by.items():
             for quad in quads:
                 index[quad[place]].add(quad)
@@ -106,16 +108,16 @@ class Draft(View):
             candidates = self.about(s)
         else:
             candidates = [quad for quad in self.base.match(s, p, o, g) if quad not in self.removed]
-            candidates += self._pending(s, p, o)
+            candidates += self.pending(s, p, o)
         return _fitting(candidates, p, o, g)
 
     def finds(self, s: Term | None, p: Term | None, o: Term | None, test: Callable[[Quad], bool]) -> bool:
         """Whether any quad that fits, in any graph, passes the test."""
-        return any(map(test, _fitting(self._pending(s, p, o), p, o, None))) or self.base.finds(
+        return any(map(test, _fitting(self.pending(s, p, o), p, o, None))) or self.base.finds(
             s, p, o, lambda quad: quad not in self.removed and test(quad)
         )
 
-    def _pending(self, s: Term | None, p: Term | None, o: Term | None) -> Iterable[Quad]:
+    def pending(self, s: Term | None, p: Term | None, o: Term | None) -> Iterable[Quad]:
         for place, term in ((0, s), (2, o), (1, p)):
             if term is not None:
                 return self._added_with(place, term)
@@ -129,7 +131,7 @@ class Draft(View):
             return quad in self.added or (quad not in self.removed and self._is_stored(quad))
         if s in self._stored or self.removed:
             return bool(self.match(s, p, o, g))
-        return self.base.has(s, p, o, g) or bool(_fitting(self._pending(s, p, o), p, o, g))
+        return self.base.has(s, p, o, g) or bool(_fitting(self.pending(s, p, o), p, o, g))
 
 
 def _fitting(quads: Iterable[Quad], p: Term | None, o: Term | None, g: Term | None) -> list[Quad]:

@@ -135,6 +135,7 @@ class Repository:
             self._usable()
             with self._readers.shared():
                 if self._store:
+                    self._store.warm()
                     yield self._store
                     return
 
@@ -152,7 +153,8 @@ class Repository:
     def write(self) -> Iterator[Draft]:
         """An empty draft on the present state. Other writers wait until the block ends; readers do not."""
         with self._writer, collector_paused():
-            yield Draft(self._usable())
+            (store := self._usable()).warm()
+            yield Draft(store)
 
     def commit(
         self, draft: Draft, actor: str, message: str, *, dry_run: bool = False, afresh: bool = False

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
 import pyoxigraph as ox
 
+from kglake.graph.hot_edges import HOT, MOST_EDGES, Edges
 from kglake.graph.patch import Patch, parse_nquads, split_nquads
 from kglake.graph.terms import DEFAULT_GRAPH, Pair, Quad, Term, from_oxigraph, to_oxigraph, to_oxigraph_quad
 from kglake.graph.view import View
@@ -16,6 +18,8 @@ from kglake.graph.view import View
 _BULK_QUADS = 10_000
 # Writes that were not flushed are replayed at the next opening, at about the cost of making them.
 _FLUSH_QUADS = 2_000
+# After this many lookups of lineage edges, more are expected.
+_HOT_LOOKUPS = 1_000
 
 
 class Store(View):
@@ -23,11 +27,28 @@ class Store(View):
 
     def __init__(self, path: Path | None = None) -> None:
         self.oxigraph = ox.Store(path)
-        self._unflushed = 0
+        self._unflushed = self._hot_lookups = 0
+        self._edges: dict[Term, Edges] | None = None
+        self._warming = threading.Lock()
+
+    def warm(self, *, anyway: bool = False) -> None:
+        """Read lineage edges into memory, once, if many were looked up. The caller keeps writers out.
+
+        It is called as an operation starts, so a process that runs just one never pays for it.
+        """
+        if self._edges is None and (anyway or self._hot_lookups >= _HOT_LOOKUPS):
+            with self._warming:
+                if self._edges is None:
+                    found = ((p, self.pairs(None, p, None, DEFAULT_GRAPH, MOST_EDGES)) for p in HOT)
+                    self._edges = {p: Edges(p, pairs) for p, pairs in found if pairs is not None}
+
+    def in_memory(self, p: Term | None, g: Term | None) -> Edges | None:
+        return self._edges.get(p) if self._edges and p and g == DEFAULT_GRAPH else None
 
     def _find(self, s: Term | None, p: Term | None, o: Term | None, g: Term | None) -> Iterator[ox.Quad]:
         if (s and s[0] == '"') or (p and p[0] != "<"):
             return iter(())
+        self._hot_lookups += p in HOT
         pattern = [None if term is None else to_oxigraph(term) for term in (s, p, o, g)]
         return self.oxigraph.quads_for_pattern(*pattern)  # type: ignore[arg-type]
 
@@ -36,6 +57,8 @@ class Store(View):
     ) -> list[Quad]:
         if g is None:
             return list(map(from_oxigraph, self._find(s, p, o, g)))
+        if p and (s or o) and (edges := self.in_memory(p, g)):
+            return [(start, p, end, g) for start, end in edges.pairs(s, o)]
         return [
             (s or str(quad.subject), p or str(quad.predicate), str(quad.object), g) for quad in self._find(s, p, o, g)
         ]
@@ -56,10 +79,21 @@ class Store(View):
         """Whether any quad that fits, in any graph, passes the test. It stops at the first."""
         return any(map(test, map(from_oxigraph, self._find(s, p, o, None))))
 
+    def unmarked(self, o: Term, marks: Term, test: Callable[[Quad], bool]) -> bool:
+        """Like `finds` by an IRI as object, but SPARQL skips `marks` and the triples that they mark."""
+        query = f"""SELECT ?s ?p ?g {{
+            {{ ?s ?p {o} MINUS {{ GRAPH {marks} {{ ?s ?p {o} }} }} }}
+            UNION {{ GRAPH ?g {{ ?s ?p {o} }} FILTER (!sameTerm(?g, {marks})) }} }}"""
+        rows = self.oxigraph.query(query)
+        return any(test((str(row[0]), str(row[1]), o, str(row[2] or ""))) for row in rows)  # type: ignore[union-attr]
+
     def pairs(self, s: Term | None, p: Term, o: Term | None, g: Term, most: int | None) -> list[Pair] | None:
         """The subjects and objects of one predicate, or None if there are more than `most`."""
-        quads = islice(self._find(s, p, o, g), None if most is None else most + 1)
-        pairs = [(s or str(quad.subject), o or str(quad.object)) for quad in quads]
+        if (s or o) and (edges := self.in_memory(p, g)):
+            pairs = edges.pairs(s, o)
+        else:
+            quads = islice(self._find(s, p, o, g), None if most is None else most + 1)
+            pairs = [(s or str(quad.subject), o or str(quad.object)) for quad in quads]
         return pairs if most is None or len(pairs) <= most else None
 
     def has_more_than(self, count: int, graph: Term) -> bool:
@@ -83,6 +117,8 @@ class Store(View):
         elif count:
             self.oxigraph.extend(parse_nquads(patch.added))
             self._unflushed += count
+        for edges in (self._edges or {}).values():
+            edges.apply(patch)
         for graph in shrunk - {ox.DefaultGraph()}:
             if not self.has(g=str(graph)):
                 self.oxigraph.remove_graph(graph)

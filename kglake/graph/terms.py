@@ -130,7 +130,8 @@ def to_oxigraph(term: Term) -> ox.NamedNode | ox.BlankNode | ox.Literal | ox.Def
 
 
 def to_oxigraph_quad(quad: Quad) -> ox.Quad:
-    return ox.Quad(*map(to_oxigraph, quad))  # type: ignore[arg-type]
+    # Naming the default graph makes this ten times as slow.
+    return ox.Quad(*map(to_oxigraph, quad if quad[3] else quad[:3]))  # type: ignore[arg-type]
 
 
 def from_oxigraph(quad: ox.Quad) -> Quad:

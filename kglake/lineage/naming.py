@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from kglake.catalog.labels import label_of
-from kglake.catalog.refs import is_plainly_named, name_of, ref_of
+from kglake.catalog.refs import ref_of
 from kglake.catalog.resources import Facts
 from kglake.graph.terms import Term, decode
 from kglake.graph.view import View
@@ -36,13 +36,6 @@ def name_end(view: View, end: Term) -> str:
         return ":".join(map(decode, end[:-1].split("/")[1:]))
     if end in EXTERNAL and (table := view.object(end, KGL.placeholderIn)):
         return f"{ref_of(view, table)}#{label_of(view, end)}"
-    table = end.partition("#")[0] + ">"
-    if (
-        "#" in end
-        and view.has(table, KGL.hasField, end)
-        and is_plainly_named(view, table, end, name := name_of(view, end))
-    ):
-        return f"{ref_of(view, table)}#{name}"  # as `ref_of` would say, in half the lookups
     return ref_of(view, end)
 
 

@@ -126,8 +126,11 @@ def lineage(
                         depths.setdefault(there, -steps - 1 if upstream else steps + 1)
                     edges[(there, here, indirect) if upstream else (here, there, indirect)] = None
 
+        has_steps = view.has(p=KGL.output)
+
         def behind(source: Term, target: Term) -> tuple[Operation, ...]:
-            return tuple(dict.fromkeys(operation_of(view, step) for step in steps_between(view, source, target)))
+            steps = steps_between(view, source, target) if has_steps else ()
+            return tuple(dict.fromkeys(operation_of(view, step) for step in steps))
 
         return Lineage(
             tuple(

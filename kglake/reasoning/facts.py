@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Set
+from math import inf
 
 from kglake.graph.marks import anonymous_predicate, inferred_graph, is_anonymous, named_predicate
 from kglake.graph.store import Store
@@ -51,7 +52,7 @@ class Relation:
         self._place = (named_predicate(predicate), inferred_graph(graph)) if predicate[0] == "_" else (predicate, graph)
         self.objects, self.subjects = _Side(self, forwards=True), _Side(self, forwards=False)
         self.is_whole = self._is_probed = store is None
-        self._lookups, self._next_try = 0, 64
+        self._lookups, self._next_try = 0, inf if store and store.in_memory(predicate, graph) else 64
 
     def probe(self) -> bool:
         """Whether it is whole, as it is if the store has none of it. One that is only written to need not ask."""

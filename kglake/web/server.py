@@ -73,7 +73,9 @@ def serve(
             url = f"http://{f'[{reached}]' if ':' in reached else reached}:{server.effective_port}"
             with service.serve(url):
                 for tenant in service.tenants():
-                    ContentStore(Session(actor, service, tenant)).sweep()
+                    ContentStore(session := Session(actor, service, tenant)).sweep()
+                    with session.read() as store:
+                        store.warm(anyway=True)
                 on_ready(url)
                 try:
                     server.run()

@@ -63,6 +63,9 @@ def test_effective_tags_equal_a_naive_recomputation_after_random_edits(lake, see
     rng, facts = random.Random(seed), set()
     insert(lake, " ".join(f"{tag(name)} a skos:Concept; skos:prefLabel '{name}' ." for name in TAGS))
     insert(lake, " ".join(f":ballast :p {n} ." for n in range(50)))
+    if seed % 2:  # after a long walk, edges are read from memory
+        insert(lake, " ".join(f":leaf{n} kgl:derivedFrom :hub ." for n in range(1000)) + " :hub rdfs:label 'hub'")
+        assert len(lake.impact("urn:x:hub")) == 1000
     for _ in range(50):
         gone = set(rng.sample(sorted(facts), min(len(facts), rng.choice([0, 0, 1, 2]))))
         come = {random_fact(rng) for _ in range(rng.choice([0, 1, 2, 3]))} - gone
@@ -72,6 +75,10 @@ def test_effective_tags_equal_a_naive_recomputation_after_random_edits(lake, see
         found = lake.query("SELECT ?s ?o { ?s kgl:effectiveTag|prop:k ?o }")
         stored = {(s.removeprefix("urn:x"), str(o) if isinstance(o, int) else f"<{o}>") for s, o in found.rows}
         assert stored == naive(facts), (gone, come)
+        if any(s == ":f0" for s, _, _ in facts):
+            edges = lake.lineage("urn:x:f0", direction="upstream", depth=1).edges
+            sources = {edge.source[5:] for edge in edges if edge.target == "urn:x:f0" and not edge.indirect}
+            assert sources == {o for s, p, o in facts if (s, p) == (":f0", "kgl:derivedFrom")}
     assert lake.check().problems == ()
 
 
