@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pyoxigraph as ox
 
+from kglake.graph.collector import collector_paused
 from kglake.graph.hot_edges import HOT, MOST_EDGES, Edges
 from kglake.graph.patch import Patch, parse_nquads, split_nquads
 from kglake.graph.terms import DEFAULT_GRAPH, Pair, Quad, Term, from_oxigraph, to_oxigraph, to_oxigraph_quad
@@ -37,7 +38,7 @@ class Store(View):
         It is called as an operation starts, so a process that runs just one never pays for it.
         """
         if self._edges is None and (anyway or self._hot_lookups >= _HOT_LOOKUPS):
-            with self._warming:
+            with self._warming, collector_paused():
                 if self._edges is None:
                     found = ((p, self.pairs(None, p, None, DEFAULT_GRAPH, MOST_EDGES)) for p in HOT)
                     self._edges = {p: Edges(p, pairs) for p, pairs in found if pairs is not None}
