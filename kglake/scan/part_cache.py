@@ -31,7 +31,7 @@ from kglake.scan.profiling.profile import FieldProfile, TableProfile
 from kglake.scan.profiling.sensitive import Sample
 
 # Raise it whenever readings, hashes or the layout of an entry change.
-_VERSION = 3
+_VERSION = 4
 _SUFFIX = ".profile"
 _MAX_IDLE_SECONDS = 90 * 86_400
 

@@ -109,7 +109,30 @@ FORMS = {
         ("UPDATE @ SET a = c.name FROM customers c WHERE c.id = k", "a<customers.name"),
         ("CREATE TEMP TABLE tmp AS SELECT id FROM customers; CREATE TABLE @ AS SELECT * FROM tmp", "id<tmp.id"),
     ],
+    "postgres": [
+        ("\\set QUIET on\nCREATE TABLE @ AS SELECT name FROM customers WITH NO DATA", "name<customers.name"),
+        ("COPY s FROM stdin;\nO'Neil\n\\.\nCREATE VIEW @ AS SELECT id FROM customers", "id<customers.id"),
+        ("CREATE TABLE n AS SELECT id FROM customers; ALTER TABLE n RENAME TO @", "id<n.id"),
+        (
+            "CREATE TABLE @ (a INT, z INT); ALTER TABLE @ ADD COLUMN b TEXT; ALTER TABLE @ DROP COLUMN z; "
+            "ALTER TABLE @ OWNER TO x; INSERT INTO @ SELECT id, name FROM customers",
+            "a<customers.id b<customers.name",
+        ),
+        ("CREATE VIEW @ AS SELECT to_json(c) j FROM (SELECT email FROM customers) c", "j<customers.email"),
+        ("CREATE VIEW @ AS SELECT b FROM ext, UNNEST(x, y) AS u (a, b)", "b<ext.y"),
+    ],
+    "snowflake": [
+        ("CREATE VIEW @ AS SELECT $2 AS a FROM IDENTIFIER('raw.customers')", "a<customers.name"),
+        (
+            "CREATE VIEW @ AS SELECT * FROM raw.orders PIVOT (sum(amount) FOR customer IN (1 AS a))",
+            "id<orders.id a<orders.amount",
+        ),
+        ("CREATE VIEW @ AS SELECT k, v FROM customers UNPIVOT (v FOR k IN (id, name))", "v<customers.id v<customers.name"),
+    ],
+    "oracle": [("COMMIT\n/\nCREATE TABLE @ AS SELECT ROWNUM r, id FROM customers", "id<customers.id")],
+    "mysql": [("REPLACE INTO @ (a) SELECT id FROM customers", "a<customers.id")],
     "bigquery": [
+        ("BEGIN\nCREATE TABLE @ AS SELECT id FROM customers; END", "id<customers.id"),
         (
             "CREATE TABLE @ AS SELECT * EXCEPT (id, email) REPLACE (email AS name) FROM `raw.customers`",
             "name<customers.email",
@@ -125,6 +148,14 @@ FORMS = {
         ("CREATE TABLE @ AS SELECT w FROM customers LATERAL VIEW explode(split(name, ' ')) x AS w", "w<customers.name"),
     ],
     "tsql": [
+        (
+            "SET NOCOUNT ON\nPRINT 'go'\nIF OBJECT_ID('@') IS NOT NULL DROP TABLE IF EXISTS @\n"
+            "SELECT CASE WHEN 1 = 1 THEN name ELSE '' END a INTO @ FROM customers\nBEGIN TRY\n"
+            "INSERT INTO @ (b) SELECT id FROM customers UNION ALL SELECT [end] FROM ext\n"
+            "UPDATE @ SET c = a END TRY BEGIN CATCH THROW END CATCH;\n"
+            "WITH w AS (SELECT x FROM ext) MERGE @ t USING w ON 1 = 1 WHEN MATCHED THEN UPDATE SET d = w.x",
+            "a<customers.name b<customers.id b<ext.end c<tsql0.a d<ext.x",
+        ),
         ("SELECT [name] INTO #t FROM customers\nGO\nSELECT * INTO @ FROM #t", "name<t.name"),
         ("UPDATE x SET a = c.name FROM @ x JOIN customers c ON c.id = x.k", "a<customers.name"),
     ],
@@ -148,6 +179,18 @@ def test_star_takes_columns_from_other_files_and_imports(shop, files):
     assert shop.imports.sql(files.path / "etl").commit is None
     shop.imports.sql(files.write("c.sql", "INSERT INTO third (a, b) SELECT * FROM second"))
     assert {"second.z<first.z", "third.a<second.z", "third.b<second.y", "open<ext"} <= edges(shop)
+
+
+def test_paths_find_scanned_files(shop, files):
+    path = (files.path / "shop/old/orders.csv").as_posix()
+    script = f"""CREATE TABLE a AS SELECT * FROM read_csv('{path}', header = true);
+        CREATE TABLE b AS SELECT orders.amount FROM './raw/orders.csv';
+        CREATE TABLE c AS SELECT x FROM read_parquet('s3://bucket/Events/*/*.parquet');
+        CREATE TABLE d (k INT); COPY d FROM '{path}'; COPY (SELECT k FROM d) TO 's3://bucket/e.csv'"""
+    assert shop.imports.sql(files.write("a.sql", script), dialect="duckdb").problems == ()
+    expected = {"a.id<orders.id", "b.amount<orders.amount", "c.x<Events.x", "d.k<orders.id", "e.k<d.k"}
+    assert {each for each in edges(shop) if "." in each} == expected
+    assert column(shop, "SELECT ?p { [ kgl:path 'sql://a' ] kgl:derivedFrom/kgl:path ?p }") == ["shop/old/orders.csv"]
 
 
 def test_an_ambiguous_name_is_reported_and_can_be_settled(shop, files):
@@ -216,14 +259,14 @@ def test_dbt(shop, files):
     artifact(files, "manifest", people | others, sources)
     artifact(files, "catalog", {}, {"source.shop.visits": {"columns": {"url": {"name": "url", "index": 1}}}})
     report = shop.imports.dbt(files.path / "dbt")
-    assert (report.pipelines, [each.place for each in report.problems]) == (3, ["model.shop.raw"])
+    assert (report.pipelines, [each.place for each in report.problems]) == (4, ["model.shop.raw"])
     kept = {"people<customers", "people.email<customers.email"}
     assert edges(shop) == kept | {
         "all<people",
         "all<visits",
         "all.email<people.email",
         "all.url<visits.url",
-        "raw<customers",
+        *("raw<inner", "inner<customers", "inner.email<customers.email"),
     }
     assert holds(shop, "?t kgl:path 'shop/raw/customers.csv' ; dct:description 'Who buys'")
     table = "?t kgl:path 'postgres://dw.stg.people'"
@@ -238,6 +281,19 @@ def test_dbt(shop, files):
     assert edges(shop) == kept
     assert column(shop, "SELECT ?d { ?t a kgl:Table ; dct:description ?d }") == ["Mine", "New"]
     assert not holds(shop, "?t kgl:tag ?tag")
+
+
+def test_tags_follow_from_ephemeral_models_and_members_of_structs(lake, files):
+    source = node("source", "users", "raw", columns={"address.zip": {"tags": ["geo"]}})
+    inner = 'select address.zip, address.city, pay from "dw"."raw"."users"'
+    outer = f"with __dbt__cte__inner as ({inner}) select * from __dbt__cte__inner"
+    said = {"config": {"materialized": "ephemeral"}, "columns": {"pay": {"config": {"tags": ["money"]}}}}
+    models = node("model", "inner", "stg", inner, relation_name=None, **said)
+    manifest = artifact(files, "manifest", models | node("model", "out", "mart", outer, ["model.shop.inner"]), source)
+    assert lake.imports.dbt(manifest).problems == ()
+    tags = [lake.show(f"postgres://dw.mart.out#{name}").effective_tags for name in ("zip", "city", "pay")]
+    assert tags == [("geo",), (), ("money",)]
+    assert lake.imports.dbt(manifest).commit is None
 
 
 def test_what_is_no_dbt_project_is_refused(lake, files):

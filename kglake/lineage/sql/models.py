@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container
 from contextlib import suppress
 from functools import partial
 
-from sqlglot import exp
+from sqlglot import exp, parse_one
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import SqlglotError
 
+from kglake.catalog.refs import fold
 from kglake.lineage.sql.manifests import Node, Project
 from kglake.lineage.sql.ordering import in_order
 from kglake.lineage.sql.parsing import DIALECTS, dialect_named, explain, name_of_table, statements
@@ -23,32 +24,41 @@ _SPEAKS = {"sqlserver": "tsql", "synapse": "tsql", "glue": "spark", "mariadb": "
 def trace_project(project: Project, dialect: str | None, tables: Tables, findings: Findings) -> None:
     spoken = _SPEAKS.get(project.adapter, project.adapter)
     chosen, nodes = dialect_named(dialect or (spoken if spoken in DIALECTS else None)), project.nodes
-    found = {id: tables.find(_name(node, chosen)) for id, node in nodes.items() if not node.is_ephemeral}
+    found = {id: tables.find(_name(node, chosen)) for id, node in nodes.items()}
+    inlined = {fold(f"__dbt__cte__{n.name[-1]}"): found[id] for id, n in nodes.items() if n.is_ephemeral and n.sql}
+
+    def find(name: Name) -> Table:
+        return inlined.get(fold(".".join(name))) or tables.find(name)
+
     for id, table in sorted(found.items(), key=lambda item: bool(nodes[item[0]].columns)):
         node = nodes[id]
         tables.define(table, node.columns or filter(None, node.said), complete=bool(node.columns))
         findings.said += [(table, column, said) for column, said in node.said.items()]
     for id in in_order({id: node.parents for id, node in nodes.items()}):
-        if id in found and (node := nodes[id]).is_built:
-            tracer = Tracer(tables, tables.find, partial(findings.note, id))
-            result = _result(node, chosen, tracer)
+        if id in nodes and (node := nodes[id]).is_built:
+            tracer = Tracer(tables, find, partial(findings.note, id))
+            result = _result(node, chosen, tracer, inlined)
             if result.columns and not node.columns:
                 tables.define(found[id], (name for name, _ in result.columns), complete=not result.rest)
-            reads = frozenset(tracer.reads | _parents(node, nodes, found))
+            reads = frozenset(tracer.reads | {found[each] for each in node.parents if each in found})
             findings.pipelines[id] = [Write("create", found[id], result, reads)]
 
 
 def _name(node: Node, dialect: Dialect) -> Name:
     """As compiled code spells it, which for some adapters is without the database."""
     with suppress(SqlglotError, RecursionError):
-        return (node.relation and name_of_table(exp.to_table(node.relation, dialect=dialect))) or node.name
+        table = parse_one(f"SELECT * FROM {node.relation}", dialect=dialect).find(exp.Table)
+        return (table and name_of_table(table)) or node.name
     return node.name
 
 
-def _result(node: Node, dialect: Dialect, tracer: Tracer) -> Relation:
+def _result(node: Node, dialect: Dialect, tracer: Tracer, inlined: Container[str]) -> Relation:
+    """dbt pastes ephemeral models in as CTEs. They are read as tables instead, so that their tags follow."""
     if not node.sql:
         tracer.note("It has no compiled SQL, so only its tables are traced. For a SQL model, run `dbt compile`.")
     parsed = list(statements(node.sql, dialect, lambda _, reason: tracer.note(reason)))
+    for cte in [each for _, tree in parsed for each in tree.find_all(exp.CTE) if fold(each.alias) in inlined]:
+        cte.pop()
     try:
         result = tracer.query(parsed[-1][1], None) if parsed else Relation()
     except Exception as error:  # a tree can have any shape that some dialect allows
@@ -56,13 +66,3 @@ def _result(node: Node, dialect: Dialect, tracer: Tracer) -> Relation:
         return Relation()
     tracer.note_unknown(result)
     return result
-
-
-def _parents(node: Node, nodes: Mapping[str, Node], found: Mapping[str, Table]) -> set[Table]:
-    """An ephemeral model is no table, so its own parents stand for it."""
-    seen, waiting = set[str](), list(node.parents)
-    while waiting:
-        if (id := waiting.pop()) not in seen:
-            seen.add(id)
-            waiting += nodes[id].parents if id in nodes and nodes[id].is_ephemeral else ()
-    return {found[id] for id in seen if id in found}

@@ -12,6 +12,7 @@ from sqlglot.errors import ParseError, TokenError
 from sqlglot.tokens import Token, TokenType  # type: ignore[attr-defined]
 
 from kglake.errors import InvalidInputError
+from kglake.lineage.sql.splitting import pieces, plain
 from kglake.lineage.sql.values import Name
 
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())  # what it would warn of is in the report
@@ -21,7 +22,10 @@ _NESTING = {TokenType.L_PAREN: 1, TokenType.L_BRACKET: 1, TokenType.R_PAREN: -1,
 _HARMLESS = re.compile(
     r"(?i)(SET|RESET|SHOW|GRANT|REVOKE|VACUUM|ANALYZE|OPTIMIZE|COMMENT|DROP|EXPLAIN|REFRESH|PRINT|END|USE)\b"
     r"|CREATE\s+(UNIQUE\s+)?(INDEX|SCHEMA|DATABASE|ROLE|USER|EXTENSION|SEQUENCE|TYPE)\b"
+    r"|ALTER\s+(SESSION|SEQUENCE|ROLE|USER|DEFAULT|WAREHOUSE)\b|ALTER\b.*\bOWNER TO\b"
 )
+_FORMATS = ("csv", "json", "parquet", "orc", "avro", "delta", "text")
+_READER = re.compile(r"(?i)read_?(csv|json|ndjson|parquet|xlsx|avro|files)\w*|(parquet|delta|iceberg)_scan")
 DIALECTS = sorted(each.value for each in Dialects if each.value)
 
 
@@ -32,9 +36,19 @@ def dialect_named(name: str | None) -> Dialect:
 
 
 def name_of_table(table: exp.Table) -> Name:
-    """Empty if it is a function's result. T-SQL's temporary tables keep their mark."""
+    """Empty if it is a function's result. A file's is its path. T-SQL's temporary tables keep their mark."""
+    if table.this and table.this.key == "dynamicidentifier" and table.this.this.is_string:
+        return tuple(part.strip('"') for part in table.this.name.split("."))
+    if isinstance(table.this, exp.Func):
+        reader = table.this.name if isinstance(table.this, exp.Anonymous) else table.this.key
+        path = next(table.this.iter_expressions(), None) if _READER.fullmatch(reader) else None
+        if isinstance(path, exp.Array) and len(path.expressions) == 1:
+            path = path.expressions[0]
+        return (path.name,) if path and path.is_string and path.name else ()
     if not isinstance(table.this, exp.Identifier | exp.Dot):
         return ()
+    if table.db.lower() in _FORMATS and "/" in table.name:
+        return (table.name,)
     *above, last = (part.name for part in table.parts)
     return (*above, "#" * bool(table.this.args.get("temporary")) + last) if last else ()
 
@@ -51,7 +65,7 @@ def explain(error: Exception) -> str:
 
 def statements(text: str, dialect: Dialect, note: Callable[[int, str], None]) -> Iterator[tuple[int, exp.Expr]]:
     """Each statement with its line. `note` is told the line of each that cannot be parsed, and why."""
-    text, line = re.sub(r"(?im)^[ \t]*GO[ \t]*$", _batch_end(dialect), re.sub(r"\r\n?", "\n", text)), 1
+    text, line = plain(text, dialect), 1
     while text:
         tokenizer, is_broken = dialect.tokenizer(), False
         try:
@@ -65,7 +79,7 @@ def statements(text: str, dialect: Dialect, note: Callable[[int, str], None]) ->
             else:
                 groups[-1].append(token)
         unfinished, seen = groups.pop() if is_broken else [], 0
-        for group in filter(None, groups):
+        for group in (piece for each in groups if each for piece in pieces(each, dialect)):
             line, seen = line + text.count("\n", seen, group[0].start), max(seen, group[0].start)
             try:
                 yield from ((line, tree) for tree in _parse(group, text, dialect))
@@ -80,15 +94,13 @@ def statements(text: str, dialect: Dialect, note: Callable[[int, str], None]) ->
         text, line = text[end:], line + text.count("\n", seen, end)
 
 
-def _batch_end(dialect: Dialect) -> str:
-    return ";" if type(dialect).__name__ in ("TSQL", "Fabric") else r"\g<0>"
-
-
 def _parse(tokens: list[Token], text: str, dialect: Dialect) -> list[exp.Expr]:
     depth = 0
     for token in tokens:
         if (depth := depth + _NESTING.get(token.token_type, 0)) > _DEEPEST:
             raise RecursionError
+    if tokens[0].token_type == TokenType.CREATE and tokens[-1].token_type == TokenType.ALIAS:
+        raise ValueError("of a function or procedure, only the statements in its body are traced")
     trees = [tree for tree in dialect.parser().parse(tokens, text) if tree]
     for tree in trees:
         is_command = isinstance(tree, exp.Command)

@@ -4,18 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from sqlglot import exp
 
 from kglake.catalog.refs import fold
 from kglake.lineage.sql.parsing import name_of_table
+from kglake.lineage.sql.pivots import pivoted
 from kglake.lineage.sql.tables import Tables
-from kglake.lineage.sql.values import NOTHING, Column, Name, Relation, Source, Table, Use, Value, stronger, used
+from kglake.lineage.sql.values import (
+    NOTHING,
+    Column,
+    Name,
+    Relation,
+    Source,
+    Table,
+    Use,
+    Value,
+    is_file,
+    stronger,
+    used,
+)
 
 _HASHES = (
     *("MD5", "SHA", "HASH", "XXHASH", "MURMUR", "FARMFINGERPRINT", "CITYHASH"),
     *("SIPHASH", "FNVHASH", "STANDARDHASH", "ORAHASH", "DIGEST", "HMAC", "CRC32"),
 )
+_BUILT_IN = ("ROWNUM", "ROWID", "SYSDATE", "SYSTIMESTAMP", "DEFAULT", "_PARTITIONTIME", "_PARTITIONDATE")
 _CLAUSES = ("where", "prewhere", "group", "having", "qualify", "order", "sort", "windows", "connect", "distinct")
 
 
@@ -166,7 +181,7 @@ class Tracer:
             self.add_source(node.this, scope)
             return self.add_sources(node, scope)
         if name:
-            alias = alias or fold(node.name)
+            alias = alias or fold(name[0].rpartition("/")[2].partition(".")[0] if is_file(name) else name[-1])
             if (relation := scope.ctes.get(fold(name[0])) if len(name) == 1 else None) is None:
                 scope.bases[alias] = table = self.find(name)
                 self.reads.add(table)
@@ -177,16 +192,19 @@ class Tracer:
             )
         elif isinstance(node, exp.Lateral) and isinstance(node.this, exp.Subquery):
             relation, alias = self.query(node.this, scope), alias or fold(node.this.alias)
+        elif isinstance(node, exp.Unnest) and len(node.expressions) == len(node.alias_column_names) > 1:
+            relation = Relation(tuple(("", used(self.value(each, scope), "value")) for each in node.expressions))
         else:
-            parts = [each for each in node.iter_expressions() if each.arg_key not in ("alias", "joins")]
+            parts = [each for each in node.iter_expressions() if each.arg_key not in ("alias", "joins", "pivots")]
             value = used(NOTHING.union(*(self.value(each, scope) for each in parts)), "value")
             if isinstance(node, exp.Table) and not value:
                 self.note(f"The table function {node.this.sql()[:80]} is not traced.")
             relation = Relation(((alias, value),) if alias and not node.alias_column_names else (), anything=value)
         relation = self.renamed(relation, node.alias_column_names)
         for pivot in _argument(node, "pivots"):
-            self.note("The columns of PIVOT and UNPIVOT are not traced.")
-            relation, alias = Relation(anything=NOTHING), fold(pivot.alias) or alias
+            inner = Scope(sources=[(alias, relation)], star=list(relation.columns))
+            relation = pivoted(pivot, relation, partial(self.value, scope=inner))
+            relation, alias = self.renamed(relation, pivot.alias_column_names), fold(pivot.alias) or alias
         scope.sources.append((alias, relation))
         scope.star += relation.columns
         scope.indirect |= relation.indirect
@@ -256,8 +274,14 @@ class Tracer:
         while stack:
             node, use = stack.pop()
             if isinstance(node, exp.Star) or (isinstance(node, exp.Column) and node.is_star):
-                if not isinstance(node.parent, exp.Count):
-                    found |= used(Relation(tuple(self._star(node, scope)[0])).values, stronger(use, "value"))
+                if not isinstance(node.parent, exp.Count | exp.Columns):
+                    columns, rest = self._star(node, scope)
+                    self.note_unknown(row := Relation(tuple(columns), frozenset(rest)))
+                    found |= used(row.values, stronger(use, "value"))
+            elif isinstance(node, exp.Columns):
+                self.note("COLUMNS(…) is not traced.")
+            elif isinstance(node, exp.PositionalColumn | exp.Parameter) and node.name.isdigit():
+                found |= used(Relation(tuple(scope.star[int(node.name) - 1 : int(node.name)])).values, use)
             elif isinstance(node, exp.Column):
                 found |= used(self._column([part.name for part in node.parts], scope), use)
             elif isinstance(node, exp.Query):
@@ -282,6 +306,9 @@ class Tracer:
                     return _within(value, parts[at + 2 :])
         name, chain = parts[0], [each for each in scope.chain() if each.sources or each.aliases]
         for each in chain:
+            row = each.source(name) if len(parts) == 1 and name not in each.aliases else None
+            if row and row.columns and not row.rest and Relation(tuple(each.star)).named(name) is None:
+                return used(row.values, "value")  # a table's name stands for its whole row
             if (value := Relation(tuple(each.star)).named(name)) is None:
                 value = each.aliases.get(fold(name))
                 if any(fold(source.steps[0]) == fold(name) for source in value or ()):
@@ -300,6 +327,8 @@ class Tracer:
         able = [each for _, each in sources if each.rest] or [each for _, each in sources if each.anything is not None]
         if len(able) == 1:
             return able[0].guessed(name)
+        if name.upper() in _BUILT_IN:
+            return NOTHING
         if len(sources) == 1 and sources[0][0] in scope.bases:
             return frozenset([Source(scope.bases[sources[0][0]], (name,))])
         self.note(f"The column {name} could be in several tables." if able else f"No table has a column {name}.")

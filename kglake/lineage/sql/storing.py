@@ -27,6 +27,10 @@ class Recorder:
         self._fields: dict[Term, dict[str, Term]] = {}
         self._pipelines: set[Term] = set()
         self.columns: set[Term] = set()
+        self._members: dict[Table, list[str]] = defaultdict(list)
+        for table, column, _ in findings.said:
+            if table.path and column and "." in column:
+                self._members[table].append(column)
 
     def _table(self, table: Table) -> Term | None:
         if table not in self._terms:
@@ -59,7 +63,15 @@ class Recorder:
                         break
                     end = child
                 ends[use].add(end)
+                ends["value" if use == "copy" else use].update(self._documented(source))
         return ends
+
+    def _documented(self, source: Source) -> Iterator[Term]:
+        """dbt documents a member of a struct as a column `address.zip`. These are the ones that a source holds."""
+        opening = fold(".".join(source.steps)) + "."
+        for name in self._members.get(source.table, ()):
+            if f"{fold(name)}.".startswith(opening) and name != source.steps[0]:
+                yield from filter(None, [self._field(source.table, name)])
 
     def place_columns(self, defined: Mapping[Table, tuple[Name, bool]]) -> None:
         """The columns of an external table get positions if they are all known, so that a later import can expand *."""

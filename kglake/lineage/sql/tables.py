@@ -12,7 +12,8 @@ from kglake.graph.terms import Term, text_of
 from kglake.graph.view import View
 from kglake.graph.vocabulary import EXTERNAL, KGL, RDF
 from kglake.lineage.externals import external_path
-from kglake.lineage.sql.values import Findings, Name, Relation, Source, Table
+from kglake.lineage.openlineage.names import canonical, cataloged
+from kglake.lineage.sql.values import Findings, Name, Relation, Source, Table, is_file
 
 _EXTENSION = re.compile(r"(?<=.)\.[^.]+(\.(gz|bz2|zstd?|xz))?$")
 
@@ -48,10 +49,22 @@ class Tables:
         return Table(name, term)
 
     def find(self, name: Name) -> Table:
+        if is_file(name) and fold(name[0]) not in self._chosen:
+            return self._file(name[0])
         name = tuple(map(fold, name))
         if name not in self._found:
             self._found[name] = self._find(name)
         return self._found[name]
+
+    def _file(self, path: str) -> Table:
+        """A pattern stands for the folder above its first wildcard. A relative path is matched by its end."""
+        path = path.replace("\\", "/")
+        path = path.partition("*")[0].rpartition("/")[0] or path if "*" in path else path
+        if not path.startswith(("/", "file:")) and "://" not in path:
+            return self._find((fold("/".join(each for each in path.split("/") if each.strip("."))) or path,))
+        url = canonical(f"file://{path}" if path.startswith("/") else path).partition("?")[0][:2000]
+        term = cataloged(self._view, url)
+        return Table(url, term) if term and self._view.has(term, RDF.type, KGL.Table) else Table(url, path=url)
 
     def temporary(self, name: Name, pipeline: str) -> Table:
         dotted = fold(".".join(name)).lstrip("#")

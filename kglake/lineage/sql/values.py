@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
@@ -12,6 +13,12 @@ from kglake.graph.terms import Term
 Name: TypeAlias = tuple[str, ...]
 Use: TypeAlias = Literal["copy", "value", "hashed", "indirect"]
 _STRENGTH: tuple[Use, ...] = ("copy", "value", "hashed", "indirect")
+_FILE = re.compile(r"(?i)^[^/]*/.*[./*]|^/|.\.(?:[ct]sv|parquet|orc|avro|xlsx|(?:nd)?jsonl?)(?:\.\w+)?$")
+
+
+def is_file(name: Name) -> bool:
+    """Whether it is a path or a URL. A bare `dir/name` could as well be a table's quoted name."""
+    return len(name) == 1 and bool(_FILE.search(name[0]))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from sqlglot import exp
 from kglake.catalog.refs import fold
 from kglake.lineage.sql.parsing import name_of_table
 from kglake.lineage.sql.queries import Scope, Tracer
-from kglake.lineage.sql.values import NOTHING, Column, Name, Relation, Table, Write, used
+from kglake.lineage.sql.values import NOTHING, Column, Name, Relation, Table, Write, is_file, used
 
 
 def _table(node: exp.Expr | None) -> Name:
@@ -29,16 +29,26 @@ def _into(tree: exp.Expr) -> exp.Expr | None:
     return tree.args.get("into") if isinstance(tree, exp.Select) else None
 
 
+def _new_query(tree: exp.Alter) -> exp.Expr | None:
+    return next((each for each in tree.actions if isinstance(each, exp.Query)), None)
+
+
 def created(tree: exp.Expr) -> Name:
     """The table or view that a statement makes, if any."""
     if isinstance(tree, exp.Create):
         return _table(tree.this) if tree.kind in ("TABLE", "VIEW") else ()
+    if isinstance(tree, exp.Cache) and tree.expression:
+        return _table(tree.this)
+    if isinstance(tree, exp.Alter):
+        rename = tree.find(exp.AlterRename)
+        old, new = _table(tree.this), _table(rename.this) if rename else ()
+        return (*old[: -len(new)], *new) if new else old if _new_query(tree) else ()
     return _table(into.this) if (into := _into(tree)) else ()
 
 
 def is_temporary(tree: exp.Expr) -> bool:
     into = _into(tree)
-    return bool(tree.find(exp.TemporaryProperty) or (into and into.args.get("temporary")))
+    return bool(tree.find(exp.TemporaryProperty, exp.Cache) or (into and into.args.get("temporary")))
 
 
 def write_of(tree: exp.Expr, tracer: Tracer) -> Write | None:
@@ -53,6 +63,11 @@ def write_of(tree: exp.Expr, tracer: Tracer) -> Write | None:
         result = _insert(tree, target, tracer)
     elif isinstance(tree, exp.Merge | exp.Update) and _table(tree.this):
         target, result = _change(tree, tracer)
+    elif isinstance(tree, exp.Copy) and (copied := _copy(tree, tracer)):
+        target, result = copied
+    elif isinstance(tree, exp.Alter) and not tree.find(exp.RenameColumn, exp.SwapTable):
+        _alter(tree, tracer)
+        return None
     else:
         if isinstance(tree, exp.Create) and tree.kind in ("FUNCTION", "PROCEDURE"):
             tracer.note("The body of a function or procedure is not fully traced.")
@@ -60,12 +75,42 @@ def write_of(tree: exp.Expr, tracer: Tracer) -> Write | None:
             tracer.note("This form of statement is not traced.")
         return None
     tracer.note_unknown(result)
-    kind = tree.key if isinstance(tree, exp.Insert | exp.Merge | exp.Update) else "create"
+    kind = tree.key if isinstance(tree, exp.Insert | exp.Merge | exp.Update | exp.Copy) else "create"
     return Write(kind, target, result, frozenset(tracer.reads))
 
 
+def _alter(tree: exp.Alter, tracer: Tracer) -> None:
+    """It moves no data, but changes what * and an INSERT without a list of columns mean."""
+    added = [each.name for each in tree.find_all(exp.ColumnDef) if not isinstance(each.parent, exp.DataType)]
+    drops = [each for each in tree.actions if isinstance(each, exp.Drop) and each.kind == "COLUMN"]
+    dropped = {fold(name.name) for each in drops for name in each.find_all(exp.Identifier)}
+    if (added or dropped) and (name := _table(tree.this)):
+        known = tracer.tables.relation(table := tracer.find(name))
+        names = {fold(each): each for each in (*(each for each, _ in known.columns), *added)}
+        tracer.tables.define(table, (names[each] for each in names if each not in dropped), complete=not known.rest)
+
+
+def _copy(tree: exp.Copy, tracer: Tracer) -> tuple[Table, Relation] | None:
+    """Between a table or query and one file."""
+    files = tree.args.get("files") or []
+    if len(files) != 1 or not files[0].is_string or not is_file((files[0].name,)):
+        return None
+    file, listed = exp.Table(this=exp.to_identifier(files[0].name)), _listed(tree.this)
+    if tree.args.get("kind"):  # FROM
+        target, result = tracer.find(_table(tree.this)), tracer.query(file, None)
+        return target, result if result.rest else _placed(result, listed, target, tracer)
+    result = tracer.query(tree.this.this if listed else tree.this, None)
+    if listed:
+        result = Relation(tuple((name, result.named(name) or result.guessed(name)) for name in listed))
+    target = tracer.find(_table(file))
+    tracer.tables.define(target, (name for name, _ in result.columns), complete=not result.rest)
+    return target, result
+
+
 def _create(tree: exp.Expr, tracer: Tracer) -> Relation:
-    if not isinstance(tree, exp.Create):
+    if isinstance(tree, exp.Alter):
+        return tracer.query(_new_query(tree) or tree.this, None)
+    if not isinstance(tree, exp.Create | exp.Cache):
         return tracer.query(tree, None)
     if tree.expression:
         return tracer.renamed(tracer.query(tree.expression, tracer.scope(tree, None)), _listed(tree.this))

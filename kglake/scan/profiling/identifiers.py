@@ -38,7 +38,7 @@ def _luhn(digits: str) -> bool:
 _ISSUED = re.compile(
     r"4\d{12}(?:\d{3}){0,2}|(?:5[1-5]\d\d|222[1-9]|22[3-9]\d|2[3-6]\d\d|27[01]\d|2720|220[0-4])\d{12}|3[47]\d{13}"
     r"|3(?:0[0-5]|[689]\d)\d{11}|(?:352[89]|35[3-8]\d|6011|64[4-9]\d|6[25]\d\d)\d{12,15}"
-    r"|(?:5018|5020|5038|5893|6304|6759|676[1-3])\d{9,15}"
+    r"|(?:5018|5020|5038|5893|6304|6759|676[1-3]|6390|0604)\d{8,15}|(?:2131|1800)\d{11}"
 )
 
 
@@ -72,12 +72,34 @@ def _is_bsn(digits: str) -> bool:
     return _weighted(digits, (9, 8, 7, 6, 5, 4, 3, 2, -1)) % 11 == 0
 
 
+def _is_nir(code: str) -> bool:
+    return 97 - int(code[:13].replace("2A", "19").replace("2B", "18")) % 97 == int(code[13:])
+
+
+def _is_hetu(code: str) -> bool:
+    return "0123456789ABCDEFHJKLMNPRSTUVWXY"[int(code[:6] + code[-4:-1]) % 31] == code[-1]
+
+
+def _is_birth_number(digits: str) -> bool:
+    checks = (3, 7, 6, 1, 8, 9, 4, 5, 2, 1), (5, 4, 3, 2, 7, 6, 5, 4, 3, 2, 1)
+    return all(_weighted(digits, weights) % 11 == 0 for weights in checks)
+
+
+def _is_kimlik(digits: str) -> bool:
+    return _weighted(digits[:9], cycle((7, -1))) % 10 == int(digits[9]) and (
+        sum(map(int, digits[:10])) % 10 == int(digits[10])
+    )
+
+
 def _is_dialled(code: str) -> bool:
     return 7 <= len(re.split("[A-Z]", code)[0].removeprefix("00")) <= 15
 
 
 _DAY = r"(?:0[1-9]|[12]\d|3[01])"
 _MONTH_DAY = rf"(?:0[1-9]|1[0-2]){_DAY}"
+_DAY_MONTH = rf"{_DAY}(?:0[1-9]|1[0-2])"
+_FISCAL_CODE = r"[A-Z]{6}[0-9]{2}[A-EHLMPR-T][0-7][0-9][A-Z][0-9]{3}[A-Z]"
+_NINO = r"[A-Z]{2}(?: ?[0-9]{2}){3} ?[A-Z]"
 _EXTENSION = r"(?:,? ?(?:X|EXT\.?) ?\d{1,6})?"
 _NO_DATE_OR_AMOUNT = (
     rf"(?!(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{{4}}|(?:19|20)\d\d(?:{_MONTH_DAY}|[-/](?:19|20)\d\d)"
@@ -85,7 +107,7 @@ _NO_DATE_OR_AMOUNT = (
 )
 _NUMBERS = {
     "card in groups": Form("card-number", "spelling", r"\d{4}([ -])\d{4,6}(?:\1\d{1,5}){1,3}", _is_card),
-    "card": Form("card-number", "checksum", r"[2-6]\d{12,18}", _is_card),
+    "card": Form("card-number", "checksum", r"\d{12,19}", _is_card),
     "US SSN in groups": Form("national-id", "spelling", r"\d{3}-\d\d-\d{4}", _is_ssn),
     "US SSN": Form("national-id", "name", r"\d{3} ?\d\d ?\d{4}", _is_ssn),
     "Brazilian CPF in groups": Form("national-id", "spelling", r"\d{3}\.\d{3}\.\d{3}-\d\d", _is_cpf),
@@ -98,6 +120,17 @@ _NUMBERS = {
     "Swedish personnummer": Form(
         "national-id", "checksum", rf"(?:19|20)?\d\d{_MONTH_DAY}[-+]\d{{4}}", lambda digits: _luhn(digits[-10:])
     ),
+    "Swiss AHV number": Form(
+        "national-id", "spelling", r"756\.\d{4}\.\d{4}\.\d\d", lambda digits: _weighted(digits, cycle((1, 3))) % 10 == 0
+    ),
+    "French NIR": Form("national-id", "checksum", r"[12] ?\d\d ?\d\d ?(?:\d\d|2[AB])(?: ?\d{3}){2} ?\d\d", _is_nir),
+    "Finnish HETU": Form("national-id", "checksum", rf"{_DAY_MONTH}\d\d[-+A]\d{{3}}[0-9A-Y]", _is_hetu),
+    "Norwegian birth number": Form("national-id", "checksum", rf"{_DAY_MONTH}\d\d ?\d{{5}}", _is_birth_number),
+    "Turkish kimlik number": Form("national-id", "checksum", r"[1-9]\d{10}", _is_kimlik),
+    "Italian codice fiscale": Form("national-id", "spelling", _FISCAL_CODE),
+    "British NINO": Form("national-id", "name", _NINO),
+    "Korean RRN": Form("national-id", "name", rf"\d\d{_MONTH_DAY}-[1-8]\d{{6}}"),
+    "Indian Aadhaar": Form("national-id", "name", r"[2-9]\d{3}[ -]?\d{4}[ -]?\d{4}"),
     # Company numbers, such as the French SIREN, have nine digits and the same checks.
     "Canadian SIN": Form("national-id", "name", r"[1-79]\d\d[ -]?\d{3}[ -]?\d{3}", _luhn),
     "Dutch BSN": Form("national-id", "name", r"\d{9}", _is_bsn),
@@ -123,7 +156,8 @@ FORMS = {"email": Form("email", "spelling", rf"(?i){_MAILBOX}(?:[,;| ]+{_MAILBOX
 # What every number has, less decimals and ISO dates, which are common enough to be worth ruling out early.
 _OUTLINE = (
     r"(?!(?:0|[1-9][0-9]*)\.(?:[1-9]|0[0-9])[0-9]*$|[0-9]{4}-[0-9]{2}-[0-9]{2}$)"
-    r"[(+0-9XYZ][-+0-9 ()./,]{6,30}[A-Za-z]{0,3}[. 0-9]{0,8}$"
+    r"(?:[(+0-9XYZ][-+0-9 ()./,]{6,30}[A-Za-z]{0,3}[. 0-9]{0,8}"
+    rf"|[0-9]{{6}}A[0-9]{{3}}[A-Y]|[12][0-9 ]{{5,8}}[AB][0-9 ]{{8,11}}|{_FISCAL_CODE}|{_NINO})$"
 )
 _NUMBER_OUTLINE = re.compile(_OUTLINE)
 _LINE_OUTLINE = re.compile(rf"\n{_OUTLINE}", re.MULTILINE)

@@ -21,7 +21,7 @@ _NAMES: dict[SuggestedTag, str] = {
     r"|handy|fax|msisdn|whatsapp|电话|手机号?)",
     "card-number": r"(?:(?:credit|debit)?card|cc|ccn|pan|kreditkarten?|tarjeta|carte)",
     "national-id": r"(?:ssn|social ?security|national ?id|sin|social insurance|bsn|cpf|dni|nie|nif|pesel"
-    r"|personnummer|身份证号?)",
+    r"|personnummer|身份证号?|nino|ni|national ?insurance|aadhaa?r|rrn|nir|hetu|fødselsnummer|kimlik)",
 }
 # The word has to end the name, but for these: `phone_home` is a phone, and `phone_calls` is not.
 _ENDING = r"(?: ?(?:numbers?|num|nummer|no|nr|home|work|office|mobile|primary|main|day|evening|contact))*"
@@ -69,6 +69,8 @@ class Sample:
             is_enough = form.proof == "checksum" and min(count, distinct or count) >= _FEWEST_BY_CHECKSUM
             if form.proof == "spelling" or is_enough or _is_named(name, form.tag):
                 found[form.proof].add(form.tag)
+        if spelled["phone"] >= _FEWEST_BY_CHECKSUM and self.fits["phone"] >= _SHARES["name"] * self.size:
+            found["name"].add("phone")  # national numbers, among which some have a country's code
         return tuple(sorted(found["spelling"] | found["checksum"] or found["name"]))
 
 
