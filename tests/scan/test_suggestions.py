@@ -142,10 +142,11 @@ def test_no_value_reaches_a_warning_or_the_graph(lake, files):
     files.write("stray.csv", "id,phone\n" + "".join(f"{n},415555010{n}\n" for n in range(9)) + "9,415/5550177\n")
     files.write("footer.csv", "phone,n,m\n" + "".join(f"415555010{n},1,2\n" for n in range(9)) + "ask 4155550177\n")
     files.write("headless.csv", "Ada,ada@example.org\nBob,bob@example.org\nCy,cy@example.org\n")
+    files.write("single.csv", "Ada,ada@example.org\n")
     lake.ingest(files.path, name="s")
     assert "all values but 1 are numbers" in lake.show("s/stray.csv").warnings[0]
     assert "the last 1 row(s) were read as a footer" in lake.show("s/footer.csv").warnings[0]
-    assert len(listed(lake)) == 3
+    assert len(listed(lake)) == 4
     assert not [line for line in dumped(lake) if "55501" in line or "@example" in line]
 
 

@@ -79,7 +79,9 @@ def find_header(head: list[Row], options: ReadOptions, *, is_ragged: bool = Fals
 
 
 def _starts_with_identifiers(rows: list[Row]) -> bool:
-    """Whether the first two rows have, say, e-mail addresses in one column. As a name, the first would be shown."""
+    """Whether the first two rows, or the only one, have, say, e-mail addresses in one column. Names are shown."""
+    if len(rows) == 1:
+        return any(map(plain_tags, rows[0]))
     return len(rows) > 1 and any(plain_tags(a) & plain_tags(b) for a, b in zip(rows[0], rows[1], strict=False))
 
 
