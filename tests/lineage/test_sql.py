@@ -127,7 +127,10 @@ FORMS = {
             "CREATE VIEW @ AS SELECT * FROM raw.orders PIVOT (sum(amount) FOR customer IN (1 AS a))",
             "id<orders.id a<orders.amount",
         ),
-        ("CREATE VIEW @ AS SELECT k, v FROM customers UNPIVOT (v FOR k IN (id, name))", "v<customers.id v<customers.name"),
+        (
+            "CREATE VIEW @ AS SELECT k, v FROM customers UNPIVOT (v FOR k IN (id, name))",
+            "v<customers.id v<customers.name",
+        ),
     ],
     "oracle": [("COMMIT\n/\nCREATE TABLE @ AS SELECT ROWNUM r, id FROM customers", "id<customers.id")],
     "mysql": [("REPLACE INTO @ (a) SELECT id FROM customers", "a<customers.id")],
@@ -157,6 +160,8 @@ FORMS = {
             "a<customers.name b<customers.id b<ext.end c<tsql0.a d<ext.x",
         ),
         ("SELECT [name] INTO #t FROM customers\nGO\nSELECT * INTO @ FROM #t", "name<t.name"),
+        ("SET NOCOUNT ON\nINSERT INTO @ (a) SELECT x FROM ext", "a<ext.x"),
+        ("IF 1 = 1 BEGIN WITH w AS (SELECT x FROM ext) INSERT INTO @ (a) SELECT x FROM w END", "a<ext.x"),
         ("UPDATE x SET a = c.name FROM @ x JOIN customers c ON c.id = x.k", "a<customers.name"),
     ],
 }

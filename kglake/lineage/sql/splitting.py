@@ -61,6 +61,10 @@ def _opens(word: str, last: str, lead: str, seen: set[str]) -> bool:
     """Whether a word begins a statement, after one that began with `lead` and has the words `seen`."""
     if lead in ("GRANT", "REVOKE", "DENY") and not seen & {"TO", "FROM"}:
         return False
+    if word == "WITH":
+        return lead in _CONTROL or lead == "SET"
+    if word in _CHANGES and lead == "SET":
+        return True
     if word in _CHANGES:
         is_awaited = lead == "WITH" and not seen & {"SELECT", *_CHANGES}
         return not is_awaited and last not in ("THEN", "ON", "FOR", "AFTER", "OF", ",", "INNER", "BULK")
