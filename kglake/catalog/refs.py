@@ -66,12 +66,12 @@ class Resolver:
 
     def __init__(self, view: View, *, gone: bool = False, ever: bool = False) -> None:
         self._view, self._gone, self._ever = view, gone or ever, ever
-        self._hint = ""
+        self._misses: list[tuple[str, dict[str, Term]]] = []
 
     def find(self, ref: str) -> Term | None:
         if len(ref) > _LONGEST_REF:
             raise InvalidInputError(f"A REF can be at most {_LONGEST_REF} characters long.")
-        self._hint = ""
+        self._misses.clear()
         if ref.startswith("urn:kglake:") and (found := self._iri(ref)):
             return found
         marks = list(re.finditer("#", ref))[:20]  # a file's name may hold one too
@@ -104,8 +104,14 @@ class Resolver:
     def resolve(self, ref: str) -> Term:
         found = self.find(ref)
         if found is None:
-            raise NotFoundError(f"There is no {ref!r} in the catalog. {self._hint or 'See what is with `kglake ls`.'}")
+            raise NotFoundError(f"There is no {ref!r} in the catalog. {self._hint()}")
         return found
+
+    def _hint(self) -> str:
+        for name, named in reversed(self._misses):
+            if close := difflib.get_close_matches(name[:200], list(named)[:2000], 1):
+                return f"Did you mean {ref_of(self._view, named[close[0]])!r}?"
+        return "See what is with `kglake ls`."
 
     def path(self, path: str) -> Term | None:
         path = path.strip("/")
@@ -124,8 +130,8 @@ class Resolver:
         spelled = {each for each, _ in named}
         named += {each: term for term in sorted(gone) if (each := name_of(self._view, term)) not in spelled}.items()
         found = choose(name, named, lambda term: ref_of(self._view, term))
-        if found is None and (close := difflib.get_close_matches(name[:200], list(spelled)[:2000], 1)):
-            self._hint = f"Did you mean {ref_of(self._view, dict(named)[close[0]])!r}?"
+        if found is None:
+            self._misses = [*self._misses[-15:], (name, {each: term for each, term in named if each in spelled})]
         return found
 
     def field(self, parent: Term, text: str) -> Term | None:

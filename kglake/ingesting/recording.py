@@ -14,7 +14,7 @@ from kglake.catalog.tags_file import apply_tags_file
 from kglake.catalog.tree import join, stored_tree
 from kglake.errors import ConflictError, InvalidInputError
 from kglake.graph.vocabulary import KGL
-from kglake.lineage.openlineage.datasets import adopt
+from kglake.lineage.openlineage.adopting import adopt_datasets, adopt_fields
 from kglake.operation import Edit, Session, operation
 from kglake.scan import locations
 from kglake.scan.descriptions import KnownFile, Scan
@@ -95,7 +95,8 @@ def record_scan(
         work = Reconciliation(edit, source, scan)
         _guard_removals(edit, work, force=force, dry_run=dry_run)
         work.write()
-        adopt(edit)
+        adopt_fields(edit)
+        adopt_datasets(edit)
         annotated = 0
         if tags is not None:
             known = {node.source_path: node.iri for node in work.planned}

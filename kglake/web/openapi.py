@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
@@ -12,6 +13,7 @@ from pydantic import TypeAdapter
 from kglake import __version__
 from kglake.operation import ROUTES
 from kglake.transport.wire import wire_of
+from kglake.web.openlineage import RECEIVERS
 
 
 @dataclass(frozen=True)
@@ -36,17 +38,18 @@ def document() -> dict[str, Any]:
             adapters.append(((function, "request"), "validation", TypeAdapter(wire.arguments)))
         if wire.result:
             adapters.append(((function, "result"), "validation", wire.result))
+    for receive, request, result in RECEIVERS.values():
+        adapters.append(((receive, "request"), "validation", TypeAdapter(request)))
+        adapters.append(((receive, "result"), "validation", TypeAdapter(result)))
     found, definitions = TypeAdapter.json_schemas(adapters, ref_template="#/components/schemas/{model}")
     schemas = {key: schema for (key, _), schema in found.items()}
     binary = {"type": "string", "format": "binary"}
     paths: dict[str, dict[str, Any]] = {}
-    for function, wire in wires.items():
+
+    def described(function: Callable[..., object]) -> dict[str, Any]:
         summary, _, description = (inspect.getdoc(function) or "").partition("\n\n")
-        content = (
-            {"application/json": {"schema": schemas[function, "result"]}}
-            if wire.result
-            else {"*/*": {"schema": binary}}
-        )
+        request, result = (schemas.get((function, side)) for side in ("request", "result"))
+        content = {"*/*": {"schema": binary}} if result is None else {"application/json": {"schema": result}}
         entry: dict[str, Any] = {
             "operationId": function.__name__,
             "summary": summary,
@@ -59,14 +62,15 @@ def document() -> dict[str, Any]:
                 },
             },
         }
+        if request is not None:
+            entry["requestBody"] = {"required": True, "content": {"application/json": {"schema": request}}}
+        return entry
+
+    for function, wire in wires.items():
+        entry = described(function)
         if wire.route.role is None:
             entry["security"] = []
-        if wire.has_json_body:
-            entry["requestBody"] = {
-                "required": True,
-                "content": {"application/json": {"schema": schemas[function, "request"]}},
-            }
-        else:
+        if not wire.has_json_body:
             arguments = wire.arguments.model_json_schema()
             entry["parameters"] = [
                 {
@@ -89,6 +93,8 @@ def document() -> dict[str, Any]:
             }
             entry["requestBody"] = {"required": True, "content": {"multipart/form-data": {"schema": form}}}
         paths.setdefault(wire.route.path, {})[wire.route.method.lower()] = entry
+    for path, (receive, _, _) in RECEIVERS.items():
+        paths.setdefault(path, {})["post"] = described(receive)
     about = "The catalog's REST API. `/sparql` and `/store` follow the W3C SPARQL 1.1 protocols."
     return {
         "openapi": "3.1.0",

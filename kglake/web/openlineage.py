@@ -3,25 +3,59 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
 
 from flask import Flask, Response, jsonify, request
 from werkzeug.exceptions import UnsupportedMediaType
 
 from kglake.errors import InvalidInputError, KglakeError
-from kglake.graph.documents import Document, unpack
+from kglake.graph.documents import Document
 from kglake.lineage.openlineage.events import Event, read_event
-from kglake.lineage.openlineage.importing import parse, record
+from kglake.lineage.openlineage.files import parse, unpacked
+from kglake.lineage.openlineage.importing import record
 from kglake.operation import Session
 from kglake.settings import MEGABYTE, Settings
 from kglake.web.bodies import check_size
+
+
+@dataclass(frozen=True)
+class EventReceipt:
+    """`commit` is None if the event changed nothing."""
+
+    commit: str | None
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class BatchSummary:
+    received: int
+    successful: int
+    failed: int
+
+
+@dataclass(frozen=True)
+class FailedEvent:
+    """`index` counts from 0."""
+
+    index: int
+    reason: str
+    retriable: bool
+
+
+@dataclass(frozen=True)
+class BatchReceipt:
+    status: Literal["success", "partial_success"]
+    summary: BatchSummary
+    failed_events: tuple[FailedEvent, ...]
 
 
 def _body(settings: Settings) -> Any:
     if not request.is_json:
         raise UnsupportedMediaType("The Content-Type must be application/json.")
     check_size(settings, "load_mb")
-    document = unpack(Document("The request", request.get_data()), settings, settings.load_mb * MEGABYTE)
+    document = unpacked(Document("The request", request.get_data()), settings, settings.load_mb * MEGABYTE)
     return parse(document.content, "The request")
 
 
@@ -38,29 +72,41 @@ def _record_batch(session: Session, events: dict[int, Event]) -> dict[int, Kglak
     return {}
 
 
-def install(app: Flask, open_session: Callable[[], Session]) -> None:
-    @app.post("/api/v1/lineage")
-    def receive_event() -> Response:
-        session = open_session()
-        outcome = record(session, [read_event(_body(session.settings))], "Record an OpenLineage event")
-        return jsonify(commit=outcome.commit, warnings=outcome.warnings)
+def receive_event(session: Session) -> EventReceipt:
+    """Record one OpenLineage run, job or dataset event. The body may be compressed with gzip."""
+    outcome = record(session, [read_event(_body(session.settings))], "Record an OpenLineage event")
+    return EventReceipt(outcome.commit, outcome.warnings)
 
-    @app.post("/api/v1/lineage/batch")
-    def receive_batch() -> Response:
-        session, events, failed = open_session(), {}, dict[int, KglakeError]()
-        if not isinstance(given := _body(session.settings), list):
-            raise InvalidInputError("A batch must be an array of events.")
-        for index, each in enumerate(given):
-            try:
-                events[index] = read_event(each)
-            except InvalidInputError as error:
-                failed[index] = error
-        failed |= _record_batch(session, events)
-        return jsonify(
-            status="partial_success" if failed else "success",
-            summary={"received": len(given), "successful": len(given) - len(failed), "failed": len(failed)},
-            failed_events=[
-                {"index": index, "reason": str(error), "retriable": error.status >= 500}
-                for index, error in sorted(failed.items())
-            ],
-        )
+
+def receive_batch(session: Session) -> BatchReceipt:
+    """Record an array of OpenLineage events. Those that are malformed or refused are listed, and the others stored."""
+    events, failed = {}, dict[int, KglakeError]()
+    if not isinstance(given := _body(session.settings), list):
+        raise InvalidInputError("A batch must be an array of events.")
+    for index, each in enumerate(given):
+        try:
+            events[index] = read_event(each)
+        except InvalidInputError as error:
+            failed[index] = error
+    failed |= _record_batch(session, events)
+    return BatchReceipt(
+        "partial_success" if failed else "success",
+        BatchSummary(len(given), len(given) - len(failed), len(failed)),
+        tuple(FailedEvent(index, str(error), error.status >= 500) for index, error in sorted(failed.items())),
+    )
+
+
+# By path: the function, and the types of its request and its answer. These are no operations, since OpenLineage fixes
+# their bodies.
+RECEIVERS: dict[str, tuple[Callable[[Session], object], type, type]] = {
+    "/api/v1/lineage": (receive_event, Event, EventReceipt),
+    "/api/v1/lineage/batch": (receive_batch, list[Event], BatchReceipt),
+}
+
+
+def install(app: Flask, open_session: Callable[[], Session]) -> None:
+    def answer(receive: Callable[[Session], object]) -> Response:
+        return jsonify(receive(open_session()))
+
+    for path, (receive, _, _) in RECEIVERS.items():
+        app.add_url_rule(path, receive.__name__, partial(answer, receive), methods=["POST"])

@@ -15,7 +15,8 @@ PASSWORD = "correct horse battery"
 def every_route(team):
     paths = team.http("ann", "GET", "/openapi.json").json()["paths"]
     routes = [(method.upper(), path) for path, methods in paths.items() for method in methods]
-    assert len(routes) == len(ROUTES)
+    openlineage = {("POST", "/api/v1/lineage"), ("POST", "/api/v1/lineage/batch")}
+    assert set(routes) == {(each.method, each.path) for each in ROUTES.values()} | openlineage
     others = [("GET", "/"), ("GET", "/openapi.json"), ("GET", "/sparql"), ("POST", "/sparql"), ("GET", "/nothing")]
     others += [(method, path) for method in ("GET", "PUT", "POST", "DELETE") for path in ("/store", "/store/g")]
     return [route for route in routes + others if route[1] != "/api/v1/sign-in"]
@@ -57,12 +58,13 @@ def test_another_tenant_s_admin_gets_nothing_from_any_route(team, new_team):
         "part": f"tenants/{team.tenant}/commits.log",
     }
     before, description = team.operator.history(), other.http("admin", "GET", "/openapi.json").json()
-    for path, methods in description["paths"].items():
-        ((method, entry),) = methods.items()
+    routes = [(path, *each) for path, methods in description["paths"].items() for each in methods.items()]
+    for path, method, entry in routes:
         if path.endswith(("sign-out", "directories/add", "users/add", "positions/add")):
             continue  # these make or end things of the caller's own
         body = entry.get("requestBody", {}).get("content", {}).get("application/json")
-        schema = body and description["components"]["schemas"][body["schema"]["$ref"].rpartition("/")[2]]
+        named = body and body["schema"].get("items", body["schema"])["$ref"]
+        schema = named and description["components"]["schemas"][named.rpartition("/")[2]]
         names = schema["properties"] if schema else [each["name"] for each in entry.get("parameters", ())]
         arguments = {name: given[name] for name in names if name in given}
         response = other.http("admin", method, path, **{"json" if schema else "params": arguments})

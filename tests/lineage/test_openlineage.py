@@ -169,10 +169,105 @@ def test_a_later_scan_adopts_the_dataset_with_what_people_said(lake, folder):
     send(lake, event([raw], [dataset("t", columnLineage=columns(to=[source(raw, "mail")], n=[source(raw, "id")]))]))
     lake.tags.add(f"file://{raw['name']}#mail", "pii")
     lake.ingest(folder.path, name="lake")
-    lake.imports.alias("lake", "s3://unused")  # any alias makes it look again
     assert unresolved(lake) == ["db://h/t"] and edges(lake) == {("t", "a b.csv"), ("to", "mail")}
     assert holds(lake, '[kgl:path "lake/a b.csv"] kgl:hasField [kgl:name "mail"; kgl:tag ?t]')
     assert holds(lake, '[kgl:name "to"] kgl:effectiveTag [skos:prefLabel "pii"]')
+
+
+def tagged(lake):
+    return set(column(lake, "SELECT ?n { [] kgl:name ?n; kgl:effectiveTag [] }"))
+
+
+def test_a_later_scan_gives_a_new_column_what_its_placeholder_had(lake, folder):
+    folder.write("a.csv", "id\n1\n")
+    lake.ingest(folder.path, name="lake")
+    raw = dataset("raw", tags={"tags": [{"key": "pii", "field": "address"}]})
+    schema = {"fields": [{"name": "note", "description": "Free text"}]}
+    lineage = columns(mail=[source(raw, "address")], never=[source(raw, "x")])
+    a = dataset(folder.path / "a.csv", "file", schema=schema, columnLineage=lineage)
+    events = [event([raw], [a]), event([], [dataset("t", columnLineage=columns(to=[source(a, "mail")]))], id="r2")]
+    send(lake, *events)
+    lake.tags.add(str(*column(lake, 'SELECT (STR(?f) AS ?s) { ?f kgl:placeholderIn []; rdfs:label "mail" }')), "ours")
+    folder.write("a.csv", "id,Mail,note\n1,x,y\n")
+    lake.ingest(folder.path, name="lake")
+    assert column(lake, "SELECT ?n { [] kgl:placeholderIn []; rdfs:label ?n }") == ["never"]
+    assert {("Mail", "address"), ("to", "Mail")} <= edges(lake) and tagged(lake) == {"address", "Mail", "to"}
+    assert holds(lake, '[kgl:name "Mail"] kgl:tag [skos:prefLabel "ours"]')
+    assert holds(lake, '[kgl:name "note"] dct:description "Free text"')
+    assert send(lake, *events).commit is None
+
+
+def written(table, origin, minute, state="OVERWRITE", *, reads=(), kind="COMPLETE", with_columns=True):
+    facets = {"lifecycleStateChange": {"lifecycleStateChange": state}} if state else {}
+    facets |= {"columnLineage": columns(x=[source(dataset(origin), f"{origin}x")])} if with_columns else {}
+    return event([dataset(origin), *reads], [table | {"facets": facets}], minute, kind, f"r{minute}")
+
+
+def test_an_overwrite_retires_the_edges_of_runs_that_ended_before_it_in_any_order(lake, tmp_path):
+    t, link = dataset("t"), {"identifiers": [dataset("u")]}
+    events = [
+        {"eventTime": "2024-01-01T00:00:00", "dataset": dataset("a", tags={"tags": [{"key": "pii", "field": "ax"}]})},
+        written(t, "a", 1),
+        written(t, "stream", 2, None, kind="RUNNING"),
+        written(t, "b", 3, None),
+        written(dataset("u"), "c", 4),
+        written(t, "b", 5, None),
+        {"eventTime": "2024-01-01T00:00:00", "dataset": dataset("t", symlinks=link)},
+    ]
+    send(lake, *events[:2])
+    assert tagged(lake) == {"ax", "x"}
+    send(lake, *events[2:])
+    assert edges(lake) == {edge for each in ("stream", "b", "c") for edge in (("t", each), ("x", f"{each}x"))}
+    assert tagged(lake) == {"ax"}
+    assert "db://h/a#ax" in [each.ref for each in lake.lineage("db://h/t#x", run="r1").nodes]
+    same_in_any_order(lake, tmp_path, events, range(2))
+
+
+def test_edges_stay_where_earlier_data_may_have(lake, folder):
+    folder.write("parts/day=1/a.csv", "x\n1\n")
+    folder.write("parts/day=2/a.csv", "x\n2\n")
+    lake.ingest(folder.path, name="lake")
+    tables = [*map(dataset, ("dropped", "failed", "rewritten", "silent")), dataset(folder.path / "parts", "file")]
+    later = [
+        {"state": "DROP"},
+        {"kind": "FAIL"},
+        {"reads": [dataset("rewritten")]},
+        {"with_columns": False},
+        {},
+    ]
+    send(lake, *(written(table, "old", minute) for minute, table in enumerate(tables)))
+    send(lake, *(written(table, "new", 10 + n, **later[n]) for n, table in enumerate(tables)))
+    kept = column(lake, 'SELECT ?n { [] kgl:name ?n; kgl:hasField [kgl:derivedFrom [kgl:name "oldx"]] }')
+    assert sorted(kept) == ["dropped", "failed", "parts", "rewritten", "silent"]
+
+
+def test_a_partition_a_data_file_or_a_pattern_stands_for_its_table(lake, folder):
+    folder.write("t/day=1/a.csv", "mail\n1\n")
+    folder.write("t/day=2/a.csv", "mail\n2\n")
+    parts = [dataset(folder.path / "t" / each, "file") for each in ("day=1", "day=1/a.csv", "day=9/b.csv", "*/*.csv")]
+    events = [
+        event([], [dataset("out", columnLineage=columns(**{f"c{n}": [source(part, "mail")]}))], id=f"r{n}")
+        for n, part in enumerate(parts)
+    ]
+    send(lake, *events[:2])
+    lake.ingest(folder.path, name="lake")
+    assert send(lake, *events).warnings == () and unresolved(lake) == ["db://h/out"]
+    lake.tags.add("lake/t#mail", "pii")
+    assert tagged(lake) == {"mail", "c0", "c1", "c2", "c3"}
+
+
+def test_files_as_shells_and_jq_write_them(lake):
+    first, second = (json.dumps(event([dataset("Zürich")], id=id), indent=2, ensure_ascii=False) for id in "ab")
+    for text, encoding in [
+        (f"{first}\r\n{second}", "utf-16"),
+        (f"[{first},{second}]", "utf-16-le"),
+        (f"\ufeff{first}\r\ufeff{second}", "utf-8"),
+    ]:
+        assert lake.imports.openlineage(io.BytesIO(text.encode(encoding))).events == 2
+    assert unresolved(lake) == ["db://h/Zürich"]
+    for content, words in [(first.encode("cp1252"), "line 1[0-9] is not UTF-8"), (b'{}\n{"a": \n{}', "line 2: what")]:
+        with pytest.raises(InvalidInputError, match=words):
+            lake.imports.openlineage(io.BytesIO(content))
 
 
 def test_a_reader_of_a_table_can_name_it_as_an_input(team, folder):
@@ -214,6 +309,9 @@ def test_the_real_client_with_a_plain_users_token_and_gzip(team):
     client.close()
     assert edges(team.ann) == {("b", "a")}
     assert [each.fields for each in team.ann.imports.unresolved()] == [0, 1]
+    for given in (written(dataset("b"), "c", 1), written(dataset("b"), "d", 2)):
+        assert team.http("bob", "POST", "/api/v1/lineage", json=given).is_success
+    assert edges(team.ann) == {("b", "d"), ("x", "dx")}
     assert team.server.http.post("/api/v1/lineage", json=event()).status_code == 401
 
 

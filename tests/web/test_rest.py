@@ -79,7 +79,11 @@ def test_the_openapi_description_is_valid_and_each_route_answers(server):
     validate(description)
     assert {"/api/v1/ls", "/api/v1/tags/add", "/api/v1/ingest", "/api/v1/load"} <= description["paths"].keys()
     for path, methods in description["paths"].items():
-        assert server.http.request(*methods, path).status_code in (200, 400, 409), path
+        for method in methods:
+            body = {"json": {}} if method == "post" and path.startswith("/api/v1/lineage") else {}
+            assert server.http.request(method, path, **body).status_code in (200, 400, 409), path
+    event = description["paths"]["/api/v1/lineage"]["post"]["requestBody"]["content"]["application/json"]["schema"]
+    assert description["components"]["schemas"][event["$ref"].rpartition("/")[2]]["required"] == ["eventTime"]
 
 
 def test_long_lists_come_in_pages(serve, lake, folder):

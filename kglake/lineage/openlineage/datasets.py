@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
-from kglake.catalog.labels import Labels
+from kglake.catalog.labels import Labels, label_of
 from kglake.catalog.refs import Resolver, name_of, ref_of
 from kglake.errors import InvalidInputError
 from kglake.graph.builtin import single_valued
 from kglake.graph.literals import normalise
 from kglake.graph.marks import Asserted
 from kglake.graph.terms import DEFAULT_GRAPH, Pair, Term, encode, literal
-from kglake.graph.vocabulary import EXTERNAL, KGL, ORIGIN, PROP, RDF
+from kglake.graph.vocabulary import EXTERNAL, KGL, ORIGIN, PROP, PROV, RDF, RDFS
 from kglake.lineage.externals import external, field
 from kglake.lineage.openlineage.facets import statements
-from kglake.lineage.openlineage.names import aliases, cataloged, preference
+from kglake.lineage.openlineage.names import aliases, cataloged, is_part, preference
 from kglake.lineage.openlineage.notes import OL, Note, Notes
+from kglake.lineage.openlineage.overwrites import OVERWRITTEN, Overwrites
 from kglake.lineage.openlineage.replanning import steps_of
 from kglake.lineage.plans import PlanWriter
 from kglake.operation import Edit
@@ -24,6 +25,7 @@ from kglake.operation import Edit
 _ORIGIN = ORIGIN["openlineage"]
 _STRUCTURE = frozenset({
     RDF.type, KGL.path, KGL.name, KGL.hasField, KGL.position, KGL.dataType, KGL.nativeType, KGL.namespace, OL.alias,
+    KGL.placeholderIn,
 })  # fmt: skip
 _ENDS = frozenset({KGL.input, KGL.indirectInput, KGL.output})
 
@@ -34,6 +36,7 @@ class Datasets:
     def __init__(self, edit: Edit) -> None:
         self._edit, self._draft, self._claims, self._view = edit, edit.draft, edit.claims, Asserted(edit.draft)
         self.notes, self.plans, self._labels = Notes(edit), PlanWriter(edit), Labels(edit.claims)
+        self.overwrites = Overwrites(edit, self.notes, self.plans)
         self._found: dict[str, Term] = {}
         self._fields: dict[tuple[Term, str], Term] = {}
 
@@ -68,8 +71,10 @@ class Datasets:
         before = self._facets(subject)
         for name, note in offered.items():
             self.notes.offer(subject, name, note)
-        if (after := self._facets(subject)) == before:
-            return
+        if (after := self._facets(subject)) != before:
+            self._restate(subject, before, after)
+
+    def _restate(self, subject: Term, before: Mapping[str, object], after: Mapping[str, object]) -> None:
         is_external, said = subject in EXTERNAL, dict[Term, list[Pair]]()
         old, new = (statements(each, self._labels, is_external=is_external) for each in (before, after))
         for name in sorted({*old, *new}):
@@ -80,7 +85,7 @@ class Datasets:
             self._claims.annotate(_ORIGIN, target, sorted(quad[1:3] for quad in quads))
 
     def _facets(self, subject: Term) -> dict[str, object]:
-        return {name: note.content for name, note in self.notes.of(subject).items()}
+        return {name: note.content for name, note in self.notes.of(subject).items() if name != OVERWRITTEN}
 
     def _described(self, subject: Term, name: str) -> Term | None:
         if not name:
@@ -116,6 +121,28 @@ class Datasets:
             is_used = any(p != KGL.hasField for _, p, _, _ in view.match(o=each))
             if target in EXTERNAL or is_used or not _STRUCTURE.issuperset(view.describe(each)):
                 moved[each] = self.field(target, name_of(view, each))
+        self._move(moved)
+        for each in fields:
+            claims.erase(each)
+        self._say(target, [(OL.alias, literal(url)) for url in names if cataloged(self._draft, url) != target])
+        if any(is_part(self._draft, url) for url in names):
+            notes.pop(OVERWRITTEN, None)
+        self.describe(target, notes)
+        for run in view.subjects(PROV.generated, target):
+            self.overwrites.review(run)
+
+    def take_fields(self, table: Term) -> None:
+        """A scanned table has gained fields, which lineage or facets may have named before."""
+        placeholders = sorted(self._view.subjects(KGL.placeholderIn, table))
+        found = {each: self._described(table, label_of(self._view, each)) for each in placeholders}
+        moved = {old: new for old, new in found.items() if new and new != table}
+        for each in moved:
+            self._claims.remove(self._view.match(each, RDFS.label), veto=False)
+        self._move(moved)
+        self._restate(table, {}, self._facets(table))
+
+    def _move(self, moved: Mapping[Term, Term]) -> None:
+        view, claims = self._view, self._claims
         steps = {s for each in moved for s, p, _, _ in view.match(o=each) if p in _ENDS}
         plans = {plan for step in steps for plan in view.objects(step, KGL.inPlan)}
         for follower in sorted({each for plan in plans for each in view.subjects(KGL.followed, plan)}):
@@ -127,10 +154,8 @@ class Datasets:
             claims.add([(moved.get(s, s), p, new, g) for s, p, _, g in links])
             settled = _STRUCTURE.union(p for p in view.describe(new) if p in PROP or p in single_valued())
             self._say(new, [(p, moved.get(o, o)) for _, p, o, _ in view.match(old) if p not in settled])
-        for each in (source, *fields):
+        for each in moved:
             claims.erase(each)
-        self._say(target, [(OL.alias, literal(url)) for url in names if cataloged(self._draft, url) != target])
-        self.describe(target, notes)
         self._found.clear()
         self._fields.clear()
 
@@ -142,6 +167,7 @@ class Datasets:
             new[plan] = self.plans.plan(owner, steps_of(view, plan, moved))
             superseded += [(new[plan], moved.get(each, each)) for each in view.objects(plan, KGL.supersededFor)]
         self.plans.follow(follower, sorted(set(new.values())))
+        self.overwrites.review(follower)
         for plan, table in superseded:
             self.plans.supersede(plan, table)
         for name, note in list(self.notes.of(follower).items()):
@@ -149,18 +175,6 @@ class Datasets:
                 self.notes.put(follower, name, note._replace(plan=new[note.plan]))
 
     def finish(self) -> None:
+        self.overwrites.finish()
         self.plans.finish()
         self._labels.tidy()
-
-
-def adopt(edit: Edit) -> int:
-    """Merge each external dataset into the table that is now at its location, and count them. It does not commit."""
-    draft, datasets, count = edit.draft, Datasets(edit), 0
-    for each in sorted(draft.subjects(RDF.type, KGL.External)):
-        names = [EXTERNAL(each), *aliases(draft, each)] if each in EXTERNAL else []
-        if table := next(filter(None, (cataloged(draft, url) for url in names)), None):
-            datasets.merge(each, table)
-            count += 1
-    if count:
-        datasets.finish()
-    return count

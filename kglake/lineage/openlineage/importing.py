@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
-
-from pydantic_core import from_json
 
 from kglake.catalog.labels import clean_label
 from kglake.catalog.refs import ref_of, resolve
 from kglake.errors import InvalidInputError, RefusedError
-from kglake.graph.documents import Document, unpack
+from kglake.graph.documents import Document
 from kglake.graph.terms import DEFAULT_GRAPH, literal
 from kglake.graph.vocabulary import EXTERNAL, KGL, PROV, RDF
-from kglake.lineage.openlineage.datasets import adopt
+from kglake.lineage.openlineage.adopting import adopt_datasets
 from kglake.lineage.openlineage.events import Event, read_event
+from kglake.lineage.openlineage.files import unpacked, values_in
 from kglake.lineage.openlineage.names import aliases, canonical
 from kglake.lineage.openlineage.notes import OL
 from kglake.lineage.openlineage.recording import Recorder
@@ -56,38 +54,14 @@ def record(session: Session, events: Sequence[Event], message: str, dry_run: boo
         return attempt(True)
 
 
-def parse(content: bytes, where: str) -> Any:
-    try:
-        return from_json(content.removeprefix(b"\xef\xbb\xbf"))
-    except ValueError as error:
-        raise InvalidInputError(f"{where} is not JSON: {error}.") from None
-
-
-def _given(file: Document) -> Iterator[tuple[str, Any]]:
-    try:
-        values = [(file.name, parse(file.content, file.name))]
-    except InvalidInputError:
-        lines = [
-            (f"{file.name}, line {n}", line) for n, line in enumerate(file.content.split(b"\n"), 1) if line.strip()
-        ]
-        if lines and not lines[0][1].rstrip().endswith(b"}"):
-            raise
-        values = [(where, parse(line, where)) for where, line in lines]
-    for where, value in values:
-        if isinstance(value, list):
-            yield from ((f"{where}, event {number}", each) for number, each in enumerate(value, 1))
-        else:
-            yield where, value
-
-
 @operation("POST", "/import/openlineage")
 def import_openlineage(session: Session, files: Sequence[Document], dry_run: bool = False) -> OpenLineageImport:
     """Import OpenLineage events as one commit. A file holds one event, an array or JSON lines, compressed or not."""
     events, room = [], session.settings.load_mb * MEGABYTE
     for packed in files:
-        file = unpack(packed, session.settings, room)
+        file = unpacked(packed, session.settings, room)
         room -= len(file.content)
-        for where, given in _given(file):
+        for where, given in values_in(file):
             try:
                 events.append(read_event(given))
             except InvalidInputError as error:
@@ -132,6 +106,6 @@ def declare_alias(session: Session, ref: str, url: str, remove: bool = False) ->
             others = [each for each in edit.draft.match(None, *quad[1:3]) if each[0] not in EXTERNAL and each != quad]
             edit.claims.remove(others, veto=False)
             edit.claims.add([quad])
-            adopt(edit)
+            adopt_datasets(edit)
         verb = "Remove" if remove else "Declare"
         return edit.commit(f"{verb} an alias of {ref_of(edit.draft, resource)}: {url}", observed=True)

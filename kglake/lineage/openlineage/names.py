@@ -12,6 +12,8 @@ from kglake.lineage.externals import external_path
 from kglake.lineage.openlineage.notes import OL
 
 _STORES = ("file:", "s3:", "gs:", "hdfs:", "abfss:", "wasbs:", "dbfs:")
+# Where the name of a partition, or a pattern for file names, starts.
+_PART = re.compile(r"(?<![:/])/(?=[^/]*(?:[=*?{\[]|%3D))")
 _LOCAL = re.compile(r"file:(?://localhost(?=/|$)|//(?=/|$)|(?!//))/*", re.IGNORECASE)
 
 
@@ -58,6 +60,19 @@ def located(view: View, url: str) -> Term | None:
 
 
 def cataloged(view: View, url: str) -> Term | None:
+    """A partition, a data file or a pattern for some of them stands for its table, which has the fields."""
+    if found := _named(view, url):
+        return view.object(found, KGL.dataFileOf) or found
+    above = (_named(view, url[: part.start()]) for part in list(_PART.finditer(url))[:16])
+    return next((each for each in above if each and view.has(None, KGL.dataFileOf, each)), None)
+
+
+def is_part(view: View, url: str) -> bool:
+    """Whether it names only some of a cataloged table."""
+    return cataloged(view, url) != _named(view, url)
+
+
+def _named(view: View, url: str) -> Term | None:
     """By its location, its alias, or the alias of a directory above it."""
     if found := located(view, url):
         return found

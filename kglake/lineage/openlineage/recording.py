@@ -13,7 +13,7 @@ from kglake.graph.vocabulary import DCT, EXTERNAL, KGL, PROV, RUN
 from kglake.lineage.openlineage import facets
 from kglake.lineage.openlineage.datasets import Datasets
 from kglake.lineage.openlineage.events import Dataset, Event, M, Named, Part, Run, checked
-from kglake.lineage.openlineage.names import url_of
+from kglake.lineage.openlineage.names import is_part, url_of
 from kglake.lineage.openlineage.notes import Note
 from kglake.lineage.openlineage.steps import DECLARED, steps_into
 from kglake.lineage.plans import PlanStep, RunStatus
@@ -22,6 +22,8 @@ from kglake.operation import Edit
 _STATUS: dict[str, RunStatus] = {
     "START": "running", "RUNNING": "running", "COMPLETE": "complete", "FAIL": "failed", "ABORT": "aborted",
 }  # fmt: skip
+# Not DROP: what was read from a staging table came from its sources, also once it is gone.
+_EMPTYING = ("OVERWRITE", "TRUNCATE")
 _NO_JOB = Named(namespace="openlineage", name="dataset events")
 
 
@@ -161,6 +163,7 @@ class Recorder:
         inputs, outputs = ([self._datasets.find(_url(each)) for each in side] for side in (event.inputs, event.outputs))
         if event.run:
             self._plans.touches(follower, inputs, outputs)
+            self._note_overwrites(event, follower)
             if inputs or outputs or lineages:
                 self._connect_run(follower)
         elif event.job:
@@ -171,6 +174,13 @@ class Recorder:
         if (after := {note.plan for note in notes.of(follower).values()}) != before:
             others = set(self._draft.objects(follower, KGL.followed)) - before
             self._plans.follow(follower, sorted(filter(None, after | others)))
+
+    def _note_overwrites(self, event: Event, run: Term) -> None:
+        self._datasets.overwrites.review(run)
+        for output in event.outputs if event.event_type == "COMPLETE" else ():
+            change = self._facet(output.facets, "lifecycleStateChange", facets.Lifecycle)
+            if change and change.lifecycle_state_change.upper() in _EMPTYING and not is_part(self._draft, _url(output)):
+                self._datasets.overwrites.note(self._datasets.find(_url(output)), run, event.time)
 
     def _put_plan(self, follower: Term, name: str, note: Note, steps: Sequence[PlanStep]) -> None:
         plan = self._plans.plan(self._owner(follower), steps) if steps else None

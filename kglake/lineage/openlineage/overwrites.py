@@ -1,0 +1,75 @@
+"""Retires the edges that earlier runs gave a table which a later run overwrote.
+
+What is retired follows from what is stored, never from the order of events. In doubt an edge stays, and so its tags do.
+"""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from kglake.graph.marks import Asserted
+from kglake.graph.terms import DEFAULT_GRAPH, Term, literal, text_of
+from kglake.graph.vocabulary import DCT, KGL, PROV, RDF, RUN
+from kglake.lineage.openlineage.notes import OL, Note, Notes
+from kglake.lineage.plans import PlanWriter, table_of
+from kglake.operation import Edit
+
+OVERWRITTEN = "overwritten"  # the name of a table's note on the last run that overwrote it
+
+
+class Overwrites:
+    def __init__(self, edit: Edit, notes: Notes, plans: PlanWriter) -> None:
+        self._claims, self._view, self._notes, self._plans = edit.claims, Asserted(edit.draft), notes, plans
+        self._runs: set[Term] = set()
+
+    def note(self, table: Term, run: Term, time: str) -> None:
+        self._notes.offer(table, OVERWRITTEN, Note(time, RUN(run)))
+
+    def review(self, run: Term) -> None:
+        """This run has changed, so `finish` looks at what it wrote."""
+        self._runs.add(run)
+
+    def finish(self) -> None:
+        view = self._view
+        changed = {plan for run in self._runs for plan in view.objects(run, KGL.followed)}
+        for table in sorted({each for run in self._runs for each in view.objects(run, PROV.generated)}):
+            if note := self._notes.of(table).get(OVERWRITTEN):
+                self._settle(table, RUN[note.content], datetime.fromisoformat(note.order), changed)
+        self._runs.clear()
+
+    def _settle(self, table: Term, run: Term, time: datetime, changed: set[Term]) -> None:
+        view = self._view
+        plans = {plan for step in view.subjects(KGL.output, table) for plan in view.objects(step, KGL.inPlan)}
+        own = plans.intersection(view.objects(run, KGL.followed))
+        if not (others := plans - own) and not own & changed:
+            return
+        replaces = bool(own) and self._replaces_all(run, table)
+        # A run that says nothing of columns leaves what is known of them.
+        replaces_fields = bool(others) and any(map(self._has_fields, own))
+        for plan in sorted(plans):
+            quad = (plan, KGL.supersededFor, table, DEFAULT_GRAPH)
+            was_retired = view.has(*quad)
+            is_retired = replaces and plan in others and (replaces_fields or not self._has_fields(plan))
+            if is_retired and (plan in changed or not was_retired):  # the time only moves on
+                is_retired = all(self._ended_before(each, table, time) for each in view.subjects(KGL.followed, plan))
+            if is_retired != was_retired and any(view.has(each, OL.note) for each in view.subjects(KGL.followed, plan)):
+                self._plans.supersede(plan, table)  # either way, its edges are worked out again
+                self._claims.remove([] if is_retired else [quad], veto=False)
+
+    def _replaces_all(self, run: Term, table: Term) -> bool:
+        """Producers also say OVERWRITE of a run that replaces one partition, or that rewrites what was there."""
+        view = self._view
+        return (
+            view.has(run, KGL.runStatus, literal("complete"))
+            and not view.has(run, PROV.used, table)
+            and not any(view.has(each, RDF.type, KGL.Partition) for each in view.subjects(DCT.isPartOf, table))
+        )
+
+    def _has_fields(self, plan: Term) -> bool:
+        return any(table_of(self._view, each) != each for each in self._plans.outputs(plan))
+
+    def _ended_before(self, run: Term, table: Term, time: datetime) -> bool:
+        view = self._view
+        ended = view.object(run, PROV.endedAtTime)
+        is_ours = view.has(run, PROV.generated, table) and view.has(run, OL.note)
+        return is_ours and ended is not None and datetime.fromisoformat(text_of(ended)) < time
