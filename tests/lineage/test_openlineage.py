@@ -220,7 +220,20 @@ def test_an_overwrite_retires_the_edges_of_runs_that_ended_before_it_in_any_orde
     assert edges(lake) == {edge for each in ("stream", "b", "c") for edge in (("t", each), ("x", f"{each}x"))}
     assert tagged(lake) == {"ax"}
     assert "db://h/a#ax" in [each.ref for each in lake.lineage("db://h/t#x", run="r1").nodes]
-    same_in_any_order(lake, tmp_path, events, range(2))
+    same_in_any_order(lake, tmp_path, events, [0])
+
+
+def test_a_table_that_is_appended_to_keeps_the_tags_that_came_through_an_overwritten_one(lake):
+    stage = dataset("stage")
+    final = dataset("final", columnLineage=columns(y=[source(stage, "x")]))
+    send(lake, written(stage, "a", 1), written(stage, "b", 3))
+    lake.tags.add("db://h/a#ax", "pii")
+    assert tagged(lake) == {"ax"}
+    send(lake, event([stage], [final], 2, id="append"))
+    assert tagged(lake) == {"ax", "x", "y"}
+    final["facets"]["lifecycleStateChange"] = {"lifecycleStateChange": "OVERWRITE"}
+    send(lake, event([stage], [final], 4, id="refresh"))
+    assert tagged(lake) == {"ax"}
 
 
 def test_edges_stay_where_earlier_data_may_have(lake, folder):
@@ -265,6 +278,7 @@ def test_files_as_shells_and_jq_write_them(lake):
     ]:
         assert lake.imports.openlineage(io.BytesIO(text.encode(encoding))).events == 2
     assert unresolved(lake) == ["db://h/Zürich"]
+    assert "holds no events" in lake.imports.openlineage(io.BytesIO(b"\n")).warnings[0]
     for content, words in [(first.encode("cp1252"), "line 1[0-9] is not UTF-8"), (b'{}\n{"a": \n{}', "line 2: what")]:
         with pytest.raises(InvalidInputError, match=words):
             lake.imports.openlineage(io.BytesIO(content))

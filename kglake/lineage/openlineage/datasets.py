@@ -33,10 +33,10 @@ _ENDS = frozenset({KGL.input, KGL.indirectInput, KGL.output})
 class Datasets:
     """Call `finish` before the commit."""
 
-    def __init__(self, edit: Edit) -> None:
+    def __init__(self, edit: Edit, *, spare_inputs: bool = False) -> None:
         self._edit, self._draft, self._claims, self._view = edit, edit.draft, edit.claims, Asserted(edit.draft)
         self.notes, self.plans, self._labels = Notes(edit), PlanWriter(edit), Labels(edit.claims)
-        self.overwrites = Overwrites(edit, self.notes, self.plans)
+        self.overwrites = Overwrites(edit, self.notes, self.plans, spare_inputs=spare_inputs)
         self._found: dict[str, Term] = {}
         self._fields: dict[tuple[Term, str], Term] = {}
 

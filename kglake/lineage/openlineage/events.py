@@ -11,6 +11,7 @@ from pydantic.alias_generators import to_camel
 from kglake.errors import InvalidInputError
 
 Name = Annotated[str, Field(max_length=2000, pattern=r"\S")]
+_PLAINER = {"model_type": "Input should be an object", "string_pattern_mismatch": "Input should not be blank"}
 
 
 class Part(BaseModel):
@@ -77,8 +78,7 @@ def checked(model: type[M], given: Any, *within: str) -> M:
         return model.model_validate(given)
     except ValidationError as error:
         faults = (
-            f"{'.'.join(map(str, (*within, *each['loc']))) or 'The event'}: "
-            + ("Input should be an object" if each["type"] == "model_type" else each["msg"])
+            f"{'.'.join(map(str, (*within, *each['loc']))) or 'The event'}: " + _PLAINER.get(each["type"], each["msg"])
             for each in error.errors()[:5]
         )
         raise InvalidInputError("; ".join(faults) + ".") from None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kglake.catalog.labels import clean_label
 from kglake.catalog.refs import ref_of, resolve
@@ -57,17 +57,19 @@ def record(session: Session, events: Sequence[Event], message: str, dry_run: boo
 @operation("POST", "/import/openlineage")
 def import_openlineage(session: Session, files: Sequence[Document], dry_run: bool = False) -> OpenLineageImport:
     """Import OpenLineage events as one commit. A file holds one event, an array or JSON lines, compressed or not."""
-    events, room = [], session.settings.load_mb * MEGABYTE
+    events, empty, room = [], [], session.settings.load_mb * MEGABYTE
     for packed in files:
         file = unpacked(packed, session.settings, room)
         room -= len(file.content)
-        for where, given in values_in(file):
+        values = list(values_in(file))
+        empty += [] if values else [f"{file.name} holds no events."]
+        for where, given in values:
             try:
                 events.append(read_event(given))
             except InvalidInputError as error:
                 raise InvalidInputError(f"{where}: {error} Nothing was stored.") from None
     outcome = record(session, events, f"Import OpenLineage events: {len(events):,}", dry_run)
-    return OpenLineageImport(**vars(outcome), events=len(events))
+    return OpenLineageImport(**vars(replace(outcome, warnings=(*empty, *outcome.warnings))), events=len(events))
 
 
 @operation("GET", "/import/openlineage/unresolved")

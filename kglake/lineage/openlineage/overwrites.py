@@ -9,43 +9,82 @@ from datetime import datetime
 
 from kglake.graph.marks import Asserted
 from kglake.graph.terms import DEFAULT_GRAPH, Term, literal, text_of
-from kglake.graph.vocabulary import DCT, KGL, PROV, RDF, RUN
+from kglake.graph.view import View, reachable
+from kglake.graph.vocabulary import DCT, EXTERNAL, KGL, PROV, RDF, RUN
 from kglake.lineage.openlineage.notes import OL, Note, Notes
 from kglake.lineage.plans import PlanWriter, table_of
 from kglake.operation import Edit
 
 OVERWRITTEN = "overwritten"  # the name of a table's note on the last run that overwrote it
+_TRUE = literal(True)  # of `OL.replaced`, which marks a table whose last overwrite left none of its earlier data
+
+
+def _next(view: View, table: Term, near: Term, far: Term) -> list[Term]:
+    return [each for step in view.subjects(near, table) for each in view.objects(step, far)]
 
 
 class Overwrites:
-    def __init__(self, edit: Edit, notes: Notes, plans: PlanWriter) -> None:
+    """With `spare_inputs`, cataloged tables upstream are left for their own next event."""
+
+    def __init__(self, edit: Edit, notes: Notes, plans: PlanWriter, *, spare_inputs: bool) -> None:
         self._claims, self._view, self._notes, self._plans = edit.claims, Asserted(edit.draft), notes, plans
+        self._before, self._spare_inputs = edit.draft.base, spare_inputs
         self._runs: set[Term] = set()
 
     def note(self, table: Term, run: Term, time: str) -> None:
         self._notes.offer(table, OVERWRITTEN, Note(time, RUN(run)))
 
     def review(self, run: Term) -> None:
-        """This run has changed, so `finish` looks at what it wrote."""
+        """This run or job has changed, so `finish` looks at what it wrote."""
         self._runs.add(run)
 
     def finish(self) -> None:
         view = self._view
         changed = {plan for run in self._runs for plan in view.objects(run, KGL.followed)}
-        for table in sorted({each for run in self._runs for each in view.objects(run, PROV.generated)}):
+        tables = {each for run in self._runs for each in view.objects(run, PROV.generated)}
+        starts = [table for table in sorted(tables) if self._mark(table)]
+        if starts or view.has(p=OL.replaced):
+            had = {plan for run in self._runs for plan in self._before.objects(run, KGL.followed)}
+            for plan in changed | had:
+                if view.has(plan) != self._before.has(plan):
+                    there = view if view.has(plan) else self._before
+                    starts += _next(there, plan, KGL.inPlan, KGL.input)
+            above = reachable(starts, lambda each: _next(view, each, KGL.output, KGL.input))
+            tables.update(each for each in above if each in EXTERNAL or not self._spare_inputs)
+        for table in sorted(tables):
             if note := self._notes.of(table).get(OVERWRITTEN):
                 self._settle(table, RUN[note.content], datetime.fromisoformat(note.order), changed)
         self._runs.clear()
 
+    def _mark(self, table: Term) -> bool:
+        """Bring its mark up to date, and say whether that changed it."""
+        note, quad = self._notes.of(table).get(OVERWRITTEN), (table, OL.replaced, _TRUE, DEFAULT_GRAPH)
+        is_replaced = note is not None and self._replaces_all(RUN[note.content], table)
+        if is_replaced == self._view.has(*quad):
+            return False
+        if is_replaced:
+            self._claims.add([quad])
+        else:
+            self._claims.remove([quad], veto=False)
+        return True
+
+    def _leaves_no_trace(self, table: Term) -> bool:
+        """A table downstream that is appended to still holds the old data, and needs the old edges for its tags."""
+        view = self._view
+
+        def below(each: Term) -> list[Term]:
+            return _next(view, each, KGL.input, KGL.output) if view.has(each, OL.replaced, _TRUE) else []
+
+        return all(view.has(each, OL.replaced, _TRUE) for each in reachable([table], below))
+
     def _settle(self, table: Term, run: Term, time: datetime, changed: set[Term]) -> None:
         view = self._view
-        plans = {plan for step in view.subjects(KGL.output, table) for plan in view.objects(step, KGL.inPlan)}
+        plans = set(_next(view, table, KGL.output, KGL.inPlan))
         own = plans.intersection(view.objects(run, KGL.followed))
-        if not (others := plans - own) and not own & changed:
-            return
-        replaces = bool(own) and self._replaces_all(run, table)
+        others = plans - own
+        replaces = bool(own and others) and self._leaves_no_trace(table)
         # A run that says nothing of columns leaves what is known of them.
-        replaces_fields = bool(others) and any(map(self._has_fields, own))
+        replaces_fields = replaces and any(map(self._has_fields, own))
         for plan in sorted(plans):
             quad = (plan, KGL.supersededFor, table, DEFAULT_GRAPH)
             was_retired = view.has(*quad)

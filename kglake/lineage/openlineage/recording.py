@@ -45,7 +45,7 @@ class Recorder:
 
     def __init__(self, edit: Edit, *, spare_inputs: bool = False) -> None:
         self._edit, self._draft, self._spare_inputs = edit, edit.draft, spare_inputs
-        self._datasets = Datasets(edit)
+        self._datasets = Datasets(edit, spare_inputs=spare_inputs)
         self._notes, self._plans = self._datasets.notes, self._datasets.plans
         self._pipelines: dict[tuple[str, str], Term] = {}
 
@@ -154,6 +154,7 @@ class Recorder:
         if event.job:
             self._describe(follower, event.job.facets, facets.OF_JOBS, event)
             follower = self._record_run(event, event.run, event.job) if event.run else follower
+        self._datasets.overwrites.review(follower)
         before = {note.plan for note in notes.of(follower).values()}
         offers = [(Note(order, _digest(repr(lineage))), url, lineage) for url, order, lineage in lineages]
         for note, url, lineage in sorted(offers, key=lambda offer: offer[0].rank, reverse=True):
@@ -176,7 +177,6 @@ class Recorder:
             self._plans.follow(follower, sorted(filter(None, after | others)))
 
     def _note_overwrites(self, event: Event, run: Term) -> None:
-        self._datasets.overwrites.review(run)
         for output in event.outputs if event.event_type == "COMPLETE" else ():
             change = self._facet(output.facets, "lifecycleStateChange", facets.Lifecycle)
             if change and change.lifecycle_state_change.upper() in _EMPTYING and not is_part(self._draft, _url(output)):
