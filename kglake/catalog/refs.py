@@ -136,6 +136,8 @@ class Resolver:
 
     def field(self, parent: Term, text: str) -> Term | None:
         """Dots lead into nested fields before they count as part of a name. Quotes and `@position` settle any doubt."""
+        if _is_spelled(self._view, parent, plain := f"<{field_iri(parent, text)}>", text):
+            return plain
         present = self._view.objects(parent, KGL.hasField)
         gone = former(self._view, parent, fields=True) if self._gone else []
         if quoted := _STEP.match(text):
@@ -206,13 +208,17 @@ def _as_spelled(view: View, resource: Term) -> str | None:
         return None
     start, mark, end = resource[:-1].partition("#")
     table, path, name = start + ">", decode(start[len(RESOURCE) + 1 :]), decode(end)
-    if mark and not (
-        view.has(resource, KGL.name, literal(name))
-        and view.has(table, KGL.hasField, resource)
-        and _is_plainly_named(view, table, resource, name)
-    ):
+    if mark and not _is_spelled(view, table, resource, name):
         return None
     return path + mark + name if view.has(table, KGL.path, literal(path)) else None
+
+
+def _is_spelled(view: View, parent: Term, field: Term, name: str) -> bool:
+    return (
+        view.has(field, KGL.name, literal(name))
+        and view.has(parent, KGL.hasField, field)
+        and _is_plainly_named(view, parent, field, name)
+    )
 
 
 def _is_plainly_named(view: View, parent: Term, field: Term, name: str) -> bool:

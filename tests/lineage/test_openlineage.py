@@ -134,6 +134,8 @@ def test_descriptive_facets(lake):
         '?r kgl:pipeline [prop:sql.query "SELECT 1"]; dct:isPartOf [kgl:pipeline [rdfs:label "dag"]]',
     ):
         assert holds(lake, pattern), pattern
+    (warning,) = send(lake, event([], [dataset("u", columnLineage=columns(x=[source(table, "A")]))], id="r2")).warnings
+    assert "as 'A' and as 'a'" in warning
     lake.describe("db://h/t", description="Ours")
     send(lake, event([dataset("t", documentation={"description": "Newer"})], minute=1))
     assert column(lake, 'SELECT ?d { [] kgl:name "t"; dct:description ?d }') == ["Ours"]
@@ -290,8 +292,9 @@ def test_a_reader_of_a_table_can_name_it_as_an_input(team, folder):
     team.admin.access.place("lake", "shared")
     team.admin.access.grant("shared", "ann", "r")
     people = dataset(folder.path / "people.json", "file", documentation={"description": "Mine"})
-    response = team.http("ann", "POST", "/api/v1/lineage", json=event([people], [dataset("out")]))
-    assert "left out" in response.json()["warnings"][0]
+    out = dataset("out", columnLineage=columns(x=[source(people, "unscanned")]))
+    response = team.http("ann", "POST", "/api/v1/lineage", json=event([people], [out]))
+    assert ["left out" in each for each in response.json()["warnings"]] == [True, True]
     assert edges(team.ann) == {("out", "people.json")} and not holds(team.admin, '?s dct:description "Mine"')
     assert edges(team.bob) == set() and not any("people" in "".join(each) for each in triples(team.bob))
 

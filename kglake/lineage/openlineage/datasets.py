@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from kglake.catalog.labels import Labels, label_of
-from kglake.catalog.refs import Resolver, name_of, ref_of
+from kglake.catalog.refs import Resolver, fold, name_of, ref_of
 from kglake.errors import InvalidInputError
 from kglake.graph.builtin import single_valued
 from kglake.graph.literals import normalise
@@ -37,6 +37,7 @@ class Datasets:
         self._edit, self._draft, self._claims, self._view = edit, edit.draft, edit.claims, Asserted(edit.draft)
         self.notes, self.plans, self._labels = Notes(edit), PlanWriter(edit), Labels(edit.claims)
         self.overwrites = Overwrites(edit, self.notes, self.plans, spare_inputs=spare_inputs)
+        self._spare_inputs, self._grown = spare_inputs, set[Term]()
         self._found: dict[str, Term] = {}
         self._fields: dict[tuple[Term, str], Term] = {}
 
@@ -56,6 +57,7 @@ class Datasets:
         if (table, name) not in self._fields:
             if table in EXTERNAL:
                 made = f"{table[:-1]}#{encode(name)}>"
+                self._grown.update([] if self._view.has(table, KGL.hasField, made) else [table])
                 self._say(table, [(KGL.hasField, made)])
                 self._say(made, [(RDF.type, KGL.Field), (KGL.name, literal(name))])
             else:
@@ -65,6 +67,13 @@ class Datasets:
                     made = field(self._edit, table, f"{name} (ambiguous)")
             self._fields[table, name] = made
         return self._fields[table, name]
+
+    def input_field(self, table: Term, name: str) -> Term | None:
+        """A placeholder needs the right to write its table."""
+        if self._spare_inputs and table not in EXTERNAL and not self._described(table, name):
+            self._edit.warnings.append(f"{ref_of(self._draft, table)} has no field {name!r}, so that was left out.")
+            return None
+        return self.field(table, name)
 
     def describe(self, subject: Term, offered: Mapping[str, Note]) -> None:
         """Take the facets of a dataset, job or run that are newer than those it has."""
@@ -178,3 +187,11 @@ class Datasets:
         self.overwrites.finish()
         self.plans.finish()
         self._labels.tidy()
+        for table in sorted(self._grown):
+            names = sorted(name_of(self._view, each) for each in self._view.objects(table, KGL.hasField))
+            last = {fold(name): name for name in names}
+            if twin := next((name for name in names if last[fold(name)] != name), None):
+                self._edit.warnings.append(
+                    f"Events spell a field of {EXTERNAL(table)} as {twin!r} and as {last[fold(twin)]!r}. "
+                    "These are two fields, and tags do not pass between them."
+                )

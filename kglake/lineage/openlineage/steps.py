@@ -21,7 +21,8 @@ def _ends(datasets: Datasets, sources: Iterable[Source]) -> Iterator[tuple[Sourc
     for source in sources:
         if source.type.upper() != "JOB" and source.namespace and source.name:
             table = datasets.find(url_of(source.namespace, source.name))
-            yield source, table, datasets.field(table, source.field) if source.field else table
+            field = datasets.input_field(table, source.field) if source.field else None
+            yield source if field else source.model_copy(update={"field": ""}), table, field or table
 
 
 def _is_indirect(how: Transformation) -> bool:
