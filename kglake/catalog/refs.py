@@ -136,7 +136,7 @@ class Resolver:
 
     def field(self, parent: Term, text: str) -> Term | None:
         """Dots lead into nested fields before they count as part of a name. Quotes and `@position` settle any doubt."""
-        if _is_spelled(self._view, parent, plain := f"<{field_iri(parent, text)}>", text):
+        if parent[0] == "<" and _is_spelled(self._view, parent, plain := f"<{field_iri(parent, text)}>", text):
             return plain
         present = self._view.objects(parent, KGL.hasField)
         gone = former(self._view, parent, fields=True) if self._gone else []
