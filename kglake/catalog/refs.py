@@ -66,12 +66,12 @@ class Resolver:
 
     def __init__(self, view: View, *, gone: bool = False, ever: bool = False) -> None:
         self._view, self._gone, self._ever = view, gone or ever, ever
-        self._hint = ""
+        self._misses: list[tuple[str, dict[str, Term]]] = []
 
     def find(self, ref: str) -> Term | None:
         if len(ref) > _LONGEST_REF:
             raise InvalidInputError(f"A REF can be at most {_LONGEST_REF} characters long.")
-        self._hint = ""
+        self._misses.clear()
         if ref.startswith("urn:kglake:") and (found := self._iri(ref)):
             return found
         marks = list(re.finditer("#", ref))[:20]  # a file's name may hold one too
@@ -104,8 +104,14 @@ class Resolver:
     def resolve(self, ref: str) -> Term:
         found = self.find(ref)
         if found is None:
-            raise NotFoundError(f"There is no {ref!r} in the catalog. {self._hint or 'See what is with `kglake ls`.'}")
+            raise NotFoundError(f"There is no {ref!r} in the catalog. {self._hint()}")
         return found
+
+    def _hint(self) -> str:
+        for name, named in reversed(self._misses):
+            if close := difflib.get_close_matches(name[:200], list(named)[:2000], 1):
+                return f"Did you mean {ref_of(self._view, named[close[0]])!r}?"
+        return "See what is with `kglake ls`."
 
     def path(self, path: str) -> Term | None:
         path = path.strip("/")
@@ -124,12 +130,14 @@ class Resolver:
         spelled = {each for each, _ in named}
         named += {each: term for term in sorted(gone) if (each := name_of(self._view, term)) not in spelled}.items()
         found = choose(name, named, lambda term: ref_of(self._view, term))
-        if found is None and (close := difflib.get_close_matches(name[:200], list(spelled)[:2000], 1)):
-            self._hint = f"Did you mean {ref_of(self._view, dict(named)[close[0]])!r}?"
+        if found is None:
+            self._misses = [*self._misses[-15:], (name, {each: term for each, term in named if each in spelled})]
         return found
 
     def field(self, parent: Term, text: str) -> Term | None:
         """Dots lead into nested fields before they count as part of a name. Quotes and `@position` settle any doubt."""
+        if parent[0] == "<" and _is_spelled(self._view, parent, plain := f"<{field_iri(parent, text)}>", text):
+            return plain
         present = self._view.objects(parent, KGL.hasField)
         gone = former(self._view, parent, fields=True) if self._gone else []
         if quoted := _STEP.match(text):
@@ -200,13 +208,17 @@ def _as_spelled(view: View, resource: Term) -> str | None:
         return None
     start, mark, end = resource[:-1].partition("#")
     table, path, name = start + ">", decode(start[len(RESOURCE) + 1 :]), decode(end)
-    if mark and not (
-        view.has(resource, KGL.name, literal(name))
-        and view.has(table, KGL.hasField, resource)
-        and _is_plainly_named(view, table, resource, name)
-    ):
+    if mark and not _is_spelled(view, table, resource, name):
         return None
     return path + mark + name if view.has(table, KGL.path, literal(path)) else None
+
+
+def _is_spelled(view: View, parent: Term, field: Term, name: str) -> bool:
+    return (
+        view.has(field, KGL.name, literal(name))
+        and view.has(parent, KGL.hasField, field)
+        and _is_plainly_named(view, parent, field, name)
+    )
 
 
 def _is_plainly_named(view: View, parent: Term, field: Term, name: str) -> bool:
