@@ -131,7 +131,7 @@ def test_descriptive_facets(lake):
         '?f kgl:name "a.zip"; dct:description "Post code"; kgl:tag [skos:prefLabel "pii"]',
         '?f kgl:name "a"; kgl:nativeType "struct"; prop:dataQualityMetrics.nullCount 2',
         '?t prop:dataQualityAssertions.failures "not_null(a)"',
-        '?r kgl:pipeline [prop:sql.query "SELECT 1"]; dct:isPartOf [kgl:pipeline [rdfs:label "dag"]]',
+        '?r prop:sql.query "SELECT 1"; dct:isPartOf [kgl:pipeline [rdfs:label "dag"]]',
     ):
         assert holds(lake, pattern), pattern
     (warning,) = send(lake, event([], [dataset("u", columnLineage=columns(x=[source(table, "A")]))], id="r2")).warnings

@@ -136,13 +136,15 @@ class JobLineage(Part):
 
 
 OF_RUNS: dict[str, type[Part]] = {"tags": Tags}
-OF_JOBS: dict[str, type[Part]] = OF_RUNS | {"documentation": Documentation, "ownership": Ownership, "sql": Sql}
+OF_JOBS: dict[str, type[Part]] = OF_RUNS | {"documentation": Documentation, "ownership": Ownership}
+# A job's SQL spells the names of tables, so it goes on a run or in a plan, which are hidden with those tables.
+OF_QUERIES: dict[str, type[Part]] = {"sql": Sql}
 OF_DATASETS: dict[str, type[Part]] = OF_RUNS | {
     "documentation": Documentation, "ownership": Ownership, "schema": Schema, "lifecycleStateChange": Lifecycle,
     "outputStatistics": Statistics, "inputStatistics": Statistics, "dataQualityMetrics": Metrics,
     "dataQualityAssertions": Assertions,
 }  # fmt: skip
-_MODELS = OF_JOBS | OF_DATASETS
+_MODELS = OF_JOBS | OF_QUERIES | OF_DATASETS
 
 
 def _flat(columns: Sequence[Column], above: str = "") -> Iterator[tuple[str, Column]]:

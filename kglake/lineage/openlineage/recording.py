@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
+from kglake.catalog.labels import LONGEST_TEXT
 from kglake.errors import InvalidInputError
 from kglake.graph.terms import DEFAULT_GRAPH, Term, text_of
 from kglake.graph.vocabulary import DCT, EXTERNAL, KGL, PROV, RUN
@@ -127,6 +128,7 @@ class Recorder:
                 self._edit.claims.remove(self._draft.match(run, DCT.isPartOf), veto=False)
                 self._edit.claims.add([(run, DCT.isPartOf, above, DEFAULT_GRAPH)])
         self._describe(run, given.facets, facets.OF_RUNS, event)
+        self._describe(run, event.job.facets if event.job else {}, facets.OF_QUERIES, event)
         return run
 
     def _owner(self, follower: Term) -> Term:
@@ -172,6 +174,12 @@ class Recorder:
             note = Note(event.time, _digest(repr([list(map(_url, side)) for side in (event.inputs, event.outputs)])))
             if notes.is_newer(follower, "tables", note):
                 self._put_plan(follower, "tables", note, _connected(inputs, set(outputs) - declared))
+            sql = self._facet(event.job.facets, "sql", facets.Sql)
+            named, query = (*inputs, *outputs), sql.query[:LONGEST_TEXT] if sql else ""
+            note = Note(event.time, _digest(repr((note.content, query))))
+            if (sql or _is_deleted(event.job.facets.get("sql"))) and notes.is_newer(follower, "query", note):
+                steps = [PlanStep("query", "sql", indirect=named, description=query)] if sql else []
+                self._put_plan(follower, "query", note, steps)
         if (after := {note.plan for note in notes.of(follower).values()}) != before:
             others = set(self._draft.objects(follower, KGL.followed)) - before
             self._plans.follow(follower, sorted(filter(None, after | others)))
