@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from kglake.access.rule import EVERYONE, Guard, grant_pairs
+from kglake.access.works import NAMES_A_RESOURCE
 from kglake.graph.declarations import DECLARED
 from kglake.graph.draft import Draft
 from kglake.graph.marks import Asserted
@@ -39,7 +40,6 @@ LINEAGE = tuple(f"<urn:kglake:{kind}:" for kind in ("pipeline", "plan", "run", "
 DATA_POINT_LINKS = frozenset({DCAT.catalog, DCAT.dataset, DCAT.service, DCAT.record, DCAT.distribution})
 # From a part to what it belongs to, with the graph that says so.
 _UPWARDS = {DCT.isPartOf: "", KGL.root: "", KGL.formerlyIn: REMOVED_GRAPH, PROV.used: OPERATIONS_GRAPH}
-_NAMES_A_RESOURCE = frozenset({KGL.input, KGL.indirectInput, KGL.output, PROV.used, PROV.generated})
 _OF_A_PART = {DCT.isPartOf: KGL.path, KGL.root: KGL.location}
 _NEVER_HIDDEN = (
     '"',
@@ -67,7 +67,9 @@ def is_new(base: Store, term: Term) -> bool:
 
 
 def read_guard(view: View, iri: Term) -> Guard:
-    return Guard.of(iri, [quad[1:3] for quad in view.match(iri, g=ACCESS_GRAPH)])
+    pairs = [quad[1:3] for quad in view.match(iri, g=ACCESS_GRAPH)]
+    needs = sorted(o for p, o in pairs if p == KGL.dependsOn and o not in PLAN and o not in RUN)
+    return Guard(iri, None, {}, tuple(read_guard(view, each) for each in needs)) if needs else Guard.of(iri, pairs)
 
 
 def guard_of(view: View, resource: Term) -> Guard | None:
@@ -109,13 +111,13 @@ def settle_guards(draft: Draft) -> None:
 def _tie_lineage(draft: Draft, guards: _Guards) -> set[Term]:
     """A plan or a run spells out what it read and wrote, so it depends on all their guards. Gives those changed."""
     moved = {s for side in (draft.added, draft.removed) for s, p, _, g in side if (p, g) == GUARDING}
-    naming = [quad for quad in draft.added if quad[1] in _NAMES_A_RESOURCE and not quad[3]]
+    naming = [quad for quad in draft.added if quad[1] in NAMES_A_RESOURCE and not quad[3]]
     if moved and draft.base.has(p=KGL.pipeline):
-        naming += [quad for each in moved for quad in draft.match(o=each) if quad[1] in _NAMES_A_RESOURCE]
+        naming += [quad for each in moved for quad in draft.match(o=each) if quad[1] in NAMES_A_RESOURCE]
     changed = set()
     for record in {draft.object(s, KGL.inPlan) or s for s, _, _, _ in naming if s in PLAN or s in RUN}:
         parts = (record, *draft.subjects(KGL.inPlan, record))
-        named = {o for part in parts for _, p, o, _ in draft.match(part) if p in _NAMES_A_RESOURCE and o not in PLAN}
+        named = {o for part in parts for _, p, o, _ in draft.match(part) if p in NAMES_A_RESOURCE and o not in PLAN}
         needed = set(filter(None, map(guards.of, named)))
         if needed != set(draft.objects(record, KGL.dependsOn, ACCESS_GRAPH)):
             set_access(draft, record, [(KGL.dependsOn, each) for each in needed])

@@ -4,10 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 
+from kglake.graph.delta import fold_in
 from kglake.graph.draft import Draft
+from kglake.graph.log import Record
 from kglake.graph.store import Store
-from kglake.graph.terms import DEFAULT_GRAPH, Term
+from kglake.graph.terms import DEFAULT_GRAPH, Quad, Term
+from kglake.graph.view import View
 from kglake.graph.vocabulary import KGL
+
+_DECIDING = frozenset({KGL.derivedFrom, KGL.effectiveTag})
 
 
 def from_hidden(
@@ -20,7 +25,28 @@ def from_hidden(
         edges = whole.pairs(None, KGL.derivedFrom, None, DEFAULT_GRAPH, None) or ()
         fields = {field for field, source in edges if hides(source)}.union(view.subjects(KGL.tagFromHidden, None))
     else:
-        fields = {it for term in changed for it in (whole.subjects(KGL.derivedFrom, term) if hides(term) else [term])}
+        fields = _affected(whole, hides, changed)
+    return _inherited(whole, hides, fields)
+
+
+def from_hidden_at(whole: Store, later: Iterable[Record], hides: Callable[[Term], bool]) -> dict[Term, set[Term]]:
+    """Those tags before the `later` commits, of each field that these can have affected."""
+    gone, come, changed = set[Quad](), set[Quad](), set[Term]()
+    for record in later:
+        removed, added = ({it for it in side if it[1] in _DECIDING and not it[3]} for side in record.patch().quads())
+        changed.update(quad[0] for quad in removed | added)
+        fold_in(gone, come, removed, added)
+    past = Draft(whole)
+    past.remove_stored(come)
+    past.add_new(gone)
+    return _inherited(past, hides, _affected(past, hides, changed))
+
+
+def _affected(whole: View, hides: Callable[[Term], bool], changed: Iterable[Term]) -> set[Term]:
+    return {it for term in changed for it in (whole.subjects(KGL.derivedFrom, term) if hides(term) else [term])}
+
+
+def _inherited(whole: View, hides: Callable[[Term], bool], fields: set[Term]) -> dict[Term, set[Term]]:
     found: dict[Term, set[Term]] = {}
     for field in fields:
         sources = [] if hides(field) else list(filter(hides, whole.objects(field, KGL.derivedFrom)))

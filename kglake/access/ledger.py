@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sys import intern
 
 from kglake.access.guards import GUARDING, can_be_hidden
+from kglake.access.works import Works
 from kglake.graph.collector import collector_paused
 from kglake.graph.declarations import DECLARED, is_declaration
 from kglake.graph.delta import Delta
@@ -73,6 +74,7 @@ class Ledger:
         self.members: defaultdict[Term, set[Term]] = defaultdict(set)
         self.access: defaultdict[Term, set[Pair]] = defaultdict(set)
         self.dependents: defaultdict[Term, set[Term]] = defaultdict(set)  # the plans and runs that ever did
+        self.works = Works()
         # The guard that a resource was under when it was given a path, since a path spells its directory's name.
         self.path_guards: dict[Pair, Term] = {}
 
@@ -170,6 +172,7 @@ class Ledger:
         for s, p, o, _ in delta.added:
             if p == KGL.path and s in self.guard_of:
                 self.path_guards[s, o] = self.guard_of[s]
+        self.works.read(delta.added)
         return tuple(reguarded.union(guarded)), tuple(regranted)
 
 

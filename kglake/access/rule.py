@@ -1,6 +1,7 @@
 """The one permission rule: what an account may do with the things under a guard, and why.
 
-A guard is a managed directory, a file in a personal space, or a data point. What has no guard is open to its tenant.
+A guard is a managed directory, a file in a personal space, a data point, or a run or plan that names things under
+those. What has no guard is open to its tenant.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ from typing import Literal
 
 from kglake.errors import InvalidInputError
 from kglake.graph.terms import Pair, Term
-from kglake.graph.vocabulary import AGENT, DIRECTORY, FILE, KGL
+from kglake.graph.vocabulary import AGENT, DIRECTORY, FILE, KGL, RUN
 
 Role = Literal["user", "admin", "operator"]
 ROLES: tuple[Role, ...] = ("user", "admin", "operator")
@@ -34,11 +35,15 @@ class Account:
 
 @dataclass(frozen=True)
 class Guard:
-    """`grants` has the rights that were given by name. An empty one denies what its account would inherit."""
+    """`grants` has the rights that were given by name. An empty one denies what its account would inherit.
+
+    A run or a plan has none, and `needs` the guards of all that it names.
+    """
 
     iri: Term
     holder: str | None
     grants: Mapping[str, str]
+    needs: tuple[Guard, ...] = ()
 
     @classmethod
     def of(cls, iri: Term, pairs: Iterable[Pair]) -> Guard:
@@ -82,11 +87,21 @@ def grantee(name: str) -> Term:
     return KGL.Everyone if name == EVERYONE else AGENT[name]
 
 
+def closed_to(account: Account, guard: Guard) -> Guard | None:
+    """The first of the guards that a run or a plan needs under which the account may not read."""
+    return next((each for each in guard.needs if "r" not in decide(account, each).rights), None)
+
+
 def decide(account: Account, guard: Guard | None) -> Verdict:
     if guard is None:
         if account.is_admin:
             return Verdict(ALL_RIGHTS, "it is open to the whole tenant, and admins keep what is open", True)
         return Verdict("rw", "it is open to the whole tenant, to read and to annotate")
+    if guard.needs:
+        what = f"that the {'run' if guard.iri in RUN else 'plan'} reads and writes"
+        if closed := closed_to(account, guard):
+            return Verdict("", f"{account.name} may not read all {what}: {decide(account, closed).reason}")
+        return Verdict(decide(account, None).rights, f"{account.name} may read all {what}")
     name, grants, kind = account.name, guard.grants, guard.kind
     if name == guard.holder:
         return Verdict(ALL_RIGHTS, f"{name} owns the {kind}", True)

@@ -29,6 +29,7 @@ class Sight:
     def __init__(self, ledger: Ledger, account: Account) -> None:
         self._ledger, self._account, self._guard_of = ledger, account, ledger.guard_of
         self._rights: dict[Term, str] = {}
+        self._without_work: set[Term] = set()
 
     def reconsider(self, guards: Iterable[Term]) -> list[Term]:
         """Apply the rule to these guards as they are now. Gives those of which the account sees more or less."""
@@ -41,6 +42,14 @@ class Sight:
                 turned.append(record)
         return turned
 
+    def reconsider_works(self, terms: set[Term]) -> set[Term]:
+        """What shows only with one of its runs or plans, among these terms or by them. Gives those that turned."""
+        works = self._ledger.works
+        doubted = {each for each in terms if each in works.of}.union(*(works.shown.get(each, ()) for each in terms))
+        turned = {each for each in doubted if all(map(self.hides, works.of[each])) != (each in self._without_work)}
+        self._without_work ^= turned
+        return turned
+
     def _set(self, guard: Term, rights: str) -> bool:
         old = self._rights.pop(guard, "")
         if rights:
@@ -51,7 +60,7 @@ class Sight:
         """A guard itself shows to an account with any right on it, and what it holds only to one that may read."""
         guard = self._guard_of.get(term)
         if guard is None:
-            return False
+            return term in self._without_work
         rights = self._rights.get(guard, "")
         return not (rights and (guard == term or "r" in rights))
 

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pyoxigraph as ox
 
-from kglake.access.inherited import from_hidden, put_inherited
+from kglake.access.inherited import from_hidden, from_hidden_at, put_inherited
 from kglake.access.ledger import Digest, Ledger, is_shown
 from kglake.access.rule import Account
 from kglake.access.seen_history import SeenHistory
@@ -52,6 +52,7 @@ class AccountView:
 
     def __init__(self, source: Repository, ledger: Ledger, account: Account, settings: Settings) -> None:
         self.home, self.ledger, self.sight = source.home, ledger, Sight(ledger, account)
+        self._source = weakref.proxy(source)
         self._history = SeenHistory(ledger, self.sight)
         self.index: LogIndex = self._history
         self.head = Position("", START)
@@ -87,22 +88,34 @@ class AccountView:
 
     def locate(self, at: str | None) -> Destination:
         offset = self.head.offset if at is None else self.index.offset(at, self.head.offset)
-        past = None if at is None else self._back_to(offset)
+        past = None if at is None else self._back_to(offset, self._inherited_at(offset))
         detour = Patch.of(past.removed, past.added) if past else None
         return Destination(Position(self.head.epoch, offset), self._trail_end, detour)
 
     def between(self, start: int, end: int) -> Delta:
-        old, new = self._back_to(start), self._back_to(end)
+        # Tags from hidden sources are left out of both, or a revert would try to write them.
+        none = {field: set[Term]() for field in self.store.subjects(KGL.tagFromHidden, None)}
+        old, new = self._back_to(start, none), self._back_to(end, none)
         return Delta.of(
             (old.added - new.added) | (new.removed - old.removed), (new.added - old.added) | (old.removed - new.removed)
         )
 
-    def _back_to(self, offset: int) -> Draft:
-        """The change that makes the present a past state."""
+    def _inherited_at(self, offset: int) -> dict[Term, set[Term]]:
+        with self._source.read() as whole:
+            self._refuse_purged(self._source)
+            later = self.ledger.log.records(offset, self._source.head.offset)
+            return from_hidden_at(whole, later, self.sight.hides)
+
+    def _refuse_purged(self, source: Repository) -> None:
+        if source.head.epoch != self.ledger.log.epoch:
+            raise UnavailableError("The catalog was purged while the request waited. Try again.")
+
+    def _back_to(self, offset: int, inherited: dict[Term, set[Term]]) -> Draft:
+        """The change that makes the present a past state, in which these fields had these tags from hidden ones."""
         draft, since = Draft(self.store), Delta.across(self.index.records(offset, self.head.offset))
         draft.retract_quads(since.added | since.bookkeeping_added)
         draft.assert_quads(since.removed | since.bookkeeping_removed)
-        draft.remove_stored(self.store.match(p=KGL.tagFromHidden))  # which is known only of the present
+        put_inherited(draft, inherited)
         finish(draft, Reasoner(self._settings))
         self._history.unsay(draft, offset, self.head.offset)
         return draft
@@ -129,8 +142,7 @@ class AccountView:
         while draft is None:
             ledger.follow(source.head.offset)
             with source.read() as whole:
-                if source.head.epoch != ledger.log.epoch:
-                    raise UnavailableError("The catalog was purged while the request waited. Try again.")
+                self._refuse_purged(source)
                 head, first = source.head, self._digested
                 ledger.follow(head.offset)
                 self._digested, news = len(ledger.digests), ledger.digests[first:]
@@ -184,6 +196,8 @@ class AccountView:
         ledger = self.ledger
         guards = self.sight.reconsider({guard for digest in news for guard in digest.regranted})
         moved = {term for digest in news for term in digest.reguarded}.union(*(ledger.members[each] for each in guards))
+        if ledger.works.of:
+            moved |= self.sight.reconsider_works(moved.union(*(digest.named for digest in news)))
         return {term for term in moved if ledger.first.get(term, first) < first}
 
     def _replay(self, news: list[Digest], hidden: set[Term]) -> Draft:

@@ -141,7 +141,8 @@ def _refuse_taken(account: Account, view: AccountView, quads: Iterable[Quad], dr
     hides, base = view.sight.hides, draft.base
     for term in sorted({term for quad in quads for term in quad}):
         is_guess = term.startswith(_SPELLED) and term not in view.ledger.first and not draft.has(term, g=GUARDS_GRAPH)
-        if hides(term) or (is_guess and not account.is_admin):
+        # A pipeline's name is shared, as a tag's is: another account's hidden runs do not take it.
+        if (hides(term) and term not in view.ledger.works.of) or (is_guess and not account.is_admin):
             raise ConflictError(f"Nothing was stored: the name {term} is taken. Choose another.")
     for s, p, o, g in quads:
         if p != KGL.path or g:

@@ -8,7 +8,18 @@ from dataclasses import dataclass
 
 from kglake.access.guards import CATALOGED, DATA_POINTS, guard_of, read_guard, set_access
 from kglake.access.registry import UserRow
-from kglake.access.rule import DEFAULT_ADMIN, EVERYONE, Guard, decide, grant_pairs, grantee, read_rights
+from kglake.access.rule import (
+    DEFAULT_ADMIN,
+    EVERYONE,
+    Account,
+    Guard,
+    Verdict,
+    closed_to,
+    decide,
+    grant_pairs,
+    grantee,
+    read_rights,
+)
 from kglake.accounts.roll import find_user, roll_of
 from kglake.catalog.datapoints.finding import resolve_point
 from kglake.catalog.refs import Resolver, find_file, ref_of, resolve
@@ -18,7 +29,7 @@ from kglake.errors import ConflictError, InvalidInputError, NotFoundError, Refus
 from kglake.graph.marks import Asserted
 from kglake.graph.terms import Term
 from kglake.graph.view import View
-from kglake.graph.vocabulary import ACCESS_GRAPH, AGENT, DCT, DIRECTORY, FILE, KGL, RDF
+from kglake.graph.vocabulary import ACCESS_GRAPH, AGENT, DCT, DIRECTORY, FILE, KGL, PIPELINE, RDF, RUN
 from kglake.operation import Edit, Session, operation
 
 
@@ -53,10 +64,21 @@ class Decision:
 
 
 def _find(view: View, ref: str) -> Term:
-    """By REF, or a data point by its identifier or title."""
+    """By REF, a data point by its identifier or title, or a run by its id."""
     with suppress(NotFoundError):
         return Resolver(view).find(ref) or resolve_point(view, ref)
-    return resolve(view, ref)
+    return RUN[ref] if view.has(RUN[ref], RDF.type, KGL.Run) else resolve(view, ref)
+
+
+def _decide(view: View, account: Account, resource: Term) -> tuple[Verdict, Guard | None]:
+    """With the guard that decides."""
+    if resource in PIPELINE:
+        runs = [each for each in view.subjects(KGL.pipeline, resource) if each in RUN]
+        works = runs + view.objects(resource, KGL.followed)
+        if works and not any(decide(account, guard_of(view, each)).rights for each in works):
+            return Verdict("", f"{account.name} may see none of the pipeline's runs and plans that you see"), None
+    guard = guard_of(view, resource)
+    return decide(account, guard), guard and (closed_to(account, guard) or guard)
 
 
 def _permissions(view: View, resource: Term) -> Permissions:
@@ -84,7 +106,7 @@ def why(session: Session, user: str, ref: str) -> Decision:
         guard, is_admin = guard_of(view, resource), session.account and session.account.is_admin
         if row.name != session.actor and not is_admin and not verdict_on(session, view, resource).manages:
             raise RefusedError("Only admins and a resource's owner may ask about another account.")
-        verdict = decide(roll.account(row), guard) if row.tenant else UNRESTRICTED
+        verdict, guard = _decide(view, roll.account(row), resource) if row.tenant else (UNRESTRICTED, guard)
         rights = [right in verdict.rights for right in "rwd"]
         reason = f"{verdict.reason}."
         named = ref_of(view, guard.iri) if guard else None

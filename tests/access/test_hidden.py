@@ -1,5 +1,7 @@
 """What is hidden from an account changes none of its answers, in the present or the past."""
 
+import contextlib
+import io
 import itertools
 import json
 import random
@@ -25,7 +27,6 @@ class World:
         self.openly(lambda: team.admin.directories.add("shared"))
         for name in ("out", "ann"):
             self.openly(lambda name=name: team.admin.access.grant("shared", name, "rwd"))
-        self.openly(lambda: insert(team.admin, "<urn:kglake:pipeline:/copy> a kgl:Pipeline; rdfs:label 'copy'"))
         self.openly(lambda: team.ann.datapoints.add("catalog", "Open catalog").iri)
         self.openly(lambda: insert(team.admin, ":cites rdfs:range :Cited . :a rdfs:label 'a' . :b rdfs:label 'b'"))
 
@@ -82,8 +83,35 @@ def open_step(rng, number, files):
 
 
 def derive(lake, source, target):
-    with lake.run("copy") as run:
+    with lake.run("secret-copy") as run:
         run.write(target, run.transform("secret-step", run.read(source)["email"], "email"))
+
+
+def fail(lake, source):
+    with contextlib.suppress(ZeroDivisionError), lake.run("secret-failure") as run:
+        run.read(source)
+        raise ZeroDivisionError
+
+
+def named(name, text):
+    file = io.BytesIO(text.encode())
+    file.name = name
+    return file
+
+
+def import_sql(lake, source, target):
+    text = "CREATE TEMP TABLE t AS SELECT * FROM source; INSERT INTO target (email) SELECT md5(email) FROM t"
+    return lake.imports.sql(named("secret.sql", text), tables={"source": source, "target": target})
+
+
+def import_event(lake, job, run, table="s3://secret/sales/2024.csv"):
+    """A job event if there is no run."""
+    read, made = ({"namespace": "s3://", "name": each} for each in (table, table))
+    made["facets"] = {"columnLineage": {"fields": {"amount": {"inputFields": [read | {"field": "email"}]}}}}
+    facets = {"sql": {"query": f"UPDATE '{table}' SET amount = length(email)"}}
+    event = {"eventTime": "2025-01-01T00:00:00Z", "job": {"namespace": "spark", "name": job, "facets": facets}}
+    event |= {"inputs": [read], "outputs": [made]} | ({"eventType": "COMPLETE", "run": {"runId": run}} if run else {})
+    return lake.imports.openlineage(named("event.json", json.dumps(event)))
 
 
 def hidden_step(rng, number, world, secrets, files):
@@ -105,6 +133,10 @@ def hidden_step(rng, number, world, secrets, files):
         lambda: insert(lake, f"<{secret}> :cites :a ; :contact [ :name 'secret' ; :in [ :name 'secret' ] ]"),
         lambda: insert(lake, f"GRAPH :graph {{ :a :p <{secret}> }} GRAPH :secret-graph {{ <{secret}> :p 1 }}"),
         lambda: derive(lake, "lake/sales/2024.csv", secret),
+        lambda: fail(lake, secret),
+        lambda: import_sql(team.ann, "lake/sales/2024.csv", "secret-scan/sales/2024.csv"),
+        lambda: import_event(team.ann, "secret-job", f"secret-run-{number}"),
+        lambda: import_event(team.ann, "secret-static-job", None),
         lambda: lake.files.share(secret, "bob", "ann"),
         lambda: lake.files.move(secret, "secret-dir"),
         lambda: lake.files.read(secret),
@@ -129,6 +161,7 @@ def hide_things(world):
         admin.directories.add(path)
     admin.access.grant("secret-dir", "ann", "rwd")
     admin.access.place("secret-scan", "secret-dir")
+    admin.imports.alias("secret-scan", "s3://secret")
     ann = world.team.ann
     ann.access.revoke(ann.datapoints.add("catalog", "secret-catalog", parent="Open catalog").iri, "everyone")
 
@@ -207,6 +240,42 @@ def test_a_revoked_grant_holds_from_the_next_request_and_for_the_past(new_team, 
     told = [value for value in found.values() if not str(value).startswith("NotFoundError")]
     assert "secret" not in json.dumps(told) and file.uri not in json.dumps(found)
     assert team.out.feed(cursor=then.id).cursor  # a reader of the feed is not stranded
+
+
+def test_a_pipeline_shows_with_its_first_visible_run_and_keeps_the_sql_of_hidden_ones(new_team, folder):
+    hide_things(World(team := new_team("out", "ann", "bob"), folder))
+
+    def told(name):
+        return str(team[name].query("SELECT * { { ?s ?p ?o } UNION { GRAPH ?g { ?s ?p ?o } } }").rows)
+
+    import_event(team.ann, "nightly", "first")
+    import_event(team.ann, "nightly", None)
+    assert import_sql(team.ann, "secret-scan/sales/2024.csv", "lake/sales/2024.csv").columns
+    assert "nightly" not in told("out") and told("ann").count("UPDATE 's3://secret") >= 2
+    refused, allowed = (team.admin.access.why(name, "first") for name in ("out", "ann"))
+    assert (refused.can_read, refused.guard, allowed.can_read) == (False, "secret-dir", True)
+    assert refused.reason.startswith("out may not read all that the run reads and writes: out has no permission")
+    assert not team.admin.access.why("out", "urn:kglake:pipeline:spark/nightly").can_read
+    import_event(team.bob, "nightly", "second", "s3://open/table")
+    assert [(run.id, run.pipeline) for run in team.out.runs.ls()] == [("second", "nightly")]
+    assert "secret" not in told("out") and team.operator.check().ok
+
+
+def test_past_states_have_the_tags_that_came_from_hidden_sources_then(team):
+    secret, seen = (team.ann.files.upload((name, b"email\n1\n"))[0].path for name in ("secret.csv", "seen.csv"))
+    team.ann.files.share(seen, "bob")
+    times = []
+    for step in (
+        lambda: team.ann.tags.add(f"{secret}#email", "pii"),
+        lambda: derive(team.ann, secret, seen),
+        lambda: team.ann.tags.add(f"{secret}#email", "gold"),
+        lambda: team.ann.tags.remove(f"{secret}#email", "pii"),
+    ):
+        step()
+        team.ann.properties.set(seen, {"step": len(times)})
+        times.append(team.bob.history()[0].id)
+    found = [team.bob.show(f"{seen}#email", at=each).effective_tags for each in times]
+    assert found == [(), ("pii",), ("gold", "pii"), ("gold",)]
 
 
 def test_a_file_that_comes_out_of_a_hidden_directory_does_not_name_it(team):
