@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 from kglake.catalog.descriptions import PropertyValue
@@ -13,9 +15,10 @@ from kglake.catalog.refs import children, field_steps, name_of, ref_of, resolve
 from kglake.catalog.statements import DIALECT, MEDIA_TYPES
 from kglake.catalog.suggestions import open_suggestions
 from kglake.frozen import FrozenDict
+from kglake.graph.marks import Asserted
 from kglake.graph.terms import DEFAULT_GRAPH, Term, text_of, value_of
 from kglake.graph.view import View
-from kglake.graph.vocabulary import DCAT, DCT, KGL, PROP, RDF
+from kglake.graph.vocabulary import DCAT, DCT, KGL, PROP, PROV, RDF, RUN
 from kglake.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.scan.descriptions import Dialect
 
@@ -81,6 +84,12 @@ class Resource:
     warnings: tuple[str, ...] = ()
     fields: tuple[Resource, ...] = ()
     suggested_tags: tuple[str, ...] = ()
+    quality_score: float | None = None
+    rows_written: int | None = None
+    warning_count: int | None = None
+    error_count: int | None = None
+    made_by_run: str | None = None
+    made_from: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "properties", FrozenDict(self.properties))
@@ -96,6 +105,11 @@ class Facts:
         terms = self.values.get(predicate)
         value = None if not terms else text_of(min(terms)) if kind is str else value_of(min(terms))
         return value if type(value) is kind else None
+
+    def number(self, predicate: Term) -> float | None:
+        value = value_of(min(terms)) if (terms := self.values.get(predicate)) else None
+        number = float(str(value)) if type(value) in (int, float, Decimal) else math.nan
+        return number if math.isfinite(number) else None
 
     def labels(self, predicate: Term) -> tuple[str, ...]:
         return tuple(sorted(label_of(self._view, term) for term in self.values[predicate]))
@@ -176,6 +190,11 @@ def _fields(view: View, facts: Facts, ref: str, trail: tuple[Term, ...]) -> tupl
     )
 
 
+def _made_from(view: View, facts: Facts, resource: Term) -> tuple[str, ...]:
+    sources = Asserted(view).objects(resource, PROV.wasDerivedFrom) if facts.values[PROV.wasDerivedFrom] else []
+    return tuple(sorted(ref_of(view, each) for each in sources if each[0] != '"'))
+
+
 def _resource(view: View, resource: Term, ref: str, trail: tuple[Term, ...]) -> Resource:
     facts = Facts(view, resource)
     dialect = {name: facts.get(term, int if name.endswith("_rows") else str) for name, term in DIALECT.items()}
@@ -217,4 +236,10 @@ def _resource(view: View, resource: Term, ref: str, trail: tuple[Term, ...]) -> 
         warnings=tuple(sorted(map(text_of, facts.values[KGL.scanWarning]))),
         fields=_fields(view, facts, ref, trail),
         suggested_tags=tuple(map(text_of, open_suggestions(view, resource))) if facts.values[KGL.suggestedTag] else (),
+        quality_score=facts.number(KGL.qualityScore),
+        rows_written=facts.get(KGL.rowsWritten, int),
+        warning_count=facts.get(KGL.warningCount, int),
+        error_count=facts.get(KGL.errorCount, int),
+        made_by_run=min((RUN(each) for each in facts.values[PROV.wasGeneratedBy] if each in RUN), default=None),
+        made_from=_made_from(view, facts, resource),
     )

@@ -81,6 +81,10 @@ def _facts(resource: Resource) -> Iterator[tuple[str, object]]:
     yield from (("nulls", resource.null_count), ("distinct", _distinct(resource)))
     yield from (("partition key", resource.partition_key), ("partition value", resource.partition_value))
     yield from (("rows", resource.row_count), ("files", resource.file_count), ("sheet", resource.sheet))
+    yield "quality score", None if resource.quality_score is None else f"{resource.quality_score:g}"
+    yield from (("rows written", resource.rows_written), ("warning count", resource.warning_count))
+    yield from (("error count", resource.error_count), ("made by run", resource.made_by_run))
+    yield from (("made from", each) for each in resource.made_from)
     yield from (
         ("size", size(resource.size)),
         ("modified", resource.modified and resource.modified.replace(microsecond=0)),
@@ -96,9 +100,10 @@ def _facts(resource: Resource) -> Iterator[tuple[str, object]]:
 
 def _field_rows(parent: Resource, depth: int) -> Iterator[tuple[object, ...]]:
     for field in parent.fields:
-        kind = f"{field.data_type or ''}{' (partition key)' * field.is_partition_key}"
+        kind = f"{field.data_type or field.native_type or ''}{' (partition key)' * field.is_partition_key}"
         name = "  " * depth + (field.name or "(no name)")
-        tags = ", ".join((*field.tags, *(f"{tag} (suggested)" for tag in field.suggested_tags)))
+        implied = (f"{tag} (implied)" for tag in field.effective_tags if tag not in field.tags)
+        tags = ", ".join((*field.tags, *implied, *(f"{tag} (suggested)" for tag in field.suggested_tags)))
         yield field.position, name, kind, field.null_count, _distinct(field), tags
         yield from _field_rows(field, depth + 1)
 

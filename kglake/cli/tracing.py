@@ -67,7 +67,11 @@ def why(ref: str, tag: str, as_json: bool) -> None:
     report(found, as_json, f"{found.ref} {'has' if found.has_tag else 'does not have'} {found.tag}. {found.reason}")
     if len(found.path) > 1 and not as_json:
         rows = (
-            (hop.ref, ", ".join(f"{it.name} in {it.pipeline}" for it in hop.operations), ", ".join(hop.runs))
+            (
+                hop.ref,
+                ", ".join(" in ".join(filter(None, (it.name, it.pipeline))) for it in hop.operations),
+                ", ".join(hop.runs),
+            )
             for hop in found.path
         )
         print_table(("field", "by", "runs"), rows, "  ")
@@ -107,9 +111,23 @@ def show_run(id: str, as_json: bool) -> None:
         as_json,
         f"{found.pipeline}: {found.status or 'no status'}{f' ({found.failure})' if found.failure else ''}",
     )
-    if found.operations and not as_json:
+    if as_json:
+        return
+    times = (("started", found.started), ("ended", found.ended))
+    facts: list[tuple[str, object]] = [(label, time.replace(microsecond=0)) for label, time in times if time]
+    if facts := [*facts, *(("used", it) for it in found.used), *(("made", it) for it in found.generated)]:
+        print_table(None, facts, "  ")
+    if found.operations:
+        say("")
         rows = (
-            (it.stage, it.name, ", ".join(it.inputs), ", ".join(it.outputs), it.description) for it in found.operations
+            (
+                it.stage,
+                it.name,
+                ", ".join((*it.inputs, *(f"{each} (indirect)" for each in it.indirect))),
+                ", ".join(it.outputs),
+                it.description,
+            )
+            for it in found.operations
         )
         print_table(("stage", "operation", "inputs", "outputs", "description"), rows, "  ")
 

@@ -38,6 +38,10 @@ def block_tag(session: Session, ref: str, tag: str, reason: str) -> Outcome:
         )
         if Asserted(edit.draft).has(field, KGL.tag, concept):
             edit.warnings.append(f"{ref} has {tag} assigned, and keeps it. `kglake tag remove` takes that off.")
+        elif not edit.draft.has(field, KGL.effectiveTag, concept) and not edit.draft.base.has(
+            field, KGL.stops, concept
+        ):
+            edit.warnings.append(f"{ref} does not have {tag!r} now. The block holds if that tag comes.")
         return edit.commit(f"Block {tag} on {name_end(edit.draft, field)}")
 
 

@@ -27,17 +27,26 @@ def replaced(frame: Any, columns: Collection[str], value: Any) -> Any:
     if missing := set(columns).difference(_columns(frame)):
         raise InvalidInputError(f"The table has no column {min(missing)!r} to mask. Pass only the fields that it has.")
     if not _is_arrow(frame):
+        if indexed := set(columns).intersection(frame.index.names):
+            raise InvalidInputError(f"The index holds {min(indexed)!r} too, and would stay unmasked. Drop it first.")
         frame = frame.copy()
         for name in columns:
             frame[name] = value
         return frame
-    import pyarrow
-
     for place, name in enumerate(frame.column_names):
         if name in columns:
             kind = frame.schema.field(place).type if value is None else None
-            frame = frame.set_column(place, name, pyarrow.repeat(pyarrow.scalar(value, kind), frame.num_rows))
+            frame = frame.set_column(place, name, _repeated(value, frame.num_rows, kind))
     return frame
+
+
+def _repeated(value: Any, rows: int, kind: Any = None) -> Any:
+    import pyarrow
+
+    try:
+        return pyarrow.repeat(pyarrow.scalar(value, kind), rows)
+    except (pyarrow.ArrowException, OverflowError):
+        raise InvalidInputError(f"An Arrow column cannot hold {value!r:.100}. Give text or a number.") from None
 
 
 def stamped(frame: Any, values: Mapping[str, Any]) -> Any:
@@ -45,8 +54,6 @@ def stamped(frame: Any, values: Mapping[str, Any]) -> Any:
         raise InvalidInputError(f"The table already has a column {min(taken)!r}.")
     if not _is_arrow(frame):
         return frame.assign(**values)
-    import pyarrow
-
     for name, value in values.items():
-        frame = frame.append_column(name, pyarrow.repeat(value, frame.num_rows))
+        frame = frame.append_column(name, _repeated(value, frame.num_rows))
     return frame

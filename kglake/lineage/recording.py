@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Literal, TypeAlias
+from decimal import Decimal
+from numbers import Real
+from typing import Any, Literal, TypeAlias
 
 from kglake.catalog.descriptions import PropertyValue, property_literal, put_properties, set_value
-from kglake.catalog.labels import Labels, check_text
+from kglake.catalog.labels import Labels, check_text, clean_label
 from kglake.catalog.refs import Resolver, ref_of
 from kglake.catalog.resources import Facts
-from kglake.errors import ConflictError, InvalidInputError
+from kglake.errors import ConflictError, InvalidInputError, NotFoundError
 from kglake.graph.marks import Asserted
 from kglake.graph.terms import DEFAULT_GRAPH, Pair, Term, literal
+from kglake.graph.view import reachable
 from kglake.graph.vocabulary import KGL, PROV, RDFS, RUN
 from kglake.lineage import externals
 from kglake.lineage.plans import End, InFlight, PlanStep, PlanWriter, in_flight_iri, table_of
@@ -69,6 +73,27 @@ class Said:
     sources: tuple[str, ...] = ()
 
 
+def check_policy(policy: str) -> None:
+    if policy not in ("merge", "override"):
+        raise InvalidInputError(f"{policy!r} is not a policy. Choose merge or override.")
+
+
+def measures_of(said: Said) -> dict[Term, int | float]:
+    """As plain numbers, whatever library counted. A whole score is an integer, as it would not be after JSON."""
+    counts: dict[Term, Any] = {KGL.rowsWritten: said.rows, KGL.warningCount: said.warnings, KGL.errorCount: said.errors}
+    found: dict[Term, int | float] = {}
+    for predicate, value in {**counts, KGL.qualityScore: said.quality}.items():
+        if value is None:
+            continue
+        is_count, is_number = predicate in counts, isinstance(value, Real | Decimal) and not isinstance(value, bool)
+        if not (is_number and 0 <= float(value) <= (2**62 if is_count else 100)) or (is_count and value % 1):
+            raise InvalidInputError(
+                f"For {said.ref}, counts must be whole and 0 or more, and a quality score from 0 to 100, not {value!r}."
+            )
+        found[predicate] = float(value) if value % 1 else int(value)
+    return found
+
+
 @dataclass(frozen=True)
 class FieldMetadata:
     tags: tuple[str, ...]
@@ -80,12 +105,16 @@ class _Recorder:
         self._edit, self._draft, self._labels = edit, edit.draft, Labels(edit.claims)
         self.writer = PlanWriter(edit)
         self._found: dict[str, Term] = {}
+        self._nested: dict[Term, set[Term]] = {}
 
     def resource(self, ref: str) -> Term:
         """A URL that the catalog does not know is an external dataset or object."""
         if ref not in self._found:
             resolver = Resolver(self._draft)
-            found = resolver.find(ref) or (externals.external(self._edit, ref) if "://" in ref else None)
+            found, (url, _, name) = resolver.find(ref), ref.partition("#")
+            if not found and "://" in url:
+                table = resolver.find(url) or externals.external(self._edit, url)
+                found = externals.field(self._edit, table, name) if name else table
             self._found[ref] = found or resolver.resolve(ref)
         return self._found[ref]
 
@@ -96,6 +125,15 @@ class _Recorder:
             raise InvalidInputError("A field needs its table, or else its name and the operation that makes it.")
         table = self.resource(given.table)
         return table if given.name is None else externals.field(self._edit, table, given.name)
+
+    def nested(self, given: FieldRef) -> set[Term]:
+        """The fields inside a struct or a list, whose values go wherever it goes."""
+        end = self.end(given)
+        if isinstance(end, InFlight) or given.name is None:
+            return set()
+        if end not in self._nested:
+            self._nested[end] = set(reachable([end], lambda it: self._draft.objects(it, KGL.hasField))) - {end}
+        return self._nested[end]
 
     def _says(self, step: Declared) -> tuple[Pair, ...]:
         tag, key = self._labels.tag, self._labels.key
@@ -117,6 +155,8 @@ class _Recorder:
             )
             about = each.keeps_properties, each.description, each.stage, self._says(each)
             steps.append(PlanStep(each.name, each.kind, inputs, outputs, indirect, *about))
+            if outputs and (nested := {it for given in each.inputs for it in self.nested(given)}):
+                steps.append(replace(steps[-1], inputs=tuple(nested), indirect=(), keeps_properties=False))
             tables = {
                 table
                 for end in inputs
@@ -135,12 +175,8 @@ class _Recorder:
         edit, resource = self._edit, self.resource(said.ref)
         edit.claims.add([(resource, KGL.tag, self._labels.tag(tag), DEFAULT_GRAPH) for tag in said.tags])
         put_properties(edit, resource, said.properties)
-        counts = {KGL.rowsWritten: said.rows, KGL.warningCount: said.warnings, KGL.errorCount: said.errors}
-        if any(count is not None and count < 0 for count in counts.values()) or not 0 <= (said.quality or 0) <= 100:
-            raise InvalidInputError(f"For {said.ref}, counts must be 0 or more, and a quality score from 0 to 100.")
-        for predicate, value in {**counts, KGL.qualityScore: said.quality}.items():
-            if value is not None:
-                set_value(edit, resource, predicate, literal(value))
+        for predicate, value in measures_of(said).items():
+            set_value(edit, resource, predicate, literal(value))
         if said.made:
             sources = list(map(self.resource, said.sources))
             self.writer.touches(run, sources, [resource])
@@ -148,6 +184,15 @@ class _Recorder:
             edit.claims.remove(Asserted(self._draft).match(resource, PROV.wasDerivedFrom), veto=False)
             edit.claims.add([(resource, PROV.wasDerivedFrom, each, DEFAULT_GRAPH) for each in sources])
         return resource
+
+    def known(self, operations: Sequence[Declared], said: Sequence[Said]) -> set[Term]:
+        """What a run named that the catalog already has."""
+        refs = {end.table for each in operations for end in (*each.inputs, *each.indirect, *each.outputs)}
+        found = set()
+        for ref in filter(None, refs.union(*((each.ref, *each.sources) for each in said))):
+            with suppress(InvalidInputError, NotFoundError):
+                found.add(table_of(self._draft, Resolver(self._draft).resolve(ref)))
+        return found
 
     def override(self, pipeline: Term, plan: Term, tables: set[Term]) -> None:
         """Supersede the pipeline's earlier plans, except where a file or partition that one wrote is still its work."""
@@ -175,17 +220,19 @@ def record_run(
     policy: Policy = "merge",
     failure: str | None = None,
 ) -> Outcome:
-    """Record a run with its operations, and what it says of resources. A `failure` is recorded without those."""
-    if policy not in ("merge", "override"):
-        raise InvalidInputError(f"{policy!r} is not a policy. Choose merge or override.")
+    """Record a run with its operations, and what it says of resources. After a `failure`, only what it used."""
+    check_policy(policy)
+    if ended.astimezone() < started.astimezone():
+        raise InvalidInputError("A run cannot end before it starts.")
     with session.edit() as edit:
-        if edit.draft.has(RUN[id]):
-            raise ConflictError(f"There is already a run {id}.")
+        if edit.draft.has(RUN[clean_label(id, "A run's id")]):
+            raise ConflictError(f"There is already a run {id}. Choose another id.")
         recorder = _Recorder(edit)
         writer, job = recorder.writer, recorder.writer.pipeline(pipeline)
         run = writer.run(id, job, "complete" if failure is None else "failed", started.astimezone(), ended.astimezone())
         if failure is not None:
             set_value(edit, run, RDFS.comment, literal(check_text(failure, "A failure's description")))
+            writer.touches(run, recorder.known(operations, said), ())
         else:
             steps = recorder.steps(operations)
             used, written = (
@@ -195,8 +242,8 @@ def record_run(
             writer.touches(run, used, written)
             for table in written:
                 set_value(edit, table, PROV.wasGeneratedBy, run)
-            for each in said:
-                recorder.say(run, each)
+            annotated = {table_of(edit.draft, recorder.say(run, each)) for each in said}
+            writer.touches(run, annotated.difference(edit.draft.objects(run, PROV.generated)), ())
             if steps:
                 writer.follow(run, [plan := writer.plan(job, steps)])
                 recorder.override(job, plan, written if policy == "override" else set())
@@ -221,5 +268,9 @@ def preview_fields(
                 raise InvalidInputError(f"No operation {given.operation!r} of this run makes a field {given.name!r}.")
         writer.finish()
         edit.commit("Preview", dry_run=True, observed=True)
-        found = (Facts(edit.draft, term) for term in terms)
-        return tuple(FieldMetadata(facts.labels(KGL.effectiveTag), facts.properties()) for facts in found)
+        found = []
+        for given, term in zip(fields, terms, strict=True):
+            parts = [Facts(edit.draft, each) for each in (term, *recorder.nested(given))]
+            tags = {tag for facts in parts for tag in facts.labels(KGL.effectiveTag)}
+            found.append(FieldMetadata(tuple(sorted(tags)), parts[0].properties()))
+        return tuple(found)

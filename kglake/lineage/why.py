@@ -118,7 +118,7 @@ def why_tag(session: Session, ref: str, tag: str) -> TagReason:
         if not has_tag:
             at = _search(field, lambda it: view.objects(it, KGL.derivedFrom), stopper)[:1]
             if not at:
-                return TagReason(name, tag, False, f"Neither {name} nor anything that its values come from has {tag}.")
+                return TagReason(name, tag, False, _absent(view, field, concept))
             source = min(it for it in view.objects(at[0], KGL.derivedFrom) if view.has(it, KGL.effectiveTag, concept))
             way, ending = (
                 [*(from_origin(source) or [source]), *at],
@@ -136,6 +136,17 @@ def why_tag(session: Session, ref: str, tag: str) -> TagReason:
         return TagReason(
             name, tag, has_tag, f"{by or 'Someone'} assigned {what} to {origin}.{ending}", _hops(view, way), label, by
         )
+
+
+def _absent(view: View, resource: Term, tag: Term) -> str:
+    label = label_of(view, tag)
+    reason = f"Neither {name_end(view, resource)} nor anything that its values come from has {label}."
+    if not view.has(tag):
+        return f"{reason} There is no such tag: `kglake tag ls` lists them."
+    fields = reachable([resource], lambda each: view.objects(each, KGL.hasField))
+    if inner := min((each for each in fields if view.has(each, KGL.effectiveTag, tag)), default=None):
+        return f"{reason} Its field {name_end(view, inner)} has it."
+    return reason
 
 
 def _stopped(view: View, field: Term, cause: Triple | None) -> str:

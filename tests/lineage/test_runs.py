@@ -66,10 +66,63 @@ def test_a_failed_run_is_recorded_as_failed_and_adds_no_lineage(scanned):
         job.write("pg://db/out", job.read(SALES))
         raise ZeroDivisionError("a value")
     assert [(each.status, each.failure) for each in scanned.runs.ls()] == [("failed", "ZeroDivisionError")]
-    assert scanned.impact(SALES) == ()
+    assert scanned.impact(SALES) == () and [each.used for each in scanned.runs.ls(SALES)] == [(SALES,)]
     with pytest.raises(NotFoundError):
         copy(scanned, "lake/absent.csv")
     assert "placeholder" in copy(scanned, "lake/sales/2023.csv").outcome.warnings[0]
+
+
+def test_a_mistake_is_refused_where_it_is_made_and_the_run_goes_on(scanned):
+    scanned.tags.add(f"{SALES}#email", "PII")
+    with scanned.run("careful") as job:
+        fields = job.read(SALES)
+        for mistake in (
+            lambda: job.measure(SALES, quality=101),
+            lambda: job.measure(SALES, rows=1.5),
+            lambda: job.measure(SALES, errors="3"),
+            lambda: job.annotate(SALES, tags=[""]),
+            lambda: job.annotate(SALES, properties={"a": [1]}),
+            lambda: job.transform("trim", "email", "out"),
+            lambda: job.transform("trim", fields["email"], None),
+            lambda: job.write("pg://db/out", list(fields.values())),
+            lambda: job.mask(pandas.DataFrame({"email": ["a@b.c"]}), fields, "pii"),
+        ):
+            with pytest.raises(InvalidInputError):
+                mistake()
+    with pytest.raises(InvalidInputError, match="has ended"):
+        job.annotate(SALES, tags="late")
+    with pytest.raises(InvalidInputError, match="not a policy"):
+        scanned.run("careful", policy="replace")
+    assert scanned.runs.show(job.id).status == "complete"
+
+
+def test_a_struct_carries_the_tags_of_the_fields_inside_it(scanned, folder):
+    folder.write("nested.json", '[{"id": 1, "address": {"home": {"zip": "1"}}}]')
+    scanned.ingest(folder.path, name="lake")
+    scanned.tags.add("lake/nested.json#address.home.zip", "pii")
+    frame = pandas.DataFrame({"id": [1], "address": ["1"]})
+    with pytest.raises(SystemExit), scanned.run("copy") as job:
+        job.write("pg://db/out", fields := job.read("lake/nested.json"))
+        job.annotate("pg://db/other#note", tags="gold")
+        assert job.mask(frame, fields, "pii", by="*")[0].to_dict("list") == {"id": [1], "address": ["*"]}
+        with pytest.raises(InvalidInputError, match="index"):
+            job.mask(frame.set_index("address", drop=False), fields, "pii")
+        sys.exit(0)  # which is no failure
+    assert [each.effective_tags for each in scanned.show("pg://db/out").fields] == [("pii",), ()]
+    assert [each.tags for each in scanned.show("pg://db/other").fields] == [("gold",)]
+    assert scanned.why("pg://db/out", "pii").reason.endswith("Its field pg://db/out#address has it.")
+
+
+def test_show_gives_what_a_run_measured_and_made_a_file_from(scanned, home):
+    counted = pandas.Series([1, 2])
+    with scanned.run("load", id="r1") as job:
+        job.made(SALES, sources="lake/notes.md")
+        job.measure(SALES, rows=counted.sum(), warnings=0, errors=2, quality=counted.mean())
+        job.annotate(SALES, properties={"largest": counted.max()})
+    shown = scanned.show(SALES)
+    assert (shown.rows_written, shown.warning_count, shown.error_count, shown.quality_score) == (3, 0, 2, 1.5)
+    assert (shown.made_by_run, shown.made_from, shown.properties) == ("r1", ("lake/notes.md",), {"largest": 2})
+    assert "quality score 1.5 rows written 3" in " ".join(run(home, "show", SALES).stdout.split())
 
 
 def test_runs_merge_or_override_and_never_strip_what_an_earlier_file_holds(scanned, folder):
