@@ -13,6 +13,9 @@ SOURCE = examples/shop --tags examples/shop-tags.csv
 endif
 export KGLAKE_HOME LAKE TAGS
 
+# The tests start hundreds of processes, and without a bytecode cache each compiles everything that it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint bench docs
 
 run: $(VENV)/.installed
@@ -42,6 +45,8 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
+# uv is far quicker than pip, but does not read pip's settings, such as a mirror's address.
 $(VENV)/.installed-%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(BIN)/pip install --quiet uv && $(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[$*]' \
+		|| $(BIN)/pip install --quiet --editable '.[$*]'
 	touch $@ $(VENV)/.installed
