@@ -8,9 +8,14 @@ from pathlib import Path
 import pytest
 
 from kglake import Lake
+from tests.forking import fork_workers
 from tests.harness import Folder, Server, Team
 
 ROOT = Path(__file__).parent.parent
+
+
+def pytest_configure():
+    fork_workers()
 
 
 @pytest.fixture(scope="session")
@@ -22,11 +27,13 @@ def shared_data():
 
 
 @pytest.fixture(autouse=True)
-def _own_environment(monkeypatch, tmp_path):
+def _own_environment(monkeypatch, tmp_path, request):
     for name in list(os.environ):
-        if name.startswith("KGLAKE_") and name != "KGLAKE_TEST_DATA":
+        if name.startswith("KGLAKE_") and not name.startswith("KGLAKE_TEST_"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "user-cache"))
+    if request.node.get_closest_marker("cold"):
+        monkeypatch.setenv("KGLAKE_TEST_COLD", "1")
 
 
 @pytest.fixture

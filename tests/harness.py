@@ -13,6 +13,7 @@ from pathlib import Path
 import httpx
 
 from kglake import Lake
+from tests.forking import start
 
 KGLAKE = [sys.executable, "-m", "kglake"]
 _ticks = count(1_700_000_000)
@@ -38,10 +39,16 @@ class Folder:
         (self.path / name).unlink()
 
 
-def run(home, *arguments, status=0, env=None, **options):
+def run(home, *arguments, status=0, env=None, input=None, timeout=None, **options):
     """Runs a command, and checks its exit status and that it printed no traceback."""
     environment = os.environ | {"KGLAKE_HOME": str(home)} | (env or {})
-    done = subprocess.run([*KGLAKE, *map(str, arguments)], capture_output=True, text=True, env=environment, **options)
+    pipes = dict.fromkeys(["stdout", "stderr"] if input is None else ["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with start([*KGLAKE, *map(str, arguments)], text=True, env=environment, **pipes, **options) as process:
+        try:
+            output = process.communicate(input, timeout)
+        finally:
+            process.kill()
+    done = subprocess.CompletedProcess(process.args, process.returncode, *output)
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stderr
     return done
@@ -70,7 +77,7 @@ class Server:
         self.home = home
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
         command = [*KGLAKE, "serve", "--home", str(home), "--port", "0", *map(str, flags)]
-        self.process = subprocess.Popen(command, stderr=self._log)
+        self.process = start(command, stderr=self._log)
         found = wait_for(lambda: re.search(r"at (http://\S+) ", self.log) or self.process.poll() is not None)
         assert self.process.poll() is None, self.log
         self.url = found[1]

@@ -81,6 +81,7 @@ def test_a_failure_prints_its_cause_and_makes_no_home(home, folder, arguments, s
     assert (words in done.stderr, done.stdout, home.exists()) == (True, "", False)
 
 
+@pytest.mark.cold
 def test_the_default_home_is_not_scanned(folder):
     for expected in ("4 added", "Nothing changed"):
         assert expected in run("", "ingest", ".", cwd=folder.path).stdout

@@ -5,6 +5,8 @@ import re
 import shlex
 import shutil
 
+import pytest
+
 import kglake.lake
 from kglake.cli import command
 from kglake.graph.builtin import ontology
@@ -23,6 +25,7 @@ def test_the_reference_is_current():
         assert page == refreshed(page, generated), f"docs/{name} is stale: run `make docs`"
 
 
+@pytest.mark.cold
 def test_the_readme_s_commands_and_python_run(home, tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     readme = (ROOT / "README.md").read_text(encoding="utf-8")

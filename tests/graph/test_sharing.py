@@ -6,6 +6,8 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from kglake import Lake
 from kglake.graph.home import Home
 from kglake.graph.lock import HomeLock
@@ -53,6 +55,7 @@ def test_a_wait_for_the_lock_times_out_and_names_the_holder(home):
         lock.release()
 
 
+@pytest.mark.cold
 def test_the_shell_and_python_keep_working_as_a_server_starts_and_is_killed(lake, home, folder, serve, tmp_path):
     lake.update("INSERT DATA { <urn:a> <urn:n> 0 }")
     server = serve()
