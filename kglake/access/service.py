@@ -43,6 +43,10 @@ class Service:
         self._keep(self._registry.lease)
         return self._registry
 
+    @property
+    def is_serving(self) -> bool:
+        return self._serving is not None
+
     def roll(self) -> Roll | None:
         """None while the home has no accounts. A process that has seen them never goes back to none."""
         if not self._had_accounts and not self._registry.lease.home.exists():

@@ -30,7 +30,7 @@ def _span(text: str, size: int) -> tuple[int, int]:
     return start, min(int(found[2]) + 1, size) if found[2] else size
 
 
-def _open(session: Session, ref: str) -> tuple[Term, Facts, BinaryIO]:
+def open_content(session: Session, ref: str) -> tuple[Term, Facts, BinaryIO]:
     """The record and the content of one version. Content is deleted only after the commit that replaces it."""
     missed = None
     while True:
@@ -62,7 +62,7 @@ def download(session: Session, ref: str, range: str | None = None, if_range: str
     With `if_range`, the range holds only if that is still the file's SHA-256. A download from the first byte on is
     recorded in the file's history.
     """
-    file, facts, stream = _open(session, ref)
+    file, facts, stream = open_content(session, ref)
     size, sha256 = facts.get(DCAT.byteSize, int), facts.get(KGL.sha256)
     try:
         is_part = range is not None and (if_range is None or if_range.strip('"') == sha256)

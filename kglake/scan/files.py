@@ -7,10 +7,10 @@ import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from io import BufferedReader
+from io import BufferedReader, BytesIO
 from typing import BinaryIO, cast
 
-from kglake.errors import KglakeError
+from kglake.errors import InvalidInputError, KglakeError
 from kglake.scan import formats
 from kglake.scan.compression import decompressed
 from kglake.scan.descriptions import FileDescription
@@ -68,15 +68,34 @@ def _read(entry: Entry, options: ReadOptions, is_part: bool) -> Outcome:
         if not head and is_part:
             return replace(described, row_count=0), None
         try:
-            if compression:
-                stream = decompressed(stream, compression)
-            if is_part and not formats.extension(entry.name) and _peek(stream).startswith(b"{"):
-                form = formats.JSON_LINES
+            stream, form = _unpacked(stream, compression, form, entry.name, is_part)
             profiles = _profiles(stream, form, entry.name, options, is_part)
             return _with_tables(described, form, profiles, options, is_part)
         # Parsers of damaged files raise nearly any exception, and none of them may stop the scan.
         except Exception as error:
             return replace(described, error=_explain(error, form, compression)), None
+
+
+def read_records(content: bytes, name: str, options: ReadOptions, is_part: bool) -> list[TableProfile]:
+    """The tables that `read_file` would describe, with their records kept."""
+    head = content[: formats.MAGIC_BYTES]
+    compression, form = formats.compression_by_magic(head), _choose_format(name, head, options, is_part)
+    if form.reader is None or not content:
+        return []
+    try:
+        stream, form = _unpacked(BufferedReader(BytesIO(content)), compression, form, name, is_part)
+        return list(_profiles(stream, form, name, options, is_part, keep=True))
+    except Exception as error:  # as in a scan
+        raise InvalidInputError(f"{name}: {_explain(error, form, compression)}.") from None
+
+
+def _unpacked(
+    stream: BinaryIO, compression: str | None, form: Format, name: str, is_part: bool
+) -> tuple[BinaryIO, Format]:
+    if compression:
+        stream = decompressed(stream, compression)
+    is_json = is_part and not formats.extension(name) and _peek(stream).startswith(b"{")
+    return stream, formats.JSON_LINES if is_json else form
 
 
 def _choose_format(name: str, head: bytes, options: ReadOptions, is_part: bool) -> Format:
@@ -91,33 +110,35 @@ def _choose_format(name: str, head: bytes, options: ReadOptions, is_part: bool) 
     return named
 
 
-def _profiles(stream: BinaryIO, form: Format, name: str, options: ReadOptions, is_part: bool) -> Iterable[TableProfile]:
+def _profiles(
+    stream: BinaryIO, form: Format, name: str, options: ReadOptions, is_part: bool, *, keep: bool = False
+) -> Iterable[TableProfile]:
     # Readers are imported on first use: a folder of small CSVs is scanned in less time than Arrow takes to load.
     profile: TableProfile | None
     if form.reader in ("delimited", "text"):
         from kglake.scan.readers.delimited import read_delimited
 
         usual = "\t" if form == formats.TSV else "|" if formats.extension(name) == "psv" else ","
-        profile = read_delimited(stream, options, usual, only_if_clear=form.reader == "text" and not is_part)
+        profile = read_delimited(stream, options, usual, only_if_clear=form.reader == "text" and not is_part, keep=keep)
     elif form.reader in ("json", "jsonl"):
         from kglake.scan.readers.json_records import read_json, read_json_lines
 
         # A part with one line is one record, even if that record holds an array of objects.
         is_lines = bool(is_part and _WHOLE_LINE.match(_peek(stream)))
         is_lines = is_lines or (form.reader == "jsonl" and not _ARRAY_OF_OBJECTS.match(_peek(stream)))
-        profile = read_json_lines(stream, options) if is_lines else read_json(stream, options)
+        profile = read_json_lines(stream, options, keep=keep) if is_lines else read_json(stream, options, keep=keep)
     elif form.reader in ("parquet", "orc"):
         from kglake.scan.readers.columnar import read_orc, read_parquet
 
-        profile = read_parquet(stream) if form.reader == "parquet" else read_orc(stream)
+        profile = read_parquet(stream, keep=keep) if form.reader == "parquet" else read_orc(stream, keep=keep)
     elif form.reader == "avro":
         from kglake.scan.readers.avro import read_avro
 
-        profile = read_avro(stream)
+        profile = read_avro(stream, keep=keep)
     else:
         from kglake.scan.readers.workbook import read_workbook
 
-        return read_workbook(stream, options)
+        return read_workbook(stream, options, keep=keep)
     return [] if profile is None else [profile]
 
 

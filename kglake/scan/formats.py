@@ -63,6 +63,13 @@ def format_by_name(name: str) -> Format:
     return _BY_EXTENSION.get(suffix) or Format(_standard_types().get(f".{suffix}", UNKNOWN.media_type))
 
 
+def name_as(name: str, media_type: str) -> str:
+    """A name that tells this media type, for a file that may have been renamed since it was read."""
+    if format_by_name(name).media_type == media_type:
+        return name
+    return next((f"{name}.{end}" for end, form in _BY_EXTENSION.items() if form.media_type == media_type), name)
+
+
 def format_by_magic(head: bytes) -> Format | None:
     if head.startswith(b"PAR1") and head[4:5] < b" ":
         return PARQUET

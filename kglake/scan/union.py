@@ -45,9 +45,12 @@ class Union:
         self._root.merge(profile.root)
         self._root.share_capacity()
 
+    @property
+    def profile(self) -> TableProfile:
+        return TableProfile(self._root, next(iter(self._dialects)) if len(self._dialects) == 1 else None)
+
     def describe(self, options: ReadOptions) -> tuple[TableDescription, tuple[str, ...]]:
-        dialect = next(iter(self._dialects)) if len(self._dialects) == 1 else None
-        table, warnings = describe(TableProfile(self._root, dialect), options)
+        table, warnings = describe(self.profile, options)
         # A key that the files also store is one field. The stored values are the ones that are typed.
         stored = {item.name for item in table.fields}
         fields = [replace(item, is_partition_key=item.name in self._key_rows) for item in table.fields]

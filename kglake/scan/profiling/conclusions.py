@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from kglake.scan.descriptions import DataType, FieldDescription, TableDescription
 from kglake.scan.options import ReadOptions
@@ -28,6 +28,20 @@ def describe(profile: TableProfile, options: ReadOptions) -> tuple[TableDescript
         dialect = replace(dialect, decimal=judge.decimal, thousands=min(judge.group_marks, default=None))
     warnings = profile.warnings + [text.replace("{}", name_list(names), 1) for text, names in judge.doubts.items()]
     return TableDescription(profile.root.records, fields, dialect, profile.sheet), warnings
+
+
+@dataclass(frozen=True)
+class Convention:
+    """How one field spells its values. Where day and month could be either way round, the day is first."""
+
+    nulls: frozenset[str]
+    decimal: str
+    date_order: str
+
+
+def conventions(profile: TableProfile, options: ReadOptions) -> Callable[[str, FieldProfile], Convention]:
+    """Gives the convention that `describe` finds in any field of the table, by its name and profile."""
+    return _Judge(profile, options).convention
 
 
 def name_list(names: Sequence[str]) -> str:
@@ -71,6 +85,13 @@ class _Judge:
 
     def members(self, parent: FieldProfile) -> tuple[FieldDescription, ...]:
         return tuple(self._field(name, member, parent.records) for (name, _), member in parent.members.items())
+
+    def convention(self, name: str, profile: FieldProfile) -> Convention:
+        evidence = profile.evidence or Evidence()
+        kept = self._markers_that_are_values(name, evidence, self._spelled_type(name, evidence))
+        fitting = (order for order in DATE_ORDERS if {f"date {order}", f"datetime {order}"} & evidence.readings)
+        order: str = self._options.date_order or next(fitting, DATE_ORDERS[0])
+        return Convention(frozenset(evidence.markers) - kept, self._decimal_of(evidence), order)
 
     def _field(self, name: str, profile: FieldProfile, records: int) -> FieldDescription:
         evidence = profile.evidence or Evidence()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from kglake.scan.descriptions import DataType, Dialect
 from kglake.scan.limits import EXACT_DISTINCT, check_width, distinct_capacity
@@ -21,6 +22,7 @@ class FieldProfile:
     """One field. A member is null in each of its parent's `records` in which it is not `filled`.
 
     `types` are those that the format declares. Text with no declared type leaves `evidence` instead.
+    A table's root has the records themselves in `kept`, if the reader was asked to keep them.
     """
 
     filled: int = 0
@@ -32,6 +34,7 @@ class FieldProfile:
     numbers: Distinct = field(default_factory=Distinct)
     evidence: Evidence | None = None
     sample: Sample = field(default_factory=Sample)
+    kept: Iterable[dict[Any, Any]] = ()
 
     def member(self, key: Key) -> FieldProfile:
         if key not in self.members:

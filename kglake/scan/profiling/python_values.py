@@ -20,8 +20,11 @@ _JSON_TYPES: dict[type, DataType] = {bool: "boolean", int: "integer", float: "nu
 class RecordProfiler:
     """Adds batches of records to `root`. With `declared`, the fields and their types are already there."""
 
-    def __init__(self, root: FieldProfile, *, declared: bool = False) -> None:
+    def __init__(self, root: FieldProfile, *, declared: bool = False, keep: bool = False) -> None:
         self.root = root
+        self._kept: list[dict[str, Any]] | None = None
+        if keep:
+            root.kept = self._kept = []
         self._declared = declared
         self._fields = 0
 
@@ -31,7 +34,10 @@ class RecordProfiler:
             # Only the latest batch may be held as values, or rare keys would each keep one alive.
             for member in self.root.descendants():
                 member.release_values()
-        self._add_members(self.root, [r if type(r) is dict else {"value": r} for r in records], 1)
+        records = [r if type(r) is dict else {"value": r} for r in records]
+        if self._kept is not None:
+            self._kept += records
+        self._add_members(self.root, records, 1)
         self.root.share_capacity()
 
     def _add_members(self, parent: FieldProfile, records: list[dict[str, Any]], depth: int) -> None:

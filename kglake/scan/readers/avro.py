@@ -24,7 +24,7 @@ _LOGICAL_TYPES: dict[str, DataType] = {
 }  # fmt: skip
 
 
-def read_avro(stream: BinaryIO) -> TableProfile:
+def read_avro(stream: BinaryIO, *, keep: bool = False) -> TableProfile:
     blocks: Any = fastavro.block_reader(stream)
     schema = blocks.writer_schema
     if not (isinstance(schema, dict) and schema["type"] == "record"):
@@ -32,7 +32,7 @@ def read_avro(stream: BinaryIO) -> TableProfile:
     root = FieldProfile()
     _Schema().declare(root, schema, ())
     root.share_capacity()
-    profiler = RecordProfiler(root, declared=True)
+    profiler = RecordProfiler(root, declared=True, keep=keep)
     batch: list[Any] = []
     size = 0
     for block in blocks:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 
@@ -16,7 +16,7 @@ _PROBE_ROWS = 64
 _PARQUET_COLUMNS = 8
 
 
-def read_parquet(stream: BinaryIO) -> TableProfile:
+def read_parquet(stream: BinaryIO, *, keep: bool = False) -> TableProfile:
     from pyarrow import parquet
 
     file = parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
@@ -37,10 +37,12 @@ def read_parquet(stream: BinaryIO) -> TableProfile:
             for batch in file.reader.iter_batches(size, [row_group], leaves, use_threads=False):
                 for position, column in zip(group, batch.columns, strict=True):
                     add_array(members[position], column)
+    if keep:
+        root.kept = _records(root, file.read(use_threads=False))
     return TableProfile(root)
 
 
-def read_orc(stream: BinaryIO) -> TableProfile:
+def read_orc(stream: BinaryIO, *, keep: bool = False) -> TableProfile:
     from pyarrow import orc
 
     file = orc.ORCFile(stream)
@@ -56,7 +58,29 @@ def read_orc(stream: BinaryIO) -> TableProfile:
             column = file.read_stripe(stripe, [names[position]]).column(0) if whole is None else whole.column(position)
             for start in range(0, len(column), _MAX_BATCH_ROWS):
                 add_array(member, column.slice(start, _MAX_BATCH_ROWS))
+    if keep:
+        root.kept = _records(root, file.read())
     return TableProfile(root)
+
+
+def _records(root: FieldProfile, table: pa.Table) -> Iterator[dict[Any, Any]]:
+    for batch in table.to_batches(_MAX_BATCH_ROWS):
+        for row in zip(*map(_python_values, batch.columns), strict=True):
+            yield dict(zip(root.members, row, strict=True))
+
+
+def _python_values(array: pa.Array) -> list[Any]:
+    """Python has no nanoseconds, and no year past 9999, which is given as text."""
+    kind = array.type
+    if getattr(kind, "unit", "") == "ns":
+        coarser = pa.time64("us") if pa.types.is_time(kind) else pa.duration("us")
+        array = array.cast(pa.timestamp("us", kind.tz) if pa.types.is_timestamp(kind) else coarser, safe=False)
+    try:
+        return list(array.to_pylist())
+    except OverflowError:
+        if len(array) == 1:
+            return list(array.cast(pa.string()).to_pylist())
+        return _python_values(array[: len(array) // 2]) + _python_values(array[len(array) // 2 :])
 
 
 def _declared(schema: pa.Schema, rows: int) -> FieldProfile:

@@ -25,7 +25,7 @@ _SURPLUS_COMMENTS = re.compile(r"(?:#[^\r\n]*\r?\n)+(?=(?:#[^\r\n]*\r?\n){20}\s*
 
 
 def read_delimited(
-    stream: BinaryIO, options: ReadOptions, usual: str = ",", *, only_if_clear: bool = False
+    stream: BinaryIO, options: ReadOptions, usual: str = ",", *, only_if_clear: bool = False, keep: bool = False
 ) -> TableProfile | None:
     """The table in the stream. With `only_if_clear`, text that may be something else gives None."""
     source = TextSource(stream, options.encoding)
@@ -45,7 +45,7 @@ def read_delimited(
         raise InvalidInputError("the file holds HTML or XML, not delimited text")
     if text.startswith("version https://git-lfs."):
         raise InvalidInputError("the file is a Git LFS pointer; fetch its content with `git lfs pull`")
-    parser = _Parser(source, syntax, Grid(options, rows_above=rows_above))
+    parser = _Parser(source, syntax, Grid(options, rows_above=rows_above, keep=keep))
     table = parser.run(text)
     assert table.dialect is not None
     table.dialect = replace(
@@ -87,7 +87,7 @@ class _Parser:
         return end
 
     def _parse_with_arrow(self, text: str, limit: int) -> int:
-        if not self._grid.row_length or limit < 2 * PYTHON_BLOCK:
+        if self._grid.keeps or not self._grid.row_length or limit < 2 * PYTHON_BLOCK:
             return 0
         if self._rest:
             self._rest -= 1

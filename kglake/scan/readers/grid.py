@@ -33,7 +33,9 @@ class Grid:
     With `ragged`, rows end at their last filled cell, as in a worksheet. `rows_above` were left out by the caller.
     """
 
-    def __init__(self, options: ReadOptions, *, ragged: bool = False, rows_above: int = 0) -> None:
+    def __init__(self, options: ReadOptions, *, ragged: bool = False, rows_above: int = 0, keep: bool = False) -> None:
+        self.keeps = keep
+        self._kept: list[Row] = []
         self._options = options
         self._ragged = ragged
         self._markers = options.named_nulls | NULL_MARKERS if options.keeps_usual_nulls else options.named_nulls
@@ -118,6 +120,8 @@ class Grid:
             warnings.append("--skip-rows leaves no rows")
         skip_rows = (self._options.skip_rows or 0) + self._rows_above + header.skip_rows
         root = FieldProfile(records=self._rows, members=members)
+        if self.keeps:
+            root.kept = (dict(zip(members, row[kept], strict=False)) for row in self._kept)
         if warnings and root.suggested_tags():
             warnings = list(map(without_cells, warnings))
         return TableProfile(
@@ -170,6 +174,8 @@ class Grid:
         if lengths != {self.row_length} and not self._ragged:
             self._note_uneven(rows)
         self._rows += len(rows)
+        if self.keeps:
+            self._kept += rows
         capacity = self._widen(max(lengths))
         # Padding short rows to the longest could otherwise take far more memory than the rows do.
         step = max(1, _BATCH_CELLS // max(lengths))

@@ -20,10 +20,16 @@ from kglake.scan.readers.json_shapes import RECORD_KEYS, WRAPPER_DEPTH, is_paged
 _MAX_WRAPPER_KEYS = 1000
 
 
-def read_json(stream: BinaryIO, options: ReadOptions) -> TableProfile | None:
+class _Cursor(JsonCursor):
+    def __init__(self, source: TextSource, keep: bool) -> None:
+        super().__init__(source)
+        self.keep = keep
+
+
+def read_json(stream: BinaryIO, options: ReadOptions, *, keep: bool = False) -> TableProfile | None:
     """An array of records, an object that wraps one, a single object, or several objects in a row."""
     source = TextSource(stream, options.encoding)
-    cursor = JsonCursor(source)
+    cursor = _Cursor(source, keep)
     first = cursor.peek()
     if not first:
         return TableProfile(warnings=["the file has no rows"])
@@ -44,10 +50,10 @@ def read_json(stream: BinaryIO, options: ReadOptions) -> TableProfile | None:
     return table
 
 
-def read_json_lines(stream: BinaryIO, options: ReadOptions) -> TableProfile:
+def read_json_lines(stream: BinaryIO, options: ReadOptions, *, keep: bool = False) -> TableProfile:
     """One record a line. Lines that are not JSON are left out, with a warning."""
     source = TextSource(stream, options.encoding)
-    profiler = RecordProfiler(FieldProfile())
+    profiler = RecordProfiler(FieldProfile(), keep=keep)
     number = bad = 0
     first_fault = ""
     for lines in _line_batches(source):
@@ -85,13 +91,13 @@ def _line_batches(source: TextSource) -> Iterator[list[str]]:
     yield [rest]
 
 
-def _read_array(cursor: JsonCursor) -> TableProfile:
+def _read_array(cursor: _Cursor) -> TableProfile:
     items = cursor.items()
     first = list(islice(items, 3))
     return TableProfile(_profile(first[1] if is_paged(first) else chain(first, items), cursor))
 
 
-def _read_object(cursor: JsonCursor) -> TableProfile:
+def _read_object(cursor: _Cursor) -> TableProfile:
     try:
         first = cursor.value()
     except RecordTooLongError:
@@ -102,12 +108,12 @@ def _read_object(cursor: JsonCursor) -> TableProfile:
     return TableProfile(_profile(records, cursor), warnings=warnings)
 
 
-def _values(cursor: JsonCursor) -> Iterator[Any]:
+def _values(cursor: _Cursor) -> Iterator[Any]:
     while cursor.peek():
         yield cursor.value()
 
 
-def _read_long_wrapper(cursor: JsonCursor) -> TableProfile:
+def _read_long_wrapper(cursor: _Cursor) -> TableProfile:
     """An object too long to be a record is read as a wrapper, and its main array of records as the table."""
     best: tuple[str, FieldProfile] | None = None
     arrays = 0
@@ -127,7 +133,7 @@ def _rank(key: str, root: FieldProfile) -> tuple[bool, int]:
     return key.lower() in RECORD_KEYS, root.records
 
 
-def _streamed_members(cursor: JsonCursor, depth: int) -> Iterator[tuple[str, FieldProfile | None]]:
+def _streamed_members(cursor: _Cursor, depth: int) -> Iterator[tuple[str, FieldProfile | None]]:
     for key in cursor.keys():  # noqa: SIM118
         root = None
         if cursor.peek() == "[":
@@ -144,8 +150,8 @@ def _streamed_members(cursor: JsonCursor, depth: int) -> Iterator[tuple[str, Fie
         yield key, root
 
 
-def _profile(records: Iterable[Any], cursor: JsonCursor) -> FieldProfile:
-    profiler = RecordProfiler(FieldProfile())
+def _profile(records: Iterable[Any], cursor: _Cursor) -> FieldProfile:
+    profiler = RecordProfiler(FieldProfile(), keep=cursor.keep)
     batch = []
     start = cursor.offset
     for record in records:

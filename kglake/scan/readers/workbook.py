@@ -30,10 +30,10 @@ _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 warnings.filterwarnings("ignore", category=UserWarning, module=r"openpyxl\.")
 
 
-def read_workbook(stream: BinaryIO, options: ReadOptions) -> Iterator[TableProfile]:
+def read_workbook(stream: BinaryIO, options: ReadOptions, *, keep: bool = False) -> Iterator[TableProfile]:
     """A table for each worksheet that is not empty."""
     for name, rows in worksheets(stream, options.decimal or "."):
-        grid = Grid(options, ragged=True)
+        grid = Grid(options, ragged=True, keep=keep)
         batch: list[Row] = []
         size = 0
         for row in rows:

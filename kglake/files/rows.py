@@ -1,0 +1,142 @@
+"""The rows of a cataloged table, read from where its files lie."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from kglake.catalog.refs import ref_of
+from kglake.catalog.resources import Facts
+from kglake.catalog.sources import sources
+from kglake.catalog.statements import MEDIA_TYPES
+from kglake.errors import ConflictError, InvalidInputError, NotFoundError, RefusedError
+from kglake.files.downloading import open_content
+from kglake.files.records import status_of
+from kglake.graph.terms import Term, Value, text_of
+from kglake.graph.view import View, reachable
+from kglake.graph.vocabulary import DCAT, DCT, KGL, RDF
+from kglake.operation import Session
+from kglake.scan import formats, locations
+from kglake.scan.options import ReadOptions, options_for
+
+if TYPE_CHECKING:
+    from kglake.scan.values import Part, Path
+
+
+@dataclass(frozen=True)
+class _File:
+    """`url` is None for a file whose content is kept here."""
+
+    iri: Term
+    path: str
+    url: str | None
+    sha256: str | None
+    options: ReadOptions
+
+
+def rows_of(session: Session, table: Term, fields: Sequence[Term]) -> Iterator[tuple[Value | None, ...]]:
+    """These fields of each row, with the types and nulls of a scan. The files are held in memory while it is read.
+
+    A field inside an array gives a row for each item. Times, bytes (in hex) and containers (in JSON) are text.
+    """
+    from kglake.scan.values import Part, Rows
+
+    with session.read() as view:
+        if not view.has(table, RDF.type, KGL.Table):
+            raise NotFoundError(f"{ref_of(view, table)} is not a table in the catalog.")
+        name, facts, columns = ref_of(view, table), Facts(view, table), _columns(view, table, ())
+        for field in fields:
+            if field not in columns:
+                raise NotFoundError(f"{ref_of(view, field)} is not a field that a scan found in {name}.")
+        folder = facts.get(KGL.location)
+        files = _files(view, table, folder)
+    if not files and not folder:
+        raise InvalidInputError(f"{name} has no file that kglake can read. Catalog it with `kglake ingest`.")
+    changed = []
+
+    def read(file: _File) -> Part:
+        content = _content(session, file)
+        if hashlib.sha256(content).hexdigest() != file.sha256:
+            changed.append(file)
+        return Part(file.path, content, file.options)
+
+    rows = Rows.of_parts(map(read, files)) if folder else Rows.of_file(read(files[0]), facts.get(KGL.sheet))
+    # In an unchanged file, a difference is a person's correction of the catalog.
+    faults = []
+    for path, data_type in columns.values() if changed else map(columns.__getitem__, fields):
+        label = ".".join(key[0] for key in path)
+        if (found := rows.field(path)) is None:
+            faults.append(f"{label!r} is gone")
+        elif changed and found.data_type != data_type and "unknown" not in (found.data_type, data_type):
+            faults.append(f"{label!r} is now {found.data_type}, not {data_type}")
+    known = {path[0][0] for path, _ in columns.values()}
+    faults += [f"{each.name!r} is new" for each in rows.fields if changed and each.name not in known]
+    if faults:
+        raise ConflictError(
+            f"The columns of {name} no longer match its scan: {'; '.join(faults[:5])}. "
+            "Scan it again with `kglake ingest`."
+        )
+    return rows.values([columns[field][0] for field in fields])
+
+
+def _columns(view: View, parent: Term, above: Path) -> dict[Term, tuple[Path, str | None]]:
+    """Each scanned field's place in a record, and its type."""
+    found: dict[Term, tuple[Path, str | None]] = {}
+    members = {field: Facts(view, field) for field in view.objects(parent, KGL.hasField)}
+    names: list[str] = []
+    for field, facts in sorted(members.items(), key=lambda member: member[1].get(KGL.position, int) or 0):
+        if facts.values[KGL.nullCount] and len(above) < 100:
+            name = text_of((facts.values[KGL.sourceName] or facts.values[KGL.name] or ['""'])[0])
+            path = (*above, (name, names.count(name)))
+            names.append(name)
+            found[field] = path, facts.get(KGL.dataType)
+            found |= _columns(view, field, path) if facts.values[KGL.hasField] else {}
+    return found
+
+
+def _files(view: View, table: Term, folder: str | None) -> list[_File]:
+    if folder:
+        terms = [each for each in view.subjects(KGL.dataFileOf, table) if not view.has(each, KGL.scanError)]
+    else:
+        holders = [table, *(view.objects(table, DCT.isPartOf) if view.has(table, KGL.sheet) else ())]
+        terms = [each for each in holders if view.has(each, RDF.type, KGL.File)][:1]
+    above = reachable([table], lambda each: view.objects(each, DCT.isPartOf))
+    source = next((each for each in sources(view) if each.root in above), None)
+    files = []
+    for term in terms:
+        facts = Facts(view, term)
+        url = facts.get(DCAT.downloadURL) if status_of(view, term) in ("scanned", "external") else None
+        if url is None:
+            media_type = (facts.get(DCAT.mediaType) or "").removeprefix(MEDIA_TYPES)
+            path = formats.name_as(facts.get(KGL.name) or "", media_type)
+        else:
+            path = _below(folder, url) if folder else locations.last_segment(url)
+        options = options_for(_below(source.location, url) or path, source.options) if source and url else ReadOptions()
+        files.append(_File(term, path, url, facts.get(KGL.sha256), options))
+    return sorted(files, key=lambda file: file.path)
+
+
+def _below(folder: str, url: str) -> str:
+    return unquote(url.removeprefix(folder).lstrip("/"), errors="backslashreplace")
+
+
+def _content(session: Session, file: _File) -> bytes:
+    if file.url is None:
+        with open_content(session, text_of(file.iri))[2] as stream:
+            return stream.read()
+    path, service = locations.local_path(file.url).resolve(), session.service
+    is_allowed = not service.is_serving or any(map(path.is_relative_to, service.readable))
+    if not is_allowed or path.is_relative_to(service.home.path):
+        raise RefusedError(
+            f"The catalog may not read {file.url}. A server reads only what lies outside its home, in a folder given "
+            "to `kglake serve --allow-location FOLDER`."
+        )
+    try:
+        if not path.is_file():
+            raise ConflictError(f"{file.url} is gone. Scan its source again with `kglake ingest`.")
+        return path.read_bytes()
+    except OSError as error:
+        raise InvalidInputError(f"{file.url} cannot be read: {error.strerror}.") from None
