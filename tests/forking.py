@@ -8,13 +8,13 @@ matters is marked `cold`, and KGLAKE_TEST_COLD=1 does that for all.
 import atexit
 import json
 import os
-import select
 import shutil
 import socket
 import subprocess
 import sys
 import tempfile
 import threading
+from multiprocessing.connection import wait
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -92,13 +92,13 @@ class _Forked(subprocess.Popen):
 
     def poll(self):
         with self._waiting:
-            if self.returncode is None and select.select([self._parent], [], [], 0)[0]:
+            if self.returncode is None and wait([self._parent], 0):
                 self.returncode = os.waitstatus_to_exitcode(self._receive())
                 self._parent.close()
         return self.returncode
 
     def wait(self, timeout=None):
-        if self.poll() is None and not select.select([self._parent], [], [], timeout)[0]:
+        if self.poll() is None and not wait([self._parent], timeout):
             raise subprocess.TimeoutExpired(self.args, timeout)
         return self.poll()
 
