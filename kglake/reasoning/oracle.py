@@ -18,13 +18,15 @@ from kglake.reasoning.datatypes import KNOWN, datatypes_of
 from kglake.reasoning.trivia import is_storable, merges_catalog
 
 _DATATYPES = KNOWN | {RDFS.Literal, RDF.langString}
+# rdflib makes a namespace's term anew at each mention.
+_SAME_AS, _HAS_KEY = rdflib.OWL.sameAs, rdflib.OWL.hasKey
 
 
 class _Semantics(OWLRL_Semantics):  # type: ignore[misc]
     def store_triple(self, triple: Any) -> None:
         """Holds back what kglake leaves out on purpose: merged catalog resources, and claims about literals."""
         s, p, o = triple
-        is_equality = p == rdflib.OWL.sameAs
+        is_equality = p == _SAME_AS
         if isinstance(s, rdflib.Literal) and (not is_equality or isinstance(o, rdflib.Literal)):
             return
         if not (is_equality and merges_catalog(f"<{s}", f"<{o}")):
@@ -33,12 +35,12 @@ class _Semantics(OWLRL_Semantics):  # type: ignore[misc]
     def _properties(self, triple: Any, cycle_num: int) -> None:
         """owlrl's prp-key does not compare the last property of a key, so this one takes its place."""
         kind, predicate, key = triple
-        if predicate != rdflib.OWL.hasKey:
+        if predicate != _HAS_KEY:
             super()._properties(triple, cycle_num)
         elif properties := list(self.graph.items(key)):
             for x, y in permutations(self.graph.subjects(rdflib.RDF.type, kind), 2):
                 if all(set(self.graph.objects(x, p)) & set(self.graph.objects(y, p)) for p in properties):
-                    self.store_triple((x, rdflib.OWL.sameAs, y))
+                    self.store_triple((x, _SAME_AS, y))
 
 
 def is_comparable(triple: Triple) -> bool:
@@ -49,7 +51,7 @@ def is_comparable(triple: Triple) -> bool:
 
 
 def _closure(asserted: Collection[Triple]) -> set[Triple]:
-    graph = rdflib.Graph()
+    graph = rdflib.Graph(store="SimpleMemory")
     given = {
         triple for triple in (*asserted, *axioms()) if not (triple[1] == OWL.sameAs and merges_catalog(*triple[::2]))
     }
