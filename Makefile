@@ -22,8 +22,9 @@ run: $(VENV)/.installed
 	$(BIN)/kglake ingest $(SOURCE)
 	$(BIN)/kglake serve --port $(PORT)
 
+# By default xdist runs the files with the fewest tests last, and those are among the slowest.
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest -n logical --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

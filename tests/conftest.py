@@ -1,6 +1,8 @@
 """Fixtures for every test: real homes, a real server and the shared data."""
 
+import gc
 import os
+import tempfile
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
@@ -12,10 +14,20 @@ from tests.forking import fork_workers
 from tests.harness import Folder, Server, Team
 
 ROOT = Path(__file__).parent.parent
+MEMORY, DISK = "/dev/shm", os.environ.setdefault("TEST_DISK_TMPDIR", tempfile.gettempdir())
 
 
 def pytest_configure():
+    """A new store syncs dozens of files, so temporary ones go to memory if it has room and TMPDIR is not set."""
     fork_workers()
+    if "TMPDIR" not in os.environ and os.access(MEMORY, os.W_OK):
+        space = os.statvfs(MEMORY)
+        if space.f_bavail * space.f_frsize > 8 << 30 and not space.f_flag & os.ST_NOEXEC:
+            os.environ["TMPDIR"] = tempfile.tempdir = MEMORY
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks every library that any test imports
 
 
 @pytest.fixture(scope="session")
@@ -37,8 +49,12 @@ def _own_environment(monkeypatch, tmp_path, request):
 
 
 @pytest.fixture
-def home(tmp_path):
-    return tmp_path / "home"
+def home(tmp_path, request):
+    if request.node.get_closest_marker("on_disk"):
+        with tempfile.TemporaryDirectory(dir=DISK) as folder:
+            yield Path(folder) / "home"
+    else:
+        yield tmp_path / "home"
 
 
 @pytest.fixture

@@ -14,6 +14,8 @@ import pytest
 from kglake import InvalidInputError, Lake, StorageError
 from tests.harness import KGLAKE, content_of, wait_for
 
+pytestmark = pytest.mark.on_disk
+
 
 class Breaking(io.BytesIO):
     def read(self, size=-1):

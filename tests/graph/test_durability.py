@@ -16,6 +16,8 @@ from kglake import ConflictError, InvalidInputError, Lake, StorageError
 from kglake.graph.home import FORMAT_VERSION
 from tests.harness import KGLAKE, column, dumped, run, wait_for
 
+pytestmark = pytest.mark.on_disk
+
 SAMPLES = Path(__file__).parent / "homes"
 SMALL_COMMITS = """
 import sys, kglake
