@@ -69,13 +69,20 @@ if TYPE_CHECKING:
     from kglake.timeline.feed import Event, Feed
     from kglake.timeline.history import Commit
     from kglake.timeline.purge import PurgeReport
+    from kglake.warehouse.decisions import Review
+    from kglake.warehouse.events.summary import ChangeEvents, SchemaEvent
+    from kglake.warehouse.impact.tracing import Affected
+    from kglake.warehouse.inspecting import EtlProcess, Warehouse, WarehouseCheck
+    from kglake.warehouse.reports import ProcessRun, RequirementCheck, WarehouseEvent, WarehouseReport
 
 __version__ = "0.1.0"
 
 __all__ = [
     "IRI",
+    "Affected",
     "Backup",
     "Change",
+    "ChangeEvents",
     "CheckReport",
     "Commit",
     "ConflictError",
@@ -90,6 +97,7 @@ __all__ = [
     "Directory",
     "Enabled",
     "Entry",
+    "EtlProcess",
     "Event",
     "Feed",
     "FieldChange",
@@ -122,6 +130,7 @@ __all__ = [
     "ParseError",
     "Permissions",
     "Position",
+    "ProcessRun",
     "Proof",
     "Provenance",
     "ProvenanceRecord",
@@ -132,10 +141,13 @@ __all__ = [
     "ReadOptions",
     "RefusedError",
     "Replication",
+    "RequirementCheck",
     "Resource",
+    "Review",
     "Run",
     "RunRecord",
     "Schema",
+    "SchemaEvent",
     "SchemaKey",
     "SchemaProblem",
     "ShapeError",
@@ -155,6 +167,10 @@ __all__ = [
     "UnavailableError",
     "UnresolvedDataset",
     "User",
+    "Warehouse",
+    "WarehouseCheck",
+    "WarehouseEvent",
+    "WarehouseReport",
 ]
 
 # Imported on first use, so that `import kglake` loads no heavy library.
@@ -208,6 +224,11 @@ _MODULES = {
     "timeline.feed": ("Event", "Feed"),
     "timeline.history": ("Commit",),
     "timeline.purge": ("PurgeReport",),
+    "warehouse.decisions": ("Review",),
+    "warehouse.events.summary": ("ChangeEvents", "SchemaEvent"),
+    "warehouse.impact.tracing": ("Affected",),
+    "warehouse.inspecting": ("EtlProcess", "Warehouse", "WarehouseCheck"),
+    "warehouse.reports": ("ProcessRun", "RequirementCheck", "WarehouseEvent", "WarehouseReport"),
 }
 
 

@@ -25,6 +25,7 @@ from kglake.handles.files import Directories, Files, Links, Quotas, moment
 from kglake.handles.lineage import Blocks, Runs
 from kglake.handles.querying import Queries, Reasoning
 from kglake.handles.schemas import Schemas
+from kglake.handles.warehouses import Warehouses
 from kglake.ingesting.recording import IngestReport
 from kglake.ingesting.scanning import Scanner
 from kglake.lineage import walking, why
@@ -183,6 +184,10 @@ class Lake:
     @property
     def blocks(self) -> Blocks:
         return Blocks(self._run_while_alive)
+
+    @property
+    def warehouses(self) -> Warehouses:
+        return Warehouses(self._run_while_alive, self._settings)
 
     @property
     def schemas(self) -> Schemas:

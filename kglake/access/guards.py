@@ -30,6 +30,7 @@ from kglake.graph.vocabulary import (
     REMOVED_GRAPH,
     RUN,
     SERVICE_GRAPHS,
+    WAREHOUSE,
     is_system_graph,
 )
 
@@ -109,13 +110,14 @@ def settle_guards(draft: Draft) -> None:
 
 
 def _tie_lineage(draft: Draft, guards: _Guards) -> set[Term]:
-    """A plan or a run spells out what it read and wrote, so it depends on all their guards. Gives those changed."""
+    """A plan, run or warehouse spells out what it read and wrote, so it needs their guards. Gives those changed."""
     moved = {s for side in (draft.added, draft.removed) for s, p, _, g in side if (p, g) == GUARDING}
     naming = [quad for quad in draft.added if quad[1] in NAMES_A_RESOURCE and not quad[3]]
-    if moved and draft.base.has(p=KGL.pipeline):
+    if moved and (draft.base.has(p=KGL.pipeline) or draft.base.has(p=KGL.syncedAfter)):
         naming += [quad for each in moved for quad in draft.match(o=each) if quad[1] in NAMES_A_RESOURCE]
     changed = set()
-    for record in {draft.object(s, KGL.inPlan) or s for s, _, _, _ in naming if s in PLAN or s in RUN}:
+    records = {draft.object(s, KGL.inPlan) or s for s, _, _, _ in naming if s in PLAN or s in RUN}
+    for record in records.union(s for s, _, _, _ in naming if s in WAREHOUSE and "/" not in s):
         parts = (record, *draft.subjects(KGL.inPlan, record))
         named = {o for part in parts for _, p, o, _ in draft.match(part) if p in NAMES_A_RESOURCE and o not in PLAN}
         needed = set(filter(None, map(guards.of, named)))
@@ -171,6 +173,8 @@ class _Guards:
             return (s, o) if can_be_hidden(o) else None
         if p in (KGL.inPlan, KGL.placeholderIn) and not g:
             return (o, s) if s.startswith(LINEAGE) else None
+        if p == KGL.inWarehouse and not g:
+            return (o, s) if s in WAREHOUSE else None
         if (p, g) == (KGL.formerlyIn, GUARDS_GRAPH):
             return None if self._draft.has(s) else (o, s)
         if _UPWARDS.get(p) == g:

@@ -12,7 +12,7 @@ from typing import Literal
 
 from kglake.errors import InvalidInputError
 from kglake.graph.terms import Pair, Term
-from kglake.graph.vocabulary import AGENT, DIRECTORY, FILE, KGL, RUN
+from kglake.graph.vocabulary import AGENT, DIRECTORY, FILE, KGL
 
 Role = Literal["user", "admin", "operator"]
 ROLES: tuple[Role, ...] = ("user", "admin", "operator")
@@ -98,7 +98,7 @@ def decide(account: Account, guard: Guard | None) -> Verdict:
             return Verdict(ALL_RIGHTS, "it is open to the whole tenant, and admins keep what is open", True)
         return Verdict("rw", "it is open to the whole tenant, to read and to annotate")
     if guard.needs:
-        what = f"that the {'run' if guard.iri in RUN else 'plan'} reads and writes"
+        what = f"that the {guard.iri.split(':')[2]} reads and writes"
         if closed := closed_to(account, guard):
             return Verdict("", f"{account.name} may not read all {what}: {decide(account, closed).reason}")
         return Verdict(decide(account, None).rights, f"{account.name} may read all {what}")

@@ -12,7 +12,7 @@ from kglake.graph.log import Header
 from kglake.graph.marks import mark_of
 from kglake.graph.patch import Patch
 from kglake.graph.terms import Quad, Term, literal, text_of
-from kglake.graph.vocabulary import COMMIT, KGL, PLAN, RUN
+from kglake.graph.vocabulary import COMMIT, KGL, PLAN, RUN, WAREHOUSE
 
 # A message can name anything that its commit touched, so it shows only to those who see all of that.
 PLAIN_MESSAGE = "Edit"
@@ -34,7 +34,7 @@ class Sight:
     def reconsider(self, guards: Iterable[Term]) -> list[Term]:
         """Apply the rule to these guards as they are now. Gives those of which the account sees more or less."""
         guards, access = set(guards), self._ledger.access
-        dependent = {guard for guard in guards if guard in PLAN or guard in RUN}
+        dependent = {guard for guard in guards if guard in PLAN or guard in RUN or guard in WAREHOUSE}
         plain = guards - dependent
         turned = [each for each in plain if self._set(each, decide(self._account, Guard.of(each, access[each])).rights)]
         for record in dependent.union(*(self._ledger.dependents[each] for each in turned)):

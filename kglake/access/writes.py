@@ -39,8 +39,8 @@ from kglake.reasoning.rulebook import CELL_PREDICATES, is_axiom
 _EQUALITIES = frozenset({OWL.sameAs, OWL.equivalentClass, OWL.equivalentProperty})
 _DELETABLE = DATA_POINTS | {KGL.File, KGL.Directory, KGL.Source}
 _CLAIMS = (ORIGINS_GRAPH, VETOED_GRAPH, REMOVED_GRAPH)
-# Whoever sees a plan or a run may add to it. Its edges need a right on what they lead into.
-_RECORDS = ("<urn:kglake:plan:", "<urn:kglake:run:")
+# Whoever sees a plan, run or warehouse may add to it. Its edges need a right on what they lead into.
+_RECORDS = ("<urn:kglake:plan:", "<urn:kglake:run:", "<urn:kglake:warehouse:")
 _SPELLED = ("<urn:kglake:resource:", "<urn:kglake:scan:")
 
 

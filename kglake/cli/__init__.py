@@ -26,6 +26,7 @@ from kglake.cli import (
     schemas,
     tracing,
     transferring,
+    warehouses,
 )
 from kglake.cli.output import plain
 from kglake.cli.target import target_options
@@ -47,6 +48,7 @@ for module in (
     browsing,
     annotating,
     tracing,
+    warehouses,
     schemas,
     datapoints,
     exchanging,

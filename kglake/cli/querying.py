@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,9 +15,31 @@ from kglake.cli.output import count, print_json, print_outcome, print_table, rem
 from kglake.cli.target import at_option, dry_run_option, json_option, key_values, lake_command, open_lake
 from kglake.errors import InvalidInputError, KglakeError
 
+if TYPE_CHECKING:
+    from kglake.rdf.results import QueryResult
+
 _SYNTAXES = {"ttl": "turtle", "nt": "ntriples", "nq": "nquads", "trig": "trig", "rdf": "rdfxml", "jsonld": "jsonld"}
 _SYNTAX = click.Choice(list(_SYNTAXES.values()))
 message_option = click.option("-m", "--message", help="Why the change is made; kept in the history.")
+result_format_option = click.option(
+    "--format",
+    type=click.Choice(["table", "csv", "tsv", "json", "xml", "turtle", "ntriples"]),
+    help="json, xml, csv and tsv are the standard SPARQL results formats. [default: table]",
+)
+
+
+def print_result(format: Any, as_json: bool, read: Callable[[], QueryResult], write: Callable[..., None]) -> None:
+    """`write` takes a stream and a `format`."""
+    if as_json and format not in (None, "json"):
+        raise click.UsageError("Give --json or --format, not both.")
+    if (format := "json" if as_json else format or "table") != "table":
+        write(sys.stdout.buffer, format=format)
+        sys.stdout.buffer.write(b"\n" if format in ("json", "xml") else b"")
+    elif (result := read()).kind == "ask":
+        say(str(result.boolean).lower())
+    else:
+        print_table(result.columns, result.rows)
+        remark(count(len(result), "row"))
 
 
 @contextmanager
@@ -51,11 +74,7 @@ def _sparql(text: str | None, file: str | None) -> Iterator[str | None]:
     help="Give a variable a value. TYPE is text (the default), integer, number, decimal, boolean, date, time, iri "
     "or ref. Can be repeated.",
 )
-@click.option(
-    "--format",
-    type=click.Choice(["table", "csv", "tsv", "json", "xml", "turtle", "ntriples"]),
-    help="json, xml, csv and tsv are the standard SPARQL results formats. [default: table]",
-)
+@result_format_option
 @at_option
 @json_option
 def query(
@@ -73,20 +92,10 @@ def query(
     """
     if [text, file, name].count(None) != 2:
         raise click.UsageError("Give one of QUERY, --file and --name.")
-    if as_json and format not in (None, "json"):
-        raise click.UsageError("Give --json or --format, not both.")
-    lake, parameters, format = open_lake(), key_values(pairs, "--param"), "json" if as_json else format or "table"
+    lake, parameters = open_lake(), key_values(pairs, "--param")
     with _sparql(text, file) as sparql:
-        if format != "table":
-            lake.query_to(sys.stdout.buffer, sparql, format=format, name=name, parameters=parameters, at=at)
-            sys.stdout.buffer.write(b"\n" if format in ("json", "xml") else b"")
-            return
-        result = lake.query(sparql, name=name, parameters=parameters, at=at)
-    if result.kind == "ask":
-        say(str(result.boolean).lower())
-    else:
-        print_table(result.columns, result.rows)
-        remark(count(len(result), "row"))
+        asked: dict[str, Any] = {"text": sparql, "name": name, "parameters": parameters, "at": at}
+        print_result(format, as_json, partial(lake.query, **asked), partial(lake.query_to, **asked))
 
 
 @lake_command("queries")

@@ -38,7 +38,10 @@ def moment(given: date | None) -> datetime | None:
         return None
     if not isinstance(given, date):
         raise InvalidInputError(f"A time must be a date or a datetime, not {given!r}.")
-    return (given if isinstance(given, datetime) else datetime.combine(given, time.min)).astimezone()
+    try:
+        return (given if isinstance(given, datetime) else datetime.combine(given, time.min)).astimezone()
+    except (ValueError, OverflowError):
+        raise InvalidInputError(f"The time {given} is too far away.") from None
 
 
 @dataclass(frozen=True)

@@ -37,16 +37,17 @@ def tree(lineage: Lineage) -> Iterator[str]:
                 stack += [(each, level + 1) for each in reversed(branches[end])]
 
 
-def mermaid(lineage: Lineage) -> Iterator[str]:
-    def text(name: str) -> str:
-        return '"' + re.sub(r"[^\w ./:,-]", lambda found: f"#{ord(found[0])};", name) + '"'
+def mermaid_text(name: str) -> str:
+    return '"' + re.sub(r"[^\w ./:,-]", lambda found: f"#{ord(found[0])};", name) + '"'
 
+
+def mermaid(lineage: Lineage) -> Iterator[str]:
     ids = {node.iri: f"n{number}" for number, node in enumerate(lineage.nodes)}
     yield "flowchart LR"
     for node in lineage.nodes:
-        yield f"  {ids[node.iri]}" + ("([{}])" if node.in_flight else "[{}]").format(text(node.ref))
+        yield f"  {ids[node.iri]}" + ("([{}])" if node.in_flight else "[{}]").format(mermaid_text(node.ref))
     for edge in lineage.edges:
-        label = f"|{text(_label(edge))}|" if edge.operations else ""
+        label = f"|{mermaid_text(_label(edge))}|" if edge.operations else ""
         yield f"  {ids[edge.source]} {'-.->' if edge.indirect else '-->'}{label} {ids[edge.target]}"
 
 

@@ -21,7 +21,7 @@ ResultFormat: TypeAlias = Literal["csv", "tsv", "json", "xml", "turtle", "ntripl
 Syntax: TypeAlias = Literal["turtle", "ntriples", "nquads", "trig", "rdfxml", "jsonld"]
 
 # For SELECT and ASK, and for CONSTRUCT and DESCRIBE.
-_MEDIA_TYPES: dict[str | None, tuple[str | None, str | None]] = {
+MEDIA_TYPES: dict[str | None, tuple[str | None, str | None]] = {
     None: ("application/sparql-results+json", "application/n-triples"),
     "csv": ("text/csv", None),
     "tsv": ("text/tab-separated-values", None),
@@ -57,8 +57,8 @@ def query(
     """
     if (text is None) == (name is None):
         raise InvalidInputError("Give either the text of a query or the name of one.")
-    if format not in _MEDIA_TYPES:
-        raise InvalidInputError(f"{format!r} is not a format. Choose: {', '.join(filter(None, _MEDIA_TYPES))}.")
+    if format not in MEDIA_TYPES:
+        raise InvalidInputError(f"{format!r} is not a format. Choose: {', '.join(filter(None, MEDIA_TYPES))}.")
 
     def resource(ref: str) -> Term:
         return session.look(at, resolve, ref)
@@ -71,7 +71,7 @@ def query(
     stored = rewritten(list(bindings.values()))
     bindings = {key: stored.get(term, term) for key, term in bindings.items()}
     sparql = sparql_text(text, is_update=False)
-    return session.pool.download(Query(sparql, *_MEDIA_TYPES[format], bindings=bindings), at=at)
+    return session.pool.download(Query(sparql, *MEDIA_TYPES[format], bindings=bindings), at=at)
 
 
 @operation("GET", "/dump")

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import logging
+import resource
 import signal
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from waitress import create_server
@@ -35,6 +37,9 @@ def serve(
     for folder in readable:
         if not folder.exists():
             raise NotFoundError(f"There is no folder {folder} to allow.")
+    with suppress(ValueError, OSError):  # each tenant and view is a store with many open files
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     host = "127.0.0.1" if host.lower() == "localhost" else host.strip("[]")
     service = Service(home, settings, tuple(folder.resolve() for folder in readable))
     app = create_app(service, actor, cors)

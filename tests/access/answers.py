@@ -110,6 +110,7 @@ def answers(team, name, states=()):
         "suggestions": lake.tags.suggestions,
         "unresolved": lake.imports.unresolved,
         "runs": lake.runs.ls,
+        "warehouses": lake.warehouses.ls,
         "statistics": lake.files.statistics,
         "directories": lake.directories.ls,
         "schemas": lake.schemas.ls,

@@ -223,7 +223,7 @@ BAD = [
     ("keys:\n  a: !!python/name:os.getcwd", "line 2: quote"),
     ("keys:\n  a: \x00", "line 2: there is a control character"),
     ("keys: &k\n  a: *k", "'a' is not a word"),
-    ("keys: " + "[" * 100_000, "line 1: this nests deeper"),
+    ("keys: " + "[" * 100_000, "line 1: this nests over 10 deep"),
     ("# nothing\n", "is empty"),
     (BOMB, "more than the 10,000 triples"),
     (KEY % "sh:sparql [ sh:select 'SELECT * {}' ]", "sh:s.* is not supported"),

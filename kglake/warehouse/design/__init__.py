@@ -1,0 +1,1 @@
+"""A warehouse's design, as values, as YAML and as RDF."""

@@ -1,0 +1,1 @@
+"""Runs the processes that fill a warehouse."""

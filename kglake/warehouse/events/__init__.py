@@ -1,0 +1,1 @@
+"""Says what a change to triples means: events on concepts, roles, instances, processes and requirements."""

@@ -1,0 +1,1 @@
+"""Works out what events reach, and what policies make of that."""

@@ -1,0 +1,23 @@
+"""Where an event first touches a design."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from kglake.graph.terms import Term
+from kglake.warehouse.events.event import Event, Severity
+
+
+@dataclass
+class Hit:
+    """`starts` has each element that it reaches first, with the terms that lead there from its subject.
+
+    `count` events on instances can be one hit, whose subject is then their concept or table.
+    """
+
+    event: Event
+    severity: Severity
+    starts: dict[Term, tuple[Term, ...]] = field(default_factory=dict)
+    processes: set[str] = field(default_factory=set)
+    instances: set[Term] = field(default_factory=set)
+    count: int = 1
