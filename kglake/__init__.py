@@ -69,13 +69,21 @@ if TYPE_CHECKING:
     from kglake.timeline.feed import Event, Feed
     from kglake.timeline.history import Commit
     from kglake.timeline.purge import PurgeReport
+    from kglake.warehouse.changesets.applying import AppliedChangeset, ChangesetReport
+    from kglake.warehouse.changesets.comparing import ChangesetDiff
+    from kglake.warehouse.changesets.lines import RejectedLine
+    from kglake.warehouse.changesets.memory import ChangesetRecord
 
 __version__ = "0.1.0"
 
 __all__ = [
     "IRI",
+    "AppliedChangeset",
     "Backup",
     "Change",
+    "ChangesetDiff",
+    "ChangesetRecord",
+    "ChangesetReport",
     "CheckReport",
     "Commit",
     "ConflictError",
@@ -131,6 +139,7 @@ __all__ = [
     "Quota",
     "ReadOptions",
     "RefusedError",
+    "RejectedLine",
     "Replication",
     "Resource",
     "Run",
@@ -208,6 +217,10 @@ _MODULES = {
     "timeline.feed": ("Event", "Feed"),
     "timeline.history": ("Commit",),
     "timeline.purge": ("PurgeReport",),
+    "warehouse.changesets.applying": ("AppliedChangeset", "ChangesetReport"),
+    "warehouse.changesets.comparing": ("ChangesetDiff",),
+    "warehouse.changesets.lines": ("RejectedLine",),
+    "warehouse.changesets.memory": ("ChangesetRecord",),
 }
 
 

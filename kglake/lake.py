@@ -19,6 +19,7 @@ from kglake.errors import InvalidInputError
 from kglake.graph.terms import Value
 from kglake.handles.accounts import Access, Accounts, Positions, Tenants, Tokens, Users
 from kglake.handles.annotating import Owners, Properties, Tags
+from kglake.handles.changesets import Changesets
 from kglake.handles.datapoints import DataPoints
 from kglake.handles.exchanging import Exports, Imports
 from kglake.handles.files import Directories, Files, Links, Quotas, moment
@@ -191,6 +192,10 @@ class Lake:
     @property
     def datapoints(self) -> DataPoints:
         return DataPoints(self._run_while_alive)
+
+    @property
+    def changesets(self) -> Changesets:
+        return Changesets(self._run_while_alive, self._settings)
 
     @property
     def imports(self) -> Imports:

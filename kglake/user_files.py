@@ -88,7 +88,7 @@ def extension_of(path: PathLike) -> str:
     return Path(path).suffix[1:].lower()
 
 
-def _files_in(folder: Path, extensions: Collection[str]) -> list[Path]:
+def files_in(folder: Path, extensions: Collection[str]) -> list[Path]:
     """At any depth, compressed or not, and not hidden."""
     found = [
         path
@@ -113,7 +113,7 @@ def read_documents(
         if isinstance(path, str) and re.match(r"https?://", path):
             raise InvalidInputError(f"kglake fetches nothing. Download {path}, and import the file.")
         folder = Path(path).expanduser() if isinstance(path, str | os.PathLike) else None
-        for file in _files_in(folder, extensions) if folder and folder.is_dir() else [path]:
+        for file in files_in(folder, extensions) if folder and folder.is_dir() else [path]:
             documents.append(read_document(file, settings))
             if (size := size + len(documents[-1].content)) > settings.load_mb * MEGABYTE:
                 raise settings.passed("load_mb", "The files to import are larger than {} MB")

@@ -16,6 +16,7 @@ from kglake.graph.view import View
 from kglake.graph.vocabulary import (
     ACCESS_GRAPH,
     AGENT,
+    CHANGESETS_GRAPH,
     COMMIT,
     HISTORY_GRAPH,
     KGL,
@@ -27,6 +28,8 @@ from kglake.graph.vocabulary import (
     RDFS,
     is_system_graph,
 )
+
+_COUNTED = (ACCESS_GRAPH, CHANGESETS_GRAPH, OPERATIONS_GRAPH)
 
 
 @cache
@@ -62,7 +65,7 @@ def record(draft: Draft, header: Header, previous: Term | None) -> None:
     counted = {
         g
         for g in {quad[3] for quad in draft.added | draft.removed}
-        if not is_system_graph(g) or g in ORIGIN or g in (ACCESS_GRAPH, OPERATIONS_GRAPH) or marked_graph(g) is not None
+        if not is_system_graph(g) or g in ORIGIN or g in _COUNTED or marked_graph(g) is not None
     }
     subjects = {s for side in (draft.added, draft.removed) for s, _, _, g in side if g in counted}
     commit, quads = COMMIT[header.id], about_commit(header, previous, subjects)

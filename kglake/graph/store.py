@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import chain, compress, islice
 from pathlib import Path
 
 import pyoxigraph as ox
 
 from kglake.graph.collector import collector_paused
 from kglake.graph.hot_edges import HOT, MOST_EDGES, Edges
-from kglake.graph.patch import Patch, parse_nquads, split_nquads
+from kglake.graph.patch import Patch, parse_nquads, split_nquads, to_nquads
 from kglake.graph.terms import DEFAULT_GRAPH, Pair, Quad, Term, from_oxigraph, to_oxigraph, to_oxigraph_quad
 from kglake.graph.view import View
 
@@ -70,6 +70,10 @@ class Store(View):
         if s and p and o and g is not None and s[0] != '"' and p[0] == "<":
             return to_oxigraph_quad((s, p, o, g)) in self.oxigraph  # which decodes no term
         return next(self._find(s, p, o, g), None) is not None
+
+    def among(self, quads: Collection[Quad]) -> set[Quad]:
+        """Those that are stored. Oxigraph parses many quads faster than Python builds them."""
+        return set(compress(quads, map(self.oxigraph.__contains__, parse_nquads(to_nquads(quads)))))
 
     def about(self, subjects: Iterable[Term]) -> list[Quad]:
         """Their quads in every graph. Oxigraph spells many at once faster than Python does one by one."""

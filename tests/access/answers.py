@@ -109,6 +109,7 @@ def answers(team, name, states=()):
         "search": lambda: lake.files.ls("secret"),
         "suggestions": lake.tags.suggestions,
         "unresolved": lake.imports.unresolved,
+        "changesets": lake.changesets.ls,
         "runs": lake.runs.ls,
         "statistics": lake.files.statistics,
         "directories": lake.directories.ls,

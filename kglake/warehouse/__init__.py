@@ -1,0 +1,1 @@
+"""Warehouses, and the changes of their sources."""

@@ -1,0 +1,1 @@
+"""Changesets: reading them, applying each once, and making them."""
