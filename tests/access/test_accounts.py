@@ -208,7 +208,7 @@ def test_the_shell_administers_a_served_home(home, tmp_path):
 
 
 def test_a_user_applies_changesets_within_their_rights(team, tmp_path):
-    secret = team.ann.files.upload(("secret.txt", b"x"))
+    (secret,) = team.ann.files.upload(("secret.txt", b"x"))
     (path := tmp_path / "1.added.nt").write_text("<urn:x:a> <urn:x:p> <urn:x:b> .")
     (applied,) = team.bob.changesets.apply(path, source="s").applied
     assert [each.commit for each in team.cy.changesets.ls()] == [applied.commit]

@@ -71,4 +71,7 @@ def at_once(data: bytes, syntax: ox.RdfFormat) -> list[Quad] | None:
 
 def _parse(data: bytes, syntax: ox.RdfFormat) -> list[Quad]:
     # Oxigraph spells a whole file faster than Python asks it for each term.
-    return split_nquads(ox.serialize(ox.parse(data, syntax), format=ox.RdfFormat.N_QUADS) or b"")
+    rows = ox.serialize(ox.parse(data, syntax), format=ox.RdfFormat.N_QUADS) or b""
+    if syntax != ox.RdfFormat.N_TRIPLES:
+        return split_nquads(rows)
+    return [(s, p, o, "") for s, p, o in (row.split(" ", 2) for row in rows.decode().split(" .\n")[:-1])]

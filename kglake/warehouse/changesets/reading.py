@@ -83,6 +83,8 @@ def read_change(files: Sequence[tuple[Kind, Document]], graph: Term, settings: S
             change.replaced.update((s, p, g) for s, p, _, g in (normal if kind == "modified" else ()))
         if spellings and kind not in ("clear", "removed"):
             change.respelled += [quad for quad in quads if quad[2] in spellings]
+    if not any(file.content for _, file in files):
+        change.warnings.append(f"{files[0][1].name} is empty. If its export failed, fetch it again.")
     change.rejects.sort(key=lambda each: (each.file, each.line))
     return change
 
