@@ -131,7 +131,7 @@ class Application:
 
     def _remember(self, edit: Edit, changeset: Changeset, key: str) -> None:
         memory, place, name = Memory(edit.draft, self.graph), changeset.place, changeset.name
-        latest = memory.latest(place.series) if place else None
+        latest = memory.latest(place) if place else None
         if changeset.previous:
             if not memory.has_patch(changeset.previous):
                 self._gaps.append(f"Missing before {name}: the patch {changeset.previous}.")

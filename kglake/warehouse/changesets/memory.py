@@ -11,7 +11,7 @@ from kglake.catalog.sources import check_name
 from kglake.errors import InvalidInputError
 from kglake.graph.draft import Draft
 from kglake.graph.history import commit_time
-from kglake.graph.terms import DEFAULT_GRAPH, Term, literal, text_of
+from kglake.graph.terms import DEFAULT_GRAPH, Quad, Term, literal, text_of
 from kglake.graph.view import View
 from kglake.graph.vocabulary import CHANGESETS_GRAPH, COMMIT, HISTORY_GRAPH, KGL, RDF, RDFS, Namespace
 from kglake.operation import PAGE_SIZE, Page, Session, check_limit, operation
@@ -57,11 +57,16 @@ class Memory:
         records = self._view.subjects(KGL.patchId, literal(id), CHANGESETS_GRAPH)
         return any(_target(self._view, record) == self._graph for record in records)
 
-    def latest(self, series: str) -> Place | None:
-        names = self._view.objects(self._term("series", series), KGL.latestChangeset, CHANGESETS_GRAPH)
-        return max(
-            (place for name in names if (place := Place.of(text_of(name))) and place.series == series), default=None
-        )
+    def _marks(self, place: Place) -> list[Quad]:
+        """Those of its series. The likely one is tried first, since a listing steps over every mark ever removed."""
+        series = self._term("series", place.series)
+        likely = (series, KGL.latestChangeset, literal(place.name(place.number - 1)), CHANGESETS_GRAPH)
+        return [likely] if self._view.has(*likely) else self._view.match(series, likely[1], None, CHANGESETS_GRAPH)
+
+    def latest(self, place: Place) -> Place | None:
+        """The highest that was applied in the series of this place."""
+        places = (Place.of(text_of(mark[2])) for mark in self._marks(place))
+        return max((each for each in places if each and each.series == place.series), default=None)
 
     def keep(self, draft: Draft, changeset: Changeset, key: str, latest: Place | None) -> None:
         pairs = [(RDF.type, KGL.Changeset), (RDFS.label, literal(changeset.name))]
@@ -72,7 +77,7 @@ class Memory:
         draft.add([(self._term("changeset", key), p, o, CHANGESETS_GRAPH) for p, o in pairs])
         if (place := changeset.place) and (latest is None or latest < place):
             series = self._term("series", place.series)
-            draft.remove(draft.match(series, KGL.latestChangeset, None, CHANGESETS_GRAPH))
+            draft.remove(self._marks(place))
             draft.add([(series, KGL.latestChangeset, literal(changeset.name), CHANGESETS_GRAPH)])
 
 
