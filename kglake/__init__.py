@@ -69,6 +69,10 @@ if TYPE_CHECKING:
     from kglake.timeline.feed import Event, Feed
     from kglake.timeline.history import Commit
     from kglake.timeline.purge import PurgeReport
+    from kglake.warehouse.changesets.applying import AppliedChangeset, ChangesetReport
+    from kglake.warehouse.changesets.comparing import ChangesetDiff
+    from kglake.warehouse.changesets.lines import RejectedLine
+    from kglake.warehouse.changesets.memory import ChangesetRecord
     from kglake.warehouse.decisions import Review
     from kglake.warehouse.events.summary import ChangeEvents, SchemaEvent
     from kglake.warehouse.impact.tracing import Affected
@@ -80,9 +84,13 @@ __version__ = "0.1.0"
 __all__ = [
     "IRI",
     "Affected",
+    "AppliedChangeset",
     "Backup",
     "Change",
     "ChangeEvents",
+    "ChangesetDiff",
+    "ChangesetRecord",
+    "ChangesetReport",
     "CheckReport",
     "Commit",
     "ConflictError",
@@ -140,6 +148,7 @@ __all__ = [
     "Quota",
     "ReadOptions",
     "RefusedError",
+    "RejectedLine",
     "Replication",
     "RequirementCheck",
     "Resource",
@@ -229,6 +238,10 @@ _MODULES = {
     "warehouse.impact.tracing": ("Affected",),
     "warehouse.inspecting": ("EtlProcess", "Warehouse", "WarehouseCheck"),
     "warehouse.reports": ("ProcessRun", "RequirementCheck", "WarehouseEvent", "WarehouseReport"),
+    "warehouse.changesets.applying": ("AppliedChangeset", "ChangesetReport"),
+    "warehouse.changesets.comparing": ("ChangesetDiff",),
+    "warehouse.changesets.lines": ("RejectedLine",),
+    "warehouse.changesets.memory": ("ChangesetRecord",),
 }
 
 
