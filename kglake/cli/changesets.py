@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from kglake.cli import warehouse_reports as printing
 from kglake.cli.output import count, print_json, print_rows, print_table, say, warn
 from kglake.cli.target import dry_run_option, json_option, lake_command, open_lake
 
@@ -30,6 +31,10 @@ def _print_report(report: ChangesetReport, dry_run: bool) -> None:
         say(f"The endpoint typed {count(typed, 'subject')}.")
     if report.skipped:
         say(f"Skipped {count(len(report.skipped), 'changeset')} applied before. To repeat them, pass --again.")
+    if report.applied:
+        printing.print_events(report.events)
+    for each in report.warehouses:
+        printing.print_report(each)
 
 
 @lake_command("apply", changesets)
@@ -41,13 +46,20 @@ def _print_report(report: ChangesetReport, dry_run: bool) -> None:
 @click.option("--endpoint", metavar="URL", help="Ask this SPARQL endpoint for the types of untyped subjects.")
 @click.option("--rejects", metavar="FILE", help="Skip malformed lines, and append them to this file.")
 @click.option("--again", is_flag=True, help="Also apply the changesets that were applied before.")
+@click.option(
+    "--no-sync", "sync", flag_value=False, default=True, help="Show the impact on warehouses, and run nothing."
+)
 @dry_run_option
+@printing.breaking_option
+@printing.format_option
 @json_option
 def apply_changesets(
     paths: tuple[str, ...],
     added: str | None,
     removed: str | None,
     modified: str | None,
+    fail_on_breaking: bool,
+    format: str,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -63,10 +75,13 @@ def apply_changesets(
     )
     rejected = [f"Skipped {count(len(report.rejects), 'bad line')}. See {options['rejects']}."] * bool(report.rejects)
     warn([*report.gaps, *report.warnings, *rejected])
-    if as_json:
+    if as_json or format == "json":
         print_json(report)
+    elif format == "mermaid":
+        printing.print_mermaid(each for warehouse in report.warehouses for each in warehouse.affected)
     else:
         _print_report(report, options["dry_run"])
+    printing.exit_after(report.warehouses, fail_on_breaking)
 
 
 @lake_command("diff", changesets)

@@ -45,12 +45,13 @@ class Changesets:
         endpoint: str | None = None,
         rejects: PathLike | None = None,
         again: bool = False,
+        sync: bool = True,
         dry_run: bool = False,
     ) -> ChangesetReport:
         """Apply changesets to the catalog or to a source's mirror, each as one commit, and once.
 
         In place of `paths`, the files `added`, `removed` and `modified` are one changeset, whatever their names.
-        With `rejects`, bad lines are skipped, and appended to that file.
+        With `rejects`, bad lines are skipped, and appended to that file. Without `sync`, warehouses only report.
         """
         explicit: dict[Kind, PathLike | BinaryIO | None] = {"added": added, "removed": removed, "modified": modified}
         given = {kind: file for kind, file in explicit.items() if file is not None}
@@ -77,6 +78,7 @@ class Changesets:
                     endpoint=endpoint,
                     skip_bad_lines=rejects is not None,
                     again=again,
+                    sync=sync,
                     dry_run=dry_run,
                 )
             except KglakeError:
@@ -163,7 +165,7 @@ class Changesets:
 
 def _joined(first: ChangesetReport, then: ChangesetReport) -> ChangesetReport:
     lists = {name: value + getattr(then, name) for name, value in vars(first).items() if isinstance(value, tuple)}
-    return replace(then, **lists)
+    return replace(then, events=first.events + then.events, **lists)
 
 
 def _append_rejects(path: PathLike | None, lines: Iterable[RejectedLine]) -> None:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from kglake.errors import InvalidInputError, KglakeError
+from kglake.graph.collector import collector_paused
 from kglake.graph.delta import fold_in
 from kglake.graph.documents import Document
 from kglake.graph.terms import Quad
@@ -18,6 +20,9 @@ from kglake.warehouse.changesets.lines import RejectedLine
 from kglake.warehouse.changesets.memory import Memory, graph_of
 from kglake.warehouse.changesets.naming import Changeset, Kind
 from kglake.warehouse.changesets.reading import plan, read_change
+from kglake.warehouse.events.summary import ChangeEvents
+from kglake.warehouse.reacting import Reaction
+from kglake.warehouse.reports import WarehouseReport
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,10 @@ class AppliedChangeset:
 
 @dataclass(frozen=True)
 class ChangesetReport:
-    """`source` is None for the catalog. `skipped` names the changesets that had been applied before."""
+    """`source` is None for the catalog. `skipped` names the changesets that had been applied before.
+
+    `events` and `warehouses` are of their net effect. A folder that takes several requests has a report for each.
+    """
 
     source: str | None
     applied: tuple[AppliedChangeset, ...] = ()
@@ -45,6 +53,8 @@ class ChangesetReport:
     gaps: tuple[str, ...] = ()
     rejects: tuple[RejectedLine, ...] = ()
     warnings: tuple[str, ...] = ()
+    events: ChangeEvents = field(default_factory=ChangeEvents)
+    warehouses: tuple[WarehouseReport, ...] = ()
 
 
 class Application:
@@ -156,18 +166,29 @@ def apply_changesets(
     endpoint: str | None = None,
     skip_bad_lines: bool = False,
     again: bool = False,
+    sync: bool = True,
     dry_run: bool = False,
 ) -> ChangesetReport:
     """Apply the changesets in these files to the catalog or to a source's mirror, each as one commit, and once.
 
     A file's name, with its folders, says which changeset it is of. Given their `kinds`, the files are one changeset.
+    With `sync`, an admin's changesets are followed by the warehouses that read them. Else their impact is only given.
     """
     application = Application(session, source, endpoint, skip_bad_lines=skip_bad_lines, again=again)
     files = [replace(file, name=file.name.replace("\\", "/")) for file in files]
     changesets = plan([file.name for file in files], kinds, files.__getitem__, session.settings)
+    follows = sync and not dry_run and (not session.account or session.account.is_admin)
+    react = partial(Reaction, graph=application.graph, removed=application.removed, added=application.added)
     if dry_run:
         with session.edit() as edit:
             application.rehearse(edit, changesets, files)
+            reaction = react(edit.draft, preview=True)
     else:
         application.commit(changesets, files)
-    return application.report()
+        with session.read() as view, collector_paused():
+            reaction = react(view, preview=not follows)
+        if follows:
+            reaction.follow(session)
+    report = application.report()
+    warnings = (*report.warnings, *reaction.warnings)
+    return replace(report, warnings=warnings, events=reaction.events, warehouses=tuple(reaction.reports))

@@ -13,11 +13,10 @@ from kglake.graph.draft import Draft
 from kglake.graph.history import commit_time
 from kglake.graph.terms import DEFAULT_GRAPH, Quad, Term, literal, text_of
 from kglake.graph.view import View
-from kglake.graph.vocabulary import CHANGESETS_GRAPH, COMMIT, HISTORY_GRAPH, KGL, RDF, RDFS, Namespace
+from kglake.graph.vocabulary import CHANGESETS_GRAPH, COMMIT, HISTORY_GRAPH, KGL, MIRROR, RDF, RDFS, Namespace
 from kglake.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.warehouse.changesets.naming import Changeset, Place
 
-MIRROR = Namespace("urn:kglake:source:")
 _RECORD = Namespace("urn:kglake:changeset:")
 
 

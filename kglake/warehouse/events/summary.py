@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from kglake.graph.terms import text_of
 from kglake.warehouse.events.event import Action
@@ -31,12 +31,22 @@ class ChangeEvents:
     `untyped_examples` names up to 100.
     """
 
-    counts: dict[str, int]
-    schema: tuple[SchemaEvent, ...]
-    annotated: int
-    typed_by_mirror: int
-    untyped: int
-    untyped_examples: tuple[str, ...]
+    counts: dict[str, int] = field(default_factory=dict)
+    schema: tuple[SchemaEvent, ...] = ()
+    annotated: int = 0
+    typed_by_mirror: int = 0
+    untyped: int = 0
+    untyped_examples: tuple[str, ...] = ()
+
+    def __add__(self, later: ChangeEvents) -> ChangeEvents:
+        return ChangeEvents(
+            dict(sorted((Counter(self.counts) + Counter(later.counts)).items())),
+            (self.schema + later.schema)[:_MOST_EVENTS],
+            self.annotated + later.annotated,
+            self.typed_by_mirror + later.typed_by_mirror,
+            self.untyped + later.untyped,
+            (self.untyped_examples + later.untyped_examples)[:_MOST_UNTYPED],
+        )
 
 
 def summarise(change: GraphChange) -> ChangeEvents:
