@@ -1,4 +1,4 @@
-"""A source that changes at random, and a warehouse that follows it, held to one that is rebuilt from nothing each time."""
+"""A source that changes at random, and a warehouse that follows it, held to one that is rebuilt each time."""
 
 import io
 import random
@@ -199,7 +199,7 @@ class Score:
 
 
 def follow(lake, seed, changesets, *, by_name=False):
-    """Yields, for each changeset: whether the two warehouses are equal, what changed, and what each method predicted."""
+    """Yields, for each changeset: whether the warehouses are equal, what changed, and what each method predicted."""
     source = Source(seed)
     lake.changesets.apply(patch(set(), source.triples), source="web")
     lake.warehouses.define(io.BytesIO(DESIGN.encode()))

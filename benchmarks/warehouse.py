@@ -78,7 +78,7 @@ def speed():
     (few, small), (many, large) = measure(2), measure(49)
     for triples, it in ((few, small), (many, large)):
         print(
-            f"{triples:,} triples: {it['impact']:.2f} s with impact, {it['sync']:.2f} s with ETL and requirements too, "
+            f"{triples:,} triples: {it['impact']:.2f} s with impact, {it['sync']:.2f} s with sync, "
             f"bare {it['bare']:.2f} s; {it['impact'] / it['bare']:.1f} times ({verdict(it['impact'] <= 4 * it['bare'])})"
         )
     growth = large["impact"] / small["impact"]

@@ -54,6 +54,7 @@ from kglake.user_files import PathLike, read_document, write_chunks
 
 if TYPE_CHECKING:
     from kglake.transport.remote import Remote
+    from kglake.transport.signed_in import SignedIn
 
 Parameters = Mapping[str, Value]
 
@@ -70,7 +71,7 @@ class Lake:
     ['A']
     """
 
-    def __init__(self, transport: Local | Remote, settings: Settings) -> None:
+    def __init__(self, transport: Local | Remote | SignedIn, settings: Settings) -> None:
         self._transport, self._settings = transport, settings
         self._run: Runner = transport.run
         self._finalizer = weakref.finalize(self, _close, transport, os.getpid())
@@ -405,6 +406,6 @@ class Lake:
         return restore.restore(self._transport.service, Path(source).expanduser(), force=force, dry_run=dry_run)
 
 
-def _close(transport: Local | Remote, owner: int) -> None:
+def _close(transport: Local | Remote | SignedIn, owner: int) -> None:
     if os.getpid() == owner:  # and not in a forked child, whose exit must not end the parent's workers
         transport.close()

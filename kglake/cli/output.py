@@ -12,6 +12,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from kglake.wording import count as count
+from kglake.wording import size as size
+
 if TYPE_CHECKING:
     from kglake.operation import Outcome
 
@@ -41,17 +44,6 @@ def remark(text: str) -> None:
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
         remark(f"Warning: {warning}")
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def size(number: int | None) -> str:
-    if number is None:
-        return ""
-    power = min((len(str(number)) - 1) // 3, 4)
-    return f"{number / 1000**power:.1f} {'kMGT'[power - 1]}B" if power else f"{number} B"
 
 
 def _jsonable(value: Any) -> Any:

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
-from flask import Flask, Request, Response, jsonify, request
+from flask import Flask, Request, Response, jsonify
 
-from kglake import __version__
 from kglake.access.service import Service
 from kglake.settings import MEGABYTE
-from kglake.web import callers, graph_store, openapi, openlineage, origins, problems, rest, sparql_protocol
+from kglake.web import callers, graph_store, openapi, openlineage, origins, pages, problems, rest, sparql_protocol
 
 
 class _Request(Request):
@@ -22,7 +21,7 @@ class _Request(Request):
 
 def create_app(service: Service, actor: str, cors: Sequence[str] = ()) -> Flask:
     """Without accounts, `actor` makes the commits of requests that name nobody."""
-    app = Flask("kglake", static_folder=None)
+    app = Flask("kglake.web.pages")
     app.request_class = _Request
     app.url_map.strict_slashes = False
     app.config.update(MAX_FORM_MEMORY_SIZE=int(service.settings.load_mb * MEGABYTE), MAX_FORM_PARTS=10_000)
@@ -30,6 +29,7 @@ def create_app(service: Service, actor: str, cors: Sequence[str] = ()) -> Flask:
     problems.install(app)
     origins.install(app, cors, lambda: service.roll() is not None)
     session = callers.install(app, service, actor)
+    pages.install(app, session)
     sparql_protocol.install(app, lambda: session("user"))
     graph_store.install(app, lambda: session("user"))
     openlineage.install(app, lambda: session("user"))
@@ -42,12 +42,5 @@ def create_app(service: Service, actor: str, cors: Sequence[str] = ()) -> Flask:
     @app.get("/openapi.json")
     def describe_api() -> Response:
         return jsonify(openapi.document())
-
-    @app.get("/")
-    def index() -> Response:
-        links = {"sparql": "sparql", "store": "store", "openapi": "openapi.json", "sources": "api/v1/ls"}
-        return jsonify(
-            name="kglake", version=__version__, **{key: request.url_root + path for key, path in links.items()}
-        )
 
     return app

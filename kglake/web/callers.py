@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TypeVar
 from urllib.parse import unquote
 
 from flask import Flask, Response, request
+from werkzeug.wrappers import Response as AnyResponse
 
 from kglake.access.actors import name_actor
 from kglake.access.rule import Role
@@ -16,6 +18,7 @@ from kglake.transport.wire import ACTOR_HEADER, TENANT_HEADER
 from kglake.web.origins import is_foreign
 
 COOKIE = "kglake_session"
+R = TypeVar("R", bound=AnyResponse)
 
 
 def bearer(authorization: str) -> str | None:
@@ -25,7 +28,7 @@ def bearer(authorization: str) -> str | None:
 
 def install(app: Flask, service: Service, actor: str) -> Callable[[Role | None], Session]:
     """Gives the function that opens a request's session."""
-    public = {"/health", *(route.path for route in ROUTES.values() if route.role is None)}
+    public = {"/health", "/sign-in", *(route.path for route in ROUTES.values() if route.role is None)}
 
     def session(role: Role | None) -> Session:
         named, tenant = (unquote(request.headers.get(header, "")) for header in (ACTOR_HEADER, TENANT_HEADER))
@@ -38,18 +41,18 @@ def install(app: Flask, service: Service, actor: str) -> Callable[[Role | None],
     @app.before_request
     def demand_token() -> None:
         # A browser sends no token with a preflight.
-        if request.path not in public and request.method != "OPTIONS":
+        if request.path not in public and request.method != "OPTIONS" and request.endpoint != "static":
             session("user")
 
     @app.after_request
     def forbid_caching(response: Response) -> Response:
-        response.cache_control.no_store = True
+        response.cache_control.no_store = request.endpoint != "static"
         return response
 
     return session
 
 
-def with_cookie(response: Response, signed_in: object) -> Response:
+def with_cookie(response: R, signed_in: object) -> R:
     if isinstance(signed_in, NewToken):
         is_secure = (request.origin or "").startswith("https:")
         response.set_cookie(

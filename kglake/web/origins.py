@@ -47,7 +47,7 @@ def install(app: Flask, cors: Sequence[str], has_accounts: Callable[[], bool]) -
     @app.after_request
     def add_headers(response: Response) -> Response:
         response.headers["X-Content-Type-Options"] = "nosniff"
-        response.headers["Content-Security-Policy"] = "default-src 'none'; frame-ancestors 'none'"
+        response.headers.setdefault("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
         if allowed:
             response.vary.add("Origin")
         if is_invited():

@@ -1,14 +1,16 @@
-"""Every failure as `application/problem+json` (RFC 9457)."""
+"""Every failure as `application/problem+json` (RFC 9457), or as a page where one was asked for."""
 
 from __future__ import annotations
 
 import json
 from http import HTTPStatus
 
-from flask import Flask, Response
+from flask import Flask, request
 from werkzeug.exceptions import HTTPException
+from werkzeug.wrappers import Response
 
 from kglake.errors import KglakeError, SignInError
+from kglake.web.pages.frame import failure_page
 
 
 def problem_body(status: int, code: str, detail: str) -> str:
@@ -16,20 +18,24 @@ def problem_body(status: int, code: str, detail: str) -> str:
     return json.dumps(body | {"code": code, "detail": detail})
 
 
-def _problem(status: int, code: str, detail: str) -> Response:
+def _problem(error: Exception, status: int, code: str, detail: str) -> Response:
+    is_page = request.blueprint or not (request.endpoint or request.path.startswith("/api/"))
+    if is_page and "text/html" in request.headers.get("Accept", ""):
+        return failure_page(status, error, detail)
     return Response(problem_body(status, code, detail), status, mimetype="application/problem+json")
 
 
 def install(app: Flask) -> None:
     @app.errorhandler(KglakeError)
     def expected(error: KglakeError) -> Response:
-        response = _problem(error.status, error.code, str(error))
+        response = _problem(error, error.status, error.code, str(error))
         if isinstance(error, SignInError):
             response.headers["WWW-Authenticate"] = 'Bearer realm="kglake"'
         return response
 
     @app.errorhandler(HTTPException)
     def from_flask(error: HTTPException) -> Response:
-        response = _problem(error.code or 500, error.name.lower().replace(" ", "-"), error.description or error.name)
+        code = error.name.lower().replace(" ", "-")
+        response = _problem(error, error.code or 500, code, error.description or error.name)
         response.headers.extend((name, value) for name, value in error.get_headers() if name == "Allow")
         return response

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from benchmarks._evolution import follow
+from benchmarks._evolution import TYPE, follow
 from kglake import Lake
 from tests.harness import run
 from tests.warehouse.designs import define, names
@@ -70,9 +70,7 @@ def test_dbpedias_releases_give_their_schema_events_and_academic_journals_are_no
     broken = [each.subject for each in report.warehouses[0].events if each.severity == "breaking"]
     # One lost its equivalent in Wikidata, and the other moved from Book to book.
     assert broken == [f"<http://dbpedia.org/ontology/{name}>" for name in ("AcademicJournal", "Novel")]
-    (tmp_path / "1.added.nt").write_text(
-        "<urn:i:nature> <http://www.w3.org/1999/02/22-rdf-syntax-ns#type> <http://dbpedia.org/ontology/AcademicJournal> .\n"
-    )
+    (tmp_path / "1.added.nt").write_text(f"<urn:i:nature> {TYPE} <http://dbpedia.org/ontology/AcademicJournal> .\n")
     (tmp_path / "2.added.nt").write_text('<urn:i:nature> <urn:s:issn> "1" .\n<urn:i:what> <urn:s:issn> "2" .\n')
     (followed,) = lake.changesets.apply(tmp_path / "1.added.nt", source="dbpedia").warehouses
     assert names(followed.affected, "concept") == ["w:Publication"] and followed.runs[0].added == 1

@@ -65,7 +65,8 @@ def test_a_design_can_be_rdf_and_can_be_edited_by_sparql(lake):
         lake.warehouses.define(io.BytesIO(AS_RDF.replace('"load"', '"store"').encode()))
     assert lake.warehouses.define(io.BytesIO(AS_RDF.encode())).requirements[0].satisfied
     lake.update(
-        "DELETE { ?a rdf:value ?old } INSERT { ?a rdf:value <urn:s:Film> } WHERE { ?a rdf:value ?old FILTER(?old = <urn:s:Book>) }"
+        "DELETE { ?a rdf:value ?old } INSERT { ?a rdf:value <urn:s:Film> } "
+        "WHERE { ?a rdf:value ?old FILTER(?old = <urn:s:Book>) }"
     )
     assert [str(each) for each in lake.warehouses.sync("dw").events] == ["modify process books"]
     assert rows(lake, "?x a w:Item") == ["b"] and lake.check().ok
@@ -111,7 +112,8 @@ def test_only_admins_change_a_warehouse_and_it_is_hidden_with_its_tables(team):
         "sources: {t: {table: pay/secret.csv}}\nprocesses: {p: [context: t, extract, retrieve: {w:wage: wage}, load]}"
     )
     define(admin, design)
-    everything = "SELECT * { { ?s ?p ?o } UNION { GRAPH ?g { ?s ?p ?o } } FILTER(CONTAINS(CONCAT(STR(?s), STR(?p), STR(?o)), ?word)) }"
+    everything = """SELECT * { { ?s ?p ?o } UNION { GRAPH ?g { ?s ?p ?o } }
+        FILTER(CONTAINS(CONCAT(STR(?s), STR(?p), STR(?o)), ?word)) }"""
 
     def mentions():
         return [len(ann.query(everything, parameters={"word": word})) for word in ("wage", "warehouse:dw")]

@@ -30,7 +30,8 @@ CASES = {
     "join": ("join: {with: people, on: by}, merge: {w:v: '{last}'}", ["a van Dijk", "b van Dijk"]),
     "outer-join": ("join: {with: people, on: by, keep: all}, filter: last missing, merge: {w:v: ok}", ["c ok"]),
     "synchronize": (
-        "retrieve: {isbn: s:isbn}, synchronize: {with: copies, on: isbn}, filter: isbn > 1, merge: {w:v: ['{title}', '{day}']}",
+        "retrieve: {isbn: s:isbn}, synchronize: {with: copies, on: isbn}, filter: isbn > 1, "
+        "merge: {w:v: ['{title}', '{day}']}",
         ["b  Beta ", "b 1999-01-01", "y Delta"],
     ),
     "query": (

@@ -91,8 +91,10 @@ def test_annotations_and_what_nothing_reads_are_stored_and_go_no_further(lake, d
 def test_a_renamed_concept_or_role_is_updated_in_the_traces(lake, dw):
     report = change(
         lake,
-        "s:Human a owl:Class . :jane a s:Human . s:writer a owl:ObjectProperty ; rdfs:range s:Human . :emma s:writer :jane",
-        "s:Person a owl:Class . :jane a s:Person . s:author a owl:ObjectProperty ; rdfs:range s:Person . :emma s:author :jane",
+        "s:Human a owl:Class . :jane a s:Human . "
+        "s:writer a owl:ObjectProperty ; rdfs:range s:Human . :emma s:writer :jane",
+        "s:Person a owl:Class . :jane a s:Person . "
+        "s:author a owl:ObjectProperty ; rdfs:range s:Person . :emma s:author :jane",
     )
     assert [each.detail for each in report.events[:2]] == ["likely renamed to s:Human", "likely renamed to s:writer"]
     assert names(dw.trace("dw", "credits", backward=True), "source term") == ["s:Work of web", "s:writer of web"]
@@ -141,7 +143,8 @@ def test_a_deleted_concept_waits_durably_and_approval_removes_its_process(lake, 
 
 def test_a_deleted_role_leaves_its_steps_and_the_requirements_once_approved(lake, dw):
     change(lake, "s:editor a owl:ObjectProperty ; rdfs:subPropertyOf s:author")
-    gone = "s:editor a owl:ObjectProperty ; rdfs:subPropertyOf s:author . s:author a owl:ObjectProperty ; rdfs:range s:Person"
+    gone = """s:editor a owl:ObjectProperty ; rdfs:subPropertyOf s:author .
+        s:author a owl:ObjectProperty ; rdfs:range s:Person"""
     first, second = change(lake, remove=gone).reviews
     assert not dw.approve("dw", first.id).runs
     credits = dw.approve("dw", second.id).requirements[0]

@@ -1,0 +1,21 @@
+"""Runs operations inside a server, for the caller of one request."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from kglake.access.rule import Role
+from kglake.operation import ROUTES, Session
+
+
+@dataclass(frozen=True)
+class SignedIn:
+    session: Callable[[Role | None], Session]
+
+    def run(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        return function(self.session(ROUTES[function].role), *args, **kwargs)
+
+    def close(self) -> None:
+        """The server keeps the home."""

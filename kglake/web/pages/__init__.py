@@ -1,0 +1,22 @@
+"""The web application. Each module is one section, and calls the same `Lake` as any program does."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from flask import Flask
+
+from kglake.access.rule import Role
+from kglake.operation import Session
+from kglake.web.pages import frame, home, signing_in
+
+SECTIONS = (
+    home,
+    signing_in,
+)
+
+
+def install(app: Flask, session: Callable[[Role | None], Session]) -> None:
+    frame.install(app, session)
+    for section in SECTIONS:
+        app.register_blueprint(section.pages)

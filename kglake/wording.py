@@ -1,0 +1,14 @@
+"""Counts and sizes as people read them."""
+
+from __future__ import annotations
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def size(number: int | None) -> str:
+    if number is None:
+        return ""
+    power = min((len(str(number)) - 1) // 3, 4)
+    return f"{number / 1000**power:.1f} {'kMGT'[power - 1]}B" if power else f"{number} B"

@@ -1,0 +1,46 @@
+"""A real Chromium, whose pages may log no error."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=_QUIET)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page of a server in a browser profile of its own, signed in if it is given a token."""
+    contexts, errors = [], []
+
+    def note(message):
+        # A refusal's status is logged for the page itself, and is no fault of the page.
+        is_status = "status of 4" in message.text and "/static/" not in message.location["url"]
+        if message.type == "error" and not is_status:
+            errors.append(message.text)
+
+    def open_page(server, path="/", token=None, **options):
+        contexts.append(context := browser.new_context(base_url=server.url, **options))
+        if token:
+            context.add_cookies([{"name": "kglake_session", "value": token, "url": server.url}])
+        page = context.new_page()
+        page.on("console", note)
+        page.on("pageerror", lambda error: errors.append(str(error)))
+        page.on("dialog", lambda it: it.accept() if it.type == "confirm" else (errors.append(it.message), it.dismiss()))
+        page.goto(path)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not errors
