@@ -77,9 +77,10 @@ def measure(copies):
 def speed():
     (few, small), (many, large) = measure(2), measure(49)
     for triples, it in ((few, small), (many, large)):
+        ratio = it["impact"] / it["bare"]
         print(
             f"{triples:,} triples: {it['impact']:.2f} s with impact, {it['sync']:.2f} s with sync, "
-            f"bare {it['bare']:.2f} s; {it['impact'] / it['bare']:.1f} times ({verdict(it['impact'] <= 4 * it['bare'])})"
+            f"bare {it['bare']:.2f} s; {ratio:.1f} times ({verdict(ratio <= 4)})"
         )
     growth = large["impact"] / small["impact"]
     print(f"{growth:.2f} times as long on {many / few:.1f} times the mirror ({verdict(growth <= 1.5)})")

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeAlias
 
 from kglake.errors import InvalidInputError, NotFoundError
 from kglake.graph.documents import Document
@@ -15,6 +15,8 @@ from kglake.settings import Settings
 from kglake.user_files import PathLike, files_in, read_document
 from kglake.warehouse.changesets.naming import PATCH_EXTENSIONS, RDF_EXTENSIONS, Place, natural, split_name
 
+# A path, a stream, or a name and its content.
+Given: TypeAlias = PathLike | BinaryIO | tuple[str, bytes]
 # YYYY/MM/DD/HH/FILE
 _LIVE_DEPTH = 5
 
@@ -28,7 +30,11 @@ class ChangesetFiles:
         self.names: list[str] = []
         self.warnings: list[str] = []
 
-    def add(self, given: PathLike | BinaryIO, *, stream_name: str = "input.rdfp", folders: bool = True) -> None:
+    def add(self, given: Given, *, stream_name: str = "input.rdfp", folders: bool = True) -> None:
+        if isinstance(given, tuple):
+            self._sources.append(given[1])
+            self.names.append(given[0])
+            return
         if not isinstance(given, str | os.PathLike):
             self._sources.append(read_document(given, self._settings).content)
             self.names.append(stream_name)

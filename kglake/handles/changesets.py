@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from kglake.errors import InvalidInputError, KglakeError, LimitError, NotFoundError
-from kglake.handles.changeset_files import ChangesetFiles
+from kglake.handles.changeset_files import ChangesetFiles, Given
 from kglake.operation import PAGE_SIZE, Runner, gather
 from kglake.settings import MEGABYTE, Settings
 from kglake.timeline import diff as timeline
@@ -37,7 +37,7 @@ class Changesets:
 
     def apply(
         self,
-        *paths: PathLike | BinaryIO,
+        *paths: Given,
         source: str | None = None,
         added: PathLike | BinaryIO | None = None,
         removed: PathLike | BinaryIO | None = None,

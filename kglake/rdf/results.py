@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Literal
 
 import pyoxigraph as ox
@@ -49,14 +50,14 @@ def _value(term: object) -> Value | None:
     return IRI(term.value if isinstance(term, ox.NamedNode) else term)
 
 
-def read_result(download: Download) -> QueryResult:
+def read_result(download: Download, most: int | None = None) -> QueryResult:
     content = b"".join(download.chunks)
     if download.media_type == "application/n-triples":
-        triples = ox.parse(content, ox.RdfFormat.N_TRIPLES, lenient=True)
+        triples = islice(ox.parse(content, ox.RdfFormat.N_TRIPLES, lenient=True), most)
         rows = tuple((_value(quad.subject), _value(quad.predicate), _value(quad.object)) for quad in triples)
         return QueryResult("graph", ("subject", "predicate", "object"), rows)
     parsed = ox.parse_query_results(content, ox.QueryResultsFormat.JSON)
     if isinstance(parsed, ox.QueryBoolean):
         return QueryResult("ask", boolean=bool(parsed))
     columns = tuple(variable.value for variable in parsed.variables)
-    return QueryResult("select", columns, tuple(tuple(map(_value, solution)) for solution in parsed))
+    return QueryResult("select", columns, tuple(tuple(map(_value, solution)) for solution in islice(parsed, most)))

@@ -8,11 +8,15 @@ from flask import Flask
 
 from kglake.access.rule import Role
 from kglake.operation import Session
-from kglake.web.pages import frame, home, signing_in
+from kglake.web.pages import frame, home, lineage, querying, references, signing_in, warehouses
 
 SECTIONS = (
     home,
+    lineage,
+    querying,
+    references,
     signing_in,
+    warehouses,
 )
 
 

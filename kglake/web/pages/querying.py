@@ -1,0 +1,89 @@
+"""The SPARQL editor, with the named queries as its examples."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from datetime import date
+from typing import Any, cast, get_args
+
+from flask import request
+from werkzeug.wrappers import Response
+
+from kglake.errors import InvalidInputError, LimitError, NotFoundError, RefusedError
+from kglake.graph.sparql.pool import Download
+from kglake.graph.terms import Value
+from kglake.graph.vocabulary import KGL, TAG, shorten
+from kglake.rdf.library import NamedQuery
+from kglake.rdf.querying import ResultFormat, query
+from kglake.rdf.results import IRI, read_result
+from kglake.web.bodies import send
+from kglake.web.pages.filters import link
+from kglake.web.pages.frame import lake, page, section, viewer
+from kglake.web.pages.spreadsheets import spreadsheet
+
+pages = section("querying")
+
+_FIRST = "SELECT ?path ?rows {\n  ?table a kgl:Table ; kgl:path ?path ; kgl:rowCount ?rows\n}\nLIMIT 20"
+_SHOWN_ROWS, _LONGEST_CELL = 10_000, 500
+_CATALOGED = re.compile(r"urn:kglake:(resource|file|directory|external|space):")
+_EXTENSIONS = {"turtle": "ttl", "ntriples": "nt"}
+
+
+@pages.app_template_global()
+def cell(value: Value | None, column: str) -> tuple[str, str | None]:
+    """A result's text, and the page of ours that it leads to."""
+    if not isinstance(value, IRI) or value.startswith("_:"):
+        text = value.isoformat() if isinstance(value, date) else "" if value is None else str(value)
+        address = link("/resource", ref=text) if column == "path" and text else None
+        return text[:_LONGEST_CELL] + "…" * (len(text) > _LONGEST_CELL), address
+    if _CATALOGED.match(value):
+        return value, link("/resource", ref=value)
+    if (term := f"<{value}>") in TAG:
+        return value, link("/search", tag=TAG(term))
+    said = f"{{ {term} ?property ?value }}"
+    about = f"SELECT ?property ?value ?graph {{\n  {said}\n  UNION {{ GRAPH ?graph {said} }}\n}}"
+    return shorten(term).strip("<>"), f"/ontology#{KGL(term)}" if term in KGL else link("/query", query=about)
+
+
+def _example() -> NamedQuery | None:
+    return next((each for each in lake().queries.ls() if each.name == request.args.get("name")), None)
+
+
+def _run(format: ResultFormat | None) -> Download | None:
+    """An example's parameters are typed as it declares, also once its text is edited."""
+    example, text = _example(), request.args.get("query")
+    values = {it: request.args.get(f"param.{it.name}") or it.default for it in (example.parameters if example else ())}
+    if not (text or example) or (not text and None in values.values()):
+        return None
+    parameters: dict[str, Any] = {f"{it.name}:{it.type}": value for it, value in values.items() if value is not None}
+    return query(
+        viewer(), text or (example.text if example else None), None, parameters, format, request.args.get("at") or None
+    )
+
+
+@pages.get("/query")
+def editor() -> Response:
+    example, result, error, status = _example(), None, None, 200
+    text = request.args.get("query") or (example.text if example else _FIRST)
+    try:
+        download = _run(None)
+        result = read_result(download, _SHOWN_ROWS) if download else None
+    except (InvalidInputError, LimitError, NotFoundError, RefusedError) as failure:
+        error, status = str(failure), failure.status
+    place, lines = re.search(r"line (\d+), column (\d+)", error or ""), re.split(r"\r\n?|\n", text)
+    wrong = (int(place[1]), int(place[2]), lines[int(place[1]) - 1]) if place and int(place[1]) <= len(lines) else None
+    values = {"text": text, "example": example, "result": result, "error": error, "wrong": wrong}
+    return page("query.html", status, examples=lake().queries.ls(), most=_SHOWN_ROWS, **values)
+
+
+@pages.get("/query/download")
+def download() -> Response:
+    format = request.args.get("format", "")
+    is_standard = format in get_args(ResultFormat)
+    if not (found := _run(cast(ResultFormat, format) if is_standard else None)):
+        raise InvalidInputError("There is no query to run.")
+    if is_standard:
+        return send(replace(found, name=f"results.{_EXTENSIONS.get(format, format)}"))
+    result = read_result(found)
+    return spreadsheet("results.csv", result.columns, result.rows)
