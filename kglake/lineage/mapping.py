@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import pairwise
 
 from kglake.catalog.labels import label_of
 from kglake.catalog.refs import ref_of, resolve
@@ -97,7 +98,7 @@ def lineage_map(session: Session, ref: str, depth: int, more: Sequence[str] = ()
             return name(holder(end)), "" if end == holder(end) else name(end)
 
         def operations(way: tuple[Term, ...]) -> tuple[str, ...]:
-            pairs = zip(way, way[1:], strict=False) if has_steps else ()
+            pairs = pairwise(way) if has_steps else ()
             found = [operation_of(view, step) for pair in pairs for step in steps_between(view, *pair)]
             telling = [each.name for each in found if each.kind not in ("read", "write")]
             return tuple(dict.fromkeys(telling or [each.pipeline or each.name for each in found]))

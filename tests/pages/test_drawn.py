@@ -52,7 +52,7 @@ def test_lineage_opens_to_fields_and_marks_a_tags_path(server, served, visit):
 
 def test_hundreds_of_tables_with_cycles_are_drawn_without_overlap(server, served):
     rng = random.Random(0)
-    edges = [(n, rng.randrange(n // 3, n)) for n in range(1, 400)] + [(rng.randrange(400), n) for n in range(0, 400, 9)]
+    edges = [(n, rng.randrange(n)) for n in range(1, 400)] + [(rng.randrange(400), n) for n in range(0, 400, 9)]
     insert(served, " ".join(f":t{one} kgl:derivedFrom :t{other} ." for one, other in edges) + " :t0 rdfs:label 't'")
     text = server.http.get("/lineage", params={"ref": "urn:x:t0", "depth": 10}).text
     places = [

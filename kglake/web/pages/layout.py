@@ -51,7 +51,7 @@ class Box:
 
 @dataclass
 class Arrow:
-    """Each end is a box's key and a row's, or else empty. Laying out sets the `path`, the `caption` and its `middle`."""
+    """Each end is a box's key and a row's, or else empty. Layout sets `path`, and `caption` at `middle`."""
 
     source: tuple[str, str]
     target: tuple[str, str]

@@ -33,10 +33,11 @@ def drawing_of(affected: Iterable[Affected], *, backward: bool = False) -> Drawi
     keys, boxes, arrows = {path: " → ".join(path) for path in paths}, [], []
     for path in paths:
         found = by_path.get(path)
-        said = " · ".join(filter(None, (found.kind, found.severity))) if found else "in the source"
-        boxes.append(
-            Box(keys[path], path[-1], said, style=(found.severity or "") if found else "root" * (not path[1:]))
-        )
+        if found and found.kind != "source term":
+            name, said = path[-1], " · ".join(filter(None, (found.kind, found.severity)))
+        else:
+            name, _, said = path[-1].partition(" of ")
+        boxes.append(Box(keys[path], name, said, style=(found and found.severity) or "root" * (not path[1:])))
         if path[1:]:
             near, far = (keys[path[:-1]], ""), (keys[path], "")
             arrows.append(Arrow(far, near) if backward else Arrow(near, far))
