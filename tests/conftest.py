@@ -12,6 +12,7 @@ from tests.forking import fork_workers
 from tests.harness import Folder, Server, Team
 
 ROOT = Path(__file__).parent.parent
+pytest_plugins = ["tests.exchange.atlas_stand_in.fixtures"]
 
 
 def pytest_configure():

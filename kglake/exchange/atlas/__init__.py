@@ -1,0 +1,1 @@
+"""Apache Atlas, in and out: archives, REST and notifications."""
