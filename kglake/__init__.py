@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from kglake.catalog.fields import FieldChange
     from kglake.catalog.links import Link, Name
     from kglake.catalog.reconcile import Move
+    from kglake.catalog.remotes import RemoteRecord
     from kglake.catalog.resources import Entry, Resource
     from kglake.catalog.schema_keys import SchemaKey
     from kglake.catalog.schemas import NonConforming, Schema
@@ -38,6 +39,10 @@ if TYPE_CHECKING:
     from kglake.catalog.tags import Tag
     from kglake.exchange.dcat.exporting import DcatExport
     from kglake.exchange.dcat.importing import DcatImport
+    from kglake.exchange.sync.pushing import PushReport
+    from kglake.exchange.sync.reading import ExportReport
+    from kglake.exchange.sync.recording import ImportReport
+    from kglake.exchange.sync.syncing import SyncReport
     from kglake.files.directories import Directory
     from kglake.files.quotas import Quota
     from kglake.files.records import File
@@ -91,6 +96,7 @@ __all__ = [
     "Enabled",
     "Entry",
     "Event",
+    "ExportReport",
     "Feed",
     "FieldChange",
     "FieldMetadata",
@@ -100,6 +106,7 @@ __all__ = [
     "Grant",
     "Hop",
     "Impacted",
+    "ImportReport",
     "IngestReport",
     "InvalidInputError",
     "KglakeError",
@@ -127,10 +134,12 @@ __all__ = [
     "ProvenanceRecord",
     "ProvenanceStatement",
     "PurgeReport",
+    "PushReport",
     "QueryResult",
     "Quota",
     "ReadOptions",
     "RefusedError",
+    "RemoteRecord",
     "Replication",
     "Resource",
     "Run",
@@ -147,6 +156,7 @@ __all__ = [
     "Step",
     "StorageError",
     "Suggestion",
+    "SyncReport",
     "Tag",
     "TagReason",
     "Tally",
@@ -175,6 +185,11 @@ _MODULES = {
     "catalog.schemas": ("NonConforming", "Schema"),
     "catalog.suggestions": ("Suggestion",),
     "catalog.tags": ("Tag",),
+    "catalog.remotes": ("RemoteRecord",),
+    "exchange.sync.pushing": ("PushReport",),
+    "exchange.sync.reading": ("ExportReport",),
+    "exchange.sync.recording": ("ImportReport",),
+    "exchange.sync.syncing": ("SyncReport",),
     "exchange.dcat.exporting": ("DcatExport",),
     "exchange.dcat.importing": ("DcatImport",),
     "files.directories": ("Directory",),

@@ -16,6 +16,11 @@ from kglake.catalog import descriptions, forget, rename, resources
 from kglake.catalog.annotation_file import read_annotations
 from kglake.catalog.resources import Entry, Resource
 from kglake.errors import InvalidInputError
+from kglake.exchange.sync import syncing
+from kglake.exchange.sync.config import Config, ConfigSource, System
+from kglake.exchange.sync.pushing import PushReport
+from kglake.exchange.sync.recording import ImportReport
+from kglake.exchange.sync.syncing import SyncReport
 from kglake.graph.terms import Value
 from kglake.handles.accounts import Access, Accounts, Positions, Tenants, Tokens, Users
 from kglake.handles.annotating import Owners, Properties, Tags
@@ -326,6 +331,28 @@ class Lake:
     def forget(self, source: str, *, dry_run: bool = False) -> Outcome:
         """Remove a source, and all that was said about its resources, from the catalog."""
         return self._run(forget.forget, source, dry_run)
+
+    def push(
+        self,
+        system: System,
+        *,
+        config: ConfigSource = None,
+        full: bool = False,
+        force: bool = False,
+        dry_run: bool = False,
+    ) -> PushReport:
+        """Send what changed since the last push to `atlas` or `collibra`, or with `full` everything again."""
+        return syncing.push(self._run, Config.read(config), system, full=full, force=force, dry_run=dry_run)
+
+    def pull(
+        self, system: System, *, config: ConfigSource = None, force: bool = False, dry_run: bool = False
+    ) -> ImportReport:
+        """Fetch what `atlas` or `collibra` holds, in the place of what it said before."""
+        return syncing.pull(self._run, Config.read(config), system, force=force, dry_run=dry_run)
+
+    def sync(self, *, config: ConfigSource = None, dry_run: bool = False) -> tuple[SyncReport, ...]:
+        """Push to and pull from each system in the config, once. Errors of servers are reported, and not raised."""
+        return syncing.sync(self._run, Config.read(config), dry_run=dry_run)
 
     def query(
         self,

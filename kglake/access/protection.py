@@ -27,7 +27,7 @@ _ANNOTATIONS = frozenset({
     KGL.tag, KGL.effectiveTag, KGL.owner, KGL.tracesTo, KGL.traceSource, KGL.traceSourceOf, KGL.traceTarget,
     KGL.TraceLink, KGL.Repository, KGL.Property, KGL.Relation, KGL.derivedFrom, KGL.influencedBy, KGL.copiedFrom,
     KGL.stops, KGL.passes, KGL.masks, KGL.clearedByMasking, KGL.block, KGL.Block, KGL.rowsWritten, KGL.warningCount,
-    KGL.errorCount, KGL.qualityScore, KGL.suggestedTag,
+    KGL.errorCount, KGL.qualityScore, KGL.suggestedTag, KGL.remoteId, KGL.remoteRecord,
 })  # fmt: skip
 _OF_LINEAGE = frozenset({
     KGL.Pipeline, KGL.Plan, KGL.Run, KGL.Operation, KGL.InFlightField, KGL.External, KGL.PlaceholderField, KGL.Table,

@@ -12,6 +12,7 @@ from typing import Any
 from kglake.catalog.descriptions import PropertyValue
 from kglake.catalog.labels import label_of
 from kglake.catalog.refs import children, field_steps, name_of, ref_of, resolve
+from kglake.catalog.remotes import RemoteRecord, remote_records
 from kglake.catalog.statements import DIALECT, MEDIA_TYPES
 from kglake.catalog.suggestions import open_suggestions
 from kglake.frozen import FrozenDict
@@ -90,6 +91,7 @@ class Resource:
     error_count: int | None = None
     made_by_run: str | None = None
     made_from: tuple[str, ...] = ()
+    remotes: tuple[RemoteRecord, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "properties", FrozenDict(self.properties))
@@ -242,4 +244,5 @@ def _resource(view: View, resource: Term, ref: str, trail: tuple[Term, ...]) -> 
         error_count=facts.get(KGL.errorCount, int),
         made_by_run=min((RUN(each) for each in facts.values[PROV.wasGeneratedBy] if each in RUN), default=None),
         made_from=_made_from(view, facts, resource),
+        remotes=remote_records(facts.values[KGL.remoteRecord]),
     )

@@ -24,6 +24,7 @@ from kglake.cli import (
     querying,
     revisiting,
     schemas,
+    syncing,
     tracing,
     transferring,
 )
@@ -51,6 +52,7 @@ for module in (
     datapoints,
     exchanging,
     importing_sql,
+    syncing,
     querying,
     inferring,
     revisiting,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kglake.cli.output import print_json, print_table, remark, say, size
+from kglake.cli.output import plain, print_json, print_table, remark, say, size
 from kglake.cli.target import at_option, json_option, lake_command, open_lake
 
 if TYPE_CHECKING:
@@ -94,8 +94,16 @@ def _facts(resource: Resource) -> Iterator[tuple[str, object]]:
         given = {key: value for key, value in asdict(resource.dialect).items() if value is not None}
         yield "dialect", ", ".join(f"{key.replace('_', ' ')} {value!r}" for key, value in given.items())
     yield from (("sha256", resource.sha256), ("location", resource.location), ("iri", resource.iri))
+    for remote in resource.remotes:
+        yield remote.system, f"{remote.type} {remote.link or remote.id}, fetched {plain(remote.fetched)}"
+        yield f"{remote.system} tags", ", ".join(remote.tags)
     yield "error", resource.error
     yield from (("warning", warning) for warning in resource.warnings)
+
+
+def _with_systems(field: Resource, tag: str) -> str:
+    systems = sorted({remote.system for remote in field.remotes if tag in remote.tags})
+    return f"{tag} ({', '.join(systems)})" if systems else tag
 
 
 def _field_rows(parent: Resource, depth: int) -> Iterator[tuple[object, ...]]:
@@ -103,7 +111,8 @@ def _field_rows(parent: Resource, depth: int) -> Iterator[tuple[object, ...]]:
         kind = f"{field.data_type or field.native_type or ''}{' (partition key)' * field.is_partition_key}"
         name = "  " * depth + (field.name or "(no name)")
         implied = (f"{tag} (implied)" for tag in field.effective_tags if tag not in field.tags)
-        tags = ", ".join((*field.tags, *implied, *(f"{tag} (suggested)" for tag in field.suggested_tags)))
+        assigned = (_with_systems(field, tag) for tag in field.tags)
+        tags = ", ".join((*assigned, *implied, *(f"{tag} (suggested)" for tag in field.suggested_tags)))
         yield field.position, name, kind, field.null_count, _distinct(field), tags
         yield from _field_rows(field, depth + 1)
 

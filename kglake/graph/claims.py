@@ -186,6 +186,10 @@ class Claims:
                 facts.dormant |= facts.holders
                 facts.holders = {}
 
+    def holders(self, subject: Term) -> dict[Pair, set[Term]]:
+        """Who asserts each triple about a subject."""
+        return self._read(subject).holders
+
     def origins(self, subject: Term) -> set[Term]:
         """Those that have a say in a subject."""
         return {self.keeper(subject), *(quad[3] for quad in self.draft.about(subject) if quad[3] in ORIGIN)}

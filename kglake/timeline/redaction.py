@@ -19,7 +19,7 @@ from kglake.graph.vocabulary import DCAT, DCT, KGL, PREFIXES, PROV
 _SHORTEST, _LONGEST = 3, 1000
 _STANDARD = tuple(f"<{base}" for name, base in PREFIXES.items() if name not in ("prop", "rel"))
 _OUR_PREFIX = re.compile(
-    r"<urn:kglake:(?:origin:(?:scan|tags):|(?:file|directory|datapoint|operation|plan):[0-9a-f]+"
+    r"<urn:kglake:(?:(?:origin|pipeline):remote:[a-z]+/?|origin:(?:scan|tags):|(?:file|directory|datapoint|operation|plan):[0-9a-f]+"
     r"|(?:resource|scan|tag|property|relation|agent|pipeline|run|external|space|schema|graph|source|warehouse|inferred):)?"
 )
 # Measures, in which the value could occur only by chance.

@@ -1,0 +1,135 @@
+"""Streams what the caller may see as items, page by page: all of it, or what changed since a commit."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+from kglake.errors import NotFoundError
+from kglake.exchange.sync.config import Selection, System
+from kglake.exchange.sync.describing import Describer
+from kglake.exchange.sync.items import Item
+from kglake.graph.terms import Term, iri, text_of
+from kglake.graph.view import View, reachable
+from kglake.graph.vocabulary import ACCESS_GRAPH, COMMIT, DCT, EXTERNAL, HISTORY_GRAPH, KGL, RDF, SKOS
+from kglake.lineage.naming import is_in_flight
+from kglake.lineage.plans import table_of
+from kglake.operation import Runner, Session, check_limit, operation
+
+_PAGE = 200
+_MAY_BE_UNITS = tuple(f"<urn:kglake:{kind}:" for kind in ("resource", "file", "external"))
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The IRIs of the units to read: all if `is_whole`, and else those that may have changed or gone.
+
+    `cursor` is the commit to pass as `since` next time.
+    """
+
+    iris: tuple[str, ...]
+    is_whole: bool
+    cursor: str | None
+
+
+def _affected(view: View, subjects: set[Term]) -> set[Term]:
+    def fed(term: Term) -> list[Term]:
+        return [*view.subjects(KGL.derivedFrom, term), *view.subjects(KGL.influencedBy, term)]
+
+    def parts(term: Term) -> list[Term]:
+        return view.subjects(DCT.isPartOf, term)
+
+    tags = [each for each in subjects if view.has(each, SKOS.prefLabel)]
+    subjects |= {each for tag in tags for each in view.subjects(KGL.effectiveTag, tag)}
+    subjects |= reachable([each for each in subjects if view.has(each, g=ACCESS_GRAPH)], parts)
+    # An item names its sources, whose REFs change with their table's.
+    members = reachable(subjects, lambda term: view.objects(term, KGL.hasField))
+    subjects |= reachable(
+        {each for term in members for each in fed(term)}, lambda it: fed(it) if is_in_flight(it) else ()
+    )
+    units = {table_of(view, each) for each in subjects}
+    return {each for each in units if each.startswith(_MAY_BE_UNITS) or view.has(each, KGL.path) or not view.has(each)}
+
+
+@operation("GET", "/sync/candidates")
+def list_candidates(session: Session, since: str | None = None) -> Candidates:
+    """First step of a push or an export that a client runs itself: the files and tables to read, by IRI."""
+    with session.lease.hold() as repository, repository.read() as store:
+        cursor, head = COMMIT(repository.last_commit) if repository.last_commit else None, repository.head.offset
+        found, is_whole = set[Term](), True
+        if since:
+            with suppress(NotFoundError):  # as after a restore
+                entries = repository.index.entries(head, repository.index.after(since, head))
+                changed = (store.objects(COMMIT[each.header.id], KGL.changed, HISTORY_GRAPH) for each in entries)
+                found, is_whole = _affected(store, set().union(*changed)), False
+        if is_whole:
+            found = {each for kind in (KGL.File, KGL.Table) for each in store.subjects(RDF.type, kind)}
+            found.update(each for each in store.subjects(RDF.type, KGL.External) if each in EXTERNAL)
+        return Candidates(tuple(sorted(text_of(each) for each in found if each[0] == "<")), is_whole, cursor)
+
+
+@operation("POST", "/sync/items", writes=False)
+def read_items(session: Session, system: System, iris: Sequence[str], selection: Selection) -> tuple[Item, ...]:
+    """Next step: up to 1,000 of those, with their fields. What is gone or not selected is left out."""
+    check_limit(len(iris))
+    with session.read() as store:
+        describer = Describer(store, selection, system)
+        return tuple(item for each in iris if (item := describer.unit(iri(each))))
+
+
+@operation("POST", "/sync/hierarchy", writes=False)
+def read_hierarchy(session: Session, system: System, selection: Selection) -> Mapping[str, tuple[str, ...]]:
+    """The selected tags that are under others, each with its broader tags."""
+    with session.read() as store:
+        return Describer(store, selection, system).hierarchy()
+
+
+@dataclass(frozen=True)
+class ExportReport:
+    """What was exported. A file that is a table counts as a table, and `edges` counts steps of lineage."""
+
+    files: int
+    tables: int
+    fields: int
+    edges: int
+    warnings: tuple[str, ...]
+
+
+class Reading:
+    """The catalog as it is sent to one system. A writer adds to `warnings` what it cannot carry."""
+
+    def __init__(self, run: Runner, system: System, selection: Selection) -> None:
+        self._run, self._system, self._selection = run, system, selection
+        self._counts: Counter[str] = Counter()
+        self.warnings: list[str] = []
+
+    @cached_property
+    def hierarchy(self) -> Mapping[str, tuple[str, ...]]:
+        """Each tag that has broader ones, with those."""
+        return self._run(read_hierarchy, self._system, self._selection)
+
+    def read(self, iris: Iterable[str]) -> Iterator[Item]:
+        rest = iter(iris)
+        while page := list(islice(rest, _PAGE)):
+            yield from self._run(read_items, self._system, page, self._selection)
+
+    def units(self) -> Iterator[Item]:
+        """All of them, for an export. None is `theirs`, though the end of an edge can be."""
+        self._counts.clear()
+        for unit in self.read(self._run(list_candidates).iris):
+            if unit.theirs:
+                self._counts["theirs"] += 1
+                continue
+            for item in unit.walk():
+                self._counts[item.kinds[-1]] += 1
+                self._counts["edge"] += len(item.derived_from) + len(item.influenced_by)
+            yield unit
+
+    def report(self) -> ExportReport:
+        counts, name = self._counts, self._system.title()
+        left = [f"Left out {counts['theirs']:,} objects that came from {name}."] if counts["theirs"] else []
+        return ExportReport(counts["file"], counts["table"], counts["field"], counts["edge"], (*self.warnings, *left))
