@@ -39,5 +39,6 @@ def remote_records(values: Iterable[Term]) -> tuple[RemoteRecord, ...]:
             said = record["said"]
             tags = tuple(sorted({str(tag) for key in ("tags", "inherited") for tag in said.get(key) or ()}))
             link, fetched = str(said["link"]) if said.get("link") else None, datetime.fromisoformat(record["fetched"])
-            found.append(RemoteRecord(str(record["system"]), str(said["id"]), str(said["type"]), link, fetched, tags))
+            id = said.get("key") or said.get("alias") or said["id"]
+            found.append(RemoteRecord(str(record["system"]), str(id), str(said["type"]), link, fetched, tags))
     return tuple(sorted(found, key=lambda each: (each.system, each.id)))

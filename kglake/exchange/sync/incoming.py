@@ -21,7 +21,11 @@ class Incoming:
     are shown and not assigned, and `stopped` ones are kept from reaching it. `members` has the ids of all its direct
     fields, so that others are deleted.
 
-    What is None stays as it was last imported. With `merges`, so do the properties that it does not name.
+    What is None stays as it was last imported. With `merges`, so do the properties and URLs that it does not name,
+    and an `object` keeps the kind that it had. `labels` are those of its `tags` that some messages leave out.
+
+    Where messages name an object now by its permanent `key` and now by its present `alias`, `id` is whichever this
+    batch uses, and the batch says that it `has_aliases`.
     """
 
     id: str
@@ -47,6 +51,9 @@ class Incoming:
     native_type: str | None = None
     row_count: int | None = None
     members: tuple[str, ...] | None = None
+    labels: tuple[str, ...] | None = None
+    key: str | None = None
+    alias: str | None = None
 
 
 @dataclass(frozen=True)
@@ -78,6 +85,7 @@ class Batch:
     broader: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     is_whole: bool = False
     warnings: tuple[str, ...] = ()
+    has_aliases: bool = False
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from kglake.catalog.iris import field_iri, mint
 from kglake.catalog.refs import choose, name_of
 from kglake.errors import InvalidInputError
 from kglake.exchange.sync.incoming import Incoming
+from kglake.exchange.sync.records import records_of
 from kglake.graph.draft import Draft
 from kglake.graph.terms import Term, encode, iri, literal, text_of
 from kglake.graph.vocabulary import EXTERNAL, KGL, RDF, REMOVED_GRAPH
@@ -37,6 +38,9 @@ class Matcher:
     def _holder(self, path: str) -> Term | None:
         return self._at.get(path) or min(self._view.subjects(KGL.path, literal(path)), default=None)
 
+    def _is_taken(self, term: Term) -> bool:
+        return term in self.paths or bool(records_of(self._view, term, self._system))
+
     def _is_data(self, term: Term) -> bool:
         return term in EXTERNAL or any(self._view.has(term, RDF.type, kind) for kind in (KGL.Table, KGL.File))
 
@@ -54,7 +58,9 @@ class Matcher:
         fallback = f"{self._system}://{encode(said.type)}/{encode(said.id)}"
         names = [path] if path else urls
         aliased = (each for url in names for each in sorted(view.subjects(OL.alias, literal(url))))
-        others = [known, *map(self._holder, names), *aliased]
+        # Two of the system's objects can share a location, as a table and its folder do.
+        shared = (each for each in map(self._holder, names[1:]) if each and not self._is_taken(each))
+        others = [known, *map(self._holder, names[:1]), *shared, *aliased]
         found = next((each for each in others if each and each in EXTERNAL), None)
         if found and found != known and (old := view.object(found, KGL.path)):
             free = text_of(old)

@@ -12,6 +12,7 @@ from kglake.catalog.refs import ref_of
 from kglake.catalog.remotes import origin_of
 from kglake.catalog.resources import Facts
 from kglake.errors import ConflictError, InvalidInputError
+from kglake.exchange.sync.aliases import with_stored_ids
 from kglake.exchange.sync.config import System
 from kglake.exchange.sync.describing import DEEPEST
 from kglake.exchange.sync.flows import Flows
@@ -234,6 +235,8 @@ def record_batch(
 ) -> ImportReport:
     """Last step of a pull that a client runs itself: record what it fetched. `sent` is what its pushes put there."""
     with session.edit() as edit:
+        if batch.has_aliases:
+            batch, sent = with_stored_ids(edit.draft.base, system, batch, sent)
         recorder, deleted = _Recorder(edit, system, sent), set(batch.deleted)
         if batch.is_whole:
             had = recorder.pulled()

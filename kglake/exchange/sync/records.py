@@ -58,7 +58,12 @@ def merged(old: Incoming | None, new: Incoming) -> Incoming:
     kept = {each.name: getattr(old, each.name) for each in fields(new) if getattr(new, each.name) is None}
     if new.merges:
         kept["properties"] = {**(old.properties or {}), **(new.properties or {})}
-    return replace(new, **kept, urls=new.urls or old.urls)
+        kept["urls"] = tuple(dict.fromkeys(new.urls + old.urls)) if old.kind != "field" else ()
+    if new.kind == "object" and (new.merges or old.kind == "field"):
+        kept |= {"kind": old.kind, "type": new.type or old.type}
+    if new.tags is not None and new.labels is None and old.labels:
+        kept["tags"] = tuple(sorted({*new.tags, *old.labels}))
+    return replace(new, **{"urls": new.urls or old.urls} | kept)
 
 
 def structure(said: Incoming, path: str | None) -> list[Pair]:
@@ -79,7 +84,8 @@ def statements(record: Record, labels: Labels, warn: Callable[[str], None]) -> l
     """The record itself, and what it says that did not start here. A value that cannot be stored costs only itself."""
     said, echo = record.said, record.echo or Sent("", False)
     text = _RECORD.dump_json(record, exclude_defaults=True).decode()
-    pairs = [(KGL.remoteId, id_literal(record.system, said.id)), (KGL.remoteRecord, literal(text))]
+    pairs = [(KGL.remoteId, id_literal(record.system, id)) for id in {said.id, said.key, said.alias} if id]
+    pairs.append((KGL.remoteRecord, literal(text)))
 
     def each_of(names: Iterable[str] | None, echoed: tuple[str, ...], make: Callable[[str], Pair]) -> None:
         for name in names or ():
