@@ -94,6 +94,11 @@ class RemoteConfig(Section):
     retries: int = Field(6, ge=0, le=100)
     backoff_seconds: float = Field(0.5, ge=0, le=600)
 
+    @property
+    def has_feed(self) -> bool:
+        """Whether it can be pulled from without a `url`."""
+        return False
+
 
 def validated(model: type[M], given: object, where: str) -> M:
     """The error never repeats a value, which could be a password in the wrong place."""
@@ -145,8 +150,8 @@ class Config:
 
     @property
     def systems(self) -> list[System]:
-        """Those that have a URL."""
-        return [system for system in SYSTEMS if (getattr(self._file, system) or {}).get("url")]
+        """Those that have a URL or a feed."""
+        return [system for system in SYSTEMS if any(map((getattr(self._file, system) or {}).get, ("url", "kafka")))]
 
     def section(self, system: System, model: type[M]) -> M:
         given = {"send": self._file.send, **(getattr(self._file, system) or {})}

@@ -41,7 +41,7 @@ def _section(config: Config, system: System) -> RemoteConfig:
     if system not in SYSTEMS:
         raise InvalidInputError(f"There is no system {system!r}. Choose one of: {', '.join(SYSTEMS)}.")
     section: RemoteConfig = config.section(system, import_module(f"kglake.exchange.{system}.connecting").CONFIG)
-    if not section.url:
+    if not section.url and not section.has_feed:
         raise InvalidInputError(f"{config.where} gives no url for {system}. Add `{system}: {{url: https://…}}`.")
     return section
 
@@ -67,6 +67,8 @@ def push(
     run: Runner, config: Config, system: System, *, full: bool = False, force: bool = False, dry_run: bool = False
 ) -> PushReport:
     with _connected(config, system, dry_run) as (section, client, state, connector):
+        if not section.url:
+            raise InvalidInputError(f"{config.where} gives no url for {system}, which a push needs.")
         report = Push(run, system, section, state).go(connector, full=full, force=force, dry_run=dry_run)
         return replace(report, requests=client.requests)
 
@@ -106,7 +108,7 @@ def sync(run: Runner, config: Config, *, dry_run: bool = False) -> tuple[SyncRep
     for system, section in sections.items():
         pushed, pulled, errors = None, None, []
         try:
-            pushed = push(run, config, system, dry_run=dry_run) if section.push else None
+            pushed = push(run, config, system, dry_run=dry_run) if section.push and section.url else None
         except KglakeError as error:
             errors.append(str(error))
         try:
