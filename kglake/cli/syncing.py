@@ -165,4 +165,16 @@ def sync(config: str | None, watch: bool, every: float, dry_run: bool, as_json: 
             raise
 
 
+add_file_commands(
+    "atlas",
+    """Export files, tables, fields, tags and lineage as a ZIP for Atlas's import.
+
+    To keep Atlas up to date afterwards, use `kglake push atlas`.
+    """,
+    """Import Atlas's export ZIPs, entities or notifications.
+
+    A PATH is a ZIP; JSON or JSON lines, compressed or not; a folder of those; or - for standard input.
+    """,
+)
+
 COMMANDS = (push, pull, sync)

@@ -7,9 +7,15 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from kglake.errors import InvalidInputError
+from kglake.exchange.atlas import importing as atlas
+from kglake.exchange.atlas.config import AtlasConfig
+from kglake.exchange.atlas.exporting import archive
 from kglake.exchange.dcat import exporting, importing
 from kglake.exchange.dcat.exporting import DcatExport, DcatSyntax
 from kglake.exchange.dcat.importing import DcatImport
+from kglake.exchange.sync.config import Config, ConfigSource
+from kglake.exchange.sync.reading import ExportReport, Reading
+from kglake.exchange.sync.recording import ImportReport
 from kglake.handles.importing_sql import SqlImports
 from kglake.lineage.openlineage import importing as openlineage
 from kglake.lineage.openlineage.importing import OpenLineageImport, UnresolvedDataset
@@ -20,6 +26,11 @@ from kglake.user_files import PathLike, extension_of, read_documents, write_chun
 
 @dataclass(frozen=True)
 class Imports(SqlImports):
+    def atlas(self, *paths: PathLike | BinaryIO, config: ConfigSource = None, dry_run: bool = False) -> ImportReport:
+        """Import Atlas's export ZIPs, entities or notifications, or folders of them, in order and as one commit."""
+        server = Config.read(config, optional=True).section("atlas", AtlasConfig).url
+        return self._run(atlas.import_atlas, read_documents(paths, atlas.EXTENSIONS, self._settings), server, dry_run)
+
     def dcat(self, *paths: PathLike | BinaryIO, source: str | None = None, dry_run: bool = False) -> DcatImport:
         """Import DCAT files, or folders of them, as one commit. Each replaces what its earlier version said.
 
@@ -46,6 +57,13 @@ class Imports(SqlImports):
 class Exports:
     _run: Runner
     _settings: Settings
+
+    def atlas(self, output: PathLike | BinaryIO, *, config: ConfigSource = None) -> ExportReport:
+        """Write the files, tables and fields that the config selects as a ZIP for Atlas's import."""
+        section = Config.read(config, optional=True).section("atlas", AtlasConfig)
+        reading = Reading(self._run, "atlas", section.send)
+        write_chunks(output, archive(reading, section))
+        return reading.report()
 
     def dcat(self, output: PathLike | BinaryIO, *, format: DcatSyntax | None = None) -> DcatExport:
         """Write the data points and tables as DCAT-AP. The syntax goes by the extension, and is Turtle without one."""

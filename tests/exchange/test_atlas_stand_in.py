@@ -1,4 +1,4 @@
-"""The stand-in serves Atlas's own client and sample requests, and has Atlas's traps. The other Atlas tests rest on it."""
+"""The stand-in serves Atlas's own client and sample requests, and has Atlas's traps."""
 
 import json
 

@@ -27,7 +27,7 @@ class Link:
 class Entity:
     """What one message says of an entity. None, like a missing key, is what it says nothing about.
 
-    `classifications` are its own, and not those that it inherits. `links` are the live ones.
+    `classifications` are its own, and `inherited` are those that Atlas propagated to it. `links` are the live ones.
     """
 
     type: str
@@ -35,6 +35,7 @@ class Entity:
     attributes: dict[str, Any] = field(default_factory=dict)
     links: dict[str, list[Link]] = field(default_factory=dict)
     classifications: list[str] | None = None
+    inherited: list[str] | None = None
     labels: list[str] | None = None
     custom: dict[str, Any] | None = None
     deleted: bool = False
@@ -51,10 +52,12 @@ class Entity:
 
     def take(self, later: Entity) -> None:
         """Lay a later message over this one."""
-        self.guid, self.deleted, self.whole = later.guid or self.guid, later.deleted, later.whole or self.whole
+        self.guid = later.guid if is_placeholder(self.guid) and later.guid else self.guid
+        self.type, self.whole = self.type or later.type, later.whole or self.whole
+        self.deleted = later.deleted or self.deleted
         self.attributes |= later.attributes
         self.links |= later.links
-        for name in ("classifications", "labels", "custom"):
+        for name in ("classifications", "inherited", "labels", "custom"):
             if getattr(later, name) is not None:
                 setattr(self, name, getattr(later, name))
 
@@ -114,11 +117,13 @@ def _entity(given: _Json, scope: str, whole: bool) -> Entity:
     entity = Entity(given.typeName, scoped(given.guid), deleted=given.status in _GONE)
     entity.whole = whole and not given.isIncomplete
     # Older servers keep references among the attributes. Where both have one, the relationship knows its status.
-    related = given.relationshipAttributes or {}
+    related = {
+        name: value
+        for name, value in (given.relationshipAttributes or {}).items()
+        if value or not (given.attributes or {}).get(name)
+    }
     for name, value in ((given.uniqueAttributes or {}) | (given.attributes or {}) | related).items():
-        values = value if isinstance(value, list) else [] if value is None else [value]
-        if not values and entity.whole and any(map(_is_reference, _listed((given.attributes or {}).get(name)))):
-            values = _listed((given.attributes or {})[name])
+        values = _listed(value)
         if name not in related and not any(map(_is_reference, values)):
             entity.attributes[name] = value
             if value != []:
@@ -126,11 +131,15 @@ def _entity(given: _Json, scope: str, whole: bool) -> Entity:
         live = [each for each in filter(_is_reference, values) if each.get("relationshipStatus") not in _GONE]
         links = (_link(each) for each in live if each.get("entityStatus") not in _GONE)
         entity.links[name] = [Link(each.type, scoped(each.guid), each.qualified_name, each.label) for each in links]
-    if given.classifications is not None or entity.whole:
-        own = (each for each in given.classifications or () if each.entityGuid in (None, given.guid))
-        entity.classifications = [each.typeName for each in own]
+    if given.classifications or entity.whole:
+        entity.classifications, entity.inherited = [], []
+        for each in given.classifications or ():
+            is_own = each.entityGuid in (None, given.guid) or is_placeholder(each.entityGuid)
+            (entity.classifications if is_own else entity.inherited).append(each.typeName)
     entity.labels = given.labels or ([] if entity.whole else None)
-    business = {f"{kind}.{k}": v for kind, values in (given.businessAttributes or {}).items() for k, v in (values or {}).items()}
+    business = {
+        f"{kind}.{k}": v for kind, values in (given.businessAttributes or {}).items() for k, v in (values or {}).items()
+    }
     entity.custom = ((given.customAttributes or {}) | business) or ({} if entity.whole else None)
     if given.meanings and "meanings" not in entity.links:
         entity.links["meanings"] = [_link(each) for each in given.meanings]

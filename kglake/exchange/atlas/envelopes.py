@@ -65,7 +65,3 @@ class Envelopes:
         content = unpacked(Document(where, content), self.settings, room).content
         self._expanded += len(content)
         return parse(content, where)
-
-    def forget_size(self) -> None:
-        """The limit on size holds for one batch of a stream, and not for the whole stream."""
-        self._expanded = 0

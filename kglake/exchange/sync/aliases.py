@@ -41,7 +41,7 @@ def with_stored_ids(
             taken.add(ids[each.id])
 
     def one(name: str) -> str:
-        return ids.get(name) or (found.id if (found := stored(name)) else vacant(name))
+        return ids.get(name) or (said.id if (said := stored(name)) else vacant(name))
 
     def many(names: Iterable[str]) -> tuple[str, ...]:
         return tuple(map(one, names))

@@ -62,7 +62,9 @@ class Registry:
         return self._cache[name]
 
     def attributes(self, name):
-        return {each["name"]: each for kind in self.lineage(name) for each in self.defs[kind].get("attributeDefs") or []}
+        return {
+            each["name"]: each for kind in self.lineage(name) for each in self.defs[kind].get("attributeDefs") or []
+        }
 
     def ends(self, name):
         """By attribute name: each relationship, and which of its ends (0 or 1) this type is at."""

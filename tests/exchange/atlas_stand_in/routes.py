@@ -185,11 +185,15 @@ class Call:
         [data] = [part for part in form.get_payload() if part.get_param("name", header="content-disposition") == "data"]
         archive = zipfile.ZipFile(io.BytesIO(data.get_payload(decode=True)))
         # ZipSource decodes with the platform's charset, so only ASCII is safe.
-        files = {name.removesuffix(".json"): json.loads(archive.read(name).decode("ascii")) for name in archive.namelist()}
+        files = {
+            name.removesuffix(".json"): json.loads(archive.read(name).decode("ascii")) for name in archive.namelist()
+        }
         if not files.get("atlas-export-order") or len(files) != len(archive.namelist()):
             raise Rejection("400-00-04E", "Attempting to import an empty ZIP file, or one that repeats an entry.")
         known = self.types.defs.keys() & self.types.named(files["atlas-typesdef"]).keys()
-        self.types.store({k: [d for d in v if d["name"] not in known] for k, v in files["atlas-typesdef"].items()}, False)
+        self.types.store(
+            {k: [d for d in v if d["name"] not in known] for k, v in files["atlas-typesdef"].items()}, False
+        )
         for guid in files["atlas-export-order"]:
             self.store.upsert(files[guid], importing=True)
         return {"operationStatus": "SUCCESS", "exportResult": {"request": files["atlas-export-info"]["request"]}}

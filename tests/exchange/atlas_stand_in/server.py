@@ -52,7 +52,9 @@ class StandIn:
             browser = headers.get("User-Agent", "").startswith(("Mozilla", "Opera", "Chrome"))
             if browser and method != "GET" and "X-XSRF-HEADER" not in headers:
                 return 400, None
-            call = Call(self.store, self.page_cap, method, parse_qs(url.query), headers.get("Content-Type", ""), content)
+            call = Call(
+                self.store, self.page_cap, method, parse_qs(url.query), headers.get("Content-Type", ""), content
+            )
             reply = self._route(call, path, fault)
             return None if fault == "lose" else reply
 

@@ -1,0 +1,68 @@
+"""Atlas's side of pushes and pulls."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from kglake.exchange.atlas import bodies
+from kglake.exchange.atlas.api import Api, halving
+from kglake.exchange.atlas.config import AtlasConfig
+from kglake.exchange.atlas.following import Follower
+from kglake.exchange.atlas.kafka import open_topics
+from kglake.exchange.atlas.linking import Linker
+from kglake.exchange.atlas.locating import Locator
+from kglake.exchange.atlas.pulling import Puller
+from kglake.exchange.atlas.sending import Sending
+from kglake.exchange.atlas.tagging import Tagger
+from kglake.exchange.atlas.vocabulary import Types
+from kglake.exchange.sync.client import Client
+from kglake.exchange.sync.connector import Change, Connector, Failures
+from kglake.exchange.sync.incoming import Batch
+from kglake.exchange.sync.items import Item
+from kglake.exchange.sync.state import State
+
+CONFIG = AtlasConfig
+
+
+class _Atlas:
+    _tagger: Tagger
+
+    def __init__(self, config: AtlasConfig, client: Client, state: State) -> None:
+        self._config, self._client, self._state, self._api = config, client, state, Api(client)
+        self._linker = Linker(self._api, config.name, state)
+
+    def prepare(self, hierarchy: Mapping[str, tuple[str, ...]]) -> None:
+        types = Types(self._api, self._config.name, hierarchy)
+        types.prepare()
+        self._tagger = Tagger(self._api, self._config, self._state, types)
+
+    def remove(self, items: Sequence[Item]) -> Failures:
+        guids = Locator(self._api, self._config.name, self._state).guids(items)
+
+        def delete(some: Sequence[Item]) -> None:
+            self._linker.unlink(
+                [(it.iri, kind) for it in some for kind, ends in bodies.edges(it).items() if ends], guids
+            )
+            self._api.delete(guids[it.iri] for it in some if it.iri in guids)
+
+        return {item.iri: str(error) for item, error in halving(items, delete)}
+
+    def send(self, changes: Sequence[Change]) -> Failures:
+        sending = Sending(self._api, self._config.name, self._state, self._tagger)
+        sending.run(changes)
+        return sending.failures
+
+    def link(self, changes: Sequence[Change]) -> Failures:
+        return self._linker.link(changes)
+
+    def fetch(self) -> Iterator[Batch]:
+        config, puller = self._config, Puller(self._api, self._config, self._state)
+        if not config.kafka:
+            yield puller.whole()
+            return
+        with open_topics(config.kafka, self._client, config.timeout_seconds) as topics:
+            yield from Follower(config, config.kafka, self._state, puller if config.url else None).batches(topics)
+
+
+def connect(config: AtlasConfig, client: Client, state: State) -> Connector:
+    return _Atlas(config, client, state)

@@ -1,0 +1,148 @@
+"""Writes the catalog as a ZIP for Atlas's import, one table at a time."""
+
+from __future__ import annotations
+
+import json
+import time
+import uuid
+import zipfile
+from collections.abc import Iterator
+from itertools import chain
+from typing import IO, Any, cast
+
+from kglake.exchange.atlas import bodies, own_types, spelling
+from kglake.exchange.atlas.archives import INFO, ORDER, TYPES
+from kglake.exchange.atlas.config import AtlasConfig
+from kglake.exchange.atlas.own_types import Json
+from kglake.exchange.sync.config import Selection, validated
+from kglake.exchange.sync.items import Item
+from kglake.exchange.sync.reading import Reading
+from kglake.graph.sparql.pool import Download
+from kglake.operation import Session, operation
+
+
+class _Sink(list[bytes]):
+    """Takes what `zipfile` writes, until it is passed on."""
+
+    def write(self, data: bytes) -> int:
+        self.append(data)
+        return len(data)
+
+    def flush(self) -> None:
+        pass
+
+    def drained(self) -> bytes:
+        data = b"".join(self)
+        self.clear()
+        return data
+
+
+class _Entries:
+    """Atlas imports entries in their listed order, so each is listed after all that it refers to."""
+
+    def __init__(self, config: AtlasConfig) -> None:
+        self._config, self._catalog = config, config.name
+        self._space = uuid.uuid5(uuid.NAMESPACE_URL, f"urn:kglake:atlas:{config.name}")
+        self._terms: set[str] = set()
+        self.tags: set[str] = set()
+        self.data, self.lineage, self.reaching_out = list[str](), list[str](), list[str]()
+
+    def _guid(self, key: str) -> str:
+        """Atlas keeps it, so a later export updates the same entity, even after a rename."""
+        return str(uuid.uuid5(self._space, key))
+
+    def _of_glossary(self, kind: str, name: str, qualified: str, related: Json) -> Json:
+        attributes = {"qualifiedName": qualified, "name": name, "shortDescription": own_types.OF_TAGS}
+        entity = {"typeName": kind, "guid": self._guid(qualified), "attributes": attributes, "status": "ACTIVE"}
+        self.data.append(self._guid(qualified))
+        return {"entity": entity | {"relationshipAttributes": related}}
+
+    def _new_terms(self, unit: Item) -> Iterator[Json]:
+        glossary = spelling.term_name(self._catalog)
+        marks = set[str]().union(*(bodies.copies_of_tags(item, self._config) for item in unit.walk() if item.tags))
+        for name in bodies.names_in(marks, "term"):
+            if not self._terms:
+                yield self._of_glossary(own_types.GLOSSARY, glossary, glossary, {})
+            if name not in self._terms:
+                self._terms.add(name)
+                anchor = {"anchor": {"guid": self._guid(glossary), "typeName": own_types.GLOSSARY}}
+                yield self._of_glossary(own_types.TERM, name, f"{name}@{glossary}", anchor)
+
+    def _entity(self, item: Item, table: str) -> Json:
+        self.tags.update(item.tags)
+        marks = {f"classification:{spelling.classification_name(tag)}" for tag in item.tags}
+        marks |= bodies.copies_of_tags(item, self._config)
+        entity = bodies.entity(item, self._guid(item.iri), self._catalog, marks)
+        terms = (f"{name}@{spelling.term_name(self._catalog)}" for name in bodies.names_in(marks, "term"))
+        # An empty list would take off the terms that stewards have assigned since an earlier import.
+        meanings = [{"guid": self._guid(term), "typeName": own_types.TERM} for term in terms]
+        related = {"meanings": meanings} if meanings else {}
+        links = bodies.place(table, self._guid(item.parent)) if item.parent else {}
+        return entity | {"status": "ACTIVE", "relationshipAttributes": related | links}
+
+    def of(self, unit: Item) -> Iterator[Json]:
+        yield from self._new_terms(unit)
+        guid = self._guid(unit.iri)
+        table, *fields = (self._entity(item, guid) for item in unit.walk())
+        table["relationshipAttributes"]["columns"] = [{"guid": it["guid"], "typeName": it["typeName"]} for it in fields]
+        self.data.append(guid)
+        yield {"entity": table, "referredEntities": {each["guid"]: each for each in fields}}
+        for item in unit.walk():
+            for dependency, ends in bodies.edges(item).items():
+                if ends:
+                    inputs = [
+                        bodies.reference_to(end.theirs)
+                        if end.theirs
+                        else {"guid": self._guid(end.iri), "typeName": "DataSet"}
+                        for end in ends
+                    ]
+                    own = self._guid(f"{dependency} of {item.iri}")
+                    (self.reaching_out if any(end.theirs for end in ends) else self.lineage).append(own)
+                    process = bodies.process(item, own, self._guid(item.iri), dependency, inputs, self._catalog)
+                    yield {"entity": process | {"status": "ACTIVE"}}
+
+
+def _files(reading: Reading, config: AtlasConfig) -> Iterator[tuple[str, Any]]:
+    entries, hierarchy = _Entries(config), reading.hierarchy
+    for unit in reading.units():
+        yield from ((f"{body['entity']['guid']}.json", body) for body in entries.of(unit))
+    if not entries.data:
+        reading.warnings.append("There is nothing to export, and Atlas refuses an archive without entities.")
+    if entries.reaching_out:
+        reading.warnings.append(
+            f"Lineage into {len(entries.reaching_out):,} objects starts at entities that came from Atlas. Another "
+            "Atlas stops at these, which come last."
+        )
+    tags = sorted(entries.tags.union(hierarchy, *hierarchy.values()))
+    kinds = [
+        own_types.classification_type(spelling.classification_name(tag), tag, config.name, hierarchy.get(tag, ()))
+        for tag in tags
+    ]
+    yield TYPES, {kind: [] for kind in own_types.KINDS} | own_types.definitions() | {"classificationDefs": kinds}
+    yield ORDER, list(chain(entries.data, entries.lineage, entries.reaching_out))
+    request = {
+        "itemsToExport": [{"typeName": own_types.UNIT}],
+        "options": {"fetchType": "full", "matchType": "forType"},
+    }
+    status = {"userName": config.name, "timeStamp": round(time.time() * 1000), "operationStatus": "SUCCESS"}
+    yield INFO, {"request": request, "metrics": {"entitiesWithExtInfo": len(entries.data)}, **status}
+
+
+def archive(reading: Reading, config: AtlasConfig) -> Iterator[bytes]:
+    """The JSON is ASCII, since Atlas reads it in its platform's encoding."""
+    sink = _Sink()
+    with zipfile.ZipFile(cast(IO[bytes], sink), "w") as output:
+        for name, value in _files(reading, config):
+            entry = zipfile.ZipInfo(name)
+            entry.external_attr = 0o644 << 16
+            output.writestr(entry, json.dumps(value, separators=(",", ":")), zipfile.ZIP_DEFLATED)
+            if len(sink) > 1000:
+                yield sink.drained()
+    yield sink.drained()
+
+
+@operation("POST", "/export/atlas", writes=False)
+def export_atlas(session: Session, selection: Selection | None = None, name: str = "kglake") -> Download:
+    """Give what the caller may see as a ZIP for Atlas's import. `name` ends each qualified name."""
+    config = validated(AtlasConfig, {"name": name, "send": selection or Selection()}, "The request")
+    return Download("application/zip", archive(Reading(session.run, "atlas", config.send), config), name="atlas.zip")
