@@ -27,3 +27,12 @@ def atlas(_atlas_server):
 def steward(_atlas_server, atlas):
     """Someone else who works in that Atlas."""
     return _atlas_server[1]
+
+
+@pytest.fixture
+def atlas_config(atlas, tmp_path, monkeypatch):
+    """Gives a config for that Atlas, with more keys in its section."""
+    monkeypatch.setenv("ATLAS_USER", USER)
+    monkeypatch.setenv("ATLAS_PASSWORD", PASSWORD)
+    section = {"url": atlas.url, "user_env": "ATLAS_USER", "password_env": "ATLAS_PASSWORD", "backoff_seconds": 0}
+    return lambda state="state", **more: {"state": str(tmp_path / state), "atlas": section | more}
