@@ -15,7 +15,7 @@ from kglake.catalog.sources import Source
 from kglake.catalog.tree import Node, lineage_of, stored_tree
 from kglake.errors import ConflictError
 from kglake.graph.terms import Pair, Term, iri, literal
-from kglake.graph.vocabulary import DCAT, DCT, KGL, RDF
+from kglake.graph.vocabulary import DCAT, DCT, EXTERNAL, KGL, RDF
 from kglake.operation import Edit
 from kglake.scan.descriptions import Scan, TableDescription
 from kglake.scan.locations import child_url
@@ -125,6 +125,8 @@ class Reconciliation:
 
     def _check_free(self, node: Node) -> None:
         holders = self._edit.draft.base.subjects(KGL.path, literal(node.path))
+        if node.kind not in ("directory", "partition"):  # an imported table of that path is merged into it afterwards
+            holders = [each for each in holders if each not in EXTERNAL]
         if holders and (others := set(holders) - {old.iri for old in self.old}):
             raise ConflictError(
                 f"The path {node.path} already belongs to {min(others)}, which is not from this source. "

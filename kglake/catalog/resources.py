@@ -142,6 +142,13 @@ def _entry(view: View, resource: Term) -> Entry:
     )
 
 
+def _imported(view: View) -> list[Term]:
+    """The tables and files that came from another kglake under their paths, and that no source holds."""
+    return [
+        each for each in view.subjects(RDF.type, KGL.External) if "://" not in (view.object(each, KGL.path) or "://")
+    ]
+
+
 @operation("GET", "/ls")
 def ls(
     session: Session, path: str = "", recursive: bool = False, cursor: str | None = None, limit: int = PAGE_SIZE
@@ -150,7 +157,7 @@ def ls(
     check_limit(limit)
     with session.read() as store:
         parent = resolve(store, path) if path.strip("/") else None
-        found = children(store, parent)
+        found = children(store, parent) + ([] if parent else _imported(store))
         if recursive:
             seen = set(found)
             for resource in found:  # grows as it is walked

@@ -72,6 +72,19 @@ def add_file_commands(system: str, export_help: str, import_help: str) -> None:
     lake_command(system, imports)(import_)
 
 
+add_file_commands(
+    "collibra",
+    """Export files, tables, fields, tags and lineage as commands for Collibra's Import API.
+
+    Importing the file replaces the tags and notes of assets that are already there. `kglake push collibra` keeps them.
+    """,
+    """Import commands for Collibra's Import API.
+
+    A PATH is a JSON file, compressed or not; a folder of those; or - for standard input. They are merged in order.
+    """,
+)
+
+
 def _pushed(report: PushReport, dry_run: bool) -> str:
     counts = ", ".join(f"{getattr(report, verb):,} {verb}" for verb in ("created", "updated", "deleted", "linked"))
     if dry_run:

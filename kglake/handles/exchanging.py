@@ -7,9 +7,15 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from kglake.errors import InvalidInputError
+from kglake.exchange.collibra.exporting import write_commands
+from kglake.exchange.collibra.importing import import_collibra
+from kglake.exchange.collibra.model import CollibraConfig
 from kglake.exchange.dcat import exporting, importing
 from kglake.exchange.dcat.exporting import DcatExport, DcatSyntax
 from kglake.exchange.dcat.importing import DcatImport
+from kglake.exchange.sync.config import Config, ConfigSource
+from kglake.exchange.sync.reading import ExportReport, Reading
+from kglake.exchange.sync.recording import ImportReport
 from kglake.handles.importing_sql import SqlImports
 from kglake.lineage.openlineage import importing as openlineage
 from kglake.lineage.openlineage.importing import OpenLineageImport, UnresolvedDataset
@@ -32,6 +38,11 @@ class Imports(SqlImports):
         """Import OpenLineage events as one commit, from JSON, arrays, JSON lines, or folders of those."""
         documents = read_documents(paths, ["json", "jsonl", "ndjson"], self._settings)
         return self._run(openlineage.import_openlineage, documents, dry_run)
+
+    def collibra(self, *paths: PathLike | BinaryIO, config: ConfigSource = None, dry_run: bool = False) -> ImportReport:
+        """Import files of commands for Collibra's Import API, or folders of them, in order and as one commit."""
+        section = Config.read(config, optional=True).given("collibra", CollibraConfig)
+        return self._run(import_collibra, read_documents(paths, ["json"], self._settings), section, dry_run)
 
     def unresolved(self, *, limit: int | None = None) -> tuple[UnresolvedDataset, ...]:
         """The datasets that lineage names and no scan has found, by URL."""
@@ -58,3 +69,10 @@ class Exports:
         document = self._run(exporting.export_dcat, format or exporting.EXTENSIONS[extension or "ttl"])
         write_chunks(output, [document.content.encode()])
         return document.report
+
+    def collibra(self, output: PathLike | BinaryIO, *, config: ConfigSource = None) -> ExportReport:
+        """Write the files, tables and fields that the config selects as commands for Collibra's Import API."""
+        section = Config.read(config, optional=True).section("collibra", CollibraConfig)
+        reading = Reading(self._run, "collibra", section.send)
+        write_chunks(output, write_commands(reading, section))
+        return reading.report()

@@ -45,6 +45,7 @@ class Client:
     def __init__(self, system: str, config: RemoteConfig) -> None:
         self.name, self.url, self._config = system.title(), config.url or "", config
         self.requests, self._secrets = 0, set[str]()
+        self.warnings: list[str] = []  # a connector's, for the report of a push
         self.renew: Callable[[], str] | None = None
         self._authorization: str | None = None
         if config.token_env:

@@ -33,6 +33,7 @@ class Describer:
         self._label = cache(lambda term: label_of(view, term))
         self._has_tag = cache(lambda term: selection.has_tag(self._label(term)))
         self._above = cache(lambda tag: reachable([tag], lambda each: view.objects(each, SKOS.broader)) - {tag})
+        self._is_own_tag = cache(self._own.knows_tag)
         self._is_sent, self._end = cache(self._is_unit), cache(self._find_end)
 
     def _is_unit(self, term: Term) -> bool:
@@ -58,7 +59,8 @@ class Describer:
         theirs = self._theirs(term)
         if bool(theirs) != bool(self._theirs(unit)):
             return None
-        return End(text_of(term), ref_of(self._view, term), text_of(unit), theirs)
+        is_file = unit == term and not theirs and not self._view.has(term, RDF.type, KGL.Table)
+        return End(text_of(term), ref_of(self._view, term), text_of(unit), theirs, is_file)
 
     def unit(self, term: Term) -> Item | None:
         """None if it is gone, hidden or not selected."""
@@ -108,8 +110,14 @@ class Describer:
         upstream = {
             tag for end in derived for tag in view.objects(f"<{end.iri}>", KGL.effectiveTag) if self._has_tag(tag)
         }
-        implied = upstream.union(*map(self._above, tags))
         theirs = self._theirs(term) if term in EXTERNAL else None
+        if heard or theirs:
+            own = upstream.union(values[KGL.tag])
+            own.update(*map(self._above, own))
+            tags = {tag for tag in tags if tag in own or self._is_own_tag(tag)} - self._own.implied(heard).difference(
+                own
+            )
+        implied = upstream.union(*map(self._above, tags))
         media_type = facts.get(DCAT.mediaType)
         return Item(
             iri=text_of(term),

@@ -25,7 +25,7 @@ class Incoming:
     and an `object` keeps the kind that it had. `labels` are those of its `tags` that some messages leave out.
 
     Where messages name an object now by its permanent `key` and now by its present `alias`, `id` is whichever this
-    batch uses, and the batch says that it `has_aliases`.
+    batch uses, and the batch says that it `has_aliases`. `aliases` are further ids, by which a reader looks records up.
     """
 
     id: str
@@ -54,6 +54,7 @@ class Incoming:
     labels: tuple[str, ...] | None = None
     key: str | None = None
     alias: str | None = None
+    aliases: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)

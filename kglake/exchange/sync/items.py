@@ -25,6 +25,7 @@ class End:
     ref: str
     unit: str
     theirs: Theirs | None = None
+    is_file: bool = False  # and no table
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from kglake.catalog.remotes import origin_of
 from kglake.graph.terms import Term, encode
-from kglake.graph.view import View
-from kglake.graph.vocabulary import EXTERNAL, KGL, ORIGIN, ORIGINS_GRAPH, PIPELINE, RDF
+from kglake.graph.view import View, reachable
+from kglake.graph.vocabulary import EXTERNAL, KGL, ORIGIN, ORIGINS_GRAPH, PIPELINE, RDF, SKOS
 from kglake.lineage.naming import is_in_flight
 
 _ROLES = {KGL.derivedFrom: KGL.input, KGL.influencedBy: KGL.indirectInput}
@@ -35,6 +35,18 @@ class Own:
         view = self._view
         return resource in EXTERNAL and (
             view.has(resource, KGL.keptBy, self._origin, ORIGINS_GRAPH) or view.has(resource, RDF.type, g=self._origin)
+        )
+
+    def knows_tag(self, tag: Term) -> bool:
+        """Whether anyone but the system gives this tag, or puts another under it."""
+        uses = ((s, p) for p in (KGL.tag, SKOS.broader) for s in self._view.subjects(p, tag))
+        return any(not self.is_heard(s, p, tag) for s, p in uses)
+
+    def implied(self, tags: set[Term]) -> set[Term]:
+        """These, and those above them in the system's own hierarchy."""
+        view = self._view
+        return reachable(
+            tags, lambda it: [o for o in view.objects(it, SKOS.broader) if self.is_heard(it, SKOS.broader, o)]
         )
 
     def _is_heard_edge(self, target: Term, edge: Term, source: Term) -> bool:

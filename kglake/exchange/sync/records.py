@@ -84,7 +84,11 @@ def statements(record: Record, labels: Labels, warn: Callable[[str], None]) -> l
     """The record itself, and what it says that did not start here. A value that cannot be stored costs only itself."""
     said, echo = record.said, record.echo or Sent("", False)
     text = _RECORD.dump_json(record, exclude_defaults=True).decode()
-    pairs = [(KGL.remoteId, id_literal(record.system, id)) for id in {said.id, said.key, said.alias} if id]
+    pairs = [
+        (KGL.remoteId, id_literal(record.system, id))
+        for id in {said.id, said.key, said.alias, *(said.aliases or ())}
+        if id
+    ]
     pairs.append((KGL.remoteRecord, literal(text)))
 
     def each_of(names: Iterable[str] | None, echoed: tuple[str, ...], make: Callable[[str], Pair]) -> None:

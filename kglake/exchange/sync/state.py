@@ -131,8 +131,13 @@ class State:
         condition = " WHERE NOT (is_sent AND is_linked)" * in_doubt
         return {row[0] for row in self._db.execute(f"SELECT DISTINCT unit FROM items{condition}")}
 
+    def items(self) -> Iterator[Item]:
+        return (ITEM.validate_json(row[0]) for row in self._db.execute("SELECT item FROM items"))
+
     def doubt_all(self) -> None:
+        """Notes whose keys start with `cache:` go too."""
         with self._db:
+            self._db.execute("DELETE FROM notes WHERE key LIKE 'cache:%'")
             self._db.execute("UPDATE items SET is_sent = 0, is_linked = 0")
 
     def keep(self, memories: Iterable[tuple[str, Memory]]) -> None:

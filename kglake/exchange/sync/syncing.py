@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, fields, replace
 from importlib import import_module
+from json import JSONDecodeError
 from typing import TYPE_CHECKING
 
+from kglake.catalog.annotations import capped
 from kglake.errors import InvalidInputError, KglakeError
 from kglake.exchange.sync.config import SYSTEMS, Config, RemoteConfig, System
 from kglake.exchange.sync.connector import Connector
@@ -55,12 +57,16 @@ def _connected(
         raise InvalidInputError("A config that is not a file needs `state`: a folder for what is remembered.")
     path, server = config.state / f"{system}.db", f"{section.url} as {section.name}"
     with closing(_client(system, section)) as client, State.open(path, server, dry_run=dry_run) as state:
-        yield (
-            section,
-            client,
-            state,
-            import_module(f"kglake.exchange.{system}.connecting").connect(section, client, state),
-        )
+        connector = import_module(f"kglake.exchange.{system}.connecting").connect(section, client, state)
+        try:
+            yield section, client, state, connector
+        except (KeyError, TypeError, AttributeError, JSONDecodeError, UnicodeDecodeError) as error:
+            if not client.requests:
+                raise
+            raise KglakeError(
+                f"{section.url} gave an answer that kglake cannot read ({client.scrub(repr(error))}). Check that it is "
+                f"the URL of {client.name}, and not of a sign-in page or a proxy."
+            ) from error
 
 
 def push(
@@ -68,7 +74,7 @@ def push(
 ) -> PushReport:
     with _connected(config, system, dry_run) as (section, client, state, connector):
         report = Push(run, system, section, state).go(connector, full=full, force=force, dry_run=dry_run)
-        return replace(report, requests=client.requests)
+        return replace(report, requests=client.requests, warnings=(*report.warnings, *capped(client.warnings)))
 
 
 def _sent(state: State, batch: Batch) -> dict[str, Sent]:

@@ -11,11 +11,13 @@ from kglake.operation import Edit
 
 
 def adopt_datasets(edit: Edit) -> None:
-    """Merge each external dataset into the table that is now at its location."""
+    """Merge each external dataset into the table that is now at its location, or has its path."""
     draft, datasets, is_changed = edit.draft, Datasets(edit), False
     for each in sorted(draft.subjects(RDF.type, KGL.External)):
         names = [EXTERNAL(each), *aliases(draft, each)] if each in EXTERNAL else []
-        if table := next(filter(None, (cataloged(draft, url) for url in names)), None):
+        paths = draft.objects(each, KGL.path) if names else []
+        namesakes = [other for path in paths for other in draft.subjects(KGL.path, path) if other not in EXTERNAL]
+        if table := next(filter(None, (*namesakes, *(cataloged(draft, url) for url in names))), None):
             datasets.merge(each, table)
             is_changed = True
     if is_changed:

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from kglake.catalog.labels import Labels, label_of
 from kglake.catalog.refs import Resolver, fold, name_of, ref_of
+from kglake.catalog.remotes import REMOTE_ORIGINS
 from kglake.errors import InvalidInputError
 from kglake.graph.builtin import single_valued
 from kglake.graph.literals import normalise
@@ -162,7 +163,13 @@ class Datasets:
             claims.remove(links, veto=False)
             claims.add([(moved.get(s, s), p, new, g) for s, p, _, g in links])
             settled = _STRUCTURE.union(p for p in view.describe(new) if p in PROP or p in single_valued())
-            self._say(new, [(p, moved.get(o, o)) for _, p, o, _ in view.match(old) if p not in settled])
+            held = {(p, moved.get(o, o)): by for (p, o), by in claims.holders(old).items() if p not in settled}
+            # What Atlas or Collibra said stays theirs, to replace and never to be sent back.
+            remote = {origin for by in held.values() for origin in by if origin.startswith(REMOTE_ORIGINS)}
+            self._say(new, [pair for pair, by in held.items() if by - remote])
+            for origin in sorted(remote):
+                said = [pair for pair, by in (*claims.holders(new).items(), *held.items()) if origin in by]
+                claims.annotate(origin, new, said)
         for each in moved:
             claims.erase(each)
         self._found.clear()

@@ -1,0 +1,55 @@
+"""`export collibra`: the catalog as one file of Import API commands, written as it is read."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from itertools import chain
+from typing import Any
+
+from kglake.exchange.collibra.commands import Command, Commands
+from kglake.exchange.collibra.model import CollibraConfig, configured
+from kglake.exchange.sync.config import validated
+from kglake.exchange.sync.reading import Reading
+from kglake.graph.sparql.pool import Download
+from kglake.operation import Session, operation
+
+_CHUNK = 1 << 16
+
+
+def _commands(reading: Reading, config: CollibraConfig) -> Iterator[Command]:
+    commands, has_twins = Commands(config, configured(config)), False
+    yield from commands.containers(reading.hierarchy or None)
+    for unit in reading.units():
+        has_twins |= len(unit.kinds) > 1
+        for item in unit.walk():
+            *_, main = made = commands.whole(item, unit)
+            role, ends = commands.lineage(item)
+            if ends:  # the maker's first tutorial also names an asset before its command
+                main.setdefault("relations", {})[commands.relation(role, "SOURCE")] = list(map(commands.end, ends))
+            yield from made
+    if has_twins and not commands.relation("table_in_file", "SOURCE") and config.types.get("table_in_file", "stock"):
+        reading.warnings.append(
+            "Files are not related to their tables, since the id of `File contains Table` is not known. Give it in the "
+            "config as collibra.types.table_in_file, or use `kglake push collibra`, which asks the server."
+        )
+
+
+def write_commands(reading: Reading, config: CollibraConfig) -> Iterator[bytes]:
+    """A JSON array with one command a line."""
+    chunk, mark = bytearray(), "[\n"
+    for command in _commands(reading, config):
+        chunk += (mark + json.dumps(command, ensure_ascii=False)).encode()
+        mark = ",\n"
+        if len(chunk) > _CHUNK:
+            yield bytes(chunk)
+            chunk.clear()
+    yield bytes(chunk) + b"\n]\n"
+
+
+@operation("GET", "/export/collibra")
+def export_collibra(session: Session, config: Mapping[str, Any] | None = None) -> Download:
+    """Give the catalog as commands for Collibra's Import API. `config` is the config file's section `collibra`."""
+    section = validated(CollibraConfig, config or {}, "The config")
+    chunks = write_commands(Reading(session.run, "collibra", section.send), section)
+    return Download("application/json", chain([next(chunks)], chunks))
