@@ -36,7 +36,8 @@ class Matcher:
         return None
 
     def _holder(self, path: str) -> Term | None:
-        return self._at.get(path) or min(self._view.subjects(KGL.path, literal(path)), default=None)
+        stayed = (each for each in self._view.subjects(KGL.path, literal(path)) if self.paths.get(each, path) == path)
+        return self._at.get(path) or min(stayed, default=None)
 
     def _is_taken(self, term: Term) -> bool:
         return term in self.paths or bool(records_of(self._view, term, self._system))

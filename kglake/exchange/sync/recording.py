@@ -22,6 +22,7 @@ from kglake.exchange.sync.own import Own
 from kglake.exchange.sync.records import Record, id_literal, merged, records_of, statements, structure
 from kglake.graph.builtin import single_valued
 from kglake.graph.literals import normalise
+from kglake.graph.marks import Asserted
 from kglake.graph.terms import Pair, Term, text_of
 from kglake.graph.view import reachable
 from kglake.graph.vocabulary import DCT, EXTERNAL, KGL, PROP, RDF, SKOS
@@ -78,7 +79,7 @@ class _Recorder:
                     earlier = record.said
                 self._said[each.id] = merged(earlier, each)
         self._placed |= dict.fromkeys(deleted)
-        for id in self._said:
+        for id in sorted(self._said, key=lambda id: not self._known(id)):  # a rename frees a name for a new object
             self._place(id)
         for id, said in self._said.items():
             if said.members is not None and (table := self._placed[id]):
@@ -186,15 +187,20 @@ class _Recorder:
             else:
                 claims.annotate(self._origin, resource, self._pairs(resource))
 
+    def _exists(self, resource: Term) -> bool:
+        """The inferred types of what was just deleted last until the commit."""
+        return Asserted(self._edit.draft).has(resource, RDF.type)
+
     def link(self, flow: Flow) -> None:
         ids = {*flow.inputs, *flow.outputs, *flow.indirect}
-        terms = {id: term for id in ids if (term := self._place(id)) and self._edit.draft.has(term, RDF.type)}
+        terms = {id: term for id in ids if (term := self._place(id)) and self._exists(term)}
         if unknown := sorted(ids.difference(terms, self._placed)):
             self.problems.append(f"The lineage {flow.name[:200]!r} names {unknown[0][:200]}, which was not imported.")
         outputs = {terms[id]: id for id in flow.outputs if id in terms}
         echoed = set.intersection(*(self._echoed(term, id) for term, id in outputs.items())) if outputs else set()
+        # A table that is loaded from its own location is one resource here, and not its own source.
         inputs, indirect = (
-            [terms[id] for id in ends if id in terms and terms[id] not in echoed]
+            [terms[id] for id in ends if id in terms and terms[id] not in echoed and outputs.get(terms[id], id) == id]
             for ends in (flow.inputs, flow.indirect)
         )
         self.counts["flows"] += self.flows.put(flow, inputs, list(outputs), indirect, pulled=self._is_pull)
@@ -219,7 +225,7 @@ class _Recorder:
             self._edit.claims.annotate(self._origin, tag, [(SKOS.broader, each) for each in above])
 
     def finish(self) -> None:
-        self.flows.cut({each for each in self._touched if not self._edit.draft.has(each, RDF.type)})
+        self.flows.cut({each for each in self._touched if not self._exists(each)})
         self.flows.finish()
         self._labels.tidy()
 
