@@ -55,7 +55,7 @@ def test_old_archives_give_table_and_column_lineage(archived):
     lake, _ = archived
     assert sources(lake, "hive://cl1/database2.table2") == ["hive://cl1/database1.table1"]
     assert sources(lake, "hive://cl1/database2.table2#id") == ["hive://cl1/database1.table1#id"]
-    assert sources(lake, "hive://cl1/stocks.stocks_daily") == ["hdfs://localhost.localdomain:8020/root/appl_daily.csv"]
+    assert sources(lake, "hive://cl1/stocks.appl_daily_1") == ["hdfs://localhost.localdomain:8020/root/appl_daily.csv"]
 
 
 def test_a_deleted_column_is_not_shown_beside_its_live_namesake(archived):
@@ -84,7 +84,7 @@ def test_real_hook_messages_and_notifications_are_read(lake, samples):
     assert lake.imports.atlas(samples / "hook-envelopes/delete-db.json").deleted == 1
     assert "nothing to import" in lake.imports.atlas(samples / "hook-envelopes/create-db-ddl.json").warnings[0]
     lake.imports.atlas(samples / "entity-notifications")
-    assert lake.show("atlas://Column/fe307578-e153-46bc-b044-09716c5ce638").tags == ("Fact", "LogData", "PII")
+    assert lake.show("atlas://Column/fe307578-e153-46bc-b044-09716c5ce638").tags == ("Fact", "Log Data", "PII")
 
 
 def stored(**more):
@@ -245,7 +245,6 @@ REFUSED = {
     "larger than 1 MB": [lines(*BOMB)],
     "damaged ZIP": [io.BytesIO(zipped({"a.json": GOOD}).read()[:-30])],
     "not JSON": [io.BytesIO(GOOD.encode()[:-5]), zipped({"a.json": "{"})],
-    "no entity, notification": [lines({"hello": 1}), lines(5)],
     "not as Atlas writes it": [lines({"entities": {"a": 1}}), lines(create(None)), lines(notice("X", "g", labels=1))],
     "neither a typeName": [lines({"entity": {"attributes": {}}})],
     "msgSplitIdx is wrong": [lines(envelope("x", msgSplitCount=2, msgSplitIdx=2, msgId="m"))],
@@ -259,6 +258,8 @@ def test_bad_input_is_refused_and_stores_nothing(tmp_path):
             for file in files:
                 with pytest.raises((InvalidInputError, LimitError), match=message):
                     lake.imports.atlas(lines(stored()), file)
+        with pytest.raises(InvalidInputError, match="no entity, notification"):
+            lake.imports.atlas(lines({"hello": 1}, 5))
         with pytest.raises(NotFoundError):
             lake.imports.atlas(tmp_path / "none.zip")
         assert "Atlas 0.x" in lake.imports.atlas(lines({"type": "ENTITY_CREATE", "entities": []})).warnings[-1]

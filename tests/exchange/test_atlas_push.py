@@ -30,7 +30,8 @@ def rich(scanned):
 
 
 def entity(atlas, ref):
-    found = atlas.store.find("kglake_resource", f"{ref}@kglake") or atlas.store.find("Referenceable", ref)
+    find = atlas.store.find
+    found = find("Referenceable", f"{ref}@kglake") or find("Referenceable", ref) or find("AtlasGlossaryTerm", ref)
     return found and atlas.store.whole(found["guid"])
 
 

@@ -59,7 +59,7 @@ class Follower:
         if lost:
             yield Batch(warnings=(f"Kafka no longer has all messages of {lost[0]}. Import an export to catch up.",))
         starts = {name: low if name in lost else progress.offsets.get(name, low) for name, (low, _) in spans.items()}
-        progress.offsets |= {name: starts[name] for name in lost}
+        progress.offsets |= starts
         for records in topics.read(starts, self._config.batch):
             yield self._batch(records)
             progress.offsets |= {record.partition: record.offset + 1 for record in records}

@@ -79,12 +79,7 @@ class _Mapper:
         return next(iter(links or column.links.get("table") or ()), naming.implied_table(column))
 
     def _id(self, link: Link) -> str:
-        """Like Atlas for a hook, this makes a shell of an entity that is named and not given."""
-        if found := self._gathering.find(link):
-            return found
-        if link.qualified_name and link.type:
-            return self._gathering.add(Entity(link.type, link.guid, {"qualifiedName": link.qualified_name}))
-        return link.guid or "-"
+        return self._gathering.shell(link) or link.guid or "-"
 
     def _target(self, entity: Entity | None, name: str) -> Entity | None:
         ids = map(self._gathering.find, entity.links.get(name, ()) if entity else ())

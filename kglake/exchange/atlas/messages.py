@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
@@ -11,6 +12,7 @@ from kglake.exchange.atlas.known_types import KnownTypes
 from kglake.exchange.atlas.own_types import KINDS
 
 COLUMN_LISTS = ("columns", "partitionKeys")
+NEEDED_LINKS = ("table", "inputs", "outputs")
 OF_RELATIONSHIPS = "about relationships. Only a pull with Atlas's url can follow those up"
 _V1 = ("ENTITY_CREATE", "ENTITY_FULL_UPDATE", "ENTITY_PARTIAL_UPDATE", "ENTITY_DELETE", "ENTITY_NOTIFICATION_V1")
 
@@ -80,8 +82,23 @@ class Gathering:
 
     def _body(self, body: Any, where: str, *, stored: bool) -> None:
         # What a table refers to comes first, so that its list of columns can be compared with the earlier one.
-        for entity in reversed(list(entities_in(body, where, str(next(self._scopes)), stored=stored))):
-            self.add(entity)
+        entities = list(entities_in(body, where, str(next(self._scopes)), stored=stored))
+        for id in [self.add(entity) for entity in reversed(entities)]:
+            links = self.entities[id].links
+            links |= {name: list(map(self._pinned, links[name])) for name in NEEDED_LINKS if name in links}
+
+    def shell(self, link: Link) -> str | None:
+        """The id of the entity. Like Atlas for a hook, this makes a shell of one that is named and not given."""
+        if (id := self.find(link)) or not (link.qualified_name and link.type):
+            return id
+        return self.add(Entity(link.type, link.guid, {"qualifiedName": link.qualified_name}))
+
+    def _pinned(self, link: Link) -> Link:
+        """A name means the entity that has it now, which a later message may rename or delete."""
+        if not is_placeholder(link.guid) or not (id := self.shell(link)):
+            return link
+        self._by_guid[guid := f"-{id}"] = id
+        return replace(link, guid=guid)
 
     def read(self, value: Any, where: str) -> bool:
         """Says whether it is anything of Atlas's."""

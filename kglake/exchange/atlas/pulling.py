@@ -12,11 +12,10 @@ from kglake.exchange.atlas.config import AtlasConfig
 from kglake.exchange.atlas.entities import Entity, Link
 from kglake.exchange.atlas.known_types import KnownTypes
 from kglake.exchange.atlas.mapping import COLUMN, PART, batch_of
-from kglake.exchange.atlas.messages import Gathering
+from kglake.exchange.atlas.messages import NEEDED_LINKS, Gathering
 from kglake.exchange.sync.incoming import Batch
 from kglake.exchange.sync.state import State
 
-_NEEDED = ("table", "inputs", "outputs")
 _AT_ONCE = 100
 
 
@@ -49,7 +48,7 @@ class Puller:
     def _load_ends(self, gathering: Gathering) -> None:
         """A process needs its inputs and outputs, and a column its table."""
         for _ in range(2):
-            links = (it for each in gathering.entities.values() for name in _NEEDED for it in each.links.get(name, ()))
+            links = (it for each in gathering.entities.values() for name in NEEDED_LINKS for it in each.links.get(name, ()))
             self._load(gathering, {link.guid: link.type for link in links if link.guid and not gathering.find(link)})
 
     def whole(self) -> Batch:
