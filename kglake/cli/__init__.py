@@ -13,6 +13,7 @@ from kglake.cli import (
     accounts,
     annotating,
     browsing,
+    changesets,
     datapoints,
     exchanging,
     files,
@@ -27,6 +28,7 @@ from kglake.cli import (
     syncing,
     tracing,
     transferring,
+    warehouses,
 )
 from kglake.cli.output import plain
 from kglake.cli.target import target_options
@@ -48,12 +50,14 @@ for module in (
     browsing,
     annotating,
     tracing,
+    warehouses,
     schemas,
     datapoints,
     exchanging,
     importing_sql,
     syncing,
     querying,
+    changesets,
     inferring,
     revisiting,
     operating,
