@@ -14,7 +14,7 @@ from tests.forking import fork_workers
 from tests.harness import Folder, Server, Team
 
 ROOT = Path(__file__).parent.parent
-pytest_plugins = ["tests.exchange.atlas_stand_in.fixtures"]
+pytest_plugins = ["tests.exchange.atlas_stand_in.fixtures", "tests.exchange.collibra_stand_in.fixtures"]
 MEMORY, DISK = "/dev/shm", os.environ.setdefault("TEST_DISK_TMPDIR", tempfile.gettempdir())
 
 

@@ -49,8 +49,12 @@ class Imports(SqlImports):
 
     def collibra(self, *paths: PathLike | BinaryIO, config: ConfigSource = None, dry_run: bool = False) -> ImportReport:
         """Import files of commands for Collibra's Import API, or folders of them, in order and as one commit."""
-        section = Config.read(config, optional=True).given("collibra", CollibraConfig)
-        return self._run(import_collibra, read_documents(paths, ["json"], self._settings), section, dry_run)
+        section = Config.read(config, optional=True).section("collibra", CollibraConfig)
+        documents, types = (
+            read_documents(paths, ["json"], self._settings),
+            {str(k): v for k, v in section.types.items()},
+        )
+        return self._run(import_collibra, documents, types, section.attributes, dry_run)
 
     def unresolved(self, *, limit: int | None = None) -> tuple[UnresolvedDataset, ...]:
         """The datasets that lineage names and no scan has found, by URL."""

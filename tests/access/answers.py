@@ -5,6 +5,7 @@ import io
 import json
 import re
 import tempfile
+import zipfile
 from pathlib import Path
 
 from kglake import KglakeError
@@ -67,6 +68,23 @@ def _exported(lake):
         ]
 
 
+def _sent(lake, system):
+    """Without the names that are hashes of IRIs, some of which are random."""
+    output = io.BytesIO()
+    report = getattr(lake.exports, system)(output)
+    if system == "atlas":
+        with zipfile.ZipFile(output) as archive:
+            lines = [archive.read(name).decode() for name in archive.namelist() if name != "atlas-export-info.json"]
+    else:
+        lines = output.getvalue().decode().splitlines()
+    hashes = r'"[0-9a-f-]{36}"|(?<=Time":)\d+'
+    return [report, *(sorted(re.sub(hashes, "", line).rstrip(",").split(",")) for line in lines)]
+
+
+def _candidates(team, name, since):
+    return team.http(name, "GET", "/api/v1/sync/candidates", params={"since": since or ""}).json()
+
+
 def answers(team, name, states=()):
     """All that an account can find out, now and in some past states, by what was asked."""
     lake, found = team[name], {}
@@ -81,6 +99,7 @@ def answers(team, name, states=()):
     for number, at in enumerate([None, *states]):
         for query in QUERIES if at is None else QUERIES[:3]:
             ask(f"{number} {query}", sparql, query, "text/tab-separated-values", at)
+        ask(f"{number} candidates", _candidates, team, name, at)
         if at:
             ask(f"{number} diff", lake.diff, at, inferred=True)
             ask(f"{number} show", lake.show, "secret-scan", at=at)
@@ -120,6 +139,8 @@ def answers(team, name, states=()):
         "data point": lambda: lake.datapoints.show("secret-catalog"),
         "provenance": lambda: lake.datapoints.provenance("Open catalog"),
         "export": lambda: _exported(lake),
+        "atlas": lambda: _sent(lake, "atlas"),
+        "collibra": lambda: _sent(lake, "collibra"),
         "non-conforming": lake.schemas.check,
         "proof": lambda: lake.explain("urn:x:a", "kgl:tracesTo", "urn:x:b"),
         "range proof": lambda: lake.explain("urn:x:a", "a", "urn:x:Cited"),

@@ -27,7 +27,12 @@ def hive_table(name, *columns, location=None, **more):
     }
     links = {"columns": [{"guid": guid, "typeName": "hive_column"} for guid in referred]}
     if location:
-        attributes = {"qualifiedName": f"db.{name}@prod_storage", "location": location, "compressed": False, "table": table}
+        attributes = {
+            "qualifiedName": f"db.{name}@prod_storage",
+            "location": location,
+            "compressed": False,
+            "table": table,
+        }
         referred["-s"] = {"typeName": "hive_storagedesc", "guid": "-s", "attributes": attributes}
         links["sd"] = {"guid": "-s", "typeName": "hive_storagedesc"}
     entity = table | {"attributes": {"qualifiedName": f"db.{name}@prod", "name": name}, "relationshipAttributes": links}
@@ -37,7 +42,9 @@ def hive_table(name, *columns, location=None, **more):
 def process(name, kind, inputs, outputs):
     ends = {"inputs": [named(kind, each) for each in inputs], "outputs": [named(kind, each) for each in outputs]}
     attributes = {"qualifiedName": name, "name": name}
-    return {"entities": [{"typeName": "Process", "guid": "-1", "attributes": attributes, "relationshipAttributes": ends}]}
+    return {
+        "entities": [{"typeName": "Process", "guid": "-1", "attributes": attributes, "relationshipAttributes": ends}]
+    }
 
 
 def create(body):
@@ -56,7 +63,9 @@ def packed(message, parts=1, *, compressed=True, id="m1"):
     size, outer = -(-len(text) // parts), {"msgId": id, "msgCompressionKind": "GZIP" if compressed else "NONE"}
     if parts == 1:
         return [envelope(text, **outer)]
-    return [envelope(text[n * size : (n + 1) * size], **outer, msgSplitIdx=n, msgSplitCount=parts) for n in range(parts)]
+    return [
+        envelope(text[n * size : (n + 1) * size], **outer, msgSplitIdx=n, msgSplitCount=parts) for n in range(parts)
+    ]
 
 
 def lines(*values):
@@ -95,7 +104,10 @@ def sources(lake, ref):
 def picture(lake):
     """All that an exchange should carry, by REF."""
     found = {}
-    queue = [lake.show(path) for path in column(lake, "SELECT DISTINCT ?path { VALUES ?k { kgl:File kgl:Table } ?s a ?k; kgl:path ?path }")]
+    queue = [
+        lake.show(path)
+        for path in column(lake, "SELECT DISTINCT ?path { VALUES ?k { kgl:File kgl:Table } ?s a ?k; kgl:path ?path }")
+    ]
     for it in queue:
         queue += it.fields
         kinds = {"file", "table", "field"}.intersection(it.kinds)

@@ -71,7 +71,11 @@ def test_a_deleted_column_is_not_shown_beside_its_live_namesake(archived):
 def test_unknown_types_are_kept_and_the_streamed_layout_is_read(archived):
     lake, reports = archived
     view = lake.show("atlas://View_v1/product_dim_view")
-    assert ("table" in view.kinds, view.tags, view.remotes[0].type) == (False, ("Dimension_v1", "JdbcAccess_v1"), "View_v1")
+    assert ("table" in view.kinds, view.tags, view.remotes[0].type) == (
+        False,
+        ("Dimension_v1", "JdbcAccess_v1"),
+        "View_v1",
+    )
     assert lake.show("atlas://Table_v1/customer_dim#name").tags == ("PII_v1",)
     assert lake.show("atlas://AtlasGlossaryTerm/Yearly@Trends").properties["anchor"] == "Trends"
     assert reports["zip-direct-3"].files == 2
@@ -120,7 +124,9 @@ def test_a_link_counts_only_if_it_and_its_entity_are_live(lake):
 
 
 def test_a_header_changes_only_what_it_holds_even_without_a_name(lake):
-    lake.imports.atlas(lines(stored(labels=["gold"], classifications=[{"typeName": "PII"}], customAttributes={"k": "v"})))
+    lake.imports.atlas(
+        lines(stored(labels=["gold"], classifications=[{"typeName": "PII"}], customAttributes={"k": "v"}))
+    )
     lake.tags.add(USERS, "mine")
     added = notice("CLASSIFICATION_ADD", "g-c1", "hive_column", classifications=[{"typeName": "Mail"}])
     lake.imports.atlas(lines(notice("CLASSIFICATION_DELETE", "g-t"), added))

@@ -34,12 +34,18 @@ class Topic:
     def __init__(self, producer):
         [broker] = producer.list_topics(timeout=10).brokers.values()
         self.producer, self.name = producer, f"topic-{next(_numbers)}"
-        self.config = {"servers": f"{broker.host}:{broker.port}", "topics": [self.name], "options": {"fetch.wait.max.ms": 5}}
+        self.config = {
+            "servers": f"{broker.host}:{broker.port}",
+            "topics": [self.name],
+            "options": {"fetch.wait.max.ms": 5},
+        }
         self.send(b"")
 
     def send(self, *values, partition=0):
         for value in values:
-            self.producer.produce(self.name, value if isinstance(value, bytes) else json.dumps(value), partition=partition)
+            self.producer.produce(
+                self.name, value if isinstance(value, bytes) else json.dumps(value), partition=partition
+            )
         assert self.producer.flush(10) == 0
 
     def relay(self, atlas):

@@ -55,7 +55,9 @@ def remote(atlas):
 
     for guid in [guid for guid, it in store.entities.items() if it["status"] == "ACTIVE"]:
         it = store.whole(guid)
-        links = {key: [each] if isinstance(each, dict) else each or [] for key, each in it["relationshipAttributes"].items()}
+        links = {
+            key: [each] if isinstance(each, dict) else each or [] for key, each in it["relationshipAttributes"].items()
+        }
         assert name(guid) not in found
         found[name(guid)] = (
             {key: value for key, value in it["attributes"].items() if key != "qualifiedName" and value is not None},
@@ -136,7 +138,12 @@ def test_a_second_push_sends_nothing_and_a_tag_costs_the_same_in_any_catalog(sca
 
     assert (pushed(scanned, atlas_config(), dry_run=True).created, atlas.requests) == (13, [])
     cost(scanned.tags.add, "first")
-    small = [cost(scanned.show), cost(scanned.tags.add, "a"), cost(scanned.tags.remove, "a"), cost(scanned.tags.add, "a")]
+    small = [
+        cost(scanned.show),
+        cost(scanned.tags.add, "a"),
+        cost(scanned.tags.remove, "a"),
+        cost(scanned.tags.add, "a"),
+    ]
     assert small == [0, 8, 6, 6]
     for number in range(60):
         folder.write(f"many/{'long name ' * 10}{number}.csv", "a,b\n1,2\n")
@@ -159,7 +166,16 @@ def test_what_stewards_add_is_kept_and_shown(scanned, atlas, atlas_config, stewa
     term = steward.post("/glossary/term", json={"name": "Contact", "anchor": {"glossaryGuid": glossary}}).json()["guid"]
     steward.post(f"/glossary/terms/{term}/assignedEntities", json=[{"guid": it["guid"]}])
     it["attributes"] = it["attributes"] | {"description": "By a steward"}
-    steward.post("/entity", json={"entity": it | {"customAttributes": {"k": "1", "their": "x"}, "relationshipAttributes": {"table": it["relationshipAttributes"]["table"]}}})
+    steward.post(
+        "/entity",
+        json={
+            "entity": it
+            | {
+                "customAttributes": {"k": "1", "their": "x"},
+                "relationshipAttributes": {"table": it["relationshipAttributes"]["table"]},
+            }
+        },
+    )
     scanned.tags.add(ref, "PII", "checked")
     pushed(scanned, config)
     scanned.tags.remove(ref, "PII", "checked", "ours")
@@ -285,7 +301,10 @@ def test_a_pull_pages_and_follows_deletions(lake, atlas, atlas_config, steward, 
         steward.post("/entity/bulk", json=body)
     steward.delete(f"/entity/guid/{entity(atlas, 'db.c@prod')['guid']}")
     lake.pull("atlas", config=atlas_config())
-    assert (tables(lake), sources(lake, "hive://prod/db.b")) == (["hive://prod/db.a", "hive://prod/db.b"], ["hive://prod/db.a"])
+    assert (tables(lake), sources(lake, "hive://prod/db.b")) == (
+        ["hive://prod/db.a", "hive://prod/db.b"],
+        ["hive://prod/db.a"],
+    )
     assert (lake.show("hive://prod/db.b").tags, lake.show("hive://prod/db.b").remotes[0].tags) == ((), ("PII",))
     assert pushed(lake, atlas_config()).requests == 0
     steward.post("/entity/bulk", json=hive_table("a", "y"))

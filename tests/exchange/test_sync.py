@@ -12,60 +12,48 @@ from datetime import UTC, datetime
 import pytest
 import yaml
 
-from kglake import ConflictError, InvalidInputError, KglakeError, Lake, NotFoundError, RefusedError, UnavailableError
-from tests.exchange.collibra_stand_in.fixtures import (  # noqa: F401
-    CLEAN, CUSTOMERS, asset, collibra, fill, new_collibra, warehouse,
-)  # fmt: skip
+from kglake import ConflictError, InvalidInputError, KglakeError, NotFoundError, RefusedError, UnavailableError
+from tests.exchange.collibra_stand_in.fixtures import CLEAN, CUSTOMERS, asset, warehouse
 from tests.exchange.collibra_stand_in.server import PASSWORD
 from tests.forking import start
-from tests.harness import KGLAKE, Folder, holds, run, wait_for
+from tests.harness import KGLAKE, holds, run, wait_for
 
 EMAIL, CONTACT = f"{CUSTOMERS}>email(column)", f"{CLEAN}>contact(column)"
-
-
-@pytest.fixture
-def files(tmp_path):
-    return Folder(tmp_path / "files")
-
-
-@pytest.fixture
-def filled(lake, files):
-    return fill(lake, files)
 
 
 def push(lake, server, **options):
     return lake.push("collibra", config=server.config, **options)
 
 
-def test_a_second_push_sends_nothing_and_one_tag_costs_the_same_few_requests_at_any_size(filled, collibra, files):
+def test_a_second_push_sends_nothing_and_one_tag_costs_the_same_few_requests_at_any_size(pair, collibra, disk):
     costs = []
     for number in (0, 25):
         for each in range(number):
-            files.write(f"more/{each}.csv", f"a\n{each}\n")
-        filled.ingest(files.path, name="lake")
-        assert push(filled, collibra).created == (2 * number or 6)
+            disk.write(f"more/{each}.csv", f"a\n{each}\n")
+        pair.ingest(disk.path, name="lake")
+        assert push(pair, collibra).created == (2 * number or 6)
         collibra.log.clear()
-        filled.update('INSERT DATA { <urn:x:a> rdfs:label "Nothing to send" }')
-        assert push(filled, collibra).requests == 0 and collibra.log == []
+        pair.update('INSERT DATA { <urn:x:a> rdfs:label "Nothing to send" }')
+        assert push(pair, collibra).requests == 0 and collibra.log == []
         ref = f"{CLEAN}#id" if number else CLEAN
-        filled.tags.add(ref, "new")
-        costs.append(push(filled, collibra).requests)
+        pair.tags.add(ref, "new")
+        costs.append(push(pair, collibra).requests)
     assert costs == [3, 3] and collibra.catalog.named(f"{CLEAN}>id(column)").tags == {"new"}
 
 
-def test_a_dry_run_counts_and_leaves_no_trace(filled, collibra):
-    report = push(filled, collibra, dry_run=True)
+def test_a_dry_run_counts_and_leaves_no_trace(pair, collibra):
+    report = push(pair, collibra, dry_run=True)
     assert (report.created, collibra.log, os.path.exists(collibra.config["state"])) == (6, [], False)
-    push(filled, collibra)
-    filled.tags.add(f"{CUSTOMERS}#email", "new")
-    last = filled.history()[0]
+    push(pair, collibra)
+    pair.tags.add(f"{CUSTOMERS}#email", "new")
+    last = pair.history()[0]
     for _ in range(2):
-        (report,) = filled.sync(config=collibra.config, dry_run=True)
-        assert (report.pushed.updated, report.pulled.matched, filled.history()[0]) == (2, 6, last)
+        (report,) = pair.sync(config=collibra.config, dry_run=True)
+        assert (report.pushed.updated, report.pulled.matched, pair.history()[0]) == (2, 6, last)
     assert collibra.catalog.named(EMAIL).tags == {"pii"}
 
 
-def edit(lake, files, rng):
+def edit(lake, disk, rng):
     tables = [each.path for each in lake.ls("lake", recursive=True) if "table" in each.kinds]
     table, other = rng.choice(tables), rng.choice(tables)
     field, source = (rng.choice(lake.show(each).fields) for each in (table, other))
@@ -73,7 +61,7 @@ def edit(lake, files, rng):
 
     def rescan(change, *arguments):
         change(*arguments)
-        lake.ingest(files.path, name="lake", force=True)
+        lake.ingest(disk.path, name="lake", force=True)
 
     rng.choice([
         lambda: lake.tags.add(field.ref, rng.choice(["pii", "gold"])),
@@ -84,53 +72,53 @@ def edit(lake, files, rng):
         lambda: lake.update(f"INSERT DATA {{ <{field.iri}> kgl:derivedFrom <{source.iri}> }}"),
         lambda: lake.update(f"INSERT DATA {{ <{field.iri}> kgl:influencedBy <{source.iri}> }}"),
         lambda: lake.update(f"DELETE WHERE {{ <{field.iri}> kgl:derivedFrom ?o }}"),
-        lambda: rescan(files.write, rng.choice(["customers.csv", "third.csv"]), f"id,{rng.choice(['email', name])}\n1,{name}\n"),
+        lambda: rescan(disk.write, rng.choice(["customers.csv", "third.csv"]), f"id,{rng.choice(['email', name])}\n1,{name}\n"),
     ])()  # fmt: skip
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_incremental_pushes_through_faults_and_crashes_end_as_one_clean_push_does(filled, files, new_collibra, seed):
+def test_incremental_pushes_through_faults_and_crashes_end_as_one_clean_push_does(pair, disk, new_collibra, seed):
     rng, faults, shaky = random.Random(seed), random.Random(seed), new_collibra()
     shaky.config["collibra"] |= {"retries": 1, "batch": 4}
     shaky.fault = lambda method, path: faults.choice([429, 500, "drop", "lose", *[None] * 12])
     crashes = 0
     for _ in range(8):
-        edit(filled, files, rng)
-        edit(filled, files, rng)
-        (report,) = filled.sync(config=shaky.config)
+        edit(pair, disk, rng)
+        edit(pair, disk, rng)
+        (report,) = pair.sync(config=shaky.config)
         crashes += len(report.errors)
     shaky.config["collibra"]["retries"] = 20
     clean = new_collibra()
-    assert push(filled, shaky).failures == push(filled, clean).failures == ()
+    assert push(pair, shaky).failures == push(pair, clean).failures == ()
     assert shaky.catalog.picture() == clean.catalog.picture() and crashes
 
 
-def test_a_steward_s_tag_shows_with_its_origin_and_nothing_is_echoed_either_way(filled, collibra, home):
-    filled.sync(config=collibra.config)
+def test_a_steward_s_tag_shows_with_its_origin_and_nothing_is_echoed_either_way(pair, collibra, home):
+    pair.sync(config=collibra.config)
     email, began = collibra.catalog.named(EMAIL), datetime.now(UTC).replace(microsecond=0)
     email.tags.add("gdpr")
-    filled.sync(config=collibra.config)
-    field = filled.show(f"{CUSTOMERS}#email")
+    pair.sync(config=collibra.config)
+    field = pair.show(f"{CUSTOMERS}#email")
     (remote,) = field.remotes
     assert (field.tags, remote.system, remote.tags) == (("gdpr", "pii"), "collibra", ("gdpr", "pii"))
     assert remote.link == f"{collibra.url}/asset/{email.id}" and remote.fetched >= began
     shown = run(home, "show", field.ref).stdout
     assert f"{remote.link}, fetched {remote.fetched.isoformat()}" in shown and "collibra tags" in shown
-    assert filled.show(f"{CLEAN}#contact").tags == () and not holds(filled, "?s kgl:namespace 'collibra'")
+    assert pair.show(f"{CLEAN}#contact").tags == () and not holds(pair, "?s kgl:namespace 'collibra'")
     email.tags.remove("gdpr")
-    filled.tags.remove(field.ref, "pii")
-    filled.pull("collibra", config=collibra.config)  # while our tag is still there
+    pair.tags.remove(field.ref, "pii")
+    pair.pull("collibra", config=collibra.config)  # while our tag is still there
     for _ in range(2):
-        (report,) = filled.sync(config=collibra.config)
+        (report,) = pair.sync(config=collibra.config)
     assert email.tags == collibra.catalog.named(CONTACT).tags == set()
-    assert filled.tags.ls() == () and (report.pushed.requests, report.pulled.commit) == (0, None)
+    assert pair.tags.ls() == () and (report.pushed.requests, report.pulled.commit) == (0, None)
 
 
-def test_a_large_loss_on_either_side_needs_force(lake, collibra, files):
+def test_a_large_loss_on_either_side_needs_force(lake, collibra, disk):
     for each in range(6):
-        files.write(f"{each}.txt", f"Note {each}.")
+        disk.write(f"{each}.txt", f"Note {each}.")
     warehouse(collibra, *(asset(f"t{each}", "Table") for each in range(9)))
-    lake.ingest(files.path, name="lake")
+    lake.ingest(disk.path, name="lake")
     lake.sync(config=collibra.config)
     lake.forget("lake")
     for each in [id for id, it in collibra.catalog.assets.items() if not it.name.startswith("lake")]:
@@ -144,19 +132,19 @@ def test_a_large_loss_on_either_side_needs_force(lake, collibra, files):
     assert collibra.catalog.assets == {} and lake.imports.unresolved() == ()
 
 
-def test_the_state_belongs_to_one_server_and_one_process(filled, collibra, new_collibra):
+def test_the_state_belongs_to_one_server_and_one_process(pair, collibra, new_collibra):
     def push_meanwhile(method, path):
         collibra.fault = lambda method, path: None
         with pytest.raises(UnavailableError, match="Another push or pull"):
-            push(filled, collibra)
+            push(pair, collibra)
         tried.append(path)
 
     collibra.fault, tried = push_meanwhile, []
-    assert push(filled, collibra).created == 6 and tried
+    assert push(pair, collibra).created == 6 and tried
     other = new_collibra()
     other.config["state"] = collibra.config["state"]
     with pytest.raises(ConflictError, match="remembers pushes to"):
-        push(filled, other)
+        push(pair, other)
 
 
 def test_retries_back_off_heed_retry_after_and_end_with_the_next_step(lake, collibra, monkeypatch):
@@ -200,7 +188,7 @@ def test_a_fault_in_the_config_is_named_without_repeating_a_value(lake, tmp_path
         assert "hunter2" not in str(caught.value)
 
 
-def test_the_shell_watches_through_an_outage_and_keeps_credentials_to_itself(filled, collibra, home, tmp_path):
+def test_the_shell_watches_through_an_outage_and_keeps_credentials_to_itself(pair, collibra, home, tmp_path):
     config = tmp_path / "kglake-sync.yaml"
     config.write_text(yaml.safe_dump({"collibra": collibra.config["collibra"] | {"retries": 0}}))
     refused = run(home, "push", "collibra", env={"COLLIBRA_PASSWORD": PASSWORD + "x"}, cwd=tmp_path, status=1).stderr
@@ -224,7 +212,7 @@ def test_the_shell_watches_through_an_outage_and_keeps_credentials_to_itself(fil
 def test_an_account_sends_only_what_it_may_see_and_the_server_calls_nobody(team, collibra):
     for name in ("ann", "bob"):
         team[name].files.upload((f"{name}-only.csv", b"id\n1\n"))
-    exported = team.http("ann", "GET", "/api/v1/export/collibra", params={"config": '{"name": "acme"}'})
+    exported = team.http("ann", "POST", "/api/v1/export/collibra", json={"name": "acme"})
     assert (
         "ann-only" in exported.text
         and "bob-only" not in exported.text

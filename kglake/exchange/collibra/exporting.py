@@ -5,11 +5,10 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Mapping
 from itertools import chain
-from typing import Any
 
 from kglake.exchange.collibra.commands import Command, Commands
 from kglake.exchange.collibra.model import CollibraConfig, configured
-from kglake.exchange.sync.config import validated
+from kglake.exchange.sync.config import Selection, validated
 from kglake.exchange.sync.reading import Reading
 from kglake.graph.sparql.pool import Download
 from kglake.operation import Session, operation
@@ -47,9 +46,16 @@ def write_commands(reading: Reading, config: CollibraConfig) -> Iterator[bytes]:
     yield bytes(chunk) + b"\n]\n"
 
 
-@operation("GET", "/export/collibra")
-def export_collibra(session: Session, config: Mapping[str, Any] | None = None) -> Download:
-    """Give the catalog as commands for Collibra's Import API. `config` is the config file's section `collibra`."""
-    section = validated(CollibraConfig, config or {}, "The config")
-    chunks = write_commands(Reading(session.run, "collibra", section.send), section)
+@operation("POST", "/export/collibra", writes=False)
+def export_collibra(
+    session: Session,
+    selection: Selection | None = None,
+    name: str = "kglake",
+    types: Mapping[str, str | None] | None = None,
+    attributes: Mapping[str, str] | None = None,
+) -> Download:
+    """Give what the caller may see as commands for Collibra's Import API. The arguments are as in the config."""
+    given = {"send": selection or Selection(), "name": name, "types": types or {}, "attributes": attributes or {}}
+    config = validated(CollibraConfig, given, "The request")
+    chunks = write_commands(Reading(session.run, "collibra", config.send), config)
     return Download("application/json", chain([next(chunks)], chunks))

@@ -6,7 +6,6 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from kglake.errors import InvalidInputError
 from kglake.exchange.collibra.assets import Asset, Translation, hierarchy_in, relate
@@ -187,10 +186,15 @@ class _Merge:
 
 @operation("POST", "/import/collibra", role="admin")
 def import_collibra(
-    session: Session, documents: Sequence[Document], config: Mapping[str, Any] | None = None, dry_run: bool = False
+    session: Session,
+    documents: Sequence[Document],
+    types: Mapping[str, str | None] | None = None,
+    attributes: Mapping[str, str] | None = None,
+    dry_run: bool = False,
 ) -> ImportReport:
-    """Import files of commands for Collibra's Import API, as one commit. `config` is its section of the config."""
-    section, commands = validated(CollibraConfig, config or {}, "The config"), list[Command]()
+    """Import commands for Collibra's Import API, as one commit. `types` and `attributes` are as in the config."""
+    section = validated(CollibraConfig, {"types": types or {}, "attributes": attributes or {}}, "The request")
+    commands: list[Command] = []
     if not documents:
         raise InvalidInputError("Name at least one file.")
     room = session.settings.load_mb * MEGABYTE

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 import html
 import json
 import re
-import uuid
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -24,7 +24,7 @@ _MARKUP = re.compile(
 
 def entity_id(iri: str, role: str) -> str:
     """An asset's id in our mappings. A file that is a table is two assets, so the role is part of it."""
-    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"{iri} {role}"))
+    return hashlib.sha256(f"{iri} {role}".encode()).hexdigest()[:36]
 
 
 def fitted(name: str) -> str:

@@ -153,11 +153,6 @@ class Config:
         """Those that have a URL or a feed."""
         return [system for system in SYSTEMS if any(map((getattr(self._file, system) or {}).get, ("url", "kafka")))]
 
-    def given(self, system: System, model: type[RemoteConfig]) -> dict[str, Any]:
-        """A section as an operation on a server takes it, without the URL and the names of credentials."""
-        values = self.section(system, model).model_dump(mode="json", exclude_defaults=True)
-        return {key: value for key, value in values.items() if key != "url" and not key.endswith("_env")}
-
     def section(self, system: System, model: type[M]) -> M:
         given = {"send": self._file.send, **(getattr(self._file, system) or {})}
         return validated(model, given, f"{self.where}, under {system},")

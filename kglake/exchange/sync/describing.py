@@ -114,9 +114,8 @@ class Describer:
         if heard or theirs:
             own = upstream.union(values[KGL.tag])
             own.update(*map(self._above, own))
-            tags = {tag for tag in tags if tag in own or self._is_own_tag(tag)} - self._own.implied(heard).difference(
-                own
-            )
+            echoes = self._own.implied(heard).union(tag for tag in tags - own if not self._is_own_tag(tag))
+            tags -= echoes - own
         implied = upstream.union(*map(self._above, tags))
         media_type = facts.get(DCAT.mediaType)
         return Item(

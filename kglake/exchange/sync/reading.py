@@ -13,6 +13,8 @@ from kglake.errors import NotFoundError
 from kglake.exchange.sync.config import Selection, System
 from kglake.exchange.sync.describing import Describer
 from kglake.exchange.sync.items import Item
+from kglake.exchange.sync.prefetching import Prefetched
+from kglake.graph.collector import collector_paused
 from kglake.graph.terms import Term, iri, text_of
 from kglake.graph.view import View, reachable
 from kglake.graph.vocabulary import ACCESS_GRAPH, COMMIT, DCT, EXTERNAL, HISTORY_GRAPH, KGL, RDF, SKOS
@@ -76,9 +78,10 @@ def list_candidates(session: Session, since: str | None = None) -> Candidates:
 def read_items(session: Session, system: System, iris: Sequence[str], selection: Selection) -> tuple[Item, ...]:
     """Next step: up to 1,000 of those, with their fields. What is gone or not selected is left out."""
     check_limit(len(iris))
-    with session.read() as store:
-        describer = Describer(store, selection, system)
-        return tuple(item for each in iris if (item := describer.unit(iri(each))))
+    with session.read() as store, collector_paused():
+        terms = list(map(iri, iris))
+        describer = Describer(Prefetched(store, terms), selection, system)
+        return tuple(item for each in terms if (item := describer.unit(each)))
 
 
 @operation("POST", "/sync/hierarchy", writes=False)

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.exchange.collibra_stand_in.server import PASSWORD, USER, StandIn
+from tests.harness import Folder
 
 CUSTOMERS, CLEAN = "lake/customers.csv", "lake/out/clean.csv"
 
@@ -47,6 +48,16 @@ def fill(lake, files):
         lowered = run.transform("lower", fields["email"], ["lowered"])
         run.write(CLEAN, {"id": fields["id"], "contact": lowered["lowered"]})
     return lake
+
+
+@pytest.fixture
+def disk(tmp_path):
+    return Folder(tmp_path / "disk")
+
+
+@pytest.fixture
+def pair(lake, disk):
+    return fill(lake, disk)
 
 
 def asset(name, type, domain="Physical Domain", **more):
