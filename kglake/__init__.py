@@ -74,13 +74,28 @@ if TYPE_CHECKING:
     from kglake.timeline.feed import Event, Feed
     from kglake.timeline.history import Commit
     from kglake.timeline.purge import PurgeReport
+    from kglake.warehouse.changesets.applying import AppliedChangeset, ChangesetReport
+    from kglake.warehouse.changesets.comparing import ChangesetDiff
+    from kglake.warehouse.changesets.lines import RejectedLine
+    from kglake.warehouse.changesets.memory import ChangesetRecord
+    from kglake.warehouse.decisions import Review
+    from kglake.warehouse.events.summary import ChangeEvents, SchemaEvent
+    from kglake.warehouse.impact.tracing import Affected
+    from kglake.warehouse.inspecting import EtlProcess, Warehouse, WarehouseCheck
+    from kglake.warehouse.reports import ProcessRun, RequirementCheck, WarehouseEvent, WarehouseReport
 
 __version__ = "0.1.0"
 
 __all__ = [
     "IRI",
+    "Affected",
+    "AppliedChangeset",
     "Backup",
     "Change",
+    "ChangeEvents",
+    "ChangesetDiff",
+    "ChangesetRecord",
+    "ChangesetReport",
     "CheckReport",
     "Commit",
     "ConflictError",
@@ -95,6 +110,7 @@ __all__ = [
     "Directory",
     "Enabled",
     "Entry",
+    "EtlProcess",
     "Event",
     "ExportReport",
     "Feed",
@@ -129,6 +145,7 @@ __all__ = [
     "ParseError",
     "Permissions",
     "Position",
+    "ProcessRun",
     "Proof",
     "Provenance",
     "ProvenanceRecord",
@@ -139,12 +156,16 @@ __all__ = [
     "Quota",
     "ReadOptions",
     "RefusedError",
+    "RejectedLine",
     "RemoteRecord",
     "Replication",
+    "RequirementCheck",
     "Resource",
+    "Review",
     "Run",
     "RunRecord",
     "Schema",
+    "SchemaEvent",
     "SchemaKey",
     "SchemaProblem",
     "ShapeError",
@@ -165,6 +186,10 @@ __all__ = [
     "UnavailableError",
     "UnresolvedDataset",
     "User",
+    "Warehouse",
+    "WarehouseCheck",
+    "WarehouseEvent",
+    "WarehouseReport",
 ]
 
 # Imported on first use, so that `import kglake` loads no heavy library.
@@ -223,6 +248,15 @@ _MODULES = {
     "timeline.feed": ("Event", "Feed"),
     "timeline.history": ("Commit",),
     "timeline.purge": ("PurgeReport",),
+    "warehouse.decisions": ("Review",),
+    "warehouse.events.summary": ("ChangeEvents", "SchemaEvent"),
+    "warehouse.impact.tracing": ("Affected",),
+    "warehouse.inspecting": ("EtlProcess", "Warehouse", "WarehouseCheck"),
+    "warehouse.reports": ("ProcessRun", "RequirementCheck", "WarehouseEvent", "WarehouseReport"),
+    "warehouse.changesets.applying": ("AppliedChangeset", "ChangesetReport"),
+    "warehouse.changesets.comparing": ("ChangesetDiff",),
+    "warehouse.changesets.lines": ("RejectedLine",),
+    "warehouse.changesets.memory": ("ChangesetRecord",),
 }
 
 

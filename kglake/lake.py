@@ -24,12 +24,14 @@ from kglake.exchange.sync.syncing import SyncReport
 from kglake.graph.terms import Value
 from kglake.handles.accounts import Access, Accounts, Positions, Tenants, Tokens, Users
 from kglake.handles.annotating import Owners, Properties, Tags
+from kglake.handles.changesets import Changesets
 from kglake.handles.datapoints import DataPoints
 from kglake.handles.exchanging import Exports, Imports
 from kglake.handles.files import Directories, Files, Links, Quotas, moment
 from kglake.handles.lineage import Blocks, Runs
 from kglake.handles.querying import Queries, Reasoning
 from kglake.handles.schemas import Schemas
+from kglake.handles.warehouses import Warehouses
 from kglake.ingesting.recording import IngestReport
 from kglake.ingesting.scanning import Scanner
 from kglake.lineage import walking, why
@@ -190,12 +192,20 @@ class Lake:
         return Blocks(self._run_while_alive)
 
     @property
+    def warehouses(self) -> Warehouses:
+        return Warehouses(self._run_while_alive, self._settings)
+
+    @property
     def schemas(self) -> Schemas:
         return Schemas(self._run_while_alive)
 
     @property
     def datapoints(self) -> DataPoints:
         return DataPoints(self._run_while_alive)
+
+    @property
+    def changesets(self) -> Changesets:
+        return Changesets(self._run_while_alive, self._settings)
 
     @property
     def imports(self) -> Imports:
