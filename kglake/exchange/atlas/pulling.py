@@ -48,7 +48,9 @@ class Puller:
     def _load_ends(self, gathering: Gathering) -> None:
         """A process needs its inputs and outputs, and a column its table."""
         for _ in range(2):
-            links = (it for each in gathering.entities.values() for name in NEEDED_LINKS for it in each.links.get(name, ()))
+            links = (
+                it for each in gathering.entities.values() for name in NEEDED_LINKS for it in each.links.get(name, ())
+            )
             self._load(gathering, {link.guid: link.type for link in links if link.guid and not gathering.find(link)})
 
     def whole(self) -> Batch:
