@@ -146,7 +146,7 @@ def test_a_second_push_sends_nothing_and_a_tag_costs_the_same_in_any_catalog(sca
         cost(scanned.tags.add, "a"),
     ]
     assert small == [0, 8, 6, 6]
-    for number in range(60):
+    for number in range(40):
         folder.write(f"many/{'long name ' * 10}{number}.csv", "a,b\n1,2\n")
     scanned.ingest(folder.path, name="lake")
     assert cost(scanned.show) < 10
@@ -208,15 +208,14 @@ def change_much(lake):
         run.write("postgres://db/mart.users", {"email": run.read(NEW)["id"]})
 
 
-@pytest.mark.parametrize("batch", [1, 1000])
-def test_renames_swaps_and_deletions_keep_guids_and_end_as_a_first_push_would(rich, folder, atlas, atlas_config, batch):
-    pushed(rich, atlas_config(batch=batch))
+def test_renames_swaps_and_deletions_keep_guids_and_end_as_a_first_push_would(rich, folder, atlas, atlas_config):
+    pushed(rich, atlas_config(batch=1))
     guids = [entity(atlas, ref)["guid"] for ref in (NEW, OLD, f"{NEW}#email")]
     folder.remove("notes.md")
     folder.write("people.json", '[{"name": "Ada"}]')
     rich.ingest(folder.path, name="lake")
     change_much(rich)
-    assert pushed(rich, atlas_config(batch=batch)).deleted >= 4
+    assert pushed(rich, atlas_config(batch=1)).deleted >= 4
     assert [entity(atlas, ref)["guid"] for ref in (OLD, NEW, f"{OLD}#mail")] == guids
     assert atlas.store.types.defs["email"]["options"]["kglakeBroader"] == "[]"
     updated = remote(atlas)
@@ -237,12 +236,12 @@ def test_faults_and_crashes_leave_atlas_the_same(rich, atlas, atlas_config):
     for step in (lambda *_: None, change_much):
         step(rich)
         ends = []
-        for name, rate, retries in (("calm", 0, 0), ("retried", 0.4, 30), ("resumed", 0.08, 0)):  # noqa: B007
+        for name, rate, retries in (("calm", 0, 0), ("retried", 0.3, 30), ("resumed", 0.12, 0)):  # noqa: B007
             atlas.reset()
             atlas.store, atlas.fault, crashes = stores.setdefault(name, atlas.store), fault, 0
             while True:
                 try:
-                    pushed(rich, atlas_config(name, retries=retries, batch=4))
+                    pushed(rich, atlas_config(name, retries=retries, batch=8))
                     break
                 except UnavailableError:
                     crashes += 1

@@ -7,7 +7,6 @@ import time
 import uuid
 import zipfile
 from collections.abc import Iterator
-from itertools import chain
 from typing import IO, Any, cast
 
 from kglake.exchange.atlas import bodies, own_types, spelling
@@ -21,18 +20,18 @@ from kglake.graph.sparql.pool import Download
 from kglake.operation import Session, operation
 
 
-class _Sink(list[bytes]):
+class _Sink(bytearray):
     """Takes what `zipfile` writes, until it is passed on."""
 
     def write(self, data: bytes) -> int:
-        self.append(data)
+        self.extend(data)
         return len(data)
 
     def flush(self) -> None:
         pass
 
     def drained(self) -> bytes:
-        data = b"".join(self)
+        data = bytes(self)
         self.clear()
         return data
 
@@ -119,7 +118,7 @@ def _files(reading: Reading, config: AtlasConfig) -> Iterator[tuple[str, Any]]:
         for tag in tags
     ]
     yield TYPES, {kind: [] for kind in own_types.KINDS} | own_types.definitions() | {"classificationDefs": kinds}
-    yield ORDER, list(chain(entries.data, entries.lineage, entries.reaching_out))
+    yield ORDER, entries.data + entries.lineage + entries.reaching_out
     request = {
         "itemsToExport": [{"typeName": own_types.UNIT}],
         "options": {"fetchType": "full", "matchType": "forType"},
@@ -136,7 +135,7 @@ def archive(reading: Reading, config: AtlasConfig) -> Iterator[bytes]:
             entry = zipfile.ZipInfo(name)
             entry.external_attr = 0o644 << 16
             output.writestr(entry, json.dumps(value, separators=(",", ":")), zipfile.ZIP_DEFLATED)
-            if len(sink) > 1000:
+            if len(sink) > 1 << 18:
                 yield sink.drained()
     yield sink.drained()
 

@@ -85,7 +85,8 @@ class Registry:
                 self._check_update(each)
             self._check(each, self.defs | given)
         self.defs |= given
-        self._cache.clear()
+        if body.get("entityDefs") or body.get("relationshipDefs") or updating:
+            self._cache.clear()
         return self.body(given)
 
     def _check_update(self, new):
