@@ -72,9 +72,8 @@ def main(small, large):
             for system in SYSTEMS:
                 took, peak = measured(*KGLAKE, "export", system, "--output", output, "--home", home)
                 seconds[system, tables], extra[system] = took, peak - floor
-                print(
-                    f"  export {system}: {took:.1f} s, {peak - floor:.0f} MB more, {output.stat().st_size / 1e6:.1f} MB written"
-                )
+                written = output.stat().st_size / 1e6
+                print(f"  export {system}: {took:.1f} s, {peak - floor:.0f} MB more, {written:.1f} MB written")
     is_missed, most = False, 1.2 * large / small
     for system in SYSTEMS:
         ratio = seconds[system, large] / seconds[system, small]

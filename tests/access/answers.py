@@ -82,7 +82,10 @@ def _sent(lake, system):
 
 
 def _candidates(team, name, since):
-    return team.http(name, "GET", "/api/v1/sync/candidates", params={"since": since or ""}).json()
+    def ask(**arguments):
+        return team.http(name, "GET", "/api/v1/sync/candidates", params=arguments).json()
+
+    return ask(since=since or "", sight=ask()["sight"]) | {"sight": "a hash of random IRIs"}
 
 
 def answers(team, name, states=()):

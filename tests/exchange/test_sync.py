@@ -58,6 +58,7 @@ def edit(lake, disk, rng):
     table, other = rng.choice(tables), rng.choice(tables)
     field, source = (rng.choice(lake.show(each).fields) for each in (table, other))
     name = f"n{rng.randrange(10**6)}"
+    header = rng.choice(["email", name])
 
     def rescan(change, *arguments):
         change(*arguments)
@@ -72,7 +73,7 @@ def edit(lake, disk, rng):
         lambda: lake.update(f"INSERT DATA {{ <{field.iri}> kgl:derivedFrom <{source.iri}> }}"),
         lambda: lake.update(f"INSERT DATA {{ <{field.iri}> kgl:influencedBy <{source.iri}> }}"),
         lambda: lake.update(f"DELETE WHERE {{ <{field.iri}> kgl:derivedFrom ?o }}"),
-        lambda: rescan(disk.write, rng.choice(["customers.csv", "third.csv"]), f"id,{rng.choice(['email', name])}\n1,{name}\n"),
+        lambda: rescan(disk.write, rng.choice(["customers.csv", "third.csv"]), f"id,{header}\n1,{name}\n"),
     ])()  # fmt: skip
 
 

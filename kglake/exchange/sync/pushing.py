@@ -69,6 +69,7 @@ class Push:
         self._counts: Counter[str] = Counter()
         self._failures: dict[str, str] = {}
         self._cursor: str | None = None
+        self._sight: str | None = None
         self._warnings: list[str] = []
 
     def go(self, connector: Connector, *, full: bool, force: bool, dry_run: bool) -> PushReport:
@@ -86,7 +87,8 @@ class Push:
                     self._send(connector, staged)
                     self._link(connector, staged)
                     state.keep_note("hierarchy", hierarchy)
-                if (position := [self._cursor, self._config.send.model_dump_json()]) != state.note("cursor"):
+                position = [self._cursor, self._sight, self._config.send.model_dump_json()]
+                if position != state.note("cursor"):
                     state.keep_note("cursor", position)
         counts = (self._counts[key] for key in ("created", "updated", "deleted", "linked"))
         created, updated, deleted, linked = counts
@@ -97,10 +99,11 @@ class Push:
     def _compare(self, staged: IO[bytes], full: bool) -> None:
         """Units that differ go to a file, so that memory does not grow with the catalog."""
         state = self._state
-        cursor, selection = state.note("cursor") or (None, None)
+        cursor, sight, selection = state.note("cursor") or (None, None, None)
         is_same = selection == self._config.send.model_dump_json() and not full
-        found = self._run(list_candidates, cursor if is_same else None)
-        self._cursor, unread = found.cursor, state.units(in_doubt=not found.is_whole).union(found.iris)
+        found = self._run(list_candidates, cursor if is_same else None, sight)
+        self._cursor, self._sight = found.cursor, found.sight
+        unread = state.units(in_doubt=not found.is_whole).union(found.iris)
         moved = set()
         for unit in self._reading.read(sorted(unread)):
             unread.discard(unit.iri)

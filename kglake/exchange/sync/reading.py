@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -30,12 +31,13 @@ _MAY_BE_UNITS = tuple(f"<urn:kglake:{kind}:" for kind in ("resource", "file", "e
 class Candidates:
     """The IRIs of the units to read: all if `is_whole`, and else those that may have changed or gone.
 
-    `cursor` is the commit to pass as `since` next time.
+    Next time, pass `cursor` as `since`, and `sight` as it is.
     """
 
     iris: tuple[str, ...]
     is_whole: bool
     cursor: str | None
+    sight: str | None = None
 
 
 def _affected(view: View, subjects: set[Term]) -> set[Term]:
@@ -57,13 +59,20 @@ def _affected(view: View, subjects: set[Term]) -> set[Term]:
     return {each for each in units if each.startswith(_MAY_BE_UNITS) or view.has(each, KGL.path) or not view.has(each)}
 
 
+def _sight(view: View) -> str:
+    """A digest of what can change for an account by a commit that it does not see, such as a revocation."""
+    quads = sorted([*view.match(g=ACCESS_GRAPH), *view.match(p=KGL.tagFromHidden)])
+    return hashlib.sha256(repr(quads).encode()).hexdigest()
+
+
 @operation("GET", "/sync/candidates")
-def list_candidates(session: Session, since: str | None = None) -> Candidates:
+def list_candidates(session: Session, since: str | None = None, sight: str | None = None) -> Candidates:
     """First step of a push or an export that a client runs itself: the files and tables to read, by IRI."""
     with session.lease.hold() as repository, repository.read() as store:
         cursor, head = COMMIT(repository.last_commit) if repository.last_commit else None, repository.head.offset
         found, is_whole = set[Term](), True
-        if since:
+        seen = _sight(store) if session.account else None
+        if since and sight == seen:
             with suppress(NotFoundError):  # as after a restore
                 entries = repository.index.entries(head, repository.index.after(since, head))
                 changed = (store.objects(COMMIT[each.header.id], KGL.changed, HISTORY_GRAPH) for each in entries)
@@ -71,7 +80,7 @@ def list_candidates(session: Session, since: str | None = None) -> Candidates:
         if is_whole:
             found = {each for kind in (KGL.File, KGL.Table) for each in store.subjects(RDF.type, kind)}
             found.update(each for each in store.subjects(RDF.type, KGL.External) if each in EXTERNAL)
-        return Candidates(tuple(sorted(text_of(each) for each in found if each[0] == "<")), is_whole, cursor)
+        return Candidates(tuple(sorted(text_of(each) for each in found if each[0] == "<")), is_whole, cursor, seen)
 
 
 @operation("POST", "/sync/items", writes=False)

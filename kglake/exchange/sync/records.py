@@ -63,7 +63,8 @@ def merged(old: Incoming | None, new: Incoming) -> Incoming:
         kept |= {"kind": old.kind, "type": new.type or old.type}
     if new.tags is not None and new.labels is None and old.labels:
         kept["tags"] = tuple(sorted({*new.tags, *old.labels}))
-    return replace(new, **{"urls": new.urls or old.urls} | kept)
+    kept.setdefault("urls", new.urls or old.urls)
+    return replace(new, **kept)
 
 
 def structure(said: Incoming, path: str | None) -> list[Pair]:
