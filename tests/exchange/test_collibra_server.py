@@ -142,6 +142,22 @@ def test_renames_keep_assets_and_deletions_take_only_ours(pair, collibra, disk):
     assert {name.partition(">")[0] for name, _ in collibra.catalog.picture()[0]} == {CUSTOMERS, "dwh"}
 
 
+def test_a_file_that_becomes_a_table_hands_our_tags_over_and_keeps_those_of_stewards(lake, collibra, disk):
+    disk.write("late.json", "{")
+    lake.ingest(disk.path, name="lake")
+    lake.tags.add("lake/late.json", "ours")
+    push(lake, collibra)
+    file = collibra.catalog.named("lake/late.json")
+    file.tags.add("theirs")
+    disk.write("late.json", '[{"a": 1}]')
+    lake.ingest(disk.path, name="lake")
+    assert push(lake, collibra).failures == ()
+    assert (file.tags, collibra.catalog.named("lake/late.json", "Table").tags) == ({"theirs"}, {"ours"})
+    assert list(file.attributes) == [stock(203)]
+    pull(lake, collibra)
+    assert lake.show("lake/late.json").tags == ("ours", "theirs")
+
+
 def test_a_full_push_mends_what_collibra_s_own_lineage_sync_or_a_steward_deleted(pair, collibra):
     push(pair, collibra)
     before = collibra.catalog.picture()

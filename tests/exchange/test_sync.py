@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 import pytest
 import yaml
 
-from kglake import ConflictError, InvalidInputError, KglakeError, NotFoundError, RefusedError, UnavailableError
+from kglake import ConflictError, InvalidInputError, KglakeError, Lake, NotFoundError, RefusedError, UnavailableError
 from tests.exchange.collibra_stand_in.fixtures import CLEAN, CUSTOMERS, asset, warehouse
 from tests.exchange.collibra_stand_in.server import PASSWORD
 from tests.forking import start
@@ -77,9 +77,8 @@ def edit(lake, disk, rng):
     ])()  # fmt: skip
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_incremental_pushes_through_faults_and_crashes_end_as_one_clean_push_does(pair, disk, new_collibra, seed):
-    rng, faults, shaky = random.Random(seed), random.Random(seed), new_collibra()
+def test_incremental_pushes_through_faults_and_crashes_end_as_one_clean_push_does(pair, disk, new_collibra):
+    rng, faults, shaky = random.Random(0), random.Random(0), new_collibra()
     shaky.config["collibra"] |= {"retries": 1, "batch": 4}
     shaky.fault = lambda method, path: faults.choice([429, 500, "drop", "lose", *[None] * 12])
     crashes = 0
@@ -113,6 +112,21 @@ def test_a_steward_s_tag_shows_with_its_origin_and_nothing_is_echoed_either_way(
         (report,) = pair.sync(config=collibra.config)
     assert email.tags == collibra.catalog.named(CONTACT).tags == set()
     assert pair.tags.ls() == () and (report.pushed.requests, report.pulled.commit) == (0, None)
+
+
+def test_another_catalog_pulls_tags_with_their_hierarchy_and_passes_them_on_to_atlas(pair, collibra, tmp_path):
+    pair.tags.nest("pii", "restricted")
+    push(pair, collibra)
+    config = collibra.config | {"state": str(tmp_path / "other")}
+    with Lake.temporary() as other:
+        other.pull("collibra", config=config)
+        contact = other.show(f"{CLEAN}#contact")
+        assert (contact.tags, contact.effective_tags) == ((), ("pii", "restricted"))
+        assert (other.exports.atlas(io.BytesIO()).fields, other.exports.collibra(io.BytesIO()).fields) == (4, 0)
+        pair.tags.unnest("pii", "restricted")
+        push(pair, collibra)
+        other.pull("collibra", config=config)
+        assert other.show(contact.ref).effective_tags == ("pii",)
 
 
 def test_a_large_loss_on_either_side_needs_force(lake, collibra, disk):

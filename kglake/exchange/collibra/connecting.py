@@ -108,10 +108,13 @@ class _Collibra:
         is_renamed = before and before.ref != change.item.ref and change.item.parent not in (None, change.unit.iri)
         return bool(self._types["note"].id) and not change.item.theirs and bool(not is_same or is_renamed)
 
+    def _notes_there(self, id: str) -> list[str]:
+        rows = self._api.rows("/attributes", assetId=id, typeIds=self._types["note"].id)
+        return [str(row.get("value") or "") for row in rows]
+
     def _notes(self, change: Change, id: str) -> dict[str | None, list[dict[str, str]]]:
         """Ours, after those that others wrote."""
-        rows = self._api.rows("/attributes", assetId=id, typeIds=self._types["note"].id)
-        there, ours = [str(row.get("value") or "") for row in rows], self._commands.notes(change.item, change.unit)
+        there, ours = self._notes_there(id), self._commands.notes(change.item, change.unit)
         wanted = [*from_notes(there)[1], *ours]
         self._noted.add(change.item.iri)
         return {} if sorted(there) == sorted(wanted) else {self._commands.attribute("note"): values(wanted)}
@@ -128,6 +131,18 @@ class _Collibra:
         )
         return made
 
+    def _strip_file(self, before: Item) -> None:
+        """A file has become a table, and its Table takes over our tags, notes and description."""
+        if id := self._api.mapped([_entity(before)])[_entity(before)]:
+            bare = replace(before, tags=())
+            self._retag(bare, id, self._tags_there(bare, id) or set())
+            cleared: dict[str | None, list[dict[str, str]]] = {
+                key: [] for key in self._commands.assets(before, before)[0]["attributes"]
+            }
+            if note := self._commands.attribute("note"):
+                cleared[note] = values(from_notes(self._notes_there(id))[1])
+            self._jobs.run([self._commands.bare(before.iri, "file") | {"attributes": cleared}], "ADD_OR_IGNORE")
+
     def _make_room(self, changes: Sequence[Change]) -> dict[str, str]:
         """Delete the File or Table that an item no longer is, and free the names that pass from one to another."""
         known = [(each.item, each.before) for each in changes if each.before and not each.item.theirs]
@@ -139,6 +154,9 @@ class _Collibra:
             for role in roles_of(before)
         ]
         self._run(parked, "ADD_OR_IGNORE")
+        for item, before in known:
+            if before.kinds == ("file",) and len(item.kinds) > 1:
+                self._strip_file(before)
         return self._delete(
             [(item.iri, role) for item, before in known for role in roles_of(before) if role not in roles_of(item)]
         )

@@ -211,6 +211,9 @@ class _Recorder:
         record = self._of(output).get(id)
         return set().union(*self._own.sources(output)) if record and record.echo else set()
 
+    def nested(self) -> list[str]:
+        return sorted(label_of(self._view, each) for each in self._view.subjects(SKOS.broader, None, self._origin))
+
     def nest(self, broader: Mapping[str, tuple[str, ...]]) -> None:
         draft = self._edit.draft
         for name, names in broader.items():
@@ -260,7 +263,7 @@ def record_batch(
         for id in sorted(deleted):
             recorder.delete(id)
         recorder.write()
-        recorder.nest(batch.broader)
+        recorder.nest((dict.fromkeys(recorder.nested(), ()) if batch.is_whole else {}) | dict(batch.broader))
         for flow in batch.flows:
             if flow.id not in deleted:
                 recorder.link(flow)
