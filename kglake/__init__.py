@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from kglake.catalog.fields import FieldChange
     from kglake.catalog.links import Link, Name
     from kglake.catalog.reconcile import Move
+    from kglake.catalog.remotes import RemoteRecord
     from kglake.catalog.resources import Entry, Resource
     from kglake.catalog.schema_keys import SchemaKey
     from kglake.catalog.schemas import NonConforming, Schema
@@ -38,6 +39,10 @@ if TYPE_CHECKING:
     from kglake.catalog.tags import Tag
     from kglake.exchange.dcat.exporting import DcatExport
     from kglake.exchange.dcat.importing import DcatImport
+    from kglake.exchange.sync.pushing import PushReport
+    from kglake.exchange.sync.reading import ExportReport
+    from kglake.exchange.sync.recording import ImportReport
+    from kglake.exchange.sync.syncing import SyncReport
     from kglake.files.directories import Directory
     from kglake.files.quotas import Quota
     from kglake.files.records import File
@@ -107,6 +112,7 @@ __all__ = [
     "Entry",
     "EtlProcess",
     "Event",
+    "ExportReport",
     "Feed",
     "FieldChange",
     "FieldMetadata",
@@ -116,6 +122,7 @@ __all__ = [
     "Grant",
     "Hop",
     "Impacted",
+    "ImportReport",
     "IngestReport",
     "InvalidInputError",
     "KglakeError",
@@ -144,11 +151,13 @@ __all__ = [
     "ProvenanceRecord",
     "ProvenanceStatement",
     "PurgeReport",
+    "PushReport",
     "QueryResult",
     "Quota",
     "ReadOptions",
     "RefusedError",
     "RejectedLine",
+    "RemoteRecord",
     "Replication",
     "RequirementCheck",
     "Resource",
@@ -168,6 +177,7 @@ __all__ = [
     "Step",
     "StorageError",
     "Suggestion",
+    "SyncReport",
     "Tag",
     "TagReason",
     "Tally",
@@ -200,6 +210,11 @@ _MODULES = {
     "catalog.schemas": ("NonConforming", "Schema"),
     "catalog.suggestions": ("Suggestion",),
     "catalog.tags": ("Tag",),
+    "catalog.remotes": ("RemoteRecord",),
+    "exchange.sync.pushing": ("PushReport",),
+    "exchange.sync.reading": ("ExportReport",),
+    "exchange.sync.recording": ("ImportReport",),
+    "exchange.sync.syncing": ("SyncReport",),
     "exchange.dcat.exporting": ("DcatExport",),
     "exchange.dcat.importing": ("DcatImport",),
     "files.directories": ("Directory",),
