@@ -15,7 +15,7 @@ from kglake.graph.home import Home
 from kglake.graph.lease import Lease
 from kglake.graph.repository import Repository
 from kglake.graph.scratch import sweep
-from kglake.reasoning.reasoner import Reasoner
+from kglake.access.sampled import WithholdingReasoner
 from kglake.settings import Settings
 
 
@@ -26,7 +26,7 @@ def _failure(error: OSError) -> StorageError:
 class Tenant:
     def __init__(self, name: str, home: Home, settings: Settings) -> None:
         self.name, self.home, self._settings = name, home, settings
-        self.lease = Lease(home, lambda: Reasoner(settings), settings.lock_seconds)
+        self.lease = Lease(home, lambda: WithholdingReasoner(settings), settings.lock_seconds)
         self._guard = threading.Lock()
         self._ledger: Ledger | None = None
         self._views: dict[Account, AccountView] = {}

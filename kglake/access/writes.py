@@ -27,6 +27,7 @@ from kglake.graph.vocabulary import (
     OWL,
     RDF,
     REMOVED_GRAPH,
+    SAMPLES_GRAPH,
     SERVICE_GRAPHS,
     SPACE,
     VETOED_GRAPH,
@@ -38,7 +39,7 @@ from kglake.reasoning.rulebook import CELL_PREDICATES, is_axiom
 
 _EQUALITIES = frozenset({OWL.sameAs, OWL.equivalentClass, OWL.equivalentProperty})
 _DELETABLE = DATA_POINTS | {KGL.File, KGL.Directory, KGL.Source}
-_CLAIMS = (ORIGINS_GRAPH, VETOED_GRAPH, REMOVED_GRAPH)
+_CLAIMS = (ORIGINS_GRAPH, VETOED_GRAPH, REMOVED_GRAPH, SAMPLES_GRAPH)
 # Whoever sees a plan or a run may add to it. Its edges need a right on what they lead into.
 _RECORDS = ("<urn:kglake:plan:", "<urn:kglake:run:")
 _SPELLED = ("<urn:kglake:resource:", "<urn:kglake:scan:")

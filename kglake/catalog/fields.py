@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from kglake.access.sampled import put_sample
 from kglake.catalog import statements
 from kglake.catalog.iris import field_iri, mint
 from kglake.catalog.refs import former
@@ -77,6 +78,8 @@ class FieldWriter:
                     term, field.fields, term if was else None, None if is_new else table, f"{above}{name}."
                 )
             self._claims.describe(self._origin, term, pairs, _in_scope)
+            if was or field.sample:
+                put_sample(self._draft, term, () if field.suggested_tags else field.sample)
             # By the draft, since a type that a person set stands.
             if (
                 table

@@ -33,7 +33,7 @@ class Dialect:
 class FieldDescription:
     """A column, or a member of a nested one. Its position is its place among its siblings.
 
-    `name` is spelled as in the source, so it may be empty or repeated.
+    `name` is spelled as in the source, so it may be empty or repeated. `sample` holds some of its distinct values.
     """
 
     name: str
@@ -45,6 +45,7 @@ class FieldDescription:
     is_partition_key: bool = False
     fields: tuple[FieldDescription, ...] = ()
     suggested_tags: tuple[str, ...] = ()
+    sample: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

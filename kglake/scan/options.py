@@ -21,7 +21,7 @@ class ReadOptions:
     """Overrides for the files that the glob `match` selects (all, by default). What is None is detected.
 
     Each is a flag of `kglake ingest`: `skip_rows` is `--skip-rows`. `null_values` add to the usual markers,
-    unless one of them is "none".
+    unless one of them is "none". With `samples=False`, no cell's value is recorded for search.
     """
 
     match: str | None = None
@@ -34,6 +34,7 @@ class ReadOptions:
     footer_rows: int | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     null_values: tuple[str, ...] | None = None
+    samples: bool | None = None
 
     def __post_init__(self) -> None:
         if self.delimiter is not None:

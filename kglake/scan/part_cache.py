@@ -1,7 +1,8 @@
 """Keeps the profiles of table parts on disk, so that a change to one part costs one read.
 
-An entry is a checksum, a line of JSON and the hashes of its sketches. It holds field names, counts and hashes, and no
-cell's value. Any entry may be missing, stale or damaged: the part is then read again.
+An entry is a checksum, a line of JSON and the hashes of its sketches. It holds field names, counts, hashes and the
+sampled values of fields that do not look sensitive. Any entry may be missing, stale or damaged: the part is then
+read again.
 
 A short number can be found from its hash by trying them all, so a part with sensitive numbers has no entry.
 """
@@ -28,10 +29,11 @@ from kglake.scan.options import ReadOptions
 from kglake.scan.profiling.cells import Evidence
 from kglake.scan.profiling.distinct import Distinct
 from kglake.scan.profiling.profile import FieldProfile, TableProfile
+from kglake.scan.profiling.sampling import ValueSample
 from kglake.scan.profiling.sensitive import Sample
 
 # Raise it whenever readings, hashes or the layout of an entry change.
-_VERSION = 4
+_VERSION = 5
 _SUFFIX = ".profile"
 _MAX_IDLE_SECONDS = 90 * 86_400
 
@@ -61,7 +63,7 @@ class PartCache:
             with suppress(OSError):
                 (self._folder / _file_name(entry)).unlink()
             return
-        body = _encode(profile)
+        body = _encode(profile, with_values=options.samples is not False)
         with suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True)
             descriptor, temporary = tempfile.mkstemp(_SUFFIX, dir=self._folder)
@@ -93,7 +95,7 @@ def _checksum(entry: Entry, options: ReadOptions, body: bytes) -> bytes:
     return hashlib.sha256(ascii((_VERSION, entry.source, entry.stamp, options)).encode() + body).digest()
 
 
-def _encode(profile: TableProfile | None) -> bytes:
+def _encode(profile: TableProfile | None, *, with_values: bool) -> bytes:
     sketches: list[bytes] = []
 
     def counter(distinct: Distinct) -> list[int]:
@@ -112,14 +114,15 @@ def _encode(profile: TableProfile | None) -> bytes:
             "needs_order": found.needs_order,
         }
 
-    def node(field: FieldProfile) -> dict[str, Any]:
+    def node(field: FieldProfile, name: str = "") -> dict[str, Any]:
         return {
             "counts": [field.filled, field.records],
             "types": [sorted(field.types), sorted(field.native_types)],
             "counters": [counter(field.texts), counter(field.numbers)],
             "evidence": field.evidence and evidence(field.evidence),
             "sample": [field.sample.size, dict(field.sample.fits)],
-            "members": [[*key, node(member)] for key, member in field.members.items()],
+            "values": field.values.held() if with_values and not field.sample.tags(name) else [],
+            "members": [[*key, node(member, key[0])] for key, member in field.members.items()],
         }
 
     head = profile and {"root": node(profile.root), "dialect": profile.dialect and asdict(profile.dialect)}
@@ -150,7 +153,9 @@ def _decode(body: bytes) -> TableProfile | None:
         )
 
     def node(field: dict[str, Any]) -> FieldProfile:
+        (values := ValueSample()).add(field["values"])
         return FieldProfile(
+            values=values,
             filled=field["counts"][0],
             records=field["counts"][1],
             types=set(field["types"][0]),

@@ -67,6 +67,7 @@ class Union:
             distinct_count=sum(rows[value] > 0 for value in values),
             is_partition_key=True,
             suggested_tags=typed.fields[0].suggested_tags,
+            sample=typed.fields[0].sample,
         )
 
     def _drift_warnings(self) -> Iterator[str]:

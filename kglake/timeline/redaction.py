@@ -30,7 +30,7 @@ _MEASURED = frozenset({
 })  # fmt: skip
 _OUR_IRIS = re.compile(
     r"<urn:kglake:(?:(?:history|ontology|origins|vetoed|removed|inferred|origin:people|origin:files|origin:lineage"
-    r"|access|guards|content|operations|schemas)>|anonymous:k[0-9a-f]{24}>|commit:[0-9a-f]{16}(?:/\d+)?>)"
+    r"|access|guards|content|operations|schemas|samples)>|anonymous:k[0-9a-f]{24}>|commit:[0-9a-f]{16}(?:/\d+)?>)"
 )
 
 

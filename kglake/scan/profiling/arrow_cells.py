@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from kglake.scan.profiling.cells import CellBatch, TextValues
 from kglake.scan.profiling.distinct import Batch
-from kglake.scan.profiling.hashing import hash_floats, hash_texts
+from kglake.scan.profiling.hashing import Hashes, hash_floats, hash_texts
+from kglake.scan.profiling.sampling import ValueSample
 from kglake.scan.profiling.sensitive import SAMPLE_SIZE
 
 WHITESPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))
@@ -78,8 +79,15 @@ class ArrowValues:
         joined = self._joined[0].as_buffer().to_pybytes()
         return {mark for mark in candidates if mark.encode() in joined}
 
-    def texts(self) -> Batch:
+    @cached_property
+    def _hashes(self) -> Hashes:
         return hash_texts(self._values)
+
+    def texts(self) -> Batch:
+        return self._hashes
+
+    def offer(self, sample: ValueSample) -> None:
+        sample.add_array(self._values, self._hashes)
 
     def plain_numbers(self) -> Batch:
         return hash_floats(self._values.cast(pa.float64()).to_numpy())

@@ -10,6 +10,7 @@ from kglake.scan.descriptions import DataType
 from kglake.scan.limits import check_depth
 from kglake.scan.profiling.hashing import hash_floats, hash_integers, hash_texts, hash_words
 from kglake.scan.profiling.profile import FieldProfile, keys_of
+from kglake.scan.profiling.sampling import is_key_name
 from kglake.scan.profiling.sensitive import SAMPLE_REACH, SAMPLE_SIZE
 
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
@@ -43,7 +44,7 @@ def declare_members(parent: FieldProfile, fields: pa.Schema | pa.StructType, dep
             declare_members(member, stored, depth + 1)
 
 
-def add_array(profile: FieldProfile, array: pa.Array) -> None:
+def add_array(profile: FieldProfile, array: pa.Array, name: str) -> None:
     """Adds values to a field that `declare_members` made."""
     array = _present(array)
     profile.filled += len(array)
@@ -53,6 +54,9 @@ def add_array(profile: FieldProfile, array: pa.Array) -> None:
         _add_members(profile, array)
     elif data_type not in ("map", "unknown") and len(array):
         _add_scalars(profile, array)
+        if data_type == "integer" and is_key_name(name):
+            spelled = array.cast(pa.large_string())
+            profile.values.add_array(spelled, hash_texts(spelled))
 
 
 def _sample(profile: FieldProfile, array: pa.Array) -> None:
@@ -74,8 +78,8 @@ def _add_members(profile: FieldProfile, array: pa.Array) -> None:
     while _data_type(array.type) == "array":
         array = _present(array.flatten())
     profile.records += len(array)
-    for member, values in zip(profile.members.values(), array.flatten(), strict=True):
-        add_array(member, values)
+    for ((name, _), member), values in zip(profile.members.items(), array.flatten(), strict=True):
+        add_array(member, values, name)
 
 
 def _add_scalars(profile: FieldProfile, array: pa.Array) -> None:
@@ -94,7 +98,9 @@ def _add_scalars(profile: FieldProfile, array: pa.Array) -> None:
         ticks = array.view(pa.int32() if kind.bit_width == 32 else pa.int64()).to_numpy().astype(np.uint64)
         profile.numbers.add(hash_words(ticks * np.uint64(unit)))
     else:
-        profile.texts.add(hash_texts(array))
+        profile.texts.add(hashes := hash_texts(array))
+        if "string" in profile.types:
+            profile.values.add_array(array, hashes)
 
 
 def _present(array: pa.Array) -> pa.Array:

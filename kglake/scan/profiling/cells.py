@@ -12,6 +12,7 @@ from typing import Protocol
 from unicodedata import normalize
 
 from kglake.scan.profiling.distinct import Batch, Distinct
+from kglake.scan.profiling.sampling import ValueSample
 from kglake.scan.profiling.spellings import (
     ANY_NUMBER,
     DATE_ORDERS,
@@ -52,6 +53,7 @@ class Values(Protocol):
     def texts(self) -> Batch: ...
     def plain_numbers(self) -> Batch: ...
     def as_set(self) -> set[str]: ...
+    def offer(self, sample: ValueSample) -> None: ...
 
 
 class TextValues:
@@ -83,6 +85,9 @@ class TextValues:
 
     def as_set(self) -> set[str]:
         return self._values
+
+    def offer(self, sample: ValueSample) -> None:
+        sample.add(self._values)
 
 
 def _stand_in(value: str) -> str:

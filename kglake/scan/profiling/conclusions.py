@@ -11,6 +11,7 @@ from kglake.scan.profiling.cells import EITHER_ORDER, Evidence
 from kglake.scan.profiling.distinct import Distinct
 from kglake.scan.profiling.identifiers import plain_tags
 from kglake.scan.profiling.profile import FieldProfile, TableProfile
+from kglake.scan.profiling.sampling import is_key_name
 from kglake.scan.profiling.spellings import DATE_ORDERS, SIGN_NULLS, SURE_NULLS, UNIT_SIGNS
 
 _CONTAINERS = frozenset({"object", "array", "map"})
@@ -87,6 +88,9 @@ class _Judge:
             if spelled == "string":
                 self._check_strays(name, evidence, distinct, is_sensitive=bool(profile.sample.tags(name)))
             distinct = min(distinct + len(kept), filled)
+        suggested = profile.sample.tags(name, distinct)
+        is_sampled = data_type == "string" or (data_type == "integer" and is_key_name(name))
+        is_sampled = is_sampled and self._options.samples is not False and not suggested
         return FieldDescription(
             name=name.encode("utf-8", "backslashreplace").decode(),
             data_type=data_type,
@@ -95,7 +99,8 @@ class _Judge:
             distinct_is_estimate=is_estimate,
             native_type=" | ".join(sorted(profile.native_types)) or None,
             fields=self.members(profile),
-            suggested_tags=profile.sample.tags(name, distinct),
+            suggested_tags=suggested,
+            sample=profile.values.values() if is_sampled else (),
         )
 
     def _decimals(self, evidence: Evidence) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -20,12 +21,17 @@ _EXACT_IN_FLOAT = 1 << 53
 def hash_values(values: Collection[str] | Collection[float]) -> Hashes:
     """Hashes of Python texts, or of Python numbers."""
     if isinstance(next(iter(values), 0.0), str):
-        try:
-            return hash_texts(pa.array(list(values), pa.large_string()))
-        except UnicodeEncodeError:
-            encoded = [str(value).encode("utf-8", "surrogatepass") for value in values]
-            return hash_texts(pa.array(encoded, pa.large_binary()))
+        return hash_texts(text_array(cast(Collection[str], values)))
     return hash_floats(np.fromiter(values, np.float64, len(values)))
+
+
+def text_array(values: Collection[str]) -> pa.Array:
+    """Made from buffers, since `pa.array` imports pandas where that is installed."""
+    data = (joined := "".join(values)).encode("utf-8", "surrogatepass")
+    sized = values if len(data) == len(joined) else [value.encode("utf-8", "surrogatepass") for value in values]
+    offsets = np.zeros(len(values) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, sized), np.int64, len(values)), out=offsets[1:])
+    return pa.Array.from_buffers(pa.large_binary(), len(values), [None, pa.py_buffer(offsets), pa.py_buffer(data)])
 
 
 def hash_floats(values: NDArray[np.float64]) -> Hashes:

@@ -10,6 +10,7 @@ from kglake.scan.descriptions import DataType, Dialect
 from kglake.scan.limits import EXACT_DISTINCT, check_width, distinct_capacity
 from kglake.scan.profiling.cells import CellBatch, Evidence
 from kglake.scan.profiling.distinct import Distinct
+from kglake.scan.profiling.sampling import ValueSample
 from kglake.scan.profiling.sensitive import Sample
 
 # A name, and how many earlier siblings have it too.
@@ -32,6 +33,7 @@ class FieldProfile:
     numbers: Distinct = field(default_factory=Distinct)
     evidence: Evidence | None = None
     sample: Sample = field(default_factory=Sample)
+    values: ValueSample = field(default_factory=ValueSample)
 
     def member(self, key: Key) -> FieldProfile:
         if key not in self.members:
@@ -46,6 +48,7 @@ class FieldProfile:
         self.sample.add(batch.first)
         self.texts.capacity = capacity
         self.texts.add(batch.values.texts())
+        batch.values.offer(self.values)
 
     def merge(self, other: FieldProfile) -> None:
         self.filled += other.filled
@@ -55,6 +58,7 @@ class FieldProfile:
         self.texts.merge(other.texts)
         self.numbers.merge(other.numbers)
         self.sample.merge(other.sample)
+        self.values.merge(other.values)
         if other.evidence is not None:
             self.evidence = self.evidence or Evidence()
             self.evidence.merge(other.evidence)
@@ -82,6 +86,7 @@ class FieldProfile:
 
     def release_values(self) -> None:
         """Frees the memory of values that a first batch left unhashed."""
+        self.values.release_values()
         for counter in self.counters():
             counter.release_values()
 

@@ -11,6 +11,7 @@ from kglake.scan.descriptions import DataType
 from kglake.scan.limits import MAX_JSON_FIELDS, check_depth
 from kglake.scan.profiling.cells import CellBatch, Evidence, TextValues
 from kglake.scan.profiling.profile import FieldProfile
+from kglake.scan.profiling.sampling import is_key_name
 from kglake.scan.profiling.spellings import TEMPORAL_READINGS
 
 _EXACT_IN_FLOAT = 1 << 53
@@ -45,7 +46,9 @@ class RecordProfiler:
                 if self._declared:
                     continue
                 self._count_field()
-            self._add_values(parent.member((name, 0)), values, depth)
+            self._add_values(member := parent.member((name, 0)), values, depth)
+            if is_key_name(name):
+                member.values.add({str(value) for value in values if type(value) is int})
 
     def _count_field(self) -> None:
         self._fields += 1
@@ -87,6 +90,7 @@ class RecordProfiler:
     def _add_texts(self, profile: FieldProfile, texts: list[str]) -> None:
         values = set(texts)
         profile.texts.add(values)
+        profile.values.add(values)
         if self._declared:
             return
         # JSON has no dates, so strings may be those. A quoted number is a string by its writer's choice.

@@ -21,7 +21,7 @@ def read_parquet(stream: BinaryIO) -> TableProfile:
 
     file = parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
     root = _declared(file.schema_arrow, file.metadata.num_rows)
-    members = list(root.members.values())
+    members, names = list(root.members.values()), file.schema_arrow.names
     for group, leaves in _column_groups(file.schema_arrow):
         for row_group in range(file.num_row_groups):
             rows = file.metadata.row_group(row_group).num_rows
@@ -36,7 +36,7 @@ def read_parquet(stream: BinaryIO) -> TableProfile:
                 size = max(1, min(_MAX_BATCH_ROWS, _BATCH_BYTES // row_bytes))
             for batch in file.reader.iter_batches(size, [row_group], leaves, use_threads=False):
                 for position, column in zip(group, batch.columns, strict=True):
-                    add_array(members[position], column)
+                    add_array(members[position], column, names[position])
     return TableProfile(root)
 
 
@@ -55,7 +55,7 @@ def read_orc(stream: BinaryIO) -> TableProfile:
         for position, member in enumerate(root.members.values()):
             column = file.read_stripe(stripe, [names[position]]).column(0) if whole is None else whole.column(position)
             for start in range(0, len(column), _MAX_BATCH_ROWS):
-                add_array(member, column.slice(start, _MAX_BATCH_ROWS))
+                add_array(member, column.slice(start, _MAX_BATCH_ROWS), names[position])
     return TableProfile(root)
 
 

@@ -1,0 +1,99 @@
+"""Samples a field's distinct values: those with the lowest hashes (Cohen and Kaplan's bottom-k sketch, 2007).
+
+The sample is uniform, and does not depend on the order of rows or on how they were split and merged. All fields use
+one hash, so two that share values sample the same ones.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+from zlib import crc32
+
+from kglake.scan.profiling.distinct import HASH_RANGE
+from kglake.scan.profiling.identifiers import may_fit, plain_tags
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from kglake.scan.profiling.hashing import Hashes
+
+MOST_VALUES = 100
+# A longer value is left out and not cut short, so that `purge` finds whatever was kept.
+LONGEST_BYTES = 200
+_UNFIT = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]|\w@[\w-]+\.\w")
+_KEY_NAME = re.compile(r"(?:^|[\W_])(?i:id|key|code|no|nr|fk|pk|sk|zip|fips)$|[a-z](?:I[dD]|Key|Code|No)$|(?i:^id[\W_])")
+
+
+def is_key_name(name: str) -> bool:
+    """Whether integers under this name are likely to join tables, and not to measure something."""
+    return _KEY_NAME.search(name.strip()) is not None
+
+
+class ValueSample:
+    """A first batch is held as it is, since most columns have no second one and turn out to need no sample."""
+
+    __slots__ = ("_first", "_kept", "_threshold")
+
+    def __init__(self) -> None:
+        self._first: Collection[str] = ()
+        self._kept: dict[int, str] = {}
+        self._threshold = HASH_RANGE
+
+    def add(self, values: Collection[str]) -> None:
+        """Adds distinct values. They are kept, and must not be changed afterwards."""
+        if self._first or self._kept:
+            self.release_values()
+            self._add_hashed(values)
+        else:
+            self._first = values
+
+    def release_values(self) -> None:
+        first, self._first = self._first, ()
+        self._add_hashed(first)
+
+    def _add_hashed(self, values: Collection[str]) -> None:
+        if values:
+            from kglake.scan.profiling.hashing import hash_texts, text_array
+
+            array = text_array(values)
+            self.add_array(array, hash_texts(array))
+
+    def add_array(self, texts: pa.Array, hashes: Hashes) -> None:
+        """Adds a string or binary array without nulls, which may repeat values."""
+        import numpy as np
+        import pyarrow as pa
+
+        self.release_values()
+        places = np.flatnonzero(hashes <= np.uint64(self._threshold - 1))
+        if not len(places):
+            return
+        _, offset_buffer, data = (texts := texts.cast(pa.large_binary())).buffers()
+        offsets = np.frombuffer(offset_buffer, np.int64, len(texts) + 1, texts.offset * 8)
+        places = places[offsets[places + 1] - offsets[places] <= LONGEST_BYTES]
+        lowest, firsts = np.unique(hashes[places], return_index=True)
+        places, content = places[firsts[:MOST_VALUES]], memoryview(data or b"")
+        for key, start, end in zip(
+            lowest[:MOST_VALUES].tolist(), offsets[places].tolist(), offsets[places + 1].tolist(), strict=True
+        ):
+            self._kept[key] = str(content[start:end], "utf-8", "surrogateescape")
+        if len(self._kept) >= MOST_VALUES:
+            self._kept = dict(sorted(self._kept.items())[:MOST_VALUES])
+            self._threshold = max(self._kept)
+
+    def merge(self, other: ValueSample) -> None:
+        self.add(other.held())
+
+    def held(self) -> list[str]:
+        if len(self._first) > MOST_VALUES:
+            self.release_values()
+        short = [value for value in self._first if len(value.encode(errors="replace")) <= LONGEST_BYTES]
+        return short or list(self._kept.values())
+
+    def values(self) -> tuple[str, ...]:
+        """Those fit to be stored, in a fixed shuffled order. One that looks like a person's identifier is not."""
+        values = [value for value in {value.strip() for value in self.held()} if value and not _UNFIT.search(value)]
+        if may_fit(values):
+            values = [value for value in values if not plain_tags(value)]
+        return tuple(sorted(values, key=lambda value: (crc32(value.encode()), value)))
