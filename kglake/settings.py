@@ -48,6 +48,9 @@ class Settings:
     session_seconds: float = _setting(43_200, "How long the token from a sign-in lasts")
     content_url: str = _text("", "The fsspec folder that new content goes to, in place of `content/` in the home")
     public_url: str = _text("", "Where others reach the server, for the links to managed files in exports")
+    embedding_model: str = _text(
+        "Xenova/all-MiniLM-L6-v2", "The ONNX model behind topic vectors: a Hugging Face name, or a folder"
+    )
     dcat_title: str = _text("Data lake", "Title of an exported DCAT catalog that has none")
     dcat_description: str = _text("", "Description of an exported DCAT catalog that has none")
     dcat_publisher: str = _text("", "Name of the publisher of an exported DCAT catalog that has none")

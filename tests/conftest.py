@@ -8,9 +8,12 @@ from pathlib import Path
 import pytest
 
 from kglake import Lake
+from kglake.settings import Settings
 from tests.harness import Folder, Server, Team
 
 ROOT = Path(__file__).parent.parent
+# Each test gets a user's cache of its own, but the embedding model is downloaded only once.
+os.environ.setdefault("HF_HOME", str(Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "huggingface"))
 
 
 @pytest.fixture(scope="session")
@@ -19,6 +22,14 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the real test data is absent; point KGLAKE_TEST_DATA at it")
     return folder
+
+
+@pytest.fixture(scope="session")
+def model():
+    """The real embedding model, downloaded if need be."""
+    from kglake.discovery.model import load_model
+
+    return load_model(Settings().embedding_model, download=True)
 
 
 @pytest.fixture(autouse=True)

@@ -1,0 +1,89 @@
+"""Topic vectors: the mean embedding of a field's values (Nargesian et al., section 3.1), cached by content."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+import secrets
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kglake.discovery.model import Model, load_model
+from kglake.discovery.model import NoModelError as NoModelError
+from kglake.operation import Session
+
+# The mean of more values than this moves little, and costs in proportion.
+MOST_VALUES = 32
+_WORD = re.compile(r"[^\W\d_]{3}|[\u2e80-\u9fff\uac00-\ud7af]")
+_NO_TOPIC = frozenset({"nan", "null", "none", "true", "false", "inf"})
+
+
+def text_values(sample: Iterable[str]) -> list[str]:
+    """The values that a field's topic vector is made of. There are none unless half of its values hold a word."""
+    values = sorted({value.strip() for value in sample if value.strip().casefold() not in _NO_TOPIC} - {""})
+    worded = [value for value in values if _WORD.search(value)]
+    if len(worded) * 2 < len(values):
+        return []
+    count = min(len(worded), MOST_VALUES)
+    return [worded[step * len(worded) // count] for step in range(count)]
+
+
+class Vectors:
+    """The cache holds numbers under hashes and no text. A purge empties it."""
+
+    def __init__(self, model: Model, cache: Path) -> None:
+        self.model, self._folder = model, cache / "vectors" / model.fingerprint
+
+    @classmethod
+    def of(cls, session: Session, *, download: bool = False) -> Vectors:
+        """Raises `NoModelError` if the model is not on this machine. Only `organize` may `download` it."""
+        return cls(load_model(session.settings.embedding_model, download=download), session.tenant.home.cache)
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """A row of length 1 for each text. Nothing is cached."""
+        return self.model.embed(texts)
+
+    def topics(self, fields: Sequence[Sequence[str]]) -> NDArray[np.float32]:
+        """A row for each list of texts: the mean of their embeddings, which is shorter than 1, or zeros for none.
+
+        Each list is embedded by itself, so its row does not depend on the others. Hold no lock meanwhile.
+        """
+        keys = [hashlib.sha256(json.dumps(list(texts)).encode()).hexdigest()[:32] for texts in fields]
+        wanted = {key: texts for key, texts in zip(keys, fields, strict=True) if texts}
+        found = {key: row for key in wanted if (row := self._read(key)) is not None}
+        if missing := [key for key in wanted if key not in found]:
+            pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
+            try:
+                found.update(zip(missing, pool.map(lambda key: self._make(key, wanted[key]), missing), strict=True))
+            finally:
+                pool.shutdown(cancel_futures=True)
+        rows = np.zeros((len(keys), self.model.size), np.float32)
+        for position, key in enumerate(keys):
+            rows[position] = found.get(key, 0)
+        return rows
+
+    def _read(self, key: str) -> NDArray[np.float32] | None:
+        try:
+            content = (self._folder / key[:2] / key).read_bytes()
+        except OSError:
+            return None
+        row = np.frombuffer(content, np.float32) if len(content) == self.model.size * 4 else None
+        # A crash can leave a file of zeros.
+        return row if row is not None and 0 < float(np.abs(row).max()) <= 1 else None
+
+    def _make(self, key: str, texts: Sequence[str]) -> NDArray[np.float32]:
+        row: NDArray[np.float32] = self.model.embed(texts).mean(axis=0)
+        file = self._folder / key[:2] / key
+        with suppress(OSError):  # it is made again next time
+            file.parent.mkdir(parents=True, exist_ok=True)
+            partial = file.with_suffix(f".{secrets.token_hex(4)}")
+            partial.write_bytes(row.tobytes())
+            partial.replace(file)
+        return row
