@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from kglake.catalog.schemas import NonConforming, Schema
     from kglake.catalog.suggestions import Suggestion
     from kglake.catalog.tags import Tag
+    from kglake.discovery.search.results import Completion, Facet, Highlight, Hit, SearchResult, Similar, SimilarField
     from kglake.exchange.dcat.exporting import DcatExport
     from kglake.exchange.dcat.importing import DcatImport
     from kglake.files.directories import Directory
@@ -78,6 +79,7 @@ __all__ = [
     "Change",
     "CheckReport",
     "Commit",
+    "Completion",
     "ConflictError",
     "DataPoint",
     "DataPointEntry",
@@ -91,6 +93,7 @@ __all__ = [
     "Enabled",
     "Entry",
     "Event",
+    "Facet",
     "Feed",
     "FieldChange",
     "FieldMetadata",
@@ -98,6 +101,8 @@ __all__ = [
     "File",
     "FileOperation",
     "Grant",
+    "Highlight",
+    "Hit",
     "Hop",
     "Impacted",
     "IngestReport",
@@ -138,8 +143,11 @@ __all__ = [
     "Schema",
     "SchemaKey",
     "SchemaProblem",
+    "SearchResult",
     "ShapeError",
     "SignInError",
+    "Similar",
+    "SimilarField",
     "SqlImport",
     "SqlProblem",
     "Statement",
@@ -175,6 +183,7 @@ _MODULES = {
     "catalog.schemas": ("NonConforming", "Schema"),
     "catalog.suggestions": ("Suggestion",),
     "catalog.tags": ("Tag",),
+    "discovery.search.results": ("Completion", "Facet", "Highlight", "Hit", "SearchResult", "Similar", "SimilarField"),
     "exchange.dcat.exporting": ("DcatExport",),
     "exchange.dcat.importing": ("DcatImport",),
     "files.directories": ("Directory",),

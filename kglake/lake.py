@@ -15,6 +15,8 @@ from kglake.catalog import annotations as bulk
 from kglake.catalog import descriptions, forget, rename, resources
 from kglake.catalog.annotation_file import read_annotations
 from kglake.catalog.resources import Entry, Resource
+from kglake.discovery.search import operations as searching
+from kglake.discovery.search.results import Completion, SearchResult, Similar
 from kglake.errors import InvalidInputError
 from kglake.graph.terms import Value
 from kglake.handles.accounts import Access, Accounts, Positions, Tenants, Tokens, Users
@@ -298,6 +300,20 @@ class Lake:
     ) -> Lineage:
         """What a table or field comes from and leads to: now, by one `run`, or by the runs of a time range."""
         return self._run(walking.lineage, ref, direction, depth, run, moment(since), moment(until))
+
+    def search(
+        self, text: str = "", *, semantic: bool = False, limit: int = 20, cursor: str | None = None
+    ) -> SearchResult:
+        """A page of the tables, files, fields and data points that match words, `prefix*` and `key:value`."""
+        return self._run(searching.search, text, semantic, cursor, limit)
+
+    def complete(self, text: str, *, limit: int = 10) -> tuple[Completion, ...]:
+        """The ways to complete the last word or filter of a search, the commonest first."""
+        return self._run(searching.complete, text, limit)
+
+    def similar(self, ref: str, *, topics: bool = True, limit: int = 10) -> Similar:
+        """The fields of other tables that share values or a topic with a field, or with the fields of a table."""
+        return self._run(searching.similar, ref, topics, limit)
 
     def impact(self, ref: str) -> tuple[Impacted, ...]:
         """All that is downstream of a resource, or of anything in it, with owners."""

@@ -24,6 +24,7 @@ from kglake.cli import (
     querying,
     revisiting,
     schemas,
+    searching,
     tracing,
     transferring,
 )
@@ -45,6 +46,7 @@ def command() -> None:
 for module in (
     ingesting,
     browsing,
+    searching,
     annotating,
     tracing,
     schemas,

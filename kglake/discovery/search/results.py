@@ -1,0 +1,80 @@
+"""What search and `similar` give."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Highlight:
+    """A text of a hit, or part of a long one. `spans` are the start and end of each match in it, in code points.
+
+    `place` is title, name, path, description, tag, owner, property, field, value or table. `field` names the field of a
+    table that the text belongs to.
+    """
+
+    place: str
+    text: str
+    spans: tuple[tuple[int, int], ...]
+    field: str | None = None
+
+
+@dataclass(frozen=True)
+class Hit:
+    """`kind` is table, file, directory, partition, field or a kind of data point. `tags` are the effective ones."""
+
+    ref: str
+    iri: str
+    kind: str
+    title: str | None
+    tags: tuple[str, ...]
+    score: float
+    highlights: tuple[Highlight, ...]
+
+
+@dataclass(frozen=True)
+class Facet:
+    """How many of all the hits have a value. Add `filter` to the text to get only those."""
+
+    key: str
+    value: str
+    count: int
+    filter: str
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    """A page of hits, the best first. `total` and `facets` count all the pages."""
+
+    hits: tuple[Hit, ...]
+    total: int
+    facets: tuple[Facet, ...]
+    next_cursor: str | None
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Completion:
+    """The whole text with its last word or filter completed, and how many resources have that completion."""
+
+    text: str
+    count: int
+
+
+@dataclass(frozen=True)
+class SimilarField:
+    """The field at `ref` resembles `field`, which was asked about. `score` is from 0 to 1."""
+
+    field: str
+    ref: str
+    iri: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Similar:
+    """`joinable` fields hold the share `score` of a field's values. For `topical` ones it is their topics' cosine."""
+
+    joinable: tuple[SimilarField, ...]
+    topical: tuple[SimilarField, ...]
+    warnings: tuple[str, ...]
