@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pyoxigraph as ox
 
-from kglake.graph.terms import Quad
+from kglake.graph.terms import Quad, Term
 
 
 def to_nquads(quads: Iterable[Quad]) -> bytes:
@@ -43,6 +43,18 @@ class Patch:
     def quads(self) -> tuple[list[Quad], list[Quad]]:
         """What it removes, and what it adds."""
         return split_nquads(self.removed), split_nquads(self.added)
+
+    def split(self, graph: Term) -> tuple[Patch, Patch]:
+        """Its part in a named graph, and the rest."""
+        ending = f" {graph} .\n".encode()
+        if ending not in self.removed and ending not in self.added:
+            return Patch(b"", b""), self
+        sides = self.removed.splitlines(keepends=True), self.added.splitlines(keepends=True)
+        inside, outside = (
+            Patch(*(b"".join(row for row in rows if row.endswith(ending) == wanted) for rows in sides))
+            for wanted in (True, False)
+        )
+        return inside, outside
 
     def inverse(self) -> Patch:
         return Patch(self.added, self.removed)

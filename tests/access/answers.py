@@ -37,6 +37,7 @@ GUESSES = [
     "@ann/secret-1.cs",
     "@bob",
 ]
+SEARCHES = ["", "secret", "secr*", "sceret sales", "tag:pii", "amount kind:field", "ada"]
 
 
 def _plain(value):
@@ -65,6 +66,12 @@ def _exported(lake):
             report.datasets,
             *path.read_text().splitlines(),
         ]
+
+
+def _found(lake, text):
+    """Without scores, which also depend on when the index was last merged."""
+    found = lake.search(text, limit=1000)
+    return [found.total, *found.warnings, *found.facets, *(dataclasses.replace(hit, score=0) for hit in found.hits)]
 
 
 def answers(team, name, states=()):
@@ -123,6 +130,10 @@ def answers(team, name, states=()):
         "range proof": lambda: lake.explain("urn:x:a", "a", "urn:x:Cited"),
     }.items():
         ask(key, action)
+    for text in SEARCHES:
+        ask(f"search {text}", _found, lake, text)
+    for text in ("s", "secret", "tag:", "source:", "value:", "field:s"):
+        ask(f"complete {text}", lake.complete, text, limit=100)
     for ref in [*sorted(entry.path for entry in lake.ls(recursive=True))[:6], "urn:x:a", *GUESSES]:
         for action in (
             lake.show,
@@ -135,6 +146,7 @@ def answers(team, name, states=()):
             lake.impact,
         ):
             ask(f"{action.__qualname__} {ref}", action, ref)
+        ask(f"similar {ref}", lake.similar, ref, topics=False)
         ask(f"why {ref}", lake.access.why, name, ref)
         ask(f"why pii {ref}", lambda ref=ref: lake.why(ref, "pii").has_tag)
     return found

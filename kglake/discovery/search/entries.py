@@ -23,6 +23,8 @@ _FOAF_NAME = "<http://xmlns.com/foaf/0.1/name>"
 LABELS = frozenset({SKOS.prefLabel, SKOS.altLabel, RDFS.label, _FOAF_NAME})
 _KINDS = {KGL.Table: "table", KGL.File: "file", KGL.Partition: "partition", KGL.Directory: "directory"}
 _COMPRESSIONS = {".gz", ".bz2", ".xz", ".zst"}
+_PROPERTY = PROP[""][:-1]
+_RESERVED = frozenset({"kind", "tag", "owner", "format", "source", "type", "field", "value", "in"})
 _TRUE = frozenset({"true", "yes"})
 
 _Facts = defaultdict[Term, list[Term]]
@@ -99,7 +101,6 @@ class Reader:
         entry.texts += [("name", name, None), ("path", folder, None)]
         steps = entry.ref.split("/")
         entry.pairs.update(("in", label("/".join(steps[:end]))) for end in range(1, len(steps) + 1))
-        entry.pairs.update(("kind", kind) for kind in kinds)
         entry.facets["source"].add("/".join(steps[:3]) if "://" in entry.ref else steps[0])
         if "file" in kinds:
             endings = [each[1:] for each in PurePosixPath(name.lower()).suffixes if each not in _COMPRESSIONS]
@@ -163,16 +164,13 @@ def _lend(member: Entry, table: Entry, name: str, step: str, facts: _Facts) -> N
     table.pairs.update((key, value) for value in said for key in _keys(name) - _RESERVED)
 
 
-_RESERVED = frozenset({"kind", "tag", "owner", "format", "source", "type", "field", "value", "in"})
-
-
 def _keys(name: str) -> set[str]:
     words = words_of(name)
     return {label(name), " ".join(words), *words}
 
 
 def _properties(facts: _Facts) -> list[tuple[str, str]]:
-    return sorted((PROP(key), text_of(value)) for key, values in facts.items() if key in PROP for value in values)
+    return sorted((PROP(key), text_of(value)) for key in facts if key.startswith(_PROPERTY) for value in facts[key])
 
 
 def _integer(terms: list[Term]) -> int:

@@ -29,6 +29,7 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", bare).encode(errors="replace").decode()
 
 
+@lru_cache(maxsize=1 << 14)
 def label(text: str) -> str:
     """A whole name or value as a filter compares it: `Card-Number` equals `card_number`."""
     return _GAPS.sub(" ", fold(text[:_LONGEST_LABEL])).strip()
@@ -72,6 +73,7 @@ def spans(text: str) -> Iterator[Span]:
             yield run.start(), run.end(), word(run[0])
 
 
+@lru_cache(maxsize=512)  # a table has each text of its fields too
 def indexed(text: str) -> str:
     """Its words with spaces between. Runs of several come last as one, so that `mcdonald` finds `McDonald`."""
     runs = RUN.findall(text)

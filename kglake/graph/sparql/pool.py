@@ -72,7 +72,7 @@ class Pool:
             if isinstance(request, Call) and is_audit:
                 destination = Destination(worker.position, worker.position.offset)
                 request = replace(request, arguments=(destination.offset, *request.arguments))
-            worker.ask(request, destination)
+            worker.ask(request, destination, destination.offset if is_audit else end.offset)
             yield worker, destination.state
         finally:
             self._workers.give_back(worker, keep=not is_audit)

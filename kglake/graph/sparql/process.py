@@ -61,13 +61,16 @@ class WorkerProcess:
     def is_usable(self) -> bool:
         return self._process.poll() is None and self.folder.exists() and self.trail.exists()
 
-    def ask(self, request: Request, destination: Destination) -> None:
-        """Have the worker go to a state, and start on the request. Its time counts from there."""
+    def ask(self, request: Request, destination: Destination, newest: int) -> None:
+        """Have the worker go to a state, and start on the request. Its time counts from there.
+
+        `newest` is the end of its trail.
+        """
         self.is_busy, self._seconds = True, time_for(request, self._settings)
         self._start_clock(destination.offset == self.position.offset and not destination.detour)
         self.position = Position(self.position.epoch, destination.offset)
         with suppress(BrokenPipeError):  # `poll` reports it
-            send(self._requests, (destination.offset, destination.detour, request))
+            send(self._requests, (destination.offset, destination.detour, newest, request))
 
     def _start_clock(self, has_arrived: bool) -> None:
         self._deadline = time.monotonic() + self._seconds if has_arrived and self._seconds else None

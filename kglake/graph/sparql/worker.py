@@ -16,7 +16,7 @@ from kglake.graph.sparql.evaluation import Output, answer, dump
 from kglake.graph.sparql.messages import Arrived, Call, Dump, Request, Returned, Update, receive, send, time_for
 from kglake.graph.sparql.update import derive
 from kglake.graph.store import Store
-from kglake.graph.vocabulary import ONTOLOGY_GRAPH, STATE_GRAPH
+from kglake.graph.vocabulary import ONTOLOGY_GRAPH, SAMPLES_GRAPH, STATE_GRAPH
 from kglake.settings import Settings
 
 
@@ -44,10 +44,17 @@ def _travel(store: Store, log: Log, offset: int, target: int) -> None:
     """Each patch is a net difference, so its inverse gives the state before it, inferences and all."""
     if target > offset:
         for record in log.records(offset, target):
-            store.apply(record.patch())
+            store.apply(record.patch().split(SAMPLES_GRAPH)[1])
     else:
         for record in reversed(list(log.records(target, offset))):
-            store.apply(record.patch().inverse())
+            store.apply(record.patch().split(SAMPLES_GRAPH)[1].inverse())
+
+
+def _follow_samples(store: Store, log: Log, offset: int, newest: int) -> int:
+    """Samples have no past, or an earlier state would show those of a field that has since been found sensitive."""
+    for record in log.records(offset, newest) if newest > offset else ():
+        store.apply(record.patch().split(SAMPLES_GRAPH)[0])
+    return max(offset, newest)
 
 
 def main() -> None:
@@ -60,13 +67,15 @@ def main() -> None:
             send(replies, UnavailableError("A query worker could not open its copy of the catalog. Try again."))
             return
         store.apply(Patch.of(store.match(g=STATE_GRAPH), [] if store.has(g=ONTOLOGY_GRAPH) else ontology()))
+        sampled = offset
         while True:
-            target, detour, request = receive(requests)
+            target, detour, newest, request = receive(requests)
+            sampled = _follow_samples(store, log, sampled, newest)
             if target != offset or detour:
                 _travel(store, log, offset, target)
                 offset = target
                 if detour:
-                    store.apply(detour)
+                    store.apply(detour := detour.split(SAMPLES_GRAPH)[1])
                 send(replies, Arrived())
             # The pool stops a long query. If the pool was killed, the alarm does.
             seconds = time_for(request, settings)
