@@ -153,7 +153,7 @@ def test_overlap_is_estimated_for_fields_far_larger_than_their_samples(lake):
 
 
 def test_the_model_finds_words_and_fields_of_like_meaning(lake, model):
-    columns = {"automobile": "Toyota Ford Honda Volvo", "catch": "salmon trout cod", "menu": "herring tuna haddock"}
+    columns = {"automobile": "Toyota Ford Honda Volvo", "catch": "salmon trout cod pike perch", "menu": "herring tuna haddock mackerel carp"}
     lake.files.upload(*((f"{name}.csv", "\n".join(["what", *words.split()]).encode()) for name, words in columns.items()))
     assert not lake.search("vehicle").total
     assert [hit.ref for hit in lake.search("vehicle", semantic=True).hits] == ["@ada/automobile.csv"]
