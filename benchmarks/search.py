@@ -11,6 +11,7 @@ import sqlite3
 import string
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import quantiles
 
@@ -84,30 +85,31 @@ def made_up(folder, count, tables):
     return rows
 
 
-def p95(search, texts):
-    """In milliseconds, of the faster of two rounds for each query."""
-    rounds = [[timed(search, text) for text in texts] for _ in range(2)]
-    return quantiles(map(min, *rounds), n=20)[-1] * 1000
+def p95(searches, texts):
+    """Of each search, in milliseconds. They take turns, and a query counts with the faster of two rounds."""
+    times = [[timed(search, text) for search in searches] for text in texts * 2]
+    return [quantiles(map(min, each, each[len(texts) :]), n=20)[-1] * 1000 for each in zip(*times, strict=True)]
 
 
 def speed(sizes, tables):
-    rng, texts, times = random.Random(1), [], []
+    rng, texts = random.Random(1), []
     for table in rng.sample([it for it in tables if typed(rng, it["title"]) and it["tags"]], 60):
         words, tag = WORD.findall(table["title"]), table["tags"].split("|")[0]
         word = max(words, key=len)
         texts += [word, " ".join(words[:3]), typed(rng, table["title"], 2), f"{word[:4]}*", f'{word} tag:"{tag}"']
-    for size in sizes:
-        with tempfile.TemporaryDirectory() as scratch, Lake.temporary() as lake:
-            rows = made_up(folder := Path(scratch, "lake"), size, tables)
-            lake.ingest(folder, tags=Path(scratch, "tags.csv"))
+    with ExitStack() as stack:
+        lakes, peers = [stack.enter_context(Lake.temporary()) for _ in sizes], []
+        for size, lake in zip(sizes, lakes, strict=True):
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()), "lake")
+            peers.append(Peer(rows := made_up(folder, size, tables)))
+            lake.ingest(folder, tags=folder.parent / "tags.csv")
             building = timed(lake.search)
-            times.append(p95(lake.search, texts))
             lake.tags.add(f"lake/{rows[0][0]}", "fresh")
-            print(
-                f"{size:,} tables: indexed in {building:.1f} s; p95 {times[-1]:.1f} ms with facets and highlights "
-                f"(FTS5, with neither: {p95(Peer(rows).search, texts):.1f} ms); "
-                f"the first search after a commit {timed(lake.search, 'fresh') * 1000:.0f} ms"
-            )
+            following = timed(lake.search, "fresh") * 1000
+            print(f"{size:,} tables: the first search takes {building:.1f} s, and one after a commit {following:.0f} ms")
+        times, theirs = (p95([each.search for each in side], texts) for side in (lakes, peers))
+    for size, ours, peer in zip(sizes, times, theirs, strict=True):
+        print(f"{size:,} tables: p95 {ours:.1f} ms with facets and highlights; FTS5, with neither, {peer:.1f} ms")
     growth = times[-1] / times[0]
     print(f"p95 grows {growth:.2f} times (at most {MOST_GROWTH}: {verdict(growth <= MOST_GROWTH)})")
     return growth <= MOST_GROWTH

@@ -29,7 +29,7 @@ from kglake.scan.options import ReadOptions
 from kglake.scan.profiling.cells import Evidence
 from kglake.scan.profiling.distinct import Distinct
 from kglake.scan.profiling.profile import FieldProfile, TableProfile
-from kglake.scan.profiling.sampling import ValueSample
+from kglake.scan.profiling.sampling import ValueSample, is_secret_name
 from kglake.scan.profiling.sensitive import Sample
 
 # Raise it whenever readings, hashes or the layout of an entry change.
@@ -115,13 +115,14 @@ def _encode(profile: TableProfile | None, *, with_values: bool) -> bytes:
         }
 
     def node(field: FieldProfile, name: str = "") -> dict[str, Any]:
+        is_shown = with_values and not (field.sample.tags(name) or is_secret_name(name))
         return {
             "counts": [field.filled, field.records],
             "types": [sorted(field.types), sorted(field.native_types)],
             "counters": [counter(field.texts), counter(field.numbers)],
             "evidence": field.evidence and evidence(field.evidence),
             "sample": [field.sample.size, dict(field.sample.fits)],
-            "values": field.values.held() if with_values and not field.sample.tags(name) else [],
+            "values": field.values.held() if is_shown else [],
             "members": [[*key, node(member, key[0])] for key, member in field.members.items()],
         }
 

@@ -11,7 +11,7 @@ from kglake.scan.profiling.cells import EITHER_ORDER, Evidence
 from kglake.scan.profiling.distinct import Distinct
 from kglake.scan.profiling.identifiers import plain_tags
 from kglake.scan.profiling.profile import FieldProfile, TableProfile
-from kglake.scan.profiling.sampling import is_key_name
+from kglake.scan.profiling.sampling import is_key_name, is_secret_name
 from kglake.scan.profiling.spellings import DATE_ORDERS, SIGN_NULLS, SURE_NULLS, UNIT_SIGNS
 
 _CONTAINERS = frozenset({"object", "array", "map"})
@@ -111,7 +111,7 @@ class _Judge:
             distinct = min(distinct + len(kept), filled)
         suggested = profile.sample.tags(name, distinct)
         is_sampled = data_type == "string" or (data_type == "integer" and is_key_name(name))
-        is_sampled = is_sampled and self._options.samples is not False and not suggested
+        is_sampled = is_sampled and self._options.samples is not False and not (suggested or is_secret_name(name))
         return FieldDescription(
             name=name.encode("utf-8", "backslashreplace").decode(),
             data_type=data_type,

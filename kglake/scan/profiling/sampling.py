@@ -26,6 +26,14 @@ _UNFIT = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]|\w@[\w-]+\.\
 _KEY_NAME = re.compile(
     r"(?:^|[\W_])(?i:id|key|code|no|nr|fk|pk|sk|zip|fips)$|[a-z](?:I[dD]|Key|Code|No)$|(?i:^id[\W_])"
 )
+_SECRET_NAME = re.compile(
+    r"pass(?:w(?:or)?d|wort|phrase|code)|credential|(?:api|access|private)[\W_]?key"
+    r"|(?:secret|token|(?<![a-z])(?:pwd|pin|iban))s?(?![a-z])"
+)
+
+
+def is_secret_name(name: str) -> bool:
+    return _SECRET_NAME.search(name.lower()) is not None
 
 
 def is_key_name(name: str) -> bool:
