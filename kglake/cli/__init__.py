@@ -13,6 +13,7 @@ from kglake.cli import (
     accounts,
     annotating,
     browsing,
+    changesets,
     datapoints,
     exchanging,
     files,
@@ -27,6 +28,7 @@ from kglake.cli import (
     searching,
     tracing,
     transferring,
+    warehouses,
 )
 from kglake.cli.output import plain
 from kglake.cli.target import target_options
@@ -49,11 +51,13 @@ for module in (
     searching,
     annotating,
     tracing,
+    warehouses,
     schemas,
     datapoints,
     exchanging,
     importing_sql,
     querying,
+    changesets,
     inferring,
     revisiting,
     operating,
