@@ -43,7 +43,7 @@ def mistyped(rng, word):
 
 
 def typed(rng, title, most=None):
-    """A title's words, or `most` of its longer ones, with a typo in one of four letters or more. None if it has none."""
+    """A title's words, or `most` of its longer ones, with a typo in one of four letters or more, if it has one."""
     words = list(dict.fromkeys(WORD.findall(title.lower())))
     long = [word for word in words if word.isalpha() and len(word) >= 4]
     if not long:
@@ -71,7 +71,7 @@ def quality(data, tables):
 
 
 def made_up(folder, count, tables):
-    """Tables with the real ones' titles and tags in turn, so ten times the tables give each query ten times the hits."""
+    """Tables with the real ones' titles and tags in turn, so that the hits of a query grow with their number."""
     rng, rows = random.Random(0), []
     words = [word for it in tables for word in WORD.findall(it["title"].lower()) if word.isalpha() and len(word) > 3]
     for number in range(count):
@@ -106,7 +106,9 @@ def speed(sizes, tables):
             building = timed(lake.search)
             lake.tags.add(f"lake/{rows[0][0]}", "fresh")
             following = timed(lake.search, "fresh") * 1000
-            print(f"{size:,} tables: the first search takes {building:.1f} s, and one after a commit {following:.0f} ms")
+            print(
+                f"{size:,} tables: the first search takes {building:.1f} s, and one after a commit {following:.0f} ms"
+            )
         times, theirs = (p95([each.search for each in side], texts) for side in (lakes, peers))
     for size, ours, peer in zip(sizes, times, theirs, strict=True):
         print(f"{size:,} tables: p95 {ours:.1f} ms with facets and highlights; FTS5, with neither, {peer:.1f} ms")

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
-import pyarrow as pa
 import xxhash
 from numpy.typing import NDArray
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 Hashes = NDArray[np.uint64]
+# Texts end to end in UTF-8, and the offsets between which each lies.
+Packed = tuple[memoryview, NDArray[np.int64]]
 
 _LONG_TEXT = 128
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -21,17 +25,25 @@ _EXACT_IN_FLOAT = 1 << 53
 def hash_values(values: Collection[str] | Collection[float]) -> Hashes:
     """Hashes of Python texts, or of Python numbers."""
     if isinstance(next(iter(values), 0.0), str):
-        return hash_texts(text_array(cast(Collection[str], values)))
+        return hash_packed(*pack(cast(Collection[str], values)))
     return hash_floats(np.fromiter(values, np.float64, len(values)))
 
 
-def text_array(values: Collection[str]) -> pa.Array:
-    """Made from buffers, since `pa.array` imports pandas where that is installed."""
+def pack(values: Collection[str]) -> Packed:
+    """Without Arrow, which takes longer to load than a small table to scan."""
     data = (joined := "".join(values)).encode("utf-8", "surrogatepass")
     sized = values if len(data) == len(joined) else [value.encode("utf-8", "surrogatepass") for value in values]
     offsets = np.zeros(len(values) + 1, np.int64)
     np.cumsum(np.fromiter(map(len, sized), np.int64, len(values)), out=offsets[1:])
-    return pa.Array.from_buffers(pa.large_binary(), len(values), [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+    return memoryview(data), offsets
+
+
+def unwrap(texts: pa.Array) -> Packed:
+    """A string or binary array without nulls."""
+    if len(texts) == 0:
+        return pack(())
+    _, offsets, data = (texts := texts.cast("large_binary")).buffers()
+    return memoryview(data or b""), np.frombuffer(offsets, np.int64, len(texts) + 1, texts.offset * 8)
 
 
 def hash_floats(values: NDArray[np.float64]) -> Hashes:
@@ -58,12 +70,11 @@ def hash_words(words: Hashes) -> Hashes:
 
 
 def hash_texts(texts: pa.Array) -> Hashes:
-    """Hashes of a string or binary array without nulls. Short values are mixed together, eight bytes at a time."""
-    if len(texts) == 0:
-        return np.empty(0, np.uint64)
-    texts = texts.cast(pa.large_binary())
-    _, offset_buffer, data = texts.buffers()
-    offsets = np.frombuffer(offset_buffer, np.int64, len(texts) + 1, texts.offset * 8)
+    return hash_packed(*unwrap(texts))
+
+
+def hash_packed(data: memoryview, offsets: NDArray[np.int64]) -> Hashes:
+    """Short values are mixed together, eight bytes at a time."""
     size = int(offsets[-1] - offsets[0])
     padded = np.zeros(size + 8, np.uint8)
     if size:
@@ -82,5 +93,6 @@ def hash_texts(texts: pa.Array) -> Hashes:
         done += 8
     long = np.flatnonzero(lengths > _LONG_TEXT)
     if len(long):
-        hashes[long] = np.fromiter(map(xxhash.xxh3_64_intdigest, texts.take(long).to_pylist()), np.uint64, len(long))
+        spans = map(slice, offsets[long].tolist(), offsets[long + 1].tolist())
+        hashes[long] = np.fromiter((xxhash.xxh3_64_intdigest(data[span]) for span in spans), np.uint64, len(long))
     return hashes

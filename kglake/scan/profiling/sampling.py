@@ -17,7 +17,7 @@ from kglake.scan.profiling.identifiers import may_fit, plain_tags
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from kglake.scan.profiling.hashing import Hashes
+    from kglake.scan.profiling.hashing import Hashes, Packed
 
 MOST_VALUES = 100
 # A longer value is left out and not cut short, so that `purge` finds whatever was kept.
@@ -65,32 +65,33 @@ class ValueSample:
 
     def _add_hashed(self, values: Collection[str]) -> None:
         if values:
-            from kglake.scan.profiling.hashing import hash_texts, text_array
+            from kglake.scan.profiling.hashing import hash_packed, pack
 
-            array = text_array(values)
-            self.add_array(array, hash_texts(array))
+            packed = pack(values)
+            self._take(packed, hash_packed(*packed))
 
     def add_array(self, texts: pa.Array, hashes: Hashes) -> None:
         """Adds a string or binary array without nulls, which may repeat values."""
-        import numpy as np
-        import pyarrow as pa
+        from kglake.scan.profiling.hashing import unwrap
 
         self.release_values()
+        self._take(unwrap(texts), hashes)
+
+    def _take(self, packed: Packed, hashes: Hashes) -> None:
+        import numpy as np
+
+        content, offsets = packed
         places = np.flatnonzero(hashes <= np.uint64(self._threshold - 1))
-        if not len(places):
-            return
-        _, offset_buffer, data = (texts := texts.cast(pa.large_binary())).buffers()
-        offsets = np.frombuffer(offset_buffer, np.int64, len(texts) + 1, texts.offset * 8)
         places = places[offsets[places + 1] - offsets[places] <= LONGEST_BYTES]
         lowest, firsts = np.unique(hashes[places], return_index=True)
-        places, content = places[firsts[:MOST_VALUES]], memoryview(data or b"")
+        places = places[firsts[:MOST_VALUES]]
         for key, start, end in zip(
             lowest[:MOST_VALUES].tolist(), offsets[places].tolist(), offsets[places + 1].tolist(), strict=True
         ):
             self._kept[key] = str(content[start:end], "utf-8", "surrogateescape")
         if len(self._kept) >= MOST_VALUES:
             self._kept = dict(sorted(self._kept.items())[:MOST_VALUES])
-            self._threshold = max(self._kept)
+            self._threshold = max(self._kept) + 1
 
     def merge(self, other: ValueSample) -> None:
         self.add(other.held())
@@ -103,7 +104,9 @@ class ValueSample:
 
     def values(self) -> tuple[str, ...]:
         """Those fit to be stored, in a fixed shuffled order. One that looks like a person's identifier is not."""
-        values = [value for value in {value.strip() for value in self.held()} if value and not _UNFIT.search(value)]
+        values = list(set(map(str.strip, self.held())) - {""})
+        if "@" in (joined := "".join(values)) or not joined.isprintable():
+            values = [value for value in values if not _UNFIT.search(value)]
         if may_fit(values):
             values = [value for value in values if not plain_tags(value)]
         return tuple(sorted(values, key=lambda value: (crc32(value.encode()), value)))
