@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from kglake.catalog.schemas import NonConforming, Schema
     from kglake.catalog.suggestions import Suggestion
     from kglake.catalog.tags import Tag
+    from kglake.discovery.search.results import Completion, Facet, Highlight, Hit, SearchResult, Similar, SimilarField
     from kglake.exchange.dcat.exporting import DcatExport
     from kglake.exchange.dcat.importing import DcatImport
     from kglake.exchange.sync.pushing import PushReport
@@ -98,6 +99,7 @@ __all__ = [
     "ChangesetReport",
     "CheckReport",
     "Commit",
+    "Completion",
     "ConflictError",
     "DataPoint",
     "DataPointEntry",
@@ -113,6 +115,7 @@ __all__ = [
     "EtlProcess",
     "Event",
     "ExportReport",
+    "Facet",
     "Feed",
     "FieldChange",
     "FieldMetadata",
@@ -120,6 +123,8 @@ __all__ = [
     "File",
     "FileOperation",
     "Grant",
+    "Highlight",
+    "Hit",
     "Hop",
     "Impacted",
     "ImportReport",
@@ -168,8 +173,11 @@ __all__ = [
     "SchemaEvent",
     "SchemaKey",
     "SchemaProblem",
+    "SearchResult",
     "ShapeError",
     "SignInError",
+    "Similar",
+    "SimilarField",
     "SqlImport",
     "SqlProblem",
     "Statement",
@@ -215,6 +223,7 @@ _MODULES = {
     "exchange.sync.reading": ("ExportReport",),
     "exchange.sync.recording": ("ImportReport",),
     "exchange.sync.syncing": ("SyncReport",),
+    "discovery.search.results": ("Completion", "Facet", "Highlight", "Hit", "SearchResult", "Similar", "SimilarField"),
     "exchange.dcat.exporting": ("DcatExport",),
     "exchange.dcat.importing": ("DcatImport",),
     "files.directories": ("Directory",),

@@ -51,6 +51,9 @@ class Settings:
     source_endpoints: str = _text("", "The URLs, with spaces between, that `changeset apply --endpoint` may ask")
     content_url: str = _text("", "The fsspec folder that new content goes to, in place of `content/` in the home")
     public_url: str = _text("", "Where others reach the server, for the links to managed files in exports")
+    embedding_model: str = _text(
+        "Xenova/all-MiniLM-L6-v2", "The ONNX model behind topic vectors: a Hugging Face name, or a folder"
+    )
     dcat_title: str = _text("Data lake", "Title of an exported DCAT catalog that has none")
     dcat_description: str = _text("", "Description of an exported DCAT catalog that has none")
     dcat_publisher: str = _text("", "Name of the publisher of an exported DCAT catalog that has none")

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 from kglake.access.ledger import Ledger
 from kglake.access.rule import Account
+from kglake.access.sampled import WithholdingReasoner
 from kglake.access.view import AccountView
 from kglake.errors import KglakeError, StorageError
 from kglake.graph.home import Home
 from kglake.graph.lease import Lease
 from kglake.graph.repository import Repository
 from kglake.graph.scratch import sweep
-from kglake.reasoning.reasoner import Reasoner
 from kglake.settings import Settings
 
 
@@ -26,7 +26,7 @@ def _failure(error: OSError) -> StorageError:
 class Tenant:
     def __init__(self, name: str, home: Home, settings: Settings) -> None:
         self.name, self.home, self._settings = name, home, settings
-        self.lease = Lease(home, lambda: Reasoner(settings), settings.lock_seconds)
+        self.lease = Lease(home, lambda: WithholdingReasoner(settings), settings.lock_seconds)
         self._guard = threading.Lock()
         self._ledger: Ledger | None = None
         self._views: dict[Account, AccountView] = {}

@@ -28,6 +28,7 @@ from kglake.graph.vocabulary import (
     OWL,
     RDF,
     REMOVED_GRAPH,
+    SAMPLES_GRAPH,
     SERVICE_GRAPHS,
     SPACE,
     VETOED_GRAPH,
@@ -39,7 +40,7 @@ from kglake.reasoning.rulebook import CELL_PREDICATES, is_axiom
 
 _EQUALITIES = frozenset({OWL.sameAs, OWL.equivalentClass, OWL.equivalentProperty})
 _DELETABLE = DATA_POINTS | {KGL.File, KGL.Directory, KGL.Source}
-_CLAIMS = (ORIGINS_GRAPH, VETOED_GRAPH, REMOVED_GRAPH, CHANGESETS_GRAPH)
+_CLAIMS = (ORIGINS_GRAPH, VETOED_GRAPH, REMOVED_GRAPH, CHANGESETS_GRAPH, SAMPLES_GRAPH)
 # Whoever sees a plan, run or warehouse may add to it. Its edges need a right on what they lead into.
 _RECORDS = ("<urn:kglake:plan:", "<urn:kglake:run:", "<urn:kglake:warehouse:")
 _SPELLED = ("<urn:kglake:resource:", "<urn:kglake:scan:")

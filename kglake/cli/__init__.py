@@ -25,6 +25,7 @@ from kglake.cli import (
     querying,
     revisiting,
     schemas,
+    searching,
     syncing,
     tracing,
     transferring,
@@ -48,6 +49,7 @@ def command() -> None:
 for module in (
     ingesting,
     browsing,
+    searching,
     annotating,
     tracing,
     warehouses,
