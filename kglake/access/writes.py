@@ -9,6 +9,7 @@ from kglake.access.guards import CATALOGED, DATA_POINT_LINKS, DATA_POINTS, GUARD
 from kglake.access.protection import is_structure, named
 from kglake.access.rule import VERBS, Account, Verdict, decide
 from kglake.access.view import AccountView
+from kglake.catalog.warehouse_parts import is_of_warehouse
 from kglake.errors import ConflictError, RefusedError
 from kglake.graph.declarations import is_declaration
 from kglake.graph.delta import Delta
@@ -97,6 +98,8 @@ class Permit:
             is_own_field = p in (KGL.name, KGL.sourceName) and s in FILE and self._guard(s, self._draft.base)
             if not self._account.is_admin and not is_own_field:
                 raise self._refusal("change what a scan records of", s, "only admins keep sources")
+        if not self._account.is_admin and is_of_warehouse(self._view.store, quad):
+            raise self._refusal("change", graph or s, "only admins change a warehouse")
         if not self._account.is_admin and graph in self._reasoned and _is_axiom(self._view.store, quad):
             raise self._refusal(f"change the axiom {shorten(p)} of", s, "only admins write axioms")
 

@@ -6,6 +6,7 @@ from kglake.catalog.labels import Labels
 from kglake.catalog.removed import unbury
 from kglake.catalog.sources import Source, source_named, sources
 from kglake.catalog.tree import stored_tree
+from kglake.catalog.warehouse_parts import is_of_warehouse
 from kglake.errors import NotFoundError
 from kglake.graph.marks import Asserted
 from kglake.graph.shacl.registry import Registry, drop
@@ -30,7 +31,8 @@ def erase_source(edit: Edit, source: Source) -> None:
     for directory in resources.intersection(Registry(draft.base).rules()):
         drop(draft, directory)
     links = [quad for resource in resources for quad in draft.base.match(o=resource) if quad[0] not in resources]
-    edit.claims.remove(links, veto=False)
+    # A warehouse keeps its design, and has the loss reviewed at its next sync.
+    edit.claims.remove([quad for quad in links if not is_of_warehouse(draft.base, quad)], veto=False)
 
 
 @operation("POST", "/forget", role="admin")

@@ -123,8 +123,10 @@ def reviews(name: str, decided: bool, as_json: bool) -> None:
 @json_option
 def ls(as_json: bool) -> None:
     """List the warehouses."""
+    found = open_lake().warehouses.ls()
+    warn([f"The warehouse {it.name} cannot run until it is defined again. {it.error}" for it in found if it.error])
     print_rows(
-        open_lake().warehouses.ls(),
+        found,
         as_json,
         ("warehouse", "sources", "processes", "requirements", "reviews waiting"),
         lambda it: (it.name, ", ".join(it.sources), len(it.processes), len(it.requirements), it.waiting),

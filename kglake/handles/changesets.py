@@ -68,6 +68,8 @@ class Changesets:
         skipped = set(map(id, known))
         report = ChangesetReport(source, skipped=tuple(each.name for each in known), warnings=tuple(files.warnings))
         _append_rejects(rejects, ())
+        if len(known) == len(changesets) and sync and not dry_run:
+            return _joined(report, self._run(applying.follow_changesets, source))
         for batch in self._batches([each for each in changesets if id(each) not in skipped], files, whole=dry_run):
             try:
                 answer = self._run(

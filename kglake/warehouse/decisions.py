@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal, TypeAlias
 
+from kglake.catalog.refs import ref_of
 from kglake.graph.terms import DEFAULT_GRAPH, Quad, Term, literal, text_of
 from kglake.graph.view import View
 from kglake.graph.vocabulary import DCT, KGL, RDF, RDFS
@@ -13,6 +14,8 @@ from kglake.warehouse.design.model import Design
 from kglake.warehouse.events.event import Event, Severity
 
 DecisionState: TypeAlias = Literal["waiting", "approved", "rejected", "superseded"]
+
+_CATALOGED = ("<urn:kglake:resource:", "<urn:kglake:file:", "<urn:kglake:external:")
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,12 @@ class Queued:
     review: Review
     event: Event
 
+    def shown(self, view: View) -> Review:
+        """With the present name of its table or field, if its summary lacks that and the reader may know it."""
+        name = ref_of(view, self.event.subject) if self.event.subject.startswith(_CATALOGED) else ""
+        summary = self.review.summary
+        return self.review if name in summary else replace(self.review, summary=f"{summary} ({name})")
+
 
 def read_queue(view: View, design: Design) -> dict[int, Queued]:
     found = {}
@@ -55,8 +64,9 @@ def read_queue(view: View, design: Design) -> dict[int, Queued]:
                 texts[KGL.policy], holds, needs, times[0], times[1], texts.get(KGL.decidedBy), texts.get(RDFS.comment),
             )  # fmt: skip
             action, construct = texts[KGL.event].split()
+            subject = min(said[KGL.denotes], default="")  # none if it is hidden from the reader
             successor = min(said[KGL.renamedTo], default=None)
-            event = Event(action, construct, said[KGL.denotes][0], texts.get(KGL.inSource, ""), successor=successor)
+            event = Event(action, construct, subject, texts.get(KGL.inSource, ""), successor=successor)
             found[review.id] = Queued(review, event)
     return dict(sorted(found.items()))
 

@@ -17,9 +17,9 @@ from kglake.graph.terms import DEFAULT_GRAPH, Quad, Term, literal, text_of
 from kglake.graph.view import View
 from kglake.graph.vocabulary import COMMIT, KGL, MIRROR, WAREHOUSE
 from kglake.operation import Edit
-from kglake.warehouse.design.flows import Flows
+from kglake.warehouse.design.flows import Flow, Flows
 from kglake.warehouse.design.links import Links
-from kglake.warehouse.design.model import Design
+from kglake.warehouse.design.model import ITSELF, Design
 from kglake.warehouse.design.rdf import find_design, read_design
 from kglake.warehouse.events.event import undone
 from kglake.warehouse.events.of_graphs import GraphChange
@@ -30,8 +30,8 @@ from kglake.warehouse.impact.of_tables import table_hits
 from kglake.warehouse.impact.planning import Plan
 
 
-def linked(design: Design, *, strict: bool = False) -> Links:
-    return Links(design, Flows(design, strict=strict))
+def linked(design: Design) -> Links:
+    return Links(design, Flows(design))
 
 
 def followed_to(states: States, view: View, name: str) -> int | None:
@@ -74,9 +74,12 @@ def plan_for(
         hits += table_hits(new, view, *sides[DEFAULT_GRAPH])
     # A process that the designer has just written is taken to fit the sources as they are now.
     own = [] if old is new else design_hits(old, new)
-    fresh = {name for hit in own for name in hit.processes}
+    fresh = {name for hit in own if hit.is_rewrite or hit.event.action == "add" for name in hit.processes}
     kept = [replace(hit, processes=hit.processes - fresh) for hit in hits if not hit.processes or hit.processes - fresh]
+    plan.end_returned(view)
     plan.take([*own, *kept])
+    if old.design.ontology != new.design.ontology:
+        plan.refresh([name for name, flow in new.flows.items() if ITSELF in flow.reads])
     return plan
 
 
@@ -89,9 +92,13 @@ def catch_up(states: States, view: View, name: str, given: Design | None = None)
             given.requirements[key] = replace(
                 need, parameters=frozenset(it for it in earlier if it[0] in given.sources)
             )
-    new = linked(given or stored, strict=bool(given))
+    new = linked(given or stored)
+    if given:
+        _refuse_unset(new, stored)
     if (start := followed_to(states, view, name)) is None:
-        return plan_for(view, linked(Design(name)), new, (), ())
+        plan = plan_for(view, _linked_or_empty(stored) if given else linked(Design(name)), new, (), ())
+        plan.refresh(new.flows.keys() & stored.processes.keys())
+        return plan
     delta, inside = states.between(start, states.head.offset), WAREHOUSE[name][:-1]
     earlier_design = stored
     if any(quad[0].startswith((inside, "_:")) or quad[3].startswith(inside) for quad in delta.removed | delta.added):
@@ -101,6 +108,15 @@ def catch_up(states: States, view: View, name: str, given: Design | None = None)
     if given:
         plan.withdraw_deletions()
     return plan
+
+
+def _refuse_unset(new: Links, stored: Design) -> None:
+    """But for the steps that a policy has left without their attribute, so that the rest can still be edited."""
+    unset = [(name, *each) for name, flow in new.flows.items() for each in flow.unset.items()]
+    earlier = _linked_or_empty(stored).flows if unset else dict[str, Flow]()
+    for name, attribute, fault in unset:
+        if name not in earlier or attribute not in earlier[name].unset:
+            raise InvalidInputError(fault)
 
 
 def _linked_or_empty(design: Design) -> Links:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal, cast
@@ -17,19 +16,21 @@ from kglake.graph.sparql.pool import Download
 from kglake.graph.store import Store
 from kglake.graph.terms import Term, text_of
 from kglake.graph.view import View, reachable
-from kglake.graph.vocabulary import KGL, MIRROR
+from kglake.graph.vocabulary import KGL, WAREHOUSE
 from kglake.operation import Session, operation
 from kglake.rdf.querying import MEDIA_TYPES, ResultFormat, sparql_text
 from kglake.reasoning.built_in import recompute
 from kglake.reasoning.findings import inconsistencies
 from kglake.reasoning.proofs import Prover
 from kglake.settings import Settings
+from kglake.warehouse.cautions import empty_mirrors, idle_steps
 from kglake.warehouse.decisions import Review, read_queue
 from kglake.warehouse.design.links import Links
 from kglake.warehouse.design.rdf import design_quads, find_design, warehouse_names
 from kglake.warehouse.design.yaml_writing import to_yaml
 from kglake.warehouse.following import catch_up, linked
-from kglake.warehouse.impact.planning import EtlState, held_by, stored_states
+from kglake.warehouse.impact.planning import EtlState, stored_states
+from kglake.warehouse.impact.queue import Queue
 from kglake.warehouse.impact.tracing import Affected, Tracer, in_order
 from kglake.warehouse.policies import in_force
 from kglake.warehouse.reports import RequirementCheck, WarehouseReport
@@ -51,7 +52,10 @@ class EtlProcess:
 
 @dataclass(frozen=True)
 class Warehouse:
-    """`graph` is the IRI to query it by. `waiting` counts its open reviews."""
+    """`graph` is the IRI to query it by. `waiting` counts its open reviews.
+
+    In a list, one whose design cannot be followed has an `error`, and no parts.
+    """
 
     name: str
     graph: str
@@ -60,6 +64,7 @@ class Warehouse:
     requirements: tuple[str, ...]
     policies: tuple[str, ...]
     waiting: int
+    error: str | None = None
 
 
 @dataclass(frozen=True)
@@ -81,8 +86,8 @@ class WarehouseCheck:
 
 
 def _described(view: View, links: Links) -> Warehouse:
-    design, queue = links.design, read_queue(view, links.design)
-    states = stored_states(view, links) | dict.fromkeys(held_by(queue), "waiting")
+    design, queue = links.design, Queue(read_queue(view, links.design))
+    states = stored_states(view, links) | dict.fromkeys(queue.held(), "waiting")
     processes = tuple(
         EtlProcess(
             name,
@@ -94,16 +99,23 @@ def _described(view: View, links: Links) -> Warehouse:
         for name, flow in sorted(links.flows.items())
     )
     policies = tuple(map(str, in_force(design.policies).values()))
-    waiting = sum(each.review.state == "waiting" for each in queue.values())
+    waiting = len(queue.waiting())
     names = tuple(sorted(design.sources)), tuple(sorted(design.requirements))
     return Warehouse(design.name, text_of(design.iri), names[0], processes, names[1], policies, waiting)
+
+
+def _listed(view: View, name: str) -> Warehouse:
+    try:
+        return _described(view, linked(find_design(view, name)))
+    except InvalidInputError as error:
+        return Warehouse(name, text_of(WAREHOUSE[name]), (), (), (), (), 0, str(error))
 
 
 @operation("GET", "/warehouses")
 def list_warehouses(session: Session) -> tuple[Warehouse, ...]:
     """List the warehouses, with the state of each process."""
     with session.read() as view:
-        return tuple(_described(view, linked(find_design(view, name))) for name in warehouse_names(view))
+        return tuple(_listed(view, name) for name in warehouse_names(view))
 
 
 @operation("GET", "/warehouses/show")
@@ -126,7 +138,7 @@ def list_reviews(session: Session, name: str, decided: bool = False) -> tuple[Re
     """List the events that wait for a decision, oldest first, and with `decided` the others too."""
     with session.read() as view:
         queue = read_queue(view, find_design(view, name))
-        return tuple(each.review for each in queue.values() if decided or each.review.state == "waiting")
+        return tuple(each.shown(view) for each in queue.values() if decided or each.review.state == "waiting")
 
 
 @operation("GET", "/warehouses/impact")
@@ -184,12 +196,6 @@ def _clashes(store: Store, graph: Term, settings: Settings) -> list[str]:
     return list(islice(found, _MOST_INCONSISTENCIES))
 
 
-def _empty_mirrors(view: View, links: Links) -> Iterator[str]:
-    for name, source in links.design.sources.items():
-        if not source.table and not view.has(g=MIRROR[name]):
-            yield f"The source {name} is empty. Fill it with `kglake changeset apply FILE --source {name}`."
-
-
 @operation("GET", "/warehouses/check")
 def check_warehouse(session: Session, name: str) -> WarehouseCheck:
     """Check a warehouse's consistency, run every requirement, and find what has no source or is not needed."""
@@ -206,7 +212,7 @@ def check_warehouse(session: Session, name: str) -> WarehouseCheck:
             tuple(it for it in _described(view, links).processes if it.state != "current"),
         )
         served = {source: tracer.ends([design.part("source", source)], "requirement") for source in design.sources}
-        warnings = tuple(_empty_mirrors(view, links))
+        warnings = (*empty_mirrors(view, links), *idle_steps(view, links))
     unsourced = tuple(sorted(set(design.requirements).difference(*served.values())))
     unneeded, behind = tuple(sorted(source for source in served if not served[source])), len(plan.report().events)
     is_ok = all(each.satisfied for each in checks) and not (clashes or late or behind)

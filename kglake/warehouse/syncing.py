@@ -6,7 +6,7 @@ A process stays due until the commit that has its output, so a sync that is cut 
 from __future__ import annotations
 
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -19,6 +19,7 @@ from kglake.graph.terms import DEFAULT_GRAPH, Term, Triple, literal
 from kglake.graph.view import View
 from kglake.graph.vocabulary import COMMIT, KGL
 from kglake.operation import Edit, Session
+from kglake.warehouse.cautions import idle_steps
 from kglake.warehouse.decisions import queued_quads
 from kglake.warehouse.design.links import Links
 from kglake.warehouse.design.rdf import design_quads, stored_quads
@@ -31,6 +32,8 @@ from kglake.warehouse.requirements import answers, check_requirement
 
 # With nothing to do, a warehouse still notes how far it has read once the log has grown by this many bytes.
 _FAR_BEHIND = 1 << 18
+# A process can change what it reads itself, as when it makes two instances one. It stays due after this many runs.
+_MOST_RUNS = 5
 # One process holds a home, so its threads are all who can sync it.
 _TURNS: defaultdict[tuple[Path, str], threading.Lock] = defaultdict(threading.Lock)
 
@@ -60,8 +63,9 @@ def sync(
         with session.lease.hold() as states, states.read() as view, collector_paused():
             plan, head = make_plan(states, view), states.head
             links = plan.finish()
+            cautions = tuple(idle_steps(view, links)) if links.design != plan.old.design else ()
         if dry_run:
-            return plan.report()
+            return replace(plan.report(), warnings=cautions)
         earlier = answers(session, plan.old.design, plan.requirements())
         work = _Sync(session, name)
         with session.edit() as edit:
@@ -80,7 +84,7 @@ def sync(
         runs=tuple(work.runs),
         requirements=tuple(checks),
         inconsistencies=tuple(clashes),
-        warnings=tuple(each for each in dict.fromkeys(work.warnings) if each not in clashes),
+        warnings=tuple(each for each in dict.fromkeys((*cautions, *work.warnings)) if each not in clashes),
     )
 
 
@@ -88,6 +92,13 @@ def _set_state(edit: Edit, process: Term, state: str | None, error: str | None =
     for p, value in ((KGL.etlState, state), (KGL.etlError, error)):
         edit.draft.remove(edit.draft.match(process, p))
         edit.draft.add([(process, p, literal(value), DEFAULT_GRAPH)] if value else [])
+
+
+def _rerun(edit: Edit, plan: Plan, links: Links, names: set[str]) -> None:
+    for name in names:
+        if plan.states.get(name) != "paused":
+            plan.states[name] = "due"
+            _set_state(edit, links.design.process(name), "due")
 
 
 class _Sync:
@@ -117,10 +128,7 @@ class _Sync:
             if plan.states.get(name) != "failed":
                 _set_state(edit, design.process(name), plan.states.get(name))
         gone = drop_outputs(draft, design, links.flows.waits_for)
-        for name, reads in links.flows.waits_for.items() if gone else ():
-            if name not in plan.states and reads != plan.old.flows.waits_for.get(name):
-                plan.states[name] = "due"
-                _set_state(edit, design.process(name), "due")
+        _rerun(edit, plan, links, links.flows.readers_of(gone))
         earlier_ontology = plan.old.design.ontology
         settle_graph(draft, design, gone | (earlier_ontology - design.ontology), design.ontology - earlier_ontology)
         start = followed_to(edit.states, draft.base, self._name)
@@ -132,9 +140,13 @@ class _Sync:
             self._last_seen = COMMIT[self.commits[-1]]
 
     def run(self, plan: Plan, links: Links, *, mend: bool) -> None:
-        for level in links.flows.levels:
-            if names := sorted(plan.due().intersection(level)):
-                self._run_level(plan, links, names)
+        runs = Counter[str]()
+        while True:
+            due = {name for name in plan.due() if runs[name] < (1 if plan.states[name] == "failed" else _MOST_RUNS)}
+            if not (names := next(filter(None, map(due.intersection, links.flows.levels)), None)):
+                break
+            runs.update(names)
+            self._run_level(plan, links, sorted(names))
         if mend:
             with self._session.edit() as edit:
                 mend_graph(edit.draft, links.design, links.flows.waits_for)
@@ -161,20 +173,19 @@ class _Sync:
                 outputs[name] = str(error)
         self.warnings += runner.warnings
         with self._session.edit() as edit:
-            gone, come, changed = set[Triple](), set[Triple](), set[str]()
+            gone, come = set[Triple](), set[Triple]()
             for name, output in outputs.items():
                 if isinstance(output, str):
                     _set_state(edit, design.process(name), "failed", output)
+                    plan.states[name] = "failed"
                     self.runs.append(ProcessRun(name, 0, 0, output))
                     continue
                 lost, gained = replace_output(edit.draft, design.process(name), output, plan.partly.get(name))
                 gone, come = gone | lost, come | gained
-                changed.update([name] if lost or gained else [])
+                del plan.states[name]
+                plan.partly.pop(name, None)
                 _set_state(edit, design.process(name), None)
                 self.runs.append(ProcessRun(name, len(gained), len(lost)))
-            for name, reads in links.flows.waits_for.items():
-                if reads & changed and plan.states.get(name) != "paused":
-                    plan.states[name] = "due"
-                    _set_state(edit, design.process(name), "due")
+            _rerun(edit, plan, links, links.flows.readers_of(gone | come))
             settle_graph(edit.draft, design, gone, come)
             self._commit_own(edit, links, f"Run {', '.join(names)} of the warehouse {self._name}")

@@ -3,6 +3,11 @@
 import io
 
 PREFIXES = "PREFIX s: <urn:s:> PREFIX w: <urn:w:> PREFIX : <urn:i:> "
+SALES = """
+sources: {t: {table: %s}}
+processes:
+  p: [context: t, extract: {key: id, as: 'i:'}, context: t, retrieve: {w:v: %s}, convert: {w:v: string}, load: w:Sale]
+"""
 
 
 def define(lake, text, **options):

@@ -7,7 +7,7 @@ import pytest
 
 from kglake import InvalidInputError, KglakeError, Lake, NotFoundError, RefusedError, ShapeError
 from tests.harness import dumped
-from tests.warehouse.designs import define, edit, rows
+from tests.warehouse.designs import SALES, define, edit, rows
 
 WEB = "sources: {web: }\nprocesses:\n  p: "
 AS_RDF = """
@@ -129,3 +129,26 @@ def test_only_admins_change_a_warehouse_and_it_is_hidden_with_its_tables(team):
     assert mentions() == [0, 0]
     with pytest.raises(InvalidInputError, match="is not a table"):
         define(admin, "sources: {t: {table: pay}}")
+
+
+def test_a_reader_neither_writes_to_a_warehouse_nor_learns_what_is_upstream_of_it(team):
+    admin, ann = team["admin"], team["ann"]
+    for directory, name in (("pay", "secret.csv"), ("open", "sales.csv")):
+        admin.directories.add(directory)
+        admin.files.upload((name, b"id,amount\n1,100\n"), directory=directory)
+    admin.access.grant("open", "ann", "r")
+    with admin.run("carry") as run:
+        run.write("open/sales.csv", {"amount": run.read("pay/secret.csv")["amount"]})
+    define(admin, SALES % ("open/sales.csv", "amount"))
+    admin.files.upload(("secret.csv", b"id\n1\n"), directory="pay", mode="overwrite")
+    admin.warehouses.sync("dw")
+    assert "pay/secret.csv#amount" in admin.warehouses.reviews("dw")[0].summary
+    seen = ann.warehouses.reviews("dw")
+    assert "upstream of open/sales.csv#amount" in seen[0].summary and "secret" not in str(seen)
+    assert "secret" not in str(ann.warehouses.impact("dw"))
+    for update in (
+        "INSERT DATA { GRAPH <urn:kglake:warehouse:dw> { <urn:i:a> <urn:w:v> 1 } }",
+        "DELETE {?a rdf:value 'string'} INSERT {?a rdf:value 'upper'} WHERE {?a rdf:value 'string'}",
+    ):
+        with pytest.raises(RefusedError, match="only admins change a warehouse"):
+            ann.update(update)

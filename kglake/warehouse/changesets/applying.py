@@ -87,6 +87,7 @@ class Application:
                 if self._applied:
                     said += (
                         f"\nThe changesets up to {self._applied[-1].name} were applied, and a second run resumes there."
+                        " Warehouses follow them then, or at `kglake warehouse sync`."
                     )
                 error.args = (said,)
                 raise
@@ -157,6 +158,21 @@ class Application:
         memory.keep(edit.draft, changeset, key, latest)
 
 
+def _may_sync(session: Session) -> bool:
+    return not session.account or session.account.is_admin
+
+
+@operation("POST", "/changesets/follow")
+def follow_changesets(session: Session, source: str | None = None) -> ChangesetReport:
+    """Sync the warehouses that read a source, as applying does, when all of its changesets were applied before."""
+    with session.read() as view:
+        reaction = Reaction(view, graph_of(source), (), (), preview=False)
+    if _may_sync(session):
+        reaction.follow(session)
+    behind = tuple(each for each in reaction.reports if each.commits or each.runs)
+    return ChangesetReport(source, warnings=tuple(reaction.warnings), warehouses=behind)
+
+
 @operation("POST", "/changesets/apply")
 def apply_changesets(
     session: Session,
@@ -177,7 +193,7 @@ def apply_changesets(
     application = Application(session, source, endpoint, skip_bad_lines=skip_bad_lines, again=again)
     files = [replace(file, name=file.name.replace("\\", "/")) for file in files]
     changesets = plan([file.name for file in files], kinds, files.__getitem__, session.settings)
-    follows = sync and not dry_run and (not session.account or session.account.is_admin)
+    follows = sync and not dry_run and _may_sync(session)
     react = partial(Reaction, graph=application.graph, removed=application.removed, added=application.added)
     if dry_run:
         with session.edit() as edit:

@@ -12,6 +12,8 @@ from kglake.graph.vocabulary import OWL, RDF, RDFS
 
 _BOTH_WAYS = (OWL.equivalentClass, OWL.equivalentProperty, OWL.inverseOf)
 _ONWARDS = (RDFS.subClassOf, RDFS.subPropertyOf, RDFS.domain, RDFS.range, *_BOTH_WAYS)
+# A process that loads one of these as a role changes what the terms stand for.
+_REDEFINING = frozenset({RDF.type, *_ONWARDS})
 _CLASSES = (OWL.Class, RDFS.Class)
 _EQUATING = (OWL.FunctionalProperty, OWL.InverseFunctionalProperty)
 
@@ -69,6 +71,11 @@ class Feeds:
 
     def possibly(self, terms: Iterable[Term]) -> set[Term]:
         return reachable(terms, lambda term: self._possible.get(term, ()))
+
+    def is_sweeping(self, terms: Iterable[Term]) -> bool:
+        """Whether their triples can change the answer to any query."""
+        fed = self.possibly(terms)
+        return not (fed.isdisjoint(self.equating) and fed.isdisjoint(_REDEFINING))
 
     def next_named(self, term: Term) -> set[Term]:
         """The named terms that it possibly feeds, directly or through class expressions."""

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 
 from kglake.errors import InvalidInputError
 from kglake.graph.shacl.support import did_you_mean
-from kglake.graph.terms import Term, literal, text_of
+from kglake.graph.terms import Term, Triple, literal, text_of
 from kglake.graph.view import reachable
+from kglake.graph.vocabulary import RDF
 from kglake.warehouse.design import grammar
 from kglake.warehouse.design.feeds import Feeds
 from kglake.warehouse.design.mentions import mentions, resolved
@@ -35,13 +37,17 @@ class Reads:
 
 @dataclass
 class Flow:
-    """`inputs` are processes, and `attributes` those that its records can have in the end."""
+    """`inputs` are processes, and `attributes` those that its records can have in the end.
+
+    `unset` has those that a step uses and no earlier one sets, each with the words to say so.
+    """
 
     reads: defaultdict[str, Reads] = field(default_factory=lambda: defaultdict(Reads))
     inputs: set[str] = field(default_factory=set)
     attributes: set[Term] = field(default_factory=lambda: {grammar.ID})
     concepts: set[Term] = field(default_factory=set)
     roles: set[Term] = field(default_factory=set)
+    unset: dict[Term, str] = field(default_factory=dict)
     loads: bool = False
     is_per_instance: bool = True
 
@@ -60,10 +66,10 @@ def _in_order(needs: dict[str, set[str]]) -> list[list[str]]:
 
 
 class Flows(dict[str, Flow]):
-    """By process. Raises unless the processes can run; with `strict`, also for an attribute that nothing sets."""
+    """By process. Raises unless the processes can run."""
 
-    def __init__(self, design: Design, *, strict: bool = False) -> None:
-        self._design, self._strict, self.feeds = design, strict, Feeds.of(design.ontology)
+    def __init__(self, design: Design) -> None:
+        self._design, self.feeds = design, Feeds.of(design.ontology)
         inputs = {
             name: {other for step in steps for other in grammar.flows_into(step)}
             for name, steps in design.processes.items()
@@ -85,13 +91,27 @@ class Flows(dict[str, Flow]):
         """The processes that load, among these and those that take their records."""
         return {name for name in self.waits_for if not names.isdisjoint(self.upstream(name))}
 
-    def _loaders_read_by(self, name: str) -> set[str]:
+    def _reads_any(self, name: str, terms: set[Term]) -> bool:
+        """Whether what it reads of the warehouse can change with the triples of these concepts and roles."""
         reads = [self[each].reads[ITSELF] for each in self.upstream(name) if ITSELF in self[each].reads]
-        terms, is_open = {term for each in reads for term in each.named}, any(each.is_open for each in reads)
+        fed = self.feeds.possibly(terms) if reads else set()
+        return any(each.is_open or each.named & fed for each in reads)
+
+    def _reads_itself(self, name: str) -> bool:
+        return any(ITSELF in self[each].reads for each in self.upstream(name))
+
+    def readers_of(self, triples: Collection[Triple]) -> set[str]:
+        """The processes that load, and must run again after these triples have come into the warehouse or left it."""
+        readers = set(filter(self._reads_itself, self.waits_for)) if triples else set()
+        terms = {o if p == RDF.type else p for _, p, o in triples} if readers else set()
+        return readers if self.feeds.is_sweeping(terms) else {it for it in readers if self._reads_any(it, terms | {RDF.type})}
+
+    def _loaders_read_by(self, name: str) -> set[str]:
+        loaders = {other: it.concepts | it.roles for other, it in self.items() if it.loads}
         return {
             other
-            for other, flow in (self.items() if reads else ())
-            if flow.loads and (is_open or terms & self.feeds.possibly(flow.concepts | flow.roles))
+            for other, terms in (loaders.items() if self._reads_itself(name) else ())
+            if self._reads_any(name, terms) or (self.feeds.is_sweeping(terms) and not self._reads_itself(other))
         }
 
     def _follow(self, name: str, flow: Flow) -> Flow:
@@ -104,7 +124,7 @@ class Flows(dict[str, Flow]):
                     context = self._source(text_of(step.operands[0]))
                 elif step.operator in ("extract", "retrieve", "query"):
                     self._read(flow, step, context, origins)
-                self._transform(flow, step)
+                self._transform(flow, step, f"The process {name}, step {number}")
             except InvalidInputError as error:
                 raise InvalidInputError(f"The process {name}, step {number}: {error}") from None
             if step.operator not in _PER_INSTANCE or grammar.ID in grammar.attributes_set(step):
@@ -144,16 +164,15 @@ class Flows(dict[str, Flow]):
         else:
             (reads.roles if origins == {context} else reads.terms).update(values)
 
-    def _transform(self, flow: Flow, step: Step) -> None:
+    def _transform(self, flow: Flow, step: Step, place: str) -> None:
         unset = [each for each in grammar.attributes_used(step) if each not in flow.attributes]
-        if unset and self._strict:
-            known = sorted(map(self._design.spell, flow.attributes))
-            raise InvalidInputError(
-                f"no earlier step sets {self._design.spell(unset[0])}. There are: {', '.join(known)}."
-            )
+        for each in unset:
+            spelled, known = self._design.spell(each), ", ".join(sorted(map(self._design.spell, flow.attributes)))
+            flow.unset.setdefault(each, f"{place}: no earlier step sets {spelled}. There are: {known}.")
         if step.operator == "aggregate":
-            flow.attributes = {grammar.ID, *step.all("by")}
-        flow.attributes.update(grammar.attributes_set(step), *(self[it].attributes for it in grammar.flows_into(step)))
+            flow.attributes = {grammar.ID, *step.all("by")}.difference(unset)
+        made = grammar.attributes_set(step, lacking=unset)
+        flow.attributes.update(made, *(self[it].attributes for it in grammar.flows_into(step)))
         if step.operator == "load":
             flow.loads = True
             flow.concepts.update(step.operands)

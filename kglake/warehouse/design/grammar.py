@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
@@ -83,11 +84,16 @@ def flows_into(step: Step) -> list[str]:
     return list(map(text_of, step.operands if step.operator == "union" else step.all("with")))
 
 
-def attributes_set(step: Step) -> list[Term]:
+def attributes_set(step: Step, lacking: Collection[Term] = ()) -> list[Term]:
+    """But for those that it would make from attributes that are `lacking`."""
     if step.operator in ("split", "sort"):
-        return step.all("into") + step.all("rank")
+        return ([] if lacking else step.all("into")) + step.all("rank")
     signature = OPERATORS[step.operator]
-    return [key for key, _ in step.assignments(*signature.words)] if signature.assigns else []
+    return [
+        key
+        for key, value in (step.assignments(*signature.words) if signature.assigns else ())
+        if set(lacking).isdisjoint([key] if step.operator == "convert" else attributes_in(value))
+    ]
 
 
 def attributes_used(step: Step) -> list[Term]:

@@ -40,6 +40,7 @@ class Links:
         self._roles = feeds.roles.union(*(it.roles for it in flows.values()), *(it.roles for it in needs.values()))
         loaded = {term for flow in flows.values() for term in flow.concepts | flow.roles}
         fed = reachable(loaded, feeds.next_named)
+        self._sweeping = {term for term in fed if feeds.is_sweeping([term])} if feeds.is_sweeping(fed) else set()
         self._classes = feeds.classes.union(fed, *(each.concepts for each in needs.values()))
         self.elements |= {design.part("source", name): Element("source", name) for name in design.sources}
         for term in fed:
@@ -48,7 +49,7 @@ class Links:
             self._link_process(name, fed)
         for name, need in needs.items():
             self.elements[requirement := design.part("requirement", name)] = Element("requirement", name)
-            for term in need.terms | (fed if need.is_open else self._equating(fed)):
+            for term in need.terms | (fed if need.is_open else self._sweeping):
                 self.onward[self._concept(term)].add(requirement)
             for construct in design.requirements[name].parameters:
                 self.onward[self._construct(*construct)].add(requirement)
@@ -58,14 +59,6 @@ class Links:
                 self.onward[self._concept(term)].add(design.part("table", name))
         for term in design.facts | design.dimensions:
             self._concept(term)
-
-    def _equating(self, fed: set[Term]) -> set[Term]:
-        feeds = self.flows.feeds
-        return (
-            {term for term in fed if feeds.possibly([term]) & feeds.equating}
-            if len(feeds.equating) > 1
-            else fed & feeds.equating
-        )
 
     def _concept(self, term: Term) -> Term:
         kind: ElementKind = "role" if term in self._roles else "concept" if term in self._classes else "instance"
@@ -83,7 +76,8 @@ class Links:
         design, flow = self.design, self.flows[name]
         self.elements[process := design.process(name)] = Element("process", name)
         for source, reads in flow.reads.items():
-            for term in reads.named | (fed if source == ITSELF and reads.is_open else set()):
+            unnamed = set() if source != ITSELF else fed if reads.is_open else self._sweeping
+            for term in reads.named | unnamed:
                 self.onward[self._construct(source, term)].add(process)
             if reads.is_open and source != ITSELF:
                 self.onward[design.part("source", source)].add(process)

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from kglake.graph.sparql.lexer import Token, tokenize
 from kglake.graph.terms import Term
-from kglake.graph.vocabulary import PREFIXES, RDF, XSD
+from kglake.graph.vocabulary import PREFIXES, RDF, RDFS, XSD
 
 _SUBJECT, _PREDICATE, _OBJECT, _DONE = range(4)
 _EXPRESSION = -1
@@ -54,6 +54,7 @@ def mentions(text: str) -> Mentions:
         if last.keyword in ("GRAPH", "FROM", "NAMED") or (term and term in XSD):
             continue
         if word in ("{", "[") or (word == "(" and place != _PREDICATE):
+            found.is_open |= word == "[" and place == _OBJECT and is_typing
             stack.append(place)
             place = _EXPRESSION if is_data or word == "(" else _SUBJECT if word == "{" else _PREDICATE
             is_data = is_data and word == "("
@@ -73,8 +74,12 @@ def mentions(text: str) -> Mentions:
             found.is_open |= word == "!"
         elif term or token.kind in ("variable", "string") or word[:1].isdigit() or word in ("TRUE", "FALSE"):
             if place == _PREDICATE:
-                is_typing = term == RDF.type
-                found.roles.update([term] if term and not is_typing else [])
+                # A path through rdf:type reads every class's instances, unless it only climbs the hierarchy.
+                is_in_path = last.keyword in ("/", "|")
+                found.is_open |= is_in_path and is_typing and term != RDFS.subClassOf
+                found.is_open |= term == RDF.type and last.keyword in ("|", "^")
+                is_typing = term == RDF.type or (is_typing and is_in_path)
+                found.roles.update([term] if term and term != RDF.type else [])
             elif term:
                 (found.concepts if place == _OBJECT and is_typing else found.others).add(term)
             found.is_open |= not term and (place == _PREDICATE or (place == _OBJECT and is_typing))

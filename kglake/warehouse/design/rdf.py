@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from kglake.catalog.refs import ref_of
 from kglake.errors import InvalidInputError, NotFoundError
 from kglake.graph.blank_nodes import settle
 from kglake.graph.marks import Asserted
@@ -161,6 +162,13 @@ def design_nodes(view: View, root: Term) -> set[Term]:
     return reachable(
         parts, lambda it: (o for p in (KGL.step, KGL.argument, KGL.equivalence) for o in view.objects(it, p))
     )
+
+
+def cataloged_in(view: View, design: Design) -> dict[str, Term]:
+    """By REF, the tables and fields that its stored design names. They may be gone, while a review of that waits."""
+    nodes = design_nodes(view, design.iri) - {design.iri}
+    named = {it for node in nodes for p in (PROV.used, RDF.value) for it in view.objects(node, p)}
+    return {ref_of(view, it): it for it in named if it.startswith("<urn:kglake:")}
 
 
 def stored_quads(view: View, design: Design, kept: set[Term]) -> set[Quad]:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import yaml
 
 from kglake.catalog.labels import check_text, clean_label
-from kglake.catalog.refs import Resolver, resolve
+from kglake.catalog.refs import Resolver, ref_of, resolve
 from kglake.catalog.yaml_nodes import YamlReader, compose, is_blank
 from kglake.errors import InvalidInputError, KglakeError, LimitError
 from kglake.graph.documents import Document, parse_all, without_byte_order_mark
@@ -20,6 +20,7 @@ from kglake.graph.vocabulary import KGL, PREFIXES, RDF
 from kglake.settings import Settings
 from kglake.warehouse.design import grammar
 from kglake.warehouse.design.model import ITSELF, Argument, Design, PhysicalTable, Requirement, Source, Step
+from kglake.warehouse.design.rdf import cataloged_in
 from kglake.warehouse.policies import read_policy
 
 _WORDS = (
@@ -115,6 +116,7 @@ class DesignReader(YamlReader):
         if "warehouse" not in said:
             raise self._wrong(self._root, "give the warehouse a name, as `warehouse: NAME`.")
         design = Design(clean_label(self._text(said["warehouse"], "the name"), "A warehouse's name"))
+        self._read_before = cataloged_in(view, design)
         for prefix, node in sorted(self._named("prefixes").items()):
             with self._at(node):
                 if not re.fullmatch(r"[A-Za-z][\w-]*", prefix):
@@ -163,8 +165,9 @@ class DesignReader(YamlReader):
         table = None
         if "table" in said:
             with self._at(said["table"]):
-                table = resolve(self._view, ref := self._text(said["table"], "a table"))
-                if not self._view.has(table, RDF.type, KGL.Table):
+                ref = self._text(said["table"], "a table")
+                table = Resolver(self._view).find(ref) or self._read_before.get(ref) or resolve(self._view, ref)
+                if not self._view.has(table, RDF.type, KGL.Table) and table != self._read_before.get(ref):
                     raise InvalidInputError(f"{ref} is not a table.")
         groups = [sorted(self._terms(each)) for each in self._items(said.get("same"))]
         if any(len(group) < 2 for group in groups):
@@ -214,7 +217,8 @@ class DesignReader(YamlReader):
     def _value(self, node: yaml.Node, kind: grammar.Kind, table: Term | None) -> Term:
         text = check_text(self._text(node, "an argument"), "An argument")
         if kind == "column" and table:
-            if field := Resolver(self._view).field(table, text):
+            ref = f"{ref_of(self._view, table)}#{text}"
+            if field := Resolver(self._view).field(table, text) or self._read_before.get(ref):
                 return field
             raise self._wrong(node, f"the table has no field {text[:100]!r}. `kglake show` lists them.")
         if kind in ("term", "column"):

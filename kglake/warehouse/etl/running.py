@@ -110,11 +110,13 @@ class Runner:
     def _steps(self, name: str, only: Collection[Term] | None) -> Iterator[tuple[Step, list[Record]]]:
         """Each step, with the records after it."""
         operators, records = Operators(self._records, f"{self._design.part('group', name)[:-1]}/>"), list[Record]()
-        source = None
+        source, opened = None, dict[str, _Graph | _Table]()
         for step in self._design.processes[name]:
             if step.operator == "context":
                 context = text_of(step.operands[0])
-                source = self._source(name, context) if context in self._flows[name].reads else None
+                if context in self._flows[name].reads and context not in opened:
+                    opened[context] = self._source(name, context)
+                source = opened.get(context)
             elif step.operator == "extract" and source:
                 records = by_id(records + source.extract(step, only))
             elif step.operator == "retrieve" and source:

@@ -78,7 +78,7 @@ class GraphChange:
 
     def types(self, subject: Term) -> set[Term]:
         """Those that it has, or had before the change."""
-        lost = self._changed["instance"][subject][0] if subject in self._changed["instance"] else ()
+        lost = (pair for level in self._changed.values() if subject in level for pair in level[subject][0])
         return {o for p, o in lost if p == RDF.type}.union(self.types_now(subject))
 
     def _event(self, action: Action, construct: str, subject: Term, sides: Sides) -> Event:

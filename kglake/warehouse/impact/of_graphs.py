@@ -12,7 +12,7 @@ from kglake.graph.terms import Term
 from kglake.graph.vocabulary import RDF, RDFS
 from kglake.warehouse.design.flows import Reads
 from kglake.warehouse.design.links import Links
-from kglake.warehouse.events.event import Event, Severity
+from kglake.warehouse.events.event import Action, Event, Severity
 from kglake.warehouse.events.of_graphs import GraphChange
 from kglake.warehouse.events.renames import local_name
 from kglake.warehouse.hierarchy import LEVEL, Hierarchy
@@ -39,22 +39,23 @@ class Matcher:
     def hits(self) -> list[Hit]:
         found, groups = [], dict[tuple[str, Term], Hit]()
         for event in self._change.events:
-            if event.construct in ("concept", "role"):
+            if is_of_term := event.construct in ("concept", "role"):
                 found += self._of_term(event)
-                continue
-            for process, term in self._of_instance(event):
-                if (hit := groups.get((event.action, term))) is None:
-                    whole = Event(event.action, "instance", term, event.source)
-                    hit = groups[event.action, term] = Hit(
-                        whole, "additive" if event.action == "add" else "harmless", count=0
-                    )
+            for process, term, action in self._of_instance(event, extracted_only=is_of_term):
+                if (hit := groups.get((action, term))) is None:
+                    whole = Event(action, "instance", term, event.source)
+                    hit = groups[action, term] = Hit(whole, "additive" if action == "add" else "harmless", count=0)
                 hit.count += event.subject not in hit.instances
                 hit.instances.update(filter(None, (event.subject, event.successor)))
                 hit.processes.add(process)
                 hit.starts[self._design.process(process)] = ()
         return found + [groups[key] for key in sorted(groups)]
 
-    def _of_instance(self, event: Event) -> Iterator[tuple[str, Term]]:
+    def _of_instance(self, event: Event, *, extracted_only: bool) -> Iterator[tuple[str, Term, Action]]:
+        """To a process, an instance is added or deleted when it enters or leaves the concepts that it extracts.
+
+        A class or a property is an instance only to one that extracts such.
+        """
         kinds, roles = self._named_above(event.kinds), self._named_above(event.predicates)
         if not (kinds or roles or self._is_open):
             return
@@ -62,8 +63,14 @@ class Matcher:
         types = self._named_above(kind for subject in subjects for kind in self._change.types(subject))
         for name, reads in self._reads.items():
             concepts = reads.concepts & (types if roles & reads.roles else kinds)
-            if terms := concepts or reads.terms & (kinds | roles) or ({self._change.graph} if reads.is_open else None):
-                yield name, min(terms)
+            action: Action = "modify" if event.action == "retype" else event.action
+            if concepts & kinds and action == "modify" and not event.successor:
+                now = set(self._change.types_now(event.subject))
+                was, still = (bool(reads.concepts & self._named_above(it)) for it in (now ^ event.kinds, now))
+                action = "modify" if was == still else "delete" if was else "add"
+            others = reads.terms & (kinds | roles) or ({self._change.graph} if reads.is_open else set())
+            if terms := concepts or (None if extracted_only else others):
+                yield name, min(terms), action
 
     def _terms_hit(self, event: Event, reads: Reads) -> set[Term]:
         terms = self._named_above(filter(None, (event.subject, event.successor))) & reads.named

@@ -5,14 +5,18 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from kglake.catalog.refs import ref_of
-from kglake.graph.terms import Quad, Term, text_of
+from kglake.graph.terms import Quad, Term, literal, text_of
 from kglake.graph.view import View
-from kglake.graph.vocabulary import DCT, KGL
+from kglake.graph.vocabulary import DCAT, DCT, KGL
 from kglake.warehouse.design.links import Links
 from kglake.warehouse.events.event import Action, Event, undone
 from kglake.warehouse.impact.hits import Hit
 
-_CONTENT = frozenset({KGL.sha256, KGL.rowCount, KGL.dataFileOf, KGL.delimiter, KGL.encoding, KGL.decimal})
+_CONTENT = frozenset({
+    KGL.sha256, KGL.rowCount, KGL.dataFileOf, KGL.delimiter, KGL.encoding, KGL.decimal, KGL.skipRows, KGL.headerRows,
+    KGL.footerRows, KGL.nullCount, KGL.scanError,
+})  # fmt: skip
+_UNKNOWN = literal("unknown")
 
 
 def _upstream(view: View, start: Term) -> dict[Term, tuple[Term, ...]]:
@@ -31,23 +35,27 @@ def table_hits(links: Links, view: View, removed: Collection[Quad], added: Colle
     """`removed` and `added` are the net change to the default graph that led to `view`."""
     design, before = links.design, undone(view, removed, added)
     ended = {s for s, p, _, _ in removed if p == KGL.name and not view.has(s, KGL.name)}
-    retyped = {s: o for s, p, o, _ in removed if p == KGL.dataType and s not in ended}
+    retyped = {s: o for s, p, o, _ in removed if p == KGL.dataType and s not in ended and o != _UNKNOWN}
     rewritten = {s for side in (removed, added) for s, p, _, _ in side if p in _CONTENT}
     rewritten.update(o for side in (removed, added) for _, p, o, _ in side if p == KGL.dataFileOf)
+    # A file's folders give the values of its partition's fields.
+    rewritten.update(s for s, p, _, _ in added if p == DCAT.downloadURL and view.has(s, KGL.dataFileOf))
     for source, table in ((name, each.table) for name, each in design.sources.items() if each.table):
         readers = {name: flow.reads[source].named for name, flow in links.flows.items() if source in flow.reads}
         hits: dict[Term, Hit] = {}
         for name, terms in readers.items():
-            for term in sorted(terms) if ended or retyped else ():
+            for term in sorted({table} if table in ended else terms) if ended or retyped else ():
                 for origin, way in _upstream(before, term).items():
                     if origin in ended or (origin in retyped and not way):
                         hit = hits.setdefault(origin, _schema_hit(view, before, source, origin, retyped))
                         hit.processes.add(name)
+                        hit.upstream_of = term if way else None
                         hit.starts[design.process(name)] = way
         yield from (hits[origin] for origin in sorted(hits))
         # A sheet's content is its workbook's, and a partitioned table's is its files'.
         holders = set(view.subjects(KGL.dataFileOf, table) if rewritten else ())
         holders |= {table, *(view.objects(table, DCT.isPartOf) if view.has(table, KGL.sheet) else ())}
+        holders.update(term for terms in readers.values() for term in terms)
         if readers and table not in ended and holders & rewritten:
             starts = {design.process(name): () for name in readers}
             event = Event("modify", "instance", table, source, f"the content of {ref_of(view, table)} changed")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from typing import Literal, TypeAlias
 
 from kglake.errors import ConflictError, NotFoundError
@@ -12,13 +11,13 @@ from kglake.graph.shacl.support import did_you_mean
 from kglake.graph.terms import Term, text_of
 from kglake.graph.view import View
 from kglake.graph.vocabulary import KGL
-from kglake.warehouse.decisions import DecisionState, Queued, Review, read_queue
+from kglake.warehouse.decisions import Queued, read_queue
 from kglake.warehouse.design.flows import Flows
 from kglake.warehouse.design.links import Links
-from kglake.warehouse.design.model import ITSELF
 from kglake.warehouse.events.event import SEVERITIES, Event
 from kglake.warehouse.impact import edits
 from kglake.warehouse.impact.hits import Hit
+from kglake.warehouse.impact.queue import Queue, is_same
 from kglake.warehouse.impact.tracing import Affected, Tracer, in_order
 from kglake.warehouse.policies import Policy, in_force, read_policy
 from kglake.warehouse.reports import WarehouseEvent, WarehouseReport
@@ -33,10 +32,6 @@ def stored_states(view: View, links: Links) -> dict[str, str]:
     return {name: text_of(state) for name, state in states.items() if state}
 
 
-def held_by(queue: dict[int, Queued]) -> set[str]:
-    return {name for each in queue.values() if each.review.state == "waiting" for name in each.review.holds}
-
-
 class Plan:
     """`old` is the design that the warehouse last followed, and `new` the one that it is to follow.
 
@@ -45,7 +40,7 @@ class Plan:
 
     def __init__(self, view: View, old: Links, new: Links) -> None:
         self.old, self.new, self.design = old, new, edits.copied(new.design)
-        self.queue, self.states = read_queue(view, new.design), stored_states(view, new)
+        self.queue, self.states = Queue(read_queue(view, new.design)), stored_states(view, new)
         self.stored_queue, self.partly = dict(self.queue), dict[str, set[Term]]()
         self._tracer, self._policies = Tracer(view, old, new), in_force(new.design.policies)
         self._events: list[WarehouseEvent] = []
@@ -67,13 +62,15 @@ class Plan:
             else:
                 self._events.append(told)
             self._trace(hit, f"{told.subject} of {event.source}" if event.source else told.subject)
-            self._supersede(event, hit.processes)
-            if is_ontology:
-                self._make_due({name for name, flow in self.new.flows.items() if ITSELF in flow.reads})
-            elif policy and "validate" in policy.actions:
-                self._enqueue(hit, policy, str(told))
-            elif policy:
+            self._supersede(hit)
+            if policy and "validate" in policy.actions:
+                # What lies upstream of a table may be hidden from those who read the warehouse.
+                near = f"upstream of {spell(hit.upstream_of)}" if hit.upstream_of else told.subject
+                self._enqueue(hit, policy, str(replace(told, subject=near)))
+            elif policy and (event.source or event.action != "delete"):
                 self._act(event, policy, hit.processes, hit.instances if event.construct == "instance" else set())
+            elif policy:  # it is out of the design already, unless a deletion that waits has put it back
+                self.refresh(hit.processes)
         if unplaced:
             names = ", ".join(sorted(unplaced)[:_MOST_NEW_CONCEPTS]) + ", …" * (len(unplaced) > _MOST_NEW_CONCEPTS)
             self.suggestions.append(f"New concepts lie outside the design, {len(unplaced):,} in all: {names}.")
@@ -92,7 +89,7 @@ class Plan:
     def _loaders(self, names: Collection[str]) -> set[str]:
         return self.new.flows.loaders_of(set(names))
 
-    def _make_due(self, names: Collection[str], instances: Collection[Term] = ()) -> None:
+    def refresh(self, names: Collection[str], instances: Collection[Term] = ()) -> None:
         for name in self._loaders(names):
             if instances and self.new.flows[name].is_per_instance and (name in self.partly or name not in self.states):
                 self.partly.setdefault(name, set()).update(instances)
@@ -115,18 +112,15 @@ class Plan:
         elif "remove" in actions and event.construct == "requirement":
             design.requirements.pop(self._name(event), None)
         elif "remove" in actions and not event.source:
-            self._make_due(processes)
+            self.refresh(processes)
             edits.remove_process(design, self._name(event))
         if "run" in actions:
-            self._make_due(processes, instances)
-        elif event.source:
+            self.refresh(processes, instances)
+        elif event.source or (event.construct == "process" and event.action != "delete"):
             for name in self._loaders(processes):
                 if name not in self.states:
                     self.states[name] = "stale"
                 self.partly.pop(name, None)
-
-    def _waiting(self) -> list[Queued]:
-        return [each for each in self.queue.values() if each.review.state == "waiting"]
 
     def _enqueue(self, hit: Hit, policy: Policy, summary: str) -> None:
         event, holds = hit.event, self._loaders(hit.processes)
@@ -136,47 +130,49 @@ class Plan:
                 self.design.requirements[self._name(event)] = self.old.design.requirements[self._name(event)]
             else:
                 edits.put_back(self.design, self.old.design, self._name(event))
-        if not any(_same(each.event, event) and set(each.review.holds) >= holds for each in self._waiting()):
-            number, needs = max(self.queue, default=0) + 1, self._tracer.ends(hit.starts, "requirement")
-            held, now = tuple(sorted(holds)), datetime.now(UTC)
-            review = Review(number, "waiting", summary, hit.severity, str(policy), held, tuple(sorted(needs)), now)
-            self.queue[number] = Queued(review, event)
+        self.queue.open(hit, summary, str(policy), holds, self._tracer.ends(hit.starts, "requirement"))
 
-    def _close(self, queued: Queued, state: DecisionState, by: str | None, reason: str | None) -> None:
-        review = replace(queued.review, state=state, decided=datetime.now(UTC), decided_by=by, reason=reason)
-        self.queue[review.id] = replace(queued, review=review)
-
-    def _supersede(self, event: Event, processes: set[str]) -> None:
-        """A review ends by itself when what was deleted is back, or the designer has rewritten all that it holds."""
-        is_rewrite = not event.source and event.construct == "process" and event.action == "modify"
-        for name in self._loaders(processes) if is_rewrite else ():
+    def _supersede(self, hit: Hit) -> None:
+        """A review ends by itself when what was deleted is back, or the designer has dealt with all that it holds."""
+        event, loaders = hit.event, self._loaders(hit.processes)
+        is_redefined = not event.source and (event.action, event.construct) == ("modify", "process")
+        deletion = replace(event, action="delete")
+        for name in loaders if hit.is_rewrite else ():
             self.states.pop(name, None)
-        for each in self._waiting() if is_rewrite or event.action == "add" else ():
-            left = tuple(name for name in each.review.holds if name not in self._loaders(processes))
-            if is_rewrite and each.review.holds and left:
-                self.queue[each.review.id] = replace(each, review=replace(each.review, holds=left))
-            elif is_rewrite and each.review.holds:
-                self._close(each, "superseded", None, "The processes were rewritten.")
-            elif (
-                event.action == "add"
-                and _same(each.event, replace(event, action="delete"))
-                and event.construct != "instance"
-            ):
-                self._close(each, "superseded", None, "It is back.")
-                self._make_due(each.review.holds)
+        for each in self.queue.waiting() if is_redefined or event.action == "add" else ():
+            if is_redefined and (each.event.subject in event.kinds or self._rewrites(hit, each)):
+                self.queue.release(each, loaders, "The processes were rewritten.")
+            elif not is_redefined and event.construct != "instance" and is_same(each.event, deletion):
+                self._is_back(each)
+
+    def _rewrites(self, hit: Hit, queued: Queued) -> bool:
+        """Another input of a held process has no bearing on its review."""
+        source = queued.event.source
+        return hit.is_rewrite and any(
+            not source or name in queued.review.holds or source in self.old.flows[name].reads for name in hit.processes
+        )
+
+    def _is_back(self, queued: Queued) -> None:
+        self.queue.close(queued, "superseded", None, "It is back.")
+        self.refresh(queued.review.holds)
+
+    def end_returned(self, view: View) -> None:
+        """The reviews of tables and fields that the catalog has again."""
+        for each in self.queue.waiting():
+            event, source = each.event, self.design.sources.get(each.event.source)
+            is_of_table = source and source.table and event.action == "delete" and event.subject
+            if is_of_table and view.has(event.subject, KGL.name):
+                self._is_back(each)
 
     def withdraw_deletions(self) -> None:
         """For a design that was given whole: what it holds is not to be deleted after all."""
-        for each in self._waiting():
+        for each in self.queue.waiting():
             if each.event.action == "delete" and not each.event.source and each.event.subject in self.new.elements:
-                self._close(each, "superseded", None, "It is back in the design.")
+                self.queue.close(each, "superseded", None, "It is back in the design.")
 
     def decide(self, number: int, *, approve: bool, by: str, reason: str | None) -> None:
-        if (queued := self.queue.get(number)) is None:
-            raise NotFoundError(f"There is no review {number}. `kglake warehouse reviews` lists them.")
-        if (review := queued.review).state != "waiting":
-            raise ConflictError(f"Review {number} is {review.state}. To undo a decision, revert its commits.")
-        self._close(queued, "approved" if approve else "rejected", by, reason)
+        review = (queued := self.queue.undecided(number)).review
+        self.queue.close(queued, "approved" if approve else "rejected", by, reason)
         processes = {*review.holds, *([self._name(queued.event)] if "process" in queued.event.construct else [])}
         if approve:
             self._act(queued.event, read_policy(review.policy), processes)
@@ -193,7 +189,7 @@ class Plan:
             if name not in self.new.flows:
                 raise NotFoundError(f"There is no process {name[:200]!r}.{did_you_mean(name, self.new.flows)}")
         chosen = self._loaders(names or self.new.flows)
-        if names and (held := chosen & held_by(self.queue)):
+        if names and (held := chosen & self.queue.held()):
             raise ConflictError(f"The process {min(held)} waits for a review. Approve or reject that first.")
         self.states |= dict.fromkeys(chosen, "due")
         self.partly.clear()
@@ -201,15 +197,17 @@ class Plan:
     def finish(self) -> Links:
         """The design that policies leave."""
         # Parameters take no part in comparing requirements.
-        is_same = self.design == self.new.design and all(
+        is_kept = self.design == self.new.design and all(
             need is self.new.design.requirements[name] for name, need in self.design.requirements.items()
         )
-        links = self.new if is_same else Links(self.design, Flows(self.design))
+        links = self.new if is_kept else Links(self.design, Flows(self.design))
         self.states = {name: state for name, state in self.states.items() if name in links.flows.waits_for}
+        for each in self.queue.waiting():
+            self.queue.release(each, set(each.review.holds) - links.flows.keys(), "Its processes are gone.")
         return links
 
     def due(self) -> set[str]:
-        return {name for name, state in self.states.items() if state in ("due", "failed")} - held_by(self.queue)
+        return {name for name, state in self.states.items() if state in ("due", "failed")} - self.queue.held()
 
     def requirements(self) -> set[str]:
         """Those whose answers may change."""
@@ -225,14 +223,5 @@ class Plan:
             in_order([*self._tracer.found.values(), *listed]),
             len(self._instances) - len(listed),
             tuple(self.suggestions),
-            tuple(each.review for each in self._waiting() if each.review.id not in self.stored_queue),
+            tuple(each.review for each in self.queue.waiting() if each.review.id not in self.stored_queue),
         )
-
-
-def _same(one: Event, other: Event) -> bool:
-    return (one.action, one.subject, one.source, one.successor) == (
-        other.action,
-        other.subject,
-        other.source,
-        other.successor,
-    )
