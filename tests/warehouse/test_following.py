@@ -126,3 +126,10 @@ def test_a_run_that_finds_every_changeset_applied_syncs_a_warehouse_that_is_behi
     assert len(lake.changesets.apply(folder.path / "live", source="web").warehouses) == 1
     assert rows(lake, "?x a w:Book") == ["emma"]
     assert lake.changesets.apply(folder.path / "live", source="web").warehouses == ()
+
+
+def test_a_new_equivalence_is_not_blamed_for_another_concepts_move(lake):
+    edit(lake, "s:Novel rdfs:subClassOf s:Book . s:Atlas a owl:Class ; rdfs:subClassOf s:Book")
+    define(lake, WEB + BOOKS)
+    report = change(lake, "s:Novel owl:equivalentClass s:Roman", "s:Atlas rdfs:subClassOf s:Book")
+    assert {each.subject: each.severity for each in report.events} == {"s:Atlas": "breaking", "s:Novel": "additive"}

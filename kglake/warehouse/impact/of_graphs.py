@@ -100,14 +100,14 @@ class Matcher:
                 hit.instances.update(view.subjects(p, o, self._change.graph))
         return [hit]
 
-    @staticmethod
-    def _severity(event: Event, terms: set[Term], lost: set[Term], gained: set[Term]) -> Severity:
-        is_level = not event.predicates.isdisjoint(LEVEL)
+    def _severity(self, event: Event, terms: set[Term], lost: set[Term], gained: set[Term]) -> Severity:
+        # Of all that moved in one changeset, an equivalence answers only for what it ties to its own term.
+        then, now = self._covers(event.subject) if event.predicates.intersection(LEVEL) else (set(), set())
         if event.successor:
             return "breaking" if event.subject in terms else "harmless"
-        if event.action in ("delete", "retype") or event.subject in lost or (is_level and lost):
+        if event.action in ("delete", "retype") or event.subject in lost or lost & (then - now):
             return "breaking"
-        return "additive" if event.action == "add" or event.subject in gained or (is_level and gained) else "harmless"
+        return "additive" if event.action == "add" or event.subject in gained or gained & (now - then) else "harmless"
 
     def suggestions(self) -> list[str]:
         """Concepts that no process reads, and whose names are near to those of the warehouse's."""
