@@ -9,7 +9,7 @@ from kglake.access.guards import CATALOGED, DATA_POINT_LINKS, DATA_POINTS, GUARD
 from kglake.access.protection import is_structure, named
 from kglake.access.rule import VERBS, Account, Verdict, decide
 from kglake.access.view import AccountView
-from kglake.catalog.warehouse_parts import is_of_warehouse
+from kglake.graph.warehouse_parts import is_of_warehouse
 from kglake.errors import ConflictError, RefusedError
 from kglake.graph.declarations import is_declaration
 from kglake.graph.delta import Delta

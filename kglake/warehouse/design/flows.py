@@ -104,7 +104,11 @@ class Flows(dict[str, Flow]):
         """The processes that load, and must run again after these triples have come into the warehouse or left it."""
         readers = set(filter(self._reads_itself, self.waits_for)) if triples else set()
         terms = {o if p == RDF.type else p for _, p, o in triples} if readers else set()
-        return readers if self.feeds.is_sweeping(terms) else {it for it in readers if self._reads_any(it, terms | {RDF.type})}
+        return (
+            readers
+            if self.feeds.is_sweeping(terms)
+            else {it for it in readers if self._reads_any(it, terms | {RDF.type})}
+        )
 
     def _loaders_read_by(self, name: str) -> set[str]:
         loaders = {other: it.concepts | it.roles for other, it in self.items() if it.loads}
