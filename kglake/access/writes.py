@@ -9,7 +9,6 @@ from kglake.access.guards import CATALOGED, DATA_POINT_LINKS, DATA_POINTS, GUARD
 from kglake.access.protection import is_structure, named
 from kglake.access.rule import VERBS, Account, Verdict, decide
 from kglake.access.view import AccountView
-from kglake.graph.warehouse_parts import is_of_warehouse
 from kglake.errors import ConflictError, RefusedError
 from kglake.graph.declarations import is_declaration
 from kglake.graph.delta import Delta
@@ -35,6 +34,7 @@ from kglake.graph.vocabulary import (
     is_system_graph,
     shorten,
 )
+from kglake.graph.warehouse_parts import is_of_warehouse
 from kglake.reasoning.reasoner import reasoned_graphs
 from kglake.reasoning.rulebook import CELL_PREDICATES, is_axiom
 

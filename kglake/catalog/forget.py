@@ -6,11 +6,11 @@ from kglake.catalog.labels import Labels
 from kglake.catalog.removed import unbury
 from kglake.catalog.sources import Source, source_named, sources
 from kglake.catalog.tree import stored_tree
-from kglake.graph.warehouse_parts import is_of_warehouse
 from kglake.errors import NotFoundError
 from kglake.graph.marks import Asserted
 from kglake.graph.shacl.registry import Registry, drop
 from kglake.graph.vocabulary import KGL
+from kglake.graph.warehouse_parts import is_of_warehouse
 from kglake.operation import Edit, Outcome, Session, operation
 
 
