@@ -35,6 +35,7 @@ from kglake.graph.vocabulary import (
     is_system_graph,
     shorten,
 )
+from kglake.graph.warehouse_parts import is_of_warehouse
 from kglake.reasoning.reasoner import reasoned_graphs
 from kglake.reasoning.rulebook import CELL_PREDICATES, is_axiom
 
@@ -98,6 +99,8 @@ class Permit:
             is_own_field = p in (KGL.name, KGL.sourceName) and s in FILE and self._guard(s, self._draft.base)
             if not self._account.is_admin and not is_own_field:
                 raise self._refusal("change what a scan records of", s, "only admins keep sources")
+        if not self._account.is_admin and is_of_warehouse(self._view.store, quad):
+            raise self._refusal("change", graph or s, "only admins change a warehouse")
         if not self._account.is_admin and graph in self._reasoned and _is_axiom(self._view.store, quad):
             raise self._refusal(f"change the axiom {shorten(p)} of", s, "only admins write axioms")
 
