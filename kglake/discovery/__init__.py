@@ -1,0 +1,1 @@
+"""Search, and the organization of the lake."""
