@@ -17,7 +17,11 @@ from kglake.graph.vocabulary import (
     FILE,
     GUARDS_GRAPH,
     KGL,
+    ORGANIZATION,
+    PROV,
     RDF,
+    SKOS,
+    TOPIC,
     is_system_graph,
     shorten,
 )
@@ -52,6 +56,8 @@ def is_structure(quad: Quad) -> bool:
     s, p, o, g = quad
     if g or is_declaration(quad) or _is_lineage(quad):
         return False
+    if (s in TOPIC or s in ORGANIZATION or s == KGL.Topics) and (p in SKOS or p in PROV or p == RDF.type):
+        return True
     if p in _MEASURES:
         return s.startswith(CATALOGED) or (p == DCT.isPartOf and o.startswith(CATALOGED))
     term = o if p == RDF.type else p

@@ -46,7 +46,7 @@ class Sight:
         """What shows only with one of its runs or plans, among these terms or by them. Gives those that turned."""
         works = self._ledger.works
         doubted = {each for each in terms if each in works.of}.union(*(works.shown.get(each, ()) for each in terms))
-        turned = {each for each in doubted if all(map(self.hides, works.of[each])) != (each in self._without_work)}
+        turned = {each for each in doubted if works.is_hidden(each, self.hides) != (each in self._without_work)}
         self._without_work ^= turned
         return turned
 

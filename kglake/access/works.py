@@ -1,13 +1,17 @@
-"""A pipeline or a temporary table is often named after its data, so it shows only with one of its runs or plans."""
+"""What shows only with something else, since it tells of that.
+
+A pipeline or a temporary table is often named after its data, so it shows only with one of its runs or plans. A topic
+shows with one of its tables, and a topic's label or an organization with all the tables that it draws on.
+"""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from sys import intern
 
 from kglake.graph.terms import Quad, Term, decode
-from kglake.graph.vocabulary import EXTERNAL, KGL, PIPELINE, PLAN, PROV, RUN
+from kglake.graph.vocabulary import EXTERNAL, KGL, ORGANIZATION, PIPELINE, PLAN, PROV, RUN, TOPIC
 
 NAMES_A_RESOURCE = frozenset({KGL.input, KGL.indirectInput, KGL.output, PROV.used, PROV.generated})
 
@@ -18,6 +22,10 @@ class Works:
     def __init__(self) -> None:
         self.of: dict[Term, set[Term]] = {}
         self.shown: dict[Term, set[Term]] = {}
+        self._needing_all: set[Term] = set()
+
+    def is_hidden(self, term: Term, hides: Callable[[Term], bool]) -> bool:
+        return (any if term in self._needing_all else all)(map(hides, tuple(self.of[term])))
 
     def _tie(self, term: Term, work: Term) -> None:
         self.of.setdefault(intern(term), set()).add(intern(work))
@@ -33,6 +41,9 @@ class Works:
                 scripts[_folder_of(s)].append(o)
             elif p in NAMES_A_RESOURCE and o in EXTERNAL and (s in PLAN or s in RUN):
                 ends.append((o, s))
+            elif p in (KGL.covers, KGL.drawsOn) and (s in TOPIC or s in ORGANIZATION):
+                self._needing_all.update([s] if p == KGL.drawsOn else ())
+                self._tie(s, o)
         if scripts:
             for term in {end for end, _ in ends}.union(quad[0] for quad in added if quad[0] in EXTERNAL):
                 for plan in scripts.get(EXTERNAL(term.partition("#")[0].rstrip(">") + ">").rpartition("/")[0], ()):

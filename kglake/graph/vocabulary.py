@@ -60,6 +60,8 @@ EXTERNAL = Namespace("urn:kglake:external:")
 AGENT = Namespace("urn:kglake:agent:")
 COMMIT = Namespace("urn:kglake:commit:")
 ORIGIN = Namespace("urn:kglake:origin:")
+TOPIC = Namespace("urn:kglake:topic:")
+ORGANIZATION = Namespace("urn:kglake:organization:")
 
 HISTORY_GRAPH = "<urn:kglake:history>"
 ONTOLOGY_GRAPH = "<urn:kglake:ontology>"
