@@ -36,6 +36,10 @@ if TYPE_CHECKING:
     from kglake.catalog.schemas import NonConforming, Schema
     from kglake.catalog.suggestions import Suggestion
     from kglake.catalog.tags import Tag
+    from kglake.discovery.organizing.browsing import Topic, TopicTable, TopicView
+    from kglake.discovery.organizing.enriching import SuggestReport
+    from kglake.discovery.organizing.exporting import SkosExport
+    from kglake.discovery.organizing.reports import NavigationScore, OrganizeReport, TaxonomyScore, TopicUpdate
     from kglake.exchange.dcat.exporting import DcatExport
     from kglake.exchange.dcat.importing import DcatImport
     from kglake.files.directories import Directory
@@ -73,6 +77,15 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "Topic",
+    "TopicTable",
+    "TopicView",
+    "SuggestReport",
+    "SkosExport",
+    "NavigationScore",
+    "OrganizeReport",
+    "TaxonomyScore",
+    "TopicUpdate",
     "IRI",
     "Backup",
     "Change",
@@ -175,6 +188,10 @@ _MODULES = {
     "catalog.schemas": ("NonConforming", "Schema"),
     "catalog.suggestions": ("Suggestion",),
     "catalog.tags": ("Tag",),
+    "discovery.organizing.browsing": ('Topic', 'TopicTable', 'TopicView'),
+    "discovery.organizing.enriching": ('SuggestReport',),
+    "discovery.organizing.exporting": ('SkosExport',),
+    "discovery.organizing.reports": ('NavigationScore', 'OrganizeReport', 'TaxonomyScore', 'TopicUpdate'),
     "exchange.dcat.exporting": ("DcatExport",),
     "exchange.dcat.importing": ("DcatImport",),
     "files.directories": ("Directory",),

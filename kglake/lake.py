@@ -15,6 +15,9 @@ from kglake.catalog import annotations as bulk
 from kglake.catalog import descriptions, forget, rename, resources
 from kglake.catalog.annotation_file import read_annotations
 from kglake.catalog.resources import Entry, Resource
+from kglake.discovery.organizing import browsing, operations
+from kglake.discovery.organizing.browsing import TopicView
+from kglake.discovery.organizing.reports import Method, OrganizeReport
 from kglake.errors import InvalidInputError
 from kglake.graph.terms import Value
 from kglake.handles.accounts import Access, Accounts, Positions, Tenants, Tokens, Users
@@ -23,6 +26,7 @@ from kglake.handles.datapoints import DataPoints
 from kglake.handles.exchanging import Exports, Imports
 from kglake.handles.files import Directories, Files, Links, Quotas, moment
 from kglake.handles.lineage import Blocks, Runs
+from kglake.handles.organizing import Topics
 from kglake.handles.querying import Queries, Reasoning
 from kglake.handles.schemas import Schemas
 from kglake.ingesting.recording import IngestReport
@@ -127,6 +131,10 @@ class Lake:
     @property
     def tags(self) -> Tags:
         return Tags(self._run_while_alive)
+
+    @property
+    def topics(self) -> Topics:
+        return Topics(self._run_while_alive, self._settings)
 
     @property
     def owners(self) -> Owners:
@@ -322,6 +330,19 @@ class Lake:
     def rename(self, ref: str, new_name: str, *, dry_run: bool = False) -> Outcome:
         """Rename a source, directory, file, table or field. It keeps its IRI, tags and history."""
         return self._run(rename.rename, ref, new_name, dry_run)
+
+    def organize(
+        self, *, dimensions: int = 1, seed: int = 0, method: Method = "annealing", dry_run: bool = False
+    ) -> OrganizeReport:
+        """Organize the tables into topics, and store them as SKOS. The first run downloads the embedding model."""
+        return self._run(operations.organize, dimensions, seed, method, dry_run)
+
+    def browse(self, topic: str = "", *, cursor: str | None = None, limit: int = 1000) -> TopicView:
+        """A topic, by default the top: the way to it, the topics in it, and a page of its own tables.
+
+        Name it by its IRI, its label, or the labels that lead to it with / between.
+        """
+        return self._run(browsing.browse, topic, cursor, limit)
 
     def forget(self, source: str, *, dry_run: bool = False) -> Outcome:
         """Remove a source, and all that was said about its resources, from the catalog."""

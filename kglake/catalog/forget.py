@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from kglake.catalog.labels import Labels
-from kglake.catalog.removed import unbury
+from kglake.catalog.removed import unbury, unplace
 from kglake.catalog.sources import Source, source_named, sources
 from kglake.catalog.tree import stored_tree
 from kglake.errors import NotFoundError
@@ -31,6 +31,7 @@ def erase_source(edit: Edit, source: Source) -> None:
         drop(draft, directory)
     links = [quad for resource in resources for quad in draft.base.match(o=resource) if quad[0] not in resources]
     edit.claims.remove(links, veto=False)
+    unplace(draft, resources)
 
 
 @operation("POST", "/forget", role="admin")

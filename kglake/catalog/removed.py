@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from kglake.catalog.sources import Source
 from kglake.catalog.tree import Kind, Node
 from kglake.graph.claims import Claims
@@ -24,6 +26,14 @@ def _bury(claims: Claims, resource: Term, parent: Term, pairs: list[Pair]) -> No
     ]
     draft.add([(resource, p, o, REMOVED_GRAPH) for p, o in [(KGL.formerlyIn, parent), *pairs]])
     claims.retire(resource)
+    unplace(draft, [resource])
+
+
+def unplace(draft: Draft, resources: Iterable[Term]) -> None:
+    """Take tables and fields that are gone out of the organization."""
+    if draft.base.has(p=KGL.holds):
+        links = (draft.base.match(None, p, each, None) for each in resources for p in (KGL.holds, KGL.covers))
+        draft.remove([quad for found in links for quad in found])
 
 
 def retire_field(claims: Claims, field: Term, parent: Term) -> None:

@@ -1,4 +1,4 @@
-"""The tags that scans suggest for fields. One that is accepted or dismissed is removed, and no scan puts it back."""
+"""The tags that are suggested for fields and tables. One that is accepted or dismissed is removed for good."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from kglake.operation import PAGE_SIZE, Edit, Outcome, Page, Session, check_limi
 
 @dataclass(frozen=True)
 class Suggestion:
-    """A tag that a scan suggests for the field at `ref`."""
+    """A tag that a scan suggests for the field at `ref`, or a classifier for the table there."""
 
     ref: str
     iri: str
@@ -69,7 +69,7 @@ def _close(edit: Edit, ref: str, tags: Sequence[str]) -> tuple[list[Quad], str]:
 
 @operation("POST", "/tags/accept")
 def accept_suggestions(session: Session, ref: str, tags: Sequence[str] = (), dry_run: bool = False) -> Outcome:
-    """Assign the tags that are suggested for the fields at or under a resource: all, or only those named."""
+    """Assign the tags that are suggested at or under a resource: all, or only those named."""
     with session.edit() as edit:
         chosen, what = _close(edit, ref, tags)
         labels = Labels(edit.claims)
@@ -79,7 +79,7 @@ def accept_suggestions(session: Session, ref: str, tags: Sequence[str] = (), dry
 
 @operation("POST", "/tags/dismiss")
 def dismiss_suggestions(session: Session, ref: str, tags: Sequence[str] = (), dry_run: bool = False) -> Outcome:
-    """Reject the tags that are suggested for the fields at or under a resource. No scan suggests them again."""
+    """Reject the tags that are suggested at or under a resource. They are not suggested again."""
     with session.edit() as edit:
         _, what = _close(edit, ref, tags)
         return edit.commit(f"Dismiss the tags suggested for {what}", dry_run=dry_run)

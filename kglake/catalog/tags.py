@@ -10,7 +10,7 @@ from kglake.catalog.refs import choose, ref_of, resolve
 from kglake.errors import ConflictError, InvalidInputError
 from kglake.graph.terms import DEFAULT_GRAPH, Term, text_of
 from kglake.graph.view import reachable
-from kglake.graph.vocabulary import KGL, SKOS
+from kglake.graph.vocabulary import KGL, SKOS, TOPIC
 from kglake.operation import PAGE_SIZE, Edit, Outcome, Page, Session, check_limit, operation
 
 
@@ -77,7 +77,8 @@ def nest_tag(session: Session, tag: str, broader: str) -> Outcome:
 def unnest_tag(session: Session, tag: str, broader: str) -> Outcome:
     """Take a tag out from under a broader one."""
     with session.edit() as edit:
-        named = [(label_of(edit.draft, each), each) for each in set(edit.draft.subjects(SKOS.broader, None))]
+        nested = {each for each in edit.draft.subjects(SKOS.broader, None) if each not in TOPIC}
+        named = [(label_of(edit.draft, each), each) for each in nested]
         if narrow := choose(tag.strip(), named, text_of):
             remove_named(edit, narrow, SKOS.broader, [broader], "broader tag")
         else:

@@ -63,7 +63,7 @@ def list_tags(as_json: bool) -> None:
 @click.argument("ref", default="")
 @json_option
 def list_suggestions(ref: str, as_json: bool) -> None:
-    """List the tags that scans suggest for fields.
+    """List the tags that are suggested for fields and tables.
 
     These are the ones not yet accepted or dismissed: all, or those at or under REF.
     """

@@ -19,8 +19,8 @@ from kglake.discovery.model import Model, load_model
 from kglake.discovery.model import NoModelError as NoModelError
 from kglake.operation import Session
 
-# The mean of more values than this moves little, and costs in proportion.
-MOST_VALUES = 32
+# The mean of more or longer values than this moves little, and costs in proportion.
+MOST_VALUES, _LONGEST_VALUE = 16, 60
 _WORD = re.compile(r"[^\W\d_]{3}|[\u2e80-\u9fff\uac00-\ud7af]")
 _NO_TOPIC = frozenset({"nan", "null", "none", "true", "false", "inf"})
 
@@ -32,7 +32,7 @@ def text_values(sample: Iterable[str]) -> list[str]:
     if len(worded) * 2 < len(values):
         return []
     count = min(len(worded), MOST_VALUES)
-    return [worded[step * len(worded) // count] for step in range(count)]
+    return [worded[step * len(worded) // count][:_LONGEST_VALUE] for step in range(count)]
 
 
 class Vectors:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Protocol
 
 from kglake.catalog import descriptions, links, suggestions, tags
 from kglake.catalog.descriptions import PropertyValue
 from kglake.catalog.links import Name
 from kglake.catalog.suggestions import Suggestion
 from kglake.catalog.tags import Tag
+from kglake.discovery.organizing import enriching
+from kglake.discovery.organizing.enriching import MOST_GIVEN, SuggestReport
 from kglake.errors import InvalidInputError
 from kglake.operation import Outcome, Runner, gather
 
@@ -20,6 +23,13 @@ def _names(names: tuple[str, ...]) -> tuple[str, ...]:
             "Give each name as an argument of its own, as in add(ref, 'a', 'b') or add(ref, *names)."
         )
     return names
+
+
+class Tagged(Protocol):
+    """A `Lake`."""
+
+    @property
+    def tags(self) -> Tags: ...
 
 
 @dataclass(frozen=True)
@@ -50,12 +60,20 @@ class Tags:
         """The suggested tags that are neither accepted nor dismissed: all, or those at or under a resource."""
         return gather(lambda cursor, size: self._run(suggestions.list_suggestions, ref, cursor, size))
 
+    def suggest(self, *, source: Tagged | None = None, dry_run: bool = False) -> SuggestReport:
+        """Suggest tags for the tables that have none, learned from this lake's tables or from the `source` lake's."""
+        examples = None
+        if source is not None:
+            read = source.tags._run
+            examples = gather(lambda cursor, size: read(enriching.list_tag_examples, cursor, size), MOST_GIVEN)
+        return self._run(enriching.suggest_tags, examples, dry_run)
+
     def accept(self, ref: str, *names: str, dry_run: bool = False) -> Outcome:
-        """Assign the tags that are suggested for the fields at or under a resource: all, or only those named."""
+        """Assign the tags that are suggested at or under a resource: all, or only those named."""
         return self._run(suggestions.accept_suggestions, ref, _names(names), dry_run)
 
     def dismiss(self, ref: str, *names: str, dry_run: bool = False) -> Outcome:
-        """Reject the tags that are suggested for the fields at or under a resource. No scan suggests them again."""
+        """Reject the tags that are suggested at or under a resource. They are not suggested again."""
         return self._run(suggestions.dismiss_suggestions, ref, _names(names), dry_run)
 
 

@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass
 from typing import BinaryIO
 
+from kglake.discovery.organizing.exporting import SkosExport, export_skos
 from kglake.errors import InvalidInputError
 from kglake.exchange.dcat import exporting, importing
 from kglake.exchange.dcat.exporting import DcatExport, DcatSyntax
@@ -49,12 +50,22 @@ class Exports:
 
     def dcat(self, output: PathLike | BinaryIO, *, format: DcatSyntax | None = None) -> DcatExport:
         """Write the data points and tables as DCAT-AP. The syntax goes by the extension, and is Turtle without one."""
-        extension = extension_of(output) if isinstance(output, str | os.PathLike) else ""
-        if not format and extension and extension not in exporting.EXTENSIONS:
-            raise InvalidInputError(
-                f"No RDF syntax goes by .{extension}. End the name in .{', .'.join(exporting.EXTENSIONS)}, "
-                "or give the format (--format)."
-            )
-        document = self._run(exporting.export_dcat, format or exporting.EXTENSIONS[extension or "ttl"])
+        document = self._run(exporting.export_dcat, format or _syntax_of(output))
         write_chunks(output, [document.content.encode()])
         return document.report
+
+    def skos(self, output: PathLike | BinaryIO, *, format: DcatSyntax | None = None) -> SkosExport:
+        """Write the topics and the optimised graph as SKOS. The syntax goes by the extension, or is Turtle."""
+        document = self._run(export_skos, format or _syntax_of(output))
+        write_chunks(output, [document.content.encode()])
+        return document.report
+
+
+def _syntax_of(output: PathLike | BinaryIO) -> DcatSyntax:
+    extension = extension_of(output) if isinstance(output, str | os.PathLike) else ""
+    if extension and extension not in exporting.EXTENSIONS:
+        raise InvalidInputError(
+            f"No RDF syntax goes by .{extension}. End the name in .{', .'.join(exporting.EXTENSIONS)}, "
+            "or give the format (--format)."
+        )
+    return exporting.EXTENSIONS[extension or "ttl"]

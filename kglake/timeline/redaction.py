@@ -27,9 +27,12 @@ _MEASURED = frozenset({
     PROV.endedAtTime, DCT.modified, DCAT.byteSize, KGL.sha256, KGL.rowCount, KGL.nullCount, KGL.distinctCount,
     KGL.position, KGL.skipRows, KGL.headerRows, KGL.footerRows, KGL.reasonedWith, KGL.dataType,
     DCT.created, KGL.storedAs, KGL.status, KGL.action, KGL.quota, KGL.runStatus, PROV.startedAtTime,
+    PROV.generatedAtTime, KGL.seed, KGL.effectiveness, KGL.successProbability, KGL.treeEffectiveness,
+    KGL.clusteringEffectiveness, KGL.flatEffectiveness,
 })  # fmt: skip
 _OUR_IRIS = re.compile(
     r"<urn:kglake:(?:(?:history|ontology|origins|vetoed|removed|inferred|origin:people|origin:files|origin:lineage"
+    r"|origin:classifiers|(?:topic|organization):[0-9a-f]+(?:/[0-9a-f]+)?"
     r"|access|guards|content|operations|schemas|samples)>|anonymous:k[0-9a-f]{24}>|commit:[0-9a-f]{16}(?:/\d+)?>)"
 )
 

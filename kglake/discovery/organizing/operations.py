@@ -1,0 +1,55 @@
+"""`organize` and its kin. The numeric libraries are imported only when one of them runs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import get_args
+
+from kglake.discovery.organizing.reports import Method, OrganizeReport, TaxonomyScore, TopicUpdate
+from kglake.errors import InvalidInputError
+from kglake.graph.documents import Document
+from kglake.operation import Session, operation
+
+
+def _check(method: str, dimensions: int, seed: int) -> None:
+    """Before the long work starts."""
+    from kglake.discovery.navigation.dimensions import MAX_DIMENSIONS
+
+    if method not in get_args(Method):
+        raise InvalidInputError(f"There is no method {method!r}. Choose from {', '.join(get_args(Method))}.")
+    for name, value, least, most in (("number of dimensions", dimensions, 1, MAX_DIMENSIONS), ("seed", seed, 0, 2**32)):
+        if not isinstance(value, int) or not least <= value <= most:
+            raise InvalidInputError(f"The {name} must be a whole number from {least} to {most:,}, not {value!r}.")
+
+
+@operation("POST", "/organize", role="admin")
+def organize(
+    session: Session, dimensions: int = 1, seed: int = 0, method: Method = "annealing", dry_run: bool = False
+) -> OrganizeReport:
+    """Optimise a navigation graph over the tables, derive topics from it, and store both as SKOS.
+
+    The first run downloads the embedding model.
+    """
+    from kglake.discovery.organizing.building import build
+
+    _check(method, dimensions, seed)
+    return build(session, method, dimensions, seed, dry_run)
+
+
+@operation("POST", "/topics/update", role="admin")
+def update_topics(session: Session, dry_run: bool = False) -> TopicUpdate:
+    """Store the topics of new tables without a rebuild, and say whether the lake has drifted enough for one."""
+    from kglake.discovery.organizing.updating import update
+
+    return update(session, dry_run)
+
+
+@operation("POST", "/topics/score", writes=False, role="admin")
+def score_taxonomy(
+    session: Session, files: Sequence[Document], seed: int = 0, method: Method = "annealing"
+) -> TaxonomyScore:
+    """Score a SKOS taxonomy of the lake's tags beside the optimiser and the baselines. Nothing is stored."""
+    from kglake.discovery.organizing import taxonomy
+
+    _check(method, 1, seed)
+    return taxonomy.score_taxonomy(session, files, method, seed)

@@ -1,0 +1,23 @@
+"""Scores an organization beside the paper's baselines."""
+
+from __future__ import annotations
+
+from kglake.discovery.navigation import Inputs, Organization, organize, score
+from kglake.discovery.organizing.reports import Method, NavigationScore
+
+_BASELINES: tuple[Method, ...] = ("clustering", "flat")
+
+
+def scored(name: str, inputs: Inputs, organization: Organization) -> NavigationScore:
+    found = score(inputs, organization)
+    chances = found.effectiveness, found.success_probability, found.table_p10
+    return NavigationScore(name, *chances, found.states, found.depth, found.max_branching)
+
+
+def organize_and_score(
+    inputs: Inputs, method: Method, dimensions: int, seed: int
+) -> tuple[Organization, dict[str, NavigationScore]]:
+    """The scores are by method, with the chosen one first."""
+    methods = dict.fromkeys((method, *_BASELINES))
+    made = {each: organize(inputs, method=each, dimensions=dimensions, seed=seed) for each in methods}
+    return made[method], {name: scored(name, inputs, each) for name, each in made.items()}
