@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 from kglake.access.ledger import Ledger
 from kglake.access.rule import Account
+from kglake.access.sampled import WithholdingReasoner
 from kglake.access.view import AccountView
 from kglake.errors import KglakeError, StorageError
 from kglake.graph.home import Home
 from kglake.graph.lease import Lease
 from kglake.graph.repository import Repository
 from kglake.graph.scratch import sweep
-from kglake.access.sampled import WithholdingReasoner
 from kglake.settings import Settings
 
 

@@ -46,7 +46,9 @@ _ROWS = click.IntRange(min=0)
     multiple=True,
     help="One more mark of a missing value; `none` switches off the usual ones. Can be repeated.",
 )
-@click.option("--samples/--no-samples", default=None, help="Whether to record some values of each text field, for search.")
+@click.option(
+    "--samples/--no-samples", default=None, help="Whether to record some values of each text field, for search."
+)
 @click.option("--reset-options", is_flag=True, help="Drop the excludes and reading options that the source remembers.")
 @click.option("--reread", is_flag=True, help="Read every file, even if its size and time are unchanged.")
 @click.option("--force", is_flag=True, help="Go on if many files are gone, or the source is at a new location.")

@@ -40,7 +40,9 @@ def _print_scores(scores: Sequence[NavigationScore]) -> None:
 
 
 @lake_command("organize")
-@click.option("--dimensions", type=click.IntRange(1, 100), default=1, metavar="N", help="Graphs to share the tags out to.")
+@click.option(
+    "--dimensions", type=click.IntRange(1, 100), default=1, metavar="N", help="Graphs to share the tags out to."
+)
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0, metavar="N", help="The same seed repeats a result.")
 @click.option(
     "--method",
@@ -60,7 +62,9 @@ def organize(as_json: bool, **given: Any) -> None:
 
     The first run downloads the embedding model, and takes longest.
     """
-    named = {name for name in given if click.get_current_context().get_parameter_source(name) != ParameterSource.DEFAULT}
+    named = {
+        name for name in given if click.get_current_context().get_parameter_source(name) != ParameterSource.DEFAULT
+    }
     mode = next((each for each in _MODES if each in named), "")
     if odd := min(named - _MODES[mode] - {mode}, default=None):
         raise click.UsageError(f"--{odd} does not go with --{mode}." if mode else f"--{odd} needs --vectors.")
@@ -77,7 +81,9 @@ def organize(as_json: bool, **given: Any) -> None:
         done = open_lake().topics.update(dry_run=dry_run)
         drift = "" if done.drift is None else f" The drift is {done.drift:.1%}."
         advice = "A rebuild is due: run `kglake organize`." if done.rebuild else "No rebuild is due."
-        report(done, as_json, f"{'Would place' if dry_run else 'Placed'} {count(done.placed, 'table')}.{drift} {advice}")
+        report(
+            done, as_json, f"{'Would place' if dry_run else 'Placed'} {count(done.placed, 'table')}.{drift} {advice}"
+        )
     else:
         lake = open_lake()
         if sys.stderr.isatty():
@@ -85,7 +91,9 @@ def organize(as_json: bool, **given: Any) -> None:
         made = lake.organize(**settings)
         warn(made.warnings)
         stored = "Nothing was stored." if dry_run else f"Commit {made.commit}."
-        what = f"{count(made.tables, 'table')} in {count(made.topics, 'topic')}, {made.topics - made.kept:,} of them new"
+        what = (
+            f"{count(made.tables, 'table')} in {count(made.topics, 'topic')}, {made.topics - made.kept:,} of them new"
+        )
         report(made, as_json, f"{'Dry run: ' * dry_run}{what}. {stored}")
         if not as_json:
             _print_scores(made.scores)
@@ -147,7 +155,7 @@ def _walk(lake: Lake, view: TopicView) -> None:
                 view = lake.browse(view.choices[number].iri)
             elif number - len(view.choices) < len(view.tables):
                 table = lake.show(view.tables[number - len(view.choices)].iri)
-                say(f"{table.ref}: {', '.join(field.name for field in table.fields)}")
+                say(f"{table.ref}: " + ", ".join(field.name or "" for field in table.fields))
                 continue
             else:
                 raise NotFoundError(f"There is no choice {answer}.")

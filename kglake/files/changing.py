@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from kglake.catalog.refs import Resolver, ref_of
 from kglake.catalog.resources import Facts
+from kglake.catalog.removed import unplace
 from kglake.catalog.rights import require, verdict_on
 from kglake.errors import InvalidInputError, RefusedError
 from kglake.files.content import ContentStore
@@ -13,7 +14,7 @@ from kglake.files.places import managed_file, writable_place
 from kglake.files.records import File, as_seen
 from kglake.files.writing import FileWriter
 from kglake.graph.terms import Term, literal
-from kglake.graph.vocabulary import AGENT, DIRECTORY, FILE, GUARDS_GRAPH, KGL
+from kglake.graph.vocabulary import DCT, AGENT, DIRECTORY, FILE, GUARDS_GRAPH, KGL
 from kglake.operation import Edit, Session, operation
 
 _PRESENT = ("stored", "archived", "external")
@@ -52,6 +53,7 @@ def delete(session: Session, ref: str) -> File:
         staging.note([location] if location else [])
         writer.put(file, place, name, writer.free_savepoint(place, name, savepoint, "deleted"))
         writer.empty(file)
+        unplace(edit.draft, [file, *edit.draft.base.subjects(DCT.isPartOf, file)])
         deleted = _done(session, edit, writer, file, "delete", f"Delete {path}")
     if location and not store.owns(location):
         return replace(

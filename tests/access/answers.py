@@ -67,6 +67,11 @@ def _exported(lake):
         ]
 
 
+def _browsed(lake, topic=""):
+    view = lake.browse(topic)
+    return [view, *(below for each in view.choices for below in _browsed(lake, each.iri))]
+
+
 def answers(team, name, states=()):
     """All that an account can find out, now and in some past states, by what was asked."""
     lake, found = team[name], {}
@@ -118,6 +123,10 @@ def answers(team, name, states=()):
         "data point": lambda: lake.datapoints.show("secret-catalog"),
         "provenance": lambda: lake.datapoints.provenance("Open catalog"),
         "export": lambda: _exported(lake),
+        "browse": lambda: _browsed(lake),
+        "topic tables": lake.topics.tables,
+        "skos": lambda: _lines(lambda output: lake.exports.skos(output, format="ntriples")),
+        "tag examples": lambda: team.http(name, "GET", "/api/v1/tags/examples").json(),
         "non-conforming": lake.schemas.check,
         "proof": lambda: lake.explain("urn:x:a", "kgl:tracesTo", "urn:x:b"),
         "range proof": lambda: lake.explain("urn:x:a", "a", "urn:x:Cited"),
@@ -133,6 +142,7 @@ def answers(team, name, states=()):
             lake.files.history,
             lake.lineage,
             lake.impact,
+            lake.topics.of,
         ):
             ask(f"{action.__qualname__} {ref}", action, ref)
         ask(f"why {ref}", lake.access.why, name, ref)

@@ -57,7 +57,9 @@ def list_tag_examples(session: Session, cursor: str | None = None, limit: int = 
 
 
 @operation("POST", "/tags/suggest", role="admin")
-def suggest_tags(session: Session, examples: Sequence[TagExample] | None = None, dry_run: bool = False) -> SuggestReport:
+def suggest_tags(
+    session: Session, examples: Sequence[TagExample] | None = None, dry_run: bool = False
+) -> SuggestReport:
     """Suggest tags for the tables that have none, learned from the `examples` or else from this lake's tables.
 
     They replace the last such suggestions, and are no tags until they are accepted.
@@ -122,5 +124,5 @@ def _classify(session: Session, teachers: Inventory, pupils: Inventory) -> tuple
         if classifiers.tags:
             return len(classifiers.tags), classifiers.suggest(described(pupils)) if pupils.tables else []
     raise ConflictError(
-        "There is nothing to learn from: no tag is on two tables or more. Tag some tables, or name another lake (--from)."
+        "There is nothing to learn from: no tag is on two tables. Tag some tables, or name another lake (--from)."
     )

@@ -43,7 +43,9 @@ class SkosDocument:
 def export_skos(session: Session, format: SkosSyntax = "turtle") -> SkosDocument:
     """Give the topics and the optimised graph as SKOS, with their scores and provenance."""
     if format not in get_args(SkosSyntax):
-        raise InvalidInputError(f"{format!r} is not a syntax for SKOS. Choose one of: {', '.join(get_args(SkosSyntax))}.")
+        raise InvalidInputError(
+            f"{format!r} is not a syntax for SKOS. Choose one of: {', '.join(get_args(SkosSyntax))}."
+        )
     outline = outline_of(session)
     with session.read() as store:
         optimised = _optimised(store, scheme) if (scheme := organization_in(store)) else set()

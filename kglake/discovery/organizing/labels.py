@@ -7,6 +7,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -35,12 +36,17 @@ class Label:
     witnesses: tuple[int, ...]
 
 
+@lru_cache(maxsize=1)
+def _embedded_headings(model: Model) -> dict[str, Floats]:
+    return dict(zip(HEADINGS, model.embed(HEADINGS), strict=True))
+
+
 class Labeller:
     """Phrases are in lower case until they are `spelled`."""
 
     def __init__(self, tables: Sequence[Table], subjects: Floats, model: Model) -> None:
         self._tables, self._subjects, self._model = tables, subjects, model
-        self._embedded: dict[str, Floats] = {}
+        self._embedded = dict(_embedded_headings(model))
         self._acronyms: set[str] = set()
         self._own: list[set[str]] = []
         self._folders: list[set[str]] = []
@@ -126,18 +132,21 @@ class Labeller:
         ]
 
     def _candidates(self, group: Ints, above: Collection[str], is_wide: bool) -> list[str]:
-        counts = Counter(phrase for row in group.tolist() for phrase in self._own[row])
+        rows = {self._tables[row].name: row for row in group.tolist()}.values()  # a repeated title counts once
+        counts = Counter(phrase for row in rows for phrase in self._own[row])
         least = _LEAST_SHARE * len(group)
         # A word of one table can stand for others in a small group. Words in a row must keep each other company.
         telling = [
             phrase
             for phrase, count in counts.items()
-            if count >= least / 2
+            if count >= _LEAST_SHARE * len(rows) / 2
             and (" " not in phrase or (count > 1 and count * 2 > min(counts[word] for word in phrase.split())))
         ]
         own = sorted(telling, key=lambda each: (-counts[each], len(self._bearers[each]), each))[:_CANDIDATES]
         folders = Counter(phrase for row in group.tolist() for phrase in self._folders[row])
-        own += sorted(each for each, count in folders.items() if count > 0.6 * max(len(self._bearers[each]), len(group)))[:_CANDIDATES]
+        own += sorted(
+            each for each, count in folders.items() if count > 0.6 * max(len(self._bearers[each]), len(group))
+        )[:_CANDIDATES]
         phrases = [each for each in dict.fromkeys([*own, *HEADINGS]) if each not in above]
         support = (self.fits(group, phrases, is_wide) >= _FITTING).sum(axis=0)
         fitting = [each for each, count in zip(phrases, support, strict=True) if count >= max(least, 2)]
@@ -148,7 +157,7 @@ class Labeller:
 
     def _witness(self, group: Ints, phrase: str, is_wide: bool) -> int:
         """One that everyone sees, if there is one."""
-        fits = dict(zip(group.tolist(), self.fits(group, [phrase], is_wide)[:, 0].tolist(), strict=True))
+        fits: dict[int, float] = dict(zip(group.tolist(), self.fits(group, [phrase], is_wide)[:, 0].tolist(), strict=True))
         bearing = [row for row in fits if phrase in self._own[row] or phrase in self._folders[row]]
         bearing += [row for row, fit in fits.items() if fit >= _FITTING and phrase in HEADINGS]
         return max(bearing or fits, key=lambda row: (self._tables[row].guard is None, fits[row]))

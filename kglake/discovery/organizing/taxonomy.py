@@ -57,7 +57,9 @@ def score_taxonomy(session: Session, files: Sequence[Document], method: Method, 
     whole = features.inputs
     matched = [number for number, tag in enumerate(features.tags) if fold(tag) in named]
     if not matched:
-        raise InvalidInputError("No concept of the taxonomy has one of the lake's tags as a label. See `kglake tag ls`.")
+        raise InvalidInputError(
+            "No concept of the taxonomy has one of the lake's tags as a label. See `kglake tag ls`."
+        )
     pairs = np.isin(whole.tag_index, matched)
     rows, renumbered = np.unique(whole.tag_attribute[pairs], return_inverse=True)
     inputs = Inputs.of(whole.vectors[rows], whole.counts[rows], whole.table[rows], renumbered, whole.tag_index[pairs])

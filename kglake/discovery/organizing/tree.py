@@ -109,14 +109,21 @@ class _Builder:
         subjects, broad = self._subjects[rows], np.exp(_SHARPNESS * self._labeller.broad[rows])
         # What all of them share tells none apart. General headings hold together what has no word in common.
         broad /= broad.sum(axis=1, keepdims=True)
-        points = np.hstack([normalised(subjects - subjects.mean(axis=0)), _BROAD * (1 if is_wide else 0.4) * (broad - broad.mean(axis=0))])
+        points = np.hstack(
+            [
+                normalised(subjects - subjects.mean(axis=0)),
+                _BROAD * (1 if is_wide else 0.4) * (broad - broad.mean(axis=0)),
+            ]
+        )
         # A finer cut is joined up again, since the graph follows values, which tables on any subject can share.
         fine = _settled(points, self._cutter.cut(rows, count * _FINER), rows, count * _FINER)
         groups = _settled(points, _joined(points, fine, rows, count), rows, count)
         labels = self._labeller.label(groups, above)
         for _ in range(_RELABELLINGS):
             whole = self._labeller.vectors([", ".join(label.phrases) for label in labels])
-            drawn = np.transpose([self._labeller.fits(rows, label.phrases, is_wide).max(axis=1, initial=0) for label in labels])
+            drawn = np.transpose(
+                [self._labeller.fits(rows, label.phrases, is_wide).max(axis=1, initial=0) for label in labels]
+            )
             drawn += subjects @ whole.T + _COMPANY * points @ _centres(points, groups, rows).T
             groups = _grouped(rows, drawn.argmax(axis=1))
             labels = self._labeller.label(groups, above)

@@ -16,6 +16,7 @@ _STOP_WORDS = frozenset(
     about above according across after against all also among and another any are around based been before being below
     between both but can could did does due during each either etc every for from had has have her his how including
     into its least less many may more most much non nor not off one only onto other others our out over own per same
+    toward towards famous comparing info database characteristics
     several should since some such than that the their them then there these they this those three through two under
     until upon used using various versus very via was were what when where whether which while who whom whose why will
     with within without would you your
@@ -45,7 +46,7 @@ def _is_telling(word: str) -> bool:
 @lru_cache(maxsize=1 << 16)
 def phrases_in(text: str) -> tuple[str, ...]:
     """Runs of one to three telling words, spelled as in the text."""
-    found, run = {}, list[str]()
+    found, run = dict[str, None](), list[str]()
     for word in _WORD.findall(_JOINT.sub(" ", text[:_LONGEST_TEXT])):
         run = [*run[-2:], word] if _is_telling(word) and word.lower() not in map(str.lower, run) else []
         for start in range(len(run)):

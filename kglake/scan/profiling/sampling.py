@@ -23,7 +23,9 @@ MOST_VALUES = 100
 # A longer value is left out and not cut short, so that `purge` finds whatever was kept.
 LONGEST_BYTES = 200
 _UNFIT = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]|\w@[\w-]+\.\w")
-_KEY_NAME = re.compile(r"(?:^|[\W_])(?i:id|key|code|no|nr|fk|pk|sk|zip|fips)$|[a-z](?:I[dD]|Key|Code|No)$|(?i:^id[\W_])")
+_KEY_NAME = re.compile(
+    r"(?:^|[\W_])(?i:id|key|code|no|nr|fk|pk|sk|zip|fips)$|[a-z](?:I[dD]|Key|Code|No)$|(?i:^id[\W_])"
+)
 
 
 def is_key_name(name: str) -> bool:
