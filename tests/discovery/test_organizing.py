@@ -76,7 +76,7 @@ def organized(built, home):
 
 def test_tables_on_one_subject_share_a_labelled_topic(organized, built):
     top = organized.browse()
-    assert sorted(each.label.split(", ")[0] for each in top.choices) == ["Farming", "Health", "Sports"]
+    assert [each.label.split(", ")[0] for each in top.choices] == ["Farming", "Health", "Sports"]
     assert (top.topic.count, top.trail, top.tables) == (18, (), ())
     for subject, words in SUBJECTS.items():
         view = organized.browse(subject)
@@ -164,7 +164,7 @@ def test_a_purge_reaches_labels_and_a_revert_undoes_an_organization(organized):
     organized.purge("farming")
     assert "farming" not in str(walk(organized)).lower() and organized.browse().topic.count == 18
     organized.revert(commit)
-    with pytest.raises(NotFoundError, match="kglake organize"):
+    with pytest.raises(ConflictError, match="kglake organize"):
         organized.browse()
 
 

@@ -20,8 +20,8 @@ from kglake.discovery.organizing.words import in_title_case, phrases_in, stems
 MOST_PHRASES, LONGEST_LABEL = 4, 44
 WIDE = 150  # a topic with more tables than this is divided by broad headings too
 _CANDIDATES = 24  # from the tables of one group
-# Cosines of a phrase with a table: it says nothing about it, it fits, and a closer one would tell a reader no more.
-_UNRELATED, _FITTING, _ENOUGH = 0.15, 0.3, 0.5
+# Cosines of a phrase with a table: it says nothing about it, it fits, it is very like it, and it names it.
+_UNRELATED, _FITTING, _LIKE, _ENOUGH = 0.15, 0.3, 0.42, 0.5
 _LEAST_SHARE = 0.1  # of a group's tables, that a phrase must fit
 _WORTH_ADDING = 0.1  # of the first phrase's gain
 _STRAYING = 0.6  # the cost of drawing another group's table, against the gain of drawing one's own
@@ -90,8 +90,10 @@ class Labeller:
         for column, phrase in enumerate(phrases):
             if phrase in NARROWER and is_wide:
                 fits[:, column] = self.broad[rows, list(NARROWER).index(phrase)]
+            # To be very like a word is not to be about it: golf is not baseball.
+            fits[:, column] = fits[:, column].clip(max=_ENOUGH if phrase in NARROWER else _LIKE)
             spelling = [place[row] for row in self._bearers.get(phrase, ()) if row in place]
-            fits[spelling, column] = fits[spelling, column].clip(_ENOUGH)
+            fits[spelling, column] = _ENOUGH
         return fits
 
     def label(self, groups: Sequence[Ints], above: Collection[str]) -> list[Label]:
@@ -100,7 +102,7 @@ class Labeller:
         owner = np.repeat(np.arange(len(groups)), list(map(len, groups)))
         is_wide = len(rows) > WIDE
         offered = [self._candidates(group, above, is_wide) for group in groups]
-        pulls = [(self.fits(rows, phrases, is_wide).clip(max=_ENOUGH) - _UNRELATED).clip(0) for phrases in offered]
+        pulls = [(self.fits(rows, phrases, is_wide) - _UNRELATED).clip(0) for phrases in offered]
         merits = [np.array([_merit(phrase, is_wide) for phrase in phrases]) for phrases in offered]
         # What a table's own group may draw it with, until that has a label.
         held = np.zeros(len(rows))

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 from kglake.catalog.refs import fold
 from kglake.discovery.organizing.inventory import Table, tables_in
 from kglake.discovery.organizing.words import in_title_case, phrases_in, stems
-from kglake.errors import InvalidInputError, NotFoundError
+from kglake.errors import ConflictError, InvalidInputError, NotFoundError
 from kglake.graph.log import Position
 from kglake.graph.terms import Term, text_of
 from kglake.graph.view import View
@@ -49,7 +49,7 @@ class Outline:
 
     def __init__(self, view: View) -> None:
         if not view.has(KGL.Topics, RDF.type, SKOS.ConceptScheme):
-            raise NotFoundError("The lake has no topics yet. An admin makes them with `kglake organize`.")
+            raise ConflictError("The lake has no topics yet. An admin makes them with `kglake organize`.")
         self.top = Branch(KGL.Topics, "All tables")
         self.branches = [self.top]
         tables = {table.iri: table for table in tables_in(view)}

@@ -38,10 +38,13 @@ def update(session: Session, dry_run: bool) -> TopicUpdate:
     held = slot_attributes(states, features)
     for state, attribute in held:
         states.below[state].append(attribute)
-    moved = None
+    moved, has_turned_over = None, False
     if scheme and built and states.roots:
         inventory_then, states_then = session.look(COMMIT(built), as_built, scheme)
         moved = _drift(features_of(inventory_then, vectors), states_then, features, states)
+        # Eq. 23 compares only states that are still there, so it misses a lake that was mostly replaced.
+        then, now = ({table.iri for table in each.tables} for each in (inventory_then, inventory))
+        has_turned_over = len(then ^ now) > len(then) / 2
 
     with session.edit_whole() as edit:
         refuse_purged(session, epoch)
@@ -57,7 +60,7 @@ def update(session: Session, dry_run: bool) -> TopicUpdate:
     sizes = {each.iri: len(each.narrower) + len(set(each.tables) - new) for each in outline.branches}
     for topic in places.values():
         sizes[topic] += 1
-    is_due = max(sizes.values()) > 2 * MOST_CHOICES or bool(moved and moved.rebuild)
+    is_due = has_turned_over or max(sizes.values()) > 2 * MOST_CHOICES or bool(moved and moved.rebuild)
     return TopicUpdate(commit, len(places), moved.mean if moved else None, is_due)
 
 
