@@ -13,14 +13,18 @@ SOURCE = examples/shop --tags examples/shop-tags.csv
 endif
 export KGLAKE_HOME LAKE TAGS
 
+# The tests start hundreds of processes, and without a bytecode cache each compiles everything that it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint bench docs
 
 run: $(VENV)/.installed
 	$(BIN)/kglake ingest $(SOURCE)
 	$(BIN)/kglake serve --port $(PORT)
 
+# By default xdist runs the files with the fewest tests last, and those are among the slowest.
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest -n logical --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -42,6 +46,8 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
+# uv is far quicker than pip, but does not read pip's settings, such as a mirror's address.
 $(VENV)/.installed-%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(BIN)/pip install --quiet uv && $(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[$*]' \
+		|| $(BIN)/pip install --quiet --editable '.[$*]'
 	touch $@ $(VENV)/.installed

@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from kglake.discovery.organizing.enriching import SuggestReport
     from kglake.discovery.organizing.exporting import SkosExport
     from kglake.discovery.organizing.reports import NavigationScore, OrganizeReport, TaxonomyScore, TopicUpdate
+    from kglake.discovery.search.results import Completion, Facet, Highlight, Hit, SearchResult, Similar, SimilarField
     from kglake.exchange.dcat.exporting import DcatExport
     from kglake.exchange.dcat.importing import DcatImport
     from kglake.files.directories import Directory
@@ -73,15 +74,31 @@ if TYPE_CHECKING:
     from kglake.timeline.feed import Event, Feed
     from kglake.timeline.history import Commit
     from kglake.timeline.purge import PurgeReport
+    from kglake.warehouse.changesets.applying import AppliedChangeset, ChangesetReport
+    from kglake.warehouse.changesets.comparing import ChangesetDiff
+    from kglake.warehouse.changesets.lines import RejectedLine
+    from kglake.warehouse.changesets.memory import ChangesetRecord
+    from kglake.warehouse.decisions import Review
+    from kglake.warehouse.events.summary import ChangeEvents, SchemaEvent
+    from kglake.warehouse.impact.tracing import Affected
+    from kglake.warehouse.inspecting import EtlProcess, Warehouse, WarehouseCheck
+    from kglake.warehouse.reports import ProcessRun, RequirementCheck, WarehouseEvent, WarehouseReport
 
 __version__ = "0.1.0"
 
 __all__ = [
     "IRI",
+    "Affected",
+    "AppliedChangeset",
     "Backup",
     "Change",
+    "ChangeEvents",
+    "ChangesetDiff",
+    "ChangesetRecord",
+    "ChangesetReport",
     "CheckReport",
     "Commit",
+    "Completion",
     "ConflictError",
     "DataPoint",
     "DataPointEntry",
@@ -94,7 +111,9 @@ __all__ = [
     "Directory",
     "Enabled",
     "Entry",
+    "EtlProcess",
     "Event",
+    "Facet",
     "Feed",
     "FieldChange",
     "FieldMetadata",
@@ -102,6 +121,8 @@ __all__ = [
     "File",
     "FileOperation",
     "Grant",
+    "Highlight",
+    "Hit",
     "Hop",
     "Impacted",
     "IngestReport",
@@ -128,6 +149,7 @@ __all__ = [
     "ParseError",
     "Permissions",
     "Position",
+    "ProcessRun",
     "Proof",
     "Provenance",
     "ProvenanceRecord",
@@ -137,16 +159,23 @@ __all__ = [
     "Quota",
     "ReadOptions",
     "RefusedError",
+    "RejectedLine",
     "Replication",
+    "RequirementCheck",
     "Resource",
+    "Review",
     "Run",
     "RunRecord",
     "Schema",
+    "SchemaEvent",
     "SchemaKey",
     "SchemaProblem",
+    "SearchResult",
     "ShapeError",
     "SignInError",
     "SkosExport",
+    "Similar",
+    "SimilarField",
     "SqlImport",
     "SqlProblem",
     "Statement",
@@ -168,6 +197,10 @@ __all__ = [
     "UnavailableError",
     "UnresolvedDataset",
     "User",
+    "Warehouse",
+    "WarehouseCheck",
+    "WarehouseEvent",
+    "WarehouseReport",
 ]
 
 # Imported on first use, so that `import kglake` loads no heavy library.
@@ -192,6 +225,7 @@ _MODULES = {
     "discovery.organizing.enriching": ("SuggestReport",),
     "discovery.organizing.exporting": ("SkosExport",),
     "discovery.organizing.reports": ("NavigationScore", "OrganizeReport", "TaxonomyScore", "TopicUpdate"),
+    "discovery.search.results": ("Completion", "Facet", "Highlight", "Hit", "SearchResult", "Similar", "SimilarField"),
     "exchange.dcat.exporting": ("DcatExport",),
     "exchange.dcat.importing": ("DcatImport",),
     "files.directories": ("Directory",),
@@ -225,6 +259,15 @@ _MODULES = {
     "timeline.feed": ("Event", "Feed"),
     "timeline.history": ("Commit",),
     "timeline.purge": ("PurgeReport",),
+    "warehouse.decisions": ("Review",),
+    "warehouse.events.summary": ("ChangeEvents", "SchemaEvent"),
+    "warehouse.impact.tracing": ("Affected",),
+    "warehouse.inspecting": ("EtlProcess", "Warehouse", "WarehouseCheck"),
+    "warehouse.reports": ("ProcessRun", "RequirementCheck", "WarehouseEvent", "WarehouseReport"),
+    "warehouse.changesets.applying": ("AppliedChangeset", "ChangesetReport"),
+    "warehouse.changesets.comparing": ("ChangesetDiff",),
+    "warehouse.changesets.lines": ("RejectedLine",),
+    "warehouse.changesets.memory": ("ChangesetRecord",),
 }
 
 

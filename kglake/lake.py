@@ -18,10 +18,13 @@ from kglake.catalog.resources import Entry, Resource
 from kglake.discovery.organizing import browsing, operations
 from kglake.discovery.organizing.browsing import TopicView
 from kglake.discovery.organizing.reports import Method, OrganizeReport
+from kglake.discovery.search import operations as searching
+from kglake.discovery.search.results import Completion, SearchResult, Similar
 from kglake.errors import InvalidInputError
 from kglake.graph.terms import Value
 from kglake.handles.accounts import Access, Accounts, Positions, Tenants, Tokens, Users
 from kglake.handles.annotating import Owners, Properties, Tags
+from kglake.handles.changesets import Changesets
 from kglake.handles.datapoints import DataPoints
 from kglake.handles.exchanging import Exports, Imports
 from kglake.handles.files import Directories, Files, Links, Quotas, moment
@@ -29,6 +32,7 @@ from kglake.handles.lineage import Blocks, Runs
 from kglake.handles.organizing import Topics
 from kglake.handles.querying import Queries, Reasoning
 from kglake.handles.schemas import Schemas
+from kglake.handles.warehouses import Warehouses
 from kglake.ingesting.recording import IngestReport
 from kglake.ingesting.scanning import Scanner
 from kglake.lineage import walking, why
@@ -193,12 +197,20 @@ class Lake:
         return Blocks(self._run_while_alive)
 
     @property
+    def warehouses(self) -> Warehouses:
+        return Warehouses(self._run_while_alive, self._settings)
+
+    @property
     def schemas(self) -> Schemas:
         return Schemas(self._run_while_alive)
 
     @property
     def datapoints(self) -> DataPoints:
         return DataPoints(self._run_while_alive)
+
+    @property
+    def changesets(self) -> Changesets:
+        return Changesets(self._run_while_alive, self._settings)
 
     @property
     def imports(self) -> Imports:
@@ -306,6 +318,20 @@ class Lake:
     ) -> Lineage:
         """What a table or field comes from and leads to: now, by one `run`, or by the runs of a time range."""
         return self._run(walking.lineage, ref, direction, depth, run, moment(since), moment(until))
+
+    def search(
+        self, text: str = "", *, semantic: bool = False, limit: int = 20, cursor: str | None = None
+    ) -> SearchResult:
+        """A page of the tables, files, fields and data points that match words, `prefix*` and `key:value`."""
+        return self._run(searching.search, text, semantic, cursor, limit)
+
+    def complete(self, text: str, *, limit: int = 10) -> tuple[Completion, ...]:
+        """The ways to complete the last word or filter of a search, the commonest first."""
+        return self._run(searching.complete, text, limit)
+
+    def similar(self, ref: str, *, topics: bool = True, limit: int = 10) -> Similar:
+        """The fields of other tables that share values or a topic with a field, or with the fields of a table."""
+        return self._run(searching.similar, ref, topics, limit)
 
     def impact(self, ref: str) -> tuple[Impacted, ...]:
         """All that is downstream of a resource, or of anything in it, with owners."""

@@ -46,6 +46,9 @@ class Settings:
     sign_in_attempts: int = _setting(5, "Failed sign-ins to one account before it has to wait", 1)
     sign_in_wait_seconds: float = _setting(900, "How long a failed sign-in counts against its account")
     session_seconds: float = _setting(43_200, "How long the token from a sign-in lasts")
+    endpoint_seconds: float = _setting(10, "Time for one answer of a source's SPARQL endpoint")
+    endpoint_mb: float = _setting(16, "Size of one answer of a source's SPARQL endpoint")
+    source_endpoints: str = _text("", "The URLs, with spaces between, that `changeset apply --endpoint` may ask")
     content_url: str = _text("", "The fsspec folder that new content goes to, in place of `content/` in the home")
     public_url: str = _text("", "Where others reach the server, for the links to managed files in exports")
     embedding_model: str = _text(

@@ -13,6 +13,7 @@ from kglake.cli import (
     accounts,
     annotating,
     browsing,
+    changesets,
     datapoints,
     exchanging,
     files,
@@ -25,8 +26,10 @@ from kglake.cli import (
     querying,
     revisiting,
     schemas,
+    searching,
     tracing,
     transferring,
+    warehouses,
 )
 from kglake.cli.output import plain
 from kglake.cli.target import target_options
@@ -46,14 +49,17 @@ def command() -> None:
 for module in (
     ingesting,
     browsing,
+    searching,
     annotating,
     organizing,
     tracing,
+    warehouses,
     schemas,
     datapoints,
     exchanging,
     importing_sql,
     querying,
+    changesets,
     inferring,
     revisiting,
     operating,
