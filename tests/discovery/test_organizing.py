@@ -23,7 +23,7 @@ from tests.harness import KGLAKE, Folder, column, insert
 SUBJECTS = {
     "sports": ("football", "tennis", "basketball", "golf", "baseball", "hockey"),
     "health": ("cancer", "malaria", "diabetes", "vaccines", "asthma", "hospitals"),
-    "farming": ("wheat", "barley", "maize", "potatoes", "cattle", "orchards"),
+    "agriculture": ("wheat", "barley", "maize", "potatoes", "cattle", "orchards"),
 }
 
 
@@ -76,7 +76,7 @@ def organized(built, home):
 
 def test_tables_on_one_subject_share_a_labelled_topic(organized, built):
     top = organized.browse()
-    assert [each.label.split(", ")[0] for each in top.choices] == ["Farming", "Health", "Sports"]
+    assert [each.label.split(", ")[0] for each in top.choices] == ["Agriculture", "Health", "Sports"]
     assert (top.topic.count, top.trail, top.tables) == (18, (), ())
     for subject, words in SUBJECTS.items():
         view = organized.browse(subject)
@@ -86,7 +86,7 @@ def test_tables_on_one_subject_share_a_labelled_topic(organized, built):
     first = organized.browse("health", limit=4)
     rest = organized.browse(first.topic.iri, cursor=first.next_cursor, limit=4)
     assert (first.tables + rest.tables, rest.next_cursor) == (organized.topics.tables("Health"), None)
-    with pytest.raises(NotFoundError, match="Its topics are: Farming"):
+    with pytest.raises(NotFoundError, match="Its topics are: Agriculture"):
         organized.browse("cooking")
     assert [each.name for each in built[1].scores] == ["clustering", "flat", "topics"]
 
@@ -161,8 +161,8 @@ def test_tables_come_and_go_without_a_rebuild_and_one_keeps_the_iris(organized, 
 
 def test_a_purge_reaches_labels_and_a_revert_undoes_an_organization(organized):
     commit = organized.history()[0].id
-    organized.purge("farming")
-    assert "farming" not in str(walk(organized)).lower() and organized.browse().topic.count == 18
+    organized.purge("agriculture")
+    assert "agriculture" not in str(walk(organized)).lower() and organized.browse().topic.count == 18
     organized.revert(commit)
     with pytest.raises(ConflictError, match="kglake organize"):
         organized.browse()
@@ -201,7 +201,7 @@ def test_tags_are_suggested_from_this_lake_or_another_and_stay_apart_until_accep
         ingest(other, Folder(tmp_path / "theirs"), {"c": ("oats",)}, tagged=False)
         with pytest.raises(ConflictError, match="nothing to learn from"):
             other.tags.suggest()
-        assert "lake/c/oats.csv  farming" in shell(other, "tag", "suggest", "--from", organized.home)
+        assert "lake/c/oats.csv  agriculture" in shell(other, "tag", "suggest", "--from", organized.home)
 
 
 def test_a_taxonomy_is_scored_beside_the_baselines(organized, tmp_path):
@@ -296,7 +296,7 @@ def test_an_account_sees_no_topic_label_or_count_that_comes_only_from_hidden_tab
 
     more = Folder(tmp_path / "more")
     ingest(admin, more, {"x": ("tuberculosis", "oats")}, tagged=False, name="more")
-    assert [each.tag for each in admin.tags.suggest().suggestions] == ["farming"]
+    assert [each.tag for each in admin.tags.suggest().suggestions] == ["agriculture"]
     admin.forget("more")
     admin.access.grant("vault", "bob", "r")
     assert walk(team.bob) == walk(admin) and team.bob.exports.skos(io.BytesIO()).states

@@ -138,21 +138,26 @@ class Labeller:
         counts = Counter(phrase for row in rows for phrase in self._own[row])
         least = _LEAST_SHARE * len(group)
         # A word of one table can stand for others in a small group. Words in a row must keep each other company.
+        longest = (each for each in counts if each.count(" ") == 2)
+        starts = ((each.rpartition(" ")[0], counts[each]) for each in longest)
+        fragments = {start for start, count in starts if counts[start] == count}
         telling = [
             phrase
             for phrase, count in counts.items()
-            if count >= _LEAST_SHARE * len(rows) / 2
+            if count >= max(_LEAST_SHARE * len(rows) / 2, 1 + (len(rows) > 3))
             and (" " not in phrase or (count > 1 and count * 2 > min(counts[word] for word in phrase.split())))
+            and phrase not in fragments
         ]
         own = sorted(telling, key=lambda each: (-counts[each], len(self._bearers[each]), each))[:_CANDIDATES]
         folders = Counter(phrase for row in group.tolist() for phrase in self._folders[row])
         own += sorted(
-            each for each, count in folders.items() if count > 0.6 * max(len(self._bearers[each]), len(group))
+            each for each, count in folders.items() if count > 0.75 * max(len(self._bearers[each]), len(group))
         )[:_CANDIDATES]
         phrases = [each for each in dict.fromkeys([*own, *HEADINGS]) if each not in above]
         support = (self.fits(group, phrases, is_wide) >= _FITTING).sum(axis=0)
         fitting = [each for each, count in zip(phrases, support, strict=True) if count >= max(least, 2)]
-        return fitting or [each for each in own if each not in above]
+        words = sorted((each for each in counts if " " not in each), key=lambda each: (-counts[each], each))
+        return fitting or [each for each in [*own, *words[:_CANDIDATES]] if each not in above]
 
     def spelled(self, label: Label) -> str:
         return ", ".join(in_title_case(phrase, self._acronyms) for phrase in label.phrases)

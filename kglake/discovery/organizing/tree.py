@@ -7,6 +7,7 @@ subject, get labels, and trade again so that a table lies under the label that a
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -18,11 +19,13 @@ from kglake.discovery.navigation.inputs import Floats, Ints, normalised
 from kglake.discovery.organizing.features import Features
 from kglake.discovery.organizing.inventory import Table
 from kglake.discovery.organizing.labels import WIDE, Label, Labeller
+from kglake.discovery.organizing.words import stems
 
 MOST_CHOICES, MOST_STEPS = 12, 6
 _TABLES_IN_A_TOPIC = 7
 _RELABELLINGS, _FINER = 3, 3
-_SHARPNESS, _BROAD, _COMPANY = 25.0, 1.2, 0.4
+_SHARPNESS, _BROAD, _COMPANY = 25.0, 1.2, 0.6
+_SERIES = 0.8  # below this, tables with one name differ too much in their fields
 _ALIKE = 0.9  # tables whose subjects are this near their mean differ only in numbers and the like
 
 
@@ -77,10 +80,23 @@ def _grouped(rows: Ints, choices: Ints) -> list[Ints]:
     return [rows[choices == each] for each in np.unique(choices)]
 
 
+def _pooled(tables: Sequence[Table], subjects: Floats) -> Floats:
+    """Tables of one folder whose names have the same words are a series, and stay together."""
+    series = defaultdict[object, list[int]](list)
+    for row, table in enumerate(tables):
+        series[(table.path.rpartition("/")[0], words) if (words := stems(table.name)) else row].append(row)
+    pooled = subjects.copy()
+    for rows in series.values():
+        mean = subjects[rows].mean(axis=0)
+        if np.linalg.norm(mean) > _SERIES:
+            pooled[rows] = normalised(mean)
+    return pooled
+
+
 class _Builder:
     def __init__(self, tables: Sequence[Table], features: Features, organization: Organization, model: Model) -> None:
-        self._tables, self._subjects = tables, features.subjects
-        self._cutter, self._labeller = Cutter(features.inputs, organization), Labeller(tables, features.subjects, model)
+        self._tables, self._subjects = tables, _pooled(tables, features.subjects)
+        self._cutter, self._labeller = Cutter(features.inputs, organization), Labeller(tables, self._subjects, model)
 
     def fill(self, node: Node, rows: Ints, above: tuple[str, ...], steps: int) -> None:
         """`steps` are those left to reach a table, the choice of the table included."""
@@ -108,7 +124,8 @@ class _Builder:
         is_wide = len(rows) > WIDE
         subjects, broad = self._subjects[rows], np.exp(_SHARPNESS * self._labeller.broad[rows])
         # What all of them share tells none apart. General headings hold together what has no word in common.
-        broad /= broad.sum(axis=1, keepdims=True)
+        sureness = ((self._labeller.broad[rows].max(axis=1, keepdims=True) - 0.18) / 0.12).clip(0, 1)
+        broad *= sureness / broad.sum(axis=1, keepdims=True)
         points = np.hstack(
             [
                 normalised(subjects - subjects.mean(axis=0)),
