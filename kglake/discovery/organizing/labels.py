@@ -151,7 +151,7 @@ class Labeller:
         own = sorted(telling, key=lambda each: (-counts[each], len(self._bearers[each]), each))[:_CANDIDATES]
         folders = Counter(phrase for row in group.tolist() for phrase in self._folders[row])
         own += sorted(
-            each for each, count in folders.items() if count > 0.75 * max(len(self._bearers[each]), len(group))
+            each for each, count in folders.items() if count > 0.75 * max(len(self._bearers[each]), len(group) / 2)
         )[:_CANDIDATES]
         phrases = [each for each in dict.fromkeys([*own, *HEADINGS]) if each not in above]
         support = (self.fits(group, phrases, is_wide) >= _FITTING).sum(axis=0)

@@ -25,6 +25,7 @@ MOST_CHOICES, MOST_STEPS = 12, 6
 _TABLES_IN_A_TOPIC = 7
 _RELABELLINGS, _FINER = 3, 3
 _SHARPNESS, _BROAD, _COMPANY = 25.0, 1.2, 0.6
+_CLOSE_FOLDER = 0.45  # the length of the mean of its tables' centred subjects
 _SERIES = 0.8  # below this, tables with one name differ too much in their fields
 _ALIKE = 0.9  # tables whose subjects are this near their mean differ only in numbers and the like
 
@@ -132,6 +133,8 @@ class _Builder:
                 _BROAD * (1 if is_wide else 0.4) * (broad - broad.mean(axis=0)),
             ]
         )
+        folders = self._close_folders(rows, points[:, : subjects.shape[1]]) if is_wide else []
+        points = _drawn_together(points, folders)
         # A finer cut is joined up again, since the graph follows values, which tables on any subject can share.
         fine = _settled(points, self._cutter.cut(rows, count * _FINER), rows, count * _FINER)
         groups = _settled(points, _joined(points, fine, rows, count), rows, count)
@@ -142,9 +145,17 @@ class _Builder:
                 [self._labeller.fits(rows, label.phrases, is_wide).max(axis=1, initial=0) for label in labels]
             )
             drawn += subjects @ whole.T + _COMPANY * points @ _centres(points, groups, rows).T
-            groups = _grouped(rows, drawn.argmax(axis=1))
+            groups = _grouped(rows, _drawn_together(drawn, folders).argmax(axis=1))
             labels = self._labeller.label(groups, above)
         return groups, labels
+
+    def _close_folders(self, rows: Ints, points: Floats) -> list[list[int]]:
+        """The places in `rows` of each folder whose tables are much alike, as when they share a language."""
+        folders = defaultdict[str, list[int]](list)
+        for at, row in enumerate(rows.tolist()):
+            folders[self._tables[row].path.rpartition("/")[0]].append(at)
+        large = (each for each in folders.values() if len(each) > MOST_CHOICES)
+        return [each for each in large if np.linalg.norm(points[each].mean(axis=0)) > _CLOSE_FOLDER]
 
     def _order(self, row: int) -> tuple[str, str]:
         return self._tables[row].name.casefold(), self._tables[row].path
@@ -163,6 +174,13 @@ class _Builder:
             first, last = int(run[0]), int(run[-1])
             node.narrower.append(child := Node(_span(names[first], names[last]), (first, last)))
             self._alphabetical(child, run.tolist())
+
+
+def _drawn_together(values: Floats, folders: list[list[int]]) -> Floats:
+    values = values.copy()
+    for places in folders:
+        values[places] = 0.3 * values[places] + 0.7 * values[places].mean(axis=0)
+    return values
 
 
 def _needed(tables: int) -> int:

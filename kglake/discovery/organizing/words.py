@@ -16,7 +16,7 @@ _STOP_WORDS = frozenset(
     about above according across after against all also among and another any are around based been before being below
     between both but can could did does due during each either etc every for from had has have her his how including
     into its least less many may more most much non nor not off one only onto other others our out over own per same
-    toward towards famous comparing info database characteristics
+    different toward towards famous comparing info database characteristics
     several should since some such than that the their them then there these they this those three through two under
     until upon used using various versus very via was were what when where whether which while who whom whose why will
     with within without would you your
