@@ -119,7 +119,7 @@ def main():
         truth = {rows[number]["path"]: set(rows[number]["tags"].split("|")) for number in held}
         for name, start_of_path in (("all of them", ""), ("those with only publishers' tags", PUBLISHERS_TAGS)):
             part = {path: tags for path, tags in truth.items() if path.startswith(start_of_path)}
-            frequent = max(f1(dict.fromkeys(part, set(dict(counts.most_common(k)))), part) for k in range(1, 21))
+            frequent = max(f1(dict.fromkeys(part, frozenset(dict(counts.most_common(k)))), part) for k in range(1, 21))
             ours = f1(suggested, part)
             print(
                 f"F1 of suggested tags, {name} ({len(part)}): {ours:.3f}; the best number of the most frequent tags: "

@@ -106,7 +106,9 @@ def speed(sizes, tables):
             building = timed(lake.search)
             lake.tags.add(f"lake/{rows[0][0]}", "fresh")
             following = timed(lake.search, "fresh") * 1000
-            print(f"{size:,} tables: the first search takes {building:.1f} s, and one after a commit {following:.0f} ms")
+            print(
+                f"{size:,} tables: the first search takes {building:.1f} s, and one after a commit {following:.0f} ms"
+            )
         times, theirs = (p95([each.search for each in side], texts) for side in (lakes, peers))
     for size, ours, peer in zip(sizes, times, theirs, strict=True):
         print(f"{size:,} tables: p95 {ours:.1f} ms with facets and highlights; FTS5, with neither, {peer:.1f} ms")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from kglake.catalog.refs import Resolver, ref_of
-from kglake.catalog.resources import Facts
 from kglake.catalog.removed import unplace
+from kglake.catalog.resources import Facts
 from kglake.catalog.rights import require, verdict_on
 from kglake.errors import InvalidInputError, RefusedError
 from kglake.files.content import ContentStore
@@ -14,7 +14,7 @@ from kglake.files.places import managed_file, writable_place
 from kglake.files.records import File, as_seen
 from kglake.files.writing import FileWriter
 from kglake.graph.terms import Term, literal
-from kglake.graph.vocabulary import DCT, AGENT, DIRECTORY, FILE, GUARDS_GRAPH, KGL
+from kglake.graph.vocabulary import AGENT, DCT, DIRECTORY, FILE, GUARDS_GRAPH, KGL
 from kglake.operation import Edit, Session, operation
 
 _PRESENT = ("stored", "archived", "external")

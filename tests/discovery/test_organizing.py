@@ -98,7 +98,8 @@ def test_sparql_walks_both_schemes_and_topics_are_no_tags(organized, built):
     [(score, method, actor, held)] = organized.query(
         """SELECT ?score ?method ?actor (COUNT(DISTINCT ?held) AS ?n) { kgl:Topics prov:wasDerivedFrom ?graph .
         ?graph kgl:effectiveness ?score; kgl:method ?method; prov:wasAttributedTo/rdfs:label ?actor .
-        GRAPH ?graph { ?root skos:topConceptOf ?graph; ^skos:broader*/kgl:holds ?held } } GROUP BY ?score ?method ?actor"""
+        GRAPH ?graph { ?root skos:topConceptOf ?graph; ^skos:broader*/kgl:holds ?held } }
+        GROUP BY ?score ?method ?actor"""
     ).rows
     assert (score, method, actor, held) == (pytest.approx(built[1].scores[0].effectiveness), "clustering", "ada", 18)
     label = home_of(organized, "golf").label
@@ -209,7 +210,9 @@ def test_a_taxonomy_is_scored_beside_the_baselines(organized, tmp_path):
         prologue = "@prefix skos: <http://www.w3.org/2004/02/skos/core#> . @prefix : <urn:x:> ."
         return organized.topics.score(Folder(tmp_path).write("taxonomy.ttl", prologue + text), method="flat")
 
-    found = score(":all skos:narrower :a . :b skos:broader :all; skos:altLabel 'Health'@en . :a skos:prefLabel 'sports'.")
+    found = score(
+        ":all skos:narrower :a . :b skos:broader :all; skos:altLabel 'Health'@en . :a skos:prefLabel 'sports'."
+    )
     assert (found.concepts, found.tags, found.tables) == (3, 2, 12)
     assert [each.name for each in found.scores] == ["taxonomy", "flat", "clustering"]
     assert found.scores[0].effectiveness == pytest.approx(found.scores[1].effectiveness)  # it is the flat list
@@ -232,7 +235,9 @@ def test_the_shell_prints_topics_and_walks_them_in_a_terminal(organized):
     organized.close()
     ours, theirs = pty.openpty()
     os.write(ours, b"99\n2\n1\nu\nq\n")
-    subprocess.run([*KGLAKE, "--home", organized.home, "browse"], stdin=theirs, stdout=theirs, stderr=theirs, check=True)
+    subprocess.run(
+        [*KGLAKE, "--home", organized.home, "browse"], stdin=theirs, stdout=theirs, stderr=theirs, check=True
+    )
     screen = os.read(ours, 1 << 16).decode()
     for each in (ours, theirs):
         os.close(each)

@@ -40,7 +40,9 @@ def test_a_sample_depends_only_on_the_values_and_not_on_format_order_or_parts(tm
 
 def test_long_values_and_those_that_look_personal_are_not_kept(lake, folder):
     notes = ["fine", "x" * 201, '"two\nlines"', "ask ada@example.org", "+44 20 7946 0950", "good", "well", "nice"]
-    folder.write("notes.csv", "n,note,userPassword\n" + "".join(f"{n},{note},hunter2\n" for n, note in enumerate(notes)))
+    folder.write(
+        "notes.csv", "n,note,userPassword\n" + "".join(f"{n},{note},hunter2\n" for n, note in enumerate(notes))
+    )
     lake.ingest(folder.path, name="lake")
     assert sampled(lake) == {"fine", "good", "well", "nice", "Ada", "01234", "1", "2", "5"}
 
@@ -73,7 +75,9 @@ def test_a_field_loses_its_sample_in_the_commit_that_makes_it_sensitive(lake, tm
         with lake.run("copy") as run:
             run.write("lake/hr/staff.csv", {"who": run.read("lake/towns.csv")["n"]})
     else:
-        lake.tags.add({"field": "lake/hr/staff.csv#who", "table": "lake/hr/staff.csv", "directory": "lake/hr"}[way], "PII")
+        lake.tags.add(
+            {"field": "lake/hr/staff.csv#who", "table": "lake/hr/staff.csv", "directory": "lake/hr"}[way], "PII"
+        )
     assert not lake.search("hopper").total and not lake.search("hoper").warnings and not lake.complete("value:hop")
     files.write("hr/staff.csv", "n,who\n1,Noether\n")
     lake.ingest(files.path)

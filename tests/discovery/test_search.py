@@ -102,7 +102,9 @@ def test_pages_add_up_and_each_facet_counts_what_its_filter_finds(shop):
         paged, cursor = [*paged, *page.hits], page.next_cursor
     assert tuple(paged) == whole.hits and len(paged) == whole.total > 20
     assert {facet.key for facet in whole.facets} == {"kind", "tag", "owner", "format", "source", "type"}
-    assert {it.filter: shop.search(it.filter).total for it in whole.facets} == {it.filter: it.count for it in whole.facets}
+    assert {it.filter: shop.search(it.filter).total for it in whole.facets} == {
+        it.filter: it.count for it in whole.facets
+    }
 
 
 def test_completions_go_with_the_rest_of_the_text(shop):
@@ -145,7 +147,9 @@ def test_similar_lists_joins_and_without_the_model_says_what_it_left_out(shop):
 
 def test_overlap_is_estimated_for_fields_far_larger_than_their_samples(lake):
     spans = {"a": (0, 4000), "half": (2000, 6000), "all": (0, 12000), "none": (4000, 8000)}
-    lake.files.upload(*((f"{n}.csv", "\n".join(["sku", *map("p{}".format, range(*it))]).encode()) for n, it in spans.items()))
+    lake.files.upload(
+        *((f"{n}.csv", "\n".join(["sku", *map("p{}".format, range(*it))]).encode()) for n, it in spans.items())
+    )
     scores = {each.ref: each.score for each in lake.similar("@ada/all.csv#sku", topics=False).joinable}
     assert len(scores) == 3 and all(score == pytest.approx(1 / 3, abs=0.12) for score in scores.values())
     scores = {each.ref: each.score for each in lake.similar("@ada/a.csv#sku", topics=False).joinable}
@@ -153,8 +157,14 @@ def test_overlap_is_estimated_for_fields_far_larger_than_their_samples(lake):
 
 
 def test_the_model_finds_words_and_fields_of_like_meaning(lake, model):
-    columns = {"automobile": "Toyota Ford Honda Volvo", "catch": "salmon trout cod pike perch", "menu": "herring tuna haddock mackerel carp"}
-    lake.files.upload(*((f"{name}.csv", "\n".join(["what", *words.split()]).encode()) for name, words in columns.items()))
+    columns = {
+        "automobile": "Toyota Ford Honda Volvo",
+        "catch": "salmon trout cod pike perch",
+        "menu": "herring tuna haddock mackerel carp",
+    }
+    lake.files.upload(
+        *((f"{name}.csv", "\n".join(["what", *words.split()]).encode()) for name, words in columns.items())
+    )
     assert not lake.search("vehicle").total
     assert [hit.ref for hit in lake.search("vehicle", semantic=True).hits] == ["@ada/automobile.csv"]
     found = lake.similar("@ada/catch.csv")
@@ -163,7 +173,9 @@ def test_the_model_finds_words_and_fields_of_like_meaning(lake, model):
 
 def everything(lake):
     found = lake.search(limit=1000)
-    filters = [each for key in ("field", "value", "in", "amount", "unit") for each in lake.complete(f"{key}:", limit=99)]
+    filters = [
+        each for key in ("field", "value", "in", "amount", "unit") for each in lake.complete(f"{key}:", limit=99)
+    ]
     return sorted((hit.ref, hit.title, hit.tags) for hit in found.hits), found.facets, filters
 
 
@@ -183,7 +195,9 @@ def test_an_index_that_followed_the_commits_equals_a_new_one(scanned, folder):
         lambda: lake.tags.add("lake/sales/2024.csv#amount", "money"),
         lambda: lake.properties.set("lake/sales/2024.csv#amount", {"unit": "euro"}),
         copy,
-        lambda: lake.update('DELETE { ?t skos:prefLabel ?l } INSERT { ?t skos:prefLabel "cash" } WHERE { ?t skos:prefLabel ?l }'),
+        lambda: lake.update(
+            'DELETE { ?t skos:prefLabel ?l } INSERT { ?t skos:prefLabel "cash" } WHERE { ?t skos:prefLabel ?l }'
+        ),
         rescan,
         lambda: lake.rename("lake/sales", "lake/orders"),
         lambda: lake.revert(lake.history()[0].id),
@@ -217,10 +231,14 @@ def test_hidden_things_change_no_hit_count_score_or_completion(new_team, folder)
             file = team.ann.files.upload(("2024.csv", b"id,amount,name\n1,5,Ada\n2,6,Adams\n"))[0]
             team.ann.tags.add(file.path, "salary")
             assert team.ann.search("adams salary").hits[0].ref == file.path
-            assert f"{file.path}#id" in [it.ref for it in team.ann.similar("lake/sales/2024.csv", topics=False).joinable]
+            assert f"{file.path}#id" in [
+                it.ref for it in team.ann.similar("lake/sales/2024.csv", topics=False).joinable
+            ]
         bob = team.bob
         searches = [bob.search(text) for text in ("sales amount", "adamz", "sal*", "tag:salary")]
-        told.append((searches, bob.complete("sal"), bob.complete("value:"), bob.similar("lake/sales/2024.csv", topics=False)))
+        told.append(
+            (searches, bob.complete("sal"), bob.complete("value:"), bob.similar("lake/sales/2024.csv", topics=False))
+        )
     assert told[0] == told[1] and told[0][0][0].hits
     team.ann.files.share(file.path, "bob")
     assert team.http("bob", "GET", "/api/v1/search", params={"text": "adams", "limit": 1}).json()["next_cursor"] == "1"

@@ -164,7 +164,9 @@ class Labeller:
 
     def _witness(self, group: Ints, phrase: str, is_wide: bool) -> int:
         """One that everyone sees, if there is one."""
-        fits: dict[int, float] = dict(zip(group.tolist(), self.fits(group, [phrase], is_wide)[:, 0].tolist(), strict=True))
+        fits: dict[int, float] = dict(
+            zip(group.tolist(), self.fits(group, [phrase], is_wide)[:, 0].tolist(), strict=True)
+        )
         bearing = [row for row in fits if phrase in self._own[row] or phrase in self._folders[row]]
         bearing += [row for row, fit in fits.items() if fit >= _FITTING and phrase in HEADINGS]
         return max(bearing or fits, key=lambda row: (self._tables[row].guard is None, fits[row]))

@@ -121,7 +121,8 @@ class _Builder:
             self.fill(child, group, (*above, *label.phrases[:1]), steps - 1)
 
     def _divide(self, rows: Ints, above: tuple[str, ...]) -> tuple[list[Ints], list[Label]]:
-        count = min(MOST_CHOICES, math.ceil(len(rows) / _TABLES_IN_A_TOPIC))
+        different = len({self._subjects[row].tobytes() for row in rows})  # a series counts once
+        count = min(MOST_CHOICES, max(2, math.ceil(different / _TABLES_IN_A_TOPIC)))
         is_wide = len(rows) > WIDE
         subjects, broad = self._subjects[rows], np.exp(_SHARPNESS * self._labeller.broad[rows])
         # What all of them share tells none apart. General headings hold together what has no word in common.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from kglake.graph.terms import Term
 from kglake.warehouse.design.links import Links
 from kglake.warehouse.events.event import Action, Event, Severity
 from kglake.warehouse.impact.hits import Hit
