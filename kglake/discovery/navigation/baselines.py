@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import pdist
 
 from kglake.discovery.navigation.dimensions import Part
 from kglake.discovery.navigation.inputs import Floats
@@ -34,7 +35,7 @@ def _agglomerate(names: list[str], topics: Floats, children: dict[str, tuple[str
         names = [_agglomerate([names[row] for row in half], topics[half], children) for half in halves]
         merges = [[0, 1]]
     else:
-        merges = linkage(topics, "ward")[:, :2].astype(int).tolist()
+        merges = linkage(pdist(topics), "ward")[:, :2].astype(int).tolist()
     for first, second in merges:
         names.append(f"s{len(children)}")
         children[names[-1]] = (names[first], names[second])

@@ -1,4 +1,4 @@
-"""Shares a lake's tags out among dimensions, by k-medoids (sections 2.5 and 5.3)."""
+"""Shares a lake's tags out among dimensions (section 2.5): by topic as in the paper, or each topic among them all."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from kglake.discovery.navigation.inputs import Floats, Inputs, Ints
 from kglake.discovery.navigation.organization import leaf, tag_state
+from kglake.discovery.navigation.splitting import bisected
 from kglake.errors import InvalidInputError
 
 MAX_DIMENSIONS = 100
@@ -20,7 +21,6 @@ class Part:
     inputs: Inputs
     units: dict[str, Ints]  # each unit's name and attributes
     number: int = 0
-    of: int = 1  # the number of dimensions
 
     def topics(self) -> Floats:
         return self.inputs.topics(list(self.units.values()))
@@ -30,7 +30,7 @@ class Part:
         return {name: tuple(map(leaf, group.tolist())) for name, group in self.units.items() if name[0] == "t"}
 
 
-def partition(inputs: Inputs, dimensions: int = 1, seed: int = 0) -> list[Part]:
+def share_out(inputs: Inputs, dimensions: int, seed: int, *, topical: bool) -> list[Part]:
     """Each unit is in exactly one part. There are fewer parts than asked for only if there are fewer units."""
     if not 1 <= dimensions <= MAX_DIMENSIONS:
         raise InvalidInputError(f"The number of dimensions must be from 1 to {MAX_DIMENSIONS}, not {dimensions}.")
@@ -39,11 +39,18 @@ def partition(inputs: Inputs, dimensions: int = 1, seed: int = 0) -> list[Part]:
     units = {tag_state(tag): group for tag, group in inputs.tags.items()}
     units |= {leaf(attribute): np.array([attribute]) for attribute in inputs.untagged.tolist()}
     count = min(dimensions, len(units))
-    _, groups = medoids(Part(inputs, units).topics(), count, np.random.default_rng(seed))
+    groups: Ints = np.zeros(len(units), int)
+    if count > 1:
+        topics, random = Part(inputs, units).topics(), np.random.default_rng(seed)
+        if topical:
+            groups = medoids(topics, count, random)[1]
+        else:
+            # Neighbours in a tree are alike, so dealing them out in turn parts those that a reader would confuse.
+            groups[bisected(topics, np.ones(len(units)), 30, random).tips()] = np.arange(len(units)) % count
     shares: list[dict[str, Ints]] = [{} for _ in range(count)]
     for name, group in zip(units, groups.tolist(), strict=True):
         shares[group][name] = units[name]
-    return [Part(inputs, share, number, count) for number, share in enumerate(shares)]
+    return [Part(inputs, share, number) for number, share in enumerate(shares)]
 
 
 def medoids(points: Floats, count: int, random: np.random.Generator, rounds: int = 20) -> tuple[Ints, Ints]:
