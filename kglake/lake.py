@@ -19,12 +19,14 @@ from kglake.errors import InvalidInputError
 from kglake.graph.terms import Value
 from kglake.handles.accounts import Access, Accounts, Positions, Tenants, Tokens, Users
 from kglake.handles.annotating import Owners, Properties, Tags
+from kglake.handles.changesets import Changesets
 from kglake.handles.datapoints import DataPoints
 from kglake.handles.exchanging import Exports, Imports
 from kglake.handles.files import Directories, Files, Links, Quotas, moment
 from kglake.handles.lineage import Blocks, Runs
 from kglake.handles.querying import Queries, Reasoning
 from kglake.handles.schemas import Schemas
+from kglake.handles.warehouses import Warehouses
 from kglake.ingesting.recording import IngestReport
 from kglake.ingesting.scanning import Scanner
 from kglake.lineage import walking, why
@@ -52,6 +54,7 @@ from kglake.user_files import PathLike, read_document, write_chunks
 
 if TYPE_CHECKING:
     from kglake.transport.remote import Remote
+    from kglake.transport.signed_in import SignedIn
 
 Parameters = Mapping[str, Value]
 
@@ -68,7 +71,7 @@ class Lake:
     ['A']
     """
 
-    def __init__(self, transport: Local | Remote, settings: Settings) -> None:
+    def __init__(self, transport: Local | Remote | SignedIn, settings: Settings) -> None:
         self._transport, self._settings = transport, settings
         self._run: Runner = transport.run
         self._finalizer = weakref.finalize(self, _close, transport, os.getpid())
@@ -185,12 +188,20 @@ class Lake:
         return Blocks(self._run_while_alive)
 
     @property
+    def warehouses(self) -> Warehouses:
+        return Warehouses(self._run_while_alive, self._settings)
+
+    @property
     def schemas(self) -> Schemas:
         return Schemas(self._run_while_alive)
 
     @property
     def datapoints(self) -> DataPoints:
         return DataPoints(self._run_while_alive)
+
+    @property
+    def changesets(self) -> Changesets:
+        return Changesets(self._run_while_alive, self._settings)
 
     @property
     def imports(self) -> Imports:
@@ -395,6 +406,6 @@ class Lake:
         return restore.restore(self._transport.service, Path(source).expanduser(), force=force, dry_run=dry_run)
 
 
-def _close(transport: Local | Remote, owner: int) -> None:
+def _close(transport: Local | Remote | SignedIn, owner: int) -> None:
     if os.getpid() == owner:  # and not in a forked child, whose exit must not end the parent's workers
         transport.close()

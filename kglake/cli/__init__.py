@@ -13,6 +13,7 @@ from kglake.cli import (
     accounts,
     annotating,
     browsing,
+    changesets,
     datapoints,
     exchanging,
     files,
@@ -26,6 +27,7 @@ from kglake.cli import (
     schemas,
     tracing,
     transferring,
+    warehouses,
 )
 from kglake.cli.output import plain
 from kglake.cli.target import target_options
@@ -47,11 +49,13 @@ for module in (
     browsing,
     annotating,
     tracing,
+    warehouses,
     schemas,
     datapoints,
     exchanging,
     importing_sql,
     querying,
+    changesets,
     inferring,
     revisiting,
     operating,
