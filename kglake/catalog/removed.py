@@ -31,8 +31,8 @@ def _bury(claims: Claims, resource: Term, parent: Term, pairs: list[Pair]) -> No
 
 def unplace(draft: Draft, resources: Iterable[Term]) -> None:
     """Take tables and fields that are gone out of the organization."""
-    if draft.base.has(p=KGL.holds):
-        links = (draft.base.match(None, p, each, None) for each in resources for p in (KGL.holds, KGL.covers))
+    if draft.base.has(p=KGL.member):
+        links = (draft.base.match(None, p, each, None) for each in resources for p in (KGL.member, KGL.covers))
         draft.remove([quad for found in links for quad in found])
 
 

@@ -93,12 +93,12 @@ def test_tables_on_one_subject_share_a_labelled_topic(organized, built):
 
 def test_sparql_walks_both_schemes_and_topics_are_no_tags(organized, built):
     under = """SELECT ?path { ?top skos:topConceptOf kgl:Topics; skos:prefLabel ?label . FILTER STRSTARTS(?label, "Sp")
-        ?top ^skos:broader*/kgl:holds/kgl:path ?path }"""
+        ?top ^skos:broader*/kgl:member/kgl:path ?path }"""
     assert column(organized, under) == sorted(f"lake/sports/{word}.csv" for word in SUBJECTS["sports"])
     [(score, method, actor, held)] = organized.query(
         """SELECT ?score ?method ?actor (COUNT(DISTINCT ?held) AS ?n) { kgl:Topics prov:wasDerivedFrom ?graph .
         ?graph kgl:effectiveness ?score; kgl:method ?method; prov:wasAttributedTo/rdfs:label ?actor .
-        GRAPH ?graph { ?root skos:topConceptOf ?graph; ^skos:broader*/kgl:holds ?held } }
+        GRAPH ?graph { ?root skos:topConceptOf ?graph; ^skos:broader*/kgl:member ?held } }
         GROUP BY ?score ?method ?actor"""
     ).rows
     assert (score, method, actor, held) == (pytest.approx(built[1].scores[0].effectiveness), "clustering", "ada", 18)
@@ -152,7 +152,7 @@ def test_tables_come_and_go_without_a_rebuild_and_one_keeps_the_iris(organized, 
 
     more.remove("influenza.csv")
     organized.ingest(more.path)
-    held = "SELECT ?o { { ?s kgl:holds|kgl:covers ?o } UNION { GRAPH ?g { ?s kgl:holds ?o } } }"
+    held = "SELECT ?o { { ?s kgl:member|kgl:covers ?o } UNION { GRAPH ?g { ?s kgl:member ?o } } }"
     assert organized.browse().topic.count == 19 and "influenza" not in str(column(organized, held))
     organized.forget("lake")
     assert [each.ref for each in organized.topics.tables()] == ["more/tennis_rankings.csv"]

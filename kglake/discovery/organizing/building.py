@@ -85,7 +85,7 @@ def _store(session: Session, quads: set[Quad], epoch: str) -> str | None:
         refuse_purged(session, epoch)
         draft = edit.draft
         # A table can have gone meanwhile.
-        gone = {each for each in {o for _, p, o, _ in quads if p == KGL.holds} if not draft.base.has(each, RDF.type)}
+        gone = {each for each in {o for _, p, o, _ in quads if p == KGL.member} if not draft.base.has(each, RDF.type)}
         quads = {quad for quad in quads if quad[2] not in gone or quad[1] == KGL.drawsOn}
         old = _stored(draft.base)
         draft.remove(old - quads)

@@ -65,7 +65,7 @@ def export_skos(session: Session, format: SkosSyntax = "turtle") -> SkosDocument
 def _topics(outline: Outline) -> set[Triple]:
     triples = {(KGL.Topics, RDF.type, SKOS.ConceptScheme), (KGL.Topics, DCT.title, literal("Topics"))}
     for branch in outline.branches:
-        pairs = [(KGL.holds, table.iri) for table in branch.tables]
+        pairs = [(KGL.member, table.iri) for table in branch.tables]
         if branch.broader:
             pairs += [(RDF.type, SKOS.Concept), (SKOS.inScheme, KGL.Topics), (SKOS.prefLabel, literal(branch.label))]
             pairs.append((SKOS.topConceptOf if branch.broader is outline.top else SKOS.broader, branch.broader.iri))

@@ -56,7 +56,7 @@ class Outline:
         self.homes: dict[Term, Branch] = {}
         seen = {KGL.Topics}
         for branch in self.branches:  # grows as it is walked
-            self.homes |= {each: branch for each in view.objects(branch.iri, KGL.holds) if each in tables}
+            self.homes |= {each: branch for each in view.objects(branch.iri, KGL.member) if each in tables}
             below = view.subjects(SKOS.topConceptOf if branch is self.top else SKOS.broader, branch.iri)
             for iri in sorted(each for each in below if each in TOPIC and each not in seen):
                 seen.add(iri)

@@ -27,7 +27,7 @@ class States:
             quads += [(state, RDF.type, SKOS.Concept, graph), (state, SKOS.inScheme, graph, graph)]
             quads.append((state, SKOS.prefLabel, literal(self.labels[state]), graph))
             quads += [
-                (each, SKOS.broader, state, graph) if each in self.below else (state, KGL.holds, each, graph)
+                (each, SKOS.broader, state, graph) if each in self.below else (state, KGL.member, each, graph)
                 for each in below
             ]
         return quads
@@ -44,7 +44,7 @@ def read_states(view: View, graph: Term) -> States:
     below = defaultdict[Term, list[Term]](list)
     for state, _, broader, _ in sorted(view.match(p=SKOS.broader, g=graph)):
         below[broader].append(state)
-    for state, _, held, _ in sorted(view.match(p=KGL.holds, g=graph)):
+    for state, _, held, _ in sorted(view.match(p=KGL.member, g=graph)):
         below[state].append(held)
     return States(sorted(view.subjects(SKOS.topConceptOf, graph, graph)), dict(below), {})
 

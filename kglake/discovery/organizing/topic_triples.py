@@ -16,7 +16,7 @@ from kglake.graph.view import View, reachable
 from kglake.graph.vocabulary import KGL, RDF, SKOS, TOPIC
 
 _SAME_TOPIC = 0.5  # the least Jaccard index of the tables that it had and has
-_OURS = frozenset({RDF.type, SKOS.inScheme, SKOS.broader, SKOS.topConceptOf, KGL.holds, KGL.covers, KGL.labelledBy})
+_OURS = frozenset({RDF.type, SKOS.inScheme, SKOS.broader, SKOS.topConceptOf, KGL.member, KGL.covers, KGL.labelledBy})
 
 
 def stored_topics(view: View) -> dict[Term, set[Term]]:
@@ -51,7 +51,7 @@ def tree_quads(root: Node, tables: Sequence[Table], kept: Mapping[Node, Term]) -
     iris = {node: kept.get(node) or TOPIC[secrets.token_hex(8)] for node in root.walk()} | {root: KGL.Topics}
     said: dict[Term, list[Pair]] = {KGL.Topics: [(RDF.type, SKOS.ConceptScheme)]}
     for node in root.walk():
-        said[iris[node]] += [(KGL.holds, tables[row].iri) for row in node.tables]
+        said[iris[node]] += [(KGL.member, tables[row].iri) for row in node.tables]
         for child in node.narrower:
             witnesses = sorted({tables[row].iri for row in child.witnesses})
             # What a label has once drawn on hides it for good, so another source makes another label.
@@ -78,4 +78,4 @@ def quads_of(view: View, topics: Iterable[Term]) -> set[Quad]:
 def place(draft: Draft, table: Term, topic: Term) -> None:
     above = reachable([topic], lambda each: draft.objects(each, SKOS.broader))
     covering = [(each, KGL.covers, table, DEFAULT_GRAPH) for each in above if each in TOPIC]
-    draft.add([(topic, KGL.holds, table, DEFAULT_GRAPH), *covering])
+    draft.add([(topic, KGL.member, table, DEFAULT_GRAPH), *covering])

@@ -50,10 +50,10 @@ def update(session: Session, dry_run: bool) -> TopicUpdate:
         refuse_purged(session, epoch)
         draft = edit.draft
         for table, topic in places.items():  # another `organize` or a scan can have come between
-            if draft.has(topic, RDF.type) and draft.has(table, RDF.type) and not draft.has(None, KGL.holds, table):
+            if draft.has(topic, RDF.type) and draft.has(table, RDF.type) and not draft.has(None, KGL.member, table):
                 place(draft, table, topic)
         if scheme and draft.has(scheme):
-            draft.add([(state, KGL.holds, attribute, scheme) for state, attribute in held])
+            draft.add([(state, KGL.member, attribute, scheme) for state, attribute in held])
         draft.remove(quads_of(draft, [topic for topic, tables in stored_topics(draft).items() if not tables]))
         commit = edit.commit("Place new tables in topics", dry_run=dry_run).commit
     new = set(outline.unstored)
