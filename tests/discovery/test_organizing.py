@@ -145,8 +145,8 @@ def test_tables_come_and_go_without_a_rebuild_and_one_keeps_the_iris(organized, 
     update = organized.topics.update()
     assert (update.placed, update.drift > 1e-3, organized.topics.update().commit) == (2, True, None)
     assert home_of(organized, "influenza") == home_of(organized, "malaria")
-    assert organized.organize(seed=1, dry_run=True).commit is None
-    assert organized.organize(dimensions=2).kept == 3
+    assert organized.organize(seed=1, method="flat", dry_run=True).commit is None
+    assert organized.organize(dimensions=2, method="clustering").kept == 3
     assert {each.iri for each in organized.browse().choices} == before
     assert len(column(organized, "SELECT ?g { GRAPH ?g { ?root skos:topConceptOf ?g } }")) == 2
 
