@@ -37,6 +37,10 @@ if TYPE_CHECKING:
     from kglake.catalog.schemas import NonConforming, Schema
     from kglake.catalog.suggestions import Suggestion
     from kglake.catalog.tags import Tag
+    from kglake.discovery.organizing.browsing import Topic, TopicTable, TopicView
+    from kglake.discovery.organizing.enriching import SuggestReport
+    from kglake.discovery.organizing.exporting import SkosExport
+    from kglake.discovery.organizing.reports import NavigationScore, OrganizeReport, TaxonomyScore, TopicUpdate
     from kglake.discovery.search.results import Completion, Facet, Highlight, Hit, SearchResult, Similar, SimilarField
     from kglake.exchange.dcat.exporting import DcatExport
     from kglake.exchange.dcat.importing import DcatImport
@@ -140,11 +144,13 @@ __all__ = [
     "Move",
     "Name",
     "NamedQuery",
+    "NavigationScore",
     "NewToken",
     "NonConforming",
     "NotFoundError",
     "OpenLineageImport",
     "Operation",
+    "OrganizeReport",
     "Outcome",
     "Parameter",
     "ParseError",
@@ -178,18 +184,25 @@ __all__ = [
     "SignInError",
     "Similar",
     "SimilarField",
+    "SkosExport",
     "SqlImport",
     "SqlProblem",
     "Statement",
     "Statistics",
     "Step",
     "StorageError",
+    "SuggestReport",
     "Suggestion",
     "SyncReport",
     "Tag",
     "TagReason",
     "Tally",
+    "TaxonomyScore",
     "Token",
+    "Topic",
+    "TopicTable",
+    "TopicUpdate",
+    "TopicView",
     "Transfer",
     "UnavailableError",
     "UnresolvedDataset",
@@ -223,6 +236,10 @@ _MODULES = {
     "exchange.sync.reading": ("ExportReport",),
     "exchange.sync.recording": ("ImportReport",),
     "exchange.sync.syncing": ("SyncReport",),
+    "discovery.organizing.browsing": ("Topic", "TopicTable", "TopicView"),
+    "discovery.organizing.enriching": ("SuggestReport",),
+    "discovery.organizing.exporting": ("SkosExport",),
+    "discovery.organizing.reports": ("NavigationScore", "OrganizeReport", "TaxonomyScore", "TopicUpdate"),
     "discovery.search.results": ("Completion", "Facet", "Highlight", "Hit", "SearchResult", "Similar", "SimilarField"),
     "exchange.dcat.exporting": ("DcatExport",),
     "exchange.dcat.importing": ("DcatImport",),

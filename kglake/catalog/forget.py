@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from kglake.catalog.labels import Labels
-from kglake.catalog.removed import unbury
+from kglake.catalog.removed import unbury, unplace
 from kglake.catalog.sources import Source, source_named, sources
 from kglake.catalog.tree import stored_tree
 from kglake.errors import NotFoundError
@@ -33,6 +33,7 @@ def erase_source(edit: Edit, source: Source) -> None:
     links = [quad for resource in resources for quad in draft.base.match(o=resource) if quad[0] not in resources]
     # A warehouse keeps its design, and has the loss reviewed at its next sync.
     edit.claims.remove([quad for quad in links if not is_of_warehouse(draft.base, quad)], veto=False)
+    unplace(draft, resources)
 
 
 @operation("POST", "/forget", role="admin")

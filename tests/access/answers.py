@@ -87,6 +87,11 @@ def _candidates(team, name, since):
         return team.http(name, "GET", "/api/v1/sync/candidates", params=arguments).json()
 
     return ask(since=since or "", sight=ask()["sight"]) | {"sight": "a hash of random IRIs"}
+def _browsed(lake, topic=""):
+    view = lake.browse(topic)
+    return [view, *(below for each in view.choices for below in _browsed(lake, each.iri))]
+
+
 def _found(lake, text):
     """Without scores, which also depend on when the index was last merged."""
     found = lake.search(text, limit=1000)
@@ -149,6 +154,10 @@ def answers(team, name, states=()):
         "export": lambda: _exported(lake),
         "atlas": lambda: _sent(lake, "atlas"),
         "collibra": lambda: _sent(lake, "collibra"),
+        "browse": lambda: _browsed(lake),
+        "topic tables": lake.topics.tables,
+        "skos": lambda: _lines(lambda output: lake.exports.skos(output, format="ntriples")),
+        "tag examples": lambda: team.http(name, "GET", "/api/v1/tags/examples").json(),
         "non-conforming": lake.schemas.check,
         "proof": lambda: lake.explain("urn:x:a", "kgl:tracesTo", "urn:x:b"),
         "range proof": lambda: lake.explain("urn:x:a", "a", "urn:x:Cited"),
@@ -168,6 +177,7 @@ def answers(team, name, states=()):
             lake.files.history,
             lake.lineage,
             lake.impact,
+            lake.topics.of,
         ):
             ask(f"{action.__qualname__} {ref}", action, ref)
         ask(f"similar {ref}", lake.similar, ref, topics=False)
