@@ -256,9 +256,9 @@ class Lake:
         )
         return replace(report, warnings=(*notes, *report.warnings))
 
-    def ls(self, path: str = "", *, recursive: bool = False) -> tuple[Entry, ...]:
-        """What a directory, partitioned table or workbook holds. Without a path, the top of the tree."""
-        return gather(lambda cursor, size: self._run(resources.ls, path, recursive, cursor, size))
+    def ls(self, path: str = "", *, recursive: bool = False, at: State | None = None) -> tuple[Entry, ...]:
+        """What a directory, partitioned table or workbook holds. Without a path, the top. Now, or `at` a state."""
+        return gather(lambda cursor, size: self._run(resources.ls, path, recursive, cursor, size, spell_state(at)))
 
     def show(self, ref: str, *, at: State | None = None) -> Resource:
         """All that is known about a resource, with its fields: now, or `at` a commit or a time."""

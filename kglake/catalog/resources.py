@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_right
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
@@ -16,6 +17,7 @@ from kglake.catalog.statements import DIALECT, MEDIA_TYPES
 from kglake.catalog.suggestions import open_suggestions
 from kglake.frozen import FrozenDict
 from kglake.graph.marks import Asserted
+from kglake.graph.store import Store
 from kglake.graph.terms import DEFAULT_GRAPH, Term, text_of, value_of
 from kglake.graph.view import View
 from kglake.graph.vocabulary import DCAT, DCT, KGL, PROP, PROV, RDF, RUN
@@ -30,6 +32,7 @@ _KINDS = {
     KGL.Field: "field",
 }
 _DEEPEST = 100
+_PLACES = (DCT.isPartOf, KGL.path, KGL.name, KGL.hasField, KGL.Directory)
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,10 @@ class Entry:
 
 @dataclass(frozen=True)
 class Resource:
-    """All that the catalog says about a directory, file, table, partition or field. What does not apply is None."""
+    """All that the catalog says about a directory, file, table, partition or field. What does not apply is None.
+
+    `within` has the REFs of what holds it, from the top down. It is left empty in `fields`.
+    """
 
     ref: str
     iri: str
@@ -90,6 +96,7 @@ class Resource:
     error_count: int | None = None
     made_by_run: str | None = None
     made_from: tuple[str, ...] = ()
+    within: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "properties", FrozenDict(self.properties))
@@ -142,12 +149,28 @@ def _entry(view: View, resource: Term) -> Entry:
 
 @operation("GET", "/ls")
 def ls(
-    session: Session, path: str = "", recursive: bool = False, cursor: str | None = None, limit: int = PAGE_SIZE
+    session: Session,
+    path: str = "",
+    recursive: bool = False,
+    cursor: str | None = None,
+    limit: int = PAGE_SIZE,
+    at: str | None = None,
+    directories: bool = False,
 ) -> Page[Entry]:
-    """List what a directory, partitioned table or workbook holds, by path. Without a path, list the top."""
+    """List what a directory, partitioned table or workbook holds, by path. Without a path, list the top.
+
+    It lists the state `at` a commit or a time if given one, and can leave out all but `directories`.
+    """
     check_limit(limit)
-    with session.read() as store:
-        parent = resolve(store, path) if path.strip("/") else None
+    return session.look(at, _listed, path, recursive, cursor, limit, directories)
+
+
+def _listed(
+    store: Store, path: str, recursive: bool, cursor: str | None, limit: int, directories: bool
+) -> Page[Entry]:
+    parent = resolve(store, path) if path.strip("/") else None
+
+    def by_path() -> list[tuple[list[str], Term]]:
         found = children(store, parent)
         if recursive:
             seen = set(found)
@@ -157,10 +180,16 @@ def ls(
                 found += below
         if parent and not found and not store.has(parent, RDF.type, KGL.Directory):
             found = [parent]
-        keyed = sorted((ref_of(store, resource).split("/"), resource) for resource in found)
-        rest = [resource for key, resource in keyed if cursor is None or key > cursor.split("/")]
-        entries = tuple(_entry(store, resource) for resource in rest[:limit])
-        return Page(entries, entries[-1].path if len(rest) > limit else None)
+        # Those that are left out stay in the list, under an empty path, so that a long one is kept.
+        return sorted(
+            (ref_of(store, each).split("/") if not directories or store.has(each, RDF.type, KGL.Directory) else [], each)
+            for each in found
+        )
+
+    keyed = store.lists.get(("ls", parent, recursive, directories), _PLACES, by_path) if parent else by_path()
+    start = bisect_right(keyed, [] if cursor is None else cursor.split("/"), key=lambda each: each[0])
+    entries = tuple(_entry(store, resource) for _, resource in keyed[start : start + limit])
+    return Page(entries, entries[-1].path if len(keyed) > start + limit else None)
 
 
 @operation("GET", "/show")
@@ -171,7 +200,16 @@ def show(session: Session, ref: str, at: str | None = None) -> Resource:
 
 def _shown(view: View, ref: str) -> Resource:
     resource = resolve(view, ref)
-    return _resource(view, resource, ref_of(view, resource), (resource,))
+    trail = [resource]
+    while len(trail) < _DEEPEST and (holder := _holder(view, trail[0])) and holder not in trail:
+        trail.insert(0, holder)
+    within = tuple(ref_of(view, each) for each in trail[:-1])
+    return replace(_resource(view, resource, ref_of(view, resource), (resource,)), within=within)
+
+
+def _holder(view: View, resource: Term) -> Term | None:
+    holders = view.subjects(KGL.hasField, resource) or Asserted(view).objects(resource, DCT.isPartOf)
+    return min((each for each in holders or view.objects(resource, KGL.placeholderIn) if each[0] != '"'), default=None)
 
 
 def _fields(view: View, facts: Facts, ref: str, trail: tuple[Term, ...]) -> tuple[Resource, ...]:

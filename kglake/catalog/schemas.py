@@ -11,7 +11,7 @@ from kglake.catalog.schema_reading import SchemaFormat, read_shapes
 from kglake.errors import InvalidInputError, NotFoundError
 from kglake.graph.marks import Asserted
 from kglake.graph.shacl.conformance import SchemaProblem, Survey, worded
-from kglake.graph.shacl.registry import MODES, SCHEMA, Mode, Registry, choose_mode, drop, put
+from kglake.graph.shacl.registry import MODES, SCHEMA, Mode, Registry, Shapes, choose_mode, drop, put
 from kglake.graph.shacl.support import did_you_mean
 from kglake.graph.shacl.turtle import to_turtle
 from kglake.graph.terms import Term, text_of
@@ -185,9 +185,12 @@ def for_upload(view: View, directory: Term | None) -> Schema:
         for shape, kind, target in registry[graph].targets.declared
         if kind == SH.targetClass and target in classes
     ]
-    turtle = to_turtle({triple for shapes, _ in roots for triple in shapes.triples})
     ref = ref_of(view, directory) if directory else None
-    return Schema(None, ref, ("files",), keys_of(roots), True, registry.mode != "strict", turtle)
+    return Schema(None, ref, ("files",), keys_of(roots), True, registry.mode != "strict", _turtle(roots))
+
+
+def _turtle(roots: list[tuple[Shapes, Term]]) -> str:
+    return to_turtle({triple for shapes, _ in roots for triple in shapes.triples})
 
 
 @operation("GET", "/schemas")
@@ -203,14 +206,20 @@ def list_schemas(session: Session, cursor: str | None = None, limit: int = PAGE_
 
 @operation("GET", "/schemas/show")
 def show_schema(
-    session: Session, name: str | None = None, directory: str | None = None, upload: str | None = None
+    session: Session, name: str | None = None, directory: str | None = None, upload: str | None = None, ref: str | None = None
 ) -> Schema:
     """Show a schema by `name`, the rule of a `directory`, or all that an `upload` into a directory must meet.
 
-    An empty `upload`, or a space, stands for any directory that has no rule.
+    An empty `upload`, or a space, stands for any directory that has no rule. With `ref`, show all that this
+    resource must meet.
     """
-    _check_one(name, directory, upload)
+    _check_one(name, directory, upload, ref)
     with session.read() as store:
+        if ref is not None:
+            registry = Registry(store)
+            applying = registry.applying(Asserted(store), [resolve(store, ref)])
+            roots = [(registry[graph], root) for graph, focus in applying.items() for root in focus if focus[root]]
+            return Schema(None, None, (), keys_of(roots), True, registry.mode != "strict", _turtle(roots))
         if upload is not None:
             return for_upload(store, _directory(store, upload) if upload.strip("/")[:1] not in ("", "@") else None)
         return _described(store, Registry(store), _existing(store, name, directory))

@@ -18,11 +18,12 @@ if TYPE_CHECKING:
 @lake_command("ls")
 @click.argument("path", default="")
 @click.option("-r", "--recursive", is_flag=True, help="List everything below it.")
+@at_option
 @json_option
-def ls(path: str, recursive: bool, as_json: bool) -> None:
+def ls(path: str, recursive: bool, at: str | None, as_json: bool) -> None:
     """List the sources, directories and spaces, or what PATH holds."""
     lake = open_lake()
-    entries = lake.ls(path, recursive=recursive)
+    entries = lake.ls(path, recursive=recursive, at=at)
     if as_json:
         print_json(entries)
     elif entries:

@@ -12,6 +12,7 @@ import pyoxigraph as ox
 from kglake.graph.collector import collector_paused
 from kglake.graph.hot_edges import HOT, MOST_EDGES, Edges
 from kglake.graph.patch import Patch, parse_nquads, split_nquads, to_nquads
+from kglake.graph.sorted_lists import SortedLists
 from kglake.graph.terms import DEFAULT_GRAPH, Pair, Quad, Term, from_oxigraph, to_oxigraph, to_oxigraph_quad
 from kglake.graph.view import View
 
@@ -31,6 +32,7 @@ class Store(View):
         self._unflushed = self._hot_lookups = 0
         self._edges: dict[Term, Edges] | None = None
         self._warming = threading.Lock()
+        self.lists = SortedLists()
 
     def warm(self, *, anyway: bool = False) -> None:
         """Read lineage edges into memory, once, if many were looked up. The caller keeps writers out.
@@ -112,6 +114,7 @@ class Store(View):
 
     def apply(self, patch: Patch) -> None:
         """Not atomic by itself: the caller keeps readers out, and repeats the patch after a crash."""
+        self.lists.apply(patch)
         shrunk = set()
         for quad in parse_nquads(patch.removed):
             self.oxigraph.remove(quad)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import islice
 
 from kglake.catalog.labels import label_of
 from kglake.catalog.refs import resolve
@@ -83,17 +85,19 @@ def list_runs(
     """List runs, newest first: all, or those that used or made a resource, of a pipeline, or in a time range."""
     check_limit(limit)
     with session.read() as view:
-        runs = {each for each in view.subjects(RDF.type, KGL.Run) if each in RUN} if ref is None else set()
-        if ref is not None:
-            table = table_of(view, resolve(view, ref))
-            runs = {each for p in (PROV.used, PROV.generated) for each in view.subjects(p, table) if each in RUN}
-        if pipeline is not None:
-            runs = {
-                run for run in runs if any(label_of(view, it) == pipeline for it in view.objects(run, KGL.pipeline))
-            }
-        keyed = sorted(((time_of(view, run), run) for run in runs if is_within(view, run, since, until)), reverse=True)
-        last = (time_of(view, find_run(view, cursor)), RUN[cursor]) if cursor else None
-        rest = [key[1] for key in keyed if last is None or key < last]
+        table = None if ref is None else table_of(view, resolve(view, ref))
+
+        def by_time() -> list[tuple[datetime, Term]]:
+            links = [(PROV.used, table), (PROV.generated, table)] if table else [(RDF.type, KGL.Run)]
+            return sorted({(time_of(view, run), run) for p, o in links for run in view.subjects(p, o) if run in RUN})
+
+        def is_wanted(run: Term) -> bool:
+            names = (label_of(view, each) for each in view.objects(run, KGL.pipeline))
+            return (pipeline is None or pipeline in names) and is_within(view, run, since, until)
+
+        keyed = view.lists.get(("runs", table), [RUN[""][:-1]], by_time)
+        end = bisect_left(keyed, (time_of(view, find_run(view, cursor)), RUN[cursor])) if cursor else len(keyed)
+        rest = list(islice(filter(is_wanted, (keyed[index][1] for index in reversed(range(end)))), limit + 1))
         page = tuple(_record(view, run) for run in rest[:limit])
         return Page(page, page[-1].id if len(rest) > limit else None)
 

@@ -55,7 +55,7 @@ def change_of(
     return Change(ref_of(view, subject), property_name(predicate), old, new, graph=text_of(graph) if graph else None)
 
 
-def changes_in(view: View, delta: Delta, most: int) -> tuple[list[Change], int]:
+def changes_in(view: View, delta: Delta, most: int, skip: int = 0) -> tuple[list[Change], int]:
     """The first changes to asserted triples, or to inferred ones if there are no others; and how many are left out."""
     # A field that comes or goes is one change of its table, unless its table is not among these triples.
     both = (delta.removed, delta.added)
@@ -74,7 +74,7 @@ def changes_in(view: View, delta: Delta, most: int) -> tuple[list[Change], int]:
     for index, side in enumerate(sides):
         for s, p, o, g in side:
             grouped[g, s, p][index].append(o)
-    changes = [change_of(view, s, p, *grouped[g, s, p], g) for g, s, p in sorted(grouped)[:most]]
+    changes = [change_of(view, s, p, *grouped[g, s, p], g) for g, s, p in sorted(grouped)[skip : skip + most]]
     if not any(asserted):
         changes = [replace(change, inferred=True) for change in changes]
-    return sorted(changes, key=lambda change: (change.ref, change.property)), len(grouped) - len(changes)
+    return sorted(changes, key=lambda change: (change.ref, change.property)), len(grouped) - skip - len(changes)

@@ -42,7 +42,7 @@ def _time(view: View, commit: Term) -> datetime:
     return time
 
 
-def _commit(view: View, commit: Term) -> Commit:
+def commit_of(view: View, commit: Term) -> Commit:
     actor = view.objects(commit, PROV.wasAssociatedWith, HISTORY_GRAPH)[0]
     message = view.objects(commit, RDFS.comment, HISTORY_GRAPH)[0]
     return Commit(COMMIT(commit), _time(view, commit), AGENT(actor), text_of(message))
@@ -63,7 +63,7 @@ def _chain(view: View, commit: Term | None) -> Iterator[Term]:
         commit = view.object(commit, PROV.wasInformedBy, HISTORY_GRAPH)
 
 
-def _recorded(view: View, commit: Term, subjects: set[Term]) -> list[Change]:
+def recorded(view: View, commit: Term, subjects: set[Term]) -> list[Change]:
     records = [record for each in sorted(subjects) for record in view.subjects(KGL.resource, each, HISTORY_GRAPH)]
     described = [view.describe(record, HISTORY_GRAPH) for record in records if record.startswith(commit[:-1])]
     changes = [
@@ -73,7 +73,7 @@ def _recorded(view: View, commit: Term, subjects: set[Term]) -> list[Change]:
     return sorted(changes, key=lambda change: (change.ref, change.property))
 
 
-def _logged(repository: States, commit: Commit, subjects: set[Term] | None) -> Delta:
+def logged(repository: States, commit: Commit, subjects: set[Term] | None) -> Delta:
     patch = repository.index.record(repository.index.commit(commit.id, repository.head.offset)).patch()
     if subjects is None:
         return Delta.of(*patch.quads())
@@ -87,15 +87,18 @@ def _logged(repository: States, commit: Commit, subjects: set[Term] | None) -> D
 
 @operation("GET", "/history")
 def history(
-    session: Session, ref: str | None = None, by: str | None = None, cursor: str | None = None, limit: int = PAGE_SIZE
+    session: Session, ref: str | None = None, by: str | None = None, cursor: str | None = None, limit: int = PAGE_SIZE, changes: bool = True
 ) -> Page[Commit]:
-    """List commits, newest first: all, those that changed a resource or its fields, or those made `by` an actor."""
+    """List commits, newest first: all, those that changed a resource or its fields, or those made `by` an actor.
+
+    Without `changes` it leaves the values out, and need not read the commits.
+    """
     check_limit(limit)
     with session.lease.hold() as repository, repository.read() as store:
         before = _time(store, COMMIT[cursor]) if cursor else None
         if ref is None and by is None:
             last = store.object(COMMIT[cursor], PROV.wasInformedBy, HISTORY_GRAPH) if cursor else repository.last_commit
-            page = [_commit(store, commit) for commit in islice(_chain(store, last), limit + 1)]
+            page = [commit_of(store, commit) for commit in islice(_chain(store, last), limit + 1)]
             return Page(tuple(page[:limit]), page[limit - 1].id if len(page) > limit else None)
         theirs = None if by is None else set(store.subjects(PROV.wasAssociatedWith, AGENT[by], HISTORY_GRAPH))
         subjects, first, found = None, None, theirs or set()
@@ -109,10 +112,12 @@ def history(
         commits = [commit for time, commit in timed if before is None or time < before]
         page = []
         for term in commits[:limit]:
-            commit = _commit(store, term)
-            if subjects and term == first:  # of the scan that first found it, only what people said is worth listing
-                changes, more = _recorded(store, term, subjects), 0
+            commit = commit_of(store, term)
+            if not changes:
+                listed, more = list[Change](), 0
+            elif subjects and term == first:  # of the scan that first found it, only what people said is worth listing
+                listed, more = recorded(store, term, subjects), 0
             else:
-                changes, more = changes_in(store, _logged(repository, commit, subjects), _MOST_CHANGES)
-            page.append(replace(commit, changes=tuple(changes), more_changes=more))
+                listed, more = changes_in(store, logged(repository, commit, subjects), _MOST_CHANGES)
+            page.append(replace(commit, changes=tuple(listed), more_changes=more))
         return Page(tuple(page), page[-1].id if len(commits) > limit else None)

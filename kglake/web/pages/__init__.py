@@ -8,14 +8,18 @@ from flask import Flask
 
 from kglake.access.rule import Role
 from kglake.operation import Session
-from kglake.web.pages import frame, home, lineage, querying, references, signing_in, warehouses
+from kglake.web.pages import frame, history, home, lineage, querying, references, resource, runs, signing_in, tree, warehouses
 
 SECTIONS = (
+    history,
     home,
     lineage,
     querying,
     references,
+    resource,
+    runs,
     signing_in,
+    tree,
     warehouses,
 )
 

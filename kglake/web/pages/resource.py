@@ -1,0 +1,180 @@
+"""The page of a table, file, field, directory or external dataset, and the edits made on it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from flask import request
+from werkzeug.wrappers import Response
+
+from kglake.catalog.descriptions import PropertyValue
+from kglake.catalog.resources import Resource, ls
+from kglake.errors import InvalidInputError, KglakeError, NotFoundError, ShapeError
+from kglake.lineage.runs import list_runs
+from kglake.operation import Outcome
+from kglake.timeline.history import history
+from kglake.web.pages.field_sheet import field_sheet
+from kglake.web.pages.filters import here
+from kglake.web.pages.frame import done, lake, page, section, viewer
+from kglake.web.pages.paging import part_of
+from kglake.web.pages.snippets import pandas_snippet
+from kglake.web.pages.tree import PAGE_ROWS
+
+pages = section("resource")
+
+_MOST_REASONS = 10
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Why an edit was refused. `place` names the form that shows it."""
+
+    place: str
+    message: str
+
+
+def _asked() -> tuple[Resource, str | None]:
+    if not (ref := request.args.get("ref")):
+        raise InvalidInputError("This address names no resource. Find one under Folders, or by searching.")
+    at = request.args.get("at") or None
+    return lake().show(ref, at=at), at
+
+
+def _rows(parent: Resource, depth: int = 0) -> Iterator[tuple[int, Resource]]:
+    for field in parent.fields:
+        yield depth, field
+        yield from _rows(field, depth + 1)
+
+
+def _tabs(it: Resource, at: str | None) -> list[str]:
+    is_field, is_table = "field" in it.kinds, "table" in it.kinds
+    holds_parts = not is_field and [each.iri for each in ls(viewer(), it.iri, limit=1, at=at).items] != [it.iri]
+    offered = {
+        "tags": is_field and not at,
+        "fields": is_table or it.fields,
+        "contents": holds_parts,
+        "versions": not at,
+        "runs": "directory" not in it.kinds and not at,
+    }
+    return [name for name, is_offered in offered.items() if is_offered]
+
+
+def _tab_values(it: Resource, tab: str, at: str | None) -> dict[str, Any]:
+    cursor = request.args.get("cursor")
+    if tab == "fields":
+        rows, wanted = list(_rows(it)), request.args.get("find", "").strip().casefold()
+        texts = ((each.name or "", each.data_type or "", *each.effective_tags) for _, each in rows)
+        found = [row for row, said in zip(rows, texts, strict=True) if any(wanted in text.casefold() for text in said)]
+        return {"fields": part_of(found), "found": len(found), "total": len(rows)}
+    if tab == "contents":
+        return {"entries": ls(viewer(), it.iri, cursor=cursor, limit=PAGE_ROWS, at=at)}
+    if tab == "versions":
+        return {"commits": history(viewer(), it.iri, cursor=cursor, limit=10)}
+    if tab == "runs":
+        return {"runs": list_runs(viewer(), it.iri, cursor=cursor, limit=25)}
+    return {}
+
+
+def _reasons(it: Resource) -> list[Any]:
+    """For the tag that the address asks about, and for the first others that it has."""
+    inherited = [tag for tag in it.effective_tags if tag not in it.tags]
+    tags = [*filter(None, [request.args.get("why")]), *inherited, *(it.tags if "field" in it.kinds else ())]
+    return [lake().why(it.iri, tag) for tag in list(dict.fromkeys(tags))[:_MOST_REASONS]]
+
+
+def _snippet(it: Resource) -> str | None:
+    if "table" not in it.kinds:
+        return None
+    file = it
+    if it.sheet is not None and it.within and not it.media_type:
+        file = lake().show(it.within[-1])
+    while not file.media_type and it.file_count:  # a partitioned table is read as its first file is
+        first = ls(viewer(), file.iri, limit=1).items
+        if not first or first[0].iri == file.iri:
+            return None
+        file = lake().show(first[0].iri)
+    return pandas_snippet(it, file)
+
+
+def _may_edit(it: Resource) -> bool:
+    """Only whether to offer the forms. The write path decides."""
+    account = viewer().account
+    with suppress(KglakeError):
+        return not account or lake().access.why(account.name, it.iri).can_write
+    return True
+
+
+def _shown(status: int = 200, refusal: Refusal | None = None) -> Response:
+    it, at = _asked()
+    tabs = _tabs(it, at)
+    tab = asked if (asked := request.args.get("tab")) in tabs else next(iter(tabs), "")
+    values: dict[str, Any] = {"schema": None, "links": (), "reasons": (), "snippet": None, "may_edit": False}
+    if not at:
+        values = {
+            "schema": lake().schemas.show(ref=it.iri),
+            "links": lake().links.ls(it.iri) if "directory" not in it.kinds else (),
+            "reasons": _reasons(it),
+            "snippet": _snippet(it),
+            "may_edit": _may_edit(it),
+        }
+    values |= _tab_values(it, tab, at)
+    return page("resource.html", status, it=it, at=at, tabs=tabs, tab=tab, refusal=refusal, **values)
+
+
+@pages.get("/resource")
+def resource() -> Response:
+    return _shown()
+
+
+@pages.get("/resource/fields")
+def download_fields() -> Response:
+    it, _ = _asked()
+    return field_sheet(it.name or "table", [field for _, field in _rows(it)])
+
+
+def _as_before(ref: str, key: str, text: str) -> PropertyValue:
+    """A form gives text. A number or a boolean that is edited stays one, if the text spells one."""
+    if not isinstance(lake().show(ref).properties.get(key, ""), str):
+        with suppress(ValueError, RecursionError):
+            if isinstance(value := json.loads(text), bool | int | float):
+                return value
+    return text
+
+
+def _edit(action: str, ref: str) -> tuple[Outcome, str]:
+    form, it = request.form, lake()
+    name, value = form.get("name", ""), form.get("value", "")
+    description = form.get("description", "").replace("\r\n", "\n")
+    edits: dict[str, tuple[Callable[[], Outcome], str]] = {
+        "tag": (lambda: it.tags.add(ref, name), f"Tagged {name}."),
+        "untag": (lambda: it.tags.remove(ref, name), f"Removed the tag {name}."),
+        "accept": (lambda: it.tags.accept(ref, name), f"Tagged {name}."),
+        "dismiss": (lambda: it.tags.dismiss(ref, name), f"{name} will not be suggested here again."),
+        "own": (lambda: it.owners.add(ref, name), f"{name} is now an owner."),
+        "disown": (lambda: it.owners.remove(ref, name), f"{name} is no longer an owner."),
+        "set": (lambda: it.properties.set(ref, {name: _as_before(ref, name, value)}), f"Saved {name}."),
+        "unset": (lambda: it.properties.remove(ref, name), f"Removed {name}."),
+        "describe": (lambda: it.describe(ref, title=form.get("title", ""), description=description), "Saved."),
+    }
+    if action not in edits:
+        raise NotFoundError("This page has no such form. Load it again, and retry.")
+    return edits[action][0](), edits[action][1]
+
+
+@pages.post("/resource")
+def edit() -> Response:
+    form = request.form
+    try:
+        outcome, notice = _edit(form.get("do", ""), form.get("target", ""))
+    except KglakeError as error:
+        lines = str(error).split("\n")
+        # A schema's first and last lines are for the shell. At the field, the problems say it all.
+        message = "\n".join(map(str.strip, lines[1:-1])) if isinstance(error, ShapeError) else ""
+        if not form.get("place"):
+            raise
+        return _shown(error.status, Refusal(form["place"], message or str(error)))
+    return done(here(), notice if outcome.commit else "Nothing changed.", outcome)

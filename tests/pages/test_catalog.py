@@ -1,0 +1,260 @@
+"""The pages of resources, folders, runs and history."""
+
+import gzip
+import html
+import io
+import re
+from urllib.parse import urlencode
+
+import fastavro
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from playwright.sync_api import expect
+
+from tests.harness import Folder
+
+PEOPLE = b"name,email\nAda,ada@example.org\nBo,bo@example.org\n"
+SCRIPT = "<script>alert(1)</script>"
+
+
+def address(page, /, **arguments):
+    return f"{page}?{urlencode(arguments)}"
+
+
+def get(team, name, page, /, status=200, **arguments):
+    response = team.http(name, "GET", page, {"Accept": "text/html"}, params=arguments or None)
+    assert response.status_code == status, response.text
+    return response.text
+
+
+def post(team, name, path, /, **form):
+    headers = {"Accept": "text/html", "Cookie": "kglake_form=ours"}
+    return team.http(name, "POST", path, headers, data={"form_token": "ours", **form})
+
+
+def links(text, pattern=""):
+    return [html.unescape(each) for each in re.findall(rf'<a [^>]*{pattern}[^>]*href="([^"#]+)', text)]
+
+
+def every_page(team, path, pattern):
+    """What matches on a page and on those that follow it."""
+    found = []
+    while path:
+        found += re.findall(pattern, text := get(team, "admin", path))
+        path = next(iter(links(text, 'rel="next"')), None)
+    return found
+
+
+def derive(lake, source, name, field):
+    target = lake.files.upload((name, b"contact\nada\n"), directory="shop")[0].path
+    with lake.run("make-contacts") as run:
+        run.write(target, run.transform("normalize", run.read(source)[field], "contact"))
+    return target
+
+
+@pytest.fixture
+def shop(new_team):
+    team = new_team("ann", "bob")
+    team.admin.directories.add("shop")
+    team.admin.access.grant("shop", "ann", "rw")
+    team.admin.access.grant("shop", "bob", "r")
+    team.ann.files.upload(("people.csv", PEOPLE), directory="shop")
+    return team
+
+
+@pytest.fixture(scope="module")
+def kinds(new_team, tmp_path_factory):
+    """A scan of every kind of resource."""
+    team, files = new_team(), Folder(tmp_path_factory.mktemp("kinds"))
+    files.write("it's odd.csv", "Report\n\nname;price\nSmørrebrød;1,5\nCafé;2,5\n".encode("cp1252"))
+    files.write("packed.tsv.gz", gzip.compress(b"a\tb\n1\t2\n3\t4\n"))
+    files.write("events.jsonl", '{"id": 1, "place": {"zip": "01"}}\n{"id": 2}\n')
+    files.write("wide.csv", ",".join(f"c{n}" for n in range(130)) + "\n" + ",".join("1" * 130) + "\n")
+    files.write("broken.parquet", "PAR1")
+    for year in (2023, 2024):
+        pq.write_table(pa.table({"amount": [year]}), files.write(f"sales/year={year}/part-0.parquet", ""))
+    with files.write("log.avro", "").open("wb") as file:
+        fastavro.writer(file, {"type": "record", "name": "r", "fields": [{"name": "n", "type": "int"}]}, [{"n": 1}])
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet("Costs")):
+        sheet.append(["item", "cost"])
+        sheet.append(["tea", 3])
+    book.save(files.path / "book.xlsx")
+    for number in range(120):
+        files.write(f"many/note-{number:03}.md", str(number))
+    team.admin.ingest(files.path, name="lake")
+    with team.admin.run("load") as run:
+        run.made("lake/wide.csv", sources="sftp://feeds/wide.xml")
+        run.measure("lake/wide.csv", quality=97.5)
+    return team
+
+
+def test_a_field_tagged_pii_arrives_downstream_with_its_reason(shop, visit):
+    derive(shop.ann, "shop/people.csv", "contacts.csv", "name")
+    page = visit(shop.server, "/tree", shop.tokens["ann"])
+    page.get_by_role("table").get_by_role("link", name="shop").click()
+    page.get_by_role("link", name="people.csv").click()
+    page.get_by_title("Add a tag to name").press("Enter")
+    page.keyboard.type("PII\n")
+    expect(page.get_by_role("status")).to_have_text("Tagged PII.")
+    expect(page.get_by_title("Add a tag to name")).to_be_focused()
+    page.goto("/resource?ref=shop/contacts.csv")
+    page.get_by_role("table").get_by_role("link", name="PII , inherited").click()
+    reason = page.locator("#why")
+    expect(reason).to_contain_text("ann assigned PII to shop/people.csv#name.")
+    reason.get_by_role("link", name="make-contacts").last.click()
+    expect(page.get_by_role("table")).to_contain_text("normalize")
+
+
+def test_a_mistake_is_reverted_after_a_preview(shop, visit):
+    shop.ann.describe("shop/people.csv", title="Customers")
+    mistake = shop.ann.describe("shop/people.csv", title=SCRIPT).commit
+    page = visit(shop.server, "/history", shop.tokens["ann"], viewport={"width": 375, "height": 700})
+    page.get_by_role("link", name="Describe shop/people.csv").first.click()
+    expect(page.locator("ins")).to_contain_text(SCRIPT)
+    page.get_by_role("link", name="Revert…").click()
+    expect(page.locator("ins")).to_contain_text("Customers")
+    assert shop.ann.show("shop/people.csv").title == SCRIPT
+    page.get_by_role("button", name="Revert").click()
+    expect(page.get_by_role("status")).to_have_text("The change is reverted.")
+    assert shop.ann.show("shop/people.csv").title == "Customers"
+    page.goto(address("/resource", ref="shop/people.csv", at=mistake))
+    expect(page.get_by_role("heading", level=1)).to_have_text(SCRIPT)
+    assert not page.locator("main form[method=post]").count()
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_a_revert_undoes_only_the_later_edits_that_its_preview_named(shop):
+    first = shop.ann.describe("shop/people.csv", title="One").commit
+    latest = shop.ann.describe("shop/people.csv", title="Two").commit
+    revert = address("/history/revert", commit=first)
+    assert f"Also undone: shop/people.csv, title: {latest}" in get(shop, "ann", revert)
+    assert post(shop, "ann", revert).status_code == 409
+    newer = shop.ann.describe("shop/people.csv", title="Three").commit
+    assert post(shop, "ann", revert, force="on", latest=latest).status_code == 409
+    assert "Revert</button>" not in get(shop, "bob", revert, status=403)
+    assert shop.ann.show("shop/people.csv").title == "Three"
+    assert post(shop, "ann", revert, force="on", latest=newer).status_code == 303
+    assert shop.ann.show("shop/people.csv").title is None
+
+
+def test_edits_are_made_in_place_and_a_refusal_shows_at_its_field(shop):
+    ref = "shop/people.csv"
+    page = address("/resource", ref=ref)
+
+    def edit(do, name, target=ref, by="ann", **form):
+        return post(shop, by, page, do=do, name=name, target=target, place=f"property {name}", **form)
+
+    shop.ann.properties.set(ref, {"copies": 1, "old": "x"})
+    assert 'aria-label="Accept pii for email"' in get(shop, "ann", page).replace("PII", "pii")
+    suggested = shop.ann.show(f"{ref}#email").suggested_tags[0]
+    edits = [("accept", suggested, f"{ref}#email"), ("own", "Sales"), ("unset", "old"), ("tag", "a"), ("tag", "b")]
+    assert {edit(*each, value="2").status_code for each in [*edits, ("untag", "a"), ("set", "copies")]} == {303}
+    shop.admin.schemas.set(directory="shop", source={"keys": {"years": {"type": "integer", "max": 10}}})
+    refused = edit("set", "years", value="eleven")
+    assert refused.status_code == 422
+    assert re.search(r'value="eleven"[^>]*aria-invalid="true">\s*<small class="error"[^>]*>[^<]*integer', refused.text)
+    assert edit("set", "years", value="7").status_code == 303
+    refused = edit("set", "years", value="8", by="bob")
+    assert refused.status_code == 403 and 'role="alert"' in refused.text and 'name="do"' not in refused.text
+    it = shop.ann.show(ref)
+    assert (it.tags, it.owners, it.properties) == (("b",), ("Sales",), {"copies": 2, "years": 7})
+    assert it.fields[1].tags == (suggested,)
+
+
+def crawl(team, name, *starts):
+    """Each page of these sections that links lead to."""
+    queue, texts = list(starts), {}
+    for path in queue:  # grows as it is walked
+        if path not in texts and re.match(r"/(resource\?|tree|runs|history(\?|$))", path):
+            texts[path] = get(team, name, path)
+            queue += [each for each in links(texts[path]) if "at=" not in each]
+    return texts
+
+
+def test_a_second_user_never_sees_what_is_hidden(shop):
+    secret = shop.ann.files.upload(("secret.csv", b"secret_field\n1\n"))[0].path
+    commit = shop.ann.tags.add(f"{secret}#secret_field", "pii").commit
+    target = derive(shop.ann, secret, "contacts.csv", "secret_field")
+    shop.ann.links.add(target, "cites", secret)
+    assert "secret.csv" in get(shop, "ann", "/resource", ref=target)
+    seen = crawl(shop, "bob", "/tree", "/history", "/runs", address("/resource", ref=target))
+    assert [path for path, text in seen.items() if "secret" in text] == []
+    assert any("from a source you cannot see" in text for text in seen.values())
+    latest = shop.bob.history(limit=1)[0].id
+    assert "@ann" not in get(shop, "bob", "/tree", at=latest)
+    for page, key, hidden, absent in [
+        *((page, "ref", secret, "@ann/absent.csv") for page in ("/resource", "/resource/fields", "/history", "/runs")),
+        *((page, "commit", commit, "0" * 16) for page in ("/history", "/history/revert")),
+        ("/tree", "path", secret, "@ann/absent.csv"),
+    ]:
+        answers = [get(shop, "bob", page, 404, **{key: each}).replace(each, "") for each in (hidden, absent)]
+        assert answers[0] == answers[1]
+
+
+def test_names_stay_text_in_pages_headers_and_spreadsheets(shop):
+    name = '<img src=x onerror=alert(1)>".csv'
+    ref = shop.ann.files.upload((name, f"{SCRIPT},=cmd(),\x07bell\n1,2,3\n".encode()), directory="shop")[0].path
+    shop.ann.tags.add(f"{ref}#=cmd()", "=cmd()", SCRIPT)
+    shop.ann.owners.add(ref, SCRIPT)
+    shop.ann.properties.set(ref, {SCRIPT: SCRIPT})
+    shop.ann.describe(ref, description=SCRIPT)
+    with shop.ann.run(SCRIPT) as run:
+        run.write("shop/people.csv", run.transform(SCRIPT, run.read(ref)["=cmd()"], "name", description=SCRIPT))
+    seen = crawl(shop, "ann", "/tree", "/runs")
+    assert [path for path, text in seen.items() if "<script>" in text or "<img src=x" in text] == []
+    assert html.escape(SCRIPT) in seen["/runs"]
+    download = shop.http("ann", "GET", "/resource/fields", params={"ref": ref})
+    assert re.fullmatch(r"attachment; filename\*=UTF-8''[\w%.]+", download.headers["Content-Disposition"])
+    sheet = openpyxl.load_workbook(io.BytesIO(download.content)).active
+    assert [cell.value for cell in sheet["B"]][:3] == ["name", SCRIPT, "=cmd()"]
+    assert {cell.data_type for row in sheet for cell in row} == {"s", "n"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "texts"),
+    [
+        ({"ref": "lake"}, ["folder", "book.xlsx"]),
+        ({"ref": "lake/sales"}, ["partitioned table", "partition key"]),
+        ({"ref": "lake/sales", "tab": "contents"}, ["Partitions", "year=2024"]),
+        ({"ref": "lake/sales/year=2024"}, ["year = 2024", "part-0.parquet"]),
+        ({"ref": "lake/book.xlsx"}, ["Sheets", "Costs"]),
+        ({"ref": "lake/events.jsonl#place.zip"}, [">events.jsonl</a>", ">place</a>", "string"]),
+        ({"ref": "lake/broken.parquet"}, ["could not be read"]),
+        ({"ref": "lake/wide.csv", "find": "C12"}, ["11 of 130 fields", "97.5", "sftp://feeds/wide.xml"]),
+        ({"ref": "sftp://feeds/wide.xml", "tab": "runs"}, ["external", ">load</a>"]),
+    ],
+)
+def test_each_kind_of_resource_has_a_page(kinds, arguments, texts):
+    text = get(kinds, "admin", "/resource", **arguments)
+    assert [each for each in texts if each not in text] == []
+
+
+@pytest.mark.parametrize("name", ["it's odd.csv", "packed.tsv.gz", "events.jsonl", "log.avro", "sales", "book.xlsx/Costs"])
+def test_the_snippet_opens_the_table_in_pandas(kinds, name):
+    snippet = re.search(r'id="snippet">([^<]*)', get(kinds, "admin", "/resource", ref=f"lake/{name}"))[1]
+    exec(html.unescape(snippet), made := {})  # noqa: S102
+    table = kinds.admin.show(f"lake/{name}")
+    assert (list(made["df"].columns), len(made["df"])) == ([each.name for each in table.fields], table.row_count)
+
+
+def test_long_lists_are_paged_and_follow_changes(kinds):
+    assert every_page(kinds, "/resource?ref=lake/wide.csv", r">(c\d+)</a>") == [f"c{n}" for n in range(130)]
+    names = [f"note-{number:03}.md" for number in range(120)]
+    assert every_page(kinds, "/tree?path=lake/many", r">([\w-]+\.md)</a>") == names
+    renamed = kinds.admin.rename("lake/many/note-000.md", "z.md").commit
+    assert every_page(kinds, "/tree?path=lake/many", r">([\w-]+\.md)</a>") == [*names[1:], "z.md"]
+    assert [each.path for each in kinds.admin.ls("lake/many", at=f"{renamed}^")][0] == "lake/many/note-000.md"
+    assert "was empty then" in get(kinds, "admin", "/tree", at="2001-01-01")
+    assert "is not a time" in get(kinds, "admin", "/tree", 400, at="2001-13-01")
+
+
+@pytest.mark.parametrize("size", [150, 2100])
+def test_every_change_of_a_large_commit_is_on_some_page(new_team, size):
+    team = new_team()
+    titles = " ".join(f'<urn:x:{number}> dct:title "title {number}" .' for number in range(size))
+    commit = team.admin.update(f"INSERT DATA {{ {titles} }}").commit
+    found = every_page(team, address("/history", commit=commit), r"title (\d+)</ins>")
+    assert sorted(map(int, found)) == list(range(size))
