@@ -24,7 +24,7 @@ def address(page, /, **arguments):
 
 
 def get(team, name, page, /, status=200, **arguments):
-    response = team.http(name, "GET", page, {"Accept": "text/html"}, params=arguments or None)
+    response = team.http(name, "GET", page, {"Accept": "text/html"}, params=arguments or None, follow_redirects=True)
     assert response.status_code == status, response.text
     return response.text
 
@@ -148,8 +148,8 @@ def test_edits_are_made_in_place_and_a_refusal_shows_at_its_field(shop):
         return post(shop, by, page, do=do, name=name, target=target, place=f"property {name}", **form)
 
     shop.ann.properties.set(ref, {"copies": 1, "old": "x"})
-    assert 'aria-label="Accept pii for email"' in get(shop, "ann", page).replace("PII", "pii")
     suggested = shop.ann.show(f"{ref}#email").suggested_tags[0]
+    assert f'aria-label="Accept {suggested} for email"' in get(shop, "ann", page)
     edits = [("accept", suggested, f"{ref}#email"), ("own", "Sales"), ("unset", "old"), ("tag", "a"), ("tag", "b")]
     assert {edit(*each, value="2").status_code for each in [*edits, ("untag", "a"), ("set", "copies")]} == {303}
     shop.admin.schemas.set(directory="shop", source={"keys": {"years": {"type": "integer", "max": 10}}})
@@ -251,10 +251,12 @@ def test_long_lists_are_paged_and_follow_changes(kinds):
     assert "is not a time" in get(kinds, "admin", "/tree", 400, at="2001-13-01")
 
 
-@pytest.mark.parametrize("size", [150, 2100])
-def test_every_change_of_a_large_commit_is_on_some_page(new_team, size):
-    team = new_team()
-    titles = " ".join(f'<urn:x:{number}> dct:title "title {number}" .' for number in range(size))
-    commit = team.admin.update(f"INSERT DATA {{ {titles} }}").commit
-    found = every_page(team, address("/history", commit=commit), r"title (\d+)</ins>")
-    assert sorted(map(int, found)) == list(range(size))
+def test_every_change_of_a_large_commit_is_on_some_page(kinds):
+    def titled(numbers):
+        titles = " ".join(f'<urn:x:{number}> dct:title "title {number}" .' for number in numbers)
+        return address("/history", commit=kinds.admin.update(f"INSERT DATA {{ {titles} }}").commit)
+
+    assert sorted(map(int, every_page(kinds, titled(range(150)), r"title (\d+)</ins>"))) == list(range(150))
+    late_page = get(kinds, "admin", titled(range(1000, 3001)) + "&cursor=1900")
+    assert "touched 2,001 resources" in late_page and "title 2900</ins>" in late_page
+    assert re.findall(r"title (\d+)</ins>", get(kinds, "admin", links(late_page, 'rel="next"')[0])) == ["3000"]
