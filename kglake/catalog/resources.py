@@ -12,7 +12,7 @@ from typing import Any
 
 from kglake.catalog.descriptions import PropertyValue
 from kglake.catalog.labels import label_of
-from kglake.catalog.refs import children, field_steps, name_of, ref_of, resolve
+from kglake.catalog.refs import children, field_steps, ref_of, resolve
 from kglake.catalog.statements import DIALECT, MEDIA_TYPES
 from kglake.catalog.suggestions import open_suggestions
 from kglake.frozen import FrozenDict
@@ -204,7 +204,7 @@ def _shown(view: View, ref: str) -> Resource:
     while len(trail) < _DEEPEST and (holder := _holder(view, trail[0])) and holder not in trail:
         trail.insert(0, holder)
     within = tuple(ref_of(view, each) for each in trail[:-1])
-    return replace(_resource(view, resource, ref_of(view, resource), (resource,)), within=within)
+    return replace(_resource(view, Facts(view, resource), ref_of(view, resource), (resource,)), within=within)
 
 
 def _holder(view: View, resource: Term) -> Term | None:
@@ -215,16 +215,15 @@ def _holder(view: View, resource: Term) -> Term | None:
 def _fields(view: View, facts: Facts, ref: str, trail: tuple[Term, ...]) -> tuple[Resource, ...]:
     if len(trail) > _DEEPEST:
         return ()
-    members = sorted(
-        (position if isinstance(position := value_of(view.object(each, KGL.position) or '""'), int) else 0, each)
-        for each in facts.values[KGL.hasField]
-        if each not in trail
+    members = {each: Facts(view, each) for each in facts.values[KGL.hasField] if each not in trail}
+    ordered = sorted((said.get(KGL.position, int) or 0, each) for each, said in members.items())
+    steps = field_steps(
+        [(members[each].get(KGL.name) or "", at, bool(members[each].values[KGL.hasField])) for at, each in ordered]
     )
-    steps = field_steps([(name_of(view, each), position, view.has(each, KGL.hasField)) for position, each in members])
     mark = "." if "field" in facts.kinds() else "#"
     return tuple(
-        _resource(view, each, f"{ref}{mark}{step}", (*trail, each))
-        for (_, each), step in zip(members, steps, strict=True)
+        _resource(view, members[each], f"{ref}{mark}{step}", (*trail, each))
+        for (_, each), step in zip(ordered, steps, strict=True)
     )
 
 
@@ -233,8 +232,8 @@ def _made_from(view: View, facts: Facts, resource: Term) -> tuple[str, ...]:
     return tuple(sorted(ref_of(view, each) for each in sources if each[0] != '"'))
 
 
-def _resource(view: View, resource: Term, ref: str, trail: tuple[Term, ...]) -> Resource:
-    facts = Facts(view, resource)
+def _resource(view: View, facts: Facts, ref: str, trail: tuple[Term, ...]) -> Resource:
+    resource = trail[-1]
     dialect = {name: facts.get(term, int if name.endswith("_rows") else str) for name, term in DIALECT.items()}
     media_type, location = facts.get(DCAT.mediaType), facts.get(DCAT.downloadURL) or facts.get(KGL.location)
     is_field = "field" in facts.kinds()

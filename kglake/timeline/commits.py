@@ -3,15 +3,35 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 from kglake.catalog.refs import ref_of
 from kglake.errors import InvalidInputError
+from kglake.graph.terms import DEFAULT_GRAPH, Quad, Term
+from kglake.graph.view import View
 from kglake.graph.vocabulary import COMMIT, HISTORY_GRAPH, KGL
 from kglake.operation import Session, check_limit, operation
 from kglake.timeline.changes import changes_in
 from kglake.timeline.history import Commit, commit_of, logged, recorded
 
 _MOST_SUBJECTS = 2000
+
+
+class _Remembering(View):
+    """Naming a field can read all its siblings, and a page names many of those too."""
+
+    def __init__(self, view: View) -> None:
+        self._match, self._has = cache(view.match), cache(view.has)
+
+    def match(
+        self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
+    ) -> list[Quad]:
+        return self._match(s, p, o, g)
+
+    def has(
+        self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
+    ) -> bool:
+        return self._has(s, p, o, g)
 
 
 @dataclass(frozen=True)
@@ -36,12 +56,12 @@ def show_commit(session: Session, commit: str, cursor: str | None = None, limit:
     start, end = int(cursor or 0), int(cursor or 0) + limit
     with session.lease.hold() as states, states.read() as store:
         term = COMMIT[states.index.commit(commit, states.head.offset).header.id]
-        found = commit_of(store, term)
+        found, view = commit_of(store, term), _Remembering(store)
         subjects = store.lists.get(term, [term], lambda: sorted(store.objects(term, KGL.changed, HISTORY_GRAPH)))
         if len(subjects) > _MOST_SUBJECTS:  # reading its patch would take seconds
             shown = subjects[start:end]
-            changes, more = recorded(store, term, set(shown)), len(subjects) - end
-            refs = tuple(ref_of(store, each) for each in shown)
+            changes, more = recorded(view, term, set(shown)), len(subjects) - end
+            refs = tuple(ref_of(view, each) for each in shown)
         else:
-            (changes, more), refs = changes_in(store, logged(states, found, None), limit, start), ()
+            (changes, more), refs = changes_in(view, logged(states, found, None), limit, start), ()
         return CommitPage(replace(found, changes=tuple(changes)), len(subjects), refs, str(end) if more > 0 else None)

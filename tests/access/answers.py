@@ -83,6 +83,8 @@ def answers(team, name, states=()):
             ask(f"{number} {query}", sparql, query, "text/tab-separated-values", at)
         if at:
             ask(f"{number} diff", lake.diff, at, inferred=True)
+            ask(f"{number} ls", lake.ls, recursive=True, at=at)
+            ask(f"{number} commit", lambda at=at: team.http(name, "GET", f"/api/v1/history/show?commit={at}").json())
             ask(f"{number} show", lake.show, "secret-scan", at=at)
             ask(f"{number} explain", lake.explain, "urn:x:a", "kgl:tracesTo", "urn:x:b", at=at)
     for query in GRAPH_QUERIES:
@@ -137,6 +139,7 @@ def answers(team, name, states=()):
             lake.impact,
         ):
             ask(f"{action.__qualname__} {ref}", action, ref)
+        ask(f"schema of {ref}", lake.schemas.show, ref=ref)
         ask(f"why {ref}", lake.access.why, name, ref)
         ask(f"why pii {ref}", lambda ref=ref: lake.why(ref, "pii").has_tag)
     return found
