@@ -326,10 +326,16 @@ class Lake:
         return self._run(walking.lineage, ref, direction, depth, run, moment(since), moment(until))
 
     def search(
-        self, text: str = "", *, semantic: bool = False, limit: int = 20, cursor: str | None = None
+        self,
+        text: str = "",
+        *,
+        topic: str | None = None,
+        semantic: bool = False,
+        limit: int = 20,
+        cursor: str | None = None,
     ) -> SearchResult:
         """A page of the tables, files, fields and data points that match words, `prefix*` and `key:value`."""
-        return self._run(searching.search, text, semantic, cursor, limit)
+        return self._run(searching.search, text, semantic, cursor, limit, topic)
 
     def complete(self, text: str, *, limit: int = 10) -> tuple[Completion, ...]:
         """The ways to complete the last word or filter of a search, the commonest first."""

@@ -174,9 +174,7 @@ def ls(
     return session.look(at, _listed, path, recursive, cursor, limit, directories)
 
 
-def _listed(
-    store: Store, path: str, recursive: bool, cursor: str | None, limit: int, directories: bool
-) -> Page[Entry]:
+def _listed(store: Store, path: str, recursive: bool, cursor: str | None, limit: int, directories: bool) -> Page[Entry]:
     parent = resolve(store, path) if path.strip("/") else None
 
     def by_path() -> list[tuple[list[str], Term]]:
@@ -191,8 +189,8 @@ def _listed(
             found = [parent]
         # Those that are left out stay in the list, under an empty path, so that a long one is kept.
         return sorted(
-            (ref_of(store, each).split("/") if not directories or store.has(each, RDF.type, KGL.Directory) else [], each)
-            for each in found
+            (ref_of(store, it).split("/") if not directories or store.has(it, RDF.type, KGL.Directory) else [], it)
+            for it in found
         )
 
     keyed = store.lists.get(("ls", parent, recursive, directories), _PLACES, by_path) if parent else by_path()

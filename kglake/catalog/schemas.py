@@ -206,7 +206,11 @@ def list_schemas(session: Session, cursor: str | None = None, limit: int = PAGE_
 
 @operation("GET", "/schemas/show")
 def show_schema(
-    session: Session, name: str | None = None, directory: str | None = None, upload: str | None = None, ref: str | None = None
+    session: Session,
+    name: str | None = None,
+    directory: str | None = None,
+    upload: str | None = None,
+    ref: str | None = None,
 ) -> Schema:
     """Show a schema by `name`, the rule of a `directory`, or all that an `upload` into a directory must meet.
 

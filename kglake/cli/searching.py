@@ -18,6 +18,7 @@ _LIMIT = click.IntRange(1, 1000)
 
 @lake_command("search")
 @click.argument("text", nargs=-1)
+@click.option("--topic", help="Only in the tables of this topic.")
 @click.option("--facets", is_flag=True, help="Count the hits by kind, tag, owner, format, source and type.")
 @click.option("--semantic", is_flag=True, help="Also search for words that mean nearly the same.")
 @click.option("--complete", is_flag=True, help="List the ways to complete the last word or filter.")
@@ -25,7 +26,14 @@ _LIMIT = click.IntRange(1, 1000)
 @click.option("--cursor", metavar="CURSOR", help="Go on where an earlier page ended.")
 @json_option
 def search(
-    text: tuple[str, ...], facets: bool, semantic: bool, complete: bool, limit: int, cursor: str | None, as_json: bool
+    text: tuple[str, ...],
+    topic: str | None,
+    facets: bool,
+    semantic: bool,
+    complete: bool,
+    limit: int,
+    cursor: str | None,
+    as_json: bool,
 ) -> None:
     """Find tables, files, fields and data points.
 
@@ -35,7 +43,7 @@ def search(
     if complete:
         print_rows(lake.complete(typed, limit=limit), as_json, ("text", "count"), lambda it: (it.text, it.count))
         return
-    found = lake.search(typed, semantic=semantic, limit=limit, cursor=cursor)
+    found = lake.search(typed, topic=topic, semantic=semantic, limit=limit, cursor=cursor)
     warn(found.warnings)
     if as_json:
         print_json(found)

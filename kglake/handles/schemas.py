@@ -81,7 +81,14 @@ class Schemas:
         found = gather(lambda cursor, size: self._run(schemas.list_schemas, cursor, size))
         return tuple(sorted(found, key=lambda schema: (schema.directory or "", schema.name or "")))
 
-    def show(self, name: str | None = None, *, directory: str | None = None, upload: str | None = None, ref: str | None = None) -> Schema:
+    def show(
+        self,
+        name: str | None = None,
+        *,
+        directory: str | None = None,
+        upload: str | None = None,
+        ref: str | None = None,
+    ) -> Schema:
         """A schema by `name`, the rule of a `directory`, or all that an `upload` into one or a `ref` must meet."""
         return self._run(schemas.show_schema, name, directory, upload, ref)
 

@@ -87,7 +87,12 @@ def logged(repository: States, commit: Commit, subjects: set[Term] | None) -> De
 
 @operation("GET", "/history")
 def history(
-    session: Session, ref: str | None = None, by: str | None = None, cursor: str | None = None, limit: int = PAGE_SIZE, changes: bool = True
+    session: Session,
+    ref: str | None = None,
+    by: str | None = None,
+    cursor: str | None = None,
+    limit: int = PAGE_SIZE,
+    changes: bool = True,
 ) -> Page[Commit]:
     """List commits, newest first: all, those that changed a resource or its fields, or those made `by` an actor.
 

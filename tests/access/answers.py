@@ -87,6 +87,8 @@ def _candidates(team, name, since):
         return team.http(name, "GET", "/api/v1/sync/candidates", params=arguments).json()
 
     return ask(since=since or "", sight=ask()["sight"]) | {"sight": "a hash of random IRIs"}
+
+
 def _browsed(lake, topic=""):
     view = lake.browse(topic)
     return [view, *(below for each in view.choices for below in _browsed(lake, each.iri))]

@@ -232,7 +232,9 @@ def test_each_kind_of_resource_has_a_page(kinds, arguments, texts):
     assert [each for each in texts if each not in text] == []
 
 
-@pytest.mark.parametrize("name", ["it's odd.csv", "packed.tsv.gz", "events.jsonl", "log.avro", "sales", "book.xlsx/Costs"])
+@pytest.mark.parametrize(
+    "name", ["it's odd.csv", "packed.tsv.gz", "events.jsonl", "log.avro", "sales", "book.xlsx/Costs"]
+)
 def test_the_snippet_opens_the_table_in_pandas(kinds, name):
     snippet = re.search(r'id="snippet">([^<]*)', get(kinds, "admin", "/resource", ref=f"lake/{name}"))[1]
     exec(html.unescape(snippet), made := {})  # noqa: S102

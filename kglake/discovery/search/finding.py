@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from tantivy import Query, Searcher
+from collections.abc import Collection
 
-from kglake.discovery.search.engine import FACETS, Stored, count, pair, starting, unscored
+from tantivy import Occur, Query, Searcher
+
+from kglake.discovery.search.engine import FACETS, SCHEMA, Stored, count, key_of, pair, starting, unscored
 from kglake.discovery.search.following import searching
 from kglake.discovery.search.highlights import Highlighter
 from kglake.discovery.search.language import TOKEN, Pair, Words, checked, parse, quoted, unquoted
 from kglake.discovery.search.matching import Matcher
 from kglake.discovery.search.results import Completion, Facet, Hit, SearchResult
 from kglake.discovery.search.words import RUN, label, word
-from kglake.graph.terms import text_of
+from kglake.graph.terms import Term, text_of
 from kglake.operation import Session
 
 _FACET_VALUES = 10
@@ -19,7 +21,10 @@ _FACET_VALUES = 10
 _VALUES_OF_A_SEGMENT = 5000
 
 
-def find(session: Session, text: str, offset: int, limit: int, *, semantic: bool) -> SearchResult:
+def find(
+    session: Session, text: str, offset: int, limit: int, *, semantic: bool, among: Collection[Term] | None = None
+) -> SearchResult:
+    """`among` are the tables to search in, with their fields."""
     clauses, notes = parse(text), list[str]()
     if not clauses and text.strip("* \t\n"):
         return SearchResult((), 0, (), None, ("The text has no letters or digits to search for.",))
@@ -31,7 +36,11 @@ def find(session: Session, text: str, offset: int, limit: int, *, semantic: bool
             plain = [it.whole for it in clauses if isinstance(it, Words) and it.whole and not it.is_negated]
             related = related_words(session, searcher, plain, notes)
         for attempt in Matcher(searcher, clauses, related).attempts():
-            found = searcher.search(attempt.query, limit, offset=min(offset, searcher.num_docs))
+            query = attempt.query
+            if among is not None:
+                inside = unscored(Query.term_set_query(SCHEMA, "unit", list(map(key_of, among))))
+                query = Query.boolean_query([(Occur.Must, query), (Occur.Must, inside)])
+            found = searcher.search(query, limit, offset=min(offset, searcher.num_docs))
             if total := int(found.count):  # type: ignore[attr-defined]
                 break
         else:
@@ -49,7 +58,7 @@ def find(session: Session, text: str, offset: int, limit: int, *, semantic: bool
                 Hit(it.ref, text_of(it.iri), it.kind, it.title, (*it.tags,), round(score, 4), highlighter.of(it))
             )
         cursor = str(offset + limit) if offset + limit < total else None
-        return SearchResult(tuple(hits), total, _facets(searcher, attempt.query), cursor, (*notes, *attempt.notes))
+        return SearchResult(tuple(hits), total, _facets(searcher, query), cursor, (*notes, *attempt.notes))
 
 
 def _facets(searcher: Searcher, query: Query) -> tuple[Facet, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from kglake.discovery.organizing.outline import outline_of
 from kglake.discovery.search.results import Completion, SearchResult, Similar
 from kglake.errors import InvalidInputError
 from kglake.operation import Session, check_limit, operation
@@ -9,15 +10,24 @@ from kglake.operation import Session, check_limit, operation
 
 @operation("GET", "/search")
 def search(
-    session: Session, text: str = "", semantic: bool = False, cursor: str | None = None, limit: int = 20
+    session: Session,
+    text: str = "",
+    semantic: bool = False,
+    cursor: str | None = None,
+    limit: int = 20,
+    topic: str | None = None,
 ) -> SearchResult:
-    """Find tables, files, fields and data points by words, "phrases", prefix*, key:value and -word."""
+    """Find tables, files, fields and data points by words, "phrases", prefix*, key:value and -word.
+
+    With a `topic`, only its tables and their fields are searched.
+    """
     from kglake.discovery.search.finding import find
 
     check_limit(limit)
     if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 10):
         raise InvalidInputError("The cursor is not one that a search gave. Leave it out for the first page.")
-    return find(session, text, int(cursor or 0), limit, semantic=semantic)
+    among = [table.iri for table in outline_of(session).find(topic).covered] if topic else None
+    return find(session, text, int(cursor or 0), limit, semantic=semantic, among=among)
 
 
 @operation("GET", "/search/complete")

@@ -8,7 +8,21 @@ from flask import Flask
 
 from kglake.access.rule import Role
 from kglake.operation import Session
-from kglake.web.pages import frame, history, home, lineage, querying, references, resource, runs, signing_in, tree, warehouses
+from kglake.web.pages import (
+    frame,
+    history,
+    home,
+    lineage,
+    querying,
+    references,
+    resource,
+    runs,
+    searching,
+    signing_in,
+    topics,
+    tree,
+    warehouses,
+)
 
 SECTIONS = (
     history,
@@ -18,7 +32,9 @@ SECTIONS = (
     references,
     resource,
     runs,
+    searching,
     signing_in,
+    topics,
     tree,
     warehouses,
 )
