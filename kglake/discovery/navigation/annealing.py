@@ -20,7 +20,7 @@ _LEVELS = MAX_DEPTH + 4  # The search may go deeper, so that a few deep routes d
 # By round: the heat, and the power of a table's probability that is maximised. A power of 1 is effectiveness itself.
 _SCHEDULE = ((0.03, 0.75), (0.02, 0.85), (0.015, 0.95), (0.01, 1.05), (0.0, 1.1), (0.0, 1.1), (0.0, 1.1))
 _WORK, _SMALL = 4e10, 10_000  # The budget for up to so many routes. Beyond, it grows with their fourth root.
-_TOP_SHARE = 0.75  # of the budget; the rest goes inside the tags
+_TOP_SHARE = 0.75  # of the budget, at most; the rest goes inside the tags
 _SMALL_TAG = 1e7  # Work that any tag may take in a round, beside a twentieth of what is left.
 _BRANCH = 1024  # The most tips that a subtree can move among.
 _MAX_SPLIT = 60_000  # The most routes that get sub-states.
@@ -36,8 +36,8 @@ def anneal(part: Part, random: np.random.Generator) -> Dimension:
     search.split_tags(int(_MAX_SPLIT * share))
     for heat, power in schedule:
         search.power = power
-        search.improve_top(work * _TOP_SHARE, heat)
-        search.improve_tags(work * (1 - _TOP_SHARE))
+        spent = search.improve_top(work * _TOP_SHARE, heat)
+        search.improve_tags(work - min(spent, work * _TOP_SHARE))
     return search.dimension()
 
 
@@ -85,9 +85,10 @@ class _Search:
             else:
                 self.inner[unit] = np.full(len(group), -np.log(len(group)))
 
-    def improve_top(self, work: float, heat: float) -> None:
-        self._regraft(self.top, self.groups, self.weights(), self.heights, _LEVELS, work, heat)
+    def improve_top(self, work: float, heat: float) -> float:
+        spent = self._regraft(self.top, self.groups, self.weights(), self.heights, _LEVELS, work, heat)
         self.outer = log_reach(self.inputs, self.top, self.groups)
+        return spent
 
     def improve_tags(self, work: float) -> None:
         weights, depths = self.weights(), self.top.depths()

@@ -116,7 +116,7 @@ class Candidate:
                 arrived = self.reach[state][self.asked_by[self.members[state]]]
                 self.found[state] = arrived * self.last_step.get(state, 1.0)
         found = np.bincount(self.attributes, np.concatenate(list(self.found.values())), len(self.part.inputs))
-        self.effectiveness = float(table_probabilities(self.part.inputs, log_miss(found)).mean())
+        self.effectiveness = float(table_probabilities(self.part.inputs, log_miss(found.astype(float))).mean())
         self.visited = len(affected)
 
 

@@ -58,4 +58,4 @@ def _along_paths(dimension: Dimension, bounds: dict[str, float]) -> Floats:
     for state in dimension.downward:
         for child in dimension.children.get(state, ()):
             kept[child] = min(kept.get(child, 1.0), kept[state] * (1 - bounds.get(child, 0.0)))
-    return 1 - np.array([share for state, share in kept.items() if state not in dimension.children])
+    return np.array([1 - share for state, share in kept.items() if state not in dimension.children])

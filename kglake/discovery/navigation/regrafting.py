@@ -7,7 +7,6 @@ weighted mean of the queries that should take it, so a node is three sums, and a
 from __future__ import annotations
 
 import numpy as np
-from scipy import sparse
 
 from kglake.discovery.navigation.inputs import Floats, Inputs, Ints
 from kglake.discovery.navigation.model import GAMMA

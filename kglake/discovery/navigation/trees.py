@@ -56,7 +56,8 @@ def log_reach(inputs: Inputs, tree: Tree, groups: list[Ints]) -> Floats:
     for node in reversed(nodes):
         if node in tree.forks:
             (middle, end, late), (start, _, early) = (below.pop(child) for child in tree.forks[node])
-            members, spread = rows[start:end], np.s_[:]
+            members = rows[start:end]
+            spread: Ints | slice = np.s_[:]
             if overlapping:
                 members, spread = np.unique(members, return_inverse=True)
             margins = (queries[members] @ (_sharpened(late) - _sharpened(early)))[spread]
