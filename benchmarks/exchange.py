@@ -10,7 +10,7 @@ from pathlib import Path
 from _measuring import KGLAKE, call, verdict
 
 SIZES = (2_000, 20_000)
-FIELDS = 5
+FIELDS = 4
 SYSTEMS = ("atlas", "collibra")
 
 
