@@ -15,6 +15,11 @@ from kglake.catalog import annotations as bulk
 from kglake.catalog import descriptions, forget, rename, resources
 from kglake.catalog.annotation_file import read_annotations
 from kglake.catalog.resources import Entry, Resource
+from kglake.discovery.organizing import browsing, operations
+from kglake.discovery.organizing.browsing import TopicView
+from kglake.discovery.organizing.reports import Method, OrganizeReport
+from kglake.discovery.search import operations as searching
+from kglake.discovery.search.results import Completion, SearchResult, Similar
 from kglake.errors import InvalidInputError
 from kglake.exchange.sync import syncing
 from kglake.exchange.sync.config import Config, ConfigSource, System
@@ -29,6 +34,7 @@ from kglake.handles.datapoints import DataPoints
 from kglake.handles.exchanging import Exports, Imports
 from kglake.handles.files import Directories, Files, Links, Quotas, moment
 from kglake.handles.lineage import Blocks, Runs
+from kglake.handles.organizing import Topics
 from kglake.handles.querying import Queries, Reasoning
 from kglake.handles.schemas import Schemas
 from kglake.handles.warehouses import Warehouses
@@ -135,6 +141,10 @@ class Lake:
     @property
     def tags(self) -> Tags:
         return Tags(self._run_while_alive)
+
+    @property
+    def topics(self) -> Topics:
+        return Topics(self._run_while_alive, self._settings)
 
     @property
     def owners(self) -> Owners:
@@ -261,9 +271,9 @@ class Lake:
         )
         return replace(report, warnings=(*notes, *report.warnings))
 
-    def ls(self, path: str = "", *, recursive: bool = False) -> tuple[Entry, ...]:
-        """What a directory, partitioned table or workbook holds. Without a path, the top of the tree."""
-        return gather(lambda cursor, size: self._run(resources.ls, path, recursive, cursor, size))
+    def ls(self, path: str = "", *, recursive: bool = False, at: State | None = None) -> tuple[Entry, ...]:
+        """What a directory, partitioned table or workbook holds. Without a path, the top. Now, or `at` a state."""
+        return gather(lambda cursor, size: self._run(resources.ls, path, recursive, cursor, size, spell_state(at)))
 
     def show(self, ref: str, *, at: State | None = None) -> Resource:
         """All that is known about a resource, with its fields: now, or `at` a commit or a time."""
@@ -315,6 +325,20 @@ class Lake:
         """What a table or field comes from and leads to: now, by one `run`, or by the runs of a time range."""
         return self._run(walking.lineage, ref, direction, depth, run, moment(since), moment(until))
 
+    def search(
+        self, text: str = "", *, semantic: bool = False, limit: int = 20, cursor: str | None = None
+    ) -> SearchResult:
+        """A page of the tables, files, fields and data points that match words, `prefix*` and `key:value`."""
+        return self._run(searching.search, text, semantic, cursor, limit)
+
+    def complete(self, text: str, *, limit: int = 10) -> tuple[Completion, ...]:
+        """The ways to complete the last word or filter of a search, the commonest first."""
+        return self._run(searching.complete, text, limit)
+
+    def similar(self, ref: str, *, topics: bool = True, limit: int = 10) -> Similar:
+        """The fields of other tables that share values or a topic with a field, or with the fields of a table."""
+        return self._run(searching.similar, ref, topics, limit)
+
     def impact(self, ref: str) -> tuple[Impacted, ...]:
         """All that is downstream of a resource, or of anything in it, with owners."""
         return self._run(walking.impact, ref)
@@ -338,6 +362,19 @@ class Lake:
     def rename(self, ref: str, new_name: str, *, dry_run: bool = False) -> Outcome:
         """Rename a source, directory, file, table or field. It keeps its IRI, tags and history."""
         return self._run(rename.rename, ref, new_name, dry_run)
+
+    def organize(
+        self, *, dimensions: int = 1, seed: int = 0, method: Method = "annealing", dry_run: bool = False
+    ) -> OrganizeReport:
+        """Organize the tables into topics, and store them as SKOS. The first run downloads the embedding model."""
+        return self._run(operations.organize, dimensions, seed, method, dry_run)
+
+    def browse(self, topic: str = "", *, cursor: str | None = None, limit: int = 1000) -> TopicView:
+        """A topic, by default the top: the way to it, the topics in it, and a page of its own tables.
+
+        Name it by its IRI, its label, or the labels that lead to it with / between.
+        """
+        return self._run(browsing.browse, topic, cursor, limit)
 
     def forget(self, source: str, *, dry_run: bool = False) -> Outcome:
         """Remove a source, and all that was said about its resources, from the catalog."""

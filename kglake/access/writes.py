@@ -28,18 +28,20 @@ from kglake.graph.vocabulary import (
     OWL,
     RDF,
     REMOVED_GRAPH,
+    SAMPLES_GRAPH,
     SERVICE_GRAPHS,
     SPACE,
     VETOED_GRAPH,
     is_system_graph,
     shorten,
 )
+from kglake.graph.warehouse_parts import is_of_warehouse
 from kglake.reasoning.reasoner import reasoned_graphs
 from kglake.reasoning.rulebook import CELL_PREDICATES, is_axiom
 
 _EQUALITIES = frozenset({OWL.sameAs, OWL.equivalentClass, OWL.equivalentProperty})
 _DELETABLE = DATA_POINTS | {KGL.File, KGL.Directory, KGL.Source}
-_CLAIMS = (ORIGINS_GRAPH, VETOED_GRAPH, REMOVED_GRAPH, CHANGESETS_GRAPH)
+_CLAIMS = (ORIGINS_GRAPH, VETOED_GRAPH, REMOVED_GRAPH, CHANGESETS_GRAPH, SAMPLES_GRAPH)
 # Whoever sees a plan, run or warehouse may add to it. Its edges need a right on what they lead into.
 _RECORDS = ("<urn:kglake:plan:", "<urn:kglake:run:", "<urn:kglake:warehouse:")
 _SPELLED = ("<urn:kglake:resource:", "<urn:kglake:scan:")
@@ -97,6 +99,8 @@ class Permit:
             is_own_field = p in (KGL.name, KGL.sourceName) and s in FILE and self._guard(s, self._draft.base)
             if not self._account.is_admin and not is_own_field:
                 raise self._refusal("change what a scan records of", s, "only admins keep sources")
+        if not self._account.is_admin and is_of_warehouse(self._view.store, quad):
+            raise self._refusal("change", graph or s, "only admins change a warehouse")
         if not self._account.is_admin and graph in self._reasoned and _is_axiom(self._view.store, quad):
             raise self._refusal(f"change the axiom {shorten(p)} of", s, "only admins write axioms")
 

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_right
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
 from kglake.catalog.descriptions import PropertyValue
 from kglake.catalog.labels import label_of
-from kglake.catalog.refs import children, field_steps, name_of, ref_of, resolve
+from kglake.catalog.refs import children, field_steps, ref_of, resolve
 from kglake.catalog.remotes import RemoteRecord, remote_records
 from kglake.catalog.statements import DIALECT, MEDIA_TYPES
 from kglake.catalog.suggestions import open_suggestions
 from kglake.frozen import FrozenDict
 from kglake.graph.marks import Asserted
+from kglake.graph.store import Store
 from kglake.graph.terms import DEFAULT_GRAPH, Term, text_of, value_of
 from kglake.graph.view import View
 from kglake.graph.vocabulary import DCAT, DCT, KGL, PROP, PROV, RDF, RUN
@@ -31,6 +33,7 @@ _KINDS = {
     KGL.Field: "field",
 }
 _DEEPEST = 100
+_PLACES = (DCT.isPartOf, KGL.path, KGL.name, KGL.hasField, KGL.Directory)
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,10 @@ class Entry:
 
 @dataclass(frozen=True)
 class Resource:
-    """All that the catalog says about a directory, file, table, partition or field. What does not apply is None."""
+    """All that the catalog says about a directory, file, table, partition or field. What does not apply is None.
+
+    `within` has the REFs of what holds it, from the top down. It is left empty in `fields`.
+    """
 
     ref: str
     iri: str
@@ -92,6 +98,7 @@ class Resource:
     made_by_run: str | None = None
     made_from: tuple[str, ...] = ()
     remotes: tuple[RemoteRecord, ...] = ()
+    within: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "properties", FrozenDict(self.properties))
@@ -151,12 +158,28 @@ def _imported(view: View) -> list[Term]:
 
 @operation("GET", "/ls")
 def ls(
-    session: Session, path: str = "", recursive: bool = False, cursor: str | None = None, limit: int = PAGE_SIZE
+    session: Session,
+    path: str = "",
+    recursive: bool = False,
+    cursor: str | None = None,
+    limit: int = PAGE_SIZE,
+    at: str | None = None,
+    directories: bool = False,
 ) -> Page[Entry]:
-    """List what a directory, partitioned table or workbook holds, by path. Without a path, list the top."""
+    """List what a directory, partitioned table or workbook holds, by path. Without a path, list the top.
+
+    It lists the state `at` a commit or a time if given one, and can leave out all but `directories`.
+    """
     check_limit(limit)
-    with session.read() as store:
-        parent = resolve(store, path) if path.strip("/") else None
+    return session.look(at, _listed, path, recursive, cursor, limit, directories)
+
+
+def _listed(
+    store: Store, path: str, recursive: bool, cursor: str | None, limit: int, directories: bool
+) -> Page[Entry]:
+    parent = resolve(store, path) if path.strip("/") else None
+
+    def by_path() -> list[tuple[list[str], Term]]:
         found = children(store, parent) + ([] if parent else _imported(store))
         if recursive:
             seen = set(found)
@@ -166,10 +189,16 @@ def ls(
                 found += below
         if parent and not found and not store.has(parent, RDF.type, KGL.Directory):
             found = [parent]
-        keyed = sorted((ref_of(store, resource).split("/"), resource) for resource in found)
-        rest = [resource for key, resource in keyed if cursor is None or key > cursor.split("/")]
-        entries = tuple(_entry(store, resource) for resource in rest[:limit])
-        return Page(entries, entries[-1].path if len(rest) > limit else None)
+        # Those that are left out stay in the list, under an empty path, so that a long one is kept.
+        return sorted(
+            (ref_of(store, each).split("/") if not directories or store.has(each, RDF.type, KGL.Directory) else [], each)
+            for each in found
+        )
+
+    keyed = store.lists.get(("ls", parent, recursive, directories), _PLACES, by_path) if parent else by_path()
+    start = bisect_right(keyed, [] if cursor is None else cursor.split("/"), key=lambda each: each[0])
+    entries = tuple(_entry(store, resource) for _, resource in keyed[start : start + limit])
+    return Page(entries, entries[-1].path if len(keyed) > start + limit else None)
 
 
 @operation("GET", "/show")
@@ -180,22 +209,30 @@ def show(session: Session, ref: str, at: str | None = None) -> Resource:
 
 def _shown(view: View, ref: str) -> Resource:
     resource = resolve(view, ref)
-    return _resource(view, resource, ref_of(view, resource), (resource,))
+    trail = [resource]
+    while len(trail) < _DEEPEST and (holder := _holder(view, trail[0])) and holder not in trail:
+        trail.insert(0, holder)
+    within = tuple(ref_of(view, each) for each in trail[:-1])
+    return replace(_resource(view, Facts(view, resource), ref_of(view, resource), (resource,)), within=within)
+
+
+def _holder(view: View, resource: Term) -> Term | None:
+    holders = view.subjects(KGL.hasField, resource) or Asserted(view).objects(resource, DCT.isPartOf)
+    return min((each for each in holders or view.objects(resource, KGL.placeholderIn) if each[0] != '"'), default=None)
 
 
 def _fields(view: View, facts: Facts, ref: str, trail: tuple[Term, ...]) -> tuple[Resource, ...]:
     if len(trail) > _DEEPEST:
         return ()
-    members = sorted(
-        (position if isinstance(position := value_of(view.object(each, KGL.position) or '""'), int) else 0, each)
-        for each in facts.values[KGL.hasField]
-        if each not in trail
+    members = {each: Facts(view, each) for each in facts.values[KGL.hasField] if each not in trail}
+    ordered = sorted((said.get(KGL.position, int) or 0, each) for each, said in members.items())
+    steps = field_steps(
+        [(members[each].get(KGL.name) or "", at, bool(members[each].values[KGL.hasField])) for at, each in ordered]
     )
-    steps = field_steps([(name_of(view, each), position, view.has(each, KGL.hasField)) for position, each in members])
     mark = "." if "field" in facts.kinds() else "#"
     return tuple(
-        _resource(view, each, f"{ref}{mark}{step}", (*trail, each))
-        for (_, each), step in zip(members, steps, strict=True)
+        _resource(view, members[each], f"{ref}{mark}{step}", (*trail, each))
+        for (_, each), step in zip(ordered, steps, strict=True)
     )
 
 
@@ -204,8 +241,8 @@ def _made_from(view: View, facts: Facts, resource: Term) -> tuple[str, ...]:
     return tuple(sorted(ref_of(view, each) for each in sources if each[0] != '"'))
 
 
-def _resource(view: View, resource: Term, ref: str, trail: tuple[Term, ...]) -> Resource:
-    facts = Facts(view, resource)
+def _resource(view: View, facts: Facts, ref: str, trail: tuple[Term, ...]) -> Resource:
+    resource = trail[-1]
     dialect = {name: facts.get(term, int if name.endswith("_rows") else str) for name, term in DIALECT.items()}
     media_type, location = facts.get(DCAT.mediaType), facts.get(DCAT.downloadURL) or facts.get(KGL.location)
     is_field = "field" in facts.kinds()

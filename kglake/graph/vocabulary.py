@@ -62,12 +62,15 @@ WAREHOUSE = Namespace("urn:kglake:warehouse:")
 AGENT = Namespace("urn:kglake:agent:")
 COMMIT = Namespace("urn:kglake:commit:")
 ORIGIN = Namespace("urn:kglake:origin:")
+TOPIC = Namespace("urn:kglake:topic:")
+ORGANIZATION = Namespace("urn:kglake:organization:")
 
 HISTORY_GRAPH = "<urn:kglake:history>"
 ONTOLOGY_GRAPH = "<urn:kglake:ontology>"
 ORIGINS_GRAPH = "<urn:kglake:origins>"
 VETOED_GRAPH = "<urn:kglake:vetoed>"
 REMOVED_GRAPH = "<urn:kglake:removed>"
+SAMPLES_GRAPH = "<urn:kglake:samples>"
 CHANGESETS_GRAPH = "<urn:kglake:changesets>"
 STATE_GRAPH = "<urn:kglake:state>"
 ACCESS_GRAPH = "<urn:kglake:access>"

@@ -38,6 +38,7 @@ GUESSES = [
     "@ann/secret-1.cs",
     "@bob",
 ]
+SEARCHES = ["", "secret", "secr*", "sceret sales", "tag:pii", "amount kind:field", "ada"]
 
 
 def _plain(value):
@@ -86,6 +87,15 @@ def _candidates(team, name, since):
         return team.http(name, "GET", "/api/v1/sync/candidates", params=arguments).json()
 
     return ask(since=since or "", sight=ask()["sight"]) | {"sight": "a hash of random IRIs"}
+def _browsed(lake, topic=""):
+    view = lake.browse(topic)
+    return [view, *(below for each in view.choices for below in _browsed(lake, each.iri))]
+
+
+def _found(lake, text):
+    """Without scores, which also depend on when the index was last merged."""
+    found = lake.search(text, limit=1000)
+    return [found.total, *found.warnings, *found.facets, *(dataclasses.replace(hit, score=0) for hit in found.hits)]
 
 
 def answers(team, name, states=()):
@@ -105,6 +115,8 @@ def answers(team, name, states=()):
         ask(f"{number} candidates", _candidates, team, name, at)
         if at:
             ask(f"{number} diff", lake.diff, at, inferred=True)
+            ask(f"{number} ls", lake.ls, recursive=True, at=at)
+            ask(f"{number} commit", lambda at=at: team.http(name, "GET", f"/api/v1/history/show?commit={at}").json())
             ask(f"{number} show", lake.show, "secret-scan", at=at)
             ask(f"{number} explain", lake.explain, "urn:x:a", "kgl:tracesTo", "urn:x:b", at=at)
     for query in GRAPH_QUERIES:
@@ -144,11 +156,19 @@ def answers(team, name, states=()):
         "export": lambda: _exported(lake),
         "atlas": lambda: _sent(lake, "atlas"),
         "collibra": lambda: _sent(lake, "collibra"),
+        "browse": lambda: _browsed(lake),
+        "topic tables": lake.topics.tables,
+        "skos": lambda: _lines(lambda output: lake.exports.skos(output, format="ntriples")),
+        "tag examples": lambda: team.http(name, "GET", "/api/v1/tags/examples").json(),
         "non-conforming": lake.schemas.check,
         "proof": lambda: lake.explain("urn:x:a", "kgl:tracesTo", "urn:x:b"),
         "range proof": lambda: lake.explain("urn:x:a", "a", "urn:x:Cited"),
     }.items():
         ask(key, action)
+    for text in SEARCHES:
+        ask(f"search {text}", _found, lake, text)
+    for text in ("s", "secret", "tag:", "source:", "value:", "field:s"):
+        ask(f"complete {text}", lake.complete, text, limit=100)
     for ref in [*sorted(entry.path for entry in lake.ls(recursive=True))[:6], "urn:x:a", *GUESSES]:
         for action in (
             lake.show,
@@ -159,8 +179,11 @@ def answers(team, name, states=()):
             lake.files.history,
             lake.lineage,
             lake.impact,
+            lake.topics.of,
         ):
             ask(f"{action.__qualname__} {ref}", action, ref)
+        ask(f"similar {ref}", lake.similar, ref, topics=False)
+        ask(f"schema of {ref}", lake.schemas.show, ref=ref)
         ask(f"why {ref}", lake.access.why, name, ref)
         ask(f"why pii {ref}", lambda ref=ref: lake.why(ref, "pii").has_tag)
     return found

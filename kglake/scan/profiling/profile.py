@@ -11,6 +11,7 @@ from kglake.scan.descriptions import DataType, Dialect
 from kglake.scan.limits import EXACT_DISTINCT, check_width, distinct_capacity
 from kglake.scan.profiling.cells import CellBatch, Evidence
 from kglake.scan.profiling.distinct import Distinct
+from kglake.scan.profiling.sampling import ValueSample
 from kglake.scan.profiling.sensitive import Sample
 
 # A name, and how many earlier siblings have it too.
@@ -34,6 +35,7 @@ class FieldProfile:
     numbers: Distinct = field(default_factory=Distinct)
     evidence: Evidence | None = None
     sample: Sample = field(default_factory=Sample)
+    values: ValueSample = field(default_factory=ValueSample)
     kept: Iterable[dict[Any, Any]] = ()
 
     def member(self, key: Key) -> FieldProfile:
@@ -49,6 +51,7 @@ class FieldProfile:
         self.sample.add(batch.first)
         self.texts.capacity = capacity
         self.texts.add(batch.values.texts())
+        batch.values.offer(self.values)
 
     def merge(self, other: FieldProfile) -> None:
         self.filled += other.filled
@@ -58,6 +61,7 @@ class FieldProfile:
         self.texts.merge(other.texts)
         self.numbers.merge(other.numbers)
         self.sample.merge(other.sample)
+        self.values.merge(other.values)
         if other.evidence is not None:
             self.evidence = self.evidence or Evidence()
             self.evidence.merge(other.evidence)
@@ -85,6 +89,7 @@ class FieldProfile:
 
     def release_values(self) -> None:
         """Frees the memory of values that a first batch left unhashed."""
+        self.values.release_values()
         for counter in self.counters():
             counter.release_values()
 
