@@ -237,7 +237,7 @@ def test_each_kind_of_resource_has_a_page(kinds, arguments, texts):
 )
 def test_the_snippet_opens_the_table_in_pandas(kinds, name):
     snippet = re.search(r'id="snippet">([^<]*)', get(kinds, "admin", "/resource", ref=f"lake/{name}"))[1]
-    exec(html.unescape(snippet), made := {})  # noqa: S102
+    exec(html.unescape(snippet), made := {})
     table = kinds.admin.show(f"lake/{name}")
     assert (list(made["df"].columns), len(made["df"])) == ([each.name for each in table.fields], table.row_count)
 
