@@ -24,7 +24,7 @@ def test_everyday_work(home, folder):
     for line in (
         ["title", "Sales", "\\x1b[31m"],
         ["property:tier", "a=b"],
-        ["3", "email", "string", "0", "2", "email"],
+        ["3", "email", "string", "0", "2", "email,", "pii", "(implied)"],
     ):
         assert line in lines
     assert run(home, "ls", "lake/sales").stdout.splitlines()[3].split() == [TABLE, "table", "2", "3", "53", "B"]

@@ -248,7 +248,7 @@ def test_long_lists_are_paged_and_follow_changes(kinds):
     assert every_page(kinds, "/tree?path=lake/many", r">([\w-]+\.md)</a>") == names
     renamed = kinds.admin.rename("lake/many/note-000.md", "z.md").commit
     assert every_page(kinds, "/tree?path=lake/many", r">([\w-]+\.md)</a>") == [*names[1:], "z.md"]
-    assert [each.path for each in kinds.admin.ls("lake/many", at=f"{renamed}^")][0] == "lake/many/note-000.md"
+    assert kinds.admin.ls("lake/many", at=f"{renamed}^")[0].path == "lake/many/note-000.md"
     assert "was empty then" in get(kinds, "admin", "/tree", at="2001-01-01")
     assert "is not a time" in get(kinds, "admin", "/tree", 400, at="2001-13-01")
 
