@@ -18,8 +18,13 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test lint bench docs
 
-run: $(VENV)/.installed
+# Topics need a model from Hugging Face. All else works without it.
+run: $(VENV)/.installed-embeddings
 	$(BIN)/kglake ingest $(SOURCE)
+ifndef LAKE
+	$(BIN)/kglake import sql examples/shop.sql
+endif
+	$(BIN)/kglake browse >/dev/null 2>&1 || $(BIN)/kglake organize || true
 	$(BIN)/kglake serve --port $(PORT)
 
 # By default xdist runs the files with the fewest tests last, and those are among the slowest.
@@ -42,12 +47,8 @@ $(BIN)/pip:
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "kglake needs Python 3.11 or later: set PYTHON.")'
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
-	touch $@
-
 # uv is far quicker than pip, but does not read pip's settings, such as a mirror's address.
 $(VENV)/.installed-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet uv && $(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[$*]' \
 		|| $(BIN)/pip install --quiet --editable '.[$*]'
-	touch $@ $(VENV)/.installed
+	touch $@

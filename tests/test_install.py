@@ -38,6 +38,7 @@ def test_an_install_runs_the_main_job(tmp_path, way):
     call(kglake, "ingest", ROOT / "examples/shop", "--tags", ROOT / "examples/shop-tags.csv", **elsewhere)
     assert "shop/raw/orders" in call(kglake, "query", "--name", "tagged", "--param", "tag=sales", **elsewhere)
     assert call(kglake, "query", "ASK { GRAPH ?g { kgl:Table a owl:Class } }", **elsewhere) == "true\n"
+    assert (site / "kglake/web/pages/templates/frame.html").is_file() and (site / "kglake/web/pages/static").is_dir()
     refused = subprocess.run(
         [kglake, "update", "INSERT DATA { <urn:t> a kgl:Table }"], capture_output=True, **elsewhere
     )
