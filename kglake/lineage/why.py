@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from kglake.catalog.labels import label_of
 from kglake.catalog.refs import resolve
 from kglake.catalog.resources import Facts
 from kglake.graph.history import commit_time
-from kglake.graph.terms import Term, Triple
+from kglake.graph.terms import Term, Triple, text_of
 from kglake.graph.view import View, reachable
 from kglake.graph.vocabulary import AGENT, HISTORY_GRAPH, KGL, PROV, RDFS, RUN, SKOS
 from kglake.lineage.blocks import block_of, find_tag
-from kglake.lineage.naming import Operation, name_end, operation_of, steps_between
+from kglake.lineage.naming import Operation, is_in_flight, name_end, operation_of, steps_between
 from kglake.lineage.runs import time_of
 from kglake.operation import Session, operation
 from kglake.reasoning.reasoner import stops_in
@@ -24,11 +24,15 @@ _MOST_RUNS = 5
 
 @dataclass(frozen=True)
 class Hop:
-    """A field on a tag's way, with the operations and the latest runs that lead to it from the one before."""
+    """A field on a tag's way, with the operations and the latest runs that lead to it from the one before.
+
+    `iri` is None for a field that exists only within a run.
+    """
 
     ref: str
     operations: tuple[Operation, ...] = ()
     runs: tuple[str, ...] = ()
+    iri: str | None = None
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,7 @@ def _hops(view: View, fields: list[Term]) -> tuple[Hop, ...]:
         latest = sorted(runs, key=lambda run: time_of(view, run), reverse=True)[:_MOST_RUNS]
         operations = tuple(dict.fromkeys(operation_of(view, step) for step in steps))
         hops.append(Hop(name_end(view, target), operations, tuple(map(RUN, latest))))
-    return tuple(hops)
+    return tuple(hop if is_in_flight(it) else replace(hop, iri=text_of(it)) for hop, it in zip(hops, fields, strict=True))
 
 
 def _search(start: Term, onward: Callable[[Term], list[Term]], is_goal: Callable[[Term], bool]) -> list[Term]:

@@ -25,7 +25,7 @@ def address(page, /, **arguments):
 
 def get(team, name, page, /, status=200, **arguments):
     response = team.http(name, "GET", page, {"Accept": "text/html"}, params=arguments or None, follow_redirects=True)
-    assert response.status_code == status, response.text
+    assert response.status_code == status, response.url
     return response.text
 
 
