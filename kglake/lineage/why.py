@@ -68,7 +68,9 @@ def _hops(view: View, fields: list[Term]) -> tuple[Hop, ...]:
         latest = sorted(runs, key=lambda run: time_of(view, run), reverse=True)[:_MOST_RUNS]
         operations = tuple(dict.fromkeys(operation_of(view, step) for step in steps))
         hops.append(Hop(name_end(view, target), operations, tuple(map(RUN, latest))))
-    return tuple(hop if is_in_flight(it) else replace(hop, iri=text_of(it)) for hop, it in zip(hops, fields, strict=True))
+    return tuple(
+        hop if is_in_flight(it) else replace(hop, iri=text_of(it)) for hop, it in zip(hops, fields, strict=True)
+    )
 
 
 def _search(start: Term, onward: Callable[[Term], list[Term]], is_goal: Callable[[Term], bool]) -> list[Term]:

@@ -170,7 +170,7 @@ def crawl(team, name, *starts):
     for path in queue:  # grows as it is walked
         if path not in texts and re.match(r"/(resource\?|tree|runs|history(\?|$))", path):
             texts[path] = get(team, name, path)
-            queue += [each for each in links(texts[path]) if "at=" not in each]
+            queue += [each for each in links(texts[path]) if "at=" not in each and "by=topic" not in each]
     return texts
 
 
@@ -262,3 +262,20 @@ def test_every_change_of_a_large_commit_is_on_some_page(kinds):
     late_page = get(kinds, "admin", titled(range(1000, 3001)) + "&cursor=1900")
     assert "touched 2,001 resources" in late_page and "title 2900</ins>" in late_page
     assert re.findall(r"title (\d+)</ins>", get(kinds, "admin", links(late_page, 'rel="next"')[0])) == ["3000"]
+
+
+def test_a_table_leads_to_similar_tables_and_to_its_topics(model, new_team, visit, tmp_path):
+    team, files = new_team(), Folder(tmp_path / "files")
+    subjects = {"crop": "wheat barley maize rice oats", "sport": "tennis football hockey rugby golf"}
+    for subject, words in subjects.items():
+        for number in range(6):
+            files.write(f"{subject}/{number}.csv", "\n".join([subject, *words.split(), ""]))
+    team.admin.ingest(files.path, name="lake")
+    ref = "lake/crop/0.csv"
+    assert get(team, "admin", "/resource/topics", ref=ref).strip() == "[]"
+    team.admin.organize(method="clustering")
+    page = visit(team.server, address("/resource", ref=ref), team.tokens["admin"])
+    labels = [each.label for each in team.admin.topics.of(ref)]
+    expect(page.get_by_label("Its topics").get_by_role("link").last).to_have_text(labels[-1], timeout=30_000)
+    shared, topical = get(team, "admin", "/resource", ref=ref, tab="similar", by="topic").split("on the same topic")
+    assert "lake/crop/5.csv#crop" in shared and "lake/sport" not in shared and "lake/crop/5.csv#crop" in topical

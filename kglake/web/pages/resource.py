@@ -21,6 +21,7 @@ from kglake.web.pages.field_sheet import field_sheet
 from kglake.web.pages.filters import here
 from kglake.web.pages.frame import done, lake, page, section, viewer
 from kglake.web.pages.paging import part_of
+from kglake.web.pages.related import related
 from kglake.web.pages.snippets import pandas_snippet
 from kglake.web.pages.tree import PAGE_ROWS
 
@@ -59,6 +60,7 @@ def _tabs(it: Resource, at: str | None) -> list[str]:
         "contents": holds_parts,
         "versions": not at,
         "runs": "directory" not in it.kinds and not at,
+        "similar": (is_table or is_field) and not at,
     }
     return [name for name, is_offered in offered.items() if is_offered]
 
@@ -76,7 +78,7 @@ def _tab_values(it: Resource, tab: str, at: str | None) -> dict[str, Any]:
         return {"commits": history(viewer(), it.iri, cursor=cursor, limit=10)}
     if tab == "runs":
         return {"runs": list_runs(viewer(), it.iri, cursor=cursor, limit=25)}
-    return {}
+    return related(it.iri) if tab == "similar" else {}
 
 
 def _reasons(it: Resource) -> list[Any]:

@@ -1,0 +1,32 @@
+"""A table's topics and similar tables. Both can read much of the catalog, so its own page does not wait for them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from flask import jsonify, request
+from werkzeug.wrappers import Response
+
+from kglake.errors import ConflictError, InvalidInputError
+from kglake.web.pages.filters import link
+from kglake.web.pages.frame import lake, section
+
+pages = section("related")
+
+
+def _topics(ref: str) -> list[tuple[str, str]]:
+    try:
+        return [(link("/topics", topic=each.iri), each.label) for each in lake().topics.of(ref)]
+    except (ConflictError, InvalidInputError):  # the lake has none yet, or this is none of its tables
+        return []
+
+
+@pages.get("/resource/topics")
+def topics() -> Response:
+    return jsonify(_topics(request.args.get("ref", "")))
+
+
+def related(ref: str) -> dict[str, Any]:
+    """Comparing topics reads every sampled field, so it waits to be asked for."""
+    by_topic = request.args.get("by") == "topic"
+    return {"similar": lake().similar(ref, topics=by_topic, limit=25), "by_topic": by_topic, "topics": _topics(ref)}
