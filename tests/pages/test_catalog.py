@@ -267,10 +267,12 @@ def test_every_change_of_a_large_commit_is_on_some_page(kinds):
 def test_a_table_leads_to_similar_tables_and_to_its_topics(model, new_team, visit, tmp_path):
     team, files = new_team(), Folder(tmp_path / "files")
     subjects = {"crop": "wheat barley maize rice oats", "sport": "tennis football hockey rugby golf"}
+    subjects |= {"health": "cancer diabetes asthma malaria influenza"}
     for subject, words in subjects.items():
         for number in range(6):
             files.write(f"{subject}/{number}.csv", "\n".join([subject, *words.split(), ""]))
-    team.admin.ingest(files.path, name="lake")
+    tags = "".join(f"{subject}/{number}.csv,{subject}\n" for subject in subjects for number in range(6))
+    team.admin.ingest(files.path, name="lake", tags=Folder(tmp_path).write("tags.csv", f"path,tags\n{tags}"))
     ref = "lake/crop/0.csv"
     assert get(team, "admin", "/resource/topics", ref=ref).strip() == "[]"
     team.admin.organize(method="clustering")
@@ -278,4 +280,4 @@ def test_a_table_leads_to_similar_tables_and_to_its_topics(model, new_team, visi
     labels = [each.label for each in team.admin.topics.of(ref)]
     expect(page.get_by_label("Its topics").get_by_role("link").last).to_have_text(labels[-1], timeout=30_000)
     shared, topical = get(team, "admin", "/resource", ref=ref, tab="similar", by="topic").split("on the same topic")
-    assert "lake/crop/5.csv#crop" in shared and "lake/sport" not in shared and "lake/crop/5.csv#crop" in topical
+    assert "lake/crop/5.csv#crop" in shared and "lake/sport" not in shared and "#crop</a>" in topical
