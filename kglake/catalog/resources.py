@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from bisect import bisect_right
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
@@ -55,7 +55,7 @@ class Entry:
 class Resource:
     """All that the catalog says about a directory, file, table, partition or field. What does not apply is None.
 
-    `within` has the REFs of what holds it, from the top down. It is left empty in `fields`.
+    `within` has the REFs of what holds it, from the top down.
     """
 
     ref: str
@@ -211,7 +211,7 @@ def _shown(view: View, ref: str) -> Resource:
     while len(trail) < _DEEPEST and (holder := _holder(view, trail[0])) and holder not in trail:
         trail.insert(0, holder)
     within = tuple(ref_of(view, each) for each in trail[:-1])
-    return replace(_resource(view, Facts(view, resource), ref_of(view, resource), (resource,)), within=within)
+    return _resource(view, Facts(view, resource), ref_of(view, resource), (resource,), within)
 
 
 def _holder(view: View, resource: Term) -> Term | None:
@@ -219,7 +219,9 @@ def _holder(view: View, resource: Term) -> Term | None:
     return min((each for each in holders or view.objects(resource, KGL.placeholderIn) if each[0] != '"'), default=None)
 
 
-def _fields(view: View, facts: Facts, ref: str, trail: tuple[Term, ...]) -> tuple[Resource, ...]:
+def _fields(
+    view: View, facts: Facts, ref: str, trail: tuple[Term, ...], within: tuple[str, ...]
+) -> tuple[Resource, ...]:
     if len(trail) > _DEEPEST:
         return ()
     members = {each: Facts(view, each) for each in facts.values[KGL.hasField] if each not in trail}
@@ -229,7 +231,7 @@ def _fields(view: View, facts: Facts, ref: str, trail: tuple[Term, ...]) -> tupl
     )
     mark = "." if "field" in facts.kinds() else "#"
     return tuple(
-        _resource(view, members[each], f"{ref}{mark}{step}", (*trail, each))
+        _resource(view, members[each], f"{ref}{mark}{step}", (*trail, each), (*within, ref))
         for (_, each), step in zip(ordered, steps, strict=True)
     )
 
@@ -239,7 +241,7 @@ def _made_from(view: View, facts: Facts, resource: Term) -> tuple[str, ...]:
     return tuple(sorted(ref_of(view, each) for each in sources if each[0] != '"'))
 
 
-def _resource(view: View, facts: Facts, ref: str, trail: tuple[Term, ...]) -> Resource:
+def _resource(view: View, facts: Facts, ref: str, trail: tuple[Term, ...], within: tuple[str, ...]) -> Resource:
     resource = trail[-1]
     dialect = {name: facts.get(term, int if name.endswith("_rows") else str) for name, term in DIALECT.items()}
     media_type, location = facts.get(DCAT.mediaType), facts.get(DCAT.downloadURL) or facts.get(KGL.location)
@@ -278,7 +280,8 @@ def _resource(view: View, facts: Facts, ref: str, trail: tuple[Term, ...]) -> Re
         is_partition_key=bool(facts.get(KGL.isPartitionKey, bool)),
         error=facts.get(KGL.scanError),
         warnings=tuple(sorted(map(text_of, facts.values[KGL.scanWarning]))),
-        fields=_fields(view, facts, ref, trail),
+        fields=_fields(view, facts, ref, trail, within),
+        within=within,
         suggested_tags=tuple(map(text_of, open_suggestions(view, resource))) if facts.values[KGL.suggestedTag] else (),
         quality_score=facts.number(KGL.qualityScore),
         rows_written=facts.get(KGL.rowsWritten, int),
