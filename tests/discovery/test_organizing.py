@@ -16,6 +16,8 @@ from rdflib.namespace import SH, SKOS
 
 from kglake import ConflictError, InvalidInputError, Lake, NotFoundError, RefusedError, ShapeError
 from kglake.cli import command
+from kglake.discovery.organizing import places
+from kglake.discovery.organizing.inventory import tables_in
 from tests.access.answers import answers
 from tests.conftest import ROOT
 from tests.harness import KGLAKE, Folder, column, insert
@@ -158,6 +160,31 @@ def test_tables_come_and_go_without_a_rebuild_and_one_keeps_the_iris(organized, 
     assert [each.ref for each in organized.topics.tables()] == ["more/tennis_rankings.csv"]
     assert organized.topics.update().rebuild
     assert len(column(organized, "SELECT ?topic { ?topic skos:inScheme kgl:Topics }")) == 1
+
+
+def test_browsing_follows_small_commits_without_reading_every_table_again(organized, tmp_path, monkeypatch):
+    lake, more, golf, read = organized, Folder(tmp_path / "more"), "lake/sports/golf.csv", []
+    monkeypatch.setattr("kglake.graph.lease._LINGER_SECONDS", 600)
+    monkeypatch.setattr(places, "tables_in", lambda *given: read.extend(found := tables_in(*given)) or found)
+    more.write("tennis_rankings.csv", "player\nsomeone\n")
+    more.write("unknown.csv", "n\n1\n")
+    for change in (
+        lambda: lake.tags.add(golf, "outdoors"),
+        lambda: lake.describe(golf, title="Aces"),
+        lambda: lake.rename("lake/health/asthma.csv", "lungs.csv"),
+        lambda: lake.ingest(more.path),
+        lambda: lake.tags.add("more/unknown.csv", "health"),
+        lambda: lake.update("DELETE WHERE { ?topic kgl:member ?t . ?t dct:title 'Aces' }"),
+        lambda: lake.forget("more"),
+        lambda: lake.revert(lake.history()[0].id),
+    ):
+        walk(lake)
+        read.clear()
+        change()
+        followed = walk(lake)
+        assert 0 < len(read) <= 2
+        lake.close()
+        assert followed == walk(lake)
 
 
 def test_a_purge_reaches_labels_and_a_revert_undoes_an_organization(organized):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 
@@ -47,13 +48,18 @@ class Inventory:
     fields: list[list[Field]]  # of each table
 
 
-def tables_in(view: View) -> list[Table]:
+def tables_in(view: View, among: Collection[Term] | None = None) -> list[Table]:
     """By path. Those known only from lineage, deleted files and their earlier versions are left out."""
-    paths, titles = ({quad[0]: quad[2] for quad in view.match(p=p)} for p in (KGL.path, DCT.title))
-    gone = {*view.subjects(KGL.status, literal("deleted")), *view.subjects(PROV.specializationOf, None)}
-    tables = {each for each in view.subjects(RDF.type, KGL.Table) if each in paths and each not in EXTERNAL} - gone
+
+    def said(p: Term, o: Term | None = None) -> list[tuple[Term, Term]]:
+        subjects: Collection[Term | None] = [None] if among is None else among
+        return [(quad[0], quad[2]) for s in subjects for quad in view.match(s, p, o)]
+
+    paths, titles = (dict(sorted(said(p), reverse=True)) for p in (KGL.path, DCT.title))
+    gone = {each for each, _ in (*said(KGL.status, literal("deleted")), *said(PROV.specializationOf))}
+    tables = {each for each, _ in said(RDF.type, KGL.Table) if each in paths and each not in EXTERNAL} - gone
     named, tags = cache(lambda tag: _label(view, tag)), defaultdict[Term, set[str]](set)
-    for subject, _, tag, _ in view.match(p=KGL.tag):
+    for subject, tag in said(KGL.tag):
         if subject in tables and (label := named(tag)):
             tags[subject].add(label)
     guarded = view.has(g=GUARDS_GRAPH)

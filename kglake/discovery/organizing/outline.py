@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import math
+import threading
+from bisect import bisect_left, insort
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from kglake.catalog.refs import fold
-from kglake.discovery.organizing.inventory import Table, tables_in
+from kglake.discovery.organizing.inventory import Table
+from kglake.discovery.organizing.places import Places
 from kglake.discovery.organizing.words import in_title_case, phrases_in, stems
-from kglake.errors import ConflictError, InvalidInputError, NotFoundError
-from kglake.graph.log import Position
-from kglake.graph.terms import Term, text_of
-from kglake.graph.view import View
-from kglake.graph.vocabulary import KGL, RDF, SKOS, TOPIC
+from kglake.errors import InvalidInputError, NotFoundError
+from kglake.graph.states import States
+from kglake.graph.terms import Term
+from kglake.graph.vocabulary import KGL
 from kglake.operation import Session
-
-_MOST_BEARERS = 300  # of one word, that a new table is compared with
 
 
 @dataclass(eq=False)
@@ -41,66 +40,65 @@ class Branch:
 
 
 def by_name(table: Table) -> str:
-    return f"{table.name.casefold()[:200]}\t{table.path}"
+    return f"{table.name.casefold()[:200]}\t{table.path}\t{table.iri}"
 
 
 class Outline:
-    """It needs no model. `unstored` are the tables that came after the last `organize`."""
+    """It needs no model, and never changes. `unstored` are the tables that came after the last `organize`.
 
-    def __init__(self, view: View) -> None:
-        if not view.has(KGL.Topics, RDF.type, SKOS.ConceptScheme):
-            raise ConflictError("The lake has no topics yet. An admin makes them with `kglake organize`.")
-        self.top = Branch(KGL.Topics, "All tables")
-        self.branches = [self.top]
-        tables = {table.iri: table for table in tables_in(view)}
-        self.homes: dict[Term, Branch] = {}
-        seen = {KGL.Topics}
-        for branch in self.branches:  # grows as it is walked
-            self.homes |= {each: branch for each in view.objects(branch.iri, KGL.member) if each in tables}
-            below = view.subjects(SKOS.topConceptOf if branch is self.top else SKOS.broader, branch.iri)
-            for iri in sorted(each for each in below if each in TOPIC and each not in seen):
-                seen.add(iri)
-                label = view.object(iri, SKOS.prefLabel)
-                self.branches.append(Branch(iri, text_of(label) if label else "", branch))
-        self.unstored = [table for table in tables.values() if table.iri not in self.homes]
-        if self.unstored:
-            self._slot([table for table in tables.values() if table.iri in self.homes])
-        for table in sorted(tables.values(), key=by_name):
-            self.homes[table.iri].tables.append(table)
-            for branch in self.homes[table.iri].trail():
-                branch.covered.append(table)
-        self.branches = [each for each in self.branches if each.covered or each is self.top]
+    It shares with the `earlier` outline all that the `changed` tables have no part in. So its tables' tags may be old.
+    """
+
+    def __init__(self, places: Places, earlier: Outline | None = None, changed: Collection[Term] = ()) -> None:
+        self._by_iri: dict[Term, Branch] = {}
+        for iri, (label, broader) in places.topics.items():
+            self._by_iri[iri] = Branch(iri, label, self._by_iri[broader] if broader else None)
+        self.top = self._by_iri[KGL.Topics]
+        self.homes = {table: self._by_iri[topic] for table, topic in places.homes.items()}
+        self.unstored = frozenset(places.unstored)
+        self._tables = places.tables.copy()
+        touched = self._amend(earlier, changed) if earlier else self._fill()
+        self._by_iri = {iri: each for iri, each in self._by_iri.items() if each.covered or each is self.top}
+        self.branches = list(self._by_iri.values())
         for branch in self.branches:
             if branch.broader:
                 branch.broader.narrower.append(branch)
+                if earlier and branch.broader not in touched:
+                    branch.label = earlier._by_iri[branch.iri].label
         for branch in self.branches:
-            _name_the_unlabelled(branch)
-            branch.narrower.sort(key=lambda each: (each.iri == KGL.Unplaced, each.label.casefold(), each.iri))
-        self._by_iri = {text_of(each.iri): each for each in self.branches}
+            if branch.narrower:
+                _name_the_unlabelled(branch, places.tables)
+                branch.narrower.sort(key=lambda each: (each.iri == KGL.Unplaced, each.label.casefold(), each.iri))
 
-    def _slot(self, placed: list[Table]) -> None:
-        """Each new table goes beside the one that shares the rarest words with it."""
-        bearers = defaultdict[str, list[int]](list)
-        words = list(map(_words, placed))
-        for number, own in enumerate(words):
-            for word in own:
-                bearers[word].append(number)
-        rest = self.top
-        if len(self.branches) > 1:
-            self.branches.append(rest := Branch(KGL.Unplaced, "Not Yet Organized", self.top))
-        for table in self.unstored:
-            shared = defaultdict[int, float](float)
-            for word in sorted(_words(table)):
-                having = bearers.get(word, [])
-                for number in having[:_MOST_BEARERS] if len(having) * 2 <= len(placed) else ():
-                    shared[number] += math.log(len(placed) / len(having)) ** 2 / len(words[number]) ** 0.5
-            self.homes[table.iri] = self.homes[placed[max(shared, key=shared.__getitem__)].iri] if shared else rest
+    def _fill(self) -> set[Branch]:
+        for table in sorted(self._tables.values(), key=by_name):
+            self.homes[table.iri].tables.append(table)
+            for branch in self.homes[table.iri].trail():
+                branch.covered.append(table)
+        return set(self._by_iri.values())
+
+    def _amend(self, earlier: Outline, changed: Collection[Term]) -> set[Branch]:
+        """Gives the branches whose tables changed."""
+        gone, come = defaultdict[Branch, list[Table]](list), defaultdict[Branch, list[Table]](list)
+        for outline, moved in ((earlier, gone), (self, come)):
+            for table in filter(outline.homes.__contains__, changed):
+                for branch in outline.homes[table].trail():
+                    moved[self._by_iri[branch.iri]].append(outline._tables[table])
+        for old in earlier.branches:
+            branch = self._by_iri[old.iri]
+            branch.tables, branch.covered = old.tables, old.covered
+        for branch in (touched := {*gone, *come}):
+            left = [each for each in gone[branch] if earlier.homes[each.iri].iri == branch.iri]
+            joined = [each for each in come[branch] if self.homes[each.iri] is branch]
+            branch.tables = _amended(branch.tables, left, joined)
+            branch.covered = _amended(branch.covered, gone[branch], come[branch])
+        return touched
 
     def find(self, topic: str) -> Branch:
         """By its IRI, its label, or the labels that lead to it, with / between. One phrase can stand for a label."""
         if len(topic) > 2000:
             raise InvalidInputError("A topic's name can be at most 2,000 characters long.")
-        if found := self._by_iri.get(topic.strip().strip("<>")):
+        if found := self._by_iri.get(f"<{topic.strip().strip('<>')}>"):
             return found
         if topic.startswith(("urn:kglake:", "<urn:kglake:")):
             raise NotFoundError(f"There is no topic {topic}. Start again from the top with `kglake browse`.")
@@ -127,16 +125,21 @@ def _named(branches: list[Branch], name: str) -> Branch | None:
     return found[0] if found else None
 
 
-def _words(table: Table) -> set[str]:
-    folder, _, name = table.path.rpartition("/")
-    return {f"{folder}/"}.union(*map(stems, (table.name, name, *table.tags)))
+def _amended(tables: list[Table], gone: list[Table], come: list[Table]) -> list[Table]:
+    tables = tables.copy()
+    for table in gone:
+        del tables[bisect_left(tables, by_name(table), key=by_name)]
+    for table in come:
+        insort(tables, table, key=by_name)
+    return tables
 
 
-def _name_the_unlabelled(parent: Branch) -> None:
+def _name_the_unlabelled(parent: Branch, tables: Mapping[Term, Table]) -> None:
     """A label that draws on hidden tables gives way to the commonest words of those that are seen."""
 
     def counted(branch: Branch) -> Counter[str]:
-        texts = ((table.name, *table.tags) for table in branch.covered[:: 1 + len(branch.covered) // 500])
+        some = branch.covered[:: 1 + len(branch.covered) // 500]
+        texts = ((table.name, *tables[table.iri].tags) for table in some)
         return Counter(word for own in texts for word in {each.lower() for text in own for each in phrases_in(text)})
 
     unlabelled = [each for each in parent.narrower if not each.label]
@@ -152,13 +155,28 @@ def _name_the_unlabelled(parent: Branch) -> None:
         branch.label = ", ".join(chosen) or f"Topic {number}"
 
 
-_OUTLINES: WeakKeyDictionary[object, tuple[Position, Outline]] = WeakKeyDictionary()
+@dataclass
+class _Kept:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    last: tuple[Places, Outline] | None = None
+
+
+_kept: WeakKeyDictionary[States, _Kept] = WeakKeyDictionary()
+_guard = threading.Lock()
 
 
 def outline_of(session: Session) -> Outline:
-    """Kept until the next commit. Callers do not change it."""
-    with session.lease.hold() as states, states.read() as store:
-        known = _OUTLINES.get(states)
-        if not known or known[0] != states.head:
-            known = _OUTLINES[states] = states.head, Outline(store)
-        return known[1]
+    """After a small commit it reads only the tables that the commit changed. Callers do not change it."""
+    with session.lease.hold() as states:
+        with _guard:
+            kept = _kept.setdefault(states, _Kept())
+        with kept.lock:
+            last, kept.last = kept.last, None  # a failure leaves nothing half changed
+            with states.read() as store:
+                changed = last[0].catch_up(store, *states.trail()) if last else None
+                places = last[0] if last and changed is not None else Places(store, states.trail()[1])
+            if last and changed is not None:
+                kept.last = (places, Outline(places, last[1], changed)) if changed else last
+            else:
+                kept.last = places, Outline(places)
+            return kept.last[1]

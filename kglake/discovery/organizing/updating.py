@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 
@@ -56,17 +56,16 @@ def update(session: Session, dry_run: bool) -> TopicUpdate:
             draft.add([(state, KGL.member, attribute, scheme) for state, attribute in held])
         draft.remove(quads_of(draft, [topic for topic, tables in stored_topics(draft).items() if not tables]))
         commit = edit.commit("Place new tables in topics", dry_run=dry_run).commit
-    new = set(outline.unstored)
-    sizes = {each.iri: len(each.narrower) + len(set(each.tables) - new) for each in outline.branches}
-    for topic in places.values():
-        sizes[topic] += 1
+    sizes = Counter({each.iri: len(each.narrower) for each in outline.branches})
+    sizes.update(home.iri for table, home in outline.homes.items() if table not in outline.unstored)
+    sizes.update(places.values())
     is_due = has_turned_over or max(sizes.values()) > 2 * MOST_CHOICES or bool(moved and moved.rebuild)
     return TopicUpdate(commit, len(places), moved.mean if moved else None, is_due)
 
 
 def _places(outline: Outline, tables: list[Table], features: Features) -> dict[Term, Term]:
     """Each new table's topic: the one that has most of the tables that are most like it."""
-    new = {table.iri for table in outline.unstored}
+    new = outline.unstored
     old = [row for row, table in enumerate(tables) if table.iri in outline.homes and table.iri not in new]
     known, places = features.subjects[old], {}
     for table, subject in zip(tables, features.subjects, strict=True):
