@@ -47,6 +47,17 @@ def test_long_values_and_those_that_look_personal_are_not_kept(lake, folder):
     assert sampled(lake) == {"fine", "good", "well", "nice", "Ada", "01234", "1", "2", "5"}
 
 
+def test_a_secret_s_name_counts_in_any_style_and_for_the_fields_inside_it(tmp_path):
+    secret = ["secretKey", "userPin", "tokenValue", "IBANNumber", "pass_word", "card_cvv", "Authorization"]
+    plain = ["shipping", "secretary", "tokenizer", "passenger"]
+    row = dict.fromkeys(secret + plain, "text") | {"credentials": {"db": {"value": "text"}}}
+    [file] = scan(str(Folder(tmp_path / "files").write("a.json", json.dumps([row])))).files
+    fields = list(file.tables[0].fields)
+    for field in fields:
+        fields += field.fields
+    assert fields[-1].name == "value" and [field.name for field in fields if field.sample] == plain
+
+
 def test_sampling_can_be_switched_off_and_the_source_remembers_it(lake, folder):
     folder.write("parts/p=1/0.csv", "n,town\n1,Lyon\n")
     lake.ingest(folder.path, name="lake")

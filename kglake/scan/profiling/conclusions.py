@@ -84,8 +84,11 @@ class _Judge:
         self.decimal = options.decimal or (max(".,", key=votes.count) if votes else usual)
         self._numeric_nulls = {marker for column in columns if self._decimals(column) for marker in column.markers}
 
-    def members(self, parent: FieldProfile) -> tuple[FieldDescription, ...]:
-        return tuple(self._field(name, member, parent.records) for (name, _), member in parent.members.items())
+    def members(self, parent: FieldProfile, *, is_secret: bool = False) -> tuple[FieldDescription, ...]:
+        return tuple(
+            self._field(name, member, parent.records, is_secret=is_secret or is_secret_name(name))
+            for (name, _), member in parent.members.items()
+        )
 
     def convention(self, name: str, profile: FieldProfile) -> Convention:
         evidence = profile.evidence or Evidence()
@@ -94,7 +97,7 @@ class _Judge:
         order: str = self._options.date_order or next(fitting, DATE_ORDERS[0])
         return Convention(frozenset(evidence.markers) - kept, self._decimal_of(evidence), order)
 
-    def _field(self, name: str, profile: FieldProfile, records: int) -> FieldDescription:
+    def _field(self, name: str, profile: FieldProfile, records: int, *, is_secret: bool) -> FieldDescription:
         evidence = profile.evidence or Evidence()
         spelled = self._spelled_type(name, evidence)
         kept = self._markers_that_are_values(name, evidence, spelled)
@@ -111,7 +114,7 @@ class _Judge:
             distinct = min(distinct + len(kept), filled)
         suggested = profile.sample.tags(name, distinct)
         is_sampled = data_type == "string" or (data_type == "integer" and is_key_name(name))
-        is_sampled = is_sampled and self._options.samples is not False and not (suggested or is_secret_name(name))
+        is_sampled = is_sampled and self._options.samples is not False and not (suggested or is_secret)
         return FieldDescription(
             name=name.encode("utf-8", "backslashreplace").decode(),
             data_type=data_type,
@@ -119,7 +122,7 @@ class _Judge:
             distinct_count=distinct,
             distinct_is_estimate=is_estimate,
             native_type=" | ".join(sorted(profile.native_types)) or None,
-            fields=self.members(profile),
+            fields=self.members(profile, is_secret=is_secret),
             suggested_tags=suggested,
             sample=profile.values.values() if is_sampled else (),
         )

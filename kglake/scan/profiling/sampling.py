@@ -27,13 +27,15 @@ _KEY_NAME = re.compile(
     r"(?:^|[\W_])(?i:id|key|code|no|nr|fk|pk|sk|zip|fips)$|[a-z](?:I[dD]|Key|Code|No)$|(?i:^id[\W_])"
 )
 _SECRET_NAME = re.compile(
-    r"pass(?:w(?:or)?d|wort|phrase|code)|credential|(?:api|access|private)[\W_]?key"
-    r"|(?:secret|token|(?<![a-z])(?:pwd|pin|iban))s?(?![a-z])"
+    r"pass[\W_]?(?:w(?:or)?d|wort|phrase|code|hash)|credential"
+    r"|(?:api|access|private|secret|signing|encryption)[\W_]?key"
+    r"|(?:secret|token|pwd|(?<![a-z])(?:pin|iban|cvv|cvc|ssn|otp|jwt|authorization))s?(?![a-z])"
 )
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
 
 def is_secret_name(name: str) -> bool:
-    return _SECRET_NAME.search(name.lower()) is not None
+    return any(_SECRET_NAME.search(each.lower()) for each in {name, _HUMP.sub("_", name)})
 
 
 def is_key_name(name: str) -> bool:
