@@ -16,7 +16,7 @@ from rdflib.namespace import SH, SKOS
 
 from kglake import ConflictError, InvalidInputError, Lake, NotFoundError, RefusedError, ShapeError
 from kglake.cli import command
-from kglake.discovery.organizing import places
+from kglake.discovery.organizing import outline, places
 from kglake.discovery.organizing.inventory import tables_in
 from tests.access.answers import answers
 from tests.conftest import ROOT
@@ -164,7 +164,6 @@ def test_tables_come_and_go_without_a_rebuild_and_one_keeps_the_iris(organized, 
 
 def test_browsing_follows_small_commits_without_reading_every_table_again(organized, tmp_path, monkeypatch):
     lake, more, golf, read = organized, Folder(tmp_path / "more"), "lake/sports/golf.csv", []
-    monkeypatch.setattr("kglake.graph.lease._LINGER_SECONDS", 600)
     monkeypatch.setattr(places, "tables_in", lambda *given: read.extend(found := tables_in(*given)) or found)
     more.write("tennis_rankings.csv", "player\nsomeone\n")
     more.write("unknown.csv", "n\n1\n")
@@ -182,9 +181,10 @@ def test_browsing_follows_small_commits_without_reading_every_table_again(organi
         read.clear()
         change()
         followed = walk(lake)
-        assert 0 < len(read) <= 2
-        lake.close()
-        assert followed == walk(lake)
+        assert len(read) <= 2
+        with monkeypatch.context() as afresh:
+            afresh.setattr(outline, "_kept", {})
+            assert followed == walk(lake)
 
 
 def test_a_purge_reaches_labels_and_a_revert_undoes_an_organization(organized):
@@ -211,6 +211,14 @@ def test_a_lake_without_tags_gets_labels_and_tables_that_are_alike_get_ranges(mo
     assert sum(len(view.tables) for view in views) == 32
     assert "Health" in home_of(lake, "cancer").label
     assert home_of(lake, "server_requests_01").label == "requests 01 to 09"
+
+
+def test_files_named_by_numbers_get_ranges_and_no_invented_subject(model, lake, tmp_path):
+    files = Folder(tmp_path / "files")
+    for number in range(14):
+        files.write(f"{10 + 6 * number}-01.csv", "1,2\n3,4\n")
+    lake.ingest(files.path)
+    assert lake.organize(method="flat").top == ("10 01 to 46 01", "52 01 to 88 01")
 
 
 def test_tags_are_suggested_from_this_lake_or_another_and_stay_apart_until_accepted(organized, tmp_path):

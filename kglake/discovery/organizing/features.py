@@ -38,8 +38,13 @@ def _attributes(table: Table, fields: list[Field]) -> list[tuple[Term, list[str]
         for field in fields
         if (values := text_values(field.sample))
     ]
-    names = [table.name, *_field_names(fields)[:7]]
+    names = [*[table.name] * bool(_weight_of_name(table)), *_field_names(fields)[:7]] or ["numbers"]
     return found or [(table.iri, names, len(names), set(table.tags))]
+
+
+def _weight_of_name(table: Table) -> float:
+    """The model finds a subject in any text, but a file's number or date has none."""
+    return _TITLE if table.title else _NAME * any(map(str.isalpha, table.name))
 
 
 def features_of(inventory: Inventory, vectors: Vectors) -> Features:
@@ -57,7 +62,7 @@ def features_of(inventory: Inventory, vectors: Vectors) -> Features:
 
     values = np.zeros((len(tables), vectors.model.size), np.float32)
     np.add.at(values, owners, inputs.queries)
-    weights = np.array([[_TITLE if table.title else _NAME] for table in tables], np.float32)
+    weights = np.array([[_weight_of_name(table)] for table in tables], np.float32)
     plain = (
         weights * embedded([[table.name] for table in tables])
         + _FIELDS * embedded([_field_names(fields)[:12] for fields in inventory.fields])

@@ -14,7 +14,7 @@ from kglake.discovery.organizing.inventory import Table
 from kglake.discovery.organizing.places import Places
 from kglake.discovery.organizing.words import in_title_case, phrases_in, stems
 from kglake.errors import InvalidInputError, NotFoundError
-from kglake.graph.states import States
+from kglake.graph.repository import Repository
 from kglake.graph.terms import Term
 from kglake.graph.vocabulary import KGL
 from kglake.operation import Session
@@ -161,20 +161,22 @@ class _Kept:
     last: tuple[Places, Outline] | None = None
 
 
-_kept: WeakKeyDictionary[States, _Kept] = WeakKeyDictionary()
+_kept: WeakKeyDictionary[object, _Kept] = WeakKeyDictionary()
 _guard = threading.Lock()
 
 
 def outline_of(session: Session) -> Outline:
     """After a small commit it reads only the tables that the commit changed. Callers do not change it."""
     with session.lease.hold() as states:
+        # A home that is not served is opened anew after each pause, under the same lease.
+        key = session.lease if isinstance(states, Repository) else states
         with _guard:
-            kept = _kept.setdefault(states, _Kept())
+            kept = _kept.setdefault(key, _Kept())
         with kept.lock:
             last, kept.last = kept.last, None  # a failure leaves nothing half changed
             with states.read() as store:
-                changed = last[0].catch_up(store, *states.trail()) if last else None
-                places = last[0] if last and changed is not None else Places(store, states.trail()[1])
+                changed = last[0].catch_up(store, states) if last else None
+                places = last[0] if last and changed is not None else Places(store, states)
             if last and changed is not None:
                 kept.last = (places, Outline(places, last[1], changed)) if changed else last
             else:

@@ -6,15 +6,15 @@ import math
 from collections import defaultdict
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
 
 from kglake.discovery.organizing.inventory import Table, tables_in
 from kglake.discovery.organizing.words import stems
 from kglake.errors import ConflictError
-from kglake.graph.log import Log, Position
+from kglake.graph.log import Log
+from kglake.graph.states import States
 from kglake.graph.terms import Term, text_of
 from kglake.graph.view import View
-from kglake.graph.vocabulary import DCT, GUARDS_GRAPH, KGL, PROV, RDF, RDFS, SKOS, TOPIC
+from kglake.graph.vocabulary import DCT, GUARDS_GRAPH, HISTORY_GRAPH, KGL, PROV, RDF, RDFS, SKOS, TOPIC
 
 _MOST_BEARERS = 300  # of one word, that a new table is compared with
 _MOST_BYTES = 4_000_000  # of commits. Beyond it, reading every table is quicker.
@@ -28,10 +28,10 @@ class Places:
     `homes` has each table's topic. That of an `unstored` table is a guess, made when it comes or changes.
     """
 
-    def __init__(self, view: View, position: Position) -> None:
+    def __init__(self, view: View, states: States) -> None:
         if not view.has(KGL.Topics, RDF.type, SKOS.ConceptScheme):
             raise ConflictError("The lake has no topics yet. An admin makes them with `kglake organize`.")
-        self._position = position
+        self._position, self._commit = states.trail()[1], states.last_commit
         self.tables = {table.iri: table for table in tables_in(view)}
         self.topics: dict[Term, tuple[str, Term | None]] = {KGL.Topics: ("All tables", None)}
         self.homes: dict[Term, Term] = {}
@@ -48,10 +48,14 @@ class Places:
         self.unstored = self.tables.keys() - self.homes.keys()
         self.homes |= {table: self._guess(self.tables[table]) for table in self.unstored}
 
-    def catch_up(self, view: View, trail: Path, end: Position) -> set[Term] | None:
+    def catch_up(self, view: View, states: States) -> set[Term] | None:
         """Gives the tables that now show differently, or None if all must be read again."""
-        start, self._position = self._position, end
+        (trail, end), start, commit = states.trail(), self._position, self._commit
+        self._position, self._commit = end, states.last_commit
         if start.epoch != end.epoch or not 0 <= end.offset - start.offset <= _MOST_BYTES:
+            return None
+        # A restored log has the epoch of its original, but may lack that one's later commits.
+        if commit and not view.has(commit, g=HISTORY_GRAPH):
             return None
         if start == end:
             return set()

@@ -82,10 +82,10 @@ def _grouped(rows: Ints, choices: Ints) -> list[Ints]:
 
 
 def _pooled(tables: Sequence[Table], subjects: Floats) -> Floats:
-    """Tables of one folder whose names have the same words are a series, and stay together."""
+    """Tables of one folder whose names have the same words, or none, are a series, and stay together."""
     series = defaultdict[object, list[int]](list)
     for row, table in enumerate(tables):
-        series[(table.path.rpartition("/")[0], words) if (words := stems(table.name)) else row].append(row)
+        series[table.path.rpartition("/")[0], stems(table.name)].append(row)
     pooled = subjects.copy()
     for rows in series.values():
         mean = subjects[rows].mean(axis=0)
@@ -198,6 +198,8 @@ def _span(first: str, last: str) -> str:
     shared = next((at for at, pair in enumerate(zip(first, last, strict=False)) if pair[0] != pair[1]), 0)
     start = max(first.rfind(mark, 0, shared) for mark in " /") + 1
     lead = max(first.rfind(mark, 0, max(start - 1, 0)) for mark in " /") + 1
+    if not any(map(str.isalpha, first)):  # a date needs its year
+        return f"{_clipped(first)} to {_clipped(last[start:])}"
     return f"{_clipped(first[lead if start - lead < 16 else start :])} to {_clipped(last[start:])}"
 
 
