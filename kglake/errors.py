@@ -56,6 +56,8 @@ class ShapeError(KglakeError):
 
     code = "shape"
     status = 422
+    # Each key of a schema that is at fault, with its message. Only a lake in this process gives them.
+    _faults: tuple[tuple[str, str], ...] = ()
 
 
 class LimitError(KglakeError):

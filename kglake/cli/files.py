@@ -149,6 +149,25 @@ def unlock(ref: str, as_json: bool) -> None:
     report(unlocked, as_json, f"{unlocked.path} is not locked.")
 
 
+@lake_command("versions", file)
+@click.argument("ref")
+@json_option
+def versions(ref: str, as_json: bool) -> None:
+    """List a file's other versions, newest first."""
+    print_files(open_lake().files.versions(ref), as_json)
+
+
+@lake_command("restore", file)
+@click.argument("ref")
+@json_option
+def restore(ref: str, as_json: bool) -> None:
+    """Make an archived version the current one. What it replaces is archived."""
+    restored = open_lake().files.restore(ref)
+    report(restored, as_json, f"Restored {restored.path}.")
+    for each in restored.warnings:
+        warn(each)
+
+
 @lake_command("archive", file)
 @click.argument("ref")
 @json_option

@@ -18,7 +18,7 @@ from kglake.files.records import File, Status, file_of, status_of
 from kglake.graph.declarations import space_path
 from kglake.graph.store import Store
 from kglake.graph.terms import DEFAULT_GRAPH, Term, text_of
-from kglake.graph.vocabulary import ACCESS_GRAPH, DCAT, DCT, KGL, RDF
+from kglake.graph.vocabulary import ACCESS_GRAPH, DCAT, DCT, DIRECTORY, KGL, RDF
 from kglake.operation import PAGE_SIZE, Page, Session, check_limit, operation
 
 
@@ -71,9 +71,15 @@ def _text(facts: Facts, values: Mapping[str, PropertyValue]) -> str:
     return fold("\n".join([*said, *bundled, *facts.labels(KGL.effectiveTag), *values, *map(str, values.values())]))
 
 
-def _candidates(view: Store, shared: bool) -> set[Term]:
+def _candidates(view: Store, shared: bool, is_managed: bool) -> list[tuple[Term, Term]]:
+    """Files with their paths. Where only managed files can lie, nothing that was scanned is read."""
+    if shared or is_managed:
+        files = set(view.subjects(RDF.type, KGL.ManagedFile))
+        if shared:
+            files.intersection_update(view.subjects(KGL.readableBy, None, ACCESS_GRAPH))
+        return [(file, path) for file in files for path in view.objects(file, KGL.path)]
     files = {each for kind in (KGL.File, KGL.ManagedFile) for each in view.subjects(RDF.type, kind)}
-    return files.intersection(view.subjects(KGL.readableBy, None, ACCESS_GRAPH)) if shared else files
+    return [pair for pair in view.pairs(None, KGL.path, None, DEFAULT_GRAPH, None) or () if pair[0] in files]
 
 
 @operation("GET", "/files")
@@ -112,11 +118,13 @@ def list_files(
         if directory is None or directory.startswith("@"):
             space, slash, rest = (directory or "").strip("/").partition("/")
             above = (space_path(session.actor) if space == "@" else space) + slash + rest
+            is_managed = directory is not None
         else:
-            above = ref_of(view, resolve(view, directory))
-        files, prefix = _candidates(view, shared), f"{above}/" if above else ""
-        paths = ((text_of(path), s) for s, path in view.pairs(None, KGL.path, None, DEFAULT_GRAPH, None) or ())
-        keyed = sorted((path.split("/"), s) for path, s in paths if s in files and path.startswith(prefix))
+            top = resolve(view, directory)
+            above, is_managed = ref_of(view, top), top in DIRECTORY
+        prefix = f"{above}/" if above else ""
+        paths = ((text_of(path), s) for s, path in _candidates(view, shared, is_managed))
+        keyed = sorted((path.split("/"), s) for path, s in paths if path.startswith(prefix))
         after = (s for key, s in keyed if cursor is None or key > cursor.split("/"))
         found = list(islice((each for each in after if wanted.passes(view, each)), limit + 1))
         page = tuple(file_of(view, each) for each in found[:limit])

@@ -29,7 +29,7 @@ from kglake.operation import PAGE_SIZE, Page, Session, check_limit, operation
 
 @dataclass(frozen=True)
 class FileOperation:
-    """`action` is upload, overwrite, append, archive, register, download, lock, unlock, move or delete.
+    """`action` is upload, overwrite, append, archive, restore, register, download, lock, unlock, move or delete.
 
     Any other change of the record, such as a share, a link or new metadata, is an `edit`.
     """

@@ -16,7 +16,7 @@ from kglake.catalog import links
 from kglake.catalog.descriptions import property_literal
 from kglake.catalog.links import Link, Name
 from kglake.errors import InvalidInputError
-from kglake.files import changing, directories, downloading, external, listing, quotas, uploading, usage
+from kglake.files import changing, directories, downloading, external, listing, quotas, uploading, usage, versions
 from kglake.files.directories import Directory
 from kglake.files.orders import Metadata, Mode, check_count
 from kglake.files.quotas import Quota
@@ -173,6 +173,14 @@ class Files:
     def archive(self, ref: str) -> File:
         """Set a file aside under a savepoint, and free its name."""
         return self._run(changing.archive, ref)
+
+    def versions(self, ref: str, *, limit: int | None = None) -> tuple[File, ...]:
+        """A file's other versions, newest first: the current one, savepoints, and what was archived or deleted."""
+        return gather(lambda cursor, size: self._run(versions.list_versions, ref, cursor, size), limit)
+
+    def restore(self, ref: str) -> File:
+        """Make an archived version the current one. What it replaces is archived."""
+        return self._run(versions.restore, ref)
 
     def delete(self, ref: str) -> File:
         """Delete a file's content for good. Its record stays."""

@@ -17,6 +17,7 @@ from kglake.files.uploading import upload
 from kglake.operation import ROUTES
 from kglake.settings import MEGABYTE
 from kglake.web.callers import COOKIE, bearer
+from kglake.web.pages.uploading import UPLOAD_PAGE
 from kglake.web.problems import problem_body
 
 _ANONYMOUS_BYTES = 1 << 16
@@ -50,7 +51,7 @@ def _allow(service: Service, path: str, headers: dict[str, str], size: int) -> _
         account = service.identify(roll, token or "")[0].key if (roll := service.roll()) else None
     except KglakeError as error:
         return _Allowance(_ANONYMOUS_BYTES, _Refusal(error, error.status))
-    is_upload = path.rstrip("/") == ROUTES[upload].path
+    is_upload = path.rstrip("/") in (ROUTES[upload].path, UPLOAD_PAGE)
     name, extra = ("file_mb", _FORM_BYTES) if is_upload else ("load_mb", 0)
     refusal = _Refusal(service.settings.passed(name, "The request is larger than {} MB"), 413)
     progress = service.transfers.add(account, Progress((), "receiving", size or None)) if is_upload else None

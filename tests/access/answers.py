@@ -179,6 +179,7 @@ def answers(team, name, states=()):
             lake.links.ls,
             lake.access.ls,
             lake.files.history,
+            lake.files.versions,
             lake.lineage,
             lake.impact,
             lake.topics.of,

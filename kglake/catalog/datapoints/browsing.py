@@ -124,11 +124,11 @@ def list_datapoints(
     words, wanted = fold(text).split(), {(fold(key), fold(str(value))) for key, value in (metadata or {}).items()}
     with session.read() as store:
         view = Asserted(store)
-        kinds = finding.data_points(view)
-        points = {each for each, found in kinds.items() if kind in (None, found)}
         if parent:
             top = finding.resolve_point(view, parent)
-            points &= finding.with_members(view, [top]) - {top} if recursive else finding.members(view, top)
+            points = finding.with_members(view, [top]) - {top} if recursive else finding.members(view, top)
+        else:
+            points = finding.asserted_as(store, {CLASSES[each][0] for each in ([kind] if kind else CLASSES)})
         terms, names = {text_of(each): each for each in points}, dict[Term, set[str]]()
 
         def fits(entry: DataPointEntry) -> bool:
@@ -136,7 +136,8 @@ def list_datapoints(
             everything = "\n".join(value for _, value in said)
             return wanted <= said and all(word in everything for word in words)
 
-        rest = (entry for entry in _entries(view, points) if cursor is None or _order(entry) > cursor)
+        entries = (entry for entry in _entries(view, points) if kind in (None, entry.kind))
+        rest = (entry for entry in entries if cursor is None or _order(entry) > cursor)
         page = list(islice(filter(fits, rest), limit + 1))
         return Page(tuple(page[:limit]), _order(page[limit - 1]) if len(page) > limit else None)
 

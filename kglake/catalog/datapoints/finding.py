@@ -9,7 +9,9 @@ from kglake.catalog.datapoints.terms import CLASSES, HOLDS, DataPointKind
 from kglake.catalog.datapoints.values import first_text
 from kglake.catalog.refs import choose, fold
 from kglake.errors import InvalidInputError, NotFoundError
-from kglake.graph.terms import Term, text_of
+from kglake.graph.marks import inferred_graph
+from kglake.graph.store import Store
+from kglake.graph.terms import DEFAULT_GRAPH, Term, text_of
 from kglake.graph.view import View
 from kglake.graph.vocabulary import DCT, RDF, RDFS
 
@@ -33,6 +35,13 @@ def data_points(view: View) -> dict[Term, DataPointKind]:
             if all(view.has(each, RDF.type, other) for other in others):
                 found.setdefault(each, kind)
     return found
+
+
+def asserted_as(store: Store, classes: Iterable[Term]) -> set[Term]:
+    """By SPARQL, which skips the tables that are inferred to be datasets without decoding them."""
+    marks = inferred_graph(DEFAULT_GRAPH)
+    queries = (f"SELECT ?s {{ ?s a {each} MINUS {{ GRAPH {marks} {{ ?s a {each} }} }} }}" for each in classes)
+    return {str(row[0]) for query in queries for row in store.oxigraph.query(query)}  # type: ignore[union-attr]
 
 
 def title_of(view: View, resource: Term) -> str:

@@ -59,11 +59,13 @@ def enforce(draft: Draft, *, refuse: bool, named: Collection[Term] | None = None
         faults = {fault for fault in faults if fault[0].startswith(tuple(each[:-1] for each in named))}
     if refuse and (binding := {each for each in faults if each[2].binds and (named is None or each[0] in named)}):
         lines = ["Nothing was stored, because the change breaks a schema:"]
-        for name, problems in _first(registry, after, binding):
+        for name, problems in (first := list(_first(registry, after, binding))):
             lines += [f"  {name}: {problem.message}" for problem in problems]
         if (more := len({fault[0] for fault in binding}) - _SHOWN) > 0:
             lines.append(f"  and {more:,} more resources")
-        raise ShapeError("\n".join([*lines, "Mend these in one change. `kglake schema ls` lists what is asked for."]))
+        error = ShapeError("\n".join([*lines, "Mend these in one change. `kglake schema ls` lists what is asked for."]))
+        error._faults = tuple(dict.fromkeys((each.key, each.message) for _, problems in first for each in problems))
+        raise error
     for name, problems in _first(registry, after, faults):
         draft.warnings.append(f"{name} does not conform: {' '.join(problem.message for problem in problems)}")
     if (more := len({fault[0] for fault in faults}) - _SHOWN) > 0:

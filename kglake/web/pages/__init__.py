@@ -9,7 +9,11 @@ from flask import Flask
 from kglake.access.rule import Role
 from kglake.operation import Session
 from kglake.web.pages import (
+    admin,
+    datapoints,
+    files,
     frame,
+    governing,
     history,
     home,
     lineage,
@@ -21,6 +25,7 @@ from kglake.web.pages import (
     signing_in,
     topics,
     tree,
+    uploading,
     warehouses,
 )
 
@@ -37,6 +42,11 @@ SECTIONS = (
     topics,
     tree,
     warehouses,
+    files,
+    uploading,
+    datapoints,
+    admin,
+    governing,
 )
 
 

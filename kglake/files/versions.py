@@ -1,0 +1,86 @@
+"""A file's versions: listing them, and making an archived one current."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from datetime import datetime
+
+from kglake.catalog.refs import find_file, name_of, ref_of
+from kglake.catalog.resources import Facts
+from kglake.catalog.rights import require
+from kglake.files.downloading import open_content
+from kglake.files.places import managed_file
+from kglake.files.records import File, as_seen, file_of, status_of
+from kglake.files.uploading import upload
+from kglake.files.writing import FileWriter
+from kglake.graph.terms import Term, literal, text_of
+from kglake.graph.view import View
+from kglake.graph.vocabulary import DCT, FILE, GUARDS_GRAPH, KGL, PROV
+from kglake.operation import PAGE_SIZE, Page, Session, Upload, check_limit, operation
+
+# What `FileWriter.free_savepoint` adds to the savepoint that a file had.
+_ARCHIVED = re.compile(r"-?archived-\d{8}T\d{6}Z(-\d+)?\Z")
+
+
+def _plain_path(view: View, file: Term) -> str:
+    savepoint = view.object(file, KGL.savepoint)
+    return ref_of(view, file).removesuffix(f"@{text_of(savepoint)}" if savepoint else "")
+
+
+def _order(view: View, file: Term) -> str:
+    modified = Facts(view, file).get(DCT.modified, datetime)
+    return f"{modified.timestamp() if modified else 0:020.6f} {text_of(file)}"
+
+
+@operation("GET", "/files/versions")
+def list_versions(session: Session, ref: str, cursor: str | None = None, limit: int = PAGE_SIZE) -> Page[File]:
+    """List a file's other versions, newest first: those archived from it, and those of its name at any savepoint."""
+    check_limit(limit)
+    with session.read() as view:
+        file = find_file(view, ref, session.actor)
+        path, namesakes = _plain_path(view, file), view.subjects(KGL.name, literal(name_of(view, file)))
+        found = {each for each in namesakes if each in FILE and _plain_path(view, each) == path}
+        for current in (file, *view.objects(file, PROV.specializationOf)):
+            found.update([current], view.subjects(PROV.specializationOf, current))
+        keyed = [(_order(view, each), each) for each in found - {file} if each in FILE and view.has(each, KGL.status)]
+        rest = sorted((each for each in keyed if cursor is None or each[0] < cursor), reverse=True)
+        page = tuple(file_of(view, each) for _, each in rest[:limit])
+        return Page(page, rest[limit - 1][0] if len(rest) > limit else None)
+
+
+@operation("POST", "/files/restore")
+def restore(session: Session, ref: str) -> File:
+    """Make an archived version the current one, and give that.
+
+    If the file that it was archived from, or another of its name, is stored, it is uploaded there with the mode
+    `archive`. Otherwise it takes its name back, and keeps its URI.
+    """
+    with session.edit_whole() as edit:
+        with session.read() as view:
+            file = managed_file(session, view, ref)
+            require(session, view, file, "rw")
+            origins = [each for each in view.objects(file, PROV.specializationOf) if view.has(each, g=GUARDS_GRAPH)]
+            current = min((each for each in origins if each in FILE and status_of(view, each) == "stored"), default="")
+        writer, old_path = FileWriter(edit), ref_of(edit.draft, file)
+        writer.refuse_fixed(file, "archived")
+        place, name, savepoint = writer.whereabouts(current or file)
+        savepoint = savepoint if current else _ARCHIVED.sub("", savepoint or "") or None
+        path = place.path_of(name, savepoint)
+        if is_free := not edit.draft.has(None, KGL.path, literal(path)):
+            writer.put(file, place, name, savepoint)
+            writer.say(file, [(KGL.status, literal("stored"))], [PROV.specializationOf])
+            writer.log(file, "restore")
+            writer.commit(f"Restore {old_path}", [file])
+    if is_free:
+        return as_seen(session, file, path, "stored")
+    _, facts, stream = open_content(session, text_of(file))
+    with stream:
+        content, metadata = [Upload(name, stream)], facts.properties()
+        (stored,) = upload(session, content, None, place.path, metadata, savepoint=savepoint, mode="archive")
+    with session.read() as view:
+        now = Facts(view, f"<{stored.uri}>").labels(KGL.tag)
+        held = {tag for field in view.objects(f"<{stored.uri}>", KGL.hasField) for tag in Facts(view, field).labels(KGL.tag)}
+        lost = sorted(set(Facts(view, file).labels(KGL.tag)) - held - set(now))
+    warnings = [f"The version had tags that {path} lacks: {', '.join(lost)}. Add those that apply."] if lost else []
+    return replace(stored, warnings=(*stored.warnings, *warnings))
