@@ -164,8 +164,7 @@ def restore(ref: str, as_json: bool) -> None:
     """Make an archived version the current one. What it replaces is archived."""
     restored = open_lake().files.restore(ref)
     report(restored, as_json, f"Restored {restored.path}.")
-    for each in restored.warnings:
-        warn(each)
+    warn(restored.warnings)
 
 
 @lake_command("archive", file)

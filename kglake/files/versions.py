@@ -80,7 +80,9 @@ def restore(session: Session, ref: str) -> File:
         (stored,) = upload(session, content, None, place.path, metadata, savepoint=savepoint, mode="archive")
     with session.read() as view:
         now = Facts(view, f"<{stored.uri}>").labels(KGL.tag)
-        held = {tag for field in view.objects(f"<{stored.uri}>", KGL.hasField) for tag in Facts(view, field).labels(KGL.tag)}
+        held = {
+            tag for field in view.objects(f"<{stored.uri}>", KGL.hasField) for tag in Facts(view, field).labels(KGL.tag)
+        }
         lost = sorted(set(Facts(view, file).labels(KGL.tag)) - held - set(now))
     warnings = [f"The version had tags that {path} lacks: {', '.join(lost)}. Add those that apply."] if lost else []
     return replace(stored, warnings=(*stored.warnings, *warnings))

@@ -17,7 +17,11 @@ def test_restoring_a_version_keeps_the_uri_and_archives_what_it_replaces(lake):
     restored = lake.files.restore(old.uri)
     assert (restored.uri, restored.path, restored.metadata) == (file.uri, "@ada/b.txt", {"draft": 1})
     assert "lacks: pii" in restored.warnings[0]
-    assert [lake.files.read(each.uri) for each in (restored, *lake.files.versions(file.uri))] == [b"one", b"two", b"one"]
+    assert [lake.files.read(each.uri) for each in (restored, *lake.files.versions(file.uri))] == [
+        b"one",
+        b"two",
+        b"one",
+    ]
     lake.files.lock(file.uri)
     for ref in (old.uri, file.uri):
         with pytest.raises(ConflictError, match="locked"):

@@ -99,7 +99,16 @@ def test_a_home_without_accounts_says_how_to_get_them_and_takes_a_file_as_large_
     visitor = Visitor(serve())
     assert "kglake accounts enable" in visitor.get("/admin").text
     stored = visitor.submit(visitor.get("/files/upload"), "upload", files={"files": ("large.txt", b"x" * 200_000)})
-    assert "200.0 kB" in text(stored) and {"lock", "move", "delete"} <= offered(stored) and "share" not in offered(stored)
+    assert (
+        "200.0 kB" in text(stored) and {"lock", "move", "delete"} <= offered(stored) and "share" not in offered(stored)
+    )
     assert visitor.submit(stored, "move", {"name": "x" * 200_000}).status_code == 413
-    for path in ("/files", "/files?view=directories", "/datapoints", "/admin/access", "/admin/schemas", "/admin/quotas"):
+    for path in (
+        "/files",
+        "/files?view=directories",
+        "/datapoints",
+        "/admin/access",
+        "/admin/schemas",
+        "/admin/quotas",
+    ):
         assert visitor.get(path).status_code == 200

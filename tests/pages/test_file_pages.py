@@ -1,6 +1,5 @@
 """The pages of managed files and data points."""
 
-import html
 import re
 
 import pytest
@@ -28,7 +27,7 @@ def ann(team):
 
 def test_an_upload_is_refused_mended_and_shared(team, visit):
     page = visit(team.server, "/files/upload?directory=reports", team.tokens["ann"])
-    page.get_by_label("Files").set_input_files({"name": "q1.txt", "mimeType": "text/plain", "buffer": b"first"})
+    page.locator("[type=file]").set_input_files({"name": "q1.txt", "mimeType": "text/plain", "buffer": b"first"})
     project = page.get_by_label("project")
     project.fill("seven")
     project.press("Enter")
@@ -39,7 +38,7 @@ def test_an_upload_is_refused_mended_and_shared(team, visit):
     page.get_by_label("country").select_option("NO")
     project.press("Enter")
     expect(page.get_by_role("status")).to_have_text("Stored reports/q1.txt.", timeout=30_000)
-    page.get_by_label("Directory").fill("@")
+    page.locator("[name=directory]").fill("@")
     page.get_by_role("button", name="Move").click()
     page.get_by_label("Share with").fill("bob")
     page.get_by_role("button", name="Share", exact=True).click()
@@ -64,8 +63,8 @@ def test_without_a_script_a_refusal_is_at_its_field_and_the_input_is_kept(team, 
 
 def test_a_file_is_locked_replaced_restored_and_deleted(team, ann):
     file = team.ann.files.upload(("plan.txt", b"old"))[0]
-    ann.submit(ann.get("/files/upload", mode="archive"), "upload", files={"files": ("plan.txt", b"new")})
-    open_page = ann.get("/files/manage", ref=file.path)
+    form = ann.follow(ann.get("/files/manage", ref=file.path), "Upload a new version")
+    open_page = ann.submit(form, "upload", files={"files": ("plan (2).txt", b"new")})
     locked = ann.submit(open_page, "lock")
     assert not offered(locked) & {"delete", "move", "restore"}
     stale = ann.submit(open_page, "delete")
@@ -83,7 +82,7 @@ def test_a_long_list_comes_in_pages_with_each_file_once(team):
     team.cy.files.upload(*((name, b"") for name in names))
     cy = Visitor.of(team, "cy")
     first = cy.get("/files")
-    second = cy.get(html.unescape(re.search(r'rel="next" href="([^"]+)"', first.text)[1]))
+    second = cy.follow(first, "Next page")
     assert [re.findall(r">(n\d\d\.txt)<", each.text) for each in (first, second)] == [names[:50], names[50:]]
 
 
@@ -114,7 +113,7 @@ def test_a_second_user_sees_nothing_that_is_hidden(team, ann):
 def test_an_upload_is_downloaded_and_never_shown_as_a_page(team, ann, name):
     content = b'<svg xmlns="http://www.w3.org/2000/svg"><script>alert(1)</script></svg>'
     page = ann.get("/files/manage", ref=team.ann.files.upload((name, content))[0].uri)
-    got = ann.get(html.unescape(re.search(r'href="([^"]+)">Download', page.text)[1]))
+    got = ann.follow(page, "Download")
     assert (got.content, got.headers["Content-Type"]) == (content, "application/octet-stream")
     assert re.fullmatch(r"attachment; filename\*=UTF-8''[\w.%-]+", got.headers["Content-Disposition"])
     assert got.headers["X-Content-Type-Options"] == "nosniff" and "script-src" not in str(got.headers)
@@ -127,7 +126,9 @@ def test_hostile_names_stay_text(new_team):
     team.admin.access.grant(HOSTILE, HOSTILE, "r")
     team.admin.quotas.set(5, user=HOSTILE)
     team.admin.tokens.add(label=HOSTILE)
-    team.admin.schemas.set(directory=HOSTILE, source={"keys": {HOSTILE: {"allowed": [HOSTILE], "description": HOSTILE}}})
+    team.admin.schemas.set(
+        directory=HOSTILE, source={"keys": {HOSTILE: {"allowed": [HOSTILE], "description": HOSTILE}}}
+    )
     file = team.admin.files.upload((HOSTILE, b"x"), directory=HOSTILE, metadata={HOSTILE: HOSTILE})[0]
     metadata = {"description": f"</textarea>{HOSTILE}", "license": "javascript:alert(1)"}
     team.admin.datapoints.add("catalog", HOSTILE, metadata=metadata, properties={HOSTILE: HOSTILE})
@@ -135,7 +136,10 @@ def test_hostile_names_stay_text(new_team):
     pages = [admin.get(path) for path in ("/admin", "/admin/users", "/admin/access", "/admin/quotas", "/datapoints")]
     pages += [admin.get(path, directory=HOSTILE) for path in ("/files", "/files/upload", "/admin/schemas")]
     pages += [admin.get(path, name=HOSTILE) for path in ("/datapoints", "/datapoints/edit")]
-    pages += [admin.get("/admin/access", ref=HOSTILE, user=HOSTILE), Visitor.of(team, "operator").get("/admin/positions")]
+    pages += [
+        admin.get("/admin/access", ref=HOSTILE, user=HOSTILE),
+        Visitor.of(team, "operator").get("/admin/positions"),
+    ]
     pages.append(admin.submit(admin.get("/files/manage", ref=file.uri), "lock"))
     for page in pages:
         assert page.status_code == 200 and HOSTILE in text(page), page.url

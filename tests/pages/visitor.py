@@ -17,16 +17,19 @@ class _Forms(HTMLParser):
         found = dict(attributes)
         if tag == "form":
             self.forms.append((found["action"], {}))
-        elif tag in ("input", "textarea", "select") and "name" in found and found.get("type") not in ("file", "checkbox"):
+        elif (
+            tag in ("input", "textarea", "select") and "name" in found and found.get("type") not in ("file", "checkbox")
+        ):
             self.forms[-1][1][found["name"]] = found.get("value", "") if tag != "select" else None
             self._open = tag, found["name"]
         elif tag == "option" and self._open and self._open[0] == "select":
-            if self.forms[-1][1][self._open[1]] is None or "selected" in found:
-                self.forms[-1][1][self._open[1]] = found["value"]
+            fields, name = self.forms[-1][1], self._open[1]
+            if fields[name] is None or "selected" in found:
+                fields[name] = found["value"]
 
     def handle_data(self, data):
         if self._open and self._open[0] == "textarea":
-            self.forms[-1][1][self._open[1]] += data.removeprefix("\n").replace("\n", "\r\n")
+            self.forms[-1][1][self._open[1]] += re.sub(r"\r?\n", "\r\n", data.removeprefix("\n"))
 
     def handle_endtag(self, tag):
         if tag in ("textarea", "select"):
@@ -47,6 +50,9 @@ class Visitor:
 
     def get(self, path, /, **arguments):
         return self.http.get(path, params=arguments or None)
+
+    def follow(self, page, link):
+        return self.get(html.unescape(re.search(f'href="([^"]+)">{link}<', page.text)[1]))
 
     def submit(self, page, do, values=(), files=None):
         """Fills in one of a page's forms, and leaves its other fields as the page has them."""

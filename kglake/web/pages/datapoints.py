@@ -64,7 +64,7 @@ def datapoints() -> Response:
     return answer(partial(_show, name), remove=partial(_remove, name)) if name else answer(_list)
 
 
-def _form(kind: DataPointKind, title: str | None, values: Mapping[str, str]) -> Response:
+def _form(kind: DataPointKind, title: str | None, values: Mapping[str, str], parent: str | None) -> Response:
     first = [key for key in KEYS if key in (*_WHOLE, *_USUAL[kind]) or values.get(key) or given(key)]
     return page(
         "datapoint_form.html",
@@ -72,6 +72,7 @@ def _form(kind: DataPointKind, title: str | None, values: Mapping[str, str]) -> 
         kinds=CLASSES,
         title=title,
         values=values,
+        parent=parent,
         first=first,
         rest=[key for key in KEYS if key not in first],
         lists=_LISTS,
@@ -101,7 +102,7 @@ def _at_its_field() -> Iterator[None]:
 
 @pages.route("/datapoints/add", methods=["GET", "POST"])
 def add() -> Response:
-    kind = next((each for each in CLASSES if each == asked("kind")), "dataset")
+    kind = cast(DataPointKind, asked("kind") if asked("kind") in CLASSES else "dataset")
 
     def save() -> Response:
         metadata = {key: value for key, value in _metadata().items() if key != "title"}
@@ -111,7 +112,9 @@ def add() -> Response:
             )
         return done(link("/datapoints", name=made.iri), f"Added the {kind}.", made)
 
-    return answer(partial(_form, kind, None, {"parent": asked("parent") or ""}), save=save)
+    parent = asked("parent")
+    title = parent and lake().datapoints.show(parent).title
+    return answer(partial(_form, kind, None, {"parent": parent or ""}, title), save=save)
 
 
 @pages.route("/datapoints/edit", methods=["GET", "POST"])
@@ -130,4 +133,4 @@ def edit() -> Response:
             outcome = lake().datapoints.update(point.iri, parent=parent, metadata=metadata, properties=properties)
         return done(address, "Saved.", outcome)
 
-    return answer(partial(_form, point.kind, point.title, values), save=save)
+    return answer(partial(_form, point.kind, point.title, values, point.parents[0].title if point.parents else None), save=save)

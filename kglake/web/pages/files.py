@@ -13,6 +13,7 @@ from kglake.files.listing import list_files
 from kglake.files.records import File, Status
 from kglake.files.usage import file_history
 from kglake.files.versions import list_versions
+from kglake.graph.declarations import space_path
 from kglake.operation import Outcome
 from kglake.web.pages.filters import link
 from kglake.web.pages.frame import done, lake, page, section, viewer
@@ -52,7 +53,7 @@ def files() -> Response:
         cursor=cursor,
         limit=ROWS,
     )
-    view = "shared" if is_shared else "mine" if path == "@" else "directory"
+    view = "shared" if is_shared else "mine" if path in ("@", space_path(viewer().actor)) else "directory"
     quotas = [each for each in lake().quotas.ls() if each.user == viewer().actor] if view == "mine" else []
     return page("files.html", view=view, path=path, files=found, below=below, quotas=quotas, me=viewer().actor)
 

@@ -44,14 +44,15 @@ def _rehearse() -> None:
         sizes = TypeAdapter(dict[str, int]).validate_json(given("sizes"))
     except ValidationError:
         raise InvalidInputError("The sizes must be a JSON object of names and numbers of bytes.") from None
-    lake().files.check(sizes, **_order())
+    lake().files.check({asked("name") or name: size for name, size in sizes.items()}, **_order())
 
 
 def _store() -> Response:
     # A browser sends a part without a name when no file is chosen.
     if not request.files or not all(each.filename for _, each in request.files.items(multi=True)):
         raise FieldError("files", "Choose at least one file.")
-    stored = viewer().run(store, streamed_files(), **_order())
+    name = asked("name")
+    stored = viewer().run(store, streamed_files(), [name] if name else None, **_order())
     if len(stored) == 1:
         return show_file(stored[0], f"Stored {stored[0].path}.")
     outcome = Outcome(None, 0, 0, warnings=tuple(text for each in stored for text in each.warnings))
