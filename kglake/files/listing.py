@@ -71,13 +71,16 @@ def _text(facts: Facts, values: Mapping[str, PropertyValue]) -> str:
     return fold("\n".join([*said, *bundled, *facts.labels(KGL.effectiveTag), *values, *map(str, values.values())]))
 
 
+def _managed(view: Store) -> list[tuple[Term, Term]]:
+    return [(file, path) for file in view.subjects(RDF.type, KGL.ManagedFile) for path in view.objects(file, KGL.path)]
+
+
 def _candidates(view: Store, shared: bool, is_managed: bool) -> list[tuple[Term, Term]]:
     """Files with their paths. Where only managed files can lie, nothing that was scanned is read."""
     if shared or is_managed:
-        files = set(view.subjects(RDF.type, KGL.ManagedFile))
-        if shared:
-            files.intersection_update(view.subjects(KGL.readableBy, None, ACCESS_GRAPH))
-        return [(file, path) for file in files for path in view.objects(file, KGL.path)]
+        managed = view.lists.get("managed files", (KGL.ManagedFile, KGL.path), lambda: _managed(view))
+        readable = set(view.subjects(KGL.readableBy, None, ACCESS_GRAPH)) if shared else ()
+        return [pair for pair in managed if not shared or pair[0] in readable]
     files = {each for kind in (KGL.File, KGL.ManagedFile) for each in view.subjects(RDF.type, kind)}
     return [pair for pair in view.pairs(None, KGL.path, None, DEFAULT_GRAPH, None) or () if pair[0] in files]
 

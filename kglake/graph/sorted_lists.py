@@ -18,13 +18,14 @@ class SortedLists:
         self._kept: dict[Hashable, tuple[frozenset[bytes], Sequence[Any]]] = {}
         self._guard = threading.Lock()
 
-    def get(self, key: Hashable, signs: Sequence[str], make: Callable[[], Sequence[T]]) -> Sequence[T]:
+    def get(self, key: Hashable, signs: Sequence[str], make: Callable[[], Sequence[T]], *, is_costly: bool = False) -> Sequence[T]:
         """The list, made anew if a patch has held one of the `signs`: terms, or their starts.
 
         Every triple that `make` depends on must hold one. The caller keeps writers out.
+        A short list is kept only if it `is_costly` to make.
         """
         kept = self._kept.get(key) or (frozenset(sign.encode() for sign in signs), make())
-        if len(kept[1]) >= _SHORTEST:
+        if is_costly or len(kept[1]) >= _SHORTEST:
             with self._guard:
                 self._kept.pop(key, None)
                 self._kept[key] = kept

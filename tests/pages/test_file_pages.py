@@ -169,3 +169,20 @@ def test_an_edit_replaces_only_what_was_changed(team, ann):
     assert point.properties == {"years": 3} and point.metadata["title"] == ("Rain", "Regen")
     assert (point.metadata["keyword"], point.metadata["version"]) == (("wet",), ("set meanwhile",))
     assert team.ann.query("ASK { <urn:x:rain> dct:publisher <urn:x:office> }")
+
+
+def test_the_long_lists_that_are_kept_between_pages_follow_each_change(lake):
+    lake.files.upload(*((f"n{number}.txt", b"") for number in range(100)))
+    points = " ".join(f'<urn:x:{number}> a dcat:Dataset; dct:title "n{number}" .' for number in range(100))
+    lake.update(f"INSERT DATA {{ {points} }}")
+
+    def firsts():
+        return lake.files.ls(directory="@", limit=1)[0].name, lake.datapoints.ls(limit=1)[0].title
+
+    assert firsts() == ("n0.txt", "n0")
+    lake.files.move("n7.txt", name="a.txt")
+    lake.datapoints.update("n7", metadata={"title": "a"})
+    assert firsts() == ("a.txt", "a")
+    lake.files.delete("a.txt")
+    lake.datapoints.add("catalog", "z")
+    assert firsts() == ("n0.txt", "z")

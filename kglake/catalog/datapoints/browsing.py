@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -16,8 +16,10 @@ from kglake.frozen import FrozenDict
 from kglake.graph.marks import Asserted
 from kglake.graph.terms import Term, text_of, value_of
 from kglake.graph.view import View
-from kglake.graph.vocabulary import DCT, KGL, PROP, RDF, shorten
+from kglake.graph.vocabulary import DCT, KGL, PROP, RDF, RDFS, shorten
 from kglake.operation import PAGE_SIZE, Page, Session, check_limit, operation
+
+_IN_AN_ENTRY = (DCT.title, RDFS.label, DCT.identifier, *{each for classes in CLASSES.values() for each in classes})
 
 
 @dataclass(frozen=True)
@@ -127,8 +129,10 @@ def list_datapoints(
         if parent:
             top = finding.resolve_point(view, parent)
             points = finding.with_members(view, [top]) - {top} if recursive else finding.members(view, top)
+            ordered: Sequence[DataPointEntry] = _entries(view, points)
         else:
-            points = finding.asserted_as(store, {CLASSES[each][0] for each in ([kind] if kind else CLASSES)})
+            points = set(finding.asserted_points(store))
+            ordered = store.lists.get("data point entries", _IN_AN_ENTRY, lambda: _entries(view, points))
         terms, names = {text_of(each): each for each in points}, dict[Term, set[str]]()
 
         def fits(entry: DataPointEntry) -> bool:
@@ -136,7 +140,7 @@ def list_datapoints(
             everything = "\n".join(value for _, value in said)
             return wanted <= said and all(word in everything for word in words)
 
-        entries = (entry for entry in _entries(view, points) if kind in (None, entry.kind))
+        entries = (entry for entry in ordered if kind in (None, entry.kind))
         rest = (entry for entry in entries if cursor is None or _order(entry) > cursor)
         page = list(islice(filter(fits, rest), limit + 1))
         return Page(tuple(page[:limit]), _order(page[limit - 1]) if len(page) > limit else None)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from kglake.catalog.datapoints.spellings import mended_iri
 from kglake.catalog.datapoints.terms import CLASSES, HOLDS, DataPointKind
@@ -37,11 +37,15 @@ def data_points(view: View) -> dict[Term, DataPointKind]:
     return found
 
 
-def asserted_as(store: Store, classes: Iterable[Term]) -> set[Term]:
+def asserted_points(store: Store) -> Sequence[Term]:
     """By SPARQL, which skips the tables that are inferred to be datasets without decoding them."""
-    marks = inferred_graph(DEFAULT_GRAPH)
-    queries = (f"SELECT ?s {{ ?s a {each} MINUS {{ GRAPH {marks} {{ ?s a {each} }} }} }}" for each in classes)
-    return {str(row[0]) for query in queries for row in store.oxigraph.query(query)}  # type: ignore[union-attr]
+    marks, classes = inferred_graph(DEFAULT_GRAPH), sorted({each[0] for each in CLASSES.values()})
+
+    def find() -> list[Term]:
+        queries = (f"SELECT ?s {{ ?s a {each} MINUS {{ GRAPH {marks} {{ ?s a {each} }} }} }}" for each in classes)
+        return [str(row[0]) for query in queries for row in store.oxigraph.query(query)]  # type: ignore[union-attr]
+
+    return store.lists.get("data points", classes, find, is_costly=True)
 
 
 def title_of(view: View, resource: Term) -> str:

@@ -23,7 +23,8 @@ def _show_token(token: NewToken) -> Response:
 
 def _account() -> Response:
     if not viewer().user:
-        return page("admin_open.html", me=viewer().actor, statistics=lake().files.statistics())
+        used = sum(each.used for each in lake().quotas.ls() if each.user == viewer().actor)
+        return page("admin_open.html", me=viewer().actor, used=used)
     name = asked("user")
     tokens = lake().tokens.ls(name)
     is_own = name in (None, viewer().actor)
