@@ -18,7 +18,9 @@ class SortedLists:
         self._kept: dict[Hashable, tuple[frozenset[bytes], Sequence[Any]]] = {}
         self._guard = threading.Lock()
 
-    def get(self, key: Hashable, signs: Sequence[str], make: Callable[[], Sequence[T]], *, is_costly: bool = False) -> Sequence[T]:
+    def get(
+        self, key: Hashable, signs: Sequence[str], make: Callable[[], Sequence[T]], *, is_costly: bool = False
+    ) -> Sequence[T]:
         """The list, made anew if a patch has held one of the `signs`: terms, or their starts.
 
         Every triple that `make` depends on must hold one. The caller keeps writers out.

@@ -133,4 +133,6 @@ def edit() -> Response:
             outcome = lake().datapoints.update(point.iri, parent=parent, metadata=metadata, properties=properties)
         return done(address, "Saved.", outcome)
 
-    return answer(partial(_form, point.kind, point.title, values, point.parents[0].title if point.parents else None), save=save)
+    return answer(
+        partial(_form, point.kind, point.title, values, point.parents[0].title if point.parents else None), save=save
+    )
