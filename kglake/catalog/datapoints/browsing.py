@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -16,8 +16,10 @@ from kglake.frozen import FrozenDict
 from kglake.graph.marks import Asserted
 from kglake.graph.terms import Term, text_of, value_of
 from kglake.graph.view import View
-from kglake.graph.vocabulary import DCT, KGL, PROP, RDF, shorten
+from kglake.graph.vocabulary import DCT, KGL, PROP, RDF, RDFS, shorten
 from kglake.operation import PAGE_SIZE, Page, Session, check_limit, operation
+
+_IN_AN_ENTRY = (DCT.title, RDFS.label, DCT.identifier, *{each for classes in CLASSES.values() for each in classes})
 
 
 @dataclass(frozen=True)
@@ -124,11 +126,13 @@ def list_datapoints(
     words, wanted = fold(text).split(), {(fold(key), fold(str(value))) for key, value in (metadata or {}).items()}
     with session.read() as store:
         view = Asserted(store)
-        kinds = finding.data_points(view)
-        points = {each for each, found in kinds.items() if kind in (None, found)}
         if parent:
             top = finding.resolve_point(view, parent)
-            points &= finding.with_members(view, [top]) - {top} if recursive else finding.members(view, top)
+            points = finding.with_members(view, [top]) - {top} if recursive else finding.members(view, top)
+            ordered: Sequence[DataPointEntry] = _entries(view, points)
+        else:
+            points = set(finding.asserted_points(store))
+            ordered = store.lists.get("data point entries", _IN_AN_ENTRY, lambda: _entries(view, points))
         terms, names = {text_of(each): each for each in points}, dict[Term, set[str]]()
 
         def fits(entry: DataPointEntry) -> bool:
@@ -136,7 +140,8 @@ def list_datapoints(
             everything = "\n".join(value for _, value in said)
             return wanted <= said and all(word in everything for word in words)
 
-        rest = (entry for entry in _entries(view, points) if cursor is None or _order(entry) > cursor)
+        entries = (entry for entry in ordered if kind in (None, entry.kind))
+        rest = (entry for entry in entries if cursor is None or _order(entry) > cursor)
         page = list(islice(filter(fits, rest), limit + 1))
         return Page(tuple(page[:limit]), _order(page[limit - 1]) if len(page) > limit else None)
 

@@ -9,7 +9,11 @@ from flask import Flask
 from kglake.access.rule import Role
 from kglake.operation import Session
 from kglake.web.pages import (
+    admin,
+    datapoints,
+    files,
     frame,
+    governing,
     history,
     home,
     lineage,
@@ -22,6 +26,7 @@ from kglake.web.pages import (
     signing_in,
     topics,
     tree,
+    uploading,
     warehouses,
 )
 
@@ -39,6 +44,11 @@ SECTIONS = (
     topics,
     tree,
     warehouses,
+    files,
+    uploading,
+    datapoints,
+    admin,
+    governing,
 )
 
 
