@@ -55,6 +55,7 @@ def add_file_commands(system: str, export_help: str, import_help: str) -> None:
                 "table": report.tables,
                 "field": report.fields,
                 "other file": report.files,
+                **({"other object": report.objects} if report.objects else {}),
                 "lineage edge": report.edges,
             }
             say(f"Wrote {', '.join(count(number, noun) for noun, number in counts.items())} to {file}.")

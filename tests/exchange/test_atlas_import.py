@@ -111,6 +111,21 @@ def test_an_inherited_classification_is_shown_and_not_assigned(lake):
     assert "Sensitive" in table.effective_tags
 
 
+def test_partition_keys_follow_the_columns_and_business_attributes_are_properties(lake):
+    body = hive_table("users", "day", "id", businessAttributes={"gov": {"level": 3}})
+    links = body["entities"][0]["relationshipAttributes"]
+    links["partitionKeys"] = [links["columns"].pop(0)]
+    related = {"type": "ENTITY_NOTIFICATION_V2", "operationType": "RELATIONSHIP_CREATE"}
+    related["relationship"] = {end: {"guid": end, "typeName": "hive_table"} for end in ("end1", "end2")}
+    assert "about relationships" in lake.imports.atlas(lines(create(body), related)).warnings[0]
+    assert (fields(lake, USERS), lake.show(USERS).properties) == (["id", "day"], {"gov.level": 3})
+
+
+def test_an_export_warns_of_entities_that_were_only_named(lake):
+    lake.imports.atlas(lines(create(process("load", "hive_column", ["db.a.x@prod"], ["db.b.y@prod"]))))
+    assert "known only by name" in lake.exports.atlas(io.BytesIO()).warnings[0]
+
+
 def test_a_link_counts_only_if_it_and_its_entity_are_live(lake):
     ends = [
         named("hive_table", f"db.{name}@prod") | status

@@ -2,6 +2,7 @@
 
 import io
 import random
+import zipfile
 
 import pytest
 
@@ -94,6 +95,39 @@ def test_an_export_gives_an_empty_home_the_same_catalog_and_its_own_home_nothing
         assert picture(other) == before
     rich.imports.atlas(exported(rich))
     assert picture(rich) == before
+
+
+@pytest.mark.parametrize("name", ["hive_db_lineage", "sales-v1-full"])
+def test_what_came_from_atlas_is_exported_too(lake, shared_data, name):
+    read = lake.imports.atlas(shared_data / f"atlas/exports/{name}.zip")
+    written = lake.exports.atlas(output := io.BytesIO())
+    assert (written.tables, written.fields, written.objects) == (read.tables, read.fields, read.objects)
+    assert ["Table_v1" in each for each in written.warnings] == [True] * (name == "sales-v1-full")
+    with Lake.temporary() as other:
+        assert other.imports.atlas(io.BytesIO(output.getvalue())).warnings == ()
+        assert picture(other) == picture(lake)
+
+
+def test_an_export_fills_another_atlas_and_adds_no_copy_to_the_one_it_came_from(lake, atlas, atlas_config, steward):
+    name = "größe @1"
+    steward.post("/entity/bulk", json=hive_table(name, "x", labels=["theirs"]))
+    steward.post("/entity/bulk", json=hive_table("b", "y"))
+    steward.post("/entity/bulk", json=process("load", "hive_column", [f"db.{name}.x@prod"], ["db.b.y@prod"]))
+    before = remote(atlas)
+    lake.pull("atlas", config=atlas_config())
+    steward.post("/entity/bulk", json=hive_table("b", "y", "added since"))
+    since = remote(atlas)
+    import_there(steward, atlas, exported(lake))
+    assert remote(atlas) == since and len(since) == len(before) + 1 == 6
+    atlas.reset()
+    import_there(steward, atlas, exported(lake))
+    assert remote(atlas) == before
+    with lake.run("back") as run:
+        run.write("postgres://db/mart.c", {"z": run.read("hive://prod/db.b")["y"]})
+    import_there(steward, atlas, exported(lake))
+    assert remote(atlas)["Derivation of postgres://db/mart.c#z"][-1]["inputs"] == ["db.b.y@prod"]
+    part = zipfile.ZipFile(exported(lake, config={"send": {"paths": ["hive://prod/db.b"]}}))
+    assert not any(word in part.read(each) for each in part.namelist() for word in (b"@1", b"load"))
 
 
 def test_an_archive_and_a_push_give_atlas_the_same_and_the_push_takes_over(rich, atlas, atlas_config, steward):
@@ -250,6 +284,18 @@ def test_faults_and_crashes_leave_atlas_the_same(rich, atlas, atlas_config):
         assert ends[0] == ends[1] == ends[2]
 
 
+def test_a_push_that_lost_its_state_knows_a_renamed_table_again(lake, folder, atlas, atlas_config):
+    folder.write("only/größe @1.csv", "a b\n1\n")
+    lake.ingest(folder.path / "only", name="only")
+    pushed(lake, atlas_config())
+    guid = entity(atlas, "only/größe @1.csv#a b")["guid"]
+    (folder.path / "only/größe @1.csv").rename(folder.path / "only/new.csv")
+    lake.ingest(folder.path / "only", name="only")
+    pushed(lake, atlas_config("lost"))
+    assert sorted(remote(atlas)) == ["only/new.csv#a b@kglake", "only/new.csv@kglake"]
+    assert entity(atlas, "only/new.csv#a b")["guid"] == guid
+
+
 def test_what_was_deleted_there_is_made_again_by_a_full_push(rich, atlas, atlas_config, steward):
     pushed(rich, atlas_config())
     before = remote(atlas)
@@ -328,7 +374,6 @@ def test_atlas_s_own_tables_gain_only_our_tags_and_lineage(scanned, atlas, atlas
     assert tags(atlas, "db.a.x@prod") == (["mine"], [], [])
     assert remote(atlas)[f"Derivation of {NEW}#id"][-1]["inputs"] == ["db.a.x@prod"]
     assert not [name for name in remote(atlas) if name.startswith("hive:")]
-    assert "Another Atlas" in scanned.exports.atlas(io.BytesIO()).warnings[0]
     scanned.pull("atlas", config=config)
     scanned.tags.remove("hive://prod/db.a#x", "mine")
     pushed(scanned, config)
@@ -348,6 +393,13 @@ def test_credentials_work_and_show_nowhere(scanned, atlas, atlas_config, monkeyp
     with pytest.raises(KglakeError, match=r"401\. Check the credentials") as raised:
         scanned.pull("atlas", config=atlas_config())
     assert PASSWORD not in str(raised.value)
+
+
+def test_a_secret_that_a_strange_answer_repeats_is_masked_before_it_is_cut(lake, atlas, atlas_config, monkeypatch):
+    monkeypatch.setenv("ATLAS_TOKEN", token := "t0ken" * 60)
+    monkeypatch.setattr(atlas, "answer", lambda *_: (400, f"Bad header {token}".encode()))
+    with pytest.raises(KglakeError, match=r"Bad header \*\*\*"):
+        lake.pull("atlas", config=atlas_config(token_env="ATLAS_TOKEN"))
 
 
 def test_a_server_exports_only_what_its_caller_may_see(team, atlas, steward):

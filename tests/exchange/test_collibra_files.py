@@ -88,7 +88,16 @@ def test_export_then_import_gives_the_same_tables_fields_tags_and_lineage(rich, 
     assert CUSTOMERS in [each.path for each in lake.ls()]
     assert lake.imports.collibra(stream(*exported(rich))).commit is None
     assert lake.check().ok
-    assert [each["resourceType"] for each in exported(lake)] == ["Community", "Domain", "Domain"]
+    origin, other = Catalog(), Catalog()
+    origin.apply(exported(rich))
+    before = origin.picture()
+    assert origin.apply(exported(lake)) == other.apply(exported(lake)) == {}
+    for assets, relations in (origin.picture(), other.picture()):
+        assert (assets.keys(), relations) == (before[0].keys(), before[1])
+    with Lake.temporary() as third:
+        third.imports.collibra(stream(*exported(lake)))
+        assert described(third) == described(rich)
+        assert sources(third, "kgl:influencedBy") == sources(rich, "kgl:influencedBy")
 
 
 def test_a_partial_export_keeps_inherited_tags_and_names_nothing_that_it_leaves_out(rich, lake):
@@ -140,7 +149,7 @@ def test_a_later_scan_takes_over_imported_tables_and_what_collibra_said_stays_it
     lake.ingest(tmp_path / "elsewhere", name="lake")
     assert lake.imports.unresolved() == () and lake.check().ok
     assert lake.show(f"{CLEAN}#contact").effective_tags == ("pii",)
-    assert "tags" not in next(each for each in exported(lake) if each.get("displayName") == "email")
+    assert next(each for each in exported(lake) if each.get("displayName") == "email")["tags"] == ["pii"]
     lake.imports.collibra(stream(*({**each, "tags": []} for each in commands[3:])))
     assert lake.show(f"{CLEAN}#contact").effective_tags == ()
 

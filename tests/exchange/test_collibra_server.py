@@ -6,7 +6,7 @@ import json
 import pytest
 
 from kglake import KglakeError, NotFoundError, UnavailableError
-from tests.exchange.collibra_stand_in.catalog import stock
+from tests.exchange.collibra_stand_in.catalog import Catalog, stock
 from tests.exchange.collibra_stand_in.fixtures import CLEAN, CUSTOMERS, asset, place, warehouse
 from tests.exchange.collibra_stand_in.server import CLIENT_SECRET
 from tests.harness import holds
@@ -238,6 +238,20 @@ def test_our_tags_and_lineage_reach_their_assets_which_are_never_copied_or_delet
     assert collibra.catalog.named("dwh>people").tags == {"gold"}
     collibra.config["send"] = {"paths": ["lake"]}
     assert push(pair, collibra).deleted == 0 and len(collibra.catalog.assets) == 11
+
+
+def test_an_export_fills_another_collibra_and_adds_no_copy_to_the_one_it_came_from(lake, collibra):
+    targets = {f"{stock(7069)}:SOURCE": [place("dwh>people>age(column)")], f"{stock(7042)}:TARGET": [place("dwh>people")]}
+    notes = {"Note": [{"value": "one"}, {"value": "<b>two</b>"}], "Retention": [{"value": "30"}]}
+    warehouse(collibra, asset("größe @1.", "Column", relations=targets, attributes=notes), asset("t", "Acronym", "Terms"))
+    pull(lake, collibra)
+    report = lake.exports.collibra(output := io.BytesIO())
+    assert (report.tables, report.fields, report.objects, report.warnings) == (1, 3, 1, ())
+    assets, relations = collibra.catalog.picture()
+    for catalog in (collibra.catalog, Catalog()):
+        assert catalog.apply(json.loads(output.getvalue())) == {}
+        assert {key: it[1:] for key, it in catalog.picture()[0].items()} == {key: it[1:] for key, it in assets.items()}
+        assert catalog.picture()[1] == relations
 
 
 def test_oauth_tokens_are_fetched_and_renewed(pair, collibra, monkeypatch):

@@ -58,7 +58,7 @@ class Api:
         if not isinstance(reply, dict) or not (response.is_success or "errorCode" in reply):
             raise RemoteError(
                 f"{self._client.url} did not answer {method} {path} as Atlas does: {response.status_code} "
-                f"{self._client.scrub(response.text[:200])}. Give the config Atlas's URL, without {_BASE}."
+                f"{self._client.scrub(response.text[:100_000])[:200]}. Give the config Atlas's URL, without {_BASE}."
             )
         if not response.is_success:
             text = self._client.scrub(f"{reply['errorCode']} {reply.get('errorMessage')}")
@@ -114,20 +114,21 @@ class Api:
         for chunk in _chunks(guids):
             self.call("DELETE", "entity", "bulk", guid=chunk)
 
-    def search(self, kind: str, size: int) -> dict[str, str]:
-        """The guids and types of all live entities. A server that knows no markers is paged by offset."""
-        found: dict[str, str] = {}
-        asked: Json = {"typeName": kind, "excludeDeletedEntities": True, "limit": size}
+    def search(self, kind: str, size: int, *attributes: str) -> Iterator[Json]:
+        """The headers of all live entities. A server that knows no markers is paged by offset."""
+        found: set[str] = set()
+        asked: Json = {"typeName": kind, "excludeDeletedEntities": True, "limit": size, "attributes": attributes}
         place: Json = {"marker": "*", "offset": 0}
         offset = 0
         while True:
             reply = self.call("POST", "search", "basic", body=asked | place)
-            page = {each["guid"]: each["typeName"] for each in reply.get("entities") or ()}
-            marker, is_stuck = reply.get("nextMarker"), bool(page) and page.keys() <= found.keys()
-            found |= page
+            page = {each["guid"]: each for each in reply.get("entities") or ()}
+            marker, is_stuck = reply.get("nextMarker"), bool(page) and page.keys() <= found
+            found.update(page)
+            yield from page.values()
             offset += len(page)
             if marker == "-1" or not (page or marker):
-                return found
+                return
             if marker == place.get("marker") if marker else is_stuck:
                 raise RemoteError(f"Atlas at {self._client.url} gives the same page of {kind} again and again.")
             place = {"marker": marker} if marker else {"offset": offset}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from kglake.exchange.atlas import own_types, spelling
 from kglake.exchange.atlas.config import AtlasConfig
@@ -53,6 +53,11 @@ def classification(name: str) -> Json:
     return {"typeName": name, "propagate": False, "removePropagationsOnEntityDelete": False}
 
 
+def custom_attributes(properties: Mapping[str, object]) -> dict[str, str]:
+    values = {key: value if isinstance(value, str) else json.dumps(value) for key, value in properties.items()}
+    return {key: text for key, text in values.items() if spelling.fits_custom_attribute(key, text)}
+
+
 def entity(item: Item, guid: str, catalog: str, marks: Collection[str]) -> Json:
     """Without its links. A text that the item lacks is left out, so that a steward's stays."""
     shared = {"displayName": item.title, "description": item.description, "owner": ", ".join(item.owners)}
@@ -76,12 +81,11 @@ def entity(item: Item, guid: str, catalog: str, marks: Collection[str]) -> Json:
         modified = round(item.modified.timestamp() * 1000) if item.modified else None
         attributes |= {"location": item.location, "mediaType": item.media_type, "size": item.size}
         attributes |= {"modifiedTime": modified, "rowCount": item.row_count}
-    values = {key: value if isinstance(value, str) else json.dumps(value) for key, value in item.properties.items()}
     return {
         "typeName": type_of(item),
         "guid": guid,
         "attributes": attributes,
-        "customAttributes": {key: text for key, text in values.items() if spelling.fits_custom_attribute(key, text)},
+        "customAttributes": custom_attributes(item.properties),
         "classifications": list(map(classification, names_in(marks, "classification"))),
         "labels": names_in(marks, "label"),
     }

@@ -10,7 +10,7 @@ from kglake.exchange.atlas.config import AtlasConfig
 from kglake.exchange.atlas.following import Follower
 from kglake.exchange.atlas.kafka import open_topics
 from kglake.exchange.atlas.linking import Linker
-from kglake.exchange.atlas.locating import Locator
+from kglake.exchange.atlas.locating import Locator, left_behind
 from kglake.exchange.atlas.pulling import Puller
 from kglake.exchange.atlas.sending import Sending
 from kglake.exchange.atlas.tagging import Tagger
@@ -30,10 +30,13 @@ class _Atlas:
     def __init__(self, config: AtlasConfig, client: Client, state: State) -> None:
         self._config, self._client, self._state, self._api = config, client, state, Api(client)
         self._linker = Linker(self._api, config.name, state)
+        self._left: dict[str, str] = {}
 
     def prepare(self, hierarchy: Mapping[str, tuple[str, ...]]) -> None:
         types = Types(self._api, self._config.name, hierarchy)
         types.prepare()
+        if not self._state.note("cursor"):
+            self._left = left_behind(self._api, self._config.name)
         self._tagger = Tagger(self._api, self._config, self._state, types)
 
     def remove(self, items: Sequence[Item]) -> Failures:
@@ -48,6 +51,8 @@ class _Atlas:
         return {item.iri: str(error) for item, error in halving(items, delete)}
 
     def send(self, changes: Sequence[Change]) -> Failures:
+        unknown = (it.item.iri for it in changes if it.item.iri in self._left and not self._state.id_of(it.item.iri))
+        self._state.keep_ids({iri: self._left[iri] for iri in unknown if not self._state.key_of(self._left[iri])})
         sending = Sending(self._api, self._config.name, self._state, self._tagger)
         sending.run(changes)
         return sending.failures

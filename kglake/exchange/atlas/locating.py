@@ -12,6 +12,16 @@ from kglake.exchange.sync.items import Item
 from kglake.exchange.sync.state import State
 
 
+def left_behind(api: Api, catalog: str) -> dict[str, str]:
+    """Guids by IRI of what an archive, or a push whose state is lost, made. It may have been renamed here since."""
+    headers = ((it["guid"], it.get("attributes") or {}) for it in api.search(own_types.RESOURCE, 1000, "kglakeIri", "kglakeRef"))
+    return {
+        it["kglakeIri"]: guid
+        for guid, it in headers
+        if it.get("kglakeIri") and it.get("qualifiedName") == f"{it.get('kglakeRef')}@{catalog}"
+    }
+
+
 class Locator:
     def __init__(self, api: Api, catalog: str, state: State) -> None:
         self._api, self._catalog, self._state = api, catalog, state

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from dataclasses import replace
 from typing import Literal, TypeAlias
@@ -9,7 +10,7 @@ from typing import Literal, TypeAlias
 from kglake.exchange.atlas import naming, own_types
 from kglake.exchange.atlas.entities import Entity, Link, is_placeholder
 from kglake.exchange.atlas.messages import COLUMN_LISTS, Gathering, alias_of
-from kglake.exchange.atlas.values import described, flat, texts, whole_number
+from kglake.exchange.atlas.values import HINTS, described, flat, texts, whole_number
 from kglake.exchange.sync.incoming import Batch, Flow, Incoming
 
 Role: TypeAlias = Literal["table", "file", "field", "object", "process", "part"]
@@ -23,7 +24,12 @@ _LIKE_TABLE = re.compile(r"(?i)\w*(table|view)(_v\d+)?")
 _FILE = re.compile(r"fs_path|hdfs_path|aws_s3(_v2)?_object|adls_gen2_blob|gcp_storage_object|ozone_key")
 _FOLDER = re.compile(r"\w+_(directory|pseudo_dir|bucket|container)")
 _OURS = (own_types.FILE, own_types.TABLE, own_types.FIELD)
-_STORAGE = ("location", "inputFormat", "outputFormat")
+STORAGE = ("location", "inputFormat", "outputFormat")
+# The links from an entity to the one that holds it, in Atlas's models. Many of them are mandatory.
+HOLDERS = (
+    "db", "instance", "table", "anchor", "query", "process", "container", "bucket", "pseudoDirectory", "namespace",
+    "column_family", "account", "volume", "parent",
+)  # fmt: skip
 
 
 class _Mapper:
@@ -41,7 +47,7 @@ class _Mapper:
 
     def _is_table(self, entity: Entity) -> bool:
         """A type that we do not know is a table if it says so, or is called one and has columns."""
-        if entity.type in (own_types.FILE, own_types.TABLE):
+        if entity.type in (own_types.FILE, own_types.TABLE) or texts(entity, "kglakeKinds"):
             return "table" in (texts(entity, "kglakeKinds") or [entity.type.removeprefix("kglake_")])
         return self._types.fits(entity.type, _TABLE) or (
             bool(self._lists(entity))
@@ -65,7 +71,8 @@ class _Mapper:
             return "part"
         if self._is_table(entity):
             return "table"
-        if id in self._listed or (fits(entity.type, COLUMN) and self._parent(entity)):
+        is_column = fits(entity.type, COLUMN) or "field" in texts(entity, "kglakeKinds")
+        if id in self._listed or (is_column and self._parent(entity)):
             return "field"
         if entity.type in (own_types.FILE, own_types.TABLE):
             return "file"
@@ -89,6 +96,20 @@ class _Mapper:
         id = self._gathering.find(link)
         return (self._entities[id].text("name") if id else None) or link.label or link.qualified_name
 
+    def _native(self, entity: Entity) -> dict[str, str]:
+        """Its attributes as Atlas gave them, and its holders."""
+        if entity.type in _OURS:
+            return {"qualifiedName": json.dumps(name)} if (name := entity.text("qualifiedName")) else {}
+        values = {key: it for key, it in entity.attributes.items() if it not in (None, []) and key not in HINTS}
+        for name in HOLDERS:
+            for link in entity.links.get(name, ())[:1]:
+                found = self._entities[id].link if (id := self._gathering.find(link)) else link
+                if not is_placeholder(found.guid):
+                    values[name] = {"typeName": found.type, "guid": found.guid}
+                elif found.qualified_name:
+                    values[name] = {"typeName": found.type, "uniqueAttributes": {"qualifiedName": found.qualified_name}}
+        return {key: json.dumps(value, sort_keys=True) for key, value in values.items()}
+
     def flow(self, id: str) -> Flow | None:
         entity = self._entities[id]
         if not entity.whole and not {"inputs", "outputs"} <= entity.links.keys():
@@ -97,7 +118,7 @@ class _Mapper:
         is_indirect = entity.text("dependency", "dependencyType") in ("influence", "PREDICATE")
         direct, indirect = ((), inputs) if is_indirect else (inputs, ())
         name, text = entity.text("name", "qualifiedName") or id, entity.text("expression", "queryText", "description")
-        return Flow(self.flow_id(id), name, direct, outputs, indirect, entity.type, text)
+        return Flow(self.flow_id(id), name, direct, outputs, indirect, entity.type, text, self._native(entity))
 
     def flow_id(self, id: str) -> str:
         guid = self._entities[id].guid
@@ -115,7 +136,8 @@ class _Mapper:
         meanings = entity.links.get("meanings")
         terms = None if meanings is None else [name.partition("@")[0] for it in meanings if (name := self._name(it))]
         said = described(replace(self.identity(id), kind=kind), entity, terms, is_ours=entity.type in _OURS)
-        said = replace(said, name=said.name or naming.implied_name(entity))
+        stopped = tuple(texts(entity, "stoppedTags")) if entity.whole else None
+        said = replace(said, name=said.name or naming.implied_name(entity), stopped=stopped, native=self._native(entity))
         if entity.type in _OURS:
             return self._ours(said, entity)
         return self._field(said, entity) if kind == "field" else self._unit(said, entity)
@@ -125,6 +147,7 @@ class _Mapper:
         if not parent and (link := self._parent(entity)):
             parent, position = self._id(link), whole_number(entity.attributes.get("position"))
             position = None if position is None else position + entity.type.startswith("hive")
+        position = whole_number(entity.attributes.get("kglakePosition")) or position
         return replace(said, parent=parent, position=position, native_type=entity.text("type", "data_type", "dataType"))
 
     def _members(self, table: Entity) -> tuple[str, ...] | None:
@@ -143,7 +166,7 @@ class _Mapper:
             return replace(said, urls=tuple(filter(None, urls)), properties=properties)
         storage, database = self._target(entity, "sd"), self._target(entity, "db")
         if storage and PART.fullmatch(storage.type):
-            properties |= flat({key: storage.attributes.get(key) for key in _STORAGE})
+            properties |= flat({key: storage.attributes.get(key) for key in STORAGE})
             urls.append(storage.text("location"))
         if database and (instance := self._target(database, "instance")):
             urls.append(naming.address_of(entity, database, instance))
@@ -153,8 +176,7 @@ class _Mapper:
 
     def _ours(self, said: Incoming, entity: Entity) -> Incoming:
         values, ref = entity.attributes, entity.text("kglakeRef")
-        stopped = tuple(texts(entity, "stoppedTags")) if entity.whole else None
-        said = replace(said, iri=entity.text("kglakeIri"), stopped=stopped)
+        said = replace(said, iri=entity.text("kglakeIri"))
         if said.kind == "field":
             parent = self._parent(entity)
             return replace(

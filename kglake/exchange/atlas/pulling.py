@@ -57,7 +57,7 @@ class Puller:
         gathering, found = Gathering(), dict[str, str]()
         gathering.types = self._types
         for kind in self._config.types:
-            found |= self._api.search(kind, self._config.batch)
+            found |= {each["guid"]: each["typeName"] for each in self._api.search(kind, self._config.batch)}
         self._load(gathering, found)
         self._load_ends(gathering)
         return replace(batch_of(gathering, self._config.url, self._config.name), is_whole=True)

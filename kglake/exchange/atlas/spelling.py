@@ -36,6 +36,11 @@ def _spelled(tag: str, allowed: object) -> str:
     return tag if allowed and not tag.startswith(_MARK) else escaped(tag)
 
 
+def is_stock(kind: str) -> bool:
+    """Whether every Atlas has this type, or gets it from an archive of ours."""
+    return bool(_TAKEN.fullmatch(kind))
+
+
 def classification_name(tag: str) -> str:
     return _spelled(tag, _CLASSIFICATION.fullmatch(tag) and not _TAKEN.fullmatch(tag))
 

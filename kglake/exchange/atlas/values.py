@@ -16,6 +16,8 @@ from kglake.exchange.atlas.spelling import tag_of
 from kglake.exchange.sync.incoming import Incoming
 
 _TEXTS = {"qualifiedName", "name", "displayName", "description", "userDescription", "comment", "owner"}
+# What an export adds to an entity of Atlas's own type. Atlas passes over attributes that a type lacks.
+HINTS = {"kglakeKinds", "kglakeProperties", "kglakePosition", "kglakeOwners", "inheritedTags", "stoppedTags"}
 _OF_FIELDS = {"position", "type", "data_type", "dataType"}
 
 
@@ -70,10 +72,11 @@ def described(said: Incoming, entity: Entity, terms: list[str] | None, *, is_our
     if is_ours:
         properties = dict(flat(entity.custom or {})) | sent_properties(entity)
     else:
-        used = _TEXTS | _OF_FIELDS if said.kind == "field" else _TEXTS
+        used = HINTS | (_TEXTS | _OF_FIELDS if said.kind == "field" else _TEXTS)
         properties = dict(flat({key: value for key, value in entity.attributes.items() if key not in used}))
-        properties |= flat(entity.custom or {})
-    if not is_ours or ", ".join(owners) != owner:
+        properties |= dict(flat(entity.custom or {})) | sent_properties(entity)
+        owners = texts(entity, "kglakeOwners")
+    if ", ".join(owners) != owner:
         owners = [owner] if owner else []
     return replace(
         said,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import re
 from collections import Counter
@@ -48,6 +49,7 @@ class Asset:
     terms: list[str] = field(default_factory=list)
     aliases: set[str] = field(default_factory=set)
     earlier: Incoming | None = None
+    domain_type: str | None = None
 
     @property
     def named(self) -> str:
@@ -151,6 +153,15 @@ class Translation:
         )
         return (*([location] if location and kind in ("table", "file") else known), named)
 
+    def _native(self, asset: Asset) -> dict[str, str]:
+        """Its attributes as Collibra gave them, by role or property, each with its type. And its domain's type."""
+        found = dict(asset.earlier.native or {}) if asset.earlier else {}
+        for name, texts in asset.attributes.items():
+            key, role = self._keys.get(name.lower()), self._roles.get(name.lower())
+            texts = from_notes(texts)[1] if role == "note" else texts
+            found[f"attribute:{name}"] = json.dumps([None if key else role, key or name, texts])
+        return found | ({"domain type": json.dumps(asset.domain_type)} if asset.domain_type else {})
+
     def _incoming(self, asset: Asset) -> Incoming:
         kind, path, is_ours = self._kind(asset), self._paths[asset.id], asset.id in self._ours
         (read, properties), (facts, notes) = self._read[asset.id], self._notes[asset.id]
@@ -196,6 +207,7 @@ class Translation:
             position=_number(read.get("position", ())),
             data_type=data_type,
             native_type=None if declared == data_type and "data type" not in facts else declared,
+            native=self._native(asset),
         )
 
     def objects(self) -> tuple[Incoming, ...]:
@@ -223,7 +235,7 @@ class Translation:
         return [
             Flow(f"{id}/noted", "lineage", ids(facts.get("derived from")), (id,), ids(facts.get("influenced by")))
             for id, (facts, _) in self._notes.items()
-            if self._paths[id] and id not in self._ours
+            if (self._paths[id] or facts.keys() & {"derived from", "influenced by"}) and id not in self._ours
         ]
 
 

@@ -23,11 +23,29 @@ def values(texts: Iterable[str]) -> list[dict[str, str]]:
     return [{"value": text} for text in texts]
 
 
+def by_id_or_name(label: str) -> Command:
+    return {"id" if is_uuid(label) else "name": label}
+
+
+def domain_of(community: str, domain: str) -> Command:
+    return {"id": domain} if is_uuid(domain) else {"name": domain, "community": by_id_or_name(community)}
+
+
+def identifier_of(id: str) -> Command:
+    """Of an asset that came from Collibra."""
+    if is_uuid(id):
+        return {"id": id}
+    form, *parts = parts_of(id)
+    if form == "mapped":
+        return {"externalSystemId": parts[0], "externalEntityId": parts[1]}
+    return {"name": parts[2], "domain": domain_of(parts[0], parts[1])}
+
+
 class Commands:
     def __init__(self, config: CollibraConfig, types: Types) -> None:
         self._config, self._types = config, types
 
-    def _type(self, role: Role) -> dict[str, str | None]:
+    def type_of(self, role: Role) -> dict[str, str | None]:
         found = self._types[role]
         return {"name": found.name} if found.name else {"id": found.id}
 
@@ -46,8 +64,8 @@ class Commands:
         described = {} if hierarchy is None else {"description": to_notes({"broader tags": dict(hierarchy)})[0]}
         return [
             {"resourceType": "Community", "identifier": {"name": self._config.name}},
-            {"resourceType": "Domain", "identifier": self._domain("file"), "type": self._type("file_domain")},
-            {"resourceType": "Domain", "identifier": self._domain("table"), "type": self._type("table_domain")}
+            {"resourceType": "Domain", "identifier": self._domain("file"), "type": self.type_of("file_domain")},
+            {"resourceType": "Domain", "identifier": self._domain("table"), "type": self.type_of("table_domain")}
             | described,
         ]
 
@@ -60,12 +78,7 @@ class Commands:
     def end(self, end: End) -> Command:
         if not end.theirs:
             return self.identifier(end.iri, "table" if end.iri == end.unit else "column")
-        if is_uuid(end.theirs.id):
-            return {"id": end.theirs.id}
-        form, *parts = parts_of(end.theirs.id)
-        if form == "mapped":
-            return {"externalSystemId": parts[0], "externalEntityId": parts[1]}
-        return {"name": parts[2], "domain": {"name": parts[1], "community": {"name": parts[0]}}}
+        return identifier_of(end.theirs.id)
 
     def tag(self, label: str) -> str:
         return label.replace(" ", self._config.tag_space)
@@ -128,7 +141,7 @@ class Commands:
                 "name": column_name(unit.ref, item.ref) if role == "column" else fitted(item.ref),
                 "displayName": _display(item),
                 "domain": self._domain(role),
-                "type": self._type(role),
+                "type": self.type_of(role),
                 "attributes": {key: values([text]) for key, text in spelled.items() if key},
             }
             made.append(command | ({"relations": relations} if None not in relations and relations else {}))

@@ -8,6 +8,7 @@ from itertools import chain
 
 from kglake.exchange.collibra.commands import Command, Commands
 from kglake.exchange.collibra.model import CollibraConfig, configured
+from kglake.exchange.collibra.originals import Originals, portable
 from kglake.exchange.sync.config import Selection, validated
 from kglake.exchange.sync.reading import Reading
 from kglake.graph.sparql.pool import Download
@@ -18,15 +19,21 @@ _CHUNK = 1 << 16
 
 def _commands(reading: Reading, config: CollibraConfig) -> Iterator[Command]:
     commands, has_twins = Commands(config, configured(config)), False
+    originals = Originals(config, commands)
     yield from commands.containers(reading.hierarchy or None)
-    for unit in reading.units():
-        has_twins |= len(unit.kinds) > 1
+    for unit in map(portable, reading.units()):
+        has_twins |= len(unit.kinds) > 1 and not unit.theirs
         for item in unit.walk():
-            *_, main = made = commands.whole(item, unit)
+            *_, main = made = originals.whole(item, unit) if item.theirs else commands.whole(item, unit)
             role, ends = commands.lineage(item)
             if ends:  # the maker's first tutorial also names an asset before its command
                 main.setdefault("relations", {})[commands.relation(role, "SOURCE")] = list(map(commands.end, ends))
             yield from made
+    if untyped := sorted(name for name, is_typed in originals.domains.items() if not is_typed):
+        reading.warnings.append(
+            f"Another Collibra needs domains whose types were not imported ({len(untyped):,}), such as "
+            f"{untyped[0][1][:200]!r}. Make them there first."
+        )
     if has_twins and not commands.relation("table_in_file", "SOURCE") and config.types.get("table_in_file", "stock"):
         reading.warnings.append(
             "Files are not related to their tables, since the id of `File contains Table` is not known. Give it in the "

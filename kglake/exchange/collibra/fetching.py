@@ -45,6 +45,7 @@ class Fetch:
                 self._assets[id] = Asset(
                     id, row["name"], domain.get("name", ""), community, row.get("displayName"),
                     type.get("name"), type["id"], f"{self._config.url}/asset/{id}", [],
+                    domain_type=domains.get(domain["id"], {}).get("type", {}).get("name"),
                 )  # fmt: skip
 
     def _read_attributes(self) -> None:

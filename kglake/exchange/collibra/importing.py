@@ -158,6 +158,13 @@ class _Merge:
             elif command.resourceType == "Mapping":
                 self._map(command)
             self._left["lists of responsibilities"] += bool(command.responsibilities)
+        domain_types = {
+            (_label(each.identifier.community), each.name or _label(each.identifier)): _label(each.type)
+            for each in commands
+            if each.resourceType == "Domain" and each.type
+        }
+        for asset, _ in merged:
+            asset.domain_type = domain_types.get((asset.community, asset.domain))
         flows = [flow for asset, command in merged for flow in self._relate(asset, command)]
         flows += [flow for each in commands if each.resourceType == "Complex Relation" for flow in self._complex(each)]
         assets = {id: each for id, each in self._assets.items() if each.type or each.type_id or each.earlier}

@@ -12,6 +12,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
+from urllib.parse import quote_plus
 
 import httpx
 
@@ -75,7 +76,7 @@ class Client:
     def secret(self, variable: str) -> str:
         """An environment variable's value, which no message will then repeat."""
         value = self._variable(variable)
-        self._secrets |= {value, json.dumps(value)[1:-1]}
+        self._secrets |= {value, json.dumps(value)[1:-1], quote_plus(value, errors="replace")}
         return value
 
     def _authorize(self, scheme: str, credential: str) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+from contextlib import suppress
 from datetime import datetime
 from functools import cache
 
@@ -11,10 +13,12 @@ from kglake.catalog.remotes import remote_records
 from kglake.catalog.resources import Facts
 from kglake.catalog.statements import MEDIA_TYPES
 from kglake.exchange.sync.config import Selection
-from kglake.exchange.sync.items import End, Item, Theirs
-from kglake.exchange.sync.own import Own
+from kglake.exchange.sync.incoming import Incoming
+from kglake.exchange.sync.items import End, Item, Process, Theirs
+from kglake.exchange.sync.own import Own, pipeline_prefix
+from kglake.exchange.sync.records import records_of
 from kglake.graph.marks import inferred_graph
-from kglake.graph.terms import DEFAULT_GRAPH, Term, text_of
+from kglake.graph.terms import DEFAULT_GRAPH, Term, decode, text_of
 from kglake.graph.view import View, reachable
 from kglake.graph.vocabulary import DCAT, DCT, EXTERNAL, KGL, PROP, RDF, SKOS
 from kglake.lineage.plans import table_of
@@ -26,10 +30,11 @@ _SAID = frozenset({KGL.tag, KGL.owner, DCT.title, DCT.description})
 
 
 class Describer:
-    """Good for one state of the view."""
+    """Good for one state of the view. With `echoes`, as for an export, what came from the system is read too."""
 
-    def __init__(self, view: View, selection: Selection, system: str) -> None:
-        self._view, self._selection, self._system, self._own = view, selection, system, Own(view, system)
+    def __init__(self, view: View, selection: Selection, system: str, *, echoes: bool = False) -> None:
+        self._view, self._selection, self._system, self._echoes = view, selection, system, echoes
+        self._own, self._process = Own(view, system, echoes=echoes), cache(self._find_process)
         self._label = cache(lambda term: label_of(view, term))
         self._has_tag = cache(lambda term: selection.has_tag(self._label(term)))
         self._above = cache(lambda tag: reachable([tag], lambda each: view.objects(each, SKOS.broader)) - {tag})
@@ -41,14 +46,37 @@ class Describer:
         view, kinds = self._view, self._selection.kinds
         is_table = view.has(term, RDF.type, KGL.Table)
         is_kind = "table" in kinds if is_table else "file" in kinds and view.has(term, RDF.type, KGL.File)
+        if not is_kind and self._echoes and (is_table or view.has(term, RDF.type, KGL.File)):
+            return False
         path = view.object(term, KGL.path) if term[0] == "<" and (is_kind or self._own.is_theirs(term)) else None
         return bool(path and self._selection.has_path(text_of(path))) and not view.has(term, KGL.dataFileOf)
 
     def _theirs(self, term: Term) -> Theirs | None:
         if not self._own.is_theirs(term):
             return None
+        if self._echoes:
+            said = self._original(term)
+            return said and Theirs(said.key or said.alias or said.id, said.type, said.aliases or ())
         records = remote_records(self._view.objects(term, KGL.remoteRecord))
         return next((Theirs(each.id, each.type) for each in records if each.system == self._system), None)
+
+    def _original(self, term: Term) -> Incoming | None:
+        """Where a table and its folder are one resource, the table."""
+        found = (record.said for record in records_of(self._view, term, self._system).values())
+        return min(found, key=lambda said: (said.kind != "table", said.id), default=None)
+
+    def _find_process(self, step: Term) -> Process | None:
+        """None unless it can be given whole, since a part of it would replace the whole there."""
+        view, prefix, facts = self._view, pipeline_prefix(self._system), self._view.describe(step)
+        inputs, outputs = self._ends({*facts[KGL.input], *facts[KGL.indirectInput]}), self._ends({*facts[KGL.output]})
+        ends = {end.iri for end in (*inputs, *outputs) if end.theirs}
+        for pipeline in [each for plan in facts[KGL.inPlan] for each in view.objects(plan, KGL.pipeline)]:
+            if pipeline.startswith(prefix) and (record := view.object(pipeline, KGL.remoteRecord)):
+                with suppress(ValueError, KeyError, TypeError):
+                    if (kept := json.loads(text_of(record)))["ends"] == len(ends):
+                        theirs = Theirs(decode(pipeline[len(prefix) : -1]), kept["type"])
+                        return Process(theirs, kept["native"], inputs, outputs)
+        return None
 
     def _find_end(self, term: Term) -> End | None:
         if term[0] != "<" or self._view.has(term, KGL.placeholderIn):
@@ -111,7 +139,9 @@ class Describer:
             tag for end in derived for tag in view.objects(f"<{end.iri}>", KGL.effectiveTag) if self._has_tag(tag)
         }
         theirs = self._theirs(term) if term in EXTERNAL else None
-        if heard or theirs:
+        original = self._original(term) if theirs and self._echoes else None
+        steps = sorted(view.subjects(KGL.output, term)) if original and (derived or influenced) else []
+        if (heard or theirs) and not self._echoes:
             own = upstream.union(values[KGL.tag])
             own.update(*map(self._above, own))
             echoes = self._own.implied(heard).union(tag for tag in tags - own if not self._is_own_tag(tag))
@@ -143,6 +173,8 @@ class Describer:
             derived_from=derived,
             influenced_by=influenced,
             fields=self._fields(facts, ref, (*trail, term), bool(theirs)),
+            original=original,
+            processes=tuple(filter(None, map(self._process, steps))),
         )
 
     def hierarchy(self) -> dict[str, tuple[str, ...]]:

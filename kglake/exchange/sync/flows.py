@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection
 
 from kglake.catalog.labels import LONGEST_LABEL, LONGEST_TEXT
 from kglake.exchange.sync.incoming import Flow
 from kglake.exchange.sync.own import pipeline_of, pipeline_prefix
 from kglake.graph.terms import Term, decode, literal, text_of
-from kglake.graph.vocabulary import KGL, RDF, RDFS
+from kglake.graph.vocabulary import EXTERNAL, KGL, RDF, RDFS
 from kglake.lineage.plans import PlanStep, PlanWriter
 from kglake.operation import Edit
 
@@ -36,7 +37,12 @@ class Flows:
         name = (flow.name.strip() or "process")[:LONGEST_LABEL]
         pairs = [(RDF.type, KGL.Pipeline), (RDFS.label, literal(name)), (KGL.namespace, literal(self._system))]
         pairs += [(KGL.pulledFrom, literal(self._system))] * pulled
-        claims.remove([quad for quad in self._draft.match(pipeline, RDFS.label) if quad[1:3] not in pairs], veto=False)
+        ends = {*inputs, *outputs, *indirect}
+        if flow.native and all(end in EXTERNAL for end in ends):
+            kept = {"ends": len({*flow.inputs, *flow.outputs, *flow.indirect}), "type": flow.kind, "native": flow.native}
+            pairs.append((KGL.remoteRecord, literal(json.dumps(kept, sort_keys=True))))
+        stated = [quad for p in (RDFS.label, KGL.remoteRecord) for quad in self._draft.match(pipeline, p)]
+        claims.remove([quad for quad in stated if quad[1:3] not in pairs], veto=False)
         claims.add([(pipeline, p, o, "") for p, o in pairs])
         kind, description = (flow.kind.strip() or "process")[:LONGEST_LABEL], (flow.description or "")[:LONGEST_TEXT]
         step = PlanStep(name, kind, tuple(inputs), tuple(outputs), tuple(indirect), description=description or None)

@@ -26,6 +26,8 @@ class Incoming:
 
     Where messages name an object now by its permanent `key` and now by its present `alias`, `id` is whichever this
     batch uses, and the batch says that it `has_aliases`. `aliases` are further ids, by which a reader looks records up.
+
+    `native` is what the system's own writer needs to export it as it came, as JSON by key.
     """
 
     id: str
@@ -55,13 +57,14 @@ class Incoming:
     key: str | None = None
     alias: str | None = None
     aliases: tuple[str, ...] | None = None
+    native: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True)
 class Flow:
     """Lineage: each output is derived from all `inputs`, and influenced by all `indirect` ones. Ends are ids.
 
-    It takes the place of the earlier flow with its id.
+    It takes the place of the earlier flow with its id. `native` is as for an object.
     """
 
     id: str
@@ -71,6 +74,7 @@ class Flow:
     indirect: tuple[str, ...] = ()
     kind: str = "process"
     description: str | None = None
+    native: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True)

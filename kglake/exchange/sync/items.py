@@ -7,14 +7,16 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from kglake.catalog.descriptions import PropertyValue
+from kglake.exchange.sync.incoming import Incoming
 
 
 @dataclass(frozen=True)
 class Theirs:
-    """An object that the system had first, by the id and type under which it was imported."""
+    """An object that the system had first, by the id and type under which it was imported. Exports get `aliases`."""
 
     id: str
     type: str
+    aliases: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,16 @@ class End:
 
 
 @dataclass(frozen=True)
+class Process:
+    """A process that the system had first, all of whose ends are `theirs` and are exported too."""
+
+    theirs: Theirs
+    native: Mapping[str, str]
+    inputs: tuple[End, ...]
+    outputs: tuple[End, ...]
+
+
+@dataclass(frozen=True)
 class Item:
     """A file, a table or a field. A file or table with all its `fields` is a unit.
 
@@ -36,8 +48,11 @@ class Item:
     field's table or enclosing field. `tags` are the effective ones. Those that are `inherited` follow from the lineage
     or the tag hierarchy that is sent along. The `stopped` ones are on its sources and do not reach it.
 
-    Nothing in it came from the system that it is read for. If the object itself did, it is `theirs`: it is never made,
-    described or deleted there, and only gains and loses our tags and lineage.
+    For a push, nothing in it came from the system that it is read for. If the object itself did, it is `theirs`: it is
+    never made, described or deleted there, and only gains and loses our tags and lineage.
+
+    For an export nothing is held back. What is `theirs` has its `original` and the `processes` that lead into it, and
+    has no `kinds` if it is of another type.
     """
 
     iri: str
@@ -64,6 +79,8 @@ class Item:
     derived_from: tuple[End, ...] = ()
     influenced_by: tuple[End, ...] = ()
     fields: tuple[Item, ...] = ()
+    original: Incoming | None = None
+    processes: tuple[Process, ...] = ()
 
     def walk(self) -> Iterator[Item]:
         """It and its fields at every depth, parents first."""

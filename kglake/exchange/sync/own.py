@@ -22,11 +22,16 @@ def pipeline_of(system: str, id: str) -> Term:
 
 
 class Own:
-    def __init__(self, view: View, system: str) -> None:
+    """With `echoes`, as for an export, what was heard counts as known."""
+
+    def __init__(self, view: View, system: str, *, echoes: bool = False) -> None:
         self._view, self._origin, self._pipelines = view, origin_of(system), pipeline_prefix(system)
+        self._echoes = echoes
 
     def is_heard(self, s: Term, p: Term, o: Term) -> bool:
         """Whether the system alone asserts this triple."""
+        if self._echoes:
+            return False
         graphs = {quad[3] for quad in self._view.match(s, p, o, None)} - {""}
         return (graphs or {self._view.object(s, KGL.keptBy, ORIGINS_GRAPH) or _PEOPLE}) == {self._origin}
 
@@ -71,7 +76,7 @@ class Own:
                 is_indirect = was_indirect or edge == KGL.influencedBy
                 for source in self._view.objects(here, edge):
                     if not is_in_flight(source):
-                        if not self._is_heard_edge(here, edge, source):
+                        if self._echoes or not self._is_heard_edge(here, edge, source):
                             found[is_indirect].add(source)
                     elif (source, is_indirect) not in seen:
                         seen.add((source, is_indirect))

@@ -64,7 +64,7 @@ class Push:
 
     def __init__(self, run: Runner, system: System, config: RemoteConfig, state: State) -> None:
         self._run, self._system, self._config, self._state = run, system, config, state
-        self._reading = Reading(run, system, config.send)
+        self._reading = Reading(run, system, config.send, echoes=False)
         self._gone: dict[str, tuple[str, Memory]] = {}
         self._counts: Counter[str] = Counter()
         self._failures: dict[str, str] = {}

@@ -84,64 +84,74 @@ def list_candidates(session: Session, since: str | None = None, sight: str | Non
 
 
 @operation("POST", "/sync/items", writes=False)
-def read_items(session: Session, system: System, iris: Sequence[str], selection: Selection) -> tuple[Item, ...]:
-    """Next step: up to 1,000 of those, with their fields. What is gone or not selected is left out."""
+def read_items(
+    session: Session, system: System, iris: Sequence[str], selection: Selection, echoes: bool = False
+) -> tuple[Item, ...]:
+    """Next step: up to 1,000 of those, with their fields. What is gone or not selected is left out.
+
+    So is what came from that system, unless `echoes`.
+    """
     check_limit(len(iris))
     with session.read() as store, collector_paused():
         terms = list(map(iri, iris))
-        describer = Describer(Prefetched(store, terms), selection, system)
+        describer = Describer(Prefetched(store, terms), selection, system, echoes=echoes)
         return tuple(item for each in terms if (item := describer.unit(each)))
 
 
 @operation("POST", "/sync/hierarchy", writes=False)
-def read_hierarchy(session: Session, system: System, selection: Selection) -> Mapping[str, tuple[str, ...]]:
+def read_hierarchy(session: Session, system: System, selection: Selection, echoes: bool = False) -> Mapping[str, tuple[str, ...]]:
     """The selected tags that are under others, each with its broader tags."""
     with session.read() as store:
-        return Describer(store, selection, system).hierarchy()
+        return Describer(store, selection, system, echoes=echoes).hierarchy()
 
 
 @dataclass(frozen=True)
 class ExportReport:
-    """What was exported. A file that is a table counts as a table, and `edges` counts steps of lineage."""
+    """What was exported. A file that is a table counts as a table, and `edges` counts steps of lineage.
+
+    `objects` are of other types, and came from that system.
+    """
 
     files: int
     tables: int
     fields: int
+    objects: int
     edges: int
     warnings: tuple[str, ...]
 
 
 class Reading:
-    """The catalog as it is sent to one system. A writer adds to `warnings` what it cannot carry."""
+    """The catalog as it is sent to one system. A writer adds to `warnings` what it cannot carry.
 
-    def __init__(self, run: Runner, system: System, selection: Selection) -> None:
-        self._run, self._system, self._selection = run, system, selection
+    An export `echoes` what came from that system, and a push does not.
+    """
+
+    def __init__(self, run: Runner, system: System, selection: Selection, *, echoes: bool = True) -> None:
+        self._run, self._system, self._selection, self._echoes = run, system, selection, echoes
         self._counts: Counter[str] = Counter()
         self.warnings: list[str] = []
 
     @cached_property
     def hierarchy(self) -> Mapping[str, tuple[str, ...]]:
         """Each tag that has broader ones, with those."""
-        return self._run(read_hierarchy, self._system, self._selection)
+        return self._run(read_hierarchy, self._system, self._selection, self._echoes)
 
     def read(self, iris: Iterable[str]) -> Iterator[Item]:
         rest = iter(iris)
         while page := list(islice(rest, _PAGE)):
-            yield from self._run(read_items, self._system, page, self._selection)
+            yield from self._run(read_items, self._system, page, self._selection, self._echoes)
 
     def units(self) -> Iterator[Item]:
-        """All of them, for an export. None is `theirs`, though the end of an edge can be."""
+        """All of them, for an export."""
         self._counts.clear()
         for unit in self.read(self._run(list_candidates).iris):
-            if unit.theirs:
-                self._counts["theirs"] += 1
-                continue
             for item in unit.walk():
-                self._counts[item.kinds[-1]] += 1
+                self._counts[item.kinds[-1] if item.kinds else "object"] += 1
                 self._counts["edge"] += len(item.derived_from) + len(item.influenced_by)
             yield unit
 
     def report(self) -> ExportReport:
-        counts, name = self._counts, self._system.title()
-        left = [f"Left out {counts['theirs']:,} objects that came from {name}."] if counts["theirs"] else []
-        return ExportReport(counts["file"], counts["table"], counts["field"], counts["edge"], (*self.warnings, *left))
+        files, tables, fields, objects, edges = (
+            self._counts[key] for key in ("file", "table", "field", "object", "edge")
+        )
+        return ExportReport(files, tables, fields, objects, edges, tuple(self.warnings))

@@ -88,7 +88,8 @@ class Recorder:
         if found:
             self._new_fields[parent or ""].add(found)
             self._touched.update([found, parent] if parent else [found])
-            self._keep(found, replace(said, members=None, merges=False), sent)
+            native = said.native if found in EXTERNAL else None
+            self._keep(found, replace(said, members=None, merges=False, native=native), sent)
         self._placed[id] = found
         return found
 

@@ -58,6 +58,7 @@ def merged(old: Incoming | None, new: Incoming) -> Incoming:
     kept = {each.name: getattr(old, each.name) for each in fields(new) if getattr(new, each.name) is None}
     if new.merges:
         kept["properties"] = {**(old.properties or {}), **(new.properties or {})}
+        kept["native"] = {**(old.native or {}), **(new.native or {})}
         kept["urls"] = tuple(dict.fromkeys(new.urls + old.urls)) if old.kind != "field" else ()
     if new.kind == "object" and (new.merges or old.kind == "field"):
         kept |= {"kind": old.kind, "type": new.type or old.type}

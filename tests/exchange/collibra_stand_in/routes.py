@@ -137,7 +137,7 @@ class Routes:
 
     def get_domains(self, query):
         return [
-            _row("Domain", id, name=it["name"], description=it["description"])
+            _row("Domain", id, name=it["name"], description=it["description"], type=self._type("domain", it["type"]))
             | {"community": _row("Community", it["community"], name=self.catalog.communities[it["community"]])}
             for id, it in self.catalog.domains.items()
             if _fits(query, "name", it["name"]) and _matches(query, communityId=it["community"])
