@@ -126,6 +126,18 @@ def test_an_export_warns_of_entities_that_were_only_named(lake):
     assert "known only by name" in lake.exports.atlas(io.BytesIO()).warnings[0]
 
 
+def test_a_purge_reaches_what_is_kept_for_an_export(lake):
+    table, load = hive_table("a"), process("load", "hive_table", ["db.a@prod"], ["db.b@prod"])
+    for body in (table, load):
+        body["entities"][0]["attributes"] |= {"userName": "Jürgen", "phone": 5550123}
+    lake.imports.atlas(lines(create(table), create(load)))
+    for value in ("Jürgen", "5550123"):
+        lake.purge(value)
+    lake.exports.atlas(output := io.BytesIO())
+    text = b"".join(map(zipfile.ZipFile(output).read, zipfile.ZipFile(output).namelist()))
+    assert text.count(b"userName") == 3 and b"rgen" not in text and b"5550123" not in text
+
+
 def test_a_link_counts_only_if_it_and_its_entity_are_live(lake):
     ends = [
         named("hive_table", f"db.{name}@prod") | status

@@ -103,6 +103,8 @@ def test_what_came_from_atlas_is_exported_too(lake, shared_data, name):
     written = lake.exports.atlas(output := io.BytesIO())
     assert (written.tables, written.fields, written.objects) == (read.tables, read.fields, read.objects)
     assert ["Table_v1" in each for each in written.warnings] == [True] * (name == "sales-v1-full")
+    bare = zipfile.ZipFile(exported(lake, config={"send": {"properties": []}}))
+    assert not any(b"createTime" in bare.read(each) for each in bare.namelist()) and "createTime" in str(picture(lake))
     with Lake.temporary() as other:
         assert other.imports.atlas(io.BytesIO(output.getvalue())).warnings == ()
         assert picture(other) == picture(lake)
@@ -409,5 +411,6 @@ def test_a_server_exports_only_what_its_caller_may_see(team, atlas, steward):
     import_there(steward, atlas, io.BytesIO(reply.content))
     assert sorted(remote(atlas)) == ["@bob/own.csv#a@prod", "@bob/own.csv@prod"]
     assert team.admin.imports.atlas(lines(create(hive_table("a", "x")))).tables == 1
+    assert team.admin.exports.atlas(io.BytesIO()).tables == 1
     with pytest.raises(KglakeError, match="admin"):
         team.bob.imports.atlas(lines(create(hive_table("a", "x"))))

@@ -241,9 +241,14 @@ def test_our_tags_and_lineage_reach_their_assets_which_are_never_copied_or_delet
 
 
 def test_an_export_fills_another_collibra_and_adds_no_copy_to_the_one_it_came_from(lake, collibra):
-    targets = {f"{stock(7069)}:SOURCE": [place("dwh>people>age(column)")], f"{stock(7042)}:TARGET": [place("dwh>people")]}
+    targets = {
+        f"{stock(7069)}:SOURCE": [place("dwh>people>age(column)")],
+        f"{stock(7042)}:TARGET": [place("dwh>people")],
+    }
     notes = {"Note": [{"value": "one"}, {"value": "<b>two</b>"}], "Retention": [{"value": "30"}]}
-    warehouse(collibra, asset("größe @1.", "Column", relations=targets, attributes=notes), asset("t", "Acronym", "Terms"))
+    warehouse(
+        collibra, asset("größe @1.", "Column", relations=targets, attributes=notes), asset("t", "Acronym", "Terms")
+    )
     pull(lake, collibra)
     report = lake.exports.collibra(output := io.BytesIO())
     assert (report.tables, report.fields, report.objects, report.warnings) == (1, 3, 1, ())

@@ -122,7 +122,7 @@ def test_another_catalog_pulls_tags_with_their_hierarchy_and_passes_them_on_to_a
         other.pull("collibra", config=config)
         contact = other.show(f"{CLEAN}#contact")
         assert (contact.tags, contact.effective_tags) == ((), ("pii", "restricted"))
-        assert (other.exports.atlas(io.BytesIO()).fields, other.exports.collibra(io.BytesIO()).fields) == (4, 0)
+        assert (other.exports.atlas(io.BytesIO()).fields, other.exports.collibra(io.BytesIO()).fields) == (4, 4)
         pair.tags.unnest("pii", "restricted")
         push(pair, collibra)
         other.pull("collibra", config=config)

@@ -16,6 +16,7 @@ from kglake.exchange.atlas.archives import INFO, ORDER, TYPES
 from kglake.exchange.atlas.config import AtlasConfig
 from kglake.exchange.atlas.own_types import Json
 from kglake.exchange.sync.config import Selection, validated
+from kglake.exchange.sync.incoming import native_text
 from kglake.exchange.sync.items import End, Item, Theirs
 from kglake.exchange.sync.reading import Reading
 from kglake.graph.sparql.pool import Download
@@ -106,7 +107,7 @@ class _Entries:
         for item in unit.walk():
             if item.theirs and item.original:
                 self.tags.update(item.tags)
-                self.shells += not item.original.iri and "name" not in (item.original.native or {})
+                self.shells += not item.original.iri and {*(item.original.native or ())} <= {"qualifiedName"}
                 links = {"table": known[unit.iri]} if item.parent else {}
                 links |= {"parent": known[item.parent]} if item.parent and item.parent != unit.iri else {}
                 guid = self._guid_of(item.theirs)
@@ -123,7 +124,7 @@ class _Entries:
     def _processes(self, item: Item) -> Iterator[Json]:
         """Those that came from Atlas, and ours for the edges that they lack."""
         output = self._guid_of(item.theirs) if item.theirs else self._guid(item.iri)
-        ours = {json.dumps(bodies.process_name(output, each, self._catalog)) for each in bodies.DEPENDENCIES}
+        ours = {native_text(bodies.process_name(output, each, self._catalog)) for each in bodies.DEPENDENCIES}
         kept = [each for each in item.processes if each.native.get("qualifiedName") not in ours]
         for each in kept:
             if (guid := self._guid_of(each.theirs)) not in self._holders:

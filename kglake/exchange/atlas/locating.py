@@ -14,7 +14,10 @@ from kglake.exchange.sync.state import State
 
 def left_behind(api: Api, catalog: str) -> dict[str, str]:
     """Guids by IRI of what an archive, or a push whose state is lost, made. It may have been renamed here since."""
-    headers = ((it["guid"], it.get("attributes") or {}) for it in api.search(own_types.RESOURCE, 1000, "kglakeIri", "kglakeRef"))
+    headers = (
+        (it["guid"], it.get("attributes") or {})
+        for it in api.search(own_types.RESOURCE, 1000, "kglakeIri", "kglakeRef")
+    )
     return {
         it["kglakeIri"]: guid
         for guid, it in headers

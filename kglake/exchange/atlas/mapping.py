@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from dataclasses import replace
 from typing import Literal, TypeAlias
@@ -11,7 +10,7 @@ from kglake.exchange.atlas import naming, own_types
 from kglake.exchange.atlas.entities import Entity, Link, is_placeholder
 from kglake.exchange.atlas.messages import COLUMN_LISTS, Gathering, alias_of
 from kglake.exchange.atlas.values import HINTS, described, flat, texts, whole_number
-from kglake.exchange.sync.incoming import Batch, Flow, Incoming
+from kglake.exchange.sync.incoming import Batch, Flow, Incoming, native_text
 
 Role: TypeAlias = Literal["table", "file", "field", "object", "process", "part"]
 
@@ -99,7 +98,7 @@ class _Mapper:
     def _native(self, entity: Entity) -> dict[str, str]:
         """Its attributes as Atlas gave them, and its holders."""
         if entity.type in _OURS:
-            return {"qualifiedName": json.dumps(name)} if (name := entity.text("qualifiedName")) else {}
+            return {"qualifiedName": native_text(name)} if (name := entity.text("qualifiedName")) else {}
         values = {key: it for key, it in entity.attributes.items() if it not in (None, []) and key not in HINTS}
         for name in HOLDERS:
             for link in entity.links.get(name, ())[:1]:
@@ -108,7 +107,7 @@ class _Mapper:
                     values[name] = {"typeName": found.type, "guid": found.guid}
                 elif found.qualified_name:
                     values[name] = {"typeName": found.type, "uniqueAttributes": {"qualifiedName": found.qualified_name}}
-        return {key: json.dumps(value, sort_keys=True) for key, value in values.items()}
+        return {key: native_text(value) for key, value in values.items()}
 
     def flow(self, id: str) -> Flow | None:
         entity = self._entities[id]
@@ -137,7 +136,9 @@ class _Mapper:
         terms = None if meanings is None else [name.partition("@")[0] for it in meanings if (name := self._name(it))]
         said = described(replace(self.identity(id), kind=kind), entity, terms, is_ours=entity.type in _OURS)
         stopped = tuple(texts(entity, "stoppedTags")) if entity.whole else None
-        said = replace(said, name=said.name or naming.implied_name(entity), stopped=stopped, native=self._native(entity))
+        said = replace(
+            said, name=said.name or naming.implied_name(entity), stopped=stopped, native=self._native(entity)
+        )
         if entity.type in _OURS:
             return self._ours(said, entity)
         return self._field(said, entity) if kind == "field" else self._unit(said, entity)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 
 from kglake.exchange.atlas import bodies, own_types, spelling
 from kglake.exchange.atlas.config import AtlasConfig
@@ -20,7 +21,10 @@ _ALWAYS |= {"type", "data_type", "dataType", "path", "clusterName", "rdbms_type"
 
 def _parted(native: Mapping[str, str] | None) -> tuple[Json, Json]:
     """Attributes, and links."""
-    values = {key: json.loads(text) for key, text in (native or {}).items()}
+    values = {}
+    for key, text in (native or {}).items():
+        with suppress(ValueError):  # a purge has replaced a number
+            values[key] = json.loads(text)
     links = {
         key: it
         for key in HOLDERS

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 import re
 from collections import Counter
@@ -14,7 +13,7 @@ from kglake.catalog.descriptions import PropertyValue
 from kglake.exchange.collibra.commands import exported_key
 from kglake.exchange.collibra.model import STOCK, CollibraConfig, Role, Types, stock_id
 from kglake.exchange.collibra.names import from_notes, from_rich, key_of, short_name
-from kglake.exchange.sync.incoming import Flow, Incoming
+from kglake.exchange.sync.incoming import Flow, Incoming, native_text
 
 Kind = Literal["table", "file", "field", "object"]
 _KINDS: dict[Role, Kind] = {"table": "table", "file": "file", "column": "field"}
@@ -159,8 +158,8 @@ class Translation:
         for name, texts in asset.attributes.items():
             key, role = self._keys.get(name.lower()), self._roles.get(name.lower())
             texts = from_notes(texts)[1] if role == "note" else texts
-            found[f"attribute:{name}"] = json.dumps([None if key else role, key or name, texts])
-        return found | ({"domain type": json.dumps(asset.domain_type)} if asset.domain_type else {})
+            found[f"attribute:{name}"] = native_text([None if key else role, key or name, texts])
+        return found | ({"domain type": native_text(asset.domain_type)} if asset.domain_type else {})
 
     def _incoming(self, asset: Asset) -> Incoming:
         kind, path, is_ours = self._kind(asset), self._paths[asset.id], asset.id in self._ours

@@ -32,7 +32,7 @@ def portable(item: Item) -> Item:
     def ends(given: tuple[End, ...]) -> tuple[End, ...]:
         return tuple(replace(end, theirs=_portable(end.theirs)) for end in given)
 
-    if not any(it.theirs for each in item.walk() for it in (each, *each.derived_from, *each.influenced_by)):
+    if not item.theirs and not any(end.theirs for it in item.walk() for end in it.derived_from + it.influenced_by):
         return item
     return replace(
         item,
@@ -68,7 +68,11 @@ class Originals:
                 if role == "location" or not key or self._config.send.has_property(key):
                     found.setdefault(note if role == "note" and note else name.partition(":")[2], []).extend(texts)
                     stated.add(key or "")
-        if item.description and item.description != said.description and (key := self._commands.attribute("description")):
+        if (
+            item.description
+            and item.description != said.description
+            and (key := self._commands.attribute("description"))
+        ):
             found[key] = [to_rich(item.description)]
         given = said.properties or {}
         others = {key: it for key, it in item.properties.items() if key not in stated or given.get(key) != it}

@@ -56,7 +56,7 @@ class Describer:
             return None
         if self._echoes:
             said = self._original(term)
-            return said and Theirs(said.key or said.alias or said.id, said.type, said.aliases or ())
+            return Theirs(said.key or said.alias or said.id, said.type, said.aliases or ()) if said else None
         records = remote_records(self._view.objects(term, KGL.remoteRecord))
         return next((Theirs(each.id, each.type) for each in records if each.system == self._system), None)
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Collection
 
 from kglake.catalog.labels import LONGEST_LABEL, LONGEST_TEXT
-from kglake.exchange.sync.incoming import Flow
+from kglake.exchange.sync.incoming import Flow, native_text
 from kglake.exchange.sync.own import pipeline_of, pipeline_prefix
 from kglake.graph.terms import Term, decode, literal, text_of
 from kglake.graph.vocabulary import EXTERNAL, KGL, RDF, RDFS
@@ -39,8 +38,12 @@ class Flows:
         pairs += [(KGL.pulledFrom, literal(self._system))] * pulled
         ends = {*inputs, *outputs, *indirect}
         if flow.native and all(end in EXTERNAL for end in ends):
-            kept = {"ends": len({*flow.inputs, *flow.outputs, *flow.indirect}), "type": flow.kind, "native": flow.native}
-            pairs.append((KGL.remoteRecord, literal(json.dumps(kept, sort_keys=True))))
+            kept = {
+                "ends": len({*flow.inputs, *flow.outputs, *flow.indirect}),
+                "type": flow.kind,
+                "native": flow.native,
+            }
+            pairs.append((KGL.remoteRecord, literal(native_text(kept))))
         stated = [quad for p in (RDFS.label, KGL.remoteRecord) for quad in self._draft.match(pipeline, p)]
         claims.remove([quad for quad in stated if quad[1:3] not in pairs], veto=False)
         claims.add([(pipeline, p, o, "") for p, o in pairs])

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 from kglake.catalog.descriptions import PropertyValue
+
+
+def native_text(value: object) -> str:
+    """JSON without ASCII escapes, behind which a purge would not find a value."""
+    return json.dumps(value, ensure_ascii=False, sort_keys=True).encode(errors="replace").decode()
 
 
 @dataclass(frozen=True)

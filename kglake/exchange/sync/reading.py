@@ -99,7 +99,9 @@ def read_items(
 
 
 @operation("POST", "/sync/hierarchy", writes=False)
-def read_hierarchy(session: Session, system: System, selection: Selection, echoes: bool = False) -> Mapping[str, tuple[str, ...]]:
+def read_hierarchy(
+    session: Session, system: System, selection: Selection, echoes: bool = False
+) -> Mapping[str, tuple[str, ...]]:
     """The selected tags that are under others, each with its broader tags."""
     with session.read() as store:
         return Describer(store, selection, system, echoes=echoes).hierarchy()
