@@ -74,6 +74,7 @@ if TYPE_CHECKING:
     from kglake.scan.descriptions import Dialect
     from kglake.scan.options import ReadOptions
     from kglake.timeline.changes import Change
+    from kglake.timeline.commits import CommitPage
     from kglake.timeline.diff import Diff, Statement
     from kglake.timeline.explain import Proof, Step
     from kglake.timeline.feed import Event, Feed
@@ -103,6 +104,7 @@ __all__ = [
     "ChangesetReport",
     "CheckReport",
     "Commit",
+    "CommitPage",
     "Completion",
     "ConflictError",
     "DataPoint",
@@ -226,16 +228,12 @@ _MODULES = {
     "catalog.fields": ("FieldChange",),
     "catalog.links": ("Link", "Name"),
     "catalog.reconcile": ("Move",),
+    "catalog.remotes": ("RemoteRecord",),
     "catalog.resources": ("Entry", "Resource"),
     "catalog.schema_keys": ("SchemaKey",),
     "catalog.schemas": ("NonConforming", "Schema"),
     "catalog.suggestions": ("Suggestion",),
     "catalog.tags": ("Tag",),
-    "catalog.remotes": ("RemoteRecord",),
-    "exchange.sync.pushing": ("PushReport",),
-    "exchange.sync.reading": ("ExportReport",),
-    "exchange.sync.recording": ("ImportReport",),
-    "exchange.sync.syncing": ("SyncReport",),
     "discovery.organizing.browsing": ("Topic", "TopicTable", "TopicView"),
     "discovery.organizing.enriching": ("SuggestReport",),
     "discovery.organizing.exporting": ("SkosExport",),
@@ -243,6 +241,10 @@ _MODULES = {
     "discovery.search.results": ("Completion", "Facet", "Highlight", "Hit", "SearchResult", "Similar", "SimilarField"),
     "exchange.dcat.exporting": ("DcatExport",),
     "exchange.dcat.importing": ("DcatImport",),
+    "exchange.sync.pushing": ("PushReport",),
+    "exchange.sync.reading": ("ExportReport",),
+    "exchange.sync.recording": ("ImportReport",),
+    "exchange.sync.syncing": ("SyncReport",),
     "files.directories": ("Directory",),
     "files.quotas": ("Quota",),
     "files.records": ("File",),
@@ -269,20 +271,21 @@ _MODULES = {
     "scan.descriptions": ("Dialect",),
     "scan.options": ("ReadOptions",),
     "timeline.changes": ("Change",),
+    "timeline.commits": ("CommitPage",),
     "timeline.diff": ("Diff", "Statement"),
     "timeline.explain": ("Proof", "Step"),
     "timeline.feed": ("Event", "Feed"),
     "timeline.history": ("Commit",),
     "timeline.purge": ("PurgeReport",),
+    "warehouse.changesets.applying": ("AppliedChangeset", "ChangesetReport"),
+    "warehouse.changesets.comparing": ("ChangesetDiff",),
+    "warehouse.changesets.lines": ("RejectedLine",),
+    "warehouse.changesets.memory": ("ChangesetRecord",),
     "warehouse.decisions": ("Review",),
     "warehouse.events.summary": ("ChangeEvents", "SchemaEvent"),
     "warehouse.impact.tracing": ("Affected",),
     "warehouse.inspecting": ("EtlProcess", "Warehouse", "WarehouseCheck"),
     "warehouse.reports": ("ProcessRun", "RequirementCheck", "WarehouseEvent", "WarehouseReport"),
-    "warehouse.changesets.applying": ("AppliedChangeset", "ChangesetReport"),
-    "warehouse.changesets.comparing": ("ChangesetDiff",),
-    "warehouse.changesets.lines": ("RejectedLine",),
-    "warehouse.changesets.memory": ("ChangesetRecord",),
 }
 
 

@@ -54,7 +54,8 @@ from kglake.rdf.querying import ResultFormat, Syntax
 from kglake.rdf.results import QueryResult, read_result
 from kglake.scan.options import ReadOptions
 from kglake.settings import Settings
-from kglake.timeline import diff, explain, feed, history, purge, revert
+from kglake.timeline import commits, diff, explain, feed, history, purge, revert
+from kglake.timeline.commits import CommitPage
 from kglake.timeline.diff import Diff, State, spell_state
 from kglake.timeline.explain import Proof
 from kglake.timeline.feed import Feed
@@ -282,6 +283,10 @@ class Lake:
     def history(self, ref: str | None = None, *, by: str | None = None, limit: int | None = None) -> tuple[Commit, ...]:
         """Commits, newest first: all, those that changed a resource or its fields, or those made `by` an actor."""
         return gather(lambda cursor, size: self._run(history.history, ref, by, cursor, size), limit)
+
+    def changes(self, commit: str, *, cursor: str | None = None, limit: int = 100) -> CommitPage:
+        """A commit, with a page of the values that it removed and added."""
+        return self._run(commits.show_commit, commit, cursor, limit)
 
     def diff(self, old: State, new: State | None = None, *, inferred: bool = False) -> Diff:
         """The triples by which two states differ. A state is a commit, `COMMIT^` for just before it, or a time."""

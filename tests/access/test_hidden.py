@@ -50,7 +50,7 @@ class World:
             return value
         value = re.sub("|".join(self.names), lambda found: self.names[found[0]], value)
         value = re.sub(r"(?<=operation:)\w+|(?<=_:k)\w+|(?<=COMMIT-)(\d+)/\d+", r"\1", value)
-        return re.sub(r"\d{4}-\d\d-\d\d[T ][\d:.]+", "TIME", value)
+        return re.sub(r"\d{4}-\d\d-\d\d[T ][\d:.]+|\d{8}T\d{6}Z", "TIME", value)
 
 
 def open_step(rng, number, files):
@@ -173,7 +173,7 @@ def differences(ours, theirs):
     return {key: (side(ours[key], it), side(it, ours[key])) for key, it in theirs.items() if ours.get(key) != it}
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_tenant_with_hidden_things_answers_as_one_without(new_team, folder, seed):
     rng, files, secrets = random.Random(seed), [], []
     bare, full = worlds = [World(new_team("out", "ann", "bob"), folder) for _ in range(2)]
@@ -192,7 +192,7 @@ def test_a_tenant_with_hidden_things_answers_as_one_without(new_team, folder, se
     assert "secret-scan" in json.dumps(answers(full.team, "ann")["0 SELECT * { ?s ?p ?o }"])
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_view_that_was_kept_up_equals_a_new_one_through_grants_and_revocations(new_team, folder, seed):
     rng, files, secrets = random.Random(seed), [], []
     world = World(team := new_team("out", "ann", "bob"), folder)

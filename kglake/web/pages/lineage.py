@@ -41,7 +41,9 @@ def _box(table: MapTable, found: LineageMap, is_open: bool, tag: str) -> Box:
     folder, _, name = table.ref.rpartition("/")
     is_marked = tag in table.tags or any(row.style for row in rows)
     style = "root " * (table is found.tables[0]) + "marked" * is_marked
-    return Box(table.ref, name, folder.removesuffix(":/"), link("/resource", ref=table.ref), style, rows * is_open, controls)
+    return Box(
+        table.ref, name, folder.removesuffix(":/"), link("/resource", ref=table.ref), style, rows * is_open, controls
+    )
 
 
 def _drawing(found: LineageMap, tag: str, all_open: bool) -> Drawing:
