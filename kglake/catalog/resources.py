@@ -55,7 +55,8 @@ class Entry:
 class Resource:
     """All that the catalog says about a directory, file, table, partition or field. What does not apply is None.
 
-    `within` has the REFs of what holds it, from the top down.
+    `within` has the REFs of what holds it, from the top down. `inherited_keys` are the `properties` that it has only
+    by inference, as through lineage.
     """
 
     ref: str
@@ -99,6 +100,7 @@ class Resource:
     made_from: tuple[str, ...] = ()
     remotes: tuple[RemoteRecord, ...] = ()
     within: tuple[str, ...] = ()
+    inherited_keys: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "properties", FrozenDict(self.properties))
@@ -246,6 +248,7 @@ def _resource(view: View, facts: Facts, ref: str, trail: tuple[Term, ...], withi
     dialect = {name: facts.get(term, int if name.endswith("_rows") else str) for name, term in DIALECT.items()}
     media_type, location = facts.get(DCAT.mediaType), facts.get(DCAT.downloadURL) or facts.get(KGL.location)
     is_field = "field" in facts.kinds()
+    keys = [key for key, values in facts.values.items() if key in PROP and values]
     if not location and not is_field and (source := min(view.subjects(KGL.root, resource), default=None)):
         location = Facts(view, source).get(KGL.location)
     return Resource(
@@ -259,6 +262,7 @@ def _resource(view: View, facts: Facts, ref: str, trail: tuple[Term, ...], withi
         effective_tags=facts.labels(KGL.effectiveTag),
         owners=facts.labels(KGL.owner),
         properties=facts.properties(),
+        inherited_keys=tuple(sorted(PROP(key) for key in keys if not Asserted(view).has(resource, key))),
         location=location,
         media_type=media_type and media_type.removeprefix(MEDIA_TYPES),
         compression=facts.get(KGL.compression),

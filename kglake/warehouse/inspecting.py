@@ -54,6 +54,7 @@ class EtlProcess:
 class Warehouse:
     """`graph` is the IRI to query it by. `waiting` counts its open reviews.
 
+    `mirrors` are the `sources` that take changesets. The others are cataloged tables.
     In a list, one whose design cannot be followed has an `error`, and no parts.
     """
 
@@ -65,6 +66,7 @@ class Warehouse:
     policies: tuple[str, ...]
     waiting: int
     error: str | None = None
+    mirrors: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,8 @@ def _described(view: View, links: Links) -> Warehouse:
     policies = tuple(map(str, in_force(design.policies).values()))
     waiting = len(queue.waiting())
     names = tuple(sorted(design.sources)), tuple(sorted(design.requirements))
-    return Warehouse(design.name, text_of(design.iri), names[0], processes, names[1], policies, waiting)
+    mirrors = tuple(name for name in names[0] if not design.sources[name].table)
+    return Warehouse(design.name, text_of(design.iri), names[0], processes, names[1], policies, waiting, None, mirrors)
 
 
 def _listed(view: View, name: str) -> Warehouse:

@@ -11,6 +11,8 @@ from playwright.sync_api import expect
 
 from kglake import Lake
 from tests.harness import insert
+from tests.pages.visitor import Visitor
+from tests.pages.visitor import text as words
 
 EXAMPLE = Path(__file__).parents[2] / "examples/university"
 EVIL = "<script>alert(1)<"
@@ -112,6 +114,41 @@ def test_every_example_opens_and_the_reference_lists_every_route(server, served)
     assert "no results" in server.http.get("/query?name=tagged&param.tag=none").text
     text = server.http.get("/reference").text
     assert all(f"<strong>{path}</strong>" in text for path in server.http.get("/openapi.json").json()["paths"])
+
+
+def test_an_edited_example_runs_without_the_parameters_that_it_lost(server, served):
+    assert "The answer is yes" in words(Visitor(server).get("/query?name=tagged&param.tag=pii&query=ASK{}"))
+    example = next(each for each in served.queries.ls() if each.name == "tagged")
+    assert "Give a value for tag" in words(Visitor(server).get("/query", name="tagged", query=example.text))
+    assert "`" not in server.http.get("/reference").text + server.http.get("/ontology").text
+
+
+def test_a_warehouse_of_a_table_takes_no_changeset_and_a_broken_one_says_why(server, served):
+    path = served.files.upload(("loans.csv", b"id\n1\n"))[0].path
+    design = io.BytesIO(
+        b'{warehouse: small, prefixes: {w: "urn:w:"}, ontology: "w:Loan a owl:Class .", '
+        b'sources: {loans: {table: "%s"}}, '
+        b'processes: {all: [context: loans, extract: {key: id, as: "w:"}, load: w:Loan]}}' % path.encode()
+    )
+    design.name = "design.yaml"
+    served.warehouses.define(design)
+    visitor = Visitor(server)
+    assert "Upload a changeset" not in visitor.get("/warehouses", name="small").text
+    lost = visitor.get("/warehouses", name="small", tab="traces", element="nothing")
+    assert lost.status_code == 404 and 'name="element" value="nothing"' in lost.text
+    served.update("DELETE {?a rdf:value 'loans'} INSERT {?a rdf:value 'gone'} WHERE {?a rdf:value 'loans'}")
+    assert "'gone' is not among the sources" in words(visitor.get("/warehouses"))
+
+
+def test_an_inherited_property_is_marked_until_the_field_has_its_own(server, served):
+    with served.run("copy") as run:
+        run.write("db://y/copy", run.read("db://y/first", ["day"]))
+    served.properties.set("db://y/first#day", {"zone": "UTC"})
+    page = Visitor(server).get("/resource", ref="db://y/copy#day")
+    assert "zone UTC inherited" in words(page) and 'value="unset"' not in page.text
+    served.properties.set("db://y/copy#day", {"zone": "UTC"})
+    page = Visitor(server).get("/resource", ref="db://y/copy#day")
+    assert "UTC inherited" not in words(page) and 'value="unset"' in page.text
 
 
 def test_another_user_sees_no_hidden_table_in_a_drawing_or_a_result(team):

@@ -5,12 +5,13 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Sequence
-from urllib.parse import quote
 
 from werkzeug.wrappers import Response
 
 from kglake.catalog.resources import Resource
+from kglake.graph.sparql.pool import Download
 from kglake.scan.formats import XLSX
+from kglake.web.bodies import send
 
 _WIDTHS = {
     "path": 44, "name": 28, "type": 12, "nulls": 10, "distinct": 10, "tags": 22, "inherited tags": 22,
@@ -40,5 +41,5 @@ def field_sheet(table: str, fields: Sequence[Resource]) -> Response:
                 # Text and never a formula, even after someone has edited the cell.
                 cell.data_type, cell.quotePrefix = "s", True
     book.save(content := io.BytesIO())
-    disposition = f"attachment; filename*=UTF-8''{quote(f'{table} fields.xlsx', safe='')}"
-    return Response(content.getvalue(), mimetype=XLSX.media_type, headers={"Content-Disposition": disposition})
+    whole = content.getvalue()
+    return send(Download(XLSX.media_type, iter([whole]), len(whole), f"{table} fields.xlsx"))

@@ -16,6 +16,7 @@ from kglake.lake import Lake
 from kglake.operation import Outcome, Session
 from kglake.transport.signed_in import SignedIn
 from kglake.web.pages import filters
+from kglake.web.pages.paging import part_of
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -88,7 +89,7 @@ def install(app: Flask, session: Callable[[Role | None], Session]) -> None:
     app.secret_key = secrets.token_bytes(32)
     app.config.update(SESSION_COOKIE_NAME="kglake_notices", SESSION_COOKIE_SAMESITE="Strict")
     app.jinja_options = {"autoescape": True, "undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
-    app.jinja_env.globals.update(filters.GLOBALS, form_token=_form_token)
+    app.jinja_env.globals.update(filters.GLOBALS, form_token=_form_token, part_of=part_of)
     app.jinja_env.filters.update(filters.FILTERS)
     app.context_processor(_shared_values)
 

@@ -13,13 +13,14 @@ from werkzeug.wrappers import Response
 from kglake.errors import InvalidInputError, LimitError, NotFoundError, RefusedError
 from kglake.graph.sparql.pool import Download
 from kglake.graph.terms import Value
-from kglake.graph.vocabulary import KGL, TAG, shorten
-from kglake.rdf.library import NamedQuery
+from kglake.graph.vocabulary import KGL, RUN, TAG, shorten
+from kglake.rdf.library import NamedQuery, Parameter
 from kglake.rdf.querying import ResultFormat, query
 from kglake.rdf.results import IRI, read_result
 from kglake.web.bodies import send
 from kglake.web.pages.filters import link
 from kglake.web.pages.frame import lake, page, section, viewer
+from kglake.web.pages.refusals import asked
 from kglake.web.pages.spreadsheets import spreadsheet
 
 pages = section("querying")
@@ -41,6 +42,8 @@ def cell(value: Value | None, column: str) -> tuple[str, str | None]:
         return value, link("/resource", ref=value)
     if (term := f"<{value}>") in TAG:
         return value, link("/search", tag=TAG(term))
+    if term in RUN:
+        return value, link("/runs", id=RUN(term))
     said = f"{{ {term} ?property ?value }}"
     about = f"SELECT ?property ?value ?graph {{\n  {said}\n  UNION {{ GRAPH ?graph {said} }}\n}}"
     return shorten(term).strip("<>"), f"/ontology#{KGL(term)}" if term in KGL else link("/query", query=about)
@@ -50,16 +53,24 @@ def _example() -> NamedQuery | None:
     return next((each for each in lake().queries.ls() if each.name == request.args.get("name")), None)
 
 
+def _parameters(example: NamedQuery | None, text: str) -> list[Parameter]:
+    """Those of an example that its text still has, since that can be edited."""
+    return [it for it in (example.parameters if example else ()) if re.search(rf"[?$]{it.name}\b", text)]
+
+
 def _run(format: ResultFormat | None) -> Download | None:
     """An example's parameters are typed as it declares, also once its text is edited."""
-    example, text = _example(), request.args.get("query")
-    values = {it: request.args.get(f"param.{it.name}") or it.default for it in (example.parameters if example else ())}
-    if not (text or example) or (not text and None in values.values()):
+    example = _example()
+    if not (text := asked("query") or (example and example.text)):
+        return None
+    values = {it: asked(f"param.{it.name}") or it.default for it in _parameters(example, text)}
+    missing = [it.name for it, value in values.items() if value is None]
+    if missing and example and text.split() == example.text.split():
+        if asked("query"):
+            raise InvalidInputError(f"Give a value for {' and '.join(missing)}, below the query.")
         return None
     parameters: dict[str, Any] = {f"{it.name}:{it.type}": value for it, value in values.items() if value is not None}
-    return query(
-        viewer(), text or (example.text if example else None), None, parameters, format, request.args.get("at") or None
-    )
+    return query(viewer(), text, None, parameters, format, asked("at"))
 
 
 @pages.get("/query")
@@ -74,7 +85,14 @@ def editor() -> Response:
     place, lines = re.search(r"line (\d+), column (\d+)", error or ""), re.split(r"\r\n?|\n", text)
     wrong = (int(place[1]), int(place[2]), lines[int(place[1]) - 1]) if place and int(place[1]) <= len(lines) else None
     values = {"text": text, "example": example, "result": result, "error": error, "wrong": wrong}
-    return page("query.html", status, examples=lake().queries.ls(), most=_SHOWN_ROWS, **values)
+    return page(
+        "query.html",
+        status,
+        examples=lake().queries.ls(),
+        parameters=_parameters(example, text),
+        most=_SHOWN_ROWS,
+        **values,
+    )
 
 
 @pages.get("/query/download")
@@ -86,4 +104,6 @@ def download() -> Response:
     if is_standard:
         return send(replace(found, name=f"results.{_EXTENSIONS.get(format, format)}"))
     result = read_result(found)
+    if result.kind == "ask":
+        return spreadsheet("results.csv", ["answer"], [[result.boolean]])
     return spreadsheet("results.csv", result.columns, result.rows)

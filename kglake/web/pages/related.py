@@ -7,18 +7,15 @@ from typing import Any
 from flask import jsonify, request
 from werkzeug.wrappers import Response
 
-from kglake.errors import ConflictError, InvalidInputError
 from kglake.web.pages.filters import link
 from kglake.web.pages.frame import lake, section
+from kglake.web.pages.topics import topics_of
 
 pages = section("related")
 
 
 def _topics(ref: str) -> list[tuple[str, str]]:
-    try:
-        return [(link("/topics", topic=each.iri), each.label) for each in lake().topics.of(ref)]
-    except (ConflictError, InvalidInputError):  # the lake has none yet, or this is none of its tables
-        return []
+    return [(link("/topics", topic=each.iri), each.label) for each in topics_of(ref)]
 
 
 @pages.get("/resource/topics")

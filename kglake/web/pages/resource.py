@@ -110,6 +110,13 @@ def _may_edit(it: Resource) -> bool:
     return True
 
 
+def _point_kind(it: Resource) -> str | None:
+    """If it is a data point, whose standard metadata has another page."""
+    with suppress(InvalidInputError, NotFoundError):
+        return None if it.kinds else lake().datapoints.show(it.iri).kind
+    return None
+
+
 def _shown(status: int = 200, refusal: Refusal | None = None) -> Response:
     it, at = _asked()
     tabs = _tabs(it, at)
@@ -123,7 +130,7 @@ def _shown(status: int = 200, refusal: Refusal | None = None) -> Response:
             "snippet": _snippet(it),
             "may_edit": _may_edit(it),
         }
-    values |= _tab_values(it, tab, at)
+    values |= _tab_values(it, tab, at) | {"point_kind": _point_kind(it)}
     return page("resource.html", status, it=it, at=at, tabs=tabs, tab=tab, refusal=refusal, **values)
 
 

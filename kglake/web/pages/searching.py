@@ -11,9 +11,10 @@ from werkzeug.wrappers import Response
 from kglake.discovery.organizing.browsing import Topic
 from kglake.discovery.search.language import quoted
 from kglake.discovery.search.results import Highlight, Hit
-from kglake.errors import ConflictError, InvalidInputError, LimitError, NotFoundError
+from kglake.errors import InvalidInputError, LimitError
 from kglake.web.pages.filters import link
 from kglake.web.pages.frame import lake, page, section
+from kglake.web.pages.topics import topics_of
 
 pages = section("searching")
 
@@ -29,9 +30,7 @@ def pieces(highlight: Highlight) -> Iterator[tuple[str, bool]]:
 
 
 def _topics(hit: Hit) -> tuple[Topic, ...]:
-    with suppress(ConflictError, InvalidInputError, NotFoundError):
-        return lake().topics.of(hit.iri.partition("#")[0]) if hit.kind in ("table", "field") else ()
-    return ()
+    return topics_of(hit.iri.partition("#")[0]) if hit.kind in ("table", "field") else ()
 
 
 @pages.get("/search")

@@ -17,7 +17,7 @@ pages = section("signing_in")
 @pages.route("/sign-in", methods=["GET", "POST"])
 def sign_in() -> Response:
     form, back = request.form, request.values.get("next", "/")
-    if request.method == "GET":
+    if request.method != "POST":
         return page("sign_in.html", next=back, error=None)
     try:
         tenant = form.get("tenant") or DEFAULT_TENANT

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from flask import request
 from werkzeug.wrappers import Response
 
-from kglake.discovery.organizing.browsing import TopicView
-from kglake.errors import ConflictError
+from kglake.discovery.organizing.browsing import Topic, TopicView
+from kglake.errors import ConflictError, InvalidInputError, NotFoundError
 from kglake.web.pages.frame import done, lake, page, section
 from kglake.wording import count
 
@@ -19,6 +21,13 @@ def top_topic() -> TopicView | None:
         return lake().browse(limit=1)
     except ConflictError:
         return None
+
+
+def topics_of(ref: str) -> tuple[Topic, ...]:
+    """There are none if the lake is not organized, or this is not one of its tables."""
+    with suppress(ConflictError, InvalidInputError, NotFoundError):
+        return lake().topics.of(ref)
+    return ()
 
 
 @pages.get("/topics")

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from base64 import b64decode, b64encode
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from flask import request
 from werkzeug.wrappers import Response
 
-from kglake.errors import InvalidInputError, KglakeError, SignInError
+from kglake.errors import InvalidInputError, KglakeError, NotFoundError, SignInError
 from kglake.settings import MEGABYTE
 from kglake.warehouse.impact.tracing import Affected
 from kglake.warehouse.reports import WarehouseReport
 from kglake.web.pages.filters import link
 from kglake.web.pages.frame import lake, page, section
 from kglake.web.pages.layout import Arrow, Box, Drawing
+from kglake.web.pages.refusals import given
 
 pages = section("warehouses")
 
@@ -55,6 +57,15 @@ def _overview(name: str, status: int = 200, report: WarehouseReport | None = Non
     return _warehouse_page(name, "overview", status, reviews=reviews, report=report, **values)
 
 
+def _traces(name: str, element: str, *, backward: bool) -> Response:
+    shown = partial(_warehouse_page, name, "traces", element=element, backward=backward)
+    try:
+        traced = lake().warehouses.trace(name, element, backward=backward) if element else ()
+    except (InvalidInputError, NotFoundError) as error:
+        return shown(error.status, traced=(), error=str(error))
+    return shown(traced=traced, error=None)
+
+
 @pages.get("/warehouses")
 def warehouses() -> Response:
     name, tab, handle = request.args.get("name"), request.args.get("tab"), lake().warehouses
@@ -65,9 +76,7 @@ def warehouses() -> Response:
     if tab == "design":
         return _warehouse_page(name, tab, design=handle.design(name))
     if tab == "traces":
-        element, backward = request.args.get("element", ""), request.args.get("direction") == "backward"
-        traced = handle.trace(name, element, backward=backward) if element else ()
-        return _warehouse_page(name, tab, element=element, backward=backward, traced=traced)
+        return _traces(name, request.args.get("element", ""), backward=request.args.get("direction") == "backward")
     if tab == "unseen":
         return _overview(name, report=handle.impact(name), is_preview=True, heading="What a sync would do")
     return _overview(name)
@@ -89,16 +98,18 @@ def _changeset() -> list[tuple[str, bytes]]:
 @pages.post("/warehouses")
 def act() -> Response:
     form, handle = request.form, lake().warehouses
-    name, action, reason = form.get("name", ""), form.get("action"), form.get("reason", "").strip()
+    name, action, reason = request.args.get("name", ""), form.get("action"), given("reason")
     try:
         if action == "approve":
             return _overview(name, report=handle.approve(name, form.get("review", 0, int), reason or None))
         if action == "reject":
             return _overview(name, report=handle.reject(name, form.get("review", 0, int), reason))
         if action in ("sync", "run"):
-            return _overview(name, report=handle.run(name, form["process"]) if action == "run" else handle.sync(name))
+            return _overview(name, report=handle.run(name, given("process")) if action == "run" else handle.sync(name))
+        if (source := given("source")) not in handle.show(name).mirrors:
+            raise InvalidInputError("Choose one of this warehouse's RDF sources. A table follows its file instead.")
         files, is_preview = _changeset(), action != "apply"
-        change = lake().changesets.apply(*files, source=form["source"], dry_run=is_preview)
+        change = lake().changesets.apply(*files, source=source, dry_run=is_preview)
     except SignInError:
         raise
     except KglakeError as error:
