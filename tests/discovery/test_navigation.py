@@ -18,8 +18,6 @@ from kglake.discovery.navigation import (
     Organization,
     drift,
     organize,
-    organize_dimension,
-    partition,
     read_inputs,
     score,
     tag_of,
@@ -27,7 +25,7 @@ from kglake.discovery.navigation import (
 )
 from kglake.discovery.navigation.baselines import clustering
 from kglake.discovery.navigation.candidates import Candidate
-from kglake.discovery.navigation.dimensions import medoids
+from kglake.discovery.navigation.dimensions import medoids, share_out
 from kglake.errors import InvalidInputError, LimitError
 
 
@@ -112,12 +110,12 @@ def test_each_method_beats_the_one_before(inputs, organized):
 
 
 @pytest.mark.parametrize("method", ["annealing", "local-search"])
-def test_a_seed_repeats_its_result_with_the_dimensions_pickled_and_in_any_order(method):
+def test_a_seed_repeats_its_result(method):
     inputs = Inputs.of(**arrays(1, tables=6, tags=8))
     whole = organize(inputs, method=method, dimensions=2, seed=3)
-    jobs = pickle.loads(pickle.dumps([(organize_dimension, part) for part in partition(inputs, 2, 3, method)]))
-    backwards = [function(part, method, 3) for function, part in reversed(jobs)]
-    assert to_json(Organization(tuple(backwards[::-1]))) == to_json(whole)
+    assert_keeps_the_tag_rules(inputs, whole)
+    copy = pickle.loads(pickle.dumps(inputs))
+    assert to_json(organize(copy, method=method, dimensions=2, seed=3)) == to_json(whole)
     assert to_json(organize(inputs, method=method, dimensions=2, seed=4)) != to_json(whole)
 
 
@@ -141,7 +139,7 @@ def test_scores_agree_with_the_independent_scorer(shared_data, tmp_path, method,
 
 
 def test_evaluating_only_the_affected_states_gives_the_full_score(inputs):
-    (part,), random = partition(inputs), np.random.default_rng(0)
+    (part,), random = share_out(inputs, 1, 0, topical=False), np.random.default_rng(0)
     candidate, done = Candidate(part, clustering(part), inputs.queries, np.arange(len(inputs))), []
     for operation in ["add", "add", "add", "delete"] * 3:
         levels = candidate.levels()
@@ -157,7 +155,7 @@ def test_evaluating_only_the_affected_states_gives_the_full_score(inputs):
 
 
 def test_representatives_come_close_to_the_exact_score(inputs):
-    (part,) = partition(inputs)
+    (part,) = share_out(inputs, 1, 0, topical=False)
     start = clustering(part)
     centres, groups = medoids(inputs.queries, 15, np.random.default_rng(0))
     rough = Candidate(part, start, inputs.queries[centres], groups)

@@ -1,10 +1,9 @@
 """The navigation model of Nargesian et al., "Optimizing Organizations for Navigating Data Lakes", on plain arrays."""
 
-from kglake.discovery.navigation.dimensions import Part
 from kglake.discovery.navigation.drift import Drift, drift
 from kglake.discovery.navigation.files import read_inputs, to_json
 from kglake.discovery.navigation.inputs import Inputs
-from kglake.discovery.navigation.methods import METHODS, Method, organize, organize_dimension, partition
+from kglake.discovery.navigation.methods import METHODS, Method, organize
 from kglake.discovery.navigation.model import Scores, score
 from kglake.discovery.navigation.organization import Dimension, Organization, attribute_of, leaf, tag_of, tag_state
 
@@ -15,14 +14,11 @@ __all__ = [
     "Inputs",
     "Method",
     "Organization",
-    "Part",
     "Scores",
     "attribute_of",
     "drift",
     "leaf",
     "organize",
-    "organize_dimension",
-    "partition",
     "read_inputs",
     "score",
     "tag_of",

@@ -10,6 +10,7 @@ import numpy as np
 
 from kglake.discovery.navigation.dimensions import Part
 from kglake.discovery.navigation.inputs import Floats, Ints
+from kglake.discovery.navigation.model import log_miss
 from kglake.discovery.navigation.organization import Dimension, leaf
 from kglake.discovery.navigation.regrafting import Grafts
 from kglake.discovery.navigation.splitting import bisected
@@ -17,60 +18,74 @@ from kglake.discovery.navigation.trees import Tree, log_reach
 
 MAX_DEPTH = 20
 _LEVELS = MAX_DEPTH + 4  # The search may go deeper, so that a few deep routes do not bar every graft above them.
-# By round: the heat, and the power of a table's probability that is maximised. A power of 1 is effectiveness itself.
-_SCHEDULE = ((0.03, 0.75), (0.02, 0.85), (0.015, 0.95), (0.01, 1.05), (0.0, 1.1), (0.0, 1.1), (0.0, 1.1))
-_WORK, _SMALL = 4e10, 10_000  # The budget for up to so many routes. Beyond, it grows with their fourth root.
-_TOP_SHARE = 0.75  # of the budget, at most; the rest goes inside the tags
+_HEATS = (0.045, 0.04, 0.035, 0.03, 0.025, 0.02, 0.015, 0.008, 0.0, 0.0)  # by round
+# Routes count by their probability to a power. 1 is effectiveness itself; a little more gets there in fewer rounds.
+_TOP_POWER, _TAG_POWER = 1.13, 1.25
+_WIDTH = 128  # Warm rounds weigh moves on so many main axes of the vectors.
+_WORK, _SMALL = 4.3e10, 10_000  # The budget for up to so many routes. Beyond, it grows with their power 0.4.
+_TOP_SHARE = 0.87  # of the budget, at most; the rest goes inside the tags
 _SMALL_TAG = 1e7  # Work that any tag may take in a round, beside a twentieth of what is left.
 _BRANCH = 1024  # The most tips that a subtree can move among.
 _MAX_SPLIT = 60_000  # The most routes that get sub-states.
 
 
-def anneal(part: Part, random: np.random.Generator) -> Dimension:
-    search = _Search(part, random)
-    routes = len(part.inputs.tag_index) + len(part.inputs.untagged)
-    share = len(search.table) / routes
+def anneal(parts: list[Part], random: np.random.Generator) -> list[Dimension]:
+    """As many dimensions as parts. The parts are only a start, as subtrees move between dimensions."""
+    search = _Search(parts, random)
+    routes = len(search.table)
     # Each round starts by scoring every route, so a large lake gets fewer. A tiny one needs no more.
-    schedule = _SCHEDULE if 300 < routes <= 5 * _SMALL else _SCHEDULE[::3]
-    work = _WORK * max(1.0, routes / _SMALL) ** 0.25 * share / len(schedule)
-    search.split_tags(int(_MAX_SPLIT * share))
-    for heat, power in schedule:
-        search.power = power
-        spent = search.improve_top(work * _TOP_SHARE, heat)
-        search.improve_tags(work - min(spent, work * _TOP_SHARE))
-    return search.dimension()
+    heats = _HEATS if 300 < routes <= 5 * _SMALL else _HEATS[-5:-1]
+    work, spare = _WORK * max(1.0, routes / _SMALL) ** 0.4 / len(heats), 0.0
+    search.split_tags(_MAX_SPLIT)
+    for number, heat in enumerate(heats):
+        spare += work - min(search.improve_top(work * _TOP_SHARE, heat), work * _TOP_SHARE)
+        if number % 2:
+            search.improve_tags(spare)
+            spare = 0.0
+        search.guard_floor()
+    return search.dimensions()
 
 
 class _Search:
-    def __init__(self, part: Part, random: np.random.Generator) -> None:
-        self.part, self.inputs, self.random = part, part.inputs, random
-        self.groups = list(part.units.values())
+    def __init__(self, parts: list[Part], random: np.random.Generator) -> None:
+        self.inputs, self.random = parts[0].inputs, random
+        self.narrow = self.inputs.narrowed(_WIDTH)
+        self.whole = Part(self.inputs, {name: group for part in parts for name, group in part.units.items()})
+        self.groups = list(self.whole.units.values())
         sizes = np.array([len(group) for group in self.groups])
         self.cuts = np.cumsum(sizes)[:-1]
-        tables = self.inputs.table_rank
-        self.table = tables[np.concatenate(self.groups)]  # of each route
-        everywhere = np.bincount(tables[np.concatenate([self.inputs.tag_attribute, self.inputs.untagged])])
-        self.elsewhere = everywhere - np.bincount(self.table, minlength=len(everywhere))
+        self.table = self.inputs.table_rank[np.concatenate(self.groups)]  # of each route
         # A route's log-probability has two terms: down to the tag, and on from there. At first both are guesses.
-        self.outer: Floats = np.zeros(len(self.table))
+        self.outer: Floats = np.full(len(self.table), -0.7 * np.log(len(sizes) / len(parts)))
         self.inner: list[Floats] = [np.full(size, -0.7 * np.log(size)) for size in sizes]
         self.heights = [min(1 + (size - 1).bit_length(), 6) for size in sizes.tolist()]
-        self.floor, self.power = 0.0, _SCHEDULE[0][1]
+        self.floor = 0.0
         self.inside: dict[int, Tree] = {}
-        self.top = bisected(part.topics(), np.array([each.sum() for each in self.weights()]), MAX_DEPTH - 5, random)
+        weights, cuts = (
+            np.array([each.sum() for each in self.weights()]),
+            np.cumsum([len(part.units) for part in parts]),
+        )
+        self.top = bisected(self.whole.topics(), weights, MAX_DEPTH - 5, random, cuts[:-1].tolist())
         self.outer = log_reach(self.inputs, self.top, self.groups)
-        # The 10th percentile of tables under this first tree, with flat tags, is near that of clustering.
+        # The 10th percentile of tables under this first tree, with flat tags, is at or above that of clustering.
         plain = np.bincount(self.table, np.exp(self.outer) / np.repeat(sizes, sizes))
-        self.floor = 1.2 * float(np.quantile(plain[plain > 0], 0.1))
+        self.floor = self.least = float(np.quantile(plain[plain > 0], 0.1))
 
-    def weights(self) -> list[Floats]:
+    def tables(self) -> Floats:
+        """Eq. 5 and 8, as if the routes to an attribute were independent."""
+        return -np.expm1(np.bincount(self.table, log_miss(np.exp(self.outer + np.concatenate(self.inner)))))
+
+    def guard_floor(self) -> None:
+        """Rescues more tables if the 10th percentile has sunk below the first tree's."""
+        self.floor *= float(np.clip(self.least / np.quantile(self.tables(), 0.1), 1, 2))
+
+    def weights(self, power: float = 1.0) -> list[Floats]:
         """By unit, the weight of each route. Tables near or below the floor count up to ten times."""
         found = np.exp(self.outer + np.concatenate(self.inner))
-        # A table's routes in other dimensions are taken to be as good as the median one here.
-        tables = (np.bincount(self.table, found, len(self.elsewhere)) + self.elsewhere * np.median(found))[self.table]
-        missed = np.exp(-np.minimum(tables, 1))  # Eq. 5: a route helps only if the others fail.
+        tables = self.tables()[self.table]
+        missed = np.maximum(1 - tables, 0.1) / np.maximum(1 - found, 0.1)  # A route helps only if the others fail.
         rescue = 1 + np.minimum(self.floor / tables, 3) ** 2
-        return np.split(found * missed * tables ** (self.power - 1) * rescue, self.cuts)
+        return np.split(found**power * missed * rescue, self.cuts)
 
     def split_tags(self, most: int) -> None:
         """Gives sub-states to the tags with the most weight for their size."""
@@ -86,12 +101,12 @@ class _Search:
                 self.inner[unit] = np.full(len(group), -np.log(len(group)))
 
     def improve_top(self, work: float, heat: float) -> float:
-        spent = self._regraft(self.top, self.groups, self.weights(), self.heights, _LEVELS, work, heat)
+        spent = self._regraft(self.top, self.groups, self.weights(_TOP_POWER), self.heights, _LEVELS, work, heat)
         self.outer = log_reach(self.inputs, self.top, self.groups)
         return spent
 
     def improve_tags(self, work: float) -> None:
-        weights, depths = self.weights(), self.top.depths()
+        weights, depths = self.weights(_TAG_POWER), self.top.depths()
         units = np.array([unit for unit in self.inside if len(self.groups[unit]) > 2], int)
         for unit in units[self._by_lot(np.array([weights[unit].mean() for unit in units]))].tolist():
             if work <= 0:
@@ -115,17 +130,21 @@ class _Search:
     ) -> float:
         """Moves each node at most once, in place, and returns the work done."""
         branches, spent = tree.branches(_BRANCH), 0.0
-        for position, (top, depth) in enumerate(self.random.permutation(branches).tolist()):
+        for position, branch in enumerate(self.random.permutation(len(branches)).tolist()):
+            tops, depth = branches[branch]
             allowed = (work - spent) / (len(branches) - position)
             if spent >= work:
                 break
-            grafts = Grafts(self.inputs, tree, top, groups, weights, heights)
+            grafts = Grafts(self.narrow if heat else self.inputs, tree, tops, groups, weights, heights)
             # A large subtree is costly to move, and seldom finds a better place.
             for node in self._by_lot(np.sqrt(grafts.weight[:-1]) / grafts.sizes).tolist():
                 if grafts.work > allowed:
                     break
                 grafts.move(node, levels - depth, heat, self.random)
-            tree.forks.update(grafts.rearranged())
+            better = grafts.rearranged()
+            tree.forks.update(better.forks)
+            if len(tops) > 1:
+                tree.roots[:] = better.roots
             spent += grafts.work
         return spent
 
@@ -133,21 +152,27 @@ class _Search:
         """A random order in which the heavy tend to come first."""
         return np.argsort(self.random.standard_exponential(len(weights)) / (weights + 1e-30), kind="stable")
 
-    def dimension(self) -> Dimension:
-        units, depths = list(self.part.units), self.top.depths()
-        children = self.part.tag_states()
+    def dimensions(self) -> list[Dimension]:
+        units, depths = list(self.whole.units), self.top.depths()
+        flat = self.whole.tag_states()
+        below = [{unit: flat[unit]} if unit in flat else {} for unit in units]
         for unit, tree in self.inside.items():
             tag, levels = units[unit], max(1, MAX_DEPTH - depths[unit])
-            children |= _states(tree, tag, list(map(leaf, self.groups[unit].tolist())), levels)
-        above = _states(self.top, "s", units, MAX_DEPTH - 1) or {"s": (units[0],)}
-        return Dimension("s", above | children)
+            below[unit] = _states(tree, tree.roots[0], tag, list(map(leaf, self.groups[unit].tolist())), levels)
+        dimensions = []
+        for root in self.top.roots:
+            children = _states(self.top, root, "s", units, MAX_DEPTH - 1) or {"s": (units[root],)}
+            for unit in self.top.tips([root]):
+                children |= below[unit]
+            dimensions.append(Dimension("s", children))
+        return dimensions
 
 
-def _states(tree: Tree, root: str, tips: list[str], levels: int) -> dict[str, tuple[str, ...]]:
-    """A tree's forks as states. One on the last level has all its tips as children."""
-    names = tips + [root if fork == tree.root else f"{root}.{fork}" for fork in sorted(tree.forks)]
+def _states(tree: Tree, top: int, root: str, tips: list[str], levels: int) -> dict[str, tuple[str, ...]]:
+    """The forks from `top` down as states. One on the last level has all its tips as children."""
+    names = tips + [root if fork == top else f"{root}.{fork}" for fork in sorted(tree.forks)]
     return {
-        names[node]: tuple(names[child] for child in (tree.forks[node] if depth < levels - 1 else tree.tips(node)))
-        for node, depth in tree.depths().items()
+        names[node]: tuple(names[child] for child in (tree.forks[node] if depth < levels - 1 else tree.tips([node])))
+        for node, depth in tree.depths([top]).items()
         if node in tree.forks and depth < levels
     }

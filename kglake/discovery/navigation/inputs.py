@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -89,6 +89,14 @@ class Inputs:
     def table_rank(self) -> Ints:
         """Each attribute's table, renumbered from 0 without gaps."""
         return np.unique(self.table, return_inverse=True)[1]
+
+    def narrowed(self, width: int) -> Inputs:
+        """The same lake, with its vectors projected on their main axes."""
+        if width >= min(self.vectors.shape):
+            return self
+        sample = self.queries[:: 1 + len(self) // 5000]
+        axes = np.linalg.eigh(sample.T @ sample)[1][:, -width:]
+        return replace(self, vectors=self.vectors @ axes)
 
     def topics(self, groups: Sequence[Ints]) -> Floats:
         """For each group of attributes, the mean vector of all their values (Def. 4 and 5), at length 1."""

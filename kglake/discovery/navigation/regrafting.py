@@ -25,16 +25,17 @@ class Grafts:
     """A tree that is being rearranged. Tips are numbered first, then forks, then one node that stands for none."""
 
     def __init__(
-        self, inputs: Inputs, tree: Tree, top: int, groups: list[Ints], weights: list[Floats], heights: list[int]
+        self, inputs: Inputs, tree: Tree, tops: list[int], groups: list[Ints], weights: list[Floats], heights: list[int]
     ) -> None:
-        """Takes the part below `top`. By tip: its attributes, their weights, and the levels to keep free below it."""
-        nodes, tips = tree.depths(top), tree.tips(top)
+        """Takes the part below `tops`. By tip: its attributes, their weights, and the levels to keep free below it."""
+        nodes, tips = tree.depths(tops), tree.tips(tops)
         self.names = tips + [node for node in reversed(nodes) if node in tree.forks]
         groups, weights = [groups[tip] for tip in tips], [weights[tip] for tip in tips]
         self.none, size = len(nodes), len(nodes) + 1
-        self.root, self.forks = self.none - 1, dict[int, tuple[int, int]]()
+        numbers = {name: number for number, name in enumerate(self.names)}
+        self.roots, self.forks = [numbers[top] for top in tops], dict[int, tuple[int, int]]()
         self.parent, self.sibling = np.full(size, self.none), np.full(size, self.none)
-        self.height = [heights[tip] for tip in tips] + [0] * len(tips)
+        self.height = [heights[tip] for tip in tips] + [0] * (size - len(tips))
         self.sums = np.zeros((size, inputs.vectors.shape[1]), np.float32)  # of values: the topic, before scaling
         self.wishes = np.zeros_like(self.sums)  # of weighted queries
         self.weight = np.zeros(size, np.float32)
@@ -47,7 +48,6 @@ class Grafts:
         shrink = 1 / max(float(np.abs(self.sums).max()), 1e-30)
         self.sums *= shrink
         self.shared *= shrink
-        numbers = {name: number for number, name in enumerate(self.names)}
         for fork in range(len(tips), self.none):
             first, second = (numbers[child] for child in tree.forks[self.names[fork]])
             self._join(fork, first, second)
@@ -59,15 +59,17 @@ class Grafts:
         self._measure(np.arange(size))
         self.work = size * _SETUP
 
-    def rearranged(self) -> dict[int, tuple[int, int]]:
-        """The forks as they are now, in the tree's own numbers. The top keeps its number."""
+    def rearranged(self) -> Tree:
+        """The part as it is now, in the tree's own numbers. A lone top keeps its number, which its parent knows."""
         names = self.names.copy()
-        names[self.root], names[-1] = names[-1], names[self.root]
-        return {names[fork]: (names[first], names[second]) for fork, (first, second) in self.forks.items()}
+        if len(self.roots) == 1:
+            names[self.roots[0]], names[-1] = names[-1], names[self.roots[0]]
+        forks = {names[fork]: (names[first], names[second]) for fork, (first, second) in self.forks.items()}
+        return Tree([names[root] for root in self.roots], forks)
 
     def move(self, node: int, levels: int, heat: float, random: np.random.Generator) -> None:
         """Regrafts a node, within `levels`. With no heat it takes the best place, and else one by Boltzmann's law."""
-        if node == self.root:
+        if node in self.roots:
             return
         fork, home = int(self.parent[node]), int(self.sibling[node])
         held = np.flatnonzero(self.copies[:, node])
@@ -79,8 +81,8 @@ class Grafts:
         gain = others + weight * np.exp(_RETURNS * (own - own[home])) / _RETURNS
         if heat:
             gain -= heat * np.sqrt(weight) * np.log(random.standard_exponential(len(gain), np.float32) + _TINY)
-        fits = (top == self.root) & (depth + np.maximum(self.height, self.height[node]) < levels)
-        fits[home] = True
+        fits = (top != node) & (depth + np.maximum(self.height, self.height[node]) < levels)
+        fits[[fork, self.none, home]] = False, False, True
         place = int(np.where(fits, gain, -np.inf).argmax())
         if place != home:
             self._reweigh(node, np.exp(_RETURNS * (own[place] - own[home])))
@@ -129,7 +131,7 @@ class Grafts:
         above = self.parent.copy()
         above[tops] = tops
         # Sums along the paths to the root, by pointer doubling.
-        for _ in range(self.height[self.root].bit_length()):
+        for _ in range(max(self.height[top] for top in (node, *self.roots)).bit_length()):
             along += along.take(above, axis=1)
             above = above[above]
         return along[0] + weights * forked, along[1] + arriving, along[2], above
@@ -143,8 +145,9 @@ class Grafts:
             column[rows] *= factor
 
     def _replace(self, old: int, new: int) -> None:
-        if old == self.root:
-            self.root, self.parent[new], self.sibling[new] = new, self.none, self.none
+        if old in self.roots:
+            self.roots[self.roots.index(old)] = new
+            self.parent[new] = self.sibling[new] = self.none
         else:
             self._join(int(self.parent[old]), new, int(self.sibling[old]))
 

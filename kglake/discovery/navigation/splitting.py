@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from kglake.discovery.navigation.inputs import Floats, Ints
 from kglake.discovery.navigation.trees import Tree
 
 
-def bisected(points: Floats, weights: Floats, levels: int, random: np.random.Generator) -> Tree:
-    """A tree with a tip for each point. Splits are made more even where `levels` would else run out."""
+def bisected(
+    points: Floats, weights: Floats, levels: int, random: np.random.Generator, cuts: Sequence[int] = ()
+) -> Tree:
+    """A tree with a tip for each point, and another root at each cut. Splits are made more even where `levels` would else run out."""
     forks: dict[int, tuple[int, int]] = {}
 
     def grow(rows: Ints, room: int) -> int:
@@ -26,7 +30,8 @@ def bisected(points: Floats, weights: Floats, levels: int, random: np.random.Gen
         forks[node := len(points) + len(forks)] = pair
         return node
 
-    return Tree(grow(np.arange(len(points)), max(levels, (len(points) - 1).bit_length())), forks)
+    shares = np.split(np.arange(len(points)), cuts)
+    return Tree([grow(rows, max(levels, (len(rows) - 1).bit_length())) for rows in shares], forks)
 
 
 def _two_means(points: Floats, weights: Floats, random: np.random.Generator) -> Floats:

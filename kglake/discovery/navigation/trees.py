@@ -16,29 +16,31 @@ from kglake.discovery.navigation.model import GAMMA
 class Tree:
     """Nodes are numbers. One that is no key of `forks` is a tip, and stands for the group of that number."""
 
-    root: int
+    roots: list[int]  # one for each dimension
     forks: dict[int, tuple[int, int]]
 
-    def depths(self, top: int | None = None) -> dict[int, int]:
-        """The nodes from `top` down, depth first, each with its distance from there."""
+    def depths(self, tops: list[int] | None = None) -> dict[int, int]:
+        """The nodes from `tops` down, depth first, each with its distance from there."""
         found: dict[int, int] = {}
-        waiting = [(self.root if top is None else top, 0)]
+        waiting = [(top, 0) for top in tops or self.roots]
         while waiting:
             node, depth = waiting.pop()
             found[node] = depth
             waiting.extend((child, depth + 1) for child in self.forks.get(node, ()))
         return found
 
-    def tips(self, top: int | None = None) -> list[int]:
-        return [node for node in self.depths(top) if node not in self.forks]
+    def tips(self, tops: list[int] | None = None) -> list[int]:
+        return [node for node in self.depths(tops) if node not in self.forks]
 
-    def branches(self, most: int) -> list[tuple[int, int]]:
-        """The highest forks that have at most so many tips below them, each with its depth."""
+    def branches(self, most: int) -> list[tuple[list[int], int]]:
+        """The highest forks with at most so many tips below, and their depth. Roots that fit together are one branch."""
         depths, sizes = self.depths(), dict[int, int]()
         for node in reversed(depths):
             sizes[node] = sum(sizes[child] for child in self.forks.get(node, ())) or 1
-        tops = [self.root, *(child for fork, pair in self.forks.items() if sizes[fork] > most for child in pair)]
-        return [(node, depths[node]) for node in tops if 2 < sizes[node] <= most]
+        if sum(sizes[root] for root in self.roots) <= most:
+            return [(self.roots, 0)]
+        tops = [*self.roots, *(child for fork, pair in self.forks.items() if sizes[fork] > most for child in pair)]
+        return [([node], depths[node]) for node in tops if 2 < sizes[node] <= most]
 
 
 def log_reach(inputs: Inputs, tree: Tree, groups: list[Ints]) -> Floats:
