@@ -18,11 +18,11 @@ from kglake.discovery.navigation.trees import Tree, log_reach
 
 MAX_DEPTH = 20
 _LEVELS = MAX_DEPTH + 4  # The search may go deeper, so that a few deep routes do not bar every graft above them.
-_HEATS = (0.045, 0.04, 0.035, 0.03, 0.025, 0.02, 0.015, 0.008, 0.0, 0.0)  # by round
+_HEATS = (0.045, 0.04, 0.036, 0.032, 0.029, 0.026, 0.023, 0.02, 0.015, 0.008, 0.0, 0.0)  # by round
 # Routes count by their probability to a power. 1 is effectiveness itself; a little more gets there in fewer rounds.
 _TOP_POWER, _TAG_POWER = 1.13, 1.25
 _WIDTH = 128  # Warm rounds weigh moves on so many main axes of the vectors.
-_WORK, _SMALL = 4.3e10, 10_000  # The budget for up to so many routes. Beyond, it grows with their power 0.4.
+_WORK, _SMALL = 4.3e9, 10_000  # A round's budget for up to so many routes. Beyond, it grows with their power 0.4.
 _TOP_SHARE = 0.87  # of the budget, at most; the rest goes inside the tags
 _SMALL_TAG = 1e7  # Work that any tag may take in a round, beside a twentieth of what is left.
 _BRANCH = 1024  # The most tips that a subtree can move among.
@@ -33,9 +33,9 @@ def anneal(parts: list[Part], random: np.random.Generator) -> list[Dimension]:
     """As many dimensions as parts. The parts are only a start, as subtrees move between dimensions."""
     search = _Search(parts, random)
     routes = len(search.table)
-    # Each round starts by scoring every route, so a large lake gets fewer. A tiny one needs no more.
-    heats = _HEATS if 300 < routes <= 5 * _SMALL else _HEATS[-5:-1]
-    work, spare = _WORK * max(1.0, routes / _SMALL) ** 0.4 / len(heats), 0.0
+    # Each round starts by scoring every route, so a large lake gets fewer and longer ones. A tiny one needs no more.
+    heats, length = (_HEATS, 1.0) if 300 < routes <= 5 * _SMALL else (_HEATS[-5:-1], 2.5)
+    work, spare = _WORK * length * max(1.0, routes / _SMALL) ** 0.4, 0.0
     search.split_tags(_MAX_SPLIT)
     for number, heat in enumerate(heats):
         spare += work - min(search.improve_top(work * _TOP_SHARE, heat), work * _TOP_SHARE)

@@ -13,7 +13,7 @@ from kglake.discovery.navigation.trees import Tree
 def bisected(
     points: Floats, weights: Floats, levels: int, random: np.random.Generator, cuts: Sequence[int] = ()
 ) -> Tree:
-    """A tree with a tip for each point, and another root at each cut. Splits are made more even where `levels` would else run out."""
+    """A tip for each point, and another root at each cut. Splits are more even where `levels` would else run out."""
     forks: dict[int, tuple[int, int]] = {}
 
     def grow(rows: Ints, room: int) -> int:

@@ -33,7 +33,7 @@ class Tree:
         return [node for node in self.depths(tops) if node not in self.forks]
 
     def branches(self, most: int) -> list[tuple[list[int], int]]:
-        """The highest forks with at most so many tips below, and their depth. Roots that fit together are one branch."""
+        """The highest forks with at most so many tips below, and their depth. Roots that fit together go as one."""
         depths, sizes = self.depths(), dict[int, int]()
         for node in reversed(depths):
             sizes[node] = sum(sizes[child] for child in self.forks.get(node, ())) or 1
