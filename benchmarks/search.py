@@ -75,7 +75,7 @@ def made_up(folder, count, tables):
     rng, rows = random.Random(0), []
     words = [word for it in tables for word in WORD.findall(it["title"].lower()) if word.isalpha() and len(word) > 3]
     for number in range(count):
-        real, path = tables[number % len(tables)], folder / f"d{number % 50}" / f"{rng.choice(words)}_{number}.csv"
+        real, path = tables[number % len(tables)], folder / f"d{number % 50}" / f"{rng.choice(words)}_t{number}.csv"
         path.parent.mkdir(parents=True, exist_ok=True)
         header = f"{rng.choice(words)}_name,{rng.choice(words)}_total"
         path.write_text("\n".join([header, *(f"{rng.choice(words)},{row}" for row in range(5))]), encoding="utf-8")
