@@ -18,7 +18,7 @@ from kglake.discovery.navigation.trees import Tree, log_reach
 
 MAX_DEPTH = 20
 _LEVELS = MAX_DEPTH + 4  # The search may go deeper, so that a few deep routes do not bar every graft above them.
-_HEATS = (0.045, 0.04, 0.036, 0.032, 0.029, 0.026, 0.023, 0.02, 0.015, 0.008, 0.0, 0.0)  # by round
+_HEATS = (0.045, 0.04, 0.035, 0.03, 0.025, 0.02, 0.015, 0.008, 0.0, 0.0)  # by round
 # Routes count by their probability to a power. 1 is effectiveness itself; a little more gets there in fewer rounds.
 _TOP_POWER, _TAG_POWER = 1.13, 1.25
 _WIDTH = 128  # Warm rounds weigh moves on so many main axes of the vectors.
