@@ -208,8 +208,8 @@ def follow(lake, seed, changesets, *, by_name=False):
         removed, added = source.change()
         theirs = _by_name(lake, removed, added) if by_name else set()
         reports = lake.changesets.apply(patch(removed, added), source="web").warehouses
-        for review in lake.warehouses.reviews("kept"):
-            lake.warehouses.approve("kept", review.id)
+        while waiting := lake.warehouses.reviews("kept"):  # one approval can end another review
+            lake.warehouses.approve("kept", waiting[0].id)
         earlier, rebuilt = rebuilt, _rebuilt(lake)
         ours = _elements(each for report in reports for each in report.affected)
         yield _graphs(lake, "kept") == rebuilt[0], _differences(earlier, rebuilt), ours, theirs

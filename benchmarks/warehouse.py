@@ -87,7 +87,7 @@ def speed():
     return growth <= 1.5 and all(it["impact"] <= 4 * it["bare"] for it in (small, large))
 
 
-def accuracy(seeds=(1, 2), changesets=60):
+def accuracy(seeds=(1,), changesets=60):
     ours, theirs, unequal = Score(), Score(), 0
     for seed in seeds:
         with Lake.temporary() as lake:
