@@ -30,7 +30,8 @@ def summary(thing):
 
 
 def commands(group=command, parent=None):
-    context = click.Context(group, parent, info_name=group.name if parent else "kglake", terminal_width=110)
+    name, flags = group.name if parent else "kglake", command.context_settings["help_option_names"]
+    context = click.Context(group, parent, info_name=name, terminal_width=110, help_option_names=flags)
     parts = []
     if not parent or not isinstance(group, click.Group):
         parts.append(f"### {context.command_path}\n\n```\n{group.get_help(context)}\n```")
