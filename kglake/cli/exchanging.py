@@ -76,13 +76,25 @@ def declare_alias(ref: str, location: str, remove: bool, as_json: bool) -> None:
     print_outcome(open_lake().imports.alias(ref, location, remove=remove), as_json)
 
 
-@lake_command("dcat", exports)
-@click.option("-o", "--output", metavar="FILE", help="Write to this file, and not to standard output.")
-@click.option(
+output_option = click.option("-o", "--output", metavar="FILE", help="Write to this file, and not to standard output.")
+syntax_option = click.option(
     "--format",
     type=click.Choice(["turtle", "ntriples", "rdfxml", "jsonld"]),
     help="The syntax. [default: by the extension of --output, else turtle]",
 )
+
+
+def export_file(output: str | None, as_json: bool) -> str | None:
+    """None for standard output."""
+    file = None if output == "-" else output
+    if as_json and not file:
+        raise click.UsageError("--json prints a report, so the export needs --output FILE.")
+    return file
+
+
+@lake_command("dcat", exports)
+@output_option
+@syntax_option
 @json_option
 def export_dcat(output: str | None, format: Any, as_json: bool) -> None:
     """Export data points and tables as DCAT-AP.
@@ -90,9 +102,7 @@ def export_dcat(output: str | None, format: Any, as_json: bool) -> None:
     Missing mandatory values are filled in, with warnings: a catalog's from the settings dcat_title, dcat_description
     and dcat_publisher.
     """
-    file = None if output == "-" else output
-    if as_json and not file:
-        raise click.UsageError("--json prints a report, so the export needs --output FILE.")
+    file = export_file(output, as_json)
     report = open_lake().exports.dcat(file or sys.stdout.buffer, format=format)
     warn(report.warnings)
     if as_json:

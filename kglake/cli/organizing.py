@@ -13,7 +13,7 @@ import click
 from click.core import ParameterSource
 
 from kglake.cli.annotating import tag
-from kglake.cli.exchanging import exports
+from kglake.cli.exchanging import export_file, exports, output_option, syntax_option
 from kglake.cli.output import count, print_json, print_rows, print_table, remark, report, say, warn
 from kglake.cli.target import dry_run_option, json_option, lake_command, open_lake
 from kglake.errors import InvalidInputError, NotFoundError
@@ -196,18 +196,12 @@ def browse(topic: str, depth: int | None, tables: bool, ref: str | None, as_json
 
 
 @lake_command("skos", exports)
-@click.option("-o", "--output", metavar="FILE", help="Write to this file, and not to standard output.")
-@click.option(
-    "--format",
-    type=click.Choice(["turtle", "ntriples", "rdfxml", "jsonld"]),
-    help="The syntax. [default: by the extension of --output, else turtle]",
-)
+@output_option
+@syntax_option
 @json_option
 def export_skos(output: str | None, format: Any, as_json: bool) -> None:
     """Export the topics and the optimised graph as SKOS."""
-    file = None if output == "-" else output
-    if as_json and not file:
-        raise click.UsageError("--json prints a report, so the export needs --output FILE.")
+    file = export_file(output, as_json)
     done = open_lake().exports.skos(file or sys.stdout.buffer, format=format)
     if file:
         report(done, as_json, f"Wrote {count(done.topics, 'topic')} and {count(done.states, 'state')} to {file}.")

@@ -92,6 +92,15 @@ def without_byte_order_mark(data: bytes, name: str) -> bytes:
     return data
 
 
+def text_in(document: Document) -> str:
+    data = without_byte_order_mark(document.content, document.name)
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InvalidInputError(f"{document.name}, line {line}: this is not UTF-8. Save the file as UTF-8.") from None
+
+
 def guess_syntax(name: str, data: bytes) -> str:
     extension = re.sub(r"\.(gz|bz2|zstd?)$", "", name.lower()).rpartition(".")[2]
     if extension in _EXTENSIONS:

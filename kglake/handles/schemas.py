@@ -15,7 +15,7 @@ from kglake.catalog import schemas
 from kglake.catalog.schema_reading import SchemaFormat
 from kglake.catalog.schemas import NonConforming, Schema
 from kglake.errors import InvalidInputError
-from kglake.graph.documents import without_byte_order_mark
+from kglake.graph.documents import Document, text_in
 from kglake.graph.shacl.registry import Mode
 from kglake.operation import Outcome, Runner, gather
 from kglake.settings import Settings
@@ -42,12 +42,7 @@ def _text_and_name(source: SchemaSource) -> tuple[str, str]:
         return source, "The schema"
     document = read_document(source, Settings())
     name = os.path.basename(document.name)
-    data = without_byte_order_mark(document.content, name)
-    try:
-        return data.decode(), name
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InvalidInputError(f"{name}, line {line}: this is not UTF-8. Save the file as UTF-8.") from None
+    return text_in(Document(name, document.content)), name
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from kglake.catalog.labels import check_text, clean_label
 from kglake.catalog.refs import Resolver, ref_of, resolve
 from kglake.catalog.yaml_nodes import YamlReader, compose, is_blank
 from kglake.errors import InvalidInputError, KglakeError, LimitError
-from kglake.graph.documents import Document, parse_all, without_byte_order_mark
+from kglake.graph.documents import Document, parse_all, text_in
 from kglake.graph.literals import normalise
 from kglake.graph.terms import DEFAULT_GRAPH, Term, iri, literal
 from kglake.graph.view import View
@@ -29,15 +29,6 @@ _WORDS = (
 )  # fmt: skip
 # Aliases can make a few lines stand for very many values.
 _MOST_VALUES = 200_000
-
-
-def text_in(document: Document) -> str:
-    data = without_byte_order_mark(document.content, document.name)
-    try:
-        return data.decode()
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InvalidInputError(f"{document.name}, line {line}: this is not UTF-8. Save the file as UTF-8.") from None
 
 
 def _is_file_name(text: str) -> bool:
