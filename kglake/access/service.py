@@ -34,6 +34,7 @@ class Service:
         self.workers, self.attempts = Workers(settings), Attempts(settings)
         self.transfers, self.buckets = Transfers(), buckets
         self.stopping = threading.Event()
+        self.last_request = float("-inf")  # when one began or ended, by the monotonic clock
         self._registry = Registry(Home(self.home.accounts), settings)
         self._tenants: dict[str, Tenant] = {}
         self._guard = threading.RLock()

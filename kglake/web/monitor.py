@@ -60,7 +60,7 @@ class Monitor:
     def __init__(self, app: Flask, service: Service) -> None:
         """It comes before all else that is installed in the application."""
         self._app, self._home, self._metrics = app, service.home, Metrics(service)
-        self._inner = app.wsgi_app
+        self._service, self._inner = service, app.wsgi_app
         app.wsgi_app = self._answer  # type: ignore[method-assign]
 
         @app.before_request
@@ -82,6 +82,7 @@ class Monitor:
 
         request_id.set(noted.id)
         self._metrics.in_flight.inc()
+        self._service.last_request = time.monotonic()
         try:
             body: Iterable[bytes] = self._inner(environ, start)
             try:
@@ -94,6 +95,7 @@ class Monitor:
             raise
         finally:
             self._metrics.in_flight.dec()
+            self._service.last_request = time.monotonic()
             self._record(noted)
             request_id.set(None)
 

@@ -1,15 +1,18 @@
 """The first page, search and topics."""
 
 import threading
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
 
 from kglake import Lake
 from kglake.access.service import Service
+from kglake.discovery.search import background
 from kglake.discovery.search.background import indexing_ahead
 from kglake.discovery.search.following import follower_of
 from kglake.settings import Settings
+from kglake.web import monitor
 from kglake.web.app import create_app
 from kglake.web.pages import home as home_page
 from kglake.web.pages import searching
@@ -89,6 +92,26 @@ def test_no_page_or_writer_waits_while_the_index_is_made(scanned, monkeypatch):
             assert "4 hits" in client.get("/search?q=amount").text
     service.close()
     assert "kglake-index" not in {each.name for each in threading.enumerate()}
+
+
+@pytest.mark.parametrize("asked", ["nothing", "/health", "/api/v1/search?text=amount"])
+def test_indexing_ahead_rests_between_requests_until_the_index_is_wanted(scanned, monkeypatch, asked):
+    scanned.close()
+    rests = []
+    monkeypatch.setattr(background, "time", SimpleNamespace(monotonic=lambda: 0.0, sleep=rests.append))
+    service = Service(scanned.home, Settings(), ())
+    client = create_app(service, "ada", ())[0].test_client()
+    monkeypatch.setattr(monitor, "time", SimpleNamespace(monotonic=lambda: 0.0, perf_counter=lambda: 0.0))
+    with service.tenant("default").lease.hold() as states:
+        (follower := follower_of(states))._lock.acquire()
+        with indexing_ahead(service, "ada"):
+            try:
+                assert asked == "nothing" or client.get(asked, buffered=True).status_code == 200
+            finally:
+                follower._lock.release()
+            wait_for(lambda: follower.is_current(states))
+    service.close()
+    assert bool(rests) == (asked == "/health")
 
 
 def test_another_user_finds_nothing_that_is_hidden(team):

@@ -15,6 +15,9 @@ from kglake.operation import Session
 
 # After a pass that took longer than this, so much may have been committed that another is due.
 _SHORT_SECONDS = 1.0
+# Indexing shares the interpreter with requests, and would add about 10 ms to each. So while they come this closely, an
+# index that nobody waits for gets a tenth of the time.
+_QUIET_SECONDS, _RESTS_A_TURN, _LONGEST_REST = 0.1, 9, 0.25
 
 
 class _Job(threading.Thread):
@@ -62,10 +65,10 @@ def progress(session: Session, patience: float) -> float | None:
 
     It starts the work, and waits until that has run for `patience` seconds. So later callers do not wait at all.
     """
-    from kglake.discovery.search.following import follower_of
+    from kglake.discovery.search.following import wanted
 
     with session.lease.hold() as states:
-        follower = follower_of(states)
+        follower = wanted(states)
         if follower.is_current(states):
             return None
         job = _job_of(session, states)
@@ -82,15 +85,20 @@ def indexing_ahead(service: Service, actor: str) -> Iterator[None]:
 
     An account's index is started by its first page, since its view is only made then.
     """
+    from kglake.discovery.search.following import follower_of
+
+    def give_way(worked: float) -> None:
+        if time.monotonic() - service.last_request < _QUIET_SECONDS:
+            time.sleep(min(_RESTS_A_TURN * worked, _LONGEST_REST))
+
     if service.roll() is None:
         session = Session(actor, service, service.tenants()[0])
         with session.lease.hold() as states:
+            follower_of(states).rest = give_way
             _job_of(session, states)
     try:
         yield
     finally:
-        from kglake.discovery.search.following import follower_of
-
         with _guard:
             running = [(states, job) for states, job in _jobs.items() if job.session.service is service]
         for states, _ in running:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import json
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from weakref import WeakKeyDictionary, finalize
 
@@ -42,13 +44,20 @@ _guard = threading.Lock()
 def searching(session: Session) -> Iterator[Searcher]:
     """The index of all that the caller sees and nothing else, as of the last commit."""
     with session.lease.hold() as states:
-        yield follower_of(states).caught_up(states)
+        yield wanted(states).caught_up(states)
 
 
 def overview(session: Session) -> tuple[Facet, ...]:
     """The facets `kind` and `tag` of a search for everything."""
     with session.lease.hold() as states:
-        return follower_of(states).overview(states)
+        return wanted(states).overview(states)
+
+
+def wanted(states: States) -> _Follower:
+    """The follower, which from now on works at full speed."""
+    follower = follower_of(states)
+    follower.rest = None
+    return follower
 
 
 def follower_of(states: States) -> _Follower:
@@ -61,6 +70,8 @@ class _Follower:
 
     def __init__(self) -> None:
         self.is_stopped, self.share_done = False, 0.0
+        # While nobody waits for the index, this is called after each resource, with the seconds that it took.
+        self.rest: Callable[[float], None] | None = None
         self._lock = threading.RLock()
         self._overview: tuple[Facet, ...] | None = None
         self._folder, self._offset = Path(), 0
@@ -151,12 +162,15 @@ class _Follower:
         return index.searcher()
 
     def _chunks(self, states: States, end: Position, terms: set[Term]) -> Iterator[tuple[Store, list[Term]]]:
-        ordered = sorted(terms)
-        for first in range(0, len(ordered), _CHUNK):
+        ordered = iter(sorted(terms))
+        while chunk := list(islice(ordered, 1 if self.rest else _CHUNK)):
             self._refuse_stopped()
+            began = time.monotonic()
             with states.read() as store:
                 self._refuse_purged(states, end)
-                yield store, ordered[first : first + _CHUNK]
+                yield store, chunk
+            if rest := self.rest:
+                rest(time.monotonic() - began)
 
     def _refuse_stopped(self) -> None:
         if self.is_stopped:
