@@ -51,7 +51,7 @@ def _outside(path: str, columns: dict[str, Column], scope: Keys) -> list[bool]:
     """For each row, whether it lies outside this partition."""
     import pyarrow as pa
 
-    from kglake.zones.columns import Column, unite
+    from kglake.zones.columns import Column, as_text, unite
 
     differences = []
     for name, value in scope:
@@ -61,7 +61,7 @@ def _outside(path: str, columns: dict[str, Column], scope: Keys) -> list[bool]:
                 "snapshot replaces. Add a snapshot of the whole table."
             )
         spelled = Column(pa.array([value], pa.string()), is_spelled=True)
-        *values, wanted = unite([columns[name], spelled], is_key=True)[0].to_pylist()
+        *values, wanted = as_text(unite([columns[name], spelled], is_key=True)[0].combine_chunks()).to_pylist()
         differences.append([each != wanted for each in values])
     return list(map(any, zip(*differences, strict=True)))
 

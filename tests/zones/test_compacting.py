@@ -103,6 +103,40 @@ def test_values_come_through_unchanged(lake):
     assert "No one type holds every value of 'wide', so it is written as text." in done.warnings
 
 
+def test_nested_nanoseconds_come_through_parts_of_different_types(lake):
+    ns, tick = pa.timestamp("ns"), 10**18 + 1
+
+    def part(number, **members):
+        box = pa.struct([pa.field(name, kind, nullable=False) for name, kind in members.items()])
+        value = dict.fromkeys(members, tick)
+        return as_parquet(
+            id=[number, number + 1],
+            box=pa.array([value, None], box),
+            boxes=pa.array([None, [value, None]], pa.list_(box)),
+            named=pa.array([[("a", value)], None], pa.map_(pa.string(), box)),
+            mixed=pa.array([[tick], None], pa.list_(ns)) if number == 1 else ["soon", None],
+        )
+
+    done = lake.compact(loaded(lake, "ticks", part(1, at=ns), part(3, n=pa.int64(), at=ns)), key="id")
+    found = parquet.read_table(io.BytesIO(lake.files.read(done.snapshot)))
+    box, old, new = pa.struct({"at": ns, "n": pa.int64()}), {"at": tick}, {"at": tick, "n": tick}
+    for name, values, kind in (
+        ("box", [old, None, new, None], box),
+        ("boxes", [None, [old, None], None, [new, None]], pa.list_(box)),
+        ("named", [[("a", old)], None, [("a", new)], None], pa.map_(pa.string(), box)),
+        ("mixed", ['["2001-09-09 01:46:40.000000001"]', None, "soon", None], pa.string()),
+    ):
+        assert found[name].combine_chunks().equals(pa.array(values, kind)), name
+
+
+def test_a_table_with_nested_nanoseconds_has_rows_for_a_warehouse(tmp_path):
+    box = pa.array([{"at": 10**18 + 1}], pa.struct({"at": pa.timestamp("ns")}))
+    (tmp_path / "t.parquet").write_bytes(as_parquet(box=box))
+    with Lake.open(tmp_path / "home") as lake:
+        lake.ingest(tmp_path / "t.parquet", name="t")
+        assert rows(lake, "t", "box.at") == [(datetime(2001, 9, 9, 1, 46, 40),)]
+
+
 def test_compacting_in_steps_equals_replaying_every_row(lake):
     chance, expected, keys = random.Random(2), {"1": 0, "2": 0}, ["1", "2", "01", "1.0", "1.00", "NA"]
     table = loaded(lake, "replayed", "id,v\n1,0\n2,0\n")

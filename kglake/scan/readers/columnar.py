@@ -7,6 +7,7 @@ from typing import Any, BinaryIO
 
 import pyarrow as pa
 
+from kglake.scan.nested_types import with_leaves, with_times_as_text
 from kglake.scan.profiling.arrow_values import add_array, declare_members
 from kglake.scan.profiling.profile import FieldProfile, TableProfile
 
@@ -71,16 +72,22 @@ def _records(root: FieldProfile, table: pa.Table) -> Iterator[dict[Any, Any]]:
 
 def _python_values(array: pa.Array) -> list[Any]:
     """Python has no nanoseconds, and no year past 9999, which is given as text."""
-    kind = array.type
-    if getattr(kind, "unit", "") == "ns":
-        coarser = pa.time64("us") if pa.types.is_time(kind) else pa.duration("us")
-        array = array.cast(pa.timestamp("us", kind.tz) if pa.types.is_timestamp(kind) else coarser, safe=False)
+    if (coarser := with_leaves(array.type, _without_nanoseconds)) != array.type:
+        array = array.cast(coarser, safe=False)
     try:
         return list(array.to_pylist())
     except OverflowError:
         if len(array) == 1:
-            return list(array.cast(pa.string()).to_pylist())
+            return list(with_times_as_text(array).to_pylist())
         return _python_values(array[: len(array) // 2]) + _python_values(array[len(array) // 2 :])
+
+
+def _without_nanoseconds(kind: pa.DataType) -> pa.DataType:
+    if getattr(kind, "unit", "") != "ns":
+        return kind
+    if pa.types.is_timestamp(kind):
+        return pa.timestamp("us", kind.tz)
+    return pa.time64("us") if pa.types.is_time(kind) else pa.duration("us")
 
 
 def declared(schema: pa.Schema, rows: int) -> FieldProfile:
