@@ -92,8 +92,7 @@ def apply(path: str | None, dry_run: bool, as_json: bool) -> None:
 
     Each is copied, verified and committed before the old copy is deleted. Its URI stays.
     """
-    tiers = open_lake().tiers
-    _print_report(tiers.plan(path) if dry_run else tiers.apply(path), as_json, "Would move" if dry_run else "Moved")
+    _print_report(open_lake().tiers.apply(path, dry_run=dry_run), as_json, "Would move" if dry_run else "Moved")
 
 
 @lake_command("lifecycle", group)

@@ -43,9 +43,9 @@ class Tiers:
         """The moves that the rules ask for now, with their monthly saving: all, or those under a path."""
         return self._run(planning.plan_tiers, path)
 
-    def apply(self, path: str | None = None) -> TierReport:
+    def apply(self, path: str | None = None, *, dry_run: bool = False) -> TierReport:
         """Make the moves of the plan, each as one commit. A file that fails stays, and is named in `errors`."""
-        return self._run(moving.apply_tiers, path)
+        return self._run(moving.apply_tiers, path, dry_run)
 
     def lifecycle(self, bucket: str, output: PathLike | BinaryIO | None = None) -> BucketLifecycle:
         """The S3 lifecycle configuration for a scanned bucket. If it has a rule, it is written to `output`."""

@@ -123,6 +123,7 @@ def test_age_downloads_runs_paths_and_tags_decide_the_plan(lake, days_ago):
     assert lake.tiers.apply().moves == plan.moves and planned(lake) == {}
 
     lake.files.read("raw/old.csv")
+    assert lake.tiers.apply(dry_run=True) == lake.tiers.plan()
     (back,) = lake.tiers.plan().moves
     assert (back.path, back.to_tier, back.rule) == ("raw/old.csv", "hot", None) and back.monthly_saving < 0
 

@@ -15,7 +15,7 @@ from kglake.catalog.refs import ref_of
 from kglake.errors import InvalidInputError, KglakeError, StorageError
 from kglake.files.content import ContentStore
 from kglake.files.following import explained
-from kglake.files.tiers.planning import Due, TierReport, find_due, obstacles, summed_up
+from kglake.files.tiers.planning import Due, TierReport, find_due, obstacles, plan_tiers, summed_up
 from kglake.files.tiers.stores import TierStore, tier_stores
 from kglake.files.writing import FileWriter
 from kglake.graph.terms import literal
@@ -97,8 +97,10 @@ def _move(session: Session, due: Due, target: TierStore, warnings: list[str]) ->
 
 
 @operation("POST", "/tiers/apply", role="operator")
-def apply_tiers(session: Session, path: str | None = None) -> TierReport:
+def apply_tiers(session: Session, path: str | None = None, dry_run: bool = False) -> TierReport:
     """Make the moves of the plan, each as one commit. A file that fails stays where it was, and the others go on."""
+    if dry_run:
+        return plan_tiers(session, path)
     due, warnings = find_due(session, path)
     if refusals := obstacles(session, due):
         raise InvalidInputError(" ".join(["Nothing was moved.", *refusals]))
