@@ -1,4 +1,4 @@
-"""Counts and sizes as people read them."""
+"""Counts, sizes and advice as people read them."""
 
 from __future__ import annotations
 
@@ -12,3 +12,7 @@ def size(number: int | None) -> str:
         return ""
     power = min((len(str(number)) - 1) // 3, 4)
     return f"{number / 1000**power:.1f} {'kMGT'[power - 1]}B" if power else f"{number} B"
+
+
+def install_advice(extra: str) -> str:
+    return f"Run `pip install '.[{extra}]'` in a clone of kglake, or `pip install 'FILE.whl[{extra}]'` with its wheel."

@@ -21,6 +21,7 @@ from kglake import __version__
 from kglake.cluster.tasks import INSTALL, pack
 from kglake.errors import ConflictError, InvalidInputError, KglakeError, UnavailableError
 from kglake.settings import Settings
+from kglake.wording import install_advice
 
 T = TypeVar("T")
 
@@ -162,7 +163,7 @@ def connected(address: str | None, settings: Settings) -> Iterator[Cluster | Non
     if not (match := _ADDRESS.fullmatch(address)) or not 0 < int(match[1]) < 65_536:
         raise InvalidInputError(f"{address[:100]!r} is not a Dask scheduler's address, such as tcp://10.0.0.5:8786.")
     if not find_spec("distributed"):
-        raise ConflictError("A scheduler needs Dask. Install it with: pip install 'kglake[dask]'")
+        raise InvalidInputError(f"A scheduler needs an extra. {install_advice('dask')}")
     # It logs tracebacks of the failures that are raised here as plain errors.
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:

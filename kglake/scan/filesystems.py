@@ -11,6 +11,7 @@ from typing import Any
 
 from kglake.errors import InvalidInputError, KglakeError
 from kglake.scan import locations
+from kglake.wording import install_advice
 
 _EXTRAS = {"s3": "s3", "gs": "gcs", "az": "azure", "abfs": "azure", "abfss": "azure", "hdfs": "hdfs"}
 _BAD_CREDENTIALS = frozenset({
@@ -53,7 +54,7 @@ def _client(scheme: str, authority: str) -> Any:
     try:
         kind = fsspec.get_filesystem_class("abfs" if _EXTRAS[scheme] == "azure" else scheme)
     except (ImportError, ValueError):
-        raise InvalidInputError(f"{scheme}:// locations need `pip install 'kglake[{_EXTRAS[scheme]}]'`.") from None
+        raise InvalidInputError(f"{scheme}:// locations need an extra. {install_advice(_EXTRAS[scheme])}") from None
     with plain_failures():
         named = kind._get_kwargs_from_urls(f"{scheme}://{authority}/")
         return kind(**named, use_listings_cache=False, skip_instance_cache=True)

@@ -50,5 +50,5 @@ def test_a_store_without_etags_goes_by_size_and_time(lake, folder, monkeypatch):
 
 @pytest.mark.parametrize(("url", "extra"), [("gcs://b/a", "gcs"), ("abfss://c@a.dfs.core.windows.net/a", "azure")])
 def test_a_missing_extra_is_named(url, extra):
-    with pytest.raises(InvalidInputError, match=rf"pip install 'kglake\[{extra}\]'"):
+    with pytest.raises(InvalidInputError, match=rf"pip install '\.\[{extra}\]'"):
         filesystems.file_system(url)

@@ -12,6 +12,7 @@ from typing import Any
 from kglake.errors import InvalidInputError, NotFoundError, UnavailableError
 from kglake.exchange.atlas.config import KafkaConfig
 from kglake.exchange.sync.client import Client
+from kglake.wording import install_advice
 
 # librdkafka would print to standard error, where a broker's words can repeat a credential.
 _SILENT = logging.Logger("kglake.kafka", logging.CRITICAL + 1)
@@ -68,7 +69,7 @@ def open_topics(config: KafkaConfig, client: Client, seconds: float) -> Iterator
     try:
         import confluent_kafka as kafka
     except ImportError:
-        raise InvalidInputError("Reading from Kafka needs an extra: pip install 'kglake[kafka]'.") from None
+        raise InvalidInputError(f"Reading from Kafka needs an extra. {install_advice('kafka')}") from None
     troubles: list[str] = []
     options: dict[str, Any] = {"group.id": "kglake", "client.id": "kglake", "fetch.wait.max.ms": 100, **config.options}
     options |= {name: client.secret(variable) for name, variable in config.options_env.items()}
