@@ -20,7 +20,7 @@ from kglake.scan.descriptions import (
 )
 from kglake.scan.listing import Entry, Listing, list_files
 from kglake.scan.locations import to_url
-from kglake.scan.logs.finding import LoggedTable, take_logged_tables
+from kglake.scan.logs.finding import LoggedTable, folders_above, take_logged_tables
 from kglake.scan.options import ReadOptions, options_for
 from kglake.scan.partitions import all_partitions, table_of
 from kglake.scan.reading import Job, Reader, is_settled, read_here, read_in_order
@@ -84,12 +84,11 @@ class _Run:
         self._reader, self._journal = reader, journal
         self._groups: defaultdict[str | None, list[Entry]] = defaultdict(list)
         self._changed: set[str] = set()
-        owners = {entry.path: path for path, each in logged.items() for entry in each.entries}
+        owners: dict[str, str | None] = {entry.path: path for path, each in logged.items() for entry in each.entries}
         self._groups.update({path: [] for path in logged})
+        owners |= _tables_of_others(logged)
         for entry in listing.entries:
             table = owners.get(entry.path, table_of(entry.path))
-            if table in logged and entry.path not in owners:
-                table = None
             self._groups[table].append(entry)
             if known.get(entry.path) != KnownFile(entry.stamp, table):
                 self._changed.add(entry.path)
@@ -214,6 +213,15 @@ class _Run:
         if outcome[0].is_unreachable:  # so that the table keeps the fields that only this part may have
             self._unreached.append(Unreadable(entry.path, (outcome[0].error or "").removeprefix("cannot be read: ")))
         return _profile_of(outcome)
+
+
+def _tables_of_others(logged: Mapping[str, LoggedTable]) -> dict[str, str | None]:
+    """A stray file in a logged table's folder is a part only of a table in a folder of its own."""
+    tables: dict[str, str | None] = {}
+    for root, each in logged.items():
+        taken = {root, *folders_above(root), *(folder for it in each.entries for folder in folders_above(it.path))}
+        tables |= {it.path: None if (table := table_of(it.path)) in taken else table for it in each.others}
+    return tables
 
 
 def _profile_of(outcome: Outcome) -> TableProfile | None:

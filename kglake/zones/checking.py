@@ -75,12 +75,16 @@ def _unplaced(store: Store, patterns: Patterns, paths: dict[Term, str], files: s
             yield LayoutFinding(path, "misnamed-folder", "It fits no pattern.", step)
 
 
+def _strays(table: str, paths: Sequence[str], step: str) -> Iterator[LayoutFinding]:
+    for path in paths:
+        yield LayoutFinding(path, "stray-file", f"It lies in {table}, and is no part of that table.", step)
+
+
 def _inside(table: str, members: Sequence[Member], others: Sequence[str]) -> Iterator[LayoutFinding]:
     """What lies in a table's folder, and does not fit in there."""
     is_dated = any(each.kind == "snapshot" and not each.is_derived for each in members)
-    for path in [*others, *(each.path for each in members if is_dated and not each.load)]:
-        step = "Name it as the table's other files are, such as increment-20250301.csv, or move it out"
-        yield LayoutFinding(path, "stray-file", f"It lies in {table}, and is no part of that table.", f"{step}.")
+    step = "Name it as the table's other files are, such as increment-20250301.csv, or move it out."
+    yield from _strays(table, [*others, *(each.path for each in members if is_dated and not each.load)], step)
     orders = Counter(tuple(key for key, _ in each.partitions) for each in members if each.partitions)
     usual = min(orders, key=lambda order: (-orders[order], order), default=())
     odd = set()
@@ -171,8 +175,11 @@ def _findings(store: Store, limits: _Limits) -> list[LayoutFinding]:
         now = current(members := members_of(store, table))
         held, folder = {each.iri for each in members}, folder_of(store, table)
         others = [paths[it] for it in store.subjects(KGL.tablePath, literal(table)) if it in files and it not in held]
-        if not (folder and store.has(folder, KGL.tableFormat)):  # which holds the files of its earlier versions
-            found += _inside(table, members, [it for it in others if not is_hidden(it[len(table) + 1 :].split("/"))])
+        others = [it for it in others if not is_hidden(it[len(table) + 1 :].split("/"))]
+        if folder and store.has(folder, KGL.tableFormat):  # whose folders are its writer's business
+            found += _strays(table, others, f"Move it out, {_RESCAN}.")
+        else:
+            found += _inside(table, members, others)
         found += [*_sizes(table, now, limits), *_increments(store, table, members), *_drift(store, table, members)]
     misnamed = tuple(f"{each.path}/" for each in found if each.kind == "misnamed-folder")
     kept = (

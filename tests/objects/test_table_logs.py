@@ -238,6 +238,34 @@ def test_an_iceberg_table_has_its_current_schema_wherever_it_is_moved(lake, evol
     assert rows(lake, "moved", "id", "kind", "k") == [(2, "c:%d", None), (3, None, None), (4, "e f", 9)]
 
 
+@pytest.mark.parametrize("form", ["delta", "iceberg"])
+def test_a_file_that_the_log_does_not_name_is_cataloged_or_reported(lake, evolved, tmp_path, form):
+    path = tmp_path / "raw/t"
+    if form == "delta":
+        write_deltalake(path, FIRST, partition_by=["k"])
+        DeltaTable(path).delete("id = 1")
+        DeltaTable(path).create_checkpoint()
+    else:
+        shutil.copytree(evolved, path)
+    lake.layout.add("{zone}/{table}")
+    assert not lake.ingest(path.parent).warnings
+    table, parts = facts(lake, "raw/t"), data_files(lake)
+    folder = next(path.rglob("k*=*")).relative_to(path)
+    strays = sorted(["extra.parquet", "metadata/extra.parquet", f"{folder}/extra.parquet", "model.bin"])
+    orphan = "part-00000-0e7c1f52-8c1d-4b5e-9d3a-5f6a7b8c9d0e-c000.snappy.parquet"
+    for name in (*strays, orphan):
+        (path / name).parent.mkdir(exist_ok=True)
+        (path / name).write_bytes(stored({"other": [name]}))
+    report = lake.ingest(path.parent)
+    assert sorted(report.added) == [f"raw/t/{name}" for name in strays] and lake.show("raw/t/extra.parquet#other")
+    (warning,) = report.warnings
+    assert f"are left out: '{orphan[-60:]}'." in warning
+    assert (facts(lake, "raw/t"), data_files(lake)) == (table, parts)
+    assert [each.path for each in lake.layout.check() if each.kind == "stray-file"] == sorted(report.added)
+    again = lake.ingest(path.parent)
+    assert (again.commit, again.warnings) == (None, ()) and not lake.check().problems
+
+
 def test_tags_follow_an_iceberg_column_s_id_until_the_table_is_made_anew(lake, evolved, tmp_path):
     path = shutil.copytree(evolved, tmp_path / "t")
     (hint := path / "metadata/version-hint.text").write_text("1")

@@ -19,7 +19,7 @@ LOG_FILE = re.compile(
 )
 _COLUMNS = (
     "add.path", "add.partitionValues", "add.stats", "add.stats_parsed.numRecords", "add.deletionVector", "metaData",
-    "protocol", "sidecar.path",
+    "protocol", "remove.path", "sidecar.path",
 )  # fmt: skip
 _KNOWN_FEATURES = frozenset({
     "columnMapping", "deletionVectors", "timestampNtz", "v2Checkpoint", "vacuumProtocolCheck", "typeWidening",
@@ -31,10 +31,10 @@ def read_delta(folder: TableFolder) -> Snapshot:
     version, paths = _segment(folder.entries)
     state = _State()
     for path, stream in folder.opened(paths):
-        state.apply(_actions(path, stream))
+        state.apply(_actions(path, stream), is_checkpoint=".checkpoint." in path)
         sidecars, state.sidecars = state.sidecars, []
         for name, sidecar in folder.opened(sidecars):
-            state.apply(_actions(name, sidecar))
+            state.apply(_actions(name, sidecar), is_checkpoint=True)
     if state.metadata is None:
         raise InvalidInputError("it has no schema")
     is_mapped = dict(state.metadata.get("configuration") or ()).get("delta.columnMapping.mode") in ("name", "id")
@@ -49,7 +49,7 @@ def read_delta(folder: TableFolder) -> Snapshot:
     warnings: tuple[str, ...] = ()
     if unknown := sorted(set(state.features) - _KNOWN_FEATURES):
         warnings = (f"the table uses {name_of(', '.join(unknown))[:200]}, so its log may not tell its whole state",)
-    return Snapshot(str(version), columns, files, warnings)
+    return Snapshot(str(version), columns, files, warnings, recent=(_below(folder.url, path) for path in state.removed))
 
 
 def _segment(paths: Iterable[str]) -> tuple[int, list[str]]:
@@ -86,11 +86,13 @@ class _State:
 
     def __init__(self) -> None:
         self.files: dict[tuple[str, object], DataFile] = {}
+        self.removed: set[str] = set()
         self.metadata: dict[str, Any] | None = None
         self.features: list[str] = []
         self.sidecars: list[str] = []
 
-    def apply(self, actions: Iterable[dict[str, Any]]) -> None:
+    def apply(self, actions: Iterable[dict[str, Any]], *, is_checkpoint: bool) -> None:
+        """A checkpoint's removals are only tombstones."""
         for action in actions:
             if add := action.get("add"):
                 stats = json.loads(add["stats"]) if add.get("stats") else add.get("stats_parsed")
@@ -99,7 +101,9 @@ class _State:
                     None if rows is None else count_of(rows), count_of(deleted), dict(add.get("partitionValues") or ())
                 )
             elif remove := action.get("remove"):
-                self.files.pop(_identity(remove), None)
+                self.removed.add((identity := _identity(remove))[0])
+                if not is_checkpoint:
+                    self.files.pop(identity, None)
             elif metadata := action.get("metaData"):
                 self.metadata = metadata
             elif protocol := action.get("protocol"):

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO, cast
 from kglake.errors import InvalidInputError
 from kglake.scan import formats
 from kglake.scan.compression import decompressed
+from kglake.scan.filesystems import StoreDownError
 from kglake.scan.limits import check_depth
 from kglake.scan.logs.snapshot import Column, DataFile, Snapshot, TableFolder, count_of, name_of
 
@@ -19,6 +20,7 @@ _HINT = "metadata/version-hint.text"
 _DELETED = 2
 _DATA, _POSITION_DELETES = 0, 1
 _NEWEST_FORMAT = 3
+_RECENT_SNAPSHOTS = 100
 
 # A file of a manifest, with its data sequence number.
 _Live = tuple[dict[str, Any], int]
@@ -43,7 +45,8 @@ def read_iceberg(folder: TableFolder) -> Snapshot:
         _below(folder, metadata, url): DataFile(count_of(file["record_count"]), deleted.get(url, 0))
         for url, (file, _) in data.items()
     }
-    return Snapshot(path.removeprefix("metadata/"), _schema(metadata), files, tuple(warnings), is_exact)
+    version, recent = path.removeprefix("metadata/"), _recent_files(folder, metadata)
+    return Snapshot(version, _schema(metadata), files, tuple(warnings), is_exact, recent)
 
 
 def _current(folder: TableFolder) -> tuple[str, dict[str, Any], list[str]]:
@@ -93,18 +96,42 @@ def _below(folder: TableFolder, metadata: dict[str, Any], url: str) -> str:
     return next((each for each in endings if each in folder.entries), name_of(url))
 
 
+def _manifests(folder: TableFolder, metadata: dict[str, Any], snapshot: dict[str, Any]) -> dict[str, int]:
+    """By path, each with the sequence number that its entries inherit."""
+    import fastavro
+
+    listed: list[Any] = [{"manifest_path": each} for each in snapshot.get("manifests", ())]
+    if "manifest-list" in snapshot:
+        with folder.open(_below(folder, metadata, snapshot["manifest-list"])) as stream:
+            listed = list(fastavro.reader(stream))
+    return {_below(folder, metadata, each["manifest_path"]): each.get("sequence_number") or 0 for each in listed}
+
+
+def _recent_files(folder: TableFolder, metadata: dict[str, Any]) -> Iterator[str]:
+    """Newest first. What cannot be read of an old snapshot names nothing, and is no fault of the present one."""
+    import fastavro
+
+    seen: set[str] = set()
+    for snapshot in list(metadata.get("snapshots") or ())[::-1][:_RECENT_SNAPSHOTS]:
+        try:
+            paths = [path for path in _manifests(folder, metadata, snapshot) if path not in seen]
+            seen.update(paths)
+            for _, stream in folder.opened(filter(folder.entries.__contains__, paths)):
+                for entry in cast(Iterator[dict[str, Any]], fastavro.reader(stream)):
+                    yield _below(folder, metadata, entry["data_file"]["file_path"])
+        except StoreDownError:
+            raise
+        except Exception:  # a damaged file can raise any
+            continue
+
+
 def _live_files(folder: TableFolder, metadata: dict[str, Any]) -> Iterator[_Live]:
     import fastavro
 
     current = metadata.get("current-snapshot-id")
     if current in (None, -1):
         return
-    snapshot = {each["snapshot-id"]: each for each in metadata["snapshots"]}[current]
-    listed: list[Any] = [{"manifest_path": each} for each in snapshot.get("manifests", ())]
-    if "manifest-list" in snapshot:
-        with folder.open(_below(folder, metadata, snapshot["manifest-list"])) as stream:
-            listed = list(fastavro.reader(stream))
-    inherited = {_below(folder, metadata, each["manifest_path"]): each.get("sequence_number") or 0 for each in listed}
+    inherited = _manifests(folder, metadata, {each["snapshot-id"]: each for each in metadata["snapshots"]}[current])
     for path, stream in folder.opened(inherited):
         for entry in cast(Iterator[dict[str, Any]], fastavro.reader(stream)):
             if entry["status"] != _DELETED:

@@ -61,13 +61,17 @@ class DataFile:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """`files` are by their paths below the table. Unless it `is_exact`, rows are deleted that the log cannot count."""
+    """`files` are by their paths below the table. Unless it `is_exact`, rows are deleted that the log cannot count.
+
+    `recent` has the paths of recent versions' files. It may read more of the log as it is walked, which can be done once.
+    """
 
     version: str
     columns: tuple[Column, ...]
     files: Mapping[str, DataFile]
     warnings: tuple[str, ...] = ()
     is_exact: bool = True
+    recent: Iterable[str] = ()
 
 
 @dataclass(frozen=True)
