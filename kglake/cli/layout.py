@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from datetime import datetime
 from typing import Any
 
@@ -155,12 +155,16 @@ def upload(
     paths: tuple[str, ...], keys: tuple[str, ...], pairs: tuple[str, ...], dry_run: bool, as_json: bool, **where: Any
 ) -> None:
     """Store files where the patterns put a table."""
-    handle, partition = open_lake().layout, key_values(keys, "--partition")
+    handle, partition, metadata = open_lake().layout, key_values(keys, "--partition"), key_values(pairs, "--meta")
     if dry_run:
-        placed = handle.place(*map(os.path.basename, paths), partition=partition, **where)
+        from kglake.user_files import open_upload
+
+        with ExitStack() as stack:
+            names = [open_upload(path, stack)[0].name for path in paths]
+        placed = handle.place(*names, partition=partition, **where)
         report(placed, as_json, f"Dry run: {', '.join(placed)} would be stored.")
         return
-    stored = handle.upload(*paths, partition=partition, metadata=key_values(pairs, "--meta"), **where)
+    stored = handle.upload(*paths, partition=partition, metadata=metadata, **where)
     warn(f"{each.path}: {warning}" for each in stored for warning in each.warnings)
     print_files(stored, as_json)
 

@@ -138,3 +138,10 @@ def test_the_shell_lists_files_and_fails_a_strict_check(swamp):
     assert [each["time"] for each in json.loads(listed)] == ["2025-01-01T00:00:00Z"]
     checked = run(swamp.home, "layout", "check", "--fail-if-any", "--limit", "1", status=1)
     assert ("(schema-drift)" in checked.stdout, "There are more" in checked.stderr) == (True, True)
+
+
+def test_a_dry_run_of_a_placed_upload_refuses_a_missing_file(swamp, tmp_path):
+    where = "--zone", "raw", "--source", "new", "--environment", "dev", "--table", "t", "--dry-run"
+    assert "There is no file" in run(swamp.home, "layout", "upload", tmp_path / "a.csv", *where, status=1).stderr
+    (tmp_path / "a.csv").write_text("id\n1\n")
+    assert "new-dev/raw/t/a.csv would be" in run(swamp.home, "layout", "upload", tmp_path / "a.csv", *where).stdout
