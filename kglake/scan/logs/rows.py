@@ -17,6 +17,8 @@ from kglake.scan.options import ReadOptions
 from kglake.scan.profiling.profile import FieldProfile, TableProfile
 from kglake.scan.values import Rows
 
+_REWRITE = "First have the engine that writes the table rewrite its data files."
+
 
 def logged_rows(url: str, listing: Listing) -> tuple[str, Rows]:
     """The table's version and its rows. Raises OSError, and refuses a table whose files do not tell its rows."""
@@ -27,16 +29,14 @@ def logged_rows(url: str, listing: Listing) -> tuple[str, Rows]:
     if len(table.entries) < len(snapshot.files):
         raise InvalidInputError(f"{url} cannot be read: some of its data files are missing, or outside its folder.")
     if not snapshot.is_exact or any(file.deleted for file in snapshot.files.values()):
-        raise InvalidInputError(
-            f"{url} marks rows as deleted, and kglake cannot leave those out. Compact the table first."
-        )
+        raise InvalidInputError(f"{url} marks rows as deleted, and kglake cannot leave those out. {_REWRITE}")
     union, options, records = LoggedUnion("", snapshot), ReadOptions(), []
     for entry in table.entries:
         with open_whole(entry) as stream:
             (profile,) = read_records(stream.read(), entry.name, options, is_part=True) or [TableProfile()]
         keys = stored_keys(profile.root, snapshot.columns)
         if any(column.has_default and not key for column, key in zip(snapshot.columns, keys, strict=True)):
-            raise InvalidInputError(f"{url} has a column that only its metadata gives values. Compact the table first.")
+            raise InvalidInputError(f"{url} has a column that only its metadata gives values. {_REWRITE}")
         records.append(_records(profile.root, snapshot.columns, snapshot.files[entry.path].values))
         union.add(entry.path, profile)
     return snapshot.version, Rows(union.profile, union.describe(options)[0].fields, options, chain(*records))

@@ -63,7 +63,7 @@ class DataFile:
 class Snapshot:
     """`files` are by their paths below the table. Unless it `is_exact`, rows are deleted that the log cannot count.
 
-    `recent` has the paths of recent versions' files. It may read more of the log as it is walked, which can be done once.
+    `recent` has the paths of recent versions' files. It can be walked once, which may read more of the log.
     """
 
     version: str
