@@ -9,7 +9,7 @@ from operator import itemgetter
 
 from kglake.graph.log import Record
 from kglake.graph.marks import inferred_graph, is_anonymous, marked_graph
-from kglake.graph.patch import Patch, split_nquads
+from kglake.graph.patch import Patch, is_in, split_nquads
 from kglake.graph.terms import DEFAULT_GRAPH, Quad
 from kglake.graph.vocabulary import HISTORY_GRAPH, is_system_graph
 
@@ -74,7 +74,7 @@ def fold_in(removed: set[Quad], added: set[Quad], gone: set[Quad], come: set[Qua
 
 def _without_inferences(text: bytes) -> list[Quad]:
     marked, told = (f" {graph} .".encode() for graph in (inferred_graph(DEFAULT_GRAPH), HISTORY_GRAPH))
-    rows = {row for row in text.split(b"\n") if row and not row.endswith(told)}
+    rows = {row for row in text.split(b"\n") if row and not is_in(row, told)}
     marks = {row[: -len(marked)] + b" .": row for row in rows if row.endswith(marked)}
     inferred = marks.keys() & rows
     return split_nquads(b"".join(row + b"\n" for row in rows - inferred - set(map(marks.get, inferred))))

@@ -29,6 +29,11 @@ def split_nquads(rows: bytes) -> list[Quad]:
     return quads
 
 
+def is_in(row: bytes, ending: bytes) -> bool:
+    """Whether a row is in the graph that `ending` names. With only three spaces, that name is a triple's object."""
+    return row.endswith(ending) and row.count(b" ") > 3
+
+
 @dataclass(frozen=True)
 class Patch:
     """Each side is N-Quads, which is what the store loads fastest. Applying a patch twice equals applying it once."""
@@ -51,7 +56,7 @@ class Patch:
             return Patch(b"", b""), self
         sides = self.removed.splitlines(keepends=True), self.added.splitlines(keepends=True)
         inside, outside = (
-            Patch(*(b"".join(row for row in rows if row.endswith(ending) == wanted) for rows in sides))
+            Patch(*(b"".join(row for row in rows if is_in(row, ending) == wanted) for rows in sides))
             for wanted in (True, False)
         )
         return inside, outside

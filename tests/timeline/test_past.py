@@ -137,3 +137,10 @@ def test_the_feed_and_history_know_a_resource_by_a_former_path(scanned):
     renamed = scanned.rename("lake/sales", "revenue").commit
     assert [event.id for event in scanned.feed("lake/sales", cursor=cursor).events] == [renamed]
     assert scanned.history(TABLE) == scanned.history("lake/revenue/2024.csv")
+
+
+def test_a_triple_that_names_a_system_graph_is_not_taken_for_a_part_of_it(lake):
+    before = lake.update("INSERT DATA { <urn:a> <urn:b> 1 }").commit
+    commit = lake.update("INSERT DATA { <urn:a> <urn:b> 2, <urn:kglake:history>, <urn:kglake:samples> }").commit
+    assert lake.changes(commit).commit.changes[0].added == ("2", "urn:kglake:history", "urn:kglake:samples")
+    assert lake.query("SELECT ?o { <urn:a> ?p ?o }", at=before).rows == ((1,),)
