@@ -167,7 +167,7 @@ def back_up(run: Runner, home: Path | None, destination: Path) -> Backup:
         raise ConflictError(f"{destination} already exists. Name a new or empty folder.")
     partial = destination.with_name(f".{destination.name}.{secrets.token_hex(4)}.partial")
     try:
-        partial.mkdir(parents=True)
+        partial.mkdir(0o700, parents=True)  # it holds every tenant's data, and the hashes of passwords
         parts, lost = _fetch(run, partial)
         saved = verified(partial, parts.sizes, destination)
         for part in filterfalse(is_content, parts.sizes):
