@@ -54,7 +54,9 @@ def _unread(clients: dict, when: str) -> list[str]:
         for route, given in (*READS, *PAGES, _LARGE)
     )
     return [
-        f"{when}, {name} got {it.status_code} from {at}: {it.text[:300]}" for name, at, it in answers if it.is_error
+        f"{when}, {name} got {it.status_code} from {at}: {it.text[:300]}"
+        for name, at, it in answers
+        if not it.is_success
     ]
 
 

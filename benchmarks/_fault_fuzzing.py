@@ -14,8 +14,9 @@ from _measuring import ROOT
 from kglake import Lake
 from kglake.operation import ROUTES
 
-# They take away the home's content or the caller's way in, so they go last.
-_LAST = r"/(forget|purge|rename|remove|delete|move|archive|revoke|password|sign-out|accounts/enable)$"
+# These take away the home's content, so they go late. After the last ones, the caller gets nothing but a 401.
+_LATE = r"/(forget|purge|rename|remove|delete|move|archive|revoke|password)$"
+_LAST = r"/(sign-out|accounts/enable)$"
 
 
 def _schemathesis(
@@ -45,8 +46,10 @@ def run(folder: Path, examples: int, seed: int, callers: list[str], only: str) -
         # The operator sees what a home without accounts shows, so only its own routes are new.
         paths = "|".join(route.path for route in ROUTES.values() if route.role == "operator")
         wanted = f"^(?={paths if caller == 'operator' else ''})(?=.*(?:{only}))"
-        with Served(home, folder / f"{caller}.log") as server:
-            for filters in (f"{wanted}(?!.*{_LAST})", f"{wanted}.*{_LAST}"):
+        with Served(home, folder / f"{caller}.log") as server, server.client(token) as http:
+            for filters in (f"{wanted}(?!.*{_LATE})(?!.*{_LAST})", f"{wanted}.*{_LATE}", f"{wanted}.*{_LAST}"):
+                if not http.get("/api/v1/whoami").is_success:
+                    faults.append(f"As {caller}, the requests locked themselves out, so the later ones tested nothing.")
                 if any(re.search(filters, route.path) for route in ROUTES.values()):
                     faults += _schemathesis(server, folder, token, examples, seed, "--include-path-regex", filters)
         statuses = Counter(re.findall(r" request .* status=(\d)", server.log.read_text()))

@@ -50,6 +50,8 @@ def _series(folder: Path, rounds: int, chance: random.Random, accounts: int) -> 
                 while sum(it.acknowledged for it in writers) < due and not all(it.done() for it in writing):
                     time.sleep(0.002)
                 time.sleep(chance.uniform(0, _LONGEST_PAUSE))
+                if server.process.poll() is not None or any(it.done() for it in writing):
+                    found.append("The server ended, or failed a client, before it was killed.")
                 server.process.kill()
                 found += [fault for each in writing for fault in each.result()]
         faults += [f"{folder.name}, after {number} kills: {each}" for each in found + server.tracebacks()]

@@ -40,7 +40,7 @@ def _client(server: Served, token: str, writer: Writer, until: float) -> list[tu
                 answer = http.get(route, params=given)
             else:
                 answer = writer.write(http)
-            failure = f"{answer.url.path} got {answer.status_code}: {answer.text[:200]}" if answer.is_error else ""
+            failure = "" if answer.is_success else f"{answer.url.path} got {answer.status_code}: {answer.text[:200]}"
             answers.append((answer.status_code, answer.elapsed.total_seconds(), failure))
     return answers
 
