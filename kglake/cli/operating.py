@@ -45,22 +45,23 @@ def serve(
     """
     from kglake.access.actors import name_actor
     from kglake.settings import Settings
-    from kglake.web import server
+    from kglake.web import logs, server
 
     if chosen("url"):
         raise click.UsageError("serve takes --home, not --url.")
-    server.serve(
-        chosen_home(),
-        host=host,
-        port=port,
-        actor=name_actor(chosen("actor")),
-        settings=Settings.read(key_values(pairs, "--set")),
-        cors=cors,
-        readable=readable,
-        proxy=proxy,
-        log_format=log_format,
-        on_ready=lambda url: remark(f"Serving {chosen_home()} at {url} (SPARQL at {url}/sparql). Ctrl-C stops it."),
-    )
+    with logs.logging_as(log_format):
+        server.serve(
+            chosen_home(),
+            host=host,
+            port=port,
+            actor=name_actor(chosen("actor")),
+            settings=Settings.read(key_values(pairs, "--set")),
+            cors=cors,
+            readable=readable,
+            proxy=proxy,
+            log_format=log_format,
+            on_ready=lambda url: remark(f"Serving {chosen_home()} at {url} (SPARQL at {url}/sparql). Ctrl-C stops it."),
+        )
 
 
 @lake_command("check")

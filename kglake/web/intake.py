@@ -21,7 +21,7 @@ from kglake.graph.room import disk_full, room_in
 from kglake.operation import ROUTES
 from kglake.settings import MEGABYTE
 from kglake.web.callers import COOKIE, bearer
-from kglake.web.monitor import Monitor
+from kglake.web.monitor import ID_HEADER, Monitor, Notes, id_from
 from kglake.web.pages.uploading import UPLOAD_PAGE
 from kglake.web.problems import problem_body
 
@@ -105,7 +105,10 @@ def install(server: Any, service: Service, monitor: Monitor) -> None:
         def execute(self) -> None:
             method, path = (getattr(self.request, name, None) or "" for name in ("command", "path"))
             if not isinstance(error := self.request.error, InternalServerError):  # the application has logged those
-                monitor.refused(method, path, self.channel.addr[0], error.code, getattr(error, "cause", None))
+                given = self.request.headers.get("X_REQUEST_ID", "")
+                noted = Notes(method, self.channel.addr[0], id_from(given), status=error.code)
+                self.response_headers.append((ID_HEADER, noted.id))
+                monitor.refused(noted, path, getattr(error, "cause", None))
             super().execute()
 
     class Channel(HTTPChannel):  # type: ignore[misc]

@@ -24,7 +24,7 @@ from kglake.operation import Session
 from kglake.web.logs import log, request_id
 from kglake.web.metrics import Metrics
 
-_NOTES, _ID_HEADER = "kglake.notes", "X-Request-Id"
+_NOTES, ID_HEADER = "kglake.notes", "X-Request-Id"
 _GIVEN_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 _NO_ROUTE = "unmatched"
 # They come often and say nothing, so only their failures are logged.
@@ -37,7 +37,7 @@ class Notes:
 
     method: str
     client: str | None
-    id: str = field(default_factory=lambda: secrets.token_hex(8))
+    id: str
     started: float = field(default_factory=time.perf_counter)
     route: str = _NO_ROUTE
     status: int = 500
@@ -45,6 +45,10 @@ class Notes:
     tenant: str | None = None
     error: str | None = None
     detail: str | None = None
+
+
+def id_from(header: str) -> str:
+    return header if _GIVEN_ID.fullmatch(header) else secrets.token_hex(8)
 
 
 def notes() -> Notes:
@@ -72,13 +76,13 @@ class Monitor:
 
     def _answer(self, environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterator[bytes]:
         """A request ends with the last of its body, since a download does its work while it is sent."""
-        environ[_NOTES] = noted = Notes(environ["REQUEST_METHOD"], environ.get("REMOTE_ADDR"))
-        if _GIVEN_ID.fullmatch(given := environ.get("HTTP_X_REQUEST_ID", "")):
-            noted.id = given
+        environ[_NOTES] = noted = Notes(
+            environ["REQUEST_METHOD"], environ.get("REMOTE_ADDR"), id_from(environ.get("HTTP_X_REQUEST_ID", ""))
+        )
 
         def start(status: str, headers: list[tuple[str, str]], *failure: Any) -> Any:
             noted.status = int(status[:3])
-            return start_response(status, [*headers, (_ID_HEADER, noted.id)], *failure)
+            return start_response(status, [*headers, (ID_HEADER, noted.id)], *failure)
 
         request_id.set(noted.id)
         self._metrics.in_flight.inc()
@@ -99,12 +103,12 @@ class Monitor:
             self._record(noted)
             request_id.set(None)
 
-    def refused(self, method: str, path: str, client: str, status: int, error: KglakeError | None) -> None:
+    def refused(self, noted: Notes, path: str, error: KglakeError | None) -> None:
         """For a request that was answered before the application saw it."""
-        noted = Notes(method, client, status=status, error=error.code if error else "bad-request")
-        noted.detail = str(error) if error and status >= 500 else None
+        noted.error = error.code if error else "bad-request"
+        noted.detail = str(error) if error and noted.status >= 500 else None
         try:
-            noted.route = self._app.url_map.bind("").match(path, method, return_rule=True)[0].rule
+            noted.route = self._app.url_map.bind("").match(path, noted.method, return_rule=True)[0].rule
         except HTTPException:
             noted.route = _NO_ROUTE
         self._record(noted)

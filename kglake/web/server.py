@@ -56,7 +56,6 @@ def serve(
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     host = "127.0.0.1" if host.lower() == "localhost" else host.strip("[]")
-    logs.install(log_format)
     service = Service(
         home, settings, tuple(folder.resolve() for folder in folders), tuple(filter(locations.is_remote, urls))
     )

@@ -11,7 +11,8 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from kglake import Lake
+from kglake import Lake, NotFoundError
+from kglake.traces import trace_of
 from tests.harness import Server, Team, insert, run, wait_for
 
 FORWARDED = {"X-Forwarded-Proto": "https", "X-Forwarded-Host": "lake.example.org", "X-Forwarded-For": "192.0.2.7"}
@@ -68,13 +69,14 @@ def test_the_log_holds_no_secret_and_nothing_that_was_asked_for(acme):
     token = http.post("/api/v1/sign-in", json=given).json()["token"]
     http.cookies.clear()
     http.post("/api/v1/sign-in", json=given | {"password": "private"})
-    http.post("/api/v1/load?message=private", content=bytes(70_000), headers={"Authorization": "Bearer private"})
+    headers = {"Authorization": "Bearer private", "X-Request-Id": "r-2"}
+    refused = http.post("/api/v1/load?message=private", content=bytes(70_000), headers=headers)
     acme.http("admin", "POST", "/api/v1/directories/add", json={"path": "private"})
     acme.http("admin", "GET", "/store/private")
     acme.http("admin", "GET", "/private")
     missing = acme.http("admin", "GET", "/api/v1/show?ref=private/a.csv", {"X-Request-Id": "private id"})
     assert events(acme.server, missing)[0]["error"] == "not-found"
-    assert '"route": "/api/v1/load", "status": 401' in acme.server.log
+    assert events(acme.server, refused)[0].items() >= {"request": "r-2", "route": "/api/v1/load", "status": 401}.items()
     assert not [each for each in ("private", "passphrase", token, *acme.tokens.values()) if each in acme.server.log]
 
 
@@ -93,6 +95,33 @@ def test_a_text_log_keeps_names_on_one_line_and_gives_a_fault_s_trace(home):
     trace = rf"error error request={ids[1]}\n    Traceback.*\n(    .*\n)+    IsADirectoryError: Is a directory\n"
     assert re.search(trace, server.log) and "in read_part" in server.log
     assert server.process.wait() == 0
+
+
+def test_a_failed_start_is_an_event_in_a_json_log(acme, tmp_path):
+    for flags, said in ((("--set", "no_such=1"), "no_such"), (("--port", httpx.URL(acme.server.url).port), "--port")):
+        event = json.loads(run(tmp_path / "home", "serve", "--log-format", "json", *flags, status=1).stderr)
+        assert (event["level"], event["event"]) == ("error", "failed") and said in event["detail"]
+
+
+def test_a_worker_s_fault_is_an_event_of_its_request(home):
+    server = Server(home, "--log-format", "json")
+    try:
+        server.query("ASK {}")
+        server.http.post("/api/v1/directories/add", json={"path": "a"})
+        with (home / "commits.log").open("r+b") as log:  # the commit that the idle worker has yet to read
+            log.seek(-8, 2)
+            log.write(bytes(8))
+        fault, request = events(server, server.query("ASK {}"))
+    finally:
+        server.process.terminate()
+        server.process.wait()
+    assert (fault["event"], request["status"]) == ("error", 503) and "DamagedRecordError" in fault["trace"]
+
+
+def test_a_trace_leaves_out_what_a_caller_gave():
+    fault = KeyError("private")
+    fault.__context__ = NotFoundError("There is no private.")
+    assert [line for line in trace_of(fault) if "Traceback" not in line] == ["NotFoundError", "KeyError"]
 
 
 def test_metrics_are_the_operator_s_and_name_no_tenant(acme):
@@ -193,6 +222,7 @@ def test_a_backup_among_writes_and_uploads_is_one_whole_state(serve, lake, tmp_p
         finally:
             stop.set()
     assert [each.result() for each in writers] == [None, None] and (saved.files, saved.warnings) == (2, ())
+    assert (tmp_path / "backup").stat().st_mode & 0o077 == 0
     with Lake.open(tmp_path / "restored", actor="ada") as restored:
         restored.restore(saved.path)
         number = int(restored.files.read("b.bin"))

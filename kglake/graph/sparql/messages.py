@@ -11,6 +11,9 @@ from kglake.graph.sparql.guard import Sparql
 from kglake.graph.terms import Quad, Term
 from kglake.settings import Settings
 
+# On a worker's stderr, the line before the trace of the fault that ends it.
+FAULT = "A query worker met a fault in kglake."
+
 
 @dataclass(frozen=True)
 class Dataset:

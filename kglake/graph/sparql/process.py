@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import selectors
 import signal
@@ -16,9 +17,10 @@ import kglake
 from kglake.errors import KglakeError, LimitError, UnavailableError
 from kglake.graph.log import START, Position
 from kglake.graph.scratch import Workplace, remove_folder
-from kglake.graph.sparql.messages import Arrived, Request, receive, send, time_for
+from kglake.graph.sparql.messages import FAULT, Arrived, Request, receive, send, time_for
 from kglake.graph.states import Destination, States
 from kglake.settings import MEGABYTE, Settings
+from kglake.traces import START as TRACE_START
 
 _WATCH_SECONDS = 0.02
 
@@ -34,14 +36,17 @@ class WorkerProcess:
         self._scratch = Workplace(states.home, "workers")
         self.folder = self._scratch.path
         paths = [str(Path(kglake.__file__).parent.parent), *filter(None, [os.environ.get("PYTHONPATH")])]
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "kglake.graph.sparql.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            bufsize=0,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)},
-            start_new_session=True,  # Ctrl-C is for the parent
-        )
+        # What its libraries print can quote a query, and would break a log of JSON.
+        with (self.folder / "stderr").open("wb") as remarks:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "kglake.graph.sparql.worker"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=remarks,
+                bufsize=0,
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)},
+                start_new_session=True,  # Ctrl-C is for the parent
+            )
         assert self._process.stdin and self._process.stdout
         self._requests, self._replies = self._process.stdin, self._process.stdout
         self._selector = selectors.DefaultSelector()
@@ -113,7 +118,17 @@ class WorkerProcess:
             return self._too_slow()
         if status in (-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS):
             return LimitError("The query is too deeply nested or too long to evaluate. Split it into smaller ones.")
+        if status == 1:
+            self._log_fault()
         return UnavailableError(f"The query's worker ended unexpectedly (status {status}). Try again.")
+
+    def _log_fault(self) -> None:
+        """Its own account of it, or else Python's of why it could not start."""
+        with suppress(OSError):
+            said = (self.folder / "stderr").read_text(errors="replace")
+            _, found, trace = said.rpartition(FAULT + "\n")
+            if trace := trace if found else "".join(said.partition(TRACE_START)[1:]):
+                logging.getLogger(__name__).error("%s", trace.rstrip(), extra={"worker_trace": trace.splitlines()})
 
     def interrupt(self) -> None:
         """End the process, from another thread than the one that it works for."""

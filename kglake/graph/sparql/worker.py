@@ -5,7 +5,6 @@ from __future__ import annotations
 import resource
 import signal
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -14,11 +13,12 @@ from kglake.graph.builtin import ontology
 from kglake.graph.log import Log
 from kglake.graph.patch import Patch
 from kglake.graph.sparql.evaluation import Output, answer, dump
-from kglake.graph.sparql.messages import Arrived, Call, Dump, Request, Returned, Update, receive, send, time_for
+from kglake.graph.sparql.messages import FAULT, Arrived, Call, Dump, Request, Returned, Update, receive, send, time_for
 from kglake.graph.sparql.update import derive
 from kglake.graph.store import Copy, Store
 from kglake.graph.vocabulary import ONTOLOGY_GRAPH, SAMPLES_GRAPH, STATE_GRAPH
 from kglake.settings import Settings
+from kglake.traces import trace_of
 
 
 def _handle(store: Store, request: Request, settings: Settings, spool: Path, pipe: IO[bytes]) -> object:
@@ -98,5 +98,9 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with suppress(EOFError, OSError):  # the pool is gone, or a purge has removed the files; the pool reports that
+    try:
         main()
+    except (EOFError, OSError):
+        pass  # the pool is gone, or a purge has removed the files; the pool reports that
+    except BaseException as fault:  # a panic in Oxigraph is no Exception
+        sys.exit("\n".join([FAULT, *trace_of(fault)]))
