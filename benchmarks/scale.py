@@ -77,7 +77,9 @@ def build(home, tables):
             lake._run(record_scan, f"lake{number}", scan, tags=tags)  # what `ingest` calls once it has read the files
             lake._run(annotate, personal)
             lake.load(io.BytesIO(edges))
-        seconds += time.perf_counter() - began
+        seconds += (took := time.perf_counter() - began)
+        if tables > TABLES_A_SOURCE:
+            print(f"Source {number + 1}: {took:.0f} s", flush=True)
     return seconds
 
 

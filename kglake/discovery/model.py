@@ -14,6 +14,7 @@ import xxhash
 from numpy.typing import NDArray
 
 from kglake.errors import ConflictError
+from kglake.wording import install_advice
 
 # In order of preference. The int8 weights are a quarter of the size, and faster.
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
@@ -87,7 +88,7 @@ class Model:
 def load_model(name: str, *, download: bool = False) -> Model:
     """Without `download` no connection is opened. Raises `NoModelError` if the model is not to be had."""
     if not all(map(find_spec, ("huggingface_hub", "onnxruntime", "tokenizers"))):
-        raise NoModelError("Topic vectors need more libraries. Install them with: pip install 'kglake[embeddings]'")
+        raise NoModelError(f"Topic vectors need more libraries. {install_advice('embeddings')}")
     folder = Path(name).expanduser()
     if os.path.isdir(folder):
         weights = next((folder / each for each in _WEIGHTS if (folder / each).is_file()), None)

@@ -17,12 +17,15 @@ from kglake.graph.builtin import single_valued
 from kglake.graph.draft import Draft
 from kglake.graph.literals import normalise, respell, rewritten
 from kglake.graph.marks import Asserted, inferred_graph
+from kglake.graph.store import Store
 from kglake.graph.terms import DEFAULT_GRAPH, Pair, Quad, Term
 from kglake.graph.vocabulary import KGL, ORIGIN, ORIGINS_GRAPH, PROP, RDF, VETOED_GRAPH
 
 PEOPLE = ORIGIN["people"]
 _INFERRED = inferred_graph(DEFAULT_GRAPH)
-_MANY, _OURS = 16, "<urn:kglake:"
+_MANY, _VERY_MANY, _OURS = 16, 1000, "<urn:kglake:"
+# Looking for a triple in all graphs at once costs about as much as asking this many of them in turn.
+_FEW_GRAPHS = 4
 
 
 @dataclass
@@ -68,6 +71,19 @@ def _has_second_value(pairs: Collection[Pair]) -> bool:
         return False
     counts = Counter(p for p, _ in pairs)
     return any(count > 1 and _takes_one_value(p) for p, count in counts.items())
+
+
+def _unheard_of(store: Store, predicate: Term, quads: list[Quad]) -> Collection[Quad]:
+    """Those of one predicate, for the default graph, that are neither there, nor claimed, nor vetoed."""
+    if not store.has(p=predicate, g=None):
+        return quads
+    if len(quads) >= _VERY_MANY:
+        graphs = [DEFAULT_GRAPH, VETOED_GRAPH, *(g for g in store.graphs() if g in ORIGIN)]
+        graphs = [g for g in graphs if store.has(p=predicate, g=g)]
+        if len(graphs) <= _FEW_GRAPHS:
+            said = {found[:3] for g in graphs for found in store.among([(s, p, o, g) for s, p, o, _ in quads])}
+            return [quad for quad in quads if quad[:3] not in said]
+    return [quad for quad in quads if not store.has(*quad[:3], None)]
 
 
 class Claims:
@@ -129,8 +145,11 @@ class Claims:
             elif found := base.object(subject, KGL.keptBy, ORIGINS_GRAPH):
                 kept.add(subject)
                 keeper = found
-        in_use = {p for p in {quad[1] for quad in own} if base.has(p=p, g=None)}
-        new = {quad for quad in own if quad[0] in kept and not (quad[1] in in_use and base.has(*quad[:3], None))}
+        by_predicate = defaultdict(list)
+        for quad in own:
+            if quad[0] in kept:
+                by_predicate[quad[1]].append(quad)
+        new = {quad for p, group in by_predicate.items() for quad in _unheard_of(base, p, group)}
         draft.asked_graphs.update(quad[3] for quad in new)
         draft.add_new([*new, *((s, p, o, PEOPLE) for s, p, o, _ in new)])
         return [quad for quad in quads if quad not in new]
