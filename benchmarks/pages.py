@@ -20,6 +20,7 @@ ROUNDS = 15
 def fill(lake, folder, size, tables):
     """Gives the address of each page, by a name. Each table feeds two others, and one is uploaded."""
     rows = made_up(folder, size, tables, is_repeating=True)
+    lake.layout.add("lake/{source}/{zone=raw}{table}")
     lake.ingest(folder, tags=folder.parent / "tags.csv")
     fields = [f"<urn:kglake:resource:lake/{quote(path)}#{quote(header.split(',')[0])}>" for path, _, _, header in rows]
     edges = (f"{fields[n]} <urn:kglake:vocab:derivedFrom> {fields[(n - 1) // 2]} .\n" for n in range(1, size))
@@ -41,6 +42,8 @@ def fill(lake, folder, size, tables):
         "a topic": f"/topics?topic={topic}",
         "folders": "/tree?path=lake",
         "a folder": "/tree?path=lake/d7",
+        "a zone": "/tree/zone?zone=raw",
+        "a source in a zone": "/tree/zone?zone=raw&source=d7",
         "a table": f"/resource?ref={quote(table)}",
         "a field": f"/resource?ref={field}",
         "lineage": f"/lineage?ref={quote(table)}&tag=reviewed",

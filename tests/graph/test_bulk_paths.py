@@ -37,7 +37,10 @@ def described(rng):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_adding_many_triples_equals_adding_each(seed):
+def test_adding_many_triples_equals_adding_each(seed, monkeypatch):
+    if seed % 4 < 2:
+        monkeypatch.setattr("kglake.graph.claims._VERY_MANY", 1)
+        monkeypatch.setattr("kglake.graph.claims._FEW_GRAPHS", 6)
     store = described(rng := random.Random(seed))
     quads = list({(rng.choice(SUBJECTS), *pair, "") for _ in range(60) for pair in pairs(rng, 1)})
     together, apart = Draft(store), Draft(store)
