@@ -58,6 +58,7 @@ class AccountView:
         self.head = Position("", START)
         self.last_commit: Term | None = None
         self._is_broken = False
+        self._last_detour: tuple[int, Patch | None] | None = None
         self._settings = replace(settings, inference_triples=10**9, inference_seconds=1e9)  # the catalog passed them
         self._reasoner = Reasoner(self._settings)
         self._lock = SharedLock()
@@ -88,9 +89,15 @@ class AccountView:
 
     def locate(self, at: str | None) -> Destination:
         offset = self.head.offset if at is None else self.index.offset(at, self.head.offset)
-        past = None if at is None else self._back_to(offset, self._inherited_at(offset))
-        detour = Patch.of(past.removed, past.added) if past else None
+        detour = None if at is None else self._detour_to(offset)
         return Destination(Position(self.head.epoch, offset), self._trail_end, detour)
+
+    def _detour_to(self, offset: int) -> Patch | None:
+        """The last one is kept until the next commit, since a page asks about one state several times."""
+        if not (last := self._last_detour) or last[0] != offset:
+            past = self._back_to(offset, self._inherited_at(offset))
+            self._last_detour = last = offset, Patch.of(past.removed, past.added) if past else None
+        return last[1]
 
     def between(self, start: int, end: int) -> Delta:
         # Tags from hidden sources are left out of both, or a revert would try to write them.
@@ -127,6 +134,7 @@ class AccountView:
             self._refuse_broken()
             try:
                 if self.head != source.head:
+                    self._last_detour = None
                     self._follow(source)
             except BaseException:
                 self._is_broken = True

@@ -360,7 +360,8 @@ def test_parts_that_were_removed_earlier_are_hidden_with_their_whole(team):
     then = team.bob.history()[0].time
     team.ann.datapoints.remove("secret")
     team.admin.update("DELETE WHERE { ?file <urn:x:note> ?a . ?a <urn:x:in> ?b . ?b ?p ?o }")
-    assert len(team.bob.query("SELECT ?s { ?s dct:title 'secret' }", at=then).rows) == 2
+    found = [len(team.bob.query("SELECT ?s { ?s dct:title 'secret' }", at=at).rows) for at in (then, then, None, then)]
+    assert found == [2, 2, 0, 2]
     team.ann.access.revoke("Sales", "everyone")
     team.admin.files.move(file.uri, "@")
     assert "secret" not in str(team.bob.query("SELECT * { ?s ?p ?o }", at=then).rows)

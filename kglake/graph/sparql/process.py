@@ -16,6 +16,7 @@ from typing import Any
 import kglake
 from kglake.errors import KglakeError, LimitError, UnavailableError
 from kglake.graph.log import START, Position
+from kglake.graph.patch import Patch
 from kglake.graph.scratch import Workplace, remove_folder
 from kglake.graph.sparql.messages import FAULT, Arrived, Request, receive, send, time_for
 from kglake.graph.states import Destination, States
@@ -31,6 +32,7 @@ class WorkerProcess:
         self._settings = settings
         self._deadline: float | None = None
         self._seconds: float | None = None
+        self._detour: Patch | None = None
         self.is_busy = False
         self.is_bloated = False
         self._scratch = Workplace(states.home, "workers")
@@ -71,10 +73,11 @@ class WorkerProcess:
         `newest` is the end of its trail.
         """
         self.is_busy, self._seconds = True, time_for(request, self._settings)
-        self._start_clock(destination.offset == self.position.offset and not destination.detour)
-        self.position = Position(self.position.epoch, destination.offset)
+        move = destination.offset, destination.detour
+        self._start_clock(is_there := move == (self.position.offset, self._detour))
+        self.position, self._detour = Position(self.position.epoch, destination.offset), destination.detour
         with suppress(BrokenPipeError):  # `poll` reports it
-            send(self._requests, (destination.offset, destination.detour, newest, request))
+            send(self._requests, (None if is_there else move, newest, request))
 
     def _start_clock(self, has_arrived: bool) -> None:
         self._deadline = time.monotonic() + self._seconds if has_arrived and self._seconds else None

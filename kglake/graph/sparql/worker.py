@@ -78,10 +78,14 @@ def main() -> None:
             return
         store.apply(Patch.of(store.match(g=STATE_GRAPH), [] if store.has(g=ONTOLOGY_GRAPH) else ontology()))
         sampled = offset
+        detour: Patch | None = None  # it stays until the next move, since a page asks about one state several times
         while True:
-            target, detour, newest, request = receive(requests)
+            move, newest, request = receive(requests)
             sampled = _follow_samples(store, log, sampled, newest)
-            if target != offset or detour:
+            if move:
+                if detour:
+                    store.apply(detour.inverse())
+                target, detour = move
                 _travel(store, log, offset, target)
                 offset = target
                 if detour:
@@ -92,8 +96,6 @@ def main() -> None:
             signal.alarm(int(seconds) + 5 if seconds else 0)
             reply = _handle(store, request, settings, folder / "result", replies)
             signal.alarm(0)
-            if detour:
-                store.apply(detour.inverse())
             send(replies, reply)
 
 
