@@ -29,6 +29,8 @@ _FLUSH_QUADS = 2_000
 _BYTES_A_HELD_QUAD = 10_000
 # After this many lookups of lineage edges, more are expected.
 _HOT_LOOKUPS = 1_000
+# Before it reads more triples than this, perhaps in vain, it counts them.
+_WORTH_COUNTING = 2_000
 
 
 class Store(View):
@@ -108,13 +110,16 @@ class Store(View):
         if (s or o) and (edges := self.in_memory(p, g)):
             pairs = edges.pairs(s, o)
         else:
+            can_count = not s and all(term[0] == "<" for term in (p, o) if term)
+            if most and most > _WORTH_COUNTING and can_count and self.has_more_than(most, g, p, o):
+                return None
             quads = islice(self._find(s, p, o, g), None if most is None else most + 1)
             pairs = [(s or str(quad.subject), o or str(quad.object)) for quad in quads]
         return pairs if most is None or len(pairs) <= most else None
 
-    def has_more_than(self, count: int, graph: Term) -> bool:
-        """By SPARQL, which skips triples without decoding them."""
-        beyond = f"ASK {{ SELECT * {{ ?s ?p ?o }} OFFSET {count:d} LIMIT 1 }}"
+    def has_more_than(self, count: int, graph: Term, p: Term | None = None, o: Term | None = None) -> bool:
+        """By SPARQL, which skips triples without decoding them. `p` and `o` are IRIs."""
+        beyond = f"ASK {{ SELECT * {{ ?s {p or '?p'} {o or '?o'} }} OFFSET {count:d} LIMIT 1 }}"
         return bool(self.oxigraph.query(beyond, default_graph=to_oxigraph(graph)))  # type: ignore[arg-type]
 
     def graphs(self) -> list[Term]:

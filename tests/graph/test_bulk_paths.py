@@ -73,6 +73,16 @@ def test_an_outcome_counts_what_the_delta_holds(seed):
     assert sizes(removed, added) == tuple(map(len, parts))
 
 
+@pytest.mark.parametrize("graph", ["", "<urn:x:graph>"])
+@pytest.mark.parametrize("value", ["<urn:x:o>", '"a"', "_:b"])
+def test_pairs_are_given_up_to_their_limit_and_no_further(graph, value):
+    (store := Store()).apply(Patch.of([], [(f"<urn:x:{n}>", "<urn:x:p>", value, graph) for n in range(2500)]))
+    store.apply(Patch.of([], [("<urn:x:0>", "<urn:x:p>", "<urn:x:other>", graph)]))
+    for o, count in ((value, 2500), (None, 2501)):
+        assert len(store.pairs(None, "<urn:x:p>", o, graph, count)) == count
+        assert store.pairs(None, "<urn:x:p>", o, graph, count - 1) is None
+
+
 def test_a_tag_leaves_many_fields_but_not_those_with_another_source(lake):
     edges = [f":f{number} kgl:derivedFrom :f{number // 2} ." for number in range(2, 400)]
     insert(lake, f"{' '.join(edges)} :f5 kgl:derivedFrom :other . :f1 :p 1 . :other :p 1")
