@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Set
 from itertools import chain
-from math import inf
 
 from kglake.graph.marks import anonymous_predicate, inferred_graph, is_anonymous, named_predicate
 from kglake.graph.store import Store
@@ -34,10 +33,14 @@ class _Side(dict[Term, set[Term]]):
     def __missing__(self, key: Term) -> Set[Term]:
         if self._types_literals and key[0] == '"':
             return datatypes_of(key)
-        if self._relation.is_whole or self._relation.probe() or self._relation.count_lookup():
+        relation, ends = self._relation, (key, None) if self._forwards else (None, key)
+        if relation.is_whole:
+            return _NONE
+        if relation.edges:
+            return self.fill(key, relation.edges.pairs(*ends))
+        if relation.probe() or relation.count_lookup():
             return self.get(key, _NONE)
-        pairs = self._relation.stored(key, None) if self._forwards else self._relation.stored(None, key)
-        return self.fill(key, pairs or ())
+        return self.fill(key, relation.stored(*ends) or ())
 
     def fill(self, key: Term, pairs: Iterable[Pair]) -> set[Term]:
         values = self[key] = {pair[self._forwards] for pair in pairs}
@@ -56,7 +59,8 @@ class Relation:
         self.objects, self.subjects = _Side(self, forwards=True), _Side(self, forwards=False)
         self.is_whole = self._is_probed = store is None
         self._tests: dict[Term, int] = {}
-        self._lookups, self._next_try = 0, inf if store and store.in_memory(predicate, graph) else 64
+        self._lookups, self._next_try = 0, 64
+        self.edges = store.in_memory(predicate, graph) if store else None
 
     def probe(self) -> bool:
         """Whether it is whole, as it is if the store has none of it. One that is only written to need not ask."""

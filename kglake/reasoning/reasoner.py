@@ -90,6 +90,8 @@ class Reasoner:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._rulebooks: dict[Term, Rulebook] = {}
+        # A size that each graph was found to exceed. If it has shrunk since, a removal only takes the slower way.
+        self._exceeds: defaultdict[Term, int] = defaultdict(int)
 
     def is_current(self, store: Store) -> bool:
         """Whether the stored inferences come from this release's rules and ontology."""
@@ -155,8 +157,10 @@ class Reasoner:
             nonlocal next_look
             if touched < next_look:
                 return False
-            next_look = touched * 2
-            return not draft.base.has_more_than(touched * _REDERIVATION_COST, graph)
+            next_look, size = touched * 2, touched * _REDERIVATION_COST
+            if size > self._exceeds[graph] and draft.base.has_more_than(size, graph):
+                self._exceeds[graph] = size
+            return size > self._exceeds[graph]
 
         try:
             if removed or doubted:
