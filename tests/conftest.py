@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import tempfile
 from contextlib import ExitStack
 from itertools import count
@@ -27,6 +28,8 @@ MEMORY, DISK = "/dev/shm", os.environ.setdefault("TEST_DISK_TMPDIR", tempfile.ge
 
 def pytest_configure():
     """A new store syncs dozens of files, so temporary ones go to memory if it has room and TMPDIR is not set."""
+    # A shell starts a background job with Ctrl-C ignored, and the commands that tests interrupt would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     fork_workers()
     if "TMPDIR" not in os.environ and os.access(MEMORY, os.W_OK):
         space = os.statvfs(MEMORY)

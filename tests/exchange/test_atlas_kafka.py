@@ -141,5 +141,5 @@ def test_trouble_with_kafka_says_what_to_do(lake, topic, config, monkeypatch):
         plain = topic.config | {"options": {"security.protocol": "ssl"}}
         lake.pull("atlas", config=config | {"atlas": {"kafka": plain, "timeout_seconds": 0.2}})
     monkeypatch.setitem(sys.modules, "confluent_kafka", None)
-    with pytest.raises(InvalidInputError, match=r"kglake\[kafka\]"):
+    with pytest.raises(InvalidInputError, match=r"\.\[kafka\]"):
         pull()
