@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import groupby, islice
+from itertools import groupby
 from typing import Any
 
 from kglake.catalog.resources import Facts
@@ -144,13 +144,17 @@ def list_tables(
     """List the tables that the patterns find, by path: all, or those of a zone, source system or environment."""
     check_limit(limit)
     with session.read() as store:
-        zone, tables = zone and check_zone(zone, patterns_of(store).folders), zoned_tables(store)
-    rest = islice(tables, bisect_right(tables, cursor or "", key=lambda each: each.path), None)
-    fitting = (
-        it for it in rest if zone in (None, it.zone) and source in (None, it.source)
-        if environment in (None, it.environment)
-    )  # fmt: skip
-    found = tuple(islice(fitting, limit + 1))
+        zone = zone and check_zone(zone, patterns_of(store).folders)
+
+        def fitting() -> list[ZonedTable]:
+            return [
+                it for it in zoned_tables(store)
+                if zone in (None, it.zone) and source in (None, it.source) and environment in (None, it.environment)
+            ]  # fmt: skip
+
+        tables = store.lists.get(("zone", zone, source, environment), _SIGNS, fitting, is_costly=True)
+    start = bisect_right(tables, cursor or "", key=lambda each: each.path)
+    found = tuple(tables[start : start + limit + 1])
     return Page(found[:limit], found[limit - 1].path if len(found) > limit else None)
 
 
