@@ -23,7 +23,10 @@ def serve(listener):
             listener.close()
             streams = socket.recv_fds(caller, 1, 3)[1]
             with caller.makefile("rb") as lines:
-                request = json.loads(lines.readline())
+                line = lines.readline()
+            if not line.endswith(b"\n"):  # the caller was killed
+                os._exit(0)
+            request = json.loads(line)
             if not (pid := os.fork()):
                 return request, streams
             report(caller, pid, streams)
