@@ -4,7 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+
+# Arrow misspells a time that is further from 1970 than about this. Some writers store infinity as such a time.
+_FAR_DAYS = 30_000 * 365
 
 
 def with_leaves(kind: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
@@ -24,7 +29,43 @@ def with_leaves(kind: pa.DataType, change: Callable[[pa.DataType], pa.DataType])
     return change(kind)
 
 
+def cast_members(array: pa.Array, kind: pa.DataType, cast: Callable[[pa.Array, pa.DataType], pa.Array]) -> pa.Array:
+    """A nested array with `cast` applied to each of its members, or to its items. A member that it lacks is null."""
+    if pa.types.is_struct(kind):
+        held = dict(zip((each.name for each in array.type), array.flatten(), strict=True))
+        members = [cast(held.get(each.name, pa.nulls(len(array))), each.type) for each in kind]
+        return pa.StructArray.from_arrays(members, fields=list(kind), mask=array.is_null())
+    if pa.types.is_map(kind):
+        array = array.cast(pa.list_(array.type.field(0)))
+    items = cast(array.flatten(), kind.field(0).type)
+    ends = np.cumsum(pc.list_value_length(array).fill_null(0).to_numpy())
+    is_null = np.append(array.is_null().to_numpy(zero_copy_only=False), False)
+    offsets = pa.array(np.append(0, ends), mask=is_null)
+    if pa.types.is_map(kind):
+        return pa.MapArray.from_arrays(offsets, *items.flatten(), type=kind)
+    return pa.LargeListArray.from_arrays(offsets, items, type=pa.large_list(kind.field(0))).cast(kind)
+
+
 def with_times_as_text(array: pa.Array) -> pa.Array:
     """Python's own times have no nanoseconds, and no year past 9999."""
     kind = with_leaves(array.type, lambda leaf: pa.string() if pa.types.is_temporal(leaf) else leaf)
-    return array if kind == array.type else array.cast(kind)
+    return _spelled(array, kind)
+
+
+def _spelled(array: pa.Array, kind: pa.DataType) -> pa.Array:
+    if array.type == kind:
+        return array
+    if pa.types.is_nested(kind):
+        return cast_members(array, kind, _spelled)
+    if not (pa.types.is_timestamp(array.type) or pa.types.is_date(array.type)):
+        return array.cast(kind)
+    unit = "D" if pa.types.is_date32(array.type) else getattr(array.type, "unit", "ms")
+    ticks = array.view(pa.int32() if unit == "D" else pa.int64()).fill_null(0).to_numpy().astype(np.int64)
+    is_far = np.abs(ticks / (np.timedelta64(1, "D") / np.timedelta64(1, unit))) > _FAR_DAYS
+    if not is_far.any():
+        return array.cast(kind)
+    # The least tick is NumPy's "not a time".
+    far = np.maximum(ticks[is_far], -(2**63) + 1).astype(f"datetime64[{unit}]")
+    zone = "Z" if getattr(array.type, "tz", None) else ""
+    texts = [text.replace("T", " ") + zone for text in np.datetime_as_string(far).tolist()]
+    return pc.replace_with_mask(pc.if_else(is_far, None, array).cast(kind), pa.array(is_far), pa.array(texts, kind))

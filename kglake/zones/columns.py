@@ -11,14 +11,13 @@ from datetime import date, time
 from decimal import Decimal
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from kglake.errors import InvalidInputError
 from kglake.scan import formats
 from kglake.scan.files import read_records
-from kglake.scan.nested_types import with_leaves, with_times_as_text
+from kglake.scan.nested_types import cast_members, with_leaves, with_times_as_text
 from kglake.scan.profiling.conclusions import describe
 from kglake.scan.profiling.spellings import SURE_NULLS
 from kglake.scan.values import Part
@@ -120,6 +119,8 @@ def _text(value: Any) -> str:
 
 def as_text(array: pa.Array) -> pa.Array:
     kind = array.type
+    if pa.types.is_temporal(kind):
+        return with_times_as_text(array)
     if not (pa.types.is_nested(kind) or "binary" in str(kind) or isinstance(kind, pa.BaseExtensionType)):
         with suppress(*_FAILURES):
             return array.cast(pa.string())
@@ -183,8 +184,8 @@ def _common(arrays: Sequence[pa.Array]) -> list[pa.Array]:
 def _cast(array: pa.Array, kind: pa.DataType) -> pa.Array:
     if array.type == kind or array.null_count == len(array):
         return array if array.type == kind else pa.nulls(len(array), kind)
-    if pa.types.is_nested(kind):
-        return _cast_nested(array, kind)
+    if pa.types.is_nested(kind):  # Python's values would lose nanoseconds, and Arrow's own cast would round decimals
+        return cast_members(array, kind, _cast)
     if pa.types.is_decimal(kind) and pa.types.is_integer(array.type):
         return pa.array(array.to_pylist(), kind)
     if pa.types.is_decimal(array.type) and pa.types.is_floating(kind):
@@ -193,23 +194,6 @@ def _cast(array: pa.Array, kind: pa.DataType) -> pa.Array:
             raise ValueError("a float cannot hold it")
         return pa.array([None if it is None else float(it) for it in exact], kind)
     return array.cast(kind)
-
-
-def _cast_nested(array: pa.Array, kind: pa.DataType) -> pa.Array:
-    """Member by member: Python's values would lose nanoseconds, and Arrow's own cast would round decimals."""
-    if pa.types.is_struct(kind):
-        held = dict(zip((each.name for each in array.type), array.flatten(), strict=True))
-        members = [_cast(held.get(each.name, pa.nulls(len(array))), each.type) for each in kind]
-        return pa.StructArray.from_arrays(members, fields=list(kind), mask=array.is_null())
-    if pa.types.is_map(kind):
-        array = array.cast(pa.list_(array.type.field(0)))
-    items = _cast(array.flatten(), kind.field(0).type)
-    ends = np.cumsum(pc.list_value_length(array).fill_null(0).to_numpy())
-    is_null = np.append(array.is_null().to_numpy(zero_copy_only=False), False)
-    offsets = pa.array(np.append(0, ends), mask=is_null)
-    if pa.types.is_map(kind):
-        return pa.MapArray.from_arrays(offsets, *items.flatten(), type=kind)
-    return pa.LargeListArray.from_arrays(offsets, items, type=pa.large_list(kind.field(0))).cast(kind)
 
 
 def unite(columns: Sequence[Column], *, is_key: bool) -> tuple[pa.ChunkedArray, bool]:

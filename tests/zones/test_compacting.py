@@ -129,6 +129,26 @@ def test_nested_nanoseconds_come_through_parts_of_different_types(lake):
         assert found[name].combine_chunks().equals(pa.array(values, kind)), name
 
 
+def test_a_far_time_keeps_its_value_when_its_column_becomes_text(lake):
+    us, ends = pa.timestamp("us"), [2**63 - 1, 0, None]
+    first = as_parquet(
+        id=[1, 2, 3],
+        until=pa.array(ends, us),
+        zoned=pa.array(ends, pa.timestamp("us", "UTC")),
+        day=pa.array([2**31 - 1, 0, None], pa.date32()),
+        boxes=pa.array([[{"at": each}] for each in ends], pa.list_(pa.struct({"at": us}))),
+    )
+    done = lake.compact(loaded(lake, "far", first, "id,until,zoned,day,boxes\n4,soon,soon,soon,soon\n"), key="id")
+    far, near = "294247-01-10 04:00:54.775807", "1970-01-01 00:00:00.000000"
+    assert columns(lake, done) == {
+        "id": [1, 2, 3, 4],
+        "until": [far, near, None, "soon"],
+        "zoned": [f"{far}Z", f"{near}Z", None, "soon"],
+        "day": ["5881580-07-11", "1970-01-01", None, "soon"],
+        "boxes": [*(json.dumps([{"at": each}]) for each in (far, near, None)), "soon"],
+    }
+
+
 def test_a_table_with_nested_nanoseconds_has_rows_for_a_warehouse(tmp_path):
     box = pa.array([{"at": 10**18 + 1}], pa.struct({"at": pa.timestamp("ns")}))
     (tmp_path / "t.parquet").write_bytes(as_parquet(box=box))
