@@ -158,23 +158,44 @@ def content_in(folder: Path) -> list[Path]:
     return [*folder.glob("content/??/*"), *folder.glob("tenants/*/content/??/*")]
 
 
+def _check_vacant(destination: Path, *own: str) -> None:
+    if destination.exists() and (not destination.is_dir() or set(os.listdir(destination)) - {"lost+found", *own}):
+        left = [f" {each.name} in it is a backup that runs, or was killed." for each in destination.glob(".*.partial")]
+        raise ConflictError(f"{destination} already exists. Name a new or empty folder.{'' if own else ''.join(left)}")
+
+
+def _put_in_place(partial: Path, destination: Path) -> None:
+    if partial.parent != destination:
+        partial.replace(destination)
+    else:
+        _check_vacant(destination, partial.name)
+        for entry in sorted(partial.iterdir(), key=lambda entry: entry == Home(partial).format_file):
+            entry.chmod(0o700 if entry.is_dir() else 0o600)
+            sync_folder(destination)  # so that no crash leaves the format file without the rest
+            entry.rename(destination / entry.name)
+    sync_folder(partial.parent)
+
+
 def back_up(run: Runner, home: Path | None, destination: Path) -> Backup:
-    """Writers go on meanwhile. The folder appears only once it is whole and verified."""
+    """Writers go on meanwhile. The folder becomes a backup only once that is whole and verified."""
     destination = destination.resolve()
     if home and not Home(home).exists():
         raise NotFoundError(f"There is no catalog at {home} to back up. Name its home with --home.")
-    if destination.exists() and (not destination.is_dir() or any(destination.iterdir())):
-        raise ConflictError(f"{destination} already exists. Name a new or empty folder.")
-    partial = destination.with_name(f".{destination.name}.{secrets.token_hex(4)}.partial")
+    # A folder that is there may be a disk of its own, or the only place that the user may write to.
+    beside = destination if destination.is_dir() else destination.parent
+    partial = beside / f".{destination.name}.{secrets.token_hex(4)}.partial"
     try:
+        _check_vacant(destination)
         partial.mkdir(0o700, parents=True)  # it holds every tenant's data, and the hashes of passwords
         parts, lost = _fetch(run, partial)
-        saved = verified(partial, parts.sizes, destination)
+        try:
+            saved = verified(partial, parts.sizes, destination)
+        except StorageError as error:
+            raise StorageError(f"{error} If a purge ran meanwhile, try again. If not, run `kglake check`.") from None
         for part in filterfalse(is_content, parts.sizes):
             Home((partial / part).parent).write_format()
         Home(partial).write_format({part: [size, parts.checksums.get(part)] for part, size in parts.sizes.items()})
-        partial.replace(destination)
-        sync_folder(destination.parent)
+        _put_in_place(partial, destination)
     except OSError as error:
         raise StorageError(f"Cannot write the backup {destination}: {error.strerror}.") from error
     finally:

@@ -148,6 +148,22 @@ def test_a_restored_backup_has_the_same_catalog_history_and_claims(scanned, fold
     assert scanned.ingest(folder.path, tags=tags).commit is None
 
 
+def test_a_backup_into_a_mounted_disk_writes_nothing_beside_it(lake, tmp_path):
+    stored = lake.files.upload(("a.txt", b"kept"))[0]
+    (disk := tmp_path / "mounts/disk").joinpath("lost+found").mkdir(parents=True)
+    before = disk.stat().st_ino, disk.parent.stat().st_mtime_ns
+    lake.backup(disk)
+    assert (disk.stat().st_ino, disk.parent.stat().st_mtime_ns) == before
+    modes = {each.name: each.stat().st_mode & 0o777 for each in disk.iterdir() if each.name != "lost+found"}
+    assert modes == {"commits.log": 0o600, "content": 0o700, "format.json": 0o600}
+    with Lake.open(tmp_path / "restored") as restored:
+        restored.restore(disk)
+        assert restored.files.read(stored.path) == b"kept"
+    (tmp_path / "killed/.killed.0.partial").mkdir(parents=True)
+    with pytest.raises(ConflictError, match="was killed"):
+        lake.backup(tmp_path / "killed")
+
+
 def test_a_damaged_backup_replaces_nothing(home, tmp_path):
     fill(home, 1)
     shorter = (home / "commits.log").read_bytes()
