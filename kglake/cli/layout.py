@@ -162,7 +162,7 @@ def upload(
         with ExitStack() as stack:
             names = [open_upload(path, stack)[0].name for path in paths]
         placed = handle.place(*names, partition=partition, **where)
-        report(placed, as_json, f"Dry run: {', '.join(placed)} would be stored.")
+        report(placed, as_json, f"Dry run: would go to {', '.join(placed)}, if rights, quotas and schemas allow.")
         return
     stored = handle.upload(*paths, partition=partition, metadata=metadata, **where)
     warn(f"{each.path}: {warning}" for each in stored for warning in each.warnings)
