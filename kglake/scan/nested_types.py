@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 # Arrow misspells a time that is further from 1970 than about this. Some writers store infinity as such a time.
 _FAR_DAYS = 30_000 * 365
+_TICKS_A_DAY = {"D": 1, "s": 86_400, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
 
 
 def with_leaves(kind: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
@@ -61,7 +62,7 @@ def _spelled(array: pa.Array, kind: pa.DataType) -> pa.Array:
         return array.cast(kind)
     unit = "D" if pa.types.is_date32(array.type) else getattr(array.type, "unit", "ms")
     ticks = array.view(pa.int32() if unit == "D" else pa.int64()).fill_null(0).to_numpy().astype(np.int64)
-    is_far = np.abs(ticks / (np.timedelta64(1, "D") / np.timedelta64(1, unit))) > _FAR_DAYS
+    is_far = np.abs(ticks / _TICKS_A_DAY[unit]) > _FAR_DAYS
     if not is_far.any():
         return array.cast(kind)
     # The least tick is NumPy's "not a time".
