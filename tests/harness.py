@@ -11,12 +11,18 @@ from itertools import count
 from pathlib import Path
 
 import httpx
+import pytest
 
 from kglake import Lake
 from tests.forking import start
 
 KGLAKE = [sys.executable, "-m", "kglake"]
 _ticks = count(1_700_000_000)
+
+
+def seeded(usual):
+    """Runs a test once for each seed. KGLAKE_TEST_SEEDS asks for more than the few that keep the suite quick."""
+    return pytest.mark.parametrize("seed", range(int(os.environ.get("KGLAKE_TEST_SEEDS", usual))))
 
 
 class Folder:

@@ -5,8 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).parent.parent
 
 
@@ -16,21 +14,23 @@ def call(*command, **options):
     return done.stdout
 
 
-@pytest.mark.parametrize("way", ["wheel", "git"])
-def test_an_install_runs_the_main_job(tmp_path, way):
+def install(requirement, site):
+    """Gives the package's files."""
+    flags = "--no-deps", "--no-build-isolation", "--no-compile"
+    call(sys.executable, "-m", "pip", "install", *flags, "--target", site, requirement)
+    return {path.relative_to(site): path.read_bytes() for path in (site / "kglake").rglob("*") if path.is_file()}
+
+
+def test_the_wheel_equals_an_install_from_git_and_runs_the_main_job(tmp_path):
     clone, site = tmp_path / "clone", tmp_path / "site"
     for name in ("kglake", "ontology", "shapes", "queries"):
         shutil.copytree(ROOT / name, clone / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / name, clone)
-    if way == "wheel":
-        call(sys.executable, "-m", "build", "--no-isolation", cwd=clone)
-        requirement = next(clone.glob("dist/*.whl"))
-    else:
-        for step in ("init", "add -A", "-c user.name=test -c user.email=test@example.org commit --no-gpg-sign -m all"):
-            call("git", *step.split(), cwd=clone)
-        requirement = f"git+{clone.as_uri()}"
-    call(sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation", "--target", site, requirement)
+    for step in ("init", "add -A", "-c user.name=test -c user.email=test@example.org commit --no-gpg-sign -m all"):
+        call("git", *step.split(), cwd=clone)
+    call(sys.executable, "-m", "build", "--no-isolation", cwd=clone)
+    assert install(next(clone.glob("dist/*.whl")), site) == install(f"git+{clone.as_uri()}", tmp_path / "from-git")
     shutil.rmtree(clone)
     elsewhere = {"cwd": tmp_path, "env": {"PYTHONPATH": str(site)}}
     assert call(sys.executable, "-c", "import kglake; print(kglake.__file__)", **elsewhere).startswith(str(site))

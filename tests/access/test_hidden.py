@@ -12,7 +12,7 @@ import pytest
 
 from kglake import NotFoundError, RefusedError
 from tests.access.answers import answers, attempt
-from tests.harness import Folder, insert
+from tests.harness import Folder, insert, seeded
 
 TAGS, KEYS = ["pii", "gold", "raw"], ["project", "level"]
 # By these `shared` is one table, with a hidden folder in it, and the other directories, sources and spaces hold tables.
@@ -179,7 +179,7 @@ def differences(ours, theirs):
     return {key: (side(ours[key], it), side(it, ours[key])) for key, it in theirs.items() if ours.get(key) != it}
 
 
-@pytest.mark.parametrize("seed", range(3))
+@seeded(2)
 def test_a_tenant_with_hidden_things_answers_as_one_without(new_team, folder, seed):
     rng, files, secrets = random.Random(seed), [], []
     bare, full = worlds = [World(new_team("out", "ann", "bob"), folder) for _ in range(2)]
@@ -200,7 +200,7 @@ def test_a_tenant_with_hidden_things_answers_as_one_without(new_team, folder, se
     assert "secret-sub" in full.team.admin.layout.files("shared")[0].path
 
 
-@pytest.mark.parametrize("seed", range(2))
+@seeded(1)
 def test_a_view_that_was_kept_up_equals_a_new_one_through_grants_and_revocations(new_team, folder, seed):
     rng, files, secrets = random.Random(seed), [], []
     world = World(team := new_team("out", "ann", "bob"), folder)

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from kglake import ConflictError, FieldChange, InvalidInputError, Lake, Move, NotFoundError, ReadOptions
-from tests.harness import column, dumped
+from tests.harness import column, dumped, seeded
 
 
 def paths(lake):
@@ -291,7 +291,7 @@ def test_a_person_s_correction_of_a_measured_fact_outlasts_scans(scanned, folder
     assert scanned.check().problems == ()
 
 
-@pytest.mark.parametrize("seed", range(4))
+@seeded(4)
 def test_any_sequence_of_edits_and_scans_equals_one_fresh_scan(lake, folder, seed):
     def described(catalog):
         def flat(resource):

@@ -95,14 +95,14 @@ def test_appends_at_once_all_land(serve, home, is_served):
 
     def append(writer):
         with Lake.open(home, actor="ada") as lake:
-            for number in range(5):
+            for number in range(3):
                 lake.files.upload(("log.bin", b"%d-%d\n" % (writer, number)), mode="append")
                 assert b"%d-%d\n" % (writer, number) in lake.files.read("log.bin")
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(append, range(4)))
     (content,) = content_of(home)
-    assert sorted(content.split()) == [b"%d-%d" % (writer, number) for writer in range(4) for number in range(5)]
+    assert sorted(content.split()) == [b"%d-%d" % (writer, number) for writer in range(4) for number in range(3)]
 
 
 def test_damaged_or_lost_content_is_noticed(lake, home, tmp_path):

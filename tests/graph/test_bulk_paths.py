@@ -11,7 +11,7 @@ from kglake.graph.marks import inferred_graph
 from kglake.graph.patch import Patch
 from kglake.graph.store import Store
 from kglake.graph.vocabulary import HISTORY_GRAPH, KGL, ORIGIN, ORIGINS_GRAPH, PROP, VETOED_GRAPH
-from tests.harness import column, insert
+from tests.harness import column, insert, seeded
 
 SUBJECTS = [f"<urn:kglake:resource:{number}>" for number in range(12)]
 PREDICATES = [KGL.derivedFrom, KGL.name, PROP["key"], "<urn:x:p>"]
@@ -36,7 +36,7 @@ def described(rng):
     return store
 
 
-@pytest.mark.parametrize("seed", range(20))
+@seeded(20)
 def test_adding_many_triples_equals_adding_each(seed, monkeypatch):
     if seed % 4 < 2:
         monkeypatch.setattr("kglake.graph.claims._VERY_MANY", 1)
@@ -51,7 +51,7 @@ def test_adding_many_triples_equals_adding_each(seed, monkeypatch):
     assert (together.added, together.removed) == (apart.added, apart.removed)
 
 
-@pytest.mark.parametrize("seed", range(20))
+@seeded(20)
 def test_describing_a_new_subject_equals_describing_it_again(seed):
     said, subject = pairs(random.Random(seed), 4), SUBJECTS[0]
     new, known = Draft(Store()), Draft(Store())
@@ -61,7 +61,7 @@ def test_describing_a_new_subject_equals_describing_it_again(seed):
     assert new.added == known.added
 
 
-@pytest.mark.parametrize("seed", range(20))
+@seeded(20)
 def test_an_outcome_counts_what_the_delta_holds(seed):
     rng, plain = random.Random(seed), ["", "<urn:x:graph>"]
     graphs = [*plain, *map(inferred_graph, plain), HISTORY_GRAPH, ORIGINS_GRAPH, VETOED_GRAPH]

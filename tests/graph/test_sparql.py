@@ -10,7 +10,7 @@ import pyoxigraph as ox
 import pytest
 
 from kglake import IRI, InvalidInputError, Lake, LimitError, ParseError, RefusedError
-from tests.harness import dumped
+from tests.harness import dumped, seeded
 
 NUMBERS = "VALUES ?%s { " + " ".join(map(str, range(100))) + " }"
 ENDLESS = " ".join(NUMBERS % name for name in "abcdefg")
@@ -194,7 +194,7 @@ def canonical(quads):
     return set(map(str, dataset))
 
 
-@pytest.mark.parametrize("seed", range(3))
+@seeded(3)
 def test_updates_do_what_oxigraph_s_own_do(lake, seed):
     dice, twin = random.Random(seed), ox.Store()
     for _ in range(50):

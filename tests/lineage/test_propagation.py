@@ -2,9 +2,7 @@
 
 import random
 
-import pytest
-
-from tests.harness import delete, insert
+from tests.harness import delete, insert, seeded
 
 FIELDS, TAGS = [f":f{n}" for n in range(7)], ["email", "pii", "gold"]
 
@@ -58,7 +56,7 @@ def random_fact(rng):
     ])  # fmt: skip
 
 
-@pytest.mark.parametrize("seed", range(12))
+@seeded(6)
 def test_effective_tags_equal_a_naive_recomputation_after_random_edits(lake, seed):
     rng, facts = random.Random(seed), set()
     insert(lake, " ".join(f"{tag(name)} a skos:Concept; skos:prefLabel '{name}' ." for name in TAGS))

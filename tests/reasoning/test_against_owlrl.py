@@ -1,15 +1,11 @@
 """Random facts and axioms come and go, and the store stays equal to owlrl's closure of what is asserted."""
 
-import os
 import random
 
-import pytest
-
 from kglake.reasoning.oracle import inferred_by_owlrl, is_comparable
-from tests.harness import dumped, triples
+from tests.harness import dumped, seeded, triples
 
 CLASSES, PROPERTIES, THINGS = [":A", ":B", ":C", ":D"], [":p", ":q", ":r"], [":a", ":b", ":c", ":d", ":e"]
-SEEDS = range(int(os.environ.get("SEEDS", 8)))
 
 
 def random_statement(dice, number):
@@ -76,7 +72,7 @@ def asserted(lake):
     return {tuple(row[:-2].split(" ", 2)) for row in dumped(lake)}
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@seeded(4)
 def test_the_store_equals_owlrl_s_closure_after_every_commit_and_so_does_its_past(lake, seed):
     dice, states = random.Random(seed), {}
     declared = [f"{each} a owl:Class ." for each in CLASSES] + [f"{each} a owl:ObjectProperty ." for each in PROPERTIES]

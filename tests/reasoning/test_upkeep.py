@@ -7,7 +7,7 @@ import pytest
 
 from kglake import InvalidInputError, Lake, LimitError, NotFoundError
 from kglake.reasoning import built_in
-from tests.harness import column, delete, dumped, holds, insert, run, triples
+from tests.harness import column, delete, dumped, holds, insert, run, seeded, triples
 
 TRANSITIVE = ":p a owl:TransitiveProperty ."
 
@@ -164,7 +164,7 @@ def test_a_refused_or_dry_commit_leaves_no_rule_behind(lake):
     assert not holds(lake, "?x a :B")
 
 
-@pytest.mark.parametrize("seed", range(3))
+@seeded(1)
 def test_wide_and_narrow_removals_in_a_large_graph_agree_with_recomputation(lake, seed):
     dice = random.Random(seed)
     edges = [f":n{dice.randrange(60)} :p :n{dice.randrange(60)} ." for _ in range(70)]

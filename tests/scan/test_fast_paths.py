@@ -8,7 +8,6 @@ import re
 from unittest import mock
 
 import pyarrow as pa
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -22,6 +21,7 @@ from kglake.scan.profiling.hashing import hash_texts
 from kglake.scan.profiling.profile import FieldProfile, TableProfile
 from kglake.scan.profiling.spellings import NULL_MARKERS, READINGS
 from kglake.scan.readers import arrow_blocks, delimited, grid, json_cursor
+from tests.harness import seeded
 
 quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
 KINDS = [
@@ -90,7 +90,7 @@ def test_merged_sketches_count_like_one_set(batches):
     assert merged.count() == (len(values), False) if len(values) <= 30 else merged.count()[1]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@seeded(12)
 def test_a_file_read_in_blocks_is_described_as_when_read_whole(read, monkeypatch, seed):
     rng = random.Random(seed)
     notes = ["plain", 'say "hi"', "two\nlines", "a,b", "", " ", "é", "cr\r\nlf"]

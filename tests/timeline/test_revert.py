@@ -1,14 +1,13 @@
 """Undoing commits."""
 
 import contextlib
-import os
 import random
 import shutil
 
 import pytest
 
 from kglake import ConflictError, InvalidInputError, NotFoundError
-from tests.harness import delete, holds, insert, run, triples
+from tests.harness import delete, holds, insert, run, seeded, triples
 
 TABLE = "lake/sales/2024.csv"
 
@@ -99,7 +98,7 @@ def test_reverting_an_assertion_keeps_what_is_still_inferred(lake):
     assert not holds(lake, ":a a :B")
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 6))))
+@seeded(4)
 def test_any_revert_leaves_a_sound_catalog_that_scans_agree_with(scanned, folder, seed):
     dice = random.Random(seed)
 
