@@ -144,4 +144,5 @@ def test_a_dry_run_of_a_placed_upload_refuses_a_missing_file(swamp, tmp_path):
     where = "--zone", "raw", "--source", "new", "--environment", "dev", "--table", "t", "--dry-run"
     assert "There is no file" in run(swamp.home, "layout", "upload", tmp_path / "a.csv", *where, status=1).stderr
     (tmp_path / "a.csv").write_text("id\n1\n")
-    assert "new-dev/raw/t/a.csv would be" in run(swamp.home, "layout", "upload", tmp_path / "a.csv", *where).stdout
+    said = run(swamp.home, "layout", "upload", tmp_path / "a.csv", *where).stdout
+    assert "would go to new-dev/raw/t/a.csv" in said
