@@ -21,6 +21,7 @@ from kglake.scan.listing import Entry, current_stamp
 from kglake.scan.locations import printable
 from kglake.scan.objects import ObjectFile
 from kglake.scan.options import ReadOptions
+from kglake.scan.problems import cause_of
 from kglake.scan.profiling.conclusions import OPEN_DATE_ORDER, describe, name_list
 from kglake.scan.profiling.profile import TableProfile
 
@@ -178,6 +179,5 @@ def _with_tables(
 def _explain(error: Exception, form: Format, compression: str | None) -> str:
     if isinstance(error, KglakeError):
         return printable(str(error))
-    reason = " ".join(str(error).split())[:300] or type(error).__name__
     name = _FORMAT_NAMES.get(form.reader or "") or compression
-    return printable(f"not a readable {name} file: {reason}" if name else f"cannot be read: {reason}")
+    return f"{f'not a readable {name} file' if name else 'cannot be read'}: {cause_of(error)}"

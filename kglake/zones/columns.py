@@ -18,6 +18,7 @@ from kglake.errors import InvalidInputError
 from kglake.scan import formats
 from kglake.scan.files import read_records
 from kglake.scan.nested_types import cast_members, with_leaves, with_times_as_text
+from kglake.scan.problems import cause_of
 from kglake.scan.profiling.conclusions import describe
 from kglake.scan.profiling.spellings import SURE_NULLS
 from kglake.scan.values import Part
@@ -62,7 +63,7 @@ def read_columns(part: Part, warnings: list[str]) -> dict[str, Column]:
         else:
             named = _text_columns(part, warnings)
     except (*_FAILURES, OSError, EOFError) as error:
-        raise InvalidInputError(f"{part.path} cannot be read: {' '.join(str(error).split())[:300]}") from None
+        raise InvalidInputError(f"{part.path} cannot be read: {cause_of(error)}.") from None
     if len(columns := dict(named)) < len(named):
         raise InvalidInputError(f"{part.path} has two columns of one name. Rename one.")
     return columns

@@ -172,7 +172,11 @@ def merge(
             writer.write_table(table.take(last[stays]))
             writer.add_key_value_metadata({_INPUTS: json.dumps([each.name for each in inputs])})
     except pa.ArrowException as error:
-        raise InvalidInputError(f"The rows cannot be written as Parquet: {str(error)[:300]}") from None
+        # Arrow's message may quote a value.
+        raise InvalidInputError(
+            f"The rows cannot be written as Parquet ({type(error).__name__}). Check the columns' types with "
+            "`kglake layout check`."
+        ) from None
     counts = stays, stays & ~was_there, stays & was_there & (last > first), was_there & ~stays
     rows, inserted, updated, deleted = (int(each.sum()) for each in counts)
     return Merged(output.getvalue(), rows, inserted, updated, deleted, tuple(warnings))

@@ -6,11 +6,9 @@ import re
 from itertools import zip_longest
 
 from kglake.scan.layout.rows import Row, cell_at, filled, is_blank, is_rule, is_value, look
-from kglake.scan.profiling.identifiers import plain_tags
 from kglake.scan.profiling.spellings import READINGS, parse_number
 
 TAIL_ROWS = 300
-_READ_AS_FOOTER = " were read as a footer and not counted; settle it with --footer-rows"
 _NOTE = re.compile(
     r"[©*†#]|\(c\)|\(?\d+ rows?\b|\(?\d\)\s|\[\d\]|copyright\b|(?:generated|exported|created|printed|downloaded) \w"
     r"|(?:data )?(?:sources?|notes?|footnotes?|quellen?|stand|hinweise?|anmerkung(?:en)?|fuente|fonte|bron)\s*(?::|$)"
@@ -31,10 +29,11 @@ def find_footer(tail: list[Row], first_rows: list[Row], width: int) -> tuple[int
     notes = [row for row in tail[end:] if not is_blank(row)]
     is_plain = any(map(_is_plainly_note, notes)) and all(len(filled(row)) <= 2 for row in notes)
     if notes and not (is_marked(notes[0]) or (is_blank(tail[end]) and is_plain)):
-        start = "" if plain_tags(_label(notes[0])) else f", from {_label(notes[0])[:40]!r},"
-        warnings.append(f"the last {len(notes)} row(s){start}{_READ_AS_FOOTER}")
+        warnings.append(
+            f"the last {len(notes)} row(s) were read as a footer and not counted; settle it with --footer-rows"
+        )
     last = next((i for i in reversed(range(end)) if not is_blank(tail[i])), None)
-    if last is None or not _TOTAL.fullmatch(label := _label(tail[last])):
+    if last is None or not _TOTAL.fullmatch(_label(tail[last])):
         return end, warnings
     above = [row for row in first_rows if row != tail[last] and row not in notes] + tail[:last]
     if not _is_like_total(tail[last], above):
@@ -44,12 +43,8 @@ def find_footer(tail: list[Row], first_rows: list[Row], width: int) -> tuple[int
         end = last
     else:
         doubt = f"is no sum of the others, so it was counted; to leave it out, use --footer-rows {len(notes) + 1}"
-    return end, [*warnings, f"the row {label!r} at the end {doubt}"]
-
-
-def without_cells(warning: str) -> str:
-    """A warning of `find_footer`, less the cell that it quotes."""
-    return re.sub(f", from .*,(?={_READ_AS_FOOTER}$)", "", warning)
+    place = f"above the last {len(notes)}" if notes else "at the end"
+    return end, [*warnings, f"the row {place}, labelled as a total, {doubt}"]
 
 
 def _notes_start(tail: list[Row], first_rows: list[Row], width: int) -> int:

@@ -14,6 +14,7 @@ from kglake.scan.filesystems import StoreDownError
 from kglake.scan.limits import check_width
 from kglake.scan.listing import Entry, Listing
 from kglake.scan.locations import child_url, printable
+from kglake.scan.problems import cause_of
 
 if TYPE_CHECKING:
     from kglake.scan.logs.snapshot import Snapshot
@@ -160,5 +161,6 @@ def _orphan_warnings(paths: set[str]) -> Iterator[str]:
 def _why(error: Exception) -> str:
     if isinstance(error, KeyError):
         return printable(f"it lacks {str(error)[:80]}")
-    said = " ".join(str(getattr(error, "strerror", None) or error).split())[:300]
-    return printable(said if isinstance(error, KglakeError | OSError) else f"it is damaged ({said})")
+    # Arrow's errors are OSErrors too, but have no `strerror`.
+    said = str(error) if isinstance(error, KglakeError) else getattr(error, "strerror", None)
+    return printable(" ".join(str(said).split())[:300]) if said else cause_of(error)

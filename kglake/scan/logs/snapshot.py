@@ -98,12 +98,12 @@ class TableFolder:
 
 def count_of(value: object) -> int:
     if type(value) is not int or not 0 <= value < 1 << 63:
-        raise InvalidInputError(f"it gives {repr(value)[:40]} as a number of rows")
+        raise InvalidInputError("one of its counts or ids is not a whole number of 0 or more")
     return value
 
 
 def name_of(value: object) -> str:
     """As valid Unicode, which JSON does not promise."""
     if not isinstance(value, str):
-        raise InvalidInputError(f"it gives {repr(value)[:40]} as a name")
+        raise InvalidInputError("one of its names, paths or partition values is not text")
     return value.encode("utf-8", "backslashreplace").decode()

@@ -129,8 +129,8 @@ class Evidence:
     """What all the cells so far have in common.
 
     `readings` are those that every value fits. `numbers` counts by value under each decimal mark that still fits.
-    `strays` are the few values that are not numbers, or None once there are more. `needs_order` is whether some date
-    depends on the order of day and month.
+    `strays` are the few values that are not numbers, or None once there are more, and `stray_rows` has the data row
+    where each first is, if that is known. `needs_order` is whether some date depends on the order of day and month.
     """
 
     readings: set[str] = field(default_factory=lambda: set(READINGS))
@@ -140,6 +140,7 @@ class Evidence:
     marks: set[str] = field(default_factory=set)
     truths: set[bool] = field(default_factory=set)
     strays: set[str] | None = field(default_factory=set)
+    stray_rows: dict[str, int | None] = field(default_factory=dict)
     needs_order: bool = False
 
     def add(self, batch: CellBatch, capacity: int) -> None:

@@ -9,7 +9,6 @@ from kglake.scan.descriptions import DataType, FieldDescription, TableDescriptio
 from kglake.scan.options import ReadOptions
 from kglake.scan.profiling.cells import EITHER_ORDER, Evidence
 from kglake.scan.profiling.distinct import Distinct
-from kglake.scan.profiling.identifiers import plain_tags
 from kglake.scan.profiling.profile import FieldProfile, TableProfile
 from kglake.scan.profiling.sampling import is_key_name, is_secret_name
 from kglake.scan.profiling.spellings import DATE_ORDERS, SIGN_NULLS, SURE_NULLS, UNIT_SIGNS
@@ -110,7 +109,7 @@ class _Judge:
         if data_type not in _CONTAINERS and profile.knows_values:
             distinct, is_estimate = self._distinct(profile, evidence, data_type)
             if spelled == "string":
-                self._check_strays(name, evidence, distinct, is_sensitive=bool(profile.sample.tags(name)))
+                self._check_strays(name, evidence, distinct)
             distinct = min(distinct + len(kept), filled)
         suggested = profile.sample.tags(name, distinct)
         is_sampled = data_type == "string" or (data_type == "integer" and is_key_name(name))
@@ -201,7 +200,7 @@ class _Judge:
         counter.merge(profile.numbers)
         return counter.count()
 
-    def _check_strays(self, name: str, evidence: Evidence, distinct: int, *, is_sensitive: bool) -> None:
+    def _check_strays(self, name: str, evidence: Evidence, distinct: int) -> None:
         """Says so when a value or two are all that keep a column from being numeric."""
         if evidence.strays is None or evidence.readings & {"digits", "address"}:
             return
@@ -216,10 +215,11 @@ class _Judge:
                     name, "{}: typed as string, since the header is repeated among the rows; remove the repeats"
                 )
             elif shown:
-                which = len(shown) if is_sensitive or any(map(plain_tags, shown)) else name_list(shown)
+                rows = sorted(filter(None, map(evidence.stray_rows.get, shown)))
+                where = f" (see data row {' and '.join(f'{row:,}' for row in rows)})" if rows else ""
                 self._doubt(
                     name,
-                    f"{{}}: typed as string, although all values but {which} are numbers; "
+                    f"{{}}: typed as string, although all values but {len(shown)} are numbers{where}; "
                     "if that marks a missing value, name it with --null-value",
                 )
 

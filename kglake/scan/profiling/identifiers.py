@@ -8,7 +8,10 @@ from dataclasses import dataclass
 from itertools import cycle
 from typing import Literal
 
-SuggestedTag = Literal["email", "phone", "card-number", "national-id"]
+SuggestedTag = Literal[
+    "email", "phone", "card-number", "national-id", "iban", "ip-address", "person-name", "postal-address", "birth-date",
+    "health", "religion", "pay",
+]  # fmt: skip
 _LONGEST = 254
 
 

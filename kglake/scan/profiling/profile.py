@@ -57,6 +57,19 @@ class FieldProfile:
         self.texts.add(batch.values.texts())
         batch.values.offer(self.values)
 
+    def locate_strays(self, cells: Iterable[str], first_row: int | None) -> None:
+        """Notes the rows of the strays that the last batch brought. Its `cells` are read only if it brought one."""
+        assert self.evidence
+        rows = self.evidence.stray_rows
+        if new := (self.evidence.strays or set()) - rows.keys():
+            rows |= dict.fromkeys(new)
+            for number, cell in enumerate(cells if first_row else (), first_row or 0):
+                if (cell := cell.strip()) in new:
+                    rows[cell] = number
+                    new.remove(cell)
+                    if not new:
+                        break
+
     def merge(self, other: FieldProfile) -> None:
         self.filled += other.filled
         self.records += other.records

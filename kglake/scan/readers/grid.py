@@ -10,7 +10,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from kglake.scan.descriptions import Dialect
-from kglake.scan.layout.footers import TAIL_ROWS, find_footer, without_cells
+from kglake.scan.layout.footers import TAIL_ROWS, find_footer
 from kglake.scan.layout.headers import HEAD_ROWS, Header, find_header
 from kglake.scan.layout.rows import Row, filled, is_blank
 from kglake.scan.limits import check_width, distinct_capacity
@@ -90,14 +90,17 @@ class Grid:
         """Adds rows that more rows follow: as string arrays those of `row_length` cells, none blank, and the others."""
         from kglake.scan.profiling.arrow_cells import batch_of_array
 
-        self._count(self._held + uneven_rows)
+        self._count(self._held + uneven_rows, is_in_order=not uneven_rows)
         self._held, self._held_size = [], 0
+        # Uneven rows have left their places, so the others' numbers are not known.
+        first_row = None if uneven_rows else self._rows + 1
         self._rows += len(columns[0])
         capacity = self._widen(len(columns))
 
         def add(positions: range) -> None:
             for i in positions:
                 self._columns[i].add_cells(batch_of_array(columns[i], self._markers), capacity)
+                self._columns[i].locate_strays((cell.as_py() for cell in columns[i]), first_row)
 
         # Arrow and NumPy release the interpreter's lock, so this overlaps with the parsing of the next block.
         threads = 1 if len(columns[0]) < 5000 else min(_MAX_THREADS, max(1, (os.cpu_count() or 1) - 1))
@@ -122,8 +125,6 @@ class Grid:
         root = FieldProfile(records=self._rows, members=members)
         if self.keeps:
             root.kept = (dict(zip(members, row[kept], strict=False)) for row in self._kept)
-        if warnings and root.suggested_tags():
-            warnings = list(map(without_cells, warnings))
         return TableProfile(
             root,
             Dialect(skip_rows=skip_rows, header_rows=header.rows, footer_rows=footer_rows),
@@ -164,7 +165,7 @@ class Grid:
         self._count(self._held[:start])
         self._held, self._held_size = tail[::-1], size
 
-    def _count(self, rows: list[Row], *, is_last: bool = False) -> None:
+    def _count(self, rows: list[Row], *, is_last: bool = False, is_in_order: bool = True) -> None:
         for work in self._running:
             work.result()
         rows = [row for row in rows if (row and row[0].strip()) or not is_blank(row)]
@@ -173,6 +174,7 @@ class Grid:
             return
         if lengths != {self.row_length} and not self._ragged:
             self._note_uneven(rows)
+        first_row = self._rows + 1
         self._rows += len(rows)
         if self.keeps:
             self._kept += rows
@@ -183,6 +185,7 @@ class Grid:
             columns = zip_longest(*rows[start : start + step], fillvalue="")
             for profile, cells in zip(self._columns, columns, strict=False):
                 profile.add_cells(batch_of_cells(cells, self._markers), capacity)
+                profile.locate_strays(cells, first_row + start if is_in_order else None)
                 if not is_last:
                     profile.release_values()
 
