@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import sys
+from typing import Any
 
 import click
 
@@ -35,12 +36,27 @@ from kglake.cli import (
     transferring,
     warehouses,
 )
-from kglake.cli.output import plain
+from kglake.cli.output import plain, remark
 from kglake.cli.target import target_options
 from kglake.errors import KglakeError
+from kglake.graph.tickets import Ticket, under
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """After Ctrl-C it says what was stored, also for a --watch, which takes that as its normal end."""
+        with under(Ticket()) as ticket:
+            try:
+                return super().invoke(ctx)
+            except KeyboardInterrupt:
+                ticket.was_interrupted = True
+                ctx.exit(1)
+            finally:
+                if ticket.was_interrupted:
+                    remark(f"Interrupted. {ticket.fate}")
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="kglake")
 @target_options
 def command() -> None:

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import Context
 
 from kglake.errors import StorageError
 from kglake.graph.home import Home
@@ -62,7 +63,8 @@ class Lease:
             try:
                 if not self.home.exists():
                     self.home.create()
-                self._held = held = lock, Repository(self.home, self._inference)
+                # What opening commits, as for a new release, is not on the ticket of the write that came first.
+                self._held = held = lock, Context().run(Repository, self.home, self._inference)
             except BaseException:
                 lock.release()
                 raise

@@ -23,6 +23,7 @@ from kglake.errors import StorageError
 from kglake.graph.durable import replace_file, sync
 from kglake.graph.patch import Patch, split_nquads
 from kglake.graph.terms import Quad
+from kglake.graph.tickets import Fate, Ticket, current_ticket
 
 _TITLE = b"kglake commit log "
 START = len(_TITLE) + 32 + 1
@@ -113,8 +114,11 @@ class Log:
     def append(self, offset: int, header: Header, patch: Patch, *, durable: bool = True) -> int:
         """Write a record at `offset`, the end of the log, and give the new end: if `durable`, once it is on disk."""
         record = encode_record(header, patch)
+        ticket = current_ticket() if durable else Ticket()
+        step = Fate("stored", () if durable and self._is_of_accounts() else (header.id,))
         with self.path.open("r+b", buffering=0) as file:
             try:
+                ticket.admit(step)
                 file.seek(offset)
                 rest = memoryview(record)
                 while rest:
@@ -123,8 +127,13 @@ class Log:
                     sync(file.fileno())
             except BaseException:
                 file.truncate(offset)
+                ticket.withdraw(step)
                 raise
         return offset + len(record)
+
+    def _is_of_accounts(self) -> bool:
+        """Their store lies in a home, beside that home's own log."""
+        return self.path.parent.name == "accounts" and self.path.parent.with_name(self.path.name).exists()
 
     def truncate(self, offset: int) -> None:
         with self.path.open("r+b") as file:

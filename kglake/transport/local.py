@@ -14,8 +14,10 @@ from typing import TYPE_CHECKING, Any
 from kglake.access.service import Service
 from kglake.errors import UnavailableError
 from kglake.graph.lock import ServedError
+from kglake.graph.tickets import Ticket, under
 from kglake.operation import ROUTES, Caller, Session
 from kglake.settings import Settings
+from kglake.transport import cancellation  # noqa: F401  (a server finds its operations by what `Lake` imports)
 
 if TYPE_CHECKING:
     from kglake.transport.remote import Remote
@@ -31,6 +33,13 @@ class Local:
     def temporary(cls, caller: Caller, settings: Settings) -> Local:
         return cls(Path(tempfile.mkdtemp(prefix="kglake-")), caller, settings, temporary=True)
 
+    @property
+    def token(self) -> str | None:
+        return self._caller.token
+
+    def use_token(self, token: str) -> None:
+        self._caller = replace(self._caller, token=token)
+
     def run(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         home = self.service.home
         if not self._temporary and not home.exists() and not home.lock.exists():
@@ -41,7 +50,7 @@ class Local:
                 self._empty = self._empty or Local.temporary(self._caller, self.service.settings)
                 return self._empty.run(function, *args, **kwargs)
         try:
-            return function(self._session(function), *args, **kwargs)
+            return self._run_here(function, args, kwargs)
         except ServedError as served:
             url, pid = served.url, served.pid
         from kglake.transport.remote import Remote, UnreachableError
@@ -60,14 +69,21 @@ class Local:
         deadline = time.monotonic() + min(self.service.settings.lock_seconds, 10)
         while True:
             try:
-                return function(self._session(function), *args, **kwargs)
+                return self._run_here(function, args, kwargs)
             except ServedError:
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(0.05)
 
-    def _session(self, function: Callable[..., Any]) -> Session:
-        return Session.open(self.service, replace(self._caller, has_home=True), ROUTES[function].role)
+    def _run_here(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        route, caller = ROUTES[function], replace(self._caller, has_home=True)
+        with under(Ticket()) as ticket:
+            try:
+                return function(Session.open(self.service, caller, route.role), *args, **kwargs)
+            except KeyboardInterrupt as interrupt:
+                if route.writes or ticket.fate.state != "cancelled":
+                    interrupt.add_note(str(ticket.fate))
+                raise
 
     def _server_key(self) -> str | None:
         try:

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import inspect
 import json
+import secrets
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
@@ -16,12 +19,22 @@ from pydantic_core import PydanticSerializationError
 from kglake.errors import InvalidInputError, KglakeError, UnavailableError
 from kglake.graph.documents import Document
 from kglake.graph.sparql.pool import Download
+from kglake.graph.tickets import Fate, Ticket, under
 from kglake.operation import Caller, Upload
-from kglake.transport.wire import ACTOR_HEADER, TENANT_HEADER, describe_invalid, wire_of
+from kglake.transport.cancellation import STORED_HEADER, TICKET_HEADER, cancel_write
+from kglake.transport.wire import ACTOR_HEADER, TENANT_HEADER, Wire, describe_invalid, wire_of
+
+_CANCEL_SECONDS = 15
+# With these a proxy says that it has given up on the server, which may still be at work.
+_GIVEN_UP = (502, 504)
 
 
 class UnreachableError(UnavailableError):
     """No request was sent, so it is safe to send it elsewhere."""
+
+
+class _BrokenError(UnavailableError):
+    """The request may have arrived, and no answer came."""
 
 
 def _part(file: Document | Upload) -> tuple[str, Any]:
@@ -50,6 +63,14 @@ class Remote:
             limits=httpx.Limits(keepalive_expiry=1),
         )
 
+    @property
+    def token(self) -> str | None:
+        return self.caller.token
+
+    def use_token(self, token: str) -> None:
+        self.caller = replace(self.caller, token=token)
+        self._client.headers["Authorization"] = f"Bearer {token}"
+
     def run(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         wire = wire_of(function)
         given = dict(list(inspect.signature(function).bind(None, *args, **kwargs).arguments.items())[1:])
@@ -69,8 +90,43 @@ class Remote:
             raise describe_invalid(error) from None
         except (ValueError, PydanticSerializationError, httpx.InvalidURL) as error:
             raise InvalidInputError(f"The request cannot be sent: {error}.") from None
+        return self._answer(wire, request) if request.method == "GET" else self._answer_or_cancel(wire, request)
+
+    def _answer_or_cancel(self, wire: Wire, request: httpx.Request) -> Any:
+        """If the wait for the answer ends in any other way, the write is cancelled, and the error tells its fate."""
+        request.headers[TICKET_HEADER] = name = secrets.token_hex(16)
+        sent = time.monotonic()
+        with under(Ticket()) as ticket:
+            try:
+                return self._answer(wire, request, ticket)
+            except BaseException as error:
+                if isinstance(error, KglakeError) and not isinstance(error, _BrokenError):
+                    raise
+                fate = Fate("unknown" if wire.route.writes else "cancelled")
+                with suppress(KeyboardInterrupt, httpx.HTTPError, ValidationError):
+                    fate = self._cancel(name, time.monotonic() - sent)
+                if ticket.fate.state == "cancelled":  # or the answer's headers have told already
+                    ticket.note(fate)
+                if wire.route.writes or ticket.fate.state == "stored":
+                    if isinstance(error, _BrokenError):
+                        raise UnavailableError(f"{error} {ticket.fate}") from None
+                    error.add_note(str(ticket.fate))
+                raise
+
+    def _cancel(self, name: str, age: float) -> Fate:
+        wire = wire_of(cancel_write)
+        assert wire.result
+        body = {"ticket": name, "age_seconds": age}
+        fate: Fate = wire.result.validate_json(
+            self._client.post(wire.route.path, json=body, timeout=_CANCEL_SECONDS).content
+        )
+        return fate
+
+    def _answer(self, wire: Wire, request: httpx.Request, ticket: Ticket | None = None) -> Any:
         try:
             response = self._client.send(request, stream=True)
+            if ticket and STORED_HEADER in response.headers:
+                ticket.note(Fate("stored", tuple(filter(None, response.headers[STORED_HEADER].split(",")))))
             if response.is_success and wire.result is None:
                 size = response.headers.get("Content-Length")
                 media_type = response.headers.get("Content-Type", "").partition(";")[0]
@@ -84,6 +140,8 @@ class Remote:
         if response.is_success and wire.result:
             with suppress(ValidationError):
                 return wire.result.validate_json(response.content)
+        if response.status_code in _GIVEN_UP:
+            raise self._broken(f"{response.status_code} {response.reason_phrase}")
         raise self._failure(response)
 
     def answers_within(self, seconds: float) -> bool:
@@ -102,10 +160,8 @@ class Remote:
         finally:
             response.close()
 
-    def _broken(self, error: Exception) -> KglakeError:
-        return UnavailableError(
-            f"The connection to {self.url} broke: {error}. If this was a write, `kglake history` shows if it was made."
-        )
+    def _broken(self, error: Exception | str) -> KglakeError:
+        return _BrokenError(f"The connection to {self.url} broke: {str(error).rstrip('.')}.")
 
     def _failure(self, response: httpx.Response) -> KglakeError:
         with suppress(ValueError, KeyError, TypeError):

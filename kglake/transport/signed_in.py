@@ -17,5 +17,12 @@ class SignedIn:
     def run(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         return function(self.session(ROUTES[function].role), *args, **kwargs)
 
+    @property
+    def token(self) -> None:
+        """The request holds it."""
+
+    def use_token(self, token: str) -> None:
+        """The answer to the request passes it on, as a cookie."""
+
     def close(self) -> None:
         """The server keeps the home."""

@@ -11,7 +11,18 @@ from flask import Flask, Request, Response, jsonify
 
 from kglake.access.service import Service
 from kglake.settings import MEGABYTE
-from kglake.web import callers, graph_store, openapi, openlineage, origins, pages, problems, rest, sparql_protocol
+from kglake.web import (
+    callers,
+    cancellation,
+    graph_store,
+    openapi,
+    openlineage,
+    origins,
+    pages,
+    problems,
+    rest,
+    sparql_protocol,
+)
 from kglake.web.logs import log
 from kglake.web.monitor import Monitor
 
@@ -39,6 +50,7 @@ def create_app(service: Service, actor: str, cors: Sequence[str] = ()) -> tuple[
     problems.install(app)
     origins.install(app, cors, lambda: service.roll() is not None)
     session = callers.install(app, service, actor)
+    cancellation.install(app)
     pages.install(app, session)
     sparql_protocol.install(app, lambda: session("user"))
     graph_store.install(app, lambda: session("user"))

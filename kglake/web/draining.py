@@ -47,7 +47,7 @@ class Loop:
         return True
 
     def _close_idle(self) -> bool:
-        """Says whether anything is left to do. A request goes on even if its client has gone."""
+        """Says whether anything is left to do. A request may go on though its client has gone."""
         for channel in list(self._server.active_channels.values()):
             with channel.requests_lock:
                 for request in channel.requests:

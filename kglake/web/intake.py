@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import socket
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
@@ -113,6 +114,15 @@ def install(server: Any, service: Service, monitor: Monitor) -> None:
 
     class Channel(HTTPChannel):  # type: ignore[misc]
         parser_class, error_task_class = Parser, Refusing
+
+        def check_client_disconnected(self) -> bool:
+            """Waitress does not read from a connection while it answers, and so would not see it close."""
+            try:
+                return not (self.connected and self.socket.recv(1, socket.MSG_PEEK))
+            except BlockingIOError:
+                return False
+            except (OSError, AttributeError):  # the socket was closed meanwhile
+                return True
 
         def handle_close(self) -> None:
             if request := self.request:
