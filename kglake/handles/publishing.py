@@ -5,8 +5,8 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 
-from kglake.errors import InvalidInputError, NotFoundError
-from kglake.exchange.replicas.publishing import PublishReport, Replica, publish
+from kglake.errors import InvalidInputError, NotFoundError, SignInError
+from kglake.exchange.replicas.publishing import PublishReport, Replica, publish, withdraw
 from kglake.operation import Runner
 from kglake.timeline.feed import LONGEST_WAIT, feed
 
@@ -16,6 +16,13 @@ def publish_or_wait(
 ) -> PublishReport:
     if not 0 <= wait <= LONGEST_WAIT:
         raise InvalidInputError(f"A wait must be from 0 to {LONGEST_WAIT:g} seconds.")
+    try:
+        return _rounds(run, replica, wait, full=full, force=force, dry_run=dry_run)
+    except SignInError as error:
+        raise SignInError(f"{error}{withdraw(replica, dry_run=dry_run)}") from None
+
+
+def _rounds(run: Runner, replica: Replica, wait: float, *, full: bool, force: bool, dry_run: bool) -> PublishReport:
     cursor = run(feed, None, "now").cursor if wait else None
     first = publish(run, replica, is_following=bool(wait), full=full, force=force, dry_run=dry_run)
     if not wait or first.added or first.removed or first.is_full:

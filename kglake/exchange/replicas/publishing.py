@@ -6,16 +6,21 @@ import hashlib
 import os
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from kglake.errors import ConflictError
+from kglake.access.credentials import hash_token
+from kglake.errors import ConflictError, NotFoundError
 from kglake.exchange.replicas.copy import LEFT_OUT, Copy
 from kglake.exchange.replicas.source import ReplicaChanges, replica_changes, replica_copy
 from kglake.graph.patch import split_nquads
 from kglake.graph.terms import Quad
 from kglake.operation import Runner
+
+if TYPE_CHECKING:
+    from kglake.exchange.replicas.sending import Sender
 
 DEFAULT_REPLICA = "urn:kglake:replica"
 _RECOUNT_SECONDS = 60
@@ -42,6 +47,11 @@ class Replica:
     graph: str
     user: str | None
     state: Path | None
+    token: str | None = field(default=None, repr=False)
+
+    @property
+    def token_hash(self) -> str | None:
+        return hash_token(f"replica {self.token.strip()}") if self.token else None
 
     @property
     def state_file(self) -> Path:
@@ -50,10 +60,8 @@ class Replica:
         return (self.state or usual).expanduser() / f"{name}.db"
 
 
-def publish(
-    run: Runner, replica: Replica, *, is_following: bool, full: bool, force: bool, dry_run: bool
-) -> PublishReport:
-    """One round. One that `is_following` others counts the replica's triples at most once a minute."""
+@contextmanager
+def _opened(replica: Replica, *, force: bool, dry_run: bool) -> Iterator[tuple[Copy, Sender]]:
     from kglake.exchange.replicas.endpoint import Endpoint  # httpx is slow to load
     from kglake.exchange.replicas.graphs import Graphs
     from kglake.exchange.replicas.sending import Sender
@@ -64,11 +72,24 @@ def publish(
             queries = stack.enter_context(closing(Endpoint(replica.query_endpoint, beside=updates)))
         graphs = Graphs(updates, queries, replica.graph)
         copy = stack.enter_context(Copy.open(replica.state_file, dry_run=dry_run))
+        yield copy, Sender(copy, graphs, force=force)
+
+
+def publish(
+    run: Runner, replica: Replica, *, is_following: bool, full: bool, force: bool, dry_run: bool
+) -> PublishReport:
+    """One round. One that `is_following` others counts the replica's triples at most once a minute."""
+    with _opened(replica, force=force, dry_run=dry_run) as (copy, sender):
         changes = run(replica_changes, replica.user, None if full else copy.note("cursor"))
+        if changes.is_removed:
+            is_its = copy.note("source") == [changes.catalog, changes.user]
+            done = _empty(copy, sender, dry_run=dry_run) if is_its else ""
+            raise NotFoundError(f"The account {changes.user} was removed.{done}")
         if not force:
             _refuse_other_source(copy, changes)
-        sender = Sender(copy, graphs, force=force)
         sender.inspect(full=full)
+        if replica.token_hash and replica.token_hash != copy.note("token"):
+            copy.keep_note("token", replica.token_hash)
         _take(run, replica, copy, changes)
         if dry_run:
             sender.rehearse()
@@ -81,6 +102,27 @@ def publish(
                 sender.verify()
                 copy.keep_note("counted", time.time())
         return PublishReport(sender.added, sender.removed, copy.count(LEFT_OUT), sender.is_full, tuple(sender.warnings))
+
+
+def withdraw(replica: Replica, *, dry_run: bool) -> str:
+    """For a token that is refused. If it is the one that last published, then its access has ended.
+
+    The replica would never learn what else it must stop showing, so it is emptied. Gives a sentence that says so.
+    """
+    if not replica.token_hash or not replica.state_file.exists():
+        return ""
+    with _opened(replica, force=False, dry_run=dry_run) as (copy, sender):
+        return _empty(copy, sender, dry_run=dry_run) if copy.note("token") == replica.token_hash else ""
+
+
+def _empty(copy: Copy, sender: Sender, *, dry_run: bool) -> str:
+    sender.inspect(full=True)
+    if dry_run:
+        return " The replica would be emptied."
+    copy.keep_note("cursor", None)
+    copy.become(())
+    sender.send()
+    return " The replica was emptied."
 
 
 def _refuse_other_source(copy: Copy, changes: ReplicaChanges) -> None:

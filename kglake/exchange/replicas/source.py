@@ -26,7 +26,8 @@ _MOST_BYTES = 32 << 20  # of patches; past that, a copy is streamed
 class ReplicaChanges:
     """`removed` and `added` are N-Quads. If `needs_copy` they are empty: fetch a copy, and go on from `cursor`.
 
-    `catalog` tells this catalog from others, and is None until it has a commit.
+    `catalog` tells this catalog from others, and is None until it has a commit. An account that `is_removed` sees
+    nothing, and has no copy to fetch.
     """
 
     cursor: str
@@ -35,6 +36,7 @@ class ReplicaChanges:
     needs_copy: bool
     removed: str = ""
     added: str = ""
+    is_removed: bool = False
 
 
 def _as_account(session: Session, name: str | None) -> Session:
@@ -53,6 +55,12 @@ def _as_account(session: Session, name: str | None) -> Session:
     if user is None or user.is_removed:
         raise NotFoundError(f"There is no account {name[:80]!r}. `kglake user ls` lists them.")
     return replace(session, user=user, account=roll.account(user))
+
+
+def _catalog_of(session: Session) -> str | None:
+    with session.tenant.lease.hold() as whole, whole.read():
+        first = whole.index.entries(whole.head.offset)[:1]
+    return hashlib.sha256(first[0].header.id.encode()).hexdigest()[:24] if first else None
 
 
 def _cursor(states: States, epoch: str, offset: int, *, is_view: bool) -> str:
@@ -86,19 +94,20 @@ def replica_changes(session: Session, user: str | None = None, cursor: str | Non
 
     The operator names the `user` whose view is meant. Any other caller gets its own.
     """
+    roll = None if session.account else session.service.roll()
+    if roll and (row := roll.users.get((session.tenant.name, user or ""))) and row.is_removed:
+        return ReplicaChanges("", _catalog_of(session), user, needs_copy=False, is_removed=True)
     session = _as_account(session, user)
     name, is_view = session.account.name if session.account else None, session.account is not None
     digits = (cursor or "").partition("-")[0]
     start = int(digits) if digits.isdecimal() and len(digits) < 20 else 0
-    with session.tenant.lease.hold() as whole, session.lease.hold() as states:
-        with whole.read():
-            first = whole.index.entries(whole.head.offset)[:1]
+    with session.lease.hold() as states:
         with states.read():
             trail, end = states.trail()
             is_known = START <= start <= end.offset and cursor == _cursor(states, end.epoch, start, is_view=is_view)
             cursor = _cursor(states, end.epoch, end.offset, is_view=is_view)
         quads = _last_words(trail, start, end) if is_known else None
-    catalog = hashlib.sha256(first[0].header.id.encode()).hexdigest()[:24] if first else None
+    catalog = _catalog_of(session)
     if quads is None:
         return ReplicaChanges(cursor, catalog, name, needs_copy=True)
     removed, added = (to_nquads(quad for quad in quads if quads[quad] == side).decode() for side in (False, True))
