@@ -35,7 +35,8 @@ def _kinds(scan: Scan, old: list[Node]) -> dict[str, Kind]:
     tables = {node.iri: node.source_path for node in old if node.kind == "partitioned"}
     kinds: dict[str, Kind] = {"": "directory"}
     for node in old:
-        if node.kind != "directory" and unreadable.intersection(lineage_of(node.source_path)):
+        is_below = ".." not in node.source_path.split("/")  # which a name that RDF has rewritten may not be
+        if node.kind != "directory" and is_below and unreadable.intersection(lineage_of(node.source_path)):
             kinds[node.source_path] = node.kind
             kinds.update({tables[table]: "partitioned" for table in node.facts[KGL.dataFileOf] if table in tables})
     for table in scan.partitioned:

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import os
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kglake.catalog.sources import Source, source_named
 from kglake.errors import ConflictError, InvalidInputError, RefusedError
 from kglake.graph.durable import replace_file, sync_folder
+from kglake.graph.store import Store
 from kglake.graph.terms import Term, text_of
+from kglake.graph.tickets import pass_point_of_no_return
 from kglake.graph.view import View
 from kglake.graph.vocabulary import DCT, KGL
 from kglake.ingesting.allowing import is_allowed, own_places
+from kglake.ingesting.locations import require_scanned
 from kglake.ingesting.recording import IngestReport
 from kglake.ingesting.scanning import Scanner
 from kglake.operation import Session
@@ -59,6 +62,7 @@ class ScannedFolder:
     def create(self, name: str, content: bytes) -> None:
         """The file appears whole or not at all, and never in the place of another."""
         url = locations.child_url(self.url, name)
+        pass_point_of_no_return()
         try:
             if not locations.is_remote(url):
                 _create_local(locations.local_path(url), content)
@@ -91,11 +95,12 @@ def _create_local(path: Path, content: bytes) -> None:
     sync_folder(path.parent)
 
 
-def scanned_folder(session: Session, view: View, path: str) -> ScannedFolder | None:
+def scanned_folder(session: Session, view: Store, path: str) -> ScannedFolder | None:
     """None if the table is not from a scan. Raises unless the server may reach it."""
     source, folder = source_named(view, path.partition("/")[0], exactly=True), folder_of(view, path)
     if source is None or folder is None:
         return None
+    source = replace(source, location=require_scanned(view, source.iri, f"the source {source.name}"))
     url = locations.child_url(source.location, _source_path(view, folder, source))
     if session.service.is_serving and not all(is_allowed(session.service, each) for each in (source.location, url)):
         raise RefusedError(
