@@ -1,0 +1,33 @@
+"""Which tags are sensitive."""
+
+from __future__ import annotations
+
+from kglake.graph.terms import Term, text_of
+from kglake.graph.view import View, reachable
+from kglake.graph.vocabulary import KGL, SKOS, TAG
+
+SENSITIVE_LABELS = (
+    "pii", "sensitive", "email", "phone", "card-number", "national-id", "person-name", "postal-address", "birth-date",
+    "ip-address", "iban", "health", "religion", "pay",
+)  # fmt: skip
+
+
+def is_sensitive(view: View, tag: Term) -> bool:
+    """Whether it, or a tag above it, has one of those labels or is one that a job has masked."""
+    return any(_is_named_so(view, each) for each in reachable([tag], lambda it: view.objects(it, SKOS.broader)))
+
+
+def sensitive_among(view: View, tag: Term) -> set[Term]:
+    """The sensitive ones among a tag and those under it."""
+    return {each for each in with_narrower(view, tag) if is_sensitive(view, each)}
+
+
+def with_narrower(view: View, tag: Term) -> set[Term]:
+    return reachable([tag], lambda it: view.subjects(SKOS.broader, it))
+
+
+def _is_named_so(view: View, tag: Term) -> bool:
+    if tag in TAG and TAG(tag).casefold() in SENSITIVE_LABELS:
+        return True
+    labels = view.objects(tag, SKOS.prefLabel) if tag[0] != '"' else []
+    return any(text_of(each).casefold() in SENSITIVE_LABELS or view.has(None, KGL.maskedFor, each) for each in labels)
