@@ -43,6 +43,11 @@ def cause_of(error: BaseException) -> str:
     return next((cause for sign, cause in _CAUSES.items() if re.search(sign, said)), _OTHER_CAUSE)
 
 
+def is_outdated(problem: str) -> bool:
+    """Whether a file with this stored problem must be read again, since cells of it are stored as text or as names."""
+    return "as the header, but resembles the data" in problem or without_cells(problem) != problem
+
+
 def without_cells(problem: str) -> str:
     """A stored `kgl:scanError` or `kgl:scanWarning`, less the cells that it quotes. Today's come back unchanged."""
     for quotation, rest in _QUOTING:
