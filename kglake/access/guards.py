@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
 
-from kglake.access.rule import EVERYONE, Guard, grant_pairs
+from kglake.access.graphs import GRAPH_GUARD, graph_content, is_owned_graph
+from kglake.access.rule import EVERYONE, Guard, assemble, grant_pairs, unclaimed
 from kglake.access.works import NAMES_A_RESOURCE
 from kglake.graph.declarations import DECLARED
 from kglake.graph.draft import Draft
@@ -68,13 +70,20 @@ def is_new(base: Store, term: Term) -> bool:
 
 
 def read_guard(view: View, iri: Term) -> Guard:
-    pairs = [quad[1:3] for quad in view.match(iri, g=ACCESS_GRAPH)]
+    @cache
+    def access(term: Term) -> list[Pair]:
+        return [quad[1:3] for quad in view.match(term, g=ACCESS_GRAPH)]
+
+    if not (pairs := access(iri)) and iri in GRAPH_GUARD:
+        return unclaimed(iri)
     needs = sorted(o for p, o in pairs if p == KGL.dependsOn and o not in PLAN and o not in RUN)
-    return Guard(iri, None, {}, tuple(read_guard(view, each) for each in needs)) if needs else Guard.of(iri, pairs)
+    if needs:
+        return Guard(iri, None, {}, tuple(read_guard(view, each) for each in needs))
+    return assemble(iri, access, lambda term: view.object(term, KGL.guardedBy, GUARDS_GRAPH))
 
 
 def guard_of(view: View, resource: Term) -> Guard | None:
-    iri = view.object(resource, KGL.guardedBy, GUARDS_GRAPH)
+    iri = resource if resource in GRAPH_GUARD else view.object(resource, KGL.guardedBy, GUARDS_GRAPH)
     return read_guard(view, iri) if iri else None
 
 
@@ -96,6 +105,30 @@ def claim_data_points(draft: Draft, maker: str) -> None:
         holders = [quad[0] for quad in draft.match(o=point) if quad[1] in DATA_POINT_LINKS and quad[0] != point]
         if not point.startswith(CATALOGED) and not any(each in made or guards.of(each) for each in holders):
             set_access(draft, point, [(KGL.heldBy, AGENT[maker]), *grant_pairs(EVERYONE, "r")])
+
+
+def parents_of(view: View, point: Term) -> set[Term]:
+    return {s for link in DATA_POINT_LINKS for s in view.subjects(link, point)} - {point}
+
+
+def set_apart(draft: Draft, point: Term, placed: View, holder: str) -> None:
+    """Make a data point a guard, with the permissions that it has where it is `placed`. It goes on following those.
+
+    The `holder` gets one that nobody owns.
+    """
+    if draft.has(point, KGL.heldBy, g=ACCESS_GRAPH):
+        return
+    guard = draft.object(point, KGL.guardedBy, GUARDS_GRAPH)
+    parents = [
+        each
+        for each in sorted(parents_of(placed, point))
+        if draft.object(each, KGL.guardedBy, GUARDS_GRAPH) == guard and not each.startswith(CATALOGED)
+    ]
+    first = parents[0] if parents else guard
+    pairs = [(KGL.inheritsFrom, first)] if first else grant_pairs(EVERYONE, "r")
+    owner = draft.object(guard, KGL.heldBy, ACCESS_GRAPH) if guard else None
+    pairs += [(KGL.confinedTo, each) for each in parents[1:]]
+    set_access(draft, point, [(KGL.heldBy, owner or AGENT[holder]), *pairs])
 
 
 def settle_guards(draft: Draft) -> None:
@@ -160,7 +193,8 @@ class _Guards:
         """A part that goes stays tied to its whole, so that its past follows the whole's later permissions."""
         draft, ties = self._draft, []
         for s, p, o, g in draft.removed:
-            if not is_system_graph(g) and (p in (DCT.isPartOf, KGL.hasField) or p in DATA_POINT_LINKS or o[0] == "_"):
+            is_link = (p in (DCT.isPartOf, KGL.hasField) or p in DATA_POINT_LINKS) and not is_owned_graph(g)
+            if not is_system_graph(g) and (is_link or (o[0] == "_" and p != DCT.isPartOf)):
                 whole, part = (o, s) if p == DCT.isPartOf else (s, o)
                 if part[0] != '"' and self.of(part) and self.of(part) == self.of(whole) and not draft.has(part, g=g):
                     ties.append((part, KGL.formerlyIn, whole, GUARDS_GRAPH))
@@ -180,7 +214,8 @@ class _Guards:
         if _UPWARDS.get(p) == g:
             is_in_tree = bool(g) or (self._draft.has(o, KGL.path) and self._draft.has(s, _OF_A_PART[p]))
             return (o, s) if can_be_hidden(s) and is_in_tree else None
-        is_attached = o[0] == "_" or (p in DATA_POINT_LINKS and can_be_hidden(o) and not o.startswith(CATALOGED))
+        is_member = p in DATA_POINT_LINKS and can_be_hidden(o) and not o.startswith(CATALOGED)
+        is_attached = o[0] == "_" or (is_member and not is_owned_graph(g))
         if not is_attached or (is_system_graph(g) and g not in ORIGIN):
             return None
         if quad in self._draft.added:
@@ -188,6 +223,9 @@ class _Guards:
         return (s, o) if self.of(o) == self._draft.base.object(s, KGL.guardedBy, GUARDS_GRAPH) else None
 
     def parts(self, whole: Term) -> Iterator[Term]:
+        if whole in GRAPH_GUARD:
+            yield from [] if "#" in whole else [graph_content(whole)]
+            return
         for quad in (*self._draft.about(whole), *self._draft.match(o=whole, g=None)):
             if (link := self.link(quad)) and link[0] == whole:
                 yield link[1]

@@ -74,6 +74,7 @@ class Ledger:
         self.members: defaultdict[Term, set[Term]] = defaultdict(set)
         self.access: defaultdict[Term, set[Pair]] = defaultdict(set)
         self.dependents: defaultdict[Term, set[Term]] = defaultdict(set)  # the plans and runs that ever did
+        self.heirs: set[Term] = set()  # the data points whose guards ever followed others
         self.works = Works()
         # The guard that a resource was under when it was given a path, since a path spells its directory's name.
         self.path_guards: dict[Pair, Term] = {}
@@ -169,6 +170,8 @@ class Ledger:
                 self.access[s].add((p, o))
                 if p == KGL.dependsOn:
                     self.dependents[o].add(s)
+                elif p in (KGL.inheritsFrom, KGL.confinedTo):
+                    self.heirs.add(s)
         for s, p, o, _ in delta.added:
             if p == KGL.path and s in self.guard_of:
                 self.path_guards[s, o] = self.guard_of[s]

@@ -1,17 +1,19 @@
 """The one permission rule: what an account may do with the things under a guard, and why.
 
-A guard is a managed directory, a file in a personal space, a data point, or a run or plan that names things under
-those. What has no guard is open to its tenant.
+A guard is a managed directory, a file in a personal space, a data point, a named graph, or a run or plan that names
+things under those. What has no guard is open to its tenant.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from kglake.access.graphs import GRAPH_GUARD
 from kglake.errors import InvalidInputError
 from kglake.graph.terms import Pair, Term
+from kglake.graph.view import reachable
 from kglake.graph.vocabulary import AGENT, DIRECTORY, FILE, KGL
 
 Role = Literal["user", "admin", "operator"]
@@ -25,12 +27,16 @@ VERBS = {"r": "read", "w": "write to", "d": "delete"}
 
 @dataclass(frozen=True)
 class Account:
-    """An account of a tenant. `below` are the accounts of that tenant that it is above, as an admin with a position."""
+    """An account of a tenant. `below` are the accounts of that tenant that it is above, as an admin with a position.
+
+    Its `adders` are the admin who added it, the one who added that admin, and so on.
+    """
 
     name: str
     is_admin: bool = False
     position: str | None = None
     below: frozenset[str] = frozenset()
+    adders: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -38,12 +44,17 @@ class Guard:
     """`grants` has the rights that were given by name. An empty one denies what its account would inherit.
 
     A run or a plan has none, and `needs` the guards of all that it names.
+
+    A data point adds its grants to those of the guards `above` it, nearest first. What it gives or passes on to
+    everyone holds only for those who may read under all that it is `confined_to`.
     """
 
     iri: Term
     holder: str | None
     grants: Mapping[str, str]
     needs: tuple[Guard, ...] = ()
+    above: tuple[Guard, ...] = ()
+    confined_to: tuple[Guard, ...] = ()
 
     @classmethod
     def of(cls, iri: Term, pairs: Iterable[Pair]) -> Guard:
@@ -59,7 +70,42 @@ class Guard:
 
     @property
     def kind(self) -> str:
-        return "directory" if self.iri in DIRECTORY else "file" if self.iri in FILE else "data point"
+        kinds = ((DIRECTORY, "directory"), (FILE, "file"), (GRAPH_GUARD, "graph"))
+        return next((kind for namespace, kind in kinds if self.iri in namespace), "data point")
+
+
+def unclaimed(iri: Term) -> Guard:
+    """That of a graph which was made before accounts were on, or of such a data point as its members inherit it."""
+    return Guard(iri, DEFAULT_ADMIN if iri in GRAPH_GUARD else None, {EVERYONE: "r"})
+
+
+def assemble(iri: Term, access: Callable[[Term], Iterable[Pair]], guard_of: Callable[[Term], Term | None]) -> Guard:
+    """A guard with those that it follows. `access` gives what the access graph says about a term."""
+
+    def follows(guard: Term, link: Term) -> list[Term]:
+        return sorted(guard_of(o) or o for p, o in access(guard) if p == link)
+
+    def chain(start: Term) -> list[Guard]:
+        levels: dict[Term, Guard] = {}
+        onward = [start]
+        while onward and (here := onward[0]) not in levels:
+            levels[here] = Guard.of(here, access(here)) if guard_of(here) or not levels else unclaimed(here)
+            onward = follows(here, KGL.inheritsFrom)
+        return list(levels.values())
+
+    def joined(levels: list[Guard]) -> Guard:
+        return replace(levels[0], above=tuple(levels[1:]))
+
+    def bounds(guard: Term) -> list[Term]:
+        return [each for level in chain(guard) for each in follows(level.iri, KGL.confinedTo)]
+
+    def confined(level: Guard) -> Guard:
+        found = sorted(filter(guard_of, reachable(follows(level.iri, KGL.confinedTo), bounds)))
+        return replace(level, confined_to=tuple(joined(chain(each)) for each in found))
+
+    if any(p in (KGL.inheritsFrom, KGL.confinedTo) for p, _ in access(iri)):
+        return joined([confined(level) for level in chain(iri)])
+    return Guard.of(iri, access(iri))
 
 
 @dataclass(frozen=True)
@@ -102,14 +148,68 @@ def decide(account: Account, guard: Guard | None) -> Verdict:
         if closed := closed_to(account, guard):
             return Verdict("", f"{account.name} may not read all {what}: {decide(account, closed).reason}")
         return Verdict(decide(account, None).rights, f"{account.name} may read all {what}")
+    if guard.above or guard.confined_to:
+        return _decide_nested(account, guard)
+    return _decide_one(account, guard)
+
+
+def named_rights(name: str, guard: Guard) -> str | None:
+    """Those given by name on the guard, or else on the nearest one above it that names the account."""
+    return next((level.grants[name] for level in (guard, *guard.above) if name in level.grants), None)
+
+
+def denied_adder(account: Account, guard: Guard) -> str | None:
+    """An admin who is denied under the guard, and who could act as this account since it added it."""
+    return min((each for each in account.adders if named_rights(each, guard) == ""), default=None)
+
+
+def _decide_nested(account: Account, guard: Guard) -> Verdict:
+    """The rights of all levels add up, as far as the first that denies the account."""
+    name, levels = account.name, (guard, *guard.above)
+    is_named, adder = any(name in level.grants for level in levels), denied_adder(account, guard)
+    denial = next((at for at, level in enumerate(levels) if level.grants.get(name) == ""), None)
+    verdicts, closure = list[Verdict](), None
+    for at, level in enumerate(levels if denial is None else levels[: denial + 1]):
+        if any("r" not in decide(account, each).rights for each in level.confined_to):
+            closure = closure or f"{name} may not read a data point that holds it"
+        shared = "" if closure else level.grants.get(EVERYONE, "")
+        if name == level.holder or name in level.grants or not (is_named or adder):
+            verdict = _decide_one(account, replace(level, grants={**level.grants, EVERYONE: shared}))
+        elif shared and denial is None and not adder:
+            verdict = Verdict(shared, f"everyone was granted {shared} on the data point")
+        else:
+            continue
+        if verdict.rights or at == denial:
+            is_inherited = at and verdict.reason.endswith("the data point")
+            verdicts.append(replace(verdict, reason=verdict.reason + " that it inherits from" * bool(is_inherited)))
+        if level.grants.get(EVERYONE) == "":
+            closure = closure or "it is closed to everyone"
+    if not verdicts:
+        reason = f"{name} has no permission on the data point{f', and {closure}' if closure else ''}"
+        return _kept_out(name, adder, "data point") if adder else Verdict("", reason)
+    widest = max(verdicts, key=lambda each: len(each.rights))
+    rights = read_rights("".join(each.rights for each in verdicts))
+    reasons = [widest.reason] if rights == widest.rights else [each.reason for each in verdicts if each.rights]
+    return Verdict(rights, ", and ".join(reasons), any(each.manages for each in verdicts))
+
+
+def _kept_out(name: str, adder: str, kind: str) -> Verdict:
+    return Verdict(
+        "", f"{adder} is denied on the {kind}, and {name}, whose account goes back to {adder}, has no grant by name"
+    )
+
+
+def _decide_one(account: Account, guard: Guard) -> Verdict:
     name, grants, kind = account.name, guard.grants, guard.kind
     if name == guard.holder:
         return Verdict(ALL_RIGHTS, f"{name} owns the {kind}", True)
-    # A share only ever adds to an admin's rights. A permission on a directory or a data point takes their place.
+    # A share only ever adds to an admin's rights. A permission on any other guard takes their place.
     if name in grants and kind != "file":
         rights = grants[name]
         reason = f"{name} was {f'granted {rights}' if rights else 'denied every right'} on the {kind}"
         return Verdict(rights, reason, account.is_admin and rights == ALL_RIGHTS)
+    if adder := min((each for each in account.adders if grants.get(each) == ""), default=None):
+        return _kept_out(name, adder, kind)
     if guard.holder in account.below:
         return Verdict(ALL_RIGHTS, f"{name} is an admin above {guard.holder}, who owns the {kind}", True)
     if kind == "file":

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from kglake.access.ledger import ChangeRecord, Digest, Ledger, is_shown
-from kglake.access.rule import Account, Guard, decide
+from kglake.access.rule import Account, assemble, decide
 from kglake.graph.delta import Delta
 from kglake.graph.log import Header
 from kglake.graph.marks import mark_of
 from kglake.graph.patch import Patch
 from kglake.graph.terms import Quad, Term, literal, text_of
-from kglake.graph.vocabulary import COMMIT, KGL, PLAN, RUN, WAREHOUSE
+from kglake.graph.vocabulary import COMMIT, DIRECTORY, FILE, KGL, PLAN, RUN, WAREHOUSE
 
 # A message can name anything that its commit touched, so it shows only to those who see all of that.
 PLAIN_MESSAGE = "Edit"
@@ -36,11 +36,16 @@ class Sight:
         guards, access = set(guards), self._ledger.access
         dependent = {guard for guard in guards if guard in PLAN or guard in RUN or guard in WAREHOUSE}
         plain = guards - dependent
-        turned = [each for each in plain if self._set(each, decide(self._account, Guard.of(each, access[each])).rights)]
+        if not all(guard in FILE or guard in DIRECTORY for guard in plain):
+            plain |= self._ledger.heirs
+        turned = [each for each in plain if self._set(each, self._rights_under(each))]
         for record in dependent.union(*(self._ledger.dependents[each] for each in turned)):
             if self._set(record, "r" * all("r" in self._rights.get(guard, "") for _, guard in access[record])):
                 turned.append(record)
         return turned
+
+    def _rights_under(self, guard: Term) -> str:
+        return decide(self._account, assemble(guard, self._ledger.access.__getitem__, self._guard_of.get)).rights
 
     def reconsider_works(self, terms: set[Term]) -> set[Term]:
         """What shows only with one of its runs or plans, among these terms or by them. Gives those that turned."""

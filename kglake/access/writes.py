@@ -17,6 +17,7 @@ from kglake.graph.marks import Asserted
 from kglake.graph.terms import Quad, Term, text_of
 from kglake.graph.view import View
 from kglake.graph.vocabulary import (
+    ACCESS_GRAPH,
     CHANGESETS_GRAPH,
     DCT,
     DIRECTORY,
@@ -129,8 +130,11 @@ class Permit:
         """To change the guard of what is already there needs what `access place` needs."""
         draft, known = self._draft, self._view.ledger.first
         moved = {s for side in (draft.added, draft.removed) for s, p, _, g in side if (p, g) == GUARDING and s in known}
+        confined = {s for s, p, _, g in draft.added if (p, g) == (KGL.confinedTo, ACCESS_GRAPH)}
         for term in sorted(each for each in moved if not each.startswith(_RECORDS)):
-            if not (verdict := self._verdict(self._guard(term, draft.base))).manages and not self._is_back(term):
+            verdict = self._verdict(self._guard(term, draft.base))
+            is_confined = "d" in verdict.rights and self._guard(term, draft) in confined
+            if not (verdict.manages or is_confined or self._is_back(term)):
                 raise self._refusal("change the permissions of", term, verdict.reason)
 
     def _is_back(self, term: Term) -> bool:
