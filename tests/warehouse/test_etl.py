@@ -63,7 +63,7 @@ def test_an_operator_gives_its_records(filled, name):
 
 
 def test_what_cannot_be_converted_is_reported(filled):
-    assert 'The process convert left out 1 values of w:convert, such as "many"' in " ".join(filled[1].warnings)
+    assert "The process convert left out 1 values of w:convert, which" in " ".join(filled[1].warnings)
 
 
 @pytest.mark.parametrize("format", ["yaml", "turtle"])

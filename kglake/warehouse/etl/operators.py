@@ -89,7 +89,7 @@ class Operators:
             text, names = text_of(template), attributes_in(template)
             if PLACEHOLDER.fullmatch(text):
                 return record.get(names[0], NOTHING)
-            check_combinations(prod(len(record.get(name, NOTHING)) for name in set(names)), record)
+            check_combinations(prod(len(record.get(name, NOTHING)) for name in set(names)))
             names = sorted(set(names))
             return [
                 _fill(text, dict(zip(names, values, strict=True)))
@@ -116,7 +116,7 @@ class Operators:
     def _aggregate(self, step: Step, records: list[Record]) -> Iterator[Record]:
         keys, groups = step.all("by"), defaultdict[tuple[Term, ...], list[Record]](list)
         for record in by_id(records):
-            check_combinations(prod(len(record.get(key, NOTHING)) for key in keys), record)
+            check_combinations(prod(len(record.get(key, NOTHING)) for key in keys))
             for values in product(*(record.get(key, NOTHING) for key in keys)):
                 groups[values].append(record)
         for values, members in groups.items():
@@ -166,7 +166,7 @@ class Operators:
         others, partners = self._partners(step, step.all("on")[0], step.one("equals") or ID)
         for record in records:
             found = partners(record)
-            check_combinations(len(found), record)
+            check_combinations(len(found))
             for number in found:
                 record = combined(record, others[number] | {ID: NOTHING})
             if found or step.text("keep") == "all":
@@ -177,7 +177,7 @@ class Operators:
         (others, partners), matched = self._partners(step, *step.all("on")[:1] * 2), set[int]()
         for record in records:
             theirs: Record = {}
-            check_combinations(len(found := partners(record)), record)
+            check_combinations(len(found := partners(record)))
             for number in found:
                 theirs = combined(theirs, others[number])
             matched |= found

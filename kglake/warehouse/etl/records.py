@@ -52,13 +52,14 @@ def order_of(term: Term) -> tuple[int, Decimal | str]:
     return 1, value.isoformat() if isinstance(value, date | datetime) else text_of(term)
 
 
-def check_combinations(count: int, record: Record) -> None:
+def check_combinations(count: int) -> None:
     if count > MOST_COMBINATIONS:
-        raise LimitError(f"{min(record.get(ID) or ['a record'])} gives more than {MOST_COMBINATIONS:,} combinations.")
+        raise LimitError(f"a record gives more than {MOST_COMBINATIONS:,} combinations.")
 
 
 def single_id(record: Record) -> Term | None:
     ids = record.get(ID, NOTHING)
     if len(ids) > 1 or any(each[0] == '"' for each in ids):
-        raise InvalidInputError(f"an id must be one IRI, and not {', '.join(sorted(ids))[:200]}. Convert it to one.")
+        found = f"{len(ids):,} values" if len(ids) > 1 else "a literal"
+        raise InvalidInputError(f"an id must be one IRI, and not {found}. Convert it to one.")
     return min(ids, default=None)

@@ -130,7 +130,7 @@ class Runner:
             yield step, records
         for attribute, values in operators.dropped.items():
             if values:
-                what = f"{len(values):,} values of {self._design.spell(attribute)}, such as {min(values)[:100]}"
+                what = f"{len(values):,} values of {self._design.spell(attribute)}"
                 self.warnings.append(f"The process {name} left out {what}, which it could not convert or add up.")
 
     def _queried(self, text: str, graph: Term) -> list[Record]:
