@@ -12,7 +12,7 @@ from kglake.catalog.iris import mint, path_iri
 from kglake.catalog.plan import plan_tree, sheet_path
 from kglake.catalog.removed import gone_nodes, retire_field, retire_node, unbury
 from kglake.catalog.sources import Source
-from kglake.catalog.tree import Node, lineage_of, stored_tree
+from kglake.catalog.tree import Node, lineage_of
 from kglake.errors import ConflictError
 from kglake.graph.terms import Pair, Term, iri, literal
 from kglake.graph.vocabulary import DCAT, DCT, EXTERNAL, KGL, RDF
@@ -46,11 +46,11 @@ def placement(node: Node) -> list[Pair]:
 
 
 class Reconciliation:
-    """Making one only compares. `write` then edits the draft."""
+    """Making one only compares. `write` then edits the draft. `old` is the source's stored tree."""
 
-    def __init__(self, edit: Edit, source: Source, scan: Scan) -> None:
+    def __init__(self, edit: Edit, source: Source, scan: Scan, old: list[Node]) -> None:
         self._edit, self.source, self._scan = edit, source, scan
-        self.old = stored_tree(edit.draft.base, source)
+        self.old = old
         self._stored = set(self.old)
         known = {node.source_path for node in self.old if node.kind == "file"}
         if not known.issuperset(scan.unchanged):

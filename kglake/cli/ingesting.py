@@ -13,10 +13,11 @@ import click
 
 from kglake.cli.output import count, plain, print_json, print_outcome, remark, say, warn
 from kglake.cli.target import dry_run_option, every_option, json_option, lake_command, open_lake, scheduler_option
-from kglake.errors import KglakeError, SignInError
+from kglake.errors import KglakeError, NotFoundError, SignInError
 
 if TYPE_CHECKING:
     from kglake.ingesting.recording import IngestReport
+    from kglake.lake import Lake
 
 _SHOWN = 20
 _ROWS = click.IntRange(min=0)
@@ -47,7 +48,10 @@ _ROWS = click.IntRange(min=0)
     help="One more mark of a missing value; `none` switches off the usual ones. Can be repeated.",
 )
 @click.option(
-    "--samples/--no-samples", default=None, help="Whether to record some values of each text field, for search."
+    "--samples/--no-samples",
+    default=None,
+    help="Record some values of each text field, for all who see it to search; or keep not even the sketches that "
+    "`similar` and `organize` use. [default: only sketches]",
 )
 @click.option(
     "--profile/--no-profile",
@@ -93,33 +97,42 @@ def ingest(
         raise click.UsageError("--match chooses the files for a reading option, such as --delimiter. Give one.")
     if watch and (dry_run or force or reread):
         raise click.UsageError("--watch goes with none of --dry-run, --force and --reread.")
+    lake = open_lake()
     scan = partial(
-        open_lake().ingest,
+        lake.ingest,
         location,
-        name=name,
         tags=tags,
         tags_options=ReadOptions(encoding=tags_encoding, delimiter=tags_delimiter),
         tags_separator=tags_separator,
-        exclude=exclude,
-        options=options,
         scheduler=scheduler,
     )
     with _progress() as progress:
-        first = scan(reset_options=reset_options, reread=reread, force=force, dry_run=dry_run, progress=progress)
+        flags: dict[str, Any] = {"reset_options": reset_options, "reread": reread, "force": force, "dry_run": dry_run}
+        first = scan(name=name, exclude=exclude, options=options, progress=progress, **flags)
     _print_report(first, as_json, dry_run)
     if watch:
         remark(f"Watching {location}. Ctrl-C stops it.")
         with suppress(KeyboardInterrupt):
-            _watch(scan, every, as_json)
+            _watch(lake, first.source, scan, every, as_json)
 
 
-def _watch(scan: Callable[[], IngestReport], every: float, as_json: bool) -> None:
-    """A scan that fails, as while a disk is unmounted, is reported once and tried again."""
-    failure = ""
+def _name_now(lake: Lake, root: str) -> str:
+    try:
+        return lake.show(root).ref
+    except NotFoundError:
+        raise click.ClickException("The source was forgotten, so it is no longer watched.") from None
+
+
+def _watch(lake: Lake, source: str, scan: Callable[..., IngestReport], every: float, as_json: bool) -> None:
+    """A scan that fails, as while a disk is unmounted, is reported once and tried again.
+
+    It follows the source through a rename, with the options that the source has by then.
+    """
+    failure, root = "", lake.show(source).iri
     while True:
         time.sleep(every)
         try:
-            report, failure = scan(), ""
+            report, failure = scan(name=_name_now(lake, root)), ""
         except SignInError:
             raise
         except KglakeError as error:

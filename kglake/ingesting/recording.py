@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -13,23 +14,32 @@ from kglake.catalog.sources import SCAN, Source, check_name, check_source_name, 
 from kglake.catalog.tags_file import apply_tags_file
 from kglake.catalog.tree import Node, join, lineage_of, stored_tree
 from kglake.errors import ConflictError, InvalidInputError
+from kglake.graph.terms import text_of
+from kglake.graph.view import View
 from kglake.graph.vocabulary import KGL
+from kglake.ingesting.order import ScanOrder
 from kglake.lineage.openlineage.adopting import adopt_datasets, adopt_fields
 from kglake.operation import Edit, Session, operation
 from kglake.scan import locations
 from kglake.scan.descriptions import FileDescription, KnownFile, Scan
 from kglake.scan.globs import matches
 from kglake.scan.options import ReadOptions
+from kglake.scan.problems import is_outdated
 
 # A scan that loses at least this many files, and more than this share of them, looks like an unmounted disk.
 _MANY_FILES, _LARGE_SHARE = 5, 0.3
+
+
+class OvertakenScanError(ConflictError):
+    code = "overtaken"
 
 
 @dataclass(frozen=True)
 class SourceState:
     """What a scan needs to know. `location` is None for a source that is new.
 
-    `logs` has the digest of each Delta or Iceberg table, by its path.
+    `logs` has the digest of each Delta or Iceberg table, by its path, and `tags` a digest of what the tags file said.
+    `start` marks this moment, and goes back with the scan.
     """
 
     name: str
@@ -38,6 +48,8 @@ class SourceState:
     options: tuple[ReadOptions, ...]
     files: Mapping[str, KnownFile]
     logs: Mapping[str, str]
+    tags: str = ""
+    start: str = ""
 
 
 @dataclass(frozen=True)
@@ -67,22 +79,34 @@ def source_state(session: Session, location: str, name: str | None = None) -> So
             source = next((each for each in sources(store) if each.location == location), None)
             name = source.name if source else locations.last_segment(location)
         source = source_named(store, check_name(name, "A source's name (--name)"), exactly=True)
-        if source is None:
-            return SourceState(name, None, (), (), {}, {})
-        nodes = stored_tree(store, source)
-        tables = {node.iri: node for node in nodes if node.kind == "partitioned"}
-        files = {}
-        for node in nodes:
-            if node.kind == "file" and (node.checksum or not node.facts[KGL.scanError]) and (stamp := node.stamp()):
-                table = tables.get(min(node.facts[KGL.dataFileOf], default=""))
-                if not (table and table.facts[KGL.scanError]):
-                    files[node.source_path] = KnownFile(stamp, table.source_path if table else None)
-        logs = {
-            table.source_path: "" if table.facts[KGL.scanError] else table.text(KGL.logDigest) or ""
-            for table in tables.values()
-            if table.facts[KGL.tableFormat]
-        }
-        return SourceState(name, source.location, source.exclude, source.options, files, logs)
+        state = _state(store, name, source, stored_tree(store, source) if source else [])
+        return replace(state, start=f"{ScanOrder(session.tenant.home.cache).begin()}-{_digest_of(state)}")
+
+
+def _digest_of(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:24]
+
+
+def _state(view: View, name: str, source: Source | None, nodes: list[Node]) -> SourceState:
+    if source is None:
+        return SourceState(name, None, (), (), {}, {})
+    tables = {node.iri: node for node in nodes if node.kind == "partitioned"}
+    files = {}
+    for node in nodes:
+        if node.kind == "file" and (node.checksum or not node.facts[KGL.scanError]) and (stamp := node.stamp()):
+            if any(is_outdated(text_of(each)) for p in (KGL.scanError, KGL.scanWarning) for each in node.facts[p]):
+                continue
+            table = tables.get(min(node.facts[KGL.dataFileOf], default=""))
+            if not (table and table.facts[KGL.scanError]):
+                files[node.source_path] = KnownFile(stamp, table.source_path if table else None)
+    logs = {
+        table.source_path: "" if table.facts[KGL.scanError] else table.text(KGL.logDigest) or ""
+        for table in tables.values()
+        if table.facts[KGL.tableFormat]
+    }
+    said = view.match(g=source.origin("tags"))
+    tags = _digest_of(sorted(said)) if said else ""
+    return SourceState(name, source.location, source.exclude, source.options, files, logs, tags)
 
 
 @operation("POST", "/ingest/record", role="admin")
@@ -95,13 +119,27 @@ def record_scan(
     tags: Sequence[Annotation] | None = None,
     force: bool = False,
     dry_run: bool = False,
+    start: str | None = None,
 ) -> IngestReport:
-    """Last step of a scan that a client runs itself: record what it found."""
+    """Last step of a scan that a client runs itself: record what it found.
+
+    With the `start` of the first step, it is refused if the source has changed since, or a later scan was recorded.
+    """
     _check_paths(scan)
     with session.edit() as edit:
-        source = source_named(edit.draft, check_name(name, "A source's name"), exactly=True) or _new_source(edit, name)
+        stored = source_named(edit.draft, check_name(name, "A source's name"), exactly=True)
+        old, order = stored_tree(edit.draft.base, stored) if stored else [], ScanOrder(session.tenant.home.cache)
+        if start is not None:
+            place, _, seen = start.rpartition("-")
+            if seen != _digest_of(_state(edit.draft.base, name, stored, old)) or order.is_overtaken(
+                place, [name, stored.iri] if stored else [name], is_first=not stored
+            ):
+                raise OvertakenScanError(
+                    f"Nothing was stored: {name} was scanned or changed while this scan ran. Scan it again."
+                )
+        source = stored or _new_source(edit, name)
         source = replace(source, location=scan.location, exclude=tuple(exclude), options=tuple(options))
-        work = Reconciliation(edit, source, scan)
+        work = Reconciliation(edit, source, scan, old)
         _guard_removals(edit, work, scan, force=force, dry_run=dry_run)
         work.write()
         adopt_fields(edit)
@@ -117,6 +155,8 @@ def record_scan(
         summary = ", ".join(f"{count} {key}" for key, count in counts.items() if count)
         said = len(edit.warnings)
         outcome = edit.commit(f"Ingest {name}" + (f": {summary}" if summary else ""), dry_run=dry_run, observed=True)
+        if not dry_run:
+            order.note_recorded(start and start.rpartition("-")[0], [name, source.iri])
         inferring = outcome.warnings[said:]
         return replace(report, commit=outcome.commit, warnings=(*report.warnings, *inferring))
 

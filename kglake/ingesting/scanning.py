@@ -5,22 +5,29 @@ The home is not held during the scan, and a server never has to read the caller'
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kglake.catalog.annotations import Annotation
 from kglake.cluster.connecting import connected
 from kglake.errors import ConflictError, RefusedError
 from kglake.ingesting.allowing import is_allowed, own_places
-from kglake.ingesting.recording import IngestReport, record_scan, source_state
+from kglake.ingesting.recording import IngestReport, OvertakenScanError, SourceState, record_scan, source_state
 from kglake.operation import Runner, Session, operation
 from kglake.scan import locations
 from kglake.scan.caches import JOURNALS, PROFILES
+from kglake.scan.descriptions import KnownFile, Scan
 from kglake.scan.options import ReadOptions, options_for
 from kglake.settings import Settings
+
+if TYPE_CHECKING:
+    from kglake.scan.journal import Journal
+
+_MOST_ATTEMPTS = 5
 
 
 @dataclass(frozen=True)
@@ -48,34 +55,58 @@ class Scanner:
         force: bool,
         dry_run: bool,
     ) -> IngestReport:
+        """A scan that another has overtaken looks again, and reads only what has changed since it last looked."""
+        from kglake.ingesting.memory import RememberingJournal
+
+        url = locations.to_url(location)
+        given = [each for each in options if each != ReadOptions(match=each.match)]
+        journal = RememberingJournal(self.cache / JOURNALS, url, reread=reread, read_only=dry_run)
+        first = self.run(source_state, url, name)
+        for attempt in range(_MOST_ATTEMPTS):
+            state = self.run(source_state, url, name) if attempt else first
+            excluded = tuple(sorted({*(() if reset_options else state.exclude), *exclude}))
+            merged = _merged([*(() if reset_options else state.options), *given])
+            if attempt:
+                _refuse_undoing(first, state, (url, excluded, merged), has_tags=tags is not None)
+            if state.location not in (None, url) and not force and self._may_exist(state.location):
+                raise ConflictError(
+                    f"The source {state.name} is at {state.location}. Give this location a --name of its own, or pass "
+                    "--force if the source has moved."
+                )
+            known = {} if reread or (force and state.location != url) else dict(state.files)
+            if merged != state.options:
+                known = {
+                    path: file
+                    for path, file in known.items()
+                    if path and options_for(path, merged) == options_for(path, state.options)
+                }
+            found = self._scan(url, known, state.logs, excluded, merged, journal)
+            with suppress(OvertakenScanError):
+                report = self.run(record_scan, state.name, found, excluded, merged, tags, force, dry_run, state.start)
+                if not dry_run:
+                    journal.discard()
+                again = (f"{state.name} was scanned or changed meanwhile, so this scan looked again.",) * bool(attempt)
+                return replace(report, warnings=(*again, *report.warnings))
+        raise ConflictError(f"Nothing was stored: other scans of {first.name} keep overtaking this one. Try it again.")
+
+    def _scan(
+        self,
+        url: str,
+        known: Mapping[str, KnownFile],
+        logs: Mapping[str, str],
+        exclude: Sequence[str],
+        options: Sequence[ReadOptions],
+        journal: Journal,
+    ) -> Scan:
         from kglake.scan.cluster_reading import read_on
-        from kglake.scan.journal import Journal
         from kglake.scan.reading import read_here
         from kglake.scan.scanner import scan
 
-        url = locations.to_url(location)
-        state = self.run(source_state, url, name)
-        if state.location not in (None, url) and not force and self._may_exist(state.location):
-            raise ConflictError(
-                f"The source {state.name} is at {state.location}. Give this location a --name of its own, or pass "
-                "--force if the source has moved."
-            )
-        exclude = sorted({*(() if reset_options else state.exclude), *exclude})
-        given = [each for each in options if each != ReadOptions(match=each.match)]
-        options = _merged([*(() if reset_options else state.options), *given])
-        known = {} if reread or (force and state.location != url) else dict(state.files)
-        if options != state.options:
-            known = {
-                path: file
-                for path, file in known.items()
-                if path and options_for(path, options) == options_for(path, state.options)
-            }
-        journal = Journal(self.cache / JOURNALS, url, reread=reread, read_only=dry_run)
         with closing(journal), connected(self.scheduler, self.settings) as cluster:
-            found = scan(
+            return scan(
                 url,
                 known=known,
-                logs=state.logs,
+                logs=logs,
                 exclude=exclude,
                 options=options,
                 cache=self.cache / PROFILES,
@@ -85,13 +116,24 @@ class Scanner:
                 reader=partial(read_on, cluster) if cluster else read_here,
                 journal=journal,
             )
-        report = self.run(record_scan, state.name, found, exclude, options, tags, force, dry_run)
-        if not dry_run:
-            journal.discard()
-        return report
 
     def _may_exist(self, url: str | None) -> bool:
         return url is not None and (self.within is not None or locations.is_remote(url) or locations.exists(url))
+
+
+def _refuse_undoing(first: SourceState, now: SourceState, wanted: tuple[object, ...], *, has_tags: bool) -> None:
+    """What was done to the source while this scan ran is the later word, and so it stands."""
+    if now.location is None:
+        raise ConflictError(
+            f"Nothing was stored: the source {first.name} was forgotten or renamed while this scan ran. `kglake ls` "
+            "lists the sources."
+        )
+    before, present = ((each.location, each.exclude, each.options) for each in (first, now))
+    if present not in (before, wanted) or (has_tags and now.tags != first.tags):
+        raise ConflictError(
+            f"Nothing was stored: while this scan ran, another gave {now.name} a location, options or tags of its "
+            "own. Run this one again if you still want it."
+        )
 
 
 def _merged(options: Sequence[ReadOptions]) -> tuple[ReadOptions, ...]:
