@@ -23,6 +23,7 @@ from kglake.errors import (
 if TYPE_CHECKING:
     from kglake.accounts.permissions import Decision, Grant, Permissions
     from kglake.accounts.positions import Position
+    from kglake.accounts.signing_in import PasswordChange
     from kglake.accounts.tenants import Enabled
     from kglake.accounts.tokens import NewToken, Token
     from kglake.accounts.users import User
@@ -170,6 +171,7 @@ __all__ = [
     "Outcome",
     "Parameter",
     "ParseError",
+    "PasswordChange",
     "Permissions",
     "Position",
     "ProcessRun",
@@ -242,6 +244,7 @@ __all__ = [
 _MODULES = {
     "accounts.permissions": ("Decision", "Grant", "Permissions"),
     "accounts.positions": ("Position",),
+    "accounts.signing_in": ("PasswordChange",),
     "accounts.tenants": ("Enabled",),
     "accounts.tokens": ("NewToken", "Token"),
     "accounts.users": ("User",),

@@ -89,8 +89,8 @@ class Lake:
     ['A']
     """
 
-    def __init__(self, transport: Local | Remote | SignedIn, settings: Settings) -> None:
-        self._transport, self._settings = transport, settings
+    def __init__(self, transport: Local | Remote | SignedIn, settings: Settings, is_home_named: bool = False) -> None:
+        self._transport, self._settings, self._is_home_named = transport, settings, is_home_named
         self._run: Runner = transport.run
         self._finalizer = weakref.finalize(self, _close, transport, os.getpid())
 
@@ -109,13 +109,13 @@ class Lake:
         If it has accounts, you act as the `token`'s, or without one as the operator, on the `tenant` that you name.
         """
         limits, caller = Settings.read(settings), Caller(name_actor(actor), token, tenant)
-        return cls(Local(Path(path or os.environ.get("KGLAKE_HOME") or ".kglake"), caller, limits), limits)
+        return cls(Local(Path(path or os.environ.get("KGLAKE_HOME") or ".kglake"), caller, limits), limits, bool(path))
 
     @classmethod
     def temporary(cls, *, actor: str | None = None, settings: Mapping[str, float | str] | None = None) -> Self:
         """An empty catalog that is deleted when it is closed."""
         limits = Settings.read(settings)
-        return cls(Local.temporary(Caller(name_actor(actor)), limits), limits)
+        return cls(Local.temporary(Caller(name_actor(actor)), limits), limits, True)
 
     @classmethod
     def connect(
@@ -191,7 +191,7 @@ class Lake:
 
     @property
     def accounts(self) -> Accounts:
-        return Accounts(self._run_while_alive)
+        return Accounts(self._run_while_alive, self._is_home_named)
 
     @property
     def tenants(self) -> Tenants:
@@ -199,7 +199,7 @@ class Lake:
 
     @property
     def users(self) -> Users:
-        return Users(self._run_while_alive)
+        return Users(self._run_while_alive, self._transport.use_token)
 
     @property
     def positions(self) -> Positions:
@@ -469,7 +469,7 @@ class Lake:
 
         If it is in step already, wait up to `wait` seconds for a commit, and publish that.
         """
-        replica = Replica(endpoint, query_endpoint, graph, user, Path(state) if state else None)
+        replica = Replica(endpoint, query_endpoint, graph, user, Path(state) if state else None, self._transport.token)
         return publish_or_wait(self._run, replica, wait, full=full, force=force, dry_run=dry_run)
 
     def query(

@@ -23,10 +23,10 @@ def hash_token(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def new_token(user: UserRow, label: str, seconds: float | None = None) -> tuple[str, TokenRow]:
-    secret, now = f"kgl_{secrets.token_urlsafe(32)}", datetime.now(UTC)
+def new_token(user: UserRow, label: str, seconds: float | None, is_provisional: bool) -> tuple[str, TokenRow]:
+    secret, id, now = f"kgl_{secrets.token_urlsafe(32)}", secrets.token_hex(6), datetime.now(UTC)
     expires = now + timedelta(seconds=seconds) if seconds else None
-    return secret, TokenRow(hash_token(secret), secrets.token_hex(6), user.tenant, user.name, label, now, expires)
+    return secret, TokenRow(hash_token(secret), id, user.tenant, user.name, label, now, expires, is_provisional)
 
 
 def is_expired(token: TokenRow) -> bool:
@@ -72,8 +72,9 @@ class Attempts:
                 del self._times[oldest]
             recent = [each for each in self._times.get(key, ()) if each > now - wait]
             if len(recent) >= self._settings.sign_in_attempts:
+                left = math.ceil(recent[0] + wait - now)
                 raise TooManyTriesError(
-                    f"Too many failed sign-ins. Try again in {math.ceil(recent[0] + wait - now)} s, or use a token."
+                    f"Too many failed tries at the password. Try again in {left} s. Tokens keep working."
                 )
             self._times.pop(key, None)
             self._times[key] = [*recent, now]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any, TypeAlias
 
+from kglake.access.adders import read_adders
 from kglake.access.rule import Account, Role
 from kglake.graph.home import Home
 from kglake.graph.lease import Lease
@@ -42,7 +43,10 @@ class PositionRow:
 
 @dataclass(frozen=True)
 class UserRow:
-    """The operator's `tenant` is empty. The row of a removed account stays, so that nobody takes over its name."""
+    """The operator's `tenant` is empty. The row of a removed account stays, so that nobody takes over its name.
+
+    A password is provisional if an admin chose it, or if the home has not recorded who did.
+    """
 
     tenant: str
     name: str
@@ -50,6 +54,7 @@ class UserRow:
     position: str | None = None
     password_hash: str | None = None
     is_removed: bool = False
+    has_provisional_password: bool = True
 
     @property
     def key(self) -> tuple[str, ...]:
@@ -64,6 +69,11 @@ class UserRow:
 
 @dataclass(frozen=True)
 class TokenRow:
+    """A provisional token may be in an admin's hands, and ends when the account sets its password.
+
+    So is a first token, one that was made with a provisional token or password, and one whose origin is not recorded.
+    """
+
     hash: str
     id: str
     tenant: str
@@ -71,6 +81,11 @@ class TokenRow:
     label: str
     created: datetime
     expires: datetime | None = None
+    is_provisional: bool = True
+
+    def __post_init__(self) -> None:
+        if not self.tenant:  # nobody hands the operator its tokens
+            object.__setattr__(self, "is_provisional", False)
 
     @property
     def key(self) -> tuple[str, ...]:
@@ -89,13 +104,15 @@ class Roll:
     positions: dict[tuple[str, ...], PositionRow]
     users: dict[tuple[str, ...], UserRow]
     tokens: dict[tuple[str, ...], TokenRow]
+    adders: dict[tuple[str, ...], frozenset[str]]
     _accounts: dict[UserRow, Account] = field(default_factory=dict)
 
     def account(self, user: UserRow) -> Account:
         if user not in self._accounts:
             others = (each for each in self.users.values() if each.tenant == user.tenant)
             below = frozenset(each.name for each in others if user.is_above(each.position, each.role))
-            self._accounts[user] = Account(user.name, user.role == "admin", user.position, below)
+            adders = self.adders.get(user.key, frozenset())
+            self._accounts[user] = Account(user.name, user.role == "admin", user.position, below, adders)
         return self._accounts[user]
 
 
@@ -135,7 +152,9 @@ class Registry:
         with self.lease.hold() as repository, repository.read() as store:
             read = self._read
             if read is None or read[0] != repository.head:
-                self._read = read = repository.head, Roll(*(_rows(store, kind) for kind in _KINDS))  # type: ignore[arg-type]
+                tenants, positions, users, tokens = (_rows(store, kind) for kind in _KINDS)
+                adders = read_adders(store, {key: _subject(row) for key, row in users.items()})
+                self._read = read = repository.head, Roll(tenants, positions, users, tokens, adders)
             return read[1]
 
     @contextmanager

@@ -11,18 +11,19 @@ from kglake.access.rule import DEFAULT_ADMIN, EVERYONE, OPERATOR
 from kglake.access.service import THE_OPERATOR
 from kglake.accounts.roll import amend, roll_of
 from kglake.accounts.tokens import NewToken, issue
-from kglake.errors import ConflictError, InvalidInputError
+from kglake.errors import ConflictError, InvalidInputError, NotFoundError
 from kglake.graph.vocabulary import ACCESS_GRAPH, AGENT, KGL
 from kglake.operation import Session, operation
 
 
 @dataclass(frozen=True)
 class Enabled:
-    """The first tokens, and the `users` that were made for the people who already own files."""
+    """The first tokens, the `users` that were made for the people who already own files, and the `home`'s path."""
 
     operator: NewToken
     admin: NewToken
     users: tuple[str, ...]
+    home: str
 
 
 def _found(amendment: Amendment, name: str) -> NewToken:
@@ -32,15 +33,25 @@ def _found(amendment: Amendment, name: str) -> NewToken:
 
 
 @operation("POST", "/accounts/enable", role="operator")
-def enable_accounts(session: Session, confirm: Literal[True]) -> Enabled:
-    """Turn accounts on. That is for good, so `confirm` must be true."""
+def enable_accounts(session: Session, confirm: Literal[True], new_home: bool = False) -> Enabled:
+    """Turn accounts on. That is for good, so `confirm` must be true.
+
+    Only with `new_home` does it make a home. That of a server always exists.
+    """
+    home = session.service.home
+    if not new_home and not home.exists():
+        raise NotFoundError(
+            f"There is no home at {home.path}, so accounts were not turned on. Name the catalog's home with --home or "
+            "KGLAKE_HOME, or its server with --url. To start an empty one there, pass --new-home (new_home=True)."
+        )
     with session.edit_whole() as edit, session.service.registry.amend(session.actor, "Enable accounts") as amendment:
         if amendment.roll.tenants:
-            raise ConflictError("This home already has accounts.")
+            raise ConflictError(f"The home {home.path} already has accounts.")
         holders = {AGENT(quad[2]) for quad in edit.draft.match(p=KGL.heldBy, g=ACCESS_GRAPH)}
         names = sorted(holders - {DEFAULT_ADMIN, OPERATOR, EVERYONE})
         amendment.puts += [THE_OPERATOR, *(UserRow(DEFAULT_TENANT, name, "user") for name in names)]
-        return Enabled(issue(amendment, THE_OPERATOR, "first"), _found(amendment, DEFAULT_TENANT), tuple(names))
+        operator = issue(amendment, THE_OPERATOR, "first")
+        return Enabled(operator, _found(amendment, DEFAULT_TENANT), tuple(names), str(home.path))
 
 
 @operation("POST", "/tenants/add", role="operator")

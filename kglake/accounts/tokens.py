@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from kglake.access.credentials import is_expired, new_token
-from kglake.access.registry import Amendment, Roll, UserRow
+from kglake.access.registry import Amendment, Roll, TokenRow, UserRow
 from kglake.accounts.roll import administers, amend, find_user, roll_of
 from kglake.catalog.labels import clean_label
-from kglake.errors import InvalidInputError, NotFoundError, RefusedError
+from kglake.errors import InvalidInputError, NotFoundError, RefusedError, SignInError
 from kglake.operation import Session, operation
 
 _LONGEST_DAYS = 36_500
@@ -17,11 +17,14 @@ _LONGEST_DAYS = 36_500
 
 @dataclass(frozen=True)
 class Token:
+    """One that `is_provisional` may be known to an admin, and ends when the account sets its password."""
+
     id: str
     user: str
     label: str
     created: datetime
     expires: datetime | None
+    is_provisional: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,14 +38,28 @@ class NewToken:
     expires: datetime | None
 
 
-def issue(amendment: Amendment, user: UserRow, label: str, seconds: float | None = None) -> NewToken:
-    secret, row = new_token(user, label, seconds)
+def token_of(row: TokenRow) -> Token:
+    return Token(row.id, row.user, row.label, row.created, row.expires, row.is_provisional)
+
+
+def tokens_of(roll: Roll, user: UserRow) -> list[TokenRow]:
+    """Those that still work, oldest first."""
+    rows = [row for row in roll.tokens.values() if (row.tenant, row.user) == user.key and not is_expired(row)]
+    return sorted(rows, key=lambda row: row.created)
+
+
+def issue(
+    amendment: Amendment, user: UserRow, label: str, seconds: float | None = None, *, is_provisional: bool = True
+) -> NewToken:
+    secret, row = new_token(user, label, seconds, is_provisional)
     amendment.drops += [each for each in amendment.roll.tokens.values() if is_expired(each)]
     amendment.puts.append(row)
     return NewToken(secret, row.id, user.name, user.tenant or None, row.expires)
 
 
 def own_or_operator(session: Session, roll: Roll, name: str | None, what: str) -> UserRow:
+    if session.token and session.token.key not in roll.tokens:  # or it could outlive its end, through a new one
+        raise SignInError("The token has just been revoked. Get another with `kglake sign-in`.")
     user = find_user(session, roll, name)
     if session.account and user.name != session.actor:
         raise RefusedError(f"Only {user.name} and the operator may {what}.")
@@ -62,7 +79,9 @@ def add_token(session: Session, user: str | None = None, label: str = "token", d
         raise InvalidInputError(f"A token can last more than 0 and at most {_LONGEST_DAYS:,} days.")
     with amend(session, "Add a token") as amendment:
         holder = own_or_operator(session, amendment.roll, user, "make a token for that account")
-        return issue(amendment, holder, clean_label(label, "A token's label"), days and days * 86_400)
+        label = clean_label(label, "A token's label")
+        is_provisional = bool(session.token and session.token.is_provisional)
+        return issue(amendment, holder, label, days and days * 86_400, is_provisional=is_provisional)
 
 
 @operation("GET", "/tokens")
@@ -72,9 +91,7 @@ def list_tokens(session: Session, user: str | None = None) -> tuple[Token, ...]:
     holder = find_user(session, roll, user)
     if not _oversees(session, holder):
         raise RefusedError(f"Only {holder.name} and its admins may list its tokens.")
-    rows = [row for row in roll.tokens.values() if (row.tenant, row.user) == holder.key and not is_expired(row)]
-    rows.sort(key=lambda row: row.created)
-    return tuple(Token(row.id, row.user, row.label, row.created, row.expires) for row in rows)
+    return tuple(map(token_of, tokens_of(roll, holder)))
 
 
 @operation("POST", "/tokens/revoke")
@@ -86,4 +103,4 @@ def revoke_token(session: Session, id: str) -> Token:
         if row is None or not _oversees(session, roll.users[row.tenant, row.user]):
             raise NotFoundError(f"You have no token {id[:80]!r}. `kglake token ls` gives their ids.")
         amendment.drops.append(row)
-        return Token(row.id, row.user, row.label, row.created, row.expires)
+        return token_of(row)

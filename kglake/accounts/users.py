@@ -26,10 +26,11 @@ class User:
     tenant: str | None = None
     position: str | None = None
     is_removed: bool = False
+    has_password: bool = False
 
 
 def user_of(row: UserRow) -> User:
-    return User(row.name, row.role, row.tenant or None, row.position, row.is_removed)
+    return User(row.name, row.role, row.tenant or None, row.position, row.is_removed, row.password_hash is not None)
 
 
 @operation("GET", "/whoami")
@@ -42,7 +43,7 @@ def whoami(session: Session) -> User:
 def add_user(
     session: Session, name: str, admin: bool = False, position: str | None = None, password: str | None = None
 ) -> NewToken:
-    """Add a user or an admin, and give its first token."""
+    """Add a user or an admin, and give its first token, which ends when the account sets its own password."""
     name = unicodedata.normalize("NFC", name_actor(name))
     if fold(name) in (OPERATOR, EVERYONE, "kglake") or "/" in name:
         raise InvalidInputError(f"An account cannot be called {name!r}. Choose another name, without a slash.")

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import sys
+import unicodedata
 from typing import TYPE_CHECKING
 
 import click
 
 from kglake.cli.output import print_json, print_rows, remark, report, say
 from kglake.cli.target import chosen_tenant, json_option, lake_command, open_lake
+from kglake.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from kglake.accounts.tokens import NewToken
@@ -20,11 +23,11 @@ position = click.Group("position", help="Add, list and remove the positions of a
 token = click.Group("token", help="Add, list and revoke tokens.")
 
 
-def _password(*, is_new: bool) -> str:
+def _password(prompt: str = "Password", *, is_new: bool) -> str:
     """Never an argument, which other users of the machine could read."""
     if not sys.stdin.isatty():
         return sys.stdin.readline().rstrip("\r\n")
-    return str(click.prompt("Password", hide_input=True, confirmation_prompt=is_new, err=True))
+    return str(click.prompt(prompt, hide_input=True, confirmation_prompt=is_new, err=True))
 
 
 def _print_token(made: NewToken, as_json: bool) -> None:
@@ -34,17 +37,18 @@ def _print_token(made: NewToken, as_json: bool) -> None:
 
 
 @lake_command("enable", accounts)
+@click.option("--new-home", is_flag=True, help="Make the home, if there is none yet.")
 @json_option
-def enable(as_json: bool) -> None:
+def enable(new_home: bool, as_json: bool) -> None:
     """Turn accounts on, for good, and print the first tokens.
 
     What the home holds becomes the tenant `default`. Whoever can read the home's files is still its operator.
     """
-    enabled = open_lake().accounts.enable()
+    enabled = open_lake().accounts.enable(new_home=new_home)
     if as_json:
         print_json(enabled)
         return
-    remark("Accounts are on. These tokens are shown once:")
+    remark(f"Accounts are on in the home {enabled.home}. These tokens are shown once:")
     say(f"operator  {enabled.operator.token}")
     say(f"admin     {enabled.admin.token}")
     for name in enabled.users:
@@ -102,7 +106,10 @@ def list_tenants(as_json: bool) -> None:
 @click.option("--password", is_flag=True, help="Ask for its password, or read that from standard input.")
 @json_option
 def add_user(name: str, admin: bool, position: str | None, password: bool, as_json: bool) -> None:
-    """Add an account, and print its first token."""
+    """Add an account, and print its first token.
+
+    That token ends when the account sets its own password.
+    """
     secret = _password(is_new=True) if password else None
     _print_token(open_lake().users.add(name, admin=admin, position=position, password=secret), as_json)
 
@@ -136,10 +143,28 @@ def move_user(name: str, path: str | None, as_json: bool) -> None:
 def set_password(name: str | None, as_json: bool) -> None:
     """Set your password, or as the operator any account's.
 
-    It asks for the password, or reads it from standard input.
+    It asks for your present password, if you have one, and then for the new one. Standard input can give them, one on
+    each line. Setting your own ends your provisional tokens: if KGLAKE_TOKEN is one, another is printed.
     """
-    changed = open_lake().users.password(_password(is_new=True), user=name)
-    report(changed, as_json, f"The password of {changed.name} is set.")
+    lake = open_lake()
+    me, present = lake.accounts.whoami(), None
+    is_own = unicodedata.normalize("NFC", name or me.name).strip() == me.name and os.environ.get("KGLAKE_TOKEN")
+    if is_own and me.has_password:
+        present = _password("Present password", is_new=False)
+    password = _password("New password", is_new=True)
+    if present is not None and not password:
+        raise InvalidInputError(f"{me.name} has a password. Give the present one, and the new one on a second line.")
+    changed = lake.users.password(password, user=name, present=present)
+    if as_json:
+        print_json(changed)
+        return
+    (remark if changed.token else say)(f"The password of {changed.name} is set.")
+    for each in changed.ended:
+        why = ", since an admin may have known it" if each.is_provisional else ""
+        remark(f"The token {each.id} ({each.label}) has ended{why}.")
+    if changed.token:
+        remark("The one in KGLAKE_TOKEN is among them.")
+        _print_token(changed.token, as_json)
 
 
 @lake_command("remove", user)
@@ -198,12 +223,21 @@ def add_token(name: str | None, label: str, days: float | None, as_json: bool) -
 @click.option("--user", "name", metavar="NAME", help="An account that you administer. [default: you]")
 @json_option
 def list_tokens(name: str | None, as_json: bool) -> None:
-    """List tokens."""
+    """List tokens.
+
+    A provisional one may be known to an admin, and ends when the account sets its password.
+    """
     print_rows(
         open_lake().tokens.ls(name),
         as_json,
-        ("id", "label", "created", "expires"),
-        lambda each: (each.id, each.label, f"{each.created:%F}", each.expires and each.expires.replace(microsecond=0)),
+        ("id", "label", "created", "expires", "provisional"),
+        lambda each: (
+            each.id,
+            each.label,
+            f"{each.created:%F}",
+            each.expires and each.expires.replace(microsecond=0),
+            "yes" * each.is_provisional,
+        ),
     )
 
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from kglake.access.registry import DEFAULT_TENANT
 from kglake.accounts import permissions, positions, signing_in, tenants, tokens, users
 from kglake.accounts.permissions import Decision, Permissions
 from kglake.accounts.positions import Position
+from kglake.accounts.signing_in import PasswordChange
 from kglake.accounts.tenants import Enabled
 from kglake.accounts.tokens import NewToken, Token
 from kglake.accounts.users import User
@@ -17,10 +19,14 @@ from kglake.operation import Runner
 @dataclass(frozen=True)
 class Accounts:
     _run: Runner
+    _is_home_named: bool
 
-    def enable(self) -> Enabled:
-        """Turn accounts on, for good, and give the first tokens. What the home holds becomes the tenant `default`."""
-        return self._run(tenants.enable_accounts, True)
+    def enable(self, *, new_home: bool | None = None) -> Enabled:
+        """Turn accounts on, for good, and give the first tokens. What the home holds becomes the tenant `default`.
+
+        `new_home` says whether it may make the home. By default it may if `Lake.open` was given the path.
+        """
+        return self._run(tenants.enable_accounts, True, self._is_home_named if new_home is None else new_home)
 
     def whoami(self) -> User:
         """The account that this lake acts as."""
@@ -51,6 +57,7 @@ class Tenants:
 @dataclass(frozen=True)
 class Users:
     _run: Runner
+    _use_token: Callable[[str], None]
 
     def add(
         self, name: str, *, admin: bool = False, position: str | None = None, password: str | None = None
@@ -66,9 +73,15 @@ class Users:
         """Give an account another position, or none."""
         return self._run(users.move_user, name, position)
 
-    def password(self, password: str, *, user: str | None = None) -> User:
-        """Set your password, or as the operator any account's."""
-        return self._run(signing_in.set_password, password, user)
+    def password(self, password: str, *, user: str | None = None, present: str | None = None) -> PasswordChange:
+        """Set your password, given the `present` one if you have one, or as the operator any account's.
+
+        Setting your own ends your provisional tokens. If this lake's is one, it goes on with the result's `token`.
+        """
+        change = self._run(signing_in.set_password, password, user, present)
+        if change.token:
+            self._use_token(change.token.token)
+        return change
 
     def remove(self, name: str) -> User:
         """Close an account and revoke its tokens. Its files stay, and its name cannot be used again."""

@@ -12,12 +12,12 @@ from werkzeug.exceptions import UnsupportedMediaType
 
 import kglake.lake  # noqa: F401  (it imports every operation, which registers it)
 from kglake.access.rule import Role
-from kglake.accounts.signing_in import sign_in, sign_out
+from kglake.accounts.signing_in import PasswordChange, sign_in, sign_out
 from kglake.errors import InvalidInputError
 from kglake.operation import ROUTES, Session
 from kglake.transport.wire import Wire, describe_invalid, wire_of
 from kglake.web.bodies import send, streamed_files, uploaded_files
-from kglake.web.callers import with_cookie
+from kglake.web.callers import COOKIE, bearer, with_cookie
 
 
 def install(app: Flask, session: Callable[[Role | None], Session]) -> None:
@@ -32,9 +32,15 @@ def _view(function: Callable[..., Any], session: Callable[[Role | None], Session
         if not wire.result:
             return send(result)
         response = Response(wire.result.dump_json(result), mimetype="application/json")
+        if isinstance(result, PasswordChange) and result.token and _came_by_cookie():
+            return with_cookie(response, result.token)
         return with_cookie(response, result) if function in (sign_in, sign_out) else response
 
     return view
+
+
+def _came_by_cookie() -> bool:
+    return COOKIE in request.cookies and not bearer(request.headers.get("Authorization", ""))
 
 
 def _given_as_text(wire: Wire) -> dict[str, Any]:
