@@ -29,7 +29,8 @@ def test_one_sets_a_password_and_makes_and_revokes_a_token(team):
     refused = ann.submit(page, "password", {"password": "a long password", "again": "another"})
     assert error_at(refused, "again") == "The two passwords differ." and "a long password" not in refused.text
     ann.submit(page, "password", {"password": "a long password", "again": "a long password"})
-    assert team.ann.accounts.sign_in("ann", "a long password", tenant=team.tenant).user == "ann"
+    with Lake.connect(team.server.url) as anyone:
+        team.tokens["ann"] = anyone.accounts.sign_in("ann", "a long password", tenant=team.tenant).token
     assert error_at(ann.submit(page, "token", {"days": "soon"}), "days")
     made = holder_of(team, ann.submit(page, "token", {"label": "nightly", "days": "2"}))
     assert made.accounts.whoami().name == "ann"

@@ -16,7 +16,7 @@ class _Forms(HTMLParser):
     def handle_starttag(self, tag, attributes):
         found = dict(attributes)
         if tag == "form":
-            self.forms.append((found["action"], {}))
+            self.forms.append((found.get("action"), {}))
         elif (
             tag in ("input", "textarea", "select") and "name" in found and found.get("type") not in ("file", "checkbox")
         ):
@@ -39,7 +39,9 @@ class _Forms(HTMLParser):
 class Visitor:
     def __init__(self, server, token=None, tenant=None):
         headers = {"Accept": "text/html"} | ({"Kglake-Tenant": tenant} if tenant else {})
-        cookies = {"kglake_session": token} if token else {}
+        cookies = httpx.Cookies()
+        if token:
+            cookies.set("kglake_session", token, httpx.URL(server.url).host)
         self.http = httpx.Client(
             base_url=server.url, headers=headers, cookies=cookies, trust_env=False, follow_redirects=True, verify=False
         )
@@ -54,10 +56,14 @@ class Visitor:
     def follow(self, page, link):
         return self.get(html.unescape(re.search(f'href="([^"]+)">{link}<', page.text)[1]))
 
-    def submit(self, page, do, values=(), files=None):
-        """Fills in one of a page's forms, and leaves its other fields as the page has them."""
-        action, fields = next(form for form in _Forms(page.text).forms if form[1].get("do") == do)
-        return self.http.post(action, data=fields | dict(values), files=files)
+    def submit(self, page, do, values=(), files=None, **hidden):
+        """Fills in a page's form, known by `do` or by its `hidden` fields, and leaves its other fields as they are."""
+        action, fields = form_of(page, **(hidden or {"do": do}))
+        return self.http.post(action, data=fields | {"do": do} | dict(values), files=files)
+
+
+def form_of(page, **hidden):
+    return next(form for form in _Forms(page.text).forms if hidden.items() <= form[1].items())
 
 
 def offered(page):

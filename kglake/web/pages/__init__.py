@@ -55,6 +55,4 @@ SECTIONS = (
 
 
 def install(app: Flask, session: Callable[[Role | None], Session]) -> None:
-    frame.install(app, session)
-    for section in SECTIONS:
-        app.register_blueprint(section.pages)
+    frame.install(app, session, (section.pages for section in SECTIONS))

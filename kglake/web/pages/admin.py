@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from flask import request
 from werkzeug.wrappers import Response
 
+from kglake.accounts.roll import amend
 from kglake.accounts.tokens import NewToken
+from kglake.accounts.users import User
+from kglake.operation import Outcome
+from kglake.web.callers import with_cookie
+from kglake.web.pages.changes import replacing, was_shown
 from kglake.web.pages.filters import here
 from kglake.web.pages.frame import done, lake, page, section, viewer
-from kglake.web.pages.refusals import ROWS, FieldError, answer, asked, given
+from kglake.web.pages.refusals import ROWS, FieldError, answer, asked, given, given_name
+from kglake.wording import count
 
 pages = section("admin")
 
@@ -36,8 +42,14 @@ def _set_password() -> Response:
     password = request.form.get("password", "")
     if password != request.form.get("again"):
         raise FieldError("again", "The two passwords differ.")
-    lake().users.password(password, user=asked("user"))
-    return done(here(), "The password is set, and the account's other sign-ins have ended.")
+    change = lake().users.password(password, user=asked("user"), present=request.form.get("present") or None)
+    notes = []
+    if known := [each.label for each in change.ended if each.is_provisional]:
+        ended = f"{count(len(known), 'token')} that an admin may have known"
+        notes.append(f"That ended {ended}. A program that used one needs a new token. They were: {', '.join(known)}.")
+    notice = "The password is set, and the account's other sign-ins have ended."
+    response = done(here(), notice, Outcome(None, 0, 0, warnings=tuple(notes)))
+    return with_cookie(response, change.token) if change.token else response
 
 
 def _add_token() -> Response:
@@ -59,6 +71,10 @@ def account() -> Response:
     return answer(_account, password=_set_password, token=_add_token, revoke=revoke)
 
 
+def _positions_of(users: Iterable[User]) -> dict[str, str]:
+    return {each.name: each.position or "" for each in users}
+
+
 @pages.route("/admin/users", methods=["GET", "POST"])
 def users() -> Response:
     users = lake().users
@@ -66,7 +82,16 @@ def users() -> Response:
     def show() -> Response:
         rest = [each for each in users.ls(asked("text") or "") if each.name > (asked("cursor") or "")]
         cursor = rest[ROWS - 1].name if len(rest) > ROWS else None
-        return page("admin_users.html", users=rest[:ROWS], cursor=cursor, positions=lake().positions.ls())
+        listed, positions = rest[:ROWS], lake().positions.ls()
+        return page("admin_users.html", users=listed, shown=_positions_of(listed), cursor=cursor, positions=positions)
+
+    def move() -> Response:
+        name, position = given_name("name"), given("position")
+        # The page lists only some of the accounts, and says nothing of where the others are.
+        wanted = {name: position} if was_shown(name) else {}
+        with replacing(amend(viewer(), "Move"), lambda: _positions_of(users.ls(name)), wanted, "position"):
+            users.move(name, position or None)
+        return done(here(), f"Moved {name}.")
 
     def add() -> Response:
         position, password = given("position") or None, request.form.get("password") or None
@@ -76,7 +101,7 @@ def users() -> Response:
     return answer(
         show,
         add=add,
-        move=partial(_change, lambda name: users.move(name, given("position") or None), "name", "Moved {}."),
+        move=move,
         remove=partial(_change, users.remove, "name", "Removed {}."),
     )
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import cast
@@ -11,10 +11,11 @@ from typing import cast
 from flask import request
 from werkzeug.wrappers import Response
 
-from kglake.catalog.datapoints.browsing import list_datapoints
+from kglake.catalog.datapoints.browsing import DataPoint, list_datapoints
 from kglake.catalog.datapoints.terms import CLASSES, HELD_BY, DataPointKind
 from kglake.catalog.datapoints.values import KEYS, SINGLE
 from kglake.errors import ConflictError, InvalidInputError
+from kglake.web.pages.changes import edited, replacing
 from kglake.web.pages.filters import link
 from kglake.web.pages.frame import done, lake, page, section, viewer
 from kglake.web.pages.refusals import PROPERTY, ROWS, FieldError, answer, asked, given, posted_properties
@@ -65,6 +66,9 @@ def datapoints() -> Response:
 
 
 def _form(kind: DataPointKind, title: str | None, values: Mapping[str, str], parent: str | None) -> Response:
+    # A refused form keeps the properties' fields that it had, and one that was typed in a row gets no second field.
+    in_rows = {PROPERTY + key.strip() for key in request.form.getlist("key")}
+    named = [name for name in values if name not in in_rows] + list(request.form)
     first = [key for key in KEYS if key in (*_WHOLE, *_USUAL[kind]) or values.get(key) or given(key)]
     return page(
         "datapoint_form.html",
@@ -76,17 +80,20 @@ def _form(kind: DataPointKind, title: str | None, values: Mapping[str, str], par
         first=first,
         rest=[key for key in KEYS if key not in first],
         lists=_LISTS,
+        properties=[name for name in dict.fromkeys(named) if name.startswith(PROPERTY)],
         parents=HELD_BY[kind][1] if kind in HELD_BY else (),
     )
 
 
-def _is_changed(field: str) -> bool:
-    """Only what was edited is sent, since a value as it is shown has lost its language or its IRI."""
-    return given(field) != given(f"was:{field}")
+def _metadata(keys: Iterable[str]) -> dict[str, str | list[str]]:
+    return {key: given(key).split("\n") if key in _LISTS else given(key) for key in keys if key in KEYS}
 
 
-def _metadata() -> dict[str, str | list[str]]:
-    return {key: given(key).split("\n") if key in _LISTS else given(key) for key in KEYS if _is_changed(key)}
+def _values(point: DataPoint) -> dict[str, str]:
+    """By the names of the form's fields."""
+    values = {key: "\n".join(each if key in _LISTS else each[:1]) for key, each in point.metadata.items()}
+    values |= {"title": point.title, "parent": point.parents[0].iri if point.parents else ""}
+    return values | {PROPERTY + key: str(value) for key, value in point.properties.items()}
 
 
 @contextmanager
@@ -105,7 +112,7 @@ def add() -> Response:
     kind = cast(DataPointKind, asked("kind") if asked("kind") in CLASSES else "dataset")
 
     def save() -> Response:
-        metadata = {key: value for key, value in _metadata().items() if key != "title"}
+        metadata = _metadata(key for key in KEYS if key != "title" and given(key))
         with _at_its_field():
             made = lake().datapoints.add(
                 kind, given("title"), parent=given("parent") or None, metadata=metadata, properties=posted_properties()
@@ -119,20 +126,24 @@ def add() -> Response:
 
 @pages.route("/datapoints/edit", methods=["GET", "POST"])
 def edit() -> Response:
-    point = lake().datapoints.show(request.args.get("name", ""))
-    values = {key: "\n".join(each if key in _LISTS else each[:1]) for key, each in point.metadata.items()}
-    values |= {"title": point.title, "parent": point.parents[0].iri if point.parents else ""}
-    values |= {PROPERTY + key: str(value) for key, value in point.properties.items()}
+    points = lake().datapoints
+    iri = points.show(request.args.get("name", "")).iri
+
+    def show() -> Response:
+        point = points.show(iri)
+        return _form(point.kind, point.title, _values(point), point.parents[0].title if point.parents else None)
 
     def save() -> Response:
-        address, parent = link("/datapoints", name=point.iri), given("parent") if _is_changed("parent") else None
-        properties = {key: it for key, it in posted_properties().items() if it != given(f"was:{PROPERTY}{key}")}
-        if not (metadata := _metadata()) and not properties and parent is None:
+        address, posted = link("/datapoints", name=iri), posted_properties()
+        # A value as it is shown has lost its language or its IRI, so one that was not edited is never stored.
+        changes = edited([*KEYS, "parent", *(PROPERTY + key for key in posted)])
+        changes |= {PROPERTY + key: text for key, text in posted.items() if text and not given(PROPERTY + key)}
+        if not changes:
             return done(address, "Nothing was changed.")
-        with _at_its_field():
-            outcome = lake().datapoints.update(point.iri, parent=parent, metadata=metadata, properties=properties)
+        parent = given("parent") if "parent" in changes else None
+        properties = {key: text for key, text in posted.items() if PROPERTY + key in changes}
+        with replacing(viewer().edit_whole(), lambda: _values(points.show(iri)), changes), _at_its_field():
+            outcome = points.update(iri, parent=parent, metadata=_metadata(changes), properties=properties)
         return done(address, "Saved.", outcome)
 
-    return answer(
-        partial(_form, point.kind, point.title, values, point.parents[0].title if point.parents else None), save=save
-    )
+    return answer(show, save=save)

@@ -15,6 +15,7 @@ from kglake.files.usage import file_history
 from kglake.files.versions import list_versions
 from kglake.graph.declarations import space_path
 from kglake.operation import Outcome
+from kglake.web.pages.changes import edited, replacing
 from kglake.web.pages.filters import link
 from kglake.web.pages.frame import done, lake, page, section, viewer
 from kglake.web.pages.refusals import ROWS, answer, asked, given
@@ -58,6 +59,13 @@ def files() -> Response:
     return page("files.html", view=view, path=path, files=found, below=below, quotas=quotas, me=viewer().actor)
 
 
+def _values(file: File) -> dict[str, str]:
+    """What moving or deleting the file would replace."""
+    place = file.path.partition("/")[0] if file.path.startswith("@") else file.path.rpartition("/")[0]
+    content = f"Content that {file.uploaded_by} uploaded, with the SHA-256 {file.sha256}" if file.sha256 else ""
+    return {"directory": place, "name": file.path[len(place) + 1 :], "content": content}
+
+
 def _manage_page(ref: str) -> Response:
     session, file = viewer(), lake().files.show(ref)
     if file.status == "scanned":
@@ -65,6 +73,7 @@ def _manage_page(ref: str) -> Response:
     return page(
         "manage.html",
         file=file,
+        shown=_values(file),
         may=lake().access.why(session.actor, file.uri) if session.user else None,
         versions=session.run(list_versions, file.uri, asked("older"), 10),
         history=session.run(file_history, file.uri, asked("cursor"), 10),
@@ -87,7 +96,13 @@ def manage() -> Response:
         return done(link("/files/manage", ref=ref), notice.format(given("user")))
 
     def move(ref: str) -> File:
-        return files.move(ref, given("directory") or None, name=given("name") or None)
+        changes = edited(["directory"]) | ({"name": given("name")} if given("name") else {})
+        with replacing(viewer().edit_whole(), lambda: _values(files.show(ref)), changes):
+            return files.move(ref, changes.get("directory", "").strip() or None, name=changes.get("name"))
+
+    def delete(ref: str) -> File:
+        with replacing(viewer().edit_whole(), lambda: _values(files.show(ref)), {"content": ""}, ""):
+            return files.delete(ref)
 
     return answer(
         partial(_manage_page, ref),
@@ -98,5 +113,5 @@ def manage() -> Response:
         move=partial(change, move, "The file is now {}."),
         archive=partial(change, files.archive, "Archived as {}."),
         restore=partial(change, files.restore, "Restored {}."),
-        delete=partial(change, files.delete, "Deleted the content. Its record stays, as {}."),
+        delete=partial(change, delete, "Deleted the content. Its record stays, as {}."),
     )

@@ -1,8 +1,7 @@
-"""How templates spell numbers, times, addresses and code."""
+"""How templates spell numbers, times and addresses."""
 
 from __future__ import annotations
 
-import re
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlencode
@@ -24,14 +23,6 @@ def here(**changes: Any) -> str:
     return link(request.path, **(request.args.to_dict(flat=False) | changes))
 
 
-def prose(text: str) -> Markup:
-    """What stands between backticks is code, as in our docstrings and messages."""
-    return Markup().join(
-        Markup("<code>{}</code>").format(piece) if at % 2 else piece
-        for at, piece in enumerate(re.split("`([^`]+)`", text))
-    )
-
-
 def number(value: float | None) -> str:
     return "" if value is None else f"{value:,}"
 
@@ -45,4 +36,4 @@ def when(time: datetime | None) -> str:
 
 
 GLOBALS = {"link": link, "here": here, "count": count}
-FILTERS = {"number": number, "prose": prose, "size": size, "when": when}
+FILTERS = {"number": number, "size": size, "when": when}

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from typing import Any, cast
 
 from flask import Blueprint, Flask, current_app, flash, g, make_response, redirect, render_template, request
-from jinja2 import StrictUndefined
+from jinja2 import StrictUndefined, pass_context
+from markupsafe import Markup
+from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response
 
 from kglake.access.rule import Role
@@ -15,8 +19,10 @@ from kglake.errors import KglakeError, RefusedError, SignInError
 from kglake.lake import Lake
 from kglake.operation import Outcome, Session
 from kglake.transport.signed_in import SignedIn
-from kglake.web.pages import filters
+from kglake.web.pages import changes, filters
+from kglake.web.pages.commands import CODE, Target
 from kglake.web.pages.paging import part_of
+from kglake.web.pages.receipts import Receipts
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -25,6 +31,9 @@ _POLICY = (
 _FORM_COOKIE = "kglake_form"
 # Notices travel in a cookie, which holds 4 kB.
 _LONGEST_NOTICE, _MOST_NOTICES = 300, 4
+# Fields that nobody typed, and passwords.
+_UNSHOWN = {"form_token", "form_id", "was", "do", "action", "place", "target", "version", "latest", "next", "content"}
+_UNSHOWN |= {"password", "again", "present"}
 
 
 def section(name: str) -> Blueprint:
@@ -49,24 +58,58 @@ def viewer() -> Session:
     return session
 
 
+def _viewer_if_any() -> Session | None:
+    with suppress(KglakeError):
+        return viewer()
+    return None
+
+
+def target() -> Target:
+    return Target.of(_viewer_if_any())
+
+
+def prose(text: str) -> Markup:
+    """What stands between backticks is code, as in our docstrings and messages. A command names this catalog."""
+    return Markup().join(
+        Markup("<code>{}</code>").format(target().command(piece)) if at % 2 else piece
+        for at, piece in enumerate(CODE.split(text))
+    )
+
+
 def page(template: str, status: int = 200, **values: Any) -> Response:
     return make_response(render_template(template, **values), status)
+
+
+def _shortened(text: str) -> str:
+    """Never in the middle of a command."""
+    if len(text) <= _LONGEST_NOTICE:
+        return text
+    start = text[:_LONGEST_NOTICE]
+    return (start.rpartition("`")[0] if start.count("`") % 2 else start) + "…"
 
 
 def done(address: str, notice: str = "", outcome: Outcome | None = None) -> Response:
     """The answer to a form that worked: go to a page of ours, which shows the notice and any warnings."""
     notes = [("done", notice)] * bool(notice) + [("warning", each) for each in (outcome.warnings if outcome else ())]
-    for kind, text in notes[:_MOST_NOTICES]:
-        flash(text[:_LONGEST_NOTICE], kind)
+    g.notices = [(kind, _shortened(text)) for kind, text in notes[:_MOST_NOTICES]]
+    for kind, text in g.notices:
+        flash(text, kind)
     is_ours = address.startswith("/") and address[1:2] not in ("/", "\\") and address.isprintable()
     return redirect(address if is_ours else "/", 303)
 
 
 def failure_page(status: int, error: Exception, detail: str) -> Response:
+    form: dict[str, str] = {}
+    with suppress(HTTPException):  # the form itself may be what failed
+        form = request.form.to_dict()
     if isinstance(error, SignInError):
+        if form and (answer := current_app.extensions["kglake.receipts"].last_redirect()):
+            return make_response(answer)
         back = request.full_path.rstrip("?") if request.method == "GET" else "/"
         return page("sign_in.html", status, next=back, error=None)
-    return page("failure.html", status, detail=detail, code=status)
+    # What the form was about may be gone, and its page with it. The user's text must not be.
+    typed = {name: text for name, text in form.items() if text.strip() and name not in _UNSHOWN}
+    return page("failure.html", status, detail=detail, code=status, texts=typed if g.get("is_our_form") else {})
 
 
 def _form_token() -> str:
@@ -75,23 +118,32 @@ def _form_token() -> str:
     return str(g.form_token)
 
 
+def _form_id() -> str:
+    return str(g.setdefault("form_id", secrets.token_urlsafe(16)))
+
+
 def _shared_values() -> dict[str, Any]:
-    try:
-        session = viewer()
-    except KglakeError:
-        session = None
+    session = _viewer_if_any()
     is_admin = bool(session and (not session.account or session.account.is_admin))
     return {"user": session and session.user, "is_signed_in": bool(session), "is_admin": is_admin}
 
 
-def install(app: Flask, session: Callable[[Role | None], Session]) -> None:
+def install(app: Flask, session: Callable[[Role | None], Session], sections: Iterable[Blueprint]) -> None:
     app.extensions["kglake"] = session
     app.secret_key = secrets.token_bytes(32)
     app.config.update(SESSION_COOKIE_NAME="kglake_notices", SESSION_COOKIE_SAMESITE="Strict")
     app.jinja_options = {"autoescape": True, "undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
-    app.jinja_env.globals.update(filters.GLOBALS, form_token=_form_token, part_of=part_of)
-    app.jinja_env.filters.update(filters.FILTERS)
+    app.jinja_env.globals.update(filters.GLOBALS, form_token=_form_token, form_id=_form_id, part_of=part_of)
+    app.jinja_env.globals.update(was=changes.was, typed=changes.typed, command=lambda code: target().command(code))
+    # With the context, or Jinja would apply it to a constant just once, for whoever came first.
+    app.jinja_env.filters.update(filters.FILTERS, prose=pass_context(lambda _, text: prose(text)))
     app.context_processor(_shared_values)
+    receipts = app.extensions["kglake.receipts"] = Receipts(lambda: session(None).service.home.cache / "receipts")
+    for each in sections:
+        app.register_blueprint(each)
+    for endpoint, view in app.view_functions.items():
+        if endpoint.partition(".")[0] in app.blueprints:
+            app.view_functions[endpoint] = partial(receipts.once, cast(Callable[[], Response], view))
 
     @app.before_request
     def begin() -> None:
@@ -116,3 +168,4 @@ def _check_form() -> None:
         sent, kept = request.form.get("form_token", ""), request.cookies.get(_FORM_COOKIE)
         if not kept or not secrets.compare_digest(sent.encode(), kept.encode()):
             raise RefusedError("This form did not come from one of kglake's pages. Load the page again, and retry.")
+        g.is_our_form = True

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from flask import g, request
 from werkzeug.wrappers import Response
 
 from kglake.errors import InvalidInputError, KglakeError, ShapeError, SignInError
+from kglake.web.pages.changes import StaleFormError
 
 ROWS = 50
 # A property's field is named by this and its key, so that no key can pass for another field.
@@ -23,11 +25,15 @@ class FieldError(InvalidInputError):
 
 @dataclass(frozen=True)
 class Refusal:
-    """`form` is the `do` or `place` of the form that was posted. `fields` has messages by the names of its fields."""
+    """`form` is the `do` or `place` of the form that was posted.
+
+    By the names of its fields, `fields` has messages, and `theirs` the values that were stored since it was loaded.
+    """
 
     form: str
     message: str
     fields: Mapping[str, str]
+    theirs: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, error: KglakeError) -> Refusal:
@@ -40,7 +46,9 @@ class Refusal:
                 message = "Nothing was stored, because it breaks a schema. Mend the marked fields."
             for key, text in error._faults:
                 fields[PROPERTY + key] = f"{fields.get(PROPERTY + key, '')} {text}".strip()
-        return cls(request.form.get("do", ""), message, fields)
+        return cls(
+            request.form.get("do", ""), message, fields, error.theirs if isinstance(error, StaleFormError) else {}
+        )
 
 
 def answer(show: Callable[[], Response], /, **forms: Callable[[], Response]) -> Response:
@@ -65,6 +73,11 @@ def given(name: str) -> str:
     return request.form.get(name, "").replace("\r\n", "\n").strip()
 
 
+def given_name(name: str) -> str:
+    """A field that names an account, a key or a schema, spelled as those are stored."""
+    return unicodedata.normalize("NFC", given(name))
+
+
 def asked(name: str) -> str | None:
     return request.args.get(name) or None
 
@@ -76,7 +89,7 @@ def posted_properties() -> dict[str, str]:
         if value.strip():
             if not key.strip():
                 raise InvalidInputError(f"The value {value[:80]!r} has no key. Give it one, or clear it.")
-            if found.get(key.strip()):
+            if found.get(name := unicodedata.normalize("NFC", key.strip())):
                 raise FieldError(PROPERTY + key.strip(), f"The key {key[:80]!r} is given twice.")
-            found[key.strip()] = value.strip()
+            found[name] = value.strip()
     return found

@@ -16,11 +16,12 @@ from kglake.errors import InvalidInputError, KglakeError, NotFoundError, ShapeEr
 from kglake.lineage.runs import list_runs
 from kglake.operation import Outcome
 from kglake.timeline.history import history
+from kglake.web.pages.changes import StaleFormError, edited, is_as_shown, replacing
 from kglake.web.pages.field_sheet import field_sheet
 from kglake.web.pages.filters import here
-from kglake.web.pages.frame import done, lake, page, section, viewer
+from kglake.web.pages.frame import done, lake, page, section, target, viewer
 from kglake.web.pages.paging import part_of
-from kglake.web.pages.refusals import Refusal
+from kglake.web.pages.refusals import PROPERTY, Refusal, given_name
 from kglake.web.pages.related import related
 from kglake.web.pages.snippets import pandas_snippet
 from kglake.web.pages.tree import PAGE_ROWS
@@ -87,7 +88,7 @@ def _snippet(it: Resource) -> str | None:
         return None
     if it.file_count and (layout := layout_of(it.ref)) and (layout.snapshots or layout.increments):
         now = lake().layout.files(it.ref, limit=1)
-        return pandas_snippet(it, lake().show(now[0].path), layout.files) if now else None
+        return pandas_snippet(it, lake().show(now[0].path), target(), layout.files) if now else None
     file = it
     if it.sheet is not None and it.within and not it.media_type:
         file = lake().show(it.within[-1])
@@ -98,7 +99,7 @@ def _snippet(it: Resource) -> str | None:
         if not first or first[0].iri == file.iri:
             return None
         file = lake().show(first[0].iri)
-    return pandas_snippet(it, file)
+    return pandas_snippet(it, file, target())
 
 
 def _may_edit(it: Resource) -> bool:
@@ -116,6 +117,13 @@ def _point_kind(it: Resource) -> str | None:
     return None
 
 
+def _values(it: Resource) -> dict[str, str]:
+    """What the page's forms can replace, as they spell it."""
+    spelled = {key: str(each).lower() if isinstance(each, bool) else str(each) for key, each in it.properties.items()}
+    values = {PROPERTY + key: text for key, text in spelled.items()}
+    return values | {"title": it.title or "", "description": it.description or ""}
+
+
 def _shown(status: int = 200, refusal: Refusal | None = None) -> Response:
     it, at = _asked()
     tabs = _tabs(it, at)
@@ -129,7 +137,7 @@ def _shown(status: int = 200, refusal: Refusal | None = None) -> Response:
             "snippet": _snippet(it),
             "may_edit": _may_edit(it),
         }
-    values |= _tab_values(it, tab, at) | {"point_kind": _point_kind(it)}
+    values |= _tab_values(it, tab, at) | {"point_kind": _point_kind(it), "shown": _values(it)}
     return page("resource.html", status, it=it, at=at, tabs=tabs, tab=tab, refusal=refusal, **values)
 
 
@@ -153,24 +161,49 @@ def _as_before(ref: str, key: str, text: str) -> PropertyValue:
     return text
 
 
+def _describe(ref: str) -> Outcome:
+    changes = edited(["title", "description"])
+    with replacing(viewer().edit_whole(), lambda: _values(lake().show(ref)), changes):
+        return lake().describe(ref, **changes) if changes else Outcome(None, 0, 0)
+
+
+def _set_property(ref: str, key: str, text: str | None) -> Outcome:
+    """None removes it."""
+    properties = lake().properties
+    if text is not None and is_as_shown(PROPERTY + key, text) and key not in lake().show(ref).inherited_keys:
+        return Outcome(None, 0, 0)
+    wanted, field = ({PROPERTY + key: ""}, "") if text is None else ({PROPERTY + key: text}, "value")
+    with replacing(viewer().edit_whole(), lambda: _values(lake().show(ref)), wanted, field):
+        return properties.remove(ref, key) if text is None else properties.set(ref, {key: _as_before(ref, key, text)})
+
+
+def _block(ref: str, tag: str, reason: str) -> Outcome:
+    """The form is offered only while there is no block, whose reason this one would replace."""
+
+    def present() -> dict[str, str]:
+        return {tag: lake().why(ref, tag).reason} if tag in lake().show(ref).blocked_tags else {}
+
+    with replacing(viewer().edit_whole(), present, {tag: reason}, "value"):
+        return lake().blocks.add(ref, tag, reason)
+
+
 def _edit(action: str, ref: str) -> tuple[Outcome, str]:
     form, it = request.form, lake()
-    name, value = form.get("name", ""), form.get("value", "")
-    description = form.get("description", "").replace("\r\n", "\n")
+    name, value = form.get("name", ""), form.get("value", "").replace("\r\n", "\n")
     edits: dict[str, tuple[Callable[[], Outcome], str]] = {
         "tag": (lambda: it.tags.add(ref, name), f"Tagged {name}."),
         "untag": (lambda: it.tags.remove(ref, name), f"Removed the tag {name}."),
         "accept": (lambda: it.tags.accept(ref, name), f"Tagged {name}."),
         "dismiss": (lambda: it.tags.dismiss(ref, name), f"{name} will not be suggested here again."),
-        "block": (lambda: it.blocks.add(ref, name, value), f"{name} is blocked here."),
+        "block": (lambda: _block(ref, name, value), f"{name} is blocked here."),
         "unblock": (lambda: it.blocks.remove(ref, name), f"{name} is no longer blocked here."),
         "link": (lambda: it.links.add(ref, name, value), f"Linked to {value}."),
         "unlink": (lambda: it.links.remove(ref, name, value), f"Removed the link to {value}."),
         "own": (lambda: it.owners.add(ref, name), f"{name} is now an owner."),
         "disown": (lambda: it.owners.remove(ref, name), f"{name} is no longer an owner."),
-        "set": (lambda: it.properties.set(ref, {name: _as_before(ref, name, value)}), f"Saved {name}."),
-        "unset": (lambda: it.properties.remove(ref, name), f"Removed {name}."),
-        "describe": (lambda: it.describe(ref, title=form.get("title", ""), description=description), "Saved."),
+        "set": (lambda: _set_property(ref, given_name("name"), value), f"Saved {name}."),
+        "unset": (lambda: _set_property(ref, given_name("name"), None), f"Removed {name}."),
+        "describe": (lambda: _describe(ref), "Saved."),
     }
     if action not in edits:
         raise NotFoundError("This page has no such form. Load it again, and retry.")
@@ -188,5 +221,6 @@ def edit() -> Response:
         message = "\n".join(map(str.strip, lines[1:-1])) if isinstance(error, ShapeError) else ""
         if not form.get("place"):
             raise
-        return _shown(error.status, Refusal(form["place"], message or str(error), {}))
+        theirs = error.theirs if isinstance(error, StaleFormError) else {}
+        return _shown(error.status, Refusal(form["place"], message or str(error), {}, theirs))
     return done(here(), notice if outcome.commit else "Nothing changed.", outcome)

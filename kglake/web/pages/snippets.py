@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
 
@@ -10,12 +11,13 @@ from kglake.graph.vocabulary import FILE
 from kglake.scan import formats
 from kglake.scan.descriptions import Dialect
 from kglake.scan.locations import is_remote
+from kglake.web.pages.commands import Target
 
 _COLUMNAR = {formats.PARQUET.media_type: "parquet", formats.ORC.media_type: "orc"}
 _COMPRESSIONS = {"bzip2": "bz2"}
 
 
-def pandas_snippet(table: Resource, file: Resource, in_force: int | None = None) -> str | None:
+def pandas_snippet(table: Resource, file: Resource, target: Target, in_force: int | None = None) -> str | None:
     """`file` is the table itself, its workbook, or one of its files. None if its content is not to be had.
 
     Of a table of loads, it is the first of the `in_force` files. That folder is never read whole, as it holds the past.
@@ -24,8 +26,9 @@ def pandas_snippet(table: Resource, file: Resource, in_force: int | None = None)
         return _logged(table, _path(table.location))
     imports, lines = ["import pandas as pd"], []
     if f"<{file.iri}>" in FILE and not file.location:
-        imports = ["import io", "import kglake", *imports]
-        lines = [f"content = kglake.Lake.open().files.read({file.ref!r})"]
+        needed, lake = target.python()
+        imports = ["import io", *needed, "import kglake", *imports]
+        lines = [f"lake = {lake}", f"content = lake.files.read({file.ref!r})"]
         source = "io.BytesIO(content)"
     elif file.location:
         source = repr(_path(file.location))
@@ -56,7 +59,9 @@ def pandas_snippet(table: Resource, file: Resource, in_force: int | None = None)
     else:
         call = _call("pd.read_csv", source, **_spelling(dialect), **_layout(dialect), **packed)
     if in_force and in_force > 1:
-        lines.append(f"# The first of the {in_force:,} files that `kglake layout files` lists")
+        listing = target.command(f"kglake layout files {shlex.quote(table.ref)}")
+        # A line end in a name would end the comment, and what follows would run.
+        lines.append(f"# The first of the {in_force:,} files that `{' '.join(listing.splitlines())}` lists")
     elif table.file_count and in_force is None:
         lines.append(f"# The first of {table.file_count:,} files")
     return "\n".join([*imports, "", *lines, f"df = {call}"])

@@ -15,7 +15,8 @@ from kglake.settings import MEGABYTE
 from kglake.web.bodies import streamed_files
 from kglake.web.pages.files import show_file, writable_directories
 from kglake.web.pages.filters import link
-from kglake.web.pages.frame import done, lake, page, section, viewer
+from kglake.web.pages.frame import done, lake, page, section, target, viewer
+from kglake.web.pages.receipts import repeatable
 from kglake.web.pages.refusals import FieldError, Refusal, answer, asked, given, posted_properties
 from kglake.wording import count
 
@@ -40,6 +41,7 @@ def _order() -> dict[str, Any]:
 
 
 def _rehearse() -> None:
+    repeatable()
     try:
         sizes = TypeAdapter(dict[str, int]).validate_json(given("sizes"))
     except ValidationError:
@@ -70,6 +72,7 @@ def upload() -> Response:
         return jsonify(next=_store().location)
     except KglakeError as error:
         refusal = Refusal.of(error)
-        response = jsonify(detail=refusal.message, fields=refusal.fields)
+        fields = {name: target().in_text(text) for name, text in refusal.fields.items()}
+        response = jsonify(detail=target().in_text(refusal.message), fields=fields)
         response.status_code = error.status
         return response

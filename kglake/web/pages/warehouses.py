@@ -17,6 +17,7 @@ from kglake.warehouse.reports import WarehouseReport
 from kglake.web.pages.filters import link
 from kglake.web.pages.frame import lake, page, section
 from kglake.web.pages.layout import Arrow, Box, Drawing
+from kglake.web.pages.receipts import repeatable
 from kglake.web.pages.refusals import given
 
 pages = section("warehouses")
@@ -114,6 +115,8 @@ def act() -> Response:
         raise
     except KglakeError as error:
         return _overview(name, error.status, error=str(error))
+    if is_preview:
+        repeatable()
     is_carried = is_preview and sum(len(content) for _, content in files) <= _CARRIED_BYTES
     return _overview(
         name,

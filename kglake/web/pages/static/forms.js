@@ -5,7 +5,7 @@ for (const button of document.querySelectorAll("[data-add-pair]")) {
   button.hidden = false;
   button.addEventListener("click", () => {
     const row = button.previousElementSibling.cloneNode(true);
-    row.querySelector(".error")?.remove();
+    for (const note of row.querySelectorAll(".error, .theirs")) note.remove();
     for (const input of row.querySelectorAll("input")) {
       input.value = "";
       input.removeAttribute("aria-invalid");
