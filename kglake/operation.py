@@ -9,8 +9,8 @@ from itertools import islice
 from typing import Any, BinaryIO, Concatenate, Generic, Literal, ParamSpec, Protocol, TypeVar
 
 from kglake.access.editing import Edit as Edit
+from kglake.access.editing import OperatorEdit, ServiceEdit, ViewEdit
 from kglake.access.editing import Outcome as Outcome
-from kglake.access.editing import ServiceEdit, ViewEdit
 from kglake.access.registry import DEFAULT_TENANT, TokenRow, UserRow
 from kglake.access.rule import ROLES, Account, Role
 from kglake.access.service import THE_OPERATOR, Service
@@ -141,7 +141,7 @@ class Session:
                 view = self.tenant.view(repository, self.account)
                 yield ViewEdit(repository, draft, view, self.account, Reasoner(self.settings))
             else:
-                yield Edit(repository, draft, self.actor)
+                yield (OperatorEdit if self.user else Edit)(repository, draft, self.actor)
 
     @contextmanager
     def edit_whole(self) -> Iterator[Edit]:

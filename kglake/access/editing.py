@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from kglake.access.guards import DATA_POINT_LINKS, claim_data_points, guard_of, settle_guards
+from kglake.access.guards import DATA_POINT_LINKS, GUARDING, settle_guards
+from kglake.access.holds import hold_alike, hold_moved
+from kglake.access.makers import claim_new
 from kglake.access.protection import named, protect
 from kglake.access.rule import Account
 from kglake.access.view import AccountView
@@ -69,8 +71,17 @@ class Edit:
         protect(self.draft, self.actor)
 
     def _store(self, message: str, dry_run: bool) -> str | None:
+        self.warnings += hold_moved(self.draft) + hold_alike(self.draft)
         settle_guards(self.draft)
         return self._repository.commit(self.draft, self.actor, message, dry_run=dry_run)
+
+
+class OperatorEdit(Edit):
+    """The operator's change in a home with accounts. A graph that it makes is the default admin's."""
+
+    def _permit(self) -> None:
+        super()._permit()
+        claim_new(self.draft, None)
 
 
 class ServiceEdit(Edit):
@@ -105,11 +116,15 @@ class ViewEdit(Edit):
         whole.remove(asked.bookkeeping_removed)
         whole.add(asked.bookkeeping_added)
         tidy(claims, undeclared)
-        claim_data_points(whole, self._account.name)
+        claim_new(whole, self._account)
+        self.warnings += hold_moved(whole)
         settle_guards(whole)
         Permit(self._account, self._view, asked, whole).check()
-        for s, _, o, _ in sorted(quad for quad in asked.added if quad[1] in DATA_POINT_LINKS):
-            if guard_of(whole, s) != guard_of(whole, o) and self._view.store.has(o):
+        if alike := hold_alike(whole):  # only now, since it needs no right on what the files are like
+            self.warnings += alike
+            settle_guards(whole)
+        for s, _, o, _ in sorted(quad for quad in asked.added if quad[1] in DATA_POINT_LINKS and not quad[3]):
+            if whole.object(s, *GUARDING) != whole.object(o, *GUARDING) and self._view.store.has(o):
                 self.warnings.append(f"{named(self.draft, o)} keeps its permissions, and does not take those of {s}.")
 
     def _store(self, message: str, dry_run: bool) -> str | None:
