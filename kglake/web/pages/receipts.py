@@ -52,7 +52,7 @@ def _sending() -> str | None:
         return None
     files = []
     for _, file in request.files.items(multi=True):
-        files.append((file.filename, hashlib.file_digest(file.stream, "sha256").hexdigest()))  # type: ignore[arg-type]
+        files.append((file.filename, hashlib.file_digest(file.stream, "sha256").hexdigest()))  # type: ignore[call-overload]
         file.stream.seek(0)
     return hashlib.sha256(ascii((request.full_path, list(request.form.items(multi=True)), files)).encode()).hexdigest()
 
