@@ -1,53 +1,133 @@
-"""Where fields' sampled values are kept, and the step of each commit that takes them from sensitive fields."""
+"""The step of each commit that decides what stays of a field's sampled values.
+
+A source that has opted in keeps them in the graph. Any other field gets a mark there, and a sketch in the cache.
+A sensitive field keeps neither. Every door leads through this step, so no revert brings a sample back.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
+from typing import get_args
 
+from kglake.access.consent import consent_in
+from kglake.access.sketches import SketchCache
 from kglake.graph.draft import Draft
-from kglake.graph.terms import Term, literal, text_of
+from kglake.graph.home import Home
+from kglake.graph.terms import Quad, Term, literal, text_of
 from kglake.graph.view import View, reachable
-from kglake.graph.vocabulary import DCT, KGL, RDF, SAMPLES_GRAPH, SKOS, TAG
+from kglake.graph.vocabulary import DCT, KGL, RDF, SAMPLES_GRAPH, SKETCHES_GRAPH, SKOS, TAG
 from kglake.reasoning.reasoner import Reasoner
+from kglake.scan.profiling.identifiers import SuggestedTag
+from kglake.settings import Settings
 
-_SENSITIVE = ("pii", "sensitive", "email", "phone", "card-number", "national-id")
-_SPELLINGS = {spell(label) for label in _SENSITIVE for spell in (str.lower, str.upper, str.capitalize)}
+
+def _spellings(labels: Iterable[str]) -> set[str]:
+    return {spell(label) for label in labels for spell in (str.lower, str.upper, str.capitalize)}
+
+
+_SPELLINGS = _spellings(("pii", "sensitive", *get_args(SuggestedTag)))
+# On a table or a directory, these name a subject, and not what its cells hold.
+_OF_FIELDS = _spellings(("health", "religion", "pay"))
 _LABELS = frozenset(map(literal, _SPELLINGS))
-_DECIDING = frozenset({KGL.sampledValues, KGL.effectiveTag, SKOS.prefLabel, DCT.isPartOf, KGL.hasField})
+_KEPT = {KGL.sampledValues: SAMPLES_GRAPH, KGL.isSketched: SKETCHES_GRAPH}
+_DECIDING = frozenset({*_KEPT, KGL.effectiveTag, SKOS.prefLabel, DCT.isPartOf, KGL.hasField})
+_TRUE = literal(True)
+
+
+def _values(stored: Term) -> tuple[str, ...]:
+    return tuple(text_of(stored).split("\n"))
 
 
 def sampled_values(view: View, field: Term) -> tuple[str, ...]:
+    """Up to 100 distinct values, if its source has opted in."""
     stored = view.object(field, KGL.sampledValues, SAMPLES_GRAPH)
-    return tuple(text_of(stored).split("\n")) if stored else ()
+    return _values(stored) if stored else ()
+
+
+def sketched_fields(view: View) -> set[Term]:
+    """The fields whose values only the cache knows of."""
+    return set(view.subjects(KGL.isSketched, _TRUE, SKETCHES_GRAPH))
+
+
+def sampled_fields(view: View) -> set[Term]:
+    return sketched_fields(view).union(view.subjects(KGL.sampledValues, None, SAMPLES_GRAPH))
+
+
+def holders_of_lost_sketches(view: View, sketches: SketchCache) -> set[Term]:
+    """The tables to read again, with the fields and directories around them."""
+    fields = sketched_fields(view)
+    return reachable(fields - sketches.get(fields).keys(), lambda each: _holders(view, each))
+
+
+def _holders(view: View, resource: Term) -> list[Term]:
+    return view.objects(resource, DCT.isPartOf) or view.subjects(KGL.hasField, resource)
+
+
+def _kept(draft: Draft, field: Term) -> set[Quad]:
+    return {quad for quad in draft.about(field) if _KEPT.get(quad[1]) == quad[3]}
 
 
 def put_sample(draft: Draft, field: Term, values: Sequence[str]) -> None:
-    old = {quad for quad in draft.about(field) if quad[3] == SAMPLES_GRAPH}
+    """Offer a field's sample. The commit decides what stays of it."""
+    old = _kept(draft, field)
     new = {(field, KGL.sampledValues, literal("\n".join(values)), SAMPLES_GRAPH)} if values else set()
     if old != new:
-        draft.remove(old)
+        draft.remove([quad for quad in old if not values or quad[3] == SAMPLES_GRAPH])
         draft.add(new)
 
 
 class WithholdingReasoner(Reasoner):
     """Samples are withheld after inference, so that an inherited tag counts in the commit that brings it."""
 
+    def __init__(self, settings: Settings, home: Home) -> None:
+        super().__init__(settings)
+        self._sketches = SketchCache(home)
+
     def infer(self, draft: Draft, *, afresh: bool = False) -> None:
+        is_old = not self.is_current(draft.base)  # an earlier release kept samples unasked
         super().infer(draft, afresh=afresh)
+        news = [quad for quad in draft.added if quad[1] in _DECIDING]
+        fields = {s for s, p, _, g in news if _KEPT.get(p) == g}
+        if fields or any(draft.base.has(g=graph) for graph in _KEPT.values()):
+            self._settle(draft, news, fields, is_old=is_old)
+
+    def _settle(self, draft: Draft, news: list[Quad], fields: set[Term], *, is_old: bool) -> None:
+        if is_old or any(quad[1] == KGL.readOptions for side in (draft.added, draft.removed) for quad in side):
+            fields |= sampled_fields(draft.base)
         ended = {s for s, p, o, g in draft.removed if o == KGL.Field and p == RDF.type and not g}
-        if draft.base.has(g=SAMPLES_GRAPH) or any(quad[3] == SAMPLES_GRAPH for quad in draft.added):
-            for field in ended | _newly_sensitive(draft):
-                draft.remove(draft.match(field, KGL.sampledValues, None, SAMPLES_GRAPH))
+        withheld = ended | _newly_sensitive(draft, news, fields if is_old else ())
+        consent, samples = consent_in(draft), {}
+        gone, marks = list[Quad](), list[Quad]()
+        for field in fields | withheld:
+            if not (kept := _kept(draft, field)):
+                continue
+            mark = field, KGL.isSketched, _TRUE, SKETCHES_GRAPH
+            if field in withheld or not draft.has(field, RDF.type, KGL.Field) or (said := consent(field)) is False:
+                gone += kept
+            elif values := kept - {mark}:
+                if not said or any(quad in draft.added for quad in values):
+                    samples[field] = _values(min(values)[2])
+                gone += [mark] if said else values
+                marks += [] if said else [mark]
+        draft.remove(gone)
+        draft.add(marks)
+        dropped = {s for s, p, _, g in draft.removed if _KEPT.get(p) == g}
+        draft.companions.append(self._sketches.replacing(dropped, samples))
 
 
-def _newly_sensitive(draft: Draft) -> set[Term]:
-    """What the draft puts at or under a resource with a sensitive tag, or gives a sample there."""
-    news = [quad for quad in draft.added if quad[1] in _DECIDING]
-    if not news:
+def _newly_sensitive(draft: Draft, news: list[Quad], judged: Collection[Term]) -> set[Term]:
+    """What the draft puts at or under a resource with a sensitive tag, or gives a sample there.
+
+    The `judged` fields count as new.
+    """
+    if not news and not judged:
         return set()
-    named = {s for s, p, o, _ in news if p == SKOS.prefLabel and o in _LABELS}
-    tags = named.union(map(TAG.__getitem__, _SPELLINGS), *(draft.base.subjects(SKOS.prefLabel, it) for it in _LABELS))
+    labelled = {(s, text_of(o)) for s, p, o, _ in news if p == SKOS.prefLabel and o in _LABELS}
+    named = {tag for tag, _ in labelled}
+    for label in _SPELLINGS:
+        labelled.update((tag, label) for tag in (TAG[label], *draft.base.subjects(SKOS.prefLabel, literal(label))))
+    tags, of_any = {tag for tag, _ in labelled}, {tag for tag, label in labelled if label not in _OF_FIELDS}
     tagged = {s for s, p, o, g in news if p == KGL.effectiveTag and o in tags and not g}
     if not tagged and not any(draft.base.has(None, KGL.effectiveTag, tag) for tag in tags):
         return set()
@@ -55,14 +135,16 @@ def _newly_sensitive(draft: Draft) -> set[Term]:
 
     @cache
     def is_tagged(resource: Term) -> bool:
-        return not tags.isdisjoint(draft.objects(resource, KGL.effectiveTag))
+        own = tags.intersection(draft.objects(resource, KGL.effectiveTag))
+        return bool(own) and (not own.isdisjoint(of_any) or draft.has(resource, RDF.type, KGL.Field))
 
     @cache
     def holders(resource: Term) -> list[Term]:
-        return draft.objects(resource, DCT.isPartOf) or draft.subjects(KGL.hasField, resource)
+        return _holders(draft, resource)
 
     # A new field is judged if it has a sample, so only the links to those that change hands count.
-    placed = {s for s, p, _, _ in news if p in (KGL.sampledValues, DCT.isPartOf)}
+    placed = {s for s, p, _, _ in news if p in _KEPT or p == DCT.isPartOf}.union(judged)
     placed.update(o for _, p, o, _ in news if p == KGL.hasField and draft.stored_about(o))
+    tagged = set(filter(is_tagged, tagged))
     tagged.update(each for each in placed if any(map(is_tagged, reachable([each], holders))))
     return reachable(tagged, lambda each: draft.objects(each, KGL.hasField) + draft.subjects(DCT.isPartOf, each))

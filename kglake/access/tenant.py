@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from kglake.access.ledger import Ledger
 from kglake.access.rule import Account
 from kglake.access.sampled import WithholdingReasoner
+from kglake.access.sketches import SketchCache
 from kglake.access.view import AccountView
 from kglake.errors import KglakeError, StorageError
 from kglake.graph.home import Home
@@ -25,7 +26,8 @@ def _failure(error: OSError) -> StorageError:
 class Tenant:
     def __init__(self, name: str, home: Home, settings: Settings) -> None:
         self.name, self.home, self._settings = name, home, settings
-        self.lease = Lease(home, lambda: WithholdingReasoner(settings), settings.lock_seconds)
+        self.lease = Lease(home, lambda: WithholdingReasoner(settings, home), settings.lock_seconds)
+        self.sketches = SketchCache(home)
         self._guard = threading.Lock()
         self._ledger: Ledger | None = None
         self._views: dict[Account, AccountView] = {}

@@ -11,7 +11,7 @@ from kglake.graph.claims import Claims
 from kglake.graph.terms import Pair, Term, iri, literal, text_of
 from kglake.graph.view import View
 from kglake.graph.vocabulary import KGL, RDF, Namespace
-from kglake.scan.options import ReadOptions
+from kglake.scan.options import ReadOptions, stored_options
 
 SCAN = Namespace("urn:kglake:scan:")
 _LONGEST_NAME = 255
@@ -52,26 +52,13 @@ def check_source_name(name: str) -> None:
         raise InvalidInputError("A name that starts with @ is a person's space. Give the source another.")
 
 
-def _options(text: str, name: str) -> tuple[ReadOptions, ...]:
-    try:
-        given = json.loads(text)
-        for each in given:
-            if "null_values" in each:
-                each["null_values"] = tuple(each["null_values"])
-        return tuple(ReadOptions(**each) for each in given)
-    except (ValueError, TypeError, AttributeError, RecursionError):
-        raise InvalidInputError(
-            f"The kgl:readOptions of the source {name} are not valid. Delete that triple."
-        ) from None
-
-
 def sources(view: View) -> list[Source]:
     found = []
     for source in sorted(view.subjects(RDF.type, KGL.Source)):
         facts = view.describe(source)
         if facts[KGL.root] and facts[KGL.location] and (path := view.object(facts[KGL.root][0], KGL.path)):
             name, exclude = text_of(path), tuple(sorted(map(text_of, facts[KGL.exclude])))
-            options = _options(text_of(facts[KGL.readOptions][0]), name) if facts[KGL.readOptions] else ()
+            options = stored_options(text_of(facts[KGL.readOptions][0]), name) if facts[KGL.readOptions] else ()
             found.append(Source(source, name, text_of(facts[KGL.location][0]), facts[KGL.root][0], exclude, options))
     return found
 

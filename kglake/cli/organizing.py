@@ -75,11 +75,13 @@ def organize(as_json: bool, **given: Any) -> None:
     elif mode == "taxonomy":
         scored = open_lake().topics.score(given["taxonomy"], seed=given["seed"], method=given["method"])
         matched = f"{count(scored.tags, 'tag')} on {count(scored.tables, 'table')}"
+        warn(scored.warnings)
         report(scored, as_json, f"The taxonomy's {count(scored.concepts, 'concept')} match {matched}.")
         if not as_json:
             _print_scores(scored.scores)
     elif mode == "update":
         done = open_lake().topics.update(dry_run=dry_run)
+        warn(done.warnings)
         drift = "" if done.drift is None else f" The drift is {done.drift:.1%}."
         advice = "A rebuild is due: run `kglake organize`." if done.rebuild else "No rebuild is due."
         report(
@@ -237,6 +239,7 @@ def suggest_tags(other: str | None, dry_run: bool, as_json: bool) -> None:
         source = Lake.connect(other, token=token) if is_server else Lake.open(Path(other).expanduser(), token=token)
         click.get_current_context().with_resource(source)
     done = open_lake().tags.suggest(source=source, dry_run=dry_run)
+    warn(done.warnings)
     if not as_json and done.suggestions:
         print_table(("table", "suggested"), ((each.ref, each.tag) for each in done.suggestions))
     learned = f"Learned {count(done.tags, 'tag')} from {count(done.examples, 'table')}"

@@ -5,9 +5,8 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import re
 import secrets
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import partial
@@ -22,21 +21,7 @@ from kglake.discovery.model import Model, load_model
 from kglake.discovery.model import NoModelError as NoModelError
 from kglake.operation import Session
 
-# The mean of more or longer values than this moves little, and costs in proportion.
-MOST_VALUES, _LONGEST_VALUE = 16, 60
-_WORD = re.compile(r"[^\W\d_]{3}|[\u2e80-\u9fff\uac00-\ud7af]")
-_NO_TOPIC = frozenset({"nan", "null", "none", "true", "false", "inf"})
 Embedder = Callable[[Sequence[Sequence[str]]], Rows]
-
-
-def text_values(sample: Iterable[str]) -> list[str]:
-    """The values that a field's topic vector is made of. There are none unless half of its values hold a word."""
-    values = sorted({value.strip() for value in sample if value.strip().casefold() not in _NO_TOPIC} - {""})
-    worded = [value for value in values if _WORD.search(value)]
-    if len(worded) * 2 < len(values):
-        return []
-    count = min(len(worded), MOST_VALUES)
-    return [worded[step * len(worded) // count][:_LONGEST_VALUE] for step in range(count)]
 
 
 class Vectors:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
+from contextlib import AbstractContextManager
 
 from kglake.graph.literals import normalise
 from kglake.graph.marks import mark_of
@@ -35,6 +36,8 @@ class Draft(View):
         self.asked_removals: list[Quad] = []
         self.respelled: list[Quad] = []
         self.warnings: list[str] = []
+        # Each keeps a cache in step. It is entered before the change is stored, and never in a dry run.
+        self.companions: list[AbstractContextManager[None]] = []
         self._stored: dict[Term, set[Quad]] = {}
         self._added_by: dict[int, defaultdict[Term, set[Quad]]] = {}
         self._scans = 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -10,7 +11,9 @@ from kglake.errors import InvalidInputError, StorageError
 from kglake.graph.durable import replace_file, sync_folder
 from kglake.graph.log import Log
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# In format 1, these caches held cell values in clear text.
+_CLEAR_CACHES = ("search", "profiles", "journals", "views", "workers")
 _OWN_NAMES = {
     "format.json",
     "commits.log",
@@ -69,8 +72,22 @@ class Home:
         fields = {"format": FORMAT_VERSION, **({"parts": parts} if parts else {})}
         replace_file(self.format_file, [json.dumps(fields).encode() + b"\n"])
 
+    def upgrade(self) -> None:
+        """Raise an older format, so that older releases keep out. The caller holds the lock.
+
+        The catalog itself is migrated by a commit, which the log shows to be due, and so also after a restore.
+        """
+        version, parts = self._read_format()
+        if version < FORMAT_VERSION:
+            for name in _CLEAR_CACHES:
+                shutil.rmtree(self.cache / name, ignore_errors=True)
+            self.write_format(parts)
+
     def check_format(self) -> dict[str, tuple[int, str | None]]:
         """Refuse a format that is too new. Gives the parts of a backup."""
+        return self._read_format()[1]
+
+    def _read_format(self) -> tuple[int, dict[str, tuple[int, str | None]]]:
         try:
             fields = json.loads(self.format_file.read_bytes())
             version = int(fields["format"])
@@ -82,4 +99,4 @@ class Home:
             raise StorageError(
                 f"{self.path} has format {version}, and this kglake reads up to {FORMAT_VERSION}. Upgrade kglake."
             )
-        return parts
+        return version, parts

@@ -6,7 +6,7 @@ import secrets
 import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Protocol
@@ -36,7 +36,7 @@ WATCHERS: list[Callable[[Home, Header, int], None]] = []
 
 class Inference(Protocol):
     def is_current(self, store: Store) -> bool:
-        """Whether the stored inferences are those that this release would make."""
+        """Whether the store is as this release would leave it. If not, `infer` brings it there."""
 
     def infer(self, draft: Draft, *, afresh: bool = False) -> None:
         """Add to the draft what follows from it, and take from it what no longer does."""
@@ -57,14 +57,14 @@ class Repository:
         store = self._open()
         try:
             if self.last_commit and not self._inference.is_current(store):
-                self.infer_afresh("kglake", "Work out the inferences again, for a new release")
+                self.infer_afresh("kglake", "Bring the catalog up to a new release")
         except BaseException:
             self.close()
             raise
 
     def _open(self, *, rebuild: bool = False) -> Store:
         """Open the store and replay what it lacks. If it is lost, or belongs to another log, start it over."""
-        self.home.check_format()
+        self.home.upgrade()
         self.log = Log(self.home.log)
         self.index = LogIndex(self.log)
         self._inference = self._new_inference()
@@ -173,13 +173,17 @@ class Repository:
         """
         if draft or (self.last_commit and (afresh or draft.asked_removals)):
             self._inference.infer(draft, afresh=afresh)
-        return self._append(draft, actor, message) if draft and not dry_run else None
+        if dry_run:
+            return None
+        with _companions(draft):
+            return self._append(draft, actor, message) if draft else None
 
     def infer_afresh(self, actor: str, message: str) -> str:
         """Commit whatever inference from nothing makes different, even if that is nothing."""
         with self.write() as draft:
             self._inference.infer(draft, afresh=True)
-            return self._append(draft, actor, message)
+            with _companions(draft):
+                return self._append(draft, actor, message)
 
     def _append(self, draft: Draft, actor: str, message: str) -> str:
         header = Header(secrets.token_hex(8), self._next_time(draft), actor, message)
@@ -234,6 +238,14 @@ class Repository:
         if store:
             with suppress(OSError):
                 store.close()
+
+
+@contextmanager
+def _companions(draft: Draft) -> Iterator[None]:
+    with ExitStack() as stack:
+        while draft.companions:
+            stack.enter_context(draft.companions.pop())
+        yield
 
 
 def _state(position: Position, commit: Term | None) -> Quad:

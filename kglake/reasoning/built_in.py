@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 from functools import cache
 
 from kglake.graph.builtin import ontology
+from kglake.graph.home import FORMAT_VERSION
 from kglake.graph.terms import DEFAULT_GRAPH, Pair, Term, Triple
 from kglake.graph.vocabulary import KGL, OWL, RDF, RDFS
 from kglake.reasoning.closure import Closure
@@ -35,7 +36,8 @@ def axioms() -> frozenset[Triple]:
 
 @cache
 def fingerprint() -> str:
-    return hashlib.sha256(repr((_RULES_VERSION, sorted(axioms()))).encode()).hexdigest()[:16]
+    """It changes with the home's format too, so that the log tells whether its catalog was migrated."""
+    return hashlib.sha256(repr((FORMAT_VERSION, _RULES_VERSION, sorted(axioms()))).encode()).hexdigest()[:16]
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Where scans keep what they have read. Both caches hold sampled values."""
+"""Where scans keep what they have read. Both caches hold sampled values, under a seal."""
 
 from __future__ import annotations
 

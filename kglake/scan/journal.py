@@ -1,7 +1,7 @@
 """Notes each file as it is read, so that an interrupted scan goes on where it stopped.
 
 A journal is a cache: a line that is missing, torn or stale only means that its file is read again. It holds sampled
-values, so it goes as soon as its scan is recorded, and on a purge.
+values, so its lines are sealed, and it goes as soon as its scan is recorded, and on a purge.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from __future__ import annotations
 import hashlib
 import os
 import time
-import zlib
+from base64 import b64decode, b64encode
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
@@ -18,13 +18,14 @@ from typing import TYPE_CHECKING
 from kglake import __version__
 from kglake.scan.descriptions import FileDescription
 from kglake.scan.reading import Job
+from kglake.scan.seal import Seal
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
 _SUFFIX = ".journal"
 _MAX_IDLE_SECONDS = 7 * 86_400
-_KEY, _SUM = 32, 8  # A line is a key, a checksum and JSON.
+_KEY = 32  # A line is a key and sealed JSON.
 
 
 @cache
@@ -38,10 +39,6 @@ def _key(job: Job) -> bytes:
     return hashlib.sha256(ascii((__version__, job)).encode()).hexdigest()[:_KEY].encode()
 
 
-def _sum(content: bytes) -> bytes:
-    return b"%08x" % zlib.crc32(content)
-
-
 class Journal:
     """That of one location. A scan that must `reread` trusts only what another such scan has noted."""
 
@@ -50,6 +47,7 @@ class Journal:
         self._both = folder / f"{name}{_SUFFIX}", folder / f"{name}-reread{_SUFFIX}"
         self._path, self._is_writable = self._both[reread], not read_only
         self._descriptor: int | None = None
+        self._seal = Seal(folder)
 
     @cached_property
     def _lines(self) -> dict[bytes, bytes]:
@@ -58,14 +56,14 @@ class Journal:
         return {}
 
     def recall(self, job: Job) -> FileDescription | None:
-        line = self._lines.pop(_key(job), b"") if self._lines else b""
-        if line[:_SUM] == _sum(line[_SUM:]):
+        if self._lines and (line := self._lines.pop(key := _key(job), None)):
             with suppress(ValueError):
-                return _codec().validate_json(line[_SUM:])
+                if content := self._seal.open(b64decode(line), key):
+                    return _codec().validate_json(content)
         return None
 
     def note(self, job: Job, file: FileDescription) -> None:
-        """One unbuffered write, which outlives a killed process. After a power cut the checksums sort it out."""
+        """One unbuffered write, which outlives a killed process. After a power cut the seals sort it out."""
         if not self._is_writable:
             return
         try:
@@ -75,7 +73,7 @@ class Journal:
                 flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
                 self._descriptor = os.open(self._path, flags, 0o600)
                 os.write(self._descriptor, b"\n")  # ends a torn line
-            os.write(self._descriptor, _key(job) + _sum(content) + content + b"\n")
+            os.write(self._descriptor, (key := _key(job)) + b64encode(self._seal.close(content, key)) + b"\n")
         except ValueError:
             pass  # text that is not Unicode
         except OSError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -21,7 +22,8 @@ class ReadOptions:
     """Overrides for the files that the glob `match` selects (all, by default). What is None is detected.
 
     Each is a flag of `kglake ingest`: `skip_rows` is `--skip-rows`. `null_values` add to the usual markers,
-    unless one of them is "none". With `samples=False`, no cell's value is recorded for search.
+    unless one of them is "none". With `samples=True`, some values of each text field are recorded, for search.
+    With `samples=False`, not even the sketches that `similar` and `organize` use are kept.
     With `profile=False`, which is the default for objects, Parquet and ORC are described from their footers, and files
     that are no tables are not read.
     """
@@ -54,6 +56,8 @@ class ReadOptions:
         _check_rows("--footer-rows", self.footer_rows, _MAX_FOOTER_ROWS)
         if self.date_order not in (None, "dmy", "mdy", "ymd"):
             raise InvalidInputError(f"--date-order is dmy, mdy or ymd, not {self.date_order!r}")
+        if not isinstance(self.samples, bool | None):
+            raise InvalidInputError(f"samples is True, False or None, not {self.samples!r}")
         if self.match == "":
             raise InvalidInputError("--match is empty; give a pattern such as '*.csv', or leave it out")
 
@@ -84,6 +88,20 @@ def options_for(path: str, options: Sequence[ReadOptions]) -> ReadOptions:
         if entry.match is None or matches(entry.match, path):
             chosen.update((name, value) for name, value in vars(entry).items() if value is not None)
     return ReadOptions(**{**chosen, "match": None})
+
+
+def stored_options(text: str, name: str) -> tuple[ReadOptions, ...]:
+    """Those that the source of this name remembers."""
+    try:
+        given = json.loads(text)
+        for each in given:
+            if "null_values" in each:
+                each["null_values"] = tuple(each["null_values"])
+        return tuple(ReadOptions(**each) for each in given)
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        raise InvalidInputError(
+            f"The kgl:readOptions of the source {name} are not valid. Delete that triple."
+        ) from None
 
 
 def _is_mark(text: str | None) -> bool:

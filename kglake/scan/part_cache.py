@@ -1,7 +1,7 @@
 """Keeps the profiles of table parts on disk, so that a change to one part costs one read.
 
-An entry is a checksum, a line of JSON and the hashes of its sketches. It holds field names, counts, hashes and the
-sampled values of fields that do not look sensitive. Any entry may be missing, stale or damaged: the part is then
+An entry is a checksum, a sealed line of JSON and the hashes of its sketches. It holds field names, counts, hashes and
+the sampled values of fields that do not look sensitive. Any entry may be missing, stale or damaged: the part is then
 read again.
 
 A short number can be found from its hash by trying them all, so a part with sensitive numbers has no entry.
@@ -14,6 +14,7 @@ import json
 import os
 import tempfile
 import time
+from base64 import b64decode, b64encode
 from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict
@@ -32,6 +33,7 @@ from kglake.scan.profiling.distinct import Distinct
 from kglake.scan.profiling.profile import FieldProfile, TableProfile
 from kglake.scan.profiling.sampling import ValueSample, is_secret_name
 from kglake.scan.profiling.sensitive import Sample
+from kglake.scan.seal import Seal
 
 _SUFFIX = ".profile"
 _MAX_IDLE_SECONDS = 90 * 86_400
@@ -41,7 +43,7 @@ class PartCache:
     """One entry a file, replaced when the file changes. With no folder, nothing is kept."""
 
     def __init__(self, folder: Path | None) -> None:
-        self._folder = folder
+        self._folder, self._seal = folder, Seal(folder or Path())
 
     def has(self, entry: Entry, options: ReadOptions) -> bool:
         return self._body(entry, options) is not None
@@ -55,12 +57,14 @@ class PartCache:
     def _body(self, entry: Entry, options: ReadOptions) -> bytes | None:
         if self._folder is not None:
             path = self._folder / _file_name(entry)
-            with suppress(OSError):
+            with suppress(OSError, ValueError):
                 data = path.read_bytes()
                 if data[:32] == _checksum(entry, options, data[32:]):
                     with suppress(OSError):
                         os.utime(path)
-                    return data[32:]
+                    sealed, _, hashes = data[32:].partition(b"\n")
+                    head = self._seal.open(b64decode(sealed), b"")
+                    return head and head + b"\n" + hashes
         return None
 
     def store(self, entry: Entry, options: ReadOptions, profile: TableProfile | None) -> None:
@@ -70,8 +74,9 @@ class PartCache:
             with suppress(OSError):
                 (self._folder / _file_name(entry)).unlink()
             return
-        body = _encode(profile, with_values=options.samples is not False)
+        head, _, hashes = _encode(profile, with_values=options.samples is not False).partition(b"\n")
         with suppress(OSError):
+            body = b64encode(self._seal.close(head, b"")) + b"\n" + hashes
             self._folder.mkdir(parents=True, exist_ok=True)
             descriptor, temporary = tempfile.mkstemp(_SUFFIX, dir=self._folder)
             with open(descriptor, "wb") as file:

@@ -36,7 +36,7 @@ _MEASURED = frozenset({
 _OUR_IRIS = re.compile(
     r"<urn:kglake:(?:(?:history|ontology|origins|vetoed|removed|inferred|origin:people|origin:files|origin:lineage"
     r"|origin:classifiers|(?:topic|organization):[0-9a-f]+(?:/[0-9a-f]+)?"
-    r"|access|guards|content|operations|schemas|changesets|samples)>|changeset:[0-9a-f]{32}>"
+    r"|access|guards|content|operations|schemas|changesets|samples|sketches)>|changeset:[0-9a-f]{32}>"
     r"|anonymous:k[0-9a-f]{24}>|commit:[0-9a-f]{16}(?:/\d+)?>)"
 )
 

@@ -78,7 +78,7 @@ def build(
     commit = None if dry_run else _store(session, quads, epoch)
     untagged = sum(not table.tags for table in tables)
     advice = f"{untagged:,} of {len(tables):,} tables have no tag. `kglake tag suggest` proposes some."
-    warnings = (advice,) if len(tables) > untagged > len(tables) / 5 else ()
+    warnings = inventory.warnings + ((advice,) if len(tables) > untagged > len(tables) / 5 else ())
     top = tuple(child.label for child in root.narrower)
     return OrganizeReport(commit, len(tables), len(root.walk()) - 1, len(kept), top, tuple(scores.values()), warnings)
 

@@ -6,14 +6,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from kglake.access.sampled import sampled_values
 from kglake.catalog.labels import clean_label
 from kglake.catalog.rights import verdict_on
 from kglake.catalog.suggestions import Suggestion
 from kglake.discovery.organizing.inventory import Field, Inventory, Table, fields_of, tables_in
 from kglake.errors import ConflictError, LimitError
 from kglake.graph.terms import DEFAULT_GRAPH, Term, literal, text_of
+from kglake.graph.view import View
 from kglake.graph.vocabulary import KGL, ORIGIN
 from kglake.operation import PAGE_SIZE, Page, Session, check_limit, operation
+from kglake.scan.profiling.sketch import text_values
 
 MOST_GIVEN = 20_000
 _CLASSIFIERS = ORIGIN["classifiers"]
@@ -21,7 +24,7 @@ _CLASSIFIERS = ORIGIN["classifiers"]
 
 @dataclass(frozen=True)
 class TagExample:
-    """A table that has tags, with the name and some values of each field."""
+    """A table that has tags, with the name of each field, and some of its values if its source has opted in."""
 
     path: str
     title: str | None
@@ -38,22 +41,24 @@ class SuggestReport:
     tags: int
     untagged: int
     suggestions: tuple[Suggestion, ...]
+    warnings: tuple[str, ...] = ()
 
 
 @operation("GET", "/tags/examples")
 def list_tag_examples(session: Session, cursor: str | None = None, limit: int = PAGE_SIZE) -> Page[TagExample]:
     """List the tables that have tags, for another lake to learn from."""
-    from kglake.discovery.vectors import text_values
-
     check_limit(limit)
     with session.read() as store:
         rest = [table for table in tables_in(store) if table.tags and (cursor is None or table.path > cursor)]
-        found = [(table, fields_of(store, table.iri)) for table in rest[:limit]]
-    examples = (
-        TagExample(it.path, it.title, it.tags, tuple((each.name, tuple(text_values(each.sample))) for each in fields))
-        for it, fields in found
-    )
+        examples = [
+            TagExample(it.path, it.title, it.tags, tuple(_shown(store, each) for each in fields_of(store, it.iri)))
+            for it in rest[:limit]
+        ]
     return Page(tuple(examples), rest[limit - 1].path if len(rest) > limit else None)
+
+
+def _shown(view: View, field: Field) -> tuple[str, tuple[str, ...]]:
+    return field.name, tuple(text_values(sampled_values(view, field.iri)))
 
 
 @operation("POST", "/tags/suggest", role="admin")
@@ -91,7 +96,7 @@ def suggest_tags(
             if edit.draft.has(table.iri, KGL.suggestedTag, literal(tag), DEFAULT_GRAPH)
         )
         commit = edit.commit("Suggest tags", dry_run=dry_run).commit
-    return SuggestReport(commit, len(teachers.tables), learned, len(pupils.tables), suggestions)
+    return SuggestReport(commit, len(teachers.tables), learned, len(pupils.tables), suggestions, inventory.warnings)
 
 
 def _part(inventory: Inventory, *, tagged: bool) -> Inventory:
@@ -103,7 +108,9 @@ def _given(examples: Sequence[TagExample]) -> Inventory:
     if len(examples) > MOST_GIVEN or any(max(len(each.fields), len(each.tags)) > 1000 for each in examples):
         raise LimitError(f"At most {MOST_GIVEN:,} examples can be given, each with at most 1,000 fields and tags.")
     tables = [Table("", it.path, it.title, tuple({clean_label(tag, "A tag"): 0 for tag in it.tags})) for it in examples]
-    fields = [[Field("", name, (), values, len(values)) for name, values in each.fields] for each in examples]
+    fields = [
+        [Field("", name, (), len(values), True, text_values(values)) for name, values in it.fields] for it in examples
+    ]
     return _part(Inventory(tables, fields), tagged=True)
 
 

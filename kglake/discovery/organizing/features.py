@@ -9,8 +9,9 @@ import numpy as np
 from kglake.discovery.navigation.inputs import Floats, Inputs, normalised
 from kglake.discovery.organizing.inventory import Field, Inventory, Table
 from kglake.discovery.organizing.words import spaced
-from kglake.discovery.vectors import MOST_VALUES, Vectors, text_values
+from kglake.discovery.vectors import Vectors
 from kglake.graph.terms import Term
+from kglake.scan.profiling.sketch import MOST_TEXTS
 
 # How much each says about a table's subject. A file's name says less than a title.
 _TITLE, _NAME, _TAGS, _FIELDS, _VALUES = 1.0, 0.3, 0.3, 0.3, 0.1
@@ -28,7 +29,7 @@ class Features:
 
 
 def _field_names(fields: list[Field]) -> list[str]:
-    return list(dict.fromkeys(filter(None, (spaced(field.name) for field in fields))))[:MOST_VALUES]
+    return list(dict.fromkeys(filter(None, (spaced(field.name) for field in fields))))[:MOST_TEXTS]
 
 
 def _attributes(table: Table, fields: list[Field]) -> list[tuple[Term, list[str], int, set[str]]]:
@@ -36,7 +37,7 @@ def _attributes(table: Table, fields: list[Field]) -> list[tuple[Term, list[str]
     found = [
         (field.iri, values, max(field.distinct, len(values)), {*table.tags, *field.tags})
         for field in fields
-        if (values := text_values(field.sample))
+        if (values := list(field.texts))
     ]
     names = [*[table.name] * bool(_weight_of_name(table)), *_field_names(fields)[:7]] or ["numbers"]
     return found or [(table.iri, names, len(names), set(table.tags))]

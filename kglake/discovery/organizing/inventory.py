@@ -1,20 +1,20 @@
-"""Reads what there is to organize: tables with their titles and tags, and fields with their samples."""
+"""Reads what there is to organize: tables with their titles and tags, and fields with a few of their values."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 
 from kglake.catalog.labels import label_of
 from kglake.discovery.organizing.words import spaced, without_extension
-from kglake.discovery.samples import sample_of
 from kglake.graph.terms import Term, literal, text_of, value_of
 from kglake.graph.view import View
 from kglake.graph.vocabulary import DCT, EXTERNAL, GUARDS_GRAPH, KGL, PROV, RDF
 from kglake.operation import Session
 
+_TEXT = literal("string")
 _MOST_FIELDS = 200
 _TABLES_PER_READ = 200  # writers wait that long
 
@@ -35,17 +35,21 @@ class Table:
 
 @dataclass(frozen=True)
 class Field:
+    """`texts` are the values that its topic vector is made of. They come from its sketch, and go into no answer."""
+
     iri: Term
     name: str
     tags: tuple[str, ...]
-    sample: tuple[str, ...]
     distinct: int
+    is_text: bool
+    texts: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Inventory:
     tables: list[Table]
     fields: list[list[Field]]  # of each table
+    warnings: tuple[str, ...] = ()
 
 
 def tables_in(view: View, among: Collection[Term] | None = None) -> list[Table]:
@@ -94,7 +98,7 @@ def fields_of(view: View, table: Term) -> list[Field]:
             queue.append((iri, facts))
             tags = tuple(sorted(filter(None, (_label(view, tag) for tag in facts[KGL.tag]))))
             name = text_of(min(facts[KGL.name], default='""'))
-            fields.append(Field(iri, name, tags, sample_of(view, iri), _number(facts[KGL.distinctCount])))
+            fields.append(Field(iri, name, tags, _number(facts[KGL.distinctCount]), _TEXT in facts[KGL.dataType]))
     return fields
 
 
@@ -111,7 +115,19 @@ def take_inventory(session: Session) -> Inventory:
     for start in range(0, len(tables), _TABLES_PER_READ):
         with session.read() as store:
             fields += [fields_of(store, table.iri) for table in tables[start : start + _TABLES_PER_READ]]
-    return Inventory(tables, fields)
+    return with_texts(session, Inventory(tables, fields))
+
+
+def with_texts(session: Session, inventory: Inventory) -> Inventory:
+    """Sketches have no past, so a past inventory gets the present ones."""
+    from kglake.discovery.sketches import sketches_of
+
+    sketches, warnings = sketches_of(session, {each.iri for own in inventory.fields for each in own if each.is_text})
+    fields = [
+        [replace(each, texts=sketches[each.iri].texts) if each.iri in sketches else each for each in own]
+        for own in inventory.fields
+    ]
+    return Inventory(inventory.tables, fields, warnings)
 
 
 def inventory_of(view: View) -> Inventory:

@@ -45,6 +45,7 @@ class TopicUpdate:
     placed: int
     drift: float | None
     rebuild: bool
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -55,3 +56,4 @@ class TaxonomyScore:
     tags: int
     tables: int
     scores: tuple[NavigationScore, ...]
+    warnings: tuple[str, ...] = ()

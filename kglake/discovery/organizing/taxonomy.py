@@ -53,7 +53,8 @@ def score_taxonomy(session: Session, files: Sequence[Document], method: Method, 
         upwards = list(TopologicalSorter({each: sorted(narrower[each]) for each in sorted(narrower)}).static_order())
     except CycleError as error:
         raise InvalidInputError(f"The taxonomy has a cycle: {' '.join(error.args[1][:10])}. Take a link out.") from None
-    features = features_of(some_tables(session), Vectors.of(session, download=True))
+    inventory = some_tables(session)
+    features = features_of(inventory, Vectors.of(session, download=True))
     whole = features.inputs
     matched = [number for number, tag in enumerate(features.tags) if fold(tag) in named]
     if not matched:
@@ -78,4 +79,5 @@ def score_taxonomy(session: Session, files: Sequence[Document], method: Method, 
     children["top"] = sorted(set(children).difference(*children.values()))
     theirs = scored("taxonomy", inputs, Organization((Dimension("top", children),)))
     ours = organize_and_score(inputs, method, 1, seed)[1].values()
-    return TaxonomyScore(len(narrower), len(matched), len(set(inputs.table.tolist())), (theirs, *ours))
+    tables = len(set(inputs.table.tolist()))
+    return TaxonomyScore(len(narrower), len(matched), tables, (theirs, *ours), inventory.warnings)

@@ -9,7 +9,7 @@ import numpy as np
 from kglake.discovery.navigation import Drift, Organization, drift
 from kglake.discovery.organizing.building import epoch_of, refuse_purged, some_tables
 from kglake.discovery.organizing.features import Features, features_of
-from kglake.discovery.organizing.inventory import Table
+from kglake.discovery.organizing.inventory import Table, with_texts
 from kglake.discovery.organizing.outline import Outline, outline_of
 from kglake.discovery.organizing.reports import TopicUpdate
 from kglake.discovery.organizing.state_triples import States, as_built, organization_in, read_states
@@ -41,7 +41,7 @@ def update(session: Session, dry_run: bool) -> TopicUpdate:
     moved, has_turned_over = None, False
     if scheme and built and states.roots:
         inventory_then, states_then = session.look(COMMIT(built), as_built, scheme)
-        moved = _drift(features_of(inventory_then, vectors), states_then, features, states)
+        moved = _drift(features_of(with_texts(session, inventory_then), vectors), states_then, features, states)
         # Eq. 23 compares only states that are still there, so it misses a lake that was mostly replaced.
         then, now = ({table.iri for table in each.tables} for each in (inventory_then, inventory))
         has_turned_over = len(then ^ now) > len(then) / 2
@@ -60,7 +60,7 @@ def update(session: Session, dry_run: bool) -> TopicUpdate:
     sizes.update(home.iri for table, home in outline.homes.items() if table not in outline.unstored)
     sizes.update(places.values())
     is_due = has_turned_over or max(sizes.values()) > 2 * MOST_CHOICES or bool(moved and moved.rebuild)
-    return TopicUpdate(commit, len(places), moved.mean if moved else None, is_due)
+    return TopicUpdate(commit, len(places), moved.mean if moved else None, is_due, inventory.warnings)
 
 
 def _places(outline: Outline, tables: list[Table], features: Features) -> dict[Term, Term]:

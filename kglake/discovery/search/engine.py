@@ -30,7 +30,7 @@ from kglake.discovery.search.words import indexed, label
 from kglake.graph.terms import Term
 
 # Raise it whenever the schema, the entries or the cutting of words change.
-VERSION = 2
+VERSION = 3
 # A field's own name is a `column`. It is apart from tables' `fields`, since BM25 compares the lengths of like texts.
 WEIGHTS = {
     "title": 4.0,
@@ -85,11 +85,6 @@ class Stored:
     @classmethod
     def at(cls, searcher: Searcher, address: DocAddress) -> Stored:
         return cls(*json.loads(searcher.doc(address)["stored"][0]))
-
-    @property
-    def values(self) -> list[str]:
-        """A field's sample."""
-        return next((text.split("\n") for place, text, lent in self.texts if place == "value" and not lent), [])
 
 
 def open_index(folder: Path) -> Index:

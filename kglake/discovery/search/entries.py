@@ -143,7 +143,7 @@ class Reader:
                 if own[KGL.sampledValues]:
                     entry.texts.append(("value", values := text_of(min(own[KGL.sampledValues])), None))
                     entry.pairs.update(("value", label(value)) for value in values.split("\n"))
-                    entry.distinct = _integer(own[KGL.distinctCount])
+                entry.distinct = _integer(own[KGL.distinctCount])
                 _lend(entry, table, name, above + step, own)
                 entry.texts.append(("table", context, None))
                 entry.pairs |= places

@@ -1,0 +1,112 @@
+"""The cache of fields' sketches, which no query, search or backup reaches.
+
+It holds those of a whole tenant. The graph says which fields have one, so a reader asks only for those that it sees,
+and knows when one is lost.
+"""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from itertools import islice
+
+from kglake.graph.home import Home
+from kglake.graph.scratch import remove_folder
+from kglake.graph.terms import Term
+from kglake.scan.profiling.sketch import Sketch, sketch_each
+from kglake.scan.seal import Seal
+
+_AT_A_TIME = 900  # fields in one statement or one call of the hash
+
+
+class SketchCache:
+    """Only the process that holds the home uses it. A fault of the disk loses sketches, and raises nothing."""
+
+    def __init__(self, home: Home) -> None:
+        self._folder = home.cache / "sketches"
+        self._file = self._folder / "sketches.sqlite"
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        self._folder.mkdir(0o700, parents=True, exist_ok=True)
+        with closing(sqlite3.connect(self._file, timeout=60)) as connection, connection:
+            connection.execute("PRAGMA secure_delete = ON")
+            connection.execute("CREATE TABLE IF NOT EXISTS sketch (field TEXT PRIMARY KEY, sealed BLOB)")
+            yield connection
+
+    def get(self, fields: Collection[Term]) -> dict[Term, Sketch]:
+        """Those that are there and whole."""
+        found, seal = {}, Seal(self._folder)
+        with suppress(OSError, sqlite3.Error):
+            for some in _batches(fields) if self._file.exists() else ():
+                with self._transaction() as connection:
+                    query = f"SELECT field, sealed FROM sketch WHERE field IN ({','.join('?' * len(some))})"
+                    rows = connection.execute(query, some).fetchall()
+                for field, sealed in rows:
+                    if isinstance(sealed, bytes) and (content := seal.open(sealed, str(field).encode())):
+                        head, _, hashes = content.partition(b"\n")
+                        found[field] = Sketch(hashes, *json.loads(head))
+        return found
+
+    def put(self, samples: Mapping[Term, Sequence[str]]) -> dict[Term, Sketch]:
+        """Gives the sketches, whether or not they could be kept."""
+        made: dict[Term, Sketch] = {}
+        for some in _batches(samples):
+            made.update(zip(some, sketch_each([samples[field] for field in some]), strict=True))
+        for is_last in (False, True) if made else ():
+            try:
+                with self._transaction() as connection:
+                    seal = Seal(self._folder)
+                    rows = ((field, seal.close(_encoded(each), field.encode())) for field, each in made.items())
+                    connection.executemany("INSERT OR REPLACE INTO sketch VALUES (?, ?)", rows)
+                break
+            except (OSError, sqlite3.OperationalError):  # the disk is full, or takes no writes
+                break
+            except sqlite3.Error:
+                if not is_last:
+                    self.empty()
+        return made
+
+    def drop(self, fields: Collection[Term]) -> None:
+        """If they cannot be taken out, the whole cache goes."""
+        try:
+            if fields and self._file.exists():
+                with self._transaction() as connection:
+                    connection.executemany("DELETE FROM sketch WHERE field = ?", ((each,) for each in fields))
+        except (OSError, sqlite3.Error):
+            self.empty()
+
+    def empty(self) -> None:
+        remove_folder(self._folder)
+
+    @contextmanager
+    def replacing(self, gone: Collection[Term], samples: Mapping[Term, Sequence[str]]) -> Iterator[None]:
+        """Around a commit. The old sketches go first, so a crash leaves some lost and none out of date."""
+        self.drop({*gone, *samples})
+        yield
+        self.put(samples)
+
+    @contextmanager
+    def spared(self) -> Iterator[None]:
+        """Around what empties the home's cache, while no commit is made."""
+        files = {}
+        with suppress(OSError):
+            files = {path: path.read_bytes() for path in self._folder.iterdir()}
+        yield
+        with suppress(OSError):
+            for path, content in files.items():
+                self._folder.mkdir(0o700, parents=True, exist_ok=True)
+                path.touch(0o600)
+                path.write_bytes(content)
+
+
+def _encoded(sketch: Sketch) -> bytes:
+    return json.dumps([sketch.texts, sketch.is_digits]).encode() + b"\n" + sketch.hashes
+
+
+def _batches(fields: Collection[Term]) -> Iterator[list[Term]]:
+    rest = iter(fields)
+    while some := list(islice(rest, _AT_A_TIME)):
+        yield some
