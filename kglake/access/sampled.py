@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
-from typing import get_args
 
 from kglake.access.consent import consent_in
+from kglake.access.sensitivity import SENSITIVE_LABELS
 from kglake.access.sketches import SketchCache
 from kglake.graph.draft import Draft
 from kglake.graph.home import Home
@@ -18,7 +18,7 @@ from kglake.graph.terms import Quad, Term, literal, text_of
 from kglake.graph.view import View, reachable
 from kglake.graph.vocabulary import DCT, KGL, RDF, SAMPLES_GRAPH, SKETCHES_GRAPH, SKOS, TAG
 from kglake.reasoning.reasoner import Reasoner
-from kglake.scan.profiling.identifiers import SuggestedTag
+from kglake.scan.problems import without_cells
 from kglake.settings import Settings
 
 
@@ -26,12 +26,13 @@ def _spellings(labels: Iterable[str]) -> set[str]:
     return {spell(label) for label in labels for spell in (str.lower, str.upper, str.capitalize)}
 
 
-_SPELLINGS = _spellings(("pii", "sensitive", *get_args(SuggestedTag)))
+_SPELLINGS = _spellings(SENSITIVE_LABELS)
 # On a table or a directory, these name a subject, and not what its cells hold.
 _OF_FIELDS = _spellings(("health", "religion", "pay"))
 _LABELS = frozenset(map(literal, _SPELLINGS))
 _KEPT = {KGL.sampledValues: SAMPLES_GRAPH, KGL.isSketched: SKETCHES_GRAPH}
 _DECIDING = frozenset({*_KEPT, KGL.effectiveTag, SKOS.prefLabel, DCT.isPartOf, KGL.hasField})
+_PROBLEMS = (KGL.scanWarning, KGL.scanError)
 _TRUE = literal(True)
 
 
@@ -77,6 +78,22 @@ def put_sample(draft: Draft, field: Term, values: Sequence[str]) -> None:
         draft.add(new)
 
 
+def unquoted(quad: Quad) -> Quad:
+    """The quad, but a scan's warning or error without the cells that format 1 quoted in it."""
+    s, p, o, g = quad
+    if p in _PROBLEMS and o[0] == '"' and (text := without_cells(text_of(o))) != text_of(o):
+        return s, p, literal(text), g
+    return quad
+
+
+def _unquote_problems(draft: Draft, *, is_old: bool) -> None:
+    problems = [quad for quad in draft.added if quad[1] in _PROBLEMS]
+    problems += [quad for p in _PROBLEMS if is_old for quad in draft.match(p=p, g=None)]
+    quoting = [quad for quad in problems if unquoted(quad) != quad]
+    draft.remove(quoting)
+    draft.add(list(map(unquoted, quoting)))
+
+
 class WithholdingReasoner(Reasoner):
     """Samples are withheld after inference, so that an inherited tag counts in the commit that brings it."""
 
@@ -86,6 +103,7 @@ class WithholdingReasoner(Reasoner):
 
     def infer(self, draft: Draft, *, afresh: bool = False) -> None:
         is_old = not self.is_current(draft.base)  # an earlier release kept samples unasked
+        _unquote_problems(draft, is_old=is_old)
         super().infer(draft, afresh=afresh)
         news = [quad for quad in draft.added if quad[1] in _DECIDING]
         fields = {s for s, p, _, g in news if _KEPT.get(p) == g}

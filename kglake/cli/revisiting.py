@@ -120,16 +120,17 @@ def feed(ref: str | None, cursor: str | None, wait: float, require_change: bool,
 
 
 @lake_command("purge")
-@click.argument("value")
+@click.argument("value", required=False)
+@click.option("--samples", is_flag=True, help="In place of a value, erase all samples that are no longer served.")
 @click.option("--force", is_flag=True, help="Go on if the value also occurs inside longer words.")
 @dry_run_option
 @json_option
-def purge(value: str, force: bool, dry_run: bool, as_json: bool) -> None:
+def purge(value: str | None, samples: bool, force: bool, dry_run: bool, as_json: bool) -> None:
     """Erase a value from the catalog and all its history.
 
     A random token takes its place in every text, name, IRI and commit message. This cannot be undone: try --dry-run.
     """
-    report = open_lake().purge(value, force=force, dry_run=dry_run)
+    report = open_lake().purge(value, samples=samples, force=force, dry_run=dry_run)
     warn(report.warnings)
     if as_json:
         print_json(report)
@@ -138,7 +139,7 @@ def purge(value: str, force: bool, dry_run: bool, as_json: bool) -> None:
         say(f"    {example}")
     found = f"{count(report.occurrences, 'text')} in {count(report.commits, 'commit')}"
     if dry_run:
-        say(f"Dry run: the value is in {found}. Nothing was changed.")
+        say(f"Dry run: {'cell values are' if samples else 'the value is'} in {found}. Nothing was changed.")
     else:
         say(f"Commit {report.commit}: purged from {found}." if report.commit else "Nothing changed.")
 

@@ -28,6 +28,7 @@ from kglake.graph.shared_lock import SharedLock
 from kglake.graph.states import Destination
 from kglake.graph.store import Store
 from kglake.graph.terms import Quad, Term, literal, text_of
+from kglake.graph.tickets import pass_point_of_no_return
 from kglake.graph.vocabulary import COMMIT, HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, STATE_GRAPH
 
 # Each is told of every commit that this process makes, with the size of its record.
@@ -190,6 +191,15 @@ class Repository:
         history.record(draft, header, self.last_commit)
         patch = Patch.of(draft.removed, draft.added)
         require_room(self.home.path, 2 * (len(patch.added) + len(patch.removed)))  # for the store's indexes
+        try:
+            self._store_record(header, patch)
+        except KeyboardInterrupt:
+            with self._readers.exclusive():
+                self.close()  # the log may be ahead of the store, and the next use replays it
+            raise
+        return header.id
+
+    def _store_record(self, header: Header, patch: Patch) -> None:
         store = self._usable()
         try:
             end = self.log.append(self.head.offset, header, patch)
@@ -205,7 +215,6 @@ class Repository:
                 self.close()
                 if not isinstance(error, OSError):
                     raise
-        return header.id
 
     def _next_time(self, draft: Draft) -> datetime:
         """Now, but later than the last commit even if the clock went back."""
@@ -226,6 +235,7 @@ class Repository:
         for leftover in self.home.path.glob(".*.partial"):
             leftover.unlink()
         require_room(self.home.path, self.head.offset)
+        pass_point_of_no_return()
         staged = Log.write(self.home.path / ".commits.log.new.partial", records)
         with self._readers.exclusive():
             self.close()
