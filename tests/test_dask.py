@@ -20,6 +20,7 @@ from kglake.discovery.navigation import METHODS, Inputs, organize
 from kglake.discovery.navigation.methods import organize_each
 from kglake.scan import files
 from kglake.settings import Settings
+from tests.cells import sketches_in
 from tests.dask_cluster import DaskCluster
 from tests.discovery.test_navigation import arrays
 from tests.discovery.test_organizing import ingest
@@ -50,7 +51,7 @@ def fill(place, count=12):
 
 
 def content(lake):
-    return dumped(lake), dumped(lake, "urn:kglake:samples")
+    return dumped(lake), sketches_in(lake)
 
 
 def scanned_here(location):

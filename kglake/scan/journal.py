@@ -47,7 +47,7 @@ class Journal:
         self._both = folder / f"{name}{_SUFFIX}", folder / f"{name}-reread{_SUFFIX}"
         self._path, self._is_writable = self._both[reread], not read_only
         self._descriptor: int | None = None
-        self._seal = Seal(folder)
+        self._seal = Seal(folder.parent)
 
     @cached_property
     def _lines(self) -> dict[bytes, bytes]:

@@ -7,7 +7,7 @@ import shutil
 import pytest
 from click.testing import CliRunner
 
-from kglake import InvalidInputError, Lake
+from kglake import InvalidInputError, Lake, ReadOptions
 from kglake.cli import command
 from tests.harness import Folder, insert
 
@@ -29,7 +29,7 @@ def shop(tmp_path_factory):
     for name, content in FILES.items():
         files.write(name, content)
     with Lake.temporary(settings={"embedding_model": str(files.path)}) as lake:
-        lake.ingest(files.path, name="lake")
+        lake.ingest(files.path, name="lake", options=ReadOptions(samples=True))
         for ref in (f"{PROFILE}#phone", "lake/crm/calls.csv#phone", "lake/crm/profile_raw.csv#nickname"):
             lake.tags.add(ref, "anonymized")
         lake.tags.nest("anonymized", "Safe to share")
@@ -180,6 +180,7 @@ def everything(lake):
 
 
 def test_an_index_that_followed_the_commits_equals_a_new_one(scanned, folder):
+    scanned.ingest(folder.path, options=ReadOptions(samples=True))
     lake, seen = scanned, [everything(scanned)]
 
     def copy():
@@ -228,7 +229,7 @@ def test_hidden_things_change_no_hit_count_score_or_completion(new_team, folder)
         team = new_team("ann", "bob")
         team.admin.ingest(folder.path, name="lake")
         if has_secrets:
-            file = team.ann.files.upload(("2024.csv", b"id,amount,name\n1,5,Ada\n2,6,Adams\n"))[0]
+            file = team.ann.files.upload(("2024.csv", b"id,amount,adams\n1,5,Ada\n2,6,Adams\n"))[0]
             team.ann.tags.add(file.path, "salary")
             assert team.ann.search("adams salary").hits[0].ref == file.path
             assert f"{file.path}#id" in [

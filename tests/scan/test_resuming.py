@@ -7,6 +7,7 @@ import pytest
 
 from kglake import Lake, ReadOptions
 from kglake.scan import files, journal, part_cache
+from tests.cells import sketches_in
 from tests.harness import dumped
 
 FILES = 8
@@ -34,7 +35,11 @@ def interrupt(lake, folder, after, **options):
 def assert_complete(lake, folder):
     with Lake.temporary(actor="ada") as plain:
         plain.ingest(folder.path)
-        assert all(dumped(lake, graph) == dumped(plain, graph) for graph in (None, "urn:kglake:samples"))
+        assert dumped(lake) == dumped(plain) and sketches_in(lake) == sketches_in(plain) != {}
+
+
+def caches_in(folder):
+    return {path.suffix for path in folder.rglob("*")} & {".journal", ".profile"}
 
 
 def holders(folder, word):
@@ -63,7 +68,9 @@ def test_a_killed_scan_goes_on(lake, home, folder, read):
 def test_what_changed_or_was_damaged_meanwhile_is_read_again(lake, folder, read):
     interrupt(lake, folder, 4)
     (noted,) = lake.home.glob("cache/journals/*")
-    noted.write_bytes(noted.read_bytes().replace(b"address", b"adDress")[:-9])
+    lines = noted.read_bytes().split(b"\n")
+    lines[2] = lines[2][:60] + lines[2][60:].swapcase()  # that of people.json
+    noted.write_bytes(b"\n".join(lines)[:-9])
     folder.write("sales/2023.csv", "other\n1\n")
     read.clear()
     lake.ingest(folder.path)
@@ -94,14 +101,14 @@ def test_another_release_does_not_trust_what_was_read(lake, folder, read, monkey
 def test_a_purge_leaves_nothing_of_an_interrupted_scan(lake, folder, read):
     folder.write("cities.csv", "city\nReykjavik\n")
     interrupt(lake, folder, 7)
-    assert {path.parent.name for path in holders(lake.home, b"Reykjavik")} == {"journals", "profiles"}
+    assert caches_in(lake.home) == {".journal", ".profile"} and not holders(lake.home, b"Reykjavik")
     lake.purge("Reykjavik")
-    assert not holders(lake.home, b"Reykjavik")
+    assert not caches_in(lake.home)
 
 
 def test_a_purge_through_a_server_empties_the_callers_cache(serve, folder, read, tmp_path):
     with Lake.connect(serve().url) as remote:
         interrupt(remote, folder, 7)
-        assert holders(tmp_path / "user-cache", b"Reykjavik")
+        assert caches_in(tmp_path / "user-cache")
         remote.purge("Reykjavik")
-    assert not holders(tmp_path / "user-cache", b"Reykjavik")
+    assert not caches_in(tmp_path / "user-cache")
