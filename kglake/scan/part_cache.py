@@ -33,7 +33,7 @@ from kglake.scan.profiling.distinct import Distinct
 from kglake.scan.profiling.profile import FieldProfile, TableProfile
 from kglake.scan.profiling.sampling import ValueSample, is_secret_name
 from kglake.scan.profiling.sensitive import Sample
-from kglake.scan.seal import Seal
+from kglake.scan.seal import KEY_FILE, Seal
 
 _SUFFIX = ".profile"
 _MAX_IDLE_SECONDS = 90 * 86_400
@@ -96,6 +96,9 @@ class PartCache:
             if total > most_bytes or used < time.time() - _MAX_IDLE_SECONDS:
                 with suppress(OSError):
                     path.unlink()
+        if self._folder and not any(self._folder.glob(f"*{_SUFFIX}")):
+            with suppress(OSError):
+                (self._folder / KEY_FILE).unlink()
 
 
 def _file_name(entry: Entry) -> str:

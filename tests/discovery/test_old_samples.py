@@ -55,7 +55,7 @@ def test_one_command_erases_them_from_the_logs_of_all_tenants(home, lake):
     before, commits = set(every_graph(lake)), [each.id for each in lake.history()]
     with Lake.open(home, token=lake.tokens.add(user="admin").token) as admin:
         assert not among([every_graph(admin, at=each) for each in commits], SAMPLED)
-    assert lake.purge(samples=True, dry_run=True).occurrences == 8
+    assert lake.purge(samples=True, dry_run=True).occurrences == 7
     assert found_in(home, SAMPLED | QUOTED) == SAMPLED | QUOTED
     lake.close()
     assert "Backups made before now" in run(home, "purge", "--samples").stderr

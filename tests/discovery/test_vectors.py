@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from kglake.discovery.model import NoModelError, load_model
-from kglake.discovery.vectors import MOST_VALUES, Vectors, text_values
+from kglake.discovery.vectors import Vectors
+from kglake.scan.profiling.sketch import MOST_TEXTS, text_values
 
 FISH, MORE_FISH, CITIES = ["salmon", "trout", "cod"], ["herring", "tuna"], ["Paris", "Berlin", "Madrid"]
 
@@ -36,7 +37,7 @@ def test_any_text_can_be_embedded(model):
 def test_only_fields_of_words_have_text_values():
     assert text_values(["cod", " cod", "12", "NULL", "東京"]) == ["cod", "東京"]
     assert text_values(["1", "2", "A7", "cod"]) == []
-    assert len(text_values(f"town {number}" for number in range(500))) == MOST_VALUES
+    assert len(text_values(f"town {number}" for number in range(500))) == MOST_TEXTS
 
 
 def test_a_missing_model_says_how_to_get_it(tmp_path):
