@@ -314,9 +314,11 @@ class Lake:
         """The commits after `cursor` that changed `ref` or anything in it. Waits up to `wait` seconds for one."""
         return feed.follow(self._run, ref, cursor, wait)
 
-    def purge(self, value: str, *, force: bool = False, dry_run: bool = False) -> PurgeReport:
-        """Erase a value from the catalog and all its history, for good."""
-        report = self._run(purge.purge, value, force, dry_run)
+    def purge(
+        self, value: str | None = None, *, samples: bool = False, force: bool = False, dry_run: bool = False
+    ) -> PurgeReport:
+        """Erase a value, or else all `samples` that are no longer served, from the catalog's history, for good."""
+        report = self._run(purge.purge, value, force, dry_run, samples)
         if not dry_run:
             empty_scan_caches(user_cache())
         return report
