@@ -102,10 +102,11 @@ class Union:
                 f"{len(self._left_out):,} part(s) could not be read or merged, and are not counted: "
                 f"{name_list([path[-60:] for path in self._left_out])}"
             )
+        listed = set(_paths(self._root))  # which leaves out the keys of maps
         partial = [
             ".".join(name for name, _ in path)
             for path, count in self._parts_with.items()
-            if count < self._parts_with.get(path[:-1], self._parts)
+            if path in listed and count < self._parts_with.get(path[:-1], self._parts)
         ]
         shared = self._parts in self._parts_with.values()
         if partial and not shared and any(dialect and dialect.header_rows for dialect in self._dialects):

@@ -11,7 +11,9 @@ from string import ascii_uppercase, digits
 
 from kglake.scan.layout.rows import Look, Row, cell_at, filled, is_blank, is_rule, is_value, look
 from kglake.scan.options import ReadOptions
-from kglake.scan.profiling.identifiers import plain_tags
+from kglake.scan.profiling.field_names import is_heading
+from kglake.scan.profiling.people import look_of
+from kglake.scan.profiling.sensitive import personal_tags
 from kglake.scan.profiling.spellings import SURE_NULLS
 
 HEAD_ROWS = 150
@@ -47,19 +49,16 @@ def find_header(head: list[Row], options: ReadOptions, *, is_ragged: bool = Fals
         start += 1
     table = _Top(head[start:])
     count, warnings = options.header_rows, []
-    if count is None and table.rows and (table.starts_with_data() or _starts_with_identifiers(head[start:])):
-        if start and options.skip_rows is None and len(head[start - 1]) >= table.width and filled(head[start - 1]):
-            return Header(start - 1, 1, _join([head[start - 1]]))
+    if count is None and table.rows and (table.starts_with_data() or table.starts_like_the_rest()):
+        above = head[start - 1] if start and options.skip_rows is None else []
+        if len(above) >= table.width and filled(above) and not table.has_personal_data(above):
+            return Header(start - 1, 1, _join([above]))
         count = 0
         warnings.append("the first row looks like data, so the fields have no names; if not, use --header-rows 1")
     elif count is None:
         count, is_sure = table.count_header_rows()
         if not is_sure:
             warnings.append(f"the first {count} rows were read as one header; settle it with --header-rows")
-        elif count == 1 and table.may_start_with_data():
-            warnings.append(
-                "the first row was read as the header, but resembles the data; if it is data, use --header-rows 0"
-            )
         elif options.skip_rows is None and table.may_start_with_title():
             warnings.append("a blank row follows the first, which may be a title; settle it with --skip-rows")
         elif count == 1 and table.has_placeholder_row():
@@ -76,13 +75,6 @@ def find_header(head: list[Row], options: ReadOptions, *, is_ragged: bool = Fals
             "if it has a name, check --delimiter and --quote"
         )
     return Header(start, count, names, warnings)
-
-
-def _starts_with_identifiers(rows: list[Row]) -> bool:
-    """Whether the first two rows, or the only one, have, say, e-mail addresses in one column. Names are shown."""
-    if len(rows) == 1:
-        return any(map(plain_tags, rows[0]))
-    return len(rows) > 1 and any(plain_tags(a) & plain_tags(b) for a, b in zip(rows[0], rows[1], strict=False))
 
 
 def _count_titles(head: list[Row]) -> int:
@@ -200,26 +192,46 @@ class _Top:
             for column, cell in enumerate(map(str.strip, self.rows[0]))
         )
 
-    def may_start_with_data(self) -> bool:
-        """Whether no cell of the first row stands out from its column, and some cell is like those under it."""
+    def has_personal_data(self, row: Row) -> bool:
+        """Whether a cell is, say, an e-mail address or a person's name, like another in its column."""
+        others = [other for other in self.rows if other is not row and not is_blank(other)]
+        for column, cell in enumerate(row):
+            if tags := personal_tags(cell):
+                cells = [cell_at(other, column) for other in others]
+                if not cells or any(tags & personal_tags(each) for each in cells):
+                    return True
+                if "person-name" in tags and not is_heading(cell) and "proper name" in map(look_of, cells):
+                    return True
+        return False
+
+    def starts_like_the_rest(self) -> bool:
+        """Whether a first row of text is data. Names are shown to everyone, so in doubt it is.
+
+        That is so if no cell of it stands out from its column, and some cell is like those under it.
+        """
         first = self.rows[0]
-        if len(self._body) < 2 or any(
+        if self.has_personal_data(first):
+            return True
+        if not self._body or any(
             name.strip() not in SURE_NULLS and is_value(cell)
             for row in self._body[:2]
             for name, cell in zip(first, row, strict=False)
         ):
             return False
         below = [row for row in self.rows[1:] if not is_blank(row) and row != first]
-        repeats = 0
-        for column in filled(first):
-            name, cells = first[column].strip(), [cell_at(row, column) for row in below]
-            shape = name.translate(_CODE_SHAPES)
-            is_code = "9" in shape and {cell.translate(_CODE_SHAPES) for cell in cells} == {shape}
-            if is_code or (name in SURE_NULLS and self._kind(column)):
-                return True
-            repeats += cells.count(name)
+        columns = [(first[i].strip(), [cell_at(row, i) for row in below]) for i in filled(first)]
         # One repeat is common in a list of fields, where a row is about a field called "name".
-        return repeats > 1
+        if not below or any(cells.count(name) < 2 and _is_label(name, cells) for name, cells in columns):
+            return False
+        if len(below) > 1 and any(first[i].strip() in SURE_NULLS and self._kind(i) for i in filled(first)):
+            return True
+        repeats = sum(cells.count(name) for name, cells in columns)
+        if repeats > 1 or any(_is_code_like(name, cells) or _is_among_names(name, cells) for name, cells in columns):
+            return True
+        shapes = [(_shape(name), list(map(_shape, filter(None, cells)))) for name, cells in columns]
+        return all(shape in others or not others for shape, others in shapes) and (
+            repeats > 0 or any(shape[0] and shape[1] and len(others) > 1 for shape, others in shapes)
+        )
 
     def has_row_names(self) -> bool:
         """R writes no name above the names of the rows, which are all different."""
@@ -265,6 +277,8 @@ class _Top:
             if is_blank(row):
                 if self._is_under_blank_corner(i - 1):
                     continue
+                break
+            if self.has_personal_data(row):
                 break
             if self._is_under_blank_corner(i):
                 if not self._has_data(row) or self._is_years(row) or _is_one_unit(row):
@@ -321,6 +335,27 @@ class _Top:
         last = max(filled(row))
         gaps = [column for column in range(min(filled(above)), last + 1) if not cell_at(above, column)]
         return len(gaps) >= max(2, self.width / 3) and all(look(cell_at(row, column)) == "text" for column in gaps)
+
+
+def _is_label(name: str, cells: list[str]) -> bool:
+    """`Job Title` is one, and `Bank Street` above `Mill Street` is not."""
+    last = name.rpartition(" ")[2]
+    return is_heading(name) and not (" " in name and any(cell.endswith(f" {last}") for cell in cells))
+
+
+def _is_code_like(name: str, cells: list[str]) -> bool:
+    shape = name.translate(_CODE_SHAPES)
+    return "9" in shape and len(cells) > 1 and {cell.translate(_CODE_SHAPES) for cell in cells} == {shape}
+
+
+def _is_among_names(name: str, cells: list[str]) -> bool:
+    return look_of(name) == "given name" and "given name" in map(look_of, cells)
+
+
+def _shape(cell: str) -> tuple[bool, bool, bool, bool]:
+    """Whether it has several words, whether each starts as a name does, and whether it has digits or underscores."""
+    words = cell.split()
+    return len(words) > 1, not any(word[0].islower() for word in words), any(map(str.isdigit, cell)), "_" in cell
 
 
 def _has_groups(row: Row) -> bool:

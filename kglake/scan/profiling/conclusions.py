@@ -11,6 +11,7 @@ from kglake.scan.profiling.cells import EITHER_ORDER, Evidence
 from kglake.scan.profiling.distinct import Distinct
 from kglake.scan.profiling.profile import FieldProfile, TableProfile
 from kglake.scan.profiling.sampling import is_key_name, is_secret_name
+from kglake.scan.profiling.sensitive import suggest
 from kglake.scan.profiling.spellings import DATE_ORDERS, SIGN_NULLS, SURE_NULLS, UNIT_SIGNS
 
 _CONTAINERS = frozenset({"object", "array", "map"})
@@ -83,11 +84,21 @@ class _Judge:
         self.decimal = options.decimal or (max(".,", key=votes.count) if votes else usual)
         self._numeric_nulls = {marker for column in columns if self._decimals(column) for marker in column.markers}
 
-    def members(self, parent: FieldProfile, *, is_secret: bool = False) -> tuple[FieldDescription, ...]:
-        return tuple(
-            self._field(name, member, parent.records, is_secret=is_secret or is_secret_name(name))
-            for (name, _), member in parent.members.items()
-        )
+    def members(
+        self, parent: FieldProfile, above: str = "", *, is_secret: bool = False
+    ) -> tuple[FieldDescription, ...]:
+        """`above` is the parent's name."""
+        typed = [(self._field(name, member, parent.records), member) for (name, _), member in parent.members.items()]
+        traits = [member.traits(field.name, field.data_type, field.distinct_count) for field, member in typed]
+        fields = []
+        for (field, member), suggested in zip(typed, suggest(traits, above), strict=True):
+            is_closed = is_secret or bool(suggested) or is_secret_name(field.name)
+            is_sampled = field.data_type == "string" or (field.data_type == "integer" and is_key_name(field.name))
+            is_sampled = is_sampled and self._options.samples is not False and not is_closed
+            inner = self.members(member, field.name, is_secret=is_closed) if member.members else ()
+            sample = member.values.values() if is_sampled else ()
+            fields.append(replace(field, fields=inner, suggested_tags=suggested, sample=sample))
+        return tuple(fields)
 
     def convention(self, name: str, profile: FieldProfile) -> Convention:
         evidence = profile.evidence or Evidence()
@@ -96,7 +107,7 @@ class _Judge:
         order: str = self._options.date_order or next(fitting, DATE_ORDERS[0])
         return Convention(frozenset(evidence.markers) - kept, self._decimal_of(evidence), order)
 
-    def _field(self, name: str, profile: FieldProfile, records: int, *, is_secret: bool) -> FieldDescription:
+    def _field(self, name: str, profile: FieldProfile, records: int) -> FieldDescription:
         evidence = profile.evidence or Evidence()
         spelled = self._spelled_type(name, evidence)
         kept = self._markers_that_are_values(name, evidence, spelled)
@@ -111,9 +122,6 @@ class _Judge:
             if spelled == "string":
                 self._check_strays(name, evidence, distinct)
             distinct = min(distinct + len(kept), filled)
-        suggested = profile.sample.tags(name, distinct)
-        is_sampled = data_type == "string" or (data_type == "integer" and is_key_name(name))
-        is_sampled = is_sampled and self._options.samples is not False and not (suggested or is_secret)
         return FieldDescription(
             name=name.encode("utf-8", "backslashreplace").decode(),
             data_type=data_type,
@@ -121,9 +129,6 @@ class _Judge:
             distinct_count=distinct,
             distinct_is_estimate=is_estimate,
             native_type=" | ".join(sorted(profile.native_types)) or None,
-            fields=self.members(profile, is_secret=is_secret),
-            suggested_tags=suggested,
-            sample=profile.values.values() if is_sampled else (),
         )
 
     def _decimals(self, evidence: Evidence) -> str:

@@ -1,7 +1,8 @@
-"""Recognises one value as an e-mail address, or a phone, card or national id number."""
+"""Recognises one value as an e-mail or IP address, an IBAN, or a phone, card or national id number."""
 
 from __future__ import annotations
 
+import ipaddress
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -98,6 +99,11 @@ def _is_dialled(code: str) -> bool:
     return 7 <= len(re.split("[A-Z]", code)[0].removeprefix("00")) <= 15
 
 
+def _is_iban(code: str) -> bool:
+    """ISO 13616: with its first four characters moved to the end and letters as 10 to 35, it is 1 modulo 97."""
+    return 15 <= len(code) <= 34 and int("".join(str(int(each, 36)) for each in code[4:] + code[:4])) % 97 == 1
+
+
 _DAY = r"(?:0[1-9]|[12]\d|3[01])"
 _MONTH_DAY = rf"(?:0[1-9]|1[0-2]){_DAY}"
 _DAY_MONTH = rf"{_DAY}(?:0[1-9]|1[0-2])"
@@ -154,7 +160,22 @@ _NUMBERS = {
 }
 _ADDRESS = r"[\w.%+'=&-]{1,64}@(?:[^\W_][\w-]{0,62}\.){1,8}(?!(?:png|jpe?g|gif|svg|webp|pdf)\b)[^\W\d_]{2,24}"
 _MAILBOX = rf"(?:(?:mailto:)?{_ADDRESS}|[^<>@]{{0,80}}<{_ADDRESS}>)"
-FORMS = {"email": Form("email", "spelling", rf"(?i){_MAILBOX}(?:[,;| ]+{_MAILBOX})*"), **_NUMBERS}
+# A creditor reference starts with RF, and has the same checksum.
+_IBAN = r"(?i:(?:IBAN:? ?)?(?!RF)([A-Z]{2}[0-9]{2}(?:[ \u00a0.-]?[A-Z0-9]){11,30}))"
+_IPV4 = r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}"
+_IPV6 = r"(?=[0-9A-Fa-f:]*::|(?:[0-9A-Fa-f]+:){6})[0-9A-Fa-f:.]{2,45}"
+# With a port, a zone or a prefix length, or first in a list, as proxies write it.
+_IP = (
+    rf"(?:({_IPV4})(?::[0-9]{{1,5}})?|({_IPV6})(?:%\w+)?|\[({_IPV6})\](?::[0-9]{{1,5}})?)"
+    r"(?:/[0-9]{1,3})?(?:, ?[0-9a-f.:]{7,})*"
+)
+FORMS = {
+    "email": Form("email", "spelling", rf"(?i){_MAILBOX}(?:[,;| ]+{_MAILBOX})*"),
+    "IBAN": Form("iban", "spelling", _IBAN, _is_iban),
+    "IP address": Form("ip-address", "spelling", _IP),
+    "IP address or version": Form("ip-address", "name", _IP),
+    **_NUMBERS,
+}
 
 # What every number has, less decimals and ISO dates, which are common enough to be worth ruling out early.
 _OUTLINE = (
@@ -163,7 +184,8 @@ _OUTLINE = (
     rf"|[0-9]{{6}}A[0-9]{{3}}[A-Y]|[12][0-9 ]{{5,8}}[AB][0-9 ]{{8,11}}|{_FISCAL_CODE}|{_NINO})$"
 )
 _NUMBER_OUTLINE = re.compile(_OUTLINE)
-_LINE_OUTLINE = re.compile(rf"\n{_OUTLINE}", re.MULTILINE)
+_LINE_OUTLINE = re.compile(rf"\n(?:{_OUTLINE}|(?:{_IBAN}|{_IP})$)", re.MULTILINE)
+_IBAN_OR_IP = re.compile(f"{_IBAN}|{_IP}")
 _PUNCTUATION = re.compile(r"[^0-9A-Z]")
 
 
@@ -177,12 +199,31 @@ def forms_of(value: str) -> list[str]:
     """The keys in `FORMS` that a trimmed value fits."""
     if "@" in value:
         return ["email"] if len(value) <= _LONGEST and re.fullmatch(FORMS["email"].pattern, value) else []
+    if found := _IBAN_OR_IP.fullmatch(value):
+        iban, *addresses = found.groups("")
+        if iban and _is_iban(_PUNCTUATION.sub("", iban.upper())):
+            return ["IBAN"]
+        if forms := _ip_forms("".join(addresses)):
+            return forms
     if not _NUMBER_OUTLINE.fullmatch(value):
         return []
     # A column of digits with gaps is often saved as floats.
     value = value.upper().removesuffix(".0")
     code = _PUNCTUATION.sub("", value)
     return [key for key, form in _NUMBERS.items() if re.fullmatch(form.pattern, value) and form.check(code)]
+
+
+def _ip_forms(text: str) -> list[str]:
+    try:
+        address = ipaddress.ip_address(text)
+    except ValueError:
+        return []
+    if address.version == 6:
+        # Eight pairs of digits are a long hardware address.
+        return ["IP address"] if address.packed.strip(b"\0") and set(map(len, text.split(":"))) != {2} else []
+    # A version has small numbers, but for the last.
+    first, *others, _ = address.packed
+    return ["IP address" if first >= 10 or max(others) >= 32 else "IP address or version"]
 
 
 def plain_tags(value: str) -> set[SuggestedTag]:

@@ -12,7 +12,7 @@ from kglake.scan.limits import EXACT_DISTINCT, check_width, distinct_capacity
 from kglake.scan.profiling.cells import CellBatch, Evidence
 from kglake.scan.profiling.distinct import Distinct
 from kglake.scan.profiling.sampling import ValueSample
-from kglake.scan.profiling.sensitive import Sample
+from kglake.scan.profiling.sensitive import Sample, Traits, personal_tags, suggest
 
 # A name, and how many earlier siblings have it too.
 Key = tuple[str, int]
@@ -86,14 +86,29 @@ class FieldProfile:
             self.evidence.merge(other.evidence)
         for key, member in other.members.items():
             self.member(key).merge(member)
+        # Where one part's JSON keys are data, so are those of a part in which they did not look it.
+        if "map" in self.types and not self.native_types:
+            self.leave_out(list(self.members))
+            self.types.discard("object")
+
+    def leave_out(self, keys: list[Key]) -> None:
+        """Drops members whose names are data. What they suggest, this field now does."""
+        gone = FieldProfile(members={key: self.members.pop(key) for key in keys})
+        self.sample.hold(tag for name, _ in keys for tag in personal_tags(name))
+        for each in (gone, *gone.descendants()):
+            for tags in suggest([member.traits(name) for (name, _), member in each.members.items()]):
+                self.sample.hold(tags)
 
     def descendants(self) -> Iterator[FieldProfile]:
         for member in self.members.values():
             yield member
             yield from member.descendants()
 
+    def traits(self, name: str, data_type: DataType = "unknown", distinct: int | None = None) -> Traits:
+        return Traits(name, data_type, self.sample, distinct, is_unread=not (self.knows_values or self.sample.size))
+
     def suggested_tags(self) -> set[str]:
-        """Those of the fields under this one."""
+        """Those that the identifiers in the fields under this one give."""
         return {
             tag
             for (name, _), member in self.members.items()

@@ -12,6 +12,7 @@ from kglake.scan.descriptions import Dialect
 from kglake.scan.layout.decoding import TextSource
 from kglake.scan.limits import MAX_RECORD_CHARS, too_deep
 from kglake.scan.options import ReadOptions
+from kglake.scan.profiling.maps import fold_maps
 from kglake.scan.profiling.profile import FieldProfile, TableProfile
 from kglake.scan.profiling.python_values import RecordProfiler
 from kglake.scan.readers.json_cursor import BLOCK, DECODER, JsonCursor, RecordTooLongError
@@ -46,7 +47,7 @@ def read_json(stream: BinaryIO, options: ReadOptions, *, keep: bool = False) -> 
         raise cursor.error("more text follows the value; if each line is a record, name the file .jsonl")
     if table is not None:
         table.dialect = Dialect(encoding=source.encoding)
-        table.warnings[:0] = source.warnings
+        table.warnings[:0] = source.warnings + fold_maps(table.root)
     return table
 
 
@@ -72,6 +73,7 @@ def read_json_lines(stream: BinaryIO, options: ReadOptions, *, keep: bool = Fals
         if bad > profiler.root.records and (bad > 100 or source.at_end):
             raise InvalidInputError(f"invalid JSON Lines at {first_fault}; if it is one JSON value, name it .json")
     warnings = [f"{bad:,} line(s) are not JSON and were not counted, first at {first_fault}"] if bad else []
+    warnings += fold_maps(profiler.root)
     return TableProfile(profiler.root, Dialect(encoding=source.encoding), warnings=source.warnings + warnings)
 
 

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
+
+from kglake.scan.profiling.maps import are_data
 
 WRAPPER_DEPTH = 2
 # What web services call the array that a response is about.
 RECORD_KEYS = frozenset({"data", "records", "results", "items", "features", "rows", "value", "hits", "docs"})
 _FEWEST_KEYED_RECORDS = 20
+_KEYS_JUDGED = 100
 
 
 def records_in(value: dict[str, Any]) -> tuple[list[Any], list[str]]:
     """The records that an object stands for, which may be just itself, and warnings."""
-    for shape in (_split_frame, _columns, _keyed_records):
+    for shape in (_entries, _split_frame, _columns, _keyed_records):
         if records := shape(value):
             return records, []
     arrays = list(_record_arrays(value, 1))
@@ -26,7 +30,8 @@ def records_in(value: dict[str, Any]) -> tuple[list[Any], list[str]]:
 
 
 def several_arrays(count: int, chosen: str) -> str:
-    return f"the file holds {count} arrays of records, and only {chosen!r} is described"
+    which = repr(chosen) if chosen.lower() in RECORD_KEYS else "the longest"  # any other key may be data
+    return f"the file holds {count} arrays of records, and only {which} is described"
 
 
 def is_paged(items: list[Any]) -> bool:
@@ -44,6 +49,13 @@ def _record_arrays(wrapper: dict[str, Any], depth: int) -> Iterator[tuple[str, l
             yield key, value
         elif isinstance(value, dict) and depth < WRAPPER_DEPTH:
             yield from _record_arrays(value, depth + 1)
+
+
+def _entries(value: dict[str, Any]) -> list[Any]:
+    """`{"ada@example.org": 1, "bob@example.org": 2}`: keys that are plainly data, whatever they hold."""
+    if not are_data(list(islice(value, _KEYS_JUDGED))):
+        return []
+    return _with_keys({key: each if isinstance(each, dict) else {"value": each} for key, each in value.items()})
 
 
 def _split_frame(value: dict[str, Any]) -> list[Any]:
@@ -80,7 +92,11 @@ def _keyed_records(value: dict[str, Any]) -> list[Any]:
         return []
     if not all(isinstance(record, dict) for record in records) or not set(records[0]).intersection(*records):
         return []
+    return _with_keys(value)
+
+
+def _with_keys(records: dict[str, dict[str, Any]]) -> list[Any]:
     name = "key"
-    while any(name in record for record in records):
+    while any(name in record for record in records.values()):
         name = f"_{name}"
-    return [{name: key, **record} for key, record in value.items()]
+    return [{name: key, **record} for key, record in records.items()]
