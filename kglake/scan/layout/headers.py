@@ -200,7 +200,8 @@ class _Top:
                 cells = [cell_at(other, column) for other in others]
                 if not cells or any(tags & personal_tags(each) for each in cells):
                     return True
-                if "person-name" in tags and not is_heading(cell) and "proper name" in map(look_of, cells):
+                is_name = "person-name" in tags and not is_heading(cell)
+                if is_name and {"full name", "proper name"} & set(map(look_of, cells)):
                     return True
         return False
 
