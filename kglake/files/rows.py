@@ -16,10 +16,13 @@ from kglake.catalog.statements import MEDIA_TYPES
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError, RefusedError, UnavailableError
 from kglake.files.downloading import open_content
 from kglake.files.records import status_of
+from kglake.graph.marks import Asserted
+from kglake.graph.store import Store
 from kglake.graph.terms import Term, Value, text_of
 from kglake.graph.view import View, reachable
-from kglake.graph.vocabulary import DCAT, DCT, KGL, RDF
+from kglake.graph.vocabulary import CONTENT_GRAPH, DCAT, DCT, FILE, KGL, RDF
 from kglake.ingesting.allowing import is_allowed, is_own, own_places
+from kglake.ingesting.locations import require_scanned, scanned_location
 from kglake.operation import Session
 from kglake.scan import formats, locations
 from kglake.scan.filesystems import StoreDownError
@@ -59,8 +62,9 @@ def rows_of(session: Session, table: Term, fields: Sequence[Term]) -> Iterator[t
         for field in fields:
             if field not in columns:
                 raise NotFoundError(f"{ref_of(view, field)} is not a field that a scan found in {name}.")
-        folder = facts.get(KGL.location)
+        folder = require_scanned(view, table) if facts.values[KGL.location] else None
         files = _files(view, table, folder)
+    _require_registered(session, files)
     if not files and not folder:
         raise InvalidInputError(f"{name} has no file that kglake can read. Catalog it with `kglake ingest`.")
     changed, has_past = False, False
@@ -110,6 +114,7 @@ def part_of(session: Session, file: Term) -> Part:
 
     with session.read() as view:
         name, found = ref_of(view, file), _files(view, file, None)
+    _require_registered(session, found)
     content, is_same = _content(session, found[0]) if found else (b"", False)
     if not is_same:
         raise ConflictError(f"{name} has changed since it was cataloged. If it is from a scan, run `kglake ingest`.")
@@ -131,7 +136,7 @@ def _columns(view: View, parent: Term, above: Path) -> dict[Term, tuple[Path, st
     return found
 
 
-def _files(view: View, table: Term, folder: str | None) -> list[_File]:
+def _files(view: Store, table: Term, folder: str | None) -> list[_File]:
     if folder:
         terms = list(view.subjects(KGL.dataFileOf, table))
     else:
@@ -139,19 +144,38 @@ def _files(view: View, table: Term, folder: str | None) -> list[_File]:
         terms = [each for each in holders if view.has(each, RDF.type, KGL.File)][:1]
     above = reachable([table], lambda each: view.objects(each, DCT.isPartOf))
     source = next((each for each in sources(view) if each.root in above), None)
+    top = source and scanned_location(view, source.iri)
     files = []
     for term in terms:
         facts = Facts(view, term)
-        url = facts.get(DCAT.downloadURL) if status_of(view, term) in ("scanned", "external") else None
+        if term not in FILE:
+            url: str | None = require_scanned(view, term)
+        elif status_of(view, term) in ("scanned", "external"):
+            url = text_of(Asserted(view).object(term, DCAT.downloadURL) or '""') or None
+        else:
+            url = None
         if url is None:
             media_type = (facts.get(DCAT.mediaType) or "").removeprefix(MEDIA_TYPES)
             path = formats.name_as(facts.get(KGL.name) or "", media_type)
         else:
             path = _below(folder, url) if folder else locations.last_segment(url)
-        options = options_for(_below(source.location, url) or path, source.options) if source and url else ReadOptions()
+        options = options_for(_below(top, url) or path, source.options) if source and top and url else ReadOptions()
         is_damaged = bool(facts.values[KGL.scanError])
         files.append(_File(term, path, url, facts.get(KGL.sha256), facts.get(KGL.etag), options, is_damaged))
     return sorted(files, key=lambda file: file.path)
+
+
+def _require_registered(session: Session, files: Sequence[_File]) -> None:
+    """RDF can spell the record of an external file, but cannot claim its URL. One that was not read then never is."""
+    for file in files:
+        if file.url and file.iri in FILE:
+            with session.tenant.lease.hold() as repository, repository.read() as whole:
+                is_registered = whole.has(file.iri, KGL.claimsURL, g=CONTENT_GRAPH)
+            if not is_registered or not (file.sha256 or file.etag):
+                raise RefusedError(
+                    f"{file.url} is not read, since neither a scan nor `kglake file register` has read it. "
+                    "Catalog it with `kglake ingest`."
+                )
 
 
 def _below(folder: str, url: str) -> str:
