@@ -6,7 +6,7 @@ import os
 import secrets
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from kglake.access.credentials import Attempts, hash_token, is_expired
@@ -14,14 +14,16 @@ from kglake.access.registry import DEFAULT_TENANT, Registry, Roll, TokenRow, Use
 from kglake.access.rule import OPERATOR
 from kglake.access.tenant import Tenant
 from kglake.access.transfers import Transfers
-from kglake.errors import NotFoundError, SignInError
+from kglake.errors import NotFoundError, SignInError, StorageError
 from kglake.graph.home import Home
 from kglake.graph.lease import Lease
 from kglake.graph.lock import HomeLock
 from kglake.graph.sparql.workers import Workers
+from kglake.graph.vocabulary import ACCESS_GRAPH, AGENT, KGL
 from kglake.settings import Settings
 
 THE_OPERATOR = UserRow("", OPERATOR, "operator")
+_GRANTS = (KGL.readableBy, KGL.writableBy, KGL.deletableBy, KGL.deniedTo)
 
 
 class Service:
@@ -44,6 +46,9 @@ class Service:
 
     @property
     def registry(self) -> Registry:
+        if not self._had_accounts:
+            with suppress(OSError):
+                self.home.tenants.mkdir(exist_ok=True)  # a mark of accounts that outlasts the loss of their folder
         self._keep(self._registry.lease)
         return self._registry
 
@@ -58,6 +63,21 @@ class Service:
         roll = self.registry.roll()
         self._had_accounts |= bool(roll.tenants)
         return roll if self._had_accounts else None
+
+    def refuse_lost_accounts(self) -> None:
+        """A home that had accounts must not pass for one without, in which everyone sees everything.
+
+        Only accounts are granted anything, so a log that was restored without its home tells of them too.
+        """
+        if not self.home.exists() or self.roll():
+            return
+        with self.tenant(DEFAULT_TENANT).lease.hold() as repository, repository.read() as store:
+            has_grants = any(quad[2] in AGENT for p in _GRANTS for quad in store.match(p=p, g=ACCESS_GRAPH))
+        if has_grants or self.home.tenants.exists():
+            raise StorageError(
+                f"{self.home.path} had accounts, and {self.home.accounts.name}/ in it is lost, so it stays closed. "
+                "Restore a backup, or unset KGLAKE_TOKEN and start new accounts with `kglake accounts enable`."
+            )
 
     def tenant(self, name: str) -> Tenant:
         """The default tenant has the home's own store, so turning accounts on moves nothing."""
@@ -102,6 +122,7 @@ class Service:
 
         Whoever can read the home is its operator, and shows that to the server by a key that lasts as long as it runs.
         """
+        self.refuse_lost_accounts()
         key = secrets.token_urlsafe(32)
         self.home.key.unlink(missing_ok=True)
         with open(os.open(self.home.key, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:

@@ -6,16 +6,16 @@ import hashlib
 import os
 import re
 import secrets
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import filterfalse
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain, filterfalse
 from pathlib import Path
 
 from kglake.access.registry import DEFAULT_TENANT
 from kglake.catalog.resources import Facts
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError, StorageError
-from kglake.files.content import KEY, key_of
-from kglake.files.following import locations_of, open_following, try_reading
+from kglake.files.content import KEY, ContentStore, key_of
+from kglake.files.following import explained, locations_of, open_following, try_reading
 from kglake.graph.durable import replace_file, sync_folder
 from kglake.graph.home import Home
 from kglake.graph.log import DamagedRecordError, Log, read_bytes
@@ -24,8 +24,11 @@ from kglake.graph.sparql.pool import Download
 from kglake.graph.terms import text_of
 from kglake.graph.vocabulary import CONTENT_GRAPH, DCAT, KGL
 from kglake.operation import Runner, Session, operation
+from kglake.rdf.backup_archive import packed
+from kglake.wording import count
 
 LOG = "commits.log"
+_MOST_NAMED = 5
 PART = re.compile(rf"(accounts/|tenants/[a-z0-9_-]+/)?(commits\.log|content/{KEY.pattern})")
 
 
@@ -42,44 +45,44 @@ class Backup:
 
 @dataclass(frozen=True)
 class Parts:
-    """The size of each part, the SHA-256 of those that are content, and how many files lie on another store."""
+    """The size of each part. Of those that are content, also the SHA-256 and the file's path."""
 
     sizes: dict[str, int]
     checksums: dict[str, str]
-    elsewhere: int = 0
+    paths: dict[str, str] = field(default_factory=dict)
 
 
 @operation("GET", "/backup/parts", role="operator")
 def list_parts(session: Session) -> Parts:
-    """Give what a backup holds: every commit log, and the content that is kept in the home.
-
-    Unless new content goes elsewhere, that includes what moved from there to another tier.
-    """
-    service, sizes, checksums, elsewhere = session.service, {}, {}, 0
+    """Give what a backup holds: every commit log, and all managed content, wherever it lies."""
+    service, parts = session.service, Parts({}, {})
     for lease in [*([service.registry.lease] if service.roll() else []), *(each.lease for each in service.tenants())]:
         with lease.hold() as repository, repository.read() as store:
             folder = lease.home.path.relative_to(service.home.path)
-            sizes[(folder / LOG).as_posix()] = repository.head.offset
+            parts.sizes[(folder / LOG).as_posix()] = repository.head.offset
             for file, _, location, _ in store.match(p=KGL.storedAs, g=CONTENT_GRAPH):
                 part, facts = (folder / "content" / key_of(text_of(location))).as_posix(), Facts(store, file)
-                is_tiered = facts.get(KGL.tier) in ("warm", "cold") and not session.settings.content_url
-                if is_tiered or KEY.fullmatch(text_of(location)) or (service.home.path / part).is_file():
-                    sizes[part], checksums[part] = facts.get(DCAT.byteSize, int), facts.get(KGL.sha256)
-                else:
-                    elsewhere += 1
-    return Parts(sizes, checksums, elsewhere)
+                parts.sizes[part], parts.checksums[part] = facts.get(DCAT.byteSize, int), facts.get(KGL.sha256)
+                parts.paths[part] = facts.get(KGL.path) + (f" (tenant {folder.name})" if folder.name else "")
+    return parts
 
 
 @operation("GET", "/backup", role="operator")
-def read_part(session: Session, part: str = LOG, size: int | None = None, sha256: str | None = None) -> Download:
-    """Give the first `size` bytes of a part of a backup. `kglake restore` takes a saved commit log by itself, too.
+def read_part(
+    session: Session, part: str | None = None, size: int | None = None, sha256: str | None = None
+) -> Download:
+    """Give a whole backup as one file, which `kglake restore` takes, or the first `size` bytes of one `part`.
 
-    Content in another tier is found by its `sha256`.
+    That file is the commit log if the home holds nothing else, and otherwise a tar archive. Content outside the home
+    is found by its `sha256`.
     """
+    if part is None and size is None and len(list_parts(session).sizes) > 1:
+        return _read_whole(session)
+    part = LOG if part is None else part
     if not PART.fullmatch(part):
         raise InvalidInputError("That is not the name of a part of a backup.")
     if sha256 and size is not None and is_content(part) and not (session.service.home.path / part).is_file():
-        return _read_tiered(session, part, max(size, 0), sha256)
+        return _read_elsewhere(session, part, max(size, 0), sha256)
     with session.service.tenant(DEFAULT_TENANT).lease.hold() as repository, repository.read():
         try:
             file = (session.service.home.path / part).open("rb")
@@ -90,15 +93,34 @@ def read_part(session: Session, part: str = LOG, size: int | None = None, sha256
     return Download("application/octet-stream", read_bytes(file, size), size)
 
 
-def _read_tiered(session: Session, part: str, size: int, sha256: str) -> Download:
+def _read_whole(session: Session) -> Download:
+    """It is written out and verified first, since an answer that has begun can no longer fail with a status."""
+
+    def chunks() -> Iterator[bytes]:
+        with ContentStore(session).staging() as staging:
+            staging.require_room(sum(list_parts(session).sizes.values()))
+            back_up(session.run, None, folder := staging.new_path(""))
+            yield from packed(folder)
+
+    rest = chunks()
+    return Download("application/x-tar", chain([next(rest)], rest), None)
+
+
+def _read_elsewhere(session: Session, part: str, size: int, sha256: str) -> Download:
     name = part.split("/")[1] if part.startswith("tenants/") else DEFAULT_TENANT
-    with suppress(OSError, StorageError):
-        session = replace(session, tenant=session.service.tenant(name))
-        with session.read() as whole:
-            found = [each for each in locations_of(whole, sha256) if key_of(each) == key_of(part)]
-        for location in found:
+    session = replace(session, tenant=session.service.tenant(name))
+    with session.read() as whole:
+        found = [each for each in locations_of(whole, sha256) if key_of(each) == key_of(part)]
+    for location in found:
+        try:
             try_reading(stream := open_following(session, location, sha256, part))
-            return Download("application/octet-stream", read_bytes(stream, size), size)
+        except FileNotFoundError:
+            break
+        except OSError as error:
+            raise StorageError(f"The store of {location} cannot be read: {explained(error)}.") from None
+        size = min(size, stream.seek(0, os.SEEK_END))
+        stream.seek(0)
+        return Download("application/octet-stream", read_bytes(stream, size), size)
     raise NotFoundError(f"The home has no {part}.")
 
 
@@ -126,32 +148,40 @@ def verified(source: Path, sizes: dict[str, int], shown: Path) -> Backup:
     return Backup(str(shown), commits, sum(sizes.values()), sum(map(is_content, sizes)))
 
 
-def _fetch(run: Runner, folder: Path) -> tuple[Parts, int]:
-    """Gives what was saved, and how many files are lost or damaged in the home.
+def _fetch(run: Runner, folder: Path) -> tuple[Parts, dict[str, str]]:
+    """Gives the parts of one state, and for each that could not be saved the reason.
 
     Content that goes meanwhile means a later state, so the logs are then taken again.
     """
-    missed: set[str] = set()
+    faults: dict[str, str] = {}
     found: dict[str, str] = {}
     while True:
-        parts, known = run(list_parts), len(missed)
-        for part in sorted(parts.sizes.keys() - found.keys() - missed, key=is_content, reverse=True):
+        parts, known = run(list_parts), len(faults)
+        for part in sorted(parts.sizes.keys() - found.keys() - faults.keys(), key=is_content, reverse=True):
             if not PART.fullmatch(part):
                 raise StorageError(f"The server lists {part[:200]!r}, which is no part of a backup.")
             (folder / part).parent.mkdir(parents=True, exist_ok=True)
             try:
                 replace_file(folder / part, run(read_part, part, parts.sizes[part], parts.checksums.get(part)).chunks)
-            except NotFoundError:
-                missed.add(part)
+            except (NotFoundError, StorageError) as error:
+                if not is_content(part):
+                    raise
+                faults[part] = "lost" if isinstance(error, NotFoundError) else str(error).rstrip(".")
             else:
                 found |= {part: sha256_of(folder / part)} if is_content(part) else {}
-        if len(missed) == known:
+        if len(faults) == known:
             break
-    good = {part: sha256 for part, sha256 in parts.checksums.items() if found.get(part) == sha256}
-    for part in found.keys() - good.keys():
+    good = {part for part, sha256 in parts.checksums.items() if found.get(part) == sha256}
+    for part in found.keys() - good:
         (folder / part).unlink()
-    sizes = {part: size for part, size in parts.sizes.items() if part in good or not is_content(part)}
-    return Parts(sizes, good, parts.elsewhere), len(parts.checksums) - len(good)
+    return parts, {part: faults.get(part, "damaged") for part in parts.checksums.keys() - good}
+
+
+def _lacking(parts: Parts, faults: dict[str, str]) -> str:
+    named = sorted(f"{parts.paths.get(part, part)} ({why})" for part, why in faults.items())
+    return f"the content of {count(len(named), 'file')}: {'; '.join(named[:_MOST_NAMED])}" + "; …" * (
+        len(named) > _MOST_NAMED
+    )
 
 
 def content_in(folder: Path) -> list[Path]:
@@ -176,8 +206,11 @@ def _put_in_place(partial: Path, destination: Path) -> None:
     sync_folder(partial.parent)
 
 
-def back_up(run: Runner, home: Path | None, destination: Path) -> Backup:
-    """Writers go on meanwhile. The folder becomes a backup only once that is whole and verified."""
+def back_up(run: Runner, home: Path | None, destination: Path, *, incomplete: bool = False) -> Backup:
+    """Writers go on meanwhile. The folder becomes a backup only once that is whole and verified.
+
+    An `incomplete` one leaves out the content that cannot be read.
+    """
     destination = destination.resolve()
     if home and not Home(home).exists():
         raise NotFoundError(f"There is no catalog at {home} to back up. Name its home with --home.")
@@ -187,23 +220,24 @@ def back_up(run: Runner, home: Path | None, destination: Path) -> Backup:
     try:
         _check_vacant(destination)
         partial.mkdir(0o700, parents=True)  # it holds every tenant's data, and the hashes of passwords
-        parts, lost = _fetch(run, partial)
+        parts, faults = _fetch(run, partial)
+        if faults and not incomplete:
+            raise StorageError(
+                f"No backup was written, since it would lack {_lacking(parts, faults)}. Bring the store back, or "
+                "overwrite or delete those files; `kglake check --full` names all. To save the rest meanwhile, run "
+                "`kglake backup --incomplete`."
+            )
+        sizes = {part: size for part, size in parts.sizes.items() if part not in faults}
         try:
-            saved = verified(partial, parts.sizes, destination)
+            saved = verified(partial, sizes, destination)
         except StorageError as error:
             raise StorageError(f"{error} If a purge ran meanwhile, try again. If not, run `kglake check`.") from None
-        for part in filterfalse(is_content, parts.sizes):
+        for part in filterfalse(is_content, sizes):
             Home((partial / part).parent).write_format()
-        Home(partial).write_format({part: [size, parts.checksums.get(part)] for part, size in parts.sizes.items()})
+        Home(partial).write_format({part: [size, parts.checksums.get(part)] for part, size in sizes.items()})
         _put_in_place(partial, destination)
     except OSError as error:
         raise StorageError(f"Cannot write the backup {destination}: {error.strerror}.") from error
     finally:
         remove_folder(partial)
-    notes = {
-        "that are lost or damaged in the home or its tiers. `kglake check --full` names them": lost,
-        "that lie under content_url, or in its tiers. Back those stores up by themselves": parts.elsewhere,
-    }
-    return replace(
-        saved, warnings=tuple(f"It lacks the content of {n:,} files {why}." for why, n in notes.items() if n)
-    )
+    return replace(saved, warnings=(f"This backup is incomplete. It lacks {_lacking(parts, faults)}.",) * bool(faults))
