@@ -75,12 +75,16 @@ def show_file(ref: str, as_json: bool) -> None:
 
 @lake_command("history", file)
 @click.argument("ref")
+@click.option("--action", metavar="NAME", help='Only this kind, such as download or "move out".')
 @click.option("--limit", type=int, metavar="N", help="Only the newest N.")
 @json_option
-def file_history(ref: str, limit: int | None, as_json: bool) -> None:
-    """List the operations on a file, newest first."""
+def file_history(ref: str, action: str | None, limit: int | None, as_json: bool) -> None:
+    """List the operations on a file, newest first.
+
+    Of a directory, it also lists who moved which file out of it.
+    """
     print_rows(
-        open_lake().files.history(ref, limit=limit),
+        open_lake().files.history(ref, action=action, limit=limit),
         as_json,
         ("time", "actor", "action", "size", "message"),
         lambda each: (f"{each.time.astimezone():%F %T}", each.actor, each.action, size(each.size), each.message),
@@ -126,7 +130,7 @@ def unshare(ref: str, users: tuple[str, ...], as_json: bool) -> None:
 def move(ref: str, directory: str | None, name: str | None, as_json: bool) -> None:
     """Move a file to a directory or a space, or rename it.
 
-    It keeps its URI, and takes on the permissions of where it goes. @ is your own space.
+    It keeps its URI and its versions, and takes on the permissions of where it goes. @ is your own space.
     """
     moved = open_lake().files.move(ref, directory, name=name)
     report(moved, as_json, f"It is now {moved.path}.")
@@ -181,7 +185,7 @@ def archive(ref: str, as_json: bool) -> None:
 @click.argument("ref")
 @json_option
 def delete(ref: str, as_json: bool) -> None:
-    """Delete a file's content for good. Its record stays."""
+    """Delete a file's content for good. Its record stays, and its shares end."""
     deleted = open_lake().files.delete(ref)
     warn(deleted.warnings)
     report(deleted, as_json, f"Deleted. Its record is {deleted.path}.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import replace
 
 from kglake.catalog.refs import Resolver, ref_of
@@ -10,11 +11,14 @@ from kglake.catalog.resources import Facts
 from kglake.catalog.rights import require, verdict_on
 from kglake.errors import InvalidInputError, RefusedError
 from kglake.files.content import ContentStore
-from kglake.files.places import managed_file, writable_place
+from kglake.files.families import plain_path, require_file_too, versions_of
+from kglake.files.places import Place, managed_file, writable_place
+from kglake.files.quotas import recharge
 from kglake.files.records import File, as_seen
 from kglake.files.writing import FileWriter
 from kglake.graph.terms import Term, literal
-from kglake.graph.vocabulary import AGENT, DCT, DIRECTORY, FILE, GUARDS_GRAPH, KGL
+from kglake.graph.view import View
+from kglake.graph.vocabulary import AGENT, DCT, DIRECTORY, FILE, GUARDS_GRAPH, KGL, PROV
 from kglake.operation import Edit, Session, operation
 
 _PRESENT = ("stored", "archived", "external")
@@ -43,7 +47,7 @@ def _done(session: Session, edit: Edit, writer: FileWriter, file: Term, action: 
 
 @operation("POST", "/files/delete")
 def delete(session: Session, ref: str) -> File:
-    """Delete a file's content for good, and free its name. Its record stays, under a savepoint."""
+    """Delete a file's content for good, and free its name. Its record stays, under a savepoint. Its shares end."""
     store = ContentStore(session)
     with session.tenant.lease.hold(), store.staging() as staging, session.edit_whole() as edit:
         file, writer = _find(session, edit, ref, "d"), FileWriter(edit)
@@ -97,18 +101,43 @@ def unlock(session: Session, ref: str) -> File:
         return _done(session, edit, writer, file, "unlock", f"Unlock {path}")
 
 
+def _log_departures(writer: FileWriter, whole: View, file: Term, versions: list[Term], to: Place) -> None:
+    leaving = defaultdict[Term, list[Term]](list)
+    for each in (file, *versions):
+        leaving[whole.objects(each, KGL.guardedBy, GUARDS_GRAPH)[0]].append(each)
+    for guard, (first, *others) in leaving.items():
+        if guard in DIRECTORY and guard != to.iri:
+            name = ref_of(whole, first).rpartition("/")[2]
+            writer.log_departure(Place(guard, ref_of(whole, guard)), name, len(others))
+
+
 @operation("POST", "/files/move")
 def move(session: Session, ref: str, directory: str | None = None, name: str | None = None) -> File:
-    """Move a file to a directory or a space (`@` is yours), rename it, or both. It takes on the permissions there."""
+    """Move a file to a directory or a space (`@` is yours), rename it, or both. It takes on the permissions there.
+
+    Its versions go with it: savepoints, and what was archived or deleted under its name.
+    """
     if directory is None and name is None:
         raise InvalidInputError("Give a directory, a new name or both.")
     with session.edit_whole() as edit:
         file, writer = _find(session, edit, ref, "rd"), FileWriter(edit)
         writer.refuse_fixed(file, *_PRESENT)
-        old_path, (place, old_name, savepoint) = ref_of(edit.draft, file), writer.whereabouts(file)
+        require_file_too(session, edit.draft, file)
+        old_path, (old_place, old_name, savepoint) = ref_of(edit.draft, file), writer.whereabouts(file)
         with session.read() as view:
-            place = writable_place(session, view, place.path if directory is None else directory)
+            place = writable_place(session, view, old_place.path if directory is None else directory)
         if name is None:
             name = old_name if place.owner else old_name.rpartition("/")[2]
+        draft, path = edit.draft, place.path_of(name, None)
+        versions = [each for each in versions_of(session, draft, file) if plain_path(draft, each) != path]
+        _log_departures(writer, draft, file, versions, place)
+        if plain_path(draft, file) != path:
+            writer.say(file, [], [PROV.specializationOf])  # a version that moves alone becomes a file of its own
         writer.put(file, place, name, savepoint)
+        for version in versions:
+            writer.refuse_fixed(version, *_PRESENT, "deleted")
+            writer.put_version(version, place, name)
+            writer.log(version, "move")
+        if draft:
+            recharge(session, edit, [file, *versions], place)
         return _done(session, edit, writer, file, "move", f"Move {old_path} to {ref_of(edit.draft, file)}")

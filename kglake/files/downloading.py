@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 from kglake.catalog.resources import Facts
 from kglake.errors import ConflictError, InvalidInputError, KglakeError, RangeError, StorageError
+from kglake.files.families import require_file_too
 from kglake.files.following import open_following, try_reading
 from kglake.files.places import managed_file
 from kglake.files.writing import FileWriter
@@ -41,6 +42,7 @@ def open_content(session: Session, ref: str) -> tuple[Term, Facts, BinaryIO]:
             with repository.read() as whole:
                 if repository.head != head:
                     continue
+                require_file_too(session, whole, file)
                 location = Facts(whole, file, CONTENT_GRAPH).get(KGL.storedAs)
         path = facts.get(KGL.path)
         if facts.get(KGL.status) == "external":

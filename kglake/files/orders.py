@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 from kglake.catalog.descriptions import PropertyValue
 from kglake.errors import InvalidInputError
 from kglake.files.places import check_path
+from kglake.graph.terms import Term
 
 Mode: TypeAlias = Literal["create", "overwrite", "append", "archive"]
 Metadata: TypeAlias = Mapping[str, PropertyValue]
@@ -24,7 +25,7 @@ def check_count(files: int) -> None:
 
 @dataclass(frozen=True)
 class Order:
-    """What is asked for. A bundle is one file, made of `members`."""
+    """What is asked for. A bundle is one file, made of `members`. A restore names the version that it `restores`."""
 
     names: tuple[str, ...]
     members: tuple[str, ...]
@@ -32,6 +33,7 @@ class Order:
     metadata: Mapping[str, Metadata]
     savepoint: str | None
     mode: Mode
+    restores: Term | None = None
 
     @classmethod
     def of(

@@ -6,8 +6,11 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from kglake.access.guards import read_guard
+from kglake.access.rule import decide
 from kglake.accounts.roll import find_user, require_above
 from kglake.errors import InvalidInputError, LimitError, RefusedError
+from kglake.files.places import Place
 from kglake.graph.store import Store
 from kglake.graph.terms import Term, literal, text_of, to_oxigraph
 from kglake.graph.vocabulary import AGENT, CONTENT_GRAPH, DCAT, KGL
@@ -19,7 +22,10 @@ _TENANT = CONTENT_GRAPH
 
 @dataclass(frozen=True)
 class Quota:
-    """In bytes. Content counts against whoever last wrote it. The tenant's own quota has no `user`."""
+    """In bytes. Content counts against whoever last wrote it, until it is moved out of their reach.
+
+    The tenant's own quota has no `user`.
+    """
 
     user: str | None
     limit: int | None
@@ -39,8 +45,9 @@ def _limits(store: Store) -> dict[Term, int]:
 
 def enforce_quotas(edit: Edit) -> None:
     """One who is over a quota can still replace a file by a smaller one."""
-    draft, payer = edit.draft, AGENT[edit.actor]
-    limits = {who: limit for who, limit in _limits(draft.base).items() if who in (payer, _TENANT)}
+    draft = edit.draft
+    payers = {o for _, p, o, _ in draft.added if p == KGL.chargedTo} | {AGENT[edit.actor], _TENANT}
+    limits = {who: limit for who, limit in _limits(draft.base).items() if who in payers}
     if not limits:
         return
     growth: Counter[Term] = Counter()
@@ -52,11 +59,38 @@ def enforce_quotas(edit: Edit) -> None:
     used = _usage(draft.base)
     for who, limit in limits.items():
         if growth[who] > 0 and used[who] + growth[who] > limit:
+            if who not in (_TENANT, AGENT[edit.actor]):
+                raise LimitError(f"Nothing was moved: it would pass the quota of {AGENT(who)}. An admin can raise it.")
             whose, keeper = ("the tenant", "the operator") if who == _TENANT else (edit.actor, "an admin")
             raise LimitError(
                 f"Nothing was stored: {growth[who]:,} more bytes would pass the quota of {whose}, with {used[who]:,} "
                 f"of {limit:,} bytes used. Delete files, or ask {keeper} to raise it."
             )
+
+
+def recharge(session: Session, edit: Edit, files: Iterable[Term], place: Place) -> None:
+    """Content that moves out of its payer's reach counts against one who can read it there.
+
+    That is the owner of a space, and for a directory the mover or else its owner. To move one's own file from a space
+    is to upload it, which needs no right to read.
+    """
+    draft, roll = edit.draft, session.service.roll()
+
+    def reaches(name: str, file: Term) -> bool:
+        if roll is None:
+            return place.owner in (None, name)
+        row = roll.users.get((session.tenant.name, name))
+        guard = read_guard(draft, file if place.owner else place.iri)
+        return row is not None and not row.is_removed and "r" in decide(roll.account(row), guard).rights
+
+    for file in files:
+        for quad in draft.match(file, KGL.chargedTo, g=CONTENT_GRAPH):
+            is_upload = AGENT(quad[2]) == session.actor == read_guard(draft.base, file).holder and not place.owner
+            if not is_upload and not reaches(AGENT(quad[2]), file):
+                keeper = session.actor if reaches(session.actor, file) else read_guard(draft, place.iri).holder
+                draft.remove([quad])
+                draft.add([(file, KGL.chargedTo, AGENT[place.owner or keeper or session.actor], CONTENT_GRAPH)])
+    enforce_quotas(edit)
 
 
 def _quotas(store: Store, payers: Iterable[Term]) -> tuple[Quota, ...]:
@@ -81,7 +115,7 @@ def set_quota(session: Session, limit: int | None = None, user: str | None = Non
     if user is None and session.account:
         raise RefusedError("Only the operator may set a tenant's quota. Name a user.")
     if user is not None and (roll := session.service.roll()):
-        row = find_user(session, roll, user)
+        row = find_user(session, roll, user, removed_too=True)
         require_above(session, row.position, row.role, "set that account's quota")
         user = row.name
     who = _TENANT if user is None else AGENT[user]

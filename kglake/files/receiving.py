@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-import io
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 from kglake.access.transfers import Progress
 from kglake.errors import InvalidInputError, LimitError, UnavailableError
@@ -22,6 +21,7 @@ from kglake.settings import MEGABYTE, Settings
 
 # Reading a table gets the time of a query, and a second more for each so many bytes.
 _BYTES_PER_SECOND = 2 * MEGABYTE
+T = TypeVar("T")
 
 
 def refuse_large(settings: Settings, size: int) -> None:
@@ -60,33 +60,35 @@ class Receiver:
                     member.writelines(self._chunks(upload))
         return path
 
-    def joined(self, name: str, first: BinaryIO | None, then: Path) -> Path:
+    def joined(self, session: Session, name: str, first: BinaryIO, then: Path) -> tuple[Path, tuple[str, ...]]:
+        """With it, notes of what was left out. What may be a table is read by a worker."""
         path = self._staging.new_path(name)
-        with first or io.BytesIO() as head, then.open("rb") as tail, path.open("wb") as file:
-            _check_joint(name, head, tail)
-            for source in (head, tail):
-                while chunk := source.read(MEGABYTE):
-                    refuse_large(self._settings, file.tell() + len(chunk))
-                    self._staging.require_room(len(chunk))
-                    file.write(chunk)
-        return path
+        with first, path.open("wb") as file:
+            while chunk := first.read(MEGABYTE):
+                self._staging.require_room(len(chunk))
+                file.write(chunk)
+        self._staging.require_room(then.stat().st_size)
+        if formats.format_by_name(name).reader:
+            notes = _aside(session, path.stat().st_size + then.stat().st_size, _extend, name, path, then)
+        else:
+            notes = _extend(None, name, path, then)
+        refuse_large(self._settings, path.stat().st_size)
+        return path, tuple(notes)
 
 
-def _check_joint(name: str, head: BinaryIO, tail: BinaryIO) -> None:
-    """Refuse to join what would then be read as something else than its two parts."""
-    start, first = head.read(formats.MAGIC_BYTES), tail.read(1)
-    head.seek(max(head.seek(0, io.SEEK_END) - 4, 0))
-    end = head.read().rstrip(b"\0")[-1:]
-    head.seek(0)
-    tail.seek(0)
-    if start and first:
-        if formats.format_by_magic(start) or start.startswith(b"PK\x03\x04"):
-            raise InvalidInputError(f"{name} is of a format that cannot be appended to. Use --mode overwrite.")
-        has_rows = formats.format_by_name(name).reader in ("delimited", "jsonl") and not formats.compression_by_magic(
-            start
-        )
-        if has_rows and end not in b"\r\n" and first not in b"\r\n":
-            raise InvalidInputError(f"The last row of {name} has no line end. Start what you append with one.")
+def _aside(session: Session, size: int, function: Callable[..., T], *arguments: object) -> T:
+    """Reading needs no catalog, so all accounts share the few workers that have loaded the readers' libraries."""
+    seconds = session.settings.query_seconds + size / _BYTES_PER_SECOND
+    value: T = Pool(session.service.workers, session.tenant.lease).call_aside(
+        Call(function, arguments, seconds=seconds)
+    )
+    return value
+
+
+def _extend(_: Store | None, name: str, path: Path, addition: Path) -> list[str]:
+    from kglake.files.appends.joint import extend
+
+    return extend(name, path, addition)
 
 
 def _read(_: Store | None, path: Path) -> FileDescription:
@@ -107,11 +109,8 @@ def describe(session: Session, path: Path) -> FileDescription:
     named = formats.format_by_name(path.name)
     if formats.extension(path.name) and not named.reader:
         return _read(None, path)
-    seconds = session.settings.query_seconds + path.stat().st_size / _BYTES_PER_SECOND
-    # Reading needs no catalog, so all accounts share the few workers that have loaded the readers' libraries.
-    pool = Pool(session.service.workers, session.tenant.lease)
     try:
-        found: FileDescription = pool.call_aside(Call(_read, (path,), seconds=seconds))
+        found = _aside(session, path.stat().st_size, _read, path)
     except (LimitError, UnavailableError):
         with path.open("rb") as file:
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from kglake.catalog.descriptions import put_properties
+from kglake.catalog.labels import label_of
+from kglake.catalog.refs import ref_of
 from kglake.catalog.rights import verdict_on
 from kglake.catalog.statements import FILE
-from kglake.errors import ConflictError, InvalidInputError, ShapeError
+from kglake.errors import ConflictError, InvalidInputError, NotFoundError, ShapeError
 from kglake.files.content import Staging
 from kglake.files.orders import Order
 from kglake.files.places import writable_place
@@ -16,8 +18,8 @@ from kglake.files.quotas import enforce_quotas
 from kglake.files.receiving import refuse_large
 from kglake.files.writing import FileWriter
 from kglake.graph.marks import Asserted
-from kglake.graph.terms import Term, literal
-from kglake.graph.view import reachable
+from kglake.graph.terms import Pair, Term, literal
+from kglake.graph.view import View, reachable
 from kglake.graph.vocabulary import CONTENT_GRAPH, DCT, KGL, PROP, PROV, RDF
 from kglake.operation import Edit, Session
 from kglake.scan.descriptions import FileDescription
@@ -26,12 +28,16 @@ from kglake.scan.formats import format_by_name
 
 @dataclass(frozen=True)
 class Content:
-    """`after` is the location of the content that it was appended to. A rehearsal has only a size."""
+    """`after` is the location of the content that it was appended to, and `notes` say what was left out.
+
+    A rehearsal has only a size.
+    """
 
     size: int
     location: str = ""
     found: FileDescription | None = None
     after: str | None = None
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,8 @@ def _existing(session: Session, edit: Edit, order: Order, path: str) -> Term | N
     draft = edit.draft
     file = min(draft.subjects(KGL.path, literal(path)), default=None)
     if file is None:
+        if order.mode == "append":
+            raise NotFoundError(f"There is no {path} to append to. Check the name, or upload it without a --mode.")
         return None
     # The name `a@v1` has the path of `a` at the savepoint `v1`.
     is_same = draft.has(file, g=CONTENT_GRAPH) and draft.has(file, KGL.savepoint) == bool(order.savepoint)
@@ -65,14 +73,41 @@ def _existing(session: Session, edit: Edit, order: Order, path: str) -> Term | N
     return file
 
 
+def _tags_within(view: View, file: Term) -> list[Pair]:
+    """The file, its sheets and their fields, each with each tag that was assigned to it."""
+    parts = reachable([file], lambda each: view.objects(each, KGL.hasField) + view.subjects(DCT.isPartOf, each))
+    return [(part, tag) for part in sorted(parts) for tag in Asserted(view).objects(part, KGL.tag)]
+
+
+def _keep_tags(edit: Edit, file: Term, restored: Term | None) -> list[str]:
+    """New content takes no tag away: that of a field which is gone, or of a restored version, goes on the file.
+
+    A column that was only renamed looks just like one that is gone. Gives what to tell a reader of the file.
+    """
+    draft, notes = edit.draft, []
+    now = _tags_within(draft, file)
+    held, path = {tag for _, tag in now}, ref_of(draft, file)
+    gone = [pair for pair in _tags_within(draft.base, file) if pair not in now]
+    wanted = {tag for _, tag in gone if tag not in held}
+    if gone:
+        named = ", ".join(f"{ref_of(draft.base, part)} ({label_of(draft.base, tag)})" for part, tag in gone[:10])
+        kept = f" {path} now has those tags itself. Move or remove them with `kglake tag`." if wanted else ""
+        notes.append(f"The new content lacks what had tags: {named}{', …' * (len(gone) > 10)}.{kept}")
+    if restored and (lacked := set(Asserted(draft).objects(restored, KGL.tag)) - held - wanted):
+        wanted |= lacked
+        labels = ", ".join(sorted(label_of(draft, tag) for tag in lacked))
+        notes.append(f"The version has tags that what it replaces lacks: {labels}. They are now on {path}.")
+    edit.claims.add([(file, KGL.tag, tag, "") for tag in wanted])
+    return notes
+
+
 def _keep_version(edit: Edit, writer: FileWriter, file: Term) -> None:
     """The old content gets a record of its own, so that the file keeps its URI and links.
 
     That record has no fields, so it takes their tags itself.
     """
     view, (place, name, savepoint) = Asserted(edit.draft), writer.whereabouts(file)
-    parts = reachable([file], lambda each: view.objects(each, KGL.hasField) + view.subjects(DCT.isPartOf, each))
-    facts, tags = view.match(file), {tag for part in parts for tag in view.objects(part, KGL.tag)}
+    facts, tags = view.match(file), {tag for _, tag in _tags_within(edit.draft, file)}
     kept = writer.make(place, name, writer.free_savepoint(place, name, savepoint, "archived"), "archived")
     copied = FILE | {KGL.uploadedBy, KGL.rowCount, KGL.bundles, KGL.tier, DCT.created}
     writer.say(kept, [(PROV.specializationOf, file), *((p, o) for _, p, o, _ in facts if p in copied)])
@@ -113,14 +148,15 @@ def record(
             writer.store(file, content.location, size)
             writer.log(file, action, size, content.found.sha256 if content.found else None)
             put_properties(edit, file, order.metadata[name])
-            files.append(Recorded(file, path, old))
+            notes = [*content.notes, *_keep_tags(edit, file, order.restores)] if old else []
+            files.append(Recorded(file, path, old, tuple(notes)))
         enforce_quotas(edit)
         if staging:
             staging.note([each.old for each in files if each.old])
         verb = "Upload" if order.mode in ("create", "archive") else order.mode.title()
         message = f"{verb} {', '.join(each.path for each in files)}"
         warnings = writer.commit(message, [each.file for each in files], dry_run=not staging)
-        return [replace(files[0], warnings=warnings), *files[1:]]
+        return [replace(files[0], warnings=files[0].warnings + warnings), *files[1:]]
 
 
 def rehearse(session: Session, order: Order, sizes: Sequence[int]) -> list[Recorded]:

@@ -14,6 +14,7 @@ from kglake.errors import InvalidInputError, KglakeError, NotFoundError, SignInE
 from kglake.files.directories import add_directory, list_directories
 from kglake.files.listing import list_files
 from kglake.files.orders import Metadata, Mode
+from kglake.files.records import File
 from kglake.files.uploading import check_upload, upload
 from kglake.ingesting.allowing import own_places
 from kglake.ingesting.scanning import require_allowed
@@ -90,35 +91,38 @@ class Replicator:
         folder, _, name = (entry.path or entry.name).rpartition("/")
         return f"{self._top}/{folder}".rstrip("/"), name
 
-    def _stored(self) -> tuple[set[str], dict[tuple[str, str], str | None]]:
-        """The directories that are there, and the checksum of each file by its target."""
+    def _stored(self) -> tuple[set[str], dict[tuple[str, str], File]]:
+        """The directories that are there, and each file by its target."""
         is_space, top = self._top.startswith("@"), self._top
         found = () if is_space else gather(lambda cursor, size: self.run(list_directories, top, cursor, size))
         directories = {top} if is_space else {each.path for each in found}
-        checksums = {}
+        stored = {}
         for file in (
             gather(lambda at, size: self.run(list_files, directory=top, cursor=at, limit=size))
             if top in directories
             else ()
         ):
             name = file.path.removeprefix(f"{file.directory}/")
-            checksums[top if is_space else file.directory or "", name] = file.sha256
-        return directories, checksums
+            stored[top if is_space else file.directory or "", name] = file
+        return directories, stored
 
     def _copy(self, entries: list[Entry], errors: list[str], dry_run: bool) -> Replication:
         from kglake.scan.fetching import open_whole
 
-        (directories, checksums), added, changed, unchanged = self._stored(), list[str](), list[str](), 0
+        (directories, stored), added, changed, unchanged = self._stored(), list[str](), list[str](), 0
+        actor = self.run(whoami).name
         for entry in entries:
-            target = self._target(entry)
+            old = stored.get(target := self._target(entry))
             try:
                 with open_whole(entry) as file:
-                    if target in checksums and checksums[target] == hashlib.file_digest(file, "sha256").hexdigest():  # type: ignore[call-overload]
+                    if old and old.sha256 == hashlib.file_digest(file, "sha256").hexdigest():  # type: ignore[call-overload]
                         unchanged += 1
                     else:
                         file.seek(0)
-                        self._send(entry, Upload(target[1], file), target[0], directories, dry_run)
-                        (changed if target in checksums else added).append(entry.path or entry.name)
+                        # The folder never held what someone else wrote, so that is kept.
+                        mode = "archive" if old and old.uploaded_by != actor else self.mode
+                        self._send(entry, Upload(target[1], file), target[0], directories, mode, dry_run)
+                        (changed if old else added).append(entry.path or entry.name)
             except (UnavailableError, SignInError):
                 raise
             except StoreDownError as error:
@@ -128,7 +132,9 @@ class Replicator:
             self._handled[entry.path] = entry.stamp
         return Replication(tuple(added), tuple(changed), unchanged, tuple(errors))
 
-    def _send(self, entry: Entry, file: Upload, directory: str, directories: set[str], dry_run: bool) -> None:
+    def _send(
+        self, entry: Entry, file: Upload, directory: str, directories: set[str], mode: Mode, dry_run: bool
+    ) -> None:
         path = Path("/".join(locations.remote_parts(entry.source)[1:]) if entry.is_remote else entry.source)
         metadata = self.metadata(path) if callable(self.metadata) else self.metadata
         if directory not in directories:
@@ -137,9 +143,9 @@ class Replicator:
             if not dry_run:
                 directories.add(self.run(add_directory, directory).path)
         if not dry_run:
-            self.run(upload, [file], [file.name], directory, metadata, mode=self.mode)
+            self.run(upload, [file], [file.name], directory, metadata, mode=mode)
         elif directory in directories:
-            self.run(check_upload, {file.name: entry.stamp.size}, directory, metadata, mode=self.mode)
+            self.run(check_upload, {file.name: entry.stamp.size}, directory, metadata, mode=mode)
 
 
 @operation("POST", "/files/replicate", role="admin")

@@ -68,6 +68,10 @@ def upload(
         raise InvalidInputError(f"There are {len(files)} files and {len(names)} names.")
     uploads = [replace(file, name=name) for file, name in zip(files, names, strict=True)] if names else files
     order = Order.of([file.name for file in uploads], directory, metadata, file_metadata, savepoint, mode, bundle)
+    return store_files(session, order, uploads)
+
+
+def store_files(session: Session, order: Order, uploads: Sequence[Upload]) -> tuple[File, ...]:
     progress = session.service.transfers.add(_account_key(session), Progress(order.names, "storing"))
     try:
         stored = _store(session, order, uploads, progress)
@@ -90,12 +94,13 @@ def _store(session: Session, order: Order, uploads: Sequence[Upload], progress: 
         paths = [receiver.bundle(order.names[0], uploads)] if order.members else list(map(receiver.file, uploads))
 
         def stored(name: str, path: Path, after: str | None) -> Content:
-            if order.mode == "append":
-                path = receiver.joined(name, store.open(after) if after else None, path)
+            notes: tuple[str, ...] = ()
+            if order.mode == "append" and after:
+                path, notes = receiver.joined(session, name, store.open(after), path)
             found, location = describe(session, path), store.new_location()
             staging.note([location])
             store.put(path, location)
-            return Content(found.stamp.size, location, found, after)
+            return Content(found.stamp.size, location, found, after, notes)
 
         while True:
             try:

@@ -7,11 +7,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from kglake.catalog.refs import find_file
+from kglake.access.sight import PLAIN_MESSAGE
+from kglake.catalog.refs import Resolver, find_file
 from kglake.catalog.resources import Facts
+from kglake.errors import NotFoundError
+from kglake.files.writing import MOVE_OUT
 from kglake.graph.history import commit_time
 from kglake.graph.store import Store
-from kglake.graph.terms import DEFAULT_GRAPH, Term, text_of
+from kglake.graph.terms import DEFAULT_GRAPH, Term, literal, text_of
 from kglake.graph.vocabulary import (
     AGENT,
     COMMIT,
@@ -31,7 +34,8 @@ from kglake.operation import PAGE_SIZE, Page, Session, check_limit, operation
 class FileOperation:
     """`action` is upload, overwrite, append, archive, restore, register, download, lock, unlock, move or delete.
 
-    Any other change of the record, such as a share, a link or new metadata, is an `edit`.
+    Any other change of the record, such as a share, a link or new metadata, is an `edit`. A directory has a `move out`
+    for each file that left it.
     """
 
     commit: str
@@ -66,23 +70,47 @@ class Statistics:
     operations: tuple[Tally, ...]
 
 
+def _action(view: Store, step: Term) -> str:
+    return text_of(view.object(step, KGL.action, OPERATIONS_GRAPH) or '"edit"')
+
+
+def _subjects(view: Store, ref: str, actor: str) -> list[Term]:
+    """A file and its operations. Of one that went where it is hidden, only the directory's record of that."""
+    try:
+        file = find_file(view, ref, actor, ever=True)
+    except NotFoundError:
+        path, _, name = ref.strip("/").rpartition("/")
+        directory, steps = Resolver(view).path(path), view.subjects(KGL.name, literal(name), OPERATIONS_GRAPH)
+        if steps := [each for each in steps if directory and view.has(each, PROV.used, directory, OPERATIONS_GRAPH)]:
+            return steps
+        raise
+    return [file, *view.subjects(PROV.used, file, OPERATIONS_GRAPH)]
+
+
 @operation("GET", "/files/history")
-def file_history(session: Session, ref: str, cursor: str | None = None, limit: int = PAGE_SIZE) -> Page[FileOperation]:
-    """List the operations on a file, newest first. A path that is free again stands for what last had it."""
+def file_history(
+    session: Session, ref: str, cursor: str | None = None, limit: int = PAGE_SIZE, action: str | None = None
+) -> Page[FileOperation]:
+    """List the operations on a file or a directory, newest first: all, or those of one `action`.
+
+    A path that is free again stands for what last had it.
+    """
     check_limit(limit)
     with session.read() as view:
-        file = find_file(view, ref, session.actor, ever=True)
-        subjects = [file, *view.subjects(PROV.used, file, OPERATIONS_GRAPH)]
+        subjects = _subjects(view, ref, session.actor)
         steps = {commit: each for each in subjects for commit in view.subjects(KGL.changed, each, HISTORY_GRAPH)}
+        if action is not None:
+            steps = {commit: each for commit, each in steps.items() if _action(view, each) == action}
         timed = sorted(((time, commit) for commit in steps if (time := commit_time(view, commit))), reverse=True)
         before = commit_time(view, COMMIT[cursor]) if cursor else None
         rest = [(time, commit) for time, commit in timed if not cursor or (before and time < before)]
         page = []
         for time, commit in rest[:limit]:
             said, step = Facts(view, commit, HISTORY_GRAPH), Facts(view, steps[commit], OPERATIONS_GRAPH)
-            actor, action = AGENT(said.values[PROV.wasAssociatedWith][0]), step.get(KGL.action) or "edit"
+            actor, message = AGENT(said.values[PROV.wasAssociatedWith][0]), said.get(RDFS.comment)
+            message = step.get(RDFS.comment) or message if message == PLAIN_MESSAGE else message
             measures = step.get(DCAT.byteSize, int), step.get(KGL.sha256)
-            page.append(FileOperation(COMMIT(commit), time, actor, action, said.get(RDFS.comment), *measures))
+            page.append(FileOperation(COMMIT(commit), time, actor, _action(view, steps[commit]), message, *measures))
         return Page(tuple(page), page[-1].commit if len(rest) > limit else None)
 
 
@@ -107,6 +135,7 @@ def statistics(session: Session) -> Statistics:
         sizes, paths = _values(view, DCAT.byteSize), _values(view, KGL.path)
         parents, names, uploaders = (_values(view, each) for each in (DCT.isPartOf, KGL.name, KGL.uploadedBy))
         actions, moved = (_values(view, each, OPERATIONS_GRAPH) for each in (KGL.action, DCAT.byteSize))
+    actions = {step: action for step, action in actions.items() if text_of(action) != MOVE_OUT}  # it is a move too
     kept = [file for file, said in status.items() if text_of(said) in ("stored", "archived")]
 
     def extension(file: Term) -> str:

@@ -2,30 +2,23 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 from datetime import datetime
 
-from kglake.catalog.refs import find_file, name_of, ref_of
+from kglake.catalog.refs import find_file, ref_of
 from kglake.catalog.resources import Facts
 from kglake.catalog.rights import require
 from kglake.files.downloading import open_content
+from kglake.files.families import namesakes, plain_path, require_file_too
+from kglake.files.orders import Order
 from kglake.files.places import managed_file
 from kglake.files.records import File, as_seen, file_of, status_of
-from kglake.files.uploading import upload
-from kglake.files.writing import FileWriter
+from kglake.files.uploading import store_files
+from kglake.files.writing import STAMP, FileWriter
 from kglake.graph.terms import Term, literal, text_of
 from kglake.graph.view import View
 from kglake.graph.vocabulary import DCT, FILE, GUARDS_GRAPH, KGL, PROV
 from kglake.operation import PAGE_SIZE, Page, Session, Upload, check_limit, operation
-
-# What `FileWriter.free_savepoint` adds to the savepoint that a file had.
-_ARCHIVED = re.compile(r"-?archived-\d{8}T\d{6}Z(-\d+)?\Z")
-
-
-def _plain_path(view: View, file: Term) -> str:
-    savepoint = view.object(file, KGL.savepoint)
-    return ref_of(view, file).removesuffix(f"@{text_of(savepoint)}" if savepoint else "")
 
 
 def _order(view: View, file: Term) -> str:
@@ -39,8 +32,7 @@ def list_versions(session: Session, ref: str, cursor: str | None = None, limit: 
     check_limit(limit)
     with session.read() as view:
         file = find_file(view, ref, session.actor)
-        path, namesakes = _plain_path(view, file), view.subjects(KGL.name, literal(name_of(view, file)))
-        found = {each for each in namesakes if each in FILE and _plain_path(view, each) == path}
+        found = namesakes(view, plain_path(view, file))
         for current in (file, *view.objects(file, PROV.specializationOf)):
             found.update([current], view.subjects(PROV.specializationOf, current))
         keyed = [(_order(view, each), each) for each in found - {file} if each in FILE and view.has(each, KGL.status)]
@@ -64,8 +56,9 @@ def restore(session: Session, ref: str) -> File:
             current = min((each for each in origins if each in FILE and status_of(view, each) == "stored"), default="")
         writer, old_path = FileWriter(edit), ref_of(edit.draft, file)
         writer.refuse_fixed(file, "archived")
+        require_file_too(session, edit.draft, file)
         place, name, savepoint = writer.whereabouts(current or file)
-        savepoint = savepoint if current else _ARCHIVED.sub("", savepoint or "") or None
+        savepoint = savepoint if current else STAMP.sub("", savepoint or "") or None
         path = place.path_of(name, savepoint)
         if is_free := not edit.draft.has(None, KGL.path, literal(path)):
             writer.put(file, place, name, savepoint)
@@ -75,14 +68,6 @@ def restore(session: Session, ref: str) -> File:
     if is_free:
         return as_seen(session, file, path, "stored")
     _, facts, stream = open_content(session, text_of(file))
+    order = Order.of([name], place.path, facts.properties(), None, savepoint, "archive", None)
     with stream:
-        content, metadata = [Upload(name, stream)], facts.properties()
-        (stored,) = upload(session, content, None, place.path, metadata, savepoint=savepoint, mode="archive")
-    with session.read() as view:
-        now = Facts(view, f"<{stored.uri}>").labels(KGL.tag)
-        held = {
-            tag for field in view.objects(f"<{stored.uri}>", KGL.hasField) for tag in Facts(view, field).labels(KGL.tag)
-        }
-        lost = sorted(set(Facts(view, file).labels(KGL.tag)) - held - set(now))
-    warnings = [f"The version had tags that {path} lacks: {', '.join(lost)}. Add those that apply."] if lost else []
-    return replace(stored, warnings=(*stored.warnings, *warnings))
+        return store_files(session, replace(order, restores=file), [Upload(name, stream)])[0]

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 import secrets
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from itertools import count
 
-from kglake.access.guards import set_access
+from kglake import wording
+from kglake.access.guards import read_guard, set_access
 from kglake.catalog import statements
 from kglake.catalog.fields import FieldWriter
 from kglake.catalog.plan import sheet_path
@@ -31,11 +33,16 @@ from kglake.graph.vocabulary import (
     ORIGIN,
     PROV,
     RDF,
+    RDFS,
+    REMOVED_GRAPH,
 )
 from kglake.operation import Edit
 from kglake.scan.descriptions import FileDescription, TableDescription
 
 ORIGIN_OF_FILES = ORIGIN["files"]
+MOVE_OUT = "move out"
+# What `FileWriter.free_savepoint` adds to the savepoint that a file had.
+STAMP = re.compile(r"(?P<stem>-?(?P<word>archived|deleted)-\d{8}T\d{6}Z)(-\d+)?\Z")
 _READ = statements.FILE | statements.PROBLEMS | statements.ROWS
 
 
@@ -64,7 +71,12 @@ class FileWriter:
         """Give it its path. A file that comes into a space is that person's, and one in a directory has no shares."""
         path, draft = place.path_of(name, savepoint), self._draft
         refuse_taken(draft, path, file)
-        pairs = [(KGL.path, literal(path)), (KGL.name, literal(name.rpartition("/")[2])), (DCT.isPartOf, place.iri)]
+        pairs = [(KGL.path, literal(path)), (KGL.name, literal(name.rpartition("/")[2]))]
+        if draft.has(file, KGL.status, literal("deleted")):  # it is in no directory, but has the permissions of one
+            draft.remove(draft.match(file, KGL.formerlyIn, g=REMOVED_GRAPH))
+            draft.add([] if place.owner else [(file, KGL.formerlyIn, place.iri, REMOVED_GRAPH)])
+        else:
+            pairs.append((DCT.isPartOf, place.iri))
         self.say(file, pairs + ([(KGL.savepoint, literal(savepoint))] if savepoint else []), [KGL.savepoint])
         if not place.owner:
             set_access(draft, file, [])
@@ -88,6 +100,17 @@ class FileWriter:
     def free_savepoint(self, place: Place, name: str, old: str | None, word: str) -> str:
         """Such as `archived-20250301T120000Z`, after any label that it had."""
         stem = f"{old[:200] + '-' if old else ''}{word}-{self.now:%Y%m%dT%H%M%SZ}"
+        return self._numbered(place, name, stem)
+
+    def put_version(self, version: Term, place: Place, name: str) -> None:
+        """It keeps its savepoint. One that kglake chose gets another number if it is taken there."""
+        savepoint = text_of(self._draft.objects(version, KGL.savepoint)[0])
+        holders = set(self._draft.subjects(KGL.path, literal(place.path_of(name, savepoint))))
+        if holders - {version} and (stamp := STAMP.search(savepoint)):
+            savepoint = self._numbered(place, name, savepoint[: stamp.end("stem")])
+        self.put(version, place, name, savepoint)
+
+    def _numbered(self, place: Place, name: str, stem: str) -> str:
         savepoints = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
         return next(
             each for each in savepoints if not self._draft.has(None, KGL.path, literal(place.path_of(name, each)))
@@ -139,7 +162,9 @@ class FileWriter:
             self._claims.retire(sheet)
 
     def empty(self, file: Term) -> None:
-        """Leave only the record of a file: no longer a file or a table, and in no directory."""
+        """Leave only the record of a file: no longer a file or a table, in no directory, and shared with nobody."""
+        if holder := read_guard(self._draft, file).holder:
+            set_access(self._draft, file, [(KGL.heldBy, AGENT[holder])])
         self._drop_sheets(file)
         self._table(
             file,
@@ -178,7 +203,7 @@ class FileWriter:
         if (status := text_of(draft.objects(file, KGL.status)[0])) not in allowed:
             raise ConflictError(f"That cannot be done to {ref_of(draft, file)}, which is {status}.")
 
-    def log(self, file: Term, action: str, size: int | None = None, sha256: str | None = None) -> None:
+    def log(self, file: Term, action: str, size: int | None = None, sha256: str | None = None) -> Term:
         values: dict[Term, Value | None] = {
             KGL.action: action, PROV.endedAtTime: self.now, DCAT.byteSize: size, KGL.sha256: sha256
         }  # fmt: skip
@@ -186,6 +211,14 @@ class FileWriter:
         pairs += [(p, literal(value)) for p, value in values.items() if value is not None]
         step = OPERATION[secrets.token_hex(12)]
         self._draft.add([(step, p, o, OPERATIONS_GRAPH) for p, o in pairs])
+        return step
+
+    def log_departure(self, directory: Place, name: str, versions: int) -> None:
+        """An operation on the directory, since those on the file go with it. It names no destination."""
+        others = f", with {wording.count(versions, 'other version')}" if versions else ""
+        pairs = [(KGL.name, name), (RDFS.comment, f"Move {name} out of {directory.path}{others}")]
+        step = self.log(directory.iri, MOVE_OUT)
+        self._draft.add([(step, p, literal(text), OPERATIONS_GRAPH) for p, text in pairs])
 
     def commit(self, message: str, named: Collection[Term], *, dry_run: bool = False) -> tuple[str, ...]:
         """Schemas bind what the person `named`. Gives warnings of its fields and sheets, which were only read."""

@@ -138,9 +138,9 @@ class Files:
         """A file's URI, status, checksum, metadata, shares and links."""
         return self._run(listing.show_file, ref)
 
-    def history(self, ref: str, *, limit: int | None = None) -> tuple[FileOperation, ...]:
-        """The operations on a file, newest first."""
-        return gather(lambda cursor, size: self._run(usage.file_history, ref, cursor, size), limit)
+    def history(self, ref: str, *, action: str | None = None, limit: int | None = None) -> tuple[FileOperation, ...]:
+        """The operations on a file, newest first. Those on a directory include a `move out` for each file that left."""
+        return gather(lambda cursor, size: self._run(usage.file_history, ref, cursor, size, action), limit)
 
     def statistics(self) -> Statistics:
         """Counts of the managed files that you can see, their bytes, and the operations on them."""
@@ -159,7 +159,7 @@ class Files:
         return self._run(permissions.unshare, ref, users)
 
     def move(self, ref: str, directory: str | None = None, *, name: str | None = None) -> File:
-        """Move a file to a directory or a space (`@` is yours), rename it, or both."""
+        """Move a file to a directory or a space (`@` is yours), rename it, or both. Its versions go with it."""
         return self._run(changing.move, ref, directory, name)
 
     def lock(self, ref: str) -> File:
@@ -183,7 +183,7 @@ class Files:
         return self._run(versions.restore, ref)
 
     def delete(self, ref: str) -> File:
-        """Delete a file's content for good. Its record stays."""
+        """Delete a file's content for good. Its record stays, and its shares end."""
         return self._run(changing.delete, ref)
 
     def replicate(

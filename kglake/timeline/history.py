@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 
+from kglake.access.sight import PLAIN_MESSAGE
 from kglake.catalog.iris import RESOURCE
 from kglake.catalog.refs import Resolver, former
 from kglake.errors import InvalidInputError
@@ -16,7 +17,7 @@ from kglake.graph.patch import Patch
 from kglake.graph.states import States
 from kglake.graph.terms import Term, text_of
 from kglake.graph.view import View
-from kglake.graph.vocabulary import AGENT, COMMIT, HISTORY_GRAPH, KGL, PROV, RDFS
+from kglake.graph.vocabulary import AGENT, COMMIT, DIRECTORY, HISTORY_GRAPH, KGL, OPERATIONS_GRAPH, PROV, RDFS
 from kglake.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.timeline.changes import Change, change_of, changes_in
 
@@ -46,6 +47,21 @@ def commit_of(view: View, commit: Term) -> Commit:
     actor = view.objects(commit, PROV.wasAssociatedWith, HISTORY_GRAPH)[0]
     message = view.objects(commit, RDFS.comment, HISTORY_GRAPH)[0]
     return Commit(COMMIT(commit), _time(view, commit), AGENT(actor), text_of(message))
+
+
+def _remarks(view: View, resource: Term | None = None) -> dict[Term, str]:
+    """What operations say of their commits, for those who may not see the message: all, or those on a resource."""
+    return {
+        commit: text_of(remark)
+        for step, _, remark, _ in view.match(p=RDFS.comment, g=OPERATIONS_GRAPH)
+        if resource is None or view.has(step, PROV.used, resource, OPERATIONS_GRAPH)
+        for commit in view.subjects(KGL.changed, step, HISTORY_GRAPH)
+    }
+
+
+def _remarked(commit: Commit, remarks: dict[Term, str]) -> Commit:
+    is_plain = commit.message == PLAIN_MESSAGE
+    return replace(commit, message=remarks.get(COMMIT[commit.id], commit.message)) if is_plain else commit
 
 
 def _with_fields(view: View, resource: Term) -> set[Term]:
@@ -95,23 +111,25 @@ def history(
     check_limit(limit)
     with session.lease.hold() as repository, repository.read() as store:
         before = _time(store, COMMIT[cursor]) if cursor else None
+        resource = None if ref is None else Resolver(store, ever=True).resolve(ref)
+        remarks = _remarks(store, resource) if resource is None or resource in DIRECTORY else {}
         if ref is None and by is None:
             last = store.object(COMMIT[cursor], PROV.wasInformedBy, HISTORY_GRAPH) if cursor else repository.last_commit
-            page = [commit_of(store, commit) for commit in islice(_chain(store, last), limit + 1)]
+            page = [_remarked(commit_of(store, each), remarks) for each in islice(_chain(store, last), limit + 1)]
             return Page(tuple(page[:limit]), page[limit - 1].id if len(page) > limit else None)
         theirs = None if by is None else set(store.subjects(PROV.wasAssociatedWith, AGENT[by], HISTORY_GRAPH))
         subjects, first, found = None, None, theirs or set()
-        if ref is not None:
-            resource = Resolver(store, ever=True).resolve(ref)
+        if resource is not None:
             subjects = _with_fields(store, resource)
             found = {commit for each in subjects for commit in store.subjects(KGL.changed, each, HISTORY_GRAPH)}
+            found.update(remarks)
             if resource.startswith(RESOURCE, 1):
                 first = min(found, key=lambda commit: _time(store, commit), default=None)
         timed = sorted(((_time(store, each), each) for each in found if theirs is None or each in theirs), reverse=True)
         commits = [commit for time, commit in timed if before is None or time < before]
         page = []
         for term in commits[:limit]:
-            commit = commit_of(store, term)
+            commit = _remarked(commit_of(store, term), remarks)
             if not changes:
                 listed, more = list[Change](), 0
             elif subjects and term == first:  # of the scan that first found it, only what people said is worth listing

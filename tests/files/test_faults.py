@@ -99,6 +99,8 @@ def test_appends_at_once_all_land(serve, home, is_served):
                 lake.files.upload(("log.bin", b"%d-%d\n" % (writer, number)), mode="append")
                 assert b"%d-%d\n" % (writer, number) in lake.files.read("log.bin")
 
+    with Lake.open(home, actor="ada") as lake:
+        lake.files.upload(("log.bin", b""))
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(append, range(4)))
     (content,) = content_of(home)
@@ -128,8 +130,10 @@ def test_a_backup_checks_content_both_ways(lake, home, tmp_path):
     lost, damaged, _ = (home / "content").glob("??/*")
     lost.unlink()
     damaged.write_bytes(b"damage")
-    again = lake.backup(tmp_path / "again")
-    assert again.files == 1 and "2 files that are lost or damaged" in again.warnings[0]
+    with pytest.raises(StorageError, match=r"No backup.*2 files.*--incomplete") as refusal:
+        lake.backup(tmp_path / "again")
+    assert all(f".bin ({why})" in str(refusal.value) for why in ("lost", "damaged"))
+    assert list(tmp_path.glob("*again*")) == []
 
 
 def test_a_restored_copy_never_deletes_the_original_s_content(home, tmp_path):
@@ -138,7 +142,7 @@ def test_a_restored_copy_never_deletes_the_original_s_content(home, tmp_path):
         Lake.temporary(actor="ada") as copy,
     ):
         lake.files.upload(("a.bin", b"content"))
-        assert "content_url" in lake.backup(tmp_path / "saved").warnings[0]
+        assert lake.backup(tmp_path / "saved").files == 1
         copy.restore(tmp_path / "saved")
         assert copy.files.read("a.bin") == b"content" and "content stays" in copy.files.delete("a.bin").warnings[0]
         assert lake.files.read("a.bin") == b"content"

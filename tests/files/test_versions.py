@@ -16,7 +16,7 @@ def test_restoring_a_version_keeps_the_uri_and_archives_what_it_replaces(lake):
     assert [each.uri for each in lake.files.versions(old.uri)] == [file.uri]
     restored = lake.files.restore(old.uri)
     assert (restored.uri, restored.path, restored.metadata) == (file.uri, "@ada/b.txt", {"draft": 1})
-    assert "lacks: pii" in restored.warnings[0]
+    assert "lacks: pii" in restored.warnings[0] and restored.tags == ("pii",)
     assert [lake.files.read(each.uri) for each in (restored, *lake.files.versions(file.uri))] == [
         b"one",
         b"two",
