@@ -5,6 +5,8 @@ A graph's IRI may also be that of a table or a data point, so it cannot be the g
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from kglake.graph.terms import Quad, Term, decode, encode, text_of
 from kglake.graph.vocabulary import KGL, MIRROR, RDF, WAREHOUSE, Namespace, is_system_graph
 
@@ -25,6 +27,7 @@ def owned_graph(quad: Quad) -> Term | None:
     return graph if graph and is_owned_graph(graph) else None
 
 
+@lru_cache(maxsize=1024)
 def graph_guard(graph: Term) -> Term:
     return f"{GRAPH_GUARD[''][:-1]}{encode(text_of(graph))}>"
 

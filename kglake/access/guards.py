@@ -28,7 +28,6 @@ from kglake.graph.vocabulary import (
     PLAN,
     PREFIXES,
     PROV,
-    RDF,
     REMOVED_GRAPH,
     RUN,
     SERVICE_GRAPHS,
@@ -91,20 +90,6 @@ def set_access(draft: Draft, resource: Term, pairs: list[Pair]) -> None:
     """Replace all that the access graph says about a resource."""
     draft.remove(draft.match(resource, g=ACCESS_GRAPH))
     draft.add([(resource, p, o, ACCESS_GRAPH) for p, o in pairs])
-
-
-def claim_data_points(draft: Draft, maker: str) -> None:
-    """A new data point that no other holds belongs to its maker, and everyone may read it.
-
-    One that was there before has the permissions that it had.
-    """
-    guards = _Guards(draft)
-    made = {s for s, p, o, g in draft.added if p == RDF.type and o in DATA_POINTS and not g and is_new(draft.base, s)}
-    made = {each for each in made if not draft.base.has(None, KGL.changed, each, HISTORY_GRAPH)}
-    for point in made:
-        holders = [quad[0] for quad in draft.match(o=point) if quad[1] in DATA_POINT_LINKS and quad[0] != point]
-        if not point.startswith(CATALOGED) and not any(each in made or guards.of(each) for each in holders):
-            set_access(draft, point, [(KGL.heldBy, AGENT[maker]), *grant_pairs(EVERYONE, "r")])
 
 
 def parents_of(view: View, point: Term) -> set[Term]:

@@ -7,7 +7,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from sys import intern
 
+from kglake.access.external_fields import ExternalFields
+from kglake.access.graphs import is_owned_graph
 from kglake.access.guards import GUARDING, can_be_hidden
+from kglake.access.veils import veil_of
 from kglake.access.works import Works
 from kglake.graph.collector import collector_paused
 from kglake.graph.declarations import DECLARED, is_declaration
@@ -75,7 +78,7 @@ class Ledger:
         self.access: defaultdict[Term, set[Pair]] = defaultdict(set)
         self.dependents: defaultdict[Term, set[Term]] = defaultdict(set)  # the plans and runs that ever did
         self.heirs: set[Term] = set()  # the data points whose guards ever followed others
-        self.works = Works()
+        self.works, self.external_fields = Works(), ExternalFields()
         # The guard that a resource was under when it was given a path, since a path spells its directory's name.
         self.path_guards: dict[Pair, Term] = {}
 
@@ -103,7 +106,7 @@ class Ledger:
             if not is_shown(quad):
                 self.declared.update(quad[:1] if quad[3] != CONTENT_GRAPH else ())
                 continue
-            others = []
+            others = [intern(veil)] if (veil := veil_of(quad)) else []
             for term in quad[1:]:
                 if term[:1] != '"':
                     if term not in hideable:
@@ -172,10 +175,11 @@ class Ledger:
                     self.dependents[o].add(s)
                 elif p in (KGL.inheritsFrom, KGL.confinedTo):
                     self.heirs.add(s)
-        for s, p, o, _ in delta.added:
-            if p == KGL.path and s in self.guard_of:
+        for s, p, o, g in delta.added:
+            if p == KGL.path and not g and s in self.guard_of:
                 self.path_guards[s, o] = self.guard_of[s]
-        self.works.read(delta.added)
+        self.works.read([quad for quad in delta.added if not (quad[3] and is_owned_graph(quad[3]))])
+        self.external_fields.read(delta.added)
         return tuple(reguarded.union(guarded)), tuple(regranted)
 
 

@@ -14,7 +14,7 @@ from kglake.access.graphs import GRAPH_GUARD
 from kglake.errors import InvalidInputError
 from kglake.graph.terms import Pair, Term
 from kglake.graph.view import reachable
-from kglake.graph.vocabulary import AGENT, DIRECTORY, FILE, KGL
+from kglake.graph.vocabulary import AGENT, DIRECTORY, FILE, KGL, Namespace
 
 Role = Literal["user", "admin", "operator"]
 ROLES: tuple[Role, ...] = ("user", "admin", "operator")
@@ -22,6 +22,7 @@ OPERATOR, DEFAULT_ADMIN, EVERYONE = "operator", "admin", "everyone"
 ALL_RIGHTS = "rwd"
 _PREDICATES = {"r": KGL.readableBy, "w": KGL.writableBy, "d": KGL.deletableBy, "": KGL.deniedTo}
 _RIGHTS = {predicate: right for right, predicate in _PREDICATES.items()}
+_SCANNED = Namespace("urn:kglake:resource:")
 VERBS = {"r": "read", "w": "write to", "d": "delete"}
 
 
@@ -70,7 +71,7 @@ class Guard:
 
     @property
     def kind(self) -> str:
-        kinds = ((DIRECTORY, "directory"), (FILE, "file"), (GRAPH_GUARD, "graph"))
+        kinds = ((DIRECTORY, "directory"), (FILE, "file"), (GRAPH_GUARD, "graph"), (_SCANNED, "held table"))
         return next((kind for namespace, kind in kinds if self.iri in namespace), "data point")
 
 

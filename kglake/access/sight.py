@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from kglake.access.ledger import ChangeRecord, Digest, Ledger, is_shown
 from kglake.access.rule import Account, assemble, decide
+from kglake.access.veils import veil_of
 from kglake.graph.delta import Delta
 from kglake.graph.log import Header
 from kglake.graph.marks import mark_of
@@ -30,6 +31,7 @@ class Sight:
         self._ledger, self._account, self._guard_of = ledger, account, ledger.guard_of
         self._rights: dict[Term, str] = {}
         self._without_work: set[Term] = set()
+        self._without_source: set[Term] = set()
 
     def reconsider(self, guards: Iterable[Term]) -> list[Term]:
         """Apply the rule to these guards as they are now. Gives those of which the account sees more or less."""
@@ -47,6 +49,12 @@ class Sight:
     def _rights_under(self, guard: Term) -> str:
         return decide(self._account, assemble(guard, self._ledger.access.__getitem__, self._guard_of.get)).rights
 
+    def reconsider_fields(self, terms: set[Term]) -> set[Term]:
+        """The external fields among these terms or made from them, and what names those. Gives those that turned."""
+        turned = self._ledger.external_fields.reconsider(terms, self._without_source, self._is_closed)
+        self._without_source ^= turned
+        return turned
+
     def reconsider_works(self, terms: set[Term]) -> set[Term]:
         """What shows only with one of its runs or plans, among these terms or by them. Gives those that turned."""
         works = self._ledger.works
@@ -62,15 +70,20 @@ class Sight:
         return (bool(old), "r" in old) != (bool(rights), "r" in rights)
 
     def hides(self, term: Term) -> bool:
+        if term in self._without_source:
+            return True
+        return self._is_closed(term) if term in self._guard_of else term in self._without_work
+
+    def _is_closed(self, term: Term) -> bool:
         """A guard itself shows to an account with any right on it, and what it holds only to one that may read."""
         guard = self._guard_of.get(term)
         if guard is None:
-            return term in self._without_work
+            return False
         rights = self._rights.get(guard, "")
         return not (rights and (guard == term or "r" in rights))
 
     def sees(self, quad: Quad) -> bool:
-        return not any(map(self.hides, quad)) and is_shown(quad)
+        return not any(map(self.hides, quad)) and is_shown(quad) and not self.hides(veil_of(quad) or "")
 
     def _value(self, subject: Term, predicate: Term, value: Term) -> Term:
         """A path that a resource had in a directory which is hidden loses all but its last name."""

@@ -21,6 +21,7 @@ from kglake.access.ledger import Digest, Ledger, is_shown
 from kglake.access.rule import Account
 from kglake.access.seen_history import SeenHistory
 from kglake.access.sight import Sight
+from kglake.access.veils import veil_of
 from kglake.access.view_drafts import asserted_about, changed, finish, made_equal, naming
 from kglake.errors import UnavailableError
 from kglake.graph.builtin import ontology
@@ -158,9 +159,9 @@ class AccountView:
                 retell = min([retell, *(ledger.first[term] for term in turned)])
                 hidden = {term for digest in news for term in digest.named if self.sight.hides(term)}
                 if not self._stores and (is_copy := self._open(whole, len(hidden))):
-                    stale = hidden | naming(whole, hidden)
+                    stale = naming(whole, hidden)
                 elif turned or self._batches > batches:
-                    stale = turned.union(naming(whole, turned), *(digest.subjects() - hidden for digest in news))
+                    stale = naming(whole, turned).union(*(digest.subjects() - hidden for digest in news))
                 else:
                     stale = None
                 retagged = (term for digest in news for term in chain(digest.subjects(), digest.retagged))
@@ -205,6 +206,8 @@ class AccountView:
         ledger = self.ledger
         guards = self.sight.reconsider({guard for digest in news for guard in digest.regranted})
         moved = {term for digest in news for term in digest.reguarded}.union(*(ledger.members[each] for each in guards))
+        if ledger.external_fields.sources:
+            moved |= self.sight.reconsider_fields(moved.union(*(digest.named for digest in news)))
         if ledger.works.of:
             moved |= self.sight.reconsider_works(moved.union(*(digest.named for digest in news)))
         return {term for term in moved if ledger.first.get(term, first) < first}
@@ -220,7 +223,7 @@ class AccountView:
                 gone, come = set(), set()
             delta = self.ledger.delta(digest)
             removed, added = (
-                {quad for quad in chain(*parts) if hidden.isdisjoint(quad) and is_shown(quad)}
+                {quad for quad in chain(*parts) if hidden.isdisjoint((*quad, veil_of(quad))) and is_shown(quad)}
                 for parts in ((delta.removed, delta.bookkeeping_removed), (delta.added, delta.bookkeeping_added))
             )
             fold_in(gone, come, removed, added)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 
 from kglake.access.ledger import is_shown
+from kglake.access.veils import veiled_subjects
 from kglake.graph.declarations import declaration, is_declaration, is_used, used_by
 from kglake.graph.draft import Draft
 from kglake.graph.marks import Asserted, mark_of, marked_graph
@@ -28,13 +29,13 @@ def asserted_about(store: Store, subjects: Iterable[Term]) -> set[Quad]:
 
 
 def naming(store: Store, terms: Iterable[Term]) -> set[Term]:
-    """The subjects of the quads that name these terms in another place."""
-    return {
-        quad[0]
-        for term in terms
-        for quad in (*store.match(o=term, g=None), *store.match(p=term, g=None), *store.match(g=term))
-        if quad[3] != HISTORY_GRAPH
-    }
+    """The subjects of the quads that name these terms in any place, or have one as their veil."""
+    subjects = set[Term]()
+    for term in terms:
+        subjects.update(veiled_subjects(store, term))
+        quads = (*store.match(o=term, g=None), *store.match(p=term, g=None), *store.match(g=term))
+        subjects.update([term], (quad[0] for quad in quads if quad[3] != HISTORY_GRAPH))
+    return subjects
 
 
 def changed(store: Store, gone: set[Quad], come: set[Quad]) -> Draft:

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from sys import intern
 
+from kglake.access.external_fields import table_of_field
 from kglake.graph.terms import Quad, Term, decode
 from kglake.graph.vocabulary import EXTERNAL, KGL, ORGANIZATION, PIPELINE, PLAN, PROV, RUN, TOPIC
 
@@ -46,7 +47,7 @@ class Works:
                 self._tie(s, o)
         if scripts:
             for term in {end for end, _ in ends}.union(quad[0] for quad in added if quad[0] in EXTERNAL):
-                for plan in scripts.get(EXTERNAL(term.partition("#")[0].rstrip(">") + ">").rpartition("/")[0], ()):
+                for plan in scripts.get(EXTERNAL(table_of_field(term)).rpartition("/")[0], ()):
                     self._tie(term, plan)
         for end, work in ends:
             if end in self.of:

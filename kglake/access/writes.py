@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection
 from functools import cached_property
 
+from kglake.access.external_fields import table_of_field
+from kglake.access.graphs import GRAPH_GUARD, graph_content, graph_guard, owned_graph
 from kglake.access.guards import CATALOGED, DATA_POINT_LINKS, DATA_POINTS, GUARDING, is_new, read_guard
 from kglake.access.protection import is_structure, named
 from kglake.access.rule import VERBS, Account, Verdict, decide
@@ -28,6 +31,7 @@ from kglake.graph.vocabulary import (
     ORIGIN,
     ORIGINS_GRAPH,
     OWL,
+    PROV,
     RDF,
     REMOVED_GRAPH,
     SAMPLES_GRAPH,
@@ -43,7 +47,7 @@ from kglake.reasoning.rulebook import CELL_PREDICATES, is_axiom
 
 _EQUALITIES = frozenset({OWL.sameAs, OWL.equivalentClass, OWL.equivalentProperty})
 _DELETABLE = DATA_POINTS | {KGL.File, KGL.Directory, KGL.Source}
-_CLAIMS = (ORIGINS_GRAPH, VETOED_GRAPH, REMOVED_GRAPH, CHANGESETS_GRAPH, SAMPLES_GRAPH)
+_CLAIMS = (ORIGINS_GRAPH, VETOED_GRAPH, REMOVED_GRAPH, CHANGESETS_GRAPH, SAMPLES_GRAPH, "<urn:kglake:sketches>")
 # Whoever sees a plan, run or warehouse may add to it. Its edges need a right on what they lead into.
 _RECORDS = ("<urn:kglake:plan:", "<urn:kglake:run:", "<urn:kglake:warehouse:")
 _SPELLED = ("<urn:kglake:resource:", "<urn:kglake:scan:")
@@ -63,6 +67,7 @@ class Permit:
         self._verdicts: dict[Term | None, Verdict] = {}
 
     def check(self) -> None:
+        self._check_graphs()
         for quad in self._quads:
             self._check_kind(quad)
         self._check_rights()
@@ -83,14 +88,43 @@ class Permit:
 
     @cached_property
     def _reasoned(self) -> set[Term]:
-        return reasoned_graphs(self._view.store)
+        return reasoned_graphs(self._draft.base)
+
+    def _check_graphs(self) -> None:
+        """Changing a graph needs `w`, and emptying it `d`, whatever its triples are about."""
+        added, removed = defaultdict[Term | None, set[Quad]](set), defaultdict[Term | None, set[Quad]](set)
+        for side, quads in ((added, self._asked.added), (removed, self._asked.removed)):
+            for quad in quads:
+                side[owned_graph(quad)].add(quad)
+        for graph in sorted(filter(None, {*added, *removed})):
+            guard, gone = graph_guard(graph), {quad for quad in removed[graph] if quad[3]}
+            if graph_content(guard) not in self._view.ledger.first and guard not in self._view.ledger.first:
+                continue  # it is new, and the account's own
+            if self._view.sight.hides(guard):
+                raise ConflictError(f"Nothing was stored: the name {graph} is taken. Choose another.")
+            verdict = decide(self._account, read_guard(self._draft.base, guard))
+            is_only_removal = not added[graph] and gone == removed[graph]
+            if not is_only_removal:
+                right = "w"
+            elif "d" in verdict.rights:
+                continue
+            else:
+                right = "d" if self._is_all(graph, gone) else "w"
+            if right not in verdict.rights:
+                raise self._refusal(f"{VERBS[right]} the graph", graph, verdict.reason)
+
+    def _is_all(self, graph: Term, quads: set[Quad]) -> bool:
+        store = self._view.store
+        if graph not in self._reasoned and store.has_more_than(len(quads), graph):
+            return False
+        return quads.issuperset(Asserted(store).match(g=graph))
 
     def _check_kind(self, quad: Quad) -> None:
         s, p, o, graph = quad
         if graph in SERVICE_GRAPHS:
             raise self._refusal("change", graph, "only the commands for files and permissions do")
         is_schema = is_system_graph(graph) and graph not in ORIGIN and graph not in _CLAIMS
-        if (is_schema or s in DIRECTORY) and not self._verdict(
+        if (is_schema or (s in DIRECTORY and not owned_graph(quad))) and not self._verdict(
             self._guard(graph if is_schema else s, self._draft)
         ).manages:
             raise self._refusal("change", graph if is_schema else s, "only an admin with every right on it does")
@@ -115,9 +149,8 @@ class Permit:
         scanned = {s for s, p, _, _ in removed if p == RDF.type and s.startswith(_SPELLED)}
         ended = {each for each in deleted | scanned if not Asserted(draft).has(each)}
         dangling = {quad[:3] for quad in removed if quad[2] in ended and quad[0] not in ended}
-        needs = {
-            (quad[0], "w") for quad in self._quads if quad[:3] not in dangling and not quad[0].startswith(_RECORDS)
-        }
+        judged = (quad for quad in self._quads if quad[:3] not in dangling and not owned_graph(quad))
+        needs = {(quad[0], "w") for quad in judged if not quad[0].startswith(_RECORDS)}
         taken_out = {o for _, p, o, _ in removed if p in DATA_POINT_LINKS and not o.startswith(CATALOGED)}
         needs.update((each, "d") for each in deleted | taken_out)
         for term, right in sorted(needs):
@@ -130,6 +163,7 @@ class Permit:
         """To change the guard of what is already there needs what `access place` needs."""
         draft, known = self._draft, self._view.ledger.first
         moved = {s for side in (draft.added, draft.removed) for s, p, _, g in side if (p, g) == GUARDING and s in known}
+        moved = {each for each in moved if each not in GRAPH_GUARD}
         confined = {s for s, p, _, g in draft.added if (p, g) == (KGL.confinedTo, ACCESS_GRAPH)}
         for term in sorted(each for each in moved if not each.startswith(_RECORDS)):
             verdict = self._verdict(self._guard(term, draft.base))
@@ -148,13 +182,17 @@ def _is_axiom(view: View, quad: Quad) -> bool:
     return is_axiom((s, p, o)) or p in _EQUALITIES or is_old_list
 
 
-def _refuse_taken(account: Account, view: AccountView, quads: Iterable[Quad], draft: Draft) -> None:
+def _refuse_taken(account: Account, view: AccountView, quads: Collection[Quad], draft: Draft) -> None:
     """A scanned resource's IRI spells its name, so users who guess at one get the same answer, right or wrong."""
     hides, base = view.sight.hides, draft.base
+    written = {table_of_field(o) for _, p, o, g in quads if p in (KGL.output, PROV.generated) and not g}
     for term in sorted({term for quad in quads for term in quad}):
         is_guess = term.startswith(_SPELLED) and term not in view.ledger.first and not draft.has(term, g=GUARDS_GRAPH)
         # A pipeline's name is shared, as a tag's is: another account's hidden runs do not take it.
-        if (hides(term) and term not in view.ledger.works.of) or (is_guess and not account.is_admin):
+        # Nor do they take the name of a field in an external table that this account writes too.
+        is_written = term in view.ledger.external_fields.sources and table_of_field(term) in written
+        is_shared = term in view.ledger.works.of or is_written
+        if (hides(term) and not is_shared) or (is_guess and not account.is_admin) or term in GRAPH_GUARD:
             raise ConflictError(f"Nothing was stored: the name {term} is taken. Choose another.")
     for s, p, o, g in quads:
         if p != KGL.path or g:

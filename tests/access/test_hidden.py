@@ -33,6 +33,8 @@ class World:
         loads = ((f"{name}.csv", b"id\n1\n") for name in ("full-20250101", "delta-20250102"))
         self.openly(lambda: team.admin.files.upload(*loads, directory="shared"))
         self.openly(lambda: team.ann.datapoints.add("catalog", "Open catalog").iri)
+        self.openly(lambda: insert(team.out, "GRAPH :graph { :a :p 0 }"))
+        self.openly(lambda: team.out.access.grant("urn:x:graph", "everyone", "rw"))
         self.openly(lambda: insert(team.admin, ":cites rdfs:range :Cited . :a rdfs:label 'a' . :b rdfs:label 'b'"))
 
     def openly(self, action):
@@ -136,7 +138,7 @@ def hidden_step(rng, number, world, secrets, files):
         lambda: lake.links.add(seen, "feeds", secret),
         lambda: insert(lake, f":a kgl:tracesTo <{secret}> . <{secret}> kgl:tracesTo :b"),
         lambda: insert(lake, f"<{secret}> :cites :a ; :contact [ :name 'secret' ; :in [ :name 'secret' ] ]"),
-        lambda: insert(lake, f"GRAPH :graph {{ :a :p <{secret}> }} GRAPH :secret-graph {{ <{secret}> :p 1 }}"),
+        lambda: insert(lake, f"GRAPH :graph {{ :a :p <{secret}> }} GRAPH :secret-{who} {{ :a :p :b }}"),
         lambda: derive(lake, "lake/sales/2024.csv", secret),
         lambda: fail(lake, secret),
         lambda: import_sql(team.ann, "lake/sales/2024.csv", "secret-scan/sales/2024.csv"),
