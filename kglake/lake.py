@@ -531,9 +531,12 @@ class Lake:
         """Verify the log, the store, the inferences and the shapes. `full` asks owlrl too; `repair` rebuilds first."""
         return self._run(check.check, full, repair)
 
-    def backup(self, destination: PathLike) -> Backup:
-        """Write the whole record, history, accounts and content included, to a new folder."""
-        return backup.back_up(self._run, self.home, Path(destination).expanduser())
+    def backup(self, destination: PathLike, *, incomplete: bool = False) -> Backup:
+        """Write the whole record, history, accounts and content included, to a new folder.
+
+        It fails if any managed content cannot be read, unless it may be `incomplete`.
+        """
+        return backup.back_up(self._run, self.home, Path(destination).expanduser(), incomplete=incomplete)
 
     def restore(self, source: PathLike, *, force: bool = False, dry_run: bool = False) -> Backup:
         """Make this home hold what a backup holds. It must be empty, unless `force`, and no server may hold it."""

@@ -179,6 +179,15 @@ def remove_user(name: str, as_json: bool) -> None:
     report(removed, as_json, f"Removed {removed.name}.")
 
 
+@lake_command("clear", user)
+@click.argument("name")
+@json_option
+def clear_user(name: str, as_json: bool) -> None:
+    """End a removed account's quota, and the shares that it gave or was given."""
+    cleared = open_lake().users.clear(name)
+    report(cleared, as_json, f"{cleared.name} has no quota and no shares.")
+
+
 @lake_command("add", position)
 @click.argument("path")
 @json_option

@@ -13,6 +13,7 @@ from kglake.accounts.signing_in import PasswordChange
 from kglake.accounts.tenants import Enabled
 from kglake.accounts.tokens import NewToken, Token
 from kglake.accounts.users import User
+from kglake.files import leavers
 from kglake.operation import Runner
 
 
@@ -86,6 +87,10 @@ class Users:
     def remove(self, name: str) -> User:
         """Close an account and revoke its tokens. Its files stay, and its name cannot be used again."""
         return self._run(users.remove_user, name)
+
+    def clear(self, name: str) -> User:
+        """End a removed account's quota, and the shares that it gave or was given. Its files stay."""
+        return self._run(leavers.clear_user, name)
 
 
 @dataclass(frozen=True)

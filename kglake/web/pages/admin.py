@@ -103,6 +103,7 @@ def users() -> Response:
         add=add,
         move=move,
         remove=partial(_change, users.remove, "name", "Removed {}."),
+        clear=partial(_change, users.clear, "name", "Cleared the quota and shares of {}."),
     )
 
 

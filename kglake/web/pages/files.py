@@ -56,7 +56,10 @@ def files() -> Response:
     )
     view = "shared" if is_shared else "mine" if path in ("@", space_path(viewer().actor)) else "directory"
     quotas = [each for each in lake().quotas.ls() if each.user == viewer().actor] if view == "mine" else []
-    return page("files.html", view=view, path=path, files=found, below=below, quotas=quotas, me=viewer().actor)
+    own = below.items[0] if below and below.items[0].path == path else None
+    departures = run(file_history, own.iri, asked("left"), 10, "move out") if own else None
+    values = {"below": below, "quotas": quotas, "departures": departures, "me": viewer().actor}
+    return page("files.html", 200, view=view, path=path, files=found, **values)
 
 
 def _values(file: File) -> dict[str, str]:
