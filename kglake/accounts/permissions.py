@@ -32,7 +32,7 @@ from kglake.catalog.rights import UNRESTRICTED, require, require_manager, verdic
 from kglake.catalog.tags import require_some
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError, RefusedError
 from kglake.graph.marks import Asserted
-from kglake.graph.terms import Term, iri, text_of
+from kglake.graph.terms import Term, iri, literal, text_of
 from kglake.graph.view import View
 from kglake.graph.vocabulary import ACCESS_GRAPH, AGENT, DCT, DIRECTORY, EXTERNAL, FILE, KGL, PIPELINE, RDF, RUN
 from kglake.operation import Edit, Session, operation
@@ -334,6 +334,8 @@ def _change_share(session: Session, ref: str, users: Sequence[str], rights: str 
                 f"{named} is in a directory, so it cannot be shared. Use `kglake access grant` on the directory."
             )
         require_manager(session, edit.draft, file, "share")
+        if rights and edit.draft.has(file, KGL.status, literal("deleted")):
+            raise ConflictError(f"{named} was deleted, so it cannot be shared.")
         for name in set(names) - {guard.holder}:
             _regrant(edit, guard, name, rights)
         edit.commit(f"{'Share' if rights else 'Stop sharing'} {named} with {', '.join(names)}")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kglake.cli.output import print_json, print_rows, print_table, report, say, size
+from kglake.cli.output import print_json, print_rows, print_table, report, say, size, warn
 from kglake.cli.target import BYTES, json_option, key_values, lake_command, meta_option, open_lake
 
 if TYPE_CHECKING:
@@ -25,7 +25,11 @@ def print_permissions(permissions: Permissions, as_json: bool) -> None:
     else:
         say(permissions.ref + (f" has the permissions of {permissions.guard}" * (permissions.guard != permissions.ref)))
         rows = [(each.user, each.rights or "none") for each in permissions.grants]
+        rows += [(each.user, f"{each.rights or 'none'}, from {each.source}") for each in permissions.inherited]
         print_table(None, [(permissions.owner, "owner"), *rows], "  ")
+        if permissions.confined_to:
+            say(f"Everyone here means those who may read {', '.join(permissions.confined_to)}.")
+    warn(permissions.warnings)
 
 
 @lake_command("add", directory)
@@ -69,9 +73,10 @@ def list_directories(path: str, as_json: bool) -> None:
 @click.argument("rights")
 @json_option
 def grant(ref: str, user: str, rights: str, as_json: bool) -> None:
-    """Set an account's rights on a directory or a data point.
+    """Set an account's rights on a directory, a data point or a named graph.
 
     RIGHTS are any of r, w and d, or `none` to deny what an admin would inherit. USER can be `everyone`.
+    Where a graph and a data point share an IRI, write `graph:IRI` or `datapoint:IRI`.
     """
     print_permissions(open_lake().access.grant(ref, user, rights), as_json)
 
@@ -81,7 +86,7 @@ def grant(ref: str, user: str, rights: str, as_json: bool) -> None:
 @click.argument("user")
 @json_option
 def revoke(ref: str, user: str, as_json: bool) -> None:
-    """Take away an account's permission on a directory or a data point."""
+    """Take away an account's permission on a directory, a data point or a named graph."""
     print_permissions(open_lake().access.revoke(ref, user), as_json)
 
 
