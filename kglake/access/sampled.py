@@ -23,7 +23,7 @@ from kglake.settings import Settings
 
 
 def _spellings(labels: Iterable[str]) -> set[str]:
-    return {spell(label) for label in labels for spell in (str.lower, str.upper, str.capitalize)}
+    return {spell(label) for label in labels for spell in (str.lower, str.upper, str.capitalize, str.title)}
 
 
 _SPELLINGS = _spellings(SENSITIVE_LABELS)

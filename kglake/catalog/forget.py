@@ -9,9 +9,11 @@ from kglake.catalog.tree import stored_tree
 from kglake.errors import NotFoundError
 from kglake.graph.marks import Asserted
 from kglake.graph.shacl.registry import Registry, drop
-from kglake.graph.vocabulary import KGL
+from kglake.graph.terms import text_of
+from kglake.graph.vocabulary import DCAT, KGL
 from kglake.graph.warehouse_parts import is_of_warehouse
 from kglake.operation import Edit, Outcome, Session, operation
+from kglake.scan.caches import PROFILES
 
 
 def erase_source(edit: Edit, source: Source) -> None:
@@ -48,4 +50,11 @@ def forget(session: Session, source: str, dry_run: bool = False) -> Outcome:
             )
         erase_source(edit, found)
         Labels(edit.claims).tidy()
-        return edit.commit(f"Forget {found.name}", dry_run=dry_run)
+        parts = [s for s, p, _, g in edit.draft.removed if p == KGL.dataFileOf and not g]
+        urls = [text_of(url) for part in parts for url in edit.draft.base.objects(part, DCAT.downloadURL)]
+        outcome = edit.commit(f"Forget {found.name}", dry_run=dry_run)
+    if urls and not dry_run:
+        from kglake.scan.part_cache import PartCache
+
+        PartCache(session.tenant.home.cache / PROFILES).drop(urls)
+    return outcome

@@ -16,6 +16,7 @@ import tempfile
 import time
 from base64 import b64decode, b64encode
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -24,9 +25,11 @@ from typing import Any
 import numpy as np
 
 from kglake import __version__
+from kglake.errors import InvalidInputError
 from kglake.scan.descriptions import Dialect
 from kglake.scan.limits import MAX_CACHE_BYTES
 from kglake.scan.listing import Entry
+from kglake.scan.locations import is_remote, local_path
 from kglake.scan.options import ReadOptions
 from kglake.scan.profiling.cells import Evidence
 from kglake.scan.profiling.distinct import Distinct
@@ -56,7 +59,7 @@ class PartCache:
 
     def _body(self, entry: Entry, options: ReadOptions) -> bytes | None:
         if self._folder is not None:
-            path = self._folder / _file_name(entry)
+            path = self._folder / _file_name(entry.source)
             with suppress(OSError, ValueError):
                 data = path.read_bytes()
                 if data[:32] == _checksum(entry, options, data[32:]):
@@ -72,7 +75,7 @@ class PartCache:
             return
         if profile and profile.root.suggested_tags() - {"email"}:
             with suppress(OSError):
-                (self._folder / _file_name(entry)).unlink()
+                (self._folder / _file_name(entry.source)).unlink()
             return
         head, _, hashes = _encode(profile, with_values=options.samples is not False).partition(b"\n")
         with suppress(OSError):
@@ -81,7 +84,14 @@ class PartCache:
             descriptor, temporary = tempfile.mkstemp(_SUFFIX, dir=self._folder)
             with open(descriptor, "wb") as file:
                 file.write(_checksum(entry, options, body) + body)
-            os.replace(temporary, self._folder / _file_name(entry))
+            os.replace(temporary, self._folder / _file_name(entry.source))
+
+    def drop(self, urls: Iterable[str]) -> None:
+        """Removes the entries of the files at these URLs."""
+        for url in urls:
+            with suppress(OSError, InvalidInputError):
+                if self._folder:
+                    (self._folder / _file_name(url if is_remote(url) else str(local_path(url)))).unlink()
 
     def prune(self, most_bytes: int = MAX_CACHE_BYTES) -> None:
         """Removes the entries that are long unused, and the least recently used beyond `most_bytes`."""
@@ -101,8 +111,8 @@ class PartCache:
                 (self._folder / KEY_FILE).unlink()
 
 
-def _file_name(entry: Entry) -> str:
-    return hashlib.sha256(os.fsencode(entry.source)).hexdigest()[:32] + _SUFFIX
+def _file_name(source: str) -> str:
+    return hashlib.sha256(os.fsencode(source)).hexdigest()[:32] + _SUFFIX
 
 
 def _checksum(entry: Entry, options: ReadOptions, body: bytes) -> bytes:

@@ -10,9 +10,11 @@ import re
 import secrets
 import unicodedata
 
+from kglake.access.graphs import GRAPH_GUARD, graph_content, graph_guard, graph_named_by
 from kglake.catalog.statements import MEDIA_TYPES
 from kglake.errors import InvalidInputError
 from kglake.graph.builtin import ontology
+from kglake.graph.marks import inferred_graph, marked_graph
 from kglake.graph.terms import Quad, Term, datatype_of, decode, encode, iri, literal, text_of
 from kglake.graph.vocabulary import DCAT, DCT, KGL, PREFIXES, PROV
 from kglake.timeline.escapes import PERCENTS, Reading, escapings_of, readings, unbreakable, widened
@@ -135,6 +137,12 @@ class Redactor:
         if term[:1] == "<":
             if _OUR_IRIS.fullmatch(term):
                 return term
+            # These spell a graph's name, and must go on doing so.
+            if term in GRAPH_GUARD:
+                guard = graph_guard(self.term(graph_named_by(term)))
+                return graph_content(guard) if "#" in term else guard
+            if graph := marked_graph(term):
+                return inferred_graph(self.term(graph))
             if term.startswith((*_STANDARD, f"<{MEDIA_TYPES}")):
                 if any(found.lastgroup for found in self._in_iri.finditer(term)):
                     self.left.add(term)

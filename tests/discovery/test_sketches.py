@@ -139,8 +139,9 @@ def test_a_sketch_follows_commits_and_no_dry_run(lake, files):
     assert joins(lake) == before
     lake.ingest(files.path)
     assert joins(lake) == (set(), ())
+    assert len(list(lake.home.rglob("*.profile"))) == 2
     lake.forget("lake")
-    assert not cached(lake)
+    assert not cached(lake) and not list(lake.home.rglob("*.profile"))
 
 
 @pytest.mark.parametrize(
