@@ -21,7 +21,7 @@ from kglake.errors import (
 )
 
 if TYPE_CHECKING:
-    from kglake.accounts.permissions import Decision, Grant, Permissions
+    from kglake.accounts.permissions import Decision, Grant, InheritedGrant, Permissions
     from kglake.accounts.positions import Position
     from kglake.accounts.signing_in import PasswordChange
     from kglake.accounts.tenants import Enabled
@@ -148,6 +148,7 @@ __all__ = [
     "Impacted",
     "ImportReport",
     "IngestReport",
+    "InheritedGrant",
     "InvalidInputError",
     "KglakeError",
     "Lake",
@@ -242,7 +243,7 @@ __all__ = [
 
 # Imported on first use, so that `import kglake` loads no heavy library.
 _MODULES = {
-    "accounts.permissions": ("Decision", "Grant", "Permissions"),
+    "accounts.permissions": ("Decision", "Grant", "InheritedGrant", "Permissions"),
     "accounts.positions": ("Position",),
     "accounts.signing_in": ("PasswordChange",),
     "accounts.tenants": ("Enabled",),

@@ -9,6 +9,7 @@ from kglake.access.actors import name_actor
 from kglake.access.credentials import hash_password
 from kglake.access.registry import UserRow
 from kglake.access.rule import DEFAULT_ADMIN, EVERYONE, OPERATOR, Role
+from kglake.accounts.denials import refuse_way_in
 from kglake.accounts.positions import known_position
 from kglake.accounts.roll import amend, find_user, require_above, roll_of
 from kglake.accounts.tokens import NewToken, issue
@@ -80,6 +81,7 @@ def move_user(session: Session, name: str, position: str | None = None) -> User:
         moved = replace(row, position=known_position(amendment.roll, position))
         for each in (row, moved):
             require_above(session, each.position, each.role, "move that account")
+        refuse_way_in(session, amendment.roll, moved)
         amendment.puts.append(moved)
         return user_of(moved)
 

@@ -60,6 +60,17 @@ def test_an_admin_grants_on_a_directory_and_is_told_why(team, admin):
     assert not team.admin.access.why("ann", "finance").can_read
 
 
+def test_a_graph_s_maker_grants_on_it_and_a_data_point_shows_what_it_inherits(team):
+    bob, points = Visitor.of(team, "bob"), team.bob.datapoints
+    team.bob.update("INSERT DATA { GRAPH <urn:x:notes> { <urn:x:a> <urn:x:b> 1 } }")
+    page = bob.follow(bob.follow(bob.get("/admin/access"), "List the named graphs"), "urn:x:notes")
+    assert "Set the rights" in text(bob.submit(page, "grant", {"user": "admin", "rights": "rw"}))
+    assert team.bob.access.why("admin", "urn:x:notes").can_write
+    top = points.add("catalog", "Top").iri
+    team.bob.access.grant(point := points.add("dataset", "Below", parent=top).iri, "admin", "rw")
+    assert f"everyone read from {top}" in text(bob.get("/admin/access", ref=point))
+
+
 def test_a_user_is_offered_no_form_of_an_admin_and_cannot_post_one(team, admin):
     bob = Visitor.of(team, "bob")
     bob.http.cookies.set("kglake_form", re.search(r'name="form_token" value="(.*?)"', admin.get("/admin").text)[1])

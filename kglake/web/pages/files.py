@@ -14,7 +14,6 @@ from kglake.files.records import File, Status
 from kglake.files.usage import file_history
 from kglake.files.versions import list_versions
 from kglake.graph.declarations import space_path
-from kglake.operation import Outcome
 from kglake.web.pages.changes import edited, replacing
 from kglake.web.pages.filters import link
 from kglake.web.pages.frame import done, lake, page, section, viewer
@@ -33,7 +32,7 @@ def writable_directories() -> list[Directory]:
 def show_file(file: File, notice: str) -> Response:
     """One who may write in a directory and not read there has no page of the file to go to."""
     address = link("/files/manage", ref=file.uri) if file.created else "/files"
-    return done(address, notice, Outcome(None, 0, 0, warnings=file.warnings))
+    return done(address, notice, file)
 
 
 @pages.get("/files")

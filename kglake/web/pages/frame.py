@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
-from typing import Any, cast
+from typing import Any, Protocol, cast
 
 from flask import Blueprint, Flask, current_app, flash, g, make_response, redirect, render_template, request
 from jinja2 import StrictUndefined, pass_context
@@ -17,7 +17,7 @@ from werkzeug.wrappers import Response
 from kglake.access.rule import Role
 from kglake.errors import KglakeError, RefusedError, SignInError
 from kglake.lake import Lake
-from kglake.operation import Outcome, Session
+from kglake.operation import Session
 from kglake.transport.signed_in import SignedIn
 from kglake.web.pages import changes, filters
 from kglake.web.pages.commands import CODE, Target
@@ -34,6 +34,11 @@ _LONGEST_NOTICE, _MOST_NOTICES = 300, 4
 # Fields that nobody typed, and passwords.
 _UNSHOWN = {"form_token", "form_id", "was", "do", "action", "place", "target", "version", "latest", "next", "content"}
 _UNSHOWN |= {"password", "again", "present"}
+
+
+class Warns(Protocol):
+    @property
+    def warnings(self) -> tuple[str, ...]: ...
 
 
 def section(name: str) -> Blueprint:
@@ -88,7 +93,7 @@ def _shortened(text: str) -> str:
     return (start.rpartition("`")[0] if start.count("`") % 2 else start) + "…"
 
 
-def done(address: str, notice: str = "", outcome: Outcome | None = None) -> Response:
+def done(address: str, notice: str = "", outcome: Warns | None = None) -> Response:
     """The answer to a form that worked: go to a page of ours, which shows the notice and any warnings."""
     notes = [("done", notice)] * bool(notice) + [("warning", each) for each in (outcome.warnings if outcome else ())]
     g.notices = [(kind, _shortened(text)) for kind, text in notes[:_MOST_NOTICES]]

@@ -9,6 +9,7 @@ from typing import cast
 
 from werkzeug.wrappers import Response
 
+from kglake.access.graphs import is_owned_graph
 from kglake.accounts.permissions import Permissions
 from kglake.catalog.datapoints.spellings import read_size
 from kglake.catalog.schemas import Schema, check_schemas, list_schemas, set_schema
@@ -26,7 +27,15 @@ from kglake.web.pages.refusals import ROWS, FieldError, answer, asked, given, gi
 pages = section("governing")
 
 
+def _graphs() -> Response:
+    named = sorted(str(row[0]) for row in lake().query("SELECT ?g { GRAPH ?g {} FILTER isIRI(?g) }").rows)
+    rest = [each for each in named if is_owned_graph(f"<{each}>") and each > (asked("cursor") or "")]
+    return page("admin_graphs.html", graphs=rest[:ROWS], cursor=rest[ROWS - 1] if len(rest) > ROWS else None)
+
+
 def _directories() -> Response:
+    if asked("view") == "graphs" and viewer().user:
+        return _graphs()
     found = viewer().run(list_directories, cursor=asked("cursor"), limit=ROWS)
     return page("admin_directories.html", directories=found)
 
@@ -64,11 +73,10 @@ def access() -> Response:
     if ref is None:
         return answer(_directories, add=_add_directory, remove=_remove_directory)
 
-    def change(action: Callable[[], object], notice: str) -> Response:
-        action()
-        return done(here(), notice)
+    def change(action: Callable[[], Permissions], notice: str) -> Response:
+        return done(here(), notice, action())
 
-    def regrant(action: Callable[[], object], rights: str, notice: str) -> Response:
+    def regrant(action: Callable[[], Permissions], rights: str, notice: str) -> Response:
         with replacing(viewer().edit_whole(), lambda: _grants(access.ls(ref)), {user: rights}, rights and "rights"):
             return change(action, notice)
 
