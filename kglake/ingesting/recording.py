@@ -6,6 +6,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from kglake.access.sampled import holders_of_lost_sketches
 from kglake.catalog.annotations import Annotation
 from kglake.catalog.fields import FieldChange
 from kglake.catalog.forget import erase_source
@@ -79,8 +80,14 @@ def source_state(session: Session, location: str, name: str | None = None) -> So
             source = next((each for each in sources(store) if each.location == location), None)
             name = source.name if source else locations.last_segment(location)
         source = source_named(store, check_name(name, "A source's name (--name)"), exactly=True)
-        state = _state(store, name, source, stored_tree(store, source) if source else [])
-        return replace(state, start=f"{ScanOrder(session.tenant.home.cache).begin()}-{_digest_of(state)}")
+        state = _state(store, name, source, nodes := stored_tree(store, source) if source else [])
+        start = f"{ScanOrder(session.tenant.home.cache).begin()}-{_digest_of(state)}"
+        # A table whose sketches the cache has lost is read again.
+        holders = holders_of_lost_sketches(store, session.tenant.sketches) if nodes else set()
+    lost = {node.source_path for node in nodes if node.iri in holders}
+    files = {path: file for path, file in state.files.items() if lost.isdisjoint((path, file.table))}
+    logs = {path: "" if path in lost else digest for path, digest in state.logs.items()}
+    return replace(state, start=start, files=files, logs=logs)
 
 
 def _digest_of(value: object) -> str:
