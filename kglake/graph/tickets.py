@@ -28,7 +28,7 @@ class Fate:
 
     def __str__(self) -> str:
         if self.state == "cancelled":
-            return "Nothing was stored."
+            return "Nothing was stored in the catalog."
         earlier = len(self.commits) - _SHOWN
         named = f"commit{'s' * (len(self.commits) > 1)} {', '.join(self.commits[-_SHOWN:])}"
         named += f" and {earlier:,} before those" * (earlier > 0)
@@ -57,8 +57,8 @@ class Ticket:
     def fate(self) -> Fate:
         """For a write that has ended, or was cancelled."""
         steps = list(self._steps)
-        state = max((each.state for each in steps), key=get_args(State).index, default="cancelled")
-        return Fate(state, tuple(commit for each in steps for commit in each.commits))
+        worst = max(steps, key=lambda each: get_args(State).index(each.state), default=Fate("cancelled"))
+        return Fate(worst.state, tuple(commit for each in steps for commit in each.commits))
 
     def note(self, fate: Fate) -> None:
         """Count in what became of a part of the write."""

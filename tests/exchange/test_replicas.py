@@ -15,7 +15,16 @@ from urllib.parse import parse_qs, unquote
 import pyoxigraph as ox
 import pytest
 
-from kglake import ConflictError, InvalidInputError, KglakeError, Lake, NotFoundError, RefusedError, UnavailableError
+from kglake import (
+    ConflictError,
+    InvalidInputError,
+    KglakeError,
+    Lake,
+    NotFoundError,
+    RefusedError,
+    SignInError,
+    UnavailableError,
+)
 from kglake.exchange.replicas import endpoint, sending
 from kglake.graph.log import START
 from tests.forking import start
@@ -220,6 +229,27 @@ def test_a_replica_follows_grants_and_revocations(new_team, replica, folder):
             assert process.wait(60) == 1
         finally:
             process.kill()
+    replica.graph = "urn:test:ann"
+    assert not replica.quads()
+
+
+@pytest.mark.parametrize("publisher", ["operator", "ann"])
+def test_a_removed_accounts_replica_is_emptied_and_no_other(new_team, replica, publisher):
+    team, other = new_team("ann", "bob"), new_team("ann")
+    insert(team.admin, ":secret :p 1 . GRAPH :g { :secret :p 2 }")
+    replica.publish(team[publisher], user="ann")
+    team.admin.users.remove("bob")
+    other.admin.users.remove("ann")
+    for lake, user in ((team.bob, None), (team.operator, "bob"), (other.operator, "ann"), (other.ann, None)):
+        with pytest.raises((SignInError, NotFoundError)):
+            replica.publish(lake, user=user)
+    team.admin.users.remove("ann")
+    with pytest.raises((SignInError, NotFoundError), match="would be emptied"):
+        replica.publish(team[publisher], user="ann", dry_run=True)
+    assert len(replica.quads()) == 2
+    with pytest.raises((SignInError, NotFoundError), match="was emptied"):
+        replica.publish(team[publisher], user="ann", wait=1)
+    assert not replica.quads() and b"secret" not in replica.stored()
 
 
 def test_a_replica_follows_purge_and_restore(lake, replica, tmp_path):
