@@ -13,11 +13,10 @@ import click
 
 from kglake.cli.output import count, plain, print_json, print_outcome, remark, say, warn
 from kglake.cli.target import dry_run_option, every_option, json_option, lake_command, open_lake, scheduler_option
-from kglake.errors import KglakeError, NotFoundError, SignInError
+from kglake.errors import KglakeError, SignInError
 
 if TYPE_CHECKING:
     from kglake.ingesting.recording import IngestReport
-    from kglake.lake import Lake
 
 _SHOWN = 20
 _ROWS = click.IntRange(min=0)
@@ -97,9 +96,8 @@ def ingest(
         raise click.UsageError("--match chooses the files for a reading option, such as --delimiter. Give one.")
     if watch and (dry_run or force or reread):
         raise click.UsageError("--watch goes with none of --dry-run, --force and --reread.")
-    lake = open_lake()
     scan = partial(
-        lake.ingest,
+        open_lake().ingest,
         location,
         tags=tags,
         tags_options=ReadOptions(encoding=tags_encoding, delimiter=tags_delimiter),
@@ -113,27 +111,20 @@ def ingest(
     if watch:
         remark(f"Watching {location}. Ctrl-C stops it.")
         with suppress(KeyboardInterrupt):
-            _watch(lake, first.source, scan, every, as_json)
+            # The source remembers the options, and whatever a later scan makes of them.
+            _watch(partial(scan, name=first.source_iri), every, as_json)
 
 
-def _name_now(lake: Lake, root: str) -> str:
-    try:
-        return lake.show(root).ref
-    except NotFoundError:
-        raise click.ClickException("The source was forgotten, so it is no longer watched.") from None
+def _watch(scan: Callable[[], IngestReport], every: float, as_json: bool) -> None:
+    """A scan that fails, as while a disk is unmounted, is reported once and tried again."""
+    from kglake.ingesting.recording import ForgottenSourceError
 
-
-def _watch(lake: Lake, source: str, scan: Callable[..., IngestReport], every: float, as_json: bool) -> None:
-    """A scan that fails, as while a disk is unmounted, is reported once and tried again.
-
-    It follows the source through a rename, with the options that the source has by then.
-    """
-    failure, root = "", lake.show(source).iri
+    failure = ""
     while True:
         time.sleep(every)
         try:
-            report, failure = scan(name=_name_now(lake, root)), ""
-        except SignInError:
+            report, failure = scan(), ""
+        except (SignInError, ForgottenSourceError):
             raise
         except KglakeError as error:
             if failure != (failure := str(error)):

@@ -35,6 +35,10 @@ class OvertakenScanError(ConflictError):
     code = "overtaken"
 
 
+class ForgottenSourceError(ConflictError):
+    code = "forgotten"
+
+
 @dataclass(frozen=True)
 class SourceState:
     """What a scan needs to know. `location` is None for a source that is new.
@@ -55,9 +59,13 @@ class SourceState:
 
 @dataclass(frozen=True)
 class IngestReport:
-    """`files` and `tables` count the whole source, and `read` the files that were opened. Lists hold paths."""
+    """`files` and `tables` count the whole source, and `read` the files that were opened. Lists hold paths.
+
+    Given as a later scan's name, `source_iri` finds the source whatever it is called by then, and never makes one.
+    """
 
     source: str
+    source_iri: str
     commit: str | None
     files: int
     tables: int
@@ -79,6 +87,10 @@ def source_state(session: Session, location: str, name: str | None = None) -> So
         if name is None:
             source = next((each for each in sources(store) if each.location == location), None)
             name = source.name if source else locations.last_segment(location)
+        elif f"<{name}>" in SCAN:
+            name = next((each.name for each in sources(store) if each.iri == f"<{name}>"), None)
+            if name is None:
+                raise ForgottenSourceError("The source was forgotten. To catalog it again, run `kglake ingest`.")
         source = source_named(store, check_name(name, "A source's name (--name)"), exactly=True)
         state = _state(store, name, source, nodes := stored_tree(store, source) if source else [])
         start = f"{ScanOrder(session.tenant.home.cache).begin()}-{_digest_of(state)}"
@@ -238,6 +250,7 @@ def _report(work: Reconciliation, scan: Scan, annotated: int, warnings: list[str
     ]
     return IngestReport(
         source=work.source.name,
+        source_iri=text_of(work.source.iri),
         commit=None,
         files=len(files),
         tables=work.table_count,
