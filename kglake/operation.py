@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, BinaryIO, Concatenate, Generic, Literal, ParamSpec, Protocol, TypeVar
 
+from kglake.access.authors import Authors
 from kglake.access.editing import Edit as Edit
 from kglake.access.editing import OperatorEdit, ServiceEdit, ViewEdit
 from kglake.access.editing import Outcome as Outcome
@@ -16,11 +17,12 @@ from kglake.access.rule import ROLES, Account, Role
 from kglake.access.service import THE_OPERATOR, Service
 from kglake.access.tenant import Tenant, ViewLease
 from kglake.errors import InvalidInputError, RefusedError, SignInError
+from kglake.graph.draft import Draft
+from kglake.graph.repository import Repository
 from kglake.graph.sparql.messages import Call
 from kglake.graph.sparql.pool import Pool
 from kglake.graph.states import Holder
 from kglake.graph.store import Store
-from kglake.reasoning.reasoner import Reasoner
 from kglake.settings import Settings
 
 P = ParamSpec("P")
@@ -139,15 +141,18 @@ class Session:
         with self.tenant.lease.hold() as repository, self.lease.hold(), repository.write() as draft:
             if self.account:
                 view = self.tenant.view(repository, self.account)
-                yield ViewEdit(repository, draft, view, self.account, Reasoner(self.settings))
+                yield ViewEdit(repository, draft, view, self.account, self._authors(repository, draft), self.settings)
             else:
-                yield (OperatorEdit if self.user else Edit)(repository, draft, self.actor)
+                yield (OperatorEdit if self.user else Edit)(repository, draft, self._authors(repository, draft))
 
     @contextmanager
     def edit_whole(self) -> Iterator[Edit]:
         """An edit that sees all and is allowed all. The caller asks the rule, and tells the actor nothing hidden."""
         with self.tenant.lease.hold() as repository, self.lease.hold(), repository.write() as draft:
-            yield ServiceEdit(repository, draft, self.actor)
+            yield ServiceEdit(repository, draft, self._authors(repository, draft), self.account)
+
+    def _authors(self, repository: Repository, draft: Draft) -> Authors:
+        return Authors(repository, draft.base, self.actor, self.user.role if self.user else None)
 
     def run(self, function: Callable[Concatenate[Session, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """A `Runner`, for an operation that is made of others."""

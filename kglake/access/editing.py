@@ -5,11 +5,16 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from kglake.access.authors import Authors
 from kglake.access.guards import DATA_POINT_LINKS, GUARDING, settle_guards
 from kglake.access.holds import hold_alike, hold_moved
+from kglake.access.lineage_rights import check_lineage, keep_given_edges
+from kglake.access.loose_rdf import check_loose_rdf
 from kglake.access.makers import claim_new
 from kglake.access.protection import named, protect
 from kglake.access.rule import Account
+from kglake.access.safeguards import Change, Purpose
+from kglake.access.tag_rights import check_tags, keep_tags_downstream
 from kglake.access.view import AccountView
 from kglake.access.writes import Permit
 from kglake.graph.claims import Claims
@@ -22,6 +27,7 @@ from kglake.graph.states import States
 from kglake.graph.terms import Term
 from kglake.graph.vocabulary import RDF
 from kglake.reasoning.reasoner import Reasoner
+from kglake.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -48,8 +54,9 @@ def printable(message: str) -> str:
 class Edit:
     """A change in the making. Nothing is stored until `commit`."""
 
-    def __init__(self, repository: Repository, draft: Draft, actor: str) -> None:
-        self._repository, self.draft, self.actor = repository, draft, actor
+    def __init__(self, repository: Repository, draft: Draft, authors: Authors) -> None:
+        self._repository, self.draft, self.authors, self.actor = repository, draft, authors, authors.actor
+        self.purpose: Purpose = "statement"
         self.states: States = repository
         self.claims = Claims(draft)
         self.warnings = draft.warnings
@@ -69,6 +76,8 @@ class Edit:
 
     def _permit(self) -> None:
         protect(self.draft, self.actor)
+        if self.purpose == "revert":
+            keep_given_edges(self.draft)
 
     def _store(self, message: str, dry_run: bool) -> str | None:
         self.warnings += hold_moved(self.draft) + hold_alike(self.draft)
@@ -87,8 +96,13 @@ class OperatorEdit(Edit):
 class ServiceEdit(Edit):
     """A change to the whole catalog by the commands for files and permissions, which ask the rule themselves."""
 
+    def __init__(self, repository: Repository, draft: Draft, authors: Authors, account: Account | None) -> None:
+        super().__init__(repository, draft, authors)
+        self._account = account
+
     def _permit(self) -> None:
-        """They have."""
+        if self._account and not self._account.is_admin:
+            keep_tags_downstream(self.draft, self._account, self.authors)
 
     def _store(self, message: str, dry_run: bool) -> str | None:
         said = len(self.warnings)
@@ -101,10 +115,16 @@ class ViewEdit(Edit):
     """An account's change. It is made to its view, so no error, hint, warning or count can come from what is hidden."""
 
     def __init__(
-        self, repository: Repository, whole: Draft, view: AccountView, account: Account, reasoner: Reasoner
+        self,
+        repository: Repository,
+        whole: Draft,
+        view: AccountView,
+        account: Account,
+        authors: Authors,
+        settings: Settings,
     ) -> None:
-        super().__init__(repository, Draft(view.store), account.name)
-        self.states, self._view, self._whole, self._account, self._reasoner = view, view, whole, account, reasoner
+        super().__init__(repository, Draft(view.store), authors)
+        self.states, self._view, self._whole, self._account, self._settings = view, view, whole, account, settings
 
     def _permit(self) -> None:
         super()._permit()
@@ -120,6 +140,13 @@ class ViewEdit(Edit):
         self.warnings += hold_moved(whole)
         settle_guards(whole)
         Permit(self._account, self._view, asked, whole).check()
+        if not self._account.is_admin:
+            change = Change(whole, self.purpose, self._account, self.authors, self._view.store, self.warnings)
+            check_tags(change, self._settings)
+            check_lineage(change)
+            check_loose_rdf(change)
+        if self.purpose != "statement":
+            keep_given_edges(whole)
         if alike := hold_alike(whole):  # only now, since it needs no right on what the files are like
             self.warnings += alike
             settle_guards(whole)
@@ -129,5 +156,5 @@ class ViewEdit(Edit):
 
     def _store(self, message: str, dry_run: bool) -> str | None:
         if self.draft or self.draft.asked_removals:
-            self._reasoner.infer(self.draft)
+            Reasoner(self._settings).infer(self.draft)
         return None if dry_run else self._repository.commit(self._whole, self.actor, message)

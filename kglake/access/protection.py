@@ -37,8 +37,9 @@ _OF_LINEAGE = frozenset({
     KGL.Pipeline, KGL.Plan, KGL.Run, KGL.Operation, KGL.InFlightField, KGL.External, KGL.PlaceholderField, KGL.Table,
     KGL.Field, KGL.name, KGL.position, KGL.dataType, KGL.nativeType, KGL.namespace, KGL.pipeline, KGL.followed,
     KGL.runStatus, KGL.supersededFor, KGL.inPlan, KGL.operationKind, KGL.stage, KGL.input, KGL.keptInput,
-    KGL.indirectInput, KGL.output, KGL.placeholderIn,
+    KGL.indirectInput, KGL.output, KGL.placeholderIn, KGL.maskedFor,
 })  # fmt: skip
+_DEEPEST = 64
 _MEASURES = frozenset({DCT.isPartOf, DCT.modified, DCT.created, DCAT.byteSize, DCAT.mediaType, DCAT.downloadURL})
 
 
@@ -65,8 +66,16 @@ def is_structure(quad: Quad) -> bool:
 
 
 def named(view: View, term: Term) -> str:
-    path = view.object(term, KGL.path)
-    return text_of(path) if path else shorten(term)
+    steps: list[str] = []
+    here = term
+    while (
+        len(steps) < _DEEPEST and (name := view.object(here, KGL.name)) and (above := view.subjects(KGL.hasField, here))
+    ):
+        steps, here = [text_of(name), *steps], min(above)
+    if path := view.object(here, KGL.path):
+        return text_of(path) + ("#" + ".".join(steps) if steps else "")
+    label = view.object(term, SKOS.prefLabel)
+    return text_of(label) if label else shorten(term)
 
 
 def protect(draft: Draft, actor: str) -> None:

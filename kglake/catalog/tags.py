@@ -61,7 +61,7 @@ def remove_tags(session: Session, ref: str, tags: Sequence[str]) -> Outcome:
         return edit.commit(f"Untag {ref_of(edit.draft, resource)}: {', '.join(tags)}")
 
 
-@operation("POST", "/tags/nest")
+@operation("POST", "/tags/nest", role="admin")
 def nest_tag(session: Session, tag: str, broader: str) -> Outcome:
     """Place a tag under a broader one. A tag can have several, and cannot end up under itself."""
     with session.edit() as edit:
@@ -73,7 +73,7 @@ def nest_tag(session: Session, tag: str, broader: str) -> Outcome:
         return edit.commit(f"Nest the tag {tag} under {broader}")
 
 
-@operation("POST", "/tags/unnest")
+@operation("POST", "/tags/unnest", role="admin")
 def unnest_tag(session: Session, tag: str, broader: str) -> Outcome:
     """Take a tag out from under a broader one."""
     with session.edit() as edit:

@@ -215,11 +215,11 @@ class Run:
         """The effective tags and the properties of any field, in flight or not, given what was declared so far."""
         return self._preview(_fields(field))[0]
 
-    def _preview(self, fields: Sequence[FieldRef]) -> tuple[FieldMetadata, ...]:
+    def _preview(self, fields: Sequence[FieldRef], tag: str | None = None) -> tuple[FieldMetadata, ...]:
         reads = [each for each in self._operations if each.kind != "write"]
         tables = {end.table for each in reads for end in each.inputs}
         said = [each for each in self._said if each.ref.partition("#")[0] in tables]
-        return self._run(preview_fields, fields, reads, said)
+        return self._run(preview_fields, fields, reads, said, tag)
 
     def mask(
         self, frame: Frame, fields: Mapping[str, FieldRef], tag: str, *, by: Any = None
@@ -227,11 +227,12 @@ class Run:
         """Replace the values of each column whose field has the tag, in a pandas or Arrow table, by `by` or nulls.
 
         Gives the new table and the fields as they are now. The masked ones have the property `anonymized`.
+        A tag that the catalog does not know is refused.
         """
         if not isinstance(fields, Mapping):
             raise InvalidInputError("Give the fields by the names of their columns, as `read` returns them.")
         (tag,), tagged = _labels([tag]), []
-        for name, found in zip(fields, self._preview(_fields(fields)), strict=True):
+        for name, found in zip(fields, self._preview(_fields(fields), tag), strict=True):
             if tag in found.tags:
                 tagged.append(name)
             elif alike := [each for each in found.tags if each.casefold() == tag.casefold()]:
@@ -239,6 +240,7 @@ class Run:
         masked, now = frames.replaced(frame, tagged, by), dict(fields)
         for name in tagged:
             now |= self.transform("mask", fields[name], name, masks=True, properties={"anonymized": True})
+            self._operations[-1] = replace(self._operations[-1], masked_for=tag)
         return masked, now
 
     def stamp(self, frame: Frame, source: str, keys: Sequence[str] = ("publisher",), **values: PropertyValue) -> Frame:

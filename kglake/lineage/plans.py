@@ -6,22 +6,20 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
 from typing import Literal, TypeAlias
 
 from kglake.catalog.descriptions import set_value
-from kglake.catalog.labels import check_text, clean_label
+from kglake.catalog.labels import check_text, clean_label, label_of
 from kglake.errors import InvalidInputError
 from kglake.graph.declarations import declare_used, tidy
 from kglake.graph.marks import Asserted
+from kglake.graph.plan_edges import LINEAGE_ORIGIN, PlanEdges
+from kglake.graph.plan_edges import table_of as table_of
 from kglake.graph.terms import DEFAULT_GRAPH, Pair, Quad, Term, encode, literal
-from kglake.graph.view import View
-from kglake.graph.vocabulary import KGL, ORIGIN, PIPELINE, PLAN, PROV, RDF, RDFS, RUN
+from kglake.graph.vocabulary import KGL, PIPELINE, PLAN, PROV, RDF, RDFS, RUN
 from kglake.operation import Edit
 
 RunStatus: TypeAlias = Literal["running", "complete", "failed", "aborted"]
-_ORIGIN = ORIGIN["lineage"]
-_EDGES = {KGL.input: KGL.derivedFrom, KGL.keptInput: KGL.copiedFrom, KGL.indirectInput: KGL.influencedBy}
 
 
 @dataclass(frozen=True, order=True)
@@ -54,15 +52,6 @@ class PlanStep:
     says: tuple[Pair, ...] = ()
 
 
-def table_of(view: View, end: Term) -> Term:
-    """The table of a field, however nested. Anything else stands for itself."""
-    seen = set()
-    while end not in seen:
-        seen.add(end)
-        end = min(view.subjects(KGL.hasField, end), default=None) or view.object(end, KGL.placeholderIn) or end
-    return end
-
-
 def _ends(ends: Iterable[End]) -> list[str]:
     return sorted(set(map(repr, ends)))
 
@@ -86,6 +75,7 @@ class PlanWriter:
     def __init__(self, edit: Edit) -> None:
         self._edit, self._draft, self._claims, self._view = edit, edit.draft, edit.claims, Asserted(edit.draft)
         self._touched: set[Term] = set()
+        edit.purpose = "lineage"
 
     def _say(self, subject: Term, pairs: Iterable[Pair]) -> None:
         self._claims.add([(subject, p, o, DEFAULT_GRAPH) for p, o in pairs])
@@ -151,18 +141,30 @@ class PlanWriter:
 
     def follow(self, follower: Term, plans: Sequence[Term]) -> None:
         """Make these the plans of a run, or of a pipeline that has no runs. A plan that nothing follows is removed."""
-        for plan in set(self._view.objects(follower, KGL.followed)).difference(plans):
+        authors = self._edit.authors
+        for plan in sorted(set(self._view.objects(follower, KGL.followed)).difference(plans)):
+            if not authors.may_unfollow(follower, plan):
+                self.spare(plan)
+                continue
             self._claims.remove([(follower, KGL.followed, plan, "")], veto=False)
-            if not self._view.has(None, KGL.followed, plan):
+            if not self._view.has(None, KGL.followed, plan) and authors.may_change_plan(plan):
                 self._touched |= self.outputs(plan)
                 for each in (*self._view.subjects(KGL.inPlan, plan), plan):
                     self._claims.erase(each)
         for plan in plans:
             superseded = self._view.match(plan, KGL.supersededFor)
-            if superseded or not self._view.has(None, KGL.followed, plan):
+            if superseded or not self._view.has(follower, KGL.followed, plan):
                 self._claims.remove(superseded, veto=False)
                 self._touched |= self.outputs(plan)
             self._say(follower, [(KGL.followed, plan)])
+
+    def spare(self, plan: Term) -> None:
+        """Say that a plan stays in force, though the actor's lineage would have replaced it."""
+        pipeline = label_of(self._view, self._view.object(plan, KGL.pipeline) or plan)
+        warning = (
+            f"Earlier lineage of {pipeline} stays, since another account recorded it. It or an admin can replace it."
+        )
+        self._edit.warnings += [warning] * (warning not in self._edit.warnings)
 
     def supersede(self, plan: Term, table: Term) -> None:
         """The plan stays on record, and no longer gives edges into this table or its fields."""
@@ -171,17 +173,9 @@ class PlanWriter:
 
     def finish(self) -> None:
         """Work out the edges into all that changed plans make. Those that a person stated or removed stay so."""
-        view, is_in_force = self._view, cache(self._is_in_force)
+        edges = PlanEdges(self._draft)
         for output in sorted(self._touched):
-            table, edges = table_of(view, output), set[Pair]()
-            for step in view.subjects(KGL.output, output):
-                facts = view.describe(step)
-                if any(is_in_force(plan, table) for plan in facts[KGL.inPlan]):
-                    edges.update((edge, each) for role, edge in _EDGES.items() for each in facts[role])
-            self._claims.annotate(_ORIGIN, output, sorted(edges) if view.has(output) else [])
+            self._claims.annotate(LINEAGE_ORIGIN, output, sorted(edges.into(output)) if self._view.has(output) else [])
         self._touched.clear()
         declare_used(self._claims)
         tidy(self._claims)
-
-    def _is_in_force(self, plan: Term, table: Term) -> bool:
-        return self._draft.has(None, KGL.followed, plan) and not self._draft.has(plan, KGL.supersededFor, table)

@@ -7,20 +7,23 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal
+from difflib import get_close_matches
 from numbers import Real
 from typing import Any, Literal, TypeAlias
 
 from kglake.catalog.descriptions import PropertyValue, property_literal, put_properties, set_value
-from kglake.catalog.labels import Labels, check_text, clean_label
-from kglake.catalog.refs import Resolver, ref_of
+from kglake.catalog.labels import Labels, check_text, clean_label, label_of
+from kglake.catalog.refs import Resolver, fold, ref_of
 from kglake.catalog.resources import Facts
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError
+from kglake.graph.draft import Draft
 from kglake.graph.marks import Asserted
+from kglake.graph.plan_edges import table_of
 from kglake.graph.terms import DEFAULT_GRAPH, Pair, Term, literal
 from kglake.graph.view import reachable
-from kglake.graph.vocabulary import KGL, PROV, RDFS, RUN
+from kglake.graph.vocabulary import KGL, PROV, RDFS, RUN, SKOS
 from kglake.lineage import externals
-from kglake.lineage.plans import End, InFlight, PlanStep, PlanWriter, in_flight_iri, table_of
+from kglake.lineage.plans import End, InFlight, PlanStep, PlanWriter, in_flight_iri
 from kglake.operation import Edit, Outcome, Session, operation
 
 Policy: TypeAlias = Literal["merge", "override"]
@@ -38,7 +41,10 @@ class FieldRef:
 
 @dataclass(frozen=True)
 class Declared:
-    """An operation. `tags`, `properties`, `masks` and what it stops and passes hold for its in-flight outputs."""
+    """An operation. `tags`, `properties`, `masks` and what it stops and passes hold for its in-flight outputs.
+
+    `masked_for` is the tag by which it chose what to mask.
+    """
 
     name: str
     kind: str
@@ -56,6 +62,7 @@ class Declared:
     pass_keys: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     properties: Mapping[str, PropertyValue] = field(default_factory=dict)
+    masked_for: str | None = None
 
 
 @dataclass(frozen=True)
@@ -141,6 +148,7 @@ class _Recorder:
         pairs += [(KGL.passes, each) for each in (*map(tag, step.pass_tags), *map(key, step.pass_keys))]
         pairs += [(KGL.stops, KGL.AllMetadata)] * bool(step.stop_all or step.pass_tags or step.pass_keys)
         pairs += [(KGL.masks, literal(True))] * step.masks + [(KGL.tag, tag(each)) for each in step.tags]
+        pairs += [(KGL.maskedFor, literal(clean_label(step.masked_for, "A tag")))] if step.masked_for else []
         return (*pairs, *((key(name), property_literal(name, value)) for name, value in step.properties.items()))
 
     def steps(self, declared: Sequence[Declared]) -> list[PlanStep]:
@@ -200,12 +208,16 @@ class _Recorder:
         for earlier in set(view.subjects(KGL.pipeline, pipeline)) - {plan}:
             runs = view.subjects(KGL.followed, earlier)
             for table in tables.intersection(self.writer.outputs(earlier)):
+                if view.has(earlier, KGL.supersededFor, table):
+                    continue
                 inside = f"{ref_of(view, table)}/"
                 made = (each for run in runs for each in view.subjects(PROV.wasGeneratedBy, run))
                 if kept := next((path for each in made if (path := ref_of(view, each)).startswith(inside)), None):
                     self._edit.warnings.append(f"The lineage of an earlier run stays, since {kept} is from that run.")
-                else:
+                elif self._edit.authors.may_change_plan(earlier):
                     self.writer.supersede(earlier, table)
+                else:
+                    self.writer.spare(earlier)
 
 
 @operation("POST", "/runs/record")
@@ -251,11 +263,28 @@ def record_run(
         return edit.commit(f"Run {pipeline}{', which failed' * (failure is not None)}", observed=True)
 
 
+def _require_tag(draft: Draft, tag: str) -> None:
+    """A tag that this run only stops is not known by that."""
+    named = [each for each in draft.subjects(SKOS.prefLabel, None) if label_of(draft, each) == tag]
+    if not any(draft.has(None, KGL.effectiveTag, it) or draft.base.has(it, SKOS.inScheme, KGL.Tags) for it in named):
+        labels = {label_of(draft, each) for each in draft.base.subjects(SKOS.inScheme, KGL.Tags)}
+        close = [each for each in labels if fold(each) == fold(tag)] or get_close_matches(tag, labels, 1)
+        hint = f"Did you mean {min(close)!r}?" if close else "Tag the fields first, or see `kglake tag ls`."
+        raise NotFoundError(f"The catalog has no tag {tag!r}, so nothing would be masked. {hint}")
+
+
 @operation("POST", "/runs/preview", writes=False)
 def preview_fields(
-    session: Session, fields: Sequence[FieldRef], operations: Sequence[Declared] = (), said: Sequence[Said] = ()
+    session: Session,
+    fields: Sequence[FieldRef],
+    operations: Sequence[Declared] = (),
+    said: Sequence[Said] = (),
+    tag: str | None = None,
 ) -> tuple[FieldMetadata, ...]:
-    """Give the effective tags and properties that fields would have after these operations. Nothing is stored."""
+    """Give the effective tags and properties that fields would have after these operations. Nothing is stored.
+
+    It refuses a `tag` that neither the catalog nor these operations know.
+    """
     with session.edit() as edit:
         recorder = _Recorder(edit)
         writer, job = recorder.writer, recorder.writer.pipeline("preview")
@@ -273,4 +302,6 @@ def preview_fields(
             parts = [Facts(edit.draft, each) for each in (term, *recorder.nested(given))]
             tags = {tag for facts in parts for tag in facts.labels(KGL.effectiveTag)}
             found.append(FieldMetadata(tuple(sorted(tags)), parts[0].properties()))
+        if tag is not None and not any(fold(it) == fold(tag) for each in found for it in each.tags):
+            _require_tag(edit.draft, tag)
         return tuple(found)

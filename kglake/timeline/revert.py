@@ -21,6 +21,7 @@ _SHOWN = 10
 def revert(session: Session, commit: str, force: bool = False, dry_run: bool = False) -> Outcome:
     """Undo a commit as a new one. If later edits are in the way it names them, or with `force` undoes those too."""
     with session.edit() as edit:
+        edit.purpose = "revert"
         index, head = edit.states.index, edit.states.head.offset
         entry = index.commit(commit, head)
         own, *following = index.records(entry.start, head)

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Any
 
+from kglake.access.loose_rdf import is_admins
+from kglake.access.tag_rights import is_tag
 from kglake.catalog.datapoints.finding import data_points, kind_of, title_of
 from kglake.catalog.datapoints.terms import HOLDS, DataPointKind
 from kglake.catalog.datapoints.values import SINGLE
@@ -23,6 +26,7 @@ from kglake.graph.claims import Claims
 from kglake.graph.collector import collector_paused
 from kglake.graph.declarations import declare_used, tidy
 from kglake.graph.documents import Document, unpack
+from kglake.graph.draft import Draft
 from kglake.graph.marks import Asserted
 from kglake.graph.terms import Term, Triple, text_of
 from kglake.graph.view import View
@@ -80,6 +84,11 @@ def import_dcat(
         )
     with session.edit() as edit:
         claims, points = edit.claims, dict[Term, DataPointKind]()
+        base = Draft(edit.draft.base)
+
+        def is_not_for_the_account(term: Term) -> bool:
+            return edit.authors.is_limited and term[0] == "<" and (is_admins(base, term) or is_tag(base, term))
+
         if source:
             origins = [named_origin(source)] * len(read)
         else:
@@ -88,11 +97,18 @@ def import_dcat(
         for file, origin in zip(read, origins, strict=True):
             name_points(file.graph, origin.scope, file.notes)
             _leave_alone(file.graph, claims, origin.term, file.notes)
+            if kept_by_admins := set(filter(is_not_for_the_account, file.graph.facts)):
+                file.notes.add(
+                    "left out what it says of resources that only admins change", text_of(min(kept_by_admins))
+                )
+                file.graph.keep(file.graph.facts.keys() - kept_by_admins)
             file.graph.settle()
             points |= data_points(file.graph)
             for triple in file.graph.triples():
                 said[origin.term].add(*triple)
-        dropped = {each for origin, graph in said.items() for each in _restate(claims, origin, graph)}
+        dropped = {
+            each for origin, graph in said.items() for each in _restate(claims, origin, graph, is_not_for_the_account)
+        }
         before, after = Asserted(edit.draft.base), Asserted(edit.draft)
         gone, notes = [each for each in sorted(dropped) if kind_of(before, each) and not kind_of(after, each)], Notes()
         for each in gone:
@@ -194,9 +210,9 @@ def _yields(predicate: Term) -> bool:
     return predicate in SINGLE or predicate in PROP or predicate in (DCT.title, DCT.description)
 
 
-def _restate(claims: Claims, origin: Term, graph: Graph) -> set[Term]:
+def _restate(claims: Claims, origin: Term, graph: Graph, is_spared: Callable[[Term], bool]) -> set[Term]:
     """Make the graph all that the origin says. Gives the subjects that it has stopped describing."""
-    earlier, linked = held_by(claims, origin), {o for _, _, o in graph.triples()}
+    earlier, linked = set(filterfalse(is_spared, held_by(claims, origin))), {o for _, _, o in graph.triples()}
     queue = [subject for subject in graph.facts if subject[0] == "<" or subject not in linked]
     stated = set(queue)
     for subject in queue:  # grows as it is walked, by the blank nodes whose link no person has removed

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from kglake.graph.plan_edges import table_of
 from kglake.graph.vocabulary import EXTERNAL, KGL, RDF
 from kglake.lineage.openlineage.datasets import Datasets
 from kglake.lineage.openlineage.names import aliases, cataloged
 from kglake.lineage.openlineage.notes import OL
-from kglake.lineage.plans import table_of
 from kglake.operation import Edit
 
 

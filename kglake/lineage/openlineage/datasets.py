@@ -12,8 +12,9 @@ from kglake.errors import InvalidInputError
 from kglake.graph.builtin import single_valued
 from kglake.graph.literals import normalise
 from kglake.graph.marks import Asserted
+from kglake.graph.plan_edges import EDGES
 from kglake.graph.terms import DEFAULT_GRAPH, Pair, Term, encode, literal
-from kglake.graph.vocabulary import EXTERNAL, KGL, ORIGIN, PROP, PROV, RDF, RDFS
+from kglake.graph.vocabulary import EXTERNAL, KGL, ORIGIN, PROP, PROV, RDF, RDFS, RUN
 from kglake.lineage.externals import external, field
 from kglake.lineage.openlineage.facets import statements
 from kglake.lineage.openlineage.names import aliases, cataloged, is_part, preference
@@ -114,13 +115,34 @@ class Datasets:
         if len(scanned) > 1:
             refs = " and ".join(ref_of(self._draft, each) for each in scanned)
             self._edit.warnings.append(f"An event says that {refs} are one dataset. They stay apart.")
-        target = scanned[0] if scanned else min(externals, key=lambda each: preference(EXTERNAL(each)))
+        fixed = [each for each in externals if not self._may_move(each)]
+        target = scanned[0] if scanned else min(fixed or externals, key=lambda each: preference(EXTERNAL(each)))
         for each in externals:
             if each != target:
                 self.merge(each, target)
 
+    def _may_move(self, dataset: Term) -> bool:
+        """An ordinary account moves only a dataset whose lineage and tags are all its own."""
+        authors, before = self._edit.authors, Asserted(self._draft.base)
+        if not authors.is_limited:
+            return True
+        ends = [dataset, *before.objects(dataset, KGL.hasField)]
+        links = [quad for end in ends for quad in before.match(o=end)]
+        said = [quad for end in ends for quad in before.match(end) if quad[1] in (KGL.tag, KGL.stops, *EDGES)]
+        return (
+            all(authors.may_change_run(s) for s, _, _, _ in links if s in RUN)
+            and all(map(authors.may_change_plan, {it for s, _, _, _ in links for it in before.objects(s, KGL.inPlan)}))
+            and all(authors.may_withdraw(quad[:3]) for quad in (*said, *(it for it in links if it[1] in EDGES)))
+        )
+
     def merge(self, source: Term, target: Term) -> None:
         """Move all that is said of an external dataset, and every link to it, over to another dataset."""
+        if not self._may_move(source):
+            self._edit.warnings.append(
+                f"{EXTERNAL(source)} and {ref_of(self._draft, target)} stay apart, so tags do not pass between them: "
+                "other accounts recorded lineage or tags of the first. An admin's event or alias can join them."
+            )
+            return
         view, claims, fields = self._view, self._claims, self._view.objects(source, KGL.hasField)
         names, notes = [EXTERNAL(source), *aliases(view, source)], dict(self.notes.of(source))
         self.notes.forget(source)

@@ -8,11 +8,12 @@ from __future__ import annotations
 from datetime import datetime
 
 from kglake.graph.marks import Asserted
+from kglake.graph.plan_edges import table_of
 from kglake.graph.terms import DEFAULT_GRAPH, Term, literal, text_of
 from kglake.graph.view import View, reachable
 from kglake.graph.vocabulary import DCT, EXTERNAL, KGL, PROV, RDF, RUN
 from kglake.lineage.openlineage.notes import OL, Note, Notes
-from kglake.lineage.plans import PlanWriter, table_of
+from kglake.lineage.plans import PlanWriter
 from kglake.operation import Edit
 
 OVERWRITTEN = "overwritten"  # the name of a table's note on the last run that overwrote it
@@ -28,7 +29,7 @@ class Overwrites:
 
     def __init__(self, edit: Edit, notes: Notes, plans: PlanWriter, *, spare_inputs: bool) -> None:
         self._claims, self._view, self._notes, self._plans = edit.claims, Asserted(edit.draft), notes, plans
-        self._before, self._spare_inputs = edit.draft.base, spare_inputs
+        self._before, self._spare_inputs, self._authors = edit.draft.base, spare_inputs, edit.authors
         self._runs: set[Term] = set()
 
     def note(self, table: Term, run: Term, time: str) -> None:
@@ -92,6 +93,10 @@ class Overwrites:
             if is_retired and (plan in changed or not was_retired):  # the time only moves on
                 is_retired = all(self._ended_before(each, table, time) for each in view.subjects(KGL.followed, plan))
             if is_retired != was_retired and any(view.has(each, OL.note) for each in view.subjects(KGL.followed, plan)):
+                if is_retired and not (self._authors.has_recorded(run) and self._authors.may_change_plan(plan)):
+                    if self._authors.has_recorded(run):  # or else it waits for the next event of that run's account
+                        self._plans.spare(plan)
+                    continue
                 self._plans.supersede(plan, table)  # either way, its edges are worked out again
                 self._claims.remove([] if is_retired else [quad], veto=False)
 

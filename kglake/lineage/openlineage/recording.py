@@ -123,7 +123,9 @@ class Recorder:
             self._plans.run(RUN(run), self._owner(run), status, started, ended)
         key = "parent" if "parent" in given.facets else "parentRun"
         if parent := self._facet(given.facets, key, facets.Parent):
-            above = self._run(parent.run, parent.job, "")
+            above = RUN[parent.run.run_id.strip()]
+            if self._edit.authors.may_change_run(above):
+                self._run(parent.run, parent.job, "")
             if above != run and notes.offer(run, "parent", Note(event.time, text_of(above))):
                 self._edit.claims.remove(self._draft.match(run, DCT.isPartOf), veto=False)
                 self._edit.claims.add([(run, DCT.isPartOf, above, DEFAULT_GRAPH)])

@@ -1,0 +1,195 @@
+"""Keeps an ordinary account from changing what tags mean, and from taking away another's sensitive tag."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from functools import cache, partial
+
+from kglake.access.authors import COPIED, Authors, is_claim
+from kglake.access.guards import CATALOGED, LINEAGE, guard_of
+from kglake.access.loose_rdf import is_admins
+from kglake.access.protection import named
+from kglake.access.rule import Account, decide
+from kglake.access.safeguards import Change
+from kglake.access.sensitivity import is_sensitive, sensitive_among, with_narrower
+from kglake.graph.claims import Claims
+from kglake.graph.declarations import declaration, is_declaration, is_used
+from kglake.graph.draft import Draft
+from kglake.graph.marks import Asserted
+from kglake.graph.plan_edges import EDGES
+from kglake.graph.store import Store
+from kglake.graph.terms import DEFAULT_GRAPH, Pair, Term, Triple
+from kglake.graph.view import View, reachable
+from kglake.graph.vocabulary import KGL, ORIGIN, PLAN, RDF, RDFS, REMOVED_GRAPH, SKOS, TAG
+from kglake.reasoning.axiom_rules import AXIOM_PREDICATES
+from kglake.reasoning.reasoner import Reasoner
+from kglake.settings import Settings
+
+_TAGGING = (KGL.tag, KGL.effectiveTag)
+_KEPT = ORIGIN["kept"]
+_ASK = "only an admin, or whoever assigned it, may take a sensitive tag away"
+
+
+def is_tag(view: View, term: Term) -> bool:
+    return term in TAG or view.has(term, SKOS.inScheme, KGL.Tags) or view.has(None, KGL.effectiveTag, term)
+
+
+def check_tags(change: Change, settings: Settings) -> None:
+    _check_meanings(change)
+    _check_removals(change)
+    _check_stops(change)
+    _check_names(change)
+    _check_premises(change, settings)
+
+
+def _check_meanings(change: Change) -> None:
+    draft = change.draft
+    for s, p, o in (*change.added, *change.removed):
+        if s in TAG and is_declaration((s, p, o, DEFAULT_GRAPH)):
+            is_allowed = _comes_or_goes_whole(draft, s)
+        elif p == KGL.clearedByMasking or (p, o) == (SKOS.inScheme, KGL.Tags):
+            is_allowed = False
+        elif s.startswith((*CATALOGED, *LINEAGE)):  # a file must not pass for the concept that has a tag's label
+            is_allowed = (p, o) != (RDF.type, SKOS.Concept) or not draft.has(s, p, o)
+        else:
+            is_meaning = p in SKOS or o == SKOS.Concept or (s in TAG and p in (RDF.type, RDFS.label))
+            is_allowed = not (is_meaning and is_tag(draft.base, s))
+        if not is_allowed:
+            raise change.refusal("change the tag", s, "only admins keep tags' labels, hierarchy and masking")
+    for _, p, o in change.added:
+        if p in _TAGGING and not is_tag(draft.base, o) and not is_admins(Draft(draft.base), o):
+            raise change.refusal("make a tag of", o, "only admins keep tags' labels, hierarchy and masking")
+
+
+def _comes_or_goes_whole(draft: Draft, tag: Term) -> bool:
+    """Half a declaration would leave a tag without its label."""
+    if (tag, RDF.type, SKOS.Concept, DEFAULT_GRAPH) in draft.added:
+        return all(draft.has(*quad) for quad in declaration(tag))
+    return not Asserted(draft).has(tag) and not is_used(draft, tag)
+
+
+def _is_own(base: Store, account: Account, authors: Authors, triple: Triple) -> bool:
+    """What a file command copied is for the file's owner to withdraw."""
+    others = authors.of(triple) - {account.name}
+    return not others or (others == {COPIED} and decide(account, guard_of(base, triple[0])).manages)
+
+
+def _check_removals(change: Change) -> None:
+    """A record of lineage is evidence, so it is stored, and the tag that it would take off stays."""
+    base = change.draft.base
+    for (s, p, tag), quads in change.withdrawn.items():
+        if p not in _TAGGING or not is_sensitive(base, tag):
+            continue
+        if _is_own(base, change.account, change.authors, (s, p, tag)):
+            change.lift_vetoes([(s, p, tag)])
+        elif change.purpose == "lineage":
+            change.draft.add([*quads, *(quad for quad in change.draft.removed if quad[0] == tag)])
+            change.warnings.append(f"{change.name(s)} keeps the tag {change.name(tag)}: {_ASK}.")
+        else:
+            raise change.refusal(f"take the tag {change.name(tag)} off", s, _ASK)
+
+
+def _check_stops(change: Change) -> None:
+    """A run says what its own steps stop. Anywhere else, a stop takes tags away."""
+    base = change.draft.base
+    stops = [triple for triple in change.added if triple[1] in (KGL.stops, KGL.masks)]
+    for s, p, o in (*stops, *(triple for triple in change.removed if triple[1] == KGL.passes)):
+        if s in PLAN:
+            continue
+        if p != KGL.stops or o == KGL.AllMetadata:
+            raise change.refusal("stop all tags at", s, _ASK)
+        tags = sensitive_among(change.draft, o)
+        reaching = {tag for tag in tags if base.has(s, KGL.effectiveTag, tag)}
+        if tags and not (reaching and _has_assigned(base, change.account, change.authors, s, reaching)):
+            raise change.refusal(f"block the tag {change.name(o)} on", s, _ASK)
+
+
+def _check_names(change: Change) -> None:
+    """A job finds the columns to mask by their fields' names."""
+    draft, base = change.draft, change.draft.base
+    for s, p, name in (*change.added, *change.removed):
+        if p != KGL.name or not (base.has(s, RDF.type, KGL.Field) and draft.has(s, RDF.type, KGL.Field)):
+            continue
+        parents = base.subjects(KGL.hasField, s)
+        namesakes = [it for each in parents for it in base.objects(each, KGL.hasField) if base.has(it, p, name)]
+        fields = reachable([s, *namesakes], lambda each: base.objects(each, KGL.hasField))
+        # One that is gone comes back with its tags.
+        gone = (it for each in parents for it in base.subjects(KGL.formerlyIn, each, REMOVED_GRAPH))
+        dormant = [
+            quad for it in gone if base.has(it, p, name, REMOVED_GRAPH) for quad in base.match(it, KGL.tag, g=None)
+        ]
+        if any(is_claim(quad) and is_sensitive(base, quad[2]) for quad in dormant) or not all(
+            _has_assigned(base, change.account, change.authors, each, _sensitive_on(base, each)) for each in fields
+        ):
+            raise change.refusal("rename", s, f"jobs mask a field by its name, and {_ASK}")
+
+
+def _sensitive_on(view: View, resource: Term) -> set[Term]:
+    return set(filter(partial(is_sensitive, view), view.objects(resource, KGL.effectiveTag)))
+
+
+def _has_assigned(base: Store, account: Account, authors: Authors, resource: Term, tags: Collection[Term]) -> bool:
+    """Whether the account alone made every assignment by which the resource has these tags."""
+    for tag in tags:
+        names = with_narrower(base, tag)
+
+        def sources(each: Term, tag: Term = tag) -> list[Term]:
+            return [it for it in base.objects(each, KGL.derivedFrom) if base.has(it, KGL.effectiveTag, tag)]
+
+        for holder in reachable([resource], sources):
+            assigned = [quad[:3] for p in _TAGGING for quad in Asserted(base).match(holder, p) if quad[2] in names]
+            if not (assigned or sources(holder)) or not all(_is_own(base, account, authors, it) for it in assigned):
+                return False
+    return True
+
+
+def _check_premises(change: Change, settings: Settings) -> None:
+    """An admin's axiom can give a tag for any other triple, such as a class. That triple is then protected too."""
+    base = change.draft.base
+
+    @cache
+    def is_in_an_axiom(term: Term) -> bool:
+        places = (place for p in (*AXIOM_PREDICATES, RDF.first) for place in ((term, p, None), (None, p, term)))
+        return term[0] == "<" and any(Asserted(base).has(*place) for place in places)
+
+    premises = [
+        (s, p, o)
+        for s, p, o in change.removed
+        if p not in _TAGGING and p not in EDGES and is_in_an_axiom(o if p == RDF.type else p)
+        if not change.authors.may_withdraw((s, p, o))
+    ]
+    if not premises:
+        return
+    # Without the account's own tags and edges, which could stand in for a premise until it withdrew them.
+    ends = {term for s, _, o in premises for term in (s, o) if term[0] != '"'}
+    said = (quad[:3] for end in ends for p in (*_TAGGING, KGL.derivedFrom) for quad in Asserted(base).match(end, p))
+    own = list(filter(change.authors.may_withdraw, said))
+    if _lost_without(base, settings, own + premises) - _lost_without(base, settings, own):
+        raise change.refusal("change", premises[0][0], f"a sensitive tag rests on that, and {_ASK}")
+
+
+def _lost_without(base: Store, settings: Settings, triples: list[Triple]) -> set[Pair]:
+    trial = Draft(base)
+    trial.retract_quads([(*triple, DEFAULT_GRAPH) for triple in triples])
+    Reasoner(settings).infer(trial)
+    return {(s, o) for s, p, o, g in trial.removed if p == KGL.effectiveTag and not g and is_sensitive(base, o)}
+
+
+def keep_tags_downstream(draft: Draft, account: Account, authors: Authors) -> None:
+    """Where an account's file loses a field, others' sensitive tags stay on the fields that were made from it."""
+    base, claims = draft.base, Claims(draft)
+    gone = {s for s, p, o, g in draft.removed if p == RDF.type and o in (KGL.Field, KGL.Table) and not g}
+    for source in sorted(each for each in gone if base.has(None, KGL.derivedFrom, each)):
+        tags = {tag for tag in _sensitive_on(base, source) if not _has_assigned(base, account, authors, source, [tag])}
+        onward = reachable(base.subjects(KGL.derivedFrom, source), partial(_beyond_a_step, base))
+        for heir in sorted(each for each in onward - gone if each not in PLAN):
+            if kept := {tag for tag in tags if base.has(heir, KGL.effectiveTag, tag)}:
+                held = {pair for pair, origins in claims.holders(heir).items() if _KEPT in origins}
+                claims.annotate(_KEPT, heir, sorted(held.union((KGL.tag, tag) for tag in kept)))
+                if "r" in decide(account, guard_of(base, heir)).rights:
+                    labels = ", ".join(sorted(named(base, tag) for tag in kept))
+                    draft.warnings.append(f"{named(base, heir)} keeps {labels}, since it still holds that data.")
+
+
+def _beyond_a_step(view: View, end: Term) -> list[Term]:
+    return view.subjects(KGL.derivedFrom, end) if end in PLAN else []
