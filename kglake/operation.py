@@ -97,6 +97,8 @@ class Session:
         """Raise unless the caller has at least this role. With None it need not have signed in, and sees nothing."""
         roll = service.roll()
         if roll is None:
+            if caller.token:
+                service.refuse_lost_accounts()
             return cls(caller.actor, service, service.tenant(caller.tenant or DEFAULT_TENANT))
         if role is None:
             return cls(caller.actor, service, service.tenant(DEFAULT_TENANT), account=Account(""))

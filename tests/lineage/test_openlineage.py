@@ -328,7 +328,7 @@ def test_the_real_client_with_a_plain_users_token_and_gzip(team):
     assert [each.fields for each in team.ann.imports.unresolved()] == [0, 1]
     for given in (written(dataset("b"), "c", 1), written(dataset("b"), "d", 2)):
         assert team.http("bob", "POST", "/api/v1/lineage", json=given).is_success
-    assert edges(team.ann) == {("b", "d"), ("x", "dx")}
+    assert edges(team.ann) == {("b", "a"), ("b", "d"), ("x", "dx")}  # an overwrite replaces only its account's runs
     assert team.server.http.post("/api/v1/lineage", json=event()).status_code == 401
 
 
