@@ -44,8 +44,8 @@ def cause_of(error: BaseException) -> str:
 
 
 def is_outdated(problem: str) -> bool:
-    """Whether a file with this stored problem must be read again, since cells of it are stored as text or as names."""
-    return "as the header, but resembles the data" in problem or without_cells(problem) != problem
+    """Whether to read an unchanged file again: its cells may be stored as names, or its warning names no row."""
+    return "as the header, but resembles the data" in problem or "all values but a few are" in without_cells(problem)
 
 
 def without_cells(problem: str) -> str:

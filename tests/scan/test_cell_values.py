@@ -49,7 +49,7 @@ def test_a_librarys_message_is_not_passed_on(read, write):
     files = {"t.xlsx": workbook.getvalue(), "t.avro": avro.getvalue().replace(b'"string"', b'"Quixot"')}
     for name, content in files.items():
         error = read(content, name).error
-        assert error.startswith("not a readable") and "Quixot" not in error and not is_outdated(error)
+        assert error.startswith("not a readable") and "Quixot" not in error and without_cells(error) == error
 
 
 def test_a_damaged_log_is_not_quoted(write):
@@ -69,7 +69,8 @@ def test_a_damaged_log_is_not_quoted(write):
 )
 def test_what_older_homes_quote_can_be_taken_out(old):
     assert "Quixote" not in (new := without_cells(old))
-    assert is_outdated(old) and not is_outdated(new) and new[:15] == old[:15]
+    assert without_cells(new) == new and new[:15] == old[:15]
+    assert is_outdated(new) == ("are numbers" in old)
 
 
 @pytest.mark.parametrize(
@@ -81,6 +82,8 @@ def test_what_older_homes_quote_can_be_taken_out(old):
         "quixote,14 Marmalade Lane\nfizzlewick,7 Quince Road\n",
         "Quixote,z@example.org\nVantongeren,\nFizzlewick,b@example.org\n",
         "Quixote,DE89370400440532013000\nFizzlewick,NL91ABNA0417164300\n",
+        "Zebulon Quixote,51234\n",
+        "Zebulon Quixote,Nurse\nOttoline Vantongeren,Driver\nBarnaby Fizzlewick,Cook\n",
         "Quixote,Sales\nVantongeren,Legal\nFizzlewick,Sales\n",
         "Ada Quixote,withheld\nGrace Fizzlewick,51234\nAlan Vantongeren,62345\nAnna Medlar,73456\n",
     ],

@@ -11,7 +11,7 @@ from string import ascii_uppercase, digits
 
 from kglake.scan.layout.rows import Look, Row, cell_at, filled, is_blank, is_rule, is_value, look
 from kglake.scan.options import ReadOptions
-from kglake.scan.profiling.field_names import is_heading
+from kglake.scan.profiling.field_names import is_heading, is_role
 from kglake.scan.profiling.people import look_of
 from kglake.scan.profiling.sensitive import personal_tags
 from kglake.scan.profiling.spellings import SURE_NULLS
@@ -213,7 +213,10 @@ class _Top:
         first = self.rows[0]
         if self.has_personal_data(first):
             return True
-        if not self._body or any(
+        if not self._body:
+            has_value = any(is_value(cell) and not _YEAR.fullmatch(cell.strip()) for cell in first)
+            return has_value and not any(map(is_heading, first)) and not _is_series(list(filter(is_value, first)))
+        if any(
             name.strip() not in SURE_NULLS and is_value(cell)
             for row in self._body[:2]
             for name, cell in zip(first, row, strict=False)
@@ -339,9 +342,10 @@ class _Top:
 
 
 def _is_label(name: str, cells: list[str]) -> bool:
-    """`Job Title` is one, and `Bank Street` above `Mill Street` is not."""
+    """`Job Title` is one. `Red Team` above `Blue Team` is not, nor is `Nurse` above `Driver`."""
     last = name.rpartition(" ")[2]
-    return is_heading(name) and not (" " in name and any(cell.endswith(f" {last}") for cell in cells))
+    has_like = " " in name and any(cell.endswith(f" {last}") for cell in cells)
+    return is_heading(name) and not has_like and not (is_role(name) and any(map(is_role, cells)))
 
 
 def _is_code_like(name: str, cells: list[str]) -> bool:

@@ -210,6 +210,10 @@ def is_about_people(name: str) -> bool:
     return _has(words_of(name), _ABOUT_PEOPLE)
 
 
+def is_role(text: str) -> bool:
+    return _has(words_of(text), f"{_PERSON}$")
+
+
 def is_person_key(name: str) -> bool:
     return _has(words_of(name), _PERSON_KEY)
 
