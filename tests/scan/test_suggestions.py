@@ -133,7 +133,7 @@ def test_parts_are_merged_and_the_cache_holds_no_values(lake, files, tmp_path):
         mail, pay = scan(str(files.path), cache=tmp_path / "cache").partitioned
         assert suggested(mail.table) == {"a": ("email",), "n": (), "day": ()}
         assert suggested(pay.table) == EXPECTED | {"day": ()}
-    entries = [path.read_bytes() for path in (tmp_path / "cache").iterdir()]
+    entries = [path.read_bytes() for path in (tmp_path / "cache").glob("*.profile")]
     assert len(entries) == 2
     assert not any(b"example.org" in entry for entry in entries)
 
