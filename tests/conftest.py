@@ -41,6 +41,15 @@ def pytest_collection_finish():
     gc.freeze()  # or each full collection walks every library that any test imports
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI has all the data and programs, so a test that skips there has checked nothing, and fails."""
+    report = yield
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"No test may skip in CI. {report.longrepr[2]}"
+    return report
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     folder = (ROOT / os.environ.get("KGLAKE_TEST_DATA", "../shared/data")).resolve()

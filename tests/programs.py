@@ -19,7 +19,7 @@ def program(title, *names):
     for name in names:
         if path := shutil.which(name, path=f"{INSTALLED}{os.pathsep}{os.environ.get('PATH', '')}"):
             return path
-    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{title} is not installed; .ci/run installs it")
+    return pytest.skip(f"{title} is not installed; .ci/run installs it")
 
 
 def free_port():
