@@ -63,6 +63,8 @@ REFUSED = {
     "all names, over words": (WORDS, "foo,bar\nSECRET,Red\n", "another header"),
     "all names, spelled as the words are": ("Name,City\nAda,Rome\n", "Product,Colour\nSECRET,Red\n", "another header"),
     "a header where there was none": ("1,2\n3,4\n", "SECRET,b\n5,6\n", "has no header"),
+    "a row of units": (TABLE, "id,name,amount\n,,$\n2,SECRET,3\n4,c,5\n", "header has 1 row"),
+    "a later header": (TABLE, f"{MORE}name,id,SECRET\nb,2,3\n", "line 3 .* is a header"),
     "more": (TABLE, f"{MORE}3,SECRET,4,5\n", "3 columns, and line 3 .* has 4"),
     "fewer": (TABLE, "2,SECRET\n", "3 columns, and line 1 .* has 2"),
     "delimiter": (TABLE, "id;name;amount\n2;SECRET;3\n", "delimiter"),

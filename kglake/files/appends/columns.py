@@ -77,6 +77,9 @@ class Table:
         self._header = [row for row in rows[skipped : skipped + named] if not is_blank(row)]
         self._body = [row for row in rows[skipped + named :] if not is_blank(row)]
         self._keys, self._has_footer = list(map(_names, self._header)), bool(dialect.footer_rows)
+        # The names that no cell spells, so that a row which has them is a header.
+        self._seen = {fold(cell.strip()) for row in self._body for cell in row}
+        self._telling = {name for row in self._keys[:1] for name in row if look(name) == "text"} - self._seen
         self._lengths = set(map(len, self._header[:1] + self._body))
         self._width = max((max(filled(row)) + 1 for row in self._header + self._body), default=1)
         self.line_end = next((end[0] for _, text, _ in top if (end := re.search(r"(\r\n?|\n)\Z", text))), "\n")
@@ -106,6 +109,8 @@ class Table:
                     notes.append(f"Left out the header that is repeated at line {number:,}.")
             elif text.strip("\x1a\r\n") or "\x1a" not in text:  # DOS ends a file with that character
                 self._check_count(number, row)
+                if self._width > 1 and 2 * len(self._telling.intersection(map(str.casefold, row))) > self._width:
+                    raise MisfitError(f"line {number:,} of what you append is a header, and differs from its own")
                 yield text
 
     def _is_header(self, row: Row) -> bool:
@@ -118,9 +123,13 @@ class Table:
         at = next((index for index, row in enumerate(rows) if self._is_header(row)), None)
         if at is None:
             return None
+        found = find_header(rows, ReadOptions())
+        own = [row for row in rows[found.skip_rows :][: found.rows] if not is_blank(row)]
+        if len(own) > len(self._keys) and sum(map(self._is_header, own)) == 1:
+            raise MisfitError(f"its header has {count(len(self._keys), 'row')}, and that of what you append has more")
         above = [row for row in rows[:at] if not is_blank(row) and _names(row) not in self._titles]
         is_title = not above or all(len(row) < self._width for row in above)
-        return at if is_title or find_header(rows, ReadOptions()).skip_rows == at else None
+        return at if is_title or found.skip_rows == at else None
 
     def _check_count(self, number: int, row: Row) -> None:
         is_padded = len(row) >= self._width and is_blank(row[self._width :])
@@ -159,22 +168,23 @@ class Table:
     def _refuse_delimiter(self, start: str, rows: list[Row]) -> None:
         own = self._syntax.delimiter
         other = detect_syntax(start, ReadOptions(), own)[0]
-        if other.delimiter == own or any(other.delimiter in cell for row in self._body for cell in row):
+        if other.delimiter == own:
             return
         split = sample_rows(start, other)
+        is_text = any(other.delimiter in cell for row in self._body for cell in row)
+        if is_text and not any(map(self._is_header, split)):
+            return
         widths = {len(row) for row in split[len(split) // 2 :]}
         if (widths == {self._width}) if self._width > 1 else (len(rows) > 1 and 1 not in map(len, split)):
             raise MisfitError(f"its delimiter is {own!r}, and that of what you append is {other.delimiter!r}")
 
     def _is_other_header(self, first: Row, others: list[Row]) -> bool:
         names, own = _names(first), self._keys[0] if self._keys else []
-        seen = {fold(cell.strip()) for row in self._body for cell in row}
-        telling = {name for name in own if look(name) == "text"} - seen
-        shared = [(i, name) for i, name in enumerate(names) if name in telling]
+        shared = [(i, name) for i, name in enumerate(names) if name in self._telling]
         if 2 * len(shared) >= self._width or any(own[i : i + 1] == [name] for i, name in shared):
             return True
         votes = [self._vote(column, first[column].strip(), others) for column in filled(first)]
-        labels = sum(bool(_LABEL.fullmatch(name)) and name not in seen for name in names)
+        labels = sum(bool(_LABEL.fullmatch(name)) and name not in self._seen for name in names)
         if "value" in votes:
             return False
         if not others:
