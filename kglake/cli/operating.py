@@ -90,10 +90,14 @@ def check(repair: bool, full: bool, as_json: bool) -> None:
 
 @lake_command("backup")
 @click.argument("destination", metavar="DEST")
+@click.option("--incomplete", is_flag=True, help="Leave out content that is lost, damaged or out of reach.")
 @json_option
-def backup(destination: str, as_json: bool) -> None:
-    """Write the whole record, history, accounts and content included, to a new folder."""
-    saved = open_lake().backup(destination)
+def backup(destination: str, incomplete: bool, as_json: bool) -> None:
+    """Write the whole record, history, accounts and content included, to a new folder.
+
+    It fails, and leaves nothing, if any managed content cannot be read.
+    """
+    saved = open_lake().backup(destination, incomplete=incomplete)
     warn(saved.warnings)
     if as_json:
         print_json(saved)
@@ -110,6 +114,7 @@ def backup(destination: str, as_json: bool) -> None:
 def restore(source: str, force: bool, dry_run: bool, as_json: bool) -> None:
     """Make the home hold what a backup holds."""
     saved = open_lake().restore(source, force=force, dry_run=dry_run)
+    warn(saved.warnings)
     if as_json:
         print_json(saved)
     else:

@@ -73,22 +73,26 @@ def _existing(session: Session, edit: Edit, order: Order, path: str) -> Term | N
     return file
 
 
+def _parts(view: View, file: Term) -> set[Term]:
+    """The file, its sheets and their fields."""
+    return reachable([file], lambda each: view.objects(each, KGL.hasField) + view.subjects(DCT.isPartOf, each))
+
+
 def _tags_within(view: View, file: Term) -> list[Pair]:
-    """The file, its sheets and their fields, each with each tag that was assigned to it."""
-    parts = reachable([file], lambda each: view.objects(each, KGL.hasField) + view.subjects(DCT.isPartOf, each))
-    return [(part, tag) for part in sorted(parts) for tag in Asserted(view).objects(part, KGL.tag)]
+    return [(part, tag) for part in sorted(_parts(view, file)) for tag in Asserted(view).objects(part, KGL.tag)]
 
 
 def _keep_tags(edit: Edit, file: Term, restored: Term | None) -> list[str]:
-    """New content takes no tag away: that of a field which is gone, or of a restored version, goes on the file.
+    """The file takes the tags of a restored version, and of a field that is gone but may only have been renamed.
 
-    A column that was only renamed looks just like one that is gone. Gives what to tell a reader of the file.
+    Gives what to tell a reader of the file.
     """
     draft, notes = edit.draft, []
     now = _tags_within(draft, file)
     held, path = {tag for _, tag in now}, ref_of(draft, file)
     gone = [pair for pair in _tags_within(draft.base, file) if pair not in now]
-    wanted = {tag for _, tag in gone if tag not in held}
+    is_only_narrower = bool(gone) and {file} < _parts(draft, file) <= _parts(draft.base, file)
+    wanted = set() if is_only_narrower else {tag for _, tag in gone} - held
     if gone:
         named = ", ".join(f"{ref_of(draft.base, part)} ({label_of(draft.base, tag)})" for part, tag in gone[:10])
         kept = f" {path} now has those tags itself. Move or remove them with `kglake tag`." if wanted else ""

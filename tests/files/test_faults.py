@@ -134,6 +134,13 @@ def test_a_backup_checks_content_both_ways(lake, home, tmp_path):
         lake.backup(tmp_path / "again")
     assert all(f".bin ({why})" in str(refusal.value) for why in ("lost", "damaged"))
     assert list(tmp_path.glob("*again*")) == []
+    again = lake.backup(tmp_path / "again", incomplete=True)
+    assert again.files == 1 and "lacks the content of 2 files" in again.warnings[0]
+    with Lake.temporary() as copy:
+        assert "lacks the content of 2 files" in copy.restore(again.path).warnings[0]
+    for each in lake.check(full=True).problems:
+        lake.files.delete(each.split()[3])
+    assert lake.backup(tmp_path / "mended").warnings == ()
 
 
 def test_a_restored_copy_never_deletes_the_original_s_content(home, tmp_path):

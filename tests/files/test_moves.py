@@ -9,6 +9,7 @@ import pytest
 
 from kglake import ConflictError, Lake, LimitError, NotFoundError, RefusedError
 from tests.harness import run, triples
+from tests.pages.visitor import Visitor, text
 
 
 @pytest.fixture
@@ -66,8 +67,27 @@ def test_shares_of_versions_end_with_a_move_and_those_of_a_file_with_its_deletio
     files.move(file.uri, name="b.csv")
     assert len(seen(office.bob)) == 3
     assert files.delete(kept[0]).shared_with == () and len(seen(office.bob)) == 2
+    with pytest.raises(ConflictError, match="deleted"):
+        files.share(kept[0], "bob")
     files.move(file.uri, "new")
     assert seen(office.bob) == []
+
+
+def test_a_removed_account_s_quota_and_shares_can_be_cleared(team):
+    admin = team.admin
+    for owner, others in (("ann", ["bob"]), ("bob", ["ann", "cy"])):
+        team[owner].files.share(team[owner].files.upload(("a.bin", b"x"))[0].uri, *others)
+    admin.quotas.set(5, user="ann")
+    with pytest.raises(ConflictError, match="in use"):
+        admin.users.clear("ann")
+    admin.users.remove("ann")
+    assert admin.quotas.set(None, user="ann").limit is None
+    admin.quotas.set(5, user="ann")
+    with pytest.raises(RefusedError):
+        team.bob.users.clear("ann")
+    admin.users.clear("ann")
+    assert [(each.path, each.shared_with) for each in team.bob.files.ls()] == [("@bob/a.bin", ("cy",))]
+    assert [each.user for each in admin.quotas.ls()] == ["admin"] and team.operator.files.read("@ann/a.bin") == b"x"
 
 
 def test_a_lock_or_a_taken_savepoint_stops_the_whole_move(lake):
@@ -116,6 +136,7 @@ def test_a_directory_keeps_who_moved_what_out_and_not_where_to(office):
     everything = office.http("admin", "GET", "/sparql", params={"query": "SELECT * { GRAPH ?g { ?s ?p ?o } }"}).text
     assert told in everything and "secret" not in everything and file.uri not in everything
     assert "b.csv" not in repr([office.cy.files.history("old"), office.cy.history("old"), office.cy.history()])
+    assert told in text(Visitor.of(office, "admin").get("/files", directory="old"))
     with pytest.raises(RefusedError):
         office.ann.revert(trace.commit)
 
@@ -145,10 +166,13 @@ def test_content_that_leaves_its_payer_s_reach_counts_against_one_who_has_it(off
     assert (used(bob), used(ann), admin.quotas.ls()[-1].user, admin.quotas.ls()[-1].used) == (0, 10, "admin", 3)
 
 
-def test_new_content_takes_no_tag_away(lake):
+def test_new_content_names_the_tags_that_it_drops_and_keeps_those_of_a_renamed_field(lake):
     lake.files.upload(("a.csv", b"id,mail\n1,x\n"))
     lake.tags.add("@ada/a.csv#mail", "pii")
     assert lake.files.upload(("a.csv", b"id,mail\n2,y\n"), mode="overwrite")[0].warnings == ()
+    file = lake.files.upload(("a.csv", b"id\n2\n"), mode="overwrite")[0]
+    assert file.tags == () and "@ada/a.csv#mail (pii)" in file.warnings[0]
+    lake.files.upload(("a.csv", b"id,mail\n1,x\n"), mode="overwrite")
     file = lake.files.upload(("a.csv", b"id,contact\n2,y\n"), mode="overwrite")[0]
     assert file.tags == ("pii",) and "@ada/a.csv#mail (pii)" in file.warnings[0]
 
@@ -165,7 +189,7 @@ def test_replicating_archives_what_someone_else_wrote(lake, home, folder):
 
 def test_versions_that_an_earlier_release_left_behind_are_closed_and_can_join_their_file(home):
     """In this home ann moved old/a.csv to new/b.csv, without its savepoint v1 and an archived version."""
-    shutil.copytree(Path(__file__).parent / "left-versions", home)
+    shutil.copytree(Path(__file__).parent / "format-1-moves", home)
     with Lake.open(home) as operator:
         tokens = {name: operator.tokens.add(user=name).token for name in ("ann", "bob", "cy")}
     with ExitStack() as stack:
