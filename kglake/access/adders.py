@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from kglake.access.rule import OPERATOR
 from kglake.graph.history import commit_time
 from kglake.graph.terms import Term
 from kglake.graph.view import View, reachable
@@ -12,12 +13,16 @@ from kglake.graph.vocabulary import AGENT, HISTORY_GRAPH, KGL, PROV
 
 def read_adders(registry: View, accounts: Mapping[tuple[str, ...], Term]) -> dict[tuple[str, ...], frozenset[str]]:
     """For each tenant and name, the admin who added that account, the one who added that admin, and so on."""
+    first: dict[Term, Term] = {}
+    for subject in accounts.values():
+        commits = registry.subjects(KGL.changed, subject, HISTORY_GRAPH)
+        first.update({subject: min(commits, key=lambda commit: commit_time(registry, commit) or 0)} if commits else {})
     adder: dict[Term, list[Term]] = {}
     for (tenant, _), subject in accounts.items():
-        commits = registry.subjects(KGL.changed, subject, HISTORY_GRAPH)
-        first = min(commits, key=lambda commit: commit_time(registry, commit) or 0, default=None)
-        actors = registry.objects(first, PROV.wasAssociatedWith, HISTORY_GRAPH) if first else []
-        adder[subject] = [accounts[key] for actor in actors if (key := (tenant, AGENT(actor))) in accounts]
+        actors = registry.objects(first[subject], PROV.wasAssociatedWith, HISTORY_GRAPH) if subject in first else []
+        # Accounts are turned on under any name, which an account may have or come to have.
+        is_added = first.get(subject) != first.get(accounts.get(("", OPERATOR), ""))
+        adder[subject] = [accounts[key] for actor in actors if is_added and (key := (tenant, AGENT(actor))) in accounts]
     names = {subject: name for (_, name), subject in accounts.items()}
     return {
         key: frozenset(names[it] for it in reachable([own], adder.__getitem__) - {own}) for key, own in accounts.items()

@@ -1,4 +1,4 @@
-"""The fields of external tables that lineage made. Each shows only if something that it comes from shows.
+"""The external fields and placeholders that lineage made. Each shows only if something that it comes from shows.
 
 A field that was known before lineage wrote to it stays open, or anyone could hide it by a run from a private file.
 """
@@ -15,7 +15,9 @@ from kglake.graph.vocabulary import EXTERNAL, KGL, PLAN, PROV, RUN, Namespace
 
 FIELD_NAMES = Namespace("urn:kglake:field-names:")
 _ROLES = (KGL.input, KGL.indirectInput, KGL.output)
-_READ = frozenset({*_ROLES, KGL.inPlan, KGL.hasField, KGL.followed, KGL.path, PROV.used, PROV.generated})
+_READ = frozenset(
+    {*_ROLES, KGL.inPlan, KGL.hasField, KGL.placeholderIn, KGL.followed, KGL.path, PROV.used, PROV.generated}
+)
 
 
 def table_of_field(term: Term) -> Term:
@@ -66,7 +68,7 @@ class ExternalFields:
             for work, ends in said[role].items():
                 for end in filter(EXTERNAL.__contains__, ends):
                     works[table_of_field(end)].add(intern(plan_of.get(work, work)))
-        new = {each for fields in said[KGL.hasField].values() for each in fields}.union(said[KGL.path]) - self._known
+        new = set(said[KGL.path]).union(said[KGL.placeholderIn], *said[KGL.hasField].values()) - self._known
         new = {intern(each) for each in new if each in EXTERNAL}
         self._known |= new
         self._made_tables.update(each for each in new if each in self._writers)

@@ -14,6 +14,7 @@ GRAPH_GUARD = Namespace("urn:kglake:named-graph:")
 _CONTENT, _OPT_IN = "#triples>", KGL.ReasonedGraph
 
 
+@lru_cache(maxsize=1024)
 def is_owned_graph(graph: Term) -> bool:
     """Mirrors and warehouses are the admins', and have no owner."""
     return bool(graph) and not (is_system_graph(graph) or graph in MIRROR or graph in WAREHOUSE)

@@ -92,11 +92,12 @@ class Permit:
 
     def _check_graphs(self) -> None:
         """Changing a graph needs `w`, and emptying it `d`, whatever its triples are about."""
-        added, removed = defaultdict[Term | None, set[Quad]](set), defaultdict[Term | None, set[Quad]](set)
+        added, removed = defaultdict[Term, set[Quad]](set), defaultdict[Term, set[Quad]](set)
         for side, quads in ((added, self._asked.added), (removed, self._asked.removed)):
             for quad in quads:
-                side[owned_graph(quad)].add(quad)
-        for graph in sorted(filter(None, {*added, *removed})):
+                if graph := owned_graph(quad):
+                    side[graph].add(quad)
+        for graph in sorted({*added, *removed}):
             guard, gone = graph_guard(graph), {quad for quad in removed[graph] if quad[3]}
             if graph_content(guard) not in self._view.ledger.first and guard not in self._view.ledger.first:
                 continue  # it is new, and the account's own
@@ -191,7 +192,7 @@ def _refuse_taken(account: Account, view: AccountView, quads: Collection[Quad], 
         # A pipeline's name is shared, as a tag's is: another account's hidden runs do not take it.
         # Nor do they take the name of a field in an external table that this account writes too.
         is_written = term in view.ledger.external_fields.sources and table_of_field(term) in written
-        is_shared = term in view.ledger.works.of or is_written
+        is_shared = term in view.ledger.works.of or (is_written and term not in view.ledger.guard_of)
         if (hides(term) and not is_shared) or (is_guess and not account.is_admin) or term in GRAPH_GUARD:
             raise ConflictError(f"Nothing was stored: the name {term} is taken. Choose another.")
     for s, p, o, g in quads:

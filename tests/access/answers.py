@@ -1,4 +1,4 @@
-"""Every way to read a catalog. A new read path belongs here."""
+"""Every way to read a catalog. A new read path belongs here, and a test fails until it is."""
 
 import dataclasses
 import io
@@ -38,6 +38,8 @@ GUESSES = [
     "@ann/secret-1.cs",
     "@bob",
 ]
+TAXONOMY = b"""@prefix skos: <http://www.w3.org/2004/02/skos/core#> .
+<urn:kglake:tag:gold> skos:broader <urn:x:top> . <urn:kglake:tag:secret-tag> skos:broader <urn:x:top> ."""
 SEARCHES = ["", "secret", "secr*", "sceret sales", "tag:pii", "amount kind:field", "ada"]
 
 
@@ -98,6 +100,76 @@ def _found(lake, text):
     """Without scores, which also depend on when the index was last merged."""
     found = lake.search(text, limit=1000)
     return [found.total, *found.warnings, *found.facets, *(dataclasses.replace(hit, score=0) for hit in found.hits)]
+
+
+def _rest(team, name, method, path, **options):
+    """What a route answers, for those that Python calls only as a step of something else."""
+    response = team.http(name, method, f"/api/v1/{path}", **options)
+    return response.json() if "json" in response.headers["Content-Type"] else response.text
+
+
+def _exported_by_server(team, name, system):
+    response = team.http(name, "POST", f"/api/v1/export/{system}", json={})
+    if system == "collibra":
+        return sorted(re.findall(r'"name": ?"([^"]*)"', response.text))
+    with zipfile.ZipFile(io.BytesIO(response.content)) as archive:
+        return sorted(
+            name
+            for each in archive.namelist()
+            for name in re.findall(r'"name": ?"([^"]*)"', archive.read(each).decode())
+        )
+
+
+def _warehouse(lake, name):
+    kept = lake.warehouses
+    actions = (kept.show, kept.design, kept.reviews, kept.impact, kept.check)
+    return {action.__name__: attempt(action, name) for action in actions} | {
+        "trace": attempt(kept.trace, name, "t"),
+        "answer": attempt(lambda: kept.answer(name, "all").rows),
+    }
+
+
+def _without(found, *keys):
+    """`keys` are random, or are exceptions to the rule."""
+    if isinstance(found, list):
+        return [_without(each, *keys) for each in found]
+    return {key: each for key, each in found.items() if key not in keys} if isinstance(found, dict) else found
+
+
+def _steps(team, name):
+    """The operations that are steps of a scan, an upload, a job or a publication, and those on accounts."""
+
+    def get(path, **arguments):
+        return _rest(team, name, "GET", path, params=arguments)
+
+    def post(path, **arguments):
+        return _rest(team, name, "POST", path, json=arguments)
+
+    dumps = [("files", (f"{number}.nt", f"<urn:x:a> <urn:x:p> <urn:x:{number}> .")) for number in range(2)]
+    found = {
+        "replica changes": _without(get("replica/changes"), "cursor", "catalog"),
+        "known changesets": post("changesets/known", keys={"secret": ["added"]}),
+        "diff of dumps": _rest(team, name, "POST", "changesets/diff", files=dumps),
+        "schema mode": get("schemas/mode"),
+        "quotas": get("quotas"),
+        "transfers": _without(get("files/transfers"), "size", "received"),
+        "whoami": _without(get("whoami"), "position"),
+        "users": _without(get("users"), "position"),
+        "positions": bool(isinstance(get("positions"), list)),
+        "tokens": _without(get("tokens"), "id"),
+        "reasoning": get("reasoning"),
+    }
+    for source in ("lake", "secret-scan"):
+        found[f"state of {source}"] = _without(get("ingest/state", location="/", name=source), "start")
+    for directory in ("shared", "secret-dir", "@ann"):
+        found[f"upload into {directory}"] = post("files/check", sizes={"secret-1.csv": 1}, directory=directory)
+    for table in ("lake/sales/2024.csv", "secret-scan/sales/2024.csv"):
+        found[f"preview {table}"] = post("runs/preview", fields=[{"table": table, "name": "email"}])
+    for file in ("shared/full-20250101.csv", *GUESSES):
+        found[f"download {file}"] = get("files/download", ref=file, range="1-")  # which is not recorded
+    return found | {
+        f"{system} by the server": _exported_by_server(team, name, system) for system in ("atlas", "collibra")
+    }
 
 
 def answers(team, name, states=()):
@@ -167,6 +239,7 @@ def answers(team, name, states=()):
         "data points": lake.datapoints.ls,
         "data point search": lambda: lake.datapoints.ls("secret"),
         "data point": lambda: lake.datapoints.show("secret-catalog"),
+        "open data point": lambda: lake.datapoints.show("Open catalog"),
         "provenance": lambda: lake.datapoints.provenance("Open catalog"),
         "export": lambda: _exported(lake),
         "atlas": lambda: _sent(lake, "atlas"),
@@ -180,6 +253,15 @@ def answers(team, name, states=()):
         "range proof": lambda: lake.explain("urn:x:a", "a", "urn:x:Cited"),
     }.items():
         ask(key, action)
+    found |= _steps(team, name)
+    for warehouse in ("open", "secret"):
+        ask(f"warehouse {warehouse}", _warehouse, lake, warehouse)
+    for run in ("open-run", *(f"secret-run-{number}" for number in range(0, 24, 4))):
+        ask(f"run {run}", lake.runs.show, run)
+    ask("taxonomy", lambda: lake.topics.score(io.BytesIO(TAXONOMY)))
+    for graph in ("urn:x:graph", "urn:x:secret-ann"):
+        ask(f"permissions of {graph}", lake.access.ls, graph)
+        ask(f"dump of {graph}", _lines, lambda output, graph=graph: lake.dump(output, graph=graph))
     for text in SEARCHES:
         ask(f"search {text}", _found, lake, text)
     for text in ("s", "secret", "tag:", "source:", "value:", "field:s"):
@@ -191,6 +273,7 @@ def answers(team, name, states=()):
             lake.feed,
             lake.links.ls,
             lake.access.ls,
+            lake.files.show,
             lake.files.history,
             lake.files.versions,
             lake.lineage,

@@ -1,16 +1,20 @@
 """What is hidden from an account changes none of its answers, in the present or the past."""
 
+import collections
 import contextlib
 import io
 import itertools
 import json
 import random
 import re
+import textwrap
 import threading
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from kglake import NotFoundError, RefusedError
+from kglake.operation import ROUTES
 from tests.access.answers import answers, attempt
 from tests.harness import Folder, insert, seeded
 
@@ -35,15 +39,18 @@ class World:
         self.openly(lambda: team.ann.datapoints.add("catalog", "Open catalog").iri)
         self.openly(lambda: insert(team.out, "GRAPH :graph { :a :p 0 }"))
         self.openly(lambda: team.out.access.grant("urn:x:graph", "everyone", "rw"))
+        self.openly(lambda: define(team.admin, "open", "lake/sales/2023.csv"))
+        self.openly(lambda: import_event(team.ann, "open-job", "open-run", "s3://open/table"))
         self.openly(lambda: insert(team.admin, ":cites rdfs:range :Cited . :a rdfs:label 'a' . :b rdfs:label 'b'"))
 
     def openly(self, action):
         """Runs a step that both worlds take, and gives what it made the same name in both."""
         before = self.team.operator.history(limit=1)
         self.said.append(attempt(action))
-        if (last := self.team.operator.history(limit=1)) != before:
-            self.names[last[0].id] = f"COMMIT-{len(self.commits)}"
-            self.commits.append(last[0].id)
+        made = itertools.takewhile(lambda each: each not in before, self.team.operator.history(limit=4))
+        for commit in reversed(list(made)):
+            self.names[commit.id] = f"COMMIT-{len(self.commits)}"
+            self.commits.append(commit.id)
         for made in re.findall(r"urn:kglake:(?:file|directory|datapoint):(\w+)", json.dumps(self.said[-1])):
             self.names.setdefault(made, f"MADE-{len(self.names)}")
 
@@ -94,6 +101,11 @@ def derive(lake, source, target):
         run.write(target, run.transform("secret-step", run.read(source)["email"], "email"))
 
 
+def copy(lake, source, target):
+    with lake.run("secret-export") as run:
+        run.write(target, run.read(source, ["email"]))
+
+
 def fail(lake, source):
     with contextlib.suppress(ZeroDivisionError), lake.run("secret-failure") as run:
         run.read(source)
@@ -104,6 +116,16 @@ def named(name, text):
     file = io.BytesIO(text.encode())
     file.name = name
     return file
+
+
+def define(lake, name, table):
+    design = f"""
+        warehouse: {name}
+        prefixes: {{w: "urn:x:{name}:"}}
+        sources: {{t: {{table: {table}}}}}
+        processes: {{p: [context: t, extract, retrieve: {{w:amount: amount}}, load]}}
+        requirements: {{all: {{query: "SELECT * {{ ?row w:amount ?amount }}"}}}}"""
+    return bool(lake.warehouses.define(named("design.yaml", textwrap.dedent(design))))
 
 
 def import_sql(lake, source, target):
@@ -141,6 +163,7 @@ def hidden_step(rng, number, world, secrets, files):
         lambda: insert(lake, f"GRAPH :graph {{ :a :p <{secret}> }} GRAPH :secret-{who} {{ :a :p :b }}"),
         lambda: derive(lake, "lake/sales/2024.csv", secret),
         lambda: fail(lake, secret),
+        lambda: insert(team.ann, f"GRAPH :secret-ann {{ :a :p :b, {number} . <urn:kglake:tag:pii> :p [ :q 1 ] }}"),
         lambda: import_sql(team.ann, "lake/sales/2024.csv", "secret-scan/sales/2024.csv"),
         lambda: import_event(team.ann, "secret-job", f"secret-run-{number}"),
         lambda: import_event(team.ann, "secret-static-job", None),
@@ -170,7 +193,9 @@ def hide_things(world):
     admin.files.upload(("full-20250103.csv", b"secret_column\n1\n"), directory="shared/secret-sub")
     admin.access.place("secret-scan", "secret-dir")
     admin.imports.alias("secret-scan", "s3://secret")
+    define(admin, "secret", "secret-scan/sales/2023.csv")
     ann = world.team.ann
+    insert(ann, "GRAPH :secret-ann { :a :p :b }")
     ann.access.revoke(ann.datapoints.add("catalog", "secret-catalog", parent="Open catalog").iri, "everyone")
 
 
@@ -184,7 +209,7 @@ def differences(ours, theirs):
 @seeded(2)
 def test_a_tenant_with_hidden_things_answers_as_one_without(new_team, folder, seed):
     rng, files, secrets = random.Random(seed), [], []
-    bare, full = worlds = [World(new_team("out", "ann", "bob"), folder) for _ in range(2)]
+    bare, full = worlds = [World(new_team("ann", "bob").add("out", admin=seed % 2 == 1), folder) for _ in range(2)]
     hide_things(full)
     for number in range(24):
         hidden_step(rng, number, full, secrets, files)
@@ -195,11 +220,36 @@ def test_a_tenant_with_hidden_things_answers_as_one_without(new_team, folder, se
     assert [bare.normal(each) for each in bare.said] == [full.normal(each) for each in full.said]
     states = rng.sample(range(2, len(bare.commits)), 2)
     without, with_hidden = (w.normal(answers(w.team, "out", [w.commits[at] for at in states])) for w in worlds)
+    if seed % 2:  # an admin who compacts a directory learns that it has a hidden one, or rows would be lost
+        assert with_hidden.pop("compact").startswith("RefusedError")
     assert not differences(without, with_hidden)
     # The same questions do show the hidden things to those who may see them.
     told = answers(full.team, "ann")
     assert all("secret-scan" in json.dumps(told[key]) for key in ("0 SELECT * { ?s ?p ?o }", "zones", "zoned tables"))
     assert "secret-sub" in full.team.admin.layout.files("shared")[0].path
+
+
+def served(team):
+    """How often the server has answered each route without a refusal."""
+    counts = collections.Counter()
+    for family in text_string_to_metric_families(team.http("operator", "GET", "/metrics").text):
+        for sample in family.samples if family.name == "kglake_requests" else ():
+            counts[sample.labels["route"]] += sample.value * (sample.labels["status"] < "300")
+    return counts
+
+
+def test_every_read_operation_is_among_the_answers(new_team, folder, model):
+    """Each must also succeed once, or it could hide nothing. The operator's are for one who sees everything."""
+    world = World(team := new_team("ann").add("out", admin=True), folder)
+    for name, tag in (("2023", "gold"), ("2024", "secret-tag")):
+        team.admin.tags.add(f"lake/sales/{name}.csv", tag)
+    team.admin.organize()
+    team.admin.schemas.set(directory="shared", source={"keys": {"level": "string"}})
+    insert(team.admin, ":b :cites :a")
+    before = served(team)
+    answers(team, "out", world.commits[-1:])
+    reads = {route.path for route in ROUTES.values() if not route.writes and route.role != "operator"}
+    assert reads - set(served(team) - before) == set(), "add these to tests/access/answers.py"
 
 
 @seeded(1)
@@ -220,6 +270,8 @@ def test_a_view_that_was_kept_up_equals_a_new_one_through_grants_and_revocations
             (team.admin.access.place, rng.choice(["secret-scan", "secret-scan/sales", "lake/sales"]), directory),
             (team.admin.access.release, rng.choice(["secret-scan", "secret-scan/sales", "lake/sales"])),
         ]
+        ends = [secret, "secret-scan/sales/2024.csv", "lake/sales/2024.csv", *(f"s3://out/{n}" for n in range(4))]
+        attempt(copy, team.operator, rng.choice(ends), rng.choice(ends[3:]))
         for change in rng.sample(changes, 2):
             attempt(*change)
             team.out.ls()
