@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 
 from kglake.access.consent import consent_in
+from kglake.access.migration import is_of_format_1, migrate
 from kglake.access.sensitivity import SENSITIVE_LABELS
 from kglake.access.sketches import SketchCache
 from kglake.graph.draft import Draft
@@ -102,7 +103,8 @@ class WithholdingReasoner(Reasoner):
         self._sketches = SketchCache(home)
 
     def infer(self, draft: Draft, *, afresh: bool = False) -> None:
-        is_old = not self.is_current(draft.base)  # an earlier release kept samples unasked
+        if is_old := is_of_format_1(draft.base):
+            migrate(draft)
         _unquote_problems(draft, is_old=is_old)
         super().infer(draft, afresh=afresh)
         news = [quad for quad in draft.added if quad[1] in _DECIDING]

@@ -36,8 +36,8 @@ def axioms() -> frozenset[Triple]:
 
 @cache
 def fingerprint() -> str:
-    """It changes with the home's format too, so that the log tells whether its catalog was migrated."""
-    return hashlib.sha256(repr((FORMAT_VERSION, _RULES_VERSION, sorted(axioms()))).encode()).hexdigest()[:16]
+    """It starts with the home's format, so that the log tells whether its catalog was migrated."""
+    return f"{FORMAT_VERSION}-{hashlib.sha256(repr((_RULES_VERSION, sorted(axioms()))).encode()).hexdigest()[:16]}"
 
 
 @cache

@@ -35,7 +35,7 @@ from kglake.scan.profiling.cells import Evidence
 from kglake.scan.profiling.distinct import Distinct
 from kglake.scan.profiling.profile import FieldProfile, TableProfile
 from kglake.scan.profiling.sampling import ValueSample, is_secret_name
-from kglake.scan.profiling.sensitive import Sample
+from kglake.scan.profiling.sensitive import Sample, is_sensitive_name
 from kglake.scan.seal import KEY_FILE, Seal
 
 _SUFFIX = ".profile"
@@ -139,8 +139,8 @@ def _encode(profile: TableProfile | None, *, with_values: bool) -> bytes:
             "needs_order": found.needs_order,
         }
 
-    def node(field: FieldProfile, name: str = "") -> dict[str, Any]:
-        is_shown = with_values and not (field.sample.tags(name) or is_secret_name(name))
+    def node(field: FieldProfile, name: str = "", *, is_shown: bool = with_values) -> dict[str, Any]:
+        is_shown = is_shown and not (field.sample.tags(name) or is_secret_name(name) or is_sensitive_name(name))
         return {
             "counts": [field.filled, field.records],
             "known": [field.knows_values, field.knows_nulls, field.field_id],
@@ -149,7 +149,7 @@ def _encode(profile: TableProfile | None, *, with_values: bool) -> bytes:
             "evidence": field.evidence and evidence(field.evidence),
             "sample": [field.sample.size, dict(field.sample.fits)],
             "values": field.values.held() if is_shown else [],
-            "members": [[*key, node(member, key[0])] for key, member in field.members.items()],
+            "members": [[*key, node(member, key[0], is_shown=is_shown)] for key, member in field.members.items()],
         }
 
     head = profile and {"root": node(profile.root), "dialect": profile.dialect and asdict(profile.dialect)}

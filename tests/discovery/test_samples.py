@@ -45,7 +45,7 @@ def test_long_values_and_those_that_look_personal_are_not_kept(lake, folder):
         "notes.csv", "n,note,userPassword\n" + "".join(f"{n},{note},hunter2\n" for n, note in enumerate(notes))
     )
     lake.ingest(folder.path, name="lake", options=ASKED)
-    assert sampled(lake) == {"fine", "good", "well", "nice", "Ada", "01234", "1", "2", "5"}
+    assert sampled(lake) == {"fine", "good", "well", "nice", "1", "2"}
 
 
 def test_a_secret_s_name_counts_in_any_style_and_for_the_fields_inside_it(tmp_path):
@@ -96,13 +96,14 @@ def test_a_field_loses_its_sample_in_the_commit_that_makes_it_sensitive(lake, tm
 
 
 def test_no_past_state_history_or_dump_shows_a_withheld_sample_and_a_revert_brings_it_back(scanned, folder):
-    scanned.ingest(folder.path, options=ASKED)
+    folder.write("ships.csv", "ship,river\nAda,Rhone\n")
+    scanned.ingest(folder.path, options=ReadOptions(samples=True, header_rows=1))
     before = scanned.history()[0].id
     assert "Ada" in sampled(scanned)
-    tagged = scanned.tags.add("lake/people.json#name", "pii").commit
-    assert "01234" in sampled(scanned, at=before) and "Ada" not in sampled(scanned, at=before) | sampled(scanned)
-    told = scanned.history(), scanned.diff(f"{before}^", before), scanned.show("lake/people.json"), dumped(scanned)
-    assert "Ada" not in str(told) and "01234" not in str(told)
+    tagged = scanned.tags.add("lake/ships.csv#ship", "pii").commit
+    assert "Rhone" in sampled(scanned, at=before) and "Ada" not in sampled(scanned, at=before) | sampled(scanned)
+    told = scanned.history(), scanned.diff(f"{before}^", before), scanned.show("lake/ships.csv"), dumped(scanned)
+    assert "Ada" not in str(told) and "Rhone" not in str(told)
     scanned.revert(tagged)
     assert "Ada" in sampled(scanned)
     scanned.forget("lake")

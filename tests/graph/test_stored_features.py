@@ -19,7 +19,7 @@ def test_the_stored_sample_with_something_of_each_kind_opens_whole(home, lake, f
     assert (orders.row_count, [field.name for field in orders.fields]) == (3, ["id", "total", "month"])
     visits = lake.show("lake/crm/curated/visits")
     assert (visits.table_format, visits.table_version, visits.row_count) == ("delta", "1", 4)
-    assert not lake.search("value:lyon").total and not lake.similar(people.ref, topics=False).warnings
+    assert not lake.search("value:lyon").total and lake.search("field:city kind:table").hits[0].ref == people.ref
     assert lake.show(people.ref, at=lake.history(people.ref)[-1].id).owners == ()
     with pytest.raises(ShapeError, match="years"):
         lake.properties.set(people.ref, {"years": 11})

@@ -1,0 +1,22 @@
+"""Brings a catalog of format 1 up to this format, in the first commit that this release makes to it."""
+
+from __future__ import annotations
+
+from kglake.access.copied_grants import inherit_copied_grants
+from kglake.access.file_leftovers import clear_file_leftovers
+from kglake.graph.draft import Draft
+from kglake.graph.terms import text_of
+from kglake.graph.view import View
+from kglake.graph.vocabulary import HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH
+
+
+def is_of_format_1(view: View) -> bool:
+    """By the catalog itself, since a log may be restored without its format file. Later formats name themselves."""
+    fingerprint = view.object(ONTOLOGY_GRAPH, KGL.reasonedWith, HISTORY_GRAPH)
+    return "-" not in text_of(fingerprint) if fingerprint else view.has(g=HISTORY_GRAPH)
+
+
+def migrate(draft: Draft) -> None:
+    """Its samples are left to the step that judges all samples."""
+    inherit_copied_grants(draft)
+    clear_file_leftovers(draft)
