@@ -79,7 +79,8 @@ def test_roles_bound_the_routes(team):
         assert not lower or team.http(lower, route.method, route.path).status_code == 403, function
     assert {ROUTES[each].role for each in ROUTES if each.__name__ in ("purge", "check", "read_part")} == {"operator"}
     assert [each.name for each in team.admin.users.ls("N")] == ["admin", "ann"]
-    team.http("ann", "POST", "/api/v1/update", {"Kglake-Actor": "bob"}, json={"text": "INSERT DATA { <a:a> <a:b> 1 }"})
+    text = "INSERT DATA { <a:a> a dcat:Dataset; dct:title 'A' }"
+    team.http("ann", "POST", "/api/v1/update", {"Kglake-Actor": "bob"}, json={"text": text})
     assert team.bob.history()[0].actor == "ann"
 
 
@@ -209,7 +210,8 @@ def test_the_shell_administers_a_served_home(home, tmp_path):
 
 def test_a_user_applies_changesets_within_their_rights(team, tmp_path):
     (secret,) = team.ann.files.upload(("secret.txt", b"x"))
-    (path := tmp_path / "1.added.nt").write_text("<urn:x:a> <urn:x:p> <urn:x:b> .")
+    dataset = "<urn:x:a> <http://www.w3.org/1999/02/22-rdf-syntax-ns#type> <http://www.w3.org/ns/dcat#Dataset> ."
+    (path := tmp_path / "1.added.nt").write_text(dataset)
     (applied,) = team.bob.changesets.apply(path).applied
     assert [each.commit for each in team.cy.changesets.ls()] == [applied.commit]
     assert len(team.cy.changesets.apply(path).skipped) == 1
