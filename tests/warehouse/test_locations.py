@@ -1,0 +1,80 @@
+"""Warehouses and compaction open what a scan found, and never a location that RDF names."""
+
+import io
+
+import pytest
+
+from kglake import Lake, RefusedError
+from tests.harness import Folder, dumped, insert
+
+
+def design(table):
+    return f"""
+warehouse: dw
+prefixes: {{w: "urn:w:"}}
+sources: {{t: {{table: "{table}"}}}}
+processes:
+  p:
+    - context: t
+    - extract: {{}}
+    - retrieve: {{w:word: word}}
+    - load: w:Row
+"""
+
+
+@pytest.fixture
+def places(tmp_path):
+    """Two folders that differ in one word."""
+    for name in ("lake", "private"):
+        for path in ("t.csv", "parts/k=1/part-0.csv", "loads/snapshot-20240101.csv"):
+            Folder(tmp_path / name).write(path, f"id,word\n1,{name}-word\n")
+    return tmp_path / "lake", tmp_path / "private"
+
+
+def run_warehouse(lake, tmp_path, table):
+    (tmp_path / "dw.yaml").write_text(design(table))
+    runs = lake.warehouses.define(tmp_path / "dw.yaml").runs
+    assert "private-word" not in str(dumped(lake))
+    return runs[0].error
+
+
+def repoint(lake, old, new):
+    return lake.update(
+        f"""DELETE {{ ?s ?p ?o }} INSERT {{ ?s ?p ?new }} WHERE {{
+          VALUES ?p {{ dcat:downloadURL kgl:location }} ?s ?p ?o
+          BIND(IRI(REPLACE(STR(?o), "{old.as_uri()}", "{new.as_uri()}")) AS ?new) }}"""
+    )
+
+
+@pytest.mark.parametrize("table", ["lake/t.csv", "lake/parts"])
+def test_a_rewritten_location_is_not_read(lake, places, tmp_path, table):
+    lake.ingest(places[0])
+    edit = repoint(lake, *places)
+    assert "not from a scan" in run_warehouse(lake, tmp_path, table)
+    lake.revert(edit.commit)
+    assert lake.warehouses.run("dw").runs[0].error is None and "lake-word" in str(dumped(lake))
+
+
+def test_a_dump_is_read_only_once_it_is_scanned_even_where_a_server_may_read(places, tmp_path, serve):
+    with Lake.temporary() as first:
+        first.ingest(places[1], name="lake")
+        first.dump(dump := io.BytesIO())
+    (tmp_path / "dump.nq").write_bytes(dump.getvalue())
+    with Lake.connect(serve("--allow-location", tmp_path).url) as lake:
+        lake.load(tmp_path / "dump.nq")
+        assert "not from a scan" in run_warehouse(lake, tmp_path, "lake/t.csv")
+        with pytest.raises(RefusedError, match="not from a scan"):
+            lake.compact("lake/loads", key=["id"])
+        lake.ingest(places[1])
+        assert lake.warehouses.run("dw").runs[0].error is None
+
+
+def test_a_made_up_record_of_an_external_file_is_not_read(lake, places, tmp_path):
+    insert(
+        lake,
+        f"""<urn:kglake:file:made> a kgl:File, kgl:Table ; kgl:path "made.csv" ; kgl:name "made.csv" ;
+          kgl:status "external" ; kgl:sha256 "{"0" * 64}" ; dcat:downloadURL <{places[1].as_uri()}/t.csv> ;
+          kgl:hasField :word .
+        :word a kgl:Field ; kgl:name "word" ; kgl:position 1 ; kgl:dataType "string" ; kgl:nullCount 0""",
+    )
+    assert "is not read" in run_warehouse(lake, tmp_path, "made.csv")
