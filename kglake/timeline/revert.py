@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from kglake.catalog.refs import ref_of
 from kglake.errors import ConflictError, RefusedError
+from kglake.graph.claims import PEOPLE
 from kglake.graph.declarations import declare_used, is_declaration, tidy
 from kglake.graph.delta import Delta
 from kglake.graph.log import Record
 from kglake.graph.terms import Quad, Term
 from kglake.graph.view import View
-from kglake.graph.vocabulary import ACCESS_GRAPH, DIRECTORY, GUARDS_GRAPH, SERVICE_GRAPHS
+from kglake.graph.vocabulary import ACCESS_GRAPH, DIRECTORY, GUARDS_GRAPH, ORIGINS_GRAPH, SERVICE_GRAPHS
 from kglake.operation import Edit, Outcome, Session, operation
 from kglake.timeline.changes import property_name
 from kglake.timeline.conflicts import Conflicts, find_conflicts
@@ -68,11 +69,21 @@ def _undo(edit: Edit, commit: Delta, later: Delta, conflicts: Conflicts) -> None
         draft.assert_quads(back)
         draft.remove([quad for quad in delta.bookkeeping_added if is_wanted(quad) and quad[3] not in SERVICE_GRAPHS])
         draft.add([quad for quad in delta.bookkeeping_removed if is_wanted(quad) and quad[3] not in SERVICE_GRAPHS])
+    # What comes back was a person's, and must not pass for the word of a scan that has adopted its subject since.
+    adopted = _kept(later.bookkeeping_added) - _kept(later.bookkeeping_removed) - _kept(commit.bookkeeping_removed)
+    adopted = {each for each in adopted if edit.claims.keeper(each) != PEOPLE}
+    draft.add(
+        [(s, p, o, PEOPLE) for s, p, o, g in commit.removed if not g and s in adopted and not draft.base.has(s, p, o)]
+    )
     touched = {quad[0] for quad in draft.removed}
     for subject in touched.intersection(quad[0] for quad in later.bookkeeping_added):
         edit.claims.wake(subject)  # a triple that another origin has claimed since then stays
     declare_used(edit.claims)
     tidy(edit.claims)
+
+
+def _kept(bookkeeping: set[Quad]) -> set[Term]:
+    return {quad[0] for quad in bookkeeping if quad[3] == ORIGINS_GRAPH}
 
 
 def _describe(view: View, in_the_way: set[Quad], following: list[Record]) -> list[str]:

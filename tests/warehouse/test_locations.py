@@ -78,3 +78,14 @@ def test_a_made_up_record_of_an_external_file_is_not_read(lake, places, tmp_path
         :word a kgl:Field ; kgl:name "word" ; kgl:position 1 ; kgl:dataType "string" ; kgl:nullCount 0""",
     )
     assert "is not read" in run_warehouse(lake, tmp_path, "made.csv")
+
+
+def test_a_revert_does_not_pass_off_a_loaded_location_as_a_scans(lake, places, tmp_path):
+    with Lake.temporary() as first:
+        first.ingest(places[1], name="lake")
+        first.dump(tmp_path / "dump.nq")
+    lake.load(tmp_path / "dump.nq")
+    edit = repoint(lake, places[1], places[0])
+    lake.ingest(places[0])
+    lake.revert(edit.commit, force=True)
+    assert "not from a scan" in run_warehouse(lake, tmp_path, "lake/t.csv")
