@@ -19,7 +19,7 @@ from kglake.timeline.history import history
 from kglake.web.pages.changes import StaleFormError, edited, is_as_shown, replacing
 from kglake.web.pages.field_sheet import field_sheet
 from kglake.web.pages.filters import here
-from kglake.web.pages.frame import done, lake, page, section, target, viewer
+from kglake.web.pages.frame import done, lake, page, section, viewer
 from kglake.web.pages.paging import part_of
 from kglake.web.pages.refusals import PROPERTY, Refusal, given_name
 from kglake.web.pages.related import related
@@ -88,7 +88,7 @@ def _snippet(it: Resource) -> str | None:
         return None
     if it.file_count and (layout := layout_of(it.ref)) and (layout.snapshots or layout.increments):
         now = lake().layout.files(it.ref, limit=1)
-        return pandas_snippet(it, lake().show(now[0].path), target(), layout.files) if now else None
+        return pandas_snippet(it, lake().show(now[0].path), layout.files) if now else None
     file = it
     if it.sheet is not None and it.within and not it.media_type:
         file = lake().show(it.within[-1])
@@ -99,7 +99,7 @@ def _snippet(it: Resource) -> str | None:
         if not first or first[0].iri == file.iri:
             return None
         file = lake().show(first[0].iri)
-    return pandas_snippet(it, file, target())
+    return pandas_snippet(it, file)
 
 
 def _may_edit(it: Resource) -> bool:

@@ -11,13 +11,13 @@ from kglake.graph.vocabulary import FILE
 from kglake.scan import formats
 from kglake.scan.descriptions import Dialect
 from kglake.scan.locations import is_remote
-from kglake.web.pages.commands import Target
+from kglake.web.pages.frame import target
 
 _COLUMNAR = {formats.PARQUET.media_type: "parquet", formats.ORC.media_type: "orc"}
 _COMPRESSIONS = {"bzip2": "bz2"}
 
 
-def pandas_snippet(table: Resource, file: Resource, target: Target, in_force: int | None = None) -> str | None:
+def pandas_snippet(table: Resource, file: Resource, in_force: int | None = None) -> str | None:
     """`file` is the table itself, its workbook, or one of its files. None if its content is not to be had.
 
     Of a table of loads, it is the first of the `in_force` files. That folder is never read whole, as it holds the past.
@@ -26,7 +26,7 @@ def pandas_snippet(table: Resource, file: Resource, target: Target, in_force: in
         return _logged(table, _path(table.location))
     imports, lines = ["import pandas as pd"], []
     if f"<{file.iri}>" in FILE and not file.location:
-        needed, lake = target.python()
+        needed, lake = target().python()
         imports = ["import io", *needed, "import kglake", *imports]
         lines = [f"lake = {lake}", f"content = lake.files.read({file.ref!r})"]
         source = "io.BytesIO(content)"
@@ -59,7 +59,7 @@ def pandas_snippet(table: Resource, file: Resource, target: Target, in_force: in
     else:
         call = _call("pd.read_csv", source, **_spelling(dialect), **_layout(dialect), **packed)
     if in_force and in_force > 1:
-        listing = target.command(f"kglake layout files {shlex.quote(table.ref)}")
+        listing = target().command(f"kglake layout files {shlex.quote(table.ref)}")
         # A line end in a name would end the comment, and what follows would run.
         lines.append(f"# The first of the {in_force:,} files that `{' '.join(listing.splitlines())}` lists")
     elif table.file_count and in_force is None:
