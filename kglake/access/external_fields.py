@@ -31,8 +31,15 @@ def field_names(table: Term) -> Term:
 
 
 def _passage(term: Term) -> Term:
-    """An operation or an in-flight field is hidden with its plan, and still passes on what comes from open tables."""
-    return f"~{term}" if term in PLAN else term
+    """Stands for the data that passes through an operation, an in-flight field, a plan, a run or an external table.
+
+    A hidden plan can pass on what comes from open tables, and an open table can hold only what comes from hidden ones.
+    """
+    return f"~{term}"
+
+
+def _end(term: Term) -> Term:
+    return _passage(term) if term in PLAN else term
 
 
 class ExternalFields:
@@ -61,17 +68,28 @@ class ExternalFields:
             if p in _READ and not g and (s in PLAN or s in RUN or s in EXTERNAL):
                 said[p][s].append(o)
         plan_of = {part: plans[0] for part, plans in said[KGL.inPlan].items()}
-        for role, works in (
-            *((p, self._writers) for p in (KGL.output, PROV.generated)),
-            *((p, self._readers) for p in (KGL.input, KGL.indirectInput, PROV.used)),
-        ):
-            for work, ends in said[role].items():
-                for end in filter(EXTERNAL.__contains__, ends):
-                    works[table_of_field(end)].add(intern(plan_of.get(work, work)))
+        writes, reads = (
+            {
+                (intern(plan_of.get(work, work)), table_of_field(end))
+                for role in roles
+                for work, ends in said[role].items()
+                for end in filter(EXTERNAL.__contains__, ends)
+            }
+            for roles in ((KGL.output, PROV.generated), (KGL.input, KGL.indirectInput, PROV.used))
+        )
+        for work, table in writes:
+            self._writers[table].add(work)
         new = set(said[KGL.path]).union(said[KGL.placeholderIn], *said[KGL.hasField].values()) - self._known
         new = {intern(each) for each in new if each in EXTERNAL}
         self._known |= new
         self._made_tables.update(each for each in new if each in self._writers)
+        for work, table in writes:
+            self._tie(self._needs, _passage(work), [work])
+            self._tie(self.sources, _passage(table), [_passage(work)] if table in self._made_tables else [])
+        for work, table in reads:
+            self._readers[table].add(work)
+            if table in self._made_tables and work not in self._writers[table]:
+                self._tie(self._needs, _passage(work), [_passage(table)])
         if fields := {each for each in new if "#" in each}:
             written = {each for step, outputs in said[KGL.output].items() if step in plan_of for each in outputs}
             self._make(fields, written, {quad[0] for quad in added})
@@ -90,7 +108,7 @@ class ExternalFields:
         for field in fields:
             if field in written or works[table_of_field(field)]:
                 self.sources[field] = set()
-                self._tie(self.sources, field, () if field in written else works[table_of_field(field)])
+                self._tie(self.sources, field, () if field in written else map(_passage, works[table_of_field(field)]))
                 self._tie(self._needs, field_names(table_of_field(field)), [field])
 
     def _read_plans(self, said: dict[Term, defaultdict[Term, list[Term]]], plan_of: dict[Term, Term]) -> None:
@@ -102,14 +120,14 @@ class ExternalFields:
             if any(each in self.sources for step in steps for each in outputs[step]):
                 for step in steps:
                     for output in (each for each in outputs[step] if each in self.sources or each in PLAN):
-                        self._tie(self.sources, _passage(output), [_passage(step)])
+                        self._tie(self.sources, _end(output), [_passage(step)])
                         if (
                             "/" in output.partition("#")[2]
                             and (whole := output.rpartition("/")[0] + ">") in self.sources
                         ):
                             self._tie(self.sources, whole, [output])
                     if outputs[step]:
-                        self._tie(self.sources, _passage(step), map(_passage, inputs[step]) if inputs[step] else [plan])
+                        self._tie(self.sources, _passage(step), map(_end, inputs[step]) if inputs[step] else [plan])
             read = (each for step in steps for each in (*inputs[step], *indirect[step]))
             self._tie(self._needs, plan, (each for each in read if each in self.sources))
             for step in steps if plan in self._needs else ():
@@ -121,7 +139,7 @@ class ExternalFields:
         """Those that turn, of these terms and all that follow them. `is_closed` asks a term's own guard.
 
         Fields can feed one another in a circle. So all that a hidden term reaches is first taken to be hidden, and
-        then shown one by one.
+        then shown one by one, until each that is left is still reached.
         """
 
         def ties(term: Term) -> Collection[Term]:
@@ -133,13 +151,23 @@ class ExternalFields:
         def is_hidden(term: Term) -> bool:
             return (term in suspects if term in doubted else term in hidden) or is_closed(term)
 
+        def is_ground(term: Term) -> bool:
+            return (term not in doubted and term in hidden) or is_closed(term)
+
+        def suspects_after(term: Term) -> set[Term]:
+            return suspects.intersection(onward(term))
+
         starts = [each for each in terms if each in self._onward or each in self.sources or each in self._needs]
-        doubted, suspects = set(filter(ties, reachable(starts, onward))), set[Term]()
-        suspects = reachable([each for each in doubted if any(map(is_hidden, ties(each)))], onward)
-        queue = list(suspects)
-        while queue:
-            term = queue.pop()
-            if term in suspects and not (all if term in self.sources else any)(map(is_hidden, ties(term))):
-                suspects.remove(term)
-                queue += onward(term)
+        suspects = doubted = set(filter(ties, reachable(starts, onward)))
+        while True:
+            grounds = (it for it in suspects if any(map(is_ground, ties(it))))
+            reached = reachable(grounds, suspects_after)
+            suspects, queue = set(reached), list(reached)
+            while queue:
+                term = queue.pop()
+                if term in suspects and not (all if term in self.sources else any)(map(is_hidden, ties(term))):
+                    suspects.remove(term)
+                    queue += onward(term)
+            if len(suspects) == len(reached):
+                break
         return {each for each in doubted if (each in suspects) != (each in hidden)}

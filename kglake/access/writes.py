@@ -193,6 +193,11 @@ def _refuse_taken(account: Account, view: AccountView, quads: Collection[Quad], 
         # Nor do they take the name of a field in an external table that this account writes too.
         is_written = term in view.ledger.external_fields.sources and table_of_field(term) in written
         is_shared = term in view.ledger.works.of or (is_written and term not in view.ledger.guard_of)
+        if hides(term) and not is_shared and term in view.ledger.external_fields.sources:
+            raise ConflictError(
+                f"Nothing was stored: the name {term} is taken. Ask an admin for the right to read what its table is "
+                "made from."
+            )
         if (hides(term) and not is_shared) or (is_guess and not account.is_admin) or term in GRAPH_GUARD:
             raise ConflictError(f"Nothing was stored: the name {term} is taken. Choose another.")
     for s, p, o, g in quads:

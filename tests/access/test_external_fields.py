@@ -42,6 +42,8 @@ def by_events(lake, _):
         event = {"eventTime": f"2025-01-01T00:00:0{second}Z", "eventType": kind, "run": {"runId": "r"}}
         event |= {"job": {"namespace": "spark", "name": "j"}, "inputs": inputs, "outputs": [made | {"facets": facets}]}
         lake.imports.openlineage(named("event.json", json.dumps(event)))
+    onward = {"run": {"runId": "r2"}, "inputs": [made], "outputs": [made | {"name": "second", "facets": schema}]}
+    lake.imports.openlineage(named("event.json", json.dumps(event | onward)))
 
 
 def by_sql(lake, _):
