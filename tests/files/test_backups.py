@@ -57,9 +57,11 @@ def test_a_home_that_loses_its_accounts_is_not_served_until_it_has_some_again(ho
     with Lake.open(home, actor="ada") as lake:
         lake.files.upload(("a.bin", b"private"))
         lake.backup(tmp_path / "before")
-        lake.accounts.enable()
+        token = lake.accounts.enable().admin.token
     shutil.rmtree(home / "accounts")
     assert "had accounts" in run(home, "serve", "--port", "0", status=1, timeout=60).stderr
+    with Lake.open(home, token=token) as admin, pytest.raises(StorageError, match="had accounts"):
+        admin.files.read("@ada/a.bin")
     with Lake.open(home) as lake:
         assert lake.accounts.enable().users == ("ada",)
         lake.restore(tmp_path / "before", force=True)

@@ -187,13 +187,18 @@ def test_replicating_archives_what_someone_else_wrote(lake, home, folder):
     assert [lake.files.read(each.uri) for each in lake.files.ls(status="archived")] == [b"an edit"]
 
 
-def test_versions_that_an_earlier_release_left_behind_are_closed_and_can_join_their_file(home):
-    """In this home ann moved old/a.csv to new/b.csv, without its savepoint v1 and an archived version."""
+def test_what_moves_and_deletions_left_behind_in_format_1_is_closed(home):
+    """In this home ann moved old/a.csv to new/b.csv, without its savepoint v1 and an archived version.
+
+    She also moved 5 bytes of bob's to her space, and deleted a file that she had shared with him.
+    """
     shutil.copytree(Path(__file__).parent / "format-1-moves", home)
     with Lake.open(home) as operator:
         tokens = {name: operator.tokens.add(user=name).token for name in ("ann", "bob", "cy")}
     with ExitStack() as stack:
-        ann, bob, cy = (stack.enter_context(Lake.open(home, token=each)).files for each in tokens.values())
+        lakes = [stack.enter_context(Lake.open(home, token=each)) for each in tokens.values()]
+        ann, bob, cy = (each.files for each in lakes)
+        assert used(lakes[1]) == 0 and bob.ls(status="deleted") == ()
         archived, savepoint, unrelated = (each.uri for each in bob.ls())
         for uri in (archived, savepoint):
             for attempt in (bob.read, partial(bob.move, directory="@")):
