@@ -41,6 +41,10 @@ class World:
         self.openly(lambda: team.out.access.grant("urn:x:graph", "everyone", "rw"))
         self.openly(lambda: define(team.admin, "open", "lake/sales/2023.csv"))
         self.openly(lambda: import_event(team.ann, "open-job", "open-run", "s3://open/table"))
+        # As data points, these are for any account to write about.
+        self.openly(lambda: insert(team.admin, ":a a dcat:Dataset . :b a dcat:Dataset . :c a dcat:Dataset"))
+        for name in "abc":
+            self.openly(lambda name=name: team.admin.access.grant(f"urn:x:{name}", "everyone", "rw"))
         self.openly(lambda: insert(team.admin, ":cites rdfs:range :Cited . :a rdfs:label 'a' . :b rdfs:label 'b'"))
 
     def openly(self, action):

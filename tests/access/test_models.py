@@ -234,7 +234,7 @@ def test_raw_rdf_needs_what_the_matching_command_needs(team, folder):
     body = {"content": f"{file} <urn:x:p> 2 .", "headers": {"Content-Type": "text/turtle"}}
     assert team.http("bob", "POST", "/store?default", **body).status_code == 403
     assert team.operator.history() == before
-    insert(team.bob, f"{table} kgl:tracesTo {file} . :x <urn:kglake:vocab:tracesTo> {table}")
+    insert(team.bob, f"{table} kgl:tracesTo {file} . GRAPH :own {{ {file} kgl:tracesTo {table} }}")
     team.admin.load(io.BytesIO(b"<urn:x:t> <urn:kglake:vocab:readableBy> <urn:kglake:agent:cy> ."))
     assert team.cy.files.ls(status="stored") == () and team.operator.check().ok
 
@@ -297,9 +297,9 @@ def test_raw_rdf_puts_nothing_under_other_permissions(team, folder):
             team.bob.update(update)
     with pytest.raises(RefusedError, match="only an admin"):
         team.bob.describe("d", title="Bob's")
-    insert(team.bob, ":pii a dcat:Dataset, skos:Concept; skos:prefLabel 'pii'; skos:inScheme kgl:Tags")
+    insert(team.admin, ":pii a dcat:Dataset, skos:Concept; skos:prefLabel 'pii'; skos:inScheme kgl:Tags")
     team.ann.tags.add(team.ann.files.upload(("a.csv", CSV))[0].path, "pii")
-    team.bob.access.revoke("urn:x:pii", "everyone")
+    team.admin.access.revoke("urn:x:pii", "everyone")
     assert team.ann.files.show("a.csv").tags == ("pii",) and team.ann.rename("@ann/a.csv#id", "key").commit
 
 
