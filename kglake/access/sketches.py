@@ -16,9 +16,11 @@ from kglake.graph.home import Home
 from kglake.graph.scratch import remove_folder
 from kglake.graph.terms import Term
 from kglake.scan.profiling.sketch import Sketch, sketch_each
-from kglake.scan.seal import Seal
+from kglake.scan.seal import KEY_FILE, Seal
 
 _AT_A_TIME = 900  # fields in one statement or one call of the hash
+_MOST_REMEMBERED = 100_000
+_HEADER_BYTES = 100  # of an SQLite file, in which it counts its changes
 
 
 class SketchCache:
@@ -27,6 +29,7 @@ class SketchCache:
     def __init__(self, home: Home) -> None:
         self._folder = home.cache / "sketches"
         self._file = self._folder / "sketches.sqlite"
+        self._remembered: tuple[bytes, dict[Term, Sketch]] = b"", {}
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
@@ -37,10 +40,23 @@ class SketchCache:
             yield connection
 
     def get(self, fields: Collection[Term]) -> dict[Term, Sketch]:
-        """Those that are there and whole."""
+        """Those that are there and whole. What was read is remembered until the files change."""
+        try:
+            with self._file.open("rb") as file:
+                stamp = file.read(_HEADER_BYTES) + (self._folder / KEY_FILE).read_bytes()
+        except OSError:
+            self._remembered = b"", {}
+            return {}
+        was, known = self._remembered
+        known = known if was == stamp else {}
+        known = known | self._read([each for each in fields if each not in known])
+        self._remembered = stamp, known if len(known) <= _MOST_REMEMBERED else {}
+        return {each: known[each] for each in fields if each in known}
+
+    def _read(self, fields: Collection[Term]) -> dict[Term, Sketch]:
         found, seal = {}, Seal(self._folder)
         with suppress(OSError, sqlite3.Error):
-            for some in _batches(fields) if self._file.exists() else ():
+            for some in _batches(fields):
                 with self._transaction() as connection:
                     query = f"SELECT field, sealed FROM sketch WHERE field IN ({','.join('?' * len(some))})"
                     rows = connection.execute(query, some).fetchall()

@@ -88,7 +88,7 @@ def test_a_source_opts_in_for_all_files_or_some_and_out_again(lake, files):
     lake.ingest(files.path)
     assert {"lake/a.csv", "lake/later.csv", "lake/nested.json"} < found()
     lake.ingest(files.path, reset_options=True)
-    assert not found() and joins(lake) == everything
+    assert not found() and joins(lake) == everything and "--samples" in lake.search("value:quetzal").warnings[0]
     lake.ingest(files.path, options=ReadOptions(samples=True))
     lake.update("DELETE WHERE { ?source kgl:readOptions ?options }")
     assert not found() and joins(lake) == everything

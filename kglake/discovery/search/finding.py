@@ -15,6 +15,7 @@ from kglake.graph.terms import text_of
 from kglake.operation import Session
 
 _FEW_TERMS = 64
+_NO_VALUES = "No cell values are recorded. A source opts in with `kglake ingest --samples`."
 
 
 def find(session: Session, text: str, offset: int, limit: int, *, semantic: bool, topic: Branch | None) -> SearchResult:
@@ -40,7 +41,9 @@ def find(session: Session, text: str, offset: int, limit: int, *, semantic: bool
                 break
         else:
             unknown = [
-                f"Nothing has the key {each.key!r}. To search for the words, put a space after the colon."
+                _NO_VALUES
+                if each.key == "value"
+                else f"Nothing has the key {each.key!r}. To search for the words, put a space after the colon."
                 for each in clauses
                 if isinstance(each, Pair) and not each.is_negated
                 if not count(searcher, starting("pairs", pair(each.key, "")))
