@@ -57,7 +57,8 @@ def _claim_data_points(draft: Draft, maker: str) -> None:
 def _confine_moved(draft: Draft, account: Account | None) -> None:
     """A data point that moves keeps its permissions, and is open to everyone only as far as its new parent is.
 
-    That takes `d`, or anyone could hide a data point by listing it in a closed catalog.
+    A closed one that it leaves goes on binding it. All that takes `d`, or anyone could hide a data point by listing it
+    in a closed catalog.
     """
     base = draft.base
     for point in sorted({o for _, p, o, g in draft.added if p in DATA_POINT_LINKS and not g}):
@@ -66,13 +67,15 @@ def _confine_moved(draft: Draft, account: Account | None) -> None:
         parents, guard = parents_of(draft, point), guard_of(base, point)
         if not parents or parents & parents_of(base, point) or (account and "d" not in decide(account, guard).rights):
             continue
+        bounds = base.objects(point, KGL.confinedTo, ACCESS_GRAPH)
+        closed = {each for each in bounds if "r" not in decide(Account(""), guard_of(base, each)).rights}
         had = base.object(point, KGL.inheritsFrom, ACCESS_GRAPH) or point
         if len({base.object(each, KGL.guardedBy, GUARDS_GRAPH) for each in (had, *parents)}) > 1:
             set_apart(draft, point, base, DEFAULT_ADMIN)
-            _point_at(draft, point, KGL.confinedTo, parents)
+            _point_at(draft, point, KGL.confinedTo, parents | closed)
         elif had != point:  # it inherits the same in its new place
             _point_at(draft, point, KGL.inheritsFrom, [min(parents)])
-            _point_at(draft, point, KGL.confinedTo, parents - {min(parents)})
+            _point_at(draft, point, KGL.confinedTo, (parents - {min(parents)}) | closed)
 
 
 def _point_at(draft: Draft, point: Term, link: Term, others: Iterable[Term]) -> None:

@@ -74,7 +74,8 @@ def test_a_data_point_that_moves_is_never_more_open_than_either_place(team, poin
     points.grant("Other", "cy", "r")
     assert [seen(team, name) for name in ("bob", "cy")] == ["Catalog Repo", "CSV Catalog Loose Other Repo Sales"]
     add("dataset", "Born closed", parent="Other")
-    move("Born closed", parent="Repo")
+    for title in ("Born closed", "Sales"):
+        move(title, parent="Repo")
     points.grant("Loose", "everyone", "r")
     assert seen(team, "bob") == "Catalog Loose Repo" and team.operator.check().ok
 

@@ -171,6 +171,6 @@ def test_only_admins_change_the_mirror_that_a_warehouse_reads(team, tmp_path):
     ):
         with pytest.raises(RefusedError, match=r"[Oo]nly (an )?admin"):
             attempt()
-    assert ann.changesets.apply(other).applied and ann.load(other, graph="urn:x:hers").commit
+    assert admin.changesets.apply(other).applied and ann.load(other, graph="urn:x:hers").commit
     admin.warehouses.sync("dw")
     assert rows(ann, "?x a w:Book") == ["emma"]
