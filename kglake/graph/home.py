@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import os
 import shutil
+import stat
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -59,6 +61,9 @@ class Home:
         if not self.exists():
             self.check_vacant()
             self.path.mkdir(parents=True, exist_ok=True)
+            # Whoever can read a home is its operator. A folder that its group may write to is meant to be shared.
+            if (status := self.path.stat()).st_uid == os.getuid():
+                self.path.chmod(status.st_mode & ~(0o007 if status.st_mode & stat.S_IWGRP else 0o077))
 
     def create(self) -> None:
         """Start an empty catalog. The format file comes last, so a home that has one is complete."""

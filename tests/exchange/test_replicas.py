@@ -237,6 +237,7 @@ def test_a_replica_follows_grants_and_revocations(new_team, replica, folder):
 def test_a_removed_accounts_replica_is_emptied_and_no_other(new_team, replica, publisher):
     team, other = new_team("ann", "bob"), new_team("ann")
     insert(team.admin, ":secret :p 1 . GRAPH :g { :secret :p 2 }")
+    team.admin.access.grant("urn:x:g", "ann", "r")
     replica.publish(team[publisher], user="ann")
     team.admin.users.remove("bob")
     other.admin.users.remove("ann")

@@ -79,3 +79,7 @@ def test_a_suspended_server_is_named_and_not_waited_for(home, serve):
         assert f"process {server.process.pid}" in run(home, "ls", status=1, env={"KGLAKE_LOCK_SECONDS": "1"}).stderr
     finally:
         server.process.send_signal(signal.SIGCONT)
+
+
+def test_a_new_home_is_closed_to_other_users(home, scanned):
+    assert home.stat().st_mode & 0o007 == 0
