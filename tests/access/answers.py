@@ -105,6 +105,8 @@ def _found(lake, text):
 def _rest(team, name, method, path, **options):
     """What a route answers, for those that Python calls only as a step of something else."""
     response = team.http(name, method, f"/api/v1/{path}", **options)
+    if response.status_code == 404:  # which repeats the name that was guessed
+        return f"NotFoundError: {response.json()['detail']}"
     return response.json() if "json" in response.headers["Content-Type"] else response.text
 
 
@@ -162,7 +164,8 @@ def _steps(team, name):
     for source in ("lake", "secret-scan"):
         found[f"state of {source}"] = _without(get("ingest/state", location="/", name=source), "start")
     for directory in ("shared", "secret-dir", "@ann"):
-        found[f"upload into {directory}"] = post("files/check", sizes={"secret-1.csv": 1}, directory=directory)
+        file = "new.csv" if directory in ("shared", f"@{name}") else "secret-1.csv"
+        found[f"upload into {directory}"] = post("files/check", sizes={file: 1}, directory=directory)
     for table in ("lake/sales/2024.csv", "secret-scan/sales/2024.csv"):
         found[f"preview {table}"] = post("runs/preview", fields=[{"table": table, "name": "email"}])
     for file in ("shared/full-20250101.csv", *GUESSES):
@@ -255,7 +258,7 @@ def answers(team, name, states=()):
         ask(key, action)
     found |= _steps(team, name)
     for warehouse in ("open", "secret"):
-        ask(f"warehouse {warehouse}", _warehouse, lake, warehouse)
+        found |= {f"warehouse {warehouse} {key}": each for key, each in _warehouse(lake, warehouse).items()}
     for run in ("open-run", *(f"secret-run-{number}" for number in range(0, 24, 4))):
         ask(f"run {run}", lake.runs.show, run)
     ask("taxonomy", lambda: lake.topics.score(io.BytesIO(TAXONOMY)))

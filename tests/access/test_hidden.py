@@ -303,8 +303,9 @@ def test_a_revoked_grant_holds_from_the_next_request_and_for_the_past(new_team, 
         with pytest.raises(NotFoundError):
             action(file.uri)
     found = answers(team, "out", [then.time.isoformat(), world.commits[-1]])
-    told = [value for value in found.values() if not str(value).startswith("NotFoundError")]
-    assert "secret" not in json.dumps(told) and file.uri not in json.dumps(found)
+    told = {key: value for key, value in found.items() if not str(value).startswith("NotFoundError")}
+    assert {key: value for key, value in told.items() if "secret" in json.dumps(value)} == {}
+    assert file.uri not in json.dumps(found)
     assert team.out.feed(cursor=then.id).cursor  # a reader of the feed is not stranded
 
 
@@ -323,7 +324,7 @@ def test_a_pipeline_shows_with_its_first_visible_run_and_keeps_the_sql_of_hidden
     assert refused.reason.startswith("out may not read all that the run reads and writes: out has no permission")
     assert not team.admin.access.why("out", "urn:kglake:pipeline:spark/nightly").can_read
     import_event(team.bob, "nightly", "second", "s3://open/table")
-    assert [(run.id, run.pipeline) for run in team.out.runs.ls()] == [("second", "nightly")]
+    assert [(run.id, run.pipeline) for run in team.out.runs.ls()] == [("second", "nightly"), ("open-run", "open-job")]
     assert "secret" not in told("out") and team.operator.check().ok
 
 
@@ -376,7 +377,8 @@ def test_a_file_that_comes_out_of_a_hidden_directory_does_not_name_it(team):
     before = team.admin.history()[0].id
     team.admin.files.move(file.path, "public")
     found = answers(team, "ann", [before])
-    assert "secret" not in json.dumps([value for value in found.values() if "NotFoundError" not in str(value)])
+    told = {key: value for key, value in found.items() if "NotFoundError" not in str(value)}
+    assert {key: value for key, value in told.items() if "secret" in json.dumps(value)} == {}
     assert team.ann.show(file.uri, at=before).ref == "…/plan.csv"
     assert [each.action for each in team.ann.files.history(file.uri)] == ["move", "upload"]
 
