@@ -12,7 +12,7 @@ from _fault_server import Served, furnish
 from _measuring import ROOT
 
 from kglake import Lake
-from kglake.operation import ROUTES
+from kglake.kernel.operation import ROUTES
 
 # These take away the home's content, so they go late. After the last ones, the caller gets nothing but a 401.
 _LATE = r"/(forget|purge|rename|remove|delete|move|archive|revoke|password)$"

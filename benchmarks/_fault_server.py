@@ -15,8 +15,8 @@ from kglake import Lake
 sys.path.append(str(ROOT))
 from tests import forking
 
-forking.PRELOADED[forking.COMMAND] += " kglake.web.server kglake.scan.files"
-forking.PRELOADED[forking.WORKER] += " kglake.scan.files kglake.graph.shacl.examiner pyarrow.csv"
+forking.PRELOADED[forking.COMMAND] += " kglake.web.server kglake.sources.files.files"
+forking.PRELOADED[forking.WORKER] += " kglake.sources.files.files kglake.store.shacl.examiner pyarrow.csv"
 
 TABLE = "shop/raw/customers.csv"
 # `kglake`, but for a hook that refuses every connection and look-up of a name, whatever a request asks for.

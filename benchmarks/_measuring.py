@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from kglake.graph.vocabulary import PREFIXES
+from kglake.store.vocabulary import PREFIXES
 
 PROLOGUE = "".join(f"PREFIX {name}: <{base}> " for name, base in PREFIXES.items())
 ROOT = Path(__file__).resolve().parent.parent

@@ -34,10 +34,10 @@ def statements(tables):
 
 def build(home, tables):
     """In a process of its own, since a child's peak memory starts from its parent's."""
-    from kglake.access.service import Service
-    from kglake.graph.documents import Document, parse
-    from kglake.operation import Caller, Session
+    from kglake.kernel.operation import Caller, Session
+    from kglake.kernel.service import Service
     from kglake.settings import Settings
+    from kglake.store.documents import Document, parse
 
     service = Service(Path(home), Settings())
     document = Document("catalog.ttl", "\n".join(statements(tables)).encode())

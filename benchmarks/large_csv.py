@@ -20,7 +20,7 @@ import psutil
 TARGET_MB = 500
 ROOT = Path(__file__).resolve().parent.parent
 PEER = "import sys, pyarrow.csv as c; c.read_csv(sys.argv[1], parse_options=c.ParseOptions(newlines_in_values=True))"
-SCAN = "import sys; from kglake.scan.scanner import scan; assert scan(sys.argv[1]).files[0].tables"
+SCAN = "import sys; from kglake.sources.files.scanner import scan; assert scan(sys.argv[1]).files[0].tables"
 
 
 def write_csv(path: Path, size: int) -> int:

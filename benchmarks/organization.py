@@ -13,14 +13,14 @@ import numpy as np
 from _measuring import shared_data, verdict
 
 from kglake import Lake
-from kglake.discovery.model import load_model
 from kglake.discovery.navigation import organize
-from kglake.discovery.organizing.features import features_of
-from kglake.discovery.organizing.inventory import take_inventory
-from kglake.discovery.organizing.labels import Labeller
-from kglake.discovery.organizing.tree import MOST_CHOICES, MOST_STEPS, Cutter, Node
-from kglake.discovery.vectors import Vectors
-from kglake.operation import operation
+from kglake.features.topics.embedding_model import load_model
+from kglake.features.topics.features import features_of
+from kglake.features.topics.inventory import take_inventory
+from kglake.features.topics.labels import Labeller
+from kglake.features.topics.tree import MOST_CHOICES, MOST_STEPS, Cutter, Node
+from kglake.features.topics.vectors import Vectors
+from kglake.kernel.operation import operation
 from kglake.settings import Settings
 
 DATA = shared_data() / "lake"

@@ -21,9 +21,9 @@ import pyoxigraph as ox
 from _measuring import KGLAKE, start, timed, tree_memory, verdict
 
 from kglake import Lake
-from kglake.catalog.annotations import Annotation, annotate
-from kglake.ingesting.recording import record_scan
-from kglake.scan.descriptions import FieldDescription, FileDescription, Scan, Stamp, TableDescription
+from kglake.features.catalog.annotations import Annotation, annotate
+from kglake.features.ingest.records import record_scan
+from kglake.sources.files.descriptions import FieldDescription, FileDescription, Scan, Stamp, TableDescription
 
 TABLES_A_SOURCE, SERVED = 20_000, 20_000
 MOST_TIMES, MOST_GROWTH, MOST_MEMORY = 4, 1.25, 1536

@@ -21,84 +21,84 @@ from kglake.errors import (
 )
 
 if TYPE_CHECKING:
-    from kglake.accounts.permissions import Decision, Grant, InheritedGrant, Permissions
-    from kglake.accounts.positions import Position
-    from kglake.accounts.signing_in import PasswordChange
-    from kglake.accounts.tenants import Enabled
-    from kglake.accounts.tokens import NewToken, Token
-    from kglake.accounts.users import User
-    from kglake.catalog.datapoints.browsing import DataPoint, DataPointEntry
-    from kglake.catalog.datapoints.editing import DataPointOutcome
-    from kglake.catalog.datapoints.provenance import Provenance, ProvenanceRecord, ProvenanceStatement
-    from kglake.catalog.fields import FieldChange
-    from kglake.catalog.links import Link, Name
-    from kglake.catalog.reconcile import Move
-    from kglake.catalog.remotes import RemoteRecord
-    from kglake.catalog.resources import Entry, Resource
-    from kglake.catalog.schema_keys import SchemaKey
-    from kglake.catalog.schemas import NonConforming, Schema
-    from kglake.catalog.suggestions import Suggestion
-    from kglake.catalog.tags import Tag
-    from kglake.discovery.organizing.browsing import Topic, TopicTable, TopicView
-    from kglake.discovery.organizing.enriching import SuggestReport
-    from kglake.discovery.organizing.exporting import SkosExport
-    from kglake.discovery.organizing.reports import NavigationScore, OrganizeReport, TaxonomyScore, TopicUpdate
-    from kglake.discovery.search.results import Completion, Facet, Highlight, Hit, SearchResult, Similar, SimilarField
-    from kglake.exchange.dcat.exporting import DcatExport
-    from kglake.exchange.dcat.importing import DcatImport
-    from kglake.exchange.replicas.publishing import PublishReport
-    from kglake.exchange.sync.pushing import PushReport
-    from kglake.exchange.sync.reading import ExportReport
-    from kglake.exchange.sync.recording import ImportReport
-    from kglake.exchange.sync.syncing import SyncReport
-    from kglake.files.directories import Directory
-    from kglake.files.quotas import Quota
-    from kglake.files.records import File
-    from kglake.files.replicating import Replication
-    from kglake.files.tiers.lifecycle import BucketLifecycle
-    from kglake.files.tiers.planning import TierMove, TierReport
-    from kglake.files.tiers.rules import TierRule
-    from kglake.files.uploading import Transfer
-    from kglake.files.usage import FileOperation, Statistics, Tally
-    from kglake.graph.shacl.conformance import SchemaProblem
-    from kglake.ingesting.recording import IngestReport
+    from kglake.features.accounts.passwords import PasswordChange
+    from kglake.features.accounts.permissions import Decision, Grant, InheritedGrant, Permissions
+    from kglake.features.accounts.positions import Position
+    from kglake.features.accounts.tenants import Enabled
+    from kglake.features.accounts.tokens import NewToken, Token
+    from kglake.features.accounts.users import User
+    from kglake.features.backup.backup import Backup
+    from kglake.features.backup.check import CheckReport
+    from kglake.features.catalog.links import Link, Name
+    from kglake.features.catalog.resources import Entry, Resource
+    from kglake.features.changesets.apply import AppliedChangeset, ChangesetReport
+    from kglake.features.changesets.diff import ChangesetDiff
+    from kglake.features.changesets.lines import RejectedLine
+    from kglake.features.changesets.memory import ChangesetRecord
+    from kglake.features.datapoints.dcat.exports import DcatExport
+    from kglake.features.datapoints.dcat.imports import DcatImport
+    from kglake.features.datapoints.edits import DataPointOutcome
+    from kglake.features.datapoints.listings import DataPoint, DataPointEntry
+    from kglake.features.datapoints.provenance import Provenance, ProvenanceRecord, ProvenanceStatement
+    from kglake.features.history.changes import Change
+    from kglake.features.history.commits import CommitPage
+    from kglake.features.history.diff import Diff, Statement
+    from kglake.features.history.feed import Event, Feed
+    from kglake.features.history.history import Commit
+    from kglake.features.history.purge import PurgeReport
+    from kglake.features.inference.explain import Proof, Step
+    from kglake.features.ingest.reconcile import Move
+    from kglake.features.ingest.records import IngestReport
+    from kglake.features.lineage.job import Run
+    from kglake.features.lineage.names import Operation
+    from kglake.features.lineage.openlineage.imports import OpenLineageImport, UnresolvedDataset
+    from kglake.features.lineage.recorder import FieldMetadata, FieldRef
+    from kglake.features.lineage.runs import RunRecord
+    from kglake.features.lineage.sql.imports import SqlImport
+    from kglake.features.lineage.sql.values import SqlProblem
+    from kglake.features.lineage.walks import Impacted, Lineage, LineageEdge, LineageNode
+    from kglake.features.lineage.why import Hop, TagReason
+    from kglake.features.replicas.publisher import PublishReport
+    from kglake.features.schemas.keys import SchemaKey
+    from kglake.features.schemas.schemas import NonConforming, Schema
+    from kglake.features.search.results import Completion, Facet, Highlight, Hit, SearchResult, Similar, SimilarField
+    from kglake.features.sparql.library import NamedQuery, Parameter
+    from kglake.features.sparql.results import IRI, QueryResult
+    from kglake.features.sync.imports import ImportReport
+    from kglake.features.sync.push import PushReport
+    from kglake.features.sync.reader import ExportReport
+    from kglake.features.sync.rounds import SyncReport
+    from kglake.features.tags.suggestions import Suggestion
+    from kglake.features.tags.tags import Tag
+    from kglake.features.tiers.lifecycle import BucketLifecycle
+    from kglake.features.tiers.plan import TierMove, TierReport
+    from kglake.features.tiers.rules import TierRule
+    from kglake.features.topics.browse import Topic, TopicTable, TopicView
+    from kglake.features.topics.reports import NavigationScore, OrganizeReport, TaxonomyScore, TopicUpdate
+    from kglake.features.topics.skos import SkosExport
+    from kglake.features.topics.suggestions import SuggestReport
+    from kglake.features.uploads.directories import Directory
+    from kglake.features.uploads.quotas import Quota
+    from kglake.features.uploads.records import File
+    from kglake.features.uploads.replication import Replication
+    from kglake.features.uploads.uploads import Transfer
+    from kglake.features.uploads.usage import FileOperation, Statistics, Tally
+    from kglake.features.warehouse.decisions import Review
+    from kglake.features.warehouse.events.summary import ChangeEvents, SchemaEvent
+    from kglake.features.warehouse.impact.traces import Affected
+    from kglake.features.warehouse.reports import ProcessRun, RequirementCheck, WarehouseEvent, WarehouseReport
+    from kglake.features.warehouse.views import EtlProcess, Warehouse, WarehouseCheck
+    from kglake.features.zones.compaction import Compaction
+    from kglake.features.zones.findings import LayoutFinding
+    from kglake.features.zones.patterns import LayoutRules
+    from kglake.features.zones.tables import TableFile, TableLayout, TableLoad, ZoneCount, ZonedTable
+    from kglake.kernel.operation import Outcome
     from kglake.lake import Lake
-    from kglake.lineage.job import Run
-    from kglake.lineage.naming import Operation
-    from kglake.lineage.openlineage.importing import OpenLineageImport, UnresolvedDataset
-    from kglake.lineage.recording import FieldMetadata, FieldRef
-    from kglake.lineage.runs import RunRecord
-    from kglake.lineage.sql.importing import SqlImport
-    from kglake.lineage.sql.values import SqlProblem
-    from kglake.lineage.walking import Impacted, Lineage, LineageEdge, LineageNode
-    from kglake.lineage.why import Hop, TagReason
-    from kglake.operation import Outcome
-    from kglake.rdf.backup import Backup
-    from kglake.rdf.check import CheckReport
-    from kglake.rdf.library import NamedQuery, Parameter
-    from kglake.rdf.results import IRI, QueryResult
-    from kglake.scan.descriptions import Dialect
-    from kglake.scan.options import ReadOptions
-    from kglake.timeline.changes import Change
-    from kglake.timeline.commits import CommitPage
-    from kglake.timeline.diff import Diff, Statement
-    from kglake.timeline.explain import Proof, Step
-    from kglake.timeline.feed import Event, Feed
-    from kglake.timeline.history import Commit
-    from kglake.timeline.purge import PurgeReport
-    from kglake.warehouse.changesets.applying import AppliedChangeset, ChangesetReport
-    from kglake.warehouse.changesets.comparing import ChangesetDiff
-    from kglake.warehouse.changesets.lines import RejectedLine
-    from kglake.warehouse.changesets.memory import ChangesetRecord
-    from kglake.warehouse.decisions import Review
-    from kglake.warehouse.events.summary import ChangeEvents, SchemaEvent
-    from kglake.warehouse.impact.tracing import Affected
-    from kglake.warehouse.inspecting import EtlProcess, Warehouse, WarehouseCheck
-    from kglake.warehouse.reports import ProcessRun, RequirementCheck, WarehouseEvent, WarehouseReport
-    from kglake.zones.checking import LayoutFinding
-    from kglake.zones.compacting import Compaction
-    from kglake.zones.patterns import LayoutRules
-    from kglake.zones.tables import TableFile, TableLayout, TableLoad, ZoneCount, ZonedTable
+    from kglake.model.fields import FieldChange
+    from kglake.model.remotes import RemoteRecord
+    from kglake.sources.files.descriptions import Dialect
+    from kglake.sources.files.options import ReadOptions
+    from kglake.store.shacl.conformance import SchemaProblem
 
 __version__ = "0.1.0"
 
@@ -243,84 +243,84 @@ __all__ = [
 
 # Imported on first use, so that `import kglake` loads no heavy library.
 _MODULES = {
-    "accounts.permissions": ("Decision", "Grant", "InheritedGrant", "Permissions"),
-    "accounts.positions": ("Position",),
-    "accounts.signing_in": ("PasswordChange",),
-    "accounts.tenants": ("Enabled",),
-    "accounts.tokens": ("NewToken", "Token"),
-    "accounts.users": ("User",),
-    "catalog.datapoints.browsing": ("DataPoint", "DataPointEntry"),
-    "catalog.datapoints.editing": ("DataPointOutcome",),
-    "catalog.datapoints.provenance": ("Provenance", "ProvenanceRecord", "ProvenanceStatement"),
-    "catalog.fields": ("FieldChange",),
-    "catalog.links": ("Link", "Name"),
-    "catalog.reconcile": ("Move",),
-    "catalog.remotes": ("RemoteRecord",),
-    "catalog.resources": ("Entry", "Resource"),
-    "catalog.schema_keys": ("SchemaKey",),
-    "catalog.schemas": ("NonConforming", "Schema"),
-    "catalog.suggestions": ("Suggestion",),
-    "catalog.tags": ("Tag",),
-    "discovery.organizing.browsing": ("Topic", "TopicTable", "TopicView"),
-    "discovery.organizing.enriching": ("SuggestReport",),
-    "discovery.organizing.exporting": ("SkosExport",),
-    "discovery.organizing.reports": ("NavigationScore", "OrganizeReport", "TaxonomyScore", "TopicUpdate"),
-    "discovery.search.results": ("Completion", "Facet", "Highlight", "Hit", "SearchResult", "Similar", "SimilarField"),
-    "exchange.dcat.exporting": ("DcatExport",),
-    "exchange.dcat.importing": ("DcatImport",),
-    "exchange.replicas.publishing": ("PublishReport",),
-    "exchange.sync.pushing": ("PushReport",),
-    "exchange.sync.reading": ("ExportReport",),
-    "exchange.sync.recording": ("ImportReport",),
-    "exchange.sync.syncing": ("SyncReport",),
-    "files.directories": ("Directory",),
-    "files.quotas": ("Quota",),
-    "files.records": ("File",),
-    "files.replicating": ("Replication",),
-    "files.tiers.lifecycle": ("BucketLifecycle",),
-    "files.tiers.planning": ("TierMove", "TierReport"),
-    "files.tiers.rules": ("TierRule",),
-    "files.uploading": ("Transfer",),
-    "files.usage": ("FileOperation", "Statistics", "Tally"),
-    "graph.shacl.conformance": ("SchemaProblem",),
-    "ingesting.recording": ("IngestReport",),
+    "features.accounts.permissions": ("Decision", "Grant", "InheritedGrant", "Permissions"),
+    "features.accounts.positions": ("Position",),
+    "features.accounts.passwords": ("PasswordChange",),
+    "features.accounts.tenants": ("Enabled",),
+    "features.accounts.tokens": ("NewToken", "Token"),
+    "features.accounts.users": ("User",),
+    "features.datapoints.listings": ("DataPoint", "DataPointEntry"),
+    "features.datapoints.edits": ("DataPointOutcome",),
+    "features.datapoints.provenance": ("Provenance", "ProvenanceRecord", "ProvenanceStatement"),
+    "model.fields": ("FieldChange",),
+    "features.catalog.links": ("Link", "Name"),
+    "features.ingest.reconcile": ("Move",),
+    "model.remotes": ("RemoteRecord",),
+    "features.catalog.resources": ("Entry", "Resource"),
+    "features.schemas.keys": ("SchemaKey",),
+    "features.schemas.schemas": ("NonConforming", "Schema"),
+    "features.tags.suggestions": ("Suggestion",),
+    "features.tags.tags": ("Tag",),
+    "features.topics.browse": ("Topic", "TopicTable", "TopicView"),
+    "features.topics.suggestions": ("SuggestReport",),
+    "features.topics.skos": ("SkosExport",),
+    "features.topics.reports": ("NavigationScore", "OrganizeReport", "TaxonomyScore", "TopicUpdate"),
+    "features.search.results": ("Completion", "Facet", "Highlight", "Hit", "SearchResult", "Similar", "SimilarField"),
+    "features.datapoints.dcat.exports": ("DcatExport",),
+    "features.datapoints.dcat.imports": ("DcatImport",),
+    "features.replicas.publisher": ("PublishReport",),
+    "features.sync.push": ("PushReport",),
+    "features.sync.reader": ("ExportReport",),
+    "features.sync.imports": ("ImportReport",),
+    "features.sync.rounds": ("SyncReport",),
+    "features.uploads.directories": ("Directory",),
+    "features.uploads.quotas": ("Quota",),
+    "features.uploads.records": ("File",),
+    "features.uploads.replication": ("Replication",),
+    "features.tiers.lifecycle": ("BucketLifecycle",),
+    "features.tiers.plan": ("TierMove", "TierReport"),
+    "features.tiers.rules": ("TierRule",),
+    "features.uploads.uploads": ("Transfer",),
+    "features.uploads.usage": ("FileOperation", "Statistics", "Tally"),
+    "store.shacl.conformance": ("SchemaProblem",),
+    "features.ingest.records": ("IngestReport",),
     "lake": ("Lake",),
-    "lineage.job": ("Run",),
-    "lineage.naming": ("Operation",),
-    "lineage.openlineage.importing": ("OpenLineageImport", "UnresolvedDataset"),
-    "lineage.recording": ("FieldMetadata", "FieldRef"),
-    "lineage.runs": ("RunRecord",),
-    "lineage.sql.importing": ("SqlImport",),
-    "lineage.sql.values": ("SqlProblem",),
-    "lineage.walking": ("Impacted", "Lineage", "LineageEdge", "LineageNode"),
-    "lineage.why": ("Hop", "TagReason"),
-    "operation": ("Outcome",),
-    "rdf.backup": ("Backup",),
-    "rdf.check": ("CheckReport",),
-    "rdf.library": ("NamedQuery", "Parameter"),
-    "rdf.results": ("IRI", "QueryResult"),
-    "scan.descriptions": ("Dialect",),
-    "scan.options": ("ReadOptions",),
-    "timeline.changes": ("Change",),
-    "timeline.commits": ("CommitPage",),
-    "timeline.diff": ("Diff", "Statement"),
-    "timeline.explain": ("Proof", "Step"),
-    "timeline.feed": ("Event", "Feed"),
-    "timeline.history": ("Commit",),
-    "timeline.purge": ("PurgeReport",),
-    "warehouse.changesets.applying": ("AppliedChangeset", "ChangesetReport"),
-    "warehouse.changesets.comparing": ("ChangesetDiff",),
-    "warehouse.changesets.lines": ("RejectedLine",),
-    "warehouse.changesets.memory": ("ChangesetRecord",),
-    "warehouse.decisions": ("Review",),
-    "warehouse.events.summary": ("ChangeEvents", "SchemaEvent"),
-    "warehouse.impact.tracing": ("Affected",),
-    "warehouse.inspecting": ("EtlProcess", "Warehouse", "WarehouseCheck"),
-    "warehouse.reports": ("ProcessRun", "RequirementCheck", "WarehouseEvent", "WarehouseReport"),
-    "zones.checking": ("LayoutFinding",),
-    "zones.compacting": ("Compaction",),
-    "zones.patterns": ("LayoutRules",),
-    "zones.tables": ("TableFile", "TableLayout", "TableLoad", "ZoneCount", "ZonedTable"),
+    "features.lineage.job": ("Run",),
+    "features.lineage.names": ("Operation",),
+    "features.lineage.openlineage.imports": ("OpenLineageImport", "UnresolvedDataset"),
+    "features.lineage.recorder": ("FieldMetadata", "FieldRef"),
+    "features.lineage.runs": ("RunRecord",),
+    "features.lineage.sql.imports": ("SqlImport",),
+    "features.lineage.sql.values": ("SqlProblem",),
+    "features.lineage.walks": ("Impacted", "Lineage", "LineageEdge", "LineageNode"),
+    "features.lineage.why": ("Hop", "TagReason"),
+    "kernel.operation": ("Outcome",),
+    "features.backup.backup": ("Backup",),
+    "features.backup.check": ("CheckReport",),
+    "features.sparql.library": ("NamedQuery", "Parameter"),
+    "features.sparql.results": ("IRI", "QueryResult"),
+    "sources.files.descriptions": ("Dialect",),
+    "sources.files.options": ("ReadOptions",),
+    "features.history.changes": ("Change",),
+    "features.history.commits": ("CommitPage",),
+    "features.history.diff": ("Diff", "Statement"),
+    "features.inference.explain": ("Proof", "Step"),
+    "features.history.feed": ("Event", "Feed"),
+    "features.history.history": ("Commit",),
+    "features.history.purge": ("PurgeReport",),
+    "features.changesets.apply": ("AppliedChangeset", "ChangesetReport"),
+    "features.changesets.diff": ("ChangesetDiff",),
+    "features.changesets.lines": ("RejectedLine",),
+    "features.changesets.memory": ("ChangesetRecord",),
+    "features.warehouse.decisions": ("Review",),
+    "features.warehouse.events.summary": ("ChangeEvents", "SchemaEvent"),
+    "features.warehouse.impact.traces": ("Affected",),
+    "features.warehouse.views": ("EtlProcess", "Warehouse", "WarehouseCheck"),
+    "features.warehouse.reports": ("ProcessRun", "RequirementCheck", "WarehouseEvent", "WarehouseReport"),
+    "features.zones.findings": ("LayoutFinding",),
+    "features.zones.compaction": ("Compaction",),
+    "features.zones.patterns": ("LayoutRules",),
+    "features.zones.tables": ("TableFile", "TableLayout", "TableLoad", "ZoneCount", "ZonedTable"),
 }
 
 

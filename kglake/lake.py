@@ -10,69 +10,72 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
-from kglake.access.actors import name_actor
-from kglake.catalog import annotations as bulk
-from kglake.catalog import descriptions, forget, rename, resources
-from kglake.catalog.annotation_file import read_annotations
-from kglake.catalog.resources import Entry, Resource
-from kglake.discovery.organizing import browsing, operations
-from kglake.discovery.organizing.browsing import TopicView
-from kglake.discovery.organizing.reports import Method, OrganizeReport
-from kglake.discovery.search import operations as searching
-from kglake.discovery.search.results import Completion, SearchResult, Similar
 from kglake.errors import InvalidInputError
-from kglake.exchange.replicas.publishing import DEFAULT_REPLICA, PublishReport, Replica
-from kglake.exchange.sync import syncing
-from kglake.exchange.sync.config import Config, ConfigSource, System
-from kglake.exchange.sync.pushing import PushReport
-from kglake.exchange.sync.recording import ImportReport
-from kglake.exchange.sync.syncing import SyncReport
-from kglake.graph.terms import Value
-from kglake.handles.accounts import Access, Accounts, Positions, Tenants, Tokens, Users
-from kglake.handles.annotating import Owners, Properties, Tags
-from kglake.handles.changesets import Changesets
-from kglake.handles.datapoints import DataPoints
-from kglake.handles.exchanging import Exports, Imports
-from kglake.handles.files import Directories, Files, Links, Quotas, moment
-from kglake.handles.layout import Layout, listed, load_time
-from kglake.handles.lineage import Blocks, Runs
-from kglake.handles.organizing import Topics
-from kglake.handles.publishing import publish_or_wait
-from kglake.handles.querying import Queries, Reasoning
-from kglake.handles.schemas import Schemas
-from kglake.handles.tiers import Tiers
-from kglake.handles.warehouses import Warehouses
-from kglake.ingesting.recording import IngestReport
-from kglake.ingesting.scanning import Scanner
-from kglake.lineage import walking, why
-from kglake.lineage.job import Run
-from kglake.lineage.recording import Policy
-from kglake.lineage.walking import Direction, Impacted, Lineage
-from kglake.lineage.why import TagReason
-from kglake.operation import Caller, Outcome, Runner, gather
-from kglake.rdf import backup, check, querying, restore, writing
-from kglake.rdf.backup import Backup
-from kglake.rdf.check import CheckReport
-from kglake.rdf.parameters import spell_parameters
-from kglake.rdf.querying import ResultFormat, Syntax
-from kglake.rdf.results import QueryResult, read_result
-from kglake.scan.caches import empty_scan_caches, user_cache
-from kglake.scan.options import ReadOptions
+from kglake.features.accounts.api import Access, Accounts, Positions, Tenants, Tokens, Users
+from kglake.features.backup import backup, check, restore
+from kglake.features.backup.backup import Backup
+from kglake.features.backup.check import CheckReport
+from kglake.features.catalog import annotations as bulk
+from kglake.features.catalog import descriptions, resources
+from kglake.features.catalog.annotation_file import read_annotations
+from kglake.features.catalog.resources import Entry, Resource
+from kglake.features.changesets.api import Changesets
+from kglake.features.datapoints.api import DataPoints
+from kglake.features.datapoints.dcat.api import Exports, Imports
+from kglake.features.history import commits, diff, feed, history, purge, revert
+from kglake.features.history.commits import CommitPage
+from kglake.features.history.diff import Diff, State, spell_state
+from kglake.features.history.feed import Feed
+from kglake.features.history.history import Commit
+from kglake.features.history.purge import PurgeReport
+from kglake.features.inference import explain
+from kglake.features.inference.api import Queries, Reasoning
+from kglake.features.inference.explain import Proof
+from kglake.features.ingest import forget, rename
+from kglake.features.ingest.records import IngestReport
+from kglake.features.ingest.scanner import Scanner
+from kglake.features.lineage import walks, why
+from kglake.features.lineage.api import Blocks, Runs
+from kglake.features.lineage.job import Run
+from kglake.features.lineage.recorder import Policy
+from kglake.features.lineage.walks import Direction, Impacted, Lineage
+from kglake.features.lineage.why import TagReason
+from kglake.features.replicas.api import publish_or_wait
+from kglake.features.replicas.publisher import DEFAULT_REPLICA, PublishReport, Replica
+from kglake.features.schemas.api import Schemas
+from kglake.features.search import operations as searching
+from kglake.features.search.results import Completion, SearchResult, Similar
+from kglake.features.sparql import queries, updates
+from kglake.features.sparql.parameters import spell_parameters
+from kglake.features.sparql.queries import ResultFormat, Syntax
+from kglake.features.sparql.results import QueryResult, read_result
+from kglake.features.sync import rounds
+from kglake.features.sync.config import Config, ConfigSource, System
+from kglake.features.sync.imports import ImportReport
+from kglake.features.sync.push import PushReport
+from kglake.features.sync.rounds import SyncReport
+from kglake.features.tags.api import Owners, Properties, Tags
+from kglake.features.tiers.api import Tiers
+from kglake.features.topics import browse, operations
+from kglake.features.topics.api import Topics
+from kglake.features.topics.browse import TopicView
+from kglake.features.topics.reports import Method, OrganizeReport
+from kglake.features.uploads.api import Directories, Files, Links, Quotas, moment
+from kglake.features.warehouse.api import Warehouses
+from kglake.features.zones.api import Layout, listed, load_time
+from kglake.features.zones.compaction import Compaction, compact
+from kglake.kernel.actors import name_actor
+from kglake.kernel.operation import Caller, Outcome, Runner, gather
+from kglake.kernel.transport.local import Local
+from kglake.kernel.user_files import PathLike, read_document, write_chunks
 from kglake.settings import Settings
-from kglake.timeline import commits, diff, explain, feed, history, purge, revert
-from kglake.timeline.commits import CommitPage
-from kglake.timeline.diff import Diff, State, spell_state
-from kglake.timeline.explain import Proof
-from kglake.timeline.feed import Feed
-from kglake.timeline.history import Commit
-from kglake.timeline.purge import PurgeReport
-from kglake.transport.local import Local
-from kglake.user_files import PathLike, read_document, write_chunks
-from kglake.zones.compacting import Compaction, compact
+from kglake.sources.files.caches import empty_scan_caches, user_cache
+from kglake.sources.files.options import ReadOptions
+from kglake.store.terms import Value
 
 if TYPE_CHECKING:
-    from kglake.transport.remote import Remote
-    from kglake.transport.signed_in import SignedIn
+    from kglake.kernel.transport.remote import Remote
+    from kglake.kernel.transport.signed_in import SignedIn
 
 Parameters = Mapping[str, Value]
 
@@ -122,7 +125,7 @@ class Lake:
         cls, url: str, *, token: str | None = None, actor: str | None = None, tenant: str | None = None
     ) -> Self:
         """The catalog that a server holds. Only the operator's token needs a `tenant`."""
-        from kglake.transport.remote import Remote
+        from kglake.kernel.transport.remote import Remote
 
         return cls(Remote(url, Caller(name_actor(actor), token, tenant)), Settings.read())
 
@@ -347,7 +350,7 @@ class Lake:
         until: date | None = None,
     ) -> Lineage:
         """What a table or field comes from and leads to: now, by one `run`, or by the runs of a time range."""
-        return self._run(walking.lineage, ref, direction, depth, run, moment(since), moment(until))
+        return self._run(walks.lineage, ref, direction, depth, run, moment(since), moment(until))
 
     def search(
         self,
@@ -371,7 +374,7 @@ class Lake:
 
     def impact(self, ref: str) -> tuple[Impacted, ...]:
         """All that is downstream of a resource, or of anything in it, with owners."""
-        return self._run(walking.impact, ref)
+        return self._run(walks.impact, ref)
 
     def why(self, ref: str, tag: str) -> TagReason:
         """How a field came by a tag, with the path, the runs and who assigned it, or what stopped the tag."""
@@ -413,7 +416,7 @@ class Lake:
 
         Name it by its IRI, its label, or the labels that lead to it with / between.
         """
-        return self._run(browsing.browse, topic, cursor, limit)
+        return self._run(browse.browse, topic, cursor, limit)
 
     def compact(
         self,
@@ -442,17 +445,17 @@ class Lake:
         dry_run: bool = False,
     ) -> PushReport:
         """Send what changed since the last push to `atlas` or `collibra`, or with `full` everything again."""
-        return syncing.push(self._run, Config.read(config), system, full=full, force=force, dry_run=dry_run)
+        return rounds.push(self._run, Config.read(config), system, full=full, force=force, dry_run=dry_run)
 
     def pull(
         self, system: System, *, config: ConfigSource = None, force: bool = False, dry_run: bool = False
     ) -> ImportReport:
         """Fetch what `atlas` or `collibra` holds, in the place of what it said before."""
-        return syncing.pull(self._run, Config.read(config), system, force=force, dry_run=dry_run)
+        return rounds.pull(self._run, Config.read(config), system, force=force, dry_run=dry_run)
 
     def sync(self, *, config: ConfigSource = None, dry_run: bool = False) -> tuple[SyncReport, ...]:
         """Push to and pull from each system in the config, once. Errors of servers are reported, and not raised."""
-        return syncing.sync(self._run, Config.read(config), dry_run=dry_run)
+        return rounds.sync(self._run, Config.read(config), dry_run=dry_run)
 
     def publish(
         self,
@@ -483,7 +486,7 @@ class Lake:
         at: State | None = None,
     ) -> QueryResult:
         """Run a SPARQL query, given as `text` or by `name`. A parameter is a literal, unless it is an `IRI`."""
-        return read_result(self._run(querying.query, text, name, spell_parameters(parameters), None, spell_state(at)))
+        return read_result(self._run(queries.query, text, name, spell_parameters(parameters), None, spell_state(at)))
 
     def query_to(
         self,
@@ -496,12 +499,12 @@ class Lake:
         at: State | None = None,
     ) -> None:
         """Run a query, and write its result in a standard format."""
-        download = self._run(querying.query, text, name, spell_parameters(parameters), format, spell_state(at))
+        download = self._run(queries.query, text, name, spell_parameters(parameters), format, spell_state(at))
         write_chunks(output, download.chunks)
 
     def update(self, text: str, *, message: str | None = None, dry_run: bool = False) -> Outcome:
         """Run a SPARQL update."""
-        return self._run(writing.update, text, message, dry_run)
+        return self._run(updates.update, text, message, dry_run)
 
     def load(
         self,
@@ -514,7 +517,7 @@ class Lake:
     ) -> Outcome:
         """Add the triples of RDF files, compressed or not. `base` is what their relative IRIs are relative to."""
         documents = [read_document(file, self._settings) for file in files]
-        return self._run(writing.load, documents, graph, format, base, message, dry_run)
+        return self._run(updates.load, documents, graph, format, base, message, dry_run)
 
     def dump(
         self,
@@ -525,7 +528,7 @@ class Lake:
         inferred: bool = False,
     ) -> None:
         """Write the catalog and the graphs that people loaded as RDF, or one graph: an IRI, or `default`."""
-        write_chunks(output, self._run(querying.dump, graph, format, inferred).chunks)
+        write_chunks(output, self._run(queries.dump, graph, format, inferred).chunks)
 
     def check(self, *, full: bool = False, repair: bool = False) -> CheckReport:
         """Verify the log, the store, the inferences and the shapes. `full` asks owlrl too; `repair` rebuilds first."""

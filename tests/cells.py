@@ -1,8 +1,8 @@
 """Looks for cell values in all that a home keeps."""
 
 from kglake.access.sketches import SketchCache
-from kglake.graph.home import Home
-from kglake.graph.log import Log
+from kglake.store.home import Home
+from kglake.store.log import Log
 
 
 def found_in(home, values):

@@ -17,8 +17,8 @@ from tests.harness import Folder, Server, Team
 
 ROOT = Path(__file__).parent.parent
 pytest_plugins = [
-    "tests.exchange.atlas_stand_in.fixtures",
-    "tests.exchange.collibra_stand_in.fixtures",
+    "tests.atlas.atlas_stand_in.fixtures",
+    "tests.collibra.collibra_stand_in.fixtures",
     "tests.object_store",
 ]
 # Each test gets a user's cache of its own, but the embedding model is downloaded only once.
@@ -61,7 +61,7 @@ def shared_data():
 @pytest.fixture(scope="session")
 def model():
     """The real embedding model, downloaded if need be."""
-    from kglake.discovery.model import load_model
+    from kglake.features.topics.embedding_model import load_model
 
     return load_model(Settings().embedding_model, download=True)
 

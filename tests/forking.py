@@ -18,10 +18,10 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from types import SimpleNamespace
 
-from kglake.graph.sparql import process
+from kglake.store.sparql import process
 
 ROOT = Path(__file__).parent.parent
-COMMAND, WORKER = "kglake", "kglake.graph.sparql.worker"
+COMMAND, WORKER = "kglake", "kglake.store.sparql.worker"
 # Of kglake, only what `Lake` itself imports, so that lazy imports still run. Workers get few libraries, since their
 # memory is watched. pyarrow imports pandas if it is there.
 PRELOADED = {

@@ -11,12 +11,12 @@ import click
 import kglake
 import kglake.lake
 from kglake.cli import command
-from kglake.graph.builtin import ontology
-from kglake.graph.terms import text_of
-from kglake.graph.vocabulary import KGL, RDFS, shorten
-from kglake.operation import ROUTES
-from kglake.rdf.library import list_queries
+from kglake.features.sparql.library import list_queries
+from kglake.kernel.operation import ROUTES
 from kglake.settings import Settings
+from kglake.store.builtin import ontology
+from kglake.store.terms import text_of
+from kglake.store.vocabulary import KGL, RDFS, shorten
 
 DOCS = Path(__file__).parent.parent / "docs"
 

@@ -14,18 +14,18 @@ from click.testing import CliRunner
 
 from kglake import ConflictError, InvalidInputError, Lake, RefusedError, UnavailableError, __version__
 from kglake.cli import command
-from kglake.cluster.connecting import Cluster, connected
-from kglake.discovery.cluster_embedding import embed_on
+from kglake.cluster.connection import Cluster, connected
 from kglake.discovery.navigation import METHODS, Inputs, organize
 from kglake.discovery.navigation.methods import organize_each
-from kglake.scan import files
+from kglake.features.topics.cluster_vectors import embed_on
 from kglake.settings import Settings
+from kglake.sources.files import files
 from tests.cells import sketches_in
 from tests.dask_cluster import DaskCluster
 from tests.discovery.test_navigation import arrays
-from tests.discovery.test_organizing import ingest
 from tests.harness import dumped
 from tests.programs import free_port
+from tests.topics.test_organizing import ingest
 
 
 @pytest.fixture(scope="module")
@@ -160,7 +160,7 @@ def test_a_worker_that_cannot_see_a_file_removes_nothing(cluster, lake, folder, 
 
 
 def test_a_fault_of_a_worker_is_not_taken_for_one_of_the_file(cluster, lake, folder):
-    fault = "patch('kglake.scan.readers.json_records.read_json', side_effect=MemoryError)"
+    fault = "patch('kglake.sources.files.readers.json_records.read_json', side_effect=MemoryError)"
     with cluster.patched(fault):
         assert scanned_on(cluster, lake, folder.path) == scanned_here(folder.path)
 

@@ -9,8 +9,8 @@ import pytest
 
 import kglake.lake
 from kglake.cli import command
-from kglake.graph.builtin import ontology
-from kglake.graph.vocabulary import KGL, RDFS
+from kglake.store.builtin import ontology
+from kglake.store.vocabulary import KGL, RDFS
 from tests.harness import run
 from tests.reference import DOCS, refreshed, sections
 

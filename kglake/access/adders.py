@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from kglake.access.rule import OPERATOR
-from kglake.graph.history import commit_time
-from kglake.graph.terms import Term
-from kglake.graph.view import View, reachable
-from kglake.graph.vocabulary import AGENT, HISTORY_GRAPH, KGL, PROV
+from kglake.store.history import commit_time
+from kglake.store.terms import Term
+from kglake.store.view import View, reachable
+from kglake.store.vocabulary import AGENT, HISTORY_GRAPH, KGL, PROV
 
 
 def read_adders(registry: View, accounts: Mapping[tuple[str, ...], Term]) -> dict[tuple[str, ...], frozenset[str]]:

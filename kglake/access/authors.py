@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from kglake.access.rule import Role
-from kglake.graph.log_index import Entry
-from kglake.graph.repository import Repository
-from kglake.graph.store import Store
-from kglake.graph.terms import DEFAULT_GRAPH, Quad, Term, Triple
-from kglake.graph.vocabulary import COMMIT, HISTORY_GRAPH, KGL, OPERATION, ORIGIN, PROV, RDF, RUN
+from kglake.store.log_index import Entry
+from kglake.store.repository import Repository
+from kglake.store.store import Store
+from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, Triple
+from kglake.store.vocabulary import COMMIT, HISTORY_GRAPH, KGL, OPERATION, ORIGIN, PROV, RDF, RUN
 
 # Stands for a file command, which copies and moves what others said.
 COPIED = ""

@@ -8,11 +8,11 @@ from functools import cache
 from urllib.parse import unquote
 
 from kglake.errors import InvalidInputError
-from kglake.graph.terms import Term, text_of
-from kglake.graph.view import View, reachable
-from kglake.graph.vocabulary import DCAT, DCT, KGL
-from kglake.scan.locations import last_segment
-from kglake.scan.options import ReadOptions, options_for, stored_options
+from kglake.sources.files.locations import last_segment
+from kglake.sources.files.options import ReadOptions, options_for, stored_options
+from kglake.store.terms import Term, text_of
+from kglake.store.view import View, reachable
+from kglake.store.vocabulary import DCAT, DCT, KGL
 
 
 def consent_in(view: View) -> Callable[[Term], bool | None]:

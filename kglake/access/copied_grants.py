@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from kglake.access.guards import CATALOGED, guard_of, parents_of, read_guard, set_access
 from kglake.access.rule import EVERYONE, Guard, grant_pairs, named_rights, unclaimed
-from kglake.graph.draft import Draft
-from kglake.graph.terms import Term, text_of
-from kglake.graph.view import View, reachable
-from kglake.graph.vocabulary import ACCESS_GRAPH, AGENT, HISTORY_GRAPH, KGL, RDFS
+from kglake.store.draft import Draft
+from kglake.store.terms import Term, text_of
+from kglake.store.view import View, reachable
+from kglake.store.vocabulary import ACCESS_GRAPH, AGENT, HISTORY_GRAPH, KGL, RDFS
 
 _BY_HAND = ("Grant ", "Revoke the permission of ")
 

@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Set
 from sys import intern
 
-from kglake.graph.terms import Quad, Term
-from kglake.graph.view import reachable
-from kglake.graph.vocabulary import EXTERNAL, KGL, PLAN, PROV, RUN, Namespace
+from kglake.store.terms import Quad, Term
+from kglake.store.view import reachable
+from kglake.store.vocabulary import EXTERNAL, KGL, PLAN, PROV, RUN, Namespace
 
 FIELD_NAMES = Namespace("urn:kglake:field-names:")
 _ROLES = (KGL.input, KGL.indirectInput, KGL.output)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from kglake.graph.draft import Draft
-from kglake.graph.terms import literal
-from kglake.graph.vocabulary import ACCESS_GRAPH, CONTENT_GRAPH, KGL, OPERATIONS_GRAPH, PROV
+from kglake.store.draft import Draft
+from kglake.store.terms import literal
+from kglake.store.vocabulary import ACCESS_GRAPH, CONTENT_GRAPH, KGL, OPERATIONS_GRAPH, PROV
 
 
 def clear_file_leftovers(draft: Draft) -> None:

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from kglake.graph.terms import Quad, Term, decode, encode, text_of
-from kglake.graph.vocabulary import KGL, MIRROR, RDF, WAREHOUSE, Namespace, is_system_graph
+from kglake.store.terms import Quad, Term, decode, encode, text_of
+from kglake.store.vocabulary import KGL, MIRROR, RDF, WAREHOUSE, Namespace, is_system_graph
 
 GRAPH_GUARD = Namespace("urn:kglake:named-graph:")
 _CONTENT, _OPT_IN = "#triples>", KGL.ReasonedGraph

@@ -8,13 +8,13 @@ from functools import cache
 from kglake.access.graphs import GRAPH_GUARD, graph_content, is_owned_graph
 from kglake.access.rule import EVERYONE, Guard, assemble, grant_pairs, unclaimed
 from kglake.access.works import NAMES_A_RESOURCE
-from kglake.graph.declarations import DECLARED
-from kglake.graph.draft import Draft
-from kglake.graph.marks import Asserted
-from kglake.graph.store import Store
-from kglake.graph.terms import Pair, Quad, Term, places_of
-from kglake.graph.view import View
-from kglake.graph.vocabulary import (
+from kglake.store.declarations import DECLARED
+from kglake.store.draft import Draft
+from kglake.store.marks import Asserted
+from kglake.store.store import Store
+from kglake.store.terms import Pair, Quad, Term, places_of
+from kglake.store.view import View
+from kglake.store.vocabulary import (
     ACCESS_GRAPH,
     AGENT,
     DCAT,

@@ -10,12 +10,12 @@ from shlex import quote
 
 from kglake.access.guards import set_access
 from kglake.access.likeness import Likeness, guard_before, is_scanned, lineage, path_of, unit_of
-from kglake.graph.draft import Draft
-from kglake.graph.history import once_had
-from kglake.graph.marks import Asserted
-from kglake.graph.terms import Term, literal
-from kglake.graph.view import View
-from kglake.graph.vocabulary import ACCESS_GRAPH, DCT, KGL, RDF
+from kglake.store.draft import Draft
+from kglake.store.history import once_had
+from kglake.store.marks import Asserted
+from kglake.store.terms import Term, literal
+from kglake.store.view import View
+from kglake.store.vocabulary import ACCESS_GRAPH, DCT, KGL, RDF
 
 _SHOWN = 20
 

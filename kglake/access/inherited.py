@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 
-from kglake.graph.delta import fold_in
-from kglake.graph.draft import Draft
-from kglake.graph.log import Record
-from kglake.graph.store import Store
-from kglake.graph.terms import DEFAULT_GRAPH, Quad, Term
-from kglake.graph.view import View
-from kglake.graph.vocabulary import KGL
+from kglake.store.delta import fold_in
+from kglake.store.draft import Draft
+from kglake.store.log import Record
+from kglake.store.store import Store
+from kglake.store.terms import DEFAULT_GRAPH, Quad, Term
+from kglake.store.view import View
+from kglake.store.vocabulary import KGL
 
 _DECIDING = frozenset({KGL.derivedFrom, KGL.effectiveTag})
 

@@ -12,13 +12,13 @@ from kglake.access.graphs import is_owned_graph
 from kglake.access.guards import GUARDING, can_be_hidden
 from kglake.access.veils import veil_of
 from kglake.access.works import Works
-from kglake.graph.collector import collector_paused
-from kglake.graph.declarations import DECLARED, is_declaration
-from kglake.graph.delta import Delta
-from kglake.graph.log import START, Log, Record
-from kglake.graph.log_index import Entry
-from kglake.graph.terms import Pair, Quad, Term
-from kglake.graph.vocabulary import ACCESS_GRAPH, COMMIT, CONTENT_GRAPH, HISTORY_GRAPH, KGL
+from kglake.store.collector import collector_paused
+from kglake.store.declarations import DECLARED, is_declaration
+from kglake.store.delta import Delta
+from kglake.store.log import START, Log, Record
+from kglake.store.log_index import Entry
+from kglake.store.terms import Pair, Quad, Term
+from kglake.store.vocabulary import ACCESS_GRAPH, COMMIT, CONTENT_GRAPH, HISTORY_GRAPH, KGL
 
 _RECENT_COMMITS, _RECENT_QUADS = 64, 2000
 

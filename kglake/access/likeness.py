@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from kglake.graph.draft import Draft
-from kglake.graph.marks import Asserted
-from kglake.graph.terms import Term, literal, text_of
-from kglake.graph.view import View
-from kglake.graph.vocabulary import DCAT, DCT, GUARDS_GRAPH, KGL, RDF, REMOVED_GRAPH
+from kglake.store.draft import Draft
+from kglake.store.marks import Asserted
+from kglake.store.terms import Term, literal, text_of
+from kglake.store.view import View
+from kglake.store.vocabulary import DCAT, DCT, GUARDS_GRAPH, KGL, RDF, REMOVED_GRAPH
 
 _CHECKSUMS = (KGL.sha256, KGL.etag)
 

@@ -6,12 +6,12 @@ from functools import cache
 
 from kglake.access.guards import LINEAGE
 from kglake.access.safeguards import Change, withdrawn_in
-from kglake.graph.claims import Claims
-from kglake.graph.draft import Draft
-from kglake.graph.marks import Asserted
-from kglake.graph.plan_edges import EDGES, LINEAGE_ORIGIN, PlanEdges
-from kglake.graph.terms import DEFAULT_GRAPH, Term, Triple
-from kglake.graph.vocabulary import EXTERNAL, KGL, PLAN, RDF, RUN, VETOED_GRAPH
+from kglake.store.claims import Claims
+from kglake.store.draft import Draft
+from kglake.store.marks import Asserted
+from kglake.store.plan_edges import EDGES, LINEAGE_ORIGIN, PlanEdges
+from kglake.store.terms import DEFAULT_GRAPH, Term, Triple
+from kglake.store.vocabulary import EXTERNAL, KGL, PLAN, RDF, RUN, VETOED_GRAPH
 
 _OPENLINEAGE = "<urn:kglake:openlineage:"
 _ALIAS = f"{_OPENLINEAGE}alias>"

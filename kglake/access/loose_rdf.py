@@ -6,13 +6,13 @@ from functools import cache
 
 from kglake.access.guards import CATALOGED, DATA_POINTS, LINEAGE
 from kglake.access.safeguards import Change
-from kglake.graph.claims import PEOPLE, Claims
-from kglake.graph.declarations import DECLARED
-from kglake.graph.draft import Draft
-from kglake.graph.marks import Asserted
-from kglake.graph.terms import Term, Triple
-from kglake.graph.view import View, reachable
-from kglake.graph.vocabulary import DCAT, GUARDS_GRAPH, KGL, RDF, VETOED_GRAPH
+from kglake.store.claims import PEOPLE, Claims
+from kglake.store.declarations import DECLARED
+from kglake.store.draft import Draft
+from kglake.store.marks import Asserted
+from kglake.store.terms import Term, Triple
+from kglake.store.view import View, reachable
+from kglake.store.vocabulary import DCAT, GUARDS_GRAPH, KGL, RDF, VETOED_GRAPH
 
 _RESOURCES = (*CATALOGED, *LINEAGE, *DECLARED)
 _OF_DATA_POINTS = DATA_POINTS | {DCAT.CatalogRecord}

@@ -16,10 +16,10 @@ from kglake.access.guards import (
     set_apart,
 )
 from kglake.access.rule import DEFAULT_ADMIN, EVERYONE, Account, decide, grant_pairs
-from kglake.graph.draft import Draft
-from kglake.graph.marks import Asserted
-from kglake.graph.terms import Term
-from kglake.graph.vocabulary import ACCESS_GRAPH, AGENT, GUARDS_GRAPH, HISTORY_GRAPH, KGL, RDF
+from kglake.store.draft import Draft
+from kglake.store.marks import Asserted
+from kglake.store.terms import Term
+from kglake.store.vocabulary import ACCESS_GRAPH, AGENT, GUARDS_GRAPH, HISTORY_GRAPH, KGL, RDF
 
 
 def claim_new(draft: Draft, account: Account | None) -> None:

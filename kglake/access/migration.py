@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from kglake.access.copied_grants import inherit_copied_grants
 from kglake.access.file_leftovers import clear_file_leftovers
-from kglake.graph.draft import Draft
-from kglake.graph.terms import text_of
-from kglake.graph.view import View
-from kglake.graph.vocabulary import HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH
+from kglake.store.draft import Draft
+from kglake.store.terms import text_of
+from kglake.store.view import View
+from kglake.store.vocabulary import HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH
 
 
 def is_of_format_1(view: View) -> bool:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from kglake.access.guards import CATALOGED, LINEAGE
 from kglake.errors import RefusedError
-from kglake.graph.declarations import is_declaration
-from kglake.graph.draft import Draft
-from kglake.graph.terms import Quad, Term, text_of
-from kglake.graph.view import View
-from kglake.graph.vocabulary import (
+from kglake.store.declarations import is_declaration
+from kglake.store.draft import Draft
+from kglake.store.terms import Quad, Term, text_of
+from kglake.store.view import View
+from kglake.store.vocabulary import (
     ACCESS_GRAPH,
     DCAT,
     DCT,

@@ -10,14 +10,14 @@ from typing import Any, TypeAlias
 
 from kglake.access.adders import read_adders
 from kglake.access.rule import Account, Role
-from kglake.graph.home import Home
-from kglake.graph.lease import Lease
-from kglake.graph.log import Position
-from kglake.graph.store import Store
-from kglake.graph.terms import DEFAULT_GRAPH, Quad, encode, literal, value_of
-from kglake.graph.vocabulary import RDF, Namespace
 from kglake.reasoning.reasoner import Reasoner
 from kglake.settings import Settings
+from kglake.store.home import Home
+from kglake.store.lease import Lease
+from kglake.store.log import Position
+from kglake.store.store import Store
+from kglake.store.terms import DEFAULT_GRAPH, Quad, encode, literal, value_of
+from kglake.store.vocabulary import RDF, Namespace
 
 DEFAULT_TENANT = "default"
 _TERMS = Namespace("urn:kglake:registry:")

@@ -12,9 +12,9 @@ from typing import Literal
 
 from kglake.access.graphs import GRAPH_GUARD
 from kglake.errors import InvalidInputError
-from kglake.graph.terms import Pair, Term
-from kglake.graph.view import reachable
-from kglake.graph.vocabulary import AGENT, DIRECTORY, FILE, KGL, Namespace
+from kglake.store.terms import Pair, Term
+from kglake.store.view import reachable
+from kglake.store.vocabulary import AGENT, DIRECTORY, FILE, KGL, Namespace
 
 Role = Literal["user", "admin", "operator"]
 ROLES: tuple[Role, ...] = ("user", "admin", "operator")

@@ -12,11 +12,11 @@ from kglake.access.authors import Authors, is_claim
 from kglake.access.protection import named
 from kglake.access.rule import Account
 from kglake.errors import RefusedError
-from kglake.graph.draft import Draft
-from kglake.graph.marks import marked_graph
-from kglake.graph.terms import DEFAULT_GRAPH, Quad, Term, Triple
-from kglake.graph.view import View
-from kglake.graph.vocabulary import VETOED_GRAPH
+from kglake.store.draft import Draft
+from kglake.store.marks import marked_graph
+from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, Triple
+from kglake.store.view import View
+from kglake.store.vocabulary import VETOED_GRAPH
 
 # What a change is: something that a person states, a record of lineage by our own code, or the undoing of a commit.
 Purpose: TypeAlias = Literal["statement", "lineage", "revert"]

@@ -13,14 +13,14 @@ from kglake.access.consent import consent_in
 from kglake.access.migration import is_of_format_1, migrate
 from kglake.access.sensitivity import SENSITIVE_LABELS
 from kglake.access.sketches import SketchCache
-from kglake.graph.draft import Draft
-from kglake.graph.home import Home
-from kglake.graph.terms import Quad, Term, literal, text_of
-from kglake.graph.view import View, reachable
-from kglake.graph.vocabulary import DCT, KGL, RDF, SAMPLES_GRAPH, SKETCHES_GRAPH, SKOS, TAG
 from kglake.reasoning.reasoner import Reasoner
-from kglake.scan.problems import without_cells
 from kglake.settings import Settings
+from kglake.sources.files.problems import without_cells
+from kglake.store.draft import Draft
+from kglake.store.home import Home
+from kglake.store.terms import Quad, Term, literal, text_of
+from kglake.store.view import View, reachable
+from kglake.store.vocabulary import DCT, KGL, RDF, SAMPLES_GRAPH, SKETCHES_GRAPH, SKOS, TAG
 
 
 def _spellings(labels: Iterable[str]) -> set[str]:

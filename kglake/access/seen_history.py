@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 from kglake.access.ledger import Ledger
 from kglake.access.sight import SeenCommit, Sight
-from kglake.graph.draft import Draft
-from kglake.graph.history import about_actor, about_change, about_commit
-from kglake.graph.log import Header, Record
-from kglake.graph.log_index import Entry, LogIndex
-from kglake.graph.patch import Patch
-from kglake.graph.terms import Quad, Term
-from kglake.graph.view import View
-from kglake.graph.vocabulary import AGENT, COMMIT, HISTORY_GRAPH, KGL, PROV
+from kglake.store.draft import Draft
+from kglake.store.history import about_actor, about_change, about_commit
+from kglake.store.log import Header, Record
+from kglake.store.log_index import Entry, LogIndex
+from kglake.store.patch import Patch
+from kglake.store.terms import Quad, Term
+from kglake.store.view import View
+from kglake.store.vocabulary import AGENT, COMMIT, HISTORY_GRAPH, KGL, PROV
 
 
 @dataclass(frozen=True)

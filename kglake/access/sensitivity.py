@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from kglake.graph.terms import Term, text_of
-from kglake.graph.view import View, reachable
-from kglake.graph.vocabulary import KGL, SKOS, TAG
+from kglake.store.terms import Term, text_of
+from kglake.store.view import View, reachable
+from kglake.store.vocabulary import KGL, SKOS, TAG
 
 SENSITIVE_LABELS = (
     "pii", "sensitive", "email", "phone", "card-number", "national-id", "person-name", "postal-address", "birth-date",

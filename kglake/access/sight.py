@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from kglake.access.ledger import ChangeRecord, Digest, Ledger, is_shown
 from kglake.access.rule import Account, assemble, decide
 from kglake.access.veils import veil_of
-from kglake.graph.delta import Delta
-from kglake.graph.log import Header
-from kglake.graph.marks import mark_of
-from kglake.graph.patch import Patch
-from kglake.graph.terms import Quad, Term, literal, text_of
-from kglake.graph.vocabulary import COMMIT, DIRECTORY, FILE, KGL, PLAN, RUN, WAREHOUSE
+from kglake.store.delta import Delta
+from kglake.store.log import Header
+from kglake.store.marks import mark_of
+from kglake.store.patch import Patch
+from kglake.store.terms import Quad, Term, literal, text_of
+from kglake.store.vocabulary import COMMIT, DIRECTORY, FILE, KGL, PLAN, RUN, WAREHOUSE
 
 # A message can name anything that its commit touched, so it shows only to those who see all of that.
 PLAIN_MESSAGE = "Edit"

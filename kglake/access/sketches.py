@@ -12,11 +12,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from itertools import islice
 
-from kglake.graph.home import Home
-from kglake.graph.scratch import remove_folder
-from kglake.graph.terms import Term
-from kglake.scan.profiling.sketch import Sketch, sketch_each
-from kglake.scan.seal import KEY_FILE, Seal
+from kglake.sources.files.profiles.sketch import Sketch, sketch_each
+from kglake.sources.files.seal import KEY_FILE, Seal
+from kglake.store.home import Home
+from kglake.store.scratch import remove_folder
+from kglake.store.terms import Term
 
 _AT_A_TIME = 900  # fields in one statement or one call of the hash
 _MOST_REMEMBERED = 100_000

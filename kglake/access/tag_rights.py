@@ -12,18 +12,18 @@ from kglake.access.protection import named
 from kglake.access.rule import Account, decide
 from kglake.access.safeguards import Change
 from kglake.access.sensitivity import is_sensitive, sensitive_among, with_narrower
-from kglake.graph.claims import Claims
-from kglake.graph.declarations import declaration, is_declaration, is_used
-from kglake.graph.draft import Draft
-from kglake.graph.marks import Asserted
-from kglake.graph.plan_edges import EDGES
-from kglake.graph.store import Store
-from kglake.graph.terms import DEFAULT_GRAPH, Pair, Term, Triple
-from kglake.graph.view import View, reachable
-from kglake.graph.vocabulary import KGL, ORIGIN, PLAN, RDF, RDFS, REMOVED_GRAPH, SKOS, TAG
 from kglake.reasoning.axiom_rules import AXIOM_PREDICATES
 from kglake.reasoning.reasoner import Reasoner
 from kglake.settings import Settings
+from kglake.store.claims import Claims
+from kglake.store.declarations import declaration, is_declaration, is_used
+from kglake.store.draft import Draft
+from kglake.store.marks import Asserted
+from kglake.store.plan_edges import EDGES
+from kglake.store.store import Store
+from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, Triple
+from kglake.store.view import View, reachable
+from kglake.store.vocabulary import KGL, ORIGIN, PLAN, RDF, RDFS, REMOVED_GRAPH, SKOS, TAG
 
 _TAGGING = (KGL.tag, KGL.effectiveTag)
 _KEPT = ORIGIN["kept"]

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from kglake.access.external_fields import FIELD_NAMES, field_names
 from kglake.access.graphs import GRAPH_GUARD, graph_content, graph_guard, graph_named_by, owned_graph
-from kglake.graph.terms import Quad, Term
-from kglake.graph.view import View
-from kglake.graph.vocabulary import EXTERNAL
+from kglake.store.terms import Quad, Term
+from kglake.store.view import View
+from kglake.store.vocabulary import EXTERNAL
 
 # OpenLineage's facets are kept as JSON, and these spell the names of a dataset's fields.
 _NOTE = "<urn:kglake:openlineage:note>"

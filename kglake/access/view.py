@@ -24,22 +24,22 @@ from kglake.access.sight import Sight
 from kglake.access.veils import veil_of
 from kglake.access.view_drafts import asserted_about, changed, finish, made_equal, naming
 from kglake.errors import UnavailableError
-from kglake.graph.builtin import ontology
-from kglake.graph.collector import collector_paused
-from kglake.graph.delta import Delta, fold_in
-from kglake.graph.draft import Draft
-from kglake.graph.log import START, Header, Log, Position
-from kglake.graph.log_index import LogIndex
-from kglake.graph.patch import Patch
-from kglake.graph.repository import Repository
-from kglake.graph.scratch import Workplace
-from kglake.graph.shared_lock import SharedLock
-from kglake.graph.states import Destination
-from kglake.graph.store import Copy, Store
-from kglake.graph.terms import Quad, Term
-from kglake.graph.vocabulary import CONTENT_GRAPH, HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, STATE_GRAPH
 from kglake.reasoning.reasoner import Reasoner
 from kglake.settings import Settings
+from kglake.store.builtin import ontology
+from kglake.store.collector import collector_paused
+from kglake.store.delta import Delta, fold_in
+from kglake.store.draft import Draft
+from kglake.store.log import START, Header, Log, Position
+from kglake.store.log_index import LogIndex
+from kglake.store.patch import Patch
+from kglake.store.repository import Repository
+from kglake.store.scratch import Workplace
+from kglake.store.shared_lock import SharedLock
+from kglake.store.states import Destination
+from kglake.store.store import Copy, Store
+from kglake.store.terms import Quad, Term
+from kglake.store.vocabulary import CONTENT_GRAPH, HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, STATE_GRAPH
 
 # Subjects read at a time. Writers wait that long, and a removal of this size is still inferred incrementally.
 _CHUNK = 2500

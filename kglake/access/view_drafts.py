@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterable
 
 from kglake.access.ledger import is_shown
 from kglake.access.veils import veiled_subjects
-from kglake.graph.declarations import declaration, is_declaration, is_used, used_by
-from kglake.graph.draft import Draft
-from kglake.graph.marks import Asserted, mark_of, marked_graph
-from kglake.graph.store import Store
-from kglake.graph.terms import Quad, Term
-from kglake.graph.vocabulary import HISTORY_GRAPH, ONTOLOGY_GRAPH, RDF, STATE_GRAPH
 from kglake.reasoning.reasoner import Reasoner
+from kglake.store.declarations import declaration, is_declaration, is_used, used_by
+from kglake.store.draft import Draft
+from kglake.store.marks import Asserted, mark_of, marked_graph
+from kglake.store.store import Store
+from kglake.store.terms import Quad, Term
+from kglake.store.vocabulary import HISTORY_GRAPH, ONTOLOGY_GRAPH, RDF, STATE_GRAPH
 
 _MADE_BY_A_VIEW = (HISTORY_GRAPH, ONTOLOGY_GRAPH, STATE_GRAPH)
 

@@ -11,8 +11,8 @@ from collections.abc import Callable, Collection
 from sys import intern
 
 from kglake.access.external_fields import table_of_field
-from kglake.graph.terms import Quad, Term, decode
-from kglake.graph.vocabulary import EXTERNAL, KGL, ORGANIZATION, PIPELINE, PLAN, PROV, RUN, TOPIC
+from kglake.store.terms import Quad, Term, decode
+from kglake.store.vocabulary import EXTERNAL, KGL, ORGANIZATION, PIPELINE, PLAN, PROV, RUN, TOPIC
 
 NAMES_A_RESOURCE = frozenset({KGL.input, KGL.indirectInput, KGL.output, PROV.used, PROV.generated})
 

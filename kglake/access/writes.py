@@ -13,13 +13,15 @@ from kglake.access.protection import is_structure, named
 from kglake.access.rule import VERBS, Account, Verdict, decide
 from kglake.access.view import AccountView
 from kglake.errors import ConflictError, RefusedError
-from kglake.graph.declarations import is_declaration
-from kglake.graph.delta import Delta
-from kglake.graph.draft import Draft
-from kglake.graph.marks import Asserted
-from kglake.graph.terms import Quad, Term, text_of
-from kglake.graph.view import View
-from kglake.graph.vocabulary import (
+from kglake.reasoning.reasoner import reasoned_graphs
+from kglake.reasoning.rulebook import CELL_PREDICATES, is_axiom
+from kglake.store.declarations import is_declaration
+from kglake.store.delta import Delta
+from kglake.store.draft import Draft
+from kglake.store.marks import Asserted
+from kglake.store.terms import Quad, Term, text_of
+from kglake.store.view import View
+from kglake.store.vocabulary import (
     ACCESS_GRAPH,
     CHANGESETS_GRAPH,
     DCT,
@@ -41,9 +43,7 @@ from kglake.graph.vocabulary import (
     is_system_graph,
     shorten,
 )
-from kglake.graph.warehouse_parts import is_of_warehouse
-from kglake.reasoning.reasoner import reasoned_graphs
-from kglake.reasoning.rulebook import CELL_PREDICATES, is_axiom
+from kglake.store.warehouse_parts import is_of_warehouse
 
 _EQUALITIES = frozenset({OWL.sameAs, OWL.equivalentClass, OWL.equivalentProperty})
 _DELETABLE = DATA_POINTS | {KGL.File, KGL.Directory, KGL.Source}

@@ -10,36 +10,33 @@ from typing import Any
 import click
 
 from kglake import __version__
-from kglake.cli import (
-    accounts,
-    annotating,
-    browsing,
-    changesets,
-    datapoints,
-    exchanging,
-    files,
-    importing_sql,
-    inferring,
-    ingesting,
-    layout,
-    operating,
-    organizing,
-    permitting,
-    publishing,
-    querying,
-    revisiting,
-    schemas,
-    searching,
-    syncing,
-    tiers,
-    tracing,
-    transferring,
-    warehouses,
-)
 from kglake.cli.output import plain, remark
 from kglake.cli.target import target_options
 from kglake.errors import KglakeError
-from kglake.graph.tickets import Ticket, under
+from kglake.features.accounts import access_commands, commands
+from kglake.features.backup import commands as operating
+from kglake.features.catalog import commands as browsing
+from kglake.features.changesets import commands as changesets
+from kglake.features.datapoints import commands as datapoints
+from kglake.features.datapoints.dcat import commands as exchanging
+from kglake.features.history import commands as revisiting
+from kglake.features.inference import commands as inferring
+from kglake.features.ingest import commands as ingesting
+from kglake.features.lineage import commands as tracing
+from kglake.features.lineage import import_commands
+from kglake.features.replicas import commands as publishing
+from kglake.features.schemas import commands as schemas
+from kglake.features.search import commands as searching
+from kglake.features.sparql import commands as querying
+from kglake.features.sync import commands as syncing
+from kglake.features.tags import commands as annotating
+from kglake.features.tiers import commands as tiers
+from kglake.features.topics import commands as organizing
+from kglake.features.uploads import commands as files
+from kglake.features.uploads import transfer_commands
+from kglake.features.warehouse import commands as warehouses
+from kglake.features.zones import commands as layout
+from kglake.store.tickets import Ticket, under
 
 
 class _Commands(click.Group):
@@ -78,7 +75,7 @@ for module in (
     schemas,
     datapoints,
     exchanging,
-    importing_sql,
+    import_commands,
     syncing,
     publishing,
     querying,
@@ -86,11 +83,11 @@ for module in (
     inferring,
     revisiting,
     operating,
-    transferring,
+    transfer_commands,
     files,
     tiers,
-    permitting,
-    accounts,
+    access_commands,
+    commands,
 ):
     for each in module.COMMANDS:
         command.add_command(each)

@@ -16,7 +16,7 @@ from kglake.wording import count as count
 from kglake.wording import size as size
 
 if TYPE_CHECKING:
-    from kglake.operation import Outcome
+    from kglake.kernel.operation import Outcome
 
 T = TypeVar("T")
 

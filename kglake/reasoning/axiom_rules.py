@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from kglake.errors import LimitError
-from kglake.graph.terms import Term, Triple, value_of
-from kglake.graph.vocabulary import OWL, RDF, RDFS, shorten
 from kglake.reasoning.datatypes import KNOWN, differ, is_outside
 from kglake.reasoning.facts import Facts
 from kglake.reasoning.rule import Guard, Rule
+from kglake.store.terms import Term, Triple, value_of
+from kglake.store.vocabulary import OWL, RDF, RDFS, shorten
 
 A, SAME = RDF.type, OWL.sameAs
 X, Y, Z = "?x", "?y", "?z"

@@ -7,16 +7,16 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from functools import cache
 
-from kglake.graph.builtin import ontology
-from kglake.graph.home import FORMAT_VERSION
-from kglake.graph.terms import DEFAULT_GRAPH, Pair, Term, Triple
-from kglake.graph.vocabulary import KGL, OWL, RDF, RDFS
 from kglake.reasoning.closure import Closure
 from kglake.reasoning.facts import Facts
 from kglake.reasoning.placements import placements_among
 from kglake.reasoning.propagation import Stops
 from kglake.reasoning.rulebook import Rulebook
 from kglake.settings import Settings
+from kglake.store.builtin import ontology
+from kglake.store.home import FORMAT_VERSION
+from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, Triple
+from kglake.store.vocabulary import KGL, OWL, RDF, RDFS
 
 # Raise this whenever the rules come to give other results, so that homes work their inferences out again.
 _RULES_VERSION = 2

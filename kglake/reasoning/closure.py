@@ -10,8 +10,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from kglake.graph.terms import Term, Triple
-from kglake.graph.vocabulary import KGL, OWL, RDF, RDFS
 from kglake.reasoning import placements
 from kglake.reasoning.axiom_rules import AXIOM_CLASSES, AXIOM_PREDICATES
 from kglake.reasoning.facts import Facts
@@ -21,6 +19,8 @@ from kglake.reasoning.rule import Key, Rule, key_of
 from kglake.reasoning.rulebook import CELL_PREDICATES, Rulebook, is_axiom, is_idle, list_owners
 from kglake.reasoning.trivia import is_storable, merges_catalog
 from kglake.settings import Settings
+from kglake.store.terms import Term, Triple
+from kglake.store.vocabulary import KGL, OWL, RDF, RDFS
 
 MOST_CLASHES = 1000
 _SCHEMA = AXIOM_PREDICATES | CELL_PREDICATES

@@ -11,8 +11,8 @@ from decimal import Decimal
 from functools import lru_cache
 from xml.parsers import expat
 
-from kglake.graph.terms import Term, datatype_of, text_of, value_of
-from kglake.graph.vocabulary import RDF, RDFS, XSD
+from kglake.store.terms import Term, datatype_of, text_of, value_of
+from kglake.store.vocabulary import RDF, RDFS, XSD
 
 _INTEGERS: dict[Term, tuple[float, float]] = {
     XSD.integer: (-math.inf, math.inf),

@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Set
 from itertools import chain
 
-from kglake.graph.marks import anonymous_predicate, inferred_graph, is_anonymous, named_predicate
-from kglake.graph.store import Store
-from kglake.graph.terms import Pair, Term, Triple
-from kglake.graph.vocabulary import OWL, RDF
 from kglake.reasoning.datatypes import datatypes_of
 from kglake.reasoning.propagation import Stops
 from kglake.reasoning.trivia import merges_catalog
+from kglake.store.marks import anonymous_predicate, inferred_graph, is_anonymous, named_predicate
+from kglake.store.store import Store
+from kglake.store.terms import Pair, Term, Triple
+from kglake.store.vocabulary import OWL, RDF
 
 _NONE: frozenset[Term] = frozenset()
 # One lookup costs about as much as reading this many triples in a row.

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from kglake.graph.terms import Term, Triple
 from kglake.reasoning.closure import Closure
 from kglake.reasoning.datatypes import is_ill_typed
 from kglake.reasoning.meanings import MEANINGS
 from kglake.reasoning.proofs import Prover, spell
+from kglake.store.terms import Term, Triple
 
 _CAUSES_SHOWN = 20
 

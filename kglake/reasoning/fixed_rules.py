@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from kglake.graph.terms import Triple, is_literal
-from kglake.graph.vocabulary import OWL, RDF, RDFS
 from kglake.reasoning.datatypes import differ, is_outside, same_value
 from kglake.reasoning.rule import Guard, Rule
+from kglake.store.terms import Triple, is_literal
+from kglake.store.vocabulary import OWL, RDF, RDFS
 
 _WORDS = {
     "a": RDF.type, "=": OWL.sameAs, "!=": OWL.differentFrom, "Class": OWL.Class, "Thing": OWL.Thing,

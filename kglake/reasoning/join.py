@@ -14,10 +14,10 @@ from operator import itemgetter
 from typing import Literal, TypeAlias
 
 from kglake.errors import KglakeError
-from kglake.graph.terms import Term, Triple
-from kglake.graph.vocabulary import OWL
 from kglake.reasoning.facts import Facts
 from kglake.reasoning.rule import Rule, is_variable
+from kglake.store.terms import Term, Triple
+from kglake.store.vocabulary import OWL
 
 Row: TypeAlias = tuple[Term, ...]
 Entry: TypeAlias = int | Literal["head", "all"]  # the atom that is given, if any

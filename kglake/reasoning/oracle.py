@@ -10,12 +10,12 @@ from typing import Any
 import rdflib
 from owlrl.OWLRL import OWLRL_Semantics
 
-from kglake.graph.rdflib_view import from_rdflib, to_rdflib
-from kglake.graph.terms import Triple
-from kglake.graph.vocabulary import OWL, RDF, RDFS
 from kglake.reasoning.built_in import axioms
 from kglake.reasoning.datatypes import KNOWN, datatypes_of
 from kglake.reasoning.trivia import is_storable, merges_catalog
+from kglake.store.rdflib_view import from_rdflib, to_rdflib
+from kglake.store.terms import Triple
+from kglake.store.vocabulary import OWL, RDF, RDFS
 
 _DATATYPES = KNOWN | {RDFS.Literal, RDF.langString}
 # rdflib makes a namespace's term anew at each mention.

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from kglake.errors import InvalidInputError
-from kglake.scan import formats
+from kglake.sources.files import formats
 
 ZONES = ("raw", "curated", "intermediate", "linked", "archive", "export")
 READY_MADE = {

@@ -8,14 +8,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
-from kglake.graph.draft import Draft
-from kglake.graph.marks import inferred_graph
-from kglake.graph.terms import Pair, Term, Triple, literal, text_of
-from kglake.graph.vocabulary import KGL, RDF
 from kglake.reasoning.facts import Facts
 from kglake.reasoning.path_patterns import Patterns, compiled
 from kglake.reasoning.rule import Rule
-from kglake.scan.loads import load_of
+from kglake.sources.files.loads import load_of
+from kglake.store.draft import Draft
+from kglake.store.marks import inferred_graph
+from kglake.store.terms import Pair, Term, Triple, literal, text_of
+from kglake.store.vocabulary import KGL, RDF
 
 PLACED = frozenset({
     KGL.zone, KGL.sourceSystem, KGL.environment, KGL.tableName, KGL.tablePath, KGL.snapshotTime, KGL.incrementTime,

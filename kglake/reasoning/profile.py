@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from kglake.graph.terms import Term, Triple, value_of
-from kglake.graph.vocabulary import OWL, RDF, RDFS, shorten
 from kglake.reasoning.facts import Facts
 from kglake.reasoning.proofs import spell
 from kglake.reasoning.trivia import merges_catalog
+from kglake.store.terms import Term, Triple, value_of
+from kglake.store.vocabulary import OWL, RDF, RDFS, shorten
 
 _UNSUPPORTED = frozenset({
     OWL.hasSelf, OWL.minCardinality, OWL.minQualifiedCardinality, OWL.cardinality, OWL.qualifiedCardinality,

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import count, islice
 
-from kglake.graph.terms import Term, Triple
-from kglake.graph.vocabulary import RDF, shorten
 from kglake.reasoning.axiom_rules import LISTS
 from kglake.reasoning.closure import Closure
 from kglake.reasoning.facts import Facts
+from kglake.store.terms import Term, Triple
+from kglake.store.vocabulary import RDF, shorten
 
 # Breadth first gives the shortest proofs. After this many triples depth first takes over, which suits long chains.
 _BREADTH = 200

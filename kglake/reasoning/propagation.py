@@ -8,9 +8,9 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 
-from kglake.graph.terms import Term, Triple, literal
-from kglake.graph.vocabulary import KGL, PROP, SKOS
 from kglake.reasoning.rule import Guard, Rule
+from kglake.store.terms import Term, Triple, literal
+from kglake.store.vocabulary import KGL, PROP, SKOS
 
 TRUE = literal(True)
 _OF_A_FIELD = (KGL.stops, KGL.passes, KGL.masks)

@@ -9,12 +9,6 @@ from functools import cache
 from itertools import chain
 
 from kglake.errors import InvalidInputError
-from kglake.graph.draft import Draft
-from kglake.graph.marks import Asserted, inferred_graph, is_anonymous, marked_graph, named_predicate
-from kglake.graph.store import Store
-from kglake.graph.terms import DEFAULT_GRAPH, Pair, Quad, Term, Triple, literal
-from kglake.graph.view import View
-from kglake.graph.vocabulary import HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, PROP, RDF, is_system_graph
 from kglake.reasoning import findings
 from kglake.reasoning.built_in import closed_axioms, fingerprint, recompute
 from kglake.reasoning.closure import Closure, TooWideError
@@ -25,6 +19,12 @@ from kglake.reasoning.proofs import Prover
 from kglake.reasoning.propagation import READ_BY_STOPS, Stops
 from kglake.reasoning.rulebook import Rulebook
 from kglake.settings import Settings
+from kglake.store.draft import Draft
+from kglake.store.marks import Asserted, inferred_graph, is_anonymous, marked_graph, named_predicate
+from kglake.store.store import Store
+from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, Triple, literal
+from kglake.store.view import View
+from kglake.store.vocabulary import HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, PROP, RDF, is_system_graph
 
 _SHOWN = 10
 # Deleting and rederiving a triple costs about as much as inferring this many from nothing.

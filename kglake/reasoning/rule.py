@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from kglake.graph.terms import Pair, Term, Triple
-from kglake.graph.vocabulary import RDF
+from kglake.store.terms import Pair, Term, Triple
+from kglake.store.vocabulary import RDF
 
 # What a rule is filed under: a predicate, `rdf:type` with a class, or None for any triple.
 Key: TypeAlias = Term | Pair | None

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from kglake.graph.terms import Term, Triple
-from kglake.graph.vocabulary import KGL, OWL, PROP, RDF, RDFS
 from kglake.reasoning.axiom_rules import AXIOM_CLASSES, AXIOM_PREDICATES, IN_BODIES, IN_HEADS, LISTS, specialise
 from kglake.reasoning.facts import Facts
 from kglake.reasoning.fixed_rules import RULES
 from kglake.reasoning.propagation import PROPERTIES_FOLLOW, TAGS_FOLLOW
 from kglake.reasoning.rule import Key, Rule, key_of
+from kglake.store.terms import Term, Triple
+from kglake.store.vocabulary import KGL, OWL, PROP, RDF, RDFS
 
 CELL_PREDICATES = frozenset({RDF.first, RDF.rest})
 _ABOUT_A_PROPERTY = frozenset({RDFS.domain, RDFS.range, RDFS.subPropertyOf})

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from kglake.graph.terms import Term, Triple
-from kglake.graph.vocabulary import OWL, RDF, RDFS
+from kglake.store.terms import Term, Triple
+from kglake.store.vocabulary import OWL, RDF, RDFS
 
 _REFLEXIVE = frozenset({OWL.sameAs, RDFS.subClassOf, OWL.equivalentClass, RDFS.subPropertyOf, OWL.equivalentProperty})
 _TRUE_OF_THING = frozenset({RDF.type, RDFS.subClassOf, RDFS.domain, RDFS.range})

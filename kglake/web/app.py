@@ -9,20 +9,11 @@ from typing import IO, Any
 
 from flask import Flask, Request, Response, jsonify
 
-from kglake.access.service import Service
+from kglake.features.lineage.openlineage import routes
+from kglake.features.sparql import graph_store, protocol
+from kglake.kernel.service import Service
 from kglake.settings import MEGABYTE
-from kglake.web import (
-    callers,
-    cancellation,
-    graph_store,
-    openapi,
-    openlineage,
-    origins,
-    pages,
-    problems,
-    rest,
-    sparql_protocol,
-)
+from kglake.web import callers, cancellation, openapi, origins, pages, problems, rest
 from kglake.web.logs import log
 from kglake.web.monitor import Monitor
 
@@ -52,9 +43,9 @@ def create_app(service: Service, actor: str, cors: Sequence[str] = ()) -> tuple[
     session = callers.install(app, service, actor)
     cancellation.install(app)
     pages.install(app, session)
-    sparql_protocol.install(app, lambda: session("user"))
+    protocol.install(app, lambda: session("user"))
     graph_store.install(app, lambda: session("user"))
-    openlineage.install(app, lambda: session("user"))
+    routes.install(app, lambda: session("user"))
     rest.install(app, session)
 
     @app.get("/health")

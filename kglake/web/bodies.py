@@ -9,10 +9,10 @@ from urllib.parse import quote
 from flask import Response, request
 
 from kglake.errors import KglakeError
-from kglake.graph.documents import Document
-from kglake.graph.sparql.pool import Download
-from kglake.operation import Upload
+from kglake.kernel.operation import Upload
 from kglake.settings import MEGABYTE, Settings
+from kglake.store.documents import Document
+from kglake.store.sparql.pool import Download
 
 # What a client may ask for, and what it then gets. The first is the default.
 TABLE_TYPES = {

@@ -9,12 +9,12 @@ from urllib.parse import unquote
 from flask import Flask, Response, request
 from werkzeug.wrappers import Response as AnyResponse
 
-from kglake.access.actors import name_actor
 from kglake.access.rule import Role
-from kglake.access.service import Service
-from kglake.accounts.tokens import NewToken
-from kglake.operation import ROUTES, Caller, Session
-from kglake.transport.wire import ACTOR_HEADER, TENANT_HEADER
+from kglake.features.accounts.tokens import NewToken
+from kglake.kernel.actors import name_actor
+from kglake.kernel.operation import ROUTES, Caller, Session
+from kglake.kernel.service import Service
+from kglake.kernel.transport.wire import ACTOR_HEADER, TENANT_HEADER
 from kglake.web.monitor import note_caller
 from kglake.web.origins import is_foreign
 

@@ -6,8 +6,8 @@ from contextlib import ExitStack
 
 from flask import Flask, Response, g, request
 
-from kglake.graph.tickets import Ticket, current_ticket, under
-from kglake.transport.cancellation import STORED_HEADER, TICKET_HEADER, TICKETS
+from kglake.kernel.transport.cancellation import STORED_HEADER, TICKET_HEADER, TICKETS
+from kglake.store.tickets import Ticket, current_ticket, under
 
 # A browser drops a request whenever its user clicks on, and OpenLineage's clients after five seconds. Neither means
 # that the write is unwanted.

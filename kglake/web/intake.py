@@ -14,16 +14,16 @@ from waitress.task import ErrorTask
 from waitress.utilities import InternalServerError
 from werkzeug.http import parse_cookie
 
-from kglake.access.service import Service
-from kglake.access.transfers import Progress
 from kglake.errors import DiskFullError, KglakeError, StorageError
-from kglake.files.uploading import upload
-from kglake.graph.room import disk_full, room_in
-from kglake.operation import ROUTES
+from kglake.features.uploads.upload_page import UPLOAD_PAGE
+from kglake.features.uploads.uploads import upload
+from kglake.kernel.operation import ROUTES
+from kglake.kernel.service import Service
+from kglake.kernel.transfers import Progress
 from kglake.settings import MEGABYTE
+from kglake.store.room import disk_full, room_in
 from kglake.web.callers import COOKIE, bearer
 from kglake.web.monitor import ID_HEADER, Monitor, Notes, id_from
-from kglake.web.pages.uploading import UPLOAD_PAGE
 from kglake.web.problems import problem_body
 
 _ANONYMOUS_BYTES = 1 << 16

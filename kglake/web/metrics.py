@@ -10,8 +10,8 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from kglake import __version__
-from kglake.access.service import Service
-from kglake.graph.room import room_in
+from kglake.kernel.service import Service
+from kglake.store.room import room_in
 
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30, 120)
 

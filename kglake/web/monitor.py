@@ -16,11 +16,11 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from werkzeug.exceptions import HTTPException
 
 from kglake.access.registry import DEFAULT_TENANT
-from kglake.access.service import Service
 from kglake.errors import KglakeError
-from kglake.graph.home import Home
-from kglake.graph.log import Header
-from kglake.operation import Session
+from kglake.kernel.operation import Session
+from kglake.kernel.service import Service
+from kglake.store.home import Home
+from kglake.store.log import Header
 from kglake.web.logs import log, request_id
 from kglake.web.metrics import Metrics
 

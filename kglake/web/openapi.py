@@ -11,9 +11,9 @@ from typing import Any, Literal
 from pydantic import TypeAdapter
 
 from kglake import __version__
-from kglake.operation import ROUTES
-from kglake.transport.wire import wire_of
-from kglake.web.openlineage import RECEIVERS
+from kglake.features.lineage.openlineage.routes import RECEIVERS
+from kglake.kernel.operation import ROUTES
+from kglake.kernel.transport.wire import wire_of
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from werkzeug.exceptions import HTTPException, InternalServerError
 from werkzeug.wrappers import Response
 
 from kglake.errors import DiskFullError, KglakeError, SignInError
-from kglake.graph.room import means_full
+from kglake.store.room import means_full
 from kglake.web.monitor import notes
 from kglake.web.pages.frame import failure_page
 

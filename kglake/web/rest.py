@@ -12,10 +12,10 @@ from werkzeug.exceptions import UnsupportedMediaType
 
 import kglake.lake  # noqa: F401  (it imports every operation, which registers it)
 from kglake.access.rule import Role
-from kglake.accounts.signing_in import PasswordChange, sign_in, sign_out
 from kglake.errors import InvalidInputError
-from kglake.operation import ROUTES, Session
-from kglake.transport.wire import Wire, describe_invalid, wire_of
+from kglake.features.accounts.passwords import PasswordChange, sign_in, sign_out
+from kglake.kernel.operation import ROUTES, Session
+from kglake.kernel.transport.wire import Wire, describe_invalid, wire_of
 from kglake.web.bodies import send, streamed_files, uploaded_files
 from kglake.web.callers import COOKIE, bearer, with_cookie
 

@@ -17,18 +17,18 @@ from waitress import create_server
 
 from kglake import __version__
 from kglake.access.registry import DEFAULT_TENANT
-from kglake.access.service import Service
-from kglake.discovery.search.background import indexing_ahead
 from kglake.errors import InvalidInputError, NotFoundError, RefusedError, UnavailableError
-from kglake.files.content import ContentStore
-from kglake.graph.repository import WATCHERS
-from kglake.operation import Session
-from kglake.scan import locations
+from kglake.features.search.background import indexing_ahead
+from kglake.features.uploads.content import ContentStore
+from kglake.kernel.operation import Session
+from kglake.kernel.service import Service
 from kglake.settings import MEGABYTE, Settings
+from kglake.sources.files import locations
+from kglake.store.repository import WATCHERS
 from kglake.web import intake, logs
 from kglake.web.app import create_app
-from kglake.web.draining import Loop
 from kglake.web.origins import is_loopback
+from kglake.web.shutdown import Loop
 
 # Waitress's 100 are used up by a few browsers, or by a proxy's idle connections.
 _CONNECTIONS = 1000

@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from kglake import ConflictError, Lake, LimitError, NotFoundError, RefusedError, SignInError
-from kglake.operation import ROUTES
+from kglake.kernel.operation import ROUTES
 from tests.harness import Server, content_of, dumped, run
 
 PASSWORD = "correct horse battery"

@@ -14,7 +14,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from kglake import NotFoundError, RefusedError
-from kglake.operation import ROUTES
+from kglake.kernel.operation import ROUTES
 from tests.access.answers import answers, attempt
 from tests.harness import Folder, insert, seeded
 

@@ -84,7 +84,7 @@ def test_the_operator_keeps_its_first_token_and_resets_its_own_password_with_the
 
 
 def test_tokens_of_an_old_home_work_until_the_next_password_since_their_origin_is_unknown(home):
-    shutil.copytree(Path(__file__).parents[1] / "graph/homes/format-1-accounts", home)
+    shutil.copytree(Path(__file__).parents[1] / "store/homes/format-1-accounts", home)
     with Lake.open(home, tenant="acme") as operator:
         (old,) = operator.tokens.ls("admin")
         assert old.is_provisional and not any(each.is_provisional for each in operator.tokens.ls())

@@ -6,7 +6,7 @@ import io
 import pytest
 
 from kglake import ConflictError, InvalidInputError, Lake, NotFoundError
-from kglake.graph.terms import decode, encode
+from kglake.store.terms import decode, encode
 
 TABLE = "lake/sales/2024.csv"
 ODD = [

@@ -5,10 +5,10 @@ import io
 import pyarrow as pa
 from pyarrow import parquet
 
-from kglake.access.service import Service
-from kglake.catalog.refs import resolve
-from kglake.files.rows import rows_of
-from kglake.operation import Session
+from kglake.features.uploads.rows import rows_of
+from kglake.kernel.operation import Session
+from kglake.kernel.service import Service
+from kglake.model.refs import resolve
 from kglake.settings import Settings
 
 

@@ -13,8 +13,8 @@ from pyarrow import orc
 
 from kglake import InvalidInputError, Lake, NotFoundError, ReadOptions, UnavailableError
 from kglake.cli import command
-from kglake.scan.scanner import scan
-from kglake.web.pages.snippets import pandas_snippet
+from kglake.features.catalog.snippets import pandas_snippet
+from kglake.sources.files.scanner import scan
 from tests.harness import column, dumped
 from tests.objects.tables import facts, rows, stored
 from tests.programs import free_port

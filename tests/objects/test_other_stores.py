@@ -8,7 +8,7 @@ from fsspec.implementations.arrow import ArrowFSWrapper, HadoopFileSystem
 from pyarrow.fs import LocalFileSystem
 
 from kglake import InvalidInputError, UnavailableError
-from kglake.scan import filesystems
+from kglake.sources.files import filesystems
 from tests.objects.tables import stored
 
 

@@ -14,8 +14,8 @@ from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.types import LongType, StringType
 
 from kglake import FieldChange, InvalidInputError
-from kglake.scan.scanner import scan
-from kglake.web.pages.snippets import pandas_snippet
+from kglake.features.catalog.snippets import pandas_snippet
+from kglake.sources.files.scanner import scan
 from tests.harness import column
 from tests.objects.tables import facts, rows, stored
 

@@ -7,17 +7,16 @@ import pytest
 from playwright.sync_api import expect
 
 from kglake import Lake
-from kglake.access.service import Service
-from kglake.discovery.search import background
-from kglake.discovery.search.background import indexing_ahead
-from kglake.discovery.search.following import follower_of
+from kglake.features.catalog import home_page
+from kglake.features.search import background, pages
+from kglake.features.search.background import indexing_ahead
+from kglake.features.search.follower import follower_of
+from kglake.kernel.service import Service
 from kglake.settings import Settings
 from kglake.web import monitor
 from kglake.web.app import create_app
-from kglake.web.pages import home as home_page
-from kglake.web.pages import searching
-from tests.discovery.test_organizing import ingest
 from tests.harness import Folder, wait_for
+from tests.topics.test_organizing import ingest
 
 EVIL = "<script>alert(1)</script>"
 
@@ -75,7 +74,7 @@ def test_the_hits_and_facets_in_a_topic_are_those_of_its_tables(organized, text)
 def test_no_page_or_writer_waits_while_the_index_is_made(scanned, monkeypatch):
     scanned.close()
     monkeypatch.setattr(home_page, "_PATIENCE", 0)
-    monkeypatch.setattr(searching, "PATIENCE", 0)
+    monkeypatch.setattr(pages, "PATIENCE", 0)
     service = Service(scanned.home, Settings(), ())
     client = create_app(service, "ada", ())[0].test_client()
     with service.tenant("default").lease.hold() as states:

@@ -5,7 +5,7 @@ import io
 import pytest
 
 from kglake import InvalidInputError, Lake
-from kglake.operation import Edit
+from kglake.kernel.operation import Edit
 from tests.warehouse.designs import SALES, change, define, edit, rows, states
 
 WEB = "sources: {web: }\nprocesses:\n"

@@ -11,8 +11,8 @@ import httpx
 import pytest
 
 from kglake import Lake, UnavailableError
-from kglake.graph import repository
-from kglake.transport.cancellation import TICKET_HEADER
+from kglake.kernel.transport.cancellation import TICKET_HEADER
+from kglake.store import repository
 from tests.forking import start
 from tests.harness import KGLAKE, holds, insert, wait_for
 
@@ -115,7 +115,7 @@ def test_a_cancellation_may_come_first_and_a_new_server_does_not_guess(server, r
     assert response.status_code == 409 and not is_stored(server)
 
 
-@pytest.mark.parametrize(("step", "is_kept"), [("kglake.graph.log.sync", False), ("watcher", True), ("store", True)])
+@pytest.mark.parametrize(("step", "is_kept"), [("kglake.store.log.sync", False), ("watcher", True), ("store", True)])
 def test_without_a_server_an_interrupt_tells_the_truth(lake, monkeypatch, step, is_kept):
     def interrupt(*_):
         raise KeyboardInterrupt
@@ -125,7 +125,7 @@ def test_without_a_server_an_interrupt_tells_the_truth(lake, monkeypatch, step, 
         if step == "watcher":
             patch.setattr(repository, "WATCHERS", [interrupt])
         else:
-            patch.setattr(step if "." in step else "kglake.graph.repository.Repository._advance", interrupt)
+            patch.setattr(step if "." in step else "kglake.store.repository.Repository._advance", interrupt)
         lake.update(TEXT)
     insert(lake, ":last :p 1")
     assert holds(lake, ":a :p 1") == is_kept

@@ -212,7 +212,7 @@ def test_the_next_compaction_records_the_lineage_that_one_cut_short_lacks(lake, 
     table = loaded(lake, "cut", "id,mail\n1,x@a.org\n", "id,mail\n2,y@a.org\n")
     lake.tags.add(f"{table}/snapshot-20250101T000000Z.csv#mail", "pii")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr("kglake.zones.provenance.record_run", lambda *_: 1 / 0)
+        patch.setattr("kglake.features.zones.provenance.record_run", lambda *_: 1 / 0)
         lake.compact(table, key="id")
     (snapshot,) = (each.path for each in lake.layout.files(table))
     assert "would be recorded" in lake.compact(table, key="id", dry_run=True).warnings[0]

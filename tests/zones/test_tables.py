@@ -6,8 +6,8 @@ from datetime import UTC, date, datetime
 import pytest
 
 from kglake import InvalidInputError, Lake
-from kglake.scan.loads import load_of
-from kglake.scan.partitions import table_of
+from kglake.sources.files.loads import load_of
+from kglake.sources.files.partitions import table_of
 from tests.harness import Folder, run
 
 ROWS = "id,v\n1,2\n"

@@ -8,7 +8,7 @@ import numpy as np
 
 from kglake.discovery.navigation.inputs import Floats, Inputs, Ints
 from kglake.discovery.navigation.organization import leaf, tag_state
-from kglake.discovery.navigation.splitting import bisected
+from kglake.discovery.navigation.splits import bisected
 from kglake.errors import InvalidInputError
 
 MAX_DIMENSIONS = 100

@@ -10,8 +10,8 @@ from typing import Literal, get_args
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from kglake.cluster.connecting import Cluster
-from kglake.discovery.navigation.annealing import anneal
+from kglake.cluster.connection import Cluster
+from kglake.discovery.navigation.annealer import anneal
 from kglake.discovery.navigation.baselines import clustering, flat
 from kglake.discovery.navigation.dimensions import Part, share_out
 from kglake.discovery.navigation.inputs import Inputs

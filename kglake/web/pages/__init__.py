@@ -7,49 +7,42 @@ from collections.abc import Callable
 from flask import Flask
 
 from kglake.access.rule import Role
-from kglake.operation import Session
-from kglake.web.pages import (
-    admin,
-    datapoints,
-    files,
-    frame,
-    governing,
-    history,
-    home,
-    lineage,
-    querying,
-    references,
-    related,
-    resource,
-    runs,
-    searching,
-    signing_in,
-    topics,
-    tree,
-    uploading,
-    warehouses,
-    zones,
-)
+from kglake.features.accounts import admin_pages, pages, sign_in_page
+from kglake.features.catalog import home_page, resource_page, tree_page
+from kglake.features.datapoints import pages as datapoints
+from kglake.features.history import pages as history
+from kglake.features.lineage import pages as lineage
+from kglake.features.lineage import run_pages
+from kglake.features.search import pages as searching
+from kglake.features.search import related_page
+from kglake.features.sparql import pages as querying
+from kglake.features.topics import pages as topics
+from kglake.features.uploads import pages as files
+from kglake.features.uploads import upload_page
+from kglake.features.warehouse import pages as warehouses
+from kglake.features.zones import pages as zones
+from kglake.kernel.operation import Session
+from kglake.web.pages import frame, references
 
 SECTIONS = (
     history,
-    home,
+    home_page,
     lineage,
     querying,
     references,
-    related,
-    resource,
-    runs,
+    related_page,
+    resource_page,
+    run_pages,
     searching,
-    signing_in,
+    sign_in_page,
     topics,
-    tree,
+    tree_page,
     warehouses,
     files,
-    uploading,
+    upload_page,
     datapoints,
-    admin,
-    governing,
+    pages,
+    admin_pages,
     zones,
 )
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from flask import request
 
 from kglake.access.registry import DEFAULT_TENANT
-from kglake.operation import Session
+from kglake.kernel.operation import Session
 
 # A stray backtick, as in a name that a message quotes, does not pair with the one that opens a command.
 CODE = re.compile("`([^`]+)`(?!kglake )")

@@ -16,9 +16,9 @@ from werkzeug.wrappers import Response
 
 from kglake.access.rule import Role
 from kglake.errors import KglakeError, RefusedError, SignInError
+from kglake.kernel.operation import Session
+from kglake.kernel.transport.signed_in import SignedIn
 from kglake.lake import Lake
-from kglake.operation import Session
-from kglake.transport.signed_in import SignedIn
 from kglake.web.pages import changes, filters
 from kglake.web.pages.commands import CODE, Target
 from kglake.web.pages.paging import part_of

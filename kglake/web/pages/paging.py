@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from flask import request
 
-from kglake.operation import Page
+from kglake.kernel.operation import Page
 
 T = TypeVar("T")
 

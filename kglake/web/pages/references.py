@@ -7,9 +7,9 @@ from typing import Any
 
 from werkzeug.wrappers import Response
 
-from kglake.graph.builtin import ontology
-from kglake.graph.terms import Term, text_of
-from kglake.graph.vocabulary import KGL, RDF, RDFS, shorten
+from kglake.store.builtin import ontology
+from kglake.store.terms import Term, text_of
+from kglake.store.vocabulary import KGL, RDF, RDFS, shorten
 from kglake.web import openapi
 from kglake.web.pages.frame import page, section
 

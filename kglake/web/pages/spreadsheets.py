@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from werkzeug.wrappers import Response
 
-from kglake.graph.sparql.pool import Download
+from kglake.store.sparql.pool import Download
 from kglake.web.bodies import send
 
 

@@ -1,0 +1,1 @@
+"""A folder for each thing that a user would name, with its operations, commands and pages."""

@@ -1,0 +1,154 @@
+"""The commands for directories, permissions and quotas."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from kglake.cli.output import print_json, print_rows, print_table, report, say, size, warn
+from kglake.cli.target import BYTES, json_option, key_values, lake_command, meta_option, open_lake
+
+if TYPE_CHECKING:
+    from kglake.features.accounts.permissions import Permissions
+
+directory = click.Group("directory", help="Add, list and remove managed directories.")
+access = click.Group("access", help="Grant, revoke, list and explain permissions.")
+quota = click.Group("quota", help="Set and list limits on stored content.")
+
+
+def print_permissions(permissions: Permissions, as_json: bool) -> None:
+    if as_json:
+        print_json(permissions)
+    elif permissions.guard is None:
+        say(f"{permissions.ref} is open to the whole tenant.")
+    else:
+        say(permissions.ref + (f" has the permissions of {permissions.guard}" * (permissions.guard != permissions.ref)))
+        rows = [(each.user, each.rights or "none") for each in permissions.grants]
+        rows += [(each.user, f"{each.rights or 'none'}, from {each.source}") for each in permissions.inherited]
+        print_table(None, [(permissions.owner, "owner"), *rows], "  ")
+        if permissions.confined_to:
+            say(f"Everyone here means those who may read {', '.join(permissions.confined_to)}.")
+    warn(permissions.warnings)
+
+
+@lake_command("add", directory)
+@click.argument("path")
+@meta_option
+@json_option
+def add_directory(path: str, pairs: tuple[str, ...], as_json: bool) -> None:
+    """Make a directory that you own, and any that are missing above it."""
+    added = open_lake().directories.add(path, metadata=key_values(pairs, "--meta"))
+    report(added, as_json, f"The directory {added.path} is there, and {added.owner} owns it.")
+
+
+@lake_command("remove", directory)
+@click.argument("path")
+@json_option
+def remove_directory(path: str, as_json: bool) -> None:
+    """Remove an empty directory, with its rule and its permissions."""
+    removed = open_lake().directories.remove(path)
+    report(removed, as_json, f"Removed {removed.path}.")
+
+
+@lake_command("ls", directory)
+@click.argument("path", default="")
+@json_option
+def list_directories(path: str, as_json: bool) -> None:
+    """List the tree of the directories on which you have a right.
+
+    `kglake ls -r` lists the tree with its files.
+    """
+    print_rows(
+        open_lake().directories.ls(path),
+        as_json,
+        ("path", "files", "rights", "owner"),
+        lambda each: (each.path, each.files, each.rights, each.owner),
+    )
+
+
+@lake_command("grant", access)
+@click.argument("ref")
+@click.argument("user")
+@click.argument("rights")
+@json_option
+def grant(ref: str, user: str, rights: str, as_json: bool) -> None:
+    """Set an account's rights on a directory, a data point or a named graph.
+
+    RIGHTS are any of r, w and d, or `none` to deny what an admin would inherit. USER can be `everyone`.
+    Where a graph and a data point share an IRI, write `graph:IRI` or `datapoint:IRI`.
+    """
+    print_permissions(open_lake().access.grant(ref, user, rights), as_json)
+
+
+@lake_command("revoke", access)
+@click.argument("ref")
+@click.argument("user")
+@json_option
+def revoke(ref: str, user: str, as_json: bool) -> None:
+    """Take away an account's permission on a directory, a data point or a named graph."""
+    print_permissions(open_lake().access.revoke(ref, user), as_json)
+
+
+@lake_command("place", access)
+@click.argument("ref")
+@click.argument("path", metavar="DIRECTORY")
+@json_option
+def place(ref: str, path: str, as_json: bool) -> None:
+    """Put a scanned source, or a part of one, under a directory's permissions."""
+    print_permissions(open_lake().access.place(ref, path), as_json)
+
+
+@lake_command("release", access)
+@click.argument("ref")
+@json_option
+def release(ref: str, as_json: bool) -> None:
+    """Take a scanned source out from under the directory where it was placed."""
+    print_permissions(open_lake().access.release(ref), as_json)
+
+
+@lake_command("ls", access)
+@click.argument("ref")
+@json_option
+def list_permissions(ref: str, as_json: bool) -> None:
+    """List a resource's owner and permissions."""
+    print_permissions(open_lake().access.ls(ref), as_json)
+
+
+@lake_command("why", access)
+@click.argument("user")
+@click.argument("ref")
+@json_option
+def why(user: str, ref: str, as_json: bool) -> None:
+    """Say what an account may do with a resource, and why."""
+    found = open_lake().access.why(user, ref)
+    rights = {"read": found.can_read, "write": found.can_write, "delete": found.can_delete, "grant": found.can_grant}
+    allowed = ", ".join(verb for verb, is_allowed in rights.items() if is_allowed) or "nothing"
+    guard = f" (by the permissions of {found.guard})" if found.guard not in (None, found.ref) else ""
+    report(found, as_json, f"{found.user} on {found.ref}: {allowed}{guard}, since {found.reason}")
+
+
+@lake_command("set", quota)
+@click.argument("limit", metavar="SIZE|none")
+@click.option("--user", metavar="NAME", help="Whose quota it is. [default: the whole tenant's]")
+@json_option
+def set_quota(limit: str, user: str | None, as_json: bool) -> None:
+    """Set a quota such as 500MB, or remove it with `none`."""
+    found = open_lake().quotas.set(None if limit.lower() == "none" else BYTES.convert(limit, None, None), user=user)
+    allowed = "has no quota" if found.limit is None else f"may store {size(found.limit)}"
+    report(found, as_json, f"{found.user or 'The tenant'} {allowed}, and uses {size(found.used)}.")
+
+
+@lake_command("ls", quota)
+@json_option
+def list_quotas(as_json: bool) -> None:
+    """List quotas, and what is used of each."""
+    print_rows(
+        open_lake().quotas.ls(),
+        as_json,
+        ("user", "used", "limit"),
+        lambda each: (each.user or "(tenant)", size(each.used), size(each.limit) or "none"),
+    )
+
+
+COMMANDS = (directory, access, quota)

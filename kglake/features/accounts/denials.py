@@ -1,0 +1,61 @@
+"""Keeps an admin who is denied with `none` from getting in through other accounts."""
+
+from __future__ import annotations
+
+from kglake.access.guards import read_guard
+from kglake.access.registry import Roll, UserRow
+from kglake.access.rule import Guard, decide, denied_adder, named_rights
+from kglake.errors import RefusedError
+from kglake.features.accounts.tokens import tokens_of
+from kglake.kernel.operation import Session
+from kglake.store.vocabulary import ACCESS_GRAPH, AGENT, KGL
+
+
+def _is_provisional(roll: Roll, user: UserRow) -> bool:
+    has_first_password = bool(user.password_hash) and user.has_provisional_password
+    return has_first_password or any(each.is_provisional for each in tokens_of(roll, user))
+
+
+def refuse_known_credentials(roll: Roll, user: UserRow, guard: Guard) -> None:
+    """Before a grant, which would otherwise be one to the admin who saw the account's first token."""
+    if (adder := denied_adder(roll.account(user), guard)) and _is_provisional(roll, user):
+        raise RefusedError(
+            f"Nothing was granted: {adder} is denied here, and may know the first token or password of {user.name}. "
+            f"Grant again once {user.name} has set a password with `kglake user password`."
+        )
+
+
+def effects_of_denial(roll: Roll, denied: UserRow, guard: Guard) -> list[str]:
+    """What a denial means for the accounts that go back to the denied admin."""
+    added = [each for each in roll.users.values() if each.tenant == denied.tenant and not each.is_removed]
+    added = sorted((each for each in added if denied.name in roll.account(each).adders), key=lambda each: each.name)
+    inside = [each for each in added if each.name == guard.holder or named_rights(each.name, guard)]
+    kept_out = ", ".join(each.name for each in added if each not in inside)
+    known = ", ".join(each.name for each in inside if _is_provisional(roll, each))
+    said = {
+        f"These accounts go back to {denied.name}, and get in only by a grant by name: {kept_out}.": kept_out,
+        f"{denied.name} may know the first token or password of these accounts, until they set one: {known}.": known,
+    }
+    return [text for text, names in said.items() if names]
+
+
+def refuse_way_in(session: Session, roll: Roll, moved: UserRow) -> None:
+    """An admin may not move an account so that anyone gains a right where that admin is denied."""
+    if not session.account:
+        return
+    after = Roll(roll.tenants, roll.positions, roll.users | {moved.key: moved}, roll.tokens, roll.adders)
+    admins = [each for each in roll.users.values() if each.tenant == moved.tenant and each.role == "admin"]
+    accounts = [(roll.account(each), after.account(after.users[each.key])) for each in admins if not each.is_removed]
+    names = {session.account.name, *session.account.adders}
+    with session.tenant.lease.hold() as repository, repository.read() as whole:
+        denying = [each for name in names for each in whole.subjects(KGL.deniedTo, AGENT[name], ACCESS_GRAPH)]
+        heirs = [each for each in whole.subjects(KGL.inheritsFrom, None, ACCESS_GRAPH) if denying]
+        guards = [read_guard(whole, each) for each in {*denying, *heirs}]
+    for guard in guards:
+        is_denied = named_rights(session.account.name, guard) == "" or denied_adder(session.account, guard)
+        gains = (set(decide(new, guard).rights) - set(decide(old, guard).rights) for old, new in accounts)
+        if is_denied and not decide(session.account, guard).rights and any(gains):
+            raise RefusedError(
+                f"Moving {moved.name} would let an admin into something that you are denied. Ask the operator or "
+                "an admin above you."
+            )

@@ -1,0 +1,125 @@
+"""Accounts: one's own with its password and tokens, users, positions and tenants."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from flask import request
+from werkzeug.wrappers import Response
+
+from kglake.features.accounts.roll import amend
+from kglake.features.accounts.tokens import NewToken
+from kglake.features.accounts.users import User
+from kglake.kernel.operation import Outcome
+from kglake.web.callers import with_cookie
+from kglake.web.pages.changes import replacing, was_shown
+from kglake.web.pages.filters import here
+from kglake.web.pages.frame import done, lake, page, section, viewer
+from kglake.web.pages.refusals import ROWS, FieldError, answer, asked, given, given_name
+from kglake.wording import count
+
+pages = section("admin")
+
+
+def _show_token(token: NewToken) -> Response:
+    """In the answer itself, since a notice would put the secret in a cookie."""
+    return page("admin_token.html", token=token)
+
+
+def _account() -> Response:
+    if not viewer().user:
+        used = sum(each.used for each in lake().quotas.ls() if each.user == viewer().actor)
+        return page("admin_open.html", me=viewer().actor, used=used)
+    name = asked("user")
+    tokens = lake().tokens.ls(name)
+    is_own = name in (None, viewer().actor)
+    this = viewer().token
+    return page("admin_account.html", name=name, is_own=is_own, tokens=tokens, this=this and this.id)
+
+
+def _set_password() -> Response:
+    password = request.form.get("password", "")
+    if password != request.form.get("again"):
+        raise FieldError("again", "The two passwords differ.")
+    change = lake().users.password(password, user=asked("user"), present=request.form.get("present") or None)
+    notes = []
+    if known := [each.label for each in change.ended if each.is_provisional]:
+        ended = f"{count(len(known), 'token')} that an admin may have known"
+        notes.append(f"That ended {ended}. A program that used one needs a new token. They were: {', '.join(known)}.")
+    notice = "The password is set, and the account's other sign-ins have ended."
+    response = done(here(), notice, Outcome(None, 0, 0, warnings=tuple(notes)))
+    return with_cookie(response, change.token) if change.token else response
+
+
+def _add_token() -> Response:
+    try:
+        days = float(given("days")) if given("days") else None
+    except ValueError:
+        raise FieldError("days", "Give a number of days, or leave it empty.") from None
+    return _show_token(lake().tokens.add(user=asked("user"), label=given("label") or "token", days=days))
+
+
+def _change(action: Callable[[str], object], field: str, notice: str) -> Response:
+    action(given(field))
+    return done(here(), notice.format(given(field)))
+
+
+@pages.route("/admin", methods=["GET", "POST"])
+def account() -> Response:
+    revoke = partial(_change, lake().tokens.revoke, "id", "Revoked the token {}.")
+    return answer(_account, password=_set_password, token=_add_token, revoke=revoke)
+
+
+def _positions_of(users: Iterable[User]) -> dict[str, str]:
+    return {each.name: each.position or "" for each in users}
+
+
+@pages.route("/admin/users", methods=["GET", "POST"])
+def users() -> Response:
+    users = lake().users
+
+    def show() -> Response:
+        rest = [each for each in users.ls(asked("text") or "") if each.name > (asked("cursor") or "")]
+        cursor = rest[ROWS - 1].name if len(rest) > ROWS else None
+        listed, positions = rest[:ROWS], lake().positions.ls()
+        return page("admin_users.html", users=listed, shown=_positions_of(listed), cursor=cursor, positions=positions)
+
+    def move() -> Response:
+        name, position = given_name("name"), given("position")
+        # The page lists only some of the accounts, and says nothing of where the others are.
+        wanted = {name: position} if was_shown(name) else {}
+        with replacing(amend(viewer(), "Move"), lambda: _positions_of(users.ls(name)), wanted, "position"):
+            users.move(name, position or None)
+        return done(here(), f"Moved {name}.")
+
+    def add() -> Response:
+        position, password = given("position") or None, request.form.get("password") or None
+        is_admin = given("role") == "admin"
+        return _show_token(users.add(given("name"), admin=is_admin, position=position, password=password))
+
+    return answer(
+        show,
+        add=add,
+        move=move,
+        remove=partial(_change, users.remove, "name", "Removed {}."),
+        clear=partial(_change, users.clear, "name", "Cleared the quota and shares of {}."),
+    )
+
+
+@pages.route("/admin/positions", methods=["GET", "POST"])
+def positions() -> Response:
+    positions = lake().positions
+    return answer(
+        lambda: page("admin_positions.html", positions=positions.ls()),
+        add=partial(_change, positions.add, "path", "Added the position {}."),
+        remove=partial(_change, positions.remove, "path", "Removed the position {}."),
+    )
+
+
+@pages.route("/admin/tenants", methods=["GET", "POST"])
+def tenants() -> Response:
+    tenants = lake().tenants
+    return answer(
+        lambda: page("admin_tenants.html", tenants=tenants.ls()), add=lambda: _show_token(tenants.add(given("name")))
+    )

@@ -1,0 +1,106 @@
+"""Tokens. Only an account itself and the operator can make one for it, or an admin could read its files."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from kglake.access.credentials import is_expired, new_token
+from kglake.access.registry import Amendment, Roll, TokenRow, UserRow
+from kglake.errors import InvalidInputError, NotFoundError, RefusedError, SignInError
+from kglake.features.accounts.roll import administers, amend, find_user, roll_of
+from kglake.kernel.operation import Session, operation
+from kglake.model.labels import clean_label
+
+_LONGEST_DAYS = 36_500
+
+
+@dataclass(frozen=True)
+class Token:
+    """One that `is_provisional` may be known to an admin, and ends when the account sets its password."""
+
+    id: str
+    user: str
+    label: str
+    created: datetime
+    expires: datetime | None
+    is_provisional: bool = False
+
+
+@dataclass(frozen=True)
+class NewToken:
+    """`token` is shown this once: only its hash is kept. The operator has no `tenant`."""
+
+    token: str
+    id: str
+    user: str
+    tenant: str | None
+    expires: datetime | None
+
+
+def token_of(row: TokenRow) -> Token:
+    return Token(row.id, row.user, row.label, row.created, row.expires, row.is_provisional)
+
+
+def tokens_of(roll: Roll, user: UserRow) -> list[TokenRow]:
+    """Those that still work, oldest first."""
+    rows = [row for row in roll.tokens.values() if (row.tenant, row.user) == user.key and not is_expired(row)]
+    return sorted(rows, key=lambda row: row.created)
+
+
+def issue(
+    amendment: Amendment, user: UserRow, label: str, seconds: float | None = None, *, is_provisional: bool = True
+) -> NewToken:
+    secret, row = new_token(user, label, seconds, is_provisional)
+    amendment.drops += [each for each in amendment.roll.tokens.values() if is_expired(each)]
+    amendment.puts.append(row)
+    return NewToken(secret, row.id, user.name, user.tenant or None, row.expires)
+
+
+def own_or_operator(session: Session, roll: Roll, name: str | None, what: str) -> UserRow:
+    if session.token and session.token.key not in roll.tokens:  # or it could outlive its end, through a new one
+        raise SignInError("The token has just been revoked. Get another with `kglake sign-in`.")
+    user = find_user(session, roll, name)
+    if session.account and user.name != session.actor:
+        raise RefusedError(f"Only {user.name} and the operator may {what}.")
+    return user
+
+
+def _oversees(session: Session, user: UserRow) -> bool:
+    assert session.user
+    is_near = not session.account or user.tenant == session.tenant.name
+    return user.key == session.user.key or (is_near and administers(session.user, user.position, user.role))
+
+
+@operation("POST", "/tokens/add")
+def add_token(session: Session, user: str | None = None, label: str = "token", days: float | None = None) -> NewToken:
+    """Make a token for yourself, or as the operator for any account. It lasts `days`, or until it is revoked."""
+    if days is not None and not 0 < days <= _LONGEST_DAYS:
+        raise InvalidInputError(f"A token can last more than 0 and at most {_LONGEST_DAYS:,} days.")
+    with amend(session, "Add a token") as amendment:
+        holder = own_or_operator(session, amendment.roll, user, "make a token for that account")
+        label = clean_label(label, "A token's label")
+        is_provisional = bool(session.token and session.token.is_provisional)
+        return issue(amendment, holder, label, days and days * 86_400, is_provisional=is_provisional)
+
+
+@operation("GET", "/tokens")
+def list_tokens(session: Session, user: str | None = None) -> tuple[Token, ...]:
+    """List your tokens, or those of an account that you administer. Their secrets are not kept."""
+    roll = roll_of(session)
+    holder = find_user(session, roll, user)
+    if not _oversees(session, holder):
+        raise RefusedError(f"Only {holder.name} and its admins may list its tokens.")
+    return tuple(map(token_of, tokens_of(roll, holder)))
+
+
+@operation("POST", "/tokens/revoke")
+def revoke_token(session: Session, id: str) -> Token:
+    """Revoke a token of yours, or of an account that you administer. It fails from the next request on."""
+    with amend(session, "Revoke a token") as amendment:
+        roll = amendment.roll
+        row = next((each for each in roll.tokens.values() if each.id == id), None)
+        if row is None or not _oversees(session, roll.users[row.tenant, row.user]):
+            raise NotFoundError(f"You have no token {id[:80]!r}. `kglake token ls` gives their ids.")
+        amendment.drops.append(row)
+        return token_of(row)

@@ -1,0 +1,73 @@
+"""Atlas's side of pushes and pulls."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from kglake.features.atlas import bodies
+from kglake.features.atlas.config import AtlasConfig
+from kglake.features.atlas.counterparts import Locator, left_behind
+from kglake.features.atlas.kafka import open_topics
+from kglake.features.atlas.notifications import Follower
+from kglake.features.atlas.processes import Linker
+from kglake.features.atlas.pull import Puller
+from kglake.features.atlas.push import Sending
+from kglake.features.atlas.rest import Api, halving
+from kglake.features.atlas.tags import Tagger
+from kglake.features.atlas.vocabulary import Types
+from kglake.features.sync.batches import Batch
+from kglake.features.sync.client import Client
+from kglake.features.sync.connector import Change, Connector, Failures
+from kglake.features.sync.items import Item
+from kglake.features.sync.state import State
+
+CONFIG = AtlasConfig
+
+
+class _Atlas:
+    _tagger: Tagger
+
+    def __init__(self, config: AtlasConfig, client: Client, state: State) -> None:
+        self._config, self._client, self._state, self._api = config, client, state, Api(client)
+        self._linker = Linker(self._api, config.name, state)
+        self._left: dict[str, str] = {}
+
+    def prepare(self, hierarchy: Mapping[str, tuple[str, ...]]) -> None:
+        types = Types(self._api, self._config.name, hierarchy)
+        types.prepare()
+        if not self._state.note("cursor"):
+            self._left = left_behind(self._api, self._config.name)
+        self._tagger = Tagger(self._api, self._config, self._state, types)
+
+    def remove(self, items: Sequence[Item]) -> Failures:
+        guids = Locator(self._api, self._config.name, self._state).guids(items)
+
+        def delete(some: Sequence[Item]) -> None:
+            self._linker.unlink(
+                [(it.iri, kind) for it in some for kind, ends in bodies.edges(it).items() if ends], guids
+            )
+            self._api.delete(guids[it.iri] for it in some if it.iri in guids)
+
+        return {item.iri: str(error) for item, error in halving(items, delete)}
+
+    def send(self, changes: Sequence[Change]) -> Failures:
+        unknown = (it.item.iri for it in changes if it.item.iri in self._left and not self._state.id_of(it.item.iri))
+        self._state.keep_ids({iri: self._left[iri] for iri in unknown if not self._state.key_of(self._left[iri])})
+        sending = Sending(self._api, self._config.name, self._state, self._tagger)
+        sending.run(changes)
+        return sending.failures
+
+    def link(self, changes: Sequence[Change]) -> Failures:
+        return self._linker.link(changes)
+
+    def fetch(self) -> Iterator[Batch]:
+        config, puller = self._config, Puller(self._api, self._config, self._state)
+        if not config.kafka:
+            yield puller.whole()
+            return
+        with open_topics(config.kafka, self._client, config.timeout_seconds) as topics:
+            yield from Follower(config, config.kafka, self._state, puller if config.url else None).batches(topics)
+
+
+def connect(config: AtlasConfig, client: Client, state: State) -> Connector:
+    return _Atlas(config, client, state)

@@ -1,0 +1,1 @@
+"""Checking a home, backing it up and restoring it."""

@@ -1,0 +1,127 @@
+"""The commands that look at the catalog."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from kglake.cli.output import plain, print_json, print_table, remark, say, size
+from kglake.cli.target import at_option, json_option, lake_command, open_lake
+
+if TYPE_CHECKING:
+    from kglake.features.catalog.resources import Resource
+
+
+@lake_command("ls")
+@click.argument("path", default="")
+@click.option("-r", "--recursive", is_flag=True, help="List everything below it.")
+@at_option
+@json_option
+def ls(path: str, recursive: bool, at: str | None, as_json: bool) -> None:
+    """List the sources, directories and spaces, or what PATH holds."""
+    lake = open_lake()
+    entries = lake.ls(path, recursive=recursive, at=at)
+    if as_json:
+        print_json(entries)
+    elif entries:
+        rows = (
+            (
+                each.path,
+                "error" if each.error else _kind(each.kinds),
+                each.row_count,
+                each.field_count,
+                size(each.size),
+                ", ".join(each.tags),
+            )
+            for each in entries
+        )
+        print_table(("path", "kind", "rows", "fields", "size", "tags"), rows)
+    else:
+        remark(
+            f"{path} is empty."
+            if path
+            else f"{lake.home or 'The catalog'} has no sources. Add one with `kglake ingest FOLDER`."
+        )
+
+
+def _kind(kinds: tuple[str, ...]) -> str:
+    return kinds[-1] if kinds else "resource"
+
+
+@lake_command("show")
+@click.argument("ref")
+@at_option
+@json_option
+def show(ref: str, at: str | None, as_json: bool) -> None:
+    """Show a resource with its tags, properties and fields."""
+    resource = open_lake().show(ref, at=at)
+    if as_json:
+        print_json(resource)
+        return
+    say(f"{resource.ref} ({', '.join(resource.kinds) or 'resource'})")
+    print_table(None, [(label, value) for label, value in _facts(resource) if value not in (None, "")], "  ")
+    if resource.fields:
+        say("")
+        print_table(("#", "field", "type", "nulls", "distinct", "tags"), _field_rows(resource, 0), "  ")
+
+
+def _distinct(field: Resource) -> str | None:
+    return None if field.distinct_count is None else f"{'~' * field.distinct_is_estimate}{field.distinct_count}"
+
+
+def _facts(resource: Resource) -> Iterator[tuple[str, object]]:
+    yield from (("title", resource.title), ("description", resource.description))
+    yield from (("tags", ", ".join(resource.tags)), ("owners", ", ".join(resource.owners)))
+    yield "suggested tags", ", ".join(resource.suggested_tags)
+    yield "implied tags", ", ".join(tag for tag in resource.effective_tags if tag not in resource.tags)
+    yield from ((f"property:{key}", value) for key, value in resource.properties.items())
+    yield from (("type", resource.data_type), ("native type", resource.native_type), ("position", resource.position))
+    yield from (("nulls", resource.null_count), ("distinct", _distinct(resource)))
+    yield from (("partition key", resource.partition_key), ("partition value", resource.partition_value))
+    yield from (("rows", resource.row_count), ("files", resource.file_count), ("sheet", resource.sheet))
+    yield from (("table format", resource.table_format), ("table version", resource.table_version))
+    yield "quality score", None if resource.quality_score is None else f"{resource.quality_score:g}"
+    yield from (("rows written", resource.rows_written), ("warning count", resource.warning_count))
+    yield from (("error count", resource.error_count), ("made by run", resource.made_by_run))
+    yield from (("made from", each) for each in resource.made_from)
+    yield from (
+        ("size", size(resource.size)),
+        ("modified", resource.modified and resource.modified.replace(microsecond=0)),
+    )
+    yield from (("media type", resource.media_type), ("compression", resource.compression))
+    if resource.dialect:
+        given = {key: value for key, value in asdict(resource.dialect).items() if value is not None}
+        yield "dialect", ", ".join(f"{key.replace('_', ' ')} {value!r}" for key, value in given.items())
+    yield from (
+        ("sha256", resource.sha256),
+        ("etag", resource.etag),
+        ("location", resource.location),
+        ("iri", resource.iri),
+    )
+    for remote in resource.remotes:
+        yield remote.system, f"{remote.type} {remote.link or remote.id}, fetched {plain(remote.fetched)}"
+        yield f"{remote.system} tags", ", ".join(remote.tags)
+    yield "error", resource.error
+    yield from (("warning", warning) for warning in resource.warnings)
+
+
+def _with_systems(field: Resource, tag: str) -> str:
+    systems = sorted({remote.system for remote in field.remotes if tag in remote.tags})
+    return f"{tag} ({', '.join(systems)})" if systems else tag
+
+
+def _field_rows(parent: Resource, depth: int) -> Iterator[tuple[object, ...]]:
+    for field in parent.fields:
+        kind = f"{field.data_type or field.native_type or ''}{' (partition key)' * field.is_partition_key}"
+        name = "  " * depth + (field.name or "(no name)")
+        implied = (f"{tag} (implied)" for tag in field.effective_tags if tag not in field.tags)
+        assigned = (_with_systems(field, tag) for tag in field.tags)
+        tags = ", ".join((*assigned, *implied, *(f"{tag} (suggested)" for tag in field.suggested_tags)))
+        yield field.position, name, kind, field.null_count, _distinct(field), tags
+        yield from _field_rows(field, depth + 1)
+
+
+COMMANDS = (ls, show)

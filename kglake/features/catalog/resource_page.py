@@ -1,0 +1,226 @@
+"""The page of a table, file, field, directory or external dataset, and the edits made on it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from flask import request
+from werkzeug.wrappers import Response
+
+from kglake.errors import InvalidInputError, KglakeError, NotFoundError, ShapeError
+from kglake.features.catalog.descriptions import PropertyValue
+from kglake.features.catalog.field_sheet import field_sheet
+from kglake.features.catalog.resources import Resource, ls
+from kglake.features.catalog.snippets import pandas_snippet
+from kglake.features.catalog.tree_page import PAGE_ROWS
+from kglake.features.history.history import history
+from kglake.features.lineage.runs import list_runs
+from kglake.features.search.related_page import related
+from kglake.features.zones.pages import layout_of
+from kglake.kernel.operation import Outcome
+from kglake.web.pages.changes import StaleFormError, edited, is_as_shown, replacing
+from kglake.web.pages.filters import here
+from kglake.web.pages.frame import done, lake, page, section, viewer
+from kglake.web.pages.paging import part_of
+from kglake.web.pages.refusals import PROPERTY, Refusal, given_name
+
+pages = section("resource")
+
+_MOST_REASONS = 10
+
+
+def _asked() -> tuple[Resource, str | None]:
+    if not (ref := request.args.get("ref")):
+        raise InvalidInputError("This address names no resource. Find one under Folders, or by searching.")
+    at = request.args.get("at") or None
+    return lake().show(ref, at=at), at
+
+
+def _rows(parent: Resource, depth: int = 0) -> Iterator[tuple[int, Resource]]:
+    for field in parent.fields:
+        yield depth, field
+        yield from _rows(field, depth + 1)
+
+
+def _tabs(it: Resource, at: str | None) -> list[str]:
+    is_field, is_table = "field" in it.kinds, "table" in it.kinds
+    holds_parts = not is_field and [each.iri for each in ls(viewer(), it.iri, limit=1, at=at).items] != [it.iri]
+    offered = {
+        "tags": is_field and not at,
+        "fields": is_table or it.fields,
+        "contents": holds_parts,
+        "versions": not at,
+        "runs": "directory" not in it.kinds and not at,
+        "similar": (is_table or is_field) and not at,
+    }
+    return [name for name, is_offered in offered.items() if is_offered]
+
+
+def _tab_values(it: Resource, tab: str, at: str | None) -> dict[str, Any]:
+    cursor = request.args.get("cursor")
+    if tab == "fields":
+        rows, wanted = list(_rows(it)), request.args.get("find", "").strip().casefold()
+        texts = ((each.name or "", each.data_type or "", *each.effective_tags) for _, each in rows)
+        found = [row for row, said in zip(rows, texts, strict=True) if any(wanted in text.casefold() for text in said)]
+        return {"fields": part_of(found), "found": len(found), "total": len(rows)}
+    if tab == "contents":
+        return {"entries": ls(viewer(), it.iri, cursor=cursor, limit=PAGE_ROWS, at=at)}
+    if tab == "versions":
+        return {"commits": history(viewer(), it.iri, cursor=cursor, limit=10)}
+    if tab == "runs":
+        return {"runs": list_runs(viewer(), it.iri, cursor=cursor, limit=25)}
+    return related(it.iri) if tab == "similar" else {}
+
+
+def _reasons(it: Resource) -> list[Any]:
+    """For the tag that the address asks about, and for the first others that it has."""
+    inherited = [tag for tag in it.effective_tags if tag not in it.tags]
+    own = it.tags if "field" in it.kinds else ()
+    tags = [*filter(None, [request.args.get("why")]), *inherited, *it.blocked_tags, *own]
+    return [lake().why(it.iri, tag) for tag in list(dict.fromkeys(tags))[:_MOST_REASONS]]
+
+
+def _snippet(it: Resource) -> str | None:
+    if "table" not in it.kinds:
+        return None
+    if it.file_count and (layout := layout_of(it.ref)) and (layout.snapshots or layout.increments):
+        now = lake().layout.files(it.ref, limit=1)
+        return pandas_snippet(it, lake().show(now[0].path), layout.files) if now else None
+    file = it
+    if it.sheet is not None and it.within and not it.media_type:
+        file = lake().show(it.within[-1])
+    while (
+        not file.media_type and it.file_count and not it.table_format
+    ):  # a partitioned table is read as its first file is
+        first = ls(viewer(), file.iri, limit=1).items
+        if not first or first[0].iri == file.iri:
+            return None
+        file = lake().show(first[0].iri)
+    return pandas_snippet(it, file)
+
+
+def _may_edit(it: Resource) -> bool:
+    """Only whether to offer the forms. The write path decides."""
+    account = viewer().account
+    with suppress(KglakeError):
+        return not account or lake().access.why(account.name, it.iri).can_write
+    return True
+
+
+def _point_kind(it: Resource) -> str | None:
+    """If it is a data point, whose standard metadata has another page."""
+    with suppress(InvalidInputError, NotFoundError):
+        return None if it.kinds else lake().datapoints.show(it.iri).kind
+    return None
+
+
+def _values(it: Resource) -> dict[str, str]:
+    """What the page's forms can replace, as they spell it."""
+    spelled = {key: str(each).lower() if isinstance(each, bool) else str(each) for key, each in it.properties.items()}
+    values = {PROPERTY + key: text for key, text in spelled.items()}
+    return values | {"title": it.title or "", "description": it.description or ""}
+
+
+def _shown(status: int = 200, refusal: Refusal | None = None) -> Response:
+    it, at = _asked()
+    tabs = _tabs(it, at)
+    tab = asked if (asked := request.args.get("tab")) in tabs else next(iter(tabs), "")
+    values: dict[str, Any] = {"schema": None, "links": (), "reasons": (), "snippet": None, "may_edit": False}
+    if not at:
+        values = {
+            "schema": lake().schemas.show(ref=it.iri),
+            "links": lake().links.ls(it.iri) if "directory" not in it.kinds else (),
+            "reasons": _reasons(it),
+            "snippet": _snippet(it),
+            "may_edit": _may_edit(it),
+        }
+    values |= _tab_values(it, tab, at) | {"point_kind": _point_kind(it), "shown": _values(it)}
+    return page("resource.html", status, it=it, at=at, tabs=tabs, tab=tab, refusal=refusal, **values)
+
+
+@pages.get("/resource")
+def resource() -> Response:
+    return _shown()
+
+
+@pages.get("/resource/fields")
+def download_fields() -> Response:
+    it, _ = _asked()
+    return field_sheet(it.name or "table", [field for _, field in _rows(it)])
+
+
+def _as_before(ref: str, key: str, text: str) -> PropertyValue:
+    """A form gives text. A number or a boolean that is edited stays one, if the text spells one."""
+    if not isinstance(lake().show(ref).properties.get(key, ""), str):
+        with suppress(ValueError, RecursionError):
+            if isinstance(value := json.loads(text), bool | int | float):
+                return value
+    return text
+
+
+def _describe(ref: str) -> Outcome:
+    changes = edited(["title", "description"])
+    with replacing(viewer().edit_whole(), lambda: _values(lake().show(ref)), changes):
+        return lake().describe(ref, **changes) if changes else Outcome(None, 0, 0)
+
+
+def _set_property(ref: str, key: str, text: str | None) -> Outcome:
+    """None removes it."""
+    properties = lake().properties
+    if text is not None and is_as_shown(PROPERTY + key, text) and key not in lake().show(ref).inherited_keys:
+        return Outcome(None, 0, 0)
+    wanted, field = ({PROPERTY + key: ""}, "") if text is None else ({PROPERTY + key: text}, "value")
+    with replacing(viewer().edit_whole(), lambda: _values(lake().show(ref)), wanted, field):
+        return properties.remove(ref, key) if text is None else properties.set(ref, {key: _as_before(ref, key, text)})
+
+
+def _block(ref: str, tag: str, reason: str) -> Outcome:
+    """The form is offered only while there is no block, whose reason this one would replace."""
+
+    def present() -> dict[str, str]:
+        return {tag: lake().why(ref, tag).reason} if tag in lake().show(ref).blocked_tags else {}
+
+    with replacing(viewer().edit_whole(), present, {tag: reason}, "value"):
+        return lake().blocks.add(ref, tag, reason)
+
+
+def _edit(action: str, ref: str) -> tuple[Outcome, str]:
+    form, it = request.form, lake()
+    name, value = form.get("name", ""), form.get("value", "").replace("\r\n", "\n")
+    edits: dict[str, tuple[Callable[[], Outcome], str]] = {
+        "tag": (lambda: it.tags.add(ref, name), f"Tagged {name}."),
+        "untag": (lambda: it.tags.remove(ref, name), f"Removed the tag {name}."),
+        "accept": (lambda: it.tags.accept(ref, name), f"Tagged {name}."),
+        "dismiss": (lambda: it.tags.dismiss(ref, name), f"{name} will not be suggested here again."),
+        "block": (lambda: _block(ref, name, value), f"{name} is blocked here."),
+        "unblock": (lambda: it.blocks.remove(ref, name), f"{name} is no longer blocked here."),
+        "link": (lambda: it.links.add(ref, name, value), f"Linked to {value}."),
+        "unlink": (lambda: it.links.remove(ref, name, value), f"Removed the link to {value}."),
+        "own": (lambda: it.owners.add(ref, name), f"{name} is now an owner."),
+        "disown": (lambda: it.owners.remove(ref, name), f"{name} is no longer an owner."),
+        "set": (lambda: _set_property(ref, given_name("name"), value), f"Saved {name}."),
+        "unset": (lambda: _set_property(ref, given_name("name"), None), f"Removed {name}."),
+        "describe": (lambda: _describe(ref), "Saved."),
+    }
+    if action not in edits:
+        raise NotFoundError("This page has no such form. Load it again, and retry.")
+    return edits[action][0](), edits[action][1]
+
+
+@pages.post("/resource")
+def edit() -> Response:
+    form = request.form
+    try:
+        outcome, notice = _edit(form.get("do", ""), form.get("target", ""))
+    except KglakeError as error:
+        lines = str(error).split("\n")
+        # A schema's first and last lines are for the shell. At the field, the problems say it all.
+        message = "\n".join(map(str.strip, lines[1:-1])) if isinstance(error, ShapeError) else ""
+        if not form.get("place"):
+            raise
+        theirs = error.theirs if isinstance(error, StaleFormError) else {}
+        return _shown(error.status, Refusal(form["place"], message or str(error), {}, theirs))
+    return done(here(), notice if outcome.commit else "Nothing changed.", outcome)

@@ -1,0 +1,307 @@
+"""Looking at the catalog: `ls` and `show`."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_right
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from kglake.features.catalog.descriptions import PropertyValue
+from kglake.features.tags.suggestions import open_suggestions
+from kglake.frozen import FrozenDict
+from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
+from kglake.model.labels import label_of
+from kglake.model.refs import children, field_steps, ref_of, resolve
+from kglake.model.remotes import RemoteRecord, remote_records
+from kglake.model.statements import DIALECT, MEDIA_TYPES
+from kglake.sources.files.descriptions import Dialect
+from kglake.store.marks import Asserted
+from kglake.store.store import Store
+from kglake.store.terms import DEFAULT_GRAPH, Term, text_of, value_of
+from kglake.store.view import View
+from kglake.store.vocabulary import DCAT, DCT, KGL, PROP, PROV, RDF, RUN
+
+_KINDS = {
+    KGL.Directory: "directory",
+    KGL.File: "file",
+    KGL.Table: "table",
+    KGL.Partition: "partition",
+    KGL.Field: "field",
+}
+_DEEPEST = 100
+_PLACES = (DCT.isPartOf, KGL.path, KGL.name, KGL.hasField, KGL.Directory)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One line of a listing. `kinds` holds `directory`, `file`, `table` or `partition`; a CSV file is two of them."""
+
+    path: str
+    iri: str
+    kinds: tuple[str, ...]
+    title: str | None
+    tags: tuple[str, ...]
+    size: int | None
+    row_count: int | None
+    field_count: int | None
+    error: str | None
+
+
+@dataclass(frozen=True)
+class Resource:
+    """All that the catalog says about a directory, file, table, partition or field. What does not apply is None.
+
+    `within` has the REFs of what holds it, from the top down. `inherited_keys` are the `properties` that it has only
+    by inference, as through lineage. `blocked_tags` are those that someone keeps it from inheriting.
+    """
+
+    ref: str
+    iri: str
+    kinds: tuple[str, ...]
+    name: str | None = None
+    title: str | None = None
+    description: str | None = None
+    tags: tuple[str, ...] = ()
+    effective_tags: tuple[str, ...] = ()
+    owners: tuple[str, ...] = ()
+    properties: Mapping[str, PropertyValue] = field(default_factory=dict)
+    location: str | None = None
+    media_type: str | None = None
+    compression: str | None = None
+    size: int | None = None
+    sha256: str | None = None
+    etag: str | None = None
+    modified: datetime | None = None
+    dialect: Dialect | None = None
+    sheet: str | None = None
+    row_count: int | None = None
+    file_count: int | None = None
+    table_format: str | None = None
+    table_version: str | None = None
+    partition_key: str | None = None
+    partition_value: str | None = None
+    position: int | None = None
+    data_type: str | None = None
+    native_type: str | None = None
+    null_count: int | None = None
+    distinct_count: int | None = None
+    distinct_is_estimate: bool = False
+    is_partition_key: bool = False
+    error: str | None = None
+    warnings: tuple[str, ...] = ()
+    fields: tuple[Resource, ...] = ()
+    suggested_tags: tuple[str, ...] = ()
+    quality_score: float | None = None
+    rows_written: int | None = None
+    warning_count: int | None = None
+    error_count: int | None = None
+    made_by_run: str | None = None
+    made_from: tuple[str, ...] = ()
+    remotes: tuple[RemoteRecord, ...] = ()
+    within: tuple[str, ...] = ()
+    inherited_keys: tuple[str, ...] = ()
+    blocked_tags: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "properties", FrozenDict(self.properties))
+
+
+class Facts:
+    """A resource's triples as Python values. One of the wrong type, which only foreign RDF can have, is None."""
+
+    def __init__(self, view: View, resource: Term, graph: Term = DEFAULT_GRAPH) -> None:
+        self._view, self.values = view, view.describe(resource, graph)
+
+    def get(self, predicate: Term, kind: type = str) -> Any:
+        terms = self.values.get(predicate)
+        value = None if not terms else text_of(min(terms)) if kind is str else value_of(min(terms))
+        return value if type(value) is kind else None
+
+    def number(self, predicate: Term) -> float | None:
+        value = value_of(min(terms)) if (terms := self.values.get(predicate)) else None
+        number = float(str(value)) if type(value) in (int, float, Decimal) else math.nan
+        return number if math.isfinite(number) else None
+
+    def labels(self, predicate: Term) -> tuple[str, ...]:
+        return tuple(sorted(label_of(self._view, term) for term in self.values[predicate]))
+
+    def kinds(self) -> tuple[str, ...]:
+        return tuple(name for kind, name in _KINDS.items() if kind in self.values[RDF.type])
+
+    def properties(self) -> dict[str, PropertyValue]:
+        terms = {PROP(key): min(values) for key, values in self.values.items() if key in PROP and values}
+        return {
+            key: value if isinstance(value := value_of(term), bool | int | float) else text_of(term)
+            for key, term in sorted(terms.items())
+        }
+
+
+def _entry(view: View, resource: Term) -> Entry:
+    facts = Facts(view, resource)
+    return Entry(
+        path=facts.get(KGL.path) or ref_of(view, resource),
+        iri=text_of(resource),
+        kinds=facts.kinds(),
+        title=facts.get(DCT.title),
+        tags=facts.labels(KGL.tag),
+        size=facts.get(DCAT.byteSize, int),
+        row_count=facts.get(KGL.rowCount, int),
+        field_count=len(facts.values[KGL.hasField]) if "table" in facts.kinds() else None,
+        error=facts.get(KGL.scanError),
+    )
+
+
+def _imported(view: View) -> list[Term]:
+    """The tables and files that came from another kglake under their paths, and that no source holds."""
+    return [
+        each for each in view.subjects(RDF.type, KGL.External) if "://" not in (view.object(each, KGL.path) or "://")
+    ]
+
+
+@operation("GET", "/ls")
+def ls(
+    session: Session,
+    path: str = "",
+    recursive: bool = False,
+    cursor: str | None = None,
+    limit: int = PAGE_SIZE,
+    at: str | None = None,
+    directories: bool = False,
+) -> Page[Entry]:
+    """List what a directory, partitioned table or workbook holds, by path. Without a path, list the top.
+
+    It lists the state `at` a commit or a time if given one, and can leave out all but `directories`.
+    """
+    check_limit(limit)
+    return session.look(at, _listed, path, recursive, cursor, limit, directories)
+
+
+def _listed(store: Store, path: str, recursive: bool, cursor: str | None, limit: int, directories: bool) -> Page[Entry]:
+    parent = resolve(store, path) if path.strip("/") else None
+
+    def by_path() -> list[tuple[list[str], Term]]:
+        found = children(store, parent) + ([] if parent else _imported(store))
+        if recursive:
+            seen = set(found)
+            for resource in found:  # grows as it is walked
+                below = [child for child in children(store, resource) if child not in seen]
+                seen.update(below)
+                found += below
+        if parent and not found and not store.has(parent, RDF.type, KGL.Directory):
+            found = [parent]
+        # Those that are left out stay in the list, under an empty path, so that a long one is kept.
+        return sorted(
+            (ref_of(store, it).split("/") if not directories or store.has(it, RDF.type, KGL.Directory) else [], it)
+            for it in found
+        )
+
+    keyed = store.lists.get(("ls", parent, recursive, directories), _PLACES, by_path) if parent else by_path()
+    start = bisect_right(keyed, [] if cursor is None else cursor.split("/"), key=lambda each: each[0])
+    entries = tuple(_entry(store, resource) for _, resource in keyed[start : start + limit])
+    return Page(entries, entries[-1].path if len(keyed) > start + limit else None)
+
+
+@operation("GET", "/show")
+def show(session: Session, ref: str, at: str | None = None) -> Resource:
+    """Show all that is known about a resource, with its fields: now, or `at` a commit or a time."""
+    return session.look(at, _shown, ref)
+
+
+def _shown(view: View, ref: str) -> Resource:
+    resource = resolve(view, ref)
+    trail = [resource]
+    while len(trail) < _DEEPEST and (holder := _holder(view, trail[0])) and holder not in trail:
+        trail.insert(0, holder)
+    within = tuple(ref_of(view, each) for each in trail[:-1])
+    return _resource(view, Facts(view, resource), ref_of(view, resource), (resource,), within)
+
+
+def _holder(view: View, resource: Term) -> Term | None:
+    holders = view.subjects(KGL.hasField, resource) or Asserted(view).objects(resource, DCT.isPartOf)
+    return min((each for each in holders or view.objects(resource, KGL.placeholderIn) if each[0] != '"'), default=None)
+
+
+def _fields(
+    view: View, facts: Facts, ref: str, trail: tuple[Term, ...], within: tuple[str, ...]
+) -> tuple[Resource, ...]:
+    if len(trail) > _DEEPEST:
+        return ()
+    members = {each: Facts(view, each) for each in facts.values[KGL.hasField] if each not in trail}
+    ordered = sorted((said.get(KGL.position, int) or 0, each) for each, said in members.items())
+    steps = field_steps(
+        [(members[each].get(KGL.name) or "", at, bool(members[each].values[KGL.hasField])) for at, each in ordered]
+    )
+    mark = "." if "field" in facts.kinds() else "#"
+    return tuple(
+        _resource(view, members[each], f"{ref}{mark}{step}", (*trail, each), (*within, ref))
+        for (_, each), step in zip(ordered, steps, strict=True)
+    )
+
+
+def _made_from(view: View, facts: Facts, resource: Term) -> tuple[str, ...]:
+    sources = Asserted(view).objects(resource, PROV.wasDerivedFrom) if facts.values[PROV.wasDerivedFrom] else []
+    return tuple(sorted(ref_of(view, each) for each in sources if each[0] != '"'))
+
+
+def _resource(view: View, facts: Facts, ref: str, trail: tuple[Term, ...], within: tuple[str, ...]) -> Resource:
+    resource = trail[-1]
+    dialect = {name: facts.get(term, int if name.endswith("_rows") else str) for name, term in DIALECT.items()}
+    media_type, location = facts.get(DCAT.mediaType), facts.get(DCAT.downloadURL) or facts.get(KGL.location)
+    is_field = "field" in facts.kinds()
+    keys = [key for key, values in facts.values.items() if key in PROP and values]
+    if not location and not is_field and (source := min(view.subjects(KGL.root, resource), default=None)):
+        location = Facts(view, source).get(KGL.location)
+    return Resource(
+        ref=ref,
+        iri=text_of(resource),
+        kinds=facts.kinds(),
+        name=facts.get(KGL.name),
+        title=facts.get(DCT.title),
+        description=facts.get(DCT.description),
+        tags=facts.labels(KGL.tag),
+        effective_tags=facts.labels(KGL.effectiveTag),
+        owners=facts.labels(KGL.owner),
+        properties=facts.properties(),
+        inherited_keys=tuple(sorted(PROP(key) for key in keys if not Asserted(view).has(resource, key))),
+        location=location,
+        media_type=media_type and media_type.removeprefix(MEDIA_TYPES),
+        compression=facts.get(KGL.compression),
+        size=facts.get(DCAT.byteSize, int),
+        sha256=facts.get(KGL.sha256),
+        etag=facts.get(KGL.etag),
+        modified=facts.get(DCT.modified, datetime),
+        dialect=Dialect(**dialect) if any(value is not None for value in dialect.values()) else None,
+        sheet=facts.get(KGL.sheet),
+        row_count=facts.get(KGL.rowCount, int),
+        file_count=None if is_field else len(view.subjects(KGL.dataFileOf, resource)) or None,
+        table_format=facts.get(KGL.tableFormat),
+        table_version=facts.get(KGL.tableVersion),
+        partition_key=facts.get(KGL.partitionKey),
+        partition_value=facts.get(KGL.partitionValue),
+        position=facts.get(KGL.position, int),
+        data_type=facts.get(KGL.dataType),
+        native_type=facts.get(KGL.nativeType),
+        null_count=facts.get(KGL.nullCount, int),
+        distinct_count=facts.get(KGL.distinctCount, int),
+        distinct_is_estimate=bool(facts.get(KGL.distinctIsEstimate, bool)),
+        is_partition_key=bool(facts.get(KGL.isPartitionKey, bool)),
+        error=facts.get(KGL.scanError),
+        warnings=tuple(sorted(map(text_of, facts.values[KGL.scanWarning]))),
+        fields=_fields(view, facts, ref, trail, within),
+        within=within,
+        suggested_tags=tuple(map(text_of, open_suggestions(view, resource))) if facts.values[KGL.suggestedTag] else (),
+        quality_score=facts.number(KGL.qualityScore),
+        rows_written=facts.get(KGL.rowsWritten, int),
+        warning_count=facts.get(KGL.warningCount, int),
+        error_count=facts.get(KGL.errorCount, int),
+        made_by_run=min((RUN(each) for each in facts.values[PROV.wasGeneratedBy] if each in RUN), default=None),
+        made_from=_made_from(view, facts, resource),
+        blocked_tags=tuple(
+            sorted(label_of(view, tag) for it in facts.values[KGL.block] for tag in view.objects(it, DCT.subject))
+        ),
+        remotes=remote_records(facts.values[KGL.remoteRecord]),
+    )

@@ -1,0 +1,109 @@
+"""Python that opens a table in pandas as the scan read it. Every name in it is a literal, spelled by `repr`."""
+
+from __future__ import annotations
+
+import shlex
+from urllib.parse import unquote, urlsplit
+from urllib.request import url2pathname
+
+from kglake.features.catalog.resources import Resource
+from kglake.sources.files import formats
+from kglake.sources.files.descriptions import Dialect
+from kglake.sources.files.locations import is_remote
+from kglake.store.vocabulary import FILE
+from kglake.web.pages.frame import target
+
+_COLUMNAR = {formats.PARQUET.media_type: "parquet", formats.ORC.media_type: "orc"}
+_COMPRESSIONS = {"bzip2": "bz2"}
+
+
+def pandas_snippet(table: Resource, file: Resource, in_force: int | None = None) -> str | None:
+    """`file` is the table itself, its workbook, or one of its files. None if its content is not to be had.
+
+    Of a table of loads, it is the first of the `in_force` files. That folder is never read whole, as it holds the past.
+    """
+    if table.table_format and table.location:
+        return _logged(table, _path(table.location))
+    imports, lines = ["import pandas as pd"], []
+    if f"<{file.iri}>" in FILE and not file.location:
+        needed, lake = target().python()
+        imports = ["import io", *needed, "import kglake", *imports]
+        lines = [f"lake = {lake}", f"content = lake.files.read({file.ref!r})"]
+        source = "io.BytesIO(content)"
+    elif file.location:
+        source = repr(_path(file.location))
+    else:
+        return None
+    media_type, dialect = file.media_type or "", (file if table.file_count else table).dialect or Dialect()
+    packed = {"compression": _COMPRESSIONS.get(file.compression or "", file.compression)}
+    if columnar := _COLUMNAR.get(media_type):
+        if table.file_count and table.location and in_force is None:
+            imports = ["import pyarrow.dataset as ds"]
+            folder = repr(_path(table.location))
+            if is_remote(table.location):  # so that it finds its store and credentials as the scan did
+                imports = ["import fsspec", *imports, "", f"system, path = fsspec.url_to_fs({folder})"]
+                folder = "path, filesystem=system"
+            opened = _call("ds.dataset", folder, format=columnar, partitioning="hive")
+            return "\n".join([*imports, "", f"files = {opened}", "df = files.to_table().to_pandas()"])
+        if is_remote(file.location or ""):
+            imports, source = ["import fsspec", *imports], f"fsspec.open({source}, expand=False).open()"
+        call = _call(f"pd.read_{columnar}", source)
+    elif media_type == formats.AVRO.media_type:
+        imports = ["import fastavro", "import fsspec", *imports]
+        call = f"pd.DataFrame(fastavro.reader({source if lines else f'fsspec.open({source}).open()'}))"
+    elif "json" in media_type:
+        is_lines = media_type == formats.JSON_LINES.media_type
+        call = _call("pd.read_json", source, lines=is_lines or None, **packed)
+    elif table.sheet is not None:
+        call = _call("pd.read_excel", source, sheet_name=table.sheet, **_layout(dialect))
+    else:
+        call = _call("pd.read_csv", source, **_spelling(dialect), **_layout(dialect), **packed)
+    if in_force and in_force > 1:
+        listing = target().command(f"kglake layout files {shlex.quote(table.ref)}")
+        # A line end in a name would end the comment, and what follows would run.
+        lines.append(f"# The first of the {in_force:,} files that `{' '.join(listing.splitlines())}` lists")
+    elif table.file_count and in_force is None:
+        lines.append(f"# The first of {table.file_count:,} files")
+    return "\n".join([*imports, "", *lines, f"df = {call}"])
+
+
+def _logged(table: Resource, folder: str) -> str:
+    """Only a reader of its log finds the table's present rows."""
+    if table.table_format == "delta":
+        return f"from deltalake import DeltaTable\n\ndf = {_call('DeltaTable', repr(folder))}.to_pandas()"
+    opened = _call("StaticTable.from_metadata", repr(f"{folder}/metadata/{table.table_version}"))
+    return f"from pyiceberg.table import StaticTable\n\ntable = {opened}\ndf = table.scan().to_pandas()"
+
+
+def _path(location: str) -> str:
+    """fsspec and pandas take an object's key as it is."""
+    if is_remote(location):
+        return unquote(location)
+    return url2pathname(urlsplit(location).path) if location.startswith("file:") else location
+
+
+def _spelling(dialect: Dialect) -> dict[str, object]:
+    given = {
+        "sep": (dialect.delimiter, ","),
+        "encoding": (dialect.encoding, "utf-8"),
+        "quotechar": (dialect.quote, '"'),
+        "decimal": (dialect.decimal, "."),
+        "thousands": (dialect.thousands, None),
+        "engine": ("python" if dialect.footer_rows else None, None),
+    }
+    return {key: value for key, (value, usual) in given.items() if value and value != usual}
+
+
+def _layout(dialect: Dialect) -> dict[str, object]:
+    rows = 1 if dialect.header_rows is None else dialect.header_rows
+    header = {} if rows == 1 else {"header": list(range(rows))}
+    return {"skiprows": dialect.skip_rows or None, "skipfooter": dialect.footer_rows or None, **header}
+
+
+def _call(function: str, source: str, **options: object) -> str:
+    """An option that is None is left out, and an empty list stands for pandas' own None."""
+    given = [f"{key}={None if value == [] else value!r}" for key, value in options.items() if value is not None]
+    arguments = [source, *given]
+    if len(line := f"{function}({', '.join(arguments)})") <= 80:
+        return line
+    return "".join([f"{function}(\n", *(f"    {each},\n" for each in arguments), ")"])

@@ -1,0 +1,57 @@
+"""The directory tree, now or as it was."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from flask import redirect, request
+from werkzeug.wrappers import Response
+
+from kglake.features.catalog.resources import ls
+from kglake.web.pages.filters import link
+from kglake.web.pages.frame import lake, page, section, viewer
+
+pages = section("tree")
+
+PAGE_ROWS, _MOST_BRANCHES = 50, 25
+
+
+@dataclass(frozen=True)
+class Level:
+    """The first directories in `parent`, and the one of them that is `open`."""
+
+    parent: str
+    paths: tuple[str, ...]
+    has_more: bool
+    open: str | None
+
+
+@pages.app_template_global()
+def folder_levels(trail: tuple[str, ...], at: str | None) -> list[Level]:
+    levels = []
+    for parent, opened in zip(("", *trail), (*trail, None), strict=True):
+        found = ls(viewer(), parent, limit=_MOST_BRANCHES, at=at, directories=True)
+        paths = dict.fromkeys([*(each.path for each in found.items), *filter(None, [opened])])
+        levels.append(Level(parent, tuple(paths), bool(found.next_cursor), opened))
+    return levels
+
+
+@pages.app_template_filter()
+def short(ref: str, holder: str) -> str:
+    """A REF without that of what holds it."""
+    return ref[len(holder) + 1 :] if holder and ref.startswith(holder) else ref
+
+
+@pages.app_template_filter()
+def kind(kinds: tuple[str, ...]) -> str:
+    return {"directory": "folder"}.get(kinds[-1], kinds[-1]) if kinds else "resource"
+
+
+@pages.get("/tree")
+def tree() -> Response:
+    path, at = request.args.get("path", "").strip("/"), request.args.get("at") or None
+    folder = lake().show(path, at=at) if path else None
+    if folder and "directory" not in folder.kinds:
+        return redirect(link("/resource", ref=folder.ref, at=at))
+    entries = ls(viewer(), path, cursor=request.args.get("cursor"), limit=PAGE_ROWS, at=at)
+    return page("tree.html", folder=folder, entries=entries, at=at)

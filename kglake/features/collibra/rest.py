@@ -1,0 +1,126 @@
+"""Collibra's Core API: pages, types, mappings and names."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import astuple, replace
+from typing import Any
+
+from kglake.errors import InvalidInputError
+from kglake.features.collibra.model import CollibraConfig, Role, Type, configured, is_uuid
+from kglake.features.collibra.names import parts_of
+from kglake.features.sync.client import Client, RemoteError
+from kglake.features.sync.state import State
+from kglake.store.terms import encode
+
+BASE = "/rest/2.0"
+_LARGEST_PAGE = 1000
+_WITH_CURSORS = ("/assets", "/attributes", "/relations")
+# With more mappings than this to look up, listing them all is taken to be cheaper.
+_FEW = 25
+
+
+class Api:
+    """`has_shifted` says that a list changed while it was paged by offset, so that a row may have been missed."""
+
+    def __init__(self, config: CollibraConfig, client: Client, state: State) -> None:
+        self._config, self.client, self._state = config, client, state
+        self._mappings: dict[str, str] | None = None
+        self.has_shifted = False
+        if config.client_id_env or config.client_secret_env:
+            if not (config.client_id_env and config.client_secret_env):
+                raise InvalidInputError("The config for collibra needs both client_id_env and client_secret_env.")
+            form = {
+                "client_id": client.secret(config.client_id_env),
+                "client_secret": client.secret(config.client_secret_env),
+            }
+            form["grant_type"] = "client_credentials"
+            client.renew = lambda: str(
+                client.json("POST", "/rest/oauth/v2/token", signed=False, data=form)["access_token"]
+            )
+
+    def get(self, path: str, *, missing: Collection[int] = (404,)) -> Any:
+        """None if it is not there."""
+        response = self.client.request("GET", BASE + path, allow=missing)
+        return response.json() if response.is_success else None
+
+    def rows(self, path: str, **filters: Any) -> Iterator[Any]:
+        """By cursor where the server gives one, and else by offset. A server without cursors ignores the empty one."""
+        size, offset, total, cursors = min(self._config.batch, _LARGEST_PAGE), 0, None, set[str]()
+        place: dict[str, Any] = {"cursor": ""} if path in _WITH_CURSORS else {"offset": 0}
+        while True:
+            page = self.client.json("GET", BASE + path, params={**filters, **place, "limit": size})
+            yield from (rows := page["results"])
+            offset += len(rows)
+            if (cursor := page.get("nextCursor")) in cursors:
+                raise RemoteError(f"Collibra gave the same page of {path} twice.")
+            self.has_shifted |= total not in (None, page.get("total"))
+            total = page.get("total")
+            if rows and cursor:
+                cursors.add(cursor)
+                place = {"cursor": cursor}
+            elif rows and not cursors and offset < (total or 0):
+                place = {"offset": offset}
+            else:
+                return
+
+    def named(self, path: str, name: str, **filters: str) -> str | None:
+        rows = self.rows(path, name=name, nameMatchMode="EXACT", **filters)
+        return next((str(row["id"]) for row in rows if row["name"] == name), None)
+
+    def _relation_type(self, name: str) -> str | None:
+        head, role, tail = name.split(" > ")
+        for row in self.rows("/relationTypes", sourceTypeName=head, role=role, targetTypeName=tail):
+            if (row["sourceType"]["name"], row["role"], row["targetType"]["name"]) == (head, role, tail):
+                return str(row["id"])
+        return None
+
+    def _resolved(self, role: Role, wanted: Type) -> Type:
+        """By name, and by the stock id where an installation has renamed it."""
+        path = f"/{wanted.family}Types"
+        if not wanted.name:
+            return wanted
+        found = self._relation_type(wanted.name) if wanted.family == "relation" else self.named(path, wanted.name)
+        if found or (wanted.id and self.get(f"{path}/{wanted.id}")):
+            return replace(wanted, name=None, id=found or wanted.id)
+        problem = f"Collibra has no {wanted.family} type {wanted.name!r}"
+        if role in self._config.types or wanted.family in ("domain", "asset") or role == "column_in_table":
+            raise RemoteError(f"{problem}. Give its name or id in the config, as collibra.types.{role}.")
+        self.client.warnings.append(f"{problem}, so that is left out. Name another as collibra.types.{role}.")
+        return Type(wanted.family, None)
+
+    def types(self) -> dict[Role, Type]:
+        """Asked for once, and again when the config changes or a push is full."""
+        given, known = dict(self._config.types), self._state.note("cache:types")
+        if known and known[0] == given:
+            return {role: Type(*each) for role, each in known[1].items()}
+        types = {role: self._resolved(role, each) for role, each in configured(self._config).items()}
+        self._state.keep_note("cache:types", [given, {role: astuple(each) for role, each in types.items()}])
+        return types
+
+    def _mapped(self, system: str, entity: str) -> str | None:
+        found = self.get(f"/mappings/externalSystem/{encode(system)}/externalEntity/{encode(entity)}")
+        return str(found["mappedResource"]["id"]) if found else None
+
+    def mapped(self, entities: Collection[str]) -> dict[str, str | None]:
+        """The assets that our mappings lead to. The list is as it was when first needed, until `forget_mappings`."""
+        if self._mappings is None and len(entities) <= _FEW:
+            return {each: self._mapped(self._config.name, each) for each in entities}
+        if self._mappings is None:
+            rows = self.rows("/mappings", externalSystemId=self._config.name)
+            self._mappings = {row["externalEntityId"]: row["mappedResource"]["id"] for row in rows}
+        return {each: self._mappings.get(each) for each in entities}
+
+    def forget_mappings(self) -> None:
+        self._mappings = None
+
+    def theirs(self, id: str) -> str | None:
+        """The UUID of an asset that was imported, perhaps from a file that named it in another way."""
+        if is_uuid(id):
+            return id
+        form, *parts = parts_of(id)
+        if form == "mapped":
+            return self._mapped(parts[0], parts[1])
+        community = parts[0] and self.named("/communities", parts[0])
+        domain = community and self.named("/domains", parts[1], communityId=community)
+        return self.named("/assets", parts[2], domainId=domain) if domain else None

@@ -1,0 +1,87 @@
+"""`lake.datapoints`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from kglake.errors import InvalidInputError
+from kglake.features.catalog.descriptions import PropertyValue, property_literal
+from kglake.features.datapoints import edits, listings, provenance
+from kglake.features.datapoints.edits import DataPointOutcome, Metadata
+from kglake.features.datapoints.listings import DataPoint, DataPointEntry
+from kglake.features.datapoints.provenance import Provenance
+from kglake.features.datapoints.terms import DataPointKind
+from kglake.features.history.diff import State, spell_state
+from kglake.kernel.operation import Outcome, Runner, gather
+
+
+def _check(metadata: Metadata | None, properties: Mapping[str, PropertyValue | None] | None) -> None:
+    """Refuses here what JSON would quietly convert."""
+    for key, given in (metadata or {}).items():
+        is_list = isinstance(given, list | tuple) and all(isinstance(each, str) for each in given)
+        if not (given is None or isinstance(given, str) or type(given) is int or is_list):
+            raise InvalidInputError(f"The {key} must be text, a list of texts or a whole number, not {given!r}.")
+    for key, value in (properties or {}).items():
+        if value is not None:
+            property_literal(key, value)
+
+
+@dataclass(frozen=True)
+class DataPoints:
+    """A data point is named by its IRI, its identifier, or a title that no other has."""
+
+    _run: Runner
+
+    def add(
+        self,
+        kind: DataPointKind,
+        title: str,
+        *,
+        parent: str | None = None,
+        metadata: Metadata | None = None,
+        properties: Mapping[str, PropertyValue] | None = None,
+    ) -> DataPointOutcome:
+        """Make a data point, with standard `metadata` and custom `properties`. The result has its `iri`."""
+        _check(metadata, properties)
+        return self._run(edits.add_datapoint, kind, title, parent, metadata, properties)
+
+    def update(
+        self,
+        name: str,
+        *,
+        parent: str | None = None,
+        metadata: Metadata | None = None,
+        properties: Mapping[str, PropertyValue | None] | None = None,
+    ) -> Outcome:
+        """Replace the values of some keys, or move a data point to another `parent`. None or empty text removes."""
+        _check(metadata, properties)
+        return self._run(edits.update_datapoint, name, parent, metadata, properties)
+
+    def remove(self, name: str, *, recursive: bool = False, dry_run: bool = False) -> Outcome:
+        """Remove a data point; with `recursive`, also what only it holds. No import brings it back."""
+        return self._run(edits.remove_datapoint, name, recursive, dry_run)
+
+    def show(self, name: str, *, at: State | None = None) -> DataPoint:
+        """All that is known about a data point: now, or `at` a commit or a time."""
+        return self._run(listings.show_datapoint, name, spell_state(at))
+
+    def ls(
+        self,
+        text: str = "",
+        *,
+        kind: DataPointKind | None = None,
+        parent: str | None = None,
+        recursive: bool = False,
+        metadata: Mapping[str, PropertyValue] | None = None,
+        limit: int | None = None,
+    ) -> tuple[DataPointEntry, ...]:
+        """The data points with every word of `text` in their values, and these values for standard or custom keys."""
+        search = listings.list_datapoints
+        return gather(
+            lambda cursor, size: self._run(search, text, kind, parent, recursive, metadata, cursor, size), limit
+        )
+
+    def provenance(self, name: str) -> Provenance:
+        """The commits that changed a data point, and what is stated about its origin."""
+        return self._run(provenance.datapoint_provenance, name)

@@ -1,0 +1,191 @@
+"""The commands for data points."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kglake.cli.output import print_json, print_outcome, print_table, remark, say, warn
+from kglake.cli.target import at_option, dry_run_option, json_option, key_values, lake_command, open_lake
+
+if TYPE_CHECKING:
+    from kglake.features.datapoints.listings import DataPointEntry
+
+_KIND = click.Choice(["repository", "catalog", "series", "dataset", "service", "distribution"])
+
+datapoint = click.Group(
+    "datapoint",
+    help="Manage and search repositories, catalogs, datasets and distributions.\n\n"
+    "A NAME is a data point's IRI, its identifier, or a title that no other has.",
+)
+
+
+def _describing(function: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        json_option,
+        click.option("--property", "custom", metavar="KEY=VALUE", multiple=True, help="Custom metadata."),
+        click.option(
+            "--set",
+            "standard",
+            metavar="KEY=VALUE",
+            multiple=True,
+            help="Standard metadata, such as publisher, license, keyword or download_url. Repeat a key for a list.",
+        ),
+        click.option("--identifier", help="A name of your choice, which no other data point has."),
+        click.option("--description", help="What it holds."),
+        click.option("--parent", metavar="NAME", help="The data point that holds it."),
+    ):
+        function = option(function)
+    return function
+
+
+def _metadata(standard: tuple[str, ...], named: dict[str, str | None]) -> dict[str, list[str]]:
+    metadata = {key: [value] for key, value in named.items() if value is not None}
+    for pair in standard:
+        for key, value in key_values((pair,), "--set").items():
+            metadata.setdefault(key, []).append(value)
+    return metadata
+
+
+def _print_entries(entries: tuple[DataPointEntry, ...]) -> None:
+    print_table(("kind", "title", "iri"), ((each.kind, each.title, each.iri) for each in entries))
+
+
+@lake_command("add", datapoint)
+@click.argument("kind", type=_KIND, metavar="KIND")
+@click.argument("title")
+@_describing
+def add(
+    kind: Any,
+    title: str,
+    parent: str | None,
+    standard: tuple[str, ...],
+    custom: tuple[str, ...],
+    as_json: bool,
+    **named: str | None,
+) -> None:
+    """Make a data point, and print its IRI.
+
+    KIND is repository, catalog, series, dataset, service or distribution.
+    """
+    metadata, properties = _metadata(standard, named), key_values(custom, "--property")
+    outcome = open_lake().datapoints.add(kind, title, parent=parent, metadata=metadata, properties=properties)
+    warn(outcome.warnings)
+    if as_json:
+        print_json(outcome)
+    else:
+        remark(f"Commit {outcome.commit}: added the {kind} {title}.")
+        say(outcome.iri)
+
+
+@lake_command("update", datapoint)
+@click.argument("name")
+@click.option("--title", help="The new title.")
+@_describing
+def update(
+    name: str,
+    parent: str | None,
+    standard: tuple[str, ...],
+    custom: tuple[str, ...],
+    as_json: bool,
+    **named: str | None,
+) -> None:
+    """Change a data point's metadata or parent.
+
+    Each key that is given gets just these values, and an empty value removes it.
+    """
+    metadata, properties = _metadata(standard, named), key_values(custom, "--property")
+    if parent is None and not metadata and not properties:
+        raise click.UsageError("Say what to change, such as --title, --parent, --set or --property.")
+    print_outcome(open_lake().datapoints.update(name, parent=parent, metadata=metadata, properties=properties), as_json)
+
+
+@lake_command("remove", datapoint)
+@click.argument("name")
+@click.option("-r", "--recursive", is_flag=True, help="Also remove what only it holds.")
+@dry_run_option
+@json_option
+def remove(name: str, recursive: bool, dry_run: bool, as_json: bool) -> None:
+    """Remove a data point.
+
+    An import that had it does not put it back.
+    """
+    print_outcome(open_lake().datapoints.remove(name, recursive=recursive, dry_run=dry_run), as_json, dry_run)
+
+
+@lake_command("show", datapoint)
+@click.argument("name")
+@at_option
+@json_option
+def show(name: str, at: str | None, as_json: bool) -> None:
+    """Show a data point, and what it holds."""
+    point = open_lake().datapoints.show(name, at=at)
+    if as_json:
+        print_json(point)
+        return
+    rows: list[tuple[str, object]] = [("iri", point.iri), ("kind", point.kind)]
+    rows += [("parent", each.title + f" ({each.iri})" * (each.title != each.iri)) for each in point.parents]
+    listed = {"title": (), "description": (), **point.metadata, "tag": point.tags, "owner": point.owners}
+    rows += [(key, value) for key, values in listed.items() for value in values]
+    print_table(None, [*rows, *((f"property {key}", value) for key, value in point.properties.items())])
+    if point.members:
+        say("")
+        _print_entries(point.members)
+
+
+@lake_command("ls", datapoint)
+@click.argument("text", nargs=-1)
+@click.option("--kind", type=_KIND, help="Only this kind.")
+@click.option("--parent", metavar="NAME", help="Only what this data point holds.")
+@click.option("-r", "--recursive", is_flag=True, help="With --parent, also what those hold.")
+@click.option("--where", metavar="KEY=VALUE", multiple=True, help="Only with this standard or custom metadata.")
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="At most this many.")
+@json_option
+def ls(
+    text: tuple[str, ...],
+    kind: Any,
+    parent: str | None,
+    recursive: bool,
+    where: tuple[str, ...],
+    limit: int | None,
+    as_json: bool,
+) -> None:
+    """List data points, or search them.
+
+    Each word of TEXT must occur in the metadata, tags or owners. Case does not matter.
+    """
+    metadata = key_values(where, "--where")
+    if len(metadata) < len(where):
+        raise click.BadParameter("Give each key once.", param_hint="--where")
+    points = open_lake().datapoints
+    entries = points.ls(" ".join(text), kind=kind, parent=parent, recursive=recursive, metadata=metadata, limit=limit)
+    if as_json:
+        print_json(entries)
+    else:
+        _print_entries(entries)
+
+
+@lake_command("provenance", datapoint)
+@click.argument("name")
+@json_option
+def provenance(name: str, as_json: bool) -> None:
+    """Show who changed a data point, and where it comes from."""
+    found = open_lake().datapoints.provenance(name)
+    if as_json:
+        print_json(found)
+        return
+    print_table(
+        ("commit", "time", "actor", "action", "message"),
+        (
+            (each.commit, each.time.replace(microsecond=0), each.actor, each.action, each.message)
+            for each in found.records
+        ),
+    )
+    if found.statements:
+        say("")
+        print_table(("relation", "value", "iri"), ((each.relation, each.value, each.iri) for each in found.statements))
+
+
+COMMANDS = (datapoint,)

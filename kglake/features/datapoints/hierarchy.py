@@ -1,0 +1,102 @@
+"""Recognises data points, walks their hierarchy, and finds the one that a person names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from kglake.errors import InvalidInputError, NotFoundError
+from kglake.features.datapoints.spellings import mended_iri
+from kglake.features.datapoints.terms import CLASSES, HOLDS, DataPointKind
+from kglake.features.datapoints.values import first_text
+from kglake.model.refs import choose, fold
+from kglake.store.marks import inferred_graph
+from kglake.store.store import Store
+from kglake.store.terms import DEFAULT_GRAPH, Term, text_of
+from kglake.store.view import View
+from kglake.store.vocabulary import DCT, RDF, RDFS
+
+# Each `view` here is without inferred triples, by which every scanned table is a dataset.
+
+
+def kind_of(view: View, resource: Term) -> DataPointKind | None:
+    types = set(view.objects(resource, RDF.type))
+    return next((kind for kind, classes in CLASSES.items() if types.issuperset(classes)), None)
+
+
+def check_kind(kind: str) -> None:
+    if kind not in CLASSES:
+        raise InvalidInputError(f"{kind!r} is not a kind of data point. Choose one of: {', '.join(CLASSES)}.")
+
+
+def data_points(view: View) -> dict[Term, DataPointKind]:
+    found: dict[Term, DataPointKind] = {}
+    for kind, (first, *others) in CLASSES.items():
+        for each in view.subjects(RDF.type, first):
+            if all(view.has(each, RDF.type, other) for other in others):
+                found.setdefault(each, kind)
+    return found
+
+
+def asserted_points(store: Store) -> Sequence[Term]:
+    """By SPARQL, which skips the tables that are inferred to be datasets without decoding them."""
+    marks, classes = inferred_graph(DEFAULT_GRAPH), sorted({each[0] for each in CLASSES.values()})
+
+    def find() -> list[Term]:
+        queries = (f"SELECT ?s {{ ?s a {each} MINUS {{ GRAPH {marks} {{ ?s a {each} }} }} }}" for each in classes)
+        return [str(row[0]) for query in queries for row in store.oxigraph.query(query)]  # type: ignore[union-attr]
+
+    return store.lists.get("data points", classes, find, is_costly=True)
+
+
+def title_of(view: View, resource: Term) -> str:
+    return first_text(view, resource, DCT.title, RDFS.label, DCT.identifier) or text_of(resource)
+
+
+def parents(view: View, resource: Term) -> set[Term]:
+    return {parent for link in HOLDS for parent in view.subjects(link, resource)}
+
+
+def members(view: View, resource: Term) -> set[Term]:
+    return {member for link in HOLDS for member in view.objects(resource, link) if kind_of(view, member)}
+
+
+def with_members(view: View, tops: Iterable[Term]) -> set[Term]:
+    found = set(queue := list(tops))
+    while queue:
+        below = members(view, queue.pop()) - found
+        found |= below
+        queue += below
+    return found
+
+
+def as_term(name: str) -> Term | None:
+    if name.startswith("_:"):  # raw RDF can make a blank node a data point
+        return name if name[2:].isalnum() and name.isascii() else None
+    return mended_iri(name[1:-1] if name.startswith("<") and name.endswith(">") else name)
+
+
+def find(view: View, name: str) -> Term | None:
+    """By IRI, else by identifier, else by title."""
+    if (term := as_term(name)) and kind_of(view, term):
+        return term
+    points = data_points(view)
+    for predicate in (DCT.identifier, DCT.title):
+        named = {(text_of(o).strip(), s) for s, _, o, _ in view.match(p=predicate) if s in points}
+        # One entry a data point, since its titles in two languages may differ only in case.
+        alike = {s: text for text, s in sorted(named, key=lambda each: each[0] == name.strip()) if _same(text, name)}
+        if found := choose(name.strip(), [(text, s) for s, text in alike.items()], text_of):
+            return found
+    return None
+
+
+def _same(text: str, name: str) -> bool:
+    return fold(text) == fold(name.strip())
+
+
+def resolve_point(view: View, name: str) -> Term:
+    found = find(view, name)
+    if found is None:
+        raise NotFoundError(
+            f"No data point has the IRI, identifier or title {name!r}. Search with `kglake datapoint ls TEXT`."
+        )
+    return found

@@ -1,0 +1,157 @@
+"""Looking at data points: `show`, and `ls`, which searches."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from kglake.features.catalog.descriptions import PropertyValue
+from kglake.features.datapoints import hierarchy
+from kglake.features.datapoints.terms import CLASSES, HOLDS, DataPointKind
+from kglake.features.datapoints.values import first_text, key_of, preferred, shown
+from kglake.frozen import FrozenDict
+from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
+from kglake.model.labels import label_of
+from kglake.model.refs import fold
+from kglake.store.marks import Asserted
+from kglake.store.terms import Term, text_of, value_of
+from kglake.store.view import View
+from kglake.store.vocabulary import DCT, KGL, PROP, RDF, RDFS, shorten
+
+_IN_AN_ENTRY = (DCT.title, RDFS.label, DCT.identifier, *{each for classes in CLASSES.values() for each in classes})
+
+
+@dataclass(frozen=True)
+class DataPointEntry:
+    """One line of a listing. What has no `title` goes by its identifier or its IRI."""
+
+    iri: str
+    kind: DataPointKind
+    title: str
+    identifier: str | None
+
+
+@dataclass(frozen=True)
+class DataPoint(DataPointEntry):
+    """`metadata` has the values of each standard key, and of other RDF properties. `properties` is the custom part."""
+
+    description: str | None
+    metadata: Mapping[str, tuple[str, ...]]
+    properties: Mapping[str, PropertyValue]
+    tags: tuple[str, ...]
+    owners: tuple[str, ...]
+    parents: tuple[DataPointEntry, ...]
+    members: tuple[DataPointEntry, ...]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "metadata", FrozenDict(self.metadata))
+        object.__setattr__(self, "properties", FrozenDict(self.properties))
+
+
+def _entries(view: View, points: set[Term]) -> list[DataPointEntry]:
+    entries = [
+        DataPointEntry(text_of(each), kind, hierarchy.title_of(view, each), first_text(view, each, DCT.identifier))
+        for each in points
+        if (kind := hierarchy.kind_of(view, each))
+    ]
+    return sorted(entries, key=_order)
+
+
+def _order(entry: DataPointEntry) -> str:
+    return f"{list(CLASSES).index(entry.kind)} {fold(entry.title)[:200]}\t{entry.iri}"
+
+
+def _key(predicate: Term) -> str:
+    return key_of(predicate) or shorten(predicate).strip("<>")
+
+
+def _is_metadata(predicate: Term) -> bool:
+    return predicate != RDF.type and predicate not in HOLDS and predicate not in KGL and predicate not in PROP
+
+
+@operation("GET", "/datapoints/show")
+def show_datapoint(session: Session, name: str, at: str | None = None) -> DataPoint:
+    """Show a data point, named by its IRI, identifier or title: now, or `at` a commit or a time."""
+    return session.look(at, _shown, name)
+
+
+def _shown(store: View, name: str) -> DataPoint:
+    view = Asserted(store)
+    point = hierarchy.resolve_point(view, name)
+    facts = dict(sorted(view.describe(point).items()))
+    return DataPoint(
+        **vars(_entries(view, {point})[0]),
+        description=first_text(view, point, DCT.description),
+        metadata={
+            _key(p): tuple(sorted(shown(view, o) for o in values) if values[0][0] != '"' else _texts(view, values))
+            for p, values in sorted(facts.items(), key=lambda item: (key_of(item[0]) is None, _key(item[0])))
+            if _is_metadata(p)
+        },
+        properties={PROP(p): _property(min(values)) for p, values in facts.items() if p in PROP},
+        tags=tuple(sorted(label_of(view, each) for each in facts.get(KGL.tag, ()))),
+        owners=tuple(sorted(label_of(view, each) for each in facts.get(KGL.owner, ()))),
+        parents=tuple(_entries(view, hierarchy.parents(view, point))),
+        members=tuple(_entries(view, hierarchy.members(view, point))),
+    )
+
+
+def _texts(view: View, values: list[Term]) -> list[str]:
+    return list(dict.fromkeys(shown(view, each) for each in preferred(values)))
+
+
+def _property(term: Term) -> PropertyValue:
+    return value if isinstance(value := value_of(term), bool | int | float) else text_of(term)
+
+
+@operation("POST", "/datapoints/ls", writes=False)
+def list_datapoints(
+    session: Session,
+    text: str = "",
+    kind: DataPointKind | None = None,
+    parent: str | None = None,
+    recursive: bool = False,
+    metadata: Mapping[str, PropertyValue] | None = None,
+    cursor: str | None = None,
+    limit: int = PAGE_SIZE,
+) -> Page[DataPointEntry]:
+    """List the data points that meet every condition, by kind and title. Case does not matter.
+
+    Each word of `text` must occur in some value. `metadata` gives standard or custom keys a whole value to have.
+    `parent` keeps what it holds, and with `recursive` what those hold too.
+    """
+    check_limit(limit)
+    if kind is not None:
+        hierarchy.check_kind(kind)
+    words, wanted = fold(text).split(), {(fold(key), fold(str(value))) for key, value in (metadata or {}).items()}
+    with session.read() as store:
+        view = Asserted(store)
+        if parent:
+            top = hierarchy.resolve_point(view, parent)
+            points = hierarchy.with_members(view, [top]) - {top} if recursive else hierarchy.members(view, top)
+            ordered: Sequence[DataPointEntry] = _entries(view, points)
+        else:
+            points = set(hierarchy.asserted_points(store))
+            ordered = store.lists.get("data point entries", _IN_AN_ENTRY, lambda: _entries(view, points))
+        terms, names = {text_of(each): each for each in points}, dict[Term, set[str]]()
+
+        def fits(entry: DataPointEntry) -> bool:
+            said = set(_said(view, terms[entry.iri], names)) if words or wanted else set()
+            everything = "\n".join(value for _, value in said)
+            return wanted <= said and all(word in everything for word in words)
+
+        entries = (entry for entry in ordered if kind in (None, entry.kind))
+        rest = (entry for entry in entries if cursor is None or _order(entry) > cursor)
+        page = list(islice(filter(fits, rest), limit + 1))
+        return Page(tuple(page[:limit]), _order(page[limit - 1]) if len(page) > limit else None)
+
+
+def _said(view: View, point: Term, names: dict[Term, set[str]]) -> Iterator[tuple[str, str]]:
+    """Keys and values, folded. A resource goes by its name and by its IRI, which `names` remembers."""
+    for _, p, o, _ in view.match(point):
+        if p in PROP or p in (KGL.tag, KGL.owner) or _is_metadata(p):
+            if o not in names:
+                is_web = o[0] == "<" and not o.startswith("<urn:kglake:")
+                names[o] = {fold(shown(view, o)), *([fold(text_of(o))] if is_web else [])}
+            key = fold(PROP(p) if p in PROP else KGL(p) if p in KGL else _key(p))
+            yield from ((key, name) for name in names[o])

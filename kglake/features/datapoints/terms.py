@@ -1,0 +1,50 @@
+"""The vocabularies that DCAT borrows from, and the kinds of data point."""
+
+from __future__ import annotations
+
+from typing import Literal, TypeAlias
+
+from kglake.store.vocabulary import DCAT, KGL, PREFIXES, Namespace
+
+BORROWED = {
+    "foaf": "http://xmlns.com/foaf/0.1/",
+    "vcard": "http://www.w3.org/2006/vcard/ns#",
+    "adms": "http://www.w3.org/ns/adms#",
+    "spdx": "http://spdx.org/rdf/terms#",
+    "locn": "http://www.w3.org/ns/locn#",
+    "time": "http://www.w3.org/2006/time#",
+    "odrl": "http://www.w3.org/ns/odrl/2/",
+    "org": "http://www.w3.org/ns/org#",
+    "dcatap": "http://data.europa.eu/r5r/",
+    "dc": "http://purl.org/dc/elements/1.1/",
+    "schema": "http://schema.org/",
+    "hydra": "http://www.w3.org/ns/hydra/core#",
+    "pod": "https://project-open-data.cio.gov/v1.1/schema#",
+}
+FOAF, VCARD, ADMS, SPDX, LOCN, TIME, ODRL, ORG, DCATAP, DC, SCHEMA, HYDRA, POD = map(Namespace, BORROWED.values())
+KNOWN_PREFIXES = PREFIXES | BORROWED | {"dcterms": PREFIXES["dct"]}
+
+DATAPOINT = Namespace("urn:kglake:datapoint:")
+THEME = Namespace("urn:kglake:theme:")
+
+
+DataPointKind: TypeAlias = Literal["repository", "catalog", "series", "dataset", "service", "distribution"]
+
+# From the top down. What has several of these classes is of the first kind that fits.
+CLASSES: dict[DataPointKind, tuple[str, ...]] = {
+    "repository": (DCAT.Catalog, KGL.Repository),
+    "catalog": (DCAT.Catalog,),
+    "series": (DCAT.DatasetSeries,),
+    "dataset": (DCAT.Dataset,),
+    "service": (DCAT.DataService,),
+    "distribution": (DCAT.Distribution,),
+}
+# The link by which a parent holds each kind, and the kinds that the parent can be.
+HELD_BY: dict[DataPointKind, tuple[str, tuple[DataPointKind, ...]]] = {
+    "catalog": (DCAT.catalog, ("repository", "catalog")),
+    "series": (DCAT.dataset, ("repository", "catalog")),
+    "dataset": (DCAT.dataset, ("repository", "catalog")),
+    "service": (DCAT.service, ("repository", "catalog")),
+    "distribution": (DCAT.distribution, ("dataset", "series")),
+}
+HOLDS = (DCAT.catalog, DCAT.dataset, DCAT.service, DCAT.distribution)

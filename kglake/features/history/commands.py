@@ -1,0 +1,147 @@
+"""The commands that work with the catalog's history."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from kglake.cli.output import count, print_json, print_outcome, remark, say, warn
+from kglake.cli.target import dry_run_option, json_option, lake_command, open_lake
+
+if TYPE_CHECKING:
+    from kglake.features.history.feed import Event
+    from kglake.features.history.history import Commit
+
+_CHANGED_SHOWN = 20
+
+
+def _headline(commit: Commit | Event) -> str:
+    return f"{commit.id}  {commit.time:%Y-%m-%dT%H:%M:%SZ}  {commit.actor}  {commit.message}"
+
+
+@lake_command("history")
+@click.argument("ref", required=False)
+@click.option("--by", metavar="ACTOR", help="Only the commits of this actor.")
+@click.option("-n", "--limit", type=click.IntRange(min=1), metavar="N", help="Show only the newest N commits.")
+@json_option
+def history(ref: str | None, by: str | None, limit: int | None, as_json: bool) -> None:
+    """List commits, newest first.
+
+    With a REF, list those that changed it or its fields. With a REF or --by, show old and new values.
+    """
+    commits = open_lake().history(ref, by=by, limit=limit)
+    if as_json:
+        print_json(commits)
+        return
+    for commit in commits:
+        say(_headline(commit))
+        for change in commit.changes:
+            values = [f"-{value}" for value in change.removed] + [f"+{value}" for value in change.added]
+            notes = " (inferred)" * change.inferred + (f" (in {change.graph})" if change.graph else "")
+            say(f"    {change.ref}  {change.property}: {', '.join(values)}{notes}")
+        if commit.more_changes:
+            say(f"    and {commit.more_changes:,} more: kglake diff {commit.id}^ {commit.id}")
+    if not commits:
+        remark("There are no such commits." if ref or by else "There are no commits yet.")
+
+
+@lake_command("diff")
+@click.argument("old")
+@click.argument("new", required=False)
+@click.option("--inferred", is_flag=True, help="Include inferred triples.")
+@json_option
+def diff(old: str, new: str | None, inferred: bool, as_json: bool) -> None:
+    """Show the triples by which two states differ.
+
+    A state is a commit, COMMIT^ for just before it, or a time. NEW is the present unless given.
+    """
+    from kglake.store.vocabulary import shorten
+
+    found = open_lake().diff(old, new, inferred=inferred)
+    if as_json:
+        print_json(found)
+        return
+    sides = (
+        ("-", found.removed, ""),
+        ("+", found.added, ""),
+        ("-", found.inferred_removed, "  # inferred"),
+        ("+", found.inferred_added, "  # inferred"),
+    )
+    lines = [
+        (each.graph or "", each.subject, each.predicate, sign == "+", f"{sign} {' '.join(map(shorten, terms))} .{note}")
+        for sign, side, note in sides
+        for each in side
+        for terms in [(each.subject, each.predicate, each.object, *([f"<{each.graph}>"] if each.graph else []))]
+    ]
+    for *_, line in sorted(lines):
+        say(line)
+    remark(f"{count(len(found.added), 'asserted triple')} added, {len(found.removed):,} removed")
+
+
+@lake_command("revert")
+@click.argument("commit")
+@click.option("--force", is_flag=True, help="Also undo the later edits that are in the way.")
+@dry_run_option
+@json_option
+def revert(commit: str, force: bool, dry_run: bool, as_json: bool) -> None:
+    """Undo a commit, as a new commit.
+
+    If later edits are in the way, it names them and changes nothing.
+    """
+    print_outcome(open_lake().revert(commit, force=force, dry_run=dry_run), as_json, dry_run)
+
+
+@lake_command("feed")
+@click.argument("ref", required=False)
+@click.option("--cursor", help="The cursor from the last call, `start` or `now`. [default: start]")
+@click.option("--wait", type=click.FloatRange(0, 1e9), default=0, metavar="SECONDS", help="Wait so long for an event.")
+@click.option("--require-change", is_flag=True, help="Exit with status 1 if there is no event.")
+@json_option
+def feed(ref: str | None, cursor: str | None, wait: float, require_change: bool, as_json: bool) -> None:
+    """List the commits after a cursor, oldest first.
+
+    With a REF, list those that changed it or anything in it. The last line is the cursor for the next call.
+    """
+    found = open_lake().feed(ref, cursor=cursor, wait=wait)
+    if as_json:
+        print_json(found)
+    else:
+        for event in found.events:
+            say(_headline(event))
+            for each in event.changed[:_CHANGED_SHOWN]:
+                say(f"    {each}")
+            if (more := len(event.changed) + event.more_changed - _CHANGED_SHOWN) > 0:
+                say(f"    and {more:,} more")
+        say(found.cursor)
+    if require_change and not found.events:
+        remark("Nothing has changed since that cursor.")
+        raise SystemExit(1)
+
+
+@lake_command("purge")
+@click.argument("value", required=False)
+@click.option("--samples", is_flag=True, help="In place of a value, erase all samples that are no longer served.")
+@click.option("--force", is_flag=True, help="Go on if the value also occurs inside longer words.")
+@dry_run_option
+@json_option
+def purge(value: str | None, samples: bool, force: bool, dry_run: bool, as_json: bool) -> None:
+    """Erase a value from the catalog and all its history.
+
+    A random token takes its place in every text, name, IRI and commit message. This cannot be undone: try --dry-run.
+    """
+    report = open_lake().purge(value, samples=samples, force=force, dry_run=dry_run)
+    warn(report.warnings)
+    if as_json:
+        print_json(report)
+        return
+    for example in report.examples:
+        say(f"    {example}")
+    found = f"{count(report.occurrences, 'text')} in {count(report.commits, 'commit')}"
+    if dry_run:
+        say(f"Dry run: {'cell values are' if samples else 'the value is'} in {found}. Nothing was changed.")
+    else:
+        say(f"Commit {report.commit}: purged from {found}." if report.commit else "Nothing changed.")
+
+
+COMMANDS = (history, diff, revert, feed, purge)

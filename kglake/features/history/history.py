@@ -1,0 +1,141 @@
+"""`history`: who changed what, and when."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import islice
+
+from kglake.access.sight import PLAIN_MESSAGE
+from kglake.errors import InvalidInputError
+from kglake.features.history.changes import Change, change_of, changes_in
+from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
+from kglake.model.iris import RESOURCE
+from kglake.model.refs import Resolver, former
+from kglake.store.delta import Delta
+from kglake.store.history import commit_time
+from kglake.store.patch import Patch
+from kglake.store.states import States
+from kglake.store.terms import Term, text_of
+from kglake.store.view import View
+from kglake.store.vocabulary import AGENT, COMMIT, DIRECTORY, HISTORY_GRAPH, KGL, OPERATIONS_GRAPH, PROV, RDFS
+
+_MOST_CHANGES = 100
+
+
+@dataclass(frozen=True)
+class Commit:
+    """`changes` is filled in the history of a resource or an actor, up to 100. `more_changes` counts the rest."""
+
+    id: str
+    time: datetime
+    actor: str
+    message: str
+    changes: tuple[Change, ...] = ()
+    more_changes: int = 0
+
+
+def _time(view: View, commit: Term) -> datetime:
+    time = commit_time(view, commit)
+    if time is None:
+        raise InvalidInputError(f"{COMMIT(commit)[:80]!r} is not a cursor of this history.")
+    return time
+
+
+def commit_of(view: View, commit: Term) -> Commit:
+    actor = view.objects(commit, PROV.wasAssociatedWith, HISTORY_GRAPH)[0]
+    message = view.objects(commit, RDFS.comment, HISTORY_GRAPH)[0]
+    return Commit(COMMIT(commit), _time(view, commit), AGENT(actor), text_of(message))
+
+
+def _remarks(view: View, resource: Term | None = None) -> dict[Term, str]:
+    """What operations say of their commits, for those who may not see the message: all, or those on a resource."""
+    return {
+        commit: text_of(remark)
+        for step, _, remark, _ in view.match(p=RDFS.comment, g=OPERATIONS_GRAPH)
+        if resource is None or view.has(step, PROV.used, resource, OPERATIONS_GRAPH)
+        for commit in view.subjects(KGL.changed, step, HISTORY_GRAPH)
+    }
+
+
+def _remarked(commit: Commit, remarks: dict[Term, str]) -> Commit:
+    is_plain = commit.message == PLAIN_MESSAGE
+    return replace(commit, message=remarks.get(COMMIT[commit.id], commit.message)) if is_plain else commit
+
+
+def _with_fields(view: View, resource: Term) -> set[Term]:
+    found, seen = [resource], {resource}
+    for here in found:  # grows as it is walked
+        fields = {*view.objects(here, KGL.hasField), *former(view, here, fields=True)} - seen
+        seen |= fields
+        found += fields
+    return seen
+
+
+def _chain(view: View, commit: Term | None) -> Iterator[Term]:
+    while commit:
+        yield commit
+        commit = view.object(commit, PROV.wasInformedBy, HISTORY_GRAPH)
+
+
+def recorded(view: View, commit: Term, subjects: set[Term]) -> list[Change]:
+    records = [record for each in sorted(subjects) for record in view.subjects(KGL.resource, each, HISTORY_GRAPH)]
+    described = [view.describe(record, HISTORY_GRAPH) for record in records if record.startswith(commit[:-1])]
+    changes = [
+        change_of(view, facts[KGL.resource][0], facts[KGL.property][0], facts[KGL.oldValue], facts[KGL.newValue])
+        for facts in described
+    ]
+    return sorted(changes, key=lambda change: (change.ref, change.property))
+
+
+def logged(repository: States, commit: Commit, subjects: set[Term] | None) -> Patch:
+    index = repository.index
+    entry = index.commit(commit.id, repository.head.offset)
+    return index.record(entry).patch() if subjects is None else index.about(entry, subjects)
+
+
+@operation("GET", "/history")
+def history(
+    session: Session,
+    ref: str | None = None,
+    by: str | None = None,
+    cursor: str | None = None,
+    limit: int = PAGE_SIZE,
+    changes: bool = True,
+) -> Page[Commit]:
+    """List commits, newest first: all, those that changed a resource or its fields, or those made `by` an actor.
+
+    Without `changes` it leaves the values out, and need not read the commits.
+    """
+    check_limit(limit)
+    with session.lease.hold() as repository, repository.read() as store:
+        before = _time(store, COMMIT[cursor]) if cursor else None
+        resource = None if ref is None else Resolver(store, ever=True).resolve(ref)
+        remarks = _remarks(store, resource) if resource is None or resource in DIRECTORY else {}
+        if ref is None and by is None:
+            last = store.object(COMMIT[cursor], PROV.wasInformedBy, HISTORY_GRAPH) if cursor else repository.last_commit
+            page = [_remarked(commit_of(store, each), remarks) for each in islice(_chain(store, last), limit + 1)]
+            return Page(tuple(page[:limit]), page[limit - 1].id if len(page) > limit else None)
+        theirs = None if by is None else set(store.subjects(PROV.wasAssociatedWith, AGENT[by], HISTORY_GRAPH))
+        subjects, first, found = None, None, theirs or set()
+        if resource is not None:
+            subjects = _with_fields(store, resource)
+            found = {commit for each in subjects for commit in store.subjects(KGL.changed, each, HISTORY_GRAPH)}
+            found.update(remarks)
+            if resource.startswith(RESOURCE, 1):
+                first = min(found, key=lambda commit: _time(store, commit), default=None)
+        timed = sorted(((_time(store, each), each) for each in found if theirs is None or each in theirs), reverse=True)
+        commits = [commit for time, commit in timed if before is None or time < before]
+        page = []
+        for term in commits[:limit]:
+            commit = _remarked(commit_of(store, term), remarks)
+            if not changes:
+                listed, more = list[Change](), 0
+            elif subjects and term == first:  # of the scan that first found it, only what people said is worth listing
+                listed, more = recorded(store, term, subjects), 0
+            else:
+                delta = Delta.of(*logged(repository, commit, subjects).quads())
+                listed, more = changes_in(store, delta, _MOST_CHANGES)
+            page.append(replace(commit, changes=tuple(listed), more_changes=more))
+        return Page(tuple(page), page[-1].id if len(commits) > limit else None)

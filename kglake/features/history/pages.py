@@ -1,0 +1,79 @@
+"""Who changed what, a commit's differences, and its revert."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from flask import request
+from werkzeug.wrappers import Response
+
+from kglake.errors import ConflictError, KglakeError, NotFoundError
+from kglake.features.history.commits import show_commit
+from kglake.features.history.history import history as list_commits
+from kglake.kernel.operation import Outcome
+from kglake.web.pages.filters import link
+from kglake.web.pages.frame import done, lake, page, section, viewer
+
+pages = section("history")
+
+
+@pages.get("/history")
+def history() -> Response:
+    given = {key: value for key, value in request.args.items() if value}
+    if "commit" in given:
+        return page("commit.html", shown=show_commit(viewer(), given["commit"], given.get("cursor")))
+    ref, by = given.get("ref"), given.get("by")
+    commits, error, iri = None, None, ref
+    try:
+        commits = list_commits(viewer(), ref, by, given.get("cursor"), 25, changes=bool(ref))
+    except KglakeError as refusal:
+        if not ref:
+            raise
+        error = refusal
+    if ref and not error:
+        with suppress(NotFoundError):  # its IRI finds it in the past, whatever its path was
+            iri = lake().show(ref).iri
+    return page("history.html", error.status if error else 200, commits=commits, ref=ref, iri=iri, by=by, error=error)
+
+
+@pages.get("/history/revert")
+def preview() -> Response:
+    return _preview(request.args.get("commit", ""))
+
+
+@pages.post("/history/revert")
+def revert() -> Response:
+    commit, force = request.args.get("commit", ""), "force" in request.form
+    # Force undoes later edits too, and only those that the preview named were agreed to.
+    if force and request.form.get("latest") != _latest():
+        return _preview(commit, is_stale=True)
+    try:
+        outcome = lake().revert(commit, force=force)
+    except ConflictError:
+        return _preview(commit, is_stale=True)
+    notice = "The change is reverted." if outcome.commit else "Nothing was left to revert."
+    return done(link("/history", commit=outcome.commit or commit), notice, None if force else outcome)
+
+
+def _latest() -> str:
+    return lake().history(limit=1)[0].id
+
+
+def _tried(commit: str) -> tuple[Outcome, bool]:
+    """What a revert would do, and whether it needs force."""
+    try:
+        return lake().revert(commit, dry_run=True), False
+    except ConflictError:
+        return lake().revert(commit, force=True, dry_run=True), True
+
+
+def _preview(commit: str, *, is_stale: bool = False) -> Response:
+    shown, latest = show_commit(viewer(), commit, request.args.get("cursor")), _latest()
+    outcome, force, error = None, False, None
+    try:
+        outcome, force = _tried(commit)
+    except KglakeError as refusal:
+        error = refusal
+    status = error.status if error else 409 if is_stale else 200
+    values = {"outcome": outcome, "force": force, "error": error, "latest": latest, "is_stale": is_stale}
+    return page("revert.html", status, shown=shown, **values)

@@ -1,0 +1,1 @@
+"""Proofs, and the graphs that are reasoned over."""

@@ -1,0 +1,88 @@
+"""The commands about inference."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from kglake.cli.output import print_json, print_outcome, say
+from kglake.cli.target import at_option, dry_run_option, json_option, lake_command, open_lake
+
+if TYPE_CHECKING:
+    from kglake.features.inference.explain import Proof
+
+_DEEPEST_INDENT = 20
+reasoning = click.Group("reasoning", help="Choose the named graphs that get inference.")
+
+
+@lake_command("explain")
+@click.argument("subject")
+@click.argument("predicate")
+@click.argument("object")
+@click.option("--graph", metavar="IRI", default="default", help="The named graph that holds the triple.")
+@at_option
+@json_option
+def explain(subject: str, predicate: str, object: str, graph: str, at: str | None, as_json: bool) -> None:
+    """Say why a triple holds.
+
+    It prints the rules, down to asserted facts with the commit and actor of each. A term is a REF, a prefixed name,
+    an IRI or `a`. OBJECT can also be a tag's label, or a value.
+    """
+    proof = open_lake().explain(subject, predicate, object, graph=graph, at=at)
+    if as_json:
+        print_json(proof)
+    else:
+        _print_proof(proof)
+
+
+def _print_proof(proof: Proof) -> None:
+    stack, shown = [(0, 0)], set()
+    while stack:
+        place, depth = stack.pop()
+        step, indent = proof.steps[place], "    " * min(depth, _DEEPEST_INDENT)
+        say(indent + step.text)
+        if place in shown and step.premises:
+            say(f"{indent}  as shown above")
+            continue
+        shown.add(place)
+        if step.commit:
+            say(f"{indent}  asserted by {step.actor} in commit {step.commit}, {step.time:%Y-%m-%dT%H:%M:%SZ}")
+        if step.built_in:
+            say(f"{indent}  built in")
+        if step.rule:
+            say(f"{indent}  {'also ' * bool(step.commit)}inferred by {step.rule} ({step.meaning}) from")
+            stack += [(premise, depth + 1) for premise in reversed(step.premises)]
+
+
+@lake_command("enable", reasoning)
+@click.argument("graph")
+@dry_run_option
+@json_option
+def enable(graph: str, dry_run: bool, as_json: bool) -> None:
+    """Infer in a named graph, from its own triples."""
+    print_outcome(open_lake().reasoning.enable(graph, dry_run=dry_run), as_json, dry_run)
+
+
+@lake_command("disable", reasoning)
+@click.argument("graph")
+@dry_run_option
+@json_option
+def disable(graph: str, dry_run: bool, as_json: bool) -> None:
+    """Stop inferring in a named graph, and remove its inferred triples."""
+    print_outcome(open_lake().reasoning.disable(graph, dry_run=dry_run), as_json, dry_run)
+
+
+@lake_command("ls", reasoning)
+@json_option
+def list_graphs(as_json: bool) -> None:
+    """List the named graphs that get inference."""
+    graphs = open_lake().reasoning.ls()
+    if as_json:
+        print_json(graphs)
+    else:
+        for graph in graphs:
+            say(graph)
+
+
+COMMANDS = (explain, reasoning)

@@ -1,0 +1,160 @@
+"""`explain`: why a triple holds, down to the commit and actor of each asserted fact."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import pyoxigraph as ox
+
+from kglake.errors import InvalidInputError, NotFoundError, StorageError
+from kglake.kernel.operation import Session, operation
+from kglake.model.refs import Resolver
+from kglake.reasoning.built_in import closed_axioms
+from kglake.reasoning.closure import Closure
+from kglake.reasoning.facts import Facts
+from kglake.reasoning.meanings import MEANINGS
+from kglake.reasoning.proofs import Prover, spell
+from kglake.reasoning.reasoner import assertion_test, reasoned_graphs, stops_in
+from kglake.reasoning.rulebook import Rulebook
+from kglake.reasoning.trivia import is_trivial
+from kglake.settings import Settings
+from kglake.store.literals import normalise
+from kglake.store.marks import mark_of
+from kglake.store.patch import Patch, to_nquads
+from kglake.store.sparql.messages import Call
+from kglake.store.states import States
+from kglake.store.store import Store
+from kglake.store.terms import Quad, Term, Triple, iri, literal
+from kglake.store.view import View
+from kglake.store.vocabulary import AGENT, COMMIT, HISTORY_GRAPH, KGL, PREFIXES, RDF, SKOS, TAG
+
+
+@dataclass(frozen=True)
+class Step:
+    """One triple of a proof, with its terms spelled as in N-Triples, and as `text` for people.
+
+    One that is asserted has its `commit`, `actor` and `time`. One that is inferred has its `rule`, and as `premises`
+    the places of other steps. The first step can be both. One that is neither is `built_in`.
+    """
+
+    subject: str
+    predicate: str
+    object: str
+    text: str
+    rule: str | None = None
+    meaning: str | None = None
+    premises: tuple[int, ...] = ()
+    built_in: bool = False
+    commit: str | None = None
+    actor: str | None = None
+    time: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Proof:
+    """The first step is the triple that was asked about."""
+
+    steps: tuple[Step, ...]
+
+
+@operation("GET", "/explain")
+def explain(
+    session: Session, subject: str, predicate: str, object: str, graph: str = "default", at: str | None = None
+) -> Proof:
+    """Say why a triple holds. Each term is a REF, a prefixed name or an IRI; the object can be a value or a tag."""
+    name = "" if graph == "default" else iri(graph)
+    steps, position = session.pool.call(Call(_prove, ((subject, predicate, object), name, session.settings)), at)
+    with session.lease.hold() as repository, repository.read() as store:
+        patches: dict[str, Patch] = {}
+        return Proof(
+            tuple(
+                _attributed(repository, store, step, name, position.offset, patches) if is_asserted else step
+                for step, is_asserted in steps
+            )
+        )
+
+
+def _readings(view: View, text: str) -> list[Term]:
+    """The terms that a person may mean, likeliest first."""
+    terms = [RDF.type] if text == "a" else []
+    prefix, colon, name = text.partition(":")
+    if re.fullmatch(r"_:\w+", text, re.ASCII):
+        terms.append(text)
+    elif colon and prefix in PREFIXES:
+        with suppress(InvalidInputError):
+            terms.append(iri(PREFIXES[prefix] + name))
+    elif resource := Resolver(view).find(text):
+        terms.append(resource)
+    elif re.fullmatch(r"<?[a-zA-Z][\w+.-]*:[^\s<>\"]+>?", text):
+        with suppress(InvalidInputError):
+            terms.append(iri(text.strip("<>")))
+    if re.fullmatch(r'(?s)".*"(@[\w-]+|\^\^[\w<][^\s(]*)?|[-+.\deE]+|true|false', text) and "<<" not in text:
+        declarations = "".join(f"@prefix {prefix}: <{base}> .\n" for prefix, base in PREFIXES.items())
+        with suppress(SyntaxError):
+            terms += [
+                str(quad.object) for quad in ox.parse(f"{declarations}<a:s> <a:p> {text} .", ox.RdfFormat.TURTLE)
+            ][:1]
+    return [*terms, *view.subjects(SKOS.prefLabel, literal(text)), TAG[text], AGENT[text], literal(text)]
+
+
+def _prove(store: Store, texts: Triple, graph: Term, settings: Settings) -> list[tuple[Step, bool]]:
+    """The steps, and whether each is asserted."""
+    is_reasoned = graph in reasoned_graphs(store)
+    facts = Facts(store, graph, closed_axioms() if is_reasoned else {}, stops_in(store, graph))
+    is_asserted = assertion_test(store, graph)
+    subjects, predicates, objects = (_readings(store, text) for text in texts)
+    quads = normalise([(s, predicates[0], o, graph) for s in subjects if s[0] != '"' for o in objects])
+    triples = [quad[:3] for quad in quads]
+    goal = next((triple for triple in triples if facts.has(triple) or store.has(*triple, g=graph)), None)
+    if goal is None:
+        if trivial := next(filter(is_trivial, triples), None):
+            raise NotFoundError(f"{spell(facts, trivial)} is true of everything, and such trivia are not stored.")
+        raise NotFoundError(f"The triple {' '.join(texts)[:500]} is neither asserted nor inferred.")
+    prover = Prover(Closure(facts, Rulebook(), settings), is_asserted)
+    is_given = prover.is_given(goal)
+    proof = (prover.prove(goal, 200 if is_given else None) if is_reasoned else None) or {}
+    if not proof and not is_given:
+        raise StorageError(f"{spell(facts, goal)} is stored as inferred, but nothing implies it. Run `kglake check`.")
+    order, places, steps = [goal], {goal: 0}, []
+    for triple in order:  # grows as it is walked
+        step = Step(*triple, spell(facts, triple))
+        if derivation := proof.get(triple):
+            # A list is shown inside its axiom, unless some of it had to be inferred.
+            premises = dict.fromkeys((*derivation.premises, *sorted(derivation.cells & proof.keys())))
+            for premise in premises:
+                if premise not in places:
+                    places[premise] = len(order)
+                    order.append(premise)
+            step = replace(
+                step,
+                rule=derivation.rule,
+                meaning=MEANINGS[derivation.rule],
+                premises=tuple(places[each] for each in premises),
+            )
+        asserted = triple[0][0] != '"' and is_asserted(triple)
+        steps.append((replace(step, built_in=not asserted and not derivation), asserted))
+    return steps
+
+
+def _attributed(
+    repository: States, view: View, step: Step, graph: Term, offset: int, patches: dict[str, Patch]
+) -> Step:
+    """The step with the last commit before `offset` that asserted it."""
+    quad: Quad = (step.subject, step.predicate, step.object, graph)
+    row, mark = to_nquads([quad]), to_nquads([mark_of(quad)])
+    commits = view.subjects(KGL.changed, step.subject, HISTORY_GRAPH)
+    entries = [repository.index.commit(COMMIT(commit), repository.head.offset) for commit in commits]
+    for entry in sorted((entry for entry in entries if entry.end <= offset), key=lambda entry: -entry.end):
+        header = entry.header
+        patch = patches.get(header.id) or patches.setdefault(header.id, repository.index.record(entry).patch())
+        came, marked, went, unmarked = (
+            side.startswith(line) or b"\n" + line in side
+            for side in (patch.added, patch.removed)
+            for line in (row, mark)
+        )
+        if (came and not marked) or (unmarked and not went):
+            return replace(step, commit=header.id, actor=header.actor, time=header.time)
+    return replace(step, built_in=True)  # a triple of kglake's own graphs

@@ -1,0 +1,270 @@
+"""The catalog's side of a scan: what is known beforehand, and recording what was found as one commit."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from kglake.access.sampled import holders_of_lost_sketches
+from kglake.errors import ConflictError, InvalidInputError
+from kglake.features.catalog.annotations import Annotation
+from kglake.features.ingest.forget import erase_source
+from kglake.features.ingest.order import ScanOrder
+from kglake.features.ingest.reconcile import Move, Reconciliation
+from kglake.features.ingest.tags_file import apply_tags_file
+from kglake.features.lineage.openlineage.adoption import adopt_datasets, adopt_fields
+from kglake.kernel.operation import Edit, Session, operation
+from kglake.model.fields import FieldChange
+from kglake.model.sources import SCAN, Source, check_name, check_source_name, source_named, sources
+from kglake.model.tree import Node, join, lineage_of, stored_tree
+from kglake.sources.files import locations
+from kglake.sources.files.descriptions import FileDescription, KnownFile, Scan
+from kglake.sources.files.globs import matches
+from kglake.sources.files.options import ReadOptions
+from kglake.sources.files.problems import is_outdated
+from kglake.store.terms import text_of
+from kglake.store.view import View
+from kglake.store.vocabulary import KGL
+
+# A scan that loses at least this many files, and more than this share of them, looks like an unmounted disk.
+_MANY_FILES, _LARGE_SHARE = 5, 0.3
+
+
+class OvertakenScanError(ConflictError):
+    code = "overtaken"
+
+
+class ForgottenSourceError(ConflictError):
+    code = "forgotten"
+
+
+@dataclass(frozen=True)
+class SourceState:
+    """What a scan needs to know. `location` is None for a source that is new.
+
+    `logs` has the digest of each Delta or Iceberg table, by its path, and `tags` a digest of what the tags file said.
+    `start` marks this moment, and goes back with the scan.
+    """
+
+    name: str
+    location: str | None
+    exclude: tuple[str, ...]
+    options: tuple[ReadOptions, ...]
+    files: Mapping[str, KnownFile]
+    logs: Mapping[str, str]
+    tags: str = ""
+    start: str = ""
+
+
+@dataclass(frozen=True)
+class IngestReport:
+    """`files` and `tables` count the whole source, and `read` the files that were opened. Lists hold paths.
+
+    Given as a later scan's name, `source_iri` finds the source whatever it is called by then, and never makes one.
+    """
+
+    source: str
+    source_iri: str
+    commit: str | None
+    files: int
+    tables: int
+    read: int
+    annotated: int
+    added: tuple[str, ...]
+    changed: tuple[str, ...]
+    moved: tuple[Move, ...]
+    removed: tuple[str, ...]
+    field_changes: tuple[FieldChange, ...]
+    errors: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+@operation("GET", "/ingest/state", role="admin")
+def source_state(session: Session, location: str, name: str | None = None) -> SourceState:
+    """First step of a scan that a client runs itself: what is known of the source with this name, or at this URL."""
+    with session.read() as store:
+        if name is None:
+            source = next((each for each in sources(store) if each.location == location), None)
+            name = source.name if source else locations.last_segment(location)
+        elif f"<{name}>" in SCAN:
+            name = next((each.name for each in sources(store) if each.iri == f"<{name}>"), None)
+            if name is None:
+                raise ForgottenSourceError("The source was forgotten. To catalog it again, run `kglake ingest`.")
+        source = source_named(store, check_name(name, "A source's name (--name)"), exactly=True)
+        state = _state(store, name, source, nodes := stored_tree(store, source) if source else [])
+        start = f"{ScanOrder(session.tenant.home.cache).begin()}-{_digest_of(state)}"
+        # A table whose sketches the cache has lost is read again.
+        holders = holders_of_lost_sketches(store, session.tenant.sketches) if nodes else set()
+    lost = {node.source_path for node in nodes if node.iri in holders}
+    files = {path: file for path, file in state.files.items() if lost.isdisjoint((path, file.table))}
+    logs = {path: "" if path in lost else digest for path, digest in state.logs.items()}
+    return replace(state, start=start, files=files, logs=logs)
+
+
+def _digest_of(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:24]
+
+
+def _state(view: View, name: str, source: Source | None, nodes: list[Node]) -> SourceState:
+    if source is None:
+        return SourceState(name, None, (), (), {}, {})
+    tables = {node.iri: node for node in nodes if node.kind == "partitioned"}
+    files = {}
+    for node in nodes:
+        if node.kind == "file" and (node.checksum or not node.facts[KGL.scanError]) and (stamp := node.stamp()):
+            if any(is_outdated(text_of(each)) for p in (KGL.scanError, KGL.scanWarning) for each in node.facts[p]):
+                continue
+            table = tables.get(min(node.facts[KGL.dataFileOf], default=""))
+            if not (table and table.facts[KGL.scanError]):
+                files[node.source_path] = KnownFile(stamp, table.source_path if table else None)
+    logs = {
+        table.source_path: "" if table.facts[KGL.scanError] else table.text(KGL.logDigest) or ""
+        for table in tables.values()
+        if table.facts[KGL.tableFormat]
+    }
+    said = view.match(g=source.origin("tags"))
+    tags = _digest_of(sorted(said)) if said else ""
+    return SourceState(name, source.location, source.exclude, source.options, files, logs, tags)
+
+
+@operation("POST", "/ingest/record", role="admin")
+def record_scan(
+    session: Session,
+    name: str,
+    scan: Scan,
+    exclude: Sequence[str] = (),
+    options: Sequence[ReadOptions] = (),
+    tags: Sequence[Annotation] | None = None,
+    force: bool = False,
+    dry_run: bool = False,
+    start: str | None = None,
+) -> IngestReport:
+    """Last step of a scan that a client runs itself: record what it found.
+
+    With the `start` of the first step, it is refused if the source has changed since, or a later scan was recorded.
+    """
+    _check_paths(scan)
+    with session.edit() as edit:
+        stored = source_named(edit.draft, check_name(name, "A source's name"), exactly=True)
+        old, order = stored_tree(edit.draft.base, stored) if stored else [], ScanOrder(session.tenant.home.cache)
+        if start is not None:
+            place, _, seen = start.rpartition("-")
+            if seen != _digest_of(_state(edit.draft.base, name, stored, old)) or order.is_overtaken(
+                place, [name, stored.iri] if stored else [name], is_first=not stored
+            ):
+                raise OvertakenScanError(
+                    f"Nothing was stored: {name} was scanned or changed while this scan ran. Scan it again."
+                )
+        source = stored or _new_source(edit, name)
+        source = replace(source, location=scan.location, exclude=tuple(exclude), options=tuple(options))
+        work = Reconciliation(edit, source, scan, old)
+        _guard_removals(edit, work, scan, force=force, dry_run=dry_run)
+        work.write()
+        adopt_fields(edit)
+        adopt_datasets(edit)
+        annotated = 0
+        if tags is not None:
+            known = {node.source_path: node.iri for node in work.planned}
+            if work.planned[0].kind == "file":
+                known[locations.last_segment(scan.location)] = work.planned[0].iri
+            annotated = apply_tags_file(edit, source.origin("tags"), name, known, tags)
+        report = _report(work, scan, annotated, edit.warnings)
+        counts = {key: len(getattr(report, key)) for key in ("added", "changed", "moved", "removed")}
+        summary = ", ".join(f"{count} {key}" for key, count in counts.items() if count)
+        said = len(edit.warnings)
+        outcome = edit.commit(f"Ingest {name}" + (f": {summary}" if summary else ""), dry_run=dry_run, observed=True)
+        if not dry_run:
+            order.note_recorded(start and start.rpartition("-")[0], [name, source.iri])
+        inferring = outcome.warnings[said:]
+        return replace(report, commit=outcome.commit, warnings=(*report.warnings, *inferring))
+
+
+def _check_paths(scan: Scan) -> None:
+    files = [*scan.unchanged, *(file.path for file in scan.files)]
+    folders = [table.path for table in scan.partitioned]
+    folders += [partition.path for table in scan.partitioned for partition in table.partitions]
+    for path in files + folders:
+        if path and ({"", ".", ".."} & set(path.split("/")) or len(path) > 4096):
+            raise InvalidInputError(f"{path[:200]!r} is not a path below the scanned location.")
+    if not set(files).issuperset(path for table in scan.partitioned for path in table.files):
+        raise InvalidInputError("A partitioned table has a file that the scan does not list.")
+    if len(set(files + folders)) < len(files + folders):
+        raise InvalidInputError("The scan lists a path twice.")
+
+
+def _new_source(edit: Edit, name: str) -> Source:
+    check_source_name(name)
+    in_use = {source.iri for source in sources(edit.draft)}
+    term, number = SCAN[name], 1
+    while term in in_use:  # by a source that was renamed
+        number += 1
+        term = f"{SCAN[name][:-1]};{number}>"
+    source = Source(term, name, "")
+    erase_source(edit, source)  # what is left of one that a person deleted with SPARQL
+    return source
+
+
+def _guard_removals(edit: Edit, work: Reconciliation, scan: Scan, *, force: bool, dry_run: bool) -> None:
+    """Files that a table's log has dropped are no sign of a fault."""
+    excluded, logged = work.source.exclude, {table.path for table in scan.partitioned if table.log}
+    had = sum(node.kind == "file" for node in work.old)
+    lost = sum(
+        node.kind == "file"
+        and logged.isdisjoint(lineage_of(node.source_path))
+        and not any(matches(pattern, node.source_path) for pattern in excluded)
+        for node in work.removed
+    )
+    is_empty = not any(node.kind == "file" for node in work.planned)
+    if not force and lost and (is_empty or (lost >= _MANY_FILES and lost > had * _LARGE_SHARE)):
+        state = "there" if locations.is_remote(scan.location) else "mounted"
+        message = (
+            f"This scan would remove {lost} of the {had} files of {work.source.name}. Check that all of "
+            f"{work.source.location} is {state}. If they are really gone, pass --force."
+        )
+        if not dry_run:
+            raise ConflictError(message)
+        edit.warnings.append(message)
+
+
+def _differs(file: FileDescription, was: Node) -> bool:
+    if file.sha256 and (sha256 := was.text(KGL.sha256)):
+        return file.sha256 != sha256
+    return not file.is_unreachable and file.stamp != was.stamp()
+
+
+def _report(work: Reconciliation, scan: Scan, annotated: int, warnings: list[str]) -> IngestReport:
+    files = [(node, work.was(node)) for node in work.planned if node.kind == "file"]
+    paths = {node.source_path: node.path for node in work.planned}
+    read = {file.path: file for file in scan.files}
+
+    def at(path: str) -> str:
+        return paths.get(path) or join(work.source.name, path)
+
+    found = [f"{at(file.path)}: {warning}" for file in scan.files for warning in file.warnings]
+    found += [f"{at(table.path)}: {warning}" for table in scan.partitioned for warning in table.warnings]
+    found += [
+        f"{at(each.path)}: {each.error}. What was known there is kept."
+        for each in scan.unreadable
+        if each.path not in read
+    ]
+    return IngestReport(
+        source=work.source.name,
+        source_iri=text_of(work.source.iri),
+        commit=None,
+        files=len(files),
+        tables=work.table_count,
+        read=len(read),
+        annotated=annotated,
+        added=tuple(node.path for node, was in files if not was),
+        changed=tuple(
+            node.path
+            for node, was in files
+            if was and node.source_path in read and _differs(read[node.source_path], was)
+        ),
+        moved=tuple(Move(was.path, node.path) for node, was in files if was and was.path != node.path),
+        removed=tuple(node.path for node in work.removed if node.kind == "file"),
+        field_changes=tuple(work.field_changes),
+        errors=tuple(f"{at(file.path)}: {file.error}" for file in scan.files if file.error),
+        warnings=(*scan.warnings, *found, *warnings),
+    )

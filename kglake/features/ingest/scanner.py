@@ -1,0 +1,184 @@
+"""`ingest`: scan a location where the caller runs, then have the catalog record what was found.
+
+The home is not held during the scan, and a server never has to read the caller's files.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kglake.cluster.connection import connected
+from kglake.errors import ConflictError, RefusedError
+from kglake.features.catalog.annotations import Annotation
+from kglake.features.ingest.allowed import is_allowed, own_places
+from kglake.features.ingest.records import IngestReport, OvertakenScanError, SourceState, record_scan, source_state
+from kglake.kernel.operation import Runner, Session, operation
+from kglake.settings import Settings
+from kglake.sources.files import locations
+from kglake.sources.files.caches import JOURNALS, PROFILES
+from kglake.sources.files.descriptions import KnownFile, Scan
+from kglake.sources.files.options import ReadOptions, options_for
+
+if TYPE_CHECKING:
+    from kglake.sources.files.journal import Journal
+
+_MOST_ATTEMPTS = 5
+
+
+@dataclass(frozen=True)
+class Scanner:
+    """Where a scan runs. It never enters `skip`, nor anything outside `within` if that is given."""
+
+    run: Runner
+    settings: Settings
+    cache: Path
+    skip: tuple[Path, ...] = ()
+    within: tuple[Path, ...] | None = None
+    progress: Callable[[int, int, str], None] | None = None
+    scheduler: str | None = None
+
+    def ingest(
+        self,
+        location: str,
+        *,
+        name: str | None,
+        tags: Sequence[Annotation] | None,
+        exclude: Sequence[str],
+        options: Sequence[ReadOptions],
+        reset_options: bool,
+        reread: bool,
+        force: bool,
+        dry_run: bool,
+    ) -> IngestReport:
+        """A scan that another has overtaken looks again, and reads only what has changed since it last looked."""
+        from kglake.features.ingest.memory import RememberingJournal
+
+        url = locations.to_url(location)
+        given = [each for each in options if each != ReadOptions(match=each.match)]
+        journal = RememberingJournal(self.cache / JOURNALS, url, reread=reread, read_only=dry_run)
+        first = self.run(source_state, url, name)
+        for attempt in range(_MOST_ATTEMPTS):
+            state = self.run(source_state, url, name) if attempt else first
+            excluded = tuple(sorted({*(() if reset_options else state.exclude), *exclude}))
+            merged = _merged([*(() if reset_options else state.options), *given])
+            if attempt:
+                _refuse_undoing(first, state, (url, excluded, merged), has_tags=tags is not None)
+            if state.location not in (None, url) and not force and self._may_exist(state.location):
+                raise ConflictError(
+                    f"The source {state.name} is at {state.location}. Give this location a --name of its own, or pass "
+                    "--force if the source has moved."
+                )
+            known = {} if reread or (force and state.location != url) else dict(state.files)
+            if merged != state.options:
+                known = {
+                    path: file
+                    for path, file in known.items()
+                    if path and options_for(path, merged) == options_for(path, state.options)
+                }
+            found = self._scan(url, known, state.logs, excluded, merged, journal)
+            with suppress(OvertakenScanError):
+                report = self.run(record_scan, state.name, found, excluded, merged, tags, force, dry_run, state.start)
+                if not dry_run:
+                    journal.discard()
+                again = (f"{state.name} was scanned or changed meanwhile, so this scan looked again.",) * bool(attempt)
+                return replace(report, warnings=(*again, *report.warnings))
+        raise ConflictError(f"Nothing was stored: other scans of {first.name} keep overtaking this one. Try it again.")
+
+    def _scan(
+        self,
+        url: str,
+        known: Mapping[str, KnownFile],
+        logs: Mapping[str, str],
+        exclude: Sequence[str],
+        options: Sequence[ReadOptions],
+        journal: Journal,
+    ) -> Scan:
+        from kglake.sources.files.batches import read_here
+        from kglake.sources.files.cluster_reader import read_on
+        from kglake.sources.files.scanner import scan
+
+        with closing(journal), connected(self.scheduler, self.settings) as cluster:
+            return scan(
+                url,
+                known=known,
+                logs=logs,
+                exclude=exclude,
+                options=options,
+                cache=self.cache / PROFILES,
+                skip=self.skip,
+                within=self.within,
+                progress=self.progress,
+                reader=partial(read_on, cluster) if cluster else read_here,
+                journal=journal,
+            )
+
+    def _may_exist(self, url: str | None) -> bool:
+        return url is not None and (self.within is not None or locations.is_remote(url) or locations.exists(url))
+
+
+def _refuse_undoing(first: SourceState, now: SourceState, wanted: tuple[object, ...], *, has_tags: bool) -> None:
+    """What was done to the source while this scan ran is the later word, and so it stands."""
+    if now.location is None:
+        raise ConflictError(
+            f"Nothing was stored: the source {first.name} was forgotten or renamed while this scan ran. `kglake ls` "
+            "lists the sources."
+        )
+    before, present = ((each.location, each.exclude, each.options) for each in (first, now))
+    if present not in (before, wanted) or (has_tags and now.tags != first.tags):
+        raise ConflictError(
+            f"Nothing was stored: while this scan ran, another gave {now.name} a location, options or tags of its "
+            "own. Run this one again if you still want it."
+        )
+
+
+def _merged(options: Sequence[ReadOptions]) -> tuple[ReadOptions, ...]:
+    """One entry for each glob, in the order in which they were last given."""
+    merged: dict[str | None, ReadOptions] = {}
+    for each in options:
+        changes = {key: value for key, value in vars(each).items() if value is not None}
+        merged[each.match] = replace(merged.pop(each.match, each), **changes)
+    return tuple(merged.values())
+
+
+def require_allowed(session: Session, location: str) -> None:
+    if not is_allowed(session.service, location):
+        raise RefusedError(
+            "The server may not read that location. Run the command where the files are, or start the server "
+            "with --allow-location LOCATION."
+        )
+
+
+@operation("POST", "/ingest", role="admin")
+def ingest_on_server(
+    session: Session,
+    location: str,
+    name: str | None = None,
+    tags: Sequence[Annotation] | None = None,
+    exclude: Sequence[str] = (),
+    options: Sequence[ReadOptions] = (),
+    reset_options: bool = False,
+    reread: bool = False,
+    force: bool = False,
+    dry_run: bool = False,
+) -> IngestReport:
+    """Have the server scan a folder or a URL. It must lie within one given to `kglake serve --allow-location`."""
+    service = session.service
+    require_allowed(session, location)
+    return Scanner(
+        session.run, session.settings, session.tenant.home.cache, own_places(service), service.readable
+    ).ingest(
+        location,
+        name=name,
+        tags=tags,
+        exclude=exclude,
+        options=options,
+        reset_options=reset_options,
+        reread=reread,
+        force=force,
+        dry_run=dry_run,
+    )

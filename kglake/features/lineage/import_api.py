@@ -1,0 +1,62 @@
+"""`lake.imports.sql` and `lake.imports.dbt`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from kglake.errors import NotFoundError
+from kglake.features.lineage.sql import imports
+from kglake.features.lineage.sql.imports import SqlImport
+from kglake.kernel.operation import Runner
+from kglake.kernel.user_files import PathLike, read_documents
+from kglake.settings import Settings
+from kglake.store.documents import Document
+
+
+def _artifacts(path: PathLike | BinaryIO) -> list[PathLike | BinaryIO]:
+    """A folder holds them itself, or in `target`."""
+    if not isinstance(path, str | os.PathLike) or not (folder := Path(path).expanduser()).is_dir():
+        return [path]
+    for each in (folder, folder / "target"):
+        if (each / "manifest.json").is_file():
+            return [file for name in ("manifest.json", "catalog.json") if (file := each / name).is_file()]
+    raise NotFoundError(f"{folder} holds no manifest.json. Make it with `dbt docs generate`.")
+
+
+@dataclass(frozen=True)
+class SqlImports:
+    _run: Runner
+    _settings: Settings
+
+    def _read(self, *paths: PathLike | BinaryIO) -> list[Document]:
+        return read_documents(paths, ["sql", "ddl", "hql"], self._settings)
+
+    def sql(
+        self,
+        *paths: PathLike | BinaryIO,
+        dialect: str | None = None,
+        namespace: str | None = None,
+        tables: Mapping[str, str] | None = None,
+        dry_run: bool = False,
+    ) -> SqlImport:
+        """Derive lineage from SQL files, or folders of them, as one commit. Each replaces its earlier lineage.
+
+        `tables` gives the REFs of SQL names. Other tables that the catalog lacks are external, in `namespace`.
+        """
+        return self._run(imports.import_sql, self._read(*paths), dialect, namespace, tables, dry_run)
+
+    def dbt(
+        self,
+        *paths: PathLike | BinaryIO,
+        dialect: str | None = None,
+        namespace: str | None = None,
+        tables: Mapping[str, str] | None = None,
+        dry_run: bool = False,
+    ) -> SqlImport:
+        """Take lineage, descriptions, tags and meta from dbt's manifest.json and catalog.json, or their folder."""
+        documents = self._read(*(file for path in paths for file in _artifacts(path)))
+        return self._run(imports.import_dbt, documents, dialect, namespace, tables, dry_run)

@@ -1,0 +1,72 @@
+"""`import sql` and `import dbt`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kglake.cli.output import count, print_outcome, remark, say
+from kglake.cli.target import dry_run_option, json_option, key_values, lake_command, open_lake
+from kglake.features.datapoints.dcat.commands import imports
+
+if TYPE_CHECKING:
+    from kglake.features.lineage.sql.imports import SqlImport
+
+
+def _options(dialect: str, namespace: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    options = (
+        click.argument("paths", metavar="PATH...", nargs=-1, required=True),
+        click.option("--dialect", metavar="NAME", help=f"Such as postgres, snowflake or tsql. [default: {dialect}]"),
+        click.option("--namespace", metavar="NAME", help=f"Of tables that the catalog lacks. [default: {namespace}]"),
+        click.option("--table", "pairs", metavar="NAME=REF", multiple=True, help="A name's table. Can be repeated."),
+        dry_run_option,
+        json_option,
+    )
+
+    def declare(function: Callable[..., None]) -> Callable[..., None]:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return declare
+
+
+def _import(
+    method: Callable[..., SqlImport], noun: str, paths: tuple[str, ...], pairs: tuple[str, ...], **options: Any
+) -> None:
+    as_json, files = options.pop("as_json"), [sys.stdin.buffer if path == "-" else path for path in paths]
+    report = method(*files, tables=key_values(pairs, "--table"), **options)
+    print_outcome(report, as_json, options["dry_run"])
+    if not as_json:
+        for problem in report.problems:
+            remark(f"Not traced: {problem.place}: {problem.reason}")
+        traced = f"{count(report.columns, 'column')} of {count(report.tables, 'table')}"
+        say(f"Traced {traced} in {count(report.pipelines, noun)}, with {count(len(report.problems), 'problem')}.")
+
+
+@lake_command("sql", imports)
+@_options("generic SQL", "sql")
+def import_sql(**options: Any) -> None:
+    """Derive column lineage from SQL scripts.
+
+    A PATH is a file, a folder of .sql files, or - for standard input. What cannot be parsed or traced is listed.
+    A newer version of a file replaces the lineage of the older.
+    """
+    _import(open_lake().imports.sql, "file", **options)
+
+
+@lake_command("dbt", imports)
+@_options("the adapter's", "the adapter's type")
+def import_dbt(**options: Any) -> None:
+    """Import a dbt project's lineage and descriptions.
+
+    The PATHs are manifest.json and catalog.json, or their folder. Tags and meta come along. What cannot be parsed or
+    traced is listed. A newer manifest replaces what the project said before, and keeps what people added.
+    """
+    _import(open_lake().imports.dbt, "model", **options)
+
+
+COMMANDS = ()

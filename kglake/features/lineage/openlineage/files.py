@@ -1,0 +1,68 @@
+"""Finds the JSON values in a file or a request."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic_core import from_json
+
+from kglake.errors import InvalidInputError, LimitError
+from kglake.settings import Settings
+from kglake.store.documents import Document, unpack, without_byte_order_mark
+
+# Files that were joined keep their byte-order marks, and RFC 7464 puts a record separator before each value.
+_GAP = re.compile(r"[\s\ufeff\x1a\x1e]*")
+
+
+def unpacked(document: Document, settings: Settings, room: float) -> Document:
+    """Decompressed within `room` bytes, and in UTF-8."""
+    try:
+        content = unpack(document, settings, room).content
+    except LimitError:
+        raise settings.passed("load_mb", "The events are larger than {} MB") from None
+    return Document(document.name, without_byte_order_mark(content, document.name))
+
+
+def parse(content: bytes | str, where: str) -> Any:
+    try:
+        return from_json(content)
+    except ValueError as error:
+        raise InvalidInputError(f"{where} is not JSON: {error}. Nothing was stored.") from None
+
+
+def _text(file: Document) -> str:
+    try:
+        text = file.content.decode(json.detect_encoding(file.content))
+    except UnicodeDecodeError as error:
+        line = file.content.count(b"\n", 0, error.start) + 1
+        raise InvalidInputError(f"{file.name}, line {line} is not UTF-8. Save the file as UTF-8.") from None
+    return re.sub(r"\r+\n|\r", "\n", text)
+
+
+def _in_a_row(file: Document) -> Iterator[tuple[str, Any]]:
+    """Values one after another, on a line each or indented as `jq` prints them."""
+    text, decoder, line, start, end = _text(file), json.JSONDecoder(), 1, 0, 0
+    while (gap := _GAP.match(text, end)) and gap.end() < len(text):
+        line, start = line + text.count("\n", start, gap.end()), gap.end()
+        where = f"{file.name}, line {line}"
+        try:
+            _, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            raise InvalidInputError(f"{where}: what starts here is not JSON: {error}. Nothing was stored.") from None
+        yield where, parse(text[start:end], where)  # which, unlike `json`, refuses half a surrogate pair
+
+
+def values_in(file: Document) -> Iterator[tuple[str, Any]]:
+    """Each with its place. An array stands for its items."""
+    try:
+        values = [(file.name, from_json(file.content))]
+    except ValueError:
+        values = list(_in_a_row(file))
+    for where, value in values:
+        if isinstance(value, list):
+            yield from ((f"{where}, event {number}", each) for number, each in enumerate(value, 1))
+        else:
+            yield where, value

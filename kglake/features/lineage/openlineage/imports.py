@@ -1,0 +1,113 @@
+"""The operations: take in events, list the datasets that no scan has found, and declare an alias."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from kglake.errors import InvalidInputError, RefusedError
+from kglake.features.lineage.openlineage.adoption import adopt_datasets
+from kglake.features.lineage.openlineage.events import Event, read_event
+from kglake.features.lineage.openlineage.files import unpacked, values_in
+from kglake.features.lineage.openlineage.names import aliases, canonical
+from kglake.features.lineage.openlineage.notes import OL
+from kglake.features.lineage.openlineage.recorder import Recorder
+from kglake.kernel.operation import PAGE_SIZE, Outcome, Page, Session, check_limit, operation
+from kglake.model.labels import clean_label
+from kglake.model.refs import ref_of, resolve
+from kglake.settings import MEGABYTE
+from kglake.store.documents import Document
+from kglake.store.terms import DEFAULT_GRAPH, literal
+from kglake.store.vocabulary import EXTERNAL, KGL, PROV, RDF
+
+
+@dataclass(frozen=True)
+class OpenLineageImport(Outcome):
+    """What an import of OpenLineage events did, and how many it read."""
+
+    events: int = 0
+
+
+@dataclass(frozen=True)
+class UnresolvedDataset:
+    """A dataset that lineage names and no scan has found. `runs` counts those that read or wrote it."""
+
+    ref: str
+    aliases: tuple[str, ...]
+    fields: int
+    runs: int
+
+
+def record(session: Session, events: Sequence[Event], message: str, dry_run: bool = False) -> Outcome:
+    """As one commit. Producers describe their inputs too, which their account may have no right to do."""
+
+    def attempt(spare_inputs: bool) -> Outcome:
+        with session.edit() as edit:
+            Recorder(edit, spare_inputs=spare_inputs).record(events)
+            if spare_inputs:
+                edit.warnings.append(f"The facets of cataloged inputs were left out: {edit.actor} may not write them.")
+            return edit.commit(message, dry_run=dry_run, observed=True)
+
+    try:
+        return attempt(False)
+    except RefusedError:
+        return attempt(True)
+
+
+@operation("POST", "/import/openlineage")
+def import_openlineage(session: Session, files: Sequence[Document], dry_run: bool = False) -> OpenLineageImport:
+    """Import OpenLineage events as one commit. A file holds one event, an array or JSON lines, compressed or not."""
+    events, empty, room = [], [], session.settings.load_mb * MEGABYTE
+    for packed in files:
+        file = unpacked(packed, session.settings, room)
+        room -= len(file.content)
+        values = list(values_in(file))
+        empty += [] if values else [f"{file.name} holds no events."]
+        for where, given in values:
+            try:
+                events.append(read_event(given))
+            except InvalidInputError as error:
+                raise InvalidInputError(f"{where}: {error} Nothing was stored.") from None
+    outcome = record(session, events, f"Import OpenLineage events: {len(events):,}", dry_run)
+    return OpenLineageImport(**vars(replace(outcome, warnings=(*empty, *outcome.warnings))), events=len(events))
+
+
+@operation("GET", "/import/openlineage/unresolved")
+def list_unresolved(session: Session, cursor: str | None = None, limit: int = PAGE_SIZE) -> Page[UnresolvedDataset]:
+    """List the datasets that lineage names and no scan has found, by URL."""
+    check_limit(limit)
+    with session.read() as view:
+        externals = (each for each in view.subjects(RDF.type, KGL.External) if view.has(each, RDF.type, KGL.Table))
+        found = sorted((url, each) for each in externals if (url := EXTERNAL(each)) > (cursor or ""))
+        items = tuple(
+            UnresolvedDataset(
+                url,
+                tuple(aliases(view, each)),
+                len(view.objects(each, KGL.hasField)),
+                len({*view.subjects(PROV.used, each), *view.subjects(PROV.generated, each)}),
+            )
+            for url, each in found[:limit]
+        )
+    return Page(items, items[-1].ref if len(found) > limit else None)
+
+
+@operation("POST", "/import/openlineage/alias")
+def declare_alias(session: Session, ref: str, url: str, remove: bool = False) -> Outcome:
+    """Say that events know a table or a directory by this URL too. Lineage that is already there moves over."""
+    url = canonical(clean_label(url, "An alias"))
+    if "://" not in url:
+        raise InvalidInputError(f"An alias is a URL, such as s3://bucket/sales, and {url!r} is not.")
+    with session.edit() as edit:
+        resource = resolve(edit.draft, ref)
+        if resource in EXTERNAL or not edit.draft.has(resource, KGL.path):
+            raise InvalidInputError(f"{ref!r} is no cataloged table, file or directory.")
+        quad = (resource, OL.alias, literal(url), DEFAULT_GRAPH)
+        if remove:
+            edit.claims.remove([quad], veto=False)
+        else:
+            others = [each for each in edit.draft.match(None, *quad[1:3]) if each[0] not in EXTERNAL and each != quad]
+            edit.claims.remove(others, veto=False)
+            edit.claims.add([quad])
+            adopt_datasets(edit)
+        verb = "Remove" if remove else "Declare"
+        return edit.commit(f"{verb} an alias of {ref_of(edit.draft, resource)}: {url}", observed=True)

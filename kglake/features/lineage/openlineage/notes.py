@@ -1,0 +1,66 @@
+"""Keeps the latest version of each facet on what it is about, so that an event that comes late changes nothing."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from kglake.kernel.operation import Edit
+from kglake.store.terms import DEFAULT_GRAPH, Term, literal, text_of
+from kglake.store.vocabulary import Namespace
+
+# Not kgl: terms, which describe what scans found. These are annotations, and need the right to write their subject.
+OL = Namespace("urn:kglake:openlineage:")
+
+
+class Note(NamedTuple):
+    """Of two with one name, the greater `order` holds, and then the greater content. `plan` is the one that it gave."""
+
+    order: str
+    content: Any
+    plan: Term | None = None
+
+    @property
+    def rank(self) -> tuple[str, str]:
+        return self.order, json.dumps(self.content, sort_keys=True)
+
+
+class Notes:
+    def __init__(self, edit: Edit) -> None:
+        self._edit = edit
+        self._read: dict[Term, dict[str, Note]] = {}
+
+    def of(self, subject: Term) -> dict[str, Note]:
+        if subject not in self._read:
+            notes = self._read[subject] = {}
+            for text in sorted(self._edit.draft.objects(subject, OL.note)):
+                with suppress(ValueError, TypeError):
+                    name, order, content, plan = json.loads(text_of(text))
+                    notes[name] = Note(order, content, plan)
+        return self._read[subject]
+
+    def is_newer(self, subject: Term, name: str, note: Note) -> bool:
+        held = self.of(subject).get(name)
+        return not held or note.rank > held.rank
+
+    def put(self, subject: Term, name: str, note: Note) -> None:
+        held = self.of(subject).get(name)
+        if held != note:
+            self._edit.claims.remove([(subject, OL.note, _text(name, held), DEFAULT_GRAPH)] if held else [], veto=False)
+            self._edit.claims.add([(subject, OL.note, _text(name, note), DEFAULT_GRAPH)])
+            self._read[subject][name] = note
+
+    def offer(self, subject: Term, name: str, note: Note) -> bool:
+        """Keep it if it is the latest, and say whether it is."""
+        if is_newer := self.is_newer(subject, name, note):
+            self.put(subject, name, note)
+        return is_newer
+
+    def forget(self, subject: Term) -> None:
+        self._edit.claims.remove(self._edit.draft.match(subject, OL.note), veto=False)
+        self._read.pop(subject, None)
+
+
+def _text(name: str, note: Note) -> Term:
+    return literal(json.dumps([name, *note], sort_keys=True, separators=(",", ":"), ensure_ascii=False))

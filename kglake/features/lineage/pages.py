@@ -1,0 +1,90 @@
+"""Lineage, drawn: tables that open to their fields, and the path of a tag."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from flask import request
+from werkzeug.wrappers import Response
+
+from kglake.features.lineage.neighbourhood import MOST_TABLES, LineageMap, MapEdge, MapTable, lineage_map
+from kglake.web.pages.diagram import Arrow, Box, Drawing, Line
+from kglake.web.pages.filters import here, link
+from kglake.web.pages.frame import lake, page, section, viewer
+
+pages = section("lineage")
+
+_DEPTHS = (1, 2, 3, 5, 10)
+# A map with more fields than this starts with its tables closed.
+_FEW_FIELDS = 40
+
+
+def _box(table: MapTable, found: LineageMap, is_open: bool, tag: str) -> Box:
+    flipped, anchor = set(request.args.getlist("flip")), {"show": table.ref}
+    rows = [
+        Line(
+            ref.removeprefix(table.ref + "#"),
+            link("/resource", ref=ref),
+            ref,
+            "marked" * (tag in tags),
+            ", ".join(tags),
+        )
+        for ref, tags in table.fields.items()
+    ]
+    controls = []
+    if table.has_more:
+        address = here(more=[*request.args.getlist("more"), table.ref], **anchor)
+        controls.append(Line("…", address, hint=f"Show more lineage of {table.ref}"))
+    if rows:
+        hint = f"{'Hide' if is_open else 'Show'} the fields of {table.ref}"
+        controls.append(Line("−" if is_open else "+", here(flip=sorted(flipped ^ {table.ref}), **anchor), hint=hint))
+    folder, _, name = table.ref.rpartition("/")
+    is_marked = tag in table.tags or any(row.style for row in rows)
+    style = "root " * (table is found.tables[0]) + "marked" * is_marked
+    return Box(
+        table.ref, name, folder.removesuffix(":/"), link("/resource", ref=table.ref), style, rows * is_open, controls
+    )
+
+
+def _drawing(found: LineageMap, tag: str, all_open: bool) -> Drawing:
+    flipped, tables = set(request.args.getlist("flip")), {table.ref: table for table in found.tables}
+    opened = {ref for ref in tables if all_open != (ref in flipped)}
+
+    def carries(edge: MapEdge) -> bool:
+        ends = edge.source, edge.target
+        return not edge.indirect and all(tag in tables[it].fields.get(field, tables[it].tags) for it, field in ends)
+
+    # An edge between two tables gives way to those of their fields, unless it alone carries the tag.
+    by_field = [it for it in found.edges if it.source[1] or it.target[1]]
+    told = {(it.source[0], it.target[0], is_marked) for it in by_field for is_marked in (False, carries(it))}
+    merged = defaultdict[tuple[tuple[str, str], tuple[str, str]], list[tuple[bool, bool, tuple[str, ...]]]](list)
+    for edge in found.edges:
+        ends = edge.source, edge.target
+        if edge.source[1] or edge.target[1] or (edge.source[0], edge.target[0], carries(edge)) not in told:
+            source, target = ((table, field if table in opened else "") for table, field in ends)
+            merged[source, target].append((edge.indirect, carries(edge), edge.operations))
+    arrows = []
+    for (source, target), edges in merged.items():
+        style = "indirect" if all(it[0] for it in edges) else "marked" if any(it[1] for it in edges) else ""
+        arrows.append(Arrow(source, target, ", ".join(dict.fromkeys(name for it in edges for name in it[2])), style))
+    return Drawing([_box(table, found, ref in opened, tag) for ref, table in tables.items()], arrows)
+
+
+@pages.get("/lineage")
+def lineage() -> Response:
+    ref, tag = request.args.get("ref", ""), request.args.get("tag", "")
+    if not ref:
+        return page("lineage.html", found=None)
+    depth = min(max(request.args.get("depth", 3, int), 1), _DEPTHS[-1])
+    found = lineage_map(viewer(), ref, depth, request.args.getlist("more"))
+    is_small = sum(len(table.fields) for table in found.tables) <= _FEW_FIELDS
+    all_open = {"open": True, "closed": False}.get(request.args.get("fields", ""), is_small)
+    tags = sorted({it for table in found.tables for each in (table.tags, *table.fields.values()) for it in each})
+    return page(
+        "lineage.html",
+        found=found,
+        drawing=_drawing(found, tag, all_open),
+        why=lake().why(found.root, tag) if tag in tags and "#" in found.root else None,
+        options={"depths": sorted({*_DEPTHS, depth}), "depth": depth, "tags": tags, "tag": tag, "all_open": all_open},
+        most_tables=MOST_TABLES,
+    )

@@ -1,0 +1,307 @@
+"""Records a run that a job declared, as one commit."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from decimal import Decimal
+from difflib import get_close_matches
+from numbers import Real
+from typing import Any, Literal, TypeAlias
+
+from kglake.errors import ConflictError, InvalidInputError, NotFoundError
+from kglake.features.catalog.descriptions import PropertyValue, property_literal, put_properties, set_value
+from kglake.features.catalog.resources import Facts
+from kglake.kernel.operation import Edit, Outcome, Session, operation
+from kglake.model import externals
+from kglake.model.labels import Labels, check_text, clean_label, label_of
+from kglake.model.plans import End, InFlight, PlanStep, PlanWriter, in_flight_iri
+from kglake.model.refs import Resolver, fold, ref_of
+from kglake.store.draft import Draft
+from kglake.store.marks import Asserted
+from kglake.store.plan_edges import table_of
+from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, literal
+from kglake.store.view import reachable
+from kglake.store.vocabulary import KGL, PROV, RDFS, RUN, SKOS
+
+Policy: TypeAlias = Literal["merge", "override"]
+_MOST_STEPS = 100_000
+
+
+@dataclass(frozen=True)
+class FieldRef:
+    """A field of a `table`, or one in flight, which an `operation` makes. Without a name it is the table itself."""
+
+    name: str | None
+    table: str | None = None
+    operation: str | None = None
+
+
+@dataclass(frozen=True)
+class Declared:
+    """An operation. `tags`, `properties`, `masks` and what it stops and passes hold for its in-flight outputs.
+
+    `masked_for` is the tag by which it chose what to mask.
+    """
+
+    name: str
+    kind: str
+    inputs: tuple[FieldRef, ...] = ()
+    outputs: tuple[FieldRef, ...] = ()
+    indirect: tuple[FieldRef, ...] = ()
+    description: str | None = None
+    stage: str | None = None
+    keeps_properties: bool = False
+    masks: bool = False
+    stop_all: bool = False
+    stop_tags: tuple[str, ...] = ()
+    stop_keys: tuple[str, ...] = ()
+    pass_tags: tuple[str, ...] = ()
+    pass_keys: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    properties: Mapping[str, PropertyValue] = field(default_factory=dict)
+    masked_for: str | None = None
+
+
+@dataclass(frozen=True)
+class Said:
+    """What a run says about a resource. If it is `made`, the run made it from `sources`."""
+
+    ref: str
+    tags: tuple[str, ...] = ()
+    properties: Mapping[str, PropertyValue] = field(default_factory=dict)
+    rows: int | None = None
+    warnings: int | None = None
+    errors: int | None = None
+    quality: float | None = None
+    made: bool = False
+    sources: tuple[str, ...] = ()
+
+
+def check_policy(policy: str) -> None:
+    if policy not in ("merge", "override"):
+        raise InvalidInputError(f"{policy!r} is not a policy. Choose merge or override.")
+
+
+def measures_of(said: Said) -> dict[Term, int | float]:
+    """As plain numbers, whatever library counted. A whole score is an integer, as it would not be after JSON."""
+    counts: dict[Term, Any] = {KGL.rowsWritten: said.rows, KGL.warningCount: said.warnings, KGL.errorCount: said.errors}
+    found: dict[Term, int | float] = {}
+    for predicate, value in {**counts, KGL.qualityScore: said.quality}.items():
+        if value is None:
+            continue
+        is_count, is_number = predicate in counts, isinstance(value, Real | Decimal) and not isinstance(value, bool)
+        if not (is_number and 0 <= float(value) <= (2**62 if is_count else 100)) or (is_count and value % 1):
+            raise InvalidInputError(
+                f"For {said.ref}, counts must be whole and 0 or more, and a quality score from 0 to 100, not {value!r}."
+            )
+        found[predicate] = float(value) if value % 1 else int(value)
+    return found
+
+
+@dataclass(frozen=True)
+class FieldMetadata:
+    tags: tuple[str, ...]
+    properties: Mapping[str, PropertyValue]
+
+
+class _Recorder:
+    def __init__(self, edit: Edit) -> None:
+        self._edit, self._draft, self._labels = edit, edit.draft, Labels(edit.claims)
+        self.writer = PlanWriter(edit)
+        self._found: dict[str, Term] = {}
+        self._nested: dict[Term, set[Term]] = {}
+
+    def resource(self, ref: str) -> Term:
+        """A URL that the catalog does not know is an external dataset or object."""
+        if ref not in self._found:
+            resolver = Resolver(self._draft)
+            found, (url, _, name) = resolver.find(ref), ref.partition("#")
+            if not found and "://" in url:
+                table = resolver.find(url) or externals.external(self._edit, url)
+                found = externals.field(self._edit, table, name) if name else table
+            self._found[ref] = found or resolver.resolve(ref)
+        return self._found[ref]
+
+    def end(self, given: FieldRef) -> End:
+        if given.operation is not None and given.name is not None:
+            return InFlight(given.operation, given.name)
+        if given.table is None:
+            raise InvalidInputError("A field needs its table, or else its name and the operation that makes it.")
+        table = self.resource(given.table)
+        return table if given.name is None else externals.field(self._edit, table, given.name)
+
+    def nested(self, given: FieldRef) -> set[Term]:
+        """The fields inside a struct or a list, whose values go wherever it goes."""
+        end = self.end(given)
+        if isinstance(end, InFlight) or given.name is None:
+            return set()
+        if end not in self._nested:
+            self._nested[end] = set(reachable([end], lambda it: self._draft.objects(it, KGL.hasField))) - {end}
+        return self._nested[end]
+
+    def _says(self, step: Declared) -> tuple[Pair, ...]:
+        tag, key = self._labels.tag, self._labels.key
+        pairs = [(KGL.stops, each) for each in (*map(tag, step.stop_tags), *map(key, step.stop_keys))]
+        pairs += [(KGL.passes, each) for each in (*map(tag, step.pass_tags), *map(key, step.pass_keys))]
+        pairs += [(KGL.stops, KGL.AllMetadata)] * bool(step.stop_all or step.pass_tags or step.pass_keys)
+        pairs += [(KGL.masks, literal(True))] * step.masks + [(KGL.tag, tag(each)) for each in step.tags]
+        pairs += [(KGL.maskedFor, literal(clean_label(step.masked_for, "A tag")))] if step.masked_for else []
+        return (*pairs, *((key(name), property_literal(name, value)) for name, value in step.properties.items()))
+
+    def steps(self, declared: Sequence[Declared]) -> list[PlanStep]:
+        """With one more for each table that is written, from the tables that reach its fields."""
+        if len(declared) > _MOST_STEPS:
+            raise InvalidInputError(f"A run can declare at most {_MOST_STEPS:,} operations.")
+        steps, sources = [], dict[End, set[Term]]()
+        written: dict[Term, set[Term]] = {}
+        for each in declared:
+            inputs, outputs, indirect = (
+                tuple(map(self.end, ends)) for ends in (each.inputs, each.outputs, each.indirect)
+            )
+            about = each.keeps_properties, each.description, each.stage, self._says(each)
+            steps.append(PlanStep(each.name, each.kind, inputs, outputs, indirect, *about))
+            if outputs and (nested := {it for given in each.inputs for it in self.nested(given)}):
+                steps.append(replace(steps[-1], inputs=tuple(nested), indirect=(), keeps_properties=False))
+            tables = {
+                table
+                for end in inputs
+                for table in (sources.get(end, ()) if isinstance(end, InFlight) else [table_of(self._draft, end)])
+            }
+            for end in outputs:
+                if isinstance(end, InFlight):
+                    sources.setdefault(end, set()).update(tables)
+                else:
+                    written.setdefault(table_of(self._draft, end), set()).update(tables)
+        return steps + [
+            PlanStep("write", "write", tuple(tables - {table}), (table,)) for table, tables in written.items()
+        ]
+
+    def say(self, run: Term, said: Said) -> Term:
+        edit, resource = self._edit, self.resource(said.ref)
+        edit.claims.add([(resource, KGL.tag, self._labels.tag(tag), DEFAULT_GRAPH) for tag in said.tags])
+        put_properties(edit, resource, said.properties)
+        for predicate, value in measures_of(said).items():
+            set_value(edit, resource, predicate, literal(value))
+        if said.made:
+            sources = list(map(self.resource, said.sources))
+            self.writer.touches(run, sources, [resource])
+            set_value(edit, resource, PROV.wasGeneratedBy, run)
+            edit.claims.remove(Asserted(self._draft).match(resource, PROV.wasDerivedFrom), veto=False)
+            edit.claims.add([(resource, PROV.wasDerivedFrom, each, DEFAULT_GRAPH) for each in sources])
+        return resource
+
+    def known(self, operations: Sequence[Declared], said: Sequence[Said]) -> set[Term]:
+        """What a run named that the catalog already has."""
+        refs = {end.table for each in operations for end in (*each.inputs, *each.indirect, *each.outputs)}
+        found = set()
+        for ref in filter(None, refs.union(*((each.ref, *each.sources) for each in said))):
+            with suppress(InvalidInputError, NotFoundError):
+                found.add(table_of(self._draft, Resolver(self._draft).resolve(ref)))
+        return found
+
+    def override(self, pipeline: Term, plan: Term, tables: set[Term]) -> None:
+        """Supersede the pipeline's earlier plans, except where a file or partition that one wrote is still its work."""
+        view = Asserted(self._draft)
+        for earlier in set(view.subjects(KGL.pipeline, pipeline)) - {plan}:
+            runs = view.subjects(KGL.followed, earlier)
+            for table in tables.intersection(self.writer.outputs(earlier)):
+                if view.has(earlier, KGL.supersededFor, table):
+                    continue
+                inside = f"{ref_of(view, table)}/"
+                made = (each for run in runs for each in view.subjects(PROV.wasGeneratedBy, run))
+                if kept := next((path for each in made if (path := ref_of(view, each)).startswith(inside)), None):
+                    self._edit.warnings.append(f"The lineage of an earlier run stays, since {kept} is from that run.")
+                elif self._edit.authors.may_change_plan(earlier):
+                    self.writer.supersede(earlier, table)
+                else:
+                    self.writer.spare(earlier)
+
+
+@operation("POST", "/runs/record")
+def record_run(
+    session: Session,
+    id: str,
+    pipeline: str,
+    started: datetime,
+    ended: datetime,
+    operations: Sequence[Declared] = (),
+    said: Sequence[Said] = (),
+    policy: Policy = "merge",
+    failure: str | None = None,
+) -> Outcome:
+    """Record a run with its operations, and what it says of resources. After a `failure`, only what it used."""
+    check_policy(policy)
+    if ended.astimezone() < started.astimezone():
+        raise InvalidInputError("A run cannot end before it starts.")
+    with session.edit() as edit:
+        if edit.draft.has(RUN[clean_label(id, "A run's id")]):
+            raise ConflictError(f"There is already a run {id}. Choose another id.")
+        recorder = _Recorder(edit)
+        writer, job = recorder.writer, recorder.writer.pipeline(pipeline)
+        run = writer.run(id, job, "complete" if failure is None else "failed", started.astimezone(), ended.astimezone())
+        if failure is not None:
+            set_value(edit, run, RDFS.comment, literal(check_text(failure, "A failure's description")))
+            writer.touches(run, recorder.known(operations, said), ())
+        else:
+            steps = recorder.steps(operations)
+            used, written = (
+                {table_of(edit.draft, end) for ends in side for end in ends if not isinstance(end, InFlight)}
+                for side in ([step.inputs + step.indirect for step in steps], [step.outputs for step in steps])
+            )
+            writer.touches(run, used, written)
+            for table in written:
+                set_value(edit, table, PROV.wasGeneratedBy, run)
+            annotated = {table_of(edit.draft, recorder.say(run, each)) for each in said}
+            writer.touches(run, annotated.difference(edit.draft.objects(run, PROV.generated)), ())
+            if steps:
+                writer.follow(run, [plan := writer.plan(job, steps)])
+                recorder.override(job, plan, written if policy == "override" else set())
+        writer.finish()
+        return edit.commit(f"Run {pipeline}{', which failed' * (failure is not None)}", observed=True)
+
+
+def _require_tag(draft: Draft, tag: str) -> None:
+    """A tag that this run only stops is not known by that."""
+    named = [each for each in draft.subjects(SKOS.prefLabel, None) if label_of(draft, each) == tag]
+    if not any(draft.has(None, KGL.effectiveTag, it) or draft.base.has(it, SKOS.inScheme, KGL.Tags) for it in named):
+        labels = {label_of(draft, each) for each in draft.base.subjects(SKOS.inScheme, KGL.Tags)}
+        close = [each for each in labels if fold(each) == fold(tag)] or get_close_matches(tag, labels, 1)
+        hint = f"Did you mean {min(close)!r}?" if close else "Tag the fields first, or see `kglake tag ls`."
+        raise NotFoundError(f"The catalog has no tag {tag!r}, so nothing would be masked. {hint}")
+
+
+@operation("POST", "/runs/preview", writes=False)
+def preview_fields(
+    session: Session,
+    fields: Sequence[FieldRef],
+    operations: Sequence[Declared] = (),
+    said: Sequence[Said] = (),
+    tag: str | None = None,
+) -> tuple[FieldMetadata, ...]:
+    """Give the effective tags and properties that fields would have after these operations. Nothing is stored.
+
+    It refuses a `tag` that neither the catalog nor these operations know.
+    """
+    with session.edit() as edit:
+        recorder = _Recorder(edit)
+        writer, job = recorder.writer, recorder.writer.pipeline("preview")
+        writer.follow(job, [plan := writer.plan(job, recorder.steps(operations))])
+        for each in said:
+            recorder.say(job, Said(each.ref, each.tags, each.properties))
+        terms = [in_flight_iri(plan, end) if isinstance(end, InFlight) else end for end in map(recorder.end, fields)]
+        for given, term in zip(fields, terms, strict=True):
+            if not edit.draft.has(term):
+                raise InvalidInputError(f"No operation {given.operation!r} of this run makes a field {given.name!r}.")
+        writer.finish()
+        edit.commit("Preview", dry_run=True, observed=True)
+        found = []
+        for given, term in zip(fields, terms, strict=True):
+            parts = [Facts(edit.draft, each) for each in (term, *recorder.nested(given))]
+            tags = {tag for facts in parts for tag in facts.labels(KGL.effectiveTag)}
+            found.append(FieldMetadata(tuple(sorted(tags)), parts[0].properties()))
+        if tag is not None and not any(fold(it) == fold(tag) for each in found for it in each.tags):
+            _require_tag(edit.draft, tag)
+        return tuple(found)

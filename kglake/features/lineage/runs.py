@@ -1,0 +1,127 @@
+"""Lineage as a property of runs: what each read, did and wrote."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from itertools import islice
+
+from kglake.errors import NotFoundError
+from kglake.features.catalog.resources import Facts
+from kglake.features.lineage.names import Operation, name_end, operation_of
+from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
+from kglake.model.labels import label_of
+from kglake.model.plans import table_of
+from kglake.model.refs import resolve
+from kglake.store.marks import Asserted
+from kglake.store.terms import Term
+from kglake.store.view import View
+from kglake.store.vocabulary import KGL, PROV, RDF, RDFS, RUN
+
+_NEVER = datetime(2, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    """`operations` is filled for a single run, with each operation after those that it takes fields from."""
+
+    id: str
+    pipeline: str | None
+    status: str | None
+    started: datetime | None
+    ended: datetime | None
+    failure: str | None
+    used: tuple[str, ...]
+    generated: tuple[str, ...]
+    operations: tuple[Operation, ...] = ()
+
+
+def time_of(view: View, run: Term) -> datetime:
+    facts = Facts(view, run)
+    time: datetime = facts.get(PROV.startedAtTime, datetime) or facts.get(PROV.endedAtTime, datetime) or _NEVER
+    return time.astimezone(UTC)
+
+
+def is_within(view: View, run: Term, since: datetime | None, until: datetime | None) -> bool:
+    time = time_of(view, run)
+    return (since is None or time >= since.astimezone()) and (until is None or time < until.astimezone())
+
+
+def find_run(view: View, id: str) -> Term:
+    if not view.has(RUN[id], RDF.type, KGL.Run):
+        raise NotFoundError(f"There is no run {id[:200]!r}. `kglake run ls` lists them.")
+    return RUN[id]
+
+
+def _named(view: View, ends: list[Term]) -> tuple[str, ...]:
+    return tuple(sorted(name_end(view, each) for each in ends))
+
+
+def _record(view: View, run: Term) -> RunRecord:
+    facts = Facts(view, run)
+    return RunRecord(
+        RUN(run),
+        min(facts.labels(KGL.pipeline), default=None),
+        facts.get(KGL.runStatus),
+        facts.get(PROV.startedAtTime, datetime),
+        facts.get(PROV.endedAtTime, datetime),
+        facts.get(RDFS.comment),
+        _named(view, facts.values[PROV.used]),
+        _named(view, facts.values[PROV.generated]),
+    )
+
+
+@operation("GET", "/runs")
+def list_runs(
+    session: Session,
+    ref: str | None = None,
+    pipeline: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    cursor: str | None = None,
+    limit: int = PAGE_SIZE,
+) -> Page[RunRecord]:
+    """List runs, newest first: all, or those that used or made a resource, of a pipeline, or in a time range."""
+    check_limit(limit)
+    with session.read() as view:
+        table = None if ref is None else table_of(view, resolve(view, ref))
+
+        def by_time() -> list[tuple[datetime, Term]]:
+            links = [(PROV.used, table), (PROV.generated, table)] if table else [(RDF.type, KGL.Run)]
+            return sorted({(time_of(view, run), run) for p, o in links for run in view.subjects(p, o) if run in RUN})
+
+        def is_wanted(run: Term) -> bool:
+            names = (label_of(view, each) for each in view.objects(run, KGL.pipeline))
+            return (pipeline is None or pipeline in names) and is_within(view, run, since, until)
+
+        keyed = view.lists.get(("runs", table), [RUN[""][:-1]], by_time)
+        end = bisect_left(keyed, (time_of(view, find_run(view, cursor)), RUN[cursor])) if cursor else len(keyed)
+        rest = list(islice(filter(is_wanted, (keyed[index][1] for index in reversed(range(end)))), limit + 1))
+        page = tuple(_record(view, run) for run in rest[:limit])
+        return Page(page, page[-1].id if len(rest) > limit else None)
+
+
+@operation("GET", "/runs/show")
+def show_run(session: Session, id: str) -> RunRecord:
+    """Give a run with its operations."""
+    with session.read() as store:
+        view = Asserted(store)
+        run = find_run(view, id)
+        parts = [each for plan in view.objects(run, KGL.followed) for each in view.subjects(KGL.inPlan, plan)]
+        waiting = [Facts(view, each) for each in sorted(parts) if view.has(each, RDF.type, KGL.Operation)]
+        operations: list[Operation] = []
+        while waiting:
+            unmade = {end for step in waiting for end in step.values[KGL.output]}
+            ready = [step for step in waiting if unmade.isdisjoint(step.values[KGL.input])] or waiting
+            waiting = list(set(waiting).difference(ready))
+            batch = []
+            for step in ready:
+                inputs, indirect, outputs = (
+                    _named(view, step.values[p]) for p in (KGL.input, KGL.indirectInput, KGL.output)
+                )
+                batch.append(replace(operation_of(view, step), inputs=inputs, indirect=indirect, outputs=outputs))
+            operations += sorted(
+                batch, key=lambda each: (each.kind != "read", each.kind == "write", each.name, each.outputs)
+            )
+        return replace(_record(view, run), operations=tuple(operations))

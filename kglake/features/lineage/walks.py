@@ -1,0 +1,177 @@
+"""`lineage` and `impact`: breadth-first walks along edges, at a cost that follows what they reach."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from typing import Literal, TypeAlias
+
+from kglake.errors import InvalidInputError
+from kglake.features.lineage.names import Operation, is_in_flight, name_end, operation_of, steps_between
+from kglake.features.lineage.runs import find_run, is_within
+from kglake.kernel.operation import Session, operation
+from kglake.model.labels import label_of
+from kglake.model.plans import table_of
+from kglake.model.refs import resolve
+from kglake.store.terms import Term, text_of
+from kglake.store.view import View, reachable
+from kglake.store.vocabulary import DCT, KGL, RUN
+
+Direction: TypeAlias = Literal["upstream", "downstream", "both"]
+# The next ends from one, upstream or not, and whether each is reached only indirectly.
+Neighbours: TypeAlias = Callable[[Term, bool], Iterable[tuple[Term, bool]]]
+MOST_NODES = 100_000
+
+
+@dataclass(frozen=True)
+class LineageNode:
+    """`depth` counts the edges from the root: negative upstream, and positive downstream."""
+
+    ref: str
+    iri: str
+    depth: int
+    in_flight: bool
+
+
+@dataclass(frozen=True)
+class LineageEdge:
+    """`source` and `target` are IRIs of nodes. An `indirect` edge is a filter, join key, grouping or sort."""
+
+    source: str
+    target: str
+    indirect: bool
+    operations: tuple[Operation, ...]
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """The first node is the root. It is `truncated` if the depth or the limit on nodes left some out."""
+
+    nodes: tuple[LineageNode, ...]
+    edges: tuple[LineageEdge, ...]
+    truncated: bool
+
+
+@dataclass(frozen=True)
+class Impacted:
+    """`owners` are its own, or else those of the nearest thing that holds it and has some."""
+
+    ref: str
+    iri: str
+    depth: int
+    indirect: bool
+    owners: tuple[str, ...]
+
+
+def _present(view: View) -> Neighbours:
+    in_use = [edge for edge in (KGL.derivedFrom, KGL.influencedBy) if view.has(p=edge)]
+
+    def neighbours(end: Term, upstream: bool) -> Iterator[tuple[Term, bool]]:
+        for edge in in_use:
+            found = view.objects(end, edge) if upstream else view.subjects(edge, end)
+            yield from ((each, edge == KGL.influencedBy) for each in sorted(found) if each[0] != '"')
+
+    return neighbours
+
+
+def _by_runs(view: View, counts: Callable[[Term], bool]) -> Neighbours:
+    """Through the operations of some runs, whether or not later ones have superseded them."""
+
+    @cache
+    def is_chosen(plan: Term) -> bool:
+        return any(counts(run) for run in view.subjects(KGL.followed, plan) if run in RUN)
+
+    def neighbours(end: Term, upstream: bool) -> Iterator[tuple[Term, bool]]:
+        for role in (KGL.input, KGL.indirectInput):
+            near, far = (KGL.output, role) if upstream else (role, KGL.output)
+            for step in sorted(view.subjects(near, end)):
+                if any(map(is_chosen, view.objects(step, KGL.inPlan))):
+                    yield from ((each, role != KGL.input) for each in sorted(view.objects(step, far)))
+
+    return neighbours
+
+
+@operation("GET", "/lineage")
+def lineage(
+    session: Session,
+    ref: str,
+    direction: Direction = "both",
+    depth: int | None = None,
+    run: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> Lineage:
+    """Give what a table or field comes from and leads to: now, by one `run`, or by the runs of a time range."""
+    if direction not in ("upstream", "downstream", "both") or (depth is not None and depth < 1):
+        raise InvalidInputError("The direction must be upstream, downstream or both, and a depth 1 or more.")
+    with session.read() as view:
+        root, chosen = resolve(view, ref), find_run(view, run) if run else None
+        neighbours = _present(view)
+        if chosen or since or until:
+            neighbours = _by_runs(view, lambda each: chosen in (None, each) and is_within(view, each, since, until))
+        depths, truncated = {root: 0}, False
+        edges: dict[tuple[Term, Term, bool], None] = {}
+        for upstream in [True] * (direction != "downstream") + [False] * (direction != "upstream"):
+            queue, seen = [(root, 0)], {root}
+            for here, steps in queue:  # grows as it is walked
+                for there, indirect in neighbours(here, upstream):
+                    if there not in seen:
+                        if steps == depth or len(depths) >= MOST_NODES:
+                            truncated = True
+                            continue
+                        seen.add(there)
+                        queue.append((there, steps + 1))
+                        depths.setdefault(there, -steps - 1 if upstream else steps + 1)
+                    edges[(there, here, indirect) if upstream else (here, there, indirect)] = None
+
+        has_steps = view.has(p=KGL.output)
+
+        def behind(source: Term, target: Term) -> tuple[Operation, ...]:
+            steps = steps_between(view, source, target) if has_steps else ()
+            return tuple(dict.fromkeys(operation_of(view, step) for step in steps))
+
+        return Lineage(
+            tuple(
+                LineageNode(name_end(view, each), text_of(each), at, is_in_flight(each)) for each, at in depths.items()
+            ),
+            tuple(LineageEdge(text_of(s), text_of(t), indirect, behind(s, t)) for s, t, indirect in edges),
+            truncated,
+        )
+
+
+def _owners(view: View, resource: Term) -> tuple[str, ...]:
+    here: Term | None = resource
+    seen = set()
+    while here and here not in seen:
+        if owners := view.objects(here, KGL.owner):
+            return tuple(sorted(label_of(view, each) for each in owners))
+        seen.add(here)
+        here = table if (table := table_of(view, here)) != here else view.object(here, DCT.isPartOf)
+    return ()
+
+
+@operation("GET", "/impact")
+def impact(session: Session, ref: str) -> tuple[Impacted, ...]:
+    """List all that is downstream of a resource, or of anything in it, with owners. In-flight fields are left out."""
+    with session.read() as view:
+        starts = reachable(
+            [resolve(view, ref)], lambda it: view.objects(it, KGL.hasField) + view.subjects(DCT.isPartOf, it)
+        )
+        present, found = _present(view), dict[Term, tuple[int, bool]]()
+        neighbours = cache(lambda end: list(present(end, False)))
+        for with_indirect in (False, True):  # so that what value edges reach is not called indirect
+            queue, seen = [(each, 0) for each in sorted(starts)], set(starts)
+            for here, steps in queue:  # grows as it is walked
+                for there, indirect in neighbours(here):
+                    if there not in seen and (with_indirect or not indirect):
+                        seen.add(there)
+                        queue.append((there, steps + (not is_in_flight(there))))
+                        found.setdefault(there, (queue[-1][1], with_indirect))
+        listed = (
+            Impacted(name_end(view, each), text_of(each), *how, _owners(view, each))
+            for each, how in found.items()
+            if not is_in_flight(each)
+        )
+        return tuple(sorted(listed, key=lambda each: (each.depth, each.ref)))

@@ -1,0 +1,166 @@
+"""`why`: how a field came by a tag, or what stopped it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from kglake.features.catalog.resources import Facts
+from kglake.features.lineage.blocks import block_of, find_tag
+from kglake.features.lineage.names import Operation, is_in_flight, name_end, operation_of, steps_between
+from kglake.features.lineage.runs import time_of
+from kglake.kernel.operation import Session, operation
+from kglake.model.labels import label_of
+from kglake.model.refs import resolve
+from kglake.reasoning.reasoner import stops_in
+from kglake.store.history import commit_time
+from kglake.store.terms import Term, Triple, text_of
+from kglake.store.view import View, reachable
+from kglake.store.vocabulary import AGENT, HISTORY_GRAPH, KGL, PROV, RDFS, RUN, SKOS
+
+_MOST_RUNS = 5
+
+
+@dataclass(frozen=True)
+class Hop:
+    """A field on a tag's way, with the operations and the latest runs that lead to it from the one before.
+
+    `iri` is None for a field that exists only within a run.
+    """
+
+    ref: str
+    operations: tuple[Operation, ...] = ()
+    runs: tuple[str, ...] = ()
+    iri: str | None = None
+
+
+@dataclass(frozen=True)
+class TagReason:
+    """`path` starts where the tag, or the narrower one `assigned`, was assigned, `by` that actor.
+
+    If the tag was stopped, the path ends at the field that stopped it. `reason` says it all in words.
+    """
+
+    ref: str
+    tag: str
+    has_tag: bool
+    reason: str
+    path: tuple[Hop, ...] = ()
+    assigned: str | None = None
+    by: str | None = None
+
+
+def _who(view: View, subject: Term, predicate: Term, value: Term) -> str | None:
+    """The actor of the last commit that gave it this value."""
+    records = (view.describe(each, HISTORY_GRAPH) for each in view.subjects(KGL.resource, subject, HISTORY_GRAPH))
+    commits = [it[KGL.inCommit][0] for it in records if predicate in it[KGL.property] and value in it[KGL.newValue]]
+    last = max(commits, key=lambda commit: str(commit_time(view, commit)), default=None)
+    return AGENT(view.objects(last, PROV.wasAssociatedWith, HISTORY_GRAPH)[0]) if last else None
+
+
+def _hops(view: View, fields: list[Term]) -> tuple[Hop, ...]:
+    hops = [Hop(name_end(view, fields[0]))]
+    for source, target in pairwise(fields):
+        steps = steps_between(view, source, target)
+        plans = {plan for step in steps for plan in step.values[KGL.inPlan]}
+        runs = [run for plan in plans for run in view.subjects(KGL.followed, plan) if run in RUN]
+        latest = sorted(runs, key=lambda run: time_of(view, run), reverse=True)[:_MOST_RUNS]
+        operations = tuple(dict.fromkeys(operation_of(view, step) for step in steps))
+        hops.append(Hop(name_end(view, target), operations, tuple(map(RUN, latest))))
+    return tuple(
+        hop if is_in_flight(it) else replace(hop, iri=text_of(it)) for hop, it in zip(hops, fields, strict=True)
+    )
+
+
+def _search(start: Term, onward: Callable[[Term], list[Term]], is_goal: Callable[[Term], bool]) -> list[Term]:
+    """A shortest way from a goal back to the start, or none."""
+    came_from: dict[Term, Term | None] = {start: None}
+    queue = [start]
+    for here in queue:  # grows as it is walked
+        if is_goal(here):
+            way = [here]
+            while before := came_from[way[-1]]:
+                way.append(before)
+            return way
+        for there in sorted(onward(here)):
+            if there not in came_from:
+                came_from[there] = here
+                queue.append(there)
+    return []
+
+
+@operation("GET", "/why")
+def why_tag(session: Session, ref: str, tag: str) -> TagReason:
+    """Say how a resource came by a tag, with the path, the runs and who assigned it, or what stopped the tag."""
+    with session.read() as view:
+        field, concept, stops = resolve(view, ref), find_tag(view, tag), stops_in(view, "")
+        name, tag = name_end(view, field), label_of(view, concept)
+        under = reachable([concept], lambda each: view.subjects(SKOS.broader, each))
+
+        def carriers(end: Term) -> list[Term]:
+            """Its sources from which it inherits the tag, or one under it."""
+            sources = view.objects(end, KGL.derivedFrom)
+            return [
+                it
+                for it in sources
+                if any(stops.lets_tag(end, t) for t in under.intersection(view.objects(it, KGL.effectiveTag)))
+            ]
+
+        def own(end: Term, predicate: Term = KGL.tag) -> Term | None:
+            return min(under.intersection(view.objects(end, predicate)), default=None)
+
+        def from_origin(end: Term) -> list[Term]:
+            return _search(end, carriers, lambda it: bool(own(it))) or _search(
+                end, carriers, lambda it: bool(own(it, KGL.tagFromHidden))
+            )
+
+        def stopper(end: Term) -> bool:
+            sources = view.objects(end, KGL.derivedFrom)
+            return not stops.lets_tag(end, concept) and any(view.has(it, KGL.effectiveTag, concept) for it in sources)
+
+        has_tag, ending = view.has(field, KGL.effectiveTag, concept), ""
+        way = from_origin(field) if has_tag else []
+        if not has_tag:
+            at = _search(field, lambda it: view.objects(it, KGL.derivedFrom), stopper)[:1]
+            if not at:
+                return TagReason(name, tag, False, _absent(view, field, concept))
+            source = min(it for it in view.objects(at[0], KGL.derivedFrom) if view.has(it, KGL.effectiveTag, concept))
+            way, ending = (
+                [*(from_origin(source) or [source]), *at],
+                " " + _stopped(view, at[0], stops.cause(at[0], concept)),
+            )
+        if not way:
+            return TagReason(name, tag, True, "It follows from an axiom. `kglake explain` gives the proof.")
+        origin, assigned = name_end(view, way[0]), own(way[0])
+        if assigned is None:
+            return TagReason(
+                name, tag, has_tag, f"{origin} has {tag} from a source you cannot see.{ending}", _hops(view, way)
+            )
+        label, by = label_of(view, assigned), _who(view, way[0], KGL.tag, assigned)
+        what = label if assigned == concept else f"{label}, which is under {tag},"
+        return TagReason(
+            name, tag, has_tag, f"{by or 'Someone'} assigned {what} to {origin}.{ending}", _hops(view, way), label, by
+        )
+
+
+def _absent(view: View, resource: Term, tag: Term) -> str:
+    label = label_of(view, tag)
+    reason = f"Neither {name_end(view, resource)} nor anything that its values come from has {label}."
+    if not view.has(tag):
+        return f"{reason} There is no such tag: `kglake tag ls` lists them."
+    fields = reachable([resource], lambda each: view.objects(each, KGL.hasField))
+    if inner := min((each for each in fields if view.has(each, KGL.effectiveTag, tag)), default=None):
+        return f"{reason} Its field {name_end(view, inner)} has it."
+    return reason
+
+
+def _stopped(view: View, field: Term, cause: Triple | None) -> str:
+    assert cause
+    name, (subject, predicate, value) = name_end(view, field), cause
+    if predicate == KGL.clearedByMasking:
+        return f"{name} is masked, and masking clears {label_of(view, subject)}."
+    if block := block_of(view, field, value):
+        by, reason = _who(view, field, KGL.stops, value) or "Someone", Facts(view, block).get(RDFS.comment)
+        return f"{by} blocked {label_of(view, value)} on {name}: {reason}"
+    return f"The step that makes {name} stops {'it' if value == KGL.AllMetadata else label_of(view, value)}."

@@ -1,0 +1,90 @@
+"""The command that keeps a read replica in step."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kglake.cli.output import count, print_json, remark, say, warn
+from kglake.cli.target import dry_run_option, every_option, json_option, lake_command, open_lake
+from kglake.errors import KglakeError, NotFoundError, SignInError, UnavailableError
+
+if TYPE_CHECKING:
+    from kglake.features.replicas.publisher import PublishReport
+
+
+@lake_command("publish")
+@click.argument("endpoint")
+@click.option("--query-endpoint", metavar="URL", help="Where the store takes queries, if not at ENDPOINT.")
+@click.option("--graph", metavar="IRI", default="urn:kglake:replica", show_default=True, help="The replica's graph.")
+@click.option("--user", metavar="NAME", help="As the operator, whose view to publish. [default: yours]")
+@click.option(
+    "--state",
+    metavar="FOLDER",
+    help="Where a copy of what was sent is kept. [default: kglake/replicas in XDG_STATE_HOME or ~/.local/state]",
+)
+@click.option("--full", is_flag=True, help="Empty the replica's graphs, and send everything again.")
+@click.option("--force", is_flag=True, help="Replace a graph that holds other triples, or another catalog or view.")
+@click.option("--watch", is_flag=True, help="Go on publishing each commit until Ctrl-C.")
+@every_option("The longest pause between two looks of --watch.", most=60)
+@dry_run_option
+@json_option
+def publish(
+    endpoint: str, full: bool, force: bool, watch: bool, every: float, dry_run: bool, as_json: bool, **replica: Any
+) -> None:
+    """Keep a SPARQL 1.1 store in step with the catalog, inferences included.
+
+    ENDPOINT is the URL that takes updates. Credentials come from KGLAKE_REPLICA_USER and KGLAKE_REPLICA_PASSWORD, or
+    from KGLAKE_REPLICA_TOKEN.
+    """
+    if watch and (dry_run or full or force):
+        raise click.UsageError("--watch goes with none of --dry-run, --full and --force.")
+    send = partial(open_lake().publish, endpoint, **replica)
+    if watch:
+        remark("Publishing each commit. Ctrl-C stops it.")
+        with suppress(KeyboardInterrupt):
+            _watch(send, every, as_json)
+    else:
+        _print_report(send(full=full, force=force, dry_run=dry_run), as_json, dry_run)
+
+
+def _watch(send: Callable[..., PublishReport], every: float, as_json: bool) -> None:
+    """A failure is reported once and tried again, unless the account is gone or the first round needs a person."""
+    wait, failure = 0.0, ""
+    while True:
+        try:
+            report = send(wait=wait)
+        except (SignInError, NotFoundError):
+            raise
+        except KglakeError as error:
+            if not wait and not isinstance(error, UnavailableError):
+                raise
+            if str(error) != failure:
+                remark(f"Error: {(failure := str(error))}")
+            time.sleep(every)
+            continue
+        if failure or not wait or report.added or report.removed or report.warnings:
+            _print_report(report, as_json, dry_run=False)
+        wait, failure = every, ""
+
+
+def _print_report(report: PublishReport, as_json: bool, dry_run: bool) -> None:
+    warn(report.warnings)
+    if as_json:
+        print_json(report)
+        return
+    text = "The replica is in step."
+    if report.is_full:
+        text = f"{'Would copy' if dry_run else 'Copied'} {count(report.added, 'triple')} to the replica."
+    elif report.added or report.removed:
+        added, removed = ("Would add", "remove") if dry_run else ("Added", "removed")
+        text = f"{added} {count(report.added, 'triple')} and {removed} {report.removed:,}."
+    say(text + f" It lacks {count(report.left_out, 'triple')} that it cannot take." * bool(report.left_out))
+
+
+COMMANDS = (publish,)

@@ -1,0 +1,137 @@
+"""The commands for metadata schemas."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from kglake.cli.output import count, plain, print_json, print_outcome, print_table, remark, say
+from kglake.cli.target import dry_run_option, json_option, lake_command, open_lake
+
+if TYPE_CHECKING:
+    from kglake.features.schemas.documents import SchemaFormat
+    from kglake.store.shacl.registry import Mode
+
+schema = click.Group("schema", help="Say which properties resources must and may have.")
+directory_option = click.option("--directory", metavar="REF", help="That directory's rule, in place of a NAME.")
+
+
+def _check_one(usage: str, *choices: str | None) -> None:
+    if sum(choice is not None for choice in choices) != 1:
+        raise click.UsageError(f"Give one of: {usage}.")
+
+
+@lake_command("set", schema)
+@click.argument("words", metavar="[NAME] FILE", nargs=-1, required=True)
+@directory_option
+@click.option("--format", type=click.Choice(["yaml", "turtle"]), help="The file's format. [default: detected]")
+@dry_run_option
+@json_option
+def set_schema(
+    words: tuple[str, ...], directory: str | None, format: SchemaFormat | None, dry_run: bool, as_json: bool
+) -> None:
+    """Set a catalog-wide schema, or a directory's rule.
+
+    FILE is YAML or SHACL in Turtle, and - is standard input. Resources that break it stay, and are reported.
+    """
+    if len(words) != (2 if directory is None else 1):
+        raise click.UsageError("Give NAME FILE, or --directory REF FILE.")
+    name, source = words[0] if directory is None else None, sys.stdin.buffer if words[-1] == "-" else Path(words[-1])
+    outcome = open_lake().schemas.set(name, source, directory=directory, format=format, dry_run=dry_run)
+    print_outcome(outcome, as_json, dry_run)
+
+
+@lake_command("remove", schema)
+@click.argument("name", required=False)
+@directory_option
+@dry_run_option
+@json_option
+def remove_schema(name: str | None, directory: str | None, dry_run: bool, as_json: bool) -> None:
+    """Remove a schema, or a directory's rule."""
+    _check_one("NAME, --directory", name, directory)
+    print_outcome(open_lake().schemas.remove(name, directory=directory, dry_run=dry_run), as_json, dry_run)
+
+
+@lake_command("ls", schema)
+@json_option
+def list_schemas(as_json: bool) -> None:
+    """List the schemas and rules. A required key has a star."""
+    schemas = open_lake().schemas.ls()
+    if as_json:
+        print_json(schemas)
+        return
+    rows = (
+        (
+            each.name,
+            each.directory,
+            ", ".join(each.applies_to) + " (off)" * (not each.in_force),
+            ", ".join(key.name + "*" * key.required for key in each.keys),
+        )
+        for each in schemas
+    )
+    print_table(("schema", "directory", "applies to", "keys"), rows)
+
+
+@lake_command("show", schema)
+@click.argument("name", required=False)
+@directory_option
+@click.option("--upload", metavar="REF", help="All that an upload into that directory must meet.")
+@click.option("--turtle", is_flag=True, help="Print the SHACL shapes.")
+@json_option
+def show_schema(name: str | None, directory: str | None, upload: str | None, turtle: bool, as_json: bool) -> None:
+    """Show the keys of a schema or rule."""
+    _check_one("NAME, --directory, --upload", name, directory, upload)
+    shown = open_lake().schemas.show(name, directory=directory, upload=upload)
+    if as_json:
+        print_json(shown)
+    elif turtle:
+        click.echo("\n".join(map(plain, shown.turtle.split("\n"))), nl=False)
+    else:
+        state = f"Other keys are {'allowed' if shown.other_keys else 'refused'}."
+        say(f"For {', '.join(shown.applies_to)}. {state if shown.in_force else 'Off: the catalog is free-form.'}")
+        rows = ((key.name, "yes" if key.required else "no", key.expected, key.description) for key in shown.keys)
+        print_table(("key", "required", "value", "description"), rows)
+
+
+@lake_command("mode", schema)
+@click.argument("mode", type=click.Choice(["free-form", "strict", "schematic"]), required=False)
+@dry_run_option
+@json_option
+def schema_mode(mode: Mode | None, dry_run: bool, as_json: bool) -> None:
+    """Show or set how schemas apply.
+
+    In a free-form catalog only directory rules hold. In a schematic one schemas hold too, and a strict one also refuses
+    keys that none declares. Until you choose, a catalog with a schema is strict.
+    """
+    schemas = open_lake().schemas
+    if mode:
+        print_outcome(schemas.mode(mode, dry_run=dry_run), as_json, dry_run)
+    else:
+        (print_json if as_json else say)(schemas.mode())
+
+
+@lake_command("check", schema)
+@click.argument("ref", required=False)
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="Stop after this many resources.")
+@json_option
+def check_schemas(ref: str | None, limit: int | None, as_json: bool) -> None:
+    """List the resources that do not conform.
+
+    With a REF, only that and what lies in it. The exit status is 1 if there are any.
+    """
+    found = open_lake().schemas.check(ref, limit=limit)
+    if as_json:
+        print_json(found)
+    elif found:
+        click.echo("\n".join(plain(f"{each.ref}: {problem.message}") for each in found for problem in each.problems))
+        remark(f"Not conforming: {count(len(found), 'resource')}{' or more' * (len(found) == limit)}.")
+    else:
+        say("Everything conforms.")
+    if found:
+        sys.exit(1)
+
+
+COMMANDS = (schema,)

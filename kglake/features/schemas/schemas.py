@@ -1,0 +1,252 @@
+"""Metadata schemas, directory rules and the mode: setting them, showing them, and finding what breaks them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from kglake.errors import InvalidInputError, NotFoundError
+from kglake.features.schemas.documents import SchemaFormat, read_shapes
+from kglake.features.schemas.keys import KINDS, SchemaKey, keys_of
+from kglake.kernel.operation import PAGE_SIZE, Edit, Outcome, Page, Session, check_limit, operation
+from kglake.model.labels import clean_label
+from kglake.model.refs import Resolver, ref_of, resolve
+from kglake.store.marks import Asserted
+from kglake.store.shacl.conformance import SchemaProblem, Survey, worded
+from kglake.store.shacl.registry import MODES, SCHEMA, Mode, Registry, Shapes, choose_mode, drop, put
+from kglake.store.shacl.support import did_you_mean
+from kglake.store.shacl.turtle import to_turtle
+from kglake.store.terms import Term, text_of
+from kglake.store.view import View, reachable
+from kglake.store.vocabulary import DCT, KGL, RDF, RDFS, SH, shorten
+
+# A graph with any other name is open to raw RDF, or holds something else.
+_OUR_DIRECTORIES = ("<urn:kglake:resource:", "<urn:kglake:directory:")
+
+
+@dataclass(frozen=True)
+class Schema:
+    """A catalog-wide schema with its `name`, or the rule of a `directory`, or all that an upload there must meet.
+
+    `in_force` is false for a schema in a free-form catalog. `other_keys` is false in a strict one.
+    """
+
+    name: str | None
+    directory: str | None
+    applies_to: tuple[str, ...]
+    keys: tuple[SchemaKey, ...]
+    in_force: bool
+    other_keys: bool
+    turtle: str
+
+
+@dataclass(frozen=True)
+class NonConforming:
+    """A resource that breaks a schema, a rule or the strict mode."""
+
+    ref: str
+    iri: str
+    problems: tuple[SchemaProblem, ...]
+
+
+def remove_rule(edit: Edit, directory: Term) -> None:
+    """Remove a directory's rule, if it has one."""
+    drop(edit.draft, directory)
+
+
+def _check_one(*choices: str | None) -> None:
+    if sum(choice is not None for choice in choices) != 1:
+        raise InvalidInputError("Give either a schema's name or a directory.")
+
+
+def _directory(view: View, ref: str) -> Term:
+    directory = resolve(view, ref)
+    if not view.has(directory, RDF.type, KGL.Directory):
+        raise InvalidInputError(f"{ref} is not a directory. See the directories with `kglake ls`.")
+    return directory
+
+
+def _existing(view: View, name: str | None, directory: str | None) -> Term:
+    _check_one(name, directory)
+    registry = Registry(view)
+    if name is not None:
+        if (graph := SCHEMA[clean_label(name, "A schema's name")]) not in registry:
+            hint = did_you_mean(name, map(SCHEMA, registry.named)) or " See what is with `kglake schema ls`."
+            raise NotFoundError(f"There is no schema {name!r}.{hint}")
+        return graph
+    # A rule outlasts its directory, since a scan may find that again.
+    graph = next((each for each in registry.rules() if text_of(each) == directory), "")
+    if (graph := graph or Resolver(view, gone=True).resolve(directory or "")) not in registry:
+        raise NotFoundError(f"{directory} has no rule. See those that have with `kglake schema ls`.")
+    return graph
+
+
+def _title(view: View, graph: Term) -> str:
+    return f"the schema {SCHEMA(graph)}" if graph in SCHEMA else f"the rule of {ref_of(view, graph)}"
+
+
+def _commit(edit: Edit, graph: Term | None, message: str, dry_run: bool) -> Outcome:
+    """Also says what follows from the change, and counts the triples of shapes, which a plain outcome leaves out."""
+    draft = edit.draft
+    before, after = Registry(draft.base), Registry(draft)
+    if after.mode != before.mode and not after.chosen_mode:
+        edit.warnings.append(
+            "The catalog is now strict: it refuses keys that no schema declares. `kglake schema mode schematic` "
+            "allows them."
+            if after.mode == "strict"
+            else "With no schema left, the catalog is free-form again."
+        )
+    survey = Survey(after, draft.base, draft.subjects(DCT.isPartOf, graph) if graph and graph not in SCHEMA else None)
+    if count := len({fault[0] for fault in survey.faults(survey.nodes)}):
+        words = "1 resource does" if count == 1 else f"{count:,} resources do"
+        edit.warnings.append(f"{words} not conform. `kglake schema check` says why.")
+    added, removed = len(draft.added), len(draft.removed)
+    return replace(edit.commit(message, dry_run=dry_run), added=added, removed=removed)
+
+
+@operation("POST", "/schemas/set", role="admin")
+def set_schema(
+    session: Session,
+    text: str,
+    name: str | None = None,
+    directory: str | None = None,
+    format: SchemaFormat | None = None,
+    file_name: str = "The schema",
+    dry_run: bool = False,
+) -> Outcome:
+    """Set a catalog-wide schema by `name`, or the rule of a `directory`, from YAML or Turtle.
+
+    Resources that break it stay, and are reported. `file_name` is for messages.
+    """
+    _check_one(name, directory)
+    shapes = read_shapes(text, file_name, format, session.settings, is_rule=name is None)
+    with session.edit() as edit:
+        draft = edit.draft
+        graph = _directory(draft, directory or "") if name is None else SCHEMA[clean_label(name, "A schema's name")]
+        if name is None and not graph.startswith(_OUR_DIRECTORIES):
+            raise InvalidInputError(f"{directory} cannot have a rule, since kglake did not give it its IRI.")
+        put(draft, graph, shapes)
+        if name is not None and Registry(draft).mode == "free-form":
+            edit.warnings.append("The catalog is free-form, so the schema is off. See `kglake schema mode --help`.")
+        return _commit(edit, graph, f"Set {_title(draft, graph)}", dry_run)
+
+
+@operation("POST", "/schemas/remove", role="admin")
+def remove_schema(
+    session: Session, name: str | None = None, directory: str | None = None, dry_run: bool = False
+) -> Outcome:
+    """Remove a catalog-wide schema by `name`, or the rule of a `directory`. Values stay as they are."""
+    with session.edit() as edit:
+        graph = _existing(edit.draft, name, directory)
+        drop(edit.draft, graph)
+        return _commit(edit, graph, f"Remove {_title(edit.draft, graph)}", dry_run)
+
+
+@operation("GET", "/schemas/mode")
+def schema_mode(session: Session) -> Mode:
+    """How the catalog applies its schemas. Until a mode is chosen it is strict if there is one, and else free-form."""
+    with session.read() as store:
+        return Registry(store).mode
+
+
+@operation("POST", "/schemas/mode/set", role="admin")
+def set_schema_mode(session: Session, mode: Mode, dry_run: bool = False) -> Outcome:
+    """Switch catalog-wide schemas off (free-form), or on, with other keys allowed (schematic) or refused (strict)."""
+    if mode not in MODES:
+        raise InvalidInputError(f"{mode!r} is not a mode. Choose one of: {', '.join(MODES)}.")
+    with session.edit() as edit:
+        choose_mode(edit.draft, mode)
+        return _commit(edit, None, f"Make the catalog {mode}", dry_run)
+
+
+def _described(view: View, registry: Registry, graph: Term) -> Schema:
+    shapes, kinds = registry[graph], {term: word for word, term in KINDS.items()}
+    targets = {
+        kinds.get(target, shorten(target)) if kind == SH.targetClass else f"{shorten(kind)} {shorten(target)}"
+        for _, kind, target in shapes.targets.declared
+    }
+    return Schema(
+        name=SCHEMA(graph) if graph in SCHEMA else None,
+        directory=None if graph in SCHEMA else ref_of(view, graph),
+        applies_to=tuple(sorted(targets)),
+        keys=keys_of((shapes, root) for root in shapes.targets.roots),
+        in_force=graph not in SCHEMA or graph in registry.in_force,
+        other_keys=registry.mode != "strict",
+        turtle=to_turtle(shapes.triples),
+    )
+
+
+def for_upload(view: View, directory: Term | None) -> Schema:
+    """What a new file must meet in a directory, or in one that is yet to be made."""
+    registry = Registry(view)
+    classes = reachable([KGL.File], lambda kind: Asserted(view).objects(kind, RDFS.subClassOf))
+    roots = [
+        (registry[graph], shape)
+        for graph in registry.in_force + [each for each in [directory] if each and each in registry]
+        for shape, kind, target in registry[graph].targets.declared
+        if kind == SH.targetClass and target in classes
+    ]
+    ref = ref_of(view, directory) if directory else None
+    return Schema(None, ref, ("files",), keys_of(roots), True, registry.mode != "strict", _turtle(roots))
+
+
+def _turtle(roots: list[tuple[Shapes, Term]]) -> str:
+    return to_turtle({triple for shapes, _ in roots for triple in shapes.triples})
+
+
+@operation("GET", "/schemas")
+def list_schemas(session: Session, cursor: str | None = None, limit: int = PAGE_SIZE) -> Page[Schema]:
+    """List the catalog-wide schemas and the directories' rules."""
+    check_limit(limit)
+    with session.read() as store:
+        registry = Registry(store)
+        rest = sorted(graph for graph in registry.named + registry.rules() if graph > (cursor or ""))
+        schemas = tuple(_described(store, registry, graph) for graph in rest[:limit])
+        return Page(schemas, rest[limit - 1] if len(rest) > limit else None)
+
+
+@operation("GET", "/schemas/show")
+def show_schema(
+    session: Session,
+    name: str | None = None,
+    directory: str | None = None,
+    upload: str | None = None,
+    ref: str | None = None,
+) -> Schema:
+    """Show a schema by `name`, the rule of a `directory`, or all that an `upload` into a directory must meet.
+
+    An empty `upload`, or a space, stands for any directory that has no rule. With `ref`, show all that this
+    resource must meet.
+    """
+    _check_one(name, directory, upload, ref)
+    with session.read() as store:
+        if ref is not None:
+            registry = Registry(store)
+            applying = registry.applying(Asserted(store), [resolve(store, ref)])
+            roots = [(registry[graph], root) for graph, focus in applying.items() for root in focus if focus[root]]
+            return Schema(None, None, (), keys_of(roots), True, registry.mode != "strict", _turtle(roots))
+        if upload is not None:
+            return for_upload(store, _directory(store, upload) if upload.strip("/")[:1] not in ("", "@") else None)
+        return _described(store, Registry(store), _existing(store, name, directory))
+
+
+def _within(view: View, resource: Term) -> set[Term]:
+    return reachable([resource], lambda node: view.subjects(DCT.isPartOf, node) + view.objects(node, KGL.hasField))
+
+
+@operation("GET", "/schemas/check")
+def check_schemas(
+    session: Session, ref: str | None = None, cursor: str | None = None, limit: int = PAGE_SIZE
+) -> Page[NonConforming]:
+    """List the resources that do not conform, by IRI: all, or `ref` and what lies in it."""
+    check_limit(limit)
+    with session.read() as store:
+        registry, data = Registry(store), Asserted(store)
+        survey = Survey(registry, store, _within(data, resolve(store, ref)) if ref else None)
+        rest = [node for node in survey.nodes if node > (cursor or "")]
+        found: list[tuple[Term, list[SchemaProblem]]] = []
+        for start in range(0, len(rest), PAGE_SIZE + 1):
+            found += worded(registry, data, survey.faults(rest[start : start + PAGE_SIZE + 1])).items()
+            if len(found) > limit:
+                break
+        items = tuple(NonConforming(ref_of(store, node), text_of(node), tuple(each)) for node, each in found[:limit])
+        return Page(items, found[limit - 1][0] if len(found) > limit else None)

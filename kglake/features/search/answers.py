@@ -1,0 +1,87 @@
+"""Answers a search with hits and facets, and completes one that is being typed."""
+
+from __future__ import annotations
+
+from kglake.features.search.engine import Stored, any_of, count, exactly, facets, pair, starting, unscored
+from kglake.features.search.follower import searching
+from kglake.features.search.highlights import Highlighter
+from kglake.features.search.language import TOKEN, Pair, Words, checked, parse, quoted, unquoted
+from kglake.features.search.queries import Matcher
+from kglake.features.search.results import Completion, Hit, SearchResult
+from kglake.features.search.topic_filter import hits_in
+from kglake.features.search.words import RUN, label, word
+from kglake.features.topics.outline import Branch
+from kglake.kernel.operation import Session
+from kglake.store.terms import text_of
+
+_FEW_TERMS = 64
+_NO_VALUES = "No cell values are recorded. A source opts in with `kglake ingest --samples`."
+
+
+def find(session: Session, text: str, offset: int, limit: int, *, semantic: bool, topic: Branch | None) -> SearchResult:
+    clauses, notes = parse(text), list[str]()
+    if not clauses and text.strip("* \t\n"):
+        return SearchResult((), 0, (), None, ("The text has no letters or digits to search for.",))
+    with searching(session) as searcher:
+        related = {}
+        if semantic:
+            from kglake.features.search.expansion import related_words
+
+            plain = [it.whole for it in clauses if isinstance(it, Words) and it.whole and not it.is_negated]
+            related = related_words(session, searcher, plain, notes)
+        for attempt in Matcher(searcher, clauses, related).attempts():
+            query = attempt.query
+            if topic:
+                inside, query = hits_in(topic, searcher, query)
+                shown, total = inside[offset : offset + limit], len(inside)
+            else:
+                found = searcher.search(query, limit, offset=min(offset, searcher.num_docs))
+                shown, total = found.hits, int(found.count)  # type: ignore[attr-defined]
+            if total:
+                break
+        else:
+            unknown = [
+                _NO_VALUES
+                if each.key == "value"
+                else f"Nothing has the key {each.key!r}. To search for the words, put a space after the colon."
+                for each in clauses
+                if isinstance(each, Pair) and not each.is_negated
+                if not count(searcher, starting("pairs", pair(each.key, "")))
+            ]
+            return SearchResult((), 0, (), None, (*notes, *unknown))
+        highlighter, hits = Highlighter(attempt.wanted), []
+        for score, address in shown:
+            it = Stored.at(searcher, address)
+            hits.append(
+                Hit(it.ref, text_of(it.iri), it.kind, it.title, (*it.tags,), round(score, 4), highlighter.of(it))
+            )
+        cursor = str(offset + limit) if offset + limit < total else None
+        return SearchResult(tuple(hits), total, facets(searcher, query), cursor, (*notes, *attempt.notes))
+
+
+def completions(session: Session, text: str, limit: int) -> tuple[Completion, ...]:
+    text = checked(text)
+    is_open = text.count('"') % 2
+    tokens = list(TOKEN.finditer(text + '"' * is_open))
+    if not tokens or tokens[-1].end() < len(text):
+        return ()
+    last = tokens[-1]
+    key, value = last["key"], unquoted(last["value"])
+    if not key and last["value"].endswith(":"):
+        key, value = unquoted(last["value"][:-1]), ""
+    if key:
+        head, field = text[: last.start("value")] if last["key"] else text, "pairs"
+        prefix = pair(label(unquoted(key)), label(value))
+    elif (runs := list(RUN.finditer(text))) and runs[-1].end() == len(text):
+        head, field, prefix = text[: runs[-1].start()], "labels", word(runs[-1][0])
+    else:
+        return ()
+    clauses = parse(text[: last.start()])
+    with searching(session) as searcher:
+        # A filter leaves deleted documents out of the counts, and costs as much as it matches.
+        if not clauses and len(terms := searcher.terms_with_prefix(field, prefix, limit=_FEW_TERMS)) < _FEW_TERMS:
+            within = any_of(exactly(field, term) for term, _ in terms)
+        else:
+            within = Matcher(searcher, clauses, {}).strict()
+        found = searcher.terms_with_prefix(field, prefix, unscored(within), limit)
+    return tuple(Completion(head + (quoted(it.partition("\t")[2]) if key else it), n) for it, n in found if n)

@@ -1,0 +1,91 @@
+"""The commands that find resources by their words, and fields by their values."""
+
+from __future__ import annotations
+
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import click
+
+from kglake.cli.output import count, print_json, print_rows, print_table, remark, warn
+from kglake.cli.target import json_option, lake_command, open_lake
+
+if TYPE_CHECKING:
+    from kglake.features.search.results import Hit
+
+_LIMIT = click.IntRange(1, 1000)
+
+
+@lake_command("search")
+@click.argument("text", nargs=-1)
+@click.option("--topic", help="Only in the tables of this topic.")
+@click.option("--facets", is_flag=True, help="Count the hits by kind, tag, owner, format, source and type.")
+@click.option("--semantic", is_flag=True, help="Also search for words that mean nearly the same.")
+@click.option("--complete", is_flag=True, help="List the ways to complete the last word or filter.")
+@click.option("--limit", type=_LIMIT, default=20, show_default=True, metavar="N", help="How many to list.")
+@click.option("--cursor", metavar="CURSOR", help="Go on where an earlier page ended.")
+@json_option
+def search(
+    text: tuple[str, ...],
+    topic: str | None,
+    facets: bool,
+    semantic: bool,
+    complete: bool,
+    limit: int,
+    cursor: str | None,
+    as_json: bool,
+) -> None:
+    """Find tables, files, fields and data points.
+
+    TEXT takes words, "phrases", prefix*, filters such as tag:pii, and -word. Put -- before a TEXT that starts with -.
+    """
+    lake, typed = open_lake(), " ".join(text)
+    if complete:
+        print_rows(lake.complete(typed, limit=limit), as_json, ("text", "count"), lambda it: (it.text, it.count))
+        return
+    found = lake.search(typed, topic=topic, semantic=semantic, limit=limit, cursor=cursor)
+    warn(found.warnings)
+    if as_json:
+        print_json(found)
+        return
+    if facets and found.total:
+        print_table(("filter", "hits"), ((each.filter, each.count) for each in found.facets))
+    elif found.hits:
+        print_table(("ref", "kind", "title", "found in"), ((it.ref, it.kind, it.title, _why(it)) for it in found.hits))
+    more = f" The next page is at --cursor {found.next_cursor}." if found.next_cursor and not facets else ""
+    remark(f"{count(found.total, 'hit')}.{more}")
+
+
+def _why(hit: Hit) -> str:
+    def spell(place: str, text: str, field: str | None) -> str:
+        if place in ("title", "name", "path", "table") and not field:
+            return place
+        short = " ".join(text.split())
+        return f"{place} {short[:60]}{'…' * (len(short) > 60)}" + (f" (#{field})" if field and place != "field" else "")
+
+    return "; ".join(text for text, _ in groupby(spell(it.place, it.text, it.field) for it in hit.highlights))
+
+
+@lake_command("similar")
+@click.argument("ref")
+@click.option("--topics/--no-topics", default=True, help="Whether to compare topics too, which needs the model.")
+@click.option("--limit", type=_LIMIT, default=10, show_default=True, metavar="N", help="How many to list of each sort.")
+@json_option
+def similar(ref: str, topics: bool, limit: int, as_json: bool) -> None:
+    """List the fields of other tables that share values or a topic with a field, or with those of a table."""
+    found = open_lake().similar(ref, topics=topics, limit=limit)
+    warn(found.warnings)
+    rows = [
+        (each.field.rpartition("#")[2], by, f"{each.score:.2f}", each.ref)
+        for by, fields in (("values", found.joinable), ("topic", found.topical))
+        for each in fields
+    ]
+    if as_json:
+        print_json(found)
+    elif rows:
+        print_table(("field", "by", "score", "similar field"), rows)
+    else:
+        remark("No similar field was found.")
+
+
+COMMANDS = (search, similar)

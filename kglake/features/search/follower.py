@@ -1,0 +1,251 @@
+"""Keeps an index in step with a catalog, or with one account's view of it. A commit never writes it."""
+
+from __future__ import annotations
+
+import json
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from weakref import WeakKeyDictionary, finalize
+
+import xxhash
+from tantivy import Index, Query, Searcher
+
+from kglake.errors import StorageError, UnavailableError
+from kglake.features.search import engine
+from kglake.features.search.entries import LABELLED, LABELS, Reader, all_units, holders_of
+from kglake.features.search.results import Facet
+from kglake.kernel.operation import Session
+from kglake.store.home import Home
+from kglake.store.log import Log, Position
+from kglake.store.marks import inferred_graph
+from kglake.store.room import is_crowded
+from kglake.store.scratch import Workplace, remove_folder
+from kglake.store.states import States
+from kglake.store.store import Store
+from kglake.store.terms import DEFAULT_GRAPH, Term
+from kglake.store.vocabulary import HISTORY_GRAPH, SAMPLES_GRAPH
+
+_STATE = "followed.json"
+# Resources read at a time. A commit waits that long at most.
+_CHUNK = 25
+_WRITER_BYTES = 64_000_000
+_READ_GRAPHS = (DEFAULT_GRAPH, SAMPLES_GRAPH, inferred_graph(DEFAULT_GRAPH))
+
+_followers: WeakKeyDictionary[States, _Follower] = WeakKeyDictionary()
+_guard = threading.Lock()
+
+
+@contextmanager
+def searching(session: Session) -> Iterator[Searcher]:
+    """The index of all that the caller sees and nothing else, as of the last commit."""
+    with session.lease.hold() as states:
+        yield wanted(states).caught_up(states)
+
+
+def overview(session: Session) -> tuple[Facet, ...]:
+    """The facets `kind` and `tag` of a search for everything."""
+    with session.lease.hold() as states:
+        return wanted(states).overview(states)
+
+
+def wanted(states: States) -> _Follower:
+    """The follower, which from now on works at full speed."""
+    follower = follower_of(states)
+    follower.rest = None
+    return follower
+
+
+def follower_of(states: States) -> _Follower:
+    with _guard:
+        return _followers.setdefault(states, _Follower())
+
+
+class _Follower:
+    """Only the process that holds the home has one. A view's index is in the view's folder, and goes with it."""
+
+    def __init__(self) -> None:
+        self.is_stopped, self.share_done = False, 0.0
+        # While nobody waits for the index, this is called after each resource, with the seconds that it took.
+        self.rest: Callable[[float], None] | None = None
+        self._lock = threading.RLock()
+        self._overview: tuple[Facet, ...] | None = None
+        self._folder, self._offset = Path(), 0
+        self._index: Index | None = None
+        self._away: tuple[Workplace, Callable[[], object]] | None = None
+        self._stamps: dict[str, tuple[int, int]] = {}
+        self._checksums: dict[str, str] = {}
+
+    def is_current(self, states: States) -> bool:
+        """Whether a search has nothing to catch up with. It never waits for one that has."""
+        if not self._lock.acquire(blocking=False):
+            return False
+        try:
+            with states.read():
+                trail, end = states.trail()
+            return self._is_open(self._folder_of(states, trail, end)) and self._offset == end.offset
+        finally:
+            self._lock.release()
+
+    def _is_open(self, folder: Path) -> bool:
+        return bool(self._index) and folder == self._folder and self._stamps == _stamps(folder)
+
+    def overview(self, states: States) -> tuple[Facet, ...]:
+        with self._lock:
+            searcher = self.caught_up(states)
+            if self._overview is None:
+                self._overview = engine.facets(searcher, Query.all_query(), ("kind", "tag"))
+            return self._overview
+
+    def caught_up(self, states: States) -> Searcher:
+        with self._lock:
+            try:
+                try:
+                    return self._catch_up(states)
+                except (OSError, ValueError):  # tantivy raises the second for every fault of its files
+                    self._discard()
+                    return self._catch_up(states)
+            except (OSError, ValueError) as error:
+                self._discard()
+                raise StorageError(f"Cannot write the search index in {states.home.cache}: {error}") from error
+
+    def _folder_of(self, states: States, trail: Path, end: Position) -> Path:
+        return (self._cache(states.home) if trail == states.home.log else trail.parent) / "search" / end.epoch
+
+    def _cache(self, home: Home) -> Path:
+        """The home's own, unless its disk is full."""
+        if self._away and not self._away[0].is_usable():
+            self._away[1]()
+            self._away = None
+        if not self._away and is_crowded(home.path):
+            self._away = (place := Workplace(home, "workers")), finalize(self, place.remove)
+        return self._away[0].path if self._away else home.cache
+
+    def _discard(self) -> None:
+        self._index = None
+        if self._folder.name:
+            remove_folder(self._folder)
+
+    def _catch_up(self, states: States) -> Searcher:
+        with states.read() as store:  # and so not while a purge empties the cache
+            (trail, end), commit = states.trail(), states.last_commit
+            self._refuse_purged(states, end)
+            folder = self._folder_of(states, trail, end)
+            if not self._index or not self._is_open(folder):
+                self._index, self._folder, self._overview = None, folder, None
+                self._index = self._open(store, end)
+            index, start = self._index, self._offset
+            if start == end.offset:
+                return index.searcher()
+            units = set() if start else all_units(store)
+            records = list(Log(trail).records(start, end.offset)) if start else []
+        changed, relabelled = set[Term](), set[Term]()
+        self.share_done = 0.0
+        for quads in (some for record in records for some in record.touched()):
+            self._refuse_stopped()
+            changed.update(s for s, _, _, g in quads if g in _READ_GRAPHS)
+            relabelled.update(s for s, p, _, g in quads if p in LABELS and not g)
+        # Later commits may show through from here on. The next search reads their subjects again.
+        for store, chunk in self._chunks(states, end, relabelled):
+            changed.update(user for each in chunk for link in LABELLED for user in store.subjects(link, each))
+        for store, chunk in self._chunks(states, end, changed):
+            units.update(holder for each in chunk for holder in holders_of(store, each))
+        self._write(index, states, end, units, is_new=not start)
+        self._offset = end.offset
+        with states.read():
+            self._refuse_purged(states, end)
+            self._save(commit)
+        return index.searcher()
+
+    def _chunks(self, states: States, end: Position, terms: set[Term]) -> Iterator[tuple[Store, list[Term]]]:
+        ordered = iter(sorted(terms))
+        while chunk := list(islice(ordered, 1 if self.rest else _CHUNK)):
+            self._refuse_stopped()
+            began = time.monotonic()
+            with states.read() as store:
+                self._refuse_purged(states, end)
+                yield store, chunk
+            if rest := self.rest:
+                rest(time.monotonic() - began)
+
+    def _refuse_stopped(self) -> None:
+        if self.is_stopped:
+            raise UnavailableError("The server is stopping. Try again when it is back.")
+
+    def _refuse_purged(self, states: States, end: Position) -> None:
+        """A purge gives the log a new epoch, and removes the folders of views."""
+        trail, now = states.trail()
+        if now.epoch != end.epoch if trail == states.home.log else not trail.exists():
+            self._discard()
+            raise UnavailableError("The catalog was purged while the request waited. Try again.")
+
+    def _write(self, index: Index, states: States, end: Position, units: set[Term], *, is_new: bool) -> None:
+        """A field that leaves a table changes that table's triples too, so its old unit is among these."""
+        if not units:
+            return
+        self._overview = None
+        writer, labels = index.writer(_WRITER_BYTES, 1), dict[Term, list[str]]()
+        try:
+            if not is_new:
+                writer.delete_documents_by_query(
+                    Query.term_set_query(engine.SCHEMA, "unit", list(map(engine.key_of, units)))
+                )
+            for store, chunk in self._chunks(states, end, units):
+                reader = Reader(store, labels)
+                for unit in chunk:
+                    for entry in reader.entries(unit):
+                        writer.add_document(engine.document(unit, entry))
+                self.share_done += len(chunk) / len(units)
+            writer.commit()
+        finally:
+            writer.wait_merging_threads()
+        index.reload()
+
+    def _open(self, store: Store, end: Position) -> Index:
+        """Tantivy checks no file that it reads, so an index is trusted only if it is as it was left."""
+        folder = self._folder
+        with suppress(OSError, ValueError, TypeError):
+            version, offset, commit, checksums = json.loads((folder / _STATE).read_bytes())
+            # A restored log has the epoch of its original, but may lack that one's later commits.
+            is_ours = version == engine.VERSION and 0 < offset <= end.offset
+            if is_ours and (commit is None or store.has(commit, g=HISTORY_GRAPH)):
+                self._stamps, self._checksums = _stamps(folder), {}
+                if self._sum_up() == checksums:
+                    self._offset = offset
+                    return engine.open_index(folder)
+        remove_folder(folder.parent)
+        folder.mkdir(parents=True)
+        self._offset, self._stamps, self._checksums = 0, {}, {}
+        return engine.open_index(folder)
+
+    def _sum_up(self) -> dict[str, str]:
+        stamps, known = _stamps(self._folder), self._checksums
+        self._checksums = {
+            name: known[name] if name in known and self._stamps[name] == stamp else _checksum(self._folder / name)
+            for name, stamp in stamps.items()
+        }
+        self._stamps = stamps
+        return self._checksums
+
+    def _save(self, commit: Term | None) -> None:
+        self._checksums.pop("meta.json", None)  # the only file that changes under its name
+        (self._folder / _STATE).write_text(json.dumps([engine.VERSION, self._offset, commit, self._sum_up()]))
+
+
+def _stamps(folder: Path) -> dict[str, tuple[int, int]]:
+    with suppress(OSError), os.scandir(folder) as files:
+        found = {each.name: each.stat() for each in files if each.name[0] != "." and each.name != _STATE}
+        return {name: (status.st_size, status.st_mtime_ns) for name, status in found.items()}
+    return {}
+
+
+def _checksum(path: Path) -> str:
+    digest = xxhash.xxh3_64()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()

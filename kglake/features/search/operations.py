@@ -1,0 +1,48 @@
+"""`search`, `complete` and `similar`. The engine and the model load when one is first called."""
+
+from __future__ import annotations
+
+from kglake.errors import InvalidInputError
+from kglake.features.search.results import Completion, SearchResult, Similar
+from kglake.features.topics.outline import outline_of
+from kglake.kernel.operation import Session, check_limit, operation
+
+
+@operation("GET", "/search")
+def search(
+    session: Session,
+    text: str = "",
+    semantic: bool = False,
+    cursor: str | None = None,
+    limit: int = 20,
+    topic: str | None = None,
+) -> SearchResult:
+    """Find tables, files, fields and data points by words, "phrases", prefix*, key:value and -word.
+
+    With a `topic`, only its tables and their fields are searched.
+    """
+    from kglake.features.search.answers import find
+
+    check_limit(limit)
+    if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 10):
+        raise InvalidInputError("The cursor is not one that a search gave. Leave it out for the first page.")
+    branch = outline_of(session).find(topic) if topic else None
+    return find(session, text, int(cursor or 0), limit, semantic=semantic, topic=branch)
+
+
+@operation("GET", "/search/complete")
+def complete(session: Session, text: str, limit: int = 10) -> tuple[Completion, ...]:
+    """Complete the last word or filter of a search, with what goes with the rest of it."""
+    from kglake.features.search.answers import completions
+
+    check_limit(limit)
+    return completions(session, text, limit)
+
+
+@operation("GET", "/similar")
+def similar(session: Session, ref: str, topics: bool = True, limit: int = 10) -> Similar:
+    """List the fields of other tables that share values or a topic with a field, or with the fields of a table."""
+    from kglake.features.search.linkage import linked
+
+    check_limit(limit)
+    return linked(session, ref, limit, topics=topics)

@@ -1,0 +1,71 @@
+"""The named queries in `queries/`.
+
+A file opens with the question that it answers. Each `# ?name type: meaning` line after that declares a parameter,
+and `# ?name type = default: meaning` an optional one.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+
+from kglake.errors import InvalidInputError, NotFoundError
+from kglake.features.sparql.parameters import Spelled, read_parameter
+from kglake.kernel.operation import Session, operation
+from kglake.packaged import packaged_files
+from kglake.store.terms import Term
+
+_PARAMETER = re.compile(r"^# \?(\w+) (text|integer|number|time|ref)(?: = (.*?))?: (.*)$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """`type` is `text`, `integer`, `number`, `time` (ISO 8601) or `ref`. One with no default must be given."""
+
+    name: str
+    type: str
+    default: str | None
+    meaning: str
+
+
+@dataclass(frozen=True)
+class NamedQuery:
+    name: str
+    question: str
+    parameters: tuple[Parameter, ...]
+    text: str
+
+
+@cache
+def _library() -> dict[str, NamedQuery]:
+    queries = {}
+    for path in packaged_files("queries", "*.rq"):
+        text = path.read_text(encoding="utf-8")
+        parameters = tuple(Parameter(*found.groups()) for found in _PARAMETER.finditer(text))
+        queries[path.stem] = NamedQuery(path.stem, text.partition("\n")[0].removeprefix("# "), parameters, text)
+    return queries
+
+
+@operation("GET", "/queries")
+def list_queries(session: Session) -> tuple[NamedQuery, ...]:
+    """List the named queries, with their parameters."""
+    return tuple(_library().values())
+
+
+def prepare(name: str, given: Mapping[str, Spelled], resolve: Callable[[str], Term]) -> tuple[str, dict[str, Term]]:
+    """The text of a named query, and a term for each of its parameters."""
+    query = _library().get(name)
+    if query is None:
+        raise NotFoundError(f"There is no query named {name!r}. The names are: {', '.join(_library())}.")
+    names = [parameter.name for parameter in query.parameters]
+    if unknown := sorted(given.keys() - names):
+        raise InvalidInputError(f"{name} has no parameter {unknown[0]!r}. It takes: {', '.join(names) or 'none'}.")
+    terms = {}
+    for parameter in query.parameters:
+        value = given.get(parameter.name, parameter.default)
+        if value is None:
+            raise InvalidInputError(f"{name} needs --param {parameter.name}=…: {parameter.meaning}.")
+        terms[parameter.name] = read_parameter(parameter.name, parameter.type, value, resolve)
+    return query.text, terms

@@ -1,0 +1,212 @@
+"""Edits a draft to hold what a system now says of its objects, lineage and tags."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from kglake.errors import InvalidInputError
+from kglake.features.catalog.resources import Facts
+from kglake.features.sync.batches import Flow, Incoming, Sent
+from kglake.features.sync.describer import DEEPEST
+from kglake.features.sync.flows import Flows
+from kglake.features.sync.matcher import Matcher
+from kglake.features.sync.own import Own
+from kglake.features.sync.records import Record, id_literal, merged, records_of, statements, structure
+from kglake.kernel.operation import Edit
+from kglake.model.labels import Labels, label_of
+from kglake.model.refs import ref_of
+from kglake.model.remotes import origin_of
+from kglake.store.builtin import single_valued
+from kglake.store.literals import normalise
+from kglake.store.marks import Asserted
+from kglake.store.terms import Pair, Term, text_of
+from kglake.store.view import reachable
+from kglake.store.vocabulary import DCT, EXTERNAL, KGL, PROP, RDF, SKOS
+
+
+class Recorder:
+    def __init__(self, edit: Edit, system: str, sent: Mapping[str, Sent] | None) -> None:
+        self._edit, self._view, self._system, self._sent = edit, edit.draft.base, system, sent or {}
+        self._is_pull, self._origin, self._own = sent is not None, origin_of(system), Own(edit.draft.base, system)
+        self._matcher, self._labels, self.flows = Matcher(edit.draft, system), Labels(edit.claims), Flows(edit, system)
+        self._now = datetime.now(UTC).replace(microsecond=0)
+        self._records: dict[Term, dict[str, Record]] = {}
+        self._said: dict[str, Incoming] = {}
+        self._placed: dict[str, Term | None] = {}
+        self._new_fields: defaultdict[Term, set[Term]] = defaultdict(set)
+        self._touched: set[Term] = set()
+        self.counts: Counter[str] = Counter()
+        self.problems: list[str] = []
+
+    def _known(self, id: str) -> Term | None:
+        return min(self._view.subjects(KGL.remoteId, id_literal(self._system, id)), default=None)
+
+    def _of(self, resource: Term) -> dict[str, Record]:
+        if resource not in self._records:
+            self._records[resource] = records_of(self._view, resource, self._system)
+        return self._records[resource]
+
+    def take(self, objects: tuple[Incoming, ...], deleted: set[str]) -> None:
+        for each in objects:
+            if each.id not in deleted:
+                earlier = self._said.get(each.id)
+                if not earlier and (known := self._known(each.id)) and (record := self._of(known).get(each.id)):
+                    earlier = record.said
+                self._said[each.id] = merged(earlier, each)
+        self._placed |= dict.fromkeys(deleted)
+        for id in sorted(self._said, key=lambda id: not self._known(id)):  # a rename frees a name for a new object
+            self._place(id)
+        for id, said in self._said.items():
+            if said.members is not None and (table := self._placed[id]):
+                for field in self._view.objects(table, KGL.hasField):
+                    left = {key for key, it in self._of(field).items() if it.said.parent == id}
+                    deleted |= left.difference(said.members, self._said)
+
+    def _place(self, id: str, depth: int = 0) -> Term | None:
+        if id in self._placed or id not in self._said:
+            return self._placed[id] if id in self._placed else self._known(id)
+        self._placed[id] = None  # which ends a cycle of parents
+        said, known, sent = self._said[id], self._known(id), self._sent.get(id)
+        parent = (
+            self._place(said.parent, depth + 1) if said.kind == "field" and said.parent and depth < DEEPEST else None
+        )
+        if sent and sent.is_ours:  # if it is gone from here, the next push deletes it
+            found = self._matcher.present(sent.iri)
+        elif parent:
+            if not (found := self._matcher.field(said, parent, known)):
+                self.problems.append(f"{ref_of(self._view, parent)} has no field {said.name!r}, so that was left out.")
+        elif said.kind == "field" and said.parent in self._placed:
+            found = None
+        else:
+            said = replace(said, kind="object") if said.kind == "field" else said
+            found = self._matcher.unit(said, known)
+        if known and known != found:
+            self._forget(known, id)
+        if found:
+            self._new_fields[parent or ""].add(found)
+            self._touched.update([found, parent] if parent else [found])
+            native = said.native if found in EXTERNAL else None
+            self._keep(found, replace(said, members=None, merges=False, native=native), sent)
+        self._placed[id] = found
+        return found
+
+    def _keep(self, resource: Term, said: Incoming, sent: Sent | None) -> None:
+        old = self._of(resource).get(said.id)
+        echo = replace(sent, iri="", sources=()) if sent else self._echo(resource, said, old)
+        record = Record(
+            self._system, old.fetched if old else self._now, said, self._is_pull or bool(old and old.pulled), echo
+        )
+        self._of(resource)[said.id] = record if record == old else replace(record, fetched=self._now)
+        self.counts[said.kind] += 1
+        self.counts["matched"] += resource not in EXTERNAL
+
+    def _echo(self, resource: Term, said: Incoming, old: Record | None) -> Sent | None:
+        """Without a push's memory, what an export of ours says is an echo if the catalog has it for itself."""
+        was = old.echo if old and old.echo else Sent("", False)
+        is_original = self._view.has(resource, RDF.type) and not self._own.is_theirs(resource)
+        if not (said.path or said.iri) or not is_original:
+            return None
+        facts = Facts(self._view, resource).values
+        own = {p: [o for o in values if not self._own.is_heard(resource, p, o)] for p, values in facts.items()}
+        heard = set(facts[KGL.tag]).difference(own.get(KGL.tag, ()))
+        tags = {label_of(self._view, tag) for tag in facts[KGL.effectiveTag] if tag not in heard}.union(was.tags)
+        owners = {label_of(self._view, each) for each in own.get(KGL.owner, ())}.union(was.owners)
+        keys = {PROP(p) for p, values in own.items() if p in PROP and values}.union(was.keys)
+        texts = {text_of(o) for p in (DCT.title, DCT.description) for o in own.get(p, ())}.union(was.texts)
+        given = (said.tags, said.owners, said.properties, (said.title or "", said.description or ""))
+        parts = (
+            tuple(sorted(ours.intersection(each or ())))
+            for ours, each in zip((tags, owners, keys, texts), given, strict=True)
+        )
+        return Sent("", True, *parts)
+
+    def _forget(self, resource: Term, id: str) -> None:
+        self._of(resource).pop(id, None)
+        self._touched.update([resource, *self._view.subjects(KGL.hasField, resource)])
+        for field in self._view.objects(resource, KGL.hasField):
+            for key in [
+                key for key, it in self._of(field).items() if it.said.parent == id and not self._placed.get(key)
+            ]:
+                self._forget(field, key)
+
+    def pulled(self) -> set[str]:
+        holders = set(self._view.subjects(KGL.remoteId, None))
+        return {id for each in holders for id, record in self._of(each).items() if record.pulled}
+
+    def delete(self, id: str) -> None:
+        self.flows.remove(id)
+        if known := self._known(id):
+            self._forget(known, id)
+            self.counts["deleted"] += 1
+
+    def _pairs(self, resource: Term) -> list[Pair]:
+        pairs, path = list[Pair](), self._view.object(resource, KGL.path)
+        for _, record in sorted(self._of(resource).items()):
+            if resource in EXTERNAL and not (record.echo and record.echo.is_ours):
+                pairs += structure(record.said, self._matcher.paths.get(resource) or (path and text_of(path)))
+                fields = self._new_fields[resource].union(self._view.objects(resource, KGL.hasField))
+                pairs += [(KGL.hasField, each) for each in sorted(fields) if self._of(each)]
+            pairs += statements(record, self._labels, self.problems.append)
+        # Where one value is allowed, the first to give one keeps it.
+        holders = self._edit.claims.holders(resource)
+        chosen = {p: o for (p, o), origins in holders.items() if origins - {self._origin}}
+        pairs = [quad[1:3] for quad in normalise([(resource, p, o, "") for p, o in pairs])] if pairs else []
+        return [
+            (p, o) for p, o in sorted(pairs) if not (p in PROP or p in single_valued()) or chosen.setdefault(p, o) == o
+        ]
+
+    def write(self) -> None:
+        claims = self._edit.claims
+        for resource in sorted(self._touched):
+            if resource in EXTERNAL:
+                claims.restate(self._origin, resource, self._pairs(resource), lambda _: False)
+            else:
+                claims.annotate(self._origin, resource, self._pairs(resource))
+
+    def _exists(self, resource: Term) -> bool:
+        """The inferred types of what was just deleted last until the commit."""
+        return Asserted(self._edit.draft).has(resource, RDF.type)
+
+    def link(self, flow: Flow) -> None:
+        ids = {*flow.inputs, *flow.outputs, *flow.indirect}
+        terms = {id: term for id in ids if (term := self._place(id)) and self._exists(term)}
+        if unknown := sorted(ids.difference(terms, self._placed)):
+            self.problems.append(f"The lineage {flow.name[:200]!r} names {unknown[0][:200]}, which was not imported.")
+        outputs = {terms[id]: id for id in flow.outputs if id in terms}
+        echoed = set.intersection(*(self._echoed(term, id) for term, id in outputs.items())) if outputs else set()
+        # A table that is loaded from its own location is one resource here, and not its own source.
+        inputs, indirect = (
+            [terms[id] for id in ends if id in terms and terms[id] not in echoed and outputs.get(terms[id], id) == id]
+            for ends in (flow.inputs, flow.indirect)
+        )
+        self.counts["flows"] += self.flows.put(flow, inputs, list(outputs), indirect, pulled=self._is_pull)
+
+    def _echoed(self, output: Term, id: str) -> set[Term]:
+        if sent := self._sent.get(id):
+            return {f"<{each}>" for each in sent.sources}
+        record = self._of(output).get(id)
+        return set().union(*self._own.sources(output)) if record and record.echo else set()
+
+    def nested(self) -> list[str]:
+        return sorted(label_of(self._view, each) for each in self._view.subjects(SKOS.broader, None, self._origin))
+
+    def nest(self, broader: Mapping[str, tuple[str, ...]]) -> None:
+        draft = self._edit.draft
+        for name, names in broader.items():
+            try:
+                tag, above = self._labels.tag(name), [self._labels.tag(each) for each in names]
+            except InvalidInputError as error:
+                self.problems.append(f"Left out the place of the tag {name[:60]!r}. {error}")
+                continue
+            holders = self._edit.claims.holders(tag)
+            above = [each for each in above if not holders.get((SKOS.broader, each), set()) - {self._origin}]
+            above = [each for each in above if tag not in reachable([each], lambda it: draft.objects(it, SKOS.broader))]
+            self._edit.claims.annotate(self._origin, tag, [(SKOS.broader, each) for each in above])
+
+    def finish(self) -> None:
+        self.flows.cut({each for each in self._touched if not self._exists(each)})
+        self.flows.finish()
+        self._labels.tidy()

@@ -1,0 +1,109 @@
+"""The last imported version of each remote object, kept on its resource, and the triples that follow from it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
+from datetime import datetime
+
+from pydantic import TypeAdapter, ValidationError
+
+from kglake.errors import InvalidInputError
+from kglake.features.catalog.descriptions import property_literal
+from kglake.features.sync.batches import Incoming, Sent
+from kglake.model.labels import LONGEST_TEXT, Labels
+from kglake.store.terms import Pair, Term, literal, text_of
+from kglake.store.view import View
+from kglake.store.vocabulary import DCT, KGL, RDF
+
+_CLASSES = {
+    "table": [KGL.External, KGL.Table],
+    "file": [KGL.External, KGL.File],
+    "object": [KGL.External],
+    "field": [KGL.Field],
+}
+
+
+@dataclass(frozen=True)
+class Record:
+    """`echo` is the part of it that started here. A record that was `pulled` goes when a whole pull lacks it."""
+
+    system: str
+    fetched: datetime
+    said: Incoming
+    pulled: bool = False
+    echo: Sent | None = None
+
+
+_RECORD = TypeAdapter(Record)
+
+
+def id_literal(system: str, id: str) -> Term:
+    return literal(f"{system}:{id}")
+
+
+def records_of(view: View, resource: Term, system: str) -> dict[str, Record]:
+    found = {}
+    for value in view.objects(resource, KGL.remoteRecord):
+        with suppress(ValidationError):
+            if (record := _RECORD.validate_json(text_of(value))).system == system:
+                found[record.said.id] = record
+    return found
+
+
+def merged(old: Incoming | None, new: Incoming) -> Incoming:
+    if old is None:
+        return new
+    kept = {each.name: getattr(old, each.name) for each in fields(new) if getattr(new, each.name) is None}
+    if new.merges:
+        kept["properties"] = {**(old.properties or {}), **(new.properties or {})}
+        kept["native"] = {**(old.native or {}), **(new.native or {})}
+        kept["urls"] = tuple(dict.fromkeys(new.urls + old.urls)) if old.kind != "field" else ()
+    if new.kind == "object" and (new.merges or old.kind == "field"):
+        kept |= {"kind": old.kind, "type": new.type or old.type}
+    if new.tags is not None and new.labels is None and old.labels:
+        kept["tags"] = tuple(sorted({*new.tags, *old.labels}))
+    kept.setdefault("urls", new.urls or old.urls)
+    return replace(new, **kept)
+
+
+def structure(said: Incoming, path: str | None) -> list[Pair]:
+    """What makes an external resource of it. A field has no path."""
+    classes = [*_CLASSES[said.kind], *[KGL.File] * (said.kind == "table" and bool(said.is_file))]
+    values = {
+        KGL.path: path,
+        KGL.name: said.name or (path or "").rpartition("/")[2],
+        KGL.position: said.position if said.kind == "field" and (said.position or 0) > 0 else None,
+        KGL.dataType: said.data_type or None,
+        KGL.nativeType: said.native_type or None,
+        KGL.rowCount: said.row_count if (said.row_count or 0) >= 0 else None,
+    }
+    return [(RDF.type, each) for each in classes] + [(p, literal(o)) for p, o in values.items() if o is not None]
+
+
+def statements(record: Record, labels: Labels, warn: Callable[[str], None]) -> list[Pair]:
+    """The record itself, and what it says that did not start here. A value that cannot be stored costs only itself."""
+    said, echo = record.said, record.echo or Sent("", False)
+    text = _RECORD.dump_json(record, exclude_defaults=True).decode()
+    pairs = [
+        (KGL.remoteId, id_literal(record.system, id))
+        for id in {said.id, said.key, said.alias, *(said.aliases or ())}
+        if id
+    ]
+    pairs.append((KGL.remoteRecord, literal(text)))
+
+    def each_of(names: Iterable[str] | None, echoed: tuple[str, ...], make: Callable[[str], Pair]) -> None:
+        for name in names or ():
+            try:
+                pairs.extend([] if name in echoed else [make(name)])
+            except InvalidInputError as error:
+                warn(f"Left out {name[:60]!r} of {(said.name or said.id)[:200]}. {error}")
+
+    values = said.properties or {}
+    each_of(said.tags, echo.tags, lambda tag: (KGL.tag, labels.tag(tag)))
+    each_of(() if echo.is_ours else said.stopped, (), lambda tag: (KGL.stops, labels.tag(tag)))
+    each_of(said.owners, echo.owners, lambda name: (KGL.owner, labels.owner(name)))
+    each_of(values, echo.keys, lambda key: (labels.key(key), property_literal(key, values[key])))
+    texts = {DCT.title: said.title, DCT.description: said.description}
+    return pairs + [(p, literal(text[:LONGEST_TEXT])) for p, text in texts.items() if text and text not in echo.texts]

@@ -1,0 +1,125 @@
+"""Runs pushes and pulls in the caller's process, so that a kglake server opens no connection and sees no credential."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, fields, replace
+from importlib import import_module
+from json import JSONDecodeError
+from typing import TYPE_CHECKING
+
+from kglake.errors import InvalidInputError, KglakeError
+from kglake.features.catalog.annotations import capped
+from kglake.features.sync.batches import Batch, Sent
+from kglake.features.sync.config import SYSTEMS, Config, RemoteConfig, System
+from kglake.features.sync.connector import Connector
+from kglake.features.sync.imports import ImportReport, record_batch
+from kglake.features.sync.push import Push, PushReport
+from kglake.features.sync.state import State
+from kglake.kernel.operation import Runner
+
+if TYPE_CHECKING:
+    from kglake.features.sync.client import Client
+
+
+@dataclass(frozen=True)
+class SyncReport:
+    """One round with one system. What was switched off, or was cut short by one of the `errors`, is None."""
+
+    system: str
+    pushed: PushReport | None
+    pulled: ImportReport | None
+    errors: tuple[str, ...]
+
+
+def _client(system: System, section: RemoteConfig) -> Client:
+    from kglake.features.sync.client import Client  # httpx is slow to load, and most commands never need it
+
+    return Client(system, section)
+
+
+def _section(config: Config, system: System) -> RemoteConfig:
+    if system not in SYSTEMS:
+        raise InvalidInputError(f"There is no system {system!r}. Choose one of: {', '.join(SYSTEMS)}.")
+    section: RemoteConfig = config.section(system, import_module(f"kglake.features.{system}.connector").CONFIG)
+    if not section.url and not section.has_feed:
+        raise InvalidInputError(f"{config.where} gives no url for {system}. Add `{system}: {{url: https://…}}`.")
+    return section
+
+
+@contextmanager
+def _connected(
+    config: Config, system: System, dry_run: bool
+) -> Iterator[tuple[RemoteConfig, Client, State, Connector]]:
+    section = _section(config, system)
+    if config.state is None:
+        raise InvalidInputError("A config that is not a file needs `state`: a folder for what is remembered.")
+    path, server = config.state / f"{system}.db", f"{section.url} as {section.name}"
+    with closing(_client(system, section)) as client, State.open(path, server, dry_run=dry_run) as state:
+        connector = import_module(f"kglake.features.{system}.connector").connect(section, client, state)
+        try:
+            yield section, client, state, connector
+        except (KeyError, TypeError, AttributeError, JSONDecodeError, UnicodeDecodeError) as error:
+            if not client.requests:
+                raise
+            raise KglakeError(
+                f"{section.url} gave an answer that kglake cannot read ({client.scrub(repr(error))}). Check that it is "
+                f"the URL of {client.name}, and not of a sign-in page or a proxy."
+            ) from error
+
+
+def push(
+    run: Runner, config: Config, system: System, *, full: bool = False, force: bool = False, dry_run: bool = False
+) -> PushReport:
+    with _connected(config, system, dry_run) as (section, client, state, connector):
+        if not section.url:
+            raise InvalidInputError(f"{config.where} gives no url for {system}, which a push needs.")
+        report = Push(run, system, section, state).go(connector, full=full, force=force, dry_run=dry_run)
+        return replace(report, requests=client.requests, warnings=(*report.warnings, *capped(client.warnings)))
+
+
+def _sent(state: State, batch: Batch) -> dict[str, Sent]:
+    found = {}
+    for id in {each.id for each in batch.objects}.union(*(flow.outputs for flow in batch.flows)):
+        if (iri := state.key_of(id)) and (memory := state.memory(iri)):
+            item = memory.item
+            sources = tuple(end.iri for end in (*item.derived_from, *item.influenced_by))
+            found[id] = Sent(iri, not item.theirs, tuple(sorted(state.our_tags(iri))), sources=sources)
+            if not item.theirs:
+                texts = tuple(filter(None, (item.title, item.description)))
+                found[id] = replace(found[id], owners=item.owners, keys=tuple(item.properties), texts=texts)
+    return found
+
+
+def pull(run: Runner, config: Config, system: System, *, force: bool = False, dry_run: bool = False) -> ImportReport:
+    total = ImportReport(None, 0, 0)
+    with _connected(config, system, dry_run) as (_, _, state, connector):
+        for batch in connector.fetch():
+            report = run(record_batch, system, batch, _sent(state, batch), force, dry_run)
+            sums = {it.name: getattr(total, it.name) + getattr(report, it.name) for it in fields(report)[1:]}
+            total = ImportReport(report.commit or total.commit, **sums)
+            if dry_run:
+                break
+    return total
+
+
+def sync(run: Runner, config: Config, *, dry_run: bool = False) -> tuple[SyncReport, ...]:
+    """One system's trouble does not hold up the other, but a fault in the config raises before anything is sent."""
+    if not config.systems:
+        raise InvalidInputError(f"{config.where} gives no system a url. Add `atlas: {{url: https://…}}`, or collibra.")
+    reports, sections = [], {system: _section(config, system) for system in config.systems}
+    for system, section in sections.items():
+        _client(system, section).close()
+    for system, section in sections.items():
+        pushed, pulled, errors = None, None, []
+        try:
+            pushed = push(run, config, system, dry_run=dry_run) if section.push and section.url else None
+        except KglakeError as error:
+            errors.append(str(error))
+        try:
+            pulled = pull(run, config, system, dry_run=dry_run) if section.pull else None
+        except KglakeError as error:
+            errors.append(str(error))
+        reports.append(SyncReport(system, pushed, pulled, tuple(dict.fromkeys(errors))))
+    return tuple(reports)

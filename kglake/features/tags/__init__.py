@@ -1,0 +1,1 @@
+"""Tags, their hierarchy, and the ones that scans suggest."""

@@ -1,0 +1,106 @@
+"""Tags, and their hierarchy."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kglake.errors import ConflictError, InvalidInputError
+from kglake.kernel.operation import PAGE_SIZE, Edit, Outcome, Page, Session, check_limit, operation
+from kglake.model.labels import Labels, label_of
+from kglake.model.refs import choose, ref_of, resolve
+from kglake.store.terms import DEFAULT_GRAPH, Term, text_of
+from kglake.store.view import reachable
+from kglake.store.vocabulary import KGL, SKOS, TOPIC
+
+
+@dataclass(frozen=True)
+class Tag:
+    """`count` is the number of resources that it is assigned to."""
+
+    label: str
+    iri: str
+    count: int
+    broader: tuple[str, ...]
+
+
+def remove_named(edit: Edit, subject: Term, predicate: Term, names: Sequence[str], what: str) -> None:
+    """Remove the values of a property that go by these names. One that is not there gets a warning."""
+    named = [(label_of(edit.draft, value), value) for value in edit.draft.objects(subject, predicate)]
+    for name in names:
+        exact = [value for label, value in named if label == name.strip()]
+        values = exact or list(filter(None, [choose(name.strip(), named, lambda term: label_of(edit.draft, term))]))
+        edit.claims.remove([(subject, predicate, value, DEFAULT_GRAPH) for value in values])
+        if not values:
+            edit.warnings.append(f"{ref_of(edit.draft, subject)} has no {what} {name!r}.")
+    Labels(edit.claims).tidy()
+
+
+def require_some(names: Sequence[object], what: str) -> None:
+    if not names:
+        raise InvalidInputError(f"Name at least one {what}.")
+
+
+@operation("POST", "/tags/add")
+def add_tags(session: Session, ref: str, tags: Sequence[str]) -> Outcome:
+    """Assign tags to a resource. A tag is made when it is first named."""
+    require_some(tags, "tag")
+    with session.edit() as edit:
+        resource, labels = resolve(edit.draft, ref), Labels(edit.claims)
+        edit.claims.add([(resource, KGL.tag, labels.tag(tag), DEFAULT_GRAPH) for tag in tags])
+        return edit.commit(f"Tag {ref_of(edit.draft, resource)}: {', '.join(tags)}")
+
+
+@operation("POST", "/tags/remove")
+def remove_tags(session: Session, ref: str, tags: Sequence[str]) -> Outcome:
+    """Take tags off a resource, whoever assigned them. A tags file that had them does not put them back."""
+    require_some(tags, "tag")
+    with session.edit() as edit:
+        resource = resolve(edit.draft, ref)
+        remove_named(edit, resource, KGL.tag, tags, "tag")
+        return edit.commit(f"Untag {ref_of(edit.draft, resource)}: {', '.join(tags)}")
+
+
+@operation("POST", "/tags/nest", role="admin")
+def nest_tag(session: Session, tag: str, broader: str) -> Outcome:
+    """Place a tag under a broader one. A tag can have several, and cannot end up under itself."""
+    with session.edit() as edit:
+        labels = Labels(edit.claims)
+        narrow, broad = labels.tag(tag), labels.tag(broader)
+        if narrow in reachable([broad], lambda each: edit.draft.objects(each, SKOS.broader)):
+            raise ConflictError(f"{tag!r} cannot go under {broader!r}, since it would end up under itself.")
+        edit.claims.add([(narrow, SKOS.broader, broad, DEFAULT_GRAPH)])
+        return edit.commit(f"Nest the tag {tag} under {broader}")
+
+
+@operation("POST", "/tags/unnest", role="admin")
+def unnest_tag(session: Session, tag: str, broader: str) -> Outcome:
+    """Take a tag out from under a broader one."""
+    with session.edit() as edit:
+        nested = {each for each in edit.draft.subjects(SKOS.broader, None) if each not in TOPIC}
+        named = [(label_of(edit.draft, each), each) for each in nested]
+        if narrow := choose(tag.strip(), named, text_of):
+            remove_named(edit, narrow, SKOS.broader, [broader], "broader tag")
+        else:
+            edit.warnings.append(f"{tag!r} has no broader tag.")
+        return edit.commit(f"Unnest the tag {tag} from {broader}")
+
+
+@operation("GET", "/tags")
+def list_tags(session: Session, cursor: str | None = None, limit: int = PAGE_SIZE) -> Page[Tag]:
+    """List the tags, by label."""
+    check_limit(limit)
+    with session.read() as store:
+        concepts = {quad[2] for quad in store.match(p=KGL.tag)}.union(store.subjects(SKOS.inScheme, KGL.Tags))
+        keyed = sorted((f"{label_of(store, concept)}\t{concept}", concept) for concept in concepts)
+        rest = [(key, concept) for key, concept in keyed if cursor is None or key > cursor]
+        tags = tuple(
+            Tag(
+                label_of(store, concept),
+                text_of(concept),
+                len(store.subjects(KGL.tag, concept)),
+                tuple(sorted(label_of(store, broad) for broad in store.objects(concept, SKOS.broader))),
+            )
+            for _, concept in rest[:limit]
+        )
+        return Page(tags, rest[limit - 1][0] if len(rest) > limit else None)

@@ -1,0 +1,184 @@
+"""The tree of topics as one caller sees it now: without tables that are gone, and with those that are new."""
+
+from __future__ import annotations
+
+import threading
+from bisect import bisect_left, insort
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+from kglake.errors import InvalidInputError, NotFoundError
+from kglake.features.topics.inventory import Table
+from kglake.features.topics.places import Places
+from kglake.features.topics.words import in_title_case, phrases_in, stems
+from kglake.kernel.operation import Session
+from kglake.model.refs import fold
+from kglake.store.repository import Repository
+from kglake.store.terms import Term
+from kglake.store.vocabulary import KGL
+
+
+@dataclass(eq=False)
+class Branch:
+    """`tables` are directly in it, and `covered` are those and all below, by name."""
+
+    iri: Term
+    label: str
+    broader: Branch | None = field(default=None, repr=False)
+    narrower: list[Branch] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    covered: list[Table] = field(default_factory=list)
+
+    def trail(self) -> Iterator[Branch]:
+        """Itself, and the topics above it."""
+        here: Branch | None = self
+        while here:
+            yield here
+            here = here.broader
+
+
+def by_name(table: Table) -> str:
+    return f"{table.name.casefold()[:200]}\t{table.path}\t{table.iri}"
+
+
+class Outline:
+    """It needs no model, and never changes. `unstored` are the tables that came after the last `organize`.
+
+    It shares with the `earlier` outline all that the `changed` tables have no part in. So its tables' tags may be old.
+    """
+
+    def __init__(self, places: Places, earlier: Outline | None = None, changed: Collection[Term] = ()) -> None:
+        self._by_iri: dict[Term, Branch] = {}
+        for iri, (label, broader) in places.topics.items():
+            self._by_iri[iri] = Branch(iri, label, self._by_iri[broader] if broader else None)
+        self.top = self._by_iri[KGL.Topics]
+        self.homes = {table: self._by_iri[topic] for table, topic in places.homes.items()}
+        self.unstored = frozenset(places.unstored)
+        self._tables = places.tables.copy()
+        touched = self._amend(earlier, changed) if earlier else self._fill()
+        self._by_iri = {iri: each for iri, each in self._by_iri.items() if each.covered or each is self.top}
+        self.branches = list(self._by_iri.values())
+        for branch in self.branches:
+            if branch.broader:
+                branch.broader.narrower.append(branch)
+                if earlier and branch.broader not in touched:
+                    branch.label = earlier._by_iri[branch.iri].label
+        for branch in self.branches:
+            if branch.narrower:
+                _name_the_unlabelled(branch, places.tables)
+                branch.narrower.sort(key=lambda each: (each.iri == KGL.Unplaced, each.label.casefold(), each.iri))
+
+    def _fill(self) -> set[Branch]:
+        for table in sorted(self._tables.values(), key=by_name):
+            self.homes[table.iri].tables.append(table)
+            for branch in self.homes[table.iri].trail():
+                branch.covered.append(table)
+        return set(self._by_iri.values())
+
+    def _amend(self, earlier: Outline, changed: Collection[Term]) -> set[Branch]:
+        """Gives the branches whose tables changed."""
+        gone, come = defaultdict[Branch, list[Table]](list), defaultdict[Branch, list[Table]](list)
+        for outline, moved in ((earlier, gone), (self, come)):
+            for table in filter(outline.homes.__contains__, changed):
+                for branch in outline.homes[table].trail():
+                    moved[self._by_iri[branch.iri]].append(outline._tables[table])
+        for old in earlier.branches:
+            branch = self._by_iri[old.iri]
+            branch.tables, branch.covered = old.tables, old.covered
+        for branch in (touched := {*gone, *come}):
+            left = [each for each in gone[branch] if earlier.homes[each.iri].iri == branch.iri]
+            joined = [each for each in come[branch] if self.homes[each.iri] is branch]
+            branch.tables = _amended(branch.tables, left, joined)
+            branch.covered = _amended(branch.covered, gone[branch], come[branch])
+        return touched
+
+    def find(self, topic: str) -> Branch:
+        """By its IRI, its label, or the labels that lead to it, with / between. One phrase can stand for a label."""
+        if len(topic) > 2000:
+            raise InvalidInputError("A topic's name can be at most 2,000 characters long.")
+        if found := self._by_iri.get(f"<{topic.strip().strip('<>')}>"):
+            return found
+        if topic.startswith(("urn:kglake:", "<urn:kglake:")):
+            raise NotFoundError(f"There is no topic {topic}. Start again from the top with `kglake browse`.")
+        here, steps = self.top, [step for step in topic.split("/") if step.strip()]
+        if not steps:
+            return here
+        if whole := _named(here.narrower, topic) or _named(self.branches, topic):
+            return whole
+        for step in steps:
+            if not (found := _named(here.narrower, step)):
+                choices = "; ".join(each.label for each in here.narrower) or "none"
+                raise NotFoundError(f"There is no topic {step!r} in {here.label}. Its topics are: {choices}.")
+            here = found
+        return here
+
+
+def _named(branches: list[Branch], name: str) -> Branch | None:
+    name = fold(name.strip())
+    found = [each for each in branches if fold(each.label) == name]
+    found = found or [each for each in branches if name in fold(each.label).split(", ")]
+    if len(found) > 1:
+        paths = ("/".join(above.label for above in reversed(list(each.trail())[:-1])) for each in found[:10])
+        raise InvalidInputError(f"Several topics go by {name!r}. Say which: {'; '.join(paths)}.")
+    return found[0] if found else None
+
+
+def _amended(tables: list[Table], gone: list[Table], come: list[Table]) -> list[Table]:
+    tables = tables.copy()
+    for table in gone:
+        del tables[bisect_left(tables, by_name(table), key=by_name)]
+    for table in come:
+        insort(tables, table, key=by_name)
+    return tables
+
+
+def _name_the_unlabelled(parent: Branch, tables: Mapping[Term, Table]) -> None:
+    """A label that draws on hidden tables gives way to the commonest words of those that are seen."""
+
+    def counted(branch: Branch) -> Counter[str]:
+        some = branch.covered[:: 1 + len(branch.covered) // 500]
+        texts = ((table.name, *tables[table.iri].tags) for table in some)
+        return Counter(word for own in texts for word in {each.lower() for text in own for each in phrases_in(text)})
+
+    unlabelled = [each for each in parent.narrower if not each.label]
+    around = {each: counted(each) for each in parent.narrower} if unlabelled else {}
+    everywhere = sum(around.values(), Counter[str]())
+    taken = set[str]().union(*(stems(each.label) for each in parent.narrower))
+    for number, branch in enumerate(sorted(unlabelled, key=lambda each: by_name(each.covered[0])), 1):
+        counts, chosen = around[branch], list[str]()
+        for phrase in sorted(counts, key=lambda each: (-(counts[each] ** 2) / everywhere[each], len(each), each)):
+            if len(chosen) < 3 and taken.isdisjoint(stems(phrase)):
+                chosen.append(in_title_case(phrase))
+                taken |= stems(phrase)
+        branch.label = ", ".join(chosen) or f"Topic {number}"
+
+
+@dataclass
+class _Kept:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    last: tuple[Places, Outline] | None = None
+
+
+_kept: WeakKeyDictionary[object, _Kept] = WeakKeyDictionary()
+_guard = threading.Lock()
+
+
+def outline_of(session: Session) -> Outline:
+    """After a small commit it reads only the tables that the commit changed. Callers do not change it."""
+    with session.lease.hold() as states:
+        # A home that is not served is opened anew after each pause, under the same lease.
+        key = session.lease if isinstance(states, Repository) else states
+        with _guard:
+            kept = _kept.setdefault(key, _Kept())
+        with kept.lock:
+            last, kept.last = kept.last, None  # a failure leaves nothing half changed
+            with states.read() as store:
+                changed = last[0].catch_up(store, states) if last else None
+                places = last[0] if last and changed is not None else Places(store, states)
+            if last and changed is not None:
+                kept.last = (places, Outline(places, last[1], changed)) if changed else last
+            else:
+                kept.last = places, Outline(places)
+            return kept.last[1]

@@ -1,0 +1,42 @@
+"""The computed organization of the lake, a few choices at a time."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from flask import request
+from werkzeug.wrappers import Response
+
+from kglake.errors import ConflictError, InvalidInputError, NotFoundError
+from kglake.features.topics.browse import Topic, TopicView
+from kglake.web.pages.frame import done, lake, page, section
+from kglake.wording import count
+
+pages = section("topics")
+
+
+def top_topic() -> TopicView | None:
+    """None until the lake is organized."""
+    try:
+        return lake().browse(limit=8)
+    except ConflictError:
+        return None
+
+
+def topics_of(ref: str) -> tuple[Topic, ...]:
+    """There are none if the lake is not organized, or this is not one of its tables."""
+    with suppress(ConflictError, InvalidInputError, NotFoundError):
+        return lake().topics.of(ref)
+    return ()
+
+
+@pages.get("/topics")
+def topics() -> Response:
+    topic, cursor = request.args.get("topic", ""), request.args.get("cursor")
+    return page("topics.html", view=lake().browse(topic, cursor=cursor, limit=50) if top_topic() else None)
+
+
+@pages.post("/topics")
+def organize() -> Response:
+    lake().organize()
+    return done("/topics", f"Organized {count(lake().browse(limit=1).topic.count, 'table')}.")

@@ -1,0 +1,149 @@
+"""The stored topics and each table's place among them, kept in step with the commits."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from functools import cached_property
+from itertools import islice
+
+from kglake.errors import ConflictError
+from kglake.features.topics.inventory import Table, tables_in
+from kglake.features.topics.words import stems
+from kglake.store.log import Log
+from kglake.store.states import States
+from kglake.store.terms import Term, text_of
+from kglake.store.view import View
+from kglake.store.vocabulary import DCT, GUARDS_GRAPH, HISTORY_GRAPH, KGL, PROV, RDF, RDFS, SKOS, TOPIC
+
+_MOST_BEARERS = 300  # of one word, that a new table is compared with
+_MOST_BYTES = 4_000_000  # of commits. Beyond it, reading every table is quicker.
+_OF_TABLES = frozenset({KGL.path, DCT.title, KGL.status, PROV.specializationOf, KGL.tag})
+_OF_TOPICS = frozenset({RDF.type, SKOS.broader, SKOS.topConceptOf, SKOS.prefLabel})
+
+
+class Places:
+    """`topics` has each one's label, if it is seen, and the topic above it, which comes earlier.
+
+    `homes` has each table's topic. That of an `unstored` table is a guess, made when it comes or changes.
+    """
+
+    def __init__(self, view: View, states: States) -> None:
+        if not view.has(KGL.Topics, RDF.type, SKOS.ConceptScheme):
+            raise ConflictError("The lake has no topics yet. An admin makes them with `kglake organize`.")
+        self._position, self._commit = states.trail()[1], states.last_commit
+        self.tables = {table.iri: table for table in tables_in(view)}
+        self.topics: dict[Term, tuple[str, Term | None]] = {KGL.Topics: ("All tables", None)}
+        self.homes: dict[Term, Term] = {}
+        for topic in (queue := [KGL.Topics]):  # grows as it is walked
+            for table in filter(self.tables.__contains__, view.objects(topic, KGL.member)):
+                self.homes[table] = max(topic, self.homes.get(table, topic))
+            below = view.subjects(SKOS.topConceptOf if topic == KGL.Topics else SKOS.broader, topic)
+            for iri in sorted(each for each in below if each in TOPIC and each not in self.topics):
+                label = view.object(iri, SKOS.prefLabel)
+                self.topics[iri] = text_of(label) if label else "", topic
+                queue.append(iri)
+        if len(self.topics) > 1:
+            self.topics[KGL.Unplaced] = "Not Yet Organized", KGL.Topics
+        self.unstored = self.tables.keys() - self.homes.keys()
+        self.homes |= {table: self._guess(self.tables[table]) for table in self.unstored}
+
+    def catch_up(self, view: View, states: States) -> set[Term] | None:
+        """Gives the tables that now show differently, or None if all must be read again."""
+        (trail, end), start, commit = states.trail(), self._position, self._commit
+        self._position, self._commit = end, states.last_commit
+        if start.epoch != end.epoch or not 0 <= end.offset - start.offset <= _MOST_BYTES:
+            return None
+        # A restored log has the epoch of its original, but may lack that one's later commits.
+        if commit and not view.has(commit, g=HISTORY_GRAPH):
+            return None
+        if start == end:
+            return set()
+        doubted = _doubted(view, Log(trail), start.offset, end.offset)
+        if doubted is None or len(doubted) > max(100, len(self.tables) // 5):
+            return None
+        before = {iri: self._shown(iri) for iri in doubted}
+        for iri in doubted & self.tables.keys():
+            self._remove(iri)
+        for table in tables_in(view, doubted):
+            self._add(table, max(filter(self.topics.__contains__, view.subjects(KGL.member, table.iri)), default=None))
+        self.homes |= {table: self._guess(self.tables[table]) for table in doubted & self.unstored}
+        return {iri for iri in doubted if self._shown(iri) != before[iri]}
+
+    def _shown(self, iri: Term) -> object:
+        """A table's tags show only in labels that are made for want of stored ones."""
+        if not (table := self.tables.get(iri)):
+            return None
+        tags = table.tags if self._has_unlabelled else ()
+        return table.path, table.title, tags, self.homes[iri], iri in self.unstored
+
+    @cached_property
+    def _has_unlabelled(self) -> bool:
+        return not all(label for label, _ in self.topics.values())
+
+    def _remove(self, iri: Term) -> None:
+        table = self.tables.pop(iri)
+        del self.homes[iri]
+        if iri in self.unstored:
+            self.unstored.remove(iri)
+        elif "_bearers" in vars(self):
+            for word in _words(table):
+                del self._bearers[word][iri]
+
+    def _add(self, table: Table, topic: Term | None) -> None:
+        self.tables[table.iri] = table
+        if not topic:
+            self.unstored.add(table.iri)
+            return
+        self.homes[table.iri] = topic
+        if "_bearers" in vars(self):
+            _enter(self._bearers, table)
+
+    @cached_property
+    def _bearers(self) -> defaultdict[str, dict[Term, float]]:
+        """The stored tables that have each word, with its weight in them. Made for the first guess."""
+        bearers = defaultdict[str, dict[Term, float]](dict)
+        for table in self.tables.values():
+            if table.iri not in self.unstored:
+                _enter(bearers, table)
+        return bearers
+
+    def _guess(self, table: Table) -> Term:
+        """A new table goes beside the one that shares the rarest words with it."""
+        placed, shared = len(self.tables) - len(self.unstored), defaultdict[Term, float](float)
+        for word in sorted(_words(table)):
+            if 0 < len(having := self._bearers.get(word, {})) * 2 <= placed:
+                rarity = math.log(placed / len(having)) ** 2
+                for other, weight in islice(having.items(), _MOST_BEARERS):
+                    shared[other] += rarity * weight
+        if shared:
+            return self.homes[max(shared, key=lambda other: (shared[other], other))]
+        return KGL.Unplaced if KGL.Unplaced in self.topics else KGL.Topics
+
+
+def _doubted(view: View, log: Log, start: int, end: int) -> set[Term] | None:
+    """What these commits may have changed as a table. None if they changed the tree itself."""
+    tables, tags = set[Term](), set[Term]()
+    for record in log.records(start, end):
+        for s, p, o, g in (quad for side in record.patch().quads() for quad in side):
+            if g:
+                tags.update([s] if g == GUARDS_GRAPH else ())
+            elif s == KGL.Topics or s in TOPIC:
+                if p in _OF_TOPICS:
+                    return None
+                tables.update([o] if p == KGL.member else ())
+            elif p in _OF_TABLES or (p == RDF.type and o == KGL.Table):
+                tables.add(s)
+            elif p in (SKOS.prefLabel, RDFS.label):
+                tags.add(s)
+    return tables.union(*(view.subjects(KGL.tag, tag) for tag in tags))
+
+
+def _enter(bearers: defaultdict[str, dict[Term, float]], table: Table) -> None:
+    for word in (words := _words(table)):
+        bearers[word][table.iri] = len(words) ** -0.5
+
+
+def _words(table: Table) -> set[str]:
+    folder, _, name = table.path.rpartition("/")
+    return {f"{folder}/"}.union(*map(stems, (table.name, name, *table.tags)))

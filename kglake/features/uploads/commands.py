@@ -1,0 +1,230 @@
+"""The `file` and `link` commands that look at records and change them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kglake.cli.output import count, print_outcome, print_rows, print_table, report, say, size, warn
+from kglake.cli.target import BYTES, json_option, key_values, lake_command, meta_option, open_lake, time_option
+from kglake.features.accounts.access_commands import print_permissions
+
+if TYPE_CHECKING:
+    from kglake.features.uploads.records import File
+
+file = click.Group("file", help="Upload, download, find, share and change managed files.")
+link = click.Group("link", help="Add, remove and list named links between files.")
+
+
+def print_files(files: Sequence[File], as_json: bool) -> None:
+    def row(each: File) -> tuple[object, ...]:
+        status = each.status + ", locked" * bool(each.locked_by) + ", shared" * bool(each.shared_with)
+        return each.path, status, size(each.size), each.modified and f"{each.modified.astimezone():%F %R}", each.uri
+
+    print_rows(files, as_json, ("path", "status", "size", "modified", "uri"), row)
+
+
+@lake_command("ls", file)
+@click.argument("words", metavar="[TEXT]...", nargs=-1)
+@click.option("-d", "--directory", metavar="PATH", help="Only below this directory or space; @ is yours.")
+@click.option("--name", metavar="GLOB", help="Only with such a name.")
+@click.option("--extension", metavar="EXT", help="Only with this extension.")
+@time_option("--since", "Only those written then or later.")
+@time_option("--until", "Only those written before then.")
+@click.option("--min-size", type=BYTES, help="Only this large or larger, such as 10MB.")
+@click.option("--max-size", type=BYTES, help="Only this large or smaller.")
+@meta_option
+@click.option(
+    "--status",
+    type=click.Choice(["stored", "archived", "external", "deleted", "scanned"]),
+    help="[default: all but deleted]",
+)
+@click.option("--shared", is_flag=True, help="Only those shared by you or with you.")
+@click.option("--limit", type=int, metavar="N", help="Only the first N.")
+@json_option
+def list_files(words: tuple[str, ...], pairs: tuple[str, ...], as_json: bool, **filters: Any) -> None:
+    """List the files that pass every filter.
+
+    Each word of TEXT must occur in the path, title, description, tags or metadata. In --meta, * is any value.
+    """
+    print_files(open_lake().files.ls(" ".join(words), metadata=key_values(pairs, "--meta"), **filters), as_json)
+
+
+@lake_command("show", file)
+@click.argument("ref")
+@json_option
+def show_file(ref: str, as_json: bool) -> None:
+    """Show a file's URI, status, checksum, metadata, shares and links."""
+    found = open_lake().files.show(ref)
+    report(found, as_json, f"{found.path} ({found.status})")
+    if as_json:
+        return
+    rows: list[tuple[str, object]] = [("uri", found.uri), ("url", found.url), ("savepoint", found.savepoint)]
+    rows += [("size", size(found.size)), ("sha256", found.sha256), ("media type", found.media_type)]
+    rows += [("tier", found.tier)]
+    rows += [("rows", found.row_count), ("owner", found.owner), ("uploaded by", found.uploaded_by)]
+    rows += [("modified", found.modified and found.modified.replace(microsecond=0)), ("locked by", found.locked_by)]
+    rows += [("shared with", ", ".join(found.shared_with)), ("tags", ", ".join(found.tags))]
+    rows += [(f"meta:{key}", value) for key, value in found.metadata.items()]
+    rows += [("link", f"{each.source} -{each.relation}-> {each.target}") for each in found.links]
+    rows += [*(("bundles", name) for name in found.bundled), *(("warning", text) for text in found.warnings)]
+    print_table(None, [row for row in rows if row[1] not in (None, "")], "  ")
+
+
+@lake_command("history", file)
+@click.argument("ref")
+@click.option("--action", metavar="NAME", help='Only this kind, such as download or "move out".')
+@click.option("--limit", type=int, metavar="N", help="Only the newest N.")
+@json_option
+def file_history(ref: str, action: str | None, limit: int | None, as_json: bool) -> None:
+    """List the operations on a file, newest first.
+
+    Of a directory, it also lists who moved which file out of it.
+    """
+    print_rows(
+        open_lake().files.history(ref, action=action, limit=limit),
+        as_json,
+        ("time", "actor", "action", "size", "message"),
+        lambda each: (f"{each.time.astimezone():%F %T}", each.actor, each.action, size(each.size), each.message),
+    )
+
+
+@lake_command("statistics", file)
+@json_option
+def statistics(as_json: bool) -> None:
+    """Count the managed files that you can see, and the operations on them."""
+    found = open_lake().files.statistics()
+    report(found, as_json, f"{count(found.files, 'file')}, {size(found.size)}")
+    groups = {"status": found.by_status, "directory": found.by_directory, "extension": found.by_extension}
+    for title, tallies in (groups | {"uploader": found.by_uploader, "operation": found.operations}).items():
+        if tallies and not as_json:
+            say("")
+            print_table((title, "count", "size"), ((each.name, each.count, size(each.size)) for each in tallies))
+
+
+@lake_command("share", file)
+@click.argument("ref")
+@click.argument("users", nargs=-1, required=True)
+@json_option
+def share(ref: str, users: tuple[str, ...], as_json: bool) -> None:
+    """Let other accounts see and download a file of your space."""
+    print_permissions(open_lake().files.share(ref, *users), as_json)
+
+
+@lake_command("unshare", file)
+@click.argument("ref")
+@click.argument("users", nargs=-1, required=True)
+@json_option
+def unshare(ref: str, users: tuple[str, ...], as_json: bool) -> None:
+    """Take a share back."""
+    print_permissions(open_lake().files.unshare(ref, *users), as_json)
+
+
+@lake_command("move", file)
+@click.argument("ref")
+@click.argument("directory", required=False)
+@click.option("--name", help="Its new name.")
+@json_option
+def move(ref: str, directory: str | None, name: str | None, as_json: bool) -> None:
+    """Move a file to a directory or a space, or rename it.
+
+    It keeps its URI and its versions, and takes on the permissions of where it goes. @ is your own space.
+    """
+    moved = open_lake().files.move(ref, directory, name=name)
+    report(moved, as_json, f"It is now {moved.path}.")
+
+
+@lake_command("lock", file)
+@click.argument("ref")
+@json_option
+def lock(ref: str, as_json: bool) -> None:
+    """Stop everyone from replacing, moving or deleting a file."""
+    locked = open_lake().files.lock(ref)
+    report(locked, as_json, f"{locked.path} is locked.")
+
+
+@lake_command("unlock", file)
+@click.argument("ref")
+@json_option
+def unlock(ref: str, as_json: bool) -> None:
+    """Lift a lock."""
+    unlocked = open_lake().files.unlock(ref)
+    report(unlocked, as_json, f"{unlocked.path} is not locked.")
+
+
+@lake_command("versions", file)
+@click.argument("ref")
+@json_option
+def versions(ref: str, as_json: bool) -> None:
+    """List a file's other versions, newest first."""
+    print_files(open_lake().files.versions(ref), as_json)
+
+
+@lake_command("restore", file)
+@click.argument("ref")
+@json_option
+def restore(ref: str, as_json: bool) -> None:
+    """Make an archived version the current one. What it replaces is archived."""
+    restored = open_lake().files.restore(ref)
+    report(restored, as_json, f"Restored {restored.path}.")
+    warn(restored.warnings)
+
+
+@lake_command("archive", file)
+@click.argument("ref")
+@json_option
+def archive(ref: str, as_json: bool) -> None:
+    """Set a file aside under a savepoint, and free its name."""
+    archived = open_lake().files.archive(ref)
+    report(archived, as_json, f"It is now {archived.path}.")
+
+
+@lake_command("delete", file)
+@click.argument("ref")
+@json_option
+def delete(ref: str, as_json: bool) -> None:
+    """Delete a file's content for good. Its record stays, and its shares end."""
+    deleted = open_lake().files.delete(ref)
+    warn(deleted.warnings)
+    report(deleted, as_json, f"Deleted. Its record is {deleted.path}.")
+
+
+@lake_command("add", link)
+@click.argument("source")
+@click.argument("relation")
+@click.argument("target")
+@json_option
+def add_link(source: str, relation: str, target: str, as_json: bool) -> None:
+    """Link one resource to another, by a relation of any name."""
+    print_outcome(open_lake().links.add(source, relation, target), as_json)
+
+
+@lake_command("remove", link)
+@click.argument("source")
+@click.argument("relation")
+@click.argument("target")
+@json_option
+def remove_link(source: str, relation: str, target: str, as_json: bool) -> None:
+    """Remove a link."""
+    print_outcome(open_lake().links.remove(source, relation, target), as_json)
+
+
+@lake_command("ls", link)
+@click.argument("ref")
+@json_option
+def list_links(ref: str, as_json: bool) -> None:
+    """List the links from and to a resource."""
+    header = "source", "relation", "target"
+    print_rows(open_lake().links.ls(ref), as_json, header, lambda each: (each.source, each.relation, each.target))
+
+
+@lake_command("relations", link)
+@json_option
+def list_relations(as_json: bool) -> None:
+    """List the names of the relations that are in use."""
+    print_rows(open_lake().links.relations(), as_json, ("relation", "count"), lambda each: (each.name, each.count))
+
+
+COMMANDS = (link,)

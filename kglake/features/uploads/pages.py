@@ -1,0 +1,119 @@
+"""Managed files: their lists, and what can be done with one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from werkzeug.wrappers import Response
+
+from kglake.errors import InvalidInputError
+from kglake.features.uploads.directories import Directory, list_directories
+from kglake.features.uploads.listings import list_files
+from kglake.features.uploads.records import File, Status
+from kglake.features.uploads.usage import file_history
+from kglake.features.uploads.versions import list_versions
+from kglake.store.declarations import space_path
+from kglake.web.pages.changes import edited, replacing
+from kglake.web.pages.filters import link
+from kglake.web.pages.frame import done, lake, page, section, viewer
+from kglake.web.pages.refusals import ROWS, answer, asked, given
+
+pages = section("files")
+_STATUSES: dict[str | None, Status] = {"archived": "archived", "deleted": "deleted", "external": "external"}
+_OFFERED = 100
+
+
+def writable_directories() -> list[Directory]:
+    """The first ones, to choose from. Each other one has a page with its own link."""
+    return [each for each in viewer().run(list_directories, limit=_OFFERED).items if "w" in each.rights]
+
+
+def show_file(file: File, notice: str) -> Response:
+    """One who may write in a directory and not read there has no page of the file to go to."""
+    address = link("/files/manage", ref=file.uri) if file.created else "/files"
+    return done(address, notice, file)
+
+
+@pages.get("/files")
+def files() -> Response:
+    run, cursor, view, path = viewer().run, asked("cursor"), asked("view"), asked("directory")
+    if view == "directories":
+        return page("files.html", view=view, directories=run(list_directories, cursor=cursor, limit=ROWS))
+    is_shared, path = view == "shared", (path or "@").strip("/") or "@"
+    below = None if path.startswith("@") else run(list_directories, path, limit=ROWS)
+    if below and not below.items:
+        raise InvalidInputError(f"There is no managed directory {path[:200]!r}. The page Folders has scanned ones.")
+    found = run(
+        list_files,
+        asked("text") or "",
+        None if is_shared else path,
+        status=_STATUSES.get(asked("status")),
+        shared=is_shared,
+        cursor=cursor,
+        limit=ROWS,
+    )
+    view = "shared" if is_shared else "mine" if path in ("@", space_path(viewer().actor)) else "directory"
+    quotas = [each for each in lake().quotas.ls() if each.user == viewer().actor] if view == "mine" else []
+    own = below.items[0] if below and below.items[0].path == path else None
+    departures = run(file_history, own.iri, asked("left"), 10, "move out") if own else None
+    values = {"below": below, "quotas": quotas, "departures": departures, "me": viewer().actor}
+    return page("files.html", 200, view=view, path=path, files=found, **values)
+
+
+def _values(file: File) -> dict[str, str]:
+    """What moving or deleting the file would replace."""
+    place = file.path.partition("/")[0] if file.path.startswith("@") else file.path.rpartition("/")[0]
+    content = f"Content that {file.uploaded_by} uploaded, with the SHA-256 {file.sha256}" if file.sha256 else ""
+    return {"directory": place, "name": file.path[len(place) + 1 :], "content": content}
+
+
+def _manage_page(ref: str) -> Response:
+    session, file = viewer(), lake().files.show(ref)
+    if file.status == "scanned":
+        return done(link("/resource", ref=file.path))
+    return page(
+        "manage.html",
+        file=file,
+        shown=_values(file),
+        may=lake().access.why(session.actor, file.uri) if session.user else None,
+        versions=session.run(list_versions, file.uri, asked("older"), 10),
+        history=session.run(file_history, file.uri, asked("cursor"), 10),
+        directories=writable_directories(),
+    )
+
+
+@pages.route("/files/manage", methods=["GET", "POST"])
+def manage() -> Response:
+    files, ref = lake().files, asked("ref")
+    if ref is None:
+        return done("/files")
+
+    def change(action: Callable[[str], File], notice: str) -> Response:
+        file = action(given("version") or ref)
+        return show_file(file, notice.format(file.path))
+
+    def share(action: Callable[[str, str], object], notice: str) -> Response:
+        action(ref, given("user"))
+        return done(link("/files/manage", ref=ref), notice.format(given("user")))
+
+    def move(ref: str) -> File:
+        changes = edited(["directory"]) | ({"name": given("name")} if given("name") else {})
+        with replacing(viewer().edit_whole(), lambda: _values(files.show(ref)), changes):
+            return files.move(ref, changes.get("directory", "").strip() or None, name=changes.get("name"))
+
+    def delete(ref: str) -> File:
+        with replacing(viewer().edit_whole(), lambda: _values(files.show(ref)), {"content": ""}, ""):
+            return files.delete(ref)
+
+    return answer(
+        partial(_manage_page, ref),
+        share=partial(share, files.share, "Shared with {}."),
+        unshare=partial(share, files.unshare, "No longer shared with {}."),
+        lock=partial(change, files.lock, "Locked {}."),
+        unlock=partial(change, files.unlock, "Unlocked {}."),
+        move=partial(change, move, "The file is now {}."),
+        archive=partial(change, files.archive, "Archived as {}."),
+        restore=partial(change, files.restore, "Restored {}."),
+        delete=partial(change, delete, "Deleted the content. Its record stays, as {}."),
+    )

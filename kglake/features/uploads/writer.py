@@ -1,0 +1,228 @@
+"""Writes managed files' records, and the record of each operation on them."""
+
+from __future__ import annotations
+
+import re
+import secrets
+from collections.abc import Collection, Mapping
+from datetime import UTC, datetime
+from itertools import count
+
+from kglake import wording
+from kglake.access.guards import read_guard, set_access
+from kglake.errors import ConflictError
+from kglake.features.ingest.plan import sheet_path
+from kglake.features.uploads.places import Place, refuse_taken
+from kglake.kernel.operation import Edit
+from kglake.model import statements
+from kglake.model.fields import FieldWriter
+from kglake.model.refs import name_of, ref_of
+from kglake.model.removed import retire_field
+from kglake.sources.files.descriptions import FileDescription, TableDescription
+from kglake.store.declarations import declare_used, tidy
+from kglake.store.marks import Asserted
+from kglake.store.terms import Pair, Term, Value, encode, literal, text_of
+from kglake.store.vocabulary import (
+    ACCESS_GRAPH,
+    AGENT,
+    CONTENT_GRAPH,
+    DCAT,
+    DCT,
+    FILE,
+    KGL,
+    OPERATION,
+    OPERATIONS_GRAPH,
+    ORIGIN,
+    PROV,
+    RDF,
+    RDFS,
+    REMOVED_GRAPH,
+)
+
+ORIGIN_OF_FILES = ORIGIN["files"]
+MOVE_OUT = "move out"
+# What `FileWriter.free_savepoint` adds to the savepoint that a file had.
+STAMP = re.compile(r"(?P<stem>-?(?P<word>archived|deleted)-\d{8}T\d{6}Z)(-\d+)?\Z")
+_READ = statements.FILE | statements.PROBLEMS | statements.ROWS
+
+
+class FileWriter:
+    def __init__(self, edit: Edit) -> None:
+        self._edit, self._draft, self._claims = edit, edit.draft, edit.claims
+        self._fields = FieldWriter(edit.claims, ORIGIN_OF_FILES)
+        self.now = datetime.now(UTC)
+
+    def say(self, file: Term, pairs: Collection[Pair], replacing: Collection[Term | Pair] = ()) -> None:
+        """Give these properties these values, and take away those of `replacing`: properties, or single pairs."""
+        scope = {*replacing, *(p for p, _ in pairs if p != RDF.type)}
+        self._claims.describe(ORIGIN_OF_FILES, file, pairs, lambda pair: pair[0] in scope or pair in scope)
+
+    def make(self, place: Place, name: str, savepoint: str | None, status: str) -> Term:
+        file = FILE[secrets.token_hex(12)]
+        made = [(DCT.created, literal(self.now)), (KGL.status, literal(status))]
+        self.say(file, [(RDF.type, KGL.File), (RDF.type, KGL.ManagedFile), *made, *self.touched()])
+        self.put(file, place, name, savepoint)
+        return file
+
+    def touched(self) -> list[Pair]:
+        return [(DCT.modified, literal(self.now)), (KGL.uploadedBy, AGENT[self._edit.actor])]
+
+    def put(self, file: Term, place: Place, name: str, savepoint: str | None) -> None:
+        """Give it its path. A file that comes into a space is that person's, and one in a directory has no shares."""
+        path, draft = place.path_of(name, savepoint), self._draft
+        refuse_taken(draft, path, file)
+        pairs = [(KGL.path, literal(path)), (KGL.name, literal(name.rpartition("/")[2]))]
+        if draft.has(file, KGL.status, literal("deleted")):  # it is in no directory, but has the permissions of one
+            draft.remove(draft.match(file, KGL.formerlyIn, g=REMOVED_GRAPH))
+            draft.add([] if place.owner else [(file, KGL.formerlyIn, place.iri, REMOVED_GRAPH)])
+        else:
+            pairs.append((DCT.isPartOf, place.iri))
+        self.say(file, pairs + ([(KGL.savepoint, literal(savepoint))] if savepoint else []), [KGL.savepoint])
+        if not place.owner:
+            set_access(draft, file, [])
+        elif not draft.has(file, KGL.heldBy, AGENT[place.owner], ACCESS_GRAPH):
+            set_access(draft, file, [(KGL.heldBy, AGENT[place.owner])])
+        for sheet in self._sheets(file):
+            self._put_sheet(sheet, file, name_of(draft, sheet))
+
+    def whereabouts(self, file: Term) -> tuple[Place, str, str | None]:
+        """Its place, its name there, and its savepoint."""
+        parent, savepoint = self._draft.objects(file, DCT.isPartOf)[0], self._draft.object(file, KGL.savepoint)
+        owner = self._draft.object(file, KGL.heldBy, ACCESS_GRAPH)
+        place = Place(parent, ref_of(self._draft, parent), AGENT(owner) if owner else None)
+        name = ref_of(self._draft, file)[len(place.path) + 1 :]
+        return (
+            (place, name.removesuffix(f"@{text_of(savepoint)}"), text_of(savepoint))
+            if savepoint
+            else (place, name, None)
+        )
+
+    def free_savepoint(self, place: Place, name: str, old: str | None, word: str) -> str:
+        """Such as `archived-20250301T120000Z`, after any label that it had."""
+        stem = f"{old[:200] + '-' if old else ''}{word}-{self.now:%Y%m%dT%H%M%SZ}"
+        return self._numbered(place, name, stem)
+
+    def put_version(self, version: Term, place: Place, name: str) -> None:
+        """It keeps its savepoint. One that kglake chose gets another number if it is taken there."""
+        savepoint = text_of(self._draft.objects(version, KGL.savepoint)[0])
+        holders = set(self._draft.subjects(KGL.path, literal(place.path_of(name, savepoint))))
+        if holders - {version} and (stamp := STAMP.search(savepoint)):
+            savepoint = self._numbered(place, name, savepoint[: stamp.end("stem")])
+        self.put(version, place, name, savepoint)
+
+    def _numbered(self, place: Place, name: str, stem: str) -> str:
+        savepoints = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+        return next(
+            each for each in savepoints if not self._draft.has(None, KGL.path, literal(place.path_of(name, each)))
+        )
+
+    def _sheets(self, file: Term) -> list[Term]:
+        return [each for each in Asserted(self._draft).subjects(DCT.isPartOf, file) if each.startswith(file[:-1])]
+
+    def _put_sheet(self, sheet: Term, file: Term, name: str) -> None:
+        path = f"{ref_of(self._draft, file)}/{name}"
+        refuse_taken(self._draft, path, sheet)
+        self.say(sheet, [(KGL.path, literal(path)), (KGL.name, literal(name)), (DCT.isPartOf, file)])
+
+    def describe(self, file: Term, found: FileDescription) -> None:
+        """Record what was read from its content. Fields keep their tags, as they do from scan to scan."""
+        pairs = [pair for pair in statements.about_file(found) if pair[0] != DCT.modified] + self.touched()
+        pairs += statements.about_problems(found.error, found.warnings)
+        if found.error:
+            self.say(file, pairs, statements.FILE | statements.PROBLEMS | {KGL.rowCount})
+            return
+        # A workbook's only sheet is the file itself, so its fields change hands when sheets come or go.
+        tables, base = found.tables, self._draft.base
+        holders = {base.object(each, KGL.sheet): each for each in (file, *self._sheets(file))}
+
+        def before(table: TableDescription, holder: Term) -> Term:
+            return holders.get(literal(table.sheet), holder) if table.sheet else holder
+
+        sheets = []
+        for number, table in enumerate(tables if len(tables) > 1 else ()):
+            name = sheet_path("", table.sheet, number)
+            sheets.append(sheet := f"{file[:-1]}/{encode(name)}>")
+            self._put_sheet(sheet, file, name)
+            self._table(sheet, table, before(table, sheet), [], statements.ROWS)
+        only = tables[0] if len(tables) == 1 else None
+        self._table(file, only, before(only, file) if only else file, pairs, _READ)
+        self._drop_sheets(file, sheets)
+
+    def _table(
+        self, holder: Term, table: TableDescription | None, before: Term, pairs: list[Pair], scope: Collection[Term]
+    ) -> None:
+        fields = self._fields.write(holder, table.fields if table else (), before, None)
+        rows = [(RDF.type, KGL.Table), *statements.about_table(table), *fields] if table else []
+        self.say(holder, pairs + rows, [*scope, (RDF.type, KGL.Table)])
+
+    def _drop_sheets(self, file: Term, kept: Collection[Term] = ()) -> None:
+        for sheet in set(self._sheets(file)).difference(kept):
+            for field in set(Asserted(self._draft).objects(sheet, KGL.hasField)) - self._fields.kept:
+                retire_field(self._claims, field, sheet)
+            self._claims.retire(sheet)
+
+    def empty(self, file: Term) -> None:
+        """Leave only the record of a file: no longer a file or a table, in no directory, and shared with nobody."""
+        if holder := read_guard(self._draft, file).holder:
+            set_access(self._draft, file, [(KGL.heldBy, AGENT[holder])])
+        self._drop_sheets(file)
+        self._table(
+            file,
+            None,
+            file,
+            [(KGL.status, literal("deleted"))],
+            [*statements.PROBLEMS, KGL.hasField, DCT.isPartOf, KGL.lockedBy, KGL.tier],
+        )
+        self.say(file, [], [(RDF.type, KGL.File)])
+        self.set_content(file, {})
+
+    def content(self, file: Term) -> dict[Term, Term]:
+        return {p: o for _, p, o, _ in self._draft.match(file, g=CONTENT_GRAPH)}
+
+    def location(self, file: Term) -> str | None:
+        stored = self.content(file).get(KGL.storedAs)
+        return text_of(stored) if stored else None
+
+    def size(self, file: Term) -> int:
+        return int(text_of(self.content(file)[DCAT.byteSize]))
+
+    def set_content(self, file: Term, facts: Mapping[Term, Term]) -> None:
+        self._draft.remove(self._draft.match(file, g=CONTENT_GRAPH))
+        self._draft.add([(file, p, o, CONTENT_GRAPH) for p, o in facts.items()])
+
+    def store(self, file: Term, location: str, size: int) -> None:
+        charged = AGENT[self._edit.actor]
+        self.set_content(file, {KGL.storedAs: literal(location), DCAT.byteSize: literal(size), KGL.chargedTo: charged})
+        self.say(file, [(KGL.tier, literal("hot"))])
+
+    def refuse_fixed(self, file: Term, *allowed: str) -> None:
+        """Unless it is unlocked, and has one of these statuses."""
+        draft = self._draft
+        if locker := draft.object(file, KGL.lockedBy):
+            raise ConflictError(f"{ref_of(draft, file)} is locked by {AGENT(locker)}. `kglake file unlock` frees it.")
+        if (status := text_of(draft.objects(file, KGL.status)[0])) not in allowed:
+            raise ConflictError(f"That cannot be done to {ref_of(draft, file)}, which is {status}.")
+
+    def log(self, file: Term, action: str, size: int | None = None, sha256: str | None = None) -> Term:
+        values: dict[Term, Value | None] = {
+            KGL.action: action, PROV.endedAtTime: self.now, DCAT.byteSize: size, KGL.sha256: sha256
+        }  # fmt: skip
+        pairs = [(RDF.type, KGL.FileOperation), (PROV.used, file), (PROV.wasAssociatedWith, AGENT[self._edit.actor])]
+        pairs += [(p, literal(value)) for p, value in values.items() if value is not None]
+        step = OPERATION[secrets.token_hex(12)]
+        self._draft.add([(step, p, o, OPERATIONS_GRAPH) for p, o in pairs])
+        return step
+
+    def log_departure(self, directory: Place, name: str, versions: int) -> None:
+        """An operation on the directory, since those on the file go with it. It names no destination."""
+        others = f", with {wording.count(versions, 'other version')}" if versions else ""
+        pairs = [(KGL.name, name), (RDFS.comment, f"Move {name} out of {directory.path}{others}")]
+        step = self.log(directory.iri, MOVE_OUT)
+        self._draft.add([(step, p, literal(text), OPERATIONS_GRAPH) for p, text in pairs])
+
+    def commit(self, message: str, named: Collection[Term], *, dry_run: bool = False) -> tuple[str, ...]:
+        """Schemas bind what the person `named`. Gives warnings of its fields and sheets, which were only read."""
+        self._edit.named = named
+        declare_used(self._claims)
+        tidy(self._claims)
+        return self._edit.commit(message, dry_run=dry_run).warnings

@@ -1,0 +1,242 @@
+"""The commands for warehouses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kglake.cli.output import count, print_json, print_outcome, print_rows, print_table, remark, say, warn
+from kglake.cli.target import dry_run_option, json_option, lake_command, open_lake
+from kglake.features.sparql.commands import print_result, result_format_option
+from kglake.features.warehouse import printed_reports
+
+if TYPE_CHECKING:
+    from kglake.features.warehouse.reports import WarehouseReport
+
+warehouse = click.Group("warehouse", help="Design warehouses, and keep them in step with their sources.")
+name_argument = click.argument("name")
+
+
+def reporting(function: Callable[..., WarehouseReport]) -> Callable[..., None]:
+    @printed_reports.breaking_option
+    @printed_reports.format_option
+    @json_option
+    @wraps(function)
+    def command(format: str, as_json: bool, fail_on_breaking: bool, **arguments: Any) -> None:
+        report = function(**arguments)
+        if as_json or format == "json":
+            print_json(report)
+        elif format == "mermaid":
+            printed_reports.print_mermaid(report.affected)
+        else:
+            printed_reports.print_report(report)
+        if arguments.get("dry_run"):
+            remark("Dry run: nothing was stored.")
+        printed_reports.exit_after([report], fail_on_breaking)
+
+    return command
+
+
+@lake_command("define", warehouse)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@dry_run_option
+@reporting
+def define(files: tuple[str, ...], dry_run: bool) -> WarehouseReport:
+    """Make a warehouse follow a design in YAML or RDF, and sync it."""
+    return open_lake().warehouses.define(*files, dry_run=dry_run)
+
+
+@lake_command("sync", warehouse)
+@name_argument
+@dry_run_option
+@reporting
+def sync(name: str, dry_run: bool) -> WarehouseReport:
+    """Follow what has changed: trace it, apply the policies, and run what is affected."""
+    return open_lake().warehouses.sync(name, dry_run=dry_run)
+
+
+@lake_command("impact", warehouse)
+@name_argument
+@reporting
+def impact(name: str) -> WarehouseReport:
+    """Show what the changes that it has not yet followed would affect."""
+    return open_lake().warehouses.impact(name)
+
+
+@lake_command("run", warehouse)
+@name_argument
+@click.argument("processes", metavar="[PROCESS]...", nargs=-1)
+@dry_run_option
+@reporting
+def run(name: str, processes: tuple[str, ...], dry_run: bool) -> WarehouseReport:
+    """Run these processes whole, paused ones too.
+
+    Without any, run all, and undo edits made to the warehouse's graph by hand.
+    """
+    return open_lake().warehouses.run(name, *processes, dry_run=dry_run)
+
+
+@lake_command("approve", warehouse)
+@name_argument
+@click.argument("review", type=int)
+@click.option("--reason", help="Why, for the record.")
+@dry_run_option
+@reporting
+def approve(name: str, review: int, reason: str | None, dry_run: bool) -> WarehouseReport:
+    """Let a waiting event's policy go ahead."""
+    return open_lake().warehouses.approve(name, review, reason, dry_run=dry_run)
+
+
+@lake_command("reject", warehouse)
+@name_argument
+@click.argument("review", type=int)
+@click.option("--reason", required=True, help="Why, for the record.")
+@dry_run_option
+@reporting
+def reject(name: str, review: int, reason: str, dry_run: bool) -> WarehouseReport:
+    """Keep the design and the data as they are, and pause the processes that a review held."""
+    return open_lake().warehouses.reject(name, review, reason, dry_run=dry_run)
+
+
+@lake_command("reviews", warehouse)
+@name_argument
+@click.option("--decided", is_flag=True, help="List those that no longer wait too.")
+@json_option
+def reviews(name: str, decided: bool, as_json: bool) -> None:
+    """List the events that wait for a decision."""
+    print_rows(
+        open_lake().warehouses.reviews(name, decided=decided),
+        as_json,
+        ("review", "state", "event", "holds", "requirements", "by", "reason"),
+        lambda it: (
+            it.id,
+            it.state,
+            it.summary,
+            ", ".join(it.holds),
+            ", ".join(it.requirements),
+            it.decided_by,
+            it.reason,
+        ),
+    )
+
+
+@lake_command("ls", warehouse)
+@json_option
+def ls(as_json: bool) -> None:
+    """List the warehouses."""
+    found = open_lake().warehouses.ls()
+    warn([f"The warehouse {it.name} cannot run until it is defined again. {it.error}" for it in found if it.error])
+    print_rows(
+        found,
+        as_json,
+        ("warehouse", "sources", "processes", "requirements", "reviews waiting"),
+        lambda it: (it.name, ", ".join(it.sources), len(it.processes), len(it.requirements), it.waiting),
+    )
+
+
+@lake_command("show", warehouse)
+@name_argument
+@json_option
+def show(name: str, as_json: bool) -> None:
+    """Show a warehouse's processes with their states, and its policies."""
+    found = open_lake().warehouses.show(name)
+    print_rows(
+        found.processes if not as_json else found,  # type: ignore[arg-type]
+        as_json,
+        ("process", "reads", "loads", "state"),
+        lambda it: (
+            it.name,
+            ", ".join(it.sources),
+            ", ".join(it.loads),
+            f"{it.state}: {it.error}" if it.error else it.state,
+        ),
+    )
+    if not as_json:
+        for line in (
+            "",
+            f"Graph: <{found.graph}>",
+            f"Requirements: {', '.join(found.requirements)}",
+            "",
+            *found.policies,
+        ):
+            say(line)
+
+
+@lake_command("design", warehouse)
+@name_argument
+@click.option("--format", type=click.Choice(["yaml", "turtle"]), default="yaml", help="[default: yaml]")
+def design(name: str, format: Any) -> None:
+    """Print a warehouse's design as it now is, with what policies changed."""
+    click.echo(open_lake().warehouses.design(name, format=format), nl=False)
+
+
+@lake_command("check", warehouse)
+@name_argument
+@json_option
+def check(name: str, as_json: bool) -> None:
+    """Check consistency and every requirement. Exit with status 1 unless all is well."""
+    found = open_lake().warehouses.check(name)
+    warn(found.warnings)
+    if as_json:
+        print_json(found)
+    else:
+        say(f"Warehouse {name}: {'all is well' if found.ok else 'there are problems'}.")
+        printed_reports.print_requirements(found.requirements)
+        notes = [
+            *found.inconsistencies,
+            *(f"The process {it.name} is {it.state}. {it.error or ''}" for it in found.not_current),
+        ]
+        notes += [f"It has not followed {count(found.behind, 'event')}. Run `kglake warehouse sync`."] * bool(
+            found.behind
+        )
+        notes += [f"No source leads to the requirement {each}." for each in found.unsourced]
+        notes += [f"No requirement needs the source {each}." for each in found.unneeded]
+        print_table(None, zip(notes), "  ")
+    if not found.ok:
+        raise SystemExit(1)
+
+
+@lake_command("trace", warehouse)
+@name_argument
+@click.argument("element")
+@click.option("--backward", is_flag=True, help="List what it depends on.")
+@printed_reports.format_option
+@json_option
+def trace(name: str, element: str, backward: bool, format: str, as_json: bool) -> None:
+    """List what depends on a source, term, process, requirement or REF of the lake."""
+    found = open_lake().warehouses.trace(name, element, backward=backward)
+    if as_json or format == "json":
+        print_json(found)
+    elif format == "mermaid":
+        printed_reports.print_mermaid(found, backward=backward)
+    elif found:
+        printed_reports.print_affected(found, backward=backward)
+    else:
+        remark("No trace leads from there.")
+
+
+@lake_command("answer", warehouse)
+@name_argument
+@click.argument("requirement")
+@result_format_option
+@json_option
+def answer(name: str, requirement: str, format: Any, as_json: bool) -> None:
+    """Run a requirement's query."""
+    warehouses = open_lake().warehouses
+    asked: dict[str, Any] = {"name": name, "requirement": requirement}
+    print_result(format, as_json, partial(warehouses.answer, **asked), partial(warehouses.answer_to, **asked))
+
+
+@lake_command("remove", warehouse)
+@name_argument
+@dry_run_option
+@json_option
+def remove(name: str, dry_run: bool, as_json: bool) -> None:
+    """Remove a warehouse's design, data and reviews. Its sources stay."""
+    print_outcome(open_lake().warehouses.remove(name, dry_run=dry_run), as_json, dry_run)
+
+
+COMMANDS = (warehouse,)

@@ -1,0 +1,136 @@
+"""Warehouses: upload a changeset, see its impact drawn, and approve or reject what waits."""
+
+from __future__ import annotations
+
+from base64 import b64decode, b64encode
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from flask import request
+from werkzeug.wrappers import Response
+
+from kglake.errors import InvalidInputError, KglakeError, NotFoundError, SignInError
+from kglake.features.warehouse.impact.traces import Affected
+from kglake.features.warehouse.reports import WarehouseReport
+from kglake.settings import MEGABYTE
+from kglake.web.pages.diagram import Arrow, Box, Drawing
+from kglake.web.pages.filters import link
+from kglake.web.pages.frame import lake, page, section
+from kglake.web.pages.receipts import repeatable
+from kglake.web.pages.refusals import given
+
+pages = section("warehouses")
+
+# Up to this size a previewed changeset stays in the page, and need not be chosen again to be applied.
+_CARRIED_BYTES = 8 * MEGABYTE
+_MOST_BOXES = 400
+
+
+def drawing_of(affected: Iterable[Affected], *, backward: bool = False) -> Drawing | None:
+    """Of what is affected, only the ways to requirements, tables and what lies outside, unless there are none."""
+    shown = [each for each in affected if each.kind != "instance"]
+    by_path, ends = {each.path: each for each in shown}, ("requirement", "table", "other", "source", "process")
+    wanted = [each for each in shown if each.kind in ends] or shown
+    paths = list(dict.fromkeys(it.path[:end] for it in wanted for end in range(1, len(it.path) + 1)))[:_MOST_BOXES]
+    keys, boxes, arrows = {path: " → ".join(path) for path in paths}, [], []
+    for path in paths:
+        found = by_path.get(path)
+        if found and found.kind != "source term":
+            name, said = path[-1], " · ".join(filter(None, (found.kind, found.severity)))
+        else:
+            name, _, said = path[-1].partition(" of ")
+        boxes.append(Box(keys[path], name, said, style=(found and found.severity) or "root" * (not path[1:])))
+        if path[1:]:
+            near, far = (keys[path[:-1]], ""), (keys[path], "")
+            arrows.append(Arrow(far, near) if backward else Arrow(near, far))
+    return Drawing(boxes, arrows) if boxes else None
+
+
+def _warehouse_page(name: str, tab: str, status: int = 200, **values: Any) -> Response:
+    found = lake().warehouses.show(name)
+    return page("warehouse.html", status, warehouse=found, tab=tab, drawing_of=drawing_of, **values)
+
+
+def _overview(name: str, status: int = 200, report: WarehouseReport | None = None, **values: Any) -> Response:
+    reviews = lake().warehouses.reviews(name, decided=True)
+    values = {"error": None, "change": None, "is_preview": False, "carried": (), "heading": "What happened"} | values
+    return _warehouse_page(name, "overview", status, reviews=reviews, report=report, **values)
+
+
+def _traces(name: str, element: str, *, backward: bool) -> Response:
+    shown = partial(_warehouse_page, name, "traces", element=element, backward=backward)
+    try:
+        traced = lake().warehouses.trace(name, element, backward=backward) if element else ()
+    except (InvalidInputError, NotFoundError) as error:
+        return shown(error.status, traced=(), error=str(error))
+    return shown(traced=traced, error=None)
+
+
+@pages.get("/warehouses")
+def warehouses() -> Response:
+    name, tab, handle = request.args.get("name"), request.args.get("tab"), lake().warehouses
+    if not name:
+        return page("warehouses.html", warehouses=handle.ls())
+    if tab == "requirements":
+        return _warehouse_page(name, tab, check=handle.check(name))
+    if tab == "design":
+        return _warehouse_page(name, tab, design=handle.design(name))
+    if tab == "traces":
+        return _traces(name, request.args.get("element", ""), backward=request.args.get("direction") == "backward")
+    if tab == "unseen":
+        return _overview(name, report=handle.impact(name), is_preview=True, heading="What a sync would do")
+    return _overview(name)
+
+
+def _changeset() -> list[tuple[str, bytes]]:
+    if files := [(it.filename, it.read()) for it in request.files.getlist("files") if it.filename]:
+        return files
+    try:
+        carried = zip(request.form.getlist("file_name"), request.form.getlist("content"), strict=True)
+        files = [(name, b64decode(content, validate=True)) for name, content in carried]
+    except ValueError:
+        files = []
+    if not files:
+        raise InvalidInputError("Choose the changeset's files.")
+    return files
+
+
+@pages.post("/warehouses")
+def act() -> Response:
+    form, handle = request.form, lake().warehouses
+    name, action, reason = request.args.get("name", ""), form.get("action"), given("reason")
+    try:
+        if action == "approve":
+            return _overview(name, report=handle.approve(name, form.get("review", 0, int), reason or None))
+        if action == "reject":
+            return _overview(name, report=handle.reject(name, form.get("review", 0, int), reason))
+        if action in ("sync", "run"):
+            return _overview(name, report=handle.run(name, given("process")) if action == "run" else handle.sync(name))
+        if (source := given("source")) not in handle.show(name).mirrors:
+            raise InvalidInputError("Choose one of this warehouse's RDF sources. A table follows its file instead.")
+        files, is_preview = _changeset(), action != "apply"
+        change = lake().changesets.apply(*files, source=source, dry_run=is_preview)
+    except SignInError:
+        raise
+    except KglakeError as error:
+        return _overview(name, error.status, error=str(error))
+    if is_preview:
+        repeatable()
+    is_carried = is_preview and sum(len(content) for _, content in files) <= _CARRIED_BYTES
+    return _overview(
+        name,
+        report=next((each for each in change.warehouses if each.warehouse == name), None),
+        change=change,
+        is_preview=is_preview,
+        heading="What this changeset would do" if is_preview else "What this changeset did",
+        carried=[(file, b64encode(content).decode()) for file, content in files if is_carried],
+    )
+
+
+@pages.get("/warehouses/answer")
+def answer() -> Response:
+    name, requirement = request.args.get("name", ""), request.args.get("requirement", "")
+    found = lake().warehouses.answer(name, requirement)
+    back = link("/warehouses", name=name, tab="requirements")
+    return page("answer.html", result=found, name=name, requirement=requirement, back=back)

@@ -1,0 +1,138 @@
+"""`lake.layout`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import date, datetime, time
+
+from kglake.errors import InvalidInputError
+from kglake.features.catalog.descriptions import property_literal
+from kglake.features.uploads.orders import Metadata, check_count
+from kglake.features.uploads.records import File
+from kglake.features.zones import findings
+from kglake.features.zones import uploads as placing
+from kglake.features.zones.findings import LayoutFinding
+from kglake.features.zones.members import in_utc
+from kglake.features.zones.patterns import LayoutRules, add_rules, layout_rules, remove_rules
+from kglake.features.zones.tables import (
+    TableFile,
+    TableLayout,
+    ZoneCount,
+    ZonedTable,
+    list_table_files,
+    list_tables,
+    list_zones,
+    show_table,
+)
+from kglake.kernel.operation import Outcome, Runner, gather
+from kglake.kernel.user_files import PathLike, Source, open_upload
+from kglake.sources.files.loads import LoadKind
+
+
+def load_time(given: date | None) -> datetime | None:
+    """A day is its first moment. Without an offset it is in UTC, as times in paths are."""
+    if given is None:
+        return None
+    if not isinstance(given, date):
+        raise InvalidInputError(f"A time must be a date or a datetime, not {given!r}.")
+    return in_utc(given if isinstance(given, datetime) else datetime.combine(given, time.min))
+
+
+def listed(given: str | Sequence[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
+
+
+@dataclass(frozen=True)
+class Layout:
+    _run: Runner
+
+    def add(self, *patterns: str, aliases: Mapping[str, str] | None = None, dry_run: bool = False) -> Outcome:
+        """Add path patterns, or `bucket-per-source` or `bucket-per-table`. `aliases` gives folder names their zones."""
+        return self._run(add_rules, patterns, aliases, dry_run)
+
+    def remove(self, *patterns: str, aliases: str | Sequence[str] = (), dry_run: bool = False) -> Outcome:
+        """Remove path patterns, and the aliases of these folder names."""
+        return self._run(remove_rules, patterns, listed(aliases), dry_run)
+
+    def rules(self) -> LayoutRules:
+        """The path patterns, in the order in which they are tried, and the aliases."""
+        return self._run(layout_rules)
+
+    def zones(self) -> tuple[ZoneCount, ...]:
+        """How many tables each zone has, by source system and environment."""
+        return self._run(list_zones)
+
+    def tables(
+        self,
+        *,
+        zone: str | None = None,
+        source: str | None = None,
+        environment: str | None = None,
+        limit: int | None = None,
+    ) -> tuple[ZonedTable, ...]:
+        """The tables that the patterns find, by path."""
+        return gather(lambda cursor, size: self._run(list_tables, zone, source, environment, cursor, size), limit)
+
+    def show(self, ref: str) -> TableLayout:
+        """A table's zone, source system, environment, snapshots, increments and partitions."""
+        return self._run(show_table, ref)
+
+    def files(
+        self, ref: str, *, as_of: date | None = None, where: str | Sequence[str] = (), limit: int | None = None
+    ) -> tuple[TableFile, ...]:
+        """The files that make up a table, now or `as_of` a time, in the partitions `where` such as `year>=2024`."""
+        asked = ref, load_time(as_of), listed(where)
+        return gather(lambda cursor, size: self._run(list_table_files, *asked, cursor, size), limit)
+
+    def place(
+        self,
+        *names: str,
+        zone: str,
+        table: str,
+        source: str | None = None,
+        environment: str | None = None,
+        kind: LoadKind | None = None,
+        time: date | None = None,
+        partition: Mapping[str, str] | None = None,
+        pattern: str | None = None,
+    ) -> tuple[str, ...]:
+        """The paths that `upload` would give files of these names."""
+        where = zone, table, source, environment, kind, load_time(time), partition, pattern
+        return self._run(placing.place_upload, names, *where)
+
+    def upload(
+        self,
+        *files: PathLike | tuple[str, Source],
+        zone: str,
+        table: str,
+        source: str | None = None,
+        environment: str | None = None,
+        kind: LoadKind | None = None,
+        time: date | None = None,
+        partition: Mapping[str, str] | None = None,
+        pattern: str | None = None,
+        metadata: Metadata | None = None,
+    ) -> tuple[File, ...]:
+        """Store files where the patterns put a table. With a `kind`, they are its snapshot or increment of a `time`."""
+        for key, value in (metadata or {}).items():
+            property_literal(key, value)
+        check_count(len(files))
+        where = zone, table, source, environment, kind, load_time(time), partition, pattern
+        with ExitStack() as stack:
+            uploads = [open_upload(file, stack)[0] for file in files]
+            return self._run(placing.upload_placed, uploads, *where, metadata, [each.name for each in uploads])
+
+    def check(
+        self,
+        path: str = "",
+        *,
+        tiny_size: int = 10**6,
+        tiny_count: int = 20,
+        large_size: int = 10**9,
+        limit: int | None = None,
+    ) -> tuple[LayoutFinding, ...]:
+        """The signs of a swamp, in all that you can see or under a path, each with the next step."""
+        asked = path, tiny_size, tiny_count, large_size
+        return gather(lambda cursor, size: self._run(findings.check_layout, *asked, cursor, size), limit)

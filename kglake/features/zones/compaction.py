@@ -1,0 +1,157 @@
+"""`compact`: a table's snapshot and later increments become a new snapshot, with lineage."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from kglake.errors import ConflictError, InvalidInputError, KglakeError
+from kglake.features.uploads.rows import part_of
+from kglake.features.uploads.uploads import check_upload, upload
+from kglake.features.zones.audience import refuse_wider, require_whole_table
+from kglake.features.zones.members import Member, current, in_utc, left_out, members_of, resolve_table
+from kglake.features.zones.merge import Input, Merged, merge
+from kglake.features.zones.provenance import fields_of, record_lineage, snapshot_path, unrecorded_inputs
+from kglake.features.zones.scanned import ScannedFolder, scanned_folder
+from kglake.kernel.operation import Session, Upload, operation
+from kglake.settings import MEGABYTE
+from kglake.store.sparql.messages import Call
+from kglake.store.view import View
+from kglake.wording import count
+
+# Merging gets the time of a query, and a second more for each so many bytes.
+_BYTES_PER_SECOND = MEGABYTE // 10
+
+
+@dataclass(frozen=True)
+class Compaction:
+    """`snapshot` is the new file, and None if no increment follows the last snapshot. A dry run has no `run`.
+
+    `inserted`, `updated` and `deleted` count rows, against the snapshot that it started from.
+    """
+
+    table: str
+    snapshot: str | None = None
+    merged: tuple[str, ...] = ()
+    row_count: int = 0
+    inserted: int = 0
+    updated: int = 0
+    deleted: int = 0
+    size: int = 0
+    run: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+def _check_files(view: View, members: Sequence[Member], inputs: Sequence[Member], marker: str | None) -> None:
+    for each in inputs:
+        if each.error:
+            raise InvalidInputError(f"{each.path} cannot be merged: {each.error}. Mend it, or take it away.")
+    # A misspelled marker would keep the deleted rows without a word.
+    if marker is not None and not any(marker in fields_of(view, each.iri) for each in reversed(members)):
+        raise InvalidInputError(f"No file of the table has a column {marker[:80]!r}. Correct or drop --delete-column.")
+
+
+def _mend_lineage(
+    session: Session, table: str, inputs: Sequence[Member], members: Sequence[Member], *, dry_run: bool
+) -> tuple[str | None, tuple[str, ...]]:
+    """For a snapshot whose compaction was cut short after the file was written. Gives the run, and warnings."""
+    for each in inputs:
+        if sources := unrecorded_inputs(session, table, each, members):
+            if dry_run:
+                return None, (f"{each.path} lacks its lineage, which would be recorded.",)
+            run, warnings = record_lineage(session, each.path, sources, datetime.now(UTC))
+            return run, (f"{each.path} lacked its lineage, which is now recorded.", *warnings)
+    return None, ()
+
+
+def _late_warnings(session: Session, table: str) -> tuple[str, ...]:
+    with session.read() as view:
+        late = left_out(view, members_of(view, table))
+    if not late:
+        return ()
+    return (
+        f"An earlier compaction supersedes {count(len(late), 'file')} that came after it, such as {late[0].path}. "
+        f"Those rows are not in the table: see `kglake layout check {table}`.",
+    )
+
+
+def _inputs(session: Session, table: str, members: Sequence[Member]) -> Iterator[Input]:
+    """A snapshot of one partition replaces that partition's rows in the earlier files that hold others too."""
+    renewed = {each.scope: each.time for each in members if each.kind == "snapshot" and each.scope}
+    for each in members:
+        own = dict(each.partitions)
+        replaced = tuple(
+            scope
+            for scope, time in renewed.items()
+            if (time > each.time or (time == each.time and each.kind == "increment"))
+            and all(own.get(key, value) == value for key, value in scope)
+        )
+        part, name = part_of(session, each.iri), each.path[len(table) + 1 :]
+        yield Input(each.path, name, part, each.partitions, each.kind == "increment", replaced)
+
+
+@operation("POST", "/compact")
+def compact(
+    session: Session,
+    ref: str,
+    key: Sequence[str],
+    delete_column: str | None = None,
+    delete_value: str | None = None,
+    as_of: datetime | None = None,
+    dry_run: bool = False,
+) -> Compaction:
+    """Merge a table's last snapshot and later increments by `key` into a new Parquet snapshot. No file is replaced.
+
+    A row whose `delete_column` is true, or is `delete_value`, deletes its key. Loads after `as_of` are left for later.
+    """
+    key, started = list(dict.fromkeys(key)), datetime.now(UTC)
+    if not key or delete_column in key or (delete_value is not None and delete_column is None):
+        raise InvalidInputError("Give at least one --key. A --delete-value needs a --delete-column, which is no key.")
+    with session.read() as view:
+        table = resolve_table(view, ref)
+    require_whole_table(session, table)
+    with session.read() as view:
+        members = members_of(view, table)
+        inputs = sorted(current(members, as_of and in_utc(as_of)), key=lambda each: each.kind == "increment")
+        has_increments = any(each.kind == "increment" for each in inputs)
+        folder = scanned_folder(session, view, table)
+        _check_files(view, members, inputs, delete_column if has_increments else None)
+    if folder:
+        folder.refuse_stale()
+    size = sum(each.size for each in inputs)
+    is_small = size <= session.settings.query_memory_mb * MEGABYTE / 4
+    run, warnings = _mend_lineage(session, table, inputs, members, dry_run=dry_run) if is_small else (None, ())
+    warnings += _late_warnings(session, table)
+    if not has_increments:
+        return Compaction(table, run=run, warnings=warnings)
+    if not is_small:
+        raise session.settings.passed("query_memory_mb", "The files are too large to merge in {} MB of memory")
+    refuse_wider(session, table, inputs)
+    path = snapshot_path(table, max(each.time for each in inputs))
+    directory = table.partition("/")[0] if table.startswith("@") else table
+    name = path[len(directory) + 1 :]
+    if not folder:
+        check_upload(session, {name: 0}, directory)
+    parts = list(_inputs(session, table, inputs))
+    seconds = session.settings.query_seconds + size / _BYTES_PER_SECOND
+    merged: Merged = session.pool.call_aside(Call(merge, (parts, key, delete_column, delete_value), seconds=seconds))
+    counts = merged.rows, merged.inserted, merged.updated, merged.deleted, len(merged.content)
+    report = Compaction(table, path, tuple(each.path for each in inputs), *counts, warnings=warnings + merged.warnings)
+    if dry_run:
+        return report
+    if folder:
+        _write_and_scan(folder, name, merged.content)
+    else:
+        upload(session, [Upload(name, io.BytesIO(merged.content))], directory=directory)
+    run, warnings = record_lineage(session, path, inputs, started)
+    return replace(report, run=run, warnings=report.warnings + warnings)
+
+
+def _write_and_scan(folder: ScannedFolder, name: str, content: bytes) -> None:
+    folder.create(name, content)
+    try:
+        folder.scan(dry_run=False)
+    except KglakeError as error:
+        raise ConflictError(f"{name} was written to {folder.url}, but is not cataloged: {error}") from None

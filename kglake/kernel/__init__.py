@@ -1,0 +1,1 @@
+"""Sessions, edits and operations, and the ways to run them."""

@@ -1,0 +1,160 @@
+"""The write path: permission, shapes, schemas and guards, and then the commit."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from kglake.access.authors import Authors
+from kglake.access.guards import DATA_POINT_LINKS, GUARDING, settle_guards
+from kglake.access.holds import hold_alike, hold_moved
+from kglake.access.lineage_rights import check_lineage, keep_given_edges
+from kglake.access.loose_rdf import check_loose_rdf
+from kglake.access.makers import claim_new
+from kglake.access.protection import named, protect
+from kglake.access.rule import Account
+from kglake.access.safeguards import Change, Purpose
+from kglake.access.tag_rights import check_tags, keep_tags_downstream
+from kglake.access.view import AccountView
+from kglake.access.writes import Permit
+from kglake.reasoning.reasoner import Reasoner
+from kglake.settings import Settings
+from kglake.store.claims import Claims
+from kglake.store.declarations import is_declaration, tidy
+from kglake.store.delta import Delta, sizes
+from kglake.store.draft import Draft
+from kglake.store.repository import Repository
+from kglake.store.shacl import conformance, gate
+from kglake.store.states import States
+from kglake.store.terms import Term
+from kglake.store.vocabulary import RDF
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a write did. `commit` is None if nothing changed, and in a dry run.
+
+    `added` and `removed` count asserted triples, and the other two counts inferred ones.
+    """
+
+    commit: str | None
+    added: int
+    removed: int
+    inferred_added: int = 0
+    inferred_removed: int = 0
+    warnings: tuple[str, ...] = ()
+
+
+def printable(message: str) -> str:
+    """A commit message of one line and bounded length."""
+    line = " ".join(message.encode(errors="replace").decode().split())
+    return line if len(line) <= 500 else line[:499] + "…"
+
+
+class Edit:
+    """A change in the making. Nothing is stored until `commit`."""
+
+    def __init__(self, repository: Repository, draft: Draft, authors: Authors) -> None:
+        self._repository, self.draft, self.authors, self.actor = repository, draft, authors, authors.actor
+        self.purpose: Purpose = "statement"
+        self.states: States = repository
+        self.claims = Claims(draft)
+        self.warnings = draft.warnings
+        self.named: Collection[Term] | None = None  # if set, schemas bind only these
+
+    def commit(self, message: str, *, dry_run: bool = False, trusted: bool = True, observed: bool = False) -> Outcome:
+        """A `trusted` change was built by our own typed code, and skips the built-in shapes.
+
+        What a scan or an import `observed` is stored even if it breaks a schema, with a warning.
+        """
+        self._permit()
+        if not trusted:
+            gate.enforce(self.draft)
+        conformance.enforce(self.draft, refuse=not observed, named=self.named)
+        commit = self._store(printable(message), dry_run)
+        return Outcome(commit, *sizes(self.draft.removed, self.draft.added), tuple(self.warnings))
+
+    def _permit(self) -> None:
+        protect(self.draft, self.actor)
+        if self.purpose == "revert":
+            keep_given_edges(self.draft)
+
+    def _store(self, message: str, dry_run: bool) -> str | None:
+        self.warnings += hold_moved(self.draft) + hold_alike(self.draft)
+        settle_guards(self.draft)
+        return self._repository.commit(self.draft, self.actor, message, dry_run=dry_run)
+
+
+class OperatorEdit(Edit):
+    """The operator's change in a home with accounts. A graph that it makes is the default admin's."""
+
+    def _permit(self) -> None:
+        super()._permit()
+        claim_new(self.draft, None)
+
+
+class ServiceEdit(Edit):
+    """A change to the whole catalog by the commands for files and permissions, which ask the rule themselves."""
+
+    def __init__(self, repository: Repository, draft: Draft, authors: Authors, account: Account | None) -> None:
+        super().__init__(repository, draft, authors)
+        self._account = account
+
+    def _permit(self) -> None:
+        if self._account and not self._account.is_admin:
+            keep_tags_downstream(self.draft, self._account, self.authors)
+
+    def _store(self, message: str, dry_run: bool) -> str | None:
+        said = len(self.warnings)
+        commit = super()._store(message, dry_run)
+        del self.warnings[said:]  # those of inference can name what is hidden
+        return commit
+
+
+class ViewEdit(Edit):
+    """An account's change. It is made to its view, so no error, hint, warning or count can come from what is hidden."""
+
+    def __init__(
+        self,
+        repository: Repository,
+        whole: Draft,
+        view: AccountView,
+        account: Account,
+        authors: Authors,
+        settings: Settings,
+    ) -> None:
+        super().__init__(repository, Draft(view.store), authors)
+        self.states, self._view, self._whole, self._account, self._settings = view, view, whole, account, settings
+
+    def _permit(self) -> None:
+        super()._permit()
+        asked, whole, claims = Delta.of(self.draft.removed, self.draft.added), self._whole, Claims(self._whole)
+        # A tag that has lost its last visible use may still have hidden ones.
+        undeclared = {s for s, p, o, g in asked.removed if p == RDF.type and is_declaration((s, p, o, g))}
+        whole.retract_quads([quad for quad in asked.removed if not (quad[0] in undeclared and is_declaration(quad))])
+        whole.assert_quads(asked.added)
+        whole.remove(asked.bookkeeping_removed)
+        whole.add(asked.bookkeeping_added)
+        tidy(claims, undeclared)
+        claim_new(whole, self._account)
+        self.warnings += hold_moved(whole)
+        settle_guards(whole)
+        Permit(self._account, self._view, asked, whole).check()
+        if not self._account.is_admin:
+            change = Change(whole, self.purpose, self._account, self.authors, self._view.store, self.warnings)
+            check_tags(change, self._settings)
+            check_lineage(change)
+            check_loose_rdf(change)
+        if self.purpose != "statement":
+            keep_given_edges(whole)
+        if alike := hold_alike(whole):  # only now, since it needs no right on what the files are like
+            self.warnings += alike
+            settle_guards(whole)
+        for s, _, o, _ in sorted(quad for quad in asked.added if quad[1] in DATA_POINT_LINKS and not quad[3]):
+            if whole.object(s, *GUARDING) != whole.object(o, *GUARDING) and self._view.store.has(o):
+                self.warnings.append(f"{named(self.draft, o)} keeps its permissions, and does not take those of {s}.")
+
+    def _store(self, message: str, dry_run: bool) -> str | None:
+        if self.draft or self.draft.asked_removals:
+            Reasoner(self._settings).infer(self.draft)
+        return None if dry_run else self._repository.commit(self._whole, self.actor, message)

@@ -1,0 +1,194 @@
+"""Operations: each is written once, as a typed function of a `Session`. REST and the remote client derive from that."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, BinaryIO, Concatenate, Generic, Literal, ParamSpec, Protocol, TypeVar
+
+from kglake.access.authors import Authors
+from kglake.access.registry import DEFAULT_TENANT, TokenRow, UserRow
+from kglake.access.rule import ROLES, Account, Role
+from kglake.errors import InvalidInputError, RefusedError, SignInError
+from kglake.kernel.edit import Edit as Edit
+from kglake.kernel.edit import OperatorEdit, ServiceEdit, ViewEdit
+from kglake.kernel.edit import Outcome as Outcome
+from kglake.kernel.service import THE_OPERATOR, Service
+from kglake.kernel.tenant import Tenant, ViewLease
+from kglake.settings import Settings
+from kglake.store.draft import Draft
+from kglake.store.repository import Repository
+from kglake.store.sparql.messages import Call
+from kglake.store.sparql.pool import Pool
+from kglake.store.states import Holder
+from kglake.store.store import Store
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+PAGE_SIZE = 1000
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    """Part of a long list. Pass `next_cursor` back as `cursor` for the next part; it is None on the last."""
+
+    items: tuple[T, ...]
+    next_cursor: str | None = None
+
+
+def gather(fetch: Callable[[str | None, int], Page[T]], limit: int | None = None) -> tuple[T, ...]:
+    """The items of all pages, or the first `limit` of them. `fetch` takes a cursor and a page size."""
+    if limit is not None and limit < 1:
+        raise InvalidInputError(f"A limit must be 1 or more, not {limit}.")
+
+    def items() -> Iterator[T]:
+        cursor = None
+        while True:
+            page = fetch(cursor, min(limit or PAGE_SIZE, PAGE_SIZE))
+            yield from page.items
+            if (cursor := page.next_cursor) is None:
+                return
+
+    return tuple(islice(items(), limit))
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file's name, and its bytes as a stream, which is read once."""
+
+    name: str
+    stream: BinaryIO
+
+
+def check_limit(limit: int) -> None:
+    if not 1 <= limit <= PAGE_SIZE:
+        raise InvalidInputError(f"The limit of a page must be from 1 to {PAGE_SIZE}, not {limit}.")
+
+
+@dataclass(frozen=True)
+class Caller:
+    """What a caller says of itself. One that `has_home` can read the home's files, and so needs no token."""
+
+    actor: str
+    token: str | None = None
+    tenant: str | None = None
+    has_home: bool = False
+
+
+@dataclass(frozen=True)
+class Session:
+    """An actor at work on a tenant. With an `account`, all that it reads and edits is that account's view.
+
+    The operator has a `user` and no account. In a home without accounts there is neither.
+    """
+
+    actor: str
+    service: Service
+    tenant: Tenant
+    user: UserRow | None = None
+    account: Account | None = None
+    token: TokenRow | None = None
+
+    @classmethod
+    def open(cls, service: Service, caller: Caller, role: Role | None) -> Session:
+        """Raise unless the caller has at least this role. With None it need not have signed in, and sees nothing."""
+        roll = service.roll()
+        if roll is None:
+            if caller.token:
+                service.refuse_lost_accounts()
+            return cls(caller.actor, service, service.tenant(caller.tenant or DEFAULT_TENANT))
+        if role is None:
+            return cls(caller.actor, service, service.tenant(DEFAULT_TENANT), account=Account(""))
+        if not caller.token and not caller.has_home:
+            raise SignInError("This catalog has accounts. Set KGLAKE_TOKEN, or send the header Authorization: Bearer.")
+        user, token = service.identify(roll, caller.token) if caller.token else (THE_OPERATOR, None)
+        if user.tenant and caller.tenant not in (None, user.tenant):
+            raise RefusedError(f"The token is for the tenant {user.tenant}, and for no other.")
+        if ROLES.index(user.role) < ROLES.index(role):
+            raise RefusedError(f"Only {'an admin' if role == 'admin' else 'the operator'} may do that.")
+        tenant = service.tenant(user.tenant or caller.tenant or DEFAULT_TENANT)
+        return cls(user.name, service, tenant, user, roll.account(user) if user.tenant else None, token)
+
+    @property
+    def settings(self) -> Settings:
+        return self.service.settings
+
+    @property
+    def lease(self) -> Holder:
+        return ViewLease(self.tenant, self.account) if self.account else self.tenant.lease
+
+    @property
+    def pool(self) -> Pool:
+        return Pool(self.service.workers, self.lease)
+
+    @contextmanager
+    def read(self) -> Iterator[Store]:
+        with self.lease.hold() as states, states.read() as store:
+            yield store
+
+    def look(self, at: str | None, function: Callable[..., T], *arguments: Any) -> T:
+        """`function(view, *arguments)` on the present, or on the state `at` a commit or a time."""
+        if at is None:
+            with self.read() as store:
+                return function(store, *arguments)
+        value: T = self.pool.call(Call(function, arguments), at)[0]
+        return value
+
+    @contextmanager
+    def edit(self) -> Iterator[Edit]:
+        # The view is first held without the writer's turn, so that nobody waits while it is made.
+        with self.tenant.lease.hold() as repository, self.lease.hold(), repository.write() as draft:
+            if self.account:
+                view = self.tenant.view(repository, self.account)
+                yield ViewEdit(repository, draft, view, self.account, self._authors(repository, draft), self.settings)
+            else:
+                yield (OperatorEdit if self.user else Edit)(repository, draft, self._authors(repository, draft))
+
+    @contextmanager
+    def edit_whole(self) -> Iterator[Edit]:
+        """An edit that sees all and is allowed all. The caller asks the rule, and tells the actor nothing hidden."""
+        with self.tenant.lease.hold() as repository, self.lease.hold(), repository.write() as draft:
+            yield ServiceEdit(repository, draft, self._authors(repository, draft), self.account)
+
+    def _authors(self, repository: Repository, draft: Draft) -> Authors:
+        return Authors(repository, draft.base, self.actor, self.user.role if self.user else None)
+
+    def run(self, function: Callable[Concatenate[Session, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """A `Runner`, for an operation that is made of others."""
+        return function(self, *args, **kwargs)
+
+
+class Runner(Protocol):
+    """Runs an operation, in this process or on a server."""
+
+    def __call__(self, function: Callable[Concatenate[Session, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T: ...
+
+
+@dataclass(frozen=True)
+class Route:
+    method: Literal["GET", "POST"]
+    path: str
+    writes: bool
+    role: Role | None
+
+
+ROUTES: dict[Callable[..., Any], Route] = {}
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def operation(
+    method: Literal["GET", "POST"], path: str, *, writes: bool | None = None, role: Role | None = "user"
+) -> Callable[[F], F]:
+    """Make a function available at `/api/v1` + `path`. Unless told otherwise, POST writes and GET does not.
+
+    In a home with accounts, its caller needs at least this `role`. None lets in a caller who has not signed in.
+    """
+
+    def register(function: F) -> F:
+        ROUTES[function] = Route(method, f"/api/v1{path}", method == "POST" if writes is None else writes, role)
+        return function
+
+    return register

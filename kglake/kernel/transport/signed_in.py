@@ -1,0 +1,28 @@
+"""Runs operations inside a server, for the caller of one request."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from kglake.access.rule import Role
+from kglake.kernel.operation import ROUTES, Session
+
+
+@dataclass(frozen=True)
+class SignedIn:
+    session: Callable[[Role | None], Session]
+
+    def run(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        return function(self.session(ROUTES[function].role), *args, **kwargs)
+
+    @property
+    def token(self) -> None:
+        """The request holds it."""
+
+    def use_token(self, token: str) -> None:
+        """The answer to the request passes it on, as a cookie."""
+
+    def close(self) -> None:
+        """The server keeps the home."""

@@ -1,0 +1,72 @@
+"""Remembers what scans found gone, so that it can be looked up, and is itself again if it comes back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from kglake.model.sources import Source
+from kglake.model.tree import Kind, Node
+from kglake.store.claims import Claims
+from kglake.store.draft import Draft
+from kglake.store.marks import Asserted
+from kglake.store.terms import Pair, Term, literal, text_of
+from kglake.store.view import View
+from kglake.store.vocabulary import KGL, RDF, REMOVED_GRAPH
+
+_CLASSES: dict[str, Term] = {"file": KGL.File, "sheet": KGL.Table, "folder": KGL.Directory}
+_KINDS: dict[Term, Kind] = {KGL.File: "file", KGL.Table: "sheet", KGL.Directory: "directory"}
+
+
+def _bury(claims: Claims, resource: Term, parent: Term, pairs: list[Pair]) -> None:
+    draft = claims.draft
+    pairs += [
+        (p, o)
+        for _, p, o, _ in Asserted(draft).match(resource)
+        if p in (KGL.name, KGL.sourceName, KGL.columnId, KGL.position, KGL.sha256, KGL.etag)
+    ]
+    draft.add([(resource, p, o, REMOVED_GRAPH) for p, o in [(KGL.formerlyIn, parent), *pairs]])
+    claims.retire(resource)
+    unplace(draft, [resource])
+
+
+def unplace(draft: Draft, resources: Iterable[Term]) -> None:
+    """Take tables and fields that are gone out of the organization."""
+    if draft.base.has(p=KGL.member):
+        links = (draft.base.match(None, p, each, None) for each in resources for p in (KGL.member, KGL.covers))
+        draft.remove([quad for found in links for quad in found])
+
+
+def retire_field(claims: Claims, field: Term, parent: Term) -> None:
+    """Retire a field and its members."""
+    queue, seen = [(field, parent)], {field}
+    for here, above in queue:  # grows as it is walked
+        members = set(Asserted(claims.draft).objects(here, KGL.hasField)) - seen
+        seen |= members
+        queue += [(member, here) for member in members]
+        _bury(claims, here, above, [])
+
+
+def retire_node(claims: Claims, source: Source, node: Node, keep_fields: set[Term]) -> None:
+    """Retire a folder, file or sheet, and those of its fields that have not moved to another table."""
+    assert node.parent
+    for field in set(Asserted(claims.draft).objects(node.iri, KGL.hasField)) - keep_fields:
+        retire_field(claims, field, node.iri)
+    pairs = [(KGL.path, literal(node.path)), (KGL.sourcePath, literal(node.source_path))]
+    _bury(claims, node.iri, node.parent.iri, [*pairs, (KGL.removedFrom, source.iri), (RDF.type, _CLASSES[node.family])])
+
+
+def unbury(draft: Draft, resource: Term) -> None:
+    draft.remove(draft.match(resource, g=REMOVED_GRAPH))
+
+
+def gone_nodes(view: View, source: Source, old: list[Node]) -> list[Node]:
+    nodes = []
+    for term in sorted(view.subjects(KGL.removedFrom, source.iri, REMOVED_GRAPH)):
+        facts = view.describe(term, REMOVED_GRAPH)
+        paths = text_of(facts[KGL.path][0]), text_of(facts[KGL.sourcePath][0])
+        nodes.append(node := Node(_KINDS[facts[RDF.type][0]], *paths, iri=term, facts=facts))
+        node.checksum = node.text(KGL.sha256) or node.text(KGL.etag)
+    by_iri = {node.iri: node for node in old + nodes}
+    for node in nodes:
+        node.parent = by_iri.get(node.facts[KGL.formerlyIn][0])
+    return nodes

@@ -1,0 +1,94 @@
+"""A scan's descriptions as triples. Each function fills one group of properties, which a later scan replaces whole."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from urllib.parse import quote
+
+from kglake.sources.files.descriptions import (
+    Dialect,
+    FieldDescription,
+    FileDescription,
+    PartitionDescription,
+    TableDescription,
+    TableLog,
+)
+from kglake.store.terms import Pair, Term, Value, literal
+from kglake.store.vocabulary import DCAT, DCT, KGL, RDF
+
+MEDIA_TYPES = "https://www.iana.org/assignments/media-types/"
+DIALECT = {
+    "encoding": KGL.encoding, "delimiter": KGL.delimiter, "quote": KGL.quote, "decimal": KGL.decimal,
+    "thousands": KGL.thousands, "skip_rows": KGL.skipRows, "header_rows": KGL.headerRows, "footer_rows": KGL.footerRows,
+}  # fmt: skip
+
+PLACE = frozenset({KGL.path, KGL.name, KGL.sourcePath, KGL.dataFileOf, KGL.location, DCT.isPartOf, DCAT.downloadURL})
+FILE = frozenset({DCAT.byteSize, DCAT.mediaType, DCT.modified, KGL.sha256, KGL.etag, KGL.compression})
+PROBLEMS = frozenset({KGL.scanError, KGL.scanWarning})
+ROWS = frozenset({
+    KGL.rowCount, KGL.sheet, KGL.hasField, KGL.partitionKey, KGL.partitionValue, *DIALECT.values(),
+    KGL.tableFormat, KGL.tableVersion, KGL.logDigest,
+})  # fmt: skip
+FIELD = frozenset({
+    KGL.name, KGL.sourceName, KGL.position, KGL.dataType, KGL.nativeType, KGL.nullCount, KGL.distinctCount,
+    KGL.distinctIsEstimate, KGL.isPartitionKey, KGL.hasField, KGL.suggestedTag, KGL.columnId,
+})  # fmt: skip
+
+_literal = lru_cache(maxsize=4096, typed=True)(literal)
+
+
+def _present(*pairs: tuple[Term, Value | None]) -> list[Pair]:
+    return [(predicate, _literal(value)) for predicate, value in pairs if value is not None]
+
+
+def about_file(file: FileDescription) -> list[Pair]:
+    return [
+        (DCAT.mediaType, f"<{MEDIA_TYPES}{quote(file.media_type, safe='/+')}>"),
+        *_present(
+            (DCAT.byteSize, file.stamp.size),
+            (DCT.modified, file.stamp.modified),
+            (KGL.sha256, file.sha256),
+            (KGL.etag, file.stamp.etag),
+            (KGL.compression, file.compression),
+        ),
+    ]
+
+
+def about_problems(error: str | None, warnings: tuple[str, ...]) -> list[Pair]:
+    return _present((KGL.scanError, error), *((KGL.scanWarning, warning) for warning in warnings))
+
+
+def about_rows(row_count: int | None, dialect: Dialect | None) -> list[Pair]:
+    return _present((KGL.rowCount, row_count), *((term, getattr(dialect, key, None)) for key, term in DIALECT.items()))
+
+
+def about_table(table: TableDescription) -> list[Pair]:
+    return about_rows(table.row_count, table.dialect) + _present((KGL.sheet, table.sheet))
+
+
+def about_log(log: TableLog) -> list[Pair]:
+    return _present((KGL.tableFormat, log.format), (KGL.tableVersion, log.version), (KGL.logDigest, log.digest))
+
+
+def about_partition(partition: PartitionDescription) -> list[Pair]:
+    return _present((KGL.partitionKey, partition.key), (KGL.partitionValue, partition.value))
+
+
+def about_field(field: FieldDescription, name: str, position: int) -> list[Pair]:
+    """`name` differs from the description's if a person renamed the field."""
+    return [
+        (RDF.type, KGL.Field),
+        *_present(
+            (KGL.name, name),
+            (KGL.sourceName, field.name if name != field.name else None),
+            (KGL.columnId, field.column_id),
+            (KGL.position, position),
+            (KGL.dataType, field.data_type),
+            (KGL.nativeType, field.native_type),
+            (KGL.nullCount, field.null_count),
+            (KGL.distinctCount, field.distinct_count),
+            (KGL.distinctIsEstimate, field.distinct_is_estimate or None),
+            (KGL.isPartitionKey, field.is_partition_key or None),
+            *((KGL.suggestedTag, tag) for tag in field.suggested_tags),
+        ),
+    ]

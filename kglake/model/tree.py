@@ -1,0 +1,100 @@
+"""A source's directory tree as the catalog has it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+from kglake.model.sources import Source
+from kglake.sources.files.descriptions import Stamp
+from kglake.store.marks import Asserted
+from kglake.store.terms import Term, text_of, value_of
+from kglake.store.view import View
+from kglake.store.vocabulary import DCAT, DCT, KGL, RDF
+
+Kind: TypeAlias = Literal["directory", "partitioned", "partition", "file", "sheet"]
+
+
+def join(parent: str, name: str) -> str:
+    return f"{parent}/{name}" if parent and name else parent or name
+
+
+def lineage_of(path: str) -> list[str]:
+    """A relative path and the folders above it, nearest first, ending with the location itself."""
+    paths = [path]
+    while paths[-1]:
+        paths.append(paths[-1].rpartition("/")[0])
+    return paths
+
+
+@dataclass(eq=False)
+class Node:
+    """`path` is in the catalog, and `source_path` is under the source's location. A rename makes them differ.
+
+    `checksum` is a file's SHA-256, or the ETag of an object that was not read whole.
+    """
+
+    kind: Kind
+    path: str
+    source_path: str
+    parent: Node | None = field(default=None, repr=False)
+    iri: Term = ""
+    checksum: str | None = None
+    facts: dict[Term, list[Term]] = field(default_factory=dict, repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def family(self) -> str:
+        """A folder keeps its identity when it turns into a table, but not when a file takes its place."""
+        return self.kind if self.kind in ("file", "sheet") else "folder"
+
+    @property
+    def is_displaced(self) -> bool:
+        return self.parent is not None and self.source_path != join(self.parent.source_path, self.name)
+
+    def text(self, predicate: Term) -> str | None:
+        values = self.facts.get(predicate)
+        return text_of(values[0]) if values else None
+
+    def stamp(self) -> Stamp | None:
+        size, modified = (value_of((self.facts.get(key) or ['""'])[0]) for key in (DCAT.byteSize, DCT.modified))
+        if isinstance(size, int) and isinstance(modified, datetime):
+            return Stamp(size, modified, self.text(KGL.etag))
+        return None
+
+
+def _kind(types: list[Term], parent: Node | None) -> Kind | None:
+    if KGL.File in types:
+        return "file"
+    if KGL.Table in types:
+        return "sheet" if parent and parent.kind == "file" else "partitioned"
+    return "partition" if KGL.Partition in types else "directory" if KGL.Directory in types else None
+
+
+def stored_tree(view: View, source: Source) -> list[Node]:
+    """Parents come before their children. What people hung in the tree by hand is not the scan's, and is left out."""
+    view = Asserted(view)
+    nodes: list[Node] = []
+    queue: list[tuple[Term, Node | None]] = [(source.root, None)] if source.root else []
+    seen = {source.root}
+    for term, parent in queue:  # grows as it is walked
+        facts = view.describe(term)
+        kind = _kind(facts[RDF.type], parent)
+        if not kind or not facts[KGL.path] or (kind == "file" and not facts[DCAT.downloadURL]):
+            continue
+        if kind == "partitioned" and not facts[KGL.location]:
+            continue
+        node = Node(kind, text_of(facts[KGL.path][0]), "", parent, term, facts=facts)
+        node.checksum = node.text(KGL.sha256) or node.text(KGL.etag)
+        if parent:
+            node.source_path = node.text(KGL.sourcePath) or join(parent.source_path, node.text(KGL.name) or node.name)
+        nodes.append(node)
+        if kind != "file" or not facts[KGL.hasField]:
+            below = sorted(set(view.subjects(DCT.isPartOf, term)) - seen)
+            seen.update(below)
+            queue += [(child, node) for child in below]
+    return nodes

@@ -1,0 +1,1 @@
+"""Turns a place into descriptions of tables. It never touches the store."""

@@ -1,0 +1,183 @@
+"""Describes one file. `read_file` is a pure function of plain values, so it can run in any process."""
+
+from __future__ import annotations
+
+import codecs
+import hashlib
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from io import BufferedReader, BytesIO
+from typing import BinaryIO, cast
+
+from kglake.errors import InvalidInputError, KglakeError, UnavailableError
+from kglake.sources.files import formats
+from kglake.sources.files.compression import decompressed
+from kglake.sources.files.descriptions import FileDescription
+from kglake.sources.files.filesystems import StoreDownError
+from kglake.sources.files.folders import Entry, current_stamp
+from kglake.sources.files.formats import Format
+from kglake.sources.files.locations import printable
+from kglake.sources.files.needs import Fetched, choose_format, fetch
+from kglake.sources.files.objects import ObjectFile
+from kglake.sources.files.options import ReadOptions
+from kglake.sources.files.problems import cause_of
+from kglake.sources.files.profiles.conclusions import OPEN_DATE_ORDER, describe, name_list
+from kglake.sources.files.profiles.profile import TableProfile
+
+Outcome = tuple[FileDescription, TableProfile | None]
+
+_WHOLE_LINE = re.compile(rb"\{.*\}\r?\n")
+_ARRAY_OF_OBJECTS = re.compile(rb"\s*\[\s*\{")
+_FORMAT_NAMES = {"parquet": "Parquet", "orc": "ORC", "avro": "Avro", "xlsx": "xlsx"}
+
+
+def read_file(
+    entry: Entry, options: ReadOptions, is_part: bool = False, fetched: Callable[[], Fetched] | None = None
+) -> Outcome | None:
+    """The file's description and, for a part of a table, its profile. None if a local file is gone.
+
+    Whatever is wrong with the file becomes its `error`. If its whole store fails, that raises UnavailableError.
+    `fetched` gives the result of a `fetch` that is under way.
+    """
+    try:
+        for _ in range(2):
+            description, profile = _read(
+                entry, fetched() if fetched else fetch(entry, options, is_part), options, is_part
+            )
+            # An object is replaced whole, so at worst its stamp is older than its content, and it is read again.
+            if entry.is_remote or (stamp := current_stamp(entry.source)) == entry.stamp:
+                return description, profile
+            entry = replace(entry, stamp=stamp)
+    except StoreDownError as error:
+        raise UnavailableError(f"Cannot read {entry.source}: {error.strerror}. Nothing was changed.") from None
+    except OSError as error:
+        if isinstance(error, FileNotFoundError) and not entry.is_remote:
+            return None
+        media_type, stamp = formats.format_by_name(entry.name).media_type, replace(entry.stamp, etag=None)
+        reason = f"cannot be read: {printable(error.strerror or str(error))}"
+        return FileDescription(entry.path, stamp, None, media_type, error=reason, is_unreachable=True), None
+    # The description keeps the stamp from before the change, so the next scan reads the file again.
+    warning = "the file changed while it was being read, so its checksum and counts may not agree; scan it again"
+    return replace(description, warnings=(*description.warnings, warning)), profile
+
+
+def _read(entry: Entry, fetched: Fetched, options: ReadOptions, is_part: bool) -> Outcome:
+    with fetched.stream as stream:
+        sha256 = hashlib.file_digest(stream, "sha256").hexdigest() if fetched.is_whole else None  # type: ignore[call-overload]
+        stream.seek(0)
+        compression = formats.compression_by_magic(fetched.head)
+        form = choose_format(entry.name, fetched.head, options, is_part)
+        described = FileDescription(entry.path, entry.stamp, sha256, form.media_type, compression)
+        if compression and (form.reader is None or form.reader in _FORMAT_NAMES):
+            return replace(described, media_type=formats.COMPRESSED_MEDIA_TYPES[compression]), None
+        if form.reader is None:
+            return described, None
+        if is_part and not (fetched.head if fetched.is_whole else entry.stamp.size):
+            return replace(described, row_count=0), None
+        try:
+            if not fetched.is_whole:
+                from kglake.sources.files.readers.columnar_footers import read_footer
+
+                return _with_tables(described, form, [read_footer(stream, form.reader)], options, is_part)
+            unpacked, form = _unpacked(stream, compression, form, entry.name, is_part)
+            profiles = _profiles(unpacked, form, entry.name, options, is_part)
+            return _with_tables(described, form, profiles, options, is_part)
+        # Parsers of damaged files raise nearly any exception, and none of them may stop the scan.
+        except Exception as error:
+            if isinstance(stream, ObjectFile) and stream.failure:
+                raise stream.failure from None
+            return replace(described, error=_explain(error, form, compression)), None
+
+
+def read_records(content: bytes, name: str, options: ReadOptions, is_part: bool) -> list[TableProfile]:
+    """The tables that `read_file` would describe, with their records kept."""
+    head = content[: formats.MAGIC_BYTES]
+    compression, form = formats.compression_by_magic(head), choose_format(name, head, options, is_part)
+    if form.reader is None or not content:
+        return []
+    try:
+        stream, form = _unpacked(BufferedReader(BytesIO(content)), compression, form, name, is_part)
+        return list(_profiles(stream, form, name, options, is_part, keep=True))
+    except Exception as error:  # as in a scan
+        raise InvalidInputError(f"{name}: {_explain(error, form, compression)}.") from None
+
+
+def _unpacked(
+    stream: BinaryIO, compression: str | None, form: Format, name: str, is_part: bool
+) -> tuple[BinaryIO, Format]:
+    if compression:
+        stream = decompressed(stream, compression)
+    is_json = is_part and not formats.extension(name) and _peek(stream).startswith(b"{")
+    return stream, formats.JSON_LINES if is_json else form
+
+
+def _profiles(
+    stream: BinaryIO, form: Format, name: str, options: ReadOptions, is_part: bool, *, keep: bool = False
+) -> Iterable[TableProfile]:
+    # Readers are imported on first use: a folder of small CSVs is scanned in less time than Arrow takes to load.
+    profile: TableProfile | None
+    if form.reader in ("delimited", "text"):
+        from kglake.sources.files.readers.delimited import read_delimited
+
+        usual = "\t" if form == formats.TSV else "|" if formats.extension(name) == "psv" else ","
+        profile = read_delimited(stream, options, usual, only_if_clear=form.reader == "text" and not is_part, keep=keep)
+    elif form.reader in ("json", "jsonl"):
+        from kglake.sources.files.readers.json_records import read_json, read_json_lines
+
+        # A part with one line is one record, even if that record holds an array of objects.
+        is_lines = bool(is_part and _WHOLE_LINE.match(_peek(stream)))
+        is_lines = is_lines or (form.reader == "jsonl" and not _ARRAY_OF_OBJECTS.match(_peek(stream)))
+        profile = read_json_lines(stream, options, keep=keep) if is_lines else read_json(stream, options, keep=keep)
+    elif form.reader in ("parquet", "orc"):
+        from kglake.sources.files.readers.columnar import read_orc, read_parquet
+
+        profile = read_parquet(stream, keep=keep) if form.reader == "parquet" else read_orc(stream, keep=keep)
+    elif form.reader == "avro":
+        from kglake.sources.files.readers.avro import read_avro
+
+        profile = read_avro(stream, keep=keep)
+    else:
+        from kglake.sources.files.readers.workbook import read_workbook
+
+        return read_workbook(stream, options, keep=keep)
+    return [] if profile is None else [profile]
+
+
+def _peek(stream: BinaryIO) -> bytes:
+    return cast(BufferedReader, stream).peek(1).removeprefix(codecs.BOM_UTF8)
+
+
+def _with_tables(
+    described: FileDescription, form: Format, profiles: Iterable[TableProfile], options: ReadOptions, is_part: bool
+) -> Outcome:
+    tables, warnings = [], []
+    undated: list[str] = []
+    for profile in profiles:
+        table, doubts = describe(profile, options)
+        if form.reader == "text" and table.dialect:
+            form = formats.TSV if table.dialect.delimiter == "\t" else formats.CSV
+        described = replace(described, media_type=form.media_type)
+        if is_part:
+            # Doubts about types are settled by the whole table, and reported there.
+            part = replace(described, row_count=table.row_count, dialect=table.dialect, warnings=(*profile.warnings,))
+            return part, profile
+        if table.fields or table.row_count:
+            tables.append(table)
+        elif not doubts:
+            doubts = ["the file has no rows"]
+        if table.sheet and any(doubt.endswith(OPEN_DATE_ORDER) for doubt in doubts):
+            # One flag settles every sheet, so only the first sheet's fields are listed.
+            doubts = [doubt for doubt in doubts if not (undated and doubt.endswith(OPEN_DATE_ORDER))]
+            undated.append(table.sheet)
+        warnings += [f"sheet {table.sheet!r}: {doubt}" if table.sheet else doubt for doubt in doubts]
+    if others := name_list(undated[1:]):
+        warnings = [f"{text} (also in sheet {others})" if text.endswith(OPEN_DATE_ORDER) else text for text in warnings]
+    return replace(described, tables=tuple(tables), warnings=tuple(warnings)), None
+
+
+def _explain(error: Exception, form: Format, compression: str | None) -> str:
+    if isinstance(error, KglakeError):
+        return printable(str(error))
+    name = _FORMAT_NAMES.get(form.reader or "") or compression
+    return f"{f'not a readable {name} file' if name else 'cannot be read'}: {cause_of(error)}"

@@ -1,0 +1,68 @@
+"""Decides how much of a file a scan needs, and gets that much."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import BinaryIO, cast
+
+from kglake.sources.files import formats
+from kglake.sources.files.folders import Entry
+from kglake.sources.files.formats import Format
+from kglake.sources.files.objects import ObjectFile, downloaded
+from kglake.sources.files.options import ReadOptions
+
+FOOTER_READERS = ("parquet", "orc")
+
+
+@dataclass(frozen=True)
+class Fetched:
+    """`head` is empty if the name was enough to go by. Unless `is_whole`, only a footer is to be read."""
+
+    stream: BinaryIO
+    head: bytes
+    is_whole: bool
+
+
+def is_profiled(entry: Entry, options: ReadOptions) -> bool:
+    return not entry.is_remote if options.profile is None else options.profile
+
+
+def bytes_needed(entry: Entry, options: ReadOptions) -> int:
+    """About how much `fetch` gets, going by the name. A footer counts for nothing."""
+    is_whole = is_profiled(entry, options) or formats.format_by_name(entry.name).reader not in (None, *FOOTER_READERS)
+    return entry.stamp.size if is_whole else 0
+
+
+def open_whole(entry: Entry) -> BinaryIO:
+    """Raises OSError."""
+    return downloaded(entry.source, entry.stamp) if entry.is_remote else open(entry.source, "rb")
+
+
+def fetch(entry: Entry, options: ReadOptions, is_part: bool) -> Fetched:
+    """Parses nothing, so that it can run in a thread. Raises OSError."""
+    if not is_profiled(entry, options) and formats.format_by_name(entry.name).reader in (None, *FOOTER_READERS):
+        stream = cast(BinaryIO, ObjectFile(entry.source, entry.stamp.size)) if entry.is_remote else open_whole(entry)
+        is_told_by_name = formats.extension(entry.name) and not formats.is_named_compressed(entry.name)
+        head = b"" if is_told_by_name else stream.read(formats.MAGIC_BYTES)
+        reader = choose_format(entry.name, head, options, is_part).reader
+        if reader in FOOTER_READERS and isinstance(stream, ObjectFile):
+            stream.hold_end()
+        if reader in (None, *FOOTER_READERS):
+            return Fetched(stream, head, is_whole=False)
+        stream.close()
+    stream = open_whole(entry)
+    head = stream.read(formats.MAGIC_BYTES)
+    stream.seek(0)
+    return Fetched(stream, head, is_whole=True)
+
+
+def choose_format(name: str, head: bytes, options: ReadOptions, is_part: bool) -> Format:
+    named = formats.format_by_name(name)
+    has_extension = bool(formats.extension(name))
+    if (named.reader or not has_extension) and (found := formats.format_by_magic(head)):
+        return found
+    if named.reader == "delimited" and head.startswith(b"PK\x03\x04"):
+        return formats.XLSX
+    if not has_extension and (is_part or (options.delimiter and head)):
+        return formats.TEXT
+    return named

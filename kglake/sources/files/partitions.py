@@ -1,0 +1,89 @@
+"""Tells from paths alone which files are the parts of one table."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from urllib.parse import unquote, unquote_plus
+
+from kglake.sources.files import formats
+from kglake.sources.files.descriptions import PartitionDescription
+from kglake.sources.files.loads import Load, load_of
+
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+_KEY_FOLDER = re.compile(r"([^=]+)=(.*)", re.DOTALL)
+# Spark and MapReduce, Arrow and Dask, Hive, and DMS. `part-1-orders.csv` is a person's name for a table of its own.
+_PART_NAME = re.compile(
+    r"part[-_.](?:[mr]-)?(?:\d{5,}.*|\d+(?:-\d+)*(?:\..*)?|(?:\d+-)?[0-9a-f]{8}-?[0-9a-f]{4}.*)"
+    r"|\d{6}_\d(?:_copy_\d+)?(?:\..*)?|(?-i:LOAD[0-9A-F]{8})\..*",
+    re.IGNORECASE | re.DOTALL,
+)
+_JOB_FOLDERS = frozenset({"_temporary", "_delta_log", "_spark_metadata"})
+_NUMBERING = re.compile(r"(?:(?:part|data|load)?[-_. ]*\d*[-_. ]*){,2}")
+
+
+def table_of(path: str) -> str | None:
+    """The folder of the partitioned table that this file is a data file of, if any."""
+    *folders, name = path.split("/")
+    if not name or name.startswith(("_", ".")) or not _JOB_FOLDERS.isdisjoint(folders):
+        return None
+    depth = _above_keys(folders, len(folders))
+    if (load := load_of([*folders, name])) and _is_of_one_table(load, folders, name):
+        depth = _above_keys(folders, load.first)
+    elif depth == len(folders) and not _PART_NAME.fullmatch(name):
+        return None
+    return "/".join(folders[:depth]) if is_data_name(name) else None
+
+
+def is_data_name(name: str) -> bool:
+    reader = formats.format_by_name(name).reader
+    if not formats.extension(name) or reader == "text":
+        # Writers number their files, and README or notes.txt is no data.
+        return any(map(str.isdigit, name))
+    return reader not in (None, "xlsx")
+
+
+def _above_keys(folders: list[str], depth: int) -> int:
+    while depth and _KEY_FOLDER.fullmatch(folders[depth - 1]):
+        depth -= 1
+    return depth
+
+
+def _is_of_one_table(load: Load, folders: list[str], name: str) -> bool:
+    """Whether the path names nothing but the table: `full/2024-01-31/orders.csv` may be one of a database's many."""
+    table = "".join(folders[: _above_keys(folders, load.first)][-1:]).lower()
+
+    def is_plain(text: str) -> bool:
+        rest = text.lower().removeprefix(table).partition(".")[0].replace(table, "")
+        shape = re.sub(r"\d[\dt:]*z?", "0", re.sub(r"[-_ ]+", "-", rest))
+        return len(rest) < 30 and _NUMBERING.fullmatch(shape) is not None
+
+    if load.last == len(folders):
+        return formats.format_by_name(name).reader != "text" and is_plain(load.before) and is_plain(load.after)
+    is_part = _PART_NAME.fullmatch(name) or _KEY_FOLDER.fullmatch(folders[-1]) or is_plain(name)
+    is_direct = _above_keys(folders, len(folders)) <= load.last + 1
+    return bool(is_part) and is_direct and is_plain(load.before) and is_plain(load.after)
+
+
+def partitions_of(table: str, path: str, log_format: str | None = None) -> list[PartitionDescription]:
+    """The `key=value` folders between a table and one of its files, outermost first, unless they date a load.
+
+    A table with a log has no loads. Iceberg's writers spell a space as `+`, and a null as `null`.
+    """
+    *folders, name = path.split("/")
+    top = len(table.split("/")) if table else 0
+    load, found = None if log_format else load_of([*folders[top:], name]), []
+    decode, null = (unquote_plus, "null") if log_format == "iceberg" else (unquote, _HIVE_NULL)
+    for depth in range(top, len(folders)):
+        if not _KEY_FOLDER.fullmatch(folders[depth]) or (load and load.first <= depth - top <= load.last):
+            continue
+        key, _, value = folders[depth].partition("=")
+        decoded = None if value == null else decode(value, errors="backslashreplace")
+        folder = "/".join(folders[: depth + 1])
+        found.append(PartitionDescription(folder, decode(key, errors="backslashreplace"), decoded))
+    return found
+
+
+def all_partitions(table: str, paths: Iterable[str], log_format: str | None) -> tuple[PartitionDescription, ...]:
+    found = {partition.path: partition for path in paths for partition in partitions_of(table, path, log_format)}
+    return tuple(found[path] for path in sorted(found))

@@ -1,0 +1,230 @@
+"""Scans a location: lists it, reads what changed, and assembles partitioned tables."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing, suppress
+from functools import cached_property
+from pathlib import Path
+from types import MappingProxyType
+from typing import TYPE_CHECKING
+
+from kglake.sources.files.batches import Job, Reader, is_settled, read_here, read_in_order
+from kglake.sources.files.current_files import superseded
+from kglake.sources.files.descriptions import (
+    FileDescription,
+    KnownFile,
+    PartitionDescription,
+    PartitionedTable,
+    Scan,
+    Unreadable,
+)
+from kglake.sources.files.folders import Entry, Listing, list_files
+from kglake.sources.files.locations import to_url
+from kglake.sources.files.options import ReadOptions, options_for
+from kglake.sources.files.partitions import all_partitions, table_of
+from kglake.sources.files.table_logs.tables import LoggedTable, folders_above, take_logged_tables
+
+if TYPE_CHECKING:
+    from kglake.sources.files.files import Outcome
+    from kglake.sources.files.journal import Journal
+    from kglake.sources.files.part_cache import PartCache
+    from kglake.sources.files.profiles.profile import TableProfile
+
+Progress = Callable[[int, int, str], None]
+
+
+def scan(
+    location: str,
+    *,
+    known: Mapping[str, KnownFile] = MappingProxyType({}),
+    logs: Mapping[str, str] = MappingProxyType({}),
+    exclude: Sequence[str] = (),
+    options: Sequence[ReadOptions] = (),
+    cache: Path | None = None,
+    skip: Sequence[Path] = (),
+    within: Sequence[Path] | None = None,
+    progress: Progress | None = None,
+    reader: Reader = read_here,
+    journal: Journal | None = None,
+) -> Scan:
+    """Describes the folder or file at `location`, a local path or a URL.
+
+    A file that is as `known` has it is not opened. To have a file read again, as when its options change, leave it out
+    of `known`. `cache` is a folder for the profiles of table parts, `skip` are folders never entered, and `within` are
+    the only folders that may be opened. `progress(done, total, path)` is called after each new or changed file.
+    The `reader` reads the files, apart from those that the `journal` has from an interrupted scan.
+    `logs` are the digests that the last scan gave the Delta and Iceberg tables.
+
+    Raises a KglakeError if the location cannot be listed. A file's own fault is its `error`.
+    """
+    url = to_url(location)
+    listing = list_files(url, exclude, skip, within)
+    logged = take_logged_tables(url, listing, known, logs)
+    return _Run(listing, logged, known, options, cache, progress, reader, journal).scan(url)
+
+
+class _Run:
+    def __init__(
+        self,
+        listing: Listing,
+        logged: Mapping[str, LoggedTable],
+        known: Mapping[str, KnownFile],
+        options: Sequence[ReadOptions],
+        cache: Path | None,
+        progress: Progress | None,
+        reader: Reader,
+        journal: Journal | None,
+    ) -> None:
+        self._listing, self._logged = listing, logged
+        self._options = options
+        self._cache = cache
+        self._progress = progress
+        self._reader, self._journal = reader, journal
+        self._groups: defaultdict[str | None, list[Entry]] = defaultdict(list)
+        self._changed: set[str] = set()
+        owners: dict[str, str | None] = {entry.path: path for path, each in logged.items() for entry in each.entries}
+        self._groups.update({path: [] for path in logged})
+        owners |= _tables_of_others(logged)
+        for entry in listing.entries:
+            table = owners.get(entry.path, table_of(entry.path))
+            self._groups[table].append(entry)
+            if known.get(entry.path) != KnownFile(entry.stamp, table):
+                self._changed.add(entry.path)
+        self._known_parts: defaultdict[str | None, set[str]] = defaultdict(set)
+        for path, file in known.items():
+            self._known_parts[file.table].add(path)
+        self._files: dict[str, FileDescription | None] = {}
+        self._unreached: list[Unreadable] = []
+
+    def scan(self, url: str) -> Scan:
+        paths = sorted(path for path in self._groups if path is not None)
+        jobs = self._plan(list(filter(self._is_stale, paths)))
+        self._planned = {job.entry.path for job in jobs}
+        with closing(read_in_order(jobs, self._reader, self._arrived)) as self._outcomes:
+            for job in jobs:
+                if not job.is_part:
+                    next(self._outcomes)
+            tables = [self._table(path, self._groups[path]) for path in paths]
+        if self._cache is not None and any(table.table for table in tables):
+            self._parts.prune()
+        return Scan(
+            location=url,
+            files=tuple(file for _, file in sorted(self._files.items()) if file),
+            unchanged=tuple(entry.path for entry in self._listing.entries if entry.path not in self._changed),
+            partitioned=tuple(table for table in tables if table.files or table.path in self._logged),
+            unreadable=(*self._listing.unreadable, *self._unreached),
+            empty_folders=self._listing.empty_folders(),
+            warnings=tuple(self._listing.warnings),
+        )
+
+    def _options_of(self, entry: Entry) -> ReadOptions:
+        return options_for(entry.path or entry.name, self._options)
+
+    def _job(self, entry: Entry, *, is_part: bool) -> Job:
+        return Job(entry, self._options_of(entry), is_part)
+
+    def _plan(self, tables: list[str]) -> list[Job]:
+        """All that has to be read, in the order in which it is asked for."""
+        jobs = [self._job(entry, is_part=False) for entry in self._groups[None] if entry.path in self._changed]
+        jobs += [self._job(entry, is_part=True) for path in tables for entry in self._groups[path]]
+        return [job for job in jobs if not self._is_at_hand(job)]
+
+    def _is_at_hand(self, job: Job) -> bool:
+        if job.is_part and not self._parts.has(job.entry, job.options):
+            return False
+        if job.entry.path not in self._changed:
+            return True
+        if file := self._journal and self._journal.recall(job):
+            self._take(job, file)
+        return bool(file)
+
+    def _arrived(self, job: Job, outcome: Outcome | None) -> None:
+        if outcome is not None and is_settled(job, outcome):
+            if job.is_part:
+                self._parts.store(job.entry, job.options, _profile_of(outcome))
+            if self._journal and job.entry.path in self._changed:
+                self._journal.note(job, outcome[0])
+        self._take(job, outcome[0] if outcome else None)
+
+    def _take(self, job: Job, file: FileDescription | None) -> None:
+        if (path := job.entry.path) in self._changed:
+            self._files[path] = file
+            if self._progress is not None:
+                self._progress(len(self._files), len(self._changed), path)
+
+    @cached_property
+    def _parts(self) -> PartCache:
+        from kglake.sources.files.part_cache import PartCache
+
+        return PartCache(self._cache)
+
+    def _is_stale(self, path: str) -> bool:
+        if path in self._logged:
+            return self._logged[path].snapshot is not None
+        paths = {entry.path for entry in self._groups[path]}
+        return not (self._changed.isdisjoint(paths) and all(map(self._is_unreadable, self._known_parts[path] - paths)))
+
+    def _table(self, path: str, entries: list[Entry]) -> PartitionedTable:
+        paths = [entry.path for entry in entries]
+        hidden = {part for part in self._known_parts[path].difference(paths) if self._is_unreadable(part)}
+        if not self._is_stale(path):
+            return PartitionedTable(path, tuple(paths), self._partitions(path, paths), None)
+        table = self._merge(path, entries)
+        warnings = table.warnings
+        if hidden:
+            warnings += (f"{len(hidden):,} part(s) are in folders that cannot be listed, and are not counted",)
+        return PartitionedTable(path, table.files, table.partitions, table.table, warnings, table.log)
+
+    def _partitions(self, path: str, paths: list[str]) -> tuple[PartitionDescription, ...]:
+        return all_partitions(path, paths, self._logged[path].format if path in self._logged else None)
+
+    def _is_unreadable(self, path: str) -> bool:
+        return any(f"{path}/".startswith(f"{item.path}/") for item in self._listing.unreadable)
+
+    def _merge(self, path: str, entries: list[Entry]) -> PartitionedTable:
+        from kglake.sources.files.table_logs.union import LoggedUnion
+        from kglake.sources.files.union import Union
+
+        logged, paths = self._logged.get(path, LoggedTable([])), []
+        past = () if logged.snapshot else superseded(path, (entry.path for entry in entries))
+        union = LoggedUnion(path, logged.snapshot) if logged.snapshot else Union(path, past)
+        for entry in entries:
+            try:
+                profile = self._part_profile(entry)
+            except FileNotFoundError:
+                continue
+            union.add(entry.path, profile)
+            paths.append(entry.path)
+        table, warnings = union.describe(self._options_of(entries[0]) if entries else ReadOptions())
+        return PartitionedTable(path, tuple(paths), self._partitions(path, paths), table, warnings, logged.log)
+
+    def _part_profile(self, entry: Entry) -> TableProfile | None:
+        job = self._job(entry, is_part=True)
+        if entry.path in self._planned:
+            outcome = next(self._outcomes)
+        else:
+            with suppress(KeyError):  # unless it has left the cache since the plan was made
+                return self._parts.load(entry, job.options)
+            (outcome,) = read_in_order([job], self._reader, self._arrived)
+        if outcome is None:
+            raise FileNotFoundError(entry.path)
+        if outcome[0].is_unreachable:  # so that the table keeps the fields that only this part may have
+            self._unreached.append(Unreadable(entry.path, (outcome[0].error or "").removeprefix("cannot be read: ")))
+        return _profile_of(outcome)
+
+
+def _tables_of_others(logged: Mapping[str, LoggedTable]) -> dict[str, str | None]:
+    """A stray file in a logged table's folder is a part only of a table in a folder of its own."""
+    tables: dict[str, str | None] = {}
+    for root, each in logged.items():
+        taken = {root, *folders_above(root), *(folder for it in each.entries for folder in folders_above(it.path))}
+        tables |= {it.path: None if (table := table_of(it.path)) in taken else table for it in each.others}
+    return tables
+
+
+def _profile_of(outcome: Outcome) -> TableProfile | None:
+    from kglake.sources.files.profiles.profile import TableProfile
+
+    return None if outcome[0].error else outcome[1] or TableProfile()

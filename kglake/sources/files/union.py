@@ -1,0 +1,167 @@
+"""Merges the profiles of a partitioned table's files into one description."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+from kglake.sources.files.descriptions import DataType, Dialect, FieldDescription, TableDescription
+from kglake.sources.files.limits import MAX_FIELDS
+from kglake.sources.files.loads import load_of
+from kglake.sources.files.options import ReadOptions
+from kglake.sources.files.partitions import partitions_of
+from kglake.sources.files.profiles.cells import batch_of_cells
+from kglake.sources.files.profiles.conclusions import describe, name_list, widest
+from kglake.sources.files.profiles.profile import FieldProfile, Key, TableProfile, keys_of
+
+
+class Union:
+    """Takes the parts one at a time, so that memory does not grow with their number.
+
+    One that is `superseded` gives no rows. Its fields stay, so that a new snapshot takes no tags away.
+    """
+
+    def __init__(self, path: str, superseded: Collection[str] = ()) -> None:
+        self._path, self._superseded = path, superseded
+        self._past = Union(path) if superseded else None
+        self._root = FieldProfile()
+        self._dialects: set[Dialect | None] = set()
+        self._parts = 0
+        self._parts_with: Counter[tuple[Key, ...]] = Counter()
+        self._key_rows: dict[str, Counter[str | None]] = {}
+        self._key_orders: set[tuple[str, ...]] = set()
+        self._left_out: list[str] = []
+        self._first_with: dict[frozenset[tuple[Key, ...]], str] = {}
+        self._first_as: dict[str, dict[str, str]] = {}
+        self._has_increments = False
+
+    def add(self, path: str, profile: TableProfile | None) -> None:
+        """`profile` is None for a part that could not be read."""
+        if self._past and path in self._superseded:
+            self._past.add(path, profile)
+            return
+        partitions = partitions_of(self._path, path)
+        load = load_of(path.removeprefix(f"{self._path}/").split("/"))
+        self._has_increments |= load is not None and load.kind == "increment"
+        self._key_orders.add(tuple(partition.key for partition in partitions))
+        paths = list(_paths(profile.root)) if profile else []
+        if profile is None or len(self._parts_with) + sum(p not in self._parts_with for p in paths) > MAX_FIELDS:
+            self._left_out.append(path)
+            profile, paths = TableProfile(), []
+        for key, value in {partition.key: partition.value for partition in partitions}.items():
+            self._key_rows.setdefault(key, Counter())[value] += profile.root.records
+        if paths:
+            self._parts += 1
+            self._parts_with.update(paths)
+            self._dialects.add(profile.dialect)
+            self._note_shape(path.removeprefix(f"{self._path}/"), profile.root, paths)
+        self._root.merge(profile.root)
+        self._root.share_capacity()
+
+    def _note_shape(self, part: str, root: FieldProfile, paths: list[tuple[Key, ...]]) -> None:
+        if len(self._first_with) < 2:
+            self._first_with.setdefault(frozenset(paths), part)
+        for (name, _), member in root.members.items():
+            if family := _family(member):
+                self._first_as.setdefault(name, {}).setdefault(family, part)
+
+    @property
+    def profile(self) -> TableProfile:
+        return TableProfile(self._root, next(iter(self._dialects)) if len(self._dialects) == 1 else None)
+
+    def describe(self, options: ReadOptions) -> tuple[TableDescription, tuple[str, ...]]:
+        table, warnings = describe(self.profile, options)
+        # A key that the files also store is one field. The stored values are the ones that are typed.
+        stored = {item.name for item in table.fields}
+        fields = [replace(item, is_partition_key=item.name in self._key_rows) for item in table.fields]
+        fields += [self._key_field(key, options) for key in self._key_rows if key not in stored]
+        if self._past:
+            fields = _with_past(fields, self._past.describe(options)[0].fields, table.row_count)
+        return replace(table, fields=tuple(fields)), (*self._drift_warnings(), *warnings)
+
+    def _key_field(self, key: str, options: ReadOptions) -> FieldDescription:
+        rows = self._key_rows[key]
+        values = [value for value in rows if value]
+        profile = FieldProfile()
+        profile.add_cells(batch_of_cells(values, frozenset()))
+        typed, _ = describe(TableProfile(FieldProfile(members={(key, 0): profile})), options)
+        return FieldDescription(
+            name=key,
+            data_type=typed.fields[0].data_type,
+            null_count=self._root.records - sum(rows[value] for value in values),
+            distinct_count=sum(rows[value] > 0 for value in values),
+            is_partition_key=True,
+            suggested_tags=typed.fields[0].suggested_tags,
+            sample=typed.fields[0].sample,
+        )
+
+    def _drift_warnings(self) -> Iterator[str]:
+        if self._left_out:
+            yield (
+                f"{len(self._left_out):,} part(s) could not be read or merged, and are not counted: "
+                f"{name_list([path[-60:] for path in self._left_out])}"
+            )
+        listed = set(_paths(self._root))  # which leaves out the keys of maps
+        partial = [
+            ".".join(name for name, _ in path)
+            for path, count in self._parts_with.items()
+            if path in listed and count < self._parts_with.get(path[:-1], self._parts)
+        ]
+        shared = self._parts in self._parts_with.values()
+        if partial and not shared and any(dialect and dialect.header_rows for dialect in self._dialects):
+            yield "no field is in every part; if the parts have no header, use --header-rows 0"
+        elif partial and not self._has_increments:  # an increment may add a field, such as a marker of deletions
+            yield (
+                f"the parts differ in their fields: {name_list(partial)} count as null in the parts that lack them; "
+                f"compare {' with '.join(self._first_with.values())}"
+            )
+        for name, parts in [(name, parts) for name, parts in self._first_as.items() if len(parts) > 1][:3]:
+            found = ", ".join(f"{family} in {part}" for family, part in parts.items())
+            yield f"the parts differ in what {name_list([name])} holds: {found}"
+        retyped = [name for (name, _), member in self._root.members.items() if _is_widened(member)]
+        if retyped:
+            yield f"the parts differ in the type of {name_list(retyped)}; the wider type is used"
+        if len(self._key_orders) > 1 and not self._has_increments:
+            yield "the parts are not all under the same partition keys; a missing key counts as null"
+
+
+def _with_past(now: Sequence[FieldDescription], past: Sequence[FieldDescription], rows: int) -> list[FieldDescription]:
+    """A field that only superseded parts have is null in every row."""
+    earlier, found = dict(zip(keys_of(each.name for each in past), past, strict=True)), []
+    for key, each in zip(keys_of(each.name for each in now), now, strict=True):
+        old = earlier.pop(key, each)
+        inner = each.fields if old is each else tuple(_with_past(each.fields, old.fields, rows))
+        found.append(replace(each, fields=inner, is_partition_key=each.is_partition_key or old.is_partition_key))
+    return found + [
+        replace(
+            each, null_count=rows, distinct_count=0, distinct_is_estimate=False, sample=(),
+            fields=tuple(_with_past((), each.fields, rows)),
+        )
+        for each in earlier.values()
+    ]  # fmt: skip
+
+
+def _paths(parent: FieldProfile, above: tuple[Key, ...] = ()) -> Iterator[tuple[Key, ...]]:
+    for key, member in parent.members.items():
+        yield (*above, key)
+        yield from _paths(member, (*above, key))
+
+
+def _family(profile: FieldProfile) -> str | None:
+    """What one part's values are, so roughly that chance does not change it. Codes of digits could be anything."""
+    readings = profile.evidence.readings if profile.evidence and profile.evidence.value_count else None
+    if readings is not None and not profile.types - {"unknown"}:
+        if any(each.startswith("number") for each in readings):
+            return "numbers"
+        if "digits" in readings:
+            return None
+        return "dates" if any(each.startswith("date") for each in readings) else "text"
+    kind = widest(profile.types)
+    return {"integer": "numbers", "number": "numbers", "date": "dates", "datetime": "dates", "string": "text"}.get(kind)
+
+
+def _is_widened(profile: FieldProfile) -> bool:
+    """Whether declared types differ in a way that `describe` accepts without a word."""
+    types: set[DataType] = profile.types - {"unknown"}
+    return len(profile.native_types) > 1 and len(types) > 1 and widest(types) in ("number", "datetime")

@@ -1,0 +1,182 @@
+"""Reads a table's rows as values, with the types and the nulls that a scan finds in it."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from itertools import product
+from typing import Any
+
+from kglake.sources.files.descriptions import FieldDescription
+from kglake.sources.files.files import read_records
+from kglake.sources.files.options import ReadOptions
+from kglake.sources.files.partitions import partitions_of
+from kglake.sources.files.profiles.conclusions import Convention, conventions, describe
+from kglake.sources.files.profiles.moments import parse_moment, parse_time
+from kglake.sources.files.profiles.profile import FieldProfile, Key, TableProfile, keys_of
+from kglake.sources.files.profiles.spellings import TRUE_WORDS, parse_number
+from kglake.sources.files.union import Union
+
+Path = tuple[Key, ...]
+_MICROSECONDS = {"millis": 1000, "micros": 1}
+
+
+@dataclass(frozen=True)
+class Part:
+    """A file's content. Of a partitioned table, `path` is below the table's folder."""
+
+    path: str
+    content: bytes
+    options: ReadOptions
+
+
+class Rows:
+    """A table that was read. `fields` are those that a scan would now report."""
+
+    def __init__(
+        self, profile: TableProfile, fields: Sequence[FieldDescription], options: ReadOptions, records: Iterable[Any]
+    ) -> None:
+        self.fields, self._profile, self._records = fields, profile, records
+        self._convention = conventions(profile, options)
+        self._has_cells = _has_cells(profile)
+
+    @classmethod
+    def of_file(cls, part: Part, sheet: str | None) -> Rows:
+        found = read_records(part.content, part.path, part.options, is_part=False)
+        profile = next((each for each in found if each.sheet == sheet), TableProfile())
+        return cls(profile, describe(profile, part.options)[0].fields, part.options, profile.root.kept)
+
+    @classmethod
+    def of_parts(cls, parts: Iterable[Part]) -> Rows:
+        union, read, options, has_cells = Union(""), [], None, False
+        for part in parts:
+            options = options or part.options
+            found = read_records(part.content, part.path.rpartition("/")[2], part.options, is_part=True)
+            union.add(part.path, profile := found[0] if found else TableProfile())
+            has_cells |= _has_cells(profile)
+            read.append((profile.root.kept, {(each.key, 0): each.value for each in partitions_of("", part.path)}))
+        options, stored = options or ReadOptions(), union.profile.root.members
+        records = (
+            record | {key: value for key, value in keys.items() if key not in stored}
+            for kept, keys in read
+            for record in kept
+        )
+        rows = cls(union.profile, union.describe(options)[0].fields, options, records)
+        rows._has_cells = has_cells
+        return rows
+
+    def field(self, path: Path) -> FieldDescription | None:
+        found, fields = None, self.fields
+        for key in path:
+            found = dict(zip(keys_of(each.name for each in fields), fields, strict=True)).get(key)
+            fields = found.fields if found else ()
+        return found
+
+    def values(self, paths: Sequence[Path]) -> Iterator[tuple[Any, ...]]:
+        """Can be read once. A field inside an array gives a row for each item, and an empty array one row of nulls."""
+        readers = [self._reader(path) for path in paths]
+        is_flat = all(len(path) == 1 for path in paths)
+        for record in self._records:
+            if is_flat:
+                yield tuple(read(_member(record, path[0])) for read, path in zip(readers, paths, strict=True))
+            else:
+                for row in _unnested(record, set(paths), ()):
+                    yield tuple(read(row.get(path)) for read, path in zip(readers, paths, strict=True))
+
+    def _reader(self, path: Path) -> Callable[[Any], Any]:
+        field, profile = self.field(path), self._profile.root
+        assert field
+        for key in path:
+            profile = profile.members.get(key) or FieldProfile()
+        convention = self._convention(field.name, profile)
+
+        is_cell = self._has_cells or field.is_partition_key
+
+        def read(value: Any) -> Any:
+            if isinstance(value, str) and is_cell:
+                value = value.strip()
+                if not value or value in convention.nulls:
+                    return None
+            try:
+                return None if value is None else _typed(value, field, convention)
+            except (ValueError, OverflowError):  # such as 29 February in a common year
+                return str(value)
+
+        return read
+
+
+def _has_cells(profile: TableProfile) -> bool:
+    """Whether it is a grid of text, in which padding means nothing and an empty cell is null."""
+    return profile.dialect is not None and profile.dialect.header_rows is not None
+
+
+def _member(record: dict[Any, Any], key: Key) -> Any:
+    return record[key] if key in record else record.get(key[0])
+
+
+def _unnested(value: Any, wanted: set[Path], above: Path) -> list[dict[Path, Any]]:
+    if isinstance(value, list):
+        return [row for item in value for row in _unnested(item, wanted, above)] or [{}]
+    if not isinstance(value, dict):
+        return [{}]
+    own: dict[Path, Any] = {}
+    branches = []
+    for path in sorted({path[: len(above) + 1] for path in wanted}):
+        own[path] = _member(value, path[-1])
+        if below := {each for each in wanted if each[: len(path)] == path != each}:
+            branches.append(_unnested(own[path], below, path))
+    return [own | {path: cell for row in rows for path, cell in row.items()} for rows in product(*branches)]
+
+
+def _typed(value: Any, field: FieldDescription, convention: Convention) -> Any:
+    """What RDF terms have no Python type for is text: a time in ISO 8601, bytes in hex, and containers in JSON."""
+    kind = field.data_type
+    if isinstance(value, str):
+        value = _parsed(value, field, convention)
+    elif isinstance(value, int) and kind in ("date", "datetime"):
+        value = _since_epoch(value, field.native_type or "")
+    if isinstance(value, dict | list) or (kind in ("string", "array", "object") and isinstance(value, int | float)):
+        return json.dumps(value, ensure_ascii=False, default=_text)
+    if kind == "number" and isinstance(value, int):
+        return float(value)
+    if kind == "datetime" and type(value) is date:
+        return datetime.combine(value, time())
+    return value if isinstance(value, int | float | Decimal | date) and kind != "string" else _text(value)
+
+
+def _parsed(text: str, field: FieldDescription, convention: Convention) -> Any:
+    match field.data_type:
+        case "integer":
+            return int(re.sub(r"\D", "", text)) * (-1 if re.search(r"[-−(]", text) else 1)
+        case "number":
+            return parse_number(text, convention.decimal)
+        case "boolean":
+            return text.lower() in TRUE_WORDS
+        case "date":
+            return parse_moment(text, convention.date_order).date()
+        case "datetime":
+            return parse_moment(text, convention.date_order)
+        case "time":
+            return parse_time(text)
+    return text
+
+
+def _since_epoch(count: int, native_type: str) -> date:
+    """Avro's dates and timestamps, which its reader leaves as numbers."""
+    if "timestamp" not in native_type:
+        return date(1970, 1, 1) + timedelta(days=count)
+    factor = _MICROSECONDS.get(native_type.rpartition("-")[2])
+    epoch = datetime(1970, 1, 1, tzinfo=None if "local" in native_type else UTC)
+    return epoch + timedelta(microseconds=count * factor if factor else count // 1000)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, timedelta):
+        return f"{'-' * (value < timedelta())}PT{abs(value).total_seconds():f}".rstrip("0").rstrip(".") + "S"
+    return (
+        value.hex() if isinstance(value, bytes) else value.isoformat() if isinstance(value, date | time) else str(value)
+    )

@@ -1,0 +1,37 @@
+"""The ontology and shapes that ship with kglake, read once."""
+
+from __future__ import annotations
+
+from functools import cache
+
+import pyoxigraph as ox
+
+from kglake.packaged import packaged_files
+from kglake.store.blank_nodes import settle
+from kglake.store.literals import normalise
+from kglake.store.store import Store
+from kglake.store.terms import Quad, Term, from_oxigraph, literal
+from kglake.store.vocabulary import ONTOLOGY_GRAPH, SH
+
+
+@cache
+def ontology() -> frozenset[Quad]:
+    quads: list[Quad] = []
+    for path in packaged_files("ontology", "*.ttl"):
+        quads += settle([(*from_oxigraph(quad)[:3], ONTOLOGY_GRAPH) for quad in ox.parse(path=path)])
+    return frozenset(normalise(quads))
+
+
+@cache
+def shapes() -> Store:
+    store = Store()
+    for path in packaged_files("shapes", "*.ttl"):
+        store.oxigraph.load(path=path)
+    return store
+
+
+@cache
+def single_valued() -> frozenset[Term]:
+    """The properties that the shapes allow once on a resource."""
+    limited = shapes().subjects(SH.maxCount, literal(1))
+    return frozenset(path for shape in limited for path in shapes().objects(shape, SH.path) if path[0] == "<")

@@ -1,0 +1,211 @@
+"""Reads RDF documents in any common syntax, within limits and without fetching anything."""
+
+from __future__ import annotations
+
+import bz2
+import codecs
+import gzip
+import io
+import re
+import zlib
+from collections import Counter
+from dataclasses import dataclass
+from urllib.parse import quote
+
+import pyoxigraph as ox
+import zstandard
+
+from kglake.errors import InvalidInputError, ParseError
+from kglake.settings import MEGABYTE, Settings
+from kglake.store.blank_nodes import settle
+from kglake.store.collector import collector_paused
+from kglake.store.document_checks import NO_LANGUAGE, checked_json_ld, checked_xml, place, refuse_triple_terms
+from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, from_oxigraph
+
+SYNTAXES = {
+    "turtle": ox.RdfFormat.TURTLE,
+    "ntriples": ox.RdfFormat.N_TRIPLES,
+    "nquads": ox.RdfFormat.N_QUADS,
+    "trig": ox.RdfFormat.TRIG,
+    "rdfxml": ox.RdfFormat.RDF_XML,
+    "jsonld": ox.RdfFormat.JSON_LD,
+}
+_EXTENSIONS = {"ttl": "turtle", "nt": "ntriples", "nq": "nquads", "trig": "trig", "jsonld": "jsonld", "json": "jsonld"}
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+_XML_START = re.compile(rb"\s*<(?:\?xml|!DOCTYPE|!--|[\w.-]+(?::[\w.-]+)?\s)")
+
+
+@dataclass(frozen=True)
+class Document:
+    """A file's bytes. Its `name` appears in errors, suggests its syntax, and is the base of relative IRIs."""
+
+    name: str
+    content: bytes
+
+
+def unpack(document: Document, settings: Settings, room: float) -> Document:
+    """Decompress, within `room` bytes."""
+    data, limit = document.content, int(room) + 1
+    try:
+        if data[:2] == b"\x1f\x8b":
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit)
+        elif data[:3] == b"BZh":
+            data = bz2.BZ2File(io.BytesIO(data)).read(limit)
+        elif data[:4] == b"\x28\xb5\x2f\xfd":
+            data = _unpack_zstd(data, limit)
+    except (OSError, EOFError, zlib.error, zstandard.ZstdError) as error:
+        raise InvalidInputError(f"{document.name} cannot be decompressed: {error}. Nothing was stored.") from None
+    if len(data) > room:
+        raise settings.passed("load_mb", "The RDF to load is larger than {} MB")
+    return Document(document.name, data)
+
+
+def _unpack_zstd(data: bytes, limit: int) -> bytes:
+    output, frame = bytearray(), zstandard.ZstdDecompressor().decompressobj()
+    # Small bites, since each is expanded whole; the stream reader would not notice a truncated file.
+    for start in range(0, len(data), 1024):
+        bite = data[start : start + 1024]
+        while bite and len(output) < limit:
+            if frame.eof:
+                frame = zstandard.ZstdDecompressor().decompressobj()
+            output += frame.decompress(bite)
+            bite = frame.unused_data if frame.eof else b""
+    if not frame.eof and len(output) < limit:
+        raise EOFError("it ends early")
+    return bytes(output)
+
+
+def without_byte_order_mark(data: bytes, name: str) -> bytes:
+    """UTF-8 without a mark, from whichever encoding the mark names."""
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            try:
+                return data.decode(encoding).encode()
+            except UnicodeError as error:
+                raise InvalidInputError(f"{name} is not valid {encoding}: {error}.") from None
+    return data
+
+
+def text_in(document: Document) -> str:
+    data = without_byte_order_mark(document.content, document.name)
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InvalidInputError(f"{document.name}, line {line}: this is not UTF-8. Save the file as UTF-8.") from None
+
+
+def guess_syntax(name: str, data: bytes) -> str:
+    extension = re.sub(r"\.(gz|bz2|zstd?)$", "", name.lower()).rpartition(".")[2]
+    if extension in _EXTENSIONS:
+        return _EXTENSIONS[extension]
+    if _XML_START.match(data):
+        return "rdfxml"
+    if re.match(rb'\s*(\[\s*)?\{\s*"', data):
+        return "jsonld"
+    term = rb"(?:<[^<>\s]*>|_:\S+)"
+    if re.search(rb'(?m)^%b\s+%b\s+(?:%b|".*"\S*)\s+%b\s*\.' % ((term,) * 4), data[:8192]):
+        return "nquads"
+    return "trig"  # which includes Turtle and N-Triples
+
+
+def parse(document: Document, settings: Settings, syntax: str | None, graph: Term, base: str | None) -> list[Quad]:
+    """The quads of an unpacked document. Those of its default graph go to `graph`."""
+    name = document.name
+    data = without_byte_order_mark(document.content, name)
+    syntax = syntax or guess_syntax(name, data)
+    if syntax not in SYNTAXES:
+        raise InvalidInputError(f"{syntax!r} is not an RDF syntax. Choose one of: {', '.join(SYNTAXES)}.")
+    base = base or "file:///" + quote(name.lstrip("/"))
+    if syntax == "rdfxml":
+        data = checked_xml(name, data, settings, marked=data is not document.content)
+    elif syntax == "jsonld":
+        data = checked_json_ld(name, data, settings)
+    else:
+        refuse_triple_terms(name, data)
+    try:
+        quads = list(map(from_oxigraph, ox.parse(data, SYNTAXES[syntax], base_iri=base)))
+    except SyntaxError as error:
+        reason = re.sub(r"^Parser error [^:]*: ", "", error.msg)
+        where = (
+            f"{name}, line {error.lineno}, column {error.offset}" if error.lineno else _locate(name, data, syntax, base)
+        )
+        raise ParseError(f"{where}: {reason.rstrip('.')}. Nothing was stored.") from None
+    except (ValueError, MemoryError) as error:
+        raise InvalidInputError(f"{name} cannot be read: {error}. Nothing was stored.") from None
+    if syntax == "rdfxml" and any(quad[2][0] != '"' and " " in quad[2] for quad in quads):
+        raise InvalidInputError(f"{name} holds RDF 1.2 triple terms, which kglake does not store.")
+    if syntax == "rdfxml" and NO_LANGUAGE.encode() in data:
+        quads = [(s, p, o.removesuffix(f"@{NO_LANGUAGE}"), g) for s, p, o, g in quads]
+    if syntax == "jsonld":
+        _refuse_dropped(name, data, base)
+    if graph != DEFAULT_GRAPH:
+        quads = [(s, p, o, g or graph) for s, p, o, g in quads]
+    return quads
+
+
+def _refuse_dropped(name: str, data: bytes, base: str) -> None:
+    """JSON-LD quietly drops a triple with a malformed IRI or language tag, which every other syntax refuses."""
+    for quad in ox.parse(data, ox.RdfFormat.JSON_LD, base_iri=base, lenient=True):
+        for term in (quad.subject, quad.predicate, quad.object, quad.graph_name):
+            text = (
+                term.value
+                if isinstance(term, ox.NamedNode)
+                else term.language
+                if isinstance(term, ox.Literal)
+                else None
+            )
+            try:
+                if isinstance(term, ox.NamedNode) and ":" in term.value:  # a key with no colon is only unmapped
+                    ox.NamedNode(term.value)
+                elif isinstance(term, ox.Literal) and text:
+                    ox.Literal("", language=text)
+            except ValueError as error:
+                where = place(name, data, max(data.find(str(text).encode()), 0))
+                raise ParseError(f"{where}: {str(text)[:200]!r} is not valid: {error}. Nothing was stored.") from None
+
+
+class _Trickle(io.BytesIO):
+    """Gives a parser one tag or line at a time, so that where it stops reading is where it failed."""
+
+    _PIECE = re.compile(rb"[^>\n]*[>\n]?")
+
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data)
+        self._data, self.last_start = data, 0
+
+    def read(self, size: int | None = -1) -> bytes:
+        self.last_start = self.tell()
+        piece = self._PIECE.match(self._data, self.last_start, self.last_start + (size if size and size > 0 else 4096))
+        return super().read(len(piece[0]) if piece else 0)
+
+
+def _locate(name: str, data: bytes, syntax: str, base: str | None) -> str:
+    """Where an error lies, for the parsers that do not say."""
+    source = _Trickle(data)
+    try:
+        for _ in ox.parse(source, SYNTAXES[syntax], base_iri=base):
+            pass
+    except SyntaxError:
+        pass
+    return place(name, data, max(source.last_start, data.rfind(b"<", source.last_start, source.tell())))
+
+
+@collector_paused()
+def parse_all(
+    documents: list[Document], settings: Settings, syntax: str | None, graph: Term, base: str | None
+) -> list[Quad]:
+    quads: list[Quad] = []
+    room = settings.load_mb * MEGABYTE
+    twins: Counter[str] = Counter()
+    for document in dict.fromkeys(documents):
+        document = unpack(document, settings, room)
+        room -= len(document.content)
+        quads += settle(parse(document, settings, syntax, graph, base), twins)
+    return quads

@@ -1,0 +1,158 @@
+"""A pending change: the store plus a net difference, readable as if it were committed."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from contextlib import AbstractContextManager
+
+from kglake.store.literals import normalise
+from kglake.store.marks import mark_of
+from kglake.store.store import Store
+from kglake.store.terms import DEFAULT_GRAPH, Quad, Term
+from kglake.store.view import View
+
+# With fewer quads than this, asking the store for each is cheaper than first asking which subjects are new.
+_FEW = 8
+# Indexing the added quads costs about as much as reading through them this many times.
+_SCANS = 6
+
+
+class Draft(View):
+    """`added` is never in the base and `removed` always is. Literals are normalised on the way in.
+
+    The later steps of the write path also learn what the actor asked for, as opposed to its net effect and its
+    bookkeeping: the graphs that it names, the triples that it picks out for removal, and those whose literals it
+    spelled in another way than the store does.
+    """
+
+    def __init__(self, base: Store) -> None:
+        self.base = base
+        # A large change is read several times over, which is far quicker in the order in which it lies in memory.
+        self._added: dict[Quad, None] = {}
+        self.added = self._added.keys()
+        self.removed: set[Quad] = set()
+        self.asked_graphs: set[Term] = set()
+        self.asked_removals: list[Quad] = []
+        self.respelled: list[Quad] = []
+        self.warnings: list[str] = []
+        # Each keeps a cache in step. It is entered before the change is stored, and never in a dry run.
+        self.companions: list[AbstractContextManager[None]] = []
+        self._stored: dict[Term, set[Quad]] = {}
+        self._added_by: dict[int, defaultdict[Term, set[Quad]]] = {}
+        self._scans = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.added or self.removed)
+
+    def add(self, quads: Collection[Quad]) -> None:
+        quads = normalise(quads)
+        if len(quads) > _FEW:
+            for subject in {quad[0] for quad in quads}.difference(self._stored):
+                if not self.base.has(subject, g=None):
+                    self._stored[subject] = set()
+        self.removed.difference_update(quads)
+        self.add_new([quad for quad in quads if not self._is_stored(quad)])
+
+    def add_new(self, quads: Collection[Quad]) -> None:
+        """Add quads that are known to be normalised and not in the base."""
+        self._added.update(dict.fromkeys(quads))
+        if len(quads) * 2 > len(self.added) > _FEW:
+            self._added_by.clear()  # most are never asked for again
+            self._scans = 0
+        for place, index in self._added_by.items():
+            for quad in quads:
+                index[quad[place]].add(quad)
+
+    def remove(self, quads: Collection[Quad]) -> None:
+        for quad in normalise(quads):
+            if quad in self.added:
+                del self._added[quad]
+                for place, index in self._added_by.items():
+                    index[quad[place]].discard(quad)
+            elif self._is_stored(quad):
+                self.removed.add(quad)
+
+    def remove_stored(self, quads: Iterable[Quad]) -> None:
+        """Remove quads that are known to be normalised and in the base."""
+        self.removed.update(quads)
+
+    def assert_quads(self, quads: Collection[Quad]) -> None:
+        """Add quads, and make those that were only inferred asserted."""
+        self.add(quads)
+        self.remove([mark_of(quad) for quad in normalise(quads) if quad not in self.added])
+
+    def retract_quads(self, quads: Collection[Quad]) -> None:
+        """Remove those quads that are asserted. Whether an inferred one stays is for inference to say."""
+        self.remove([quad for quad in normalise(quads) if not self.has(*mark_of(quad))])
+
+    def _is_stored(self, quad: Quad) -> bool:
+        stored = self._stored.get(quad[0])
+        return self.base.has(*quad) if stored is None else quad in stored
+
+    def stored_about(self, subject: Term) -> set[Quad]:
+        """What the base says about a subject, in every graph. Read once."""
+        stored = self._stored.get(subject)
+        if stored is None:
+            stored = self._stored[subject] = set(self.base.match(subject, g=None))
+        return stored
+
+    def is_unknown(self, subject: Term) -> bool:
+        """Whether neither the base nor the change says anything about a subject."""
+        return not self.stored_about(subject) and not self._added_with(0, subject)
+
+    def about(self, subject: Term) -> set[Quad]:
+        stored = self.stored_about(subject)
+        return (stored - self.removed if stored else stored).union(self._added_with(0, subject))
+
+    def _added_with(self, place: int, term: Term) -> Iterable[Quad]:
+        index = self._added_by.get(place)
+        if index is None:
+            if self._scans < _SCANS:
+                self._scans += 1
+                return [quad for quad in self.added if quad[place] == term]
+            index = self._added_by[place] = defaultdict(set)
+            for quad in self.added:
+                index[quad[place]].add(quad)
+        return index.get(term, ())
+
+    def match(
+        self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
+    ) -> list[Quad]:
+        candidates: Iterable[Quad]
+        if s is not None and (p is None or s in self._stored):
+            candidates = self.about(s)
+        else:
+            candidates = [quad for quad in self.base.match(s, p, o, g) if quad not in self.removed]
+            candidates += self.pending(s, p, o)
+        return _fitting(candidates, p, o, g)
+
+    def finds(self, s: Term | None, p: Term | None, o: Term | None, test: Callable[[Quad], bool]) -> bool:
+        """Whether any quad that fits, in any graph, passes the test."""
+        return any(map(test, _fitting(self.pending(s, p, o), p, o, None))) or self.base.finds(
+            s, p, o, lambda quad: quad not in self.removed and test(quad)
+        )
+
+    def pending(self, s: Term | None, p: Term | None, o: Term | None) -> Iterable[Quad]:
+        for place, term in ((0, s), (2, o), (1, p)):
+            if term is not None:
+                return self._added_with(place, term)
+        return self.added
+
+    def has(
+        self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
+    ) -> bool:
+        if s is not None and p is not None and o is not None and g is not None:
+            quad = (s, p, o, g)
+            return quad in self.added or (quad not in self.removed and self._is_stored(quad))
+        if s in self._stored or self.removed:
+            return bool(self.match(s, p, o, g))
+        return self.base.has(s, p, o, g) or bool(_fitting(self.pending(s, p, o), p, o, g))
+
+
+def _fitting(quads: Iterable[Quad], p: Term | None, o: Term | None, g: Term | None) -> list[Quad]:
+    return [
+        quad
+        for quad in quads
+        if (p is None or quad[1] == p) and (o is None or quad[2] == o) and (g is None or quad[3] == g)
+    ]

@@ -1,0 +1,106 @@
+"""History as triples: one `prov:Activity` a commit, what it touched, and records of the changes people ask about."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from functools import cache
+
+from kglake.store.builtin import ontology
+from kglake.store.draft import Draft
+from kglake.store.log import Header
+from kglake.store.marks import marked_graph
+from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, literal, text_of
+from kglake.store.view import View
+from kglake.store.vocabulary import (
+    ACCESS_GRAPH,
+    AGENT,
+    CHANGESETS_GRAPH,
+    COMMIT,
+    HISTORY_GRAPH,
+    KGL,
+    OPERATIONS_GRAPH,
+    ORIGIN,
+    PROP,
+    PROV,
+    RDF,
+    RDFS,
+    is_system_graph,
+)
+
+_COUNTED = (ACCESS_GRAPH, CHANGESETS_GRAPH, OPERATIONS_GRAPH)
+
+
+@cache
+def _tracked() -> dict[Term, Term]:
+    return {s: o for s, p, o, _ in ontology() if p == KGL.tracking}
+
+
+def about_commit(header: Header, previous: Term | None, changed: Iterable[Term]) -> list[Quad]:
+    pairs = [
+        (RDF.type, PROV.Activity),
+        (PROV.endedAtTime, literal(header.time)),
+        (PROV.wasAssociatedWith, AGENT[header.actor]),
+        (RDFS.comment, literal(header.message)),
+        *([(PROV.wasInformedBy, previous)] if previous else []),
+    ]
+    commit = COMMIT[header.id]
+    return [(commit, p, o, HISTORY_GRAPH) for p, o in pairs] + [
+        (commit, KGL.changed, s, HISTORY_GRAPH) for s in changed
+    ]
+
+
+def about_change(change: Term, commit: Term, subject: Term, predicate: Term, values: Iterable[Pair]) -> list[Quad]:
+    pairs = [(KGL.inCommit, commit), (KGL.resource, subject), (KGL.property, predicate), *values]
+    return [(change, p, o, HISTORY_GRAPH) for p, o in pairs]
+
+
+def about_actor(name: str) -> list[Quad]:
+    return [(AGENT[name], RDF.type, PROV.Agent, HISTORY_GRAPH), (AGENT[name], RDFS.label, literal(name), HISTORY_GRAPH)]
+
+
+def record(draft: Draft, header: Header, previous: Term | None) -> None:
+    """Add the history of the draft to the draft."""
+    counted = {
+        g
+        for g in {quad[3] for side in (draft.added, draft.removed) for quad in side}
+        if not is_system_graph(g) or g in ORIGIN or g in _COUNTED or marked_graph(g) is not None
+    }
+    subjects = {s for side in (draft.added, draft.removed) for s, _, _, g in side if g in counted}
+    commit, quads = COMMIT[header.id], about_commit(header, previous, subjects)
+
+    tracked = _tracked()
+    changes: dict[Pair, list[Pair]] = defaultdict(list)
+    for side, role in ((draft.removed, KGL.oldValue), (draft.added, KGL.newValue)):
+        wanted = {p for p in {quad[1] for quad in side} if p in tracked or p in PROP}
+        for s, p, o, g in side:
+            if p in wanted and g in (DEFAULT_GRAPH, ACCESS_GRAPH):
+                changes[s, p].append((role, o))
+    number = 0
+    for (subject, predicate), values in changes.items():
+        if tracked.get(predicate) == KGL.Edits and not _lasts(draft, subject):
+            continue
+        number += 1
+        quads += about_change(f"{commit[:-1]}/{number}>", commit, subject, predicate, values)
+
+    draft.add_new(quads)
+    draft.add(about_actor(header.actor))
+
+
+def commit_time(view: View, commit: Term) -> datetime | None:
+    """None if there is no such commit."""
+    stamp = view.object(commit, PROV.endedAtTime, HISTORY_GRAPH)
+    return datetime.fromisoformat(text_of(stamp)) if stamp else None
+
+
+def once_had(view: View, predicate: Term, value: Term) -> list[Term]:
+    """The resources that a recorded change took this value from."""
+    changes = view.subjects(KGL.oldValue, value, HISTORY_GRAPH)
+    fitting = [change for change in changes if view.has(change, KGL.property, predicate, HISTORY_GRAPH)]
+    return [resource for change in fitting for resource in view.objects(change, KGL.resource, HISTORY_GRAPH)]
+
+
+def _lasts(draft: Draft, subject: Term) -> bool:
+    """Whether the resource is there both before and after."""
+    return any(not quad[3] for quad in draft.stored_about(subject)) and draft.has(subject)

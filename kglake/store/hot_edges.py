@@ -1,0 +1,57 @@
+"""Lineage edges, held in memory by a store that walks them often. A lookup in Oxigraph costs far more."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from sys import intern
+
+from kglake.store.patch import Patch, split_nquads
+from kglake.store.terms import Pair, Term
+from kglake.store.vocabulary import KGL
+
+HOT = (KGL.derivedFrom, KGL.influencedBy, KGL.copiedFrom)
+# About 350 bytes each.
+MOST_EDGES = 2_000_000
+
+
+class Edges:
+    """The default graph's triples of one predicate, by either end."""
+
+    def __init__(self, predicate: Term, pairs: Iterable[Pair]) -> None:
+        self._predicate = predicate
+        self._objects: dict[Term, list[Term]] = {}
+        self._subjects: dict[Term, list[Term]] = {}
+        for s, o in pairs:
+            self._add(s, o)
+
+    def pairs(self, s: Term | None, o: Term | None) -> list[Pair]:
+        """At least one end is given."""
+        if s is None:
+            assert o
+            return [(each, o) for each in self._subjects.get(o, ())]
+        return [(s, each) for each in self._objects.get(s, ()) if o in (None, each)]
+
+    def _add(self, s: Term, o: Term) -> None:
+        s, o = intern(s), intern(o)
+        self._objects.setdefault(s, []).append(o)
+        self._subjects.setdefault(o, []).append(s)
+
+    def _has(self, s: Term, o: Term) -> bool:
+        objects, subjects = self._objects.get(s, ()), self._subjects.get(o, ())
+        return o in objects if len(objects) < len(subjects) else s in subjects
+
+    def _among(self, rows: bytes) -> set[Pair]:
+        mark = self._predicate.encode()
+        if mark not in rows:
+            return set()
+        quads = split_nquads(b"".join(row + b"\n" for row in rows.split(b"\n") if mark in row))
+        return {(s, o) for s, p, o, g in quads if p == self._predicate and not g}
+
+    def apply(self, patch: Patch) -> None:
+        gone = self._among(patch.removed)
+        for s in {s for s, _ in gone if s in self._objects}:
+            self._objects[s] = [o for o in self._objects[s] if (s, o) not in gone]
+        for o in {o for _, o in gone if o in self._subjects}:
+            self._subjects[o] = [s for s in self._subjects[o] if (s, o) not in gone]
+        for s, o in [pair for pair in self._among(patch.added) if not self._has(*pair)]:
+            self._add(s, o)

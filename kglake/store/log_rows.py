@@ -1,0 +1,52 @@
+"""Finds what a commit says about a few subjects. A large commit is read once, and kept in small compressed parts."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Collection
+
+import zstandard
+
+from kglake.store.log import Log, Record
+from kglake.store.patch import Patch
+from kglake.store.terms import Term
+
+# Of compressed rows: in one part, and in all that are kept.
+_PART_BYTES, _MOST_BYTES = 2000, 64_000_000
+
+
+class LogRows:
+    def __init__(self, log: Log) -> None:
+        self._log, self._guard = log, threading.Lock()
+        self._kept: dict[int, tuple[int, list[bytes]]] = {}
+
+    def about(self, subjects: Collection[Term], start: int, end: int) -> Patch:
+        """Their part of the commit between two offsets."""
+        parts, wanted = self._parts(start, end), {subject.encode() for subject in subjects}
+        texts = (zstandard.decompress(parts[at]) for at in sorted({hash(each) % len(parts) for each in wanted}))
+        rows = [row for text in texts for row in text.split(b"\n")[:-1] if _subject(row) in wanted]
+        return Patch(*(b"".join(row[2:] + b"\n" for row in rows if row[:1] == side) for side in (b"D", b"A")))
+
+    def _parts(self, start: int, end: int) -> list[bytes]:
+        with self._guard:
+            if not (kept := self._kept.pop(start, None)):
+                parts = _divided(next(self._log.records(start, end)))
+                if len(parts) == 1:
+                    return parts
+                kept = sum(map(len, parts)), parts
+                while self._kept and kept[0] + sum(size for size, _ in self._kept.values()) > _MOST_BYTES:
+                    del self._kept[next(iter(self._kept))]
+            self._kept[start] = kept
+            return kept[1]
+
+
+def _subject(row: bytes) -> bytes:
+    return row[2 : row.find(b" ", 2)]
+
+
+def _divided(record: Record) -> list[bytes]:
+    parts = [bytearray() for _ in range(1 + len(record.body) // _PART_BYTES)]
+    for some in record.rows():
+        for row in some:
+            parts[hash(_subject(row)) % len(parts)] += row
+    return list(map(zstandard.ZstdCompressor(1).compress, parts))

@@ -1,0 +1,77 @@
+"""A net difference between two states, and its spelling as RDF Patch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pyoxigraph as ox
+
+from kglake.store.terms import Quad, Term
+
+
+def to_nquads(quads: Iterable[Quad]) -> bytes:
+    return "".join([f"{s} {p} {o} {g} .\n" if g else f"{s} {p} {o} .\n" for s, p, o, g in quads]).encode()
+
+
+def parse_nquads(rows: bytes) -> Iterable[ox.Quad]:
+    """Read rows that we wrote ourselves, and so need not check again."""
+    return ox.parse(rows, ox.RdfFormat.N_QUADS, lenient=True)
+
+
+def split_nquads(rows: bytes) -> list[Quad]:
+    """The inverse of `to_nquads`. Only a literal can hold a space."""
+    quads = []
+    for row in rows.decode().split("\n")[:-1]:
+        s, p, rest = row[:-2].split(" ", 2)
+        end = rest.find(" ", rest.rfind('"') + 1)
+        quads.append((s, p, rest, "") if end < 0 else (s, p, rest[:end], rest[end + 1 :]))
+    return quads
+
+
+def is_in(row: bytes, ending: bytes) -> bool:
+    """Whether a row is in the graph that `ending` names. With only three spaces, that name is a triple's object."""
+    return row.endswith(ending) and row.count(b" ") > 3
+
+
+@dataclass(frozen=True)
+class Patch:
+    """Each side is N-Quads, which is what the store loads fastest. Applying a patch twice equals applying it once."""
+
+    removed: bytes
+    added: bytes
+
+    @classmethod
+    def of(cls, removed: Iterable[Quad], added: Iterable[Quad]) -> Patch:
+        return cls(to_nquads(removed), to_nquads(added))
+
+    def quads(self) -> tuple[list[Quad], list[Quad]]:
+        """What it removes, and what it adds."""
+        return split_nquads(self.removed), split_nquads(self.added)
+
+    def split(self, graph: Term) -> tuple[Patch, Patch]:
+        """Its part in a named graph, and the rest."""
+        ending = f" {graph} .\n".encode()
+        if ending not in self.removed and ending not in self.added:
+            return Patch(b"", b""), self
+        sides = self.removed.splitlines(keepends=True), self.added.splitlines(keepends=True)
+        inside, outside = (
+            Patch(*(b"".join(row for row in rows if is_in(row, ending) == wanted) for rows in sides))
+            for wanted in (True, False)
+        )
+        return inside, outside
+
+    def inverse(self) -> Patch:
+        return Patch(self.added, self.removed)
+
+    def to_rdf_patch(self) -> bytes:
+        removed, added = (b"\n" + self.removed)[:-1], (b"\n" + self.added)[:-1]
+        return b"".join((b"TX .", removed.replace(b"\n", b"\nD "), added.replace(b"\n", b"\nA "), b"\nTC .\n"))
+
+    @classmethod
+    def from_rdf_patch(cls, text: bytes) -> Patch:
+        """The inverse of `to_rdf_patch`, which puts every `D` row before every `A` row."""
+        rows = text[len(b"TX .") : -len(b"\nTC .\n")]
+        split = rows.find(b"\nA ")
+        removed, added = (rows, b"") if split < 0 else (rows[:split], rows[split:])
+        return cls((removed.replace(b"\nD ", b"\n") + b"\n")[1:], (added.replace(b"\nA ", b"\n") + b"\n")[1:])

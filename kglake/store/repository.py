@@ -1,0 +1,272 @@
+"""An open home: the store, kept in step with the commit log, and the one write path."""
+
+from __future__ import annotations
+
+import secrets
+import shutil
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Protocol
+
+from kglake.errors import StorageError
+from kglake.store import history
+from kglake.store.builtin import ontology
+from kglake.store.collector import collector_paused
+from kglake.store.delta import Delta
+from kglake.store.draft import Draft
+from kglake.store.durable import sync_folder
+from kglake.store.home import Home
+from kglake.store.log import START, DamagedRecordError, Header, Log, Position, Record
+from kglake.store.log_index import LogIndex
+from kglake.store.patch import Patch
+from kglake.store.room import require_room
+from kglake.store.scratch import empty_cache
+from kglake.store.shared_lock import SharedLock
+from kglake.store.states import Destination
+from kglake.store.store import Store
+from kglake.store.terms import Quad, Term, literal, text_of
+from kglake.store.tickets import pass_point_of_no_return
+from kglake.store.vocabulary import COMMIT, HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, STATE_GRAPH
+
+# Each is told of every commit that this process makes, with the size of its record.
+WATCHERS: list[Callable[[Home, Header, int], None]] = []
+
+
+class Inference(Protocol):
+    def is_current(self, store: Store) -> bool:
+        """Whether the store is as this release would leave it. If not, `infer` brings it there."""
+
+    def infer(self, draft: Draft, *, afresh: bool = False) -> None:
+        """Add to the draft what follows from it, and take from it what no longer does."""
+
+
+class Repository:
+    """The caller holds the home's lock. Threads may share one: they read together, and write in turn.
+
+    `inference` is called for each store opened.
+    """
+
+    def __init__(self, home: Home, inference: Callable[[], Inference]) -> None:
+        self.home, self._new_inference = home, inference
+        self._writer = threading.RLock()
+        self._readers = SharedLock()
+        self._store: Store | None = None
+        self.last_commit: Term | None = None
+        store = self._open()
+        try:
+            if self.last_commit and not self._inference.is_current(store):
+                self.infer_afresh("kglake", "Bring the catalog up to a new release")
+        except BaseException:
+            self.close()
+            raise
+
+    def _open(self, *, rebuild: bool = False) -> Store:
+        """Open the store and replay what it lacks. If it is lost, or belongs to another log, start it over."""
+        self.home.upgrade()
+        self.log = Log(self.home.log)
+        self.index = LogIndex(self.log)
+        self._inference = self._new_inference()
+        store, is_new = None, not self.home.store.exists() and self.home.log.stat().st_size == START
+        if not rebuild:
+            with suppress(RuntimeError):  # Oxigraph's word for a corrupt store; a failing disk is an OSError
+                store = Store(self.home.store)
+        state = _read_state(store) if store else None
+        if store is None or state is None or state[0].epoch != self.log.epoch:
+            for _ in self._whole_records(START):
+                pass  # a damaged log must not cost us the store as well
+            store = self._empty_store(store, is_new=is_new)
+            state = Position(self.log.epoch, START), None
+        self.head, self.last_commit = state
+        try:
+            if self.head.offset > self.home.log.stat().st_size:
+                raise DamagedRecordError(self.home.log, self.home.log.stat().st_size, torn=False)
+            for record in self._whole_records(self.head.offset):
+                if record.start == state[0].offset:
+                    for leftover in self.home.store.glob("bulk-*"):
+                        leftover.unlink()
+                self._advance(store, record.patch(), record.end, COMMIT[record.header.id])
+            stored = set(store.match(g=ONTOLOGY_GRAPH))
+            store.apply(Patch.of(stored - ontology(), ontology() - stored))
+        except BaseException:
+            store.close()
+            raise
+        self._store = store
+        return store
+
+    def _empty_store(self, old: Store | None, *, is_new: bool) -> Store:
+        """A home that `is_new` keeps its cache, which holds what its first scan has read."""
+        if old:
+            old.close()
+        # The caches go first, since they may hold what was purged from the log. The store is renamed before it is
+        # deleted, so that a crash never leaves half of one in its place.
+        discarded = self.home.cache / "discarded-store"
+        if self.home.store.exists():
+            if not is_new:
+                empty_cache(self.home)
+            self.home.cache.mkdir(exist_ok=True)
+            self.home.store.rename(discarded)
+            shutil.rmtree(discarded)
+        store = Store(self.home.store)
+        store.apply(Patch.of([], [_state(Position(self.log.epoch, START), None)]))
+        return store
+
+    def _whole_records(self, start: int) -> Iterator[Record]:
+        try:
+            yield from self.log.records(start)
+        except DamagedRecordError as damage:
+            if not damage.torn:
+                raise
+            self.log.truncate(damage.offset)  # it was never acknowledged
+
+    def _advance(self, store: Store, patch: Patch, end: int, commit: Term) -> None:
+        """The new position is stored after the patch, so a crash in between only means applying it again."""
+        head = Position(self.log.epoch, end)
+        store.apply(patch)
+        store.apply(Patch.of([], [_state(head, commit)]))
+        store.apply(Patch.of([_state(self.head, self.last_commit)], []))
+        self.head, self.last_commit = head, commit
+
+    def _usable(self) -> Store:
+        if self._store is None:
+            # Not the writer's turn: a reader may hold a view's lock, which a writer takes after that turn.
+            with self._readers.exclusive():
+                return self._store or self._open()
+        return self._store
+
+    @contextmanager
+    def read(self) -> Iterator[Store]:
+        """The store between two commits. It stays there until the block ends."""
+        while True:
+            self._usable()
+            with self._readers.shared():
+                if self._store:
+                    self._store.warm()
+                    yield self._store
+                    return
+
+    def trail(self) -> tuple[Path, Position]:
+        return self.home.log, self.head
+
+    def locate(self, at: str | None) -> Destination:
+        offset = self.head.offset if at is None else self.index.offset(at, self.head.offset)
+        return Destination(Position(self.head.epoch, offset), offset)
+
+    def between(self, start: int, end: int) -> Delta:
+        return Delta.across(self.log.records(start, end))
+
+    @contextmanager
+    def write(self) -> Iterator[Draft]:
+        """An empty draft on the present state. Other writers wait until the block ends; readers do not."""
+        with self._writer, collector_paused():
+            (store := self._usable()).warm()
+            yield Draft(store)
+
+    def commit(
+        self, draft: Draft, actor: str, message: str, *, dry_run: bool = False, afresh: bool = False
+    ) -> str | None:
+        """Infer, record history and store a draft that was allowed and validated, inside `write`.
+
+        Gives the commit's id, or None for a dry run or an empty difference. With `afresh`, all inferences are worked
+        out again.
+        """
+        if draft or (self.last_commit and (afresh or draft.asked_removals)):
+            self._inference.infer(draft, afresh=afresh)
+        if dry_run:
+            return None
+        with _companions(draft):
+            return self._append(draft, actor, message) if draft else None
+
+    def infer_afresh(self, actor: str, message: str) -> str:
+        """Commit whatever inference from nothing makes different, even if that is nothing."""
+        with self.write() as draft:
+            self._inference.infer(draft, afresh=True)
+            with _companions(draft):
+                return self._append(draft, actor, message)
+
+    def _append(self, draft: Draft, actor: str, message: str) -> str:
+        header = Header(secrets.token_hex(8), self._next_time(draft), actor, message)
+        history.record(draft, header, self.last_commit)
+        patch = Patch.of(draft.removed, draft.added)
+        require_room(self.home.path, 2 * (len(patch.added) + len(patch.removed)))  # for the store's indexes
+        try:
+            self._store_record(header, patch)
+        except KeyboardInterrupt:
+            with self._readers.exclusive():
+                self.close()  # the log may be ahead of the store, and the next use replays it
+            raise
+        return header.id
+
+    def _store_record(self, header: Header, patch: Patch) -> None:
+        store = self._usable()
+        try:
+            end = self.log.append(self.head.offset, header, patch)
+        except OSError as error:
+            raise StorageError(f"Nothing was stored: cannot write {self.home.log}: {error.strerror}.") from error
+        for watcher in WATCHERS:
+            watcher(self.home, header, end - self.head.offset)
+        with self._readers.exclusive():
+            try:
+                self._advance(store, patch, end, COMMIT[header.id])
+            except BaseException as error:
+                # The commit stands. Nobody may read half of it, so the next use reopens the store and replays it.
+                self.close()
+                if not isinstance(error, OSError):
+                    raise
+
+    def _next_time(self, draft: Draft) -> datetime:
+        """Now, but later than the last commit even if the clock went back."""
+        now = datetime.now(UTC)
+        last = history.commit_time(draft.base, self.last_commit) if self.last_commit else None
+        return max(now, last + timedelta(microseconds=1)) if last else now
+
+    def rebuild(self) -> None:
+        """Make the store again from the log."""
+        with self._writer, self._readers.exclusive():
+            for _ in self.log.records(end=self.head.offset):
+                pass
+            self.close()
+            self._open(rebuild=True)
+
+    def rewrite(self, records: Iterable[bytes]) -> None:
+        """Put other records in the place of the log's, inside `write`. Nothing made from the old ones is kept."""
+        for leftover in self.home.path.glob(".*.partial"):
+            leftover.unlink()
+        require_room(self.home.path, self.head.offset)
+        pass_point_of_no_return()
+        staged = Log.write(self.home.path / ".commits.log.new.partial", records)
+        with self._readers.exclusive():
+            self.close()
+            staged.path.replace(self.home.log)
+            sync_folder(self.home.path)
+            self._open()
+
+    def close(self) -> None:
+        store, self._store = self._store, None
+        if store:
+            with suppress(OSError):
+                store.close()
+
+
+@contextmanager
+def _companions(draft: Draft) -> Iterator[None]:
+    with ExitStack() as stack:
+        while draft.companions:
+            stack.enter_context(draft.companions.pop())
+        yield
+
+
+def _state(position: Position, commit: Term | None) -> Quad:
+    return commit or HISTORY_GRAPH, KGL.logPosition, literal(f"{position.epoch} {position.offset}"), STATE_GRAPH
+
+
+def _read_state(store: Store) -> tuple[Position, Term | None] | None:
+    quads = sorted(store.match(g=STATE_GRAPH), key=lambda quad: int(text_of(quad[2]).split()[1]))
+    if not quads:
+        return None
+    store.apply(Patch.of(quads[:-1], []))
+    commit, _, position, _ = quads[-1]
+    epoch, offset = text_of(position).split()
+    return Position(epoch, int(offset)), commit if commit in COMMIT else None

@@ -1,0 +1,148 @@
+"""Hands requests to workers, and their results to callers."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import IO, Any
+
+from kglake.errors import StorageError, UnavailableError
+from kglake.settings import MEGABYTE
+from kglake.store.log import Position
+from kglake.store.room import is_crowded
+from kglake.store.sparql.messages import Call, Difference, Dump, Finished, Query, Request, Started, Update
+from kglake.store.sparql.process import WorkerProcess
+from kglake.store.sparql.workers import Workers
+from kglake.store.states import Destination, Holder, States
+
+_CHUNK = 1 << 20
+
+
+@dataclass(frozen=True)
+class Download:
+    """A result as bytes. If `size` is None it is still being made, and `chunks` raises if it is cut off.
+
+    That of a file has its `name` and checksum, and if it is only a part, where it `start`s and the `whole` size.
+    """
+
+    media_type: str
+    chunks: Iterator[bytes]
+    size: int | None = None
+    name: str | None = None
+    sha256: str | None = None
+    start: int = 0
+    whole: int | None = None
+
+
+class Pool:
+    """The workers, at work on one catalog or on one view of it."""
+
+    def __init__(self, workers: Workers, holder: Holder) -> None:
+        self._workers, self._holder, self._settings = workers, holder, workers.settings
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        with self._holder.hold():
+            pass  # a view that is being made takes no worker meanwhile
+        if not self._workers.turns.acquire(timeout=self._settings.query_seconds * 2):
+            raise UnavailableError("Every query worker is busy. Try again, or raise the setting query_workers.")
+        try:
+            yield
+        finally:
+            self._workers.turns.release()
+
+    @contextmanager
+    def _working(self, request: Request, at: str | None = None) -> Iterator[tuple[WorkerProcess, Position]]:
+        """A worker that has started on the request, and the state that it sees. The home is not held while it works."""
+        if isinstance(request, Query | Update) and len(request.sparql.text) > self._settings.query_text_mb * MEGABYTE:
+            raise self._settings.passed("query_text_mb", "The SPARQL text is longer than {} MB")
+        is_audit = isinstance(request, Call) and request.is_audit
+        while True:
+            with self._holder.hold() as states:
+                with states.read():
+                    (trail, end), destination = states.trail(), states.locate(at)
+                offset = destination.offset
+                # A checkpoint writes to the home's disk. Only the catalog's own trail goes back to its start.
+                must_replay = not is_audit and trail == states.home.log and is_crowded(states.home.path)
+                empty = must_replay or offset < end.offset - offset
+                worker = (not is_audit and self._workers.take(trail, end, offset)) or self._start(states, empty=empty)
+            self._workers.lend(worker)
+            if worker.position.epoch == end.epoch:
+                break
+            self._workers.give_back(worker, keep=not is_audit)  # the trail was replaced meanwhile, as by a purge
+        try:
+            if isinstance(request, Call) and is_audit:
+                destination = Destination(worker.position, worker.position.offset)
+                request = replace(request, arguments=(destination.offset, *request.arguments))
+            worker.ask(request, destination, destination.offset if is_audit else end.offset)
+            yield worker, destination.state
+        finally:
+            self._workers.give_back(worker, keep=not is_audit)
+
+    def _start(self, states: States, *, empty: bool) -> WorkerProcess:
+        try:
+            return WorkerProcess(states, self._settings, empty=empty)
+        except OSError as error:
+            if not states.trail()[0].exists():
+                raise UnavailableError("The catalog was purged while the request waited. Try again.") from None
+            raise StorageError(f"Cannot start a query worker: {error}.") from error
+
+    @staticmethod
+    def _value(worker: WorkerProcess) -> Any:
+        while (returned := worker.poll()) is None:
+            pass
+        worker.is_busy = False
+        return returned.value
+
+    def difference(self, update: Update) -> tuple[Difference, Position]:
+        """What the update would change, and the state at which that holds. The caller has taken a `turn`."""
+        with self._working(update) as (worker, state):
+            return self._value(worker), state
+
+    def call(self, call: Call, at: str | None = None) -> tuple[Any, Position]:
+        """What the function returns, and the state that it saw."""
+        with self.turn(), self._working(call, at) as (worker, state):
+            return self._value(worker), state
+
+    def call_aside(self, call: Call) -> Any:
+        """For a function that may run long, and so must not keep queries from their turn."""
+        with self._working(call) as (worker, _):
+            return self._value(worker)
+
+    def download(self, request: Query | Dump, hold_seconds: float = float("inf"), at: str | None = None) -> Download:
+        """The result, once it is whole or has been in the making for `hold_seconds`."""
+        chunks = self._run(request, time.monotonic() + hold_seconds, at)
+        media_type, size = next(chunks)
+        return Download(media_type, chunks, size)
+
+    def _run(self, request: Query | Dump, hold_until: float, at: str | None) -> Generator[Any, None, None]:
+        """Yields the media type and size, then chunks. The worker is free as soon as it has written the last one."""
+        spool: IO[bytes] | None = None
+        streaming = False
+        try:
+            with self.turn(), self._working(request, at) as (worker, _):
+                while not isinstance(message := worker.poll(), Finished):
+                    if isinstance(message, Started):
+                        media_type, spool = message.media_type, (worker.folder / "result").open("rb")
+                        (worker.folder / "result").unlink()
+                    if spool and time.monotonic() >= hold_until:
+                        if not streaming:
+                            streaming = True
+                            yield media_type, None
+                        if chunk := spool.read(4 * _CHUNK):
+                            yield chunk
+                worker.is_busy = False
+            if spool is None:
+                yield message.media_type, len(message.content or b"")
+                yield message.content
+                return
+            if not streaming:
+                yield message.media_type, os.fstat(spool.fileno()).st_size
+            while chunk := spool.read(_CHUNK):
+                yield chunk
+        finally:
+            if spool:
+                spool.close()

@@ -1,0 +1,108 @@
+"""The worker process: owns a checkpoint of the store, follows the commit log and answers one request at a time."""
+
+from __future__ import annotations
+
+import resource
+import signal
+import sys
+from pathlib import Path
+from typing import IO
+
+from kglake.errors import InvalidInputError, KglakeError, StorageError, UnavailableError
+from kglake.settings import Settings
+from kglake.store.builtin import ontology
+from kglake.store.log import Log
+from kglake.store.patch import Patch
+from kglake.store.sparql.evaluation import Output, answer, dump
+from kglake.store.sparql.messages import FAULT, Arrived, Call, Dump, Request, Returned, Update, receive, send, time_for
+from kglake.store.sparql.update import derive
+from kglake.store.store import Copy, Store
+from kglake.store.vocabulary import ONTOLOGY_GRAPH, SAMPLES_GRAPH, STATE_GRAPH
+from kglake.traces import trace_of
+
+
+def _handle(store: Store, request: Request, settings: Settings, spool: Path, pipe: IO[bytes]) -> object:
+    try:
+        if isinstance(request, Update):
+            return Returned(derive(store, request, settings))
+        if isinstance(request, Call):
+            return Returned(request.function(store, *request.arguments))
+        output = Output(spool, lambda started: send(pipe, started), None if isinstance(request, Dump) else settings)
+        if isinstance(request, Dump):
+            dump(store, request, output)
+        else:
+            answer(store, request, settings, output)
+        return output.finish()
+    except KglakeError as error:
+        return error
+    except (RuntimeError, ValueError, SyntaxError) as error:
+        return InvalidInputError(f"The request cannot be evaluated: {str(error)[:300]}.")
+    except OSError as error:
+        return StorageError(f"The request failed: {error}.")
+
+
+def _travel(store: Store, log: Log, offset: int, target: int) -> None:
+    """Each patch is a net difference, so its inverse gives the state before it, inferences and all."""
+    if target > offset:
+        for record in log.records(offset, target):
+            store.apply(record.patch().split(SAMPLES_GRAPH)[1])
+    else:
+        for record in reversed(list(log.records(target, offset))):
+            store.apply(record.patch().split(SAMPLES_GRAPH)[1].inverse())
+
+
+def _follow_samples(store: Store, log: Log, offset: int, newest: int) -> int:
+    """Samples have no past, or an earlier state would show those of a field that has since been found sensitive."""
+    for record in log.records(offset, newest) if newest > offset else ():
+        store.apply(record.patch().split(SAMPLES_GRAPH)[0])
+    return max(offset, newest)
+
+
+class _WithoutPandas:
+    """pyarrow imports pandas wherever that is installed, which takes 50 MB and is of no use here."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("A worker does without pandas.", name=name)
+
+
+def main() -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    sys.meta_path.insert(0, _WithoutPandas())
+    with open(0, "rb", buffering=0) as requests, open(1, "wb", buffering=0) as replies:
+        folder, log_path, offset, settings = receive(requests)
+        try:
+            store, log = Copy(folder / "store"), Log(log_path)
+        except (OSError, RuntimeError):  # as when a purge removes the files
+            send(replies, UnavailableError("A query worker could not open its copy of the catalog. Try again."))
+            return
+        store.apply(Patch.of(store.match(g=STATE_GRAPH), [] if store.has(g=ONTOLOGY_GRAPH) else ontology()))
+        sampled = offset
+        detour: Patch | None = None  # it stays until the next move, since a page asks about one state several times
+        while True:
+            move, newest, request = receive(requests)
+            sampled = _follow_samples(store, log, sampled, newest)
+            if move:
+                if detour:
+                    store.apply(detour.inverse())
+                target, detour = move
+                _travel(store, log, offset, target)
+                offset = target
+                if detour:
+                    store.apply(detour := detour.split(SAMPLES_GRAPH)[1])
+                send(replies, Arrived())
+            # The pool stops a long query. If the pool was killed, the alarm does.
+            seconds = time_for(request, settings)
+            signal.alarm(int(seconds) + 5 if seconds else 0)
+            reply = _handle(store, request, settings, folder / "result", replies)
+            signal.alarm(0)
+            send(replies, reply)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (EOFError, OSError):
+        pass  # the pool is gone, or a purge has removed the files; the pool reports that
+    except BaseException as fault:  # a panic in Oxigraph is no Exception
+        sys.exit("\n".join([FAULT, *trace_of(fault)]))

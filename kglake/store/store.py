@@ -1,0 +1,196 @@
+"""Oxigraph, read as string terms and written by patches."""
+
+from __future__ import annotations
+
+import secrets
+import shutil
+import threading
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, compress, islice
+from pathlib import Path
+
+import pyoxigraph as ox
+
+from kglake.store.collector import collector_paused
+from kglake.store.heap import trim_heap
+from kglake.store.hot_edges import HOT, MOST_EDGES, Edges
+from kglake.store.patch import Patch, parse_nquads, split_nquads, to_nquads
+from kglake.store.sorted_lists import SortedLists
+from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, from_oxigraph, to_oxigraph, to_oxigraph_quad
+from kglake.store.view import View
+
+# Past this many quads the bulk loader beats a transaction.
+_BULK_QUADS = 10_000
+# Writes that were not flushed are replayed at the next opening, at about the cost of making them.
+_FLUSH_QUADS = 2_000
+# RocksDB would hold up to 128 MB of writes in memory for each index. But every other flush has it rewrite the indexes,
+# so a larger store waits for more: one quad for this many bytes on disk.
+_BYTES_A_HELD_QUAD = 10_000
+# After this many lookups of lineage edges, more are expected.
+_HOT_LOOKUPS = 1_000
+# Before it reads more triples than this, perhaps in vain, it counts them.
+_WORTH_COUNTING = 2_000
+
+
+class Store(View):
+    """No Oxigraph iterator leaves a method: one that is dropped in another thread aborts the process."""
+
+    _HELD_QUADS = 20_000
+
+    def __init__(self, path: Path | None = None) -> None:
+        self.oxigraph, self._path, self._room = ox.Store(path), path, self._HELD_QUADS
+        self._unflushed = self._hot_lookups = 0
+        self._edges: dict[Term, Edges] | None = None
+        self._warming = threading.Lock()
+        self.lists = SortedLists()
+
+    def warm(self, *, anyway: bool = False) -> None:
+        """Read lineage edges into memory, once, if many were looked up. The caller keeps writers out.
+
+        It is called as an operation starts, so a process that runs just one never pays for it.
+        """
+        if self._edges is None and (anyway or self._hot_lookups >= _HOT_LOOKUPS):
+            with self._warming, collector_paused():
+                if self._edges is None:
+                    found = ((p, self.pairs(None, p, None, DEFAULT_GRAPH, MOST_EDGES)) for p in HOT)
+                    self._edges = {p: Edges(p, pairs) for p, pairs in found if pairs is not None}
+
+    def in_memory(self, p: Term | None, g: Term | None) -> Edges | None:
+        return self._edges.get(p) if self._edges and p and g == DEFAULT_GRAPH else None
+
+    def _find(self, s: Term | None, p: Term | None, o: Term | None, g: Term | None) -> Iterator[ox.Quad]:
+        if (s and s[0] == '"') or (p and p[0] != "<"):
+            return iter(())
+        self._hot_lookups += p in HOT
+        pattern = [None if term is None else to_oxigraph(term) for term in (s, p, o, g)]
+        return self.oxigraph.quads_for_pattern(*pattern)  # type: ignore[arg-type]
+
+    def match(
+        self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
+    ) -> list[Quad]:
+        if g is None:
+            return list(map(from_oxigraph, self._find(s, p, o, g)))
+        if p and (s or o) and (edges := self.in_memory(p, g)):
+            return [(start, p, end, g) for start, end in edges.pairs(s, o)]
+        return [
+            (s or str(quad.subject), p or str(quad.predicate), str(quad.object), g) for quad in self._find(s, p, o, g)
+        ]
+
+    def has(
+        self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
+    ) -> bool:
+        if s and p and o and g is not None and s[0] != '"' and p[0] == "<":
+            return to_oxigraph_quad((s, p, o, g)) in self.oxigraph  # which decodes no term
+        return next(self._find(s, p, o, g), None) is not None
+
+    def among(self, quads: Collection[Quad]) -> set[Quad]:
+        """Those that are stored. Oxigraph parses many quads faster than Python builds them."""
+        return set(compress(quads, map(self.oxigraph.__contains__, parse_nquads(to_nquads(quads)))))
+
+    def about(self, subjects: Iterable[Term], graphs: Sequence[Term | None] = (None,)) -> list[Quad]:
+        """Their quads, by default in every graph. Oxigraph spells many at once faster than Python does one by one."""
+        quads = chain.from_iterable(self._find(subject, None, None, g) for subject in subjects for g in graphs)
+        return split_nquads(ox.serialize(quads, format=ox.RdfFormat.N_QUADS) or b"")
+
+    def finds(self, s: Term | None, p: Term | None, o: Term | None, test: Callable[[Quad], bool]) -> bool:
+        """Whether any quad that fits, in any graph, passes the test. It stops at the first."""
+        return any(map(test, map(from_oxigraph, self._find(s, p, o, None))))
+
+    def unmarked(self, o: Term, marks: Term, test: Callable[[Quad], bool]) -> bool:
+        """Like `finds` by an IRI as object, but SPARQL skips `marks` and the triples that they mark."""
+        query = f"""SELECT ?s ?p ?g {{
+            {{ ?s ?p {o} MINUS {{ GRAPH {marks} {{ ?s ?p {o} }} }} }}
+            UNION {{ GRAPH ?g {{ ?s ?p {o} }} FILTER (!sameTerm(?g, {marks})) }} }}"""
+        rows = self.oxigraph.query(query)
+        return any(test((str(row[0]), str(row[1]), o, str(row[2] or ""))) for row in rows)  # type: ignore[union-attr]
+
+    def pairs(self, s: Term | None, p: Term, o: Term | None, g: Term, most: int | None) -> list[Pair] | None:
+        """The subjects and objects of one predicate, or None if there are more than `most`."""
+        if (s or o) and (edges := self.in_memory(p, g)):
+            pairs = edges.pairs(s, o)
+        else:
+            can_count = not s and all(term[0] == "<" for term in (p, o) if term)
+            if most and most > _WORTH_COUNTING and can_count and self.has_more_than(most, g, p, o):
+                return None
+            quads = islice(self._find(s, p, o, g), None if most is None else most + 1)
+            pairs = [(s or str(quad.subject), o or str(quad.object)) for quad in quads]
+        return pairs if most is None or len(pairs) <= most else None
+
+    def has_more_than(self, count: int, graph: Term, p: Term | None = None, o: Term | None = None) -> bool:
+        """By SPARQL, which skips triples without decoding them. `p` and `o` are IRIs."""
+        beyond = f"ASK {{ SELECT * {{ ?s {p or '?p'} {o or '?o'} }} OFFSET {count:d} LIMIT 1 }}"
+        return bool(self.oxigraph.query(beyond, default_graph=to_oxigraph(graph)))  # type: ignore[arg-type]
+
+    def graphs(self) -> list[Term]:
+        """The named graphs. A graph exists for as long as it holds a triple."""
+        return [str(graph) for graph in self.oxigraph.named_graphs()]
+
+    def apply(self, patch: Patch) -> None:
+        """Not atomic by itself: the caller keeps readers out, and repeats the patch after a crash."""
+        self.lists.apply(patch)
+        shrunk = set()
+        for quad in parse_nquads(patch.removed):
+            self.oxigraph.remove(quad)
+            shrunk.add(quad.graph_name)
+            self._unflushed += 1
+        if (count := patch.added.count(b"\n")) > _BULK_QUADS:
+            self.oxigraph.bulk_extend(parse_nquads(patch.added))
+            trim_heap()
+        elif count:
+            self.oxigraph.extend(parse_nquads(patch.added))
+            self._unflushed += count
+        for edges in (self._edges or {}).values():
+            edges.apply(patch)
+        for graph in shrunk - {ox.DefaultGraph()}:
+            if not self.has(g=str(graph)):
+                self.oxigraph.remove_graph(graph)
+        if self._path and self._unflushed > self._room:
+            self._room = max(self._HELD_QUADS, _size(self._path) // _BYTES_A_HELD_QUAD)
+            if self._unflushed > self._room:
+                self._free_memory(self._path)
+                trim_heap()
+                self._unflushed = 0
+
+    def _free_memory(self, path: Path) -> None:
+        self.oxigraph.flush()
+
+    def checkpoint(self, target: Path) -> None:
+        """Make an independent copy, by hard links where the file system has them."""
+        self.oxigraph.backup(target)
+        self._unflushed = 0
+
+    def close(self) -> None:
+        try:
+            if self._unflushed > _FLUSH_QUADS:
+                self.oxigraph.flush()
+        finally:
+            del self.oxigraph
+
+
+class Copy(Store):
+    """The store of a view or a worker, of which a server has many.
+
+    RocksDB also caches up to 160 MB of blocks, and only closing frees them. So a copy that has taken many writes moves
+    on to a checkpoint of itself, in a folder beside its own.
+    """
+
+    _HELD_QUADS = 5_000
+
+    def _free_memory(self, path: Path) -> None:
+        fresh = path.with_name(f"store-{secrets.token_hex(4)}")
+        try:
+            self.checkpoint(fresh)
+            self.oxigraph, self._path = ox.Store(fresh), fresh
+        except OSError:  # as on a full disk: it goes on where it is
+            shutil.rmtree(fresh, ignore_errors=True)
+        else:
+            shutil.rmtree(path, ignore_errors=True)
+
+
+def _size(folder: Path) -> int:
+    size = 0
+    for file in folder.glob("*.sst"):
+        with suppress(FileNotFoundError):
+            size += file.stat().st_size
+    return size

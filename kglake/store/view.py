@@ -1,0 +1,50 @@
+"""What can be read of a dataset, whether it is the store or the store plus a pending change."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+from kglake.store.terms import DEFAULT_GRAPH, Quad, Term
+
+
+class View(ABC):
+    @abstractmethod
+    def match(
+        self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
+    ) -> list[Quad]:
+        """The quads that fit. None matches any term, and any graph."""
+
+    @abstractmethod
+    def has(
+        self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
+    ) -> bool:
+        """Whether any quad fits."""
+
+    def objects(self, s: Term, p: Term, g: Term = DEFAULT_GRAPH) -> list[Term]:
+        return [quad[2] for quad in self.match(s, p, None, g)]
+
+    def subjects(self, p: Term, o: Term | None, g: Term = DEFAULT_GRAPH) -> list[Term]:
+        return [quad[0] for quad in self.match(None, p, o, g)]
+
+    def object(self, s: Term, p: Term, g: Term = DEFAULT_GRAPH) -> Term | None:
+        return min(self.objects(s, p, g), default=None)
+
+    def describe(self, s: Term, g: Term = DEFAULT_GRAPH) -> defaultdict[Term, list[Term]]:
+        """The values of each property of a subject."""
+        values = defaultdict(list)
+        for _, p, o, _ in self.match(s, None, None, g):
+            values[p].append(o)
+        return values
+
+
+def reachable(starts: Iterable[Term], onward: Callable[[Term], Iterable[Term]]) -> set[Term]:
+    """The starts, and all that `onward` leads to from them."""
+    found = set(starts)
+    queue = list(found)
+    while queue:
+        new = set(onward(queue.pop())) - found
+        found |= new
+        queue += new
+    return found

@@ -1,0 +1,94 @@
+"""The shortcuts that large changes take, each held to the plain way."""
+
+import random
+
+import pytest
+
+from kglake.store.claims import PEOPLE, Claims
+from kglake.store.delta import Delta, sizes
+from kglake.store.draft import Draft
+from kglake.store.marks import inferred_graph
+from kglake.store.patch import Patch
+from kglake.store.store import Store
+from kglake.store.vocabulary import HISTORY_GRAPH, KGL, ORIGIN, ORIGINS_GRAPH, PROP, VETOED_GRAPH
+from tests.harness import column, insert, seeded
+
+SUBJECTS = [f"<urn:kglake:resource:{number}>" for number in range(12)]
+PREDICATES = [KGL.derivedFrom, KGL.name, PROP["key"], "<urn:x:p>"]
+VALUES = ['"a"', '"01"^^<http://www.w3.org/2001/XMLSchema#int>', "<urn:x:o>"]
+ORIGINS = [ORIGIN["one"], ORIGIN["two"]]
+
+
+def pairs(rng, most):
+    return [(rng.choice(PREDICATES), rng.choice(VALUES)) for _ in range(rng.randint(1, most))]
+
+
+def described(rng):
+    """A store in which origins keep and annotate some subjects, and people have added and vetoed triples."""
+    claims = Claims(draft := Draft(store := Store()))
+    for subject in SUBJECTS[:9]:
+        claims.describe(rng.choice(ORIGINS), subject, pairs(rng, 3), lambda _: True)
+        claims.annotate(ORIGIN["tags"], subject, pairs(rng, 1))
+        claims.add([(rng.choice(SUBJECTS), *pairs(rng, 1)[0], "")])
+        claims.remove([(subject, *pair, "") for pair in pairs(rng, 2)])
+    claims.retire(SUBJECTS[0])
+    store.apply(Patch.of([], draft.added))
+    return store
+
+
+@seeded(20)
+def test_adding_many_triples_equals_adding_each(seed, monkeypatch):
+    if seed % 4 < 2:
+        monkeypatch.setattr("kglake.store.claims._VERY_MANY", 1)
+        monkeypatch.setattr("kglake.store.claims._FEW_GRAPHS", 6)
+    store = described(rng := random.Random(seed))
+    quads = list({(rng.choice(SUBJECTS), *pair, "") for _ in range(60) for pair in pairs(rng, 1)})
+    together, apart = Draft(store), Draft(store)
+    Claims(together).add(quads, endorse=seed % 2 == 0)
+    for quad in quads:
+        Claims(apart).add([quad], endorse=seed % 2 == 0)
+    assert any(quad[3] == PEOPLE for quad in together.added)
+    assert (together.added, together.removed) == (apart.added, apart.removed)
+
+
+@seeded(20)
+def test_describing_a_new_subject_equals_describing_it_again(seed):
+    said, subject = pairs(random.Random(seed), 4), SUBJECTS[0]
+    new, known = Draft(Store()), Draft(Store())
+    Claims(known).describe(ORIGINS[0], subject, [("<urn:x:old>", '"old"')], lambda _: True)
+    for draft in (new, known):
+        Claims(draft).describe(ORIGINS[0], subject, said, lambda _: True)
+    assert new.added == known.added
+
+
+@seeded(20)
+def test_an_outcome_counts_what_the_delta_holds(seed):
+    rng, plain = random.Random(seed), ["", "<urn:x:graph>"]
+    graphs = [*plain, *map(inferred_graph, plain), HISTORY_GRAPH, ORIGINS_GRAPH, VETOED_GRAPH]
+    quads = [(subject, KGL.name, '"a"', graph) for subject in SUBJECTS for graph in graphs]
+    rng.shuffle(quads)
+    removed, added = set(quads[:25]), set(quads[25:60])
+    delta = Delta.of(removed, added)
+    parts = delta.added, delta.removed, delta.inferred_added, delta.inferred_removed
+    assert sizes(removed, added) == tuple(map(len, parts))
+
+
+@pytest.mark.parametrize("graph", ["", "<urn:x:graph>"])
+@pytest.mark.parametrize("value", ["<urn:x:o>", '"a"', "_:b"])
+def test_pairs_are_given_up_to_their_limit_and_no_further(graph, value):
+    (store := Store()).apply(Patch.of([], [(f"<urn:x:{n}>", "<urn:x:p>", value, graph) for n in range(2500)]))
+    store.apply(Patch.of([], [("<urn:x:0>", "<urn:x:p>", "<urn:x:other>", graph)]))
+    for o, count in ((value, 2500), (None, 2501)):
+        assert len(store.pairs(None, "<urn:x:p>", o, graph, count)) == count
+        assert store.pairs(None, "<urn:x:p>", o, graph, count - 1) is None
+
+
+def test_a_tag_leaves_many_fields_but_not_those_with_another_source(lake):
+    edges = [f":f{number} kgl:derivedFrom :f{number // 2} ." for number in range(2, 400)]
+    insert(lake, f"{' '.join(edges)} :f5 kgl:derivedFrom :other . :f1 :p 1 . :other :p 1")
+    insert(lake, " ".join(f":filler :p {number} ." for number in range(6000)))  # or the graph is inferred afresh
+    for field in ("urn:x:f1", "urn:x:other"):
+        lake.tags.add(field, "pii")
+    lake.tags.remove("urn:x:f1", "pii")
+    below = {f"urn:x:f{number}" for number in range(5, 400) if f"{number:b}".startswith("101")}
+    assert set(column(lake, "SELECT ?field { ?field kgl:effectiveTag ?tag }")) == {*below, "urn:x:other"}
