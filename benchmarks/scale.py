@@ -21,8 +21,9 @@ import pyoxigraph as ox
 from _measuring import KGLAKE, start, timed, tree_memory, verdict
 
 from kglake import Lake
-from kglake.features.catalog.annotations import Annotation, annotate
+from kglake.features.catalog.annotations import annotate
 from kglake.features.ingest.records import record_scan
+from kglake.model.annotations import Annotation
 from kglake.sources.files.descriptions import FieldDescription, FileDescription, Scan, Stamp, TableDescription
 
 TABLES_A_SOURCE, SERVED = 20_000, 20_000

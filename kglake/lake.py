@@ -24,7 +24,7 @@ from kglake.features.datapoints.api import DataPoints
 from kglake.features.datapoints.dcat.api import Exports, Imports
 from kglake.features.history import commits, diff, feed, history, purge, revert
 from kglake.features.history.commits import CommitPage
-from kglake.features.history.diff import Diff, State, spell_state
+from kglake.features.history.diff import Diff
 from kglake.features.history.feed import Feed
 from kglake.features.history.history import Commit
 from kglake.features.history.purge import PurgeReport
@@ -60,12 +60,13 @@ from kglake.features.topics import browse, operations
 from kglake.features.topics.api import Topics
 from kglake.features.topics.browse import TopicView
 from kglake.features.topics.reports import Method, OrganizeReport
-from kglake.features.uploads.api import Directories, Files, Links, Quotas, moment
+from kglake.features.uploads.api import Directories, Files, Links, Quotas
 from kglake.features.warehouse.api import Warehouses
 from kglake.features.zones.api import Layout, listed, load_time
 from kglake.features.zones.compaction import Compaction, compact
 from kglake.kernel.actors import name_actor
 from kglake.kernel.operation import Caller, Outcome, Runner, gather
+from kglake.kernel.times import State, moment, spell_state
 from kglake.kernel.transport.local import Local
 from kglake.kernel.user_files import PathLike, read_document, write_chunks
 from kglake.settings import Settings

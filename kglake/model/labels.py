@@ -74,3 +74,10 @@ class Labels:
     def tidy(self) -> None:
         """Remove those that the draft leaves without a use, unless someone has said more about them."""
         tidy(self._claims, self._new)
+
+
+def open_suggestions(view: View, field: Term) -> list[Term]:
+    """Those for tags that the field does not have."""
+    suggested = view.objects(field, KGL.suggestedTag)
+    assigned = {label_of(view, tag) for tag in view.objects(field, KGL.tag)} if suggested else set()
+    return sorted(tag for tag in suggested if text_of(tag) not in assigned)

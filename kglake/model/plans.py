@@ -9,9 +9,9 @@ from datetime import datetime
 from typing import Literal, TypeAlias
 
 from kglake.errors import InvalidInputError
-from kglake.features.catalog.descriptions import set_value
 from kglake.kernel.operation import Edit
 from kglake.model.labels import check_text, clean_label, label_of
+from kglake.model.properties import set_value
 from kglake.store.declarations import declare_used, tidy
 from kglake.store.marks import Asserted
 from kglake.store.plan_edges import LINEAGE_ORIGIN, PlanEdges

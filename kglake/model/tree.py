@@ -98,3 +98,7 @@ def stored_tree(view: View, source: Source) -> list[Node]:
             seen.update(below)
             queue += [(child, node) for child in below]
     return nodes
+
+
+def sheet_path(file: str, sheet: str | None, number: int) -> str:
+    return join(file, (sheet or f"Sheet{number + 1}").replace("/", "_"))

@@ -28,8 +28,8 @@ from kglake.errors import ConflictError, InvalidInputError, NotFoundError, Refus
 from kglake.features.accounts.denials import effects_of_denial, refuse_known_credentials
 from kglake.features.accounts.roll import find_user, roll_of
 from kglake.features.datapoints.hierarchy import as_term, resolve_point
-from kglake.features.tags.tags import require_some
 from kglake.kernel.operation import Edit, Session, operation
+from kglake.model.names import require_some
 from kglake.model.refs import Resolver, find_file, ref_of, resolve
 from kglake.model.rights import UNRESTRICTED, require, require_manager, verdict_on
 from kglake.store.marks import Asserted

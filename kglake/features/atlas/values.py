@@ -12,8 +12,8 @@ from typing import Any
 
 from kglake.features.atlas.entities import Entity
 from kglake.features.atlas.tag_names import tag_of
-from kglake.features.catalog.descriptions import PropertyValue
 from kglake.features.sync.batches import Incoming
+from kglake.model.properties import PropertyValue
 
 _TEXTS = {"qualifiedName", "name", "displayName", "description", "userDescription", "comment", "owner"}
 # What an export adds to an entity of Atlas's own type. Atlas passes over attributes that a type lacks.

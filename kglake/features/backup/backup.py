@@ -14,10 +14,10 @@ from pathlib import Path
 from kglake.access.registry import DEFAULT_TENANT
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError, StorageError
 from kglake.features.backup.archive import packed
-from kglake.features.catalog.resources import Facts
 from kglake.features.uploads.content import KEY, ContentStore, key_of
 from kglake.features.uploads.streams import explained, locations_of, open_following, try_reading
 from kglake.kernel.operation import Runner, Session, operation
+from kglake.model.facts import Facts
 from kglake.store.durable import replace_file, sync_folder
 from kglake.store.home import Home
 from kglake.store.log import DamagedRecordError, Log, read_bytes

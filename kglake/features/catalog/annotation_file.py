@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from kglake.errors import InvalidInputError
-from kglake.features.catalog.annotations import Annotation
+from kglake.model.annotations import Annotation
 from kglake.sources.files.options import ReadOptions
 
 _COLUMNS = {

@@ -11,7 +11,6 @@ from flask import request
 from werkzeug.wrappers import Response
 
 from kglake.errors import InvalidInputError, KglakeError, NotFoundError, ShapeError
-from kglake.features.catalog.descriptions import PropertyValue
 from kglake.features.catalog.field_sheet import field_sheet
 from kglake.features.catalog.resources import Resource, ls
 from kglake.features.catalog.snippets import pandas_snippet
@@ -21,6 +20,7 @@ from kglake.features.lineage.runs import list_runs
 from kglake.features.search.related_page import related
 from kglake.features.zones.pages import layout_of
 from kglake.kernel.operation import Outcome
+from kglake.model.properties import PropertyValue
 from kglake.web.pages.changes import StaleFormError, edited, is_as_shown, replacing
 from kglake.web.pages.filters import here
 from kglake.web.pages.frame import done, lake, page, section, viewer

@@ -2,36 +2,26 @@
 
 from __future__ import annotations
 
-import math
 from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from decimal import Decimal
-from typing import Any
 
-from kglake.features.catalog.descriptions import PropertyValue
-from kglake.features.tags.suggestions import open_suggestions
 from kglake.frozen import FrozenDict
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
-from kglake.model.labels import label_of
+from kglake.model.facts import Facts
+from kglake.model.labels import label_of, open_suggestions
+from kglake.model.properties import PropertyValue
 from kglake.model.refs import children, field_steps, ref_of, resolve
 from kglake.model.remotes import RemoteRecord, remote_records
 from kglake.model.statements import DIALECT, MEDIA_TYPES
 from kglake.sources.files.descriptions import Dialect
 from kglake.store.marks import Asserted
 from kglake.store.store import Store
-from kglake.store.terms import DEFAULT_GRAPH, Term, text_of, value_of
+from kglake.store.terms import Term, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DCAT, DCT, KGL, PROP, PROV, RDF, RUN
 
-_KINDS = {
-    KGL.Directory: "directory",
-    KGL.File: "file",
-    KGL.Table: "table",
-    KGL.Partition: "partition",
-    KGL.Field: "field",
-}
 _DEEPEST = 100
 _PLACES = (DCT.isPartOf, KGL.path, KGL.name, KGL.hasField, KGL.Directory)
 
@@ -108,36 +98,6 @@ class Resource:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "properties", FrozenDict(self.properties))
-
-
-class Facts:
-    """A resource's triples as Python values. One of the wrong type, which only foreign RDF can have, is None."""
-
-    def __init__(self, view: View, resource: Term, graph: Term = DEFAULT_GRAPH) -> None:
-        self._view, self.values = view, view.describe(resource, graph)
-
-    def get(self, predicate: Term, kind: type = str) -> Any:
-        terms = self.values.get(predicate)
-        value = None if not terms else text_of(min(terms)) if kind is str else value_of(min(terms))
-        return value if type(value) is kind else None
-
-    def number(self, predicate: Term) -> float | None:
-        value = value_of(min(terms)) if (terms := self.values.get(predicate)) else None
-        number = float(str(value)) if type(value) in (int, float, Decimal) else math.nan
-        return number if math.isfinite(number) else None
-
-    def labels(self, predicate: Term) -> tuple[str, ...]:
-        return tuple(sorted(label_of(self._view, term) for term in self.values[predicate]))
-
-    def kinds(self) -> tuple[str, ...]:
-        return tuple(name for kind, name in _KINDS.items() if kind in self.values[RDF.type])
-
-    def properties(self) -> dict[str, PropertyValue]:
-        terms = {PROP(key): min(values) for key, values in self.values.items() if key in PROP and values}
-        return {
-            key: value if isinstance(value := value_of(term), bool | int | float) else text_of(term)
-            for key, term in sorted(terms.items())
-        }
 
 
 def _entry(view: View, resource: Term) -> Entry:

@@ -22,8 +22,8 @@ from kglake.features.changesets.memory import ChangesetRecord, graph_of
 from kglake.features.changesets.names import Changeset, Kind, split_name
 from kglake.features.changesets.reader import plan, read_change
 from kglake.features.history import diff as timeline
-from kglake.features.history.diff import State, spell_state
 from kglake.kernel.operation import PAGE_SIZE, Runner, gather
+from kglake.kernel.times import State, spell_state
 from kglake.kernel.user_files import PathLike, read_document, write_chunks
 from kglake.settings import MEGABYTE, Settings
 

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from kglake.features.catalog.descriptions import PropertyValue
 from kglake.features.collibra.import_api import exported_key
 from kglake.features.collibra.model import STOCK, CollibraConfig, Role, Types, stock_id
 from kglake.features.collibra.names import from_notes, from_rich, key_of, short_name
 from kglake.features.sync.batches import Flow, Incoming, native_text
+from kglake.model.properties import PropertyValue
 
 Kind = Literal["table", "file", "field", "object"]
 _KINDS: dict[Role, Kind] = {"table": "table", "file": "file", "column": "field"}

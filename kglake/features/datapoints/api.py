@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from kglake.errors import InvalidInputError
-from kglake.features.catalog.descriptions import PropertyValue, property_literal
 from kglake.features.datapoints import edits, listings, provenance
 from kglake.features.datapoints.edits import DataPointOutcome, Metadata
 from kglake.features.datapoints.listings import DataPoint, DataPointEntry
 from kglake.features.datapoints.provenance import Provenance
 from kglake.features.datapoints.terms import DataPointKind
-from kglake.features.history.diff import State, spell_state
 from kglake.kernel.operation import Outcome, Runner, gather
+from kglake.kernel.times import State, spell_state
+from kglake.model.properties import PropertyValue, property_literal
 
 
 def _check(metadata: Metadata | None, properties: Mapping[str, PropertyValue | None] | None) -> None:

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from kglake.errors import ConflictError, InvalidInputError
-from kglake.features.catalog.descriptions import PropertyValue, put_properties, set_value
 from kglake.features.datapoints import hierarchy
 from kglake.features.datapoints.spellings import read_url
 from kglake.features.datapoints.terms import CLASSES, DATAPOINT, FOAF, HELD_BY, HOLDS, DataPointKind
 from kglake.features.datapoints.values import DATES, KEYS, SINGLE, Node, read_value
 from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.model.labels import Labels, check_text
+from kglake.model.properties import PropertyValue, put_properties, set_value
 from kglake.model.refs import resolve
 from kglake.store.blank_nodes import fresh_blank_node
 from kglake.store.literals import rewritten

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from kglake.features.catalog.descriptions import PropertyValue
 from kglake.features.datapoints import hierarchy
 from kglake.features.datapoints.terms import CLASSES, HOLDS, DataPointKind
 from kglake.features.datapoints.values import first_text, key_of, preferred, shown
 from kglake.frozen import FrozenDict
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.model.labels import label_of
+from kglake.model.properties import PropertyValue
 from kglake.model.refs import fold
 from kglake.store.marks import Asserted
 from kglake.store.terms import Term, text_of, value_of

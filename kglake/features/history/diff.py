@@ -4,21 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date, datetime
-from typing import TypeAlias
 
 from kglake.kernel.operation import Session, operation
 from kglake.settings import MEGABYTE
 from kglake.store.terms import Quad, text_of
-
-State: TypeAlias = str | date  # a commit, or a time
-
-
-def spell_state(state: State | None) -> str | None:
-    """A time without a zone is the caller's own, which need not be the server's."""
-    return (
-        (state.astimezone() if isinstance(state, datetime) else state).isoformat() if isinstance(state, date) else state
-    )
 
 
 @dataclass(frozen=True)

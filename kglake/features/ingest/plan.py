@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from kglake.model.tree import Kind, Node, join, lineage_of
+from kglake.model.tree import Kind, Node, join, lineage_of, sheet_path
 from kglake.sources.files.descriptions import Scan
 from kglake.store.vocabulary import KGL
 
@@ -23,10 +23,6 @@ def plan_tree(root: str, scan: Scan, old: list[Node], warnings: list[str]) -> li
     for node in nodes:
         node.checksum = checksums.get(node.source_path) if node.kind == "file" else None
     return nodes
-
-
-def sheet_path(file: str, sheet: str | None, number: int) -> str:
-    return join(file, (sheet or f"Sheet{number + 1}").replace("/", "_"))
 
 
 def _kinds(scan: Scan, old: list[Node]) -> dict[str, Kind]:

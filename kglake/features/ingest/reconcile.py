@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 
 from kglake.errors import ConflictError
 from kglake.features.ingest.identity import pair_up
-from kglake.features.ingest.plan import plan_tree, sheet_path
+from kglake.features.ingest.plan import plan_tree
 from kglake.kernel.operation import Edit
 from kglake.model import statements
 from kglake.model.fields import FieldChange, FieldWriter
 from kglake.model.iris import mint, path_iri
 from kglake.model.removed import gone_nodes, retire_field, retire_node, unbury
 from kglake.model.sources import Source
-from kglake.model.tree import Node, lineage_of
+from kglake.model.tree import Node, lineage_of, sheet_path
 from kglake.sources.files.descriptions import Scan, TableDescription
 from kglake.sources.files.locations import child_url
 from kglake.store.terms import Pair, Term, iri, literal

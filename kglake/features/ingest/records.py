@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 
 from kglake.access.sampled import holders_of_lost_sketches
 from kglake.errors import ConflictError, InvalidInputError
-from kglake.features.catalog.annotations import Annotation
 from kglake.features.ingest.forget import erase_source
 from kglake.features.ingest.order import ScanOrder
 from kglake.features.ingest.reconcile import Move, Reconciliation
 from kglake.features.ingest.tags_file import apply_tags_file
 from kglake.features.lineage.openlineage.adoption import adopt_datasets, adopt_fields
 from kglake.kernel.operation import Edit, Session, operation
+from kglake.model.annotations import Annotation
 from kglake.model.fields import FieldChange
 from kglake.model.sources import SCAN, Source, check_name, check_source_name, source_named, sources
 from kglake.model.tree import Node, join, lineage_of, stored_tree

@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING
 
 from kglake.cluster.connection import connected
 from kglake.errors import ConflictError, RefusedError
-from kglake.features.catalog.annotations import Annotation
 from kglake.features.ingest.allowed import is_allowed, own_places
 from kglake.features.ingest.records import IngestReport, OvertakenScanError, SourceState, record_scan, source_state
 from kglake.kernel.operation import Runner, Session, operation
+from kglake.model.annotations import Annotation
 from kglake.settings import Settings
 from kglake.sources.files import locations
 from kglake.sources.files.caches import JOURNALS, PROFILES

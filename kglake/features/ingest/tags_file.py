@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from kglake.errors import InvalidInputError
-from kglake.features.catalog.annotations import Annotation, capped, statements_of
 from kglake.kernel.operation import Edit
+from kglake.model.annotations import Annotation, capped, statements_of
 from kglake.model.key_types import KeyTypes
 from kglake.model.labels import Labels
 from kglake.model.refs import Resolver

@@ -7,8 +7,8 @@ from datetime import date
 
 from kglake.features.lineage import blocks, runs
 from kglake.features.lineage.runs import RunRecord
-from kglake.features.uploads.api import moment
 from kglake.kernel.operation import Outcome, Runner, gather
+from kglake.kernel.times import moment
 
 
 @dataclass(frozen=True)

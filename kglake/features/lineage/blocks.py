@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from kglake.errors import InvalidInputError
-from kglake.features.catalog.descriptions import set_value
 from kglake.features.lineage.names import name_end
 from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.model.labels import Labels, check_text, label_of
+from kglake.model.properties import set_value
 from kglake.model.refs import choose, resolve
 from kglake.store.blank_nodes import fresh_blank_node
 from kglake.store.marks import Asserted

@@ -1,4 +1,4 @@
-"""`import sql` and `import dbt`."""
+"""The commands that import lineage: SQL, dbt and OpenLineage."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kglake.cli.output import count, print_outcome, remark, say
+from kglake.cli.exchange import imports
+from kglake.cli.output import count, print_outcome, print_rows, remark, say
 from kglake.cli.target import dry_run_option, json_option, key_values, lake_command, open_lake
-from kglake.features.datapoints.dcat.commands import imports
 
 if TYPE_CHECKING:
     from kglake.features.lineage.sql.imports import SqlImport
@@ -70,3 +70,38 @@ def import_dbt(**options: Any) -> None:
 
 
 COMMANDS = ()
+
+
+@lake_command("openlineage", imports)
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@dry_run_option
+@json_option
+def import_openlineage(paths: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
+    """Import OpenLineage events.
+
+    A PATH is one event, an array or JSON lines, compressed or not; a folder of those; or - for standard input.
+    Neither their order nor repeats matter.
+    """
+    files = [sys.stdin.buffer if path == "-" else path for path in paths]
+    report = open_lake().imports.openlineage(*files, dry_run=dry_run)
+    print_outcome(report, as_json, dry_run)
+    if not as_json:
+        say(f"Read {count(report.events, 'event')}.")
+
+
+@lake_command("unresolved", imports)
+@json_option
+def list_unresolved(as_json: bool) -> None:
+    """List the datasets that lineage names and no scan has found."""
+    found, header = open_lake().imports.unresolved(), ("DATASET", "FIELDS", "RUNS", "ALIASES")
+    print_rows(found, as_json, header, lambda each: (each.ref, each.fields, each.runs, ", ".join(each.aliases)))
+
+
+@lake_command("alias", imports)
+@click.argument("ref")
+@click.argument("location", metavar="URL")
+@click.option("--remove", is_flag=True, help="Remove the alias. Lineage that has moved stays.")
+@json_option
+def declare_alias(ref: str, location: str, remove: bool, as_json: bool) -> None:
+    """Say that events know a table or a directory by this URL too."""
+    print_outcome(open_lake().imports.alias(ref, location, remove=remove), as_json)

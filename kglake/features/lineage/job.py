@@ -11,7 +11,6 @@ from types import TracebackType
 from typing import Any, Self, TypeAlias, TypeVar, cast
 
 from kglake.errors import InvalidInputError, KglakeError
-from kglake.features.catalog.descriptions import PropertyValue, property_literal
 from kglake.features.catalog.resources import show
 from kglake.features.lineage import frames
 from kglake.features.lineage.recorder import (
@@ -27,6 +26,7 @@ from kglake.features.lineage.recorder import (
 )
 from kglake.kernel.operation import Outcome, Runner
 from kglake.model.labels import check_text, clean_label
+from kglake.model.properties import PropertyValue, property_literal
 from kglake.store.vocabulary import KGL
 
 Frame = TypeVar("Frame")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from kglake.features.catalog.resources import Facts
+from kglake.model.facts import Facts
 from kglake.model.labels import label_of
 from kglake.model.refs import ref_of
 from kglake.store.terms import Term, decode

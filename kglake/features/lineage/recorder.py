@@ -12,12 +12,12 @@ from numbers import Real
 from typing import Any, Literal, TypeAlias
 
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError
-from kglake.features.catalog.descriptions import PropertyValue, property_literal, put_properties, set_value
-from kglake.features.catalog.resources import Facts
 from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.model import externals
+from kglake.model.facts import Facts
 from kglake.model.labels import Labels, check_text, clean_label, label_of
 from kglake.model.plans import End, InFlight, PlanStep, PlanWriter, in_flight_iri
+from kglake.model.properties import PropertyValue, property_literal, put_properties, set_value
 from kglake.model.refs import Resolver, fold, ref_of
 from kglake.store.draft import Draft
 from kglake.store.marks import Asserted

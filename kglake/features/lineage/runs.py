@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from itertools import islice
 
 from kglake.errors import NotFoundError
-from kglake.features.catalog.resources import Facts
 from kglake.features.lineage.names import Operation, name_end, operation_of
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
+from kglake.model.facts import Facts
 from kglake.model.labels import label_of
 from kglake.model.plans import table_of
 from kglake.model.refs import resolve

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from kglake.features.catalog.resources import Facts
 from kglake.features.lineage.blocks import block_of, find_tag
 from kglake.features.lineage.names import Operation, is_in_flight, name_end, operation_of, steps_between
 from kglake.features.lineage.runs import time_of
 from kglake.kernel.operation import Session, operation
+from kglake.model.facts import Facts
 from kglake.model.labels import label_of
 from kglake.model.refs import resolve
 from kglake.reasoning.reasoner import stops_in

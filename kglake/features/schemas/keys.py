@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 
-from kglake.features.catalog.descriptions import PropertyValue
 from kglake.model.key_types import key_shapes
+from kglake.model.properties import PropertyValue
 from kglake.store.shacl.datatypes import INTEGERS, NUMBERS, datatypes_of
 from kglake.store.shacl.findings import expectation
 from kglake.store.shacl.focus import list_items

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from kglake.features.catalog.descriptions import PropertyValue
+from kglake.model.properties import PropertyValue
 
 
 def native_text(value: object) -> str:

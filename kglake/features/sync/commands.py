@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from kglake.cli.exchange import exports, imports
 from kglake.cli.output import count, print_json, print_outcome, remark, say, warn
 from kglake.cli.target import dry_run_option, every_option, json_option, lake_command, open_lake
-from kglake.features.datapoints.dcat.commands import exports, imports
 
 if TYPE_CHECKING:
     from kglake.features.sync.imports import ImportReport

@@ -7,12 +7,12 @@ from contextlib import suppress
 from datetime import datetime
 from functools import cache
 
-from kglake.features.catalog.resources import Facts
 from kglake.features.sync.batches import Incoming
 from kglake.features.sync.config import Selection
 from kglake.features.sync.items import End, Item, Process, Theirs
 from kglake.features.sync.own import Own, pipeline_prefix
 from kglake.features.sync.records import records_of
+from kglake.model.facts import Facts
 from kglake.model.labels import label_of
 from kglake.model.plans import table_of
 from kglake.model.refs import field_steps, ref_of

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from kglake.features.catalog.descriptions import PropertyValue
 from kglake.features.sync.batches import Incoming
+from kglake.model.properties import PropertyValue
 
 
 @dataclass(frozen=True)

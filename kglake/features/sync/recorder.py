@@ -8,7 +8,6 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from kglake.errors import InvalidInputError
-from kglake.features.catalog.resources import Facts
 from kglake.features.sync.batches import Flow, Incoming, Sent
 from kglake.features.sync.describer import DEEPEST
 from kglake.features.sync.flows import Flows
@@ -16,6 +15,7 @@ from kglake.features.sync.matcher import Matcher
 from kglake.features.sync.own import Own
 from kglake.features.sync.records import Record, id_literal, merged, records_of, statements, structure
 from kglake.kernel.operation import Edit
+from kglake.model.facts import Facts
 from kglake.model.labels import Labels, label_of
 from kglake.model.refs import ref_of
 from kglake.model.remotes import origin_of

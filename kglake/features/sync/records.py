@@ -10,9 +10,9 @@ from datetime import datetime
 from pydantic import TypeAdapter, ValidationError
 
 from kglake.errors import InvalidInputError
-from kglake.features.catalog.descriptions import property_literal
 from kglake.features.sync.batches import Incoming, Sent
 from kglake.model.labels import LONGEST_TEXT, Labels
+from kglake.model.properties import property_literal
 from kglake.store.terms import Pair, Term, literal, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DCT, KGL, RDF

@@ -10,7 +10,6 @@ from json import JSONDecodeError
 from typing import TYPE_CHECKING
 
 from kglake.errors import InvalidInputError, KglakeError
-from kglake.features.catalog.annotations import capped
 from kglake.features.sync.batches import Batch, Sent
 from kglake.features.sync.config import SYSTEMS, Config, RemoteConfig, System
 from kglake.features.sync.connector import Connector
@@ -18,6 +17,7 @@ from kglake.features.sync.imports import ImportReport, record_batch
 from kglake.features.sync.push import Push, PushReport
 from kglake.features.sync.state import State
 from kglake.kernel.operation import Runner
+from kglake.model.annotations import capped
 
 if TYPE_CHECKING:
     from kglake.features.sync.client import Client

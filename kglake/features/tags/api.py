@@ -6,9 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
-from kglake.errors import InvalidInputError
 from kglake.features.catalog import descriptions, links
-from kglake.features.catalog.descriptions import PropertyValue
 from kglake.features.catalog.links import Name
 from kglake.features.tags import suggestions, tags
 from kglake.features.tags.suggestions import Suggestion
@@ -16,14 +14,8 @@ from kglake.features.tags.tags import Tag
 from kglake.features.topics import suggestions as enriching
 from kglake.features.topics.suggestions import MOST_GIVEN, SuggestReport
 from kglake.kernel.operation import Outcome, Runner, gather
-
-
-def _names(names: tuple[str, ...]) -> tuple[str, ...]:
-    if not all(isinstance(name, str) for name in names):
-        raise InvalidInputError(
-            "Give each name as an argument of its own, as in add(ref, 'a', 'b') or add(ref, *names)."
-        )
-    return names
+from kglake.model.names import each_a_name
+from kglake.model.properties import PropertyValue, property_literal
 
 
 class Tagged(Protocol):
@@ -39,11 +31,11 @@ class Tags:
 
     def add(self, ref: str, *names: str) -> Outcome:
         """Assign tags to a resource. A tag is made when it is first named."""
-        return self._run(tags.add_tags, ref, _names(names))
+        return self._run(tags.add_tags, ref, each_a_name(names))
 
     def remove(self, ref: str, *names: str) -> Outcome:
         """Take tags off a resource, whoever assigned them. A tags file that had them does not put them back."""
-        return self._run(tags.remove_tags, ref, _names(names))
+        return self._run(tags.remove_tags, ref, each_a_name(names))
 
     def nest(self, tag: str, broader: str) -> Outcome:
         """Place a tag under a broader one."""
@@ -71,11 +63,11 @@ class Tags:
 
     def accept(self, ref: str, *names: str, dry_run: bool = False) -> Outcome:
         """Assign the tags that are suggested at or under a resource: all, or only those named."""
-        return self._run(suggestions.accept_suggestions, ref, _names(names), dry_run)
+        return self._run(suggestions.accept_suggestions, ref, each_a_name(names), dry_run)
 
     def dismiss(self, ref: str, *names: str, dry_run: bool = False) -> Outcome:
         """Reject the tags that are suggested at or under a resource. They are not suggested again."""
-        return self._run(suggestions.dismiss_suggestions, ref, _names(names), dry_run)
+        return self._run(suggestions.dismiss_suggestions, ref, each_a_name(names), dry_run)
 
 
 @dataclass(frozen=True)
@@ -84,11 +76,11 @@ class Owners:
 
     def add(self, ref: str, *names: str) -> Outcome:
         """Name people or teams as owners of a resource."""
-        return self._run(descriptions.add_owners, ref, _names(names))
+        return self._run(descriptions.add_owners, ref, each_a_name(names))
 
     def remove(self, ref: str, *names: str) -> Outcome:
         """Remove owners from a resource."""
-        return self._run(descriptions.remove_owners, ref, _names(names))
+        return self._run(descriptions.remove_owners, ref, each_a_name(names))
 
 
 @dataclass(frozen=True)
@@ -98,12 +90,12 @@ class Properties:
     def set(self, ref: str, properties: Mapping[str, PropertyValue]) -> Outcome:
         """Give keys their values on a resource. Other keys stay as they are."""
         for key, value in properties.items():
-            descriptions.property_literal(key, value)  # refuses here what JSON would quietly convert
+            property_literal(key, value)  # refuses here what JSON would quietly convert
         return self._run(descriptions.set_properties, ref, properties)
 
     def remove(self, ref: str, *keys: str) -> Outcome:
         """Remove keys and their values from a resource."""
-        return self._run(descriptions.remove_properties, ref, _names(keys))
+        return self._run(descriptions.remove_properties, ref, each_a_name(keys))
 
     def ls(self) -> tuple[Name, ...]:
         """The keys that are in use."""

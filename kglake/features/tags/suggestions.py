@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kglake.kernel.operation import PAGE_SIZE, Edit, Outcome, Page, Session, check_limit, operation
-from kglake.model.labels import Labels, label_of
+from kglake.model.labels import Labels, open_suggestions
 from kglake.model.refs import children, ref_of, resolve
 from kglake.store.marks import Asserted
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, text_of
@@ -21,13 +21,6 @@ class Suggestion:
     ref: str
     iri: str
     tag: str
-
-
-def open_suggestions(view: View, field: Term) -> list[Term]:
-    """Those for tags that the field does not have."""
-    suggested = view.objects(field, KGL.suggestedTag)
-    assigned = {label_of(view, tag) for tag in view.objects(field, KGL.tag)} if suggested else set()
-    return sorted(tag for tag in suggested if text_of(tag) not in assigned)
 
 
 def _within(view: View, resource: Term | None) -> list[Quad]:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kglake.errors import ConflictError, InvalidInputError
-from kglake.kernel.operation import PAGE_SIZE, Edit, Outcome, Page, Session, check_limit, operation
+from kglake.errors import ConflictError
+from kglake.kernel.operation import PAGE_SIZE, Outcome, Page, Session, check_limit, operation
 from kglake.model.labels import Labels, label_of
+from kglake.model.names import remove_named, require_some
 from kglake.model.refs import choose, ref_of, resolve
-from kglake.store.terms import DEFAULT_GRAPH, Term, text_of
+from kglake.store.terms import DEFAULT_GRAPH, text_of
 from kglake.store.view import reachable
 from kglake.store.vocabulary import KGL, SKOS, TOPIC
 
@@ -22,23 +23,6 @@ class Tag:
     iri: str
     count: int
     broader: tuple[str, ...]
-
-
-def remove_named(edit: Edit, subject: Term, predicate: Term, names: Sequence[str], what: str) -> None:
-    """Remove the values of a property that go by these names. One that is not there gets a warning."""
-    named = [(label_of(edit.draft, value), value) for value in edit.draft.objects(subject, predicate)]
-    for name in names:
-        exact = [value for label, value in named if label == name.strip()]
-        values = exact or list(filter(None, [choose(name.strip(), named, lambda term: label_of(edit.draft, term))]))
-        edit.claims.remove([(subject, predicate, value, DEFAULT_GRAPH) for value in values])
-        if not values:
-            edit.warnings.append(f"{ref_of(edit.draft, subject)} has no {what} {name!r}.")
-    Labels(edit.claims).tidy()
-
-
-def require_some(names: Sequence[object], what: str) -> None:
-    if not names:
-        raise InvalidInputError(f"Name at least one {what}.")
 
 
 @operation("POST", "/tags/add")

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
 
-from kglake.features.catalog.resources import Facts
 from kglake.features.tiers.rules import TierRule
+from kglake.model.facts import Facts
 from kglake.model.plans import table_of
 from kglake.store.terms import Term, literal
 from kglake.store.view import View, reachable

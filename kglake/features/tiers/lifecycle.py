@@ -12,7 +12,6 @@ from typing import Any
 from urllib.parse import unquote
 
 from kglake.errors import InvalidInputError, NotFoundError
-from kglake.features.catalog.resources import Facts
 from kglake.features.tiers.evidence import Evidence, days_since
 from kglake.features.tiers.plan import rules_without_files
 from kglake.features.tiers.prefixes import Entry, Group, cover
@@ -21,6 +20,7 @@ from kglake.features.tiers.schedules import Schedule, days_of, schedule_of
 from kglake.features.tiers.stores import NEEDS_RESTORING, SMALLEST_BILLED, TierStore, tier_stores
 from kglake.features.uploads.records import Tier
 from kglake.kernel.operation import Session, operation
+from kglake.model.facts import Facts
 from kglake.model.sources import sources
 from kglake.store.terms import Term, text_of
 from kglake.store.view import View

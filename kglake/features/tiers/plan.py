@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from kglake.features.catalog.resources import Facts
 from kglake.features.tiers.evidence import Evidence, Standing, days_since
 from kglake.features.tiers.rules import TierRule, clean_path, rules_of
 from kglake.features.tiers.stores import TIERS, TierStore, tier_stores
 from kglake.features.uploads.content import ContentStore
 from kglake.features.uploads.records import Tier
 from kglake.kernel.operation import Session, operation
+from kglake.model.facts import Facts
 from kglake.store.terms import text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import CONTENT_GRAPH, DCAT, DCT, KGL, RDF

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from kglake.errors import InvalidInputError, LimitError, NotFoundError
-from kglake.features.catalog.resources import Facts
 from kglake.features.tiers.stores import TIERS
 from kglake.features.uploads.records import Tier
 from kglake.kernel.operation import Session, operation
+from kglake.model.facts import Facts
 from kglake.model.labels import check_text, clean_label
 from kglake.store.terms import literal
 from kglake.store.view import View

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
+from kglake.cli.exchange import export_file, exports, output_option, syntax_option
 from kglake.cli.output import count, print_json, print_rows, print_table, remark, report, say, warn
 from kglake.cli.target import dry_run_option, json_option, lake_command, open_lake, scheduler_option
 from kglake.errors import InvalidInputError, NotFoundError
-from kglake.features.datapoints.dcat.commands import export_file, exports, output_option, syntax_option
 from kglake.features.tags.commands import tag
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ from contextlib import suppress
 
 from kglake.access.sampled import sampled_fields, sampled_values
 from kglake.errors import KglakeError
-from kglake.features.catalog.resources import Facts
 from kglake.features.uploads.downloads import open_content
 from kglake.features.uploads.staged import describe
 from kglake.kernel.operation import Session
+from kglake.model.facts import Facts
 from kglake.model.refs import ref_of
 from kglake.model.statements import MEDIA_TYPES
 from kglake.sources.files.descriptions import FieldDescription

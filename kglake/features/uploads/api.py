@@ -6,15 +6,13 @@ import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from datetime import date, datetime, time
+from datetime import date
 from pathlib import Path
 from typing import BinaryIO
 
-from kglake.errors import InvalidInputError
 from kglake.features.accounts import permissions
 from kglake.features.accounts.permissions import Permissions
 from kglake.features.catalog import links
-from kglake.features.catalog.descriptions import property_literal
 from kglake.features.catalog.links import Link, Name
 from kglake.features.uploads import changes, directories, downloads, external, listings, quotas, usage, versions
 from kglake.features.uploads import uploads as uploading
@@ -26,23 +24,13 @@ from kglake.features.uploads.replication import Replication, Replicator
 from kglake.features.uploads.uploads import Transfer
 from kglake.features.uploads.usage import FileOperation, Statistics
 from kglake.kernel.operation import Outcome, Runner, gather
+from kglake.kernel.times import moment
 from kglake.kernel.user_files import PathLike, Source, open_upload, verified, write_chunks
+from kglake.model.properties import property_literal
 from kglake.settings import MEGABYTE
 
 # A refusal is worth a request of its own before this much is sent.
 _CHECK_FIRST = 4 * MEGABYTE
-
-
-def moment(given: date | None) -> datetime | None:
-    """A time without a zone is the caller's own, which need not be the server's."""
-    if given is None:
-        return None
-    if not isinstance(given, date):
-        raise InvalidInputError(f"A time must be a date or a datetime, not {given!r}.")
-    try:
-        return (given if isinstance(given, datetime) else datetime.combine(given, time.min)).astimezone()
-    except (ValueError, OverflowError):
-        raise InvalidInputError(f"The time {given} is too far away.") from None
 
 
 @dataclass(frozen=True)

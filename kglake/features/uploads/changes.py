@@ -6,7 +6,6 @@ from collections import defaultdict
 from dataclasses import replace
 
 from kglake.errors import InvalidInputError, RefusedError
-from kglake.features.catalog.resources import Facts
 from kglake.features.uploads.content import ContentStore
 from kglake.features.uploads.families import plain_path, require_file_too, versions_of
 from kglake.features.uploads.places import Place, managed_file, writable_place
@@ -14,6 +13,7 @@ from kglake.features.uploads.quotas import recharge
 from kglake.features.uploads.records import File, as_seen
 from kglake.features.uploads.writer import FileWriter
 from kglake.kernel.operation import Edit, Session, operation
+from kglake.model.facts import Facts
 from kglake.model.refs import Resolver, ref_of
 from kglake.model.removed import unplace
 from kglake.model.rights import require, verdict_on

@@ -1,4 +1,4 @@
-"""The `file` and `link` commands that look at records and change them."""
+"""The `file` commands that look at records and change them."""
 
 from __future__ import annotations
 
@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kglake.cli.output import count, print_outcome, print_rows, print_table, report, say, size, warn
+from kglake.cli.output import count, print_rows, print_table, report, say, size, warn
 from kglake.cli.target import BYTES, json_option, key_values, lake_command, meta_option, open_lake, time_option
 from kglake.features.accounts.access_commands import print_permissions
+from kglake.features.catalog.annotation_commands import link
 
 if TYPE_CHECKING:
     from kglake.features.uploads.records import File
 
 file = click.Group("file", help="Upload, download, find, share and change managed files.")
-link = click.Group("link", help="Add, remove and list named links between files.")
 
 
 def print_files(files: Sequence[File], as_json: bool) -> None:
@@ -189,42 +189,6 @@ def delete(ref: str, as_json: bool) -> None:
     deleted = open_lake().files.delete(ref)
     warn(deleted.warnings)
     report(deleted, as_json, f"Deleted. Its record is {deleted.path}.")
-
-
-@lake_command("add", link)
-@click.argument("source")
-@click.argument("relation")
-@click.argument("target")
-@json_option
-def add_link(source: str, relation: str, target: str, as_json: bool) -> None:
-    """Link one resource to another, by a relation of any name."""
-    print_outcome(open_lake().links.add(source, relation, target), as_json)
-
-
-@lake_command("remove", link)
-@click.argument("source")
-@click.argument("relation")
-@click.argument("target")
-@json_option
-def remove_link(source: str, relation: str, target: str, as_json: bool) -> None:
-    """Remove a link."""
-    print_outcome(open_lake().links.remove(source, relation, target), as_json)
-
-
-@lake_command("ls", link)
-@click.argument("ref")
-@json_option
-def list_links(ref: str, as_json: bool) -> None:
-    """List the links from and to a resource."""
-    header = "source", "relation", "target"
-    print_rows(open_lake().links.ls(ref), as_json, header, lambda each: (each.source, each.relation, each.target))
-
-
-@lake_command("relations", link)
-@json_option
-def list_relations(as_json: bool) -> None:
-    """List the names of the relations that are in use."""
-    print_rows(open_lake().links.relations(), as_json, ("relation", "count"), lambda each: (each.name, each.count))
 
 
 COMMANDS = (link,)

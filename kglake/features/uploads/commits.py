@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError, ShapeError
-from kglake.features.catalog.descriptions import put_properties
 from kglake.features.uploads.content import Staging
 from kglake.features.uploads.orders import Order
 from kglake.features.uploads.places import writable_place
@@ -15,6 +14,7 @@ from kglake.features.uploads.staged import refuse_large
 from kglake.features.uploads.writer import FileWriter
 from kglake.kernel.operation import Edit, Session
 from kglake.model.labels import label_of
+from kglake.model.properties import put_properties
 from kglake.model.refs import ref_of
 from kglake.model.rights import verdict_on
 from kglake.model.statements import FILE

@@ -7,10 +7,10 @@ import os
 from collections.abc import Iterator
 
 from kglake.errors import StorageError
-from kglake.features.catalog.resources import Facts
 from kglake.features.uploads.content import ContentStore
 from kglake.features.uploads.streams import explained
 from kglake.kernel.operation import Session
+from kglake.model.facts import Facts
 from kglake.store.terms import text_of
 from kglake.store.vocabulary import CONTENT_GRAPH, DCAT, KGL
 

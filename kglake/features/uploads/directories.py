@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from kglake.access.guards import read_guard, set_access
 from kglake.access.rule import DEFAULT_ADMIN
 from kglake.errors import ConflictError, InvalidInputError
-from kglake.features.catalog.descriptions import put_properties
 from kglake.features.schemas.schemas import remove_rule
 from kglake.features.uploads.orders import Metadata
 from kglake.features.uploads.places import check_path, managed_directory, refuse_taken
 from kglake.features.uploads.writer import FileWriter
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
+from kglake.model.properties import put_properties
 from kglake.model.refs import children, ref_of
 from kglake.model.rights import require, require_manager, verdict_on
 from kglake.model.tree import lineage_of

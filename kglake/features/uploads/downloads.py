@@ -8,12 +8,12 @@ from contextlib import suppress
 from typing import BinaryIO
 
 from kglake.errors import ConflictError, InvalidInputError, KglakeError, RangeError, StorageError
-from kglake.features.catalog.resources import Facts
 from kglake.features.uploads.families import require_file_too
 from kglake.features.uploads.places import managed_file
 from kglake.features.uploads.streams import open_following, try_reading
 from kglake.features.uploads.writer import FileWriter
 from kglake.kernel.operation import Session, operation
+from kglake.model.facts import Facts
 from kglake.store.log import read_bytes
 from kglake.store.sparql.pool import Download
 from kglake.store.terms import Term

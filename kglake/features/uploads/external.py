@@ -6,7 +6,6 @@ import re
 from urllib.parse import quote, unquote, urlsplit
 
 from kglake.errors import ConflictError, InvalidInputError
-from kglake.features.catalog.descriptions import put_properties
 from kglake.features.ingest.allowed import is_allowed, is_own
 from kglake.features.uploads.orders import Metadata
 from kglake.features.uploads.places import writable_place
@@ -14,6 +13,7 @@ from kglake.features.uploads.records import File, as_seen
 from kglake.features.uploads.staged import describe
 from kglake.features.uploads.writer import FileWriter
 from kglake.kernel.operation import Session, operation
+from kglake.model.properties import put_properties
 from kglake.sources.files import locations
 from kglake.sources.files.descriptions import FileDescription
 from kglake.sources.files.options import ReadOptions

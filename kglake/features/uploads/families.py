@@ -5,8 +5,8 @@ from __future__ import annotations
 from datetime import datetime
 
 from kglake.errors import RefusedError
-from kglake.features.catalog.resources import Facts
 from kglake.kernel.operation import Session
+from kglake.model.facts import Facts
 from kglake.model.refs import name_of, ref_of
 from kglake.model.rights import verdict_on
 from kglake.store.history import commit_time

@@ -11,10 +11,10 @@ from itertools import islice
 from typing import get_args
 
 from kglake.errors import InvalidInputError
-from kglake.features.catalog.descriptions import PropertyValue
-from kglake.features.catalog.resources import Facts
 from kglake.features.uploads.records import File, Status, file_of, status_of
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
+from kglake.model.facts import Facts
+from kglake.model.properties import PropertyValue
 from kglake.model.refs import find_file, fold, ref_of, resolve
 from kglake.store.declarations import space_path
 from kglake.store.store import Store

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from kglake.errors import InvalidInputError
-from kglake.features.catalog.descriptions import PropertyValue
 from kglake.features.uploads.places import check_path
+from kglake.model.properties import PropertyValue
 from kglake.store.terms import Term
 
 Mode: TypeAlias = Literal["create", "overwrite", "append", "archive"]

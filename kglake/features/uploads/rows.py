@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError, RefusedError, UnavailableError
-from kglake.features.catalog.resources import Facts
 from kglake.features.ingest.allowed import is_allowed, is_own, own_places
 from kglake.features.ingest.locations import require_scanned, scanned_location
 from kglake.features.uploads.downloads import open_content
 from kglake.features.uploads.records import status_of
 from kglake.kernel.operation import Session
+from kglake.model.facts import Facts
 from kglake.model.refs import ref_of
 from kglake.model.sources import sources
 from kglake.model.statements import MEDIA_TYPES

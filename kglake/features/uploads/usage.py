@@ -9,9 +9,9 @@ from datetime import datetime
 
 from kglake.access.sight import PLAIN_MESSAGE
 from kglake.errors import NotFoundError
-from kglake.features.catalog.resources import Facts
 from kglake.features.uploads.writer import MOVE_OUT
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
+from kglake.model.facts import Facts
 from kglake.model.refs import Resolver, find_file
 from kglake.store.history import commit_time
 from kglake.store.store import Store

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 from datetime import datetime
 
-from kglake.features.catalog.resources import Facts
 from kglake.features.uploads.downloads import open_content
 from kglake.features.uploads.families import namesakes, plain_path, require_file_too
 from kglake.features.uploads.orders import Order
@@ -14,6 +13,7 @@ from kglake.features.uploads.records import File, as_seen, file_of, status_of
 from kglake.features.uploads.uploads import store_files
 from kglake.features.uploads.writer import STAMP, FileWriter
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, Upload, check_limit, operation
+from kglake.model.facts import Facts
 from kglake.model.refs import find_file, ref_of
 from kglake.model.rights import require
 from kglake.store.terms import Term, literal, text_of

@@ -11,13 +11,13 @@ from itertools import count
 from kglake import wording
 from kglake.access.guards import read_guard, set_access
 from kglake.errors import ConflictError
-from kglake.features.ingest.plan import sheet_path
 from kglake.features.uploads.places import Place, refuse_taken
 from kglake.kernel.operation import Edit
 from kglake.model import statements
 from kglake.model.fields import FieldWriter
 from kglake.model.refs import name_of, ref_of
 from kglake.model.removed import retire_field
+from kglake.model.tree import sheet_path
 from kglake.sources.files.descriptions import FileDescription, TableDescription
 from kglake.store.declarations import declare_used, tidy
 from kglake.store.marks import Asserted

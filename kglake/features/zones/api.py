@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from datetime import date, datetime, time
 
 from kglake.errors import InvalidInputError
-from kglake.features.catalog.descriptions import property_literal
 from kglake.features.uploads.orders import Metadata, check_count
 from kglake.features.uploads.records import File
 from kglake.features.zones import findings
@@ -28,6 +27,7 @@ from kglake.features.zones.tables import (
 )
 from kglake.kernel.operation import Outcome, Runner, gather
 from kglake.kernel.user_files import PathLike, Source, open_upload
+from kglake.model.properties import property_literal
 from kglake.sources.files.loads import LoadKind
 
 

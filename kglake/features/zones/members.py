@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from kglake.errors import InvalidInputError
-from kglake.features.catalog.resources import Facts
+from kglake.model.facts import Facts
 from kglake.model.refs import ref_of, resolve
 from kglake.sources.files.current_files import EARLIEST, Standing, in_force, standing_of
 from kglake.sources.files.partitions import is_data_name

@@ -7,12 +7,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from kglake.features.catalog.resources import Facts
 from kglake.features.lineage.recorder import Declared, FieldRef, Said, record_run
 from kglake.features.uploads.rows import part_of
 from kglake.features.zones.members import Member, folder_of
 from kglake.features.zones.merge import inputs_named_in
 from kglake.kernel.operation import Session
+from kglake.model.facts import Facts
 from kglake.model.refs import ref_of
 from kglake.sources.files.loads import load_name
 from kglake.store.sparql.messages import Call

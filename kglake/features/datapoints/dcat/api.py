@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from kglake.errors import InvalidInputError
 from kglake.features.atlas import imports
 from kglake.features.atlas.config import AtlasConfig
 from kglake.features.atlas.exports import archive
@@ -15,7 +13,7 @@ from kglake.features.collibra.imports import import_collibra
 from kglake.features.collibra.model import CollibraConfig
 from kglake.features.datapoints.dcat import exports
 from kglake.features.datapoints.dcat import imports as importing
-from kglake.features.datapoints.dcat.exports import DcatExport, DcatSyntax
+from kglake.features.datapoints.dcat.exports import DcatExport, DcatSyntax, syntax_of
 from kglake.features.datapoints.dcat.imports import DcatImport
 from kglake.features.lineage.import_api import SqlImports
 from kglake.features.lineage.openlineage import imports as openlineage
@@ -25,7 +23,7 @@ from kglake.features.sync.imports import ImportReport
 from kglake.features.sync.reader import ExportReport, Reading
 from kglake.features.topics.skos import SkosExport, export_skos
 from kglake.kernel.operation import Outcome, Runner, gather
-from kglake.kernel.user_files import PathLike, extension_of, read_documents, write_chunks
+from kglake.kernel.user_files import PathLike, read_documents, write_chunks
 from kglake.settings import Settings
 
 
@@ -83,7 +81,7 @@ class Exports:
 
     def dcat(self, output: PathLike | BinaryIO, *, format: DcatSyntax | None = None) -> DcatExport:
         """Write the data points and tables as DCAT-AP. The syntax goes by the extension, and is Turtle without one."""
-        document = self._run(exports.export_dcat, format or _syntax_of(output))
+        document = self._run(exports.export_dcat, format or syntax_of(output))
         write_chunks(output, [document.content.encode()])
         return document.report
 
@@ -96,16 +94,6 @@ class Exports:
 
     def skos(self, output: PathLike | BinaryIO, *, format: DcatSyntax | None = None) -> SkosExport:
         """Write the topics and the optimised graph as SKOS. The syntax goes by the extension, or is Turtle."""
-        document = self._run(export_skos, format or _syntax_of(output))
+        document = self._run(export_skos, format or syntax_of(output))
         write_chunks(output, [document.content.encode()])
         return document.report
-
-
-def _syntax_of(output: PathLike | BinaryIO) -> DcatSyntax:
-    extension = extension_of(output) if isinstance(output, str | os.PathLike) else ""
-    if extension and extension not in exports.EXTENSIONS:
-        raise InvalidInputError(
-            f"No RDF syntax goes by .{extension}. End the name in .{', .'.join(exports.EXTENSIONS)}, "
-            "or give the format (--format)."
-        )
-    return exports.EXTENSIONS[extension or "ttl"]

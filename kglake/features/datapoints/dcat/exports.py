@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import re
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import BinaryIO, Literal, TypeAlias
 
 import pyoxigraph as ox
 
 from kglake.errors import InvalidInputError
+from kglake.features.datapoints.dcat import exports
 from kglake.features.datapoints.dcat.contents import gather
 from kglake.features.datapoints.dcat.graph import Graph
 from kglake.features.datapoints.dcat.imports import tally
@@ -21,6 +23,7 @@ from kglake.features.datapoints.hierarchy import data_points
 from kglake.features.datapoints.spellings import typed
 from kglake.features.datapoints.terms import BORROWED
 from kglake.kernel.operation import Session, operation
+from kglake.kernel.user_files import PathLike, extension_of
 from kglake.settings import MEGABYTE
 from kglake.store.documents import SYNTAXES
 from kglake.store.marks import Asserted
@@ -90,3 +93,13 @@ def _written(graph: Graph, syntax: DcatSyntax, notes: Notes) -> str:
         if controls:
             notes.add("Put spaces in the place of control characters, which XML cannot hold")
     return text if text.endswith("\n") else text + "\n"
+
+
+def syntax_of(output: PathLike | BinaryIO) -> DcatSyntax:
+    extension = extension_of(output) if isinstance(output, str | os.PathLike) else ""
+    if extension and extension not in exports.EXTENSIONS:
+        raise InvalidInputError(
+            f"No RDF syntax goes by .{extension}. End the name in .{', .'.join(exports.EXTENSIONS)}, "
+            "or give the format (--format)."
+        )
+    return exports.EXTENSIONS[extension or "ttl"]

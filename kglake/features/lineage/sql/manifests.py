@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from kglake.errors import InvalidInputError
-from kglake.features.catalog.annotations import Annotation
-from kglake.features.catalog.descriptions import PropertyValue
 from kglake.features.lineage.sql.values import Name
+from kglake.model.annotations import Annotation
+from kglake.model.properties import PropertyValue
 
 BUILT = ("model", "snapshot")
 

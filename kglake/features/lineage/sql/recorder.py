@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from kglake.errors import KglakeError
-from kglake.features.catalog.annotations import statements_of
 from kglake.features.lineage.sql.values import Findings, Name, Source, Table, Use, Write
 from kglake.kernel.operation import Edit
+from kglake.model.annotations import statements_of
 from kglake.model.externals import external, field
 from kglake.model.key_types import KeyTypes
 from kglake.model.labels import LONGEST_LABEL, Labels

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from kglake.features.catalog.annotations import Annotation
+from kglake.model.annotations import Annotation
 from kglake.model.refs import fold
 from kglake.store.terms import Term
 

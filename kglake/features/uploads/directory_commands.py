@@ -1,0 +1,71 @@
+"""The commands for managed directories and quotas."""
+
+from __future__ import annotations
+
+import click
+
+from kglake.cli.output import print_rows, report, size
+from kglake.cli.target import BYTES, json_option, key_values, lake_command, meta_option, open_lake
+
+directory = click.Group("directory", help="Add, list and remove managed directories.")
+
+
+quota = click.Group("quota", help="Set and list limits on stored content.")
+
+
+@lake_command("add", directory)
+@click.argument("path")
+@meta_option
+@json_option
+def add_directory(path: str, pairs: tuple[str, ...], as_json: bool) -> None:
+    """Make a directory that you own, and any that are missing above it."""
+    added = open_lake().directories.add(path, metadata=key_values(pairs, "--meta"))
+    report(added, as_json, f"The directory {added.path} is there, and {added.owner} owns it.")
+
+
+@lake_command("remove", directory)
+@click.argument("path")
+@json_option
+def remove_directory(path: str, as_json: bool) -> None:
+    """Remove an empty directory, with its rule and its permissions."""
+    removed = open_lake().directories.remove(path)
+    report(removed, as_json, f"Removed {removed.path}.")
+
+
+@lake_command("ls", directory)
+@click.argument("path", default="")
+@json_option
+def list_directories(path: str, as_json: bool) -> None:
+    """List the tree of the directories on which you have a right.
+
+    `kglake ls -r` lists the tree with its files.
+    """
+    print_rows(
+        open_lake().directories.ls(path),
+        as_json,
+        ("path", "files", "rights", "owner"),
+        lambda each: (each.path, each.files, each.rights, each.owner),
+    )
+
+
+@lake_command("set", quota)
+@click.argument("limit", metavar="SIZE|none")
+@click.option("--user", metavar="NAME", help="Whose quota it is. [default: the whole tenant's]")
+@json_option
+def set_quota(limit: str, user: str | None, as_json: bool) -> None:
+    """Set a quota such as 500MB, or remove it with `none`."""
+    found = open_lake().quotas.set(None if limit.lower() == "none" else BYTES.convert(limit, None, None), user=user)
+    allowed = "has no quota" if found.limit is None else f"may store {size(found.limit)}"
+    report(found, as_json, f"{found.user or 'The tenant'} {allowed}, and uses {size(found.used)}.")
+
+
+@lake_command("ls", quota)
+@json_option
+def list_quotas(as_json: bool) -> None:
+    """List quotas, and what is used of each."""
+    print_rows(
+        open_lake().quotas.ls(),
+        as_json,
+        ("user", "used", "limit"),
+        lambda each: (each.user or "(tenant)", size(each.used), size(each.limit) or "none"),
+    )
