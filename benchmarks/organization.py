@@ -136,7 +136,7 @@ def main():
         is_small = widest <= MOST_CHOICES and steps(root) <= MOST_STEPS
         print(f"At most {widest} choices a step, and {steps(root)} steps to a table; {verdict(is_small)}")
 
-        inventory = lake._run(operation("GET", "/inventory")(take_inventory))
+        inventory = lake._connection.run(operation("GET", "/inventory")(take_inventory))
         features = features_of(inventory, Vectors(MODEL, lake.home / "cache"))
 
     cutter = Cutter(features.inputs, organize(features.inputs, method="clustering"))

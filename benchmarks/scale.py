@@ -75,8 +75,10 @@ def build(home, tables):
         scan, tags, personal, edges = source(f"lake{number}", min(TABLES_A_SOURCE, tables - first))
         began = time.perf_counter()
         with Lake.open(home) as lake:
-            lake._run(record_scan, f"lake{number}", scan, tags=tags)  # what `ingest` calls once it has read the files
-            lake._run(annotate, personal)
+            lake._connection.run(
+                record_scan, f"lake{number}", scan, tags=tags
+            )  # what `ingest` calls once it has read the files
+            lake._connection.run(annotate, personal)
             lake.load(io.BytesIO(edges))
         seconds += (took := time.perf_counter() - began)
         if tables > TABLES_A_SOURCE:

@@ -18,16 +18,18 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from types import SimpleNamespace
 
+from kglake.kernel.features import offered
 from kglake.store.sparql import process
 
 ROOT = Path(__file__).parent.parent
 COMMAND, WORKER = "kglake", "kglake.store.sparql.worker"
-# Of kglake, only what `Lake` itself imports, so that lazy imports still run. Workers get few libraries, since their
+# Of kglake, only what `Lake` loads, so that lazy imports still run. Workers get few libraries, since their
 # memory is watched. pyarrow imports pandas if it is there.
+_CALLS = " ".join(sorted({module for modules in offered("calls").values() for module in modules}))
 PRELOADED = {
-    COMMAND: "kglake.cli kglake.lake flask fsspec httpx openpyxl pandas prometheus_client psutil pyarrow.csv "
+    COMMAND: f"kglake.cli kglake.lake {_CALLS} flask fsspec httpx openpyxl pandas prometheus_client psutil pyarrow.csv "
     "pyarrow.parquet pyshacl sqlglot waitress yaml",
-    WORKER: f"{WORKER} kglake.lake pyshacl",
+    WORKER: f"{WORKER} {_CALLS} pyshacl",
 }
 _TEMPORARY = tempfile.gettempdir()  # before any test moves it
 _WORKERS_AT = "TEST_WORKER_FORKS"

@@ -3,22 +3,27 @@
 import dataclasses
 import inspect
 import re
-from collections import ChainMap
+import subprocess
+import sys
+from collections import defaultdict
 from pathlib import Path
 
 import click
 
 import kglake
-import kglake.lake
 from kglake.cli import command
 from kglake.features.sparql.library import list_queries
+from kglake.kernel.calls import CALLS
+from kglake.kernel.features import load
 from kglake.kernel.operation import ROUTES
+from kglake.kernel.transport import cancellation  # noqa: F401  (it registers its route)
 from kglake.settings import Settings
 from kglake.store.builtin import ontology
 from kglake.store.terms import text_of
 from kglake.store.vocabulary import KGL, RDFS, shorten
 
 DOCS = Path(__file__).parent.parent / "docs"
+INTERFACE = DOCS.parent / "kglake/interface.pyi"
 
 
 def table(header, rows):
@@ -36,29 +41,54 @@ def commands(group=command, parent=None):
     parts = []
     if not parent or not isinstance(group, click.Group):
         parts.append(f"### {context.command_path}\n\n```\n{group.get_help(context)}\n```")
-    return "\n\n".join(parts + [commands(each, context) for each in getattr(group, "commands", {}).values()])
+    names = group.list_commands(context) if isinstance(group, click.Group) else []
+    return "\n\n".join(parts + [commands(group.get_command(context, name), context) for name in names])
 
 
-def methods(owner, prefix):
-    for name, member in ChainMap(*map(vars, owner.__mro__)).items():
-        if name.startswith("_"):
-            continue
+def calls():
+    """`Lake`'s own members, and then those that features add."""
+    load("calls")
+    own = [(f"lake.{name}", kglake.Lake, name) for name in vars(kglake.Lake) if name[0] != "_"]
+    added = [(f"lake.{path}", owner, path.rpartition(".")[2]) for path, owner in CALLS.items()]
+    for path, owner, name in own + sorted(added, key=lambda each: (each[0].count("."), each[0])):
+        member = vars(owner)[name]
         if isinstance(member, property):
-            handle = getattr(kglake.lake, member.fget.__annotations__["return"], None)
-            yield from methods(handle, f"{prefix}{name}.") if handle else [(f"`{prefix}{name}`", "", summary(member))]
+            yield f"`{path}`", "", summary(member)
             continue
         signature = inspect.signature(getattr(owner, name))
-        plain = [each.replace(annotation=each.empty) for each in signature.parameters.values() if each.name != "self"]
-        start = "Lake." if isinstance(member, classmethod) else prefix
+        is_bound = isinstance(member, classmethod)
+        plain = [each.replace(annotation=each.empty) for each in signature.parameters.values()][not is_bound :]
         result = re.sub(r"tuple\[(\w+), \.\.\.\]", r"\1, …", signature.return_annotation).replace("Self", "Lake")
-        yield f"`{start}{name}{inspect.Signature(plain)}`", result.replace("None", ""), summary(getattr(owner, name))
+        call = f"`{f'Lake.{name}' if is_bound else path}{inspect.Signature(plain)}`"
+        yield call, result.replace("None", ""), summary(getattr(owner, name))
+
+
+def interface():
+    """What type checkers and editors see in place of the names that are found when they are first used."""
+    load("calls")
+    groups = defaultdict(dict)
+    for path, owner in sorted(CALLS.items()):
+        groups[path.rpartition(".")[0]][f"{owner.__module__}.{owner.__name__}"] = None
+    imports = {f"import {owner.__module__}" for owner in CALLS.values()}
+    imports |= {f"from {getattr(kglake, name).__module__} import {name} as {name}" for name in kglake.__all__}
+    lines = ["# Written by `make docs`.", *sorted(imports), "from kglake.kernel.calls import Group"]
+    lines += [f"class _{name.title()}({', '.join(owners)}): ..." for name, owners in sorted(groups.items()) if name]
+    lines += [f"class LakeCalls(Group, {', '.join(groups[''])}):"]
+    lines += [f"    {name}: _{name.title()}" for name in sorted(groups) if name]
+    lines += [f"__all__ = {kglake.__all__}"]
+    text = "\n".join(lines)
+    for arguments in (["check", "--fix-only", "--select", "I,RUF022", "--quiet"], ["format"]):
+        command = [sys.executable, "-m", "ruff", *arguments, "--stdin-filename", str(INTERFACE)]
+        text = subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
+    return text
 
 
 def sections():
+    load("calls")
     values = [getattr(kglake, name) for name in kglake.__all__]
     return {
         "commands": commands(),
-        "methods": table(["Call", "Gives", "What it does"], methods(kglake.Lake, "lake.")),
+        "methods": table(["Call", "Gives", "What it does"], calls()),
         "values": table(
             ["Value", "Attributes"],
             [
@@ -111,6 +141,7 @@ def refreshed(page, generated):
 
 
 if __name__ == "__main__":
+    INTERFACE.write_text(interface())
     made = sections()
     for path in DOCS.glob("*.md"):
         path.write_text(refreshed(path.read_text(encoding="utf-8"), made), encoding="utf-8")

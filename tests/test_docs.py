@@ -9,10 +9,11 @@ import pytest
 
 import kglake.lake
 from kglake.cli import command
+from kglake.kernel.features import load
 from kglake.store.builtin import ontology
 from kglake.store.vocabulary import KGL, RDFS
 from tests.harness import run
-from tests.reference import DOCS, refreshed, sections
+from tests.reference import DOCS, INTERFACE, interface, refreshed, sections
 
 ROOT = DOCS.parent
 
@@ -23,6 +24,7 @@ def test_the_reference_is_current():
     assert set(re.findall(r"<!-- generated: (\w+) -->", "".join(pages.values()))) == set(generated)
     for name, page in pages.items():
         assert page == refreshed(page, generated), f"docs/{name} is stale: run `make docs`"
+    assert INTERFACE.read_text() == interface(), "kglake/interface.pyi is stale: run `make docs`"
 
 
 @pytest.mark.cold
@@ -46,6 +48,7 @@ def test_links_lead_to_pages_and_the_readme_lists_them_all():
 
 
 def test_no_command_has_two_parameters_of_one_name():
+    load("commands")
     commands = [command]
     for each in commands:  # grows as it is walked
         commands += getattr(each, "commands", {}).values()

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import click
 
-imports = click.Group("import", help="Take in metadata in another system's format.")
+from kglake.cli.target import lake_group
+
+imports = lake_group("import", help="Take in metadata in another system's format.")
 
 
-exports = click.Group("export", help="Write the catalog in another system's format.")
+exports = lake_group("export", help="Write the catalog in another system's format.")
 
 
 output_option = click.option("-o", "--output", metavar="FILE", help="Write to this file, and not to standard output.")

@@ -92,11 +92,21 @@ def target_options(function: F, *, hidden: bool = False) -> F:
     return function
 
 
+COMMANDS: dict[str, click.Command] = {}  # by their first word; a module adds its own when it is imported
+
+
+def lake_group(name: str, help: str) -> click.Group:
+    COMMANDS[name] = group = click.Group(name, help=help)
+    return group
+
+
 def lake_command(name: str, group: click.Group | None = None) -> Callable[[Callable[..., None]], click.Command]:
     """A command that takes the shared options after its name as well as before."""
 
     def declare(function: Callable[..., None]) -> click.Command:
         made: click.Command = (group or click).command(name)(target_options(function, hidden=True))
+        if not group:
+            COMMANDS[name] = made
         return made
 
     return declare

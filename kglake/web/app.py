@@ -11,11 +11,13 @@ from flask import Flask, Request, Response, jsonify
 
 from kglake.features.lineage.openlineage import routes
 from kglake.features.sparql import graph_store, protocol
+from kglake.kernel.features import load
 from kglake.kernel.service import Service
 from kglake.settings import MEGABYTE
-from kglake.web import callers, cancellation, openapi, origins, pages, problems, rest
+from kglake.web import callers, cancellation, openapi, origins, problems, rest
 from kglake.web.logs import log
 from kglake.web.monitor import Monitor
+from kglake.web.pages import frame, references
 
 
 class _Request(Request):
@@ -33,6 +35,7 @@ class _Application(Flask):
 
 def create_app(service: Service, actor: str, cors: Sequence[str] = ()) -> tuple[Flask, Monitor]:
     """Without accounts, `actor` makes the commits of requests that name nobody."""
+    load("calls")  # which import every operation, and so register it
     app = _Application("kglake.web.pages")
     app.url_map.strict_slashes = False
     app.config.update(MAX_FORM_MEMORY_SIZE=int(service.settings.load_mb * MEGABYTE), MAX_FORM_PARTS=10_000)
@@ -42,7 +45,7 @@ def create_app(service: Service, actor: str, cors: Sequence[str] = ()) -> tuple[
     origins.install(app, cors, lambda: service.roll() is not None)
     session = callers.install(app, service, actor)
     cancellation.install(app)
-    pages.install(app, session)
+    frame.install(app, session, [references.pages, *(each.pages for each in load("pages"))])
     protocol.install(app, lambda: session("user"))
     graph_store.install(app, lambda: session("user"))
     routes.install(app, lambda: session("user"))

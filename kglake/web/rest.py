@@ -10,7 +10,6 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 from werkzeug.exceptions import UnsupportedMediaType
 
-import kglake.lake  # noqa: F401  (it imports every operation, which registers it)
 from kglake.access.rule import Role
 from kglake.errors import InvalidInputError
 from kglake.features.accounts.passwords import PasswordChange, sign_in, sign_out

@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 import click
 
 from kglake.cli.output import print_json, print_table, report, say, warn
-from kglake.cli.target import json_option, lake_command, open_lake
-from kglake.features.uploads.directory_commands import directory, quota
+from kglake.cli.target import json_option, lake_command, lake_group, open_lake
 
 if TYPE_CHECKING:
     from kglake.features.accounts.permissions import Permissions
 
-access = click.Group("access", help="Grant, revoke, list and explain permissions.")
+access = lake_group("access", help="Grant, revoke, list and explain permissions.")
 
 
 def print_permissions(permissions: Permissions, as_json: bool) -> None:
@@ -90,6 +89,3 @@ def why(user: str, ref: str, as_json: bool) -> None:
     allowed = ", ".join(verb for verb, is_allowed in rights.items() if is_allowed) or "nothing"
     guard = f" (by the permissions of {found.guard})" if found.guard not in (None, found.ref) else ""
     report(found, as_json, f"{found.user} on {found.ref}: {allowed}{guard}, since {found.reason}")
-
-
-COMMANDS = (directory, access, quota)

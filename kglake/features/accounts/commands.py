@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING
 import click
 
 from kglake.cli.output import print_json, print_rows, remark, report, say
-from kglake.cli.target import chosen_tenant, json_option, lake_command, open_lake
+from kglake.cli.target import chosen_tenant, json_option, lake_command, lake_group, open_lake
 from kglake.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from kglake.features.accounts.tokens import NewToken
 
-accounts = click.Group("accounts", help="Turn accounts on.")
-tenant = click.Group("tenant", help="Add and list tenants.")
-user = click.Group("user", help="Add, list, move and remove accounts, and set passwords.")
-position = click.Group("position", help="Add, list and remove the positions of an organisation.")
-token = click.Group("token", help="Add, list and revoke tokens.")
+accounts = lake_group("accounts", help="Turn accounts on.")
+tenant = lake_group("tenant", help="Add and list tenants.")
+user = lake_group("user", help="Add, list, move and remove accounts, and set passwords.")
+position = lake_group("position", help="Add, list and remove the positions of an organisation.")
+token = lake_group("token", help="Add, list and revoke tokens.")
 
 
 def _password(prompt: str = "Password", *, is_new: bool) -> str:
@@ -257,6 +257,3 @@ def revoke_token(id: str, as_json: bool) -> None:
     """Revoke a token by its id."""
     revoked = open_lake().tokens.revoke(id)
     report(revoked, as_json, f"Revoked the token {revoked.id} of {revoked.user}.")
-
-
-COMMANDS = (accounts, tenant, user, position, token, sign_in, sign_out, whoami)

@@ -73,7 +73,9 @@ def _oversees(session: Session, user: UserRow) -> bool:
 
 
 @operation("POST", "/tokens/add")
-def add_token(session: Session, user: str | None = None, label: str = "token", days: float | None = None) -> NewToken:
+def add_token(
+    session: Session, *, user: str | None = None, label: str = "token", days: float | None = None
+) -> NewToken:
     """Make a token for yourself, or as the operator for any account. It lasts `days`, or until it is revoked."""
     if days is not None and not 0 < days <= _LONGEST_DAYS:
         raise InvalidInputError(f"A token can last more than 0 and at most {_LONGEST_DAYS:,} days.")

@@ -42,7 +42,7 @@ def whoami(session: Session) -> User:
 
 @operation("POST", "/users/add", role="admin")
 def add_user(
-    session: Session, name: str, admin: bool = False, position: str | None = None, password: str | None = None
+    session: Session, name: str, *, admin: bool = False, position: str | None = None, password: str | None = None
 ) -> NewToken:
     """Add a user or an admin, and give its first token, which ends when the account sets its own password."""
     name = unicodedata.normalize("NFC", name_actor(name))

@@ -45,7 +45,7 @@ class CheckReport:
 
 
 @operation("POST", "/check", writes=False, role="operator")
-def check(session: Session, full: bool = False, repair: bool = False) -> CheckReport:
+def check(session: Session, *, full: bool = False, repair: bool = False) -> CheckReport:
     """Verify the log, compare the store with it, work the inferences out again, and validate every shape.
 
     With `full`, also compare the inferences with owlrl's, and managed content with its checksums and not only its

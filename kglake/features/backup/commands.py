@@ -5,7 +5,6 @@ from __future__ import annotations
 import click
 
 from kglake.cli.output import count, print_json, remark, say, size, warn
-from kglake.cli.serve import serve
 from kglake.cli.target import dry_run_option, json_option, lake_command, open_lake
 
 
@@ -64,6 +63,3 @@ def restore(source: str, force: bool, dry_run: bool, as_json: bool) -> None:
         print_json(saved)
     else:
         say(f"{'Would restore' if dry_run else 'Restored'} {count(saved.commits, 'commit')} from {saved.path}.")
-
-
-COMMANDS = (serve, check, backup, restore)

@@ -10,13 +10,14 @@ from kglake.cli.target import (
     json_option,
     key_values,
     lake_command,
+    lake_group,
     open_lake,
 )
 
-owner = click.Group("owner", help="Add and remove owners.")
+owner = lake_group("owner", help="Add and remove owners.")
 
 
-properties = click.Group("property", help="Set, remove and list properties, which are metadata keys and values.")
+properties = lake_group("property", help="Set, remove and list properties, which are metadata keys and values.")
 
 
 @lake_command("add", owner)
@@ -95,7 +96,7 @@ def annotate(
     print_outcome(open_lake().annotate(file, options=options, separator=separator, dry_run=dry_run), as_json, dry_run)
 
 
-link = click.Group("link", help="Add, remove and list named links between files.")
+link = lake_group("link", help="Add, remove and list named links between files.")
 
 
 @lake_command("add", link)

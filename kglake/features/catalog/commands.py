@@ -122,6 +122,3 @@ def _field_rows(parent: Resource, depth: int) -> Iterator[tuple[object, ...]]:
         tags = ", ".join((*assigned, *implied, *(f"{tag} (suggested)" for tag in field.suggested_tags)))
         yield field.position, name, kind, field.null_count, _distinct(field), tags
         yield from _field_rows(field, depth + 1)
-
-
-COMMANDS = (ls, show)

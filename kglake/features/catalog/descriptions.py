@@ -15,7 +15,7 @@ from kglake.store.vocabulary import DCT, KGL, PROP
 
 
 @operation("POST", "/describe")
-def describe(session: Session, ref: str, title: str | None = None, description: str | None = None) -> Outcome:
+def describe(session: Session, ref: str, *, title: str | None = None, description: str | None = None) -> Outcome:
     """Set a resource's title, its description or both. An empty one is removed."""
     if title is None and description is None:
         raise InvalidInputError("Give a title, a description or both.")

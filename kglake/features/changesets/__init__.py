@@ -1,1 +1,14 @@
 """Changesets: reading them, applying each once, and making them."""
+
+from kglake.kernel.features import Feature
+
+FEATURE = Feature(
+    calls={"api": "changesets.*"},
+    values={
+        "apply": "AppliedChangeset ChangesetReport",
+        "diff": "ChangesetDiff",
+        "lines": "RejectedLine",
+        "memory": "ChangesetRecord",
+    },
+    commands={"commands": "changeset"},
+)

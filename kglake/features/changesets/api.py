@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,20 +22,62 @@ from kglake.features.changesets.memory import ChangesetRecord, graph_of
 from kglake.features.changesets.names import Changeset, Kind, split_name
 from kglake.features.changesets.reader import plan, read_change
 from kglake.features.history import diff as timeline
-from kglake.kernel.operation import PAGE_SIZE, Runner, gather
+from kglake.kernel.calls import Calls
+from kglake.kernel.operation import PAGE_SIZE, gather
 from kglake.kernel.times import State, spell_state
 from kglake.kernel.user_files import PathLike, read_document, write_chunks
-from kglake.settings import MEGABYTE, Settings
+from kglake.settings import MEGABYTE
 
 _REQUEST_BYTES, _REQUEST_FILES = 16 * MEGABYTE, 1000
 _MOST_FILES = 9000  # a server takes 10,000 parts in a form
 
 
-@dataclass(frozen=True)
-class Changesets:
-    _run: Runner
-    _settings: Settings
+def _joined(first: ChangesetReport, then: ChangesetReport) -> ChangesetReport:
+    lists = {name: value + getattr(then, name) for name, value in vars(first).items() if isinstance(value, tuple)}
+    return replace(then, events=first.events + then.events, **lists)
 
+
+def _append_rejects(path: PathLike | None, lines: Iterable[RejectedLine]) -> None:
+    if path is None:
+        return
+    try:
+        with Path(path).expanduser().open("a", encoding="utf-8") as file:
+            for each in lines:
+                file.write(f"# {' '.join(each.file.splitlines())}, line {each.line}: {each.reason}\n{each.text}\n")
+    except OSError as error:
+        raise InvalidInputError(f"{path} cannot be written: {error.strerror}.") from None
+
+
+def _dump_or_state(side: PathLike | State) -> Path | State:
+    if isinstance(side, os.PathLike) or (isinstance(side, str) and os.path.exists(os.path.expanduser(side))):
+        return Path(side)
+    if isinstance(side, str) and re.search(r"/|\.[A-Za-z]\w*$", side):
+        raise NotFoundError(f"There is no file {side}.")
+    return side
+
+
+def _write(diff: ChangesetDiff, output: PathLike | BinaryIO) -> None:
+    if not isinstance(output, str | os.PathLike):
+        write_chunks(output, [comparing.as_patch(diff)])
+        return
+    path = Path(output).expanduser()
+    if split_name(path.name)[1] == "patch" and path.suffix.lower() not in (".bz2", ".zst", ".zstd"):
+        patch = comparing.as_patch(diff)
+        write_chunks(path, [gzip.compress(patch, mtime=0) if path.suffix.lower() == ".gz" else patch])
+        return
+    if path.suffix[1:2].isalpha() and not path.is_dir():
+        raise InvalidInputError(
+            f"{path.name} is no name for a changeset. End it in .rdfp or .rdfp.gz, or name a folder."
+        )
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InvalidInputError(f"{path} cannot be made: {error.strerror}.") from None
+    for name, content in comparing.as_files(diff).items():
+        write_chunks(path / name, [content])
+
+
+class Changesets(Calls, under="changesets"):
     def apply(
         self,
         *paths: Given,
@@ -164,48 +206,3 @@ class Changesets:
             for each in self._known(batch, files, source):
                 parts = [(kind, files.document(index)) for kind, index in each.files]
                 _append_rejects(path, read_change(parts, graph_of(source), self._settings, skip=True).rejects)
-
-
-def _joined(first: ChangesetReport, then: ChangesetReport) -> ChangesetReport:
-    lists = {name: value + getattr(then, name) for name, value in vars(first).items() if isinstance(value, tuple)}
-    return replace(then, events=first.events + then.events, **lists)
-
-
-def _append_rejects(path: PathLike | None, lines: Iterable[RejectedLine]) -> None:
-    if path is None:
-        return
-    try:
-        with Path(path).expanduser().open("a", encoding="utf-8") as file:
-            for each in lines:
-                file.write(f"# {' '.join(each.file.splitlines())}, line {each.line}: {each.reason}\n{each.text}\n")
-    except OSError as error:
-        raise InvalidInputError(f"{path} cannot be written: {error.strerror}.") from None
-
-
-def _dump_or_state(side: PathLike | State) -> Path | State:
-    if isinstance(side, os.PathLike) or (isinstance(side, str) and os.path.exists(os.path.expanduser(side))):
-        return Path(side)
-    if isinstance(side, str) and re.search(r"/|\.[A-Za-z]\w*$", side):
-        raise NotFoundError(f"There is no file {side}.")
-    return side
-
-
-def _write(diff: ChangesetDiff, output: PathLike | BinaryIO) -> None:
-    if not isinstance(output, str | os.PathLike):
-        write_chunks(output, [comparing.as_patch(diff)])
-        return
-    path = Path(output).expanduser()
-    if split_name(path.name)[1] == "patch" and path.suffix.lower() not in (".bz2", ".zst", ".zstd"):
-        patch = comparing.as_patch(diff)
-        write_chunks(path, [gzip.compress(patch, mtime=0) if path.suffix.lower() == ".gz" else patch])
-        return
-    if path.suffix[1:2].isalpha() and not path.is_dir():
-        raise InvalidInputError(
-            f"{path.name} is no name for a changeset. End it in .rdfp or .rdfp.gz, or name a folder."
-        )
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InvalidInputError(f"{path} cannot be made: {error.strerror}.") from None
-    for name, content in comparing.as_files(diff).items():
-        write_chunks(path / name, [content])

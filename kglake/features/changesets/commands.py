@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kglake.cli.output import count, print_json, print_rows, print_table, say, warn
-from kglake.cli.target import dry_run_option, json_option, lake_command, open_lake
+from kglake.cli.target import dry_run_option, json_option, lake_command, lake_group, open_lake
 from kglake.features.warehouse import printed_reports
 
 if TYPE_CHECKING:
     from kglake.features.changesets.apply import ChangesetReport
 
-changesets = click.Group("changeset", help="Apply, make and list changesets of RDF.")
+changesets = lake_group("changeset", help="Apply, make and list changesets of RDF.")
 
 
 def _file(path: str | None) -> Any:
@@ -117,6 +117,3 @@ def list_changesets(source: str | None, as_json: bool) -> None:
         ("CHANGESET", "SOURCE", "COMMIT", "TIME", "MISSING BEFORE"),
     )
     print_rows(found, as_json, header, lambda each: (each.name, each.source, each.commit, each.time, each.gap))
-
-
-COMMANDS = (changesets,)

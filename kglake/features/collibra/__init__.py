@@ -1,1 +1,5 @@
 """Collibra: Import API commands out and in, and pushes and pulls over REST."""
+
+from kglake.kernel.features import Feature
+
+FEATURE = Feature(calls={"api": "imports.collibra exports.collibra"})

@@ -1,1 +1,16 @@
 """Data points: repositories, catalogs, datasets, series, services and distributions, as DCAT 3."""
+
+from kglake.kernel.features import Feature
+
+FEATURE = Feature(
+    calls={"api": "datapoints.*", "dcat.api": "imports.dcat exports.dcat"},
+    values={
+        "dcat.exports": "DcatExport",
+        "dcat.imports": "DcatImport",
+        "edits": "DataPointOutcome",
+        "listings": "DataPoint DataPointEntry",
+        "provenance": "Provenance ProvenanceRecord ProvenanceStatement",
+    },
+    commands={"commands": "datapoint", "dcat.commands": "import export"},
+    pages=["pages"],
+)

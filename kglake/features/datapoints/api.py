@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from kglake.errors import InvalidInputError
 from kglake.features.datapoints import edits, listings, provenance
 from kglake.features.datapoints.edits import DataPointOutcome, Metadata
 from kglake.features.datapoints.listings import DataPoint, DataPointEntry
-from kglake.features.datapoints.provenance import Provenance
 from kglake.features.datapoints.terms import DataPointKind
-from kglake.kernel.operation import Outcome, Runner, gather
+from kglake.kernel.calls import Calls, forward
+from kglake.kernel.operation import Outcome, gather
 from kglake.kernel.times import State, spell_state
 from kglake.model.properties import PropertyValue, property_literal
 
@@ -27,11 +26,11 @@ def _check(metadata: Metadata | None, properties: Mapping[str, PropertyValue | N
             property_literal(key, value)
 
 
-@dataclass(frozen=True)
-class DataPoints:
+class DataPoints(Calls, under="datapoints"):
     """A data point is named by its IRI, its identifier, or a title that no other has."""
 
-    _run: Runner
+    remove = forward(edits.remove_datapoint)
+    provenance = forward(provenance.datapoint_provenance)
 
     def add(
         self,
@@ -58,10 +57,6 @@ class DataPoints:
         _check(metadata, properties)
         return self._run(edits.update_datapoint, name, parent, metadata, properties)
 
-    def remove(self, name: str, *, recursive: bool = False, dry_run: bool = False) -> Outcome:
-        """Remove a data point; with `recursive`, also what only it holds. No import brings it back."""
-        return self._run(edits.remove_datapoint, name, recursive, dry_run)
-
     def show(self, name: str, *, at: State | None = None) -> DataPoint:
         """All that is known about a data point: now, or `at` a commit or a time."""
         return self._run(listings.show_datapoint, name, spell_state(at))
@@ -81,7 +76,3 @@ class DataPoints:
         return gather(
             lambda cursor, size: self._run(search, text, kind, parent, recursive, metadata, cursor, size), limit
         )
-
-    def provenance(self, name: str) -> Provenance:
-        """The commits that changed a data point, and what is stated about its origin."""
-        return self._run(provenance.datapoint_provenance, name)

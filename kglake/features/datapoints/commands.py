@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kglake.cli.output import print_json, print_outcome, print_table, remark, say, warn
-from kglake.cli.target import at_option, dry_run_option, json_option, key_values, lake_command, open_lake
+from kglake.cli.target import at_option, dry_run_option, json_option, key_values, lake_command, lake_group, open_lake
 
 if TYPE_CHECKING:
     from kglake.features.datapoints.listings import DataPointEntry
 
 _KIND = click.Choice(["repository", "catalog", "series", "dataset", "service", "distribution"])
 
-datapoint = click.Group(
+datapoint = lake_group(
     "datapoint",
     help="Manage and search repositories, catalogs, datasets and distributions.\n\n"
     "A NAME is a data point's IRI, its identifier, or a title that no other has.",
@@ -186,6 +186,3 @@ def provenance(name: str, as_json: bool) -> None:
     if found.statements:
         say("")
         print_table(("relation", "value", "iri"), ((each.relation, each.value, each.iri) for each in found.statements))
-
-
-COMMANDS = (datapoint,)

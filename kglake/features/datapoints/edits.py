@@ -77,7 +77,7 @@ def update_datapoint(
 
 
 @operation("POST", "/datapoints/remove")
-def remove_datapoint(session: Session, name: str, recursive: bool = False, dry_run: bool = False) -> Outcome:
+def remove_datapoint(session: Session, name: str, *, recursive: bool = False, dry_run: bool = False) -> Outcome:
     """Remove a data point and the links to it; with `recursive`, also what only it holds. No import brings it back."""
     with session.edit() as edit:
         view = Asserted(edit.draft)

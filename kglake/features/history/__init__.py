@@ -1,1 +1,17 @@
 """History at work: past states, differences, revert, the change feed and purge."""
+
+from kglake.kernel.features import Feature
+
+FEATURE = Feature(
+    calls={"api": "history changes diff revert feed purge"},
+    values={
+        "changes": "Change",
+        "commits": "CommitPage",
+        "diff": "Diff Statement",
+        "feed": "Event Feed",
+        "history": "Commit",
+        "purge": "PurgeReport",
+    },
+    commands={"commands": "history diff revert feed purge"},
+    pages=["pages"],
+)

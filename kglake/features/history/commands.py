@@ -142,6 +142,3 @@ def purge(value: str | None, samples: bool, force: bool, dry_run: bool, as_json:
         say(f"Dry run: {'cell values are' if samples else 'the value is'} in {found}. Nothing was changed.")
     else:
         say(f"Commit {report.commit}: purged from {found}." if report.commit else "Nothing changed.")
-
-
-COMMANDS = (history, diff, revert, feed, purge)

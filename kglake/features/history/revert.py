@@ -19,7 +19,7 @@ _SHOWN = 10
 
 
 @operation("POST", "/revert")
-def revert(session: Session, commit: str, force: bool = False, dry_run: bool = False) -> Outcome:
+def revert(session: Session, commit: str, *, force: bool = False, dry_run: bool = False) -> Outcome:
     """Undo a commit as a new one. If later edits are in the way it names them, or with `force` undoes those too."""
     with session.edit() as edit:
         edit.purpose = "revert"

@@ -1,36 +1,22 @@
-"""`lake.queries` and `lake.reasoning`."""
+"""`lake.reasoning` and `lake.explain`."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
-from kglake.features.inference import graphs
-from kglake.features.sparql import library
-from kglake.features.sparql.library import NamedQuery
-from kglake.kernel.operation import Outcome, Runner
+from kglake.features.inference import explain, graphs
+from kglake.features.inference.explain import Proof
+from kglake.kernel.calls import Calls, forward
+from kglake.kernel.times import State, spell_state
 
 
-@dataclass(frozen=True)
-class Queries:
-    _run: Runner
-
-    def ls(self) -> tuple[NamedQuery, ...]:
-        """The named queries, which `Lake.query(name=…)` runs."""
-        return self._run(library.list_queries)
+class Reasoning(Calls, under="reasoning"):
+    enable = forward(graphs.enable_reasoning)
+    disable = forward(graphs.disable_reasoning)
+    ls = forward(graphs.list_reasoned_graphs)
 
 
-@dataclass(frozen=True)
-class Reasoning:
-    _run: Runner
-
-    def enable(self, graph: str, *, dry_run: bool = False) -> Outcome:
-        """Infer in a named graph, from its own triples, now and at every commit."""
-        return self._run(graphs.enable_reasoning, graph, dry_run)
-
-    def disable(self, graph: str, *, dry_run: bool = False) -> Outcome:
-        """Stop inferring in a named graph, and remove its inferred triples."""
-        return self._run(graphs.disable_reasoning, graph, dry_run)
-
-    def ls(self) -> tuple[str, ...]:
-        """The named graphs that are reasoned over."""
-        return self._run(graphs.list_reasoned_graphs)
+class Proofs(Calls):
+    def explain(
+        self, subject: str, predicate: str, object: str, *, graph: str = "default", at: State | None = None
+    ) -> Proof:
+        """Why a triple holds. Each term is a REF, a prefixed name or an IRI; the object can be a value or a tag."""
+        return self._run(explain.explain, subject, predicate, object, graph, spell_state(at))

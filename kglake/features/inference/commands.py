@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import click
 
 from kglake.cli.output import print_json, print_outcome, say
-from kglake.cli.target import at_option, dry_run_option, json_option, lake_command, open_lake
+from kglake.cli.target import at_option, dry_run_option, json_option, lake_command, lake_group, open_lake
 
 if TYPE_CHECKING:
     from kglake.features.inference.explain import Proof
 
 _DEEPEST_INDENT = 20
-reasoning = click.Group("reasoning", help="Choose the named graphs that get inference.")
+reasoning = lake_group("reasoning", help="Choose the named graphs that get inference.")
 
 
 @lake_command("explain")
@@ -83,6 +83,3 @@ def list_graphs(as_json: bool) -> None:
     else:
         for graph in graphs:
             say(graph)
-
-
-COMMANDS = (explain, reasoning)

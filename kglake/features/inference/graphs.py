@@ -16,7 +16,7 @@ def _opt_in(graph: str) -> Quad:
 
 
 @operation("POST", "/reasoning/enable")
-def enable_reasoning(session: Session, graph: str, dry_run: bool = False) -> Outcome:
+def enable_reasoning(session: Session, graph: str, *, dry_run: bool = False) -> Outcome:
     """Infer in a named graph, from its own triples, now and at every commit."""
     with session.edit() as edit:
         edit.claims.add([_opt_in(graph)])
@@ -24,7 +24,7 @@ def enable_reasoning(session: Session, graph: str, dry_run: bool = False) -> Out
 
 
 @operation("POST", "/reasoning/disable")
-def disable_reasoning(session: Session, graph: str, dry_run: bool = False) -> Outcome:
+def disable_reasoning(session: Session, graph: str, *, dry_run: bool = False) -> Outcome:
     """Stop inferring in a named graph, and remove its inferred triples."""
     with session.edit() as edit:
         edit.claims.remove([_opt_in(graph)], veto=False)

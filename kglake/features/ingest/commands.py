@@ -219,6 +219,3 @@ def forget(source: str, dry_run: bool, as_json: bool) -> None:
     What was said about its resources goes too. Its files are not touched, and its history stays.
     """
     print_outcome(open_lake().forget(source, dry_run=dry_run), as_json, dry_run)
-
-
-COMMANDS = (ingest, rename, forget)

@@ -39,7 +39,7 @@ def erase_source(edit: Edit, source: Source) -> None:
 
 
 @operation("POST", "/forget", role="admin")
-def forget(session: Session, source: str, dry_run: bool = False) -> Outcome:
+def forget(session: Session, source: str, *, dry_run: bool = False) -> Outcome:
     """Remove a source and all that was said about its resources from the catalog."""
     with session.edit() as edit:
         found = source_named(edit.draft, source.strip("/"))

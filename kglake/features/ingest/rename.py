@@ -21,7 +21,7 @@ from kglake.store.vocabulary import DCT, HISTORY_GRAPH, KGL, RDF, REMOVED_GRAPH
 
 
 @operation("POST", "/rename")
-def rename(session: Session, ref: str, new_name: str, dry_run: bool = False) -> Outcome:
+def rename(session: Session, ref: str, new_name: str, *, dry_run: bool = False) -> Outcome:
     """Rename a source, directory, file, table or field. It keeps its IRI, tags and history; no file is touched.
 
     If a scan has already found it gone, and found the new name, the two become one again.

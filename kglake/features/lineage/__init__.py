@@ -1,1 +1,23 @@
 """Pipelines, their runs and operations, and the lineage of tables and fields that follows from those."""
+
+from kglake.kernel.features import Feature
+
+FEATURE = Feature(
+    calls={
+        "api": "runs.* blocks.* run lineage impact why",
+        "import_api": "imports.openlineage imports.unresolved imports.alias imports.sql imports.dbt",
+    },
+    values={
+        "job": "Run",
+        "names": "Operation",
+        "openlineage.imports": "OpenLineageImport UnresolvedDataset",
+        "recorder": "FieldMetadata FieldRef",
+        "runs": "RunRecord",
+        "sql.imports": "SqlImport",
+        "sql.values": "SqlProblem",
+        "walks": "Impacted Lineage LineageEdge LineageNode",
+        "why": "Hop TagReason",
+    },
+    commands={"commands": "lineage impact why run block", "import_commands": "import"},
+    pages=["pages", "run_pages"],
+)

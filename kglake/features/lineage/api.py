@@ -1,19 +1,21 @@
-"""`lake.runs` and `lake.blocks`."""
+"""`lake.runs`, `lake.blocks`, `lake.run`, `lake.lineage`, `lake.impact` and `lake.why`."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from datetime import date
 
-from kglake.features.lineage import blocks, runs
+from kglake.features.lineage import blocks, runs, walks, why
+from kglake.features.lineage.job import Run
+from kglake.features.lineage.recorder import Policy
 from kglake.features.lineage.runs import RunRecord
-from kglake.kernel.operation import Outcome, Runner, gather
+from kglake.features.lineage.walks import Direction, Lineage
+from kglake.kernel.calls import Calls, forward
+from kglake.kernel.operation import gather
 from kglake.kernel.times import moment
 
 
-@dataclass(frozen=True)
-class Runs:
-    _run: Runner
+class Runs(Calls, under="runs"):
+    show = forward(runs.show_run)
 
     def ls(
         self,
@@ -28,23 +30,33 @@ class Runs:
         times = moment(since), moment(until)
         return gather(lambda cursor, size: self._run(runs.list_runs, ref, pipeline, *times, cursor, size), limit)
 
-    def show(self, id: str) -> RunRecord:
-        """A run with its operations."""
-        return self._run(runs.show_run, id)
+
+class Blocks(Calls, under="blocks"):
+    add = forward(blocks.block_tag)
+    remove = forward(blocks.unblock_tag)
+    masking = forward(blocks.set_masking)
 
 
-@dataclass(frozen=True)
-class Blocks:
-    _run: Runner
+class Lineages(Calls):
+    impact = forward(walks.impact)
+    why = forward(why.why_tag)
 
-    def add(self, ref: str, tag: str, reason: str) -> Outcome:
-        """Keep a field from inheriting a tag, and those under it."""
-        return self._run(blocks.block_tag, ref, tag, reason)
+    def run(self, pipeline: str, *, policy: Policy = "merge", id: str | None = None) -> Run:
+        """A run of a pipeline, for a `with` block in which a job declares what it does. It commits when that ends.
 
-    def remove(self, ref: str, tag: str) -> Outcome:
-        """Let a field inherit a tag again."""
-        return self._run(blocks.unblock_tag, ref, tag)
+        With the policy `override` its lineage takes the place of that of the pipeline's earlier runs.
+        """
+        return Run(self._run, pipeline, policy, id)
 
-    def masking(self, tag: str, *, clears: bool) -> Outcome:
-        """Say whether a step that masks or hashes a field clears this tag. By default none does."""
-        return self._run(blocks.set_masking, tag, clears)
+    def lineage(
+        self,
+        ref: str,
+        *,
+        direction: Direction = "both",
+        depth: int | None = None,
+        run: str | None = None,
+        since: date | None = None,
+        until: date | None = None,
+    ) -> Lineage:
+        """What a table or field comes from and leads to: now, by one `run`, or by the runs of a time range."""
+        return self._run(walks.lineage, ref, direction, depth, run, moment(since), moment(until))

@@ -59,7 +59,7 @@ def unblock_tag(session: Session, ref: str, tag: str) -> Outcome:
 
 
 @operation("POST", "/blocks/masking", role="admin")
-def set_masking(session: Session, tag: str, clears: bool) -> Outcome:
+def set_masking(session: Session, tag: str, *, clears: bool) -> Outcome:
     """Say whether a step that masks or hashes a field clears this tag. By default none does."""
     with session.edit() as edit:
         labels = Labels(edit.claims)

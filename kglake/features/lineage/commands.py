@@ -7,10 +7,10 @@ from typing import Any
 import click
 
 from kglake.cli.output import print_json, print_outcome, print_rows, print_table, remark, report, say
-from kglake.cli.target import json_option, lake_command, open_lake, time_option
+from kglake.cli.target import json_option, lake_command, lake_group, open_lake, time_option
 
-run = click.Group("run", help="List and show pipelines' runs.")
-block = click.Group("block", help="Keep fields from inheriting tags.")
+run = lake_group("run", help="List and show pipelines' runs.")
+block = lake_group("block", help="Keep fields from inheriting tags.")
 since_option = time_option("--since", "Only runs that began then or later.")
 until_option = time_option("--until", "Only runs that began before then.")
 
@@ -158,6 +158,3 @@ def remove_block(ref: str, tag: str, as_json: bool) -> None:
 def masking(tag: str, effect: str, as_json: bool) -> None:
     """Say whether a step that masks or hashes a field clears a tag."""
     print_outcome(open_lake().blocks.masking(tag, clears=effect == "clears"), as_json)
-
-
-COMMANDS = (lineage, impact, why, run, block)

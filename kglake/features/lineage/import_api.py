@@ -1,19 +1,20 @@
-"""`lake.imports.sql` and `lake.imports.dbt`."""
+"""The calls of `lake.imports` that bring lineage: SQL, dbt and OpenLineage."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 from kglake.errors import NotFoundError
+from kglake.features.lineage.openlineage import imports as openlineage
+from kglake.features.lineage.openlineage.imports import OpenLineageImport, UnresolvedDataset
 from kglake.features.lineage.sql import imports
 from kglake.features.lineage.sql.imports import SqlImport
-from kglake.kernel.operation import Runner
+from kglake.kernel.calls import Calls, forward
+from kglake.kernel.operation import gather
 from kglake.kernel.user_files import PathLike, read_documents
-from kglake.settings import Settings
 from kglake.store.documents import Document
 
 
@@ -27,10 +28,17 @@ def _artifacts(path: PathLike | BinaryIO) -> list[PathLike | BinaryIO]:
     raise NotFoundError(f"{folder} holds no manifest.json. Make it with `dbt docs generate`.")
 
 
-@dataclass(frozen=True)
-class SqlImports:
-    _run: Runner
-    _settings: Settings
+class Imports(Calls, under="imports"):
+    alias = forward(openlineage.declare_alias)
+
+    def openlineage(self, *paths: PathLike | BinaryIO, dry_run: bool = False) -> OpenLineageImport:
+        """Import OpenLineage events as one commit, from JSON, arrays, JSON lines, or folders of those."""
+        documents = read_documents(paths, ["json", "jsonl", "ndjson"], self._settings)
+        return self._run(openlineage.import_openlineage, documents, dry_run)
+
+    def unresolved(self, *, limit: int | None = None) -> tuple[UnresolvedDataset, ...]:
+        """The datasets that lineage names and no scan has found, by URL."""
+        return gather(lambda cursor, size: self._run(openlineage.list_unresolved, cursor, size), limit)
 
     def _read(self, *paths: PathLike | BinaryIO) -> list[Document]:
         return read_documents(paths, ["sql", "ddl", "hql"], self._settings)

@@ -69,9 +69,6 @@ def import_dbt(**options: Any) -> None:
     _import(open_lake().imports.dbt, "model", **options)
 
 
-COMMANDS = ()
-
-
 @lake_command("openlineage", imports)
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @dry_run_option

@@ -1,1 +1,5 @@
 """Keeps a standard SPARQL store in step with what an account may see."""
+
+from kglake.kernel.features import Feature
+
+FEATURE = Feature(calls={"api": "publish"}, values={"publisher": "PublishReport"}, commands={"commands": "publish"})

@@ -1,14 +1,17 @@
-"""Paces `lake.publish` by the commit feed."""
+"""`lake.publish`."""
 
 from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from kglake.errors import InvalidInputError, NotFoundError, SignInError
 from kglake.features.history.feed import LONGEST_WAIT, feed
-from kglake.features.replicas.publisher import PublishReport, Replica, publish, withdraw
+from kglake.features.replicas.publisher import DEFAULT_REPLICA, PublishReport, Replica, publish, withdraw
+from kglake.kernel.calls import Calls
 from kglake.kernel.operation import Runner
+from kglake.kernel.user_files import PathLike
 
 
 def publish_or_wait(
@@ -32,3 +35,27 @@ def _rounds(run: Runner, replica: Replica, wait: float, *, full: bool, force: bo
     # Even without an event: an account is not told of the commit that hides something from it.
     second = publish(run, replica, is_following=True, full=False, force=force, dry_run=dry_run)
     return replace(second, warnings=(*first.warnings, *second.warnings))
+
+
+class Replicas(Calls):
+    def publish(
+        self,
+        endpoint: str,
+        *,
+        query_endpoint: str | None = None,
+        graph: str = DEFAULT_REPLICA,
+        user: str | None = None,
+        state: PathLike | None = None,
+        wait: float = 0,
+        full: bool = False,
+        force: bool = False,
+        dry_run: bool = False,
+    ) -> PublishReport:
+        """Bring a SPARQL store in step with what you see, or as the operator with what a `user` sees.
+
+        If it is in step already, wait up to `wait` seconds for a commit, and publish that.
+        """
+        replica = Replica(
+            endpoint, query_endpoint, graph, user, Path(state) if state else None, self._connection.transport.token
+        )
+        return publish_or_wait(self._run, replica, wait, full=full, force=force, dry_run=dry_run)

@@ -85,6 +85,3 @@ def _print_report(report: PublishReport, as_json: bool, dry_run: bool) -> None:
         added, removed = ("Would add", "remove") if dry_run else ("Added", "removed")
         text = f"{added} {count(report.added, 'triple')} and {removed} {report.removed:,}."
     say(text + f" It lacks {count(report.left_out, 'triple')} that it cannot take." * bool(report.left_out))
-
-
-COMMANDS = (publish,)

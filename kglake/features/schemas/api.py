@@ -6,7 +6,6 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from typing import Any, BinaryIO, TypeAlias, overload
@@ -15,7 +14,8 @@ from kglake.errors import InvalidInputError
 from kglake.features.schemas import schemas
 from kglake.features.schemas.documents import SchemaFormat
 from kglake.features.schemas.schemas import NonConforming, Schema
-from kglake.kernel.operation import Outcome, Runner, gather
+from kglake.kernel.calls import Calls, forward
+from kglake.kernel.operation import Outcome, gather
 from kglake.kernel.user_files import PathLike, read_document
 from kglake.settings import Settings
 from kglake.store.documents import Document, text_in
@@ -45,9 +45,9 @@ def _text_and_name(source: SchemaSource) -> tuple[str, str]:
     return text_in(Document(name, document.content)), name
 
 
-@dataclass(frozen=True)
-class Schemas:
-    _run: Runner
+class Schemas(Calls, under="schemas"):
+    remove = forward(schemas.remove_schema)
+    show = forward(schemas.show_schema)
 
     def set(
         self,
@@ -67,30 +67,17 @@ class Schemas:
         text, file_name = _text_and_name(source)
         return self._run(schemas.set_schema, text, name, directory, format, file_name, dry_run)
 
-    def remove(self, name: str | None = None, *, directory: str | None = None, dry_run: bool = False) -> Outcome:
-        """Remove a catalog-wide schema by `name`, or the rule of a `directory`. Values stay as they are."""
-        return self._run(schemas.remove_schema, name, directory, dry_run)
-
     def ls(self) -> tuple[Schema, ...]:
         """The catalog-wide schemas by name, then the rules by directory."""
         found = gather(lambda cursor, size: self._run(schemas.list_schemas, cursor, size))
         return tuple(sorted(found, key=lambda schema: (schema.directory or "", schema.name or "")))
 
-    def show(
-        self,
-        name: str | None = None,
-        *,
-        directory: str | None = None,
-        upload: str | None = None,
-        ref: str | None = None,
-    ) -> Schema:
-        """A schema by `name`, the rule of a `directory`, or all that an `upload` into one or a `ref` must meet."""
-        return self._run(schemas.show_schema, name, directory, upload, ref)
-
     @overload
     def mode(self) -> Mode: ...
+
     @overload
     def mode(self, mode: Mode, *, dry_run: bool = False) -> Outcome: ...
+
     def mode(self, mode: Mode | None = None, *, dry_run: bool = False) -> Mode | Outcome:
         """Give the catalog's mode, or set it: free-form, schematic or strict."""
         if mode is None:

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 import click
 
 from kglake.cli.output import count, plain, print_json, print_outcome, print_table, remark, say
-from kglake.cli.target import dry_run_option, json_option, lake_command, open_lake
+from kglake.cli.target import dry_run_option, json_option, lake_command, lake_group, open_lake
 
 if TYPE_CHECKING:
     from kglake.features.schemas.documents import SchemaFormat
     from kglake.store.shacl.registry import Mode
 
-schema = click.Group("schema", help="Say which properties resources must and may have.")
+schema = lake_group("schema", help="Say which properties resources must and may have.")
 directory_option = click.option("--directory", metavar="REF", help="That directory's rule, in place of a NAME.")
 
 
@@ -132,6 +132,3 @@ def check_schemas(ref: str | None, limit: int | None, as_json: bool) -> None:
         say("Everything conforms.")
     if found:
         sys.exit(1)
-
-
-COMMANDS = (schema,)

@@ -132,7 +132,7 @@ def set_schema(
 
 @operation("POST", "/schemas/remove", role="admin")
 def remove_schema(
-    session: Session, name: str | None = None, directory: str | None = None, dry_run: bool = False
+    session: Session, name: str | None = None, *, directory: str | None = None, dry_run: bool = False
 ) -> Outcome:
     """Remove a catalog-wide schema by `name`, or the rule of a `directory`. Values stay as they are."""
     with session.edit() as edit:
@@ -208,6 +208,7 @@ def list_schemas(session: Session, cursor: str | None = None, limit: int = PAGE_
 def show_schema(
     session: Session,
     name: str | None = None,
+    *,
     directory: str | None = None,
     upload: str | None = None,
     ref: str | None = None,

@@ -86,6 +86,3 @@ def similar(ref: str, topics: bool, limit: int, as_json: bool) -> None:
         print_table(("field", "by", "score", "similar field"), rows)
     else:
         remark("No similar field was found.")
-
-
-COMMANDS = (search, similar)

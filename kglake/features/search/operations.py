@@ -31,7 +31,7 @@ def search(
 
 
 @operation("GET", "/search/complete")
-def complete(session: Session, text: str, limit: int = 10) -> tuple[Completion, ...]:
+def complete(session: Session, text: str, *, limit: int = 10) -> tuple[Completion, ...]:
     """Complete the last word or filter of a search, with what goes with the rest of it."""
     from kglake.features.search.answers import completions
 
@@ -40,7 +40,7 @@ def complete(session: Session, text: str, limit: int = 10) -> tuple[Completion, 
 
 
 @operation("GET", "/similar")
-def similar(session: Session, ref: str, topics: bool = True, limit: int = 10) -> Similar:
+def similar(session: Session, ref: str, *, topics: bool = True, limit: int = 10) -> Similar:
     """List the fields of other tables that share values or a topic with a field, or with the fields of a table."""
     from kglake.features.search.linkage import linked
 

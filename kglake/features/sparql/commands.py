@@ -166,6 +166,3 @@ def dump(graph: str | None, format: Any, output: str | None, inferred: bool) -> 
     open_lake().dump(
         sys.stdout.buffer if output in (None, "-") else str(output), graph=graph, format=syntax, inferred=inferred
     )
-
-
-COMMANDS = (query, queries, update, load, dump)

@@ -14,7 +14,7 @@ from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, iri
 
 
 @operation("POST", "/update")
-def update(session: Session, text: str, message: str | None = None, dry_run: bool = False) -> Outcome:
+def update(session: Session, text: str, *, message: str | None = None, dry_run: bool = False) -> Outcome:
     """Run a SPARQL update as one commit."""
     return run_update(session, sparql_text(text, is_update=True), Dataset(), message, dry_run=dry_run)
 

@@ -184,5 +184,3 @@ add_file_commands(
     A PATH is a ZIP; JSON or JSON lines, compressed or not; a folder of those; or - for standard input.
     """,
 )
-
-COMMANDS = (push, pull, sync)

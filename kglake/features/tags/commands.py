@@ -5,10 +5,9 @@ from __future__ import annotations
 import click
 
 from kglake.cli.output import print_outcome, print_rows
-from kglake.cli.target import dry_run_option, json_option, lake_command, open_lake
-from kglake.features.catalog.annotation_commands import annotate, describe, owner, properties
+from kglake.cli.target import dry_run_option, json_option, lake_command, lake_group, open_lake
 
-tag = click.Group("tag", help="Assign, remove, nest and list tags, and review suggested ones.")
+tag = lake_group("tag", help="Assign, remove, nest and list tags, and review suggested ones.")
 
 
 @lake_command("add", tag)
@@ -93,6 +92,3 @@ def dismiss_suggestions(ref: str, tags: tuple[str, ...], dry_run: bool, as_json:
     REF is a field, or a table, directory or source for all the fields under it. No scan suggests them again.
     """
     print_outcome(open_lake().tags.dismiss(ref, *tags, dry_run=dry_run), as_json, dry_run)
-
-
-COMMANDS = (tag, owner, properties, describe, annotate)

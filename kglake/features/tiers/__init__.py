@@ -1,1 +1,9 @@
 """Hot, warm and cold: rules, the plan that they give, moving content, and lifecycle configurations."""
+
+from kglake.kernel.features import Feature
+
+FEATURE = Feature(
+    calls={"api": "tiers.*"},
+    values={"lifecycle": "BucketLifecycle", "plan": "TierMove TierReport", "rules": "TierRule"},
+    commands={"commands": "tier"},
+)

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kglake.cli.output import count, print_json, print_rows, print_table, remark, report, say, size, warn
-from kglake.cli.target import json_option, lake_command, open_lake
+from kglake.cli.target import json_option, lake_command, lake_group, open_lake
 
 if TYPE_CHECKING:
     from kglake.features.tiers.plan import TierReport
 
-group = click.Group("tier", help="Keep files hot, warm or cold, by rules on their age and use. For the operator.")
+group = lake_group("tier", help="Keep files hot, warm or cold, by rules on their age and use. For the operator.")
 
 
 def _money(amount: float) -> str:
@@ -113,6 +113,3 @@ def lifecycle(bucket: str, output: str | None, as_json: bool) -> None:
         remark(f"{summary}.")
     if not found.configuration:  # or a script would put a file that an earlier run wrote
         raise click.exceptions.Exit(1)
-
-
-COMMANDS = (group,)

@@ -97,7 +97,7 @@ def _move(session: Session, due: Due, target: TierStore, warnings: list[str]) ->
 
 
 @operation("POST", "/tiers/apply", role="operator")
-def apply_tiers(session: Session, path: str | None = None, dry_run: bool = False) -> TierReport:
+def apply_tiers(session: Session, path: str | None = None, *, dry_run: bool = False) -> TierReport:
     """Make the moves of the plan, each as one commit. A file that fails stays where it was, and the others go on."""
     if dry_run:
         return plan_tiers(session, path)

@@ -65,6 +65,7 @@ def set_tier_rule(
     session: Session,
     name: str,
     tier: Tier,
+    *,
     path: str | None = None,
     tag: str | None = None,
     age_days: int | None = None,

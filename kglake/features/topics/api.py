@@ -1,36 +1,73 @@
-"""`lake.topics`."""
+"""`lake.exports.skos`, `lake.tags.suggest`, `lake.topics`, `lake.organize` and `lake.browse`."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import BinaryIO
 
+from kglake.features.datapoints.dcat.exports import DcatSyntax, syntax_of
 from kglake.features.topics import browse, operations
-from kglake.features.topics.browse import Topic, TopicTable
-from kglake.features.topics.reports import Method, TaxonomyScore, TopicUpdate
-from kglake.kernel.operation import Runner, gather
-from kglake.kernel.user_files import PathLike, read_documents
-from kglake.settings import Settings
+from kglake.features.topics import suggestions as enriching
+from kglake.features.topics.browse import TopicTable, TopicView
+from kglake.features.topics.reports import Method, OrganizeReport, TaxonomyScore
+from kglake.features.topics.skos import SkosExport, export_skos
+from kglake.features.topics.suggestions import MOST_GIVEN, SuggestReport
+from kglake.kernel.calls import Calls, forward
+from kglake.kernel.operation import gather
+from kglake.kernel.user_files import PathLike, read_documents, write_chunks
+from kglake.lake import Lake
 
 
-@dataclass(frozen=True)
-class Topics:
-    _run: Runner
-    _settings: Settings
+class Exports(Calls, under="exports"):
+    def skos(self, output: PathLike | BinaryIO, *, format: DcatSyntax | None = None) -> SkosExport:
+        """Write the topics and the optimised graph as SKOS. The syntax goes by the extension, or is Turtle."""
+        document = self._run(export_skos, format or syntax_of(output))
+        write_chunks(output, [document.content.encode()])
+        return document.report
+
+
+class Tags(Calls, under="tags"):
+    def suggest(self, *, source: Lake | None = None, dry_run: bool = False) -> SuggestReport:
+        """Suggest tags for the tables that have none, learned from this lake's tables or from the `source` lake's."""
+        examples = None
+        if source is not None:
+            read = source._connection.run
+            examples = gather(lambda cursor, size: read(enriching.list_tag_examples, cursor, size), MOST_GIVEN)
+        return self._run(enriching.suggest_tags, examples, dry_run)
+
+
+class Topics(Calls, under="topics"):
+    of = forward(browse.topics_of)
+    update = forward(operations.update_topics)
 
     def tables(self, topic: str = "", *, limit: int | None = None) -> tuple[TopicTable, ...]:
         """All the tables in a topic and under it, by title."""
         return gather(lambda cursor, size: self._run(browse.list_topic_tables, topic, cursor, size), limit)
 
-    def of(self, ref: str) -> tuple[Topic, ...]:
-        """The topics that a table is under, from the broadest to its own."""
-        return self._run(browse.topics_of, ref)
-
-    def update(self, *, dry_run: bool = False) -> TopicUpdate:
-        """Store the topics of new tables without a rebuild, and say whether the lake has drifted enough for one."""
-        return self._run(operations.update_topics, dry_run)
-
     def score(self, *paths: PathLike | BinaryIO, seed: int = 0, method: Method = "annealing") -> TaxonomyScore:
         """Score a SKOS taxonomy of the lake's tags beside the optimiser and the baselines. Nothing is stored."""
         documents = read_documents(paths, ["ttl", "nt", "rdf", "xml", "jsonld"], self._settings)
         return self._run(operations.score_taxonomy, documents, seed, method)
+
+
+class Organization(Calls):
+    def organize(
+        self,
+        *,
+        dimensions: int = 1,
+        seed: int = 0,
+        method: Method = "annealing",
+        dry_run: bool = False,
+        scheduler: str | None = None,
+    ) -> OrganizeReport:
+        """Organize the tables into topics, and store them as SKOS. The first run downloads the embedding model.
+
+        With the address of a Dask `scheduler`, its workers embed and optimise. A server takes only its own setting's.
+        """
+        return self._run(operations.organize, dimensions, seed, method, dry_run, scheduler)
+
+    def browse(self, topic: str = "", *, cursor: str | None = None, limit: int = 1000) -> TopicView:
+        """A topic, by default the top: the way to it, the topics in it, and a page of its own tables.
+
+        Name it by its IRI, its label, or the labels that lead to it with / between.
+        """
+        return self._run(browse.browse, topic, cursor, limit)

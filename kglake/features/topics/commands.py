@@ -245,6 +245,3 @@ def suggest_tags(other: str | None, dry_run: bool, as_json: bool) -> None:
     learned = f"Learned {count(done.tags, 'tag')} from {count(done.examples, 'table')}"
     made = f"{count(len(done.suggestions), 'suggestion')} for {count(done.untagged, 'untagged table')}"
     report(done, as_json, f"{learned}: {made}.{' Nothing was stored.' * dry_run}")
-
-
-COMMANDS = (organize, browse)

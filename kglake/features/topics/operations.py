@@ -48,7 +48,7 @@ def organize(
 
 
 @operation("POST", "/topics/update", role="admin")
-def update_topics(session: Session, dry_run: bool = False) -> TopicUpdate:
+def update_topics(session: Session, *, dry_run: bool = False) -> TopicUpdate:
     """Store the topics of new tables without a rebuild, and say whether the lake has drifted enough for one."""
     from kglake.features.topics.updates import update
 

@@ -112,7 +112,7 @@ def _log_departures(writer: FileWriter, whole: View, file: Term, versions: list[
 
 
 @operation("POST", "/files/move")
-def move(session: Session, ref: str, directory: str | None = None, name: str | None = None) -> File:
+def move(session: Session, ref: str, directory: str | None = None, *, name: str | None = None) -> File:
     """Move a file to a directory or a space (`@` is yours), rename it, or both. It takes on the permissions there.
 
     Its versions go with it: savepoints, and what was archived or deleted under its name.

@@ -8,14 +8,22 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kglake.cli.output import count, print_rows, print_table, report, say, size, warn
-from kglake.cli.target import BYTES, json_option, key_values, lake_command, meta_option, open_lake, time_option
+from kglake.cli.target import (
+    BYTES,
+    json_option,
+    key_values,
+    lake_command,
+    lake_group,
+    meta_option,
+    open_lake,
+    time_option,
+)
 from kglake.features.accounts.access_commands import print_permissions
-from kglake.features.catalog.annotation_commands import link
 
 if TYPE_CHECKING:
     from kglake.features.uploads.records import File
 
-file = click.Group("file", help="Upload, download, find, share and change managed files.")
+file = lake_group("file", help="Upload, download, find, share and change managed files.")
 
 
 def print_files(files: Sequence[File], as_json: bool) -> None:
@@ -189,6 +197,3 @@ def delete(ref: str, as_json: bool) -> None:
     deleted = open_lake().files.delete(ref)
     warn(deleted.warnings)
     report(deleted, as_json, f"Deleted. Its record is {deleted.path}.")
-
-
-COMMANDS = (link,)

@@ -42,7 +42,7 @@ def _directory(session: Session, view: View, directory: Term) -> Directory:
 
 
 @operation("POST", "/directories/add", role="admin")
-def add_directory(session: Session, path: str, metadata: Metadata | None = None) -> Directory:
+def add_directory(session: Session, path: str, *, metadata: Metadata | None = None) -> Directory:
     """Make a directory that you own, and any that are missing above it. One that is there already is no error."""
     path = check_path(path.strip("/"), "A directory's path")
     if path.startswith("@") or path.count("/") >= _DEEPEST:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import click
 
 from kglake.cli.output import print_rows, report, size
-from kglake.cli.target import BYTES, json_option, key_values, lake_command, meta_option, open_lake
+from kglake.cli.target import BYTES, json_option, key_values, lake_command, lake_group, meta_option, open_lake
 
-directory = click.Group("directory", help="Add, list and remove managed directories.")
+directory = lake_group("directory", help="Add, list and remove managed directories.")
 
 
-quota = click.Group("quota", help="Set and list limits on stored content.")
+quota = lake_group("quota", help="Set and list limits on stored content.")
 
 
 @lake_command("add", directory)

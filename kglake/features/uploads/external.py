@@ -78,6 +78,7 @@ def _described(session: Session, url: str) -> FileDescription | None:
 def register(
     session: Session,
     url: str,
+    *,
     name: str | None = None,
     directory: str | None = None,
     metadata: Metadata | None = None,

@@ -155,6 +155,3 @@ def transfers(as_json: bool) -> None:
         ("started", "state", "received", "of", "files", "error"),
         lambda it: (f"{it.started:%F %T}", it.state, size(it.received), size(it.size), ", ".join(it.names), it.error),
     )
-
-
-COMMANDS = (file,)

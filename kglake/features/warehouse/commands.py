@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kglake.cli.output import count, print_json, print_outcome, print_rows, print_table, remark, say, warn
-from kglake.cli.target import dry_run_option, json_option, lake_command, open_lake
+from kglake.cli.target import dry_run_option, json_option, lake_command, lake_group, open_lake
 from kglake.features.sparql.commands import print_result, result_format_option
 from kglake.features.warehouse import printed_reports
 
 if TYPE_CHECKING:
     from kglake.features.warehouse.reports import WarehouseReport
 
-warehouse = click.Group("warehouse", help="Design warehouses, and keep them in step with their sources.")
+warehouse = lake_group("warehouse", help="Design warehouses, and keep them in step with their sources.")
 name_argument = click.argument("name")
 
 
@@ -237,6 +237,3 @@ def answer(name: str, requirement: str, format: Any, as_json: bool) -> None:
 def remove(name: str, dry_run: bool, as_json: bool) -> None:
     """Remove a warehouse's design, data and reviews. Its sources stay."""
     print_outcome(open_lake().warehouses.remove(name, dry_run=dry_run), as_json, dry_run)
-
-
-COMMANDS = (warehouse,)

@@ -69,7 +69,7 @@ def define_warehouse(session: Session, files: Sequence[Document], dry_run: bool 
 
 
 @operation("POST", "/warehouses/sync", role="admin")
-def sync_warehouse(session: Session, name: str, dry_run: bool = False) -> WarehouseReport:
+def sync_warehouse(session: Session, name: str, *, dry_run: bool = False) -> WarehouseReport:
     """Trace what has changed in a warehouse's sources and design, apply its policies, and run what is affected."""
     return sync(session, name, partial(catch_up, name=name), f"Sync the warehouse {name}", dry_run=dry_run)
 
@@ -101,14 +101,14 @@ def _decide(
 
 @operation("POST", "/warehouses/approve", role="admin")
 def approve_review(
-    session: Session, name: str, review: int, reason: str | None = None, dry_run: bool = False
+    session: Session, name: str, review: int, reason: str | None = None, *, dry_run: bool = False
 ) -> WarehouseReport:
     """Let the rest of a waiting event's policy go ahead."""
     return _decide(session, name, review, reason, dry_run, True)
 
 
 @operation("POST", "/warehouses/reject", role="admin")
-def reject_review(session: Session, name: str, review: int, reason: str, dry_run: bool = False) -> WarehouseReport:
+def reject_review(session: Session, name: str, review: int, reason: str, *, dry_run: bool = False) -> WarehouseReport:
     """Keep the design and the data as they are. The processes that the review held are paused."""
     if not reason.strip():
         raise InvalidInputError("Give a reason for the rejection.")
@@ -116,7 +116,7 @@ def reject_review(session: Session, name: str, review: int, reason: str, dry_run
 
 
 @operation("POST", "/warehouses/remove", role="admin")
-def remove_warehouse(session: Session, name: str, dry_run: bool = False) -> Outcome:
+def remove_warehouse(session: Session, name: str, *, dry_run: bool = False) -> Outcome:
     """Remove a warehouse's design, data and reviews. Its sources stay."""
     with turn_of(session, name), session.edit() as edit:
         draft, root = edit.draft, WAREHOUSE[name]

@@ -129,7 +129,7 @@ def show_warehouse(session: Session, name: str) -> Warehouse:
 
 
 @operation("GET", "/warehouses/design")
-def warehouse_design(session: Session, name: str, format: Literal["yaml", "turtle"] = "yaml") -> str:
+def warehouse_design(session: Session, name: str, *, format: Literal["yaml", "turtle"] = "yaml") -> str:
     """Give a warehouse's design as it now is, with what policies changed, in a form that can be defined again."""
     with session.read() as view:
         design = find_design(view, name)
@@ -137,7 +137,7 @@ def warehouse_design(session: Session, name: str, format: Literal["yaml", "turtl
 
 
 @operation("GET", "/warehouses/reviews")
-def list_reviews(session: Session, name: str, decided: bool = False) -> tuple[Review, ...]:
+def list_reviews(session: Session, name: str, *, decided: bool = False) -> tuple[Review, ...]:
     """List the events that wait for a decision, oldest first, and with `decided` the others too."""
     with session.read() as view:
         queue = read_queue(view, find_design(view, name))
@@ -168,7 +168,7 @@ def _starts(view: View, links: Links, tracer: Tracer, element: str) -> dict[Term
 
 
 @operation("GET", "/warehouses/trace")
-def trace_warehouse(session: Session, name: str, element: str, backward: bool = False) -> tuple[Affected, ...]:
+def trace_warehouse(session: Session, name: str, element: str, *, backward: bool = False) -> tuple[Affected, ...]:
     """List what depends on a source, term, process, requirement or REF, or `backward` what it depends on."""
     with session.read() as view:
         tracer = Tracer(view, links := linked(find_design(view, name)), backward=backward)

@@ -1,10 +1,9 @@
-"""`lake.layout`."""
+"""`lake.layout` and `lake.compact`."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from datetime import date, datetime, time
 
 from kglake.errors import InvalidInputError
@@ -12,20 +11,20 @@ from kglake.features.uploads.orders import Metadata, check_count
 from kglake.features.uploads.records import File
 from kglake.features.zones import findings
 from kglake.features.zones import uploads as placing
+from kglake.features.zones.compaction import Compaction, compact
 from kglake.features.zones.findings import LayoutFinding
 from kglake.features.zones.members import in_utc
-from kglake.features.zones.patterns import LayoutRules, add_rules, layout_rules, remove_rules
+from kglake.features.zones.patterns import add_rules, layout_rules, remove_rules
 from kglake.features.zones.tables import (
     TableFile,
-    TableLayout,
-    ZoneCount,
     ZonedTable,
     list_table_files,
     list_tables,
     list_zones,
     show_table,
 )
-from kglake.kernel.operation import Outcome, Runner, gather
+from kglake.kernel.calls import Calls, forward
+from kglake.kernel.operation import Outcome, gather
 from kglake.kernel.user_files import PathLike, Source, open_upload
 from kglake.model.properties import property_literal
 from kglake.sources.files.loads import LoadKind
@@ -44,9 +43,10 @@ def listed(given: str | Sequence[str]) -> list[str]:
     return [given] if isinstance(given, str) else list(given)
 
 
-@dataclass(frozen=True)
-class Layout:
-    _run: Runner
+class Layout(Calls, under="layout"):
+    rules = forward(layout_rules)
+    zones = forward(list_zones)
+    show = forward(show_table)
 
     def add(self, *patterns: str, aliases: Mapping[str, str] | None = None, dry_run: bool = False) -> Outcome:
         """Add path patterns, or `bucket-per-source` or `bucket-per-table`. `aliases` gives folder names their zones."""
@@ -55,14 +55,6 @@ class Layout:
     def remove(self, *patterns: str, aliases: str | Sequence[str] = (), dry_run: bool = False) -> Outcome:
         """Remove path patterns, and the aliases of these folder names."""
         return self._run(remove_rules, patterns, listed(aliases), dry_run)
-
-    def rules(self) -> LayoutRules:
-        """The path patterns, in the order in which they are tried, and the aliases."""
-        return self._run(layout_rules)
-
-    def zones(self) -> tuple[ZoneCount, ...]:
-        """How many tables each zone has, by source system and environment."""
-        return self._run(list_zones)
 
     def tables(
         self,
@@ -74,10 +66,6 @@ class Layout:
     ) -> tuple[ZonedTable, ...]:
         """The tables that the patterns find, by path."""
         return gather(lambda cursor, size: self._run(list_tables, zone, source, environment, cursor, size), limit)
-
-    def show(self, ref: str) -> TableLayout:
-        """A table's zone, source system, environment, snapshots, increments and partitions."""
-        return self._run(show_table, ref)
 
     def files(
         self, ref: str, *, as_of: date | None = None, where: str | Sequence[str] = (), limit: int | None = None
@@ -136,3 +124,18 @@ class Layout:
         """The signs of a swamp, in all that you can see or under a path, each with the next step."""
         asked = path, tiny_size, tiny_count, large_size
         return gather(lambda cursor, size: self._run(findings.check_layout, *asked, cursor, size), limit)
+
+
+class Compactions(Calls):
+    def compact(
+        self,
+        ref: str,
+        *,
+        key: str | Sequence[str],
+        delete_column: str | None = None,
+        delete_value: str | None = None,
+        as_of: date | None = None,
+        dry_run: bool = False,
+    ) -> Compaction:
+        """Merge a table's last snapshot and later increments by `key` into a new Parquet snapshot, with lineage."""
+        return self._run(compact, ref, listed(key), delete_column, delete_value, load_time(as_of), dry_run)

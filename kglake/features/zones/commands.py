@@ -11,10 +11,20 @@ from typing import Any
 import click
 
 from kglake.cli.output import count, print_json, print_outcome, print_rows, print_table, remark, report, say, size, warn
-from kglake.cli.target import BYTES, F, dry_run_option, json_option, key_values, lake_command, meta_option, open_lake
+from kglake.cli.target import (
+    BYTES,
+    F,
+    dry_run_option,
+    json_option,
+    key_values,
+    lake_command,
+    lake_group,
+    meta_option,
+    open_lake,
+)
 from kglake.features.uploads.commands import print_files
 
-layout = click.Group("layout", help="Zones, source systems and environments, and the files that make up a table.")
+layout = lake_group("layout", help="Zones, source systems and environments, and the files that make up a table.")
 _NO_PATTERNS = "The layout has no patterns. Add one with `kglake layout add bucket-per-source`."
 
 
@@ -221,6 +231,3 @@ def compact(ref: str, dry_run: bool, as_json: bool, **options: Any) -> None:
         f"deleted), {size(done.size)}."
     )
     report(done, as_json, text if done.snapshot else f"Nothing to merge: {done.table} has no new increments.")
-
-
-COMMANDS = (layout, compact)

@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 from kglake.errors import UnavailableError
 from kglake.kernel.operation import ROUTES, Caller, Session
 from kglake.kernel.service import Service
-from kglake.kernel.transport import cancellation  # noqa: F401  (a server finds its operations by what `Lake` imports)
 from kglake.settings import Settings
 from kglake.store.lock import ServedError
 from kglake.store.tickets import Ticket, under

@@ -16,6 +16,7 @@ from werkzeug.wrappers import Response
 
 from kglake.access.rule import Role
 from kglake.errors import KglakeError, RefusedError, SignInError
+from kglake.kernel.calls import Connection
 from kglake.kernel.operation import Session
 from kglake.kernel.transport.signed_in import SignedIn
 from kglake.lake import Lake
@@ -154,7 +155,7 @@ def install(app: Flask, session: Callable[[Role | None], Session], sections: Ite
     def begin() -> None:
         if request.blueprint:
             _check_form()
-            g.lake = Lake(SignedIn(session), session(None).settings)
+            g.lake = Lake(Connection(SignedIn(session), session(None).settings))
 
     @app.after_request
     def defend(response: Response) -> Response:

@@ -56,6 +56,3 @@ def export_dcat(output: str | None, format: Any, as_json: bool) -> None:
         print_json(report)
     elif file:
         say(f"Wrote {_counted(report)} to {file}.")
-
-
-COMMANDS = (imports, exports)

@@ -92,7 +92,7 @@ def list_unresolved(session: Session, cursor: str | None = None, limit: int = PA
 
 
 @operation("POST", "/import/openlineage/alias")
-def declare_alias(session: Session, ref: str, url: str, remove: bool = False) -> Outcome:
+def declare_alias(session: Session, ref: str, url: str, *, remove: bool = False) -> Outcome:
     """Say that events know a table or a directory by this URL too. Lineage that is already there moves over."""
     url = canonical(clean_label(url, "An alias"))
     if "://" not in url:

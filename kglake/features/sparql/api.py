@@ -1,0 +1,75 @@
+"""`lake.queries`, `lake.query`, `lake.query_to`, `lake.update`, `lake.load` and `lake.dump`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import BinaryIO
+
+from kglake.features.sparql import library, queries, updates
+from kglake.features.sparql.parameters import spell_parameters
+from kglake.features.sparql.queries import ResultFormat, Syntax
+from kglake.features.sparql.results import QueryResult, read_result
+from kglake.kernel.calls import Calls, forward
+from kglake.kernel.operation import Outcome
+from kglake.kernel.times import State, spell_state
+from kglake.kernel.user_files import PathLike, read_document, write_chunks
+from kglake.store.terms import Value
+
+Parameters = Mapping[str, Value]
+
+
+class Queries(Calls, under="queries"):
+    ls = forward(library.list_queries)
+
+
+class Sparql(Calls):
+    update = forward(updates.update)
+
+    def query(
+        self,
+        text: str | None = None,
+        *,
+        name: str | None = None,
+        parameters: Parameters | None = None,
+        at: State | None = None,
+    ) -> QueryResult:
+        """Run a SPARQL query, given as `text` or by `name`. A parameter is a literal, unless it is an `IRI`."""
+        return read_result(self._run(queries.query, text, name, spell_parameters(parameters), None, spell_state(at)))
+
+    def query_to(
+        self,
+        output: PathLike | BinaryIO,
+        text: str | None = None,
+        *,
+        format: ResultFormat,
+        name: str | None = None,
+        parameters: Parameters | None = None,
+        at: State | None = None,
+    ) -> None:
+        """Run a query, and write its result in a standard format."""
+        download = self._run(queries.query, text, name, spell_parameters(parameters), format, spell_state(at))
+        write_chunks(output, download.chunks)
+
+    def load(
+        self,
+        *files: PathLike | BinaryIO,
+        graph: str = "default",
+        format: Syntax | None = None,
+        base: str | None = None,
+        message: str | None = None,
+        dry_run: bool = False,
+    ) -> Outcome:
+        """Add the triples of RDF files, compressed or not. `base` is what their relative IRIs are relative to."""
+        documents = [read_document(file, self._settings) for file in files]
+        return self._run(updates.load, documents, graph, format, base, message, dry_run)
+
+    def dump(
+        self,
+        output: PathLike | BinaryIO,
+        *,
+        graph: str | None = None,
+        format: Syntax = "nquads",
+        inferred: bool = False,
+    ) -> None:
+        """Write the catalog and the graphs that people loaded as RDF, or one graph: an IRI, or `default`."""
+        write_chunks(output, self._run(queries.dump, graph, format, inferred).chunks)

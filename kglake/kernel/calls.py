@@ -1,0 +1,91 @@
+"""The Python interface of a feature: the calls that it adds to `Lake`."""
+
+from __future__ import annotations
+
+import os
+import weakref
+from collections.abc import Callable
+from functools import update_wrapper
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+
+from kglake.kernel.features import load, offered
+from kglake.kernel.operation import Runner, Session
+from kglake.kernel.transport.local import Local
+from kglake.settings import Settings
+
+if TYPE_CHECKING:
+    from kglake.kernel.transport.remote import Remote
+    from kglake.kernel.transport.signed_in import SignedIn
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+CALLS: dict[str, type[Calls]] = {}
+
+
+class Connection:
+    """A lake's way to its catalog. It closes when neither the lake nor any of its calls is in use."""
+
+    def __init__(self, transport: Local | Remote | SignedIn, settings: Settings, is_home_named: bool = False) -> None:
+        self.transport, self.settings, self.is_home_named = transport, settings, is_home_named
+        self.close = weakref.finalize(self, _close, transport, os.getpid())
+
+    @property
+    def home(self) -> Path | None:
+        return self.transport.service.home.path if isinstance(self.transport, Local) else None
+
+    def run(self, function: Callable[Concatenate[Session, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        result: T = self.transport.run(function, *args, **kwargs)
+        return result
+
+
+def _close(transport: Local | Remote | SignedIn, owner: int) -> None:
+    if os.getpid() == owner:  # and not in a forked child, whose exit must not end the parent's workers
+        transport.close()
+
+
+class Calls:
+    """The public methods of a subclass become those of `Lake`, or with `under="tags"` those of `lake.tags`."""
+
+    def __init_subclass__(cls, under: str = "") -> None:
+        CALLS.update({f"{under}.{name}".lstrip("."): cls for name in vars(cls) if name[0] != "_"})
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self._settings = connection, connection.settings
+        self._run: Runner = connection.run
+
+
+def forward(function: Callable[Concatenate[Session, P], T]) -> Callable[Concatenate[Calls, P], T]:
+    """An operation as a call, with its own arguments and docstring."""
+
+    def call(self: Calls, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return self._run(function, *args, **kwargs)
+
+    return update_wrapper(call, function)
+
+
+class Group:
+    """The calls under one name, such as `lake.tags`. Several features can add to it."""
+
+    def __init__(self, connection: Connection, prefix: str) -> None:
+        self._connection, self._prefix = connection, prefix
+
+    if not TYPE_CHECKING:  # or a type checker would accept any name
+
+        def __getattr__(self, name: str) -> Any:
+            if not name.startswith("_"):
+                path = self._prefix + name
+                load("calls", path if path in offered("calls") else f"{self._prefix}*")
+                if path in CALLS:
+                    return getattr(CALLS[path](self._connection), name)
+                if any(each.startswith(f"{path}.") for each in offered("calls")):
+                    return Group(self._connection, f"{path}.")
+            raise AttributeError(
+                f"`lake` has no attribute {self.__dict__.get('_prefix', '') + name!r}", name=name, obj=self
+            )
+
+    def __dir__(self) -> list[str]:
+        load("calls")
+        below = (path.removeprefix(self._prefix) for path in CALLS if path.startswith(self._prefix))
+        return sorted({*super().__dir__(), *(path.partition(".")[0] for path in below)})

@@ -1,0 +1,62 @@
+"""Finds the features, and loads a part of one when it is first named."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+from typing import Literal, TypeAlias
+
+_PACKAGE = "kglake.features"
+
+Kind: TypeAlias = Literal["calls", "values", "commands", "pages"]
+
+
+class Feature:
+    """What a folder in `features/` offers, as the `FEATURE` of its `__init__.py`, which imports nothing else.
+
+    Each mapping leads from a module of the folder to the names in it, with spaces between. `calls` are attributes of
+    `Lake`, where `tags.*` stands for all under `lake.tags` that no other feature names. `values` are names in `kglake`,
+    and `commands` the first words of commands. `pages` are modules that the server loads.
+    """
+
+    def __init__(
+        self,
+        *,
+        calls: Mapping[str, str] | None = None,
+        values: Mapping[str, str] | None = None,
+        commands: Mapping[str, str] | None = None,
+        pages: Iterable[str] = (),
+    ) -> None:
+        self.parts: dict[Kind, Mapping[str, str]] = {
+            "calls": calls or {},
+            "values": values or {},
+            "commands": commands or {},
+            "pages": {each: each for each in pages},
+        }
+
+
+@cache
+def _features() -> dict[str, Feature]:
+    folders = [each for path in import_module(_PACKAGE).__path__ for each in os.scandir(path)]
+    names = sorted(f"{_PACKAGE}.{each.name}" for each in folders if os.path.exists(f"{each.path}/__init__.py"))
+    return {name: import_module(name).FEATURE for name in names}
+
+
+@cache
+def offered(kind: Kind) -> dict[str, list[str]]:
+    """Each name of that kind, with the modules that offer it."""
+    found: dict[str, list[str]] = {}
+    for package, feature in _features().items():
+        for module, names in feature.parts[kind].items():
+            for name in names.split():
+                found.setdefault(name, []).append(f"{package}.{module}")
+    return found
+
+
+def load(kind: Kind, name: str | None = None) -> list[ModuleType]:
+    """Import the modules that offer a name, or without one all of that kind."""
+    lists = offered(kind).values() if name is None else [offered(kind).get(name, [])]
+    return [import_module(module) for module in sorted({each for modules in lists for each in modules})]

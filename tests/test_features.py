@@ -1,0 +1,53 @@
+"""Features are found by what their folders declare, and loaded only when they are used."""
+
+import json
+import subprocess
+import sys
+
+import click
+import pytest
+
+import kglake
+from kglake.cli import command
+from kglake.cli.target import COMMANDS
+from kglake.kernel.calls import CALLS
+from kglake.kernel.features import load, offered
+
+
+def loaded_by(code):
+    script = f"import json, sys\n{code}\nprint(json.dumps(list(sys.modules)))"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def test_each_call_is_declared_by_the_module_that_has_it():
+    load("calls")
+    declared = offered("calls")
+    for path, owner in CALLS.items():
+        assert declared.get(path, declared.get(f"{path.rpartition('.')[0]}.*")) == [owner.__module__], path
+    assert {path for path in declared if not path.endswith("*")} <= set(CALLS)
+
+
+def test_each_command_is_declared_by_the_modules_that_have_a_part_of_it():
+    load("commands")
+    assert set(COMMANDS) == {*offered("commands"), "serve"} == set(command.list_commands(click.Context(command)))
+    for name, modules in offered("commands").items():
+        leaves = getattr(COMMANDS[name], "commands", {name: COMMANDS[name]}).values()
+        assert {each.callback.__module__ for each in leaves} == set(modules), name
+
+
+def test_a_listing_loads_no_other_feature(home):
+    modules = loaded_by(
+        f"from kglake.cli import command; command(['--home', {str(home)!r}, 'ls'], standalone_mode=False)"
+    )
+    assert {each.split(".")[2] for each in modules if each.startswith("kglake.features.") and each.count(".") > 2} == {
+        "catalog"
+    }
+
+
+def test_names_can_be_listed_and_a_wrong_one_is_an_attribute_error(lake):
+    assert {"ls", "tags", "close"} <= set(dir(lake)) and {"add", "suggest"} <= set(dir(lake.tags))
+    assert "Resource" in dir(kglake) and "Resource" in kglake.__all__
+    for owner in (lake, lake.tags, kglake):
+        with pytest.raises(AttributeError, match="Nothing"):
+            owner.Nothing  # noqa: B018
