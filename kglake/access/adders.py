@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from kglake.access.rule import OPERATOR
 from kglake.store.history import commit_time
-from kglake.store.terms import Term
+from kglake.store.terms import NO_TERM, Term
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import AGENT, HISTORY_GRAPH, KGL, PROV
 
@@ -21,7 +21,7 @@ def read_adders(registry: View, accounts: Mapping[tuple[str, ...], Term]) -> dic
     for (tenant, _), subject in accounts.items():
         actors = registry.objects(first[subject], PROV.wasAssociatedWith, HISTORY_GRAPH) if subject in first else []
         # Accounts are turned on under any name, which an account may have or come to have.
-        is_added = first.get(subject) != first.get(accounts.get(("", OPERATOR), ""))
+        is_added = first.get(subject) != first.get(accounts.get(("", OPERATOR), NO_TERM))
         adder[subject] = [accounts[key] for actor in actors if is_added and (key := (tenant, AGENT(actor))) in accounts]
     names = {subject: name for (_, name), subject in accounts.items()}
     return {

@@ -7,9 +7,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Set
-from sys import intern
 
-from kglake.store.terms import Quad, Term
+from kglake.store.terms import Quad, Term, intern
 from kglake.store.view import reachable
 from kglake.store.vocabulary import EXTERNAL, KGL, PLAN, PROV, RUN, Namespace
 
@@ -22,7 +21,7 @@ _READ = frozenset(
 
 def table_of_field(term: Term) -> Term:
     """An external table stands for itself."""
-    return term.partition("#")[0].rstrip(">") + ">"
+    return Term(term.partition("#")[0].rstrip(">") + ">")
 
 
 def field_names(table: Term) -> Term:
@@ -35,7 +34,7 @@ def _passage(term: Term) -> Term:
 
     A hidden plan can pass on what comes from open tables, and an open table can hold only what comes from hidden ones.
     """
-    return f"~{term}"
+    return Term(f"~{term}")
 
 
 def _end(term: Term) -> Term:
@@ -125,7 +124,7 @@ class ExternalFields:
                             "/" in output.partition("#")[2]
                             and (whole := output.rpartition("/")[0] + ">") in self.sources
                         ):
-                            self._tie(self.sources, whole, [output])
+                            self._tie(self.sources, Term(whole), [output])
                     if outputs[step]:
                         self._tie(self.sources, _passage(step), map(_end, inputs[step]) if inputs[step] else [plan])
             read = (each for step in steps for each in (*inputs[step], *indirect[step]))

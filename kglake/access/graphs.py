@@ -30,15 +30,15 @@ def owned_graph(quad: Quad) -> Term | None:
 
 @lru_cache(maxsize=1024)
 def graph_guard(graph: Term) -> Term:
-    return f"{GRAPH_GUARD[''][:-1]}{encode(text_of(graph))}>"
+    return Term(f"{GRAPH_GUARD[''][:-1]}{encode(text_of(graph))}>")
 
 
 def graph_content(guard: Term) -> Term:
     """It stands for the triples, which need `r`, while the guard shows with any right."""
-    return guard[:-1] + _CONTENT
+    return Term(guard[:-1] + _CONTENT)
 
 
 def graph_named_by(term: Term) -> Term:
     """From its guard, or its content."""
     name = decode(term[len(GRAPH_GUARD[""]) - 1 : -1].partition("#")[0])
-    return name if name.startswith("_:") else f"<{name}>"
+    return Term(name if name.startswith("_:") else Term(f"<{name}>"))

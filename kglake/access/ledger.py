@@ -5,7 +5,6 @@ from __future__ import annotations
 import threading
 from collections import defaultdict
 from dataclasses import dataclass
-from sys import intern
 
 from kglake.access.external_fields import ExternalFields
 from kglake.access.graphs import is_owned_graph
@@ -17,7 +16,7 @@ from kglake.store.declarations import DECLARED, is_declaration
 from kglake.store.delta import Delta
 from kglake.store.log import START, Log, Record
 from kglake.store.log_index import Entry
-from kglake.store.terms import Pair, Quad, Term
+from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, intern
 from kglake.store.vocabulary import ACCESS_GRAPH, COMMIT, CONTENT_GRAPH, HISTORY_GRAPH, KGL
 
 _RECENT_COMMITS, _RECENT_QUADS = 64, 2000
@@ -200,6 +199,6 @@ def _records(history: list[Quad], delta: Delta) -> tuple[ChangeRecord, ...]:
             for role, o in pairs
             if role in sides and ((s, p, o, "") in sides[role][0] or (s, p, o, ACCESS_GRAPH) in sides[role][1])
         )
-        kept = [(role, o) for role, o in values if not is_declaration((s, p, o, ""))]
+        kept = [(role, o) for role, o in values if not is_declaration((s, p, o, DEFAULT_GRAPH))]
         records.append(ChangeRecord(iri, intern(s), intern(p), tuple(kept)))
     return tuple(records)

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from kglake.store.draft import Draft
 from kglake.store.marks import Asserted
-from kglake.store.terms import Term, literal, text_of
+from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Term, literal, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DCAT, DCT, GUARDS_GRAPH, KGL, RDF, REMOVED_GRAPH
 
@@ -26,7 +26,7 @@ def guard_before(draft: Draft, resource: Term) -> Term | None:
 
 def _text(view: View, resource: Term, predicate: Term) -> str:
     """Of a resource that is there, or gone."""
-    return text_of(view.object(resource, predicate) or view.object(resource, predicate, REMOVED_GRAPH) or '""')
+    return text_of(view.object(resource, predicate) or view.object(resource, predicate, REMOVED_GRAPH) or EMPTY)
 
 
 def path_of(view: View, resource: Term) -> str:
@@ -104,7 +104,9 @@ class Likeness:
         if self._draft.has(file, DCAT.byteSize, literal(0)):
             return {}
         sums = [(p, o) for p in _CHECKSUMS for o in self._draft.objects(file, p)]
-        others = {each for p, o in sums for g in ("", REMOVED_GRAPH) for each in self._base.subjects(p, o, g)}
+        others = {
+            each for p, o in sums for g in (DEFAULT_GRAPH, REMOVED_GRAPH) for each in self._base.subjects(p, o, g)
+        }
         return {each: guard_before(self._draft, each) for each in others - {file} if is_scanned(each)}
 
     def lookalikes(self, unit: Term, guard: Term | None) -> dict[Term, Term | None]:

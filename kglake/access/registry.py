@@ -16,7 +16,7 @@ from kglake.store.home import Home
 from kglake.store.lease import Lease
 from kglake.store.log import Position
 from kglake.store.store import Store
-from kglake.store.terms import DEFAULT_GRAPH, Quad, encode, literal, value_of
+from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, encode, literal, value_of
 from kglake.store.vocabulary import RDF, Namespace
 
 DEFAULT_TENANT = "default"
@@ -116,8 +116,8 @@ class Roll:
         return self._accounts[user]
 
 
-def _subject(row: Row) -> str:
-    return f"{_TERMS[_KINDS[type(row)]][:-1]}/{'/'.join(map(encode, row.key))}>"
+def _subject(row: Row) -> Term:
+    return Term(f"{_TERMS[_KINDS[type(row)]][:-1]}/{'/'.join(map(encode, row.key))}>")
 
 
 def _quads(row: Row) -> list[Quad]:
@@ -163,6 +163,6 @@ class Registry:
         with self.lease.hold() as repository, repository.write() as draft:
             yield (amendment := Amendment(self.roll()))
             for row in (*amendment.drops, *amendment.puts):
-                draft.remove(draft.match(_subject(row)))
+                draft.remove(draft.match(Term(_subject(row))))
             draft.add([quad for row in amendment.puts for quad in _quads(row)])
             repository.commit(draft, actor, message)

@@ -12,7 +12,7 @@ from kglake.store.delta import Delta
 from kglake.store.log import Header
 from kglake.store.marks import mark_of
 from kglake.store.patch import Patch
-from kglake.store.terms import Quad, Term, literal, text_of
+from kglake.store.terms import NO_TERM, Quad, Term, literal, text_of
 from kglake.store.vocabulary import COMMIT, DIRECTORY, FILE, KGL, PLAN, RUN, WAREHOUSE
 
 # A message can name anything that its commit touched, so it shows only to those who see all of that.
@@ -83,7 +83,7 @@ class Sight:
         return not (rights and (guard == term or "r" in rights))
 
     def sees(self, quad: Quad) -> bool:
-        return not any(map(self.hides, quad)) and is_shown(quad) and not self.hides(veil_of(quad) or "")
+        return not any(map(self.hides, quad)) and is_shown(quad) and not self.hides(veil_of(quad) or NO_TERM)
 
     def _value(self, subject: Term, predicate: Term, value: Term) -> Term:
         """A path that a resource had in a directory which is hidden loses all but its last name."""
@@ -120,7 +120,7 @@ class Sight:
         records = [seen for record in digest.records if (seen := self._record(record))]
         if len(records) < len(digest.records):  # a gap in their numbers would count the hidden ones
             ordered = enumerate(sorted(records, key=lambda record: (record.resource, record.predicate)), 1)
-            records = [replace(record, iri=f"{COMMIT[header.id][:-1]}/{number}>") for number, record in ordered]
+            records = [replace(record, iri=Term(f"{COMMIT[header.id][:-1]}/{number}>")) for number, record in ordered]
         return SeenCommit(header, digest.changed.intersection(subjects), tuple(records))
 
     def _record(self, record: ChangeRecord) -> ChangeRecord | None:

@@ -26,4 +26,4 @@ def veiled_subjects(view: View, term: Term) -> set[Term]:
     if term in GRAPH_GUARD and "#" in term:
         graph = graph_named_by(term)
         return {graph, *(quad[0] for quad in view.match(g=graph))}
-    return {f"<{FIELD_NAMES(term)}>"} if term in FIELD_NAMES else set()
+    return {Term(f"<{FIELD_NAMES(term)}>")} if term in FIELD_NAMES else set()

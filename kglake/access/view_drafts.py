@@ -11,7 +11,7 @@ from kglake.store.declarations import declaration, is_declaration, is_used, used
 from kglake.store.draft import Draft
 from kglake.store.marks import Asserted, mark_of, marked_graph
 from kglake.store.store import Store
-from kglake.store.terms import Quad, Term
+from kglake.store.terms import DEFAULT_GRAPH, Quad, Term
 from kglake.store.vocabulary import HISTORY_GRAPH, ONTOLOGY_GRAPH, RDF, STATE_GRAPH
 
 _MADE_BY_A_VIEW = (HISTORY_GRAPH, ONTOLOGY_GRAPH, STATE_GRAPH)
@@ -58,7 +58,7 @@ def finish(draft: Draft, reasoner: Reasoner, others: Collection[Term] = ()) -> N
     `others` are terms whose declarations may be wrong already.
     """
     # A mark goes when its triple, which was only inferred, is asserted.
-    used = used_by([*draft.added, *((s, p, o, "") for s, p, o, g in draft.removed if marked_graph(g) == "")])
+    used = used_by([*draft.added, *((s, p, o, DEFAULT_GRAPH) for s, p, o, g in draft.removed if marked_graph(g) == "")])
     for term in used_by(draft.removed).union(used, others):
         said = Asserted(draft).match(term)
         replaced = {quad[1] for quad in said if not is_declaration(quad)} - {RDF.type}

@@ -8,10 +8,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection
-from sys import intern
 
 from kglake.access.external_fields import table_of_field
-from kglake.store.terms import Quad, Term, decode
+from kglake.store.terms import Quad, Term, decode, intern
 from kglake.store.vocabulary import EXTERNAL, KGL, ORGANIZATION, PIPELINE, PLAN, PROV, RUN, TOPIC
 
 NAMES_A_RESOURCE = frozenset({KGL.input, KGL.indirectInput, KGL.output, PROV.used, PROV.generated})

@@ -40,10 +40,10 @@ def field(edit: Edit, table: Term, name: str) -> Term:
     if found := Resolver(draft).field(table, check_text(name, "A field's name")):
         return found
     if table in EXTERNAL:
-        made = f"{table[:-1]}{'/' if '#' in table else '#'}{encode(name)}>"
+        made = Term(f"{table[:-1]}{'/' if '#' in table else '#'}{encode(name)}>")
         _say(edit, table, [(KGL.hasField, made), *([] if "#" in table else [(RDF.type, KGL.Table)])])
         return _say(edit, made, [(RDF.type, KGL.Field), (KGL.name, literal(name))])
-    made = f"{EXTERNAL[text_of(table)][:-1]}#{encode(name)}>"
+    made = Term(f"{EXTERNAL[text_of(table)][:-1]}#{encode(name)}>")
     if not draft.has(made):
         edit.warnings.append(f"{ref_of(draft, table)} has no field {name!r}, so lineage has a placeholder for it.")
     return _say(edit, made, [(RDF.type, KGL.PlaceholderField), (RDFS.label, literal(name)), (KGL.placeholderIn, table)])

@@ -15,7 +15,7 @@ from kglake.model.removed import retire_field, unbury
 from kglake.sources.files.descriptions import FieldDescription
 from kglake.store.claims import Claims
 from kglake.store.marks import Asserted
-from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, literal, text_of, value_of
+from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Pair, Term, literal, text_of, value_of
 from kglake.store.vocabulary import KGL, RDF, REMOVED_GRAPH
 
 
@@ -117,7 +117,7 @@ class FieldWriter:
         found = []
         for term in terms:
             facts = {p: o for _, p, o, g in self._draft.about(term) if g == graph}
-            name, position = text_of(facts.get(KGL.name, '""')), value_of(facts.get(KGL.position, '""'))
+            name, position = text_of(facts.get(KGL.name, EMPTY)), value_of(facts.get(KGL.position, EMPTY))
             source_name = text_of(facts[KGL.sourceName]) if KGL.sourceName in facts else name
             data_type = text_of(facts[KGL.dataType]) if KGL.dataType in facts else None
             column_id = text_of(facts[KGL.columnId]) if KGL.columnId in facts else None

@@ -11,10 +11,10 @@ RESOURCE = "urn:kglake:resource:"
 
 def mint(draft: Draft, spelled: str, taken: set[Term]) -> Term:
     """A new IRI that spells a name. An IRI outlasts the name, so a newcomer to that name gets a number as well."""
-    term, number = f"<{spelled}>", 1
+    term, number = Term(f"<{spelled}>"), 1
     while term in taken or _is_in_use(draft, term):
         number += 1
-        term = f"<{spelled};{number}>"
+        term = Term(f"<{spelled};{number}>")
     taken.add(term)
     return term
 

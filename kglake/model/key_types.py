@@ -42,14 +42,14 @@ def _parse(text: str, datatype: Term) -> Term | None:
             return None
         if datatype == XSD.integer:
             return literal(int(text))
-        return literal(Decimal(text)) if datatype == XSD.decimal else f'"{float(text)!r}"^^{datatype}'
+        return literal(Decimal(text)) if datatype == XSD.decimal else Term(f'"{float(text)!r}"^^{datatype}')
     if datatype == XSD.date:
         day = re.sub(r"[T ]00:00:00\Z", "", text)  # as a workbook's cell has it
         return literal(date.fromisoformat(day)) if _DAY.fullmatch(day) else None
     if datatype == XSD.dateTime:
         time = datetime.fromisoformat(text)
         return literal(time if time.tzinfo else time.replace(tzinfo=UTC)) if _DAY.match(text) else None
-    return f"{literal(text)}^^{datatype}" if datatype in XSD else None
+    return Term(f"{literal(text)}^^{datatype}") if datatype in XSD else None
 
 
 def key_shapes(shapes: Shapes, root: Term) -> Iterator[tuple[Term, Term]]:

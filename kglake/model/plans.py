@@ -15,7 +15,6 @@ from kglake.model.properties import set_value
 from kglake.store.declarations import declare_used, tidy
 from kglake.store.marks import Asserted
 from kglake.store.plan_edges import LINEAGE_ORIGIN, PlanEdges
-from kglake.store.plan_edges import table_of as table_of
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, encode, literal
 from kglake.store.vocabulary import KGL, PIPELINE, PLAN, PROV, RDF, RDFS, RUN
 
@@ -66,7 +65,7 @@ def _hash(text: str) -> str:
 
 
 def in_flight_iri(plan: Term, field: InFlight) -> Term:
-    return f"{plan[:-1]}/{encode(field.operation)}/{encode(field.name)}>"
+    return Term(f"{plan[:-1]}/{encode(field.operation)}/{encode(field.name)}>")
 
 
 class PlanWriter:
@@ -82,7 +81,7 @@ class PlanWriter:
 
     def pipeline(self, name: str, namespace: str = "") -> Term:
         name = clean_label(name, "A pipeline's name")
-        pipeline = f"{PIPELINE[namespace][:-1]}/{encode(name)}>"
+        pipeline = Term(f"{PIPELINE[namespace][:-1]}/{encode(name)}>")
         self._say(pipeline, [(RDF.type, KGL.Pipeline), (RDFS.label, literal(name))])
         self._say(pipeline, [(KGL.namespace, literal(namespace))] if namespace else [])
         return pipeline
@@ -109,7 +108,7 @@ class PlanWriter:
         if self._view.has(plan):
             return plan
         made = {each for step in steps for each in step.outputs}
-        quads: list[Quad] = [(plan, RDF.type, KGL.Plan, ""), (plan, KGL.pipeline, pipeline, "")]
+        quads: list[Quad] = [(plan, RDF.type, KGL.Plan, DEFAULT_GRAPH), (plan, KGL.pipeline, pipeline, DEFAULT_GRAPH)]
 
         def term(end: End) -> Term:
             if isinstance(end, InFlight) and end not in made:
@@ -128,11 +127,11 @@ class PlanWriter:
             kept = step.inputs if step.keeps_properties else ()
             roles = {KGL.input: step.inputs, KGL.keptInput: kept, KGL.indirectInput: step.indirect}
             pairs += [(p, term(end)) for p, ends in (roles | {KGL.output: step.outputs}).items() for end in ends]
-            quads += [(f"{plan[:-1]}#{_hash(key)[:12]}>", p, o, "") for p, o in pairs]
+            quads += [(Term(f"{plan[:-1]}#{_hash(key)[:12]}>"), p, o, DEFAULT_GRAPH) for p, o in pairs]
             for end in step.outputs:
                 if isinstance(end, InFlight):
                     pairs = [(RDF.type, KGL.InFlightField), (KGL.inPlan, plan), (RDFS.label, literal(end.name))]
-                    quads += [(term(end), p, o, "") for p, o in (*pairs, *step.says)]
+                    quads += [(term(end), p, o, DEFAULT_GRAPH) for p, o in (*pairs, *step.says)]
         self._claims.add(quads)
         return plan
 
@@ -146,7 +145,7 @@ class PlanWriter:
             if not authors.may_unfollow(follower, plan):
                 self.spare(plan)
                 continue
-            self._claims.remove([(follower, KGL.followed, plan, "")], veto=False)
+            self._claims.remove([(follower, KGL.followed, plan, DEFAULT_GRAPH)], veto=False)
             if not self._view.has(None, KGL.followed, plan) and authors.may_change_plan(plan):
                 self._touched |= self.outputs(plan)
                 for each in (*self._view.subjects(KGL.inPlan, plan), plan):

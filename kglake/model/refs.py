@@ -98,7 +98,7 @@ class Resolver:
         """A resource that was moved or renamed from this path, or else one that was forgotten."""
         if moved := once_had(self._view, KGL.path, literal(path)):
             return moved[0]
-        first_name = f"<{path_iri(path)}>"
+        first_name = Term(f"<{path_iri(path)}>")
         return first_name if self._view.has(None, KGL.changed, first_name, HISTORY_GRAPH) else None
 
     def resolve(self, ref: str) -> Term:
@@ -136,7 +136,7 @@ class Resolver:
 
     def field(self, parent: Term, text: str) -> Term | None:
         """Dots lead into nested fields before they count as part of a name. Quotes and `@position` settle any doubt."""
-        if parent[0] == "<" and _is_spelled(self._view, parent, plain := f"<{field_iri(parent, text)}>", text):
+        if parent[0] == "<" and _is_spelled(self._view, parent, plain := Term(f"<{field_iri(parent, text)}>"), text):
             return plain
         present = self._view.objects(parent, KGL.hasField)
         gone = former(self._view, parent, fields=True) if self._gone else []
@@ -207,7 +207,7 @@ def _as_spelled(view: View, resource: Term) -> str | None:
     if not resource.startswith(RESOURCE, 1):
         return None
     start, mark, end = resource[:-1].partition("#")
-    table, path, name = start + ">", decode(start[len(RESOURCE) + 1 :]), decode(end)
+    table, path, name = Term(start + ">"), decode(start[len(RESOURCE) + 1 :]), decode(end)
     if mark and not _is_spelled(view, table, resource, name):
         return None
     return path + mark + name if view.has(table, KGL.path, literal(path)) else None
@@ -224,7 +224,7 @@ def _is_spelled(view: View, parent: Term, field: Term, name: str) -> bool:
 def _is_plainly_named(view: View, parent: Term, field: Term, name: str) -> bool:
     """Whether its name alone is its step, known without reading its siblings. A second of a name has a numbered IRI."""
     is_first = field == f"<{field_iri(parent, name)}>" and name[:1] not in '"@' and "." not in name
-    return is_first and not view.has(parent, KGL.hasField, f"{field[:-1]};2>")
+    return is_first and not view.has(parent, KGL.hasField, Term(f"{field[:-1]};2>"))
 
 
 def _step(view: View, parent: Term, field: Term) -> str:

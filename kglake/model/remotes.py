@@ -15,7 +15,7 @@ REMOTE_ORIGINS = f"{ORIGIN['remote'][:-1]}:"
 
 
 def origin_of(system: str) -> Term:
-    return f"{REMOTE_ORIGINS}{system}>"
+    return Term(f"{REMOTE_ORIGINS}{system}>")
 
 
 @dataclass(frozen=True)

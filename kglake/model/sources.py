@@ -28,7 +28,7 @@ class Source:
 
     def origin(self, kind: str = "scan") -> Term:
         """Who asserts what this source's scans find, or with `tags` what its tags file says."""
-        return f"<urn:kglake:origin:{kind}:{self.iri[1:-1].removeprefix('urn:kglake:scan:').replace('#', '%23')}>"
+        return Term(f"<urn:kglake:origin:{kind}:{self.iri[1:-1].removeprefix('urn:kglake:scan:').replace('#', '%23')}>")
 
     def store(self, claims: Claims) -> None:
         assert self.root

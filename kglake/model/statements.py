@@ -43,7 +43,7 @@ def _present(*pairs: tuple[Term, Value | None]) -> list[Pair]:
 
 def about_file(file: FileDescription) -> list[Pair]:
     return [
-        (DCAT.mediaType, f"<{MEDIA_TYPES}{quote(file.media_type, safe='/+')}>"),
+        (DCAT.mediaType, Term(f"<{MEDIA_TYPES}{quote(file.media_type, safe='/+')}>")),
         *_present(
             (DCAT.byteSize, file.stamp.size),
             (DCT.modified, file.stamp.modified),

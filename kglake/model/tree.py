@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 from kglake.model.sources import Source
 from kglake.sources.files.descriptions import Stamp
 from kglake.store.marks import Asserted
-from kglake.store.terms import Term, text_of, value_of
+from kglake.store.terms import EMPTY, NO_TERM, Term, text_of, value_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DCAT, DCT, KGL, RDF
 
@@ -39,7 +39,7 @@ class Node:
     path: str
     source_path: str
     parent: Node | None = field(default=None, repr=False)
-    iri: Term = ""
+    iri: Term = NO_TERM
     checksum: str | None = None
     facts: dict[Term, list[Term]] = field(default_factory=dict, repr=False)
 
@@ -61,7 +61,7 @@ class Node:
         return text_of(values[0]) if values else None
 
     def stamp(self) -> Stamp | None:
-        size, modified = (value_of((self.facts.get(key) or ['""'])[0]) for key in (DCAT.byteSize, DCT.modified))
+        size, modified = (value_of((self.facts.get(key) or [EMPTY])[0]) for key in (DCAT.byteSize, DCT.modified))
         if isinstance(size, int) and isinstance(modified, datetime):
             return Stamp(size, modified, self.text(KGL.etag))
         return None

@@ -17,7 +17,7 @@ from kglake.store.terms import Term, Triple, value_of
 from kglake.store.vocabulary import OWL, RDF, RDFS, shorten
 
 A, SAME = RDF.type, OWL.sameAs
-X, Y, Z = "?x", "?y", "?z"
+X, Y, Z = Term("?x"), Term("?y"), Term("?z")
 _DIFFERING = Guard(differ, (Y, Z))
 _LONGEST_LIST = 200
 _MOST_STEPS = 10_000
@@ -205,11 +205,11 @@ def _listed(facts: Facts, axiom: Triple, kinds: set[Term]) -> Iterator[Rule]:
                 yield rule("cls-int1", (X, A, this), body)
     elif predicate == OWL.propertyChainAxiom:
         for items in _readings(facts, axiom, cells):
-            steps = tuple((f"?{at}", item, f"?{at + 1}") for at, item in enumerate(items))
-            yield rule("prp-spo2", ("?0", this, f"?{len(items)}"), steps)
+            steps = tuple((Term(f"?{at}"), item, Term(f"?{at + 1}")) for at, item in enumerate(items))
+            yield rule("prp-spo2", (Term("?0"), this, Term(f"?{len(items)}")), steps)
     elif predicate == OWL.hasKey:
         for items in _readings(facts, axiom, cells):
-            values = tuple((who, item, f"?{at}") for at, item in enumerate(items) for who in (X, Y))
+            values = tuple((who, item, Term(f"?{at}")) for at, item in enumerate(items) for who in (X, Y))
             yield rule("prp-key", (X, SAME, Y), (*_typed(X, this), *values, *_typed(Y, this)))
 
 

@@ -11,7 +11,7 @@ from decimal import Decimal
 from functools import lru_cache
 from xml.parsers import expat
 
-from kglake.store.terms import Term, datatype_of, text_of, value_of
+from kglake.store.terms import NO_TERM, Term, datatype_of, text_of, value_of
 from kglake.store.vocabulary import RDF, RDFS, XSD
 
 _INTEGERS: dict[Term, tuple[float, float]] = {
@@ -100,7 +100,7 @@ KNOWN = frozenset(_IS_VALID)
 
 
 def is_ill_typed(literal: Term) -> bool:
-    is_valid = _IS_VALID.get(datatype_of(literal) or "")
+    is_valid = _IS_VALID.get(datatype_of(literal) or NO_TERM)
     return is_valid is not None and not is_valid(text_of(literal))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from kglake.reasoning.datatypes import differ, is_outside, same_value
 from kglake.reasoning.rule import Guard, Rule
-from kglake.store.terms import Triple, is_literal
+from kglake.store.terms import Term, Triple, is_literal
 from kglake.store.vocabulary import OWL, RDF, RDFS
 
 _WORDS = {
@@ -18,7 +18,7 @@ _WORDS = {
 
 
 def _atom(text: str) -> Triple:
-    s, p, o = (word if word[0] == "?" else _WORDS[word] for word in text.split())
+    s, p, o = (Term(word) if word[0] == "?" else _WORDS[word] for word in text.split())
     return s, p, o
 
 
@@ -28,8 +28,8 @@ def _rule(name: str, text: str, guard: Guard | None = None, passive: int = 0) ->
     return Rule(name, None if head == "false" else _atom(head), atoms, guard=guard, passive=passive)
 
 
-_LITERAL = Guard(is_literal, ("?v",))
-_NOT_EQUALITY = Guard(lambda predicate: predicate != OWL.sameAs, ("?p",))
+_LITERAL = Guard(is_literal, (Term("?v"),))
+_NOT_EQUALITY = Guard(lambda predicate: predicate != OWL.sameAs, (Term("?p"),))
 _PROPERTY_CLASSES = ("Property", "ObjectProperty", "DatatypeProperty")
 
 RULES: tuple[Rule, ...] = (
@@ -39,17 +39,19 @@ RULES: tuple[Rule, ...] = (
     _rule("eq-rep-p", "?p = ?q, ?s ?p ?o -> ?s ?q ?o"),
     _rule("eq-rep-o", "?o = ?t, ?s ?p ?o -> ?s ?p ?t", _NOT_EQUALITY),
     _rule("eq-diff1", "?x != ?y, ?x = ?y -> false"),
-    _rule("eq-diff1", "?x != ?y -> false", Guard(str.__eq__, ("?x", "?y"))),
+    _rule("eq-diff1", "?x != ?y -> false", Guard(str.__eq__, (Term("?x"), Term("?y")))),
     _rule("cls-nothing2", "?x a Nothing -> false"),
     # A literal cannot be a subject, so these take the place of eq-sym followed by another rule.
     _rule("eq-trans", "?x = ?v, ?y = ?v -> ?x = ?y", _LITERAL),
     _rule("eq-rep-o", "?x = ?v, ?s ?p ?v -> ?s ?p ?x", _LITERAL),
     _rule("dt-type2", "?x = ?v, ?v a ?type -> ?x a ?type", _LITERAL, passive=1),
-    _rule("dt-not-type", "?x = ?v, ?x a ?type -> false", Guard(is_outside, ("?v", "?type"))),
-    _rule("dt-diff", "?x = ?v, ?x = ?w -> false", Guard(differ, ("?v", "?w"))),
+    _rule("dt-not-type", "?x = ?v, ?x a ?type -> false", Guard(is_outside, (Term("?v"), Term("?type")))),
+    _rule("dt-diff", "?x = ?v, ?x = ?w -> false", Guard(differ, (Term("?v"), Term("?w")))),
     # The store spells each value of every other datatype in one way.
     _rule(
-        "dt-eq", "?x a PlainLiteral, ?x = ?v, ?y a PlainLiteral, ?y = ?w -> ?x = ?y", Guard(same_value, ("?v", "?w"))
+        "dt-eq",
+        "?x a PlainLiteral, ?x = ?v, ?y a PlainLiteral, ?y = ?w -> ?x = ?y",
+        Guard(same_value, (Term("?v"), Term("?w"))),
     ),
     _rule("scm-sco", "?c subclass ?d, ?d subclass ?e -> ?c subclass ?e"),
     _rule("scm-eqc1", "?c same-class ?d -> ?c subclass ?d"),

@@ -14,7 +14,7 @@ from kglake.reasoning.built_in import axioms
 from kglake.reasoning.datatypes import KNOWN, datatypes_of
 from kglake.reasoning.trivia import is_storable, merges_catalog
 from kglake.store.rdflib_view import from_rdflib, to_rdflib
-from kglake.store.terms import Triple
+from kglake.store.terms import Term, Triple
 from kglake.store.vocabulary import OWL, RDF, RDFS
 
 _DATATYPES = KNOWN | {RDFS.Literal, RDF.langString}
@@ -29,7 +29,7 @@ class _Semantics(OWLRL_Semantics):  # type: ignore[misc]
         is_equality = p == _SAME_AS
         if isinstance(s, rdflib.Literal) and (not is_equality or isinstance(o, rdflib.Literal)):
             return
-        if not (is_equality and merges_catalog(f"<{s}", f"<{o}")):
+        if not (is_equality and merges_catalog(Term(f"<{s}"), Term(f"<{o}"))):
             super().store_triple(triple)
 
     def _properties(self, triple: Any, cycle_num: int) -> None:

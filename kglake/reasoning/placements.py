@@ -22,7 +22,7 @@ PLACED = frozenset({
 })  # fmt: skip
 _KINDS = frozenset({KGL.File, KGL.Table, KGL.Directory, KGL.Partition})
 _READ = frozenset({KGL.path, KGL.savepoint})
-_RULE = Rule("path-pattern", ("?resource", "?property", "?value"), ())
+_RULE = Rule("path-pattern", (Term("?resource"), Term("?property"), Term("?value")), ())
 
 
 def patterns_among(pairs: Iterable[Pair]) -> Patterns:

@@ -92,15 +92,15 @@ class Stops:
 
 TAGS_FOLLOW = Rule(
     "lineage-tag",
-    ("?out", KGL.effectiveTag, "?tag"),
-    (("?out", KGL.derivedFrom, "?in"), ("?in", KGL.effectiveTag, "?tag")),
-    guard=Guard(Stops.lets_tag, ("?out", "?tag"), asks_stops=True),
+    (Term("?out"), KGL.effectiveTag, Term("?tag")),
+    ((Term("?out"), KGL.derivedFrom, Term("?in")), (Term("?in"), KGL.effectiveTag, Term("?tag"))),
+    guard=Guard(Stops.lets_tag, (Term("?out"), Term("?tag")), asks_stops=True),
 )
 # Its second atom has no fixed predicate, so the rulebook files it under each key as that comes up.
 PROPERTIES_FOLLOW = Rule(
     "lineage-property",
-    ("?out", "?key", "?value"),
-    (("?out", KGL.copiedFrom, "?in"), ("?in", "?key", "?value")),
-    guard=Guard(Stops.lets_property, ("?out", "?key"), asks_stops=True),
+    (Term("?out"), Term("?key"), Term("?value")),
+    ((Term("?out"), KGL.copiedFrom, Term("?in")), (Term("?in"), Term("?key"), Term("?value"))),
+    guard=Guard(Stops.lets_property, (Term("?out"), Term("?key")), asks_stops=True),
 )
 LINEAGE_RULES = (TAGS_FOLLOW, PROPERTIES_FOLLOW)

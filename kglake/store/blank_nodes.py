@@ -14,7 +14,7 @@ _OURS = re.compile(r"_:k[0-9a-f]{24}")
 
 
 def fresh_blank_node() -> Term:
-    return f"_:k{secrets.token_hex(12)}"
+    return Term(f"_:k{secrets.token_hex(12)}")
 
 
 def is_settled(term: Term) -> bool:
@@ -56,5 +56,5 @@ def settle(quads: list[Quad], twins: Counter[str] | None = None) -> list[Quad]:
         digest = hashlib.sha256("\n".join(sorted(rows)).encode()).hexdigest()
         twins[digest] += 1
         for node, number in numbers.items():
-            labels[node] = "_:k" + hashlib.sha256(f"{digest} {twins[digest]} {number}".encode()).hexdigest()[:24]
+            labels[node] = Term("_:k" + hashlib.sha256(f"{digest} {twins[digest]} {number}".encode()).hexdigest()[:24])
     return [(labels.get(s, s), p, labels.get(o, o), labels.get(g, g)) for s, p, o, g in quads]

@@ -10,7 +10,7 @@ from operator import itemgetter
 from kglake.store.log import Record
 from kglake.store.marks import inferred_graph, is_anonymous, marked_graph
 from kglake.store.patch import Patch, is_in, split_nquads
-from kglake.store.terms import DEFAULT_GRAPH, Quad
+from kglake.store.terms import DEFAULT_GRAPH, Quad, Term
 from kglake.store.vocabulary import HISTORY_GRAPH, is_system_graph
 
 
@@ -92,5 +92,5 @@ def _sorted_out(quads: Iterable[Quad]) -> tuple[set[Quad], set[Quad], set[Quad]]
             anonymous = set(filter(is_anonymous, {quad[1] for quad in members}))
             marked.update((s, p, o, target) for s, p, o, _ in members if p not in anonymous)
         elif graph != HISTORY_GRAPH:
-            (bookkeeping if is_system_graph(graph) else plain).update(members)
+            (bookkeeping if is_system_graph(Term(graph)) else plain).update(members)
     return plain, marked, bookkeeping

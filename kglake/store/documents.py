@@ -142,7 +142,7 @@ def parse(document: Document, settings: Settings, syntax: str | None, graph: Ter
     if syntax == "rdfxml" and any(quad[2][0] != '"' and " " in quad[2] for quad in quads):
         raise InvalidInputError(f"{name} holds RDF 1.2 triple terms, which kglake does not store.")
     if syntax == "rdfxml" and NO_LANGUAGE.encode() in data:
-        quads = [(s, p, o.removesuffix(f"@{NO_LANGUAGE}"), g) for s, p, o, g in quads]
+        quads = [(s, p, Term(o.removesuffix(f"@{NO_LANGUAGE}")), g) for s, p, o, g in quads]
     if syntax == "jsonld":
         _refuse_dropped(name, data, base)
     if graph != DEFAULT_GRAPH:

@@ -82,7 +82,7 @@ def record(draft: Draft, header: Header, previous: Term | None) -> None:
         if tracked.get(predicate) == KGL.Edits and not _lasts(draft, subject):
             continue
         number += 1
-        quads += about_change(f"{commit[:-1]}/{number}>", commit, subject, predicate, values)
+        quads += about_change(Term(f"{commit[:-1]}/{number}>"), commit, subject, predicate, values)
 
     draft.add_new(quads)
     draft.add(about_actor(header.actor))

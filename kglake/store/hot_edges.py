@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from sys import intern
 
 from kglake.store.patch import Patch, split_nquads
-from kglake.store.terms import Pair, Term
+from kglake.store.terms import Pair, Term, intern
 from kglake.store.vocabulary import KGL
 
 HOT = (KGL.derivedFrom, KGL.influencedBy, KGL.copiedFrom)

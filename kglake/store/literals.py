@@ -10,7 +10,7 @@ from collections.abc import Collection
 
 import pyoxigraph as ox
 
-from kglake.store.terms import Quad, Term, to_oxigraph
+from kglake.store.terms import Quad, Term, term_of, to_oxigraph
 
 _XSD = r"\^\^<http://www\.w3\.org/2001/XMLSchema#"
 _CANONICAL = rf'(?:0|-?[1-9][0-9]*)"{_XSD}integer>|(?:true|false)"{_XSD}boolean>'
@@ -27,7 +27,7 @@ def rewritten(terms: Collection[Term]) -> dict[Term, Term]:
         ox.Quad(ox.NamedNode(f"urn:{index}"), predicate, to_oxigraph(term))  # type: ignore[arg-type]
         for index, term in enumerate(doubtful)
     )
-    stored = ((doubtful[int(str(quad.subject)[5:-1])], str(quad.object)) for quad in scratch)
+    stored = ((doubtful[int(str(quad.subject)[5:-1])], term_of(quad.object)) for quad in scratch)
     return {before: after for before, after in stored if before != after}
 
 

@@ -13,7 +13,7 @@ _ANONYMOUS = "<urn:kglake:anonymous:"
 
 @lru_cache(maxsize=1024)
 def inferred_graph(graph: Term) -> Term:
-    return f"{_INFERRED}:{encode(graph[1:-1])}>" if graph else f"{_INFERRED}>"
+    return Term(f"{_INFERRED}:{encode(graph[1:-1])}>") if graph else Term(f"{_INFERRED}>")
 
 
 @lru_cache(maxsize=1024)
@@ -22,7 +22,7 @@ def marked_graph(graph: Term) -> Term | None:
     if not graph.startswith(_INFERRED):
         return None
     name = graph[len(_INFERRED) + 1 : -1]
-    return f"<{decode(name)}>" if name else DEFAULT_GRAPH
+    return Term(f"<{decode(name)}>") if name else DEFAULT_GRAPH
 
 
 def mark_of(quad: Quad) -> Quad:
@@ -31,7 +31,7 @@ def mark_of(quad: Quad) -> Quad:
 
 def named_predicate(blank_node: Term) -> Term:
     """What stands for an anonymous property, such as `[ owl:inverseOf :p ]`, among the marks."""
-    return f"{_ANONYMOUS}{blank_node[2:]}>"
+    return Term(f"{_ANONYMOUS}{blank_node[2:]}>")
 
 
 def is_anonymous(predicate: Term) -> bool:
@@ -39,7 +39,7 @@ def is_anonymous(predicate: Term) -> bool:
 
 
 def anonymous_predicate(predicate: Term) -> Term:
-    return f"_:{predicate[len(_ANONYMOUS) : -1]}"
+    return Term(f"_:{predicate[len(_ANONYMOUS) : -1]}")
 
 
 class Asserted(View):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import cast
 
 import pyoxigraph as ox
 
@@ -26,7 +27,7 @@ def split_nquads(rows: bytes) -> list[Quad]:
         s, p, rest = row[:-2].split(" ", 2)
         end = rest.find(" ", rest.rfind('"') + 1)
         quads.append((s, p, rest, "") if end < 0 else (s, p, rest[:end], rest[end + 1 :]))
-    return quads
+    return cast(list[Quad], quads)
 
 
 def is_in(row: bytes, ending: bytes) -> bool:

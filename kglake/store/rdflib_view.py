@@ -33,8 +33,8 @@ def to_rdflib(term: Term) -> Node:
 def from_rdflib(node: Node) -> Term:
     if isinstance(node, rdflib.Literal):
         datatype = ox.NamedNode(node.datatype) if node.datatype else None
-        return str(ox.Literal(str(node), language=node.language, datatype=datatype))
-    return f"_:{node}" if isinstance(node, rdflib.BNode) else f"<{node}>"
+        return Term(str(ox.Literal(str(node), language=node.language, datatype=datatype)))
+    return Term(f"_:{node}") if isinstance(node, rdflib.BNode) else Term(f"<{node}>")
 
 
 class _ViewStore(Store):

@@ -17,7 +17,7 @@ from kglake.store.heap import trim_heap
 from kglake.store.hot_edges import HOT, MOST_EDGES, Edges
 from kglake.store.patch import Patch, parse_nquads, split_nquads, to_nquads
 from kglake.store.sorted_lists import SortedLists
-from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, from_oxigraph, to_oxigraph, to_oxigraph_quad
+from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, from_oxigraph, term_of, to_oxigraph, to_oxigraph_quad
 from kglake.store.view import View
 
 # Past this many quads the bulk loader beats a transaction.
@@ -74,7 +74,8 @@ class Store(View):
         if p and (s or o) and (edges := self.in_memory(p, g)):
             return [(start, p, end, g) for start, end in edges.pairs(s, o)]
         return [
-            (s or str(quad.subject), p or str(quad.predicate), str(quad.object), g) for quad in self._find(s, p, o, g)
+            (s or term_of(quad.subject), p or term_of(quad.predicate), term_of(quad.object), g)
+            for quad in self._find(s, p, o, g)
         ]
 
     def has(
@@ -103,7 +104,7 @@ class Store(View):
             {{ ?s ?p {o} MINUS {{ GRAPH {marks} {{ ?s ?p {o} }} }} }}
             UNION {{ GRAPH ?g {{ ?s ?p {o} }} FILTER (!sameTerm(?g, {marks})) }} }}"""
         rows = self.oxigraph.query(query)
-        return any(test((str(row[0]), str(row[1]), o, str(row[2] or ""))) for row in rows)  # type: ignore[union-attr]
+        return any(test((term_of(row[0]), term_of(row[1]), o, term_of(row[2] or ""))) for row in rows)  # type: ignore[union-attr]
 
     def pairs(self, s: Term | None, p: Term, o: Term | None, g: Term, most: int | None) -> list[Pair] | None:
         """The subjects and objects of one predicate, or None if there are more than `most`."""
@@ -114,7 +115,7 @@ class Store(View):
             if most and most > _WORTH_COUNTING and can_count and self.has_more_than(most, g, p, o):
                 return None
             quads = islice(self._find(s, p, o, g), None if most is None else most + 1)
-            pairs = [(s or str(quad.subject), o or str(quad.object)) for quad in quads]
+            pairs = [(s or term_of(quad.subject), o or term_of(quad.object)) for quad in quads]
         return pairs if most is None or len(pairs) <= most else None
 
     def has_more_than(self, count: int, graph: Term, p: Term | None = None, o: Term | None = None) -> bool:
@@ -124,7 +125,7 @@ class Store(View):
 
     def graphs(self) -> list[Term]:
         """The named graphs. A graph exists for as long as it holds a triple."""
-        return [str(graph) for graph in self.oxigraph.named_graphs()]
+        return [term_of(graph) for graph in self.oxigraph.named_graphs()]
 
     def apply(self, patch: Patch) -> None:
         """Not atomic by itself: the caller keeps readers out, and repeats the patch after a crash."""
@@ -143,7 +144,7 @@ class Store(View):
         for edges in (self._edges or {}).values():
             edges.apply(patch)
         for graph in shrunk - {ox.DefaultGraph()}:
-            if not self.has(g=str(graph)):
+            if not self.has(g=Term(str(graph))):
                 self.oxigraph.remove_graph(graph)
         if self._path and self._unflushed > self._room:
             self._room = max(self._HELD_QUADS, _size(self._path) // _BYTES_A_HELD_QUAD)

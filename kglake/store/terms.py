@@ -1,29 +1,37 @@
 """RDF terms as N-Triples strings, which Python hashes, compares and writes out faster than any object.
 
 A term is `<iri>`, `_:label` or a quoted literal, spelled as Oxigraph spells it. The default graph is `""`.
+Its type is not `str`, so a type checker refuses a person's text where a term belongs.
 """
 
 from __future__ import annotations
 
 import json
 import re
+import sys
+from collections.abc import Callable
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import lru_cache
-from typing import TypeAlias
+from typing import NewType, TypeAlias, cast
 from urllib.parse import quote, unquote
 
 import pyoxigraph as ox
 
 from kglake.errors import InvalidInputError
 
-Term: TypeAlias = str
+Term = NewType("Term", str)
 Pair: TypeAlias = tuple[Term, Term]
 Triple: TypeAlias = tuple[Term, Term, Term]
 Quad: TypeAlias = tuple[Term, Term, Term, Term]
 Value: TypeAlias = str | bool | int | float | Decimal | datetime | date
 
-DEFAULT_GRAPH: Term = ""
+DEFAULT_GRAPH = Term("")
+EMPTY = Term('""')  # the literal without text
+NO_TERM = Term("")
+# Hot paths call these, so they are the built-ins themselves.
+term_of = cast(Callable[[object], Term], str)  # of a node that Oxigraph gives
+intern = cast(Callable[[Term], Term], sys.intern)
 _XSD = "http://www.w3.org/2001/XMLSchema#"
 _PLAIN_SEGMENT = re.compile(r"[A-Za-z0-9_.~-]*")
 
@@ -31,7 +39,7 @@ _PLAIN_SEGMENT = re.compile(r"[A-Za-z0-9_.~-]*")
 def iri(text: str) -> Term:
     """The term for an absolute IRI that came from outside."""
     try:
-        return str(ox.NamedNode(text))
+        return Term(str(ox.NamedNode(text)))
     except ValueError as error:
         raise InvalidInputError(f"{text!r} is not an absolute IRI: {error}.") from None
 
@@ -48,21 +56,23 @@ def decode(segment: str) -> str:
 def literal(value: Value) -> Term:
     if isinstance(value, str):
         try:
-            return str(ox.Literal(value))
+            return Term(str(ox.Literal(value)))
         except (ValueError, TypeError):
             raise InvalidInputError(f"{value!r} is not valid Unicode text.") from None
     if isinstance(value, bool):
-        return f'"{str(value).lower()}"^^<{_XSD}boolean>'
+        return Term(f'"{str(value).lower()}"^^<{_XSD}boolean>')
     if isinstance(value, int):
-        return f'"{value:d}"^^<{_XSD}integer>'
+        return Term(f'"{value:d}"^^<{_XSD}integer>')
     if isinstance(value, float):
-        return str(ox.Literal(value))
+        return Term(str(ox.Literal(value)))
     if isinstance(value, Decimal):
-        return f'"{value:f}"^^<{_XSD}decimal>'
+        return Term(f'"{value:f}"^^<{_XSD}decimal>')
     if isinstance(value, datetime):
         text = (value.astimezone(UTC) if value.tzinfo else value).replace(tzinfo=None).isoformat()
-        return f'"{text.rstrip("0") if value.microsecond else text}{"Z" if value.tzinfo else ""}"^^<{_XSD}dateTime>'
-    return f'"{value.isoformat()}"^^<{_XSD}date>'
+        return Term(
+            f'"{text.rstrip("0") if value.microsecond else text}{"Z" if value.tzinfo else ""}"^^<{_XSD}dateTime>'
+        )
+    return Term(f'"{value.isoformat()}"^^<{_XSD}date>')
 
 
 def places_of(term: Term) -> list[tuple[Term | None, Term | None, Term | None]]:
@@ -87,7 +97,7 @@ def text_of(term: Term) -> str:
 
 def datatype_of(term: Term) -> Term | None:
     """The datatype of a literal that spells one out."""
-    return term[term.rindex('"') + 3 :] if term[0] == '"' and term[-1] == ">" else None
+    return Term(term[term.rindex('"') + 3 :]) if term[0] == '"' and term[-1] == ">" else None
 
 
 def value_of(term: Term) -> Value:
@@ -135,5 +145,10 @@ def to_oxigraph_quad(quad: Quad) -> ox.Quad:
 
 
 def from_oxigraph(quad: ox.Quad) -> Quad:
-    graph = str(quad.graph_name)
-    return str(quad.subject), str(quad.predicate), str(quad.object), "" if graph == "DEFAULT" else graph
+    graph = term_of(quad.graph_name)
+    return (
+        term_of(quad.subject),
+        term_of(quad.predicate),
+        term_of(quad.object),
+        DEFAULT_GRAPH if graph == "DEFAULT" else graph,
+    )

@@ -5,8 +5,11 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term
+
+T = TypeVar("T")
 
 
 class View(ABC):
@@ -39,7 +42,7 @@ class View(ABC):
         return values
 
 
-def reachable(starts: Iterable[Term], onward: Callable[[Term], Iterable[Term]]) -> set[Term]:
+def reachable(starts: Iterable[T], onward: Callable[[T], Iterable[T]]) -> set[T]:
     """The starts, and all that `onward` leads to from them."""
     found = set(starts)
     queue = list(found)

@@ -16,13 +16,13 @@ class Namespace:
     def __getattr__(self, name: str) -> Term:
         if name.startswith("__"):
             raise AttributeError(name)
-        term = f"<{self._base}{name}>"
+        term = Term(f"<{self._base}{name}>")
         setattr(self, name, term)
         return term
 
     def __getitem__(self, name: str) -> Term:
         """The term for any name that a person chose."""
-        return f"<{self._base}{encode(name)}>"
+        return Term(f"<{self._base}{encode(name)}>")
 
     def __contains__(self, term: Term) -> bool:
         return term.startswith(self._base, 1) and term[0] == "<"
@@ -65,19 +65,19 @@ ORIGIN = Namespace("urn:kglake:origin:")
 TOPIC = Namespace("urn:kglake:topic:")
 ORGANIZATION = Namespace("urn:kglake:organization:")
 
-HISTORY_GRAPH = "<urn:kglake:history>"
-ONTOLOGY_GRAPH = "<urn:kglake:ontology>"
-ORIGINS_GRAPH = "<urn:kglake:origins>"
-VETOED_GRAPH = "<urn:kglake:vetoed>"
-REMOVED_GRAPH = "<urn:kglake:removed>"
-SAMPLES_GRAPH = "<urn:kglake:samples>"
-SKETCHES_GRAPH = "<urn:kglake:sketches>"
-CHANGESETS_GRAPH = "<urn:kglake:changesets>"
-STATE_GRAPH = "<urn:kglake:state>"
-ACCESS_GRAPH = "<urn:kglake:access>"
-GUARDS_GRAPH = "<urn:kglake:guards>"
-CONTENT_GRAPH = "<urn:kglake:content>"
-OPERATIONS_GRAPH = "<urn:kglake:operations>"
+HISTORY_GRAPH = Term("<urn:kglake:history>")
+ONTOLOGY_GRAPH = Term("<urn:kglake:ontology>")
+ORIGINS_GRAPH = Term("<urn:kglake:origins>")
+VETOED_GRAPH = Term("<urn:kglake:vetoed>")
+REMOVED_GRAPH = Term("<urn:kglake:removed>")
+SAMPLES_GRAPH = Term("<urn:kglake:samples>")
+SKETCHES_GRAPH = Term("<urn:kglake:sketches>")
+CHANGESETS_GRAPH = Term("<urn:kglake:changesets>")
+STATE_GRAPH = Term("<urn:kglake:state>")
+ACCESS_GRAPH = Term("<urn:kglake:access>")
+GUARDS_GRAPH = Term("<urn:kglake:guards>")
+CONTENT_GRAPH = Term("<urn:kglake:content>")
+OPERATIONS_GRAPH = Term("<urn:kglake:operations>")
 # What the commands for files and permissions keep, and nothing else may change.
 SERVICE_GRAPHS = frozenset({ACCESS_GRAPH, GUARDS_GRAPH, CONTENT_GRAPH, OPERATIONS_GRAPH})
 
@@ -88,7 +88,7 @@ def is_system_graph(graph: Term) -> bool:
     return graph.startswith("<urn:kglake:") and not graph.startswith(_OPEN_GRAPHS)
 
 
-def shorten(term: Term) -> str:
+def shorten(term: str) -> str:
     """A term as people read it, with the standard prefixes."""
     if term[0] == '"' and term[-1] == ">":
         text, _, datatype = term.rpartition("^^")

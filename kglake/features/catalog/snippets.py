@@ -10,6 +10,7 @@ from kglake.features.catalog.resources import Resource
 from kglake.sources.files import formats
 from kglake.sources.files.descriptions import Dialect
 from kglake.sources.files.locations import is_remote
+from kglake.store.terms import Term
 from kglake.store.vocabulary import FILE
 from kglake.web.pages.frame import target
 
@@ -25,7 +26,7 @@ def pandas_snippet(table: Resource, file: Resource, in_force: int | None = None)
     if table.table_format and table.location:
         return _logged(table, _path(table.location))
     imports, lines = ["import pandas as pd"], []
-    if f"<{file.iri}>" in FILE and not file.location:
+    if Term(f"<{file.iri}>") in FILE and not file.location:
         needed, lake = target().python()
         imports = ["import io", *needed, "import kglake", *imports]
         lines = [f"lake = {lake}", f"content = lake.files.read({file.ref!r})"]

@@ -27,6 +27,7 @@ from kglake.kernel.operation import PAGE_SIZE, gather
 from kglake.kernel.times import State, spell_state
 from kglake.kernel.user_files import PathLike, read_document, write_chunks
 from kglake.settings import MEGABYTE
+from kglake.store.terms import DEFAULT_GRAPH, Term
 
 _REQUEST_BYTES, _REQUEST_FILES = 16 * MEGABYTE, 1000
 _MOST_FILES = 9000  # a server takes 10,000 parts in a form
@@ -156,7 +157,11 @@ class Changesets(Calls, under="changesets"):
             first, *last = (spell_state(side) or "" for side in sides if not isinstance(side, Path))
             whole, graph = self._run(timeline.diff, first, last[0] if last else None), graph_of(source)[1:-1] or None
             added, removed = (
-                [(each.subject, each.predicate, each.object, "") for each in half if each.graph == graph]
+                [
+                    (Term(each.subject), Term(each.predicate), Term(each.object), DEFAULT_GRAPH)
+                    for each in half
+                    if each.graph == graph
+                ]
                 for half in (whole.added, whole.removed)
             )
             found = comparing.diff_of(added, removed)

@@ -12,7 +12,7 @@ from kglake.kernel.operation import Session, operation
 from kglake.store.documents import Document, parse_all
 from kglake.store.literals import normalise
 from kglake.store.patch import Patch, to_nquads
-from kglake.store.terms import Quad
+from kglake.store.terms import DEFAULT_GRAPH, Quad
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def diff_dumps(session: Session, files: Sequence[Document], source: str | None =
     base = "file:///" + quote(files[0].name.lstrip("/"))  # one for both, or every relative IRI would differ
     old, new = (set(normalise(parse_all([file], session.settings, None, graph, base))) for file in files)
     if graph:
-        old, new = ({(s, p, o, "") for s, p, o, _ in side} for side in (old, new))
+        old, new = ({(s, p, o, DEFAULT_GRAPH) for s, p, o, _ in side} for side in (old, new))
     return diff_of(new - old, old - new)
 
 

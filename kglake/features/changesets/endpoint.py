@@ -91,7 +91,7 @@ class Endpoint:
         found = set()
         try:
             for row in json.loads(answer)["results"]["bindings"]:
-                if (subject := f"<{row['s']['value']}>") in asked and row["type"]["type"] == "uri":
+                if (subject := Term(f"<{row['s']['value']}>")) in asked and row["type"]["type"] == "uri":
                     with suppress(InvalidInputError):  # real endpoints hold some malformed IRIs
                         found.add((subject, RDF.type, iri(row["type"]["value"]), self._graph))
         except (ValueError, LookupError, TypeError, RecursionError):

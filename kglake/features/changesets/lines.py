@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import cast
 
 import pyoxigraph as ox
 
 from kglake.errors import ParseError
 from kglake.store.document_checks import refuse_triple_terms
 from kglake.store.patch import split_nquads
-from kglake.store.terms import Quad
+from kglake.store.terms import DEFAULT_GRAPH, Quad
 
 _UNREADABLE = (SyntaxError, ValueError, MemoryError)
 
@@ -74,4 +75,5 @@ def _parse(data: bytes, syntax: ox.RdfFormat) -> list[Quad]:
     rows = ox.serialize(ox.parse(data, syntax), format=ox.RdfFormat.N_QUADS) or b""
     if syntax != ox.RdfFormat.N_TRIPLES:
         return split_nquads(rows)
-    return [(s, p, o, "") for s, p, o in (row.split(" ", 2) for row in rows.decode().split(" .\n")[:-1])]
+    triples = (row.split(" ", 2) for row in rows.decode().split(" .\n")[:-1])
+    return cast(list[Quad], [(s, p, o, DEFAULT_GRAPH) for s, p, o in triples])

@@ -13,7 +13,7 @@ from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, opera
 from kglake.model.sources import check_name
 from kglake.store.draft import Draft
 from kglake.store.history import commit_time
-from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, literal, text_of
+from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Quad, Term, literal, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import CHANGESETS_GRAPH, COMMIT, HISTORY_GRAPH, KGL, MIRROR, RDF, RDFS, Namespace
 
@@ -118,7 +118,7 @@ def _record(view: View, term: Term) -> ChangesetRecord | None:
     gap = next(
         (text for text in map(text_of, facts[KGL.previousPatch]) if not Memory(view, graph).has_patch(text)), None
     )
-    name = text_of(min(facts[RDFS.label], default='""'))
+    name = text_of(min(facts[RDFS.label], default=EMPTY))
     return ChangesetRecord(name, MIRROR(graph) if graph else None, COMMIT(commit), time, gap and f"the patch {gap}")
 
 

@@ -114,7 +114,7 @@ def _committed(data: bytes, lines: Lines) -> list[_Row]:
 def _term(token: bytes, scope: Term) -> bytes:
     if token.startswith((b"_:", b"<_:")):
         label = token.strip(b"<>")
-        if is_settled(label.decode(errors="replace")):
+        if is_settled(Term(label.decode(errors="replace"))):
             return label
         return b"_:k" + hashlib.sha256(scope.encode() + label).hexdigest()[:24].encode()
     if token[0] not in b'<"' and (bare := _BARE.fullmatch(token)):

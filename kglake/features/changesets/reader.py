@@ -122,7 +122,7 @@ def _triples(file: Document, data: bytes, lines: Lines, settings: Settings) -> l
         return lines.quads(data, SYNTAXES[syntax])
     # RDF/XML must keep its byte order mark, which outranks the encoding that it declares.
     document = unpack(file, settings, settings.load_mb * MEGABYTE) if syntax == "rdfxml" else Document(file.name, data)
-    return parse(document, settings, syntax, "", None)
+    return parse(document, settings, syntax, Term(""), None)
 
 
 def _placed(quads: list[Quad], graph: Term, name: str, change: Change) -> list[Quad]:

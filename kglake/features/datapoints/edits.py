@@ -161,7 +161,7 @@ def _node(draft: View, point: Term, key: str, text: str) -> Node:
         expected = "a number of bytes" if predicate == DCAT.byteSize else expected
         raise InvalidInputError(f"The {key} must be {expected}, not {text[:200]!r}.")
     if predicate == DCT.identifier and any(
-        other != point and hierarchy.kind_of(view, other) for other in view.subjects(predicate, str(node))
+        other != point and hierarchy.kind_of(view, other) for other in view.subjects(predicate, Term(str(node)))
     ):
         raise ConflictError(f"Another data point has the identifier {text!r}. Choose another, or update that one.")
     return node

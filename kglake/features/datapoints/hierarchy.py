@@ -11,7 +11,7 @@ from kglake.features.datapoints.values import first_text
 from kglake.model.refs import choose, fold
 from kglake.store.marks import inferred_graph
 from kglake.store.store import Store
-from kglake.store.terms import DEFAULT_GRAPH, Term, text_of
+from kglake.store.terms import DEFAULT_GRAPH, Term, term_of, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DCT, RDF, RDFS
 
@@ -31,8 +31,8 @@ def check_kind(kind: str) -> None:
 def data_points(view: View) -> dict[Term, DataPointKind]:
     found: dict[Term, DataPointKind] = {}
     for kind, (first, *others) in CLASSES.items():
-        for each in view.subjects(RDF.type, first):
-            if all(view.has(each, RDF.type, other) for other in others):
+        for each in view.subjects(RDF.type, Term(first)):
+            if all(view.has(each, RDF.type, Term(other)) for other in others):
                 found.setdefault(each, kind)
     return found
 
@@ -43,7 +43,7 @@ def asserted_points(store: Store) -> Sequence[Term]:
 
     def find() -> list[Term]:
         queries = (f"SELECT ?s {{ ?s a {each} MINUS {{ GRAPH {marks} {{ ?s a {each} }} }} }}" for each in classes)
-        return [str(row[0]) for query in queries for row in store.oxigraph.query(query)]  # type: ignore[union-attr]
+        return [term_of(row[0]) for query in queries for row in store.oxigraph.query(query)]  # type: ignore[union-attr]
 
     return store.lists.get("data points", classes, find, is_costly=True)
 
@@ -71,7 +71,7 @@ def with_members(view: View, tops: Iterable[Term]) -> set[Term]:
 
 def as_term(name: str) -> Term | None:
     if name.startswith("_:"):  # raw RDF can make a blank node a data point
-        return name if name[2:].isalnum() and name.isascii() else None
+        return Term(name) if name[2:].isalnum() and name.isascii() else None
     return mended_iri(name[1:-1] if name.startswith("<") and name.endswith(">") else name)
 
 

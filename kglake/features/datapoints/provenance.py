@@ -11,7 +11,7 @@ from kglake.features.datapoints.values import key_of, shown
 from kglake.kernel.operation import Session, operation
 from kglake.store.history import commit_time
 from kglake.store.marks import Asserted
-from kglake.store.terms import Term, text_of
+from kglake.store.terms import EMPTY, Term, text_of
 from kglake.store.vocabulary import AGENT, COMMIT, DCAT, DCT, HISTORY_GRAPH, KGL, PROV, RDFS, shorten
 
 _ORIGINS = (DCT.provenance, DCT.source, DCT.creator, DCT.publisher, DCAT.previousVersion)
@@ -61,7 +61,7 @@ def datapoint_provenance(session: Session, name: str) -> Provenance:
                 time,
                 AGENT(store.object(commit, PROV.wasAssociatedWith, HISTORY_GRAPH) or AGENT[""]),
                 "removed" if is_gone and commit == timed[0][1] else "added" if commit == timed[-1][1] else "updated",
-                text_of(store.object(commit, RDFS.comment, HISTORY_GRAPH) or '""'),
+                text_of(store.object(commit, RDFS.comment, HISTORY_GRAPH) or EMPTY),
             )
             for time, commit in timed
         )

@@ -28,13 +28,13 @@ _UNITS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
 
 
 def typed(text: str, datatype: Term) -> Term:
-    return f"{literal(text)}^^{datatype}"
+    return Term(f"{literal(text)}^^{datatype}")
 
 
 def mended_iri(text: str) -> Term | None:
     """An absolute IRI, with what it may not hold percent-encoded."""
     with suppress(ValueError):
-        return str(ox.NamedNode(text))
+        return Term(str(ox.NamedNode(text)))
     start = re.match(r"[^:/?#]+:(?://[^/?#]*)?", text := re.sub(r"[\t\r\n]", "", text.strip()))
     if not start:
         return None
@@ -44,7 +44,7 @@ def mended_iri(text: str) -> Term | None:
         for part in (rest, fragment)
     )
     with suppress(ValueError):
-        return str(ox.NamedNode(start[0] + rest + mark + fragment))
+        return Term(str(ox.NamedNode(start[0] + rest + mark + fragment)))
     return None
 
 

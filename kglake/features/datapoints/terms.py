@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, TypeAlias
 
+from kglake.store.terms import Term
 from kglake.store.vocabulary import DCAT, KGL, PREFIXES, Namespace
 
 BORROWED = {
@@ -31,7 +32,7 @@ THEME = Namespace("urn:kglake:theme:")
 DataPointKind: TypeAlias = Literal["repository", "catalog", "series", "dataset", "service", "distribution"]
 
 # From the top down. What has several of these classes is of the first kind that fits.
-CLASSES: dict[DataPointKind, tuple[str, ...]] = {
+CLASSES: dict[DataPointKind, tuple[Term, ...]] = {
     "repository": (DCAT.Catalog, KGL.Repository),
     "catalog": (DCAT.Catalog,),
     "series": (DCAT.DatasetSeries,),
@@ -40,7 +41,7 @@ CLASSES: dict[DataPointKind, tuple[str, ...]] = {
     "distribution": (DCAT.Distribution,),
 }
 # The link by which a parent holds each kind, and the kinds that the parent can be.
-HELD_BY: dict[DataPointKind, tuple[str, tuple[DataPointKind, ...]]] = {
+HELD_BY: dict[DataPointKind, tuple[Term, tuple[DataPointKind, ...]]] = {
     "catalog": (DCAT.catalog, ("repository", "catalog")),
     "series": (DCAT.dataset, ("repository", "catalog")),
     "dataset": (DCAT.dataset, ("repository", "catalog")),

@@ -60,16 +60,20 @@ def _named(kind: Term | None, name: Term = RDFS.label) -> Callable[[str], Node]:
 
 def _media_type(text: str) -> Node:
     found = re.fullmatch(r"(?ai)((?:application|audio|font|image|model|multipart|text|video)/[\w.+-]+)\s*(;.*)?", text)
-    return f"<{MEDIA_TYPES}{found[1].lower()}>" if found else _named(DCT.MediaTypeOrExtent)(text)
+    return Term(f"<{MEDIA_TYPES}{found[1].lower()}>") if found else _named(DCT.MediaTypeOrExtent)(text)
 
 
 def _frequency(text: str) -> Node:
     code = _FREQUENCIES.get(text.lower())
-    return f"<{_FREQUENCY}{code}>" if code else _named(DCT.Frequency)(text)
+    return Term(f"<{_FREQUENCY}{code}>") if code else _named(DCT.Frequency)(text)
 
 
 def _language(text: str) -> Node:
-    return f"<{_LANGUAGE}{text.lower()}>" if re.fullmatch("[A-Za-z]{2}", text) else _named(DCT.LinguisticSystem)(text)
+    return (
+        Term(f"<{_LANGUAGE}{text.lower()}>")
+        if re.fullmatch("[A-Za-z]{2}", text)
+        else _named(DCT.LinguisticSystem)(text)
+    )
 
 
 def _period(text: str) -> Node:

@@ -11,7 +11,7 @@ from kglake.model.refs import name_of, ref_of
 from kglake.model.statements import FIELD
 from kglake.store.declarations import is_declaration
 from kglake.store.delta import Delta
-from kglake.store.terms import Quad, Term, is_literal, text_of
+from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, is_literal, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import AGENT, DCAT, DCT, KGL, PROP, RDF, SKOS, shorten
 
@@ -40,7 +40,12 @@ def property_name(predicate: Term) -> str:
 
 
 def change_of(
-    view: View, subject: Term, predicate: Term, removed: Collection[Term], added: Collection[Term], graph: Term = ""
+    view: View,
+    subject: Term,
+    predicate: Term,
+    removed: Collection[Term],
+    added: Collection[Term],
+    graph: Term = DEFAULT_GRAPH,
 ) -> Change:
     def spell(value: Term) -> str:
         if is_literal(value):

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from kglake.store.builtin import single_valued
 from kglake.store.declarations import is_declaration
 from kglake.store.delta import Delta
-from kglake.store.terms import Quad, Term, Triple
+from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, Triple
 from kglake.store.vocabulary import DCT, FILE, KGL, PROP, RDF, is_system_graph
 
 
 def _slot(quad: Quad) -> Triple:
     """A property of a subject in a graph. Bookkeeping goes with the default graph."""
-    return quad[0], quad[1], "" if is_system_graph(quad[3]) else quad[3]
+    return quad[0], quad[1], DEFAULT_GRAPH if is_system_graph(quad[3]) else quad[3]
 
 
 def _resources(quads: Iterable[Quad]) -> set[Term]:

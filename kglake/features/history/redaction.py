@@ -16,7 +16,16 @@ from kglake.features.history.escapes import PERCENTS, Reading, escapings_of, rea
 from kglake.model.statements import MEDIA_TYPES
 from kglake.store.builtin import ontology
 from kglake.store.marks import inferred_graph, marked_graph
-from kglake.store.terms import Quad, Term, datatype_of, decode, encode, iri, literal, text_of
+from kglake.store.terms import (
+    Quad,
+    Term,
+    datatype_of,
+    decode,
+    encode,
+    iri,
+    literal,
+    text_of,
+)
 from kglake.store.vocabulary import DCAT, DCT, KGL, PREFIXES, PROV
 
 _SHORTEST, _LONGEST = 3, 1000
@@ -153,7 +162,7 @@ class Redactor:
             after = self._replace(before, in_iri=True)
             if after == before:
                 return term
-            return f"{term[:start]}{after}>" if _is_iri(term[1:start] + after) else f"<urn:{encode(after)}>"
+            return Term(f"{term[:start]}{after}>") if _is_iri(term[1:start] + after) else Term(f"<urn:{encode(after)}>")
         if term[:1] != '"':
             return term
         text, datatype = text_of(term), datatype_of(term)
@@ -161,7 +170,7 @@ class Redactor:
         if datatype and after != text and datatype.startswith(_STANDARD):
             return literal(f"{after} ({text_of(datatype).partition('#')[2]})")  # it is no number or date any more
         suffix = f"^^{self.term(datatype)}" if datatype else term[term.rindex('"') + 1 :]
-        return (literal(after) if after != text else term[: term.rindex('"') + 1]) + suffix
+        return Term((literal(after) if after != text else term[: term.rindex('"') + 1]) + suffix)
 
     def quad(self, quad: Quad) -> Quad:
         s, p, o, g = quad

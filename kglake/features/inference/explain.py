@@ -27,7 +27,7 @@ from kglake.store.patch import Patch, to_nquads
 from kglake.store.sparql.messages import Call
 from kglake.store.states import States
 from kglake.store.store import Store
-from kglake.store.terms import Quad, Term, Triple, iri, literal
+from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, Triple, iri, literal, term_of
 from kglake.store.view import View
 from kglake.store.vocabulary import AGENT, COMMIT, HISTORY_GRAPH, KGL, PREFIXES, RDF, SKOS, TAG
 
@@ -65,7 +65,7 @@ def explain(
     session: Session, subject: str, predicate: str, object: str, graph: str = "default", at: str | None = None
 ) -> Proof:
     """Say why a triple holds. Each term is a REF, a prefixed name or an IRI; the object can be a value or a tag."""
-    name = "" if graph == "default" else iri(graph)
+    name = DEFAULT_GRAPH if graph == "default" else iri(graph)
     steps, position = session.pool.call(Call(_prove, ((subject, predicate, object), name, session.settings)), at)
     with session.lease.hold() as repository, repository.read() as store:
         patches: dict[str, Patch] = {}
@@ -82,7 +82,7 @@ def _readings(view: View, text: str) -> list[Term]:
     terms = [RDF.type] if text == "a" else []
     prefix, colon, name = text.partition(":")
     if re.fullmatch(r"_:\w+", text, re.ASCII):
-        terms.append(text)
+        terms.append(Term(text))
     elif colon and prefix in PREFIXES:
         with suppress(InvalidInputError):
             terms.append(iri(PREFIXES[prefix] + name))
@@ -95,7 +95,7 @@ def _readings(view: View, text: str) -> list[Term]:
         declarations = "".join(f"@prefix {prefix}: <{base}> .\n" for prefix, base in PREFIXES.items())
         with suppress(SyntaxError):
             terms += [
-                str(quad.object) for quad in ox.parse(f"{declarations}<a:s> <a:p> {text} .", ox.RdfFormat.TURTLE)
+                term_of(quad.object) for quad in ox.parse(f"{declarations}<a:s> <a:p> {text} .", ox.RdfFormat.TURTLE)
             ][:1]
     return [*terms, *view.subjects(SKOS.prefLabel, literal(text)), TAG[text], AGENT[text], literal(text)]
 
@@ -143,9 +143,9 @@ def _attributed(
     repository: States, view: View, step: Step, graph: Term, offset: int, patches: dict[str, Patch]
 ) -> Step:
     """The step with the last commit before `offset` that asserted it."""
-    quad: Quad = (step.subject, step.predicate, step.object, graph)
+    quad: Quad = (Term(step.subject), Term(step.predicate), Term(step.object), graph)
     row, mark = to_nquads([quad]), to_nquads([mark_of(quad)])
-    commits = view.subjects(KGL.changed, step.subject, HISTORY_GRAPH)
+    commits = view.subjects(KGL.changed, Term(step.subject), HISTORY_GRAPH)
     entries = [repository.index.commit(COMMIT(commit), repository.head.offset) for commit in commits]
     for entry in sorted((entry for entry in entries if entry.end <= offset), key=lambda entry: -entry.end):
         header = entry.header

@@ -23,7 +23,7 @@ from kglake.sources.files.descriptions import FileDescription, KnownFile, Scan
 from kglake.sources.files.globs import matches
 from kglake.sources.files.options import ReadOptions
 from kglake.sources.files.problems import is_outdated
-from kglake.store.terms import text_of
+from kglake.store.terms import NO_TERM, Term, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import KGL
 
@@ -87,7 +87,7 @@ def source_state(session: Session, location: str, name: str | None = None) -> So
         if name is None:
             source = next((each for each in sources(store) if each.location == location), None)
             name = source.name if source else locations.last_segment(location)
-        elif f"<{name}>" in SCAN:
+        elif Term(f"<{name}>") in SCAN:
             name = next((each.name for each in sources(store) if each.iri == f"<{name}>"), None)
             if name is None:
                 raise ForgottenSourceError("The source was forgotten. To catalog it again, run `kglake ingest`.")
@@ -115,7 +115,7 @@ def _state(view: View, name: str, source: Source | None, nodes: list[Node]) -> S
         if node.kind == "file" and (node.checksum or not node.facts[KGL.scanError]) and (stamp := node.stamp()):
             if any(is_outdated(text_of(each)) for p in (KGL.scanError, KGL.scanWarning) for each in node.facts[p]):
                 continue
-            table = tables.get(min(node.facts[KGL.dataFileOf], default=""))
+            table = tables.get(min(node.facts[KGL.dataFileOf], default=NO_TERM))
             if not (table and table.facts[KGL.scanError]):
                 files[node.source_path] = KnownFile(stamp, table.source_path if table else None)
     logs = {
@@ -199,7 +199,7 @@ def _new_source(edit: Edit, name: str) -> Source:
     term, number = SCAN[name], 1
     while term in in_use:  # by a source that was renamed
         number += 1
-        term = f"{SCAN[name][:-1]};{number}>"
+        term = Term(f"{SCAN[name][:-1]};{number}>")
     source = Source(term, name, "")
     erase_source(edit, source)  # what is left of one that a person deleted with SPARQL
     return source

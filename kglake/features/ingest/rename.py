@@ -15,7 +15,7 @@ from kglake.model.sources import Source, check_name, check_source_name, source_n
 from kglake.model.tree import Node, join, lineage_of, stored_tree
 from kglake.store.history import commit_time
 from kglake.store.marks import Asserted
-from kglake.store.terms import Pair, Term, literal, text_of
+from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Pair, Term, literal, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DCT, HISTORY_GRAPH, KGL, RDF, REMOVED_GRAPH
 
@@ -32,7 +32,7 @@ def rename(session: Session, ref: str, new_name: str, *, dry_run: bool = False) 
             raise InvalidInputError("The new name cannot be empty.")
         resource = Resolver(draft.base, gone=True).resolve(ref)
         old_ref = ref_of(draft, resource)
-        graph = "" if Asserted(draft).has(resource) else REMOVED_GRAPH
+        graph = DEFAULT_GRAPH if Asserted(draft).has(resource) else REMOVED_GRAPH
         if draft.has(resource, KGL.path, g=graph):
             new_ref = new_name.strip("/") if "/" in new_name else join(old_ref.rpartition("/")[0], new_name)
         elif draft.has(resource, RDF.type, KGL.Field) or draft.has(resource, KGL.formerlyIn, g=REMOVED_GRAPH):
@@ -134,7 +134,7 @@ def _successor(edit: Edit, gone: Term, path: str | None, name: str) -> Term:
     else:
         source = draft.object(gone, KGL.removedFrom, REMOVED_GRAPH)
         root = source and draft.object(source, KGL.root)
-        within = bool(root and path.startswith(text_of(draft.object(root, KGL.path) or '""') + "/"))
+        within = bool(root and path.startswith(text_of(draft.object(root, KGL.path) or EMPTY) + "/"))
         was_file = draft.has(gone, RDF.type, KGL.File, REMOVED_GRAPH)
         found = draft.subjects(KGL.path, literal(path)) if within else []
         found = [each for each in found if draft.has(each, RDF.type, KGL.File) == was_file]

@@ -10,7 +10,7 @@ from kglake.model.properties import set_value
 from kglake.model.refs import choose, resolve
 from kglake.store.blank_nodes import fresh_blank_node
 from kglake.store.marks import Asserted
-from kglake.store.terms import Term, literal, text_of
+from kglake.store.terms import DEFAULT_GRAPH, Term, literal, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DCT, KGL, RDF, RDFS, SKOS, TAG
 
@@ -21,7 +21,7 @@ def block_of(view: View, field: Term, tag: Term) -> Term | None:
 
 def _lift(edit: Edit, field: Term, tag: Term) -> None:
     if block := block_of(edit.draft, field, tag):
-        edit.claims.remove([(field, KGL.block, block, ""), *Asserted(edit.draft).match(block)], veto=False)
+        edit.claims.remove([(field, KGL.block, block, DEFAULT_GRAPH), *Asserted(edit.draft).match(block)], veto=False)
 
 
 @operation("POST", "/blocks/add")
@@ -34,7 +34,11 @@ def block_tag(session: Session, ref: str, tag: str, reason: str) -> Outcome:
         _lift(edit, field, concept)
         pairs = [(RDF.type, KGL.Block), (DCT.subject, concept), (RDFS.comment, literal(check_text(reason, "A reason")))]
         edit.claims.add(
-            [(field, KGL.stops, concept, ""), (field, KGL.block, block, ""), *((block, p, o, "") for p, o in pairs)]
+            [
+                (field, KGL.stops, concept, DEFAULT_GRAPH),
+                (field, KGL.block, block, DEFAULT_GRAPH),
+                *((block, p, o, DEFAULT_GRAPH) for p, o in pairs),
+            ]
         )
         if Asserted(edit.draft).has(field, KGL.tag, concept):
             edit.warnings.append(f"{ref} has {tag} assigned, and keeps it. `kglake tag remove` takes that off.")
@@ -53,7 +57,7 @@ def unblock_tag(session: Session, ref: str, tag: str) -> Outcome:
         if not edit.draft.has(field, KGL.stops, concept):
             edit.warnings.append(f"{ref} does not block {tag!r}.")
         _lift(edit, field, concept)
-        edit.claims.remove([(field, KGL.stops, concept, "")], veto=False)
+        edit.claims.remove([(field, KGL.stops, concept, DEFAULT_GRAPH)], veto=False)
         Labels(edit.claims).tidy()
         return edit.commit(f"Unblock {tag} on {name_end(edit.draft, field)}")
 

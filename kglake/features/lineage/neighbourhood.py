@@ -10,8 +10,8 @@ from itertools import pairwise
 from kglake.features.lineage.names import is_in_flight, name_end, operation_of, steps_between
 from kglake.kernel.operation import Session
 from kglake.model.labels import label_of
-from kglake.model.plans import table_of
 from kglake.model.refs import ref_of, resolve
+from kglake.store.plan_edges import table_of
 from kglake.store.terms import Term
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import KGL

@@ -12,9 +12,9 @@ from kglake.features.lineage.names import Operation, name_end, operation_of
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.model.facts import Facts
 from kglake.model.labels import label_of
-from kglake.model.plans import table_of
 from kglake.model.refs import resolve
 from kglake.store.marks import Asserted
+from kglake.store.plan_edges import table_of
 from kglake.store.terms import Term
 from kglake.store.view import View
 from kglake.store.vocabulary import KGL, PROV, RDF, RDFS, RUN

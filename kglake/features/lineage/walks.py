@@ -13,8 +13,8 @@ from kglake.features.lineage.names import Operation, is_in_flight, name_end, ope
 from kglake.features.lineage.runs import find_run, is_within
 from kglake.kernel.operation import Session, operation
 from kglake.model.labels import label_of
-from kglake.model.plans import table_of
 from kglake.model.refs import resolve
+from kglake.store.plan_edges import table_of
 from kglake.store.terms import Term, text_of
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import DCT, KGL, RUN

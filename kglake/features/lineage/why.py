@@ -94,7 +94,7 @@ def _search(start: Term, onward: Callable[[Term], list[Term]], is_goal: Callable
 def why_tag(session: Session, ref: str, tag: str) -> TagReason:
     """Say how a resource came by a tag, with the path, the runs and who assigned it, or what stopped the tag."""
     with session.read() as view:
-        field, concept, stops = resolve(view, ref), find_tag(view, tag), stops_in(view, "")
+        field, concept, stops = resolve(view, ref), find_tag(view, tag), stops_in(view, Term(""))
         name, tag = name_end(view, field), label_of(view, concept)
         under = reachable([concept], lambda each: view.subjects(SKOS.broader, each))
 

@@ -9,7 +9,16 @@ from dataclasses import dataclass
 from kglake.errors import InvalidInputError
 from kglake.features.replicas.endpoint import Endpoint
 from kglake.features.sync.client import RemoteError
-from kglake.store.terms import Term, Triple, decode, encode, iri, is_literal, literal, text_of
+from kglake.store.terms import (
+    Term,
+    Triple,
+    decode,
+    encode,
+    iri,
+    is_literal,
+    literal,
+    text_of,
+)
 from kglake.store.vocabulary import DCT, XSD, Namespace
 
 _BLANK, _LIKE_BLANK = Namespace("urn:kglake:blank:"), "<urn:kglake:blank:"
@@ -29,7 +38,7 @@ def _spelled(term: Term) -> str:
         return _BLANK[term[2:]]
     if not is_literal(term):
         return term.replace(_LIKE_BLANK, f"{_LIKE_BLANK}/")
-    term = term.removesuffix("--ltr").removesuffix("--rtl")  # SPARQL 1.1 has no base direction
+    term = Term(term.removesuffix("--ltr").removesuffix("--rtl"))  # SPARQL 1.1 has no base direction
     # A store may expand \u before it parses (SPARQL 1.1, 19.2), so no u may follow a backslash of the text.
     return _ESCAPE.sub(lambda it: it[0] if len(it[0]) == 2 else f"\\\\\\u{ord(it[0][2]):04X}", term)
 
@@ -64,7 +73,7 @@ class Graphs:
         self._marker, self._prefix = f"<{root}/state>", f"{root}/graph/"
 
     def name(self, graph: Term) -> Term:
-        return f"<{self._prefix}{encode(text_of(graph))}>" if graph else self._root
+        return Term(f"<{self._prefix}{encode(text_of(graph))}>") if graph else self._root
 
     def _holds(self, pattern: str) -> bool:
         return bool(self._queries.select(f"SELECT ?s WHERE {pattern} LIMIT 1"))
@@ -80,7 +89,7 @@ class Graphs:
             return frozenset(row.get("o", "") for row in rows if row.get("p") == text_of(p))
 
         names = (decode(it.removeprefix(self._prefix)) for it in said(DCT.hasPart) if it.startswith(self._prefix))
-        graphs = frozenset(name if name.startswith("_:") else f"<{name}>" for name in names)
+        graphs = frozenset(Term(name if name.startswith("_:") else f"<{name}>") for name in names)
         return Marker(said(DCT.identifier), said(DCT.hasVersion), graphs) if rows else None
 
     def _about(self, verb: str, p: Term, o: Term) -> str:

@@ -28,10 +28,10 @@ class Sender:
         self.is_full = False
         self.warnings: list[str] = []
 
-    def _noted(self, key: str) -> set[str]:
+    def _noted(self, key: str) -> set[Term]:
         return set(self._copy.note(key) or ())
 
-    def _keep(self, key: str, values: set[str]) -> None:
+    def _keep(self, key: str, values: set[Term]) -> None:
         self._copy.keep_note(key, sorted(values))
 
     def _refuse_taken(self, graph: Term, why: str = "holds triples that this publisher did not put there") -> None:
@@ -105,7 +105,7 @@ class Sender:
 
     def _sign(self) -> None:
         """A new version before and after each change tells this replica from any backup of it."""
-        version = secrets.token_hex(12)
+        version = Term(secrets.token_hex(12))
         self._keep("versions", self._noted("versions") | {version})
         self._graphs.sign(self._owner, version)
         self._keep("versions", {version})

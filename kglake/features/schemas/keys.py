@@ -13,7 +13,7 @@ from kglake.store.shacl.datatypes import INTEGERS, NUMBERS, datatypes_of
 from kglake.store.shacl.findings import expectation
 from kglake.store.shacl.focus import list_items
 from kglake.store.shacl.registry import Shapes
-from kglake.store.terms import Term, literal, text_of, value_of
+from kglake.store.terms import EMPTY, Term, literal, text_of, value_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DCAT, KGL, PROP, SH, XSD
 
@@ -58,7 +58,7 @@ def keys_of(roots: Iterable[tuple[Shapes, Term]]) -> tuple[SchemaKey, ...]:
 
 
 def _order(view: View, shape: Term) -> float:
-    order = _plain(view.object(shape, SH.order) or '""')
+    order = _plain(view.object(shape, SH.order) or EMPTY)
     return float("inf") if isinstance(order, str) else order
 
 

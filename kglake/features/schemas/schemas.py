@@ -74,7 +74,7 @@ def _existing(view: View, name: str | None, directory: str | None) -> Term:
             raise NotFoundError(f"There is no schema {name!r}.{hint}")
         return graph
     # A rule outlasts its directory, since a scan may find that again.
-    graph = next((each for each in registry.rules() if text_of(each) == directory), "")
+    graph = Term(next((each for each in registry.rules() if text_of(each) == directory), ""))
     if (graph := graph or Resolver(view, gone=True).resolve(directory or "")) not in registry:
         raise NotFoundError(f"{directory} has no rule. See those that have with `kglake schema ls`.")
     return graph

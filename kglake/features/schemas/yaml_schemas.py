@@ -28,7 +28,7 @@ def compile_yaml(text: str, name: str, *, is_rule: bool) -> Iterator[Triple]:
 class _Compiler(YamlReader):
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self._fresh = (f"_:n{number}" for number in count())
+        self._fresh = (Term(f"_:n{number}") for number in count())
 
     def _value(self, node: yaml.Node, what: str, kind: str) -> Term:
         text = self._text(node, what)
@@ -40,7 +40,7 @@ class _Compiler(YamlReader):
         for item in items:
             cell = next(self._fresh)
             yield from ((subject, p, cell), (cell, RDF.first, item))
-            subject, p = cell, RDF.rest
+            subject, p = Term(cell), RDF.rest
         yield subject, p, RDF.nil
 
     def schema(self, root: yaml.Node, *, is_rule: bool) -> Iterator[Triple]:
@@ -59,7 +59,7 @@ class _Compiler(YamlReader):
         for order, (name, node) in enumerate(keys.items(), 1):
             key = next(self._fresh)
             yield from ((shape, SH.property, key), (key, SH.path, PROP[name]), (key, SH.order, literal(order)))
-            yield from self._key(key, name, node)
+            yield from self._key(Term(key), name, node)
 
     def _key(self, shape: Term, name: str, node: yaml.Node) -> Iterator[Triple]:
         if isinstance(node, yaml.ScalarNode):

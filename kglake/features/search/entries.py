@@ -13,7 +13,7 @@ from kglake.model.labels import label_of
 from kglake.model.refs import field_steps
 from kglake.store.marks import Asserted
 from kglake.store.store import Store
-from kglake.store.terms import DEFAULT_GRAPH, Term, is_literal, text_of, value_of
+from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Term, is_literal, text_of, value_of
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import DCAT, DCT, KGL, PROP, RDF, RDFS, SAMPLES_GRAPH, SKOS
 
@@ -133,7 +133,7 @@ class Reader:
             seen.update(members)
             placed = sorted((_integer(facts[each][KGL.position]), each) for each in members)
             named = [
-                (text_of(min(facts[it][KGL.name] or ['""'])), at, bool(facts[it][KGL.hasField])) for at, it in placed
+                (text_of(min(facts[it][KGL.name] or [EMPTY])), at, bool(facts[it][KGL.hasField])) for at, it in placed
             ]
             for (_, term), (name, _, is_nested), step in zip(placed, named, field_steps(named), strict=True):
                 entry = self._entry(term, f"{table.ref}#{above}{step}", "field", own := facts[term])

@@ -32,9 +32,9 @@ def install(app: Flask, session: Callable[[], Session]) -> None:
         if graph is None and request.method != "POST":
             raise InvalidInputError("Name the graph with ?graph=IRI or ?default.")
         target = f"<urn:kglake:graph:{uuid.uuid4()}>" if graph is None else graph
-        quads = [] if request.method == "DELETE" else _quads(caller, target)
-        message = f"{request.method} {shorten(target) if target else 'the default graph'}"
-        existed = write_graph(caller, target, quads, message, replace=request.method != "POST")
+        quads = [] if request.method == "DELETE" else _quads(caller, Term(target))
+        message = f"{request.method} {shorten(Term(target)) if target else 'the default graph'}"
+        existed = write_graph(caller, Term(target), quads, message, replace=request.method != "POST")
         if request.method == "DELETE" and not existed:
             raise NotFoundError(f"There is no graph {target}.")
         if existed or not quads:

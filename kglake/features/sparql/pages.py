@@ -15,7 +15,7 @@ from kglake.features.sparql.library import NamedQuery, Parameter
 from kglake.features.sparql.queries import ResultFormat, query
 from kglake.features.sparql.results import IRI, read_result
 from kglake.store.sparql.pool import Download
-from kglake.store.terms import Value
+from kglake.store.terms import Term, Value
 from kglake.store.vocabulary import KGL, RUN, TAG, shorten
 from kglake.web.bodies import send
 from kglake.web.pages.filters import link
@@ -40,7 +40,7 @@ def cell(value: Value | None, column: str) -> tuple[str, str | None]:
         return text[:_LONGEST_CELL] + "…" * (len(text) > _LONGEST_CELL), address
     if _CATALOGED.match(value):
         return value, link("/resource", ref=value)
-    if (term := f"<{value}>") in TAG:
+    if (term := Term(f"<{value}>")) in TAG:
         return value, link("/search", tag=TAG(term))
     if term in RUN:
         return value, link("/runs", id=RUN(term))

@@ -11,7 +11,7 @@ import pyoxigraph as ox
 
 from kglake.frozen import FrozenDict
 from kglake.store.sparql.pool import Download
-from kglake.store.terms import Value, value_of
+from kglake.store.terms import Term, Value, value_of
 
 
 class IRI(str):
@@ -46,7 +46,7 @@ def _value(term: object) -> Value | None:
     if term is None:
         return None
     if isinstance(term, ox.Literal):
-        return value_of(str(term))
+        return value_of(Term(str(term)))
     return IRI(term.value if isinstance(term, ox.NamedNode) else term)
 
 

@@ -14,11 +14,11 @@ from kglake.features.sync.own import Own, pipeline_prefix
 from kglake.features.sync.records import records_of
 from kglake.model.facts import Facts
 from kglake.model.labels import label_of
-from kglake.model.plans import table_of
 from kglake.model.refs import field_steps, ref_of
 from kglake.model.remotes import remote_records
 from kglake.model.statements import MEDIA_TYPES
 from kglake.store.marks import inferred_graph
+from kglake.store.plan_edges import table_of
 from kglake.store.terms import DEFAULT_GRAPH, Term, decode, text_of
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import DCAT, DCT, EXTERNAL, KGL, PROP, RDF, SKOS
@@ -136,7 +136,7 @@ class Describer:
         if "lineage" in self._selection.kinds and (values[KGL.derivedFrom] or values[KGL.influencedBy]):
             derived, influenced = map(self._ends, self._own.sources(term))
         upstream = {
-            tag for end in derived for tag in view.objects(f"<{end.iri}>", KGL.effectiveTag) if self._has_tag(tag)
+            tag for end in derived for tag in view.objects(Term(f"<{end.iri}>"), KGL.effectiveTag) if self._has_tag(tag)
         }
         theirs = self._theirs(term) if term in EXTERNAL else None
         original = self._original(term) if theirs and self._echoes else None

@@ -9,7 +9,7 @@ from kglake.features.sync.own import pipeline_of, pipeline_prefix
 from kglake.kernel.operation import Edit
 from kglake.model.labels import LONGEST_LABEL, LONGEST_TEXT
 from kglake.model.plans import PlanStep, PlanWriter
-from kglake.store.terms import Term, decode, literal, text_of
+from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Term, decode, literal, text_of
 from kglake.store.vocabulary import EXTERNAL, KGL, RDF, RDFS
 
 _ENDS = (KGL.input, KGL.output, KGL.indirectInput)
@@ -46,7 +46,7 @@ class Flows:
             pairs.append((KGL.remoteRecord, literal(native_text(kept))))
         stated = [quad for p in (RDFS.label, KGL.remoteRecord) for quad in self._draft.match(pipeline, p)]
         claims.remove([quad for quad in stated if quad[1:3] not in pairs], veto=False)
-        claims.add([(pipeline, p, o, "") for p, o in pairs])
+        claims.add([(pipeline, p, o, DEFAULT_GRAPH) for p, o in pairs])
         kind, description = (flow.kind.strip() or "process")[:LONGEST_LABEL], (flow.description or "")[:LONGEST_TEXT]
         step = PlanStep(name, kind, tuple(inputs), tuple(outputs), tuple(indirect), description=description or None)
         self._plans.follow(pipeline, [self._plans.plan(pipeline, [step])])
@@ -69,7 +69,7 @@ class Flows:
                 if pipeline.startswith(self._prefix):
                     inputs, outputs, indirect = ([each for each in facts[end] if each not in gone] for end in _ENDS)
                     name, kind, text = (
-                        text_of(min(facts[p], default='""')) for p in (RDFS.label, KGL.operationKind, RDFS.comment)
+                        text_of(min(facts[p], default=EMPTY)) for p in (RDFS.label, KGL.operationKind, RDFS.comment)
                     )
                     flow = Flow(decode(pipeline[len(self._prefix) : -1]), name, (), (), (), kind, text)
                     self.put(flow, inputs, outputs, indirect, pulled=False)

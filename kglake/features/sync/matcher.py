@@ -13,7 +13,7 @@ from kglake.features.sync.records import records_of
 from kglake.model.iris import field_iri, mint
 from kglake.model.refs import choose, name_of
 from kglake.store.draft import Draft
-from kglake.store.terms import Term, encode, iri, literal, text_of
+from kglake.store.terms import NO_TERM, Term, encode, iri, literal, text_of
 from kglake.store.vocabulary import EXTERNAL, KGL, RDF, REMOVED_GRAPH
 
 _LONGEST_URL = 4096
@@ -94,5 +94,5 @@ class Matcher:
         else:
             with suppress(InvalidInputError):
                 found = choose(name, members, text_of)
-        self._taken.add((said.parent, found or ""))
+        self._taken.add((said.parent, found or NO_TERM))
         return found

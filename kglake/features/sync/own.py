@@ -18,7 +18,7 @@ def pipeline_prefix(system: str) -> str:
 
 
 def pipeline_of(system: str, id: str) -> Term:
-    return f"{pipeline_prefix(system)}{encode(id)}>"
+    return Term(f"{pipeline_prefix(system)}{encode(id)}>")
 
 
 class Own:

@@ -17,8 +17,8 @@ from kglake.features.sync.describer import Describer
 from kglake.features.sync.items import Item
 from kglake.features.sync.read_ahead import Prefetched
 from kglake.kernel.operation import Runner, Session, check_limit, operation
-from kglake.model.plans import table_of
 from kglake.store.collector import collector_paused
+from kglake.store.plan_edges import table_of
 from kglake.store.terms import Term, iri, text_of
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import ACCESS_GRAPH, COMMIT, DCT, EXTERNAL, HISTORY_GRAPH, KGL, RDF, SKOS

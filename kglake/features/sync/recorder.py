@@ -22,7 +22,7 @@ from kglake.model.remotes import origin_of
 from kglake.store.builtin import single_valued
 from kglake.store.literals import normalise
 from kglake.store.marks import Asserted
-from kglake.store.terms import Pair, Term, text_of
+from kglake.store.terms import DEFAULT_GRAPH, NO_TERM, Pair, Term, text_of
 from kglake.store.view import reachable
 from kglake.store.vocabulary import DCT, EXTERNAL, KGL, PROP, RDF, SKOS
 
@@ -86,7 +86,7 @@ class Recorder:
         if known and known != found:
             self._forget(known, id)
         if found:
-            self._new_fields[parent or ""].add(found)
+            self._new_fields[parent or NO_TERM].add(found)
             self._touched.update([found, parent] if parent else [found])
             native = said.native if found in EXTERNAL else None
             self._keep(found, replace(said, members=None, merges=False, native=native), sent)
@@ -153,7 +153,7 @@ class Recorder:
         # Where one value is allowed, the first to give one keeps it.
         holders = self._edit.claims.holders(resource)
         chosen = {p: o for (p, o), origins in holders.items() if origins - {self._origin}}
-        pairs = [quad[1:3] for quad in normalise([(resource, p, o, "") for p, o in pairs])] if pairs else []
+        pairs = [quad[1:3] for quad in normalise([(resource, p, o, DEFAULT_GRAPH) for p, o in pairs])] if pairs else []
         return [
             (p, o) for p, o in sorted(pairs) if not (p in PROP or p in single_valued()) or chosen.setdefault(p, o) == o
         ]
@@ -186,7 +186,7 @@ class Recorder:
 
     def _echoed(self, output: Term, id: str) -> set[Term]:
         if sent := self._sent.get(id):
-            return {f"<{each}>" for each in sent.sources}
+            return {Term(f"<{each}>") for each in sent.sources}
         record = self._of(output).get(id)
         return set().union(*self._own.sources(output)) if record and record.echo else set()
 

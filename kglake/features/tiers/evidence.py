@@ -10,7 +10,7 @@ from functools import cache
 
 from kglake.features.tiers.rules import TierRule
 from kglake.model.facts import Facts
-from kglake.model.plans import table_of
+from kglake.store.plan_edges import table_of
 from kglake.store.terms import Term, literal
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import DCT, KGL, OPERATIONS_GRAPH, PROV, RDF

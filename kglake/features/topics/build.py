@@ -21,7 +21,7 @@ from kglake.features.topics.vectors import Vectors
 from kglake.kernel.operation import Session
 from kglake.store.declarations import declare_used, tidy
 from kglake.store.marks import Asserted
-from kglake.store.terms import DEFAULT_GRAPH, Quad, Value, literal
+from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, Value, literal
 from kglake.store.view import View
 from kglake.store.vocabulary import AGENT, KGL, ORGANIZATION, PROV, RDF, SKOS
 
@@ -58,7 +58,7 @@ def build(
         kept = surviving(root, tables, stored_topics(store))
 
     scheme, model = ORGANIZATION[secrets.token_hex(8)], session.settings.embedding_model
-    values: dict[str, Value] = {
+    values: dict[Term, Value] = {
         PROV.generatedAtTime: datetime.now(UTC),
         KGL.method: method,
         KGL.seed: seed,
@@ -72,7 +72,9 @@ def build(
     }
     said = [(RDF.type, KGL.Organization), (RDF.type, SKOS.ConceptScheme), (PROV.wasAttributedTo, AGENT[session.actor])]
     said += [*((p, literal(value)) for p, value in values.items()), *((KGL.drawsOn, table.iri) for table in tables)]
-    quads = {(scheme, p, o, DEFAULT_GRAPH) for p, o in said} | {(KGL.Topics, PROV.wasDerivedFrom, scheme, "")}
+    quads = {(scheme, p, o, DEFAULT_GRAPH) for p, o in said} | {
+        (KGL.Topics, PROV.wasDerivedFrom, scheme, DEFAULT_GRAPH)
+    }
     quads.update(tree_quads(root, tables, kept), states_of(organization, features, tables).quads(scheme))
 
     commit = None if dry_run else _store(session, quads, epoch)

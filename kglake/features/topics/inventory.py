@@ -10,7 +10,7 @@ from functools import cache
 from kglake.features.topics.words import spaced, without_extension
 from kglake.kernel.operation import Session
 from kglake.model.labels import label_of
-from kglake.store.terms import Term, literal, text_of, value_of
+from kglake.store.terms import EMPTY, Term, literal, text_of, value_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DCT, EXTERNAL, GUARDS_GRAPH, KGL, PROV, RDF
 
@@ -97,7 +97,7 @@ def fields_of(view: View, table: Term) -> list[Field]:
                 return fields
             queue.append((iri, facts))
             tags = tuple(sorted(filter(None, (_label(view, tag) for tag in facts[KGL.tag]))))
-            name = text_of(min(facts[KGL.name], default='""'))
+            name = text_of(min(facts[KGL.name], default=EMPTY))
             fields.append(Field(iri, name, tags, _number(facts[KGL.distinctCount]), _TEXT in facts[KGL.dataType]))
     return fields
 

@@ -98,7 +98,7 @@ class Outline:
         """By its IRI, its label, or the labels that lead to it, with / between. One phrase can stand for a label."""
         if len(topic) > 2000:
             raise InvalidInputError("A topic's name can be at most 2,000 characters long.")
-        if found := self._by_iri.get(f"<{topic.strip().strip('<>')}>"):
+        if found := self._by_iri.get(Term(f"<{topic.strip().strip('<>')}>")):
             return found
         if topic.startswith(("urn:kglake:", "<urn:kglake:")):
             raise NotFoundError(f"There is no topic {topic}. Start again from the top with `kglake browse`.")

@@ -15,7 +15,7 @@ from kglake.kernel.operation import Session, operation
 from kglake.settings import MEGABYTE
 from kglake.store.documents import SYNTAXES
 from kglake.store.marks import Asserted
-from kglake.store.terms import Term, Triple, literal, to_oxigraph_quad
+from kglake.store.terms import DEFAULT_GRAPH, Term, Triple, literal, to_oxigraph_quad
 from kglake.store.view import View
 from kglake.store.vocabulary import DCT, KGL, PREFIXES, PROV, RDF, SKOS
 
@@ -52,7 +52,7 @@ def export_skos(session: Session, format: SkosSyntax = "turtle") -> SkosDocument
     triples = _topics(outline) | optimised
     triples |= {(o, _INVERSES[p], s) for s, p, o in triples if p in _INVERSES}
     prefixes = {name: PREFIXES[name] for name in ("kgl", "skos", "dct", "prov", "xsd")}
-    quads = (to_oxigraph_quad((*triple, "")) for triple in sorted(triples))
+    quads = (to_oxigraph_quad((*triple, DEFAULT_GRAPH)) for triple in sorted(triples))
     content = (ox.serialize(quads, format=SYNTAXES[format], prefixes=prefixes) or b"").decode().rstrip("\n") + "\n"
     if format == "rdfxml":
         content = re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", " ", content)  # which XML cannot hold

@@ -37,7 +37,7 @@ def name_state(members: Sequence[Term], seen: Counter[str]) -> Term:
     """A state with the same fields has the same IRI in the next organization."""
     digest = hashlib.sha256("".join(sorted(members)).encode()).hexdigest()[:20]
     seen[digest] += 1
-    return f"{ORGANIZATION[digest][:-1]}/{seen[digest]}>"
+    return Term(f"{ORGANIZATION[digest][:-1]}/{seen[digest]}>")
 
 
 def read_states(view: View, graph: Term) -> States:

@@ -47,9 +47,10 @@ def dimensions_of(states: States, attributes: Sequence[Term]) -> dict[Term, Dime
             children[state] = below
     found = {}
     for root in (each for each in states.roots if each in children):
-        own, queue = {root: children[root]}, [root]
-        for state in queue:  # grows as it is walked
-            new = [each for each in children[state] if each in children and each not in own]
+        own: dict[str, list[str]] = {root: children[root]}
+        queue: list[str] = [root]
+        for name in queue:  # grows as it is walked
+            new = [each for each in children[name] if each in children and each not in own]
             own |= {each: children[each] for each in new}
             queue += new
         found[root] = Dimension(root, own)

@@ -107,9 +107,12 @@ def _part(inventory: Inventory, *, tagged: bool) -> Inventory:
 def _given(examples: Sequence[TagExample]) -> Inventory:
     if len(examples) > MOST_GIVEN or any(max(len(each.fields), len(each.tags)) > 1000 for each in examples):
         raise LimitError(f"At most {MOST_GIVEN:,} examples can be given, each with at most 1,000 fields and tags.")
-    tables = [Table("", it.path, it.title, tuple({clean_label(tag, "A tag"): 0 for tag in it.tags})) for it in examples]
+    tables = [
+        Table(Term(""), it.path, it.title, tuple({clean_label(tag, "A tag"): 0 for tag in it.tags})) for it in examples
+    ]
     fields = [
-        [Field("", name, (), len(values), True, text_values(values)) for name, values in it.fields] for it in examples
+        [Field(Term(""), name, (), len(values), True, text_values(values)) for name, values in it.fields]
+        for it in examples
     ]
     return _part(Inventory(tables, fields), tagged=True)
 

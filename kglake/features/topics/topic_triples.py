@@ -56,7 +56,7 @@ def tree_quads(root: Node, tables: Sequence[Table], kept: Mapping[Node, Term]) -
             witnesses = sorted({tables[row].iri for row in child.witnesses})
             # What a label has once drawn on hides it for good, so another source makes another label.
             digest = hashlib.sha256(repr((child.label, witnesses)).encode()).hexdigest()[:16]
-            label = f"{iris[child][:-1]}/{digest}>"
+            label = Term(f"{iris[child][:-1]}/{digest}>")
             said[label] = [(KGL.labelText, literal(child.label)), *((KGL.drawsOn, each) for each in witnesses)]
             said[iris[child]] = [
                 (RDF.type, SKOS.Concept),

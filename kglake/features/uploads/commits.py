@@ -21,7 +21,7 @@ from kglake.model.statements import FILE
 from kglake.sources.files.descriptions import FileDescription
 from kglake.sources.files.formats import format_by_name
 from kglake.store.marks import Asserted
-from kglake.store.terms import Pair, Term, literal
+from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, literal
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import CONTENT_GRAPH, DCT, KGL, PROP, PROV, RDF
 
@@ -101,7 +101,7 @@ def _keep_tags(edit: Edit, file: Term, restored: Term | None) -> list[str]:
         wanted |= lacked
         labels = ", ".join(sorted(label_of(draft, tag) for tag in lacked))
         notes.append(f"The version has tags that what it replaces lacks: {labels}. They are now on {path}.")
-    edit.claims.add([(file, KGL.tag, tag, "") for tag in wanted])
+    edit.claims.add([(file, KGL.tag, tag, DEFAULT_GRAPH) for tag in wanted])
     return notes
 
 
@@ -116,7 +116,7 @@ def _keep_version(edit: Edit, writer: FileWriter, file: Term) -> None:
     copied = FILE | {KGL.uploadedBy, KGL.rowCount, KGL.bundles, KGL.tier, DCT.created}
     writer.say(kept, [(PROV.specializationOf, file), *((p, o) for _, p, o, _ in facts if p in copied)])
     said = [*((p, o) for _, p, o, _ in facts if p in PROP), *((KGL.tag, tag) for tag in tags)]
-    edit.claims.add([(kept, p, o, "") for p, o in said])
+    edit.claims.add([(kept, p, o, DEFAULT_GRAPH) for p, o in said])
     writer.set_content(kept, writer.content(file))
     writer.log(kept, "archive")
 

@@ -13,7 +13,7 @@ from kglake.features.accounts.roll import find_user, require_above
 from kglake.features.uploads.places import Place
 from kglake.kernel.operation import Edit, Session, operation
 from kglake.store.store import Store
-from kglake.store.terms import Term, literal, text_of, to_oxigraph
+from kglake.store.terms import Term, literal, term_of, text_of, to_oxigraph
 from kglake.store.vocabulary import AGENT, CONTENT_GRAPH, DCAT, KGL
 
 _USAGE = f"SELECT ?who (SUM(?size) AS ?sum) {{ ?file {KGL.chargedTo} ?who; {DCAT.byteSize} ?size }} GROUP BY ?who"
@@ -34,7 +34,7 @@ class Quota:
 
 def _usage(store: Store) -> Counter[Term]:
     rows = store.oxigraph.query(_USAGE, default_graph=to_oxigraph(CONTENT_GRAPH))  # type: ignore[arg-type]
-    used = Counter({str(who): int(size.value) for who, size in rows})  # type: ignore[union-attr]
+    used = Counter({term_of(who): int(size.value) for who, size in rows})  # type: ignore[union-attr]
     used[_TENANT] = used.total()
     return used
 

@@ -62,7 +62,7 @@ class File:
 
 def status_of(view: View, file: Term) -> Status:
     """A record that came from another home's dump has no guard, and its content is not here."""
-    said = text_of(view.object(file, KGL.status) or '"scanned"')
+    said = text_of(view.object(file, KGL.status) or Term('"scanned"'))
     is_ours = said in ("scanned", "deleted") or view.has(file, g=GUARDS_GRAPH)
     return cast(Status, said) if is_ours and said in get_args(Status) else "external"
 

@@ -26,7 +26,7 @@ from kglake.sources.files.objects import downloaded, object_stamp
 from kglake.sources.files.options import ReadOptions, options_for
 from kglake.store.marks import Asserted
 from kglake.store.store import Store
-from kglake.store.terms import Term, Value, text_of
+from kglake.store.terms import EMPTY, Term, Value, text_of
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import CONTENT_GRAPH, DCAT, DCT, FILE, KGL, RDF
 
@@ -128,7 +128,7 @@ def _columns(view: View, parent: Term, above: Path) -> dict[Term, tuple[Path, st
     names: list[str] = []
     for field, facts in sorted(members.items(), key=lambda member: member[1].get(KGL.position, int) or 0):
         if (facts.values[KGL.nullCount] or facts.values[KGL.nativeType]) and len(above) < 100:
-            name = text_of((facts.values[KGL.sourceName] or facts.values[KGL.name] or ['""'])[0])
+            name = text_of((facts.values[KGL.sourceName] or facts.values[KGL.name] or [EMPTY])[0])
             path = (*above, (name, names.count(name)))
             names.append(name)
             found[field] = path, facts.get(KGL.dataType)
@@ -151,7 +151,7 @@ def _files(view: Store, table: Term, folder: str | None) -> list[_File]:
         if term not in FILE:
             url: str | None = require_scanned(view, term)
         elif status_of(view, term) in ("scanned", "external"):
-            url = text_of(Asserted(view).object(term, DCAT.downloadURL) or '""') or None
+            url = text_of(Asserted(view).object(term, DCAT.downloadURL) or EMPTY) or None
         else:
             url = None
         if url is None:

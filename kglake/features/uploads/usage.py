@@ -15,7 +15,7 @@ from kglake.model.facts import Facts
 from kglake.model.refs import Resolver, find_file
 from kglake.store.history import commit_time
 from kglake.store.store import Store
-from kglake.store.terms import DEFAULT_GRAPH, Term, literal, text_of
+from kglake.store.terms import DEFAULT_GRAPH, EMPTY, NO_TERM, Term, literal, text_of
 from kglake.store.vocabulary import (
     AGENT,
     COMMIT,
@@ -71,7 +71,7 @@ class Statistics:
 
 
 def _action(view: Store, step: Term) -> str:
-    return text_of(view.object(step, KGL.action, OPERATIONS_GRAPH) or '"edit"')
+    return text_of(view.object(step, KGL.action, OPERATIONS_GRAPH) or Term('"edit"'))
 
 
 def _subjects(view: Store, ref: str, actor: str) -> list[Term]:
@@ -122,7 +122,7 @@ def _tallies(named: Iterable[tuple[str, Term]], sizes: Mapping[Term, Term]) -> t
     counts, totals = Counter[str](), Counter[str]()
     for name, each in named:
         counts[name] += 1
-        totals[name] += int(size) if (size := text_of(sizes.get(each, '"0"'))).isdecimal() else 0
+        totals[name] += int(size) if (size := text_of(sizes.get(each, Term('"0"')))).isdecimal() else 0
     return tuple(Tally(name, counts[name], totals[name]) for name in sorted(counts, key=lambda n: (-totals[n], n)))
 
 
@@ -139,10 +139,10 @@ def statistics(session: Session) -> Statistics:
     kept = [file for file, said in status.items() if text_of(said) in ("stored", "archived")]
 
     def extension(file: Term) -> str:
-        stem, dot, ending = text_of(names.get(file, '""')).rpartition(".")
+        stem, dot, ending = text_of(names.get(file, EMPTY)).rpartition(".")
         return ending.lower() if stem and dot else ""
 
-    by_directory = _tallies(((text_of(paths.get(parents.get(file, ""), '""')), file) for file in kept), sizes)
+    by_directory = _tallies(((text_of(paths.get(parents.get(file, NO_TERM), EMPTY)), file) for file in kept), sizes)
     return Statistics(
         files=len(kept),
         size=sum(each.size for each in by_directory),

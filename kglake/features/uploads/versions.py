@@ -57,7 +57,7 @@ def restore(session: Session, ref: str) -> File:
         writer, old_path = FileWriter(edit), ref_of(edit.draft, file)
         writer.refuse_fixed(file, "archived")
         require_file_too(session, edit.draft, file)
-        place, name, savepoint = writer.whereabouts(current or file)
+        place, name, savepoint = writer.whereabouts(Term(current or file))
         savepoint = savepoint if current else STAMP.sub("", savepoint or "") or None
         path = place.path_of(name, savepoint)
         if is_free := not edit.draft.has(None, KGL.path, literal(path)):

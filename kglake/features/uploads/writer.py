@@ -141,7 +141,7 @@ class FileWriter:
         sheets = []
         for number, table in enumerate(tables if len(tables) > 1 else ()):
             name = sheet_path("", table.sheet, number)
-            sheets.append(sheet := f"{file[:-1]}/{encode(name)}>")
+            sheets.append(sheet := Term(f"{file[:-1]}/{encode(name)}>"))
             self._put_sheet(sheet, file, name)
             self._table(sheet, table, before(table, sheet), [], statements.ROWS)
         only = tables[0] if len(tables) == 1 else None

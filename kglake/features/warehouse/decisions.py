@@ -66,7 +66,7 @@ def read_queue(view: View, design: Design) -> dict[int, Queued]:
             action, construct = texts[KGL.event].split()
             subject = min(said[KGL.denotes], default="")  # none if it is hidden from the reader
             successor = min(said[KGL.renamedTo], default=None)
-            event = Event(action, construct, subject, texts.get(KGL.inSource, ""), successor=successor)
+            event = Event(action, construct, Term(subject), texts.get(KGL.inSource, ""), successor=successor)
             found[review.id] = Queued(review, event)
     return dict(sorted(found.items()))
 

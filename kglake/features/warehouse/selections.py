@@ -13,7 +13,7 @@ from kglake.store.sparql.evaluation import dataset_arguments
 from kglake.store.sparql.guard import Sparql
 from kglake.store.sparql.messages import Call, Dataset
 from kglake.store.store import Store
-from kglake.store.terms import Term, literal
+from kglake.store.terms import Term, literal, term_of
 from kglake.store.vocabulary import PREFIXES
 
 Row: TypeAlias = tuple[Term | None, ...]
@@ -32,7 +32,7 @@ def _rows(store: Store, text: str, graph: Term, settings: Settings) -> tuple[lis
     names = [each.value for each in result.variables] if is_table else ["subject", "predicate", "object"]
     rows, size = [], 0
     for solution in result:
-        rows.append(tuple(None if value is None else str(value) for value in solution))
+        rows.append(tuple(None if value is None else term_of(value) for value in solution))
         size += sum(len(value or "") + 1 for value in rows[-1]) + 1
         if size > settings.result_mb * MEGABYTE:
             raise settings.passed("result_mb", "The result is larger than {} MB")

@@ -19,7 +19,7 @@ from kglake.sources.files import locations
 from kglake.sources.files.filesystems import file_system, plain_failures
 from kglake.store.durable import replace_file, sync_folder
 from kglake.store.store import Store
-from kglake.store.terms import Term, text_of
+from kglake.store.terms import EMPTY, Term, text_of
 from kglake.store.tickets import pass_point_of_no_return
 from kglake.store.view import View
 from kglake.store.vocabulary import DCT, KGL
@@ -116,7 +116,7 @@ def _source_path(view: View, folder: Term, source: Source) -> str:
     here: Term | None = folder
     while here and here != source.root and len(names) < _DEEPEST:
         displaced = view.object(here, KGL.sourcePath)
-        names.insert(0, text_of(displaced or view.object(here, KGL.name) or '""'))
+        names.insert(0, text_of(displaced or view.object(here, KGL.name) or EMPTY))
         here = None if displaced else view.object(here, DCT.isPartOf)
     if {"", ".", ".."} & {segment for name in names for segment in name.split("/")}:
         raise InvalidInputError(f"The catalog puts this table outside {source.location}. Run `kglake ingest` on that.")

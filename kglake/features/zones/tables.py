@@ -20,7 +20,7 @@ from kglake.model.facts import Facts
 from kglake.reasoning.path_patterns import ZONES
 from kglake.sources.files.loads import LoadKind
 from kglake.store.store import Store
-from kglake.store.terms import literal
+from kglake.store.terms import Term, literal
 from kglake.store.view import View
 from kglake.store.vocabulary import KGL
 
@@ -158,7 +158,7 @@ def list_tables(
     return Page(found[:limit], found[limit - 1].path if len(found) > limit else None)
 
 
-def _loads(members: Sequence[Member], kind: LoadKind, now: set[str]) -> tuple[TableLoad, ...]:
+def _loads(members: Sequence[Member], kind: LoadKind, now: set[Term]) -> tuple[TableLoad, ...]:
     loads = []
     for time, group in groupby((each for each in members if each.kind == kind), lambda each: each.time):
         files = list(group)

@@ -16,7 +16,7 @@ from kglake.store.shacl.focus import Focus, changed_triples
 from kglake.store.shacl.registry import INDEX, SCHEMA, Registry, keep_whole
 from kglake.store.shacl.support import did_you_mean
 from kglake.store.store import Store
-from kglake.store.terms import Pair, Term, Triple
+from kglake.store.terms import Pair, Term, Triple, term_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DCT, KGL, PROP
 
@@ -98,7 +98,7 @@ def _judged(registry: Registry, data: View, work: dict[Term, Focus]) -> set[Faul
             found = registry[graph].examiner.findings(data, focus) if focus else ()
             faults.update((node, graph, finding) for node, finding in found)
         except InvalidInputError:  # a purge has rewritten a pattern or a number
-            faults.update((node, graph, Finding("", _DAMAGED)) for nodes in focus.values() for node in nodes)
+            faults.update((node, graph, Finding(Term(""), _DAMAGED)) for nodes in focus.values() for node in nodes)
     return faults
 
 
@@ -114,7 +114,7 @@ def _declared(registry: Registry, data: View, nodes: Collection[Term]) -> dict[T
 
 def _undeclared(registry: Registry, data: View, keys: Collection[Pair]) -> set[Fault]:
     declared = _declared(registry, data, {node for node, _ in keys})
-    return {(node, INDEX, Finding("", _UNDECLARED, key)) for node, key in keys if key not in declared[node]}
+    return {(node, INDEX, Finding(Term(""), _UNDECLARED, key)) for node, key in keys if key not in declared[node]}
 
 
 def _first(registry: Registry, data: View, faults: set[Fault]) -> Iterator[tuple[str, list[SchemaProblem]]]:
@@ -174,7 +174,7 @@ class Survey:
 
 def _keys_in_use(store: Store) -> dict[Term, list[Term]]:
     """Each resource's keys. The query decodes no other term, and so is quicker than reading the triples."""
-    used = [str(row[0]) for row in store.oxigraph.query("SELECT DISTINCT ?p { ?s ?p ?o }")]  # type: ignore[union-attr]
+    used = [term_of(row[0]) for row in store.oxigraph.query("SELECT DISTINCT ?p { ?s ?p ?o }")]  # type: ignore[union-attr]
     keys = defaultdict(list)
     for p in filter(PROP.__contains__, used):
         for node in Asserted(store).subjects(p, None):

@@ -19,7 +19,7 @@ from kglake.store.shacl.datatypes import INTEGERS, stored_datatype
 from kglake.store.shacl.findings import Finding
 from kglake.store.shacl.focus import TARGETS, Focus, Targets
 from kglake.store.shacl.patterns import matcher
-from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, Triple, literal, text_of
+from kglake.store.terms import DEFAULT_GRAPH, EMPTY, NO_TERM, Quad, Term, Triple, literal, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import RDF, SH, XSD
 
@@ -57,7 +57,7 @@ class Examiner:
     def __init__(self, shapes: View, targets: Targets) -> None:
         self._shapes, self._targets = shapes, targets
         self._patterns: dict[Term, Callable[[str], bool]] = {}
-        self._fresh = (f"_:made{number}" for number in count())
+        self._fresh = (Term(f"_:made{number}") for number in count())
         graph = rdflib.Graph(bind_namespaces="none")
         for quad in shapes.match():
             for s, p, o in self._restated(*quad[:3]):
@@ -73,7 +73,7 @@ class Examiner:
     def _restated(self, shape: Term, p: Term, o: Term) -> Iterator[Triple]:
         """The same constraint, in terms of the datatypes that the store keeps and of patterns that cannot hang."""
         if p == SH.pattern:
-            yield from self._matching(shape, text_of(o), text_of(self._shapes.object(shape, SH.flags) or '""'))
+            yield from self._matching(shape, text_of(o), text_of(self._shapes.object(shape, SH.flags) or EMPTY))
         elif p == SH.datatype:
             yield shape, p, stored_datatype(o)
             for bound, value in zip((SH.minInclusive, SH.maxInclusive), INTEGERS.get(o, ()), strict=False):
@@ -85,7 +85,7 @@ class Examiner:
             yield shape, p, o
 
     def _matching(self, shape: Term, pattern: str, flags: str) -> Iterator[Triple]:
-        matches = f"<urn:kglake:pattern:{len(self._patterns)}>"
+        matches = Term(f"<urn:kglake:pattern:{len(self._patterns)}>")
         self._patterns[matches] = matcher(pattern, flags)
         node, inner, path = next(self._fresh), next(self._fresh), next(self._fresh)
         yield from ((shape, SH.node, node), (node, RDF.type, SH.NodeShape), (node, SH.property, inner))
@@ -123,7 +123,7 @@ class Examiner:
         try:
             _, results = compiled.validate(SHACLExecutor(), graph, focus=to_rdflib(node))
         except (ReportableRuntimeError, ArithmeticError):  # it compared a blank node, or a decimal that is no number
-            yield Finding(shape, "Incomparable", self._shapes.object(shape, SH.path) or "")
+            yield Finding(shape, "Incomparable", self._shapes.object(shape, SH.path) or NO_TERM)
             return
         for _, result, triples in results:
             said = {
@@ -132,8 +132,8 @@ class Examiner:
             yield Finding(
                 shape=said[SH.sourceShape],
                 component=SH(said[SH.sourceConstraintComponent]).removesuffix("ConstraintComponent"),
-                path=said.get(SH.resultPath, ""),
-                value=said.get(SH.value, ""),
-                at="" if said[SH.focusNode] == node else said[SH.focusNode],
+                path=said.get(SH.resultPath, Term("")),
+                value=said.get(SH.value, Term("")),
+                at=NO_TERM if said[SH.focusNode] == node else said[SH.focusNode],
                 binds=said[SH.resultSeverity] not in (SH.Warning, SH.Info),
             )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from kglake.store.shacl.datatypes import NUMBERS, datatypes_of
 from kglake.store.shacl.focus import REPEATING, TRUE, list_items
-from kglake.store.terms import Term, datatype_of, is_literal, text_of
+from kglake.store.terms import EMPTY, Term, datatype_of, is_literal, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import KGL, PROP, SH, XSD, shorten
 
@@ -31,9 +31,9 @@ class Finding(NamedTuple):
 
     shape: Term
     component: str
-    path: Term = ""
-    value: Term = ""
-    at: Term = ""
+    path: Term = Term("")
+    value: Term = Term("")
+    at: Term = Term("")
     binds: bool = True
 
 
@@ -44,7 +44,7 @@ def name_in(view: View, node: Term) -> str:
     while here and len(names) < 100:
         if path := view.object(here, KGL.path):
             return text_of(path) + ("#" + ".".join(reversed(names)) if names else "")
-        names.append(text_of(view.object(here, KGL.name) or '""'))
+        names.append(text_of(view.object(here, KGL.name) or EMPTY))
         here = min(view.subjects(KGL.hasField, here), default=None)
     return _spelled(node) if is_literal(node) else text_of(node)
 
@@ -123,7 +123,7 @@ def wording(shapes: View, data: View, finding: Finding) -> str:
     if message := shapes.object(finding.shape, SH.message):
         return f"{key}: {text_of(message)}" + f" (found {found})" * bool(found)
     expected = expectation(shapes, finding.shape)
-    if finding.component == "MinCount" and text_of(shapes.object(finding.shape, SH.minCount) or '""') == "1":
+    if finding.component == "MinCount" and text_of(shapes.object(finding.shape, SH.minCount) or EMPTY) == "1":
         return f"{key} is missing: give {expected}"
     if finding.component in ("MinCount", "MaxCount"):
         return f"{key} must have {_counts(shapes, finding.shape, _COUNTS)} value(s)"

@@ -27,7 +27,7 @@ NESTING = (SH.property, SH.node, SH["not"], SH.qualifiedValueShape)
 LISTING = (SH["and"], SH["or"], SH.xone)
 COMPARING = (SH.equals, SH.disjoint, SH.lessThan, SH.lessThanOrEquals)
 REPEATING = (SH.zeroOrMorePath, SH.oneOrMorePath, SH.zeroOrOnePath)
-_ANY = "*"
+_ANY = Term("*")
 
 
 def list_items(view: View, node: Term | None) -> Iterator[Term]:

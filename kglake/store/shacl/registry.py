@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 Mode: TypeAlias = Literal["free-form", "schematic", "strict"]
 
 SCHEMA = Namespace("urn:kglake:schema:")
-INDEX = "<urn:kglake:schemas>"
+INDEX = Term("<urn:kglake:schemas>")
 MODES: dict[Mode, Term] = {"free-form": KGL.FreeForm, "schematic": KGL.Schematic, "strict": KGL.Strict}
 
 

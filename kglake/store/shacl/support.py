@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from kglake.errors import InvalidInputError
 from kglake.store.shacl.focus import COMPARING, LISTING, NESTING, REPEATING, TARGETS, list_items, nested_shapes
 from kglake.store.shacl.patterns import matcher
-from kglake.store.terms import Term, is_literal, text_of, value_of
+from kglake.store.terms import EMPTY, Term, is_literal, text_of, value_of
 from kglake.store.view import View
 from kglake.store.vocabulary import RDF, SH, shorten
 
@@ -72,7 +72,7 @@ def check_shapes(shapes: View) -> None:
         if p == SH.path and _path_steps(shapes, o, 0, inverted=False) > _MOST_STEPS:
             raise InvalidInputError("a path has too many parts.")
         if p == SH.pattern:
-            matcher(text_of(o), text_of(shapes.object(s, SH.flags) or '""'))
+            matcher(text_of(o), text_of(shapes.object(s, SH.flags) or EMPTY))
         if p in _NEED_A_PATH and not shapes.has(s, SH.path):
             raise InvalidInputError(f"a shape with {shorten(p)} needs an sh:path.")
         if p in (SH.property, SH.node) and shapes.has(o, SH.path) != (p == SH.property):
@@ -119,7 +119,7 @@ def _path_steps(shapes: View, path: Term, depth: int, *, inverted: bool) -> int:
     if depth >= _DEEPEST:
         raise InvalidInputError(f"a path holds itself, or is more than {_DEEPEST} parts long or deep.")
     facts = shapes.describe(path)
-    form, *others = [p for p in (*_PATH_FORMS, RDF.first) if facts[p]] or [""]
+    form, *others = [p for p in (*_PATH_FORMS, RDF.first) if facts[p]] or [Term("")]
     if form == RDF.first and inverted:  # which pySHACL would follow in the wrong order
         raise InvalidInputError("the inverse of a sequence is not supported. Write it as a sequence of inverses.")
     is_list = form in (RDF.first, SH.alternativePath)

@@ -39,11 +39,11 @@ def substitute(text: str, tokens: list[Token], bindings: Mapping[str, Term]) -> 
             if scope.clause == "VALUES" or tokens[index - 1].keyword == "AS":
                 raise InvalidInputError(f"The query gives ?{name} a value itself, so it cannot be a parameter.")
             if tokens[index - 2].keyword == "BOUND" and index + 1 < len(tokens):
-                start, end, term = tokens[index - 2].start, tokens[index + 1].end, "(true)"
+                start, end, term = tokens[index - 2].start, tokens[index + 1].end, Term("(true)")
             elif scope.clause == "SELECT" and not scope.parentheses:
-                term = f"({term} AS ?{name if len(scopes) == 1 else f'{name}_{index}_'})"
+                term = Term(f"({term} AS ?{name if len(scopes) == 1 else f'{name}_{index}_'})")
             elif scope.clause == "BY" and not scope.parentheses:
-                term = f"({term})"
+                term = Term(f"({term})")
             pieces += [text[at:start], f" {term} "]
             at = end
     return "".join(pieces) + text[at:]

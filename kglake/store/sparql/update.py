@@ -21,7 +21,7 @@ from kglake.store.sparql.evaluation import dataset_arguments
 from kglake.store.sparql.lexer import Token, closing_brace
 from kglake.store.sparql.messages import Difference, Update
 from kglake.store.store import Store
-from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, from_oxigraph, to_oxigraph
+from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, from_oxigraph, term_of, to_oxigraph
 from kglake.store.vocabulary import PREFIXES, is_system_graph
 
 _VARIABLE = "<urn:kglake:variable:"
@@ -99,7 +99,7 @@ class _Derivation:
     def _iri(self, token: Token) -> Term:
         if token.kind != "iri" and ":" not in token.text:
             raise self._unspaced(token)
-        return str(next(self._query(ox.Store(), f"SELECT ?g {{ VALUES ?g {{ {token.text} }} }}"))[0])
+        return Term(str(next(self._query(ox.Store(), f"SELECT ?g {{ VALUES ?g {{ {token.text} }} }}"))[0]))
 
     def _unspaced(self, token: Token) -> InvalidInputError:
         return InvalidInputError(f"Put a space around each keyword of the update, near {token.text[:60]}.")
@@ -177,10 +177,10 @@ class _Derivation:
         if graph and not using:
             dataset = {"default_graph": to_oxigraph(graph)}
         solutions = self._query(self._store.oxigraph, f"SELECT *{using} WHERE {pattern}", **dataset)
-        names = [f"{_VARIABLE}{variable.value}>" for variable in solutions.variables]
+        names = [Term(f"{_VARIABLE}{variable.value}>") for variable in solutions.variables]
         for solution in solutions:
             yield {
-                name: f"<<( {term} )>>" if isinstance(term, ox.Triple) else str(term)
+                name: Term(f"<<( {term} )>>") if isinstance(term, ox.Triple) else term_of(term)
                 for name, term in zip(names, solution, strict=True)
                 if term is not None
             }

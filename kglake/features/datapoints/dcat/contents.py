@@ -53,10 +53,10 @@ def _add_table(graph: Graph, view: View, table: Term, tables: set[Term], public_
     # The table is a file, or a sheet in one, or a folder of them.
     files = [each for each in (table, *view.objects(table, DCT.isPartOf)) if view.has(each, RDF.type, KGL.File)]
     for file in files[:1] or sorted(view.subjects(KGL.dataFileOf, table)):
-        distribution = f"{file[:-1]};distribution>" if file in tables else file
+        distribution = Term(f"{file[:-1]};distribution>") if file in tables else file
         graph.add(table, DCAT.distribution, distribution)
-        if not graph.has(distribution, DCAT.accessURL):
-            _add_file(graph, view, file, distribution, public_url)
+        if not graph.has(Term(distribution), DCAT.accessURL):
+            _add_file(graph, view, file, Term(distribution), public_url)
 
 
 def _add_file(graph: Graph, view: View, file: Term, distribution: Term, public_url: str) -> None:
@@ -70,9 +70,9 @@ def _add_file(graph: Graph, view: View, file: Term, distribution: Term, public_u
             graph.add(distribution, predicate, value)
     for name in facts[KGL.name][:1]:
         graph.add(distribution, DCT.title, name)
-    for name in map(text_of, facts[KGL.compression]):
-        if name in _COMPRESSIONS:
-            graph.add(distribution, DCAT.compressFormat, f"<{MEDIA_TYPES}application/{_COMPRESSIONS[name]}>")
+    for kind in map(text_of, facts[KGL.compression]):
+        if kind in _COMPRESSIONS:
+            graph.add(distribution, DCAT.compressFormat, Term(f"<{MEDIA_TYPES}application/{_COMPRESSIONS[kind]}>"))
     for sha256 in facts[KGL.sha256]:
         digest = (SPDX.checksumValue, typed(text_of(sha256), XSD.hexBinary))
         algorithm = (SPDX.algorithm, SPDX.checksumAlgorithm_sha256)

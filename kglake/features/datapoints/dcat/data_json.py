@@ -119,9 +119,9 @@ class _Reader:
 
     def node(self, item: dict[str, Any], kind: Term | None, link: Term | None = None) -> Term:
         name = item.get("@id")
-        subject = f"_:x{next(self._numbers)}"
+        subject = Term(f"_:x{next(self._numbers)}")
         if name and isinstance(name, str):
-            subject = f"_:n{name[2:]}" if name.startswith("_:") else expanded(name) or f"<{name}>"
+            subject = Term(f"_:n{name[2:]}" if name.startswith("_:") else expanded(name) or f"<{name}>")
         kinds = [found for each in _listed(item.get("@type")) if (found := class_of(str(each)))]
         is_described = any(key[:1] != "@" for key in item)
         self.triples += [(subject, RDF.type, each) for each in kinds or ([kind] if kind and is_described else [])]
@@ -147,7 +147,7 @@ class _Reader:
         if isinstance(given, list):
             return [value for each in given for value in self._values(predicate, each)]
         if isinstance(given, str) and given.startswith("_:") and predicate in LINKS:
-            return [f"_:n{given[2:]}"]
+            return [Term(f"_:n{given[2:]}")]
         if not isinstance(given, dict):
             return (
                 [] if given is None else [_literal(str(given) if predicate in (DCT.identifier, DCT.title) else given)]
@@ -159,9 +159,11 @@ class _Reader:
             if value is None or not (language or datatype):
                 return self._values(predicate, value)
             text = literal(value if isinstance(value, str) else json.dumps(value))
-            return [f"{text}@{_tag(language)}" if language else f"{text}^^{expanded(str(datatype)) or '<>'}"]
+            return [
+                Term(f"{text}@{_tag(language)}") if language else Term(f"{text}^^{expanded(str(datatype)) or '<>'}")
+            ]
         if given and all(re.fullmatch(r"[a-z]{2}(-\w+)?", key) and key not in ("fn", "id") for key in given):
-            return [f"{literal(str(t))}@{_tag(key)}" for key, texts in given.items() for t in _listed(texts) if t]
+            return [Term(f"{literal(str(t))}@{_tag(key)}") for key, texts in given.items() for t in _listed(texts) if t]
         if predicate == DCT.spatial and "coordinates" in given:  # GeoJSON
             return [literal(json.dumps(given))]
         return [self.node(given, _KINDS.get(predicate), predicate)] if given else []

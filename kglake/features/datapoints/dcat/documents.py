@@ -20,7 +20,7 @@ from kglake.features.datapoints.terms import FOAF, KNOWN_PREFIXES
 from kglake.settings import Settings
 from kglake.store.document_checks import refuse_triple_terms
 from kglake.store.documents import Document, guess_syntax, without_byte_order_mark
-from kglake.store.terms import Term, Triple, is_literal, literal, text_of
+from kglake.store.terms import EMPTY, Term, Triple, is_literal, literal, text_of
 from kglake.store.vocabulary import DCAT, RDF, XSD
 
 # The label of a blank node that stands for a relative IRI with nothing to be relative to.
@@ -95,12 +95,12 @@ def _turtle(name: str, text: str, syntax: ox.RdfFormat, notes: Notes) -> list[Tr
 def _parsed(name: str, data: bytes, syntax: ox.RdfFormat) -> list[Triple]:
     def spelled(term: object) -> Term:
         if isinstance(term, ox.NamedNode):
-            return f"<{term.value.removeprefix(_BASE).removeprefix('x-relative:')}>"
+            return Term(f"<{term.value.removeprefix(_BASE).removeprefix('x-relative:')}>")
         if isinstance(term, ox.Literal) and term.language:
-            return literal(term.value) + "@" + re.sub(r"[^\w-]", "-", term.language)
+            return Term(literal(term.value) + "@" + re.sub(r"[^\w-]", "-", term.language))
         if isinstance(term, ox.Literal):
-            return f"{literal(term.value)}^^{spelled(term.datatype)}"
-        return f"_:n{str(term)[2:]}"
+            return Term(f"{literal(term.value)}^^{spelled(term.datatype)}")
+        return Term(f"_:n{str(term)[2:]}")
 
     try:
         quads = ox.parse(data, syntax, base_iri=_BASE, lenient=True)
@@ -130,7 +130,7 @@ def _valid(triples: list[Triple], notes: Notes) -> list[Triple]:
             return term
         text = term[1:-1].strip()
         if not text and term not in described:
-            return '""'
+            return EMPTY
         if not SCHEME.match(text) and not text.lower().startswith("www."):
             with suppress(ValueError):
                 if base and (joined := mended_iri(urljoin(base, text))):
@@ -143,7 +143,7 @@ def _valid(triples: list[Triple], notes: Notes) -> list[Triple]:
             return mended
         else:
             notes.add("could not mend an IRI", text)
-        return RELATIVE + text if term in described else literal(text)
+        return Term(RELATIVE + text) if term in described else literal(text)
 
     def predicate(term: Term) -> Term | None:
         found = _absolute(term[1:-1]) if term[0] == "<" else None
@@ -169,16 +169,16 @@ def _literal(term: Term, notes: Notes) -> Term:
     if term[-1] == ">":
         text, _, datatype = term.rpartition('"^^<')
         if datatype == XSD.string[1:]:
-            return text + '"'
+            return Term(text + '"')
         valid = _absolute(datatype[:-1])
         return (
-            f'{text}"^^{valid}'
+            Term(f'{text}"^^{valid}')
             if valid and valid not in (XSD.string, RDF.langString, RDF.dirLangString)
-            else text + '"'
+            else Term(text + '"')
         )
     text, _, language = term.rpartition("@")
     try:
-        return f"{text}@{ox.Literal('', language=language.replace('_', '-')).language}"
+        return Term(f"{text}@{ox.Literal('', language=language.replace('_', '-')).language}")
     except ValueError:
         notes.add("left out a language tag that is not valid", language)
-        return text
+        return Term(text)

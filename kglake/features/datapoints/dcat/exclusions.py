@@ -19,7 +19,7 @@ def objection(triple: Triple) -> Term | None:
     """The term that keeps a triple out, if one does."""
     s, p, o = triple
     if s.startswith(OURS) and s not in DATAPOINT and not s.startswith(FILES):
-        return OURS + "…>"
+        return Term(OURS + "…>")
     if p in _AXIOMS or (p in OWL and p != OWL.versionInfo) or p in SH or (p.startswith(OURS) and p not in PROP):
         return p
     is_reserved = (

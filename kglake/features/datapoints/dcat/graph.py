@@ -47,7 +47,7 @@ class Graph(View):
         return [(s, p, o) for s, facts in self.facts.items() for p, values in facts.items() for o in values]
 
     def blank(self) -> Term:
-        return f"_:m{next(self._numbers)}"
+        return Term(f"_:m{next(self._numbers)}")
 
     def add(self, s: Term, p: Term, node: Node) -> None:
         if isinstance(node, list):
@@ -102,6 +102,7 @@ class Graph(View):
         }
         ordered = sorted(self.match(), key=lambda q: (*map(masked, q[:3]), said.get(q[0], []), said.get(q[2], [])))
         loose = [
-            (s.replace("_:k", "_:-", s[0] == "_"), p, o.replace("_:k", "_:-", o[0] == "_"), g) for s, p, o, g in ordered
+            (Term(s.replace("_:k", "_:-", s[0] == "_")), p, Term(o.replace("_:k", "_:-", o[0] == "_")), g)
+            for s, p, o, g in ordered
         ]
         self.facts = Graph(sorted(quad[:3] for quad in settle(loose))).facts

@@ -170,7 +170,7 @@ def _roots(graph: Graph) -> set[Term]:
 
 def _is_cataloged(view: View, term: Term) -> bool:
     """Whether it is a file, table or field of this lake, present or gone, or the distribution that one exports as."""
-    term = term.replace(";distribution>", ">")
+    term = Term(term.replace(";distribution>", ">"))
     marks = (KGL.path, KGL.name, KGL.root)
     return term.startswith(FILES) and (view.has(term, g=REMOVED_GRAPH) or any(view.has(term, p) for p in marks))
 

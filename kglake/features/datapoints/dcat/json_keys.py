@@ -23,21 +23,21 @@ def _folded(name: str) -> str:
 _POD = "accessLevel bureauCode programCode dataQuality describedByType primaryITInvestmentUII systemOfRecords"
 _PAGING = "view member totalItems itemsPerPage first last next previous firstPage lastPage nextPage previousPage"
 # Of two properties with one name, the later wins.
-PROPERTIES = {
+PROPERTIES: dict[str, Term] = {
     local_name(term): term
     for term in (
         *sorted({*LINKS, *TEXTS, *TYPED} - {ADMS.identifier}), *(POD[name] for name in _POD.split()), DCT.isPartOf,
         VCARD.fn, ORG.subOrganizationOf, RDFS.label, DCAT.hadRole, *(HYDRA[name] for name in _PAGING.split()),
     )
 } | {
-    "describedBy": "<http://www.w3.org/2007/05/powder#describedby>", "datasets": DCAT.dataset,
+    "describedBy": Term("<http://www.w3.org/2007/05/powder#describedby>"), "datasets": DCAT.dataset,
     "distributions": DCAT.distribution, "keywords": DCAT.keyword, "themes": DCAT.themeTaxonomy, "email": VCARD.hasEmail,
     "catalogue": DCAT.catalog, "releaseDate": DCT.issued, "modificationDate": DCT.modified, "licence": DCT.license,
     "datasetDistribution": DCAT.distribution, "frequency": DCT.accrualPeriodicity, "geographicalCoverage": DCT.spatial,
     "temporalCoverage": DCT.temporal, "documentation": FOAF.page, "otherIdentifier": ADMS.identifier,
     "webService": DCAT.accessURL, "wasGeneratedBy": PROV.wasGeneratedBy,
 }  # fmt: skip
-CLASSES = {
+CLASSES: dict[str, Term] = {
     local_name(term): term
     for term in (
         DCAT.Catalog, DCAT.Dataset, DCAT.DatasetSeries, DCAT.DataService, DCAT.Distribution, DCAT.CatalogRecord,
@@ -53,8 +53,8 @@ def expanded(name: str) -> Term | None:
     """A name with a well-known prefix, or an absolute IRI."""
     prefix, colon, rest = name.partition(":")
     if colon and prefix in KNOWN_PREFIXES:
-        return f"<{KNOWN_PREFIXES[prefix]}{rest}>"
-    return f"<{name}>" if read_url(name) and colon else None
+        return Term(f"<{KNOWN_PREFIXES[prefix]}{rest}>")
+    return Term(f"<{name}>") if read_url(name) and colon else None
 
 
 def property_of(key: str) -> Term | None:

@@ -10,7 +10,7 @@ from kglake.features.datapoints.dcat.graph import Graph
 from kglake.features.datapoints.dcat.notes import Notes
 from kglake.features.datapoints.hierarchy import data_points, kind_of
 from kglake.features.datapoints.terms import DATAPOINT, DataPointKind
-from kglake.store.terms import Term, text_of
+from kglake.store.terms import NO_TERM, Term, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DCAT, DCT
 
@@ -56,7 +56,7 @@ def name_points(graph: Graph, scope: str, notes: Notes) -> None:
             continue
         own = identifier or (point if point.startswith(RELATIVE) else "")
         if kind == "distribution":
-            holder = names.get(holders.get(point, ""), holders.get(point, scope))
+            holder = names.get(holders.get(point, NO_TERM), holders.get(point, scope))
             key = digest(holder, own or first(graph, point, DCAT.downloadURL, DCAT.accessURL) or title)
         elif kind in ("repository", "catalog"):
             key = digest(scope, "catalog", "" if is_lone else own or title)

@@ -55,7 +55,7 @@ def conform(graph: Graph, settings: Settings, notes: Notes) -> None:
     pages = {q[2]: page for q in graph.match(p=DCAT.distribution) if (page := graph.object(q[0], DCAT.landingPage))}
     for point, each in points.items():
         if point not in held and point != LAKE and each != "distribution":
-            graph.add(LAKE, HELD_BY["catalog" if each == "repository" else each][0], point)
+            graph.add(LAKE, Term(HELD_BY["catalog" if each == "repository" else each][0]), point)
         _fill(graph, point, pages.get(point), settings, notes)
     _complete_others(graph, notes)
     graph.keep(graph.reach([*points, *graph.subjects(RDF.type, DCAT.CatalogRecord)]))

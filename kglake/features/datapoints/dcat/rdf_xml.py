@@ -66,7 +66,7 @@ def _well_formed(text: str, notes: Notes) -> str:
 
 
 def _term(tag: str) -> Term:
-    return "<" + tag.removeprefix("{").replace("}", "", 1) + ">"
+    return Term("<" + tag.removeprefix("{").replace("}", "", 1) + ">")
 
 
 def _attribute(element: Element, name: str) -> str | None:
@@ -75,11 +75,11 @@ def _attribute(element: Element, name: str) -> str | None:
 
 def _resolved(reference: str, base: str) -> Term:
     if not base or SCHEME.match(reference.strip()):
-        return f"<{reference}>"
+        return Term(f"<{reference}>")
     try:
-        return f"<{urljoin(base, reference.strip())}>"
+        return Term(f"<{urljoin(base, reference.strip())}>")
     except ValueError:
-        return f"<{reference}>"
+        return Term(f"<{reference}>")
 
 
 def _scope(element: Element, base: str, language: str) -> tuple[str, str]:
@@ -88,7 +88,7 @@ def _scope(element: Element, base: str, language: str) -> tuple[str, str]:
 
 
 def _text(text: str, language: str) -> Term:
-    return literal(text) + ("@" + re.sub(r"[^\w-]", "-", language.strip()) if language.strip() else "")
+    return Term(literal(text) + ("@" + re.sub(r"[^\w-]", "-", language.strip()) if language.strip() else ""))
 
 
 def _is_property(element: Element) -> bool:
@@ -103,7 +103,7 @@ class _Reader:
         self._notes, self._numbers = notes, count()
 
     def _blank(self) -> Term:
-        return f"_:x{next(self._numbers)}"
+        return Term(f"_:x{next(self._numbers)}")
 
     def children(self, element: Element) -> Iterator[Element]:
         for text in (element.text, *(child.tail for child in element)):
@@ -114,7 +114,7 @@ class _Reader:
     def _named(self, element: Element, attribute: str, base: str) -> Term | None:
         if (reference := _attribute(element, attribute)) is not None:
             return _resolved(reference, base)
-        return f"_:n{label}" if (label := _attribute(element, "nodeID")) else None
+        return Term(f"_:n{label}") if (label := _attribute(element, "nodeID")) else None
 
     def node(self, element: Element, base: str, language: str) -> Term:
         base, language = _scope(element, base, language)
@@ -125,7 +125,9 @@ class _Reader:
             self.triples.append((subject, RDF.type, _term(element.tag)))
         if len(element) == 0 and element.text and element.text.strip():
             self._notes.add(f"took the text in {short(_term(element.tag))} as its label", element.text.strip())
-            self.triples.append((subject, f"<{KNOWN_PREFIXES['rdfs']}label>", _text(element.text.strip(), language)))
+            self.triples.append(
+                (subject, Term(f"<{KNOWN_PREFIXES['rdfs']}label>"), _text(element.text.strip(), language))
+            )
             element.text = None
         self._describe(subject, element, base, language)
         return subject
@@ -153,7 +155,7 @@ class _Reader:
         is_markup = len(element) > 0 and all("xhtml" in child.tag or "}" not in child.tag for child in element)
         if mode not in (None, "Resource") or (is_markup and not mode):
             markup = html.escape(text, quote=False) + "".join(tostring(child, "unicode") for child in element)
-            return [f"{literal(markup)}^^{RDF.XMLLiteral}"]
+            return [Term(f"{literal(markup)}^^{RDF.XMLLiteral}")]
         if mode == "Resource" or (len(element) > 0 and all(map(_is_property, element))):
             if not mode:
                 self._notes.add(f"supplied the missing node in {what}")
@@ -169,7 +171,7 @@ class _Reader:
             self._describe(subject := named or self._blank(), element, base, language)
             return [subject]
         datatype = _attribute(element, "datatype")
-        return [f"{literal(text)}^^{_resolved(datatype, base)}" if datatype else _text(text, language)]
+        return [Term(f"{literal(text)}^^{_resolved(datatype, base)}") if datatype else _text(text, language)]
 
 
 def _said(element: Element) -> list[tuple[Term, str]]:

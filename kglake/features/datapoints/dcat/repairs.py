@@ -76,7 +76,7 @@ def _proper(term: Term) -> Term:
         if name[0].isupper():
             term = DCAT[name] if "dcat" in term and name in CLASSES else term
         else:
-            term = _PROPER.get(name.lower(), term)
+            term = Term(_PROPER.get(name.lower(), term))
     return _SYNONYMS.get(term, term)
 
 
@@ -114,7 +114,7 @@ def _place(graph: Graph) -> None:
     for parent, point in pairs:
         kind = kind_of(graph, point)
         if point not in held and kind in HELD_BY and kind_of(graph, parent) in HELD_BY[kind][1]:
-            graph.add(parent, HELD_BY[kind][0], point)
+            graph.add(parent, Term(HELD_BY[kind][0]), point)
 
 
 def _stand_in(graph: Graph, notes: Notes) -> None:

@@ -58,7 +58,7 @@ class Datasets:
         """An external table's fields go by their exact names, or the first spelling to arrive would decide."""
         if (table, name) not in self._fields:
             if table in EXTERNAL:
-                made = f"{table[:-1]}#{encode(name)}>"
+                made = Term(f"{table[:-1]}#{encode(name)}>")
                 self._grown.update([] if self._view.has(table, KGL.hasField, made) else [table])
                 self._say(table, [(KGL.hasField, made)])
                 self._say(made, [(RDF.type, KGL.Field), (KGL.name, literal(name))])

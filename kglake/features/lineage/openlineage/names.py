@@ -61,7 +61,7 @@ def located(view: View, url: str) -> Term | None:
         for each in spellings
         if not re.search(r"%(?![0-9A-Fa-f]{2})", each)
         for predicate in (DCAT.downloadURL, KGL.location)
-        for subject in view.subjects(predicate, f"<{each}>")
+        for subject in view.subjects(predicate, Term(f"<{each}>"))
     ]
     return min((each for each in found if _is_data(view, each)), default=None)
 

@@ -204,7 +204,7 @@ class Recorder:
             for note in self._notes.of(run).values()
             if note.plan and note.order.startswith("1 ")
             for step in draft.subjects(KGL.inPlan, note.plan)
-            if draft.has(step, KGL.operationKind, f'"{DECLARED}"')
+            if draft.has(step, KGL.operationKind, Term(f'"{DECLARED}"'))
             for output in draft.objects(step, KGL.output)
         }
         steps = _connected(draft.objects(run, PROV.used), set(draft.objects(run, PROV.generated)) - declared)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from kglake.model.plans import End, InFlight, PlanStep
-from kglake.store.terms import Term, decode, text_of
+from kglake.store.terms import EMPTY, Term, decode, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import KGL, RDF, RDFS
 
@@ -27,7 +27,7 @@ def steps_of(view: View, plan: Term, moved: Mapping[Term, Term]) -> list[PlanSte
         if KGL.Operation not in facts[RDF.type]:
             continue
         name, kind, description, stage = (
-            text_of(min(facts[p], default='""')) for p in (RDFS.label, KGL.operationKind, RDFS.comment, KGL.stage)
+            text_of(min(facts[p], default=EMPTY)) for p in (RDFS.label, KGL.operationKind, RDFS.comment, KGL.stage)
         )
         inputs, outputs, indirect = (tuple(map(end, facts[p])) for p in (KGL.input, KGL.output, KGL.indirectInput))
         said = {quad[1:3] for each in facts[KGL.output] if each.startswith(inside) for quad in view.match(each)}

@@ -72,7 +72,7 @@ OPERATORS = {
 
 def attribute_named(name: str) -> Term:
     """Inside a template or an aggregate."""
-    return name if name.startswith("<") else literal(name)
+    return Term(name if name.startswith("<") else literal(name))
 
 
 def attributes_in(template: Term) -> list[Term]:

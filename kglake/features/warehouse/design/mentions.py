@@ -40,9 +40,9 @@ def resolved(text: str, prefixes: dict[str, str]) -> Iterator[tuple[Token, Term 
     for token in tokens[start:]:
         prefix, colon, name = token.text.partition(":")
         if token.kind == "word" and colon and prefix in known:
-            yield token, "<" + known[prefix] + re.sub(r"\\(.)", r"\1", name) + ">"
+            yield token, Term("<" + known[prefix] + re.sub(r"\\(.)", r"\1", name) + ">")
         else:
-            yield token, token.text if token.kind == "iri" else RDF.type if token.text == "a" else None
+            yield token, Term(token.text) if token.kind == "iri" else RDF.type if token.text == "a" else None
 
 
 @lru_cache(maxsize=512)

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from kglake.store.terms import Pair, Term, Triple, encode, literal, text_of
+from kglake.store.terms import EMPTY, Pair, Term, Triple, encode, literal, text_of
 from kglake.store.vocabulary import PREFIXES, WAREHOUSE
 
 # A key, or None for an operand, and a value.
@@ -35,7 +35,7 @@ class Step:
         return next(iter(self.all(word)), None)
 
     def text(self, word: str) -> str:
-        return text_of(self.one(word) or '""')
+        return text_of(self.one(word) or EMPTY)
 
     def assignments(self, *reserved: str) -> list[Pair]:
         """Each attribute that it sets, with its argument. An operand stands for both."""
@@ -88,7 +88,7 @@ class Design:
         return WAREHOUSE[self.name]
 
     def part(self, *names: str) -> Term:
-        return "/".join((self.iri[:-1], *map(encode, names))) + ">"
+        return Term("/".join((self.iri[:-1], *map(encode, names))) + ">")
 
     def process(self, name: str) -> Term:
         """Also the name of the graph of what it last loaded."""

@@ -11,7 +11,7 @@ from kglake.model.refs import ref_of
 from kglake.store.blank_nodes import settle
 from kglake.store.marks import Asserted
 from kglake.store.shacl.support import did_you_mean
-from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, Triple, iri, literal, text_of
+from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Pair, Quad, Term, Triple, iri, literal, text_of
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import KGL, PROV, RDF, RDFS, WAREHOUSE
 
@@ -54,7 +54,7 @@ def read_design(view: View, root: Term, name: str) -> Design:
 
     def step(node: Term) -> Step:
         arguments = [
-            (view.object(it, KGL.key), view.object(it, RDF.value) or '""') for it in ordered(node, KGL.argument)
+            (view.object(it, KGL.key), view.object(it, RDF.value) or EMPTY) for it in ordered(node, KGL.argument)
         ]
         return Step(text(node, KGL.operator) or "", tuple(arguments))
 
@@ -72,7 +72,7 @@ def read_design(view: View, root: Term, name: str) -> Design:
     seen = set()
     for part in sorted(view.subjects(KGL.inWarehouse, root)):
         said = view.describe(part)
-        kinds, label = said[RDF.type], text_of(min(said[RDFS.label], default='""'))
+        kinds, label = said[RDF.type], text_of(min(said[RDFS.label], default=EMPTY))
         if KGL.WarehouseSource in kinds:
             pairs = (sorted(view.objects(each, KGL.denotes)) for each in said[KGL.equivalence])
             same = frozenset((terms[0], other) for terms in pairs for other in terms[1:])
@@ -102,11 +102,11 @@ def read_design(view: View, root: Term, name: str) -> Design:
 
 
 def _step(process: Term, number: int, step: Step) -> Iterator[Triple]:
-    node = f"_:s{number}"
+    node = Term(f"_:s{number}")
     yield from ((process, KGL.step, node), (node, KGL.position, literal(number)))
     yield node, KGL.operator, literal(step.operator)
     for place, (key, value) in enumerate(step.arguments, 1):
-        argument = f"{node}a{place}"
+        argument = Term(f"{node}a{place}")
         yield from ((node, KGL.argument, argument), (argument, KGL.position, literal(place)))
         yield from [(argument, RDF.value, value), *([(argument, KGL.key, key)] if key else [])]
 
@@ -139,7 +139,9 @@ def design_quads(links: Links) -> set[Quad]:
     for name, source in design.sources.items():
         say(part := design.part("source", name), (KGL.sourceKind, literal(source.kind)), (PROV.used, source.table))
         for pair in source.equivalences:
-            quads.update(_settled([(part, KGL.equivalence, "_:e"), *(("_:e", KGL.denotes, each) for each in pair)]))
+            quads.update(
+                _settled([(part, KGL.equivalence, Term("_:e")), *((Term("_:e"), KGL.denotes, each) for each in pair)])
+            )
     for name, steps in design.processes.items():
         quads.update(_settled([it for at, step in enumerate(steps, 1) for it in _step(design.process(name), at, step)]))
     for name, requirement in design.requirements.items():

@@ -17,7 +17,7 @@ from kglake.features.warehouse.selections import select
 from kglake.kernel.operation import Session
 from kglake.model.refs import ref_of
 from kglake.store.literals import normalise
-from kglake.store.terms import Term, Triple, literal, text_of
+from kglake.store.terms import DEFAULT_GRAPH, Term, Triple, literal, text_of
 from kglake.store.vocabulary import KGL, MIRROR, RDF
 
 # One lookup costs about as much as reading this many triples in a row.
@@ -91,8 +91,10 @@ class Runner:
         for step, records in self._steps(name, only):
             for record in records if step.operator == "load" else ():
                 if subject := single_id(record):
-                    quads += [(subject, RDF.type, concept, "") for concept in step.operands]
-                    quads += [(subject, p, o, "") for p, values in record.items() if p[0] == "<" for o in values]
+                    quads += [(subject, RDF.type, concept, DEFAULT_GRAPH) for concept in step.operands]
+                    quads += [
+                        (subject, p, o, DEFAULT_GRAPH) for p, values in record.items() if p[0] == "<" for o in values
+                    ]
         return {quad[:3] for quad in normalise(quads)}
 
     def _records(self, name: str) -> list[Record]:
@@ -104,12 +106,15 @@ class Runner:
         source = self._design.sources.get(name, Source())
         if source.table:
             fields = self._flows[process].reads[name].named
-            return _Table(self._session, source.table, fields, f"{self._design.part('row', name)[:-1]}/>")
+            return _Table(self._session, source.table, fields, Term(f"{self._design.part('row', name)[:-1]}/>"))
         return _Graph(self._session, self._design.iri if name == ITSELF else MIRROR[name], source)
 
     def _steps(self, name: str, only: Collection[Term] | None) -> Iterator[tuple[Step, list[Record]]]:
         """Each step, with the records after it."""
-        operators, records = Operators(self._records, f"{self._design.part('group', name)[:-1]}/>"), list[Record]()
+        operators, records = (
+            Operators(self._records, Term(f"{self._design.part('group', name)[:-1]}/>")),
+            list[Record](),
+        )
         source, opened = None, dict[str, _Graph | _Table]()
         for step in self._design.processes[name]:
             if step.operator == "context":

@@ -8,7 +8,7 @@ from kglake.features.warehouse.design.links import Links
 from kglake.features.warehouse.events.event import Action, Event, undone
 from kglake.features.warehouse.impact.hits import Hit
 from kglake.model.refs import ref_of
-from kglake.store.terms import Quad, Term, literal, text_of
+from kglake.store.terms import EMPTY, Quad, Term, literal, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DCAT, DCT, KGL
 
@@ -64,6 +64,6 @@ def table_hits(links: Links, view: View, removed: Collection[Quad], added: Colle
 
 def _schema_hit(view: View, before: View, source: str, origin: Term, retyped: dict[Term, Term]) -> Hit:
     action: Action = "retype" if origin in retyped else "delete"
-    now = text_of(view.object(origin, KGL.dataType) or '""')
+    now = text_of(view.object(origin, KGL.dataType) or EMPTY)
     detail = f"was {text_of(retyped[origin])}, and is now {now}" if origin in retyped else "gone from the lake"
     return Hit(Event(action, "concept" if before.has(origin, KGL.path) else "role", origin, source, detail), "breaking")

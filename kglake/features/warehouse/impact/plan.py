@@ -78,7 +78,9 @@ class Plan:
 
     def _respelled(self, detail: str) -> str:
         words = (word.partition(";") for word in detail.split(" "))
-        return " ".join((self.design.spell(it) if it[:1] == "<" else it) + mark + rest for it, mark, rest in words)
+        return " ".join(
+            (self.design.spell(Term(it)) if it[:1] == "<" else it) + mark + rest for it, mark, rest in words
+        )
 
     def _trace(self, hit: Hit, origin: str) -> None:
         starts = {start: (origin, *map(self._tracer.spell, way)) for start, way in hit.starts.items()}
