@@ -6,6 +6,7 @@ import httpx
 import pytest
 
 from kglake import ConflictError, Lake, LimitError, NotFoundError, RefusedError, SignInError
+from kglake.kernel.features import load
 from kglake.kernel.operation import ROUTES
 from tests.harness import Server, content_of, dumped, run
 
@@ -13,6 +14,7 @@ PASSWORD = "correct horse battery"
 
 
 def every_route(team):
+    load("calls")
     paths = team.http("ann", "GET", "/openapi.json").json()["paths"]
     routes = [(method.upper(), path) for path, methods in paths.items() for method in methods]
     openlineage = {("POST", "/api/v1/lineage"), ("POST", "/api/v1/lineage/batch")}

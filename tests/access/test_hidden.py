@@ -14,6 +14,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from kglake import NotFoundError, RefusedError
+from kglake.kernel.features import load
 from kglake.kernel.operation import ROUTES
 from tests.access.answers import answers, attempt
 from tests.harness import Folder, insert, seeded
@@ -252,6 +253,7 @@ def test_every_read_operation_is_among_the_answers(new_team, folder, model):
     insert(team.admin, ":b :cites :a")
     before = served(team)
     answers(team, "out", world.commits[-1:])
+    load("calls")
     reads = {route.path for route in ROUTES.values() if not route.writes and route.role != "operator"}
     assert reads - set(served(team) - before) == set(), "add these to tests/access/answers.py"
 

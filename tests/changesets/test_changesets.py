@@ -12,8 +12,8 @@ import pytest
 from click.testing import CliRunner
 
 from kglake import InvalidInputError, Lake, ParseError, RefusedError, ShapeError
+from kglake.cli import command
 from kglake.features.changesets import api
-from kglake.features.changesets.commands import changesets as commands
 from tests.harness import Folder, dumped, holds, insert
 
 TYPE = "<http://www.w3.org/1999/02/22-rdf-syntax-ns#type>"
@@ -268,7 +268,7 @@ def test_a_server_gets_a_folder_in_several_requests_and_nothing_twice(server, fi
 
 def test_the_shell_applies_lists_and_makes_changesets(server, files, source):
     def shell(*arguments, input=None):
-        done = CliRunner().invoke(commands, [*map(str, arguments), "--url", server.url], input)
+        done = CliRunner().invoke(command, ["changeset", *map(str, arguments), "--url", server.url], input)
         assert done.exit_code == 0, done.output
         return done
 

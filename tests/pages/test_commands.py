@@ -5,6 +5,7 @@ import re
 import shlex
 from pathlib import Path
 
+import click
 import pytest
 
 from kglake import Lake
@@ -13,7 +14,7 @@ from tests.harness import Server, run
 from tests.pages.visitor import Visitor
 
 ROOT = Path(__file__).parents[2]
-_VERBS = "|".join(command.commands)
+_VERBS = "|".join(command.list_commands(click.Context(command)))
 # Wherever it stands: in code, in a sentence or in an attribute. Prose such as "kglake can" has no verb of ours.
 _COMMAND = re.compile(rf"\bkglake (?:--\w+|{_VERBS})\b[^<`\n]*")
 _MISTAKES = [

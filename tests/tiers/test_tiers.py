@@ -247,7 +247,7 @@ def test_an_append_whose_file_moves_meanwhile_still_lands(lake, held, monkeypatc
 
 CRASH = """
 import os, sys, kglake
-from kglake.files.writing import FileWriter
+from kglake.features.uploads.writer import FileWriter
 commit = FileWriter.commit
 def die(*arguments):
     if sys.argv[3] == "after":
