@@ -38,7 +38,8 @@ def test_the_wheel_equals_an_install_from_git_and_runs_the_main_job(tmp_path):
     call(kglake, "ingest", ROOT / "examples/shop", "--tags", ROOT / "examples/shop-tags.csv", **elsewhere)
     assert "shop/raw/orders" in call(kglake, "query", "--name", "tagged", "--param", "tag=sales", **elsewhere)
     assert call(kglake, "query", "ASK { GRAPH ?g { kgl:Table a owl:Class } }", **elsewhere) == "true\n"
-    assert (site / "kglake/web/pages/templates/frame.html").is_file() and (site / "kglake/web/pages/static").is_dir()
+    of_pages = [*ROOT.glob("kglake/**/templates/*"), *ROOT.glob("kglake/**/static/*")]
+    assert of_pages and all((site / path.relative_to(ROOT)).is_file() for path in of_pages)
     refused = subprocess.run(
         [kglake, "update", "INSERT DATA { <urn:t> a kgl:Table }"], capture_output=True, **elsewhere
     )

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import Literal, TypeAlias
 
@@ -43,6 +44,12 @@ def _features() -> dict[str, Feature]:
     folders = [each for path in import_module(_PACKAGE).__path__ for each in os.scandir(path)]
     names = sorted(f"{_PACKAGE}.{each.name}" for each in folders if os.path.exists(f"{each.path}/__init__.py"))
     return {name: import_module(name).FEATURE for name in names}
+
+
+def folders(name: str) -> list[Path]:
+    """The features' own folders of this name, such as `templates`."""
+    found = (Path(path, name) for package in _features() for path in import_module(package).__path__)
+    return [each for each in found if each.is_dir()]
 
 
 @cache

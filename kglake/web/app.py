@@ -36,7 +36,7 @@ class _Application(Flask):
 def create_app(service: Service, actor: str, cors: Sequence[str] = ()) -> tuple[Flask, Monitor]:
     """Without accounts, `actor` makes the commits of requests that name nobody."""
     load("calls")  # which import every operation, and so register it
-    app = _Application("kglake.web.pages")
+    app = _Application("kglake", static_folder=None)
     app.url_map.strict_slashes = False
     app.config.update(MAX_FORM_MEMORY_SIZE=int(service.settings.load_mb * MEGABYTE), MAX_FORM_PARTS=10_000)
 

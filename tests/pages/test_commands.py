@@ -89,7 +89,7 @@ def test_every_command_takes_the_options_that_pages_put_after_its_verbs():
 
 def test_no_template_spells_a_command_or_a_message_as_it_is():
     """For the pages that a walk does not reach."""
-    for path in (ROOT / "kglake/web/pages/templates").glob("*.html"):
+    for path in ROOT.glob("kglake/**/templates/*.html"):
         source = re.sub(r'command\("kglake', "", path.read_text())
         assert not _COMMAND.search(source), path.name
         assert not re.search(r"\{\{ ([\w.]*\.)?(error|warning|refusal\.message)( or \"\")? \}\}", source), path.name

@@ -6,10 +6,23 @@ import secrets
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, Protocol, cast
 
-from flask import Blueprint, Flask, current_app, flash, g, make_response, redirect, render_template, request
-from jinja2 import StrictUndefined, pass_context
+from flask import (
+    Blueprint,
+    Flask,
+    abort,
+    current_app,
+    flash,
+    g,
+    make_response,
+    redirect,
+    render_template,
+    request,
+    send_file,
+)
+from jinja2 import FileSystemLoader, StrictUndefined, pass_context
 from markupsafe import Markup
 from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response
@@ -17,6 +30,7 @@ from werkzeug.wrappers import Response
 from kglake.access.rule import Role
 from kglake.errors import KglakeError, RefusedError, SignInError
 from kglake.kernel.calls import Connection
+from kglake.kernel.features import folders
 from kglake.kernel.operation import Session
 from kglake.kernel.transport.signed_in import SignedIn
 from kglake.lake import Lake
@@ -134,11 +148,16 @@ def _shared_values() -> dict[str, Any]:
     return {"user": session and session.user, "is_signed_in": bool(session), "is_admin": is_admin}
 
 
+def _folders(name: str) -> list[Path]:
+    return [Path(__file__).parent / name, *folders(name)]
+
+
 def install(app: Flask, session: Callable[[Role | None], Session], sections: Iterable[Blueprint]) -> None:
     app.extensions["kglake"] = session
     app.secret_key = secrets.token_bytes(32)
     app.config.update(SESSION_COOKIE_NAME="kglake_notices", SESSION_COOKIE_SAMESITE="Strict")
     app.jinja_options = {"autoescape": True, "undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
+    app.jinja_loader = FileSystemLoader(_folders("templates"))
     app.jinja_env.globals.update(filters.GLOBALS, form_token=_form_token, form_id=_form_id, part_of=part_of)
     app.jinja_env.globals.update(was=changes.was, typed=changes.typed, command=lambda code: target().command(code))
     # With the context, or Jinja would apply it to a constant just once, for whoever came first.
@@ -150,6 +169,12 @@ def install(app: Flask, session: Callable[[Role | None], Session], sections: Ite
     for endpoint, view in app.view_functions.items():
         if endpoint.partition(".")[0] in app.blueprints:
             app.view_functions[endpoint] = partial(receipts.once, cast(Callable[[], Response], view))
+
+    static_files = {path.name: path for folder in _folders("static") for path in folder.iterdir()}
+
+    @app.get("/static/<path:filename>")
+    def static(filename: str) -> Response:
+        return send_file(static_files.get(filename) or abort(404))
 
     @app.before_request
     def begin() -> None:
