@@ -14,7 +14,8 @@ from kglake.access.works import Works
 from kglake.store.collector import collector_paused
 from kglake.store.declarations import DECLARED, is_declaration
 from kglake.store.delta import Delta
-from kglake.store.log import START, Log, Record
+from kglake.store.follower import cursor_at
+from kglake.store.log import START, Log, Position, Record
 from kglake.store.log_index import Entry
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, intern
 from kglake.store.vocabulary import ACCESS_GRAPH, COMMIT, CONTENT_GRAPH, HISTORY_GRAPH, KGL
@@ -67,6 +68,7 @@ class Ledger:
 
     def __init__(self, log: Log) -> None:
         self.log, self._end, self._lock = log, START, threading.Lock()
+        self.cursor = cursor_at(Position(log.epoch, START), "")
         self.digests: list[Digest] = []
         self._recent: dict[int, Delta] = {}  # the last small commits, by where they start
         self.entries: dict[str, Entry] = {}
@@ -88,6 +90,7 @@ class Ledger:
                     for record in self.log.records(self._end, end):
                         self._read(record)
                         self._end = record.end
+                        self.cursor = cursor_at(Position(self.log.epoch, record.end), record.header.id)
 
     def delta(self, digest: Digest) -> Delta:
         entry = digest.entry

@@ -30,7 +30,7 @@ from kglake.store.builtin import ontology
 from kglake.store.collector import collector_paused
 from kglake.store.delta import Delta, fold_in
 from kglake.store.draft import Draft
-from kglake.store.log import START, Header, Log, Position
+from kglake.store.log import PURGED, START, Header, Log, Position
 from kglake.store.log_index import LogIndex
 from kglake.store.patch import Patch
 from kglake.store.repository import Repository
@@ -116,7 +116,7 @@ class AccountView:
 
     def _refuse_purged(self, source: Repository) -> None:
         if source.head.epoch != self.ledger.log.epoch:
-            raise UnavailableError("The catalog was purged while the request waited. Try again.")
+            raise UnavailableError(PURGED)
 
     def _back_to(self, offset: int, inherited: dict[Term, set[Term]]) -> Draft:
         """The change that makes the present a past state, in which these fields had these tags from hidden ones."""

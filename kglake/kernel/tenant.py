@@ -14,9 +14,11 @@ from kglake.access.sketches import SketchCache
 from kglake.access.view import AccountView
 from kglake.errors import KglakeError, StorageError
 from kglake.settings import Settings
+from kglake.store.follower import follow
 from kglake.store.home import Home
 from kglake.store.lease import Lease
 from kglake.store.repository import Repository
+from kglake.store.store import Store
 
 
 def _failure(error: OSError) -> StorageError:
@@ -36,8 +38,8 @@ class Tenant:
         """The account's view, up to date. An account whose place in the organisation changed gets a new one."""
         while True:
             try:
-                with repository.read():  # and so not while a purge empties the cache
-                    epoch, view = repository.log.epoch, self._cached(repository, account)
+                with repository.read() as store:  # and so not while a purge empties the cache
+                    epoch, view = repository.log.epoch, self._cached(repository, store, account)
             except OSError as error:
                 raise _failure(error) from error
             try:
@@ -51,9 +53,9 @@ class Tenant:
                     raise
                 raise _failure(error) from error
 
-    def _cached(self, repository: Repository, account: Account) -> AccountView:
+    def _cached(self, repository: Repository, store: Store, account: Account) -> AccountView:
         with self._guard:
-            if self._ledger is None or self._ledger.log.epoch != repository.log.epoch:
+            if self._ledger is None or not follow(repository, store, self._ledger.cursor).start:
                 self._ledger, self._views = Ledger(repository.log), {}
             view = self._views.pop(account, None)
             if view is None or not view.is_usable():

@@ -12,6 +12,7 @@ import secrets
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -19,7 +20,7 @@ from typing import BinaryIO
 
 import zstandard
 
-from kglake.errors import StorageError
+from kglake.errors import StorageError, UnavailableError
 from kglake.store.durable import replace_file, sync
 from kglake.store.patch import Patch, split_nquads
 from kglake.store.terms import Quad
@@ -30,6 +31,7 @@ START = len(_TITLE) + 32 + 1
 _MAGIC = b"\xffKGL"
 _SIZES = struct.Struct(">4sIQI")  # magic, size of the header, size of the body, CRC-32 of both
 _FRAME = _SIZES.size + 4  # and then the CRC-32 of those four
+PURGED = "The catalog was purged while the request waited. Try again."
 
 
 @dataclass(frozen=True)
@@ -92,13 +94,27 @@ def _sizes(frame: bytes) -> tuple[int, int, int] | None:
 
 
 class Log:
-    def __init__(self, path: Path) -> None:
+    """It reads only the log of its epoch: in one that has replaced it, an offset would mean something else."""
+
+    def __init__(self, path: Path, epoch: str | None = None) -> None:
         self.path = path
-        with path.open("rb") as file:
-            title = file.read(START)
+        if epoch is None:
+            with path.open("rb") as file:
+                epoch = self._epoch_in(file)
+        self.epoch = epoch
+
+    def _epoch_in(self, file: BinaryIO) -> str:
+        title = file.read(START)
         if len(title) < START or not title.startswith(_TITLE):
-            raise StorageError(f"{path} is not a kglake commit log.")
-        self.epoch = title[len(_TITLE) : -1].decode(errors="replace")
+            raise StorageError(f"{self.path} is not a kglake commit log.")
+        return title[len(_TITLE) : -1].decode(errors="replace")
+
+    @contextmanager
+    def _opened(self) -> Iterator[BinaryIO]:
+        with self.path.open("rb") as file:
+            if self._epoch_in(file) != self.epoch:
+                raise UnavailableError(PURGED)
+            yield file
 
     @classmethod
     def write(cls, path: Path, records: Iterable[bytes] = ()) -> Log:
@@ -141,7 +157,7 @@ class Log:
             sync(file.fileno())
 
     def records(self, start: int = START, end: int | None = None) -> Iterator[Record]:
-        with self.path.open("rb") as file:
+        with self._opened() as file:
             size = os.fstat(file.fileno()).st_size
             file.seek(start)
             while (offset := file.tell()) < (size if end is None else end):
@@ -157,7 +173,7 @@ class Log:
         """Each commit with its start and end, without reading its patch."""
         if start >= end:
             return
-        with self.path.open("rb") as file:
+        with self._opened() as file:
             while start < end:
                 file.seek(start)
                 try:

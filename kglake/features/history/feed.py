@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -12,7 +11,8 @@ from kglake.errors import InvalidInputError, UnavailableError
 from kglake.kernel.operation import PAGE_SIZE, Runner, Session, check_limit, operation
 from kglake.model.iris import RESOURCE
 from kglake.model.refs import Resolver, ref_of
-from kglake.store.log import START, Position
+from kglake.store.follower import commits_after, last_commit_id, wait_for_commit
+from kglake.store.log import Position
 from kglake.store.marks import Asserted
 from kglake.store.terms import Term, decode, text_of
 from kglake.store.view import View
@@ -113,12 +113,9 @@ def _read(session: Session, ref: str | None, cursor: str | None, limit: int) -> 
     with session.lease.hold() as repository, repository.read() as store:
         head, places = repository.head, _Places(store)
         watched = None if ref is None else Resolver(store, ever=True).resolve(ref)
-        if cursor == "now":
-            cursor = COMMIT(repository.last_commit) if repository.last_commit else None
-        cursor = cursor or "start"
-        start = START if cursor == "start" else repository.index.after(cursor, head.offset)
+        cursor = (last_commit_id(repository) if cursor == "now" else cursor) or "start"
         events: list[Event] = []
-        for entry in repository.index.entries(head.offset, start):
+        for entry in commits_after(repository, "" if cursor == "start" else cursor):
             if len(events) == limit:
                 return Feed(tuple(events), cursor, more=True), head
             header, cursor = entry.header, entry.header.id
@@ -156,11 +153,7 @@ def feed(
         if not _waiting.acquire(blocking=False):
             raise UnavailableError("Too many clients are waiting on the feed. Try again shortly.")
         try:
-            # By the size of the log, so that the home stays free for whoever writes next.
-            with suppress(OSError):
-                while session.tenant.home.log.stat().st_size == head.offset and not is_over():
-                    time.sleep(0.02)
-            time.sleep(0.005)
+            wait_for_commit(session.tenant.home, head, is_over)
         finally:
             _waiting.release()
 

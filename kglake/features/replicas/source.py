@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import hashlib
-from bisect import bisect_left
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from kglake import __version__
-from kglake.errors import InvalidInputError, NotFoundError, RefusedError, StorageError
+from kglake.errors import InvalidInputError, NotFoundError, RefusedError, UnavailableError
 from kglake.kernel.operation import Session, operation
-from kglake.store.log import START, Log, Position
+from kglake.store.follower import News, commits_after, follow
 from kglake.store.patch import to_nquads
 from kglake.store.sparql.messages import Dump
 from kglake.store.sparql.pool import Download
@@ -59,32 +56,22 @@ def _as_account(session: Session, name: str | None) -> Session:
 
 def _catalog_of(session: Session) -> str | None:
     with session.tenant.lease.hold() as whole, whole.read():
-        first = whole.index.entries(whole.head.offset)[:1]
+        first = commits_after(whole, "")[:1]
     return hashlib.sha256(first[0].header.id.encode()).hexdigest()[:24] if first else None
 
 
-def _cursor(states: States, epoch: str, offset: int, *, is_view: bool) -> str:
-    """A restored log keeps its epoch and may grow past the offset again, so the commit there is named too.
-
-    So is the offset, or an account could wind its cursor back and read what has since been hidden from it.
-    """
-    before = [] if is_view else states.index.entries(states.head.offset)
-    at = bisect_left(before, offset, key=lambda entry: entry.end)
-    commit = before[at].header.id if offset > START and at < len(before) else ""
-    return f"{offset}-{hashlib.sha256(f'{__version__} {epoch} {offset} {commit}'.encode()).hexdigest()[:24]}"
-
-
-def _last_words(trail: Path, start: int, end: Position) -> dict[Quad, bool] | None:
+def _last_words(states: States, news: News) -> dict[Quad, bool] | None:
     """Whether each changed quad is there now. One that came and went is named, since a copy may have caught it."""
     quads, size = dict[Quad, bool](), 0
-    with suppress(OSError, StorageError):  # the trail was replaced meanwhile
-        for record in Log(trail).records(start, end.offset):
+    with suppress(OSError, UnavailableError):  # the trail was replaced meanwhile
+        for record in news.records():
             patch = record.patch()
             if (size := size + len(patch.removed) + len(patch.added)) > _MOST_BYTES:
                 return None
             for side, is_there in zip(patch.quads(), (False, True), strict=True):
                 quads.update((quad, is_there) for quad in side if not is_system_graph(quad[3]))
-        return quads if Log(trail).epoch == end.epoch else None
+        news.refuse_purged(states)
+        return quads
     return None
 
 
@@ -98,20 +85,16 @@ def replica_changes(session: Session, user: str | None = None, cursor: str | Non
     if roll and (row := roll.users.get((session.tenant.name, user or ""))) and row.is_removed:
         return ReplicaChanges("", _catalog_of(session), user, needs_copy=False, is_removed=True)
     session = _as_account(session, user)
-    name, is_view = session.account.name if session.account else None, session.account is not None
-    digits = (cursor or "").partition("-")[0]
-    start = int(digits) if digits.isdecimal() and len(digits) < 20 else 0
+    name = session.account.name if session.account else None
     with session.lease.hold() as states:
-        with states.read():
-            trail, end = states.trail()
-            is_known = START <= start <= end.offset and cursor == _cursor(states, end.epoch, start, is_view=is_view)
-            cursor = _cursor(states, end.epoch, end.offset, is_view=is_view)
-        quads = _last_words(trail, start, end) if is_known else None
+        with states.read() as store:
+            news = follow(states, store, cursor)
+        quads = _last_words(states, news) if news.start else None
     catalog = _catalog_of(session)
     if quads is None:
-        return ReplicaChanges(cursor, catalog, name, needs_copy=True)
+        return ReplicaChanges(news.cursor, catalog, name, needs_copy=True)
     removed, added = (to_nquads(quad for quad in quads if quads[quad] == side).decode() for side in (False, True))
-    return ReplicaChanges(cursor, catalog, name, False, removed, added)
+    return ReplicaChanges(news.cursor, catalog, name, False, removed, added)
 
 
 @operation("GET", "/replica/copy")

@@ -20,15 +20,15 @@ from kglake.features.search import engine
 from kglake.features.search.entries import LABELLED, LABELS, Reader, all_units, holders_of
 from kglake.features.search.results import Facet
 from kglake.kernel.operation import Session
+from kglake.store.follower import News, follow
 from kglake.store.home import Home
-from kglake.store.log import Log, Position
 from kglake.store.marks import inferred_graph
 from kglake.store.room import is_crowded
 from kglake.store.scratch import Workplace, remove_folder
 from kglake.store.states import States
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Term
-from kglake.store.vocabulary import HISTORY_GRAPH, SAMPLES_GRAPH
+from kglake.store.vocabulary import SAMPLES_GRAPH
 
 _STATE = "followed.json"
 # Resources read at a time. A commit waits that long at most.
@@ -74,7 +74,7 @@ class _Follower:
         self.rest: Callable[[float], None] | None = None
         self._lock = threading.RLock()
         self._overview: tuple[Facet, ...] | None = None
-        self._folder, self._offset = Path(), 0
+        self._folder, self._cursor = Path(), ""
         self._index: Index | None = None
         self._away: tuple[Workplace, Callable[[], object]] | None = None
         self._stamps: dict[str, tuple[int, int]] = {}
@@ -85,9 +85,9 @@ class _Follower:
         if not self._lock.acquire(blocking=False):
             return False
         try:
-            with states.read():
-                trail, end = states.trail()
-            return self._is_open(self._folder_of(states, trail, end)) and self._offset == end.offset
+            with states.read() as store:
+                news = follow(states, store, self._cursor)
+            return self._is_open(self._folder_of(states, news)) and self._cursor == news.cursor
         finally:
             self._lock.release()
 
@@ -113,8 +113,9 @@ class _Follower:
                 self._discard()
                 raise StorageError(f"Cannot write the search index in {states.home.cache}: {error}") from error
 
-    def _folder_of(self, states: States, trail: Path, end: Position) -> Path:
-        return (self._cache(states.home) if trail == states.home.log else trail.parent) / "search" / end.epoch
+    def _folder_of(self, states: States, news: News) -> Path:
+        cache = self._cache(states.home) if news.trail == states.home.log else news.trail.parent
+        return cache / "search" / news.end.epoch
 
     def _cache(self, home: Home) -> Path:
         """The home's own, unless its disk is full."""
@@ -132,17 +133,18 @@ class _Follower:
 
     def _catch_up(self, states: States) -> Searcher:
         with states.read() as store:  # and so not while a purge empties the cache
-            (trail, end), commit = states.trail(), states.last_commit
-            self._refuse_purged(states, end)
-            folder = self._folder_of(states, trail, end)
-            if not self._index or not self._is_open(folder):
+            news = follow(states, store, self._cursor)
+            self._refuse_purged(states, news)
+            folder = self._folder_of(states, news)
+            if not self._index or not self._is_open(folder) or news.start is None:
                 self._index, self._folder, self._overview = None, folder, None
-                self._index = self._open(store, end)
-            index, start = self._index, self._offset
-            if start == end.offset:
+                self._index = self._open(states, store)
+                news = follow(states, store, self._cursor)
+            index = self._index
+            if self._cursor == news.cursor:
                 return index.searcher()
-            units = set() if start else all_units(store)
-            records = list(Log(trail).records(start, end.offset)) if start else []
+            units = set() if news.start else all_units(store)
+            records = list(news.records())
         changed, relabelled = set[Term](), set[Term]()
         self.share_done = 0.0
         for quads in (some for record in records for some in record.touched()):
@@ -150,24 +152,24 @@ class _Follower:
             changed.update(s for s, _, _, g in quads if g in _READ_GRAPHS)
             relabelled.update(s for s, p, _, g in quads if p in LABELS and not g)
         # Later commits may show through from here on. The next search reads their subjects again.
-        for store, chunk in self._chunks(states, end, relabelled):
+        for store, chunk in self._chunks(states, news, relabelled):
             changed.update(user for each in chunk for link in LABELLED for user in store.subjects(link, each))
-        for store, chunk in self._chunks(states, end, changed):
+        for store, chunk in self._chunks(states, news, changed):
             units.update(holder for each in chunk for holder in holders_of(store, each))
-        self._write(index, states, end, units, is_new=not start)
-        self._offset = end.offset
+        self._write(index, states, news, units)
+        self._cursor = news.cursor
         with states.read():
-            self._refuse_purged(states, end)
-            self._save(commit)
+            self._refuse_purged(states, news)
+            self._save()
         return index.searcher()
 
-    def _chunks(self, states: States, end: Position, terms: set[Term]) -> Iterator[tuple[Store, list[Term]]]:
+    def _chunks(self, states: States, news: News, terms: set[Term]) -> Iterator[tuple[Store, list[Term]]]:
         ordered = iter(sorted(terms))
         while chunk := list(islice(ordered, 1 if self.rest else _CHUNK)):
             self._refuse_stopped()
             began = time.monotonic()
             with states.read() as store:
-                self._refuse_purged(states, end)
+                self._refuse_purged(states, news)
                 yield store, chunk
             if rest := self.rest:
                 rest(time.monotonic() - began)
@@ -176,25 +178,25 @@ class _Follower:
         if self.is_stopped:
             raise UnavailableError("The server is stopping. Try again when it is back.")
 
-    def _refuse_purged(self, states: States, end: Position) -> None:
-        """A purge gives the log a new epoch, and removes the folders of views."""
-        trail, now = states.trail()
-        if now.epoch != end.epoch if trail == states.home.log else not trail.exists():
+    def _refuse_purged(self, states: States, news: News) -> None:
+        try:
+            news.refuse_purged(states)
+        except UnavailableError:
             self._discard()
-            raise UnavailableError("The catalog was purged while the request waited. Try again.")
+            raise
 
-    def _write(self, index: Index, states: States, end: Position, units: set[Term], *, is_new: bool) -> None:
+    def _write(self, index: Index, states: States, news: News, units: set[Term]) -> None:
         """A field that leaves a table changes that table's triples too, so its old unit is among these."""
         if not units:
             return
         self._overview = None
         writer, labels = index.writer(_WRITER_BYTES, 1), dict[Term, list[str]]()
         try:
-            if not is_new:
+            if news.start:
                 writer.delete_documents_by_query(
                     Query.term_set_query(engine.SCHEMA, "unit", list(map(engine.key_of, units)))
                 )
-            for store, chunk in self._chunks(states, end, units):
+            for store, chunk in self._chunks(states, news, units):
                 reader = Reader(store, labels)
                 for unit in chunk:
                     for entry in reader.entries(unit):
@@ -205,21 +207,19 @@ class _Follower:
             writer.wait_merging_threads()
         index.reload()
 
-    def _open(self, store: Store, end: Position) -> Index:
+    def _open(self, states: States, store: Store) -> Index:
         """Tantivy checks no file that it reads, so an index is trusted only if it is as it was left."""
         folder = self._folder
         with suppress(OSError, ValueError, TypeError):
-            version, offset, commit, checksums = json.loads((folder / _STATE).read_bytes())
-            # A restored log has the epoch of its original, but may lack that one's later commits.
-            is_ours = version == engine.VERSION and 0 < offset <= end.offset
-            if is_ours and (commit is None or store.has(commit, g=HISTORY_GRAPH)):
+            version, cursor, checksums = json.loads((folder / _STATE).read_bytes())
+            if version == engine.VERSION and follow(states, store, str(cursor)).start:
                 self._stamps, self._checksums = _stamps(folder), {}
                 if self._sum_up() == checksums:
-                    self._offset = offset
+                    self._cursor = cursor
                     return engine.open_index(folder)
         remove_folder(folder.parent)
         folder.mkdir(parents=True)
-        self._offset, self._stamps, self._checksums = 0, {}, {}
+        self._cursor, self._stamps, self._checksums = "", {}, {}
         return engine.open_index(folder)
 
     def _sum_up(self) -> dict[str, str]:
@@ -231,9 +231,9 @@ class _Follower:
         self._stamps = stamps
         return self._checksums
 
-    def _save(self, commit: Term | None) -> None:
+    def _save(self) -> None:
         self._checksums.pop("meta.json", None)  # the only file that changes under its name
-        (self._folder / _STATE).write_text(json.dumps([engine.VERSION, self._offset, commit, self._sum_up()]))
+        (self._folder / _STATE).write_text(json.dumps([engine.VERSION, self._cursor, self._sum_up()]))
 
 
 def _stamps(folder: Path) -> dict[str, tuple[int, int]]:

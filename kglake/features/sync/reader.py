@@ -18,6 +18,7 @@ from kglake.features.sync.items import Item
 from kglake.features.sync.read_ahead import Prefetched
 from kglake.kernel.operation import Runner, Session, check_limit, operation
 from kglake.store.collector import collector_paused
+from kglake.store.follower import commits_after, last_commit_id
 from kglake.store.plan_edges import table_of
 from kglake.store.terms import Term, iri, text_of
 from kglake.store.view import View, reachable
@@ -69,12 +70,12 @@ def _sight(view: View) -> str:
 def list_candidates(session: Session, since: str | None = None, sight: str | None = None) -> Candidates:
     """First step of a push or an export that a client runs itself: the files and tables to read, by IRI."""
     with session.lease.hold() as repository, repository.read() as store:
-        cursor, head = COMMIT(repository.last_commit) if repository.last_commit else None, repository.head.offset
+        cursor = last_commit_id(repository) or None
         found, is_whole = set[Term](), True
         seen = _sight(store) if session.account else None
         if since and sight == seen:
             with suppress(NotFoundError):  # as after a restore
-                entries = repository.index.entries(head, repository.index.after(since, head))
+                entries = commits_after(repository, since)
                 changed = (store.objects(COMMIT[each.header.id], KGL.changed, HISTORY_GRAPH) for each in entries)
                 found, is_whole = _affected(store, set().union(*changed)), False
         if is_whole:

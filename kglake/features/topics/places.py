@@ -10,11 +10,11 @@ from itertools import islice
 from kglake.errors import ConflictError
 from kglake.features.topics.inventory import Table, tables_in
 from kglake.features.topics.words import stems
-from kglake.store.log import Log
+from kglake.store.follower import News, follow
 from kglake.store.states import States
 from kglake.store.terms import Term, text_of
 from kglake.store.view import View
-from kglake.store.vocabulary import DCT, GUARDS_GRAPH, HISTORY_GRAPH, KGL, PROV, RDF, RDFS, SKOS, TOPIC
+from kglake.store.vocabulary import DCT, GUARDS_GRAPH, KGL, PROV, RDF, RDFS, SKOS, TOPIC
 
 _MOST_BEARERS = 300  # of one word, that a new table is compared with
 _MOST_BYTES = 4_000_000  # of commits. Beyond it, reading every table is quicker.
@@ -31,7 +31,7 @@ class Places:
     def __init__(self, view: View, states: States) -> None:
         if not view.has(KGL.Topics, RDF.type, SKOS.ConceptScheme):
             raise ConflictError("The lake has no topics yet. An admin makes them with `kglake organize`.")
-        self._position, self._commit = states.trail()[1], states.last_commit
+        self._cursor = follow(states, view, None).cursor
         self.tables = {table.iri: table for table in tables_in(view)}
         self.topics: dict[Term, tuple[str, Term | None]] = {KGL.Topics: ("All tables", None)}
         self.homes: dict[Term, Term] = {}
@@ -50,18 +50,13 @@ class Places:
 
     def catch_up(self, view: View, states: States) -> set[Term] | None:
         """Gives the tables that now show differently, or None if all must be read again."""
-        (trail, end), start, commit = states.trail(), self._position, self._commit
-        self._position, self._commit = end, states.last_commit
-        if start.epoch != end.epoch or not 0 <= end.offset - start.offset <= _MOST_BYTES:
-            return None
-        # A restored log has the epoch of its original, but may lack that one's later commits.
-        if commit and not view.has(commit, g=HISTORY_GRAPH):
-            return None
-        if start == end:
-            return set()
-        doubted = _doubted(view, Log(trail), start.offset, end.offset)
+        news = follow(states, view, self._cursor)
+        self._cursor = news.cursor
+        doubted = _doubted(view, news) if news.is_within(_MOST_BYTES) else None
         if doubted is None or len(doubted) > max(100, len(self.tables) // 5):
             return None
+        if not doubted:
+            return set()
         before = {iri: self._shown(iri) for iri in doubted}
         for iri in doubted & self.tables.keys():
             self._remove(iri)
@@ -121,10 +116,10 @@ class Places:
         return KGL.Unplaced if KGL.Unplaced in self.topics else KGL.Topics
 
 
-def _doubted(view: View, log: Log, start: int, end: int) -> set[Term] | None:
+def _doubted(view: View, news: News) -> set[Term] | None:
     """What these commits may have changed as a table. None if they changed the tree itself."""
     tables, tags = set[Term](), set[Term]()
-    for record in log.records(start, end):
+    for record in news.records():
         for s, p, o, g in (quad for side in record.patch().quads() for quad in side):
             if g:
                 tags.update([s] if g == GUARDS_GRAPH else ())

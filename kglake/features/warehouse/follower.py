@@ -23,11 +23,11 @@ from kglake.features.warehouse.impact.of_graphs import Matcher
 from kglake.features.warehouse.impact.of_tables import table_hits
 from kglake.features.warehouse.impact.plan import Plan
 from kglake.kernel.operation import Edit
-from kglake.store.log import START
+from kglake.store.follower import commits_after, last_commit_id
 from kglake.store.states import States
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, literal, text_of
 from kglake.store.view import View
-from kglake.store.vocabulary import COMMIT, KGL, MIRROR, WAREHOUSE
+from kglake.store.vocabulary import KGL, MIRROR, WAREHOUSE
 
 
 def linked(design: Design) -> Links:
@@ -38,16 +38,14 @@ def followed_to(states: States, view: View, name: str) -> int | None:
     """The offset in the log up to which the warehouse has seen all. None if that is unknown, as after a `load`."""
     if (mark := view.object(WAREHOUSE[name], KGL.syncedAfter)) is not None:
         with suppress(NotFoundError, InvalidInputError):
-            head = states.head.offset
-            later = states.index.entries(head, states.index.after(text_of(mark), head) if text_of(mark) else START)
+            later = commits_after(states, text_of(mark))
             return later[0].end if later else None
     return None
 
 
 def mark_followed(edit: Edit, design: Design) -> None:
-    last = edit.states.last_commit
     edit.draft.remove(edit.draft.match(design.iri, KGL.syncedAfter))
-    edit.draft.add([(design.iri, KGL.syncedAfter, literal(COMMIT(last) if last else ""), DEFAULT_GRAPH)])
+    edit.draft.add([(design.iri, KGL.syncedAfter, literal(last_commit_id(edit.states)), DEFAULT_GRAPH)])
 
 
 def plan_for(

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from kglake.errors import StorageError, UnavailableError
 from kglake.settings import MEGABYTE
-from kglake.store.log import Position
+from kglake.store.log import PURGED, Position
 from kglake.store.room import is_crowded
 from kglake.store.sparql.messages import Call, Difference, Dump, Finished, Query, Request, Started, Update
 from kglake.store.sparql.process import WorkerProcess
@@ -87,7 +87,7 @@ class Pool:
             return WorkerProcess(states, self._settings, empty=empty)
         except OSError as error:
             if not states.trail()[0].exists():
-                raise UnavailableError("The catalog was purged while the request waited. Try again.") from None
+                raise UnavailableError(PURGED) from None
             raise StorageError(f"Cannot start a query worker: {error}.") from error
 
     @staticmethod

@@ -102,7 +102,7 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (EOFError, OSError):
+    except (EOFError, OSError, UnavailableError):
         pass  # the pool is gone, or a purge has removed the files; the pool reports that
     except BaseException as fault:  # a panic in Oxigraph is no Exception
         sys.exit("\n".join([FAULT, *trace_of(fault)]))
