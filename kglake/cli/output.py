@@ -6,12 +6,14 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, is_dataclass
 from datetime import date
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from kglake.errors import KglakeError
 from kglake.wording import count as count
 from kglake.wording import size as size
 
@@ -89,6 +91,21 @@ def print_rows(items: Sequence[T], as_json: bool, header: Sequence[str], row: Ca
         print_json(items)
     else:
         print_table(header, map(row, items))
+
+
+def print_rounds(notice: str, rounds: Iterable[T | KglakeError], show: Callable[[T], None]) -> None:
+    """Show each round of a `--watch` until Ctrl-C, which is its normal end. A failure that lasts is reported once."""
+    failure = ""
+    with suppress(KeyboardInterrupt):
+        remark(f"{notice} Ctrl-C stops it.")
+        for result in rounds:
+            if not isinstance(result, KglakeError):
+                if failure:
+                    remark("It works again.")
+                failure = ""
+                show(result)
+            elif str(result) != failure:
+                warn([failure := str(result)])
 
 
 def print_outcome(outcome: Outcome, as_json: bool, dry_run: bool = False) -> None:

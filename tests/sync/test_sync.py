@@ -164,7 +164,7 @@ def test_the_state_belongs_to_one_server_and_one_process(pair, collibra, new_col
 
 def test_retries_back_off_heed_retry_after_and_end_with_the_next_step(lake, collibra, monkeypatch):
     pauses, sleep = [], time.sleep
-    monkeypatch.setattr("kglake.features.sync.client.time.sleep", pauses.append)
+    monkeypatch.setattr("kglake.io.http.time.sleep", pauses.append)
     collibra.config["collibra"] |= {"backoff_seconds": 1, "retries": 3}
     for fault, collibra.retry_after, error, message in (
         (503, "", UnavailableError, "in 4 tries: 503.*again later"),

@@ -16,10 +16,10 @@ from kglake.features.atlas.rest import Api, halving
 from kglake.features.atlas.tags import Tagger
 from kglake.features.atlas.vocabulary import Types
 from kglake.features.sync.batches import Batch
-from kglake.features.sync.client import Client
 from kglake.features.sync.connector import Change, Connector, Failures
 from kglake.features.sync.items import Item
 from kglake.features.sync.state import State
+from kglake.io.http import Client
 
 CONFIG = AtlasConfig
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from kglake.errors import InvalidInputError, NotFoundError, UnavailableError
 from kglake.features.atlas.config import KafkaConfig
-from kglake.features.sync.client import Client
+from kglake.io.http import Client
 from kglake.wording import install_advice
 
 # librdkafka would print to standard error, where a broker's words can repeat a credential.

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 from kglake.features.atlas.own_types import Json
-from kglake.features.sync.client import Client, RemoteError
+from kglake.io.http import Client, RemoteError
 
 T = TypeVar("T")
 _BASE = "/api/atlas/v2"

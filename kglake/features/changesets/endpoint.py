@@ -51,15 +51,10 @@ class Endpoint:
             return found
         import httpx
 
+        from kglake.io.http import connect
+
         try:
-            address = httpx.URL(self._url)
-            is_local = address.host in ("localhost", "::1") or address.host.startswith("127.")
-            with httpx.Client(
-                timeout=self._settings.endpoint_seconds,
-                follow_redirects=False,
-                verify=address.scheme == "https",  # loading the certificates is slow
-                trust_env=not is_local,
-            ) as client:
+            with connect(httpx.URL(self._url), timeout=self._settings.endpoint_seconds) as client:
                 for start in range(0, len(wanted), _BATCH):
                     found |= self._quads(self._ask(client, batch := wanted[start : start + _BATCH]), set(batch))
                     self._asked.update(batch)
@@ -71,21 +66,24 @@ class Endpoint:
 
     def _ask(self, client: httpx.Client, subjects: list[Term]) -> bytes:
         """The terms were checked as IRIs when they were parsed, so none can end its brackets."""
+        import httpx
+
+        from kglake.io.http import TooLargeError, read_body
+
         query = f"SELECT DISTINCT ?s ?type WHERE {{ VALUES ?s {{ {' '.join(subjects)} }} ?s a ?type }}"
         headers = {"Accept": "application/sparql-results+json", "Accept-Encoding": "identity"}
-        settings, body = self._settings, bytearray()
+        settings = self._settings
         deadline = time.monotonic() + settings.endpoint_seconds
         with client.stream("POST", self._url, data={"query": query}, headers=headers) as response:
             if response.status_code != 200:
                 redirect = ", and redirects are not followed" * response.is_redirect
                 raise KglakeError(f"it answered with the status {response.status_code}{redirect}")
-            for chunk in response.iter_raw():
-                body += chunk
-                if len(body) > settings.endpoint_mb * MEGABYTE:
-                    raise settings.passed("endpoint_mb", "its answer is larger than {} MB")
-                if time.monotonic() > deadline:
-                    raise settings.passed("endpoint_seconds", "its answer took longer than {} s")
-        return bytes(body)
+            try:
+                return read_body(response.iter_raw(), settings.endpoint_mb * MEGABYTE, deadline)
+            except TooLargeError:
+                raise settings.passed("endpoint_mb", "its answer is larger than {} MB") from None
+            except httpx.ReadTimeout:
+                raise settings.passed("endpoint_seconds", "its answer took longer than {} s") from None
 
     def _quads(self, answer: bytes, asked: set[Term]) -> set[Quad]:
         found = set()

@@ -13,10 +13,10 @@ from kglake.features.collibra.names import entity_id, from_notes
 from kglake.features.collibra.pull import Fetch
 from kglake.features.collibra.rest import BASE, Api
 from kglake.features.sync.batches import Batch
-from kglake.features.sync.client import Client, RemoteError
 from kglake.features.sync.connector import Change, Connector, Failures
 from kglake.features.sync.items import End, Item
 from kglake.features.sync.state import State
+from kglake.io.http import Client, RemoteError
 
 CONFIG = CollibraConfig
 _REFUSALS = (400, 403, 404)

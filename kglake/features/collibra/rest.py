@@ -9,8 +9,8 @@ from typing import Any
 from kglake.errors import InvalidInputError
 from kglake.features.collibra.model import CollibraConfig, Role, Type, configured, is_uuid
 from kglake.features.collibra.names import parts_of
-from kglake.features.sync.client import Client, RemoteError
 from kglake.features.sync.state import State
+from kglake.io.http import Client, RemoteError
 from kglake.store.terms import encode
 
 BASE = "/rest/2.0"

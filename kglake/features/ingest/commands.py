@@ -5,15 +5,15 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from kglake.cli.output import count, plain, print_json, print_outcome, remark, say, warn
+from kglake.cli.output import count, plain, print_json, print_outcome, print_rounds, remark, say, warn
 from kglake.cli.target import dry_run_option, every_option, json_option, lake_command, open_lake, scheduler_option
-from kglake.errors import KglakeError, SignInError
+from kglake.kernel.watch import rounds
 
 if TYPE_CHECKING:
     from kglake.features.ingest.records import IngestReport
@@ -89,6 +89,7 @@ def ingest(
 
     A second scan reads only what changed. The source remembers its excludes and reading options.
     """
+    from kglake.features.ingest.records import ForgottenSourceError
     from kglake.sources.files.options import ReadOptions
 
     options = ReadOptions(null_values=null_values or None, **reading)
@@ -109,29 +110,11 @@ def ingest(
         first = scan(name=name, exclude=exclude, options=options, progress=progress, **flags)
     _print_report(first, as_json, dry_run)
     if watch:
-        remark(f"Watching {location}. Ctrl-C stops it.")
-        with suppress(KeyboardInterrupt):
-            # The source remembers the options, and whatever a later scan makes of them.
-            _watch(partial(scan, name=first.source_iri), every, as_json)
-
-
-def _watch(scan: Callable[[], IngestReport], every: float, as_json: bool) -> None:
-    """A scan that fails, as while a disk is unmounted, is reported once and tried again."""
-    from kglake.features.ingest.records import ForgottenSourceError
-
-    failure = ""
-    while True:
-        time.sleep(every)
-        try:
-            report, failure = scan(), ""
-        except (SignInError, ForgottenSourceError):
-            raise
-        except KglakeError as error:
-            if failure != (failure := str(error)):
-                warn([failure])
-        else:
-            if report.commit:
-                _print_report(report, as_json, False)
+        # The source remembers the options, and whatever a later scan makes of them.
+        scans = rounds(partial(scan, name=first.source_iri), every, fatal=ForgottenSourceError, has_worked=True)
+        print_rounds(
+            f"Watching {location}.", scans, lambda it: _print_report(it, as_json, False) if it.commit else None
+        )
 
 
 def _print_report(report: IngestReport, as_json: bool, dry_run: bool) -> None:

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from kglake.cli.output import count, print_json, remark, say, warn
+from kglake.cli.output import count, print_json, print_rounds, say, warn
 from kglake.cli.target import dry_run_option, every_option, json_option, lake_command, open_lake
-from kglake.errors import KglakeError, NotFoundError, SignInError, UnavailableError
+from kglake.errors import NotFoundError
+from kglake.kernel.watch import rounds
 
 if TYPE_CHECKING:
     from kglake.features.replicas.publisher import PublishReport
@@ -45,32 +43,19 @@ def publish(
     if watch and (dry_run or full or force):
         raise click.UsageError("--watch goes with none of --dry-run, --full and --force.")
     send = partial(open_lake().publish, endpoint, **replica)
-    if watch:
-        remark("Publishing each commit. Ctrl-C stops it.")
-        with suppress(KeyboardInterrupt):
-            _watch(send, every, as_json)
-    else:
+    if not watch:
         _print_report(send(full=full, force=force, dry_run=dry_run), as_json, dry_run)
+        return
+    is_first = True  # the first round waits for no commit, and is reported even if it changed nothing
 
-
-def _watch(send: Callable[..., PublishReport], every: float, as_json: bool) -> None:
-    """A failure is reported once and tried again, unless the account is gone or the first round needs a person."""
-    wait, failure = 0.0, ""
-    while True:
-        try:
-            report = send(wait=wait)
-        except (SignInError, NotFoundError):
-            raise
-        except KglakeError as error:
-            if not wait and not isinstance(error, UnavailableError):
-                raise
-            if str(error) != failure:
-                remark(f"Error: {(failure := str(error))}")
-            time.sleep(every)
-            continue
-        if failure or not wait or report.added or report.removed or report.warnings:
+    def show(report: PublishReport) -> None:
+        nonlocal is_first
+        if is_first or report.added or report.removed or report.warnings:
             _print_report(report, as_json, dry_run=False)
-        wait, failure = every, ""
+        is_first = False
+
+    sent = rounds(lambda: send(wait=0 if is_first else every), every, fatal=NotFoundError, waits_itself=True)
+    print_rounds("Publishing each commit.", sent, show)
 
 
 def _print_report(report: PublishReport, as_json: bool, dry_run: bool) -> None:

@@ -5,14 +5,11 @@ from __future__ import annotations
 import os
 from functools import cached_property
 from typing import Any
-from urllib.parse import urlsplit
 
 import httpx
-from pydantic import ValidationError
 
 from kglake.errors import InvalidInputError
-from kglake.features.sync.client import Client, RemoteError
-from kglake.features.sync.config import RemoteConfig
+from kglake.io.http import Client, RemoteError, address_of
 
 USER, PASSWORD, TOKEN = "KGLAKE_REPLICA_USER", "KGLAKE_REPLICA_PASSWORD", "KGLAKE_REPLICA_TOKEN"
 # A store's ways to turn down what a request says. Virtuoso answers 500 to an ill-typed literal.
@@ -21,31 +18,30 @@ _FINAL = frozenset(range(300, 500)) - {408, 429}
 _RETRIES, _SECONDS = 3, 300
 
 
-def _config(url: str) -> RemoteConfig:
+def _credentials() -> dict[str, Any]:
+    """The variables that are set, as arguments of `Client`."""
     given = {"token_env": TOKEN, "user_env": USER, "password_env": PASSWORD}
-    named: dict[str, Any] = {key: name for key, name in given.items() if os.environ.get(name)}
+    named = {key: name for key, name in given.items() if os.environ.get(name)}
     if set(named.values()) not in (set(), {TOKEN}, {USER, PASSWORD}):
         raise InvalidInputError(f"Set both {USER} and {PASSWORD}, or else {TOKEN} alone.")
-    try:
-        RemoteConfig.model_validate({"url": url})
-        httpx.URL(url)
-        origin = urlsplit(url)._replace(path="").geturl()
-        return RemoteConfig(url=origin, retries=_RETRIES, timeout_seconds=_SECONDS, **named)
-    except (ValidationError, ValueError, httpx.InvalidURL):
-        # The URL is not repeated, since it may hold a password.
-        raise InvalidInputError(
-            "An endpoint is a URL such as https://store.example.org/sparql, with no query and no credentials. Those go "
-            f"in {USER} and {PASSWORD}, or in {TOKEN}."
-        ) from None
+    return named
 
 
 class Endpoint:
     """One for queries stands `beside` the one for updates."""
 
     def __init__(self, url: str, beside: Endpoint | None = None) -> None:
-        config, self._beside = _config(url), beside
-        self.url, self._path, self._client = url, urlsplit(url).path or "/", Client("replica", config)
-        self._has_password = bool(config.user_env)
+        credentials, address = _credentials(), address_of(url)
+        if not address or address.userinfo or address.query or address.fragment:
+            # The URL is not repeated, since it may hold a password.
+            raise InvalidInputError(
+                "An endpoint is a URL such as https://store.example.org/sparql, with no query and no credentials. "
+                f"Those go in {USER} and {PASSWORD}, or in {TOKEN}."
+            )
+        origin = f"{address.scheme}://{address.netloc.decode()}"
+        self.url, self._path, self._beside = url, address.raw_path.decode(), beside
+        self._client = Client("replica", origin, timeout_seconds=_SECONDS, retries=_RETRIES, **credentials)
+        self._has_password = "user_env" in credentials
 
     def close(self) -> None:
         self._client.close()

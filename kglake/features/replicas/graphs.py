@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from kglake.errors import InvalidInputError
 from kglake.features.replicas.endpoint import Endpoint
-from kglake.features.sync.client import RemoteError
+from kglake.io.http import RemoteError
 from kglake.store.terms import (
     Term,
     Triple,

@@ -9,7 +9,7 @@ from functools import partial
 from kglake.errors import ConflictError
 from kglake.features.replicas.copy import LEFT_OUT, SENT, TO_ADD, TO_REMOVE, Copy
 from kglake.features.replicas.graphs import Graphs, is_sendable
-from kglake.features.sync.client import RemoteError
+from kglake.io.http import RemoteError
 from kglake.store.terms import DEFAULT_GRAPH, Term, Triple
 from kglake.store.vocabulary import shorten
 

@@ -20,7 +20,7 @@ from kglake.kernel.operation import Runner
 from kglake.model.annotations import capped
 
 if TYPE_CHECKING:
-    from kglake.features.sync.client import Client
+    from kglake.io.http import Client
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,10 @@ class SyncReport:
 
 
 def _client(system: System, section: RemoteConfig) -> Client:
-    from kglake.features.sync.client import Client  # httpx is slow to load, and most commands never need it
+    from kglake.io.http import Client  # httpx is slow to load, and most commands never need it
 
-    return Client(system, section)
+    keys = {"timeout_seconds", "retries", "backoff_seconds", "token_env", "user_env", "password_env"}
+    return Client(system, section.url or "", **section.model_dump(include=keys))
 
 
 def _section(config: Config, system: System) -> RemoteConfig:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +18,7 @@ from kglake.features.uploads.orders import Metadata, Mode
 from kglake.features.uploads.records import File
 from kglake.features.uploads.uploads import check_upload, upload
 from kglake.kernel.operation import Runner, Session, Upload, gather, operation
+from kglake.kernel.watch import rounds
 from kglake.sources.files import locations
 from kglake.sources.files.descriptions import Stamp
 from kglake.sources.files.filesystems import StoreDownError
@@ -74,15 +74,16 @@ class Replicator:
         if not every > 0:
             raise InvalidInputError("The time between two looks must be more than 0 seconds.")
         before: dict[str, Stamp] = {}
-        while True:
-            try:
-                entries = self._list()[0]
-                due = [each for each in entries if before.get(each.path) == each.stamp != self._handled.get(each.path)]
-                before = {each.path: each.stamp for each in entries}
-                yield self._copy(due, [], dry_run=False) if due else Replication((), (), 0, ())
-            except UnavailableError as error:
-                yield Replication((), (), 0, (str(error),))
-            time.sleep(every)
+
+        def look() -> Replication:
+            nonlocal before
+            entries = self._list()[0]
+            due = [each for each in entries if before.get(each.path) == each.stamp != self._handled.get(each.path)]
+            before = {each.path: each.stamp for each in entries}
+            return self._copy(due, [], dry_run=False) if due else Replication((), (), 0, ())
+
+        for done in rounds(look, every, fatal=KglakeError):
+            yield Replication((), (), 0, (str(done),)) if isinstance(done, KglakeError) else done
 
     def _target(self, entry: Entry) -> tuple[str, str]:
         """Its directory or space, and its name there."""

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from kglake.cli.output import print_rows, remark, report, size, warn
+from kglake.cli.output import print_rounds, print_rows, remark, report, size, warn
 from kglake.cli.target import (
     dry_run_option,
     every_option,
@@ -138,11 +138,9 @@ def replicate(
         raise SystemExit(1 if done.errors else 0)
     if dry_run:
         raise click.UsageError("Give --watch or --dry-run, not both.")
-    remark(f"Watching {folder}. Ctrl-C stops it.")
-    with suppress(KeyboardInterrupt):
-        for done in files.watch(folder, metadata=metadata, every=every, **order):
-            if done.added or done.changed or done.errors:
-                _print_replication(done, as_json)
+    looks = files.watch(folder, metadata=metadata, every=every, **order)
+    news = (done for done in looks if done.added or done.changed or done.errors)
+    print_rounds(f"Watching {folder}.", news, lambda done: _print_replication(done, as_json))
 
 
 @lake_command("transfers", file)

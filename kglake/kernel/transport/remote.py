@@ -17,6 +17,7 @@ from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError
 
 from kglake.errors import InvalidInputError, KglakeError, UnavailableError
+from kglake.io.http import address_of, connect
 from kglake.kernel.operation import Caller, Upload
 from kglake.kernel.transport.cancellation import STORED_HEADER, TICKET_HEADER, cancel_write
 from kglake.kernel.transport.wire import ACTOR_HEADER, TENANT_HEADER, Wire, describe_invalid, wire_of
@@ -45,21 +46,15 @@ def _part(file: Document | Upload) -> tuple[str, Any]:
 class Remote:
     def __init__(self, url: str, caller: Caller) -> None:
         self.url, self.caller, token = url, caller, caller.token
-        try:
-            address = httpx.URL(url)
-        except httpx.InvalidURL:
-            address = httpx.URL()
-        if address.scheme not in ("http", "https") or not address.host:
+        if not (address := address_of(url)):
             raise InvalidInputError(f"{url!r} is not a server's URL, such as http://127.0.0.1:8080.")
         if token and not (token.isascii() and token.isprintable()):
             raise InvalidInputError("A token holds only printable ASCII characters.")
         headers = {ACTOR_HEADER: quote(caller.actor), TENANT_HEADER: quote(caller.tenant or "", errors="replace")}
-        self._client = httpx.Client(
-            base_url=address,
+        self._client = connect(
+            address,
             headers=headers | ({"Authorization": f"Bearer {token.strip()}"} if token else {}),
             timeout=httpx.Timeout(None, connect=10),  # the server has the limits
-            verify=address.scheme == "https",  # loading the certificates is slow
-            trust_env=address.host not in ("localhost", "::1") and not address.host.startswith("127."),
             limits=httpx.Limits(keepalive_expiry=1),
         )
 

@@ -1,4 +1,4 @@
-"""Talks HTTP to another system, with time-outs, retries and back-off, and keeps credentials out of every message."""
+"""The HTTP client: how every connection is set up, and time-outs, retries and back-off for other systems."""
 
 from __future__ import annotations
 
@@ -7,17 +7,17 @@ import json
 import os
 import random
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from ipaddress import ip_address
 from typing import Any
 from urllib.parse import quote_plus
 
 import httpx
 
 from kglake.errors import InvalidInputError, KglakeError, UnavailableError
-from kglake.features.sync.config import RemoteConfig
 
 _PASSING = frozenset({408, 429, 500, 502, 503, 504})
 _LONGEST_PAUSE, _LONGEST_RETRY_AFTER = 60, 600
@@ -27,6 +27,47 @@ _KEPT_HEADERS = ("retry-after", "content-type", "www-authenticate")
 
 class RemoteError(KglakeError):
     """The other system turned a request down, or answered with nonsense."""
+
+
+class TooLargeError(RemoteError):
+    """An answer has more bytes than its reader allows."""
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def address_of(url: str) -> httpx.URL | None:
+    """None unless it is the http or https URL of a host."""
+    with suppress(httpx.InvalidURL, ValueError):  # the second for text that cannot be encoded
+        address = httpx.URL(url)
+        if address.scheme in ("http", "https") and address.host and (address.port is None or 0 < address.port < 65536):
+            return address
+    return None
+
+
+def connect(address: httpx.URL, **options: Any) -> httpx.Client:
+    """A client that follows no redirect, and takes no proxy to this machine. `options` are httpx's."""
+    return httpx.Client(
+        base_url=address,
+        verify=address.scheme == "https",  # loading the certificates is slow
+        trust_env=not _is_loopback(address.host),
+        **options,
+    )
+
+
+def read_body(chunks: Iterable[bytes], most_bytes: float, deadline: float) -> bytes:
+    """An answer's chunks, joined. The deadline is by the monotonic clock: httpx times each read, and not their sum."""
+    body = bytearray()
+    for chunk in chunks:
+        body += chunk
+        if len(body) > most_bytes:
+            raise TooLargeError(f"The answer is larger than {most_bytes:,.0f} bytes.")
+        if time.monotonic() > deadline:
+            raise httpx.ReadTimeout("timed out")
+    return bytes(body)
 
 
 def _retry_after(text: str) -> float:
@@ -39,35 +80,42 @@ def _retry_after(text: str) -> float:
 
 
 class Client:
-    """Any request may be sent twice, so each must be safe to repeat. It follows no redirect.
+    """Talks to another system, and keeps credentials out of every message.
 
+    Any request may be sent twice, so each must be safe to repeat. Each `_env` argument names an environment variable.
     If `renew` is set, it is asked for a bearer token before the first request, and again after a 401.
     """
 
-    def __init__(self, system: str, config: RemoteConfig) -> None:
-        self.name, self.url, self._config = system.title(), config.url or "", config
+    def __init__(
+        self,
+        system: str,
+        url: str,
+        *,
+        timeout_seconds: float,
+        retries: int,
+        backoff_seconds: float = 0.5,
+        token_env: str | None = None,
+        user_env: str | None = None,
+        password_env: str | None = None,
+    ) -> None:
+        self.name, self.url = system.title(), url
+        self._timeout, self._retries, self._backoff = timeout_seconds, retries, backoff_seconds
         self.requests, self._secrets = 0, set[str]()
         self.warnings: list[str] = []  # a connector's, for the report of a push
         self.renew: Callable[[], str] | None = None
         self._authorization: str | None = None
-        if config.token_env:
-            self._authorize("Bearer", self.secret(config.token_env).strip())
-        elif config.user_env or config.password_env:
-            if not (config.user_env and config.password_env):
+        if token_env:
+            self._authorize("Bearer", self.secret(token_env).strip())
+        elif user_env or password_env:
+            if not (user_env and password_env):
                 raise InvalidInputError(f"The config for {system} needs both user_env and password_env.")
-            pair = f"{self._variable(config.user_env)}:{self.secret(config.password_env)}"
+            pair = f"{self._variable(user_env)}:{self.secret(password_env)}"
             self._authorize("Basic", base64.b64encode(os.fsencode(pair)).decode())
-        try:
-            address = httpx.URL(self.url)
-        except httpx.InvalidURL:
-            raise InvalidInputError(f"The url for {system} in the config is not a server's URL.") from None
-        self._http = httpx.Client(
-            base_url=address,
-            headers={"Accept": "application/json", "User-Agent": "kglake"},
-            timeout=config.timeout_seconds,
-            verify=address.scheme == "https",  # loading the certificates is slow
-            trust_env=address.host not in ("localhost", "::1") and not address.host.startswith("127."),
-        )
+        address = address_of(url) if url else httpx.URL()  # a system that is read through a feed has no URL
+        if address is None:
+            raise InvalidInputError(f"The url for {system} in the config is not a server's URL.")
+        headers = {"Accept": "application/json", "User-Agent": "kglake"}
+        self._http = connect(address, headers=headers, timeout=timeout_seconds)
 
     def _variable(self, name: str) -> str:
         if not (value := os.environ.get(name)):
@@ -94,18 +142,16 @@ class Client:
 
     def _once(self, method: str, path: str, options: dict[str, Any]) -> httpx.Response:
         self.requests += 1
-        deadline, body = time.monotonic() + self._config.timeout_seconds, bytearray()
+        deadline = time.monotonic() + self._timeout
         with self._http.stream(method, path, **options) as response:
-            for chunk in response.iter_bytes():
-                body += chunk
-                if time.monotonic() > deadline:  # httpx times each read, and not their sum
-                    raise httpx.ReadTimeout("timed out")
-                if len(body) > _LARGEST_ANSWER:
-                    raise RemoteError(
-                        f"{self.name} answered {method} {path} with over 256 MB. Lower `batch` in the config."
-                    )
+            try:
+                body = read_body(response.iter_bytes(), _LARGEST_ANSWER, deadline)
+            except TooLargeError:
+                raise RemoteError(
+                    f"{self.name} answered {method} {path} with over 256 MB. Lower `batch` in the config."
+                ) from None
         headers = {key: value for key, value in response.headers.items() if key in _KEPT_HEADERS}
-        return httpx.Response(response.status_code, headers=headers, content=bytes(body))
+        return httpx.Response(response.status_code, headers=headers, content=body)
 
     def request(
         self, method: str, path: str, *, allow: Collection[int] = (), signed: bool = True, **options: Any
@@ -114,7 +160,7 @@ class Client:
 
         Raises `UnavailableError` when the retries are used up, and `RemoteError` for any other status.
         """
-        config, attempt, is_renewed = self._config, 0, False
+        attempt, is_renewed = 0, False
         while True:
             if signed and self.renew and not self._authorization:
                 self._authorize("Bearer", self.renew())
@@ -137,12 +183,12 @@ class Client:
                     step += " Give the config the server's own URL." * (300 <= status < 400)
                     raise RemoteError(f"{self.name} at {self.url} refused {method} {path}: {trouble}.{step}")
                 asked = _retry_after(response.headers.get("Retry-After", ""))
-            if attempt >= config.retries or asked > _LONGEST_RETRY_AFTER:
+            if attempt >= self._retries or asked > _LONGEST_RETRY_AFTER:
                 raise UnavailableError(
                     f"{self.name} at {self.url} failed {method} {path}, in {attempt + 1} tries: {trouble}. "
                     "Run this again later, and it goes on where it stopped."
                 )
-            time.sleep(max(asked, min(config.backoff_seconds * 2**attempt, _LONGEST_PAUSE) * random.uniform(0.5, 1)))
+            time.sleep(max(asked, min(self._backoff * 2**attempt, _LONGEST_PAUSE) * random.uniform(0.5, 1)))
             attempt += 1
 
     def json(self, method: str, path: str, **options: Any) -> Any:

@@ -1,0 +1,1 @@
+"""Text, decompression, YAML and HTTP, each in one place."""
