@@ -9,15 +9,13 @@ from typing import IO, Any
 
 from flask import Flask, Request, Response, jsonify
 
-from kglake.features.lineage.openlineage import routes
-from kglake.features.sparql import graph_store, protocol
 from kglake.kernel.features import load
 from kglake.kernel.service import Service
 from kglake.settings import MEGABYTE
-from kglake.web import callers, cancellation, openapi, origins, problems, rest
+from kglake.web import callers, cancellation, hooks, openapi, origins, problems, rest
 from kglake.web.logs import log
 from kglake.web.monitor import Monitor
-from kglake.web.pages import frame, references
+from kglake.web.pages import frame, references  # noqa: F401  (it adds its pages)
 
 
 class _Request(Request):
@@ -36,6 +34,7 @@ class _Application(Flask):
 def create_app(service: Service, actor: str, cors: Sequence[str] = ()) -> tuple[Flask, Monitor]:
     """Without accounts, `actor` makes the commits of requests that name nobody."""
     load("calls")  # which import every operation, and so register it
+    load("pages")
     app = _Application("kglake", static_folder=None)
     app.url_map.strict_slashes = False
     app.config.update(MAX_FORM_MEMORY_SIZE=int(service.settings.load_mb * MEGABYTE), MAX_FORM_PARTS=10_000)
@@ -45,10 +44,9 @@ def create_app(service: Service, actor: str, cors: Sequence[str] = ()) -> tuple[
     origins.install(app, cors, lambda: service.roll() is not None)
     session = callers.install(app, service, actor)
     cancellation.install(app)
-    frame.install(app, session, [references.pages, *(each.pages for each in load("pages"))])
-    protocol.install(app, lambda: session("user"))
-    graph_store.install(app, lambda: session("user"))
-    routes.install(app, lambda: session("user"))
+    frame.install(app, session)
+    for path, (view, methods) in hooks.PROTOCOLS.items():
+        app.add_url_rule(path, view_func=view, methods=methods)
     rest.install(app, session)
 
     @app.get("/health")

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeVar
 from urllib.parse import unquote
 
 from flask import Flask, Response, request
-from werkzeug.wrappers import Response as AnyResponse
 
 from kglake.access.rule import Role
-from kglake.features.accounts.tokens import NewToken
 from kglake.kernel.actors import name_actor
 from kglake.kernel.operation import ROUTES, Caller, Session
 from kglake.kernel.service import Service
@@ -19,7 +16,6 @@ from kglake.web.monitor import note_caller
 from kglake.web.origins import is_foreign
 
 COOKIE = "kglake_session"
-R = TypeVar("R", bound=AnyResponse)
 
 
 def bearer(authorization: str) -> str | None:
@@ -53,14 +49,3 @@ def install(app: Flask, service: Service, actor: str) -> Callable[[Role | None],
         return response
 
     return session
-
-
-def with_cookie(response: R, signed_in: object) -> R:
-    if isinstance(signed_in, NewToken):
-        is_secure = (request.origin or "").startswith("https:")
-        response.set_cookie(
-            COOKIE, signed_in.token, expires=signed_in.expires, secure=is_secure, httponly=True, samesite="Strict"
-        )
-    else:
-        response.delete_cookie(COOKIE)
-    return response

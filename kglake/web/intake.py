@@ -15,14 +15,12 @@ from waitress.utilities import InternalServerError
 from werkzeug.http import parse_cookie
 
 from kglake.errors import DiskFullError, KglakeError, StorageError
-from kglake.features.uploads.upload_page import UPLOAD_PAGE
-from kglake.features.uploads.uploads import upload
-from kglake.kernel.operation import ROUTES
 from kglake.kernel.service import Service
 from kglake.kernel.transfers import Progress
 from kglake.settings import MEGABYTE
 from kglake.store.room import disk_full, room_in
 from kglake.web.callers import COOKIE, bearer
+from kglake.web.hooks import FILE_PATHS
 from kglake.web.monitor import ID_HEADER, Monitor, Notes, id_from
 from kglake.web.problems import problem_body
 
@@ -57,7 +55,7 @@ def _allow(service: Service, path: str, headers: dict[str, str], size: int) -> _
         account = service.identify(roll, token or "")[0].key if (roll := service.roll()) else None
     except KglakeError as error:
         return _Allowance(_ANONYMOUS_BYTES, _Refusal(error, error.status))
-    is_upload = path.rstrip("/") in (ROUTES[upload].path, UPLOAD_PAGE)
+    is_upload = path.rstrip("/") in FILE_PATHS
     name, extra = ("file_mb", _FORM_BYTES) if is_upload else ("load_mb", 0)
     refusal = _Refusal(service.settings.passed(name, "The request is larger than {} MB"), 413)
     progress = service.transfers.add(account, Progress((), "receiving", size or None)) if is_upload else None

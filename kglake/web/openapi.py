@@ -11,9 +11,10 @@ from typing import Any, Literal
 from pydantic import TypeAdapter
 
 from kglake import __version__
-from kglake.features.lineage.openlineage.routes import RECEIVERS
+from kglake.kernel.features import load
 from kglake.kernel.operation import ROUTES
 from kglake.kernel.transport.wire import wire_of
+from kglake.web.hooks import RECEIVERS
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Problem:
 
 @cache
 def document() -> dict[str, Any]:
+    load("pages")
     wires = {function: wire_of(function) for function in ROUTES}
     adapters: list[tuple[Any, Literal["validation"], TypeAdapter[Any]]] = [
         ("problem", "validation", TypeAdapter(Problem))

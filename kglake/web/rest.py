@@ -3,25 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from flask import Flask, Response, request
+from flask import Flask, Response, jsonify, request
 from pydantic import ValidationError
 from pydantic_core import from_json
 from werkzeug.exceptions import UnsupportedMediaType
 
 from kglake.access.rule import Role
 from kglake.errors import InvalidInputError
-from kglake.features.accounts.passwords import PasswordChange, sign_in, sign_out
 from kglake.kernel.operation import ROUTES, Session
 from kglake.kernel.transport.wire import Wire, describe_invalid, wire_of
 from kglake.web.bodies import send, streamed_files, uploaded_files
-from kglake.web.callers import COOKIE, bearer, with_cookie
+from kglake.web.hooks import FINISHERS, RECEIVERS
 
 
 def install(app: Flask, session: Callable[[Role | None], Session]) -> None:
     for function, route in ROUTES.items():
         app.add_url_rule(route.path, route.path, _view(function, session), methods=[route.method])
+
+    def answer(receive: Callable[[Session], object]) -> Response:
+        return jsonify(receive(session("user")))
+
+    for path, (receive, _, _) in RECEIVERS.items():
+        app.add_url_rule(path, receive.__name__, partial(answer, receive), methods=["POST"])
 
 
 def _view(function: Callable[..., Any], session: Callable[[Role | None], Session]) -> Callable[[], Response]:
@@ -31,15 +37,9 @@ def _view(function: Callable[..., Any], session: Callable[[Role | None], Session
         if not wire.result:
             return send(result)
         response = Response(wire.result.dump_json(result), mimetype="application/json")
-        if isinstance(result, PasswordChange) and result.token and _came_by_cookie():
-            return with_cookie(response, result.token)
-        return with_cookie(response, result) if function in (sign_in, sign_out) else response
+        return FINISHERS[function](response, result) if function in FINISHERS else response
 
     return view
-
-
-def _came_by_cookie() -> bool:
-    return COOKIE in request.cookies and not bearer(request.headers.get("Authorization", ""))
 
 
 def _given_as_text(wire: Wire) -> dict[str, Any]:

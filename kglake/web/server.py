@@ -8,7 +8,7 @@ import os
 import resource
 import signal
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +18,12 @@ from waitress import create_server
 from kglake import __version__
 from kglake.access.registry import DEFAULT_TENANT
 from kglake.errors import InvalidInputError, NotFoundError, RefusedError, UnavailableError
-from kglake.features.search.background import indexing_ahead
-from kglake.features.uploads.content import ContentStore
 from kglake.kernel.operation import Session
 from kglake.kernel.service import Service
 from kglake.settings import MEGABYTE, Settings
 from kglake.sources.files import locations
 from kglake.store.repository import WATCHERS
-from kglake.web import intake, logs
+from kglake.web import hooks, intake, logs
 from kglake.web.app import create_app
 from kglake.web.origins import is_loopback
 from kglake.web.shutdown import Loop
@@ -74,10 +72,11 @@ def serve(
             intake.install(server, service, monitor)
             reached = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
             url = f"http://{f'[{reached}]' if ':' in reached else reached}:{server.effective_port}"
-            with service.serve(url), indexing_ahead(service, actor):
+            with service.serve(url), ExitStack() as stack:
+                for work in hooks.WHILE_SERVING:
+                    stack.enter_context(work(service, actor))
                 for tenant in service.tenants():
-                    ContentStore(session := Session(actor, service, tenant)).sweep()
-                    with session.read() as store:
+                    with Session(actor, service, tenant).read() as store:
                         store.warm(anyway=True)
                 loop = Loop(server, service)
                 if log_format == "json":
@@ -85,7 +84,7 @@ def serve(
                 else:
                     on_ready(url)
                 if not loop.run():
-                    _abandon(service)  # from here, since indexing may be waiting behind one of those requests
+                    _abandon(service)  # from here, since a feature's thread may be waiting behind one of those requests
         server.task_dispatcher.shutdown()
     except KeyboardInterrupt:
         pass  # before it was ready

@@ -7,7 +7,8 @@ import json
 import pytest
 
 from kglake import InvalidInputError, Lake, LimitError, ParseError, RefusedError
-from kglake.features.datapoints.spellings import read_date, read_size
+from kglake.features.datapoints.spellings import read_date
+from kglake.model.sizes import read_size
 from kglake.store.terms import text_of
 from tests.harness import Folder, dumped, holds, run
 

@@ -7,7 +7,6 @@ import pytest
 from playwright.sync_api import expect
 
 from kglake import Lake
-from kglake.features.catalog import home_page
 from kglake.features.search import background, pages
 from kglake.features.search.background import indexing_ahead
 from kglake.features.search.follower import follower_of
@@ -73,7 +72,7 @@ def test_the_hits_and_facets_in_a_topic_are_those_of_its_tables(organized, text)
 
 def test_no_page_or_writer_waits_while_the_index_is_made(scanned, monkeypatch):
     scanned.close()
-    monkeypatch.setattr(home_page, "_PATIENCE", 0)
+    monkeypatch.setattr("kglake.features.search.pages._HOME_PATIENCE", 0)
     monkeypatch.setattr(pages, "PATIENCE", 0)
     service = Service(scanned.home, Settings(), ())
     client = create_app(service, "ada", ())[0].test_client()

@@ -13,5 +13,5 @@ FEATURE = Feature(
         "users": "User",
     },
     commands={"access_commands": "access", "commands": "accounts whoami sign-in sign-out tenant user position token"},
-    pages=["admin_pages", "pages", "sign_in_page"],
+    pages=["pages", "sign_in_page"],
 )

@@ -9,13 +9,14 @@ from flask import request
 from werkzeug.wrappers import Response
 
 from kglake.features.accounts.roll import amend
+from kglake.features.accounts.sign_in_page import with_cookie
 from kglake.features.accounts.tokens import NewToken
 from kglake.features.accounts.users import User
 from kglake.kernel.operation import Outcome
-from kglake.web.callers import with_cookie
+from kglake.web.hooks import LINKS, Link, section
 from kglake.web.pages.changes import replacing, was_shown
 from kglake.web.pages.filters import here
-from kglake.web.pages.frame import done, lake, page, section, viewer
+from kglake.web.pages.frame import done, is_admin, lake, page, viewer
 from kglake.web.pages.refusals import ROWS, FieldError, answer, asked, given, given_name
 from kglake.wording import count
 
@@ -123,3 +124,12 @@ def tenants() -> Response:
     return answer(
         lambda: page("admin_tenants.html", tenants=tenants.ls()), add=lambda: _show_token(tenants.add(given("name")))
     )
+
+
+LINKS["menu"].append(Link(90, "/admin", lambda: "Admin" if is_admin() else "Account"))
+LINKS["admin.tabs"] += [
+    Link(10, "/admin", lambda: "My account" if viewer().user else "Accounts"),
+    Link(20, "/admin/users", "Users", lambda: viewer().user and is_admin()),
+    Link(30, "/admin/positions", "Positions", lambda: viewer().user and is_admin()),
+    Link(90, "/admin/tenants", "Tenants", lambda: (user := viewer().user) and user.role == "operator"),
+]

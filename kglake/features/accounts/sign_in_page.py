@@ -2,16 +2,41 @@
 
 from __future__ import annotations
 
+from typing import TypeVar
+
 from flask import request
 from werkzeug.wrappers import Response
 
 from kglake.access.registry import DEFAULT_TENANT
 from kglake.errors import KglakeError
 from kglake.features.accounts import passwords
-from kglake.web.callers import with_cookie
-from kglake.web.pages.frame import done, open_session, page, section, viewer
+from kglake.features.accounts.tokens import NewToken
+from kglake.web.callers import COOKIE, bearer
+from kglake.web.hooks import FINISHERS, section
+from kglake.web.pages.frame import done, open_session, page, viewer
 
 pages = section("signing_in")
+R = TypeVar("R", bound=Response)
+
+
+def with_cookie(response: R, signed_in: object) -> R:
+    if isinstance(signed_in, NewToken):
+        is_secure = (request.origin or "").startswith("https:")
+        response.set_cookie(
+            COOKIE, signed_in.token, expires=signed_in.expires, secure=is_secure, httponly=True, samesite="Strict"
+        )
+    else:
+        response.delete_cookie(COOKIE)
+    return response
+
+
+def _with_successor(response: R, change: passwords.PasswordChange) -> R:
+    came_by_cookie = COOKIE in request.cookies and not bearer(request.headers.get("Authorization", ""))
+    return with_cookie(response, change.token) if change.token and came_by_cookie else response
+
+
+FINISHERS[passwords.sign_in] = FINISHERS[passwords.sign_out] = with_cookie
+FINISHERS[passwords.set_password] = _with_successor
 
 
 @pages.route("/sign-in", methods=["GET", "POST"])

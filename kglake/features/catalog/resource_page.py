@@ -14,18 +14,14 @@ from kglake.errors import InvalidInputError, KglakeError, NotFoundError, ShapeEr
 from kglake.features.catalog.field_sheet import field_sheet
 from kglake.features.catalog.resources import Resource, ls
 from kglake.features.catalog.snippets import pandas_snippet
-from kglake.features.catalog.tree_page import PAGE_ROWS
-from kglake.features.history.history import history
-from kglake.features.lineage.runs import list_runs
-from kglake.features.search.related_page import related
-from kglake.features.zones.pages import layout_of
 from kglake.kernel.operation import Outcome
 from kglake.model.properties import PropertyValue
+from kglake.web.hooks import links, section
 from kglake.web.pages.changes import StaleFormError, edited, is_as_shown, replacing
 from kglake.web.pages.filters import here
-from kglake.web.pages.frame import done, lake, page, section, viewer
+from kglake.web.pages.frame import done, lake, page, viewer
 from kglake.web.pages.paging import part_of
-from kglake.web.pages.refusals import PROPERTY, Refusal, given_name
+from kglake.web.pages.refusals import PROPERTY, ROWS, Refusal, given_name
 
 pages = section("resource")
 
@@ -45,18 +41,22 @@ def _rows(parent: Resource, depth: int = 0) -> Iterator[tuple[int, Resource]]:
         yield from _rows(field, depth + 1)
 
 
-def _tabs(it: Resource, at: str | None) -> list[str]:
-    is_field, is_table = "field" in it.kinds, "table" in it.kinds
+def _name_of_parts(it: Resource) -> str:
+    if any(each.is_partition_key for each in it.fields):
+        return "Partitions"
+    return "Files" if it.file_count else "Sheets" if "file" in it.kinds else "Contents"
+
+
+def _tabs(it: Resource, at: str | None) -> dict[str, str]:
+    is_field = "field" in it.kinds
     holds_parts = not is_field and [each.iri for each in ls(viewer(), it.iri, limit=1, at=at).items] != [it.iri]
-    offered = {
-        "tags": is_field and not at,
-        "fields": is_table or it.fields,
-        "contents": holds_parts,
-        "versions": not at,
-        "runs": "directory" not in it.kinds and not at,
-        "similar": (is_table or is_field) and not at,
-    }
-    return [name for name, is_offered in offered.items() if is_offered]
+    own = [
+        ("tags", "Why these tags", is_field and not at),
+        ("fields", "Fields", "table" in it.kinds or it.fields),
+        ("contents", _name_of_parts(it), holds_parts),
+    ]
+    tabs = {name: text for name, text, is_offered in own if is_offered}
+    return tabs | {each.path: each.text for each in links("resource.tabs", it, at)}
 
 
 def _tab_values(it: Resource, tab: str, at: str | None) -> dict[str, Any]:
@@ -67,12 +67,8 @@ def _tab_values(it: Resource, tab: str, at: str | None) -> dict[str, Any]:
         found = [row for row, said in zip(rows, texts, strict=True) if any(wanted in text.casefold() for text in said)]
         return {"fields": part_of(found), "found": len(found), "total": len(rows)}
     if tab == "contents":
-        return {"entries": ls(viewer(), it.iri, cursor=cursor, limit=PAGE_ROWS, at=at)}
-    if tab == "versions":
-        return {"commits": history(viewer(), it.iri, cursor=cursor, limit=10)}
-    if tab == "runs":
-        return {"runs": list_runs(viewer(), it.iri, cursor=cursor, limit=25)}
-    return related(it.iri) if tab == "similar" else {}
+        return {"entries": ls(viewer(), it.iri, cursor=cursor, limit=ROWS, at=at)}
+    return {}
 
 
 def _reasons(it: Resource) -> list[Any]:
@@ -83,12 +79,10 @@ def _reasons(it: Resource) -> list[Any]:
     return [lake().why(it.iri, tag) for tag in list(dict.fromkeys(tags))[:_MOST_REASONS]]
 
 
-def _snippet(it: Resource) -> str | None:
+@pages.app_template_global()
+def snippet_of(it: Resource) -> str | None:
     if "table" not in it.kinds:
         return None
-    if it.file_count and (layout := layout_of(it.ref)) and (layout.snapshots or layout.increments):
-        now = lake().layout.files(it.ref, limit=1)
-        return pandas_snippet(it, lake().show(now[0].path), layout.files) if now else None
     file = it
     if it.sheet is not None and it.within and not it.media_type:
         file = lake().show(it.within[-1])
@@ -128,13 +122,12 @@ def _shown(status: int = 200, refusal: Refusal | None = None) -> Response:
     it, at = _asked()
     tabs = _tabs(it, at)
     tab = asked if (asked := request.args.get("tab")) in tabs else next(iter(tabs), "")
-    values: dict[str, Any] = {"schema": None, "links": (), "reasons": (), "snippet": None, "may_edit": False}
+    values: dict[str, Any] = {"schema": None, "related": (), "reasons": (), "may_edit": False}
     if not at:
         values = {
             "schema": lake().schemas.show(ref=it.iri),
-            "links": lake().links.ls(it.iri) if "directory" not in it.kinds else (),
+            "related": lake().links.ls(it.iri) if "directory" not in it.kinds else (),
             "reasons": _reasons(it),
-            "snippet": _snippet(it),
             "may_edit": _may_edit(it),
         }
     values |= _tab_values(it, tab, at) | {"point_kind": _point_kind(it), "shown": _values(it)}

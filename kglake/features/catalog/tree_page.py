@@ -8,12 +8,14 @@ from flask import redirect, request
 from werkzeug.wrappers import Response
 
 from kglake.features.catalog.resources import ls
+from kglake.web.hooks import LINKS, Link, section
 from kglake.web.pages.filters import link
-from kglake.web.pages.frame import lake, page, section, viewer
+from kglake.web.pages.frame import lake, page, viewer
+from kglake.web.pages.refusals import ROWS
 
 pages = section("tree")
 
-PAGE_ROWS, _MOST_BRANCHES = 50, 25
+_MOST_BRANCHES = 25
 
 
 @dataclass(frozen=True)
@@ -53,5 +55,8 @@ def tree() -> Response:
     folder = lake().show(path, at=at) if path else None
     if folder and "directory" not in folder.kinds:
         return redirect(link("/resource", ref=folder.ref, at=at))
-    entries = ls(viewer(), path, cursor=request.args.get("cursor"), limit=PAGE_ROWS, at=at)
+    entries = ls(viewer(), path, cursor=request.args.get("cursor"), limit=ROWS, at=at)
     return page("tree.html", folder=folder, entries=entries, at=at)
+
+
+LINKS["menu"].append(Link(20, "/tree", "Folders"))

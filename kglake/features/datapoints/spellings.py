@@ -1,4 +1,4 @@
-"""Reads dates, sizes and URLs as people and portals spell them. What is ambiguous or wrong is None."""
+"""Reads dates, numbers and URLs as people and portals spell them. What is ambiguous or wrong is None."""
 
 from __future__ import annotations
 
@@ -24,7 +24,6 @@ _DAY = re.compile(
     re.ASCII,
 )
 _CLOCK = re.compile(r"(?i)(?:T|,? )(\d\d?)((?::?\d\d){1,2}(?:[.,]\d+)?) ?([AP]M)? ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?")
-_UNITS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
 
 
 def typed(text: str, datatype: Term) -> Term:
@@ -95,24 +94,6 @@ def _day(found: re.Match[str]) -> date:
     if second > 12:
         return date(int(found["year"]), first, second)
     raise ValueError("ambiguous")
-
-
-def read_size(text: str) -> Term | None:
-    """Bytes, from `43008.0`, `1,234,567` or `1.5 MB`. `1,234 MB` is ambiguous."""
-    found = re.fullmatch(
-        r"(?i)\+?([0-9][0-9 ,.'\xa0]{0,24}?(?:e\+?[0-9]{1,2})?)\s*(?:([kmgt]?)(i?)(?:b|o|bytes?))?", text
-    )
-    if not found:
-        return None
-    number, power = found[1], _UNITS[(found[2] or "").lower()]
-    if re.fullmatch(r"[1-9]\d{0,2}([ ,.'\xa0])\d{3}(\1\d{3})*", number):
-        if power and re.fullmatch(r"\d+[,.]\d+", number):
-            return None
-        number = re.sub(r"\D", "", number)
-    with suppress(ArithmeticError):
-        size = Decimal(number.replace(",", ".")) * (1024 if found[3] else 1000) ** power
-        return literal(int(size)) if (power or size == int(size)) and size < 1 << 63 else None
-    return None
 
 
 def read_decimal(text: str) -> Term | None:

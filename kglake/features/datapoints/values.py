@@ -6,9 +6,10 @@ import re
 from collections.abc import Callable
 from typing import TypeAlias
 
-from kglake.features.datapoints.spellings import read_date, read_decimal, read_duration, read_size, read_url, typed
+from kglake.features.datapoints.spellings import read_date, read_decimal, read_duration, read_url, typed
 from kglake.features.datapoints.terms import ADMS, DCATAP, FOAF, LOCN, ODRL, POD, SPDX, THEME, VCARD
 from kglake.model.refs import ref_of
+from kglake.model.sizes import read_size
 from kglake.model.statements import MEDIA_TYPES
 from kglake.store.terms import Pair, Term, decode, is_literal, literal, text_of
 from kglake.store.view import View

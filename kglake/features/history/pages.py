@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from typing import Any
 
 from flask import request
 from werkzeug.wrappers import Response
@@ -11,8 +12,9 @@ from kglake.errors import ConflictError, KglakeError, NotFoundError
 from kglake.features.history.commits import show_commit
 from kglake.features.history.history import history as list_commits
 from kglake.kernel.operation import Outcome
+from kglake.web.hooks import CARDS, LINKS, Card, Link, section
 from kglake.web.pages.filters import link
-from kglake.web.pages.frame import done, lake, page, section, viewer
+from kglake.web.pages.frame import done, lake, page, viewer
 
 pages = section("history")
 
@@ -77,3 +79,13 @@ def _preview(commit: str, *, is_stale: bool = False) -> Response:
     status = error.status if error else 409 if is_stale else 200
     values = {"outcome": outcome, "force": force, "error": error, "latest": latest, "is_stale": is_stale}
     return page("revert.html", status, shown=shown, **values)
+
+
+def _versions_tab(it: Any) -> dict[str, Any]:
+    return {"commits": list_commits(viewer(), it.iri, cursor=request.args.get("cursor"), limit=10)}
+
+
+LINKS["menu"].append(Link(60, "/history", "History", also=("/runs",)))
+LINKS["resource.tabs"].append(Link(10, "versions", "Versions", lambda _, at: not at))
+CARDS["resource.tabs.versions"].append(Card(10, "versions_tab.html", _versions_tab))
+CARDS["home.side"].append(Card(10, "recent_changes.html", lambda: {"commits": lake().history(limit=6)}))

@@ -19,5 +19,5 @@ FEATURE = Feature(
         "why": "Hop TagReason",
     },
     commands={"commands": "lineage impact why run block", "import_commands": "import"},
-    pages=["pages", "run_pages"],
+    pages=["pages", "run_pages", "openlineage.routes"],
 )

@@ -8,9 +8,10 @@ from flask import request
 from werkzeug.wrappers import Response
 
 from kglake.features.lineage.neighbourhood import MOST_TABLES, LineageMap, MapEdge, MapTable, lineage_map
+from kglake.web.hooks import LINKS, Link, section
 from kglake.web.pages.diagram import Arrow, Box, Drawing, Line
 from kglake.web.pages.filters import here, link
-from kglake.web.pages.frame import lake, page, section, viewer
+from kglake.web.pages.frame import lake, page, viewer
 
 pages = section("lineage")
 
@@ -88,3 +89,6 @@ def lineage() -> Response:
         options={"depths": sorted({*_DEPTHS, depth}), "depth": depth, "tags": tags, "tag": tag, "all_open": all_open},
         most_tables=MOST_TABLES,
     )
+
+
+LINKS["resource.buttons"].append(Link(10, "/lineage", "Lineage", lambda it: "directory" not in it.kinds))

@@ -6,4 +6,5 @@ FEATURE = Feature(
     calls={"api": "schemas.*"},
     values={"keys": "SchemaKey", "schemas": "NonConforming Schema"},
     commands={"commands": "schema"},
+    pages=["pages"],
 )

@@ -6,5 +6,5 @@ FEATURE = Feature(
     calls={"api": "search complete similar"},
     values={"results": "Completion Facet Highlight Hit SearchResult Similar SimilarField"},
     commands={"commands": "search similar"},
-    pages=["pages", "related_page"],
+    pages=["pages"],
 )

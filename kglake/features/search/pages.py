@@ -1,26 +1,30 @@
-"""Search: hits with their matches marked and their topics, facets, and suggestions for the box."""
+"""The search page, suggestions for the box, and what search adds to the home page and to a resource's page."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
-from flask import jsonify, redirect, request
+from flask import g, jsonify, redirect, request
 from werkzeug.wrappers import Response
 
-from kglake.errors import InvalidInputError, LimitError
-from kglake.features.search.background import progress
+from kglake.errors import InvalidInputError, LimitError, StorageError, UnavailableError
+from kglake.features.search.background import indexing_ahead, progress
 from kglake.features.search.language import quoted
 from kglake.features.search.results import Highlight, Hit
 from kglake.features.topics.browse import Topic
 from kglake.features.topics.pages import topics_of
+from kglake.web.hooks import CARDS, LINKS, WHILE_SERVING, Card, Link, section
 from kglake.web.pages.filters import link
-from kglake.web.pages.frame import lake, page, section, viewer
+from kglake.web.pages.frame import lake, page, viewer
 
 pages = section("searching")
 
 # How long the making of the index may go on before a page says so, in seconds.
 PATIENCE = 5.0
+# Enough for the index to take in a few edits.
+_HOME_PATIENCE = 0.5
 
 
 @pages.app_template_filter()
@@ -60,3 +64,37 @@ def suggestions() -> Response:
         if progress(viewer(), PATIENCE) is None:
             return jsonify(lake().complete(request.args.get("q", ""), limit=8))
     return jsonify([])
+
+
+def _overview() -> dict[str, Any]:
+    """Nothing is counted while the index is being made. If that fails, the search page says why."""
+    from kglake.features.search.follower import overview
+
+    if "facets" not in g:
+        g.facets = None
+        with suppress(StorageError, UnavailableError):
+            g.facets = overview(viewer()) if progress(viewer(), _HOME_PATIENCE) is None else None
+    return {
+        "is_counted": g.facets is not None,
+        "kinds": {each.value: each.count for each in g.facets or () if each.key == "kind"},
+        "tags": [each for each in g.facets or () if each.key == "tag"],
+    }
+
+
+def _similar_tab(it: Any) -> dict[str, Any]:
+    """Comparing topics reads every sampled field, so it waits to be asked for."""
+    by_topic = request.args.get("by") == "topic"
+    share = progress(viewer(), PATIENCE)
+    similar = lake().similar(it.iri, topics=by_topic, limit=25) if share is None else None
+    return {"similar": similar, "share": share, "by_topic": by_topic}
+
+
+LINKS["resource.tabs"].append(
+    Link(30, "similar", "Similar", lambda it, at: {"table", "field"} & {*it.kinds} and not at)
+)
+CARDS["resource.tabs.similar"].append(Card(10, "similar_tab.html", _similar_tab))
+CARDS["frame.head"].append(Card(10, "search_script.html"))
+CARDS["frame.top"].append(Card(10, "search_box.html"))
+CARDS["home.top"].append(Card(10, "search_hero.html", _overview))
+CARDS["home.main"].append(Card(20, "common_tags.html", _overview))
+WHILE_SERVING.append(indexing_ahead)

@@ -6,5 +6,5 @@ FEATURE = Feature(
     calls={"api": "queries.* query query_to update load dump"},
     values={"library": "NamedQuery Parameter", "results": "IRI QueryResult"},
     commands={"commands": "query queries update load dump"},
-    pages=["pages"],
+    pages=["pages", "protocol", "graph_store"],
 )

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Callable
 from urllib.parse import quote
 
-from flask import Flask, Response, request
+from flask import Response, request
 from werkzeug.exceptions import NotAcceptable, UnsupportedMediaType
 
 from kglake.errors import InvalidInputError, NotFoundError
@@ -17,29 +16,30 @@ from kglake.store.sparql.messages import Dump
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, iri
 from kglake.store.vocabulary import shorten
 from kglake.web.bodies import GRAPH_TYPES, negotiate, send, uploaded_files
+from kglake.web.hooks import protocol
+from kglake.web.pages.frame import open_session
 
 _SYNTAX_OF = {syntax.media_type.partition(";")[0]: name for name, syntax in SYNTAXES.items()}
 _DATASET_TYPES = {name: name for name in ("application/n-quads", "application/trig", "application/ld+json")}
 
 
-def install(app: Flask, session: Callable[[], Session]) -> None:
-    @app.route("/store", methods=["GET", "PUT", "POST", "DELETE"])
-    @app.route("/store/<path:name>", methods=["GET", "PUT", "POST", "DELETE"])
-    def store(name: str | None = None) -> Response:
-        caller, graph = session(), _graph(name)
-        if request.method in ("GET", "HEAD"):
-            return _read(caller, graph)
-        if graph is None and request.method != "POST":
-            raise InvalidInputError("Name the graph with ?graph=IRI or ?default.")
-        target = f"<urn:kglake:graph:{uuid.uuid4()}>" if graph is None else graph
-        quads = [] if request.method == "DELETE" else _quads(caller, Term(target))
-        message = f"{request.method} {shorten(Term(target)) if target else 'the default graph'}"
-        existed = write_graph(caller, Term(target), quads, message, replace=request.method != "POST")
-        if request.method == "DELETE" and not existed:
-            raise NotFoundError(f"There is no graph {target}.")
-        if existed or not quads:
-            return Response(status=204)
-        return Response(status=201, headers={"Location": target[1:-1]} if graph is None else {})
+@protocol("/store", "GET", "PUT", "POST", "DELETE")
+@protocol("/store/<path:name>", "GET", "PUT", "POST", "DELETE")
+def store(name: str | None = None) -> Response:
+    caller, graph = open_session("user"), _graph(name)
+    if request.method in ("GET", "HEAD"):
+        return _read(caller, graph)
+    if graph is None and request.method != "POST":
+        raise InvalidInputError("Name the graph with ?graph=IRI or ?default.")
+    target = f"<urn:kglake:graph:{uuid.uuid4()}>" if graph is None else graph
+    quads = [] if request.method == "DELETE" else _quads(caller, Term(target))
+    message = f"{request.method} {shorten(Term(target)) if target else 'the default graph'}"
+    existed = write_graph(caller, Term(target), quads, message, replace=request.method != "POST")
+    if request.method == "DELETE" and not existed:
+        raise NotFoundError(f"There is no graph {target}.")
+    if existed or not quads:
+        return Response(status=204)
+    return Response(status=201, headers={"Location": target[1:-1]} if graph is None else {})
 
 
 def _graph(name: str | None) -> Term | None:

@@ -18,8 +18,9 @@ from kglake.store.sparql.pool import Download
 from kglake.store.terms import Term, Value
 from kglake.store.vocabulary import KGL, RUN, TAG, shorten
 from kglake.web.bodies import send
+from kglake.web.hooks import LINKS, Link, section
 from kglake.web.pages.filters import link
-from kglake.web.pages.frame import lake, page, section, viewer
+from kglake.web.pages.frame import lake, page, viewer
 from kglake.web.pages.refusals import asked
 from kglake.web.pages.spreadsheets import spreadsheet
 
@@ -107,3 +108,7 @@ def download() -> Response:
     if result.kind == "ask":
         return spreadsheet("results.csv", ["answer"], [[result.boolean]])
     return spreadsheet("results.csv", result.columns, result.rows)
+
+
+LINKS["menu"].append(Link(70, "/query", "SPARQL", also=("/ontology", "/reference")))
+LINKS["query.tabs"].append(Link(10, "/query", "SPARQL"))

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import asdict
 from urllib.parse import parse_qs
 
 import pyoxigraph as ox
-from flask import Flask, Response, jsonify, request
+from flask import Response, jsonify, request
 from werkzeug.exceptions import NotAcceptable, UnsupportedMediaType
 
 from kglake.errors import InvalidInputError
 from kglake.features.sparql.queries import sparql_text
 from kglake.features.sparql.updates import run_update
-from kglake.kernel.operation import Session
 from kglake.store.sparql.messages import Dataset, Query
 from kglake.store.sparql.pool import Download
 from kglake.store.terms import iri
 from kglake.web.bodies import GRAPH_TYPES, TABLE_TYPES, check_size, negotiate, send
+from kglake.web.hooks import protocol
+from kglake.web.pages.frame import open_session
 
 _DIRECT = {"application/sparql-query": "query", "application/sparql-update": "update"}
 _FORM = "application/x-www-form-urlencoded"
@@ -30,39 +30,36 @@ _DESCRIPTION = """
 """
 
 
-def install(app: Flask, session: Callable[[], Session]) -> None:
-    @app.route("/sparql", methods=["GET", "POST"])
-    def sparql() -> Response:
-        caller = session()
-        check_size(caller.settings, "query_text_mb", 3 if request.mimetype == _FORM else 1)
-        given = _parameters()
-        queries, updates = given.get("query", []), given.get("update", [])
-        if request.method != "POST" and not queries and not updates:
-            return _service_description()
-        if len(queries) + len(updates) != 1:
-            raise InvalidInputError("Send exactly one query or one update.")
+@protocol("/sparql", "GET", "POST")
+def sparql() -> Response:
+    caller = open_session("user")
+    check_size(caller.settings, "query_text_mb", 3 if request.mimetype == _FORM else 1)
+    given = _parameters()
+    queries, updates = given.get("query", []), given.get("update", [])
+    if request.method != "POST" and not queries and not updates:
+        return _service_description()
+    if len(queries) + len(updates) != 1:
+        raise InvalidInputError("Send exactly one query or one update.")
 
-        def dataset(default: str, named: str) -> Dataset:
-            return Dataset(
-                *(tuple(dict.fromkeys(iri(name) for name in given.get(key, []) if name)) for key in (default, named))
-            )
-
-        if updates:
-            if request.method != "POST":
-                raise InvalidInputError("An update must be sent by POST.")
-            if "at" in given:
-                raise InvalidInputError("The past cannot be updated. Leave out `at`.")
-            text = sparql_text(updates[0], is_update=True, base=request.base_url)
-            using = dataset("using-graph-uri", "using-named-graph-uri")
-            return jsonify(asdict(run_update(caller, text, using, None, dry_run=False)))
-        text = sparql_text(queries[0], is_update=False, base=request.base_url)
-        query = Query(
-            text, negotiate(TABLE_TYPES), negotiate(GRAPH_TYPES), dataset("default-graph-uri", "named-graph-uri")
+    def dataset(default: str, named: str) -> Dataset:
+        return Dataset(
+            *(tuple(dict.fromkeys(iri(name) for name in given.get(key, []) if name)) for key in (default, named))
         )
-        # HTTP/1.0 has no chunks, so a client could not tell a cut-off stream from a whole one.
-        can_stream = request.environ.get("SERVER_PROTOCOL") == "HTTP/1.1"
-        hold_seconds = caller.settings.result_hold_seconds if can_stream else float("inf")
-        return send(caller.pool.download(query, hold_seconds, given["at"][-1] if "at" in given else None))
+
+    if updates:
+        if request.method != "POST":
+            raise InvalidInputError("An update must be sent by POST.")
+        if "at" in given:
+            raise InvalidInputError("The past cannot be updated. Leave out `at`.")
+        text = sparql_text(updates[0], is_update=True, base=request.base_url)
+        using = dataset("using-graph-uri", "using-named-graph-uri")
+        return jsonify(asdict(run_update(caller, text, using, None, dry_run=False)))
+    text = sparql_text(queries[0], is_update=False, base=request.base_url)
+    query = Query(text, negotiate(TABLE_TYPES), negotiate(GRAPH_TYPES), dataset("default-graph-uri", "named-graph-uri"))
+    # HTTP/1.0 has no chunks, so a client could not tell a cut-off stream from a whole one.
+    can_stream = request.environ.get("SERVER_PROTOCOL") == "HTTP/1.1"
+    hold_seconds = caller.settings.result_hold_seconds if can_stream else float("inf")
+    return send(caller.pool.download(query, hold_seconds, given["at"][-1] if "at" in given else None))
 
 
 def _parameters() -> dict[str, list[str]]:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from flask import request
+from flask import jsonify, request
 from werkzeug.wrappers import Response
 
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError
 from kglake.features.topics.browse import Topic, TopicView
-from kglake.web.pages.frame import done, lake, page, section
+from kglake.web.hooks import CARDS, LINKS, Card, Link, section
+from kglake.web.pages.filters import link
+from kglake.web.pages.frame import done, lake, page
 from kglake.wording import count
 
 pages = section("topics")
@@ -40,3 +42,19 @@ def topics() -> Response:
 def organize() -> Response:
     lake().organize()
     return done("/topics", f"Organized {count(lake().browse(limit=1).topic.count, 'table')}.")
+
+
+@pages.app_template_global()
+def topic_links(ref: str) -> list[tuple[str, str]]:
+    return [(link("/topics", topic=each.iri), each.label) for each in topics_of(ref)]
+
+
+@pages.get("/resource/topics")
+def of_resource() -> Response:
+    """Finding them can read much of the catalog, so a table's page does not wait for them."""
+    return jsonify(topic_links(request.args.get("ref", "")))
+
+
+LINKS["menu"].append(Link(10, "/topics", "Topics"))
+CARDS["home.main"].append(Card(10, "top_topics.html", lambda: {"top": top_topic()}))
+CARDS["resource.end"].append(Card(10, "topics_card.html"))

@@ -13,5 +13,5 @@ FEATURE = Feature(
         "usage": "FileOperation Statistics Tally",
     },
     commands={"commands": "file", "directory_commands": "directory quota", "transfer_commands": "file"},
-    pages=["pages", "upload_page"],
+    pages=["admin_pages", "pages", "upload_page"],
 )

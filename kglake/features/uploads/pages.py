@@ -14,9 +14,12 @@ from kglake.features.uploads.records import File, Status
 from kglake.features.uploads.usage import file_history
 from kglake.features.uploads.versions import list_versions
 from kglake.store.declarations import space_path
+from kglake.store.terms import Term
+from kglake.store.vocabulary import FILE
+from kglake.web.hooks import LINKS, Link, section
 from kglake.web.pages.changes import edited, replacing
 from kglake.web.pages.filters import link
-from kglake.web.pages.frame import done, lake, page, section, viewer
+from kglake.web.pages.frame import done, lake, page, viewer
 from kglake.web.pages.refusals import ROWS, answer, asked, given
 
 pages = section("files")
@@ -117,3 +120,9 @@ def manage() -> Response:
         restore=partial(change, files.restore, "Restored {}."),
         delete=partial(change, delete, "Deleted the content. Its record stays, as {}."),
     )
+
+
+LINKS["menu"].append(Link(30, "/files", "Files"))
+LINKS["resource.buttons"].append(
+    Link(20, "/files/manage", "Download or share", lambda it: "file" in it.kinds and Term(f"<{it.iri}>") in FILE)
+)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from flask import jsonify, request
@@ -9,13 +11,16 @@ from pydantic import TypeAdapter, ValidationError
 from werkzeug.wrappers import Response
 
 from kglake.errors import InvalidInputError, KglakeError
+from kglake.features.uploads.content import ContentStore
 from kglake.features.uploads.pages import show_file, writable_directories
 from kglake.features.uploads.uploads import upload as store
-from kglake.kernel.operation import Outcome
+from kglake.kernel.operation import ROUTES, Outcome, Session
+from kglake.kernel.service import Service
 from kglake.settings import MEGABYTE
 from kglake.web.bodies import streamed_files
+from kglake.web.hooks import FILE_PATHS, WHILE_SERVING, section
 from kglake.web.pages.filters import link
-from kglake.web.pages.frame import done, lake, page, section, target, viewer
+from kglake.web.pages.frame import done, lake, page, target, viewer
 from kglake.web.pages.receipts import repeatable
 from kglake.web.pages.refusals import FieldError, Refusal, answer, asked, given, posted_properties
 from kglake.wording import count
@@ -76,3 +81,14 @@ def upload() -> Response:
         response = jsonify(detail=target().in_text(refusal.message), fields=fields)
         response.status_code = error.status
         return response
+
+
+@contextmanager
+def _after_sweep(service: Service, actor: str) -> Iterator[None]:
+    for tenant in service.tenants():
+        ContentStore(Session(actor, service, tenant)).sweep()
+    yield
+
+
+FILE_PATHS.update([UPLOAD_PAGE, ROUTES[store].path])
+WHILE_SERVING.append(_after_sweep)

@@ -14,9 +14,10 @@ from kglake.errors import InvalidInputError, KglakeError, NotFoundError, SignInE
 from kglake.features.warehouse.impact.traces import Affected
 from kglake.features.warehouse.reports import WarehouseReport
 from kglake.settings import MEGABYTE
+from kglake.web.hooks import LINKS, Link, section
 from kglake.web.pages.diagram import Arrow, Box, Drawing
 from kglake.web.pages.filters import link
-from kglake.web.pages.frame import lake, page, section
+from kglake.web.pages.frame import lake, page
 from kglake.web.pages.receipts import repeatable
 from kglake.web.pages.refusals import given
 
@@ -134,3 +135,6 @@ def answer() -> Response:
     found = lake().warehouses.answer(name, requirement)
     back = link("/warehouses", name=name, tab="requirements")
     return page("answer.html", result=found, name=name, requirement=requirement, back=back)
+
+
+LINKS["menu"].append(Link(50, "/warehouses", "Warehouses"))

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, cast
 
 from flask import (
-    Blueprint,
     Flask,
     abort,
     current_app,
@@ -34,6 +33,7 @@ from kglake.kernel.features import folders
 from kglake.kernel.operation import Session
 from kglake.kernel.transport.signed_in import SignedIn
 from kglake.lake import Lake
+from kglake.web import hooks
 from kglake.web.pages import changes, filters
 from kglake.web.pages.commands import CODE, Target
 from kglake.web.pages.paging import part_of
@@ -54,10 +54,6 @@ _UNSHOWN |= {"password", "again", "present"}
 class Warns(Protocol):
     @property
     def warnings(self) -> tuple[str, ...]: ...
-
-
-def section(name: str) -> Blueprint:
-    return Blueprint(name, __name__)
 
 
 def lake() -> Lake:
@@ -142,17 +138,21 @@ def _form_id() -> str:
     return str(g.setdefault("form_id", secrets.token_urlsafe(16)))
 
 
+def is_admin() -> bool:
+    session = _viewer_if_any()
+    return bool(session and (not session.account or session.account.is_admin))
+
+
 def _shared_values() -> dict[str, Any]:
     session = _viewer_if_any()
-    is_admin = bool(session and (not session.account or session.account.is_admin))
-    return {"user": session and session.user, "is_signed_in": bool(session), "is_admin": is_admin}
+    return {"user": session and session.user, "is_signed_in": bool(session), "is_admin": is_admin()}
 
 
 def _folders(name: str) -> list[Path]:
     return [Path(__file__).parent / name, *folders(name)]
 
 
-def install(app: Flask, session: Callable[[Role | None], Session], sections: Iterable[Blueprint]) -> None:
+def install(app: Flask, session: Callable[[Role | None], Session]) -> None:
     app.extensions["kglake"] = session
     app.secret_key = secrets.token_bytes(32)
     app.config.update(SESSION_COOKIE_NAME="kglake_notices", SESSION_COOKIE_SAMESITE="Strict")
@@ -160,11 +160,12 @@ def install(app: Flask, session: Callable[[Role | None], Session], sections: Ite
     app.jinja_loader = FileSystemLoader(_folders("templates"))
     app.jinja_env.globals.update(filters.GLOBALS, form_token=_form_token, form_id=_form_id, part_of=part_of)
     app.jinja_env.globals.update(was=changes.was, typed=changes.typed, command=lambda code: target().command(code))
+    app.jinja_env.globals.update(links=hooks.links, cards=hooks.cards)
     # With the context, or Jinja would apply it to a constant just once, for whoever came first.
     app.jinja_env.filters.update(filters.FILTERS, prose=pass_context(lambda _, text: prose(text)))
     app.context_processor(_shared_values)
     receipts = app.extensions["kglake.receipts"] = Receipts(lambda: session(None).service.home.cache / "receipts")
-    for each in sections:
+    for each in hooks.SECTIONS:
         app.register_blueprint(each)
     for endpoint, view in app.view_functions.items():
         if endpoint.partition(".")[0] in app.blueprints:

@@ -11,7 +11,8 @@ from kglake.store.builtin import ontology
 from kglake.store.terms import Term, text_of
 from kglake.store.vocabulary import KGL, RDF, RDFS, shorten
 from kglake.web import openapi
-from kglake.web.pages.frame import page, section
+from kglake.web.hooks import LINKS, Link, section
+from kglake.web.pages.frame import page
 
 pages = section("references")
 
@@ -65,3 +66,6 @@ def reference() -> Response:
             route = {"method": method.upper(), "path": path, "arguments": arguments, "body": next(iter(bodies), None)}
             groups[path.split("/")[3]].append(entry | route | {"gives": _type(result), "members": members(result)})
     return page("reference.html", groups=groups)
+
+
+LINKS["query.tabs"] += [Link(20, "/ontology", "Ontology"), Link(30, "/reference", "REST API")]

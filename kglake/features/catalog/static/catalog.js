@@ -1,4 +1,4 @@
-// A resource's page: a small form takes the focus when it opens, an edit keeps the reader's place, and topics arrive.
+// A resource's page: a small form takes the focus when it opens, and an edit keeps the reader's place.
 "use strict";
 
 document.addEventListener("click", (event) => {
@@ -28,14 +28,3 @@ if (edited) {
   const details = edited.closest("details");
   details?.querySelector(details.open ? 'input:not([type="hidden"]), select, textarea' : "summary").focus();
 }
-
-async function showTopics(card) {
-  const answer = await fetch(card.dataset.topics).catch(() => null);
-  const topics = answer?.ok ? await answer.json().catch(() => []) : [];
-  for (const [href, textContent] of topics) {
-    card.querySelector("nav").append(Object.assign(document.createElement("a"), { href, textContent }));
-  }
-  card.hidden = !topics.length;
-}
-
-document.querySelectorAll("[data-topics]").forEach(showTopics);

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Literal
 
-from flask import Flask, Response, jsonify, request
+from flask import request
 from werkzeug.exceptions import UnsupportedMediaType
 
 from kglake.errors import InvalidInputError, KglakeError
@@ -18,6 +16,7 @@ from kglake.kernel.operation import Session
 from kglake.settings import MEGABYTE, Settings
 from kglake.store.documents import Document
 from kglake.web.bodies import check_size
+from kglake.web.hooks import RECEIVERS
 
 
 @dataclass(frozen=True)
@@ -96,17 +95,5 @@ def receive_batch(session: Session) -> BatchReceipt:
     )
 
 
-# By path: the function, and the types of its request and its answer. These are no operations, since OpenLineage fixes
-# their bodies.
-RECEIVERS: dict[str, tuple[Callable[[Session], object], type, type]] = {
-    "/api/v1/lineage": (receive_event, Event, EventReceipt),
-    "/api/v1/lineage/batch": (receive_batch, list[Event], BatchReceipt),
-}
-
-
-def install(app: Flask, open_session: Callable[[], Session]) -> None:
-    def answer(receive: Callable[[Session], object]) -> Response:
-        return jsonify(receive(open_session()))
-
-    for path, (receive, _, _) in RECEIVERS.items():
-        app.add_url_rule(path, receive.__name__, partial(answer, receive), methods=["POST"])
+RECEIVERS["/api/v1/lineage"] = receive_event, Event, EventReceipt
+RECEIVERS["/api/v1/lineage/batch"] = receive_batch, list[Event], BatchReceipt

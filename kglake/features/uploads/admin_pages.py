@@ -1,27 +1,23 @@
-"""The rules that admins set: directories and their permissions, schemas and quotas."""
+"""The rules that admins set: directories and their permissions, and quotas."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
-from typing import cast
 
 from werkzeug.wrappers import Response
 
 from kglake.access.graphs import is_owned_graph
-from kglake.errors import InvalidInputError, KglakeError, NotFoundError
+from kglake.errors import KglakeError
 from kglake.features.accounts.permissions import Permissions
-from kglake.features.datapoints.spellings import read_size
-from kglake.features.schemas.schemas import Schema, check_schemas, list_schemas, set_schema
 from kglake.features.uploads.directories import list_directories
 from kglake.features.uploads.quotas import Quota
-from kglake.store.shacl.registry import Mode, Registry
+from kglake.model.sizes import read_size
 from kglake.store.terms import text_of
+from kglake.web.hooks import LINKS, Link, section
 from kglake.web.pages.changes import replacing
 from kglake.web.pages.filters import here, link
-from kglake.web.pages.frame import done, lake, open_session, page, section, viewer
-from kglake.web.pages.receipts import repeatable
+from kglake.web.pages.frame import done, lake, open_session, page, viewer
 from kglake.web.pages.refusals import ROWS, FieldError, answer, asked, given, given_name
 
 pages = section("governing")
@@ -90,76 +86,6 @@ def access() -> Response:
     )
 
 
-def _schema_key(name: str | None, directory: str | None) -> str:
-    return f"name:{name}" if name else f"directory:{(directory or '').strip('/')}"
-
-
-def _texts(schemas: Iterable[Schema]) -> dict[str, str]:
-    return {_schema_key(each.name, each.directory): each.turtle for each in schemas}
-
-
-def _replacing_schema(name: str | None, directory: str | None, text: str) -> AbstractContextManager[None]:
-    key = _schema_key(name, directory)
-
-    def present() -> dict[str, str]:
-        with suppress(NotFoundError):
-            return {key: lake().schemas.show(name, directory=directory).turtle}
-        return {}
-
-    return replacing(open_session("admin").edit_whole(), present, {key: text}, text and "text")
-
-
-def _chosen_mode() -> dict[str, str]:
-    """A mode that only follows from there being schemas is nobody's choice, and so no loss."""
-    with viewer().read() as store:
-        registry = Registry(store)
-        return {"mode": registry.mode if registry.chosen_mode else ""}
-
-
-def _schemas(preview: tuple[str, ...] | None = None) -> Response:
-    run, schemas, name, directory = viewer().run, lake().schemas, asked("name"), asked("directory")
-    if name or directory:
-        schema = schemas.show(name, directory=directory)
-        return page("admin_schema.html", schema=schema, shown=_texts([schema]), preview=preview)
-    if asked("check"):
-        return page("admin_conformance.html", found=run(check_schemas, cursor=asked("cursor"), limit=ROWS))
-    found = run(list_schemas, asked("cursor"), ROWS)
-    values = {"shown": _texts(found.items), "chosen": _chosen_mode(), "mode": schemas.mode()}
-    return page("admin_schemas.html", 200, schemas=found, preview=preview, **values)
-
-
-def _set_schema() -> Response:
-    # Not by `lake.schemas.set`, which would take the text for the path of a file.
-    name, directory, is_preview = given_name("name") or None, given("directory") or None, bool(given("preview"))
-    if (name is None) == (directory is None):
-        raise FieldError("name", "Give either a name or a directory.")
-    try:
-        with nullcontext() if is_preview else _replacing_schema(name, directory, given("text")):
-            outcome = open_session("admin").run(set_schema, given("text"), name, directory, dry_run=is_preview)
-    except InvalidInputError as error:
-        raise FieldError("text", str(error)) if str(error).startswith("The schema") else error from None
-    if is_preview:
-        repeatable()
-        return _schemas(outcome.warnings)
-    return done(link("/admin/schemas", name=name, directory=directory), "Saved the schema.", outcome)
-
-
-@pages.route("/admin/schemas", methods=["GET", "POST"])
-def schemas() -> Response:
-    schemas, mode = lake().schemas, cast(Mode, given("mode"))
-
-    def set_mode() -> Response:
-        with replacing(open_session("admin").edit_whole(), _chosen_mode, {"mode": mode}):
-            return done(here(), f"The catalog is {mode}.", schemas.mode(mode))
-
-    def remove() -> Response:
-        name, directory = given("name") or asked("name"), given("directory") or asked("directory")
-        with _replacing_schema(name, directory, ""):
-            return done("/admin/schemas", "Removed the schema.", schemas.remove(name, directory=directory))
-
-    return answer(_schemas, set=_set_schema, mode=set_mode, remove=remove)
-
-
 def _spelled(limit: int | None) -> str:
     return "" if limit is None else f"{limit:,} bytes"
 
@@ -191,3 +117,6 @@ def quotas() -> Response:
         return done(here(), f"Removed the quota of {user or 'the tenant'}.")
 
     return answer(show, set=set_quota, remove=remove)
+
+
+LINKS["admin.tabs"] += [Link(40, "/admin/access", "Directories"), Link(60, "/admin/quotas", "Quotas")]
