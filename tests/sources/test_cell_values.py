@@ -86,6 +86,19 @@ def test_what_older_homes_quote_can_be_taken_out(old):
         "Zebulon Quixote,Nurse\nOttoline Vantongeren,Driver\nBarnaby Fizzlewick,Cook\n",
         "Quixote,Sales\nVantongeren,Legal\nFizzlewick,Sales\n",
         "Ada Quixote,withheld\nGrace Fizzlewick,51234\nAlan Vantongeren,62345\nAnna Medlar,73456\n",
+        "Quixote,Kuru\n",
+        "quixote,kuru,quaker\n",
+        "Quixote,1987\n",
+        "Quixote,Kuru\nQuixote,Kuru\nQuixote,Kuru\n",
+        "Quixote,Sales Team,51234\n",
+        "quixote,kuru\nfizzlewick,gout\nmedlar,pellagra\n",
+        "Quixote,Kuru\nFizzlewick,Gout\n",
+        "quixote\nfizzlewick\nmedlar\n",
+        "name,Quixote\ndiagnosis,Kuru\ntown,Leeds\n",
+        "Name,Zebulon Quixote\nAge,34\nSalary,51234\nHeight,180\n",
+        "Patient:,Quixote\nWard:,Seven\nSeen by:,Medlar\n",
+        "name,Quixote,Medlar\nage,34,51\ncity,Leeds,York\n",
+        "user,quixote\npassword,hunter\nport,5432\n",
     ],
 )
 def test_a_first_row_of_data_gives_no_names(read, text):
@@ -99,13 +112,62 @@ def test_a_first_row_of_data_gives_no_names(read, text):
     [
         "Full Name,Home Town\nAda Byron,New York\nAlan Turing,Maida Vale\n",
         "Fruit,Colour\nPear,Green\nPlum,Blue\nLime,Green\n",
+        "genus,habitat\nquercus,forest\ntypha,marsh\n",
+        "taxon,biome\n"
+        + "".join(f"{genus},forest\n" for genus in ("ilex", "acer", "abies", "larix", "picea", "taxus")),
+        "TAXON,BIOME\nIlex,Forest\nTypha,Marsh\n",
+        "shop_id,takings\n",
+        "country,2019,2020\n",
+        "metric,Leeds\nprice,1\nweight,2\n",
+        "name,mean\nage,34\nheight,180\n",
+        'a,b\nQuixote,Kuru,Quaker,Leeds\n"Medlar,Gout\n',
+        'name,town\nQuixote,Kuru,Quaker,Leeds,x y\nMedlar,"Gout\nVantongeren,York\n',
+        'name,town\nQuixote,Kuru,Quaker\n"Medlar,Gout\n',
+        'place,shop_id,day\nQuetzal,Wolverine,1931-07-10,Ukulele\n"Tarantula,\n',
+        "name,pay,bonus\nQuixote,withheld,withheld\nFizzlewick,1,2\nMedlar,3,4\nQuince,5,6\n",
         "name,type\nname,text\ntype,text\nsize,text\n",
         "Day,Ada Byron,Alan Turing\nMonday,1,2\nTuesday,3,4\n",
         "name,pay,bonus\nAda Quixote,withheld,withheld\nGrace Fizzlewick,1,2\nAlan Medlar,3,4\nAnna Quince,5,6\n",
     ],
 )
 def test_a_header_of_text_stays_one_row(read, text):
-    assert [each.name for each in read(text).tables[0].fields] == text.partition("\n")[0].split(",")
+    assert [each.name for each in read(text).tables[0].fields if each.name] == text.partition("\n")[0].split(",")
+
+
+def test_words_of_another_script_stay_a_header_with_a_warning(read):
+    file = read("属,生境\n栎,森林\n香蒲,沼泽\n")
+    assert [each.name for each in file.tables[0].fields] == ["属", "生境"] and "--header-rows 0" in file.warnings[0]
+
+
+@pytest.mark.parametrize("rest", ["\nQuixote\n", "\nQuixote,1,2\nMedlar\n", '\nQuixote,1,2\nMedlar,3"\nx,4\n'])
+def test_a_quote_that_is_left_open_in_the_header_takes_no_row_into_a_name(read, rest):
+    assert [each.name for each in read(f'name,"town{rest}').tables[0].fields] == ["name", "town"]
+
+
+@pytest.mark.parametrize(
+    ("parts", "names", "rows"),
+    [
+        (["name,town\nMedlar,York\n", "Quixote,New Leeds\nQuince,Hull\n"], ["name", "town"], 3),
+        (["Quixote,Sales Team\nQuince,Legal\n", "name,unit\nMedlar,Legal\n"], ["name", "unit"], 3),
+        (["name,pay\nMedlar,1\n", "Quixote,withheld\nQuince,2\nPear,3\n", "Plum,4\n"], ["name", "pay"], 5),
+        (["taxon,girth\nIlex,1\n", "taxon,girth\n"], ["taxon", "girth"], 1),
+        (["Quixote,New Leeds\nQuince,Hull\n", "Medlar,York\nPear,Bath\n"], ["", ""], 4),
+        (["name,town\nMedlar,York\n", "Quixote,New Leeds,Kuru\nQuince,Hull,Gout\n"], ["name", "town", "", "", ""], 3),
+        (["name,town\nMedlar,York\n", "id,price\n1,2\n"], ["name", "town", "id", "price"], 2),
+    ],
+)
+def test_a_part_without_a_header_takes_the_names_of_the_others(write, tmp_path, parts, names, rows):
+    files = [write(f"t/part-{number}.csv", text) for number, text in enumerate(parts)]
+    found = scan(str(tmp_path / "lake"), cache=tmp_path / "cache")
+    [described] = found.partitioned
+    assert ([each.name for each in described.table.fields], described.table.row_count) == (names, rows)
+    assert sum(file.row_count for file in found.files) == rows
+    assert any("start with data" in each for each in described.warnings) == ("Quixote" in str(parts))
+    assert scan(str(tmp_path / "lake"), cache=tmp_path / "cache").partitioned == found.partitioned
+    read = Rows.of_parts(Part(file.name, file.read_bytes(), ReadOptions()) for file in files)
+    assert [each.name for each in read.fields] == names
+    firsts = [first for (first,) in read.values([((names[0], 0),)])]
+    assert len(firsts) == rows and (len(names) > 2 or all(firsts))
 
 
 @pytest.mark.parametrize(
@@ -113,6 +175,16 @@ def test_a_header_of_text_stays_one_row(read, text):
     [
         ({"z@example.org": {"n": 1}, "o@example.org": {"n": 2}}, 2, {"key": "string", "n": "integer"}),
         ({"Ada Quixote": [1, 2], "Zebulon Medlar": [3, 4]}, 2, {"key": "string", "value": "array"}),
+        ({"Zebulon Quixote": {"n": 1}, "Ottoline Medlar": {"n": 2}}, 2, {"key": "string", "n": "integer"}),
+        ({"zebulon": {"age": 1}, "ottoline": {"age": 2}}, 2, {"key": "string", "age": "integer"}),
+        ({"Zebulon Quixote": {"n": 1}}, 1, {"key": "string", "n": "integer"}),
+        ({"Quixote": 1, "Medlar": 2.5}, 2, {"key": "string", "value": "number"}),
+        ({"alice": 1, "zebulon": 2, "ottoline": 3}, 3, {"key": "string", "value": "integer"}),
+        ({"id": 1, "by": {"Zebulon Quixote": 1, "Ottoline Medlar": 2}}, 1, {"id": "integer", "by": "map"}),
+        ([{"by": {"zebulon": {"salary": 1}}}, {"by": {"ottoline": {"salary": 2}}}], 2, {"by": "map"}),
+        ([{"Net Takings": 1, "Gross Takings": 2}] * 2, 2, {"Net Takings": "integer", "Gross Takings": "integer"}),
+        ({"Girth": [1, 2], "Takings": [3, 4]}, 2, {"Girth": "integer", "Takings": "integer"}),
+        ({"buyer": {"age": 1}, "seller": {"age": 2}}, 1, {"buyer": {"age": "integer"}, "seller": {"age": "integer"}}),
         ({"E1001": "a", "E1002": "b"}, 2, {"key": "string", "value": "string"}),
         ([{"id": 1, "by": {"alice": 1, "bob": 2}}], 1, {"id": "integer", "by": "map"}),
         ([{"by": {"2024-01-31": 1}}, {"by": {"2024-02-01": 1}}], 2, {"by": "map"}),

@@ -238,7 +238,7 @@ def test_each_worksheet_is_a_table_without_its_title_and_footer(read, facts):
         sheet.append(row)
     for cell in sheet["B"]:
         cell.number_format = "00000"
-    book.create_sheet("Other").append(["only"])
+    book.create_sheet("Other").append(["name"])
     file = read(book_bytes(book), "t.xlsx")
     assert ([table.sheet for table in file.tables], file.warnings) == (["Sales", "Other"], ())
     assert facts(file.tables[0]) == (

@@ -106,9 +106,3 @@ def test_the_cache_is_bounded_and_may_be_unusable(write, tmp_path):
 )
 def test_parts_are_known_by_their_paths(path, table):
     assert table_of(path) == table
-
-
-def test_parts_without_a_header_name_the_flag(write):
-    write("t/part-00000.csv", "Ann,Rome\nBob,Oslo\n")
-    folder = write("t/part-00001.csv", "Cy,Bern\nDi,Oslo\n").parent
-    assert "--header-rows 0" in scan(str(folder)).partitioned[0].warnings[0]

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING
@@ -114,7 +115,7 @@ class _Run:
             files=tuple(file for _, file in sorted(self._files.items()) if file),
             unchanged=tuple(entry.path for entry in self._listing.entries if entry.path not in self._changed),
             partitioned=tuple(table for table in tables if table.files or table.path in self._logged),
-            unreadable=(*self._listing.unreadable, *self._unreached),
+            unreadable=(*self._listing.unreadable, *dict.fromkeys(self._unreached)),
             empty_folders=self._listing.empty_folders(),
             warnings=tuple(self._listing.warnings),
         )
@@ -184,25 +185,32 @@ class _Run:
         return any(f"{path}/".startswith(f"{item.path}/") for item in self._listing.unreadable)
 
     def _merge(self, path: str, entries: list[Entry]) -> PartitionedTable:
+        from kglake.sources.files.part_headers import PartHeaders
         from kglake.sources.files.table_logs.union import LoggedUnion
         from kglake.sources.files.union import Union
 
-        logged, paths = self._logged.get(path, LoggedTable([])), []
+        logged, headers = self._logged.get(path, LoggedTable([])), PartHeaders()
         past = () if logged.snapshot else superseded(path, (entry.path for entry in entries))
-        union = LoggedUnion(path, logged.snapshot) if logged.snapshot else Union(path, past)
-        for entry in entries:
-            try:
-                profile = self._part_profile(entry)
-            except FileNotFoundError:
-                continue
-            union.add(entry.path, profile)
-            paths.append(entry.path)
+        for _ in headers.passes():
+            union, paths = LoggedUnion(path, logged.snapshot) if logged.snapshot else Union(path, past), []
+            for entry in entries:
+                with suppress(FileNotFoundError):
+                    read = partial(self._part_profile, entry)
+                    union.add(entry.path, headers.read(entry.path, self._options_of(entry), read))
+                    paths.append(entry.path)
         table, warnings = union.describe(self._options_of(entries[0]) if entries else ReadOptions())
+        warnings += headers.warnings
         return PartitionedTable(path, tuple(paths), self._partitions(path, paths), table, warnings, logged.log)
 
-    def _part_profile(self, entry: Entry) -> TableProfile | None:
+    def _part_profile(self, entry: Entry, header_rows: int | None) -> TableProfile | None:
         job = self._job(entry, is_part=True)
-        if entry.path in self._planned:
+        if header_rows is not None:  # the cache and the journal keep the part as its own options have it
+            job = Job(entry, replace(job.options, header_rows=header_rows), is_part=True)
+            (outcome,) = read_in_order(
+                [job], self._reader, lambda job, read: self._take(job, read[0] if read else None)
+            )
+        elif entry.path in self._planned:
+            self._planned.remove(entry.path)
             outcome = next(self._outcomes)
         else:
             with suppress(KeyError):  # unless it has left the cache since the plan was made

@@ -63,7 +63,7 @@ class Union:
         if len(self._first_with) < 2:
             self._first_with.setdefault(frozenset(paths), part)
         for (name, _), member in root.members.items():
-            if family := _family(member):
+            if family := family_of(member):
                 self._first_as.setdefault(name, {}).setdefault(family, part)
 
     @property
@@ -108,10 +108,7 @@ class Union:
             for path, count in self._parts_with.items()
             if path in listed and count < self._parts_with.get(path[:-1], self._parts)
         ]
-        shared = self._parts in self._parts_with.values()
-        if partial and not shared and any(dialect and dialect.header_rows for dialect in self._dialects):
-            yield "no field is in every part; if the parts have no header, use --header-rows 0"
-        elif partial and not self._has_increments:  # an increment may add a field, such as a marker of deletions
+        if partial and not self._has_increments:  # an increment may add a field, such as a marker of deletions
             yield (
                 f"the parts differ in their fields: {name_list(partial)} count as null in the parts that lack them; "
                 f"compare {' with '.join(self._first_with.values())}"
@@ -148,7 +145,7 @@ def _paths(parent: FieldProfile, above: tuple[Key, ...] = ()) -> Iterator[tuple[
         yield from _paths(member, (*above, key))
 
 
-def _family(profile: FieldProfile) -> str | None:
+def family_of(profile: FieldProfile) -> str | None:
     """What one part's values are, so roughly that chance does not change it. Codes of digits could be anything."""
     readings = profile.evidence.readings if profile.evidence and profile.evidence.value_count else None
     if readings is not None and not profile.types - {"unknown"}:

@@ -5,15 +5,17 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from functools import partial
 from itertools import product
 from typing import Any
 
 from kglake.sources.files.descriptions import FieldDescription
 from kglake.sources.files.files import read_records
 from kglake.sources.files.options import ReadOptions
+from kglake.sources.files.part_headers import PartHeaders
 from kglake.sources.files.partitions import partitions_of
 from kglake.sources.files.profiles.conclusions import Convention, conventions, describe
 from kglake.sources.files.profiles.moments import parse_moment, parse_time
@@ -52,14 +54,15 @@ class Rows:
 
     @classmethod
     def of_parts(cls, parts: Iterable[Part]) -> Rows:
-        union, read, options, has_cells = Union(""), [], None, False
-        for part in parts:
-            options = options or part.options
-            found = read_records(part.content, part.path.rpartition("/")[2], part.options, is_part=True)
-            union.add(part.path, profile := found[0] if found else TableProfile())
-            has_cells |= _has_cells(profile)
-            read.append((profile.root.kept, {(each.key, 0): each.value for each in partitions_of("", part.path)}))
-        options, stored = options or ReadOptions(), union.profile.root.members
+        parts, headers, has_cells = list(parts), PartHeaders(), False
+        for _ in headers.passes():
+            union, read = Union(""), []
+            for part in parts:
+                profile = headers.read(part.path, part.options, partial(_read_part, part)) or TableProfile()
+                union.add(part.path, profile)
+                has_cells |= _has_cells(profile)
+                read.append((profile.root.kept, {(it.key, 0): it.value for it in partitions_of("", part.path)}))
+        options, stored = parts[0].options if parts else ReadOptions(), union.profile.root.members
         records = (
             record | {key: value for key, value in keys.items() if key not in stored}
             for kept, keys in read
@@ -107,6 +110,11 @@ class Rows:
                 return str(value)
 
         return read
+
+
+def _read_part(part: Part, header_rows: int | None) -> TableProfile | None:
+    options = part.options if header_rows is None else replace(part.options, header_rows=header_rows)
+    return next(iter(read_records(part.content, part.path.rpartition("/")[2], options, is_part=True)), None)
 
 
 def _has_cells(profile: TableProfile) -> bool:

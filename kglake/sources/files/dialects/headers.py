@@ -11,8 +11,8 @@ from string import ascii_uppercase, digits
 
 from kglake.sources.files.dialects.rows import Look, Row, cell_at, filled, is_blank, is_rule, is_value, look
 from kglake.sources.files.options import ReadOptions
-from kglake.sources.files.profiles.field_names import is_heading, is_role
-from kglake.sources.files.profiles.people import look_of
+from kglake.sources.files.profiles.field_names import is_heading, is_label, is_label_word, is_role, words_of
+from kglake.sources.files.profiles.people import look_of, without_accents
 from kglake.sources.files.profiles.sensitive import personal_tags
 from kglake.sources.files.profiles.spellings import SURE_NULLS
 
@@ -27,6 +27,12 @@ _SCALE = re.compile(r"1(?:[., ]?000)+")
 _IDENTIFIER = re.compile(r"[^@\s]+@[^@\s]+\.\w+|https?://\S+|\d{1,3}(?:\.\d{1,3}){3}|[-0-9a-fA-F]{32,64}")
 _CODE_SHAPES = str.maketrans(digits + ascii_uppercase, "9" * 10 + "A" * 26)
 _UNIT = re.compile(r"[(\[].*[)\]]|[%€$£°].{0,3}|[^\W\d]{1,3}[²³23]?(?:/\w{1,3})?")
+# What heads a column that lists the names of fields or figures.
+_KEY_COLUMN = re.compile(
+    r"(?:.* )?(?:key|field|column|col|variable|var|metric|measure|indicator|parameter|attribute|property|feature"
+    r"|setting|option|item|term|word|label|category|tag|question|statistic)s?(?: name)?"
+)
+_DELIMITER = re.compile(r"[,;\t|]")
 
 
 @dataclass
@@ -49,9 +55,13 @@ def find_header(head: list[Row], options: ReadOptions, *, is_ragged: bool = Fals
         start += 1
     table = _Top(head[start:])
     count, warnings = options.header_rows, []
-    if count is None and table.rows and (table.starts_with_data() or table.starts_like_the_rest()):
+    if (
+        count is None
+        and table.rows
+        and (table.starts_with_data() or table.starts_like_the_rest() or table.is_transposed())
+    ):
         above = head[start - 1] if start and options.skip_rows is None else []
-        if len(above) >= table.width and filled(above) and not table.has_personal_data(above):
+        if len(above) >= table.width and filled(above) and not table.has_personal_data(above) and not _is_detail(above):
             return Header(start - 1, 1, _join([above]))
         count = 0
         warnings.append("the first row looks like data, so the fields have no names; if not, use --header-rows 1")
@@ -59,6 +69,8 @@ def find_header(head: list[Row], options: ReadOptions, *, is_ragged: bool = Fals
         count, is_sure = table.count_header_rows()
         if not is_sure:
             warnings.append(f"the first {count} rows were read as one header; settle it with --header-rows")
+        elif table.is_in_doubt:
+            warnings.append("the first row is like the others, and was read as the header; if not, use --header-rows 0")
         elif options.skip_rows is None and table.may_start_with_title():
             warnings.append("a blank row follows the first, which may be a title; settle it with --skip-rows")
         elif count == 1 and table.has_placeholder_row():
@@ -67,7 +79,8 @@ def find_header(head: list[Row], options: ReadOptions, *, is_ragged: bool = Fals
             warnings.append(f"the first {start} row(s) were read as a title; settle it with --skip-rows")
     if options.skip_rows is None and _holds_table(head[:start]):
         warnings.append(f"the first {start} rows were left out, but may be a table too; settle it with --skip-rows")
-    names = _join(head[start : start + count]) if count else [""] * table.width
+    top = [[_first_line(cell, len(table.rows) <= count) for cell in row] for row in head[start : start + count]]
+    names = _join(top) if count else [""] * table.width
     if count == 1 and not is_ragged and table.has_row_names():
         names.insert(0, "")
         warnings.append(
@@ -75,6 +88,12 @@ def find_header(head: list[Row], options: ReadOptions, *, is_ragged: bool = Fals
             "if it has a name, check --delimiter and --quote"
         )
     return Header(start, count, names, warnings)
+
+
+def _first_line(cell: str, is_last_row: bool) -> str:
+    """A quote that is left open in a header takes the rows under it into one name. Other names keep all their lines."""
+    first, *others = cell.splitlines() or [""]
+    return first if is_last_row or sum(bool(_DELIMITER.search(line)) for line in others) > 1 else cell
 
 
 def _count_titles(head: list[Row]) -> int:
@@ -101,13 +120,23 @@ def _count_titles(head: list[Row]) -> int:
         is_lone = len(shape) == 1 and shape[0] <= left and (width > 1 or is_short)
         is_comment = first.startswith(("#", "//")) and (is_short or len(head[i]) > right + 1)
         is_comment = is_comment or (width == 1 and first.startswith(_REMARKS) and not _is_list_of_remarks(head))
-        is_detail = len(shape) == 2 and first.endswith(":") and shape[0] <= left and not head[i][shape[1]].endswith(":")
+        is_detail = shape[0] <= left and _is_detail(head[i])
         is_narrow = is_short and len(head[i]) <= length / 2 and not _Top(head[i + 1 :]).starts_with_data()
         if is_lone or is_comment or is_detail or is_narrow or first.lower().startswith("sep="):
             start = i + 1
         elif not _is_block_above_table(head, shapes, i, width):
             break
-    return start if any(shapes[start:]) else 0
+    if not any(shapes[start:]):
+        return 0
+    # A header looks like a title if the row under it is wider, and that row must not take its place.
+    above = [head[start - 1][column] for column in shapes[start - 1]] if start else []
+    is_header = len(above) > 1 and all(map(is_label, above)) and not any(map(is_label, head[start]))
+    return start - (is_header and not _Top(head[start:]).typed)
+
+
+def _is_detail(row: Row) -> bool:
+    cells = [cell.strip() for cell in row if cell.strip()]
+    return len(cells) == 2 and cells[0].endswith(":") and not cells[1].endswith(":")
 
 
 def _is_list_of_remarks(head: list[Row]) -> bool:
@@ -162,6 +191,7 @@ class _Top:
         below = [row for row in _before_notes(self.rows)[1:] if not is_blank(row)]
         self._body = below[min(len(below) // 2, _MAX_HEADER_ROWS) :]
         self._kinds: dict[int, Look | None] = {}
+        self.is_in_doubt = False  # about whether the first row is a header
 
     @cached_property
     def typed(self) -> dict[int, Look]:
@@ -214,18 +244,22 @@ class _Top:
         if self.has_personal_data(first):
             return True
         if not self._body:
-            has_value = any(is_value(cell) and not _YEAR.fullmatch(cell.strip()) for cell in first)
-            return has_value and not any(map(is_heading, first)) and not _is_series(list(filter(is_value, first)))
+            values = [cell for cell in first if is_value(cell) and not _YEAR.fullmatch(cell.strip())]
+            labels = sum(map(is_label, first))
+            if values and not _is_series(values):
+                return 2 * labels <= len(filled(first))
+            return not labels and "text" in map(look, first) and self._can_judge_words()
         if any(
-            name.strip() not in SURE_NULLS and is_value(cell)
+            name.strip() and name.strip() not in SURE_NULLS and is_value(cell)
             for row in self._body[:2]
             for name, cell in zip(first, row, strict=False)
         ):
             return False
-        below = [row for row in self.rows[1:] if not is_blank(row) and row != first]
+        # Files that were joined repeat their header, but hardly right under itself.
+        below = [row for row in self.rows[1:] if not is_blank(row) and (row != first or self.rows[1] == first)]
         columns = [(first[i].strip(), [cell_at(row, i) for row in below]) for i in filled(first)]
         # One repeat is common in a list of fields, where a row is about a field called "name".
-        if not below or any(cells.count(name) < 2 and _is_label(name, cells) for name, cells in columns):
+        if not below or any(cells.count(name) < 2 and _is_heading_of(name, cells) for name, cells in columns):
             return False
         if len(below) > 1 and any(first[i].strip() in SURE_NULLS and self._kind(i) for i in filled(first)):
             return True
@@ -233,9 +267,27 @@ class _Top:
         if repeats > 1 or any(_is_code_like(name, cells) or _is_among_names(name, cells) for name, cells in columns):
             return True
         shapes = [(_shape(name), list(map(_shape, filter(None, cells)))) for name, cells in columns]
-        return all(shape in others or not others for shape, others in shapes) and (
-            repeats > 0 or any(shape[0] and shape[1] and len(others) > 1 for shape, others in shapes)
-        )
+        if not all(shape in others or not others for shape, others in shapes):
+            return False
+        if repeats or any(shape[0] and shape[1] and len(others) > 1 for shape, others in shapes):
+            return True
+        return not any(_stands_out(name, cells) for name, cells in columns) and self._can_judge_words()
+
+    def _can_judge_words(self) -> bool:
+        """The usual words for fields are known only in Latin script, so in another their absence means nothing."""
+        self.is_in_doubt = not without_accents("".join(self.rows[0])).isascii()
+        return not self.is_in_doubt
+
+    def is_transposed(self) -> bool:
+        """Whether the names run down the first column, as in a file of keys and values."""
+        rows = [row for row in self.rows if not is_blank(row)]
+        corner, values = cell_at(rows[0], 0), [cell for cell in rows[0][1:] if cell.strip()]
+        if len(rows) < 2 or not values or _KEY_COLUMN.fullmatch(words_of(corner)) or not _is_key(corner):
+            return False
+        # `Team A` above `Team B`, and `Nurse` above `Driver`, are values of one field.
+        keys = {words_of(row[0]).rpartition(" ")[2] for row in rows[1:] if _is_key(row[0]) and not is_role(row[0])}
+        is_years = len(values) > 1 and all(_YEAR.fullmatch(cell.strip()) for cell in values)
+        return 2 * len(keys) >= len(rows) - 1 and not is_years and not any(map(is_label, values))
 
     def has_row_names(self) -> bool:
         """R writes no name above the names of the rows, which are all different."""
@@ -332,20 +384,39 @@ class _Top:
         labels = [column for column in self.typed if look(cell_at(row, column)) not in ("empty", "marker")]
         if any(cell_at(row, column) == cell_at(other, column) for column in labels for other in self._body):
             return False
+        is_worded = any(is_label(cell) or _UNIT.fullmatch(cell.strip()) for cell in row)
         if labels:
             only_labels = all(column in self.typed for column in filled(row))
             are_units = all(_UNIT.fullmatch(cell_at(row, column)) for column in filled(row))
-            return _has_groups(above) or len(labels) > 1 or (only_labels and self.width > 1) or are_units
+            is_named = len(labels) > 1 and is_worded
+            return _has_groups(above) or is_named or (only_labels and self.width > 1) or are_units
         last = max(filled(row))
         gaps = [column for column in range(min(filled(above)), last + 1) if not cell_at(above, column)]
-        return len(gaps) >= max(2, self.width / 3) and all(look(cell_at(row, column)) == "text" for column in gaps)
+        if len(gaps) < max(2, self.width / 3) or any(look(cell_at(row, column)) != "text" for column in gaps):
+            return False
+        # Cells past the end of the first row are as likely those of a row of data that is too wide.
+        return gaps[0] < max(filled(above)) or 2 * sum(map(is_label, row)) >= len(filled(row))
 
 
-def _is_label(name: str, cells: list[str]) -> bool:
+def _is_heading_of(name: str, cells: list[str]) -> bool:
     """`Job Title` is one. `Red Team` above `Blue Team` is not, nor is `Nurse` above `Driver`."""
     last = name.rpartition(" ")[2]
     has_like = " " in name and any(cell.endswith(f" {last}") for cell in cells)
     return is_heading(name) and not has_like and not (is_role(name) and any(map(is_role, cells)))
+
+
+def _is_key(cell: str) -> bool:
+    return cell.rstrip().endswith(":") or (is_label_word(cell) and not any(map(str.isdigit, cell)))
+
+
+def _stands_out(name: str, cells: list[str]) -> bool:
+    """Whether it is a label above other words, has capitals of its own, or is new to a column of few values."""
+    counts = Counter(filter(None, cells))
+    return (
+        (is_label(name) and 2 * sum(map(is_label_word, counts)) <= len(counts))
+        or (bool(counts) and name.isupper() not in map(str.isupper, counts))
+        or (counts.total() > 5 and name not in counts and 10 * list(counts.values()).count(1) < counts.total())
+    )
 
 
 def _is_code_like(name: str, cells: list[str]) -> bool:

@@ -177,6 +177,32 @@ _HEADING = (
     r"|label|value|date|time|year|month|country|city|town|state|region|department|team|company|product|item|comments?"
     r"|notes?|text|role|source|field|column|question|answer|location|language|e_mail|phone|ort|stadt|land|ville|pays)$"
 )
+# More words that names of fields end in. Some are values too, so these are weaker evidence than a heading.
+_LABELS = """
+abbreviation abstract account acronym action active activity actor actual after agency album alias amount area article
+artist attribute balance batch before billing body book brand branch breed budget campaign capital caption case cause
+change channel child chapter col color colour comment component condition content continent coordinate cost count county
+course created currency data dataset day default definition degree depth desc dest destination detail device dimension
+direction district division document domain dose duration element employer end entity entry error estimate event example
+expense factor family feature fee file filename flag folder format frequency from fruit function genre genus grade
+height host hour image index indicator industry info input institution invoice job kind lang lat latitude left length
+level limit line link list locale lon longitude make manufacturer margin material max maximum mean meaning measure
+median message method metric min minimum mode model module movie node num object occupation office operator option order
+organisation organization origin output package page parameter parent part password path percent period permission place
+plan platform points port position post price priority profit project prompt property province publisher purpose qty
+quantity quarter query range rank rate rating reason record ref reference relation remark response result revenue review
+right room row rule sale sample school score season section sector segment sentence sequence series service session
+setting severity shipping shop site size skill sku slug species speed stage start station step store subject sum summary
+supplier symbol synonym system table tag target task tax term test ticker tier timestamp to token topic total
+translation unit updated uri url user username uuid val variable vendor version volume website week weight width word
+zone abteilung anzahl art artikel bemerkung beschreibung betrag bezeichnung datum farbe firma gruppe jahr kategorie
+kosten menge monat nummer preis produkt titel typ umsatz wert annee categorie couleur libelle montant prix produit
+quantite titre valeur cantidad categoria ciudad codigo descripcion estado fecha pais precio producto provincia tipo
+titulo valor citta codice comune descrizione paese prezzo valore cidade descricao bedrag gemeente omschrijving plaats
+soort waarde
+"""
+# A letter as in `x` or `Q1`, `snake_case` and `camelCase`.
+_SYMBOL = re.compile(r"[A-Za-z]\d{0,2}|[A-Za-z]\w*_[A-Za-z]+|[a-z]{2,}(?:[A-Z][a-z]+)+")
 
 
 def words_of(name: str) -> str:
@@ -226,3 +252,20 @@ def is_version_name(name: str) -> bool:
 def is_heading(text: str) -> bool:
     """Whether the text is far more likely a field's name than a value."""
     return _has(words_of(text), _HEADING) or is_about_people(text)
+
+
+@cache
+def _labels() -> frozenset[str]:
+    return frozenset(_LABELS.split())
+
+
+def is_label_word(text: str) -> bool:
+    """Whether the text ends in a word that fields are often named by, or in its plural."""
+    last = words_of(text.partition("(")[0]).rpartition(" ")[2]
+    stems = {last, last.removesuffix("s"), re.sub("ies$", "y", last)}
+    return not stems.isdisjoint(_labels()) or any(map(is_heading, {text, *stems})) or bool(hints_of(text))
+
+
+def is_label(text: str) -> bool:
+    """Whether the text is worded or spelled as a field's name."""
+    return bool(_SYMBOL.fullmatch(text := text.strip())) or is_label_word(text)

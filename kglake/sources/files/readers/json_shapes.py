@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from kglake.sources.files.profiles.maps import are_data
+from kglake.sources.files.profiles.field_names import is_label
+from kglake.sources.files.profiles.maps import GUESSED, are_data, may_be_people
 
 WRAPPER_DEPTH = 2
 # What web services call the array that a response is about.
@@ -26,7 +27,7 @@ def records_in(value: dict[str, Any]) -> tuple[list[Any], list[str]]:
     named = [(key, records) for key, records in arrays if key.lower() in RECORD_KEYS]
     if len(named) == 1:
         return named[0][1], [several_arrays(len(arrays), named[0][0])]
-    return [value], []
+    return (_entries_of(value), [GUESSED]) if _may_be_by_person(value) else ([value], [])
 
 
 def several_arrays(count: int, chosen: str) -> str:
@@ -53,9 +54,21 @@ def _record_arrays(wrapper: dict[str, Any], depth: int) -> Iterator[tuple[str, l
 
 def _entries(value: dict[str, Any]) -> list[Any]:
     """`{"ada@example.org": 1, "bob@example.org": 2}`: keys that are plainly data, whatever they hold."""
-    if not are_data(list(islice(value, _KEYS_JUDGED))):
-        return []
+    return _entries_of(value) if are_data(list(islice(value, _KEYS_JUDGED))) else []
+
+
+def _entries_of(value: dict[str, Any]) -> list[Any]:
     return _with_keys({key: each if isinstance(each, dict) else {"value": each} for key, each in value.items()})
+
+
+def _may_be_by_person(value: dict[str, Any]) -> bool:
+    """`{"Quixote": 1, "Medlar": 2}`: keys that all hold the same kind, and are no usual names of fields."""
+    first = dict(islice(value.items(), _KEYS_JUDGED))
+    kinds = {float if type(each) is int else type(each) for each in first.values() if each is not None}
+    if len(kinds) != 1:
+        return False
+    is_surnames = len(first) > 1 and all(key.isalpha() and key.istitle() and not is_label(key) for key in first)
+    return is_surnames or may_be_people({key: each if isinstance(each, dict) else () for key, each in first.items()})
 
 
 def _split_frame(value: dict[str, Any]) -> list[Any]:
