@@ -36,13 +36,18 @@ def test_each_command_is_declared_by_the_modules_that_have_a_part_of_it():
         assert {each.callback.__module__ for each in leaves} == set(modules), name
 
 
-def test_a_listing_loads_no_other_feature(home):
-    modules = loaded_by(
-        f"from kglake.cli import command; command(['--home', {str(home)!r}, 'ls'], standalone_mode=False)"
-    )
-    assert {each.split(".")[2] for each in modules if each.startswith("kglake.features.") and each.count(".") > 2} == {
-        "catalog"
-    }
+@pytest.mark.parametrize("is_account", [False, True])
+def test_ls_and_show_load_no_other_feature_and_no_heavy_library(scanned, home, monkeypatch, is_account):
+    if is_account:
+        monkeypatch.setenv("KGLAKE_TOKEN", scanned.accounts.enable().admin.token)
+    start = f"from kglake.cli import command; run = lambda *words: command(['--home', {str(home)!r}, *words], "
+    modules = loaded_by(f"{start}standalone_mode=False); run('ls'); run('show', 'lake/sales/2024.csv')")
+    modules = set(modules) - set(loaded_by("import click, pyoxigraph"))
+    features = {each.split(".")[2] for each in modules if each.startswith("kglake.features.") and each.count(".") > 2}
+    libraries = {each.partition(".")[0] for each in modules} - sys.stdlib_module_names
+    assert features == {"catalog"} and libraries <= {"kglake", "click", "zstandard"}
+    slow = {"kglake.web", "kglake.store.sparql.pool", "asyncio", "email", "importlib.metadata", "logging", "subprocess"}
+    assert not modules & slow
 
 
 def test_names_can_be_listed_and_a_wrong_one_is_an_attribute_error(lake):

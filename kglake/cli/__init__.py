@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sys
@@ -66,3 +67,5 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or flushing at exit fails again
         click.echo(f"Error: {plain(str(error))}", err=True)
         sys.exit(1)
+    finally:
+        gc.freeze()  # or Python's exit walks every object of every module, which takes a tenth of a short command

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, BinaryIO, Concatenate, Generic, Literal, ParamSpec, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, Concatenate, Generic, Literal, ParamSpec, Protocol, TypeVar
 
 from kglake.access.authors import Authors
 from kglake.access.registry import DEFAULT_TENANT, TokenRow, UserRow
@@ -20,10 +20,11 @@ from kglake.kernel.tenant import Tenant, ViewLease
 from kglake.settings import Settings
 from kglake.store.draft import Draft
 from kglake.store.repository import Repository
-from kglake.store.sparql.messages import Call
-from kglake.store.sparql.pool import Pool
 from kglake.store.states import Holder
 from kglake.store.store import Store
+
+if TYPE_CHECKING:
+    from kglake.store.sparql.pool import Pool
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -122,6 +123,8 @@ class Session:
 
     @property
     def pool(self) -> Pool:
+        from kglake.store.sparql.pool import Pool  # slow to load, and a plain read needs no worker
+
         return Pool(self.service.workers, self.lease)
 
     @contextmanager
@@ -134,6 +137,8 @@ class Session:
         if at is None:
             with self.read() as store:
                 return function(store, *arguments)
+        from kglake.store.sparql.messages import Call
+
         value: T = self.pool.call(Call(function, arguments), at)[0]
         return value
 

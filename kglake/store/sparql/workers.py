@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import threading
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kglake.settings import Settings
 from kglake.store.log import Position
-from kglake.store.sparql.process import WorkerProcess
+
+if TYPE_CHECKING:  # it is slow to load, and most commands start no worker
+    from kglake.store.sparql.process import WorkerProcess
 
 # With more of the log than this to replay, a new checkpoint is quicker.
 _REPLAY_BYTES = 1 << 18
