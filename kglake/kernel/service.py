@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import secrets
+import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -86,8 +87,24 @@ class Service:
                 raise NotFoundError(f"There is no tenant {name[:80]!r}. `kglake tenant ls` lists them.")
             home = self.home if name == DEFAULT_TENANT else Home(self.home.tenants / name)
             self._tenants.setdefault(name, Tenant(name, home, self.settings))
-        self._keep((tenant := self._tenants[name]).lease)
+        tenant = self._tenants[name]
+        if name != DEFAULT_TENANT:
+            self._refuse_lost(tenant)
+        self._keep(tenant.lease)
         return tenant
+
+    def _refuse_lost(self, tenant: Tenant) -> None:
+        """A tenant's home is made when it is first used. A mark among the accounts tells that from a lost one."""
+        mark = self._registry.lease.home.tenants / tenant.name
+        if not mark.exists():
+            with tenant.lease.hold(), suppress(OSError):
+                mark.parent.mkdir(exist_ok=True)
+                mark.touch()
+        elif not tenant.home.log.exists():
+            raise StorageError(
+                f"The tenant {tenant.name} has lost its catalog, which was in {tenant.home.path}. Put that back, or "
+                f"restore a backup. To go on with an empty one, delete {mark}."
+            )
 
     def tenants(self) -> list[Tenant]:
         roll = self.roll()
@@ -152,6 +169,7 @@ class Service:
                 Home(folder).make_folder()
                 stack.callback(HomeLock(Home(folder), self.settings.lock_seconds).release)
             yield
+            shutil.rmtree(self._registry.lease.home.tenants, ignore_errors=True)  # the marks of the former tenants
         self._had_accounts = False
 
     def _shut(self) -> None:

@@ -1,11 +1,13 @@
 """Tenants, credentials, and turning accounts on."""
 
 import json
+import shutil
+from functools import partial
 
 import httpx
 import pytest
 
-from kglake import ConflictError, Lake, LimitError, NotFoundError, RefusedError, SignInError
+from kglake import ConflictError, Lake, LimitError, NotFoundError, RefusedError, SignInError, StorageError
 from kglake.kernel.features import load
 from kglake.kernel.operation import ROUTES
 from tests.harness import Server, content_of, dumped, run
@@ -221,3 +223,24 @@ def test_a_user_applies_changesets_within_their_rights(team, tmp_path):
     (path := tmp_path / "2.added.nt").write_text(f"<{secret.uri}> <urn:x:p> <urn:x:b> .")
     with pytest.raises(RefusedError):
         team.bob.changesets.apply(path)
+
+
+def test_a_tenant_whose_folder_is_lost_is_not_made_again_empty(lake, home, tmp_path):
+    lake.accounts.enable(new_home=True)
+    token = lake.tenants.add("acme").token
+    with Lake.open(home, token=token) as admin:
+        admin.files.upload(("a.bin", b"one"))
+    lake.backup(tmp_path / "saved")
+    lake.close()
+    shutil.rmtree(home / "tenants")
+    with Lake.open(home, token=token) as admin, Lake.open(home) as operator:
+        for call in (admin.files.ls, partial(operator.backup, tmp_path / "again")):
+            with pytest.raises(StorageError, match="acme has lost its catalog"):
+                call()
+        operator.restore(tmp_path / "saved", force=True)
+        assert admin.files.read("a.bin") == b"one"
+    shutil.rmtree(home / "tenants/acme")
+    assert "accounts/tenants/acme" in run(home, "--tenant", "acme", "ls", status=1).stderr
+    (home / "accounts/tenants/acme").unlink()
+    with Lake.open(home, token=token) as admin:
+        assert admin.files.ls() == ()
