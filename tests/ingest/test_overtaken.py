@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from kglake import ConflictError, Lake, ReadOptions
+from kglake.features.ingest.order import ScanOrder
 from tests.forking import start
 from tests.harness import KGLAKE, wait_for
 
@@ -117,3 +118,15 @@ def test_a_watch_follows_a_rename_keeps_later_options_and_ends_with_its_source(l
         finally:
             process.send_signal(signal.SIGKILL)
     assert not lake.ls()
+
+
+def test_the_start_of_a_scan_does_not_count_other_scans(tmp_path, monkeypatch):
+    """Those may be of hidden sources."""
+    numbers = []
+    for others in (0, 3):
+        order = ScanOrder(tmp_path / str(others))
+        for second in (*range(1, others + 1), 9):
+            monkeypatch.setattr("time.time_ns", lambda second=second: second * 10**9)
+            place = order.begin()
+        numbers.append(place.partition("-")[2])
+    assert numbers[0] == numbers[1]

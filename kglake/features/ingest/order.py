@@ -9,6 +9,7 @@ import hashlib
 import json
 import secrets
 import threading
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -23,7 +24,10 @@ def _key(name: str) -> str:
 
 
 class ScanOrder:
-    """The caller holds the home. A place in the order is `SERIES-NUMBER`, and a lost file starts a new series."""
+    """The caller holds the home. A place in the order is `SERIES-NUMBER`, and a lost file starts a new series.
+
+    The number follows the clock. A count would tell an admin of the scans of sources that are hidden from it.
+    """
 
     def __init__(self, cache: Path) -> None:
         self._file = cache / "scan-order.json"
@@ -43,7 +47,7 @@ class ScanOrder:
     def begin(self) -> str:
         with _LOCK:
             series, last, recorded = self._read()
-            self._write(series or secrets.token_hex(8), last + 1, recorded)
+            self._write(series or secrets.token_hex(8), max(last + 1, time.time_ns() // 1000), recorded)
             return "{}-{}".format(*self._read())
 
     def is_overtaken(self, place: str, names: Iterable[str], *, is_first: bool) -> bool:
