@@ -149,9 +149,14 @@ def decide(account: Account, guard: Guard | None) -> Verdict:
         if closed := closed_to(account, guard):
             return Verdict("", f"{account.name} may not read all {what}: {decide(account, closed).reason}")
         return Verdict(decide(account, None).rights, f"{account.name} may read all {what}")
-    if guard.above or guard.confined_to:
-        return _decide_nested(account, guard)
-    return _decide_one(account, guard)
+    verdict = (_decide_nested if guard.above or guard.confined_to else _decide_one)(account, guard)
+    # An admin may know the first token of an account that it added, so that account inherits no more than it has.
+    for adder in sorted(account.adders) if verdict.manages and guard.kind != "file" else ():
+        if named_rights(adder, guard):
+            most = decide(Account(adder), guard).rights + decide(Account(account.name), guard).rights
+            if (rights := "".join(each for each in verdict.rights if each in most)) != verdict.rights:
+                verdict = Verdict(rights, f"{account.name}'s account goes back to {adder}, who is held to less by name")
+    return verdict
 
 
 def named_rights(name: str, guard: Guard) -> str | None:

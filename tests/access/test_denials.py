@@ -75,3 +75,20 @@ def test_whoever_turned_accounts_on_added_nobody(lake):
     lake.directories.add("open")
     lake.access.grant("open", "everyone", "r")
     assert lake.access.grant("open", "ada", "none").warnings == ()
+
+
+def test_an_admin_who_is_held_to_reading_adds_and_moves_nobody_who_does_more(firm):
+    firm.ceo.access.grant("deals", "head", "r")
+    firm.ceo.datapoints.add("dataset", "Sales", parent=firm.ceo.datapoints.add("catalog", "Top").iri)
+    firm.ceo.access.grant("Sales", "rep", "r")
+    firm.ceo.access.grant("Top", "head", "r")
+    firm.add("friend", by="ceo", admin=True, position="acme/sales/asia")
+    for ref in ("deals", "Sales"):
+        said = firm.ceo.access.why("early", ref)
+        assert (said.can_read, said.can_write, said.can_delete, said.can_grant) == (True, False, False, False)
+    with pytest.raises(RefusedError):
+        firm.early.files.delete("deals/deal.csv")
+    with pytest.raises(RefusedError, match="that you are denied"):
+        firm.head.users.move("friend", "acme/sales/emea")
+    firm.ceo.access.grant("deals", "early", "rwd")
+    firm.early.files.delete("deals/deal.csv")

@@ -1,4 +1,4 @@
-"""Keeps an admin who is denied with `none` from getting in through other accounts."""
+"""Keeps an admin who is denied, or held to some rights, from getting more through other accounts."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from kglake.access.rule import Guard, decide, denied_adder, named_rights
 from kglake.errors import RefusedError
 from kglake.features.accounts.tokens import tokens_of
 from kglake.kernel.operation import Session
-from kglake.store.vocabulary import ACCESS_GRAPH, AGENT, KGL
+from kglake.store.vocabulary import ACCESS_GRAPH, AGENT, FILE, KGL
 
 
 def _is_provisional(roll: Roll, user: UserRow) -> bool:
@@ -40,7 +40,7 @@ def effects_of_denial(roll: Roll, denied: UserRow, guard: Guard) -> list[str]:
 
 
 def refuse_way_in(session: Session, roll: Roll, moved: UserRow) -> None:
-    """An admin may not move an account so that anyone gains a right where that admin is denied."""
+    """An admin may not move an account so that anyone gains a right that a permission by name keeps from that admin."""
     if not session.account:
         return
     after = Roll(roll.tenants, roll.positions, roll.users | {moved.key: moved}, roll.tokens, roll.adders)
@@ -48,14 +48,14 @@ def refuse_way_in(session: Session, roll: Roll, moved: UserRow) -> None:
     accounts = [(roll.account(each), after.account(after.users[each.key])) for each in admins if not each.is_removed]
     names = {session.account.name, *session.account.adders}
     with session.tenant.lease.hold() as repository, repository.read() as whole:
-        denying = [each for name in names for each in whole.subjects(KGL.deniedTo, AGENT[name], ACCESS_GRAPH)]
-        heirs = [each for each in whole.subjects(KGL.inheritsFrom, None, ACCESS_GRAPH) if denying]
-        guards = [read_guard(whole, each) for each in {*denying, *heirs}]
+        naming = {s for name in names for s, p, _, _ in whole.match(o=AGENT[name], g=ACCESS_GRAPH) if p != KGL.heldBy}
+        heirs = whole.subjects(KGL.inheritsFrom, None, ACCESS_GRAPH) if naming else []
+        guards = [read_guard(whole, each) for each in {*naming, *heirs} if each not in FILE]
     for guard in guards:
-        is_denied = named_rights(session.account.name, guard) == "" or denied_adder(session.account, guard)
-        gains = (set(decide(new, guard).rights) - set(decide(old, guard).rights) for old, new in accounts)
-        if is_denied and not decide(session.account, guard).rights and any(gains):
+        own = decide(session.account, guard).rights
+        gains = ({*decide(new, guard).rights} - {*decide(old, guard).rights, *own} for old, new in accounts)
+        if any(named_rights(name, guard) is not None for name in names) and any(gains):
             raise RefusedError(
-                f"Moving {moved.name} would let an admin into something that you are denied. Ask the operator or "
+                f"Moving {moved.name} would give an admin a right that you are denied. Ask the operator or "
                 "an admin above you."
             )
