@@ -122,11 +122,29 @@ class Likeness:
         named = self._base.subjects(KGL.name, literal(_text(self._draft, unit, KGL.name)))
         olds = {self._look(self._base, each) for each in named if self._is_restricted(each)}
         olds.update(old for key in new.keys for old in self._gone.get(key, ()))
-        return {
-            old.resource: guard_before(self._draft, old.resource)
+        found = [
+            old
             for old in olds
             if old.resource != unit and not _are_alike(old.columns, earlier) and self._may_be(old, new, guard, is_known)
-        }
+        ]
+        if not found and not is_known and new.columns and self._vanished and not self._has_sibling(new, guard):
+            found = self._vanished
+        return {old.resource: guard_before(self._draft, old.resource) for old in found}
+
+    @cached_property
+    def _vanished(self) -> list[_Look]:
+        """The restricted tables that went in this draft, and are like nothing that it newly found.
+
+        Any new table may be one of them, under another name and with other columns.
+        """
+        base = self._base
+        olds = {old for looks in self._gone.values() for old in looks if base.has(old.resource, KGL.path)}
+        olds = {old for old in olds if old.columns and unit_of(base, old.resource) == old.resource}
+        units = {unit_of(self._draft, each) for each in self.new_content()} if olds else ()
+        news = [self._look(self._draft, each) for each in units]
+        return [
+            old for old in olds if not any(old.stem == new.stem or _are_alike(old.columns, new.columns) for new in news)
+        ]
 
     def moved_folder(self, resource: Term, origin: Term) -> Term:
         """The topmost new folder above it that stands for a restricted one above its origin, or else itself."""

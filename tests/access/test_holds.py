@@ -125,6 +125,8 @@ def test_a_renamed_folder_stays_restricted_and_so_does_its_old_path(world, is_ed
         ("x.csv", PAY, "copied"),
         ("pay.csv", "salary,a,b,c\n1,2,3,4\n", None),
         ("x.csv", "person,salary,grade\n1,10,a\n", None),
+        ("x.csv", "salary,a,b,c\n1,2,3,4\n", None),
+        ("x.csv", "who,earns\n1,10\n", None),
         ("shops.csv", PAY + "2,20\n", None),
     ],
 )
@@ -173,6 +175,7 @@ def test_renames_and_reverts_open_nothing(world):
     world.move("hr/shops.csv", "open/shops.csv")
 
     world.remove("hr/keep.csv")
+    world.scan()
     world.write("open/other.csv", "x,y\n1,2\n")
     assert not world.scan().warnings
     world.check_held(admin.rename("lake/hr/keep.csv", "lake/open/other.csv").warnings, "lake/open/other.csv")
@@ -193,3 +196,11 @@ def test_files_that_come_and_go_in_two_folders_are_no_moves(world):
             (world.files.path / f"{name}/{name}-{day - 2}.csv").unlink(missing_ok=True)
         assert not world.scan().warnings
     assert "cy" in world.readers("lake/open/open-3.csv")
+
+
+def test_a_new_table_is_open_if_what_went_was_a_part_or_is_found_again(world):
+    world.remove("hr/bonus/year=2023/part-0.csv")
+    world.remove("hr/pay.csv")
+    world.write("hr/pay-2.csv", PAY + "2,20\n")
+    world.write("open/new.csv", "a,b\n1,2\n")
+    assert not world.scan().warnings and "cy" in world.readers("lake/open/new.csv")
