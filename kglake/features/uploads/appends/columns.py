@@ -12,16 +12,11 @@ from kglake.sources.files.dialects.headers import HEAD_ROWS, find_header
 from kglake.sources.files.dialects.rows import Row, cell_at, filled, is_blank, is_value, look
 from kglake.sources.files.dialects.separators import Syntax, detect_syntax, lines_of, sample_rows, syntax_for
 from kglake.sources.files.options import ReadOptions
+from kglake.sources.files.profiles.field_names import is_label_word
 from kglake.sources.files.profiles.profile import TableProfile
 from kglake.wording import count
 
 _IF_DATA = "If it is data, put the table's header above it"
-# In columns of plain words, only its own words can give a header away.
-_LABEL = re.compile(
-    r"(?:.*[ _])?(?:id|key|code|name|surname|title|label|description|comment|note|type|kind|category|status|value|"
-    r"address|street|city|town|state|region|country|e?mail|phone|url|date|time|product|item|colou?r|size|price|amount|"
-    r"customer|user|company|department|team|role|owner)s?"
-)
 
 
 class MisfitError(Exception):
@@ -156,7 +151,8 @@ class Table:
                 own = ", ".join(self._header[0])[:300]
                 raise MisfitError(f"its columns are {own}, and what you append starts with another header. {_IF_DATA}")
         swapped = {(old == {"value"}, new == {"value"}) for old, new in self._compared(rows) if not old & new}
-        if swapped >= {(True, False), (False, True)}:
+        has_no_values = len(rows) > 1 and not any(is_value(cell) for row in rows for cell in row)
+        if (True, False) in swapped and (has_no_values or (False, True) in swapped):
             raise MisfitError(f"what you append has numbers and text in other columns than it has. {_IF_DATA}")
         if self._header and len(rows) > 1 and not any(map(is_value, rows[0])):
             notes.append("What you appended lacks the table's header, so its first line was taken as data.")
@@ -184,12 +180,19 @@ class Table:
         if 2 * len(shared) >= self._width or any(own[i : i + 1] == [name] for i, name in shared):
             return True
         votes = [self._vote(column, first[column].strip(), others) for column in filled(first)]
-        labels = sum(bool(_LABEL.fullmatch(name)) and name not in self._seen for name in names)
         if "value" in votes:
             return False
+        # In columns of plain words, only its own words can give a header away.
+        labels = sum(
+            is_label_word(name)
+            and name not in self._seen
+            and not any(is_label_word(cell_at(it, i)) for it in self._body)
+            for i, name in enumerate(names)
+        )
         if not others:
-            return "label" in votes and "data" not in votes
-        return "label" in votes or ("name" in votes and "data" not in votes) or 2 * labels >= self._width
+            return ("label" in votes and "data" not in votes) or labels == self._width > 1
+        is_unlike = "data" not in votes and ("name" in votes or labels > 0)
+        return "label" in votes or is_unlike or 2 * labels >= self._width
 
     def _vote(self, column: int, cell: str, others: list[Row]) -> str | None:
         """A cell of a first row is a `value`, a `label` above values, or spelled like `data` or like a `name`."""
