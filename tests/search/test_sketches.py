@@ -156,3 +156,15 @@ def test_a_sensitive_field_cannot_be_probed_with_guesses(lake, files, ref, tag, 
         assert ("lake/a.csv#place" not in found, warnings) == (is_withheld, ())
         assert ("<urn:kglake:resource:lake/a.csv#place>" not in cached(lake)) == is_withheld
         lake.ingest(files.path, reread=True)
+
+
+def test_an_account_cannot_confirm_a_few_guesses_by_uploading_them(new_team, files, model):
+    team = new_team("ann")
+    files.write("one.csv", "place\nQuetzal\n")
+    team.admin.ingest(files.path, name="lake")
+    for name, words in {"a.csv": ["Quetzal"], "b.csv": WORDS[:4], "c.csv": WORDS[:5]}.items():
+        team.ann.files.upload((name, "\n".join(["place", *words]).encode()))
+    for ref, expected in (("lake/a.csv#place", {"@ann/c.csv#place"}), ("lake/one.csv", set())):
+        found = team.ann.similar(ref, limit=50)
+        assert {each.ref for each in (*found.joinable, *found.topical) if each.ref[0] == "@"} == expected
+    assert joins(team.ann, "@ann/b.csv")[0] == {"@ann/c.csv#place"}

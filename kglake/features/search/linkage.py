@@ -22,10 +22,12 @@ from kglake.sources.files.profiles.distinct import HASH_RANGE
 from kglake.sources.files.profiles.sketch import Sketch
 from kglake.store.terms import Term, text_of
 from kglake.store.view import reachable
-from kglake.store.vocabulary import KGL, RDF
+from kglake.store.vocabulary import FILE, KGL, RDF
 
 _MOST_FIELDS, _CANDIDATES, _AT_A_TIME = 100, 100, 200
 _LEAST_SHARED, _LEAST_CONTAINED, _LEAST_COSINE = 2, 0.5, 0.7
+# An account chooses what it uploads, and must not learn from a match whether another table holds a value or two.
+_LEAST_WITH_UPLOAD = 5
 
 _KEY_WORDS = frozenset({"id", "key", "code", "no", "nr", "fk", "pk", "sk"})
 
@@ -54,7 +56,7 @@ def linked(session: Session, ref: str, limit: int, *, topics: bool) -> Similar:
             del own[_MOST_FIELDS:]
         beside = best(searcher, exactly("unit", key_of(own[0].unit)), searcher.num_docs)
         others = sorted(sketches.keys() - {each.iri for each in beside})
-        joinable = list(_joinable(searcher, sketches, own, others, limit))
+        joinable = list(_joinable(session, searcher, sketches, own, others, limit))
         topical = list(_topical(session, searcher, sketches, own, others, limit, notes)) if topics else []
     return Similar(_first(joinable, limit), _first(topical, limit), tuple(notes))
 
@@ -77,8 +79,17 @@ def _bounded(field: Stored, sketch: Sketch) -> tuple[set[int], int]:
     return hashes, max(hashes) if field.distinct > len(hashes) else HASH_RANGE
 
 
+def _least_shared(session: Session, field: Term, other: Term) -> int:
+    return _LEAST_WITH_UPLOAD if session.account and (field in FILE) != (other in FILE) else 0
+
+
 def _joinable(
-    searcher: Searcher, sketches: Mapping[Term, Sketch], own: Sequence[Stored], others: Sequence[Term], limit: int
+    session: Session,
+    searcher: Searcher,
+    sketches: Mapping[Term, Sketch],
+    own: Sequence[Stored],
+    others: Sequence[Term],
+    limit: int,
 ) -> Iterator[_Ranked]:
     """A field's candidates are those that share the most hashes with it."""
     packed = [sketches[each].hashes for each in others]
@@ -89,7 +100,8 @@ def _joinable(
     for field in own:
         rows, counts = np.unique(owners[np.isin(hashes, _hashes(sketches[field.iri].hashes))], return_counts=True)
         most = np.argsort(-counts, kind="stable")[: max(_CANDIDATES, limit)]
-        candidates = [others[row] for row in rows[most][counts[most] >= _LEAST_SHARED].tolist()]
+        shares = ((others[row], shared) for row, shared in zip(rows[most].tolist(), counts[most].tolist(), strict=True))
+        candidates = [it for it, shared in shares if shared >= (_least_shared(session, field.iri, it) or _LEAST_SHARED)]
         yield from _joins(field, _fields(searcher, candidates), sketches)
 
 
@@ -151,6 +163,7 @@ def _topical(
             (score, SimilarField(own[row].ref, other.ref, text_of(other.iri), score))
             for row, column in near
             if (other := found.get(batch[column]))
+            if min(own[row].distinct, other.distinct) >= _least_shared(session, own[row].iri, other.iri)
             for score in [round(float(cosines[row, column]), 3)]
         ]
         yield from ((each.score, each) for each in _first(ranked, limit))
