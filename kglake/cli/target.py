@@ -21,6 +21,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 at_option = click.option("--at", metavar="COMMIT|TIME", help="Use the catalog as it was then.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
+encoding_option = click.option("--encoding", metavar="NAME", help="The encoding of text files. [default: detected]")
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster. [env: KGLAKE_SCHEDULER]"
 )

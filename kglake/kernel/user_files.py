@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import BinaryIO, TypeAlias, cast
 
 from kglake.errors import InvalidInputError, NotFoundError, StorageError
+from kglake.io.compression import without_suffix
+from kglake.io.text import decode
 from kglake.kernel.operation import Upload
 from kglake.settings import MEGABYTE, Settings
-from kglake.store.documents import Document
+from kglake.store.documents import Document, unpack
 from kglake.store.durable import replace_file
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -64,7 +66,8 @@ def verified(chunks: Iterable[bytes], sha256: str | None, ref: str) -> Iterator[
         raise StorageError(f"The content of {ref} does not match its checksum. Try again, or restore a backup.")
 
 
-def read_document(source: PathLike | BinaryIO, settings: Settings) -> Document:
+def read_document(source: PathLike | BinaryIO, settings: Settings, encoding: str | None = None) -> Document:
+    """With an `encoding`, the content becomes UTF-8 with a mark, which leaves its reader nothing to detect."""
     name = (
         os.path.abspath(os.path.expanduser(source))
         if isinstance(source, str | os.PathLike)
@@ -81,7 +84,11 @@ def read_document(source: PathLike | BinaryIO, settings: Settings) -> Document:
         raise InvalidInputError(f"{name} cannot be read: {error.strerror}.") from None
     if len(content) > limit:
         raise settings.passed("load_mb", name + " is larger than {} MB")
-    return Document(name.encode(errors="replace").decode(), bytes(content))
+    document = Document(name.encode(errors="replace").decode(), bytes(content))
+    if encoding is None:
+        return document
+    text = decode(unpack(document, settings, limit).content, document.name, encoding)
+    return Document(document.name, text.encode("utf-8-sig"))
 
 
 def extension_of(path: PathLike) -> str:
@@ -93,7 +100,7 @@ def files_in(folder: Path, extensions: Collection[str]) -> list[Path]:
     found = [
         path
         for path in sorted(folder.rglob("*"))
-        if extension_of(re.sub(r"(?i)\.(gz|bz2|zstd?)$", "", path.name)) in extensions and path.is_file()
+        if extension_of(without_suffix(path.name)) in extensions and path.is_file()
         if not any(part.startswith(".") for part in path.relative_to(folder).parts)
     ]
     if not found:
@@ -104,7 +111,7 @@ def files_in(folder: Path, extensions: Collection[str]) -> list[Path]:
 
 
 def read_documents(
-    paths: tuple[PathLike | BinaryIO, ...], extensions: Collection[str], settings: Settings
+    paths: tuple[PathLike | BinaryIO, ...], extensions: Collection[str], settings: Settings, encoding: str | None = None
 ) -> list[Document]:
     if not paths:
         raise InvalidInputError("Name at least one file or folder.")
@@ -114,7 +121,7 @@ def read_documents(
             raise InvalidInputError(f"kglake fetches nothing. Download {path}, and import the file.")
         folder = Path(path).expanduser() if isinstance(path, str | os.PathLike) else None
         for file in files_in(folder, extensions) if folder and folder.is_dir() else [path]:
-            documents.append(read_document(file, settings))
+            documents.append(read_document(file, settings, encoding))
             if (size := size + len(documents[-1].content)) > settings.load_mb * MEGABYTE:
                 raise settings.passed("load_mb", "The files to import are larger than {} MB")
     return documents

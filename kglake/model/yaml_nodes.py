@@ -1,4 +1,4 @@
-"""Reads YAML that people write, with every scalar as text and every error at its line."""
+"""Takes names, choices and mappings from the nodes of a YAML file, and reports a mistake at its line."""
 
 from __future__ import annotations
 
@@ -6,43 +6,10 @@ from collections.abc import Collection
 
 import yaml
 
-from kglake.errors import InvalidInputError, ParseError
+from kglake.errors import InvalidInputError
+from kglake.io.yaml import QUOTE_ADVICE, is_blank
 from kglake.model.labels import clean_label
 from kglake.store.shacl.support import did_you_mean
-
-_DEEPEST = 10
-_QUOTE = "Put text that has any of [ ] { } : # * ! \\ in 'single quotes'."
-
-
-def compose(text: str, name: str) -> yaml.Node | None:
-    """None if the text is empty."""
-    try:
-        depth = 0
-        for event in yaml.parse(text, yaml.BaseLoader):  # composing recurses, and this does not
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > _DEEPEST or getattr(event, "tag", None) not in (None, "tag:yaml.org,2002:str"):
-                problem = f"this nests over {_DEEPEST} deep" if depth > _DEEPEST else "quote text that starts with !"
-                raise ParseError(f"{name}, line {event.start_mark.line + 1 if event.start_mark else 1}: {problem}.")
-        root: yaml.Node | None = yaml.compose(text, yaml.BaseLoader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        reason = ", ".join(filter(None, [error.context, error.problem]))
-        advice = "Use spaces, not tabs." if "'\\t'" in reason else f"Check the indentation. {_QUOTE}"
-        if (at := text.find("\xa0")) >= 0:
-            advice = (
-                f"Line {text.count(chr(10), 0, at) + 1} has a no-break space, which YAML does not take for a space."
-            )
-        raise ParseError(f"{name}, line {line}: {reason}. {advice}") from None
-    except yaml.reader.ReaderError as error:
-        line = text.count("\n", 0, error.position) + 1
-        raise ParseError(f"{name}, line {line}: there is a control character. Save the file as UTF-8 text.") from None
-    except (ValueError, OverflowError):
-        raise ParseError(f"{name} has an escape that is no character. {_QUOTE}") from None
-    return root
-
-
-def is_blank(node: yaml.Node) -> bool:
-    return isinstance(node, yaml.ScalarNode) and not node.style and node.value in ("", "~", "null")
 
 
 class YamlReader:
@@ -54,7 +21,7 @@ class YamlReader:
 
     def _text(self, node: yaml.Node, what: str) -> str:
         if not isinstance(node, yaml.ScalarNode):
-            raise self._wrong(node, f"{what} must be one value. {_QUOTE}")
+            raise self._wrong(node, f"{what} must be one value. {QUOTE_ADVICE}")
         try:  # JSON spells some characters as two escapes
             return str(node.value).encode("utf-16", "surrogatepass").decode("utf-16")
         except UnicodeError:

@@ -8,11 +8,13 @@ from typing import Any
 from xml.parsers import expat
 
 from kglake.errors import InvalidInputError, LimitError, ParseError, RefusedError
+from kglake.io.text import decode
 from kglake.settings import MEGABYTE, Settings
 from kglake.store.contexts import known_context
 
 _ENTITY_CHARACTERS = MEGABYTE
 NO_LANGUAGE = "x-kglake"
+DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*?(\sencoding\s*=\s*["']([\w.-]+)["'])""")
 _CONTEXT_URL = re.compile(rb'("@context"\s*:\s*)("[^"]*")')
 _TURTLE_PIECE = re.compile(
     rb'''"""(?:[^"\\]++|\\.|"(?!""))*+"""|\'\'\'(?:[^'\\]++|\\.|'(?!\'\'))*+\'\'\''''
@@ -40,13 +42,10 @@ def refuse_triple_terms(name: str, data: bytes) -> None:
 
 def checked_xml(name: str, data: bytes, settings: Settings, *, marked: bool) -> bytes:
     """The document in UTF-8, if it is whole and within limits. Oxigraph alone would accept a truncated one."""
-    declared = re.match(rb"""\s*<\?xml[^>]*?(\sencoding\s*=\s*["']([\w.-]+)["'])""", data)
+    declared = DECLARED_ENCODING.match(data)
     if declared:
         data = data[: declared.start(1)] + b" " * len(declared[1]) + data[declared.end(1) :]
-        try:
-            data = data if marked else data.decode(declared[2].decode()).encode()
-        except (LookupError, UnicodeError) as error:
-            raise InvalidInputError(f"{name} is not in the encoding that it declares: {error}.") from None
+        data = data if marked else decode(data, name, declared[2].decode()).encode()
     parser = expat.ParserCreate()
     sizes: dict[str, int] = {}
     depth = 0

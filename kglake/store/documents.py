@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import bz2
-import codecs
-import gzip
 import io
 import re
-import zlib
 from collections import Counter
 from dataclasses import dataclass
 from urllib.parse import quote
 
 import pyoxigraph as ox
-import zstandard
 
 from kglake.errors import InvalidInputError, ParseError
+from kglake.io.compression import DAMAGE, compression_of, open_compressed, without_suffix
+from kglake.io.text import as_utf8
 from kglake.settings import MEGABYTE, Settings
 from kglake.store.blank_nodes import settle
 from kglake.store.collector import collector_paused
@@ -31,13 +28,6 @@ SYNTAXES = {
     "jsonld": ox.RdfFormat.JSON_LD,
 }
 _EXTENSIONS = {"ttl": "turtle", "nt": "ntriples", "nq": "nquads", "trig": "trig", "jsonld": "jsonld", "json": "jsonld"}
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
 _XML_START = re.compile(rb"\s*<(?:\?xml|!DOCTYPE|!--|[\w.-]+(?::[\w.-]+)?\s)")
 
 
@@ -51,58 +41,19 @@ class Document:
 
 def unpack(document: Document, settings: Settings, room: float) -> Document:
     """Decompress, within `room` bytes."""
-    data, limit = document.content, int(room) + 1
+    data = document.content
     try:
-        if data[:2] == b"\x1f\x8b":
-            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit)
-        elif data[:3] == b"BZh":
-            data = bz2.BZ2File(io.BytesIO(data)).read(limit)
-        elif data[:4] == b"\x28\xb5\x2f\xfd":
-            data = _unpack_zstd(data, limit)
-    except (OSError, EOFError, zlib.error, zstandard.ZstdError) as error:
+        if compression := compression_of(data):
+            data = open_compressed(io.BytesIO(data), compression).read(int(room) + 1)
+    except DAMAGE as error:
         raise InvalidInputError(f"{document.name} cannot be decompressed: {error}. Nothing was stored.") from None
     if len(data) > room:
         raise settings.passed("load_mb", "The RDF to load is larger than {} MB")
     return Document(document.name, data)
 
 
-def _unpack_zstd(data: bytes, limit: int) -> bytes:
-    output, frame = bytearray(), zstandard.ZstdDecompressor().decompressobj()
-    # Small bites, since each is expanded whole; the stream reader would not notice a truncated file.
-    for start in range(0, len(data), 1024):
-        bite = data[start : start + 1024]
-        while bite and len(output) < limit:
-            if frame.eof:
-                frame = zstandard.ZstdDecompressor().decompressobj()
-            output += frame.decompress(bite)
-            bite = frame.unused_data if frame.eof else b""
-    if not frame.eof and len(output) < limit:
-        raise EOFError("it ends early")
-    return bytes(output)
-
-
-def without_byte_order_mark(data: bytes, name: str) -> bytes:
-    """UTF-8 without a mark, from whichever encoding the mark names."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            try:
-                return data.decode(encoding).encode()
-            except UnicodeError as error:
-                raise InvalidInputError(f"{name} is not valid {encoding}: {error}.") from None
-    return data
-
-
-def text_in(document: Document) -> str:
-    data = without_byte_order_mark(document.content, document.name)
-    try:
-        return data.decode()
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InvalidInputError(f"{document.name}, line {line}: this is not UTF-8. Save the file as UTF-8.") from None
-
-
 def guess_syntax(name: str, data: bytes) -> str:
-    extension = re.sub(r"\.(gz|bz2|zstd?)$", "", name.lower()).rpartition(".")[2]
+    extension = without_suffix(name.lower()).rpartition(".")[2]
     if extension in _EXTENSIONS:
         return _EXTENSIONS[extension]
     if _XML_START.match(data):
@@ -118,7 +69,7 @@ def guess_syntax(name: str, data: bytes) -> str:
 def parse(document: Document, settings: Settings, syntax: str | None, graph: Term, base: str | None) -> list[Quad]:
     """The quads of an unpacked document. Those of its default graph go to `graph`."""
     name = document.name
-    data = without_byte_order_mark(document.content, name)
+    data = as_utf8(document.content, name)
     syntax = syntax or guess_syntax(name, data)
     if syntax not in SYNTAXES:
         raise InvalidInputError(f"{syntax!r} is not an RDF syntax. Choose one of: {', '.join(SYNTAXES)}.")
@@ -136,7 +87,8 @@ def parse(document: Document, settings: Settings, syntax: str | None, graph: Ter
         where = (
             f"{name}, line {error.lineno}, column {error.offset}" if error.lineno else _locate(name, data, syntax, base)
         )
-        raise ParseError(f"{where}: {reason.rstrip('.')}. Nothing was stored.") from None
+        advice = " Save it as UTF-8, or name its encoding with --encoding." * ("UTF-8" in reason.upper())
+        raise ParseError(f"{where}: {reason.rstrip('.')}.{advice} Nothing was stored.") from None
     except (ValueError, MemoryError) as error:
         raise InvalidInputError(f"{name} cannot be read: {error}. Nothing was stored.") from None
     if syntax == "rdfxml" and any(quad[2][0] != '"' and " " in quad[2] for quad in quads):

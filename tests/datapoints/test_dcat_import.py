@@ -67,7 +67,7 @@ FAULTS = {
         xml(TITLE, "<?xml version='1.0' encoding='UTF-8'?>").encode("cp1252"),
         "title",
         "Café",
-        "1252",
+        "",
     ),
     "UTF-16": (pod({"title": "Café"}).encode("utf-16"), "title", "Café", ""),
     "gzip and a mark": (gzip.compress(turtle('dct:title "Café"').encode("utf-8-sig")), "title", "Café", ""),

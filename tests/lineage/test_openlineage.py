@@ -281,7 +281,10 @@ def test_files_as_shells_and_jq_write_them(lake):
         assert lake.imports.openlineage(io.BytesIO(text.encode(encoding))).events == 2
     assert unresolved(lake) == ["db://h/Zürich"]
     assert "holds no events" in lake.imports.openlineage(io.BytesIO(b"\n")).warnings[0]
-    for content, words in [(first.encode("cp1252"), "line 1[0-9] is not UTF-8"), (b'{}\n{"a": \n{}', "line 2: what")]:
+    for content, words in [
+        (first.encode("cp1252"), "line 1[0-9] is not valid utf-8"),
+        (b'{}\n{"a": \n{}', "line 2: what"),
+    ]:
         with pytest.raises(InvalidInputError, match=words):
             lake.imports.openlineage(io.BytesIO(content))
 

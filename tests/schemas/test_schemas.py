@@ -14,7 +14,7 @@ import pytest
 import rdflib
 from rdflib.compare import isomorphic
 
-from kglake import ConflictError, InvalidInputError, KglakeError, Lake, NotFoundError, RefusedError, ShapeError
+from kglake import ConflictError, KglakeError, Lake, NotFoundError, RefusedError, ShapeError
 from kglake.store.vocabulary import PREFIXES
 from tests.harness import column, dumped, insert, run
 
@@ -222,7 +222,7 @@ BAD = [
     ("keys:\n  a: {required: maybe}", "line 2: required must be of the type boolean"),
     ("keys:\n  a: !!python/name:os.getcwd", "line 2: quote"),
     ("keys:\n  a: \x00", "line 2: there is a control character"),
-    ("keys: &k\n  a: *k", "'a' is not a word"),
+    ("keys: &k\n  a: *k", "alias is inside"),
     ("keys: " + "[" * 100_000, "line 1: this nests over 10 deep"),
     ("# nothing\n", "is empty"),
     (BOMB, "more than the 10,000 triples"),
@@ -256,10 +256,9 @@ def test_a_schema_that_cannot_be_enforced_is_refused_when_it_is_set(lake):
 
 def test_files_as_editors_save_them(lake):
     text = "keys:\r\n  größe: {allowed: [ja, nein]}\r\n  no:\r\n"
-    for encoding in ("utf-8-sig", "utf-16"):
+    for encoding in ("utf-8-sig", "utf-16", "cp1252"):
         lake.schemas.set("s", io.BytesIO(text.encode(encoding)))
         assert [key.name for key in lake.schemas.show("s").keys] == ["größe", "no"]
-    assert "line 2" in refusal(lake.schemas.set, "s", io.BytesIO(text.encode("cp1252")), error=InvalidInputError)
 
 
 def test_turtle_datatypes_that_the_store_rewrites_and_severities(scanned):

@@ -11,7 +11,7 @@ import pyarrow as pa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kglake.sources.files.dialects import text as decoding
+from kglake.io import text as decoding
 from kglake.sources.files.options import ReadOptions
 from kglake.sources.files.profiles import arrow_cells
 from kglake.sources.files.profiles.cells import Evidence, batch_of_cells
@@ -108,7 +108,7 @@ def test_a_file_read_in_blocks_is_described_as_when_read_whole(read, monkeypatch
     monkeypatch.setattr(delimited, "PYTHON_BLOCK", 500)
     monkeypatch.setattr(delimited, "ARROW_BLOCK", 2000)
     monkeypatch.setattr(grid, "_MAX_HELD_BYTES", 20_000)
-    monkeypatch.setattr(decoding, "_SAMPLE_BYTES", 300)
+    monkeypatch.setattr(decoding, "_FIRST_BLOCK", 300)
     in_blocks = read(content)
     assert (in_blocks.tables, in_blocks.warnings) == (whole.tables, whole.warnings)
     assert any(blocks)
@@ -125,6 +125,6 @@ json_values = st.recursive(
 @given(st.lists(json_values, max_size=6), st.integers(1, 40))
 def test_streamed_json_equals_json_loaded_whole(values, block):
     data = json.dumps(values, ensure_ascii=block % 2 == 0, indent=block % 3 or None).encode()
-    with mock.patch.object(json_cursor, "BLOCK", block), mock.patch.object(decoding, "_SAMPLE_BYTES", 4):
-        cursor = json_cursor.JsonCursor(decoding.TextSource(io.BytesIO(data), "utf-8"))
+    with mock.patch.object(json_cursor, "BLOCK", block), mock.patch.object(decoding, "_FIRST_BLOCK", 4):
+        cursor = json_cursor.JsonCursor(decoding.TextStream(io.BytesIO(data), "utf-8"))
         assert list(cursor.items()) == values

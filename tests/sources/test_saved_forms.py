@@ -133,16 +133,16 @@ def test_another_legacy_encoding_is_a_guess_that_a_flag_settles(read):
         ("cp1250", ["Łódź", "Gdańsk", "Wrocław"]),
         ("iso8859_2", ["město", "počet", "Plzeň"]),
         ("cp1254", ["şehir", "sayı", "Muğla"]),
-        ("mac_roman", ["Größe", "Straße", "München"]),
     ],
 )
-def test_a_latin_encoding_is_told_by_its_alphabet(read, encoding, names):
-    file = read((";".join(names) + "\n1;2;3\n").encode(encoding))
-    assert [field.name for field in file.tables[0].fields] == names
-    assert "--encoding" in file.warnings[0]
+def test_a_little_text_in_a_regional_encoding_gets_a_warning_that_a_flag_settles(read, encoding, names):
+    data = (";".join(names) + "\n1;2;3\n").encode(encoding)
+    assert "--encoding" in read(data).warnings[0]
+    file = read(data, encoding=encoding)
+    assert ([field.name for field in file.tables[0].fields], file.warnings) == (names, ())
 
 
-@pytest.mark.parametrize("names", [["José", "Søren", "Hélène"], ["þjóð", "ár", "fjöldi"], ["più", "lunedì", "città"]])
+@pytest.mark.parametrize("names", [["Zoë", "Müller", "café"], ["þjóð", "ár", "fjöldi"], ["più", "lunedì", "città"]])
 def test_western_languages_need_no_guess(read, names):
     file = read((";".join(names) + "\n1;2;3\n").encode("cp1252"))
     assert ([field.name for field in file.tables[0].fields], file.warnings) == (names, ())

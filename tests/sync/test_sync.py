@@ -194,7 +194,7 @@ def test_a_fault_in_the_config_is_named_without_repeating_a_value(lake, tmp_path
         ("collibra: {url: 'http://127.0.0.1:1', token_env: hunter2}", "name of an environment variable"),
         ("collibra: {url: 'http://127.0.0.1:1', token_env: NOT_SET}", "Set the environment variable NOT_SET"),
         ("collibra: {url: 'http://127.0.0.1:1', types: {lineage: hunter2}}", "lineage needs an id"),
-        ("send: {tags: [*hunter2]}", "line 1, column 15"),
+        ("send: {tags: [*hunter2]}", "line 1: found undefined alias"),
         ("send: {kinds: [hunter2]}", r"send\.kinds\.0"),
     ):
         file.write_text(text)

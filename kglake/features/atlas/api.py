@@ -15,11 +15,17 @@ from kglake.kernel.user_files import PathLike, read_documents, write_chunks
 
 
 class Imports(Calls, under="imports"):
-    def atlas(self, *paths: PathLike | BinaryIO, config: ConfigSource = None, dry_run: bool = False) -> ImportReport:
+    def atlas(
+        self,
+        *paths: PathLike | BinaryIO,
+        config: ConfigSource = None,
+        encoding: str | None = None,
+        dry_run: bool = False,
+    ) -> ImportReport:
         """Import Atlas's export ZIPs, entities or notifications, or folders of them, in order and as one commit."""
         server = Config.read(config, optional=True).section("atlas", AtlasConfig).url
         return self._run(
-            imports.import_atlas, read_documents(paths, imports.EXTENSIONS, self._settings), server, dry_run
+            imports.import_atlas, read_documents(paths, imports.EXTENSIONS, self._settings, encoding), server, dry_run
         )
 
 

@@ -15,10 +15,12 @@ from kglake.errors import InvalidInputError
 from kglake.features.changesets.lines import Lines, RejectedLine
 from kglake.features.changesets.names import Changeset, Kind, group, in_order
 from kglake.features.changesets.rdf_patch import chain_of, read_patch
+from kglake.io.compression import without_suffix
+from kglake.io.text import as_utf8
 from kglake.settings import MEGABYTE, Settings
 from kglake.store.blank_nodes import settle
 from kglake.store.collector import collector_paused
-from kglake.store.documents import SYNTAXES, Document, guess_syntax, parse, unpack, without_byte_order_mark
+from kglake.store.documents import SYNTAXES, Document, guess_syntax, parse, unpack
 from kglake.store.literals import respell, rewritten
 from kglake.store.terms import Pair, Quad, Term
 
@@ -90,7 +92,7 @@ def read_change(files: Sequence[tuple[Kind, Document]], graph: Term, settings: S
 
 
 def _text(file: Document, settings: Settings, room: float) -> bytes:
-    if len(file.content) < 2 and file.name.lower().endswith((".gz", ".bz2", ".zst", ".zstd")):
+    if len(file.content) < 2 and without_suffix(file.name) != file.name:
         raise Lines(file.name, None).refusal(1, "the compressed file is cut short", _FETCH_AGAIN)
     try:
         data = unpack(file, settings, room).content
@@ -99,7 +101,7 @@ def _text(file: Document, settings: Settings, room: float) -> bytes:
             raise
         reason = "the compressed file is cut short or damaged"
         raise Lines(file.name, None).refusal(_last_line(file.content), reason, _FETCH_AGAIN) from None
-    return without_byte_order_mark(data, file.name)
+    return as_utf8(data, file.name)
 
 
 def _last_line(packed: bytes) -> int:

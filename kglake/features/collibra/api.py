@@ -15,11 +15,17 @@ from kglake.kernel.user_files import PathLike, read_documents, write_chunks
 
 
 class Imports(Calls, under="imports"):
-    def collibra(self, *paths: PathLike | BinaryIO, config: ConfigSource = None, dry_run: bool = False) -> ImportReport:
+    def collibra(
+        self,
+        *paths: PathLike | BinaryIO,
+        config: ConfigSource = None,
+        encoding: str | None = None,
+        dry_run: bool = False,
+    ) -> ImportReport:
         """Import files of commands for Collibra's Import API, or folders of them, in order and as one commit."""
         section = Config.read(config, optional=True).section("collibra", CollibraConfig)
         documents, types = (
-            read_documents(paths, ["json"], self._settings),
+            read_documents(paths, ["json"], self._settings, encoding),
             {str(k): v for k, v in section.types.items()},
         )
         return self._run(import_collibra, documents, types, section.attributes, dry_run)

@@ -9,7 +9,8 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from kglake.errors import InvalidInputError
-from kglake.store.documents import Document, without_byte_order_mark
+from kglake.io.text import as_utf8, decode
+from kglake.store.documents import Document
 
 _SPACE = re.compile(r"\s*")
 
@@ -77,8 +78,8 @@ def _values(text: str) -> list[Any]:
 
 def read_commands(document: Document) -> list[Command]:
     name, commands = document.name, []
+    text = decode(as_utf8(document.content, name), name, "utf-8")
     try:
-        text = without_byte_order_mark(document.content, name).decode()
         given = _values(text)
         if re.search(r"\\u[dD][89a-fA-F]", text):
             json.dumps(given, ensure_ascii=False).encode()

@@ -31,17 +31,19 @@ def _artifacts(path: PathLike | BinaryIO) -> list[PathLike | BinaryIO]:
 class Imports(Calls, under="imports"):
     alias = forward(openlineage.declare_alias)
 
-    def openlineage(self, *paths: PathLike | BinaryIO, dry_run: bool = False) -> OpenLineageImport:
+    def openlineage(
+        self, *paths: PathLike | BinaryIO, encoding: str | None = None, dry_run: bool = False
+    ) -> OpenLineageImport:
         """Import OpenLineage events as one commit, from JSON, arrays, JSON lines, or folders of those."""
-        documents = read_documents(paths, ["json", "jsonl", "ndjson"], self._settings)
+        documents = read_documents(paths, ["json", "jsonl", "ndjson"], self._settings, encoding)
         return self._run(openlineage.import_openlineage, documents, dry_run)
 
     def unresolved(self, *, limit: int | None = None) -> tuple[UnresolvedDataset, ...]:
         """The datasets that lineage names and no scan has found, by URL."""
         return gather(lambda cursor, size: self._run(openlineage.list_unresolved, cursor, size), limit)
 
-    def _read(self, *paths: PathLike | BinaryIO) -> list[Document]:
-        return read_documents(paths, ["sql", "ddl", "hql"], self._settings)
+    def _read(self, *paths: PathLike | BinaryIO, encoding: str | None) -> list[Document]:
+        return read_documents(paths, ["sql", "ddl", "hql"], self._settings, encoding)
 
     def sql(
         self,
@@ -49,13 +51,14 @@ class Imports(Calls, under="imports"):
         dialect: str | None = None,
         namespace: str | None = None,
         tables: Mapping[str, str] | None = None,
+        encoding: str | None = None,
         dry_run: bool = False,
     ) -> SqlImport:
         """Derive lineage from SQL files, or folders of them, as one commit. Each replaces its earlier lineage.
 
         `tables` gives the REFs of SQL names. Other tables that the catalog lacks are external, in `namespace`.
         """
-        return self._run(imports.import_sql, self._read(*paths), dialect, namespace, tables, dry_run)
+        return self._run(imports.import_sql, self._read(*paths, encoding=encoding), dialect, namespace, tables, dry_run)
 
     def dbt(
         self,
@@ -63,8 +66,9 @@ class Imports(Calls, under="imports"):
         dialect: str | None = None,
         namespace: str | None = None,
         tables: Mapping[str, str] | None = None,
+        encoding: str | None = None,
         dry_run: bool = False,
     ) -> SqlImport:
         """Take lineage, descriptions, tags and meta from dbt's manifest.json and catalog.json, or their folder."""
-        documents = self._read(*(file for path in paths for file in _artifacts(path)))
+        documents = self._read(*(file for path in paths for file in _artifacts(path)), encoding=encoding)
         return self._run(imports.import_dbt, documents, dialect, namespace, tables, dry_run)

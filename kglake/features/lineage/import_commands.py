@@ -10,7 +10,7 @@ import click
 
 from kglake.cli.exchange import imports
 from kglake.cli.output import count, print_outcome, print_rows, remark, say
-from kglake.cli.target import dry_run_option, json_option, key_values, lake_command, open_lake
+from kglake.cli.target import dry_run_option, encoding_option, json_option, key_values, lake_command, open_lake
 
 if TYPE_CHECKING:
     from kglake.features.lineage.sql.imports import SqlImport
@@ -22,6 +22,7 @@ def _options(dialect: str, namespace: str) -> Callable[[Callable[..., None]], Ca
         click.option("--dialect", metavar="NAME", help=f"Such as postgres, snowflake or tsql. [default: {dialect}]"),
         click.option("--namespace", metavar="NAME", help=f"Of tables that the catalog lacks. [default: {namespace}]"),
         click.option("--table", "pairs", metavar="NAME=REF", multiple=True, help="A name's table. Can be repeated."),
+        encoding_option,
         dry_run_option,
         json_option,
     )
@@ -71,16 +72,17 @@ def import_dbt(**options: Any) -> None:
 
 @lake_command("openlineage", imports)
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@encoding_option
 @dry_run_option
 @json_option
-def import_openlineage(paths: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
+def import_openlineage(paths: tuple[str, ...], encoding: str | None, dry_run: bool, as_json: bool) -> None:
     """Import OpenLineage events.
 
     A PATH is one event, an array or JSON lines, compressed or not; a folder of those; or - for standard input.
     Neither their order nor repeats matter.
     """
     files = [sys.stdin.buffer if path == "-" else path for path in paths]
-    report = open_lake().imports.openlineage(*files, dry_run=dry_run)
+    report = open_lake().imports.openlineage(*files, encoding=encoding, dry_run=dry_run)
     print_outcome(report, as_json, dry_run)
     if not as_json:
         say(f"Read {count(report.events, 'event')}.")

@@ -6,6 +6,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from typing import Any, BinaryIO, TypeAlias, overload
@@ -14,11 +15,11 @@ from kglake.errors import InvalidInputError
 from kglake.features.schemas import schemas
 from kglake.features.schemas.documents import SchemaFormat
 from kglake.features.schemas.schemas import NonConforming, Schema
+from kglake.io.text import decode
 from kglake.kernel.calls import Calls, forward
 from kglake.kernel.operation import Outcome, gather
 from kglake.kernel.user_files import PathLike, read_document
 from kglake.settings import Settings
-from kglake.store.documents import Document, text_in
 from kglake.store.shacl.registry import Mode
 
 SchemaSource: TypeAlias = PathLike | BinaryIO | Mapping[str, Any]
@@ -32,7 +33,7 @@ def _spell(value: object) -> object:
     raise TypeError(f"{value!r} is not text, a number, a boolean, a date, a list or a mapping")
 
 
-def _text_and_name(source: SchemaSource) -> tuple[str, str]:
+def _text_and_name(source: SchemaSource, encoding: str | None, warnings: list[str]) -> tuple[str, str]:
     if isinstance(source, Mapping):
         try:
             return json.dumps(source, indent=1, default=_spell), "The schema"
@@ -42,7 +43,7 @@ def _text_and_name(source: SchemaSource) -> tuple[str, str]:
         return source, "The schema"
     document = read_document(source, Settings())
     name = os.path.basename(document.name)
-    return text_in(Document(name, document.content)), name
+    return decode(document.content, name, encoding, warnings), name
 
 
 class Schemas(Calls, under="schemas"):
@@ -56,6 +57,7 @@ class Schemas(Calls, under="schemas"):
         *,
         directory: str | None = None,
         format: SchemaFormat | None = None,
+        encoding: str | None = None,
         dry_run: bool = False,
     ) -> Outcome:
         """Set a catalog-wide schema by `name`, or the rule of a `directory`.
@@ -64,8 +66,10 @@ class Schemas(Calls, under="schemas"):
         """
         if source is None:
             raise InvalidInputError("Give the schema, as in set('name', file) or set(directory=ref, source=file).")
-        text, file_name = _text_and_name(source)
-        return self._run(schemas.set_schema, text, name, directory, format, file_name, dry_run)
+        doubts: list[str] = []
+        text, file_name = _text_and_name(source, encoding, doubts)
+        outcome = self._run(schemas.set_schema, text, name, directory, format, file_name, dry_run)
+        return replace(outcome, warnings=(*doubts, *outcome.warnings))
 
     def ls(self) -> tuple[Schema, ...]:
         """The catalog-wide schemas by name, then the rules by directory."""

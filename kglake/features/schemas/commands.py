@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kglake.cli.output import count, plain, print_json, print_outcome, print_table, remark, say
-from kglake.cli.target import dry_run_option, json_option, lake_command, lake_group, open_lake
+from kglake.cli.target import dry_run_option, encoding_option, json_option, lake_command, lake_group, open_lake
 
 if TYPE_CHECKING:
     from kglake.features.schemas.documents import SchemaFormat
@@ -28,10 +28,16 @@ def _check_one(usage: str, *choices: str | None) -> None:
 @click.argument("words", metavar="[NAME] FILE", nargs=-1, required=True)
 @directory_option
 @click.option("--format", type=click.Choice(["yaml", "turtle"]), help="The file's format. [default: detected]")
+@encoding_option
 @dry_run_option
 @json_option
 def set_schema(
-    words: tuple[str, ...], directory: str | None, format: SchemaFormat | None, dry_run: bool, as_json: bool
+    words: tuple[str, ...],
+    directory: str | None,
+    format: SchemaFormat | None,
+    encoding: str | None,
+    dry_run: bool,
+    as_json: bool,
 ) -> None:
     """Set a catalog-wide schema, or a directory's rule.
 
@@ -40,7 +46,9 @@ def set_schema(
     if len(words) != (2 if directory is None else 1):
         raise click.UsageError("Give NAME FILE, or --directory REF FILE.")
     name, source = words[0] if directory is None else None, sys.stdin.buffer if words[-1] == "-" else Path(words[-1])
-    outcome = open_lake().schemas.set(name, source, directory=directory, format=format, dry_run=dry_run)
+    outcome = open_lake().schemas.set(
+        name, source, directory=directory, format=format, encoding=encoding, dry_run=dry_run
+    )
     print_outcome(outcome, as_json, dry_run)
 
 

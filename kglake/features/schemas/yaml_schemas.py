@@ -9,8 +9,9 @@ import yaml
 
 from kglake.errors import InvalidInputError
 from kglake.features.schemas.keys import KINDS, TYPES
+from kglake.io.yaml import compose, is_blank
 from kglake.model.key_types import parse
-from kglake.model.yaml_nodes import YamlReader, compose, is_blank
+from kglake.model.yaml_nodes import YamlReader
 from kglake.store.shacl.patterns import matcher
 from kglake.store.terms import Term, Triple, literal, text_of, value_of
 from kglake.store.vocabulary import KGL, PROP, RDF, SH, XSD

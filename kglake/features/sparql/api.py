@@ -56,11 +56,12 @@ class Sparql(Calls):
         graph: str = "default",
         format: Syntax | None = None,
         base: str | None = None,
+        encoding: str | None = None,
         message: str | None = None,
         dry_run: bool = False,
     ) -> Outcome:
         """Add the triples of RDF files, compressed or not. `base` is what their relative IRIs are relative to."""
-        documents = [read_document(file, self._settings) for file in files]
+        documents = [read_document(file, self._settings, encoding) for file in files]
         return self._run(updates.load, documents, graph, format, base, message, dry_run)
 
     def dump(

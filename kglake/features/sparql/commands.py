@@ -11,9 +11,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kglake.cli.output import count, print_json, print_outcome, print_table, remark, say
-from kglake.cli.target import at_option, dry_run_option, json_option, key_values, lake_command, open_lake
-from kglake.errors import InvalidInputError, KglakeError
+from kglake.cli.output import count, print_json, print_outcome, print_table, remark, say, warn
+from kglake.cli.target import (
+    at_option,
+    dry_run_option,
+    encoding_option,
+    json_option,
+    key_values,
+    lake_command,
+    open_lake,
+)
+from kglake.errors import KglakeError
 
 if TYPE_CHECKING:
     from kglake.features.sparql.results import QueryResult
@@ -43,20 +51,21 @@ def print_result(format: Any, as_json: bool, read: Callable[[], QueryResult], wr
 
 
 @contextmanager
-def _sparql(text: str | None, file: str | None) -> Iterator[str | None]:
+def _sparql(text: str | None, file: str | None, encoding: str | None) -> Iterator[str | None]:
     """The text that was typed, piped or saved. Errors in a file name that file."""
+    from kglake.io.text import decode
     from kglake.kernel.user_files import read_document
     from kglake.settings import Settings
-    from kglake.store.documents import without_byte_order_mark
 
     if text != "-" and file is None:
         yield text
         return
     document = read_document(sys.stdin.buffer if file in (None, "-") else str(file), Settings.read())
+    doubts: list[str] = []
+    sparql = decode(document.content, document.name, encoding, doubts)
+    warn(doubts)
     try:
-        yield without_byte_order_mark(document.content, document.name).decode()
-    except UnicodeDecodeError:
-        raise InvalidInputError(f"{document.name} is not in UTF-8. Save it so.") from None
+        yield sparql
     except KglakeError as error:
         error.args = (re.sub(r"^(query|update)(?=, line)", lambda _: document.name, str(error)),)
         raise
@@ -65,6 +74,7 @@ def _sparql(text: str | None, file: str | None) -> Iterator[str | None]:
 @lake_command("query")
 @click.argument("text", metavar="[QUERY]", required=False)
 @click.option("--file", metavar="FILE", help="Read the query from a file; - is standard input.")
+@encoding_option
 @click.option("--name", help="Run a named query. `kglake queries` lists them.")
 @click.option(
     "--param",
@@ -80,6 +90,7 @@ def _sparql(text: str | None, file: str | None) -> Iterator[str | None]:
 def query(
     text: str | None,
     file: str | None,
+    encoding: str | None,
     name: str | None,
     pairs: tuple[str, ...],
     format: Any,
@@ -93,7 +104,7 @@ def query(
     if [text, file, name].count(None) != 2:
         raise click.UsageError("Give one of QUERY, --file and --name.")
     lake, parameters = open_lake(), key_values(pairs, "--param")
-    with _sparql(text, file) as sparql:
+    with _sparql(text, file, encoding) as sparql:
         asked: dict[str, Any] = {"text": sparql, "name": name, "parameters": parameters, "at": at}
         print_result(format, as_json, partial(lake.query, **asked), partial(lake.query_to, **asked))
 
@@ -118,14 +129,17 @@ def queries(as_json: bool) -> None:
 @lake_command("update")
 @click.argument("text", metavar="[UPDATE]", required=False)
 @click.option("--file", metavar="FILE", help="Read the update from a file; - is standard input.")
+@encoding_option
 @message_option
 @dry_run_option
 @json_option
-def update(text: str | None, file: str | None, message: str | None, dry_run: bool, as_json: bool) -> None:
+def update(
+    text: str | None, file: str | None, encoding: str | None, message: str | None, dry_run: bool, as_json: bool
+) -> None:
     """Run a SPARQL update as one commit."""
     if (text is None) == (file is None):
         raise click.UsageError("Give either UPDATE or --file.")
-    with _sparql(text, file) as sparql:
+    with _sparql(text, file, encoding) as sparql:
         print_outcome(open_lake().update(sparql or "", message=message, dry_run=dry_run), as_json, dry_run)
 
 
@@ -134,18 +148,28 @@ def update(text: str | None, file: str | None, message: str | None, dry_run: boo
 @click.option("--graph", metavar="IRI", default="default", help="Load into this named graph, and not the catalog.")
 @click.option("--format", type=_SYNTAX, help="The files' syntax. [default: by extension, else by content]")
 @click.option("--base", metavar="IRI", help="What relative IRIs are relative to. [default: each file's own URL]")
+@encoding_option
 @message_option
 @dry_run_option
 @json_option
 def load(
-    files: tuple[str, ...], graph: str, format: Any, base: str | None, message: str | None, dry_run: bool, as_json: bool
+    files: tuple[str, ...],
+    graph: str,
+    format: Any,
+    base: str | None,
+    encoding: str | None,
+    message: str | None,
+    dry_run: bool,
+    as_json: bool,
 ) -> None:
     """Load RDF files, compressed or not, as one commit.
 
     A file named - is standard input.
     """
     sources = [sys.stdin.buffer if file == "-" else file for file in files]
-    outcome = open_lake().load(*sources, graph=graph, format=format, base=base, message=message, dry_run=dry_run)
+    outcome = open_lake().load(
+        *sources, graph=graph, format=format, base=base, encoding=encoding, message=message, dry_run=dry_run
+    )
     print_outcome(outcome, as_json, dry_run)
 
 

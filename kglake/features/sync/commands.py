@@ -10,7 +10,7 @@ import click
 
 from kglake.cli.exchange import exports, imports
 from kglake.cli.output import count, print_json, print_outcome, remark, say, warn
-from kglake.cli.target import dry_run_option, every_option, json_option, lake_command, open_lake
+from kglake.cli.target import dry_run_option, encoding_option, every_option, json_option, lake_command, open_lake
 
 if TYPE_CHECKING:
     from kglake.features.sync.imports import ImportReport
@@ -62,11 +62,13 @@ def add_file_commands(system: str, export_help: str, import_help: str) -> None:
 
     @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
     @config_option
+    @encoding_option
     @dry_run_option
     @json_option
-    def import_(paths: tuple[str, ...], config: str | None, dry_run: bool, as_json: bool) -> None:
+    def import_(paths: tuple[str, ...], config: str | None, encoding: str | None, dry_run: bool, as_json: bool) -> None:
         files = [sys.stdin.buffer if path == "-" else path for path in paths]
-        _print_import(getattr(open_lake().imports, system)(*files, config=config, dry_run=dry_run), as_json, dry_run)
+        report = getattr(open_lake().imports, system)(*files, config=config, encoding=encoding, dry_run=dry_run)
+        _print_import(report, as_json, dry_run)
 
     export.__doc__, import_.__doc__ = export_help, import_help
     lake_command(system, exports)(export)

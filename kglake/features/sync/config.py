@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from kglake.errors import InvalidInputError, NotFoundError
-from kglake.store.documents import without_byte_order_mark
+from kglake.io.text import decode
 
 System: TypeAlias = Literal["atlas", "collibra"]
 SYSTEMS: tuple[System, ...] = ("atlas", "collibra")
@@ -159,7 +159,7 @@ class Config:
 
 
 def _yaml(path: Path) -> object:
-    import yaml
+    from kglake.io.yaml import load
 
     try:
         with path.open("rb") as file:
@@ -173,9 +173,4 @@ def _yaml(path: Path) -> object:
         raise InvalidInputError(f"{path} cannot be read: {error}.") from None
     if len(data) > _LARGEST:
         raise InvalidInputError(f"{path} is larger than 1 MB, which no config is.")
-    try:
-        return yaml.safe_load(without_byte_order_mark(data, str(path))) or {}
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        mark = getattr(error, "problem_mark", None)  # the error's own text would quote the line
-        place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-        raise InvalidInputError(f"{path} is not YAML in UTF-8{place}. Put a glob with * or ! in quotes.") from None
+    return load(decode(data, str(path)), str(path)) or {}

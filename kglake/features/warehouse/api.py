@@ -28,14 +28,26 @@ class Warehouses(Calls, under="warehouses"):
     trace = forward(views.trace_warehouse)
     remove = forward(edits.remove_warehouse)
 
-    def define(self, design: PathLike | BinaryIO, *more: PathLike | BinaryIO, dry_run: bool = False) -> WarehouseReport:
+    def define(
+        self,
+        design: PathLike | BinaryIO,
+        *more: PathLike | BinaryIO,
+        encoding: str | None = None,
+        dry_run: bool = False,
+    ) -> WarehouseReport:
         """Make a warehouse follow a design in YAML or RDF, and sync it. With RDF, `more` can hold its ontology."""
-        files = [read_document(each, self._settings) for each in (design, *more)]
+        files = [read_document(each, self._settings, encoding) for each in (design, *more)]
+        doubts: list[str] = []
         if edits.is_yaml(files[0]):
             folder, files[0] = Path(files[0].name).parent, replace(files[0], name=Path(files[0].name).name)
-            named = DesignReader(files[0]).files()
-            files += [replace(read_document(folder / Path(it).expanduser(), self._settings), name=it) for it in named]
-        return self._run(edits.define_warehouse, files, dry_run)
+            reader = DesignReader(files[0])
+            named, doubts = reader.files(), reader.warnings
+            files += [
+                replace(read_document(folder / Path(it).expanduser(), self._settings, encoding), name=it)
+                for it in named
+            ]
+        report = self._run(edits.define_warehouse, files, dry_run)
+        return replace(report, warnings=(*doubts, *report.warnings))
 
     def run(self, name: str, *processes: str, dry_run: bool = False) -> WarehouseReport:
         """Run these processes whole, paused ones too. Without any, run all, and undo edits by hand to its graph."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kglake.cli.output import count, print_json, print_outcome, print_rows, print_table, remark, say, warn
-from kglake.cli.target import dry_run_option, json_option, lake_command, lake_group, open_lake
+from kglake.cli.target import dry_run_option, encoding_option, json_option, lake_command, lake_group, open_lake
 from kglake.features.sparql.commands import print_result, result_format_option
 from kglake.features.warehouse import printed_reports
 
@@ -42,11 +42,12 @@ def reporting(function: Callable[..., WarehouseReport]) -> Callable[..., None]:
 
 @lake_command("define", warehouse)
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@encoding_option
 @dry_run_option
 @reporting
-def define(files: tuple[str, ...], dry_run: bool) -> WarehouseReport:
+def define(files: tuple[str, ...], encoding: str | None, dry_run: bool) -> WarehouseReport:
     """Make a warehouse follow a design in YAML or RDF, and sync it."""
-    return open_lake().warehouses.define(*files, dry_run=dry_run)
+    return open_lake().warehouses.define(*files, encoding=encoding, dry_run=dry_run)
 
 
 @lake_command("sync", warehouse)

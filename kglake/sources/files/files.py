@@ -11,8 +11,8 @@ from io import BufferedReader, BytesIO
 from typing import BinaryIO, cast
 
 from kglake.errors import InvalidInputError, KglakeError, UnavailableError
+from kglake.io.compression import MEDIA_TYPES, compression_of, decompressed
 from kglake.sources.files import formats
-from kglake.sources.files.compression import decompressed
 from kglake.sources.files.descriptions import FileDescription
 from kglake.sources.files.filesystems import StoreDownError
 from kglake.sources.files.folders import Entry, current_stamp
@@ -66,11 +66,11 @@ def _read(entry: Entry, fetched: Fetched, options: ReadOptions, is_part: bool) -
     with fetched.stream as stream:
         sha256 = hashlib.file_digest(stream, "sha256").hexdigest() if fetched.is_whole else None  # type: ignore[call-overload]
         stream.seek(0)
-        compression = formats.compression_by_magic(fetched.head)
+        compression = compression_of(fetched.head)
         form = choose_format(entry.name, fetched.head, options, is_part)
         described = FileDescription(entry.path, entry.stamp, sha256, form.media_type, compression)
         if compression and (form.reader is None or form.reader in _FORMAT_NAMES):
-            return replace(described, media_type=formats.COMPRESSED_MEDIA_TYPES[compression]), None
+            return replace(described, media_type=MEDIA_TYPES[compression]), None
         if form.reader is None:
             return described, None
         if is_part and not (fetched.head if fetched.is_whole else entry.stamp.size):
@@ -93,7 +93,7 @@ def _read(entry: Entry, fetched: Fetched, options: ReadOptions, is_part: bool) -
 def read_records(content: bytes, name: str, options: ReadOptions, is_part: bool) -> list[TableProfile]:
     """The tables that `read_file` would describe, with their records kept."""
     head = content[: formats.MAGIC_BYTES]
-    compression, form = formats.compression_by_magic(head), choose_format(name, head, options, is_part)
+    compression, form = compression_of(head), choose_format(name, head, options, is_part)
     if form.reader is None or not content:
         return []
     try:
@@ -107,7 +107,7 @@ def _unpacked(
     stream: BinaryIO, compression: str | None, form: Format, name: str, is_part: bool
 ) -> tuple[BinaryIO, Format]:
     if compression:
-        stream = decompressed(stream, compression)
+        stream = decompressed(stream)
     is_json = is_part and not formats.extension(name) and _peek(stream).startswith(b"{")
     return stream, formats.JSON_LINES if is_json else form
 

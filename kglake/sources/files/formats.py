@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
+from kglake.io.compression import without_suffix
+
 Reader = Literal["delimited", "text", "json", "jsonl", "parquet", "orc", "avro", "xlsx"]
 
 
@@ -42,24 +44,13 @@ _BY_EXTENSION = {
     "docx": Format("application/vnd.openxmlformats-officedocument.wordprocessingml.document"),
     "pptx": Format("application/vnd.openxmlformats-officedocument.presentationml.presentation"),
 }  # fmt: skip
-_COMPRESSED_NAME = re.compile(r"\.(?:gz|gzip|bz2|zst|zstd)$")
-_COMPRESSION_MAGIC = {
-    "gzip": re.compile(rb"\x1f\x8b"),
-    "bzip2": re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)"),
-    "zstd": re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),
-}
-COMPRESSED_MEDIA_TYPES = {"gzip": "application/gzip", "bzip2": "application/x-bzip2", "zstd": "application/zstd"}
 MAGIC_BYTES = 16
 
 
 def extension(name: str) -> str:
     """The lower-case extension under any compression suffix. Part numbers such as `.0` and `.c000` are none."""
-    stem, _, last = _COMPRESSED_NAME.sub("", name.lower()).rpartition(".")
+    stem, _, last = without_suffix(name.lower()).rpartition(".")
     return last if stem and not re.fullmatch(r"c?\d+", last) else ""
-
-
-def is_named_compressed(name: str) -> bool:
-    return _COMPRESSED_NAME.search(name.lower()) is not None
 
 
 def format_by_name(name: str) -> Format:
@@ -82,10 +73,6 @@ def format_by_magic(head: bytes) -> Format | None:
     if head.startswith(b"ORC") and not head[3:].decode("latin-1").replace("\n", "").isprintable():
         return ORC
     return None
-
-
-def compression_by_magic(head: bytes) -> str | None:
-    return next((name for name, magic in _COMPRESSION_MAGIC.items() if magic.match(head)), None)
 
 
 @cache

@@ -9,8 +9,6 @@ MAX_JSON_FIELDS = 5_000
 MAX_DEPTH = 32
 MAX_RECORD_CHARS = 8 << 20
 MAX_ROW_CHARS = 4 << 20
-MAX_EXPANSION = 750
-FREE_EXPANSION_BYTES = 32 << 20
 MAX_SHARED_STRINGS_BYTES = 64 << 20
 MAX_TEXT_TABLE_BYTES = 32 << 20
 MAX_CACHE_BYTES = 1 << 30
@@ -35,11 +33,3 @@ def check_depth(depth: int) -> None:
 
 def too_deep() -> LimitError:
     return LimitError(f"values are nested more than {MAX_DEPTH} deep, which is the limit")
-
-
-def check_expansion(stored: int, expanded: int) -> None:
-    if expanded > max(FREE_EXPANSION_BYTES, stored * MAX_EXPANSION):
-        raise LimitError(
-            f"the file expands to more than {MAX_EXPANSION:,} times its size, which is the limit; "
-            "store it uncompressed to have it profiled"
-        )

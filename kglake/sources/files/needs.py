@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import BinaryIO, cast
 
+from kglake.io.compression import without_suffix
 from kglake.sources.files import formats
 from kglake.sources.files.folders import Entry
 from kglake.sources.files.formats import Format
@@ -42,7 +43,7 @@ def fetch(entry: Entry, options: ReadOptions, is_part: bool) -> Fetched:
     """Parses nothing, so that it can run in a thread. Raises OSError."""
     if not is_profiled(entry, options) and formats.format_by_name(entry.name).reader in (None, *FOOTER_READERS):
         stream = cast(BinaryIO, ObjectFile(entry.source, entry.stamp.size)) if entry.is_remote else open_whole(entry)
-        is_told_by_name = formats.extension(entry.name) and not formats.is_named_compressed(entry.name)
+        is_told_by_name = formats.extension(entry.name) and without_suffix(entry.name) == entry.name
         head = b"" if is_told_by_name else stream.read(formats.MAGIC_BYTES)
         reader = choose_format(entry.name, head, options, is_part).reader
         if reader in FOOTER_READERS and isinstance(stream, ObjectFile):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from kglake.errors import InvalidInputError
+from kglake.io.text import check_encoding
 from kglake.sources.files.globs import matches
 
 NO_QUOTE = "none"
@@ -50,7 +51,8 @@ class ReadOptions:
             values = (self.null_values,) if isinstance(self.null_values, str) else tuple(self.null_values)
             object.__setattr__(self, "null_values", values)
         self._check_characters()
-        _check_encoding(self.encoding)
+        if self.encoding is not None:
+            check_encoding(self.encoding)
         _check_rows("--skip-rows", self.skip_rows, None)
         _check_rows("--header-rows", self.header_rows, _MAX_HEADER_ROWS)
         _check_rows("--footer-rows", self.footer_rows, _MAX_FOOTER_ROWS)
@@ -106,17 +108,6 @@ def stored_options(text: str, name: str) -> tuple[ReadOptions, ...]:
 
 def _is_mark(text: str | None) -> bool:
     return text is not None and len(text) == 1 and text not in "\r\n\0"
-
-
-def _check_encoding(encoding: str | None) -> None:
-    if encoding is None:
-        return
-    try:
-        "a".encode(encoding).decode(encoding, "replace")
-    except (LookupError, ValueError):
-        raise InvalidInputError(
-            f"unknown encoding {encoding!r}; usual ones are utf-8, utf-16, windows-1252 and latin-1"
-        ) from None
 
 
 def _check_rows(flag: str, rows: int | None, most: int | None) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from kglake.errors import InvalidInputError, KglakeError
+from kglake.io.text import TextStream
 from kglake.sources.files.dialects.footers import TAIL_ROWS, find_footer, is_marked
 from kglake.sources.files.dialects.headers import HEAD_ROWS
 from kglake.sources.files.dialects.rows import Row, filled, is_blank
@@ -22,7 +23,6 @@ from kglake.sources.files.dialects.separators import (
     lines_of,
     syntax_for,
 )
-from kglake.sources.files.dialects.text import TextSource
 from kglake.sources.files.limits import MAX_TEXT_TABLE_BYTES
 from kglake.sources.files.locations import printable
 from kglake.sources.files.options import ReadOptions
@@ -75,11 +75,7 @@ class _Reader:
         self._warnings: list[str] = []
 
     def text_rows(self, data: bytes) -> _Numbered:
-        source = TextSource(io.BytesIO(data), self._options.encoding, self._flag_prefix)
-        if source.is_binary:
-            raise InvalidInputError(
-                f"the file is neither text nor xlsx; if it is text, use {self._flag_prefix}encoding"
-            )
+        source = TextStream(io.BytesIO(data), self._options.encoding, flag=f"{self._flag_prefix}encoding")
         text = source.read(len(data) + 1).rstrip("\x1a")
         self._warnings += source.warnings
         sample = text[:SAMPLE_CHARS]

@@ -13,12 +13,14 @@ from kglake.kernel.user_files import PathLike, read_documents, write_chunks
 
 
 class Imports(Calls, under="imports"):
-    def dcat(self, *paths: PathLike | BinaryIO, source: str | None = None, dry_run: bool = False) -> DcatImport:
+    def dcat(
+        self, *paths: PathLike | BinaryIO, source: str | None = None, encoding: str | None = None, dry_run: bool = False
+    ) -> DcatImport:
         """Import DCAT files, or folders of them, as one commit. Each replaces what its earlier version said.
 
         With `source`, they together replace all that was imported under that name.
         """
-        documents = read_documents(paths, [*exports.EXTENSIONS, "n3", "nq", "trig"], self._settings)
+        documents = read_documents(paths, [*exports.EXTENSIONS, "n3", "nq", "trig"], self._settings, encoding)
         return self._run(importing.import_dcat, documents, source, dry_run)
 
 

@@ -9,7 +9,7 @@ import click
 
 from kglake.cli.exchange import export_file, exports, imports, output_option, syntax_option
 from kglake.cli.output import count, print_json, print_outcome, say, warn
-from kglake.cli.target import dry_run_option, json_option, lake_command, open_lake
+from kglake.cli.target import dry_run_option, encoding_option, json_option, lake_command, open_lake
 
 if TYPE_CHECKING:
     from kglake.features.datapoints.dcat.exports import DcatExport
@@ -24,16 +24,17 @@ def _counted(report: DcatImport | DcatExport) -> str:
 @lake_command("dcat", imports)
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option("--source", metavar="NAME", help="Replace all that was imported under this name, and nothing else.")
+@encoding_option
 @dry_run_option
 @json_option
-def import_dcat(paths: tuple[str, ...], source: str | None, dry_run: bool, as_json: bool) -> None:
+def import_dcat(paths: tuple[str, ...], source: str | None, encoding: str | None, dry_run: bool, as_json: bool) -> None:
     """Import DCAT catalogs as data points.
 
     A PATH is RDF/XML, Turtle, JSON-LD or data.json, compressed or not; a folder of those; or - for standard input.
     Faults are mended, with warnings. A newer version of a file replaces the older, and keeps what people added.
     """
     files = [sys.stdin.buffer if path == "-" else path for path in paths]
-    report = open_lake().imports.dcat(*files, source=source, dry_run=dry_run)
+    report = open_lake().imports.dcat(*files, source=source, encoding=encoding, dry_run=dry_run)
     print_outcome(report, as_json, dry_run)
     if not as_json:
         say(f"Read {_counted(report)}.")

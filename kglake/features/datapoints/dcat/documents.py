@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 from contextlib import suppress
 from urllib.parse import urljoin
@@ -17,9 +16,10 @@ from kglake.features.datapoints.dcat.notes import Notes
 from kglake.features.datapoints.dcat.rdf_xml import read_xml
 from kglake.features.datapoints.spellings import SCHEME, mended_iri, read_url
 from kglake.features.datapoints.terms import FOAF, KNOWN_PREFIXES
+from kglake.io.text import decode
 from kglake.settings import Settings
-from kglake.store.document_checks import refuse_triple_terms
-from kglake.store.documents import Document, guess_syntax, without_byte_order_mark
+from kglake.store.document_checks import DECLARED_ENCODING, refuse_triple_terms
+from kglake.store.documents import Document, guess_syntax
 from kglake.store.terms import EMPTY, Term, Triple, is_literal, literal, text_of
 from kglake.store.vocabulary import DCAT, RDF, XSD
 
@@ -30,12 +30,12 @@ _BASE = "x-relative:/x-here/"
 
 def read_graph(document: Document, settings: Settings, notes: Notes) -> tuple[Graph, bool]:
     """The triples, and whether they come from plain JSON, in which every value is rightly a string."""
+    if document.content.startswith(b"PK\3\4"):
+        raise InvalidInputError(f"{document.name} is a ZIP archive. Unpack it, and import the folder.")
     name, text, is_plain = document.name, _decoded(document, notes), False
     start = text[:8192].lstrip()
     if re.match(r"(?i)<(!doctype html|html)", start):
         raise InvalidInputError(f"{name} is a web page. Download the portal's RDF or data.json file, and import that.")
-    if start.startswith("PK\3\4"):
-        raise InvalidInputError(f"{name} is a ZIP archive. Unpack it, and import the folder.")
     is_named_json = guess_syntax(name, b"") == "jsonld" and not re.match(r"(?i)[<@#]|prefix|\Z", start)
     try:
         if is_named_json or re.match(r'\{\s*["}]|\[\s*(\{|\]\s*$)', start):
@@ -50,19 +50,15 @@ def read_graph(document: Document, settings: Settings, notes: Notes) -> tuple[Gr
 
 
 def _decoded(document: Document, notes: Notes) -> str:
-    data = without_byte_order_mark(document.content, document.name)
-    if b"\0" in data[:2]:
-        with suppress(UnicodeError):
-            return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le")
-    with suppress(UnicodeError):  # whatever it declares, since other encodings hardly ever pass for UTF-8
-        return data.decode().lstrip("\ufeff")
-    if declared := re.match(rb"""\s*<\?xml[^>]*?\sencoding\s*=\s*["']([\w.-]+)""", data):
-        with suppress(LookupError, UnicodeError):
-            is_latin = codecs.lookup(declared[1].decode()).name == "iso8859-1"
-            return data.decode("cp1252" if is_latin else declared[1].decode())
-    notes.add("read the bytes that are not UTF-8 as Windows-1252")
-    text = data.decode(errors="surrogateescape")
-    return re.sub("[\udc80-\udcff]", lambda found: bytes([ord(found[0]) & 255]).decode("cp1252", "replace"), text)
+    """An XML declaration does not count for UTF-8 or Western text, because portals often declare the wrong one."""
+    doubts: list[str] = []
+    text = decode(document.content, document.name, warnings=doubts)
+    declared = DECLARED_ENCODING.match(document.content)
+    if declared and text.encode() != document.content and not re.match(rb"(?i)utf|iso.?8859.?1$", declared[2]):
+        return decode(document.content, document.name, declared[2].decode())
+    for doubt in doubts:
+        notes.add(doubt.removeprefix(f"{document.name}: ").rstrip("."))
+    return text
 
 
 def _json(name: str, text: str, settings: Settings, notes: Notes) -> tuple[list[Triple], bool]:

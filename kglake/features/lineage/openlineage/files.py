@@ -10,8 +10,9 @@ from typing import Any
 from pydantic_core import from_json
 
 from kglake.errors import InvalidInputError, LimitError
+from kglake.io.text import as_utf8, decode
 from kglake.settings import Settings
-from kglake.store.documents import Document, unpack, without_byte_order_mark
+from kglake.store.documents import Document, unpack
 
 # Files that were joined keep their byte-order marks, and RFC 7464 puts a record separator before each value.
 _GAP = re.compile(r"[\s\ufeff\x1a\x1e]*")
@@ -23,7 +24,7 @@ def unpacked(document: Document, settings: Settings, room: float) -> Document:
         content = unpack(document, settings, room).content
     except LimitError:
         raise settings.passed("load_mb", "The events are larger than {} MB") from None
-    return Document(document.name, without_byte_order_mark(content, document.name))
+    return Document(document.name, as_utf8(content, document.name))
 
 
 def parse(content: bytes | str, where: str) -> Any:
@@ -33,18 +34,10 @@ def parse(content: bytes | str, where: str) -> Any:
         raise InvalidInputError(f"{where} is not JSON: {error}. Nothing was stored.") from None
 
 
-def _text(file: Document) -> str:
-    try:
-        text = file.content.decode(json.detect_encoding(file.content))
-    except UnicodeDecodeError as error:
-        line = file.content.count(b"\n", 0, error.start) + 1
-        raise InvalidInputError(f"{file.name}, line {line} is not UTF-8. Save the file as UTF-8.") from None
-    return re.sub(r"\r+\n|\r", "\n", text)
-
-
 def _in_a_row(file: Document) -> Iterator[tuple[str, Any]]:
     """Values one after another, on a line each or indented as `jq` prints them."""
-    text, decoder, line, start, end = _text(file), json.JSONDecoder(), 1, 0, 0
+    text = re.sub(r"\r+\n|\r", "\n", decode(file.content, file.name, "utf-8"))
+    decoder, line, start, end = json.JSONDecoder(), 1, 0, 0
     while (gap := _GAP.match(text, end)) and gap.end() < len(text):
         line, start = line + text.count("\n", start, gap.end()), gap.end()
         where = f"{file.name}, line {line}"

@@ -10,10 +10,11 @@ from kglake.features.lineage.sql.manifests import BUILT, read_project
 from kglake.features.lineage.sql.recorder import Recorder
 from kglake.features.lineage.sql.tables import Tables
 from kglake.features.lineage.sql.values import Findings, SqlProblem
+from kglake.io.text import decode
 from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.model.labels import clean_label
 from kglake.settings import MEGABYTE, Settings
-from kglake.store.documents import Document, unpack, without_byte_order_mark
+from kglake.store.documents import Document, unpack
 from kglake.store.vocabulary import ORIGIN
 
 
@@ -43,9 +44,10 @@ def import_sql(
     from kglake.features.lineage.sql.scripts import parse_scripts, trace_scripts
 
     namespace, findings, texts = clean_label(namespace or "sql", "A namespace"), Findings(), {}
+    doubts: list[str] = []
     for document in _unpacked(files, session.settings):
         try:
-            texts[document.name] = _text(document)
+            texts[document.name] = decode(document.content, document.name, warnings=doubts)
         except InvalidInputError as error:
             findings.note(document.name, str(error))
     scripts = parse_scripts(texts, dialect, findings)
@@ -57,6 +59,7 @@ def import_sql(
         recorder = Recorder(edit, namespace, findings)
         recorder.place_columns(known.defined)
         recorder.follow()
+        edit.warnings += doubts
         names = ", ".join(file.name.rpartition("/")[2] for file in files)
         return _commit(edit, recorder, findings, f"Import SQL from {names}", dry_run)
 
@@ -76,7 +79,8 @@ def import_dbt(
     """
     from kglake.features.lineage.sql.models import trace_project
 
-    project = read_project({each.name: _text(each) for each in _unpacked(files, session.settings)})
+    documents, doubts = _unpacked(files, session.settings), list[str]()
+    project = read_project({each.name: decode(each.content, each.name, warnings=doubts) for each in documents})
     namespace, findings = clean_label(namespace or project.adapter or "dbt", "A namespace"), Findings()
     with session.read() as store:
         known = Tables(store, namespace, tables or {}, findings, any_database=True)
@@ -88,6 +92,7 @@ def import_dbt(
         recorder.follow()
         recorder.drop_others(tuple(f"{kind}.{project.name}." for kind in BUILT))
         recorder.describe(ORIGIN[f"dbt-{namespace}-{project.name}"])
+        edit.warnings += doubts
         return _commit(edit, recorder, findings, f"Import the dbt project {project.name}", dry_run)
 
 
@@ -101,19 +106,6 @@ def _unpacked(files: Sequence[Document], settings: Settings) -> list[Document]:
         unpacked[file.name] = unpack(file, settings, room)
         room -= len(unpacked[file.name].content)
     return list(unpacked.values())
-
-
-def _text(document: Document) -> str:
-    """UTF-16 without a mark shows in its zero bytes. What is not Unicode is taken for Windows-1252."""
-    data = without_byte_order_mark(document.content, document.name)
-    encoding = "utf-16-be" if data[:1] == b"\0" else "utf-16-le" if data[1:2] == b"\0" else "utf-8"
-    try:
-        text = data.decode(encoding)
-    except UnicodeError:
-        text = data.decode("cp1252", errors="replace")
-    if "\0" in text:
-        raise InvalidInputError(f"{document.name} is not text.")
-    return text
 
 
 def _commit(edit: Edit, recorder: Recorder, findings: Findings, message: str, dry_run: bool) -> SqlImport:

@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
-import bz2
-import codecs
-import gzip
 import io
 import json
 import re
 import shutil
-import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, cast
-
-import zstandard
+from typing import BinaryIO
 
 from kglake.errors import InvalidInputError, KglakeError
 from kglake.features.uploads.appends.columns import MisfitError, Table
+from kglake.io.compression import DAMAGE, compression_of, decompressed, open_compressed
+from kglake.io.text import WESTERN, NotTextError, TextStream
 from kglake.sources.files import formats
-from kglake.sources.files.compression import decompressed
-from kglake.sources.files.dialects.text import WESTERN, TextSource
 from kglake.sources.files.limits import MAX_RECORD_CHARS
 from kglake.sources.files.options import ReadOptions
 from kglake.sources.files.readers.delimited import PYTHON_BLOCK, read_delimited
@@ -30,33 +24,26 @@ from kglake.sources.files.readers.json_records import read_json_lines
 
 _BLOCK = 1 << 20
 _ARRAY = re.compile(r"\s*\[\s*\{")
-_UNREADABLE = (KglakeError, OSError, EOFError, ValueError, zlib.error)
+_UNREADABLE = (KglakeError, ValueError, *DAMAGE)
 
 
 def _compression(path: Path) -> str | None:
     with path.open("rb") as file:
-        return formats.compression_by_magic(file.read(formats.MAGIC_BYTES))
+        return compression_of(file.read(formats.MAGIC_BYTES))
 
 
 @contextmanager
 def _unpacked(path: Path) -> Iterator[BinaryIO]:
     with path.open("rb") as file:
-        yield decompressed(file, compression) if (compression := _compression(path)) else file
+        yield decompressed(file)
 
 
 @contextmanager
 def _end_of(path: Path) -> Iterator[BinaryIO]:
     """Each of these compressions reads a second stream after the first as more of the same content."""
     compression = _compression(path)
-    with path.open("ab") as file, ExitStack() as stack:
-        if compression == "gzip":
-            yield cast(BinaryIO, stack.enter_context(gzip.GzipFile("", "wb", 6, file)))
-        elif compression == "bzip2":
-            yield cast(BinaryIO, stack.enter_context(bz2.BZ2File(file, "wb")))
-        elif compression:
-            yield cast(BinaryIO, stack.enter_context(zstandard.ZstdCompressor().stream_writer(file)))
-        else:
-            yield file
+    with path.open("ab") as file, open_compressed(file, compression, "wb") if compression else file as end:
+        yield end
 
 
 @dataclass(frozen=True)
@@ -72,16 +59,13 @@ class _Text:
     @classmethod
     def read(cls, path: Path) -> _Text:
         with _unpacked(path) as stream:
-            is_ascii = not cast(io.BufferedReader, stream).peek(3).startswith(codecs.BOM_UTF8)
-            source = TextSource(stream, None)
-            if source.is_binary:
-                raise MisfitError("what you append is not text")
+            source = TextStream(stream, None, lenient=True)
             start = text = source.read(PYTHON_BLOCK)
             last = ""
             while text:
-                is_ascii, last, text = is_ascii and text.isascii(), text[-1], source.read(_BLOCK)
-        encoding = "ascii" if is_ascii and source.encoding == "utf-8" else source.encoding
-        return cls(path, encoding, encoding.startswith(("ascii", "utf")) and not source.warnings, start, last)
+                last, text = text[-1], source.read(_BLOCK)
+        encoding = "ascii" if source.is_ascii else source.encoding
+        return cls(path, encoding, encoding.startswith(("ascii", "utf")), start, last)
 
     def lines(self, encoding: str) -> Iterator[str]:
         """Bytes that mean nothing in an older encoding pass through as they are."""
@@ -206,11 +190,13 @@ def extend(name: str, path: Path, addition: Path) -> list[str]:
         return []
     except MisfitError as misfit:
         reason = str(misfit)
+    except NotTextError:
+        reason = "what you append is not text"
     except UnicodeEncodeError:
         reason = "its encoding lacks a character that you append. Overwrite it with UTF-8 first"
     except UnicodeDecodeError:
         reason = "what you append is in another encoding. Save that as UTF-8"
-    except (EOFError, OSError, zlib.error) as error:
+    except DAMAGE as error:
         if getattr(error, "errno", None):
             raise
         reason = "what you append is compressed, and cut short or damaged"

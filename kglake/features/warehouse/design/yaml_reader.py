@@ -13,11 +13,13 @@ from kglake.features.warehouse.design import grammar
 from kglake.features.warehouse.design.model import ITSELF, Argument, Design, PhysicalTable, Requirement, Source, Step
 from kglake.features.warehouse.design.rdf import cataloged_in
 from kglake.features.warehouse.policies import read_policy
+from kglake.io.text import decode
+from kglake.io.yaml import compose, is_blank
 from kglake.model.labels import check_text, clean_label
 from kglake.model.refs import Resolver, ref_of, resolve
-from kglake.model.yaml_nodes import YamlReader, compose, is_blank
+from kglake.model.yaml_nodes import YamlReader
 from kglake.settings import Settings
-from kglake.store.documents import Document, parse_all, text_in
+from kglake.store.documents import Document, parse_all
 from kglake.store.literals import normalise
 from kglake.store.terms import DEFAULT_GRAPH, Term, iri, literal
 from kglake.store.view import View
@@ -38,10 +40,14 @@ def _is_file_name(text: str) -> bool:
 class DesignReader(YamlReader):
     def __init__(self, document: Document) -> None:
         super().__init__(document.name)
-        if (root := compose(text_in(document), document.name)) is None:
+        self.warnings: list[str] = []
+        if (root := compose(self._text_in(document), document.name)) is None:
             raise InvalidInputError(f"{document.name} is empty. A design starts with `warehouse: NAME`.")
         self._root, self._values, self._prefixes = root, 0, dict(PREFIXES)
         self._said = self._mapping(root, "a design", _WORDS)
+
+    def _text_in(self, document: Document) -> str:
+        return decode(document.content, document.name, warnings=self.warnings)
 
     def _text(self, node: yaml.Node, what: str) -> str:
         self._values += 1
@@ -139,7 +145,9 @@ class DesignReader(YamlReader):
     def _need(self, node: yaml.Node, file: Callable[[yaml.Node], Document | None]) -> Requirement:
         said, query = self._requirement(node), None
         if "query" in said:
-            query = text_in(document) if (document := file(said["query"])) else self._text(said["query"], "a query")
+            query = (
+                self._text_in(document) if (document := file(said["query"])) else self._text(said["query"], "a query")
+            )
         elif "concepts" not in said:
             raise self._wrong(node, "a requirement needs a query, or the concepts that it is about.")
         title = self._text(said["title"], "a title") if "title" in said else None

@@ -9,9 +9,9 @@ from itertools import chain, islice, pairwise
 from typing import BinaryIO
 
 from kglake.errors import InvalidInputError, LimitError
+from kglake.io.text import NotTextError, TextStream
 from kglake.sources.files.dialects.rows import Row
 from kglake.sources.files.dialects.separators import Syntax, detect_syntax, is_clearly_delimited, lines_of
-from kglake.sources.files.dialects.text import TextSource
 from kglake.sources.files.limits import MAX_ROW_CHARS
 from kglake.sources.files.options import NO_QUOTE, ReadOptions
 from kglake.sources.files.profiles.profile import TableProfile
@@ -28,11 +28,12 @@ def read_delimited(
     stream: BinaryIO, options: ReadOptions, usual: str = ",", *, only_if_clear: bool = False, keep: bool = False
 ) -> TableProfile | None:
     """The table in the stream. With `only_if_clear`, text that may be something else gives None."""
-    source = TextSource(stream, options.encoding)
-    if source.is_binary:
+    try:
+        source = TextStream(stream, options.encoding, lenient=True)
+    except NotTextError:
         if only_if_clear:
             return None
-        raise InvalidInputError("the file holds binary data, not text; if it is text, name its --encoding")
+        raise
     text = source.read(PYTHON_BLOCK)
     rows_above = 0
     if options.skip_rows is None and (comments := _SURPLUS_COMMENTS.match(text)):
@@ -56,7 +57,7 @@ def read_delimited(
 
 
 class _Parser:
-    def __init__(self, source: TextSource, syntax: Syntax, grid: Grid) -> None:
+    def __init__(self, source: TextStream, syntax: Syntax, grid: Grid) -> None:
         self._source = source
         self._syntax = syntax
         self._grid = grid

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kglake.errors import InvalidInputError, LimitError
-from kglake.sources.files.dialects.text import TextSource
+from kglake.io.text import TextStream
 from kglake.sources.files.limits import MAX_RECORD_CHARS, too_deep
 
 BLOCK = 1 << 20
@@ -25,7 +25,7 @@ class RecordTooLongError(LimitError):
 class JsonCursor:
     """`offset` is how many characters lie behind the cursor."""
 
-    def __init__(self, source: TextSource) -> None:
+    def __init__(self, source: TextStream) -> None:
         self._source = source
         self._text = source.read(BLOCK)
         self._position = 0

@@ -8,8 +8,8 @@ from itertools import chain, islice
 from typing import Any, BinaryIO
 
 from kglake.errors import InvalidInputError
+from kglake.io.text import TextStream
 from kglake.sources.files.descriptions import Dialect
-from kglake.sources.files.dialects.text import TextSource
 from kglake.sources.files.limits import MAX_RECORD_CHARS, too_deep
 from kglake.sources.files.options import ReadOptions
 from kglake.sources.files.profiles.maps import fold_maps
@@ -22,14 +22,14 @@ _MAX_WRAPPER_KEYS = 1000
 
 
 class _Cursor(JsonCursor):
-    def __init__(self, source: TextSource, keep: bool) -> None:
+    def __init__(self, source: TextStream, keep: bool) -> None:
         super().__init__(source)
         self.keep = keep
 
 
 def read_json(stream: BinaryIO, options: ReadOptions, *, keep: bool = False) -> TableProfile | None:
     """An array of records, an object that wraps one, a single object, or several objects in a row."""
-    source = TextSource(stream, options.encoding)
+    source = TextStream(stream, options.encoding, lenient=True)
     cursor = _Cursor(source, keep)
     first = cursor.peek()
     if not first:
@@ -53,7 +53,7 @@ def read_json(stream: BinaryIO, options: ReadOptions, *, keep: bool = False) -> 
 
 def read_json_lines(stream: BinaryIO, options: ReadOptions, *, keep: bool = False) -> TableProfile:
     """One record a line. Lines that are not JSON are left out, with a warning."""
-    source = TextSource(stream, options.encoding)
+    source = TextStream(stream, options.encoding, lenient=True)
     profiler = RecordProfiler(FieldProfile(), keep=keep)
     number = bad = 0
     first_fault = ""
@@ -77,7 +77,7 @@ def read_json_lines(stream: BinaryIO, options: ReadOptions, *, keep: bool = Fals
     return TableProfile(profiler.root, Dialect(encoding=source.encoding), warnings=source.warnings + warnings)
 
 
-def _line_batches(source: TextSource) -> Iterator[list[str]]:
+def _line_batches(source: TextStream) -> Iterator[list[str]]:
     rest = ""
     while text := source.read(BLOCK):
         text = rest + text

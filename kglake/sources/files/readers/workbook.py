@@ -15,8 +15,9 @@ from openpyxl.worksheet._reader import DATA_TAG, FORMULA_TAG, ROW_TAG, VALUE_TAG
 from openpyxl.xml.functions import iterparse
 
 from kglake.errors import InvalidInputError, LimitError
+from kglake.io.compression import check_expansion
 from kglake.sources.files.dialects.rows import Row
-from kglake.sources.files.limits import MAX_SHARED_STRINGS_BYTES, check_expansion
+from kglake.sources.files.limits import MAX_SHARED_STRINGS_BYTES
 from kglake.sources.files.options import ReadOptions
 from kglake.sources.files.profiles.profile import TableProfile
 from kglake.sources.files.readers.grid import Grid

@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO, cast
 
 from kglake.errors import InvalidInputError
-from kglake.sources.files import formats
-from kglake.sources.files.compression import decompressed
+from kglake.io.compression import decompressed
 from kglake.sources.files.filesystems import StoreDownError
 from kglake.sources.files.limits import check_depth
 from kglake.sources.files.table_logs.snapshot import Column, DataFile, Snapshot, TableFolder, count_of, name_of
@@ -82,9 +81,7 @@ def _hinted(folder: TableFolder, versions: dict[int, list[str]]) -> list[str]:
 
 
 def _metadata(stream: BinaryIO) -> dict[str, Any]:
-    compression = formats.compression_by_magic(stream.read(formats.MAGIC_BYTES))
-    stream.seek(0)
-    return cast(dict[str, Any], json.load(decompressed(stream, compression) if compression else stream))
+    return cast(dict[str, Any], json.load(decompressed(stream)))
 
 
 def _below(folder: TableFolder, metadata: dict[str, Any], url: str) -> str:
