@@ -8,7 +8,7 @@ from __future__ import annotations
 from functools import lru_cache
 
 from kglake.store.terms import Quad, Term, decode, encode, text_of
-from kglake.store.vocabulary import KGL, MIRROR, RDF, WAREHOUSE, Namespace, is_system_graph
+from kglake.store.vocabulary import ADMINS_GRAPHS, KGL, RDF, Namespace, is_system_graph
 
 GRAPH_GUARD = Namespace("urn:kglake:named-graph:")
 _CONTENT, _OPT_IN = "#triples>", KGL.ReasonedGraph
@@ -16,8 +16,8 @@ _CONTENT, _OPT_IN = "#triples>", KGL.ReasonedGraph
 
 @lru_cache(maxsize=1024)
 def is_owned_graph(graph: Term) -> bool:
-    """Mirrors and warehouses are the admins', and have no owner."""
-    return bool(graph) and not (is_system_graph(graph) or graph in MIRROR or graph in WAREHOUSE)
+    """Those of kglake and those of the admins have no owner."""
+    return bool(graph) and not (is_system_graph(graph) or graph.startswith(ADMINS_GRAPHS))
 
 
 def owned_graph(quad: Quad) -> Term | None:

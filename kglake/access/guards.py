@@ -13,11 +13,11 @@ from kglake.store.draft import Draft
 from kglake.store.marks import Asserted
 from kglake.store.store import Store
 from kglake.store.terms import Pair, Quad, Term, places_of
+from kglake.store.traits import having, prefixes, prefixes_by_value
 from kglake.store.view import View
 from kglake.store.vocabulary import (
     ACCESS_GRAPH,
     AGENT,
-    DCAT,
     DCT,
     GUARDS_GRAPH,
     HISTORY_GRAPH,
@@ -31,15 +31,17 @@ from kglake.store.vocabulary import (
     REMOVED_GRAPH,
     RUN,
     SERVICE_GRAPHS,
-    WAREHOUSE,
     is_system_graph,
 )
 
 GUARDING = KGL.guardedBy, GUARDS_GRAPH
-DATA_POINTS = frozenset({DCAT.Catalog, DCAT.Dataset, DCAT.DatasetSeries, DCAT.DataService, DCAT.Distribution})
+DATA_POINTS, MEMBER_LINKS = having(KGL.OwnedByItsMaker), having(KGL.HoldsMember)
 CATALOGED = tuple(f"<urn:kglake:{kind}:" for kind in ("resource", "scan", "file", "directory", "space"))
 LINEAGE = tuple(f"<urn:kglake:{kind}:" for kind in ("pipeline", "plan", "run", "external"))
-DATA_POINT_LINKS = frozenset({DCAT.catalog, DCAT.dataset, DCAT.service, DCAT.record, DCAT.distribution})
+# What spells out the resources that it read and wrote, as a run does, and so needs their guards.
+RECORDS = prefixes(having(KGL.HiddenWithItsInputs))
+_WITH_PARTS = prefixes(having(KGL.HasPartsUnderIt))
+_PARTS_BY_LINK = prefixes_by_value(KGL.hiddenWith)
 # From a part to what it belongs to, with the graph that says so.
 _UPWARDS = {DCT.isPartOf: "", KGL.root: "", KGL.formerlyIn: REMOVED_GRAPH, PROV.used: OPERATIONS_GRAPH}
 _OF_A_PART = {DCT.isPartOf: KGL.path, KGL.root: KGL.location}
@@ -93,7 +95,7 @@ def set_access(draft: Draft, resource: Term, pairs: list[Pair]) -> None:
 
 
 def parents_of(view: View, point: Term) -> set[Term]:
-    return {s for link in DATA_POINT_LINKS for s in view.subjects(link, point)} - {point}
+    return {s for link in MEMBER_LINKS for s in view.subjects(link, point)} - {point}
 
 
 def set_apart(draft: Draft, point: Term, placed: View, holder: str) -> None:
@@ -128,14 +130,14 @@ def settle_guards(draft: Draft) -> None:
 
 
 def _tie_lineage(draft: Draft, guards: _Guards) -> set[Term]:
-    """A plan, run or warehouse spells out what it read and wrote, so it needs their guards. Gives those changed."""
+    """Make each of the `RECORDS` need the guards of what it names. Gives those changed."""
     moved = {s for side in (draft.added, draft.removed) for s, p, _, g in side if (p, g) == GUARDING}
     naming = [quad for quad in draft.added if quad[1] in NAMES_A_RESOURCE and not quad[3]]
-    if moved and (draft.base.has(p=KGL.pipeline) or draft.base.has(p=KGL.syncedAfter)):
+    if moved and any(draft.base.has(p=each) for each in NAMES_A_RESOURCE):
         naming += [quad for each in moved for quad in draft.match(o=each) if quad[1] in NAMES_A_RESOURCE]
     changed = set()
-    records = {draft.object(s, KGL.inPlan) or s for s, _, _, _ in naming if s in PLAN or s in RUN}
-    for record in records.union(s for s, _, _, _ in naming if s in WAREHOUSE and "/" not in s):
+    subjects = {s for s, _, _, _ in naming if s.startswith(RECORDS) and not (s.startswith(_WITH_PARTS) and "/" in s)}
+    for record in {draft.object(each, KGL.inPlan) or each for each in subjects}:
         parts = (record, *draft.subjects(KGL.inPlan, record))
         named = {o for part in parts for _, p, o, _ in draft.match(part) if p in NAMES_A_RESOURCE and o not in PLAN}
         needed = set(filter(None, map(guards.of, named)))
@@ -178,7 +180,7 @@ class _Guards:
         """A part that goes stays tied to its whole, so that its past follows the whole's later permissions."""
         draft, ties = self._draft, []
         for s, p, o, g in draft.removed:
-            is_link = (p in (DCT.isPartOf, KGL.hasField) or p in DATA_POINT_LINKS) and not is_owned_graph(g)
+            is_link = (p in (DCT.isPartOf, KGL.hasField) or p in MEMBER_LINKS) and not is_owned_graph(g)
             if not is_system_graph(g) and (is_link or (o[0] == "_" and p != DCT.isPartOf)):
                 whole, part = (o, s) if p == DCT.isPartOf else (s, o)
                 if part[0] != '"' and self.of(part) and self.of(part) == self.of(whole) and not draft.has(part, g=g):
@@ -190,16 +192,14 @@ class _Guards:
         s, p, o, g = quad
         if p == KGL.hasField and not g:
             return (s, o) if can_be_hidden(o) else None
-        if p in (KGL.inPlan, KGL.placeholderIn) and not g:
-            return (o, s) if s.startswith(LINEAGE) else None
-        if p == KGL.inWarehouse and not g:
-            return (o, s) if s in WAREHOUSE else None
+        if p in _PARTS_BY_LINK and not g and s.startswith(_PARTS_BY_LINK[p]):
+            return o, s
         if (p, g) == (KGL.formerlyIn, GUARDS_GRAPH):
             return None if self._draft.has(s) else (o, s)
         if _UPWARDS.get(p) == g:
             is_in_tree = bool(g) or (self._draft.has(o, KGL.path) and self._draft.has(s, _OF_A_PART[p]))
             return (o, s) if can_be_hidden(s) and is_in_tree else None
-        is_member = p in DATA_POINT_LINKS and can_be_hidden(o) and not o.startswith(CATALOGED)
+        is_member = p in MEMBER_LINKS and can_be_hidden(o) and not o.startswith(CATALOGED)
         is_attached = o[0] == "_" or (is_member and not is_owned_graph(g))
         if not is_attached or (is_system_graph(g) and g not in ORIGIN):
             return None

@@ -4,29 +4,31 @@ from __future__ import annotations
 
 from functools import cache
 
-from kglake.access.guards import CATALOGED, DATA_POINTS, LINEAGE
+from kglake.access.guards import CATALOGED
 from kglake.access.safeguards import Change
 from kglake.store.claims import PEOPLE, Claims
 from kglake.store.declarations import DECLARED
 from kglake.store.draft import Draft
 from kglake.store.marks import Asserted
 from kglake.store.terms import Term, Triple
+from kglake.store.traits import has_prefix, having, prefixes
 from kglake.store.view import View, reachable
-from kglake.store.vocabulary import DCAT, GUARDS_GRAPH, KGL, RDF, VETOED_GRAPH
+from kglake.store.vocabulary import GUARDS_GRAPH, KGL, RDF, VETOED_GRAPH
 
-_RESOURCES = (*CATALOGED, *LINEAGE, *DECLARED)
-_OF_DATA_POINTS = DATA_POINTS | {DCAT.CatalogRecord}
+_OPEN_CLASSES = having(KGL.OpenToAccounts)
+_RESOURCES = (*CATALOGED, *DECLARED, *prefixes(filter(has_prefix, _OPEN_CLASSES)))
+_KNOWN_BY_TYPE = {each for each in _OPEN_CLASSES if not has_prefix(each)}
 
 
-def _is_data_point(view: View, term: Term) -> bool:
-    return not _OF_DATA_POINTS.isdisjoint(Asserted(view).objects(term, RDF.type))
+def _is_open_by_type(view: View, term: Term) -> bool:
+    return not _KNOWN_BY_TYPE.isdisjoint(Asserted(view).objects(term, RDF.type))
 
 
 def is_resource(view: View, term: Term) -> bool:
     """Whether it is something that the catalog has commands and permissions for."""
     if term.startswith(_RESOURCES) or view.has(term, g=GUARDS_GRAPH):
         return True
-    return view.has(term, KGL.name) or _is_data_point(view, term)
+    return view.has(term, KGL.name) or _is_open_by_type(view, term)
 
 
 def is_admins(view: Draft, term: Term) -> bool:
@@ -53,7 +55,7 @@ def check_loose_rdf(change: Change) -> None:
     def is_own_detail(term: Term) -> bool:
         """Such as a publisher that came with a data point."""
         view = state_of(term)
-        is_linked = term[0] == "<" and any(_is_data_point(view, quad[0]) for quad in view.match(o=term))
+        is_linked = term[0] == "<" and any(_is_open_by_type(view, quad[0]) for quad in view.match(o=term))
         return is_linked and all(change.authors.may_withdraw(quad[:3]) for quad in Asserted(base).match(term))
 
     def is_withdrawn_by_an_import(triple: Triple) -> bool:
@@ -61,7 +63,7 @@ def check_loose_rdf(change: Change) -> None:
         return not is_by_hand and PEOPLE not in holders_before(triple[0]).get(triple[1:], ())
 
     def goes_with_its_object(triple: Triple) -> bool:
-        return triple[2][0] == "<" and _is_data_point(base, triple[2]) and not Asserted(draft).has(triple[2])
+        return triple[2][0] == "<" and _is_open_by_type(base, triple[2]) and not Asserted(draft).has(triple[2])
 
     refused = [
         (s, p, o)

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from kglake.access.graphs import graph_guard, owned_graph
 from kglake.access.guards import (
     CATALOGED,
-    DATA_POINT_LINKS,
     DATA_POINTS,
+    MEMBER_LINKS,
     guard_of,
     is_new,
     parents_of,
@@ -61,7 +61,7 @@ def _confine_moved(draft: Draft, account: Account | None) -> None:
     in a closed catalog.
     """
     base = draft.base
-    for point in sorted({o for _, p, o, g in draft.added if p in DATA_POINT_LINKS and not g}):
+    for point in sorted({o for _, p, o, g in draft.added if p in MEMBER_LINKS and not g}):
         if point.startswith(CATALOGED) or DATA_POINTS.isdisjoint(Asserted(base).objects(point, RDF.type)):
             continue
         parents, guard = parents_of(draft, point), guard_of(base, point)

@@ -7,6 +7,7 @@ from kglake.errors import RefusedError
 from kglake.store.declarations import is_declaration
 from kglake.store.draft import Draft
 from kglake.store.terms import Quad, Term, text_of
+from kglake.store.traits import having, prefixes_by_value
 from kglake.store.view import View
 from kglake.store.vocabulary import (
     ACCESS_GRAPH,
@@ -17,28 +18,17 @@ from kglake.store.vocabulary import (
     FILE,
     GUARDS_GRAPH,
     KGL,
-    ORGANIZATION,
-    PROV,
     RDF,
     SKOS,
-    TOPIC,
     is_system_graph,
     shorten,
 )
 
 # The kgl: terms that anyone may say. The others describe what a scan or an upload found.
-_ANNOTATIONS = frozenset({
-    KGL.tag, KGL.effectiveTag, KGL.owner, KGL.tracesTo, KGL.traceSource, KGL.traceSourceOf, KGL.traceTarget,
-    KGL.TraceLink, KGL.Repository, KGL.Property, KGL.Relation, KGL.derivedFrom, KGL.influencedBy, KGL.copiedFrom,
-    KGL.stops, KGL.passes, KGL.masks, KGL.clearedByMasking, KGL.block, KGL.Block, KGL.rowsWritten, KGL.warningCount,
-    KGL.errorCount, KGL.qualityScore, KGL.suggestedTag, KGL.remoteId, KGL.remoteRecord,
-})  # fmt: skip
-_OF_LINEAGE = frozenset({
-    KGL.Pipeline, KGL.Plan, KGL.Run, KGL.Operation, KGL.InFlightField, KGL.External, KGL.PlaceholderField, KGL.Table,
-    KGL.Field, KGL.name, KGL.position, KGL.dataType, KGL.nativeType, KGL.namespace, KGL.pipeline, KGL.followed,
-    KGL.runStatus, KGL.supersededFor, KGL.inPlan, KGL.operationKind, KGL.stage, KGL.input, KGL.keptInput,
-    KGL.indirectInput, KGL.output, KGL.placeholderIn, KGL.maskedFor,
-})  # fmt: skip
+_ANNOTATIONS, _OF_LINEAGE = having(KGL.AnyoneMaySay), having(KGL.SaidOfLineage)
+# How a property starts, and how its subjects do. A namespace stands for all properties in it.
+_STRUCTURE = [(p[:-1] if p[-2] in "#/:" else p, kinds) for p, kinds in prefixes_by_value(KGL.structure).items()]
+_WITH_STRUCTURE = tuple(each for _, kinds in _STRUCTURE for each in kinds)
 _DEEPEST = 64
 _MEASURES = frozenset({DCT.isPartOf, DCT.modified, DCT.created, DCAT.byteSize, DCAT.mediaType, DCAT.downloadURL})
 
@@ -57,7 +47,7 @@ def is_structure(quad: Quad) -> bool:
     s, p, o, g = quad
     if g or is_declaration(quad) or _is_lineage(quad):
         return False
-    if (s in TOPIC or s in ORGANIZATION or s == KGL.Topics) and (p in SKOS or p in PROV or p == RDF.type):
+    if s.startswith(_WITH_STRUCTURE) and any(p.startswith(it) and s.startswith(kinds) for it, kinds in _STRUCTURE):
         return True
     if p in _MEASURES:
         return s.startswith(CATALOGED) or (p == DCT.isPartOf and o.startswith(CATALOGED))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from kglake.access.guards import RECORDS
 from kglake.access.ledger import ChangeRecord, Digest, Ledger, is_shown
 from kglake.access.rule import Account, assemble, decide
 from kglake.access.veils import veil_of
@@ -13,7 +14,7 @@ from kglake.store.log import Header
 from kglake.store.marks import mark_of
 from kglake.store.patch import Patch
 from kglake.store.terms import NO_TERM, Quad, Term, literal, text_of
-from kglake.store.vocabulary import COMMIT, DIRECTORY, FILE, KGL, PLAN, RUN, WAREHOUSE
+from kglake.store.vocabulary import COMMIT, DIRECTORY, FILE, KGL
 
 # A message can name anything that its commit touched, so it shows only to those who see all of that.
 PLAIN_MESSAGE = "Edit"
@@ -36,7 +37,7 @@ class Sight:
     def reconsider(self, guards: Iterable[Term]) -> list[Term]:
         """Apply the rule to these guards as they are now. Gives those of which the account sees more or less."""
         guards, access = set(guards), self._ledger.access
-        dependent = {guard for guard in guards if guard in PLAN or guard in RUN or guard in WAREHOUSE}
+        dependent = {guard for guard in guards if guard.startswith(RECORDS)}
         plain = guards - dependent
         if not all(guard in FILE or guard in DIRECTORY for guard in plain):
             plain |= self._ledger.heirs

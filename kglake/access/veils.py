@@ -5,18 +5,19 @@ from __future__ import annotations
 from kglake.access.external_fields import FIELD_NAMES, field_names
 from kglake.access.graphs import GRAPH_GUARD, graph_content, graph_guard, graph_named_by, owned_graph
 from kglake.store.terms import Quad, Term
+from kglake.store.traits import stated
 from kglake.store.view import View
-from kglake.store.vocabulary import EXTERNAL
+from kglake.store.vocabulary import EXTERNAL, KGL
 
-# OpenLineage's facets are kept as JSON, and these spell the names of a dataset's fields.
-_NOTE = "<urn:kglake:openlineage:note>"
-_NAMING_FIELDS = tuple(f'"[\\"{facet}' for facet in ("schema", "tags", "dataQuality"))
+# By property: how the literals start that spell the names of a dataset's fields.
+_SPELLINGS = stated(KGL.namesFieldsAfter)
+_NAMING_FIELDS = {p: tuple(start[:-1] for each, start in _SPELLINGS if each == p) for p, _ in _SPELLINGS}
 
 
 def veil_of(quad: Quad) -> Term | None:
     if graph := owned_graph(quad):
         return graph_content(graph_guard(graph))
-    if quad[1] == _NOTE and quad[0] in EXTERNAL and quad[2].startswith(_NAMING_FIELDS):
+    if quad[1] in _NAMING_FIELDS and quad[0] in EXTERNAL and quad[2].startswith(_NAMING_FIELDS[quad[1]]):
         return field_names(quad[0])
     return None
 

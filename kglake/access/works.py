@@ -1,7 +1,7 @@
 """What shows only with something else, since it tells of that.
 
-A pipeline or a temporary table is often named after its data, so it shows only with one of its runs or plans. A topic
-shows with one of its tables, and a topic's label or an organization with all the tables that it draws on.
+A pipeline or a temporary table is often named after its data, so it shows only with one of its runs or plans. The
+ontology ties other kinds to what they tell of, by `kgl:shownWithAny` and `kgl:shownWithAll`.
 """
 
 from __future__ import annotations
@@ -11,9 +11,11 @@ from collections.abc import Callable, Collection
 
 from kglake.access.external_fields import table_of_field
 from kglake.store.terms import Quad, Term, decode, intern
-from kglake.store.vocabulary import EXTERNAL, KGL, ORGANIZATION, PIPELINE, PLAN, PROV, RUN, TOPIC
+from kglake.store.traits import prefixes_by_value
+from kglake.store.vocabulary import EXTERNAL, KGL, PIPELINE, PLAN, PROV, RUN
 
 NAMES_A_RESOURCE = frozenset({KGL.input, KGL.indirectInput, KGL.output, PROV.used, PROV.generated})
+_WITH_ANY, _WITH_ALL = prefixes_by_value(KGL.shownWithAny), prefixes_by_value(KGL.shownWithAll)
 
 
 class Works:
@@ -41,8 +43,10 @@ class Works:
                 scripts[_folder_of(s)].append(o)
             elif p in NAMES_A_RESOURCE and o in EXTERNAL and (s in PLAN or s in RUN):
                 ends.append((o, s))
-            elif p in (KGL.covers, KGL.drawsOn) and (s in TOPIC or s in ORGANIZATION):
-                self._needing_all.update([s] if p == KGL.drawsOn else ())
+            elif p in _WITH_ALL and s.startswith(_WITH_ALL[p]):
+                self._needing_all.add(s)
+                self._tie(s, o)
+            elif p in _WITH_ANY and s.startswith(_WITH_ANY[p]):
                 self._tie(s, o)
         if scripts:
             for term in {end for end, _ in ends}.union(quad[0] for quad in added if quad[0] in EXTERNAL):

@@ -8,8 +8,9 @@ from functools import cached_property
 
 from kglake.access.external_fields import table_of_field
 from kglake.access.graphs import GRAPH_GUARD, graph_content, graph_guard, owned_graph
-from kglake.access.guards import CATALOGED, DATA_POINT_LINKS, DATA_POINTS, GUARDING, is_new, read_guard
+from kglake.access.guards import CATALOGED, DATA_POINTS, GUARDING, MEMBER_LINKS, RECORDS, is_new, read_guard
 from kglake.access.protection import is_structure, named
+from kglake.access.reservations import reservation
 from kglake.access.rule import VERBS, Account, Verdict, decide
 from kglake.access.view import AccountView
 from kglake.errors import ConflictError, RefusedError
@@ -20,16 +21,15 @@ from kglake.store.delta import Delta
 from kglake.store.draft import Draft
 from kglake.store.marks import Asserted
 from kglake.store.terms import Quad, Term, text_of
+from kglake.store.traits import having
 from kglake.store.view import View
 from kglake.store.vocabulary import (
     ACCESS_GRAPH,
-    CHANGESETS_GRAPH,
     DCT,
     DIRECTORY,
     FILE,
     GUARDS_GRAPH,
     KGL,
-    MIRROR,
     ORIGIN,
     ORIGINS_GRAPH,
     OWL,
@@ -38,18 +38,16 @@ from kglake.store.vocabulary import (
     REMOVED_GRAPH,
     SAMPLES_GRAPH,
     SERVICE_GRAPHS,
+    SKETCHES_GRAPH,
     SPACE,
     VETOED_GRAPH,
     is_system_graph,
     shorten,
 )
-from kglake.store.warehouse_parts import is_of_warehouse
 
 _EQUALITIES = frozenset({OWL.sameAs, OWL.equivalentClass, OWL.equivalentProperty})
 _DELETABLE = DATA_POINTS | {KGL.File, KGL.Directory, KGL.Source}
-_CLAIMS = (ORIGINS_GRAPH, VETOED_GRAPH, REMOVED_GRAPH, CHANGESETS_GRAPH, SAMPLES_GRAPH, "<urn:kglake:sketches>")
-# Whoever sees a plan, run or warehouse may add to it. Its edges need a right on what they lead into.
-_RECORDS = ("<urn:kglake:plan:", "<urn:kglake:run:", "<urn:kglake:warehouse:")
+_CLAIMS = (ORIGINS_GRAPH, VETOED_GRAPH, REMOVED_GRAPH, SAMPLES_GRAPH, SKETCHES_GRAPH, *having(KGL.NotesOnItsSubjects))
 _SPELLED = ("<urn:kglake:resource:", "<urn:kglake:scan:")
 
 
@@ -136,10 +134,8 @@ class Permit:
             is_own_field = p in (KGL.name, KGL.sourceName) and s in FILE and self._guard(s, self._draft.base)
             if not self._account.is_admin and not is_own_field:
                 raise self._refusal("change what a scan records of", s, "only admins keep sources")
-        if not self._account.is_admin and is_of_warehouse(self._view.store, quad):
-            raise self._refusal("change", graph or s, "only admins change a warehouse")
-        if not self._account.is_admin and (mirror := o if graph == CHANGESETS_GRAPH else graph) in MIRROR:
-            raise self._refusal("change", mirror, "warehouses read a source's mirror, and only admins change it")
+        if not self._account.is_admin and (reserved := reservation(self._view.store, quad)):
+            raise self._refusal("change", *reserved)
         if not self._account.is_admin and graph in self._reasoned and _is_axiom(self._view.store, quad):
             raise self._refusal(f"change the axiom {shorten(p)} of", s, "only admins write axioms")
 
@@ -150,9 +146,10 @@ class Permit:
         scanned = {s for s, p, _, _ in removed if p == RDF.type and s.startswith(_SPELLED)}
         ended = {each for each in deleted | scanned if not Asserted(draft).has(each)}
         dangling = {quad[:3] for quad in removed if quad[2] in ended and quad[0] not in ended}
+        # Whoever sees one of the records may add to it. Its edges need a right on what they lead into.
         judged = (quad for quad in self._quads if quad[:3] not in dangling and not owned_graph(quad))
-        needs = {(quad[0], "w") for quad in judged if not quad[0].startswith(_RECORDS)}
-        taken_out = {o for _, p, o, _ in removed if p in DATA_POINT_LINKS and not o.startswith(CATALOGED)}
+        needs = {(quad[0], "w") for quad in judged if not quad[0].startswith(RECORDS)}
+        taken_out = {o for _, p, o, _ in removed if p in MEMBER_LINKS and not o.startswith(CATALOGED)}
         needs.update((each, "d") for each in deleted | taken_out)
         for term, right in sorted(needs):
             before, after = self._guard(term, draft.base), self._guard(term, draft)
@@ -166,7 +163,7 @@ class Permit:
         moved = {s for side in (draft.added, draft.removed) for s, p, _, g in side if (p, g) == GUARDING and s in known}
         moved = {each for each in moved if each not in GRAPH_GUARD}
         confined = {s for s, p, _, g in draft.added if (p, g) == (KGL.confinedTo, ACCESS_GRAPH)}
-        for term in sorted(each for each in moved if not each.startswith(_RECORDS)):
+        for term in sorted(each for each in moved if not each.startswith(RECORDS)):
             verdict = self._verdict(self._guard(term, draft.base))
             is_confined = "d" in verdict.rights and self._guard(term, draft) in confined
             if not (verdict.manages or is_confined or self._is_back(term)):

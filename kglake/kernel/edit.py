@@ -6,9 +6,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from kglake.access.authors import Authors
-from kglake.access.guards import DATA_POINT_LINKS, GUARDING, settle_guards
+from kglake.access.guards import GUARDING, MEMBER_LINKS, settle_guards
 from kglake.access.holds import hold_alike, hold_moved
-from kglake.access.lineage_rights import check_lineage, keep_given_edges
 from kglake.access.loose_rdf import check_loose_rdf
 from kglake.access.makers import claim_new
 from kglake.access.protection import named, protect
@@ -17,6 +16,7 @@ from kglake.access.safeguards import Change, Purpose
 from kglake.access.tag_rights import check_tags, keep_tags_downstream
 from kglake.access.view import AccountView
 from kglake.access.writes import Permit
+from kglake.kernel.features import load
 from kglake.reasoning.reasoner import Reasoner
 from kglake.settings import Settings
 from kglake.store.claims import Claims
@@ -51,6 +51,11 @@ def printable(message: str) -> str:
     return line if len(line) <= 500 else line[:499] + "…"
 
 
+def _repair(draft: Draft) -> None:
+    for module in load("repairs"):
+        module.repair(draft)
+
+
 class Edit:
     """A change in the making. Nothing is stored until `commit`."""
 
@@ -77,7 +82,7 @@ class Edit:
     def _permit(self) -> None:
         protect(self.draft, self.actor)
         if self.purpose == "revert":
-            keep_given_edges(self.draft)
+            _repair(self.draft)
 
     def _store(self, message: str, dry_run: bool) -> str | None:
         self.warnings += hold_moved(self.draft) + hold_alike(self.draft)
@@ -143,14 +148,15 @@ class ViewEdit(Edit):
         if not self._account.is_admin:
             change = Change(whole, self.purpose, self._account, self.authors, self._view.store, self.warnings)
             check_tags(change, self._settings)
-            check_lineage(change)
+            for module in load("checks"):
+                module.check(change)
             check_loose_rdf(change)
         if self.purpose != "statement":
-            keep_given_edges(whole)
+            _repair(whole)
         if alike := hold_alike(whole):  # only now, since it needs no right on what the files are like
             self.warnings += alike
             settle_guards(whole)
-        for s, _, o, _ in sorted(quad for quad in asked.added if quad[1] in DATA_POINT_LINKS and not quad[3]):
+        for s, _, o, _ in sorted(quad for quad in asked.added if quad[1] in MEMBER_LINKS and not quad[3]):
             if whole.object(s, *GUARDING) != whole.object(o, *GUARDING) and self._view.store.has(o):
                 self.warnings.append(f"{named(self.draft, o)} keeps its permissions, and does not take those of {s}.")
 

@@ -12,7 +12,7 @@ from typing import Literal, TypeAlias
 
 _PACKAGE = "kglake.features"
 
-Kind: TypeAlias = Literal["calls", "values", "commands", "pages"]
+Kind: TypeAlias = Literal["calls", "values", "commands", "pages", "checks", "repairs"]
 
 
 class Feature:
@@ -20,7 +20,11 @@ class Feature:
 
     Each mapping leads from a module of the folder to the names in it, with spaces between. `calls` are attributes of
     `Lake`, where `tags.*` stands for all under `lake.tags` that no other feature names. `values` are names in `kglake`,
-    and `commands` the first words of commands. `pages` are modules that the server loads.
+    and `commands` the first words of commands. `pages` are modules that the server loads: see `web/hooks.py`.
+
+    The write path itself loads the last two, so they hold whichever feature makes the change. A module in `checks` has
+    `check(change)`, which raises to refuse an ordinary account's `Change`. One in `repairs` has `repair(draft)`, which
+    puts back what a revert, or an account's record of lineage, must not take away.
     """
 
     def __init__(
@@ -30,12 +34,16 @@ class Feature:
         values: Mapping[str, str] | None = None,
         commands: Mapping[str, str] | None = None,
         pages: Iterable[str] = (),
+        checks: Iterable[str] = (),
+        repairs: Iterable[str] = (),
     ) -> None:
         self.parts: dict[Kind, Mapping[str, str]] = {
             "calls": calls or {},
             "values": values or {},
             "commands": commands or {},
             "pages": {each: each for each in pages},
+            "checks": {each: each for each in checks},
+            "repairs": {each: each for each in repairs},
         }
 
 

@@ -25,11 +25,13 @@ _OWN_DECLARATIONS = (OWL.Class, OWL.ObjectProperty, OWL.DatatypeProperty, OWL.An
 
 @cache
 def axioms() -> frozenset[Triple]:
-    """Without labels and bare declarations of our terms, so that a loaded ontology infers nothing about those."""
+    """Without annotations and bare declarations of our terms, so that a loaded ontology infers nothing about those."""
+    notes = {s for s, p, o, _ in ontology() if s in KGL and (p, o) == (RDF.type, OWL.AnnotationProperty)}
     return frozenset(
         (s, p, o)
         for s, p, o, _ in ontology()
-        if p not in (RDFS.label, RDFS.comment, KGL.tracking)
+        if p not in (RDFS.label, RDFS.comment)
+        and p not in notes
         and not (s in KGL and p == RDF.type and (o in _OWN_DECLARATIONS or not o.endswith("Property>")))
     )
 

@@ -5,22 +5,19 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
-from functools import cache
 
-from kglake.store.builtin import ontology
 from kglake.store.draft import Draft
 from kglake.store.log import Header
 from kglake.store.marks import marked_graph
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, literal, text_of
+from kglake.store.traits import having, stated
 from kglake.store.view import View
 from kglake.store.vocabulary import (
     ACCESS_GRAPH,
     AGENT,
-    CHANGESETS_GRAPH,
     COMMIT,
     HISTORY_GRAPH,
     KGL,
-    OPERATIONS_GRAPH,
     ORIGIN,
     PROP,
     PROV,
@@ -29,12 +26,8 @@ from kglake.store.vocabulary import (
     is_system_graph,
 )
 
-_COUNTED = (ACCESS_GRAPH, CHANGESETS_GRAPH, OPERATIONS_GRAPH)
-
-
-@cache
-def _tracked() -> dict[Term, Term]:
-    return {s: o for s, p, o, _ in ontology() if p == KGL.tracking}
+_COUNTED = {ACCESS_GRAPH, *having(KGL.InHistory)}
+_TRACKED = dict(stated(KGL.tracking))
 
 
 def about_commit(header: Header, previous: Term | None, changed: Iterable[Term]) -> list[Quad]:
@@ -70,16 +63,15 @@ def record(draft: Draft, header: Header, previous: Term | None) -> None:
     subjects = {s for side in (draft.added, draft.removed) for s, _, _, g in side if g in counted}
     commit, quads = COMMIT[header.id], about_commit(header, previous, subjects)
 
-    tracked = _tracked()
     changes: dict[Pair, list[Pair]] = defaultdict(list)
     for side, role in ((draft.removed, KGL.oldValue), (draft.added, KGL.newValue)):
-        wanted = {p for p in {quad[1] for quad in side} if p in tracked or p in PROP}
+        wanted = {p for p in {quad[1] for quad in side} if p in _TRACKED or p in PROP}
         for s, p, o, g in side:
             if p in wanted and g in (DEFAULT_GRAPH, ACCESS_GRAPH):
                 changes[s, p].append((role, o))
     number = 0
     for (subject, predicate), values in changes.items():
-        if tracked.get(predicate) == KGL.Edits and not _lasts(draft, subject):
+        if _TRACKED.get(predicate) == KGL.Edits and not _lasts(draft, subject):
             continue
         number += 1
         quads += about_change(Term(f"{commit[:-1]}/{number}>"), commit, subject, predicate, values)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from kglake.store.terms import Term, decode, encode
+from kglake.store.traits import having, prefixes
 
 
 class Namespace:
@@ -81,7 +82,8 @@ OPERATIONS_GRAPH = Term("<urn:kglake:operations>")
 # What the commands for files and permissions keep, and nothing else may change.
 SERVICE_GRAPHS = frozenset({ACCESS_GRAPH, GUARDS_GRAPH, CONTENT_GRAPH, OPERATIONS_GRAPH})
 
-_OPEN_GRAPHS = ("<urn:kglake:graph:", "<urn:kglake:source:", "<urn:kglake:warehouse:")
+ADMINS_GRAPHS = prefixes(having(KGL.AdminsGraph))
+_OPEN_GRAPHS = (*prefixes(having(KGL.AccountsGraph)), *ADMINS_GRAPHS)
 
 
 def is_system_graph(graph: Term) -> bool:

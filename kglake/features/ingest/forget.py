@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from kglake.access.reservations import reservation
 from kglake.errors import NotFoundError
 from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.model.labels import Labels
@@ -13,7 +14,6 @@ from kglake.store.marks import Asserted
 from kglake.store.shacl.registry import Registry, drop
 from kglake.store.terms import text_of
 from kglake.store.vocabulary import DCAT, KGL
-from kglake.store.warehouse_parts import is_of_warehouse
 
 
 def erase_source(edit: Edit, source: Source) -> None:
@@ -34,7 +34,7 @@ def erase_source(edit: Edit, source: Source) -> None:
         drop(draft, directory)
     links = [quad for resource in resources for quad in draft.base.match(o=resource) if quad[0] not in resources]
     # A warehouse keeps its design, and has the loss reviewed at its next sync.
-    edit.claims.remove([quad for quad in links if not is_of_warehouse(draft.base, quad)], veto=False)
+    edit.claims.remove([quad for quad in links if not reservation(draft.base, quad)], veto=False)
     unplace(draft, resources)
 
 

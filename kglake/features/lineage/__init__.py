@@ -19,5 +19,7 @@ FEATURE = Feature(
         "why": "Hop TagReason",
     },
     commands={"commands": "lineage impact why run block", "import_commands": "import"},
+    checks=["rights"],
+    repairs=["rights"],
     pages=["pages", "run_pages", "openlineage.routes"],
 )

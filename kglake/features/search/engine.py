@@ -24,13 +24,14 @@ from tantivy import (
 )
 
 from kglake.features.search.entries import Entry
+from kglake.features.search.kinds import KINDS
 from kglake.features.search.language import quoted
 from kglake.features.search.results import Facet
 from kglake.features.search.words import indexed, label
 from kglake.store.terms import Term
 
 # Raise it whenever the schema, the entries or the cutting of words change.
-VERSION = 3
+VERSION = f"3 {KINDS}"
 # A field's own name is a `column`. It is apart from tables' `fields`, since BM25 compares the lengths of like texts.
 WEIGHTS = {
     "title": 4.0,

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from kglake.features.datapoints.hierarchy import data_points, kind_of, title_of
+from kglake.features.datapoints.hierarchy import title_of
+from kglake.features.search.kinds import BY_IRI, BY_PATH, kind_among
 from kglake.features.search.words import label, words_of
 from kglake.model.labels import label_of
 from kglake.model.refs import field_steps
@@ -21,7 +22,6 @@ from kglake.store.vocabulary import DCAT, DCT, KGL, PROP, RDF, RDFS, SAMPLES_GRA
 LABELLED = (KGL.effectiveTag, KGL.owner, DCAT.theme, DCT.publisher)
 _FOAF_NAME = "<http://xmlns.com/foaf/0.1/name>"
 LABELS = frozenset({SKOS.prefLabel, SKOS.altLabel, RDFS.label, _FOAF_NAME})
-_KINDS = {KGL.Table: "table", KGL.File: "file", KGL.Partition: "partition", KGL.Directory: "directory"}
 _COMPRESSIONS = {".gz", ".bz2", ".xz", ".zst"}
 _PROPERTY = PROP[""][:-1]
 _RESERVED = frozenset({"kind", "tag", "owner", "format", "source", "type", "field", "value", "in"})
@@ -46,7 +46,7 @@ class Entry:
 
 
 def all_units(view: View) -> set[Term]:
-    return {*view.subjects(KGL.path, None), *data_points(Asserted(view))}
+    return {*view.subjects(KGL.path, None)}.union(*(Asserted(view).subjects(RDF.type, each.term) for each in BY_IRI))
 
 
 def holders_of(view: View, resource: Term) -> set[Term]:
@@ -79,17 +79,17 @@ class Reader:
     def entries(self, unit: Term) -> list[Entry]:
         """That of the unit and those of its fields. A table's parts have none, unless something is said of them."""
         facts = self._facts([unit])[unit]
-        kinds = [kind for term, kind in _KINDS.items() if term in facts[RDF.type]]
+        kinds = [each.name for each in BY_PATH if each.term in facts[RDF.type]]
         if kinds and facts[KGL.path]:
             entry = self._entry(unit, text_of(min(facts[KGL.path])), kinds[0], facts)
             if (facts[KGL.dataFileOf] or kinds[0] == "partition") and not entry.texts:
                 return []
             self._place(entry, kinds)
-        elif facts[RDF.type] and (kind := kind_of(Asserted(self._store), unit)):
-            entry = self._entry(unit, text_of(unit), kind, facts)
+        elif facts[RDF.type] and (kind := kind_among(Asserted(self._store).objects(unit, RDF.type))):
+            entry = self._entry(unit, text_of(unit), kind.name, facts)
             entry.title = title_of(self._store, unit)
             entry.texts += [("name", text_of(each), None) for each in sorted(facts[DCT.identifier])]
-            entry.pairs.add(("kind", "datapoint"))
+            entry.pairs.update(("kind", each) for each in kind.wider)
         else:
             return []
         return [entry, *self._fields(entry, facts[KGL.hasField])]

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
+from urllib.parse import quote_plus
 
 from flask import g, jsonify, redirect, request
 from werkzeug.wrappers import Response
 
 from kglake.errors import InvalidInputError, LimitError, StorageError, UnavailableError
 from kglake.features.search.background import indexing_ahead, progress
+from kglake.features.search.kinds import KINDS
 from kglake.features.search.language import quoted
 from kglake.features.search.results import Highlight, Hit
 from kglake.features.topics.browse import Topic
@@ -35,6 +37,12 @@ def pieces(highlight: Highlight) -> Iterator[tuple[str, bool]]:
         yield from ((highlight.text[done:start], False), (highlight.text[max(start, done) : end], True))
         done = max(done, end)
     yield highlight.text[done:], False
+
+
+@pages.app_template_filter()
+def address(hit: Hit) -> str:
+    start = next((each.address for each in KINDS if each.name == hit.kind), None)
+    return start + quote_plus(hit.iri, safe="/:@") if start else link("/resource", ref=hit.ref)
 
 
 def _topics(hit: Hit) -> tuple[Topic, ...]:

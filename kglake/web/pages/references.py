@@ -26,7 +26,7 @@ def vocabulary() -> Response:
     for term, pairs in said.items():
         if term in KGL:
             kinds = "".join(o for p, o in pairs if p == RDF.type)
-            axioms = [(shorten(p), shorten(o)) for p, o in pairs if o[0] == "<" and p != KGL.tracking]
+            axioms = [(shorten(p), shorten(o)) for p, o in pairs if o[0] == "<" and p not in KGL]
             comment = "".join(text_of(o) for p, o in pairs if p == RDFS.comment)
             group = "Properties" if "Property>" in kinds else "Classes" if "#Class>" in kinds else "Individuals"
             groups[group].append({"name": KGL(term), "comment": comment, "axioms": axioms})

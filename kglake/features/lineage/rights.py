@@ -22,7 +22,7 @@ _ASK = "only whoever recorded it, or an admin, may change a run or its lineage"
 _BY_HAND = "only runs and imports write that. State an edge as kgl:derivedFrom"
 
 
-def check_lineage(change: Change) -> None:
+def check(change: Change) -> None:
     _check_statements(change)
     _check_records(change)
     _check_edges(change)
@@ -94,7 +94,7 @@ def _check_datasets(change: Change) -> None:
                 raise change.refusal("change", gone, f"runs or tags still name it, and {_ASK}")
 
 
-def keep_given_edges(draft: Draft) -> None:
+def repair(draft: Draft) -> None:
     """Put back each edge that a plan in force still gives: a hidden one, or one that came after an undone commit."""
     given = cache(PlanEdges(draft).into)
 
