@@ -56,3 +56,20 @@ def test_names_can_be_listed_and_a_wrong_one_is_an_attribute_error(lake):
     for owner in (lake, lake.tags, kglake):
         with pytest.raises(AttributeError, match="Nothing"):
             owner.Nothing  # noqa: B018
+
+
+@pytest.mark.parametrize("is_served", [False, True])
+def test_a_call_takes_names_one_by_one_and_a_listing_joins_its_pages(scanned, serve, is_served):
+    if is_served:
+        serve()
+    names = [f"tag {number:04}" for number in range(1001)]
+    scanned.tags.add("lake/notes.md", *names)
+    assert [each.label for each in scanned.tags.ls()] == names
+    assert [each.label for each in scanned.tags.ls(limit=2)] == names[:2]
+    assert len(scanned.history("lake/notes.md", by="ada", limit=None)) == 2
+    for wrong in (lambda: scanned.tags.add("lake/notes.md", ["a"]), lambda: scanned.tags.add("lake/notes.md")):
+        with pytest.raises(kglake.InvalidInputError):
+            wrong()
+    for wrong in (lambda: scanned.history("lake", "ada"), lambda: scanned.history(cursor="x")):
+        with pytest.raises(TypeError):
+            wrong()

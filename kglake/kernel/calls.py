@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 import weakref
 from collections.abc import Callable
@@ -9,8 +10,9 @@ from functools import update_wrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
+from kglake.errors import InvalidInputError
 from kglake.kernel.features import load, offered
-from kglake.kernel.operation import Runner, Session
+from kglake.kernel.operation import Page, Runner, Session, gather
 from kglake.kernel.transport.local import Local
 from kglake.settings import Settings
 
@@ -57,12 +59,39 @@ class Calls:
 
 
 def forward(function: Callable[Concatenate[Session, P], T]) -> Callable[Concatenate[Calls, P], T]:
-    """An operation as a call, with its own arguments and docstring."""
+    """An operation as a call, with its own arguments and docstring. One with `*names` takes text for each."""
+    takes_names = function.__code__.co_flags & inspect.CO_VARARGS
 
     def call(self: Calls, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        if takes_names and not all(isinstance(each, str) for each in args):
+            raise InvalidInputError(
+                "Give each name as an argument of its own, as in add(ref, 'a', 'b') or add(ref, *names)."
+            )
         return self._run(function, *args, **kwargs)
 
     return update_wrapper(call, function)
+
+
+def listing(function: Callable[..., Page[T]]) -> Callable[Concatenate[Calls, ...], tuple[T, ...]]:
+    """An operation that gives pages, as a call that gives the items of all of them, or the first `limit`.
+
+    The call has the operation's other arguments. All but the first are given by name.
+    """
+    paged = inspect.signature(function)
+    session, *own = (each for each in paged.parameters.values() if each.name not in ("cursor", "limit"))
+    limit = paged.parameters["limit"].replace(default=None, annotation="int | None")
+    by_name = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own[1:], limit)]
+    item = paged.return_annotation.removeprefix("Page[").removesuffix("]")
+    signature = inspect.Signature([session, *own[:1], *by_name], return_annotation=f"tuple[{item}, ...]")
+
+    def call(self: Calls, /, *args: Any, **kwargs: Any) -> tuple[T, ...]:
+        _, *given = signature.bind(self, *args, **kwargs).arguments.items()
+        asked = dict(given)
+        most = asked.pop("limit", None)
+        return gather(lambda cursor, size: self._run(function, **asked, cursor=cursor, limit=size), most)
+
+    vars(update_wrapper(call, function))["__signature__"] = signature
+    return call
 
 
 class Group:

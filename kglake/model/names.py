@@ -26,11 +26,3 @@ def remove_named(edit: Edit, subject: Term, predicate: Term, names: Sequence[str
 def require_some(names: Sequence[object], what: str) -> None:
     if not names:
         raise InvalidInputError(f"Name at least one {what}.")
-
-
-def each_a_name(names: tuple[str, ...]) -> tuple[str, ...]:
-    if not all(isinstance(name, str) for name in names):
-        raise InvalidInputError(
-            "Give each name as an argument of its own, as in add(ref, 'a', 'b') or add(ref, *names)."
-        )
-    return names

@@ -14,7 +14,7 @@ from werkzeug.exceptions import UnsupportedMediaType
 from kglake.access.rule import Role
 from kglake.errors import InvalidInputError
 from kglake.kernel.operation import ROUTES, Session
-from kglake.kernel.transport.wire import Wire, describe_invalid, wire_of
+from kglake.kernel.transport.wire import Wire, call_with, describe_invalid, wire_of
 from kglake.web.bodies import send, streamed_files, uploaded_files
 from kglake.web.hooks import FINISHERS, RECEIVERS
 
@@ -33,7 +33,7 @@ def install(app: Flask, session: Callable[[Role | None], Session]) -> None:
 def _view(function: Callable[..., Any], session: Callable[[Role | None], Session]) -> Callable[[], Response]:
     def view() -> Response:
         wire = wire_of(function)
-        result = function(session(wire.route.role), **_arguments(wire))
+        result = call_with(function, session(wire.route.role), _arguments(wire))
         if not wire.result:
             return send(result)
         response = Response(wire.result.dump_json(result), mimetype="application/json")

@@ -5,7 +5,6 @@ from __future__ import annotations
 from kglake.features.accounts import passwords, permissions, positions, tenants, tokens, users
 from kglake.features.accounts.passwords import PasswordChange
 from kglake.features.accounts.tenants import Enabled
-from kglake.features.accounts.users import User
 from kglake.kernel.calls import Calls, forward
 
 
@@ -33,10 +32,7 @@ class Users(Calls, under="users"):
     add = forward(users.add_user)
     ls = forward(users.list_users)
     remove = forward(users.remove_user)
-
-    def move(self, name: str, position: str | None) -> User:
-        """Give an account another position, or none."""
-        return self._run(users.move_user, name, position)
+    move = forward(users.move_user)
 
     def password(self, password: str, *, user: str | None = None, present: str | None = None) -> PasswordChange:
         """Set your password, given the `present` one if you have one, or as the operator any account's.

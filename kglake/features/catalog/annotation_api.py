@@ -12,33 +12,24 @@ from kglake.features.catalog.annotation_file import read_annotations
 from kglake.kernel.calls import Calls, forward
 from kglake.kernel.operation import Outcome
 from kglake.kernel.user_files import PathLike
-from kglake.model.names import each_a_name
 from kglake.model.properties import PropertyValue, property_literal
 from kglake.sources.files.options import ReadOptions
 
 
 class Owners(Calls, under="owners"):
-    def add(self, ref: str, *names: str) -> Outcome:
-        """Name people or teams as owners of a resource."""
-        return self._run(descriptions.add_owners, ref, each_a_name(names))
-
-    def remove(self, ref: str, *names: str) -> Outcome:
-        """Remove owners from a resource."""
-        return self._run(descriptions.remove_owners, ref, each_a_name(names))
+    add = forward(descriptions.add_owners)
+    remove = forward(descriptions.remove_owners)
 
 
 class Properties(Calls, under="properties"):
     ls = forward(links.list_keys)
+    remove = forward(descriptions.remove_properties)
 
     def set(self, ref: str, properties: Mapping[str, PropertyValue]) -> Outcome:
         """Give keys their values on a resource. Other keys stay as they are."""
         for key, value in properties.items():
             property_literal(key, value)  # refuses here what JSON would quietly convert
         return self._run(descriptions.set_properties, ref, properties)
-
-    def remove(self, ref: str, *keys: str) -> Outcome:
-        """Remove keys and their values from a resource."""
-        return self._run(descriptions.remove_properties, ref, each_a_name(keys))
 
 
 class Links(Calls, under="links"):

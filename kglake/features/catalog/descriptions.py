@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from kglake.errors import InvalidInputError
 from kglake.kernel.operation import Outcome, Session, operation
@@ -28,7 +28,7 @@ def describe(session: Session, ref: str, *, title: str | None = None, descriptio
 
 
 @operation("POST", "/owners/add")
-def add_owners(session: Session, ref: str, owners: Sequence[str]) -> Outcome:
+def add_owners(session: Session, ref: str, *owners: str) -> Outcome:
     """Name people or teams as owners of a resource."""
     require_some(owners, "owner")
     with session.edit() as edit:
@@ -38,7 +38,7 @@ def add_owners(session: Session, ref: str, owners: Sequence[str]) -> Outcome:
 
 
 @operation("POST", "/owners/remove")
-def remove_owners(session: Session, ref: str, owners: Sequence[str]) -> Outcome:
+def remove_owners(session: Session, ref: str, *owners: str) -> Outcome:
     """Remove owners from a resource."""
     require_some(owners, "owner")
     with session.edit() as edit:
@@ -58,7 +58,7 @@ def set_properties(session: Session, ref: str, properties: Mapping[str, Property
 
 
 @operation("POST", "/properties/remove")
-def remove_properties(session: Session, ref: str, keys: Sequence[str]) -> Outcome:
+def remove_properties(session: Session, ref: str, *keys: str) -> Outcome:
     """Remove keys and their values from a resource."""
     require_some(keys, "key")
     with session.edit() as edit:

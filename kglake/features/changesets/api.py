@@ -18,12 +18,12 @@ from kglake.features.changesets.apply import ChangesetReport
 from kglake.features.changesets.diff import ChangesetDiff
 from kglake.features.changesets.files import ChangesetFiles, Given
 from kglake.features.changesets.lines import RejectedLine
-from kglake.features.changesets.memory import ChangesetRecord, graph_of
+from kglake.features.changesets.memory import graph_of
 from kglake.features.changesets.names import Changeset, Kind, split_name
 from kglake.features.changesets.reader import plan, read_change
 from kglake.features.history import diff as timeline
-from kglake.kernel.calls import Calls
-from kglake.kernel.operation import PAGE_SIZE, gather
+from kglake.kernel.calls import Calls, listing
+from kglake.kernel.operation import PAGE_SIZE
 from kglake.kernel.times import State, spell_state
 from kglake.kernel.user_files import PathLike, read_document, write_chunks
 from kglake.settings import MEGABYTE
@@ -79,6 +79,8 @@ def _write(diff: ChangesetDiff, output: PathLike | BinaryIO) -> None:
 
 
 class Changesets(Calls, under="changesets"):
+    ls = listing(memory.list_changesets)
+
     def apply(
         self,
         *paths: Given,
@@ -168,10 +170,6 @@ class Changesets(Calls, under="changesets"):
         if output is not None:
             _write(found, output)
         return found
-
-    def ls(self, *, source: str | None = None, limit: int | None = None) -> tuple[ChangesetRecord, ...]:
-        """The changesets that were applied, oldest first: all, or those of one source."""
-        return gather(lambda cursor, size: self._run(memory.list_changesets, source, cursor, size), limit)
 
     def _known(self, changesets: Sequence[Changeset], files: ChangesetFiles, source: str | None) -> list[Changeset]:
         known = []

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from kglake.errors import InvalidInputError
 from kglake.features.datapoints import edits, listings, provenance
 from kglake.features.datapoints.edits import DataPointOutcome, Metadata
-from kglake.features.datapoints.listings import DataPoint, DataPointEntry
+from kglake.features.datapoints.listings import DataPoint
 from kglake.features.datapoints.terms import DataPointKind
-from kglake.kernel.calls import Calls, forward
-from kglake.kernel.operation import Outcome, gather
+from kglake.kernel.calls import Calls, forward, listing
+from kglake.kernel.operation import Outcome
 from kglake.kernel.times import State, spell_state
 from kglake.model.properties import PropertyValue, property_literal
 
@@ -31,6 +31,7 @@ class DataPoints(Calls, under="datapoints"):
 
     remove = forward(edits.remove_datapoint)
     provenance = forward(provenance.datapoint_provenance)
+    ls = listing(listings.list_datapoints)
 
     def add(
         self,
@@ -60,19 +61,3 @@ class DataPoints(Calls, under="datapoints"):
     def show(self, name: str, *, at: State | None = None) -> DataPoint:
         """All that is known about a data point: now, or `at` a commit or a time."""
         return self._run(listings.show_datapoint, name, spell_state(at))
-
-    def ls(
-        self,
-        text: str = "",
-        *,
-        kind: DataPointKind | None = None,
-        parent: str | None = None,
-        recursive: bool = False,
-        metadata: Mapping[str, PropertyValue] | None = None,
-        limit: int | None = None,
-    ) -> tuple[DataPointEntry, ...]:
-        """The data points with every word of `text` in their values, and these values for standard or custom keys."""
-        search = listings.list_datapoints
-        return gather(
-            lambda cursor, size: self._run(search, text, kind, parent, recursive, metadata, cursor, size), limit
-        )

@@ -5,10 +5,8 @@ from __future__ import annotations
 from kglake.features.history import commits, diff, feed, history, purge, revert
 from kglake.features.history.diff import Diff
 from kglake.features.history.feed import Feed
-from kglake.features.history.history import Commit
 from kglake.features.history.purge import PurgeReport
-from kglake.kernel.calls import Calls, forward
-from kglake.kernel.operation import gather
+from kglake.kernel.calls import Calls, forward, listing
 from kglake.kernel.times import State, spell_state
 from kglake.sources.files.caches import empty_scan_caches, user_cache
 
@@ -16,10 +14,7 @@ from kglake.sources.files.caches import empty_scan_caches, user_cache
 class History(Calls):
     changes = forward(commits.show_commit)
     revert = forward(revert.revert)
-
-    def history(self, ref: str | None = None, *, by: str | None = None, limit: int | None = None) -> tuple[Commit, ...]:
-        """Commits, newest first: all, those that changed a resource or its fields, or those made `by` an actor."""
-        return gather(lambda cursor, size: self._run(history.history, ref, by, cursor, size), limit)
+    history = listing(history.history)
 
     def diff(self, old: State, new: State | None = None, *, inferred: bool = False) -> Diff:
         """The triples by which two states differ. A state is a commit, `COMMIT^` for just before it, or a time."""

@@ -12,6 +12,7 @@ from kglake.kernel.operation import Session, check_limit, operation
 def search(
     session: Session,
     text: str = "",
+    *,
     semantic: bool = False,
     cursor: str | None = None,
     limit: int = 20,

@@ -61,7 +61,7 @@ def _close(edit: Edit, ref: str, tags: Sequence[str]) -> tuple[list[Quad], str]:
 
 
 @operation("POST", "/tags/accept")
-def accept_suggestions(session: Session, ref: str, tags: Sequence[str] = (), dry_run: bool = False) -> Outcome:
+def accept_suggestions(session: Session, ref: str, *tags: str, dry_run: bool = False) -> Outcome:
     """Assign the tags that are suggested at or under a resource: all, or only those named."""
     with session.edit() as edit:
         chosen, what = _close(edit, ref, tags)
@@ -71,7 +71,7 @@ def accept_suggestions(session: Session, ref: str, tags: Sequence[str] = (), dry
 
 
 @operation("POST", "/tags/dismiss")
-def dismiss_suggestions(session: Session, ref: str, tags: Sequence[str] = (), dry_run: bool = False) -> Outcome:
+def dismiss_suggestions(session: Session, ref: str, *tags: str, dry_run: bool = False) -> Outcome:
     """Reject the tags that are suggested at or under a resource. They are not suggested again."""
     with session.edit() as edit:
         _, what = _close(edit, ref, tags)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kglake.errors import ConflictError
@@ -26,7 +25,7 @@ class Tag:
 
 
 @operation("POST", "/tags/add")
-def add_tags(session: Session, ref: str, tags: Sequence[str]) -> Outcome:
+def add_tags(session: Session, ref: str, *tags: str) -> Outcome:
     """Assign tags to a resource. A tag is made when it is first named."""
     require_some(tags, "tag")
     with session.edit() as edit:
@@ -36,7 +35,7 @@ def add_tags(session: Session, ref: str, tags: Sequence[str]) -> Outcome:
 
 
 @operation("POST", "/tags/remove")
-def remove_tags(session: Session, ref: str, tags: Sequence[str]) -> Outcome:
+def remove_tags(session: Session, ref: str, *tags: str) -> Outcome:
     """Take tags off a resource, whoever assigned them. A tags file that had them does not put them back."""
     require_some(tags, "tag")
     with session.edit() as edit:

@@ -7,11 +7,10 @@ from typing import BinaryIO
 from kglake.features.datapoints.dcat.exports import DcatSyntax, syntax_of
 from kglake.features.topics import browse, operations
 from kglake.features.topics import suggestions as enriching
-from kglake.features.topics.browse import TopicTable, TopicView
-from kglake.features.topics.reports import Method, OrganizeReport, TaxonomyScore
+from kglake.features.topics.reports import Method, TaxonomyScore
 from kglake.features.topics.skos import SkosExport, export_skos
 from kglake.features.topics.suggestions import MOST_GIVEN, SuggestReport
-from kglake.kernel.calls import Calls, forward
+from kglake.kernel.calls import Calls, forward, listing
 from kglake.kernel.operation import gather
 from kglake.kernel.user_files import PathLike, read_documents, write_chunks
 from kglake.lake import Lake
@@ -38,10 +37,7 @@ class Tags(Calls, under="tags"):
 class Topics(Calls, under="topics"):
     of = forward(browse.topics_of)
     update = forward(operations.update_topics)
-
-    def tables(self, topic: str = "", *, limit: int | None = None) -> tuple[TopicTable, ...]:
-        """All the tables in a topic and under it, by title."""
-        return gather(lambda cursor, size: self._run(browse.list_topic_tables, topic, cursor, size), limit)
+    tables = listing(browse.list_topic_tables)
 
     def score(self, *paths: PathLike | BinaryIO, seed: int = 0, method: Method = "annealing") -> TaxonomyScore:
         """Score a SKOS taxonomy of the lake's tags beside the optimiser and the baselines. Nothing is stored."""
@@ -50,24 +46,5 @@ class Topics(Calls, under="topics"):
 
 
 class Organization(Calls):
-    def organize(
-        self,
-        *,
-        dimensions: int = 1,
-        seed: int = 0,
-        method: Method = "annealing",
-        dry_run: bool = False,
-        scheduler: str | None = None,
-    ) -> OrganizeReport:
-        """Organize the tables into topics, and store them as SKOS. The first run downloads the embedding model.
-
-        With the address of a Dask `scheduler`, its workers embed and optimise. A server takes only its own setting's.
-        """
-        return self._run(operations.organize, dimensions, seed, method, dry_run, scheduler)
-
-    def browse(self, topic: str = "", *, cursor: str | None = None, limit: int = 1000) -> TopicView:
-        """A topic, by default the top: the way to it, the topics in it, and a page of its own tables.
-
-        Name it by its IRI, its label, or the labels that lead to it with / between.
-        """
-        return self._run(browse.browse, topic, cursor, limit)
+    organize = forward(operations.organize)
+    browse = forward(browse.browse)

@@ -64,8 +64,11 @@ def _page(tables: list[Table], cursor: str | None, limit: int) -> Page[TopicTabl
 
 
 @operation("GET", "/browse")
-def browse(session: Session, topic: str = "", cursor: str | None = None, limit: int = PAGE_SIZE) -> TopicView:
-    """Show a topic, by default the top: the way to it, the topics in it, and its own tables."""
+def browse(session: Session, topic: str = "", *, cursor: str | None = None, limit: int = PAGE_SIZE) -> TopicView:
+    """Show a topic, by default the top: the way to it, the topics in it, and a page of its own tables.
+
+    Name it by its IRI, its label, or the labels that lead to it with / between.
+    """
     branch = outline_of(session).find(topic)
     page, (here, *above) = _page(branch.tables, cursor, limit), map(_topic, branch.trail())
     return TopicView(here, tuple(reversed(above)), tuple(map(_topic, branch.narrower)), page.items, page.next_cursor)

@@ -25,6 +25,7 @@ def _check(method: str, dimensions: int, seed: int) -> None:
 @operation("POST", "/organize", role="admin")
 def organize(
     session: Session,
+    *,
     dimensions: int = 1,
     seed: int = 0,
     method: Method = "annealing",

@@ -23,13 +23,11 @@ from kglake.features.uploads import (
     versions,
 )
 from kglake.features.uploads import uploads as uploading
-from kglake.features.uploads.directories import Directory
 from kglake.features.uploads.orders import Metadata, Mode, check_count
 from kglake.features.uploads.quotas import Quota
 from kglake.features.uploads.records import File, Status
 from kglake.features.uploads.replication import Replication, Replicator
-from kglake.features.uploads.usage import FileOperation
-from kglake.kernel.calls import Calls, forward
+from kglake.kernel.calls import Calls, forward, listing
 from kglake.kernel.operation import gather
 from kglake.kernel.times import moment
 from kglake.kernel.user_files import PathLike, Source, open_upload, verified, write_chunks
@@ -56,6 +54,8 @@ class Files(Calls, under="files"):
     archive = forward(changes.archive)
     restore = forward(versions.restore)
     delete = forward(changes.delete)
+    history = listing(usage.file_history)
+    versions = listing(versions.list_versions)
 
     def upload(
         self,
@@ -117,10 +117,6 @@ class Files(Calls, under="files"):
             limit,
         )
 
-    def history(self, ref: str, *, action: str | None = None, limit: int | None = None) -> tuple[FileOperation, ...]:
-        """The operations on a file, newest first. Those on a directory include a `move out` for each file that left."""
-        return gather(lambda cursor, size: self._run(usage.file_history, ref, cursor, size, action), limit)
-
     def share(self, ref: str, *users: str) -> Permissions:
         """Let other accounts see and download a file of a personal space."""
         return self._run(permissions.share, ref, users)
@@ -128,10 +124,6 @@ class Files(Calls, under="files"):
     def unshare(self, ref: str, *users: str) -> Permissions:
         """Take a share back."""
         return self._run(permissions.unshare, ref, users)
-
-    def versions(self, ref: str, *, limit: int | None = None) -> tuple[File, ...]:
-        """A file's other versions, newest first: the current one, savepoints, and what was archived or deleted."""
-        return gather(lambda cursor, size: self._run(versions.list_versions, ref, cursor, size), limit)
 
     def replicate(
         self,
@@ -177,10 +169,7 @@ class Files(Calls, under="files"):
 class Directories(Calls, under="directories"):
     add = forward(directories.add_directory)
     remove = forward(directories.remove_directory)
-
-    def ls(self, path: str = "") -> tuple[Directory, ...]:
-        """The tree of the managed directories on which you have a right: all of it, or from a path down."""
-        return gather(lambda cursor, size: self._run(directories.list_directories, path, cursor, size))
+    ls = listing(directories.list_directories)
 
 
 class Quotas(Calls, under="quotas"):

@@ -12,18 +12,16 @@ from kglake.features.uploads.records import File
 from kglake.features.zones import findings
 from kglake.features.zones import uploads as placing
 from kglake.features.zones.compaction import Compaction, compact
-from kglake.features.zones.findings import LayoutFinding
 from kglake.features.zones.members import in_utc
 from kglake.features.zones.patterns import add_rules, layout_rules, remove_rules
 from kglake.features.zones.tables import (
     TableFile,
-    ZonedTable,
     list_table_files,
     list_tables,
     list_zones,
     show_table,
 )
-from kglake.kernel.calls import Calls, forward
+from kglake.kernel.calls import Calls, forward, listing
 from kglake.kernel.operation import Outcome, gather
 from kglake.kernel.user_files import PathLike, Source, open_upload
 from kglake.model.properties import property_literal
@@ -47,25 +45,13 @@ class Layout(Calls, under="layout"):
     rules = forward(layout_rules)
     zones = forward(list_zones)
     show = forward(show_table)
-
-    def add(self, *patterns: str, aliases: Mapping[str, str] | None = None, dry_run: bool = False) -> Outcome:
-        """Add path patterns, or `bucket-per-source` or `bucket-per-table`. `aliases` gives folder names their zones."""
-        return self._run(add_rules, patterns, aliases, dry_run)
+    add = forward(add_rules)
+    tables = listing(list_tables)
+    check = listing(findings.check_layout)
 
     def remove(self, *patterns: str, aliases: str | Sequence[str] = (), dry_run: bool = False) -> Outcome:
         """Remove path patterns, and the aliases of these folder names."""
         return self._run(remove_rules, patterns, listed(aliases), dry_run)
-
-    def tables(
-        self,
-        *,
-        zone: str | None = None,
-        source: str | None = None,
-        environment: str | None = None,
-        limit: int | None = None,
-    ) -> tuple[ZonedTable, ...]:
-        """The tables that the patterns find, by path."""
-        return gather(lambda cursor, size: self._run(list_tables, zone, source, environment, cursor, size), limit)
 
     def files(
         self, ref: str, *, as_of: date | None = None, where: str | Sequence[str] = (), limit: int | None = None
@@ -111,19 +97,6 @@ class Layout(Calls, under="layout"):
         with ExitStack() as stack:
             uploads = [open_upload(file, stack)[0] for file in files]
             return self._run(placing.upload_placed, uploads, *where, metadata, [each.name for each in uploads])
-
-    def check(
-        self,
-        path: str = "",
-        *,
-        tiny_size: int = 10**6,
-        tiny_count: int = 20,
-        large_size: int = 10**9,
-        limit: int | None = None,
-    ) -> tuple[LayoutFinding, ...]:
-        """The signs of a swamp, in all that you can see or under a path, each with the next step."""
-        asked = path, tiny_size, tiny_count, large_size
-        return gather(lambda cursor, size: self._run(findings.check_layout, *asked, cursor, size), limit)
 
 
 class Compactions(Calls):

@@ -67,9 +67,9 @@ def layout_rules(session: Session) -> LayoutRules:
 
 @operation("POST", "/layout/add", role="admin")
 def add_rules(
-    session: Session, patterns: Sequence[str] = (), aliases: Mapping[str, str] | None = None, dry_run: bool = False
+    session: Session, *patterns: str, aliases: Mapping[str, str] | None = None, dry_run: bool = False
 ) -> Outcome:
-    """Add path patterns, or ready-made ones by name, and other folder names for zones."""
+    """Add path patterns, or `bucket-per-source` or `bucket-per-table`. `aliases` gives folder names their zones."""
     aliases, zones = aliases or {}, {zone: zone for zone in ZONES}
     _check_count(len(patterns) + len(aliases))
     texts = [Pattern(spelled(each), zones).text for each in patterns]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -11,11 +12,12 @@ from typing import Any, get_args, get_origin, get_type_hints
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, create_model
 
 from kglake.errors import InvalidInputError
-from kglake.kernel.operation import ROUTES, Route, Upload
+from kglake.kernel.operation import ROUTES, Route, Session, Upload
 from kglake.store.documents import Document
 from kglake.store.sparql.pool import Download
 
 ACTOR_HEADER, TENANT_HEADER = "Kglake-Actor", "Kglake-Tenant"
+_signature = cache(inspect.signature)
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Wire:
     """Arguments go in the query string of a GET and in the JSON body of a POST.
 
     If `files` names a parameter, the body is a multipart form of those files, and the rest go in it or the URL.
-    Outside a JSON body, the `structured` arguments are each spelled as JSON.
+    A parameter `*names` travels as a list. Outside a JSON body, the `structured` arguments are each spelled as JSON.
     `result` is None for a `Download`, which is the body as it is.
     """
 
@@ -41,18 +43,25 @@ class Wire:
 
 @cache
 def wire_of(function: Callable[..., Any]) -> Wire:
-    hints = get_type_hints(function)
+    hints, (_, *parameters) = get_type_hints(function), _signature(function).parameters.values()
+    defaults = {each.name: ... if each.default is each.empty else each.default for each in parameters}
+    for each in parameters:
+        if each.kind == each.VAR_POSITIONAL:
+            hints[each.name], defaults[each.name] = Sequence[str], ()
     files = next((name for name, hint in hints.items() if hint in (Sequence[Document], Sequence[Upload])), None)
-    fields: dict[str, Any] = {
-        name: (hints[name], ... if parameter.default is parameter.empty else parameter.default)
-        for name, parameter in list(inspect.signature(function).parameters.items())[1:]
-        if name != files
-    }
+    fields: dict[str, Any] = {name: (hints[name], default) for name, default in defaults.items() if name != files}
     title = function.__name__.title().replace("_", "") + "Request"
     arguments = create_model(title, __config__=ConfigDict(extra="forbid"), **fields)
     structured = frozenset(name for name in fields if _is_structured(hints[name]))
     result = None if hints["return"] is Download else TypeAdapter(hints["return"])
     return Wire(ROUTES[function], arguments, files, Sequence[Upload] in hints.values(), structured, result)
+
+
+def call_with(function: Callable[..., Any], session: Session, arguments: dict[str, Any]) -> Any:
+    """Run an operation with the arguments that came for it, which are all by name."""
+    signature = _signature(function)
+    bound = inspect.BoundArguments(signature, OrderedDict({next(iter(signature.parameters)): session} | arguments))
+    return function(*bound.args, **bound.kwargs)
 
 
 def _is_structured(hint: Any) -> bool:
