@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 import os
 import re
@@ -101,11 +102,40 @@ def lake_group(name: str, help: str) -> click.Group:
     return group
 
 
+# The parameters that are options of the same meaning in every command, in the order of the help.
+_USUAL_OPTIONS = {"at": at_option, "scheduler": scheduler_option, "dry_run": dry_run_option, "as_json": json_option}
+_ARGUMENTS: dict[str, dict[str, Any]] = {
+    "str": {},
+    "str | None": {"required": False},
+    "tuple[str, ...]": {"nargs": -1, "required": True},
+}
+
+
+def _derive_parameters(command: click.Command, function: Callable[..., None]) -> None:
+    declared = {each.name for each in command.params}
+    own = {name: each for name, each in inspect.signature(function).parameters.items() if each.kind != each.VAR_KEYWORD}
+    left = [name for name in own if name not in declared]
+    if derived := [name for name in left if name not in _USUAL_OPTIONS]:
+        arguments = [each for each in command.params if isinstance(each, click.Argument)]
+        options = [each for each in command.params if each not in arguments]
+        arguments += [click.Argument([name], **_ARGUMENTS[own[name].annotation]) for name in derived]
+        command.params = [*sorted(arguments, key=lambda each: list(own).index(str(each.name))), *options]
+    for name, option in _USUAL_OPTIONS.items():
+        if name in left:
+            option(command)
+
+
 def lake_command(name: str, group: click.Group | None = None) -> Callable[[Callable[..., None]], click.Command]:
-    """A command that takes the shared options after its name as well as before."""
+    """A command that takes the shared options after its name as well as before.
+
+    A parameter that no decorator declares is derived. `at`, `scheduler`, `dry_run` and `as_json` are the usual options.
+    Any other is an argument: required if it is `str`, optional if `str | None`, and one or more if `tuple[str, ...]`.
+    """
 
     def declare(function: Callable[..., None]) -> click.Command:
-        made: click.Command = (group or click).command(name)(target_options(function, hidden=True))
+        made: click.Command = (group or click).command(name)(function)
+        _derive_parameters(made, function)
+        target_options(made, hidden=True)
         if not group:
             COMMANDS[name] = made
         return made

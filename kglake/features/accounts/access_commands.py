@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kglake.cli.output import print_json, print_table, report, say, warn
-from kglake.cli.target import json_option, lake_command, lake_group, open_lake
+from kglake.cli.target import lake_command, lake_group, open_lake
 
 if TYPE_CHECKING:
     from kglake.features.accounts.permissions import Permissions
@@ -31,10 +31,6 @@ def print_permissions(permissions: Permissions, as_json: bool) -> None:
 
 
 @lake_command("grant", access)
-@click.argument("ref")
-@click.argument("user")
-@click.argument("rights")
-@json_option
 def grant(ref: str, user: str, rights: str, as_json: bool) -> None:
     """Set an account's rights on a directory, a data point or a named graph.
 
@@ -45,43 +41,31 @@ def grant(ref: str, user: str, rights: str, as_json: bool) -> None:
 
 
 @lake_command("revoke", access)
-@click.argument("ref")
-@click.argument("user")
-@json_option
 def revoke(ref: str, user: str, as_json: bool) -> None:
     """Take away an account's permission on a directory, a data point or a named graph."""
     print_permissions(open_lake().access.revoke(ref, user), as_json)
 
 
 @lake_command("place", access)
-@click.argument("ref")
 @click.argument("path", metavar="DIRECTORY")
-@json_option
 def place(ref: str, path: str, as_json: bool) -> None:
     """Put a scanned source, or a part of one, under a directory's permissions."""
     print_permissions(open_lake().access.place(ref, path), as_json)
 
 
 @lake_command("release", access)
-@click.argument("ref")
-@json_option
 def release(ref: str, as_json: bool) -> None:
     """Take a scanned source out from under the directory where it was placed."""
     print_permissions(open_lake().access.release(ref), as_json)
 
 
 @lake_command("ls", access)
-@click.argument("ref")
-@json_option
 def list_permissions(ref: str, as_json: bool) -> None:
     """List a resource's owner and permissions."""
     print_permissions(open_lake().access.ls(ref), as_json)
 
 
 @lake_command("why", access)
-@click.argument("user")
-@click.argument("ref")
-@json_option
 def why(user: str, ref: str, as_json: bool) -> None:
     """Say what an account may do with a resource, and why."""
     found = open_lake().access.why(user, ref)

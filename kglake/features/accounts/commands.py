@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kglake.cli.output import print_json, print_rows, remark, report, say
-from kglake.cli.target import chosen_tenant, json_option, lake_command, lake_group, open_lake
+from kglake.cli.target import chosen_tenant, lake_command, lake_group, open_lake
 from kglake.errors import InvalidInputError
 
 if TYPE_CHECKING:
@@ -38,7 +38,6 @@ def _print_token(made: NewToken, as_json: bool) -> None:
 
 @lake_command("enable", accounts)
 @click.option("--new-home", is_flag=True, help="Make the home, if there is none yet.")
-@json_option
 def enable(new_home: bool, as_json: bool) -> None:
     """Turn accounts on, for good, and print the first tokens.
 
@@ -56,7 +55,6 @@ def enable(new_home: bool, as_json: bool) -> None:
 
 
 @lake_command("whoami")
-@json_option
 def whoami(as_json: bool) -> None:
     """Say which account you act as."""
     me = open_lake().accounts.whoami()
@@ -66,7 +64,6 @@ def whoami(as_json: bool) -> None:
 
 @lake_command("sign-in")
 @click.argument("name", metavar="USER")
-@json_option
 def sign_in(name: str, as_json: bool) -> None:
     """Trade a password for a token that expires.
 
@@ -77,7 +74,6 @@ def sign_in(name: str, as_json: bool) -> None:
 
 
 @lake_command("sign-out")
-@json_option
 def sign_out(as_json: bool) -> None:
     """Revoke the token in KGLAKE_TOKEN."""
     had_one = open_lake().accounts.sign_out()
@@ -85,26 +81,21 @@ def sign_out(as_json: bool) -> None:
 
 
 @lake_command("add", tenant)
-@click.argument("name")
-@json_option
 def add_tenant(name: str, as_json: bool) -> None:
     """Add a tenant, and print a token for its default admin."""
     _print_token(open_lake().tenants.add(name), as_json)
 
 
 @lake_command("ls", tenant)
-@json_option
 def list_tenants(as_json: bool) -> None:
     """List the tenants."""
     print_rows(open_lake().tenants.ls(), as_json, ("tenant",), lambda name: (name,))
 
 
 @lake_command("add", user)
-@click.argument("name")
 @click.option("--admin", is_flag=True, help="Make it an admin.")
 @click.option("--position", metavar="PATH", help="Its place in an organisation.")
 @click.option("--password", is_flag=True, help="Ask for its password, or read that from standard input.")
-@json_option
 def add_user(name: str, admin: bool, position: str | None, password: bool, as_json: bool) -> None:
     """Add an account, and print its first token.
 
@@ -116,7 +107,6 @@ def add_user(name: str, admin: bool, position: str | None, password: bool, as_js
 
 @lake_command("ls", user)
 @click.argument("text", default="")
-@json_option
 def list_users(text: str, as_json: bool) -> None:
     """List the accounts, or those with TEXT in their name or position."""
     print_rows(
@@ -128,9 +118,7 @@ def list_users(text: str, as_json: bool) -> None:
 
 
 @lake_command("move", user)
-@click.argument("name")
 @click.argument("path", metavar="[POSITION]", required=False)
-@json_option
 def move_user(name: str, path: str | None, as_json: bool) -> None:
     """Give an account another position, or none."""
     moved = open_lake().users.move(name, path)
@@ -138,8 +126,6 @@ def move_user(name: str, path: str | None, as_json: bool) -> None:
 
 
 @lake_command("password", user)
-@click.argument("name", required=False)
-@json_option
 def set_password(name: str | None, as_json: bool) -> None:
     """Set your password, or as the operator any account's.
 
@@ -168,8 +154,6 @@ def set_password(name: str | None, as_json: bool) -> None:
 
 
 @lake_command("remove", user)
-@click.argument("name")
-@json_option
 def remove_user(name: str, as_json: bool) -> None:
     """Close an account and revoke its tokens.
 
@@ -180,8 +164,6 @@ def remove_user(name: str, as_json: bool) -> None:
 
 
 @lake_command("clear", user)
-@click.argument("name")
-@json_option
 def clear_user(name: str, as_json: bool) -> None:
     """End a removed account's quota, and the shares that it gave or was given."""
     cleared = open_lake().users.clear(name)
@@ -189,8 +171,6 @@ def clear_user(name: str, as_json: bool) -> None:
 
 
 @lake_command("add", position)
-@click.argument("path")
-@json_option
 def add_position(path: str, as_json: bool) -> None:
     """Add a position such as acme/sales, and those above it."""
     added = open_lake().positions.add(path)
@@ -198,8 +178,6 @@ def add_position(path: str, as_json: bool) -> None:
 
 
 @lake_command("remove", position)
-@click.argument("path")
-@json_option
 def remove_position(path: str, as_json: bool) -> None:
     """Remove a position that has no account and no position under it."""
     removed = open_lake().positions.remove(path)
@@ -207,7 +185,6 @@ def remove_position(path: str, as_json: bool) -> None:
 
 
 @lake_command("ls", position)
-@json_option
 def list_positions(as_json: bool) -> None:
     """List the positions, with the tenant's accounts in each."""
     print_rows(
@@ -222,7 +199,6 @@ def list_positions(as_json: bool) -> None:
 @click.option("--user", "name", metavar="NAME", help="As the operator, whose token it is. [default: yours]")
 @click.option("--label", default="token", help="What it is for.")
 @click.option("--days", type=float, metavar="N", help="How long it lasts. [default: until it is revoked]")
-@json_option
 def add_token(name: str | None, label: str, days: float | None, as_json: bool) -> None:
     """Make a token."""
     _print_token(open_lake().tokens.add(user=name, label=label, days=days), as_json)
@@ -230,7 +206,6 @@ def add_token(name: str | None, label: str, days: float | None, as_json: bool) -
 
 @lake_command("ls", token)
 @click.option("--user", "name", metavar="NAME", help="An account that you administer. [default: you]")
-@json_option
 def list_tokens(name: str | None, as_json: bool) -> None:
     """List tokens.
 
@@ -251,8 +226,6 @@ def list_tokens(name: str | None, as_json: bool) -> None:
 
 
 @lake_command("revoke", token)
-@click.argument("id")
-@json_option
 def revoke_token(id: str, as_json: bool) -> None:
     """Revoke a token by its id."""
     revoked = open_lake().tokens.revoke(id)

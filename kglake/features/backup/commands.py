@@ -5,13 +5,12 @@ from __future__ import annotations
 import click
 
 from kglake.cli.output import count, print_json, remark, say, size, warn
-from kglake.cli.target import dry_run_option, json_option, lake_command, open_lake
+from kglake.cli.target import lake_command, open_lake
 
 
 @lake_command("check")
 @click.option("--repair", is_flag=True, help="First make the store and the inferences again from the commit log.")
 @click.option("--full", is_flag=True, help="Also compare the inferences with owlrl's, and content with its checksums.")
-@json_option
 def check(repair: bool, full: bool, as_json: bool) -> None:
     """Verify the commit log, the store, the inferences, the shapes and managed content.
 
@@ -35,7 +34,6 @@ def check(repair: bool, full: bool, as_json: bool) -> None:
 @lake_command("backup")
 @click.argument("destination", metavar="DEST")
 @click.option("--incomplete", is_flag=True, help="Leave out content that is lost, damaged or out of reach.")
-@json_option
 def backup(destination: str, incomplete: bool, as_json: bool) -> None:
     """Write the whole record, history, accounts and content included, to a new folder.
 
@@ -51,10 +49,7 @@ def backup(destination: str, incomplete: bool, as_json: bool) -> None:
 
 
 @lake_command("restore")
-@click.argument("source")
 @click.option("--force", is_flag=True, help="Replace the catalog that the home holds now.")
-@dry_run_option
-@json_option
 def restore(source: str, force: bool, dry_run: bool, as_json: bool) -> None:
     """Make the home hold what a backup holds."""
     saved = open_lake().restore(source, force=force, dry_run=dry_run)

@@ -6,8 +6,6 @@ import click
 
 from kglake.cli.output import print_outcome, print_rows
 from kglake.cli.target import (
-    dry_run_option,
-    json_option,
     key_values,
     lake_command,
     lake_group,
@@ -21,53 +19,39 @@ properties = lake_group("property", help="Set, remove and list properties, which
 
 
 @lake_command("add", owner)
-@click.argument("ref")
-@click.argument("owners", nargs=-1, required=True)
-@json_option
 def add_owners(ref: str, owners: tuple[str, ...], as_json: bool) -> None:
     """Name people or teams as owners of a resource."""
     print_outcome(open_lake().owners.add(ref, *owners), as_json)
 
 
 @lake_command("remove", owner)
-@click.argument("ref")
-@click.argument("owners", nargs=-1, required=True)
-@json_option
 def remove_owners(ref: str, owners: tuple[str, ...], as_json: bool) -> None:
     """Remove owners from a resource."""
     print_outcome(open_lake().owners.remove(ref, *owners), as_json)
 
 
 @lake_command("set", properties)
-@click.argument("ref")
 @click.argument("pairs", metavar="KEY=VALUE...", nargs=-1, required=True)
-@json_option
 def set_properties(ref: str, pairs: tuple[str, ...], as_json: bool) -> None:
     """Give keys their values, as text, on a resource."""
     print_outcome(open_lake().properties.set(ref, key_values(pairs, "KEY=VALUE")), as_json)
 
 
 @lake_command("remove", properties)
-@click.argument("ref")
-@click.argument("keys", nargs=-1, required=True)
-@json_option
 def remove_properties(ref: str, keys: tuple[str, ...], as_json: bool) -> None:
     """Remove keys and their values from a resource."""
     print_outcome(open_lake().properties.remove(ref, *keys), as_json)
 
 
 @lake_command("ls", properties)
-@json_option
 def list_keys(as_json: bool) -> None:
     """List the keys that are in use."""
     print_rows(open_lake().properties.ls(), as_json, ("key", "count"), lambda each: (each.name, each.count))
 
 
 @lake_command("describe")
-@click.argument("ref")
 @click.option("--title", help="The new title; an empty one removes it.")
 @click.option("--description", help="The new description; an empty one removes it.")
-@json_option
 def describe(ref: str, title: str | None, description: str | None, as_json: bool) -> None:
     """Set a resource's title or description."""
     if title is None and description is None:
@@ -76,12 +60,9 @@ def describe(ref: str, title: str | None, description: str | None, as_json: bool
 
 
 @lake_command("annotate")
-@click.argument("file")
 @click.option("--separator", metavar="TEXT", help="What stands between the tags or owners in one cell. [default: |]")
 @click.option("--encoding", metavar="NAME", help="The file's encoding.")
 @click.option("--delimiter", metavar="CHAR", help="What stands between the file's cells.")
-@dry_run_option
-@json_option
 def annotate(
     file: str, separator: str | None, encoding: str | None, delimiter: str | None, dry_run: bool, as_json: bool
 ) -> None:
@@ -100,28 +81,18 @@ link = lake_group("link", help="Add, remove and list named links between files."
 
 
 @lake_command("add", link)
-@click.argument("source")
-@click.argument("relation")
-@click.argument("target")
-@json_option
 def add_link(source: str, relation: str, target: str, as_json: bool) -> None:
     """Link one resource to another, by a relation of any name."""
     print_outcome(open_lake().links.add(source, relation, target), as_json)
 
 
 @lake_command("remove", link)
-@click.argument("source")
-@click.argument("relation")
-@click.argument("target")
-@json_option
 def remove_link(source: str, relation: str, target: str, as_json: bool) -> None:
     """Remove a link."""
     print_outcome(open_lake().links.remove(source, relation, target), as_json)
 
 
 @lake_command("ls", link)
-@click.argument("ref")
-@json_option
 def list_links(ref: str, as_json: bool) -> None:
     """List the links from and to a resource."""
     header = "source", "relation", "target"
@@ -129,7 +100,6 @@ def list_links(ref: str, as_json: bool) -> None:
 
 
 @lake_command("relations", link)
-@json_option
 def list_relations(as_json: bool) -> None:
     """List the names of the relations that are in use."""
     print_rows(open_lake().links.relations(), as_json, ("relation", "count"), lambda each: (each.name, each.count))

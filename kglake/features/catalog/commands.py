@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kglake.cli.output import plain, print_json, print_table, remark, say, size
-from kglake.cli.target import at_option, json_option, lake_command, open_lake
+from kglake.cli.target import lake_command, open_lake
 
 if TYPE_CHECKING:
     from kglake.features.catalog.resources import Resource
@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 @lake_command("ls")
 @click.argument("path", default="")
 @click.option("-r", "--recursive", is_flag=True, help="List everything below it.")
-@at_option
-@json_option
 def ls(path: str, recursive: bool, at: str | None, as_json: bool) -> None:
     """List the sources, directories and spaces, or what PATH holds."""
     lake = open_lake()
@@ -52,9 +50,6 @@ def _kind(kinds: tuple[str, ...]) -> str:
 
 
 @lake_command("show")
-@click.argument("ref")
-@at_option
-@json_option
 def show(ref: str, at: str | None, as_json: bool) -> None:
     """Show a resource with its tags, properties and fields."""
     resource = open_lake().show(ref, at=at)

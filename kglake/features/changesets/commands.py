@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kglake.cli.output import count, print_json, print_rows, print_table, say, warn
-from kglake.cli.target import dry_run_option, json_option, lake_command, lake_group, open_lake
+from kglake.cli.target import dry_run_option, lake_command, lake_group, open_lake
 from kglake.features.warehouse import printed_reports
 
 if TYPE_CHECKING:
@@ -52,7 +52,6 @@ def _print_report(report: ChangesetReport, dry_run: bool) -> None:
 @dry_run_option
 @printed_reports.breaking_option
 @printed_reports.format_option
-@json_option
 def apply_changesets(
     paths: tuple[str, ...],
     added: str | None,
@@ -85,13 +84,10 @@ def apply_changesets(
 
 
 @lake_command("diff", changesets)
-@click.argument("old")
-@click.argument("new", required=False)
 @click.option("--source", metavar="NAME", help="Make it for this source's mirror, and not for the catalog.")
 @click.option(
     "-o", "--output", metavar="PATH", help="Write to this .rdfp file, or as added and removed files to this folder."
 )
-@json_option
 def diff_changeset(old: str, new: str | None, source: str | None, output: str | None, as_json: bool) -> None:
     """Make the changeset from OLD to NEW, and print it as RDF Patch.
 
@@ -109,7 +105,6 @@ def diff_changeset(old: str, new: str | None, source: str | None, output: str | 
 
 @lake_command("ls", changesets)
 @click.option("--source", metavar="NAME", help="List only this source's.")
-@json_option
 def list_changesets(source: str | None, as_json: bool) -> None:
     """List the changesets that were applied, oldest first, with the gaps between them."""
     found, header = (

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kglake.cli.output import print_json, print_outcome, print_table, remark, say, warn
-from kglake.cli.target import at_option, dry_run_option, json_option, key_values, lake_command, lake_group, open_lake
+from kglake.cli.target import json_option, key_values, lake_command, lake_group, open_lake
 
 if TYPE_CHECKING:
     from kglake.features.datapoints.listings import DataPointEntry
@@ -55,7 +55,6 @@ def _print_entries(entries: tuple[DataPointEntry, ...]) -> None:
 
 @lake_command("add", datapoint)
 @click.argument("kind", type=_KIND, metavar="KIND")
-@click.argument("title")
 @_describing
 def add(
     kind: Any,
@@ -81,7 +80,6 @@ def add(
 
 
 @lake_command("update", datapoint)
-@click.argument("name")
 @click.option("--title", help="The new title.")
 @_describing
 def update(
@@ -103,10 +101,7 @@ def update(
 
 
 @lake_command("remove", datapoint)
-@click.argument("name")
 @click.option("-r", "--recursive", is_flag=True, help="Also remove what only it holds.")
-@dry_run_option
-@json_option
 def remove(name: str, recursive: bool, dry_run: bool, as_json: bool) -> None:
     """Remove a data point.
 
@@ -116,9 +111,6 @@ def remove(name: str, recursive: bool, dry_run: bool, as_json: bool) -> None:
 
 
 @lake_command("show", datapoint)
-@click.argument("name")
-@at_option
-@json_option
 def show(name: str, at: str | None, as_json: bool) -> None:
     """Show a data point, and what it holds."""
     point = open_lake().datapoints.show(name, at=at)
@@ -142,7 +134,6 @@ def show(name: str, at: str | None, as_json: bool) -> None:
 @click.option("-r", "--recursive", is_flag=True, help="With --parent, also what those hold.")
 @click.option("--where", metavar="KEY=VALUE", multiple=True, help="Only with this standard or custom metadata.")
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="At most this many.")
-@json_option
 def ls(
     text: tuple[str, ...],
     kind: Any,
@@ -168,8 +159,6 @@ def ls(
 
 
 @lake_command("provenance", datapoint)
-@click.argument("name")
-@json_option
 def provenance(name: str, as_json: bool) -> None:
     """Show who changed a data point, and where it comes from."""
     found = open_lake().datapoints.provenance(name)

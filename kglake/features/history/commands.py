@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kglake.cli.output import count, print_json, print_outcome, remark, say, warn
-from kglake.cli.target import dry_run_option, json_option, lake_command, open_lake
+from kglake.cli.target import lake_command, open_lake
 
 if TYPE_CHECKING:
     from kglake.features.history.feed import Event
@@ -21,10 +21,8 @@ def _headline(commit: Commit | Event) -> str:
 
 
 @lake_command("history")
-@click.argument("ref", required=False)
 @click.option("--by", metavar="ACTOR", help="Only the commits of this actor.")
 @click.option("-n", "--limit", type=click.IntRange(min=1), metavar="N", help="Show only the newest N commits.")
-@json_option
 def history(ref: str | None, by: str | None, limit: int | None, as_json: bool) -> None:
     """List commits, newest first.
 
@@ -47,10 +45,7 @@ def history(ref: str | None, by: str | None, limit: int | None, as_json: bool) -
 
 
 @lake_command("diff")
-@click.argument("old")
-@click.argument("new", required=False)
 @click.option("--inferred", is_flag=True, help="Include inferred triples.")
-@json_option
 def diff(old: str, new: str | None, inferred: bool, as_json: bool) -> None:
     """Show the triples by which two states differ.
 
@@ -80,10 +75,7 @@ def diff(old: str, new: str | None, inferred: bool, as_json: bool) -> None:
 
 
 @lake_command("revert")
-@click.argument("commit")
 @click.option("--force", is_flag=True, help="Also undo the later edits that are in the way.")
-@dry_run_option
-@json_option
 def revert(commit: str, force: bool, dry_run: bool, as_json: bool) -> None:
     """Undo a commit, as a new commit.
 
@@ -93,11 +85,9 @@ def revert(commit: str, force: bool, dry_run: bool, as_json: bool) -> None:
 
 
 @lake_command("feed")
-@click.argument("ref", required=False)
 @click.option("--cursor", help="The cursor from the last call, `start` or `now`. [default: start]")
 @click.option("--wait", type=click.FloatRange(0, 1e9), default=0, metavar="SECONDS", help="Wait so long for an event.")
 @click.option("--require-change", is_flag=True, help="Exit with status 1 if there is no event.")
-@json_option
 def feed(ref: str | None, cursor: str | None, wait: float, require_change: bool, as_json: bool) -> None:
     """List the commits after a cursor, oldest first.
 
@@ -120,11 +110,8 @@ def feed(ref: str | None, cursor: str | None, wait: float, require_change: bool,
 
 
 @lake_command("purge")
-@click.argument("value", required=False)
 @click.option("--samples", is_flag=True, help="In place of a value, erase all samples that are no longer served.")
 @click.option("--force", is_flag=True, help="Go on if the value also occurs inside longer words.")
-@dry_run_option
-@json_option
 def purge(value: str | None, samples: bool, force: bool, dry_run: bool, as_json: bool) -> None:
     """Erase a value from the catalog and all its history.
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kglake.cli.output import print_json, print_outcome, say
-from kglake.cli.target import at_option, dry_run_option, json_option, lake_command, lake_group, open_lake
+from kglake.cli.target import lake_command, lake_group, open_lake
 
 if TYPE_CHECKING:
     from kglake.features.inference.explain import Proof
@@ -17,12 +17,7 @@ reasoning = lake_group("reasoning", help="Choose the named graphs that get infer
 
 
 @lake_command("explain")
-@click.argument("subject")
-@click.argument("predicate")
-@click.argument("object")
 @click.option("--graph", metavar="IRI", default="default", help="The named graph that holds the triple.")
-@at_option
-@json_option
 def explain(subject: str, predicate: str, object: str, graph: str, at: str | None, as_json: bool) -> None:
     """Say why a triple holds.
 
@@ -56,25 +51,18 @@ def _print_proof(proof: Proof) -> None:
 
 
 @lake_command("enable", reasoning)
-@click.argument("graph")
-@dry_run_option
-@json_option
 def enable(graph: str, dry_run: bool, as_json: bool) -> None:
     """Infer in a named graph, from its own triples."""
     print_outcome(open_lake().reasoning.enable(graph, dry_run=dry_run), as_json, dry_run)
 
 
 @lake_command("disable", reasoning)
-@click.argument("graph")
-@dry_run_option
-@json_option
 def disable(graph: str, dry_run: bool, as_json: bool) -> None:
     """Stop inferring in a named graph, and remove its inferred triples."""
     print_outcome(open_lake().reasoning.disable(graph, dry_run=dry_run), as_json, dry_run)
 
 
 @lake_command("ls", reasoning)
-@json_option
 def list_graphs(as_json: bool) -> None:
     """List the named graphs that get inference."""
     graphs = open_lake().reasoning.ls()

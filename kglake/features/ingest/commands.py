@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kglake.cli.output import count, plain, print_json, print_outcome, print_rounds, remark, say, warn
-from kglake.cli.target import dry_run_option, every_option, json_option, lake_command, open_lake, scheduler_option
+from kglake.cli.target import every_option, lake_command, open_lake
 from kglake.kernel.watch import rounds
 
 if TYPE_CHECKING:
@@ -23,7 +23,6 @@ _ROWS = click.IntRange(min=0)
 
 
 @lake_command("ingest")
-@click.argument("location")
 @click.option("--name", help="What catalog paths start with. [default: the location's last segment]")
 @click.option("--tags", metavar="FILE", help="A CSV file or workbook with the columns path, title and tags.")
 @click.option("--tags-separator", metavar="TEXT", help="What stands between the tags in one cell. [default: |]")
@@ -63,9 +62,6 @@ _ROWS = click.IntRange(min=0)
 @click.option("--force", is_flag=True, help="Go on if many files are gone, or the source is at a new location.")
 @click.option("--watch", is_flag=True, help="Go on scanning until Ctrl-C.")
 @every_option()
-@scheduler_option
-@dry_run_option
-@json_option
 def ingest(
     location: str,
     name: str | None,
@@ -179,10 +175,6 @@ def _summarise(report: IngestReport, dry_run: bool) -> None:
 
 
 @lake_command("rename")
-@click.argument("ref")
-@click.argument("new_name")
-@dry_run_option
-@json_option
 def rename(ref: str, new_name: str, dry_run: bool, as_json: bool) -> None:
     """Rename a source, directory, file, table or field in the catalog.
 
@@ -193,9 +185,6 @@ def rename(ref: str, new_name: str, dry_run: bool, as_json: bool) -> None:
 
 
 @lake_command("forget")
-@click.argument("source")
-@dry_run_option
-@json_option
 def forget(source: str, dry_run: bool, as_json: bool) -> None:
     """Remove a source from the catalog.
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from kglake.cli.output import print_json, print_outcome, print_rows, print_table, remark, report, say
-from kglake.cli.target import json_option, lake_command, lake_group, open_lake, time_option
+from kglake.cli.target import lake_command, lake_group, open_lake, time_option
 
 run = lake_group("run", help="List and show pipelines' runs.")
 block = lake_group("block", help="Keep fields from inheriting tags.")
@@ -16,7 +16,6 @@ until_option = time_option("--until", "Only runs that began before then.")
 
 
 @lake_command("lineage")
-@click.argument("ref")
 @click.option("--upstream", is_flag=True, help="Only what it comes from.")
 @click.option("--downstream", is_flag=True, help="Only what it leads to.")
 @click.option("--depth", type=click.IntRange(min=1), metavar="N", help="At most so many edges away.")
@@ -24,7 +23,6 @@ until_option = time_option("--until", "Only runs that began before then.")
 @since_option
 @until_option
 @click.option("--format", type=click.Choice(["tree", "json", "mermaid", "dot"]), default="tree", help="[default: tree]")
-@json_option
 def lineage(ref: str, upstream: bool, downstream: bool, format: str, as_json: bool, **limits: Any) -> None:
     """Show what a table or field comes from and leads to."""
     from kglake.features.lineage import renditions
@@ -41,9 +39,7 @@ def lineage(ref: str, upstream: bool, downstream: bool, format: str, as_json: bo
 
 
 @lake_command("impact")
-@click.argument("ref")
 @click.option("--fail-if-any", is_flag=True, help="Exit with status 1 if anything is downstream, as for a CI job.")
-@json_option
 def impact(ref: str, fail_if_any: bool, as_json: bool) -> None:
     """List what is downstream of a resource, with its owners."""
     found = open_lake().impact(ref)
@@ -58,9 +54,6 @@ def impact(ref: str, fail_if_any: bool, as_json: bool) -> None:
 
 
 @lake_command("why")
-@click.argument("ref")
-@click.argument("tag")
-@json_option
 def why(ref: str, tag: str, as_json: bool) -> None:
     """Say how a field came by a tag, or what stopped it."""
     found = open_lake().why(ref, tag)
@@ -78,12 +71,10 @@ def why(ref: str, tag: str, as_json: bool) -> None:
 
 
 @lake_command("ls", run)
-@click.argument("ref", required=False)
 @click.option("--pipeline", metavar="NAME", help="Only those of this pipeline.")
 @since_option
 @until_option
 @click.option("--limit", type=int, metavar="N", help="Only the newest N.")
-@json_option
 def list_runs(ref: str | None, as_json: bool, **filters: Any) -> None:
     """List runs, or those that used or made REF."""
     print_rows(
@@ -101,8 +92,6 @@ def list_runs(ref: str | None, as_json: bool, **filters: Any) -> None:
 
 
 @lake_command("show", run)
-@click.argument("id")
-@json_option
 def show_run(id: str, as_json: bool) -> None:
     """Show a run with its operations."""
     found = open_lake().runs.show(id)
@@ -133,28 +122,20 @@ def show_run(id: str, as_json: bool) -> None:
 
 
 @lake_command("add", block)
-@click.argument("ref")
-@click.argument("tag")
 @click.option("--reason", required=True, help="Why, for whoever asks.")
-@json_option
 def add_block(ref: str, tag: str, reason: str, as_json: bool) -> None:
     """Keep a field from inheriting a tag, and those under it."""
     print_outcome(open_lake().blocks.add(ref, tag, reason), as_json)
 
 
 @lake_command("remove", block)
-@click.argument("ref")
-@click.argument("tag")
-@json_option
 def remove_block(ref: str, tag: str, as_json: bool) -> None:
     """Let a field inherit a tag again."""
     print_outcome(open_lake().blocks.remove(ref, tag), as_json)
 
 
 @lake_command("masking", block)
-@click.argument("tag")
 @click.argument("effect", type=click.Choice(["clears", "keeps"]))
-@json_option
 def masking(tag: str, effect: str, as_json: bool) -> None:
     """Say whether a step that masks or hashes a field clears a tag."""
     print_outcome(open_lake().blocks.masking(tag, clears=effect == "clears"), as_json)

@@ -9,11 +9,10 @@ from typing import BinaryIO
 
 from kglake.errors import NotFoundError
 from kglake.features.lineage.openlineage import imports as openlineage
-from kglake.features.lineage.openlineage.imports import OpenLineageImport, UnresolvedDataset
+from kglake.features.lineage.openlineage.imports import OpenLineageImport
 from kglake.features.lineage.sql import imports
 from kglake.features.lineage.sql.imports import SqlImport
-from kglake.kernel.calls import Calls, forward
-from kglake.kernel.operation import gather
+from kglake.kernel.calls import Calls, forward, listing
 from kglake.kernel.user_files import PathLike, read_documents
 from kglake.store.documents import Document
 
@@ -30,6 +29,7 @@ def _artifacts(path: PathLike | BinaryIO) -> list[PathLike | BinaryIO]:
 
 class Imports(Calls, under="imports"):
     alias = forward(openlineage.declare_alias)
+    unresolved = listing(openlineage.list_unresolved)
 
     def openlineage(
         self, *paths: PathLike | BinaryIO, encoding: str | None = None, dry_run: bool = False
@@ -37,10 +37,6 @@ class Imports(Calls, under="imports"):
         """Import OpenLineage events as one commit, from JSON, arrays, JSON lines, or folders of those."""
         documents = read_documents(paths, ["json", "jsonl", "ndjson"], self._settings, encoding)
         return self._run(openlineage.import_openlineage, documents, dry_run)
-
-    def unresolved(self, *, limit: int | None = None) -> tuple[UnresolvedDataset, ...]:
-        """The datasets that lineage names and no scan has found, by URL."""
-        return gather(lambda cursor, size: self._run(openlineage.list_unresolved, cursor, size), limit)
 
     def _read(self, *paths: PathLike | BinaryIO, encoding: str | None) -> list[Document]:
         return read_documents(paths, ["sql", "ddl", "hql"], self._settings, encoding)

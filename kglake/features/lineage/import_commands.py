@@ -73,8 +73,6 @@ def import_dbt(**options: Any) -> None:
 @lake_command("openlineage", imports)
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @encoding_option
-@dry_run_option
-@json_option
 def import_openlineage(paths: tuple[str, ...], encoding: str | None, dry_run: bool, as_json: bool) -> None:
     """Import OpenLineage events.
 
@@ -89,7 +87,6 @@ def import_openlineage(paths: tuple[str, ...], encoding: str | None, dry_run: bo
 
 
 @lake_command("unresolved", imports)
-@json_option
 def list_unresolved(as_json: bool) -> None:
     """List the datasets that lineage names and no scan has found."""
     found, header = open_lake().imports.unresolved(), ("DATASET", "FIELDS", "RUNS", "ALIASES")
@@ -97,10 +94,8 @@ def list_unresolved(as_json: bool) -> None:
 
 
 @lake_command("alias", imports)
-@click.argument("ref")
 @click.argument("location", metavar="URL")
 @click.option("--remove", is_flag=True, help="Remove the alias. Lineage that has moved stays.")
-@json_option
 def declare_alias(ref: str, location: str, remove: bool, as_json: bool) -> None:
     """Say that events know a table or a directory by this URL too."""
     print_outcome(open_lake().imports.alias(ref, location, remove=remove), as_json)

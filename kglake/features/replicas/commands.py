@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kglake.cli.output import count, print_json, print_rounds, say, warn
-from kglake.cli.target import dry_run_option, every_option, json_option, lake_command, open_lake
+from kglake.cli.target import every_option, lake_command, open_lake
 from kglake.errors import NotFoundError
 from kglake.kernel.watch import rounds
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 
 @lake_command("publish")
-@click.argument("endpoint")
 @click.option("--query-endpoint", metavar="URL", help="Where the store takes queries, if not at ENDPOINT.")
 @click.option("--graph", metavar="IRI", default="urn:kglake:replica", show_default=True, help="The replica's graph.")
 @click.option("--user", metavar="NAME", help="As the operator, whose view to publish. [default: yours]")
@@ -30,8 +29,6 @@ if TYPE_CHECKING:
 @click.option("--force", is_flag=True, help="Replace a graph that holds other triples, or another catalog or view.")
 @click.option("--watch", is_flag=True, help="Go on publishing each commit until Ctrl-C.")
 @every_option("The longest pause between two looks of --watch.", most=60)
-@dry_run_option
-@json_option
 def publish(
     endpoint: str, full: bool, force: bool, watch: bool, every: float, dry_run: bool, as_json: bool, **replica: Any
 ) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kglake.cli.output import count, plain, print_json, print_outcome, print_table, remark, say
-from kglake.cli.target import dry_run_option, encoding_option, json_option, lake_command, lake_group, open_lake
+from kglake.cli.target import encoding_option, lake_command, lake_group, open_lake
 
 if TYPE_CHECKING:
     from kglake.features.schemas.documents import SchemaFormat
@@ -29,8 +29,6 @@ def _check_one(usage: str, *choices: str | None) -> None:
 @directory_option
 @click.option("--format", type=click.Choice(["yaml", "turtle"]), help="The file's format. [default: detected]")
 @encoding_option
-@dry_run_option
-@json_option
 def set_schema(
     words: tuple[str, ...],
     directory: str | None,
@@ -53,10 +51,7 @@ def set_schema(
 
 
 @lake_command("remove", schema)
-@click.argument("name", required=False)
 @directory_option
-@dry_run_option
-@json_option
 def remove_schema(name: str | None, directory: str | None, dry_run: bool, as_json: bool) -> None:
     """Remove a schema, or a directory's rule."""
     _check_one("NAME, --directory", name, directory)
@@ -64,7 +59,6 @@ def remove_schema(name: str | None, directory: str | None, dry_run: bool, as_jso
 
 
 @lake_command("ls", schema)
-@json_option
 def list_schemas(as_json: bool) -> None:
     """List the schemas and rules. A required key has a star."""
     schemas = open_lake().schemas.ls()
@@ -84,11 +78,9 @@ def list_schemas(as_json: bool) -> None:
 
 
 @lake_command("show", schema)
-@click.argument("name", required=False)
 @directory_option
 @click.option("--upload", metavar="REF", help="All that an upload into that directory must meet.")
 @click.option("--turtle", is_flag=True, help="Print the SHACL shapes.")
-@json_option
 def show_schema(name: str | None, directory: str | None, upload: str | None, turtle: bool, as_json: bool) -> None:
     """Show the keys of a schema or rule."""
     _check_one("NAME, --directory, --upload", name, directory, upload)
@@ -106,8 +98,6 @@ def show_schema(name: str | None, directory: str | None, upload: str | None, tur
 
 @lake_command("mode", schema)
 @click.argument("mode", type=click.Choice(["free-form", "strict", "schematic"]), required=False)
-@dry_run_option
-@json_option
 def schema_mode(mode: Mode | None, dry_run: bool, as_json: bool) -> None:
     """Show or set how schemas apply.
 
@@ -122,9 +112,7 @@ def schema_mode(mode: Mode | None, dry_run: bool, as_json: bool) -> None:
 
 
 @lake_command("check", schema)
-@click.argument("ref", required=False)
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Stop after this many resources.")
-@json_option
 def check_schemas(ref: str | None, limit: int | None, as_json: bool) -> None:
     """List the resources that do not conform.
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kglake.cli.output import count, print_json, print_rows, print_table, remark, warn
-from kglake.cli.target import json_option, lake_command, open_lake
+from kglake.cli.target import lake_command, open_lake
 
 if TYPE_CHECKING:
     from kglake.features.search.results import Hit
@@ -24,7 +24,6 @@ _LIMIT = click.IntRange(1, 1000)
 @click.option("--complete", is_flag=True, help="List the ways to complete the last word or filter.")
 @click.option("--limit", type=_LIMIT, default=20, show_default=True, metavar="N", help="How many to list.")
 @click.option("--cursor", metavar="CURSOR", help="Go on where an earlier page ended.")
-@json_option
 def search(
     text: tuple[str, ...],
     topic: str | None,
@@ -67,10 +66,8 @@ def _why(hit: Hit) -> str:
 
 
 @lake_command("similar")
-@click.argument("ref")
 @click.option("--topics/--no-topics", default=True, help="Whether to compare topics too, which needs the model.")
 @click.option("--limit", type=_LIMIT, default=10, show_default=True, metavar="N", help="How many to list of each sort.")
-@json_option
 def similar(ref: str, topics: bool, limit: int, as_json: bool) -> None:
     """List the fields of other tables that share values or a topic with a field, or with those of a table."""
     found = open_lake().similar(ref, topics=topics, limit=limit)

@@ -13,10 +13,7 @@ import click
 
 from kglake.cli.output import count, print_json, print_outcome, print_table, remark, say, warn
 from kglake.cli.target import (
-    at_option,
-    dry_run_option,
     encoding_option,
-    json_option,
     key_values,
     lake_command,
     open_lake,
@@ -85,8 +82,6 @@ def _sparql(text: str | None, file: str | None, encoding: str | None) -> Iterato
     "or ref. Can be repeated.",
 )
 @result_format_option
-@at_option
-@json_option
 def query(
     text: str | None,
     file: str | None,
@@ -110,7 +105,6 @@ def query(
 
 
 @lake_command("queries")
-@json_option
 def queries(as_json: bool) -> None:
     """List the named queries and their parameters."""
     library = open_lake().queries.ls()
@@ -131,8 +125,6 @@ def queries(as_json: bool) -> None:
 @click.option("--file", metavar="FILE", help="Read the update from a file; - is standard input.")
 @encoding_option
 @message_option
-@dry_run_option
-@json_option
 def update(
     text: str | None, file: str | None, encoding: str | None, message: str | None, dry_run: bool, as_json: bool
 ) -> None:
@@ -144,14 +136,11 @@ def update(
 
 
 @lake_command("load")
-@click.argument("files", nargs=-1, required=True)
 @click.option("--graph", metavar="IRI", default="default", help="Load into this named graph, and not the catalog.")
 @click.option("--format", type=_SYNTAX, help="The files' syntax. [default: by extension, else by content]")
 @click.option("--base", metavar="IRI", help="What relative IRIs are relative to. [default: each file's own URL]")
 @encoding_option
 @message_option
-@dry_run_option
-@json_option
 def load(
     files: tuple[str, ...],
     graph: str,

@@ -5,24 +5,18 @@ from __future__ import annotations
 import click
 
 from kglake.cli.output import print_outcome, print_rows
-from kglake.cli.target import dry_run_option, json_option, lake_command, lake_group, open_lake
+from kglake.cli.target import lake_command, lake_group, open_lake
 
 tag = lake_group("tag", help="Assign, remove, nest and list tags, and review suggested ones.")
 
 
 @lake_command("add", tag)
-@click.argument("ref")
-@click.argument("tags", nargs=-1, required=True)
-@json_option
 def add_tags(ref: str, tags: tuple[str, ...], as_json: bool) -> None:
     """Assign tags to a resource."""
     print_outcome(open_lake().tags.add(ref, *tags), as_json)
 
 
 @lake_command("remove", tag)
-@click.argument("ref")
-@click.argument("tags", nargs=-1, required=True)
-@json_option
 def remove_tags(ref: str, tags: tuple[str, ...], as_json: bool) -> None:
     """Take tags off a resource.
 
@@ -33,8 +27,6 @@ def remove_tags(ref: str, tags: tuple[str, ...], as_json: bool) -> None:
 
 @lake_command("nest", tag)
 @click.argument("name", metavar="TAG")
-@click.argument("broader")
-@json_option
 def nest_tag(name: str, broader: str, as_json: bool) -> None:
     """Place a tag under a broader one."""
     print_outcome(open_lake().tags.nest(name, broader), as_json)
@@ -42,15 +34,12 @@ def nest_tag(name: str, broader: str, as_json: bool) -> None:
 
 @lake_command("unnest", tag)
 @click.argument("name", metavar="TAG")
-@click.argument("broader")
-@json_option
 def unnest_tag(name: str, broader: str, as_json: bool) -> None:
     """Take a tag out from under a broader one."""
     print_outcome(open_lake().tags.unnest(name, broader), as_json)
 
 
 @lake_command("ls", tag)
-@json_option
 def list_tags(as_json: bool) -> None:
     """List the tags, and how often each is assigned."""
     header = "tag", "count", "broader"
@@ -59,7 +48,6 @@ def list_tags(as_json: bool) -> None:
 
 @lake_command("suggestions", tag)
 @click.argument("ref", default="")
-@json_option
 def list_suggestions(ref: str, as_json: bool) -> None:
     """List the tags that are suggested for fields and tables.
 
@@ -69,10 +57,7 @@ def list_suggestions(ref: str, as_json: bool) -> None:
 
 
 @lake_command("accept", tag)
-@click.argument("ref")
 @click.argument("tags", nargs=-1)
-@dry_run_option
-@json_option
 def accept_suggestions(ref: str, tags: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     """Assign suggested tags: all, or only TAGS.
 
@@ -82,10 +67,7 @@ def accept_suggestions(ref: str, tags: tuple[str, ...], dry_run: bool, as_json: 
 
 
 @lake_command("dismiss", tag)
-@click.argument("ref")
 @click.argument("tags", nargs=-1)
-@dry_run_option
-@json_option
 def dismiss_suggestions(ref: str, tags: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     """Reject suggested tags: all, or only TAGS.
 

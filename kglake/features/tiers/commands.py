@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kglake.cli.output import count, print_json, print_rows, print_table, remark, report, say, size, warn
-from kglake.cli.target import json_option, lake_command, lake_group, open_lake
+from kglake.cli.target import lake_command, lake_group, open_lake
 
 if TYPE_CHECKING:
     from kglake.features.tiers.plan import TierReport
@@ -49,7 +49,6 @@ def _print_report(done: TierReport, as_json: bool, verb: str) -> None:
 @click.option("--tag", metavar="TAG", help="Only files with this tag, or in a folder or table with it.")
 @click.option("--age-days", type=int, metavar="N", help="Once their content is this old.")
 @click.option("--idle-days", type=int, metavar="N", help="Once they were neither read nor written for this long.")
-@json_option
 def set_rule(as_json: bool, **rule: Any) -> None:
     """Add a rule, or replace the one of that name.
 
@@ -60,15 +59,12 @@ def set_rule(as_json: bool, **rule: Any) -> None:
 
 
 @lake_command("remove", group)
-@click.argument("name")
-@json_option
 def remove_rule(name: str, as_json: bool) -> None:
     """Remove a rule."""
     report(rule := open_lake().tiers.remove(name), as_json, f"Removed the rule {rule.name}.")
 
 
 @lake_command("ls", group)
-@json_option
 def list_rules(as_json: bool) -> None:
     """List the rules."""
     header = "name", "tier", "path", "tag", "age days", "idle days"
@@ -76,17 +72,13 @@ def list_rules(as_json: bool) -> None:
 
 
 @lake_command("plan", group)
-@click.argument("path", required=False)
-@json_option
 def plan(path: str | None, as_json: bool) -> None:
     """Show which managed files the rules would move, and what that saves."""
     _print_report(open_lake().tiers.plan(path), as_json, "Would move")
 
 
 @lake_command("apply", group)
-@click.argument("path", required=False)
 @click.option("--dry-run", is_flag=True, help="Only show the plan.")
-@json_option
 def apply(path: str | None, dry_run: bool, as_json: bool) -> None:
     """Move managed files' content to the tiers that the rules give it.
 
@@ -96,9 +88,7 @@ def apply(path: str | None, dry_run: bool, as_json: bool) -> None:
 
 
 @lake_command("lifecycle", group)
-@click.argument("bucket")
 @click.option("-o", "--output", metavar="FILE", help="Write it there, and not to stdout.")
-@json_option
 def lifecycle(bucket: str, output: str | None, as_json: bool) -> None:
     """Write the rules as an S3 lifecycle configuration for a scanned bucket. No bucket is changed."""
     found = open_lake().tiers.lifecycle(bucket, output)

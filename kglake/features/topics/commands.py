@@ -14,7 +14,7 @@ from click.core import ParameterSource
 
 from kglake.cli.exchange import export_file, exports, output_option, syntax_option
 from kglake.cli.output import count, print_json, print_rows, print_table, remark, report, say, warn
-from kglake.cli.target import dry_run_option, json_option, lake_command, open_lake, scheduler_option
+from kglake.cli.target import dry_run_option, lake_command, open_lake, scheduler_option
 from kglake.errors import InvalidInputError, NotFoundError
 from kglake.features.tags.commands import tag
 
@@ -57,7 +57,6 @@ def _print_scores(scores: Sequence[NavigationScore]) -> None:
 @click.option("-o", "--output", metavar="OUT.json", help="Where the organization of --vectors goes.")
 @scheduler_option
 @dry_run_option
-@json_option
 def organize(as_json: bool, **given: Any) -> None:
     """Organize the tables into topics, for `kglake browse`.
 
@@ -184,7 +183,6 @@ def _walk(lake: Lake, view: TopicView) -> None:
 @click.option("--depth", type=click.IntRange(1, 20), metavar="N", help="Print N levels of topics as an outline.")
 @click.option("--tables", is_flag=True, help="List all the tables under the topic.")
 @click.option("--of", "ref", metavar="REF", help="List the topics of this table.")
-@json_option
 def browse(topic: str, depth: int | None, tables: bool, ref: str | None, as_json: bool) -> None:
     """Walk the lake's topics down to its tables.
 
@@ -211,7 +209,6 @@ def browse(topic: str, depth: int | None, tables: bool, ref: str | None, as_json
 @lake_command("skos", exports)
 @output_option
 @syntax_option
-@json_option
 def export_skos(output: str | None, format: Any, as_json: bool) -> None:
     """Export the topics and the optimised graph as SKOS."""
     file = export_file(output, as_json)
@@ -222,8 +219,6 @@ def export_skos(output: str | None, format: Any, as_json: bool) -> None:
 
 @lake_command("suggest", tag)
 @click.option("--from", "other", metavar="HOME|URL", help="Learn from that lake, with KGLAKE_FROM_TOKEN if need be.")
-@dry_run_option
-@json_option
 def suggest_tags(other: str | None, dry_run: bool, as_json: bool) -> None:
     """Suggest tags for the tables that have none.
 

@@ -10,7 +10,6 @@ import click
 from kglake.cli.output import count, print_rows, print_table, report, say, size, warn
 from kglake.cli.target import (
     BYTES,
-    json_option,
     key_values,
     lake_command,
     lake_group,
@@ -51,7 +50,6 @@ def print_files(files: Sequence[File], as_json: bool) -> None:
 )
 @click.option("--shared", is_flag=True, help="Only those shared by you or with you.")
 @click.option("--limit", type=int, metavar="N", help="Only the first N.")
-@json_option
 def list_files(words: tuple[str, ...], pairs: tuple[str, ...], as_json: bool, **filters: Any) -> None:
     """List the files that pass every filter.
 
@@ -61,8 +59,6 @@ def list_files(words: tuple[str, ...], pairs: tuple[str, ...], as_json: bool, **
 
 
 @lake_command("show", file)
-@click.argument("ref")
-@json_option
 def show_file(ref: str, as_json: bool) -> None:
     """Show a file's URI, status, checksum, metadata, shares and links."""
     found = open_lake().files.show(ref)
@@ -82,10 +78,8 @@ def show_file(ref: str, as_json: bool) -> None:
 
 
 @lake_command("history", file)
-@click.argument("ref")
 @click.option("--action", metavar="NAME", help='Only this kind, such as download or "move out".')
 @click.option("--limit", type=int, metavar="N", help="Only the newest N.")
-@json_option
 def file_history(ref: str, action: str | None, limit: int | None, as_json: bool) -> None:
     """List the operations on a file, newest first.
 
@@ -100,7 +94,6 @@ def file_history(ref: str, action: str | None, limit: int | None, as_json: bool)
 
 
 @lake_command("statistics", file)
-@json_option
 def statistics(as_json: bool) -> None:
     """Count the managed files that you can see, and the operations on them."""
     found = open_lake().files.statistics()
@@ -113,28 +106,19 @@ def statistics(as_json: bool) -> None:
 
 
 @lake_command("share", file)
-@click.argument("ref")
-@click.argument("users", nargs=-1, required=True)
-@json_option
 def share(ref: str, users: tuple[str, ...], as_json: bool) -> None:
     """Let other accounts see and download a file of your space."""
     print_permissions(open_lake().files.share(ref, *users), as_json)
 
 
 @lake_command("unshare", file)
-@click.argument("ref")
-@click.argument("users", nargs=-1, required=True)
-@json_option
 def unshare(ref: str, users: tuple[str, ...], as_json: bool) -> None:
     """Take a share back."""
     print_permissions(open_lake().files.unshare(ref, *users), as_json)
 
 
 @lake_command("move", file)
-@click.argument("ref")
-@click.argument("directory", required=False)
 @click.option("--name", help="Its new name.")
-@json_option
 def move(ref: str, directory: str | None, name: str | None, as_json: bool) -> None:
     """Move a file to a directory or a space, or rename it.
 
@@ -145,8 +129,6 @@ def move(ref: str, directory: str | None, name: str | None, as_json: bool) -> No
 
 
 @lake_command("lock", file)
-@click.argument("ref")
-@json_option
 def lock(ref: str, as_json: bool) -> None:
     """Stop everyone from replacing, moving or deleting a file."""
     locked = open_lake().files.lock(ref)
@@ -154,8 +136,6 @@ def lock(ref: str, as_json: bool) -> None:
 
 
 @lake_command("unlock", file)
-@click.argument("ref")
-@json_option
 def unlock(ref: str, as_json: bool) -> None:
     """Lift a lock."""
     unlocked = open_lake().files.unlock(ref)
@@ -163,16 +143,12 @@ def unlock(ref: str, as_json: bool) -> None:
 
 
 @lake_command("versions", file)
-@click.argument("ref")
-@json_option
 def versions(ref: str, as_json: bool) -> None:
     """List a file's other versions, newest first."""
     print_files(open_lake().files.versions(ref), as_json)
 
 
 @lake_command("restore", file)
-@click.argument("ref")
-@json_option
 def restore(ref: str, as_json: bool) -> None:
     """Make an archived version the current one. What it replaces is archived."""
     restored = open_lake().files.restore(ref)
@@ -181,8 +157,6 @@ def restore(ref: str, as_json: bool) -> None:
 
 
 @lake_command("archive", file)
-@click.argument("ref")
-@json_option
 def archive(ref: str, as_json: bool) -> None:
     """Set a file aside under a savepoint, and free its name."""
     archived = open_lake().files.archive(ref)
@@ -190,8 +164,6 @@ def archive(ref: str, as_json: bool) -> None:
 
 
 @lake_command("delete", file)
-@click.argument("ref")
-@json_option
 def delete(ref: str, as_json: bool) -> None:
     """Delete a file's content for good. Its record stays, and its shares end."""
     deleted = open_lake().files.delete(ref)

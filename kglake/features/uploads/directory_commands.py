@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from kglake.cli.output import print_rows, report, size
-from kglake.cli.target import BYTES, json_option, key_values, lake_command, lake_group, meta_option, open_lake
+from kglake.cli.target import BYTES, key_values, lake_command, lake_group, meta_option, open_lake
 
 directory = lake_group("directory", help="Add, list and remove managed directories.")
 
@@ -14,9 +14,7 @@ quota = lake_group("quota", help="Set and list limits on stored content.")
 
 
 @lake_command("add", directory)
-@click.argument("path")
 @meta_option
-@json_option
 def add_directory(path: str, pairs: tuple[str, ...], as_json: bool) -> None:
     """Make a directory that you own, and any that are missing above it."""
     added = open_lake().directories.add(path, metadata=key_values(pairs, "--meta"))
@@ -24,8 +22,6 @@ def add_directory(path: str, pairs: tuple[str, ...], as_json: bool) -> None:
 
 
 @lake_command("remove", directory)
-@click.argument("path")
-@json_option
 def remove_directory(path: str, as_json: bool) -> None:
     """Remove an empty directory, with its rule and its permissions."""
     removed = open_lake().directories.remove(path)
@@ -34,7 +30,6 @@ def remove_directory(path: str, as_json: bool) -> None:
 
 @lake_command("ls", directory)
 @click.argument("path", default="")
-@json_option
 def list_directories(path: str, as_json: bool) -> None:
     """List the tree of the directories on which you have a right.
 
@@ -51,7 +46,6 @@ def list_directories(path: str, as_json: bool) -> None:
 @lake_command("set", quota)
 @click.argument("limit", metavar="SIZE|none")
 @click.option("--user", metavar="NAME", help="Whose quota it is. [default: the whole tenant's]")
-@json_option
 def set_quota(limit: str, user: str | None, as_json: bool) -> None:
     """Set a quota such as 500MB, or remove it with `none`."""
     found = open_lake().quotas.set(None if limit.lower() == "none" else BYTES.convert(limit, None, None), user=user)
@@ -60,7 +54,6 @@ def set_quota(limit: str, user: str | None, as_json: bool) -> None:
 
 
 @lake_command("ls", quota)
-@json_option
 def list_quotas(as_json: bool) -> None:
     """List quotas, and what is used of each."""
     print_rows(

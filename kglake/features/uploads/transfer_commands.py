@@ -12,9 +12,7 @@ import click
 
 from kglake.cli.output import print_rounds, print_rows, remark, report, size, warn
 from kglake.cli.target import (
-    dry_run_option,
     every_option,
-    json_option,
     key_values,
     lake_command,
     meta_option,
@@ -42,8 +40,6 @@ savepoint_option = click.option("--savepoint", metavar="LABEL", help="Lets it st
     help="What to do if the name is taken. archive overwrites, and keeps the old content. [default: create]",
 )
 @click.option("--bundle", metavar="NAME", help="Store them as one ZIP file.")
-@dry_run_option
-@json_option
 def upload(
     paths: tuple[str, ...], name: str | None, pairs: tuple[str, ...], dry_run: bool, as_json: bool, **order: Any
 ) -> None:
@@ -72,7 +68,6 @@ def upload(
 @click.option("--name", help="What to call it. [default: the URL's last segment]")
 @meta_option
 @savepoint_option
-@json_option
 def register(location: str, pairs: tuple[str, ...], as_json: bool, **order: Any) -> None:
     """Catalog an out-of-band file by its URL."""
     found = open_lake().files.register(location, metadata=key_values(pairs, "--meta"), **order)
@@ -80,7 +75,6 @@ def register(location: str, pairs: tuple[str, ...], as_json: bool, **order: Any)
 
 
 @lake_command("download", file)
-@click.argument("ref")
 @click.option("-o", "--output", metavar="FILE", help="A file or folder to write to, or -. [default: its name, here]")
 @click.option("--range", metavar="FIRST-LAST", help="Only these bytes, counted from 0. Also FIRST- and -COUNT.")
 def download(ref: str, output: str | None, range: str | None) -> None:
@@ -109,7 +103,6 @@ def _print_replication(done: Replication, as_json: bool, dry_run: bool = False) 
 
 
 @lake_command("replicate", file)
-@click.argument("folder")
 @directory_option
 @meta_option
 @click.option(
@@ -121,8 +114,6 @@ def _print_replication(done: Replication, as_json: bool, dry_run: bool = False) 
 @click.option("--exclude", metavar="GLOB", multiple=True, help="Leave out these paths. Can be repeated.")
 @click.option("--watch", is_flag=True, help="Go on until Ctrl-C, copying each file once it has stopped changing.")
 @every_option()
-@dry_run_option
-@json_option
 def replicate(
     folder: str, pairs: tuple[str, ...], watch: bool, every: float, dry_run: bool, as_json: bool, **order: Any
 ) -> None:
@@ -144,7 +135,6 @@ def replicate(
 
 
 @lake_command("transfers", file)
-@json_option
 def transfers(as_json: bool) -> None:
     """List your uploads that the server has under way, and the last that it ended."""
     print_rows(

@@ -27,6 +27,7 @@ class Warehouses(Calls, under="warehouses"):
     check = forward(views.check_warehouse)
     trace = forward(views.trace_warehouse)
     remove = forward(edits.remove_warehouse)
+    run = forward(edits.run_warehouse)
 
     def define(
         self,
@@ -48,10 +49,6 @@ class Warehouses(Calls, under="warehouses"):
             ]
         report = self._run(edits.define_warehouse, files, dry_run)
         return replace(report, warnings=(*doubts, *report.warnings))
-
-    def run(self, name: str, *processes: str, dry_run: bool = False) -> WarehouseReport:
-        """Run these processes whole, paused ones too. Without any, run all, and undo edits by hand to its graph."""
-        return self._run(edits.run_warehouse, name, processes, dry_run)
 
     def answer(self, name: str, requirement: str) -> QueryResult:
         """Run a requirement's query."""

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from kglake.features.warehouse.reports import WarehouseReport
 
 warehouse = lake_group("warehouse", help="Design warehouses, and keep them in step with their sources.")
-name_argument = click.argument("name")
 
 
 def reporting(function: Callable[..., WarehouseReport]) -> Callable[..., None]:
@@ -51,7 +50,6 @@ def define(files: tuple[str, ...], encoding: str | None, dry_run: bool) -> Wareh
 
 
 @lake_command("sync", warehouse)
-@name_argument
 @dry_run_option
 @reporting
 def sync(name: str, dry_run: bool) -> WarehouseReport:
@@ -60,7 +58,6 @@ def sync(name: str, dry_run: bool) -> WarehouseReport:
 
 
 @lake_command("impact", warehouse)
-@name_argument
 @reporting
 def impact(name: str) -> WarehouseReport:
     """Show what the changes that it has not yet followed would affect."""
@@ -68,7 +65,6 @@ def impact(name: str) -> WarehouseReport:
 
 
 @lake_command("run", warehouse)
-@name_argument
 @click.argument("processes", metavar="[PROCESS]...", nargs=-1)
 @dry_run_option
 @reporting
@@ -81,7 +77,6 @@ def run(name: str, processes: tuple[str, ...], dry_run: bool) -> WarehouseReport
 
 
 @lake_command("approve", warehouse)
-@name_argument
 @click.argument("review", type=int)
 @click.option("--reason", help="Why, for the record.")
 @dry_run_option
@@ -92,7 +87,6 @@ def approve(name: str, review: int, reason: str | None, dry_run: bool) -> Wareho
 
 
 @lake_command("reject", warehouse)
-@name_argument
 @click.argument("review", type=int)
 @click.option("--reason", required=True, help="Why, for the record.")
 @dry_run_option
@@ -103,9 +97,7 @@ def reject(name: str, review: int, reason: str, dry_run: bool) -> WarehouseRepor
 
 
 @lake_command("reviews", warehouse)
-@name_argument
 @click.option("--decided", is_flag=True, help="List those that no longer wait too.")
-@json_option
 def reviews(name: str, decided: bool, as_json: bool) -> None:
     """List the events that wait for a decision."""
     print_rows(
@@ -125,7 +117,6 @@ def reviews(name: str, decided: bool, as_json: bool) -> None:
 
 
 @lake_command("ls", warehouse)
-@json_option
 def ls(as_json: bool) -> None:
     """List the warehouses."""
     found = open_lake().warehouses.ls()
@@ -139,8 +130,6 @@ def ls(as_json: bool) -> None:
 
 
 @lake_command("show", warehouse)
-@name_argument
-@json_option
 def show(name: str, as_json: bool) -> None:
     """Show a warehouse's processes with their states, and its policies."""
     found = open_lake().warehouses.show(name)
@@ -167,7 +156,6 @@ def show(name: str, as_json: bool) -> None:
 
 
 @lake_command("design", warehouse)
-@name_argument
 @click.option("--format", type=click.Choice(["yaml", "turtle"]), default="yaml", help="[default: yaml]")
 def design(name: str, format: Any) -> None:
     """Print a warehouse's design as it now is, with what policies changed."""
@@ -175,8 +163,6 @@ def design(name: str, format: Any) -> None:
 
 
 @lake_command("check", warehouse)
-@name_argument
-@json_option
 def check(name: str, as_json: bool) -> None:
     """Check consistency and every requirement. Exit with status 1 unless all is well."""
     found = open_lake().warehouses.check(name)
@@ -201,11 +187,8 @@ def check(name: str, as_json: bool) -> None:
 
 
 @lake_command("trace", warehouse)
-@name_argument
-@click.argument("element")
 @click.option("--backward", is_flag=True, help="List what it depends on.")
 @printed_reports.format_option
-@json_option
 def trace(name: str, element: str, backward: bool, format: str, as_json: bool) -> None:
     """List what depends on a source, term, process, requirement or REF of the lake."""
     found = open_lake().warehouses.trace(name, element, backward=backward)
@@ -220,10 +203,7 @@ def trace(name: str, element: str, backward: bool, format: str, as_json: bool) -
 
 
 @lake_command("answer", warehouse)
-@name_argument
-@click.argument("requirement")
 @result_format_option
-@json_option
 def answer(name: str, requirement: str, format: Any, as_json: bool) -> None:
     """Run a requirement's query."""
     warehouses = open_lake().warehouses
@@ -232,9 +212,6 @@ def answer(name: str, requirement: str, format: Any, as_json: bool) -> None:
 
 
 @lake_command("remove", warehouse)
-@name_argument
-@dry_run_option
-@json_option
 def remove(name: str, dry_run: bool, as_json: bool) -> None:
     """Remove a warehouse's design, data and reviews. Its sources stay."""
     print_outcome(open_lake().warehouses.remove(name, dry_run=dry_run), as_json, dry_run)

@@ -75,7 +75,7 @@ def sync_warehouse(session: Session, name: str, *, dry_run: bool = False) -> War
 
 
 @operation("POST", "/warehouses/run", role="admin")
-def run_warehouse(session: Session, name: str, processes: Sequence[str] = (), dry_run: bool = False) -> WarehouseReport:
+def run_warehouse(session: Session, name: str, *processes: str, dry_run: bool = False) -> WarehouseReport:
     """Run these processes whole, paused ones too. Without any, run all, and undo edits made to the graph by hand."""
 
     def plan(states: States, view: View) -> Plan:

@@ -14,8 +14,6 @@ from kglake.cli.output import count, print_json, print_outcome, print_rows, prin
 from kglake.cli.target import (
     BYTES,
     F,
-    dry_run_option,
-    json_option,
     key_values,
     lake_command,
     lake_group,
@@ -45,8 +43,6 @@ def _utc(time: datetime | None) -> str:
 @lake_command("add", layout)
 @click.argument("patterns", metavar="[PATTERN]...", nargs=-1)
 @click.option("--alias", "aliases", metavar="FOLDER=ZONE", multiple=True, help="Another name for a zone's folder.")
-@dry_run_option
-@json_option
 def add(patterns: tuple[str, ...], aliases: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     """Add path patterns, such as '{source}-{environment}/{zone}/{table}'.
 
@@ -60,15 +56,12 @@ def add(patterns: tuple[str, ...], aliases: tuple[str, ...], dry_run: bool, as_j
 @lake_command("remove", layout)
 @click.argument("patterns", metavar="[PATTERN]...", nargs=-1)
 @click.option("--alias", "aliases", metavar="FOLDER", multiple=True, help="An alias to remove.")
-@dry_run_option
-@json_option
 def remove(patterns: tuple[str, ...], aliases: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     """Remove path patterns and aliases. No file is touched."""
     print_outcome(open_lake().layout.remove(*patterns, aliases=aliases, dry_run=dry_run), as_json, dry_run)
 
 
 @lake_command("rules", layout)
-@json_option
 def rules(as_json: bool) -> None:
     """List the path patterns in the order in which they are tried, and the aliases."""
     found = open_lake().layout.rules()
@@ -82,7 +75,6 @@ def rules(as_json: bool) -> None:
 
 
 @lake_command("zones", layout)
-@json_option
 def zones(as_json: bool) -> None:
     """Count the tables of each zone, by source system and environment."""
     header = "zone", "source", "environment", "tables"
@@ -94,7 +86,6 @@ def zones(as_json: bool) -> None:
 @click.option("--source", metavar="SYSTEM", help="Only those from this source system.")
 @click.option("--environment", metavar="NAME", help="Only those of this environment.")
 @click.option("--limit", type=int, metavar="N", help="Only the first N.")
-@json_option
 def tables(as_json: bool, **filters: Any) -> None:
     """List the tables that the patterns find."""
     print_rows(
@@ -107,7 +98,6 @@ def tables(as_json: bool, **filters: Any) -> None:
 
 @lake_command("show", layout)
 @click.argument("ref", metavar="TABLE")
-@json_option
 def show(ref: str, as_json: bool) -> None:
     """Show a table's zone, source system, environment, partitions, snapshots and increments."""
     it = open_lake().layout.show(ref)
@@ -134,7 +124,6 @@ def show(ref: str, as_json: bool) -> None:
 @_time_option("--as-of", "The files that made it up then.")
 @click.option("--where", metavar="CONDITION", multiple=True, help="Only in such partitions, as in 'year>=2024'.")
 @click.option("--limit", type=int, metavar="N", help="Only the first N.")
-@json_option
 def files(ref: str, as_json: bool, **filters: Any) -> None:
     """List the files that make up a table, in the order in which they apply.
 
@@ -159,8 +148,6 @@ def files(ref: str, as_json: bool, **filters: Any) -> None:
 @click.option("--partition", "keys", metavar="KEY=VALUE", multiple=True, help="A partition, outermost first.")
 @click.option("--pattern", help="The pattern to go by, if several fit.")
 @meta_option
-@dry_run_option
-@json_option
 def upload(
     paths: tuple[str, ...], keys: tuple[str, ...], pairs: tuple[str, ...], dry_run: bool, as_json: bool, **where: Any
 ) -> None:
@@ -186,7 +173,6 @@ def upload(
 @click.option("--large-size", type=BYTES, default="1GB", help="A larger table needs partitions. [default: 1GB]")
 @click.option("--limit", type=click.IntRange(1), default=200, metavar="N", help="Only the first N. [default: 200]")
 @click.option("--fail-if-any", is_flag=True, help="Exit with status 1 if anything is found.")
-@json_option
 def check(path: str, limit: int, fail_if_any: bool, as_json: bool, **limits: int) -> None:
     """Report the signs of a swamp, each with the next step.
 
@@ -216,8 +202,6 @@ def check(path: str, limit: int, fail_if_any: bool, as_json: bool, **limits: int
 @click.option("--delete-column", metavar="COLUMN", help="Marks the rows that delete their key, by true, 1, yes or D.")
 @click.option("--delete-value", metavar="VALUE", help="The marker's value for a deletion, if it is another.")
 @_time_option("--as-of", "Leave later increments for another time.")
-@dry_run_option
-@json_option
 def compact(ref: str, dry_run: bool, as_json: bool, **options: Any) -> None:
     """Merge a table's last snapshot and later increments into a new Parquet snapshot.
 

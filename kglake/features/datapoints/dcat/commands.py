@@ -9,7 +9,7 @@ import click
 
 from kglake.cli.exchange import export_file, exports, imports, output_option, syntax_option
 from kglake.cli.output import count, print_json, print_outcome, say, warn
-from kglake.cli.target import dry_run_option, encoding_option, json_option, lake_command, open_lake
+from kglake.cli.target import encoding_option, lake_command, open_lake
 
 if TYPE_CHECKING:
     from kglake.features.datapoints.dcat.exports import DcatExport
@@ -25,8 +25,6 @@ def _counted(report: DcatImport | DcatExport) -> str:
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option("--source", metavar="NAME", help="Replace all that was imported under this name, and nothing else.")
 @encoding_option
-@dry_run_option
-@json_option
 def import_dcat(paths: tuple[str, ...], source: str | None, encoding: str | None, dry_run: bool, as_json: bool) -> None:
     """Import DCAT catalogs as data points.
 
@@ -43,7 +41,6 @@ def import_dcat(paths: tuple[str, ...], source: str | None, encoding: str | None
 @lake_command("dcat", exports)
 @output_option
 @syntax_option
-@json_option
 def export_dcat(output: str | None, format: Any, as_json: bool) -> None:
     """Export data points and tables as DCAT-AP.
 
