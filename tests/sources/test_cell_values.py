@@ -134,6 +134,12 @@ def test_a_header_of_text_stays_one_row(read, text):
     assert [each.name for each in read(text).tables[0].fields if each.name] == text.partition("\n")[0].split(",")
 
 
+@pytest.mark.parametrize("above", ["sep=,", "Of Quixote,"])
+def test_a_title_above_rows_of_words_is_no_header(read, above):
+    [table] = read(f"{above}\nquixote,kuru\nmedlar,gout\nquince,pellagra\n").tables
+    assert ([each.name for each in table.fields], table.row_count) == (["", ""], 3)
+
+
 def test_words_of_another_script_stay_a_header_with_a_warning(read):
     file = read("属,生境\n栎,森林\n香蒲,沼泽\n")
     assert [each.name for each in file.tables[0].fields] == ["属", "生境"] and "--header-rows 0" in file.warnings[0]

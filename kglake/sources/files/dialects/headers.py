@@ -61,7 +61,7 @@ def find_header(head: list[Row], options: ReadOptions, *, is_ragged: bool = Fals
         and (table.starts_with_data() or table.starts_like_the_rest() or table.is_transposed())
     ):
         above = head[start - 1] if start and options.skip_rows is None else []
-        if len(above) >= table.width and filled(above) and not table.has_personal_data(above) and not _is_detail(above):
+        if table.may_be_under(above):
             return Header(start - 1, 1, _join([above]))
         count = 0
         warnings.append("the first row looks like data, so the fields have no names; if not, use --header-rows 1")
@@ -277,6 +277,13 @@ class _Top:
         """The usual words for fields are known only in Latin script, so in another their absence means nothing."""
         self.is_in_doubt = not without_accents("".join(self.rows[0])).isascii()
         return not self.is_in_doubt
+
+    def may_be_under(self, row: Row) -> bool:
+        """Whether a row above the data, which looked like a title, is its header."""
+        if len(row) < self.width or not filled(row) or _is_detail(row) or row[0].lower().startswith("sep="):
+            return False
+        is_title = len(filled(row)) == 1 < self.width and not self.typed
+        return not is_title and not self.has_personal_data(row)
 
     def is_transposed(self) -> bool:
         """Whether the names run down the first column, as in a file of keys and values."""
