@@ -79,11 +79,11 @@ def wait_for(condition, seconds=60):
 
 
 class Server:
-    def __init__(self, home, *flags):
+    def __init__(self, home, *flags, **options):
         self.home = home
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
         command = [*KGLAKE, "serve", "--home", str(home), "--port", "0", *map(str, flags)]
-        self.process = start(command, stderr=self._log)
+        self.process = start(command, stderr=self._log, **options)
         found = wait_for(
             lambda: re.search(r'(?:at |"url": ")(http://[^\s"]+)[ "]', self.log) or self.process.poll() is not None
         )
