@@ -11,11 +11,11 @@ from kglake.kernel.actors import name_actor
 from kglake.kernel.calls import Connection, Group
 from kglake.kernel.operation import Caller
 from kglake.kernel.transport.local import Local
-from kglake.kernel.user_files import PathLike
 from kglake.settings import Settings
 
 if TYPE_CHECKING:
     from kglake.interface import LakeCalls
+    from kglake.kernel.user_files import PathLike
 else:
     LakeCalls = Group
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
 from functools import cache
 
 import pyoxigraph as ox
 
+from kglake import __version__
 from kglake.packaged import packaged_files
 from kglake.store.blank_nodes import settle
 from kglake.store.literals import normalise
@@ -20,6 +22,13 @@ def ontology() -> frozenset[Quad]:
     for path in packaged_files("ontology", "*.ttl"):
         quads += settle([(*from_oxigraph(quad)[:3], ONTOLOGY_GRAPH) for quad in ox.parse(path=path)])
     return frozenset(normalise(quads))
+
+
+@cache
+def ontology_digest() -> str:
+    """It changes whenever `ontology` may, and is far quicker to get."""
+    files = b"".join(path.read_bytes() for path in packaged_files("ontology", "*.ttl"))
+    return hashlib.sha256(__version__.encode() + files).hexdigest()
 
 
 @cache

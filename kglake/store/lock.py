@@ -5,7 +5,6 @@ from __future__ import annotations
 import fcntl
 import json
 import os
-import socket
 import sys
 import time
 from pathlib import Path
@@ -60,7 +59,7 @@ class HomeLock:
                 holder = json.loads(os.pread(self._lock, 4096, 0))
             except ValueError:
                 holder = {}
-            if holder.get("url") and holder["host"] == socket.gethostname():
+            if holder.get("url") and holder["host"] == os.uname().nodename:
                 if not try_lock(self._lock):
                     raise ServedError(self._home, holder["url"], holder["pid"])
                 os.ftruncate(self._lock, 0)  # the note of a server that was killed
@@ -76,7 +75,7 @@ class HomeLock:
     def announce(self, url: str | None) -> None:
         """Say who holds the lock and, for a server, where it answers."""
         command = Path(sys.argv[0]).name if sys.argv and sys.argv[0] else "python"
-        holder = {"pid": os.getpid(), "host": socket.gethostname(), "command": command, "url": url}
+        holder = {"pid": os.getpid(), "host": os.uname().nodename, "command": command, "url": url}
         os.ftruncate(self._lock, 0)
         os.pwrite(self._lock, json.dumps(holder).encode(), 0)
 

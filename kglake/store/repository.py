@@ -13,7 +13,7 @@ from typing import Protocol
 
 from kglake.errors import StorageError
 from kglake.store import history
-from kglake.store.builtin import ontology
+from kglake.store.builtin import ontology, ontology_digest
 from kglake.store.collector import collector_paused
 from kglake.store.delta import Delta
 from kglake.store.draft import Draft
@@ -29,7 +29,7 @@ from kglake.store.states import Destination
 from kglake.store.store import Store
 from kglake.store.terms import Quad, Term, literal, text_of
 from kglake.store.tickets import pass_point_of_no_return
-from kglake.store.vocabulary import COMMIT, HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, STATE_GRAPH
+from kglake.store.vocabulary import COMMIT, HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, OWL, STATE_GRAPH
 
 # Each is told of every commit that this process makes, with the size of its record.
 WATCHERS: list[Callable[[Home, Header, int], None]] = []
@@ -88,8 +88,7 @@ class Repository:
                     for leftover in self.home.store.glob("bulk-*"):
                         leftover.unlink()
                 self._advance(store, record.patch(), record.end, COMMIT[record.header.id])
-            stored = set(store.match(g=ONTOLOGY_GRAPH))
-            store.apply(Patch.of(stored - ontology(), ontology() - stored))
+            _update_ontology(store)
         except BaseException:
             store.close()
             raise
@@ -258,12 +257,22 @@ def _companions(draft: Draft) -> Iterator[None]:
         yield
 
 
+def _update_ontology(store: Store) -> None:
+    """Make the store's copy that of this release. Its digest is stored last, so a crash means doing it again."""
+    digest = ONTOLOGY_GRAPH, OWL.versionInfo, literal(ontology_digest()), STATE_GRAPH
+    if not store.has(*digest):
+        store.apply(Patch.of(store.match(ONTOLOGY_GRAPH, OWL.versionInfo, None, STATE_GRAPH), []))
+        stored = set(store.match(g=ONTOLOGY_GRAPH))
+        store.apply(Patch.of(stored - ontology(), ontology() - stored))
+        store.apply(Patch.of([], [digest]))
+
+
 def _state(position: Position, commit: Term | None) -> Quad:
     return commit or HISTORY_GRAPH, KGL.logPosition, literal(f"{position.epoch} {position.offset}"), STATE_GRAPH
 
 
 def _read_state(store: Store) -> tuple[Position, Term | None] | None:
-    quads = sorted(store.match(g=STATE_GRAPH), key=lambda quad: int(text_of(quad[2]).split()[1]))
+    quads = sorted(store.match(p=KGL.logPosition, g=STATE_GRAPH), key=lambda quad: int(text_of(quad[2]).split()[1]))
     if not quads:
         return None
     store.apply(Patch.of(quads[:-1], []))
