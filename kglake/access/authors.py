@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Protocol
 
 from kglake.access.rule import Role
-from kglake.store.log_index import Entry
-from kglake.store.repository import Repository
+from kglake.store.claims import ASSIGNER
+from kglake.store.log import Position
+from kglake.store.log_index import Entry, LogIndex
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, Triple
 from kglake.store.vocabulary import COMMIT, HISTORY_GRAPH, KGL, OPERATION, ORIGIN, PROV, RDF, RUN
@@ -23,24 +25,37 @@ def is_claim(quad: Quad) -> bool:
     return quad[3] == DEFAULT_GRAPH or quad[3] in ORIGIN
 
 
+class Logged(Protocol):
+    index: LogIndex
+    head: Position
+
+
 class Authors:
     """Answers for an actor, about the whole catalog before its change. Without accounts the actor has no `role`."""
 
-    def __init__(self, repository: Repository, base: Store, actor: str, role: Role | None) -> None:
+    def __init__(self, repository: Logged, base: Store, actor: str, role: Role | None) -> None:
         self._repository, self._base, self.actor, self._role = repository, base, actor, role
-        self.is_limited = role == "user"
+        self.is_limited, self.has_accounts = role == "user", role is not None
         self._recorders: dict[Term, str | None] = {}
 
     def of(self, triple: Triple) -> set[str]:
-        """All who have stated it since it was last unsaid. It is not stated anew when it turns dormant, or wakes."""
-        held, found = {quad[3] for quad in self._base.match(*triple, None) if is_claim(quad)}, set[str]()
-        for entry, removed, added in self._changes(triple[0]):
-            if not held:
-                break
+        """All who have stated it since it was last unsaid.
+
+        It is not stated anew when it turns dormant or wakes, when its subject gets another keeper, or by a merge.
+        """
+        quads, found = self._base.match(*triple, None), set[str]()
+        held = {quad[3] for quad in quads if is_claim(quad)}
+        noted = {ASSIGNER(quad[3]) for quad in quads if quad[3] in ASSIGNER and quad[1] == KGL.tag}
+        for entry, removed, added in self._changes(triple[0]) if held else ():
+            if noted and any(it[:3] == triple and it[3] in ASSIGNER for it in (*removed, *added)):
+                return found | noted
             gone, come = ({it[3] for it in side if it[:3] == triple and is_claim(it)} for side in (removed, added))
             held = (held - come) | gone
-            if come and (not held or (come != {DEFAULT_GRAPH} and DEFAULT_GRAPH not in gone)):
+            is_rekept = any(it[1] == KGL.keptBy for it in (*removed, *added))
+            if come and (not held or (come != {DEFAULT_GRAPH} and DEFAULT_GRAPH not in gone and not is_rekept)):
                 found.add(COPIED if self._is_of_files(entry) else entry.header.actor)
+            if not held:
+                break
         return found
 
     def recorder(self, run: Term) -> str | None:

@@ -6,9 +6,11 @@ A sensitive field keeps neither. Every door leads through this step, so no rever
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 
+from kglake.access.assigners import note_assigners
+from kglake.access.authors import Authors
 from kglake.access.consent import consent_in
 from kglake.access.migration import is_of_format_1, migrate
 from kglake.access.sensitivity import SENSITIVE_LABELS
@@ -18,21 +20,18 @@ from kglake.settings import Settings
 from kglake.sources.files.problems import without_cells
 from kglake.store.draft import Draft
 from kglake.store.home import Home
+from kglake.store.label_index import LABELS, name_key, names_of
+from kglake.store.log import Log, Position
+from kglake.store.log_index import LogIndex
 from kglake.store.terms import Quad, Term, literal, text_of
+from kglake.store.twins import merge_all
 from kglake.store.view import View, reachable
-from kglake.store.vocabulary import DCT, KGL, RDF, SAMPLES_GRAPH, SKETCHES_GRAPH, SKOS, TAG
+from kglake.store.vocabulary import DCT, KGL, RDF, SAMPLES_GRAPH, SKETCHES_GRAPH, TAG
 
-
-def _spellings(labels: Iterable[str]) -> set[str]:
-    return {spell(label) for label in labels for spell in (str.lower, str.upper, str.capitalize, str.title)}
-
-
-_SPELLINGS = _spellings(SENSITIVE_LABELS)
 # On a table or a directory, these name a subject, and not what its cells hold.
-_OF_FIELDS = _spellings(("health", "religion", "pay"))
-_LABELS = frozenset(map(literal, _SPELLINGS))
+_OF_FIELDS = frozenset({"health", "religion", "pay"})
 _KEPT = {KGL.sampledValues: SAMPLES_GRAPH, KGL.isSketched: SKETCHES_GRAPH}
-_DECIDING = frozenset({*_KEPT, KGL.effectiveTag, SKOS.prefLabel, DCT.isPartOf, KGL.hasField})
+_DECIDING = frozenset({*_KEPT, KGL.effectiveTag, *LABELS, DCT.isPartOf, KGL.hasField})
 _PROBLEMS = (KGL.scanWarning, KGL.scanError)
 _TRUE = literal(True)
 
@@ -95,16 +94,26 @@ def _unquote_problems(draft: Draft, *, is_old: bool) -> None:
     draft.add(list(map(unquoted, quoting)))
 
 
+class _Past:
+    """The whole log, which tells the migration who assigned the tags that it moves."""
+
+    def __init__(self, home: Home) -> None:
+        self.index, self.head = LogIndex(log := Log(home.log)), Position(log.epoch, home.log.stat().st_size)
+
+
 class WithholdingReasoner(Reasoner):
     """Samples are withheld after inference, so that an inherited tag counts in the commit that brings it."""
 
     def __init__(self, settings: Settings, home: Home) -> None:
         super().__init__(settings)
-        self._sketches = SketchCache(home)
+        self._home, self._sketches = home, SketchCache(home)
 
     def infer(self, draft: Draft, *, afresh: bool = False) -> None:
         if is_old := is_of_format_1(draft.base):
             migrate(draft)
+            merge_all(draft)
+            draft.stated.clear()
+            note_assigners(draft, Authors(_Past(self._home), draft.base, "kglake", None))
         _unquote_problems(draft, is_old=is_old)
         super().infer(draft, afresh=afresh)
         news = [quad for quad in draft.added if quad[1] in _DECIDING]
@@ -143,10 +152,13 @@ def _newly_sensitive(draft: Draft, news: list[Quad], judged: Collection[Term]) -
     """
     if not news and not judged:
         return set()
-    labelled = {(s, text_of(o)) for s, p, o, _ in news if p == SKOS.prefLabel and o in _LABELS}
+    if not draft.base.has(p=KGL.effectiveTag) and not any(quad[1] == KGL.effectiveTag for quad in news):
+        return set()
+    labelled = {(s, key) for s, p, o, _ in news if p in LABELS and (key := name_key(text_of(o))) in SENSITIVE_LABELS}
     named = {tag for tag, _ in labelled}
-    for label in _SPELLINGS:
-        labelled.update((tag, label) for tag in (TAG[label], *draft.base.subjects(SKOS.prefLabel, literal(label))))
+    for key in SENSITIVE_LABELS:
+        tags = {TAG[key], *draft.base.labels.get(draft.base, key)}
+        labelled.update((tag, key) for tag in tags if key in map(name_key, names_of(draft, tag)))
     tags, of_any = {tag for tag, _ in labelled}, {tag for tag, label in labelled if label not in _OF_FIELDS}
     tagged = {s for s, p, o, g in news if p == KGL.effectiveTag and o in tags and not g}
     if not tagged and not any(draft.base.has(None, KGL.effectiveTag, tag) for tag in tags):

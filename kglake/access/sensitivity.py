@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from kglake.store.terms import Term, text_of
+from kglake.store.label_index import name_key, names_of
+from kglake.store.terms import Term, literal
 from kglake.store.view import View, reachable
-from kglake.store.vocabulary import KGL, SKOS, TAG
+from kglake.store.vocabulary import KGL, SKOS
 
 SENSITIVE_LABELS = (
     "pii", "sensitive", "email", "phone", "card-number", "national-id", "person-name", "postal-address", "birth-date",
@@ -27,7 +28,5 @@ def with_narrower(view: View, tag: Term) -> set[Term]:
 
 
 def _is_named_so(view: View, tag: Term) -> bool:
-    if tag in TAG and TAG(tag).casefold() in SENSITIVE_LABELS:
-        return True
-    labels = view.objects(tag, SKOS.prefLabel) if tag[0] != '"' else []
-    return any(text_of(each).casefold() in SENSITIVE_LABELS or view.has(None, KGL.maskedFor, each) for each in labels)
+    keys = {spelled for name in names_of(view, tag) for spelled in (name, name_key(name))}
+    return not keys.isdisjoint(SENSITIVE_LABELS) or any(view.has(None, KGL.maskedFor, literal(key)) for key in keys)

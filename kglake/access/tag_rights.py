@@ -7,7 +7,6 @@ from functools import cache, partial
 
 from kglake.access.authors import COPIED, Authors, is_claim
 from kglake.access.guards import CATALOGED, LINEAGE, guard_of
-from kglake.access.loose_rdf import is_admins
 from kglake.access.protection import named
 from kglake.access.rule import Account, decide
 from kglake.access.safeguards import Change
@@ -22,6 +21,7 @@ from kglake.store.marks import Asserted
 from kglake.store.plan_edges import EDGES
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, Triple
+from kglake.store.twins import is_concept
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import KGL, ORIGIN, PLAN, RDF, RDFS, REMOVED_GRAPH, SKOS, TAG
 
@@ -57,7 +57,7 @@ def _check_meanings(change: Change) -> None:
         if not is_allowed:
             raise change.refusal("change the tag", s, "only admins keep tags' labels, hierarchy and masking")
     for _, p, o in change.added:
-        if p in _TAGGING and not is_tag(draft.base, o) and not is_admins(Draft(draft.base), o):
+        if p in _TAGGING and not is_tag(draft.base, o) and not is_concept(draft.base, o):
             raise change.refusal("make a tag of", o, "only admins keep tags' labels, hierarchy and masking")
 
 

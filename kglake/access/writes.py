@@ -16,6 +16,7 @@ from kglake.access.view import AccountView
 from kglake.errors import ConflictError, RefusedError
 from kglake.reasoning.reasoner import reasoned_graphs
 from kglake.reasoning.rulebook import CELL_PREDICATES, is_axiom
+from kglake.store.claims import ASSIGNER
 from kglake.store.declarations import is_declaration
 from kglake.store.delta import Delta
 from kglake.store.draft import Draft
@@ -122,7 +123,7 @@ class Permit:
         s, p, o, graph = quad
         if graph in SERVICE_GRAPHS:
             raise self._refusal("change", graph, "only the commands for files and permissions do")
-        is_schema = is_system_graph(graph) and graph not in ORIGIN and graph not in _CLAIMS
+        is_schema = is_system_graph(graph) and graph not in ORIGIN and graph not in ASSIGNER and graph not in _CLAIMS
         if (is_schema or (s in DIRECTORY and not owned_graph(quad))) and not self._verdict(
             self._guard(graph if is_schema else s, self._draft)
         ).manages:

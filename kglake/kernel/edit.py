@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from kglake.access.assigners import lift_overtaken_blocks, note_assigners
 from kglake.access.authors import Authors
 from kglake.access.guards import GUARDING, MEMBER_LINKS, settle_guards
 from kglake.access.holds import hold_alike, hold_moved
@@ -27,6 +28,7 @@ from kglake.store.repository import Repository
 from kglake.store.shacl import conformance, gate
 from kglake.store.states import States
 from kglake.store.terms import Term
+from kglake.store.twins import merge_into_public, reuse_known
 from kglake.store.vocabulary import RDF
 
 
@@ -72,6 +74,8 @@ class Edit:
 
         What a scan or an import `observed` is stored even if it breaks a schema, with a warning.
         """
+        if not trusted:
+            reuse_known(self.draft)
         self._permit()
         if not trusted:
             gate.enforce(self.draft)
@@ -84,8 +88,16 @@ class Edit:
         if self.purpose == "revert":
             _repair(self.draft)
 
+    def _settle_tags(self, draft: Draft) -> list[str]:
+        """What follows for tags from a change that is allowed. Gives what to tell someone who sees all of the draft."""
+        notes = [] if self.authors.is_limited else merge_into_public(draft)
+        if self.authors.has_accounts:
+            note_assigners(draft, self.authors)
+            notes += lift_overtaken_blocks(draft, self.authors)
+        return notes
+
     def _store(self, message: str, dry_run: bool) -> str | None:
-        self.warnings += hold_moved(self.draft) + hold_alike(self.draft)
+        self.warnings += self._settle_tags(self.draft) + hold_moved(self.draft) + hold_alike(self.draft)
         settle_guards(self.draft)
         return self._repository.commit(self.draft, self.actor, message, dry_run=dry_run)
 
@@ -111,6 +123,7 @@ class ServiceEdit(Edit):
 
     def _store(self, message: str, dry_run: bool) -> str | None:
         said = len(self.warnings)
+        self.draft.stated.clear()  # a file command copies tags, and assigns none
         commit = super()._store(message, dry_run)
         del self.warnings[said:]  # those of inference can name what is hidden
         return commit
@@ -161,6 +174,10 @@ class ViewEdit(Edit):
                 self.warnings.append(f"{named(self.draft, o)} keeps its permissions, and does not take those of {s}.")
 
     def _store(self, message: str, dry_run: bool) -> str | None:
+        self._whole.stated, self._whole.moved = self.draft.stated, dict(self.draft.moved)
+        self.warnings += self._settle_tags(self.draft)
+        if not dry_run:
+            self._settle_tags(self._whole)
         if self.draft or self.draft.asked_removals:
             Reasoner(self._settings).infer(self.draft)
         return None if dry_run else self._repository.commit(self._whole, self.actor, message)

@@ -1,15 +1,18 @@
-"""Finds the tag, owner, key or relation that a name stands for."""
+"""Labels: those that things are shown by, and the writer of the tags, owners, keys and relations that people name."""
 
 from __future__ import annotations
 
 import unicodedata
 
 from kglake.errors import InvalidInputError
+from kglake.model.agents import find_agent
+from kglake.model.concepts import AmbiguousNameError, find_concept, plain_tag
 from kglake.store.claims import Claims
 from kglake.store.declarations import declare, tidy
+from kglake.store.label_index import name_key, names_of, preferred_label
 from kglake.store.terms import Term, literal, text_of
 from kglake.store.view import View
-from kglake.store.vocabulary import AGENT, GUARDS_GRAPH, KGL, PROP, RDF, RDFS, REL, SKOS, TAG
+from kglake.store.vocabulary import AGENT, KGL, PROP, REL, TAG
 
 LONGEST_LABEL = 500
 LONGEST_TEXT = 100_000
@@ -17,7 +20,8 @@ LONGEST_TEXT = 100_000
 
 def clean_label(label: str, what: str) -> str:
     label = unicodedata.normalize("NFC", label.strip())
-    if not label or len(label) > LONGEST_LABEL:
+    literal(label)  # refuses what is not Unicode
+    if not name_key(label) or len(label) > LONGEST_LABEL:
         raise InvalidInputError(f"{what} must be 1 to {LONGEST_LABEL} characters long.")
     return label
 
@@ -29,17 +33,19 @@ def check_text(text: str, what: str) -> str:
 
 
 def label_of(view: View, term: Term) -> str:
-    labels = view.objects(term, SKOS.prefLabel) or view.objects(term, RDFS.label)
-    if labels:
-        return text_of(min(labels, key=lambda label: (label[-1] != '"', not label.endswith("@en"), label)))
+    if (label := preferred_label(view, term)) is not None:
+        return label
     return next((space(term) for space in (TAG, AGENT, PROP, REL) if term in space), text_of(term))
 
 
 class Labels:
-    """Finds or declares the resource for a name."""
+    """Finds or declares the resource for a name.
 
-    def __init__(self, claims: Claims) -> None:
-        self._claims = claims
+    What was `observed` is evidence, which is never refused: an ambiguous name becomes a plain tag, with a warning.
+    """
+
+    def __init__(self, claims: Claims, *, observed: bool = False) -> None:
+        self._claims, self._observed = claims, observed
         self._tags: dict[str, Term] = {}
         self._new: set[Term] = set()
 
@@ -48,22 +54,23 @@ class Labels:
             self._new.add(term)
         return term
 
-    def tag(self, label: str) -> Term:
-        """Spelling is kept, so `PII` and `pii` are two tags. A concept that is in use as a tag keeps its own IRI."""
-        if label not in self._tags:
-            clean, draft = clean_label(label, "A tag"), self._claims.draft
-            known = [
-                concept
-                for concept in sorted(draft.subjects(SKOS.prefLabel, literal(clean)))
-                if draft.has(concept, RDF.type, SKOS.Concept)
-                and not draft.has(concept, g=GUARDS_GRAPH)  # whose owner could hide every use of it
-                and (draft.has(concept, SKOS.inScheme, KGL.Tags) or draft.has(None, KGL.tag, concept))
-            ]
-            self._tags[label] = known[0] if known else self._declared(TAG[clean])
-        return self._tags[label]
+    def tag(self, name: str) -> Term:
+        """A tag keeps the spelling that it was first given, and a thesaurus's concept its own IRI."""
+        if name not in self._tags:
+            clean, draft = clean_label(name, "A tag"), self._claims.draft
+            try:
+                concept = find_concept(draft, clean)
+            except AmbiguousNameError as error:
+                if not self._observed:
+                    raise
+                concept = plain_tag(draft, clean)
+                draft.warnings.append(f"{error} Until then it is a tag of its own.")
+            self._tags[name] = self._declared(concept.term) if concept.is_new else concept.term
+        return self._tags[name]
 
     def owner(self, name: str) -> Term:
-        return self._declared(AGENT[clean_label(name, "An owner's name")])
+        term = find_agent(self._claims.draft, clean_label(name, "An owner's name")).term
+        return self._declared(term) if term in AGENT else term
 
     def key(self, key: str) -> Term:
         return self._declared(PROP[clean_label(key, "A property's key")])
@@ -79,5 +86,6 @@ class Labels:
 def open_suggestions(view: View, field: Term) -> list[Term]:
     """Those for tags that the field does not have."""
     suggested = view.objects(field, KGL.suggestedTag)
-    assigned = {label_of(view, tag) for tag in view.objects(field, KGL.tag)} if suggested else set()
-    return sorted(tag for tag in suggested if text_of(tag) not in assigned)
+    tags = view.objects(field, KGL.tag) if suggested else ()
+    assigned = {name_key(name) for tag in tags for name in names_of(view, tag)}
+    return sorted(tag for tag in suggested if name_key(text_of(tag)) not in assigned)

@@ -9,7 +9,7 @@ dormant: it was said about a resource that is gone, and holds again if the resou
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -19,9 +19,12 @@ from kglake.store.literals import normalise, respell, rewritten
 from kglake.store.marks import Asserted, inferred_graph
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term
-from kglake.store.vocabulary import KGL, ORIGIN, ORIGINS_GRAPH, PROP, RDF, VETOED_GRAPH
+from kglake.store.vocabulary import KGL, ORIGIN, ORIGINS_GRAPH, PROP, RDF, SKOS, VETOED_GRAPH, Namespace
 
 PEOPLE = ORIGIN["people"]
+# For these properties it also matters which account stated a triple. `access/assigners.py` keeps those graphs.
+STATED = frozenset({KGL.tag, KGL.stops, SKOS.prefLabel})
+ASSIGNER = Namespace("urn:kglake:assigner:")
 _INFERRED = inferred_graph(DEFAULT_GRAPH)
 _MANY, _VERY_MANY, _OURS = 16, 1000, "<urn:kglake:"
 # Looking for a triple in all graphs at once costs about as much as asking this many of them in turn.
@@ -123,6 +126,7 @@ class Claims:
         """A person asserts these. With `endorse`, one that an import already holds will outlast that import."""
         respelled = rewritten([quad[2] for quad in quads])
         self.draft.respelled += [quad for quad in quads if quad[2] in respelled] if respelled else []
+        self.draft.stated.update(quad[:3] for quad in quads if quad[1] in STATED and not quad[3])
         plain, claimed = self._split(self._add_unheard_of(respell(quads, respelled)))
         self.draft.assert_quads(plain)
         for subject, pairs in claimed.items():
@@ -280,10 +284,30 @@ class Claims:
             for pair, origins in kept.items():
                 for origin in origins:
                     facts.hold(pair, origin)
-        for subject in {quad[0] for quad in self.draft.match(o=source)}:
+        self.redirect(source, target)
+        self.draft.moved[source] = target
+
+    def redirect(self, old: Term, new: Term, predicate: Term | None = None) -> None:
+        """Put `new` wherever `old` is a value, or only that of one property. Claims and vetoes go along."""
+
+        def now(pair: Pair) -> Pair:
+            return (pair[0], new) if pair[1] == old and predicate in (None, pair[0]) else pair
+
+        naming = self.draft.match(None, predicate, old, None)
+        for subject in {s for s, _, _, g in naming if g in (DEFAULT_GRAPH, VETOED_GRAPH) or g in ORIGIN}:
             with self._editing(subject) as facts:
-                for pair in [pair for pair in facts.holders if pair[1] == source]:
-                    facts.holders.setdefault((pair[0], target), set()).update(facts.holders.pop(pair))
+                for held in (facts.holders, facts.dormant):
+                    for pair in [pair for pair in held if now(pair) != pair]:
+                        held.setdefault(now(pair), set()).update(held.pop(pair))
+                facts.vetoed = set(map(now, facts.vetoed)).difference(it for it in facts.holders if it[1] == new)
+
+    def hand_over(self, source: Term, target: Term, renamed: Mapping[Term, Term]) -> None:
+        """Say of `target` too what is said of `source`, with the same claims, and some properties `renamed`."""
+        said = self.holders(source)
+        with self._editing(target) as facts:
+            for (p, o), origins in said.items():
+                for origin in origins if (p, o) not in facts.holders or p not in renamed else ():
+                    facts.hold((renamed.get(p, p), o), origin)
 
     def drop_absent(self) -> None:
         """Forget the claims and vetoes on subjects that the default graph lacks, as after it was emptied."""

@@ -71,6 +71,7 @@ def declare(claims: Claims, term: Term) -> bool:
     is_new = not Asserted(claims.draft).has(term, RDF.type)
     if is_new:
         claims.add(declaration(term))
+        claims.draft.base.labels.learn(declaration(term))
     return is_new
 
 

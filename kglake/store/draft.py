@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from kglake.store.literals import normalise
 from kglake.store.marks import mark_of
 from kglake.store.store import Store
-from kglake.store.terms import DEFAULT_GRAPH, Quad, Term
+from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, Triple
 from kglake.store.view import View
 
 # With fewer quads than this, asking the store for each is cheaper than first asking which subjects are new.
@@ -34,6 +34,9 @@ class Draft(View):
         self.removed: set[Quad] = set()
         self.asked_graphs: set[Term] = set()
         self.asked_removals: list[Quad] = []
+        # The tags that the actor assigns, even those already there, and each term that was merged into another.
+        self.stated: set[Triple] = set()
+        self.moved: dict[Term, Term] = {}
         self.respelled: list[Quad] = []
         self.warnings: list[str] = []
         # Each keeps a cache in step. It is entered before the change is stored, and never in a dry run.

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 
+from kglake.store.claims import ASSIGNER
 from kglake.store.draft import Draft
 from kglake.store.log import Header
 from kglake.store.marks import marked_graph
@@ -58,7 +59,7 @@ def record(draft: Draft, header: Header, previous: Term | None) -> None:
     counted = {
         g
         for g in {quad[3] for side in (draft.added, draft.removed) for quad in side}
-        if not is_system_graph(g) or g in ORIGIN or g in _COUNTED or marked_graph(g) is not None
+        if not is_system_graph(g) or g in ORIGIN or g in ASSIGNER or g in _COUNTED or marked_graph(g) is not None
     }
     subjects = {s for side in (draft.added, draft.removed) for s, _, _, g in side if g in counted}
     commit, quads = COMMIT[header.id], about_commit(header, previous, subjects)

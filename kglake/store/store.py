@@ -15,6 +15,7 @@ import pyoxigraph as ox
 from kglake.store.collector import collector_paused
 from kglake.store.heap import trim_heap
 from kglake.store.hot_edges import HOT, MOST_EDGES, Edges
+from kglake.store.label_index import LabelIndex
 from kglake.store.patch import Patch, parse_nquads, split_nquads, to_nquads
 from kglake.store.sorted_lists import SortedLists
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, from_oxigraph, term_of, to_oxigraph, to_oxigraph_quad
@@ -43,7 +44,7 @@ class Store(View):
         self._unflushed = self._hot_lookups = 0
         self._edges: dict[Term, Edges] | None = None
         self._warming = threading.Lock()
-        self.lists = SortedLists()
+        self.lists, self.labels = SortedLists(), LabelIndex()
 
     def warm(self, *, anyway: bool = False) -> None:
         """Read lineage edges into memory, once, if many were looked up. The caller keeps writers out.
@@ -130,6 +131,7 @@ class Store(View):
     def apply(self, patch: Patch) -> None:
         """Not atomic by itself: the caller keeps readers out, and repeats the patch after a crash."""
         self.lists.apply(patch)
+        self.labels.apply(patch)
         shrunk = set()
         for quad in parse_nquads(patch.removed):
             self.oxigraph.remove(quad)

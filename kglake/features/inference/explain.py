@@ -11,6 +11,7 @@ import pyoxigraph as ox
 
 from kglake.errors import InvalidInputError, NotFoundError, StorageError
 from kglake.kernel.operation import Session, operation
+from kglake.model.agents import find_agent
 from kglake.model.refs import Resolver
 from kglake.reasoning.built_in import closed_axioms
 from kglake.reasoning.closure import Closure
@@ -28,8 +29,9 @@ from kglake.store.sparql.messages import Call
 from kglake.store.states import States
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, Triple, iri, literal, term_of
+from kglake.store.twins import concepts_named
 from kglake.store.view import View
-from kglake.store.vocabulary import AGENT, COMMIT, HISTORY_GRAPH, KGL, PREFIXES, RDF, SKOS, TAG
+from kglake.store.vocabulary import COMMIT, HISTORY_GRAPH, KGL, PREFIXES, RDF, SKOS
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def explain(
         )
 
 
-def _readings(view: View, text: str) -> list[Term]:
+def _readings(view: Store, text: str) -> list[Term]:
     """The terms that a person may mean, likeliest first."""
     terms = [RDF.type] if text == "a" else []
     prefix, colon, name = text.partition(":")
@@ -97,7 +99,8 @@ def _readings(view: View, text: str) -> list[Term]:
             terms += [
                 term_of(quad.object) for quad in ox.parse(f"{declarations}<a:s> <a:p> {text} .", ox.RdfFormat.TURTLE)
             ][:1]
-    return [*terms, *view.subjects(SKOS.prefLabel, literal(text)), TAG[text], AGENT[text], literal(text)]
+    tags = [term for concept in concepts_named(view, text) for term in concept]
+    return [*terms, *tags, *view.subjects(SKOS.prefLabel, literal(text)), *find_agent(view, text).terms, literal(text)]
 
 
 def _prove(store: Store, texts: Triple, graph: Term, settings: Settings) -> list[tuple[Step, bool]]:

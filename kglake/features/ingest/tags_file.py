@@ -57,7 +57,7 @@ def apply_tags_file(edit: Edit, origin: Term, root: str, known: Mapping[str, Ter
 
     `known` has the source's resources by their paths under its location. A row that names none gets a warning.
     """
-    finder, labels, problems = _Finder(edit.draft, root, known), Labels(edit.claims), []
+    finder, labels, problems = _Finder(edit.draft, root, known), Labels(edit.claims, observed=True), []
     types = KeyTypes(edit.draft)
     joined: dict[Term, list[Pair]] = defaultdict(list)
     single: dict[Term, dict[Term, Term]] = defaultdict(dict)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from kglake.features.search.engine import Stored, any_of, count, exactly, facets, pair, starting, unscored
+from kglake.features.search.entries import CONCEPT
 from kglake.features.search.follower import searching
 from kglake.features.search.highlights import Highlighter
 from kglake.features.search.language import TOKEN, Pair, Words, checked, parse, quoted, unquoted
@@ -12,14 +13,25 @@ from kglake.features.search.topic_filter import hits_in
 from kglake.features.search.words import RUN, label, word
 from kglake.features.topics.outline import Branch
 from kglake.kernel.operation import Session
+from kglake.model.concepts import find_concept
 from kglake.store.terms import text_of
+from kglake.store.twins import as_iri
+from kglake.store.vocabulary import TAG
 
 _FEW_TERMS = 64
 _NO_VALUES = "No cell values are recorded. A source opts in with `kglake ingest --samples`."
 
 
+def _tag_pair(session: Session, name: str) -> tuple[str, str]:
+    """A label also finds data points by their keywords and themes. An IRI finds just its concept."""
+    concept = session.look(None, find_concept, name)
+    if as_iri(name) == concept.term and concept.term not in TAG:
+        return CONCEPT, text_of(concept.term)
+    return "tag", label(concept.label if as_iri(name) or concept.term in TAG else name)
+
+
 def find(session: Session, text: str, offset: int, limit: int, *, semantic: bool, topic: Branch | None) -> SearchResult:
-    clauses, notes = parse(text), list[str]()
+    clauses, notes = parse(text, lambda name: _tag_pair(session, name)), list[str]()
     if not clauses and text.strip("* \t\n"):
         return SearchResult((), 0, (), None, ("The text has no letters or digits to search for.",))
     with searching(session) as searcher:
@@ -45,7 +57,7 @@ def find(session: Session, text: str, offset: int, limit: int, *, semantic: bool
                 if each.key == "value"
                 else f"Nothing has the key {each.key!r}. To search for the words, put a space after the colon."
                 for each in clauses
-                if isinstance(each, Pair) and not each.is_negated
+                if isinstance(each, Pair) and not each.is_negated and each.key != CONCEPT
                 if not count(searcher, starting("pairs", pair(each.key, "")))
             ]
             return SearchResult((), 0, (), None, (*notes, *unknown))

@@ -16,12 +16,14 @@ from kglake.store.marks import Asserted
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Term, is_literal, text_of, value_of
 from kglake.store.view import View, reachable
-from kglake.store.vocabulary import DCAT, DCT, KGL, PROP, RDF, RDFS, SAMPLES_GRAPH, SKOS
+from kglake.store.vocabulary import DCAT, DCT, KGL, PROP, RDF, RDFS, SAMPLES_GRAPH, SKOS, TAG
 
 # The properties whose values are found by their labels, and the properties that give those.
 LABELLED = (KGL.effectiveTag, KGL.owner, DCAT.theme, DCT.publisher)
 _FOAF_NAME = "<http://xmlns.com/foaf/0.1/name>"
-LABELS = frozenset({SKOS.prefLabel, SKOS.altLabel, RDFS.label, _FOAF_NAME})
+LABELS = frozenset({SKOS.prefLabel, SKOS.altLabel, SKOS.hiddenLabel, RDFS.label, _FOAF_NAME})
+# The key of the pairs that hold the IRI of a thesaurus's concept. No filter that is typed can have it.
+CONCEPT = "TAG"
 _COMPRESSIONS = {".gz", ".bz2", ".xz", ".zst"}
 _PROPERTY = PROP[""][:-1]
 _RESERVED = frozenset({"kind", "tag", "owner", "format", "source", "type", "field", "value", "in"})
@@ -119,6 +121,7 @@ class Reader:
         ):
             entry.texts += [(place, text, None) for text in texts]
         entry.pairs.update(("tag", label(name)) for names in tags for name in names)
+        entry.pairs.update((CONCEPT, text_of(tag)) for tag in facts[KGL.effectiveTag] if tag not in TAG)
         for key, value in _properties(facts):
             entry.texts.append(("property", f"{key}: {value}", None))
             entry.pairs.add((label(key), label(value)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from kglake.errors import InvalidInputError
@@ -48,14 +49,17 @@ def checked(text: str) -> str:
     return text.encode(errors="replace").decode().replace("“", '"').replace("”", '"')
 
 
-def parse(text: str) -> list[Words | Pair]:
+def parse(text: str, tag_pair: Callable[[str], tuple[str, str]] | None = None) -> list[Words | Pair]:
+    """`tag_pair` gives the key and the value by which the index knows the tag of a name."""
     clauses: list[Words | Pair] = []
     for token in TOKEN.finditer(checked(text)):
         spelled, is_negated, is_prefix = token["value"].rstrip("*"), bool(token["not"]), token["value"][-1] == "*"
         value = unquoted(spelled)
         if token["key"]:
             key = label(unquoted(token["key"]))
-            clauses.append(Pair(key, label(value.strip("/") if key == "in" else value), is_prefix, is_negated))
+            said = key, label(value.strip("/") if key == "in" else value)
+            said = tag_pair(value) if tag_pair and key == "tag" and not is_prefix else said
+            clauses.append(Pair(*said, is_prefix, is_negated))
         elif value != spelled or (is_negated and not is_prefix):
             clauses += [Words(words, is_quoted=True, is_negated=is_negated)] if (words := (*words_of(value),)) else []
         else:

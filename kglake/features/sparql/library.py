@@ -7,22 +7,25 @@ and `# ?name type = default: meaning` an optional one.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
 from kglake.errors import InvalidInputError, NotFoundError
-from kglake.features.sparql.parameters import Spelled, read_parameter
+from kglake.features.sparql.parameters import Look, Spelled, read_parameter
 from kglake.kernel.operation import Session, operation
 from kglake.packaged import packaged_files
 from kglake.store.terms import Term
 
-_PARAMETER = re.compile(r"^# \?(\w+) (text|integer|number|time|ref)(?: = (.*?))?: (.*)$", re.MULTILINE)
+_PARAMETER = re.compile(r"^# \?(\w+) (text|integer|number|time|ref|tag|owner)(?: = (.*?))?: (.*)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Parameter:
-    """`type` is `text`, `integer`, `number`, `time` (ISO 8601) or `ref`. One with no default must be given."""
+    """`type` is `text`, `integer`, `number`, `time` (ISO 8601), `ref`, `tag` or `owner`.
+
+    One with no default must be given.
+    """
 
     name: str
     type: str
@@ -54,7 +57,7 @@ def list_queries(session: Session) -> tuple[NamedQuery, ...]:
     return tuple(_library().values())
 
 
-def prepare(name: str, given: Mapping[str, Spelled], resolve: Callable[[str], Term]) -> tuple[str, dict[str, Term]]:
+def prepare(name: str, given: Mapping[str, Spelled], look: Look) -> tuple[str, dict[str, Term]]:
     """The text of a named query, and a term for each of its parameters."""
     query = _library().get(name)
     if query is None:
@@ -67,5 +70,5 @@ def prepare(name: str, given: Mapping[str, Spelled], resolve: Callable[[str], Te
         value = given.get(parameter.name, parameter.default)
         if value is None:
             raise InvalidInputError(f"{name} needs --param {parameter.name}=…: {parameter.meaning}.")
-        terms[parameter.name] = read_parameter(parameter.name, parameter.type, value, resolve)
+        terms[parameter.name] = read_parameter(parameter.name, parameter.type, value, look)
     return query.text, terms

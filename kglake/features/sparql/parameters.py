@@ -12,9 +12,18 @@ from typing import TypeAlias
 
 from kglake.errors import InvalidInputError
 from kglake.features.sparql.results import IRI
+from kglake.model.agents import find_agent
+from kglake.model.concepts import find_concept
+from kglake.model.refs import resolve
+from kglake.store.label_index import names_of
+from kglake.store.store import Store
 from kglake.store.terms import Term, Value, iri, literal
+from kglake.store.twins import present_term
+from kglake.store.vocabulary import TAG
 
 Spelled: TypeAlias = bool | int | float | str
+# Runs a function of the catalog and a name, on the state that the query reads.
+Look: TypeAlias = Callable[[Callable[[Store, str], Term], str], Term]
 
 
 def _decimal(text: str) -> Term:
@@ -23,6 +32,18 @@ def _decimal(text: str) -> Term:
     return literal(number)
 
 
+def _tag(store: Store, name: str) -> Term:
+    """For a `VALUES` block: its terms, and the tags that its labels once made, which history still names."""
+    terms = find_concept(store, name).terms
+    former = (TAG[label] for label in sorted({name.strip(), *names_of(store, terms[0])}))
+    return Term(" ".join(dict.fromkeys([*terms, *(it for it in former if present_term(store, it) in terms)])))
+
+
+def _owner(store: Store, name: str) -> Term:
+    return Term(" ".join(find_agent(store, name).terms))
+
+
+_FINDERS: dict[str, Callable[[Store, str], Term]] = {"ref": resolve, "tag": _tag, "owner": _owner}
 _READERS: dict[str, Callable[[str], Term]] = {
     "text": literal,
     "integer": lambda text: literal(int(text)),
@@ -51,13 +72,14 @@ def spell_parameters(parameters: Mapping[str, Value] | None) -> dict[str, Spelle
     return spelled
 
 
-def read_parameter(name: str, kind: str, value: Spelled, resolve: Callable[[str], Term]) -> Term:
+def read_parameter(name: str, kind: str, value: Spelled, look: Look) -> Term:
     """Without a `kind`, the value is taken as it is."""
     if not kind:
         return literal(value)
-    if kind != "ref" and kind not in _READERS:
-        raise InvalidInputError(f"{kind!r} is not a type of parameter. The types are: {', '.join(_READERS)}, ref.")
+    if kind not in _FINDERS and kind not in _READERS:
+        types = ", ".join([*_READERS, *_FINDERS])
+        raise InvalidInputError(f"{kind!r} is not a type of parameter. The types are: {types}.")
     try:
-        return _READERS.get(kind, resolve)(str(value))
+        return look(_FINDERS[kind], str(value)) if kind in _FINDERS else _READERS[kind](str(value))
     except (ValueError, ArithmeticError):
         raise InvalidInputError(f"{value!r} is not a valid {kind} for {name}.") from None

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Literal, TypeAlias
 
 from kglake.errors import InvalidInputError, NotFoundError
 from kglake.features.sparql import library
 from kglake.features.sparql.parameters import Spelled, read_parameter
 from kglake.kernel.operation import Session, operation
-from kglake.model.refs import resolve
 from kglake.store.documents import SYNTAXES
 from kglake.store.literals import rewritten
 from kglake.store.sparql.guard import Sparql
@@ -60,14 +60,12 @@ def query(
     if format not in MEDIA_TYPES:
         raise InvalidInputError(f"{format!r} is not a format. Choose: {', '.join(filter(None, MEDIA_TYPES))}.")
 
-    def resource(ref: str) -> Term:
-        return session.look(at, resolve, ref)
-
+    look = partial(session.look, at)
     given = [(*key.partition(":")[::2], value) for key, value in (parameters or {}).items()]
     if text is None:
-        text, bindings = library.prepare(name or "", {key: value for key, _, value in given}, resource)
+        text, bindings = library.prepare(name or "", {key: value for key, _, value in given}, look)
     else:
-        bindings = {key: read_parameter(key, kind, value, resource) for key, kind, value in given}
+        bindings = {key: read_parameter(key, kind, value, look) for key, kind, value in given}
     stored = rewritten(list(bindings.values()))
     bindings = {key: stored.get(term, term) for key, term in bindings.items()}
     sparql = sparql_text(text, is_update=False)

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kglake.kernel.operation import PAGE_SIZE, Edit, Outcome, Page, Session, check_limit, operation
+from kglake.model.concepts import find_concept
 from kglake.model.labels import Labels, open_suggestions
 from kglake.model.refs import children, ref_of, resolve
+from kglake.store.label_index import name_key, names_of
 from kglake.store.marks import Asserted
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, text_of
 from kglake.store.view import View
@@ -51,10 +53,14 @@ def list_suggestions(
 
 def _close(edit: Edit, ref: str, tags: Sequence[str]) -> tuple[list[Quad], str]:
     """Remove the chosen suggestions. Gives them, and their place and names for the commit's message."""
-    resource, wanted = resolve(edit.draft, ref), {tag.strip() for tag in tags}
-    chosen = sorted(quad for quad in _within(edit.draft, resource) if not wanted or text_of(quad[2]) in wanted)
-    place, names = ref_of(edit.draft, resource), {text_of(quad[2]) for quad in chosen}
-    lacking = [f"suggestion {tag!r}" for tag in sorted(wanted - names)] if wanted or chosen else ["suggestions"]
+    draft, resource = edit.draft, resolve(edit.draft, ref)
+    offered = sorted(_within(draft, resource))
+    keys = {tag: set(map(name_key, {tag, *names_of(draft, find_concept(draft, tag).term)})) for tag in tags}
+    wanted = set[str]().union(*keys.values())
+    chosen = [quad for quad in offered if not tags or name_key(text_of(quad[2])) in wanted]
+    place, names = ref_of(draft, resource), {text_of(quad[2]) for quad in chosen}
+    missed = sorted(tag.strip() for tag in keys if keys[tag].isdisjoint(map(name_key, names)))
+    lacking = [f"suggestion {tag!r}" for tag in missed] if tags or chosen else ["suggestions"]
     edit.warnings += [f"{place} has no open {what}. See `kglake tag suggestions`." for what in lacking]
     edit.claims.remove(chosen)
     return chosen, f"{place}: {', '.join(sorted(names))}"

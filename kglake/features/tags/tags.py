@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from kglake.errors import ConflictError
 from kglake.kernel.operation import PAGE_SIZE, Outcome, Page, Session, check_limit, operation
+from kglake.model.concepts import concept_of, find_concept
 from kglake.model.labels import Labels, label_of
 from kglake.model.names import remove_named, require_some
-from kglake.model.refs import choose, ref_of, resolve
+from kglake.model.refs import ref_of, resolve
 from kglake.store.terms import DEFAULT_GRAPH, text_of
 from kglake.store.view import reachable
 from kglake.store.vocabulary import KGL, SKOS, TOPIC
@@ -61,8 +62,7 @@ def unnest_tag(session: Session, tag: str, broader: str) -> Outcome:
     """Take a tag out from under a broader one."""
     with session.edit() as edit:
         nested = {each for each in edit.draft.subjects(SKOS.broader, None) if each not in TOPIC}
-        named = [(label_of(edit.draft, each), each) for each in nested]
-        if narrow := choose(tag.strip(), named, text_of):
+        if (narrow := find_concept(edit.draft, tag, nested).term) in nested:
             remove_named(edit, narrow, SKOS.broader, [broader], "broader tag")
         else:
             edit.warnings.append(f"{tag!r} has no broader tag.")
@@ -74,15 +74,15 @@ def list_tags(session: Session, cursor: str | None = None, limit: int = PAGE_SIZ
     """List the tags, by label."""
     check_limit(limit)
     with session.read() as store:
-        concepts = {quad[2] for quad in store.match(p=KGL.tag)}.union(store.subjects(SKOS.inScheme, KGL.Tags))
-        keyed = sorted((f"{label_of(store, concept)}\t{concept}", concept) for concept in concepts)
-        rest = [(key, concept) for key, concept in keyed if cursor is None or key > cursor]
+        terms = {quad[2] for quad in store.match(p=KGL.tag)}.union(store.subjects(SKOS.inScheme, KGL.Tags))
+        keyed = {f"{concept.label}\t{concept.term}": concept for concept in (concept_of(store, it) for it in terms)}
+        rest = sorted((key, concept) for key, concept in keyed.items() if cursor is None or key > cursor)
         tags = tuple(
             Tag(
-                label_of(store, concept),
-                text_of(concept),
-                len(store.subjects(KGL.tag, concept)),
-                tuple(sorted(label_of(store, broad) for broad in store.objects(concept, SKOS.broader))),
+                concept.label,
+                text_of(concept.term),
+                len({each for term in concept.terms for each in store.subjects(KGL.tag, term)}),
+                tuple(sorted(label_of(store, broad) for broad in store.objects(concept.term, SKOS.broader))),
             )
             for _, concept in rest[:limit]
         )

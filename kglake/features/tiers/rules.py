@@ -8,6 +8,7 @@ from kglake.errors import InvalidInputError, LimitError, NotFoundError
 from kglake.features.tiers.stores import TIERS
 from kglake.features.uploads.records import Tier
 from kglake.kernel.operation import Session, operation
+from kglake.model.concepts import find_concept
 from kglake.model.facts import Facts
 from kglake.model.labels import check_text, clean_label
 from kglake.store.terms import literal
@@ -83,6 +84,8 @@ def set_tier_rule(
         KGL.idleDays: idle_days,
     }  # fmt: skip
     pairs = [(RDF.type, KGL.TierRule), *((p, literal(value)) for p, value in said.items() if value is not None)]
+    if tag:
+        session.look(None, find_concept, tag)  # which refuses an ambiguous name
     with session.edit_whole() as edit:
         edit.draft.remove(edit.draft.match(term := _RULE[rule.name], g=CONTENT_GRAPH))
         if len(edit.draft.subjects(RDF.type, KGL.TierRule, CONTENT_GRAPH)) >= _MOST_RULES:

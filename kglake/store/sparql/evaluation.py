@@ -14,6 +14,7 @@ from kglake.settings import MEGABYTE, Settings
 from kglake.store.marks import inferred_graph
 from kglake.store.sparql.guard import Sparql
 from kglake.store.sparql.messages import Dataset, Dump, Finished, Query, Started
+from kglake.store.sparql.old_names import with_present_names
 from kglake.store.sparql.parameters import substitute
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, to_oxigraph
@@ -78,6 +79,7 @@ def answer(store: Store, query: Query, settings: Settings, output: Output) -> No
     text = substitute(sparql.text, tokens, query.bindings) if query.bindings else sparql.text
     if query.bindings:
         Sparql(text, sparql.base).refuse_fetching()
+    text = with_present_names(store, text)
     try:
         result = store.oxigraph.query(text, base_iri=sparql.base, prefixes=PREFIXES, **dataset_arguments(query.dataset))
     except SyntaxError:

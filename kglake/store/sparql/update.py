@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import pyoxigraph as ox
@@ -20,6 +21,7 @@ from kglake.store.patch import Patch
 from kglake.store.sparql.evaluation import dataset_arguments
 from kglake.store.sparql.lexer import Token, closing_brace
 from kglake.store.sparql.messages import Difference, Update
+from kglake.store.sparql.old_names import with_present_names
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, from_oxigraph, term_of, to_oxigraph
 from kglake.store.vocabulary import PREFIXES, is_system_graph
@@ -30,6 +32,9 @@ _VARIABLE = "<urn:kglake:variable:"
 def derive(store: Store, update: Update, settings: Settings) -> Difference:
     """The store ends as it began."""
     tokens = update.sparql.vet(settings)
+    if (text := with_present_names(store, update.sparql.text)) != update.sparql.text:
+        update = replace(update, sparql=replace(update.sparql, text=text))
+        tokens = update.sparql.vet(settings)
     return _Derivation(store, update, settings).run(tokens)
 
 

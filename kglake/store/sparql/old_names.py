@@ -1,0 +1,29 @@
+"""Lets a query name a tag or an owner by an IRI that was merged into another."""
+
+from __future__ import annotations
+
+from kglake.store.sparql.lexer import closing_brace, tokenize
+from kglake.store.store import Store
+from kglake.store.terms import Term
+from kglake.store.twins import present_term
+
+
+def with_present_names(store: Store, text: str) -> str:
+    """Only the default graph was rewritten by the merge, so what asks about a named graph, such as history, stays."""
+    if "urn:kglake:" not in text:
+        return text
+    tokens, prefixes, pieces, at, skipped = tokenize(text), dict[str, str](), [], 0, -1
+    for index, token in enumerate(tokens):
+        prefix, _, local = token.text.partition(":")
+        if token.keyword in ("FROM", "WITH", "USING"):
+            return text
+        if token.text == "{" and index > skipped and tokens[index - 2].keyword == "GRAPH":
+            skipped = closing_brace(tokens, index)
+        elif token.kind == "iri" and tokens[index - 2].keyword == "PREFIX":
+            prefixes[tokens[index - 1].text[:-1]] = token.text[1:-1]
+        elif index > skipped and (token.kind == "iri" or (token.kind == "word" and local and prefix in prefixes)):
+            term = Term(token.text if token.kind == "iri" else f"<{prefixes[prefix]}{local}>")
+            if "\\" not in term and (present := present_term(store, term)) != term:
+                pieces += [text[at : token.start], present]
+                at = token.end
+    return "".join(pieces) + text[at:]
