@@ -10,12 +10,12 @@ from collections.abc import Callable, Collection, Iterable, Set
 
 from kglake.store.terms import Quad, Term, intern
 from kglake.store.view import reachable
-from kglake.store.vocabulary import EXTERNAL, KGL, PLAN, PROV, RUN, Namespace
+from kglake.store.vocabulary import EXTERNAL, KGL, PLAN, PROV, RDF, RUN, Namespace
 
 FIELD_NAMES = Namespace("urn:kglake:field-names:")
 _ROLES = (KGL.input, KGL.indirectInput, KGL.output)
 _READ = frozenset(
-    {*_ROLES, KGL.inPlan, KGL.hasField, KGL.placeholderIn, KGL.followed, KGL.path, PROV.used, PROV.generated}
+    {*_ROLES, KGL.inPlan, KGL.hasField, KGL.placeholderIn, KGL.followed, RDF.type, PROV.used, PROV.generated}
 )
 
 
@@ -78,7 +78,8 @@ class ExternalFields:
         )
         for work, table in writes:
             self._writers[table].add(work)
-        new = set(said[KGL.path]).union(said[KGL.placeholderIn], *said[KGL.hasField].values()) - self._known
+        tables = {each for each, kinds in said[RDF.type].items() if KGL.External in kinds}
+        new = tables.union(said[KGL.placeholderIn], *said[KGL.hasField].values()) - self._known
         new = {intern(each) for each in new if each in EXTERNAL}
         self._known |= new
         self._made_tables.update(each for each in new if each in self._writers)

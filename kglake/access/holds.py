@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from shlex import quote
 
+from kglake.access.folders import settle_folders
 from kglake.access.guards import set_access
 from kglake.access.likeness import Likeness, guard_before, is_scanned, lineage, path_of, unit_of
 from kglake.store.draft import Draft
@@ -15,7 +16,7 @@ from kglake.store.history import once_had
 from kglake.store.marks import Asserted
 from kglake.store.terms import Term, literal
 from kglake.store.view import View
-from kglake.store.vocabulary import ACCESS_GRAPH, DCT, KGL, RDF
+from kglake.store.vocabulary import ACCESS_GRAPH, DCT, EXTERNAL, KGL, RDF
 
 _SHOWN = 20
 
@@ -45,11 +46,12 @@ def placed_above(view: View, resource: Term) -> Term | None:
 
 def hold_moved(draft: Draft) -> list[str]:
     """Hold what the draft moves out from under its guard, before the guards are settled. Gives the warnings."""
+    settle_folders(draft)
     if not _has_placements(draft.base):
         return []
     holds, arrived, moved = _Holds(draft), set[Term](), set[Term]()
     for s, p, _, g in draft.added:
-        if p in (KGL.path, DCT.isPartOf, KGL.dataFileOf) and not g and is_scanned(s):
+        if p in (KGL.path, DCT.isPartOf, KGL.dataFileOf) and not g and (is_scanned(s) or s in EXTERNAL):
             arrived.add(s)
             moved.update([s] if p != KGL.path else ())
     for resource in sorted(arrived, key=lambda each: path_of(draft, each)):  # a folder before what it holds

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from kglake.access.copied_grants import inherit_copied_grants
 from kglake.access.file_leftovers import clear_file_leftovers
+from kglake.access.folders import place_stored_tables
 from kglake.store.draft import Draft
 from kglake.store.terms import text_of
 from kglake.store.view import View
@@ -20,3 +21,4 @@ def migrate(draft: Draft) -> None:
     """Its samples are left to the step that judges all samples."""
     inherit_copied_grants(draft)
     clear_file_leftovers(draft)
+    place_stored_tables(draft)

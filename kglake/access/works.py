@@ -40,7 +40,7 @@ class Works:
                 self._tie(o, s)
             elif p == KGL.followed and s in PIPELINE and o in PLAN:
                 self._tie(s, o)
-                scripts[_folder_of(s)].append(o)
+                scripts[script_folder(s)].append(o)
             elif p in NAMES_A_RESOURCE and o in EXTERNAL and (s in PLAN or s in RUN):
                 ends.append((o, s))
             elif p in _WITH_ALL and s.startswith(_WITH_ALL[p]):
@@ -57,7 +57,7 @@ class Works:
                 self._tie(end, work)
 
 
-def _folder_of(pipeline: Term) -> str:
+def script_folder(pipeline: Term) -> str:
     """Where `import sql` puts the temporary tables of this script."""
     namespace, _, name = map(decode, pipeline[len(PIPELINE[""]) - 1 : -1].partition("/"))
     return f"{namespace.rstrip('/')}/{name.strip('/')}" if "://" in namespace else f"{namespace}://{name.strip('/')}"

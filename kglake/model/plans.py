@@ -68,6 +68,10 @@ def in_flight_iri(plan: Term, field: InFlight) -> Term:
     return Term(f"{plan[:-1]}/{encode(field.operation)}/{encode(field.name)}>")
 
 
+def pipeline_iri(name: str, namespace: str) -> Term:
+    return Term(f"{PIPELINE[namespace][:-1]}/{encode(name)}>")
+
+
 class PlanWriter:
     """Each method can be repeated without effect. Call `finish` before the commit."""
 
@@ -81,7 +85,7 @@ class PlanWriter:
 
     def pipeline(self, name: str, namespace: str = "") -> Term:
         name = clean_label(name, "A pipeline's name")
-        pipeline = Term(f"{PIPELINE[namespace][:-1]}/{encode(name)}>")
+        pipeline = pipeline_iri(name, namespace)
         self._say(pipeline, [(RDF.type, KGL.Pipeline), (RDFS.label, literal(name))])
         self._say(pipeline, [(KGL.namespace, literal(namespace))] if namespace else [])
         return pipeline
@@ -106,7 +110,9 @@ class PlanWriter:
         by_key = {_spelled(step): step for step in steps}
         plan = PLAN[_hash("\n".join([pipeline, *sorted(by_key)]))]
         if self._view.has(plan):
-            return plan
+            if not (self._view.has(plan, KGL.lostEnds) and self._edit.authors.may_change_plan(plan)):
+                return plan
+            self._claims.remove(self._view.match(plan, KGL.lostEnds), veto=False)
         made = {each for step in steps for each in step.outputs}
         quads: list[Quad] = [(plan, RDF.type, KGL.Plan, DEFAULT_GRAPH), (plan, KGL.pipeline, pipeline, DEFAULT_GRAPH)]
 
@@ -133,6 +139,8 @@ class PlanWriter:
                     pairs = [(RDF.type, KGL.InFlightField), (KGL.inPlan, plan), (RDFS.label, literal(end.name))]
                     quads += [(term(end), p, o, DEFAULT_GRAPH) for p, o in (*pairs, *step.says)]
         self._claims.add(quads)
+        if self._draft.base.has(plan, KGL.lostEnds):
+            self._touched |= self.outputs(plan)
         return plan
 
     def outputs(self, plan: Term) -> set[Term]:

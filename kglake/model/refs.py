@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from kglake.errors import InvalidInputError, NotFoundError
 from kglake.model.iris import RESOURCE, field_iri, path_iri
+from kglake.model.locations import resource_at
 from kglake.store.declarations import space_path
 from kglake.store.history import once_had
 from kglake.store.marks import Asserted
@@ -19,6 +20,7 @@ from kglake.store.view import View
 from kglake.store.vocabulary import ACCESS_GRAPH, DCT, HISTORY_GRAPH, KGL, RDF, REMOVED_GRAPH
 
 _LONGEST_REF = 8192
+_TOPS = (KGL.Space, KGL.ManagedDirectory, KGL.System)
 _STEP = re.compile(r'"((?:[^"]|"")*)"(?:\.(?=.)|\Z)', re.DOTALL)
 
 
@@ -34,11 +36,11 @@ def name_of(view: View, resource: Term) -> str:
 def children(view: View, parent: Term | None) -> list[Term]:
     """What lies directly in a directory, table, partition or workbook.
 
-    The top holds the sources, the spaces, and what has permissions of its own and no parent that can be seen.
+    The top holds the sources, spaces and systems, and what has its own permissions and no parent that can be seen.
     """
     if parent is None:
         tops = {quad[2] for quad in view.match(p=KGL.root)}.union(view.subjects(KGL.governedBy, None, ACCESS_GRAPH))
-        tops.update(each for kind in (KGL.Space, KGL.ManagedDirectory) for each in view.subjects(RDF.type, kind))
+        tops.update(each for kind in _TOPS for each in view.subjects(RDF.type, kind))
         return [each for each in tops if not view.has(each, DCT.isPartOf) and view.has(each, KGL.path)]
     return Asserted(view).subjects(DCT.isPartOf, parent)
 
@@ -117,6 +119,8 @@ class Resolver:
         path = path.strip("/")
         if exact := self._exactly(path):
             return exact
+        if "://" in path or path.startswith(("file:/", "jdbc:")):
+            return resource_at(self._view, path)
         here: Term | None = None
         for segment in path.split("/"):
             gone = former(self._view, here, fields=False) if here and self._gone else []

@@ -46,11 +46,9 @@ def retire_field(claims: Claims, field: Term, parent: Term) -> None:
         _bury(claims, here, above, [])
 
 
-def retire_node(claims: Claims, source: Source, node: Node, keep_fields: set[Term]) -> None:
-    """Retire a folder, file or sheet, and those of its fields that have not moved to another table."""
+def retire_node(claims: Claims, source: Source, node: Node) -> None:
+    """Retire a folder, file or sheet."""
     assert node.parent
-    for field in set(Asserted(claims.draft).objects(node.iri, KGL.hasField)) - keep_fields:
-        retire_field(claims, field, node.iri)
     pairs = [(KGL.path, literal(node.path)), (KGL.sourcePath, literal(node.source_path))]
     _bury(claims, node.iri, node.parent.iri, [*pairs, (KGL.removedFrom, source.iri), (RDF.type, _CLASSES[node.family])])
 

@@ -92,3 +92,8 @@ def about_field(field: FieldDescription, name: str, position: int) -> list[Pair]
             *((KGL.suggestedTag, tag) for tag in field.suggested_tags),
         ),
     ]
+
+
+def about_external(path: str, name: str | None = None) -> list[Pair]:
+    """What makes a resource of something that is only known by its URL."""
+    return [(RDF.type, KGL.External), *_present((KGL.path, path), (KGL.name, name or path.rpartition("/")[2]))]

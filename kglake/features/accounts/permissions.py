@@ -358,8 +358,9 @@ def _govern(session: Session, ref: str, directory: str | None) -> Permissions:
     with session.edit_whole() as edit:
         draft, resource = edit.draft, session.look(None, resolve, ref)
         named, parent = ref_of(draft, resource), draft.object(resource, DCT.isPartOf)
-        if not resource.startswith("<urn:kglake:resource:") or not draft.has(resource, KGL.path):
-            raise InvalidInputError(f"{named} is not a scanned source, folder, table or file.")
+        is_external = resource in EXTERNAL and draft.has(resource, KGL.address)
+        if not (resource.startswith("<urn:kglake:resource:") or is_external) or not draft.has(resource, KGL.path):
+            raise InvalidInputError(f"{named} is not a scanned source, folder, table or file, nor an external one.")
         if directory is not None and parent and not draft.has(parent, RDF.type, KGL.Directory):
             raise InvalidInputError(
                 f"{named} is part of a table or workbook, whose figures count it. Place all of that."
@@ -390,7 +391,7 @@ def _govern(session: Session, ref: str, directory: str | None) -> Permissions:
 
 @operation("POST", "/access/place", role="admin")
 def place(session: Session, ref: str, directory: str) -> Permissions:
-    """Put a scanned source, or a part of one, under a managed directory's permissions. Its path stays."""
+    """Put a scanned source, a system or a part of one under a managed directory's permissions. Its path stays."""
     return _govern(session, ref, directory)
 
 

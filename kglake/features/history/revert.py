@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
+from kglake.access.folders import placements_among
 from kglake.errors import ConflictError, RefusedError
 from kglake.features.history.changes import property_name
 from kglake.features.history.conflicts import Conflicts, find_conflicts
@@ -26,7 +29,7 @@ def revert(session: Session, commit: str, *, force: bool = False, dry_run: bool 
         index, head = edit.states.index, edit.states.head.offset
         entry = index.commit(commit, head)
         own, *following = index.records(entry.start, head)
-        undone, later = Delta.across([own]), Delta.across(following)
+        undone, later = (_without_folders(Delta.across(each)) for each in ([own], following))
         if is_for_a_command(undone):
             raise RefusedError(
                 f"{entry.header.id} changed managed files or permissions. Undo it with the matching `kglake file`, "
@@ -49,6 +52,12 @@ def revert(session: Session, commit: str, *, force: bool = False, dry_run: bool 
             trusted=is_known_state,
             observed=not following,
         )
+
+
+def _without_folders(delta: Delta) -> Delta:
+    """Imports share the folders of external tables, so the commit that undoes one works those out anew."""
+    come, gone = placements_among(delta.added), placements_among(delta.removed)
+    return replace(delta, added=delta.added - come, removed=delta.removed - gone) if come or gone else delta
 
 
 def is_for_a_command(commit: Delta) -> bool:

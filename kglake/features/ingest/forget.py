@@ -1,32 +1,35 @@
-"""`forget`: take a source out of the catalog. Its files are not touched, and its history stays."""
+"""`forget`: take a source, or an external table or folder, out of the catalog. Its history stays."""
 
 from __future__ import annotations
+
+from collections.abc import Iterable
 
 from kglake.access.reservations import reservation
 from kglake.errors import NotFoundError
 from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.model.labels import Labels
+from kglake.model.refs import Resolver, children, ref_of
 from kglake.model.removed import unbury, unplace
 from kglake.model.sources import Source, source_named, sources
 from kglake.model.tree import stored_tree
 from kglake.sources.files.caches import PROFILES
 from kglake.store.marks import Asserted
 from kglake.store.shacl.registry import Registry, drop
-from kglake.store.terms import text_of
-from kglake.store.vocabulary import DCAT, KGL
+from kglake.store.terms import DEFAULT_GRAPH, Term, literal, text_of
+from kglake.store.view import reachable
+from kglake.store.vocabulary import DCAT, EXTERNAL, KGL, PLAN
 
 
 def erase_source(edit: Edit, source: Source) -> None:
-    """Remove its resources, present and gone, with all that was said about them and every link to them."""
+    """Its resources, present and gone. By the tree as well as by keeper, since a source from a dump has none."""
+    nodes = [node.iri for node in stored_tree(edit.draft.base, source)]
+    _erase(edit, {*nodes, *edit.claims.kept_by(source.origin()), source.iri}, nodes)
+
+
+def _erase(edit: Edit, resources: set[Term], tables: Iterable[Term]) -> None:
+    """Remove these, and the tables' fields, with all that was said about them and every link to them."""
     draft = edit.draft
-    # By the tree as well as by keeper, since a source that came from a dump has none.
-    queue = [node.iri for node in stored_tree(draft.base, source)]
-    resources = set(queue)
-    for resource in queue:  # grows as it is walked
-        fields = set(Asserted(draft.base).objects(resource, KGL.hasField)) - resources
-        resources |= fields
-        queue += fields
-    resources.update(edit.claims.kept_by(source.origin()), [source.iri])
+    resources |= reachable(tables, lambda each: Asserted(draft.base).objects(each, KGL.hasField))
     for resource in resources:
         edit.claims.erase(resource)
         unbury(draft, resource)
@@ -35,14 +38,22 @@ def erase_source(edit: Edit, source: Source) -> None:
     links = [quad for resource in resources for quad in draft.base.match(o=resource) if quad[0] not in resources]
     # A warehouse keeps its design, and has the loss reviewed at its next sync.
     edit.claims.remove([quad for quad in links if not reservation(draft.base, quad)], veto=False)
+    plans = {plan for s, _, _, _ in links if s in PLAN for plan in draft.objects(s, KGL.inPlan)}
+    edit.claims.add([(plan, KGL.lostEnds, literal(True), DEFAULT_GRAPH) for plan in plans])
     unplace(draft, resources)
 
 
 @operation("POST", "/forget", role="admin")
 def forget(session: Session, source: str, *, dry_run: bool = False) -> Outcome:
-    """Remove a source and all that was said about its resources from the catalog."""
+    """Remove a source, or an external table or folder, from the catalog, with all that was said about it."""
     with session.edit() as edit:
         found = source_named(edit.draft, source.strip("/"))
+        external = None if found else Resolver(edit.draft).path(source)
+        if external and external in EXTERNAL:
+            name, below = ref_of(edit.draft, external), reachable([external], lambda it: children(edit.draft, it))
+            _erase(edit, set(), below)
+            Labels(edit.claims).tidy()
+            return edit.commit(f"Forget {name}", dry_run=dry_run)
         if found is None:
             names = ", ".join(each.name for each in sources(edit.draft)) or "none"
             raise NotFoundError(

@@ -10,13 +10,15 @@ from kglake.features.ingest.identity import pair_up
 from kglake.features.ingest.plan import plan_tree
 from kglake.kernel.operation import Edit
 from kglake.model import statements
-from kglake.model.fields import FieldChange, FieldWriter
+from kglake.model.fields import FieldChange
 from kglake.model.iris import mint, path_iri
-from kglake.model.removed import gone_nodes, retire_field, retire_node, unbury
+from kglake.model.removed import gone_nodes, retire_node, unbury
 from kglake.model.sources import Source
+from kglake.model.table_writer import TableWriter
 from kglake.model.tree import Node, lineage_of, sheet_path
 from kglake.sources.files.descriptions import Scan, TableDescription
 from kglake.sources.files.locations import child_url
+from kglake.store.marks import Asserted
 from kglake.store.terms import Pair, Term, iri, literal
 from kglake.store.vocabulary import DCAT, DCT, EXTERNAL, KGL, RDF
 
@@ -73,14 +75,14 @@ class Reconciliation:
         self._table_of = {path: table.path for table in scan.partitioned for path in table.files}
         self._hidden = {path: each for each in reversed(scan.unreadable) for path in lineage_of(each.path)}
         self._listed = {*scan.unchanged, *self._files}
-        self._fields = FieldWriter(edit.claims, source.origin())
+        self._writer = TableWriter(edit, source.origin())
         self._tables: dict[str, Term] = {}
         self._former_tables: list[Node] = []
         self.table_count = 0
 
     @property
     def field_changes(self) -> list[FieldChange]:
-        return self._fields.changes
+        return self._writer.field_changes
 
     def was(self, node: Node) -> Node | None:
         """What a planned node is in the catalog now."""
@@ -103,11 +105,11 @@ class Reconciliation:
             self._write(node)
         self.planned = [node for node in self.planned if node not in vetoed]
         for node in self._former_tables:
-            for field in set(node.facts[KGL.hasField]) - self._fields.kept:
-                retire_field(edit.claims, field, node.iri)
+            self._writer.retire_fields(node.iri, node.facts[KGL.hasField])
         self._warn_of_copies()
         for node in self.removed:
-            retire_node(edit.claims, self.source, node, self._fields.kept)
+            self._writer.retire_fields(node.iri, Asserted(edit.draft).objects(node.iri, KGL.hasField))
+            retire_node(edit.claims, self.source, node)
         self.source = replace(self.source, root=self.planned[0].iri)
         self.source.store(edit.claims)
 
@@ -148,7 +150,8 @@ class Reconciliation:
                 pairs += [(KGL.dataFileOf, table) for table in was.facts[KGL.dataFileOf]]
             elif table := self._tables.get(self._table_of.get(node.source_path, "/")):
                 pairs.append((KGL.dataFileOf, table))
-        pairs.append((RDF.type, _CLASSES[node.kind]))
+        if (kind := (RDF.type, _CLASSES[node.kind])) not in pairs:
+            pairs.append(kind)
         if was and not scope >= statements.ROWS and node.kind == "file" and KGL.Table in was.facts[RDF.type]:
             pairs.append((RDF.type, KGL.Table))
         is_table = (RDF.type, KGL.Table) in pairs
@@ -183,7 +186,7 @@ class Reconciliation:
             if file.is_unreachable or (file.error and path not in self._table_of):
                 return pairs, statements.FILE | statements.PROBLEMS  # a half-written file does not lose its fields
             if len(file.tables) == 1:
-                return [*pairs, (RDF.type, KGL.Table), *self._table(node, file.tables[0])], _EVERYTHING
+                return pairs + self._table(node, file.tables[0]), _EVERYTHING
             return pairs + statements.about_rows(file.row_count, file.dialect), _EVERYTHING
         return [], frozenset()
 
@@ -191,10 +194,9 @@ class Reconciliation:
         before = self._was.get(node)
         if not (before and before.facts[KGL.hasField]):
             donors = (each for each in self._donors(node, table, before) if each.facts[KGL.hasField])
-            before = next((each for each in donors if self._fields.kept.isdisjoint(each.facts[KGL.hasField])), before)
+            before = next((each for each in donors if not self._writer.has_taken(each.facts[KGL.hasField])), before)
         reported = node.path if before in self._stored else None
-        fields = self._fields.write(node.iri, table.fields, before.iri if before else None, reported)
-        return statements.about_table(table) + fields
+        return self._writer.describe(node.iri, table, before.iri if before else None, reported)
 
     def _donors(self, node: Node, table: TableDescription, before: Node | None) -> Iterator[Node]:
         """Where a new table's rows were before, so that their fields, with their tags, can change hands."""

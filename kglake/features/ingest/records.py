@@ -12,7 +12,7 @@ from kglake.features.ingest.forget import erase_source
 from kglake.features.ingest.order import ScanOrder
 from kglake.features.ingest.reconcile import Move, Reconciliation
 from kglake.features.ingest.tags_file import apply_tags_file
-from kglake.features.lineage.openlineage.adoption import adopt_datasets, adopt_fields
+from kglake.features.lineage.openlineage.adoption import adopt
 from kglake.kernel.operation import Edit, Session, operation
 from kglake.model.annotations import Annotation
 from kglake.model.fields import FieldChange
@@ -161,8 +161,7 @@ def record_scan(
         work = Reconciliation(edit, source, scan, old)
         _guard_removals(edit, work, scan, force=force, dry_run=dry_run)
         work.write()
-        adopt_fields(edit)
-        adopt_datasets(edit)
+        adopt(session, edit)
         annotated = 0
         if tags is not None:
             known = {node.source_path: node.iri for node in work.planned}

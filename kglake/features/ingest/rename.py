@@ -4,20 +4,26 @@ from __future__ import annotations
 
 from datetime import datetime
 
+from kglake.access.folders import ALIAS
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError
 from kglake.features.ingest.reconcile import placement
 from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.model.iris import mint, path_iri
 from kglake.model.labels import check_text
+from kglake.model.locations import address_in
 from kglake.model.refs import Resolver, children, former, name_of, ref_of
 from kglake.model.removed import retire_node, unbury
 from kglake.model.sources import Source, check_name, check_source_name, source_named
+from kglake.model.statements import about_external
+from kglake.model.table_writer import LONGEST_URL
+from kglake.model.tables import Tables
 from kglake.model.tree import Node, join, lineage_of, stored_tree
+from kglake.sources.addresses import address_of, spelled
 from kglake.store.history import commit_time
 from kglake.store.marks import Asserted
 from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Pair, Term, literal, text_of
-from kglake.store.view import View
-from kglake.store.vocabulary import DCT, HISTORY_GRAPH, KGL, RDF, REMOVED_GRAPH
+from kglake.store.view import View, reachable
+from kglake.store.vocabulary import DCT, EXTERNAL, HISTORY_GRAPH, KGL, RDF, REMOVED_GRAPH
 
 
 @operation("POST", "/rename")
@@ -33,6 +39,9 @@ def rename(session: Session, ref: str, new_name: str, *, dry_run: bool = False) 
         resource = Resolver(draft.base, gone=True).resolve(ref)
         old_ref = ref_of(draft, resource)
         graph = DEFAULT_GRAPH if Asserted(draft).has(resource) else REMOVED_GRAPH
+        if resource in EXTERNAL and draft.has(resource, KGL.address):
+            new_ref = _move_external(edit, resource, new_name)
+            return edit.commit(f"Rename {old_ref} to {new_ref}", dry_run=dry_run)
         if draft.has(resource, KGL.path, g=graph):
             new_ref = new_name.strip("/") if "/" in new_name else join(old_ref.rpartition("/")[0], new_name)
         elif draft.has(resource, RDF.type, KGL.Field) or draft.has(resource, KGL.formerlyIn, g=REMOVED_GRAPH):
@@ -105,6 +114,32 @@ def _move(edit: Edit, resource: Term, old_path: str, new_path: str) -> None:
     _prune(edit, source, old_parent)
 
 
+def _move_external(edit: Edit, resource: Term, new_name: str) -> str:
+    """The old address becomes an alias, so later imports find it, and put new tables in a folder that was renamed."""
+    draft, old = edit.draft, address_in(edit.draft, resource)
+    if "://" in new_name:
+        path = spelled(new_name)
+    elif above := next(old.above(), None):
+        path = above.below((check_name(new_name, "A name"),))
+    else:
+        path = f"{old.scheme}://{check_name(new_name, 'A name')}"
+    new = address_of(path, is_system=not old.steps)
+    if len(path) > LONGEST_URL or (bool(new.steps) != bool(old.steps)) or old in new.above():
+        raise InvalidInputError(f"{old.key} cannot move to {path[:200]}.")
+    if (holder := Tables(draft).at(path)) and holder != resource:
+        raise ConflictError(f"{path} already exists. Choose another name, or join the two with `kglake import alias`.")
+    for each in sorted(reachable([resource], lambda it: children(draft, it))):
+        steps = address_in(draft, each).steps[len(old.steps) :]
+        moved, is_folder = new.below(steps) if steps else path, not draft.has(each, RDF.type, KGL.External)
+        name = (*new.steps, *steps)[-1] if is_folder and (new.steps or steps) else None
+        pairs = [pair for pair in about_external(moved, name) if pair[0] != RDF.type]
+        edit.claims.remove([quad for p, _ in pairs for quad in Asserted(draft).match(each, p)], veto=False)
+        edit.claims.add([(each, p, o, DEFAULT_GRAPH) for p, o in pairs])
+    edit.claims.remove([(resource, ALIAS, literal(new.key), DEFAULT_GRAPH)], veto=False)
+    edit.claims.add([(resource, ALIAS, literal(old.key), DEFAULT_GRAPH)] if new.key != old.key else [])
+    return path
+
+
 def _directory(edit: Edit, by_path: dict[str, Node], path: str) -> Node:
     """The directory at a path, made along with those above it if need be."""
     missing = [each for each in lineage_of(path)[:-1] if each not in by_path]
@@ -122,7 +157,7 @@ def _directory(edit: Edit, by_path: dict[str, Node], path: str) -> Node:
 def _prune(edit: Edit, source: Source, directory: Node | None) -> None:
     """Retire the directories that a move left empty, as the next scan would."""
     while directory and directory.parent and not children(edit.draft, directory.iri):
-        retire_node(edit.claims, source, directory, set())
+        retire_node(edit.claims, source, directory)
         directory = directory.parent
 
 

@@ -12,13 +12,14 @@ from numbers import Real
 from typing import Any, Literal, TypeAlias
 
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError
+from kglake.features.lineage.openlineage.adoption import adopt_named
 from kglake.kernel.operation import Edit, Outcome, Session, operation
-from kglake.model import externals
 from kglake.model.facts import Facts
 from kglake.model.labels import Labels, check_text, clean_label, label_of
 from kglake.model.plans import End, InFlight, PlanStep, PlanWriter, in_flight_iri
 from kglake.model.properties import PropertyValue, property_literal, put_properties, set_value
 from kglake.model.refs import Resolver, fold, ref_of
+from kglake.model.table_writer import TableWriter
 from kglake.store.draft import Draft
 from kglake.store.marks import Asserted
 from kglake.store.plan_edges import table_of
@@ -110,7 +111,7 @@ class FieldMetadata:
 class _Recorder:
     def __init__(self, edit: Edit) -> None:
         self._edit, self._draft, self._labels = edit, edit.draft, Labels(edit.claims)
-        self.writer = PlanWriter(edit)
+        self.writer, self._tables = PlanWriter(edit), TableWriter(edit)
         self._found: dict[str, Term] = {}
         self._nested: dict[Term, set[Term]] = {}
 
@@ -120,8 +121,8 @@ class _Recorder:
             resolver = Resolver(self._draft)
             found, (url, _, name) = resolver.find(ref), ref.partition("#")
             if not found and "://" in url:
-                table = resolver.find(url) or externals.external(self._edit, url)
-                found = externals.field(self._edit, table, name) if name else table
+                table = resolver.find(url) or self._tables.object(url)
+                found = self._tables.field(table, name) if name else table
             self._found[ref] = found or resolver.resolve(ref)
         return self._found[ref]
 
@@ -131,7 +132,7 @@ class _Recorder:
         if given.table is None:
             raise InvalidInputError("A field needs its table, or else its name and the operation that makes it.")
         table = self.resource(given.table)
-        return table if given.name is None else externals.field(self._edit, table, given.name)
+        return table if given.name is None else self._tables.field(table, given.name)
 
     def nested(self, given: FieldRef) -> set[Term]:
         """The fields inside a struct or a list, whose values go wherever it goes."""
@@ -260,6 +261,7 @@ def record_run(
                 writer.follow(run, [plan := writer.plan(job, steps)])
                 recorder.override(job, plan, written if policy == "override" else set())
         writer.finish()
+        adopt_named(edit)
         return edit.commit(f"Run {pipeline}{', which failed' * (failure is not None)}", observed=True)
 
 

@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import islice
 
-from kglake.errors import NotFoundError
 from kglake.features.lineage.names import Operation, name_end, operation_of
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.model.facts import Facts
 from kglake.model.labels import label_of
 from kglake.model.refs import resolve
+from kglake.model.runs import Run, find_run
 from kglake.store.marks import Asserted
 from kglake.store.plan_edges import table_of
 from kglake.store.terms import Term
 from kglake.store.view import View
-from kglake.store.vocabulary import KGL, PROV, RDF, RDFS, RUN
-
-_NEVER = datetime(2, 1, 1, tzinfo=UTC)
+from kglake.store.vocabulary import KGL, PROV, RDF, RUN
 
 
 @dataclass(frozen=True)
@@ -37,39 +36,17 @@ class RunRecord:
     operations: tuple[Operation, ...] = ()
 
 
-def time_of(view: View, run: Term) -> datetime:
-    facts = Facts(view, run)
-    time: datetime = facts.get(PROV.startedAtTime, datetime) or facts.get(PROV.endedAtTime, datetime) or _NEVER
-    return time.astimezone(UTC)
-
-
-def is_within(view: View, run: Term, since: datetime | None, until: datetime | None) -> bool:
-    time = time_of(view, run)
-    return (since is None or time >= since.astimezone()) and (until is None or time < until.astimezone())
-
-
-def find_run(view: View, id: str) -> Term:
-    if not view.has(RUN[id], RDF.type, KGL.Run):
-        raise NotFoundError(f"There is no run {id[:200]!r}. `kglake run ls` lists them.")
-    return RUN[id]
-
-
-def _named(view: View, ends: list[Term]) -> tuple[str, ...]:
+def _named(view: View, ends: Iterable[Term]) -> tuple[str, ...]:
     return tuple(sorted(name_end(view, each) for each in ends))
 
 
-def _record(view: View, run: Term) -> RunRecord:
-    facts = Facts(view, run)
-    return RunRecord(
-        RUN(run),
-        min(facts.labels(KGL.pipeline), default=None),
-        facts.get(KGL.runStatus),
-        facts.get(PROV.startedAtTime, datetime),
-        facts.get(PROV.endedAtTime, datetime),
-        facts.get(RDFS.comment),
-        _named(view, facts.values[PROV.used]),
-        _named(view, facts.values[PROV.generated]),
+def _record(view: View, iri: Term) -> RunRecord:
+    run = Run.read(view, iri)
+    pipeline, ends = (
+        run.pipeline and label_of(view, run.pipeline),
+        (_named(view, run.used), _named(view, run.generated)),
     )
+    return RunRecord(RUN(iri), pipeline, run.status, run.started, run.ended, run.failure, *ends)
 
 
 @operation("GET", "/runs")
@@ -89,14 +66,16 @@ def list_runs(
 
         def by_time() -> list[tuple[datetime, Term]]:
             links = [(PROV.used, table), (PROV.generated, table)] if table else [(RDF.type, KGL.Run)]
-            return sorted({(time_of(view, run), run) for p, o in links for run in view.subjects(p, o) if run in RUN})
+            return sorted(
+                {(Run.read(view, run).time, run) for p, o in links for run in view.subjects(p, o) if run in RUN}
+            )
 
         def is_wanted(run: Term) -> bool:
             names = (label_of(view, each) for each in view.objects(run, KGL.pipeline))
-            return (pipeline is None or pipeline in names) and is_within(view, run, since, until)
+            return (pipeline is None or pipeline in names) and Run.read(view, run).is_within(since, until)
 
         keyed = view.lists.get(("runs", table), [RUN[""][:-1]], by_time)
-        end = bisect_left(keyed, (time_of(view, find_run(view, cursor)), RUN[cursor])) if cursor else len(keyed)
+        end = bisect_left(keyed, (Run.read(view, find_run(view, cursor)).time, RUN[cursor])) if cursor else len(keyed)
         rest = list(islice(filter(is_wanted, (keyed[index][1] for index in reversed(range(end)))), limit + 1))
         page = tuple(_record(view, run) for run in rest[:limit])
         return Page(page, page[-1].id if len(rest) > limit else None)

@@ -10,10 +10,10 @@ from typing import Literal, TypeAlias
 
 from kglake.errors import InvalidInputError
 from kglake.features.lineage.names import Operation, is_in_flight, name_end, operation_of, steps_between
-from kglake.features.lineage.runs import find_run, is_within
 from kglake.kernel.operation import Session, operation
 from kglake.model.labels import label_of
 from kglake.model.refs import resolve
+from kglake.model.runs import Run, find_run
 from kglake.store.plan_edges import table_of
 from kglake.store.terms import Term, text_of
 from kglake.store.view import View, reachable
@@ -110,7 +110,9 @@ def lineage(
         root, chosen = resolve(view, ref), find_run(view, run) if run else None
         neighbours = _present(view)
         if chosen or since or until:
-            neighbours = _by_runs(view, lambda each: chosen in (None, each) and is_within(view, each, since, until))
+            neighbours = _by_runs(
+                view, lambda each: chosen in (None, each) and Run.read(view, each).is_within(since, until)
+            )
         depths, truncated = {root: 0}, False
         edges: dict[tuple[Term, Term, bool], None] = {}
         for upstream in [True] * (direction != "downstream") + [False] * (direction != "upstream"):

@@ -8,11 +8,11 @@ from itertools import pairwise
 
 from kglake.features.lineage.blocks import block_of, find_tag
 from kglake.features.lineage.names import Operation, is_in_flight, name_end, operation_of, steps_between
-from kglake.features.lineage.runs import time_of
 from kglake.kernel.operation import Session, operation
 from kglake.model.facts import Facts
 from kglake.model.labels import label_of
 from kglake.model.refs import resolve
+from kglake.model.runs import Run
 from kglake.reasoning.reasoner import stops_in
 from kglake.store.history import commit_time
 from kglake.store.terms import Term, Triple, text_of
@@ -65,7 +65,7 @@ def _hops(view: View, fields: list[Term]) -> tuple[Hop, ...]:
         steps = steps_between(view, source, target)
         plans = {plan for step in steps for plan in step.values[KGL.inPlan]}
         runs = [run for plan in plans for run in view.subjects(KGL.followed, plan) if run in RUN]
-        latest = sorted(runs, key=lambda run: time_of(view, run), reverse=True)[:_MOST_RUNS]
+        latest = sorted(runs, key=lambda run: Run.read(view, run).time, reverse=True)[:_MOST_RUNS]
         operations = tuple(dict.fromkeys(operation_of(view, step) for step in steps))
         hops.append(Hop(name_end(view, target), operations, tuple(map(RUN, latest))))
     return tuple(

@@ -5,18 +5,23 @@ from __future__ import annotations
 from contextlib import suppress
 from itertools import chain, count
 
+from kglake.access.folders import ALIAS
 from kglake.errors import InvalidInputError
-from kglake.features.lineage.openlineage.names import canonical, cataloged
-from kglake.features.lineage.openlineage.notes import OL
 from kglake.features.sync.batches import Incoming
 from kglake.features.sync.records import records_of
 from kglake.model.iris import field_iri, mint
-from kglake.model.refs import choose, name_of
+from kglake.model.locations import cataloged, redirected
+from kglake.model.refs import choose, fold
+from kglake.model.table_writer import LONGEST_URL
+from kglake.model.tables import fields_of
+from kglake.sources.addresses import key_of, spelled
 from kglake.store.draft import Draft
 from kglake.store.terms import NO_TERM, Term, encode, iri, literal, text_of
 from kglake.store.vocabulary import EXTERNAL, KGL, RDF, REMOVED_GRAPH
 
-_LONGEST_URL = 4096
+
+def _key(path: str) -> str:
+    return key_of(path) if "://" in path else path
 
 
 class Matcher:
@@ -37,8 +42,10 @@ class Matcher:
         return None
 
     def _holder(self, path: str) -> Term | None:
-        stayed = (each for each in self._view.subjects(KGL.path, literal(path)) if self.paths.get(each, path) == path)
-        return self._at.get(path) or min(stayed, default=None)
+        """What is at this path once the renames so far are done."""
+        key = _key(path)
+        there = self._view.subjects(KGL.path, literal(path)) or self._view.subjects(KGL.address, literal(key))
+        return self._at.get(key) or min((it for it in there if _key(self.paths.get(it, path)) == key), default=None)
 
     def _is_taken(self, term: Term) -> bool:
         return term in self.paths or bool(records_of(self._view, term, self._system))
@@ -49,17 +56,17 @@ class Matcher:
     def unit(self, said: Incoming, known: Term | None) -> Term | None:
         """None for what a kglake exported and a scan has since found gone."""
         view = self._view
-        urls = [canonical(url).strip("/") for url in said.urls if "://" in canonical(url) and len(url) <= _LONGEST_URL]
-        path = (said.path or "").strip("/")[:_LONGEST_URL].removeprefix("@") if said.path else None
+        urls = [spelled(url) for url in said.urls if "://" in spelled(url) and len(url) <= LONGEST_URL]
+        path = (said.path or "").strip("/")[:LONGEST_URL].removeprefix("@") if said.path else None
         ours = [self.present(said.iri), self._holder(said.path.strip("/")) if said.path else None]
-        scanned = [*ours, *(cataloged(view, url) for url in urls)]
+        scanned = [*ours, *(match.table for url in urls if (match := cataloged(view, url)))]
         if found := next((each for each in scanned if each and each not in EXTERNAL and self._is_data(each)), None):
             return found
         if said.path and view.has(None, KGL.path, literal(said.path), REMOVED_GRAPH):
             return None
         fallback = f"{self._system}://{encode(said.type)}/{encode(said.id)}"
-        names = [path] if path else urls
-        aliased = (each for url in names for each in sorted(view.subjects(OL.alias, literal(url))))
+        names = [path] if path else [redirected(view, url) for url in urls]
+        aliased = (each for url in names for each in sorted(view.subjects(ALIAS, literal(key_of(url)))))
         # Two of the system's objects can share a location, as a table and its folder do.
         shared = (each for each in map(self._holder, names[1:]) if each and not self._is_taken(each))
         others = [known, *map(self._holder, names[:1]), *shared, *aliased]
@@ -70,16 +77,15 @@ class Matcher:
             choices = chain(names, urls, [fallback], (f"{fallback};{number}" for number in count(2)))
             free = next(each for each in choices if self._holder(each) in (None, found))
         found = found or mint(
-            self._draft, EXTERNAL[urls[0] if urls else f"kglake://{path}" if path else free][1:-1], self._minted
+            self._draft, EXTERNAL[key_of(urls[0] if urls else f"kglake://{path}" if path else free)][1:-1], self._minted
         )
-        self._at[self.paths.setdefault(found, free)] = found
+        self._at[_key(self.paths.setdefault(found, free))] = found
         return found
 
     def field(self, said: Incoming, parent: Term, known: Term | None) -> Term | None:
         """None if a scanned table lacks it. Hive lowers the case of names, so a unique case fold counts there."""
         if parent not in self._members:
-            fields = self._view.objects(parent, KGL.hasField)
-            self._members[parent] = sorted((name_of(self._view, each), each) for each in fields)
+            self._members[parent] = sorted((each.name, each.iri) for each in fields_of(self._view, parent))
         members, name, found = self._members[parent], said.name or "", None
         own = known if parent in EXTERNAL else self.present(said.iri)
         if own and self._view.has(parent, KGL.hasField, own):
@@ -89,8 +95,10 @@ class Matcher:
                 (each for each in same if self._view.has(each, KGL.position, literal(said.position or 0))), same[0]
             )
         elif parent in EXTERNAL:
-            found = mint(self._draft, field_iri(parent, name), self._minted)
-            members.append((name, found))
+            alike = (it for text, it in members if fold(text) == fold(name) and (said.parent, it) not in self._taken)
+            if not (found := next(alike, None)):
+                found = mint(self._draft, field_iri(parent, name), self._minted)
+                members.append((name, found))
         else:
             with suppress(InvalidInputError):
                 found = choose(name, members, text_of)

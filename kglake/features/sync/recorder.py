@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from kglake.errors import InvalidInputError
+from kglake.features.lineage.openlineage.adoption import adopt_named
 from kglake.features.sync.batches import Flow, Incoming, Sent
 from kglake.features.sync.describer import DEEPEST
 from kglake.features.sync.flows import Flows
@@ -210,3 +211,4 @@ class Recorder:
         self.flows.cut({each for each in self._touched if not self._exists(each)})
         self.flows.finish()
         self._labels.tidy()
+        adopt_named(self._edit)

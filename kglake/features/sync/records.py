@@ -13,16 +13,12 @@ from kglake.errors import InvalidInputError
 from kglake.features.sync.batches import Incoming, Sent
 from kglake.model.labels import LONGEST_TEXT, Labels
 from kglake.model.properties import property_literal
+from kglake.model.statements import about_external
 from kglake.store.terms import Pair, Term, literal, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DCT, KGL, RDF
 
-_CLASSES = {
-    "table": [KGL.External, KGL.Table],
-    "file": [KGL.External, KGL.File],
-    "object": [KGL.External],
-    "field": [KGL.Field],
-}
+_CLASSES = {"table": [KGL.Table], "file": [KGL.File], "object": [], "field": [KGL.Field]}
 
 
 @dataclass(frozen=True)
@@ -72,14 +68,14 @@ def structure(said: Incoming, path: str | None) -> list[Pair]:
     """What makes an external resource of it. A field has no path."""
     classes = [*_CLASSES[said.kind], *[KGL.File] * (said.kind == "table" and bool(said.is_file))]
     values = {
-        KGL.path: path,
-        KGL.name: said.name or (path or "").rpartition("/")[2],
+        KGL.name: (said.name or "") if said.kind == "field" else None,
         KGL.position: said.position if said.kind == "field" and (said.position or 0) > 0 else None,
         KGL.dataType: said.data_type or None,
         KGL.nativeType: said.native_type or None,
         KGL.rowCount: said.row_count if (said.row_count or 0) >= 0 else None,
     }
-    return [(RDF.type, each) for each in classes] + [(p, literal(o)) for p, o in values.items() if o is not None]
+    pairs = about_external(path, said.name) if path and said.kind != "field" else []
+    return pairs + [(RDF.type, it) for it in classes] + [(p, literal(o)) for p, o in values.items() if o is not None]
 
 
 def statements(record: Record, labels: Labels, warn: Callable[[str], None]) -> list[Pair]:

@@ -10,6 +10,7 @@ from functools import cache
 from kglake.features.topics.words import spaced, without_extension
 from kglake.kernel.operation import Session
 from kglake.model.labels import label_of
+from kglake.sources.addresses import address_of
 from kglake.store.terms import EMPTY, Term, literal, text_of, value_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DCT, EXTERNAL, GUARDS_GRAPH, KGL, PROV, RDF
@@ -29,7 +30,9 @@ class Table:
 
     @property
     def name(self) -> str:
-        """Its title, or else the words of its file's name."""
+        """Its title, or else the words of its name."""
+        if self.iri in EXTERNAL and (address := address_of(self.path)).is_dotted and address.steps:
+            return (self.title or "").strip() or spaced(address.steps[-1]) or self.path
         return (self.title or "").strip() or spaced(without_extension(self.path.rpartition("/")[2])) or self.path
 
 
@@ -53,7 +56,7 @@ class Inventory:
 
 
 def tables_in(view: View, among: Collection[Term] | None = None) -> list[Table]:
-    """By path. Those known only from lineage, deleted files and their earlier versions are left out."""
+    """By path. Temporary tables, deleted files and their earlier versions are left out."""
 
     def said(p: Term, o: Term | None = None) -> list[tuple[Term, Term]]:
         subjects: Collection[Term | None] = [None] if among is None else among
@@ -61,7 +64,8 @@ def tables_in(view: View, among: Collection[Term] | None = None) -> list[Table]:
 
     paths, titles = (dict(sorted(said(p), reverse=True)) for p in (KGL.path, DCT.title))
     gone = {each for each, _ in (*said(KGL.status, literal("deleted")), *said(PROV.specializationOf))}
-    tables = {each for each, _ in said(RDF.type, KGL.Table) if each in paths and each not in EXTERNAL} - gone
+    tables = {each for each, _ in said(RDF.type, KGL.Table) if each in paths} - gone
+    tables = {each for each in tables if each not in EXTERNAL or view.has(each, KGL.address)}
     named, tags = cache(lambda tag: _label(view, tag)), defaultdict[Term, set[str]](set)
     for subject, tag in said(KGL.tag):
         if subject in tables and (label := named(tag)):
@@ -88,6 +92,8 @@ def _label(view: View, tag: Term) -> str | None:
 def fields_of(view: View, table: Term) -> list[Field]:
     """Nested ones too, in the order of their positions."""
     fields: list[Field] = []
+    if table in EXTERNAL and view.has(g=GUARDS_GRAPH):  # its fields may be hidden from some who see the table
+        return fields
     queue, seen = [(table, view.describe(table))], {table}
     for _, holder in queue:  # grows as it is walked
         members = {each: view.describe(each) for each in holder[KGL.hasField] if each not in seen}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError, ShapeError
 from kglake.features.uploads.content import Staging
+from kglake.features.uploads.lineage import adopt_uploaded
 from kglake.features.uploads.orders import Order
 from kglake.features.uploads.places import writable_place
 from kglake.features.uploads.quotas import enforce_quotas
@@ -156,6 +157,7 @@ def record(
             files.append(Recorded(file, path, old, tuple(notes)))
         enforce_quotas(edit)
         if staging:
+            adopt_uploaded(session, edit, place)
             staging.note([each.old for each in files if each.old])
         verb = "Upload" if order.mode in ("create", "archive") else order.mode.title()
         message = f"{verb} {', '.join(each.path for each in files)}"

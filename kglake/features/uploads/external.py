@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from kglake.errors import ConflictError, InvalidInputError
 from kglake.features.ingest.allowed import is_allowed, is_own
+from kglake.features.uploads.lineage import adopt_uploaded
 from kglake.features.uploads.orders import Metadata
 from kglake.features.uploads.places import writable_place
 from kglake.features.uploads.records import File, as_seen
@@ -109,6 +110,7 @@ def register(
         writer.set_content(file, {KGL.claimsURL: claim})
         writer.log(file, "register")
         put_properties(edit, file, metadata or {})
+        adopt_uploaded(session, edit, None)
         warnings = writer.commit(f"Register {place.path_of(name, savepoint)}", [file])
     return as_seen(session, file, place.path_of(name, savepoint), "external", warnings)
 

@@ -14,9 +14,8 @@ from kglake.errors import ConflictError
 from kglake.features.uploads.places import Place, refuse_taken
 from kglake.kernel.operation import Edit
 from kglake.model import statements
-from kglake.model.fields import FieldWriter
 from kglake.model.refs import name_of, ref_of
-from kglake.model.removed import retire_field
+from kglake.model.table_writer import TableWriter
 from kglake.model.tree import sheet_path
 from kglake.sources.files.descriptions import FileDescription, TableDescription
 from kglake.store.declarations import declare_used, tidy
@@ -49,7 +48,7 @@ _READ = statements.FILE | statements.PROBLEMS | statements.ROWS
 class FileWriter:
     def __init__(self, edit: Edit) -> None:
         self._edit, self._draft, self._claims = edit, edit.draft, edit.claims
-        self._fields = FieldWriter(edit.claims, ORIGIN_OF_FILES)
+        self._tables = TableWriter(edit, ORIGIN_OF_FILES)
         self.now = datetime.now(UTC)
 
     def say(self, file: Term, pairs: Collection[Pair], replacing: Collection[Term | Pair] = ()) -> None:
@@ -151,14 +150,11 @@ class FileWriter:
     def _table(
         self, holder: Term, table: TableDescription | None, before: Term, pairs: list[Pair], scope: Collection[Term]
     ) -> None:
-        fields = self._fields.write(holder, table.fields if table else (), before, None)
-        rows = [(RDF.type, KGL.Table), *statements.about_table(table), *fields] if table else []
-        self.say(holder, pairs + rows, [*scope, (RDF.type, KGL.Table)])
+        self.say(holder, pairs + self._tables.describe(holder, table, before), [*scope, (RDF.type, KGL.Table)])
 
     def _drop_sheets(self, file: Term, kept: Collection[Term] = ()) -> None:
         for sheet in set(self._sheets(file)).difference(kept):
-            for field in set(Asserted(self._draft).objects(sheet, KGL.hasField)) - self._fields.kept:
-                retire_field(self._claims, field, sheet)
+            self._tables.retire_fields(sheet, Asserted(self._draft).objects(sheet, KGL.hasField))
             self._claims.retire(sheet)
 
     def empty(self, file: Term) -> None:

@@ -20,7 +20,7 @@ from kglake.reasoning.path_patterns import Patterns
 from kglake.sources.files.current_files import Keys
 from kglake.store.store import Store
 from kglake.store.terms import Term, literal, text_of
-from kglake.store.vocabulary import KGL, RDF
+from kglake.store.vocabulary import EXTERNAL, KGL, RDF
 from kglake.wording import count, size
 
 FindingKind: TypeAlias = Literal[
@@ -54,7 +54,7 @@ def _unplaced(store: Store, patterns: Patterns, paths: dict[Term, str], files: s
     misnamed, every = set(), ", ".join(each.text for each in patterns.all)
     for resource in (files | folders) - placed:
         segments = (path := paths.get(resource, "@")).split("/")
-        if path.startswith("@") or "://" in path or is_hidden(segments) or store.has(resource, KGL.savepoint):
+        if path.startswith("@") or resource in EXTERNAL or is_hidden(segments) or store.has(resource, KGL.savepoint):
             continue
         tops = (segments[:depth] for depth in range(1, len(segments) + (resource in folders)))
         if top := next((top for top in tops if not any(each.leads_to(top) for each in patterns.all)), None):

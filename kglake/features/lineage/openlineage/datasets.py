@@ -4,32 +4,46 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from copy import copy
 
+from kglake.access.holds import own_guard
+from kglake.access.likeness import lineage
 from kglake.errors import InvalidInputError
 from kglake.features.lineage.openlineage.facets import statements
-from kglake.features.lineage.openlineage.names import aliases, cataloged, is_part, preference
 from kglake.features.lineage.openlineage.notes import OL, Note, Notes
 from kglake.features.lineage.openlineage.overwrites import OVERWRITTEN, Overwrites
 from kglake.features.lineage.openlineage.stored_steps import steps_of
 from kglake.kernel.operation import Edit
-from kglake.model.externals import external, field
 from kglake.model.labels import Labels, label_of
+from kglake.model.locations import cataloged, externals_at
 from kglake.model.plans import PlanWriter
-from kglake.model.refs import Resolver, fold, name_of, ref_of
-from kglake.model.remotes import REMOTE_ORIGINS
+from kglake.model.refs import Resolver, name_of, ref_of
+from kglake.model.table_writer import TableWriter
+from kglake.model.tables import Table
+from kglake.sources.addresses import STORES, address_of, key_of
 from kglake.store.builtin import single_valued
+from kglake.store.claims import PEOPLE
 from kglake.store.literals import normalise
 from kglake.store.marks import Asserted
-from kglake.store.plan_edges import EDGES
-from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, encode, literal
-from kglake.store.vocabulary import EXTERNAL, KGL, ORIGIN, PROP, PROV, RDF, RDFS, RUN
+from kglake.store.plan_edges import EDGES, LINEAGE_ORIGIN
+from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, literal
+from kglake.store.vocabulary import DCT, EXTERNAL, GUARDS_GRAPH, KGL, ORIGIN, PROP, PROV, RDF, RDFS, RUN
 
 _ORIGIN = ORIGIN["openlineage"]
 _STRUCTURE = frozenset({
     RDF.type, KGL.path, KGL.name, KGL.hasField, KGL.position, KGL.dataType, KGL.nativeType, KGL.namespace, OL.alias,
-    KGL.placeholderIn,
+    KGL.placeholderIn, KGL.address, KGL.sqlName, KGL.sourceName, DCT.isPartOf,
 })  # fmt: skip
 _ENDS = frozenset({KGL.input, KGL.indirectInput, KGL.output})
+
+
+def _is_folder_link(quad: Quad) -> bool:
+    return quad[1] == DCT.isPartOf and quad[0] in EXTERNAL
+
+
+def _preference(url: str) -> tuple[bool, int, str]:
+    """An external dataset goes by the least of its names: a location before a name such as `db.table`."""
+    return address_of(url).scheme not in STORES, url.rpartition("/")[2].count("."), url
 
 
 class Datasets:
@@ -39,40 +53,27 @@ class Datasets:
         self._edit, self._draft, self._claims, self._view = edit, edit.draft, edit.claims, Asserted(edit.draft)
         self.notes, self.plans, self._labels = Notes(edit), PlanWriter(edit), Labels(edit.claims)
         self.overwrites = Overwrites(edit, self.notes, self.plans, spare_inputs=spare_inputs)
-        self._spare_inputs, self._grown = spare_inputs, set[Term]()
-        self._found: dict[str, Term] = {}
-        self._fields: dict[tuple[Term, str], Term] = {}
+        self.writer, self._spare_inputs = TableWriter(edit), spare_inputs
 
     def _say(self, subject: Term, pairs: Iterable[Pair]) -> None:
         self._claims.add([quad for p, o in pairs if not self._view.has(*(quad := (subject, p, o, DEFAULT_GRAPH)))])
 
     def find(self, url: str) -> Term:
-        if url not in self._found:
-            known = [each for each in self._draft.subjects(OL.alias, literal(url)) if each in EXTERNAL]
-            found = cataloged(self._draft, url) or min(known, default=None) or external(self._edit, url)
-            self._say(found, [(RDF.type, KGL.Table)] if found in EXTERNAL else [])
-            self._found[url] = found
-        return self._found[url]
+        return self.writer.table(url)
 
     def field(self, table: Term, name: str) -> Term:
-        """An external table's fields go by their exact names, or the first spelling to arrive would decide."""
-        if (table, name) not in self._fields:
-            if table in EXTERNAL:
-                made = Term(f"{table[:-1]}#{encode(name)}>")
-                self._grown.update([] if self._view.has(table, KGL.hasField, made) else [table])
-                self._say(table, [(KGL.hasField, made)])
-                self._say(made, [(RDF.type, KGL.Field), (KGL.name, literal(name))])
-            else:
-                try:
-                    made = field(self._edit, table, name)
-                except InvalidInputError:  # several differ from it only in case
-                    made = field(self._edit, table, f"{name} (ambiguous)")
-            self._fields[table, name] = made
-        return self._fields[table, name]
+        try:
+            return self.writer.field(table, name)
+        except InvalidInputError:  # several differ from it only in case
+            return self.writer.field(table, f"{name[:1000]} (ambiguous)")
+
+    def is_spared(self, table: Term) -> bool:
+        """Whether nothing may be said of this input."""
+        return self._spare_inputs and (table not in EXTERNAL or self._draft.has(table, g=GUARDS_GRAPH))
 
     def input_field(self, table: Term, name: str) -> Term | None:
         """A placeholder needs the right to write its table."""
-        if self._spare_inputs and table not in EXTERNAL and not self._described(table, name):
+        if self.is_spared(table) and not self._known_field(table, name):
             self._edit.warnings.append(f"{ref_of(self._draft, table)} has no field {name!r}, so that was left out.")
             return None
         return self.field(table, name)
@@ -101,29 +102,61 @@ class Datasets:
     def _described(self, subject: Term, name: str) -> Term | None:
         if not name:
             return subject
-        if subject in EXTERNAL:
-            return self.field(subject, name)
+        return self.field(subject, name) if subject in EXTERNAL else self._known_field(subject, name)
+
+    def _known_field(self, table: Term, name: str) -> Term | None:
         with suppress(InvalidInputError):
-            return Resolver(self._draft).field(subject, name)
+            return Resolver(self._draft).field(table, name)
         return None
 
     def identify(self, urls: Iterable[str]) -> None:
         """These are names of one dataset."""
-        found = {self.find(url) for url in urls}
+        found = {each for url in urls for each in self._all_at(url)}
         externals = sorted(each for each in found if each in EXTERNAL)
         scanned = sorted(found.difference(externals))
         if len(scanned) > 1:
             refs = " and ".join(ref_of(self._draft, each) for each in scanned)
             self._edit.warnings.append(f"An event says that {refs} are one dataset. They stay apart.")
-        fixed = [each for each in externals if not self._may_move(each)]
-        target = scanned[0] if scanned else min(fixed or externals, key=lambda each: preference(EXTERNAL(each)))
+        fixed = [each for each in externals if self._draft.has(each, g=GUARDS_GRAPH) or not self._may_move(each)]
+        target = scanned[0] if scanned else min(fixed or externals, key=lambda each: _preference(EXTERNAL(each)))
         for each in externals:
-            if each != target:
+            if each != target and (obstacle := self.obstacle(each, target)):
+                self.keep_apart(each, target, obstacle)
+            elif each != target:
                 self.merge(each, target)
 
-    def _may_move(self, dataset: Term) -> bool:
+    def _all_at(self, url: str) -> list[Term]:
+        found = self.find(url)
+        return [found, *(externals_at(self._draft, url) if found in EXTERNAL else ())]
+
+    def holders_of(self, table: Term) -> list[Term]:
+        """The table and its folders. A new external table is put in those only by the commit."""
+        if table not in EXTERNAL or self._draft.has(table, KGL.address):
+            return lineage(self._draft, table)
+        above = address_of(ref_of(self._draft, table)).above()
+        return [table, *(each for it in above for each in self._draft.subjects(KGL.address, literal(it.key)))]
+
+    def obstacle(self, source: Term, target: Term, *, only_own: bool = False) -> str | None:
+        """Why an external dataset cannot be merged into another. With `only_own`, admins are limited too."""
+        draft = self._draft
+        if guard := draft.object(source, KGL.guardedBy, GUARDS_GRAPH):
+            guards = (
+                own_guard(draft, it) or draft.object(it, KGL.guardedBy, GUARDS_GRAPH) for it in self.holders_of(target)
+            )
+            if next(filter(None, guards), None) != guard:
+                return "they have different permissions. Place both under one directory, and declare an alias."
+        if not self._may_move(source, only_own=only_own):
+            return "other accounts recorded lineage or tags of that dataset. An admin's event or alias can join them."
+        return None
+
+    def keep_apart(self, source: Term, target: Term, obstacle: str) -> None:
+        refs = " and ".join(ref_of(self._draft, each) for each in (source, target))
+        self._edit.warnings.append(f"{refs} stay apart, so tags do not pass between them: {obstacle}")
+
+    def _may_move(self, dataset: Term, *, only_own: bool = False) -> bool:
         """An ordinary account moves only a dataset whose lineage and tags are all its own."""
-        authors, before = self._edit.authors, Asserted(self._draft.base)
+        authors, before = copy(self._edit.authors), Asserted(self._draft.base)
+        authors.is_limited |= only_own
         if not authors.is_limited:
             return True
         ends = [dataset, *before.objects(dataset, KGL.hasField)]
@@ -137,14 +170,9 @@ class Datasets:
 
     def merge(self, source: Term, target: Term) -> None:
         """Move all that is said of an external dataset, and every link to it, over to another dataset."""
-        if not self._may_move(source):
-            self._edit.warnings.append(
-                f"{EXTERNAL(source)} and {ref_of(self._draft, target)} stay apart, so tags do not pass between them: "
-                "other accounts recorded lineage or tags of the first. An admin's event or alias can join them."
-            )
-            return
         view, claims, fields = self._view, self._claims, self._view.objects(source, KGL.hasField)
-        names, notes = [EXTERNAL(source), *aliases(view, source)], dict(self.notes.of(source))
+        table, notes = Table.read(view, source), dict(self.notes.of(source))
+        urls = table.urls if "://" in table.path else (EXTERNAL(source), *table.urls)
         self.notes.forget(source)
         for each in (source, *fields):
             claims.annotate(_ORIGIN, each, [])
@@ -156,8 +184,12 @@ class Datasets:
         self._move(moved)
         for each in fields:
             claims.erase(each)
-        self._say(target, [(OL.alias, literal(url)) for url in names if cataloged(self._draft, url) != target])
-        if any(is_part(self._draft, url) for url in names):
+        found = {url: cataloged(self._draft, url) for url in urls}
+        own = key_of(ref_of(view, target))
+        self.writer.alias(
+            target, (url for url, it in found.items() if key_of(url) != own and not (it and it.table == target))
+        )
+        if any(each and each.is_part for each in found.values()):
             notes.pop(OVERWRITTEN, None)
         self.describe(target, notes)
         for run in view.subjects(PROV.generated, target):
@@ -181,21 +213,20 @@ class Datasets:
             self.replan(follower, moved)
         self.plans.finish()
         for old, new in moved.items():
-            links = [quad for quad in view.match(o=old) if quad[1] != KGL.hasField]
+            links = [quad for quad in view.match(o=old) if quad[1] != KGL.hasField and not _is_folder_link(quad)]
             claims.remove(links, veto=False)
             claims.add([(moved.get(s, s), p, new, g) for s, p, _, g in links])
             settled = _STRUCTURE.union(p for p in view.describe(new) if p in PROP or p in single_valued())
             held = {(p, moved.get(o, o)): by for (p, o), by in claims.holders(old).items() if p not in settled}
-            # What Atlas or Collibra said stays theirs, to replace and never to be sent back.
-            remote = {origin for by in held.values() for origin in by if origin.startswith(REMOTE_ORIGINS)}
+            # What dbt, Atlas or Collibra said stays theirs, to replace and never to be sent back.
+            remote = {origin for by in held.values() for origin in by} - {PEOPLE, LINEAGE_ORIGIN, _ORIGIN}
             self._say(new, [pair for pair, by in held.items() if by - remote])
             for origin in sorted(remote):
                 said = [pair for pair, by in (*claims.holders(new).items(), *held.items()) if origin in by]
                 claims.annotate(origin, new, said)
         for each in moved:
             claims.erase(each)
-        self._found.clear()
-        self._fields.clear()
+        self.writer.forget_lookups()
 
     def replan(self, follower: Term, moved: Mapping[Term, Term], pipeline: Term | None = None) -> None:
         """Give a run or a pipeline its plans again, with ends that have moved or for another pipeline."""
@@ -216,11 +247,3 @@ class Datasets:
         self.overwrites.finish()
         self.plans.finish()
         self._labels.tidy()
-        for table in sorted(self._grown):
-            names = sorted(name_of(self._view, each) for each in self._view.objects(table, KGL.hasField))
-            last = {fold(name): name for name in names}
-            if twin := next((name for name in names if last[fold(name)] != name), None):
-                self._edit.warnings.append(
-                    f"Events spell a field of {EXTERNAL(table)} as {twin!r} and as {last[fold(twin)]!r}. "
-                    "These are two fields, and tags do not pass between them."
-                )

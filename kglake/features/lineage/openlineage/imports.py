@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from kglake.errors import InvalidInputError, RefusedError
-from kglake.features.lineage.openlineage.adoption import adopt_datasets
+from kglake.errors import ConflictError, InvalidInputError, RefusedError
+from kglake.features.lineage.openlineage.adoption import Adoption
 from kglake.features.lineage.openlineage.events import Event, read_event
 from kglake.features.lineage.openlineage.files import unpacked, values_in
-from kglake.features.lineage.openlineage.names import aliases, canonical
 from kglake.features.lineage.openlineage.notes import OL
 from kglake.features.lineage.openlineage.recorder import Recorder
 from kglake.kernel.operation import PAGE_SIZE, Outcome, Page, Session, check_limit, operation
 from kglake.model.labels import clean_label
+from kglake.model.locations import cataloged
 from kglake.model.refs import ref_of, resolve
+from kglake.model.tables import external_tables
 from kglake.settings import MEGABYTE
+from kglake.sources.addresses import key_of, spelled
 from kglake.store.documents import Document
 from kglake.store.terms import DEFAULT_GRAPH, literal
 from kglake.store.vocabulary import EXTERNAL, KGL, PROV, RDF
@@ -77,37 +79,45 @@ def list_unresolved(session: Session, cursor: str | None = None, limit: int = PA
     """List the datasets that lineage names and no scan has found, by URL."""
     check_limit(limit)
     with session.read() as view:
-        externals = (each for each in view.subjects(RDF.type, KGL.External) if view.has(each, RDF.type, KGL.Table))
-        found = sorted((url, each) for each in externals if (url := EXTERNAL(each)) > (cursor or ""))
+        tables = (each for each in external_tables(view) if view.has(each.iri, RDF.type, KGL.Table))
+        found = sorted((each for each in tables if each.path > (cursor or "")), key=lambda each: each.path)
         items = tuple(
             UnresolvedDataset(
-                url,
-                tuple(aliases(view, each)),
-                len(view.objects(each, KGL.hasField)),
-                len({*view.subjects(PROV.used, each), *view.subjects(PROV.generated, each)}),
+                each.path,
+                each.aliases,
+                len(view.objects(each.iri, KGL.hasField)),
+                len({*view.subjects(PROV.used, each.iri), *view.subjects(PROV.generated, each.iri)}),
             )
-            for url, each in found[:limit]
+            for each in found[:limit]
         )
     return Page(items, items[-1].ref if len(found) > limit else None)
 
 
 @operation("POST", "/import/openlineage/alias")
 def declare_alias(session: Session, ref: str, url: str, *, remove: bool = False) -> Outcome:
-    """Say that events know a table or a directory by this URL too. Lineage that is already there moves over."""
-    url = canonical(clean_label(url, "An alias"))
+    """Say that imports know a table or a directory by this URL too. Lineage that is already there moves over."""
+    url = spelled(clean_label(url, "An alias"))
     if "://" not in url:
         raise InvalidInputError(f"An alias is a URL, such as s3://bucket/sales, and {url!r} is not.")
     with session.edit() as edit:
-        resource = resolve(edit.draft, ref)
-        if resource in EXTERNAL or not edit.draft.has(resource, KGL.path):
-            raise InvalidInputError(f"{ref!r} is no cataloged table, file or directory.")
-        quad = (resource, OL.alias, literal(url), DEFAULT_GRAPH)
+        resource, edit.purpose = resolve(edit.draft, ref), "lineage"
+        if not edit.draft.has(resource, KGL.path):
+            raise InvalidInputError(f"{ref!r} is no table, file or directory.")
+        if edit.authors.is_limited and resource in EXTERNAL and edit.draft.has(resource, RDF.type, KGL.Directory):
+            raise RefusedError("Only an admin may give a system or one of its folders an alias.")
+        quad = (resource, OL.alias, literal(key_of(url)), DEFAULT_GRAPH)
         if remove:
             edit.claims.remove([quad], veto=False)
         else:
             others = [each for each in edit.draft.match(None, *quad[1:3]) if each[0] not in EXTERNAL and each != quad]
             edit.claims.remove(others, veto=False)
             edit.claims.add([quad])
-            adopt_datasets(edit)
+            found = cataloged(edit.draft, url)
+            if found and found.evidence[1] != OL.alias and resource not in (found.table, found.evidence[0]):
+                there = ref_of(edit.draft, found.table)
+                raise ConflictError(f"{url} would be ambiguous: it is where {there} was found, and not {ref}.")
+            adoption = Adoption(edit)
+            adoption.take_located(session, quad[:3])
+            adoption.finish()
         verb = "Remove" if remove else "Declare"
         return edit.commit(f"{verb} an alias of {ref_of(edit.draft, resource)}: {url}", observed=True)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from kglake.kernel.operation import Edit
 from kglake.store.terms import DEFAULT_GRAPH, Term, literal, text_of
-from kglake.store.vocabulary import Namespace
+from kglake.store.vocabulary import KGL, Namespace
 
 # Not kgl: terms, which describe what scans found. These are annotations, and need the right to write their subject.
 OL = Namespace("urn:kglake:openlineage:")
@@ -42,6 +42,8 @@ class Notes:
 
     def is_newer(self, subject: Term, name: str, note: Note) -> bool:
         held = self.of(subject).get(name)
+        if held and held.plan and note.rank == held.rank:  # sent again, it brings back what `forget` took
+            return self._edit.draft.has(held.plan, KGL.lostEnds)
         return not held or note.rank > held.rank
 
     def put(self, subject: Term, name: str, note: Note) -> None:

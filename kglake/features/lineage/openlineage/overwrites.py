@@ -10,11 +10,12 @@ from datetime import datetime
 from kglake.features.lineage.openlineage.notes import OL, Note, Notes
 from kglake.kernel.operation import Edit
 from kglake.model.plans import PlanWriter
+from kglake.model.runs import Run
 from kglake.store.marks import Asserted
 from kglake.store.plan_edges import table_of
-from kglake.store.terms import DEFAULT_GRAPH, Term, literal, text_of
+from kglake.store.terms import DEFAULT_GRAPH, Term, literal
 from kglake.store.view import View, reachable
-from kglake.store.vocabulary import DCT, EXTERNAL, KGL, PROV, RDF, RUN
+from kglake.store.vocabulary import DCT, EXTERNAL, GUARDS_GRAPH, KGL, PROV, RDF, RUN
 
 OVERWRITTEN = "overwritten"  # the name of a table's note on the last run that overwrote it
 _TRUE = literal(True)  # of `OL.replaced`, which marks a table whose last overwrite left none of its earlier data
@@ -51,7 +52,8 @@ class Overwrites:
                     there = view if view.has(plan) else self._before
                     starts += _next(there, plan, KGL.inPlan, KGL.input)
             above = reachable(starts, lambda each: _next(view, each, KGL.output, KGL.input))
-            tables.update(each for each in above if each in EXTERNAL or not self._spare_inputs)
+            open_ones = (each for each in above if each in EXTERNAL and not view.has(each, g=GUARDS_GRAPH))
+            tables.update(open_ones if self._spare_inputs else above)
         for table in sorted(tables):
             if note := self._notes.of(table).get(OVERWRITTEN):
                 self._settle(table, RUN[note.content], datetime.fromisoformat(note.order), changed)
@@ -114,6 +116,5 @@ class Overwrites:
 
     def _ended_before(self, run: Term, table: Term, time: datetime) -> bool:
         view = self._view
-        ended = view.object(run, PROV.endedAtTime)
-        is_ours = view.has(run, PROV.generated, table) and view.has(run, OL.note)
-        return is_ours and ended is not None and datetime.fromisoformat(text_of(ended)) < time
+        found = Run.read(view, run)
+        return table in found.generated and view.has(run, OL.note) and found.ended is not None and found.ended < time

@@ -9,14 +9,16 @@ from typing import Any
 
 from kglake.errors import InvalidInputError
 from kglake.features.lineage.openlineage import facets
+from kglake.features.lineage.openlineage.adoption import adopt_named
 from kglake.features.lineage.openlineage.datasets import Datasets
 from kglake.features.lineage.openlineage.events import Dataset, Event, M, Named, Part, Run, checked
-from kglake.features.lineage.openlineage.names import is_part, url_of
 from kglake.features.lineage.openlineage.notes import Note
 from kglake.features.lineage.openlineage.steps import DECLARED, steps_into
 from kglake.kernel.operation import Edit
 from kglake.model.labels import LONGEST_TEXT
+from kglake.model.locations import is_part
 from kglake.model.plans import PlanStep, RunStatus
+from kglake.sources.addresses import url_of
 from kglake.store.terms import DEFAULT_GRAPH, Term, text_of
 from kglake.store.vocabulary import DCT, EXTERNAL, KGL, PROV, RUN
 
@@ -60,11 +62,14 @@ class Recorder:
                 self._describe(self._datasets.find(_url(dataset)), given, facets.OF_DATASETS, event)
             self._record_lineage(event)
         self._datasets.finish()
+        adopt_named(self._edit)
         self._edit.warnings[:] = dict.fromkeys(self._edit.warnings)
 
     def _described(self, event: Event) -> list[Dataset]:
         inputs = [
-            each for each in event.inputs if not self._spare_inputs or self._datasets.find(_url(each)) in EXTERNAL
+            each
+            for each in event.inputs
+            if not (self._spare_inputs and self._datasets.is_spared(self._datasets.find(_url(each))))
         ]
         return [*inputs, *event.outputs, *filter(None, [event.dataset])]
 

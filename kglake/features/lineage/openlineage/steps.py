@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 
 from kglake.features.lineage.openlineage.datasets import Datasets
 from kglake.features.lineage.openlineage.facets import Lineage, Source, Transformation
-from kglake.features.lineage.openlineage.names import url_of
 from kglake.model.labels import LONGEST_TEXT
 from kglake.model.plans import InFlight, PlanStep
+from kglake.sources.addresses import url_of
 from kglake.store.terms import Term, literal
 from kglake.store.vocabulary import KGL
 

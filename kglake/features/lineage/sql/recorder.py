@@ -6,16 +6,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from kglake.errors import KglakeError
+from kglake.features.lineage.openlineage.adoption import adopt_named
 from kglake.features.lineage.sql.values import Findings, Name, Source, Table, Use, Write
 from kglake.kernel.operation import Edit
 from kglake.model.annotations import statements_of
-from kglake.model.externals import external, field
 from kglake.model.key_types import KeyTypes
 from kglake.model.labels import LONGEST_LABEL, Labels
 from kglake.model.plans import End, InFlight, PlanStep, PlanWriter
-from kglake.model.refs import fold, name_of
-from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, literal, text_of
-from kglake.store.vocabulary import KGL, RDFS
+from kglake.model.refs import fold
+from kglake.model.table_writer import TableWriter
+from kglake.store.terms import Pair, Term, literal, text_of
+from kglake.store.vocabulary import EXTERNAL, KGL, RDFS
 
 
 class Recorder:
@@ -23,8 +24,8 @@ class Recorder:
 
     def __init__(self, edit: Edit, namespace: str, findings: Findings) -> None:
         self._edit, self._namespace, self._findings, self._writer = edit, namespace, findings, PlanWriter(edit)
+        self._tables = TableWriter(edit)
         self._terms: dict[Table, Term | None] = {}
-        self._fields: dict[Term, dict[str, Term]] = {}
         self._pipelines: set[Term] = set()
         self.columns: set[Term] = set()
         self._members: dict[Table, list[str]] = defaultdict(list)
@@ -33,23 +34,17 @@ class Recorder:
                 self._members[table].append(column)
 
     def _table(self, table: Table) -> Term | None:
+        if not table.path:
+            return table.term
         if table not in self._terms:
-            self._terms[table] = external(self._edit, table.path) if table.path else table.term
+            tables, path = self._tables, table.path
+            self._terms[table] = tables.temporary(path) if table.is_temporary else tables.table(path, table.sql_names)
         return self._terms[table]
-
-    def _child(self, parent: Term, name: str) -> Term | None:
-        if parent not in self._fields:
-            draft = self._edit.draft
-            named = {name_of(draft, each): each for each in sorted(draft.objects(parent, KGL.hasField))}
-            self._fields[parent] = {fold(name): each for name, each in named.items()} | named
-        return self._fields[parent].get(name) or self._fields[parent].get(fold(name))
 
     def _field(self, table: Table, name: str) -> Term | None:
         if not name or not (term := self._table(table)):
             return None
-        if not (found := self._child(term, name)):
-            found = self._fields[term][fold(name)] = field(self._edit, term, name[:LONGEST_LABEL])
-        return found
+        return self._tables.member(term, name) or self._tables.field(term, name[:LONGEST_LABEL])
 
     def _ends(self, sources: Iterable[Source]) -> defaultdict[Use, set[Term]]:
         """A nested field that the catalog lacks is a value taken from the nearest one that it has."""
@@ -58,7 +53,7 @@ class Recorder:
             if end := self._field(source.table, source.steps[0]):
                 use = source.use
                 for step in source.steps[1:]:
-                    if not (child := self._child(end, step)):
+                    if not (child := self._tables.member(end, step)):
                         use = "value" if use == "copy" else use
                         break
                     end = child
@@ -75,16 +70,10 @@ class Recorder:
 
     def place_columns(self, defined: Mapping[Table, tuple[Name, bool]]) -> None:
         """The columns of an external table get positions if they are all known, so that a later import can expand *."""
-        draft, claims = self._edit.draft, self._edit.claims
         for table, (names, complete) in defined.items():
-            fields = dict.fromkeys(each for name in names if (each := self._field(table, name)))
-            if term := self._table(table):
-                new = {
-                    (each, KGL.position, literal(at), DEFAULT_GRAPH) for at, each in enumerate(fields, 1) if complete
-                }
-                old = {quad for each in draft.objects(term, KGL.hasField) for quad in draft.match(each, KGL.position)}
-                claims.remove(old - new, veto=False)
-                claims.add(new - old)
+            fields = [each for name in names if (each := self._field(table, name))]
+            if (term := self._table(table)) and term in EXTERNAL:
+                self._tables.order(term, fields if complete else ())
 
     def follow(self) -> None:
         for name, writes in self._findings.pipelines.items():
@@ -141,3 +130,4 @@ class Recorder:
 
     def finish(self) -> None:
         self._writer.finish()
+        adopt_named(self._edit)

@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
-import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
+from kglake.access.works import script_folder
 from kglake.errors import InvalidInputError
-from kglake.features.lineage.openlineage.names import canonical, cataloged
 from kglake.features.lineage.sql.values import Findings, Name, Relation, Source, Table, is_file
-from kglake.model.externals import external_path
-from kglake.model.refs import fold, name_of, resolve
-from kglake.store.terms import Term, text_of
+from kglake.model import tables
+from kglake.model.plans import pipeline_iri
+from kglake.model.refs import fold, ref_of, resolve
+from kglake.sources.addresses import address_of, key_of, spelled, url_of
+from kglake.store.terms import Term
 from kglake.store.view import View
 from kglake.store.vocabulary import EXTERNAL, KGL, RDF
-
-_EXTENSION = re.compile(r"(?<=.)\.[^.]+(\.(gz|bz2|zstd?|xz))?$")
-
-
-def _spellings(segment: str) -> set[str]:
-    return {segment, _EXTENSION.sub("", segment)}
 
 
 class Tables:
@@ -29,24 +24,32 @@ class Tables:
         self, view: View, namespace: str, chosen: Mapping[str, str], findings: Findings, *, any_database: bool = False
     ) -> None:
         self._view, self._namespace, self._findings, self._any_database = view, namespace, findings, any_database
+        self._catalog = tables.Tables(view)
         self._found: dict[Name, Table] = {}
+        self._new: dict[str, Table] = {}
         self._relations: dict[Table, Relation] = {}
         self._chosen = {fold(name): self._chosen_table(name, ref) for name, ref in chosen.items()}
         self._unused = set(self._chosen)
-        self._by_name: dict[str, list[tuple[str, Term]]] = defaultdict(list)
         self.defined: dict[Table, tuple[Name, bool]] = {}  # the columns, and whether those are all
-        for term in view.subjects(RDF.type, KGL.Table):
-            if term not in EXTERNAL and (path := view.object(term, KGL.path)):
-                for spelling in _spellings(fold(text_of(path)).rpartition("/")[2]):
-                    self._by_name[spelling].append((text_of(path), term))
+
+    def _known(self, name: str, term: Term) -> Table:
+        return Table(name, path=ref_of(self._view, term)) if term in EXTERNAL else Table(name, term)
+
+    def _at(self, name: str, url: str, sql_names: Name = ()) -> Table:
+        """Spellings of one new table are one too."""
+        found = self._catalog.at(url)
+        if found and (found in EXTERNAL or self._view.has(found, RDF.type, KGL.Table)):
+            known = self._known(name, found)
+            return replace(known, sql_names=sql_names) if key_of(known.path or "") == key_of(url) else known
+        return self._new.setdefault(key_of(url), Table(name, path=url, sql_names=sql_names))
 
     def _chosen_table(self, name: str, ref: str) -> Table:
         if "://" in ref:
-            return Table(name, path=ref.strip("/"))
+            return self._at(name, spelled(ref))
         term = resolve(self._view, ref)
         if not self._view.has(term, RDF.type, KGL.Table):
             raise InvalidInputError(f"{ref} is not a table, so {name} cannot stand for it.")
-        return Table(name, term)
+        return self._known(name, term)
 
     def find(self, name: Name) -> Table:
         if is_file(name) and fold(name[0]) not in self._chosen:
@@ -62,13 +65,14 @@ class Tables:
         path = path.partition("*")[0].rpartition("/")[0] or path if "*" in path else path
         if not path.startswith(("/", "file:")) and "://" not in path:
             return self._find((fold("/".join(each for each in path.split("/") if each.strip("."))) or path,))
-        url = canonical(f"file://{path}" if path.startswith("/") else path).partition("?")[0][:2000]
-        term = cataloged(self._view, url)
-        return Table(url, term) if term and self._view.has(term, RDF.type, KGL.Table) else Table(url, path=url)
+        url = spelled(f"file://{path}" if path.startswith("/") else path).partition("?")[0][:2000]
+        return self._at(url, url)
 
     def temporary(self, name: Name, pipeline: str) -> Table:
         dotted = fold(".".join(name)).lstrip("#")
-        return Table(dotted, path=external_path(self._namespace, f"{pipeline}/{dotted}"))
+        return Table(
+            dotted, path=f"{script_folder(pipeline_iri(pipeline, self._namespace))}/{dotted}", is_temporary=True
+        )
 
     def _find(self, name: Name) -> Table:
         dotted, tried = ".".join(name), [name, *[name[1:]] * (self._any_database and len(name) == 3)]
@@ -76,23 +80,17 @@ class Tables:
             if key in self._chosen:
                 self._unused.discard(key)
                 return self._chosen[key]
-        for each in tried:
-            found = self._ending_in("/".join(each).split("/"))
-            if len(found) == 1:
-                return Table(dotted, found[0][1])
-            if found:
-                paths = ", ".join(path for path, _ in found[:5])
-                self._findings.note(dotted, f"It is ambiguous, and left out. Say which with --table: {paths}.")
-                return Table(dotted)
-        return Table(dotted, path=external_path(self._namespace, dotted[:2000]))
-
-    def _ending_in(self, names: list[str]) -> list[tuple[str, Term]]:
-        return sorted(
-            (path, term)
-            for path, term in self._by_name.get(names[-1], ())
-            if len(segments := fold(path).split("/")[-len(names) :]) == len(names)
-            and all(name in _spellings(segment) for name, segment in zip(names, segments, strict=True))
-        )
+        url, names = url_of(self._namespace, dotted[:2000]), tuple("/".join(each) for each in tried)
+        here, found = self._catalog.at(url), self._catalog.named(names, self._namespace)
+        # An alias settles it. So does an external table at this address, unless a scan has found one of its name.
+        is_aliased = here and (here not in EXTERNAL or key_of(ref_of(self._view, here)) != key_of(url))
+        if is_aliased or not found or (here and found[0][1] in EXTERNAL):
+            return self._at(dotted, url, () if address_of(url_of(self._namespace, "a.b")).host else names)
+        if len(found) == 1:
+            return self._known(dotted, found[0][1])
+        paths = ", ".join(path for path, _ in found[:5])
+        self._findings.note(dotted, f"It is ambiguous, and left out. Say which with --table: {paths}.")
+        return Table(dotted)
 
     def define(self, table: Table, columns: Iterable[str], *, complete: bool) -> None:
         """From now on an external table has these columns, whatever an earlier import stored."""
@@ -109,13 +107,11 @@ class Tables:
 
     def _stored(self, table: Table) -> tuple[Name, bool]:
         """A field that lineage merely named has no position."""
-        view, term = self._view, EXTERNAL[table.path] if table.path else table.term
-        placed = sorted(
-            (int(text_of(position)), name_of(view, each))
-            for each in (view.objects(term, KGL.hasField) if term else ())
-            if (position := view.object(each, KGL.position))
-        )
-        return tuple(name for _, name in placed), bool(placed)
+        term = table.term
+        if table.path:
+            term = EXTERNAL[table.path] if table.is_temporary else self._catalog.at(table.path)
+        placed = tuple(each.name for each in (tables.fields_of(self._view, term) if term else ()) if each.position)
+        return placed, bool(placed)
 
     def note_unused(self) -> None:
         for name in sorted(self._unused):

@@ -23,11 +23,16 @@ def is_file(name: Name) -> bool:
 
 @dataclass(frozen=True)
 class Table:
-    """A cataloged table has a `term`, and an external one a `path`. An ambiguous name has neither."""
+    """A cataloged table has a `term`, and an external one a `path`. An ambiguous name has neither.
+
+    `sql_names` are set where SQL does not say where the table is.
+    """
 
     name: str = field(compare=False)
     term: Term | None = None
     path: str | None = None
+    sql_names: Name = field(default=(), compare=False)
+    is_temporary: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,185 @@
+"""Writes tables and their fields: those whose rows were read, and those that lineage or another catalog only names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from kglake.access.folders import ALIAS
+from kglake.errors import InvalidInputError
+from kglake.kernel.operation import Edit
+from kglake.model import statements
+from kglake.model.fields import FieldChange, FieldWriter
+from kglake.model.iris import field_iri, mint
+from kglake.model.labels import check_text
+from kglake.model.locations import redirected
+from kglake.model.refs import Resolver, fold, ref_of
+from kglake.model.removed import retire_field
+from kglake.model.tables import Field, Tables, fields_of
+from kglake.sources.addresses import key_of, spelled
+from kglake.sources.files.descriptions import TableDescription
+from kglake.store.claims import PEOPLE
+from kglake.store.marks import Asserted
+from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Pair, Term, encode, literal, text_of
+from kglake.store.vocabulary import EXTERNAL, GUARDS_GRAPH, KGL, RDF, RDFS
+
+LONGEST_URL = 4096
+
+
+def _plainness(name: str) -> tuple[bool, bool, str]:
+    """Databases and SQL change the case of a whole name, so one in mixed case is likeliest to be the author's."""
+    return name.islower() or name.isupper(), name.isupper(), name
+
+
+class TableWriter:
+    """`origin` asserts what `describe` finds. Of several spellings, the same one is kept whichever comes first."""
+
+    def __init__(self, edit: Edit, origin: Term = PEOPLE) -> None:
+        self._edit, self._draft, self._claims, self._view = edit, edit.draft, edit.claims, Asserted(edit.draft)
+        self._read, self._tables = FieldWriter(edit.claims, origin), Tables(edit.draft)
+        self._found: dict[str, Term] = {}
+        self._fields: dict[tuple[Term, str], Term] = {}
+        self._members: dict[Term, dict[str, list[Field]]] = {}
+
+    @property
+    def field_changes(self) -> list[FieldChange]:
+        return self._read.changes
+
+    def describe(
+        self, holder: Term, table: TableDescription | None, before: Term | None, reported_as: str | None = None
+    ) -> list[Pair]:
+        """Store the fields that were read, and give what to say of their table. Without a table, they are gone.
+
+        They take over from those of `before`, with their tags. Their changes are noted if `reported_as` is given.
+        """
+        links = self._read.write(holder, table.fields if table else (), before, reported_as)
+        return [(RDF.type, KGL.Table), *statements.about_table(table), *links] if table else []
+
+    def has_taken(self, fields: Iterable[Term]) -> bool:
+        """Whether any of them went to a table that was described."""
+        return not self._read.kept.isdisjoint(fields)
+
+    def retire_fields(self, holder: Term, fields: Iterable[Term]) -> None:
+        """Those that went to no table that was described."""
+        for field in set(fields) - self._read.kept:
+            retire_field(self._claims, field, holder)
+
+    def _say(self, subject: Term, pairs: Iterable[Pair]) -> Term:
+        self._claims.add([quad for p, o in pairs if not self._view.has(*(quad := (subject, p, o, DEFAULT_GRAPH)))])
+        return subject
+
+    def _replace(self, subject: Term, pairs: Sequence[Pair]) -> None:
+        self._claims.remove([quad for p, _ in pairs for quad in self._view.match(subject, p)], veto=False)
+        self._say(subject, pairs)
+
+    def _may_respell(self, resource: Term) -> bool:
+        is_open = not self._draft.has(resource, g=GUARDS_GRAPH)
+        is_ours = not self._edit.authors.is_limited or not self._draft.base.has(resource)
+        return is_open and is_ours and self._claims.keeper(resource) == PEOPLE
+
+    def forget_lookups(self) -> None:
+        """After tables were merged."""
+        for found in (self._found, self._fields, self._members):
+            found.clear()
+
+    def object(self, url: str) -> Term:
+        """What is at the URL, or else a new external object whose REF it is."""
+        if url not in self._found:
+            if "://" not in (path := spelled(url)) or len(path) > LONGEST_URL:
+                raise InvalidInputError(f"{path[:200]!r} is not a URL of at most {LONGEST_URL} characters.")
+            if not (found := self._tables.at(path)):
+                path = redirected(self._draft, path)
+                found = EXTERNAL[key_of(path)]
+            if found in EXTERNAL:
+                self._name_external(found, path)
+            self._found[url] = found
+        return self._found[url]
+
+    def _name_external(self, resource: Term, path: str) -> None:
+        old, key = text_of(self._view.object(resource, KGL.path) or EMPTY), key_of(path)
+        is_plainer = (path != key, path) < (old != key, old) and key_of(old) == key
+        if is_plainer and not self._view.has(resource, RDF.type, KGL.Directory) and self._may_respell(resource):
+            old = ""
+        if not old or not self._view.has(resource, RDF.type, KGL.External):
+            named = statements.about_external(old or path)
+            self._replace(
+                resource, [pair for pair in named if pair[0] != RDF.type and not self._view.has(resource, *pair)]
+            )
+            self._say(resource, named)
+
+    def table(self, url: str, sql_names: Sequence[str] = ()) -> Term:
+        """With `sql_names`, a table that is found later under such a name takes this one over."""
+        found = self.object(url)
+        if found in EXTERNAL:
+            is_open = not self._draft.has(found, g=GUARDS_GRAPH)
+            names = sql_names if is_open and key_of(ref_of(self._draft, found)) == key_of(url) else ()
+            self._say(found, [(RDF.type, KGL.Table), *((KGL.sqlName, literal(name)) for name in names)])
+        return found
+
+    def temporary(self, path: str) -> Term:
+        """A table that only one script knows. No other name finds it."""
+        return self._say(EXTERNAL[path], [*statements.about_external(path), (RDF.type, KGL.Table)])
+
+    def alias(self, table: Term, urls: Iterable[str]) -> None:
+        self._say(table, [(ALIAS, literal(key_of(url))) for url in urls])
+
+    def member(self, holder: Term, name: str) -> Term | None:
+        """The field that is called so, here or by its source, or else the only one that differs just in case."""
+        if holder not in self._members:
+            members = self._members[holder] = {}
+            for each in fields_of(self._view, holder):
+                for key in {fold(each.name), fold(each.source_name)}:
+                    members.setdefault(key, []).append(each)
+        alike = self._members[holder].get(fold(name), [])
+        exact = [each for each in alike if each.name == name] or [each for each in alike if each.source_name == name]
+        if exact or len(alike) != 1:
+            return exact[0].iri if exact else None
+        found = alike[0]
+        is_plainer = found.name == found.source_name and _plainness(name) < _plainness(found.name)
+        if is_plainer and holder in EXTERNAL and self._may_respell(found.iri):
+            self._replace(found.iri, [(KGL.name, literal(name))])
+            alike[0] = Field(found.iri, name, name, found.position, found.data_type)
+        return found.iri
+
+    def field(self, table: Term, name: str) -> Term:
+        """The table's field of that name, spelled as in a REF. An external table gains it if it lacks it.
+
+        A scanned table's schema is the scan's, so there it becomes a placeholder, with a warning.
+        """
+        if (table, name) not in self._fields:
+            make = self._external_field if table in EXTERNAL else self._scanned_field
+            self._fields[table, name] = make(table, check_text(name, "A field's name"))
+        return self._fields[table, name]
+
+    def _external_field(self, table: Term, name: str) -> Term:
+        plain = Term(f"<{field_iri(table, name)}>")
+        if self._view.has(plain, KGL.name, literal(name)) and self._view.has(table, KGL.hasField, plain):
+            return plain
+        if found := self.member(table, name):
+            return found
+        is_nested = "." in name and self.member(table, name.partition(".")[0])
+        if (is_nested or name[:1] in '"@') and (found := Resolver(self._draft).field(table, name)):
+            return found
+        made = mint(self._draft, plain[1:-1], set()) if self._view.has(plain, KGL.name) else plain
+        self._say(table, [(KGL.hasField, made), *([] if "#" in table else [(RDF.type, KGL.Table)])])
+        self._members[table].setdefault(fold(name), []).append(Field(made, name, name, None, None))
+        return self._say(made, [(RDF.type, KGL.Field), (KGL.name, literal(name))])
+
+    def _scanned_field(self, table: Term, name: str) -> Term:
+        draft = self._draft
+        if found := Resolver(draft).field(table, name) or self.member(table, name):
+            return found
+        made = Term(f"{EXTERNAL[text_of(table)][:-1]}#{encode(name)}>")
+        if not draft.has(made):
+            self._edit.warnings.append(
+                f"{ref_of(draft, table)} has no field {name!r}, so lineage has a placeholder for it."
+            )
+        pairs = [(RDF.type, KGL.PlaceholderField), (RDFS.label, literal(name)), (KGL.placeholderIn, table)]
+        return self._say(made, pairs)
+
+    def order(self, table: Term, fields: Iterable[Term]) -> None:
+        """Number the fields of an external table, unless a schema from an event or another catalog has done so."""
+        new = {(each, KGL.position, literal(at), DEFAULT_GRAPH) for at, each in enumerate(dict.fromkeys(fields), 1)}
+        old = {quad for it in self._view.objects(table, KGL.hasField) for quad in self._view.match(it, KGL.position)}
+        if old != new and all(self._claims.holders(s)[p, o] == {PEOPLE} for s, p, o, _ in old):
+            self._claims.remove(old - new, veto=False)
+            self._claims.add(new - old)

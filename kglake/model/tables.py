@@ -1,0 +1,126 @@
+"""Tables and their fields as values, and the resolver that finds a table by its URL or by its name in SQL."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from kglake.access.folders import ALIAS
+from kglake.model.facts import Facts
+from kglake.model.locations import cataloged, externals_at, sql_names
+from kglake.model.refs import fold
+from kglake.sources.addresses import Address, address_of, url_of
+from kglake.store.terms import Term, text_of
+from kglake.store.view import View
+from kglake.store.vocabulary import EXTERNAL, KGL, RDF
+
+# The namespaces of SQL whose system is not known.
+_ANY_SYSTEM = ("sql", "dbt")
+
+
+@dataclass(frozen=True)
+class Field:
+    """`source_name` differs from `name` after a rename. A field that lineage merely named has no `position`."""
+
+    iri: Term
+    name: str
+    source_name: str
+    position: int | None
+    data_type: str | None
+
+
+def fields_of(view: View, holder: Term) -> list[Field]:
+    """Those of a table, or the members of a nested field, in their order."""
+    found = []
+    for each in view.objects(holder, KGL.hasField):
+        get = Facts(view, each).get
+        name = get(KGL.name) or ""
+        found.append(Field(each, name, get(KGL.sourceName) or name, get(KGL.position, int), get(KGL.dataType)))
+    return sorted(found, key=lambda field: (field.position is None, field.position, field.iri))
+
+
+@dataclass(frozen=True)
+class Table:
+    """An external table is one that no scan or upload has found. Its `path` is a URL.
+
+    `sql_names` are those by which SQL named it without saying where it is, the fullest first.
+    """
+
+    iri: Term
+    path: str
+    aliases: tuple[str, ...]
+    sql_names: tuple[str, ...]
+
+    @classmethod
+    def read(cls, view: View, iri: Term) -> Table:
+        facts = Facts(view, iri)
+        names = sorted(map(text_of, facts.values[KGL.sqlName]), key=len, reverse=True)
+        return cls(iri, facts.get(KGL.path) or "", tuple(sorted(map(text_of, facts.values[ALIAS]))), tuple(names))
+
+    @property
+    def urls(self) -> tuple[str, ...]:
+        return (self.path, *self.aliases) if "://" in self.path else self.aliases
+
+
+def external_tables(view: View) -> list[Table]:
+    """With the other objects that lineage names, such as models."""
+    return [Table.read(view, each) for each in sorted(view.subjects(RDF.type, KGL.External)) if each in EXTERNAL]
+
+
+class Tables:
+    """Names are looked up among the tables that were there at the first lookup, and that the caller `sees`."""
+
+    def __init__(self, view: View, sees: Callable[[Term], bool] = bool) -> None:
+        self._view, self._sees = view, sees
+
+    def at(self, url: str) -> Term | None:
+        """A cataloged table comes before an external one."""
+        found = cataloged(self._view, url)
+        return found.table if found else next(iter(externals_at(self._view, url)), None)
+
+    def named(self, names: Sequence[str], namespace: str) -> list[tuple[str, Term]]:
+        """The paths and tables that a SQL name may mean. Several mean that it is ambiguous.
+
+        `names` are in lower case, with slashes between their parts, the fullest first. Cataloged tables come first.
+        Then come the external ones of which more is known: their host, or for plain SQL their system.
+        """
+        cataloged_by_name, external_by_name = self._by_last_name
+        for parts in (name.split("/") for name in names):
+            candidates = cataloged_by_name.get(parts[-1], ())
+            if found := [each for each in candidates if _ends_in(each[0], parts) and self._is_there(each[1])]:
+                return sorted(found)
+        parts, own = names[0].split("/"), address_of(url_of(namespace, "a.b"))
+        return sorted(
+            (path, table)
+            for path, table, address in (external_by_name.get(parts[-1], ()) if parts[1:] and not own.host else ())
+            if list(address.steps[-len(parts) :]) == parts and _says_more(address, own) and self._is_there(table)
+        )
+
+    def _is_there(self, table: Term) -> bool:
+        return self._view.has(table, KGL.path) and self._sees(table)
+
+    @cached_property
+    def _by_last_name(self) -> tuple[dict[str, list[tuple[str, Term]]], dict[str, list[tuple[str, Term, Address]]]]:
+        by_name, external_by_name = defaultdict(list), defaultdict(list)
+        for table in self._view.subjects(RDF.type, KGL.Table):
+            if not (stored := self._view.object(table, KGL.path)):
+                continue
+            if (path := text_of(stored)) and table not in EXTERNAL:
+                for name in sql_names(fold(path).rpartition("/")[2]):
+                    by_name[name].append((path, table))
+            elif (address := address_of(path)).is_dotted and address.steps:
+                external_by_name[address.steps[-1]].append((path, table, address))
+        return by_name, external_by_name
+
+
+def _ends_in(path: str, parts: list[str]) -> bool:
+    segments = fold(path).split("/")[-len(parts) :]
+    return len(segments) == len(parts) and all(it in sql_names(each) for it, each in zip(parts, segments, strict=True))
+
+
+def _says_more(address: Address, own: Address) -> bool:
+    if own.scheme in _ANY_SYSTEM:
+        return address.scheme not in _ANY_SYSTEM and address.is_in_a_database
+    return address.scheme == own.scheme and bool(address.host)
