@@ -4,7 +4,7 @@ import pytest
 
 from kglake import Lake, RefusedError
 
-CSV = b"id\n1\n"
+CSV, PASSWORD = b"id\n1\n", "chosen by its owner"
 
 
 @pytest.fixture
@@ -92,3 +92,21 @@ def test_an_admin_who_is_held_to_reading_adds_and_moves_nobody_who_does_more(fir
         firm.head.users.move("friend", "acme/sales/emea")
     firm.ceo.access.grant("deals", "early", "rwd")
     firm.early.files.delete("deals/deal.csv")
+
+
+def test_a_denial_ends_the_earlier_grants_of_accounts_whose_first_token_still_works(firm):
+    firm.ceo.access.revoke("deals", "head")
+    firm.add("new", "settled", by="head", position="acme/sales")
+    changed = firm.http("settled", "POST", "/api/v1/users/password", json={"password": PASSWORD}).json()
+    firm.tokens["settled"] = changed["token"]["token"]
+    firm.ceo.datapoints.add("dataset", "Sales", parent=firm.ceo.datapoints.add("catalog", "Top").iri)
+    for ref, denied in (("deals", "deals"), ("Sales", "Top")):
+        for name in ("new", "settled"):
+            firm.ceo.access.grant(ref, name, "r")
+        assert "password of new, so their grants ended" in firm.ceo.access.grant(denied, "head", "none").warnings[1]
+        assert [firm.ceo.access.why(name, ref).can_read for name in ("new", "settled")] == [False, True]
+    assert readers(firm, "new", "settled") == ["settled"]
+    firm.new.users.password(PASSWORD)  # as the denied admin could
+    assert not firm.ceo.access.why("new", "deals").can_read
+    firm.ceo.access.grant("deals", "new", "r")
+    assert firm.ceo.access.why("new", "deals").can_read

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from itertools import product
+
 from kglake.access.guards import read_guard
 from kglake.access.registry import Roll, UserRow
-from kglake.access.rule import Guard, decide, denied_adder, named_rights
+from kglake.access.rule import Guard, decide, denied_adder, grant_pairs, grantee, named_rights
 from kglake.errors import RefusedError
 from kglake.features.accounts.tokens import tokens_of
 from kglake.kernel.operation import Session
+from kglake.store.draft import Draft
 from kglake.store.vocabulary import ACCESS_GRAPH, AGENT, FILE, KGL
 
 
@@ -25,18 +28,36 @@ def refuse_known_credentials(roll: Roll, user: UserRow, guard: Guard) -> None:
         )
 
 
-def effects_of_denial(roll: Roll, denied: UserRow, guard: Guard) -> list[str]:
-    """What a denial means for the accounts that go back to the denied admin."""
+def extend_denial(draft: Draft, roll: Roll, denied: UserRow, guard: Guard) -> list[str]:
+    """Also denies the accounts whose first credentials the denied admin may know, where a grant would let them in.
+
+    A grant that merely waited for a password would not do, since that admin could set it. Gives the warnings.
+    """
     added = [each for each in roll.users.values() if each.tenant == denied.tenant and not each.is_removed]
     added = sorted((each for each in added if denied.name in roll.account(each).adders), key=lambda each: each.name)
-    inside = [each for each in added if each.name == guard.holder or named_rights(each.name, guard)]
-    kept_out = ", ".join(each.name for each in added if each not in inside)
-    known = ", ".join(each.name for each in inside if _is_provisional(roll, each))
+    known = [each.name for each in added if _is_provisional(roll, each)]
+    heirs = [read_guard(draft, each) for each in draft.subjects(KGL.inheritsFrom, None, ACCESS_GRAPH) if known]
+    heirs = [it for it in heirs if guard.iri in {up.iri for up in it.above} and named_rights(denied.name, it) == ""]
+    ended = set[str]()
+    for each, name in product((guard, *heirs), known):
+        if name != each.holder and named_rights(name, each) and (each is guard or name in each.grants):
+            regrant(draft, each, name, "")
+            ended.add(name)
+    inside = {each.name for each in added if each.name == guard.holder or named_rights(each.name, guard)} - ended
+    kept_out = ", ".join(each.name for each in added if each.name not in inside)
+    knows = f"{denied.name} may know the first token or password of"
     said = {
-        f"These accounts go back to {denied.name}, and get in only by a grant by name: {kept_out}.": kept_out,
-        f"{denied.name} may know the first token or password of these accounts, until they set one: {known}.": known,
+        f"These accounts go back to {denied.name}, and get in only by a grant by name: {kept_out}.": bool(kept_out),
+        f"{knows} {', '.join(sorted(ended))}, so their grants ended. Grant again once each has set a password.": ended,
+        f"{knows} the owner, {guard.holder}, who should set a password.": guard.holder in known,
     }
-    return [text for text, names in said.items() if names]
+    return [text for text, applies in said.items() if applies]
+
+
+def regrant(draft: Draft, guard: Guard, name: str, rights: str | None) -> None:
+    draft.remove([quad for quad in draft.match(guard.iri, o=grantee(name), g=ACCESS_GRAPH) if quad[1] != KGL.heldBy])
+    if rights is not None:
+        draft.add([(guard.iri, p, o, ACCESS_GRAPH) for p, o in grant_pairs(name, rights)])
 
 
 def refuse_way_in(session: Session, roll: Roll, moved: UserRow) -> None:

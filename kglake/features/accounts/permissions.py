@@ -20,12 +20,11 @@ from kglake.access.rule import (
     closed_to,
     decide,
     grant_pairs,
-    grantee,
     named_rights,
     read_rights,
 )
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError, RefusedError
-from kglake.features.accounts.denials import effects_of_denial, refuse_known_credentials
+from kglake.features.accounts.denials import extend_denial, refuse_known_credentials, regrant
 from kglake.features.accounts.roll import find_user, roll_of
 from kglake.features.datapoints.hierarchy import as_term, resolve_point
 from kglake.kernel.operation import Edit, Session, operation
@@ -202,13 +201,6 @@ def why(session: Session, user: str, ref: str) -> Decision:
     return Decision(row.name, named, deciding, can_read, can_write, can_delete, verdict.manages, f"{verdict.reason}.")
 
 
-def _regrant(edit: Edit, guard: Guard, name: str, rights: str | None) -> None:
-    draft = edit.draft
-    draft.remove([quad for quad in draft.match(guard.iri, o=grantee(name), g=ACCESS_GRAPH) if quad[1] != KGL.heldBy])
-    if rights is not None:
-        draft.add([(guard.iri, p, o, ACCESS_GRAPH) for p, o in grant_pairs(name, rights)])
-
-
 def _is_point(view: View, resource: Term) -> bool:
     return not resource.startswith(CATALOGED) and not DATA_POINTS.isdisjoint(Asserted(view).objects(resource, RDF.type))
 
@@ -290,16 +282,17 @@ def _change_grant(session: Session, ref: str, user: str, rights: str | None) -> 
                 f"`kglake access grant {named} {name} none`."
             )
         # To take away a grant to everyone is to close the data point, also to what it would inherit.
-        _regrant(edit, guard, name, "" if not row and rights is None and guard.above else rights)
+        regrant(draft, guard, name, "" if not row and rights is None and guard.above else rights)
         if not row:
             draft.remove(draft.match(resource, KGL.confinedTo, g=ACCESS_GRAPH))
+        warnings = extend_denial(draft, roll, row, guard) if row and rights == "" else []
         action = "Revoke the permission of" if rights is None else f"Grant {rights or 'no rights'} to"
         edit.commit(f"{action} {name} on {named}")
         guard = read_guard(draft, resource)
     with session.read() as view:  # which no longer has it, if the caller has shut itself out
         found = _permissions(view, resource) if view.has(resource, g=ACCESS_GRAPH) else None
     found = found or Permissions(named, named, guard.holder, _grants(guard), guard.kind)
-    return replace(found, warnings=tuple(effects_of_denial(roll, row, guard)) if row and rights == "" else ())
+    return replace(found, warnings=tuple(warnings))
 
 
 @operation("POST", "/access/grant")
@@ -337,7 +330,7 @@ def _change_share(session: Session, ref: str, users: Sequence[str], rights: str 
         if rights and edit.draft.has(file, KGL.status, literal("deleted")):
             raise ConflictError(f"{named} was deleted, so it cannot be shared.")
         for name in set(names) - {guard.holder}:
-            _regrant(edit, guard, name, rights)
+            regrant(edit.draft, guard, name, rights)
         edit.commit(f"{'Share' if rights else 'Stop sharing'} {named} with {', '.join(names)}")
         return _permissions(edit.draft, file)
 
