@@ -166,6 +166,22 @@ def test_content_that_leaves_its_payer_s_reach_counts_against_one_who_has_it(off
     assert (used(bob), used(ann), admin.quotas.ls()[-1].user, admin.quotas.ls()[-1].used) == (0, 10, "admin", 3)
 
 
+def test_files_count_against_the_directory_s_owner_while_their_writer_has_no_right_there(office):
+    admin, ann = office.admin, office.ann
+    admin.quotas.set(5, user="ann")
+    ann.files.upload(("a.bin", b"12345"), directory="old")
+    admin.access.revoke("old", "ann")
+    assert (used(ann), {each.user: each.used for each in admin.quotas.ls()}) == (0, {"admin": 5, "ann": 0})
+    ann.files.upload(("b.bin", b"12345"))
+    admin.access.grant("old", "ann", "w")
+    assert used(ann) == 10
+    admin.access.revoke("old", "ann")
+    admin.quotas.set(10, user="admin")
+    admin.files.upload(("a.bin", b"54321"), directory="old", mode="archive")
+    with pytest.raises(LimitError):
+        admin.files.upload(("c.bin", b"1"))
+
+
 def test_new_content_names_the_tags_that_it_drops_and_keeps_those_of_a_renamed_field(lake):
     lake.files.upload(("a.csv", b"id,mail\n1,x\n"))
     lake.tags.add("@ada/a.csv#mail", "pii")

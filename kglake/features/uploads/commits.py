@@ -155,7 +155,7 @@ def record(
             put_properties(edit, file, order.metadata[name])
             notes = [*content.notes, *_keep_tags(edit, file, order.restores)] if old else []
             files.append(Recorded(file, path, old, tuple(notes)))
-        enforce_quotas(edit)
+        enforce_quotas(session, edit)
         if staging:
             adopt_uploaded(session, edit, place)
             staging.note([each.old for each in files if each.old])

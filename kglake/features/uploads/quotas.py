@@ -12,17 +12,22 @@ from kglake.errors import InvalidInputError, LimitError, RefusedError
 from kglake.features.accounts.roll import find_user, require_above
 from kglake.features.uploads.places import Place
 from kglake.kernel.operation import Edit, Session, operation
+from kglake.store.marks import Asserted
 from kglake.store.store import Store
 from kglake.store.terms import Term, literal, term_of, text_of, to_oxigraph
-from kglake.store.vocabulary import AGENT, CONTENT_GRAPH, DCAT, KGL
+from kglake.store.view import View
+from kglake.store.vocabulary import AGENT, CONTENT_GRAPH, DCAT, DCT, DIRECTORY, GUARDS_GRAPH, KGL
 
-_USAGE = f"SELECT ?who (SUM(?size) AS ?sum) {{ ?file {KGL.chargedTo} ?who; {DCAT.byteSize} ?size }} GROUP BY ?who"
+_USAGE = f"""SELECT ?who ?guard (SUM(?size) AS ?sum) {{
+    ?file {KGL.chargedTo} ?who; {DCAT.byteSize} ?size
+    OPTIONAL {{ GRAPH {GUARDS_GRAPH} {{ ?file {KGL.guardedBy} ?guard FILTER(?guard != ?file) }} }}
+}} GROUP BY ?who ?guard"""
 _TENANT = CONTENT_GRAPH
 
 
 @dataclass(frozen=True)
 class Quota:
-    """In bytes. Content counts against whoever last wrote it, until it is moved out of their reach.
+    """In bytes. Content counts against whoever last wrote it, while it is within their reach.
 
     The tenant's own quota has no `user`.
     """
@@ -32,9 +37,19 @@ class Quota:
     used: int
 
 
-def _usage(store: Store) -> Counter[Term]:
-    rows = store.oxigraph.query(_USAGE, default_graph=to_oxigraph(CONTENT_GRAPH))  # type: ignore[arg-type]
-    used = Counter({term_of(who): int(size.value) for who, size in rows})  # type: ignore[union-attr]
+def _payer(session: Session, view: View, who: Term, directory: Term | None) -> Term:
+    """What a writer has left in a directory counts against its owner, while that writer has no right there."""
+    roll = session.service.roll() if directory and directory in DIRECTORY else None
+    if not roll or not directory or not (row := roll.users.get((session.tenant.name, AGENT(who)))):
+        return who
+    guard = read_guard(view, directory)
+    return AGENT[guard.holder] if guard.holder and not decide(roll.account(row), guard).rights else who
+
+
+def _usage(session: Session, store: Store) -> Counter[Term]:
+    used = Counter[Term]()
+    for who, guard, size in store.oxigraph.query(_USAGE, default_graph=to_oxigraph(CONTENT_GRAPH)):  # type: ignore[arg-type, union-attr]
+        used[_payer(session, store, term_of(who), guard and term_of(guard))] += int(size.value)
     used[_TENANT] = used.total()
     return used
 
@@ -43,7 +58,7 @@ def _limits(store: Store) -> dict[Term, int]:
     return {s: int(text_of(o)) for s, _, o, _ in store.match(p=KGL.quota, g=CONTENT_GRAPH)}
 
 
-def enforce_quotas(edit: Edit) -> None:
+def enforce_quotas(session: Session, edit: Edit) -> None:
     """One who is over a quota can still replace a file by a smaller one."""
     draft = edit.draft
     payers = {o for _, p, o, _ in draft.added if p == KGL.chargedTo} | {AGENT[edit.actor], _TENANT}
@@ -54,9 +69,10 @@ def enforce_quotas(edit: Edit) -> None:
     for file in {s for side in (draft.added, draft.removed) for s, _, _, g in side if g == CONTENT_GRAPH}:
         for view, sign in ((draft, 1), (draft.base, -1)):
             facts = view.describe(file, CONTENT_GRAPH)
-            for who in (*facts[KGL.chargedTo], _TENANT):
+            directory = Asserted(view).object(file, DCT.isPartOf)
+            for who in (*(_payer(session, view, each, directory) for each in facts[KGL.chargedTo]), _TENANT):
                 growth[who] += sign * sum(int(text_of(size)) for size in facts[DCAT.byteSize])
-    used = _usage(draft.base)
+    used = _usage(session, draft.base)
     for who, limit in limits.items():
         if growth[who] > 0 and used[who] + growth[who] > limit:
             if who not in (_TENANT, AGENT[edit.actor]):
@@ -90,11 +106,11 @@ def recharge(session: Session, edit: Edit, files: Iterable[Term], place: Place) 
                 keeper = session.actor if reaches(session.actor, file) else read_guard(draft, place.iri).holder
                 draft.remove([quad])
                 draft.add([(file, KGL.chargedTo, AGENT[place.owner or keeper or session.actor], CONTENT_GRAPH)])
-    enforce_quotas(edit)
+    enforce_quotas(session, edit)
 
 
-def _quotas(store: Store, payers: Iterable[Term]) -> tuple[Quota, ...]:
-    limits, used = _limits(store), _usage(store)
+def _quotas(session: Session, store: Store, payers: Iterable[Term]) -> tuple[Quota, ...]:
+    limits, used = _limits(store), _usage(session, store)
     return tuple(Quota(None if who == _TENANT else AGENT(who), limits.get(who), used[who]) for who in payers)
 
 
@@ -104,7 +120,7 @@ def list_quotas(session: Session) -> tuple[Quota, ...]:
     with session.tenant.lease.hold() as repository, repository.read() as store:
         own, is_admin = AGENT[session.actor], not session.account or session.account.is_admin
         limited = [who for who in _limits(store) if is_admin or who == _TENANT]
-        return _quotas(store, sorted({own, *limited}, reverse=True))
+        return _quotas(session, store, sorted({own, *limited}, reverse=True))
 
 
 @operation("POST", "/quotas/set", role="admin")
@@ -123,4 +139,4 @@ def set_quota(session: Session, limit: int | None = None, user: str | None = Non
         edit.draft.remove(edit.draft.match(who, KGL.quota, g=CONTENT_GRAPH))
         edit.draft.add([] if limit is None else [(who, KGL.quota, literal(limit), CONTENT_GRAPH)])
         edit.commit(f"Set the quota of {user or 'the tenant'}")
-        return _quotas(edit.draft.base, [who])[0]
+        return _quotas(session, edit.draft.base, [who])[0]
