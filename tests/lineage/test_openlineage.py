@@ -357,3 +357,15 @@ def test_the_size_limit_holds_after_decompression(serve, monkeypatch):
     headers = {"Content-Type": "application/json", "Content-Encoding": "gzip"}
     response = serve().http.post("/api/v1/lineage", content=gzip.compress(b" " * 3_000_000), headers=headers)
     assert response.status_code == 422 and "load_mb" in response.text
+
+
+def test_an_event_that_is_dated_in_the_future_blocks_no_later_one(lake):
+    def described(text, time):
+        made = columns(c=[source(dataset("in"), text)])
+        output = dataset("t", documentation={"description": text}, columnLineage=made)
+        send(lake, event(outputs=[output]) | {"eventTime": time})
+        return lake.show("db://h/t").description, edges(lake) - {("t", "in")}
+
+    assert described("a", "2999-01-01T00:00:00Z") == ("a", {("c", "a")})
+    assert described("b", "2024-01-02T00:00:00Z") == ("b", {("c", "b")})
+    assert described("late", "2024-01-01T00:00:00Z")[0] == "b"

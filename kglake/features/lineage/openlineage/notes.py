@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from kglake.kernel.operation import Edit
@@ -12,6 +13,7 @@ from kglake.store.vocabulary import KGL, Namespace
 
 # Not kgl: terms, which describe what scans found. These are annotations, and need the right to write their subject.
 OL = Namespace("urn:kglake:openlineage:")
+_CLOCK_SKEW = timedelta(minutes=5)
 
 
 class Note(NamedTuple):
@@ -44,7 +46,7 @@ class Notes:
         held = self.of(subject).get(name)
         if held and held.plan and note.rank == held.rank:  # sent again, it brings back what `forget` took
             return self._edit.draft.has(held.plan, KGL.lostEnds)
-        return not held or note.rank > held.rank
+        return not held or note.rank > held.rank or _is_misdated(held, note)
 
     def put(self, subject: Term, name: str, note: Note) -> None:
         held = self.of(subject).get(name)
@@ -62,6 +64,12 @@ class Notes:
     def forget(self, subject: Term) -> None:
         self._edit.claims.remove(self._edit.draft.match(subject, OL.note), veto=False)
         self._read.pop(subject, None)
+
+
+def _is_misdated(held: Note, note: Note) -> bool:
+    """Whether `held` is dated in the future. It then gives way to the next of its kind, and does not block them all."""
+    (kind, _, time), (new_kind, _, new_time) = held.order.rpartition(" "), note.order.rpartition(" ")
+    return kind == new_kind and new_time not in ("", time) and time > (datetime.now(UTC) + _CLOCK_SKEW).isoformat()
 
 
 def _text(name: str, note: Note) -> Term:
