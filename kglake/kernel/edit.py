@@ -25,7 +25,6 @@ from kglake.store.declarations import is_declaration, tidy
 from kglake.store.delta import Delta, sizes
 from kglake.store.draft import Draft
 from kglake.store.repository import Repository
-from kglake.store.shacl import conformance, gate
 from kglake.store.states import States
 from kglake.store.terms import Term
 from kglake.store.twins import merge_into_public, reuse_known
@@ -74,6 +73,8 @@ class Edit:
 
         What a scan or an import `observed` is stored even if it breaks a schema, with a warning.
         """
+        from kglake.store.shacl import conformance, gate  # here, so that a command that only reads starts sooner
+
         if not trusted:
             reuse_known(self.draft)
         self._permit()

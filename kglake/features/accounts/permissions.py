@@ -336,13 +336,13 @@ def _change_share(session: Session, ref: str, users: Sequence[str], rights: str 
 
 
 @operation("POST", "/files/share")
-def share(session: Session, ref: str, users: Sequence[str]) -> Permissions:
+def share(session: Session, ref: str, *users: str) -> Permissions:
     """Let other accounts of the tenant see and download a file that is in a personal space."""
     return _change_share(session, ref, users, "r")
 
 
 @operation("POST", "/files/unshare")
-def unshare(session: Session, ref: str, users: Sequence[str]) -> Permissions:
+def unshare(session: Session, ref: str, *users: str) -> Permissions:
     """Take a share back. The file and its past are hidden from those accounts from their next request on."""
     return _change_share(session, ref, users, None)
 

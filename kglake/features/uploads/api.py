@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 from kglake.features.accounts import permissions
-from kglake.features.accounts.permissions import Permissions
 from kglake.features.uploads import (
     changes,
     directories,
@@ -56,6 +55,8 @@ class Files(Calls, under="files"):
     delete = forward(changes.delete)
     history = listing(usage.file_history)
     versions = listing(versions.list_versions)
+    share = forward(permissions.share)
+    unshare = forward(permissions.unshare)
 
     def upload(
         self,
@@ -116,14 +117,6 @@ class Files(Calls, under="files"):
             lambda at, size: self._run(listings.list_files, *named, *measured, metadata, status, shared, at, size),
             limit,
         )
-
-    def share(self, ref: str, *users: str) -> Permissions:
-        """Let other accounts see and download a file of a personal space."""
-        return self._run(permissions.share, ref, users)
-
-    def unshare(self, ref: str, *users: str) -> Permissions:
-        """Take a share back."""
-        return self._run(permissions.unshare, ref, users)
 
     def replicate(
         self,
