@@ -18,13 +18,14 @@ from kglake.features.topics.embedding_model import load_model
 from kglake.features.topics.features import features_of
 from kglake.features.topics.inventory import take_inventory
 from kglake.features.topics.labels import Labeller
+from kglake.features.topics.settings import TopicSettings
 from kglake.features.topics.tree import MOST_CHOICES, MOST_STEPS, Cutter, Node
 from kglake.features.topics.vectors import Vectors
 from kglake.kernel.operation import operation
-from kglake.settings import Settings
+from kglake.kernel.settings import read_settings
 
 DATA = shared_data() / "lake"
-MODEL = load_model(Settings.read().embedding_model, download=True)
+MODEL = load_model(read_settings().of(TopicSettings).embedding_model, download=True)
 PUBLISHERS_TAGS = ("owid/", "corgis/")  # elsewhere, some or all tags are words of the title
 
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Self
 from kglake.kernel.actors import name_actor
 from kglake.kernel.calls import Connection, Group
 from kglake.kernel.operation import Caller
+from kglake.kernel.settings import read_settings
 from kglake.kernel.transport.local import Local
-from kglake.settings import Settings
 
 if TYPE_CHECKING:
     from kglake.interface import LakeCalls
@@ -49,7 +49,7 @@ class Lake(LakeCalls):
 
         If it has accounts, you act as the `token`'s, or without one as the operator, on the `tenant` that you name.
         """
-        limits, caller = Settings.read(settings), Caller(name_actor(actor), token, tenant)
+        limits, caller = read_settings(settings), Caller(name_actor(actor), token, tenant)
         return cls(
             Connection(
                 Local(Path(path or os.environ.get("KGLAKE_HOME") or ".kglake"), caller, limits), limits, bool(path)
@@ -59,7 +59,7 @@ class Lake(LakeCalls):
     @classmethod
     def temporary(cls, *, actor: str | None = None, settings: Mapping[str, float | str] | None = None) -> Self:
         """An empty catalog that is deleted when it is closed."""
-        limits = Settings.read(settings)
+        limits = read_settings(settings)
         return cls(Connection(Local.temporary(Caller(name_actor(actor)), limits), limits, True))
 
     @classmethod
@@ -69,7 +69,7 @@ class Lake(LakeCalls):
         """The catalog that a server holds. Only the operator's token needs a `tenant`."""
         from kglake.kernel.transport.remote import Remote
 
-        return cls(Connection(Remote(url, Caller(name_actor(actor), token, tenant)), Settings.read()))
+        return cls(Connection(Remote(url, Caller(name_actor(actor), token, tenant)), read_settings()))
 
     @property
     def home(self) -> Path | None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{('es' if noun.endswith('s') else 's') * (number != 1)}"
@@ -16,3 +18,7 @@ def size(number: int | None) -> str:
 
 def install_advice(extra: str) -> str:
     return f"Run `pip install '.[{extra}]'` in a clone of kglake, or `pip install 'FILE.whl[{extra}]'` with its wheel."
+
+
+def mermaid_text(name: str) -> str:
+    return '"' + re.sub(r"[^\w ./:,-]", lambda found: f"#{ord(found[0])};", name) + '"'

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from kglake import Lake
-from kglake.settings import Settings
+from kglake.features.topics.settings import TopicSettings
 from tests.forking import fork_workers
 from tests.harness import Folder, Server, Team
 
@@ -63,7 +63,7 @@ def model():
     """The real embedding model, downloaded if need be."""
     from kglake.features.topics.embedding_model import load_model
 
-    return load_model(Settings().embedding_model, download=True)
+    return load_model(TopicSettings.embedding_model, download=True)
 
 
 @pytest.fixture(autouse=True)

@@ -16,6 +16,7 @@ from kglake.features.sparql.library import list_queries
 from kglake.kernel.calls import CALLS
 from kglake.kernel.features import load
 from kglake.kernel.operation import ROUTES
+from kglake.kernel.settings import feature_groups
 from kglake.kernel.transport import cancellation  # noqa: F401  (it registers its route)
 from kglake.settings import Settings
 from kglake.store.builtin import ontology
@@ -114,7 +115,11 @@ def sections():
         ),
         "settings": table(
             ["Setting", "Default", "Meaning"],
-            [(f"`{field.name}`", field.default, field.metadata["help"]) for field in dataclasses.fields(Settings)],
+            [
+                (f"`{field.name}`", field.default, field.metadata["help"])
+                for group in (Settings, *feature_groups())
+                for field in group.known().values()
+            ],
         ),
         "queries": table(
             ["Name", "Question", "Parameters"],

@@ -18,6 +18,7 @@ from kglake.cluster.connection import Cluster, connected
 from kglake.discovery.navigation import METHODS, Inputs, organize
 from kglake.discovery.navigation.methods import organize_each
 from kglake.features.topics.cluster_vectors import embed_on
+from kglake.features.topics.settings import TopicSettings
 from kglake.settings import Settings
 from kglake.sources.files import files
 from tests.cells import sketches_in
@@ -127,7 +128,7 @@ def test_a_catalog_is_embedded_and_organized_as_it_is_here(cluster, lake, folder
 def test_a_worker_needs_the_same_model(cluster, model):
     other = SimpleNamespace(fingerprint="other bytes")
     with connected(cluster.address, Settings()) as workers, pytest.raises(ConflictError, match="not the caller's"):
-        list(embed_on(workers, Settings().embedding_model, other, [["text"]]))
+        list(embed_on(workers, TopicSettings.embedding_model, other, [["text"]]))
 
 
 def test_the_commands_take_a_scheduler(cluster, home, folder, tmp_path):

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from kglake import Lake, RefusedError
+from kglake import InvalidInputError, Lake, RefusedError
+from kglake.kernel.features import offered
+from kglake.kernel.settings import feature_groups, read_settings
 from kglake.store.traits import prefixes
 from kglake.store.vocabulary import KGL
 from tests.harness import Server, Team, column, run
@@ -39,7 +41,10 @@ def altered(tmp_path_factory):
 def new_team(altered, tmp_path_factory):
     numbers, home = count(), tmp_path_factory.mktemp("home")
     token = re.search(r'"token": "(.*?)"', run(home, "accounts", "enable", "--new-home", "--json", **altered).stdout)[1]
-    with Server(home, **altered) as server, Lake.connect(server.url, token=token) as operator:
+    with (
+        Server(home, "--set", "note_letters=50", **altered) as server,
+        Lake.connect(server.url, token=token) as operator,
+    ):
         yield lambda *users: Team(server, token, it := f"t{next(numbers)}", operator.tenants.add(it).token).add(*users)
 
 
@@ -84,6 +89,17 @@ def test_a_new_feature_has_its_command_call_route_page_and_menu_entry(team, alte
     assert SHOWN in team.http("bob", "GET", hit[1]).raise_for_status().text
     paths = team.http("bob", "GET", "/openapi.json").json()["paths"]
     assert "/api/v1/notes/add" in paths and not any("warehouse" in each for each in paths)
+
+
+def test_a_new_feature_has_its_setting(team):
+    refused = team.http("ann", "POST", "/api/v1/notes/add", json={"ref": TABLE, "text": "x" * 51})
+    assert "longer than 50 letters" in refused.json()["detail"] and "KGLAKE_NOTE_LETTERS" in refused.text
+
+
+def test_each_setting_is_declared_by_the_module_that_has_it():
+    assert offered("settings") == {name: [group.__module__] for group in feature_groups() for name in group.known()}
+    with pytest.raises(InvalidInputError, match="hot_price must be a number"):
+        read_settings({"hot_price": "dear"})
 
 
 def test_a_new_kind_is_hidden_with_its_parent_whichever_came_first(team):

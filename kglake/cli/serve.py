@@ -44,7 +44,7 @@ def serve(
     Other commands keep working on the same home, through the server.
     """
     from kglake.kernel.actors import name_actor
-    from kglake.settings import Settings
+    from kglake.kernel.settings import read_settings
     from kglake.web import logs, server
 
     if chosen("url"):
@@ -55,7 +55,7 @@ def serve(
             host=host,
             port=port,
             actor=name_actor(chosen("actor")),
-            settings=Settings.read(key_values(pairs, "--set")),
+            settings=read_settings(key_values(pairs, "--set")),
             cors=cors,
             readable=readable,
             proxy=proxy,

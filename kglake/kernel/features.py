@@ -12,7 +12,7 @@ from typing import Literal, TypeAlias
 
 _PACKAGE = "kglake.features"
 
-Kind: TypeAlias = Literal["calls", "values", "commands", "pages", "checks", "repairs"]
+Kind: TypeAlias = Literal["calls", "values", "commands", "settings", "pages", "checks", "repairs"]
 
 
 class Feature:
@@ -20,7 +20,8 @@ class Feature:
 
     Each mapping leads from a module of the folder to the names in it, with spaces between. `calls` are attributes of
     `Lake`, where `tags.*` stands for all under `lake.tags` that no other feature names. `values` are names in `kglake`,
-    and `commands` the first words of commands. `pages` are modules that the server loads: see `web/hooks.py`.
+    `commands` the first words of commands, and `settings` the fields of a `SettingGroup`. `pages` are modules that the
+    server loads: see `web/hooks.py`.
 
     The write path itself loads the last two, so they hold whichever feature makes the change. A module in `checks` has
     `check(change)`, which raises to refuse an ordinary account's `Change`. One in `repairs` has `repair(draft)`, which
@@ -33,6 +34,7 @@ class Feature:
         calls: Mapping[str, str] | None = None,
         values: Mapping[str, str] | None = None,
         commands: Mapping[str, str] | None = None,
+        settings: Mapping[str, str] | None = None,
         pages: Iterable[str] = (),
         checks: Iterable[str] = (),
         repairs: Iterable[str] = (),
@@ -41,6 +43,7 @@ class Feature:
             "calls": calls or {},
             "values": values or {},
             "commands": commands or {},
+            "settings": settings or {},
             "pages": {each: each for each in pages},
             "checks": {each: each for each in checks},
             "repairs": {each: each for each in repairs},

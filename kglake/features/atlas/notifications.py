@@ -18,7 +18,8 @@ from kglake.features.atlas.pull import Puller
 from kglake.features.lineage.openlineage.files import parse
 from kglake.features.sync.batches import Batch
 from kglake.features.sync.state import State
-from kglake.settings import MEGABYTE, Settings
+from kglake.kernel.settings import read_settings
+from kglake.settings import MEGABYTE
 
 _PATIENCE = 15 * 60  # as long as Atlas waits for the parts of a message
 
@@ -41,7 +42,7 @@ class Follower:
 
     def __init__(self, config: AtlasConfig, kafka: KafkaConfig, state: State, puller: Puller | None) -> None:
         self._config, self._kafka, self._state, self._puller = config, kafka, state, puller
-        self._progress, self._settings = _PROGRESS.validate_python(state.note("kafka") or {}), Settings.read()
+        self._progress, self._settings = _PROGRESS.validate_python(state.note("kafka") or {}), read_settings()
 
     def _save(self) -> None:
         self._state.keep_note("kafka", _PROGRESS.dump_python(self._progress, mode="json"))

@@ -10,5 +10,6 @@ FEATURE = Feature(
         "lines": "RejectedLine",
         "memory": "ChangesetRecord",
     },
+    settings={"settings": "endpoint_seconds endpoint_mb source_endpoints"},
     commands={"commands": "changeset"},
 )

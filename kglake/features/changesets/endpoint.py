@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from kglake.errors import InvalidInputError, KglakeError, RefusedError
 from kglake.features.changesets.reader import Change
+from kglake.features.changesets.settings import EndpointSettings
 from kglake.settings import MEGABYTE, Settings
 from kglake.store.terms import Quad, Term, iri
 from kglake.store.view import View
@@ -33,14 +34,15 @@ class Endpoint:
     """It asks about each subject once, and after a failure asks no more."""
 
     def __init__(self, url: str, graph: Term, settings: Settings) -> None:
+        own = settings.of(EndpointSettings)
         if not graph:
             raise InvalidInputError("Types from an endpoint are kept in a mirror, so --endpoint needs --source NAME.")
-        if url not in settings.source_endpoints.split() or not url.startswith(("http://", "https://")):
+        if url not in own.source_endpoints.split() or not url.startswith(("http://", "https://")):
             raise RefusedError(
                 f"The catalog may not ask {url[:200]!r}. List that exact http or https URL in the setting "
                 "source_endpoints (KGLAKE_SOURCE_ENDPOINTS) where the catalog runs."
             )
-        self._url, self._graph, self._settings = url, graph, settings
+        self._url, self._graph, self._settings = url, graph, own
         self._asked: set[Term] = set()
         self._has_failed = False
 

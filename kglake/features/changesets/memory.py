@@ -9,14 +9,16 @@ from datetime import datetime
 
 from kglake.errors import InvalidInputError
 from kglake.features.changesets.names import Changeset, Place
+from kglake.features.warehouse.design.model import MIRROR
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.model.sources import check_name
 from kglake.store.draft import Draft
 from kglake.store.history import commit_time
 from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Quad, Term, literal, text_of
 from kglake.store.view import View
-from kglake.store.vocabulary import CHANGESETS_GRAPH, COMMIT, HISTORY_GRAPH, KGL, MIRROR, RDF, RDFS, Namespace
+from kglake.store.vocabulary import COMMIT, HISTORY_GRAPH, KGL, RDF, RDFS, Namespace
 
+CHANGESETS_GRAPH = Term("<urn:kglake:changesets>")
 _RECORD = Namespace("urn:kglake:changeset:")
 
 

@@ -11,6 +11,7 @@ FEATURE = Feature(
         "listings": "DataPoint DataPointEntry",
         "provenance": "Provenance ProvenanceRecord ProvenanceStatement",
     },
+    settings={"settings": "dcat_title dcat_description dcat_publisher"},
     commands={"commands": "datapoint", "dcat.commands": "import export"},
     pages=["pages"],
 )

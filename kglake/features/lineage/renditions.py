@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from kglake.features.lineage.walks import Lineage, LineageEdge
+from kglake.wording import mermaid_text
 
 _DEEPEST_INDENT = 30
 
@@ -35,10 +36,6 @@ def tree(lineage: Lineage) -> Iterator[str]:
             if end not in seen:
                 seen.add(end)
                 stack += [(each, level + 1) for each in reversed(branches[end])]
-
-
-def mermaid_text(name: str) -> str:
-    return '"' + re.sub(r"[^\w ./:,-]", lambda found: f"#{ord(found[0])};", name) + '"'
 
 
 def mermaid(lineage: Lineage) -> Iterator[str]:

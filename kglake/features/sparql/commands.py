@@ -51,13 +51,13 @@ def print_result(format: Any, as_json: bool, read: Callable[[], QueryResult], wr
 def _sparql(text: str | None, file: str | None, encoding: str | None) -> Iterator[str | None]:
     """The text that was typed, piped or saved. Errors in a file name that file."""
     from kglake.io.text import decode
+    from kglake.kernel.settings import read_settings
     from kglake.kernel.user_files import read_document
-    from kglake.settings import Settings
 
     if text != "-" and file is None:
         yield text
         return
-    document = read_document(sys.stdin.buffer if file in (None, "-") else str(file), Settings.read())
+    document = read_document(sys.stdin.buffer if file in (None, "-") else str(file), read_settings())
     doubts: list[str] = []
     sparql = decode(document.content, document.name, encoding, doubts)
     warn(doubts)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from kglake.features.tiers.settings import TierSettings
 from kglake.features.uploads.content import is_of_other_kind, store_url
 from kglake.features.uploads.records import Tier
 from kglake.settings import Settings
@@ -59,8 +60,9 @@ def _store(tier: Tier, url: str, named_class: str, price: float) -> TierStore:
 
 
 def tier_stores(settings: Settings) -> dict[Tier, TierStore]:
+    own = settings.of(TierSettings)
     return {
-        "hot": _store("hot", settings.content_url, "", settings.hot_price),
-        "warm": _store("warm", settings.warm_url, settings.warm_class, settings.warm_price),
-        "cold": _store("cold", settings.cold_url, settings.cold_class, settings.cold_price),
+        "hot": _store("hot", settings.content_url, "", own.hot_price),
+        "warm": _store("warm", own.warm_url, own.warm_class, own.warm_price),
+        "cold": _store("cold", own.cold_url, own.cold_class, own.cold_price),
     }

@@ -10,6 +10,7 @@ FEATURE = Feature(
         "skos": "SkosExport",
         "suggestions": "SuggestReport",
     },
+    settings={"settings": "embedding_model"},
     commands={"commands": "organize browse export tag"},
     pages=["pages"],
 )

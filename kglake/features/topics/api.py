@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import BinaryIO
 
-from kglake.features.datapoints.dcat.exports import DcatSyntax, syntax_of
 from kglake.features.topics import browse, operations
 from kglake.features.topics import suggestions as enriching
 from kglake.features.topics.reports import Method, TaxonomyScore
@@ -14,10 +13,11 @@ from kglake.kernel.calls import Calls, forward, listing
 from kglake.kernel.operation import gather
 from kglake.kernel.user_files import PathLike, read_documents, write_chunks
 from kglake.lake import Lake
+from kglake.model.rdf_exports import Syntax, syntax_of
 
 
 class Exports(Calls, under="exports"):
-    def skos(self, output: PathLike | BinaryIO, *, format: DcatSyntax | None = None) -> SkosExport:
+    def skos(self, output: PathLike | BinaryIO, *, format: Syntax | None = None) -> SkosExport:
         """Write the topics and the optimised graph as SKOS. The syntax goes by the extension, or is Turtle."""
         document = self._run(export_skos, format or syntax_of(output))
         write_chunks(output, [document.content.encode()])

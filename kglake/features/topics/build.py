@@ -14,6 +14,8 @@ from kglake.features.topics.features import Features, features_of
 from kglake.features.topics.inventory import Inventory, take_inventory
 from kglake.features.topics.reports import Method, OrganizeReport
 from kglake.features.topics.scores import organize_and_score, scored
+from kglake.features.topics.settings import TopicSettings
+from kglake.features.topics.state_triples import ORGANIZATION
 from kglake.features.topics.states import states_of
 from kglake.features.topics.topic_triples import quads_of, stored_topics, surviving, tree_quads
 from kglake.features.topics.tree import Node, derive_tree
@@ -23,7 +25,7 @@ from kglake.store.declarations import declare_used, tidy
 from kglake.store.marks import Asserted
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, Value, literal
 from kglake.store.view import View
-from kglake.store.vocabulary import AGENT, KGL, ORGANIZATION, PROV, RDF, SKOS
+from kglake.store.vocabulary import AGENT, KGL, PROV, RDF, SKOS
 
 
 def epoch_of(session: Session) -> str:
@@ -57,7 +59,7 @@ def build(
     with session.read() as store:
         kept = surviving(root, tables, stored_topics(store))
 
-    scheme, model = ORGANIZATION[secrets.token_hex(8)], session.settings.embedding_model
+    scheme, model = ORGANIZATION[secrets.token_hex(8)], session.settings.of(TopicSettings).embedding_model
     values: dict[Term, Value] = {
         PROV.generatedAtTime: datetime.now(UTC),
         KGL.method: method,

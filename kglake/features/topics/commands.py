@@ -114,15 +114,15 @@ def _organize_vectors(
     from kglake.discovery import navigation
     from kglake.discovery.navigation.methods import organize_each
     from kglake.features.topics.scores import scored
+    from kglake.kernel.settings import read_settings
     from kglake.kernel.user_files import write_chunks
-    from kglake.settings import Settings
 
     if not output and not dry_run:
         raise click.UsageError("--vectors needs --output OUT.json.")
     if output and not Path(output).expanduser().parent.is_dir():
         raise InvalidInputError(f"{output} cannot be written: its folder does not exist.")
     inputs = navigation.read_inputs(Path(path).expanduser())
-    with connected(scheduler, Settings.read()) as cluster:
+    with connected(scheduler, read_settings()) as cluster:
         made = organize_each(inputs, [method], dimensions, seed, cluster)[method]
     if output and not dry_run:
         write_chunks(sys.stdout.buffer if output == "-" else output, [navigation.to_json(made).encode()])

@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from kglake.features.topics.inventory import Inventory, inventory_of
 from kglake.store.terms import Quad, Term, literal
 from kglake.store.view import View
-from kglake.store.vocabulary import KGL, ORGANIZATION, RDF, SKOS
+from kglake.store.vocabulary import KGL, RDF, SKOS, Namespace
+
+ORGANIZATION = Namespace("urn:kglake:organization:")
 
 
 @dataclass(frozen=True)

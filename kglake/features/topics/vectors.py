@@ -19,6 +19,7 @@ from kglake.cluster.connection import Cluster
 from kglake.features.topics.cluster_vectors import Rows, embed_on
 from kglake.features.topics.embedding_model import Model, load_model
 from kglake.features.topics.embedding_model import NoModelError as NoModelError
+from kglake.features.topics.settings import TopicSettings
 from kglake.kernel.operation import Session
 
 Embedder = Callable[[Sequence[Sequence[str]]], Rows]
@@ -34,7 +35,7 @@ class Vectors:
     @classmethod
     def of(cls, session: Session, *, download: bool = False, cluster: Cluster | None = None) -> Vectors:
         """Raises `NoModelError` if the model is not on this machine. Only `organize` may `download` it."""
-        name = session.settings.embedding_model
+        name = session.settings.of(TopicSettings).embedding_model
         model = load_model(name, download=download)
         return cls(model, session.tenant.home.cache, partial(embed_on, cluster, name, model) if cluster else None)
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from kglake.features.warehouse.design.links import Links
-from kglake.features.warehouse.design.model import ITSELF
+from kglake.features.warehouse.design.model import ITSELF, MIRROR
 from kglake.store.shacl.support import did_you_mean
 from kglake.store.terms import Term
 from kglake.store.view import View
-from kglake.store.vocabulary import MIRROR, OWL, RDF
+from kglake.store.vocabulary import OWL, RDF
 
 _KINDS = (OWL.Class, OWL.ObjectProperty, OWL.DatatypeProperty)
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from kglake.errors import InvalidInputError, ShapeError
-from kglake.features.warehouse.design.model import Design
+from kglake.features.warehouse.design.model import WAREHOUSE, Design
 from kglake.features.warehouse.design.rdf import design_nodes, read_design, require_warehouse, stored_quads
 from kglake.features.warehouse.design.yaml_reader import DesignReader
 from kglake.features.warehouse.follower import catch_up
@@ -25,7 +25,7 @@ from kglake.store.states import States
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, text_of
 from kglake.store.view import View
-from kglake.store.vocabulary import KGL, RDF, RDFS, WAREHOUSE
+from kglake.store.vocabulary import KGL, RDF, RDFS
 
 
 def is_yaml(document: Document) -> bool:

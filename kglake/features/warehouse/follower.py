@@ -13,7 +13,7 @@ from dataclasses import replace
 from kglake.errors import InvalidInputError, NotFoundError
 from kglake.features.warehouse.design.flows import Flow, Flows
 from kglake.features.warehouse.design.links import Links
-from kglake.features.warehouse.design.model import ITSELF, Design
+from kglake.features.warehouse.design.model import ITSELF, MIRROR, WAREHOUSE, Design
 from kglake.features.warehouse.design.rdf import find_design, read_design
 from kglake.features.warehouse.events.event import undone
 from kglake.features.warehouse.events.of_graphs import GraphChange
@@ -27,7 +27,7 @@ from kglake.store.follower import commits_after, last_commit_id
 from kglake.store.states import States
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, literal, text_of
 from kglake.store.view import View
-from kglake.store.vocabulary import KGL, MIRROR, WAREHOUSE
+from kglake.store.vocabulary import KGL
 
 
 def linked(design: Design) -> Links:

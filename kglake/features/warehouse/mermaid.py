@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from kglake.features.lineage.renditions import mermaid_text
 from kglake.features.warehouse.impact.traces import Affected
+from kglake.wording import mermaid_text
 
 _SHAPES = {"process": "([{}])", "requirement": "{{{{{}}}}}", "table": "[({})]"}
 _STYLES = {"breaking": "stroke:#c62828,stroke-width:3px", "additive": "stroke:#2e7d32,stroke-width:2px"}

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from functools import partial
 
 from kglake.errors import KglakeError
-from kglake.features.warehouse.design.model import Design
+from kglake.features.warehouse.design.model import MIRROR, Design
 from kglake.features.warehouse.design.rdf import find_design, warehouse_names
 from kglake.features.warehouse.events.of_graphs import GraphChange
 from kglake.features.warehouse.events.summary import ChangeEvents, summarise
@@ -16,7 +16,7 @@ from kglake.features.warehouse.sync import sync
 from kglake.kernel.operation import Session
 from kglake.store.terms import Quad, Term
 from kglake.store.view import View
-from kglake.store.vocabulary import MIRROR, PROV
+from kglake.store.vocabulary import PROV
 
 
 class Reaction:

@@ -11,6 +11,7 @@ from kglake.features.sparql.queries import MEDIA_TYPES, ResultFormat, sparql_tex
 from kglake.features.warehouse.cautions import empty_mirrors, idle_steps
 from kglake.features.warehouse.decisions import Review, read_queue
 from kglake.features.warehouse.design.links import Links
+from kglake.features.warehouse.design.model import WAREHOUSE
 from kglake.features.warehouse.design.rdf import design_quads, find_design, warehouse_names
 from kglake.features.warehouse.design.yaml_writer import to_yaml
 from kglake.features.warehouse.follower import catch_up, linked
@@ -34,7 +35,7 @@ from kglake.store.sparql.pool import Download
 from kglake.store.store import Store
 from kglake.store.terms import Term, text_of
 from kglake.store.view import View, reachable
-from kglake.store.vocabulary import KGL, WAREHOUSE
+from kglake.store.vocabulary import KGL
 
 _MOST_INCONSISTENCIES = 20
 

@@ -2,4 +2,10 @@
 
 from kglake.kernel.features import Feature
 
-FEATURE = Feature(calls={"notes": "notes.*"}, commands={"commands": "note"}, pages=["pages"], checks=["checks"])
+FEATURE = Feature(
+    calls={"notes": "notes.*"},
+    commands={"commands": "note"},
+    settings={"settings": "note_letters"},
+    pages=["pages"],
+    checks=["checks"],
+)

@@ -2,6 +2,8 @@
 
 import uuid
 
+from kglake.features.notes.settings import NoteSettings
+
 from kglake.kernel.calls import Calls, forward
 from kglake.kernel.operation import Outcome, Session, operation
 from kglake.model.refs import resolve
@@ -14,6 +16,8 @@ NOTE = Namespace("urn:kglake:note:")
 @operation("POST", "/notes/add")
 def add_note(session: Session, ref: str, text: str) -> Outcome:
     """Leave a note on a resource."""
+    if len(text) > (limits := session.settings.of(NoteSettings)).note_letters:
+        raise limits.passed("note_letters", "The note is longer than {} letters")
     with session.edit() as edit:
         note = NOTE[uuid.uuid4().hex]
         pairs = (RDF.type, KGL.Note), (KGL.noteOn, resolve(edit.draft, ref)), (DCT.title, literal(text))

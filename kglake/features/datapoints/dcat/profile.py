@@ -7,9 +7,9 @@ from kglake.features.datapoints.dcat.graph import Graph
 from kglake.features.datapoints.dcat.notes import Notes, short
 from kglake.features.datapoints.dcat.repairs import canonical
 from kglake.features.datapoints.hierarchy import data_points, kind_of, title_of
+from kglake.features.datapoints.settings import DcatSettings
 from kglake.features.datapoints.terms import ADMS, DCATAP, FOAF, HELD_BY, HOLDS, LOCN, ODRL, SPDX, THEME, TIME
 from kglake.features.datapoints.values import LINKS, NAMES, TYPED, first_text, read_value, shown
-from kglake.settings import Settings
 from kglake.store.terms import Term, is_literal, literal, text_of
 from kglake.store.vocabulary import DCAT, DCT, RDF, SKOS
 
@@ -42,7 +42,7 @@ _NEEDED = {
 _NO_PUBLISHER = "Unknown publisher"
 
 
-def conform(graph: Graph, settings: Settings, notes: Notes) -> None:
+def conform(graph: Graph, settings: DcatSettings, notes: Notes) -> None:
     _leave_out_invalid(graph, notes)
     for series in set(graph.subjects(RDF.type, DCAT.DatasetSeries)) - {q[2] for q in graph.match(p=DCAT.inSeries)}:
         notes.add("Exported an empty series as a dataset", title_of(graph, series))
@@ -88,7 +88,7 @@ def _keep_one(graph: Graph, subject: Term, predicate: Term, notes: Notes) -> Non
             graph.remove(subject, predicate, value)
 
 
-def _fill(graph: Graph, point: Term, landing_page: Term | None, settings: Settings, notes: Notes) -> None:
+def _fill(graph: Graph, point: Term, landing_page: Term | None, settings: DcatSettings, notes: Notes) -> None:
     types, kind, title = graph.objects(point, RDF.type), kind_of(graph, point), title_of(graph, point)
 
     def fill(predicate: Term, text: str, source: str) -> None:
@@ -97,7 +97,7 @@ def _fill(graph: Graph, point: Term, landing_page: Term | None, settings: Settin
             graph.add(point, predicate, read_value(predicate, text) or point)
 
     if DCAT.Catalog in types:
-        title = first_text(graph, point, DCT.title) or settings.dcat_title.strip() or Settings.dcat_title
+        title = first_text(graph, point, DCT.title) or settings.dcat_title.strip() or DcatSettings.dcat_title
         for name, predicate, fallback in (
             ("title", DCT.title, title),
             ("description", DCT.description, title),

@@ -13,6 +13,7 @@ from kglake import errors
 from kglake.features.datapoints.dcat.notes import Notes, short
 from kglake.features.datapoints.spellings import SCHEME
 from kglake.features.datapoints.terms import KNOWN_PREFIXES
+from kglake.model.rdf_exports import NOT_XML
 from kglake.settings import Settings
 from kglake.store.document_checks import NO_LANGUAGE, checked_xml
 from kglake.store.terms import Term, Triple, literal
@@ -21,7 +22,6 @@ from kglake.store.vocabulary import RDF
 _RDF, _XML = "{" + KNOWN_PREFIXES["rdf"] + "}", "{http://www.w3.org/XML/1998/namespace}"
 _SYNTAX = ("about", "ID", "nodeID", "resource", "datatype", "parseType")
 _AMPERSAND = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|<!--.*?(?:-->|\Z)|&(#?\w+;)?|<(?=[\s\d=])", re.DOTALL)
-NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def read_xml(name: str, text: str, settings: Settings, notes: Notes) -> list[Triple]:

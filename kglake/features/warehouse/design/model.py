@@ -7,13 +7,15 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from kglake.store.terms import EMPTY, Pair, Term, Triple, encode, literal, text_of
-from kglake.store.vocabulary import PREFIXES, WAREHOUSE
+from kglake.store.vocabulary import PREFIXES, Namespace
 
 # A key, or None for an operand, and a value.
 Argument: TypeAlias = tuple[Term | None, Term]
 # A source's name, and a concept, role or field of it.
 Construct: TypeAlias = tuple[str, Term]
 
+WAREHOUSE = Namespace("urn:kglake:warehouse:")
+MIRROR = Namespace("urn:kglake:source:")
 ITSELF = "warehouse"  # the context of a process that reads what others have loaded
 
 

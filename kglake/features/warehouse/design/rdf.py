@@ -6,14 +6,22 @@ from collections.abc import Iterator
 
 from kglake.errors import InvalidInputError, NotFoundError
 from kglake.features.warehouse.design.links import Links
-from kglake.features.warehouse.design.model import Construct, Design, PhysicalTable, Requirement, Source, Step
+from kglake.features.warehouse.design.model import (
+    WAREHOUSE,
+    Construct,
+    Design,
+    PhysicalTable,
+    Requirement,
+    Source,
+    Step,
+)
 from kglake.model.refs import ref_of
 from kglake.store.blank_nodes import settle
 from kglake.store.marks import Asserted
 from kglake.store.shacl.support import did_you_mean
 from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Pair, Quad, Term, Triple, iri, literal, text_of
 from kglake.store.view import View, reachable
-from kglake.store.vocabulary import KGL, PROV, RDF, RDFS, WAREHOUSE
+from kglake.store.vocabulary import KGL, PROV, RDF, RDFS
 
 _CLASSES = {
     "source": KGL.WarehouseSource, "source term": KGL.SourceTerm, "process": KGL.EtlProcess,

@@ -9,7 +9,7 @@ from kglake.errors import InvalidInputError, NotFoundError
 from kglake.features.uploads.rows import rows_of
 from kglake.features.warehouse.design.flows import Flows
 from kglake.features.warehouse.design.grammar import ID
-from kglake.features.warehouse.design.model import ITSELF, Design, Source, Step
+from kglake.features.warehouse.design.model import ITSELF, MIRROR, Design, Source, Step
 from kglake.features.warehouse.etl.operators import Operators
 from kglake.features.warehouse.etl.records import NOTHING, Record, by_id, minted, single_id
 from kglake.features.warehouse.hierarchy import Hierarchy
@@ -18,7 +18,7 @@ from kglake.kernel.operation import Session
 from kglake.model.refs import ref_of
 from kglake.store.literals import normalise
 from kglake.store.terms import DEFAULT_GRAPH, Term, Triple, literal, text_of
-from kglake.store.vocabulary import KGL, MIRROR, RDF
+from kglake.store.vocabulary import KGL, RDF
 
 # One lookup costs about as much as reading this many triples in a row.
 _TRIPLES_PER_LOOKUP = 4

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from kglake.features.warehouse.design.links import Element, ElementKind, Links
+from kglake.features.warehouse.design.model import MIRROR, WAREHOUSE
 from kglake.features.warehouse.events.event import Severity
 from kglake.model.labels import label_of
 from kglake.model.refs import ref_of
 from kglake.store.terms import Term
 from kglake.store.view import View
-from kglake.store.vocabulary import KGL, MIRROR, WAREHOUSE
+from kglake.store.vocabulary import KGL
 
 _KINDS = ("source", "source term", "process", "concept", "role", "table", "requirement", "other", "instance")
 
