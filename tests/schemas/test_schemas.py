@@ -225,7 +225,7 @@ BAD = [
     ("keys: &k\n  a: *k", "alias is inside"),
     ("keys: " + "[" * 100_000, "line 1: this nests over 10 deep"),
     ("# nothing\n", "is empty"),
-    (BOMB, "more than the 10,000 triples"),
+    (BOMB, "aliases repeat over"),
     (KEY % "sh:sparql [ sh:select 'SELECT * {}' ]", "sh:s.* is not supported"),
     (KEY % "sh:mincount 1", "Did you mean 'minCount'?"),
     (KEY % "sh:minCount '1'", "sh:minCount takes an integer"),
