@@ -12,7 +12,7 @@ __version__ = "0.1.0"
 # The public names that belong to no feature, by their modules.
 _CORE = {
     "errors": "ConflictError DiskFullError InvalidInputError KglakeError LimitError NotFoundError "
-    "ParseError RefusedError ShapeError SignInError StorageError UnavailableError",
+    "ParseError PluginError RefusedError ShapeError SignInError StorageError UnavailableError",
     "model.fields": "FieldChange",
     "model.remotes": "RemoteRecord",
     "store.shacl.conformance": "SchemaProblem",

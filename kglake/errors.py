@@ -84,6 +84,12 @@ class UnavailableError(KglakeError):
     status = 503
 
 
+class PluginError(KglakeError):
+    """A plug-in cannot be loaded, or it failed. The message names it and its package."""
+
+    code = "plugin"
+
+
 class StorageError(KglakeError):
     """The home cannot be read or written: it is damaged, too new, or on a failing disk."""
 

@@ -31,6 +31,7 @@ from kglake.errors import KglakeError as KglakeError
 from kglake.errors import LimitError as LimitError
 from kglake.errors import NotFoundError as NotFoundError
 from kglake.errors import ParseError as ParseError
+from kglake.errors import PluginError as PluginError
 from kglake.errors import RefusedError as RefusedError
 from kglake.errors import ShapeError as ShapeError
 from kglake.errors import SignInError as SignInError
@@ -314,6 +315,7 @@ __all__ = [
     "ParseError",
     "PasswordChange",
     "Permissions",
+    "PluginError",
     "Position",
     "ProcessRun",
     "Proof",

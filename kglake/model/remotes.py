@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
+from kglake.errors import InvalidInputError
 from kglake.store.terms import Term, text_of
 from kglake.store.vocabulary import ORIGIN
 
@@ -15,6 +17,8 @@ REMOTE_ORIGINS = f"{ORIGIN['remote'][:-1]}:"
 
 
 def origin_of(system: str) -> Term:
+    if not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", system):
+        raise InvalidInputError("A system's name is up to 40 lower-case letters, digits, - and _.")
     return Term(f"{REMOTE_ORIGINS}{system}>")
 
 

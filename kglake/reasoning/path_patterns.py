@@ -127,7 +127,8 @@ class Pattern:
         if is_above:
             return Placement(*head)
         name, table = segments[depth - 1], values["table"]
-        reader = formats.format_by_name(name).reader
+        # What is inferred must not depend on which plug-ins are installed.
+        reader = None if (found := formats.format_by_name(name).reader) == "plugin" else found
         if name.startswith(("_", ".")) or (is_file and len(segments) == depth and reader in (None, "text")):
             return Placement(*head)
         if reader and name.endswith(table) and (end := table.lower().rfind(f".{formats.extension(name)}")) > 0:

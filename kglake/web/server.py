@@ -21,6 +21,7 @@ from kglake.errors import InvalidInputError, NotFoundError, RefusedError, Unavai
 from kglake.kernel.operation import Session
 from kglake.kernel.service import Service
 from kglake.settings import MEGABYTE, Settings
+from kglake.sources import schemes
 from kglake.sources.files import locations
 from kglake.store.repository import WATCHERS
 from kglake.web import hooks, intake, logs
@@ -45,8 +46,8 @@ def serve(
     log_format: logs.LogFormat,
     on_ready: Callable[[str], None],
 ) -> None:
-    urls = [locations.to_url(each) for each in readable]
-    folders = [locations.local_path(url) for url in urls if not locations.is_remote(url)]
+    urls = [schemes.locate(each) for each in readable]
+    folders = [locations.local_path(url) for url in urls if url.startswith("file:")]
     for folder in folders:
         if not folder.exists():
             raise NotFoundError(f"There is no folder {folder} to allow.")
@@ -55,7 +56,10 @@ def serve(
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     host = "127.0.0.1" if host.lower() == "localhost" else host.strip("[]")
     service = Service(
-        home, settings, tuple(folder.resolve() for folder in folders), tuple(filter(locations.is_remote, urls))
+        home,
+        settings,
+        tuple(folder.resolve() for folder in folders),
+        tuple(url for url in urls if not url.startswith("file:")),
     )
     app, monitor = create_app(service, actor, cors)
     trust = _trust(proxy)

@@ -25,6 +25,8 @@ def pandas_snippet(table: Resource, file: Resource, in_force: int | None = None)
     """
     if table.table_format and table.location:
         return _logged(table, _path(table.location))
+    if not file.media_type or formats.format_by_name(file.ref).reader == "plugin":
+        return None  # a table that is no file, or one whose reader kglake does not know
     imports, lines = ["import pandas as pd"], []
     if Term(f"<{file.iri}>") in FILE and not file.location:
         needed, lake = target().python()

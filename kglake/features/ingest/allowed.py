@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from kglake.kernel.service import Service
+from kglake.sources import schemes
 from kglake.sources.files import locations
 
 
@@ -13,6 +14,8 @@ def is_allowed(service: Service, location: str) -> bool:
     real = _real(location)
     if isinstance(real, Path):
         return any(map(real.is_relative_to, service.readable))
+    if not locations.is_remote(real):  # only its plug-in knows what a longer URL would reach
+        return real in service.buckets
     return any(locations.is_under(real, each) for each in service.buckets)
 
 
@@ -28,5 +31,5 @@ def own_places(service: Service) -> tuple[Path, ...]:
 
 
 def _real(location: str) -> Path | str:
-    url = locations.to_url(location)
-    return url if locations.is_remote(url) else locations.local_path(url).resolve()
+    url = schemes.locate(location)
+    return locations.local_path(url).resolve() if url.startswith("file:") else url

@@ -87,6 +87,7 @@ def ingest(
     """
     from kglake.features.ingest.records import ForgottenSourceError
     from kglake.sources.files.options import ReadOptions
+    from kglake.sources.schemes import without_password
 
     options = ReadOptions(null_values=null_values or None, **reading)
     if options.match and options == ReadOptions(match=options.match):
@@ -109,7 +110,9 @@ def ingest(
         # The source remembers the options, and whatever a later scan makes of them.
         scans = rounds(partial(scan, name=first.source_iri), every, fatal=ForgottenSourceError, has_worked=True)
         print_rounds(
-            f"Watching {location}.", scans, lambda it: _print_report(it, as_json, False) if it.commit else None
+            f"Watching {without_password(location)}.",
+            scans,
+            lambda it: _print_report(it, as_json, False) if it.commit else None,
         )
 
 

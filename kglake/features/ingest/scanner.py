@@ -5,27 +5,22 @@ The home is not held during the scan, and a server never has to read the caller'
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from kglake.cluster.connection import connected
 from kglake.errors import ConflictError, RefusedError
 from kglake.features.ingest.allowed import is_allowed, own_places
 from kglake.features.ingest.records import IngestReport, OvertakenScanError, SourceState, record_scan, source_state
 from kglake.kernel.operation import Runner, Session, operation
 from kglake.model.annotations import Annotation
 from kglake.settings import Settings
+from kglake.sources import schemes
 from kglake.sources.files import locations
 from kglake.sources.files.caches import JOURNALS, PROFILES
-from kglake.sources.files.descriptions import KnownFile, Scan
 from kglake.sources.files.options import ReadOptions, options_for
-
-if TYPE_CHECKING:
-    from kglake.sources.files.journal import Journal
+from kglake.sources.schemes import ScanRequest
 
 _MOST_ATTEMPTS = 5
 
@@ -58,7 +53,7 @@ class Scanner:
         """A scan that another has overtaken looks again, and reads only what has changed since it last looked."""
         from kglake.features.ingest.memory import RememberingJournal
 
-        url = locations.to_url(location)
+        url = schemes.locate(location)
         given = [each for each in options if each != ReadOptions(match=each.match)]
         journal = RememberingJournal(self.cache / JOURNALS, url, reread=reread, read_only=dry_run)
         first = self.run(source_state, url, name)
@@ -80,7 +75,13 @@ class Scanner:
                     for path, file in known.items()
                     if path and options_for(path, merged) == options_for(path, state.options)
                 }
-            found = self._scan(url, known, state.logs, excluded, merged, journal)
+            request = ScanRequest(
+                location, url, excluded, merged, self.settings, self.progress, known=known, logs=state.logs,
+                cache=self.cache / PROFILES, skip=self.skip, within=self.within, scheduler=self.scheduler,
+                journal=journal,
+            )  # fmt: skip
+            with closing(journal):
+                found = schemes.scan(request)
             with suppress(OvertakenScanError):
                 report = self.run(record_scan, state.name, found, excluded, merged, tags, force, dry_run, state.start)
                 if not dry_run:
@@ -89,36 +90,8 @@ class Scanner:
                 return replace(report, warnings=(*again, *report.warnings))
         raise ConflictError(f"Nothing was stored: other scans of {first.name} keep overtaking this one. Try it again.")
 
-    def _scan(
-        self,
-        url: str,
-        known: Mapping[str, KnownFile],
-        logs: Mapping[str, str],
-        exclude: Sequence[str],
-        options: Sequence[ReadOptions],
-        journal: Journal,
-    ) -> Scan:
-        from kglake.sources.files.batches import read_here
-        from kglake.sources.files.cluster_reader import read_on
-        from kglake.sources.files.scanner import scan
-
-        with closing(journal), connected(self.scheduler, self.settings) as cluster:
-            return scan(
-                url,
-                known=known,
-                logs=logs,
-                exclude=exclude,
-                options=options,
-                cache=self.cache / PROFILES,
-                skip=self.skip,
-                within=self.within,
-                progress=self.progress,
-                reader=partial(read_on, cluster) if cluster else read_here,
-                journal=journal,
-            )
-
     def _may_exist(self, url: str | None) -> bool:
-        return url is not None and (self.within is not None or locations.is_remote(url) or locations.exists(url))
+        return url is not None and (self.within is not None or not url.startswith("file:") or locations.exists(url))
 
 
 def _refuse_undoing(first: SourceState, now: SourceState, wanted: tuple[object, ...], *, has_tags: bool) -> None:
@@ -172,7 +145,7 @@ def ingest_on_server(
     return Scanner(
         session.run, session.settings, session.tenant.home.cache, own_places(service), service.readable
     ).ingest(
-        location,
+        schemes.locate(location),  # which is what was allowed: the rest of a URL could lead a driver elsewhere
         name=name,
         tags=tags,
         exclude=exclude,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 config_option = click.option(
     "--config", metavar="FILE", help="What to send, and where. [env: KGLAKE_SYNC_CONFIG; default: ./kglake-sync.yaml]"
 )
-system_argument = click.argument("system", type=click.Choice(["atlas", "collibra"]))
+system_argument = click.argument("system")
 force_option = click.option("--force", is_flag=True, help="Go on even if that deletes a large share of the objects.")
 
 
@@ -109,9 +109,10 @@ def _complain(report: PushReport) -> None:
 @force_option
 @dry_run_option
 @json_option
-def push(system: Any, config: str | None, full: bool, force: bool, dry_run: bool, as_json: bool) -> None:
-    """Send what changed since the last push to Atlas or Collibra.
+def push(system: str, config: str | None, full: bool, force: bool, dry_run: bool, as_json: bool) -> None:
+    """Send what changed since the last push to another catalog.
 
+    SYSTEM is atlas, collibra, or a target that a plug-in adds.
     The exit status is 1 if the server turned anything down. The next push tries that again.
     """
     report = open_lake().push(system, config=config, full=full, force=force, dry_run=dry_run)
@@ -130,8 +131,11 @@ def push(system: Any, config: str | None, full: bool, force: bool, dry_run: bool
 @force_option
 @dry_run_option
 @json_option
-def pull(system: Any, config: str | None, force: bool, dry_run: bool, as_json: bool) -> None:
-    """Fetch tables, fields, tags and lineage from Atlas or Collibra."""
+def pull(system: str, config: str | None, force: bool, dry_run: bool, as_json: bool) -> None:
+    """Fetch tables, fields, tags and lineage from another catalog.
+
+    SYSTEM is atlas, collibra, or a target that a plug-in adds.
+    """
     _print_import(open_lake().pull(system, config=config, force=force, dry_run=dry_run), as_json, dry_run)
 
 

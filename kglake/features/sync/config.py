@@ -13,11 +13,11 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
+from kglake.entry_points import TARGETS
 from kglake.errors import InvalidInputError, NotFoundError
 from kglake.io.text import decode
 
-System: TypeAlias = Literal["atlas", "collibra"]
-SYSTEMS: tuple[System, ...] = ("atlas", "collibra")
+System: TypeAlias = str  # the name of an exchange target
 Kind: TypeAlias = Literal["file", "table", "field", "lineage"]
 DEFAULT_CONFIG = "kglake-sync.yaml"
 _LARGEST = 1 << 20
@@ -120,8 +120,15 @@ def validated(model: type[M], given: object, where: str) -> M:
 class _File(Section):
     send: Selection = Field(default_factory=Selection)
     state: str | None = None
-    atlas: dict[str, Any] | None = None
-    collibra: dict[str, Any] | None = None
+    systems: dict[str, dict[str, Any] | None]
+
+
+def _file(given: object, where: str) -> _File:
+    """The file has each target's section under its name, beside the keys that all share."""
+    if isinstance(given, Mapping):
+        sections = {key: value for key, value in given.items() if key in TARGETS}
+        given = {"systems": sections, **{key: value for key, value in given.items() if key not in sections}}
+    return validated(_File, given, where)
 
 
 ConfigSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | None
@@ -139,22 +146,23 @@ class Config:
     def read(cls, source: ConfigSource, *, optional: bool = False) -> Config:
         """From a mapping or a file: by default `KGLAKE_SYNC_CONFIG`, else `./kglake-sync.yaml`."""
         if isinstance(source, Mapping):
-            file = validated(_File, dict(source), "The config")
+            file = _file(source, "The config")
             return cls("The config", Path(file.state).expanduser() if file.state else None, file)
         named = source or os.environ.get("KGLAKE_SYNC_CONFIG")
         path = Path(named or DEFAULT_CONFIG).expanduser()
         if optional and not named and not path.exists():
-            return cls("The config", None, _File())
-        file = validated(_File, _yaml(path), str(path))
+            return cls("The config", None, _File(systems={}))
+        file = _file(_yaml(path), str(path))
         return cls(str(path), path.parent / Path(file.state or f"{path.stem}.state").expanduser(), file)
 
     @property
     def systems(self) -> list[System]:
         """Those that have a URL or a feed."""
-        return [system for system in SYSTEMS if any(map((getattr(self._file, system) or {}).get, ("url", "kafka")))]
+        sections = sorted(self._file.systems.items())
+        return [system for system, section in sections if section and (section.get("url") or section.get("kafka"))]
 
     def section(self, system: System, model: type[M]) -> M:
-        given = {"send": self._file.send, **(getattr(self._file, system) or {})}
+        given = {"send": self._file.send, **(self._file.systems.get(system) or {})}
         return validated(model, given, f"{self.where}, under {system},")
 
 

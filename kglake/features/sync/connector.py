@@ -1,21 +1,18 @@
-"""What a system provides for pushes and pulls.
-
-`kglake/exchange/<system>/connecting.py` has `CONFIG`, its subclass of `RemoteConfig`, and
-`connect(config, client, state) -> Connector`, which sends no request yet. It is loaded on demand, and nothing that the
-handles import may import it or `client.py`.
-
-For files, a system has a writer of `Reading.units()` and a reader that gives a `Batch` to `record_batch`. Each is
-wrapped in an operation for REST, and has a method in its `api.py` and a command in `commands.py` here.
-"""
+"""What an exchange target provides for pushes and pulls."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from kglake.features.sync.batches import Batch
 from kglake.features.sync.items import Item
+
+if TYPE_CHECKING:
+    from kglake.features.sync.config import RemoteConfig
+    from kglake.features.sync.state import State
+    from kglake.io.http import Client
 
 # Why each item that the server turned down was, by IRI. The next push tries those again.
 Failures: TypeAlias = Mapping[str, str]
@@ -62,3 +59,14 @@ class Connector(Protocol):
         Each batch is committed before the next is asked for, so offsets can be saved after the `yield`. In a dry run
         the iterator is not resumed after the first.
         """
+
+
+class Target(Protocol):
+    """What an entry point in `kglake.targets` names. A module will do."""
+
+    @property
+    def CONFIG(self) -> type[RemoteConfig]:
+        """The model of its section in the config file."""
+
+    def connect(self, config: Any, client: Client, state: State) -> Connector:
+        """It sends no request yet. `config` is an instance of `CONFIG`."""

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, fields, replace
-from importlib import import_module
 from json import JSONDecodeError
 from typing import TYPE_CHECKING
 
-from kglake.errors import InvalidInputError, KglakeError
+from kglake.entry_points import OWN, TARGETS
+from kglake.errors import InvalidInputError, KglakeError, PluginError
 from kglake.features.sync.batches import Batch, Sent
-from kglake.features.sync.config import SYSTEMS, Config, RemoteConfig, System
-from kglake.features.sync.connector import Connector
+from kglake.features.sync.config import Config, RemoteConfig, System
+from kglake.features.sync.connector import Connector, Target
 from kglake.features.sync.imports import ImportReport, record_batch
 from kglake.features.sync.push import Push, PushReport
 from kglake.features.sync.state import State
@@ -21,6 +21,8 @@ from kglake.model.annotations import capped
 
 if TYPE_CHECKING:
     from kglake.io.http import Client
+
+_UNREADABLE = (KeyError, TypeError, AttributeError, JSONDecodeError, UnicodeDecodeError)
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,9 @@ def _client(system: System, section: RemoteConfig) -> Client:
 
 
 def _section(config: Config, system: System) -> RemoteConfig:
-    if system not in SYSTEMS:
-        raise InvalidInputError(f"There is no system {system!r}. Choose one of: {', '.join(SYSTEMS)}.")
-    section: RemoteConfig = config.section(system, import_module(f"kglake.features.{system}.connector").CONFIG)
+    if system not in TARGETS:
+        raise InvalidInputError(f"There is no system {system!r}. Choose one of: {', '.join(TARGETS.names())}.")
+    section: RemoteConfig = config.section(system, TARGETS.load(system).CONFIG)
     if not section.url and not section.has_feed:
         raise InvalidInputError(f"{config.where} gives no url for {system}. Add `{system}: {{url: https://…}}`.")
     return section
@@ -58,11 +60,17 @@ def _connected(
         raise InvalidInputError("A config that is not a file needs `state`: a folder for what is remembered.")
     path, server = config.state / f"{system}.db", f"{section.url} as {section.name}"
     with closing(_client(system, section)) as client, State.open(path, server, dry_run=dry_run) as state:
-        connector = import_module(f"kglake.features.{system}.connector").connect(section, client, state)
+        target: Target = TARGETS.load(system)
         try:
-            yield section, client, state, connector
-        except (KeyError, TypeError, AttributeError, JSONDecodeError, UnicodeDecodeError) as error:
-            if not client.requests:
+            yield section, client, state, target.connect(section, client, state)
+        except KglakeError:
+            raise
+        except Exception as error:
+            if TARGETS.packages(system) != [OWN]:
+                raise PluginError(
+                    f"Stopped, because {TARGETS.title(system)} failed: {client.scrub(repr(error))}"
+                ) from None
+            if not client.requests or not isinstance(error, _UNREADABLE):
                 raise
             raise KglakeError(
                 f"{section.url} gave an answer that kglake cannot read ({client.scrub(repr(error))}). Check that it is "
@@ -109,9 +117,13 @@ def sync(run: Runner, config: Config, *, dry_run: bool = False) -> tuple[SyncRep
     """One system's trouble does not hold up the other, but a fault in the config raises before anything is sent."""
     if not config.systems:
         raise InvalidInputError(f"{config.where} gives no system a url. Add `atlas: {{url: https://…}}`, or collibra.")
-    reports, sections = [], {system: _section(config, system) for system in config.systems}
-    for system, section in sections.items():
-        _client(system, section).close()
+    reports, sections = [], {}
+    for system in config.systems:
+        try:
+            sections[system] = _section(config, system)
+            _client(system, sections[system]).close()
+        except PluginError as error:
+            reports.append(SyncReport(system, None, None, (str(error),)))
     for system, section in sections.items():
         pushed, pulled, errors = None, None, []
         try:

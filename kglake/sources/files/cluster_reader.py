@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from kglake.cluster.connection import Cluster
 from kglake.errors import ConflictError
 from kglake.sources.files.batches import Job, is_settled, read_here
+from kglake.sources.files.formats import format_by_name
 from kglake.sources.files.locations import printable
 from kglake.sources.files.needs import bytes_needed
 
@@ -27,6 +28,8 @@ def read_on(cluster: Cluster, jobs: Sequence[Job]) -> Generator[tuple[int, Outco
             for offset, outcome in outcomes:
                 job = jobs[position := batches[number][offset]]
                 is_read = outcome is not None and is_settled(job, outcome) and not outcome[0].error
+                if is_read and outcome and format_by_name(job.entry.name).reader == "plugin":
+                    is_read = bool(outcome[0].tables or outcome[1])  # a worker without the plug-in finds no table
                 yield position, outcome if is_read else _second_look(job, outcome)
 
 

@@ -52,9 +52,9 @@ class FieldDescription:
 
 @dataclass(frozen=True)
 class TableDescription:
-    """Rows under one set of fields. `sheet` names the worksheet that holds them."""
+    """Rows under one set of fields. `sheet` names them in a file of several tables, such as a workbook."""
 
-    row_count: int
+    row_count: int | None
     fields: tuple[FieldDescription, ...]
     dialect: Dialect | None = None
     sheet: str | None = None
@@ -126,7 +126,7 @@ class TableLog:
 class PartitionedTable:
     """A folder whose data `files` are one table. `table` is None if none of them was added, changed or removed.
 
-    `log` goes with the `table` of a Delta or Iceberg folder.
+    `log` goes with the `table` of a Delta or Iceberg folder. A table of a database has no `files`.
     """
 
     path: str

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import codecs
 import hashlib
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from io import BufferedReader, BytesIO
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
-from kglake.errors import InvalidInputError, KglakeError, UnavailableError
+from kglake.errors import InvalidInputError, KglakeError, PluginError, UnavailableError
 from kglake.io.compression import MEDIA_TYPES, compression_of, decompressed
 from kglake.sources.files import formats
-from kglake.sources.files.descriptions import FileDescription
+from kglake.sources.files.data_file import DataFile
+from kglake.sources.files.descriptions import FileDescription, TableDescription
 from kglake.sources.files.filesystems import StoreDownError
 from kglake.sources.files.folders import Entry, current_stamp
 from kglake.sources.files.formats import Format
@@ -24,11 +23,10 @@ from kglake.sources.files.options import ReadOptions
 from kglake.sources.files.problems import cause_of
 from kglake.sources.files.profiles.conclusions import OPEN_DATE_ORDER, describe, name_list
 from kglake.sources.files.profiles.profile import TableProfile
+from kglake.sources.files.readers.own_formats import peek
 
 Outcome = tuple[FileDescription, TableProfile | None]
 
-_WHOLE_LINE = re.compile(rb"\{.*\}\r?\n")
-_ARRAY_OF_OBJECTS = re.compile(rb"\s*\[\s*\{")
 _FORMAT_NAMES = {"parquet": "Parquet", "orc": "ORC", "avro": "Avro", "xlsx": "xlsx"}
 
 
@@ -80,13 +78,17 @@ def _read(entry: Entry, fetched: Fetched, options: ReadOptions, is_part: bool) -
                 from kglake.sources.files.readers.columnar_footers import read_footer
 
                 return _with_tables(described, form, [read_footer(stream, form.reader)], options, is_part)
-            unpacked, form = _unpacked(stream, compression, form, entry.name, is_part)
-            profiles = _profiles(unpacked, form, entry.name, options, is_part)
-            return _with_tables(described, form, profiles, options, is_part)
+            file, form = _opened(stream, form, entry.name, options, is_part)
+            tables = _profiles(form, file) if is_part else form.read(file)
+            description, profile = _with_tables(described, form, tables, options, is_part)
+            return replace(description, warnings=(*description.warnings, *(() if is_part else file.warnings))), profile
         # Parsers of damaged files raise nearly any exception, and none of them may stop the scan.
         except Exception as error:
             if isinstance(stream, ObjectFile) and stream.failure:
                 raise stream.failure from None
+            if isinstance(error, PluginError):  # which says nothing of the content, so the next scan tries again
+                stamp = replace(entry.stamp, etag=None)
+                return replace(described, stamp=stamp, sha256=None, error=str(error), is_unreachable=True), None
             return replace(described, error=_explain(error, form, compression)), None
 
 
@@ -97,68 +99,39 @@ def read_records(content: bytes, name: str, options: ReadOptions, is_part: bool)
     if form.reader is None or not content:
         return []
     try:
-        stream, form = _unpacked(BufferedReader(BytesIO(content)), compression, form, name, is_part)
-        return list(_profiles(stream, form, name, options, is_part, keep=True))
+        file, form = _opened(BufferedReader(BytesIO(content)), form, name, options, is_part, keep=True)
+        return list(_profiles(form, file))
     except Exception as error:  # as in a scan
         raise InvalidInputError(f"{name}: {_explain(error, form, compression)}.") from None
 
 
-def _unpacked(
-    stream: BinaryIO, compression: str | None, form: Format, name: str, is_part: bool
-) -> tuple[BinaryIO, Format]:
-    if compression:
-        stream = decompressed(stream)
-    is_json = is_part and not formats.extension(name) and _peek(stream).startswith(b"{")
-    return stream, formats.JSON_LINES if is_json else form
-
-
-def _profiles(
+def _opened(
     stream: BinaryIO, form: Format, name: str, options: ReadOptions, is_part: bool, *, keep: bool = False
-) -> Iterable[TableProfile]:
-    # Readers are imported on first use: a folder of small CSVs is scanned in less time than Arrow takes to load.
-    profile: TableProfile | None
-    if form.reader in ("delimited", "text"):
-        from kglake.sources.files.readers.delimited import read_delimited
-
-        usual = "\t" if form == formats.TSV else "|" if formats.extension(name) == "psv" else ","
-        profile = read_delimited(stream, options, usual, only_if_clear=form.reader == "text" and not is_part, keep=keep)
-    elif form.reader in ("json", "jsonl"):
-        from kglake.sources.files.readers.json_records import read_json, read_json_lines
-
-        # A part with one line is one record, even if that record holds an array of objects.
-        is_lines = bool(is_part and _WHOLE_LINE.match(_peek(stream)))
-        is_lines = is_lines or (form.reader == "jsonl" and not _ARRAY_OF_OBJECTS.match(_peek(stream)))
-        profile = read_json_lines(stream, options, keep=keep) if is_lines else read_json(stream, options, keep=keep)
-    elif form.reader in ("parquet", "orc"):
-        from kglake.sources.files.readers.columnar import read_orc, read_parquet
-
-        profile = read_parquet(stream, keep=keep) if form.reader == "parquet" else read_orc(stream, keep=keep)
-    elif form.reader == "avro":
-        from kglake.sources.files.readers.avro import read_avro
-
-        profile = read_avro(stream, keep=keep)
-    else:
-        from kglake.sources.files.readers.workbook import read_workbook
-
-        return read_workbook(stream, options, keep=keep)
-    return [] if profile is None else [profile]
+) -> tuple[DataFile, Format]:
+    file = DataFile(name, decompressed(stream), options, is_part, keep)
+    is_json = is_part and not formats.extension(name) and peek(file.stream).startswith(b"{")
+    return file, formats.JSON_LINES if is_json else form
 
 
-def _peek(stream: BinaryIO) -> bytes:
-    return cast(BufferedReader, stream).peek(1).removeprefix(codecs.BOM_UTF8)
+def _profiles(form: Format, file: DataFile) -> Iterator[TableProfile]:
+    """For a part or for its rows, which a mere description cannot give."""
+    for table in form.read(file):
+        if isinstance(table, TableDescription):
+            raise InvalidInputError("the plug-in for its format describes its tables, and gives no rows")
+        yield replace(table, warnings=table.warnings + file.warnings)
 
 
 def _with_tables(
-    described: FileDescription, form: Format, profiles: Iterable[TableProfile], options: ReadOptions, is_part: bool
+    described: FileDescription, form: Format, found: Iterable[formats.Table], options: ReadOptions, is_part: bool
 ) -> Outcome:
     tables, warnings = [], []
     undated: list[str] = []
-    for profile in profiles:
-        table, doubts = describe(profile, options)
+    for profile in found:
+        table, doubts = (profile, []) if isinstance(profile, TableDescription) else describe(profile, options)
         if form.reader == "text" and table.dialect:
             form = formats.TSV if table.dialect.delimiter == "\t" else formats.CSV
         described = replace(described, media_type=form.media_type)
-        if is_part:
+        if is_part and isinstance(profile, TableProfile):
             # Doubts about types are settled by the whole table, and reported there.
             part = replace(described, row_count=table.row_count, dialect=table.dialect, warnings=(*profile.warnings,))
             return part, profile

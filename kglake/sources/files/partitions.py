@@ -36,11 +36,11 @@ def table_of(path: str) -> str | None:
 
 
 def is_data_name(name: str) -> bool:
-    reader = formats.format_by_name(name).reader
-    if not formats.extension(name) or reader == "text":
+    form = formats.format_by_name(name)
+    if not formats.extension(name) or form.reader == "text":
         # Writers number their files, and README or notes.txt is no data.
         return any(map(str.isdigit, name))
-    return reader not in (None, "xlsx")
+    return form.reader is not None and not form.has_several_tables
 
 
 def _above_keys(folders: list[str], depth: int) -> int:

@@ -77,7 +77,7 @@ class Union:
         fields = [replace(item, is_partition_key=item.name in self._key_rows) for item in table.fields]
         fields += [self._key_field(key, options) for key in self._key_rows if key not in stored]
         if self._past:
-            fields = _with_past(fields, self._past.describe(options)[0].fields, table.row_count)
+            fields = _with_past(fields, self._past.describe(options)[0].fields, table.row_count or 0)
         return replace(table, fields=tuple(fields)), (*self._drift_warnings(), *warnings)
 
     def _key_field(self, key: str, options: ReadOptions) -> FieldDescription:

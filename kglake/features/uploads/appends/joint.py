@@ -126,9 +126,8 @@ def _table_in(path: Path, name: str) -> tuple[_Text, Table | set[str]] | None:
                 fields = read_json_lines(stream, ReadOptions()).root.members
             text = _Text.read(path)
             return None if _ARRAY.match(text.start) else (text, {key[0] for key in fields})
-        usual = "\t" if form == formats.TSV else "|" if formats.extension(name) == "psv" else ","
         with _unpacked(path) as stream:
-            profile = read_delimited(stream, ReadOptions(), usual, only_if_clear=form.reader == "text")
+            profile = read_delimited(stream, ReadOptions(), form.delimiter, only_if_clear=form.reader == "text")
         return (text := _Text.read(path), Table(profile, text.start)) if profile and profile.root.members else None
     except (*_UNREADABLE, MisfitError):
         return None

@@ -57,7 +57,7 @@ def read_json_lines(stream: BinaryIO, options: ReadOptions, *, keep: bool = Fals
     profiler = RecordProfiler(FieldProfile(), keep=keep)
     number = bad = 0
     first_fault = ""
-    for lines in _line_batches(source):
+    for lines in line_batches(source):
         records = []
         for line in lines:
             number += 1
@@ -77,7 +77,7 @@ def read_json_lines(stream: BinaryIO, options: ReadOptions, *, keep: bool = Fals
     return TableProfile(profiler.root, Dialect(encoding=source.encoding), warnings=source.warnings + warnings)
 
 
-def _line_batches(source: TextStream) -> Iterator[list[str]]:
+def line_batches(source: TextStream) -> Iterator[list[str]]:
     rest = ""
     while text := source.read(BLOCK):
         text = rest + text
@@ -87,10 +87,10 @@ def _line_batches(source: TextStream) -> Iterator[list[str]]:
         if len(rest) > MAX_RECORD_CHARS:
             raise RecordTooLongError
         lines = text[:end].replace("\r\n", "\n").replace("\r", "\n").split("\n")[:-1]
-        yield [*lines, rest] if source.at_end else lines
+        yield [*lines, rest.rstrip("\r")] if source.at_end and rest else lines
         if source.at_end:
             return
-    yield [rest]
+    yield [rest.rstrip("\r")] if rest else []
 
 
 def _read_array(cursor: _Cursor) -> TableProfile:

@@ -16,13 +16,11 @@ from openpyxl.xml.functions import iterparse
 
 from kglake.errors import InvalidInputError, LimitError
 from kglake.io.compression import check_expansion
+from kglake.sources.files.data_file import DataFile
 from kglake.sources.files.dialects.rows import Row
 from kglake.sources.files.limits import MAX_SHARED_STRINGS_BYTES
-from kglake.sources.files.options import ReadOptions
 from kglake.sources.files.profiles.profile import TableProfile
-from kglake.sources.files.readers.grid import Grid
 
-_BATCH_CHARS = 4 << 20
 _LAST_ROW = 1 << 20
 _OLE_MAGIC = b"\xd0\xcf\x11\xe0"
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
@@ -31,21 +29,10 @@ _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 warnings.filterwarnings("ignore", category=UserWarning, module=r"openpyxl\.")
 
 
-def read_workbook(stream: BinaryIO, options: ReadOptions, *, keep: bool = False) -> Iterator[TableProfile]:
+def read_workbook(file: DataFile) -> Iterator[TableProfile]:
     """A table for each worksheet that is not empty."""
-    for name, rows in worksheets(stream, options.decimal or "."):
-        grid = Grid(options, ragged=True, keep=keep)
-        batch: list[Row] = []
-        size = 0
-        for row in rows:
-            batch.append(row)
-            size += sum(map(len, row)) + 16 * len(row) + 16
-            if size > _BATCH_CHARS:
-                grid.add_rows(batch)
-                batch, size = [], 0
-        grid.add_rows(batch)
-        table = grid.finish()
-        table.sheet = name
+    for name, rows in worksheets(file.stream, file.options.decimal or "."):
+        table = file.cells(rows, name)
         if rows.unsaved_formulas:
             table.warnings.append(
                 f"{rows.unsaved_formulas:,} formula(s) have no saved result and count as null; "
