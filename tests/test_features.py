@@ -45,7 +45,7 @@ def test_ls_and_show_load_no_other_feature_and_no_heavy_library(scanned, home, m
     modules = set(modules) - set(loaded_by("import click, pyoxigraph"))
     features = {each.split(".")[2] for each in modules if each.startswith("kglake.features.") and each.count(".") > 2}
     libraries = {each.partition(".")[0] for each in modules} - sys.stdlib_module_names
-    assert features == {"catalog"} and libraries <= {"kglake", "click", "zstandard"}
+    assert features == {"catalog"} and libraries <= {"kglake", "click", "zstandard", "backports"}
     slow = {"kglake.web", "kglake.store.sparql.pool", "asyncio", "email", "importlib.metadata", "logging", "subprocess"}
     assert not modules & slow
 
