@@ -123,12 +123,16 @@ def test_admins_above_a_user_inherit_and_can_be_overridden(firm):
     for by, user in (("lead", "head"), ("lead", "lead"), ("head", "peer")):
         with pytest.raises(RefusedError, match="Only an admin above"):
             firm[by].access.grant("deals", user, "r")
+    # Or the denial would end rep's grant too, since lead saw its first token.
+    firm.tokens["rep"] = firm.rep.users.password("chosen by its owner").token.token
     firm.head.access.grant("deals", "lead", "none")
     firm.ceo.access.grant("deals", "head", "r")
     assert [rights(firm, each, deal) for each in everyone] == ["rwd", "r", "", "r", "", ""]
     with pytest.raises(RefusedError):
         firm.head.access.revoke("deals", "head")
     firm.ceo.access.revoke("deals", "lead")
+    assert rights(firm, "lead", deal) == "r"  # as much as head, who added it
+    firm.ceo.access.revoke("deals", "head")
     assert rights(firm, "lead", deal) == "rwd"
     firm.ceo.users.move("rep", "acme/labs")
     assert [rights(firm, each, own) for each in everyone] == ["rwd", "", "", "rwd", "rwd", ""]
