@@ -159,7 +159,7 @@ from kglake.kernel.edit import Outcome as Outcome
 from kglake.lake import Lake as Lake
 from kglake.model.fields import FieldChange as FieldChange
 from kglake.model.remotes import RemoteRecord as RemoteRecord
-from kglake.sources.files.descriptions import Dialect as Dialect
+from kglake.sources.files.dialects.dialect import Dialect as Dialect
 from kglake.sources.files.options import ReadOptions as ReadOptions
 from kglake.store.shacl.conformance import SchemaProblem as SchemaProblem
 

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from kglake.sources.files.descriptions import (
-    Dialect,
-    FieldDescription,
-    FileDescription,
-    PartitionDescription,
-    TableDescription,
-    TableLog,
-)
+from kglake.sources.files.dialects.dialect import Dialect
 from kglake.store.terms import Pair, Term, Value, literal
 from kglake.store.vocabulary import DCAT, DCT, KGL, RDF
+
+if TYPE_CHECKING:
+    from kglake.sources.files.descriptions import (
+        FieldDescription,
+        FileDescription,
+        PartitionDescription,
+        TableDescription,
+        TableLog,
+    )
 
 MEDIA_TYPES = "https://www.iana.org/assignments/media-types/"
 DIALECT = {

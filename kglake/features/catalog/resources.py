@@ -15,7 +15,7 @@ from kglake.model.properties import PropertyValue
 from kglake.model.refs import children, field_steps, ref_of, resolve
 from kglake.model.remotes import RemoteRecord, remote_records
 from kglake.model.statements import DIALECT, MEDIA_TYPES
-from kglake.sources.files.descriptions import Dialect
+from kglake.sources.files.dialects.dialect import Dialect
 from kglake.store.marks import Asserted
 from kglake.store.store import Store
 from kglake.store.terms import Term, text_of

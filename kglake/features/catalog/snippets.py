@@ -8,7 +8,7 @@ from urllib.request import url2pathname
 
 from kglake.features.catalog.resources import Resource
 from kglake.sources.files import formats
-from kglake.sources.files.descriptions import Dialect
+from kglake.sources.files.dialects.dialect import Dialect
 from kglake.sources.files.locations import is_remote
 from kglake.store.terms import Term
 from kglake.store.vocabulary import FILE

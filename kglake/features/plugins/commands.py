@@ -6,7 +6,7 @@ import sys
 from dataclasses import dataclass
 
 from kglake.cli.output import print_rows, remark
-from kglake.cli.target import json_option, lake_command
+from kglake.cli.target import lake_command
 from kglake.entry_points import FORMATS, SOURCES, TARGETS, Group
 from kglake.errors import PluginError
 
@@ -29,7 +29,6 @@ def _tried(group: Group, name: str) -> Plugin:
 
 
 @lake_command("plugins")
-@json_option
 def plugins(as_json: bool) -> None:
     """List the sources, file formats and exchange targets that are installed here.
 

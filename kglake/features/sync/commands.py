@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import sys
-import time
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
 from kglake.cli.exchange import exports, imports
-from kglake.cli.output import count, print_json, print_outcome, remark, say, warn
+from kglake.cli.output import count, print_json, print_outcome, print_rounds, remark, say, warn
 from kglake.cli.target import dry_run_option, encoding_option, every_option, json_option, lake_command, open_lake
+from kglake.kernel.watch import rounds
 
 if TYPE_CHECKING:
     from kglake.features.sync.imports import ImportReport
@@ -107,8 +108,6 @@ def _complain(report: PushReport) -> None:
 @config_option
 @click.option("--full", is_flag=True, help="Send everything again, to mend what was changed or deleted there.")
 @force_option
-@dry_run_option
-@json_option
 def push(system: str, config: str | None, full: bool, force: bool, dry_run: bool, as_json: bool) -> None:
     """Send what changed since the last push to another catalog.
 
@@ -129,8 +128,6 @@ def push(system: str, config: str | None, full: bool, force: bool, dry_run: bool
 @system_argument
 @config_option
 @force_option
-@dry_run_option
-@json_option
 def pull(system: str, config: str | None, force: bool, dry_run: bool, as_json: bool) -> None:
     """Fetch tables, fields, tags and lineage from another catalog.
 
@@ -159,24 +156,22 @@ def _print_round(report: SyncReport, as_json: bool, dry_run: bool) -> None:
 @config_option
 @click.option("--watch", is_flag=True, help="Keep going until interrupted, and report only rounds with news.")
 @every_option("The pause between two rounds of --watch.", default=60)
-@dry_run_option
-@json_option
 def sync(config: str | None, watch: bool, every: float, dry_run: bool, as_json: bool) -> None:
     """Push to and pull from each system in the config."""
-    lake = open_lake()
-    try:
-        while True:
-            reports = [each for each in lake.sync(config=config, dry_run=dry_run) if not watch or _is_news(each)]
-            for report in reports:
-                _print_round(report, as_json, dry_run)
-            if as_json and reports:
-                print_json(reports)
-            if not watch:
-                sys.exit(int(any(each.errors or (each.pushed and each.pushed.failures) for each in reports)))
-            time.sleep(every)
-    except KeyboardInterrupt:
-        if not watch:
-            raise
+    work = partial(open_lake().sync, config=config, dry_run=dry_run)
+
+    def show(all_reports: tuple[SyncReport, ...]) -> None:
+        reports = [each for each in all_reports if not watch or _is_news(each)]
+        for report in reports:
+            _print_round(report, as_json, dry_run)
+        if as_json and reports:
+            print_json(reports)
+
+    if watch:
+        print_rounds(f"Syncing every {every:g} s.", rounds(work, every), show)
+    else:
+        show(done := work())
+        sys.exit(int(any(each.errors or (each.pushed and each.pushed.failures) for each in done)))
 
 
 add_file_commands(

@@ -9,24 +9,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from kglake.sources.files.dialects.dialect import Dialect
+
 DataType = Literal[
     "string", "integer", "number", "boolean", "date", "time", "datetime", "duration",
     "binary", "object", "array", "map", "unknown",
 ]  # fmt: skip
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """How a file was read, detected or overridden. What does not apply to its format is None."""
-
-    encoding: str | None = None
-    delimiter: str | None = None
-    quote: str | None = None
-    decimal: str | None = None
-    thousands: str | None = None
-    skip_rows: int | None = None
-    header_rows: int | None = None
-    footer_rows: int | None = None
 
 
 @dataclass(frozen=True)

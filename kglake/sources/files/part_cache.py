@@ -26,7 +26,7 @@ import numpy as np
 
 from kglake import __version__
 from kglake.errors import InvalidInputError
-from kglake.sources.files.descriptions import Dialect
+from kglake.sources.files.dialects.dialect import Dialect
 from kglake.sources.files.folders import Entry
 from kglake.sources.files.limits import MAX_CACHE_BYTES
 from kglake.sources.files.locations import is_remote, local_path

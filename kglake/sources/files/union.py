@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from kglake.sources.files.descriptions import DataType, Dialect, FieldDescription, TableDescription
+from kglake.sources.files.descriptions import DataType, FieldDescription, TableDescription
+from kglake.sources.files.dialects.dialect import Dialect
 from kglake.sources.files.limits import MAX_FIELDS
 from kglake.sources.files.loads import load_of
 from kglake.sources.files.options import ReadOptions

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from kglake.sources.files.descriptions import DataType, Dialect
+from kglake.sources.files.descriptions import DataType
+from kglake.sources.files.dialects.dialect import Dialect
 from kglake.sources.files.limits import EXACT_DISTINCT, check_width, distinct_capacity
 from kglake.sources.files.profiles.cells import CellBatch, Evidence
 from kglake.sources.files.profiles.distinct import Distinct

@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
-from kglake.sources.files.descriptions import Dialect
+from kglake.sources.files.dialects.dialect import Dialect
 from kglake.sources.files.dialects.footers import TAIL_ROWS, find_footer
 from kglake.sources.files.dialects.headers import HEAD_ROWS, Header, find_header
 from kglake.sources.files.dialects.rows import Row, filled, is_blank

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 from kglake.errors import InvalidInputError
 from kglake.io.text import TextStream
-from kglake.sources.files.descriptions import Dialect
+from kglake.sources.files.dialects.dialect import Dialect
 from kglake.sources.files.limits import MAX_RECORD_CHARS, too_deep
 from kglake.sources.files.options import ReadOptions
 from kglake.sources.files.profiles.maps import fold_maps
