@@ -14,6 +14,7 @@ _CORE = {
     "errors": "ConflictError DiskFullError InvalidInputError KglakeError LimitError NotFoundError "
     "ParseError PluginError RefusedError ShapeError SignInError StorageError UnavailableError",
     "model.fields": "FieldChange",
+    "model.links": "Link",
     "model.remotes": "RemoteRecord",
     "store.shacl.conformance": "SchemaProblem",
     "lake": "Lake",

@@ -4,7 +4,7 @@ from kglake.kernel.features import Feature
 
 FEATURE = Feature(
     calls={"annotation_api": "owners.* properties.* links.* describe annotate", "api": "ls show"},
-    values={"links": "Link Name", "resources": "Entry Resource"},
+    values={"links": "Name", "resources": "Entry Resource"},
     commands={"annotation_commands": "owner property describe annotate link", "commands": "ls show"},
     pages=["home_page", "resource_page", "tree_page"],
 )

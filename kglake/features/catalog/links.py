@@ -7,18 +7,11 @@ from dataclasses import dataclass
 from kglake.errors import InvalidInputError
 from kglake.kernel.operation import Outcome, Session, operation
 from kglake.model.labels import Labels, clean_label
+from kglake.model.links import Link, links_of
 from kglake.model.refs import find_file, ref_of
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Term
-from kglake.store.view import View
 from kglake.store.vocabulary import KGL, PROP, RDF, REL, Namespace
-
-
-@dataclass(frozen=True, order=True)
-class Link:
-    source: str
-    relation: str
-    target: str
 
 
 @dataclass(frozen=True)
@@ -27,11 +20,6 @@ class Name:
 
     name: str
     count: int
-
-
-def links_of(view: View, resource: Term) -> tuple[Link, ...]:
-    quads = {quad for quad in (*view.match(resource), *view.match(o=resource)) if quad[1] in REL}
-    return tuple(sorted(Link(ref_of(view, s), REL(p), ref_of(view, o)) for s, p, o, _ in quads if o[0] != '"'))
 
 
 @operation("POST", "/links/add")

@@ -9,10 +9,10 @@ from typing import Literal, TypeAlias, cast, get_args
 from urllib.parse import quote
 
 from kglake.access.guards import guard_of
-from kglake.features.catalog.links import Link, links_of
 from kglake.frozen import FrozenDict
 from kglake.kernel.operation import Session
 from kglake.model.facts import Facts
+from kglake.model.links import Link, links_of
 from kglake.model.properties import PropertyValue
 from kglake.model.refs import ref_of
 from kglake.model.statements import MEDIA_TYPES
