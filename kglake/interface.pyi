@@ -49,7 +49,6 @@ from kglake.features.accounts.tokens import Token as Token
 from kglake.features.accounts.users import User as User
 from kglake.features.backup.backup import Backup as Backup
 from kglake.features.backup.check import CheckReport as CheckReport
-from kglake.features.catalog.links import Link as Link
 from kglake.features.catalog.links import Name as Name
 from kglake.features.catalog.resources import Entry as Entry
 from kglake.features.catalog.resources import Resource as Resource
@@ -158,6 +157,7 @@ from kglake.kernel.calls import Group
 from kglake.kernel.edit import Outcome as Outcome
 from kglake.lake import Lake as Lake
 from kglake.model.fields import FieldChange as FieldChange
+from kglake.model.links import Link as Link
 from kglake.model.remotes import RemoteRecord as RemoteRecord
 from kglake.sources.files.dialects.dialect import Dialect as Dialect
 from kglake.sources.files.options import ReadOptions as ReadOptions

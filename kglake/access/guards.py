@@ -35,7 +35,7 @@ from kglake.store.vocabulary import (
 )
 
 GUARDING = KGL.guardedBy, GUARDS_GRAPH
-DATA_POINTS, MEMBER_LINKS = having(KGL.OwnedByItsMaker), having(KGL.HoldsMember)
+OWNED_CLASSES, MEMBER_LINKS = having(KGL.OwnedByItsMaker), having(KGL.HoldsMember)
 CATALOGED = tuple(f"<urn:kglake:{kind}:" for kind in ("resource", "scan", "file", "directory", "space"))
 LINEAGE = tuple(f"<urn:kglake:{kind}:" for kind in ("pipeline", "plan", "run", "external"))
 # What spells out the resources that it read and wrote, as a run does, and so needs their guards.

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from kglake.access.graphs import graph_guard, owned_graph
 from kglake.access.guards import (
     CATALOGED,
-    DATA_POINTS,
     MEMBER_LINKS,
+    OWNED_CLASSES,
     guard_of,
     is_new,
     parents_of,
@@ -44,7 +44,7 @@ def _claim_data_points(draft: Draft, maker: str) -> None:
 
     One that was there before has the permissions that it had.
     """
-    made = {s for s, p, o, g in draft.added if p == RDF.type and o in DATA_POINTS and not g and is_new(draft.base, s)}
+    made = {s for s, p, o, g in draft.added if p == RDF.type and o in OWNED_CLASSES and not g and is_new(draft.base, s)}
     made = {each for each in made if not draft.base.has(None, KGL.changed, each, HISTORY_GRAPH)}
     for point in made:
         is_held = any(
@@ -62,7 +62,7 @@ def _confine_moved(draft: Draft, account: Account | None) -> None:
     """
     base = draft.base
     for point in sorted({o for _, p, o, g in draft.added if p in MEMBER_LINKS and not g}):
-        if point.startswith(CATALOGED) or DATA_POINTS.isdisjoint(Asserted(base).objects(point, RDF.type)):
+        if point.startswith(CATALOGED) or OWNED_CLASSES.isdisjoint(Asserted(base).objects(point, RDF.type)):
             continue
         parents, guard = parents_of(draft, point), guard_of(base, point)
         if not parents or parents & parents_of(base, point) or (account and "d" not in decide(account, guard).rights):

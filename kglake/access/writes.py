@@ -8,7 +8,7 @@ from functools import cached_property
 
 from kglake.access.external_fields import table_of_field
 from kglake.access.graphs import GRAPH_GUARD, graph_content, graph_guard, owned_graph
-from kglake.access.guards import CATALOGED, DATA_POINTS, GUARDING, MEMBER_LINKS, RECORDS, is_new, read_guard
+from kglake.access.guards import CATALOGED, GUARDING, MEMBER_LINKS, OWNED_CLASSES, RECORDS, is_new, read_guard
 from kglake.access.protection import is_structure, named
 from kglake.access.reservations import reservation
 from kglake.access.rule import VERBS, Account, Verdict, decide
@@ -47,7 +47,7 @@ from kglake.store.vocabulary import (
 )
 
 _EQUALITIES = frozenset({OWL.sameAs, OWL.equivalentClass, OWL.equivalentProperty})
-_DELETABLE = DATA_POINTS | {KGL.File, KGL.Directory, KGL.Source}
+_DELETABLE = OWNED_CLASSES | {KGL.File, KGL.Directory, KGL.Source}
 _CLAIMS = (ORIGINS_GRAPH, VETOED_GRAPH, REMOVED_GRAPH, SAMPLES_GRAPH, SKETCHES_GRAPH, *having(KGL.NotesOnItsSubjects))
 _SPELLED = ("<urn:kglake:resource:", "<urn:kglake:scan:")
 

@@ -12,7 +12,7 @@ from typing import Literal, TypeAlias
 
 _PACKAGE = "kglake.features"
 
-Kind: TypeAlias = Literal["calls", "values", "commands", "settings", "pages", "checks", "repairs"]
+Kind: TypeAlias = Literal["calls", "values", "commands", "settings", "pages", "checks", "repairs", "inferences"]
 
 
 class Feature:
@@ -23,9 +23,10 @@ class Feature:
     `commands` the first words of commands, and `settings` the fields of a `SettingGroup`. `pages` are modules that the
     server loads: see `web/hooks.py`.
 
-    The write path itself loads the last two, so they hold whichever feature makes the change. A module in `checks` has
+    The write path itself loads the rest, so they hold whichever feature makes the change. A module in `checks` has
     `check(change)`, which raises to refuse an ordinary account's `Change`. One in `repairs` has `repair(draft)`, which
-    puts back what a revert, or an account's record of lineage, must not take away.
+    puts back what a revert, or an account's record of lineage, must not take away. One in `inferences` is a
+    `FeatureRule`.
     """
 
     def __init__(
@@ -38,6 +39,7 @@ class Feature:
         pages: Iterable[str] = (),
         checks: Iterable[str] = (),
         repairs: Iterable[str] = (),
+        inferences: Iterable[str] = (),
     ) -> None:
         self.parts: dict[Kind, Mapping[str, str]] = {
             "calls": calls or {},
@@ -47,6 +49,7 @@ class Feature:
             "pages": {each: each for each in pages},
             "checks": {each: each for each in checks},
             "repairs": {each: each for each in repairs},
+            "inferences": {each: each for each in inferences},
         }
 
 

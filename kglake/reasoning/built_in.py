@@ -9,7 +9,7 @@ from functools import cache
 
 from kglake.reasoning.closure import Closure
 from kglake.reasoning.facts import Facts
-from kglake.reasoning.placements import placements_among
+from kglake.reasoning.feature_rules import given_by_features
 from kglake.reasoning.propagation import Stops
 from kglake.reasoning.rulebook import Rulebook
 from kglake.settings import Settings
@@ -56,5 +56,5 @@ def closed_axioms() -> Mapping[Term, frozenset[Pair]]:
 def recompute(asserted: Collection[Triple], settings: Settings) -> Closure:
     """The closure of these triples, in memory and from nothing."""
     closure = Closure(Facts(None, DEFAULT_GRAPH, closed_axioms(), Stops.among(asserted)), Rulebook(), settings)
-    closure.add([*asserted, *placements_among(asserted)])
+    closure.add([*asserted, *given_by_features(asserted)])
     return closure

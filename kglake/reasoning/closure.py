@@ -10,9 +10,9 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from kglake.reasoning import placements
 from kglake.reasoning.axiom_rules import AXIOM_CLASSES, AXIOM_PREDICATES
 from kglake.reasoning.facts import Facts
+from kglake.reasoning.feature_rules import feature_rules
 from kglake.reasoning.join import Entry, Joiner
 from kglake.reasoning.propagation import LINEAGE_RULES
 from kglake.reasoning.rule import Key, Rule, key_of
@@ -74,7 +74,8 @@ class Closure:
 
     def derivations(self, triple: Triple) -> Iterator[tuple[Rule, tuple[Triple, ...]]]:
         """Each rule that gives the triple in one step, with the triples of its body."""
-        yield from placements.derivations(self.facts, triple)
+        for each in feature_rules():
+            yield from each.derivations(self.facts, triple)
         for rule in self._rulebook.concluding(self.facts, triple):
             for body in self.joiner.derivations(rule, "head", [triple]):
                 yield rule, body

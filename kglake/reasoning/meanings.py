@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from kglake.reasoning.feature_rules import feature_rules
+
 _MEANINGS = {
-    "path-pattern": "a path that fits a pattern names a zone, source system, environment and table",
     "lineage-tag": "a tag follows value lineage, unless it is stopped",
     "lineage-property": "a field that is carried forward keeps its properties, unless they are stopped",
     "eq-sym": "sameAs holds both ways",
@@ -53,3 +54,7 @@ _MEANINGS = {
     "scm-uni": "each part is a subclass of the union",
 }
 MEANINGS = {name: meaning for names, meaning in _MEANINGS.items() for name in names.split()}
+
+
+def meaning_of(rule: str) -> str:
+    return next((each.MEANINGS for each in feature_rules() if rule in each.MEANINGS), MEANINGS)[rule]

@@ -13,7 +13,7 @@ from kglake.reasoning import findings
 from kglake.reasoning.built_in import closed_axioms, fingerprint, recompute
 from kglake.reasoning.closure import Closure, TooWideError
 from kglake.reasoning.facts import Facts
-from kglake.reasoning.placements import Replacement
+from kglake.reasoning.feature_rules import feature_rules
 from kglake.reasoning.profile import outside_profile
 from kglake.reasoning.proofs import Prover
 from kglake.reasoning.propagation import READ_BY_STOPS, Stops
@@ -149,8 +149,8 @@ class Reasoner:
         stops = stops_in(draft, graph)
         closure = Closure(Facts(draft.base, graph, closed_axioms(), stops), rulebook, self._settings)
         restopped, doubted = _restopped(draft, graph, closure.facts, chain(added, removed, endorsed))
-        replacement = Replacement(draft, graph, added, removed)
-        doubted += replacement.gone
+        upkeeps = [each.Upkeep(draft, graph, added, removed) for each in feature_rules()]
+        doubted += [triple for each in upkeeps for triple in each.gone]
         next_look = 500
 
         def is_wide(touched: int) -> bool:
@@ -172,7 +172,7 @@ class Reasoner:
                 key: clash for key, clash in closure.clashes.items() if not new.isdisjoint(clash.triples)
             }
             return closure
-        closure.add(added + replacement.missing(closure.facts), restopped)
+        closure.add(added + [triple for each in upkeeps for triple in each.missing(closure.facts)], restopped)
         facts = closure.facts
         draft.remove_stored([quad for side in stored_form(facts.removed.difference(removed), graph) for quad in side])
         draft.add_new([quad for side in stored_form(facts.added.difference(added), graph) for quad in side])

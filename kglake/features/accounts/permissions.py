@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from kglake.access.graphs import GRAPH_GUARD, graph_guard, graph_named_by, is_owned_graph
-from kglake.access.guards import CATALOGED, DATA_POINTS, guard_of, read_guard, set_access, set_apart
+from kglake.access.guards import CATALOGED, OWNED_CLASSES, guard_of, read_guard, set_access, set_apart
 from kglake.access.holds import placed_above, to_release
 from kglake.access.registry import UserRow
 from kglake.access.rule import (
@@ -202,7 +202,9 @@ def why(session: Session, user: str, ref: str) -> Decision:
 
 
 def _is_point(view: View, resource: Term) -> bool:
-    return not resource.startswith(CATALOGED) and not DATA_POINTS.isdisjoint(Asserted(view).objects(resource, RDF.type))
+    return not resource.startswith(CATALOGED) and not OWNED_CLASSES.isdisjoint(
+        Asserted(view).objects(resource, RDF.type)
+    )
 
 
 def _own_guard(session: Session, edit: Edit, resource: Term) -> Guard:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kglake.errors import InvalidInputError
-from kglake.features.lineage.openlineage.files import parse, unpacked
+from kglake.model.json_events import parse, unpacked
 from kglake.settings import MEGABYTE, Settings
 from kglake.store.documents import Document
 

@@ -12,9 +12,9 @@ from kglake.features.atlas.entities import Link
 from kglake.features.atlas.envelopes import Envelopes
 from kglake.features.atlas.messages import Gathering
 from kglake.features.atlas.objects import batch_of
-from kglake.features.lineage.openlineage.files import unpacked, values_in
 from kglake.features.sync.imports import ImportReport, record_batch
 from kglake.kernel.operation import Session, operation
+from kglake.model.json_events import unpacked, values_in
 from kglake.settings import MEGABYTE, Settings
 from kglake.store.documents import Document
 

@@ -15,10 +15,10 @@ from kglake.features.atlas.kafka import Record, Topics
 from kglake.features.atlas.messages import OF_RELATIONSHIPS, Gathering
 from kglake.features.atlas.objects import batch_of
 from kglake.features.atlas.pull import Puller
-from kglake.features.lineage.openlineage.files import parse
 from kglake.features.sync.batches import Batch
 from kglake.features.sync.state import State
 from kglake.kernel.settings import read_settings
+from kglake.model.json_events import parse
 from kglake.settings import MEGABYTE
 
 _PATIENCE = 15 * 60  # as long as Atlas waits for the parts of a message

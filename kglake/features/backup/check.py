@@ -13,8 +13,8 @@ from kglake.errors import StorageError
 from kglake.features.uploads.damage import content_problems
 from kglake.kernel.operation import Session, operation
 from kglake.reasoning.built_in import recompute
+from kglake.reasoning.feature_rules import given_by_features
 from kglake.reasoning.findings import capped, inconsistencies
-from kglake.reasoning.placements import placements_among
 from kglake.reasoning.proofs import Prover
 from kglake.reasoning.reasoner import reasoned_graphs, stored_form
 from kglake.settings import Settings
@@ -119,7 +119,7 @@ def _check_inferences(store: Store, graph: Term, settings: Settings, full: bool,
         # Lineage and path patterns are no part of OWL, so owlrl is given what follows from them.
         heirs = {s for s, p, _ in asserted | inferred if p in (KGL.derivedFrom, KGL.copiedFrom)}
         inherited = {(s, p, o) for s, p, o in inferred if s in heirs and (p == KGL.effectiveTag or p in PROP)}
-        inherited |= placements_among(asserted)
+        inherited |= given_by_features(asserted)
         ours, theirs = set(filter(is_comparable, inferred)) - inherited, inferred_by_owlrl(asserted | inherited)
         advice = "docs/reasoning.md lists the differences that are intended."
         yield from _difference(theirs - ours, f"{where} lacks {{}} triples that owlrl infers", advice)

@@ -16,7 +16,7 @@ from kglake.model.refs import Resolver
 from kglake.reasoning.built_in import closed_axioms
 from kglake.reasoning.closure import Closure
 from kglake.reasoning.facts import Facts
-from kglake.reasoning.meanings import MEANINGS
+from kglake.reasoning.meanings import meaning_of
 from kglake.reasoning.proofs import Prover, spell
 from kglake.reasoning.reasoner import assertion_test, reasoned_graphs, stops_in
 from kglake.reasoning.rulebook import Rulebook
@@ -134,7 +134,7 @@ def _prove(store: Store, texts: Triple, graph: Term, settings: Settings) -> list
             step = replace(
                 step,
                 rule=derivation.rule,
-                meaning=MEANINGS[derivation.rule],
+                meaning=meaning_of(derivation.rule),
                 premises=tuple(places[each] for each in premises),
             )
         asserted = triple[0][0] != '"' and is_asserted(triple)

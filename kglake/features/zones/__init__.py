@@ -11,5 +11,6 @@ FEATURE = Feature(
         "tables": "TableFile TableLayout TableLoad ZoneCount ZonedTable",
     },
     commands={"commands": "layout compact"},
+    inferences=["placements"],
     pages=["pages"],
 )

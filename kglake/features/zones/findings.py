@@ -12,11 +12,11 @@ from typing import Literal, TypeAlias
 from kglake.errors import InvalidInputError
 from kglake.features.zones.gaps import gaps_in
 from kglake.features.zones.members import SIGNS, Member, current, folder_of, is_hidden, left_out, members_of
+from kglake.features.zones.path_patterns import Patterns
 from kglake.features.zones.patterns import patterns_of
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.model.facts import Facts
 from kglake.model.refs import ref_of, resolve
-from kglake.reasoning.path_patterns import Patterns
 from kglake.sources.files.current_files import Keys
 from kglake.store.store import Store
 from kglake.store.terms import Term, literal, text_of

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from kglake.errors import InvalidInputError, LimitError, NotFoundError
+from kglake.features.zones.path_patterns import ZONES, Pattern, Patterns, spelled
+from kglake.features.zones.placements import patterns_among
 from kglake.frozen import FrozenDict
 from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.model.sources import check_name
-from kglake.reasoning.path_patterns import ZONES, Pattern, Patterns, spelled
-from kglake.reasoning.placements import patterns_among
 from kglake.store.marks import Asserted
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, literal, text_of
 from kglake.store.view import View

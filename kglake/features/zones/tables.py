@@ -13,11 +13,11 @@ from typing import Any
 from kglake.errors import InvalidInputError
 from kglake.features.zones.conditions import keys_of, partition_test
 from kglake.features.zones.members import Member, current, folder_of, in_utc, members_of, resolve_table
+from kglake.features.zones.path_patterns import ZONES
 from kglake.features.zones.patterns import check_zone, patterns_of
 from kglake.frozen import FrozenDict
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.model.facts import Facts
-from kglake.reasoning.path_patterns import ZONES
 from kglake.sources.files.loads import LoadKind
 from kglake.store.store import Store
 from kglake.store.terms import Term, literal

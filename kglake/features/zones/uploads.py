@@ -14,11 +14,11 @@ from kglake.features.uploads.places import check_path
 from kglake.features.uploads.records import File
 from kglake.features.uploads.uploads import upload
 from kglake.features.zones.members import folder_of, in_utc, members_of
+from kglake.features.zones.path_patterns import spelled
 from kglake.features.zones.patterns import check_zone, patterns_of
 from kglake.features.zones.tables import zoned_tables
 from kglake.kernel.operation import Session, Upload, operation
 from kglake.model.sources import check_name, source_named
-from kglake.reasoning.path_patterns import spelled
 from kglake.sources.files import formats
 from kglake.sources.files.loads import LoadKind, load_name, load_of
 from kglake.store.store import Store

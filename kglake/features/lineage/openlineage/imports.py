@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from kglake.errors import ConflictError, InvalidInputError, RefusedError
 from kglake.features.lineage.openlineage.adoption import Adoption
 from kglake.features.lineage.openlineage.events import Event, read_event
-from kglake.features.lineage.openlineage.files import unpacked, values_in
 from kglake.features.lineage.openlineage.notes import OL
 from kglake.features.lineage.openlineage.recorder import Recorder
 from kglake.kernel.operation import PAGE_SIZE, Outcome, Page, Session, check_limit, operation
+from kglake.model.json_events import unpacked, values_in
 from kglake.model.labels import clean_label
 from kglake.model.locations import cataloged
 from kglake.model.refs import ref_of, resolve

@@ -10,9 +10,9 @@ from werkzeug.exceptions import UnsupportedMediaType
 
 from kglake.errors import InvalidInputError, KglakeError
 from kglake.features.lineage.openlineage.events import Event, read_event
-from kglake.features.lineage.openlineage.files import parse, unpacked
 from kglake.features.lineage.openlineage.imports import record
 from kglake.kernel.operation import Session
+from kglake.model.json_events import parse, unpacked
 from kglake.settings import MEGABYTE, Settings
 from kglake.store.documents import Document
 from kglake.web.bodies import check_size

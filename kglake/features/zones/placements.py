@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
+from kglake.features.zones.path_patterns import Patterns, compiled
 from kglake.reasoning.facts import Facts
-from kglake.reasoning.path_patterns import Patterns, compiled
 from kglake.reasoning.rule import Rule
 from kglake.sources.files.loads import load_of
 from kglake.store.draft import Draft
@@ -22,6 +22,7 @@ PLACED = frozenset({
 })  # fmt: skip
 _KINDS = frozenset({KGL.File, KGL.Table, KGL.Directory, KGL.Partition})
 _READ = frozenset({KGL.path, KGL.savepoint})
+MEANINGS = {"path-pattern": "a path that fits a pattern names a zone, source system, environment and table"}
 _RULE = Rule("path-pattern", (Term("?resource"), Term("?property"), Term("?value")), ())
 
 
@@ -55,7 +56,7 @@ def _placed(patterns: Patterns, subject: Term, pairs: Collection[Pair]) -> Itera
     yield from (((subject, p, o), premises) for p, o in said.items())
 
 
-def placements_among(asserted: Collection[Triple]) -> set[Triple]:
+def given_by(asserted: Collection[Triple]) -> set[Triple]:
     layout = KGL.Layout
     patterns = patterns_among((p, o) for s, p, o in asserted if s == layout)
     about = defaultdict(list)
@@ -74,7 +75,7 @@ def derivations(facts: Facts, triple: Triple) -> Iterator[tuple[Rule, tuple[Trip
         yield from ((_RULE, premises) for each, premises in placed if each == triple)
 
 
-class Replacement:
+class Upkeep:
     """What a draft changes: for the resources that it makes, moves or removes, or for all if it changes a pattern."""
 
     def __init__(self, draft: Draft, graph: Term, added: Collection[Triple], removed: Collection[Triple]) -> None:
