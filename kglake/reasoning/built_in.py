@@ -9,7 +9,7 @@ from functools import cache
 
 from kglake.reasoning.closure import Closure
 from kglake.reasoning.facts import Facts
-from kglake.reasoning.feature_rules import given_by_features
+from kglake.reasoning.feature_rules import given_by_features, rule_names
 from kglake.reasoning.propagation import Stops
 from kglake.reasoning.rulebook import Rulebook
 from kglake.settings import Settings
@@ -39,7 +39,8 @@ def axioms() -> frozenset[Triple]:
 @cache
 def fingerprint() -> str:
     """It starts with the home's format, so that the log tells whether its catalog was migrated."""
-    return f"{FORMAT_VERSION}-{hashlib.sha256(repr((_RULES_VERSION, sorted(axioms()))).encode()).hexdigest()[:16]}"
+    rules = _RULES_VERSION, sorted(axioms()), rule_names()
+    return f"{FORMAT_VERSION}-{hashlib.sha256(repr(rules).encode()).hexdigest()[:16]}"
 
 
 @cache

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache
 from typing import Protocol, cast
 
-from kglake.kernel.features import load
+from kglake.kernel.features import load, offered
 from kglake.reasoning.facts import Facts
 from kglake.reasoning.rule import Rule
 from kglake.store.draft import Draft
@@ -35,6 +35,11 @@ class FeatureRule(Protocol):
 @cache
 def feature_rules() -> list[FeatureRule]:
     return cast(list[FeatureRule], load("inferences"))
+
+
+def rule_names() -> list[str]:
+    """Their modules' names, without loading them."""
+    return sorted(module for modules in offered("inferences").values() for module in modules)
 
 
 def given_by_features(asserted: Collection[Triple]) -> set[Triple]:

@@ -22,11 +22,11 @@ from kglake.store.vocabulary import (
     GUARDS_GRAPH,
     HISTORY_GRAPH,
     KGL,
+    NEVER_TAGS,
     PROV,
     RDF,
     SKOS,
     TAG,
-    TOPIC,
     Namespace,
     is_system_graph,
 )
@@ -39,7 +39,7 @@ def is_concept(view: Store | Draft, term: Term) -> bool:
 
     Any account can bring concepts with a data point, and must not capture a name by that.
     """
-    if term[0] != "<" or term in TOPIC or not view.has(term, RDF.type, SKOS.Concept):
+    if term[0] != "<" or term.startswith(NEVER_TAGS) or not view.has(term, RDF.type, SKOS.Concept):
         return False
     if term in TAG:
         return True
@@ -124,7 +124,7 @@ def reuse_known(draft: Draft) -> None:
 def merge_into_public(draft: Draft) -> list[str]:
     """Merge the twins of the concepts whose labels or places the draft changes. Gives what to tell the actor."""
     said = [quad for side in (draft.added, draft.removed) for quad in side if quad[1] in _MEANINGS and not quad[3]]
-    if not (said := [quad for quad in said if not is_declaration(quad) and quad[0] not in TOPIC]):
+    if not (said := [quad for quad in said if not is_declaration(quad) and not quad[0].startswith(NEVER_TAGS)]):
         return []
     draft.base.labels.learn(said)
     names = {text_of(o) for _, p, o, _ in said if p in LABELS}.union(text_of(quad[0]) for quad in said)

@@ -61,7 +61,6 @@ EXTERNAL = Namespace("urn:kglake:external:")
 AGENT = Namespace("urn:kglake:agent:")
 COMMIT = Namespace("urn:kglake:commit:")
 ORIGIN = Namespace("urn:kglake:origin:")
-TOPIC = Namespace("urn:kglake:topic:")
 
 HISTORY_GRAPH = Term("<urn:kglake:history>")
 ONTOLOGY_GRAPH = Term("<urn:kglake:ontology>")
@@ -78,6 +77,7 @@ OPERATIONS_GRAPH = Term("<urn:kglake:operations>")
 # What the commands for files and permissions keep, and nothing else may change.
 SERVICE_GRAPHS = frozenset({ACCESS_GRAPH, GUARDS_GRAPH, CONTENT_GRAPH, OPERATIONS_GRAPH})
 
+NEVER_TAGS = prefixes(having(KGL.NeverATag))
 ADMINS_GRAPHS = prefixes(having(KGL.AdminsGraph))
 _OPEN_GRAPHS = (*prefixes(having(KGL.AccountsGraph)), *ADMINS_GRAPHS)
 

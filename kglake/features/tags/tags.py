@@ -12,7 +12,7 @@ from kglake.model.names import remove_named, require_some
 from kglake.model.refs import ref_of, resolve
 from kglake.store.terms import DEFAULT_GRAPH, text_of
 from kglake.store.view import reachable
-from kglake.store.vocabulary import KGL, SKOS, TOPIC
+from kglake.store.vocabulary import KGL, NEVER_TAGS, SKOS
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def nest_tag(session: Session, tag: str, broader: str) -> Outcome:
 def unnest_tag(session: Session, tag: str, broader: str) -> Outcome:
     """Take a tag out from under a broader one."""
     with session.edit() as edit:
-        nested = {each for each in edit.draft.subjects(SKOS.broader, None) if each not in TOPIC}
+        nested = {each for each in edit.draft.subjects(SKOS.broader, None) if not each.startswith(NEVER_TAGS)}
         if (narrow := find_concept(edit.draft, tag, nested).term) in nested:
             remove_named(edit, narrow, SKOS.broader, [broader], "broader tag")
         else:

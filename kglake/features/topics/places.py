@@ -9,12 +9,13 @@ from itertools import islice
 
 from kglake.errors import ConflictError
 from kglake.features.topics.inventory import Table, tables_in
+from kglake.features.topics.topic_triples import TOPIC
 from kglake.features.topics.words import stems
 from kglake.store.follower import News, follow
 from kglake.store.states import States
 from kglake.store.terms import Term, text_of
 from kglake.store.view import View
-from kglake.store.vocabulary import DCT, GUARDS_GRAPH, KGL, PROV, RDF, RDFS, SKOS, TOPIC
+from kglake.store.vocabulary import DCT, GUARDS_GRAPH, KGL, PROV, RDF, RDFS, SKOS
 
 _MOST_BEARERS = 300  # of one word, that a new table is compared with
 _MOST_BYTES = 4_000_000  # of commits. Beyond it, reading every table is quicker.

@@ -13,8 +13,9 @@ from kglake.store.draft import Draft
 from kglake.store.marks import Asserted
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, literal
 from kglake.store.view import View, reachable
-from kglake.store.vocabulary import KGL, RDF, SKOS, TOPIC
+from kglake.store.vocabulary import KGL, RDF, SKOS, Namespace
 
+TOPIC = Namespace("urn:kglake:topic:")
 _SAME_TOPIC = 0.5  # the least Jaccard index of the tables that it had and has
 _OURS = frozenset({RDF.type, SKOS.inScheme, SKOS.broader, SKOS.topConceptOf, KGL.member, KGL.covers, KGL.labelledBy})
 
