@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from kglake import InvalidInputError, Lake, PluginError, ReadOptions, RefusedError, entry_points
+from kglake import ConflictError, InvalidInputError, Lake, PluginError, ReadOptions, RefusedError, entry_points
 from kglake.sources.files import formats
 from kglake.sources.files.files import read_records
 from kglake.sources.schemes import without_password
@@ -130,16 +130,36 @@ def test_what_is_installed_is_what_pyproject_declares():
 
 
 def test_a_source_gives_tables_that_are_no_files_and_a_rescan_follows_them(install, lake, shop):
-    assert lake.ingest(shop(), name="shop").tables == 3
+    assert lake.ingest(shop(), name="shop").added == ("shop/main/old", "shop/main/orders", "shop/main/recent")
     assert fields(lake, "shop/main/orders") == [("id", "integer"), ("email", "string")]
     assert lake.ingest(shop()).commit is None
     lake.tags.add("shop/main/orders#email", "pii")
     report = lake.ingest(shop("ALTER TABLE orders ADD total REAL; DROP TABLE old"))
     assert [(each.field, each.change) for each in report.field_changes] == [("total", "added")]
+    assert (report.removed, report.files) == (("shop/main/old",), 0)
     assert [each.path for each in lake.ls("shop/main")] == ["shop/main/orders", "shop/main/recent"]
     assert "main/recent" in report.warnings[0] and fields(lake, "shop/main/recent") == [("id", "integer")]
     assert lake.show("shop/main/orders#email").tags == ("pii",)
     assert lake.ingest(shop(), exclude="recent").tables == 1
+    with pytest.raises(ConflictError, match="would remove 1 of the 1 tables"):
+        lake.ingest(shop("DROP TABLE orders"))
+
+
+@pytest.mark.parametrize("location", ["", "a.ltsv"])
+def test_a_scan_notices_that_a_format_was_installed_or_is_missing(install, lake, folder, location):
+    folder.write("a.ltsv", LOG)
+    ref = "lake" if location else "lake/a.ltsv"
+    install(False)
+    lake.ingest(folder.path / location, name="lake")
+    assert fields(lake, ref) == []
+    install()
+    assert lake.ingest(folder.path / location).read == 1 and len(fields(lake, ref)) == 2
+    assert lake.ingest(folder.path / location).read == 0
+    install(False)
+    with pytest.raises(ConflictError, match=r"tables in \.ltsv files"):
+        lake.ingest(folder.path / location)
+    lake.ingest(folder.path / location, force=True)
+    assert fields(lake, ref) == []
 
 
 def test_a_format_reads_files_compressed_or_in_parts(install, lake, folder):

@@ -167,7 +167,8 @@ def _summarise(report: IngestReport, dry_run: bool) -> None:
     parts += [
         count(len(found), noun) for found, noun in ((report.errors, "error"), (report.warnings, "warning")) if found
     ]
-    say(f"{report.source}: {count(report.tables, 'table')} in {count(report.files, 'file')}; {', '.join(parts)}.")
+    files = f" in {count(report.files, 'file')}" if report.files or not report.tables else ""
+    say(f"{report.source}: {count(report.tables, 'table')}{files}; {', '.join(parts)}.")
     say(
         "Dry run: nothing was stored."
         if dry_run

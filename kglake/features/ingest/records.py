@@ -20,6 +20,7 @@ from kglake.model.sources import SCAN, Source, check_name, check_source_name, so
 from kglake.model.tree import Node, join, lineage_of, stored_tree
 from kglake.sources.files import locations
 from kglake.sources.files.descriptions import FileDescription, KnownFile, Scan
+from kglake.sources.files.formats import extension
 from kglake.sources.files.globs import matches
 from kglake.sources.files.options import ReadOptions
 from kglake.sources.files.problems import is_outdated
@@ -44,7 +45,7 @@ class SourceState:
     """What a scan needs to know. `location` is None for a source that is new.
 
     `logs` has the digest of each Delta or Iceberg table, by its path, and `tags` a digest of what the tags file said.
-    `start` marks this moment, and goes back with the scan.
+    `start` marks this moment, and goes back with the scan. `tabular` are the extensions of the files with tables.
     """
 
     name: str
@@ -55,6 +56,11 @@ class SourceState:
     logs: Mapping[str, str]
     tags: str = ""
     start: str = ""
+    tabular: tuple[str, ...] = ()
+
+    def extension_of(self, path: str) -> str:
+        """The path is empty if the source is one file."""
+        return extension((path or self.location or "").rpartition("/")[2])
 
 
 @dataclass(frozen=True)
@@ -125,7 +131,10 @@ def _state(view: View, name: str, source: Source | None, nodes: list[Node]) -> S
     }
     said = view.match(g=source.origin("tags"))
     tags = _digest_of(sorted(said)) if said else ""
-    return SourceState(name, source.location, source.exclude, source.options, files, logs, tags)
+    state = SourceState(name, source.location, source.exclude, source.options, files, logs, tags)
+    read = [node for node in nodes if node.kind == "file" and (node.facts[KGL.rowCount] or node.facts[KGL.hasField])]
+    read += [node.parent for node in nodes if node.kind == "sheet" and node.parent]
+    return replace(state, tabular=tuple(sorted({state.extension_of(node.source_path) for node in read} - {""})))
 
 
 @operation("POST", "/ingest/record", role="admin")
@@ -204,21 +213,28 @@ def _new_source(edit: Edit, name: str) -> Source:
     return source
 
 
+def _counted_kind(work: Reconciliation) -> str:
+    """Reports and limits are in files, and for a source without any, such as a database, in tables."""
+    return "file" if any(node.kind == "file" for node in (*work.old, *work.planned)) else "partitioned"
+
+
 def _guard_removals(edit: Edit, work: Reconciliation, scan: Scan, *, force: bool, dry_run: bool) -> None:
     """Files that a table's log has dropped are no sign of a fault."""
     excluded, logged = work.source.exclude, {table.path for table in scan.partitioned if table.log}
-    had = sum(node.kind == "file" for node in work.old)
+    kind = _counted_kind(work)
+    had = sum(node.kind == kind for node in work.old)
     lost = sum(
-        node.kind == "file"
+        node.kind == kind
         and logged.isdisjoint(lineage_of(node.source_path))
         and not any(matches(pattern, node.source_path) for pattern in excluded)
         for node in work.removed
     )
-    is_empty = not any(node.kind == "file" for node in work.planned)
+    is_empty = not any(node.kind == kind for node in work.planned)
     if not force and lost and (is_empty or (lost >= _MANY_FILES and lost > had * _LARGE_SHARE)):
-        state = "there" if locations.is_remote(scan.location) else "mounted"
+        state = "mounted" if scan.location.startswith("file:") else "there"
+        noun = "files" if kind == "file" else "tables"
         message = (
-            f"This scan would remove {lost} of the {had} files of {work.source.name}. Check that all of "
+            f"This scan would remove {lost} of the {had} {noun} of {work.source.name}. Check that all of "
             f"{work.source.location} is {state}. If they are really gone, pass --force."
         )
         if not dry_run:
@@ -233,7 +249,8 @@ def _differs(file: FileDescription, was: Node) -> bool:
 
 
 def _report(work: Reconciliation, scan: Scan, annotated: int, warnings: list[str]) -> IngestReport:
-    files = [(node, work.was(node)) for node in work.planned if node.kind == "file"]
+    kind = _counted_kind(work)
+    files = [(node, work.was(node)) for node in work.planned if node.kind == kind]
     paths = {node.source_path: node.path for node in work.planned}
     read = {file.path: file for file in scan.files}
 
@@ -251,7 +268,7 @@ def _report(work: Reconciliation, scan: Scan, annotated: int, warnings: list[str
         source=work.source.name,
         source_iri=text_of(work.source.iri),
         commit=None,
-        files=len(files),
+        files=len(files) if kind == "file" else 0,
         tables=work.table_count,
         read=len(read),
         annotated=annotated,
@@ -262,7 +279,7 @@ def _report(work: Reconciliation, scan: Scan, annotated: int, warnings: list[str
             if was and node.source_path in read and _differs(read[node.source_path], was)
         ),
         moved=tuple(Move(was.path, node.path) for node, was in files if was and was.path != node.path),
-        removed=tuple(node.path for node in work.removed if node.kind == "file"),
+        removed=tuple(node.path for node in work.removed if node.kind == kind),
         field_changes=tuple(work.field_changes),
         errors=tuple(f"{at(file.path)}: {file.error}" for file in scan.files if file.error),
         warnings=(*scan.warnings, *found, *warnings),

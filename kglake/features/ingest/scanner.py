@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from kglake.entry_points import FORMATS, OWN
 from kglake.errors import ConflictError, RefusedError
 from kglake.features.ingest.allowed import is_allowed, own_places
 from kglake.features.ingest.records import IngestReport, OvertakenScanError, SourceState, record_scan, source_state
@@ -19,6 +20,7 @@ from kglake.settings import Settings
 from kglake.sources import schemes
 from kglake.sources.files import locations
 from kglake.sources.files.caches import JOURNALS, PROFILES
+from kglake.sources.files.descriptions import KnownFile
 from kglake.sources.files.options import ReadOptions, options_for
 from kglake.sources.schemes import ScanRequest
 
@@ -51,11 +53,11 @@ class Scanner:
         dry_run: bool,
     ) -> IngestReport:
         """A scan that another has overtaken looks again, and reads only what has changed since it last looked."""
-        from kglake.features.ingest.memory import RememberingJournal
+        from kglake.sources.files.journal import Journal
 
         url = schemes.locate(location)
         given = [each for each in options if each != ReadOptions(match=each.match)]
-        journal = RememberingJournal(self.cache / JOURNALS, url, reread=reread, read_only=dry_run)
+        journal = Journal(self.cache / JOURNALS, url, reread=reread, read_only=dry_run)
         first = self.run(source_state, url, name)
         for attempt in range(_MOST_ATTEMPTS):
             state = self.run(source_state, url, name) if attempt else first
@@ -69,6 +71,7 @@ class Scanner:
                     "--force if the source has moved."
                 )
             known = {} if reread or (force and state.location != url) else dict(state.files)
+            known = _read_alike(known, state, force=force)
             if merged != state.options:
                 known = {
                     path: file
@@ -92,6 +95,19 @@ class Scanner:
 
     def _may_exist(self, url: str | None) -> bool:
         return url is not None and (self.within is not None or not url.startswith("file:") or locations.exists(url))
+
+
+def _read_alike(known: dict[str, KnownFile], state: SourceState, *, force: bool) -> dict[str, KnownFile]:
+    """Leaves out the files whose format has gained or lost its plug-in since the last scan, so that they are read."""
+    lost = {each for each in state.tabular if each not in FORMATS}
+    if lost and not force:
+        raise ConflictError(
+            f"Nothing was stored: {state.name} has tables in .{', .'.join(sorted(lost))} files, and no plug-in here "
+            "reads those. Install it, or pass --force to catalog them as plain files, without their fields."
+        )
+    gained = {each for each in FORMATS.names() if each not in state.tabular and FORMATS.packages(each) != [OWN]}
+    changed = lost | gained
+    return {path: file for path, file in known.items() if not changed or state.extension_of(path) not in changed}
 
 
 def _refuse_undoing(first: SourceState, now: SourceState, wanted: tuple[object, ...], *, has_tags: bool) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -52,12 +52,17 @@ class Listing:
     folders: list[str] = field(default_factory=list)
 
     def empty_folders(self) -> tuple[str, ...]:
-        filled = set()
-        for entry in self.entries:
-            folder = entry.path
-            while (folder := folder.rpartition("/")[0]) and folder not in filled:
-                filled.add(folder)
+        filled = folders_of(entry.path for entry in self.entries)
         return tuple(sorted(folder for folder in self.folders if folder and folder not in filled))
+
+
+def folders_of(paths: Iterable[str]) -> set[str]:
+    """All that hold one of these paths, at any depth."""
+    found = set[str]()
+    for path in paths:
+        while (path := path.rpartition("/")[0]) and path not in found:
+            found.add(path)
+    return found
 
 
 def list_files(url: str, exclude: Sequence[str], skip: Sequence[Path], within: Sequence[Path] | None) -> Listing:

@@ -40,7 +40,10 @@ def _key(job: Job) -> bytes:
 
 
 class Journal:
-    """That of one location. A scan that must `reread` trusts only what another such scan has noted."""
+    """That of one location. A scan that must `reread` trusts only what another such scan has noted.
+
+    The notes are kept in memory too, since a scan that overtakes this one discards the file.
+    """
 
     def __init__(self, folder: Path, url: str, *, reread: bool = False, read_only: bool = False) -> None:
         name = hashlib.sha256(url.encode()).hexdigest()[:32]
@@ -48,6 +51,7 @@ class Journal:
         self._path, self._is_writable = self._both[reread], not read_only
         self._descriptor: int | None = None
         self._seal = Seal(folder.parent)
+        self._read: dict[Job, FileDescription] = {}
 
     @cached_property
     def _lines(self) -> dict[bytes, bytes]:
@@ -59,11 +63,12 @@ class Journal:
         if self._lines and (line := self._lines.pop(key := _key(job), None)):
             with suppress(ValueError):
                 if content := self._seal.open(b64decode(line), key):
-                    return _codec().validate_json(content)
-        return None
+                    self._read.setdefault(job, _codec().validate_json(content))
+        return self._read.get(job)
 
     def note(self, job: Job, file: FileDescription) -> None:
         """One unbuffered write, which outlives a killed process. After a power cut the seals sort it out."""
+        self._read[job] = file
         if not self._is_writable:
             return
         try:

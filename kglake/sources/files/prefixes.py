@@ -9,7 +9,7 @@ from kglake.errors import InvalidInputError, NotFoundError, UnavailableError
 from kglake.sources.files import locations
 from kglake.sources.files.descriptions import Stamp
 from kglake.sources.files.filesystems import file_system, plain_failures
-from kglake.sources.files.folders import LITTER, Entry, Listing
+from kglake.sources.files.folders import LITTER, Entry, Listing, folders_of
 from kglake.sources.files.globs import matches
 from kglake.sources.files.objects import object_stamp, stamp_of
 
@@ -83,11 +83,7 @@ def _as_tree(url: str, found: dict[str, Stamp], exclude: Sequence[str]) -> Listi
             files[path] = Entry(path, source, stamp)
         else:
             listing.warnings.append(f"{path} is left out: its key has `?versionId=`, or a part that is empty, . or ..")
-    folders = set(listing.folders)
-    filled: set[str] = set()
-    for path in files:
-        while (path := path.rpartition("/")[0]) and path not in filled:
-            filled.add(path)
+    folders, filled = set(listing.folders), folders_of(files)
     for path, entry in files.items():
         if path not in filled and (entry.stamp.size or path not in folders):
             listing.entries.append(entry)

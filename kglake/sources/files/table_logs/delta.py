@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from kglake.errors import InvalidInputError
 from kglake.sources.files.limits import check_depth
-from kglake.sources.files.table_logs.snapshot import Column, DataFile, Snapshot, TableFolder, count_of, name_of
+from kglake.sources.files.table_logs.snapshot import Column, LoggedFile, Snapshot, TableFolder, count_of, name_of
 
 LOG_FILE = re.compile(
     r"_delta_log/(?P<version>[0-9]{20})\.(?:json|(?P<checkpoint>checkpoint)"
@@ -45,7 +45,7 @@ def read_delta(folder: TableFolder) -> Snapshot:
     for (path, _), file in state.files.items():
         # The empty string is null, for any type.
         values = {name: name_of(file.values.get(stored) or "") or None for name, stored in key_names.items()}
-        files[_below(folder.url, path)] = DataFile(file.rows, file.deleted, values)
+        files[_below(folder.url, path)] = LoggedFile(file.rows, file.deleted, values)
     warnings: tuple[str, ...] = ()
     if unknown := sorted(set(state.features) - _KNOWN_FEATURES):
         warnings = (f"the table uses {name_of(', '.join(unknown))[:200]}, so its log may not tell its whole state",)
@@ -85,7 +85,7 @@ class _State:
     """A file goes by its path and its deletion vector, so a commit may add and remove one path in either order."""
 
     def __init__(self) -> None:
-        self.files: dict[tuple[str, object], DataFile] = {}
+        self.files: dict[tuple[str, object], LoggedFile] = {}
         self.removed: set[str] = set()
         self.metadata: dict[str, Any] | None = None
         self.features: list[str] = []
@@ -97,7 +97,7 @@ class _State:
             if add := action.get("add"):
                 stats = json.loads(add["stats"]) if add.get("stats") else add.get("stats_parsed")
                 rows, deleted = (stats or {}).get("numRecords"), (add.get("deletionVector") or {}).get("cardinality", 0)
-                self.files[_identity(add)] = DataFile(
+                self.files[_identity(add)] = LoggedFile(
                     None if rows is None else count_of(rows), count_of(deleted), dict(add.get("partitionValues") or ())
                 )
             elif remove := action.get("remove"):

@@ -12,7 +12,7 @@ from kglake.errors import InvalidInputError
 from kglake.io.compression import decompressed
 from kglake.sources.files.filesystems import StoreDownError
 from kglake.sources.files.limits import check_depth
-from kglake.sources.files.table_logs.snapshot import Column, DataFile, Snapshot, TableFolder, count_of, name_of
+from kglake.sources.files.table_logs.snapshot import Column, LoggedFile, Snapshot, TableFolder, count_of, name_of
 
 LOG_FILE = re.compile(r"metadata/(?:v([0-9]{1,18})|([0-9]{1,18})-[0-9a-f-]{36})(?:\.gz)?\.metadata\.json(?:\.gz)?")
 _HINT = "metadata/version-hint.text"
@@ -41,7 +41,7 @@ def read_iceberg(folder: TableFolder) -> Snapshot:
             "the rows that its delete files match by value are not found, so the row count is an upper bound"
         )
     files = {
-        _below(folder, metadata, url): DataFile(count_of(file["record_count"]), deleted.get(url, 0))
+        _below(folder, metadata, url): LoggedFile(count_of(file["record_count"]), deleted.get(url, 0))
         for url, (file, _) in data.items()
     }
     version, recent = path.removeprefix("metadata/"), _recent_files(folder, metadata)

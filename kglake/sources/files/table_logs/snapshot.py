@@ -51,7 +51,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class DataFile:
+class LoggedFile:
     """`rows` include the `deleted` ones. `values` are those of the columns that only the log holds, by name."""
 
     rows: int | None
@@ -68,7 +68,7 @@ class Snapshot:
 
     version: str
     columns: tuple[Column, ...]
-    files: Mapping[str, DataFile]
+    files: Mapping[str, LoggedFile]
     warnings: tuple[str, ...] = ()
     is_exact: bool = True
     recent: Iterable[str] = ()

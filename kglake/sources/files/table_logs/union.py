@@ -10,7 +10,7 @@ from kglake.sources.files.options import ReadOptions
 from kglake.sources.files.profiles.conclusions import describe, name_list
 from kglake.sources.files.profiles.profile import FieldProfile, Key, TableProfile, keys_of
 from kglake.sources.files.profiles.samples import ValueSample
-from kglake.sources.files.table_logs.snapshot import Column, DataFile, Snapshot
+from kglake.sources.files.table_logs.snapshot import Column, LoggedFile, Snapshot
 
 
 class LoggedUnion:
@@ -46,7 +46,7 @@ class LoggedUnion:
         table = describe(self.profile, options)[0]
         return replace(table, fields=_as_declared(table.fields, self._snapshot.columns)), tuple(warnings)
 
-    def _add(self, file: DataFile, profile: TableProfile | None) -> None:
+    def _add(self, file: LoggedFile, profile: TableProfile | None) -> None:
         stored = profile.root if profile else FieldProfile(records=file.rows or 0)
         # A file's profile includes the rows that were deleted since.
         is_counted = profile is not None and not file.deleted and self._snapshot.is_exact
