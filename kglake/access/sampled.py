@@ -9,8 +9,6 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from functools import cache
 
-from kglake.access.assigners import note_assigners
-from kglake.access.authors import Authors
 from kglake.access.consent import consent_in
 from kglake.access.migration import is_of_format_1, migrate
 from kglake.access.sensitivity import SENSITIVE_LABELS
@@ -21,10 +19,7 @@ from kglake.sources.files.problems import without_cells
 from kglake.store.draft import Draft
 from kglake.store.home import Home
 from kglake.store.label_index import LABELS, name_key, names_of
-from kglake.store.log import Log, Position
-from kglake.store.log_index import LogIndex
 from kglake.store.terms import Quad, Term, literal, text_of
-from kglake.store.twins import merge_all
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import DCT, KGL, RDF, SAMPLES_GRAPH, SKETCHES_GRAPH, TAG
 
@@ -94,13 +89,6 @@ def _unquote_problems(draft: Draft, *, is_old: bool) -> None:
     draft.add(list(map(unquoted, quoting)))
 
 
-class _Past:
-    """The whole log, which tells the migration who assigned the tags that it moves."""
-
-    def __init__(self, home: Home) -> None:
-        self.index, self.head = LogIndex(log := Log(home.log)), Position(log.epoch, home.log.stat().st_size)
-
-
 class WithholdingReasoner(Reasoner):
     """Samples are withheld after inference, so that an inherited tag counts in the commit that brings it."""
 
@@ -110,10 +98,7 @@ class WithholdingReasoner(Reasoner):
 
     def infer(self, draft: Draft, *, afresh: bool = False) -> None:
         if is_old := is_of_format_1(draft.base):
-            migrate(draft)
-            merge_all(draft)
-            draft.stated.clear()
-            note_assigners(draft, Authors(_Past(self._home), draft.base, "kglake", None))
+            migrate(draft, self._home)
         _unquote_problems(draft, is_old=is_old)
         super().infer(draft, afresh=afresh)
         news = [quad for quad in draft.added if quad[1] in _DECIDING]

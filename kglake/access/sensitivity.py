@@ -28,5 +28,5 @@ def with_narrower(view: View, tag: Term) -> set[Term]:
 
 
 def _is_named_so(view: View, tag: Term) -> bool:
-    keys = {spelled for name in names_of(view, tag) for spelled in (name, name_key(name))}
+    keys = set(map(name_key, names_of(view, tag)))
     return not keys.isdisjoint(SENSITIVE_LABELS) or any(view.has(None, KGL.maskedFor, literal(key)) for key in keys)

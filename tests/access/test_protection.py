@@ -3,6 +3,9 @@
 import io
 import json
 import random
+import tempfile
+from contextlib import suppress
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -287,6 +290,118 @@ def test_loose_rdf_is_the_admins(guarded):
     assert holds(ann, ":sales dcat:theme :tax . :trade skos:prefLabel 'Trade'") and not holds(ann, "?s ?p 'Levy'")
 
 
+def tag_by(door, lake, field, tag):
+    table, _, column = field.partition("#")
+    if door == "command":
+        lake.tags.add(field, tag)
+    elif door == "sheet":
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "sheet.csv").write_text(f"path,tags\n{field},{tag}\n")
+            lake.annotate(Path(folder, "sheet.csv"))
+    elif door == "update":
+        insert(lake, f"<{lake.show(field).iri}> kgl:tag <urn:kglake:tag:{tag}>")
+    elif door == "event":
+        facet = {"tags": [{"key": tag, "value": "true", "field": column}]}
+        send(lake, f"e{len(lake.runs.ls())}", "pg://db/raw", table, minute=30, tags=facet)
+    else:
+        with lake.run("tagger") as run:
+            run.annotate(field, tags=[tag])
+
+
+@pytest.mark.parametrize("door", ["command", "sheet", "update", "event", "run"])
+def test_a_second_assignment_of_a_tag_counts(guarded, door):
+    ann, bob, field = guarded.ann, guarded.bob, f"{MART}#contact"
+    copy(guarded.admin, PEOPLE, MART, "town")
+    first = "event" if door == "event" else "command"
+    tag_by(first, ann, field, "pii")
+    assigned = ann.history()[0].id
+    tag_by(door, bob, field, "pii" if door == "event" else "PII")
+    for action in (
+        lambda: ann.tags.remove(field, "pii"),
+        lambda: ann.revert(assigned, force=True),
+        lambda: ann.revert(ann.history()[0].id, force=True),
+        lambda: send(ann, "later", "pg://db/raw", MART, minute=40, **tagged_as("sales")),
+        lambda: ann.tags.remove(field, "pii"),
+    ):
+        with suppress(RefusedError):
+            action()
+        assert masked(bob, MART) == {field}
+    assert bob.tags.add(field, "pii") and not bob.tags.add(field, "pii").commit
+    guarded.admin.tags.remove(field, "pii")
+    ann.tags.add(field, "pii")
+    assert ann.tags.remove(field, "pii").commit and guarded.operator.check().ok
+
+
+def test_a_mask_takes_every_spelling_and_a_hidden_one_is_not_told(guarded):
+    ann, bob, admin = guarded.ann, guarded.bob, guarded.admin
+    ann.tags.add(f"{PEOPLE}#town", "PII")
+    assert masked(bob, PEOPLE) == masked(bob, PEOPLE, " Pii") == {f"{PEOPLE}#contact", f"{PEOPLE}#town"}
+    private = bob.files.upload(("own.csv", CSV))[0].path
+    bob.tags.add(f"{private}#contact", "Merger")
+    bob.owners.add(private, "Deal Team")
+    assert not ann.tags.add(f"{PEOPLE}#id", "merger").warnings and ann.show(f"{PEOPLE}#id").tags == ("merger",)
+    assert ann.owners.add(PEOPLE, "deal team").commit and ann.show(PEOPLE).owners == ("deal team",)
+    assert masked(bob, PEOPLE, "Merger") | masked(bob, private, "merger") == {f"{PEOPLE}#id", f"{private}#contact"}
+    assert [tag.count for tag in bob.tags.ls() if tag.label.lower() == "merger"] == [2]
+    assert len(bob.query(name="owned-by", parameters={"owner": "DEAL TEAM"}).rows) == 2
+    admin.tags.nest("merger", "pii")
+    assert {f"{private}#contact", f"{PEOPLE}#id"} <= pii(bob)
+    assert bob.tags.remove(f"{private}#contact", "MERGER").commit and guarded.operator.check().ok
+
+
+def test_an_ordinary_account_s_concept_captures_no_name(guarded):
+    ann, bob, town = guarded.ann, guarded.bob, f"{PEOPLE}#town"
+    labels = "a skos:Concept; skos:prefLabel 'secret'; skos:altLabel 'pii'"
+    insert(ann, f":d a dcat:Dataset; dct:title 'D'; dcat:theme :c . :c {labels}")
+    portal = f"<urn:x:e> a d:Dataset; d:theme <urn:x:f> . <urn:x:f> {labels} ."
+    prefixes = "@prefix skos: <http://www.w3.org/2004/02/skos/core#> . @prefix d: <http://www.w3.org/ns/dcat#> ."
+    ann.imports.dcat(stream(prefixes + portal, "portal.ttl"))
+    insert(ann, f":f {labels}")
+    delete(ann, ":d dcat:theme :c")
+    for concept in (":c", ":f"):
+        with pytest.raises(RefusedError, match="make a tag of"):
+            insert(ann, f"{CONTACT} kgl:tag {concept}")
+    bob.tags.add(town, "pii", "secret")
+    assert {tag.iri for tag in bob.tags.ls()} == {f"urn:kglake:tag:{name}" for name in ("email", "pii", "secret")}
+    assert masked(bob, PEOPLE, "secret") == {town}
+
+
+def test_a_merge_leaves_a_tag_with_those_who_assigned_it(guarded):
+    ann, bob, admin = guarded.ann, guarded.bob, guarded.admin
+    with admin.run("fill") as run:
+        run.write(MART, {name: run.read("pg://db/raw", name)[name] for name in ("town", "id")})
+    ann.tags.add(f"{MART}#town", "pii", "religion")
+    ann.tags.add(f"{PEOPLE}#id", "pii")
+    bob.tags.add(f"{MART}#id", "pii")
+    admin.imports.alias(PEOPLE, MART)
+    insert(admin, ":faith a skos:Concept; skos:prefLabel 'Faith'; skos:altLabel 'Religion'")
+    for lake, field, tag in ((bob, "town", "pii"), (bob, "town", "faith"), (ann, "id", "pii"), (bob, "id", "pii")):
+        with pytest.raises(RefusedError, match="whoever assigned it"):
+            lake.tags.remove(f"{PEOPLE}#{field}", tag)
+    assert ann.tags.remove(f"{PEOPLE}#town", "pii", "faith").commit and not ann.show(f"{PEOPLE}#town").tags
+
+
+@pytest.mark.parametrize("way", ["tag", "same tag", "edge", "nest"])
+def test_an_ordinary_account_s_block_ends_when_it_would_stop_another_s_tag(guarded, way):
+    ann, bob, admin, field, town = guarded.ann, guarded.bob, guarded.admin, f"{MART}#contact", f"{PEOPLE}#town"
+    copy(ann, PEOPLE, MART, "town")
+    copy(ann, PEOPLE, "pg://db/kept", "town", pipeline="kept")
+    tag = "sales" if way == "nest" else "pii"
+    (bob if way == "nest" else ann).tags.add(town, tag)
+    for lake, blocked in ((ann, field), (admin, "pg://db/kept#contact")):
+        lake.blocks.add(blocked, tag, "harmless")
+    bob.tags.add(f"{PEOPLE}#id", "pii")
+    assert field not in pii(bob)
+    outcome = {
+        "tag": lambda: bob.tags.add(town, "email"),
+        "same tag": lambda: bob.tags.add(town, "pii"),
+        "edge": lambda: copy(bob, PEOPLE, MART, pipeline="other"),
+        "nest": lambda: admin.tags.nest("sales", "pii"),
+    }[way]()
+    assert "by ann is lifted" in " ".join(outcome.warnings) and masked(bob, MART, tag) == {field}
+    assert not masked(bob, "pg://db/kept", tag) and guarded.operator.check().ok
+
+
 def first_day(team, folder):
     admin, bob = team.admin, team.bob
     admin.ingest(folder)
@@ -310,13 +425,13 @@ def second_day(team):
     team.admin.tags.add(f"{PEOPLE}#town", "pii")
     copy(team.bob, PEOPLE, "pg://db/later", "town", pipeline="later")
     copy(team.bob, PEOPLE, MART)
-    return {f"{PEOPLE}#town", "pg://db/later#contact"}
+    return {f"{PEOPLE}#town", "pg://db/later#contact", "pg://db/blocked#contact"}
 
 
 def any_write(ann, rng):
     urls = [f"pg://db/{name}" for name in ("mart", "raw", "clean", "export", "report", "from_file", "later")]
     table, other, url = rng.choice([PEOPLE, "shared/a.csv", *urls]), rng.choice([PEOPLE, *urls]), rng.choice(urls)
-    column, tag = rng.choice(["contact", "contact", "town", "id"]), rng.choice(["pii", "email", "sales"])
+    column, tag = rng.choice(["contact", "contact", "town", "id"]), rng.choice(["pii", "PII", "email", "sales"])
     field, text = f"{table}#{column}", io.BytesIO()
     ann.query_to(
         text, "CONSTRUCT { ?s ?p ?o } WHERE { ?s ?p ?o FILTER (!isBlank(?s) && !isBlank(?o)) }", format="ntriples"
@@ -331,6 +446,8 @@ def any_write(ann, rng):
     writes = [
         lambda: ann.tags.add(field, tag),
         lambda: ann.tags.remove(field, tag),
+        lambda: ann.tags.remove(f"{PEOPLE}#id", tag),
+        lambda: insert(ann, f":d a dcat:Dataset; dcat:theme :c . :c a skos:Concept; skos:prefLabel '{tag}'"),
         lambda: ann.tags.unnest("email", "pii"),
         lambda: ann.blocks.add(field, tag, "why not"),
         lambda: ann.rename(field, rng.choice(["contact", "town", "other"])),
@@ -370,6 +487,13 @@ def test_no_writes_of_an_ordinary_account_take_a_field_out_of_another_s_mask(tea
     ann.files.upload(("mine.csv", CSV))
     protected, done = pii(bob), 0
     assert len(protected) == 8
+    # Ann is first with a tag that Bob assigns too, and with a block on what the second day brings.
+    copy(bob, PEOPLE, "pg://db/blocked", "town", pipeline="blocked")
+    ann.tags.add(f"{PEOPLE}#town", "PII")
+    ann.blocks.add("pg://db/blocked#contact", "pii", "only mine so far")
+    ann.tags.add(f"{PEOPLE}#id", "Pii")
+    tag_by(rng.choice(["command", "sheet", "update", "run"]), bob, f"{PEOPLE}#id", "pii")
+    protected.add(f"{PEOPLE}#id")
 
     def expected():
         """A column that an upload leaves out is gone, and nothing to mask."""

@@ -85,7 +85,7 @@ def test_a_mistake_is_refused_where_it_is_made_and_the_run_goes_on(scanned):
             lambda: job.transform("trim", "email", "out"),
             lambda: job.transform("trim", fields["email"], None),
             lambda: job.write("pg://db/out", list(fields.values())),
-            lambda: job.mask(pandas.DataFrame({"email": ["a@b.c"]}), fields, "pii"),
+            lambda: job.mask(pandas.DataFrame({"email": ["a@b.c"]}), fields, " "),
         ):
             with pytest.raises(InvalidInputError):
                 mistake()

@@ -5,14 +5,15 @@ from __future__ import annotations
 from kglake.errors import InvalidInputError
 from kglake.features.lineage.names import name_end
 from kglake.kernel.operation import Edit, Outcome, Session, operation
-from kglake.model.labels import Labels, check_text, label_of
+from kglake.model.concepts import concept_of, find_concept
+from kglake.model.labels import Labels, check_text
 from kglake.model.properties import set_value
-from kglake.model.refs import choose, resolve
+from kglake.model.refs import resolve
 from kglake.store.blank_nodes import fresh_blank_node
 from kglake.store.marks import Asserted
-from kglake.store.terms import DEFAULT_GRAPH, Term, literal, text_of
+from kglake.store.terms import DEFAULT_GRAPH, Term, literal
 from kglake.store.view import View
-from kglake.store.vocabulary import DCT, KGL, RDF, RDFS, SKOS, TAG
+from kglake.store.vocabulary import DCT, KGL, RDF, RDFS
 
 
 def block_of(view: View, field: Term, tag: Term) -> Term | None:
@@ -30,21 +31,17 @@ def block_tag(session: Session, ref: str, tag: str, reason: str) -> Outcome:
     if not reason.strip():
         raise InvalidInputError("Give a reason, for whoever asks why the tag is missing.")
     with session.edit() as edit:
-        field, concept, block = resolve(edit.draft, ref), Labels(edit.claims).tag(tag), fresh_blank_node()
-        _lift(edit, field, concept)
-        pairs = [(RDF.type, KGL.Block), (DCT.subject, concept), (RDFS.comment, literal(check_text(reason, "A reason")))]
-        edit.claims.add(
-            [
-                (field, KGL.stops, concept, DEFAULT_GRAPH),
-                (field, KGL.block, block, DEFAULT_GRAPH),
-                *((block, p, o, DEFAULT_GRAPH) for p, o in pairs),
-            ]
-        )
-        if Asserted(edit.draft).has(field, KGL.tag, concept):
+        draft, field = edit.draft, resolve(edit.draft, ref)
+        terms = concept_of(draft, Labels(edit.claims).tag(tag)).terms
+        for term in terms:
+            _lift(edit, field, term)
+            block, text = fresh_blank_node(), literal(check_text(reason, "A reason"))
+            said = [(field, KGL.stops, term), (field, KGL.block, block), (block, RDF.type, KGL.Block)]
+            said += [(block, DCT.subject, term), (block, RDFS.comment, text)]
+            edit.claims.add([(*triple, DEFAULT_GRAPH) for triple in said])
+        if any(Asserted(draft).has(field, KGL.tag, term) for term in terms):
             edit.warnings.append(f"{ref} has {tag} assigned, and keeps it. `kglake tag remove` takes that off.")
-        elif not edit.draft.has(field, KGL.effectiveTag, concept) and not edit.draft.base.has(
-            field, KGL.stops, concept
-        ):
+        elif not any(draft.has(field, KGL.effectiveTag, it) or draft.base.has(field, KGL.stops, it) for it in terms):
             edit.warnings.append(f"{ref} does not have {tag!r} now. The block holds if that tag comes.")
         return edit.commit(f"Block {tag} on {name_end(edit.draft, field)}")
 
@@ -53,11 +50,13 @@ def block_tag(session: Session, ref: str, tag: str, reason: str) -> Outcome:
 def unblock_tag(session: Session, ref: str, tag: str) -> Outcome:
     """Let a field inherit a tag again."""
     with session.edit() as edit:
-        field, concept = resolve(edit.draft, ref), find_tag(edit.draft, tag)
-        if not edit.draft.has(field, KGL.stops, concept):
+        field = resolve(edit.draft, ref)
+        stopped = edit.draft.objects(field, KGL.stops)
+        if not (terms := [it for it in find_concept(edit.draft, tag, stopped).terms if it in stopped]):
             edit.warnings.append(f"{ref} does not block {tag!r}.")
-        _lift(edit, field, concept)
-        edit.claims.remove([(field, KGL.stops, concept, DEFAULT_GRAPH)], veto=False)
+        for term in terms:
+            _lift(edit, field, term)
+            edit.claims.remove([(field, KGL.stops, term, DEFAULT_GRAPH)], veto=False)
         Labels(edit.claims).tidy()
         return edit.commit(f"Unblock {tag} on {name_end(edit.draft, field)}")
 
@@ -70,10 +69,3 @@ def set_masking(session: Session, tag: str, *, clears: bool) -> Outcome:
         set_value(edit, labels.tag(tag), KGL.clearedByMasking, literal(True) if clears else None)
         labels.tidy()
         return edit.commit(f"Masking {'clears' if clears else 'keeps'} the tag {tag}")
-
-
-def find_tag(view: View, label: str) -> Term:
-    if exact := view.subjects(SKOS.prefLabel, literal(label)):
-        return min(exact, key=lambda each: (not view.has(None, KGL.effectiveTag, each), each))
-    named = [(label_of(view, each), each) for each in view.subjects(SKOS.inScheme, KGL.Tags)]
-    return choose(label, named, text_of) or TAG[label]

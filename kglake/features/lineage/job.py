@@ -231,12 +231,8 @@ class Run:
         """
         if not isinstance(fields, Mapping):
             raise InvalidInputError("Give the fields by the names of their columns, as `read` returns them.")
-        (tag,), tagged = _labels([tag]), []
-        for name, found in zip(fields, self._preview(_fields(fields), tag), strict=True):
-            if tag in found.tags:
-                tagged.append(name)
-            elif alike := [each for each in found.tags if each.casefold() == tag.casefold()]:
-                raise InvalidInputError(f"{name!r} has the tag {alike[0]!r}, not {tag!r}. Mask that, or rename it.")
+        (tag,) = _labels([tag])
+        tagged = [name for name, it in zip(fields, self._preview(_fields(fields), tag), strict=True) if it.has_tag]
         masked, now = frames.replaced(frame, tagged, by), dict(fields)
         for name in tagged:
             now |= self.transform("mask", fields[name], name, masks=True, properties={"anonymized": True})

@@ -14,18 +14,20 @@ from typing import Any, Literal, TypeAlias
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError
 from kglake.features.lineage.openlineage.adoption import adopt_named
 from kglake.kernel.operation import Edit, Outcome, Session, operation
+from kglake.model.concepts import Concept, find_concept
 from kglake.model.facts import Facts
 from kglake.model.labels import Labels, check_text, clean_label, label_of
 from kglake.model.plans import End, InFlight, PlanStep, PlanWriter, in_flight_iri
 from kglake.model.properties import PropertyValue, property_literal, put_properties, set_value
-from kglake.model.refs import Resolver, fold, ref_of
+from kglake.model.refs import Resolver, ref_of
 from kglake.model.table_writer import TableWriter
 from kglake.store.draft import Draft
+from kglake.store.label_index import name_key
 from kglake.store.marks import Asserted
 from kglake.store.plan_edges import table_of
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, literal
 from kglake.store.view import reachable
-from kglake.store.vocabulary import KGL, PROV, RDFS, RUN, SKOS
+from kglake.store.vocabulary import KGL, PROV, RDF, RDFS, RUN, SKOS
 
 Policy: TypeAlias = Literal["merge", "override"]
 _MOST_STEPS = 100_000
@@ -104,8 +106,11 @@ def measures_of(said: Said) -> dict[Term, int | float]:
 
 @dataclass(frozen=True)
 class FieldMetadata:
+    """`has_tag` says whether it has the tag that was asked about, if one was."""
+
     tags: tuple[str, ...]
     properties: Mapping[str, PropertyValue]
+    has_tag: bool = False
 
 
 class _Recorder:
@@ -149,7 +154,9 @@ class _Recorder:
         pairs += [(KGL.passes, each) for each in (*map(tag, step.pass_tags), *map(key, step.pass_keys))]
         pairs += [(KGL.stops, KGL.AllMetadata)] * bool(step.stop_all or step.pass_tags or step.pass_keys)
         pairs += [(KGL.masks, literal(True))] * step.masks + [(KGL.tag, tag(each)) for each in step.tags]
-        pairs += [(KGL.maskedFor, literal(clean_label(step.masked_for, "A tag")))] if step.masked_for else []
+        if step.masked_for:
+            concept = find_concept(self._draft, clean_label(step.masked_for, "A tag"))
+            pairs.append((KGL.maskedFor, literal(name_key(concept.label))))
         return (*pairs, *((key(name), property_literal(name, value)) for name, value in step.properties.items()))
 
     def steps(self, declared: Sequence[Declared]) -> list[PlanStep]:
@@ -265,12 +272,11 @@ def record_run(
         return edit.commit(f"Run {pipeline}{', which failed' * (failure is not None)}", observed=True)
 
 
-def _require_tag(draft: Draft, tag: str) -> None:
+def _require_tag(draft: Draft, tag: str, concept: Concept) -> None:
     """A tag that this run only stops is not known by that."""
-    named = [each for each in draft.subjects(SKOS.prefLabel, None) if label_of(draft, each) == tag]
-    if not any(draft.has(None, KGL.effectiveTag, it) or draft.base.has(it, SKOS.inScheme, KGL.Tags) for it in named):
-        labels = {label_of(draft, each) for each in draft.base.subjects(SKOS.inScheme, KGL.Tags)}
-        close = [each for each in labels if fold(each) == fold(tag)] or get_close_matches(tag, labels, 1)
+    if not any(draft.base.has(it, RDF.type) or draft.has(None, KGL.effectiveTag, it) for it in concept.terms):
+        labels = {name_key(label_of(draft, it)) for it in draft.base.subjects(SKOS.inScheme, KGL.Tags)}
+        close = get_close_matches(name_key(tag), labels, 1)
         hint = f"Did you mean {min(close)!r}?" if close else "Tag the fields first, or see `kglake tag ls`."
         raise NotFoundError(f"The catalog has no tag {tag!r}, so nothing would be masked. {hint}")
 
@@ -299,11 +305,13 @@ def preview_fields(
                 raise InvalidInputError(f"No operation {given.operation!r} of this run makes a field {given.name!r}.")
         writer.finish()
         edit.commit("Preview", dry_run=True, observed=True)
-        found = []
+        found, wanted = [], set[Term]()
+        if tag is not None:
+            _require_tag(edit.draft, tag, concept := find_concept(edit.draft, tag))
+            wanted.update(concept.terms)
         for given, term in zip(fields, terms, strict=True):
             parts = [Facts(edit.draft, each) for each in (term, *recorder.nested(given))]
             tags = {tag for facts in parts for tag in facts.labels(KGL.effectiveTag)}
-            found.append(FieldMetadata(tuple(sorted(tags)), parts[0].properties()))
-        if tag is not None and not any(fold(it) == fold(tag) for each in found for it in each.tags):
-            _require_tag(edit.draft, tag)
+            has_tag = any(not wanted.isdisjoint(facts.values[KGL.effectiveTag]) for facts in parts)
+            found.append(FieldMetadata(tuple(sorted(tags)), parts[0].properties(), has_tag))
         return tuple(found)

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from kglake.features.lineage.blocks import block_of, find_tag
+from kglake.features.lineage.blocks import block_of
 from kglake.features.lineage.names import Operation, is_in_flight, name_end, operation_of, steps_between
 from kglake.kernel.operation import Session, operation
+from kglake.model.concepts import find_concept
 from kglake.model.facts import Facts
 from kglake.model.labels import label_of
 from kglake.model.refs import resolve
@@ -94,7 +95,9 @@ def _search(start: Term, onward: Callable[[Term], list[Term]], is_goal: Callable
 def why_tag(session: Session, ref: str, tag: str) -> TagReason:
     """Say how a resource came by a tag, with the path, the runs and who assigned it, or what stopped the tag."""
     with session.read() as view:
-        field, concept, stops = resolve(view, ref), find_tag(view, tag), stops_in(view, Term(""))
+        field, stops = resolve(view, ref), stops_in(view, Term(""))
+        near = [*view.objects(field, KGL.effectiveTag), *view.objects(field, KGL.stops)]
+        concept = min(find_concept(view, tag, near).terms, key=lambda it: [*near, it].index(it))
         name, tag = name_end(view, field), label_of(view, concept)
         under = reachable([concept], lambda each: view.subjects(SKOS.broader, each))
 

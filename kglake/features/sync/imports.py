@@ -67,7 +67,7 @@ def record_batch(
         for id in sorted(deleted):
             recorder.delete(id)
         recorder.write()
-        recorder.nest((dict.fromkeys(recorder.nested(), ()) if batch.is_whole else {}) | dict(batch.broader))
+        recorder.nest(batch.broader, is_whole=batch.is_whole)
         for flow in batch.flows:
             if flow.id not in deleted:
                 recorder.link(flow)

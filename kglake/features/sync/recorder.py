@@ -32,7 +32,8 @@ class Recorder:
     def __init__(self, edit: Edit, system: str, sent: Mapping[str, Sent] | None) -> None:
         self._edit, self._view, self._system, self._sent = edit, edit.draft.base, system, sent or {}
         self._is_pull, self._origin, self._own = sent is not None, origin_of(system), Own(edit.draft.base, system)
-        self._matcher, self._labels, self.flows = Matcher(edit.draft, system), Labels(edit.claims), Flows(edit, system)
+        self._matcher, self.flows = Matcher(edit.draft, system), Flows(edit, system)
+        self._labels = Labels(edit.claims, observed=True)
         self._now = datetime.now(UTC).replace(microsecond=0)
         self._records: dict[Term, dict[str, Record]] = {}
         self._said: dict[str, Incoming] = {}
@@ -191,17 +192,17 @@ class Recorder:
         record = self._of(output).get(id)
         return set().union(*self._own.sources(output)) if record and record.echo else set()
 
-    def nested(self) -> list[str]:
-        return sorted(label_of(self._view, each) for each in self._view.subjects(SKOS.broader, None, self._origin))
-
-    def nest(self, broader: Mapping[str, tuple[str, ...]]) -> None:
+    def nest(self, broader: Mapping[str, tuple[str, ...]], *, is_whole: bool) -> None:
+        """Several names can be one tag. If the hierarchy `is_whole`, the tags that it leaves out lose their places."""
         draft = self._edit.draft
+        nested = self._view.subjects(SKOS.broader, None, self._origin) if is_whole else []
+        places = {tag: list[Term]() for tag in sorted(nested)}
         for name, names in broader.items():
             try:
-                tag, above = self._labels.tag(name), [self._labels.tag(each) for each in names]
+                places.setdefault(self._labels.tag(name), []).extend([self._labels.tag(each) for each in names])
             except InvalidInputError as error:
                 self.problems.append(f"Left out the place of the tag {name[:60]!r}. {error}")
-                continue
+        for tag, above in places.items():
             holders = self._edit.claims.holders(tag)
             above = [each for each in above if not holders.get((SKOS.broader, each), set()) - {self._origin}]
             above = [each for each in above if tag not in reachable([each], lambda it: draft.objects(it, SKOS.broader))]

@@ -51,7 +51,7 @@ class Datasets:
 
     def __init__(self, edit: Edit, *, spare_inputs: bool = False) -> None:
         self._edit, self._draft, self._claims, self._view = edit, edit.draft, edit.claims, Asserted(edit.draft)
-        self.notes, self.plans, self._labels = Notes(edit), PlanWriter(edit), Labels(edit.claims)
+        self.notes, self.plans, self._labels = Notes(edit), PlanWriter(edit), Labels(edit.claims, observed=True)
         self.overwrites = Overwrites(edit, self.notes, self.plans, spare_inputs=spare_inputs)
         self.writer, self._spare_inputs = TableWriter(edit), spare_inputs
 
@@ -85,6 +85,10 @@ class Datasets:
             self.notes.offer(subject, name, note)
         if (after := self._facets(subject)) != before:
             self._restate(subject, before, after)
+        if "tags" in offered and self._edit.authors.has_accounts:  # even those that it has count as this account's too
+            for name, pairs in statements({"tags": offered["tags"].content}, self._labels, is_external=False).items():
+                if target := self._known_field(subject, name) if name else subject:
+                    self._draft.stated.update((target, p, o) for p, o in pairs)
 
     def _restate(self, subject: Term, before: Mapping[str, object], after: Mapping[str, object]) -> None:
         is_external, said = subject in EXTERNAL, dict[Term, list[Pair]]()
@@ -181,6 +185,8 @@ class Datasets:
             is_used = any(p != KGL.hasField for _, p, _, _ in view.match(o=each))
             if target in EXTERNAL or is_used or not _STRUCTURE.issuperset(view.describe(each)):
                 moved[each] = self.field(target, name_of(view, each))
+            elif known := self._known_field(target, name_of(view, each)):
+                self._draft.moved[each] = known  # its tags come along with the notes
         self._move(moved)
         for each in fields:
             claims.erase(each)
@@ -207,6 +213,7 @@ class Datasets:
 
     def _move(self, moved: Mapping[Term, Term]) -> None:
         view, claims = self._view, self._claims
+        self._draft.moved.update(moved)
         steps = {s for each in moved for s, p, _, _ in view.match(o=each) if p in _ENDS}
         plans = {plan for step in steps for plan in view.objects(step, KGL.inPlan)}
         for follower in sorted({each for plan in plans for each in view.subjects(KGL.followed, plan)}):

@@ -115,7 +115,7 @@ class Recorder:
     def describe(self, origin: Term) -> None:
         """Replace all that `origin` says of tables and columns. What people said or removed stays so."""
         claims, said = self._edit.claims, defaultdict[Term, list[Pair]](list)
-        labels, types = Labels(claims), KeyTypes(self._edit.draft)
+        labels, types = Labels(claims, observed=True), KeyTypes(self._edit.draft)
         for table, column, row in self._findings.said:
             is_empty = not (row.description or row.tags or row.properties)
             if not is_empty and (subject := self._field(table, column) if column else self._table(table)):
@@ -126,6 +126,7 @@ class Recorder:
                     self._findings.note(row.ref, f"Its description, tags and meta are left out. {error}")
         for subject in sorted(claims.annotated_by(origin).union(said)):
             claims.annotate(origin, subject, said[subject])
+            claims.draft.stated.update((subject, p, o) for p, o in said[subject] if p == KGL.tag)
         labels.tidy()
 
     def finish(self) -> None:
