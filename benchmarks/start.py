@@ -1,6 +1,7 @@
 """How long `kglake ls` and `kglake show` take from process start to exit, beside importing pyoxigraph and click."""
 
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -36,6 +37,12 @@ def make_homes(folder):
     return callers, table
 
 
+def measured(case):
+    """Its seconds by the clock and of the processor. Other load on the machine changes the second far less."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    return timed(case), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder:
         callers, table = make_homes(Path(folder))
@@ -45,12 +52,14 @@ def main():
             for words in (["ls"], ["show", table]):
                 cases[f"kglake {words[0]}, {caller}"] = partial(start, [*KGLAKE, *words], env=os.environ | variables)
         # The cases take turns, so that other load hits all alike. The first round compiles and fills caches.
-        rounds = [{name: timed(case) for name, case in cases.items()} for _ in range(ROUNDS + 1)][1:]
-    medians = {name: statistics.median(each[name] for each in rounds) for name in cases}
-    print(f"{PEER}: {(peer := medians.pop(PEER)) * 1000:.0f} ms, the median of {ROUNDS}")
-    for name, seconds in medians.items():
-        ratio = seconds / peer
-        print(f"{name}: {seconds * 1000:.0f} ms, {ratio:.1f} times that (at most {MOST}: {verdict(ratio <= MOST)})")
+        rounds = [{name: measured(case) for name, case in cases.items()} for _ in range(ROUNDS + 1)][1:]
+    clock, cpu = ({name: statistics.median(each[name][at] for each in rounds) for name in cases} for at in (0, 1))
+    peer = clock.pop(PEER)
+    print(f"{PEER}: {peer * 1000:.0f} ms, the median of {ROUNDS}")
+    for name, seconds in clock.items():
+        ratio = f"{seconds / peer:.1f} times that (at most {MOST}: {verdict(seconds <= MOST * peer)})"
+        print(f"{name}: {seconds * 1000:.0f} ms, {ratio}, and {cpu[name] / cpu[PEER]:.1f} times its CPU time")
+    return int(max(clock.values()) > MOST * peer)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from kglake.store.collector import collector_paused
+
 if TYPE_CHECKING:
     from kglake.lake import Lake
 
@@ -157,7 +159,8 @@ def chosen_tenant() -> str | None:
 
 def open_lake() -> Lake:
     """A flag outranks the environment, and there a URL outranks a home."""
-    from kglake.lake import Lake
+    with collector_paused():  # imports make many objects and next to no garbage
+        from kglake.lake import Lake
 
     if chosen("home") and chosen("url"):
         raise click.UsageError("Give --home or --url, not both.")
