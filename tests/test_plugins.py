@@ -21,7 +21,7 @@ from kglake.sources.files import formats
 from kglake.sources.files.files import read_records
 from kglake.sources.schemes import without_password
 from tests.dask_cluster import DaskCluster
-from tests.harness import Server, dumped, run
+from tests.harness import Server, column, dumped, run
 
 ROOT = Path(__file__).parent.parent
 LOG = "host:a\temail:ada@example.org\nhost:é\temail:bo@example.org\n"
@@ -62,12 +62,14 @@ class Archive:
             for name in archive.namelist():
                 yield from file.member(name, archive.open(name))
 
+KEY = FieldDescription("id", "integer", description="A number", references=(("old", "id"),))
+
 class Lite:
     media_type, has_several_tables = "application/vnd.sqlite3", True
     def read(file):
         with file.on_disk() as path:
             names = sqlite3.connect(path).execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
-        return [TableDescription(None, (FieldDescription("id", "integer"),), sheet=name) for (name,) in names]
+        return [TableDescription(None, (KEY,), sheet=name, description=f"All {name}") for (name,) in names]
 """,
 }
 
@@ -207,6 +209,32 @@ def test_a_format_can_hold_several_tables_and_other_files(install, lake, folder,
     ]
     assert fields(lake, "lake/all.zip/a.csv") == [("n", "integer"), ("d", "number")]
     assert fields(lake, "lake/shop.lite/orders") == [("id", "integer")]
+
+
+KEYS = """SELECT ?key { ?t kgl:path ?path ; kgl:hasField ?f . ?f kgl:name ?name .
+    { ?f kgl:inPrimaryKey true BIND("" AS ?to) } UNION { ?f kgl:references/^kgl:hasField/kgl:path ?to }
+    BIND(CONCAT(?path, "#", ?name, ">", ?to) AS ?key) }"""
+
+
+def test_keys_follow_the_source(install, lake, shop):
+    shop("CREATE TABLE a (id INTEGER PRIMARY KEY, b REFERENCES z(id)); CREATE TABLE z (id INTEGER PRIMARY KEY)")
+    lake.ingest(shop(), name="s")
+    assert column(lake, KEYS) == ["s/main/a#b>s/main/z", "s/main/a#id>", "s/main/z#id>"]
+    assert lake.ingest(shop()).commit is None
+    report = lake.ingest(shop("DROP TABLE a; CREATE TABLE a (id INTEGER, b REFERENCES gone(id))"))
+    assert column(lake, KEYS) == ["s/main/z#id>"] and "refers to main/gone#id" in report.warnings[0]
+    lake.forget("s")
+    assert "inPrimaryKey" not in str(dumped(lake))
+
+
+def test_comments_are_descriptions_and_give_way_to_a_person_s(install, lake, folder, shop, tmp_path):
+    folder.write("shop.lite", (tmp_path / "shop.db").read_bytes())
+    lake.ingest(folder.path / "shop.lite", name="s")
+    assert [lake.show(ref).description for ref in ("s/orders", "s/orders#id")] == ["All orders", "A number"]
+    assert "s/orders#id>s/old" in column(lake, KEYS)
+    lake.describe("s/orders", description="Mine")
+    assert lake.ingest(folder.path / "shop.lite", reread=True).commit is None
+    assert lake.show("s/orders").description == "Mine"
 
 
 def test_a_broken_format_is_named_and_the_other_files_are_read(install, lake, folder):

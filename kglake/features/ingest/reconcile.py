@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from kglake.errors import ConflictError
+from kglake.features.ingest.declarations import record_declarations
 from kglake.features.ingest.identity import pair_up
 from kglake.features.ingest.plan import plan_tree
 from kglake.kernel.operation import Edit
@@ -78,6 +79,7 @@ class Reconciliation:
         self._writer = TableWriter(edit, source.origin())
         self._tables: dict[str, Term] = {}
         self._former_tables: list[Node] = []
+        self._described: dict[Node, TableDescription] = {}
         self.table_count = 0
 
     @property
@@ -110,6 +112,7 @@ class Reconciliation:
         for node in self.removed:
             self._writer.retire_fields(node.iri, Asserted(edit.draft).objects(node.iri, KGL.hasField))
             retire_node(edit.claims, self.source, node)
+        record_declarations(edit, self.source.origin("declared"), self.planned, self._described)
         self.source = replace(self.source, root=self.planned[0].iri)
         self.source.store(edit.claims)
 
@@ -191,7 +194,7 @@ class Reconciliation:
         return [], frozenset()
 
     def _table(self, node: Node, table: TableDescription) -> list[Pair]:
-        before = self._was.get(node)
+        self._described[node], before = table, self._was.get(node)
         if not (before and before.facts[KGL.hasField]):
             donors = (each for each in self._donors(node, table, before) if each.facts[KGL.hasField])
             before = next((each for each in donors if not self._writer.has_taken(each.facts[KGL.hasField])), before)

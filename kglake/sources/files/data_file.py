@@ -19,6 +19,7 @@ from kglake.errors import LimitError
 from kglake.io.compression import decompressed
 from kglake.io.text import TextStream
 from kglake.sources.files import formats
+from kglake.sources.files.descriptions import TableDescription
 from kglake.sources.files.options import ReadOptions
 from kglake.sources.files.profiles.profile import FieldProfile, TableProfile
 
@@ -94,6 +95,12 @@ class DataFile:
             raise LimitError(f"files are nested more than {_MOST_NESTED_FILES} deep, which is the limit")
         inner = DataFile(name, decompressed(stream), self.options, keep=self.keep, depth=self.depth + 1)
         for table in formats.format_by_name(name).read(inner):
+            if isinstance(table, TableDescription):  # whose foreign keys name tables of the same member
+                fields = (
+                    replace(each, references=tuple((f"{name}/{path}", key) for path, key in each.references))
+                    for each in table.fields
+                )
+                table = replace(table, fields=tuple(fields))
             yield replace(table, sheet=f"{name}/{table.sheet}" if table.sheet else name)
         self.warnings.extend(f"{name}: {each}" for each in inner.warnings)
 

@@ -22,7 +22,8 @@ class FieldDescription:
     """A column, or a member of a nested one. Its position is its place among its siblings.
 
     `name` is spelled as in the source, so it may be empty or repeated. `sample` holds some of its distinct values.
-    `column_id` outlasts a rename, and only a table's log gives one.
+    `column_id` outlasts a rename, and only a table's log gives one. The rest is what a source declares of a
+    top-level field. `references` has the table's path and the field's name of each foreign key.
     """
 
     name: str
@@ -36,6 +37,9 @@ class FieldDescription:
     suggested_tags: tuple[str, ...] = ()
     sample: tuple[str, ...] = ()
     column_id: str | None = None
+    description: str | None = None
+    in_primary_key: bool = False
+    references: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,7 @@ class TableDescription:
     fields: tuple[FieldDescription, ...]
     dialect: Dialect | None = None
     sheet: str | None = None
+    description: str | None = None
 
 
 @dataclass(frozen=True)
