@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from shlex import quote
 
-from kglake.access.folders import settle_folders
 from kglake.access.guards import set_access
 from kglake.access.likeness import Likeness, guard_before, is_scanned, lineage, path_of, unit_of
 from kglake.store.draft import Draft
@@ -46,7 +45,6 @@ def placed_above(view: View, resource: Term) -> Term | None:
 
 def hold_moved(draft: Draft) -> list[str]:
     """Hold what the draft moves out from under its guard, before the guards are settled. Gives the warnings."""
-    settle_folders(draft)
     if not _has_placements(draft.base):
         return []
     holds, arrived, moved = _Holds(draft), set[Term](), set[Term]()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from kglake.access.assigners import lift_overtaken_blocks, note_assigners
 from kglake.access.authors import Authors
+from kglake.access.folders import settle_folders
 from kglake.access.guards import GUARDING, MEMBER_LINKS, settle_guards
 from kglake.access.holds import hold_alike, hold_moved
 from kglake.access.loose_rdf import check_loose_rdf
@@ -24,11 +25,12 @@ from kglake.store.claims import Claims
 from kglake.store.declarations import is_declaration, tidy
 from kglake.store.delta import Delta, sizes
 from kglake.store.draft import Draft
+from kglake.store.marks import Asserted
 from kglake.store.repository import Repository
 from kglake.store.states import States
 from kglake.store.terms import Term
 from kglake.store.twins import merge_into_public, reuse_known
-from kglake.store.vocabulary import RDF
+from kglake.store.vocabulary import KGL, RDF
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,10 @@ class Edit:
         commit = self._store(printable(message), dry_run)
         return Outcome(commit, *sizes(self.draft.removed, self.draft.added), tuple(self.warnings))
 
+    def sees_all_of(self, table: Term) -> bool:
+        """Whether the draft has all of a table's fields, and every link to it and to them."""
+        return True
+
     def _permit(self) -> None:
         protect(self.draft, self.actor)
         if self.purpose == "revert":
@@ -98,6 +104,7 @@ class Edit:
         return notes
 
     def _store(self, message: str, dry_run: bool) -> str | None:
+        settle_folders(self.draft)
         self.warnings += self._settle_tags(self.draft) + hold_moved(self.draft) + hold_alike(self.draft)
         settle_guards(self.draft)
         return self._repository.commit(self.draft, self.actor, message, dry_run=dry_run)
@@ -145,6 +152,11 @@ class ViewEdit(Edit):
         super().__init__(repository, Draft(view.store), authors)
         self.states, self._view, self._whole, self._account, self._settings = view, view, whole, account, settings
 
+    def sees_all_of(self, table: Term) -> bool:
+        whole = Asserted(self._whole.base)
+        ends = [table, *whole.objects(table, KGL.hasField)]
+        return all(self.draft.base.has(*quad) for end in ends for quad in whole.match(o=end))
+
     def _permit(self) -> None:
         super()._permit()
         asked, whole, claims = Delta.of(self.draft.removed, self.draft.added), self._whole, Claims(self._whole)
@@ -156,6 +168,7 @@ class ViewEdit(Edit):
         whole.add(asked.bookkeeping_added)
         tidy(claims, undeclared)
         claim_new(whole, self._account)
+        settle_folders(whole)
         self.warnings += hold_moved(whole)
         settle_guards(whole)
         Permit(self._account, self._view, asked, whole).check()

@@ -177,8 +177,8 @@ def address_of(url: str, *, is_system: bool = False) -> Address:
     if not (slash or is_system or scheme in STORES or re.search(r":[0-9]+$|^\[.*:.*\]$", authority)):
         return Address(scheme, "", _names(rest) if is_database else tuple(rest.split(".")), True)
     if scheme in ("duckdb", "sqlite") and slash:  # the host is a file
-        host, _, name = rest.casefold().rpartition("/")
-        return Address(scheme, host, _names(name), True)
+        host, _, table = rest.casefold().rpartition("/")
+        return Address(scheme, host, _names(table), True)
     if not is_database:
         if scheme in STORES:  # these three keep their escapes, or one address would become another
             path = unquote(re.sub("%(25|23|2[Ff])", lambda it: "%25" + it[1].upper(), path))

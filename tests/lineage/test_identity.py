@@ -3,6 +3,7 @@
 import json
 import random
 
+import httpx
 import pytest
 
 from kglake import ConflictError, NotFoundError, RefusedError
@@ -150,7 +151,18 @@ def test_external_tables_lie_under_their_system_database_and_schema(lake):
     assert paths(lake, "postgres://db/shop.mart") == ["postgres://db:5432/shop.mart.visits"]
     lake.owners.add("postgres://db/shop.mart", "finance")
     assert lake.show("postgres://db/shop.mart").owners == ("finance",)
+    assert [each.ref for each in lake.search("in:postgres://db/shop.mart kind:table").hits] == paths(
+        lake, "postgres://db/shop.mart"
+    )
     assert feed(lake).commit is None and lake.check().ok
+
+
+def test_external_tables_have_topics_and_pages(lake, scanned, model, serve):
+    feed(lake)
+    lake.organize()
+    assert "postgres://db:5432/shop.mart.visits" in column(lake, "SELECT ?p { [] kgl:member [kgl:path ?p] }")
+    page = httpx.get(f"{serve().url}/tree", params={"path": "postgres://db/shop.mart"})
+    assert page.status_code == 200 and ">shop.mart.visits<" in page.text
 
 
 def test_an_ambiguous_name_is_refused_with_its_candidates(lake, scanned, folder):

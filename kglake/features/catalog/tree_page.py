@@ -41,7 +41,9 @@ def folder_levels(trail: tuple[str, ...], at: str | None) -> list[Level]:
 @pages.app_template_filter()
 def short(ref: str, holder: str) -> str:
     """A REF without that of what holds it."""
-    return ref[len(holder) + 1 :] if holder and ref.startswith(holder) else ref
+    if holder and ref.startswith(holder) and ref[len(holder) :][:1] in "/.#":
+        return ref[len(holder) + 1 :].lstrip("/" if holder.endswith(":") else "")
+    return ref.rpartition("/")[2] if "://" in holder else ref  # an external table keeps its own spelling of the host
 
 
 @pages.app_template_filter()

@@ -40,8 +40,7 @@ def rename(session: Session, ref: str, new_name: str, *, dry_run: bool = False) 
         old_ref = ref_of(draft, resource)
         graph = DEFAULT_GRAPH if Asserted(draft).has(resource) else REMOVED_GRAPH
         if resource in EXTERNAL and draft.has(resource, KGL.address):
-            new_ref = _move_external(edit, resource, new_name)
-            return edit.commit(f"Rename {old_ref} to {new_ref}", dry_run=dry_run)
+            return edit.commit(f"Rename {old_ref} to {_move_external(edit, resource, new_name)}", dry_run=dry_run)
         if draft.has(resource, KGL.path, g=graph):
             new_ref = new_name.strip("/") if "/" in new_name else join(old_ref.rpartition("/")[0], new_name)
         elif draft.has(resource, RDF.type, KGL.Field) or draft.has(resource, KGL.formerlyIn, g=REMOVED_GRAPH):

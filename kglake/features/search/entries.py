@@ -12,11 +12,12 @@ from kglake.features.search.kinds import BY_IRI, BY_PATH, kind_among
 from kglake.features.search.words import label, words_of
 from kglake.model.labels import label_of
 from kglake.model.refs import field_steps
+from kglake.sources.addresses import address_of
 from kglake.store.marks import Asserted
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Term, is_literal, text_of, value_of
 from kglake.store.view import View, reachable
-from kglake.store.vocabulary import DCAT, DCT, KGL, PROP, RDF, RDFS, SAMPLES_GRAPH, SKOS, TAG
+from kglake.store.vocabulary import DCAT, DCT, EXTERNAL, KGL, PROP, RDF, RDFS, SAMPLES_GRAPH, SKOS, TAG
 
 # The properties whose values are found by their labels, and the properties that give those.
 LABELLED = (KGL.effectiveTag, KGL.owner, DCAT.theme, DCT.publisher)
@@ -102,7 +103,10 @@ class Reader:
         entry.texts += [("name", name, None), ("path", folder, None)]
         steps = entry.ref.split("/")
         entry.pairs.update(("in", label("/".join(steps[:end]))) for end in range(1, len(steps) + 1))
-        entry.facets["source"].add("/".join(steps[:3]) if "://" in entry.ref else steps[0])
+        above = list(address_of(entry.ref).above()) if entry.iri in EXTERNAL and "://" in entry.ref else []
+        entry.pairs.update(("in", label(each.key)) for each in above)
+        source = "/".join(steps[:3]) if "://" in entry.ref else steps[0]
+        entry.facets["source"].add(above[-1].key if above and len(steps) == 3 else source)
         if "file" in kinds:
             endings = [each[1:] for each in PurePosixPath(name.lower()).suffixes if each not in _COMPRESSIONS]
             entry.facets["format"].update(filter(None, endings[-1:]))

@@ -11,9 +11,11 @@ from itertools import count
 from kglake import wording
 from kglake.access.guards import read_guard, set_access
 from kglake.errors import ConflictError
+from kglake.features.uploads.carried_tags import carry_tags, remember_path
 from kglake.features.uploads.places import Place, refuse_taken
 from kglake.kernel.operation import Edit
 from kglake.model import statements
+from kglake.model.files import File
 from kglake.model.refs import name_of, ref_of
 from kglake.model.table_writer import TableWriter
 from kglake.model.tree import sheet_path
@@ -70,6 +72,7 @@ class FileWriter:
         """Give it its path. A file that comes into a space is that person's, and one in a directory has no shares."""
         path, draft = place.path_of(name, savepoint), self._draft
         refuse_taken(draft, path, file)
+        was = File.read(draft, file)
         pairs = [(KGL.path, literal(path)), (KGL.name, literal(name.rpartition("/")[2]))]
         if draft.has(file, KGL.status, literal("deleted")):  # it is in no directory, but has the permissions of one
             draft.remove(draft.match(file, KGL.formerlyIn, g=REMOVED_GRAPH))
@@ -83,18 +86,16 @@ class FileWriter:
             set_access(draft, file, [(KGL.heldBy, AGENT[place.owner])])
         for sheet in self._sheets(file):
             self._put_sheet(sheet, file, name_of(draft, sheet))
+        if was.plain_path != (plain := place.path_of(name, None)) or (was.savepoint and not savepoint):
+            remember_path(draft, file, plain)
+            carry_tags(self._edit, file)
 
     def whereabouts(self, file: Term) -> tuple[Place, str, str | None]:
         """Its place, its name there, and its savepoint."""
-        parent, savepoint = self._draft.objects(file, DCT.isPartOf)[0], self._draft.object(file, KGL.savepoint)
-        owner = self._draft.object(file, KGL.heldBy, ACCESS_GRAPH)
-        place = Place(parent, ref_of(self._draft, parent), AGENT(owner) if owner else None)
-        name = ref_of(self._draft, file)[len(place.path) + 1 :]
-        return (
-            (place, name.removesuffix(f"@{text_of(savepoint)}"), text_of(savepoint))
-            if savepoint
-            else (place, name, None)
-        )
+        found, owner = File.read(self._draft, file), self._draft.object(file, KGL.heldBy, ACCESS_GRAPH)
+        assert found.directory
+        place = Place(found.directory, ref_of(self._draft, found.directory), AGENT(owner) if owner else None)
+        return place, found.plain_path[len(place.path) + 1 :], found.savepoint
 
     def free_savepoint(self, place: Place, name: str, old: str | None, word: str) -> str:
         """Such as `archived-20250301T120000Z`, after any label that it had."""
@@ -146,6 +147,7 @@ class FileWriter:
         only = tables[0] if len(tables) == 1 else None
         self._table(file, only, before(only, file) if only else file, pairs, _READ)
         self._drop_sheets(file, sheets)
+        carry_tags(self._edit, file, only_new=True)
 
     def _table(
         self, holder: Term, table: TableDescription | None, before: Term, pairs: list[Pair], scope: Collection[Term]
@@ -193,11 +195,11 @@ class FileWriter:
 
     def refuse_fixed(self, file: Term, *allowed: str) -> None:
         """Unless it is unlocked, and has one of these statuses."""
-        draft = self._draft
-        if locker := draft.object(file, KGL.lockedBy):
-            raise ConflictError(f"{ref_of(draft, file)} is locked by {AGENT(locker)}. `kglake file unlock` frees it.")
-        if (status := text_of(draft.objects(file, KGL.status)[0])) not in allowed:
-            raise ConflictError(f"That cannot be done to {ref_of(draft, file)}, which is {status}.")
+        found = File.read(self._draft, file)
+        if found.locked_by:
+            raise ConflictError(f"{found.path} is locked by {found.locked_by}. `kglake file unlock` frees it.")
+        if found.status not in allowed:
+            raise ConflictError(f"That cannot be done to {found.path}, which is {found.status}.")
 
     def log(self, file: Term, action: str, size: int | None = None, sha256: str | None = None) -> Term:
         values: dict[Term, Value | None] = {

@@ -14,7 +14,6 @@ from kglake.model.locations import Match, cataloged, externals_at, redirected, s
 from kglake.model.refs import fold, ref_of
 from kglake.model.tables import Table, Tables, external_tables
 from kglake.sources.addresses import address_of, key_of
-from kglake.store.marks import Asserted
 from kglake.store.plan_edges import table_of
 from kglake.store.terms import Term, Triple, literal, text_of
 from kglake.store.vocabulary import AGENT, DCAT, EXTERNAL, FILE, GUARDS_GRAPH, KGL, RDF
@@ -117,9 +116,7 @@ class Adoption:
 
     def _obstacle_to_a_name(self, source: Term, target: Term) -> str | None:
         """A name is less sure than a location, so it hides nothing of another account's, and moves nothing hidden."""
-        whole, seen = Asserted(self._edit.authors._base), self._draft.base
-        ends = [source, *whole.objects(source, KGL.hasField)]
-        if not all(seen.has(*quad) for end in ends for quad in whole.match(o=end)):
+        if not self._edit.sees_all_of(source):
             return "you do not see all that is said of the first. An alias can join them."
         is_restricted = any(self._draft.has(each, g=GUARDS_GRAPH) for each in self._datasets.holders_of(target))
         return self._datasets.obstacle(source, target, only_own=is_restricted or target in FILE)
