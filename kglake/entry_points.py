@@ -10,16 +10,9 @@ from typing import TYPE_CHECKING, Any
 from kglake.errors import PluginError
 
 if TYPE_CHECKING:
-    from importlib.metadata import EntryPoint, EntryPoints
+    from importlib.metadata import EntryPoint
 
 OWN = "kglake"
-
-
-@cache
-def _installed() -> EntryPoints:
-    from importlib.metadata import entry_points  # here, since most commands need no plug-in
-
-    return entry_points().select()
 
 
 def _package_of(entry: EntryPoint) -> str:
@@ -36,8 +29,10 @@ class Group:
 
     @cache  # noqa: B019  (the groups last as long as the process)
     def _entries(self) -> dict[str, list[EntryPoint]]:
+        from importlib.metadata import entry_points  # here, since most commands need no plug-in
+
         found: dict[str, list[EntryPoint]] = {}
-        for entry in _installed().select(group=self.name):
+        for entry in entry_points(group=self.name):
             found.setdefault(entry.name.lower(), []).append(entry)
         if not any(_package_of(entry) == OWN for entries in found.values() for entry in entries):
             raise PluginError(f"kglake's own {self.noun} plug-ins are not registered. Install kglake again with pip.")

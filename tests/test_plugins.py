@@ -93,7 +93,7 @@ def install(site, monkeypatch):
 
     def switch(is_installed=True):
         monkeypatch.setattr(sys, "path", [each for each in sys.path if each != str(site)] + [str(site)] * is_installed)
-        for cached in (entry_points._installed, entry_points.Group._entries, formats._by_extension):
+        for cached in (entry_points.Group._entries, formats._by_extension):
             cached.cache_clear()
 
     switch()
@@ -129,6 +129,15 @@ def test_what_is_installed_is_what_pyproject_declares():
     for group in (entry_points.SOURCES, entry_points.FORMATS, entry_points.TARGETS):
         assert group.names() == sorted(declared[group.name]), "install kglake again"
         assert all(map(group.load, group.names()))
+
+
+def test_a_name_that_two_packages_claim_is_refused(install, lake, shop, tmp_path):
+    (info := tmp_path / "rival-1.0.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: rival\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text("[kglake.sources]\nlitedb = rival\n")
+    sys.path.append(str(tmp_path))  # to the copy that `install` made
+    with pytest.raises(PluginError, match="'litedb' of the package kglake-example and of rival"):
+        lake.ingest(shop())
 
 
 def test_a_source_gives_tables_that_are_no_files_and_a_rescan_follows_them(install, lake, shop):

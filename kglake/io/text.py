@@ -89,7 +89,9 @@ class TextStream:
         return text
 
     def _encoding_of(self, data: bytes) -> str:
-        import chardet  # here, since it takes longer to load than most ASCII files take to read
+        if data.decode(errors="ignore").encode() == data and b"\0" not in data[:4]:
+            return "utf-8"  # as chardet would say, but only after it has loaded 35 MB of language models
+        import chardet
 
         found = chardet.detect(data, include_encodings=_ORDINARY + _REGIONAL, max_bytes=len(data), compat_names=False)
         if (guess := found["encoding"]) is None:
