@@ -85,13 +85,13 @@ class AccountView:
         if self._is_broken:
             raise UnavailableError("Your view of the catalog could not be brought up to date. Try again.")
 
-    def trail(self) -> tuple[Path, Position]:
-        return self._trail.path, Position(self._trail.epoch, self._trail_end)
+    def patch_log(self) -> tuple[Path, Position]:
+        return self._patch_log.path, Position(self._patch_log.epoch, self._patch_log_end)
 
     def locate(self, at: str | None) -> Destination:
         offset = self.head.offset if at is None else self.index.offset(at, self.head.offset)
         detour = None if at is None else self._detour_to(offset)
-        return Destination(Position(self.head.epoch, offset), self._trail_end, detour)
+        return Destination(Position(self.head.epoch, offset), self._patch_log_end, detour)
 
     def _detour_to(self, offset: int) -> Patch | None:
         """The last one is kept until the next commit, since a page asks about one state several times."""
@@ -180,9 +180,9 @@ class AccountView:
         if draft:
             self.store.apply(patch)
         if is_new or self._batches > batches:
-            self._trail, self._trail_end = Log.write(self._scratch.path / "trail"), START
+            self._patch_log, self._patch_log_end = Log.write(self._scratch.path / "patches"), START
         elif draft:
-            self._trail_end = self._trail.append(self._trail_end, _STEP, patch, durable=False)
+            self._patch_log_end = self._patch_log.append(self._patch_log_end, _STEP, patch, durable=False)
         self.head, self.last_commit = head, self._history.last_commit
 
     def _open(self, whole: Store, hidden: int) -> bool:

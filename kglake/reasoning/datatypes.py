@@ -57,12 +57,12 @@ def _is_integer(low: float, high: float) -> Callable[[str], bool]:
     return lambda text: re.fullmatch(r"[+-]?[0-9]+", text) is not None and low <= Decimal(text) <= high
 
 
-def _is_float(layout: str) -> Callable[[str], bool]:
+def _is_float(packing: str) -> Callable[[str], bool]:
     def check(text: str) -> bool:
         if not (found := re.fullmatch(rf"{_DECIMAL}([eE][+-]?[0-9]+)?", text)):
             return text in ("INF", "+INF", "-INF", "NaN")
         try:
-            (value,) = struct.unpack(layout, struct.pack(layout, float(text)))
+            (value,) = struct.unpack(packing, struct.pack(packing, float(text)))
         except OverflowError:
             return False
         return math.isfinite(value) and (value != 0 or not found[1].strip("0."))

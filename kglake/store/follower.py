@@ -39,7 +39,7 @@ class News:
     """
 
     cursor: str
-    trail: Path
+    patch_log: Path
     start: int | None
     end: Position
 
@@ -51,12 +51,12 @@ class News:
         """Each is a net difference, inferences included. Raises `UnavailableError` if the log has been replaced."""
         if self.start is None or self.start == self.end.offset:
             return iter(())
-        return Log(self.trail, self.end.epoch).records(self.start, self.end.offset)
+        return Log(self.patch_log, self.end.epoch).records(self.start, self.end.offset)
 
     def refuse_purged(self, states: States) -> None:
         """For work that goes on outside the first `read`. A purge replaces the log, and removes the views' trails."""
-        trail, now = states.trail()
-        if now.epoch != self.end.epoch if trail == states.home.log else not trail.exists():
+        patch_log, now = states.patch_log()
+        if now.epoch != self.end.epoch if patch_log == states.home.log else not patch_log.exists():
             raise UnavailableError(PURGED)
 
 
@@ -68,10 +68,10 @@ def cursor_at(position: Position, commit: str) -> str:
 
 def follow(states: States, store: View, cursor: str | None) -> News:
     """What has changed since the cursor of earlier news. Any other text means starting over."""
-    trail, end = states.trail()
+    patch_log, end = states.patch_log()
     # A log that is copied back by hand keeps its epoch and may grow past the offset again, so the commit is named too.
-    # A view's trail is never copied, and its commits can become hidden.
-    present = cursor_at(end, last_commit_id(states) if trail == states.home.log else "")
+    # A view's patch log is never copied, and its commits can become hidden.
+    present = cursor_at(end, last_commit_id(states) if patch_log == states.home.log else "")
     digits, commit, *_ = *(cursor or "").split("-"), ""
     start = int(digits) if digits.isdecimal() and len(digits) < 20 else 0
     can_go_on = cursor == present or (
@@ -79,7 +79,7 @@ def follow(states: States, store: View, cursor: str | None) -> News:
         and cursor == cursor_at(Position(end.epoch, start), commit)
         and (not commit or store.has(COMMIT[commit], g=HISTORY_GRAPH))
     )
-    return News(present, trail, start if can_go_on else None, end)
+    return News(present, patch_log, start if can_go_on else None, end)
 
 
 def last_commit_id(states: States) -> str:

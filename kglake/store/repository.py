@@ -146,7 +146,7 @@ class Repository:
                     yield self._store
                     return
 
-    def trail(self) -> tuple[Path, Position]:
+    def patch_log(self) -> tuple[Path, Position]:
         return self.home.log, self.head
 
     def locate(self, at: str | None) -> Destination:

@@ -18,7 +18,7 @@ from kglake.store.terms import Term
 
 @dataclass(frozen=True)
 class Destination:
-    """How a worker gets to the `state` at some place in the commit log: along its trail to `offset`, then `detour`."""
+    """How a worker gets to the `state` at a place in the commit log: along its patch log to `offset`, then `detour`."""
 
     state: Position
     offset: int
@@ -36,7 +36,7 @@ class States(Protocol):
     def read(self) -> AbstractContextManager[Store]:
         """The store between two commits."""
 
-    def trail(self) -> tuple[Path, Position]:
+    def patch_log(self) -> tuple[Path, Position]:
         """The log of the patches that made the store, and its end."""
 
     def locate(self, at: str | None) -> Destination:

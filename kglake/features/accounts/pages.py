@@ -14,8 +14,8 @@ from kglake.features.accounts.tokens import NewToken
 from kglake.features.accounts.users import User
 from kglake.kernel.operation import Outcome
 from kglake.web.hooks import LINKS, Link, section
-from kglake.web.pages.changes import replacing, was_shown
 from kglake.web.pages.filters import here
+from kglake.web.pages.form_edits import replacing, was_shown
 from kglake.web.pages.frame import done, is_admin, lake, page, viewer
 from kglake.web.pages.refusals import ROWS, FieldError, answer, asked, given, given_name
 from kglake.wording import count

@@ -17,8 +17,8 @@ from kglake.features.catalog.snippets import pandas_snippet
 from kglake.kernel.operation import Outcome
 from kglake.model.properties import PropertyValue
 from kglake.web.hooks import links, section
-from kglake.web.pages.changes import StaleFormError, edited, is_as_shown, replacing
 from kglake.web.pages.filters import here
+from kglake.web.pages.form_edits import StaleFormError, edited, is_as_shown, replacing
 from kglake.web.pages.frame import done, lake, page, viewer
 from kglake.web.pages.paging import part_of
 from kglake.web.pages.refusals import PROPERTY, ROWS, Refusal, given_name

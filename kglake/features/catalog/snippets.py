@@ -58,9 +58,9 @@ def pandas_snippet(table: Resource, file: Resource, in_force: int | None = None)
         is_lines = media_type == formats.JSON_LINES.media_type
         call = _call("pd.read_json", source, lines=is_lines or None, **packed)
     elif table.sheet is not None:
-        call = _call("pd.read_excel", source, sheet_name=table.sheet, **_layout(dialect))
+        call = _call("pd.read_excel", source, sheet_name=table.sheet, **_header_options(dialect))
     else:
-        call = _call("pd.read_csv", source, **_spelling(dialect), **_layout(dialect), **packed)
+        call = _call("pd.read_csv", source, **_spelling(dialect), **_header_options(dialect), **packed)
     if in_force and in_force > 1:
         listing = target().command(f"kglake layout files {shlex.quote(table.ref)}")
         # A line end in a name would end the comment, and what follows would run.
@@ -97,7 +97,7 @@ def _spelling(dialect: Dialect) -> dict[str, object]:
     return {key: value for key, (value, usual) in given.items() if value and value != usual}
 
 
-def _layout(dialect: Dialect) -> dict[str, object]:
+def _header_options(dialect: Dialect) -> dict[str, object]:
     rows = 1 if dialect.header_rows is None else dialect.header_rows
     header = {} if rows == 1 else {"header": list(range(rows))}
     return {"skiprows": dialect.skip_rows or None, "skipfooter": dialect.footer_rows or None, **header}

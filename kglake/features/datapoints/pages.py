@@ -16,8 +16,8 @@ from kglake.features.datapoints.listings import DataPoint, list_datapoints
 from kglake.features.datapoints.terms import CLASSES, HELD_BY, DataPointKind
 from kglake.features.datapoints.values import KEYS, SINGLE
 from kglake.web.hooks import LINKS, Link, section
-from kglake.web.pages.changes import edited, replacing
 from kglake.web.pages.filters import link
+from kglake.web.pages.form_edits import edited, replacing
 from kglake.web.pages.frame import done, lake, page, viewer
 from kglake.web.pages.refusals import PROPERTY, ROWS, FieldError, answer, asked, given, posted_properties
 

@@ -63,7 +63,7 @@ def _catalog_of(session: Session) -> str | None:
 def _last_words(states: States, news: News) -> dict[Quad, bool] | None:
     """Whether each changed quad is there now. One that came and went is named, since a copy may have caught it."""
     quads, size = dict[Quad, bool](), 0
-    with suppress(OSError, UnavailableError):  # the trail was replaced meanwhile
+    with suppress(OSError, UnavailableError):  # the patch log was replaced meanwhile
         for record in news.records():
             patch = record.patch()
             if (size := size + len(patch.removed) + len(patch.added)) > _MOST_BYTES:

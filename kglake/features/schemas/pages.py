@@ -12,8 +12,8 @@ from kglake.errors import InvalidInputError, NotFoundError
 from kglake.features.schemas.schemas import Schema, check_schemas, list_schemas, set_schema
 from kglake.store.shacl.registry import Mode, Registry
 from kglake.web.hooks import LINKS, Link, section
-from kglake.web.pages.changes import replacing
 from kglake.web.pages.filters import here, link
+from kglake.web.pages.form_edits import replacing
 from kglake.web.pages.frame import done, lake, open_session, page, viewer
 from kglake.web.pages.receipts import repeatable
 from kglake.web.pages.refusals import ROWS, FieldError, answer, asked, given, given_name

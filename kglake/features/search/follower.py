@@ -114,7 +114,7 @@ class _Follower:
                 raise StorageError(f"Cannot write the search index in {states.home.cache}: {error}") from error
 
     def _folder_of(self, states: States, news: News) -> Path:
-        cache = self._cache(states.home) if news.trail == states.home.log else news.trail.parent
+        cache = self._cache(states.home) if news.patch_log == states.home.log else news.patch_log.parent
         return cache / "search" / news.end.epoch
 
     def _cache(self, home: Home) -> Path:

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from dataclasses import dataclass
 
 from kglake.errors import InvalidInputError
-from kglake.features.topics.inventory import Table
+from kglake.features.topics.inventory import InventoryTable
 from kglake.features.topics.outline import Branch, by_name, outline_of
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.model.refs import resolve
@@ -44,7 +44,7 @@ class TopicView:
     next_cursor: str | None
 
 
-def _table(table: Table) -> TopicTable:
+def _table(table: InventoryTable) -> TopicTable:
     return TopicTable(table.path, text_of(table.iri), table.title)
 
 
@@ -56,7 +56,7 @@ def _topic(branch: Branch) -> Topic:
     return Topic(branch.label, text_of(branch.iri), len(branch.covered), labels, tuple(map(_table, examples)))
 
 
-def _page(tables: list[Table], cursor: str | None, limit: int) -> Page[TopicTable]:
+def _page(tables: list[InventoryTable], cursor: str | None, limit: int) -> Page[TopicTable]:
     check_limit(limit)
     start = 0 if cursor is None else bisect_right(tables, cursor, key=by_name)
     shown = tables[start : start + limit]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kglake.discovery.navigation.inputs import Floats, Inputs, normalised
-from kglake.features.topics.inventory import Field, Inventory, Table
+from kglake.features.topics.inventory import Inventory, InventoryField, InventoryTable
 from kglake.features.topics.vectors import Vectors
 from kglake.features.topics.words import spaced
 from kglake.sources.files.profiles.sketch import MOST_TEXTS
@@ -28,11 +28,11 @@ class Features:
     untagged_subjects: Floats  # as if no table had a tag
 
 
-def _field_names(fields: list[Field]) -> list[str]:
+def _field_names(fields: list[InventoryField]) -> list[str]:
     return list(dict.fromkeys(filter(None, (spaced(field.name) for field in fields))))[:MOST_TEXTS]
 
 
-def _attributes(table: Table, fields: list[Field]) -> list[tuple[Term, list[str], int, set[str]]]:
+def _attributes(table: InventoryTable, fields: list[InventoryField]) -> list[tuple[Term, list[str], int, set[str]]]:
     """Each one's resource, texts, number of values and tags."""
     found = [
         (field.iri, values, max(field.distinct, len(values)), {*table.tags, *field.tags})
@@ -43,7 +43,7 @@ def _attributes(table: Table, fields: list[Field]) -> list[tuple[Term, list[str]
     return found or [(table.iri, names, len(names), set(table.tags))]
 
 
-def _weight_of_name(table: Table) -> float:
+def _weight_of_name(table: InventoryTable) -> float:
     """The model finds a subject in any text, but a file's number or date has none."""
     return _TITLE if table.title else _NAME * any(map(str.isalpha, table.name))
 

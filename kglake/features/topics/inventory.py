@@ -21,7 +21,7 @@ _TABLES_PER_READ = 200  # writers wait that long
 
 
 @dataclass(frozen=True)
-class Table:
+class InventoryTable:
     iri: Term
     path: str
     title: str | None
@@ -37,7 +37,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Field:
+class InventoryField:
     """`texts` are the values that its topic vector is made of. They come from its sketch, and go into no answer."""
 
     iri: Term
@@ -50,12 +50,12 @@ class Field:
 
 @dataclass(frozen=True)
 class Inventory:
-    tables: list[Table]
-    fields: list[list[Field]]  # of each table
+    tables: list[InventoryTable]
+    fields: list[list[InventoryField]]  # of each table
     warnings: tuple[str, ...] = ()
 
 
-def tables_in(view: View, among: Collection[Term] | None = None) -> list[Table]:
+def tables_in(view: View, among: Collection[Term] | None = None) -> list[InventoryTable]:
     """By path. Temporary tables, deleted files and their earlier versions are left out."""
 
     def said(p: Term, o: Term | None = None) -> list[tuple[Term, Term]]:
@@ -64,7 +64,7 @@ def tables_in(view: View, among: Collection[Term] | None = None) -> list[Table]:
 
     paths, titles = (dict(sorted(said(p), reverse=True)) for p in (KGL.path, DCT.title))
     gone = {each for each, _ in (*said(KGL.status, literal("deleted")), *said(PROV.specializationOf))}
-    tables = {each for each, _ in said(RDF.type, KGL.Table) if each in paths} - gone
+    tables = {each for each, _ in said(RDF.type, KGL.InventoryTable) if each in paths} - gone
     tables = {each for each in tables if each not in EXTERNAL or view.has(each, KGL.address)}
     named, tags = cache(lambda tag: _label(view, tag)), defaultdict[Term, set[str]](set)
     for subject, tag in said(KGL.tag):
@@ -72,7 +72,7 @@ def tables_in(view: View, among: Collection[Term] | None = None) -> list[Table]:
             tags[subject].add(label)
     guarded = view.has(g=GUARDS_GRAPH)
     found = [
-        Table(
+        InventoryTable(
             each,
             text_of(paths[each]),
             text_of(titles[each]) if each in titles else None,
@@ -89,9 +89,9 @@ def _label(view: View, tag: Term) -> str | None:
     return None if view.has(tag, g=GUARDS_GRAPH) else label_of(view, tag)
 
 
-def fields_of(view: View, table: Term) -> list[Field]:
+def fields_of(view: View, table: Term) -> list[InventoryField]:
     """Nested ones too, in the order of their positions."""
-    fields: list[Field] = []
+    fields: list[InventoryField] = []
     if table in EXTERNAL and view.has(g=GUARDS_GRAPH):  # its fields may be hidden from some who see the table
         return fields
     queue, seen = [(table, view.describe(table))], {table}
@@ -104,7 +104,9 @@ def fields_of(view: View, table: Term) -> list[Field]:
             queue.append((iri, facts))
             tags = tuple(sorted(filter(None, (_label(view, tag) for tag in facts[KGL.tag]))))
             name = text_of(min(facts[KGL.name], default=EMPTY))
-            fields.append(Field(iri, name, tags, _number(facts[KGL.distinctCount]), _TEXT in facts[KGL.dataType]))
+            fields.append(
+                InventoryField(iri, name, tags, _number(facts[KGL.distinctCount]), _TEXT in facts[KGL.dataType])
+            )
     return fields
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from kglake.discovery.navigation.inputs import Floats, Ints, normalised
 from kglake.features.topics.embedding_model import Model
 from kglake.features.topics.headings import HEADINGS, NARROWER
-from kglake.features.topics.inventory import Table
+from kglake.features.topics.inventory import InventoryTable
 from kglake.features.topics.words import in_title_case, phrases_in, stems
 
 MOST_PHRASES, LONGEST_LABEL = 4, 44
@@ -44,7 +44,7 @@ def _embedded_headings(model: Model) -> dict[str, Floats]:
 class Labeller:
     """Phrases are in lower case until they are `spelled`."""
 
-    def __init__(self, tables: Sequence[Table], subjects: Floats, model: Model) -> None:
+    def __init__(self, tables: Sequence[InventoryTable], subjects: Floats, model: Model) -> None:
         self._tables, self._subjects, self._model = tables, subjects, model
         self._embedded = dict(_embedded_headings(model))
         self._acronyms: set[str] = set()

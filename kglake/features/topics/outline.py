@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from kglake.errors import InvalidInputError, NotFoundError
-from kglake.features.topics.inventory import Table
+from kglake.features.topics.inventory import InventoryTable
 from kglake.features.topics.places import Places
 from kglake.features.topics.words import in_title_case, phrases_in, stems
 from kglake.kernel.operation import Session
@@ -28,8 +28,8 @@ class Branch:
     label: str
     broader: Branch | None = field(default=None, repr=False)
     narrower: list[Branch] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
-    covered: list[Table] = field(default_factory=list)
+    tables: list[InventoryTable] = field(default_factory=list)
+    covered: list[InventoryTable] = field(default_factory=list)
 
     def trail(self) -> Iterator[Branch]:
         """Itself, and the topics above it."""
@@ -39,7 +39,7 @@ class Branch:
             here = here.broader
 
 
-def by_name(table: Table) -> str:
+def by_name(table: InventoryTable) -> str:
     return f"{table.name.casefold()[:200]}\t{table.path}\t{table.iri}"
 
 
@@ -79,7 +79,7 @@ class Outline:
 
     def _amend(self, earlier: Outline, changed: Collection[Term]) -> set[Branch]:
         """Gives the branches whose tables changed."""
-        gone, come = defaultdict[Branch, list[Table]](list), defaultdict[Branch, list[Table]](list)
+        gone, come = defaultdict[Branch, list[InventoryTable]](list), defaultdict[Branch, list[InventoryTable]](list)
         for outline, moved in ((earlier, gone), (self, come)):
             for table in filter(outline.homes.__contains__, changed):
                 for branch in outline.homes[table].trail():
@@ -125,7 +125,9 @@ def _named(branches: list[Branch], name: str) -> Branch | None:
     return found[0] if found else None
 
 
-def _amended(tables: list[Table], gone: list[Table], come: list[Table]) -> list[Table]:
+def _amended(
+    tables: list[InventoryTable], gone: list[InventoryTable], come: list[InventoryTable]
+) -> list[InventoryTable]:
     tables = tables.copy()
     for table in gone:
         del tables[bisect_left(tables, by_name(table), key=by_name)]
@@ -134,7 +136,7 @@ def _amended(tables: list[Table], gone: list[Table], come: list[Table]) -> list[
     return tables
 
 
-def _name_the_unlabelled(parent: Branch, tables: Mapping[Term, Table]) -> None:
+def _name_the_unlabelled(parent: Branch, tables: Mapping[Term, InventoryTable]) -> None:
     """A label that draws on hidden tables gives way to the commonest words of those that are seen."""
 
     def counted(branch: Branch) -> Counter[str]:

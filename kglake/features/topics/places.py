@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 
 from kglake.errors import ConflictError
-from kglake.features.topics.inventory import Table, tables_in
+from kglake.features.topics.inventory import InventoryTable, tables_in
 from kglake.features.topics.topic_triples import TOPIC
 from kglake.features.topics.words import stems
 from kglake.store.follower import News, follow
@@ -86,7 +86,7 @@ class Places:
             for word in _words(table):
                 del self._bearers[word][iri]
 
-    def _add(self, table: Table, topic: Term | None) -> None:
+    def _add(self, table: InventoryTable, topic: Term | None) -> None:
         self.tables[table.iri] = table
         if not topic:
             self.unstored.add(table.iri)
@@ -104,7 +104,7 @@ class Places:
                 _enter(bearers, table)
         return bearers
 
-    def _guess(self, table: Table) -> Term:
+    def _guess(self, table: InventoryTable) -> Term:
         """A new table goes beside the one that shares the rarest words with it."""
         placed, shared = len(self.tables) - len(self.unstored), defaultdict[Term, float](float)
         for word in sorted(_words(table)):
@@ -128,18 +128,18 @@ def _doubted(view: View, news: News) -> set[Term] | None:
                 if p in _OF_TOPICS:
                     return None
                 tables.update([o] if p == KGL.member else ())
-            elif p in _OF_TABLES or (p == RDF.type and o == KGL.Table):
+            elif p in _OF_TABLES or (p == RDF.type and o == KGL.InventoryTable):
                 tables.add(s)
             elif p in (SKOS.prefLabel, RDFS.label):
                 tags.add(s)
     return tables.union(*(view.subjects(KGL.tag, tag) for tag in tags))
 
 
-def _enter(bearers: defaultdict[str, dict[Term, float]], table: Table) -> None:
+def _enter(bearers: defaultdict[str, dict[Term, float]], table: InventoryTable) -> None:
     for word in (words := _words(table)):
         bearers[word][table.iri] = len(words) ** -0.5
 
 
-def _words(table: Table) -> set[str]:
+def _words(table: InventoryTable) -> set[str]:
     folder, _, name = table.path.rpartition("/")
     return {f"{folder}/"}.union(*map(stems, (table.name, name, *table.tags)))

@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 
 from kglake.discovery.navigation import Dimension, Organization, attribute_of, leaf, tag_of
 from kglake.features.topics.features import Features
-from kglake.features.topics.inventory import Table
+from kglake.features.topics.inventory import InventoryTable
 from kglake.features.topics.state_triples import States, name_state
 from kglake.features.topics.words import phrases_in
 from kglake.store.terms import Term
@@ -16,7 +16,7 @@ from kglake.store.terms import Term
 _SAMPLE = 60  # of a state's attributes, for its label
 
 
-def states_of(organization: Organization, features: Features, tables: Sequence[Table]) -> States:
+def states_of(organization: Organization, features: Features, tables: Sequence[InventoryTable]) -> States:
     """A tag's state has its label, and any other the two commonest tags below it, as in the paper's section 5.6."""
     states, seen = States([], {}, {}), Counter[str]()
     words = [table.tags or phrases_in(table.name)[:6] or (table.name,) for table in tables]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from kglake.access.sampled import sampled_values
 from kglake.errors import ConflictError, LimitError
 from kglake.features.tags.suggestions import Suggestion
-from kglake.features.topics.inventory import Field, Inventory, Table, fields_of, tables_in
+from kglake.features.topics.inventory import Inventory, InventoryField, InventoryTable, fields_of, tables_in
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.model.labels import clean_label
 from kglake.model.rights import verdict_on
@@ -57,7 +57,7 @@ def list_tag_examples(session: Session, cursor: str | None = None, limit: int = 
     return Page(tuple(examples), rest[limit - 1].path if len(rest) > limit else None)
 
 
-def _shown(view: View, field: Field) -> tuple[str, tuple[str, ...]]:
+def _shown(view: View, field: InventoryField) -> tuple[str, tuple[str, ...]]:
     return field.name, tuple(text_values(sampled_values(view, field.iri)))
 
 
@@ -108,10 +108,11 @@ def _given(examples: Sequence[TagExample]) -> Inventory:
     if len(examples) > MOST_GIVEN or any(max(len(each.fields), len(each.tags)) > 1000 for each in examples):
         raise LimitError(f"At most {MOST_GIVEN:,} examples can be given, each with at most 1,000 fields and tags.")
     tables = [
-        Table(Term(""), it.path, it.title, tuple({clean_label(tag, "A tag"): 0 for tag in it.tags})) for it in examples
+        InventoryTable(Term(""), it.path, it.title, tuple({clean_label(tag, "A tag"): 0 for tag in it.tags}))
+        for it in examples
     ]
     fields = [
-        [Field(Term(""), name, (), len(values), True, text_values(values)) for name, values in it.fields]
+        [InventoryField(Term(""), name, (), len(values), True, text_values(values)) for name, values in it.fields]
         for it in examples
     ]
     return _part(Inventory(tables, fields), tagged=True)

@@ -7,7 +7,7 @@ import secrets
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from kglake.features.topics.inventory import Table
+from kglake.features.topics.inventory import InventoryTable
 from kglake.features.topics.tree import Node
 from kglake.store.draft import Draft
 from kglake.store.marks import Asserted
@@ -26,7 +26,7 @@ def stored_topics(view: View) -> dict[Term, set[Term]]:
     return {topic: set(view.objects(topic, KGL.covers)) for topic in topics}
 
 
-def surviving(root: Node, tables: Sequence[Table], old: Mapping[Term, set[Term]]) -> dict[Node, Term]:
+def surviving(root: Node, tables: Sequence[InventoryTable], old: Mapping[Term, set[Term]]) -> dict[Node, Term]:
     """The IRIs that topics keep. Tables that came or went since do not count against a topic."""
     present = {table.iri for table in tables}
     sizes, were_under = Counter[Term](), defaultdict[Term, list[Term]](list)
@@ -48,7 +48,7 @@ def surviving(root: Node, tables: Sequence[Table], old: Mapping[Term, set[Term]]
     return kept
 
 
-def tree_quads(root: Node, tables: Sequence[Table], kept: Mapping[Node, Term]) -> set[Quad]:
+def tree_quads(root: Node, tables: Sequence[InventoryTable], kept: Mapping[Node, Term]) -> set[Quad]:
     iris = {node: kept.get(node) or TOPIC[secrets.token_hex(8)] for node in root.walk()} | {root: KGL.Topics}
     said: dict[Term, list[Pair]] = {KGL.Topics: [(RDF.type, SKOS.ConceptScheme)]}
     for node in root.walk():

@@ -17,7 +17,7 @@ from kglake.discovery.navigation import Dimension, Inputs, Organization
 from kglake.discovery.navigation.inputs import Floats, Ints, normalised
 from kglake.features.topics.embedding_model import Model
 from kglake.features.topics.features import Features
-from kglake.features.topics.inventory import Table
+from kglake.features.topics.inventory import InventoryTable
 from kglake.features.topics.labels import WIDE, Label, Labeller
 from kglake.features.topics.words import stems
 
@@ -81,7 +81,7 @@ def _grouped(rows: Ints, choices: Ints) -> list[Ints]:
     return [rows[choices == each] for each in np.unique(choices)]
 
 
-def _pooled(tables: Sequence[Table], subjects: Floats) -> Floats:
+def _pooled(tables: Sequence[InventoryTable], subjects: Floats) -> Floats:
     """Tables of one folder whose names have the same words, or none, are a series, and stay together."""
     series = defaultdict[object, list[int]](list)
     for row, table in enumerate(tables):
@@ -95,7 +95,9 @@ def _pooled(tables: Sequence[Table], subjects: Floats) -> Floats:
 
 
 class _Builder:
-    def __init__(self, tables: Sequence[Table], features: Features, organization: Organization, model: Model) -> None:
+    def __init__(
+        self, tables: Sequence[InventoryTable], features: Features, organization: Organization, model: Model
+    ) -> None:
         self._tables, self._subjects = tables, _pooled(tables, features.subjects)
         self._cutter, self._labeller = Cutter(features.inputs, organization), Labeller(tables, self._subjects, model)
 
@@ -235,7 +237,7 @@ def _joined(points: Floats, groups: list[Ints], rows: Ints, count: int) -> list[
     return groups
 
 
-def derive_tree(tables: Sequence[Table], features: Features, organization: Organization, model: Model) -> Node:
+def derive_tree(tables: Sequence[InventoryTable], features: Features, organization: Organization, model: Model) -> Node:
     """Each table is in one topic. The top holds tables itself only in a small lake, or if they are like no others."""
     root = Node()
     _Builder(tables, features, organization, model).fill(root, np.arange(len(tables)), (), MOST_STEPS)

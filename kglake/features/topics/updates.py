@@ -9,7 +9,7 @@ import numpy as np
 from kglake.discovery.navigation import Drift, Organization, drift
 from kglake.features.topics.build import epoch_of, refuse_purged, some_tables
 from kglake.features.topics.features import Features, features_of
-from kglake.features.topics.inventory import Table, with_texts
+from kglake.features.topics.inventory import InventoryTable, with_texts
 from kglake.features.topics.outline import Outline, outline_of
 from kglake.features.topics.reports import TopicUpdate
 from kglake.features.topics.state_triples import States, as_built, organization_in, read_states
@@ -63,7 +63,7 @@ def update(session: Session, dry_run: bool) -> TopicUpdate:
     return TopicUpdate(commit, len(places), moved.mean if moved else None, is_due, inventory.warnings)
 
 
-def _places(outline: Outline, tables: list[Table], features: Features) -> dict[Term, Term]:
+def _places(outline: Outline, tables: list[InventoryTable], features: Features) -> dict[Term, Term]:
     """Each new table's topic: the one that has most of the tables that are most like it."""
     new = outline.unstored
     old = [row for row, table in enumerate(tables) if table.iri in outline.homes and table.iri not in new]

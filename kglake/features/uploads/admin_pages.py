@@ -15,8 +15,8 @@ from kglake.features.uploads.quotas import Quota
 from kglake.model.sizes import read_size
 from kglake.store.terms import text_of
 from kglake.web.hooks import LINKS, Link, section
-from kglake.web.pages.changes import replacing
 from kglake.web.pages.filters import here, link
+from kglake.web.pages.form_edits import replacing
 from kglake.web.pages.frame import done, lake, open_session, page, viewer
 from kglake.web.pages.refusals import ROWS, FieldError, answer, asked, given, given_name
 

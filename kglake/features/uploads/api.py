@@ -11,10 +11,10 @@ from typing import BinaryIO
 
 from kglake.features.accounts import permissions
 from kglake.features.uploads import (
-    changes,
     directories,
     downloads,
     external,
+    file_actions,
     leavers,
     listings,
     quotas,
@@ -47,12 +47,12 @@ class Files(Calls, under="files"):
     show = forward(listings.show_file)
     statistics = forward(usage.statistics)
     transfers = forward(uploading.list_transfers)
-    move = forward(changes.move)
-    lock = forward(changes.lock)
-    unlock = forward(changes.unlock)
-    archive = forward(changes.archive)
+    move = forward(file_actions.move)
+    lock = forward(file_actions.lock)
+    unlock = forward(file_actions.unlock)
+    archive = forward(file_actions.archive)
     restore = forward(versions.restore)
-    delete = forward(changes.delete)
+    delete = forward(file_actions.delete)
     history = listing(usage.file_history)
     versions = listing(versions.list_versions)
     share = forward(permissions.share)

@@ -17,8 +17,8 @@ from kglake.store.declarations import space_path
 from kglake.store.terms import Term
 from kglake.store.vocabulary import FILE
 from kglake.web.hooks import LINKS, Link, section
-from kglake.web.pages.changes import edited, replacing
 from kglake.web.pages.filters import link
+from kglake.web.pages.form_edits import edited, replacing
 from kglake.web.pages.frame import done, lake, page, viewer
 from kglake.web.pages.refusals import ROWS, answer, asked, given
 

@@ -63,16 +63,18 @@ class Pool:
         while True:
             with self._holder.hold() as states:
                 with states.read():
-                    (trail, end), destination = states.trail(), states.locate(at)
+                    (patch_log, end), destination = states.patch_log(), states.locate(at)
                 offset = destination.offset
-                # A checkpoint writes to the home's disk. Only the catalog's own trail goes back to its start.
-                must_replay = not is_audit and trail == states.home.log and is_crowded(states.home.path)
+                # A checkpoint writes to the home's disk. Only the catalog's own patch log goes back to its start.
+                must_replay = not is_audit and patch_log == states.home.log and is_crowded(states.home.path)
                 empty = must_replay or offset < end.offset - offset
-                worker = (not is_audit and self._workers.take(trail, end, offset)) or self._start(states, empty=empty)
+                worker = (not is_audit and self._workers.take(patch_log, end, offset)) or self._start(
+                    states, empty=empty
+                )
             self._workers.lend(worker)
             if worker.position.epoch == end.epoch:
                 break
-            self._workers.give_back(worker, keep=not is_audit)  # the trail was replaced meanwhile, as by a purge
+            self._workers.give_back(worker, keep=not is_audit)  # the patch log was replaced meanwhile, as by a purge
         try:
             if isinstance(request, Call) and is_audit:
                 destination = Destination(worker.position, worker.position.offset)
@@ -86,7 +88,7 @@ class Pool:
         try:
             return WorkerProcess(states, self._settings, empty=empty)
         except OSError as error:
-            if not states.trail()[0].exists():
+            if not states.patch_log()[0].exists():
                 raise UnavailableError(PURGED) from None
             raise StorageError(f"Cannot start a query worker: {error}.") from error
 

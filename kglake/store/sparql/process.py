@@ -57,20 +57,20 @@ class WorkerProcess:
             with states.read() as store:
                 if not empty:
                     store.checkpoint(self.folder / "store")
-                self.trail, end = states.trail()
+                self.patch_log, end = states.patch_log()
                 self.position = Position(end.epoch, START) if empty else end
-            send(self._requests, (self.folder, self.trail, self.position.offset, settings))
+            send(self._requests, (self.folder, self.patch_log, self.position.offset, settings))
         except BaseException:
             self.kill()
             raise
 
     def is_usable(self) -> bool:
-        return self._process.poll() is None and self._scratch.is_usable() and self.trail.exists()
+        return self._process.poll() is None and self._scratch.is_usable() and self.patch_log.exists()
 
     def ask(self, request: Request, destination: Destination, newest: int) -> None:
         """Have the worker go to a state, and start on the request. Its time counts from there.
 
-        `newest` is the end of its trail.
+        `newest` is the end of its patch log.
         """
         self.is_busy, self._seconds = True, time_for(request, self._settings)
         move = destination.offset, destination.detour

@@ -29,13 +29,13 @@ class Workers:
         self._busy: set[WorkerProcess] = set()
         self._closed = False
 
-    def take(self, trail: Path, end: Position, offset: int) -> WorkerProcess | None:
-        """An idle worker that has less of its trail to go through than a new one would, give or take its start."""
+    def take(self, patch_log: Path, end: Position, offset: int) -> WorkerProcess | None:
+        """An idle worker that has less of its patch log to go through than a new one would, give or take its start."""
         with self._guard:
-            dead = [each for each in self._idle if each.trail == trail and each.position.epoch != end.epoch]
+            dead = [each for each in self._idle if each.patch_log == patch_log and each.position.epoch != end.epoch]
             dead += [each for each in self._idle if each not in dead and not each.is_usable()]
             self._idle = [each for each in self._idle if each not in dead]
-            fit = [each for each in reversed(self._idle) if each.trail == trail]
+            fit = [each for each in reversed(self._idle) if each.patch_log == patch_log]
             nearest = min(fit, key=lambda each: abs(each.position.offset - offset), default=None)
             if nearest and abs(nearest.position.offset - offset) < min(end.offset - offset, offset) + _REPLAY_BYTES:
                 self._idle.remove(nearest)
@@ -60,7 +60,7 @@ class Workers:
             self._idle.append(worker)
             unfit = worker.is_busy or worker.is_bloated or self._closed or not keep
             spare = self._idle.pop() if unfit else None
-            same = [each for each in self._idle if each.trail == worker.trail]
+            same = [each for each in self._idle if each.patch_log == worker.patch_log]
             if len(same) > self.settings.query_workers:
                 self._idle.remove(spare := same[0])
             elif len(self._idle) > self.settings.query_workers * _IDLE_PER_TURN:

@@ -34,7 +34,7 @@ from kglake.kernel.operation import Session
 from kglake.kernel.transport.signed_in import SignedIn
 from kglake.lake import Lake
 from kglake.web import hooks
-from kglake.web.pages import changes, filters
+from kglake.web.pages import filters, form_edits
 from kglake.web.pages.commands import CODE, Target
 from kglake.web.pages.paging import part_of
 from kglake.web.pages.receipts import Receipts
@@ -159,7 +159,9 @@ def install(app: Flask, session: Callable[[Role | None], Session]) -> None:
     app.jinja_options = {"autoescape": True, "undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_loader = FileSystemLoader(_folders("templates"))
     app.jinja_env.globals.update(filters.GLOBALS, form_token=_form_token, form_id=_form_id, part_of=part_of)
-    app.jinja_env.globals.update(was=changes.was, typed=changes.typed, command=lambda code: target().command(code))
+    app.jinja_env.globals.update(
+        was=form_edits.was, typed=form_edits.typed, command=lambda code: target().command(code)
+    )
     app.jinja_env.globals.update(links=hooks.links, cards=hooks.cards)
     # With the context, or Jinja would apply it to a constant just once, for whoever came first.
     app.jinja_env.filters.update(filters.FILTERS, prose=pass_context(lambda _, text: prose(text)))

@@ -10,7 +10,7 @@ from flask import g, request
 from werkzeug.wrappers import Response
 
 from kglake.errors import InvalidInputError, KglakeError, ShapeError, SignInError
-from kglake.web.pages.changes import StaleFormError
+from kglake.web.pages.form_edits import StaleFormError
 
 ROWS = 50
 # A property's field is named by this and its key, so that no key can pass for another field.

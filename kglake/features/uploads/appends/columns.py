@@ -58,7 +58,7 @@ def _parsed(lines: Iterable[str], syntax: Syntax, *, strict: bool) -> Iterator[t
         raise MisfitError(f"a quote from line {number:,} of what you append is not closed where it should be") from None
 
 
-class Table:
+class StoredTable:
     """A stored table, as a scan reads it. `start` is the start of its text."""
 
     def __init__(self, profile: TableProfile, start: str) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from kglake.errors import InvalidInputError, KglakeError
-from kglake.features.uploads.appends.columns import MisfitError, Table
+from kglake.features.uploads.appends.columns import MisfitError, StoredTable
 from kglake.io.compression import DAMAGE, compression_of, decompressed, open_compressed
 from kglake.io.text import WESTERN, NotTextError, TextStream
 from kglake.sources.files import formats
@@ -117,7 +117,7 @@ def _records(known: set[str], lines: Iterable[str]) -> Iterator[str]:
         raise MisfitError("the records that you append have none of its fields")
 
 
-def _table_in(path: Path, name: str) -> tuple[_Text, Table | set[str]] | None:
+def _table_in(path: Path, name: str) -> tuple[_Text, StoredTable | set[str]] | None:
     """With its columns, or the fields of its records. None if it holds no table that rows can be added to."""
     form = formats.format_by_name(name)
     try:
@@ -128,12 +128,14 @@ def _table_in(path: Path, name: str) -> tuple[_Text, Table | set[str]] | None:
             return None if _ARRAY.match(text.start) else (text, {key[0] for key in fields})
         with _unpacked(path) as stream:
             profile = read_delimited(stream, ReadOptions(), form.delimiter, only_if_clear=form.reader == "text")
-        return (text := _Text.read(path), Table(profile, text.start)) if profile and profile.root.members else None
+        return (
+            (text := _Text.read(path), StoredTable(profile, text.start)) if profile and profile.root.members else None
+        )
     except (*_UNREADABLE, MisfitError):
         return None
 
 
-def _add_rows(old: _Text, table: Table | set[str], addition: Path) -> list[str]:
+def _add_rows(old: _Text, table: StoredTable | set[str], addition: Path) -> list[str]:
     notes = list[str]()
     new = _Text.read(addition)
     reading, writing = _encodings(old, new)

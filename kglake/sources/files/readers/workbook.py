@@ -129,8 +129,8 @@ def _text(cell: Any, decimal: str | None) -> str:
         return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     if isinstance(value, int) or (isinstance(value, float) and value.is_integer() and abs(value) < 1e15):
         # A format such as 00000 is how a spreadsheet keeps the leading zeros of a code.
-        layout = cell.number_format or ""
-        return str(int(value)).zfill(0 if layout.strip("0") else len(layout))
+        number_format = cell.number_format or ""
+        return str(int(value)).zfill(0 if number_format.strip("0") else len(number_format))
     text = str(value)
     if decimal and isinstance(value, float):
         return (text + "0" if _LIKE_THOUSANDS.fullmatch(text) else text).replace(".", decimal)
