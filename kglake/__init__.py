@@ -19,7 +19,7 @@ _CORE = {
     "store.shacl.conformance": "SchemaProblem",
     "lake": "Lake",
     "kernel.operation": "Outcome",
-    "sources.files.descriptions": "Dialect",
+    "sources.files.dialects.dialect": "Dialect",
     "sources.files.options": "ReadOptions",
 }
 
