@@ -13,9 +13,12 @@ from kglake.errors import InvalidInputError, NotFoundError
 from kglake.model.iris import RESOURCE, field_iri, path_iri
 from kglake.model.locations import resource_at
 from kglake.store.declarations import space_path
+from kglake.store.draft import Draft
 from kglake.store.history import once_had
 from kglake.store.marks import Asserted
+from kglake.store.store import Store
 from kglake.store.terms import Term, decode, iri, literal, text_of
+from kglake.store.twins import present_term
 from kglake.store.view import View
 from kglake.store.vocabulary import ACCESS_GRAPH, DCT, HISTORY_GRAPH, KGL, RDF, REMOVED_GRAPH
 
@@ -92,6 +95,8 @@ class Resolver:
     def _iri(self, ref: str) -> Term | None:
         with suppress(InvalidInputError):
             term = iri(ref[1:-1] if ref.startswith("<") and ref.endswith(">") else ref)
+            if isinstance(self._view, Store | Draft) and not self._ever:
+                term = present_term(self._view, term)
             if self._view.has(term) or (self._gone and self._view.has(None, KGL.changed, term, HISTORY_GRAPH)):
                 return term
         return None

@@ -101,7 +101,7 @@ def concepts_named(view: Store | Draft, name: str) -> list[list[Term]]:
     return [[each] for each in others] + [tags] * bool(tags)
 
 
-def present_term(view: Store, term: Term) -> Term:
+def present_term(view: Store | Draft, term: Term) -> Term:
     """The tag or the agent that this IRI was merged into, or else the same."""
     if not (term in TAG or term in AGENT) or view.has(term, RDF.type):
         return term
@@ -111,10 +111,10 @@ def present_term(view: Store, term: Term) -> Term:
 
 def reuse_known(draft: Draft) -> None:
     """Where raw RDF names a new tag or owner that the catalog has in another spelling, put that one in its place."""
-    draft.base.labels.learn(quad for quad in draft.added if quad[1] in LABELS)
     new = {it for it in used_by(draft.added) if (it in TAG or it in AGENT) and not draft.base.has(it, RDF.type)}
-    for term in sorted(new):
-        draft.base.labels.learn(declaration(term))
+    if new:
+        draft.base.labels.learn(quad for quad in draft.added if quad[1] in LABELS)
+        draft.base.labels.learn(quad for term in new for quad in declaration(term))
     for term in sorted(new):
         found = concepts_named(draft, TAG(term)) if term in TAG else [spelled_like(draft, AGENT, AGENT(term))]
         if len(found) == 1 and found[0] and found[0][0] != term:

@@ -63,6 +63,7 @@ def test_raw_rdf_and_queries_may_spell_a_tag_s_iri_in_any_way(guests):
     insert(guests, f"<{guests.show(TOWN).iri}> kgl:tag <urn:kglake:tag:PII>; kgl:owner <urn:kglake:agent:finance>")
     assert (guests.show(TOWN).tags, guests.show(TOWN).owners) == (("pii",), ("Finance",))
     assert column(guests, "PREFIX t: <urn:kglake:tag:> SELECT ?n { ?f kgl:tag t:Pii; kgl:name ?n }") == ["mail", "town"]
+    assert guests.show("urn:kglake:tag:PII").iri == "urn:kglake:tag:pii"
     guests.update("DELETE WHERE { ?f kgl:tag <urn:kglake:tag:PII> }")
     assert not named(guests, "pii-fields")
 

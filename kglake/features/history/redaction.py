@@ -33,7 +33,7 @@ _STANDARD = tuple(f"<{base}" for name, base in PREFIXES.items() if name not in (
 _OUR_PREFIX = re.compile(
     r"<urn:kglake:(?:(?:origin|pipeline):remote:[a-z]+/?|origin:(?:scan|tags):|(?:file|directory|datapoint|operation|plan):[0-9a-f]+"
     r"|(?:resource|scan|tag|property|relation|agent|pipeline|run|external|space|schema|graph|source|warehouse|inferred"
-    r"|tier-rule):)?"
+    r"|tier-rule|assigner):)?"
 )
 # Measures, in which the value could occur only by chance.
 _MEASURED = frozenset({
