@@ -64,7 +64,7 @@ def tables_in(view: View, among: Collection[Term] | None = None) -> list[Invento
 
     paths, titles = (dict(sorted(said(p), reverse=True)) for p in (KGL.path, DCT.title))
     gone = {each for each, _ in (*said(KGL.status, literal("deleted")), *said(PROV.specializationOf))}
-    tables = {each for each, _ in said(RDF.type, KGL.InventoryTable) if each in paths} - gone
+    tables = {each for each, _ in said(RDF.type, KGL.Table) if each in paths} - gone
     tables = {each for each in tables if each not in EXTERNAL or view.has(each, KGL.address)}
     named, tags = cache(lambda tag: _label(view, tag)), defaultdict[Term, set[str]](set)
     for subject, tag in said(KGL.tag):

@@ -128,7 +128,7 @@ def _doubted(view: View, news: News) -> set[Term] | None:
                 if p in _OF_TOPICS:
                     return None
                 tables.update([o] if p == KGL.member else ())
-            elif p in _OF_TABLES or (p == RDF.type and o == KGL.InventoryTable):
+            elif p in _OF_TABLES or (p == RDF.type and o == KGL.Table):
                 tables.add(s)
             elif p in (SKOS.prefLabel, RDFS.label):
                 tags.add(s)
