@@ -17,6 +17,7 @@ from kglake.store.vocabulary import ACCESS_GRAPH, DCT, EXTERNAL, KGL, PIPELINE, 
 
 ALIAS = Term("<urn:kglake:openlineage:alias>")
 _PLACING = frozenset({KGL.path, KGL.address, DCT.isPartOf, RDF.type})
+_PLACED, _FOLDER_KINDS = (KGL.address, DCT.isPartOf), (KGL.Directory, KGL.System)
 _OF_A_FOLDER = _PLACING | {KGL.name}
 
 
@@ -48,7 +49,7 @@ def placements_among(quads: Set[Quad]) -> set[Quad]:
 
     def is_placement(s: Term, p: Term, o: Term) -> bool:
         is_folder = (s, RDF.type, KGL.Directory, "") in quads and (s, RDF.type, KGL.External, "") not in quads
-        return p in (KGL.address, DCT.isPartOf) or o in (KGL.Directory, KGL.System) or (is_folder and p in _OF_A_FOLDER)
+        return p in _PLACED or o in _FOLDER_KINDS or (is_folder and p in _OF_A_FOLDER)
 
     return {quad for quad in quads if quad[0] in EXTERNAL and is_placement(*quad[:3])}
 
@@ -61,7 +62,7 @@ class _Folders:
 
     def settle(self, changed: set[Term]) -> None:
         view, before = self._view, Asserted(self._draft.base)
-        paths = {each: text_of(path) for each in changed if (path := view.object(each, KGL.path))}
+        paths = {each: text_of(path) for each in changed if (path := self._draft.object(each, KGL.path))}
         placed = {
             each: address_of(path, is_system=view.has(each, RDF.type, KGL.System) and not self._is_external(each))
             for each, path in paths.items()
@@ -69,9 +70,11 @@ class _Folders:
         }
         for each in sorted(placed, key=lambda it: (len(placed[it].steps), it)):
             self._place(each, placed[each])
+        for each in self._found.values():
+            self._mark(each)
         for each in sorted(changed.difference(paths)):
             self._clear(each, before.object(each, KGL.path))
-        for each in sorted(changed):
+        for each in sorted(filter(self._draft.stored_about, changed)):
             folder = before.object(each, DCT.isPartOf)
             while folder and folder in EXTERNAL and self._is_unused(folder):
                 above = view.object(folder, DCT.isPartOf)
@@ -102,13 +105,20 @@ class _Folders:
             self._claims.remove([quad], veto=False)
 
     def _place(self, resource: Term, address: Address) -> None:
-        self._set(resource, KGL.address, literal(address.key))
         above = next(address.above(), None)
         folder = self._folder(above) if above else None
+        said = {quad[1:3] for quad in self._draft.about(resource)}
+        if folder and folder != resource and not any(p in _PLACED or o in _FOLDER_KINDS for p, o in said):
+            # Nothing is in the way, as for most tables of a first import.
+            pairs = [(KGL.address, literal(address.key)), (DCT.isPartOf, folder)]
+            self._claims.add([(resource, p, o, DEFAULT_GRAPH) for p, o in pairs])
+            if (RDF.type, KGL.Table) not in said:
+                self._mark(resource)
+            return
+        self._set(resource, KGL.address, literal(address.key))
         self._set(resource, DCT.isPartOf, folder if folder != resource else None)
         self._set_kind(resource, KGL.System, not self._view.has(resource, DCT.isPartOf))
-        for each in filter(None, (resource, folder)):
-            self._mark(each)
+        self._mark(resource)
 
     def _mark(self, resource: Term) -> None:
         """A table that has parts stays a table, as a partitioned one does."""
@@ -142,9 +152,9 @@ class _Folders:
         if path and self._view.has(None, DCT.isPartOf, gone):
             self._make(gone, address_of(text_of(path), is_system=self._draft.base.has(gone, RDF.type, KGL.System)))
             return
-        for predicate in (KGL.address, DCT.isPartOf):
+        for predicate in _PLACED:
             self._set(gone, predicate, None)
-        for kind in (KGL.Directory, KGL.System):
+        for kind in _FOLDER_KINDS:
             self._set_kind(gone, kind, False)
 
     def _is_unused(self, folder: Term) -> bool:

@@ -122,7 +122,7 @@ def externals_at(view: View, url: str) -> list[Term]:
     """The external table, object or folder there. Only a home of format 1 can have several."""
     for place in dict.fromkeys((url, redirected(view, url))):
         key = address_of(place).key
-        for predicate, value in ((ALIAS, key), (KGL.address, key), (KGL.path, place)):
+        for predicate, value in ((ALIAS, key), (KGL.address, key)):
             holders = view.subjects(predicate, literal(value))
             if found := sorted(each for each in holders if each in EXTERNAL and view.has(each, KGL.path)):
                 return found

@@ -37,6 +37,7 @@ class TableWriter:
         self._edit, self._draft, self._claims, self._view = edit, edit.draft, edit.claims, Asserted(edit.draft)
         self._read, self._tables = FieldWriter(edit.claims, origin), Tables(edit.draft)
         self._found: dict[str, Term] = {}
+        self._typed: set[Term] = set()
         self._fields: dict[tuple[Term, str], Term] = {}
         self._members: dict[Term, dict[str, list[Field]]] = {}
 
@@ -64,7 +65,8 @@ class TableWriter:
             retire_field(self._claims, field, holder)
 
     def _say(self, subject: Term, pairs: Iterable[Pair]) -> Term:
-        self._claims.add([quad for p, o in pairs if not self._view.has(*(quad := (subject, p, o, DEFAULT_GRAPH)))])
+        if new := [quad for p, o in pairs if not self._view.has(*(quad := (subject, p, o, DEFAULT_GRAPH)))]:
+            self._claims.add(new)
         return subject
 
     def _replace(self, subject: Term, pairs: Sequence[Pair]) -> None:
@@ -78,7 +80,7 @@ class TableWriter:
 
     def forget_lookups(self) -> None:
         """After tables were merged."""
-        for found in (self._found, self._fields, self._members):
+        for found in (self._found, self._typed, self._fields, self._members):
             found.clear()
 
     def object(self, url: str) -> Term:
@@ -95,6 +97,9 @@ class TableWriter:
         return self._found[url]
 
     def _name_external(self, resource: Term, path: str) -> None:
+        if self._draft.is_unknown(resource):
+            self._say(resource, statements.about_external(path))
+            return
         old, key = text_of(self._view.object(resource, KGL.path) or EMPTY), key_of(path)
         is_plainer = (path != key, path) < (old != key, old) and key_of(old) == key
         if is_plainer and not self._view.has(resource, RDF.type, KGL.Directory) and self._may_respell(resource):
@@ -109,11 +114,14 @@ class TableWriter:
     def table(self, url: str, sql_names: Sequence[str] = ()) -> Term:
         """With `sql_names`, a table that is found later under such a name takes this one over."""
         found = self.object(url)
-        if found in EXTERNAL:
-            is_open = not self._draft.has(found, g=GUARDS_GRAPH)
-            names = sql_names if is_open and key_of(ref_of(self._draft, found)) == key_of(url) else ()
-            self._say(found, [(RDF.type, KGL.Table), *((KGL.sqlName, literal(name)) for name in names)])
+        if found in EXTERNAL and (sql_names or found not in self._typed):
+            is_named = sql_names and not self._draft.has(found, g=GUARDS_GRAPH) and self._is_at(found, url)
+            names = [(KGL.sqlName, literal(name)) for name in sql_names] if is_named else []
+            self._typed.add(self._say(found, [(RDF.type, KGL.Table), *names]))
         return found
+
+    def _is_at(self, table: Term, url: str) -> bool:
+        return key_of(text_of(self._view.object(table, KGL.path) or EMPTY)) == key_of(url)
 
     def temporary(self, path: str) -> Term:
         """A table that only one script knows. No other name finds it."""
@@ -152,17 +160,20 @@ class TableWriter:
 
     def _external_field(self, table: Term, name: str) -> Term:
         plain = Term(f"<{field_iri(table, name)}>")
-        if self._view.has(plain, KGL.name, literal(name)) and self._view.has(table, KGL.hasField, plain):
+        if self._draft.has(table, KGL.hasField, plain) and self._draft.has(plain, KGL.name, literal(name)):
             return plain
         if found := self.member(table, name):
             return found
         is_nested = "." in name and self.member(table, name.partition(".")[0])
         if (is_nested or name[:1] in '"@') and (found := Resolver(self._draft).field(table, name)):
             return found
-        made = mint(self._draft, plain[1:-1], set()) if self._view.has(plain, KGL.name) else plain
-        self._say(table, [(KGL.hasField, made), *([] if "#" in table else [(RDF.type, KGL.Table)])])
+        made = mint(self._draft, plain[1:-1], set()) if self._draft.has(plain, KGL.name) else plain
+        said = [(table, KGL.hasField, made), (made, RDF.type, KGL.Field), (made, KGL.name, literal(name))]
+        if "#" not in table and table not in self._typed:
+            self._typed.add(self._say(table, [(RDF.type, KGL.Table)]))
+        self._claims.add([(*triple, DEFAULT_GRAPH) for triple in said])
         self._members[table].setdefault(fold(name), []).append(Field(made, name, name, None, None))
-        return self._say(made, [(RDF.type, KGL.Field), (KGL.name, literal(name))])
+        return made
 
     def _scanned_field(self, table: Term, name: str) -> Term:
         draft = self._draft

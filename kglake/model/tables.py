@@ -55,9 +55,8 @@ class Table:
 
     @classmethod
     def read(cls, view: View, iri: Term) -> Table:
-        facts = Facts(view, iri)
-        names = sorted(map(text_of, facts.values[KGL.sqlName]), key=len, reverse=True)
-        return cls(iri, facts.get(KGL.path) or "", tuple(sorted(map(text_of, facts.values[ALIAS]))), tuple(names))
+        paths, aliases, names = (sorted(map(text_of, view.objects(iri, p))) for p in (KGL.path, ALIAS, KGL.sqlName))
+        return cls(iri, min(paths, default=""), tuple(aliases), tuple(sorted(names, key=len, reverse=True)))
 
     @property
     def urls(self) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from ipaddress import IPv6Address
 from urllib.parse import unquote
 
@@ -56,7 +56,7 @@ class Address:
     steps: tuple[str, ...]
     is_dotted: bool
 
-    @property
+    @cached_property
     def key(self) -> str:
         """The one spelling. A system without a host is its scheme and a colon."""
         name = ("." if self.is_dotted else "/").join(self.steps)
@@ -106,6 +106,7 @@ def _joined(namespace: str, name: str) -> str:
     )
 
 
+@lru_cache(maxsize=4096)
 def url_of(namespace: str, name: str) -> str:
     """The URL of a name in a namespace, as OpenLineage and `import sql` give them."""
     if name.startswith("file:/") or ("://" in name and _scheme(name.partition("://")[0].lower()) in STORES):
@@ -116,6 +117,7 @@ def url_of(namespace: str, name: str) -> str:
     return spelled(_joined(_without_options(namespace), name.strip("/")))
 
 
+@lru_cache(maxsize=4096)
 def spelled(url: str) -> str:
     """As a REF: much as it was written, but without a password or options, and with one form of `file:` and S3."""
     if local := _LOCAL.match(url):
@@ -182,6 +184,8 @@ def address_of(url: str, *, is_system: bool = False) -> Address:
     if not is_database:
         if scheme in STORES:  # these three keep their escapes, or one address would become another
             path = unquote(re.sub("%(25|23|2[Ff])", lambda it: "%25" + it[1].upper(), path))
+        elif scheme == "collibra":  # its full names join a database, a schema and a table so
+            path = path.replace(">", "/")
         return Address(scheme, _host(scheme, authority), tuple(path.split("/")) if path else (), False)
     *opened, name = map(_names, path.split("/"))
     # A full name says its own database, whichever the connection opened.

@@ -51,6 +51,7 @@ SAME = [
     [("kafka://a:9092,b:9093", "t")],
     [("postgres://[2001:db8::1]:5432", "d.s.t"), ("postgres://[2001:DB8:0:0:0:0:0:1]", "d.s.t")],
     [("bigquery", "p.d.t"), ("bigquery://", "p.d.t")],
+    [("collibra://Sales", "Physical/dwh>t"), ("collibra://Sales", "Physical/dwh/t")],
     [("arn:aws:glue:eu-west-1:1", "table/d/t")],
     [("warehouse+driver://ws.example", "mart.t")],
 ]

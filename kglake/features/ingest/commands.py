@@ -190,7 +190,7 @@ def rename(ref: str, new_name: str, dry_run: bool, as_json: bool) -> None:
 
 @lake_command("forget")
 def forget(source: str, dry_run: bool, as_json: bool) -> None:
-    """Remove a source from the catalog.
+    """Remove a source, or an external table or folder, from the catalog.
 
     What was said about its resources goes too. Its files are not touched, and its history stays.
     """

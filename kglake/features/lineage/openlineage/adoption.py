@@ -50,7 +50,7 @@ class Adoption:
         An alias that was just `declared` is refused unless all that it names can be merged.
         """
         for table in external_tables(self._draft):
-            if not (self._sees(table.iri) and self._draft.has(table.iri) and (found := self._successor(table))):
+            if not ((found := self._successor(table)) and self._sees(table.iri) and self._draft.has(table.iri)):
                 continue
             is_declared = found.evidence == declared
             obstacle = None if is_declared else self._doubt(session, found.evidence)
@@ -63,10 +63,10 @@ class Adoption:
 
     def _successor(self, table: Table) -> Match | None:
         draft = self._draft
-        for quad in draft.match(None, KGL.path, literal(table.path)):
+        for quad in draft.match(None, KGL.path, literal(table.path)) if "://" not in table.path else ():
             if quad[0] not in EXTERNAL and self._sees(quad[0]):
                 return Match(quad[0], quad[:3])
-        if not draft.has(table.iri, KGL.address):  # it is temporary
+        if not (self._sees(table.iri) and draft.base.has(table.iri, KGL.address)):  # as for a temporary table
             return None
         if found := next((it for url in table.urls if (it := cataloged(draft, url)) and self._sees(it.table)), None):
             return found

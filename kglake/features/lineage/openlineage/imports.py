@@ -109,7 +109,9 @@ def declare_alias(session: Session, ref: str, url: str, *, remove: bool = False)
         if remove:
             edit.claims.remove([quad], veto=False)
         else:
-            others = [each for each in edit.draft.match(None, *quad[1:3]) if each[0] not in EXTERNAL and each != quad]
+            # An external table that has this alias is merged into a cataloged one, and so keeps it until then.
+            others = [it for it in edit.draft.match(None, *quad[1:3]) if it[0] not in EXTERNAL or resource in EXTERNAL]
+            others = [each for each in others if each != quad]
             edit.claims.remove(others, veto=False)
             edit.claims.add([quad])
             found = cataloged(edit.draft, url)
