@@ -16,6 +16,7 @@ from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.model.labels import Labels, check_text
 from kglake.model.properties import PropertyValue, put_properties, set_value
 from kglake.model.refs import resolve
+from kglake.model.titles import title_of
 from kglake.store.blank_nodes import fresh_blank_node
 from kglake.store.literals import rewritten
 from kglake.store.marks import Asserted
@@ -72,7 +73,7 @@ def update_datapoint(
         point = hierarchy.resolve_point(view, name)
         _change(edit, point, parent, metadata or {}, properties or {})
         Labels(edit.claims).tidy()
-        title = hierarchy.title_of(view, point)
+        title = title_of(view, point)
         return edit.commit(f"Update the {hierarchy.kind_of(view, point)} {title}: {', '.join(keys)}")
 
 
@@ -82,7 +83,7 @@ def remove_datapoint(session: Session, name: str, *, recursive: bool = False, dr
     with session.edit() as edit:
         view = Asserted(edit.draft)
         point = hierarchy.resolve_point(view, name)
-        what = f"{hierarchy.kind_of(view, point)} {hierarchy.title_of(view, point)}"
+        what = f"{hierarchy.kind_of(view, point)} {title_of(view, point)}"
         below = hierarchy.with_members(view, [point]) - {point}
         shared = [each for each in below if hierarchy.parents(view, each) - below - {point}]
         doomed = {point} | below - hierarchy.with_members(view, shared)

@@ -7,13 +7,12 @@ from collections.abc import Iterable, Sequence
 from kglake.errors import InvalidInputError, NotFoundError
 from kglake.features.datapoints.spellings import mended_iri
 from kglake.features.datapoints.terms import CLASSES, HOLDS, DataPointKind
-from kglake.features.datapoints.values import first_text
 from kglake.model.refs import choose, fold
 from kglake.store.marks import inferred_graph
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Term, term_of, text_of
 from kglake.store.view import View
-from kglake.store.vocabulary import DCT, RDF, RDFS
+from kglake.store.vocabulary import DCT, RDF
 
 # Each `view` here is without inferred triples, by which every scanned table is a dataset.
 
@@ -46,10 +45,6 @@ def asserted_points(store: Store) -> Sequence[Term]:
         return [term_of(row[0]) for query in queries for row in store.oxigraph.query(query)]  # type: ignore[union-attr]
 
     return store.lists.get("data points", classes, find, is_costly=True)
-
-
-def title_of(view: View, resource: Term) -> str:
-    return first_text(view, resource, DCT.title, RDFS.label, DCT.identifier) or text_of(resource)
 
 
 def parents(view: View, resource: Term) -> set[Term]:

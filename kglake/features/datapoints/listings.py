@@ -8,12 +8,13 @@ from itertools import islice
 
 from kglake.features.datapoints import hierarchy
 from kglake.features.datapoints.terms import CLASSES, HOLDS, DataPointKind
-from kglake.features.datapoints.values import first_text, key_of, preferred, shown
+from kglake.features.datapoints.values import key_of, shown
 from kglake.frozen import FrozenDict
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.model.labels import label_of
 from kglake.model.properties import PropertyValue
 from kglake.model.refs import fold
+from kglake.model.titles import first_text, preferred, title_of
 from kglake.store.marks import Asserted
 from kglake.store.terms import Term, text_of, value_of
 from kglake.store.view import View
@@ -51,7 +52,7 @@ class DataPoint(DataPointEntry):
 
 def _entries(view: View, points: set[Term]) -> list[DataPointEntry]:
     entries = [
-        DataPointEntry(text_of(each), kind, hierarchy.title_of(view, each), first_text(view, each, DCT.identifier))
+        DataPointEntry(text_of(each), kind, title_of(view, each), first_text(view, each, DCT.identifier))
         for each in points
         if (kind := hierarchy.kind_of(view, each))
     ]

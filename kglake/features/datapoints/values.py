@@ -11,6 +11,7 @@ from kglake.features.datapoints.terms import ADMS, DCATAP, FOAF, LOCN, ODRL, POD
 from kglake.model.refs import ref_of
 from kglake.model.sizes import read_size
 from kglake.model.statements import MEDIA_TYPES
+from kglake.model.titles import first_text
 from kglake.store.terms import Pair, Term, decode, is_literal, literal, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DCAT, DCT, KGL, PROV, RDF, RDFS, SKOS, XSD
@@ -143,18 +144,6 @@ def read_value(predicate: Term, text: str) -> Node | None:
     """None if the text cannot be a value of this property."""
     read = TYPED.get(predicate) or LINKS.get(predicate)
     return read(text.strip()) if read else literal(text)
-
-
-def preferred(texts: list[Term]) -> list[Term]:
-    """Text without a language first, then English."""
-    return sorted(texts, key=lambda text: (text[-1] != '"', not text.endswith("@en"), text))
-
-
-def first_text(view: View, subject: Term, *predicates: Term) -> str | None:
-    for predicate in predicates:
-        if texts := [each for each in view.objects(subject, predicate) if is_literal(each)]:
-            return text_of(preferred(texts)[0])
-    return None
 
 
 def shown(view: View, value: Term) -> str:

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from kglake.features.datapoints.hierarchy import title_of
 from kglake.features.search.kinds import BY_IRI, BY_PATH, kind_among
 from kglake.features.search.words import label, words_of
 from kglake.model.labels import label_of
 from kglake.model.refs import field_steps
+from kglake.model.titles import title_of
 from kglake.sources.addresses import address_of
 from kglake.store.marks import Asserted
 from kglake.store.store import Store

@@ -18,11 +18,12 @@ from kglake.features.datapoints.dcat.names import name_points
 from kglake.features.datapoints.dcat.notes import Notes, short
 from kglake.features.datapoints.dcat.origins import HydraPage, Origins, held_by, named_origin, take_page
 from kglake.features.datapoints.dcat.repairs import repair
-from kglake.features.datapoints.hierarchy import data_points, kind_of, title_of
+from kglake.features.datapoints.hierarchy import data_points, kind_of
 from kglake.features.datapoints.terms import HOLDS, DataPointKind
 from kglake.features.datapoints.values import SINGLE
 from kglake.kernel.operation import Outcome, Session, operation
 from kglake.model.labels import clean_label
+from kglake.model.titles import title_of
 from kglake.settings import MEGABYTE, Settings
 from kglake.store.claims import Claims
 from kglake.store.collector import collector_paused

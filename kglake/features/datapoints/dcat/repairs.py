@@ -10,7 +10,8 @@ from kglake.features.datapoints.dcat.json_keys import CLASSES, PROPERTIES, local
 from kglake.features.datapoints.dcat.notes import Notes, short
 from kglake.features.datapoints.hierarchy import data_points, kind_of
 from kglake.features.datapoints.terms import ADMS, DC, DCATAP, FOAF, HELD_BY, HOLDS, SCHEMA, THEME, VCARD
-from kglake.features.datapoints.values import LINKS, NAMES, TEXTS, TYPED, first_text, read_value, shown
+from kglake.features.datapoints.values import LINKS, NAMES, TEXTS, TYPED, read_value, shown
+from kglake.model.titles import first_text
 from kglake.store.literals import rewritten
 from kglake.store.terms import Term, datatype_of, is_literal, literal, text_of
 from kglake.store.vocabulary import DCAT, DCT, PROP, RDF, RDFS, SKOS, XSD
