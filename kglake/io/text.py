@@ -89,20 +89,16 @@ class TextStream:
         return text
 
     def _encoding_of(self, data: bytes) -> str:
-        if data.decode(errors="ignore").encode() == data and b"\0" not in data[:4]:
-            return "utf-8"  # as chardet would say, but only after it has loaded 35 MB of language models
         import chardet
 
         found = chardet.detect(data, include_encodings=_ORDINARY + _REGIONAL, max_bytes=len(data), compat_names=False)
-        if (guess := found["encoding"]) is None:
+        if (best := found["encoding"]) is None:
             raise NotTextError(f"the file holds binary data, not text; if it is text, {self._advice}")
-        is_regional = guess not in _ORDINARY
-        name = WESTERN if is_regional and found["confidence"] < chardet.MINIMUM_THRESHOLD else _NAMES.get(guess, guess)
-        if is_regional and data.decode(guess, "replace") != data.decode(WESTERN, "replace"):
-            rival = "" if name == guess else f", though it may be {guess}"
+        is_sure = best in _ORDINARY or found["confidence"] >= chardet.MINIMUM_THRESHOLD
+        name = _NAMES.get(best, best) if is_sure else WESTERN
+        if best in _REGIONAL and data.decode(best, "replace") != data.decode(WESTERN, "replace"):
+            rival = "" if is_sure else f", though it may be {best}"
             self.warnings.append(f"the text was read as {name}{rival}; if letters look wrong, {self._advice}")
-        elif name == WESTERN and not data.decode(errors="ignore").isascii():
-            self.warnings.append(f"the text was read as {name}, though parts of it are UTF-8; {self._advice}")
         if name in ("utf-16", "utf-32"):  # with the byte order, which whoever adds to the file must keep
             name += "-le" if data.startswith(codecs.BOM_LE) else "-be"
         return name
