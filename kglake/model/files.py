@@ -1,13 +1,15 @@
-"""A file as a value. `find_file` resolves one, and the uploads' `FileWriter` and a scan write it."""
+"""A file as a value, and its resolver. A scan or the uploads' `FileWriter` writes it."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 from kglake.model.facts import Facts
-from kglake.store.terms import Term, text_of
+from kglake.model.refs import Resolver
+from kglake.store.declarations import space_path
+from kglake.store.terms import Term, literal, text_of
 from kglake.store.view import View
-from kglake.store.vocabulary import AGENT, DCT, KGL
+from kglake.store.vocabulary import AGENT, DCT, KGL, RDF
 
 
 @dataclass(frozen=True)
@@ -32,3 +34,10 @@ class File:
     def plain_path(self) -> str:
         """Its path without its savepoint."""
         return self.path.removesuffix(f"@{self.savepoint}" if self.savepoint else "")
+
+
+def find_file(view: View, ref: str, actor: str, *, ever: bool = False) -> Term:
+    """By REF, or by its name in the actor's own space."""
+    own = view.subjects(KGL.path, literal(f"{space_path(actor)}/{ref}"))
+    exact = [each for each in view.subjects(KGL.path, literal(ref)) if view.has(each, RDF.type, KGL.File)]
+    return min(exact or own or [Resolver(view, ever=ever).resolve(ref)])

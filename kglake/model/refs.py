@@ -12,7 +12,6 @@ from contextlib import suppress
 from kglake.errors import InvalidInputError, NotFoundError
 from kglake.model.iris import RESOURCE, field_iri, path_iri
 from kglake.model.locations import resource_at
-from kglake.store.declarations import space_path
 from kglake.store.draft import Draft
 from kglake.store.history import once_had
 from kglake.store.marks import Asserted
@@ -125,7 +124,7 @@ class Resolver:
         if exact := self._exactly(path):
             return exact
         if "://" in path or path.startswith(("file:/", "jdbc:")):
-            return resource_at(self._view, path)
+            return None if self._iri(path) else resource_at(self._view, path)
         here: Term | None = None
         for segment in path.split("/"):
             gone = former(self._view, here, fields=False) if here and self._gone else []
@@ -167,13 +166,6 @@ class Resolver:
 
 def resolve(view: View, ref: str) -> Term:
     return Resolver(view).resolve(ref)
-
-
-def find_file(view: View, ref: str, actor: str, *, ever: bool = False) -> Term:
-    """By REF, or by its name in the actor's own space."""
-    own = view.subjects(KGL.path, literal(f"{space_path(actor)}/{ref}"))
-    exact = [each for each in view.subjects(KGL.path, literal(ref)) if view.has(each, RDF.type, KGL.File)]
-    return min(exact or own or [Resolver(view, ever=ever).resolve(ref)])
 
 
 def field_steps(siblings: list[tuple[str, int, bool]]) -> list[str]:

@@ -284,3 +284,13 @@ def test_an_ordinary_accounts_alias_never_takes_anothers_dataset(team, folder, i
     report = admin.ingest(folder.path, name="lake")
     assert any("stay apart" in each for each in report.warnings) == is_early
     assert ann.show("postgres://db/shop.raw.guests#email").tags == ("pii",) and ann.runs.show("r1").used
+
+
+def test_a_registered_url_never_takes_anothers_dataset(team, folder):
+    send(team.ann, event([dataset("guests.csv", "https://files.example")], [dataset("out")]))
+    team.admin.directories.add("mine")
+    team.admin.access.grant("mine", "bob", "rw")
+    team.bob.files.register("https://files.example/guests.csv", directory="mine")
+    folder.write("a.csv", "x\n1\n")
+    assert "only an ordinary account" in str(team.admin.ingest(folder.path, name="lake").warnings)
+    assert team.ann.runs.show("r1").used == ("https://files.example/guests.csv",)

@@ -134,8 +134,8 @@ def test_descriptive_facets(lake):
         '?r prop:sql.query "SELECT 1"; dct:isPartOf [kgl:pipeline [rdfs:label "dag"]]',
     ):
         assert holds(lake, pattern), pattern
-    (warning,) = send(lake, event([], [dataset("u", columnLineage=columns(x=[source(table, "A")]))], id="r2")).warnings
-    assert "as 'A' and as 'a'" in warning
+    send(lake, event([], [dataset("u", columnLineage=columns(x=[source(table, "A")]))], id="r2"))
+    assert edges(lake) == {("u", "t"), ("x", "a")}
     lake.describe("db://h/t", description="Ours")
     send(lake, event([dataset("t", documentation={"description": "Newer"})], minute=1))
     assert column(lake, 'SELECT ?d { [] kgl:name "t"; dct:description ?d }') == ["Ours"]

@@ -28,8 +28,9 @@ from kglake.features.accounts.denials import extend_denial, refuse_known_credent
 from kglake.features.accounts.roll import find_user, roll_of
 from kglake.features.datapoints.hierarchy import as_term, resolve_point
 from kglake.kernel.operation import Edit, Session, operation
+from kglake.model.files import find_file
 from kglake.model.names import require_some
-from kglake.model.refs import Resolver, find_file, ref_of, resolve
+from kglake.model.refs import Resolver, ref_of, resolve
 from kglake.model.rights import UNRESTRICTED, require, require_manager, verdict_on
 from kglake.store.marks import Asserted
 from kglake.store.terms import Term, iri, literal, text_of

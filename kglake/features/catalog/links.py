@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from kglake.errors import InvalidInputError
 from kglake.kernel.operation import Outcome, Session, operation
+from kglake.model.files import find_file
 from kglake.model.labels import Labels, clean_label
 from kglake.model.links import Link, links_of
-from kglake.model.refs import find_file, ref_of
+from kglake.model.refs import ref_of
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Term
 from kglake.store.vocabulary import KGL, PROP, RDF, REL, Namespace

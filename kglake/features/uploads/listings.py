@@ -14,8 +14,9 @@ from kglake.errors import InvalidInputError
 from kglake.features.uploads.records import File, Status, file_of, status_of
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.model.facts import Facts
+from kglake.model.files import find_file
 from kglake.model.properties import PropertyValue
-from kglake.model.refs import find_file, fold, ref_of, resolve
+from kglake.model.refs import fold, ref_of, resolve
 from kglake.store.declarations import space_path
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Term, text_of

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError, RefusedError
 from kglake.kernel.operation import Session
-from kglake.model.refs import Resolver, find_file, ref_of
+from kglake.model.files import find_file
+from kglake.model.refs import Resolver, ref_of
 from kglake.model.rights import require
 from kglake.model.sources import check_name
 from kglake.store.declarations import space_path

@@ -12,7 +12,8 @@ from kglake.errors import NotFoundError
 from kglake.features.uploads.writer import MOVE_OUT
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.model.facts import Facts
-from kglake.model.refs import Resolver, find_file
+from kglake.model.files import find_file
+from kglake.model.refs import Resolver
 from kglake.store.history import commit_time
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, EMPTY, NO_TERM, Term, literal, text_of

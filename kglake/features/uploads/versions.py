@@ -14,7 +14,8 @@ from kglake.features.uploads.uploads import store_files
 from kglake.features.uploads.writer import STAMP, FileWriter
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, Upload, check_limit, operation
 from kglake.model.facts import Facts
-from kglake.model.refs import find_file, ref_of
+from kglake.model.files import find_file
+from kglake.model.refs import ref_of
 from kglake.model.rights import require
 from kglake.store.terms import Term, literal, text_of
 from kglake.store.view import View
