@@ -22,7 +22,7 @@ from kglake.kernel.features import load
 from kglake.reasoning.reasoner import Reasoner
 from kglake.settings import Settings
 from kglake.store.claims import Claims
-from kglake.store.declarations import is_declaration, tidy
+from kglake.store.declarations import declare, is_declaration, tidy
 from kglake.store.delta import Delta, sizes
 from kglake.store.draft import Draft
 from kglake.store.marks import Asserted
@@ -30,7 +30,7 @@ from kglake.store.repository import Repository
 from kglake.store.states import States
 from kglake.store.terms import Term
 from kglake.store.twins import merge_into_public, reuse_known
-from kglake.store.vocabulary import KGL, RDF
+from kglake.store.vocabulary import KGL, RDF, TAG
 
 
 @dataclass(frozen=True)
@@ -191,6 +191,9 @@ class ViewEdit(Edit):
         self._whole.stated, self._whole.moved = self.draft.stated, dict(self.draft.moved)
         self.warnings += self._settle_tags(self.draft)
         if not dry_run:
+            # A view declares each tag that raw RDF only names, so the catalog may lack one that the account found.
+            for tag in {o for _, p, o, g in self._whole.added if p == KGL.tag and o in TAG and not g}:
+                declare(Claims(self._whole), tag)
             self._settle_tags(self._whole)
         if self.draft or self.draft.asked_removals:
             Reasoner(self._settings).infer(self.draft)

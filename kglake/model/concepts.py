@@ -24,12 +24,11 @@ class AmbiguousNameError(InvalidInputError):
 class Concept:
     """Write its `term`, and look for any of its `terms`: accounts that cannot see each other's use each make one.
 
-    One that `is_new` is not in the catalog, and `term` is what it would get.
+    If the catalog does not have it, `term` is what it would get.
     """
 
     label: str
     terms: tuple[Term, ...]
-    is_new: bool = False
 
     @property
     def term(self) -> Term:
@@ -40,7 +39,7 @@ def plain_tag(view: Store | Draft, name: str) -> Concept:
     """The tag that naming makes, whatever other concepts have that label."""
     name = TAG(given) if (given := as_iri(name.strip())) and given in TAG else name
     terms = spelled_like(view, TAG, name := " ".join(name.split()))
-    return _concept(view, terms) if terms else Concept(name, (TAG[name],), is_new=True)
+    return _concept(view, terms) if terms else Concept(name, (TAG[name],))
 
 
 def find_concept(view: Store | Draft, name: str, among: Collection[Term] = ()) -> Concept:

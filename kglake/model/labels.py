@@ -65,8 +65,9 @@ class Labels:
                     raise
                 concept = plain_tag(draft, clean)
                 draft.warnings.append(f"{error} Until then it is a tag of its own.")
-            self._tags[name] = self._declared(concept.term) if concept.is_new else concept.term
-        return self._tags[name]
+            self._tags[name] = concept.term
+        # Each time, since a merge within the edit may have removed it while it had no use.
+        return self._declared(term) if (term := self._tags[name]) in TAG else term
 
     def owner(self, name: str) -> Term:
         term = find_agent(self._claims.draft, clean_label(name, "An owner's name")).term

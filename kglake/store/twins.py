@@ -124,7 +124,8 @@ def reuse_known(draft: Draft) -> None:
 def merge_into_public(draft: Draft) -> list[str]:
     """Merge the twins of the concepts whose labels or places the draft changes. Gives what to tell the actor."""
     said = [quad for side in (draft.added, draft.removed) for quad in side if quad[1] in _MEANINGS and not quad[3]]
-    if not (said := [quad for quad in said if not is_declaration(quad) and not quad[0].startswith(NEVER_TAGS)]):
+    said = [quad for quad in said if not is_declaration(quad) and not quad[0].startswith(NEVER_TAGS)]
+    if not said or not draft.finds(None, SKOS.inScheme, KGL.Tags, bool):
         return []
     draft.base.labels.learn(said)
     names = {text_of(o) for _, p, o, _ in said if p in LABELS}.union(text_of(quad[0]) for quad in said)

@@ -366,6 +366,11 @@ def test_an_ordinary_account_s_concept_captures_no_name(guarded):
     assert masked(bob, PEOPLE, "secret") == {town}
 
 
+def test_a_tag_that_raw_rdf_only_named_is_declared_when_it_is_assigned(guarded):
+    insert(guarded.ann, f"{CONTACT} kgl:stops <urn:kglake:tag:sales>")
+    assert guarded.ann.tags.add(PEOPLE, "sales").commit and guarded.operator.check().ok
+
+
 def test_a_merge_leaves_a_tag_with_those_who_assigned_it(guarded):
     ann, bob, admin = guarded.ann, guarded.bob, guarded.admin
     with admin.run("fill") as run:
@@ -378,6 +383,7 @@ def test_a_merge_leaves_a_tag_with_those_who_assigned_it(guarded):
     for lake, field, tag in ((bob, "town", "pii"), (bob, "town", "faith"), (ann, "id", "pii"), (bob, "id", "pii")):
         with pytest.raises(RefusedError, match="whoever assigned it"):
             lake.tags.remove(f"{PEOPLE}#{field}", tag)
+    assert (bob.why(f"{PEOPLE}#town", "pii").by, bob.why(f"{PEOPLE}#id", "pii").by) == ("ann", "ann and bob")
     assert ann.tags.remove(f"{PEOPLE}#town", "pii", "faith").commit and not ann.show(f"{PEOPLE}#town").tags
 
 
@@ -503,7 +509,7 @@ def test_no_writes_of_an_ordinary_account_take_a_field_out_of_another_s_mask(tea
     for _ in range(70):
         done += any_write(ann, rng)
         assert expected() <= pii(bob), [each.message for each in team.operator.history(limit=5)]
-    protected |= second_day(team)
+    protected |= {bob.show(ref).ref for ref in second_day(team)}  # an alias may have joined a new name to a table
     assert done > 10 and expected() <= pii(bob)
     assert expected() <= {each for ref in {it.partition("#")[0] for it in expected()} for each in masked(bob, ref)}
     assert team.operator.check().ok

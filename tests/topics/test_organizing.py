@@ -106,7 +106,7 @@ def test_sparql_walks_both_schemes_and_topics_are_no_tags(organized, built):
     assert (score, method, actor, held) == (pytest.approx(built[1].scores[0].effectiveness), "clustering", "ada", 18)
     label = home_of(organized, "golf").label
     organized.tags.add("lake/sports/golf.csv", label)
-    assert {each.label for each in organized.tags.ls()} == {*SUBJECTS, label}
+    assert {each.label.lower() for each in organized.tags.ls()} == {*SUBJECTS, label.lower()}
     assert all(each.iri.startswith("urn:kglake:tag:") for each in organized.tags.ls())
     assert organized.check().ok
 

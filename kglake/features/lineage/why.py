@@ -15,6 +15,7 @@ from kglake.model.labels import label_of
 from kglake.model.refs import resolve
 from kglake.model.runs import Run
 from kglake.reasoning.reasoner import stops_in
+from kglake.store.claims import ASSIGNER
 from kglake.store.history import commit_time
 from kglake.store.terms import Term, Triple, text_of
 from kglake.store.view import View, reachable
@@ -53,7 +54,11 @@ class TagReason:
 
 
 def _who(view: View, subject: Term, predicate: Term, value: Term) -> str | None:
-    """The actor of the last commit that gave it this value."""
+    """The actor of the last commit that gave it this value, unless that was a merge or several assigned it."""
+    if noted := sorted(
+        ASSIGNER(quad[3]) for quad in view.match(subject, predicate, value, None) if quad[3] in ASSIGNER
+    ):
+        return " and ".join(filter(None, noted))
     records = (view.describe(each, HISTORY_GRAPH) for each in view.subjects(KGL.resource, subject, HISTORY_GRAPH))
     commits = [it[KGL.inCommit][0] for it in records if predicate in it[KGL.property] and value in it[KGL.newValue]]
     last = max(commits, key=lambda commit: str(commit_time(view, commit)), default=None)
