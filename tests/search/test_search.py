@@ -225,11 +225,13 @@ def test_a_damaged_index_is_made_again(scanned, victim):
 
 def test_hidden_things_change_no_hit_count_score_or_completion(new_team, folder):
     told = []
+    folder.write("sales/2024.csv", "id,amount\n" + "".join(f"{number},9.5\n" for number in range(6)))
+    upload = "id,amount,adams\n" + "".join(f"{number},5,Adams\n" for number in range(6))
     for has_secrets in (False, True):
         team = new_team("ann", "bob")
         team.admin.ingest(folder.path, name="lake")
         if has_secrets:
-            file = team.ann.files.upload(("2024.csv", b"id,amount,adams\n1,5,Ada\n2,6,Adams\n"))[0]
+            file = team.ann.files.upload(("2024.csv", upload.encode()))[0]
             team.ann.tags.add(file.path, "salary")
             assert team.ann.search("adams salary").hits[0].ref == file.path
             assert f"{file.path}#id" in [

@@ -87,13 +87,13 @@ def test_what_older_homes_quote_can_be_taken_out(old):
         "Quixote,Sales\nVantongeren,Legal\nFizzlewick,Sales\n",
         "Ada Quixote,withheld\nGrace Fizzlewick,51234\nAlan Vantongeren,62345\nAnna Medlar,73456\n",
         "Quixote,Kuru\n",
-        "quixote,kuru,quaker\n",
+        "Quixote,Kuru,Quaker\n",
         "Quixote,1987\n",
         "Quixote,Kuru\nQuixote,Kuru\nQuixote,Kuru\n",
         "Quixote,Sales Team,51234\n",
-        "quixote,kuru\nfizzlewick,gout\nmedlar,pellagra\n",
+        "don quixote,kuru\nold fizzlewick,gout\nmedlar,pellagra\n",
         "Quixote,Kuru\nFizzlewick,Gout\n",
-        "quixote\nfizzlewick\nmedlar\n",
+        "Quixote\nFizzlewick\nMedlar\n",
         "name,Quixote\ndiagnosis,Kuru\ntown,Leeds\n",
         "Name,Zebulon Quixote\nAge,34\nSalary,51234\nHeight,180\n",
         "Patient:,Quixote\nWard:,Seven\nSeen by:,Medlar\n",
@@ -134,9 +134,16 @@ def test_a_header_of_text_stays_one_row(read, text):
     assert [each.name for each in read(text).tables[0].fields if each.name] == text.partition("\n")[0].split(",")
 
 
+@pytest.mark.parametrize("text", ["crop,soil\nwheat,loam\nrice,clay\n", "crop,soil\n"])
+def test_plain_words_in_small_letters_stay_the_header_with_a_warning(read, text):
+    file = read(text)
+    assert [each.name for each in file.tables[0].fields] == ["crop", "soil"]
+    assert "--header-rows 0" in file.warnings[0]
+
+
 @pytest.mark.parametrize("above", ["sep=,", "Of Quixote,"])
 def test_a_title_above_rows_of_words_is_no_header(read, above):
-    [table] = read(f"{above}\nquixote,kuru\nmedlar,gout\nquince,pellagra\n").tables
+    [table] = read(f"{above}\nQuixote,Kuru\nMedlar,Gout\nQuince,Pellagra\n").tables
     assert ([each.name for each in table.fields], table.row_count) == (["", ""], 3)
 
 

@@ -274,8 +274,12 @@ class _Top:
         return not any(_stands_out(name, cells) for name, cells in columns) and self._can_judge_words()
 
     def _can_judge_words(self) -> bool:
-        """The usual words for fields are known only in Latin script, so in another their absence means nothing."""
-        self.is_in_doubt = not without_accents("".join(self.rows[0])).isascii()
+        """Whether a first row is data because it holds none of the usual words for fields.
+
+        Those are known only in Latin script. And names in small letters without spaces are how programs write headers.
+        """
+        text = "".join(map(str.strip, self.rows[0]))
+        self.is_in_doubt = not without_accents(text).isascii() or (text.islower() and text.isidentifier())
         return not self.is_in_doubt
 
     def may_be_under(self, row: Row) -> bool:
