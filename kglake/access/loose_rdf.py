@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 
 from kglake.access.guards import CATALOGED
-from kglake.access.safeguards import Change
+from kglake.access.safeguards import Proposal
 from kglake.store.claims import PEOPLE, Claims
 from kglake.store.declarations import DECLARED
 from kglake.store.draft import Draft
@@ -36,7 +36,7 @@ def is_admins(view: Draft, term: Term) -> bool:
     return not is_resource(view, term) and any(PEOPLE in origins for origins in Claims(view).holders(term).values())
 
 
-def check_loose_rdf(change: Change) -> None:
+def check_loose_rdf(change: Proposal) -> None:
     draft, base = change.draft, Draft(change.draft.base)
     holders_before, holders_after = cache(Claims(base).holders), cache(Claims(draft).holders)
 

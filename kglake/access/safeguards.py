@@ -23,7 +23,7 @@ Purpose: TypeAlias = Literal["statement", "lineage", "revert"]
 
 
 @dataclass(frozen=True)
-class Change:
+class Proposal:
     """`draft` changes the whole catalog, and is not yet inferred from. Messages name things as they are `seen`."""
 
     draft: Draft

@@ -9,7 +9,7 @@ from kglake.access.authors import COPIED, Authors, is_claim
 from kglake.access.guards import CATALOGED, LINEAGE, guard_of
 from kglake.access.protection import named
 from kglake.access.rule import Account, decide
-from kglake.access.safeguards import Change
+from kglake.access.safeguards import Proposal
 from kglake.access.sensitivity import is_sensitive, sensitive_among, with_narrower
 from kglake.reasoning.axiom_rules import AXIOM_PREDICATES
 from kglake.reasoning.reasoner import Reasoner
@@ -34,7 +34,7 @@ def is_tag(view: View, term: Term) -> bool:
     return term in TAG or view.has(term, SKOS.inScheme, KGL.Tags) or view.has(None, KGL.effectiveTag, term)
 
 
-def check_tags(change: Change, settings: Settings) -> None:
+def check_tags(change: Proposal, settings: Settings) -> None:
     _check_meanings(change)
     _check_removals(change)
     _check_stops(change)
@@ -42,7 +42,7 @@ def check_tags(change: Change, settings: Settings) -> None:
     _check_premises(change, settings)
 
 
-def _check_meanings(change: Change) -> None:
+def _check_meanings(change: Proposal) -> None:
     draft = change.draft
     for s, p, o in (*change.added, *change.removed):
         if s in TAG and is_declaration((s, p, o, DEFAULT_GRAPH)):
@@ -74,7 +74,7 @@ def _is_own(base: Store, account: Account, authors: Authors, triple: Triple) -> 
     return not others or (others == {COPIED} and decide(account, guard_of(base, triple[0])).manages)
 
 
-def _check_removals(change: Change) -> None:
+def _check_removals(change: Proposal) -> None:
     """A record of lineage is evidence, so it is stored, and the tag that it would take off stays."""
     base = change.draft.base
     for (s, p, tag), quads in change.withdrawn.items():
@@ -89,7 +89,7 @@ def _check_removals(change: Change) -> None:
             raise change.refusal(f"take the tag {change.name(tag)} off", s, _ASK)
 
 
-def _check_stops(change: Change) -> None:
+def _check_stops(change: Proposal) -> None:
     """A run says what its own steps stop. Anywhere else, a stop takes tags away."""
     base = change.draft.base
     stops = [triple for triple in change.added if triple[1] in (KGL.stops, KGL.masks)]
@@ -104,7 +104,7 @@ def _check_stops(change: Change) -> None:
             raise change.refusal(f"block the tag {change.name(o)} on", s, _ASK)
 
 
-def _check_names(change: Change) -> None:
+def _check_names(change: Proposal) -> None:
     """A job finds the columns to mask by their fields' names."""
     draft, base = change.draft, change.draft.base
     for s, p, name in (*change.added, *change.removed):
@@ -143,7 +143,7 @@ def _has_assigned(base: Store, account: Account, authors: Authors, resource: Ter
     return True
 
 
-def _check_premises(change: Change, settings: Settings) -> None:
+def _check_premises(change: Proposal, settings: Settings) -> None:
     """An admin's axiom can give a tag for any other triple, such as a class. That triple is then protected too."""
     base = change.draft.base
 

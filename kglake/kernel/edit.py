@@ -14,7 +14,7 @@ from kglake.access.loose_rdf import check_loose_rdf
 from kglake.access.makers import claim_new
 from kglake.access.protection import named, protect
 from kglake.access.rule import Account
-from kglake.access.safeguards import Change, Purpose
+from kglake.access.safeguards import Proposal, Purpose
 from kglake.access.tag_rights import check_tags, keep_tags_downstream
 from kglake.access.view import AccountView
 from kglake.access.writes import Permit
@@ -173,7 +173,7 @@ class ViewEdit(Edit):
         settle_guards(whole)
         Permit(self._account, self._view, asked, whole).check()
         if not self._account.is_admin:
-            change = Change(whole, self.purpose, self._account, self.authors, self._view.store, self.warnings)
+            change = Proposal(whole, self.purpose, self._account, self.authors, self._view.store, self.warnings)
             check_tags(change, self._settings)
             for module in load("checks"):
                 module.check(change)

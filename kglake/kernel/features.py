@@ -24,7 +24,7 @@ class Feature:
     server loads: see `web/hooks.py`.
 
     The write path itself loads the rest, so they hold whichever feature makes the change. A module in `checks` has
-    `check(change)`, which raises to refuse an ordinary account's `Change`. One in `repairs` has `repair(draft)`, which
+    `check(change)`, which raises to stop an ordinary account's `Proposal`. One in `repairs` has `repair(draft)`, which
     puts back what a revert, or an account's record of lineage, must not take away. One in `inferences` is a
     `FeatureRule`.
     """

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 
 from kglake.access.guards import LINEAGE
-from kglake.access.safeguards import Change, withdrawn_in
+from kglake.access.safeguards import Proposal, withdrawn_in
 from kglake.store.claims import Claims
 from kglake.store.draft import Draft
 from kglake.store.marks import Asserted
@@ -22,7 +22,7 @@ _ASK = "only whoever recorded it, or an admin, may change a run or its lineage"
 _BY_HAND = "only runs and imports write that. State an edge as kgl:derivedFrom"
 
 
-def check(change: Change) -> None:
+def check(change: Proposal) -> None:
     _check_statements(change)
     _check_records(change)
     _check_edges(change)
@@ -33,7 +33,7 @@ def _is_identity(p: Term, o: Term) -> bool:
     return p in _IDENTITY or (p == RDF.type and o in _KINDS)
 
 
-def _check_statements(change: Change) -> None:
+def _check_statements(change: Proposal) -> None:
     """A plan is found by its content, so one that was made up or altered would stand in for another's next run."""
     if change.purpose != "statement":
         return
@@ -47,7 +47,7 @@ def _check_statements(change: Change) -> None:
             raise change.refusal("change", s, "a plan goes only with its runs. `kglake revert` withdraws one of yours")
 
 
-def _check_records(change: Change) -> None:
+def _check_records(change: Proposal) -> None:
     authors, base = change.authors, change.draft.base
     may_change_plan = cache(authors.may_change_plan)
     removed = set(change.removed)
@@ -66,7 +66,7 @@ def _check_records(change: Change) -> None:
             raise change.refusal("change", s, _ASK)
 
 
-def _check_edges(change: Change) -> None:
+def _check_edges(change: Proposal) -> None:
     draft, authors = change.draft, change.authors
     edges = [triple for triple in change.withdrawn if triple[1] in EDGES]
     given, holders = cache(PlanEdges(draft.base).into), cache(Claims(Draft(draft.base)).holders)
@@ -84,7 +84,7 @@ def _check_edges(change: Change) -> None:
     change.lift_vetoes(edges)
 
 
-def _check_datasets(change: Change) -> None:
+def _check_datasets(change: Proposal) -> None:
     """An external dataset or field goes whole, and only when nothing is said of it any more."""
     after = Asserted(change.draft)
     for s, p, o in change.removed:
