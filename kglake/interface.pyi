@@ -62,9 +62,9 @@ from kglake.features.datapoints.dcat.imports import DcatImport as DcatImport
 from kglake.features.datapoints.edits import DataPointOutcome as DataPointOutcome
 from kglake.features.datapoints.listings import DataPoint as DataPoint
 from kglake.features.datapoints.listings import DataPointEntry as DataPointEntry
-from kglake.features.datapoints.provenance import Provenance as Provenance
-from kglake.features.datapoints.provenance import ProvenanceRecord as ProvenanceRecord
-from kglake.features.datapoints.provenance import ProvenanceStatement as ProvenanceStatement
+from kglake.features.datapoints.listings import Provenance as Provenance
+from kglake.features.datapoints.listings import ProvenanceRecord as ProvenanceRecord
+from kglake.features.datapoints.listings import ProvenanceStatement as ProvenanceStatement
 from kglake.features.history.changes import Change as Change
 from kglake.features.history.commits import CommitPage as CommitPage
 from kglake.features.history.diff import Diff as Diff

@@ -6,15 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from kglake.features.atlas import bodies
 from kglake.features.atlas.config import AtlasConfig
-from kglake.features.atlas.counterparts import Locator, left_behind
-from kglake.features.atlas.kafka import open_topics
-from kglake.features.atlas.notifications import Follower
-from kglake.features.atlas.processes import Linker
+from kglake.features.atlas.notifications import Follower, open_topics
 from kglake.features.atlas.pull import Puller
-from kglake.features.atlas.push import Sending
+from kglake.features.atlas.push import Linker, Locator, Sending, left_behind
 from kglake.features.atlas.rest import Api, halving
-from kglake.features.atlas.tags import Tagger
-from kglake.features.atlas.vocabulary import Types
+from kglake.features.atlas.tags import Tagger, Types
 from kglake.features.sync.batches import Batch
 from kglake.features.sync.connector import Change, Connector, Failures
 from kglake.features.sync.items import Item

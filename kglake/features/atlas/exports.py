@@ -11,9 +11,9 @@ from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 from typing import IO, Any, cast
 
-from kglake.features.atlas import bodies, originals, own_types, tag_names
-from kglake.features.atlas.archives import INFO, ORDER, TYPES
+from kglake.features.atlas import bodies, own_types, tag_names
 from kglake.features.atlas.config import AtlasConfig
+from kglake.features.atlas.imports import INFO, ORDER, TYPES
 from kglake.features.atlas.own_types import Json
 from kglake.features.sync.batches import native_text
 from kglake.features.sync.config import Selection, validated
@@ -111,7 +111,7 @@ class _Entries:
                 links = {"table": known[unit.iri]} if item.parent else {}
                 links |= {"parent": known[item.parent]} if item.parent and item.parent != unit.iri else {}
                 guid = self._guid_of(item.theirs)
-                yield self._original(originals.entity(item, item.original, guid, links, self._config))
+                yield self._original(bodies.original_entity(item, item.original, guid, links, self._config))
 
     def _own(self, unit: Item) -> Iterator[Json]:
         yield from self._new_terms(unit)
@@ -129,7 +129,7 @@ class _Entries:
         for each in kept:
             if (guid := self._guid_of(each.theirs)) not in self._holders:
                 inputs, outputs = (list(map(self._reference, ends)) for ends in (each.inputs, each.outputs))
-                yield self._original(originals.process(each, guid, inputs, outputs))
+                yield self._original(bodies.original_process(each, guid, inputs, outputs))
         covered = {end.iri for each in kept for end in each.inputs}
         for dependency, ends in bodies.edges(item).items():
             if inputs := [self._reference(end) for end in ends if end.iri not in covered]:

@@ -7,10 +7,20 @@ from dataclasses import replace
 from typing import Literal, TypeAlias
 
 from kglake.features.atlas import own_types
-from kglake.features.atlas import urls as naming
 from kglake.features.atlas.entities import Entity, Link, is_placeholder
 from kglake.features.atlas.messages import COLUMN_LISTS, Gathering, alias_of
-from kglake.features.atlas.values import HINTS, described, flat, texts, whole_number
+from kglake.features.atlas.values import (
+    HINTS,
+    address_of,
+    described,
+    flat,
+    implied_name,
+    implied_table,
+    location_of,
+    texts,
+    url_of,
+    whole_number,
+)
 from kglake.features.sync.batches import Batch, Flow, Incoming, native_text
 
 Role: TypeAlias = Literal["table", "file", "field", "object", "process", "part"]
@@ -83,7 +93,7 @@ class _Mapper:
     @staticmethod
     def _parent(column: Entity) -> Link | None:
         links = column.links.get("parent") if column.type == own_types.FIELD else None
-        return next(iter(links or column.links.get("table") or ()), naming.implied_table(column))
+        return next(iter(links or column.links.get("table") or ()), implied_table(column))
 
     def _id(self, link: Link) -> str:
         return self._gathering.shell(link) or link.guid or "-"
@@ -137,9 +147,7 @@ class _Mapper:
         terms = None if meanings is None else [name.partition("@")[0] for it in meanings if (name := self._name(it))]
         said = described(replace(self.identity(id), kind=kind), entity, terms, is_ours=entity.type in _OURS)
         stopped = tuple(texts(entity, "stoppedTags")) if entity.whole else None
-        said = replace(
-            said, name=said.name or naming.implied_name(entity), stopped=stopped, native=self._native(entity)
-        )
+        said = replace(said, name=said.name or implied_name(entity), stopped=stopped, native=self._native(entity))
         if entity.type in _OURS:
             return self._ours(said, entity)
         return self._field(said, entity) if kind == "field" else self._unit(said, entity)
@@ -160,7 +168,7 @@ class _Mapper:
 
     def _unit(self, said: Incoming, entity: Entity) -> Incoming:
         is_path = self._types.fits(entity.type, _FILE) or _FOLDER.fullmatch(entity.type)
-        urls = [(naming.location_of(entity) if is_path else None) or naming.url_of(entity)]
+        urls = [(location_of(entity) if is_path else None) or url_of(entity)]
         properties = dict(said.properties or {})
         for name in ("db", "anchor"):
             properties.update((name, text) for link in entity.links.get(name, ()) if (text := self._name(link)))
@@ -171,7 +179,7 @@ class _Mapper:
             properties |= flat({key: storage.attributes.get(key) for key in STORAGE})
             urls.append(storage.text("location"))
         if database and (instance := self._target(database, "instance")):
-            urls.append(naming.address_of(entity, database, instance))
+            urls.append(address_of(entity, database, instance))
         rows = whole_number(properties.get("parameters.numRows"))
         said = replace(said, urls=tuple(filter(None, urls)), properties=properties, row_count=rows)
         return replace(said, members=self._members(entity))

@@ -1,4 +1,4 @@
-"""Makes and updates files, tables and fields in Atlas."""
+"""Finds, makes and updates files, tables, fields and their lineage in Atlas."""
 
 from __future__ import annotations
 
@@ -7,15 +7,111 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from kglake.features.atlas import bodies
-from kglake.features.atlas.counterparts import Locator
+from kglake.features.atlas import bodies, own_types
 from kglake.features.atlas.own_types import Json
 from kglake.features.atlas.rest import Api, RejectedError, halving
 from kglake.features.atlas.tags import Plan, Tagger, marks_of
 from kglake.features.sync.connector import Change
+from kglake.features.sync.items import End, Item
 from kglake.features.sync.state import State
 
 NOT_THERE = "Atlas does not have this entity, which came from it. A pull brings the catalog up to date."
+
+
+def left_behind(api: Api, catalog: str) -> dict[str, str]:
+    """Guids by IRI of what an archive, or a push whose state is lost, made. It may have been renamed here since."""
+    headers = (
+        (it["guid"], it.get("attributes") or {})
+        for it in api.search(own_types.RESOURCE, 1000, "kglakeIri", "kglakeRef")
+    )
+    return {
+        it["kglakeIri"]: guid
+        for guid, it in headers
+        if it.get("kglakeIri") and it.get("qualifiedName") == f"{it.get('kglakeRef')}@{catalog}"
+    }
+
+
+class Locator:
+    """Finds the entities that items already are in Atlas, and frees the names that they need."""
+
+    def __init__(self, api: Api, catalog: str, state: State) -> None:
+        self._api, self._catalog, self._state = api, catalog, state
+
+    def _name(self, item: Item) -> str:
+        return bodies.qualified_name(item, self._catalog)
+
+    def _named(self, items: Sequence[Item]) -> dict[str, Json]:
+        units, fields = ([self._name(it) for it in items if bool(it.parent) == wanted] for wanted in (False, True))
+        return self._api.named(own_types.UNIT, units) | self._api.named(own_types.FIELD, fields)
+
+    def _is_free_for(self, item: Item, entity: Json) -> bool:
+        """An entity of our type and name is ours, even if it came by an archive or the state was lost."""
+        iri = entity["attributes"].get("kglakeIri") or ""
+        owner = self._state.key_of(entity["guid"]) or (iri if self._state.memory(iri) else item.iri)
+        return owner == item.iri
+
+    def guids(self, items: Sequence[Item]) -> dict[str, str]:
+        """By IRI, for our own items. One whose making was never confirmed is looked for by its name."""
+        found = {item.iri: guid for item in items if (guid := self._state.id_of(item.iri))}
+        holders = self._named(rest := [item for item in items if item.iri not in found])
+        for item in rest:
+            if (entity := holders.get(self._name(item))) and self._is_free_for(item, entity):
+                found[item.iri] = entity["guid"]
+        return found
+
+    def remembered(self, items: Sequence[Item]) -> dict[str, Json]:
+        """By IRI, those that live under the guid or the name that we have for them."""
+        guids, found = dict[str, str](), dict[str, Json]()
+        for item in items:
+            known: Json = bodies.reference_to(item.theirs) if item.theirs else {"guid": self._state.id_of(item.iri)}
+            if "uniqueAttributes" in known:
+                named = self._api.named(known["typeName"], known["uniqueAttributes"].values())
+                found.update((item.iri, entity) for entity in named.values())
+            elif known["guid"]:
+                guids[item.iri] = known["guid"]
+        live = self._api.live(guids.values())
+        return found | {iri: live[guid] for iri, guid in guids.items() if guid in live}
+
+    def claim(self, changes: Sequence[Change], found: Mapping[str, Json]) -> dict[str, Json]:
+        """More entities by IRI, for new items whose name is there. Whatever else holds a needed name steps aside."""
+        needy = [
+            it
+            for it in changes
+            if found.get(it.item.iri, {}).get("attributes", {}).get("qualifiedName") != self._name(it.item)
+        ]
+        tried = {it.item.iri: it.before for it in needy if it.before and not self._state.id_of(it.item.iri)}
+
+        def holders_for(some: list[Change]) -> dict[str, Json]:
+            return self._named([it.item for it in some] + [tried[it.item.iri] for it in some if it.item.iri in tried])
+
+        holders = holders_for([it for it in needy if not it.item.parent])
+        # A table that is new there has no fields to look for.
+        is_there = {*found, *tried, *(it.item.iri for it in needy if self._name(it.item) in holders)}
+        holders |= holders_for([it for it in needy if it.item.parent and it.unit.iri in is_there])
+        adopted, aside = dict[str, Json](), {}
+        for item in (it.item for it in needy):
+            holder = holders.get(self._name(item))
+            for entity in (holders.get(self._name(tried.get(item.iri, item))), holder):
+                if entity and item.iri not in found and self._is_free_for(item, entity):
+                    adopted.setdefault(item.iri, entity)
+            if holder and holder is not adopted.get(item.iri):
+                aside[holder["guid"]] = holder
+        ids = {iri: entity["guid"] for iri, entity in adopted.items()}
+        owners = {guid: entity["attributes"].get("kglakeIri") or "" for guid, entity in aside.items()}
+        ids |= {iri: guid for guid, iri in owners.items() if self._state.memory(iri) and not self._state.id_of(iri)}
+        self._state.keep_ids(ids)
+        if aside:  # as when two files swap names; each gets its new one later in this push
+            self._api.upsert(list(map(self._stepped_aside, aside.values())))
+        return adopted
+
+    def _stepped_aside(self, entity: Json) -> Json:
+        attributes = {"qualifiedName": f"{entity['guid']}@{self._catalog}", "name": entity["attributes"]["name"]}
+        table = (entity.get("relationshipAttributes") or {}).get("table")
+        links = {"table": {"guid": table["guid"], "typeName": table["typeName"]}} if table else {}
+        return {key: entity[key] for key in ("typeName", "guid")} | {
+            "attributes": attributes,
+            "relationshipAttributes": links,
+        }
 
 
 def _over(entity: Json, stored: Json) -> Json:
@@ -105,3 +201,48 @@ class Sending:
         }
         refused = self._tagger.put_on(marks)
         self.failures |= {iri: refused[guid] for iri, guid in self._guids.items() if guid in refused}
+
+
+class Linker:
+    """Keeps our lineage in Atlas: for each output, one process of derivation and one of influence."""
+
+    def __init__(self, api: Api, catalog: str, state: State) -> None:
+        self._api, self._catalog, self._state = api, catalog, state
+
+    def unlink(self, processes: Sequence[tuple[str, str]], guids: Mapping[str, str]) -> None:
+        """Each is an output's IRI and a dependency. `guids` are the outputs'."""
+        ids = {(iri, kind): self._state.id_of(f"{kind} of {iri}") for iri, kind in processes}
+        unconfirmed = [(guids[iri], kind) for (iri, kind), id in ids.items() if not id and iri in guids]
+        named = self._api.named(own_types.PROCESS, (bodies.process_name(*each, self._catalog) for each in unconfirmed))
+        self._api.delete([*filter(None, ids.values()), *(each["guid"] for each in named.values())])
+        self._state.keep_ids({f"{kind} of {iri}": None for iri, kind in processes})
+
+    def _reference(self, end: End) -> Json | None:
+        if end.theirs:
+            return bodies.reference_to(end.theirs)
+        return {"guid": guid, "typeName": "DataSet"} if (guid := self._state.id_of(end.iri)) else None
+
+    def link(self, changes: Sequence[Change]) -> dict[str, str]:
+        failures, wanted, spare = {}, list[tuple[Item, str, Json]](), []
+        guids = {it.item.iri: guid for it in changes if (guid := self._state.id_of(it.item.iri))}
+        for change in changes:
+            item = change.item
+            for kind, ends in bodies.edges(item).items():
+                inputs = [each for end in ends if (each := self._reference(end))]
+                if len(inputs) < len(ends) or (ends and item.iri not in guids):
+                    failures[item.iri] = "Its lineage has an end that is not in Atlas yet."
+                elif ends:
+                    body = bodies.process(item, f"-{len(wanted) + 1}", guids[item.iri], kind, inputs, self._catalog)
+                    wanted.append((item, f"{kind} of {item.iri}", body))
+                elif bodies.edges(change.before)[kind] or self._state.id_of(f"{kind} of {item.iri}"):
+                    spare.append((item.iri, kind))
+
+        def upsert(some: Sequence[tuple[Item, str, Json]]) -> None:
+            assigned = self._api.upsert([body for _, _, body in some])
+            ids = {key: assigned[body["guid"]] for _, key, body in some}
+            # An output that had to be made again has left its old process behind.
+            self._api.delete(old for key, id in ids.items() if (old := self._state.id_of(key)) and old != id)
+            self._state.keep_ids(ids)
+
+        self.unlink(spare, guids)
+        return failures | {item.iri: str(error) for (item, _, _), error in halving(wanted, upsert)}

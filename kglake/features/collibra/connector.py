@@ -7,11 +7,10 @@ from dataclasses import replace
 from functools import cached_property
 
 from kglake.features.collibra.import_api import Command, Commands, roles_of, values
-from kglake.features.collibra.jobs import Jobs, Relations
 from kglake.features.collibra.model import CollibraConfig, Types
 from kglake.features.collibra.names import entity_id, from_notes
 from kglake.features.collibra.pull import Fetch
-from kglake.features.collibra.rest import BASE, Api
+from kglake.features.collibra.rest import BASE, Api, Jobs, Relations
 from kglake.features.sync.batches import Batch
 from kglake.features.sync.connector import Change, Connector, Failures
 from kglake.features.sync.items import End, Item

@@ -8,10 +8,9 @@ FEATURE = Feature(
         "dcat.exports": "DcatExport",
         "dcat.imports": "DcatImport",
         "edits": "DataPointOutcome",
-        "listings": "DataPoint DataPointEntry",
-        "provenance": "Provenance ProvenanceRecord ProvenanceStatement",
+        "listings": "DataPoint DataPointEntry Provenance ProvenanceRecord ProvenanceStatement",
     },
     settings={"settings": "dcat_title dcat_description dcat_publisher"},
-    commands={"commands": "datapoint", "dcat.commands": "import export"},
+    commands={"commands": "datapoint import export"},
     pages=["pages"],
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from kglake.errors import InvalidInputError
-from kglake.features.datapoints import edits, listings, provenance
+from kglake.features.datapoints import edits, listings
 from kglake.features.datapoints.edits import DataPointOutcome, Metadata
 from kglake.features.datapoints.listings import DataPoint
 from kglake.features.datapoints.terms import DataPointKind
@@ -30,7 +30,7 @@ class DataPoints(Calls, under="datapoints"):
     """A data point is named by its IRI, its identifier, or a title that no other has."""
 
     remove = forward(edits.remove_datapoint)
-    provenance = forward(provenance.datapoint_provenance)
+    provenance = forward(listings.datapoint_provenance)
     ls = listing(listings.list_datapoints)
 
     def add(

@@ -1,10 +1,12 @@
-"""Looking at data points: `show`, and `ls`, which searches."""
+"""Looking at data points: `show`, `ls`, which searches, and `provenance`."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import islice
+from typing import Literal
 
 from kglake.features.datapoints import hierarchy
 from kglake.features.datapoints.terms import CLASSES, HOLDS, DataPointKind
@@ -15,12 +17,14 @@ from kglake.model.labels import label_of
 from kglake.model.properties import PropertyValue
 from kglake.model.refs import fold
 from kglake.model.titles import first_text, preferred, title_of
+from kglake.store.history import commit_time
 from kglake.store.marks import Asserted
-from kglake.store.terms import Term, text_of, value_of
+from kglake.store.terms import EMPTY, Term, text_of, value_of
 from kglake.store.view import View
-from kglake.store.vocabulary import DCT, KGL, PROP, RDF, RDFS, shorten
+from kglake.store.vocabulary import AGENT, COMMIT, DCAT, DCT, HISTORY_GRAPH, KGL, PROP, PROV, RDF, RDFS, shorten
 
 _IN_AN_ENTRY = (DCT.title, RDFS.label, DCT.identifier, *{each for classes in CLASSES.values() for each in classes})
+_ORIGINS = (DCT.provenance, DCT.source, DCT.creator, DCT.publisher, DCAT.previousVersion)
 
 
 @dataclass(frozen=True)
@@ -156,3 +160,61 @@ def _said(view: View, point: Term, names: dict[Term, set[str]]) -> Iterator[tupl
                 names[o] = {fold(shown(view, o)), *([fold(text_of(o))] if is_web else [])}
             key = fold(PROP(p) if p in PROP else KGL(p) if p in KGL else _key(p))
             yield from ((key, name) for name in names[o])
+
+
+@dataclass(frozen=True)
+class ProvenanceRecord:
+    """One commit that changed a data point."""
+
+    commit: str
+    time: datetime
+    actor: str
+    action: Literal["added", "updated", "removed"]
+    message: str
+
+
+@dataclass(frozen=True)
+class ProvenanceStatement:
+    """`iri` is the value's, if it has one."""
+
+    relation: str
+    value: str
+    iri: str | None
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """`records` are newest first. Among the `statements`, `source_of` names what was derived from this data point."""
+
+    iri: str
+    records: tuple[ProvenanceRecord, ...]
+    statements: tuple[ProvenanceStatement, ...]
+
+
+@operation("GET", "/datapoints/provenance")
+def datapoint_provenance(session: Session, name: str) -> Provenance:
+    """Give a data point's provenance records. One that was removed is named by its IRI."""
+    with session.read() as store:
+        view, term = Asserted(store), hierarchy.as_term(name)
+        is_gone = bool(term and not store.has(term) and store.has(None, KGL.changed, term, HISTORY_GRAPH))
+        point = term if term and is_gone else hierarchy.resolve_point(view, name)
+        commits = store.subjects(KGL.changed, point, HISTORY_GRAPH)
+        timed = sorted(((time, each) for each in commits if (time := commit_time(store, each))), reverse=True)
+        records = tuple(
+            ProvenanceRecord(
+                COMMIT(commit),
+                time,
+                AGENT(store.object(commit, PROV.wasAssociatedWith, HISTORY_GRAPH) or AGENT[""]),
+                "removed" if is_gone and commit == timed[0][1] else "added" if commit == timed[-1][1] else "updated",
+                text_of(store.object(commit, RDFS.comment, HISTORY_GRAPH) or EMPTY),
+            )
+            for time, commit in timed
+        )
+        stated: list[tuple[str, Term]] = [
+            (key_of(p) or shorten(p), o) for _, p, o, _ in view.match(point) if p in PROV or p in _ORIGINS
+        ]
+        stated += [("source_of", each) for each in view.subjects(PROV.wasDerivedFrom, point)]
+        statements = [
+            ProvenanceStatement(key, shown(view, o), text_of(o) if o[0] == "<" else None) for key, o in stated
+        ]
+        return Provenance(text_of(point), records, tuple(sorted(statements, key=lambda s: (s.relation, s.value))))

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from kglake.errors import ConflictError
-from kglake.features.sync.aliases import with_stored_ids
 from kglake.features.sync.batches import Batch, Sent
 from kglake.features.sync.config import System
 from kglake.features.sync.recorder import Recorder
+from kglake.features.sync.records import with_stored_ids
 from kglake.kernel.operation import Outcome, Session, operation
 
 _SHOWN = 20

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,17 +15,49 @@ from kglake.features.lineage.names import is_in_flight
 from kglake.features.sync.config import Selection, System
 from kglake.features.sync.describer import Describer
 from kglake.features.sync.items import Item
-from kglake.features.sync.read_ahead import Prefetched
 from kglake.kernel.operation import Runner, Session, check_limit, operation
 from kglake.store.collector import collector_paused
 from kglake.store.follower import commits_after, last_commit_id
 from kglake.store.plan_edges import table_of
-from kglake.store.terms import Term, iri, text_of
+from kglake.store.store import Store
+from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, iri, text_of
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import ACCESS_GRAPH, COMMIT, DCT, EXTERNAL, HISTORY_GRAPH, KGL, RDF, SKOS
 
 _PAGE = 200
 _MAY_BE_UNITS = tuple(f"<urn:kglake:{kind}:" for kind in ("resource", "file", "external"))
+
+
+class _Prefetched(View):
+    """Some tables and their fields read ahead, which is several times quicker than a lookup for each fact."""
+
+    def __init__(self, store: Store, tables: Iterable[Term]) -> None:
+        self._store, self._about = store, dict[Term, list[Quad]]()
+        level = set(tables)
+        while level:
+            self._about |= {each: [] for each in level}
+            for quad in (quads := store.about(level)):
+                self._about[quad[0]].append(quad)
+            level = {o for _, p, o, g in quads if p == KGL.hasField and not g and o[0] == "<" and o not in self._about}
+
+    def match(
+        self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
+    ) -> list[Quad]:
+        if s not in self._about:
+            return self._store.match(s, p, o, g)
+        return [it for it in self._about[s] if p in (None, it[1]) and o in (None, it[2]) and g in (None, it[3])]
+
+    def has(
+        self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
+    ) -> bool:
+        return bool(self.match(s, p, o, g)) if s in self._about else self._store.has(s, p, o, g)
+
+    def describe(self, s: Term, g: Term = DEFAULT_GRAPH) -> defaultdict[Term, list[Term]]:
+        values = defaultdict(list)
+        for _, p, o, graph in self._about[s] if s in self._about else self._store.match(s, g=g):
+            if graph == g:
+                values[p].append(o)
+        return values
 
 
 @dataclass(frozen=True)
@@ -95,7 +127,7 @@ def read_items(
     check_limit(len(iris))
     with session.read() as store, collector_paused():
         terms = list(map(iri, iris))
-        describer = Describer(Prefetched(store, terms), selection, system, echoes=echoes)
+        describer = Describer(_Prefetched(store, terms), selection, system, echoes=echoes)
         return tuple(item for each in terms if (item := describer.unit(each)))
 
 

@@ -1,16 +1,17 @@
-"""The last imported version of each remote object, kept on its resource, and the triples that follow from it."""
+"""The last imported version of each remote object: how it is kept on its resource, and found again."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
+from functools import cache
 
 from pydantic import TypeAdapter, ValidationError
 
 from kglake.errors import InvalidInputError
-from kglake.features.sync.batches import Incoming, Sent
+from kglake.features.sync.batches import Batch, Incoming, Sent
 from kglake.model.labels import LONGEST_TEXT, Labels
 from kglake.model.properties import property_literal
 from kglake.model.statements import about_external
@@ -103,3 +104,48 @@ def statements(record: Record, labels: Labels, warn: Callable[[str], None]) -> l
     each_of(values, echo.keys, lambda key: (labels.key(key), property_literal(key, values[key])))
     texts = {DCT.title: said.title, DCT.description: said.description}
     return pairs + [(p, literal(text[:LONGEST_TEXT])) for p, text in texts.items() if text and text not in echo.texts]
+
+
+def with_stored_ids(
+    view: View, system: str, batch: Batch, sent: Mapping[str, Sent] | None
+) -> tuple[Batch, Mapping[str, Sent] | None]:
+    """The same, in the ids of the records. A record keeps the id that it first had, whatever it is called later."""
+
+    @cache
+    def candidates(name: str) -> list[Incoming]:
+        holders = sorted(view.subjects(KGL.remoteId, id_literal(system, name)))
+        return [record.said for each in holders for record in records_of(view, each, system).values()]
+
+    def stored(name: str) -> Incoming | None:
+        return next((it for it in candidates(name) if name in (it.key, it.alias or it.key or it.id)), None)
+
+    def vacant(name: str) -> str:
+        while candidates(name):
+            name += "+"
+        return name
+
+    ids = {each.id: found.id for each in batch.objects if (found := stored(each.id))}
+    taken = set(ids.values())
+    for each in batch.objects:
+        if each.id not in ids:
+            found = stored(each.alias) if each.alias else None
+            # Another key under the same name is another object, as when a table is dropped and made again.
+            is_same = found and found.id not in taken and not (found.key and each.key)
+            ids[each.id] = found.id if found and is_same else vacant(each.id)
+            taken.add(ids[each.id])
+
+    def one(name: str) -> str:
+        return ids.get(name) or (said.id if (said := stored(name)) else vacant(name))
+
+    def many(names: Iterable[str]) -> tuple[str, ...]:
+        return tuple(map(one, names))
+
+    objects = tuple(
+        replace(it, id=ids[it.id], parent=it.parent and one(it.parent), members=it.members and many(it.members))
+        for it in batch.objects
+    )
+    flows = tuple(
+        replace(it, inputs=many(it.inputs), outputs=many(it.outputs), indirect=many(it.indirect)) for it in batch.flows
+    )
+    settled = replace(batch, objects=objects, flows=flows, deleted=many(batch.deleted))
+    return settled, sent and {one(id): each for id, each in sent.items()}

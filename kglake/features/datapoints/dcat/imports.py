@@ -14,9 +14,8 @@ from kglake.errors import InvalidInputError
 from kglake.features.datapoints.dcat.documents import read_graph
 from kglake.features.datapoints.dcat.exclusions import FILES, LAKE, objection
 from kglake.features.datapoints.dcat.graph import Graph
-from kglake.features.datapoints.dcat.names import name_points
 from kglake.features.datapoints.dcat.notes import Notes, short
-from kglake.features.datapoints.dcat.origins import HydraPage, Origins, held_by, named_origin, take_page
+from kglake.features.datapoints.dcat.origins import HydraPage, Origins, held_by, name_points, named_origin, take_page
 from kglake.features.datapoints.dcat.repairs import repair
 from kglake.features.datapoints.hierarchy import data_points, kind_of
 from kglake.features.datapoints.terms import HOLDS, DataPointKind
