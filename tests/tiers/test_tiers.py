@@ -247,13 +247,13 @@ def test_an_append_whose_file_moves_meanwhile_still_lands(lake, held, monkeypatc
 
 CRASH = """
 import os, sys, kglake
-from kglake.features.uploads.writer import FileWriter
-commit = FileWriter.commit
+from kglake.features.uploads.writer import ManagedFiles
+commit = ManagedFiles.commit
 def die(*arguments):
     if sys.argv[3] == "after":
         commit(*arguments)
     os.kill(os.getpid(), 9)
-FileWriter.commit = die
+ManagedFiles.commit = die
 kglake.Lake.open(sys.argv[1], settings={"cold_url": sys.argv[2]}).tiers.apply()
 """
 

@@ -12,16 +12,16 @@ from kglake.features.ingest.plan import plan_tree
 from kglake.kernel.operation import Edit
 from kglake.model import statements
 from kglake.model.fields import FieldChange
+from kglake.model.file_writer import IS_TABLE, FileWriter, keeps_fields, only_table, placed
 from kglake.model.iris import mint, path_iri
 from kglake.model.removed import gone_nodes, retire_node, unbury
 from kglake.model.sources import Source
-from kglake.model.table_writer import TableWriter
 from kglake.model.tree import Node, lineage_of, sheet_path
 from kglake.sources.files.descriptions import Scan, TableDescription
 from kglake.sources.files.locations import child_url
 from kglake.store.marks import Asserted
 from kglake.store.terms import Pair, Term, iri, literal
-from kglake.store.vocabulary import DCAT, DCT, EXTERNAL, KGL, RDF
+from kglake.store.vocabulary import DCAT, EXTERNAL, KGL, RDF
 
 _CLASSES = {
     "directory": KGL.Directory,
@@ -30,7 +30,8 @@ _CLASSES = {
     "file": KGL.File,
     "sheet": KGL.Table,
 }
-_EVERYTHING = statements.PLACE | statements.FILE | statements.PROBLEMS | statements.ROWS
+_PLACE: frozenset[Term | Pair] = statements.PLACE | {(RDF.type, each) for each in _CLASSES.values()}
+_EVERYTHING = _PLACE | statements.FILE | statements.PROBLEMS | statements.ROWS
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,8 @@ class Move:
 
 
 def placement(node: Node) -> list[Pair]:
-    pairs = [(KGL.path, literal(node.path)), (KGL.name, literal(node.name))]
-    if node.parent:
-        pairs.append((DCT.isPartOf, node.parent.iri))
-    if node.is_displaced:
-        pairs.append((KGL.sourcePath, literal(node.source_path)))
-    return pairs
+    pairs = placed(node.path, node.name, node.parent.iri if node.parent else None)
+    return [*pairs, (KGL.sourcePath, literal(node.source_path))] if node.is_displaced else pairs
 
 
 class Reconciliation:
@@ -76,7 +73,7 @@ class Reconciliation:
         self._table_of = {path: table.path for table in scan.partitioned for path in table.files}
         self._hidden = {path: each for each in reversed(scan.unreadable) for path in lineage_of(each.path)}
         self._listed = {*scan.unchanged, *self._files}
-        self._writer = TableWriter(edit, source.origin())
+        self._writer = FileWriter(edit, source.origin())
         self._tables: dict[str, Term] = {}
         self._former_tables: list[Node] = []
         self._described: dict[Node, TableDescription] = {}
@@ -84,7 +81,7 @@ class Reconciliation:
 
     @property
     def field_changes(self) -> list[FieldChange]:
-        return self._writer.field_changes
+        return self._writer.tables.field_changes
 
     def was(self, node: Node) -> Node | None:
         """What a planned node is in the catalog now."""
@@ -107,10 +104,10 @@ class Reconciliation:
             self._write(node)
         self.planned = [node for node in self.planned if node not in vetoed]
         for node in self._former_tables:
-            self._writer.retire_fields(node.iri, node.facts[KGL.hasField])
+            self._writer.tables.retire_fields(node.iri, node.facts[KGL.hasField])
         self._warn_of_copies()
         for node in self.removed:
-            self._writer.retire_fields(node.iri, Asserted(edit.draft).objects(node.iri, KGL.hasField))
+            self._writer.tables.retire_fields(node.iri, Asserted(edit.draft).objects(node.iri, KGL.hasField))
             retire_node(edit.claims, self.source, node)
         record_declarations(edit, self.source.origin("declared"), self.planned, self._described)
         self.source = replace(self.source, root=self.planned[0].iri)
@@ -140,10 +137,7 @@ class Reconciliation:
             )
 
     def _write(self, node: Node) -> None:
-        was = self.was(node)
-        pairs, scope = self._content(node, was)
-        scope |= statements.PLACE
-        pairs += placement(node)
+        was, pairs = self.was(node), [(RDF.type, _CLASSES[node.kind]), *placement(node)]
         if node.kind == "partitioned":
             self._tables[node.source_path] = node.iri
             pairs.append((KGL.location, iri(child_url(self._scan.location, node.source_path))))
@@ -153,53 +147,56 @@ class Reconciliation:
                 pairs += [(KGL.dataFileOf, table) for table in was.facts[KGL.dataFileOf]]
             elif table := self._tables.get(self._table_of.get(node.source_path, "/")):
                 pairs.append((KGL.dataFileOf, table))
-        if (kind := (RDF.type, _CLASSES[node.kind])) not in pairs:
-            pairs.append(kind)
-        if was and not scope >= statements.ROWS and node.kind == "file" and KGL.Table in was.facts[RDF.type]:
-            pairs.append((RDF.type, KGL.Table))
-        is_table = (RDF.type, KGL.Table) in pairs
+        (self._write_file if node.kind == "file" else self._write_other)(node, was, pairs)
+        is_table = node in self._described or IS_TABLE in pairs
         self.table_count += is_table
         if was and not is_table:
             self._former_tables.append(was)
 
-        def in_scope(pair: Pair) -> bool:
-            return pair[0] in scope or (pair[0] == RDF.type and pair[1] in _CLASSES.values())
+    def _write_file(self, node: Node, was: Node | None, pairs: list[Pair]) -> None:
+        file, is_part = self._files.get(node.source_path), node.source_path in self._table_of
+        is_read = file and not keeps_fields(file, is_part=is_part)
+        if was and not is_read and KGL.Table in was.facts[RDF.type]:
+            pairs.append(IS_TABLE)
+        if file is None:
+            self._writer.say(node.iri, pairs, _PLACE)
+            return
+        table = only_table(file) if is_read else None
+        before, reported = self._predecessor(node, table) if table else (None, None)
+        self._writer.write_file(node.iri, file, before, pairs, _PLACE, reported, is_part=is_part)
 
-        self._edit.claims.describe(self.source.origin(), node.iri, pairs, in_scope)
-
-    def _content(self, node: Node, was: Node | None) -> tuple[list[Pair], frozenset[Term]]:
-        """What the scan found out about a node, and the properties that this replaces."""
-        path = node.source_path
+    def _write_other(self, node: Node, was: Node | None, pairs: list[Pair]) -> None:
+        """A folder or a sheet. What the scan did not read of it stays as it is."""
+        path, table, replacing = node.source_path, None, _PLACE
         if node.kind == "directory":
-            return [], _EVERYTHING
-        if node.kind == "partition" and path in self._partitions:
-            return statements.about_partition(self._partitions[path]), _EVERYTHING
-        if node.kind == "sheet" and path in self._sheets:
-            return self._table(node, self._sheets[path]), _EVERYTHING
-        if node.kind == "partitioned":
-            hidden = self._hidden.get(path)
+            replacing = _EVERYTHING
+        elif node.kind == "partition" and path in self._partitions:
+            pairs, replacing = pairs + statements.about_partition(self._partitions[path]), _EVERYTHING
+        elif node.kind == "sheet":
+            table = self._sheets.get(path)
+        elif node.kind == "partitioned":
+            hidden, found = self._hidden.get(path), self._partitioned.get(path)
             error = f"{hidden.path or node.name} could not be read: {hidden.error}" if hidden else None
-            found = self._partitioned.get(path)
+            pairs, replacing = pairs + statements.about_problems(error, ()), _PLACE | {KGL.scanError}
             if found and found.table and not (error and was):
-                pairs = self._table(node, found.table) + (statements.about_log(found.log) if found.log else [])
-                return pairs + statements.about_problems(error, found.warnings), _EVERYTHING
-            return statements.about_problems(error, ()), frozenset({KGL.scanError})
-        if node.kind == "file" and (file := self._files.get(path)):
-            pairs = statements.about_file(file) + statements.about_problems(file.error, file.warnings)
-            if file.is_unreachable or (file.error and path not in self._table_of):
-                return pairs, statements.FILE | statements.PROBLEMS  # a half-written file does not lose its fields
-            if len(file.tables) == 1:
-                return pairs + self._table(node, file.tables[0]), _EVERYTHING
-            return pairs + statements.about_rows(file.row_count, file.dialect), _EVERYTHING
-        return [], frozenset()
+                table = found.table
+                pairs += statements.about_problems(None, found.warnings)
+                pairs += statements.about_log(found.log) if found.log else []
+        if table:
+            before, reported = self._predecessor(node, table)
+            pairs = [pair for pair in pairs if pair != IS_TABLE]  # which the writer says itself
+            self._writer.write_table(node.iri, table, before, pairs, _EVERYTHING, reported)
+        else:
+            self._writer.say(node.iri, pairs, replacing)
 
-    def _table(self, node: Node, table: TableDescription) -> list[Pair]:
+    def _predecessor(self, node: Node, table: TableDescription) -> tuple[Term | None, str | None]:
+        """What had the table's fields until now, and the path under which their changes are reported, if they are."""
         self._described[node], before = table, self._was.get(node)
         if not (before and before.facts[KGL.hasField]):
             donors = (each for each in self._donors(node, table, before) if each.facts[KGL.hasField])
-            before = next((each for each in donors if not self._writer.has_taken(each.facts[KGL.hasField])), before)
-        reported = node.path if before in self._stored else None
-        return self._writer.describe(node.iri, table, before.iri if before else None, reported)
+            free = (each for each in donors if not self._writer.tables.has_taken(each.facts[KGL.hasField]))
+            before = next(free, before)
+        return before.iri if before else None, node.path if before in self._stored else None
 
     def _donors(self, node: Node, table: TableDescription, before: Node | None) -> Iterator[Node]:
         """Where a new table's rows were before, so that their fields, with their tags, can change hands."""

@@ -8,6 +8,7 @@ from kglake.access.folders import ALIAS
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError
 from kglake.features.ingest.reconcile import placement
 from kglake.kernel.operation import Edit, Outcome, Session, operation
+from kglake.model.file_writer import FileWriter
 from kglake.model.iris import mint, path_iri
 from kglake.model.labels import check_text
 from kglake.model.locations import address_in
@@ -72,7 +73,7 @@ def _times(view: View, resource: Term) -> list[datetime]:
 
 def _rewrite(edit: Edit, resource: Term, pairs: list[Pair], properties: tuple[Term, ...]) -> None:
     """Edit as the resource's keeper, so that the next scan goes on from here."""
-    edit.claims.describe(edit.claims.keeper(resource), resource, pairs, lambda pair: pair[0] in properties)
+    FileWriter(edit, edit.claims.keeper(resource)).say(resource, pairs, properties)
 
 
 def _rename_field(edit: Edit, field: Term, name: str) -> None:
@@ -149,7 +150,7 @@ def _directory(edit: Edit, by_path: dict[str, Node], path: str) -> Node:
         term = mint(edit.draft, path_iri(each), set())
         parent, here = here, Node("directory", each, join(here.source_path, each.rpartition("/")[2]), here, term)
         pairs = [(RDF.type, KGL.Directory), *placement(here)]
-        edit.claims.describe(edit.claims.keeper(parent.iri), term, pairs, lambda _: False)
+        FileWriter(edit, edit.claims.keeper(parent.iri)).say(term, pairs)
     return here
 
 

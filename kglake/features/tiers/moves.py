@@ -16,7 +16,7 @@ from kglake.features.tiers.plan import Due, TierReport, find_due, obstacles, pla
 from kglake.features.tiers.stores import TierStore, tier_stores
 from kglake.features.uploads.content import ContentStore
 from kglake.features.uploads.streams import explained
-from kglake.features.uploads.writer import FileWriter
+from kglake.features.uploads.writer import ManagedFiles
 from kglake.kernel.operation import Session, operation
 from kglake.model.refs import ref_of
 from kglake.settings import MEGABYTE
@@ -82,7 +82,7 @@ def _move(session: Session, due: Due, target: TierStore, warnings: list[str]) ->
         finally:
             staged.unlink(missing_ok=True)  # the folder stays for as long as a store refuses a deletion
         with session.edit_whole() as edit:
-            writer, files = FileWriter(edit), edit.draft.subjects(KGL.storedAs, literal(due.location), CONTENT_GRAPH)
+            writer, files = ManagedFiles(edit), edit.draft.subjects(KGL.storedAs, literal(due.location), CONTENT_GRAPH)
             for file in files:
                 writer.set_content(file, writer.content(file) | {KGL.storedAs: literal(location)})
                 writer.say(file, [(KGL.tier, literal(target.tier))])

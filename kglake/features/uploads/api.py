@@ -24,12 +24,13 @@ from kglake.features.uploads import (
 from kglake.features.uploads import uploads as uploading
 from kglake.features.uploads.orders import Metadata, Mode, check_count
 from kglake.features.uploads.quotas import Quota
-from kglake.features.uploads.records import File, Status
+from kglake.features.uploads.records import File
 from kglake.features.uploads.replication import Replication, Replicator
 from kglake.kernel.calls import Calls, forward, listing
 from kglake.kernel.operation import gather
 from kglake.kernel.times import moment
 from kglake.kernel.user_files import PathLike, Source, open_upload, verified, write_chunks
+from kglake.model.files import Status
 from kglake.model.properties import property_literal
 from kglake.settings import MEGABYTE
 

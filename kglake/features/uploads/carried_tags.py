@@ -11,9 +11,8 @@ from collections.abc import Iterator
 
 from kglake.access.authors import is_claim
 from kglake.access.sensitivity import is_sensitive
-from kglake.features.uploads.families import namesakes
 from kglake.kernel.operation import Edit
-from kglake.model.files import File
+from kglake.model.files import File, namesakes
 from kglake.model.refs import fold
 from kglake.store.claims import ASSIGNER
 from kglake.store.draft import Draft

@@ -12,7 +12,7 @@ from kglake.features.uploads.orders import Order
 from kglake.features.uploads.places import writable_place
 from kglake.features.uploads.quotas import enforce_quotas
 from kglake.features.uploads.staged import refuse_large
-from kglake.features.uploads.writer import FileWriter
+from kglake.features.uploads.writer import ManagedFiles
 from kglake.kernel.operation import Edit, Session
 from kglake.model.labels import label_of
 from kglake.model.properties import put_properties
@@ -70,7 +70,7 @@ def _existing(session: Session, edit: Edit, order: Order, path: str) -> Term | N
         raise ConflictError(
             f"The name {path} is taken. Choose another, a --savepoint, or the --mode overwrite, append or archive."
         )
-    FileWriter(edit).refuse_fixed(file, "stored")
+    ManagedFiles(edit).refuse_fixed(file, "stored")
     return file
 
 
@@ -106,7 +106,7 @@ def _keep_tags(edit: Edit, file: Term, restored: Term | None) -> list[str]:
     return notes
 
 
-def _keep_version(edit: Edit, writer: FileWriter, file: Term) -> None:
+def _keep_version(edit: Edit, writer: ManagedFiles, file: Term) -> None:
     """The old content gets a record of its own, so that the file keeps its URI and links.
 
     That record has no fields, so it takes their tags itself.
@@ -129,7 +129,7 @@ def record(
     with session.edit_whole() as edit:
         with session.read() as view:
             place = writable_place(session, view, order.directory)
-        writer, files = FileWriter(edit), []
+        writer, files = ManagedFiles(edit), []
         for name, content in zip(order.names, contents, strict=True):
             path = place.path_of(name, order.savepoint)
             file = _existing(session, edit, order, path)

@@ -11,7 +11,7 @@ from kglake.errors import ConflictError, InvalidInputError
 from kglake.features.schemas.schemas import remove_rule
 from kglake.features.uploads.orders import Metadata
 from kglake.features.uploads.places import check_path, managed_directory, refuse_taken
-from kglake.features.uploads.writer import FileWriter
+from kglake.features.uploads.writer import ManagedFiles
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.model.properties import put_properties
 from kglake.model.refs import children, ref_of
@@ -48,7 +48,7 @@ def add_directory(session: Session, path: str, *, metadata: Metadata | None = No
     if path.startswith("@") or path.count("/") >= _DEEPEST:
         raise InvalidInputError(f"A directory's path cannot start with @, or have more than {_DEEPEST} levels.")
     with session.edit_whole() as edit:
-        writer, missing, parent = FileWriter(edit), [], None
+        writer, missing, parent = ManagedFiles(edit), [], None
         with session.read() as view:
             for each in lineage_of(path)[:-1]:
                 if view.has(None, KGL.path, literal(each)):
@@ -93,7 +93,7 @@ def remove_directory(session: Session, path: str) -> Directory:
         remove_rule(edit, directory)
         # Its owner stays, and so still sees its past.
         draft.remove([quad for quad in draft.match(directory, g=ACCESS_GRAPH) if quad[1] != KGL.heldBy])
-        FileWriter(edit).commit(f"Remove the directory {removed.path}", [])
+        ManagedFiles(edit).commit(f"Remove the directory {removed.path}", [])
         return removed
 
 

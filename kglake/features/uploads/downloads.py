@@ -9,11 +9,11 @@ from typing import BinaryIO
 
 from kglake.errors import ConflictError, InvalidInputError, KglakeError, RangeError, StorageError
 from kglake.features.uploads.families import require_file_too
-from kglake.features.uploads.places import managed_file
 from kglake.features.uploads.streams import open_following, try_reading
-from kglake.features.uploads.writer import FileWriter
+from kglake.features.uploads.writer import ManagedFiles
 from kglake.kernel.operation import Session, operation
 from kglake.model.facts import Facts
+from kglake.model.files import find_managed_file
 from kglake.store.log import read_bytes
 from kglake.store.sparql.pool import Download
 from kglake.store.terms import Term
@@ -38,7 +38,7 @@ def open_content(session: Session, ref: str) -> tuple[Term, Facts, BinaryIO]:
         with session.tenant.lease.hold() as repository:
             head = repository.head
             with session.read() as view:
-                facts = Facts(view, file := managed_file(session, view, ref))
+                facts = Facts(view, file := find_managed_file(view, ref, session.actor))
             with repository.read() as whole:
                 if repository.head != head:
                     continue
@@ -80,7 +80,7 @@ def download(session: Session, ref: str, range: str | None = None, if_range: str
         with stream:
             if start == 0:
                 with suppress(KglakeError), session.edit_whole() as edit:  # a full disk must not stop a reader
-                    FileWriter(edit).log(file, "download", end)
+                    ManagedFiles(edit).log(file, "download", end)
                     edit.commit(f"Download {facts.get(KGL.path)}")
             yield from read_bytes(stream, end - start)
 

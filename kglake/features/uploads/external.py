@@ -12,7 +12,7 @@ from kglake.features.uploads.orders import Metadata
 from kglake.features.uploads.places import writable_place
 from kglake.features.uploads.records import File, as_seen
 from kglake.features.uploads.staged import describe
-from kglake.features.uploads.writer import FileWriter
+from kglake.features.uploads.writer import ManagedFiles
 from kglake.kernel.operation import Session, operation
 from kglake.model.properties import put_properties
 from kglake.sources.files import locations
@@ -102,7 +102,7 @@ def register(
         with session.read() as view:
             place = writable_place(session, view, directory)
         _refuse_claimed(session, claim)
-        writer = FileWriter(edit)
+        writer = ManagedFiles(edit)
         file = writer.make(place, name, savepoint, "external")
         if found:
             writer.describe(file, found)

@@ -7,28 +7,13 @@ from datetime import datetime
 from kglake.errors import RefusedError
 from kglake.kernel.operation import Session
 from kglake.model.facts import Facts
+from kglake.model.files import is_record, namesakes, plain_path
 from kglake.model.refs import name_of, ref_of
 from kglake.model.rights import verdict_on
 from kglake.store.history import commit_time
 from kglake.store.terms import Term, literal, text_of
 from kglake.store.view import View, reachable
-from kglake.store.vocabulary import DCT, FILE, GUARDS_GRAPH, HISTORY_GRAPH, KGL, OPERATIONS_GRAPH, PROV
-
-
-def plain_path(view: View, file: Term) -> str:
-    """Its path without its savepoint."""
-    savepoint = view.object(file, KGL.savepoint)
-    return ref_of(view, file).removesuffix(f"@{text_of(savepoint)}" if savepoint else "")
-
-
-def _is_record(view: View, term: Term) -> bool:
-    return term in FILE and view.has(term, KGL.status) and view.has(term, g=GUARDS_GRAPH)
-
-
-def namesakes(view: View, path: str) -> set[Term]:
-    """The records at this path, under any savepoint or none."""
-    named = view.subjects(KGL.name, literal(path.rpartition("/")[2]))
-    return {each for each in named if each in FILE and plain_path(view, each) == path}
+from kglake.store.vocabulary import DCT, HISTORY_GRAPH, KGL, OPERATIONS_GRAPH, PROV
 
 
 def _moves(whole: View, role: Term, term: Term) -> list[tuple[Term, str, datetime]]:
@@ -57,9 +42,9 @@ def _left_by(whole: View, version: Term) -> Term | None:
     if not whole.has(version, KGL.savepoint):
         return None
     path = plain_path(whole, version)
-    origins = [each for each in whole.objects(version, PROV.specializationOf) if _is_record(whole, each)]
+    origins = [each for each in whole.objects(version, PROV.specializationOf) if is_record(whole, each)]
     moves = [move for each in origins for move in _moves(whole, KGL.resource, each)]
-    moves += [move for move in _moves(whole, KGL.oldValue, literal(path)) if _is_record(whole, move[0])]
+    moves += [move for move in _moves(whole, KGL.oldValue, literal(path)) if is_record(whole, move[0])]
     settled = _settled(whole, version) if moves else None
     later = sorted((time, file) for file, _, time in moves if settled and time > settled)
     return next((file for _, file in later if plain_path(whole, file) != path), None)
@@ -76,8 +61,8 @@ def versions_of(session: Session, whole: View, file: Term) -> list[Term]:
         near &= far
     else:
         far.update(each for _, old, _ in _moves(whole, KGL.resource, file) for each in namesakes(whole, old))
-    near = {each for each in near if _is_record(whole, each) and _left_by(whole, each) in (None, file)}
-    far = {each for each in far - near if _is_record(whole, each) and _left_by(whole, each) == file}
+    near = {each for each in near if is_record(whole, each) and _left_by(whole, each) in (None, file)}
+    far = {each for each in far - near if is_record(whole, each) and _left_by(whole, each) == file}
     return sorted(each for each in (near | far) - {file} if {"r", "d"} <= set(verdict_on(session, whole, each).rights))
 
 

@@ -7,13 +7,14 @@ from dataclasses import replace
 
 from kglake.errors import InvalidInputError, RefusedError
 from kglake.features.uploads.content import ContentStore
-from kglake.features.uploads.families import plain_path, require_file_too, versions_of
-from kglake.features.uploads.places import Place, managed_file, writable_place
+from kglake.features.uploads.families import require_file_too, versions_of
+from kglake.features.uploads.places import Place, writable_place
 from kglake.features.uploads.quotas import recharge
 from kglake.features.uploads.records import File, as_seen
-from kglake.features.uploads.writer import FileWriter
+from kglake.features.uploads.writer import ManagedFiles
 from kglake.kernel.operation import Edit, Session, operation
 from kglake.model.facts import Facts
+from kglake.model.files import find_managed_file, plain_path
 from kglake.model.refs import Resolver, ref_of
 from kglake.model.removed import unplace
 from kglake.model.rights import require, verdict_on
@@ -32,12 +33,12 @@ def _find(session: Session, edit: Edit, ref: str, rights: str) -> Term:
             for file in edit.draft.subjects(KGL.path, literal(ref)):
                 if file in FILE and edit.draft.has(file, KGL.guardedBy, directory, GUARDS_GRAPH):
                     return file
-        file = managed_file(session, view, ref)
+        file = find_managed_file(view, ref, session.actor)
         require(session, view, file, rights)
         return file
 
 
-def _done(session: Session, edit: Edit, writer: FileWriter, file: Term, action: str, message: str) -> File:
+def _done(session: Session, edit: Edit, writer: ManagedFiles, file: Term, action: str, message: str) -> File:
     facts = Facts(edit.draft, file)
     if edit.draft:
         writer.log(file, action)
@@ -50,7 +51,7 @@ def delete(session: Session, ref: str) -> File:
     """Delete a file's content for good, and free its name. Its record stays, under a savepoint. Its shares end."""
     store = ContentStore(session)
     with session.tenant.lease.hold(), store.staging() as staging, session.edit_whole() as edit:
-        file, writer = _find(session, edit, ref, "d"), FileWriter(edit)
+        file, writer = _find(session, edit, ref, "d"), ManagedFiles(edit)
         writer.refuse_fixed(file, *_PRESENT)
         path, (place, name, savepoint) = ref_of(edit.draft, file), writer.whereabouts(file)
         location = writer.location(file)
@@ -70,7 +71,7 @@ def delete(session: Session, ref: str) -> File:
 def archive(session: Session, ref: str) -> File:
     """Set a file aside under a savepoint, and free its name. It keeps its URI, and its content can no longer change."""
     with session.edit_whole() as edit:
-        file, writer = _find(session, edit, ref, "w"), FileWriter(edit)
+        file, writer = _find(session, edit, ref, "w"), ManagedFiles(edit)
         writer.refuse_fixed(file, "stored")
         path, (place, name, savepoint) = ref_of(edit.draft, file), writer.whereabouts(file)
         writer.put(file, place, name, writer.free_savepoint(place, name, savepoint, "archived"))
@@ -82,7 +83,7 @@ def archive(session: Session, ref: str) -> File:
 def lock(session: Session, ref: str) -> File:
     """Stop everyone, yourself too, from replacing, moving or deleting a file. Its metadata can still change."""
     with session.edit_whole() as edit:
-        file, writer = _find(session, edit, ref, "w"), FileWriter(edit)
+        file, writer = _find(session, edit, ref, "w"), ManagedFiles(edit)
         if not edit.draft.has(file, KGL.lockedBy, AGENT[session.actor]):
             writer.refuse_fixed(file, *_PRESENT)
             writer.say(file, [(KGL.lockedBy, AGENT[session.actor])])
@@ -93,7 +94,7 @@ def lock(session: Session, ref: str) -> File:
 def unlock(session: Session, ref: str) -> File:
     """Lift your lock on a file, or as its owner or an admin over it, anyone's."""
     with session.edit_whole() as edit:
-        file, writer = _find(session, edit, ref, "w"), FileWriter(edit)
+        file, writer = _find(session, edit, ref, "w"), ManagedFiles(edit)
         path, locker = ref_of(edit.draft, file), edit.draft.object(file, KGL.lockedBy)
         if locker and locker != AGENT[session.actor] and not verdict_on(session, edit.draft, file).manages:
             raise RefusedError(f"Only {AGENT(locker)}, who locked {path}, or an admin over it may unlock it.")
@@ -101,7 +102,7 @@ def unlock(session: Session, ref: str) -> File:
         return _done(session, edit, writer, file, "unlock", f"Unlock {path}")
 
 
-def _log_departures(writer: FileWriter, whole: View, file: Term, versions: list[Term], to: Place) -> None:
+def _log_departures(writer: ManagedFiles, whole: View, file: Term, versions: list[Term], to: Place) -> None:
     leaving = defaultdict[Term, list[Term]](list)
     for each in (file, *versions):
         leaving[whole.objects(each, KGL.guardedBy, GUARDS_GRAPH)[0]].append(each)
@@ -120,7 +121,7 @@ def move(session: Session, ref: str, directory: str | None = None, *, name: str 
     if directory is None and name is None:
         raise InvalidInputError("Give a directory, a new name or both.")
     with session.edit_whole() as edit:
-        file, writer = _find(session, edit, ref, "rd"), FileWriter(edit)
+        file, writer = _find(session, edit, ref, "rd"), ManagedFiles(edit)
         writer.refuse_fixed(file, *_PRESENT)
         require_file_too(session, edit.draft, file)
         old_path, (old_place, old_name, savepoint) = ref_of(edit.draft, file), writer.whereabouts(file)

@@ -11,10 +11,10 @@ from itertools import islice
 from typing import get_args
 
 from kglake.errors import InvalidInputError
-from kglake.features.uploads.records import File, Status, file_of, status_of
+from kglake.features.uploads.records import File, file_of
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.model.facts import Facts
-from kglake.model.files import find_file
+from kglake.model.files import Status, find_file, status_of
 from kglake.model.properties import PropertyValue
 from kglake.model.refs import fold, ref_of, resolve
 from kglake.store.declarations import space_path

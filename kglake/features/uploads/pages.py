@@ -10,9 +10,10 @@ from werkzeug.wrappers import Response
 from kglake.errors import InvalidInputError
 from kglake.features.uploads.directories import Directory, list_directories
 from kglake.features.uploads.listings import list_files
-from kglake.features.uploads.records import File, Status
+from kglake.features.uploads.records import File
 from kglake.features.uploads.usage import file_history
 from kglake.features.uploads.versions import list_versions
+from kglake.model.files import Status
 from kglake.store.declarations import space_path
 from kglake.store.terms import Term
 from kglake.store.vocabulary import FILE

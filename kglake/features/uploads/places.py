@@ -7,14 +7,13 @@ from dataclasses import dataclass
 
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError, RefusedError
 from kglake.kernel.operation import Session
-from kglake.model.files import find_file
 from kglake.model.refs import Resolver, ref_of
 from kglake.model.rights import require
 from kglake.model.sources import check_name
 from kglake.store.declarations import space_path
 from kglake.store.terms import Term, decode, literal
 from kglake.store.view import View
-from kglake.store.vocabulary import ACCESS_GRAPH, DIRECTORY, FILE, GUARDS_GRAPH, KGL, RDF, SPACE
+from kglake.store.vocabulary import ACCESS_GRAPH, DIRECTORY, KGL, SPACE
 
 _LONGEST_PATH = 1024
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -80,13 +79,6 @@ def writable_place(session: Session, view: View, directory: str | None) -> Place
     found = managed_directory(view, directory)
     require(session, view, found, "w")
     return Place(found, ref_of(view, found))
-
-
-def managed_file(session: Session, view: View, ref: str) -> Term:
-    file = find_file(view, ref, session.actor)
-    if not (file in FILE and view.has(file, RDF.type, KGL.ManagedFile) and view.has(file, g=GUARDS_GRAPH)):
-        raise InvalidInputError(f"{ref_of(view, file)} is not a file that was uploaded to this catalog or registered.")
-    return file
 
 
 def refuse_taken(whole: View, path: str, but: Term | None = None) -> None:

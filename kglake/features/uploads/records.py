@@ -5,22 +5,22 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Literal, TypeAlias, cast, get_args
+from typing import Literal, TypeAlias
 from urllib.parse import quote
 
 from kglake.access.guards import guard_of
 from kglake.frozen import FrozenDict
 from kglake.kernel.operation import Session
 from kglake.model.facts import Facts
+from kglake.model.files import Status, status_of
 from kglake.model.links import Link, links_of
 from kglake.model.properties import PropertyValue
 from kglake.model.refs import ref_of
 from kglake.model.statements import MEDIA_TYPES
 from kglake.store.terms import Term, text_of
 from kglake.store.view import View
-from kglake.store.vocabulary import DCAT, DCT, FILE, GUARDS_GRAPH, KGL
+from kglake.store.vocabulary import DCAT, DCT, FILE, KGL
 
-Status: TypeAlias = Literal["stored", "archived", "external", "deleted", "scanned"]
 Tier: TypeAlias = Literal["hot", "warm", "cold"]
 
 
@@ -58,13 +58,6 @@ class File:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "metadata", FrozenDict(self.metadata))
-
-
-def status_of(view: View, file: Term) -> Status:
-    """A record that came from another home's dump has no guard, and its content is not here."""
-    said = text_of(view.object(file, KGL.status) or Term('"scanned"'))
-    is_ours = said in ("scanned", "deleted") or view.has(file, g=GUARDS_GRAPH)
-    return cast(Status, said) if is_ours and said in get_args(Status) else "external"
 
 
 def download_route(file: Term) -> str:

@@ -13,9 +13,9 @@ from kglake.errors import ConflictError, InvalidInputError, NotFoundError, Refus
 from kglake.features.ingest.allowed import is_allowed, is_own, own_places
 from kglake.features.ingest.locations import require_scanned, scanned_location
 from kglake.features.uploads.downloads import open_content
-from kglake.features.uploads.records import status_of
 from kglake.kernel.operation import Session
 from kglake.model.facts import Facts
+from kglake.model.files import status_of
 from kglake.model.refs import ref_of
 from kglake.model.sources import sources
 from kglake.model.statements import MEDIA_TYPES

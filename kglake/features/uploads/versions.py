@@ -6,15 +6,14 @@ from dataclasses import replace
 from datetime import datetime
 
 from kglake.features.uploads.downloads import open_content
-from kglake.features.uploads.families import namesakes, plain_path, require_file_too
+from kglake.features.uploads.families import require_file_too
 from kglake.features.uploads.orders import Order
-from kglake.features.uploads.places import managed_file
-from kglake.features.uploads.records import File, as_seen, file_of, status_of
+from kglake.features.uploads.records import File, as_seen, file_of
 from kglake.features.uploads.uploads import store_files
-from kglake.features.uploads.writer import STAMP, FileWriter
+from kglake.features.uploads.writer import STAMP, ManagedFiles
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, Upload, check_limit, operation
 from kglake.model.facts import Facts
-from kglake.model.files import find_file
+from kglake.model.files import find_file, find_managed_file, namesakes, plain_path, status_of
 from kglake.model.refs import ref_of
 from kglake.model.rights import require
 from kglake.store.terms import Term, literal, text_of
@@ -51,11 +50,11 @@ def restore(session: Session, ref: str) -> File:
     """
     with session.edit_whole() as edit:
         with session.read() as view:
-            file = managed_file(session, view, ref)
+            file = find_managed_file(view, ref, session.actor)
             require(session, view, file, "rw")
             origins = [each for each in view.objects(file, PROV.specializationOf) if view.has(each, g=GUARDS_GRAPH)]
             current = min((each for each in origins if each in FILE and status_of(view, each) == "stored"), default="")
-        writer, old_path = FileWriter(edit), ref_of(edit.draft, file)
+        writer, old_path = ManagedFiles(edit), ref_of(edit.draft, file)
         writer.refuse_fixed(file, "archived")
         require_file_too(session, edit.draft, file)
         place, name, savepoint = writer.whereabouts(Term(current or file))

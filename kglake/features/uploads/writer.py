@@ -1,10 +1,11 @@
-"""Writes managed files' records, and the record of each operation on them."""
+"""What a managed file has that a scanned one lacks: a place, a savepoint, content, and a record of each operation."""
 
 from __future__ import annotations
 
 import re
 import secrets
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count
 
@@ -15,14 +16,14 @@ from kglake.features.uploads.carried_tags import carry_tags, remember_path
 from kglake.features.uploads.places import Place, refuse_taken
 from kglake.kernel.operation import Edit
 from kglake.model import statements
+from kglake.model.file_writer import IS_TABLE, FileWriter, keeps_fields, only_table, placed
 from kglake.model.files import File
 from kglake.model.refs import name_of, ref_of
-from kglake.model.table_writer import TableWriter
 from kglake.model.tree import sheet_path
 from kglake.sources.files.descriptions import FileDescription, TableDescription
 from kglake.store.declarations import declare_used, tidy
 from kglake.store.marks import Asserted
-from kglake.store.terms import Pair, Term, Value, encode, literal, text_of
+from kglake.store.terms import Term, Value, encode, literal, text_of
 from kglake.store.vocabulary import (
     ACCESS_GRAPH,
     AGENT,
@@ -40,45 +41,34 @@ from kglake.store.vocabulary import (
     REMOVED_GRAPH,
 )
 
-ORIGIN_OF_FILES = ORIGIN["files"]
 MOVE_OUT = "move out"
-# What `FileWriter.free_savepoint` adds to the savepoint that a file had.
+# What `ManagedFiles.free_savepoint` adds to the savepoint that a file had.
 STAMP = re.compile(r"(?P<stem>-?(?P<word>archived|deleted)-\d{8}T\d{6}Z)(-\d+)?\Z")
-_READ = statements.FILE | statements.PROBLEMS | statements.ROWS
 
 
-class FileWriter:
+class ManagedFiles(FileWriter):
     def __init__(self, edit: Edit) -> None:
-        self._edit, self._draft, self._claims = edit, edit.draft, edit.claims
-        self._tables = TableWriter(edit, ORIGIN_OF_FILES)
-        self.now = datetime.now(UTC)
-
-    def say(self, file: Term, pairs: Collection[Pair], replacing: Collection[Term | Pair] = ()) -> None:
-        """Give these properties these values, and take away those of `replacing`: properties, or single pairs."""
-        scope = {*replacing, *(p for p, _ in pairs if p != RDF.type)}
-        self._claims.describe(ORIGIN_OF_FILES, file, pairs, lambda pair: pair[0] in scope or pair in scope)
+        super().__init__(edit, ORIGIN["files"])
+        self._edit, self._draft, self.now = edit, edit.draft, datetime.now(UTC)
 
     def make(self, place: Place, name: str, savepoint: str | None, status: str) -> Term:
         file = FILE[secrets.token_hex(12)]
-        made = [(DCT.created, literal(self.now)), (KGL.status, literal(status))]
-        self.say(file, [(RDF.type, KGL.File), (RDF.type, KGL.ManagedFile), *made, *self.touched()])
+        made = [(DCT.created, literal(self.now)), (DCT.modified, literal(self.now)), (KGL.status, literal(status))]
+        self.say(
+            file, [(RDF.type, KGL.File), (RDF.type, KGL.ManagedFile), *made, (KGL.uploadedBy, AGENT[self._edit.actor])]
+        )
         self.put(file, place, name, savepoint)
         return file
-
-    def touched(self) -> list[Pair]:
-        return [(DCT.modified, literal(self.now)), (KGL.uploadedBy, AGENT[self._edit.actor])]
 
     def put(self, file: Term, place: Place, name: str, savepoint: str | None) -> None:
         """Give it its path. A file that comes into a space is that person's, and one in a directory has no shares."""
         path, draft = place.path_of(name, savepoint), self._draft
         refuse_taken(draft, path, file)
         was = File.read(draft, file)
-        pairs = [(KGL.path, literal(path)), (KGL.name, literal(name.rpartition("/")[2]))]
-        if draft.has(file, KGL.status, literal("deleted")):  # it is in no directory, but has the permissions of one
+        if is_deleted := was.status == "deleted":  # it is in no directory, but has the permissions of one
             draft.remove(draft.match(file, KGL.formerlyIn, g=REMOVED_GRAPH))
             draft.add([] if place.owner else [(file, KGL.formerlyIn, place.iri, REMOVED_GRAPH)])
-        else:
-            pairs.append((DCT.isPartOf, place.iri))
+        pairs = placed(path, name.rpartition("/")[2], None if is_deleted else place.iri)
         self.say(file, pairs + ([(KGL.savepoint, literal(savepoint))] if savepoint else []), [KGL.savepoint])
         if not place.owner:
             set_access(draft, file, [])
@@ -122,41 +112,34 @@ class FileWriter:
     def _put_sheet(self, sheet: Term, file: Term, name: str) -> None:
         path = f"{ref_of(self._draft, file)}/{name}"
         refuse_taken(self._draft, path, sheet)
-        self.say(sheet, [(KGL.path, literal(path)), (KGL.name, literal(name)), (DCT.isPartOf, file)])
+        self.say(sheet, placed(path, name, file))
 
     def describe(self, file: Term, found: FileDescription) -> None:
         """Record what was read from its content. Fields keep their tags, as they do from scan to scan."""
-        pairs = [pair for pair in statements.about_file(found) if pair[0] != DCT.modified] + self.touched()
-        pairs += statements.about_problems(found.error, found.warnings)
-        if found.error:
-            self.say(file, pairs, statements.FILE | statements.PROBLEMS | {KGL.rowCount})
+        found = replace(found, stamp=replace(found.stamp, modified=self.now))
+        uploader = [(KGL.uploadedBy, AGENT[self._edit.actor])]
+        if keeps_fields(found):
+            self.write_file(file, found, file, uploader, [KGL.rowCount])
             return
         # A workbook's only sheet is the file itself, so its fields change hands when sheets come or go.
-        tables, base = found.tables, self._draft.base
-        holders = {base.object(each, KGL.sheet): each for each in (file, *self._sheets(file))}
+        holders = {self._draft.base.object(each, KGL.sheet): each for each in (file, *self._sheets(file))}
 
-        def before(table: TableDescription, holder: Term) -> Term:
-            return holders.get(literal(table.sheet), holder) if table.sheet else holder
+        def before(table: TableDescription | None, holder: Term) -> Term:
+            return holders.get(literal(table.sheet), holder) if table and table.sheet else holder
 
-        sheets = []
-        for number, table in enumerate(tables if len(tables) > 1 else ()):
+        sheets, only = [], only_table(found)
+        for number, table in enumerate(() if only else found.tables):
             name = sheet_path("", table.sheet, number)
             sheets.append(sheet := Term(f"{file[:-1]}/{encode(name)}>"))
             self._put_sheet(sheet, file, name)
-            self._table(sheet, table, before(table, sheet), [], statements.ROWS)
-        only = tables[0] if len(tables) == 1 else None
-        self._table(file, only, before(only, file) if only else file, pairs, _READ)
+            self.write_table(sheet, table, before(table, sheet))
+        self.write_file(file, found, before(only, file), uploader)
         self._drop_sheets(file, sheets)
         carry_tags(self._edit, file, only_new=True)
 
-    def _table(
-        self, holder: Term, table: TableDescription | None, before: Term, pairs: list[Pair], scope: Collection[Term]
-    ) -> None:
-        self.say(holder, pairs + self._tables.describe(holder, table, before), [*scope, (RDF.type, KGL.Table)])
-
     def _drop_sheets(self, file: Term, kept: Collection[Term] = ()) -> None:
         for sheet in set(self._sheets(file)).difference(kept):
-            self._tables.retire_fields(sheet, Asserted(self._draft).objects(sheet, KGL.hasField))
+            self.tables.retire_fields(sheet, Asserted(self._draft).objects(sheet, KGL.hasField))
             self._claims.retire(sheet)
 
     def empty(self, file: Term) -> None:
@@ -164,14 +147,9 @@ class FileWriter:
         if holder := read_guard(self._draft, file).holder:
             set_access(self._draft, file, [(KGL.heldBy, AGENT[holder])])
         self._drop_sheets(file)
-        self._table(
-            file,
-            None,
-            file,
-            [(KGL.status, literal("deleted"))],
-            [*statements.PROBLEMS, KGL.hasField, DCT.isPartOf, KGL.lockedBy, KGL.tier],
-        )
-        self.say(file, [], [(RDF.type, KGL.File)])
+        self.tables.describe(file, None, file)
+        gone = (*statements.PROBLEMS, KGL.hasField, DCT.isPartOf, KGL.lockedBy, KGL.tier)
+        self.say(file, [(KGL.status, literal("deleted"))], [*gone, IS_TABLE, (RDF.type, KGL.File)])
         self.set_content(file, {})
 
     def content(self, file: Term) -> dict[Term, Term]:
