@@ -21,7 +21,7 @@ import pyoxigraph as ox
 from _measuring import KGLAKE, start, timed, tree_memory, verdict
 
 from kglake import Lake
-from kglake.features.catalog.annotations import annotate
+from kglake.features.catalog.descriptions import annotate
 from kglake.features.ingest.records import record_scan
 from kglake.model.annotations import Annotation
 from kglake.sources.files.descriptions import FieldDescription, FileDescription, Scan, Stamp, TableDescription

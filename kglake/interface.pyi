@@ -66,12 +66,12 @@ from kglake.features.datapoints.listings import Provenance as Provenance
 from kglake.features.datapoints.listings import ProvenanceRecord as ProvenanceRecord
 from kglake.features.datapoints.listings import ProvenanceStatement as ProvenanceStatement
 from kglake.features.history.changes import Change as Change
-from kglake.features.history.commits import CommitPage as CommitPage
 from kglake.features.history.diff import Diff as Diff
 from kglake.features.history.diff import Statement as Statement
 from kglake.features.history.feed import Event as Event
 from kglake.features.history.feed import Feed as Feed
 from kglake.features.history.history import Commit as Commit
+from kglake.features.history.history import CommitPage as CommitPage
 from kglake.features.history.purge import PurgeReport as PurgeReport
 from kglake.features.inference.explain import Proof as Proof
 from kglake.features.inference.explain import Step as Step

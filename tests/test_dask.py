@@ -17,8 +17,8 @@ from kglake.cli import command
 from kglake.cluster.connection import Cluster, connected
 from kglake.discovery.navigation import METHODS, Inputs, organize
 from kglake.discovery.navigation.methods import organize_each
-from kglake.features.topics.cluster_vectors import embed_on
 from kglake.features.topics.settings import TopicSettings
+from kglake.features.topics.vectors import embed_on
 from kglake.settings import Settings
 from kglake.sources.files import files
 from tests.cells import sketches_in

@@ -1,4 +1,4 @@
-"""Logs and counts each request and each commit."""
+"""Logs each request and each commit, and counts them for `/metrics`."""
 
 from __future__ import annotations
 
@@ -7,28 +7,42 @@ import re
 import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http import HTTPMethod
 from typing import Any
 
 from flask import Flask, Response, request
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client import (
+    CONTENT_TYPE_PLAIN_0_0_4,
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+    generate_latest,
+)
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
 from werkzeug.exceptions import HTTPException
 
+from kglake import __version__
 from kglake.access.registry import DEFAULT_TENANT
 from kglake.errors import KglakeError
 from kglake.kernel.operation import Session
 from kglake.kernel.service import Service
 from kglake.store.home import Home
 from kglake.store.log import Header
+from kglake.store.room import room_in
 from kglake.web.logs import log, request_id
-from kglake.web.metrics import Metrics
 
 _NOTES, ID_HEADER = "kglake.notes", "X-Request-Id"
 _GIVEN_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 _NO_ROUTE = "unmatched"
 # They come often and say nothing, so only their failures are logged.
 _ROUTINE = ("/health", "/metrics", "/static/<path:filename>")
+_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30, 120)
 
 
 @dataclass
@@ -135,3 +149,41 @@ class Monitor:
         self._metrics.commits.inc()
         tenant = {self._home.path: DEFAULT_TENANT, self._home.accounts: None}.get(home.path, home.path.name)
         log("commit", commit=header.id, actor=header.actor, tenant=tenant, bytes=size)
+
+
+class Metrics(Collector):
+    """No label holds a name that a user chose, so their number is bounded."""
+
+    def __init__(self, service: Service) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self._service = service
+        self.registry = registry = CollectorRegistry()
+        self.requests = Counter(
+            "kglake_requests", "Requests answered", ("method", "route", "status"), registry=registry
+        )
+        self.durations = Histogram(
+            "kglake_request_duration_seconds", "Time to answer", ("route",), buckets=_SECONDS, registry=registry
+        )
+        self.in_flight = Gauge("kglake_requests_in_flight", "Requests being answered", registry=registry)
+        self.commits = Counter("kglake_commits", "Commits made", registry=registry)
+        Gauge("kglake_build_info", "The release", ("version",), registry=registry).labels(__version__).set(1)
+        ProcessCollector(registry=registry)
+        registry.register(self)
+
+    def collect(self) -> Iterator[Metric]:
+        service, log_bytes = self._service, 0
+        tenants, (busy, idle) = service.tenants(), service.workers.census()
+        workers = GaugeMetricFamily("kglake_workers", "Query workers", labels=("state",))
+        workers.add_metric(("busy",), len(busy))
+        workers.add_metric(("idle",), len(idle))
+        yield workers
+        for tenant in tenants:
+            with suppress(OSError):
+                log_bytes += tenant.home.log.stat().st_size
+        for name, meaning, value in (
+            ("workers_resident_memory_bytes", "Memory of the query workers", sum(it.memory() for it in busy + idle)),
+            ("views", "Accounts whose view is ready", sum(tenant.view_count for tenant in tenants)),
+            ("commit_log_bytes", "Size of the tenants' commit logs", log_bytes),
+            ("disk_room_bytes", "What may still be written to the home's disk", max(room_in(service.home.path), 0)),
+        ):
+            yield GaugeMetricFamily(f"kglake_{name}", meaning, value)

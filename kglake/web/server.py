@@ -7,13 +7,14 @@ import logging
 import os
 import resource
 import signal
+import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 from flask import Flask
-from waitress import create_server
+from waitress import create_server, wasyncore
 
 from kglake import __version__
 from kglake.access.registry import DEFAULT_TENANT
@@ -27,7 +28,6 @@ from kglake.store.repository import WATCHERS
 from kglake.web import hooks, intake, logs
 from kglake.web.app import create_app
 from kglake.web.origins import is_loopback
-from kglake.web.shutdown import Loop
 
 # Waitress's 100 are used up by a few browsers, or by a proxy's idle connections.
 _CONNECTIONS = 1000
@@ -82,7 +82,7 @@ def serve(
                 for tenant in service.tenants():
                     with Session(actor, service, tenant).read() as store:
                         store.warm(anyway=True)
-                loop = Loop(server, service)
+                loop = _Loop(server, service)
                 if log_format == "json":
                     logs.log("started", url=url, home=str(service.home.path), version=__version__)
                 else:
@@ -139,3 +139,51 @@ def _abandon(service: Service) -> None:
         worker.interrupt()
     logs.log("stopped", logging.WARNING, detail="Requests that were still under way were cut off.")
     os._exit(0)
+
+
+class _Loop:
+    """Runs Waitress until a signal comes, and then until the requests under way are answered.
+
+    Waitress's own loop ends at once, and with it all sending and receiving.
+    """
+
+    def __init__(self, server: Any, service: Service) -> None:
+        self._server, self._service = server, service
+        self._signals: list[int] = []
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self._note)
+
+    def _note(self, number: int, _: object) -> None:
+        self._signals.append(number)
+        if not self._server.trigger._closed:
+            self._server.pull_trigger()
+
+    def _turn(self, seconds: float) -> None:
+        wasyncore.loop(seconds, use_poll=True, map=self._server._map, count=1)
+
+    def run(self) -> bool:
+        """False if requests were still under way after `shutdown_seconds`, or at a second signal."""
+        while not self._signals:
+            self._turn(1)
+        deadline = time.monotonic() + self._service.settings.shutdown_seconds
+        self._service.stop_serving()
+        self._turn(0)
+        wasyncore.dispatcher.close(self._server)  # the listening socket, and not the trigger that wakes the loop
+        logs.log("stopping", signal=signal.Signals(self._signals[0]).name)
+        self._turn(0)
+        while self._close_idle():
+            if time.monotonic() >= deadline or len(self._signals) > 1:
+                return False
+            self._turn(0.02)
+        return True
+
+    def _close_idle(self) -> bool:
+        """Says whether anything is left to do. A request may go on though its client has gone."""
+        for channel in list(self._server.active_channels.values()):
+            with channel.requests_lock:
+                for request in channel.requests:
+                    request.headers["CONNECTION"] = "close"
+                if not (channel.requests or channel.request or channel.total_outbufs_len):
+                    channel.handle_close()
+        tasks = self._server.task_dispatcher
+        return bool(self._server.active_channels or tasks.queue or tasks.active_count)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from kglake import InvalidInputError, Lake, ReadOptions
-from kglake.features.history.erasure import Eraser
+from kglake.features.history.purge import Eraser
 from kglake.store.patch import Patch
 from kglake.store.store import Store
 from kglake.store.vocabulary import KGL

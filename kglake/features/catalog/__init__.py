@@ -6,5 +6,5 @@ FEATURE = Feature(
     calls={"annotation_api": "owners.* properties.* links.* describe annotate", "api": "ls show"},
     values={"links": "Name", "resources": "Entry Resource"},
     commands={"annotation_commands": "owner property describe annotate link", "commands": "ls show"},
-    pages=["home_page", "resource_page", "tree_page"],
+    pages=["resource_page", "tree_page"],
 )

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from kglake.features.catalog import annotations as bulk
 from kglake.features.catalog import descriptions, links
 from kglake.features.catalog.annotation_file import read_annotations
 from kglake.kernel.calls import Calls, forward
@@ -47,5 +46,5 @@ class Annotations(Calls):
     ) -> Outcome:
         """Apply a CSV file or workbook of tags, owners, titles, descriptions and properties."""
         rows, notes = read_annotations(Path(file), options, separator, "--")
-        outcome = self._run(bulk.annotate, rows, dry_run)
+        outcome = self._run(descriptions.annotate, rows, dry_run)
         return replace(outcome, warnings=(*notes, *outcome.warnings))

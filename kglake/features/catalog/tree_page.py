@@ -1,4 +1,4 @@
-"""The directory tree, now or as it was."""
+"""The pages that list the lake: the first page with its sources, and the directory tree, now or as it was."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from flask import redirect, request
 from werkzeug.wrappers import Response
 
 from kglake.features.catalog.resources import ls
+from kglake.store.vocabulary import KGL
 from kglake.web.hooks import LINKS, Link, section
 from kglake.web.pages.filters import link
 from kglake.web.pages.frame import lake, page, viewer
@@ -16,6 +17,14 @@ from kglake.web.pages.refusals import ROWS
 pages = section("tree")
 
 _MOST_BRANCHES = 25
+
+
+@pages.get("/")
+def home() -> Response:
+    sources = ls(viewer(), limit=12)
+    with viewer().read() as store:
+        has_paths = store.has(p=KGL.path)
+    return page("home.html", is_empty=not (has_paths or lake().datapoints.ls(limit=1)), sources=sources)
 
 
 @dataclass(frozen=True)

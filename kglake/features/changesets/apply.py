@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from kglake.errors import InvalidInputError, KglakeError, RefusedError
-from kglake.features.changesets.drafts import draft_change
 from kglake.features.changesets.endpoint import Endpoint, untyped
 from kglake.features.changesets.lines import RejectedLine
 from kglake.features.changesets.memory import Memory, graph_of
 from kglake.features.changesets.names import Changeset, Kind
-from kglake.features.changesets.reader import plan, read_change
+from kglake.features.changesets.reader import Change, plan, read_change
 from kglake.features.warehouse.events.summary import ChangeEvents
 from kglake.features.warehouse.reactions import Reaction
 from kglake.features.warehouse.reports import WarehouseReport
@@ -21,7 +20,9 @@ from kglake.kernel.operation import Edit, Session, operation
 from kglake.store.collector import collector_paused
 from kglake.store.delta import fold_in
 from kglake.store.documents import Document
-from kglake.store.terms import Quad
+from kglake.store.draft import Draft
+from kglake.store.marks import Asserted, inferred_graph
+from kglake.store.terms import Quad, Term
 from kglake.store.view import View
 
 
@@ -127,7 +128,7 @@ class Application:
             if self._is_skipped(edit.draft, changeset, key):  # by another writer, meanwhile
                 return
             self._remember(edit, changeset, key)
-            gone, come, absent = draft_change(edit, change, self.graph)
+            gone, come, absent = _draft_change(edit, change, self.graph)
             commit = None
             if not rehearsal:
                 message = f"Apply changeset {changeset.name}" + (f" to {self._source}" if self._source else "")
@@ -210,3 +211,32 @@ def apply_changesets(
     report = application.report()
     warnings = (*report.warnings, *reaction.warnings)
     return replace(report, warnings=warnings, events=reaction.events, warehouses=tuple(reaction.reports))
+
+
+def _draft_change(edit: Edit, change: Change, graph: Term) -> tuple[set[Quad], set[Quad], int]:
+    """Gives the asserted quads that go, those that come, and how many of the removed ones were not there."""
+    draft = edit.draft
+    # A mirror has no claims, and no marks of inference unless it was opted in.
+    is_plain = bool(graph) and not draft.base.has(g=inferred_graph(graph))
+    view: View = draft if is_plain else Asserted(draft)
+    cleared = {quad for s, g in change.cleared for quad in view.match(s, g=g)} - change.added
+    replaced = {quad for s, p, g in change.replaced for quad in view.match(s, p, g=g)} - change.added
+    removed = change.removed - change.added
+    held = _held(draft, removed | change.added) if is_plain else {q for q in removed | change.added if view.has(*q)}
+    gone, come = cleared | replaced | (removed & held), change.added - held
+    if is_plain:
+        pending, back = gone & draft.added, come & draft.removed  # from earlier changesets of a dry run
+        draft.remove(pending)
+        draft.remove_stored(gone - pending)
+        draft.removed -= back
+        draft.add_new(come - back)
+    else:
+        edit.claims.remove(removed | replaced)
+        edit.claims.remove(cleared, veto=False)
+        edit.claims.add(change.added, endorse=False)
+    draft.respelled += change.respelled
+    return gone, come, len(removed - held)
+
+
+def _held(draft: Draft, quads: Collection[Quad]) -> set[Quad]:
+    return (draft.base.among(quads) - draft.removed) | (draft.added & quads)

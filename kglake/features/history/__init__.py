@@ -6,10 +6,9 @@ FEATURE = Feature(
     calls={"api": "history changes diff revert feed purge"},
     values={
         "changes": "Change",
-        "commits": "CommitPage",
         "diff": "Diff Statement",
         "feed": "Event Feed",
-        "history": "Commit",
+        "history": "Commit CommitPage",
         "purge": "PurgeReport",
     },
     commands={"commands": "history diff revert feed purge"},

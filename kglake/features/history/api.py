@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from kglake.features.history import commits, diff, feed, history, purge, revert
+from kglake.features.history import diff, feed, history, purge, revert
 from kglake.features.history.diff import Diff
 from kglake.features.history.feed import Feed
 from kglake.features.history.purge import PurgeReport
@@ -12,7 +12,7 @@ from kglake.sources.files.caches import empty_scan_caches, user_cache
 
 
 class History(Calls):
-    changes = forward(commits.show_commit)
+    changes = forward(history.show_commit)
     revert = forward(revert.revert)
     history = listing(history.history)
 

@@ -1,27 +1,30 @@
-"""`history`: who changed what, and when."""
+"""`history`: who changed what and when, and one commit with a page of its changes."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cache
 from itertools import islice
 
 from kglake.access.sight import PLAIN_MESSAGE
 from kglake.errors import InvalidInputError
 from kglake.features.history.changes import Change, change_of, changes_in
+from kglake.features.history.revert import is_for_a_command
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.model.iris import RESOURCE
-from kglake.model.refs import Resolver, former
+from kglake.model.refs import Resolver, former, ref_of
 from kglake.store.delta import Delta
 from kglake.store.history import commit_time
 from kglake.store.patch import Patch
 from kglake.store.states import States
-from kglake.store.terms import Term, text_of
+from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import AGENT, COMMIT, DIRECTORY, HISTORY_GRAPH, KGL, OPERATIONS_GRAPH, PROV, RDFS
 
 _MOST_CHANGES = 100
+_MOST_SUBJECTS = 2000
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ def _time(view: View, commit: Term) -> datetime:
     return time
 
 
-def commit_of(view: View, commit: Term) -> Commit:
+def _commit_of(view: View, commit: Term) -> Commit:
     actor = view.objects(commit, PROV.wasAssociatedWith, HISTORY_GRAPH)[0]
     message = view.objects(commit, RDFS.comment, HISTORY_GRAPH)[0]
     return Commit(COMMIT(commit), _time(view, commit), AGENT(actor), text_of(message))
@@ -79,7 +82,7 @@ def _chain(view: View, commit: Term | None) -> Iterator[Term]:
         commit = view.object(commit, PROV.wasInformedBy, HISTORY_GRAPH)
 
 
-def recorded(view: View, commit: Term, subjects: set[Term]) -> list[Change]:
+def _recorded(view: View, commit: Term, subjects: set[Term]) -> list[Change]:
     records = [record for each in sorted(subjects) for record in view.subjects(KGL.resource, each, HISTORY_GRAPH)]
     described = [view.describe(record, HISTORY_GRAPH) for record in records if record.startswith(commit[:-1])]
     changes = [
@@ -89,7 +92,7 @@ def recorded(view: View, commit: Term, subjects: set[Term]) -> list[Change]:
     return sorted(changes, key=lambda change: (change.ref, change.property))
 
 
-def logged(repository: States, commit: Commit, subjects: set[Term] | None) -> Patch:
+def _logged(repository: States, commit: Commit, subjects: set[Term] | None) -> Patch:
     index = repository.index
     entry = index.commit(commit.id, repository.head.offset)
     return index.record(entry).patch() if subjects is None else index.about(entry, subjects)
@@ -115,7 +118,7 @@ def history(
         remarks = _remarks(store, resource) if resource is None or resource in DIRECTORY else {}
         if ref is None and by is None:
             last = store.object(COMMIT[cursor], PROV.wasInformedBy, HISTORY_GRAPH) if cursor else repository.last_commit
-            page = [_remarked(commit_of(store, each), remarks) for each in islice(_chain(store, last), limit + 1)]
+            page = [_remarked(_commit_of(store, each), remarks) for each in islice(_chain(store, last), limit + 1)]
             return Page(tuple(page[:limit]), page[limit - 1].id if len(page) > limit else None)
         theirs = None if by is None else set(store.subjects(PROV.wasAssociatedWith, AGENT[by], HISTORY_GRAPH))
         subjects, first, found = None, None, theirs or set()
@@ -129,13 +132,72 @@ def history(
         commits = [commit for time, commit in timed if before is None or time < before]
         page = []
         for term in commits[:limit]:
-            commit = _remarked(commit_of(store, term), remarks)
+            commit = _remarked(_commit_of(store, term), remarks)
             if not changes:
                 listed, more = list[Change](), 0
             elif subjects and term == first:  # of the scan that first found it, only what people said is worth listing
-                listed, more = recorded(store, term, subjects), 0
+                listed, more = _recorded(store, term, subjects), 0
             else:
-                delta = Delta.of(*logged(repository, commit, subjects).quads())
+                delta = Delta.of(*_logged(repository, commit, subjects).quads())
                 listed, more = changes_in(store, delta, _MOST_CHANGES)
             page.append(replace(commit, changes=tuple(listed), more_changes=more))
         return Page(tuple(page), page[-1].id if len(commits) > limit else None)
+
+
+class _Remembering(View):
+    """Naming a field can read all its siblings, and a page names many of those too."""
+
+    def __init__(self, view: View) -> None:
+        self._match, self._has = cache(view.match), cache(view.has)
+
+    def match(
+        self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
+    ) -> list[Quad]:
+        return self._match(s, p, o, g)
+
+    def has(
+        self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
+    ) -> bool:
+        return self._has(s, p, o, g)
+
+
+@dataclass(frozen=True)
+class CommitPage:
+    """`commit.changes` is one page of the changes, and `touched` counts the resources that the whole commit touched.
+
+    Past 2,000 of those, a page has the `refs` of some, and only the changes of theirs that the history graph records.
+    `can_revert` is false if it has nothing to undo, or if only a command can undo it. A commit that large is not read
+    to find that out.
+    """
+
+    commit: Commit
+    touched: int
+    refs: tuple[str, ...]
+    next_cursor: str | None
+    can_revert: bool
+
+
+@operation("GET", "/history/show")
+def show_commit(session: Session, commit: str, cursor: str | None = None, limit: int = 100) -> CommitPage:
+    """Give a commit, with a page of the values that it removed and added."""
+    check_limit(limit)
+    if cursor and not (cursor.isdecimal() and len(cursor) < 12):
+        raise InvalidInputError(f"{cursor[:80]!r} is not a cursor of this commit.")
+    start, end = int(cursor or 0), int(cursor or 0) + limit
+    with session.lease.hold() as states, states.read() as store:
+        term = COMMIT[states.index.commit(commit, states.head.offset).header.id]
+        found, view = _commit_of(store, term), _Remembering(store)
+        subjects = store.lists.get(term, [term], lambda: sorted(store.objects(term, KGL.changed, HISTORY_GRAPH)))
+        if len(subjects) > _MOST_SUBJECTS:  # reading its patch would take seconds
+            shown = subjects[start:end]
+            changes, more = _recorded(view, term, set(shown)), len(subjects) - end
+            refs, can_revert = tuple(ref_of(view, each) for each in shown), True
+        else:
+            delta = Delta.asserted_in(patch := _logged(states, found, None))
+            (changes, more), refs = changes_in(view, delta, limit, start), ()
+            if not changes or changes[0].inferred:
+                changes, more = changes_in(view, Delta.of(*patch.quads()), limit, start)
+            has_facts = any((delta.added, delta.removed, delta.bookkeeping_added, delta.bookkeeping_removed))
+            can_revert = has_facts and not is_for_a_command(delta)
+        cursor = str(end) if more > 0 else None
+        return CommitPage(replace(found, changes=tuple(changes)), len(subjects), refs, cursor, can_revert)

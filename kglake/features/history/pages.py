@@ -9,8 +9,8 @@ from flask import request
 from werkzeug.wrappers import Response
 
 from kglake.errors import ConflictError, KglakeError, NotFoundError
-from kglake.features.history.commits import show_commit
 from kglake.features.history.history import history as list_commits
+from kglake.features.history.history import show_commit
 from kglake.kernel.operation import Outcome
 from kglake.web.hooks import CARDS, LINKS, Card, Link, section
 from kglake.web.pages.filters import link

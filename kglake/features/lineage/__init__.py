@@ -21,5 +21,5 @@ FEATURE = Feature(
     commands={"commands": "lineage impact why run block", "import_commands": "import"},
     checks=["rights"],
     repairs=["rights"],
-    pages=["pages", "run_pages", "openlineage.routes"],
+    pages=["pages", "openlineage.routes"],
 )

@@ -1,17 +1,20 @@
-"""Lineage, drawn: tables that open to their fields, and the path of a tag."""
+"""The pages of lineage: a drawing of tables that open to their fields, and pipelines' runs."""
 
 from __future__ import annotations
 
 from collections import defaultdict
+from typing import Any
 
 from flask import request
 from werkzeug.wrappers import Response
 
 from kglake.features.lineage.neighbourhood import MOST_TABLES, LineageMap, MapEdge, MapTable, lineage_map
-from kglake.web.hooks import LINKS, Link, section
+from kglake.features.lineage.runs import list_runs
+from kglake.web.hooks import CARDS, LINKS, Card, Link, section
 from kglake.web.pages.diagram import Arrow, Box, Drawing, Line
 from kglake.web.pages.filters import here, link
 from kglake.web.pages.frame import lake, page, viewer
+from kglake.web.pages.paging import part_of
 
 pages = section("lineage")
 
@@ -91,4 +94,21 @@ def lineage() -> Response:
     )
 
 
+@pages.get("/runs")
+def runs() -> Response:
+    given = {key: value for key, value in request.args.items() if value}
+    if "id" in given:
+        run = lake().runs.show(given["id"])
+        return page("run.html", run=run, operations=part_of(run.operations))
+    ref, pipeline = given.get("ref"), given.get("pipeline")
+    found = list_runs(viewer(), ref, pipeline, cursor=given.get("cursor"), limit=25)
+    return page("runs.html", runs=found, ref=ref, pipeline=pipeline)
+
+
+def _runs_tab(it: Any) -> dict[str, Any]:
+    return {"runs": list_runs(viewer(), it.iri, cursor=request.args.get("cursor"), limit=25)}
+
+
 LINKS["resource.buttons"].append(Link(10, "/lineage", "Lineage", lambda it: "directory" not in it.kinds))
+LINKS["resource.tabs"].append(Link(20, "runs", "Runs", lambda it, at: "directory" not in it.kinds and not at))
+CARDS["resource.tabs.runs"].append(Card(10, "runs_tab.html", _runs_tab))

@@ -2,14 +2,29 @@
 
 from __future__ import annotations
 
-from kglake.features.search.engine import Stored, any_of, count, exactly, facets, pair, starting, unscored
+from itertools import compress
+from weakref import WeakKeyDictionary
+
+from tantivy import DocAddress, Occur, Query, Searcher
+
+from kglake.features.search.engine import (
+    SCHEMA,
+    Stored,
+    any_of,
+    count,
+    exactly,
+    facets,
+    number_of,
+    pair,
+    starting,
+    unscored,
+)
 from kglake.features.search.entries import CONCEPT
 from kglake.features.search.follower import searching
 from kglake.features.search.highlights import Highlighter
 from kglake.features.search.language import TOKEN, Pair, Words, checked, parse, quoted, unquoted
 from kglake.features.search.queries import Matcher
 from kglake.features.search.results import Completion, Hit, SearchResult
-from kglake.features.search.topic_filter import hits_in
 from kglake.features.search.words import RUN, label, word
 from kglake.features.topics.outline import Branch
 from kglake.kernel.operation import Session
@@ -20,6 +35,7 @@ from kglake.store.vocabulary import TAG
 
 _FEW_TERMS = 64
 _NO_VALUES = "No cell values are recorded. A source opts in with `kglake ingest --samples`."
+_numbers: WeakKeyDictionary[Branch, frozenset[int]] = WeakKeyDictionary()
 
 
 def _tag_pair(session: Session, name: str) -> tuple[str, str]:
@@ -44,7 +60,7 @@ def find(session: Session, text: str, offset: int, limit: int, *, semantic: bool
         for attempt in Matcher(searcher, clauses, related).attempts():
             query = attempt.query
             if topic:
-                inside, query = hits_in(topic, searcher, query)
+                inside, query = _hits_in(topic, searcher, query)
                 shown, total = inside[offset : offset + limit], len(inside)
             else:
                 found = searcher.search(query, limit, offset=min(offset, searcher.num_docs))
@@ -97,3 +113,18 @@ def completions(session: Session, text: str, limit: int) -> tuple[Completion, ..
             within = Matcher(searcher, clauses, {}).strict()
         found = searcher.terms_with_prefix(field, prefix, unscored(within), limit)
     return tuple(Completion(head + (quoted(it.partition("\t")[2]) if key else it), n) for it, n in found if n)
+
+
+def _hits_in(topic: Branch, searcher: Searcher, query: Query) -> tuple[list[tuple[float, DocAddress]], Query]:
+    """All the hits among its tables and their fields, the best first, and a query for just those.
+
+    A query that named all its tables would cost as much as the topic is large.
+    """
+    if (inside := _numbers.get(topic)) is None:
+        inside = _numbers[topic] = frozenset(number_of(table.iri) for table in topic.covered)
+    hits = searcher.search(query, max(searcher.num_docs, 1), count=False).hits
+    numbers = searcher.fast_field_values("number", [address for _, address in hits])
+    kept, others = inside.intersection(numbers), set(numbers) - inside
+    occur, named = (Occur.Must, list(kept)) if len(kept) <= len(others) else (Occur.MustNot, list(others))
+    narrowed = Query.boolean_query([(Occur.Must, query), (occur, Query.term_set_query(SCHEMA, "number", named))])
+    return list(compress(hits, map(inside.__contains__, numbers))), narrowed

@@ -6,7 +6,8 @@ import hashlib
 import json
 import os
 import secrets
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import partial
@@ -16,13 +17,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kglake.cluster.connection import Cluster
-from kglake.features.topics.cluster_vectors import Rows, embed_on
 from kglake.features.topics.embedding_model import Model, load_model
 from kglake.features.topics.embedding_model import NoModelError as NoModelError
 from kglake.features.topics.settings import TopicSettings
 from kglake.kernel.operation import Session
 
+Rows = Generator[tuple[int, NDArray[np.float32]], None, None]  # each with its position
 Embedder = Callable[[Sequence[Sequence[str]]], Rows]
+_MOST_FIELDS = 128
+_LOADING = threading.Lock()
 
 
 class Vectors:
@@ -84,3 +87,22 @@ class Vectors:
             staged = file.with_suffix(f".{secrets.token_hex(4)}")
             staged.write_bytes(row.tobytes())
             staged.replace(file)
+
+
+def embed_on(cluster: Cluster, name: str, model: Model, fields: Sequence[Sequence[str]]) -> Rows:
+    """Has a cluster's workers make the vectors, with the very model that this process has."""
+    if os.path.isdir(folder := os.path.expanduser(name)):
+        name = os.path.abspath(folder)
+    size = cluster.batch_size(len(fields), _MOST_FIELDS)
+    calls = [(name, model.fingerprint, fields[start : start + size]) for start in range(0, len(fields), size)]
+    with closing(cluster.map(_embed_batch, calls)) as results:
+        for number, rows in results:
+            yield from enumerate(rows, number * size)
+
+
+def _embed_batch(name: str, fingerprint: str, fields: Sequence[Sequence[str]]) -> list[NDArray[np.float32]]:
+    with _LOADING:
+        model = load_model(name, download=True)
+    if model.fingerprint != fingerprint:
+        raise NoModelError(f"Its copy of the embedding model {name} is not the caller's. Give both the same files.")
+    return list(map(model.mean, fields))

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import click
 
 from kglake.cli.output import count, print_table, say, warn
+from kglake.wording import mermaid_text
 
 if TYPE_CHECKING:
     from kglake.features.warehouse.events.summary import ChangeEvents
@@ -22,6 +24,8 @@ format_option = click.option(
 breaking_option = click.option(
     "--fail-on-breaking", is_flag=True, help="Exit with status 1 after a breaking change, as for a CI job."
 )
+_SHAPES = {"process": "([{}])", "requirement": "{{{{{}}}}}", "table": "[({})]"}
+_STYLES = {"breaking": "stroke:#c62828,stroke-width:3px", "additive": "stroke:#2e7d32,stroke-width:2px"}
 
 
 def _some(lines: Sequence[str]) -> None:
@@ -47,13 +51,6 @@ def print_affected(affected: Sequence[Affected], *, backward: bool = False) -> N
         print_table(("affected", "name", "severity", "by way of"), rows, "  ")
     elif rows:
         print_table(("kind", "name", "by way of"), ((*row[:2], row[3]) for row in rows), "  ")
-
-
-def print_mermaid(affected: Iterable[Affected], *, backward: bool = False) -> None:
-    from kglake.features.warehouse.mermaid import mermaid
-
-    for line in mermaid(affected, backward=backward):
-        say(line)
 
 
 def print_requirements(checks: Sequence[RequirementCheck]) -> None:
@@ -104,3 +101,19 @@ def exit_after(reports: Iterable[WarehouseReport], fail_on_breaking: bool) -> No
     """With status 1 if a process failed, or if asked to after a breaking change."""
     if any((fail_on_breaking and it.severity == "breaking") or any(run.error for run in it.runs) for it in reports):
         raise SystemExit(1)
+
+
+def print_mermaid(affected: Iterable[Affected], *, backward: bool = False) -> None:
+    """Without instances, which would hide the rest."""
+    shown = [each for each in affected if each.kind != "instance"]
+    by_path = {each.path: each for each in shown}
+    ids: dict[tuple[str, ...], str] = {}
+    say("flowchart LR")
+    for path in (each.path[:end] for each in shown for end in range(1, len(each.path) + 1)):
+        if path not in ids:
+            ids[path], found = f"n{len(ids)}", by_path.get(path)
+            say(f"  {ids[path]}" + _SHAPES.get(found.kind if found else "", "[{}]").format(mermaid_text(path[-1])))
+            if found and found.severity in _STYLES:
+                say(f"  style {ids[path]} {_STYLES[found.severity]}")
+            for start, end in pairwise([path[:-1], path][:: -1 if backward else 1] if path[1:] else ()):
+                say(f"  {ids[start]} --> {ids[end]}")

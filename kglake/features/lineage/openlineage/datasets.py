@@ -12,11 +12,10 @@ from kglake.errors import InvalidInputError
 from kglake.features.lineage.openlineage.facets import statements
 from kglake.features.lineage.openlineage.notes import OL, Note, Notes
 from kglake.features.lineage.openlineage.overwrites import OVERWRITTEN, Overwrites
-from kglake.features.lineage.openlineage.stored_steps import steps_of
 from kglake.kernel.operation import Edit
 from kglake.model.labels import Labels, label_of
 from kglake.model.locations import cataloged, externals_at
-from kglake.model.plans import PlanWriter
+from kglake.model.plans import End, InFlight, PlanStep, PlanWriter
 from kglake.model.refs import Resolver, name_of, ref_of
 from kglake.model.table_writer import TableWriter
 from kglake.model.tables import Table
@@ -26,7 +25,8 @@ from kglake.store.claims import PEOPLE
 from kglake.store.literals import normalise
 from kglake.store.marks import Asserted
 from kglake.store.plan_edges import EDGES, LINEAGE_ORIGIN
-from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, literal
+from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Pair, Quad, Term, decode, literal, text_of
+from kglake.store.view import View
 from kglake.store.vocabulary import DCT, EXTERNAL, GUARDS_GRAPH, KGL, ORIGIN, PROP, PROV, RDF, RDFS, RUN
 
 _ORIGIN = ORIGIN["openlineage"]
@@ -35,6 +35,7 @@ _STRUCTURE = frozenset({
     KGL.placeholderIn, KGL.address, KGL.sqlName, KGL.sourceName, DCT.isPartOf,
 })  # fmt: skip
 _ENDS = frozenset({KGL.input, KGL.indirectInput, KGL.output})
+_NOT_SAID = frozenset({RDF.type, RDFS.label, KGL.inPlan, KGL.derivedFrom, KGL.copiedFrom, KGL.influencedBy})
 
 
 def _is_folder_link(quad: Quad) -> bool:
@@ -240,7 +241,7 @@ class Datasets:
         view, new, superseded = self._view, {}, list[Pair]()
         for plan in view.objects(follower, KGL.followed):
             owner = pipeline or view.object(plan, KGL.pipeline) or follower
-            new[plan] = self.plans.plan(owner, steps_of(view, plan, moved))
+            new[plan] = self.plans.plan(owner, _steps_of(view, plan, moved))
             superseded += [(new[plan], moved.get(each, each)) for each in view.objects(plan, KGL.supersededFor)]
         self.plans.follow(follower, sorted(set(new.values())))
         self.overwrites.review(follower)
@@ -254,3 +255,31 @@ class Datasets:
         self.overwrites.finish()
         self.plans.finish()
         self._labels.tidy()
+
+
+def _steps_of(view: View, plan: Term, moved: Mapping[Term, Term]) -> list[PlanStep]:
+    """The steps of a stored plan, with the ends that have `moved` in their new places.
+
+    A plan's IRI comes from its content, so a plan with other ends or another pipeline is a new one.
+    """
+    inside = f"{plan[:-1]}/"
+
+    def end(term: Term) -> End:
+        if term.startswith(inside):
+            return InFlight(*map(decode, term[len(inside) : -1].split("/")))
+        return moved.get(term, term)
+
+    steps = []
+    for part in view.subjects(KGL.inPlan, plan):
+        facts = view.describe(part)
+        if KGL.Operation not in facts[RDF.type]:
+            continue
+        name, kind, description, stage = (
+            text_of(min(facts[p], default=EMPTY)) for p in (RDFS.label, KGL.operationKind, RDFS.comment, KGL.stage)
+        )
+        inputs, outputs, indirect = (tuple(map(end, facts[p])) for p in (KGL.input, KGL.output, KGL.indirectInput))
+        said = {quad[1:3] for each in facts[KGL.output] if each.startswith(inside) for quad in view.match(each)}
+        says = tuple(pair for pair in said if pair[0] not in _NOT_SAID)
+        keeps = bool(facts[KGL.keptInput])
+        steps.append(PlanStep(name, kind, inputs, outputs, indirect, keeps, description or None, stage or None, says))
+    return steps

@@ -10,8 +10,7 @@ from kglake.features.uploads.rows import rows_of
 from kglake.features.warehouse.design.flows import Flows
 from kglake.features.warehouse.design.grammar import ID
 from kglake.features.warehouse.design.model import ITSELF, MIRROR, Design, Source, Step
-from kglake.features.warehouse.etl.operators import Operators
-from kglake.features.warehouse.etl.records import NOTHING, Record, by_id, minted, single_id
+from kglake.features.warehouse.etl.operators import NOTHING, Operators, Record, by_id, minted, single_id
 from kglake.features.warehouse.hierarchy import Hierarchy
 from kglake.features.warehouse.selections import select
 from kglake.kernel.operation import Session
