@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from kglake.access.folders import ALIAS
 from kglake.errors import InvalidInputError
@@ -11,16 +11,18 @@ from kglake.model import statements
 from kglake.model.fields import FieldChange, FieldWriter
 from kglake.model.iris import field_iri, mint
 from kglake.model.labels import check_text
-from kglake.model.locations import redirected
+from kglake.model.locations import externals_at, redirected
 from kglake.model.refs import Resolver, fold, ref_of
 from kglake.model.removed import retire_field
-from kglake.model.tables import Field, Tables, fields_of
+from kglake.model.tables import Field, Table, Tables, fields_of
 from kglake.sources.addresses import key_of, spelled
 from kglake.sources.files.descriptions import TableDescription
+from kglake.store.builtin import single_valued
 from kglake.store.claims import PEOPLE
+from kglake.store.literals import normalise
 from kglake.store.marks import Asserted
-from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Pair, Term, encode, literal, text_of
-from kglake.store.vocabulary import EXTERNAL, GUARDS_GRAPH, KGL, RDF, RDFS
+from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Pair, Term, Value, encode, literal, text_of
+from kglake.store.vocabulary import EXTERNAL, GUARDS_GRAPH, KGL, PROP, RDF, RDFS
 
 LONGEST_URL = 4096
 
@@ -30,8 +32,15 @@ def _plainness(name: str) -> tuple[bool, bool, str]:
     return name.islower() or name.isupper(), name.isupper(), name
 
 
+def _key(path: str) -> str:
+    return key_of(path) if "://" in path else path
+
+
 class TableWriter:
-    """`origin` asserts what `describe` finds. Of several spellings, the same one is kept whichever comes first."""
+    """`origin` asserts what `describe` finds, and what is given to `restate`.
+
+    Of several spellings, the same one is kept whichever comes first.
+    """
 
     def __init__(self, edit: Edit, origin: Term = PEOPLE) -> None:
         self._edit, self._draft, self._claims, self._view = edit, edit.draft, edit.claims, Asserted(edit.draft)
@@ -40,6 +49,9 @@ class TableWriter:
         self._typed: set[Term] = set()
         self._fields: dict[tuple[Term, str], Term] = {}
         self._members: dict[Term, dict[str, list[Field]]] = {}
+        self._origin, self._minted = origin, set[Term]()
+        self._placed_at: dict[str, Term] = {}
+        self.placed: dict[Term, str] = {}
 
     @property
     def field_changes(self) -> list[FieldChange]:
@@ -130,20 +142,29 @@ class TableWriter:
     def alias(self, table: Term, urls: Iterable[str]) -> None:
         self._say(table, [(ALIAS, literal(key_of(url))) for url in urls])
 
-    def member(self, holder: Term, name: str) -> Term | None:
-        """The field that is called so, here or by its source, or else the only one that differs just in case."""
+    def _alike(self, holder: Term, name: str) -> list[Field]:
+        """The fields that have this name in any case. The list is kept, so that a new one can be added to it."""
         if holder not in self._members:
             members = self._members[holder] = {}
             for each in fields_of(self._view, holder):
                 for key in {fold(each.name), fold(each.source_name)}:
                     members.setdefault(key, []).append(each)
-        alike = self._members[holder].get(fold(name), [])
-        exact = [each for each in alike if each.name == name] or [each for each in alike if each.source_name == name]
-        if exact or len(alike) != 1:
-            return exact[0].iri if exact else None
+        return self._members[holder].setdefault(fold(name), [])
+
+    def member(self, holder: Term, name: str, position: int | None = None, taken: Collection[Term] = ()) -> Term | None:
+        """The field that is called so, here or by its source, or else the only one that differs just in case.
+
+        It is none of those that are `taken`. Of several with one name, it is the one at that `position`, or the first.
+        """
+        alike = self._alike(holder, name)
+        free = [each for each in alike if each.iri not in taken]
+        if exact := [each for each in free if each.name == name] or [each for each in free if each.source_name == name]:
+            return next((each for each in exact if position and each.position == position), exact[0]).iri
+        if len(alike) != 1 or not free:
+            return None
         found = alike[0]
         is_plainer = found.name == found.source_name and _plainness(name) < _plainness(found.name)
-        if is_plainer and holder in EXTERNAL and self._may_respell(found.iri):
+        if is_plainer and holder in EXTERNAL and found.iri not in self._minted and self._may_respell(found.iri):
             self._replace(found.iri, [(KGL.name, literal(name))])
             alike[0] = Field(found.iri, name, name, found.position, found.data_type)
         return found.iri
@@ -172,7 +193,7 @@ class TableWriter:
         if "#" not in table and table not in self._typed:
             self._typed.add(self._say(table, [(RDF.type, KGL.Table)]))
         self._claims.add([(*triple, DEFAULT_GRAPH) for triple in said])
-        self._members[table].setdefault(fold(name), []).append(Field(made, name, name, None, None))
+        self._alike(table, name).append(Field(made, name, name, None, None))
         return made
 
     def _scanned_field(self, table: Term, name: str) -> Term:
@@ -194,3 +215,46 @@ class TableWriter:
         if old != new and all(self._claims.holders(s)[p, o] == {PEOPLE} for s, p, o, _ in old):
             self._claims.remove(old - new, veto=False)
             self._claims.add(new - old)
+
+    # Another catalog renames and deletes its own objects. So all of them get their places first, and are then restated.
+
+    def holder(self, path: str) -> Term | None:
+        """What has this path, URL or alias, once the objects that were `placed` so far have their new paths."""
+        key = _key(path)
+        found = externals_at(self._draft, path) if "://" in path else self._draft.subjects(KGL.path, literal(path))
+        tables = (Table.read(self._draft, each) for each in sorted(found))
+        still_there = (it.iri for it in tables if key in (_key(self.placed.get(it.iri, it.path)), *it.aliases))
+        return self._placed_at.get(key) or next(still_there, None)
+
+    def place(self, resource: Term | None, paths: Iterable[str], url: str | None) -> Term:
+        """Give an external object the first of the paths that no other has. A new one's IRI spells the URL, if any."""
+        path = next(each for each in paths if self.holder(each) in (None, resource))
+        resource = resource or mint(self._draft, text_of(EXTERNAL[key_of(url or path)]), self._minted)
+        self._placed_at[_key(self.placed.setdefault(resource, path))] = resource
+        return resource
+
+    def place_field(self, holder: Term, name: str) -> Term:
+        """A new field of an external table or field."""
+        made = mint(self._draft, field_iri(holder, name), self._minted)
+        self._alike(holder, name).append(Field(made, name, name, None, None))
+        return made
+
+    def outline(
+        self, resource: Term, classes: Sequence[Term], name: str | None, facts: Mapping[Term, Value | None]
+    ) -> list[Pair]:
+        """What to restate of an external object so that it exists. A field has a name, and no path."""
+        pairs = [(RDF.type, each) for each in classes] + [(p, literal(o)) for p, o in facts.items() if o is not None]
+        if KGL.Field in classes:
+            return [*pairs, (KGL.name, literal(name or ""))]
+        path = self.placed.get(resource) or text_of(self._draft.object(resource, KGL.path) or EMPTY)
+        return pairs + (statements.about_external(path, name) if path else [])
+
+    def restate(self, resource: Term, pairs: Iterable[Pair]) -> None:
+        """Replace all that the origin says of it. Where one value is allowed, the first to give one keeps it."""
+        chosen = {p: o for (p, o), origins in self._claims.holders(resource).items() if origins - {self._origin}}
+        said = sorted(quad[1:3] for quad in normalise([(resource, p, o, DEFAULT_GRAPH) for p, o in pairs]))
+        said = [(p, o) for p, o in said if not (p in PROP or p in single_valued()) or chosen.setdefault(p, o) == o]
+        if resource in EXTERNAL:
+            self._claims.restate(self._origin, resource, said, lambda _: False)
+        else:
+            self._claims.annotate(self._origin, resource, said)

@@ -303,3 +303,20 @@ def test_the_shell_imports_and_exports(scanned, home, tmp_path):
     assert "Wrote 3 tables" in run(home, "export", "atlas", "--output", tmp_path / "out.zip").stdout
     report = json.loads(run(tmp_path / "other", "import", "atlas", tmp_path / "out.zip", "--json").stdout)
     assert (report["tables"], report["files"]) == (3, 1)
+
+
+def test_a_column_finds_its_field_as_in_any_other_import(lake, disk):
+    disk.write("users.csv", "id,mail\n1,a\n")
+    lake.ingest(disk.path, name="lake")
+    lake.rename("lake/users.csv#mail", "address")
+    body = hive_table("users", "id", "mail", location=(disk.path / "users.csv").as_uri())
+    body["referredEntities"]["-c1"]["classifications"] = [{"typeName": "secret"}]
+    assert lake.imports.atlas(lines(create(body))).warnings == ()
+    assert lake.show("lake/users.csv#address").tags == ("secret",)
+
+    with lake.run("load") as run:
+        run.write("hive://prod/db.visits", {"USERID": run.read("lake/users.csv")["id"]})
+    for _ in range(2):
+        lake.imports.atlas(lines(create(hive_table("visits", "UserId"))))
+        assert fields(lake, "hive://prod/db.visits") == ["UserId"]
+    assert sources(lake, "hive://prod/db.visits#UserId") == ["lake/users.csv#id"] and lake.check().ok

@@ -12,15 +12,14 @@ from kglake.features.collibra.assets import Asset, Translation, hierarchy_in, re
 from kglake.features.collibra.model import CollibraConfig, configured, stock_id
 from kglake.features.collibra.names import key_of, parts_of
 from kglake.features.collibra.syntax import Command, Identifier, read_commands
-from kglake.features.sync.batches import Batch, Flow, Incoming
+from kglake.features.sync.batches import Batch, Flow
 from kglake.features.sync.config import validated
 from kglake.features.sync.imports import ImportReport, record_batch
-from kglake.features.sync.records import id_literal, records_of
+from kglake.features.sync.records import said_under
 from kglake.kernel.operation import Session, operation
 from kglake.settings import MEGABYTE
 from kglake.store.documents import Document, unpack
 from kglake.store.view import View
-from kglake.store.vocabulary import KGL
 
 # The legs of the complex relation Field Mapping, as in the maker's example.
 _SOURCE_LEG, _TARGET_LEG = stock_id(7088), stock_id(7089)
@@ -48,14 +47,10 @@ class _Merge:
         self._by_key: dict[str, Asset] = {}
         self._left: Counter[str] = Counter()
 
-    def _earlier(self, key: str) -> list[Incoming]:
-        holders = sorted(self._view.subjects(KGL.remoteId, id_literal("collibra", key)))
-        return [record.said for each in holders for record in records_of(self._view, each, "collibra").values()]
-
     def _find(self, key: str) -> Asset | None:
         if key in self._by_key:
             return self._by_key[key]
-        for said in self._earlier(key):
+        for said in said_under(self._view, "collibra", key):
             names = [each for each in said.aliases or () if each.startswith("named/")] or [said.id]
             is_meant = key in names if key.startswith("named/") else key in (said.id, *(said.aliases or ()))
             if is_meant and said.id not in self._assets:
@@ -82,7 +77,9 @@ class _Merge:
         asset = self._find(key) or (self._find(_key(Identifier(name=name, domain=domain))) if name and domain else None)
         if not asset:
             id, number = key, 1
-            while id in self._assets or self._earlier(id):  # it is the first name of one that was renamed
+            while id in self._assets or said_under(
+                self._view, "collibra", id
+            ):  # it is the first name of one that was renamed
                 number += 1
                 id = f"{key};{number}"
             asset = self._assets[id] = Asset(id)

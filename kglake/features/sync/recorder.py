@@ -4,41 +4,47 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import chain, count
 
 from kglake.errors import InvalidInputError
 from kglake.features.lineage.openlineage.adoption import adopt_named
 from kglake.features.sync.batches import Flow, Incoming, Sent
 from kglake.features.sync.describer import DEEPEST
 from kglake.features.sync.flows import Flows
-from kglake.features.sync.matcher import Matcher
 from kglake.features.sync.own import Own
-from kglake.features.sync.records import Record, id_literal, merged, records_of, statements, structure
+from kglake.features.sync.records import Record, id_literal, merged, records_of, statements
 from kglake.kernel.operation import Edit
 from kglake.model.facts import Facts
 from kglake.model.labels import Labels, label_of
+from kglake.model.locations import cataloged, redirected
 from kglake.model.refs import ref_of
 from kglake.model.remotes import origin_of
-from kglake.store.builtin import single_valued
-from kglake.store.literals import normalise
+from kglake.model.table_writer import LONGEST_URL, TableWriter
+from kglake.model.tables import Table
+from kglake.sources.addresses import key_of, spelled
 from kglake.store.marks import Asserted
-from kglake.store.terms import DEFAULT_GRAPH, NO_TERM, Pair, Term, text_of
+from kglake.store.terms import NO_TERM, Pair, Term, encode, iri, literal, text_of
 from kglake.store.view import reachable
-from kglake.store.vocabulary import DCT, EXTERNAL, KGL, PROP, RDF, SKOS
+from kglake.store.vocabulary import DCT, EXTERNAL, KGL, PROP, RDF, REMOVED_GRAPH, SKOS
+
+_CLASSES = {"table": [KGL.Table], "file": [KGL.File], "object": [], "field": [KGL.Field]}
 
 
 class Recorder:
     def __init__(self, edit: Edit, system: str, sent: Mapping[str, Sent] | None) -> None:
         self._edit, self._view, self._system, self._sent = edit, edit.draft.base, system, sent or {}
         self._is_pull, self._origin, self._own = sent is not None, origin_of(system), Own(edit.draft.base, system)
-        self._matcher, self.flows = Matcher(edit.draft, system), Flows(edit, system)
+        self._writer, self.flows = TableWriter(edit, self._origin), Flows(edit, system)
         self._labels = Labels(edit.claims, observed=True)
         self._now = datetime.now(UTC).replace(microsecond=0)
         self._records: dict[Term, dict[str, Record]] = {}
         self._said: dict[str, Incoming] = {}
         self._placed: dict[str, Term | None] = {}
         self._new_fields: defaultdict[Term, set[Term]] = defaultdict(set)
+        self._taken_fields: defaultdict[str | None, set[Term]] = defaultdict(set)  # by the id of their parent
         self._touched: set[Term] = set()
         self.counts: Counter[str] = Counter()
         self.problems: list[str] = []
@@ -76,15 +82,15 @@ class Recorder:
             self._place(said.parent, depth + 1) if said.kind == "field" and said.parent and depth < DEEPEST else None
         )
         if sent and sent.is_ours:  # if it is gone from here, the next push deletes it
-            found = self._matcher.present(sent.iri)
+            found = self._present(sent.iri)
         elif parent:
-            if not (found := self._matcher.field(said, parent, known)):
+            if not (found := self._field(said, parent, known)):
                 self.problems.append(f"{ref_of(self._view, parent)} has no field {said.name!r}, so that was left out.")
         elif said.kind == "field" and said.parent in self._placed:
             found = None
         else:
             said = replace(said, kind="object") if said.kind == "field" else said
-            found = self._matcher.unit(said, known)
+            found = self._unit(said, known)
         if known and known != found:
             self._forget(known, id)
         if found:
@@ -93,6 +99,51 @@ class Recorder:
             native = said.native if found in EXTERNAL else None
             self._keep(found, replace(said, members=None, merges=False, native=native), sent)
         self._placed[id] = found
+        return found
+
+    def _present(self, text: str | None) -> Term | None:
+        with suppress(InvalidInputError):
+            if text and self._view.has(term := iri(text), RDF.type):
+                return term
+        return None
+
+    def _is_cataloged(self, term: Term) -> bool:
+        return term not in EXTERNAL and any(self._view.has(term, RDF.type, kind) for kind in (KGL.Table, KGL.File))
+
+    def _shared(self, url: str) -> Term | None:
+        """Two of the system's objects can share a location, as a table and its folder do. Only an alias joins those."""
+        if (found := self._writer.holder(url)) and (found in self._writer.placed or self._of(found)):
+            return found if key_of(url) in Table.read(self._view, found).aliases else None
+        return found
+
+    def _unit(self, said: Incoming, known: Term | None) -> Term | None:
+        """None for what a kglake exported and a scan has since found gone."""
+        view, writer = self._view, self._writer
+        urls = [spelled(url) for url in said.urls if "://" in spelled(url) and len(url) <= LONGEST_URL]
+        exported = [self._present(said.iri), writer.holder(said.path.strip("/")) if said.path else None]
+        scanned = [*exported, *(match.table for url in urls if (match := cataloged(view, url)))]
+        if found := next((each for each in scanned if each and self._is_cataloged(each)), None):
+            return found
+        if said.path and view.has(None, KGL.path, literal(said.path), REMOVED_GRAPH):
+            return None
+        path = (said.path or "").strip("/")[:LONGEST_URL].removeprefix("@")
+        names = [path] if path else [redirected(view, url) for url in urls]
+        externals = chain([known], map(writer.holder, names[:1]), map(self._shared, names[1:]))
+        found = next((each for each in externals if each and each in EXTERNAL), None)
+        # What others told of first keeps its path, and the system's own object follows a rename there.
+        kept = map(text_of, view.objects(found, KGL.path) if found and found != known else ())
+        fallback = f"{self._system}://{encode(said.type)}/{encode(said.id)}"
+        paths = chain(kept, names, urls, [fallback], (f"{fallback};{number}" for number in count(2)))
+        return writer.place(found, paths, urls[0] if urls else path and f"kglake://{path}")
+
+    def _field(self, said: Incoming, parent: Term, known: Term | None) -> Term | None:
+        """None if a scanned table lacks it."""
+        writer, name, taken = self._writer, said.name or "", self._taken_fields[said.parent]
+        found = known if parent in EXTERNAL else self._present(said.iri)
+        if not (found and self._view.has(parent, KGL.hasField, found)):
+            found = writer.member(parent, name, said.position, taken)
+        found = found or (writer.place_field(parent, name) if parent in EXTERNAL else writer.member(parent, name))
+        taken.add(found or NO_TERM)
         return found
 
     def _keep(self, resource: Term, said: Incoming, sent: Sent | None) -> None:
@@ -144,29 +195,26 @@ class Recorder:
             self._forget(known, id)
             self.counts["deleted"] += 1
 
-    def _pairs(self, resource: Term) -> list[Pair]:
-        pairs, path = list[Pair](), self._view.object(resource, KGL.path)
-        for _, record in sorted(self._of(resource).items()):
-            if resource in EXTERNAL and not (record.echo and record.echo.is_ours):
-                pairs += structure(record.said, self._matcher.paths.get(resource) or (path and text_of(path)))
-                fields = self._new_fields[resource].union(self._view.objects(resource, KGL.hasField))
-                pairs += [(KGL.hasField, each) for each in sorted(fields) if self._of(each)]
-            pairs += statements(record, self._labels, self.problems.append)
-        # Where one value is allowed, the first to give one keeps it.
-        holders = self._edit.claims.holders(resource)
-        chosen = {p: o for (p, o), origins in holders.items() if origins - {self._origin}}
-        pairs = [quad[1:3] for quad in normalise([(resource, p, o, DEFAULT_GRAPH) for p, o in pairs])] if pairs else []
-        return [
-            (p, o) for p, o in sorted(pairs) if not (p in PROP or p in single_valued()) or chosen.setdefault(p, o) == o
-        ]
+    def _outline(self, resource: Term, said: Incoming) -> list[Pair]:
+        classes = [*_CLASSES[said.kind], *[KGL.File] * (said.kind == "table" and bool(said.is_file))]
+        facts = {
+            KGL.position: said.position if said.kind == "field" and (said.position or 0) > 0 else None,
+            KGL.dataType: said.data_type or None,
+            KGL.nativeType: said.native_type or None,
+            KGL.rowCount: said.row_count if (said.row_count or 0) >= 0 else None,
+        }
+        fields = self._new_fields[resource].union(self._view.objects(resource, KGL.hasField))
+        links = [(KGL.hasField, each) for each in fields if self._of(each)]
+        return self._writer.outline(resource, classes, said.name, facts) + links
 
     def write(self) -> None:
-        claims = self._edit.claims
         for resource in sorted(self._touched):
-            if resource in EXTERNAL:
-                claims.restate(self._origin, resource, self._pairs(resource), lambda _: False)
-            else:
-                claims.annotate(self._origin, resource, self._pairs(resource))
+            pairs: list[Pair] = []
+            for _, record in sorted(self._of(resource).items()):
+                if resource in EXTERNAL and not (record.echo and record.echo.is_ours):
+                    pairs += self._outline(resource, record.said)
+                pairs += statements(record, self._labels, self.problems.append)
+            self._writer.restate(resource, pairs)
 
     def _exists(self, resource: Term) -> bool:
         """The inferred types of what was just deleted last until the commit."""

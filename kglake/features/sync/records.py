@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -14,12 +14,9 @@ from kglake.errors import InvalidInputError
 from kglake.features.sync.batches import Batch, Incoming, Sent
 from kglake.model.labels import LONGEST_TEXT, Labels
 from kglake.model.properties import property_literal
-from kglake.model.statements import about_external
 from kglake.store.terms import Pair, Term, literal, text_of
 from kglake.store.view import View
-from kglake.store.vocabulary import DCT, KGL, RDF
-
-_CLASSES = {"table": [KGL.Table], "file": [KGL.File], "object": [], "field": [KGL.Field]}
+from kglake.store.vocabulary import DCT, KGL
 
 
 @dataclass(frozen=True)
@@ -49,6 +46,12 @@ def records_of(view: View, resource: Term, system: str) -> dict[str, Record]:
     return found
 
 
+def said_under(view: View, system: str, name: str) -> list[Incoming]:
+    """What the system said of the resources that it has known by this id, key or alias."""
+    holders = sorted(view.subjects(KGL.remoteId, id_literal(system, name)))
+    return [record.said for each in holders for record in records_of(view, each, system).values()]
+
+
 def merged(old: Incoming | None, new: Incoming) -> Incoming:
     if old is None:
         return new
@@ -63,20 +66,6 @@ def merged(old: Incoming | None, new: Incoming) -> Incoming:
         kept["tags"] = tuple(sorted({*new.tags, *old.labels}))
     kept.setdefault("urls", new.urls or old.urls)
     return replace(new, **kept)
-
-
-def structure(said: Incoming, path: str | None) -> list[Pair]:
-    """What makes an external resource of it. A field has no path."""
-    classes = [*_CLASSES[said.kind], *[KGL.File] * (said.kind == "table" and bool(said.is_file))]
-    values = {
-        KGL.name: (said.name or "") if said.kind == "field" else None,
-        KGL.position: said.position if said.kind == "field" and (said.position or 0) > 0 else None,
-        KGL.dataType: said.data_type or None,
-        KGL.nativeType: said.native_type or None,
-        KGL.rowCount: said.row_count if (said.row_count or 0) >= 0 else None,
-    }
-    pairs = about_external(path, said.name) if path and said.kind != "field" else []
-    return pairs + [(RDF.type, it) for it in classes] + [(p, literal(o)) for p, o in values.items() if o is not None]
 
 
 def statements(record: Record, labels: Labels, warn: Callable[[str], None]) -> list[Pair]:
@@ -111,10 +100,7 @@ def with_stored_ids(
 ) -> tuple[Batch, Mapping[str, Sent] | None]:
     """The same, in the ids of the records. A record keeps the id that it first had, whatever it is called later."""
 
-    @cache
-    def candidates(name: str) -> list[Incoming]:
-        holders = sorted(view.subjects(KGL.remoteId, id_literal(system, name)))
-        return [record.said for each in holders for record in records_of(view, each, system).values()]
+    candidates = cache(partial(said_under, view, system))
 
     def stored(name: str) -> Incoming | None:
         return next((it for it in candidates(name) if name in (it.key, it.alias or it.key or it.id)), None)
