@@ -7,14 +7,9 @@ import click
 from kglake.cli.target import lake_group
 
 imports = lake_group("import", help="Take in metadata in another system's format.")
-
-
 exports = lake_group("export", help="Write the catalog in another system's format.")
 
-
 output_option = click.option("-o", "--output", metavar="FILE", help="Write to this file, and not to standard output.")
-
-
 syntax_option = click.option(
     "--format",
     type=click.Choice(["turtle", "ntriples", "rdfxml", "jsonld"]),

@@ -29,6 +29,8 @@ _WIDEST_COLUMN = 90
 def plain(value: object) -> str:
     if value is None:
         return ""
+    if isinstance(value, tuple):
+        return ", ".join(map(plain, value))
     text = (
         value.isoformat() if isinstance(value, date) else str(value).lower() if isinstance(value, bool) else str(value)
     )
@@ -86,7 +88,9 @@ def report(value: object, as_json: bool, text: str) -> None:
         say(text)
 
 
-def print_rows(items: Sequence[T], as_json: bool, header: Sequence[str], row: Callable[[T], Sequence[object]]) -> None:
+def print_rows(
+    items: Sequence[T], as_json: bool, header: Sequence[str] | None, row: Callable[[T], Sequence[object]]
+) -> None:
     if as_json:
         print_json(items)
     else:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Any, Literal
 
 import click
 
@@ -30,15 +30,7 @@ from kglake.cli.target import chosen, chosen_home, key_values, lake_command
     "--log-format", type=click.Choice(["text", "json"]), default="text", show_default=True, help="Of the log on stderr."
 )
 @click.option("--set", "pairs", metavar="NAME=VALUE", multiple=True, help="Change a setting. Can be repeated.")
-def serve(
-    host: str,
-    port: int,
-    cors: tuple[str, ...],
-    readable: tuple[str, ...],
-    proxy: str | None,
-    log_format: Literal["text", "json"],
-    pairs: tuple[str, ...],
-) -> None:
+def serve(log_format: Literal["text", "json"], pairs: tuple[str, ...], **options: Any) -> None:
     """Serve the web application, SPARQL and REST.
 
     Other commands keep working on the same home, through the server.
@@ -52,13 +44,9 @@ def serve(
     with logs.logging_as(log_format):
         server.serve(
             chosen_home(),
-            host=host,
-            port=port,
             actor=name_actor(chosen("actor")),
             settings=read_settings(key_values(pairs, "--set")),
-            cors=cors,
-            readable=readable,
-            proxy=proxy,
             log_format=log_format,
             on_ready=lambda url: remark(f"Serving {chosen_home()} at {url} (SPARQL at {url}/sparql). Ctrl-C stops it."),
+            **options,
         )

@@ -6,11 +6,12 @@ import inspect
 import math
 import os
 import re
+import sys
 from collections.abc import Callable
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 
 import click
 
@@ -172,6 +173,10 @@ def open_lake() -> Lake:
     }
     lake = Lake.connect(url, **caller) if url else Lake.open(chosen_home(), **caller)
     return click.get_current_context().with_resource(lake)
+
+
+def input_file(path: str) -> str | BinaryIO:
+    return sys.stdin.buffer if path == "-" else path
 
 
 def key_values(pairs: tuple[str, ...], hint: str) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from kglake.store.sparql.pool import Pool
 
 P = ParamSpec("P")
+R = TypeVar("R")
 T = TypeVar("T")
 
 PAGE_SIZE = 1000
@@ -38,6 +39,18 @@ class Page(Generic[T]):
 
     items: tuple[T, ...]
     next_cursor: str | None = None
+
+    @staticmethod
+    def of(rest: Sequence[R], limit: int, item: Callable[[R], T], cursor: Callable[[R], str]) -> Page[T]:
+        """From the rows after the last cursor, of which there must be more than `limit` if the list goes on."""
+        return Page(tuple(map(item, rest[:limit])), cursor(rest[limit - 1]) if len(rest) > limit else None)
+
+
+def offset_of(cursor: str | None) -> int:
+    """For a list whose cursors count the items before them."""
+    if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 10):
+        raise InvalidInputError("The cursor is not one that this list gave. Leave it out for the first page.")
+    return int(cursor or 0)
 
 
 def gather(fetch: Callable[[str | None, int], Page[T]], limit: int | None = None) -> tuple[T, ...]:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 import yaml
 
-from kglake.errors import InvalidInputError
+from kglake.errors import InvalidInputError, KglakeError
 from kglake.io.yaml import QUOTE_ADVICE, is_blank
 from kglake.model.labels import clean_label
 from kglake.store.shacl.support import did_you_mean
@@ -18,6 +19,14 @@ class YamlReader:
 
     def _wrong(self, node: yaml.Node, problem: str) -> InvalidInputError:
         return InvalidInputError(f"{self._name}, line {node.start_mark.line + 1}: {problem}")
+
+    @contextmanager
+    def _at(self, node: yaml.Node) -> Iterator[None]:
+        """Gives an error this node's line, unless it has one."""
+        try:
+            yield
+        except KglakeError as error:
+            raise error if str(error).startswith(f"{self._name}, line ") else self._wrong(node, str(error)) from None
 
     def _text(self, node: yaml.Node, what: str) -> str:
         if not isinstance(node, yaml.ScalarNode):
@@ -40,10 +49,8 @@ class YamlReader:
         found: dict[str, yaml.Node] = {}
         for key, value in node.value:
             word = self._choice(key, f"a word of {what}", words) if words else self._text(key, "a key's name")
-            try:
+            with self._at(key):
                 word = clean_label(word, "a key's name")
-            except InvalidInputError as error:
-                raise self._wrong(key, str(error)) from None
             if word in found:
                 raise self._wrong(key, f"{word!r} is given twice. Keep one.")
             if word == "<<":

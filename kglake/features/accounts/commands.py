@@ -187,12 +187,8 @@ def remove_position(path: str, as_json: bool) -> None:
 @lake_command("ls", position)
 def list_positions(as_json: bool) -> None:
     """List the positions, with the tenant's accounts in each."""
-    print_rows(
-        open_lake().positions.ls(),
-        as_json,
-        ("position", "admins", "users"),
-        lambda each: (each.path, ", ".join(each.admins), ", ".join(each.users)),
-    )
+    found = open_lake().positions.ls()
+    print_rows(found, as_json, ("position", "admins", "users"), lambda each: (each.path, each.admins, each.users))
 
 
 @lake_command("add", token)

@@ -5,17 +5,11 @@ from __future__ import annotations
 import click
 
 from kglake.cli.output import print_outcome, print_rows
-from kglake.cli.target import (
-    key_values,
-    lake_command,
-    lake_group,
-    open_lake,
-)
+from kglake.cli.target import key_values, lake_command, lake_group, open_lake
 
 owner = lake_group("owner", help="Add and remove owners.")
-
-
 properties = lake_group("property", help="Set, remove and list properties, which are metadata keys and values.")
+link = lake_group("link", help="Add, remove and list named links between files.")
 
 
 @lake_command("add", owner)
@@ -75,9 +69,6 @@ def annotate(
 
     options = ReadOptions(encoding=encoding, delimiter=delimiter)
     print_outcome(open_lake().annotate(file, options=options, separator=separator, dry_run=dry_run), as_json, dry_run)
-
-
-link = lake_group("link", help="Add, remove and list named links between files.")
 
 
 @lake_command("add", link)

@@ -26,23 +26,13 @@ def ls(path: str, recursive: bool, at: str | None, as_json: bool) -> None:
         print_json(entries)
     elif entries:
         rows = (
-            (
-                each.path,
-                "error" if each.error else _kind(each.kinds),
-                each.row_count,
-                each.field_count,
-                size(each.size),
-                ", ".join(each.tags),
-            )
-            for each in entries
+            (it.path, "error" if it.error else _kind(it.kinds), it.row_count, it.field_count, size(it.size), it.tags)
+            for it in entries
         )
         print_table(("path", "kind", "rows", "fields", "size", "tags"), rows)
     else:
-        remark(
-            f"{path} is empty."
-            if path
-            else f"{lake.home or 'The catalog'} has no sources. Add one with `kglake ingest FOLDER`."
-        )
+        no_sources = f"{lake.home or 'The catalog'} has no sources. Add one with `kglake ingest FOLDER`."
+        remark(f"{path} is empty." if path else no_sources)
 
 
 def _kind(kinds: tuple[str, ...]) -> str:
@@ -82,20 +72,14 @@ def _facts(resource: Resource) -> Iterator[tuple[str, object]]:
     yield from (("rows written", resource.rows_written), ("warning count", resource.warning_count))
     yield from (("error count", resource.error_count), ("made by run", resource.made_by_run))
     yield from (("made from", each) for each in resource.made_from)
-    yield from (
-        ("size", size(resource.size)),
-        ("modified", resource.modified and resource.modified.replace(microsecond=0)),
-    )
+    yield "size", size(resource.size)
+    yield "modified", resource.modified and resource.modified.replace(microsecond=0)
     yield from (("media type", resource.media_type), ("compression", resource.compression))
     if resource.dialect:
         given = {key: value for key, value in asdict(resource.dialect).items() if value is not None}
         yield "dialect", ", ".join(f"{key.replace('_', ' ')} {value!r}" for key, value in given.items())
-    yield from (
-        ("sha256", resource.sha256),
-        ("etag", resource.etag),
-        ("location", resource.location),
-        ("iri", resource.iri),
-    )
+    yield from (("sha256", resource.sha256), ("etag", resource.etag))
+    yield from (("location", resource.location), ("iri", resource.iri))
     for remote in resource.remotes:
         yield remote.system, f"{remote.type} {remote.link or remote.id}, fetched {plain(remote.fetched)}"
         yield f"{remote.system} tags", ", ".join(remote.tags)

@@ -19,7 +19,7 @@ from kglake.sources.files.dialects.dialect import Dialect
 from kglake.store.marks import Asserted
 from kglake.store.store import Store
 from kglake.store.terms import Term, text_of
-from kglake.store.view import View
+from kglake.store.view import View, reachable
 from kglake.store.vocabulary import DCAT, DCT, KGL, PROP, PROV, RDF, RUN
 
 _DEEPEST = 100
@@ -146,11 +146,7 @@ def _listed(store: Store, path: str, recursive: bool, cursor: str | None, limit:
     def by_path() -> list[tuple[list[str], Term]]:
         found = children(store, parent) + ([] if parent else _imported(store))
         if recursive:
-            seen = set(found)
-            for resource in found:  # grows as it is walked
-                below = [child for child in children(store, resource) if child not in seen]
-                seen.update(below)
-                found += below
+            found = list(reachable(found, lambda each: children(store, each)))
         if parent and not found and not store.has(parent, RDF.type, KGL.Directory):
             found = [parent]
         # Those that are left out stay in the list, under an empty path, so that a long one is kept.

@@ -8,17 +8,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kglake.cli.output import count, print_json, print_rows, print_table, say, warn
-from kglake.cli.target import dry_run_option, lake_command, lake_group, open_lake
+from kglake.cli.target import dry_run_option, input_file, lake_command, lake_group, open_lake
 from kglake.features.warehouse import printed_reports
 
 if TYPE_CHECKING:
     from kglake.features.changesets.apply import ChangesetReport
 
 changesets = lake_group("changeset", help="Apply, make and list changesets of RDF.")
-
-
-def _file(path: str | None) -> Any:
-    return sys.stdin.buffer if path == "-" else path
 
 
 def _print_report(report: ChangesetReport, dry_run: bool) -> None:
@@ -53,25 +49,17 @@ def _print_report(report: ChangesetReport, dry_run: bool) -> None:
 @printed_reports.breaking_option
 @printed_reports.format_option
 def apply_changesets(
-    paths: tuple[str, ...],
-    added: str | None,
-    removed: str | None,
-    modified: str | None,
-    fail_on_breaking: bool,
-    format: str,
-    as_json: bool,
-    **options: Any,
+    paths: tuple[str, ...], fail_on_breaking: bool, format: str, as_json: bool, **options: Any
 ) -> None:
     """Apply changesets, each as one commit. A second run resumes where the first stopped.
 
     A PATH is a file named like x.added.nt, x.removed.nt, x.modified.nt or x.rdfp, compressed or not; a folder of
     those, such as DBpedia Live's; or - for RDF Patch on standard input.
     """
-    if bool(paths) == bool(added or removed or modified):
+    files = {kind: input_file(options[kind]) for kind in ("added", "removed", "modified") if options[kind]}
+    if bool(paths) == bool(files):
         raise click.UsageError("Give either PATH..., or any of --added, --removed and --modified.")
-    report = open_lake().changesets.apply(
-        *map(_file, paths), added=_file(added), removed=_file(removed), modified=_file(modified), **options
-    )
+    report = open_lake().changesets.apply(*map(input_file, paths), **(options | files))
     rejected = [f"Skipped {count(len(report.rejects), 'bad line')}. See {options['rejects']}."] * bool(report.rejects)
     warn([*report.gaps, *report.warnings, *rejected])
     if as_json or format == "json":
@@ -107,8 +95,6 @@ def diff_changeset(old: str, new: str | None, source: str | None, output: str | 
 @click.option("--source", metavar="NAME", help="List only this source's.")
 def list_changesets(source: str | None, as_json: bool) -> None:
     """List the changesets that were applied, oldest first, with the gaps between them."""
-    found, header = (
-        open_lake().changesets.ls(source=source),
-        ("CHANGESET", "SOURCE", "COMMIT", "TIME", "MISSING BEFORE"),
-    )
+    found = open_lake().changesets.ls(source=source)
+    header = "CHANGESET", "SOURCE", "COMMIT", "TIME", "MISSING BEFORE"
     print_rows(found, as_json, header, lambda each: (each.name, each.source, each.commit, each.time, each.gap))

@@ -7,10 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from kglake.errors import InvalidInputError
 from kglake.features.changesets.names import Changeset, Place
 from kglake.features.warehouse.design.model import MIRROR
-from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
+from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, offset_of, operation
 from kglake.model.sources import check_name
 from kglake.store.draft import Draft
 from kglake.store.history import commit_time
@@ -100,13 +99,12 @@ def list_changesets(
 ) -> Page[ChangesetRecord]:
     """List the changesets that were applied, oldest first: all, or those of one source."""
     check_limit(limit)
-    if cursor is not None and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 12):
-        raise InvalidInputError("The cursor is not one that this list gave.")
+    start = offset_of(cursor)
     with session.read() as view:
         terms = (RDF.type, KGL.Changeset) if source is None else (KGL.appliedTo, graph_of(source))
         found = [record for term in view.subjects(*terms, CHANGESETS_GRAPH) if (record := _record(view, term))]
     found = sorted(_with_gaps(found), key=lambda each: each.time)
-    end = (start := int(cursor or 0)) + limit
+    end = start + limit
     return Page(tuple(found[start:end]), str(end) if end < len(found) else None)
 
 

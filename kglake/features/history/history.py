@@ -12,7 +12,7 @@ from kglake.access.sight import PLAIN_MESSAGE
 from kglake.errors import InvalidInputError
 from kglake.features.history.changes import Change, change_of, changes_in
 from kglake.features.history.revert import is_for_a_command
-from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
+from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, offset_of, operation
 from kglake.model.iris import RESOURCE
 from kglake.model.refs import Resolver, former, ref_of
 from kglake.store.delta import Delta
@@ -20,7 +20,7 @@ from kglake.store.history import commit_time
 from kglake.store.patch import Patch
 from kglake.store.states import States
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, text_of
-from kglake.store.view import View
+from kglake.store.view import View, reachable
 from kglake.store.vocabulary import AGENT, COMMIT, DIRECTORY, HISTORY_GRAPH, KGL, OPERATIONS_GRAPH, PROV, RDFS
 
 _MOST_CHANGES = 100
@@ -68,12 +68,7 @@ def _remarked(commit: Commit, remarks: dict[Term, str]) -> Commit:
 
 
 def _with_fields(view: View, resource: Term) -> set[Term]:
-    found, seen = [resource], {resource}
-    for here in found:  # grows as it is walked
-        fields = {*view.objects(here, KGL.hasField), *former(view, here, fields=True)} - seen
-        seen |= fields
-        found += fields
-    return seen
+    return reachable([resource], lambda it: [*view.objects(it, KGL.hasField), *former(view, it, fields=True)])
 
 
 def _chain(view: View, commit: Term | None) -> Iterator[Term]:
@@ -118,8 +113,8 @@ def history(
         remarks = _remarks(store, resource) if resource is None or resource in DIRECTORY else {}
         if ref is None and by is None:
             last = store.object(COMMIT[cursor], PROV.wasInformedBy, HISTORY_GRAPH) if cursor else repository.last_commit
-            page = [_remarked(_commit_of(store, each), remarks) for each in islice(_chain(store, last), limit + 1)]
-            return Page(tuple(page[:limit]), page[limit - 1].id if len(page) > limit else None)
+            rest = list(islice(_chain(store, last), limit + 1))
+            return Page.of(rest, limit, lambda each: _remarked(_commit_of(store, each), remarks), COMMIT)
         theirs = None if by is None else set(store.subjects(PROV.wasAssociatedWith, AGENT[by], HISTORY_GRAPH))
         subjects, first, found = None, None, theirs or set()
         if resource is not None:
@@ -181,9 +176,8 @@ class CommitPage:
 def show_commit(session: Session, commit: str, cursor: str | None = None, limit: int = 100) -> CommitPage:
     """Give a commit, with a page of the values that it removed and added."""
     check_limit(limit)
-    if cursor and not (cursor.isdecimal() and len(cursor) < 12):
-        raise InvalidInputError(f"{cursor[:80]!r} is not a cursor of this commit.")
-    start, end = int(cursor or 0), int(cursor or 0) + limit
+    start = offset_of(cursor)
+    end = start + limit
     with session.lease.hold() as states, states.read() as store:
         term = COMMIT[states.index.commit(commit, states.head.offset).header.id]
         found, view = _commit_of(store, term), _Remembering(store)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kglake.cli.output import print_json, print_outcome, say
+from kglake.cli.output import print_json, print_outcome, print_rows, say
 from kglake.cli.target import lake_command, lake_group, open_lake
 
 if TYPE_CHECKING:
@@ -65,9 +65,4 @@ def disable(graph: str, dry_run: bool, as_json: bool) -> None:
 @lake_command("ls", reasoning)
 def list_graphs(as_json: bool) -> None:
     """List the named graphs that get inference."""
-    graphs = open_lake().reasoning.ls()
-    if as_json:
-        print_json(graphs)
-    else:
-        for graph in graphs:
-            say(graph)
+    print_rows(open_lake().reasoning.ls(), as_json, None, lambda graph: (graph,))

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from kglake.cli.output import print_json, print_outcome, print_rows, print_table, remark, report, say
 from kglake.cli.target import lake_command, lake_group, open_lake, time_option
+
+if TYPE_CHECKING:
+    from kglake.features.lineage.names import Operation
 
 run = lake_group("run", help="List and show pipelines' runs.")
 block = lake_group("block", help="Keep fields from inheriting tags.")
@@ -47,10 +50,14 @@ def impact(ref: str, fail_if_any: bool, as_json: bool) -> None:
         found,
         as_json,
         ("depth", "ref", "how", "owners"),
-        lambda each: (each.depth, each.ref, "indirect" if each.indirect else "values", ", ".join(each.owners)),
+        lambda each: (each.depth, each.ref, "indirect" if each.indirect else "values", each.owners),
     )
     if found and fail_if_any:
         raise SystemExit(1)
+
+
+def _in_pipeline(operation: Operation) -> str:
+    return " in ".join(filter(None, (operation.name, operation.pipeline)))
 
 
 @lake_command("why")
@@ -59,14 +66,7 @@ def why(ref: str, tag: str, as_json: bool) -> None:
     found = open_lake().why(ref, tag)
     report(found, as_json, f"{found.ref} {'has' if found.has_tag else 'does not have'} {found.tag}. {found.reason}")
     if len(found.path) > 1 and not as_json:
-        rows = (
-            (
-                hop.ref,
-                ", ".join(" in ".join(filter(None, (it.name, it.pipeline))) for it in hop.operations),
-                ", ".join(hop.runs),
-            )
-            for hop in found.path
-        )
+        rows = ((hop.ref, tuple(map(_in_pipeline, hop.operations)), hop.runs) for hop in found.path)
         print_table(("field", "by", "runs"), rows, "  ")
 
 
@@ -81,13 +81,7 @@ def list_runs(ref: str | None, as_json: bool, **filters: Any) -> None:
         open_lake().runs.ls(ref, **filters),
         as_json,
         ("id", "pipeline", "status", "started", "made"),
-        lambda it: (
-            it.id,
-            it.pipeline,
-            it.status,
-            it.started and it.started.replace(microsecond=0),
-            ", ".join(it.generated),
-        ),
+        lambda it: (it.id, it.pipeline, it.status, it.started and it.started.replace(microsecond=0), it.generated),
     )
 
 
@@ -95,11 +89,8 @@ def list_runs(ref: str | None, as_json: bool, **filters: Any) -> None:
 def show_run(id: str, as_json: bool) -> None:
     """Show a run with its operations."""
     found = open_lake().runs.show(id)
-    report(
-        found,
-        as_json,
-        f"{found.pipeline}: {found.status or 'no status'}{f' ({found.failure})' if found.failure else ''}",
-    )
+    failure = f" ({found.failure})" if found.failure else ""
+    report(found, as_json, f"{found.pipeline}: {found.status or 'no status'}{failure}")
     if as_json:
         return
     times = (("started", found.started), ("ended", found.ended))
@@ -109,13 +100,7 @@ def show_run(id: str, as_json: bool) -> None:
     if found.operations:
         say("")
         rows = (
-            (
-                it.stage,
-                it.name,
-                ", ".join((*it.inputs, *(f"{each} (indirect)" for each in it.indirect))),
-                ", ".join(it.outputs),
-                it.description,
-            )
+            (it.stage, it.name, it.inputs + tuple(map("{} (indirect)".format, it.indirect)), it.outputs, it.description)
             for it in found.operations
         )
         print_table(("stage", "operation", "inputs", "outputs", "description"), rows, "  ")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +9,15 @@ import click
 
 from kglake.cli.exchange import imports
 from kglake.cli.output import count, print_outcome, print_rows, remark, say
-from kglake.cli.target import dry_run_option, encoding_option, json_option, key_values, lake_command, open_lake
+from kglake.cli.target import (
+    dry_run_option,
+    encoding_option,
+    input_file,
+    json_option,
+    key_values,
+    lake_command,
+    open_lake,
+)
 
 if TYPE_CHECKING:
     from kglake.features.lineage.sql.imports import SqlImport
@@ -38,8 +45,8 @@ def _options(dialect: str, namespace: str) -> Callable[[Callable[..., None]], Ca
 def _import(
     method: Callable[..., SqlImport], noun: str, paths: tuple[str, ...], pairs: tuple[str, ...], **options: Any
 ) -> None:
-    as_json, files = options.pop("as_json"), [sys.stdin.buffer if path == "-" else path for path in paths]
-    report = method(*files, tables=key_values(pairs, "--table"), **options)
+    as_json = options.pop("as_json")
+    report = method(*map(input_file, paths), tables=key_values(pairs, "--table"), **options)
     print_outcome(report, as_json, options["dry_run"])
     if not as_json:
         for problem in report.problems:
@@ -79,8 +86,7 @@ def import_openlineage(paths: tuple[str, ...], encoding: str | None, dry_run: bo
     A PATH is one event, an array or JSON lines, compressed or not; a folder of those; or - for standard input.
     Neither their order nor repeats matter.
     """
-    files = [sys.stdin.buffer if path == "-" else path for path in paths]
-    report = open_lake().imports.openlineage(*files, encoding=encoding, dry_run=dry_run)
+    report = open_lake().imports.openlineage(*map(input_file, paths), encoding=encoding, dry_run=dry_run)
     print_outcome(report, as_json, dry_run)
     if not as_json:
         say(f"Read {count(report.events, 'event')}.")
@@ -90,7 +96,7 @@ def import_openlineage(paths: tuple[str, ...], encoding: str | None, dry_run: bo
 def list_unresolved(as_json: bool) -> None:
     """List the datasets that lineage names and no scan has found."""
     found, header = open_lake().imports.unresolved(), ("DATASET", "FIELDS", "RUNS", "ALIASES")
-    print_rows(found, as_json, header, lambda each: (each.ref, each.fields, each.runs, ", ".join(each.aliases)))
+    print_rows(found, as_json, header, lambda each: (each.ref, each.fields, each.runs, each.aliases))
 
 
 @lake_command("alias", imports)

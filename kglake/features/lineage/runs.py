@@ -42,10 +42,8 @@ def _named(view: View, ends: Iterable[Term]) -> tuple[str, ...]:
 
 def _record(view: View, iri: Term) -> RunRecord:
     run = Run.read(view, iri)
-    pipeline, ends = (
-        run.pipeline and label_of(view, run.pipeline),
-        (_named(view, run.used), _named(view, run.generated)),
-    )
+    pipeline = run.pipeline and label_of(view, run.pipeline)
+    ends = _named(view, run.used), _named(view, run.generated)
     return RunRecord(RUN(iri), pipeline, run.status, run.started, run.ended, run.failure, *ends)
 
 
@@ -77,8 +75,7 @@ def list_runs(
         keyed = view.lists.get(("runs", table), [RUN[""][:-1]], by_time)
         end = bisect_left(keyed, (Run.read(view, find_run(view, cursor)).time, RUN[cursor])) if cursor else len(keyed)
         rest = list(islice(filter(is_wanted, (keyed[index][1] for index in reversed(range(end)))), limit + 1))
-        page = tuple(_record(view, run) for run in rest[:limit])
-        return Page(page, page[-1].id if len(rest) > limit else None)
+        return Page.of(rest, limit, lambda run: _record(view, run), RUN)
 
 
 @operation("GET", "/runs/show")

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from kglake.cli.output import count, plain, print_json, print_outcome, print_table, remark, say
+from kglake.cli.output import count, plain, print_json, print_outcome, print_rows, print_table, remark, say
 from kglake.cli.target import encoding_option, lake_command, lake_group, open_lake
 
 if TYPE_CHECKING:
-    from kglake.features.schemas.documents import SchemaFormat
     from kglake.store.shacl.registry import Mode
 
 schema = lake_group("schema", help="Say which properties resources must and may have.")
@@ -29,14 +28,7 @@ def _check_one(usage: str, *choices: str | None) -> None:
 @directory_option
 @click.option("--format", type=click.Choice(["yaml", "turtle"]), help="The file's format. [default: detected]")
 @encoding_option
-def set_schema(
-    words: tuple[str, ...],
-    directory: str | None,
-    format: SchemaFormat | None,
-    encoding: str | None,
-    dry_run: bool,
-    as_json: bool,
-) -> None:
+def set_schema(words: tuple[str, ...], directory: str | None, dry_run: bool, as_json: bool, **options: Any) -> None:
     """Set a catalog-wide schema, or a directory's rule.
 
     FILE is YAML or SHACL in Turtle, and - is standard input. Resources that break it stay, and are reported.
@@ -44,9 +36,7 @@ def set_schema(
     if len(words) != (2 if directory is None else 1):
         raise click.UsageError("Give NAME FILE, or --directory REF FILE.")
     name, source = words[0] if directory is None else None, sys.stdin.buffer if words[-1] == "-" else Path(words[-1])
-    outcome = open_lake().schemas.set(
-        name, source, directory=directory, format=format, encoding=encoding, dry_run=dry_run
-    )
+    outcome = open_lake().schemas.set(name, source, directory=directory, dry_run=dry_run, **options)
     print_outcome(outcome, as_json, dry_run)
 
 
@@ -61,20 +51,17 @@ def remove_schema(name: str | None, directory: str | None, dry_run: bool, as_jso
 @lake_command("ls", schema)
 def list_schemas(as_json: bool) -> None:
     """List the schemas and rules. A required key has a star."""
-    schemas = open_lake().schemas.ls()
-    if as_json:
-        print_json(schemas)
-        return
-    rows = (
-        (
-            each.name,
-            each.directory,
-            ", ".join(each.applies_to) + " (off)" * (not each.in_force),
-            ", ".join(key.name + "*" * key.required for key in each.keys),
-        )
-        for each in schemas
+    print_rows(
+        open_lake().schemas.ls(),
+        as_json,
+        ("schema", "directory", "applies to", "keys"),
+        lambda it: (
+            it.name,
+            it.directory,
+            plain(it.applies_to) + " (off)" * (not it.in_force),
+            tuple(key.name + "*" * key.required for key in it.keys),
+        ),
     )
-    print_table(("schema", "directory", "applies to", "keys"), rows)
 
 
 @lake_command("show", schema)

@@ -200,8 +200,7 @@ def list_schemas(session: Session, cursor: str | None = None, limit: int = PAGE_
     with session.read() as store:
         registry = Registry(store)
         rest = sorted(graph for graph in registry.named + registry.rules() if graph > (cursor or ""))
-        schemas = tuple(_described(store, registry, graph) for graph in rest[:limit])
-        return Page(schemas, rest[limit - 1] if len(rest) > limit else None)
+        return Page.of(rest, limit, lambda graph: _described(store, registry, graph), str)
 
 
 @operation("GET", "/schemas/show")

@@ -88,10 +88,8 @@ class _Compiler(YamlReader):
             yield from self._list(shape, SH["in"], list(dict.fromkeys(values)))
         if "pattern" in said:
             pattern = self._value(said["pattern"], "a pattern", "string")
-            try:
+            with self._at(said["pattern"]):
                 matcher(text_of(pattern))
-            except InvalidInputError as error:
-                raise self._wrong(said["pattern"], str(error)) from None
             yield shape, SH.pattern, pattern
         bounds = []
         for word, p in (("min", SH.minInclusive), ("max", SH.maxInclusive)):

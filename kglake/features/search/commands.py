@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -24,16 +24,7 @@ _LIMIT = click.IntRange(1, 1000)
 @click.option("--complete", is_flag=True, help="List the ways to complete the last word or filter.")
 @click.option("--limit", type=_LIMIT, default=20, show_default=True, metavar="N", help="How many to list.")
 @click.option("--cursor", metavar="CURSOR", help="Go on where an earlier page ended.")
-def search(
-    text: tuple[str, ...],
-    topic: str | None,
-    facets: bool,
-    semantic: bool,
-    complete: bool,
-    limit: int,
-    cursor: str | None,
-    as_json: bool,
-) -> None:
+def search(text: tuple[str, ...], facets: bool, complete: bool, limit: int, as_json: bool, **options: Any) -> None:
     """Find tables, files, fields and data points.
 
     TEXT takes words, "phrases", prefix*, filters such as tag:pii, and -word. Put -- before a TEXT that starts with -.
@@ -42,7 +33,7 @@ def search(
     if complete:
         print_rows(lake.complete(typed, limit=limit), as_json, ("text", "count"), lambda it: (it.text, it.count))
         return
-    found = lake.search(typed, topic=topic, semantic=semantic, limit=limit, cursor=cursor)
+    found = lake.search(typed, limit=limit, **options)
     warn(found.warnings)
     if as_json:
         print_json(found)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from kglake.errors import InvalidInputError
 from kglake.features.search.results import Completion, SearchResult, Similar
 from kglake.features.topics.outline import outline_of
-from kglake.kernel.operation import Session, check_limit, operation
+from kglake.kernel.operation import Session, check_limit, offset_of, operation
 
 
 @operation("GET", "/search")
@@ -25,10 +24,9 @@ def search(
     from kglake.features.search.answers import find
 
     check_limit(limit)
-    if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 10):
-        raise InvalidInputError("The cursor is not one that a search gave. Leave it out for the first page.")
+    offset = offset_of(cursor)
     branch = outline_of(session).find(topic) if topic else None
-    return find(session, text, int(cursor or 0), limit, semantic=semantic, topic=branch)
+    return find(session, text, offset, limit, semantic=semantic, topic=branch)
 
 
 @operation("GET", "/search/complete")

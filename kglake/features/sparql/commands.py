@@ -12,12 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kglake.cli.output import count, print_json, print_outcome, print_table, remark, say, warn
-from kglake.cli.target import (
-    encoding_option,
-    key_values,
-    lake_command,
-    open_lake,
-)
+from kglake.cli.target import encoding_option, input_file, key_values, lake_command, open_lake
 from kglake.errors import KglakeError
 
 if TYPE_CHECKING:
@@ -57,7 +52,7 @@ def _sparql(text: str | None, file: str | None, encoding: str | None) -> Iterato
     if text != "-" and file is None:
         yield text
         return
-    document = read_document(sys.stdin.buffer if file in (None, "-") else str(file), read_settings())
+    document = read_document(input_file("-" if file is None else file), read_settings())
     doubts: list[str] = []
     sparql = decode(document.content, document.name, encoding, doubts)
     warn(doubts)
@@ -141,25 +136,12 @@ def update(
 @click.option("--base", metavar="IRI", help="What relative IRIs are relative to. [default: each file's own URL]")
 @encoding_option
 @message_option
-def load(
-    files: tuple[str, ...],
-    graph: str,
-    format: Any,
-    base: str | None,
-    encoding: str | None,
-    message: str | None,
-    dry_run: bool,
-    as_json: bool,
-) -> None:
+def load(files: tuple[str, ...], dry_run: bool, as_json: bool, **options: Any) -> None:
     """Load RDF files, compressed or not, as one commit.
 
     A file named - is standard input.
     """
-    sources = [sys.stdin.buffer if file == "-" else file for file in files]
-    outcome = open_lake().load(
-        *sources, graph=graph, format=format, base=base, encoding=encoding, message=message, dry_run=dry_run
-    )
-    print_outcome(outcome, as_json, dry_run)
+    print_outcome(open_lake().load(*map(input_file, files), dry_run=dry_run, **options), as_json, dry_run)
 
 
 @lake_command("dump")

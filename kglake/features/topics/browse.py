@@ -59,8 +59,7 @@ def _topic(branch: Branch) -> Topic:
 def _page(tables: list[InventoryTable], cursor: str | None, limit: int) -> Page[TopicTable]:
     check_limit(limit)
     start = 0 if cursor is None else bisect_right(tables, cursor, key=by_name)
-    shown = tables[start : start + limit]
-    return Page(tuple(map(_table, shown)), by_name(shown[-1]) if start + limit < len(tables) else None)
+    return Page.of(tables[start : start + limit + 1], limit, _table, by_name)
 
 
 @operation("GET", "/browse")

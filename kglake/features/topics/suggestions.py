@@ -50,15 +50,12 @@ def list_tag_examples(session: Session, cursor: str | None = None, limit: int = 
     check_limit(limit)
     with session.read() as store:
         rest = [table for table in tables_in(store) if table.tags and (cursor is None or table.path > cursor)]
-        examples = [
-            TagExample(it.path, it.title, it.tags, tuple(_shown(store, each) for each in fields_of(store, it.iri)))
-            for it in rest[:limit]
-        ]
-    return Page(tuple(examples), rest[limit - 1].path if len(rest) > limit else None)
+        return Page.of(rest, limit, lambda table: _example(store, table), lambda table: table.path)
 
 
-def _shown(view: View, field: InventoryField) -> tuple[str, tuple[str, ...]]:
-    return field.name, tuple(text_values(sampled_values(view, field.iri)))
+def _example(view: View, table: InventoryTable) -> TagExample:
+    fields = ((it.name, tuple(text_values(sampled_values(view, it.iri)))) for it in fields_of(view, table.iri))
+    return TagExample(table.path, table.title, table.tags, tuple(fields))
 
 
 @operation("POST", "/tags/suggest", role="admin")

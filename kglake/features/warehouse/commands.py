@@ -104,15 +104,7 @@ def reviews(name: str, decided: bool, as_json: bool) -> None:
         open_lake().warehouses.reviews(name, decided=decided),
         as_json,
         ("review", "state", "event", "holds", "requirements", "by", "reason"),
-        lambda it: (
-            it.id,
-            it.state,
-            it.summary,
-            ", ".join(it.holds),
-            ", ".join(it.requirements),
-            it.decided_by,
-            it.reason,
-        ),
+        lambda it: (it.id, it.state, it.summary, it.holds, it.requirements, it.decided_by, it.reason),
     )
 
 
@@ -125,7 +117,7 @@ def ls(as_json: bool) -> None:
         found,
         as_json,
         ("warehouse", "sources", "processes", "requirements", "reviews waiting"),
-        lambda it: (it.name, ", ".join(it.sources), len(it.processes), len(it.requirements), it.waiting),
+        lambda it: (it.name, it.sources, len(it.processes), len(it.requirements), it.waiting),
     )
 
 
@@ -133,26 +125,15 @@ def ls(as_json: bool) -> None:
 def show(name: str, as_json: bool) -> None:
     """Show a warehouse's processes with their states, and its policies."""
     found = open_lake().warehouses.show(name)
-    print_rows(
-        found.processes if not as_json else found,  # type: ignore[arg-type]
-        as_json,
-        ("process", "reads", "loads", "state"),
-        lambda it: (
-            it.name,
-            ", ".join(it.sources),
-            ", ".join(it.loads),
-            f"{it.state}: {it.error}" if it.error else it.state,
-        ),
+    if as_json:
+        print_json(found)
+        return
+    rows = (
+        (it.name, it.sources, it.loads, f"{it.state}: {it.error}" if it.error else it.state) for it in found.processes
     )
-    if not as_json:
-        for line in (
-            "",
-            f"Graph: <{found.graph}>",
-            f"Requirements: {', '.join(found.requirements)}",
-            "",
-            *found.policies,
-        ):
-            say(line)
+    print_table(("process", "reads", "loads", "state"), rows)
+    for line in ("", f"Graph: <{found.graph}>", f"Requirements: {', '.join(found.requirements)}", "", *found.policies):
+        say(line)
 
 
 @lake_command("design", warehouse)
@@ -172,13 +153,10 @@ def check(name: str, as_json: bool) -> None:
     else:
         say(f"Warehouse {name}: {'all is well' if found.ok else 'there are problems'}.")
         printed_reports.print_requirements(found.requirements)
-        notes = [
-            *found.inconsistencies,
-            *(f"The process {it.name} is {it.state}. {it.error or ''}" for it in found.not_current),
-        ]
-        notes += [f"It has not followed {count(found.behind, 'event')}. Run `kglake warehouse sync`."] * bool(
-            found.behind
-        )
+        notes = list(found.inconsistencies)
+        notes += [f"The process {it.name} is {it.state}. {it.error or ''}" for it in found.not_current]
+        if found.behind:
+            notes.append(f"It has not followed {count(found.behind, 'event')}. Run `kglake warehouse sync`.")
         notes += [f"No source leads to the requirement {each}." for each in found.unsourced]
         notes += [f"No requirement needs the source {each}." for each in found.unneeded]
         print_table(None, zip(notes), "  ")

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 
 import yaml
 
-from kglake.errors import InvalidInputError, KglakeError, LimitError
+from kglake.errors import InvalidInputError
 from kglake.features.warehouse.design import grammar
 from kglake.features.warehouse.design.model import ITSELF, Argument, Design, PhysicalTable, Requirement, Source, Step
 from kglake.features.warehouse.design.rdf import cataloged_in
@@ -29,8 +28,6 @@ _WORDS = (
     "warehouse", "prefixes", "ontology", "facts", "dimensions", "sources", "processes", "requirements", "tables",
     "rules", "policies",
 )  # fmt: skip
-# Aliases can make a few lines stand for very many values.
-_MOST_VALUES = 200_000
 
 
 def _is_file_name(text: str) -> bool:
@@ -43,24 +40,11 @@ class DesignReader(YamlReader):
         self.warnings: list[str] = []
         if (root := compose(self._text_in(document), document.name)) is None:
             raise InvalidInputError(f"{document.name} is empty. A design starts with `warehouse: NAME`.")
-        self._root, self._values, self._prefixes = root, 0, dict(PREFIXES)
+        self._root, self._prefixes = root, dict(PREFIXES)
         self._said = self._mapping(root, "a design", _WORDS)
 
     def _text_in(self, document: Document) -> str:
         return decode(document.content, document.name, warnings=self.warnings)
-
-    def _text(self, node: yaml.Node, what: str) -> str:
-        self._values += 1
-        if self._values > _MOST_VALUES:
-            raise LimitError(f"{self._name} holds more than {_MOST_VALUES:,} values.")
-        return super()._text(node, what)
-
-    @contextmanager
-    def _at(self, node: yaml.Node) -> Iterator[None]:
-        try:
-            yield
-        except KglakeError as error:
-            raise error if str(error).startswith(self._name) else self._wrong(node, str(error)) from None
 
     def _items(self, node: yaml.Node | None) -> list[yaml.Node]:
         return [] if node is None or is_blank(node) else node.value if isinstance(node, yaml.SequenceNode) else [node]
