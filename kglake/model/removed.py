@@ -10,7 +10,7 @@ from kglake.store.claims import Claims
 from kglake.store.draft import Draft
 from kglake.store.marks import Asserted
 from kglake.store.terms import Pair, Term, literal, text_of
-from kglake.store.view import View
+from kglake.store.view import View, breadth_first
 from kglake.store.vocabulary import KGL, RDF, REMOVED_GRAPH
 
 _CLASSES: dict[str, Term] = {"file": KGL.File, "sheet": KGL.Table, "folder": KGL.Directory}
@@ -38,12 +38,8 @@ def unplace(draft: Draft, resources: Iterable[Term]) -> None:
 
 def retire_field(claims: Claims, field: Term, parent: Term) -> None:
     """Retire a field and its members."""
-    queue, seen = [(field, parent)], {field}
-    for here, above in queue:  # grows as it is walked
-        members = set(Asserted(claims.draft).objects(here, KGL.hasField)) - seen
-        seen |= members
-        queue += [(member, here) for member in members]
-        _bury(claims, here, above, [])
+    for here, above in list(breadth_first(field, lambda it: Asserted(claims.draft).objects(it, KGL.hasField))):
+        _bury(claims, here, parent if here == field else above, [])
 
 
 def retire_node(claims: Claims, source: Source, node: Node) -> None:

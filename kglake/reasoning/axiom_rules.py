@@ -14,6 +14,7 @@ from kglake.reasoning.datatypes import KNOWN, differ, is_outside
 from kglake.reasoning.facts import Facts
 from kglake.reasoning.rule import Guard, Rule
 from kglake.store.terms import Term, Triple, value_of
+from kglake.store.view import reachable
 from kglake.store.vocabulary import OWL, RDF, RDFS, shorten
 
 A, SAME = RDF.type, OWL.sameAs
@@ -153,11 +154,7 @@ def _cells(facts: Facts, start: Term) -> tuple[list[Term], frozenset[Triple]]:
             if following not in before:
                 reached.append(following)
             before.setdefault(following, []).append(cell)
-    ending, queue = set[Term](), [RDF.nil]
-    while queue:
-        earlier = set(before.get(queue.pop(), ())) - ending
-        ending |= earlier
-        queue += earlier
+    ending = reachable(before.get(RDF.nil, ()), lambda cell: before.get(cell, ()))
     cells = [cell for cell in reached if cell in ending]
     triples = [(cell, p, value) for cell in cells for p in (RDF.first, RDF.rest) for value in facts[p].objects[cell]]
     return cells, frozenset(triples)

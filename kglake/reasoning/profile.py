@@ -8,6 +8,7 @@ from kglake.reasoning.facts import Facts
 from kglake.reasoning.proofs import spell
 from kglake.reasoning.trivia import merges_catalog
 from kglake.store.terms import Term, Triple, value_of
+from kglake.store.view import reachable
 from kglake.store.vocabulary import OWL, RDF, RDFS, shorten
 
 _UNSUPPORTED = frozenset({
@@ -65,10 +66,6 @@ def _misplacements(facts: Facts, triple: Triple) -> Iterator[str]:
 
 def _parts(facts: Facts, term: Term) -> set[Term]:
     parts = {*facts[OWL.someValuesFrom].objects[term], *facts[OWL.allValuesFrom].objects[term]}
-    cells = [*facts[OWL.intersectionOf].objects[term], *facts[OWL.unionOf].objects[term]]
-    seen = set(cells)
-    for cell in cells:  # grows as it is walked
-        parts |= facts[RDF.first].objects[cell]
-        cells += facts[RDF.rest].objects[cell] - seen
-        seen |= facts[RDF.rest].objects[cell]
-    return parts
+    heads = [*facts[OWL.intersectionOf].objects[term], *facts[OWL.unionOf].objects[term]]
+    cells = reachable(heads, lambda cell: facts[RDF.rest].objects[cell])
+    return parts.union(*(facts[RDF.first].objects[cell] for cell in cells))

@@ -10,6 +10,7 @@ from functools import cached_property
 
 from kglake.reasoning.rule import Guard, Rule
 from kglake.store.terms import Term, Triple, literal
+from kglake.store.view import breadth_first
 from kglake.store.vocabulary import KGL, PROP, SKOS
 
 TRUE = literal(True)
@@ -49,9 +50,7 @@ class Stops:
 
     def _with_broader(self, tag: Term) -> list[Term]:
         if tag not in self._above:
-            found = self._above[tag] = [tag]
-            for each in found:  # grows as it is walked
-                found += [broader for broader in self._get(each, SKOS.broader) if broader not in found]
+            self._above[tag] = [each for each, _ in breadth_first(tag, lambda it: self._get(it, SKOS.broader))]
         return self._above[tag]
 
     def cause(self, field: Term, tag_or_key: Term) -> Triple | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term
@@ -40,6 +40,17 @@ class View(ABC):
         for _, p, o, _ in self.match(s, None, None, g):
             values[p].append(o)
         return values
+
+
+def breadth_first(start: T, onward: Callable[[T], Iterable[T]]) -> Iterator[tuple[T, T]]:
+    """Each thing that `onward` leads to, once, with the one that first led to it. The start comes with itself."""
+    queue, seen = [(start, start)], {start}
+    for here, before in queue:  # grows as it is walked
+        yield here, before
+        for there in onward(here):
+            if there not in seen:
+                seen.add(there)
+                queue.append((there, here))
 
 
 def reachable(starts: Iterable[T], onward: Callable[[T], Iterable[T]]) -> set[T]:

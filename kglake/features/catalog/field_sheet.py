@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import io
-import re
 from collections.abc import Sequence
 
 from werkzeug.wrappers import Response
 
 from kglake.features.catalog.resources import Resource
+from kglake.model.rdf_exports import NOT_XML
 from kglake.sources.files.formats import XLSX
 from kglake.store.sparql.pool import Download
 from kglake.web.bodies import send
@@ -17,7 +17,6 @@ _WIDTHS = {
     "path": 44, "name": 28, "type": 12, "nulls": 10, "distinct": 10, "tags": 22, "inherited tags": 22,
     "suggested tags": 22, "title": 28, "description": 50,
 }  # fmt: skip
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def field_sheet(table: str, fields: Sequence[Resource]) -> Response:
@@ -37,7 +36,7 @@ def field_sheet(table: str, fields: Sequence[Resource]) -> Response:
             if isinstance(value, int):
                 sheet.cell(row, column, value)
             elif value:
-                cell = sheet.cell(row, column, _NOT_IN_XML.sub("\ufffd", value))
+                cell = sheet.cell(row, column, NOT_XML.sub("\ufffd", value))
                 # Text and never a formula, even after someone has edited the cell.
                 cell.data_type, cell.quotePrefix = "s", True
     book.save(content := io.BytesIO())

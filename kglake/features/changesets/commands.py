@@ -59,7 +59,8 @@ def apply_changesets(
     files = {kind: input_file(options[kind]) for kind in ("added", "removed", "modified") if options[kind]}
     if bool(paths) == bool(files):
         raise click.UsageError("Give either PATH..., or any of --added, --removed and --modified.")
-    report = open_lake().changesets.apply(*map(input_file, paths), **(options | files))
+    options.update(files)
+    report = open_lake().changesets.apply(*map(input_file, paths), **options)
     rejected = [f"Skipped {count(len(report.rejects), 'bad line')}. See {options['rejects']}."] * bool(report.rejects)
     warn([*report.gaps, *report.warnings, *rejected])
     if as_json or format == "json":

@@ -15,19 +15,19 @@ from kglake.kernel.operation import Outcome
 from kglake.web.hooks import CARDS, LINKS, Card, Link, section
 from kglake.web.pages.filters import link
 from kglake.web.pages.frame import done, lake, page, viewer
+from kglake.web.pages.refusals import asked
 
 pages = section("history")
 
 
 @pages.get("/history")
 def history() -> Response:
-    given = {key: value for key, value in request.args.items() if value}
-    if "commit" in given:
-        return page("commit.html", shown=show_commit(viewer(), given["commit"], given.get("cursor")))
-    ref, by = given.get("ref"), given.get("by")
+    if commit := asked("commit"):
+        return page("commit.html", shown=show_commit(viewer(), commit, asked("cursor")))
+    ref, by = asked("ref"), asked("by")
     commits, error, iri = None, None, ref
     try:
-        commits = list_commits(viewer(), ref, by, given.get("cursor"), 25, changes=bool(ref))
+        commits = list_commits(viewer(), ref, by, asked("cursor"), 25, changes=bool(ref))
     except KglakeError as refusal:
         if not ref:
             raise

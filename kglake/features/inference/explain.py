@@ -30,7 +30,7 @@ from kglake.store.states import States
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, Triple, iri, literal, term_of
 from kglake.store.twins import concepts_named
-from kglake.store.view import View
+from kglake.store.view import View, breadth_first
 from kglake.store.vocabulary import COMMIT, HISTORY_GRAPH, KGL, PREFIXES, RDF, SKOS
 
 
@@ -121,22 +121,17 @@ def _prove(store: Store, texts: Triple, graph: Term, settings: Settings) -> list
     proof = (prover.prove(goal, 200 if is_given else None) if is_reasoned else None) or {}
     if not proof and not is_given:
         raise StorageError(f"{spell(facts, goal)} is stored as inferred, but nothing implies it. Run `kglake check`.")
-    order, places, steps = [goal], {goal: 0}, []
-    for triple in order:  # grows as it is walked
-        step = Step(*triple, spell(facts, triple))
+
+    def premises(triple: Triple) -> dict[Triple, None]:
+        """A list is shown inside its axiom, unless some of it had to be inferred."""
+        derivation = proof.get(triple)
+        return dict.fromkeys((*derivation.premises, *sorted(derivation.cells & proof.keys())) if derivation else ())
+
+    places, steps = {triple: place for place, (triple, _) in enumerate(breadth_first(goal, premises))}, []
+    for triple in places:
+        step = Step(*triple, spell(facts, triple), premises=tuple(places[each] for each in premises(triple)))
         if derivation := proof.get(triple):
-            # A list is shown inside its axiom, unless some of it had to be inferred.
-            premises = dict.fromkeys((*derivation.premises, *sorted(derivation.cells & proof.keys())))
-            for premise in premises:
-                if premise not in places:
-                    places[premise] = len(order)
-                    order.append(premise)
-            step = replace(
-                step,
-                rule=derivation.rule,
-                meaning=meaning_of(derivation.rule),
-                premises=tuple(places[each] for each in premises),
-            )
+            step = replace(step, rule=derivation.rule, meaning=meaning_of(derivation.rule))
         asserted = triple[0][0] != '"' and is_asserted(triple)
         steps.append((replace(step, built_in=not asserted and not derivation), asserted))
     return steps

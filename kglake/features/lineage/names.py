@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from kglake.model.facts import Facts
@@ -45,6 +46,10 @@ def operation_of(view: View, step: Facts) -> Operation:
     return Operation(
         *texts, label_of(view, pipeline) if pipeline else None, step.get(RDFS.comment), step.get(KGL.stage)
     )
+
+
+def operations_of(view: View, steps: Iterable[Facts]) -> tuple[Operation, ...]:
+    return tuple(dict.fromkeys(operation_of(view, step) for step in steps))
 
 
 def steps_between(view: View, source: Term, target: Term) -> list[Facts]:

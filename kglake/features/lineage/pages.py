@@ -15,6 +15,7 @@ from kglake.web.pages.diagram import Arrow, Box, Drawing, Line
 from kglake.web.pages.filters import here, link
 from kglake.web.pages.frame import lake, page, viewer
 from kglake.web.pages.paging import part_of
+from kglake.web.pages.refusals import asked
 
 pages = section("lineage")
 
@@ -96,12 +97,11 @@ def lineage() -> Response:
 
 @pages.get("/runs")
 def runs() -> Response:
-    given = {key: value for key, value in request.args.items() if value}
-    if "id" in given:
-        run = lake().runs.show(given["id"])
+    if id := asked("id"):
+        run = lake().runs.show(id)
         return page("run.html", run=run, operations=part_of(run.operations))
-    ref, pipeline = given.get("ref"), given.get("pipeline")
-    found = list_runs(viewer(), ref, pipeline, cursor=given.get("cursor"), limit=25)
+    ref, pipeline = asked("ref"), asked("pipeline")
+    found = list_runs(viewer(), ref, pipeline, cursor=asked("cursor"), limit=25)
     return page("runs.html", runs=found, ref=ref, pipeline=pipeline)
 
 

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Literal, TypeAlias
 
 from kglake.errors import InvalidInputError
-from kglake.features.lineage.names import Operation, is_in_flight, name_end, operation_of, steps_between
+from kglake.features.lineage.names import Operation, is_in_flight, name_end, operations_of, steps_between
 from kglake.kernel.operation import Session, operation
 from kglake.model.labels import label_of
 from kglake.model.refs import resolve
@@ -131,8 +131,7 @@ def lineage(
         has_steps = view.has(p=KGL.output)
 
         def behind(source: Term, target: Term) -> tuple[Operation, ...]:
-            steps = steps_between(view, source, target) if has_steps else ()
-            return tuple(dict.fromkeys(operation_of(view, step) for step in steps))
+            return operations_of(view, steps_between(view, source, target)) if has_steps else ()
 
         return Lineage(
             tuple(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from kglake.features.lineage.blocks import block_of
-from kglake.features.lineage.names import Operation, is_in_flight, name_end, operation_of, steps_between
+from kglake.features.lineage.names import Operation, is_in_flight, name_end, operations_of, steps_between
 from kglake.kernel.operation import Session, operation
 from kglake.model.concepts import find_concept
 from kglake.model.facts import Facts
@@ -18,7 +18,7 @@ from kglake.reasoning.reasoner import stops_in
 from kglake.store.claims import ASSIGNER
 from kglake.store.history import commit_time
 from kglake.store.terms import Term, Triple, text_of
-from kglake.store.view import View, reachable
+from kglake.store.view import View, breadth_first, reachable
 from kglake.store.vocabulary import AGENT, HISTORY_GRAPH, KGL, PROV, RDFS, RUN, SKOS
 
 _MOST_RUNS = 5
@@ -72,8 +72,7 @@ def _hops(view: View, fields: list[Term]) -> tuple[Hop, ...]:
         plans = {plan for step in steps for plan in step.values[KGL.inPlan]}
         runs = [run for plan in plans for run in view.subjects(KGL.followed, plan) if run in RUN]
         latest = sorted(runs, key=lambda run: Run.read(view, run).time, reverse=True)[:_MOST_RUNS]
-        operations = tuple(dict.fromkeys(operation_of(view, step) for step in steps))
-        hops.append(Hop(name_end(view, target), operations, tuple(map(RUN, latest))))
+        hops.append(Hop(name_end(view, target), operations_of(view, steps), tuple(map(RUN, latest))))
     return tuple(
         hop if is_in_flight(it) else replace(hop, iri=text_of(it)) for hop, it in zip(hops, fields, strict=True)
     )
@@ -81,18 +80,14 @@ def _hops(view: View, fields: list[Term]) -> tuple[Hop, ...]:
 
 def _search(start: Term, onward: Callable[[Term], list[Term]], is_goal: Callable[[Term], bool]) -> list[Term]:
     """A shortest way from a goal back to the start, or none."""
-    came_from: dict[Term, Term | None] = {start: None}
-    queue = [start]
-    for here in queue:  # grows as it is walked
+    came_from = {}
+    for here, before in breadth_first(start, lambda each: sorted(onward(each))):
+        came_from[here] = before
         if is_goal(here):
             way = [here]
-            while before := came_from[way[-1]]:
-                way.append(before)
+            while way[-1] != start:
+                way.append(came_from[way[-1]])
             return way
-        for there in sorted(onward(here)):
-            if there not in came_from:
-                came_from[there] = here
-                queue.append(there)
     return []
 
 
@@ -106,22 +101,17 @@ def why_tag(session: Session, ref: str, tag: str) -> TagReason:
         name, tag = name_end(view, field), label_of(view, concept)
         under = reachable([concept], lambda each: view.subjects(SKOS.broader, each))
 
+        def carried(end: Term, predicate: Term = KGL.effectiveTag) -> set[Term]:
+            return under.intersection(view.objects(end, predicate))
+
         def carriers(end: Term) -> list[Term]:
             """Its sources from which it inherits the tag, or one under it."""
             sources = view.objects(end, KGL.derivedFrom)
-            return [
-                it
-                for it in sources
-                if any(stops.lets_tag(end, t) for t in under.intersection(view.objects(it, KGL.effectiveTag)))
-            ]
-
-        def own(end: Term, predicate: Term = KGL.tag) -> Term | None:
-            return min(under.intersection(view.objects(end, predicate)), default=None)
+            return [it for it in sources if any(stops.lets_tag(end, each) for each in carried(it))]
 
         def from_origin(end: Term) -> list[Term]:
-            return _search(end, carriers, lambda it: bool(own(it))) or _search(
-                end, carriers, lambda it: bool(own(it, KGL.tagFromHidden))
-            )
+            way = _search(end, carriers, lambda it: bool(carried(it, KGL.tag)))
+            return way or _search(end, carriers, lambda it: bool(carried(it, KGL.tagFromHidden)))
 
         def stopper(end: Term) -> bool:
             sources = view.objects(end, KGL.derivedFrom)
@@ -134,13 +124,11 @@ def why_tag(session: Session, ref: str, tag: str) -> TagReason:
             if not at:
                 return TagReason(name, tag, False, _absent(view, field, concept))
             source = min(it for it in view.objects(at[0], KGL.derivedFrom) if view.has(it, KGL.effectiveTag, concept))
-            way, ending = (
-                [*(from_origin(source) or [source]), *at],
-                " " + _stopped(view, at[0], stops.cause(at[0], concept)),
-            )
+            way = [*(from_origin(source) or [source]), *at]
+            ending = " " + _stopped(view, at[0], stops.cause(at[0], concept))
         if not way:
             return TagReason(name, tag, True, "It follows from an axiom. `kglake explain` gives the proof.")
-        origin, assigned = name_end(view, way[0]), own(way[0])
+        origin, assigned = name_end(view, way[0]), min(carried(way[0], KGL.tag), default=None)
         if assigned is None:
             return TagReason(
                 name, tag, has_tag, f"{origin} has {tag} from a source you cannot see.{ending}", _hops(view, way)

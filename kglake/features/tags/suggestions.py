@@ -12,7 +12,7 @@ from kglake.model.refs import children, ref_of, resolve
 from kglake.store.label_index import name_key, names_of
 from kglake.store.marks import Asserted
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, text_of
-from kglake.store.view import View
+from kglake.store.view import View, reachable
 from kglake.store.vocabulary import KGL
 
 
@@ -28,12 +28,7 @@ class Suggestion:
 def _within(view: View, resource: Term | None) -> list[Quad]:
     fields = {quad[0] for quad in view.match(p=KGL.suggestedTag)}
     if resource and fields:
-        queue, seen = [resource], {resource}
-        for here in queue:  # grows as it is walked
-            below = {*children(view, here), *Asserted(view).objects(here, KGL.hasField)} - seen
-            seen |= below
-            queue += below
-        fields &= seen
+        fields &= reachable([resource], lambda it: [*children(view, it), *Asserted(view).objects(it, KGL.hasField)])
     return [(each, KGL.suggestedTag, tag, DEFAULT_GRAPH) for each in fields for tag in open_suggestions(view, each)]
 
 

@@ -12,6 +12,7 @@ from kglake.features.topics.inventory import InventoryTable
 from kglake.features.topics.state_triples import States, name_state
 from kglake.features.topics.words import phrases_in
 from kglake.store.terms import Term
+from kglake.store.view import breadth_first
 
 _SAMPLE = 60  # of a state's attributes, for its label
 
@@ -45,16 +46,12 @@ def dimensions_of(states: States, attributes: Sequence[Term]) -> dict[Term, Dime
         below = [leaves.get(each, each) for each in states.below.get(state, ()) if each in leaves or each in children]
         if below:
             children[state] = below
-    found = {}
-    for root in (each for each in states.roots if each in children):
-        own: dict[str, list[str]] = {root: children[root]}
-        queue: list[str] = [root]
-        for name in queue:  # grows as it is walked
-            new = [each for each in children[name] if each in children and each not in own]
-            own |= {each: children[each] for each in new}
-            queue += new
-        found[root] = Dimension(root, own)
-    return found
+
+    def under(root: str) -> Dimension:
+        reached = breadth_first(root, lambda state: filter(children.__contains__, children[state]))
+        return Dimension(root, {state: children[state] for state, _ in reached})
+
+    return {root: under(root) for root in states.roots if root in children}
 
 
 def slot_attributes(states: States, features: Features) -> list[tuple[Term, Term]]:
