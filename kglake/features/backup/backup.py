@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 import secrets
@@ -18,6 +17,7 @@ from kglake.features.uploads.content import KEY, ContentStore, key_of
 from kglake.features.uploads.streams import explained, locations_of, open_following, try_reading
 from kglake.kernel.operation import Runner, Session, operation
 from kglake.model.facts import Facts
+from kglake.sources.files.objects import sha256_of
 from kglake.store.durable import replace_file, sync_folder
 from kglake.store.home import Home
 from kglake.store.log import DamagedRecordError, Log, read_bytes
@@ -126,11 +126,6 @@ def _read_elsewhere(session: Session, part: str, size: int, sha256: str) -> Down
 
 def is_content(part: str) -> bool:
     return bool(KEY.fullmatch(part.rpartition("content/")[2]))
-
-
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def verified(source: Path, sizes: dict[str, int], shown: Path) -> Backup:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from kglake.cli.output import count, print_json, remark, say, size, warn
+from kglake.cli.output import count, remark, report, say, size, warn
 from kglake.cli.target import lake_command, open_lake
 
 
@@ -19,15 +19,12 @@ def check(repair: bool, full: bool, as_json: bool) -> None:
     lake = open_lake()
     if lake.home and not lake.home.exists():
         remark(f"There is no home at {lake.home} yet.")
-    report = lake.check(full=full, repair=repair)
-    if as_json:
-        print_json(report)
-    else:
-        for problem in (*report.problems, *report.inconsistencies):
-            say(problem)
-        verdict = "No problems." if report.ok else "There are problems."
-        say(f"Checked {count(report.commits, 'commit')} and {count(report.triples, 'triple')}. {verdict}")
-    if not report.ok:
+    found = lake.check(full=full, repair=repair)
+    for problem in () if as_json else (*found.problems, *found.inconsistencies):
+        say(problem)
+    verdict = "No problems." if found.ok else "There are problems."
+    report(found, as_json, f"Checked {count(found.commits, 'commit')} and {count(found.triples, 'triple')}. {verdict}")
+    if not found.ok:
         raise SystemExit(1)
 
 
@@ -41,11 +38,8 @@ def backup(destination: str, incomplete: bool, as_json: bool) -> None:
     """
     saved = open_lake().backup(destination, incomplete=incomplete)
     warn(saved.warnings)
-    if as_json:
-        print_json(saved)
-    else:
-        held = f"{count(saved.commits, 'commit')} and {count(saved.files, 'managed file')}"
-        say(f"Backed up {held} ({size(saved.size)}) to {saved.path}.")
+    held = f"{count(saved.commits, 'commit')} and {count(saved.files, 'managed file')}"
+    report(saved, as_json, f"Backed up {held} ({size(saved.size)}) to {saved.path}.")
 
 
 @lake_command("restore")
@@ -54,7 +48,5 @@ def restore(source: str, force: bool, dry_run: bool, as_json: bool) -> None:
     """Make the home hold what a backup holds."""
     saved = open_lake().restore(source, force=force, dry_run=dry_run)
     warn(saved.warnings)
-    if as_json:
-        print_json(saved)
-    else:
-        say(f"{'Would restore' if dry_run else 'Restored'} {count(saved.commits, 'commit')} from {saved.path}.")
+    verb = "Would restore" if dry_run else "Restored"
+    report(saved, as_json, f"{verb} {count(saved.commits, 'commit')} from {saved.path}.")

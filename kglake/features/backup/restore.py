@@ -10,9 +10,10 @@ from pathlib import Path
 
 from kglake.errors import ConflictError, InvalidInputError, StorageError
 from kglake.features.backup.archive import unpack
-from kglake.features.backup.backup import LOG, PART, Backup, content_in, is_content, sha256_of, verified
+from kglake.features.backup.backup import LOG, PART, Backup, content_in, is_content, verified
 from kglake.features.uploads.content import key_of
 from kglake.kernel.service import Service
+from kglake.sources.files.objects import sha256_of
 from kglake.store.durable import replace_file
 from kglake.store.home import Home
 from kglake.store.log import START, Log, read_bytes

@@ -44,18 +44,11 @@ class Sources(Calls):
         the number to read and a path. With the address of a Dask `scheduler`, its workers read the files.
         """
         rows, notes = read_annotations(Path(tags), tags_options, tags_separator, "--tags-") if tags else (None, [])
-        cache, skip = (
-            (self._connection.home / "cache", (self._connection.home,)) if self._connection.home else (user_cache(), ())
-        )
+        exclude = [exclude] if isinstance(exclude, str) else exclude
+        options = [options] if isinstance(options, ReadOptions) else options
+        url, home = os.fspath(location), self._connection.home
+        cache, skip = (home / "cache", (home,)) if home else (user_cache(), ())
         report = Scanner(self._run, self._settings, cache, skip, None, progress, scheduler).ingest(
-            os.fspath(location),
-            name=name,
-            tags=rows,
-            exclude=[exclude] if isinstance(exclude, str) else exclude,
-            options=[options] if isinstance(options, ReadOptions) else options,
-            reset_options=reset_options,
-            reread=reread,
-            force=force,
-            dry_run=dry_run,
+            url, name, rows, exclude, options, reset_options=reset_options, reread=reread, force=force, dry_run=dry_run
         )
         return replace(report, warnings=(*notes, *report.warnings))

@@ -169,13 +169,8 @@ def _summarise(report: IngestReport, dry_run: bool) -> None:
     ]
     files = f" in {count(report.files, 'file')}" if report.files or not report.tables else ""
     say(f"{report.source}: {count(report.tables, 'table')}{files}; {', '.join(parts)}.")
-    say(
-        "Dry run: nothing was stored."
-        if dry_run
-        else f"Commit {report.commit}."
-        if report.commit
-        else "Nothing changed."
-    )
+    stored = f"Commit {report.commit}." if report.commit else "Nothing changed."
+    say("Dry run: nothing was stored." if dry_run else stored)
 
 
 @lake_command("rename")

@@ -39,18 +39,22 @@ class Scanner:
     progress: Callable[[int, int, str], None] | None = None
     scheduler: str | None = None
 
+    @classmethod
+    def on_server(cls, session: Session, within: tuple[Path, ...] | None) -> Scanner:
+        return cls(session.run, session.settings, session.tenant.home.cache, own_places(session.service), within)
+
     def ingest(
         self,
         location: str,
-        *,
         name: str | None,
-        tags: Sequence[Annotation] | None,
-        exclude: Sequence[str],
-        options: Sequence[ReadOptions],
-        reset_options: bool,
-        reread: bool,
-        force: bool,
-        dry_run: bool,
+        tags: Sequence[Annotation] | None = None,
+        exclude: Sequence[str] = (),
+        options: Sequence[ReadOptions] = (),
+        *,
+        reset_options: bool = False,
+        reread: bool = False,
+        force: bool = False,
+        dry_run: bool = False,
     ) -> IngestReport:
         """A scan that another has overtaken looks again, and reads only what has changed since it last looked."""
         from kglake.sources.files.journal import Journal
@@ -156,18 +160,8 @@ def ingest_on_server(
     dry_run: bool = False,
 ) -> IngestReport:
     """Have the server scan a folder or a URL. It must lie within one given to `kglake serve --allow-location`."""
-    service = session.service
     require_allowed(session, location)
-    return Scanner(
-        session.run, session.settings, session.tenant.home.cache, own_places(service), service.readable
-    ).ingest(
-        schemes.locate(location),  # which is what was allowed: the rest of a URL could lead a driver elsewhere
-        name=name,
-        tags=tags,
-        exclude=exclude,
-        options=options,
-        reset_options=reset_options,
-        reread=reread,
-        force=force,
-        dry_run=dry_run,
+    url = schemes.locate(location)  # which is what was allowed: the rest of a URL could lead a driver elsewhere
+    return Scanner.on_server(session, session.service.readable).ingest(
+        url, name, tags, exclude, options, reset_options=reset_options, reread=reread, force=force, dry_run=dry_run
     )

@@ -6,10 +6,8 @@ A location is never used twice, so a late deletion cannot reach content that has
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Iterator
+import shutil
 from pathlib import Path
-from typing import BinaryIO
 
 from kglake.errors import InvalidInputError, KglakeError, StorageError
 from kglake.features.tiers.plan import Due, TierReport, find_due, obstacles, plan_tiers, summed_up
@@ -20,6 +18,7 @@ from kglake.features.uploads.writer import ManagedFiles
 from kglake.kernel.operation import Session, operation
 from kglake.model.refs import ref_of
 from kglake.settings import MEGABYTE
+from kglake.sources.files.objects import sha256_of
 from kglake.store.terms import literal
 from kglake.store.vocabulary import CONTENT_GRAPH, KGL
 from kglake.wording import count
@@ -32,12 +31,6 @@ class _TargetError(StorageError):
     """The store that content was to move to has failed."""
 
 
-def _chunks(stream: BinaryIO) -> Iterator[bytes]:
-    with stream:
-        while chunk := stream.read(MEGABYTE):
-            yield chunk
-
-
 def _is_named(session: Session, location: str) -> bool:
     with session.read() as view:
         return view.has(None, KGL.storedAs, literal(location), CONTENT_GRAPH)
@@ -46,27 +39,24 @@ def _is_named(session: Session, location: str) -> bool:
 def _put(store: ContentStore, due: Due, target: TierStore, location: str, staged: Path) -> None:
     try:
         store.put(staged, location, target.storage_class)
-        digest = hashlib.sha256()
-        for chunk in _chunks(store.open(location)):
-            digest.update(chunk)
+        with store.open(location) as copy:
+            sha256 = sha256_of(copy)
     except (OSError, StorageError) as error:
         is_of_class = target.storage_class and "storageclass" in str(error).lower().replace(" ", "")
         hint = f" Set {target.tier}_class to a class that it has, such as STANDARD." if is_of_class else ""
         raise _TargetError(f"The {target.tier} store failed: {explained(error)}.{hint}") from error
-    if digest.hexdigest() != due.sha256:
+    if sha256 != due.sha256:
         raise _TargetError(f"Its copy in the {target.tier} store does not match its checksum.")
 
 
 def _fetch(store: ContentStore, due: Due, staged: Path) -> None:
-    digest = hashlib.sha256()
     try:
-        with staged.open("wb") as file:
-            for chunk in _chunks(store.open(due.location)):
-                digest.update(chunk)
-                file.write(chunk)
+        with store.open(due.location) as content, staged.open("w+b") as file:
+            shutil.copyfileobj(content, file, MEGABYTE)
+            sha256 = sha256_of(file)
     except (OSError, StorageError) as error:
         raise StorageError(f"Its content cannot be copied: {explained(error)}.") from error
-    if digest.hexdigest() != due.sha256:
+    if sha256 != due.sha256:
         raise StorageError("Its content is damaged. Restore a backup, or replace the file.")
 
 

@@ -130,7 +130,8 @@ class Files(Calls, under="files"):
         dry_run: bool = False,
     ) -> Replication:
         """Upload a folder's new and changed files. `metadata` can be a function of each file's path."""
-        return self._replicator(folder, directory, metadata, mode, exclude).once(dry_run=dry_run)
+        replicator = Replicator(self._run, str(folder), directory, metadata, mode, exclude, self._connection.home)
+        return replicator.once(dry_run=dry_run)
 
     def watch(
         self,
@@ -143,21 +144,9 @@ class Files(Calls, under="files"):
         every: float = 2,
     ) -> Iterator[Replication]:
         """Replicate a folder for as long as you iterate, with a look and a report `every` so many seconds."""
-        return self._replicator(folder, directory, metadata, mode, exclude).watch(every)
-
-    def _replicator(
-        self,
-        folder: PathLike,
-        directory: str | None,
-        metadata: Metadata | Callable[[Path], Metadata] | None,
-        mode: Mode,
-        exclude: Sequence[str],
-    ) -> Replicator:
-        globs, skip = (
-            [exclude] if isinstance(exclude, str) else exclude,
-            [self._connection.home] if self._connection.home else [],
+        return Replicator(self._run, str(folder), directory, metadata, mode, exclude, self._connection.home).watch(
+            every
         )
-        return Replicator(self._run, str(folder), directory, metadata, mode, globs, skip)
 
 
 class Directories(Calls, under="directories"):

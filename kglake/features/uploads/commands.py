@@ -8,15 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kglake.cli.output import count, print_rows, print_table, report, say, size, warn
-from kglake.cli.target import (
-    BYTES,
-    key_values,
-    lake_command,
-    lake_group,
-    meta_option,
-    open_lake,
-    time_option,
-)
+from kglake.cli.target import BYTES, key_values, lake_command, lake_group, meta_option, open_lake, time_option
 from kglake.features.accounts.access_commands import print_permissions
 
 if TYPE_CHECKING:

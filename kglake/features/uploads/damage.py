@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from collections.abc import Iterator
 
@@ -11,6 +10,7 @@ from kglake.features.uploads.content import ContentStore
 from kglake.features.uploads.streams import explained
 from kglake.kernel.operation import Session
 from kglake.model.facts import Facts
+from kglake.sources.files.objects import sha256_of
 from kglake.store.terms import text_of
 from kglake.store.vocabulary import CONTENT_GRAPH, DCAT, KGL
 
@@ -23,7 +23,7 @@ def content_problems(session: Session, *, full: bool) -> Iterator[str]:
     for quad, facts in stored:
         try:
             with store.open(text_of(quad[2])) as file:
-                sha256 = hashlib.file_digest(file, "sha256").hexdigest() if full else facts.get(KGL.sha256)  # type: ignore[call-overload]
+                sha256 = sha256_of(file) if full else facts.get(KGL.sha256)
                 found = file.seek(0, os.SEEK_END), sha256
             fault = "" if found == (facts.get(DCAT.byteSize, int), facts.get(KGL.sha256)) else "is damaged"
         except (OSError, StorageError) as error:

@@ -13,13 +13,14 @@ from kglake.features.uploads.orders import Metadata
 from kglake.features.uploads.places import check_path, managed_directory, refuse_taken
 from kglake.features.uploads.writer import ManagedFiles
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
+from kglake.model.file_writer import placed
 from kglake.model.properties import put_properties
 from kglake.model.refs import children, ref_of
 from kglake.model.rights import require, require_manager, verdict_on
 from kglake.model.tree import lineage_of
 from kglake.store.terms import Term, literal, text_of
 from kglake.store.view import View
-from kglake.store.vocabulary import ACCESS_GRAPH, AGENT, DCT, DIRECTORY, KGL, RDF
+from kglake.store.vocabulary import ACCESS_GRAPH, AGENT, DIRECTORY, KGL, RDF
 
 _DEEPEST = 32
 
@@ -60,9 +61,8 @@ def add_directory(session: Session, path: str, *, metadata: Metadata | None = No
         for each in reversed(missing):
             refuse_taken(edit.draft, each)
             made = DIRECTORY[secrets.token_hex(12)]
-            pairs = [(RDF.type, KGL.Directory), (RDF.type, KGL.ManagedDirectory), (KGL.path, literal(each))]
-            pairs += [(KGL.name, literal(each.rpartition("/")[2])), *([(DCT.isPartOf, parent)] if parent else [])]
-            writer.say(parent := made, pairs)
+            pairs = placed(each, each.rpartition("/")[2], parent)
+            writer.say(parent := made, [(RDF.type, KGL.Directory), (RDF.type, KGL.ManagedDirectory), *pairs])
             set_access(edit.draft, made, [(KGL.heldBy, AGENT[session.actor if session.account else DEFAULT_ADMIN])])
         assert parent
         if metadata:
@@ -82,8 +82,8 @@ def remove_directory(session: Session, path: str) -> Directory:
             directory, draft = managed_directory(view, path), edit.draft
             require_manager(session, view, directory, "remove")
             removed = _directory(session, view, directory)
-        placed = draft.subjects(KGL.governedBy, directory, ACCESS_GRAPH)
-        if children(draft, directory) or any(map(draft.has, placed)):
+        governed = draft.subjects(KGL.governedBy, directory, ACCESS_GRAPH)
+        if children(draft, directory) or any(map(draft.has, governed)):
             raise ConflictError(
                 f"{removed.path} is not empty. First move or delete its files, remove its directories, and release "
                 "the sources that were placed under it."

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from fnmatch import fnmatchcase
@@ -24,46 +23,15 @@ from kglake.store.vocabulary import ACCESS_GRAPH, DCAT, DCT, DIRECTORY, KGL, RDF
 
 
 def _is_same(value: PropertyValue, wanted: PropertyValue) -> bool:
-    """The shell gives text, in which `1.50` stands for the number 1.5."""
+    """The shell gives text, in which `1.50` stands for the number 1.5. `*` stands for any value."""
+    if wanted == "*":
+        return True
     if isinstance(value, str | bool):
         return fold(str(value)) == fold(str(wanted))
     try:
         return Decimal(str(value)) == Decimal(str(wanted))
     except ArithmeticError:
         return False
-
-
-@dataclass(frozen=True)
-class _Filter:
-    words: tuple[str, ...]
-    name: str | None
-    extension: str | None
-    since: datetime | None
-    until: datetime | None
-    min_size: int | None
-    max_size: int | None
-    metadata: Mapping[str, PropertyValue]
-    status: Status | None
-
-    def passes(self, view: Store, file: Term) -> bool:
-        facts = Facts(view, file)
-        status, name = status_of(view, file), fold(facts.get(KGL.name) or "")
-        size, modified = facts.get(DCAT.byteSize, int), facts.get(DCT.modified, datetime)
-        modified, values = modified and modified.astimezone(), facts.properties()
-        return (
-            (status == self.status if self.status else status != "deleted")
-            and (self.name is None or name == fold(self.name) or fnmatchcase(name, fold(self.name)))
-            and (self.extension is None or name.endswith("." + fold(self.extension).lstrip(".")))
-            and (self.min_size is None or (size is not None and size >= self.min_size))
-            and (self.max_size is None or (size is not None and size <= self.max_size))
-            and (self.since is None or (modified is not None and modified >= self.since))
-            and (self.until is None or (modified is not None and modified < self.until))
-            and all(
-                key in values and (wanted == "*" or _is_same(values[key], wanted))
-                for key, wanted in self.metadata.items()
-            )
-            and (not self.words or all(word in _text(facts, values) for word in self.words))
-        )
 
 
 def _text(facts: Facts, values: Mapping[str, PropertyValue]) -> str:
@@ -117,7 +85,24 @@ def list_files(
     except (ValueError, OverflowError):
         raise InvalidInputError("A time must lie between the years 2 and 9998.") from None
     words = tuple(fold(text).split())
-    wanted = _Filter(words, name, extension, since, until, min_size, max_size, metadata or {}, status)
+
+    def passes(view: Store, file: Term) -> bool:
+        facts = Facts(view, file)
+        own_status, own_name = status_of(view, file), fold(facts.get(KGL.name) or "")
+        size, modified = facts.get(DCAT.byteSize, int), facts.get(DCT.modified, datetime)
+        modified, values = modified and modified.astimezone(), facts.properties()
+        return (
+            (own_status == status if status else own_status != "deleted")
+            and (name is None or own_name == fold(name) or fnmatchcase(own_name, fold(name)))
+            and (extension is None or own_name.endswith("." + fold(extension).lstrip(".")))
+            and (min_size is None or (size is not None and size >= min_size))
+            and (max_size is None or (size is not None and size <= max_size))
+            and (since is None or (modified is not None and modified >= since))
+            and (until is None or (modified is not None and modified < until))
+            and all(key in values and _is_same(values[key], wanted) for key, wanted in (metadata or {}).items())
+            and (not words or all(word in _text(facts, values) for word in words))
+        )
+
     with session.read() as view:
         if directory is None or directory.startswith("@"):
             space, slash, rest = (directory or "").strip("/").partition("/")
@@ -130,7 +115,7 @@ def list_files(
         paths = ((text_of(path), s) for s, path in _candidates(view, shared, is_managed))
         keyed = sorted((path.split("/"), s) for path, s in paths if path.startswith(prefix))
         after = (s for key, s in keyed if cursor is None or key > cursor.split("/"))
-        found = list(islice((each for each in after if wanted.passes(view, each)), limit + 1))
+        found = list(islice((each for each in after if passes(view, each)), limit + 1))
         page = tuple(file_of(view, each) for each in found[:limit])
         return Page(page, page[-1].path if len(found) > limit else None)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from kglake.errors import InvalidInputError, KglakeError, NotFoundError, SignInError, UnavailableError
 from kglake.features.accounts.users import whoami
-from kglake.features.ingest.allowed import own_places
 from kglake.features.ingest.scanner import require_allowed
 from kglake.features.uploads.directories import add_directory, list_directories
 from kglake.features.uploads.listings import list_files
@@ -22,6 +20,7 @@ from kglake.kernel.watch import rounds
 from kglake.sources.files import locations
 from kglake.sources.files.descriptions import Stamp
 from kglake.sources.files.filesystems import StoreDownError
+from kglake.sources.files.objects import sha256_of
 
 if TYPE_CHECKING:
     from kglake.sources.files.folders import Entry
@@ -41,7 +40,7 @@ class Replication:
 class Replicator:
     """Without a `directory`, files go to the caller's space, under the folder's name.
 
-    `metadata` can be a function of a file's path. The replicator never enters `skip`, nor leaves `within`.
+    `metadata` can be a function of a file's path. The replicator never enters `home`, nor leaves `within`.
     """
 
     run: Runner
@@ -50,7 +49,7 @@ class Replicator:
     metadata: Metadata | Callable[[Path], Metadata] | None
     mode: Mode
     exclude: Sequence[str]
-    skip: Sequence[Path] = ()
+    home: Path | None
     within: Sequence[Path] | None = None
     _handled: dict[str, Stamp] = field(default_factory=dict)
 
@@ -62,7 +61,8 @@ class Replicator:
     def _list(self) -> tuple[list[Entry], list[str]]:
         from kglake.sources.files.folders import list_files as list_folder
 
-        listing = list_folder(self._url, self.exclude, self.skip, self.within)
+        exclude = [self.exclude] if isinstance(self.exclude, str) else self.exclude
+        listing = list_folder(self._url, exclude, [self.home] if self.home else [], self.within)
         return listing.entries, [*listing.warnings, *(f"{each.path}: {each.error}" for each in listing.unreadable)]
 
     def once(self, *, dry_run: bool = False) -> Replication:
@@ -116,7 +116,7 @@ class Replicator:
             old = stored.get(target := self._target(entry))
             try:
                 with open_whole(entry) as file:
-                    if old and old.sha256 == hashlib.file_digest(file, "sha256").hexdigest():  # type: ignore[call-overload]
+                    if old and old.sha256 == sha256_of(file):
                         unchanged += 1
                     else:
                         file.seek(0)
@@ -160,7 +160,6 @@ def replicate_on_server(
     dry_run: bool = False,
 ) -> Replication:
     """Have the server copy a folder or a URL. It must lie within one given to `kglake serve --allow-location`."""
-    service = session.service
     require_allowed(session, location)
-    places = own_places(service), service.readable
+    places = session.service.home.path, session.service.readable
     return Replicator(session.run, location, directory, metadata, mode, exclude, *places).once(dry_run=dry_run)

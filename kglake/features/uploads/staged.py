@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -15,6 +14,7 @@ from kglake.kernel.transfers import Progress
 from kglake.settings import MEGABYTE, Settings
 from kglake.sources.files import formats
 from kglake.sources.files.descriptions import FileDescription
+from kglake.sources.files.objects import sha256_of
 from kglake.store.sparql.messages import Call
 from kglake.store.sparql.pool import Pool
 from kglake.store.store import Store
@@ -110,10 +110,7 @@ def describe(session: Session, path: Path) -> FileDescription:
     if formats.extension(path.name) and not named.reader:
         return _read(None, path)
     try:
-        found = _aside(session, path.stat().st_size, _read, path)
+        return _aside(session, path.stat().st_size, _read, path)
     except (LimitError, UnavailableError):
-        with path.open("rb") as file:
-            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
         error = "reading its fields took too long or too much memory"
-        return FileDescription("", current_stamp(str(path)), sha256, named.media_type, error=error)
-    return found
+        return FileDescription("", current_stamp(str(path)), sha256_of(path), named.media_type, error=error)

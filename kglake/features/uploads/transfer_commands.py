@@ -11,13 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kglake.cli.output import print_rounds, print_rows, remark, report, size, warn
-from kglake.cli.target import (
-    every_option,
-    key_values,
-    lake_command,
-    meta_option,
-    open_lake,
-)
+from kglake.cli.target import every_option, key_values, lake_command, meta_option, open_lake
 from kglake.features.uploads.commands import file, print_files
 
 if TYPE_CHECKING:

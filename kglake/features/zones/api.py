@@ -14,13 +14,7 @@ from kglake.features.zones import uploads as placing
 from kglake.features.zones.compaction import Compaction, compact
 from kglake.features.zones.members import in_utc
 from kglake.features.zones.patterns import add_rules, layout_rules, remove_rules
-from kglake.features.zones.tables import (
-    TableFile,
-    list_table_files,
-    list_tables,
-    list_zones,
-    show_table,
-)
+from kglake.features.zones.tables import TableFile, list_table_files, list_tables, list_zones, show_table
 from kglake.kernel.calls import Calls, forward, listing
 from kglake.kernel.operation import Outcome, gather
 from kglake.kernel.user_files import PathLike, Source, open_upload

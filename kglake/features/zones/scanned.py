@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kglake.errors import ConflictError, InvalidInputError, RefusedError
-from kglake.features.ingest.allowed import is_allowed, own_places
+from kglake.features.ingest.allowed import is_allowed
 from kglake.features.ingest.locations import require_scanned
 from kglake.features.ingest.records import IngestReport
 from kglake.features.ingest.scanner import Scanner
@@ -35,19 +35,9 @@ class ScannedFolder:
     url: str
 
     def scan(self, *, dry_run: bool) -> IngestReport:
-        session, service = self.session, self.session.service
-        within = service.readable if service.is_serving else None
-        return Scanner(session.run, session.settings, session.tenant.home.cache, own_places(service), within).ingest(
-            self.source.location,
-            name=self.source.name,
-            tags=None,
-            exclude=(),
-            options=(),
-            reset_options=False,
-            reread=False,
-            force=False,
-            dry_run=dry_run,
-        )
+        service = self.session.service
+        scanner = Scanner.on_server(self.session, service.readable if service.is_serving else None)
+        return scanner.ingest(self.source.location, self.source.name, dry_run=dry_run)
 
     def refuse_stale(self) -> None:
         """A snapshot would hide an increment of an earlier time that the catalog does not know yet."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from io import BufferedReader, BytesIO
@@ -18,7 +17,7 @@ from kglake.sources.files.folders import Entry, current_stamp
 from kglake.sources.files.formats import Format
 from kglake.sources.files.locations import printable
 from kglake.sources.files.needs import Fetched, choose_format, fetch
-from kglake.sources.files.objects import ObjectFile
+from kglake.sources.files.objects import ObjectFile, sha256_of
 from kglake.sources.files.options import ReadOptions
 from kglake.sources.files.problems import cause_of
 from kglake.sources.files.profiles.conclusions import OPEN_DATE_ORDER, describe, name_list
@@ -62,7 +61,7 @@ def read_file(
 
 def _read(entry: Entry, fetched: Fetched, options: ReadOptions, is_part: bool) -> Outcome:
     with fetched.stream as stream:
-        sha256 = hashlib.file_digest(stream, "sha256").hexdigest() if fetched.is_whole else None  # type: ignore[call-overload]
+        sha256 = sha256_of(stream) if fetched.is_whole else None
         stream.seek(0)
         compression = compression_of(fetched.head)
         form = choose_format(entry.name, fetched.head, options, is_part)

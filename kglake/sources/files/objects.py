@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import errno
+import hashlib
 import io
 import shutil
 import tempfile
 from collections.abc import Mapping
+from contextlib import nullcontext
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from kglake.sources.files.descriptions import Stamp
@@ -111,3 +114,10 @@ def downloaded(url: str, stamp: Stamp) -> BinaryIO:
         copy.close()
         raise
     return cast(BinaryIO, copy)
+
+
+def sha256_of(content: Path | BinaryIO) -> str:
+    """A stream is read from its start, and stays open."""
+    with content.open("rb") if isinstance(content, Path) else nullcontext(content) as stream:
+        stream.seek(0)
+        return hashlib.file_digest(cast(io.BufferedReader, stream), "sha256").hexdigest()

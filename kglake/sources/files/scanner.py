@@ -176,7 +176,7 @@ class _Run:
         warnings = table.warnings
         if hidden:
             warnings += (f"{len(hidden):,} part(s) are in folders that cannot be listed, and are not counted",)
-        return PartitionedTable(path, table.files, table.partitions, table.table, warnings, table.log)
+        return replace(table, warnings=warnings)
 
     def _partitions(self, path: str, paths: list[str]) -> tuple[PartitionDescription, ...]:
         return all_partitions(path, paths, self._logged[path].format if path in self._logged else None)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -18,7 +17,6 @@ from kglake.sources.files.dialects.rows import Row, filled, is_blank
 from kglake.sources.files.dialects.separators import (
     DELIMITERS,
     SAMPLE_CHARS,
-    Syntax,
     declared_delimiter,
     lines_of,
     syntax_for,
@@ -82,9 +80,12 @@ class _Reader:
         delimiters = self._options.delimiter or declared_delimiter(text) or "," + DELIMITERS
         last = (self._options.skip_rows or 0) + HEAD_ROWS
         syntaxes = [syntax_for(sample, delimiter, self._options) for delimiter in delimiters]
-        syntax = max(syntaxes, key=lambda syntax: self._header(list(islice(_split(sample, syntax), last)))[0])
-        rows = list(_split(text, syntax))
-        _check_quotes(text, syntax, rows)
+        tops = {syntax: list(enumerate(islice(syntax.reader(lines_of(sample)), last))) for syntax in syntaxes}
+        syntax, rows = max(tops, key=lambda syntax: self._header(tops[syntax])[0]), []
+        for line, lines, row in syntax.spans(lines_of(text)):
+            if syntax.has_stray_quote(lines):  # which swallows the lines after it
+                raise InvalidInputError(f"line {line} opens a quote that is not closed")
+            rows.append((line, row))
         return rows
 
     def sheet_rows(self, data: bytes) -> _Numbered:
@@ -157,26 +158,6 @@ def _says_something(row: Row) -> bool:
 
 def _folded(name: str) -> str:
     return normalize("NFC", name).strip().casefold()
-
-
-def _split(text: str, syntax: Syntax) -> Iterator[tuple[int, Row]]:
-    reader = syntax.reader(lines_of(text))
-    line = 1
-    for row in reader:
-        yield line, row
-        line = reader.line_num + 1
-
-
-def _check_quotes(text: str, syntax: Syntax, rows: _Numbered) -> None:
-    """Refuses a stray quote that swallows the lines after it."""
-    lines = list(lines_of(text))
-    starts = [line for line, _ in rows]
-    for start, end in zip(starts, [*starts[1:], len(lines) + 1], strict=False):
-        try:
-            if end - start > 1:
-                list(syntax.reader(lines[start - 1 : end - 1], strict=True))
-        except csv.Error:
-            raise InvalidInputError(f"line {start} opens a quote that is not closed") from None
 
 
 def _bounded(rows: Iterable[Row]) -> _Numbered:

@@ -41,21 +41,13 @@ def _shapes(rows: Iterable[Row], column: int) -> set[object]:
 
 def _parsed(lines: Iterable[str], syntax: Syntax, *, strict: bool) -> Iterator[tuple[int, str, Row]]:
     """Each row, with the number of its first line and its text."""
-    taken: list[str] = []
-
-    def noted() -> Iterator[str]:
-        for line in lines:
-            taken.append(line)
-            yield line
-
-    number = 1
+    after = 1
     try:
-        for row in syntax.reader(noted(), strict=strict):
+        for number, taken, row in syntax.spans(lines, strict=strict):
             yield number, "".join(taken), row
-            number += len(taken)
-            taken.clear()
+            after = number + len(taken)
     except csv.Error:
-        raise MisfitError(f"a quote from line {number:,} of what you append is not closed where it should be") from None
+        raise MisfitError(f"a quote from line {after:,} of what you append is not closed where it should be") from None
 
 
 class StoredTable:

@@ -6,9 +6,9 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, tee
 from typing import TYPE_CHECKING
 
 from kglake.sources.files.dialects.rows import Row, is_blank, is_value, look
@@ -51,6 +51,23 @@ class Syntax:
             skipinitialspace=self.padded,
             strict=strict,
         )
+
+    def spans(self, lines: Iterable[str], *, strict: bool = False) -> Iterator[tuple[int, list[str], Row]]:
+        """Each row, after the number of its first line and the lines that it takes."""
+        lines, behind = tee(lines)
+        reader, done = self.reader(lines, strict=strict), 0
+        for row in reader:
+            yield done + 1, list(islice(behind, reader.line_num - done)), row
+            done = reader.line_num
+
+    def has_stray_quote(self, lines: list[str]) -> bool:
+        """Whether only a misplaced quote makes one row of these lines."""
+        try:
+            if len(lines) > 1:
+                list(self.reader(lines, strict=True))
+        except csv.Error:
+            return True
+        return False
 
 
 def lines_of(text: str) -> io.StringIO:

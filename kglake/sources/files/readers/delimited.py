@@ -142,19 +142,10 @@ class _Parser:
         if last != [_END] and is_last:
             self._warn("a quote is never closed, so the rest of the file is one cell; check --quote")
             return [*rows, [*last[:-1], last[-1].removesuffix(_END)]], len(text)
-        if is_misquoted and self._merges_lines(text, ends[:-1]):
+        spans = (list(lines_of(text[start:end])) for start, end in pairwise(ends[:-1]))
+        if is_misquoted and any(map(self._syntax.has_stray_quote, spans)):
             self._warn("a stray quote joins several lines into one row; if quotes are plain text, use --quote none")
         return rows, len(text) if is_last else ends[-2]
-
-    def _merges_lines(self, text: str, ends: list[int]) -> bool:
-        for start, end in pairwise(ends):
-            lines = list(lines_of(text[start:end]))
-            try:
-                if len(lines) > 1:
-                    list(self._syntax.reader(lines, strict=True))
-            except csv.Error:
-                return True
-        return False
 
     def _warn(self, warning: str) -> None:
         if warning not in self.warnings:

@@ -84,6 +84,12 @@ def _metadata(stream: BinaryIO) -> dict[str, Any]:
     return cast(dict[str, Any], json.load(decompressed(stream)))
 
 
+def _records(avro: BinaryIO) -> Iterator[dict[str, Any]]:
+    import fastavro
+
+    return cast(Iterator[dict[str, Any]], fastavro.reader(avro))
+
+
 def _below(folder: TableFolder, metadata: dict[str, Any], url: str) -> str:
     """Paths are absolute, and stay as they were written when the table is moved or copied."""
     path, root = (re.sub(r"^[a-z][a-z0-9]*:/+|^/", "", name_of(each)) for each in (url, metadata["location"]))
@@ -95,26 +101,22 @@ def _below(folder: TableFolder, metadata: dict[str, Any], url: str) -> str:
 
 def _manifests(folder: TableFolder, metadata: dict[str, Any], snapshot: dict[str, Any]) -> dict[str, int]:
     """By path, each with the sequence number that its entries inherit."""
-    import fastavro
-
     listed: list[Any] = [{"manifest_path": each} for each in snapshot.get("manifests", ())]
     if "manifest-list" in snapshot:
         with folder.open(_below(folder, metadata, snapshot["manifest-list"])) as stream:
-            listed = list(fastavro.reader(stream))
+            listed = list(_records(stream))
     return {_below(folder, metadata, each["manifest_path"]): each.get("sequence_number") or 0 for each in listed}
 
 
 def _recent_files(folder: TableFolder, metadata: dict[str, Any]) -> Iterator[str]:
     """Newest first. What cannot be read of an old snapshot names nothing, and is no fault of the present one."""
-    import fastavro
-
     seen: set[str] = set()
     for snapshot in list(metadata.get("snapshots") or ())[::-1][:_RECENT_SNAPSHOTS]:
         try:
             paths = [path for path in _manifests(folder, metadata, snapshot) if path not in seen]
             seen.update(paths)
             for _, stream in folder.opened(filter(folder.entries.__contains__, paths)):
-                for entry in cast(Iterator[dict[str, Any]], fastavro.reader(stream)):
+                for entry in _records(stream):
                     yield _below(folder, metadata, entry["data_file"]["file_path"])
         except StoreDownError:
             raise
@@ -123,14 +125,12 @@ def _recent_files(folder: TableFolder, metadata: dict[str, Any]) -> Iterator[str
 
 
 def _live_files(folder: TableFolder, metadata: dict[str, Any]) -> Iterator[_Live]:
-    import fastavro
-
     current = metadata.get("current-snapshot-id")
     if current in (None, -1):
         return
     inherited = _manifests(folder, metadata, {each["snapshot-id"]: each for each in metadata["snapshots"]}[current])
     for path, stream in folder.opened(inherited):
-        for entry in cast(Iterator[dict[str, Any]], fastavro.reader(stream)):
+        for entry in _records(stream):
             if entry["status"] != _DELETED:
                 wanted = ("content", "file_path", "file_format", "record_count", "referenced_data_file")
                 own = entry.get("sequence_number")
@@ -162,11 +162,10 @@ def _deleted_rows(
 
 
 def _delete_rows(stream: BinaryIO, form: str) -> Iterator[Any]:
-    import fastavro
     from pyarrow import orc, parquet
 
     if form == "AVRO":
-        yield from fastavro.reader(stream)
+        yield from _records(stream)
         return
     file = orc.ORCFile(stream) if form == "ORC" else parquet.ParquetFile(stream, pre_buffer=False)
     for batch in file.read(["file_path", "pos"]).to_batches(4096):
