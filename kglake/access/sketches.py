@@ -12,8 +12,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from itertools import islice
 
+from kglake.sources.files.caches import KEY_FILE, Seal
 from kglake.sources.files.profiles.sketch import Sketch, sketch_each
-from kglake.sources.files.seal import KEY_FILE, Seal
 from kglake.store.home import Home
 from kglake.store.scratch import remove_folder
 from kglake.store.terms import Term

@@ -13,7 +13,7 @@ from kglake.store.vocabulary import DCT, KGL, RDF
 
 IS_TABLE = (RDF.type, KGL.Table)
 _BYTES = statements.FILE | statements.PROBLEMS
-_ROWS = frozenset({*statements.ROWS, IS_TABLE})
+_ROWS = frozenset[Term | Pair]({*statements.ROWS, IS_TABLE})
 
 
 def placed(path: str, name: str, parent: Term | None) -> list[Pair]:

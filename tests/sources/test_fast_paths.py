@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 
 from kglake.io import text as decoding
 from kglake.sources.files.options import ReadOptions
-from kglake.sources.files.profiles import arrow_cells
 from kglake.sources.files.profiles.cells import Evidence, batch_of_cells
 from kglake.sources.files.profiles.conclusions import describe
 from kglake.sources.files.profiles.distinct import Distinct
@@ -52,8 +51,10 @@ def described(*batches):
 @quick
 @given(columns, st.integers(0, 10))
 def test_arrow_batches_profile_like_one_python_batch(cells, cut):
-    with mock.patch.object(arrow_cells, "_FEW", 0):
-        parts = [arrow_cells.batch_of_array(pa.array(p, pa.string()), NULL_MARKERS) for p in (cells[:cut], cells[cut:])]
+    with mock.patch.object(arrow_blocks, "_FEW", 0):
+        parts = [
+            arrow_blocks.batch_of_array(pa.array(p, pa.string()), NULL_MARKERS) for p in (cells[:cut], cells[cut:])
+        ]
     assert described(*parts) == described(batch_of_cells(cells, NULL_MARKERS))
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from kglake import InvalidInputError, Lake, NotFoundError
-from kglake.features.tiers import evidence, lifecycle
+from kglake.features.tiers import lifecycle, plan
 from tests.harness import run
 
 SIZE = 200_000
@@ -102,7 +102,7 @@ def test_a_rule_stays_within_the_scan_off_managed_content_and_within_what_s3_all
     assert steps(configured()) == [(10, "GLACIER_IR")]
     assert prefixes(configured(cold_url=f"{bucket.url}/lake/managed")) == ["lake/raw-2/", "lake/raw/"]
 
-    monkeypatch.setattr(lifecycle, "days_since", lambda time: evidence.days_since(time) + 10)
+    monkeypatch.setattr(lifecycle, "days_since", lambda time: plan.days_since(time) + 10)
     monkeypatch.setattr(lifecycle, "_MOST_RULES", 1)
     found = configured(cold_url=f"{bucket.url}/lake/managed")
     assert prefixes(found) == ["lake/raw/"] and "lake/raw-2/: S3 takes" in found.left_out[-1]

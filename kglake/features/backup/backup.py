@@ -1,20 +1,24 @@
-"""Backups. The commit logs and the content are the whole record, so a backup is a home that holds nothing else."""
+"""Backups. The commit logs and the content are the whole record, so a backup is a home that holds nothing else.
+
+A server gives one in a single answer as a tar file.
+"""
 
 from __future__ import annotations
 
 import os
 import re
 import secrets
-from collections.abc import Iterator
+import shutil
+import tarfile
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, filterfalse
 from pathlib import Path
 
 from kglake.access.registry import DEFAULT_TENANT
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError, StorageError
-from kglake.features.backup.archive import packed
 from kglake.features.uploads.content import KEY, ContentStore, key_of
-from kglake.features.uploads.streams import explained, locations_of, open_following, try_reading
+from kglake.features.uploads.downloads import explained, locations_of, open_following, try_reading
 from kglake.kernel.operation import Runner, Session, operation
 from kglake.model.facts import Facts
 from kglake.sources.files.objects import sha256_of
@@ -236,3 +240,27 @@ def back_up(run: Runner, home: Path | None, destination: Path, *, incomplete: bo
     finally:
         remove_folder(partial)
     return replace(saved, warnings=(f"This backup is incomplete. It lacks {_lacking(parts, faults)}.",) * bool(faults))
+
+
+def packed(folder: Path) -> Iterator[bytes]:
+    """`tarfile` cannot give a file piece by piece. The list of parts comes first, so a cut archive shows as that."""
+    paths = [path for path in folder.rglob("*") if path.is_file()]
+    for path in sorted(paths, key=lambda path: (path != folder / "format.json", path)):
+        member = tarfile.TarInfo(path.relative_to(folder).as_posix())
+        member.size, member.mode = path.stat().st_size, 0o600
+        yield member.tobuf()
+        yield from read_bytes(path.open("rb"), member.size)
+        yield bytes(-member.size % tarfile.BLOCKSIZE)
+    yield bytes(2 * tarfile.BLOCKSIZE)
+
+
+def unpack(source: Path, folder: Path, is_wanted: Callable[[str], object]) -> None:
+    try:
+        with tarfile.open(source) as archive:
+            for member in archive:
+                if member.isfile() and is_wanted(member.name) and (content := archive.extractfile(member)):
+                    (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
+                    with (folder / member.name).open("wb") as file:
+                        shutil.copyfileobj(content, file)
+    except (tarfile.TarError, EOFError):
+        raise StorageError(f"{source} is cut short or damaged. Nothing was changed.") from None

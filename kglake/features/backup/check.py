@@ -1,7 +1,8 @@
-"""`check`: whether the log is whole, the store equals it, the inferences are right, and the shapes are met."""
+"""`check`: whether the log, the store, the inferences, the shapes and the managed content are as they should be."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -10,14 +11,17 @@ from pathlib import Path
 import pyoxigraph as ox
 
 from kglake.errors import StorageError
-from kglake.features.uploads.damage import content_problems
+from kglake.features.uploads.content import ContentStore
+from kglake.features.uploads.downloads import explained
 from kglake.kernel.operation import Session, operation
+from kglake.model.facts import Facts
 from kglake.reasoning.built_in import recompute
 from kglake.reasoning.feature_rules import given_by_features
 from kglake.reasoning.findings import capped, inconsistencies
 from kglake.reasoning.proofs import Prover
 from kglake.reasoning.reasoner import reasoned_graphs, stored_form
 from kglake.settings import Settings
+from kglake.sources.files.objects import sha256_of
 from kglake.store.builtin import ontology
 from kglake.store.collector import collector_paused
 from kglake.store.log import Log
@@ -26,8 +30,8 @@ from kglake.store.patch import to_nquads
 from kglake.store.shacl.gate import violations
 from kglake.store.sparql.messages import Call
 from kglake.store.store import Store
-from kglake.store.terms import Term, Triple
-from kglake.store.vocabulary import KGL, PROP, shorten
+from kglake.store.terms import Term, Triple, text_of
+from kglake.store.vocabulary import CONTENT_GRAPH, DCAT, KGL, PROP, shorten
 
 _SHOWN = 100
 _REPAIR = "Run `kglake check --repair`."
@@ -60,7 +64,7 @@ def check(session: Session, *, full: bool = False, repair: bool = False) -> Chec
                 repository.commit(draft, session.actor, "Repair the inferences", afresh=True)
     audit = Call(_audit, (session.tenant.home.log, session.settings, full), is_audit=True)
     report: CheckReport = session.pool.call(audit)[0]
-    lost = capped(content_problems(session, full=full), _SHOWN, "files like these")
+    lost = capped(_content_problems(session, full=full), _SHOWN, "files like these")
     return replace(report, ok=report.ok and not lost, problems=(*report.problems, *lost))
 
 
@@ -130,3 +134,23 @@ def _difference(triples: Collection[Triple], words: str, advice: str) -> Iterato
     if triples:
         example = " ".join(map(shorten, min(triples)))[:300]
         yield f"{words.format(len(triples))}, such as {example}. {advice}"
+
+
+def _content_problems(session: Session, *, full: bool) -> Iterator[str]:
+    """The managed files whose content is lost or damaged: by size, or if `full` by checksum."""
+    store = ContentStore(session)
+    with session.read() as view:
+        stored = [(quad, Facts(view, quad[0])) for quad in view.match(p=KGL.storedAs, g=CONTENT_GRAPH)]
+    for quad, facts in stored:
+        try:
+            with store.open(text_of(quad[2])) as file:
+                sha256 = sha256_of(file) if full else facts.get(KGL.sha256)
+                found = file.seek(0, os.SEEK_END), sha256
+            fault = "" if found == (facts.get(DCAT.byteSize, int), facts.get(KGL.sha256)) else "is damaged"
+        except (OSError, StorageError) as error:
+            fault = f"cannot be read ({explained(error)})"
+        if fault:
+            with session.read() as view:
+                is_current = view.has(*quad)  # and not replaced meanwhile
+            if is_current:
+                yield f"The content of {facts.get(KGL.path)} {fault}. Restore a backup, or replace the file."

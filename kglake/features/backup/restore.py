@@ -9,8 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kglake.errors import ConflictError, InvalidInputError, StorageError
-from kglake.features.backup.archive import unpack
-from kglake.features.backup.backup import LOG, PART, Backup, content_in, is_content, verified
+from kglake.features.backup.backup import LOG, PART, Backup, content_in, is_content, unpack, verified
 from kglake.features.uploads.content import key_of
 from kglake.kernel.service import Service
 from kglake.sources.files.objects import sha256_of

@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from kglake.errors import ConflictError
-from kglake.features.ingest.declarations import record_declarations
-from kglake.features.ingest.identity import pair_up
-from kglake.features.ingest.plan import plan_tree
+from kglake.features.ingest.plan import pair_up, plan_tree
 from kglake.kernel.operation import Edit
 from kglake.model import statements
 from kglake.model.fields import FieldChange
 from kglake.model.file_writer import IS_TABLE, FileWriter, keeps_fields, only_table, placed
 from kglake.model.iris import mint, path_iri
+from kglake.model.labels import LONGEST_TEXT
 from kglake.model.removed import gone_nodes, retire_node, unbury
 from kglake.model.sources import Source
+from kglake.model.tables import fields_of
 from kglake.model.tree import Node, lineage_of, sheet_path
 from kglake.sources.files.descriptions import Scan, TableDescription
 from kglake.sources.files.locations import child_url
 from kglake.store.marks import Asserted
 from kglake.store.terms import Pair, Term, iri, literal
-from kglake.store.vocabulary import DCAT, EXTERNAL, KGL, RDF
+from kglake.store.vocabulary import DCAT, DCT, EXTERNAL, KGL, RDF
 
 _CLASSES = {
     "directory": KGL.Directory,
@@ -109,7 +109,7 @@ class Reconciliation:
         for node in self.removed:
             self._writer.tables.retire_fields(node.iri, Asserted(edit.draft).objects(node.iri, KGL.hasField))
             retire_node(edit.claims, self.source, node)
-        record_declarations(edit, self.source.origin("declared"), self.planned, self._described)
+        _record_declarations(edit, self.source.origin("declared"), self.planned, self._described)
         self.source = replace(self.source, root=self.planned[0].iri)
         self.source.store(edit.claims)
 
@@ -212,3 +212,42 @@ class Reconciliation:
         elif before and (tables := before.facts[KGL.dataFileOf]):  # the last part of a table stands alone
             lasting = {self._was.get(each) for each in self.planned if each.kind == "partitioned"}
             yield from (old for old in self.old if old.iri in tables and old not in lasting)
+
+
+def _record_declarations(
+    edit: Edit, origin: Term, nodes: Sequence[Node], described: Mapping[Node, TableDescription]
+) -> None:
+    """What a source declares of its own tables: comments, primary keys and foreign keys.
+
+    They have an `origin` apart from the scan's, so they never replace a description that anyone else gave.
+    """
+    said_before = {quad[0] for quad in edit.draft.base.match(g=origin)}
+    at = {node.source_path: node for node in nodes}
+
+    def fields(node: Node | None) -> dict[str, Term]:
+        return {field.source_name: field.iri for field in fields_of(edit.draft, node.iri)} if node else {}
+
+    def referred(node: Node, path: str) -> Node | None:
+        if node.kind == "sheet" and node.parent:
+            return at.get(sheet_path(node.parent.source_path, path, 0))
+        return node if path == described[node].sheet else at.get(path)
+
+    def say(subject: Term, description: str | None, pairs: list[Pair]) -> None:
+        if description and description.strip():
+            pairs.append((DCT.description, literal(description[:LONGEST_TEXT])))
+        if pairs or subject in said_before:
+            edit.claims.annotate(origin, subject, pairs)
+
+    for node, table in described.items():
+        say(node.iri, table.description, [])
+        if not said_before and not any(it.description or it.in_primary_key or it.references for it in table.fields):
+            continue
+        own = fields(node)
+        for field in (each for each in table.fields if each.name in own):
+            pairs = [(KGL.inPrimaryKey, literal(True))] * field.in_primary_key
+            for path, name in field.references:
+                if target := fields(referred(node, path)).get(name):
+                    pairs.append((KGL.references, target))
+                else:
+                    edit.warnings.append(f"{node.path}#{field.name} refers to {path}#{name}, which the scan lacks.")
+            say(own[field.name], field.description, pairs)

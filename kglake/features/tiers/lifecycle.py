@@ -12,11 +12,9 @@ from typing import Any
 from urllib.parse import unquote
 
 from kglake.errors import InvalidInputError, NotFoundError
-from kglake.features.tiers.evidence import Evidence, days_since
-from kglake.features.tiers.plan import rules_without_files
-from kglake.features.tiers.prefixes import Entry, Group, cover
+from kglake.features.tiers.plan import Evidence, days_since, rules_without_files
+from kglake.features.tiers.prefixes import Entry, Group, Schedule, cover, days_of, schedule_of
 from kglake.features.tiers.rules import TierRule, rules_of
-from kglake.features.tiers.schedules import Schedule, days_of, schedule_of
 from kglake.features.tiers.stores import NEEDS_RESTORING, SMALLEST_BILLED, TierStore, tier_stores
 from kglake.features.uploads.records import Tier
 from kglake.kernel.operation import Session, operation

@@ -13,7 +13,7 @@ from kglake.errors import InvalidInputError, KglakeError, StorageError
 from kglake.features.tiers.plan import Due, TierReport, find_due, obstacles, plan_tiers, summed_up
 from kglake.features.tiers.stores import TierStore, tier_stores
 from kglake.features.uploads.content import ContentStore
-from kglake.features.uploads.streams import explained
+from kglake.features.uploads.downloads import explained
 from kglake.features.uploads.writer import ManagedFiles
 from kglake.kernel.operation import Session, operation
 from kglake.model.refs import ref_of

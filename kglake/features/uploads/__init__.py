@@ -12,6 +12,6 @@ FEATURE = Feature(
         "uploads": "Transfer",
         "usage": "FileOperation Statistics Tally",
     },
-    commands={"commands": "file", "directory_commands": "directory quota", "transfer_commands": "file"},
-    pages=["admin_pages", "pages", "upload_page"],
+    commands={"commands": "file", "directory_commands": "directory quota"},
+    pages=["admin_pages", "pages"],
 )

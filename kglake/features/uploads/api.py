@@ -10,19 +10,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from kglake.features.accounts import permissions
-from kglake.features.uploads import (
-    directories,
-    downloads,
-    external,
-    file_actions,
-    leavers,
-    listings,
-    quotas,
-    usage,
-    versions,
-)
+from kglake.features.uploads import directories, downloads, external, file_actions, listings, quotas, usage
 from kglake.features.uploads import uploads as uploading
-from kglake.features.uploads.orders import Metadata, Mode, check_count
+from kglake.features.uploads.commits import Metadata, Mode, check_count
 from kglake.features.uploads.quotas import Quota
 from kglake.features.uploads.records import File
 from kglake.features.uploads.replication import Replication, Replicator
@@ -39,7 +29,7 @@ _CHECK_FIRST = 4 * MEGABYTE
 
 
 class Users(Calls, under="users"):
-    clear = forward(leavers.clear_user)
+    clear = forward(quotas.clear_user)
 
 
 class Files(Calls, under="files"):
@@ -52,10 +42,10 @@ class Files(Calls, under="files"):
     lock = forward(file_actions.lock)
     unlock = forward(file_actions.unlock)
     archive = forward(file_actions.archive)
-    restore = forward(versions.restore)
+    restore = forward(file_actions.restore)
     delete = forward(file_actions.delete)
     history = listing(usage.file_history)
-    versions = listing(versions.list_versions)
+    versions = listing(listings.list_versions)
     share = forward(permissions.share)
     unshare = forward(permissions.unshare)
 

@@ -1,21 +1,24 @@
-"""Records an upload as one commit, or rehearses that before any content is stored."""
+"""What an upload asks for, and its one commit, which is rehearsed before any content is stored."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
 
+from kglake.access.folders import ALIAS
+from kglake.access.likeness import lineage
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError, ShapeError
+from kglake.features.lineage.openlineage.adoption import adopt
 from kglake.features.uploads.content import Staging
-from kglake.features.uploads.lineage import adopt_uploaded
-from kglake.features.uploads.orders import Order
-from kglake.features.uploads.places import writable_place
+from kglake.features.uploads.places import Place, check_path, writable_place
 from kglake.features.uploads.quotas import enforce_quotas
 from kglake.features.uploads.staged import refuse_large
 from kglake.features.uploads.writer import ManagedFiles
 from kglake.kernel.operation import Edit, Session
 from kglake.model.labels import label_of
-from kglake.model.properties import put_properties
+from kglake.model.properties import PropertyValue, put_properties
 from kglake.model.refs import ref_of
 from kglake.model.rights import verdict_on
 from kglake.model.statements import FILE
@@ -25,6 +28,70 @@ from kglake.store.marks import Asserted
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, literal
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import CONTENT_GRAPH, DCT, KGL, PROP, PROV, RDF
+
+Mode: TypeAlias = Literal["create", "overwrite", "append", "archive"]
+Metadata: TypeAlias = Mapping[str, PropertyValue]
+MODES: tuple[Mode, ...] = ("create", "overwrite", "append", "archive")
+MOST_FILES = 500
+
+
+def check_count(files: int) -> None:
+    if not 1 <= files <= MOST_FILES:
+        raise InvalidInputError(f"An upload takes 1 to {MOST_FILES} files. `kglake file replicate` takes a folder.")
+
+
+@dataclass(frozen=True)
+class Order:
+    """What is asked for. A bundle is one file, made of `members`. A restore names the version that it `restores`."""
+
+    names: tuple[str, ...]
+    members: tuple[str, ...]
+    directory: str | None
+    metadata: Mapping[str, Metadata]
+    savepoint: str | None
+    mode: Mode
+    restores: Term | None = None
+
+    @classmethod
+    def of(
+        cls,
+        names: Sequence[str],
+        directory: str | None,
+        metadata: Metadata | None,
+        file_metadata: Mapping[str, Metadata] | None,
+        savepoint: str | None,
+        mode: Mode,
+        bundle: str | None,
+    ) -> Order:
+        check_count(len(names))
+        if mode not in MODES:
+            raise InvalidInputError(f"{mode!r} is not a mode. Choose one of: {', '.join(MODES)}.")
+        for name, times in Counter(names).items():
+            if times > 1:
+                raise InvalidInputError(f"Two of the files are called {check_path(name, 'A name')}. Rename one.")
+            check_path(name, "A file's name")
+        if bundle is not None and mode == "append":
+            raise InvalidInputError("A bundle cannot be appended to a file. Choose another mode.")
+        stored = tuple(names) if bundle is None else (bundle if bundle.lower().endswith(".zip") else f"{bundle}.zip",)
+        if unknown := set(file_metadata or ()).difference(stored):
+            raise InvalidInputError(f"There is metadata for {min(unknown)[:200]!r}, and no file of that name.")
+        each = {name: {**(metadata or {}), **(file_metadata or {}).get(name, {})} for name in stored}
+        return cls(stored, () if bundle is None else tuple(names), directory, each, savepoint, mode)
+
+
+def adopt_uploaded(session: Session, edit: Edit, place: Place | None) -> None:
+    """Give new tables the lineage that named them before they were there.
+
+    A file that is uploaded to a `place` has a URL only through an alias. A registered one always has.
+    """
+    draft = edit.draft
+    has_url = not place or any(draft.has(each, ALIAS) for each in lineage(draft, place.iri))
+    with session.read() as view:
+
+        def sees(term: Term) -> bool:
+            return view.has(term) or not draft.base.has(term)
+
+        adopt(session, edit, sees, located=has_url)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from kglake.access.guards import read_guard, set_access
 from kglake.access.rule import DEFAULT_ADMIN
 from kglake.errors import ConflictError, InvalidInputError
 from kglake.features.schemas.schemas import remove_rule
-from kglake.features.uploads.orders import Metadata
+from kglake.features.uploads.commits import Metadata
 from kglake.features.uploads.places import check_path, managed_directory, refuse_taken
 from kglake.features.uploads.writer import ManagedFiles
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation

@@ -6,9 +6,8 @@ import re
 from urllib.parse import quote, unquote, urlsplit
 
 from kglake.errors import ConflictError, InvalidInputError
-from kglake.features.ingest.allowed import is_allowed, is_own
-from kglake.features.uploads.lineage import adopt_uploaded
-from kglake.features.uploads.orders import Metadata
+from kglake.features.ingest.locations import is_allowed, is_own
+from kglake.features.uploads.commits import Metadata, adopt_uploaded
 from kglake.features.uploads.places import writable_place
 from kglake.features.uploads.records import File, as_seen
 from kglake.features.uploads.staged import describe

@@ -1,4 +1,4 @@
-"""Deleting, archiving, locking and moving managed files."""
+"""Deleting, archiving, restoring, locking and moving managed files."""
 
 from __future__ import annotations
 
@@ -6,19 +6,22 @@ from collections import defaultdict
 from dataclasses import replace
 
 from kglake.errors import InvalidInputError, RefusedError
+from kglake.features.uploads.commits import Order
 from kglake.features.uploads.content import ContentStore
+from kglake.features.uploads.downloads import open_content
 from kglake.features.uploads.families import require_file_too, versions_of
 from kglake.features.uploads.places import Place, writable_place
 from kglake.features.uploads.quotas import recharge
 from kglake.features.uploads.records import File, as_seen
-from kglake.features.uploads.writer import ManagedFiles
-from kglake.kernel.operation import Edit, Session, operation
+from kglake.features.uploads.uploads import store_files
+from kglake.features.uploads.writer import STAMP, ManagedFiles
+from kglake.kernel.operation import Edit, Session, Upload, operation
 from kglake.model.facts import Facts
-from kglake.model.files import find_managed_file, plain_path
+from kglake.model.files import find_managed_file, plain_path, status_of
 from kglake.model.refs import Resolver, ref_of
 from kglake.model.removed import unplace
 from kglake.model.rights import require, verdict_on
-from kglake.store.terms import Term, literal
+from kglake.store.terms import Term, literal, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import AGENT, DCT, DIRECTORY, FILE, GUARDS_GRAPH, KGL, PROV
 
@@ -142,3 +145,35 @@ def move(session: Session, ref: str, directory: str | None = None, *, name: str 
         if draft:
             recharge(session, edit, [file, *versions], place)
         return _done(session, edit, writer, file, "move", f"Move {old_path} to {ref_of(edit.draft, file)}")
+
+
+@operation("POST", "/files/restore")
+def restore(session: Session, ref: str) -> File:
+    """Make an archived version the current one, and give that.
+
+    If the file that it was archived from, or another of its name, is stored, it is uploaded there with the mode
+    `archive`. Otherwise it takes its name back, and keeps its URI.
+    """
+    with session.edit_whole() as edit:
+        with session.read() as view:
+            file = find_managed_file(view, ref, session.actor)
+            require(session, view, file, "rw")
+            origins = [each for each in view.objects(file, PROV.specializationOf) if view.has(each, g=GUARDS_GRAPH)]
+            current = min((each for each in origins if each in FILE and status_of(view, each) == "stored"), default="")
+        writer, old_path = ManagedFiles(edit), ref_of(edit.draft, file)
+        writer.refuse_fixed(file, "archived")
+        require_file_too(session, edit.draft, file)
+        place, name, savepoint = writer.whereabouts(Term(current or file))
+        savepoint = savepoint if current else STAMP.sub("", savepoint or "") or None
+        path = place.path_of(name, savepoint)
+        if is_free := not edit.draft.has(None, KGL.path, literal(path)):
+            writer.put(file, place, name, savepoint)
+            writer.say(file, [(KGL.status, literal("stored"))], [PROV.specializationOf])
+            writer.log(file, "restore")
+            writer.commit(f"Restore {old_path}", [file])
+    if is_free:
+        return as_seen(session, file, path, "stored")
+    _, facts, stream = open_content(session, text_of(file))
+    order = Order.of([name], place.path, facts.properties(), None, savepoint, "archive", None)
+    with stream:
+        return store_files(session, replace(order, restores=file), [Upload(name, stream)])[0]

@@ -1,4 +1,4 @@
-"""The file catalog: one file's record, or those that pass a filter."""
+"""The file catalog: one file's record, its versions, or the files that pass a filter."""
 
 from __future__ import annotations
 
@@ -13,13 +13,14 @@ from kglake.errors import InvalidInputError
 from kglake.features.uploads.records import File, file_of
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.model.facts import Facts
-from kglake.model.files import Status, find_file, status_of
+from kglake.model.files import Status, find_file, namesakes, plain_path, status_of
 from kglake.model.properties import PropertyValue
 from kglake.model.refs import fold, ref_of, resolve
 from kglake.store.declarations import space_path
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Term, text_of
-from kglake.store.vocabulary import ACCESS_GRAPH, DCAT, DCT, DIRECTORY, KGL, RDF
+from kglake.store.view import View
+from kglake.store.vocabulary import ACCESS_GRAPH, DCAT, DCT, DIRECTORY, FILE, KGL, PROV, RDF
 
 
 def _is_same(value: PropertyValue, wanted: PropertyValue) -> bool:
@@ -128,3 +129,23 @@ def show_file(session: Session, ref: str) -> File:
         if not any(view.has(file, RDF.type, kind) for kind in (KGL.File, KGL.ManagedFile)):
             raise InvalidInputError(f"{ref_of(view, file)} is not a file. See it with `kglake show`.")
         return file_of(view, file)
+
+
+def _order(view: View, file: Term) -> str:
+    modified = Facts(view, file).get(DCT.modified, datetime)
+    return f"{modified.timestamp() if modified else 0:020.6f} {text_of(file)}"
+
+
+@operation("GET", "/files/versions")
+def list_versions(session: Session, ref: str, cursor: str | None = None, limit: int = PAGE_SIZE) -> Page[File]:
+    """List a file's other versions, newest first: those archived from it, and those of its name at any savepoint."""
+    check_limit(limit)
+    with session.read() as view:
+        file = find_file(view, ref, session.actor)
+        found = namesakes(view, plain_path(view, file))
+        for current in (file, *view.objects(file, PROV.specializationOf)):
+            found.update([current], view.subjects(PROV.specializationOf, current))
+        keyed = [(_order(view, each), each) for each in found - {file} if each in FILE and view.has(each, KGL.status)]
+        rest = sorted((each for each in keyed if cursor is None or each[0] < cursor), reverse=True)
+        page = tuple(file_of(view, each) for _, each in rest[:limit])
+        return Page(page, rest[limit - 1][0] if len(rest) > limit else None)

@@ -1,4 +1,4 @@
-"""Limits on the content that one person, or a whole tenant, may store."""
+"""Limits on the content that one person, or a whole tenant, may store, and their end when an account is removed."""
 
 from __future__ import annotations
 
@@ -8,15 +8,16 @@ from dataclasses import dataclass
 
 from kglake.access.guards import read_guard
 from kglake.access.rule import decide
-from kglake.errors import InvalidInputError, LimitError, RefusedError
-from kglake.features.accounts.roll import find_user, require_above
+from kglake.errors import ConflictError, InvalidInputError, LimitError, RefusedError
+from kglake.features.accounts.roll import find_user, require_above, roll_of
+from kglake.features.accounts.users import User, user_of
 from kglake.features.uploads.places import Place
 from kglake.kernel.operation import Edit, Session, operation
 from kglake.store.marks import Asserted
 from kglake.store.store import Store
 from kglake.store.terms import Term, literal, term_of, text_of, to_oxigraph
 from kglake.store.view import View
-from kglake.store.vocabulary import AGENT, CONTENT_GRAPH, DCAT, DCT, DIRECTORY, GUARDS_GRAPH, KGL
+from kglake.store.vocabulary import ACCESS_GRAPH, AGENT, CONTENT_GRAPH, DCAT, DCT, DIRECTORY, FILE, GUARDS_GRAPH, KGL
 
 _USAGE = f"""SELECT ?who ?guard (SUM(?size) AS ?sum) {{
     ?file {KGL.chargedTo} ?who; {DCAT.byteSize} ?size
@@ -140,3 +141,24 @@ def set_quota(session: Session, limit: int | None = None, user: str | None = Non
         edit.draft.add([] if limit is None else [(who, KGL.quota, literal(limit), CONTENT_GRAPH)])
         edit.commit(f"Set the quota of {user or 'the tenant'}")
         return _quotas(session, edit.draft.base, [who])[0]
+
+
+@operation("POST", "/users/clear", role="admin")
+def clear_user(session: Session, name: str) -> User:
+    """End a removed account's quota, and the shares that it gave or was given. Its files stay.
+
+    The answer does not say how many there were, since some may be hidden from you.
+    """
+    row = find_user(session, roll_of(session), name, removed_too=True)
+    require_above(session, row.position, row.role, "clear that account")
+    if not row.is_removed:
+        raise ConflictError(f"{row.name} is in use. First close it with `kglake user remove`.")
+    with session.edit_whole() as edit:
+        draft, agent = edit.draft, AGENT[row.name]
+        own = draft.subjects(KGL.heldBy, agent, ACCESS_GRAPH)
+        shares = draft.match(None, KGL.readableBy, agent, ACCESS_GRAPH)
+        shares += [quad for file in own for quad in draft.match(file, KGL.readableBy, g=ACCESS_GRAPH)]
+        draft.remove([quad for quad in shares if quad[0] in FILE])
+        draft.remove(draft.match(agent, KGL.quota, g=CONTENT_GRAPH))
+        edit.commit(f"Clear the quota and shares of {row.name}")
+    return user_of(row)

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from kglake.errors import InvalidInputError, KglakeError, NotFoundError, SignInError, UnavailableError
 from kglake.features.accounts.users import whoami
 from kglake.features.ingest.scanner import require_allowed
+from kglake.features.uploads.commits import Metadata, Mode
 from kglake.features.uploads.directories import add_directory, list_directories
 from kglake.features.uploads.listings import list_files
-from kglake.features.uploads.orders import Metadata, Mode
 from kglake.features.uploads.records import File
 from kglake.features.uploads.uploads import check_upload, upload
 from kglake.kernel.operation import Runner, Session, Upload, gather, operation

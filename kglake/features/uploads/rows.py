@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError, RefusedError, UnavailableError
-from kglake.features.ingest.allowed import is_allowed, is_own, own_places
-from kglake.features.ingest.locations import require_scanned, scanned_location
+from kglake.features.ingest.locations import is_allowed, is_own, own_places, require_scanned, scanned_location
 from kglake.features.uploads.downloads import open_content
 from kglake.kernel.operation import Session
 from kglake.model.facts import Facts
@@ -20,10 +19,10 @@ from kglake.model.refs import ref_of
 from kglake.model.sources import sources
 from kglake.model.statements import MEDIA_TYPES
 from kglake.sources.files import formats, locations
-from kglake.sources.files.current_files import in_force, standing_of
 from kglake.sources.files.filesystems import StoreDownError
 from kglake.sources.files.objects import downloaded, object_stamp
 from kglake.sources.files.options import ReadOptions, options_for
+from kglake.sources.files.partitions import in_force, standing_of
 from kglake.store.marks import Asserted
 from kglake.store.store import Store
 from kglake.store.terms import EMPTY, Term, Value, text_of
@@ -203,7 +202,7 @@ def _content(session: Session, file: _File) -> tuple[bytes, bool]:
 
 def _logged_rows(session: Session, url: str) -> tuple[str, Rows]:
     from kglake.sources.files.folders import list_files
-    from kglake.sources.files.table_logs.rows import logged_rows
+    from kglake.sources.files.values import logged_rows
 
     service = session.service
     with _reading(session, url):

@@ -8,9 +8,8 @@ from datetime import datetime
 from pathlib import Path
 
 from kglake.errors import InvalidInputError, KglakeError
-from kglake.features.uploads.commits import Content, OvertakenError, Recorded, record, rehearse
+from kglake.features.uploads.commits import Content, Metadata, Mode, Order, OvertakenError, Recorded, record, rehearse
 from kglake.features.uploads.content import ContentStore
-from kglake.features.uploads.orders import Metadata, Mode, Order
 from kglake.features.uploads.records import File, as_seen
 from kglake.features.uploads.staged import Receiver, describe, refuse_large
 from kglake.kernel.operation import Session, Upload, operation

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from datetime import date, datetime, time
 
 from kglake.errors import InvalidInputError
-from kglake.features.uploads.orders import Metadata, check_count
+from kglake.features.uploads.commits import Metadata, check_count
 from kglake.features.uploads.records import File
 from kglake.features.zones import findings
 from kglake.features.zones import uploads as placing

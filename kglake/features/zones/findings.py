@@ -7,28 +7,55 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass
+from datetime import datetime, timedelta
+from itertools import pairwise
+from statistics import median_low
 from typing import Literal, TypeAlias
 
 from kglake.errors import InvalidInputError
-from kglake.features.zones.gaps import gaps_in
 from kglake.features.zones.members import SIGNS, Member, current, folder_of, is_hidden, left_out, members_of
 from kglake.features.zones.path_patterns import Patterns
 from kglake.features.zones.patterns import patterns_of
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.model.facts import Facts
 from kglake.model.refs import ref_of, resolve
-from kglake.sources.files.current_files import Keys
+from kglake.sources.files.partitions import Keys
 from kglake.store.store import Store
 from kglake.store.terms import Term, literal, text_of
 from kglake.store.vocabulary import EXTERNAL, KGL, RDF
 from kglake.wording import count, size
 
+_DAY = timedelta(days=1)
+# Months differ in length by a tenth, and a job does not start on the second.
+_JITTER, _MISSED = 0.15, 1.5
 FindingKind: TypeAlias = Literal[
     "stray-file", "misnamed-folder", "tiny-files", "unpartitioned", "increment-gap", "late-increment", "schema-drift"
 ]
 _SIGNS = (*SIGNS, KGL.Layout, KGL.zone, KGL.hasField, KGL.name, KGL.dataType, KGL.scanWarning, KGL.Directory)
 _README = re.compile(r"/readme(?:\.\w+)?$", re.IGNORECASE)
 _RESCAN = "or leave it out with `kglake ingest --exclude`"
+
+
+def _gaps(times: Sequence[datetime], start: datetime | None) -> Iterator[tuple[datetime, datetime, int]]:
+    """Where increments at a steady pace have missed a beat: the times on either side, and how many are missing.
+
+    `times` are sorted and distinct. Only what follows the `start` counts, which is a snapshot.
+    The pace is steady if half of the steps keep to it.
+    """
+    steps = [late - early for early, late in pairwise(times)]
+    if len(steps) < 2:
+        return
+    pace = median_low(steps)
+    if 2 * sum(abs(step / pace - 1) <= _JITTER for step in steps) < len(steps):
+        return
+    # It takes more than a week to tell that nothing comes at weekends.
+    skips_weekends = pace <= _DAY * (1 + _JITTER) and times[-1] - times[0] > 7 * _DAY
+    skips_weekends = skips_weekends and all(time.weekday() < 5 for time in times)
+    for early, late in pairwise([start, *(time for time in times if time > start)] if start else times):
+        days = (early + _DAY * number for number in range(1, (late.date() - early.date()).days))
+        step = late - early - _DAY * (sum(day.weekday() >= 5 for day in days) if skips_weekends else 0)
+        if step / pace > _MISSED:
+            yield early, late, max(round(step / pace) - 1, 1)
 
 
 @dataclass(frozen=True)
@@ -122,7 +149,7 @@ def _increments(store: Store, table: str, members: Sequence[Member]) -> Iterator
         over = [each for each in snapshots if scope[: len(each.scope)] == each.scope] if increments else []
         start = max((each.time for each in over if not each.is_derived), default=None)
         where = "".join(f"{key}={value}/" for key, value in scope)
-        for early, late, missing in gaps_in(sorted({each.time for each in increments}), start):
+        for early, late, missing in _gaps(sorted({each.time for each in increments}), start):
             message = f"{count(missing, 'increment')} missing between {early:%F %R} and {late:%F %R} UTC"
             step = "Fetch what is missing from the source system, or take a new full snapshot."
             yield LayoutFinding(table, "increment-gap", f"{message}{f' in {where}' * bool(where)}.", step)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from kglake.errors import InvalidInputError
-from kglake.sources.files.current_files import Keys
+from kglake.sources.files.partitions import Keys
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kglake.errors import ConflictError, InvalidInputError, RefusedError
-from kglake.features.ingest.allowed import is_allowed
-from kglake.features.ingest.locations import require_scanned
+from kglake.features.ingest.locations import is_allowed, require_scanned
 from kglake.features.ingest.records import IngestReport
 from kglake.features.ingest.scanner import Scanner
 from kglake.features.zones.members import folder_of

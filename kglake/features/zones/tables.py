@@ -11,8 +11,16 @@ from itertools import groupby
 from typing import Any
 
 from kglake.errors import InvalidInputError
-from kglake.features.zones.conditions import keys_of, partition_test
-from kglake.features.zones.members import Member, current, folder_of, in_utc, members_of, resolve_table
+from kglake.features.zones.members import (
+    Member,
+    current,
+    folder_of,
+    in_utc,
+    keys_of,
+    members_of,
+    partition_test,
+    resolve_table,
+)
 from kglake.features.zones.path_patterns import ZONES
 from kglake.features.zones.patterns import check_zone, patterns_of
 from kglake.frozen import FrozenDict

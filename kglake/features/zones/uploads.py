@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from urllib.parse import quote
 
 from kglake.errors import ConflictError, InvalidInputError, RefusedError
+from kglake.features.uploads.commits import Metadata, check_count
 from kglake.features.uploads.directories import add_directory
-from kglake.features.uploads.orders import Metadata, check_count
 from kglake.features.uploads.places import check_path
 from kglake.features.uploads.records import File
 from kglake.features.uploads.uploads import upload

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import codecs
+import io
 import json
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,7 +13,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date, time
 from decimal import Decimal
-from io import FileIO
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -25,6 +27,8 @@ from kglake.sources.files.profiles.profile import FieldProfile, TableProfile
 
 _BATCH_CHARS, _BATCH_RECORDS = 4 << 20, 2000
 _MOST_NESTED_FILES = 3
+_WHOLE_LINE = re.compile(rb"\{.*\}\r?\n")
+_ARRAY_OF_OBJECTS = re.compile(rb"\s*\[\s*\{")
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ class DataFile:
     def on_disk(self) -> Iterator[Path]:
         """For a library that opens files itself, and must only read this one. It is a copy unless the file is local."""
         raw = getattr(self.stream, "raw", None)
-        if isinstance(raw, FileIO) and isinstance(raw.name, str):
+        if isinstance(raw, io.FileIO) and isinstance(raw.name, str):
             yield Path(raw.name)
             return
         with tempfile.NamedTemporaryFile(suffix=f".{formats.extension(self.name)}") as copy:
@@ -111,3 +115,45 @@ def _as_json(value: object) -> object:
     if isinstance(value, Decimal):
         return float(value)
     return value.isoformat() if isinstance(value, date | time) else str(value)
+
+
+def read_own(form: formats.Format, file: DataFile) -> Iterable[TableProfile]:
+    """Hands a file in one of kglake's own formats to its reader."""
+    # Readers are imported on first use: a folder of small CSVs is scanned in less time than Arrow takes to load.
+    stream, options, keep = file.stream, file.options, file.keep
+    profile: TableProfile | None = None
+    if form.reader in ("delimited", "text"):
+        from kglake.sources.files.readers.delimited import read_delimited
+
+        only_if_clear = form.reader == "text" and not file.is_part
+        profile = read_delimited(stream, options, form.delimiter, only_if_clear=only_if_clear, keep=keep)
+    elif form.reader in ("json", "jsonl"):
+        from kglake.sources.files.readers.json_records import read_json, read_json_lines
+
+        # A part with one line is one record, even if that record holds an array of objects.
+        is_lines = bool(file.is_part and _WHOLE_LINE.match(peek(stream)))
+        is_lines = is_lines or (form.reader == "jsonl" and not _ARRAY_OF_OBJECTS.match(peek(stream)))
+        profile = read_json_lines(stream, options, keep=keep) if is_lines else read_json(stream, options, keep=keep)
+    elif form.reader in ("parquet", "orc"):
+        from kglake.sources.files.readers.columnar import read_orc, read_parquet
+
+        profile = read_parquet(stream, keep=keep) if form.reader == "parquet" else read_orc(stream, keep=keep)
+    elif form.reader == "avro":
+        from kglake.sources.files.readers.avro import read_avro
+
+        profile = read_avro(stream, keep=keep)
+    elif form.reader == "xlsx":
+        from kglake.sources.files.readers.workbook import read_workbook
+
+        return read_workbook(file)
+    return [] if profile is None else [profile]
+
+
+def peek(stream: BinaryIO) -> bytes:
+    """The start of the content, which stays unread."""
+    if isinstance(stream, io.BufferedReader):
+        start = stream.peek(1)
+    else:
+        start = stream.read(io.DEFAULT_BUFFER_SIZE)
+        stream.seek(0)
+    return start.removeprefix(codecs.BOM_UTF8)

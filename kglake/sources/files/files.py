@@ -10,7 +10,7 @@ from typing import BinaryIO
 from kglake.errors import InvalidInputError, KglakeError, PluginError, UnavailableError
 from kglake.io.compression import MEDIA_TYPES, compression_of, decompressed
 from kglake.sources.files import formats
-from kglake.sources.files.data_file import DataFile
+from kglake.sources.files.data_file import DataFile, peek
 from kglake.sources.files.descriptions import FileDescription, TableDescription
 from kglake.sources.files.filesystems import StoreDownError
 from kglake.sources.files.folders import Entry, current_stamp
@@ -22,7 +22,6 @@ from kglake.sources.files.options import ReadOptions
 from kglake.sources.files.problems import cause_of
 from kglake.sources.files.profiles.conclusions import OPEN_DATE_ORDER, describe, name_list
 from kglake.sources.files.profiles.profile import TableProfile
-from kglake.sources.files.readers.own_formats import peek
 
 Outcome = tuple[FileDescription, TableProfile | None]
 
@@ -74,7 +73,7 @@ def _read(entry: Entry, fetched: Fetched, options: ReadOptions, is_part: bool) -
             return replace(described, row_count=0), None
         try:
             if not fetched.is_whole:
-                from kglake.sources.files.readers.columnar_footers import read_footer
+                from kglake.sources.files.readers.columnar import read_footer
 
                 return _with_tables(described, form, [read_footer(stream, form.reader)], options, is_part)
             file, form = _opened(stream, form, entry.name, options, is_part)

@@ -46,7 +46,7 @@ class Format:
     delimiter: str = ","
 
     def read(self, file: DataFile) -> Iterable[Table]:
-        from kglake.sources.files.readers.own_formats import read_own
+        from kglake.sources.files.data_file import read_own
 
         return read_own(self, file)
 

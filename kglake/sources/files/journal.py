@@ -17,8 +17,8 @@ from typing import TYPE_CHECKING
 
 from kglake import __version__
 from kglake.sources.files.batches import Job
+from kglake.sources.files.caches import Seal
 from kglake.sources.files.descriptions import FileDescription
-from kglake.sources.files.seal import Seal
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter

@@ -1,9 +1,12 @@
-"""Decides how much of a file a scan needs, and gets that much."""
+"""Decides how much of a file a scan needs, and gets that much. Threads fetch small objects and footers ahead."""
 
 from __future__ import annotations
 
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import BinaryIO, cast
+from typing import BinaryIO, TypeVar, cast
 
 from kglake.io.compression import without_suffix
 from kglake.sources.files import formats
@@ -13,6 +16,12 @@ from kglake.sources.files.objects import ObjectFile, downloaded
 from kglake.sources.files.options import ReadOptions
 
 FOOTER_READERS = ("parquet", "orc")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+# botocore keeps 10 connections.
+_THREADS = 10
+_SMALL_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -67,3 +76,30 @@ def choose_format(name: str, head: bytes, options: ReadOptions, is_part: bool) -
     if not has_extension and (is_part or (options.delimiter and head)):
         return formats.TEXT
     return named
+
+
+def fetched_ahead(
+    items: Iterable[_Item], get: Callable[[_Item], _Result], is_wanted: Callable[[_Item], bool]
+) -> Generator[tuple[_Item, Future[_Result] | None]]:
+    """Each item in order. For those that are wanted, `get` has been started in a thread."""
+    waiting: deque[tuple[_Item, Future[_Result] | None]] = deque()
+    pool = ThreadPoolExecutor(_THREADS, "fetch")
+    try:
+        for item in items:
+            waiting.append((item, pool.submit(get, item) if is_wanted(item) else None))
+            if len(waiting) > 2 * _THREADS:
+                yield waiting.popleft()
+        while waiting:
+            yield waiting.popleft()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def is_small(entry: Entry) -> bool:
+    """Whether it is an object that takes longer to ask for than to receive."""
+    return entry.is_remote and entry.stamp.size <= _SMALL_BYTES
+
+
+def is_light(entry: Entry, options: ReadOptions) -> bool:
+    is_footer = formats.format_by_name(entry.name).reader in FOOTER_READERS and not is_profiled(entry, options)
+    return is_small(entry) or (entry.is_remote and is_footer)

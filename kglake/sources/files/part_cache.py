@@ -26,6 +26,7 @@ import numpy as np
 
 from kglake import __version__
 from kglake.errors import InvalidInputError
+from kglake.sources.files.caches import KEY_FILE, Seal
 from kglake.sources.files.dialects.dialect import Dialect
 from kglake.sources.files.folders import Entry
 from kglake.sources.files.limits import MAX_CACHE_BYTES
@@ -36,7 +37,6 @@ from kglake.sources.files.profiles.distinct import Distinct
 from kglake.sources.files.profiles.profile import FieldProfile, TableProfile
 from kglake.sources.files.profiles.samples import ValueSample, is_secret_name
 from kglake.sources.files.profiles.sensitive import Sample, is_sensitive_name
-from kglake.sources.files.seal import KEY_FILE, Seal
 
 _SUFFIX = ".profile"
 _MAX_IDLE_SECONDS = 90 * 86_400

@@ -12,7 +12,6 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from kglake.sources.files.batches import Job, Reader, is_settled, read_here, read_in_order
-from kglake.sources.files.current_files import superseded
 from kglake.sources.files.descriptions import (
     FileDescription,
     KnownFile,
@@ -24,7 +23,7 @@ from kglake.sources.files.descriptions import (
 from kglake.sources.files.folders import Entry, Listing, list_files
 from kglake.sources.files.locations import to_url
 from kglake.sources.files.options import ReadOptions, options_for
-from kglake.sources.files.partitions import all_partitions, table_of
+from kglake.sources.files.partitions import all_partitions, superseded, table_of
 from kglake.sources.files.table_logs.tables import LoggedTable, folders_above, take_logged_tables
 
 if TYPE_CHECKING:
@@ -185,9 +184,8 @@ class _Run:
         return any(f"{path}/".startswith(f"{item.path}/") for item in self._listing.unreadable)
 
     def _merge(self, path: str, entries: list[Entry]) -> PartitionedTable:
-        from kglake.sources.files.part_headers import PartHeaders
         from kglake.sources.files.table_logs.union import LoggedUnion
-        from kglake.sources.files.union import Union
+        from kglake.sources.files.union import PartHeaders, Union
 
         logged, headers = self._logged.get(path, LoggedTable([])), PartHeaders()
         past = () if logged.snapshot else superseded(path, (entry.path for entry in entries))

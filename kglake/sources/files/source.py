@@ -14,8 +14,7 @@ locate = to_url
 def scan(request: ScanRequest) -> Scan:
     from kglake.cluster.connection import connected
     from kglake.sources.files import scanner
-    from kglake.sources.files.batches import read_here
-    from kglake.sources.files.cluster_reader import read_on
+    from kglake.sources.files.batches import read_here, read_on
 
     with connected(request.scheduler, request.settings) as cluster:
         return scanner.scan(

@@ -88,7 +88,7 @@ class Grid:
 
     def add_block(self, columns: Sequence[pa.Array], uneven_rows: list[Row]) -> None:
         """Adds rows that more rows follow: as string arrays those of `row_length` cells, none blank, and the others."""
-        from kglake.sources.files.profiles.arrow_cells import batch_of_array
+        from kglake.sources.files.readers.arrow_blocks import batch_of_array
 
         self._count(self._held + uneven_rows, is_in_order=not uneven_rows)
         self._held, self._held_size = [], 0

@@ -9,8 +9,7 @@ from typing import BinaryIO
 from kglake.errors import InvalidInputError
 from kglake.sources.files.descriptions import DataType
 from kglake.sources.files.folders import Entry
-from kglake.sources.files.needs import open_whole
-from kglake.sources.files.read_ahead import fetched_ahead, is_small
+from kglake.sources.files.needs import fetched_ahead, is_small, open_whole
 
 # The primitive types of both formats, without their parameters. Any other is "unknown".
 _TYPES: dict[DataType, str] = {
