@@ -1,23 +1,26 @@
 # Written by `make docs`.
 import kglake.features.accounts.api
-import kglake.features.atlas.api
+import kglake.features.atlas.exports
+import kglake.features.atlas.imports
 import kglake.features.backup.api
 import kglake.features.catalog.annotation_api
 import kglake.features.catalog.api
 import kglake.features.changesets.api
-import kglake.features.collibra.api
+import kglake.features.collibra.exports
+import kglake.features.collibra.imports
 import kglake.features.datapoints.api
-import kglake.features.datapoints.dcat.api
+import kglake.features.datapoints.dcat.exports
+import kglake.features.datapoints.dcat.imports
 import kglake.features.history.api
 import kglake.features.inference.api
 import kglake.features.ingest.api
 import kglake.features.lineage.api
 import kglake.features.lineage.import_api
-import kglake.features.replicas.api
+import kglake.features.replicas.publisher
 import kglake.features.schemas.api
 import kglake.features.search.api
 import kglake.features.sparql.api
-import kglake.features.sync.api
+import kglake.features.sync.rounds
 import kglake.features.tags.api
 import kglake.features.tiers.api
 import kglake.features.topics.api
@@ -170,17 +173,17 @@ class _Changesets(kglake.features.changesets.api.Changesets): ...
 class _Datapoints(kglake.features.datapoints.api.DataPoints): ...
 class _Directories(kglake.features.uploads.api.Directories): ...
 class _Exports(
-    kglake.features.atlas.api.Exports,
-    kglake.features.collibra.api.Exports,
-    kglake.features.datapoints.dcat.api.Exports,
+    kglake.features.atlas.exports.Exports,
+    kglake.features.collibra.exports.Exports,
+    kglake.features.datapoints.dcat.exports.Exports,
     kglake.features.topics.api.Exports,
 ): ...
 class _Files(kglake.features.uploads.api.Files): ...
 class _Imports(
     kglake.features.lineage.import_api.Imports,
-    kglake.features.atlas.api.Imports,
-    kglake.features.collibra.api.Imports,
-    kglake.features.datapoints.dcat.api.Imports,
+    kglake.features.atlas.imports.Imports,
+    kglake.features.collibra.imports.Imports,
+    kglake.features.datapoints.dcat.imports.Imports,
 ): ...
 class _Layout(kglake.features.zones.api.Layout): ...
 class _Links(kglake.features.catalog.annotation_api.Links): ...
@@ -213,8 +216,8 @@ class LakeCalls(
     kglake.features.ingest.api.Sources,
     kglake.features.lineage.api.Lineages,
     kglake.features.catalog.api.Resources,
-    kglake.features.replicas.api.Replicas,
-    kglake.features.sync.api.Sync,
+    kglake.features.replicas.publisher.Replicas,
+    kglake.features.sync.rounds.Sync,
 ):
     access: _Access
     accounts: _Accounts

@@ -59,3 +59,13 @@ def values_in(file: Document) -> Iterator[tuple[str, Any]]:
             yield from ((f"{where}, event {number}", each) for number, each in enumerate(value, 1))
         else:
             yield where, value
+
+
+def listed(value: Any) -> list[Any]:
+    """For a key that holds one value or an array of them."""
+    return value if isinstance(value, list) else [value]
+
+
+def texts_in(value: Any) -> list[str]:
+    """For a key that should hold an array of strings. Anything else is passed over."""
+    return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -50,6 +51,14 @@ def unpack(document: Document, settings: Settings, room: float) -> Document:
     if len(data) > room:
         raise settings.passed("load_mb", "The RDF to load is larger than {} MB")
     return Document(document.name, data)
+
+
+def unpack_all(documents: Iterable[Document], settings: Settings) -> Iterator[Document]:
+    """Decompress them, together within the limit of one load."""
+    room = settings.load_mb * MEGABYTE
+    for packed in documents:
+        yield (document := unpack(packed, settings, room))
+        room -= len(document.content)
 
 
 def guess_syntax(name: str, data: bytes) -> str:
@@ -154,10 +163,7 @@ def parse_all(
     documents: list[Document], settings: Settings, syntax: str | None, graph: Term, base: str | None
 ) -> list[Quad]:
     quads: list[Quad] = []
-    room = settings.load_mb * MEGABYTE
     twins: Counter[str] = Counter()
-    for document in dict.fromkeys(documents):
-        document = unpack(document, settings, room)
-        room -= len(document.content)
+    for document in unpack_all(dict.fromkeys(documents), settings):
         quads += settle(parse(document, settings, syntax, graph, base), twins)
     return quads

@@ -227,7 +227,7 @@ def test_a_bad_file_is_refused_with_its_fault_and_nothing_is_stored(lake):
         (b'{"assets": []}', "command 1, resourceType"),
         (b'[{"resourceType": "Asset", "identifier": {}}]', "needs an id"),
         (b'[{"resourceType": "Asset", "identifier": {"name": "a"}, "tags": "x"}]', "command 1, tags"),
-        (b'["\\ud800"]', "not valid Unicode"),
+        (b'["\\ud800"]', "is not JSON: .*escape"),
         (b'["\xe9"]', "UTF-8"),
     ):
         with pytest.raises(InvalidInputError, match=message):

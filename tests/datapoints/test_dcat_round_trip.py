@@ -11,7 +11,7 @@ import pytest
 import rdflib
 
 from kglake import InvalidInputError, Lake
-from kglake.features.datapoints.dcat.notes import Notes
+from kglake.features.datapoints.dcat.graph import Notes
 from kglake.features.datapoints.dcat.rdf_xml import read_xml
 from kglake.settings import Settings
 from kglake.store.terms import to_oxigraph_quad

@@ -2,4 +2,4 @@
 
 from kglake.kernel.features import Feature
 
-FEATURE = Feature(calls={"api": "imports.atlas exports.atlas"})
+FEATURE = Feature(calls={"imports": "imports.atlas", "exports": "exports.atlas"})

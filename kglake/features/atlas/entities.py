@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from kglake.errors import InvalidInputError
+from kglake.model.json_events import listed, texts_in
 
 _GONE = ("DELETED", "PURGED")
 
@@ -45,6 +46,9 @@ class Entity:
         """The first of these attributes that holds text."""
         values = (self.attributes.get(name) for name in names)
         return next((value for value in values if isinstance(value, str) and value.strip()), None)
+
+    def texts(self, name: str) -> list[str]:
+        return texts_in(self.attributes.get(name))
 
     @property
     def link(self) -> Link:
@@ -123,7 +127,7 @@ def _entity(given: _Json, scope: str, whole: bool) -> Entity:
         if value or not (given.attributes or {}).get(name)
     }
     for name, value in ((given.uniqueAttributes or {}) | (given.attributes or {}) | related).items():
-        values = _listed(value)
+        values = listed(value)
         if name not in related and not any(map(_is_reference, values)):
             entity.attributes[name] = value
             if value != []:
@@ -144,10 +148,6 @@ def _entity(given: _Json, scope: str, whole: bool) -> Entity:
     if given.meanings and "meanings" not in entity.links:
         entity.links["meanings"] = [_link(each) for each in given.meanings]
     return entity
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 def is_placeholder(guid: str | None) -> bool:

@@ -9,17 +9,19 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
-from typing import IO, Any, cast
+from typing import IO, Any, BinaryIO, cast
 
 from kglake.features.atlas import bodies, own_types, tag_names
 from kglake.features.atlas.config import AtlasConfig
 from kglake.features.atlas.imports import INFO, ORDER, TYPES
 from kglake.features.atlas.own_types import Json
 from kglake.features.sync.batches import native_text
-from kglake.features.sync.config import Selection, validated
+from kglake.features.sync.config import Config, ConfigSource, Selection, validated
 from kglake.features.sync.items import End, Item, Theirs
-from kglake.features.sync.reader import Reading
+from kglake.features.sync.reader import ExportReport, Reading
+from kglake.kernel.calls import Calls
 from kglake.kernel.operation import Session, operation
+from kglake.kernel.user_files import PathLike, write_chunks
 from kglake.store.sparql.pool import Download
 
 
@@ -188,7 +190,7 @@ def _files(reading: Reading, config: AtlasConfig) -> Iterator[tuple[str, Any]]:
     yield INFO, {"request": request, "metrics": {"entitiesWithExtInfo": len(order)}, **status}
 
 
-def archive(reading: Reading, config: AtlasConfig) -> Iterator[bytes]:
+def _archive(reading: Reading, config: AtlasConfig) -> Iterator[bytes]:
     """The JSON is ASCII, since Atlas reads it in its platform's encoding."""
     sink = _Sink()
     with zipfile.ZipFile(cast(IO[bytes], sink), "w") as output:
@@ -205,4 +207,13 @@ def archive(reading: Reading, config: AtlasConfig) -> Iterator[bytes]:
 def export_atlas(session: Session, selection: Selection | None = None, name: str = "kglake") -> Download:
     """Give what the caller may see as a ZIP for Atlas's import. `name` ends each qualified name."""
     config = validated(AtlasConfig, {"name": name, "send": selection or Selection()}, "The request")
-    return Download("application/zip", archive(Reading(session.run, "atlas", config.send), config), name="atlas.zip")
+    return Download("application/zip", _archive(Reading(session.run, "atlas", config.send), config), name="atlas.zip")
+
+
+class Exports(Calls, under="exports"):
+    def atlas(self, output: PathLike | BinaryIO, *, config: ConfigSource = None) -> ExportReport:
+        """Write the files, tables and fields that the config selects as a ZIP for Atlas's import."""
+        section = Config.read(config, optional=True).section("atlas", AtlasConfig)
+        reading = Reading(self._run, "atlas", section.send)
+        write_chunks(output, _archive(reading, section))
+        return reading.report()

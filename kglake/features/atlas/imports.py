@@ -8,20 +8,25 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import BinaryIO
 
 from kglake.errors import InvalidInputError
+from kglake.features.atlas.config import AtlasConfig
 from kglake.features.atlas.entities import Link
 from kglake.features.atlas.messages import Envelopes, Gathering
 from kglake.features.atlas.objects import batch_of
+from kglake.features.sync.config import Config, ConfigSource
 from kglake.features.sync.imports import ImportReport, record_batch
+from kglake.kernel.calls import Calls
 from kglake.kernel.operation import Session, operation
+from kglake.kernel.user_files import PathLike, read_documents
 from kglake.model.json_events import unpacked, values_in
 from kglake.settings import MEGABYTE, Settings
 from kglake.store.documents import Document
 
 TYPES, ORDER, INFO = "atlas-typesdef.json", "atlas-export-order.json", "atlas-export-info.json"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError)
-EXTENSIONS = ("zip", "json", "jsonl", "ndjson")
+_EXTENSIONS = ("zip", "json", "jsonl", "ndjson")
 
 
 def is_archive(document: Document) -> bool:
@@ -114,3 +119,16 @@ def import_atlas(
         )
         warnings.insert(0, f"There is nothing to import: {', '.join(it.name for it in documents[:3])} holds {held}.")
     return record_batch(session, "atlas", replace(batch, warnings=tuple(warnings)), dry_run=dry_run)
+
+
+class Imports(Calls, under="imports"):
+    def atlas(
+        self,
+        *paths: PathLike | BinaryIO,
+        config: ConfigSource = None,
+        encoding: str | None = None,
+        dry_run: bool = False,
+    ) -> ImportReport:
+        """Import Atlas's export ZIPs, entities or notifications, or folders of them, in order and as one commit."""
+        server = Config.read(config, optional=True).section("atlas", AtlasConfig).url
+        return self._run(import_atlas, read_documents(paths, _EXTENSIONS, self._settings, encoding), server, dry_run)

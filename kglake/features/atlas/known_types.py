@@ -5,15 +5,11 @@ from __future__ import annotations
 import json
 import re
 from contextlib import suppress
-from typing import Any
 
 from kglake.features.atlas.own_types import KINDS, Json
 from kglake.features.atlas.tag_names import tag_of
+from kglake.model.json_events import texts_in
 from kglake.store.view import reachable
-
-
-def _texts(value: Any) -> list[str]:
-    return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []
 
 
 class KnownTypes:
@@ -31,7 +27,7 @@ class KnownTypes:
                     self.definitions[each["name"]] = kind, each
 
     def _supertypes(self, name: str) -> list[str]:
-        return _texts(self.definitions.get(name, ("", {}))[1].get("superTypes"))
+        return texts_in(self.definitions.get(name, ("", {}))[1].get("superTypes"))
 
     def family(self, name: str) -> set[str]:
         """The type and all above it."""
@@ -63,7 +59,7 @@ class KnownTypes:
             above = list(map(tag_of, self._supertypes(name)))
             if self.option(name, "kglakeCatalog") != catalog:
                 with suppress(ValueError, RecursionError):
-                    above += _texts(json.loads(self.option(name, "kglakeBroader") or "[]"))
+                    above += texts_in(json.loads(self.option(name, "kglakeBroader") or "[]"))
             if kind == "classificationDefs" and above:
                 found[tag_of(name)] = tuple(sorted(above))
         return found

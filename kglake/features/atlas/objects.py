@@ -17,7 +17,6 @@ from kglake.features.atlas.values import (
     implied_name,
     implied_table,
     location_of,
-    texts,
     url_of,
     whole_number,
 )
@@ -57,8 +56,8 @@ class _Mapper:
 
     def _is_table(self, entity: Entity) -> bool:
         """A type that we do not know is a table if it says so, or is called one and has columns."""
-        if entity.type in (own_types.FILE, own_types.TABLE) or texts(entity, "kglakeKinds"):
-            return "table" in (texts(entity, "kglakeKinds") or [entity.type.removeprefix("kglake_")])
+        if entity.type in (own_types.FILE, own_types.TABLE) or entity.texts("kglakeKinds"):
+            return "table" in (entity.texts("kglakeKinds") or [entity.type.removeprefix("kglake_")])
         return self._types.fits(entity.type, _TABLE) or (
             bool(self._lists(entity))
             and bool(self._types.option(entity.type, "schemaElementsAttribute") or _LIKE_TABLE.fullmatch(entity.type))
@@ -81,7 +80,7 @@ class _Mapper:
             return "part"
         if self._is_table(entity):
             return "table"
-        is_column = fits(entity.type, COLUMN) or "field" in texts(entity, "kglakeKinds")
+        is_column = fits(entity.type, COLUMN) or "field" in entity.texts("kglakeKinds")
         if id in self._listed or (is_column and self._parent(entity)):
             return "field"
         if entity.type in (own_types.FILE, own_types.TABLE):
@@ -146,7 +145,7 @@ class _Mapper:
         meanings = entity.links.get("meanings")
         terms = None if meanings is None else [name.partition("@")[0] for it in meanings if (name := self._name(it))]
         said = described(replace(self.identity(id), kind=kind), entity, terms, is_ours=entity.type in _OURS)
-        stopped = tuple(texts(entity, "stoppedTags")) if entity.whole else None
+        stopped = tuple(entity.texts("stoppedTags")) if entity.whole else None
         said = replace(said, name=said.name or implied_name(entity), stopped=stopped, native=self._native(entity))
         if entity.type in _OURS:
             return self._ours(said, entity)
@@ -191,7 +190,7 @@ class _Mapper:
             parent = self._parent(entity)
             return replace(
                 said,
-                name="" if "nameless" in texts(entity, "kglakeKinds") else values.get("name") and str(values["name"]),
+                name="" if "nameless" in entity.texts("kglakeKinds") else values.get("name") and str(values["name"]),
                 parent=self._id(parent) if parent else None,
                 position=whole_number(values.get("position")),
                 data_type=entity.text("dataType"),
@@ -202,7 +201,7 @@ class _Mapper:
             said,
             path=ref or (entity.text("qualifiedName") or "").rpartition("@")[0] or None,
             urls=tuple(filter(None, [entity.text("location")])),
-            is_file="file" in texts(entity, "kglakeKinds") if ref else None,
+            is_file="file" in entity.texts("kglakeKinds") if ref else None,
             row_count=whole_number(values.get("rowCount")),
             members=self._members(entity),
         )

@@ -30,11 +30,6 @@ def whole_number(value: Any) -> int | None:
     return int(text) if text.isdecimal() and len(text) < 19 else None
 
 
-def texts(entity: Entity, name: str) -> list[str]:
-    value = entity.attributes.get(name)
-    return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []
-
-
 def flat(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, PropertyValue]]:
     """A map's keys follow its own name and a dot. Times, which Atlas gives in milliseconds, are spelled out."""
     for key, value in values.items():
@@ -62,7 +57,7 @@ def sent_properties(entity: Entity) -> dict[str, PropertyValue]:
 
 def described(said: Incoming, entity: Entity, terms: list[str] | None, *, is_ours: bool) -> Incoming:
     """A message that is not whole leaves what it lacks as it was."""
-    marks, implied = set(texts(entity, "kglakeMarks")), set(texts(entity, "inheritedTags"))
+    marks, implied = set(entity.texts("kglakeMarks")), set(entity.texts("inheritedTags"))
     # Our own labels and terms only repeat our classifications.
     named = {"label": entity.labels, "term": terms}
     labels = {tag_of(name) for kind, names in named.items() for name in names or () if f"{kind}:{name}" not in marks}
@@ -72,14 +67,14 @@ def described(said: Incoming, entity: Entity, terms: list[str] | None, *, is_our
         said = replace(said, tags=tuple(sorted(assigned)), inherited=tuple(sorted((own | heard) - assigned)))
     elif labels:
         said = replace(said, tags=tuple(sorted(labels)))
-    owner, owners, blank = entity.text("owner"), texts(entity, "owners"), "" if entity.whole else None
+    owner, owners, blank = entity.text("owner"), entity.texts("owners"), "" if entity.whole else None
     if is_ours:
         properties = dict(flat(entity.custom or {})) | sent_properties(entity)
     else:
         used = HINTS | (_TEXTS | _OF_FIELDS if said.kind == "field" else _TEXTS)
         properties = dict(flat({key: value for key, value in entity.attributes.items() if key not in used}))
         properties |= dict(flat(entity.custom or {})) | sent_properties(entity)
-        owners = texts(entity, "kglakeOwners")
+        owners = entity.texts("kglakeOwners")
     if ", ".join(owners) != owner:
         owners = [owner] if owner else []
     return replace(

@@ -2,4 +2,4 @@
 
 from kglake.kernel.features import Feature
 
-FEATURE = Feature(calls={"api": "imports.collibra exports.collibra"})
+FEATURE = Feature(calls={"imports": "imports.collibra", "exports": "exports.collibra"})

@@ -13,6 +13,7 @@ from kglake.features.collibra.import_api import exported_key
 from kglake.features.collibra.model import STOCK, CollibraConfig, Role, Types, stock_id
 from kglake.features.collibra.names import from_notes, from_rich, key_of, short_name
 from kglake.features.sync.batches import Flow, Incoming, native_text
+from kglake.model.json_events import texts_in
 from kglake.model.properties import PropertyValue
 
 Kind = Literal["table", "file", "field", "object"]
@@ -72,17 +73,13 @@ def relate(assets: Mapping[str, Asset], role: Role, head: str, tail: str) -> Non
         target.terms.append(source.short)
 
 
-def _texts(value: object) -> tuple[str, ...]:
-    return tuple(each for each in value if isinstance(each, str)) if isinstance(value, list) else ()
-
-
 def _text(value: object) -> str | None:
     return value if isinstance(value, str) else None
 
 
 def hierarchy_in(descriptions: Iterable[str]) -> dict[str, tuple[str, ...]]:
     found = (from_notes([each])[0].get("broader tags") for each in descriptions)
-    return {tag: _texts(above) for each in found if isinstance(each, dict) for tag, above in each.items()}
+    return {tag: tuple(texts_in(above)) for each in found if isinstance(each, dict) for tag, above in each.items()}
 
 
 class Translation:
@@ -182,7 +179,7 @@ class Translation:
         texts = [*read.get("text", ()), *([] if is_ours else read.get("description", ()))]
         is_described = is_whole or "text" in read or "description" in read
         tags = asset.tags if asset.tags is not None or is_whole else asset.earlier and asset.earlier.tags
-        inherited, declared = _texts(facts.get("inherited tags")), next(iter(read.get("data_type", ())), None)
+        inherited, declared = texts_in(facts.get("inherited tags")), next(iter(read.get("data_type", ())), None)
         parent = self._by_ref.get(exported_key(_text(self._notes[asset.id][0].get("parent")) or ""), asset.table)
         # A kglake gives its own type alone, or in a note beside the native one.
         data_type = _text(facts.get("data type")) or (declared if path else None)
@@ -200,8 +197,8 @@ class Translation:
             description=from_rich(next(iter(texts), "")) if is_described else None,
             tags=tuple(sorted({*(tags or ()), *asset.terms}.difference(inherited))),
             inherited=tuple(sorted(set(inherited).intersection(tags or ()))),
-            stopped=_texts(facts.get("stopped tags")),
-            owners=_texts(facts.get("owners")),
+            stopped=tuple(texts_in(facts.get("stopped tags"))),
+            owners=tuple(texts_in(facts.get("owners"))),
             properties={key: it for key, it in properties.items() if key not in cleared},
             position=_number(read.get("position", ())),
             data_type=data_type,
@@ -229,7 +226,7 @@ class Translation:
         """The lineage that a kglake could not spell as relations."""
 
         def ids(refs: Any) -> tuple[str, ...]:
-            return tuple(self._by_ref.get(key, key) for key in map(exported_key, _texts(refs)))
+            return tuple(self._by_ref.get(key, key) for key in map(exported_key, texts_in(refs)))
 
         return [
             Flow(f"{id}/noted", "lineage", ids(facts.get("derived from")), (id,), ids(facts.get("influenced by")))

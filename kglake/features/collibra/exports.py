@@ -6,15 +6,18 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
+from typing import BinaryIO
 
 from kglake.features.collibra.import_api import Command, Commands, by_id_or_name, domain_of, identifier_of, values
 from kglake.features.collibra.model import CollibraConfig, configured, is_uuid
 from kglake.features.collibra.names import from_notes, parts_of, to_notes, to_rich
 from kglake.features.sync.batches import Incoming
-from kglake.features.sync.config import Selection, validated
+from kglake.features.sync.config import Config, ConfigSource, Selection, validated
 from kglake.features.sync.items import End, Item, Theirs
-from kglake.features.sync.reader import Reading
+from kglake.features.sync.reader import ExportReport, Reading
+from kglake.kernel.calls import Calls
 from kglake.kernel.operation import Session, operation
+from kglake.kernel.user_files import PathLike, write_chunks
 from kglake.store.sparql.pool import Download
 
 _CHUNK = 1 << 16
@@ -142,7 +145,7 @@ def _commands(reading: Reading, config: CollibraConfig) -> Iterator[Command]:
         )
 
 
-def write_commands(reading: Reading, config: CollibraConfig) -> Iterator[bytes]:
+def _written(reading: Reading, config: CollibraConfig) -> Iterator[bytes]:
     """A JSON array with one command a line."""
     chunk, mark = bytearray(), "[\n"
     for command in _commands(reading, config):
@@ -165,5 +168,14 @@ def export_collibra(
     """Give what the caller may see as commands for Collibra's Import API. The arguments are as in the config."""
     given = {"send": selection or Selection(), "name": name, "types": types or {}, "attributes": attributes or {}}
     config = validated(CollibraConfig, given, "The request")
-    chunks = write_commands(Reading(session.run, "collibra", config.send), config)
+    chunks = _written(Reading(session.run, "collibra", config.send), config)
     return Download("application/json", chain([next(chunks)], chunks))
+
+
+class Exports(Calls, under="exports"):
+    def collibra(self, output: PathLike | BinaryIO, *, config: ConfigSource = None) -> ExportReport:
+        """Write the files, tables and fields that the config selects as commands for Collibra's Import API."""
+        section = Config.read(config, optional=True).section("collibra", CollibraConfig)
+        reading = Reading(self._run, "collibra", section.send)
+        write_chunks(output, _written(reading, section))
+        return reading.report()

@@ -6,6 +6,7 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import BinaryIO
 
 from kglake.errors import InvalidInputError
 from kglake.features.collibra.assets import Asset, Translation, hierarchy_in, relate
@@ -13,12 +14,13 @@ from kglake.features.collibra.model import CollibraConfig, configured, stock_id
 from kglake.features.collibra.names import key_of, parts_of
 from kglake.features.collibra.syntax import Command, Identifier, read_commands
 from kglake.features.sync.batches import Batch, Flow
-from kglake.features.sync.config import validated
+from kglake.features.sync.config import Config, ConfigSource, validated
 from kglake.features.sync.imports import ImportReport, record_batch
 from kglake.features.sync.records import said_under
+from kglake.kernel.calls import Calls
 from kglake.kernel.operation import Session, operation
-from kglake.settings import MEGABYTE
-from kglake.store.documents import Document, unpack
+from kglake.kernel.user_files import PathLike, read_documents
+from kglake.store.documents import Document, unpack_all
 from kglake.store.view import View
 
 # The legs of the complex relation Field Mapping, as in the maker's example.
@@ -198,14 +200,24 @@ def import_collibra(
 ) -> ImportReport:
     """Import commands for Collibra's Import API, as one commit. `types` and `attributes` are as in the config."""
     section = validated(CollibraConfig, {"types": types or {}, "attributes": attributes or {}}, "The request")
-    commands: list[Command] = []
     if not documents:
         raise InvalidInputError("Name at least one file.")
-    room = session.settings.load_mb * MEGABYTE
-    for document in documents:
-        unpacked = unpack(document, session.settings, room)
-        room -= len(unpacked.content)
-        commands += read_commands(unpacked)
+    commands = [command for each in unpack_all(documents, session.settings) for command in read_commands(each)]
     with session.read() as store:
         batch = _Merge(store, section).batch(commands)
     return record_batch(session, "collibra", batch, dry_run=dry_run)
+
+
+class Imports(Calls, under="imports"):
+    def collibra(
+        self,
+        *paths: PathLike | BinaryIO,
+        config: ConfigSource = None,
+        encoding: str | None = None,
+        dry_run: bool = False,
+    ) -> ImportReport:
+        """Import files of commands for Collibra's Import API, or folders of them, in order and as one commit."""
+        section = Config.read(config, optional=True).section("collibra", CollibraConfig)
+        documents = read_documents(paths, ["json"], self._settings, encoding)
+        types = {str(role): given for role, given in section.types.items()}
+        return self._run(import_collibra, documents, types, section.attributes, dry_run)

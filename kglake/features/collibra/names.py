@@ -50,6 +50,15 @@ def parts_of(key: str) -> list[str]:
     return [*map(decode, key.partition(";")[0].split("/")), "", "", ""][:4]
 
 
+def attribute_texts(value: Any) -> list[str]:
+    """A value can be a list, a number or a boolean too."""
+    if isinstance(value, list):
+        return [text for each in value for text in attribute_texts(each)]
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return [] if value is None else [str(value).lower() if isinstance(value, bool) else str(value)]
+
+
 def to_rich(text: str) -> str:
     """Text attributes hold HTML."""
     return html.escape(text, quote=False).replace("\n", "<br>")

@@ -10,18 +10,10 @@ from kglake.errors import NotFoundError
 from kglake.features.collibra.assets import Asset, Translation, hierarchy_in, relate
 from kglake.features.collibra.import_api import Commands, roles_of
 from kglake.features.collibra.model import CollibraConfig, Types
-from kglake.features.collibra.names import entity_id
+from kglake.features.collibra.names import attribute_texts, entity_id
 from kglake.features.collibra.rest import Api
 from kglake.features.sync.batches import Batch, Flow
 from kglake.features.sync.state import State
-
-
-def _texts(value: Any) -> list[str]:
-    if isinstance(value, list):
-        return [text for each in value for text in _texts(each)]
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return [] if value is None else [str(value).lower() if isinstance(value, bool) else str(value)]
 
 
 class Fetch:
@@ -54,7 +46,7 @@ class Fetch:
             if asset := self._assets.get(row["asset"]["id"]):
                 type = row["type"]
                 key = type["id"] if type["id"] in known else type.get("name") or type["id"]
-                asset.attributes.setdefault(key, []).extend(_texts(row.get("value")))
+                asset.attributes.setdefault(key, []).extend(attribute_texts(row.get("value")))
 
     def _read_relations(self) -> list[Flow]:
         sources = defaultdict(set)

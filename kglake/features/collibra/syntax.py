@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import json
-import re
+from collections.abc import Iterator
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from kglake.errors import InvalidInputError
-from kglake.io.text import as_utf8, decode
+from kglake.features.collibra.names import attribute_texts
+from kglake.io.text import as_utf8
+from kglake.model.json_events import values_in
 from kglake.store.documents import Document
-
-_SPACE = re.compile(r"\s*")
 
 
 class _Part(BaseModel):
@@ -41,8 +40,7 @@ class Value(_Part):
 
     @property
     def texts(self) -> list[str]:
-        given = [] if self.value is None else [self.value if isinstance(self.value, str) else str(self.value).lower()]
-        return given + self.values
+        return attribute_texts([self.value, *self.values])
 
 
 class Command(_Part):
@@ -67,36 +65,15 @@ class Command(_Part):
         return self
 
 
-def _values(text: str) -> list[Any]:
+def read_commands(document: Document) -> Iterator[Command]:
     """One array, as Collibra takes it, or several arrays or commands in a row."""
-    decoder, found, at = json.JSONDecoder(), [], 0
-    while (space := _SPACE.match(text, at)) and space.end() < len(text):
-        value, at = decoder.raw_decode(text, space.end())
-        found += value if isinstance(value, list) else [value]
-    return found
-
-
-def read_commands(document: Document) -> list[Command]:
-    name, commands = document.name, []
-    text = decode(as_utf8(document.content, name), name, "utf-8")
-    try:
-        given = _values(text)
-        if re.search(r"\\u[dD][89a-fA-F]", text):
-            json.dumps(given, ensure_ascii=False).encode()
-    except UnicodeError:
-        raise InvalidInputError(f"{name} is not valid Unicode text. Save it as UTF-8. Nothing was stored.") from None
-    except (ValueError, RecursionError) as error:
-        raise InvalidInputError(f"{name} is not JSON: {error}. Nothing was stored.") from None
-    for number, each in enumerate(given, 1):
+    name = document.name
+    for number, (_, given) in enumerate(values_in(Document(name, as_utf8(document.content, name))), 1):
         try:
-            commands.append(Command.model_validate(each))
-        except (ValidationError, RecursionError) as error:
-            first = error.errors()[0] if isinstance(error, ValidationError) else None
-            problem = (
-                f"{'.'.join(map(str, first['loc']))[:200] or 'it'}: {first['msg']}" if first else "it nests too deeply"
-            )
+            yield Command.model_validate(given)
+        except ValidationError as error:
+            first = error.errors()[0]
             raise InvalidInputError(
-                f"{name} is not an array of commands for Collibra's Import API. In command {number}, {problem}. "
-                "Nothing was stored."
+                f"{name} is not an array of commands for Collibra's Import API. In command {number}, "
+                f"{'.'.join(map(str, first['loc']))[:200] or 'it'}: {first['msg']}. Nothing was stored."
             ) from None
-    return commands

@@ -3,7 +3,7 @@
 from kglake.kernel.features import Feature
 
 FEATURE = Feature(
-    calls={"api": "datapoints.*", "dcat.api": "imports.dcat exports.dcat"},
+    calls={"api": "datapoints.*", "dcat.imports": "imports.dcat", "dcat.exports": "exports.dcat"},
     values={
         "dcat.exports": "DcatExport",
         "dcat.imports": "DcatImport",

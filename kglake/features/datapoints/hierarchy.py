@@ -11,7 +11,7 @@ from kglake.model.refs import choose, fold
 from kglake.store.marks import inferred_graph
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Term, term_of, text_of
-from kglake.store.view import View
+from kglake.store.view import View, reachable
 from kglake.store.vocabulary import DCT, RDF
 
 # Each `view` here is without inferred triples, by which every scanned table is a dataset.
@@ -56,12 +56,7 @@ def members(view: View, resource: Term) -> set[Term]:
 
 
 def with_members(view: View, tops: Iterable[Term]) -> set[Term]:
-    found = set(queue := list(tops))
-    while queue:
-        below = members(view, queue.pop()) - found
-        found |= below
-        queue += below
-    return found
+    return reachable(tops, lambda each: members(view, each))
 
 
 def as_term(name: str) -> Term | None:

@@ -13,13 +13,13 @@ from kglake.features.datapoints.terms import CLASSES, HOLDS, DataPointKind
 from kglake.features.datapoints.values import key_of, shown
 from kglake.frozen import FrozenDict
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
-from kglake.model.labels import label_of
+from kglake.model.facts import Facts
 from kglake.model.properties import PropertyValue
 from kglake.model.refs import fold
 from kglake.model.titles import first_text, preferred, title_of
 from kglake.store.history import commit_time
 from kglake.store.marks import Asserted
-from kglake.store.terms import EMPTY, Term, text_of, value_of
+from kglake.store.terms import EMPTY, Term, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import AGENT, COMMIT, DCAT, DCT, HISTORY_GRAPH, KGL, PROP, PROV, RDF, RDFS, shorten
 
@@ -84,18 +84,18 @@ def show_datapoint(session: Session, name: str, at: str | None = None) -> DataPo
 def _shown(store: View, name: str) -> DataPoint:
     view = Asserted(store)
     point = hierarchy.resolve_point(view, name)
-    facts = dict(sorted(view.describe(point).items()))
+    facts = Facts(view, point)
     return DataPoint(
         **vars(_entries(view, {point})[0]),
         description=first_text(view, point, DCT.description),
         metadata={
             _key(p): tuple(sorted(shown(view, o) for o in values) if values[0][0] != '"' else _texts(view, values))
-            for p, values in sorted(facts.items(), key=lambda item: (key_of(item[0]) is None, _key(item[0])))
+            for p, values in sorted(facts.values.items(), key=lambda item: (key_of(item[0]) is None, _key(item[0])))
             if _is_metadata(p)
         },
-        properties={PROP(p): _property(min(values)) for p, values in facts.items() if p in PROP},
-        tags=tuple(sorted(label_of(view, each) for each in facts.get(KGL.tag, ()))),
-        owners=tuple(sorted(label_of(view, each) for each in facts.get(KGL.owner, ()))),
+        properties=facts.properties(),
+        tags=facts.labels(KGL.tag),
+        owners=facts.labels(KGL.owner),
         parents=tuple(_entries(view, hierarchy.parents(view, point))),
         members=tuple(_entries(view, hierarchy.members(view, point))),
     )
@@ -103,10 +103,6 @@ def _shown(store: View, name: str) -> DataPoint:
 
 def _texts(view: View, values: list[Term]) -> list[str]:
     return list(dict.fromkeys(shown(view, each) for each in preferred(values)))
-
-
-def _property(term: Term) -> PropertyValue:
-    return value if isinstance(value := value_of(term), bool | int | float) else text_of(term)
 
 
 @operation("POST", "/datapoints/ls", writes=False)

@@ -1,11 +1,11 @@
-"""The vocabularies that DCAT borrows from, and the kinds of data point."""
+"""The vocabularies that DCAT borrows from, the kinds of data point, and the terms that are not DCAT's to state."""
 
 from __future__ import annotations
 
 from typing import Literal, TypeAlias
 
-from kglake.store.terms import Term
-from kglake.store.vocabulary import DCAT, KGL, PREFIXES, Namespace
+from kglake.store.terms import Term, Triple
+from kglake.store.vocabulary import DCAT, KGL, OWL, PREFIXES, PROP, RDF, RDFS, SH, Namespace
 
 BORROWED = {
     "foaf": "http://xmlns.com/foaf/0.1/",
@@ -49,3 +49,24 @@ HELD_BY: dict[DataPointKind, tuple[Term, tuple[DataPointKind, ...]]] = {
     "distribution": (DCAT.distribution, ("dataset", "series")),
 }
 HOLDS = (DCAT.catalog, DCAT.dataset, DCAT.service, DCAT.distribution)
+
+OURS = "<urn:kglake:"
+FILES = ("<urn:kglake:resource:", "<urn:kglake:file:")
+# The catalog of a whole lake, which every export has.
+LAKE = DATAPOINT["lake"]
+
+_AXIOMS = (RDFS.subClassOf, RDFS.subPropertyOf, RDFS.domain, RDFS.range)
+_META_CLASSES = (RDFS.Class, RDFS.Datatype, RDF.Property)
+
+
+def objection(triple: Triple) -> Term | None:
+    """The term that keeps a triple out of imports and exports, if any: an axiom, a shape or kglake's own structure."""
+    s, p, o = triple
+    if s.startswith(OURS) and s not in DATAPOINT and not s.startswith(FILES):
+        return Term(OURS + "…>")
+    if p in _AXIOMS or (p in OWL and p != OWL.versionInfo) or p in SH or (p.startswith(OURS) and p not in PROP):
+        return p
+    is_reserved = (
+        o in OWL or o in SH or o in _META_CLASSES or o[0] != "<" or (o.startswith(OURS) and o != KGL.Repository)
+    )
+    return o if p == RDF.type and is_reserved else None

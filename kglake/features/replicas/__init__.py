@@ -2,4 +2,6 @@
 
 from kglake.kernel.features import Feature
 
-FEATURE = Feature(calls={"api": "publish"}, values={"publisher": "PublishReport"}, commands={"commands": "publish"})
+FEATURE = Feature(
+    calls={"publisher": "publish"}, values={"publisher": "PublishReport"}, commands={"commands": "publish"}
+)

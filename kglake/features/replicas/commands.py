@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kglake.cli.output import count, print_json, print_rounds, say, warn
+from kglake.cli.output import count, print_rounds, warn
+from kglake.cli.output import report as print_report
 from kglake.cli.target import every_option, lake_command, open_lake
 from kglake.errors import NotFoundError
 from kglake.kernel.watch import rounds
@@ -41,29 +42,27 @@ def publish(
         raise click.UsageError("--watch goes with none of --dry-run, --full and --force.")
     send = partial(open_lake().publish, endpoint, **replica)
     if not watch:
-        _print_report(send(full=full, force=force, dry_run=dry_run), as_json, dry_run)
+        _print_round(send(full=full, force=force, dry_run=dry_run), as_json, dry_run)
         return
     is_first = True  # the first round waits for no commit, and is reported even if it changed nothing
 
     def show(report: PublishReport) -> None:
         nonlocal is_first
         if is_first or report.added or report.removed or report.warnings:
-            _print_report(report, as_json, dry_run=False)
+            _print_round(report, as_json, dry_run=False)
         is_first = False
 
     sent = rounds(lambda: send(wait=0 if is_first else every), every, fatal=NotFoundError, waits_itself=True)
     print_rounds("Publishing each commit.", sent, show)
 
 
-def _print_report(report: PublishReport, as_json: bool, dry_run: bool) -> None:
+def _print_round(report: PublishReport, as_json: bool, dry_run: bool) -> None:
     warn(report.warnings)
-    if as_json:
-        print_json(report)
-        return
     text = "The replica is in step."
     if report.is_full:
         text = f"{'Would copy' if dry_run else 'Copied'} {count(report.added, 'triple')} to the replica."
     elif report.added or report.removed:
         added, removed = ("Would add", "remove") if dry_run else ("Added", "removed")
         text = f"{added} {count(report.added, 'triple')} and {removed} {report.removed:,}."
-    say(text + f" It lacks {count(report.left_out, 'triple')} that it cannot take." * bool(report.left_out))
+    text += f" It lacks {count(report.left_out, 'triple')} that it cannot take." * bool(report.left_out)
+    print_report(report, as_json, text)

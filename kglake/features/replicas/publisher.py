@@ -6,23 +6,25 @@ import hashlib
 import os
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kglake.access.credentials import hash_token
-from kglake.errors import ConflictError, NotFoundError
+from kglake.errors import ConflictError, InvalidInputError, NotFoundError, SignInError
+from kglake.features.history.feed import LONGEST_WAIT, feed
 from kglake.features.replicas.copy import LEFT_OUT, Copy
 from kglake.features.replicas.source import ReplicaChanges, replica_changes, replica_copy
+from kglake.kernel.calls import Calls
 from kglake.kernel.operation import Runner
+from kglake.kernel.user_files import PathLike
 from kglake.store.patch import split_nquads
 from kglake.store.terms import Quad
 
 if TYPE_CHECKING:
     from kglake.features.replicas.sender import Sender
 
-DEFAULT_REPLICA = "urn:kglake:replica"
 _RECOUNT_SECONDS = 60
 
 
@@ -75,7 +77,7 @@ def _opened(replica: Replica, *, force: bool, dry_run: bool) -> Iterator[tuple[C
         yield copy, Sender(copy, graphs, force=force)
 
 
-def publish(
+def _round(
     run: Runner, replica: Replica, *, is_following: bool, full: bool, force: bool, dry_run: bool
 ) -> PublishReport:
     """One round. One that `is_following` others counts the replica's triples at most once a minute."""
@@ -104,7 +106,7 @@ def publish(
         return PublishReport(sender.added, sender.removed, copy.count(LEFT_OUT), sender.is_full, tuple(sender.warnings))
 
 
-def withdraw(replica: Replica, *, dry_run: bool) -> str:
+def _withdraw(replica: Replica, *, dry_run: bool) -> str:
     """For a token that is refused. If it is the one that last published, then its access has ended.
 
     The replica would never learn what else it must stop showing, so it is emptied. Gives a sentence that says so.
@@ -157,3 +159,39 @@ def _quads(chunks: Iterable[bytes]) -> Iterator[Quad]:
     for chunk in chunks:
         rows, end, rest = (rest + chunk).rpartition(b"\n")
         yield from split_nquads(rows + end)
+
+
+class Replicas(Calls):
+    def publish(
+        self,
+        endpoint: str,
+        *,
+        query_endpoint: str | None = None,
+        graph: str = "urn:kglake:replica",
+        user: str | None = None,
+        state: PathLike | None = None,
+        wait: float = 0,
+        full: bool = False,
+        force: bool = False,
+        dry_run: bool = False,
+    ) -> PublishReport:
+        """Bring a SPARQL store in step with what you see, or as the operator with what a `user` sees.
+
+        If it is in step already, wait up to `wait` seconds for a commit, and publish that.
+        """
+        if not 0 <= wait <= LONGEST_WAIT:
+            raise InvalidInputError(f"A wait must be from 0 to {LONGEST_WAIT:g} seconds.")
+        run, token = self._run, self._connection.transport.token
+        replica = Replica(endpoint, query_endpoint, graph, user, Path(state) if state else None, token)
+        try:
+            cursor = run(feed, None, "now").cursor if wait else None
+            first = _round(run, replica, is_following=bool(wait), full=full, force=force, dry_run=dry_run)
+            if not wait or first.added or first.removed or first.is_full:
+                return first
+            with suppress(NotFoundError):  # the catalog was restored meanwhile
+                run(feed, None, cursor, wait, 1)
+            # Even without an event: an account is not told of the commit that hides something from it.
+            second = _round(run, replica, is_following=True, full=False, force=force, dry_run=dry_run)
+            return replace(second, warnings=(*first.warnings, *second.warnings))
+        except SignInError as error:
+            raise SignInError(f"{error}{_withdraw(replica, dry_run=dry_run)}") from None

@@ -3,7 +3,7 @@
 from kglake.kernel.features import Feature
 
 FEATURE = Feature(
-    calls={"api": "push pull sync"},
+    calls={"rounds": "push pull sync"},
     values={"imports": "ImportReport", "push": "PushReport", "reader": "ExportReport", "rounds": "SyncReport"},
     commands={"commands": "export import push pull sync"},
 )

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kglake.cli.exchange import exports, imports
+from kglake.cli.exchange import export_file, exports, imports, output_option
 from kglake.cli.output import count, print_json, print_outcome, print_rounds, remark, say, warn
-from kglake.cli.target import dry_run_option, encoding_option, every_option, json_option, lake_command, open_lake
+from kglake.cli.output import report as print_report
+from kglake.cli.target import encoding_option, every_option, lake_command, open_lake
 from kglake.kernel.watch import rounds
 
 if TYPE_CHECKING:
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 config_option = click.option(
     "--config", metavar="FILE", help="What to send, and where. [env: KGLAKE_SYNC_CONFIG; default: ./kglake-sync.yaml]"
 )
-system_argument = click.argument("system")
 force_option = click.option("--force", is_flag=True, help="Go on even if that deletes a large share of the objects.")
 
 
@@ -40,12 +40,11 @@ def _print_import(report: ImportReport, as_json: bool, dry_run: bool) -> None:
 def add_file_commands(system: str, export_help: str, import_help: str) -> None:
     """`export SYSTEM` and `import SYSTEM`, which call the methods of that name of `lake.exports` and `lake.imports`."""
 
-    @click.option("-o", "--output", metavar="FILE", help="Write to this file, and not to standard output.")
+    @output_option
     @config_option
-    @json_option
     def export(output: str | None, config: str | None, as_json: bool) -> None:
-        file = None if output == "-" else output
-        if not file and (as_json or (system == "atlas" and sys.stdout.isatty())):
+        file = export_file(output, as_json)
+        if not file and system == "atlas" and sys.stdout.isatty():
             raise click.UsageError("Name the file to write with --output FILE.")
         report = getattr(open_lake().exports, system)(file or sys.stdout.buffer, config=config)
         warn(report.warnings)
@@ -64,8 +63,6 @@ def add_file_commands(system: str, export_help: str, import_help: str) -> None:
     @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
     @config_option
     @encoding_option
-    @dry_run_option
-    @json_option
     def import_(paths: tuple[str, ...], config: str | None, encoding: str | None, dry_run: bool, as_json: bool) -> None:
         files = [sys.stdin.buffer if path == "-" else path for path in paths]
         report = getattr(open_lake().imports, system)(*files, config=config, encoding=encoding, dry_run=dry_run)
@@ -104,7 +101,6 @@ def _complain(report: PushReport) -> None:
 
 
 @lake_command("push")
-@system_argument
 @config_option
 @click.option("--full", is_flag=True, help="Send everything again, to mend what was changed or deleted there.")
 @force_option
@@ -116,16 +112,12 @@ def push(system: str, config: str | None, full: bool, force: bool, dry_run: bool
     """
     report = open_lake().push(system, config=config, full=full, force=force, dry_run=dry_run)
     _complain(report)
-    if as_json:
-        print_json(report)
-    else:
-        say(_pushed(report, dry_run))
+    print_report(report, as_json, _pushed(report, dry_run))
     if report.failures:
         sys.exit(1)
 
 
 @lake_command("pull")
-@system_argument
 @config_option
 @force_option
 def pull(system: str, config: str | None, force: bool, dry_run: bool, as_json: bool) -> None:

@@ -131,9 +131,6 @@ def _file(given: object, where: str) -> _File:
     return validated(_File, given, where)
 
 
-ConfigSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | None
-
-
 @dataclass(frozen=True)
 class Config:
     """`state` is the folder for what pushes and pulls remember, by default beside the file."""
@@ -145,6 +142,8 @@ class Config:
     @classmethod
     def read(cls, source: ConfigSource, *, optional: bool = False) -> Config:
         """From a mapping or a file: by default `KGLAKE_SYNC_CONFIG`, else `./kglake-sync.yaml`."""
+        if isinstance(source, Config):
+            return source
         if isinstance(source, Mapping):
             file = _file(source, "The config")
             return cls("The config", Path(file.state).expanduser() if file.state else None, file)
@@ -164,6 +163,9 @@ class Config:
     def section(self, system: System, model: type[M]) -> M:
         given = {"send": self._file.send, **(self._file.systems.get(system) or {})}
         return validated(model, given, f"{self.where}, under {system},")
+
+
+ConfigSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Config | None
 
 
 def _yaml(path: Path) -> object:

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 from kglake.entry_points import OWN, TARGETS
 from kglake.errors import InvalidInputError, KglakeError, PluginError
 from kglake.features.sync.batches import Batch, Sent
-from kglake.features.sync.config import Config, RemoteConfig, System
+from kglake.features.sync.config import Config, ConfigSource, RemoteConfig, System
 from kglake.features.sync.connector import Connector, Target
 from kglake.features.sync.imports import ImportReport, record_batch
 from kglake.features.sync.push import Push, PushReport
 from kglake.features.sync.state import State
-from kglake.kernel.operation import Runner
+from kglake.kernel.calls import Calls
 from kglake.model.annotations import capped
 
 if TYPE_CHECKING:
@@ -78,16 +78,6 @@ def _connected(
             ) from error
 
 
-def push(
-    run: Runner, config: Config, system: System, *, full: bool = False, force: bool = False, dry_run: bool = False
-) -> PushReport:
-    with _connected(config, system, dry_run) as (section, client, state, connector):
-        if not section.url:
-            raise InvalidInputError(f"{config.where} gives no url for {system}, which a push needs.")
-        report = Push(run, system, section, state).go(connector, full=full, force=force, dry_run=dry_run)
-        return replace(report, requests=client.requests, warnings=(*report.warnings, *capped(client.warnings)))
-
-
 def _sent(state: State, batch: Batch) -> dict[str, Sent]:
     found = {}
     for id in {each.id for each in batch.objects}.union(*(flow.outputs for flow in batch.flows)):
@@ -101,38 +91,62 @@ def _sent(state: State, batch: Batch) -> dict[str, Sent]:
     return found
 
 
-def pull(run: Runner, config: Config, system: System, *, force: bool = False, dry_run: bool = False) -> ImportReport:
-    total = ImportReport(None, 0, 0)
-    with _connected(config, system, dry_run) as (_, _, state, connector):
-        for batch in connector.fetch():
-            report = run(record_batch, system, batch, _sent(state, batch), force, dry_run)
-            sums = {it.name: getattr(total, it.name) + getattr(report, it.name) for it in fields(report)[1:]}
-            total = ImportReport(report.commit or total.commit, **sums)
-            if dry_run:
-                break
-    return total
+class Sync(Calls):
+    def push(
+        self,
+        system: str,
+        *,
+        config: ConfigSource = None,
+        full: bool = False,
+        force: bool = False,
+        dry_run: bool = False,
+    ) -> PushReport:
+        """Send what changed since the last push to a target, such as `atlas`, or with `full` everything again."""
+        file = Config.read(config)
+        with _connected(file, system, dry_run) as (section, client, state, connector):
+            if not section.url:
+                raise InvalidInputError(f"{file.where} gives no url for {system}, which a push needs.")
+            report = Push(self._run, system, section, state).go(connector, full=full, force=force, dry_run=dry_run)
+            return replace(report, requests=client.requests, warnings=(*report.warnings, *capped(client.warnings)))
 
+    def pull(
+        self, system: str, *, config: ConfigSource = None, force: bool = False, dry_run: bool = False
+    ) -> ImportReport:
+        """Fetch what a target, such as `atlas`, holds, in the place of what it said before."""
+        total = ImportReport(None, 0, 0)
+        with _connected(Config.read(config), system, dry_run) as (_, _, state, connector):
+            for batch in connector.fetch():
+                report = self._run(record_batch, system, batch, _sent(state, batch), force, dry_run)
+                sums = {it.name: getattr(total, it.name) + getattr(report, it.name) for it in fields(report)[1:]}
+                total = ImportReport(report.commit or total.commit, **sums)
+                if dry_run:
+                    break
+        return total
 
-def sync(run: Runner, config: Config, *, dry_run: bool = False) -> tuple[SyncReport, ...]:
-    """One system's trouble does not hold up the other, but a fault in the config raises before anything is sent."""
-    if not config.systems:
-        raise InvalidInputError(f"{config.where} gives no system a url. Add `atlas: {{url: https://…}}`, or collibra.")
-    reports, sections = [], {}
-    for system in config.systems:
-        try:
-            sections[system] = _section(config, system)
-            _client(system, sections[system]).close()
-        except PluginError as error:
-            reports.append(SyncReport(system, None, None, (str(error),)))
-    for system, section in sections.items():
-        pushed, pulled, errors = None, None, []
-        try:
-            pushed = push(run, config, system, dry_run=dry_run) if section.push and section.url else None
-        except KglakeError as error:
-            errors.append(str(error))
-        try:
-            pulled = pull(run, config, system, dry_run=dry_run) if section.pull else None
-        except KglakeError as error:
-            errors.append(str(error))
-        reports.append(SyncReport(system, pushed, pulled, tuple(dict.fromkeys(errors))))
-    return tuple(reports)
+    def sync(self, *, config: ConfigSource = None, dry_run: bool = False) -> tuple[SyncReport, ...]:
+        """Push to and pull from each system in the config, once. Errors of servers are reported, and not raised."""
+        # One system's trouble does not hold up the other, but a fault in the config raises before anything is sent.
+        file = Config.read(config)
+        if not file.systems:
+            raise InvalidInputError(
+                f"{file.where} gives no system a url. Add `atlas: {{url: https://…}}`, or collibra."
+            )
+        reports, sections = [], {}
+        for system in file.systems:
+            try:
+                sections[system] = _section(file, system)
+                _client(system, sections[system]).close()
+            except PluginError as error:
+                reports.append(SyncReport(system, None, None, (str(error),)))
+        for system, section in sections.items():
+            pushed, pulled, errors = None, None, []
+            try:
+                pushed = self.push(system, config=file, dry_run=dry_run) if section.push and section.url else None
+            except KglakeError as error:
+                errors.append(str(error))
+            try:
+                pulled = self.pull(system, config=file, dry_run=dry_run) if section.pull else None
+            except KglakeError as error:
+                errors.append(str(error))
+            reports.append(SyncReport(system, pushed, pulled, tuple(dict.fromkeys(errors))))
+        return tuple(reports)

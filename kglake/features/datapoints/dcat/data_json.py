@@ -13,10 +13,11 @@ from itertools import count
 from typing import Any
 
 from kglake.errors import InvalidInputError, ParseError
-from kglake.features.datapoints.dcat.notes import Notes
+from kglake.features.datapoints.dcat.graph import Notes
 from kglake.features.datapoints.spellings import read_url
 from kglake.features.datapoints.terms import ADMS, FOAF, HYDRA, KNOWN_PREFIXES, ORG, POD, SPDX, VCARD
 from kglake.features.datapoints.values import LINKS, TEXTS, TYPED
+from kglake.model.json_events import listed
 from kglake.model.labels import LONGEST_LABEL
 from kglake.settings import Settings
 from kglake.store.contexts import known_context
@@ -114,14 +115,10 @@ def _containers(document: Any) -> Iterator[tuple[Any, int]]:
         stack += [(child, depth + 1) for child in children if isinstance(child, dict | list)]
 
 
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
 def as_json_ld(document: Any, notes: Notes) -> bytes | None:
     """The document with no remote context, or None if it defines no term itself and so goes by its keys alone."""
     holders = [node for node, _ in _containers(document) if isinstance(node, dict) and "@context" in node]
-    defines = any(isinstance(each, dict) and each for node in holders for each in _listed(node["@context"]))
+    defines = any(isinstance(each, dict) and each for node in holders for each in listed(node["@context"]))
 
     def local(context: Any) -> list[Any]:
         if isinstance(context, dict) and "@import" in context:
@@ -133,7 +130,7 @@ def as_json_ld(document: Any, notes: Notes) -> bytes | None:
         return [known_context(context) if "schema.org" in context and known_context(context) else CONTEXT]
 
     for node in holders:
-        node["@context"] = [each for context in _listed(node["@context"]) for each in local(context)]
+        node["@context"] = [each for context in listed(node["@context"]) for each in local(context)]
     if not defines:
         return None
     for node, _ in _containers(document):
@@ -148,7 +145,7 @@ def as_json_ld(document: Any, notes: Notes) -> bytes | None:
 def read_keys(document: Any, notes: Notes) -> list[Triple]:
     """IRIs and language tags are as the file spells them. Keys that DCAT lacks become custom properties."""
     reader = _Reader(notes)
-    items = [each for each in _listed(document) if isinstance(each, dict)]
+    items = [each for each in listed(document) if isinstance(each, dict)]
     if isinstance(document, list) and items and all(_is_dataset(each) for each in items):  # version 1.0 of data.json
         items = [{"dataset": items}]
     for item in items:
@@ -158,14 +155,12 @@ def read_keys(document: Any, notes: Notes) -> list[Triple]:
 
 
 def has_plain_keys(document: Any) -> bool:
-    return any(
-        ":" not in key and key[:1] != "@" for item in _listed(document) if isinstance(item, dict) for key in item
-    )
+    return any(":" not in key and key[:1] != "@" for item in listed(document) if isinstance(item, dict) for key in item)
 
 
 def _is_dataset(item: dict[str, Any]) -> bool:
     found = {property_of(key) for key in item if ":" not in key}  # RDF in JSON states its own types
-    is_other = any(class_of(str(kind)) != DCAT.Dataset for kind in _listed(item.get("@type") or []))
+    is_other = any(class_of(str(kind)) != DCAT.Dataset for kind in listed(item.get("@type") or []))
     telling = found & {DCT.title, DCT.identifier, DCT.description, DCAT.distribution}
     return not is_other and DCAT.dataset not in found and len(telling) > 1
 
@@ -180,10 +175,10 @@ class _Reader:
         subject = Term(f"_:x{next(self._numbers)}")
         if name and isinstance(name, str):
             subject = Term(f"_:n{name[2:]}" if name.startswith("_:") else expanded(name) or f"<{name}>")
-        kinds = [found for each in _listed(item.get("@type")) if (found := class_of(str(each)))]
+        kinds = [found for each in listed(item.get("@type")) if (found := class_of(str(each)))]
         is_described = any(key[:1] != "@" for key in item)
         self.triples += [(subject, RDF.type, each) for each in kinds or ([kind] if kind and is_described else [])]
-        for each in _listed(item.get("@graph")):
+        for each in listed(item.get("@graph")):
             if isinstance(each, dict):
                 self.node(each, None)
         for key, given in item.items():
@@ -221,7 +216,7 @@ class _Reader:
                 Term(f"{text}@{_tag(language)}") if language else Term(f"{text}^^{expanded(str(datatype)) or '<>'}")
             ]
         if given and all(re.fullmatch(r"[a-z]{2}(-\w+)?", key) and key not in ("fn", "id") for key in given):
-            return [Term(f"{literal(str(t))}@{_tag(key)}") for key, texts in given.items() for t in _listed(texts) if t]
+            return [Term(f"{literal(str(t))}@{_tag(key)}") for key, texts in given.items() for t in listed(texts) if t]
         if predicate == DCT.spatial and "coordinates" in given:  # GeoJSON
             return [literal(json.dumps(given))]
         return [self.node(given, _KINDS.get(predicate), predicate)] if given else []

@@ -11,8 +11,7 @@ import pyoxigraph as ox
 from kglake.errors import InvalidInputError, ParseError
 from kglake.features.datapoints.dcat import data_json
 from kglake.features.datapoints.dcat.data_json import expanded, property_of
-from kglake.features.datapoints.dcat.graph import Graph
-from kglake.features.datapoints.dcat.notes import Notes
+from kglake.features.datapoints.dcat.graph import Graph, Notes
 from kglake.features.datapoints.dcat.rdf_xml import read_xml
 from kglake.features.datapoints.spellings import SCHEME, mended_iri, read_url
 from kglake.features.datapoints.terms import FOAF, KNOWN_PREFIXES

@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from typing import BinaryIO
 
-from kglake.features.datapoints.dcat.exclusions import FILES, LAKE, OURS, objection
-from kglake.features.datapoints.dcat.graph import Graph
+from kglake.features.datapoints.dcat.graph import Graph, Notes
 from kglake.features.datapoints.dcat.imports import tally
-from kglake.features.datapoints.dcat.notes import Notes
 from kglake.features.datapoints.dcat.origins import name_points
 from kglake.features.datapoints.dcat.profile import conform
 from kglake.features.datapoints.dcat.repairs import repair
 from kglake.features.datapoints.hierarchy import data_points
 from kglake.features.datapoints.settings import DcatSettings
 from kglake.features.datapoints.spellings import typed
-from kglake.features.datapoints.terms import BORROWED, FOAF, SPDX, VCARD
+from kglake.features.datapoints.terms import BORROWED, FILES, FOAF, LAKE, OURS, SPDX, VCARD, objection
 from kglake.features.uploads.records import download_route
+from kglake.kernel.calls import Calls
 from kglake.kernel.operation import Session, operation
+from kglake.kernel.user_files import PathLike, write_chunks
 from kglake.model.labels import label_of
-from kglake.model.rdf_exports import Syntax, check_syntax, media_type_of, written
+from kglake.model.rdf_exports import Syntax, check_syntax, media_type_of, syntax_of, written
 from kglake.model.statements import MEDIA_TYPES
 from kglake.settings import Settings
 from kglake.store.marks import Asserted
@@ -142,3 +143,11 @@ def _add_file(graph: Graph, view: View, file: Term, distribution: Term, public_u
         digest = (SPDX.checksumValue, typed(text_of(sha256), XSD.hexBinary))
         algorithm = (SPDX.algorithm, SPDX.checksumAlgorithm_sha256)
         graph.add(distribution, SPDX.checksum, [(RDF.type, SPDX.Checksum), algorithm, digest])
+
+
+class Exports(Calls, under="exports"):
+    def dcat(self, output: PathLike | BinaryIO, *, format: Syntax | None = None) -> DcatExport:
+        """Write the data points and tables as DCAT-AP. The syntax goes by the extension, and is Turtle without one."""
+        document = self._run(export_dcat, format or syntax_of(output))
+        write_chunks(output, [document.content.encode()])
+        return document.report

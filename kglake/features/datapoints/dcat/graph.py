@@ -1,15 +1,20 @@
-"""The triples of one DCAT document, in memory, while they are mended."""
+"""The triples of one DCAT document, in memory while they are mended, and the notes of what was mended."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from itertools import count
 
+from kglake.features.datapoints.terms import KNOWN_PREFIXES
 from kglake.features.datapoints.values import Node
 from kglake.store.blank_nodes import settle
 from kglake.store.literals import rewritten
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, Triple
-from kglake.store.view import View
+from kglake.store.view import View, reachable
+
+_MOST = 50
 
 
 class Graph(View):
@@ -75,12 +80,7 @@ class Graph(View):
             self.facts = Graph((names.get(s, s), p, names.get(o, o)) for s, p, o in self.triples()).facts
 
     def reach(self, roots: Iterable[Term], follow: Callable[[Triple], bool] = lambda _: True) -> set[Term]:
-        found = set(queue := list(roots))
-        while queue:
-            below = {quad[2] for quad in self.match(queue.pop()) if quad[2] in self.facts and follow(quad[:3])} - found
-            found |= below
-            queue += below
-        return found
+        return reachable(roots, lambda s: (o for _, p, o, _ in self.match(s) if o in self.facts and follow((s, p, o))))
 
     def keep(self, subjects: set[Term]) -> None:
         self.facts = {subject: facts for subject, facts in self.facts.items() if subject in subjects}
@@ -106,3 +106,30 @@ class Graph(View):
             for s, p, o, g in ordered
         ]
         self.facts = Graph(sorted(quad[:3] for quad in settle(loose))).facts
+
+
+@lru_cache(maxsize=1024)
+def short(term: Term) -> str:
+    known = (f"{name}:{term[len(base) + 1 : -1]}" for name, base in KNOWN_PREFIXES.items() if term.startswith(base, 1))
+    return next(known, term)
+
+
+class Notes:
+    """Warnings, gathered by kind, since a portal makes the same mistake in every dataset."""
+
+    def __init__(self, prefix: str = "") -> None:
+        self._prefix = prefix
+        self._counts: Counter[str] = Counter()
+        self._examples: dict[str, str] = {}
+
+    def add(self, what: str, example: str = "") -> None:
+        self._counts[what] += 1
+        self._examples.setdefault(what, example if len(example) <= 120 else example[:119] + "…")
+
+    def lines(self) -> list[str]:
+        lines = []
+        for what, times in self._counts.items():
+            example = self._examples[what] and repr(self._examples[what])
+            detail = f"{times:,} times{example and ', first '}{example}" if times > 1 else example
+            lines.append(f"{self._prefix}{what}{f' ({detail})' if detail else ''}.")
+        return lines[:_MOST] + [f"{self._prefix}and {len(lines) - _MOST} more kinds of fault."] * (len(lines) > _MOST)

@@ -6,28 +6,29 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import filterfalse
-from typing import Any
+from typing import Any, BinaryIO
 
 from kglake.access.loose_rdf import is_admins
 from kglake.access.tag_rights import is_tag
 from kglake.errors import InvalidInputError
 from kglake.features.datapoints.dcat.documents import read_graph
-from kglake.features.datapoints.dcat.exclusions import FILES, LAKE, objection
-from kglake.features.datapoints.dcat.graph import Graph
-from kglake.features.datapoints.dcat.notes import Notes, short
+from kglake.features.datapoints.dcat.graph import Graph, Notes, short
 from kglake.features.datapoints.dcat.origins import HydraPage, Origins, held_by, name_points, named_origin, take_page
 from kglake.features.datapoints.dcat.repairs import repair
 from kglake.features.datapoints.hierarchy import data_points, kind_of
-from kglake.features.datapoints.terms import HOLDS, DataPointKind
+from kglake.features.datapoints.terms import FILES, HOLDS, LAKE, DataPointKind, objection
 from kglake.features.datapoints.values import SINGLE
+from kglake.kernel.calls import Calls
 from kglake.kernel.operation import Outcome, Session, operation
+from kglake.kernel.user_files import PathLike, read_documents
 from kglake.model.labels import clean_label
+from kglake.model.rdf_exports import EXTENSIONS
 from kglake.model.titles import title_of
-from kglake.settings import MEGABYTE, Settings
+from kglake.settings import Settings
 from kglake.store.claims import Claims
 from kglake.store.collector import collector_paused
 from kglake.store.declarations import declare_used, tidy
-from kglake.store.documents import Document, unpack
+from kglake.store.documents import Document, unpack_all
 from kglake.store.draft import Draft
 from kglake.store.marks import Asserted
 from kglake.store.terms import Term, Triple, text_of
@@ -126,10 +127,9 @@ def _names(files: Sequence[Document]) -> str:
 
 @collector_paused()
 def _read(documents: Sequence[Document], settings: Settings) -> list[_File]:
-    files, room = [], settings.load_mb * MEGABYTE
-    for document in dict.fromkeys(documents):
-        document, notes = unpack(document, settings, room), Notes(f"{_names([document])}: ")
-        room -= len(document.content)
+    files = []
+    for document in unpack_all(dict.fromkeys(documents), settings):
+        notes = Notes(f"{_names([document])}: ")
         graph, is_plain = read_graph(document, settings, notes)
         repair(graph, notes, is_plain=is_plain)
         page = take_page(graph)
@@ -224,3 +224,15 @@ def _restate(claims: Claims, origin: Term, graph: Graph, is_spared: Callable[[Te
     for subject in earlier - stated:
         claims.restate(origin, subject, [], _yields)
     return earlier - stated
+
+
+class Imports(Calls, under="imports"):
+    def dcat(
+        self, *paths: PathLike | BinaryIO, source: str | None = None, encoding: str | None = None, dry_run: bool = False
+    ) -> DcatImport:
+        """Import DCAT files, or folders of them, as one commit. Each replaces what its earlier version said.
+
+        With `source`, they together replace all that was imported under that name.
+        """
+        documents = read_documents(paths, [*EXTENSIONS, "n3", "nq", "trig"], self._settings, encoding)
+        return self._run(import_dcat, documents, source, dry_run)

@@ -13,11 +13,9 @@ from dataclasses import dataclass
 from functools import cache
 
 from kglake.features.datapoints.dcat.documents import RELATIVE
-from kglake.features.datapoints.dcat.exclusions import LAKE
-from kglake.features.datapoints.dcat.graph import Graph
-from kglake.features.datapoints.dcat.notes import Notes
+from kglake.features.datapoints.dcat.graph import Graph, Notes
 from kglake.features.datapoints.hierarchy import data_points, kind_of
-from kglake.features.datapoints.terms import DATAPOINT, HYDRA, DataPointKind
+from kglake.features.datapoints.terms import DATAPOINT, HYDRA, LAKE, DataPointKind
 from kglake.features.datapoints.values import shown
 from kglake.store.claims import Claims
 from kglake.store.marks import Asserted

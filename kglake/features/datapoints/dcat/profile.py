@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from kglake.features.datapoints.dcat.exclusions import LAKE
-from kglake.features.datapoints.dcat.graph import Graph
-from kglake.features.datapoints.dcat.notes import Notes, short
+from kglake.features.datapoints.dcat.graph import Graph, Notes, short
 from kglake.features.datapoints.dcat.repairs import canonical
 from kglake.features.datapoints.hierarchy import data_points, kind_of
 from kglake.features.datapoints.settings import DcatSettings
-from kglake.features.datapoints.terms import ADMS, DCATAP, FOAF, HELD_BY, HOLDS, LOCN, ODRL, SPDX, THEME, TIME
+from kglake.features.datapoints.terms import ADMS, DCATAP, FOAF, HELD_BY, HOLDS, LAKE, LOCN, ODRL, SPDX, THEME, TIME
 from kglake.features.datapoints.values import LINKS, NAMES, TYPED, read_value, shown
 from kglake.model.titles import first_text, title_of
 from kglake.store.terms import Term, is_literal, literal, text_of

@@ -10,7 +10,7 @@ from urllib.parse import urljoin
 from xml.etree.ElementTree import Element, ParseError, fromstring, tostring
 
 from kglake import errors
-from kglake.features.datapoints.dcat.notes import Notes, short
+from kglake.features.datapoints.dcat.graph import Notes, short
 from kglake.features.datapoints.spellings import SCHEME
 from kglake.features.datapoints.terms import KNOWN_PREFIXES
 from kglake.model.rdf_exports import NOT_XML

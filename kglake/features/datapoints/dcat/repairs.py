@@ -6,8 +6,7 @@ import re
 from functools import lru_cache
 
 from kglake.features.datapoints.dcat.data_json import CLASSES, PROPERTIES, local_name
-from kglake.features.datapoints.dcat.graph import Graph
-from kglake.features.datapoints.dcat.notes import Notes, short
+from kglake.features.datapoints.dcat.graph import Graph, Notes, short
 from kglake.features.datapoints.hierarchy import data_points, kind_of
 from kglake.features.datapoints.terms import ADMS, DC, DCATAP, FOAF, HELD_BY, HOLDS, SCHEMA, THEME, VCARD
 from kglake.features.datapoints.values import LINKS, NAMES, TEXTS, TYPED, read_value, shown
