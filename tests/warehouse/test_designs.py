@@ -174,3 +174,10 @@ def test_only_admins_change_the_mirror_that_a_warehouse_reads(team, tmp_path):
     assert admin.changesets.apply(other).applied and ann.load(other, graph="urn:x:hers").commit
     admin.warehouses.sync("dw")
     assert rows(ann, "?x a w:Book") == ["emma"]
+
+
+def test_aliases_cannot_make_a_small_design_huge(lake):
+    terms, sources = ", ".join(f"s:t{at}" for at in range(400)), "".join(f"  s{at}: *a\n" for at in range(400))
+    with pytest.raises(KglakeError, match="aliases repeat over 100,000 values"):
+        define(lake, f"sources:\n  first: &a {{same: [[{terms}]]}}\n{sources}")
+    assert lake.warehouses.ls() == ()
