@@ -15,6 +15,8 @@ from kglake.store.vocabulary import COMMIT, HISTORY_GRAPH, KGL, OPERATION, ORIGI
 
 # Stands for a file command, which copies and moves what others said.
 COPIED = ""
+# The actor of a migration, which merges fields too.
+MIGRATOR = "kglake"
 # A run with none of these is only named, as the parent of another.
 _OF_A_RECORDED_RUN = frozenset({KGL.runStatus, KGL.followed, PROV.used, PROV.generated})
 _MERGED = tuple(f" {RDF.type} {kind} .\n".encode() for kind in (KGL.External, KGL.PlaceholderField))
@@ -121,4 +123,4 @@ class Authors:
 
     def _merges(self, entry: Entry) -> bool:
         removed = self._repository.index.record(entry).patch().removed
-        return any(row in removed for row in _MERGED)
+        return entry.header.actor == MIGRATOR or any(row in removed for row in _MERGED)

@@ -6,11 +6,10 @@ A sensitive field keeps neither. Every door leads through this step, so no rever
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
 
 from kglake.access.consent import consent_in
-from kglake.access.migration import is_of_format_1, migrate
 from kglake.access.sensitivity import SENSITIVE_LABELS
 from kglake.access.sketches import SketchCache
 from kglake.reasoning.reasoner import Reasoner
@@ -21,7 +20,7 @@ from kglake.store.home import Home
 from kglake.store.label_index import LABELS, name_key, names_of
 from kglake.store.terms import Quad, Term, literal, text_of
 from kglake.store.view import View, reachable
-from kglake.store.vocabulary import DCT, KGL, RDF, SAMPLES_GRAPH, SKETCHES_GRAPH, TAG
+from kglake.store.vocabulary import DCT, HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, RDF, SAMPLES_GRAPH, SKETCHES_GRAPH, TAG
 
 # On a table or a directory, these name a subject, and not what its cells hold.
 _OF_FIELDS = frozenset({"health", "religion", "pay"})
@@ -89,16 +88,22 @@ def _unquote_problems(draft: Draft, *, is_old: bool) -> None:
     draft.add(list(map(unquoted, quoting)))
 
 
+def _is_of_format_1(view: View) -> bool:
+    """By the catalog itself, since a log may be restored without its format file. Later formats name themselves."""
+    fingerprint = view.object(ONTOLOGY_GRAPH, KGL.reasonedWith, HISTORY_GRAPH)
+    return "-" not in text_of(fingerprint) if fingerprint else view.has(g=HISTORY_GRAPH)
+
+
 class WithholdingReasoner(Reasoner):
     """Samples are withheld after inference, so that an inherited tag counts in the commit that brings it."""
 
-    def __init__(self, settings: Settings, home: Home) -> None:
+    def __init__(self, settings: Settings, home: Home, migrate: Callable[[Draft], None]) -> None:
         super().__init__(settings)
-        self._home, self._sketches = home, SketchCache(home)
+        self._migrate, self._sketches = migrate, SketchCache(home)
 
     def infer(self, draft: Draft, *, afresh: bool = False) -> None:
-        if is_old := is_of_format_1(draft.base):
-            migrate(draft, self._home)
+        if is_old := _is_of_format_1(draft.base):
+            self._migrate(draft)
         _unquote_problems(draft, is_old=is_old)
         super().infer(draft, afresh=afresh)
         news = [quad for quad in draft.added if quad[1] in _DECIDING]

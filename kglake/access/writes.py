@@ -7,6 +7,7 @@ from collections.abc import Collection
 from functools import cached_property
 
 from kglake.access.external_fields import table_of_field
+from kglake.access.folders import ALIAS, placements_among
 from kglake.access.graphs import GRAPH_GUARD, graph_content, graph_guard, owned_graph
 from kglake.access.guards import CATALOGED, GUARDING, MEMBER_LINKS, OWNED_CLASSES, RECORDS, is_new, read_guard
 from kglake.access.protection import is_structure, named
@@ -16,18 +17,20 @@ from kglake.access.view import AccountView
 from kglake.errors import ConflictError, RefusedError
 from kglake.reasoning.reasoner import reasoned_graphs
 from kglake.reasoning.rulebook import CELL_PREDICATES, is_axiom
+from kglake.sources.addresses import address_of
 from kglake.store.claims import ASSIGNER
 from kglake.store.declarations import is_declaration
 from kglake.store.delta import Delta
 from kglake.store.draft import Draft
 from kglake.store.marks import Asserted
-from kglake.store.terms import Quad, Term, text_of
+from kglake.store.terms import Quad, Term, literal, text_of
 from kglake.store.traits import having
 from kglake.store.view import View
 from kglake.store.vocabulary import (
     ACCESS_GRAPH,
     DCT,
     DIRECTORY,
+    EXTERNAL,
     FILE,
     GUARDS_GRAPH,
     KGL,
@@ -62,7 +65,10 @@ class Permit:
     def __init__(self, account: Account, view: AccountView, asked: Delta, draft: Draft) -> None:
         self._account, self._view, self._asked, self._draft = account, view, asked, draft
         changed = asked.added | asked.removed | asked.bookkeeping_added | asked.bookkeeping_removed
-        self._quads = [quad for quad in changed if not is_declaration(quad)]
+        # An external table that goes, as in a merge, takes its place in the folders along.
+        gone = {quad[0] for quad in asked.removed if quad[1:] == (RDF.type, KGL.External, "")}
+        unplaced = placements_among({quad for quad in asked.removed if quad[0] in gone})
+        self._quads = [quad for quad in changed - unplaced if not is_declaration(quad)]
         self._verdicts: dict[Term | None, Verdict] = {}
 
     def check(self) -> None:
@@ -71,6 +77,7 @@ class Permit:
             self._check_kind(quad)
         self._check_rights()
         self._check_moves()
+        self._check_aliases()
         _refuse_taken(self._account, self._view, self._quads, self._draft)
 
     def _guard(self, term: Term, source: View) -> Term | None:
@@ -169,6 +176,15 @@ class Permit:
             is_confined = "d" in verdict.rights and self._guard(term, draft) in confined
             if not (verdict.manages or is_confined or self._is_back(term)):
                 raise self._refusal("change the permissions of", term, verdict.reason)
+
+    def _check_aliases(self) -> None:
+        """An alias draws later imports to its holder, so it needs the right to make a table at that URL."""
+        base = self._draft.base
+        for url in sorted(text_of(o) for _, p, o, g in self._asked.added if p == ALIAS and not g):
+            keys = [literal(each.key) for each in (address_of(url), *address_of(url).above())]
+            there = (it for key in keys for p in (ALIAS, KGL.address) for it in base.subjects(p, key) if it in EXTERNAL)
+            if (nearest := next(there, None)) and "w" not in self._verdict(base.object(nearest, *GUARDING)).rights:
+                raise ConflictError(f"Nothing was stored: the name {url} is taken. Choose another.")
 
     def _is_back(self, term: Term) -> bool:
         """An open thing that was removed, and that nothing names, may come back as part of something else."""

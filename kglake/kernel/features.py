@@ -12,7 +12,9 @@ from typing import Literal, TypeAlias
 
 _PACKAGE = "kglake.features"
 
-Kind: TypeAlias = Literal["calls", "values", "commands", "settings", "pages", "checks", "repairs", "inferences"]
+Kind: TypeAlias = Literal[
+    "calls", "values", "commands", "settings", "pages", "checks", "repairs", "inferences", "migrations"
+]
 
 
 class Feature:
@@ -26,7 +28,7 @@ class Feature:
     The write path itself loads the rest, so they hold whichever feature makes the change. A module in `checks` has
     `check(change)`, which raises to stop an ordinary account's `Proposal`. One in `repairs` has `repair(draft)`, which
     puts back what a revert, or an account's record of lineage, must not take away. One in `inferences` is a
-    `FeatureRule`.
+    `FeatureRule`. One in `migrations` has `migrate(edit)`, its part in opening a home of an earlier format.
     """
 
     def __init__(
@@ -40,6 +42,7 @@ class Feature:
         checks: Iterable[str] = (),
         repairs: Iterable[str] = (),
         inferences: Iterable[str] = (),
+        migrations: Iterable[str] = (),
     ) -> None:
         self.parts: dict[Kind, Mapping[str, str]] = {
             "calls": calls or {},
@@ -50,6 +53,7 @@ class Feature:
             "checks": {each: each for each in checks},
             "repairs": {each: each for each in repairs},
             "inferences": {each: each for each in inferences},
+            "migrations": {each: each for each in migrations},
         }
 
 

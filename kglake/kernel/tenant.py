@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from kglake.access.ledger import Ledger
 from kglake.access.rule import Account
@@ -13,6 +14,7 @@ from kglake.access.sampled import WithholdingReasoner
 from kglake.access.sketches import SketchCache
 from kglake.access.view import AccountView
 from kglake.errors import KglakeError, StorageError
+from kglake.kernel.migration import migrate
 from kglake.settings import Settings
 from kglake.store.follower import follow
 from kglake.store.home import Home
@@ -28,7 +30,9 @@ def _failure(error: OSError) -> StorageError:
 class Tenant:
     def __init__(self, name: str, home: Home, settings: Settings) -> None:
         self.name, self.home, self._settings = name, home, settings
-        self.lease = Lease(home, lambda: WithholdingReasoner(settings, home), settings.lock_seconds)
+        self.lease = Lease(
+            home, lambda it: WithholdingReasoner(settings, home, partial(migrate, it)), settings.lock_seconds
+        )
         self.sketches = SketchCache(home)
         self._guard = threading.Lock()
         self._ledger: Ledger | None = None

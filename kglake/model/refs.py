@@ -19,7 +19,7 @@ from kglake.store.store import Store
 from kglake.store.terms import Term, decode, iri, literal, text_of
 from kglake.store.twins import present_term
 from kglake.store.view import View
-from kglake.store.vocabulary import ACCESS_GRAPH, DCT, HISTORY_GRAPH, KGL, RDF, REMOVED_GRAPH
+from kglake.store.vocabulary import ACCESS_GRAPH, DCT, EXTERNAL, HISTORY_GRAPH, KGL, RDF, REMOVED_GRAPH
 
 _LONGEST_REF = 8192
 _TOPS = (KGL.Space, KGL.ManagedDirectory, KGL.System)
@@ -98,6 +98,9 @@ class Resolver:
                 term = present_term(self._view, term)
             if self._view.has(term) or (self._gone and self._view.has(None, KGL.changed, term, HISTORY_GRAPH)):
                 return term
+            table, _, name = term[1:-1].partition("#")  # the IRI of a table that was merged spells its URL
+            if term in EXTERNAL and (found := resource_at(self._view, EXTERNAL(Term(f"<{table}>")))):
+                return self.field(found, decode(name)) if name else found
         return None
 
     def _formerly_at(self, path: str) -> Term | None:

@@ -11,13 +11,10 @@ from kglake.access.folders import ALIAS
 from kglake.model.facts import Facts
 from kglake.model.locations import cataloged, externals_at, sql_names
 from kglake.model.refs import fold
-from kglake.sources.addresses import Address, address_of, url_of
+from kglake.sources.addresses import ANY_SYSTEM, Address, address_of, url_of
 from kglake.store.terms import Term, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import EXTERNAL, KGL, RDF
-
-# The namespaces of SQL whose system is not known.
-_ANY_SYSTEM = ("sql", "dbt")
 
 
 @dataclass(frozen=True)
@@ -120,6 +117,6 @@ def _ends_in(path: str, parts: list[str]) -> bool:
 
 
 def _says_more(address: Address, own: Address) -> bool:
-    if own.scheme in _ANY_SYSTEM:
-        return address.scheme not in _ANY_SYSTEM and address.is_in_a_database
+    if own.scheme in ANY_SYSTEM:
+        return address.scheme not in ANY_SYSTEM and address.is_in_a_database
     return address.scheme == own.scheme and bool(address.host)

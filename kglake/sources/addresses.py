@@ -28,6 +28,8 @@ DATABASES = {
         "awsathena", "databricks", "unitycatalog", "fabric-warehouse", "spanner", "duckdb", "sqlite", "sql", "dbt",
     ), 3),
 }  # fmt: skip
+# The namespaces of SQL whose system is not known.
+ANY_SYSTEM = ("sql", "dbt")
 _DEFAULT_PORTS = {
     "postgres": (5432,), "mysql": (3306,), "sqlserver": (1433,), "fabric-warehouse": (1433,), "oracle": (1521,),
     "redshift": (5439,), "db2": (50000,), "teradata": (1025,), "cassandra": (9042,), "mongodb": (27017,),
@@ -41,7 +43,14 @@ _LOCAL = re.compile(r"file:(?://localhost(?=/|$)|//(?=/|$)|(?!//))/*", re.IGNORE
 _JDBC = re.compile(r"(?i)^jdbc:(?:jtds:)?")
 _ORACLE = re.compile(r"(?i)^oracle:(?:thin|oci):[^@]*@(?://)?([^:/]+(?::[0-9]+)?)[:/]?")
 _OPTIONS = re.compile(r"[?;][\w .-]+=[^#]*|;+$")
-_DATABASE_OPTION = re.compile(r"(?i)[?;&](?:databaseName|database|dbname|db|initial catalog)=([^;&]+)")
+_OPTION = re.compile(r"[?;&]([\w .-]+)=([^;&]+)")
+# The drivers' options that say where a table is.
+_PLACING_OPTIONS = {
+    **dict.fromkeys(("host", "servername"), "host"), **dict.fromkeys(("port", "portnumber", "dbs_port"), "port"),
+    **dict.fromkeys(("databasename", "database", "dbname", "db", "initial catalog", "service_name"), "database"),
+    **dict.fromkeys(("catalog", "conncatalog", "projectid"), "catalog"), "instancename": "instance",
+    **dict.fromkeys(("schema", "currentschema", "connschema"), "schema"),
+}  # fmt: skip
 _PASSWORD = re.compile(r"^[^/@:]*:[^/]*@")
 _NAME = re.compile(r'(?:"[^"]*"|`[^`]*`|\[[^\]]*\]|\\.|[^.])+', re.DOTALL)
 _DATA_FILE = re.compile(r"(?i)[^.]+\.(?:[ct]sv|parquet|orc|avro|xlsx|(?:nd)?jsonl?)(?:\.(?:gz|bz2|zstd?|xz))?")
@@ -86,18 +95,27 @@ def _scheme(text: str) -> str:
 
 def _without_jdbc(url: str) -> str:
     url = _ORACLE.sub(r"oracle://\1/", bare := _JDBC.sub("", url))
+    if re.match(r"(?i)teradata:|db2:", url):  # these set their options off in other ways
+        return re.sub(r"[/:,](?=\w+=)", ";", url)
+    url = re.sub(r"(?i)^bigquery://https://[^;]*", "bigquery://", url)
     return re.sub(r"^(\w+):(?!//)", r"\1://", url) if bare == url and "://" not in url else url
 
 
 def _without_options(url: str) -> str:
-    """Options can hold a password. One that names the database becomes a step."""
+    """Options can hold a password. Those that say where a table is become part of the host, or steps."""
     scheme, mark, rest = url.partition("://")
     if _scheme(scheme.lower()) in STORES or scheme.lower() in ("http", "https"):
         return url
     if not (options := _OPTIONS.search(rest)):
         return url
-    place, database = rest[: options.start()].rstrip("/"), _DATABASE_OPTION.search(options[0])
-    return scheme + mark + place + (f"/{database[1]}" if database and "/" not in place else "") + rest[options.end() :]
+    said = {_PLACING_OPTIONS.get(key.lower()): value for key, value in _OPTION.findall(options[0])}
+    host, _, path = rest[: options.start()].rstrip("/").partition("/")
+    host += "" if host.rpartition("@")[2] else said.get("host", "").replace("/", "%2F")
+    host += f"\\{said['instance']}" if "instance" in said and "\\" not in host else ""
+    host += f":{said['port']}" if "port" in said and ":" not in host else ""
+    steps = [said.get("catalog"), path or said.get("database"), said.get("schema")]
+    steps = [path] if "." in path or "/" in path else [each for each in steps if each]
+    return scheme + mark + "/".join([host, *steps]) + rest[options.end() :]
 
 
 def _joined(namespace: str, name: str) -> str:
@@ -186,13 +204,15 @@ def address_of(url: str, *, is_system: bool = False) -> Address:
             path = unquote(re.sub("%(25|23|2[Ff])", lambda it: "%25" + it[1].upper(), path))
         elif scheme == "collibra":  # its full names join a database, a schema and a table so
             path = path.replace(">", "/")
+        elif scheme == "mongodb":  # the first dot ends the database's name
+            path = re.sub(r"^([^./]+)\.(?=.)", r"\1/", path)
         return Address(scheme, _host(scheme, authority), tuple(path.split("/")) if path else (), False)
     *opened, name = map(_names, path.split("/"))
-    # A full name says its own database, whichever the connection opened.
-    steps = (
-        name if len(opened) == 1 and len(name) >= DATABASES[scheme] else (*(it for db in opened for it in db), *name)
-    )
-    return Address(scheme, _host(scheme, authority), steps, True)
+    above, full = tuple(each for names in opened for each in names), DATABASES[scheme]
+    # A name that says its own schema or database overrides what the connection opened.
+    if len(above) < full and scheme not in ANY_SYSTEM:
+        above = above[: max(0, full - len(name))]
+    return Address(scheme, _host(scheme, authority), above + name, True)
 
 
 def key_of(url: str) -> str:

@@ -18,7 +18,7 @@ _LINGER_SECONDS = 1.0
 
 
 class Lease:
-    def __init__(self, home: Home, inference: Callable[[], Inference], lock_seconds: float) -> None:
+    def __init__(self, home: Home, inference: Callable[[Repository], Inference], lock_seconds: float) -> None:
         self.home, self._inference, self._lock_seconds = home, inference, lock_seconds
         self._guard = threading.Condition()
         self._held: tuple[HomeLock, Repository] | None = None

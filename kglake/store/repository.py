@@ -49,7 +49,7 @@ class Repository:
     `inference` is called for each store opened.
     """
 
-    def __init__(self, home: Home, inference: Callable[[], Inference]) -> None:
+    def __init__(self, home: Home, inference: Callable[[Repository], Inference]) -> None:
         self.home, self._new_inference = home, inference
         self._writer = threading.RLock()
         self._readers = SharedLock()
@@ -68,7 +68,7 @@ class Repository:
         self.home.upgrade()
         self.log = Log(self.home.log)
         self.index = LogIndex(self.log)
-        self._inference = self._new_inference()
+        self._inference = self._new_inference(self)
         store, is_new = None, not self.home.store.exists() and self.home.log.stat().st_size == START
         if not rebuild:
             with suppress(RuntimeError):  # Oxigraph's word for a corrupt store; a failing disk is an OSError

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from kglake import Lake, RefusedError
+from tests.access.test_hidden import named
 from tests.harness import holds, insert
 
 
@@ -44,3 +45,19 @@ def test_copied_grants_graphs_denials_and_external_fields(home):
         assert cy.show("s3://out/r").fields == () and holds(cy, "GRAPH :g { :a :p 1 }")
         with pytest.raises(RefusedError, match="may not write to the graph"):
             insert(cy, "GRAPH :g { :a :p 2 }")
+
+
+def test_twin_tables_and_fields_become_one_and_what_was_hidden_stays_so(home):
+    shutil.copytree(Path(__file__).parent / "homes/format-1-twin-tables", home)
+    with Lake.open(home) as operator:
+        guests = operator.show("urn:kglake:external:postgresql%3A%2F%2FDB%2FSHOP.RAW.GUESTS")
+        assert (guests.ref, guests.owners) == ("postgres://db:5432/shop.raw.guests", ("sales",))
+        assert [each.name for each in guests.fields] == ["email", "wage"]
+        assert len(operator.show("kafka://k/in").fields) == 1 and operator.check(full=True).ok
+        assert [operator.show(f"s3://b/{it}#mail").effective_tags for it in ("loud", "out")] == [("pii",)] * 2
+        token = operator.tokens.add(user="ann").token
+    with Lake.open(home, token=token) as ann:
+        seen = str(ann.query("SELECT * { { ?s ?p ?o } UNION { GRAPH ?g { ?s ?p ?o } } }").rows)
+        assert "wage" not in seen and "secret" not in seen and ann.runs.show("export").used == (guests.ref,)
+        ann.imports.sql(named("a.sql", "CREATE TABLE x.y AS SELECT email FROM raw.guests"))
+        assert ann.show("sql://x.y#email").effective_tags == ("pii",)

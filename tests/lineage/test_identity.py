@@ -30,7 +30,18 @@ SAME = [
         ("postgres://me@db.example/shop", "public.t"),
     ],
     [("postgres://db.example:5433", "shop.public.t")],
-    [("postgres://db.example", "shop.other.t")],
+    [
+        ("postgres://db.example", "shop.other.t"),
+        ("jdbc:postgresql://db.example/shop?currentSchema=other", "t"),
+        ("jdbc:postgresql://db.example/shop?currentSchema=public", "other.t"),
+        ("postgresql:///shop?host=db.example&port=5432", "other.t"),
+    ],
+    [("jdbc:sqlserver://db;instanceName=B;databaseName=north", "dbo.t"), ("mssql://db\\b", "north.dbo.t")],
+    [("jdbc:sqlserver://;serverName=db;portNumber=1444", "north.dbo.t"), ("mssql://db:1444", "north.dbo.t")],
+    [("jdbc:teradata://db/PASSWORD=hunter2,DATABASE=d", "t"), ("teradata://db:1025", "d.t")],
+    [("jdbc:db2://db:50000/d:password=hunter2;user=me;", "s.t"), ("db2://db", "d.s.t")],
+    [("jdbc:databricks://db:443/default;ConnCatalog=c;PWD=hunter2", "s.t"), ("databricks://db", "c.s.t")],
+    [("jdbc:trino://db/c/s", "t"), ("jdbc:trino://db/c/other", "s.t"), ("trino://db", "c.s.t")],
     [
         ("mssql://db:1433", "north.dbo.t"),
         ("sqlserver://db:1433;databaseName=north;password=hunter2", "dbo.t"),
@@ -43,15 +54,22 @@ SAME = [
         ("oracle://db:1521", "svc.hr.t"),
         ("jdbc:oracle:thin:me/hunter2@//db:1521/svc", "HR.T"),
         ("oracle:thin:@db:1521:svc", "hr.t"),
+        ("oracle+oracledb://me:hunter2@db/?service_name=svc", "hr.t"),
     ],
     [("hive://prod:9083", "db.t"), ("jdbc:hive2://prod:10000/db", "t")],
     [("snowflake://org-acct", "D.S.T"), ("jdbc:snowflake://org-acct.snowflakecomputing.com/?db=d", "s.t")],
-    [("mongodb+srv://m.example", "d.T"), ("mongodb://m.example:27017", "d.T")],
+    [("mongodb+srv://m.example", "d.T"), ("mongodb://m.example:27017/d?authSource=admin", "T")],
     [("kafka://a:9092,b:9093", "T"), ("kafka://b:9093,A", "T")],
     [("kafka://a:9092,b:9093", "t")],
     [("postgres://[2001:db8::1]:5432", "d.s.t"), ("postgres://[2001:DB8:0:0:0:0:0:1]", "d.s.t")],
-    [("bigquery", "p.d.t"), ("bigquery://", "p.d.t")],
+    [
+        ("bigquery", "p.d.t"),
+        ("bigquery://", "p.d.t"),
+        ("jdbc:bigquery://https://api.example/v2:443;ProjectId=p;", "d.t"),
+    ],
     [("collibra://Sales", "Physical/dwh>t"), ("collibra://Sales", "Physical/dwh/t")],
+    [("dbt://acme/prod", "d.s.t")],
+    [("dbt://acme/test", "d.s.t")],
     [("arn:aws:glue:eu-west-1:1", "table/d/t")],
     [("warehouse+driver://ws.example", "mart.t")],
 ]
@@ -250,6 +268,30 @@ def test_a_restricted_folder_hides_its_tables_now_and_later(team):
         admin.imports.alias("postgres://db/shop.raw.guests", "postgres://db/shop.mart.secret")
     with pytest.raises(RefusedError):
         bob.rename("postgres://db/shop.raw.guests", "mine")
+
+
+def symlinked(name, table):
+    identifier = {"namespace": "postgres://db", "name": table, "type": "TABLE"}
+    return event([dataset(name, "s3://b", symlinks={"identifiers": [identifier]})], id=name, job=name)
+
+
+@pytest.mark.parametrize("table", ["shop.mart.visits", "shop.mart.later"])
+def test_an_alias_draws_no_table_out_of_a_restricted_folder(team, table):
+    feed(team.admin)
+    team.admin.directories.add("hr")
+    team.admin.access.place("postgres://db/shop.mart", "hr")
+    with pytest.raises(ConflictError, match="is taken"):
+        team.bob.imports.alias("postgres://db/shop.raw.guests", f"postgres://db/{table}")
+    with pytest.raises(ConflictError, match="is taken"):
+        send(team.bob, symlinked("t", table))
+
+
+def test_an_ordinary_account_joins_the_tables_that_it_recorded(team):
+    team.bob.imports.sql(named("a.sql", "CREATE TABLE x.o AS SELECT mail FROM mart.visits"))
+    feed(team.bob)
+    send(team.bob, symlinked("t", "shop.mart.visits"))
+    team.bob.imports.alias("sql://x.o", "postgres://db/shop.raw.guests")
+    assert unresolved(team.bob) == ["s3://b/t", "sql://x.o"] and paths(team.admin) == ["s3://b", "sql:"]
 
 
 def test_an_account_can_revert_its_import_though_another_shares_its_folders(team):

@@ -21,5 +21,6 @@ FEATURE = Feature(
     commands={"commands": "lineage impact why run block", "import_commands": "import"},
     checks=["rights"],
     repairs=["rights"],
+    migrations=["openlineage.adoption"],
     pages=["pages", "openlineage.routes"],
 )

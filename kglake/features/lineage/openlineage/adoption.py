@@ -95,11 +95,13 @@ class Adoption:
     def take_named(self) -> None:
         """Merge each table that SQL named without its place into the one that this edit adds under such a name."""
         draft = self._draft
-        if not draft.base.has(p=KGL.sqlName):
+        # A table of format 1 gets its SQL names only when it is imported again.
+        loose = {s for s, p, _, g in draft.added if p == KGL.sqlName and not g and draft.base.has(s, KGL.path)}
+        if not loose and not draft.base.has(p=KGL.sqlName):
             return
         new = [(s, text_of(o)) for s, p, o, g in draft.added if p == KGL.path and not g]
         names = {name for s, path in new if draft.has(s, RDF.type, KGL.Table) for name in _endings(s, path)}
-        loose = {each for name in names for each in draft.subjects(KGL.sqlName, literal(name)) if self._sees(each)}
+        loose |= {each for name in names for each in draft.subjects(KGL.sqlName, literal(name)) if self._sees(each)}
         tables = Tables(draft, self._sees)
         for table in sorted(
             (Table.read(draft, each) for each in loose), key=lambda it: (-len(it.sql_names[0]), it.iri)
@@ -140,6 +142,19 @@ def adopt(session: Session, edit: Edit, sees: Callable[[Term], bool] = bool, *, 
         adoption.take_located(session)
     adoption.take_named()
     adoption.finish()
+
+
+def migrate(edit: Edit) -> None:
+    """Format 1 kept each spelling of an external table apart, and of its fields."""
+    draft, datasets = edit.draft, Datasets(edit)
+    for table in external_tables(draft):
+        if address := draft.object(table.iri, KGL.address):
+            kept = min(draft.subjects(KGL.address, address))
+            if kept != table.iri and not datasets.obstacle(table.iri, kept):
+                datasets.merge(table.iri, kept)
+            else:
+                datasets.join_fields(table.iri)
+    datasets.finish()
 
 
 def adopt_named(edit: Edit) -> None:

@@ -16,9 +16,9 @@ from kglake.kernel.operation import Edit
 from kglake.model.labels import Labels, label_of
 from kglake.model.locations import cataloged, externals_at
 from kglake.model.plans import End, InFlight, PlanStep, PlanWriter
-from kglake.model.refs import Resolver, name_of, ref_of
+from kglake.model.refs import Resolver, fold, name_of, ref_of
 from kglake.model.table_writer import TableWriter
-from kglake.model.tables import Table
+from kglake.model.tables import Table, fields_of
 from kglake.sources.addresses import STORES, address_of, key_of
 from kglake.store.builtin import single_valued
 from kglake.store.claims import PEOPLE
@@ -179,6 +179,8 @@ class Datasets:
         table, notes = Table.read(view, source), dict(self.notes.of(source))
         urls = table.urls if "://" in table.path else (EXTERNAL(source), *table.urls)
         self.notes.forget(source)
+        if target in EXTERNAL and view.has(source, RDF.type, KGL.Table):
+            self._say(target, [(RDF.type, KGL.Table)])
         for each in (source, *fields):
             claims.annotate(_ORIGIN, each, [])
         moved = {source: target}
@@ -201,6 +203,18 @@ class Datasets:
         self.describe(target, notes)
         for run in view.subjects(PROV.generated, target):
             self.overwrites.review(run)
+
+    def join_fields(self, table: Term) -> None:
+        """Merge the fields of an external table whose names differ only in case."""
+        first: dict[str, Term] = {}
+        plain = (each for each in fields_of(self._view, table) if not self._view.has(each.iri, KGL.hasField))
+        moved = {it.iri: kept for it in plain if (kept := first.setdefault(fold(it.name), it.iri)) != it.iri}
+        for each in moved:
+            self._claims.annotate(_ORIGIN, each, [])
+            self._claims.remove([(table, KGL.hasField, each, DEFAULT_GRAPH)], veto=False)
+        if moved:
+            self._move(moved)
+            self._restate(table, {}, self._facets(table))
 
     def take_fields(self, table: Term) -> None:
         """A scanned table has gained fields, which lineage or facets may have named before."""
