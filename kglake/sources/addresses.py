@@ -113,7 +113,7 @@ def _without_options(url: str) -> str:
     host += "" if host.rpartition("@")[2] else said.get("host", "").replace("/", "%2F")
     host += f"\\{said['instance']}" if "instance" in said and "\\" not in host else ""
     host += f":{said['port']}" if "port" in said and ":" not in host else ""
-    steps = [said.get("catalog"), path or said.get("database"), said.get("schema")]
+    steps = [said.get("catalog", ""), path or said.get("database", ""), said.get("schema", "")]
     steps = [path] if "." in path or "/" in path else [each for each in steps if each]
     return scheme + mark + "/".join([host, *steps]) + rest[options.end() :]
 
