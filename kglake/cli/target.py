@@ -67,15 +67,18 @@ class _Bytes(click.ParamType[int]):
 BYTES = _Bytes()
 
 
-def _time(context: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:
-    try:
-        return None if text is None else datetime.fromisoformat(text).astimezone()
-    except (ValueError, OverflowError):
-        raise click.BadParameter(f"{text!r} is not a time such as 2025-03-01 or 2025-03-01T12:00:00Z.") from None
+def time_option(name: str, description: str, *, is_local: bool = True) -> Callable[[F], F]:
+    """A time without an offset is the caller's own, or else stays as it is, which operations take for UTC."""
 
+    def read(context: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:
+        try:
+            time = None if text is None else datetime.fromisoformat(text)
+            return time.astimezone() if time and is_local else time
+        except (ValueError, OverflowError):
+            raise click.BadParameter(f"{text!r} is not a time such as 2025-03-01 or 2025-03-01T12:00:00Z.") from None
 
-def time_option(name: str, description: str) -> Callable[[F], F]:
-    return click.option(name, metavar="TIME", callback=_time, help=description)
+    zone = "" if is_local else " Without an offset it is in UTC."
+    return click.option(name, metavar="TIME", callback=read, help=description + zone)
 
 
 def _remember(context: click.Context, parameter: click.Parameter, value: str | None) -> None:

@@ -34,11 +34,6 @@ class File:
         path = facts.get(KGL.path) or text_of(iri)
         return cls(iri, path, directory, facts.get(KGL.savepoint), facts.get(KGL.status), locker and AGENT(locker))
 
-    @property
-    def plain_path(self) -> str:
-        """Its path without its savepoint."""
-        return self.path.removesuffix(f"@{self.savepoint}" if self.savepoint else "")
-
 
 def find_file(view: View, ref: str, actor: str, *, ever: bool = False) -> Term:
     """By REF, or by its name in the actor's own space."""

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from kglake.access.authors import is_claim
 from kglake.access.sensitivity import is_sensitive
 from kglake.kernel.operation import Edit
-from kglake.model.files import File, namesakes
+from kglake.model.files import namesakes, plain_path
 from kglake.model.refs import fold
 from kglake.store.claims import ASSIGNER
 from kglake.store.draft import Draft
@@ -57,7 +57,7 @@ def _parts(view: View, file: Term) -> Iterator[tuple[Term, str, Column]]:
 
 def carry_tags(edit: Edit, file: Term, *, only_new: bool = False) -> None:
     """Each goes to the same column, and stays the tag of whoever assigned it. `only_new` spares what was there."""
-    draft, base, path = edit.draft, edit.draft.base, File.read(edit.draft, file).plain_path
+    draft, base, path = edit.draft, edit.draft.base, plain_path(edit.draft, file)
     if not base.has(p=KGL.tag, g=None):
         return
     # Files of format 1 were not remembered.

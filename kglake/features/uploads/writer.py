@@ -17,7 +17,7 @@ from kglake.features.uploads.places import Place, refuse_taken
 from kglake.kernel.operation import Edit
 from kglake.model import statements
 from kglake.model.file_writer import IS_TABLE, FileWriter, keeps_fields, only_table, placed
-from kglake.model.files import File
+from kglake.model.files import File, plain_path
 from kglake.model.refs import name_of, ref_of
 from kglake.model.tree import sheet_path
 from kglake.sources.files.descriptions import FileDescription, TableDescription
@@ -64,7 +64,7 @@ class ManagedFiles(FileWriter):
         """Give it its path. A file that comes into a space is that person's, and one in a directory has no shares."""
         path, draft = place.path_of(name, savepoint), self._draft
         refuse_taken(draft, path, file)
-        was = File.read(draft, file)
+        was, old_path = File.read(draft, file), plain_path(draft, file)
         if is_deleted := was.status == "deleted":  # it is in no directory, but has the permissions of one
             draft.remove(draft.match(file, KGL.formerlyIn, g=REMOVED_GRAPH))
             draft.add([] if place.owner else [(file, KGL.formerlyIn, place.iri, REMOVED_GRAPH)])
@@ -76,7 +76,7 @@ class ManagedFiles(FileWriter):
             set_access(draft, file, [(KGL.heldBy, AGENT[place.owner])])
         for sheet in self._sheets(file):
             self._put_sheet(sheet, file, name_of(draft, sheet))
-        if was.plain_path != (plain := place.path_of(name, None)) or (was.savepoint and not savepoint):
+        if old_path != (plain := place.path_of(name, None)) or (was.savepoint and not savepoint):
             remember_path(draft, file, plain)
             carry_tags(self._edit, file)
 
@@ -85,7 +85,7 @@ class ManagedFiles(FileWriter):
         found, owner = File.read(self._draft, file), self._draft.object(file, KGL.heldBy, ACCESS_GRAPH)
         assert found.directory
         place = Place(found.directory, ref_of(self._draft, found.directory), AGENT(owner) if owner else None)
-        return place, found.plain_path[len(place.path) + 1 :], found.savepoint
+        return place, plain_path(self._draft, file)[len(place.path) + 1 :], found.savepoint
 
     def free_savepoint(self, place: Place, name: str, old: str | None, word: str) -> str:
         """Such as `archived-20250301T120000Z`, after any label that it had."""

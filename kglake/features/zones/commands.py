@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
 from contextlib import ExitStack
 from datetime import datetime
 from typing import Any
@@ -11,29 +10,11 @@ from typing import Any
 import click
 
 from kglake.cli.output import count, print_json, print_outcome, print_rows, print_table, remark, report, say, size, warn
-from kglake.cli.target import (
-    BYTES,
-    F,
-    key_values,
-    lake_command,
-    lake_group,
-    meta_option,
-    open_lake,
-)
+from kglake.cli.target import BYTES, key_values, lake_command, lake_group, meta_option, open_lake, time_option
 from kglake.features.uploads.commands import print_files
 
 layout = lake_group("layout", help="Zones, source systems and environments, and the files that make up a table.")
 _NO_PATTERNS = "The layout has no patterns. Add one with `kglake layout add bucket-per-source`."
-
-
-def _time_option(name: str, description: str) -> Callable[[F], F]:
-    def read(context: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:
-        try:
-            return None if text is None else datetime.fromisoformat(text)
-        except ValueError:
-            raise click.BadParameter(f"{text!r} is not a time such as 2025-03-01 or 2025-03-01T12:00:00Z.") from None
-
-    return click.option(name, metavar="TIME", callback=read, help=f"{description} Without an offset it is in UTC.")
 
 
 def _utc(time: datetime | None) -> str:
@@ -121,7 +102,7 @@ def show(ref: str, as_json: bool) -> None:
 
 @lake_command("files", layout)
 @click.argument("ref", metavar="TABLE")
-@_time_option("--as-of", "The files that made it up then.")
+@time_option("--as-of", "The files that made it up then.", is_local=False)
 @click.option("--where", metavar="CONDITION", multiple=True, help="Only in such partitions, as in 'year>=2024'.")
 @click.option("--limit", type=int, metavar="N", help="Only the first N.")
 def files(ref: str, as_json: bool, **filters: Any) -> None:
@@ -144,7 +125,7 @@ def files(ref: str, as_json: bool, **filters: Any) -> None:
 @click.option("--source", metavar="SYSTEM", help="The source system.")
 @click.option("--environment", metavar="NAME", help="The environment, such as dev.")
 @click.option("--kind", type=click.Choice(["snapshot", "increment"]), help="Store them as one such load.")
-@_time_option("--time", "The load's time, by default now.")
+@time_option("--time", "The load's time, by default now.", is_local=False)
 @click.option("--partition", "keys", metavar="KEY=VALUE", multiple=True, help="A partition, outermost first.")
 @click.option("--pattern", help="The pattern to go by, if several fit.")
 @meta_option
@@ -201,7 +182,7 @@ def check(path: str, limit: int, fail_if_any: bool, as_json: bool, **limits: int
 @click.option("--key", metavar="COLUMN", multiple=True, required=True, help="Identifies a row. Repeat it for several.")
 @click.option("--delete-column", metavar="COLUMN", help="Marks the rows that delete their key, by true, 1, yes or D.")
 @click.option("--delete-value", metavar="VALUE", help="The marker's value for a deletion, if it is another.")
-@_time_option("--as-of", "Leave later increments for another time.")
+@time_option("--as-of", "Leave later increments for another time.", is_local=False)
 def compact(ref: str, dry_run: bool, as_json: bool, **options: Any) -> None:
     """Merge a table's last snapshot and later increments into a new Parquet snapshot.
 

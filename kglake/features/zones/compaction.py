@@ -33,7 +33,7 @@ from kglake.wording import count
 _BYTES_PER_SECOND = MEGABYTE // 10
 
 
-def require_whole_table(session: Session, table: str) -> None:
+def _require_whole_table(session: Session, table: str) -> None:
     """Raises unless nothing of the table can be hidden from the caller.
 
     That depends on the folders' permissions, and not on the files in them. It is told only to one who could also learn
@@ -61,7 +61,7 @@ def require_whole_table(session: Session, table: str) -> None:
     )
 
 
-def refuse_wider(session: Session, table: str, inputs: Iterable[Member]) -> None:
+def _refuse_wider(session: Session, table: str, inputs: Iterable[Member]) -> None:
     """Raises if an account could read the snapshot, and cannot read one of its inputs. The caller sees them all."""
     roll = session.service.roll()
     if roll is None or table.startswith("@"):  # a new file in a space is shared with nobody
@@ -166,7 +166,7 @@ def compact(
         raise InvalidInputError("Give at least one --key. A --delete-value needs a --delete-column, which is no key.")
     with session.read() as view:
         table = resolve_table(view, ref)
-    require_whole_table(session, table)
+    _require_whole_table(session, table)
     with session.read() as view:
         members = members_of(view, table)
         inputs = sorted(current(members, as_of and in_utc(as_of)), key=lambda each: each.kind == "increment")
@@ -183,7 +183,7 @@ def compact(
         return Compaction(table, run=run, warnings=warnings)
     if not is_small:
         raise session.settings.passed("query_memory_mb", "The files are too large to merge in {} MB of memory")
-    refuse_wider(session, table, inputs)
+    _refuse_wider(session, table, inputs)
     path = snapshot_path(table, max(each.time for each in inputs))
     directory = table.partition("/")[0] if table.startswith("@") else table
     name = path[len(directory) + 1 :]
