@@ -30,9 +30,8 @@ def test_the_stored_sample_with_something_of_each_kind_opens_whole(home, lake, f
 
     users = lake.show("postgres://db/users")
     assert {field.name for field in users.fields if "pii" in field.effective_tags} == {"email"}
-    if version == 1:
-        assert users.within == ("postgres://db",) and lake.show("postgresql://db:5432/Users").iri == users.iri
-        assert [each.path for each in lake.ls("hive://prod/db")] == ["hive://prod/db.leads"]
+    assert users.within == ("postgres://db",) and lake.show("postgresql://db:5432/Users").iri == users.iri
+    assert [each.path for each in lake.ls("hive://prod/db")] == ["hive://prod/db.leads"]
     assert "made up" in lake.why(f"{users.ref}#alias", "pii").reason
     assert (users.rows_written, lake.runs.show("export-1").used) == (2, (people.ref,))
     assert lake.runs.show("towns-1").status == "complete"
