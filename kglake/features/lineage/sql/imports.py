@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from kglake.errors import InvalidInputError
-from kglake.features.lineage.sql.manifests import BUILT, read_project
+from kglake.features.lineage.dbt.manifests import BUILT, read_project
 from kglake.features.lineage.sql.recorder import Recorder
 from kglake.features.lineage.sql.tables import Tables
 from kglake.features.lineage.sql.values import Findings, SqlProblem
@@ -77,7 +77,7 @@ def import_dbt(
 
     They replace what the project said before. The dialect and the namespace default to those of its adapter.
     """
-    from kglake.features.lineage.sql.models import trace_project
+    from kglake.features.lineage.dbt.models import trace_project
 
     documents, doubts = _unpacked(files, session.settings), list[str]()
     project = read_project({each.name: decode(each.content, each.name, warnings=doubts) for each in documents})

@@ -10,7 +10,7 @@ from sqlglot import exp, parse_one
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import SqlglotError
 
-from kglake.features.lineage.sql.manifests import Node, Project
+from kglake.features.lineage.dbt.manifests import Node, Project
 from kglake.features.lineage.sql.order import in_order
 from kglake.features.lineage.sql.parser import DIALECTS, dialect_named, explain, name_of_table, statements
 from kglake.features.lineage.sql.queries import Tracer
