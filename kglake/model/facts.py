@@ -18,6 +18,9 @@ _KINDS = {
     KGL.Table: "table",
     KGL.Partition: "partition",
     KGL.Field: "field",
+    KGL.Exposure: "exposure",
+    KGL.Dashboard: "dashboard",
+    KGL.Report: "report",
 }
 
 

@@ -46,8 +46,9 @@ PREFIXES = {
     "dct": "http://purl.org/dc/terms/",
     "prov": "http://www.w3.org/ns/prov#",
     "sh": "http://www.w3.org/ns/shacl#",
+    "dqv": "http://www.w3.org/ns/dqv#",
 }
-KGL, PROP, REL, RDF, RDFS, OWL, XSD, SKOS, DCAT, DCT, PROV, SH = map(Namespace, PREFIXES.values())
+KGL, PROP, REL, RDF, RDFS, OWL, XSD, SKOS, DCAT, DCT, PROV, SH, DQV = map(Namespace, PREFIXES.values())
 
 TAG = Namespace("urn:kglake:tag:")
 SPACE = Namespace("urn:kglake:space:")

@@ -51,6 +51,15 @@ def show(ref: str, at: str | None, as_json: bool) -> None:
     if resource.fields:
         say("")
         print_table(("#", "field", "type", "nulls", "distinct", "tags"), _field_rows(resource, 0), "  ")
+    if resource.checks:
+        say("")
+        print_table(("check", "field", "status", "found", "at", "by"), _check_rows(resource), "  ")
+
+
+def _check_rows(resource: Resource) -> Iterator[tuple[object, ...]]:
+    for each in resource.checks:
+        field = each.field and each.field.removeprefix(f"{resource.ref}#")
+        yield each.name, field, each.status, each.detail, each.time and each.time.replace(microsecond=0), each.by
 
 
 def _distinct(field: Resource) -> str | None:
@@ -79,7 +88,7 @@ def _facts(resource: Resource) -> Iterator[tuple[str, object]]:
         given = {key: value for key, value in asdict(resource.dialect).items() if value is not None}
         yield "dialect", ", ".join(f"{key.replace('_', ' ')} {value!r}" for key, value in given.items())
     yield from (("sha256", resource.sha256), ("etag", resource.etag))
-    yield from (("location", resource.location), ("iri", resource.iri))
+    yield from (("location", resource.location), ("url", resource.url), ("iri", resource.iri))
     for remote in resource.remotes:
         yield remote.system, f"{remote.type} {remote.link or remote.id}, fetched {plain(remote.fetched)}"
         yield f"{remote.system} tags", ", ".join(remote.tags)

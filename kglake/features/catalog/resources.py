@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from kglake.frozen import FrozenDict
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
+from kglake.model.checks import CheckResult as CheckResult
+from kglake.model.checks import check_results
 from kglake.model.facts import Facts
 from kglake.model.labels import label_of, open_suggestions
 from kglake.model.properties import PropertyValue
@@ -46,7 +48,8 @@ class Resource:
     """All that the catalog says about a directory, file, table, partition or field. What does not apply is None.
 
     `within` has the REFs of what holds it, from the top down. `inherited_keys` are the `properties` that it has only
-    by inference, as through lineage. `blocked_tags` are those that someone keeps it from inheriting.
+    by inference, as through lineage. `blocked_tags` are those that someone keeps it from inheriting. `url` is
+    where a dashboard or a report is opened. A table's `checks` include those of its fields.
     """
 
     ref: str
@@ -95,6 +98,8 @@ class Resource:
     within: tuple[str, ...] = ()
     inherited_keys: tuple[str, ...] = ()
     blocked_tags: tuple[str, ...] = ()
+    url: str | None = None
+    checks: tuple[CheckResult, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "properties", FrozenDict(self.properties))
@@ -173,7 +178,8 @@ def _shown(view: View, ref: str) -> Resource:
     while len(trail) < _DEEPEST and (holder := _holder(view, trail[0])) and holder not in trail:
         trail.insert(0, holder)
     within = tuple(ref_of(view, each) for each in trail[:-1])
-    return _resource(view, Facts(view, resource), ref_of(view, resource), (resource,), within)
+    shown = _resource(view, Facts(view, resource), ref_of(view, resource), (resource,), within)
+    return replace(shown, checks=check_results(view, resource))
 
 
 def _holder(view: View, resource: Term) -> Term | None:
@@ -259,5 +265,6 @@ def _resource(view: View, facts: Facts, ref: str, trail: tuple[Term, ...], withi
         blocked_tags=tuple(
             sorted(label_of(view, tag) for it in facts.values[KGL.block] for tag in view.objects(it, DCT.subject))
         ),
+        url=facts.get(DCAT.landingPage),
         remotes=remote_records(facts.values[KGL.remoteRecord]),
     )

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from kglake.access.reservations import reservation
 from kglake.errors import NotFoundError
 from kglake.kernel.operation import Edit, Outcome, Session, operation
+from kglake.model.checks import results_on
 from kglake.model.labels import Labels
 from kglake.model.refs import Resolver, children, ref_of
 from kglake.model.removed import unbury, unplace
@@ -17,7 +18,7 @@ from kglake.store.marks import Asserted
 from kglake.store.shacl.registry import Registry, drop
 from kglake.store.terms import DEFAULT_GRAPH, Term, literal, text_of
 from kglake.store.view import reachable
-from kglake.store.vocabulary import DCAT, EXTERNAL, KGL, PLAN
+from kglake.store.vocabulary import DCAT, DQV, EXTERNAL, KGL, PLAN
 
 
 def erase_source(edit: Edit, source: Source) -> None:
@@ -30,6 +31,8 @@ def _erase(edit: Edit, resources: set[Term], tables: Iterable[Term]) -> None:
     """Remove these, and the tables' fields, with all that was said about them and every link to them."""
     draft = edit.draft
     resources |= reachable(tables, lambda each: Asserted(draft.base).objects(each, KGL.hasField))
+    if draft.base.has(p=DQV.computedOn):
+        resources |= {result for each in resources for result in results_on(draft.base, each)}
     for resource in resources:
         edit.claims.erase(resource)
         unbury(draft, resource)

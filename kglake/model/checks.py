@@ -1,0 +1,135 @@
+"""The results of checks on tables: one kind, whichever tool made them. The terms are in `ontology/checks.ttl`."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Literal, TypeAlias, cast, get_args
+
+from kglake.kernel.operation import Edit
+from kglake.model.facts import Facts
+from kglake.model.refs import ref_of
+from kglake.store.literals import normalise
+from kglake.store.marks import Asserted
+from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, literal
+from kglake.store.view import View
+from kglake.store.vocabulary import DCT, DQV, KGL, PROV, RDF, RDFS, Namespace
+
+CHECK, METRIC = Namespace("urn:kglake:check:"), Namespace("urn:kglake:metric:")
+CheckStatus: TypeAlias = Literal["failed", "error", "warned", "not run", "passed"]  # the worst first
+_STATUSES: tuple[CheckStatus, ...] = get_args(CheckStatus)
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """The newest result of one check. `by` is what makes the check, and `metric` its kind, such as `not_null`.
+
+    `value` is what was measured, such as the rows that failed, and `detail` says that in words. `field` is the REF of
+    the field that it is about, if any. With the status `error`, the check itself could not be finished.
+    """
+
+    name: str
+    by: str
+    metric: str
+    status: CheckStatus = "not run"
+    time: datetime | None = None
+    value: float | None = None
+    detail: str | None = None
+    field: str | None = None
+
+
+@dataclass(frozen=True)
+class Check:
+    """A result to store, with what it is about. It shows only to those who see all of that."""
+
+    id: str
+    table: Term
+    result: CheckResult
+    field: Term | None = None
+    compared_with: tuple[Term, ...] = ()
+
+
+def _read(view: View, result: Term) -> CheckResult:
+    facts = Facts(view, result)
+    status, metric = facts.get(KGL.checkStatus), min(facts.values[DQV.isMeasurementOf], default=None)
+    fields = [each for each in facts.values[KGL.checkedField] if each[0] == "<"]
+    return CheckResult(
+        name=facts.get(RDFS.label) or "",
+        by=facts.get(KGL.checkedBy) or "",
+        metric=METRIC(metric) if metric and metric in METRIC else "",
+        status=cast(CheckStatus, status) if status in _STATUSES else "not run",
+        time=facts.get(PROV.generatedAtTime, datetime),
+        value=facts.number(DQV.value),
+        detail=facts.get(RDFS.comment),
+        field=ref_of(view, min(fields)) if fields else None,
+    )
+
+
+def results_on(view: View, resource: Term) -> list[Term]:
+    """Those of a table and its fields, or of one field."""
+    return [each for p in (DQV.computedOn, KGL.checkedField) for each in view.subjects(p, resource) if each in CHECK]
+
+
+def check_results(view: View, resource: Term) -> tuple[CheckResult, ...]:
+    """The worst come first."""
+    found = (_read(view, each) for each in results_on(view, resource))
+    return tuple(sorted(found, key=lambda each: (_STATUSES.index(each.status), each.name, each.by)))
+
+
+class CheckWriter:
+    """Keeps the newest result of each check that one tool makes. Earlier results are in the history."""
+
+    def __init__(self, edit: Edit, by: str) -> None:
+        self._claims, self._view, self._by = edit.claims, Asserted(edit.draft), by
+        self.stored = {
+            (facts.get(DCT.identifier), table): each
+            for each in sorted(self._view.subjects(KGL.checkedBy, literal(by)))
+            if each in CHECK
+            for facts in [Facts(self._view, each)]
+            for table in facts.values[DQV.computedOn] or [each]
+        }
+
+    def put(self, check: Check) -> Term:
+        """A result that is older than the stored one, or has no time, leaves that one as it is."""
+        result, term = check.result, self.stored.get((check.id, check.table))
+        if term and (old := _read(self._view, term)).time and (not result.time or _is_before(result.time, old.time)):
+            result = replace(result, status=old.status, time=old.time, value=old.value, detail=old.detail)
+        spelled = "\n".join([self._by, check.id, check.table, check.field or "", *sorted(check.compared_with)])
+        term = term or CHECK[hashlib.sha256(spelled.encode()).hexdigest()[:24]]
+        new = set(normalise([(term, p, o, DEFAULT_GRAPH) for p, o in self._statements(check, result)]))
+        present = set(self._view.match(term))
+        self._claims.remove(present - new, veto=False)
+        self._claims.add(new - present)
+        self.stored[check.id, check.table] = term
+        return term
+
+    def _statements(self, check: Check, result: CheckResult) -> list[Pair]:
+        values = {
+            DCT.identifier: check.id,
+            RDFS.label: result.name,
+            KGL.checkedBy: self._by,
+            KGL.checkStatus: result.status,
+            PROV.generatedAtTime: result.time,
+            DQV.value: int(result.value) if result.value is not None and result.value % 1 == 0 else result.value,
+            RDFS.comment: result.detail,
+        }
+        return [
+            (RDF.type, KGL.CheckResult),
+            (RDF.type, DQV.QualityMeasurement),
+            (DQV.computedOn, check.table),
+            (DQV.isMeasurementOf, METRIC[result.metric]),
+            *([(KGL.checkedField, check.field)] if check.field else []),
+            *((KGL.comparedWith, each) for each in check.compared_with),
+            *((p, literal(value)) for p, value in values.items() if value is not None),
+        ]
+
+    def remove(self, results: Iterable[Term]) -> None:
+        for each in results:
+            self._claims.erase(each)
+
+
+def _is_before(one: datetime, other: datetime) -> bool:
+    """Raw RDF can give a time without a zone, which datetimes refuse to compare."""
+    return one.timestamp() < other.timestamp()
