@@ -159,6 +159,7 @@ from kglake.features.zones.tables import ZonedTable as ZonedTable
 from kglake.kernel.calls import Group
 from kglake.kernel.edit import Outcome as Outcome
 from kglake.lake import Lake as Lake
+from kglake.model.checks import CheckResult as CheckResult
 from kglake.model.fields import FieldChange as FieldChange
 from kglake.model.links import Link as Link
 from kglake.model.remotes import RemoteRecord as RemoteRecord
@@ -258,6 +259,7 @@ __all__ = [
     "ChangesetRecord",
     "ChangesetReport",
     "CheckReport",
+    "CheckResult",
     "Commit",
     "CommitPage",
     "Compaction",

@@ -1,0 +1,2 @@
+{{ config(materialized='external', location='export/mailing.csv') }}
+select email as address, owed from {{ ref('reminders') }}

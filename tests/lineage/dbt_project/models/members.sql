@@ -1,0 +1,1 @@
+select id, full_name, email from {{ source('landing', 'members') }}

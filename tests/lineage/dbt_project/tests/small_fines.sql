@@ -1,0 +1,2 @@
+{{ config(severity='warn') }}
+select * from {{ ref('reminders') }} where owed > 1
