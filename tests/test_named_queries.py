@@ -15,7 +15,7 @@ CASES = {
     "tagged": ({"tag": "pii"}, [(A, None, "pii"), (A, "Mail", "email"), (J, "mail", "email")]),
     "find-field": ({"text": "MAIL"}, [(A, "Mail", "string"), (J, "mail", "string")]),
     "with-property": ({"key": "days"}, [(A, "Mail", 30)]),
-    "owned-by": ({"owner": "finance"}, [("lake/d", None)]),
+    "owned-by": ({"owner": "finance"}, [("lake/d", None), (A, None), (B, None)]),
     "unowned": ({}, [("lake/copy.csv",), (J,)]),
     "untagged": ({}, [("lake/copy.csv",), (B,), (J,)]),
     "largest-files": ({"min_bytes": 20}, [(A, 34), (J, 31)]),

@@ -66,18 +66,21 @@ def _width(text: str) -> int:
     return sum(0 if unicodedata.combining(each) else 1 + (unicodedata.east_asian_width(each) in "WF") for each in text)
 
 
-def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[object]], indent: str = "") -> None:
+def table_lines(header: Sequence[str] | None, rows: Iterable[Sequence[object]], indent: str = "") -> list[str]:
     """Columns are aligned and nothing is cut, so the output can be searched and copied."""
     cells = [[plain(value) for value in row] for row in ([header, *rows] if header else rows)]
     widths = [min(max(map(_width, column)), _WIDEST_COLUMN) for column in zip(*cells, strict=True)]
     if header:
         cells.insert(1, ["-" * width for width in widths])
-    lines = (
+    return [
         indent
         + "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
         for row in cells
-    )
-    if cells:
+    ]
+
+
+def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[object]], indent: str = "") -> None:
+    if lines := table_lines(header, rows, indent):
         click.echo("\n".join(lines))
 
 

@@ -10,6 +10,7 @@ from kglake.model.annotations import Annotation, capped, statements_of
 from kglake.model.key_types import KeyTypes
 from kglake.model.labels import Labels, check_text
 from kglake.model.names import remove_named, require_some
+from kglake.model.owners import Owners
 from kglake.model.properties import PropertyValue, put_properties, set_value
 from kglake.model.refs import Resolver, choose, ref_of, resolve
 from kglake.store.terms import DEFAULT_GRAPH, literal
@@ -46,6 +47,8 @@ def remove_owners(session: Session, ref: str, *owners: str) -> Outcome:
     with session.edit() as edit:
         resource = resolve(edit.draft, ref)
         remove_named(edit, resource, KGL.owner, owners, "owner")
+        if (holder := Owners(edit.draft).named_on(resource)) and holder != resource:
+            edit.warnings.append(f"{ref} has no owner of its own, and so has those of {ref_of(edit.draft, holder)}.")
         return edit.commit(f"Remove owners from {ref_of(edit.draft, resource)}: {', '.join(owners)}")
 
 

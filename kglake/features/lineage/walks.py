@@ -11,10 +11,9 @@ from typing import Literal, TypeAlias
 from kglake.errors import InvalidInputError
 from kglake.features.lineage.names import Operation, is_in_flight, name_end, operations_of, steps_between
 from kglake.kernel.operation import Session, operation
-from kglake.model.labels import label_of
+from kglake.model.owners import Owners
 from kglake.model.refs import resolve
 from kglake.model.runs import Run, find_run
-from kglake.store.plan_edges import table_of
 from kglake.store.terms import Term, text_of
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import DCT, KGL, RUN
@@ -142,17 +141,6 @@ def lineage(
         )
 
 
-def _owners(view: View, resource: Term) -> tuple[str, ...]:
-    here: Term | None = resource
-    seen = set()
-    while here and here not in seen:
-        if owners := view.objects(here, KGL.owner):
-            return tuple(sorted(label_of(view, each) for each in owners))
-        seen.add(here)
-        here = table if (table := table_of(view, here)) != here else view.object(here, DCT.isPartOf)
-    return ()
-
-
 @operation("GET", "/impact")
 def impact(session: Session, ref: str) -> tuple[Impacted, ...]:
     """List all that is downstream of a resource, or of anything in it, with owners. In-flight fields are left out."""
@@ -170,8 +158,9 @@ def impact(session: Session, ref: str) -> tuple[Impacted, ...]:
                         seen.add(there)
                         queue.append((there, steps + (not is_in_flight(there))))
                         found.setdefault(there, (queue[-1][1], with_indirect))
+        owners = Owners(view)
         listed = (
-            Impacted(name_end(view, each), text_of(each), *how, _owners(view, each))
+            Impacted(name_end(view, each), text_of(each), *how, owners.names(each))
             for each, how in found.items()
             if not is_in_flight(each)
         )

@@ -53,7 +53,7 @@ class TagReason:
     by: str | None = None
 
 
-def _who(view: View, subject: Term, predicate: Term, value: Term) -> str | None:
+def who_said(view: View, subject: Term, predicate: Term, value: Term) -> str | None:
     """The actor of the last commit that gave it this value, unless that was a merge or several assigned it."""
     if noted := sorted(
         ASSIGNER(quad[3]) for quad in view.match(subject, predicate, value, None) if quad[3] in ASSIGNER
@@ -125,7 +125,7 @@ def why_tag(session: Session, ref: str, tag: str) -> TagReason:
                 return TagReason(name, tag, False, _absent(view, field, concept))
             source = min(it for it in view.objects(at[0], KGL.derivedFrom) if view.has(it, KGL.effectiveTag, concept))
             way = [*(from_origin(source) or [source]), *at]
-            ending = " " + _stopped(view, at[0], stops.cause(at[0], concept))
+            ending = " " + stop_reason(view, at[0], stops.cause(at[0], concept))
         if not way:
             return TagReason(name, tag, True, "It follows from an axiom. `kglake explain` gives the proof.")
         origin, assigned = name_end(view, way[0]), min(carried(way[0], KGL.tag), default=None)
@@ -133,7 +133,7 @@ def why_tag(session: Session, ref: str, tag: str) -> TagReason:
             return TagReason(
                 name, tag, has_tag, f"{origin} has {tag} from a source you cannot see.{ending}", _hops(view, way)
             )
-        label, by = label_of(view, assigned), _who(view, way[0], KGL.tag, assigned)
+        label, by = label_of(view, assigned), who_said(view, way[0], KGL.tag, assigned)
         what = label if assigned == concept else f"{label}, which is under {tag},"
         return TagReason(
             name, tag, has_tag, f"{by or 'Someone'} assigned {what} to {origin}.{ending}", _hops(view, way), label, by
@@ -151,12 +151,12 @@ def _absent(view: View, resource: Term, tag: Term) -> str:
     return reason
 
 
-def _stopped(view: View, field: Term, cause: Triple | None) -> str:
+def stop_reason(view: View, field: Term, cause: Triple | None) -> str:
     assert cause
     name, (subject, predicate, value) = name_end(view, field), cause
     if predicate == KGL.clearedByMasking:
         return f"{name} is masked, and masking clears {label_of(view, subject)}."
     if block := block_of(view, field, value):
-        by, reason = _who(view, field, KGL.stops, value) or "Someone", Facts(view, block).get(RDFS.comment)
+        by, reason = who_said(view, field, KGL.stops, value) or "Someone", Facts(view, block).get(RDFS.comment)
         return f"{by} blocked {label_of(view, value)} on {name}: {reason}"
     return f"The step that makes {name} stops {'it' if value == KGL.AllMetadata else label_of(view, value)}."

@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from kglake.features.search.kinds import BY_IRI, BY_PATH, kind_among
 from kglake.features.search.words import label, words_of
 from kglake.model.labels import label_of
+from kglake.model.owners import Owners
 from kglake.model.refs import field_steps
 from kglake.model.titles import title_of
 from kglake.sources.addresses import address_of
@@ -61,7 +62,7 @@ class Reader:
     """It remembers `labels`. Whoever shares them among states must read a label's users again when it changes."""
 
     def __init__(self, store: Store, labels: dict[Term, list[str]]) -> None:
-        self._store, self._labels = store, labels
+        self._store, self._labels, self._owners = store, labels, Owners(store)
 
     def _facts(self, subjects: Iterable[Term], *, are_fields: bool = False) -> defaultdict[Term, _Facts]:
         facts: defaultdict[Term, _Facts] = defaultdict(lambda: defaultdict(list))
@@ -116,7 +117,9 @@ class Reader:
         tags = sorted(map(self._names, {*facts[KGL.effectiveTag], *facts[DCAT.keyword], *facts[DCAT.theme]}))
         owners = sorted(self._names(each)[0] for each in {*facts[KGL.owner], *facts[DCT.publisher]})
         entry = Entry(term, ref, kind, min(titles, default=None), sorted({names[0] for names in tags}))
-        entry.facets.update(kind={kind}, tag=set(entry.tags), owner=set(owners))
+        # A folder's owner counts for the filter and the facet. As a word it would match all that the folder holds.
+        inherited = {self._names(each)[0] for each in self._owners.terms(term)}
+        entry.facets.update(kind={kind}, tag=set(entry.tags), owner={*owners, *inherited})
         for place, texts in (
             ("title", titles),
             ("tag", dict.fromkeys(name for names in tags for name in names)),

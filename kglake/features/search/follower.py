@@ -28,7 +28,7 @@ from kglake.store.scratch import Workplace, remove_folder
 from kglake.store.states import States
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Term
-from kglake.store.vocabulary import SAMPLES_GRAPH
+from kglake.store.vocabulary import DCT, KGL, SAMPLES_GRAPH
 
 _STATE = "followed.json"
 # Resources read at a time. A commit waits that long at most.
@@ -145,15 +145,25 @@ class _Follower:
                 return index.searcher()
             units = set() if news.start else all_units(store)
             records = list(news.records())
-        changed, relabelled = set[Term](), set[Term]()
+            owning = (KGL.owner, DCT.isPartOf) if store.has(p=KGL.owner) else (KGL.owner,)
+        changed, relabelled, reowned = set[Term](), set[Term](), set[Term]()
         self.share_done = 0.0
         for quads in (some for record in records for some in record.touched()):
             self._refuse_stopped()
             changed.update(s for s, _, _, g in quads if g in _READ_GRAPHS)
             relabelled.update(s for s, p, _, g in quads if p in LABELS and not g)
+            reowned.update(s for s, p, _, g in quads if p in owning and not g)
         # Later commits may show through from here on. The next search reads their subjects again.
         for store, chunk in self._chunks(states, news, relabelled):
             changed.update(user for each in chunk for link in LABELLED for user in store.subjects(link, each))
+            reowned.update(owned for each in chunk for owned in store.subjects(KGL.owner, each))
+        level = set(reowned)
+        while level:  # all that a folder holds has its owners
+            chunks = self._chunks(states, news, level)
+            level = {it for store, chunk in chunks for each in chunk for it in store.subjects(DCT.isPartOf, each)}
+            level -= reowned
+            reowned |= level
+        changed |= reowned
         for store, chunk in self._chunks(states, news, changed):
             units.update(holder for each in chunk for holder in holders_of(store, each))
         self._write(index, states, news, units)
