@@ -190,7 +190,7 @@ class Closure:
             return triple[0][0] == '"' or facts.is_built_in(triple) or (triple not in seeds and is_asserted(triple))
 
         def stands(triple: Triple) -> bool:
-            if triple[1] in (RDFS.domain, RDFS.range, KGL.effectiveTag):
+            if triple[1] in (RDFS.domain, RDFS.range, KGL.effectiveTag, KGL.holdsTag):
                 return False  # rederiving these together is cheaper than looking at each
             rules = self._rulebook.concluding(facts, triple)
             # Those that only test come first, since the others may have to list a hub's neighbours.
