@@ -17,6 +17,7 @@ import kglake.features.ingest.api
 import kglake.features.lineage.api
 import kglake.features.lineage.import_api
 import kglake.features.replicas.publisher
+import kglake.features.report.api
 import kglake.features.schemas.api
 import kglake.features.search.api
 import kglake.features.sparql.api
@@ -80,6 +81,7 @@ from kglake.features.inference.explain import Proof as Proof
 from kglake.features.inference.explain import Step as Step
 from kglake.features.ingest.reconcile import Move as Move
 from kglake.features.ingest.records import IngestReport as IngestReport
+from kglake.features.lineage.blind_spots import BlindSpot as BlindSpot
 from kglake.features.lineage.job import Run as Run
 from kglake.features.lineage.names import Operation as Operation
 from kglake.features.lineage.openlineage.imports import OpenLineageImport as OpenLineageImport
@@ -96,6 +98,9 @@ from kglake.features.lineage.walks import LineageNode as LineageNode
 from kglake.features.lineage.why import Hop as Hop
 from kglake.features.lineage.why import TagReason as TagReason
 from kglake.features.replicas.publisher import PublishReport as PublishReport
+from kglake.features.report.findings import TagBlock as TagBlock
+from kglake.features.report.findings import TagHolder as TagHolder
+from kglake.features.report.findings import TagReport as TagReport
 from kglake.features.schemas.keys import SchemaKey as SchemaKey
 from kglake.features.schemas.schemas import NonConforming as NonConforming
 from kglake.features.schemas.schemas import Schema as Schema
@@ -208,6 +213,7 @@ class LakeCalls(
     Group,
     kglake.features.catalog.annotation_api.Annotations,
     kglake.features.backup.api.Backups,
+    kglake.features.report.api.Reports,
     kglake.features.topics.api.Organization,
     kglake.features.history.api.History,
     kglake.features.zones.api.Compactions,
@@ -252,6 +258,7 @@ __all__ = [
     "Affected",
     "AppliedChangeset",
     "Backup",
+    "BlindSpot",
     "BucketLifecycle",
     "Change",
     "ChangeEvents",
@@ -365,7 +372,10 @@ __all__ = [
     "TableLayout",
     "TableLoad",
     "Tag",
+    "TagBlock",
+    "TagHolder",
     "TagReason",
+    "TagReport",
     "Tally",
     "TaxonomyScore",
     "TierMove",

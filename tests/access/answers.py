@@ -194,6 +194,7 @@ def answers(team, name, states=()):
             ask(f"{number} diff", lake.diff, at, inferred=True)
             ask(f"{number} ls", lake.ls, recursive=True, at=at)
             ask(f"{number} commit", lambda at=at: team.http(name, "GET", f"/api/v1/history/show?commit={at}").json())
+            ask(f"{number} report", lake.report, "pii", at=at)
             ask(f"{number} show", lake.show, "secret-scan", at=at)
             ask(f"{number} explain", lake.explain, "urn:x:a", "kgl:tracesTo", "urn:x:b", at=at)
     for query in GRAPH_QUERIES:
@@ -206,6 +207,10 @@ def answers(team, name, states=()):
         if not each.parameters:
             ask(f"query {each.name}", lambda each=each: lake.query(name=each.name).rows)
     ask("tagged", lambda: lake.query(name="tagged", parameters={"tag": "pii"}).rows)
+    for tag in ("pii", "secret-tag"):
+        ask(f"report {tag}", lake.report, tag)
+        ask(f"blind spots of {tag}", lake.blind_spots, tag=tag)
+    ask("report file", _lines, lambda output: lake.report_to(output, "pii", format="html"))
     ask("ls", lake.ls, recursive=True)
     ask("history", lambda: " ".join(f"{each.id} {each.message}" for each in lake.history()))
     for actor in ("admin", "ann", "bob"):
@@ -281,6 +286,7 @@ def answers(team, name, states=()):
             lake.files.versions,
             lake.lineage,
             lake.impact,
+            lake.blind_spots,
             lake.topics.of,
             lake.layout.show,
             lake.layout.files,

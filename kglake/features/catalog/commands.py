@@ -68,7 +68,8 @@ def _distinct(field: Resource) -> str | None:
 
 def _facts(resource: Resource) -> Iterator[tuple[str, object]]:
     yield from (("title", resource.title), ("description", resource.description))
-    yield from (("tags", ", ".join(resource.tags)), ("owners", ", ".join(resource.owners)))
+    yield "tags", ", ".join(resource.tags)
+    yield "owners", ", ".join(resource.owners) + (f" (from {resource.owners_from})" if resource.owners_from else "")
     yield "suggested tags", ", ".join(resource.suggested_tags)
     yield "implied tags", ", ".join(tag for tag in resource.effective_tags if tag not in resource.tags)
     yield from ((f"property:{key}", value) for key, value in resource.properties.items())

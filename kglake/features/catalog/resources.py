@@ -13,6 +13,7 @@ from kglake.model.checks import CheckResult as CheckResult
 from kglake.model.checks import check_results
 from kglake.model.facts import Facts
 from kglake.model.labels import label_of, open_suggestions
+from kglake.model.owners import Owners, holder_of
 from kglake.model.properties import PropertyValue
 from kglake.model.refs import children, field_steps, ref_of, resolve
 from kglake.model.remotes import RemoteRecord, remote_records
@@ -50,6 +51,7 @@ class Resource:
     `within` has the REFs of what holds it, from the top down. `inherited_keys` are the `properties` that it has only
     by inference, as through lineage. `blocked_tags` are those that someone keeps it from inheriting. `url` is
     where a dashboard or a report is opened. A table's `checks` include those of its fields.
+    If it has no `owners` of its own, it has those of the nearest thing that holds it, whose REF is `owners_from`.
     """
 
     ref: str
@@ -100,6 +102,7 @@ class Resource:
     blocked_tags: tuple[str, ...] = ()
     url: str | None = None
     checks: tuple[CheckResult, ...] = ()
+    owners_from: str | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "properties", FrozenDict(self.properties))
@@ -175,10 +178,10 @@ def show(session: Session, ref: str, at: str | None = None) -> Resource:
 def _shown(view: View, ref: str) -> Resource:
     resource = resolve(view, ref)
     trail = [resource]
-    while len(trail) < _DEEPEST and (holder := _holder(view, trail[0])) and holder not in trail:
+    while len(trail) < _DEEPEST and (holder := holder_of(view, trail[0])) and holder not in trail:
         trail.insert(0, holder)
     within = tuple(ref_of(view, each) for each in trail[:-1])
-    shown = _resource(view, Facts(view, resource), ref_of(view, resource), (resource,), within)
+    shown = _resource(view, Owners(view), Facts(view, resource), ref_of(view, resource), (resource,), within)
     return replace(shown, checks=check_results(view, resource))
 
 
@@ -188,7 +191,7 @@ def _holder(view: View, resource: Term) -> Term | None:
 
 
 def _fields(
-    view: View, facts: Facts, ref: str, trail: tuple[Term, ...], within: tuple[str, ...]
+    view: View, owners: Owners, facts: Facts, ref: str, trail: tuple[Term, ...], within: tuple[str, ...]
 ) -> tuple[Resource, ...]:
     if len(trail) > _DEEPEST:
         return ()
@@ -199,7 +202,7 @@ def _fields(
     )
     mark = "." if "field" in facts.kinds() else "#"
     return tuple(
-        _resource(view, members[each], f"{ref}{mark}{step}", (*trail, each), (*within, ref))
+        _resource(view, owners, members[each], f"{ref}{mark}{step}", (*trail, each), (*within, ref))
         for (_, each), step in zip(ordered, steps, strict=True)
     )
 
@@ -209,8 +212,11 @@ def _made_from(view: View, facts: Facts, resource: Term) -> tuple[str, ...]:
     return tuple(sorted(ref_of(view, each) for each in sources if each[0] != '"'))
 
 
-def _resource(view: View, facts: Facts, ref: str, trail: tuple[Term, ...], within: tuple[str, ...]) -> Resource:
+def _resource(
+    view: View, owners: Owners, facts: Facts, ref: str, trail: tuple[Term, ...], within: tuple[str, ...]
+) -> Resource:
     resource = trail[-1]
+    owned = owners.named_on(resource)
     dialect = {name: facts.get(term, int if name.endswith("_rows") else str) for name, term in DIALECT.items()}
     media_type, location = facts.get(DCAT.mediaType), facts.get(DCAT.downloadURL) or facts.get(KGL.location)
     is_field = "field" in facts.kinds()
@@ -226,7 +232,8 @@ def _resource(view: View, facts: Facts, ref: str, trail: tuple[Term, ...], withi
         description=facts.get(DCT.description),
         tags=facts.labels(KGL.tag),
         effective_tags=facts.labels(KGL.effectiveTag),
-        owners=facts.labels(KGL.owner),
+        owners=owners.names(resource),
+        owners_from=ref_of(view, owned) if owned and owned != resource else None,
         properties=facts.properties(),
         inherited_keys=tuple(sorted(PROP(key) for key in keys if not Asserted(view).has(resource, key))),
         location=location,
@@ -253,7 +260,7 @@ def _resource(view: View, facts: Facts, ref: str, trail: tuple[Term, ...], withi
         is_partition_key=bool(facts.get(KGL.isPartitionKey, bool)),
         error=facts.get(KGL.scanError),
         warnings=tuple(sorted(map(text_of, facts.values[KGL.scanWarning]))),
-        fields=_fields(view, facts, ref, trail, within),
+        fields=_fields(view, owners, facts, ref, trail, within),
         within=within,
         suggested_tags=tuple(map(text_of, open_suggestions(view, resource))) if facts.values[KGL.suggestedTag] else (),
         quality_score=facts.number(KGL.qualityScore),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kglake.cli.output import print_json, print_outcome, print_rows, print_table, remark, report, say
+from kglake.cli.output import print_json, print_outcome, print_rows, print_table, remark, report, say, warn
 from kglake.cli.target import lake_command, lake_group, open_lake, time_option
 
 if TYPE_CHECKING:
@@ -45,13 +45,17 @@ def lineage(ref: str, upstream: bool, downstream: bool, format: str, as_json: bo
 @click.option("--fail-if-any", is_flag=True, help="Exit with status 1 if anything is downstream, as for a CI job.")
 def impact(ref: str, fail_if_any: bool, as_json: bool) -> None:
     """List what is downstream of a resource, with its owners."""
-    found = open_lake().impact(ref)
+    from kglake.features.lineage.blind_spots import mentions
+
+    lake = open_lake()
+    found = lake.impact(ref)
     print_rows(
         found,
         as_json,
         ("depth", "ref", "how", "owners"),
         lambda each: (each.depth, each.ref, "indirect" if each.indirect else "values", each.owners),
     )
+    warn(mentions(lake.blind_spots(ref)))
     if found and fail_if_any:
         raise SystemExit(1)
 
@@ -63,11 +67,14 @@ def _in_pipeline(operation: Operation) -> str:
 @lake_command("why")
 def why(ref: str, tag: str, as_json: bool) -> None:
     """Say how a field came by a tag, or what stopped it."""
+    from kglake.features.lineage.blind_spots import mentions
+
     found = open_lake().why(ref, tag)
     report(found, as_json, f"{found.ref} {'has' if found.has_tag else 'does not have'} {found.tag}. {found.reason}")
     if len(found.path) > 1 and not as_json:
         rows = ((hop.ref, tuple(map(_in_pipeline, hop.operations)), hop.runs) for hop in found.path)
         print_table(("field", "by", "runs"), rows, "  ")
+    warn(mentions(found.blind_spots))
 
 
 @lake_command("ls", run)

@@ -8,6 +8,7 @@ from typing import Any
 from flask import request
 from werkzeug.wrappers import Response
 
+from kglake.features.lineage.blind_spots import mentions
 from kglake.features.lineage.neighbourhood import MOST_TABLES, LineageMap, MapEdge, MapTable, lineage_map
 from kglake.features.lineage.runs import list_runs
 from kglake.web.hooks import CARDS, LINKS, Card, Link, section
@@ -18,6 +19,7 @@ from kglake.web.pages.paging import part_of
 from kglake.web.pages.refusals import asked
 
 pages = section("lineage")
+pages.add_app_template_global(mentions)
 
 _DEPTHS = (1, 2, 3, 5, 10)
 # A map with more fields than this starts with its tables closed.

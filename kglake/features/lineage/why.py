@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from kglake.features.lineage.blind_spots import BlindSpot, Survey
 from kglake.features.lineage.blocks import block_of
 from kglake.features.lineage.names import Operation, is_in_flight, name_end, operations_of, steps_between
 from kglake.kernel.operation import Session, operation
@@ -41,7 +42,8 @@ class Hop:
 class TagReason:
     """`path` starts where the tag, or the narrower one `assigned`, was assigned, `by` that actor.
 
-    If the tag was stopped, the path ends at the field that stopped it. `reason` says it all in words.
+    If the tag was stopped, the path ends at the field that stopped it. `reason` says it all in words. `blind_spots`
+    lie upstream, and may hide another way.
     """
 
     ref: str
@@ -51,6 +53,7 @@ class TagReason:
     path: tuple[Hop, ...] = ()
     assigned: str | None = None
     by: str | None = None
+    blind_spots: tuple[BlindSpot, ...] = ()
 
 
 def who_said(view: View, subject: Term, predicate: Term, value: Term) -> str | None:
@@ -95,49 +98,55 @@ def _search(start: Term, onward: Callable[[Term], list[Term]], is_goal: Callable
 def why_tag(session: Session, ref: str, tag: str) -> TagReason:
     """Say how a resource came by a tag, with the path, the runs and who assigned it, or what stopped the tag."""
     with session.read() as view:
-        field, stops = resolve(view, ref), stops_in(view, Term(""))
+        field = resolve(view, ref)
         near = [*view.objects(field, KGL.effectiveTag), *view.objects(field, KGL.stops)]
-        concept = min(find_concept(view, tag, near).terms, key=lambda it: [*near, it].index(it))
-        name, tag = name_end(view, field), label_of(view, concept)
-        under = reachable([concept], lambda each: view.subjects(SKOS.broader, each))
+        concept = find_concept(view, tag, near)
+        reason = _reason(view, field, min(concept.terms, key=lambda it: [*near, it].index(it)))
+        return replace(reason, blind_spots=Survey(view).upstream(field, concept))
 
-        def carried(end: Term, predicate: Term = KGL.effectiveTag) -> set[Term]:
-            return under.intersection(view.objects(end, predicate))
 
-        def carriers(end: Term) -> list[Term]:
-            """Its sources from which it inherits the tag, or one under it."""
-            sources = view.objects(end, KGL.derivedFrom)
-            return [it for it in sources if any(stops.lets_tag(end, each) for each in carried(it))]
+def _reason(view: View, field: Term, concept: Term) -> TagReason:
+    stops = stops_in(view, Term(""))
+    name, tag = name_end(view, field), label_of(view, concept)
+    under = reachable([concept], lambda each: view.subjects(SKOS.broader, each))
 
-        def from_origin(end: Term) -> list[Term]:
-            way = _search(end, carriers, lambda it: bool(carried(it, KGL.tag)))
-            return way or _search(end, carriers, lambda it: bool(carried(it, KGL.tagFromHidden)))
+    def carried(end: Term, predicate: Term = KGL.effectiveTag) -> set[Term]:
+        return under.intersection(view.objects(end, predicate))
 
-        def stopper(end: Term) -> bool:
-            sources = view.objects(end, KGL.derivedFrom)
-            return not stops.lets_tag(end, concept) and any(view.has(it, KGL.effectiveTag, concept) for it in sources)
+    def carriers(end: Term) -> list[Term]:
+        """Its sources from which it inherits the tag, or one under it."""
+        sources = view.objects(end, KGL.derivedFrom)
+        return [it for it in sources if any(stops.lets_tag(end, each) for each in carried(it))]
 
-        has_tag, ending = view.has(field, KGL.effectiveTag, concept), ""
-        way = from_origin(field) if has_tag else []
-        if not has_tag:
-            at = _search(field, lambda it: view.objects(it, KGL.derivedFrom), stopper)[:1]
-            if not at:
-                return TagReason(name, tag, False, _absent(view, field, concept))
-            source = min(it for it in view.objects(at[0], KGL.derivedFrom) if view.has(it, KGL.effectiveTag, concept))
-            way = [*(from_origin(source) or [source]), *at]
-            ending = " " + stop_reason(view, at[0], stops.cause(at[0], concept))
-        if not way:
-            return TagReason(name, tag, True, "It follows from an axiom. `kglake explain` gives the proof.")
-        origin, assigned = name_end(view, way[0]), min(carried(way[0], KGL.tag), default=None)
-        if assigned is None:
-            return TagReason(
-                name, tag, has_tag, f"{origin} has {tag} from a source you cannot see.{ending}", _hops(view, way)
-            )
-        label, by = label_of(view, assigned), who_said(view, way[0], KGL.tag, assigned)
-        what = label if assigned == concept else f"{label}, which is under {tag},"
+    def from_origin(end: Term) -> list[Term]:
+        way = _search(end, carriers, lambda it: bool(carried(it, KGL.tag)))
+        return way or _search(end, carriers, lambda it: bool(carried(it, KGL.tagFromHidden)))
+
+    def stopper(end: Term) -> bool:
+        sources = view.objects(end, KGL.derivedFrom)
+        return not stops.lets_tag(end, concept) and any(view.has(it, KGL.effectiveTag, concept) for it in sources)
+
+    has_tag, ending = view.has(field, KGL.effectiveTag, concept), ""
+    way = from_origin(field) if has_tag else []
+    if not has_tag:
+        at = _search(field, lambda it: view.objects(it, KGL.derivedFrom), stopper)[:1]
+        if not at:
+            return TagReason(name, tag, False, _absent(view, field, concept))
+        source = min(it for it in view.objects(at[0], KGL.derivedFrom) if view.has(it, KGL.effectiveTag, concept))
+        way = [*(from_origin(source) or [source]), *at]
+        ending = " " + stop_reason(view, at[0], stops.cause(at[0], concept))
+    if not way:
+        return TagReason(name, tag, True, "It follows from an axiom. `kglake explain` gives the proof.")
+    origin, assigned = name_end(view, way[0]), min(carried(way[0], KGL.tag), default=None)
+    if assigned is None:
         return TagReason(
-            name, tag, has_tag, f"{by or 'Someone'} assigned {what} to {origin}.{ending}", _hops(view, way), label, by
+            name, tag, has_tag, f"{origin} has {tag} from a source you cannot see.{ending}", _hops(view, way)
         )
+    label, by = label_of(view, assigned), who_said(view, way[0], KGL.tag, assigned)
+    what = label if assigned == concept else f"{label}, which is under {tag},"
+    return TagReason(
+        name, tag, has_tag, f"{by or 'Someone'} assigned {what} to {origin}.{ending}", _hops(view, way), label, by
+    )
 
 
 def _absent(view: View, resource: Term, tag: Term) -> str:

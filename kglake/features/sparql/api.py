@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import BinaryIO
 
+from kglake.features.lineage.blind_spots import blind_spots
 from kglake.features.sparql import library, queries, updates
 from kglake.features.sparql.parameters import spell_parameters
 from kglake.features.sparql.queries import ResultFormat, Syntax
@@ -34,7 +36,10 @@ class Sparql(Calls):
         at: State | None = None,
     ) -> QueryResult:
         """Run a SPARQL query, given as `text` or by `name`. A parameter is a literal, unless it is an `IRI`."""
-        return read_result(self._run(queries.query, text, name, spell_parameters(parameters), None, spell_state(at)))
+        result = read_result(self._run(queries.query, text, name, spell_parameters(parameters), None, spell_state(at)))
+        if tag := library.surveyed_tag(name, parameters or {}):
+            return replace(result, blind_spots=self._run(blind_spots, tag=tag, at=spell_state(at)))
+        return result
 
     def query_to(
         self,

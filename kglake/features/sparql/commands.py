@@ -30,6 +30,8 @@ result_format_option = click.option(
 
 def print_result(format: Any, as_json: bool, read: Callable[[], QueryResult], write: Callable[..., None]) -> None:
     """`write` takes a stream and a `format`."""
+    from kglake.features.lineage.blind_spots import mentions
+
     if as_json and format not in (None, "json"):
         raise click.UsageError("Give --json or --format, not both.")
     if (format := "json" if as_json else format or "table") != "table":
@@ -40,6 +42,7 @@ def print_result(format: Any, as_json: bool, read: Callable[[], QueryResult], wr
     else:
         print_table(result.columns, result.rows)
         remark(count(len(result), "row"))
+        warn(mentions(result.blind_spots))
 
 
 @contextmanager
@@ -91,12 +94,17 @@ def query(
 
     The prefixes kgl, prop, rel, rdf, rdfs, owl, xsd, skos, dcat, dct, prov and sh need no declaration.
     """
+    from kglake.features.lineage.blind_spots import mentions
+    from kglake.features.sparql.library import surveyed_tag
+
     if [text, file, name].count(None) != 2:
         raise click.UsageError("Give one of QUERY, --file and --name.")
     lake, parameters = open_lake(), key_values(pairs, "--param")
     with _sparql(text, file, encoding) as sparql:
         asked: dict[str, Any] = {"text": sparql, "name": name, "parameters": parameters, "at": at}
         print_result(format, as_json, partial(lake.query, **asked), partial(lake.query_to, **asked))
+    if (as_json or format not in (None, "table")) and (tag := surveyed_tag(name, parameters)):
+        warn(mentions(lake.blind_spots(tag=tag, at=at)))  # the standard formats have no place for them
 
 
 @lake_command("queries")

@@ -1,7 +1,8 @@
 """The named queries in `queries/`.
 
 A file opens with the question that it answers. Each `# ?name type: meaning` line after that declares a parameter,
-and `# ?name type = default: meaning` an optional one.
+and `# ?name type = default: meaning` an optional one. With the line `# Blind spots: those of ?name`, answers come with
+the blind spots of the tag that this parameter names.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ from kglake.packaged import packaged_files
 from kglake.store.terms import Term
 
 _PARAMETER = re.compile(r"^# \?(\w+) (text|integer|number|time|ref|tag|owner)(?: = (.*?))?: (.*)$", re.MULTILINE)
+_BLIND_SPOTS = re.compile(r"^# Blind spots: those of \?(\w+)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,14 @@ def _library() -> dict[str, NamedQuery]:
 def list_queries(session: Session) -> tuple[NamedQuery, ...]:
     """List the named queries, with their parameters."""
     return tuple(_library().values())
+
+
+def surveyed_tag(name: str | None, given: Mapping[str, object]) -> str | None:
+    """The tag whose blind spots go with the answer of a named query, if it asks for those."""
+    if not (query := _library().get(name or "")) or not (found := _BLIND_SPOTS.search(query.text)):
+        return None
+    values = {each.name: each.default for each in query.parameters} | {it.partition(":")[0]: given[it] for it in given}
+    return None if values[found[1]] is None else str(values[found[1]])
 
 
 def prepare(name: str, given: Mapping[str, Spelled], look: Look) -> tuple[str, dict[str, Term]]:

@@ -11,7 +11,7 @@ from flask import request
 from werkzeug.wrappers import Response
 
 from kglake.errors import InvalidInputError, LimitError, NotFoundError, RefusedError
-from kglake.features.sparql.library import NamedQuery, Parameter
+from kglake.features.sparql.library import NamedQuery, Parameter, surveyed_tag
 from kglake.features.sparql.queries import ResultFormat, query
 from kglake.features.sparql.results import IRI, read_result
 from kglake.store.sparql.pool import Download
@@ -86,12 +86,15 @@ def editor() -> Response:
     place, lines = re.search(r"line (\d+), column (\d+)", error or ""), re.split(r"\r\n?|\n", text)
     wrong = (int(place[1]), int(place[2]), lines[int(place[1]) - 1]) if place and int(place[1]) <= len(lines) else None
     values = {"text": text, "example": example, "result": result, "error": error, "wrong": wrong}
+    given = {key.removeprefix("param."): it for key, it in request.args.items() if key.startswith("param.") and it}
+    tag = surveyed_tag(example.name, given) if example and result is not None else None
     return page(
         "query.html",
         status,
         examples=lake().queries.ls(),
         parameters=_parameters(example, text),
         most=_SHOWN_ROWS,
+        blind_spots=lake().blind_spots(tag=tag, at=asked("at")) if tag else (),
         **values,
     )
 

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import pyoxigraph as ox
 
+from kglake.features.lineage.blind_spots import BlindSpot
 from kglake.frozen import FrozenDict
 from kglake.store.sparql.pool import Download
 from kglake.store.terms import Term, Value, value_of
@@ -25,12 +26,14 @@ class QueryResult:
     """Iterating gives each row as a mapping by column. As a truth value it is ASK's answer, or whether it has rows.
 
     CONSTRUCT and DESCRIBE have the columns `subject`, `predicate` and `object`. An unbound variable is None.
+    The named query `pii-fields` comes with the `blind_spots` of its tag.
     """
 
     kind: Literal["select", "ask", "graph"]
     columns: tuple[str, ...] = ()
     rows: tuple[tuple[Value | None, ...], ...] = ()
     boolean: bool | None = None
+    blind_spots: tuple[BlindSpot, ...] = ()
 
     def __iter__(self) -> Iterator[Mapping[str, Any]]:
         return (FrozenDict(zip(self.columns, row, strict=True)) for row in self.rows)
