@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 
 def count(number: int, noun: str) -> str:
@@ -22,3 +23,7 @@ def install_advice(extra: str) -> str:
 
 def mermaid_text(name: str) -> str:
     return '"' + re.sub(r"[^\w ./:,-]", lambda found: f"#{ord(found[0])};", name) + '"'
+
+
+def some(names: Sequence[str], most: int = 20) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -6,7 +6,8 @@ from kglake.access.guards import CATALOGED, LINEAGE
 from kglake.errors import RefusedError
 from kglake.store.declarations import is_declaration
 from kglake.store.draft import Draft
-from kglake.store.terms import Quad, Term, text_of
+from kglake.store.members import is_field
+from kglake.store.terms import Pair, Quad, Term, text_of
 from kglake.store.traits import having, prefixes_by_value
 from kglake.store.view import View
 from kglake.store.vocabulary import (
@@ -19,6 +20,8 @@ from kglake.store.vocabulary import (
     GUARDS_GRAPH,
     KGL,
     RDF,
+    RDFS,
+    REMOVED_GRAPH,
     SKOS,
     is_system_graph,
     shorten,
@@ -55,14 +58,21 @@ def is_structure(quad: Quad) -> bool:
     return term in KGL and term not in _ANNOTATIONS
 
 
+def _step_up(view: View, field: Term) -> Pair | None:
+    """A field's name and what holds it, or held it until it went."""
+    name, holder = view.object(field, KGL.name), min(view.subjects(KGL.hasField, field), default=None)
+    if not (name and holder) and is_field(field):
+        name = view.object(field, KGL.name, REMOVED_GRAPH) or view.object(field, RDFS.label)
+        holder = view.object(field, KGL.formerlyIn, REMOVED_GRAPH) or view.object(field, KGL.placeholderIn)
+    return (name, holder) if name and holder else None
+
+
 def named(view: View, term: Term) -> str:
     steps: list[str] = []
     here = term
-    while (
-        len(steps) < _DEEPEST and (name := view.object(here, KGL.name)) and (above := view.subjects(KGL.hasField, here))
-    ):
-        steps, here = [text_of(name), *steps], min(above)
-    if path := view.object(here, KGL.path):
+    while len(steps) < _DEEPEST and (step := _step_up(view, here)):
+        steps, here = [text_of(step[0]), *steps], step[1]
+    if path := view.object(here, KGL.path) or view.object(here, KGL.path, REMOVED_GRAPH):
         return text_of(path) + ("#" + ".".join(steps) if steps else "")
     label = view.object(term, SKOS.prefLabel)
     return text_of(label) if label else shorten(term)

@@ -7,26 +7,24 @@ from functools import cache, partial
 
 from kglake.access.authors import COPIED, Authors, is_claim
 from kglake.access.guards import CATALOGED, LINEAGE, guard_of
-from kglake.access.protection import named
 from kglake.access.rule import Account, decide
 from kglake.access.safeguards import Proposal
 from kglake.access.sensitivity import is_sensitive, sensitive_among, with_narrower
 from kglake.reasoning.axiom_rules import AXIOM_PREDICATES
 from kglake.reasoning.reasoner import Reasoner
 from kglake.settings import Settings
-from kglake.store.claims import Claims
 from kglake.store.declarations import declaration, is_declaration, is_used
 from kglake.store.draft import Draft
 from kglake.store.marks import Asserted
+from kglake.store.members import Members
 from kglake.store.plan_edges import EDGES
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, Triple
 from kglake.store.twins import is_concept
 from kglake.store.view import View, reachable
-from kglake.store.vocabulary import KGL, ORIGIN, PLAN, RDF, RDFS, REMOVED_GRAPH, SKOS, TAG
+from kglake.store.vocabulary import KGL, PLAN, RDF, RDFS, REMOVED_GRAPH, SKOS, TAG
 
 _TAGGING = (KGL.tag, KGL.effectiveTag)
-_KEPT = ORIGIN["kept"]
 _ASK = "only an admin, or whoever assigned it, may take a sensitive tag away"
 
 
@@ -39,6 +37,7 @@ def check_tags(change: Proposal, settings: Settings) -> None:
     _check_removals(change)
     _check_stops(change)
     _check_names(change)
+    _check_gone(change)
     _check_premises(change, settings)
 
 
@@ -124,17 +123,34 @@ def _check_names(change: Proposal) -> None:
             raise change.refusal("rename", s, f"jobs mask a field by its name, and {_ASK}")
 
 
+def _check_gone(change: Proposal) -> None:
+    """What is gone is no longer listed under its tags. A record of lineage is stored all the same, without that."""
+    base = change.draft.base
+    for s, p, o in (triple for triple in change.added if triple[1] == KGL.gone):
+        fields = reachable([s], lambda each: change.seen.objects(each, KGL.hasField))
+        if all(_has_assigned(base, change.account, change.authors, it, _sensitive_on(base, it)) for it in fields):
+            continue
+        if change.purpose == "statement":
+            raise change.refusal("mark as gone", s, _ASK)
+        change.draft.remove([quad for quad in change.draft.match(s, p, o, None) if quad in change.draft.added])
+        change.warnings.append(f"{change.name(s)} is not marked as gone: {_ASK}.")
+
+
 def _sensitive_on(view: View, resource: Term) -> set[Term]:
     return set(filter(partial(is_sensitive, view), view.objects(resource, KGL.effectiveTag)))
 
 
 def _has_assigned(base: Store, account: Account, authors: Authors, resource: Term, tags: Collection[Term]) -> bool:
     """Whether the account alone made every assignment by which the resource has these tags."""
+    members = Members.of(base)
     for tag in tags:
         names = with_narrower(base, tag)
 
         def sources(each: Term, tag: Term = tag) -> list[Term]:
-            return [it for it in base.objects(each, KGL.derivedFrom) if base.has(it, KGL.effectiveTag, tag)]
+            around = [
+                it for it in members.around(each) if not with_narrower(base, tag).isdisjoint(base.objects(it, KGL.tag))
+            ]
+            return around + [it for it in base.objects(each, KGL.derivedFrom) if base.has(it, KGL.effectiveTag, tag)]
 
         for holder in reachable([resource], sources):
             assigned = [quad[:3] for p in _TAGGING for quad in Asserted(base).match(holder, p) if quad[2] in names]
@@ -173,23 +189,3 @@ def _lost_without(base: Store, settings: Settings, triples: list[Triple]) -> set
     trial.retract_quads([(*triple, DEFAULT_GRAPH) for triple in triples])
     Reasoner(settings).infer(trial)
     return {(s, o) for s, p, o, g in trial.removed if p == KGL.effectiveTag and not g and is_sensitive(base, o)}
-
-
-def keep_tags_downstream(draft: Draft, account: Account, authors: Authors) -> None:
-    """Where an account's file loses a field, others' sensitive tags stay on the fields that were made from it."""
-    base, claims = draft.base, Claims(draft)
-    gone = {s for s, p, o, g in draft.removed if p == RDF.type and o in (KGL.Field, KGL.Table) and not g}
-    for source in sorted(each for each in gone if base.has(None, KGL.derivedFrom, each)):
-        tags = {tag for tag in _sensitive_on(base, source) if not _has_assigned(base, account, authors, source, [tag])}
-        onward = reachable(base.subjects(KGL.derivedFrom, source), partial(_beyond_a_step, base))
-        for heir in sorted(each for each in onward - gone if each not in PLAN):
-            if kept := {tag for tag in tags if base.has(heir, KGL.effectiveTag, tag)}:
-                held = {pair for pair, origins in claims.holders(heir).items() if _KEPT in origins}
-                claims.annotate(_KEPT, heir, sorted(held.union((KGL.tag, tag) for tag in kept)))
-                if "r" in decide(account, guard_of(base, heir)).rights:
-                    labels = ", ".join(sorted(named(base, tag) for tag in kept))
-                    draft.warnings.append(f"{named(base, heir)} keeps {labels}, since it still holds that data.")
-
-
-def _beyond_a_step(view: View, end: Term) -> list[Term]:
-    return view.subjects(KGL.derivedFrom, end) if end in PLAN else []

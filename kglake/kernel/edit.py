@@ -15,7 +15,8 @@ from kglake.access.makers import claim_new
 from kglake.access.protection import named, protect
 from kglake.access.rule import Account
 from kglake.access.safeguards import Proposal, Purpose
-from kglake.access.tag_rights import check_tags, keep_tags_downstream
+from kglake.access.tag_losses import may_lose_tags, sentences, tag_losses
+from kglake.access.tag_rights import check_tags
 from kglake.access.view import AccountView
 from kglake.access.writes import Permit
 from kglake.kernel.features import load
@@ -26,9 +27,11 @@ from kglake.store.declarations import declare, is_declaration, tidy
 from kglake.store.delta import Delta, sizes
 from kglake.store.draft import Draft
 from kglake.store.marks import Asserted
+from kglake.store.plan_edges import settle_members
+from kglake.store.remains import settle_remains
 from kglake.store.repository import Repository
 from kglake.store.states import States
-from kglake.store.terms import Term
+from kglake.store.terms import Quad, Term
 from kglake.store.twins import merge_into_public, reuse_known
 from kglake.store.vocabulary import KGL, RDF, TAG
 
@@ -57,6 +60,23 @@ def printable(message: str) -> str:
 def _repair(draft: Draft) -> None:
     for module in load("repairs"):
         module.repair(draft)
+
+
+def _settle_lineage(draft: Draft) -> None:
+    settle_members(draft)
+    settle_remains(draft)
+
+
+def _losses(draft: Draft, view: AccountView | None) -> list[str]:
+    """Of an inferred change to the whole catalog, as an account with this view may know of them."""
+    if not may_lose_tags(draft.removed, draft.added):
+        return []
+
+    def seen(quads: Collection[Quad]) -> list[Quad]:
+        lasting = (quad for quad in quads if quad[0] not in draft.moved and quad[2] not in draft.moved)
+        return [quad for quad in lasting if not (view and any(map(view.sight.hides, quad)))]
+
+    return sentences(tag_losses(view.store if view else draft.base, seen(draft.removed), seen(draft.added)))
 
 
 class Edit:
@@ -104,10 +124,18 @@ class Edit:
         return notes
 
     def _store(self, message: str, dry_run: bool) -> str | None:
+        _settle_lineage(self.draft)
         settle_folders(self.draft)
         self.warnings += self._settle_tags(self.draft) + hold_moved(self.draft) + hold_alike(self.draft)
         settle_guards(self.draft)
-        return self._repository.commit(self.draft, self.actor, message, dry_run=dry_run)
+        return self._finish(self.draft, message, dry_run)
+
+    def _finish(self, draft: Draft, message: str, dry_run: bool) -> str | None:
+        """Infer and store a change to the whole catalog, and say what it takes a sensitive tag off."""
+        return self._repository.commit(draft, self.actor, message, dry_run=dry_run, inferred=self._tell_losses)
+
+    def _tell_losses(self, draft: Draft) -> None:
+        self.warnings += _losses(draft, None)
 
 
 class OperatorEdit(Edit):
@@ -121,19 +149,21 @@ class OperatorEdit(Edit):
 class ServiceEdit(Edit):
     """A change to the whole catalog by the commands for files and permissions, which ask the rule themselves."""
 
-    def __init__(self, repository: Repository, draft: Draft, authors: Authors, account: Account | None) -> None:
+    def __init__(self, repository: Repository, draft: Draft, authors: Authors, view: AccountView | None) -> None:
         super().__init__(repository, draft, authors)
-        self._account = account
+        self._view, self._lost = view, list[str]()
 
     def _permit(self) -> None:
-        if self._account and not self._account.is_admin:
-            keep_tags_downstream(self.draft, self._account, self.authors)
+        """The command has asked."""
+
+    def _tell_losses(self, draft: Draft) -> None:
+        self._lost = _losses(draft, self._view)
 
     def _store(self, message: str, dry_run: bool) -> str | None:
         said = len(self.warnings)
         self.draft.stated.clear()  # a file command copies tags, and assigns none
         commit = super()._store(message, dry_run)
-        del self.warnings[said:]  # those of inference can name what is hidden
+        self.warnings[said:] = self._lost  # those of inference can name what is hidden
         return commit
 
 
@@ -190,11 +220,14 @@ class ViewEdit(Edit):
     def _store(self, message: str, dry_run: bool) -> str | None:
         self._whole.stated, self._whole.moved = self.draft.stated, dict(self.draft.moved)
         self.warnings += self._settle_tags(self.draft)
-        if not dry_run:
-            # A view declares each tag that raw RDF only names, so the catalog may lack one that the account found.
-            for tag in {o for _, p, o, g in self._whole.added if p == KGL.tag and o in TAG and not g}:
-                declare(Claims(self._whole), tag)
-            self._settle_tags(self._whole)
+        _settle_lineage(self._whole)
+        # A view declares each tag that raw RDF only names, so the catalog may lack one that the account found.
+        for tag in {o for _, p, o, g in self._whole.added if p == KGL.tag and o in TAG and not g}:
+            declare(Claims(self._whole), tag)
+        self._settle_tags(self._whole)
         if self.draft or self.draft.asked_removals:
             Reasoner(self._settings).infer(self.draft)
-        return None if dry_run else self._repository.commit(self._whole, self.actor, message)
+        return self._finish(self._whole, message, dry_run)
+
+    def _tell_losses(self, draft: Draft) -> None:
+        self.warnings += _losses(draft, self._view)

@@ -169,7 +169,8 @@ class Session:
     def edit_whole(self) -> Iterator[Edit]:
         """An edit that sees all and is allowed all. The caller asks the rule, and tells the actor nothing hidden."""
         with self.tenant.lease.hold() as repository, self.lease.hold(), repository.write() as draft:
-            yield ServiceEdit(repository, draft, self._authors(repository, draft), self.account)
+            view = self.tenant.view(repository, self.account) if self.account else None
+            yield ServiceEdit(repository, draft, self._authors(repository, draft), view)
 
     def _authors(self, repository: Repository, draft: Draft) -> Authors:
         return Authors(repository, draft.base, self.actor, self.user.role if self.user else None)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, TypeAlias
 
+from kglake import wording
+from kglake.access.protection import named
 from kglake.errors import InvalidInputError
 from kglake.kernel.operation import Edit
 from kglake.model.labels import check_text, clean_label, label_of
@@ -15,10 +17,12 @@ from kglake.model.properties import set_value
 from kglake.store.declarations import declare_used, tidy
 from kglake.store.marks import Asserted
 from kglake.store.plan_edges import LINEAGE_ORIGIN, PlanEdges
-from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, encode, literal
-from kglake.store.vocabulary import KGL, PIPELINE, PLAN, PROV, RDF, RDFS, RUN
+from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Pair, Quad, Term, decode, encode, literal, text_of
+from kglake.store.view import View
+from kglake.store.vocabulary import KGL, PIPELINE, PLAN, PROV, RDF, RDFS, RUN, VETOED_GRAPH
 
 RunStatus: TypeAlias = Literal["running", "complete", "failed", "aborted"]
+_NOT_SAID = frozenset({RDF.type, RDFS.label, KGL.inPlan, KGL.derivedFrom, KGL.copiedFrom, KGL.influencedBy})
 
 
 @dataclass(frozen=True, order=True)
@@ -78,6 +82,8 @@ class PlanWriter:
     def __init__(self, edit: Edit) -> None:
         self._edit, self._draft, self._claims, self._view = edit, edit.draft, edit.claims, Asserted(edit.draft)
         self._touched: set[Term] = set()
+        self._confirmed: set[Term] = set()
+        self._rebuilt: set[Term] = set()
         edit.purpose = "lineage"
 
     def _say(self, subject: Term, pairs: Iterable[Pair]) -> None:
@@ -165,6 +171,15 @@ class PlanWriter:
                 self._touched |= self.outputs(plan)
             self._say(follower, [(KGL.followed, plan)])
 
+    def confirm(self, plan: Term, *, replaces: bool = False) -> None:
+        """A run has just followed the plan. That is new evidence, so its edges hold even if a person removed them.
+
+        If the run `replaces` what it wrote, that no longer holds members which its inputs have lost.
+        """
+        self._confirmed.add(plan)
+        self._touched |= (outputs := self.outputs(plan))
+        self._rebuilt |= outputs if replaces else set()
+
     def spare(self, plan: Term) -> None:
         """Say that a plan stays in force, though the actor's lineage would have replaced it."""
         pipeline = label_of(self._view, self._view.object(plan, KGL.pipeline) or plan)
@@ -179,10 +194,49 @@ class PlanWriter:
         self._touched |= self.outputs(plan)
 
     def finish(self) -> None:
-        """Work out the edges into all that changed plans make. Those that a person stated or removed stay so."""
-        edges = PlanEdges(self._draft)
-        for output in sorted(self._touched):
-            self._claims.annotate(LINEAGE_ORIGIN, output, sorted(edges.into(output)) if self._view.has(output) else [])
-        self._touched.clear()
+        """Work out the edges into all that changed plans make. What a person said of one stands."""
+        rebuilt = set[Term]()
+        edges = PlanEdges(self._draft, rebuilt=rebuilt)
+        rebuilt.update(self._rebuilt, *map(edges.members.inside, self._rebuilt))
+        has_vetoes, restored = bool(self._confirmed) and self._draft.base.has(g=VETOED_GRAPH), set[Term]()
+        for output in sorted(self._touched.union(*map(edges.members.inside, self._touched))):
+            given = edges.into(output) if self._view.has(output) else {}
+            vetoed = [quad[1:3] for quad in self._draft.match(output, g=VETOED_GRAPH)] if has_vetoes else []
+            if lifted := [edge for edge in vetoed if not self._confirmed.isdisjoint(given.get(edge, ()))]:
+                self._claims.lift_vetoes(output, lifted)
+                restored.add(output)
+            self._claims.annotate(LINEAGE_ORIGIN, output, sorted(given))
+        if names := sorted(named(self._view, each) for each in restored if each not in PLAN):
+            self._edit.warnings.append(f"A new run brings back deleted edges into {wording.some(names)}.")
+        for each in (self._touched, self._confirmed, self._rebuilt):
+            each.clear()
         declare_used(self._claims)
         tidy(self._claims)
+
+
+def steps_of(view: View, plan: Term, moved: Mapping[Term, Term] | None = None) -> list[PlanStep]:
+    """The steps of a stored plan, with the ends that have `moved` in their new places.
+
+    A plan's IRI comes from its content, so a plan with other ends or another pipeline is a new one.
+    """
+    inside = f"{plan[:-1]}/"
+
+    def end(term: Term) -> End:
+        if term.startswith(inside):
+            return InFlight(*map(decode, term[len(inside) : -1].split("/")))
+        return moved.get(term, term) if moved else term
+
+    steps = []
+    for part in view.subjects(KGL.inPlan, plan):
+        facts = view.describe(part)
+        if KGL.Operation not in facts[RDF.type]:
+            continue
+        name, kind, description, stage = (
+            text_of(min(facts[p], default=EMPTY)) for p in (RDFS.label, KGL.operationKind, RDFS.comment, KGL.stage)
+        )
+        inputs, outputs, indirect = (tuple(map(end, facts[p])) for p in (KGL.input, KGL.output, KGL.indirectInput))
+        said = {quad[1:3] for each in facts[KGL.output] if each.startswith(inside) for quad in view.match(each)}
+        says = tuple(pair for pair in said if pair[0] not in _NOT_SAID)
+        keeps = bool(facts[KGL.keptInput])
+        steps.append(PlanStep(name, kind, inputs, outputs, indirect, keeps, description or None, stage or None, says))
+    return steps

@@ -15,6 +15,7 @@ from kglake.model.locations import resource_at
 from kglake.store.draft import Draft
 from kglake.store.history import once_had
 from kglake.store.marks import Asserted
+from kglake.store.remains import is_gone
 from kglake.store.store import Store
 from kglake.store.terms import Term, decode, iri, literal, text_of
 from kglake.store.twins import present_term
@@ -169,6 +170,18 @@ class Resolver:
 
 def resolve(view: View, ref: str) -> Term:
     return Resolver(view).resolve(ref)
+
+
+def resolve_even_gone(view: View, ref: str) -> Term:
+    """Also a field, table or file that its source no longer has, unless something else has taken its name."""
+    if found := Resolver(view).find(ref):
+        return found
+    resolver, (path, _, name) = Resolver(view, gone=True), ref.partition("#")
+    found = resolver.find(ref)
+    if not found:  # a managed file that is deleted gives up its path
+        deleted = max((it for it in once_had(view, KGL.path, literal(path)) if is_gone(view, it)), default=None)
+        found = resolver.field(deleted, name) if deleted and name else deleted
+    return found if found and is_gone(view, found) else resolve(view, ref)
 
 
 def field_steps(siblings: list[tuple[str, int, bool]]) -> list[str]:

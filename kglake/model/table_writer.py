@@ -142,6 +142,13 @@ class TableWriter:
     def alias(self, table: Term, urls: Iterable[str]) -> None:
         self._say(table, [(ALIAS, literal(key_of(url))) for url in urls])
 
+    def set_gone(self, resource: Term, is_gone: bool) -> None:
+        """Say whether its source has dropped an external table or field. It keeps its tags and edges either way."""
+        if resource in EXTERNAL and is_gone:
+            self._say(resource, [(KGL.gone, literal(True))])
+        elif resource in EXTERNAL and (marks := self._view.match(resource, KGL.gone)):
+            self._claims.remove(marks, veto=False)
+
     def _alike(self, holder: Term, name: str) -> list[Field]:
         """The fields that have this name in any case. The list is kept, so that a new one can be added to it."""
         if holder not in self._members:
@@ -200,6 +207,10 @@ class TableWriter:
         draft = self._draft
         if found := Resolver(draft).field(table, name) or self.member(table, name):
             return found
+        # Lineage that still names a field which a scan found gone keeps the tags that the field had.
+        if (gone := Resolver(draft, gone=True).field(table, name)) and draft.has(None, KGL.input, gone):
+            self._edit.warnings.append(f"{ref_of(draft, gone)} is gone, and lineage still names it.")
+            return gone
         made = Term(f"{EXTERNAL[text_of(table)][:-1]}#{encode(name)}>")
         if not draft.has(made):
             self._edit.warnings.append(

@@ -26,6 +26,7 @@ class Field:
     source_name: str
     position: int | None
     data_type: str | None
+    is_gone: bool = False
 
 
 def fields_of(view: View, holder: Term) -> list[Field]:
@@ -34,7 +35,8 @@ def fields_of(view: View, holder: Term) -> list[Field]:
     for each in view.objects(holder, KGL.hasField):
         get = Facts(view, each).get
         name = get(KGL.name) or ""
-        found.append(Field(each, name, get(KGL.sourceName) or name, get(KGL.position, int), get(KGL.dataType)))
+        about = get(KGL.position, int), get(KGL.dataType), bool(get(KGL.gone, bool))
+        found.append(Field(each, name, get(KGL.sourceName) or name, *about))
     return sorted(found, key=lambda field: (field.position is None, field.position, field.iri))
 
 

@@ -48,7 +48,7 @@ class Stops:
             self._values[subject, predicate] = [o for _, o in self._asserted(subject, predicate)]
         return self._values[subject, predicate]
 
-    def _with_broader(self, tag: Term) -> list[Term]:
+    def with_broader(self, tag: Term) -> list[Term]:
         if tag not in self._above:
             self._above[tag] = [each for each, _ in breadth_first(tag, lambda it: self._get(it, SKOS.broader))]
         return self._above[tag]
@@ -59,7 +59,7 @@ class Stops:
         masks = KGL.masks in self._in_use and TRUE in self._get(field, KGL.masks)
         if not stopped and not masks:
             return None
-        names = self._with_broader(tag_or_key)
+        names = self.with_broader(tag_or_key)
         for each in names:
             if each in stopped:
                 return field, KGL.stops, each

@@ -213,6 +213,17 @@ class Claims:
         if Asserted(self.draft).has(subject):
             self.describe(self.keeper(subject), subject, [], lambda _: False)
 
+    def wake_only(self, subject: Term, predicates: Collection[Term]) -> None:
+        """Make some of the dormant claims on a resource hold, though it is gone."""
+        with self._editing(subject) as facts:
+            for pair in [pair for pair in facts.dormant if pair[0] in predicates]:
+                for origin in facts.dormant.pop(pair):
+                    facts.hold(pair, origin)
+
+    def lift_vetoes(self, subject: Term, pairs: Collection[Pair]) -> None:
+        """Let origins claim these again, though a person removed them."""
+        self.draft.remove([(subject, p, o, VETOED_GRAPH) for p, o in pairs])
+
     def annotate(self, origin: Term, subject: Term, pairs: Iterable[Pair]) -> None:
         """Replace all that `origin` says about a subject which it does not keep."""
         with self._editing(subject) as facts:

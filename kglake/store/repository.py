@@ -164,15 +164,24 @@ class Repository:
             yield Draft(store)
 
     def commit(
-        self, draft: Draft, actor: str, message: str, *, dry_run: bool = False, afresh: bool = False
+        self,
+        draft: Draft,
+        actor: str,
+        message: str,
+        *,
+        dry_run: bool = False,
+        afresh: bool = False,
+        inferred: Callable[[Draft], None] | None = None,
     ) -> str | None:
         """Infer, record history and store a draft that was allowed and validated, inside `write`.
 
         Gives the commit's id, or None for a dry run or an empty difference. With `afresh`, all inferences are worked
-        out again.
+        out again. `inferred` is called with the draft once it has its inferences, while the store is as it was.
         """
         if draft or (self.last_commit and (afresh or draft.asked_removals)):
             self._inference.infer(draft, afresh=afresh)
+        if inferred:
+            inferred(draft)
         if dry_run:
             return None
         with _companions(draft):

@@ -229,7 +229,8 @@ def test_a_script_stays_its_importer_s_when_a_scan_finds_its_table(guarded, tmp_
     (tmp_path / "out/report.csv").write_text("id,contact\n1,a\n")
     guarded.admin.ingest(tmp_path / "out")
     assert "out/report.csv#contact" in pii(guarded.bob)
-    assert not guarded.bob.imports.sql(sql("town AS contact"), **options).warnings
+    (warning,) = guarded.bob.imports.sql(sql("town AS contact"), **options).warnings
+    assert warning.startswith("out/report.csv#contact loses email, pii")
     assert "out/report.csv#contact" not in pii(guarded.bob)
 
 
@@ -245,13 +246,14 @@ def test_file_commands_neither_shed_a_tag_nor_make_it_one_s_own(guarded):
     ann.files.upload(("a.csv", CSV), directory="shared", mode="overwrite")
     for action in (
         lambda: ann.tags.remove(f"{file}#contact", "pii"),
-        lambda: ann.tags.remove(f"{MART}#contact", "pii"),
+        lambda: ann.blocks.add(f"{MART}#contact", "pii", "not wanted"),
         lambda: ann.rename(f"{file}#contact", "other"),
     ):
         with pytest.raises(RefusedError, match="whoever assigned it"):
             action()
     ann.files.delete(file)
-    assert f"{MART}#contact" in pii(admin) and admin.tags.remove(f"{MART}#contact", "pii").commit
+    assert f"{MART}#contact" in pii(admin) and admin.tags.remove(f"{file}#contact", "pii").commit
+    assert f"{MART}#contact" not in pii(admin)
 
 
 def test_what_an_axiom_tags_by_is_protected(guarded):

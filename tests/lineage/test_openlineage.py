@@ -135,7 +135,7 @@ def test_descriptive_facets(lake):
     ):
         assert holds(lake, pattern), pattern
     send(lake, event([], [dataset("u", columnLineage=columns(x=[source(table, "A")]))], id="r2"))
-    assert edges(lake) == {("u", "t"), ("x", "a")}
+    assert edges(lake) == {("u", "t"), ("x", "a"), ("x", "a.zip")}
     lake.describe("db://h/t", description="Ours")
     send(lake, event([dataset("t", documentation={"description": "Newer"})], minute=1))
     assert column(lake, 'SELECT ?d { [] kgl:name "t"; dct:description ?d }') == ["Ours"]

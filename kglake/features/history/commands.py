@@ -34,6 +34,8 @@ def history(ref: str | None, by: str | None, limit: int | None, as_json: bool) -
         return
     for commit in commits:
         say(_headline(commit))
+        for loss in commit.lost_tags:
+            say(f"    {loss}")
         for change in commit.changes:
             values = [f"-{value}" for value in change.removed] + [f"+{value}" for value in change.added]
             notes = " (inferred)" * change.inferred + (f" (in {change.graph})" if change.graph else "")

@@ -9,6 +9,7 @@ from functools import cache
 from itertools import islice
 
 from kglake.access.sight import PLAIN_MESSAGE
+from kglake.access.tag_losses import sentences, tag_losses
 from kglake.errors import InvalidInputError
 from kglake.features.history.changes import Change, change_of, changes_in
 from kglake.features.history.revert import is_for_a_command
@@ -16,20 +17,28 @@ from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, offse
 from kglake.model.iris import RESOURCE
 from kglake.model.refs import Resolver, former, ref_of
 from kglake.store.delta import Delta
+from kglake.store.draft import Draft
 from kglake.store.history import commit_time
 from kglake.store.patch import Patch
 from kglake.store.states import States
+from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, text_of
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import AGENT, COMMIT, DIRECTORY, HISTORY_GRAPH, KGL, OPERATIONS_GRAPH, PROV, RDFS
 
 _MOST_CHANGES = 100
+_SIGNS_OF_A_DROP = (KGL.gone.encode(), KGL.formerlyIn.encode())
 _MOST_SUBJECTS = 2000
+# A list of commits reads no larger record for its lost tags. Its own page reads a part of it.
+_MOST_LISTED_BYTES = 2_000_000
 
 
 @dataclass(frozen=True)
 class Commit:
-    """`changes` is filled in the history of a resource or an actor, up to 100. `more_changes` counts the rest."""
+    """`changes` is filled in the history of a resource or an actor, up to 100. `more_changes` counts the rest.
+
+    `lost_tags` says which fields it took a sensitive tag off, and why.
+    """
 
     id: str
     time: datetime
@@ -37,6 +46,7 @@ class Commit:
     message: str
     changes: tuple[Change, ...] = ()
     more_changes: int = 0
+    lost_tags: tuple[str, ...] = ()
 
 
 def _time(view: View, commit: Term) -> datetime:
@@ -93,6 +103,25 @@ def _logged(repository: States, commit: Commit, subjects: set[Term] | None) -> P
     return index.record(entry).patch() if subjects is None else index.about(entry, subjects)
 
 
+def _lost_tags(store: Store, patch: Patch, subjects: set[Term] | None = None) -> tuple[str, ...]:
+    """All that the patch took off, or what concerns these subjects."""
+    if KGL.effectiveTag.encode() not in patch.removed and not any(it in patch.added for it in _SIGNS_OF_A_DROP):
+        return ()
+    removed, added = patch.quads()
+    before = Draft(store)  # near enough to name what the commit removed
+    before.add([quad for quad in removed if not quad[3]])
+    losses = tag_losses(before, removed, added)
+    return tuple(sentences([each for each in losses if subjects is None or not subjects.isdisjoint(each.resources)]))
+
+
+def _with_losses(states: States, store: Store, commit: Commit, subjects: set[Term] | None = None) -> Commit:
+    entry = states.index.commit(commit.id, states.head.offset)
+    if (is_large := entry.end - entry.start > _MOST_LISTED_BYTES) and subjects is None:
+        return commit
+    patch = _logged(states, commit, subjects if is_large else None)
+    return replace(commit, lost_tags=_lost_tags(store, patch, subjects))
+
+
 @operation("GET", "/history")
 def history(
     session: Session,
@@ -114,7 +143,12 @@ def history(
         if ref is None and by is None:
             last = store.object(COMMIT[cursor], PROV.wasInformedBy, HISTORY_GRAPH) if cursor else repository.last_commit
             rest = list(islice(_chain(store, last), limit + 1))
-            return Page.of(rest, limit, lambda each: _remarked(_commit_of(store, each), remarks), COMMIT)
+
+            def plain(term: Term) -> Commit:
+                commit = _remarked(_commit_of(store, term), remarks)
+                return _with_losses(repository, store, commit) if changes else commit
+
+            return Page.of(rest, limit, plain, COMMIT)
         theirs = None if by is None else set(store.subjects(PROV.wasAssociatedWith, AGENT[by], HISTORY_GRAPH))
         subjects, first, found = None, None, theirs or set()
         if resource is not None:
@@ -135,6 +169,7 @@ def history(
             else:
                 delta = Delta.of(*_logged(repository, commit, subjects).quads())
                 listed, more = changes_in(store, delta, _MOST_CHANGES)
+            commit = _with_losses(repository, store, commit, subjects) if changes else commit
             page.append(replace(commit, changes=tuple(listed), more_changes=more))
         return Page(tuple(page), page[-1].id if len(commits) > limit else None)
 
@@ -186,11 +221,13 @@ def show_commit(session: Session, commit: str, cursor: str | None = None, limit:
             shown = subjects[start:end]
             changes, more = _recorded(view, term, set(shown)), len(subjects) - end
             refs, can_revert = tuple(ref_of(view, each) for each in shown), True
+            found = replace(found, lost_tags=_lost_tags(store, _logged(states, found, set(shown))))
         else:
             delta = Delta.asserted_in(patch := _logged(states, found, None))
             (changes, more), refs = changes_in(view, delta, limit, start), ()
             if not changes or changes[0].inferred:
                 changes, more = changes_in(view, Delta.of(*patch.quads()), limit, start)
+            found = replace(found, lost_tags=_lost_tags(store, patch))
             has_facts = any((delta.added, delta.removed, delta.bookkeeping_added, delta.bookkeeping_removed))
             can_revert = has_facts and not is_for_a_command(delta)
         cursor = str(end) if more > 0 else None

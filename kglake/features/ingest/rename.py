@@ -39,7 +39,8 @@ def rename(session: Session, ref: str, new_name: str, *, dry_run: bool = False) 
             raise InvalidInputError("The new name cannot be empty.")
         resource = Resolver(draft.base, gone=True).resolve(ref)
         old_ref = ref_of(draft, resource)
-        graph = DEFAULT_GRAPH if Asserted(draft).has(resource) else REMOVED_GRAPH
+        is_there = Asserted(draft).has(resource, RDF.type)  # one that is gone can still have tags and edges
+        graph = DEFAULT_GRAPH if is_there else REMOVED_GRAPH
         if resource in EXTERNAL and draft.has(resource, KGL.address):
             return edit.commit(f"Rename {old_ref} to {_move_external(edit, resource, new_name)}", dry_run=dry_run)
         if draft.has(resource, KGL.path, g=graph):

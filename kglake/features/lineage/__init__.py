@@ -19,6 +19,7 @@ FEATURE = Feature(
         "why": "Hop TagReason",
     },
     commands={"commands": "lineage impact why run block", "import_commands": "import"},
+    inferences=["nested_tags"],
     checks=["rights"],
     repairs=["rights"],
     migrations=["openlineage.adoption"],

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from difflib import get_close_matches
@@ -24,9 +24,9 @@ from kglake.model.table_writer import TableWriter
 from kglake.store.draft import Draft
 from kglake.store.label_index import name_key
 from kglake.store.marks import Asserted
+from kglake.store.members import Members
 from kglake.store.plan_edges import table_of
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, literal
-from kglake.store.view import reachable
 from kglake.store.vocabulary import KGL, PROV, RDF, RDFS, RUN, SKOS
 
 Policy: TypeAlias = Literal["merge", "override"]
@@ -118,7 +118,7 @@ class _Recorder:
         self._edit, self._draft, self._labels = edit, edit.draft, Labels(edit.claims)
         self.writer, self._tables = PlanWriter(edit), TableWriter(edit)
         self._found: dict[str, Term] = {}
-        self._nested: dict[Term, set[Term]] = {}
+        self._members = Members.of(edit.draft)
 
     def resource(self, ref: str) -> Term:
         """A URL that the catalog does not know is an external dataset or object."""
@@ -142,11 +142,7 @@ class _Recorder:
     def nested(self, given: FieldRef) -> set[Term]:
         """The fields inside a struct or a list, whose values go wherever it goes."""
         end = self.end(given)
-        if isinstance(end, InFlight) or given.name is None:
-            return set()
-        if end not in self._nested:
-            self._nested[end] = set(reachable([end], lambda it: self._draft.objects(it, KGL.hasField))) - {end}
-        return self._nested[end]
+        return set() if isinstance(end, InFlight) else set(self._members.inside(end))
 
     def _says(self, step: Declared) -> tuple[Pair, ...]:
         tag, key = self._labels.tag, self._labels.key
@@ -171,8 +167,6 @@ class _Recorder:
             )
             about = each.keeps_properties, each.description, each.stage, self._says(each)
             steps.append(PlanStep(each.name, each.kind, inputs, outputs, indirect, *about))
-            if outputs and (nested := {it for given in each.inputs for it in self.nested(given)}):
-                steps.append(replace(steps[-1], inputs=tuple(nested), indirect=(), keeps_properties=False))
             tables = {
                 table
                 for end in inputs
@@ -266,6 +260,7 @@ def record_run(
             writer.touches(run, annotated.difference(edit.draft.objects(run, PROV.generated)), ())
             if steps:
                 writer.follow(run, [plan := writer.plan(job, steps)])
+                writer.confirm(plan, replaces=policy == "override")
                 recorder.override(job, plan, written if policy == "override" else set())
         writer.finish()
         adopt_named(edit)

@@ -9,7 +9,7 @@ from kglake.kernel.operation import PAGE_SIZE, Outcome, Page, Session, check_lim
 from kglake.model.concepts import concept_of, find_concept
 from kglake.model.labels import Labels, label_of
 from kglake.model.names import remove_named, require_some
-from kglake.model.refs import ref_of, resolve
+from kglake.model.refs import ref_of, resolve_even_gone
 from kglake.store.terms import DEFAULT_GRAPH, text_of
 from kglake.store.view import reachable
 from kglake.store.vocabulary import KGL, NEVER_TAGS, SKOS
@@ -30,7 +30,7 @@ def add_tags(session: Session, ref: str, *tags: str) -> Outcome:
     """Assign tags to a resource. A tag is made when it is first named."""
     require_some(tags, "tag")
     with session.edit() as edit:
-        resource, labels = resolve(edit.draft, ref), Labels(edit.claims)
+        resource, labels = resolve_even_gone(edit.draft, ref), Labels(edit.claims)
         edit.claims.add([(resource, KGL.tag, labels.tag(tag), DEFAULT_GRAPH) for tag in tags])
         return edit.commit(f"Tag {ref_of(edit.draft, resource)}: {', '.join(tags)}")
 
@@ -40,7 +40,7 @@ def remove_tags(session: Session, ref: str, *tags: str) -> Outcome:
     """Take tags off a resource, whoever assigned them. A tags file that had them does not put them back."""
     require_some(tags, "tag")
     with session.edit() as edit:
-        resource = resolve(edit.draft, ref)
+        resource = resolve_even_gone(edit.draft, ref)
         remove_named(edit, resource, KGL.tag, tags, "tag")
         return edit.commit(f"Untag {ref_of(edit.draft, resource)}: {', '.join(tags)}")
 

@@ -42,11 +42,11 @@ def _find(session: Session, edit: Edit, ref: str, rights: str) -> Term:
 
 
 def _done(session: Session, edit: Edit, writer: ManagedFiles, file: Term, action: str, message: str) -> File:
-    facts = Facts(edit.draft, file)
+    facts, warnings = Facts(edit.draft, file), tuple[str, ...]()
     if edit.draft:
         writer.log(file, action)
-        writer.commit(message, [file])
-    return as_seen(session, file, facts.get(KGL.path), facts.get(KGL.status))
+        warnings = writer.commit(message, [file])
+    return as_seen(session, file, facts.get(KGL.path), facts.get(KGL.status), warnings)
 
 
 @operation("POST", "/files/delete")
@@ -64,9 +64,8 @@ def delete(session: Session, ref: str) -> File:
         unplace(edit.draft, [file, *edit.draft.base.subjects(DCT.isPartOf, file)])
         deleted = _done(session, edit, writer, file, "delete", f"Delete {path}")
     if location and not store.owns(location):
-        return replace(
-            deleted, warnings=("The content stays, since the home that this one was restored from owns it.",)
-        )
+        note = "The content stays, since the home that this one was restored from owns it."
+        return replace(deleted, warnings=(note, *deleted.warnings))
     return deleted
 
 
@@ -170,9 +169,9 @@ def restore(session: Session, ref: str) -> File:
             writer.put(file, place, name, savepoint)
             writer.say(file, [(KGL.status, literal("stored"))], [PROV.specializationOf])
             writer.log(file, "restore")
-            writer.commit(f"Restore {old_path}", [file])
+            warnings = writer.commit(f"Restore {old_path}", [file])
     if is_free:
-        return as_seen(session, file, path, "stored")
+        return as_seen(session, file, path, "stored", warnings)
     _, facts, stream = open_content(session, text_of(file))
     order = Order.of([name], place.path, facts.properties(), None, savepoint, "archive", None)
     with stream:

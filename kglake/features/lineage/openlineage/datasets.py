@@ -9,13 +9,14 @@ from copy import copy
 from kglake.access.holds import own_guard
 from kglake.access.likeness import lineage
 from kglake.errors import InvalidInputError
-from kglake.features.lineage.openlineage.facets import statements
+from kglake.features.lineage.openlineage.drops import UNLISTED, Drops
+from kglake.features.lineage.openlineage.facets import OF_DATASETS, OF_QUERIES, statements
 from kglake.features.lineage.openlineage.notes import OL, Note, Notes
-from kglake.features.lineage.openlineage.overwrites import OVERWRITTEN, Overwrites
+from kglake.features.lineage.openlineage.overwrites import OVERWRITTEN, PART, Overwrites
 from kglake.kernel.operation import Edit
 from kglake.model.labels import Labels, label_of
 from kglake.model.locations import cataloged, externals_at
-from kglake.model.plans import End, InFlight, PlanStep, PlanWriter
+from kglake.model.plans import PlanWriter, steps_of
 from kglake.model.refs import Resolver, fold, name_of, ref_of
 from kglake.model.table_writer import TableWriter
 from kglake.model.tables import Table, fields_of
@@ -25,17 +26,15 @@ from kglake.store.claims import PEOPLE
 from kglake.store.literals import normalise
 from kglake.store.marks import Asserted
 from kglake.store.plan_edges import EDGES, LINEAGE_ORIGIN
-from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Pair, Quad, Term, decode, literal, text_of
-from kglake.store.view import View
+from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, literal
 from kglake.store.vocabulary import DCT, EXTERNAL, GUARDS_GRAPH, KGL, ORIGIN, PROP, PROV, RDF, RDFS, RUN
 
 _ORIGIN = ORIGIN["openlineage"]
 _STRUCTURE = frozenset({
     RDF.type, KGL.path, KGL.name, KGL.hasField, KGL.position, KGL.dataType, KGL.nativeType, KGL.namespace, OL.alias,
-    KGL.placeholderIn, KGL.address, KGL.sqlName, KGL.sourceName, DCT.isPartOf,
+    KGL.placeholderIn, KGL.address, KGL.sqlName, KGL.sourceName, DCT.isPartOf, KGL.gone,
 })  # fmt: skip
 _ENDS = frozenset({KGL.input, KGL.indirectInput, KGL.output})
-_NOT_SAID = frozenset({RDF.type, RDFS.label, KGL.inPlan, KGL.derivedFrom, KGL.copiedFrom, KGL.influencedBy})
 
 
 def _is_folder_link(quad: Quad) -> bool:
@@ -55,6 +54,7 @@ class Datasets:
         self.notes, self.plans, self._labels = Notes(edit), PlanWriter(edit), Labels(edit.claims, observed=True)
         self.overwrites = Overwrites(edit, self.notes, self.plans, spare_inputs=spare_inputs)
         self.writer, self._spare_inputs = TableWriter(edit), spare_inputs
+        self.drops = Drops(edit, self.notes, self.writer)
 
     def _say(self, subject: Term, pairs: Iterable[Pair]) -> None:
         self._claims.add([quad for p, o in pairs if not self._view.has(*(quad := (subject, p, o, DEFAULT_GRAPH)))])
@@ -82,8 +82,9 @@ class Datasets:
     def describe(self, subject: Term, offered: Mapping[str, Note]) -> None:
         """Take the facets of a dataset, job or run that are newer than those it has."""
         before = self._facets(subject)
-        for name, note in offered.items():
-            self.notes.offer(subject, name, note)
+        self.drops.review(subject, offered)
+        for name in offered.keys() - {UNLISTED}:
+            self.notes.offer(subject, name, offered[name])
         if (after := self._facets(subject)) != before:
             self._restate(subject, before, after)
         if "tags" in offered and self._edit.authors.has_accounts:  # even those that it has count as this account's too
@@ -102,7 +103,11 @@ class Datasets:
             self._claims.annotate(_ORIGIN, target, sorted(quad[1:3] for quad in quads))
 
     def _facets(self, subject: Term) -> dict[str, object]:
-        return {name: note.content for name, note in self.notes.of(subject).items() if name != OVERWRITTEN}
+        return {
+            name: note.content
+            for name, note in self.notes.of(subject).items()
+            if name in OF_DATASETS or name in OF_QUERIES
+        }
 
     def _described(self, subject: Term, name: str) -> Term | None:
         if not name:
@@ -199,7 +204,7 @@ class Datasets:
             target, (url for url, it in found.items() if key_of(url) != own and not (it and it.table == target))
         )
         if any(each and each.is_part for each in found.values()):
-            notes.pop(OVERWRITTEN, None)
+            notes = {name: note for name, note in notes.items() if not name.startswith((OVERWRITTEN, PART))}
         self.describe(target, notes)
         for run in view.subjects(PROV.generated, target):
             self.overwrites.review(run)
@@ -255,7 +260,7 @@ class Datasets:
         view, new, superseded = self._view, {}, list[Pair]()
         for plan in view.objects(follower, KGL.followed):
             owner = pipeline or view.object(plan, KGL.pipeline) or follower
-            new[plan] = self.plans.plan(owner, _steps_of(view, plan, moved))
+            new[plan] = self.plans.plan(owner, steps_of(view, plan, moved))
             superseded += [(new[plan], moved.get(each, each)) for each in view.objects(plan, KGL.supersededFor)]
         self.plans.follow(follower, sorted(set(new.values())))
         self.overwrites.review(follower)
@@ -268,32 +273,5 @@ class Datasets:
     def finish(self) -> None:
         self.overwrites.finish()
         self.plans.finish()
+        self.drops.finish()
         self._labels.tidy()
-
-
-def _steps_of(view: View, plan: Term, moved: Mapping[Term, Term]) -> list[PlanStep]:
-    """The steps of a stored plan, with the ends that have `moved` in their new places.
-
-    A plan's IRI comes from its content, so a plan with other ends or another pipeline is a new one.
-    """
-    inside = f"{plan[:-1]}/"
-
-    def end(term: Term) -> End:
-        if term.startswith(inside):
-            return InFlight(*map(decode, term[len(inside) : -1].split("/")))
-        return moved.get(term, term)
-
-    steps = []
-    for part in view.subjects(KGL.inPlan, plan):
-        facts = view.describe(part)
-        if KGL.Operation not in facts[RDF.type]:
-            continue
-        name, kind, description, stage = (
-            text_of(min(facts[p], default=EMPTY)) for p in (RDFS.label, KGL.operationKind, RDFS.comment, KGL.stage)
-        )
-        inputs, outputs, indirect = (tuple(map(end, facts[p])) for p in (KGL.input, KGL.output, KGL.indirectInput))
-        said = {quad[1:3] for each in facts[KGL.output] if each.startswith(inside) for quad in view.match(each)}
-        says = tuple(pair for pair in said if pair[0] not in _NOT_SAID)
-        keeps = bool(facts[KGL.keptInput])
-        steps.append(PlanStep(name, kind, inputs, outputs, indirect, keeps, description or None, stage or None, says))
-    return steps

@@ -195,7 +195,9 @@ def statements(facets: Mapping[str, Any], labels: Labels, *, is_external: bool) 
                 said[""] += [(KGL.owner, labels.owner(_label(owner.name))) for owner in facet.owners]
             case Tags():
                 for tag in facet.tags:
-                    text = tag.key if str(tag.value).lower() in ("", "true") else f"{tag.key}:{tag.value}"
+                    # Airflow sends each of a DAG's tags with the same word as its key and its value.
+                    is_word = str(tag.value).strip().casefold() in ("", "true", tag.key.strip().casefold())
+                    text = tag.key if is_word else f"{tag.key}:{tag.value}"
                     said[tag.field].append((KGL.tag, labels.tag(_label(text))))
             case Statistics():
                 values = facet.model_dump(by_alias=True)

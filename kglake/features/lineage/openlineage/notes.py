@@ -48,11 +48,13 @@ class Notes:
             return self._edit.draft.has(held.plan, KGL.lostEnds)
         return not held or note.rank > held.rank or _is_misdated(held, note)
 
-    def put(self, subject: Term, name: str, note: Note) -> None:
-        held = self.of(subject).get(name)
+    def put(self, subject: Term, name: str, note: Note | None) -> None:
+        """None takes it away."""
+        held = self.of(subject).pop(name, None)
         if held != note:
             self._edit.claims.remove([(subject, OL.note, _text(name, held), DEFAULT_GRAPH)] if held else [], veto=False)
-            self._edit.claims.add([(subject, OL.note, _text(name, note), DEFAULT_GRAPH)])
+            self._edit.claims.add([(subject, OL.note, _text(name, note), DEFAULT_GRAPH)] if note else [])
+        if note:
             self._read[subject][name] = note
 
     def offer(self, subject: Term, name: str, note: Note) -> bool:

@@ -5,9 +5,14 @@ What is retired follows from what is stored, never from the order of events. In 
 
 from __future__ import annotations
 
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime
+from functools import cache
 
 from kglake.features.lineage.openlineage.notes import OL, Note, Notes
+from kglake.features.lineage.openlineage.subsets import WHOLE, Subset
 from kglake.kernel.operation import Edit
 from kglake.model.plans import PlanWriter
 from kglake.model.runs import Run
@@ -18,11 +23,29 @@ from kglake.store.view import View, reachable
 from kglake.store.vocabulary import DCT, EXTERNAL, GUARDS_GRAPH, KGL, PROV, RDF, RUN
 
 OVERWRITTEN = "overwritten"  # the name of a table's note on the last run that overwrote it
+PART = "part "  # starts the name of a table's note on the parts that a run wrote
 _TRUE = literal(True)  # of `OL.replaced`, which marks a table whose last overwrite left none of its earlier data
 
 
 def _next(view: View, table: Term, near: Term, far: Term) -> list[Term]:
     return [each for step in view.subjects(near, table) for each in view.objects(step, far)]
+
+
+class _Parts:
+    """The parts of one table that each run has `written`, and those `replaced`, by one of their conditions."""
+
+    def __init__(self) -> None:
+        self.written = defaultdict[Term, list[Subset]](list)
+        self.replaced = defaultdict[str, list[tuple[Subset, Term]]](list)
+
+    def add(self, run: Term, parts: list[Subset], *, replaces: bool) -> None:
+        self.written[run] += parts or [WHOLE]  # what it wrote may be anywhere
+        for part in parts if replaces else ():
+            self.replaced[min(part)].append((part, run))
+
+    def covering(self, part: Subset) -> list[Term]:
+        """The runs that overwrote it, or a part that it lies within."""
+        return [run for key in sorted(part) for wider, run in self.replaced.get(key, ()) if wider <= part]
 
 
 class Overwrites:
@@ -35,6 +58,11 @@ class Overwrites:
 
     def note(self, table: Term, run: Term, time: str) -> None:
         self._notes.offer(table, OVERWRITTEN, Note(time, RUN(run)))
+
+    def note_parts(self, table: Term, run: Term, parts: Sequence[Subset], *, replaces: bool) -> None:
+        """The run wrote only these parts. With none, it is not known which."""
+        content = [RUN(run), replaces, [sorted(each) for each in parts]]
+        self._notes.put(table, PART + hashlib.sha256(repr(content).encode()).hexdigest()[:16], Note("", content))
 
     def review(self, run: Term) -> None:
         """This run or job has changed, so `finish` looks at what it wrote."""
@@ -55,8 +83,7 @@ class Overwrites:
             open_ones = (each for each in above if each in EXTERNAL and not view.has(each, g=GUARDS_GRAPH))
             tables.update(open_ones if self._spare_inputs else above)
         for table in sorted(tables):
-            if note := self._notes.of(table).get(OVERWRITTEN):
-                self._settle(table, RUN[note.content], datetime.fromisoformat(note.order), changed)
+            self._settle(table, changed)
         self._runs.clear()
 
     def _mark(self, table: Term) -> bool:
@@ -76,45 +103,89 @@ class Overwrites:
         view = self._view
 
         def below(each: Term) -> list[Term]:
-            return _next(view, each, KGL.input, KGL.output) if view.has(each, OL.replaced, _TRUE) else []
+            is_passed = each == table or view.has(each, OL.replaced, _TRUE)
+            return _next(view, each, KGL.input, KGL.output) if is_passed else []
 
-        return all(view.has(each, OL.replaced, _TRUE) for each in reachable([table], below))
+        return all(view.has(each, OL.replaced, _TRUE) for each in reachable(below(table), below))
 
-    def _settle(self, table: Term, run: Term, time: datetime, changed: set[Term]) -> None:
-        view = self._view
+    def _settle(self, table: Term, changed: set[Term]) -> None:
+        view, note = self._view, self._notes.of(table).get(OVERWRITTEN)
+        if not ((parts := self._parts(table)).replaced or note):
+            return
         plans = set(_next(view, table, KGL.output, KGL.inPlan))
-        own = plans.intersection(view.objects(run, KGL.followed))
-        others = plans - own
-        replaces = bool(own and others) and self._leaves_no_trace(table)
-        # A run that says nothing of columns leaves what is known of them.
-        replaces_fields = replaces and any(map(self._has_fields, own))
+        has_fields = cache(self._has_fields)
+
+        @cache
+        def own(run: Term) -> set[Term]:
+            return plans.intersection(view.objects(run, KGL.followed))
+
+        @cache
+        def leaves_no_trace() -> bool:
+            return self._leaves_no_trace(table)
+
+        def outdoes(run: Term, plan: Term) -> bool:
+            """A run that says nothing of columns leaves what is known of them."""
+            is_other = bool(own(run)) and plan not in own(run)
+            return is_other and (not has_fields(plan) or any(map(has_fields, own(run)))) and leaves_no_trace()
+
+        def replacers(plan: Term, was_retired: bool) -> set[Term]:
+            """The later runs that replaced all that the plan's runs wrote, or none."""
+            last = RUN[note.content] if note and view.has(table, OL.replaced, _TRUE) else None
+            last = last if last and outdoes(last, plan) else None
+            if last and was_retired and plan not in changed and not parts.replaced:  # the time only moves on
+                return {last}
+            found = set()
+            for run in sorted(view.subjects(KGL.followed, plan), reverse=True):
+                if not (ended := self._ended(run, table)):
+                    return set()
+                if note and last and ended < datetime.fromisoformat(note.order):
+                    found.add(last)
+                    continue
+                for part in parts.written.get(run) or [WHOLE]:
+                    later = (it for it in parts.covering(part) if ended < (self._ended(it, table) or ended))
+                    if not (by := next((it for it in later if self._is_fresh(it, table) and outdoes(it, plan)), None)):
+                        return set()
+                    found.add(by)
+            return found
+
         for plan in sorted(plans):
             quad = (plan, KGL.supersededFor, table, DEFAULT_GRAPH)
             was_retired = view.has(*quad)
-            is_retired = replaces and plan in others and (replaces_fields or not self._has_fields(plan))
-            if is_retired and (plan in changed or not was_retired):  # the time only moves on
-                is_retired = all(self._ended_before(each, table, time) for each in view.subjects(KGL.followed, plan))
-            if is_retired != was_retired and any(view.has(each, OL.note) for each in view.subjects(KGL.followed, plan)):
-                if is_retired and not (self._authors.has_recorded(run) and self._authors.may_change_plan(plan)):
-                    if self._authors.has_recorded(run):  # or else it waits for the next event of that run's account
+            runs = replacers(plan, was_retired)
+            if bool(runs) != was_retired and any(view.has(each, OL.note) for each in view.subjects(KGL.followed, plan)):
+                is_ours = all(map(self._authors.has_recorded, runs))
+                if runs and not (is_ours and self._authors.may_change_plan(plan)):
+                    if is_ours:  # or else it waits for the next event of that run's account
                         self._plans.spare(plan)
                     continue
                 self._plans.supersede(plan, table)  # either way, its edges are worked out again
-                self._claims.remove([] if is_retired else [quad], veto=False)
+                self._claims.remove([] if runs else [quad], veto=False)
+
+    def _parts(self, table: Term) -> _Parts:
+        found = _Parts()
+        for name, note in sorted(self._notes.of(table).items()):
+            if name.startswith(PART):
+                id, replaces, parts = note.content
+                found.add(RUN[id], list(map(frozenset, parts)), replaces=replaces)
+        return found
+
+    def _is_fresh(self, run: Term, table: Term) -> bool:
+        """Producers also say OVERWRITE of a run that rewrites what was there."""
+        return self._view.has(run, KGL.runStatus, literal("complete")) and not self._view.has(run, PROV.used, table)
 
     def _replaces_all(self, run: Term, table: Term) -> bool:
-        """Producers also say OVERWRITE of a run that replaces one partition, or that rewrites what was there."""
+        """Producers also say OVERWRITE of a run that replaces one partition, and not all of them say which."""
         view = self._view
         return (
-            view.has(run, KGL.runStatus, literal("complete"))
-            and not view.has(run, PROV.used, table)
+            self._is_fresh(run, table)
+            and run not in self._parts(table).written
             and not any(view.has(each, RDF.type, KGL.Partition) for each in view.subjects(DCT.isPartOf, table))
         )
 
     def _has_fields(self, plan: Term) -> bool:
         return any(table_of(self._view, each) != each for each in self._plans.outputs(plan))
 
-    def _ended_before(self, run: Term, table: Term, time: datetime) -> bool:
-        view = self._view
-        found = Run.read(view, run)
-        return table in found.generated and view.has(run, OL.note) and found.ended is not None and found.ended < time
+    def _ended(self, run: Term, table: Term) -> datetime | None:
+        """If it is a run from events that wrote the table."""
+        found = Run.read(self._view, run)
+        return found.ended if table in found.generated and self._view.has(run, OL.note) else None

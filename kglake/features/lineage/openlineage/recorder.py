@@ -14,6 +14,7 @@ from kglake.features.lineage.openlineage.datasets import Datasets
 from kglake.features.lineage.openlineage.events import Dataset, Event, M, Named, Part, Run, checked
 from kglake.features.lineage.openlineage.notes import Note
 from kglake.features.lineage.openlineage.steps import DECLARED, steps_into
+from kglake.features.lineage.openlineage.subsets import WHOLE, parts_in
 from kglake.kernel.operation import Edit
 from kglake.model.labels import LONGEST_TEXT
 from kglake.model.locations import is_part
@@ -190,12 +191,28 @@ class Recorder:
         if (after := {note.plan for note in notes.of(follower).values()}) != before:
             others = set(self._draft.objects(follower, KGL.followed)) - before
             self._plans.follow(follower, sorted(filter(None, after | others)))
+            for plan in filter(None, after - before if event.run else ()):
+                self._plans.confirm(plan)
 
     def _note_overwrites(self, event: Event, run: Term) -> None:
-        for output in event.outputs if event.event_type == "COMPLETE" else ():
-            change = self._facet(output.facets, "lifecycleStateChange", facets.Lifecycle)
-            if change and change.lifecycle_state_change.upper() in _EMPTYING and not is_part(self._draft, _url(output)):
-                self._datasets.overwrites.note(self._datasets.find(_url(output)), run, event.time)
+        overwrites = self._datasets.overwrites
+        for output in event.outputs:
+            url, change = _url(output), self._facet(output.facets, "lifecycleStateChange", facets.Lifecycle)
+            table, is_complete = self._datasets.find(url), event.event_type == "COMPLETE"
+            replaces = bool(is_complete and change and change.lifecycle_state_change.upper() in _EMPTYING)
+            subset = (output.facets | output.output_facets).get("subset")
+            parts = [WHOLE] if subset is None or _is_deleted(subset) else parts_in(subset, url)
+            self._datasets.drops.write(table)
+            if parts is None:
+                self._edit.warnings.append(
+                    f"The subset of {url} names no part that is understood, so it replaces none."
+                )
+            if not (replaces or parts != [WHOLE]) or is_part(self._draft, url):
+                continue
+            if not parts or WHOLE not in parts:
+                overwrites.note_parts(table, run, parts or [], replaces=replaces)
+            elif replaces:
+                overwrites.note(table, run, event.time)
 
     def _put_plan(self, follower: Term, name: str, note: Note, steps: Sequence[PlanStep]) -> None:
         plan = self._plans.plan(self._owner(follower), steps) if steps else None
