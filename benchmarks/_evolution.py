@@ -54,6 +54,14 @@ class Source:
         self.triples |= {triple for role in self.roles for triple in ((role, TYPE, ROLE), (role, RANGE, "<urn:s:A>"))}
         for instance in self.instances:
             self.triples |= {(instance, TYPE, self._any(CLASS)), *(self._fact(instance) for _ in range(5))}
+        self._first = set(self.triples), list(self.roles)
+
+    def restore(self):
+        """Gives the triples that come back."""
+        back = self._first[0] - self.triples
+        self.triples |= back
+        self.roles = sorted({*self.roles, *self._first[1]})
+        return back
 
     def _any(self, kind):
         return self.rng.choice(sorted(s for s, p, o in self.triples if (p, o) == (TYPE, kind)))
@@ -106,11 +114,25 @@ class Source:
             if kind != "delete":
                 self.triples |= {tuple(new if term == old else term for term in triple) for triple in about}
 
+    def _last_values_event(self):
+        """A role loses all its values, or a concept its instances or their values of a role. Declarations stay."""
+        rng, role, concept = self.rng, self.rng.choice([*self.roles, LABEL]), self._any(CLASS)
+        members = {s for s, p, o in self.triples if (p, o) == (TYPE, concept)}
+        self.triples -= rng.choice(
+            [
+                {triple for triple in self.triples if triple[1] == role},
+                {(each, TYPE, concept) for each in members},
+                {triple for triple in self.triples if triple[0] in members and triple[1] == role},
+            ]
+        )
+
     def change(self, events=5):
-        """One event in five is on the schema. Gives what went and what came."""
+        """Gives what went and came. One event in five is on the schema, and one change in five removes last values."""
         before = set(self.triples)
         for _ in range(events):
             self._schema_event() if self.rng.random() < 0.2 else self._instance_event()
+        if self.rng.random() < 0.2:
+            self._last_values_event()
         return before - self.triples, self.triples - before
 
 
@@ -135,6 +157,11 @@ def _graphs(lake, name):
 def _rebuilt(lake):
     design = yaml.load(lake.warehouses.design("kept"), yaml.BaseLoader) | {"warehouse": "anew"}
     queries = {name: need["query"] for name, need in design.pop("requirements").items()}
+    # A filter or a join that has lost its attribute keeps no records, and a new design may not have one.
+    for name, attribute in (("long-works", "n"), ("scholars", "w:at")):
+        steps = design.get("processes", {}).get(name, [])
+        if steps and not any(attribute in step.get("retrieve", ()) for step in steps):
+            del design["processes"][name]
     lake.warehouses.define(io.BytesIO(yaml.dump(design, sort_keys=False).encode()))
     dataset = "PREFIX w: <urn:w:> SELECT * FROM <urn:kglake:warehouse:anew>"
     answers = {name: Counter(lake.query(text.replace("SELECT *", dataset)).rows) for name, text in queries.items()}
@@ -199,7 +226,9 @@ class Score:
 
 
 def follow(lake, seed, changesets, *, by_name=False):
-    """Yields, for each changeset: whether the warehouses are equal, what changed, and what each method predicted."""
+    """Yields, for each changeset: whether the warehouses are equal, what changed, what each method predicted, and
+    for each requirement that was emptied whether it was told as such. The predictions are those of a preview.
+    """
     source = Source(seed)
     lake.changesets.apply(patch(set(), source.triples), source="web")
     lake.warehouses.define(io.BytesIO(DESIGN.encode()))
@@ -207,9 +236,34 @@ def follow(lake, seed, changesets, *, by_name=False):
     for _ in range(changesets):
         removed, added = source.change()
         theirs = _by_name(lake, removed, added) if by_name else set()
-        reports = lake.changesets.apply(patch(removed, added), source="web").warehouses
+        (preview,) = lake.changesets.apply(patch(removed, added), source="web", dry_run=True).warehouses
+        (report,) = lake.changesets.apply(patch(removed, added), source="web").warehouses
+        unreviewed = {each.requirement: each.rows for each in lake.warehouses.check("kept").requirements}
         while waiting := lake.warehouses.reviews("kept"):  # one approval can end another review
             lake.warehouses.approve("kept", waiting[0].id)
         earlier, rebuilt = rebuilt, _rebuilt(lake)
-        ours = _elements(each for report in reports for each in report.affected)
-        yield _graphs(lake, "kept") == rebuilt[0], _differences(earlier, rebuilt), ours, theirs
+        emptied = [name for name, rows in rebuilt[1].items() if earlier[1][name] and not rows]
+        told = [unreviewed[name] and _is_told(lake, name, preview, report) for name in emptied]
+        is_equal = _graphs(lake, "kept") == rebuilt[0]
+        yield is_equal, _differences(earlier, rebuilt), _elements(preview.affected), theirs, told
+        if emptied:  # approvals take terms out of the design, and soon little would be left to affect
+            _read_again(lake, source)
+            rebuilt = _rebuilt(lake)
+
+
+def _is_told(lake, name, *reports):
+    """As breaking in each report, and as satisfied nowhere."""
+    checks = [each for report in (*reports, lake.warehouses.check("kept")) for each in report.requirements]
+    return not any(each.satisfied for each in checks if each.requirement == name) and all(
+        report.severity == "breaking"
+        and [each.severity for each in report.affected if (each.kind, each.name) == ("requirement", name)]
+        == ["breaking"]
+        for report in reports
+    )
+
+
+def _read_again(lake, source):
+    """The source gets back the triples that it started with, and the warehouse its first design."""
+    lake.changesets.apply(patch(set(), source.restore()), source="web", again=True, sync=False)
+    lake.warehouses.remove("kept")
+    lake.warehouses.define(io.BytesIO(DESIGN.encode()))

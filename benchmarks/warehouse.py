@@ -88,11 +88,12 @@ def speed():
 
 
 def accuracy(seeds=(1,), changesets=60):
-    ours, theirs, unequal = Score(), Score(), 0
+    ours, theirs, unequal, emptied = Score(), Score(), 0, []
     for seed in seeds:
         with Lake.temporary() as lake:
-            for is_equal, changed, predicted, by_name in follow(lake, seed, changesets, by_name=True):
+            for is_equal, changed, predicted, by_name, told in follow(lake, seed, changesets, by_name=True):
                 unequal += not is_equal
+                emptied += told
                 ours.add(changed, predicted)
                 theirs.add(changed, by_name)
     print(f"{len(seeds) * changesets} changesets: the warehouse differed from a rebuilt one after {unequal}")
@@ -102,7 +103,11 @@ def accuracy(seeds=(1,), changesets=60):
             for it in (ours, theirs)
         )
         print(f"{kind}, {changed} changed: " + "; by name: ".join(said))
-    return not unequal and ours.both == ours.changed
+    is_precise = ours.both["requirement"] >= 0.9 * ours.predicted["requirement"]
+    print(f"Precision for requirements is at least 90% ({verdict(is_precise)})")
+    told = sum(map(bool, emptied))
+    print(f"Of {len(emptied)} emptied answers, {told} were called breaking and waited ({verdict(all(emptied))})")
+    return not unequal and ours.both == ours.changed and is_precise and all(emptied)
 
 
 if __name__ == "__main__":

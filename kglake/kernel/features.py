@@ -13,7 +13,7 @@ from typing import Literal, TypeAlias
 _PACKAGE = "kglake.features"
 
 Kind: TypeAlias = Literal[
-    "calls", "values", "commands", "settings", "pages", "checks", "repairs", "inferences", "migrations"
+    "calls", "values", "commands", "settings", "pages", "checks", "repairs", "inferences", "migrations", "notices"
 ]
 
 
@@ -29,6 +29,7 @@ class Feature:
     `check(change)`, which raises to stop an ordinary account's `Proposal`. One in `repairs` has `repair(draft)`, which
     puts back what a revert, or an account's record of lineage, must not take away. One in `inferences` is a
     `FeatureRule`. One in `migrations` has `migrate(edit)`, its part in opening a home of an earlier format.
+    One in `notices` has `notices(session, commit)`, which gives warnings about a scan or an edit that was stored.
     """
 
     def __init__(
@@ -43,6 +44,7 @@ class Feature:
         repairs: Iterable[str] = (),
         inferences: Iterable[str] = (),
         migrations: Iterable[str] = (),
+        notices: Iterable[str] = (),
     ) -> None:
         self.parts: dict[Kind, Mapping[str, str]] = {
             "calls": calls or {},
@@ -54,6 +56,7 @@ class Feature:
             "repairs": {each: each for each in repairs},
             "inferences": {each: each for each in inferences},
             "migrations": {each: each for each in migrations},
+            "notices": {each: each for each in notices},
         }
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import shutil
 from contextlib import contextmanager
 from datetime import UTC, date, datetime
 
@@ -117,11 +118,13 @@ def test_new_rows_are_read_and_new_columns_ask_for_a_scan(session, files):
             rows(session, "lake/changing.csv", "a")
 
 
-def test_a_server_reads_only_allowed_locations(files):
+def test_a_server_reads_only_allowed_or_offered_locations(files):
     with (
         session_of(files.path.parent / "home", files.path / "sales") as session,
         session.service.serve("http://127.0.0.1:1"),
     ):
         assert len(rows(session, "lake/sales", "n")) == 2
+        assert rows(session, "lake/us.csv", "n")
+        shutil.rmtree(session.tenant.home.cache / "offered")
         with pytest.raises(RefusedError, match="--allow-location"):
             rows(session, "lake/us.csv", "n")

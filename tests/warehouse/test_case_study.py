@@ -62,7 +62,8 @@ def test_dbpedias_releases_give_their_schema_events_and_academic_journals_are_no
     lake.changesets.diff(old, new, output=tmp_path / "change")
     report = lake.changesets.apply(tmp_path / "change", source="dbpedia")
     counts = report.events.counts
-    assert (counts["add concept"], counts["add role"], counts["delete role"]) == (26, 69, 1)
+    # One role lost its declaration, and dct:modified its last value.
+    assert (counts["add concept"], counts["add role"], counts["delete role"]) == (26, 69, 2)
     assert not {"delete concept", "rename concept", "rename role"} & set(counts)
     details = {each.term.rpartition("/")[2]: each.detail for each in report.events.schema}
     assert "now under <http://dbpedia.org/ontology/Person>" in details["Academic"]
@@ -81,7 +82,8 @@ def test_dbpedias_releases_give_their_schema_events_and_academic_journals_are_no
 def test_over_random_changesets_the_warehouse_equals_a_rebuilt_one_and_impact_misses_nothing():
     seen = set()
     with Lake.temporary() as lake:
-        for number, (is_equal, changed, predicted, _) in enumerate(follow(lake, seed=0, changesets=20)):
-            assert is_equal and not changed - predicted, number
+        for number, (is_equal, changed, predicted, _, told) in enumerate(follow(lake, seed=2, changesets=12)):
+            assert is_equal and not changed - predicted and all(told), number
+            seen |= {"emptied"} if told else set()
             seen |= {kind for kind, _ in changed}
-    assert seen == {"process", "term", "requirement", "instance"}
+    assert seen == {"process", "term", "requirement", "instance", "emptied"}

@@ -86,7 +86,7 @@ processes:
     assert change(lake, ":a s:alias :z").runs[-1].process == "a-count" and rows(lake, "?a w:count ?n") == ["all 1"]
     assert "an id must be one IRI" in change(lake, ":a s:alias 'text'").runs[0].error
     assert states(lake) == {"aliases": "failed"} and rows(lake, "?x a w:Alias") == ["z"]
-    change(lake, remove=":a s:alias :z, 'text'")
+    change(lake, ":ann s:alias :y", ":a s:alias :z, 'text'")
     lake.update("INSERT DATA { GRAPH <urn:kglake:warehouse:dw> { <urn:i:stray> a <urn:w:Alias> } }")
     lake.warehouses.run("dw")
     assert states(lake) == {} and rows(lake, "?x a w:Alias") == [] and lake.check().ok

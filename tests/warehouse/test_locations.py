@@ -89,3 +89,24 @@ def test_a_revert_does_not_pass_off_a_loaded_location_as_a_scans(lake, places, t
     lake.ingest(places[0])
     lake.revert(edit.commit, force=True)
     assert "not from a scan" in run_warehouse(lake, tmp_path, "lake/t.csv")
+
+
+def test_a_plain_server_reads_what_was_scanned_and_only_as_it_was(places, tmp_path, serve):
+    with Lake.connect(serve().url) as lake:
+        lake.ingest(places[0])
+        assert run_warehouse(lake, tmp_path, "lake/parts") is None and "lake-word" in str(dumped(lake))
+        Folder(places[0]).write("t.csv", "id,word\n1,private-word\n")
+        lake.warehouses.remove("dw")
+        assert "has changed since it was scanned" in run_warehouse(lake, tmp_path, "lake/t.csv")
+
+
+def test_an_admin_can_use_what_the_operator_scanned_and_nothing_else(team, places, tmp_path):
+    team.operator.ingest(places[0])
+    team.admin.ingest(places[1])
+    assert "--allow-location" in run_warehouse(team.admin, tmp_path, "private/t.csv")
+    assert run_warehouse(team.admin, tmp_path, "lake/t.csv") is None
+    Folder(places[0]).write("t.csv", "id\n1\n")
+    assert "This breaks the warehouse dw" in team.admin.ingest(places[0]).warnings[-1]
+    team.admin.forget("private")
+    team.admin.ingest(places[1], name="lake", force=True)
+    assert "--allow-location" in team.admin.warehouses.run("dw").runs[0].error

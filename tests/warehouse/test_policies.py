@@ -77,7 +77,8 @@ def test_a_new_concept_calls_for_a_redesign_and_a_near_name_is_suggested(lake, d
     ],
 )
 def test_an_event_on_an_instance_runs_only_its_processes(lake, dw, add, remove, action, credits):
-    report = change(lake, add, remove)
+    change(lake, ":kim a s:Book ; s:author :rudyard")
+    report, credits = change(lake, add, remove), [*credits, "rudyard kim"]
     assert [each[:3] for each in events(report)] == [(action, "instance", "s:Work")]
     assert [run.process for run in report.runs] == ["works"] and rows(lake, "?work w:by ?who") == credits
     assert "people" not in names(report.affected, "requirement") and not report.reviews
@@ -103,8 +104,10 @@ def test_a_renamed_concept_or_role_is_updated_in_the_traces(lake, dw):
 
 def test_a_concept_that_moves_out_of_the_hierarchy_is_breaking_and_its_instances_go(lake, dw):
     report = change(lake, "s:Book rdfs:subClassOf s:Pet", "s:Book rdfs:subClassOf s:Work")
-    assert events(report) == [("modify", "concept", "s:Book", "breaking")] and rows(lake, "?x a w:Thing") == []
-    assert report.events[0].detail == "no longer under s:Work; now under s:Pet"
+    assert events(report) == [("modify", "concept", "s:Book", "breaking")] and rows(lake, "?x a w:Thing") == ["emma"]
+    assert report.events[0].detail == "no longer under s:Work; now under s:Pet; it would empty credits, things"
+    dw.approve("dw", 1)
+    assert rows(lake, "?x a w:Thing") == []
     assert names(report.affected, "instance") == ["i:emma"]
 
 
@@ -161,7 +164,10 @@ def test_a_rejection_keeps_the_data_and_pauses_the_process_until_it_is_run(lake,
     assert (names(tried.affected, "process"), tried.commits) == (["people"], ())
     change(lake, ":joe a s:Person")
     assert states(lake) == {"people": "paused"} and rows(lake, "?x a w:Person") == ["jane"]
-    dw.run("dw", "people")
+    for processes in ([], ["people"]):
+        with pytest.raises(ConflictError, match=r"review 1 was rejected.*--force"):
+            dw.run("dw", *processes)
+    dw.run("dw", "people", force=True)
     assert states(lake) == {} and rows(lake, "?x a w:Person") == ["joe"]
 
 
@@ -185,6 +191,7 @@ def test_policies_can_be_overridden(lake, dw):
     define(lake, f"{DESIGN}policies: {rules}")
     assert not change(lake, ":joe a s:Person").runs and states(lake) == {"people": "stale"}
     assert change(lake, remove="s:author a owl:ObjectProperty ; rdfs:range s:Person").runs[0].removed == 1
+    change(lake, ":kim a s:Book")
     assert change(lake, remove=":emma a s:Book").reviews[0].policy == "ON delete TO instance THEN validate, run"
     with pytest.raises(InvalidInputError, match=r"line \d+: after add to instance, the actions can be"):
         define(lake, f"{DESIGN}policies: [ON add TO instance THEN remove]")

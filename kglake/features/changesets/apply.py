@@ -202,12 +202,15 @@ def apply_changesets(
         with session.edit() as edit:
             application.rehearse(edit, changesets, files)
             reaction = react(edit.draft, preview=True)
+        reaction.preview(session, is_stored=False)
     else:
         application.commit(changesets, files)
         with session.read() as view, collector_paused():
             reaction = react(view, preview=not follows)
         if follows:
             reaction.follow(session)
+        else:
+            reaction.preview(session, is_stored=True)
     report = application.report()
     warnings = (*report.warnings, *reaction.warnings)
     return replace(report, warnings=warnings, events=reaction.events, warehouses=tuple(reaction.reports))

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from kglake.cli.output import count, print_json, print_rows, print_table, say, warn
-from kglake.cli.target import dry_run_option, input_file, lake_command, lake_group, open_lake
+from kglake.cli.output import count, print_json, print_rounds, print_rows, print_table, say, warn
+from kglake.cli.target import dry_run_option, every_option, input_file, lake_command, lake_group, open_lake
 from kglake.features.warehouse import printed_reports
 
 if TYPE_CHECKING:
@@ -23,6 +25,8 @@ def _print_report(report: ChangesetReport, dry_run: bool) -> None:
         print_table(("CHANGESET", "COMMIT", "ADDED", "REMOVED", "NOT THERE"), rows)
     done = f"{count(len(report.applied), 'changeset')} to {report.source or 'the catalog'}"
     say(f"Dry run: would apply {done}. Nothing was stored." if dry_run else f"Applied {done}.")
+    if absent := sum(each.absent for each in report.applied):
+        say(f"{count(absent, 'removal')} matched nothing in {report.source or 'the catalog'}.")
     if typed := sum(each.typed for each in report.applied):
         say(f"The endpoint typed {count(typed, 'subject')}.")
     if report.skipped:
@@ -31,6 +35,36 @@ def _print_report(report: ChangesetReport, dry_run: bool) -> None:
         printed_reports.print_events(report.events)
     for each in report.warehouses:
         printed_reports.print_report(each)
+
+
+def _show(report: ChangesetReport, format: str, rejects: str | None, dry_run: bool) -> None:
+    rejected = [f"Skipped {count(len(report.rejects), 'bad line')}. See {rejects}."] * bool(report.rejects)
+    warn([*report.gaps, *report.warnings, *rejected])
+    if format == "json":
+        print_json(report)
+    elif format == "mermaid":
+        printed_reports.print_mermaid(each for warehouse in report.warehouses for each in warehouse.affected)
+    else:
+        _print_report(report, dry_run)
+
+
+def _watch(folders: tuple[str, ...], every: float, format: str, options: dict[str, Any]) -> None:
+    from kglake.features.changesets.arrivals import Arrivals
+    from kglake.kernel.watch import rounds
+
+    lake, arrivals = open_lake(), Arrivals(folders)
+
+    def apply_new() -> ChangesetReport | None:
+        report = lake.changesets.apply(*found, **options) if (found := arrivals.folders()) else None
+        arrivals.done()
+        return report
+
+    def show(report: ChangesetReport | None) -> None:
+        if report and (report.applied or report.warehouses):
+            _show(replace(report, skipped=()), format, options["rejects"], False)
+            sys.stdout.flush()
+
+    print_rounds(f"Watching {', '.join(folders)}.", rounds(apply_new, every), show)
 
 
 @lake_command("apply", changesets)
@@ -45,11 +79,19 @@ def _print_report(report: ChangesetReport, dry_run: bool) -> None:
 @click.option(
     "--no-sync", "sync", flag_value=False, default=True, help="Show the impact on warehouses, and run nothing."
 )
+@click.option("--watch", is_flag=True, help="Go on applying what arrives in the folders, until Ctrl-C.")
+@every_option()
 @dry_run_option
 @printed_reports.breaking_option
 @printed_reports.format_option
 def apply_changesets(
-    paths: tuple[str, ...], fail_on_breaking: bool, format: str, as_json: bool, **options: Any
+    paths: tuple[str, ...],
+    watch: bool,
+    every: float,
+    fail_on_breaking: bool,
+    format: str,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Apply changesets, each as one commit. A second run resumes where the first stopped.
 
@@ -60,15 +102,20 @@ def apply_changesets(
     if bool(paths) == bool(files):
         raise click.UsageError("Give either PATH..., or any of --added, --removed and --modified.")
     options.update(files)
-    report = open_lake().changesets.apply(*map(input_file, paths), **options)
-    rejected = [f"Skipped {count(len(report.rejects), 'bad line')}. See {options['rejects']}."] * bool(report.rejects)
-    warn([*report.gaps, *report.warnings, *rejected])
-    if as_json or format == "json":
-        print_json(report)
-    elif format == "mermaid":
-        printed_reports.print_mermaid(each for warehouse in report.warehouses for each in warehouse.affected)
-    else:
-        _print_report(report, options["dry_run"])
+    format = "json" if as_json else format
+    if watch:
+        if options["dry_run"] or options["again"] or fail_on_breaking:
+            raise click.UsageError("--watch goes with none of --dry-run, --again and --fail-on-breaking.")
+        if not paths or not all(os.path.isdir(os.path.expanduser(each)) for each in paths):
+            raise click.UsageError("--watch follows folders. Give each PATH as a folder that exists.")
+        _watch(paths, every, format, options)
+        return
+    lake = open_lake()
+    report = lake.changesets.apply(*map(input_file, paths), **options)
+    if fail_on_breaking and not options["sync"] and not options["dry_run"]:
+        tried = (lake.warehouses.impact(it.warehouse) if it.is_untried else it for it in report.warehouses)
+        report = replace(report, warehouses=tuple(tried))
+    _show(report, format, options["rejects"], options["dry_run"])
     printed_reports.exit_after(report.warehouses, fail_on_breaking)
 
 

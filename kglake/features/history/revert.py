@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from kglake.access.folders import placements_among
 from kglake.errors import ConflictError, RefusedError
 from kglake.features.history.changes import property_name
+from kglake.kernel.notices import with_notices
 from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.model.refs import ref_of
 from kglake.store.builtin import single_valued
@@ -36,6 +37,7 @@ _SHOWN = 10
 
 
 @operation("POST", "/revert")
+@with_notices
 def revert(session: Session, commit: str, *, force: bool = False, dry_run: bool = False) -> Outcome:
     """Undo a commit as a new one. If later edits are in the way it names them, or with `force` undoes those too."""
     with session.edit() as edit:

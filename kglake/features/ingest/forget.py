@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from kglake.access.reservations import reservation
 from kglake.errors import NotFoundError
+from kglake.kernel.notices import with_notices
 from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.model.checks import results_on
 from kglake.model.labels import Labels
@@ -47,6 +48,7 @@ def _erase(edit: Edit, resources: set[Term], tables: Iterable[Term]) -> None:
 
 
 @operation("POST", "/forget", role="admin")
+@with_notices
 def forget(session: Session, source: str, *, dry_run: bool = False) -> Outcome:
     """Remove a source, or an external table or folder, from the catalog, with all that was said about it."""
     with session.edit() as edit:

@@ -1,14 +1,17 @@
 """Which locations the catalog may open.
 
 Any RDF can name one, so only the word of a scan counts. A server opens only those that its operator allowed, less what
-the catalog itself stores there.
+the catalog itself stores there. For a warehouse it also reads the local files that the operator has scanned.
 """
 
 from __future__ import annotations
 
+import hashlib
+from contextlib import suppress
 from pathlib import Path
 
 from kglake.errors import RefusedError
+from kglake.kernel.operation import Session
 from kglake.kernel.service import Service
 from kglake.model.refs import ref_of
 from kglake.sources import schemes
@@ -47,6 +50,27 @@ def is_allowed(service: Service, location: str) -> bool:
     if not locations.is_remote(real):  # only its plug-in knows what a longer URL would reach
         return real in service.buckets
     return any(locations.is_under(real, each) for each in service.buckets)
+
+
+def _offer(session: Session, source: Term, location: str) -> Path:
+    """It is kept in the cache: no RDF can write there, and a backup must not offer the paths of another machine."""
+    name = hashlib.sha256(f"{source} {location}".encode(errors="replace")).hexdigest()
+    return session.tenant.home.cache / "offered" / name
+
+
+def note_offer(session: Session, source: Term, location: str) -> None:
+    """A scan by the operator offers its folder. An account's does not, since a client can report any location."""
+    if session.account is None and location.startswith("file:"):
+        with suppress(OSError):  # the scan is stored, and a warehouse will ask for another
+            (path := _offer(session, source, location)).parent.mkdir(parents=True, exist_ok=True)
+            path.touch()
+
+
+def is_offered(session: Session, source: Term, top: str, location: str) -> bool:
+    """Whether it lies in a source that the operator has scanned at `top`."""
+    if not (top.startswith("file:") and location.startswith("file:") and _offer(session, source, top).exists()):
+        return False
+    return locations.local_path(location).resolve().is_relative_to(locations.local_path(top).resolve())
 
 
 def is_own(service: Service, location: str) -> bool:

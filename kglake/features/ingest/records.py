@@ -9,10 +9,12 @@ from dataclasses import dataclass, replace
 from kglake.access.sampled import holders_of_lost_sketches
 from kglake.errors import ConflictError, InvalidInputError
 from kglake.features.ingest.forget import erase_source
+from kglake.features.ingest.locations import note_offer
 from kglake.features.ingest.order import ScanOrder
 from kglake.features.ingest.reconcile import Move, Reconciliation
 from kglake.features.ingest.tags_file import apply_tags_file
 from kglake.features.lineage.openlineage.adoption import adopt
+from kglake.kernel.notices import with_notices
 from kglake.kernel.operation import Edit, Session, operation
 from kglake.model.annotations import Annotation
 from kglake.model.fields import FieldChange
@@ -138,6 +140,7 @@ def _state(view: View, name: str, source: Source | None, nodes: list[Node]) -> S
 
 
 @operation("POST", "/ingest/record", role="admin")
+@with_notices
 def record_scan(
     session: Session,
     name: str,
@@ -184,6 +187,7 @@ def record_scan(
         outcome = edit.commit(f"Ingest {name}" + (f": {summary}" if summary else ""), dry_run=dry_run, observed=True)
         if not dry_run:
             order.note_recorded(start and start.rpartition("-")[0], [name, source.iri])
+            note_offer(session, source.iri, scan.location)
         inferring = outcome.warnings[said:]
         return replace(report, commit=outcome.commit, warnings=(*report.warnings, *inferring))
 

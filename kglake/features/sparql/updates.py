@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from kglake.features.sparql.queries import Syntax, graph_term, sparql_text
+from kglake.kernel.notices import with_notices
 from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.store.documents import Document, parse_all
 from kglake.store.literals import normalise
@@ -14,6 +15,7 @@ from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, iri
 
 
 @operation("POST", "/update")
+@with_notices
 def update(session: Session, text: str, *, message: str | None = None, dry_run: bool = False) -> Outcome:
     """Run a SPARQL update as one commit."""
     return run_update(session, sparql_text(text, is_update=True), Dataset(), message, dry_run=dry_run)
@@ -40,6 +42,7 @@ def _apply(edit: Edit, difference: Difference, *, endorse: bool = True) -> None:
 
 
 @operation("POST", "/load")
+@with_notices
 def load(
     session: Session,
     files: Sequence[Document],

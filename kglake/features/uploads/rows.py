@@ -10,7 +10,14 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError, RefusedError, UnavailableError
-from kglake.features.ingest.locations import is_allowed, is_own, own_places, require_scanned, scanned_location
+from kglake.features.ingest.locations import (
+    is_allowed,
+    is_offered,
+    is_own,
+    own_places,
+    require_scanned,
+    scanned_location,
+)
 from kglake.features.uploads.downloads import open_content
 from kglake.kernel.operation import Session
 from kglake.model.facts import Facts
@@ -35,7 +42,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class _File:
-    """`url` is None for a file whose content is kept here."""
+    """`url` is None for a file whose content is kept here. `source` is the one that it was scanned in, and where."""
 
     iri: Term
     path: str
@@ -44,6 +51,7 @@ class _File:
     etag: str | None
     options: ReadOptions
     is_damaged: bool
+    source: tuple[Term, str] | None
 
 
 def rows_of(session: Session, table: Term, fields: Sequence[Term]) -> Iterator[tuple[Value | None, ...]]:
@@ -160,7 +168,8 @@ def _files(view: Store, table: Term, folder: str | None) -> list[_File]:
             path = _below(folder, url) if folder else locations.last_segment(url)
         options = options_for(_below(top, url) or path, source.options) if source and top and url else ReadOptions()
         is_damaged = bool(facts.values[KGL.scanError])
-        files.append(_File(term, path, url, facts.get(KGL.sha256), facts.get(KGL.etag), options, is_damaged))
+        stamps, scanned = (facts.get(KGL.sha256), facts.get(KGL.etag)), (source.iri, top) if source and top else None
+        files.append(_File(term, path, url, *stamps, options, is_damaged, scanned))
     return sorted(files, key=lambda file: file.path)
 
 
@@ -187,7 +196,13 @@ def _content(session: Session, file: _File) -> tuple[bytes, bool]:
         with open_content(session, text_of(file.iri))[2] as stream:
             content = stream.read()
     else:
-        with _reading(session, file.url):
+        is_only_offered = bool(
+            session.service.is_serving
+            and file.source
+            and not is_allowed(session.service, file.url)
+            and is_offered(session, *file.source, file.url)
+        )
+        with _reading(session, file.url, is_offered=is_only_offered):
             if locations.is_remote(file.url):
                 with downloaded(file.url, stamp := object_stamp(file.url)) as stream:
                     content = stream.read()
@@ -197,6 +212,9 @@ def _content(session: Session, file: _File) -> tuple[bytes, bool]:
                 content = path.read_bytes()
             else:
                 raise FileNotFoundError(path)
+        # Whoever reported the scan has then seen these very bytes, so a made-up report opens nothing new.
+        if is_only_offered and hashlib.sha256(content).hexdigest() != file.sha256:
+            raise ConflictError(f"{file.url} has changed since it was scanned. Scan it again with `kglake ingest`.")
     return content, hashlib.sha256(content).hexdigest() == file.sha256
 
 
@@ -212,12 +230,12 @@ def _logged_rows(session: Session, url: str) -> tuple[str, Rows]:
 
 
 @contextmanager
-def _reading(session: Session, url: str) -> Iterator[None]:
+def _reading(session: Session, url: str, *, is_offered: bool = False) -> Iterator[None]:
     service = session.service
-    if (service.is_serving and not is_allowed(service, url)) or is_own(service, url):
+    if (service.is_serving and not is_offered and not is_allowed(service, url)) or is_own(service, url):
         raise RefusedError(
-            f"The catalog may not read {url}. A server reads only what lies outside its home, within a location given "
-            "to `kglake serve --allow-location`."
+            f"The catalog may not read {url}. A server reads only what lies outside its home, and then only local "
+            "files that its operator has scanned, or a location given to `kglake serve --allow-location`."
         )
     try:
         yield

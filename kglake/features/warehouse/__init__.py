@@ -13,4 +13,5 @@ FEATURE = Feature(
     },
     commands={"commands": "warehouse"},
     pages=["pages"],
+    notices=["notices"],
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from functools import partial, wraps
 from typing import TYPE_CHECKING, Any
@@ -10,11 +11,15 @@ import click
 
 from kglake.cli.output import count, print_json, print_outcome, print_rows, print_table, remark, say, warn
 from kglake.cli.target import dry_run_option, encoding_option, json_option, lake_command, lake_group, open_lake
+from kglake.errors import ConflictError
 from kglake.features.sparql.commands import print_result, result_format_option
 from kglake.features.warehouse import printed_reports
 
 if TYPE_CHECKING:
     from kglake.features.warehouse.reports import WarehouseReport
+
+# How the refusal of a run that would undo a rejection ends.
+_NEEDS_FORCE = "To do so, pass --force."
 
 warehouse = lake_group("warehouse", help="Design warehouses, and keep them in step with their sources.")
 
@@ -66,14 +71,23 @@ def impact(name: str) -> WarehouseReport:
 
 @lake_command("run", warehouse)
 @click.argument("processes", metavar="[PROCESS]...", nargs=-1)
+@click.option("--force", is_flag=True, help="Also run those that a rejection has paused, which undoes it.")
 @dry_run_option
 @reporting
-def run(name: str, processes: tuple[str, ...], dry_run: bool) -> WarehouseReport:
-    """Run these processes whole, paused ones too.
+def run(name: str, processes: tuple[str, ...], force: bool, dry_run: bool) -> WarehouseReport:
+    """Run these processes whole. If that would undo a rejection, ask first.
 
     Without any, run all, and undo edits made to the warehouse's graph by hand.
     """
-    return open_lake().warehouses.run(name, *processes, dry_run=dry_run)
+    running = partial(open_lake().warehouses.run, name, *processes, dry_run=dry_run)
+    try:
+        return running(force=force)
+    except ConflictError as error:
+        if not str(error).endswith(_NEEDS_FORCE) or not sys.stdin.isatty():
+            raise
+        remark(str(error).removesuffix(_NEEDS_FORCE))
+    click.confirm("Run it anyway?", abort=True, err=True)
+    return running(force=True)
 
 
 @lake_command("approve", warehouse)
@@ -103,21 +117,21 @@ def reviews(name: str, decided: bool, as_json: bool) -> None:
     print_rows(
         open_lake().warehouses.reviews(name, decided=decided),
         as_json,
-        ("review", "state", "event", "holds", "requirements", "by", "reason"),
-        lambda it: (it.id, it.state, it.summary, it.holds, it.requirements, it.decided_by, it.reason),
+        ("review", "state", "event", "holds", "requirements", "empties", "by", "reason"),
+        lambda it: (it.id, it.state, it.summary, it.holds, it.requirements, it.empties, it.decided_by, it.reason),
     )
 
 
 @lake_command("ls", warehouse)
 def ls(as_json: bool) -> None:
-    """List the warehouses."""
+    """List the warehouses, and whether each is ok, behind, waiting or broken."""
     found = open_lake().warehouses.ls()
     warn([f"The warehouse {it.name} cannot run until it is defined again. {it.error}" for it in found if it.error])
     print_rows(
         found,
         as_json,
-        ("warehouse", "sources", "processes", "requirements", "reviews waiting"),
-        lambda it: (it.name, it.sources, len(it.processes), len(it.requirements), it.waiting),
+        ("warehouse", "sources", "processes", "requirements", "reviews waiting", "state", "not satisfied"),
+        lambda it: (it.name, it.sources, len(it.processes), len(it.requirements), it.waiting, it.state, it.unsatisfied),
     )
 
 
@@ -132,7 +146,9 @@ def show(name: str, as_json: bool) -> None:
         (it.name, it.sources, it.loads, f"{it.state}: {it.error}" if it.error else it.state) for it in found.processes
     )
     print_table(("process", "reads", "loads", "state"), rows)
-    for line in ("", f"Graph: <{found.graph}>", f"Requirements: {', '.join(found.requirements)}", "", *found.policies):
+    lines = [f"Graph: <{found.graph}>", f"State: {found.state}", f"Requirements: {', '.join(found.requirements)}"]
+    lines += [f"Not satisfied: {', '.join(found.unsatisfied)}"] if found.unsatisfied else []
+    for line in ("", *lines, "", *found.policies):
         say(line)
 
 

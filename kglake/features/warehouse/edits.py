@@ -75,11 +75,16 @@ def sync_warehouse(session: Session, name: str, *, dry_run: bool = False) -> War
 
 
 @operation("POST", "/warehouses/run", role="admin")
-def run_warehouse(session: Session, name: str, *processes: str, dry_run: bool = False) -> WarehouseReport:
-    """Run these processes whole, paused ones too. Without any, run all, and undo edits made to the graph by hand."""
+def run_warehouse(
+    session: Session, name: str, *processes: str, force: bool = False, dry_run: bool = False
+) -> WarehouseReport:
+    """Run these processes whole. Without any, run all, and undo edits made to the graph by hand.
+
+    Running one that a rejection has paused takes the rejected change in, and so needs `force`.
+    """
 
     def plan(states: States, view: View) -> Plan:
-        (made := catch_up(states, view, name)).force(processes)
+        (made := catch_up(states, view, name)).force(processes, undo=force or dry_run)
         if dry_run:  # it has no runs to report
             made.trace_due()
         return made

@@ -14,7 +14,7 @@ from kglake.errors import InvalidInputError, NotFoundError
 from kglake.features.warehouse.design.flows import Flow, Flows
 from kglake.features.warehouse.design.links import Links
 from kglake.features.warehouse.design.model import ITSELF, MIRROR, WAREHOUSE, Design
-from kglake.features.warehouse.design.rdf import find_design, read_design
+from kglake.features.warehouse.design.rdf import find_design, read_design, warehouse_names
 from kglake.features.warehouse.events.event import undone
 from kglake.features.warehouse.events.of_graphs import GraphChange
 from kglake.features.warehouse.impact.hits import Hit
@@ -36,9 +36,14 @@ def linked(design: Design) -> Links:
 
 def followed_to(states: States, view: View, name: str) -> int | None:
     """The offset in the log up to which the warehouse has seen all. None if that is unknown, as after a `load`."""
-    if (mark := view.object(WAREHOUSE[name], KGL.syncedAfter)) is not None:
+    mark = view.object(WAREHOUSE[name], KGL.syncedAfter)
+    return offset_after(states, mark and text_of(mark))
+
+
+def offset_after(states: States, mark: str | None) -> int | None:
+    if mark is not None:
         with suppress(NotFoundError, InvalidInputError):
-            later = commits_after(states, text_of(mark))
+            later = commits_after(states, mark)
             return later[0].end if later else None
     return None
 
@@ -68,6 +73,7 @@ def plan_for(
             matcher = Matcher(new, change or GraphChange(view, name, MIRROR[name], *sides[MIRROR[name]]))
             hits += matcher.hits()
             plan.suggestions += matcher.suggestions()
+            plan.end_used_again(name, matcher.is_back)
     if DEFAULT_GRAPH in sides and any(source.table for source in new.design.sources.values()):
         hits += table_hits(new, view, *sides[DEFAULT_GRAPH])
     # A process that the designer has just written is taken to fit the sources as they are now.
@@ -106,6 +112,17 @@ def catch_up(states: States, view: View, name: str, given: Design | None = None)
     if given:
         plan.withdraw_deletions()
     return plan
+
+
+def reached_by(states: States, view: View, commit: str) -> list[str]:
+    """The warehouses in whose sources a commit has made an event."""
+    entry, found = states.index.commit(commit, states.head.offset), []
+    delta = states.between(entry.start, entry.end)
+    for name in warehouse_names(view):
+        with suppress(InvalidInputError):  # a design that cannot be followed is listed as broken already
+            links = linked(find_design(view, name))
+            found += [name] if plan_for(view, links, links, delta.removed, delta.added).hits else []
+    return found
 
 
 def _refuse_unset(new: Links, stored: Design) -> None:

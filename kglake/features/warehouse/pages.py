@@ -5,12 +5,14 @@ from __future__ import annotations
 from base64 import b64decode, b64encode
 from collections.abc import Iterable
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from flask import request
 from werkzeug.wrappers import Response
 
 from kglake.errors import InvalidInputError, KglakeError, NotFoundError, SignInError
+from kglake.features.warehouse.drawn_traces import boxes_and_arrows
 from kglake.features.warehouse.impact.traces import Affected
 from kglake.features.warehouse.reports import WarehouseReport
 from kglake.settings import MEGABYTE
@@ -30,21 +32,16 @@ _MOST_BOXES = 400
 
 def drawing_of(affected: Iterable[Affected], *, backward: bool = False) -> Drawing | None:
     """Of what is affected, only the ways to requirements, tables and what lies outside, unless there are none."""
-    shown = [each for each in affected if each.kind != "instance"]
-    by_path, ends = {each.path: each for each in shown}, ("requirement", "table", "other", "source", "process")
-    wanted = [each for each in shown if each.kind in ends] or shown
-    paths = list(dict.fromkeys(it.path[:end] for it in wanted for end in range(1, len(it.path) + 1)))[:_MOST_BOXES]
-    keys, boxes, arrows = {path: " → ".join(path) for path in paths}, [], []
-    for path in paths:
-        found = by_path.get(path)
-        if found and found.kind != "source term":
-            name, said = path[-1], " · ".join(filter(None, (found.kind, found.severity)))
+    found, links = boxes_and_arrows(affected, ("requirement", "table", "other", "source", "process"))
+    keys, boxes = {path: str(number) for number, path in enumerate(islice(found, _MOST_BOXES))}, []
+    for path, key in keys.items():
+        if (each := found[path]) and each.kind != "source term":
+            name, said = path[-1], " · ".join(filter(None, (each.kind, each.severity)))
         else:
             name, _, said = path[-1].partition(" of ")
-        boxes.append(Box(keys[path], name, said, style=(found and found.severity) or "root" * (not path[1:])))
-        if path[1:]:
-            near, far = (keys[path[:-1]], ""), (keys[path], "")
-            arrows.append(Arrow(far, near) if backward else Arrow(near, far))
+        boxes.append(Box(key, name, said, style=(each and each.severity) or "root" * (not path[1:])))
+    ends = [((keys[near], ""), (keys[far], "")) for near, far in links if near in keys and far in keys]
+    arrows = [Arrow(far, near) if backward else Arrow(near, far) for near, far in ends]
     return Drawing(boxes, arrows) if boxes else None
 
 
@@ -55,6 +52,7 @@ def _warehouse_page(name: str, tab: str, status: int = 200, **values: Any) -> Re
 
 def _overview(name: str, status: int = 200, report: WarehouseReport | None = None, **values: Any) -> Response:
     reviews = lake().warehouses.reviews(name, decided=True)
+    values.setdefault("forced", None)
     values = {"error": None, "change": None, "is_preview": False, "carried": (), "heading": "What happened"} | values
     return _warehouse_page(name, "overview", status, reviews=reviews, report=report, **values)
 
@@ -97,6 +95,15 @@ def _changeset() -> list[tuple[str, bytes]]:
     return files
 
 
+def _run(name: str, process: str, *, force: bool) -> Response:
+    """One that would undo a rejection is previewed, and asked about."""
+    handle = lake().warehouses
+    if force or not any((it.name, it.state) == (process, "paused") for it in handle.show(name).processes):
+        return _overview(name, report=handle.run(name, process, force=force))
+    report = handle.run(name, process, dry_run=True)
+    return _overview(name, report=report, is_preview=True, forced=process, heading="This run would undo a rejection")
+
+
 @pages.post("/warehouses")
 def act() -> Response:
     form, handle = request.form, lake().warehouses
@@ -106,8 +113,10 @@ def act() -> Response:
             return _overview(name, report=handle.approve(name, form.get("review", 0, int), reason or None))
         if action == "reject":
             return _overview(name, report=handle.reject(name, form.get("review", 0, int), reason))
-        if action in ("sync", "run"):
-            return _overview(name, report=handle.run(name, given("process")) if action == "run" else handle.sync(name))
+        if action == "sync":
+            return _overview(name, report=handle.sync(name))
+        if action in ("run", "force"):
+            return _run(name, given("process"), force=action == "force")
         if (source := given("source")) not in handle.show(name).mirrors:
             raise InvalidInputError("Choose one of this warehouse's RDF sources. A table follows its file instead.")
         files, is_preview = _changeset(), action != "apply"
@@ -134,7 +143,10 @@ def answer() -> Response:
     name, requirement = request.args.get("name", ""), request.args.get("requirement", "")
     found = lake().warehouses.answer(name, requirement)
     back = link("/warehouses", name=name, tab="requirements")
-    return page("answer.html", result=found, name=name, requirement=requirement, back=back)
+    is_unsatisfied = requirement in lake().warehouses.show(name).unsatisfied
+    return page(
+        "answer.html", result=found, name=name, requirement=requirement, back=back, is_unsatisfied=is_unsatisfied
+    )
 
 
 LINKS["menu"].append(Link(50, "/warehouses", "Warehouses"))

@@ -35,6 +35,10 @@ class Policy:
     construct: str
     actions: tuple[str, ...]
 
+    @property
+    def is_default(self) -> bool:
+        return self.actions == _TABLE[self.event, self.construct][0]
+
     def __str__(self) -> str:
         return f"ON {self.event} TO {self.construct} THEN {', '.join(self.actions)}"
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import click
 
 from kglake.cli.output import count, print_table, say, warn
+from kglake.features.warehouse.drawn_traces import boxes_and_arrows
 from kglake.wording import mermaid_text
 
 if TYPE_CHECKING:
@@ -60,20 +60,24 @@ def print_requirements(checks: Sequence[RequirementCheck]) -> None:
             for what, terms in (("no such", it.missing), ("nothing feeds", it.unfed))
             if terms
         ]
-        return "; ".join(
-            [*said, *([f"+{it.gained:,} -{it.lost:,}"] if it.gained or it.lost else []), *filter(None, [it.error])]
-        )
+        said += [f"not current: {', '.join(it.not_current)}"] if it.not_current else []
+        said += [f"+{it.gained:,} -{it.lost:,}"] if it.gained or it.lost else []
+        return "; ".join([*said, *filter(None, [it.error])])
+
+    def rows(it: RequirementCheck) -> str | int | None:
+        return it.rows if it.rows_before is None else f"{it.rows_before:,} -> {it.rows:,}"
 
     if checks:
-        rows = ((it.requirement, "yes" if it.satisfied else "NO", it.rows, remarks(it)) for it in checks)
-        print_table(("requirement", "satisfied", "rows", "remarks"), rows, "  ")
+        lines = ((it.requirement, "yes" if it.satisfied else f"NO: {it.state}", rows(it), remarks(it)) for it in checks)
+        print_table(("requirement", "satisfied", "rows", "remarks"), lines, "  ")
 
 
 def print_report(report: WarehouseReport) -> None:
     warn([*report.warnings, *report.inconsistencies])
     name = report.warehouse
     if report.events or report.affected or report.runs:
-        say(f"Warehouse {name}: {report.severity}." if report.events else f"Warehouse {name}:")
+        is_judged = report.severity == "breaking" or (report.events and not report.is_untried)
+        say(f"Warehouse {name}: {report.severity}." if is_judged else f"Warehouse {name}:")
     elif report.commits:
         say(f"Warehouse {name}: stored as commit {report.commits[0]}. No process ran.")
     else:
@@ -92,28 +96,26 @@ def print_report(report: WarehouseReport) -> None:
     _some([f"Suggestion: {each}" for each in report.suggestions])
     for review in report.reviews:
         holds = f" It holds {', '.join(review.holds)}." if review.holds else ""
+        holds += f" Approving it empties {', '.join(review.empties)}." if review.empties else ""
         say(f"  Review {review.id} {'waits' if report.commits else 'would wait'}: {review.summary}.{holds}")
     if report.reviews and report.commits:
         say("  Decide with `kglake warehouse approve` or `reject`.")
 
 
 def exit_after(reports: Iterable[WarehouseReport], fail_on_breaking: bool) -> None:
-    """With status 1 if a process failed, or if asked to after a breaking change."""
-    if any((fail_on_breaking and it.severity == "breaking") or any(run.error for run in it.runs) for it in reports):
-        raise SystemExit(1)
+    """With status 1 if a process failed, or if asked to after a change that is breaking or could not be tried."""
+    for each in reports:
+        if (fail_on_breaking and (each.severity == "breaking" or each.is_untried)) or any(it.error for it in each.runs):
+            raise SystemExit(1)
 
 
 def print_mermaid(affected: Iterable[Affected], *, backward: bool = False) -> None:
-    """Without instances, which would hide the rest."""
-    shown = [each for each in affected if each.kind != "instance"]
-    by_path = {each.path: each for each in shown}
-    ids: dict[tuple[str, ...], str] = {}
+    boxes, arrows = boxes_and_arrows(affected)
+    ids = {path: f"n{number}" for number, path in enumerate(boxes)}
     say("flowchart LR")
-    for path in (each.path[:end] for each in shown for end in range(1, len(each.path) + 1)):
-        if path not in ids:
-            ids[path], found = f"n{len(ids)}", by_path.get(path)
-            say(f"  {ids[path]}" + _SHAPES.get(found.kind if found else "", "[{}]").format(mermaid_text(path[-1])))
-            if found and found.severity in _STYLES:
-                say(f"  style {ids[path]} {_STYLES[found.severity]}")
-            for start, end in pairwise([path[:-1], path][:: -1 if backward else 1] if path[1:] else ()):
-                say(f"  {ids[start]} --> {ids[end]}")
+    for path, found in boxes.items():
+        say(f"  {ids[path]}" + _SHAPES.get(found.kind if found else "", "[{}]").format(mermaid_text(path[-1])))
+        if found and found.severity in _STYLES:
+            say(f"  style {ids[path]} {_STYLES[found.severity]}")
+    for near, far in arrows:
+        say(f"  {ids[far]} --> {ids[near]}" if backward else f"  {ids[near]} --> {ids[far]}")

@@ -11,12 +11,16 @@ from kglake.features.warehouse.design.rdf import find_design, warehouse_names
 from kglake.features.warehouse.events.of_graphs import GraphChange
 from kglake.features.warehouse.events.summary import ChangeEvents, summarise
 from kglake.features.warehouse.follower import catch_up, linked, plan_for
+from kglake.features.warehouse.impact.plan import Plan
+from kglake.features.warehouse.previews import preview
 from kglake.features.warehouse.reports import WarehouseReport
 from kglake.features.warehouse.sync import sync
 from kglake.kernel.operation import Session
 from kglake.store.terms import Quad, Term
 from kglake.store.view import View
 from kglake.store.vocabulary import PROV
+
+_MOST_TRIED = 1000  # triples
 
 
 class Reaction:
@@ -31,12 +35,23 @@ class Reaction:
         self.reports: list[WarehouseReport] = []
         self.warnings: list[str] = []
         self.readers = list(_readers(view, graph))
+        self._sides, self._plans = sides if graph else [[], []], list[Plan]()
         for name in self.readers if preview else ():
             try:
                 links = linked(find_design(view, name))
-                self.reports.append(plan_for(view, links, links, sides[0], sides[1], {graph: change}).report())
+                self._plans.append(plan := plan_for(view, links, links, sides[0], sides[1], {graph: change}))
+                plan.finish()
             except KglakeError as error:
                 self.warnings.append(f"The impact on the warehouse {name} is not known. {error}")
+
+    def preview(self, session: Session, *, is_stored: bool) -> None:
+        """Call it once `view` is let go. A large change that is stored is only traced, to keep applying quick."""
+        for plan in self._plans:
+            if is_stored and plan.hits and sum(map(len, self._sides)) > _MOST_TRIED:
+                plan.judge(f"`kglake warehouse impact {plan.design.name}` tries them.")
+                self.reports.append(plan.report())
+            else:
+                self.reports.append(preview(session, plan, *([] if is_stored else self._sides)))
 
     def follow(self, session: Session) -> None:
         for name in self.readers:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 from kglake.features.warehouse.decisions import Review
 from kglake.features.warehouse.events.event import Action, Severity
 from kglake.features.warehouse.impact.traces import Affected
+
+RequirementState: TypeAlias = Literal["satisfied", "emptied", "unfed", "failed", "paused", "waiting", "stale", "due"]
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,11 @@ class ProcessRun:
 
 @dataclass(frozen=True)
 class RequirementCheck:
-    """It is `satisfied` if its query runs, and its concepts and roles are neither `missing` nor `unfed`.
+    """It is `satisfied` unless its `state` names a fault.
+
+    It is `emptied` if a change took its whole answer, and `unfed` if it has concepts or roles that are `missing` or
+    `unfed`. It has `failed` if its query gives an `error`. Else it has the worst state of its processes that are
+    `not_current`.
 
     `gained` and `lost` count the rows by which its answer changed, and the examples show up to five of each.
     """
@@ -58,13 +65,18 @@ class RequirementCheck:
     gained_examples: tuple[tuple[str | None, ...], ...] = ()
     lost_examples: tuple[tuple[str | None, ...], ...] = ()
     error: str | None = None
+    state: RequirementState = "satisfied"
+    rows_before: int | None = None
+    not_current: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class WarehouseReport:
-    """`severity` is that of its worst event. `affected` has up to 1,000 instances, and there are `more_instances`.
+    """`severity` is that of its worst event, and breaking if a requirement is emptied or a process starts to fail.
 
-    `reviews` are those that now wait for the first time. A dry run has no `commits`, `runs` or `requirements`.
+    `affected` has up to 1,000 instances, and there are `more_instances`. `reviews` are those that now wait for the
+    first time. A preview has no `commits` or `runs`, and its `requirements` have the rows that they would have once
+    each review is approved. If they were not run, it `is_untried`.
     """
 
     warehouse: str
@@ -79,3 +91,4 @@ class WarehouseReport:
     requirements: tuple[RequirementCheck, ...] = ()
     inconsistencies: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    is_untried: bool = False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import pyoxigraph as ox
@@ -17,9 +18,12 @@ from kglake.store.terms import Term, literal, term_of
 from kglake.store.vocabulary import PREFIXES
 
 Row: TypeAlias = tuple[Term | None, ...]
+# Takes a query and a graph, and gives the names of its variables and its rows.
+Selector: TypeAlias = Callable[[str, Term], tuple[list[str], list[Row]]]
 
 
-def _rows(store: Store, text: str, graph: Term, settings: Settings) -> tuple[list[str], list[Row]]:
+def select_here(store: Store, text: str, graph: Term, settings: Settings) -> tuple[list[str], list[Row]]:
+    """Only a worker may call this."""
     sparql = Sparql(text)
     sparql.vet(settings)
     try:
@@ -41,7 +45,7 @@ def _rows(store: Store, text: str, graph: Term, settings: Settings) -> tuple[lis
 
 def select(session: Session, text: str, graph: Term) -> tuple[list[str], list[Row]]:
     """The names of its variables, and its rows."""
-    found: tuple[list[str], list[Row]] = session.pool.call(Call(_rows, (text, graph, session.settings)))[0]
+    found: tuple[list[str], list[Row]] = session.pool.call(Call(select_here, (text, graph, session.settings)))[0]
     return found
 
 

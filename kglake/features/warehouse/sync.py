@@ -10,30 +10,35 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from kglake.errors import KglakeError, StorageError, UnavailableError
+from kglake.errors import UnavailableError
 from kglake.features.warehouse.cautions import idle_steps
 from kglake.features.warehouse.decisions import queued_quads
 from kglake.features.warehouse.design.links import Links
 from kglake.features.warehouse.design.rdf import design_quads, stored_quads
-from kglake.features.warehouse.etl.loads import drop_outputs, mend_graph, replace_output, settle_graph
-from kglake.features.warehouse.etl.runs import Runner
+from kglake.features.warehouse.etl.inputs import Inputs
+from kglake.features.warehouse.etl.loads import mend_graph, replace_output, settle_design, settle_graph
+from kglake.features.warehouse.etl.runs import MOST_RUNS, Runner
 from kglake.features.warehouse.follower import followed_to, mark_followed
 from kglake.features.warehouse.impact.plan import Plan
+from kglake.features.warehouse.previews import emptied, present_answers, preview, try_plan
+from kglake.features.warehouse.rejections import output_without_rejected
 from kglake.features.warehouse.reports import ProcessRun, WarehouseReport
-from kglake.features.warehouse.requirements import answers, check_requirement
+from kglake.features.warehouse.requirements import answers, check_requirements, has_rows, marked_empty
+from kglake.features.warehouse.selections import select
 from kglake.kernel.operation import Edit, Session
 from kglake.store.collector import collector_paused
 from kglake.store.states import States
-from kglake.store.terms import DEFAULT_GRAPH, Term, Triple, literal
+from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, Triple, literal
 from kglake.store.view import View
 from kglake.store.vocabulary import COMMIT, KGL
 
 # With nothing to do, a warehouse still notes how far it has read once the log has grown by this many bytes.
 _FAR_BEHIND = 1 << 18
-# A process can change what it reads itself, as when it makes two instances one. It stays due after this many runs.
-_MOST_RUNS = 5
+# A plan is tried again if its sources change during the trial. After this many tries it goes ahead.
+_MOST_TRIES = 3
 # One process holds a home, so its threads are all who can sync it.
 _TURNS: defaultdict[tuple[Path, str], threading.Lock] = defaultdict(threading.Lock)
 
@@ -60,23 +65,35 @@ def sync(
     mend: bool = False,
 ) -> WarehouseReport:
     with turn_of(session, name):
-        with session.lease.hold() as states, states.read() as view, collector_paused():
-            plan, head = make_plan(states, view), states.head
-            links = plan.finish()
-            cautions = tuple(idle_steps(view, links)) if links.design != plan.old.design else ()
-        if dry_run:
-            return replace(report := plan.report(), warnings=(*report.warnings, *cautions))
-        earlier = answers(session, plan.old.design, plan.requirements())
         work = _Sync(session, name)
-        with session.edit() as edit:
-            if edit.states.head != head:
-                links = (plan := make_plan(edit.states, edit.draft.base)).finish()
-            work.store(edit, plan, links, message)
+        for tries_left in reversed(range(_MOST_TRIES)):
+            with session.lease.hold() as states, states.read() as view, collector_paused():
+                plan, head = make_plan(states, view), states.head
+                links = plan.finish()
+                cautions = tuple(idle_steps(view, links)) if links.design != plan.old.design else ()
+            if dry_run:
+                return replace(report := preview(session, plan), warnings=(*report.warnings, *cautions))
+            earlier = present_answers(session, plan)
+            is_at_risk = any(hit.event.source for hit in plan.hits) and any(map(has_rows, earlier.values()))
+            verdict, tried = try_plan(session, plan, earlier) if is_at_risk else None, plan.hits
+            with session.edit() as edit:
+                if edit.states.head != head:
+                    links = (plan := make_plan(edit.states, edit.draft.base)).finish()
+                    if plan.hits != tried and tries_left:
+                        continue
+                if verdict:
+                    plan.judge(verdict)
+                work.store(edit, plan, links, message)
+            break
         checked = plan.requirements()
         work.run(plan, links, mend=mend)
-        now = answers(session, links.design, checked)
+        now = answers(partial(select, session), links.design, checked)
         with session.read() as view:
-            checks = [check_requirement(view, links, it, now.get(it), earlier.get(it)) for it in sorted(checked)]
+            checks = check_requirements(view, links, checked, plan.present_states(), now, earlier)
+            marked = marked_empty(view, links.design)
+        empty = {name for name, check in checks.items() if check.state == "emptied"}
+        work.mark_empty(links, empty - marked, {it for it in marked - empty if it in checks and not checks[it].error})
+        plan.observe(checks, emptied(checks, earlier), [run.process for run in work.runs if run.error])
     clashes = [each for each in work.warnings if each.startswith("Inconsistency")]
     report = plan.report()
     warnings = (*report.warnings, *cautions, *work.warnings)
@@ -84,7 +101,7 @@ def sync(
         report,
         commits=tuple(work.commits),
         runs=tuple(work.runs),
-        requirements=tuple(checks),
+        requirements=tuple(checks.values()),
         inconsistencies=tuple(clashes),
         warnings=tuple(each for each in dict.fromkeys(warnings) if each not in clashes),
     )
@@ -129,10 +146,10 @@ class _Sync:
         for name in design.processes:
             if plan.states.get(name) != "failed":
                 _set_state(edit, design.process(name), plan.states.get(name))
-        gone = drop_outputs(draft, design, links.flows.waits_for)
+        for name in filter(plan.rewrites, design.requirements):
+            draft.remove(draft.match(design.part("requirement", name), KGL.emptied))
+        gone = settle_design(draft, design, links.flows.waits_for, plan.old.design.ontology)
         _rerun(edit, plan, links, links.flows.readers_of(gone))
-        earlier_ontology = plan.old.design.ontology
-        settle_graph(draft, design, gone | (earlier_ontology - design.ontology), design.ontology - earlier_ontology)
         start = followed_to(edit.states, draft.base, self._name)
         self._last_seen = edit.states.last_commit
         report = plan.report()
@@ -142,9 +159,11 @@ class _Sync:
             self._last_seen = COMMIT[self.commits[-1]]
 
     def run(self, plan: Plan, links: Links, *, mend: bool) -> None:
+        for name in sorted(plan.guarded):
+            self._run_guarded(plan, links, name)
         runs = Counter[str]()
         while True:
-            due = {name for name in plan.due() if runs[name] < (1 if plan.states[name] == "failed" else _MOST_RUNS)}
+            due = {name for name in plan.due() if runs[name] < (1 if plan.states[name] == "failed" else MOST_RUNS)}
             if not (names := next(filter(None, map(due.intersection, links.flows.levels)), None)):
                 break
             runs.update(names)
@@ -153,6 +172,16 @@ class _Sync:
             with self._session.edit() as edit:
                 mend_graph(edit.draft, links.design, links.flows.waits_for)
                 self._commit_own(edit, links, f"Mend the warehouse {self._name}")
+
+    def mark_empty(self, links: Links, empty: set[str], refilled: set[str]) -> None:
+        def marks(names: set[str]) -> list[Quad]:
+            return [(links.design.part("requirement", it), KGL.emptied, literal(True), DEFAULT_GRAPH) for it in names]
+
+        if empty or refilled:
+            with self._session.edit() as edit:
+                edit.draft.remove(marks(refilled))
+                edit.draft.add(marks(empty))
+                self._commit(edit, f"Note the emptied requirements of the warehouse {self._name}")
 
     def _commit_own(self, edit: Edit, links: Links, message: str) -> None:
         """It counts as seen, unless somebody else has committed since the last one that was."""
@@ -164,16 +193,25 @@ class _Sync:
 
     @collector_paused()
     def _run_level(self, plan: Plan, links: Links, names: list[str]) -> None:
-        design, runner = links.design, Runner(self._session, links.design, links.flows)
-        outputs: dict[str, set[Triple] | str] = {}
-        for name in names:
-            try:
-                outputs[name] = runner.loaded(name, plan.partly.get(name))
-            except KglakeError as error:
-                if isinstance(error, StorageError):
-                    raise
-                outputs[name] = str(error)
+        runner = Runner(Inputs.of(self._session), links.design, links.flows)
+        outputs = runner.outputs({name: plan.partly.get(name) for name in names})
         self.warnings += runner.warnings
+        self._load(plan, links, outputs)
+
+    def _run_guarded(self, plan: Plan, links: Links, name: str) -> None:
+        output = output_without_rejected(self._session, links, plan.queue, name)
+        if isinstance(output, str):
+            rejected = ", ".join(str(each.review.id) for each in plan.queue.rejections(name))
+            self.warnings.append(
+                f"The approved change has not reached the process {name}, which the rejection of review {rejected} "
+                f"holds up. {output} Rewrite the process, or take both in with `kglake warehouse run --force`."
+            )
+        else:
+            plan.partly.pop(name, None)
+            self._load(plan, links, {name: output})
+
+    def _load(self, plan: Plan, links: Links, outputs: dict[str, set[Triple] | str]) -> None:
+        design, names = links.design, list(outputs)
         with self._session.edit() as edit:
             gone, come = set[Triple](), set[Triple]()
             for name, output in outputs.items():
@@ -184,9 +222,10 @@ class _Sync:
                     continue
                 lost, gained = replace_output(edit.draft, design.process(name), output, plan.partly.get(name))
                 gone, come = gone | lost, come | gained
-                del plan.states[name]
                 plan.partly.pop(name, None)
-                _set_state(edit, design.process(name), None)
+                if plan.states[name] != "paused":
+                    del plan.states[name]
+                    _set_state(edit, design.process(name), None)
                 self.runs.append(ProcessRun(name, len(gained), len(lost)))
             _rerun(edit, plan, links, links.flows.readers_of(gone | come))
             settle_graph(edit.draft, design, gone, come)

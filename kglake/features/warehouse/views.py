@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
-from typing import Literal, cast
+from typing import Literal, TypeAlias, cast
 
 from kglake.errors import InvalidInputError, NotFoundError
 from kglake.features.sparql.queries import MEDIA_TYPES, ResultFormat, sparql_text
@@ -15,12 +17,14 @@ from kglake.features.warehouse.design.model import WAREHOUSE
 from kglake.features.warehouse.design.rdf import design_quads, find_design, warehouse_names
 from kglake.features.warehouse.design.yaml_writer import to_yaml
 from kglake.features.warehouse.follower import catch_up, linked
-from kglake.features.warehouse.impact.plan import EtlState, stored_states
+from kglake.features.warehouse.impact.plan import EtlState, Plan, stored_states
 from kglake.features.warehouse.impact.queue import Queue
 from kglake.features.warehouse.impact.traces import Affected, Tracer, in_order
 from kglake.features.warehouse.policies import in_force
+from kglake.features.warehouse.previews import preview
 from kglake.features.warehouse.reports import RequirementCheck, WarehouseReport
-from kglake.features.warehouse.requirements import answers, check_requirement
+from kglake.features.warehouse.requirements import answers, check_requirements, marked_empty
+from kglake.features.warehouse.selections import select
 from kglake.kernel.operation import Session, operation
 from kglake.model.refs import Resolver
 from kglake.reasoning.built_in import recompute
@@ -36,6 +40,8 @@ from kglake.store.store import Store
 from kglake.store.terms import Term, text_of
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import KGL
+
+WarehouseState: TypeAlias = Literal["ok", "behind", "waiting", "broken"]
 
 _MOST_INCONSISTENCIES = 20
 
@@ -57,6 +63,10 @@ class Warehouse:
 
     `mirrors` are the `sources` that take changesets. The others are cataloged tables.
     In a list, one whose design cannot be followed has an `error`, and no parts.
+
+    It is `behind` by the events that it has not followed. Its `state` is `broken` if one of those is breaking, a
+    process has failed, or a requirement is emptied or unfed. Else it is `waiting` with a review open or a process
+    paused, and `behind` while any of its data is out of date. Any of this leaves requirements `unsatisfied`.
     """
 
     name: str
@@ -68,6 +78,9 @@ class Warehouse:
     waiting: int
     error: str | None = None
     mirrors: tuple[str, ...] = ()
+    state: WarehouseState = "ok"
+    behind: int = 0
+    unsatisfied: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -88,9 +101,42 @@ class WarehouseCheck:
     warnings: tuple[str, ...]
 
 
+def _states(view: View, links: Links) -> dict[str, str]:
+    return stored_states(view, links) | dict.fromkeys(Queue(read_queue(view, links.design)).held(), "waiting")
+
+
+def _unseen(session: Session, name: str) -> Plan:
+    with session.lease.hold() as states, states.read() as view:
+        (plan := catch_up(states, view, name)).finish()
+    return plan
+
+
+def _checked(session: Session, plan: Plan, run: Iterable[str]) -> dict[str, RequirementCheck]:
+    """Every requirement, though only some are `run`. A process that an unseen event reaches is stale."""
+    links = plan.new
+    now = answers(partial(select, session), links.design, run)
+    with session.read() as view:
+        states = dict.fromkeys(plan.touched(), "stale") | _states(view, links)
+        return check_requirements(view, links, links.design.requirements, states, now, {})
+
+
+def _judged(session: Session, name: str, *, tries: bool) -> Warehouse:
+    """With `tries`, the unseen events are judged by what they do to the answers, and not only by their kind."""
+    plan = _unseen(session, name)
+    with session.read() as view:
+        found, marked = _described(view, plan.new), marked_empty(view, plan.new.design)
+    checks = _checked(session, plan, marked).values()
+    unseen = preview(session, plan) if tries and plan.hits and plan.report().severity != "breaking" else plan.report()
+    faults = {each.state for each in checks} | {each.state for each in found.processes}
+    state: WarehouseState = "behind" if unseen.events or faults - {"satisfied", "current"} else "ok"
+    state = "waiting" if found.waiting or "paused" in faults else state
+    state = "broken" if unseen.severity == "breaking" or faults & {"failed", "emptied", "unfed"} else state
+    unsatisfied = tuple(each.requirement for each in checks if not each.satisfied)
+    return replace(found, state=state, behind=len(unseen.events), unsatisfied=unsatisfied)
+
+
 def _described(view: View, links: Links) -> Warehouse:
-    design, queue = links.design, Queue(read_queue(view, links.design))
-    states = stored_states(view, links) | dict.fromkeys(queue.held(), "waiting")
+    design, queue, states = links.design, Queue(read_queue(view, links.design)), _states(view, links)
     processes = tuple(
         EtlProcess(
             name,
@@ -108,25 +154,25 @@ def _described(view: View, links: Links) -> Warehouse:
     return Warehouse(design.name, text_of(design.iri), names[0], processes, names[1], policies, waiting, None, mirrors)
 
 
-def _listed(view: View, name: str) -> Warehouse:
+def _listed(session: Session, name: str) -> Warehouse:
     try:
-        return _described(view, linked(find_design(view, name)))
+        return _judged(session, name, tries=True)
     except InvalidInputError as error:
-        return Warehouse(name, text_of(WAREHOUSE[name]), (), (), (), (), 0, str(error))
+        return Warehouse(name, text_of(WAREHOUSE[name]), (), (), (), (), 0, str(error), state="broken")
 
 
 @operation("GET", "/warehouses")
 def list_warehouses(session: Session) -> tuple[Warehouse, ...]:
-    """List the warehouses, with the state of each process."""
+    """List the warehouses, with the state of each and of its processes."""
     with session.read() as view:
-        return tuple(_listed(view, name) for name in warehouse_names(view))
+        names = warehouse_names(view)
+    return tuple(_listed(session, name) for name in names)
 
 
 @operation("GET", "/warehouses/show")
 def show_warehouse(session: Session, name: str) -> Warehouse:
     """Give a warehouse's parts, the state of each process, and the policies in force."""
-    with session.read() as view:
-        return _described(view, linked(find_design(view, name)))
+    return _judged(session, name, tries=False)
 
 
 @operation("GET", "/warehouses/design")
@@ -147,9 +193,8 @@ def list_reviews(session: Session, name: str, *, decided: bool = False) -> tuple
 
 @operation("GET", "/warehouses/impact")
 def warehouse_impact(session: Session, name: str) -> WarehouseReport:
-    """Say what the changes that a warehouse has not yet followed would affect."""
-    with session.lease.hold() as states, states.read() as view:
-        return catch_up(states, view, name).report()
+    """Say what the changes that a warehouse has not yet followed would affect, and try the requirements on them."""
+    return preview(session, _unseen(session, name))
 
 
 def _starts(view: View, links: Links, tracer: Tracer, element: str) -> dict[Term, tuple[str, ...]]:
@@ -203,14 +248,12 @@ def _clashes(store: Store, graph: Term, settings: Settings) -> list[str]:
 @operation("GET", "/warehouses/check")
 def check_warehouse(session: Session, name: str) -> WarehouseCheck:
     """Check a warehouse's consistency, run every requirement, and find what has no source or is not needed."""
-    with session.lease.hold() as states, states.read() as view:
-        plan = catch_up(states, view, name)
+    plan = _unseen(session, name)
     links, design = plan.new, plan.new.design
-    now = answers(session, design, design.requirements)
+    checks = tuple(_checked(session, plan, design.requirements).values())
     call = Call(_clashes, (design.iri, session.settings), seconds=session.settings.inference_seconds)
     clashes = tuple(session.pool.call_aside(call))
     with session.read() as view:
-        checks = tuple(check_requirement(view, links, it, now.get(it), None) for it in sorted(design.requirements))
         tracer, late = (
             Tracer(view, links),
             tuple(it for it in _described(view, links).processes if it.state != "current"),

@@ -12,6 +12,7 @@ from kglake.features.warehouse.design import grammar
 from kglake.features.warehouse.design.feeds import Feeds
 from kglake.features.warehouse.design.mentions import mentions, resolved
 from kglake.features.warehouse.design.model import ITSELF, Design, Step
+from kglake.features.warehouse.design.origins import Origins
 from kglake.store.shacl.support import did_you_mean
 from kglake.store.terms import Term, Triple, literal, text_of
 from kglake.store.view import reachable
@@ -48,6 +49,7 @@ class Flow:
     concepts: set[Term] = field(default_factory=set)
     roles: set[Term] = field(default_factory=set)
     unset: dict[Term, str] = field(default_factory=dict)
+    origins: Origins = field(default_factory=Origins)
     loads: bool = False
     is_per_instance: bool = True
 
@@ -153,7 +155,7 @@ class Flows(dict[str, Flow]):
             if table:
                 raise InvalidInputError("a table cannot be queried with SPARQL. Use extract and retrieve.")
             text = self._design.sparql(text_of(step.operands[0]))
-            reads.terms |= mentions(text).terms
+            reads.terms |= (values := mentions(text).terms)
             reads.is_open |= mentions(text).is_open
             flow.attributes |= {literal(token.text[1:]) for token, _ in resolved(text, {}) if token.kind == "variable"}
         elif any(value[0] != "<" for value in values):
@@ -161,12 +163,13 @@ class Flows(dict[str, Flow]):
         elif step.operator == "extract":
             if bool(step.operands) == bool(table) or (not table and len(step.operands) < len(step.arguments)):
                 raise InvalidInputError(f"write this step as `extract: {grammar.OPERATORS['extract'].example}`.")
-            reads.concepts |= {table, *values} if table else values
+            reads.concepts |= (values := {table, *values} if table else values)
             origins.add(context)
         elif table and table not in reads.concepts:
             raise InvalidInputError("extract the table's rows before retrieving their fields.")
         else:
             (reads.roles if origins == {context} else reads.terms).update(values)
+        flow.origins.read(step, context, values)
 
     def _transform(self, flow: Flow, step: Step, place: str) -> None:
         unset = [each for each in grammar.attributes_used(step) if each not in flow.attributes]
@@ -177,6 +180,7 @@ class Flows(dict[str, Flow]):
             flow.attributes = {grammar.ID, *step.all("by")}.difference(unset)
         made = grammar.attributes_set(step, lacking=unset)
         flow.attributes.update(made, *(self[it].attributes for it in grammar.flows_into(step)))
+        flow.origins.transform(step, flow.attributes, {it: self[it].origins for it in grammar.flows_into(step)})
         if step.operator == "load":
             flow.loads = True
             flow.concepts.update(step.operands)

@@ -40,7 +40,7 @@ class Links:
         self._roles = feeds.roles.union(*(it.roles for it in flows.values()), *(it.roles for it in needs.values()))
         loaded = {term for flow in flows.values() for term in flow.concepts | flow.roles}
         fed = reachable(loaded, feeds.next_named)
-        self._sweeping = {term for term in fed if feeds.is_sweeping([term])} if feeds.is_sweeping(fed) else set()
+        self.sweeping = {term for term in fed if feeds.is_sweeping([term])} if feeds.is_sweeping(fed) else set()
         self._classes = feeds.classes.union(fed, *(each.concepts for each in needs.values()))
         self.elements |= {design.part("source", name): Element("source", name) for name in design.sources}
         for term in fed:
@@ -49,7 +49,7 @@ class Links:
             self._link_process(name, fed)
         for name, need in needs.items():
             self.elements[requirement := design.part("requirement", name)] = Element("requirement", name)
-            for term in need.terms | (fed if need.is_open else self._sweeping):
+            for term in need.terms | (fed if need.is_open else self.sweeping):
                 self.onward[self._concept(term)].add(requirement)
             for construct in design.requirements[name].parameters:
                 self.onward[self._construct(*construct)].add(requirement)
@@ -76,7 +76,7 @@ class Links:
         design, flow = self.design, self.flows[name]
         self.elements[process := design.process(name)] = Element("process", name)
         for source, reads in flow.reads.items():
-            unnamed = set() if source != ITSELF else fed if reads.is_open else self._sweeping
+            unnamed = set() if source != ITSELF else fed if reads.is_open else self.sweeping
             for term in reads.named | unnamed:
                 self.onward[self._construct(source, term)].add(process)
             if reads.is_open and source != ITSELF:

@@ -29,7 +29,7 @@ _CLASSES = {
     "requirement": KGL.Requirement, "table": KGL.PhysicalTable,
 }  # fmt: skip
 # Said of a design's parts, and no part of the design.
-_STATE = frozenset({KGL.etlState, KGL.etlError, KGL.syncedAfter})
+_STATE = frozenset({KGL.etlState, KGL.etlError, KGL.syncedAfter, KGL.emptied})
 _OURS = frozenset({RDF.type, RDFS.label, RDFS.comment, PROV.used, RDF.value})
 _ANNOTATIONS = frozenset({KGL.tag, KGL.owner})
 

@@ -35,11 +35,21 @@ def replace_output(
     return gone, come
 
 
-def drop_outputs(draft: Draft, design: Design, kept: Collection[str]) -> set[Triple]:
+def _drop_outputs(draft: Draft, design: Design, kept: Collection[str]) -> set[Triple]:
     """Those of the processes that are gone, or no longer load."""
     start, wanted = design.part("process")[:-1] + "/", set(map(design.process, kept))
     unwanted = [graph for graph in draft.base.graphs() if graph.startswith(start) and graph not in wanted]
     return {triple for graph in unwanted for triple in replace_output(draft, graph, set())[0]}
+
+
+def settle_design(draft: Draft, design: Design, loaders: Collection[str], ontology: frozenset[Triple]) -> set[Triple]:
+    """Follow a design whose earlier one had this `ontology`. Gives what only the processes that are gone had loaded."""
+    gone = _drop_outputs(draft, design, loaders)
+    stored = design.part("ontology")
+    draft.remove([(*each, stored) for each in ontology - design.ontology])
+    draft.add([(*each, stored) for each in design.ontology - ontology])
+    settle_graph(draft, design, gone | (ontology - design.ontology), design.ontology - ontology)
+    return gone
 
 
 def mend_graph(draft: Draft, design: Design, loaders: Collection[str]) -> None:

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
-from kglake.errors import InvalidInputError, NotFoundError
-from kglake.features.uploads.rows import rows_of
+from kglake.errors import InvalidInputError, KglakeError, StorageError
 from kglake.features.warehouse.design.flows import Flows
 from kglake.features.warehouse.design.grammar import ID
 from kglake.features.warehouse.design.model import ITSELF, MIRROR, Design, Source, Step
+from kglake.features.warehouse.etl.inputs import Columns, Inputs, columns_of
 from kglake.features.warehouse.etl.operators import NOTHING, Operators, Record, by_id, minted, single_id
 from kglake.features.warehouse.hierarchy import Hierarchy
-from kglake.features.warehouse.selections import select
-from kglake.kernel.operation import Session
-from kglake.model.refs import ref_of
 from kglake.store.literals import normalise
 from kglake.store.terms import DEFAULT_GRAPH, Term, Triple, literal, text_of
-from kglake.store.vocabulary import KGL, RDF
+from kglake.store.vocabulary import RDF
 
+# A process can change what it reads itself, as when it makes two instances one. It stays due after this many runs.
+MOST_RUNS = 5
 # One lookup costs about as much as reading this many triples in a row.
 _TRIPLES_PER_LOOKUP = 4
 
@@ -26,11 +25,11 @@ _TRIPLES_PER_LOOKUP = 4
 class _Graph:
     """An RDF source. A concept or a role stands for all that lie below it."""
 
-    def __init__(self, session: Session, graph: Term, source: Source) -> None:
-        self._session, self.graph, self._source = session, graph, source
+    def __init__(self, inputs: Inputs, graph: Term, source: Source) -> None:
+        self._inputs, self.graph, self._source = inputs, graph, source
 
     def extract(self, step: Step, only: Collection[Term] | None) -> list[Record]:
-        with self._session.read() as store:
+        with self._inputs.read() as store:
             hierarchy, wanted = Hierarchy(store, self.graph, self._source.equivalences), step.operands
             if only is None:
                 ids = {it for kind in hierarchy.below(wanted) for it in store.subjects(RDF.type, kind, self.graph)}
@@ -41,7 +40,7 @@ class _Graph:
 
     def values(self, role: Term, ids: set[Term]) -> dict[Term, set[Term]]:
         found = defaultdict(set)
-        with self._session.read() as store:
+        with self._inputs.read() as store:
             for p in Hierarchy(store, self.graph, self._source.equivalences).below([role]):
                 pairs = store.pairs(None, p, None, self.graph, len(ids) * _TRIPLES_PER_LOOKUP)
                 if pairs is None:
@@ -54,13 +53,9 @@ class _Graph:
 class _Table:
     """A cataloged table. Rows with the same key are one record, and a row without its key is none."""
 
-    def __init__(self, session: Session, table: Term, fields: set[Term], minting: Term) -> None:
-        self._minting, self._fields, self._ids = minting, sorted(fields - {table}), list[Term | None]()
-        with session.read() as store:
-            if gone := [each for each in (table, *self._fields) if not store.has(each, KGL.name)]:
-                raise NotFoundError(f"{ref_of(store, gone[0])} is no longer in the catalog.")
-        rows = rows_of(session, table, self._fields)
-        self._rows = [tuple(None if value is None else literal(value) for value in row) for row in rows]
+    def __init__(self, inputs: Inputs, columns: Columns, minting: Term) -> None:
+        self._minting, self._fields, self._ids = minting, columns[1], list[Term | None]()
+        self._rows = inputs.rows(columns)
 
     def extract(self, step: Step, only: Collection[Term] | None) -> list[Record]:
         places, prefix = list(map(self._fields.index, step.all("key"))), step.one("as") or self._minting
@@ -79,13 +74,24 @@ class _Table:
 class Runner:
     """For one state of the sources: a process that several others take records from runs once."""
 
-    def __init__(self, session: Session, design: Design, flows: Flows) -> None:
-        self._session, self._design, self._flows = session, design, flows
+    def __init__(self, inputs: Inputs, design: Design, flows: Flows) -> None:
+        self._inputs, self._design, self._flows = inputs, design, flows
         self._done: dict[str, list[Record]] = {}
         self.warnings: list[str] = []
 
-    def loaded(self, name: str, only: Collection[Term] | None = None) -> set[Triple]:
-        """With `only`, for those instances alone, which a process that works instance by instance allows."""
+    def outputs(self, processes: Mapping[str, Collection[Term] | None]) -> dict[str, set[Triple] | str]:
+        """What each loads, or why it fails. One that works instance by instance can be given the instances."""
+        found: dict[str, set[Triple] | str] = {}
+        for name, only in processes.items():
+            try:
+                found[name] = self._loaded(name, only)
+            except StorageError:
+                raise
+            except KglakeError as error:
+                found[name] = str(error)
+        return found
+
+    def _loaded(self, name: str, only: Collection[Term] | None) -> set[Triple]:
         quads: list[tuple[Term, Term, Term, Term]] = []
         for step, records in self._steps(name, only):
             for record in records if step.operator == "load" else ():
@@ -104,9 +110,9 @@ class Runner:
     def _source(self, process: str, name: str) -> _Graph | _Table:
         source = self._design.sources.get(name, Source())
         if source.table:
-            fields = self._flows[process].reads[name].named
-            return _Table(self._session, source.table, fields, Term(f"{self._design.part('row', name)[:-1]}/>"))
-        return _Graph(self._session, self._design.iri if name == ITSELF else MIRROR[name], source)
+            columns = columns_of(source.table, self._flows[process].reads[name].named)
+            return _Table(self._inputs, columns, Term(f"{self._design.part('row', name)[:-1]}/>"))
+        return _Graph(self._inputs, self._design.iri if name == ITSELF else MIRROR[name], source)
 
     def _steps(self, name: str, only: Collection[Term] | None) -> Iterator[tuple[Step, list[Record]]]:
         """Each step, with the records after it."""
@@ -138,7 +144,7 @@ class Runner:
                 self.warnings.append(f"The process {name} left out {what}, which it could not convert or add up.")
 
     def _queried(self, text: str, graph: Term) -> list[Record]:
-        names, rows = select(self._session, self._design.sparql(text), graph)
+        names, rows = self._inputs.select(self._design.sparql(text), graph)
         if "id" not in names:
             raise InvalidInputError("its query must select ?id.")
         attributes = list(map(literal, names))

@@ -21,6 +21,7 @@ class Event:
     """`source` is empty for a designer's change. A rename is a modification with a `successor`.
 
     `predicates` are those of its changed triples, and `kinds` the types that an instance gained or lost.
+    A deletion `is_disuse` if the term has lost its last instance or value, and no declaration.
     """
 
     action: Action
@@ -31,6 +32,7 @@ class Event:
     successor: Term | None = None
     predicates: frozenset[Term] = frozenset()
     kinds: frozenset[Term] = frozenset()
+    is_disuse: bool = False
 
 
 def undone(view: View, removed: Collection[Quad], added: Collection[Quad]) -> View:

@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 from kglake.features.warehouse.events.event import Action, Event, undone
 from kglake.features.warehouse.events.renames import renamed_instances, renamed_terms
+from kglake.store.draft import Draft
 from kglake.store.terms import Pair, Quad, Term
 from kglake.store.view import View
 from kglake.store.vocabulary import DCT, OWL, PROV, RDF, RDFS, SKOS, shorten
@@ -81,6 +82,30 @@ class GraphChange:
         lost = (pair for level in self._changed.values() if subject in level for pair in level[subject][0])
         return {o for p, o in lost if p == RDF.type}.union(self.types_now(subject))
 
+    def uses(self, term: Term) -> bool:
+        """Whether the source now has a value of this property, or an instance of this class."""
+        return self._has(self.view, term, None) or self._has(self.view, RDF.type, term)
+
+    def used(self, term: Term) -> bool:
+        """Whether it had one before the change."""
+        return self._has(self.before, term, None) or self._has(self.before, RDF.type, term)
+
+    def _has(self, view: View, p: Term, o: Term | None) -> bool:
+        if isinstance(view, Draft):  # whose own answer would read them all
+            return view.finds(None, p, o, lambda quad: quad[3] == self.graph)
+        return view.has(None, p, o, self.graph)
+
+    def _disused(self, known: set[Term]) -> Iterator[Event]:
+        """A term that the source stops using is deleted, whether or not it is declared."""
+        sides = [each for level in ("instance", "annotation") for each in self._changed[level].values()]
+        lost, gained = (
+            {("concept", o) if p == RDF.type else ("role", p) for each in sides for p, o in each[at]} for at in (0, 1)
+        )
+        for construct, term in sorted(lost - gained):
+            if term[0] == "<" and term not in known and not self.uses(term):
+                detail = f"its last {'instance' if construct == 'concept' else 'value'} is gone"
+                yield Event("delete", construct, term, self.source, detail, is_disuse=True)
+
     def _event(self, action: Action, construct: str, subject: Term, sides: Sides) -> Event:
         both = sides[0] | sides[1]
         kinds = frozenset(o for p, o in both if p == RDF.type)
@@ -128,6 +153,7 @@ class GraphChange:
         for construct in ("concept", "role"):
             events = list(self._of_terms(construct))
             found += _paired(events, renamed_terms(events, self._changed))
+        found += self._disused({each.subject for each in found if each.action == "delete" or each.successor})
         return found + [self._event("modify", "annotation", *each) for each in self._changed["annotation"].items()]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from kglake.features.warehouse.design.model import Construct
 from kglake.features.warehouse.events.event import Event, Severity
 from kglake.store.terms import Term
 
@@ -14,6 +15,7 @@ class Hit:
 
     `count` events on instances can be one hit, whose subject is then their concept or table. A designer's change
     `is_rewrite` if it is to a process's own steps or tables. `upstream_of` is the field that lineage led to.
+    `through` has, for a process of which it touches only some attributes, the source terms that those come from.
     """
 
     event: Event
@@ -24,3 +26,9 @@ class Hit:
     count: int = 1
     is_rewrite: bool = False
     upstream_of: Term | None = None
+    through: dict[str, set[Construct]] = field(default_factory=dict)
+
+    def reach(self, process: str, terms: set[Term]) -> None:
+        """It reaches a process by these terms of its source."""
+        self.processes.add(process)
+        self.through.setdefault(process, set()).update((self.event.source, term) for term in terms)

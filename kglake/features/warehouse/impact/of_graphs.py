@@ -36,22 +36,30 @@ class Matcher:
     def _named_above(self, terms: Iterable[Term]) -> set[Term]:
         return set().union(*map(self._reached, terms))
 
+    def is_in_use(self, term: Term) -> bool:
+        """Whether the source has instances or values of it, or of a term below it."""
+        return any(map(self._change.uses, self._now.below([term])))
+
+    def is_back(self, term: Term) -> bool:
+        """Whether the change brings it into use."""
+        return self.is_in_use(term) and not any(map(self._change.used, self._then.below([term])))
+
     def hits(self) -> list[Hit]:
         found, groups = [], dict[tuple[str, Term], Hit]()
         for event in self._change.events:
             if is_of_term := event.construct in ("concept", "role"):
                 found += self._of_term(event)
-            for process, term, action in self._of_instance(event, extracted_only=is_of_term):
+            for process, term, action, through in self._of_instance(event, extracted_only=is_of_term):
                 if (hit := groups.get((action, term))) is None:
                     whole = Event(action, "instance", term, event.source)
                     hit = groups[action, term] = Hit(whole, "additive" if action == "add" else "harmless", count=0)
                 hit.count += event.subject not in hit.instances
                 hit.instances.update(filter(None, (event.subject, event.successor)))
-                hit.processes.add(process)
+                hit.reach(process, through)
                 hit.starts[self._design.process(process)] = ()
         return found + [groups[key] for key in sorted(groups)]
 
-    def _of_instance(self, event: Event, *, extracted_only: bool) -> Iterator[tuple[str, Term, Action]]:
+    def _of_instance(self, event: Event, *, extracted_only: bool) -> Iterator[tuple[str, Term, Action, set[Term]]]:
         """To a process, an instance is added or deleted when it enters or leaves the concepts that it extracts.
 
         A class or a property is an instance only to one that extracts such.
@@ -70,7 +78,7 @@ class Matcher:
                 action = "modify" if was == still else "delete" if was else "add"
             others = reads.terms & (kinds | roles) or ({self._change.graph} if reads.is_open else set())
             if terms := concepts or (None if extracted_only else others):
-                yield name, min(terms), action
+                yield name, min(terms), action, reads.named & (kinds | roles)
 
     def _terms_hit(self, event: Event, reads: Reads) -> set[Term]:
         terms = self._named_above(filter(None, (event.subject, event.successor))) & reads.named
@@ -83,9 +91,12 @@ class Matcher:
     def _of_term(self, event: Event) -> list[Hit]:
         hit, terms = Hit(event, "harmless"), set[Term]()
         for name, reads in self._reads.items():
-            if found := self._terms_hit(event, reads):
+            found = self._terms_hit(event, reads)
+            if event.is_disuse:  # which takes nothing from a process while the terms below its own are still in use
+                found = {term for term in found if term != self._change.graph and not self.is_in_use(term)}
+            if found:
                 terms |= found
-                hit.processes.add(name)
+                hit.reach(name, found)
                 hit.starts[self._design.process(name)] = () if event.subject in found else (min(found),)
         if not terms:
             is_new = (event.action, event.construct) == ("add", "concept") and event.subject[0] == "<"

@@ -48,7 +48,7 @@ def table_hits(links: Links, view: View, removed: Collection[Quad], added: Colle
                 for origin, way in _upstream(before, term).items():
                     if origin in ended or (origin in retyped and not way):
                         hit = hits.setdefault(origin, _schema_hit(view, before, source, origin, retyped))
-                        hit.processes.add(name)
+                        hit.reach(name, {term})
                         hit.upstream_of = term if way else None
                         hit.starts[design.process(name)] = way
         yield from (hits[origin] for origin in sorted(hits))

@@ -25,12 +25,41 @@ class Queue(dict[int, Queued]):
     def held(self) -> set[str]:
         return {name for each in self.waiting() for name in each.review.holds}
 
-    def open(self, hit: Hit, summary: str, policy: str, holds: set[str], requirements: set[str]) -> None:
-        """Unless one for the same event already waits."""
-        if not any(is_same(each.event, hit.event) and set(each.review.holds) >= holds for each in self.waiting()):
-            number, held, needs = max(self, default=0) + 1, tuple(sorted(holds)), tuple(sorted(requirements))
-            review = Review(number, "waiting", summary, hit.severity, policy, held, needs, datetime.now(UTC))
-            self[number] = Queued(review, hit.event)
+    def rejections(self, process: str) -> list[Queued]:
+        """Those that keep it paused."""
+        rejected = (each for each in self.values() if each.review.state == "rejected")
+        return [each for each in rejected if process in each.review.holds and process not in each.lapsed]
+
+    def approvals(self, process: str) -> list[Queued]:
+        """Those that it was given since the first event that was rejected for it."""
+        first = min((each.review.raised for each in self.rejections(process)), default=None)
+        approved = (each for each in self.values() if each.review.state == "approved" and process in each.review.holds)
+        return [each for each in approved if first and each.review.decided and each.review.decided >= first]
+
+    def lapse(self, paused: Collection[str]) -> None:
+        """A rejection binds only the processes that are still paused."""
+        for number, each in self.items():
+            if each.review.state == "rejected":
+                self[number] = replace(each, lapsed=tuple(sorted({*each.lapsed, *set(each.review.holds) - {*paused}})))
+
+    def foresee(self, tried: Collection[str], emptied: Collection[str]) -> None:
+        """Note which of the requirements that were tried each waiting review would empty."""
+        for each in self.waiting():
+            names = set(each.review.empties).difference(tried) | set(each.review.requirements).intersection(emptied)
+            self[each.review.id] = replace(each, review=replace(each.review, empties=tuple(sorted(names))))
+
+    def open(
+        self, hit: Hit, summary: str, policy: str, holds: set[str], requirements: set[str], mark: str | None
+    ) -> None:
+        """If one for the same event already waits, that takes on the requirements."""
+        for each in self.waiting():
+            if is_same(each.event, hit.event) and set(each.review.holds) >= holds:
+                needs = tuple(sorted(requirements.union(each.review.requirements)))
+                self[each.review.id] = replace(each, review=replace(each.review, requirements=needs))
+                return
+        number, held, needs = max(self, default=0) + 1, tuple(sorted(holds)), tuple(sorted(requirements))
+        review = Review(number, "waiting", summary, hit.severity, policy, held, needs, datetime.now(UTC))
+        self[number] = Queued(review, hit.event, mark)
 
     def close(self, queued: Queued, state: DecisionState, by: str | None, reason: str | None) -> None:
         review = replace(queued.review, state=state, decided=datetime.now(UTC), decided_by=by, reason=reason)
