@@ -134,3 +134,60 @@ def enrich(lake):
         domain = run.transform("cut", read["email"], "domain", stop_tags="secret")
         run.write("postgres://db/mart.users", {"email": read["email"], **domain}, indirect=read["amount"])
     return lake
+
+
+def entity(atlas, ref):
+    find = atlas.store.find
+    found = find("Referenceable", f"{ref}@kglake") or find("Referenceable", ref) or find("AtlasGlossaryTerm", ref)
+    return found and atlas.store.whole(found["guid"])
+
+
+def live(links):
+    return [it for it in links if it["relationshipStatus"] == it["entityStatus"] == "ACTIVE"]
+
+
+def tags(atlas, ref):
+    """Its classifications, labels and terms."""
+    it = entity(atlas, ref)
+    terms = sorted(each["displayText"] for each in live(it["relationshipAttributes"]["meanings"]))
+    return sorted(each["typeName"] for each in it["classifications"]), sorted(it["labels"]), terms
+
+
+def remote(atlas):
+    """All that is live there, without guids."""
+    store, found = atlas.store, {}
+
+    def name(guid):
+        it = store.entities[guid]
+        return it["attributes"]["name" if "dependency" in it["attributes"] else "qualifiedName"]
+
+    for guid in [guid for guid, it in store.entities.items() if it["status"] == "ACTIVE"]:
+        it = store.whole(guid)
+        links = {
+            key: [each] if isinstance(each, dict) else each or [] for key, each in it["relationshipAttributes"].items()
+        }
+        assert name(guid) not in found
+        found[name(guid)] = (
+            {key: value for key, value in it["attributes"].items() if key != "qualifiedName" and value is not None},
+            sorted((each["typeName"], each["propagate"]) for each in it["classifications"]),
+            sorted(it["labels"]),
+            it["customAttributes"],
+            {key: sorted(name(each["guid"]) for each in live(value)) for key, value in links.items()},
+        )
+    return found
+
+
+def exported(lake, **options):
+    lake.exports.atlas(output := io.BytesIO(), **options)
+    return io.BytesIO(output.getvalue())
+
+
+def import_there(steward, atlas, archive):
+    reply = steward.post(f"{atlas.url}/api/atlas/admin/import", files={"data": archive})
+    assert reply.status_code == 200, reply.text
+
+
+def pushed(lake, config, **options):
+    report = lake.push("atlas", config=config, **options)
+    assert report.failures == ()
+    return report

@@ -123,7 +123,7 @@ def test_partition_keys_follow_the_columns_and_business_attributes_are_propertie
 
 def test_an_export_warns_of_entities_that_were_only_named(lake):
     lake.imports.atlas(lines(create(process("load", "hive_column", ["db.a.x@prod"], ["db.b.y@prod"]))))
-    assert "known only by name" in lake.exports.atlas(io.BytesIO()).warnings[0]
+    assert "known only by name" in lake.exports.atlas(io.BytesIO(), copies=True).warnings[0]
 
 
 def test_a_purge_reaches_what_is_kept_for_an_export(lake):

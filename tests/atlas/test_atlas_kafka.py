@@ -104,14 +104,51 @@ def test_notifications_are_followed_up_by_guid_and_survive_a_failure(lake, topic
         lake.pull("atlas", config=config)
     atlas.fault = lambda method, path: None
     assert lake.pull("atlas", config=config).warnings == ()
-    assert ("POST", "/search/basic") not in atlas.requests
+    assert atlas.requests.count(("POST", "/search/basic")) == 1
     assert (fields(lake, "hive://prod/db.a"), sources(lake, "hive://prod/db.b#z")) == (["x"], ["hive://prod/db.a#x"])
     assert (lake.show("hive://prod/db.b#z").tags, lake.show("hive://prod/db.b#z").effective_tags) == ((), ("PII",))
-    steward.put(f"/entity/guid/{first['-1']}/labels", json=["gold"])
+
+
+def test_terms_labels_and_business_attributes_arrive_without_a_notification(
+    lake, topic, atlas, atlas_config, steward, monkeypatch
+):
+    def pull():
+        topic.relay(atlas)
+        lake.pull("atlas", config=atlas_config(kafka=topic.config))
+        table = lake.show("hive://prod/db.a")
+        return table.tags, table.properties.get("gov.days"), atlas.requests.count(("GET", "/entity/bulk"))
+
+    guid = steward.post("/entity/bulk", json=hive_table("a")).json()["guidAssignments"]["-1"]
+    other = steward.post("/entity/bulk", json=hive_table("b")).json()["guidAssignments"]["-1"]
+    glossary = steward.post("/glossary", json={"name": "Business"}).json()["guid"]
+    term = steward.post("/glossary/term", json={"name": "Contact", "anchor": {"glossaryGuid": glossary}}).json()["guid"]
+    assert [pull(), pull()] == [((), None, 1), ((), None, 0)]
+    steward.post(f"/glossary/terms/{term}/assignedEntities", json=[{"guid": guid}])
+    assert atlas.store.notifications == []
+    assert [pull(), pull()] == [(("Contact",), None, 1), (("Contact",), None, 0)]
+    # The search index can show a change after a later one.
+    steward.put(f"/entity/guid/{other}/labels", json=["later"])
+    pull()
+    steward.put(f"/entity/guid/{guid}/labels", json=["gold"])
+    atlas.store.entities[guid]["updateTime"] = atlas.store.entities[other]["updateTime"] - 1
+    assert pull() == (("Contact", "gold"), None, 1)
+    later = time.time() + 3600
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert [pull()[2], pull()[2]] == [0, 0]
+    [(link, _)] = atlas.store.linked(guid, "meanings")
+    steward.put(f"/glossary/terms/{term}/assignedEntities", json=[{"guid": guid, "relationshipGuid": link["guid"]}])
+    steward.post(f"/entity/guid/{guid}/businessmetadata", json={"gov": {"days": 7}})
+    assert pull() == (("gold",), 7, 1)
+
+
+def test_a_notification_of_what_may_not_be_read_deletes_nothing(lake, topic, atlas, atlas_config, steward):
+    guid = steward.post("/entity/bulk", json=hive_table("a")).json()["guidAssignments"]["-1"]
+    lake.pull("atlas", config=atlas_config(kafka=topic.config))
+    steward.post("/entity/bulk", json=hive_table("b"))
+    atlas.store.unreadable.add(guid)
     topic.relay(atlas)
-    assert (lake.pull("atlas", config=config).commit, atlas.requests) == (None, [])
-    lake.pull("atlas", config=atlas_config(kafka=topic.config | {"resync_hours": 0}))
-    assert lake.show("hive://prod/db.a").tags == ("gold",)
+    assert "may not read" in lake.pull("atlas", config=atlas_config(kafka=topic.config)).warnings[0]
+    assert tables(lake) == ["hive://prod/db.a", "hive://prod/db.b"]
 
 
 def test_our_own_pushes_come_back_as_notifications_and_settle(scanned, topic, atlas, atlas_config):

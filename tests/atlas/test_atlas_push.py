@@ -11,13 +11,20 @@ from tests.atlas.atlas_cases import (
     AWKWARD,
     create,
     enrich,
+    entity,
+    exported,
     fields,
     hive_table,
+    import_there,
     lines,
+    live,
     picture,
     process,
+    pushed,
+    remote,
     sources,
     tables,
+    tags,
 )
 from tests.atlas.atlas_stand_in.server import PASSWORD, TOKEN
 from tests.harness import dumped
@@ -28,63 +35,6 @@ NEW, OLD = "lake/sales/2024.csv", "lake/sales/2023.csv"
 @pytest.fixture
 def rich(scanned):
     return enrich(scanned)
-
-
-def entity(atlas, ref):
-    find = atlas.store.find
-    found = find("Referenceable", f"{ref}@kglake") or find("Referenceable", ref) or find("AtlasGlossaryTerm", ref)
-    return found and atlas.store.whole(found["guid"])
-
-
-def live(links):
-    return [it for it in links if it["relationshipStatus"] == it["entityStatus"] == "ACTIVE"]
-
-
-def tags(atlas, ref):
-    """Its classifications, labels and terms."""
-    it = entity(atlas, ref)
-    terms = sorted(each["displayText"] for each in live(it["relationshipAttributes"]["meanings"]))
-    return sorted(each["typeName"] for each in it["classifications"]), sorted(it["labels"]), terms
-
-
-def remote(atlas):
-    """All that is live there, without guids."""
-    store, found = atlas.store, {}
-
-    def name(guid):
-        it = store.entities[guid]
-        return it["attributes"]["name" if "dependency" in it["attributes"] else "qualifiedName"]
-
-    for guid in [guid for guid, it in store.entities.items() if it["status"] == "ACTIVE"]:
-        it = store.whole(guid)
-        links = {
-            key: [each] if isinstance(each, dict) else each or [] for key, each in it["relationshipAttributes"].items()
-        }
-        assert name(guid) not in found
-        found[name(guid)] = (
-            {key: value for key, value in it["attributes"].items() if key != "qualifiedName" and value is not None},
-            sorted((each["typeName"], each["propagate"]) for each in it["classifications"]),
-            sorted(it["labels"]),
-            it["customAttributes"],
-            {key: sorted(name(each["guid"]) for each in live(value)) for key, value in links.items()},
-        )
-    return found
-
-
-def exported(lake, **options):
-    lake.exports.atlas(output := io.BytesIO(), **options)
-    return io.BytesIO(output.getvalue())
-
-
-def import_there(steward, atlas, archive):
-    reply = steward.post(f"{atlas.url}/api/atlas/admin/import", files={"data": archive})
-    assert reply.status_code == 200, reply.text
-
-
-def pushed(lake, config, **options):
-    report = lake.push("atlas", config=config, **options)
-    assert report.failures == ()
-    return report
 
 
 def test_an_export_gives_an_empty_home_the_same_catalog_and_its_own_home_nothing(rich):
@@ -100,14 +50,15 @@ def test_an_export_gives_an_empty_home_the_same_catalog_and_its_own_home_nothing
 @pytest.mark.parametrize("name", ["hive_db_lineage", "sales-v1-full"])
 def test_what_came_from_atlas_is_exported_too(lake, shared_data, name):
     read = lake.imports.atlas(shared_data / f"atlas/exports/{name}.zip")
-    written = lake.exports.atlas(output := io.BytesIO())
+    written = lake.exports.atlas(output := io.BytesIO(), copies=True)
     assert (written.tables, written.fields, written.objects) == (read.tables, read.fields, read.objects)
     assert ["Table_v1" in each for each in written.warnings] == [True] * (name == "sales-v1-full")
     bare = zipfile.ZipFile(exported(lake, config={"send": {"properties": []}}))
     assert not any(b"createTime" in bare.read(each) for each in bare.namelist()) and "createTime" in str(picture(lake))
-    with Lake.temporary() as other:
-        assert other.imports.atlas(io.BytesIO(output.getvalue())).warnings == ()
-        assert picture(other) == picture(lake)
+    for archive in (io.BytesIO(output.getvalue()), exported(lake)):
+        with Lake.temporary() as other:
+            assert other.imports.atlas(archive).warnings == ()
+            assert picture(other) == picture(lake)
 
 
 def test_an_export_fills_another_atlas_and_adds_no_copy_to_the_one_it_came_from(lake, atlas, atlas_config, steward):
@@ -119,10 +70,10 @@ def test_an_export_fills_another_atlas_and_adds_no_copy_to_the_one_it_came_from(
     lake.pull("atlas", config=atlas_config())
     steward.post("/entity/bulk", json=hive_table("b", "y", "added since"))
     since = remote(atlas)
-    import_there(steward, atlas, exported(lake))
+    import_there(steward, atlas, exported(lake, copies=True))
     assert remote(atlas) == since and len(since) == len(before) + 1 == 6
     atlas.reset()
-    import_there(steward, atlas, exported(lake))
+    import_there(steward, atlas, exported(lake, copies=True))
     assert remote(atlas) == before
     with lake.run("back") as run:
         run.write("postgres://db/mart.c", {"z": run.read("hive://prod/db.b")["y"]})

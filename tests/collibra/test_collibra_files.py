@@ -15,8 +15,8 @@ from tests.harness import Folder, column, holds
 DOMAIN = "collibra://DBs Community/Physical Domain"
 
 
-def exported(lake, **config):
-    lake.exports.collibra(output := io.BytesIO(), config=config)
+def exported(lake, copies=False, **config):
+    lake.exports.collibra(output := io.BytesIO(), config=config, copies=copies)
     return json.loads(output.getvalue())
 
 
@@ -91,11 +91,11 @@ def test_export_then_import_gives_the_same_tables_fields_tags_and_lineage(rich, 
     origin, other = Catalog(), Catalog()
     origin.apply(exported(rich))
     before = origin.picture()
-    assert origin.apply(exported(lake)) == other.apply(exported(lake)) == {}
+    assert origin.apply(exported(lake, copies=True)) == other.apply(exported(lake, copies=True)) == {}
     for assets, relations in (origin.picture(), other.picture()):
         assert (assets.keys(), relations) == (before[0].keys(), before[1])
     with Lake.temporary() as third:
-        third.imports.collibra(stream(*exported(lake)))
+        third.imports.collibra(stream(*exported(lake, copies=True)))
         assert described(third) == described(rich)
         assert sources(third, "kgl:influencedBy") == sources(rich, "kgl:influencedBy")
 

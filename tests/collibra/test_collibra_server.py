@@ -250,13 +250,75 @@ def test_an_export_fills_another_collibra_and_adds_no_copy_to_the_one_it_came_fr
         collibra, asset("größe @1.", "Column", relations=targets, attributes=notes), asset("t", "Acronym", "Terms")
     )
     pull(lake, collibra)
-    report = lake.exports.collibra(output := io.BytesIO())
+    report = lake.exports.collibra(output := io.BytesIO(), copies=True)
     assert (report.tables, report.fields, report.objects, report.warnings) == (1, 3, 1, ())
     assets, relations = collibra.catalog.picture()
     for catalog in (collibra.catalog, Catalog()):
         assert catalog.apply(json.loads(output.getvalue())) == {}
         assert {key: it[1:] for key, it in catalog.picture()[0].items()} == {key: it[1:] for key, it in assets.items()}
         assert catalog.picture()[1] == relations
+
+
+def commands_of(lake, **options):
+    report = lake.exports.collibra(output := io.BytesIO(), **options)
+    return json.loads(output.getvalue()), report.warnings
+
+
+def test_an_export_only_adds_to_what_stewards_have(pair, collibra):
+    catalog, age, mail = collibra.catalog, "dwh>people>age(column)", "dwh>people>mail(column)"
+    warehouse(collibra, asset(mail, "Column", relations={f"{stock(7069)}:SOURCE": [place(age)]}))
+    push(pair, collibra)
+    catalog.named(EMAIL).tags.add("checked")
+    catalog.named(EMAIL).attributes[stock(3116)] = ["By a steward"]
+    pull(pair, collibra)
+    catalog.named(age).tags.add("since")
+    catalog.named("dwh>people").attributes[stock(3114)] = ["Changed since"]
+    pair.tags.remove(PEOPLE, "gold")
+    pair.tags.remove(f"{CUSTOMERS}#email", "checked")
+    pair.tags.add(PEOPLE, "mine")
+    with pair.run("load") as run:
+        run.write(PEOPLE, {"mail": run.read(CUSTOMERS)["id"]})
+    assets, relations = catalog.picture()
+    commands, warnings = commands_of(pair, config={"send": {"tags": ["mine", "pii"]}})
+    assert (catalog.apply(commands), catalog.picture()[0]) == ({}, assets)
+    assert any("does not update some assets" in each for each in warnings)
+    assets["dwh>people", "Table"][1].append("mine")
+    relations.add((f"{CUSTOMERS}>id(column)", "targets", mail))
+    for _ in range(2):
+        assert (catalog.apply(commands_of(pair)[0]), catalog.picture()) == ({}, (assets, relations))
+
+
+@pytest.mark.parametrize("has_cursors", [True, False])
+def test_what_a_shifting_list_hides_is_not_removed(lake, collibra, has_cursors):
+    warehouse(collibra, *(asset(name, "Acronym", "Terms", tags=["kept"]) for name in "abcd"))
+    collibra.has_cursors, collibra.config["collibra"]["batch"] = has_cursors, 4
+    pull(lake, collibra)
+
+    def shift(method, path):
+        if path == "/assets" and collibra.log.count((method, path)) == 2:  # the total stays the same
+            collibra.catalog.delete(collibra.catalog.named("a").id)
+            collibra.catalog.apply([asset("e", "Acronym", "Terms")])
+
+    collibra.log.clear()
+    collibra.fault = shift
+    pull(lake, collibra)
+    assert [lake.show(f"collibra://Sales/Terms/{name}").tags for name in "bcde"] == [("kept",)] * 3 + [()]
+    pull(lake, collibra)
+    with pytest.raises(NotFoundError):
+        lake.show("collibra://Sales/Terms/a")
+
+
+def test_a_forbidden_asset_stays_in_a_pull_and_fails_alone_in_a_push(pair, collibra):
+    age = "dwh>people>age(column)"
+    warehouse(collibra, asset("dwh>people>mail(column)", "Column", relations={f"{stock(7069)}:SOURCE": [place(age)]}))
+    pair.sync(config=collibra.config)
+    collibra.forbidden = {collibra.catalog.named("dwh>people>mail(column)").id}
+    assert "may not read (1)" in pull(pair, collibra).warnings[0]
+    assert pair.show(f"{PEOPLE}#mail").tags == ("gdpr",) and holds(pair, "?s kgl:derivedFrom [ kgl:name 'age' ]")
+    for ref in (f"{PEOPLE}#mail", PEOPLE, CUSTOMERS):
+        pair.tags.add(ref, "mine")
+    assert [each.partition(": ")[0] for each in push(pair, collibra).failures] == [f"{PEOPLE}#mail"]
+    assert "mine" in collibra.catalog.named("dwh>people").tags & collibra.catalog.named(CUSTOMERS, "Table").tags
 
 
 def test_oauth_tokens_are_fetched_and_renewed(pair, collibra, monkeypatch):

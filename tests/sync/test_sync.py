@@ -170,7 +170,7 @@ def test_retries_back_off_heed_retry_after_and_end_with_the_next_step(lake, coll
         (503, "", UnavailableError, "in 4 tries: 503.*again later"),
         (429, "30", UnavailableError, "in 4 tries: 429"),
         (429, "Fri, 01 Jan 2100 00:00:00 GMT", UnavailableError, "in 1 tries"),
-        (200, "", KglakeError, "did not answer .* with JSON"),
+        (200, "", KglakeError, "not of a sign-in page"),
         (302, "", KglakeError, "server's own URL"),
     ):
         collibra.fault = lambda method, path, fault=fault: fault

@@ -9,11 +9,12 @@ from kglake.features.atlas.config import AtlasConfig
 from kglake.features.atlas.notifications import Follower, open_topics
 from kglake.features.atlas.pull import Puller
 from kglake.features.atlas.push import Linker, Locator, Sending, left_behind
-from kglake.features.atlas.rest import Api, halving
+from kglake.features.atlas.rest import Api
 from kglake.features.atlas.tags import Tagger, Types
 from kglake.features.sync.batches import Batch
-from kglake.features.sync.connector import Change, Connector, Failures
+from kglake.features.sync.connector import Change, Connector, Failures, Pulled
 from kglake.features.sync.items import Item
+from kglake.features.sync.refusals import failing_alone, halving
 from kglake.features.sync.state import State
 from kglake.io.http import Client
 
@@ -36,9 +37,8 @@ class _Atlas:
         self._tagger = Tagger(self._api, self._config, self._state, types)
 
     def remove(self, items: Sequence[Item]) -> Failures:
-        guids = Locator(self._api, self._config.name, self._state).guids(items)
-
         def delete(some: Sequence[Item]) -> None:
+            guids = Locator(self._api, self._config.name, self._state).guids(some)
             self._linker.unlink(
                 [(it.iri, kind) for it in some for kind, ends in bodies.edges(it).items() if ends], guids
             )
@@ -49,15 +49,18 @@ class _Atlas:
     def send(self, changes: Sequence[Change]) -> Failures:
         unknown = (it.item.iri for it in changes if it.item.iri in self._left and not self._state.id_of(it.item.iri))
         self._state.keep_ids({iri: self._left[iri] for iri in unknown if not self._state.key_of(self._left[iri])})
+        return failing_alone(changes, self._send)
+
+    def _send(self, changes: Sequence[Change]) -> Failures:
         sending = Sending(self._api, self._config.name, self._state, self._tagger)
         sending.run(changes)
         return sending.failures
 
     def link(self, changes: Sequence[Change]) -> Failures:
-        return self._linker.link(changes)
+        return failing_alone(changes, self._linker.link)
 
-    def fetch(self) -> Iterator[Batch]:
-        config, puller = self._config, Puller(self._api, self._config, self._state)
+    def fetch(self, pulled: Pulled) -> Iterator[Batch]:
+        config, puller = self._config, Puller(self._api, self._config, self._state, pulled)
         if not config.kafka:
             yield puller.whole()
             return

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -12,6 +12,8 @@ from kglake.errors import InvalidInputError
 from kglake.model.json_events import listed, texts_in
 
 _GONE = ("DELETED", "PURGED")
+# The attribute that marks an entity in an archive as a kglake's copy, which may differ from what Atlas holds.
+COPY = "kglakeCopy"
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Link:
     guid: str | None = None
     qualified_name: str | None = None
     label: str | None = None
+    relationship: str | None = None
 
 
 @dataclass
@@ -29,6 +32,7 @@ class Entity:
     """What one message says of an entity. None, like a missing key, is what it says nothing about.
 
     `classifications` are its own, and `inherited` are those that Atlas propagated to it. `links` are the live ones.
+    `held` is what an import into Atlas would replace, as Atlas gave it. It is None unless the last message was whole.
     """
 
     type: str
@@ -41,6 +45,7 @@ class Entity:
     custom: dict[str, Any] | None = None
     deleted: bool = False
     whole: bool = False
+    held: dict[str, Any] | None = None
 
     def text(self, *names: str) -> str | None:
         """The first of these attributes that holds text."""
@@ -58,7 +63,7 @@ class Entity:
         """Lay a later message over this one."""
         self.guid = later.guid if is_placeholder(self.guid) and later.guid else self.guid
         self.type, self.whole = self.type or later.type, later.whole or self.whole
-        self.deleted = later.deleted or self.deleted
+        self.deleted, self.held = later.deleted or self.deleted, later.held
         self.attributes |= later.attributes
         self.links |= later.links
         for name in ("classifications", "inherited", "labels", "custom"):
@@ -71,6 +76,8 @@ class _Lenient(BaseModel):
 
 
 class _Classification(_Lenient):
+    model_config = ConfigDict(extra="allow")
+
     typeName: str
     entityGuid: str | None = None
 
@@ -105,12 +112,13 @@ def _is_reference(value: Any) -> bool:
 def _link(reference: dict[str, Any]) -> Link:
     unique = reference.get("uniqueAttributes") or reference.get("attributes")
     name = unique.get("qualifiedName") if isinstance(unique, dict) else reference.get("qualifiedName")
-    guid, label = reference.get("guid"), reference.get("displayText")
+    guid, label, relationship = (reference.get(key) for key in ("guid", "displayText", "relationshipType"))
     return Link(
         str(reference.get("typeName") or ""),
         None if guid is None else str(guid),
         name if isinstance(name, str) else None,
         label if isinstance(label, str) else None,
+        relationship if isinstance(relationship, str) else None,
     )
 
 
@@ -134,12 +142,11 @@ def _entity(given: _Json, scope: str, whole: bool) -> Entity:
                 continue
         live = [each for each in filter(_is_reference, values) if each.get("relationshipStatus") not in _GONE]
         links = (_link(each) for each in live if each.get("entityStatus") not in _GONE)
-        entity.links[name] = [Link(each.type, scoped(each.guid), each.qualified_name, each.label) for each in links]
-    if given.classifications or entity.whole:
-        entity.classifications, entity.inherited = [], []
-        for each in given.classifications or ():
-            is_own = each.entityGuid in (None, given.guid) or is_placeholder(each.entityGuid)
-            (entity.classifications if is_own else entity.inherited).append(each.typeName)
+        entity.links[name] = [replace(each, guid=scoped(each.guid)) for each in links]
+    own = [it for it in given.classifications or () if it.entityGuid == given.guid or is_placeholder(it.entityGuid)]
+    if given.classifications or whole:
+        entity.classifications = [each.typeName for each in own]
+        entity.inherited = [each.typeName for each in given.classifications or () if each not in own]
     entity.labels = given.labels or ([] if entity.whole else None)
     business = {
         f"{kind}.{k}": v for kind, values in (given.businessAttributes or {}).items() for k, v in (values or {}).items()
@@ -147,6 +154,13 @@ def _entity(given: _Json, scope: str, whole: bool) -> Entity:
     entity.custom = ((given.customAttributes or {}) | business) or ({} if entity.whole else None)
     if given.meanings and "meanings" not in entity.links:
         entity.links["meanings"] = [_link(each) for each in given.meanings]
+    if entity.whole and COPY not in entity.attributes:
+        entity.held = {
+            "classifications": [it.model_dump(exclude={"entityGuid", "entityStatus"}) for it in own],
+            "businessAttributes": given.businessAttributes,
+            "labels": given.labels,
+            "customAttributes": given.customAttributes,
+        }
     return entity
 
 

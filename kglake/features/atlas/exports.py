@@ -6,14 +6,17 @@ import json
 import time
 import uuid
 import zipfile
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
-from typing import IO, Any, BinaryIO, cast
+from typing import IO, Any, BinaryIO, TypeAlias, cast
 
-from kglake.features.atlas import bodies, own_types, tag_names
+from kglake.features.atlas import bodies, originals, own_types, tag_names
 from kglake.features.atlas.config import AtlasConfig
+from kglake.features.atlas.entities import COPY
 from kglake.features.atlas.imports import INFO, ORDER, TYPES
+from kglake.features.atlas.objects import HOLDERS
 from kglake.features.atlas.own_types import Json
 from kglake.features.sync.batches import native_text
 from kglake.features.sync.config import Config, ConfigSource, Selection, validated
@@ -23,6 +26,8 @@ from kglake.kernel.calls import Calls
 from kglake.kernel.operation import Session, operation
 from kglake.kernel.user_files import PathLike, write_chunks
 from kglake.store.sparql.pool import Download
+
+_File: TypeAlias = tuple[str, Any]
 
 
 class _Sink(bytearray):
@@ -41,18 +46,26 @@ class _Sink(bytearray):
         return data
 
 
-class _Entries:
-    """Atlas imports entries in their listed order, so each is listed after all that it refers to."""
+def _entities_in(body: Json) -> list[Json]:
+    return [body["entity"], *body.get("referredEntities", {}).values()]
 
-    def __init__(self, config: AtlasConfig) -> None:
-        self._config, self._catalog = config, config.name
+
+class _Entries:
+    """Gives the files of an archive, by name. Atlas imports only those that are listed, each after all it refers to.
+
+    Without `copies`, Atlas's own entities are listed only to gain tags. The files that are not listed are there for
+    an import into another kglake.
+    """
+
+    def __init__(self, config: AtlasConfig, copies: bool) -> None:
+        self._config, self._catalog, self._copies = config, config.name, copies
         self._space = uuid.uuid5(uuid.NAMESPACE_URL, f"urn:kglake:atlas:{config.name}")
         self._terms: set[str] = set()
-        self.tags: set[str] = set()
-        self.data, self._lineage = list[str](), list[str]()
-        self.types: set[str] = set()
-        self.shells = 0
+        self._data, self._lineage = list[str](), list[str]()
         self._holders: dict[str, list[str]] = {}  # of each entity that came from Atlas
+        self._types: set[str] = set()
+        self._counts: Counter[str] = Counter()
+        self.classifications: set[str] = set()
 
     def _guid(self, key: str) -> str:
         """Atlas keeps it, so a later export updates the same entity, even after a rename."""
@@ -67,7 +80,7 @@ class _Entries:
     def _of_glossary(self, kind: str, name: str, qualified: str, related: Json) -> Json:
         attributes = {"qualifiedName": qualified, "name": name, "shortDescription": own_types.OF_TAGS}
         entity = {"typeName": kind, "guid": self._guid(qualified), "attributes": attributes, "status": "ACTIVE"}
-        self.data.append(self._guid(qualified))
+        self._data.append(self._guid(qualified))
         return {"entity": entity | {"relationshipAttributes": related}}
 
     def _new_terms(self, unit: Item) -> Iterator[Json]:
@@ -81,49 +94,78 @@ class _Entries:
                 anchor = {"anchor": {"guid": self._guid(glossary), "typeName": own_types.GLOSSARY}}
                 yield self._of_glossary(own_types.TERM, name, f"{name}@{glossary}", anchor)
 
-    def _entity(self, item: Item, table: str) -> Json:
-        self.tags.update(item.tags)
+    def _entity(self, item: Item, table: str, held: Json | None = None) -> Json:
+        """With what is `held` there, only the catalog's own part of the item is marked as ours."""
+        item = item.own if item.own and held is not None and not self._copies else item
         marks = {f"classification:{tag_names.classification_name(tag)}" for tag in item.tags}
-        marks |= bodies.copies_of_tags(item, self._config)
+        marks = (marks | bodies.copies_of_tags(item, self._config)) - originals.marks_in(held or {})
         entity = bodies.entity(item, self._guid(item.iri), self._catalog, marks)
         terms = (f"{name}@{tag_names.term_name(self._catalog)}" for name in bodies.names_in(marks, "term"))
         # An empty list would take off the terms that stewards have assigned since an earlier import.
         meanings = [{"guid": self._guid(term), "typeName": own_types.TERM} for term in terms]
         related = {"meanings": meanings} if meanings else {}
         links = bodies.place(table, self._guid(item.parent)) if item.parent else {}
-        return entity | {"status": "ACTIVE", "relationshipAttributes": related | links}
+        entity |= {"status": "ACTIVE", "relationshipAttributes": related | links}
+        return entity if held is None else originals.keeping(entity, held)
 
-    def _original(self, entity: Json) -> Json:
+    def _listed(self, body: Json) -> _File:
+        for entity in _entities_in(body):
+            self.classifications.update(each["typeName"] for each in entity.get("classifications", ()))
+        return f"{body['entity']['guid']}.json", body
+
+    def _unlisted(self, body: Json) -> _File:
+        """Its name sorts after that of the entity's listed file, over which an import into kglake lays it."""
+        return f"{body['entity']['guid']}.whole.json", body
+
+    def _copy(self, entity: Json) -> _File:
         related = entity["relationshipAttributes"]
         ends = [*related.get("inputs", ()), *related.get("outputs", ())]
         self._holders[entity["guid"]] = [
             it.get("guid") or self._guid(f"{it['typeName']}:{it['uniqueAttributes']['qualifiedName']}")
-            for it in [*ends, *(each for each in related.values() if isinstance(each, dict))]
+            for it in [*ends, *(related[name] for name in HOLDERS if isinstance(related.get(name), dict))]
         ]
-        self.types.add(entity["typeName"])
-        return {"entity": entity}
+        self._types.add(entity["typeName"])
+        return (self._listed if self._copies else self._unlisted)({"entity": entity})
 
-    def _originals(self, unit: Item) -> Iterator[Json]:
+    def _originals(self, unit: Item) -> Iterator[_File]:
         """Each column is an entry, since a table's list of them would delete those that Atlas has gained since."""
         known = {item.iri: bodies.reference_to(item.theirs) for item in unit.walk() if item.theirs}
         for item in unit.walk():
-            if item.theirs and item.original:
-                self.tags.update(item.tags)
-                self.shells += not item.original.iri and {*(item.original.native or ())} <= {"qualifiedName"}
-                links = {"table": known[unit.iri]} if item.parent else {}
-                links |= {"parent": known[item.parent]} if item.parent and item.parent != unit.iri else {}
-                guid = self._guid_of(item.theirs)
-                yield self._original(bodies.original_entity(item, item.original, guid, links, self._config))
+            if not (item.theirs and (said := item.original)):
+                continue
+            if not self._copies and originals.gains_tags(item, said):
+                update = originals.tagged(item, said, self._config.send)
+                self._counts["rewritten" if update else "spared"] += 1
+                if update:
+                    self._data.append(update["guid"])
+                    yield self._listed({"entity": update})
+            self._counts["shells"] += originals.is_only_named(said)
+            links = {"table": known[unit.iri]} if item.parent else {}
+            links |= {"parent": known[item.parent]} if item.parent and item.parent != unit.iri else {}
+            yield self._copy(originals.copied(item, said, self._guid_of(item.theirs), links, self._config))
 
-    def _own(self, unit: Item) -> Iterator[Json]:
-        yield from self._new_terms(unit)
-        guid = self._guid(unit.iri)
-        table, *fields = (self._entity(item, guid) for item in unit.walk())
+    def _table(self, unit: Item, held: Mapping[str, Json | None]) -> Json:
+        table, *fields = (self._entity(item, self._guid(unit.iri), held.get(item.iri)) for item in unit.walk())
         table["relationshipAttributes"]["columns"] = [{"guid": it["guid"], "typeName": it["typeName"]} for it in fields]
-        self.data.append(guid)
-        yield {"entity": table, "referredEntities": {each["guid"]: each for each in fields}}
+        return {"entity": table, "referredEntities": {each["guid"]: each for each in fields}}
 
-    def _processes(self, item: Item) -> Iterator[Json]:
+    def _own(self, unit: Item) -> Iterator[_File]:
+        yield from map(self._listed, self._new_terms(unit))
+        send = self._config.send
+        held = {item.iri: originals.added_by_others(item.original, send) for item in unit.walk() if item.original}
+        if self._copies or None not in held.values():
+            self._counts["rewritten"] += len(held)
+            self._data.append(self._guid(unit.iri))
+            yield self._listed(self._table(unit, held))
+        else:
+            self._counts["spared"] += 1
+        if held and not self._copies:
+            body = self._table(unit, {})
+            for each in _entities_in(body):
+                each["attributes"][COPY] = True
+            yield self._unlisted(body)
+
+    def _processes(self, item: Item) -> Iterator[_File]:
         """Those that came from Atlas, and ours for the edges that they lack."""
         output = self._guid_of(item.theirs) if item.theirs else self._guid(item.iri)
         ours = {native_text(bodies.process_name(output, each, self._catalog)) for each in bodies.DEPENDENCIES}
@@ -131,54 +173,79 @@ class _Entries:
         for each in kept:
             if (guid := self._guid_of(each.theirs)) not in self._holders:
                 inputs, outputs = (list(map(self._reference, ends)) for ends in (each.inputs, each.outputs))
-                yield self._original(bodies.original_process(each, guid, inputs, outputs))
+                yield self._copy(originals.copied_process(each, guid, inputs, outputs))
         covered = {end.iri for each in kept for end in each.inputs}
         for dependency, ends in bodies.edges(item).items():
             if inputs := [self._reference(end) for end in ends if end.iri not in covered]:
-                self._lineage.append(guid := self._guid(f"{dependency} of {item.iri}"))
-                process = bodies.process(item, guid, output, dependency, inputs, self._catalog)
+                guid = self._guid(f"{dependency} of {item.iri}")
+                process = bodies.process(item, guid, output, dependency, inputs, self._catalog) | {"status": "ACTIVE"}
                 if item.theirs:
                     process["relationshipAttributes"]["outputs"] = [bodies.reference_to(item.theirs)]
-                yield {"entity": process | {"status": "ACTIVE"}}
+                if self._copies or bodies.edges(item.own or item)[dependency]:
+                    self._lineage.append(guid)
+                    yield self._listed({"entity": process})
+                else:  # Atlas has all of these edges in processes of its own
+                    yield self._unlisted({"entity": process})
 
-    def of(self, unit: Item) -> Iterator[Json]:
+    def of(self, unit: Item) -> Iterator[_File]:
         yield from self._originals(unit) if unit.theirs else self._own(unit)
         for item in unit.walk():
             if item.derived_from or item.influenced_by:
                 yield from self._processes(item)
 
     def order(self) -> list[str]:
-        originals = list(self._holders)
+        copies = list(self._holders) * self._copies
         with suppress(CycleError):
-            originals = [it for it in TopologicalSorter(self._holders).static_order() if it in self._holders]
-        return self.data + originals + self._lineage
+            copies = copies and [it for it in TopologicalSorter(self._holders).static_order() if it in self._holders]
+        return self._data + copies + self._lineage
 
-    def orphans(self) -> int:
-        return sum(any(each not in self._holders for each in holders) for holders in self._holders.values())
+    def warnings(self) -> Iterator[str]:
+        return self._warnings_of_copies() if self._copies else self._warnings_of_updates()
+
+    def _warnings_of_updates(self) -> Iterator[str]:
+        if rewritten := self._counts["rewritten"]:
+            yield (
+                f"An import gives entities that Atlas has already ({rewritten:,}) the classifications and business "
+                "attributes that they had when last fetched, and our tags. To keep later changes too, use "
+                "`kglake push atlas`."
+            )
+        if spared := self._counts["spared"]:
+            yield (
+                f"An import does not update some entities ({spared:,}), since it would erase what they have in Atlas: "
+                "that is not known in full, or is not selected under `send`. Use `kglake push atlas` for those."
+            )
+        if self._holders:
+            yield (
+                f"An import does not copy the entities that came from Atlas ({len(self._holders):,}). To fill another "
+                "Atlas, export with --copies."
+            )
+
+    def _warnings_of_copies(self) -> Iterator[str]:
+        if orphans := sum(any(each not in self._holders for each in holders) for holders in self._holders.values()):
+            yield (
+                f"Entities that came from Atlas ({orphans:,}) belong to others, such as databases, that were not "
+                "imported or are not selected. Another Atlas needs those first."
+            )
+        if shells := self._counts["shells"]:
+            yield (
+                f"Entities that came from Atlas ({shells:,}) are known only by name, and Atlas refuses those whose "
+                "types need more. Pull them first, or leave them out under `send`."
+            )
+        if custom := sorted(kind for kind in self._types if not tag_names.is_stock(kind)):
+            yield f"Another Atlas needs the definitions of these types first: {', '.join(custom[:20])}."
 
 
-def _files(reading: Reading, config: AtlasConfig) -> Iterator[tuple[str, Any]]:
-    entries, hierarchy = _Entries(config), reading.hierarchy
+def _files(reading: Reading, config: AtlasConfig, copies: bool) -> Iterator[_File]:
+    entries, hierarchy = _Entries(config, copies), reading.hierarchy
     for unit in reading.units():
-        yield from ((f"{body['entity']['guid']}.json", body) for body in entries.of(unit))
+        yield from entries.of(unit)
     if not (order := entries.order()):
-        reading.warnings.append("There is nothing to export, and Atlas refuses an archive without entities.")
-    if orphans := entries.orphans():
-        reading.warnings.append(
-            f"Entities that came from Atlas ({orphans:,}) belong to others, such as databases, that were not imported "
-            "or are not selected. Another Atlas needs those first."
-        )
-    if entries.shells:
-        reading.warnings.append(
-            f"Entities that came from Atlas ({entries.shells:,}) are known only by name, and Atlas refuses those whose "
-            "types need more. Pull them first, or leave them out under `send`."
-        )
-    if custom := sorted(kind for kind in entries.types if not tag_names.is_stock(kind)):
-        reading.warnings.append(f"Another Atlas needs the definitions of these types first: {', '.join(custom[:20])}.")
-    tags = sorted(entries.tags.union(hierarchy, *hierarchy.values()))
+        reading.warnings.append("There is nothing to add to Atlas, and it refuses an archive that lists no entities.")
+    reading.warnings += entries.warnings()
+    names = entries.classifications.union(map(tag_names.classification_name, set(hierarchy).union(*hierarchy.values())))
     kinds = [
-        own_types.classification_type(tag_names.classification_name(tag), tag, config.name, hierarchy.get(tag, ()))
-        for tag in tags
+        own_types.classification_type(name, tag := tag_names.tag_of(name), config.name, hierarchy.get(tag, ()))
+        for name in sorted(names)
     ]
     yield TYPES, {kind: [] for kind in own_types.KINDS} | own_types.definitions() | {"classificationDefs": kinds}
     yield ORDER, order
@@ -190,11 +257,11 @@ def _files(reading: Reading, config: AtlasConfig) -> Iterator[tuple[str, Any]]:
     yield INFO, {"request": request, "metrics": {"entitiesWithExtInfo": len(order)}, **status}
 
 
-def _archive(reading: Reading, config: AtlasConfig) -> Iterator[bytes]:
+def _archive(reading: Reading, config: AtlasConfig, copies: bool) -> Iterator[bytes]:
     """The JSON is ASCII, since Atlas reads it in its platform's encoding."""
     sink = _Sink()
     with zipfile.ZipFile(cast(IO[bytes], sink), "w") as output:
-        for name, value in _files(reading, config):
+        for name, value in _files(reading, config, copies):
             entry = zipfile.ZipInfo(name)
             entry.external_attr = 0o644 << 16
             output.writestr(entry, json.dumps(value, separators=(",", ":")), zipfile.ZIP_DEFLATED)
@@ -204,16 +271,25 @@ def _archive(reading: Reading, config: AtlasConfig) -> Iterator[bytes]:
 
 
 @operation("POST", "/export/atlas", writes=False)
-def export_atlas(session: Session, selection: Selection | None = None, name: str = "kglake") -> Download:
-    """Give what the caller may see as a ZIP for Atlas's import. `name` ends each qualified name."""
+def export_atlas(
+    session: Session, selection: Selection | None = None, name: str = "kglake", copies: bool = False
+) -> Download:
+    """Give what the caller may see as a ZIP for Atlas's import. `name` ends each qualified name.
+
+    With `copies`, an import also copies what came from Atlas, which is for filling another Atlas.
+    """
     config = validated(AtlasConfig, {"name": name, "send": selection or Selection()}, "The request")
-    return Download("application/zip", _archive(Reading(session.run, "atlas", config.send), config), name="atlas.zip")
+    chunks = _archive(Reading(session.run, "atlas", config.send), config, copies)
+    return Download("application/zip", chunks, name="atlas.zip")
 
 
 class Exports(Calls, under="exports"):
-    def atlas(self, output: PathLike | BinaryIO, *, config: ConfigSource = None) -> ExportReport:
-        """Write the files, tables and fields that the config selects as a ZIP for Atlas's import."""
+    def atlas(self, output: PathLike | BinaryIO, *, config: ConfigSource = None, copies: bool = False) -> ExportReport:
+        """Write the files, tables and fields that the config selects as a ZIP for Atlas's import.
+
+        With `copies`, an import also copies what came from Atlas, which is for filling another Atlas.
+        """
         section = Config.read(config, optional=True).section("atlas", AtlasConfig)
         reading = Reading(self._run, "atlas", section.send)
-        write_chunks(output, _archive(reading, section))
+        write_chunks(output, _archive(reading, section, copies))
         return reading.report()

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from kglake.features.atlas.own_types import KINDS, Json
 from kglake.features.atlas.tag_names import tag_of
-from kglake.model.json_events import texts_in
+from kglake.model.json_events import listed, texts_in
 from kglake.store.view import reachable
 
 
@@ -51,6 +51,20 @@ class KnownTypes:
             and all(attribute.get("isOptional") for attribute in each.get("attributeDefs") or ())
             for kind, each in family
         )
+
+    def _attributes(self, name: str) -> list[Json]:
+        family = (self.definitions[each][1] for each in self.family(name) if each in self.definitions)
+        return [it for each in family for it in listed(each.get("attributeDefs")) if isinstance(it, dict)]
+
+    def mandatory(self, name: str) -> list[str] | None:
+        """The attributes that even an update must give. None if a definition that would tell is missing."""
+        if not self.family(name) <= self.definitions.keys():
+            return None
+        return sorted({str(it.get("name")) for it in self._attributes(name) if not it.get("isOptional")})
+
+    def is_list(self, name: str, attribute: str) -> bool:
+        kinds = (str(it.get("typeName")) for it in self._attributes(name) if it.get("name") == attribute)
+        return any(kind.startswith("array<") for kind in kinds)
 
     def broader(self, catalog: str | None) -> dict[str, tuple[str, ...]]:
         """The hierarchy of classifications, as tags, without the part that `catalog` sent."""

@@ -28,6 +28,7 @@ from kglake.wording import install_advice
 _SILENT = logging.Logger("kglake.kafka", logging.CRITICAL + 1)
 _BATCH_BYTES = 64 << 20
 _PATIENCE = 15 * 60  # as long as Atlas waits for the parts of a message
+_LAG = 5 * 60  # how long a change may take to reach Atlas's search index
 
 
 @dataclass(frozen=True)
@@ -114,12 +115,27 @@ def open_topics(config: KafkaConfig, client: Client, seconds: float) -> Iterator
 
 @dataclass
 class _Progress:
-    """`parts` are those of split messages that are not whole yet, and `since` is when each was first seen."""
+    """`parts` are those of split messages that are not whole yet, and `since` is when each was first seen.
+
+    Every change in Atlas up to `settled` has been fetched, and so have the later ones in `stamps`, by guid. Those times
+    are Atlas's. `stamped_at` is when `stamps` last changed.
+    """
 
     offsets: dict[str, int] = field(default_factory=dict)
     parts: dict[str, dict[int, str]] = field(default_factory=dict)
     since: dict[str, float] = field(default_factory=dict)
     whole_at: float | None = None
+    settled: int = 0
+    stamps: dict[str, int] = field(default_factory=dict)
+    stamped_at: float = 0
+
+    def note(self, stamps: Mapping[str, int]) -> None:
+        """Each search overlaps the last, until Atlas has been quiet for so long that no change can still turn up."""
+        if not stamps.items() <= self.stamps.items():
+            self.stamped_at = time.time()
+        overlap = 0 if time.time() - self.stamped_at > _LAG else _LAG * 1000
+        self.settled = max(self.settled, max(stamps.values(), default=0) - overlap)
+        self.stamps = {guid: stamp for guid, stamp in stamps.items() if stamp > self.settled}
 
 
 _PROGRESS = TypeAdapter(_Progress)
@@ -138,11 +154,12 @@ class Follower:
     def batches(self, topics: Topics) -> Iterator[Batch]:
         progress, spans = self._progress, topics.spans
         lost = [name for name, (low, high) in spans.items() if not low <= progress.offsets.get(name, low) <= high]
-        # A change of labels or business attributes has no notification, so a whole pull comes round now and then.
+        # Renaming or deleting a term leaves no trace on its entities, so a whole pull comes round now and then.
         is_due = progress.whole_at is None or time.time() - progress.whole_at >= self._kafka.resync_hours * 3600
         if self._puller and (is_due or lost):
             yield self._puller.whole()
             self._progress = _Progress({name: high for name, (_, high) in spans.items()}, whole_at=time.time())
+            self._progress.note(self._puller.stamps)
             self._save()
             return
         if lost:
@@ -153,11 +170,30 @@ class Follower:
             yield self._batch(records)
             progress.offsets |= {record.partition: record.offset + 1 for record in records}
             self._save()
+        if self._puller:
+            yield from self._unannounced(self._puller)
         stale = [name for name, since in progress.since.items() if time.time() - since > _PATIENCE]
         if stale:
             yield Batch(warnings=tuple(map(self._give_up, stale)))
         if stale or lost:
             self._save()
+
+    def _unannounced(self, puller: Puller) -> Iterator[Batch]:
+        """A change of terms, labels or business attributes sends no notification (EntityNotificationListenerV2).
+
+        It does set the entity's time of modification, by which a search finds it.
+        """
+        progress, gathering, (kinds, _) = self._progress, Gathering(), puller.listed(self._progress.settled)
+        gathering.announced = {
+            guid: it for guid, it in kinds.items() if progress.stamps.get(guid) != puller.stamps[guid]
+        }
+        if gathering.announced:
+            puller.follow_up(gathering)
+            yield batch_of(gathering, self._config.url, self._config.name)
+        progress.note(puller.stamps)
+        self._save()
+        if warnings := puller.warnings():
+            yield Batch(warnings=warnings)
 
     def _give_up(self, name: str) -> str:
         del self._progress.parts[name], self._progress.since[name]

@@ -9,6 +9,8 @@ from typing import Literal, TypeAlias
 from kglake.features.atlas import own_types
 from kglake.features.atlas.entities import Entity, Link, is_placeholder
 from kglake.features.atlas.messages import COLUMN_LISTS, Gathering, alias_of
+from kglake.features.atlas.own_types import Json
+from kglake.features.atlas.tag_names import term_name
 from kglake.features.atlas.values import (
     HINTS,
     address_of,
@@ -17,6 +19,7 @@ from kglake.features.atlas.values import (
     implied_name,
     implied_table,
     location_of,
+    sent_properties,
     url_of,
     whole_number,
 )
@@ -32,13 +35,19 @@ _TABLE = re.compile(r"(hive|spark|rdbms|iceberg)_table")
 _LIKE_TABLE = re.compile(r"(?i)\w*(table|view)(_v\d+)?")
 _FILE = re.compile(r"fs_path|hdfs_path|aws_s3(_v2)?_object|adls_gen2_blob|gcp_storage_object|ozone_key")
 _FOLDER = re.compile(r"\w+_(directory|pseudo_dir|bucket|container)")
-_OURS = (own_types.FILE, own_types.TABLE, own_types.FIELD)
+OURS = (own_types.FILE, own_types.TABLE, own_types.FIELD)
+# The key under which a record keeps what an import into Atlas would replace. No attribute's name has a colon.
+HELD = "kglake:held"
 STORAGE = ("location", "inputFormat", "outputFormat")
 # The links from an entity to the one that holds it, in Atlas's models. Many of them are mandatory.
 HOLDERS = (
     "db", "instance", "table", "anchor", "query", "process", "container", "bucket", "pseudoDirectory", "namespace",
     "column_family", "account", "volume", "parent",
 )  # fmt: skip
+
+
+def _texts(values: Json) -> dict[str, str]:
+    return {key: native_text(value) for key, value in values.items()}
 
 
 class _Mapper:
@@ -105,19 +114,51 @@ class _Mapper:
         id = self._gathering.find(link)
         return (self._entities[id].text("name") if id else None) or link.label or link.qualified_name
 
-    def _native(self, entity: Entity) -> dict[str, str]:
+    def _reference(self, link: Link) -> Json | None:
+        """With its relationship, since a partition key and a column both call their table `table`."""
+        id = self._gathering.find(link)
+        found = self._entities[id].link if id else link
+        kinds = {"typeName": found.type} | ({"relationshipType": link.relationship} if link.relationship else {})
+        if not is_placeholder(found.guid):
+            return kinds | {"guid": found.guid}
+        return kinds | {"uniqueAttributes": {"qualifiedName": found.qualified_name}} if found.qualified_name else None
+
+    def _native(self, entity: Entity) -> Json:
         """Its attributes as Atlas gave them, and its holders."""
-        if entity.type in _OURS:
-            return {"qualifiedName": native_text(name)} if (name := entity.text("qualifiedName")) else {}
+        if entity.type in OURS:
+            return {"qualifiedName": name} if (name := entity.text("qualifiedName")) else {}
         values = {key: it for key, it in entity.attributes.items() if it not in (None, []) and key not in HINTS}
-        for name in HOLDERS:
-            for link in entity.links.get(name, ())[:1]:
-                found = self._entities[id].link if (id := self._gathering.find(link)) else link
-                if not is_placeholder(found.guid):
-                    values[name] = {"typeName": found.type, "guid": found.guid}
-                elif found.qualified_name:
-                    values[name] = {"typeName": found.type, "uniqueAttributes": {"qualifiedName": found.qualified_name}}
-        return {key: native_text(value) for key, value in values.items()}
+        holders = ((name, self._reference(link)) for name in HOLDERS for link in entity.links.get(name, ())[:1])
+        return values | {name: reference for name, reference in holders if reference}
+
+    def _held(self, entity: Entity) -> Json | None:
+        """What an archive must give back with it, or None if that is not known. Of ours, only what others put on it."""
+        if entity.held is None:
+            return None
+        held = dict(entity.held)
+        if entity.type in OURS:
+            marks, sent = entity.texts("kglakeMarks"), sent_properties(entity)
+            catalog = term_name((entity.text("qualifiedName") or "").removeprefix(f"{entity.text('kglakeRef')}@"))
+            held["classifications"] = [
+                it for it in held["classifications"] if f"classification:{it['typeName']}" not in marks
+            ]
+            held["labels"] = [it for it in held["labels"] or () if f"label:{it}" not in marks]
+            held["customAttributes"] = {k: it for k, it in (held["customAttributes"] or {}).items() if k not in sent}
+            held["meanings"] = [
+                {"guid": link.guid, "typeName": own_types.TERM, "displayText": name}
+                for link in entity.links.get("meanings", ())
+                if f"term:{(name := self._name(link))}" not in marks
+                or link.qualified_name not in (None, f"{name}@{catalog}")
+            ]
+        else:
+            held["mandatory"] = self._types.mandatory(entity.type)
+            held["links"] = {
+                name: references[0] if references and not self._types.is_list(entity.type, name) else references
+                for name in held["mandatory"] or ()
+                if name in entity.links and name not in HOLDERS
+                for references in [list(filter(None, map(self._reference, entity.links[name])))]
+            }
+        return {key: value for key, value in held.items() if value}
 
     def flow(self, id: str) -> Flow | None:
         entity = self._entities[id]
@@ -127,7 +168,7 @@ class _Mapper:
         is_indirect = entity.text("dependency", "dependencyType") in ("influence", "PREDICATE")
         direct, indirect = ((), inputs) if is_indirect else (inputs, ())
         name, text = entity.text("name", "qualifiedName") or id, entity.text("expression", "queryText", "description")
-        return Flow(self.flow_id(id), name, direct, outputs, indirect, entity.type, text, self._native(entity))
+        return Flow(self.flow_id(id), name, direct, outputs, indirect, entity.type, text, _texts(self._native(entity)))
 
     def flow_id(self, id: str) -> str:
         guid = self._entities[id].guid
@@ -137,17 +178,18 @@ class _Mapper:
         entity = self._entities[id]
         key = None if is_placeholder(entity.guid) else entity.guid
         link = f"{self._server}/index.html#!/detailPage/{key}" if self._server and key else None
-        alias = None if key and entity.type in _OURS else alias_of(entity.link)
+        alias = None if key and entity.type in OURS else alias_of(entity.link)
         return Incoming(id, entity.type, "object", entity.text("name"), link=link, key=key, alias=alias)
 
     def incoming(self, id: str, kind: Literal["table", "file", "field", "object"]) -> Incoming:
         entity = self._entities[id]
         meanings = entity.links.get("meanings")
         terms = None if meanings is None else [name.partition("@")[0] for it in meanings if (name := self._name(it))]
-        said = described(replace(self.identity(id), kind=kind), entity, terms, is_ours=entity.type in _OURS)
+        said = described(replace(self.identity(id), kind=kind), entity, terms, is_ours=entity.type in OURS)
         stopped = tuple(entity.texts("stoppedTags")) if entity.whole else None
-        said = replace(said, name=said.name or implied_name(entity), stopped=stopped, native=self._native(entity))
-        if entity.type in _OURS:
+        native = _texts(self._native(entity) | {HELD: self._held(entity)})
+        said = replace(said, name=said.name or implied_name(entity), stopped=stopped, native=native)
+        if entity.type in OURS:
             return self._ours(said, entity)
         return self._field(said, entity) if kind == "field" else self._unit(said, entity)
 

@@ -9,10 +9,11 @@ from contextlib import suppress
 
 from kglake.features.atlas import bodies, own_types
 from kglake.features.atlas.own_types import Json
-from kglake.features.atlas.rest import Api, RejectedError, halving
+from kglake.features.atlas.rest import Api
 from kglake.features.atlas.tags import Plan, Tagger, marks_of
 from kglake.features.sync.connector import Change
 from kglake.features.sync.items import End, Item
+from kglake.features.sync.refusals import RejectedError, halving
 from kglake.features.sync.state import State
 
 NOT_THERE = "Atlas does not have this entity, which came from it. A pull brings the catalog up to date."
@@ -20,10 +21,8 @@ NOT_THERE = "Atlas does not have this entity, which came from it. A pull brings 
 
 def left_behind(api: Api, catalog: str) -> dict[str, str]:
     """Guids by IRI of what an archive, or a push whose state is lost, made. It may have been renamed here since."""
-    headers = (
-        (it["guid"], it.get("attributes") or {})
-        for it in api.search(own_types.RESOURCE, 1000, "kglakeIri", "kglakeRef")
-    )
+    listing = api.search(own_types.RESOURCE, 1000, "kglakeIri", "kglakeRef")
+    headers = ((guid, it.get("attributes") or {}) for guid, it in listing.headers.items())
     return {
         it["kglakeIri"]: guid
         for guid, it in headers
@@ -183,6 +182,7 @@ class Sending:
         self._guids = {it.item.iri: self._found[it.item.iri]["guid"] for it in changes if it.item.theirs}
         self._state.keep_ids(self._guids)
         self._plans = self._tagger.plan([it.item for it in changes], self._found)
+        self.failures |= {iri: plan.refusal for iri, plan in self._plans.items() if plan.refusal}
         for change in changes:
             try:
                 if off := self._plans[change.item.iri].off:

@@ -2,45 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import quote
 
 from kglake.features.atlas.own_types import Json
+from kglake.features.sync.refusals import RejectedError, halving
 from kglake.io.http import Client, RemoteError
 
-T = TypeVar("T")
 _BASE = "/api/atlas/v2"
 # Jetty takes 8,192 bytes for the request line and all headers, among which a token can be long.
 _LONGEST_QUERY = 5000
 _GUIDS = 100
-NO_GUID, NOT_ATTACHED = "ATLAS-404-00-005", "ATLAS-400-00-06D"
-
-
-class RejectedError(RemoteError):
-    """Atlas turned a request down for what it held. `reason` is its own code, since 404 means several things."""
-
-    def __init__(self, message: str, reason: str) -> None:
-        super().__init__(message)
-        self.reason = reason
-
-
-def halving(groups: Sequence[T], attempt: Callable[[Sequence[T]], None]) -> Iterator[tuple[T, RejectedError]]:
-    """A request is all or nothing, so this halves a rejected one until it has found the groups at fault."""
-    try:
-        if groups:
-            attempt(groups)
-    except RejectedError as error:
-        if len(groups) == 1:
-            yield groups[0], error
-        else:
-            yield from halving(groups[: len(groups) // 2], attempt)
-            yield from halving(groups[len(groups) // 2 :], attempt)
+_LISTINGS = 3
+_RIGHTS = "Check the credentials that the config names, and their rights."
+NO_GUID, FORBIDDEN = "ATLAS-404-00-005", "ATLAS-403-00-001"
+# The second is the answer when an entity has no classification at all.
+NOT_ATTACHED = ("ATLAS-400-00-06D", "ATLAS-404-00-003")
+MODIFIED = "__modificationTimestamp"
 
 
 def _chunks(guids: Iterable[str]) -> list[list[str]]:
     unique = list(dict.fromkeys(guids))
     return [unique[start : start + _GUIDS] for start in range(0, len(unique), _GUIDS)]
+
+
+@dataclass
+class Listing:
+    """`headers` are by guid. `hidden` counts the entities that the account may not read, whose guids are withheld."""
+
+    headers: dict[str, Json] = field(default_factory=dict)
+    hidden: int = 0
 
 
 class Api:
@@ -50,37 +43,55 @@ class Api:
     def call(self, method: str, *steps: str, body: Any = None, **query: Any) -> Json:
         """Each step of the path is quoted."""
         path = "/".join([_BASE, *(quote(step, safe="") for step in steps)])
-        response = self._client.request(method, path, allow=(400, 404, 409), json=body, params=query)
+        response = self._client.request(method, path, allow=(400, 403, 404, 409), json=body, params=query)
         try:
             reply = response.json() if response.content or not response.is_success else {}
         except (ValueError, RecursionError):
             reply = None
         if not isinstance(reply, dict) or not (response.is_success or "errorCode" in reply):
+            step = _RIGHTS if response.status_code == 403 else f"Give the config Atlas's URL, without {_BASE}."
             raise RemoteError(
                 f"{self._client.url} did not answer {method} {path} as Atlas does: {response.status_code} "
-                f"{self._client.scrub(response.text[:100_000])[:200]}. Give the config Atlas's URL, without {_BASE}."
+                f"{self._client.scrub(response.text[:100_000])[:200]}. {step}"
             )
         if not response.is_success:
             text = self._client.scrub(f"{reply['errorCode']} {reply.get('errorMessage')}")
             raise RejectedError(f"Atlas refused {method} {path}: {text}", str(reply["errorCode"]))
         return reply
 
-    def bodies(self, guids: Iterable[str], *, brief: bool = False) -> list[Json]:
-        """With the entities that these own, in full unless `brief`. One unknown guid fails a whole request."""
+    def warn(self, text: str) -> None:
+        self._client.warnings.append(text)
+
+    def bodies(self, guids: Iterable[str], *, brief: bool = False, forbidden: set[str] | None = None) -> list[Json]:
+        """With the entities that these own, in full unless `brief`. Unknown guids are left out.
+
+        One unknown or forbidden guid fails a whole request. The forbidden ones raise, unless a set collects them.
+        """
         found: list[Json] = []
 
         def fetch(some: Sequence[str]) -> None:
             found.append(self.call("GET", "entity", "bulk", guid=list(some), minExtInfo=brief))
 
         for chunk in _chunks(guids):
-            for _, error in halving(chunk, fetch):
-                if error.reason != NO_GUID:
+            for guid, error in halving(chunk, fetch):
+                if error.reason == FORBIDDEN and forbidden is not None:
+                    forbidden.add(guid)
+                elif error.reason != NO_GUID:
                     raise error
         return found
 
+    def _in_full(self, replies: Iterable[Json]) -> list[Json]:
+        """The live entities that were asked for with `minExtInfo`.
+
+        One that was asked for after its owner comes with few attributes and no links (EntityGraphRetriever).
+        """
+        found = {it["guid"]: it for reply in replies for it in reply.get("entities") or ()}
+        minimal = [guid for guid, it in found.items() if it.get("relationshipAttributes") is None]
+        found |= {it["guid"]: it for reply in self.bodies(minimal) for it in reply.get("entities") or ()}
+        return [each for each in found.values() if each.get("status") != "DELETED"]
+
     def live(self, guids: Iterable[str]) -> dict[str, Json]:
-        entities = (each for body in self.bodies(guids, brief=True) for each in body.get("entities") or ())
-        return {each["guid"]: each for each in entities if each.get("status") != "DELETED"}
+        return {each["guid"]: each for each in self._in_full(self.bodies(guids, brief=True))}
 
     def named(self, kind: str, names: Iterable[str]) -> dict[str, Json]:
         """The live entities of a type or its subtypes, by qualified name."""
@@ -91,12 +102,11 @@ class Api:
             if (length := length + size) > _LONGEST_QUERY:
                 chunks, length = [*chunks, []], size
             chunks[-1].append(name)
-        found: dict[str, Json] = {}
+        replies = []
         for chunk in chunks:
             query: Json = {f"attr_{number}:qualifiedName": name for number, name in enumerate(chunk)}
-            reply = self.call("GET", "entity", "bulk", "uniqueAttribute", "type", kind, **query, minExtInfo=True)
-            found |= {each["attributes"]["qualifiedName"]: each for each in reply.get("entities") or ()}
-        return {name: each for name, each in found.items() if each.get("status") != "DELETED"}
+            replies += [self.call("GET", "entity", "bulk", "uniqueAttribute", "type", kind, **query, minExtInfo=True)]
+        return {each["attributes"]["qualifiedName"]: each for each in self._in_full(replies)}
 
     def upsert(self, entities: Sequence[Json]) -> dict[str, str]:
         """The real guid for each that was sent."""
@@ -114,21 +124,45 @@ class Api:
         for chunk in _chunks(guids):
             self.call("DELETE", "entity", "bulk", guid=chunk)
 
-    def search(self, kind: str, size: int, *attributes: str) -> Iterator[Json]:
-        """The headers of all live entities. A server that knows no markers is paged by offset."""
-        found: set[str] = set()
+    def search(self, kind: str, size: int, *attributes: str, changed_after: int | None = None) -> Listing:
+        """The live entities of a type and its subtypes.
+
+        A marker is only an offset (SearchContext), so a change between two pages can hide an entity. The list is read
+        again if its length changed meanwhile. Even so, absence from it does not prove that an entity is gone.
+        """
         asked: Json = {"typeName": kind, "excludeDeletedEntities": True, "limit": size, "attributes": attributes}
+        if changed_after is not None:
+            asked["entityFilters"] = {"attributeName": MODIFIED, "operator": "gt", "attributeValue": str(changed_after)}
+        listing = Listing()
+        for _ in range(_LISTINGS):
+            if self._list(asked, listing):
+                break
+        return listing
+
+    def _list(self, asked: Json, listing: Listing) -> bool:
+        """Says whether the list kept its length. A server that knows no markers is paged by offset."""
         place: Json = {"marker": "*", "offset": 0}
-        offset = 0
+        found, lengths, offset, listing.hidden = set[str](), set[int](), 0, 0
         while True:
-            reply = self.call("POST", "search", "basic", body=asked | place)
-            page = {each["guid"]: each for each in reply.get("entities") or ()}
-            marker, is_stuck = reply.get("nextMarker"), bool(page) and page.keys() <= found
+            try:
+                reply = self.call("POST", "search", "basic", body=asked | place)
+            except RejectedError:
+                if place.get("marker", "*") == "*":
+                    raise
+                place = {"offset": offset}  # a server that has cut the limit does not know its own marker again
+                continue
+            rows = reply.get("entities") or ()
+            page = {each["guid"]: each for each in rows if each["guid"] != "-1"}
+            listing.headers |= page
+            listing.hidden += sum(each["guid"] == "-1" for each in rows)
+            lengths.add(reply.get("approximateCount") or 0)
+            marker, is_stuck = reply.get("nextMarker"), page.keys() <= found and offset > max(lengths)
             found.update(page)
-            yield from page.values()
-            offset += len(page)
-            if marker == "-1" or not (page or marker):
-                return
+            offset += len(rows)
+            if marker == "-1" or not (rows or marker):
+                return len(lengths) == 1
             if marker == place.get("marker") if marker else is_stuck:
-                raise RemoteError(f"Atlas at {self._client.url} gives the same page of {kind} again and again.")
+                raise RemoteError(
+                    f"Atlas at {self._client.url} gives the same page of {asked['typeName']} again and again."
+                )
             place = {"marker": marker} if marker else {"offset": offset}

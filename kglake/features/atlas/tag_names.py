@@ -8,8 +8,10 @@ _MARK = "kgl_"
 _CLASSIFICATION = re.compile(r"[a-zA-Z][a-zA-Z0-9_ .]*")
 _LABEL = re.compile(r"[a-zA-Z0-9_\u4e00-\u9fa5-]{1,50}")
 _PROPERTY_KEY = re.compile(r"[a-zA-Z0-9_-]{1,50}")
-# All of Atlas's types share one space of names: its primitives, and the models that it ships with.
+# All of Atlas's types share one space of names: its primitives, and the models that it ships with. The first
+# five are refused outright (AtlasAbstractDefStoreV2).
 _TAKEN = re.compile(
+    r"description|version|options|name|servicetype|"
     r"boolean|byte|short|int|long|float|double|biginteger|bigdecimal|string|date|objectid|"
     r"Referenceable|Asset|DataSet|Infrastructure|Process|ProcessExecution|Path|ddl|Atlas[A-Z]\w*|"
     r"(?:adls|atlas|audit_row|avro|aws|couchbase|dataset_process|falcon|flink|fs|gcp|hbase|hdfs|hive|iceberg|impala|"

@@ -5,23 +5,29 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from kglake.features.atlas import bodies, own_types, tag_names
 from kglake.features.atlas.config import AtlasConfig
 from kglake.features.atlas.known_types import KnownTypes
 from kglake.features.atlas.own_types import Json
-from kglake.features.atlas.rest import NOT_ATTACHED, Api, RejectedError
+from kglake.features.atlas.rest import NOT_ATTACHED, Api
 from kglake.features.atlas.tag_names import tag_of
 from kglake.features.sync.items import Item
+from kglake.features.sync.refusals import RejectedError, halving
 from kglake.features.sync.state import State
 
 
 class Types:
-    """Atlas has no upsert of types: one name that exists fails a whole POST."""
+    """Atlas has no upsert of types: one name that exists fails a whole POST.
+
+    `refused` says why each tag that could not be made a classification was turned down.
+    """
 
     def __init__(self, api: Api, catalog: str, hierarchy: Mapping[str, tuple[str, ...]]) -> None:
         self._api, self._catalog, self._hierarchy, self._known = api, catalog, hierarchy, KnownTypes()
         self._known.add(api.call("GET", "types", "typedefs"))
+        self.refused: dict[str, str] = {}
 
     def _store(self, method: str, needed: Callable[[], dict[str, list[Json]]], *, retry: bool = True) -> None:
         if not any((body := needed()).values()):
@@ -48,6 +54,11 @@ class Types:
             has = present.get("attributeDefs") or []
             if new := [it for it in wanted["attributeDefs"] if it["name"] not in {each["name"] for each in has}]:
                 found["entityDefs"].append(present | {"attributeDefs": has + new})
+        return found
+
+    def _moved(self) -> dict[str, list[Json]]:
+        """Our classifications whose place in the hierarchy has changed."""
+        found = defaultdict(list)
         for name, (kind, present) in self._known.definitions.items():
             if self._known.option(name, "kglakeCatalog") == self._catalog:
                 options = own_types.tag_options(self._catalog, self._hierarchy.get(tag_names.tag_of(name), ()))
@@ -58,6 +69,10 @@ class Types:
     def prepare(self) -> None:
         self._store("POST", self._missing)
         self._store("PUT", self._outdated)
+        try:
+            self._store("PUT", self._moved)
+        except RejectedError as error:
+            self._api.warn(f"The hierarchy of tags in Atlas is out of date. {error}")
         self.declare(set(self._hierarchy).union(*self._hierarchy.values()))
 
     def name_of(self, tag: str) -> str:
@@ -68,15 +83,17 @@ class Types:
         )
 
     def declare(self, tags: Collection[str]) -> None:
-        def missing() -> dict[str, list[Json]]:
+        def missing(some: Sequence[str]) -> dict[str, list[Json]]:
             new = [
                 own_types.classification_type(name, tag, self._catalog, self._hierarchy.get(tag, ()))
-                for tag in sorted(tags)
+                for tag in some
                 if (name := self.name_of(tag)) not in self._known.definitions
             ]
             return {"classificationDefs": new}
 
-        self._store("POST", missing)
+        wanted = sorted(set(tags).difference(self.refused))
+        for tag, error in halving(wanted, lambda some: self._store("POST", partial(missing, some))):
+            self.refused[tag] = f"The tag {tag!r} was not sent. {error}"
 
 
 class Glossary:
@@ -122,11 +139,13 @@ class Plan:
     """In marks such as `label:gold`. `ours` is what the entity will carry because we put it there.
 
     Our own entities list those. Marks come off before that list changes and go on after it, so a crash loses none.
+    `refusal` says why one of its tags cannot go on.
     """
 
     ours: set[str]
     off: set[str]
     on: set[str]
+    refusal: str | None
 
 
 def marks_of(entity: Json) -> set[str]:
@@ -161,19 +180,21 @@ class Tagger:
 
     def plan(self, items: Sequence[Item], entities: Mapping[str, Json]) -> dict[str, Plan]:
         """By IRI, like `entities`, which are those that exist."""
-        plans, seen = {}, []
+        plans, seen, refused = {}, [], self._types.refused
+        self._types.declare({tag for item in items for tag in item.tags})
         for item in items:
             entity, copies = entities.get(item.iri, {}), bodies.copies_of_tags(item, self._config)
             marked = set() if item.theirs else marks_of(entity)
             present, remembered = self._present(entity, marked | copies), self._state.our_tags(item.iri)
             tags = {f"classification:{name}": tag_of(name) for name in bodies.names_in(present, "classification")}
-            ours = (present & marked) | {mark for mark, tag in tags.items() if item.theirs and tag in remembered}
+            ours = (present & marked) | {mark for mark, tag in tags.items() if tag in remembered}
             stewards = {tag for mark, tag in tags.items() if mark not in ours}
-            wanted = copies | {f"classification:{self._types.name_of(tag)}" for tag in item.tags if tag not in stewards}
-            plans[item.iri] = Plan(wanted - (present - ours), ours - wanted, wanted - present)
+            sent = (tag for tag in item.tags if tag not in stewards and tag not in refused)
+            wanted = copies | {f"classification:{self._types.name_of(tag)}" for tag in sent}
+            refusal = next((refused[tag] for tag in item.tags if tag in refused), None)
+            plans[item.iri] = Plan(wanted - (present - ours), ours - wanted, wanted - present, refusal)
             seen.append((item, stewards))
         self._state.plan_tags(seen)
-        self._types.declare({tag for item in items for tag in item.tags})
         return plans
 
     def take_off(self, entity: Json, marks: set[str]) -> None:
@@ -182,7 +203,7 @@ class Tagger:
             try:
                 self._api.call("DELETE", "entity", "guid", guid, "classification", name)
             except RejectedError as error:
-                if error.reason != NOT_ATTACHED:
+                if error.reason not in NOT_ATTACHED:
                     raise
         if labels := bodies.names_in(marks, "label"):
             self._api.call("DELETE", "entity", "guid", guid, "labels", body=labels)

@@ -11,14 +11,14 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from kglake.features.atlas.entities import Entity, Link
+from kglake.features.atlas.entities import COPY, Entity, Link
 from kglake.features.atlas.tag_names import tag_of
 from kglake.features.sync.batches import Incoming
 from kglake.model.properties import PropertyValue
 
 _TEXTS = {"qualifiedName", "name", "displayName", "description", "userDescription", "comment", "owner"}
 # What an export adds to an entity of Atlas's own type. Atlas passes over attributes that a type lacks.
-HINTS = {"kglakeKinds", "kglakeProperties", "kglakePosition", "kglakeOwners", "inheritedTags", "stoppedTags"}
+HINTS = {"kglakeKinds", "kglakeProperties", "kglakePosition", "kglakeOwners", "inheritedTags", "stoppedTags", COPY}
 _OF_FIELDS = {"position", "type", "data_type", "dataType"}
 _DATABASE = re.compile(r"(hive|spark|rdbms|iceberg)_(?:table|db)")
 _DOTTED_COLUMN = re.compile(r"(hive|spark|iceberg)_column")

@@ -31,7 +31,10 @@ _READ: tuple[Role, ...] = ("description", "location", "data_type", "position", "
 
 @dataclass
 class Asset:
-    """What is None was not mentioned. `attributes` go by the name or id of their type."""
+    """What is None was not mentioned. `attributes` go by the name or id of their type.
+
+    `sources` are the ids of the assets with lineage into it, without those of lineage between our own assets.
+    """
 
     id: str
     name: str | None = None
@@ -50,6 +53,7 @@ class Asset:
     aliases: set[str] = field(default_factory=set)
     earlier: Incoming | None = None
     domain_type: str | None = None
+    sources: list[str] | None = None
 
     @property
     def named(self) -> str:
@@ -150,12 +154,17 @@ class Translation:
         return (*([location] if location and kind in ("table", "file") else known), named)
 
     def _native(self, asset: Asset) -> dict[str, str]:
-        """Its attributes as Collibra gave them, by role or property, each with its type. And its domain's type."""
+        """Its attributes as Collibra gave them, by role or property, each with its type.
+
+        Also its domain's type, and the lists that an export must give back whole if it adds to them.
+        """
         found = dict(asset.earlier.native or {}) if asset.earlier else {}
         for name, texts in asset.attributes.items():
             key, role = self._keys.get(name.lower()), self._roles.get(name.lower())
             texts = from_notes(texts)[1] if role == "note" else texts
             found[f"attribute:{name}"] = native_text([None if key else role, key or name, texts])
+        lists = {"tags": asset.tags, "sources": asset.sources}
+        found |= {name: native_text(sorted(each)) for name, each in lists.items() if each is not None}
         return found | ({"domain type": native_text(asset.domain_type)} if asset.domain_type else {})
 
     def _incoming(self, asset: Asset) -> Incoming:

@@ -12,8 +12,9 @@ from kglake.features.collibra.names import entity_id, from_notes
 from kglake.features.collibra.pull import Fetch
 from kglake.features.collibra.rest import BASE, Api, Jobs, Relations
 from kglake.features.sync.batches import Batch
-from kglake.features.sync.connector import Change, Connector, Failures
+from kglake.features.sync.connector import Change, Connector, Failures, Pulled
 from kglake.features.sync.items import End, Item
+from kglake.features.sync.refusals import failing_alone
 from kglake.features.sync.state import State
 from kglake.io.http import Client, RemoteError
 
@@ -161,6 +162,9 @@ class _Collibra:
         )
 
     def send(self, changes: Sequence[Change]) -> Failures:
+        return failing_alone(changes, self._send)
+
+    def _send(self, changes: Sequence[Change]) -> Failures:
         failed, commands, new = self._make_room(changes), [], []
         is_known = {
             each.item.iri: each.before and each.is_sure and each.before.kinds == each.item.kinds for each in changes
@@ -204,13 +208,16 @@ class _Collibra:
     def _unlink(self, change: Change, id: str, ends: Sequence[End]) -> str | None:
         type_id = self._types[self._commands.lineage(change.item)[0]].id
         for source in filter(None, map(self._id_of, ends)):
-            for row in list(self._api.rows("/relations", relationTypeId=type_id, sourceId=source, targetId=id)):
+            for row in self._api.rows("/relations", relationTypeId=type_id, sourceId=source, targetId=id):
                 if why := self._edit("DELETE", f"/relations/{row['id']}"):
                     return why
         return None
 
     def link(self, changes: Sequence[Change]) -> Failures:
         self._api.forget_mappings()
+        return failing_alone(changes, self._link)
+
+    def _link(self, changes: Sequence[Change]) -> Failures:
         failed, commands, cut = {}, [], {}
         for each in changes:
             kept, old = {end.iri for end in each.item.derived_from}, self._commands.lineage(each.before or each.item)[1]
@@ -237,8 +244,8 @@ class _Collibra:
                 commands.append((item.iri, command | ({"identifier": {"id": id}} if item.theirs else {}) | edits))
         return failed | self._run(commands, "ADD_OR_IGNORE")
 
-    def fetch(self) -> Iterator[Batch]:
-        yield Fetch(self._api, self._config, self._state, self._types).batch()
+    def fetch(self, pulled: Pulled) -> Iterator[Batch]:
+        yield Fetch(self._api, self._config, self._state, self._types).batch(pulled())
 
 
 def connect(config: CollibraConfig, client: Client, state: State) -> Connector:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import BinaryIO
 
+from kglake.features.collibra.additions import Additions
 from kglake.features.collibra.import_api import Command, Commands, by_id_or_name, domain_of, identifier_of, values
 from kglake.features.collibra.model import CollibraConfig, configured, is_uuid
 from kglake.features.collibra.names import from_notes, parts_of, to_notes, to_rich
@@ -54,7 +55,7 @@ def portable(item: Item) -> Item:
 
 
 class Originals:
-    """Spells what came from Collibra under its own mapping or name, so that the same Collibra takes it as an update.
+    """Spells what came from Collibra under its own mapping or name, to fill another Collibra.
 
     `domains` says of each, by community and name, whether its type is known.
     """
@@ -121,18 +122,26 @@ class Originals:
         return [*made, main]
 
 
-def _commands(reading: Reading, config: CollibraConfig) -> Iterator[Command]:
+def _copy(item: Item, unit: Item, commands: Commands, originals: Originals) -> list[Command]:
+    *_, main = made = originals.whole(item, unit) if item.theirs else commands.whole(item, unit)
+    role, ends = commands.lineage(item)
+    if ends:  # the maker's first tutorial also names an asset before its command
+        main.setdefault("relations", {})[commands.relation(role, "SOURCE")] = list(map(commands.end, ends))
+    return made
+
+
+def _commands(reading: Reading, config: CollibraConfig, copies: bool) -> Iterator[Command]:
     commands, has_twins = Commands(config, configured(config)), False
-    originals = Originals(config, commands)
+    originals, additions = Originals(config, commands), Additions(config, commands)
     yield from commands.containers(reading.hierarchy or None)
-    for unit in map(portable, reading.units()):
+    for unit in map(portable, reading.units()) if copies else reading.units():
         has_twins |= len(unit.kinds) > 1 and not unit.theirs
         for item in unit.walk():
-            *_, main = made = originals.whole(item, unit) if item.theirs else commands.whole(item, unit)
-            role, ends = commands.lineage(item)
-            if ends:  # the maker's first tutorial also names an asset before its command
-                main.setdefault("relations", {})[commands.relation(role, "SOURCE")] = list(map(commands.end, ends))
-            yield from made
+            if copies:
+                yield from _copy(item, unit, commands, originals)
+            else:
+                yield from additions.to_theirs(item) if item.theirs else additions.to_ours(item, unit)
+    reading.warnings += additions.warnings()
     if untyped := sorted(name for name, is_typed in originals.domains.items() if not is_typed):
         reading.warnings.append(
             f"Another Collibra needs domains whose types were not imported ({len(untyped):,}), such as "
@@ -145,10 +154,10 @@ def _commands(reading: Reading, config: CollibraConfig) -> Iterator[Command]:
         )
 
 
-def _written(reading: Reading, config: CollibraConfig) -> Iterator[bytes]:
+def _written(reading: Reading, config: CollibraConfig, copies: bool) -> Iterator[bytes]:
     """A JSON array with one command a line."""
     chunk, mark = bytearray(), "[\n"
-    for command in _commands(reading, config):
+    for command in _commands(reading, config, copies):
         chunk += (mark + json.dumps(command, ensure_ascii=False)).encode()
         mark = ",\n"
         if len(chunk) > _CHUNK:
@@ -164,18 +173,27 @@ def export_collibra(
     name: str = "kglake",
     types: Mapping[str, str | None] | None = None,
     attributes: Mapping[str, str] | None = None,
+    copies: bool = False,
 ) -> Download:
-    """Give what the caller may see as commands for Collibra's Import API. The arguments are as in the config."""
+    """Give what the caller may see as commands for Collibra's Import API. The arguments are as in the config.
+
+    With `copies`, what came from Collibra is copied too, which is for filling another Collibra.
+    """
     given = {"send": selection or Selection(), "name": name, "types": types or {}, "attributes": attributes or {}}
     config = validated(CollibraConfig, given, "The request")
-    chunks = _written(Reading(session.run, "collibra", config.send), config)
+    chunks = _written(Reading(session.run, "collibra", config.send), config, copies)
     return Download("application/json", chain([next(chunks)], chunks))
 
 
 class Exports(Calls, under="exports"):
-    def collibra(self, output: PathLike | BinaryIO, *, config: ConfigSource = None) -> ExportReport:
-        """Write the files, tables and fields that the config selects as commands for Collibra's Import API."""
+    def collibra(
+        self, output: PathLike | BinaryIO, *, config: ConfigSource = None, copies: bool = False
+    ) -> ExportReport:
+        """Write the files, tables and fields that the config selects as commands for Collibra's Import API.
+
+        With `copies`, what came from Collibra is copied too, which is for filling another Collibra.
+        """
         section = Config.read(config, optional=True).section("collibra", CollibraConfig)
         reading = Reading(self._run, "collibra", section.send)
-        write_chunks(output, _written(reading, section))
+        write_chunks(output, _written(reading, section, copies))
         return reading.report()

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import astuple, replace
 from typing import Any, Literal
+
+import httpx
 
 from kglake.errors import InvalidInputError, UnavailableError
 from kglake.features.collibra.import_api import Command
 from kglake.features.collibra.model import CollibraConfig, Role, Type, configured, is_uuid
 from kglake.features.collibra.names import parts_of
+from kglake.features.sync.refusals import RejectedError
 from kglake.features.sync.state import State
 from kglake.io.http import Client, RemoteError
 from kglake.store.terms import encode
@@ -21,12 +24,13 @@ _LARGEST_PAGE = 1000
 _WITH_CURSORS = ("/assets", "/attributes", "/relations")
 # With more mappings than this to look up, listing them all is taken to be cheaper.
 _FEW = 25
+_LISTINGS = 3
 Relations = Literal["REPLACE", "ADD_OR_IGNORE"]
 _ENDED = ("COMPLETED", "CANCELED", "ERROR")
 
 
 class Api:
-    """`has_shifted` says that a list changed while it was paged by offset, so that a row may have been missed."""
+    """`has_shifted` says that a list changed each time it was paged, so that a row may have been missed."""
 
     def __init__(self, config: CollibraConfig, client: Client, state: State) -> None:
         self._config, self.client, self._state = config, client, state
@@ -44,30 +48,57 @@ class Api:
                 client.json("POST", "/rest/oauth/v2/token", signed=False, data=form)["access_token"]
             )
 
+    def _read(self, path: str, missing: Collection[int] = (), **query: Any) -> httpx.Response:
+        response = self.client.request("GET", BASE + path, allow=(403, *missing), params=query)
+        if response.status_code == 403:
+            raise RejectedError(
+                f"Collibra refused GET {path}: 403 {self.client.scrub(response.text[:100_000])[:200]}. Check the "
+                "credentials that the config names, and their rights.",
+                "403",
+            )
+        return response
+
     def get(self, path: str, *, missing: Collection[int] = (404,)) -> Any:
         """None if it is not there."""
-        response = self.client.request("GET", BASE + path, allow=missing)
+        response = self._read(path, missing)
         return response.json() if response.is_success else None
 
-    def rows(self, path: str, **filters: Any) -> Iterator[Any]:
-        """By cursor where the server gives one, and else by offset. A server without cursors ignores the empty one."""
-        size, offset, total, cursors = min(self._config.batch, _LARGEST_PAGE), 0, None, set[str]()
+    def rows(self, path: str, **filters: Any) -> list[Any]:
+        """A list that changes while it is paged is read again. If it never holds still, all rows that were seen."""
+        seen: dict[object, Any] = {}
+        for _ in range(_LISTINGS):
+            rows, is_steady = self._pages(path, filters)
+            if is_steady:
+                return rows
+            seen |= {row.get("id", at): row for at, row in enumerate(rows)}
+        self.has_shifted = True
+        return list(seen.values())
+
+    def _pages(self, path: str, filters: dict[str, Any]) -> tuple[list[Any], bool]:
+        """By cursor where the server gives one, and else by offset. A server without cursors ignores the empty one.
+
+        Pages by offset overlap by a row, which shows whether the list has shifted between them.
+        """
+        size, found, totals, cursors = min(self._config.batch, _LARGEST_PAGE), list[Any](), set[int](), set[str]()
         place: dict[str, Any] = {"cursor": ""} if path in _WITH_CURSORS else {"offset": 0}
+        offset, overlap, is_steady = 0, 0, True
         while True:
-            page = self.client.json("GET", BASE + path, params={**filters, **place, "limit": size})
-            yield from (rows := page["results"])
-            offset += len(rows)
+            page = self._read(path, (), **filters, **place, limit=size).json()
+            rows = page["results"]
+            is_same = not overlap or [each.get("id") for each in rows[:1]] == [found[-1].get("id")]
+            found += rows[overlap:] if is_same else rows
+            offset, is_steady = offset + len(rows) - overlap, is_steady and is_same
             if (cursor := page.get("nextCursor")) in cursors:
                 raise RemoteError(f"Collibra gave the same page of {path} twice.")
-            self.has_shifted |= total not in (None, page.get("total"))
-            total = page.get("total")
+            totals.add(total := page.get("total") or 0)
             if rows and cursor:
                 cursors.add(cursor)
                 place = {"cursor": cursor}
-            elif rows and not cursors and offset < (total or 0):
-                place = {"offset": offset}
+            elif rows and not cursors and offset < total:
+                overlap = int(len(rows) > 1)
+                place = {"offset": offset - overlap}
             else:
-                return
+                return found, is_steady and len(totals) == 1
 
     def named(self, path: str, name: str, **filters: str) -> str | None:
         rows = self.rows(path, name=name, nameMatchMode="EXACT", **filters)
@@ -179,9 +210,7 @@ class Jobs:
         ending = job.get("result") if job["state"] == "COMPLETED" else job["state"]
         if ending == "SUCCESS":
             return {}
-        errors = (
-            list(self._api.rows(f"/import/results/{encode(job['id'])}/errors")) if job["state"] != "CANCELED" else []
-        )
+        errors = self._api.rows(f"/import/results/{encode(job['id'])}/errors") if job["state"] != "CANCELED" else []
         if ending is None and not errors:  # older servers give no result
             return {}
         failed: dict[int, str] = {}

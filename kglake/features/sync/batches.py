@@ -87,7 +87,8 @@ class Flow:
 class Batch:
     """What is recorded as one commit. Objects with one id are applied in their order, and `deleted` ids last.
 
-    `broader` gives tags their broader tags. If it `is_whole`, all that earlier pulls brought and it lacks is deleted.
+    `broader` gives tags their broader tags. If it `is_whole`, all that earlier pulls brought and it lacks is deleted,
+    except the `unread` ids: the server has those, and does not let this account read them.
     """
 
     objects: tuple[Incoming, ...] = ()
@@ -97,6 +98,7 @@ class Batch:
     is_whole: bool = False
     warnings: tuple[str, ...] = ()
     has_aliases: bool = False
+    unread: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

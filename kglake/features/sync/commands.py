@@ -42,11 +42,14 @@ def add_file_commands(system: str, export_help: str, import_help: str) -> None:
 
     @output_option
     @config_option
-    def export(output: str | None, config: str | None, as_json: bool) -> None:
+    @click.option(
+        "--copies", is_flag=True, help=f"Also copy what came from {system.title()}, to fill another {system.title()}."
+    )
+    def export(output: str | None, config: str | None, copies: bool, as_json: bool) -> None:
         file = export_file(output, as_json)
         if not file and system == "atlas" and sys.stdout.isatty():
             raise click.UsageError("Name the file to write with --output FILE.")
-        report = getattr(open_lake().exports, system)(file or sys.stdout.buffer, config=config)
+        report = getattr(open_lake().exports, system)(file or sys.stdout.buffer, config=config, copies=copies)
         warn(report.warnings)
         if as_json:
             print_json(report)
@@ -77,7 +80,7 @@ add_file_commands(
     "collibra",
     """Export files, tables, fields, tags and lineage as commands for Collibra's Import API.
 
-    Importing the file replaces the tags and notes of assets that are already there. `kglake push collibra` keeps them.
+    It keeps what stewards had added by the last pull. `kglake push collibra` also keeps what they added since.
     """,
     """Import commands for Collibra's Import API.
 
@@ -170,7 +173,7 @@ add_file_commands(
     "atlas",
     """Export files, tables, fields, tags and lineage as a ZIP for Atlas's import.
 
-    To keep Atlas up to date afterwards, use `kglake push atlas`.
+    It keeps what stewards had added by the last pull. `kglake push atlas` also keeps what they added since.
     """,
     """Import Atlas's export ZIPs, entities or notifications.
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 # Why each item that the server turned down was, by IRI. The next push tries those again.
 Failures: TypeAlias = Mapping[str, str]
+# Gives the ids of the objects and flows that the catalog has from earlier pulls.
+Pulled: TypeAlias = Callable[[], Collection[str]]
 
 
 @dataclass(frozen=True)
@@ -53,11 +55,14 @@ class Connector(Protocol):
     def link(self, changes: Sequence[Change]) -> Failures:
         """Bring the edges into these items up to date. Every `send` is done by now."""
 
-    def fetch(self) -> Iterator[Batch]:
+    def fetch(self, pulled: Pulled) -> Iterator[Batch]:
         """What there is to import, our own objects included, and best without our own lineage.
 
         Each batch is committed before the next is asked for, so offsets can be saved after the `yield`. In a dry run
         the iterator is not resumed after the first.
+
+        A whole batch removes what was `pulled` and is not in it. A paged list can miss an object, so ask the server
+        for each of those by its id first.
         """
 
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from functools import cache
 
@@ -35,6 +37,7 @@ class Describer:
     def __init__(self, view: View, selection: Selection, system: str, *, echoes: bool = False) -> None:
         self._view, self._selection, self._system, self._echoes = view, selection, system, echoes
         self._own, self._process = Own(view, system, echoes=echoes), cache(self._find_process)
+        self._as_pushed = Describer(view, selection, system) if echoes else None
         self._label = cache(lambda term: label_of(view, term))
         self._has_tag = cache(lambda term: selection.has_tag(self._label(term)))
         self._above = cache(lambda tag: reachable([tag], lambda each: view.objects(each, SKOS.broader)) - {tag})
@@ -60,9 +63,17 @@ class Describer:
         records = remote_records(self._view.objects(term, KGL.remoteRecord))
         return next((Theirs(each.id, each.type) for each in records if each.system == self._system), None)
 
-    def _original(self, term: Term) -> Incoming | None:
-        """Where a table and its folder are one resource, the table."""
-        found = (record.said for record in records_of(self._view, term, self._system).values())
+    def _original(self, term: Term, *, ours: bool = False) -> Incoming | None:
+        """Where a table and its folder are one resource, the table.
+
+        With `ours`, only the object that a kglake made of it, and only with the tags that others gave that.
+        """
+        records = records_of(self._view, term, self._system).values()
+        found = [record.said for record in records if not ours] + [
+            replace(it.said, tags=tuple(tag for tag in it.said.tags or () if tag not in it.echo.tags))
+            for it in records
+            if ours and it.echo and it.echo.is_ours
+        ]
         return min(found, key=lambda said: (said.kind != "table", said.id), default=None)
 
     def _find_process(self, step: Term) -> Process | None:
@@ -95,7 +106,11 @@ class Describer:
         if not self._is_sent(term):
             return None
         facts = Facts(self._view, term)
-        return self._item(term, facts, facts.get(KGL.path), ())
+        unit = self._item(term, facts, facts.get(KGL.path), ())
+        if not self._as_pushed or not any(item.original for item in unit.walk()):
+            return unit
+        pushed = self._as_pushed.unit(term)
+        return _with_own(unit, {item.iri: replace(item, fields=()) for item in (pushed.walk() if pushed else ())})
 
     def _fields(self, facts: Facts, ref: str, trail: tuple[Term, ...], are_theirs: bool) -> tuple[Item, ...]:
         if "field" not in self._selection.kinds or len(trail) > DEEPEST:
@@ -139,12 +154,13 @@ class Describer:
             tag for end in derived for tag in view.objects(Term(f"<{end.iri}>"), KGL.effectiveTag) if self._has_tag(tag)
         }
         theirs = self._theirs(term) if term in EXTERNAL else None
-        original = self._original(term) if theirs and self._echoes else None
-        steps = sorted(view.subjects(KGL.output, term)) if original and (derived or influenced) else []
+        original = self._original(term, ours=not theirs) if self._echoes and values.get(KGL.remoteRecord) else None
+        steps = sorted(view.subjects(KGL.output, term)) if original and theirs and (derived or influenced) else []
         if (heard or theirs) and not self._echoes:
             own = upstream.union(values[KGL.tag])
             own.update(*map(self._above, own))
-            echoes = self._own.implied(heard).union(tag for tag in tags - own if not self._is_own_tag(tag))
+            carried = (tag for tag in tags - own if not self._is_own_tag(tag) or self._own.is_carried(term, tag))
+            echoes = self._own.implied(heard).union(carried)
             tags -= echoes - own
         implied = upstream.union(*map(self._above, tags))
         media_type = facts.get(DCAT.mediaType)
@@ -195,6 +211,11 @@ class Describer:
                 if broader := self._labels(set(filter(self._has_tag, reachable(direct, onward))) - {tag}):
                     found[self._label(tag)] = broader
         return found
+
+
+def _with_own(item: Item, pushed: Mapping[str, Item]) -> Item:
+    fields = tuple(_with_own(each, pushed) for each in item.fields)
+    return replace(item, fields=fields, own=pushed.get(item.iri) if item.original else None)
 
 
 def _url(term: Term, trail: tuple[Term, ...]) -> str | None:

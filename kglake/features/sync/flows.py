@@ -10,9 +10,16 @@ from kglake.kernel.operation import Edit
 from kglake.model.labels import LONGEST_LABEL, LONGEST_TEXT
 from kglake.model.plans import PlanStep, PlanWriter
 from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Term, decode, literal, text_of
+from kglake.store.view import View
 from kglake.store.vocabulary import EXTERNAL, KGL, RDF, RDFS
 
 _ENDS = (KGL.input, KGL.output, KGL.indirectInput)
+
+
+def pulled_flows(view: View, system: str) -> set[str]:
+    """The ids of those that came by a pull."""
+    prefix, found = pipeline_prefix(system), view.subjects(KGL.pulledFrom, literal(system))
+    return {decode(each[len(prefix) : -1]) for each in found if each.startswith(prefix)}
 
 
 class Flows:
@@ -21,11 +28,6 @@ class Flows:
     def __init__(self, edit: Edit, system: str) -> None:
         self._edit, self._draft, self._system, self._plans = edit, edit.draft, system, PlanWriter(edit)
         self._prefix = pipeline_prefix(system)
-
-    def pulled(self) -> set[str]:
-        """The ids of those that came by a pull."""
-        found = self._draft.subjects(KGL.pulledFrom, literal(self._system))
-        return {decode(each[len(self._prefix) : -1]) for each in found if each.startswith(self._prefix)}
 
     def put(self, flow: Flow, inputs: list[Term], outputs: list[Term], indirect: list[Term], *, pulled: bool) -> bool:
         """Says whether it gives any edge."""

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from kglake.errors import ConflictError
 from kglake.features.sync.batches import Batch, Sent
 from kglake.features.sync.config import System
+from kglake.features.sync.flows import pulled_flows
 from kglake.features.sync.recorder import Recorder
-from kglake.features.sync.records import with_stored_ids
+from kglake.features.sync.records import pulled_records, with_stored_ids
 from kglake.kernel.operation import Outcome, Session, operation
 
 _SHOWN = 20
@@ -33,6 +34,13 @@ def is_large_loss(lost: int, had: int) -> bool:
     return lost >= 5 and lost > had * 0.3
 
 
+@operation("GET", "/sync/pulled", role="admin")
+def list_pulled(session: Session, system: System) -> tuple[str, ...]:
+    """For a pull that a client runs itself: the system's ids of the objects and lineage that earlier pulls brought."""
+    with session.read() as store:
+        return tuple(sorted(pulled_flows(store, system).union(it.key or it.id for it in pulled_records(store, system))))
+
+
 @operation("POST", "/sync/record", role="admin")
 def record_batch(
     session: Session,
@@ -52,8 +60,8 @@ def record_batch(
             batch, sent = with_stored_ids(edit.draft.base, system, batch, sent)
         recorder, deleted = Recorder(edit, system, sent), set(batch.deleted)
         if batch.is_whole:
-            had = recorder.pulled()
-            lost = had.difference(deleted, (each.id for each in batch.objects))
+            had = {each.id for each in pulled_records(edit.draft.base, system)}
+            lost = had.difference(deleted, batch.unread, (each.id for each in batch.objects))
             if is_large_loss(len(lost), len(had)) and not force:
                 message = (
                     f"This pull would remove {len(lost):,} of the {len(had):,} objects from {system.title()}. "
@@ -62,7 +70,7 @@ def record_batch(
                 if not dry_run:
                     raise ConflictError(message)
                 edit.warnings.append(message)
-            deleted |= lost | recorder.flows.pulled().difference(each.id for each in batch.flows)
+            deleted |= lost | pulled_flows(edit.draft, system).difference(batch.unread, (it.id for it in batch.flows))
         recorder.take(batch.objects, deleted)
         for id in sorted(deleted):
             recorder.delete(id)

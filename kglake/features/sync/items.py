@@ -52,7 +52,8 @@ class Item:
     never made, described or deleted there, and only gains and loses our tags and lineage.
 
     For an export nothing is held back. What is `theirs` has its `original` and the `processes` that lead into it, and
-    has no `kinds` if it is of another type.
+    has no `kinds` if it is of another type. One of ours has an `original` too, once the system has given it back.
+    Whatever has an `original` also has `own`: the item as a push reads it, without its fields.
     """
 
     iri: str
@@ -81,6 +82,7 @@ class Item:
     fields: tuple[Item, ...] = ()
     original: Incoming | None = None
     processes: tuple[Process, ...] = ()
+    own: Item | None = None
 
     def walk(self) -> Iterator[Item]:
         """It and its fields at every depth, parents first."""

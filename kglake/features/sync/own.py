@@ -54,6 +54,23 @@ class Own:
             tags, lambda it: [o for o in view.objects(it, SKOS.broader) if self.is_heard(it, SKOS.broader, o)]
         )
 
+    def is_carried(self, target: Term, tag: Term) -> bool:
+        """Whether the tag reaches the target only from the system's own tags, along the system's own lineage."""
+        view, queue, seen = self._view, [target], {target}
+        for here in queue:  # grows as it is walked
+            assigned = set(view.objects(here, KGL.tag))
+            heard = {each for each in assigned if self.is_heard(here, KGL.tag, each)}
+            is_theirs = tag in self.implied(heard)
+            giving = assigned - heard if is_theirs else assigned
+            if tag in reachable(giving, lambda it: view.objects(it, SKOS.broader)):
+                return False
+            sources = [it for it in view.objects(here, KGL.derivedFrom) if view.has(it, KGL.effectiveTag, tag)]
+            if not (is_theirs or sources) or not all(self._is_heard_edge(here, KGL.derivedFrom, it) for it in sources):
+                return False
+            queue += set(sources) - seen
+            seen.update(sources)
+        return True
+
     def _is_heard_edge(self, target: Term, edge: Term, source: Term) -> bool:
         view = self._view
         steps = [step for step in view.subjects(KGL.output, target) if view.has(step, _ROLES[edge], source)]

@@ -96,8 +96,7 @@ class Recorder:
         if found:
             self._new_fields[parent or NO_TERM].add(found)
             self._touched.update([found, parent] if parent else [found])
-            native = said.native if found in EXTERNAL else None
-            self._keep(found, replace(said, members=None, merges=False, native=native), sent)
+            self._keep(found, replace(said, members=None, merges=False), sent)
         self._placed[id] = found
         return found
 
@@ -149,6 +148,8 @@ class Recorder:
     def _keep(self, resource: Term, said: Incoming, sent: Sent | None) -> None:
         old = self._of(resource).get(said.id)
         echo = replace(sent, iri="", sources=()) if sent else self._echo(resource, said, old)
+        if resource not in EXTERNAL and not (echo and echo.is_ours):  # no export writes this object
+            said = replace(said, native=None)
         record = Record(
             self._system, old.fetched if old else self._now, said, self._is_pull or bool(old and old.pulled), echo
         )
@@ -184,10 +185,6 @@ class Recorder:
                 key for key, it in self._of(field).items() if it.said.parent == id and not self._placed.get(key)
             ]:
                 self._forget(field, key)
-
-    def pulled(self) -> set[str]:
-        holders = set(self._view.subjects(KGL.remoteId, None))
-        return {id for each in holders for id, record in self._of(each).items() if record.pulled}
 
     def delete(self, id: str) -> None:
         self.flows.remove(id)

@@ -46,6 +46,12 @@ def records_of(view: View, resource: Term, system: str) -> dict[str, Record]:
     return found
 
 
+def pulled_records(view: View, system: str) -> list[Incoming]:
+    """What the system last said of each object that came by a pull."""
+    holders = set(view.subjects(KGL.remoteId, None))
+    return [record.said for each in holders for record in records_of(view, each, system).values() if record.pulled]
+
+
 def said_under(view: View, system: str, name: str) -> list[Incoming]:
     """What the system said of the resources that it has known by this id, key or alias."""
     holders = sorted(view.subjects(KGL.remoteId, id_literal(system, name)))
@@ -134,4 +140,5 @@ def with_stored_ids(
         replace(it, inputs=many(it.inputs), outputs=many(it.outputs), indirect=many(it.indirect)) for it in batch.flows
     )
     settled = replace(batch, objects=objects, flows=flows, deleted=many(batch.deleted))
+    settled = replace(settled, unread=(*batch.unread, *many(batch.unread)))  # a flow keeps the id that it came with
     return settled, sent and {one(id): each for id, each in sent.items()}

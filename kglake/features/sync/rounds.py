@@ -13,7 +13,7 @@ from kglake.errors import InvalidInputError, KglakeError, PluginError
 from kglake.features.sync.batches import Batch, Sent
 from kglake.features.sync.config import Config, ConfigSource, RemoteConfig, System
 from kglake.features.sync.connector import Connector, Target
-from kglake.features.sync.imports import ImportReport, record_batch
+from kglake.features.sync.imports import ImportReport, list_pulled, record_batch
 from kglake.features.sync.push import Push, PushReport
 from kglake.features.sync.state import State
 from kglake.kernel.calls import Calls
@@ -115,7 +115,7 @@ class Sync(Calls):
         """Fetch what a target, such as `atlas`, holds, in the place of what it said before."""
         total = ImportReport(None, 0, 0)
         with _connected(Config.read(config), system, dry_run) as (_, _, state, connector):
-            for batch in connector.fetch():
+            for batch in connector.fetch(lambda: self._run(list_pulled, system)):
                 report = self._run(record_batch, system, batch, _sent(state, batch), force, dry_run)
                 sums = {it.name: getattr(total, it.name) + getattr(report, it.name) for it in fields(report)[1:]}
                 total = ImportReport(report.commit or total.commit, **sums)

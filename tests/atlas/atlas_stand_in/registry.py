@@ -26,6 +26,7 @@ class Rejection(Exception):
 class Registry:
     def __init__(self, models):
         self.defs, self._cache = {}, {}
+        self.refused = set()  # names of types that the account may not create
         for file in sorted(models.glob("*/*.json")):
             self.defs |= self.named(json.loads(file.read_text()))
         for file in sorted(models.glob("*/patches/*.json")):
@@ -66,6 +67,11 @@ class Registry:
             each["name"]: each for kind in self.lineage(name) for each in self.defs[kind].get("attributeDefs") or []
         }
 
+    def minimal(self, name):
+        """The attributes that `minExtInfo` leaves of an owned entity (AtlasEntityType.minInfoAttributes)."""
+        shown = json.loads((self.defs[name].get("options") or {}).get("schemaAttributes", "[]"))
+        return {"qualifiedName", "name", "description", "owner", "createTime", *shown}
+
     def ends(self, name):
         """By attribute name: each relationship, and which of its ends (0 or 1) this type is at."""
         if ("ends", name) not in self._cache:
@@ -81,6 +87,8 @@ class Registry:
         for name, each in given.items():
             if name in self.defs and not updating:
                 raise Rejection("409-00-001", f"Given type {name} already exists")
+            if name in self.refused:
+                raise Rejection("403-00-001", f"steward is not authorized to perform create type {name}")
             if updating:
                 self._check_update(each)
             self._check(each, self.defs | given)
@@ -106,6 +114,8 @@ class Registry:
         name, dot = new["name"], "." * (new["category"] == "CLASSIFICATION")
         if name in PRIMITIVES:
             raise Rejection("400-00-035", f"Forbidden name: {name}")
+        if name in ("description", "version", "options", "name", "servicetype"):  # AtlasAbstractDefStoreV2
+            raise Rejection("400-00-102", f"Unsupported {new['category']} name")
         if not re.fullmatch(f"[a-zA-Z][a-zA-Z0-9_ {dot}]*", name):
             raise Rejection("400-00-019", f"{name}: invalid name for {new['category']}")
         used = [word for each in new.get("attributeDefs") or [] for word in re.findall(r"\w+", each["typeName"])]
@@ -129,9 +139,11 @@ class Registry:
             return isinstance(value, list) and all(self.fits(kind[6:-1], each) for each in value)
         if kind.startswith("map<"):
             return isinstance(value, dict)
+        if kind == "boolean":
+            return str(value).lower() in ("true", "false")
         if self.is_a(kind, "ENUM"):
             return str(value).upper() in [each["value"].upper() for each in self.defs[kind]["elementDefs"]]
-        return isinstance(value, bool if kind == "boolean" else dict)
+        return isinstance(value, dict)
 
 
 def end_of(relationship, side):

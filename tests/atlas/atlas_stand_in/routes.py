@@ -1,5 +1,6 @@
 """The stand-in's REST API: a method for each route, which returns the reply's body, or None for 204."""
 
+import base64
 import email
 import io
 import json
@@ -60,10 +61,15 @@ class Call:
         return self.store.upsert(self.body)
 
     def _entities(self, guids):
-        related = not self.flag("ignoreRelationships")
-        entities = [self.store.whole(guid, related) for guid in guids]
-        owned = [each for guid in guids if related for each in self.store.owned(guid, ("ACTIVE", "DELETED"))]
-        referred = {each: self.store.whole(each, not self.flag("minExtInfo")) for each in owned if each not in guids}
+        """An entity is mapped once, so one that is asked for after its owner is as minimal as any owned one."""
+        related, mapped = not self.flag("ignoreRelationships"), {}
+        for guid in guids:
+            if guid not in mapped:
+                mapped[guid] = self.store.whole(guid, related)
+                for each in self.store.owned(guid, ("ACTIVE", "DELETED")) if related else ():
+                    mapped.setdefault(each, (self.store.minimal if self.flag("minExtInfo") else self.store.whole)(each))
+        self.store.check_access(guids)
+        entities, referred = [mapped[it] for it in guids], {key: it for key, it in mapped.items() if key not in guids}
         return {"referredEntities": referred} | ({"entities": entities} if entities else {})
 
     @route("GET DELETE", "/entity/bulk")
@@ -72,6 +78,7 @@ class Call:
             raise Rejection("404-00-005", "Given instance guid [] is invalid/not found")
         if self.method == "GET":
             return self._entities(guids)
+        self.store.check_access(guids, writing=True)
         deleted = [each for guid in guids if guid in self.store.entities for each in self.store.delete(guid)]
         return {"mutatedEntities": {"DELETE": deleted}} if deleted else {}
 
@@ -105,9 +112,31 @@ class Call:
     @route("POST PUT DELETE", "/entity/guid/*/labels")
     def labels(self, guid):
         entity, given = self.store.get(guid), set(self.body)
+        self.store.check_access([guid], writing=True)
         check_labels(given)
+        self.store.touch(guid)
         old = set(entity["labels"])
         entity["labels"] = sorted({"POST": given, "PUT": old | given, "DELETE": old - given}[self.method])
+
+    @route("POST", "/entity/guid/*/businessmetadata")
+    def business_attributes(self, guid):
+        entity = self.store.get(guid)
+        entity["businessAttributes"] = entity["businessAttributes"] | self.body
+        self.store.touch(guid)
+
+    def _offset(self, marker):
+        """SearchContext.MarkerUtil: a marker is an offset and a hash of the request, whose limit may have been cut."""
+        if marker == "*":
+            return 0
+        limit, _, offset = base64.b64decode(marker).decode().partition(":")
+        if int(limit) != self.body.get("limit"):
+            raise Rejection("400-00-029", "Invalid marker!")
+        return int(offset)
+
+    def _listed(self, guid):
+        header = self.store.header(guid, self.body.get("attributes") or ())
+        scrubbed = {"guid": "-1", "attributes": {}, "classifications": []}  # AtlasAuthorizer.scrubEntityHeader
+        return header | scrubbed if guid in self.store.unreadable else header
 
     @route("POST", "/search/basic")
     def search(self):
@@ -120,12 +149,16 @@ class Call:
             if kind in self.types.lineage(each["typeName"])
             if each["status"] == "ACTIVE" or not asked.get("excludeDeletedEntities")
         ]
+        if since := asked.get("entityFilters"):
+            assert (since["attributeName"], since["operator"]) == ("__modificationTimestamp", "gt")
+            found = [guid for guid in found if self.store.entities[guid]["updateTime"] > int(since["attributeValue"])]
         marker = asked.get("marker") if self.store.knows_markers else None
-        start = (0 if marker == "*" else int(marker[1:])) if marker else asked.get("offset") or 0
-        end = start + min(asked.get("limit") or 100, self.page_cap)
-        page = [self.store.header(guid, asked.get("attributes") or ()) for guid in found[start:end]]
+        start, limit = self._offset(marker) if marker else asked.get("offset") or 0, asked.get("limit") or 100
+        end = start + (limit := min(limit, self.page_cap))
+        page = list(map(self._listed, found[start:end]))
         reply = {"queryType": "BASIC", "approximateCount": len(found)} | ({"entities": page} if page else {})
-        return reply | ({"nextMarker": f"m{end}" if end < len(found) else "-1"} if marker else {})
+        following = base64.b64encode(f"{limit}:{end}".encode()).decode() if len(page) == limit else "-1"
+        return reply | ({"nextMarker": following} if marker else {})
 
     @route("GET", "/lineage/*")
     def lineage(self, guid):
@@ -171,6 +204,7 @@ class Call:
                 if guid not in links or links[guid]["guid"] != each.get("relationshipGuid"):
                     raise Rejection("400-00-080", f"Given relationshipGuid is invalid for entity {guid}")
                 links[guid]["status"] = "DELETED"
+            self.store.touch(guid)  # and no notification (EntityNotificationListenerV2.onTermAdded)
 
     @route("PUT", "/admin/purge")
     def purge(self):
@@ -180,7 +214,7 @@ class Call:
 
     @route("POST", "/admin/import")
     def import_zip(self):
-        """ZipSource and ImportService: types first, then each listed entry in its turn."""
+        """ZipSource and ImportService: types first, then each listed entry in its turn. Other files are passed over."""
         form = email.message_from_bytes(f"Content-Type: {self.content_type}\r\n\r\n".encode() + self.content)
         [data] = [part for part in form.get_payload() if part.get_param("name", header="content-disposition") == "data"]
         archive = zipfile.ZipFile(io.BytesIO(data.get_payload(decode=True)))
@@ -188,12 +222,15 @@ class Call:
         files = {
             name.removesuffix(".json"): json.loads(archive.read(name).decode("ascii")) for name in archive.namelist()
         }
-        if not files.get("atlas-export-order") or len(files) != len(archive.namelist()):
+        if streamed := [each for each in files.get("entities", ()) if each]:  # ZipSourceDirect
+            files["atlas-export-order"] = [each["entity"]["guid"] for each in streamed]
+            files |= zip(files["atlas-export-order"], streamed, strict=True)
+        if not files.get("atlas-export-order") or len({*archive.namelist()}) != len(archive.namelist()):
             raise Rejection("400-00-04E", "Attempting to import an empty ZIP file, or one that repeats an entry.")
         known = self.types.defs.keys() & self.types.named(files["atlas-typesdef"]).keys()
         self.types.store(
-            {k: [d for d in v if d["name"] not in known] for k, v in files["atlas-typesdef"].items()}, False
+            {k: [d for d in v or () if d["name"] not in known] for k, v in files["atlas-typesdef"].items()}, False
         )
         for guid in files["atlas-export-order"]:
             self.store.upsert(files[guid], importing=True)
-        return {"operationStatus": "SUCCESS", "exportResult": {"request": files["atlas-export-info"]["request"]}}
+        return {"operationStatus": "SUCCESS", "exportResult": {"request": files["atlas-export-info"].get("request")}}

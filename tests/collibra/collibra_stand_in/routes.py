@@ -32,10 +32,13 @@ class Routes:
         self.catalog, self._check_command = Catalog(), check_command
         self.jobs, self.endings, self.submitted = {}, [], []
         self.polls, self.first_index, self.names_commands, self.aborts_on_error = 1, 0, True, False
+        self.forbidden = set()  # assets that lists leave out, and that may not be asked for
 
     def _asset(self, id):
         if id not in self.catalog.assets:
             raise StatusError(404, "There is no such asset.")
+        if id in self.forbidden:
+            raise StatusError(403, "You may not view this asset.")
         return self.catalog.assets[id]
 
     def _reference(self, id):
@@ -148,14 +151,22 @@ class Routes:
             _row("Asset", it.id, name=it.name, displayName=it.display or it.name, type=self._type("asset", it.type))
             | {"domain": _row("Domain", it.domain, name=self.catalog.domains[it.domain]["name"])}
             for it in self.catalog.assets.values()
-            if _fits(query, "name", it.name) and _matches(query, domainId=it.domain)
+            if _fits(query, "name", it.name) and _matches(query, domainId=it.domain) and it.id not in self.forbidden
             if "tagNames" not in query or query["tagNames"] in it.tags
         ]
+
+    def get_assets_id(self, query, id):
+        return next(row for row in self.get_assets({}) if row["id"] == self._asset(id).id)
 
     def get_attributes(self, query):
         types = {row["id"]: row for row in self._types("attribute", {})}
         return [
-            _row("Attribute", new_id(), asset=self._reference(it.id), type=types[type])
+            _row(
+                "Attribute",
+                str(uuid.uuid5(uuid.UUID(it.id), type + text)),
+                asset=self._reference(it.id),
+                type=types[type],
+            )
             | {"value": float(text) if types[type]["name"] == "Column Position" else text}
             for it in self.catalog.assets.values()
             for type, texts in it.attributes.items()
