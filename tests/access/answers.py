@@ -160,6 +160,7 @@ def _steps(team, name):
         "positions": bool(isinstance(get("positions"), list)),
         "tokens": _without(get("tokens"), "id"),
         "reasoning": get("reasoning"),
+        "pulled ids": get("sync/pulled", system="atlas"),
     }
     for source in ("lake", "secret-scan"):
         found[f"state of {source}"] = _without(get("ingest/state", location="/", name=source), "start")

@@ -161,8 +161,8 @@ class _Entries:
             self._counts["spared"] += 1
         if held and not self._copies:
             body = self._table(unit, {})
-            for each in _entities_in(body):
-                each["attributes"][COPY] = True
+            for entity in _entities_in(body):
+                entity["attributes"][COPY] = True
             yield self._unlisted(body)
 
     def _processes(self, item: Item) -> Iterator[_File]:
@@ -178,7 +178,8 @@ class _Entries:
         for dependency, ends in bodies.edges(item).items():
             if inputs := [self._reference(end) for end in ends if end.iri not in covered]:
                 guid = self._guid(f"{dependency} of {item.iri}")
-                process = bodies.process(item, guid, output, dependency, inputs, self._catalog) | {"status": "ACTIVE"}
+                process = bodies.process(item, guid, output, dependency, inputs, self._catalog)
+                process["status"] = "ACTIVE"
                 if item.theirs:
                     process["relationshipAttributes"]["outputs"] = [bodies.reference_to(item.theirs)]
                 if self._copies or bodies.edges(item.own or item)[dependency]:

@@ -54,13 +54,14 @@ class Additions:
         if said:
             self._counts["rewritten"] += 1
             if main.pop("tags", None):
-                main |= self._tags(own.tags, set(_held(said, "tags") or ()).intersection(said.tags or ()))
+                held = _held(said, "tags")
+                main |= self._tags(own.tags, held and [tag for tag in held if tag in (said.tags or ())])
             attributes = (json.loads(it) for name, it in (said.native or {}).items() if name.startswith("attribute:"))
             notes = [text for role, _, texts in attributes if role == "note" for text in texts]
-            if notes and (ours := main["attributes"].pop(note, None)):
-                is_selected = self._config.send.has_property("Note")
-                self._counts["spared"] += not is_selected
-                main["attributes"] |= {note: values(notes) + ours} if is_selected else {}
+            if ours := main["attributes"].pop(note, None):
+                is_whole = said.native is not None and (not notes or self._config.send.has_property("Note"))
+                self._counts["spared"] += not is_whole
+                main["attributes"] |= {note: values(notes) + ours} if is_whole else {}
         return made
 
     def warnings(self) -> Iterator[str]:
