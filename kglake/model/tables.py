@@ -14,7 +14,7 @@ from kglake.model.refs import fold
 from kglake.sources.addresses import ANY_SYSTEM, Address, address_of, url_of
 from kglake.store.terms import Term, text_of
 from kglake.store.view import View
-from kglake.store.vocabulary import EXTERNAL, KGL, RDF
+from kglake.store.vocabulary import EXTERNAL, KGL, RDF, REMOVED_GRAPH
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,8 @@ class Tables:
         """The paths and tables that a SQL name may mean. Several mean that it is ambiguous.
 
         `names` are in lower case, with slashes between their parts, the fullest first. Cataloged tables come first.
-        Then come the external ones of which more is known: their host, or for plain SQL their system.
+        Then come the external ones of which more is known: their host, or for plain SQL their system. Last come
+        those that are gone.
         """
         cataloged_by_name, external_by_name = self._by_last_name
         for parts in (name.split("/") for name in names):
@@ -90,11 +91,23 @@ class Tables:
             if found := [each for each in candidates if _ends_in(each[0], parts) and self._is_there(each[1])]:
                 return sorted(found)
         parts, own = names[0].split("/"), address_of(url_of(namespace, "a.b"))
-        return sorted(
+        found = [
             (path, table)
             for path, table, address in (external_by_name.get(parts[-1], ()) if parts[1:] and not own.host else ())
             if list(address.steps[-len(parts) :]) == parts and _says_more(address, own) and self._is_there(table)
-        )
+        ]
+        if found or not self._gone:
+            return sorted(found)
+        fitting = ([each for each in self._gone if _ends_in(each[0], name.split("/"))] for name in names)
+        return next(filter(None, fitting), [])
+
+    @cached_property
+    def _gone(self) -> list[tuple[str, Term]]:
+        """Those that a scan found gone and that lineage reads. SQL that is imported again keeps what came from them."""
+        view = self._view
+        read = (it for it in view.subjects(KGL.removedFrom, None, REMOVED_GRAPH) if view.has(None, KGL.input, it))
+        paths = ((path, it) for it in filter(self._sees, read) for path in view.objects(it, KGL.path, REMOVED_GRAPH))
+        return sorted((text_of(path), table) for path, table in paths)
 
     def _is_there(self, table: Term) -> bool:
         return self._view.has(table, KGL.path) and self._sees(table)

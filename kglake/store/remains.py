@@ -6,7 +6,7 @@ stops and edges are woken again. An external table or field stays where it is, a
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from functools import cache
 
 from kglake.store.claims import PEOPLE, Claims
@@ -32,6 +32,12 @@ def is_gone(view: View, resource: Term) -> bool:
     return resource.startswith(_FOUND) and (
         view.has(resource, KGL.formerlyIn, g=REMOVED_GRAPH) or view.has(resource, KGL.status, _DELETED)
     )
+
+
+def gone_test(view: View) -> Callable[[Term], bool]:
+    """`is_gone` for many resources. It costs no lookup where nothing has ever gone."""
+    has_any = view.has(g=REMOVED_GRAPH) or view.has(p=KGL.gone) or view.has(None, KGL.status, _DELETED)
+    return cache(lambda resource: has_any and is_gone(view, resource))
 
 
 def heirs_of(view: View, resource: Term, edges: Iterable[Term] = EDGES, going: Container[Term] = ()) -> set[Term]:

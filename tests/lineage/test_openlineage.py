@@ -3,7 +3,6 @@
 import gzip
 import io
 import json
-import random
 import uuid
 
 import pytest
@@ -13,35 +12,9 @@ from openlineage.client.transport.http import HttpConfig, HttpTransport
 
 from kglake import InvalidInputError, Lake
 from tests.harness import column, holds, run, triples
+from tests.lineage.events import columns, dataset, event, same_in_any_order, send, source
 
 EDGES = "SELECT ?o ?i { ?a kgl:%s ?b . ?a kgl:name ?o . ?b kgl:name ?i }"
-
-
-def dataset(name, namespace="db://h", **facets):
-    return {"namespace": namespace, "name": str(name), "facets": facets}
-
-
-def event(inputs=(), outputs=(), minute=0, kind="COMPLETE", id="r1", job="j", **facets):
-    return {
-        "eventType": kind,
-        "eventTime": f"2024-01-01T00:{minute:02}:00Z",
-        "run": {"runId": id},
-        "job": {"namespace": "n", "name": job, "facets": facets},
-        "inputs": list(inputs),
-        "outputs": list(outputs),
-    }
-
-
-def source(of, field, **how):
-    return {"namespace": of["namespace"], "name": of["name"], "field": field, "transformations": [how] if how else []}
-
-
-def columns(**fields):
-    return {"fields": {name: {"inputFields": sources} for name, sources in fields.items()}}
-
-
-def send(lake, *events):
-    return lake.imports.openlineage(io.BytesIO(json.dumps(events).encode()))
 
 
 def edges(lake, kind="derivedFrom"):
@@ -50,14 +23,6 @@ def edges(lake, kind="derivedFrom"):
 
 def unresolved(lake):
     return [each.ref for each in lake.imports.unresolved()]
-
-
-def same_in_any_order(lake, tmp_path, events, seeds):
-    for seed in seeds:
-        with Lake.open(tmp_path / f"shuffled-{seed}") as other:
-            for each in random.Random(seed).sample(events, len(events)):
-                send(other, each)
-            assert triples(other) == triples(lake)
 
 
 def test_the_samples_give_one_graph_in_any_order_and_when_repeated(lake, tmp_path, shared_data):

@@ -26,7 +26,14 @@ def ls(path: str, recursive: bool, at: str | None, as_json: bool) -> None:
         print_json(entries)
     elif entries:
         rows = (
-            (it.path, "error" if it.error else _kind(it.kinds), it.row_count, it.field_count, size(it.size), it.tags)
+            (
+                it.path,
+                "error" if it.error else "gone" if it.gone else _kind(it.kinds),
+                it.row_count,
+                it.field_count,
+                size(it.size),
+                it.tags,
+            )
             for it in entries
         )
         print_table(("path", "kind", "rows", "fields", "size", "tags"), rows)
@@ -46,7 +53,7 @@ def show(ref: str, at: str | None, as_json: bool) -> None:
     if as_json:
         print_json(resource)
         return
-    say(f"{resource.ref} ({', '.join(resource.kinds) or 'resource'})")
+    say(f"{resource.ref} ({', '.join((*resource.kinds, *['gone'] * resource.gone)) or 'resource'})")
     print_table(None, [(label, value) for label, value in _facts(resource) if value not in (None, "")], "  ")
     if resource.fields:
         say("")
@@ -105,7 +112,7 @@ def _with_systems(field: Resource, tag: str) -> str:
 def _field_rows(parent: Resource, depth: int) -> Iterator[tuple[object, ...]]:
     for field in parent.fields:
         kind = f"{field.data_type or field.native_type or ''}{' (partition key)' * field.is_partition_key}"
-        name = "  " * depth + (field.name or "(no name)")
+        name = "  " * depth + (field.name or "(no name)") + " (gone)" * field.gone
         implied = (f"{tag} (implied)" for tag in field.effective_tags if tag not in field.tags)
         assigned = (_with_systems(field, tag) for tag in field.tags)
         tags = ", ".join((*assigned, *implied, *(f"{tag} (suggested)" for tag in field.suggested_tags)))

@@ -48,6 +48,8 @@ def _name_of_parts(it: Resource) -> str:
 
 
 def _tabs(it: Resource, at: str | None) -> dict[str, str]:
+    if it.gone and not it.kinds:
+        return {}
     is_field = "field" in it.kinds
     holds_parts = not is_field and [each.iri for each in ls(viewer(), it.iri, limit=1, at=at).items] != [it.iri]
     own = [
@@ -74,7 +76,7 @@ def _tab_values(it: Resource, tab: str, at: str | None) -> dict[str, Any]:
 def _reasons(it: Resource) -> list[Any]:
     """For the tag that the address asks about, and for the first others that it has."""
     inherited = [tag for tag in it.effective_tags if tag not in it.tags]
-    own = it.tags if "field" in it.kinds else ()
+    own = it.tags if "field" in it.kinds or it.gone else ()
     tags = [*filter(None, [request.args.get("why")]), *inherited, *it.blocked_tags, *own]
     return [lake().why(it.iri, tag) for tag in list(dict.fromkeys(tags))[:_MOST_REASONS]]
 
@@ -107,7 +109,7 @@ def _may_edit(it: Resource) -> bool:
 def _point_kind(it: Resource) -> str | None:
     """If it is a data point, whose standard metadata has another page."""
     with suppress(InvalidInputError, NotFoundError):
-        return None if it.kinds else lake().datapoints.show(it.iri).kind
+        return None if it.kinds or it.gone else lake().datapoints.show(it.iri).kind
     return None
 
 
@@ -123,7 +125,9 @@ def _shown(status: int = 200, refusal: Refusal | None = None) -> Response:
     tabs = _tabs(it, at)
     tab = asked if (asked := request.args.get("tab")) in tabs else next(iter(tabs), "")
     values: dict[str, Any] = {"schema": None, "related": (), "reasons": (), "may_edit": False}
-    if not at:
+    if it.gone and not it.kinds:  # only its lineage is left
+        values["reasons"] = () if at else _reasons(it)
+    elif not at:
         values = {
             "schema": lake().schemas.show(ref=it.iri),
             "related": lake().links.ls(it.iri) if "directory" not in it.kinds else (),

@@ -15,15 +15,17 @@ from kglake.model.facts import Facts
 from kglake.model.labels import label_of, open_suggestions
 from kglake.model.owners import Owners, holder_of
 from kglake.model.properties import PropertyValue
-from kglake.model.refs import children, field_steps, ref_of, resolve
+from kglake.model.refs import children, field_steps, name_of, ref_of, resolve, resolve_even_gone
 from kglake.model.remotes import RemoteRecord, remote_records
 from kglake.model.statements import DIALECT, MEDIA_TYPES
 from kglake.sources.files.dialects.dialect import Dialect
 from kglake.store.marks import Asserted
+from kglake.store.plan_edges import EDGES
+from kglake.store.remains import is_gone
 from kglake.store.store import Store
 from kglake.store.terms import Term, text_of
 from kglake.store.view import View, reachable
-from kglake.store.vocabulary import DCAT, DCT, KGL, PROP, PROV, RDF, RUN
+from kglake.store.vocabulary import DCAT, DCT, EXTERNAL, KGL, PROP, PROV, RDF, RUN
 
 _DEEPEST = 100
 _PLACES = (DCT.isPartOf, KGL.path, KGL.name, KGL.hasField, KGL.Directory)
@@ -42,6 +44,7 @@ class Entry:
     row_count: int | None
     field_count: int | None
     error: str | None
+    gone: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,7 @@ class Resource:
     by inference, as through lineage. `blocked_tags` are those that someone keeps it from inheriting. `url` is
     where a dashboard or a report is opened. A table's `checks` include those of its fields.
     If it has no `owners` of its own, it has those of the nearest thing that holds it, whose REF is `owners_from`.
+    One that is `gone` is no longer in its source.
     """
 
     ref: str
@@ -103,6 +107,7 @@ class Resource:
     url: str | None = None
     checks: tuple[CheckResult, ...] = ()
     owners_from: str | None = None
+    gone: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "properties", FrozenDict(self.properties))
@@ -120,6 +125,7 @@ def _entry(view: View, resource: Term) -> Entry:
         row_count=facts.get(KGL.rowCount, int),
         field_count=len(facts.values[KGL.hasField]) if "table" in facts.kinds() else None,
         error=facts.get(KGL.scanError),
+        gone=bool(facts.values[KGL.gone]),
     )
 
 
@@ -176,18 +182,15 @@ def show(session: Session, ref: str, at: str | None = None) -> Resource:
 
 
 def _shown(view: View, ref: str) -> Resource:
-    resource = resolve(view, ref)
+    resource = resolve_even_gone(view, ref)
+    if not any(view.has(*place) for place in [(resource,), *((None, edge, resource) for edge in EDGES)]):
+        resource = resolve(view, ref)  # what a scan found gone is shown only while lineage leads from it
     trail = [resource]
     while len(trail) < _DEEPEST and (holder := holder_of(view, trail[0])) and holder not in trail:
         trail.insert(0, holder)
     within = tuple(ref_of(view, each) for each in trail[:-1])
     shown = _resource(view, Owners(view), Facts(view, resource), ref_of(view, resource), (resource,), within)
     return replace(shown, checks=check_results(view, resource))
-
-
-def _holder(view: View, resource: Term) -> Term | None:
-    holders = view.subjects(KGL.hasField, resource) or Asserted(view).objects(resource, DCT.isPartOf)
-    return min((each for each in holders or view.objects(resource, KGL.placeholderIn) if each[0] != '"'), default=None)
 
 
 def _fields(
@@ -227,7 +230,7 @@ def _resource(
         ref=ref,
         iri=text_of(resource),
         kinds=facts.kinds(),
-        name=facts.get(KGL.name),
+        name=facts.get(KGL.name) or name_of(view, resource) or None,
         title=facts.get(DCT.title),
         description=facts.get(DCT.description),
         tags=facts.labels(KGL.tag),
@@ -272,6 +275,7 @@ def _resource(
         blocked_tags=tuple(
             sorted(label_of(view, tag) for it in facts.values[KGL.block] for tag in view.objects(it, DCT.subject))
         ),
+        gone=(resource in EXTERNAL or not is_field) and is_gone(view, resource),
         url=facts.get(DCAT.landingPage),
         remotes=remote_records(facts.values[KGL.remoteRecord]),
     )

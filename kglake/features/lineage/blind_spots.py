@@ -16,7 +16,7 @@ from kglake.model.concepts import Concept, find_concept
 from kglake.model.facts import Facts
 from kglake.model.labels import open_suggestions
 from kglake.model.owners import Owners
-from kglake.model.refs import Resolver
+from kglake.model.refs import resolve_even_gone
 from kglake.store.label_index import name_key, names_of
 from kglake.store.plan_edges import table_of
 from kglake.store.store import Store
@@ -239,7 +239,7 @@ def blind_spots(
 
 
 def _found(view: Store, ref: str | None, tag: str | None) -> tuple[BlindSpot, ...]:
-    survey, start = Survey(view), None if ref is None else Resolver(view, gone=True).resolve(ref)
+    survey, start = Survey(view), None if ref is None else resolve_even_gone(view, ref)
     if start and tag is None:
         return survey.downstream(start)
     concept = find_concept(view, tag or "")

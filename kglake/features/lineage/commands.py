@@ -11,6 +11,7 @@ from kglake.cli.target import lake_command, lake_group, open_lake, time_option
 
 if TYPE_CHECKING:
     from kglake.features.lineage.names import Operation
+    from kglake.features.lineage.walks import Impacted
 
 run = lake_group("run", help="List and show pipelines' runs.")
 block = lake_group("block", help="Keep fields from inheriting tags.")
@@ -53,11 +54,16 @@ def impact(ref: str, fail_if_any: bool, as_json: bool) -> None:
         found,
         as_json,
         ("depth", "ref", "how", "owners"),
-        lambda each: (each.depth, each.ref, "indirect" if each.indirect else "values", each.owners),
+        lambda each: (each.depth, each.ref, _how(each), each.owners),
     )
     warn(mentions(lake.blind_spots(ref)))
     if found and fail_if_any:
         raise SystemExit(1)
+
+
+def _how(each: Impacted) -> str:
+    state = ", gone" if each.gone else ", broken: it reads what is gone" if each.broken else ""
+    return ("indirect" if each.indirect else "values") + state
 
 
 def _in_pipeline(operation: Operation) -> str:
@@ -72,7 +78,9 @@ def why(ref: str, tag: str, as_json: bool) -> None:
     found = open_lake().why(ref, tag)
     report(found, as_json, f"{found.ref} {'has' if found.has_tag else 'does not have'} {found.tag}. {found.reason}")
     if len(found.path) > 1 and not as_json:
-        rows = ((hop.ref, tuple(map(_in_pipeline, hop.operations)), hop.runs) for hop in found.path)
+        rows = (
+            (hop.ref + " (gone)" * hop.gone, tuple(map(_in_pipeline, hop.operations)), hop.runs) for hop in found.path
+        )
         print_table(("field", "by", "runs"), rows, "  ")
     warn(mentions(found.blind_spots))
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from kglake.model.facts import Facts
 from kglake.model.labels import label_of
 from kglake.model.refs import ref_of
+from kglake.store.members import may_be_member
+from kglake.store.plan_edges import PlanEdges
 from kglake.store.terms import Term, decode
 from kglake.store.view import View
 from kglake.store.vocabulary import EXTERNAL, KGL, PLAN, RDFS
@@ -54,4 +56,8 @@ def operations_of(view: View, steps: Iterable[Facts]) -> tuple[Operation, ...]:
 
 def steps_between(view: View, source: Term, target: Term) -> list[Facts]:
     steps = (Facts(view, step) for step in sorted(view.subjects(KGL.output, target)))
-    return [step for step in steps if source in step.values[KGL.input] + step.values[KGL.indirectInput]]
+    if found := [step for step in steps if source in step.values[KGL.input] + step.values[KGL.indirectInput]]:
+        return found
+    # An edge of a member can follow from a step between the fields that hold it.
+    given = PlanEdges(view, chosen=bool).given(target) if may_be_member(source) or may_be_member(target) else ()
+    return [Facts(view, step) for step in sorted({step for (_, end), step, _ in given if end == source})]

@@ -8,12 +8,14 @@ from functools import cache
 from itertools import pairwise
 
 from kglake.features.lineage.names import is_in_flight, name_end, operation_of, steps_between
+from kglake.features.lineage.walks import parts_of
 from kglake.kernel.operation import Session
 from kglake.model.labels import label_of
-from kglake.model.refs import ref_of, resolve
+from kglake.model.refs import ref_of, resolve_even_gone
 from kglake.store.plan_edges import table_of
+from kglake.store.remains import gone_test
 from kglake.store.terms import Term
-from kglake.store.view import View, reachable
+from kglake.store.view import View
 from kglake.store.vocabulary import KGL
 
 MOST_TABLES, _MOST_EDGES = 300, 3000
@@ -41,12 +43,16 @@ class MapEdge:
 
 @dataclass(frozen=True)
 class LineageMap:
-    """The first table is that of the root. It `is_cut` if a limit on its size left some out."""
+    """The first table is that of the root. It `is_cut` if a limit on its size left some out.
+
+    `gone` has the REFs of the tables and fields that are no longer in their sources.
+    """
 
     root: str
     tables: tuple[MapTable, ...]
     edges: tuple[MapEdge, ...]
     is_cut: bool
+    gone: frozenset[str]
 
 
 def _hops(view: View, start: Term, upstream: bool) -> Iterator[tuple[list[Term], bool]]:
@@ -66,13 +72,13 @@ def _hops(view: View, start: Term, upstream: bool) -> Iterator[tuple[list[Term],
 def lineage_map(session: Session, ref: str, depth: int, more: Sequence[str] = ()) -> LineageMap:
     """`depth` edges each way from a field, or from a table and its fields; and one further at each of `more`."""
     with session.read() as view:
-        holder, root = cache(lambda end: table_of(view, end)), resolve(view, ref)
+        holder, root = cache(lambda end: table_of(view, end)), resolve_even_gone(view, ref)
         held = {holder(root): {root} - {holder(root)}}
         ways: dict[tuple[Term, ...], bool] = {}
-        further, cut = {resolve(view, each) for each in more[:MOST_TABLES]}, set[Term]()
-        is_cut = False
+        further, cut = {resolve_even_gone(view, each) for each in more[:MOST_TABLES]}, set[Term]()
+        is_cut, parts, is_gone = False, parts_of(view, root), gone_test(view)
         for upstream in (True, False):
-            seen = reachable([root], lambda it: view.objects(it, KGL.hasField) + view.subjects(KGL.placeholderIn, it))
+            seen = {each for each in parts if holder(each) == holder(root)}
             queue = [(each, depth) for each in sorted(seen)]
             for here, left in queue:  # grows as it is walked
                 for way, is_indirect in _hops(view, here, upstream):
@@ -108,4 +114,5 @@ def lineage_map(session: Session, ref: str, depth: int, more: Sequence[str] = ()
             for table, ends in held.items()
         )
         edges = {MapEdge(place(way[0]), place(way[-1]), indirect, operations(way)) for way, indirect in ways.items()}
-        return LineageMap(ref_of(view, root), tuple(tables), tuple(sorted(edges)), is_cut)
+        gone = frozenset(name(it) for table, ends in held.items() for it in (table, *ends) if is_gone(it))
+        return LineageMap(ref_of(view, root), tuple(tables), tuple(sorted(edges)), is_cut, gone)

@@ -30,7 +30,7 @@ def _box(table: MapTable, found: LineageMap, is_open: bool, tag: str) -> Box:
     flipped, anchor = set(request.args.getlist("flip")), {"show": table.ref}
     rows = [
         Line(
-            ref.removeprefix(table.ref + "#"),
+            ref.removeprefix(table.ref + "#") + " (gone)" * (ref in found.gone),
             link("/resource", ref=ref),
             ref,
             "marked" * (tag in tags),
@@ -46,6 +46,7 @@ def _box(table: MapTable, found: LineageMap, is_open: bool, tag: str) -> Box:
         hint = f"{'Hide' if is_open else 'Show'} the fields of {table.ref}"
         controls.append(Line("−" if is_open else "+", here(flip=sorted(flipped ^ {table.ref}), **anchor), hint=hint))
     folder, _, name = table.ref.rpartition("/")
+    name += " (gone)" * (table.ref in found.gone)
     is_marked = tag in table.tags or any(row.style for row in rows)
     style = "root " * (table is found.tables[0]) + "marked" * is_marked
     return Box(

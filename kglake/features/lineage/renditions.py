@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from kglake.features.lineage.walks import Lineage, LineageEdge
+from kglake.features.lineage.walks import Lineage, LineageEdge, LineageNode
 from kglake.wording import mermaid_text
 
 _DEEPEST_INDENT = 30
@@ -16,10 +16,14 @@ def _label(edge: LineageEdge) -> str:
     return ", ".join(dict.fromkeys(each.name for each in edge.operations))
 
 
+def _name(node: LineageNode) -> str:
+    return node.ref + " (gone)" * node.gone
+
+
 def tree(lineage: Lineage) -> Iterator[str]:
     """Each node's own branches are shown once."""
-    root, refs = lineage.nodes[0], {node.iri: node.ref for node in lineage.nodes}
-    yield root.ref
+    root, refs = lineage.nodes[0], {node.iri: _name(node) for node in lineage.nodes}
+    yield _name(root)
     for arrow, upstream in (("<-", True), ("->", False)):
         branches = defaultdict(list)
         for edge in lineage.edges:
@@ -42,7 +46,7 @@ def mermaid(lineage: Lineage) -> Iterator[str]:
     ids = {node.iri: f"n{number}" for number, node in enumerate(lineage.nodes)}
     yield "flowchart LR"
     for node in lineage.nodes:
-        yield f"  {ids[node.iri]}" + ("([{}])" if node.in_flight else "[{}]").format(mermaid_text(node.ref))
+        yield f"  {ids[node.iri]}" + ("([{}])" if node.in_flight else "[{}]").format(mermaid_text(_name(node)))
     for edge in lineage.edges:
         label = f"|{mermaid_text(_label(edge))}|" if edge.operations else ""
         yield f"  {ids[edge.source]} {'-.->' if edge.indirect else '-->'}{label} {ids[edge.target]}"
@@ -59,7 +63,7 @@ def dot(lineage: Lineage) -> Iterator[str]:
     ids = {node.iri: f"n{number}" for number, node in enumerate(lineage.nodes)}
     yield from ("digraph lineage {", "  rankdir=LR;")
     for node in lineage.nodes:
-        yield f"  {ids[node.iri]} [label={text(node.ref)}, shape={'ellipse' if node.in_flight else 'box'}];"
+        yield f"  {ids[node.iri]} [label={text(_name(node))}, shape={'ellipse' if node.in_flight else 'box'}];"
     for edge in lineage.edges:
         style = "dashed" if edge.indirect else "solid"
         yield f"  {ids[edge.source]} -> {ids[edge.target]} [label={text(_label(edge))}, style={style}];"

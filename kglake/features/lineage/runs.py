@@ -12,7 +12,7 @@ from kglake.features.lineage.names import Operation, name_end, operation_of
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.model.facts import Facts
 from kglake.model.labels import label_of
-from kglake.model.refs import resolve
+from kglake.model.refs import resolve_even_gone
 from kglake.model.runs import Run, find_run
 from kglake.store.marks import Asserted
 from kglake.store.plan_edges import table_of
@@ -60,7 +60,7 @@ def list_runs(
     """List runs, newest first: all, or those that used or made a resource, of a pipeline, or in a time range."""
     check_limit(limit)
     with session.read() as view:
-        table = None if ref is None else table_of(view, resolve(view, ref))
+        table = None if ref is None else table_of(view, resolve_even_gone(view, ref))
 
         def by_time() -> list[tuple[datetime, Term]]:
             links = [(PROV.used, table), (PROV.generated, table)] if table else [(RDF.type, KGL.Run)]

@@ -12,11 +12,14 @@ from kglake.errors import InvalidInputError
 from kglake.features.lineage.names import Operation, is_in_flight, name_end, operations_of, steps_between
 from kglake.kernel.operation import Session, operation
 from kglake.model.owners import Owners
-from kglake.model.refs import resolve
+from kglake.model.refs import resolve_even_gone
 from kglake.model.runs import Run, find_run
+from kglake.store.members import Members
+from kglake.store.plan_edges import PlanEdges
+from kglake.store.remains import gone_test
 from kglake.store.terms import Term, text_of
 from kglake.store.view import View, reachable
-from kglake.store.vocabulary import DCT, KGL, RUN
+from kglake.store.vocabulary import DCT, KGL, REMOVED_GRAPH, RUN
 
 Direction: TypeAlias = Literal["upstream", "downstream", "both"]
 # The next ends from one, upstream or not, and whether each is reached only indirectly.
@@ -26,12 +29,15 @@ MOST_NODES = 100_000
 
 @dataclass(frozen=True)
 class LineageNode:
-    """`depth` counts the edges from the root: negative upstream, and positive downstream."""
+    """`depth` counts the edges from the root: negative upstream, and positive downstream. One that is `gone` is no
+    longer in its source, and what was made from it still holds its data.
+    """
 
     ref: str
     iri: str
     depth: int
     in_flight: bool
+    gone: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,13 +61,18 @@ class Lineage:
 
 @dataclass(frozen=True)
 class Impacted:
-    """`owners` are its own, or else those of the nearest thing that holds it and has some."""
+    """`owners` are its own, or else those of the nearest thing that holds it and has some.
+
+    It is `broken` if it reads something that is gone, and may be `gone` itself.
+    """
 
     ref: str
     iri: str
     depth: int
     indirect: bool
     owners: tuple[str, ...]
+    broken: bool = False
+    gone: bool = False
 
 
 def _present(view: View) -> Neighbours:
@@ -82,12 +93,15 @@ def _by_runs(view: View, counts: Callable[[Term], bool]) -> Neighbours:
     def is_chosen(plan: Term) -> bool:
         return any(counts(run) for run in view.subjects(KGL.followed, plan) if run in RUN)
 
+    edges = PlanEdges(view, chosen=is_chosen)
+    into = cache(edges.into)
+
     def neighbours(end: Term, upstream: bool) -> Iterator[tuple[Term, bool]]:
-        for role in (KGL.input, KGL.indirectInput):
-            near, far = (KGL.output, role) if upstream else (role, KGL.output)
-            for step in sorted(view.subjects(near, end)):
-                if any(map(is_chosen, view.objects(step, KGL.inPlan))):
-                    yield from ((each, role != KGL.input) for each in sorted(view.objects(step, far)))
+        readers = [] if upstream else sorted(edges.readers(end))
+        for edge in (KGL.derivedFrom, KGL.influencedBy):
+            sources = sorted(source for p, source in into(end) if p == edge) if upstream else []
+            found = sources + [each for each in readers if (edge, end) in into(each)]
+            yield from ((each, edge == KGL.influencedBy) for each in found)
 
     return neighbours
 
@@ -106,7 +120,7 @@ def lineage(
     if direction not in ("upstream", "downstream", "both") or (depth is not None and depth < 1):
         raise InvalidInputError("The direction must be upstream, downstream or both, and a depth 1 or more.")
     with session.read() as view:
-        root, chosen = resolve(view, ref), find_run(view, run) if run else None
+        root, chosen = resolve_even_gone(view, ref), find_run(view, run) if run else None
         neighbours = _present(view)
         if chosen or since or until:
             neighbours = _by_runs(
@@ -127,40 +141,59 @@ def lineage(
                         depths.setdefault(there, -steps - 1 if upstream else steps + 1)
                     edges[(there, here, indirect) if upstream else (here, there, indirect)] = None
 
-        has_steps = view.has(p=KGL.output)
+        has_steps, is_gone = view.has(p=KGL.output), gone_test(view)
 
         def behind(source: Term, target: Term) -> tuple[Operation, ...]:
             return operations_of(view, steps_between(view, source, target)) if has_steps else ()
 
         return Lineage(
             tuple(
-                LineageNode(name_end(view, each), text_of(each), at, is_in_flight(each)) for each, at in depths.items()
+                LineageNode(name_end(view, each), text_of(each), at, is_in_flight(each), is_gone(each))
+                for each, at in depths.items()
             ),
             tuple(LineageEdge(text_of(s), text_of(t), indirect, behind(s, t)) for s, t, indirect in edges),
             truncated,
         )
 
 
+def parts_of(view: View, resource: Term) -> set[Term]:
+    """It and all that lies in it, or lay in it until it went."""
+
+    def parts(each: Term) -> list[Term]:
+        held = view.objects(each, KGL.hasField) + view.subjects(DCT.isPartOf, each)
+        return held + view.subjects(KGL.placeholderIn, each) + view.subjects(KGL.formerlyIn, each, REMOVED_GRAPH)
+
+    return reachable([resource, *Members.of(view).inside(resource)], parts)
+
+
 @operation("GET", "/impact")
 def impact(session: Session, ref: str) -> tuple[Impacted, ...]:
     """List all that is downstream of a resource, or of anything in it, with owners. In-flight fields are left out."""
     with session.read() as view:
-        starts = reachable(
-            [resolve(view, ref)], lambda it: view.objects(it, KGL.hasField) + view.subjects(DCT.isPartOf, it)
-        )
+        starts = parts_of(view, resolve_even_gone(view, ref))
+        is_gone, broken = gone_test(view), set[Term]()
         present, found = _present(view), dict[Term, tuple[int, bool]]()
         neighbours = cache(lambda end: list(present(end, False)))
         for with_indirect in (False, True):  # so that what value edges reach is not called indirect
             queue, seen = [(each, 0) for each in sorted(starts)], set(starts)
             for here, steps in queue:  # grows as it is walked
                 for there, indirect in neighbours(here):
+                    if is_gone(here) or (here in broken and is_in_flight(here)):
+                        broken.add(there)
                     if there not in seen and (with_indirect or not indirect):
                         seen.add(there)
                         queue.append((there, steps + (not is_in_flight(there))))
                         found.setdefault(there, (queue[-1][1], with_indirect))
         owners = Owners(view)
         listed = (
-            Impacted(name_end(view, each), text_of(each), *how, owners.names(each))
+            Impacted(
+                name_end(view, each),
+                text_of(each),
+                *how,
+                owners.names(each),
+                each in broken and not is_gone(each),
+                is_gone(each),
+            )
             for each, how in found.items()
             if not is_in_flight(each)
         )

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from kglake import wording
 from kglake.features.lineage.blind_spots import BlindSpot, Survey
 from kglake.features.lineage.blocks import block_of
 from kglake.features.lineage.names import Operation, is_in_flight, name_end, operations_of, steps_between
@@ -13,11 +14,13 @@ from kglake.kernel.operation import Session, operation
 from kglake.model.concepts import find_concept
 from kglake.model.facts import Facts
 from kglake.model.labels import label_of
-from kglake.model.refs import resolve
+from kglake.model.refs import resolve_even_gone
 from kglake.model.runs import Run
 from kglake.reasoning.reasoner import stops_in
 from kglake.store.claims import ASSIGNER
 from kglake.store.history import commit_time
+from kglake.store.members import Members
+from kglake.store.remains import is_gone
 from kglake.store.terms import Term, Triple, text_of
 from kglake.store.view import View, breadth_first, reachable
 from kglake.store.vocabulary import AGENT, HISTORY_GRAPH, KGL, PROV, RDFS, RUN, SKOS
@@ -29,13 +32,14 @@ _MOST_RUNS = 5
 class Hop:
     """A field on a tag's way, with the operations and the latest runs that lead to it from the one before.
 
-    `iri` is None for a field that exists only within a run.
+    `iri` is None for a field that exists only within a run. One that is `gone` is no longer in its source.
     """
 
     ref: str
     operations: tuple[Operation, ...] = ()
     runs: tuple[str, ...] = ()
     iri: str | None = None
+    gone: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,8 @@ def _hops(view: View, fields: list[Term]) -> tuple[Hop, ...]:
         latest = sorted(runs, key=lambda run: Run.read(view, run).time, reverse=True)[:_MOST_RUNS]
         hops.append(Hop(name_end(view, target), operations_of(view, steps), tuple(map(RUN, latest))))
     return tuple(
-        hop if is_in_flight(it) else replace(hop, iri=text_of(it)) for hop, it in zip(hops, fields, strict=True)
+        hop if is_in_flight(it) else replace(hop, iri=text_of(it), gone=is_gone(view, it))
+        for hop, it in zip(hops, fields, strict=True)
     )
 
 
@@ -98,32 +103,41 @@ def _search(start: Term, onward: Callable[[Term], list[Term]], is_goal: Callable
 def why_tag(session: Session, ref: str, tag: str) -> TagReason:
     """Say how a resource came by a tag, with the path, the runs and who assigned it, or what stopped the tag."""
     with session.read() as view:
-        field = resolve(view, ref)
+        field = resolve_even_gone(view, ref)
         near = [*view.objects(field, KGL.effectiveTag), *view.objects(field, KGL.stops)]
         concept = find_concept(view, tag, near)
         reason = _reason(view, field, min(concept.terms, key=lambda it: [*near, it].index(it)))
+        if gone := list(
+            dict.fromkeys([*(it.ref for it in reason.path if it.gone), *[reason.ref] * is_gone(view, field)])
+        ):
+            said = f"{wording.some(gone)} {'is' if len(gone) == 1 else 'are'} gone"
+            held = ", and what was made from that data keeps the tag" * (reason.has_tag and gone != [reason.ref])
+            reason = replace(reason, reason=f"{reason.reason} {said}{held}.")
         return replace(reason, blind_spots=Survey(view).upstream(field, concept))
 
 
 def _reason(view: View, field: Term, concept: Term) -> TagReason:
-    stops = stops_in(view, Term(""))
+    stops, members = stops_in(view, Term("")), Members.of(view)
     name, tag = name_end(view, field), label_of(view, concept)
     under = reachable([concept], lambda each: view.subjects(SKOS.broader, each))
 
     def carried(end: Term, predicate: Term = KGL.effectiveTag) -> set[Term]:
         return under.intersection(view.objects(end, predicate))
 
+    def givers(end: Term) -> list[Term]:
+        """Its sources, and the fields that it lies in and that were assigned the tag."""
+        return view.objects(end, KGL.derivedFrom) + [it for it in members.around(end) if carried(it, KGL.tag)]
+
     def carriers(end: Term) -> list[Term]:
-        """Its sources from which it inherits the tag, or one under it."""
-        sources = view.objects(end, KGL.derivedFrom)
-        return [it for it in sources if any(stops.lets_tag(end, each) for each in carried(it))]
+        """Those from which it gets the tag, or one under it."""
+        return [it for it in givers(end) if any(stops.lets_tag(end, each) for each in carried(it))]
 
     def from_origin(end: Term) -> list[Term]:
         way = _search(end, carriers, lambda it: bool(carried(it, KGL.tag)))
         return way or _search(end, carriers, lambda it: bool(carried(it, KGL.tagFromHidden)))
 
     def stopper(end: Term) -> bool:
-        sources = view.objects(end, KGL.derivedFrom)
+        sources = givers(end)
         return not stops.lets_tag(end, concept) and any(view.has(it, KGL.effectiveTag, concept) for it in sources)
 
     has_tag, ending = view.has(field, KGL.effectiveTag, concept), ""
@@ -132,7 +146,7 @@ def _reason(view: View, field: Term, concept: Term) -> TagReason:
         at = _search(field, lambda it: view.objects(it, KGL.derivedFrom), stopper)[:1]
         if not at:
             return TagReason(name, tag, False, _absent(view, field, concept))
-        source = min(it for it in view.objects(at[0], KGL.derivedFrom) if view.has(it, KGL.effectiveTag, concept))
+        source = min(it for it in givers(at[0]) if view.has(it, KGL.effectiveTag, concept))
         way = [*(from_origin(source) or [source]), *at]
         ending = " " + stop_reason(view, at[0], stops.cause(at[0], concept))
     if not way:
