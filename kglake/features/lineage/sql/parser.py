@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect, Dialects
@@ -12,6 +13,7 @@ from sqlglot.errors import ParseError, TokenError
 from sqlglot.tokens import Token, TokenType  # type: ignore[attr-defined]
 
 from kglake.errors import InvalidInputError
+from kglake.features.lineage.sql.forms import known_form, without_options
 from kglake.features.lineage.sql.statements import pieces, plain
 from kglake.features.lineage.sql.values import Name
 
@@ -21,9 +23,15 @@ _DEEPEST = 200
 _NESTING = {TokenType.L_PAREN: 1, TokenType.L_BRACKET: 1, TokenType.R_PAREN: -1, TokenType.R_BRACKET: -1}
 _HARMLESS = re.compile(
     r"(?i)(SET|RESET|SHOW|GRANT|REVOKE|VACUUM|ANALYZE|OPTIMIZE|COMMENT|DROP|EXPLAIN|REFRESH|PRINT|END|USE)\b"
-    r"|CREATE\s+(UNIQUE\s+)?(INDEX|SCHEMA|DATABASE|ROLE|USER|EXTENSION|SEQUENCE|TYPE)\b"
+    r"|(UN)?LOCK\b|MSCK\b|CLUSTER\b|REINDEX\b|CHECKPOINT\b|INSTALL\b|LOAD\s+\w+$|TRUNCATE\b|START\b"
+    r"|CREATE\s+(UNIQUE\s+)?((NON)?CLUSTERED\s+)?INDEX\b"
+    r"|(CREATE|ALTER)\s+(SCHEMA|DATABASE)\b(?!.*\b(CLONE|RENAME|SWAP)\b)"
+    r"|(CREATE|ALTER)\s+(ROLE|USER|EXTENSION|SEQUENCE|TYPE|DOMAIN|AGGREGATE|POLICY|INDEX)\b"
+    r"|ALTER\s+TABLE\b.*\b((EN|DIS)ABLE (TRIGGER|KEYS|ROW|RULE|CONSTRAINT)|REPLICA IDENTITY|ADD GENERATED"
+    r"|SET STATISTICS|CHECK CONSTRAINT|(DETACH|DROP|TRUNCATE) PARTITION)\b"
     r"|ALTER\s+(SESSION|SEQUENCE|ROLE|USER|DEFAULT|WAREHOUSE)\b|ALTER\b.*\bOWNER TO\b"
 )
+_RARE = {"SET_CONFIG", "OUTFILE", "CLONE", "STREAM", "SYNONYM"}  # the words of a SELECT or CREATE in `forms`
 _FORMATS = ("csv", "json", "parquet", "orc", "avro", "delta", "text")
 _READER = re.compile(r"(?i)read_?(csv|json|ndjson|parquet|xlsx|avro|files)\w*|(parquet|delta|iceberg)_scan")
 DIALECTS = sorted(each.value for each in Dialects if each.value)
@@ -35,8 +43,20 @@ def dialect_named(name: str | None) -> Dialect:
     return Dialect.get_or_raise(name.lower() if name else None)
 
 
+def name_of_dialect(dialect: Dialect) -> str:
+    return type(dialect).__name__.lower().removesuffix("dialect")
+
+
+def argument(node: exp.Expr, name: str) -> list[exp.Expr]:
+    """Some are spelled with a trailing underscore in newer versions of sqlglot."""
+    found = node.args.get(name) or node.args.get(f"{name}_")
+    return found if isinstance(found, list) else [found] if isinstance(found, exp.Expr) else []
+
+
 def name_of_table(table: exp.Table) -> Name:
     """Empty if it is a function's result. A file's is its path. T-SQL's temporary tables keep their mark."""
+    if isinstance(table.this, exp.Parameter):
+        return (f"@{table.this.name}",)
     if table.this and table.this.key == "dynamicidentifier" and table.this.this.is_string:
         return tuple(part.strip('"') for part in table.this.name.split("."))
     if isinstance(table.this, exp.Func):
@@ -50,6 +70,8 @@ def name_of_table(table: exp.Table) -> Name:
     if table.db.lower() in _FORMATS and "/" in table.name:
         return (table.name,)
     *above, last = (part.name for part in table.parts)
+    if table.catalog and not table.db:  # sales..orders
+        above = [table.catalog, "dbo"]
     return (*above, "#" * bool(table.this.args.get("temporary")) + last) if last else ()
 
 
@@ -63,8 +85,14 @@ def explain(error: Exception) -> str:
     return f"It cannot be read: {str(error).rstrip('.') or type(error).__name__}."
 
 
-def statements(text: str, dialect: Dialect, note: Callable[[int, str], None]) -> Iterator[tuple[int, exp.Expr]]:
-    """Each statement with its line. `note` is told the line of each that cannot be parsed, and why."""
+def statements(
+    text: str, dialect: Dialect, note: Callable[[int, str], None], unparsed: dict[int, str] | None = None
+) -> Iterator[tuple[int, exp.Expr]]:
+    """Each statement with its line. `note` is told the line of each that cannot be parsed, and why.
+
+    `unparsed` gathers the texts of those, by line.
+    """
+    unparsed = {} if unparsed is None else unparsed
     text, line = plain(text, dialect), 1
     while text:
         tokenizer, is_broken = dialect.tokenizer(), False
@@ -85,12 +113,14 @@ def statements(text: str, dialect: Dialect, note: Callable[[int, str], None]) ->
                 yield from ((line, tree) for tree in _parse(group, text, dialect))
             except Exception as error:  # sqlglot raises more than its own errors on odd input
                 note(line, explain(error))
+                unparsed[line] = f"{unparsed.get(line, '')} {_spelled(group, text)}"
         if not is_broken:
             return
         stop = tokens[-1].end + 1 if tokens else 0
         start = unfinished[0].start if unfinished else len(text) - len(text[stop:].lstrip())
-        note(line + text.count("\n", seen, start), "It has a quote or comment that does not end, or a bad literal.")
-        end = text.find(";", stop) + 1 or len(text)
+        end, at = text.find(";", stop) + 1 or len(text), line + text.count("\n", seen, start)
+        note(at, "It has a quote or comment that does not end, or a bad literal.")
+        unparsed[at] = text[start:end]
         text, line = text[end:], line + text.count("\n", seen, end)
 
 
@@ -101,10 +131,35 @@ def _parse(tokens: list[Token], text: str, dialect: Dialect) -> list[exp.Expr]:
             raise RecursionError
     if tokens[0].token_type == TokenType.CREATE and tokens[-1].token_type == TokenType.ALIAS:
         raise ValueError("of a function or procedure, only the statements in its body are traced")
-    trees = [tree for tree in dialect.parser().parse(tokens, text) if tree]
+    first = tokens[0].text.upper().partition(" ")[0]
+    is_query = first in ("INSERT", "WITH", "UPDATE", "MERGE") or (
+        first in ("SELECT", "CREATE") and not any(token.text.upper() in _RARE for token in tokens)
+    )
+    if not is_query and (known := known_form(_spelled(tokens, text), dialect)) is not None:
+        return known
+    try:
+        return _understood([tree for tree in dialect.parser().parse(tokens, text) if tree], tokens[0].text)
+    except (ParseError, ValueError):
+        if _HARMLESS.match(spelled := _spelled(tokens, text)) and first not in ("SET", "USE", "DROP", "END"):
+            return []
+        for simpler in without_options(spelled):
+            with suppress(ParseError, ValueError):
+                return _understood([tree for tree in dialect.parse(simpler) if tree], first)
+        raise
+
+
+def _spelled(tokens: list[Token], text: str) -> str:
+    """Without comments, and with single spaces."""
+    if len(tokens) == 2 and tokens[1].token_type == TokenType.STRING:  # sqlglot keeps a command's rest as one token
+        return " ".join(f"{tokens[0].text} {tokens[1].text}".split())
+    ends = (tokens[0].start, *(each.end + 1 for each in tokens))
+    return "".join(" " * (it.start > end) + text[it.start : it.end + 1] for end, it in zip(ends, tokens, strict=False))
+
+
+def _understood(trees: list[exp.Expr], first: str) -> list[exp.Expr]:
     for tree in trees:
         is_command = isinstance(tree, exp.Command)
-        words = " ".join((f"{tree.name} {tree.text('expression')}" if is_command else tokens[0].text).split())
+        words = " ".join((f"{tree.name} {tree.text('expression')}" if is_command else first).split())
         if (is_command and not _HARMLESS.match(words)) or isinstance(tree, exp.Alias | exp.Column | exp.Binary):
             raise ValueError(f"no statement that begins {words[:40]!r} is understood")
     return trees

@@ -24,8 +24,15 @@ def pivoted(pivot: exp.Expr, relation: Relation, value_of: Callable[[exp.Expr], 
             column for each in (*pivot.expressions, *(k.this for k in keys)) for column in each.find_all(exp.Column)
         ]
         chosen_by = used(NOTHING.union(*(value_of(key.this) for key in keys)), "indirect")
-        anything = chosen_by.union(*map(value_of, pivot.expressions))
+        anything = chosen_by.union(*(used(value_of(each), "value") for each in pivot.expressions))
         made = [(each.name, anything) for each in pivot.args.get("columns") or ()]
     gone = {fold(each.name) for each in inputs}
     kept = [column for column in relation.columns if fold(column[0]) not in gone]
-    return Relation((*kept, *made), relation.rest, relation.indirect, None if relation.rest else anything)
+    return Relation(
+        (*kept, *made),
+        relation.rest,
+        relation.indirect,
+        anything,
+        is_open=anything is not None and not made,
+        without=relation.without | gone,
+    )

@@ -1,68 +1,140 @@
-"""Traces SQL scripts, each of which is a pipeline."""
+"""Traces SQL scripts, each of which is a pipeline, and the definitions of single views."""
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import partial
-from typing import TypeAlias
 
 from sqlglot import exp
+from sqlglot.dialects.dialect import Dialect
 
+from kglake.features.lineage.sql.definitions import Definitions, listed, table_named
+from kglake.features.lineage.sql.forms import NAME
+from kglake.features.lineage.sql.names import Names
 from kglake.features.lineage.sql.order import in_order
-from kglake.features.lineage.sql.parser import dialect_named, explain, name_of_table, statements
+from kglake.features.lineage.sql.parser import dialect_named, explain, name_of_dialect, name_of_table, statements
+from kglake.features.lineage.sql.projects import located
 from kglake.features.lineage.sql.queries import Tracer
+from kglake.features.lineage.sql.schemas import Statement, created, is_temporary
 from kglake.features.lineage.sql.tables import Tables
-from kglake.features.lineage.sql.values import Findings, Name, Table, Write
-from kglake.features.lineage.sql.writes import created, is_temporary, write_of
+from kglake.features.lineage.sql.values import Findings, Name, Relation, Table, Write
 from kglake.model.refs import fold
 
-Script: TypeAlias = list[tuple[int, exp.Expr]]
+_NAMES_A_TABLE = re.compile(
+    rf"(?i)\b(?:FROM|JOIN|INTO|UPDATE|TABLE|VIEW|USING|ON|MERGE|INSERT|COPY)\s+"
+    rf"(?:(?:INTO|TABLE|ONLY|OVERWRITE|IF|NOT|EXISTS)\s+|\(\s*)*(?=({NAME}))"
+)
 
 
-def _folded(name: Name) -> Name:
-    return tuple(map(fold, name))
+@dataclass
+class Script:
+    """`problems` are those of parsing, with their lines, and `unparsed` the texts of those statements."""
+
+    dialect: Dialect
+    trees: list[tuple[int, exp.Expr]] = field(default_factory=list)
+    problems: list[tuple[int, str]] = field(default_factory=list)
+    unparsed: dict[int, str] = field(default_factory=dict)
 
 
-def _note(findings: Findings, file: str, line: int, reason: str) -> None:
-    findings.note(f"{file}, line {line}", reason)
+def _parsed(text: str, dialect: Dialect) -> Script:
+    script = Script(dialect)
+    script.trees += statements(text, dialect, lambda *it: script.problems.append(it), script.unparsed)
+    return script
 
 
 def parse_scripts(texts: Mapping[str, str], dialect: str | None, findings: Findings) -> dict[str, Script]:
     chosen = dialect_named(dialect)
-    return {file: list(statements(text, chosen, partial(_note, findings, file))) for file, text in texts.items()}
+    return {file: _parsed(text, chosen) for file, text in texts.items()}
 
 
 def trace_scripts(scripts: Mapping[str, Script], tables: Tables, findings: Findings) -> None:
-    makers: dict[Name, set[str]] = defaultdict(set)
-    for file, script in scripts.items():
-        for _, tree in script:
-            if (name := created(tree)) and not is_temporary(tree):
-                makers[_folded(name)].add(file)
-                tables.define(tables.find(name), (), complete=False)  # or a second import would know more
-    needs = {
-        file: {
-            maker
-            for _, tree in script
-            for table in tree.find_all(exp.Table)
-            for maker in makers.get(_folded(name_of_table(table)), ())
-        }
-        for file, script in scripts.items()
-    }
+    makers: dict[str, set[str]] = defaultdict(set)
+    for file, script in sorted(scripts.items()):
+        written = set[Table]()
+        for table, is_made in _written(script, Names(tables, file, name_of_dialect(script.dialect))):
+            written.add(table)
+            if is_made:
+                makers[table.name.rpartition(".")[2]].add(file)
+                tables.define(table, (), complete=False)  # or a second import would know more
+        findings.scripts[file] = tables.pipelines.name(file, {term for it in written if (term := tables.term(it))})
+    needs = {file: set[str]() for file in scripts}
+    for file, script in scripts.items() if len(scripts) > 1 else ():
+        for name in {fold(each.name) for _, tree in script.trees for each in tree.find_all(exp.Table)}:
+            # Numbered migrations make a table again later, and must keep their order.
+            needs[file] |= {each for each in makers.get(name, ()) if each <= file} or makers.get(name, set())
     for file in in_order(needs):
-        findings.pipelines[file] = _trace(file, scripts[file], tables, findings)
+        findings.pipelines[findings.scripts[file]] = _trace(file, scripts[file], tables, findings)
+
+
+def _written(script: Script, names: Names) -> Iterator[tuple[Table, bool]]:
+    """The lasting tables that it writes, and whether it makes them."""
+    dialect = name_of_dialect(script.dialect)
+    for _, tree in script.trees:
+        if isinstance(tree, exp.Use):
+            names.use(tree)
+        elif name := created(tree, dialect):
+            is_renamed = isinstance(tree, exp.Alter) and names.find(table_named(tree.this) or name).is_temporary
+            if not (table := names.make(name, is_temporary=is_renamed or is_temporary(tree, dialect))).is_temporary:
+                yield table, True
+        elif isinstance(tree, exp.Insert | exp.Merge | exp.Update | exp.Copy) and (name := table_named(tree.this)):
+            yield from ((table, False) for table in [names.peek(name)] if table)
 
 
 def _trace(file: str, script: Script, tables: Tables, findings: Findings) -> list[Write]:
-    writes, temporary = [], dict[Name, Table]()
-    for line, tree in script:
-        note = partial(_note, findings, file, line)
-        if (name := created(tree)) and is_temporary(tree):
-            temporary[_folded(name)] = tables.temporary(name, file)
+    pipeline, writes = findings.scripts[file], list[Write]()
+    names = Names(tables, pipeline, name_of_dialect(script.dialect))
+    definitions = Definitions(tables, names.find, findings.declared, pipeline, script.dialect)
+    entries: list[tuple[int, exp.Expr | str]] = [*script.trees, *script.problems]
+    for line, tree in sorted(entries, key=lambda each: each[0]):
+        reasons = [tree] if isinstance(tree, str) else []
+        names.note, named = reasons.append, set[Table]()
+        if not isinstance(tree, str):
+            statement = Statement(tables, names, definitions, reasons.append, script.dialect)
+            try:
+                statement.trace(tree)
+            except Exception as error:  # a tree can have any shape that some dialect allows
+                reasons.append(explain(error))
+            writes += statement.writes
+            named = statement.reads | {each.target for each in statement.writes}
+        if reasons:
+            named.update(filter(None, map(names.peek, _mentioned(tree, script.unparsed.get(line, "")))))
+            findings.statements.setdefault(place := f"{located(file)}, line {line}", (pipeline, line, set()))
+            findings.statements[place][2].update(named)
+            for reason in reasons:
+                findings.note(place, reason)
+    return writes
+
+
+def _mentioned(tree: exp.Expr | str, text: str) -> Iterator[Name]:
+    """The names that may be tables', in a statement that was not fully traced."""
+    if not isinstance(tree, str):
+        yield from filter(None, map(name_of_table, tree.find_all(exp.Table)))
+        text = " ".join(each.name for each in tree.find_all(exp.Heredoc, exp.Literal, exp.RawString))
+    for name in dict.fromkeys(_NAMES_A_TABLE.findall(text)):
+        yield tuple(part.strip('"`[] ') for part in name.split("."))
+
+
+def trace_view(
+    view: Table, definition: str, dialect: str | None, schema: Name, tables: Tables, findings: Findings
+) -> None:
+    """Trace a view of a database as the pipeline `view.name`, from its query or its whole CREATE statement.
+
+    A bare name in it is a table of `schema`. If the view's columns are known, the query fills them by position.
+    """
+    script, note = _parsed(definition, dialect_named(dialect)), partial(findings.note, view.name)
+    names = Names(tables, view.name, name_of_dialect(script.dialect), schema)
+    tracer, result = Tracer(tables, names.find, note, script.dialect), Relation()
+    for _, reason in script.problems:
+        note(reason)
+    for _, tree in script.trees[-1:]:
         try:
-            write = write_of(tree, Tracer(tables, lambda name: temporary.get(_folded(name)) or tables.find(name), note))
+            result = tracer.query(tree.expression if isinstance(tree, exp.Create) else tree, None)
+            own = [name for name, _ in tables.relation(view).columns]
+            result = tracer.renamed(result, own if len(own) == len(result.columns) else listed(tree.this))
+            tracer.note_unknown(result)
         except Exception as error:  # a tree can have any shape that some dialect allows
             note(explain(error))
-        else:
-            writes += [write] if write else []
-    return writes
+    findings.pipelines[view.name] = [Write("create", view, result, frozenset(tracer.reads))]

@@ -11,6 +11,7 @@ from sqlglot.tokens import Token, TokenType  # type: ignore[attr-defined]
 # Each keeps the lineage of what it matches. All but the first are what sqlglot cannot parse.
 _REWRITES = [
     (r"^COPY\b[^;\n]*\bFROM stdin\b[^;\n]*;(?s:.*?)(?:^\\\.$|\Z)", ";"),
+    (r"^[ \t]*\\copy\b(.*)", r"COPY\1;"),
     (r"^[ \t]*\\[a-z]+\b.*", ""),
     (r"\bBEGIN(?=\s+(?:CREATE|INSERT|MERGE|UPDATE)\b)", ";"),
     (r"\bWITH\s+(?:NO\s+)?DATA(?=\s*(?:;|\Z))", ""),
@@ -18,7 +19,9 @@ _REWRITES = [
 ]
 # sqlglot takes all from PRINT to the next semicolon for one token.
 _TRANSACT = [(r"^[ \t]*GO(?:[ \t]+\d+)?[ \t]*(?:--.*)?$", ";"), (r"\bPRINT(?=\s*(?:N?'|[@(])|\s+\w+\()", "RETURN")]
-_OWN = {"TSQL": _TRANSACT, "Fabric": _TRANSACT, "Oracle": [(r"^[ \t]*/[ \t]*$", ";")]}
+# mysqldump writes its views in comments that only MySQL runs.
+_MYSQL = [(r"/\*M?!\d{5,6}\s((?s:.*?))\*/", r"\1"), (r"^[ \t]*DELIMITER[ \t]+\S+", ";")]
+_OWN = {"MySQL": _MYSQL, "TSQL": _TRANSACT, "Fabric": _TRANSACT, "Oracle": [(r"^[ \t]*/[ \t]*$", ";")]}
 
 _CONTROL = {"BEGIN", "END", "IF", "ELSE", "WHILE", "RETURN", "THROW", "RAISERROR", "COMMIT", "ROLLBACK"}
 _OPENERS = _CONTROL | {"CREATE", "DECLARE", "TRUNCATE", "USE", "GRANT", "EXEC", "EXECUTE"}
@@ -29,13 +32,17 @@ _QUOTED = {TokenType.STRING, TokenType.NATIONAL_STRING, TokenType.IDENTIFIER}
 def plain(text: str, dialect: Dialect) -> str:
     """Without what only the client reads. Lines keep their numbers."""
     text = re.sub(r"\r\n?", "\n", text)
-    for pattern, new in (*_REWRITES, *_OWN.get(type(dialect).__name__, ())):
+    for pattern, new in (*_REWRITES, *_OWN.get(type(dialect).__name__, _MYSQL[:1] * ("/*!5" in text))):
         text = _rewritten(text, pattern, new)
     return text
 
 
 def _rewritten(text: str, pattern: str, new: str) -> str:
-    return re.sub(pattern, lambda found: new + "\n" * found[0].count("\n"), text, flags=re.IGNORECASE | re.MULTILINE)
+    def replaced(found: re.Match[str]) -> str:
+        kept = found.expand(new)
+        return kept + "\n" * (found[0].count("\n") - kept.count("\n"))
+
+    return re.sub(pattern, replaced, text, flags=re.IGNORECASE | re.MULTILINE)
 
 
 def pieces(tokens: list[Token], dialect: Dialect) -> Iterator[list[Token]]:

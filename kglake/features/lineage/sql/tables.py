@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from kglake.access.works import script_folder
 from kglake.errors import InvalidInputError
-from kglake.features.lineage.sql.values import Findings, Name, Relation, Source, Table, is_file
+from kglake.features.lineage.sql.projects import Pipelines
+from kglake.features.lineage.sql.values import Findings, Name, Relation, Source, Table, is_file, struct_of
 from kglake.model import tables
 from kglake.model.plans import pipeline_iri
 from kglake.model.refs import fold, ref_of, resolve
@@ -15,6 +18,8 @@ from kglake.sources.addresses import address_of, key_of, spelled, url_of
 from kglake.store.terms import Term
 from kglake.store.view import View
 from kglake.store.vocabulary import EXTERNAL, KGL, RDF
+
+_JSON = re.compile(r"(?i)\.(?:geo)?json(?:\.\w+)?$")
 
 
 class Tables:
@@ -31,6 +36,15 @@ class Tables:
         self._chosen = {fold(name): self._chosen_table(name, ref) for name, ref in chosen.items()}
         self._unused = set(self._chosen)
         self.defined: dict[Table, tuple[Name, bool]] = {}  # the columns, and whether those are all
+        self.types: dict[Table, dict[str, str]] = defaultdict(dict)  # by folded column, as DDL spells them
+        self.dropped, self.dropped_columns = findings.declared.dropped, findings.declared.dropped_columns
+        self.members = findings.declared.members
+        self.pipelines = Pipelines(view, namespace)
+        self.wrapped: set[Table] = set()  # copies of a JSON file whose scan left out the keys around its records
+        self._shapes: dict[Table, dict[Name, dict[str, str]]] = defaultdict(dict)
+        self._stored_shapes: dict[Table, dict[Name, dict[str, str]]] = {}
+        self._asked: dict[Name, tuple[Table, bool]] = {}
+        self._existing: set[Table] = set()
 
     def _known(self, name: str, term: Term) -> Table:
         return Table(name, path=ref_of(self._view, term)) if term in EXTERNAL else Table(name, term)
@@ -53,13 +67,13 @@ class Tables:
 
     def find(self, name: Name) -> Table:
         if is_file(name) and fold(name[0]) not in self._chosen:
-            return self._file(name[0])
+            return self.file(name[0])
         name = tuple(map(fold, name))
         if name not in self._found:
             self._found[name] = self._find(name)
         return self._found[name]
 
-    def _file(self, path: str) -> Table:
+    def file(self, path: str) -> Table:
         """A pattern stands for the folder above its first wildcard. A relative path is matched by its end."""
         path = path.replace("\\", "/")
         path = path.partition("*")[0].rpartition("/")[0] or path if "*" in path else path
@@ -67,6 +81,29 @@ class Tables:
             return self._find((fold("/".join(each for each in path.split("/") if each.strip("."))) or path,))
         url = spelled(f"file://{path}" if path.startswith("/") else path).partition("?")[0][:2000]
         return self._at(url, url)
+
+    def is_chosen(self, name: Name) -> bool:
+        return fold(".".join(name)) in self._chosen
+
+    def existing(self, name: Name) -> Table | None:
+        """The table of that name, if the catalog has it or this import has met it. Asking reports no problem."""
+        if (name := tuple(map(fold, name))) not in self._asked:
+            problems = len(self._findings.problems)
+            table = self._found.get(name) or self._find(name)
+            del self._findings.problems[problems:]
+            self._asked[name] = table, not table.path or bool(self.term(table))
+        table, is_stored = self._asked[name]
+        return table if is_stored or table in self._existing else None
+
+    def below(self, schema: Name) -> list[Table]:
+        """The external tables of a schema or a database."""
+        opening = key_of(url_of(self._namespace, fold(".".join(schema)))) + "."
+        stored = (Table(it.path, path=it.path) for it in tables.external_tables(self._view))
+        return [each for each in (*stored, *self._existing) if each.path and key_of(each.path).startswith(opening)]
+
+    def meet(self, table: Table) -> Table:
+        self._existing.add(table)
+        return table
 
     def temporary(self, name: Name, pipeline: str) -> Table:
         dotted = fold(".".join(name)).lstrip("#")
@@ -93,25 +130,59 @@ class Tables:
         return Table(dotted)
 
     def define(self, table: Table, columns: Iterable[str], *, complete: bool) -> None:
-        """From now on an external table has these columns, whatever an earlier import stored."""
-        if table.path:
+        """From now on an external table has these columns, whatever an earlier import stored.
+
+        For a scanned table they are only noted, and `*` still gives the scan's.
+        """
+        if table.path or table.term:
             self.defined[table] = tuple(columns), complete
+            self.dropped_columns -= {(table, fold(each)) for each in self.defined[table][0]}
             self._relations.pop(table, None)
 
     def relation(self, table: Table) -> Relation:
         if table not in self._relations:
-            names, complete = self.defined.get(table) or self._stored(table)
+            names, complete = (self.defined.get(table) if table.path else None) or self._stored(table)
             columns = tuple((name, frozenset([Source(table, (name,))])) for name in names)
-            self._relations[table] = Relation(columns, frozenset(() if complete else [table]))
+            # The scan of {"data": [{"id": 1}]} gives the field id, where SQL sees the column data.
+            is_wrapped = table in self.wrapped or (table.term and _JSON.search(ref_of(self._view, table.term)))
+            records = struct_of(columns) if is_wrapped and complete else None
+            self._relations[table] = Relation(columns, frozenset(() if complete else [table]), anything=records)
         return self._relations[table]
+
+    def term(self, table: Table) -> Term | None:
+        if table.path:
+            return EXTERNAL[table.path] if table.is_temporary else self._catalog.at(table.path)
+        return table.term
 
     def _stored(self, table: Table) -> tuple[Name, bool]:
         """A field that lineage merely named has no position."""
-        term = table.term
-        if table.path:
-            term = EXTERNAL[table.path] if table.is_temporary else self._catalog.at(table.path)
-        placed = tuple(each.name for each in (tables.fields_of(self._view, term) if term else ()) if each.position)
+        fields = tables.fields_of(self._view, term) if (term := self.term(table)) else ()
+        placed = tuple(each.name for each in fields if each.position and not each.is_gone)
         return placed, bool(placed)
+
+    def shape(self, table: Table, steps: Name) -> dict[str, str]:
+        """What is known to lie in a nested field: its members by folded name, or the empty name for a list."""
+        key = tuple(map(fold, steps))
+        if found := self._shapes.get(table, {}).get(key):
+            return found
+        if table not in self._stored_shapes:
+            shapes = self._stored_shapes[table] = {}
+            holders: list[tuple[Name, Term]] = [((), term)] if (term := self.term(table)) else []
+            for above, holder in holders:
+                for each in tables.fields_of(self._view, holder) if len(above) < 64 else ():
+                    shapes.setdefault(above, {})[fold(each.name)] = each.name
+                    below = (*above, fold(each.name))
+                    if each.data_type == "array":
+                        shapes[below], below = {"": ""}, (*below, "")
+                    holders.append((below, each.iri))
+        return self._stored_shapes[table].get(key, {})
+
+    def reshape(self, table: Table, paths: Iterable[Name]) -> None:
+        """These are the paths into its nested columns."""
+        shapes = self._shapes[table] = {}
+        for path in paths:
+            for at in range(1, len(path)):
+                shapes.setdefault(tuple(map(fold, path[:at])), {})[fold(path[at])] = path[at]
 
     def note_unused(self) -> None:
         for name in sorted(self._unused):

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from functools import cached_property
+from typing import Literal, NamedTuple, TypeAlias
 
 from kglake.model.annotations import Annotation
 from kglake.model.refs import fold
 from kglake.store.terms import Term
 
 Name: TypeAlias = tuple[str, ...]
-Use: TypeAlias = Literal["copy", "value", "hashed", "indirect"]
-_STRENGTH: tuple[Use, ...] = ("copy", "value", "hashed", "indirect")
+# What is "picked", as by COALESCE or UNNEST, is no plain copy, but keeps its members.
+Use: TypeAlias = Literal["copy", "picked", "value", "hashed", "indirect"]
+_STRENGTH: dict[Use, int] = {"copy": 0, "picked": 1, "value": 2, "hashed": 3, "indirect": 4}
+Slot: TypeAlias = tuple[int, str]  # the position and name of a struct's member
+ELEMENT: Slot = (-1, "")  # any element of a list
 _FILE = re.compile(r"(?i)^[^/]*/.*[./*]|^/|.\.(?:[ct]sv|parquet|orc|avro|xlsx|(?:nd)?jsonl?)(?:\.\w+)?$")
 
 
@@ -35,47 +41,121 @@ class Table:
     is_temporary: bool = False
 
 
-@dataclass(frozen=True)
-class Source:
-    """A column, or a field nested in one, and how it is used."""
+class Source(NamedTuple):
+    """A column, or a field nested in one, and how it is used. An empty step leads into a list.
+
+    `into` says where it lies within a struct or list that the query builds.
+    """
 
     table: Table
     steps: Name
     use: Use = "copy"
+    into: tuple[Slot, ...] = ()
 
 
 Value: TypeAlias = frozenset[Source]
 Column: TypeAlias = tuple[str, Value]
 NOTHING: Value = frozenset()
+NOWHERE = Table("", is_temporary=True)  # the source of a member that holds a constant
 
 
 def stronger(one: Use, other: Use) -> Use:
-    return max(one, other, key=_STRENGTH.index)
+    return one if _STRENGTH[one] >= _STRENGTH[other] else other
 
 
 def used(value: Value, use: Use) -> Value:
-    return frozenset(Source(each.table, each.steps, stronger(each.use, use)) for each in value)
+    """Any use beyond picking may rearrange a struct, so the result has no members."""
+    if use == "copy":
+        return value
+    if use == "picked":
+        return frozenset(each._replace(use=use) if each.use == "copy" else each for each in value)
+    return frozenset(Source(it.table, it.steps, stronger(it.use, use)) for it in value if it.table is not NOWHERE)
+
+
+def _slots(source: Source) -> tuple[Slot, ...]:
+    return tuple(each for each in source.into if each != ELEMENT)
+
+
+def either(*values: Value) -> Value:
+    """One of several values. Some databases match structs by position, so those of unlike members become whole."""
+    merged = NOTHING.union(*values)
+    if not any(each.into for each in merged):
+        return merged
+    shapes = {frozenset(_slots(it) for it in value if it.use != "indirect") for value in values} - {frozenset()}
+    return merged if len(shapes) <= 1 else used(merged, "value")
+
+
+def placed_in(slot: Slot, value: Value) -> Value:
+    """As a part of a struct or a list."""
+    sources = [*value, *[Source(NOWHERE, ())] * all(each.use == "indirect" for each in value)]
+    return frozenset(it if it.use == "indirect" else it._replace(into=(slot, *it.into)) for it in sources)
+
+
+def struct_of(members: Iterable[Column]) -> Value:
+    return NOTHING.union(*(placed_in((at, name), value) for at, (name, value) in enumerate(members)))
+
+
+def member(value: Value, name: str) -> Value:
+    """One member of a struct, or of each struct in a list. If a built struct has none of that name, it is all of it."""
+    wanted, found, built, is_matched = fold(name), set[Source](), set[Source](), False
+    for each in value:
+        at = next((at for at, slot in enumerate(each.into) if slot != ELEMENT), None)
+        if at is None:
+            has_members = each.use in ("copy", "picked") and each.steps
+            found.add(each._replace(steps=(*each.steps, name)) if has_members else each)
+        elif fold(each.into[at][1]) == wanted:
+            found.add(each._replace(into=each.into[:at] + each.into[at + 1 :]))
+            is_matched = True
+        else:
+            built.add(each)
+    return frozenset(found if is_matched else found | built)
+
+
+def element(value: Value) -> Value:
+    """Any element of a list. A struct that is taken apart like a list gives any of its members."""
+    found = set[Source]()
+    for each in used(value, "picked"):
+        if each.into[:1] == (ELEMENT,):
+            found.add(each._replace(into=each.into[1:]))
+        elif each.into:
+            found |= used(frozenset([each]), "value")
+        else:
+            found.add(each._replace(steps=(*each.steps, "")) if each.use == "picked" and each.steps else each)
+    return frozenset(found)
 
 
 @dataclass(frozen=True)
 class Relation:
-    """The result of a query. It also has all those columns of the tables in `rest` that are not known by name.
+    """The result of a query. It also has all those columns of the tables in `rest` that are not known by name, but
+    for the folded names in `without`.
 
-    A function's result has columns of any name, each with the value `anything`.
+    A function's result has columns of any name, which are the members of `anything`. It `is_open` if `*` gives some
+    that are not listed.
     """
 
     columns: tuple[Column, ...] = ()
     rest: frozenset[Table] = frozenset()
     indirect: Value = NOTHING
     anything: Value | None = None
+    is_open: bool = False
+    without: frozenset[str] = frozenset()
+
+    @cached_property
+    def _by_name(self) -> dict[str, Value]:
+        found: dict[str, Value] = {}
+        for name, value in self.columns:
+            key = fold(name)
+            found[key] = either(found[key], value) if key in found else value
+        return found
 
     def named(self, name: str) -> Value | None:
-        wanted = fold(name)
-        found = [value for each, value in self.columns if fold(each) == wanted]
-        return NOTHING.union(*found) if found else None
+        return self._by_name.get(fold(name))
 
     def guessed(self, name: str) -> Value:
-        return frozenset(Source(table, (name,)) for table in self.rest) | (self.anything or NOTHING)
+        return either(frozenset(Source(table, (name,)) for table in self.rest), member(self.anything or NOTHING, name))
+
+    def column(self, name: str) -> Value:
+        return self.guessed(name) if (value := self.named(name)) is None else value
 
     @property
     def values(self) -> Value:
@@ -100,6 +180,20 @@ class SqlProblem:
     reason: str
 
 
+Topic: TypeAlias = Literal["made", "type", "kind", "comment", "key", "references"]
+
+
+@dataclass
+class Declared:
+    """What DDL says. `facts` are by table and folded column, each with the pipeline that said it."""
+
+    facts: dict[Table, dict[str, dict[Topic, tuple[str, object]]]] = field(default_factory=lambda: defaultdict(dict))
+    constraints: dict[tuple[Table, str], tuple[Topic, Name]] = field(default_factory=dict)
+    members: dict[Table, list[Name]] = field(default_factory=dict)  # the paths into columns that a query made
+    dropped: set[Table] = field(default_factory=set)
+    dropped_columns: set[tuple[Table, str]] = field(default_factory=set)
+
+
 @dataclass
 class Findings:
     """The writes of each pipeline, and what is said of tables and, by name, of their columns."""
@@ -107,6 +201,10 @@ class Findings:
     pipelines: dict[str, list[Write]] = field(default_factory=dict)
     said: list[tuple[Table, str | None, Annotation]] = field(default_factory=list)
     problems: list[SqlProblem] = field(default_factory=list)
+    scripts: dict[str, str] = field(default_factory=dict)  # the pipeline of each file
+    # For a problem's place in a script: the pipeline, the line, and the tables that the statement names.
+    statements: dict[str, tuple[str, int, set[Table]]] = field(default_factory=dict)
+    declared: Declared = field(default_factory=Declared)
 
     def note(self, place: str, reason: str) -> None:
         self.problems.append(SqlProblem(place, reason.encode(errors="replace").decode()[:500]))

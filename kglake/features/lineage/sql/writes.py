@@ -1,197 +1,246 @@
-"""Works out what a statement writes: CREATE, SELECT INTO, INSERT, MERGE and UPDATE."""
+"""Works out what a statement puts in tables that exist: INSERT, MERGE, UPDATE, and loads to and from files."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from sqlglot import exp
 
-from kglake.features.lineage.sql.parser import name_of_table
-from kglake.features.lineage.sql.queries import Scope, Tracer
-from kglake.features.lineage.sql.values import NOTHING, Column, Name, Relation, Table, Write, is_file, used
+from kglake.features.lineage.sql.definitions import listed, table_named
+from kglake.features.lineage.sql.parser import argument
+from kglake.features.lineage.sql.queries import Tracer
+from kglake.features.lineage.sql.scopes import Scope
+from kglake.features.lineage.sql.values import NOTHING, Column, Relation, Source, Table, Value, Write, either, used
 from kglake.model.refs import fold
 
-
-def _table(node: exp.Expr | None) -> Name:
-    node = node.this if isinstance(node, exp.Schema) else node
-    return name_of_table(node) if isinstance(node, exp.Table) else ()
+_CONDITIONS = ("on", "where", "condition")
+_WITH_NAMED_COLUMNS = re.compile(r"(?i)\.(parquet|orc|avro|(nd)?jsonl?)(\.\w+)?$")
 
 
-def _listed(node: exp.Expr) -> list[str]:
-    listed = node.expressions if isinstance(node, exp.Schema | exp.Tuple) else []
-    return [each.name for each in listed if isinstance(each, exp.Identifier | exp.ColumnDef | exp.Column)]
+class Writer(Tracer):
+    """`writes` gathers what the statement writes."""
 
+    writes: tuple[Write, ...] = ()
 
-def _into(tree: exp.Expr) -> exp.Expr | None:
-    while isinstance(tree, exp.SetOperation):
-        tree = tree.this
-    return tree.args.get("into") if isinstance(tree, exp.Select) else None
+    def write(self, kind: str, target: Table, result: Relation) -> None:
+        self.note_unknown(result)
+        self.tables.dropped.discard(target)
+        self.writes += (Write(kind, target, result, frozenset(self.reads)),)
 
+    def rows_of(self, table: Table) -> Relation:
+        self.reads.add(table)
+        return self.tables.relation(table)
 
-def _new_query(tree: exp.Alter) -> exp.Expr | None:
-    return next((each for each in tree.actions if isinstance(each, exp.Query)), None)
-
-
-def created(tree: exp.Expr) -> Name:
-    """The table or view that a statement makes, if any."""
-    if isinstance(tree, exp.Create):
-        return _table(tree.this) if tree.kind in ("TABLE", "VIEW") else ()
-    if isinstance(tree, exp.Cache) and tree.expression:
-        return _table(tree.this)
-    if isinstance(tree, exp.Alter):
-        rename = tree.find(exp.AlterRename)
-        old, new = _table(tree.this), _table(rename.this) if rename else ()
-        return (*old[: -len(new)], *new) if new else old if _new_query(tree) else ()
-    return _table(into.this) if (into := _into(tree)) else ()
-
-
-def is_temporary(tree: exp.Expr) -> bool:
-    into = _into(tree)
-    return bool(tree.find(exp.TemporaryProperty, exp.Cache) or (into and into.args.get("temporary")))
-
-
-def write_of(tree: exp.Expr, tracer: Tracer) -> Write | None:
-    """None for a statement that moves no data, such as a plain query."""
-    if name := created(tree):
-        target, result = tracer.find(name), _create(tree, tracer)
-        tracer.tables.define(
-            target, (name for name, _ in result.columns), complete=bool(result.columns) and not result.rest
-        )
-    elif isinstance(tree, exp.Insert) and (name := _table(tree.this)):
-        target = tracer.find(name)
-        result = _insert(tree, target, tracer)
-    elif isinstance(tree, exp.Merge | exp.Update) and _table(tree.this):
-        target, result = _change(tree, tracer)
-    elif isinstance(tree, exp.Copy) and (copied := _copy(tree, tracer)):
-        target, result = copied
-    elif isinstance(tree, exp.Alter) and not tree.find(exp.RenameColumn, exp.SwapTable):
-        _alter(tree, tracer)
-        return None
-    else:
-        if isinstance(tree, exp.Create) and tree.kind in ("FUNCTION", "PROCEDURE"):
-            tracer.note("The body of a function or procedure is not fully traced.")
-        elif isinstance(tree, exp.Copy | exp.Alter) or tree.find(exp.Insert, exp.Merge, exp.Update):
-            tracer.note("This form of statement is not traced.")
-        return None
-    tracer.note_unknown(result)
-    kind = tree.key if isinstance(tree, exp.Insert | exp.Merge | exp.Update | exp.Copy) else "create"
-    return Write(kind, target, result, frozenset(tracer.reads))
-
-
-def _alter(tree: exp.Alter, tracer: Tracer) -> None:
-    """It moves no data, but changes what * and an INSERT without a list of columns mean."""
-    added = [each.name for each in tree.find_all(exp.ColumnDef) if not isinstance(each.parent, exp.DataType)]
-    drops = [each for each in tree.actions if isinstance(each, exp.Drop) and each.kind == "COLUMN"]
-    dropped = {fold(name.name) for each in drops for name in each.find_all(exp.Identifier)}
-    if (added or dropped) and (name := _table(tree.this)):
-        known = tracer.tables.relation(table := tracer.find(name))
-        names = {fold(each): each for each in (*(each for each, _ in known.columns), *added)}
-        tracer.tables.define(table, (names[each] for each in names if each not in dropped), complete=not known.rest)
-
-
-def _copy(tree: exp.Copy, tracer: Tracer) -> tuple[Table, Relation] | None:
-    """Between a table or query and one file."""
-    files = tree.args.get("files") or []
-    if len(files) != 1 or not files[0].is_string or not is_file((files[0].name,)):
-        return None
-    file, listed = exp.Table(this=exp.to_identifier(files[0].name)), _listed(tree.this)
-    if tree.args.get("kind"):  # FROM
-        target, result = tracer.find(_table(tree.this)), tracer.query(file, None)
-        return target, result if result.rest else _placed(result, listed, target, tracer)
-    result = tracer.query(tree.this.this if listed else tree.this, None)
-    if listed:
-        result = Relation(tuple((name, result.named(name) or result.guessed(name)) for name in listed))
-    target = tracer.find(_table(file))
-    tracer.tables.define(target, (name for name, _ in result.columns), complete=not result.rest)
-    return target, result
-
-
-def _create(tree: exp.Expr, tracer: Tracer) -> Relation:
-    if isinstance(tree, exp.Alter):
-        return tracer.query(_new_query(tree) or tree.this, None)
-    if not isinstance(tree, exp.Create | exp.Cache):
-        return tracer.query(tree, None)
-    if tree.expression:
-        return tracer.renamed(tracer.query(tree.expression, tracer.scope(tree, None)), _listed(tree.this))
-    if clone := tree.args.get("clone"):
-        return tracer.query(clone.this, None)
-    if (like := tree.find(exp.LikeProperty)) and (name := _table(like.this)):
-        model = tracer.tables.relation(tracer.find(name))
-        return Relation(tuple((name, NOTHING) for name, _ in model.columns), model.rest)
-    partitions = [name for each in tree.find_all(exp.PartitionedByProperty) for name in _listed(each.this)]
-    names = {fold(name): name for name in (*_listed(tree.this), *partitions)}
-    return Relation(tuple((name, NOTHING) for name in names.values()))
-
-
-def _placed(result: Relation, listed: Sequence[str], target: Table, tracer: Tracer) -> Relation:
-    """Values go to the listed columns, or else to the table's, by position."""
-    if not listed and (known := tracer.tables.relation(target)).rest:
-        if result.values:
-            tracer.note(f"The columns of {target.name} are not known, so they are taken to be named as in the query.")
-        return replace(result, columns=tuple(each for each in result.columns if not each[0].startswith("_col_")))
-    names = listed or [name for name, _ in known.columns]
-    if not result.rest and (len(result.columns) > len(names) or (listed and len(result.columns) < len(names))):
-        raise ValueError(f"it gives {len(result.columns)} values for {len(names)} columns")
-    return tracer.renamed(result, names if result.rest else names[: len(result.columns)])
-
-
-def _insert(tree: exp.Insert, target: Table, tracer: Tracer) -> Relation:
-    query = tree.expression or tree.args.get("source")
-    if not query:
-        return Relation()
-    result = tracer.query(query, tracer.scope(tree, None))
-    if tree.args.get("by_name"):
-        return result
-    listed = _listed(tree.this) or tree.this.alias_column_names
-    fixed = {fold(each.this.name) for part in tree.find_all(exp.Partition) for each in part.find_all(exp.EQ)}
-    if fixed and not listed and not (known := tracer.tables.relation(target)).rest:
-        listed = [name for name, _ in known.columns if fold(name) not in fixed]
-    return _placed(result, listed, target, tracer)
-
-
-def _change(tree: exp.Merge | exp.Update, tracer: Tracer) -> tuple[Table, Relation]:
-    scope, name = tracer.scope(tree, None), _table(tree.this)
-    tracer.add_sources(tree, scope)
-    if using := tree.args.get("using"):
-        tracer.add_source(using, scope)
-    incoming = replace(scope, sources=scope.sources[:], star=scope.star[:])
-    if len(name) > 1 or tree.this.alias or fold(name[0]) not in scope.bases:  # T-SQL updates an alias of its FROM
-        tracer.add_source(tree.this, scope)
-    target = scope.bases.get(fold(tree.this.alias_or_name))
-    if target is None:
-        raise ValueError(f"{'.'.join(name)} is not a table")
-    whens = list(tree.find_all(exp.When))
-    columns, rest = list[Column](), set[Table]()
-    for action in [when.args["then"] for when in whens] if isinstance(tree, exp.Merge) else [tree]:
-        result = _action(action, target, scope, incoming, tracer)
-        columns += result.columns
-        rest |= result.rest
-        scope.indirect |= result.indirect
-    for condition in (tree.args.get("on"), tree.args.get("where"), *(when.args.get("condition") for when in whens)):
-        scope.indirect |= used(tracer.value(condition, scope), "indirect") if condition else NOTHING
-    return target, Relation(tuple(columns), frozenset(rest), frozenset(scope.indirect))
-
-
-def _action(node: exp.Expr, target: Table, scope: Scope, incoming: Scope, tracer: Tracer) -> Relation:
-    if isinstance(node, exp.Insert) and isinstance(node.expression, exp.Tuple):
-        values = tuple(("_col_", tracer.value(each, incoming)) for each in node.expression.expressions)
-        return _placed(Relation(values), _listed(node.this) if node.this else [], target, tracer)
-    if not isinstance(node, exp.Insert | exp.Update):
-        return Relation()
-    assigned = [each for each in node.iter_expressions() if isinstance(each, exp.EQ)]
-    if not assigned:  # INSERT *, INSERT ROW or UPDATE SET *
-        return Relation(tuple(incoming.star), frozenset(table for _, each in incoming.sources for table in each.rest))
-    columns = list[Column]()
-    for each in assigned:
-        names, right = _listed(each.this) or [each.this.unnest().name], each.expression
-        if scope.bases.get(fold(each.this.text("table")), target) != target:
-            tracer.note(f"{each.this.sql()} is not in the first table of the UPDATE, and is not traced.")
-        elif isinstance(right, exp.Query) and len(names) > 1:
-            result = tracer.renamed(tracer.query(right, scope), names)
-            columns += [(name, value | result.indirect) for name, value in result.columns]
+    def change(self, node: exp.Expr, outer: Scope | None) -> Relation:
+        """Trace an INSERT, UPDATE, MERGE or DELETE, and give what it returns."""
+        scope = self.scope(node, outer)
+        if isinstance(node, exp.Insert):
+            target = self._insert(node, scope)
+        elif isinstance(node, exp.Delete):
+            for each in (node.this, *argument(node, "using")):
+                self.add_source(each, scope)
+            target = next(iter(scope.bases.values()))
+            scope.indirect.update(*(used(self.value(each, scope), "indirect") for each in argument(node, "where")))
         else:
-            parts = right.expressions if len(names) > 1 else [right]
-            columns += [(name, tracer.value(part, scope)) for name, part in zip(names, parts, strict=True)]
-    where = node.args.get("where")
-    return Relation(tuple(columns), indirect=used(tracer.value(where, scope), "indirect") if where else NOTHING)
+            target = self._update(node, scope)
+        if not (returning := node.args.get("returning")):
+            return Relation()
+        rows = self.rows_of(target)
+        if isinstance(node, exp.Insert):
+            scope.sources, scope.star = [(fold(_aliased(node.this)), rows)], list(rows.columns)
+        scope.sources += [(each, rows) for each in ("inserted", "deleted") if self.dialect in ("tsql", "fabric")]
+        result = self._select(exp.Select(expressions=[each.copy() for each in returning.expressions]), scope)
+        if into := returning.args.get("into"):  # T-SQL's OUTPUT … INTO
+            name = table_named(into) or ("@" * isinstance(into, exp.Parameter) + into.name,)
+            names = [each.name for each in into.expressions]
+            self.write("insert", other := self.find(name), self.placed(result, names, other))
+        return result
+
+    def placed(self, result: Relation, names: Sequence[str], target: Table) -> Relation:
+        """Values go to the named columns, or else to the table's, by position."""
+        known, is_open = self.tables.relation(target), result.rest or result.is_open
+        if not names and known.rest:
+            if result.values:
+                self.note(f"The columns of {target.name} are not known, so they are taken to be named as in the query.")
+            return replace(result, columns=tuple(each for each in result.columns if not each[0].startswith("_col_")))
+        wanted = names or [name for name, _ in known.columns]
+        if not is_open and (len(result.columns) > len(wanted) or (names and len(result.columns) < len(names))):
+            raise ValueError(f"it gives {len(result.columns)} values for {len(wanted)} columns")
+        if result.rest and not result.columns:
+            self.note_unknown(result)
+            return replace(result, columns=tuple((name, result.guessed(name)) for name in wanted), rest=frozenset())
+        result = self.renamed(result, wanted if is_open else wanted[: len(result.columns)])
+        return replace(result, columns=tuple((name, self._fitted(it, target, name)) for name, it in result.columns))
+
+    def _fitted(self, value: Value, target: Table, column: str) -> Value:
+        """Some databases fill a struct by position, so one with other members than its column has goes in whole."""
+        own = self.paths(frozenset([Source(target, (column,))]))
+        is_alike = not own or [[*map(fold, it)] for it in self.paths(value)] == [[*map(fold, it)] for it in own]
+        return value if is_alike else used(value, "value")
+
+    def _insert(self, tree: exp.Insert, scope: Scope, rows: Relation | None = None) -> Table:
+        query = tree.expression or tree.args.get("source")
+        result = rows or (self.query(query, scope) if query else Relation())
+        if isinstance(tree.this, exp.Directory):
+            return self._unload(tree.this.name, result)
+        if not (name := table_named(tree.this)):
+            raise ValueError("what it inserts into is not a table")
+        target, names = self.find(name), listed(tree.this) or tree.this.alias_column_names
+        fixed = {fold(each.this.name) for part in tree.find_all(exp.Partition) for each in part.find_all(exp.EQ)}
+        if fixed and not names and not (known := self.tables.relation(target)).rest:
+            names = [name for name, _ in known.columns if fold(name) not in fixed]
+        if result.columns or result.rest or result.is_open:
+            placed = result if tree.args.get("by_name") else self.placed(result, names, target)
+        else:
+            placed = result
+        if conflict := tree.args.get("conflict"):
+            placed = self._upsert(tree, conflict, target, placed, scope)
+        self.write(tree.meta.get("kind", "insert"), target, placed)
+        return target
+
+    def _upsert(self, tree: exp.Insert, conflict: exp.Expr, target: Table, new: Relation, outer: Scope) -> Relation:
+        """The row that could not be inserted is `excluded`. MySQL's update also sees the tables of the query."""
+        old, alias = self.tables.relation(target), fold(_aliased(tree.this))
+        around = Scope(outer.ctes, outer)
+        if isinstance(tree.expression, exp.Select) and conflict.args.get("duplicate"):
+            self.add_sources(tree.expression, around := self.scope(tree.expression, outer))
+        excluded = replace(new, anything=NOTHING)
+        aliases = {"excluded", fold(tree.expression.alias) if tree.expression else ""} - {""}
+        offered = Scope(outer.ctes, around, sources=[(each, excluded) for each in sorted(aliases)])
+        scope = Scope(outer.ctes, offered, sources=[(alias, old)], bases={alias: target}, star=list(old.columns))
+        columns, deciding = self._assigned(conflict, target, scope), set(new.indirect)
+        if around.sources:  # a bare name may be the query's, if the table's columns are not known
+            columns += [
+                (target, each.this.name, around.listed(column.name) or NOTHING)
+                for each in conflict.expressions
+                for column in each.expression.find_all(exp.Column)
+                if not column.table and old.named(column.name) is None
+            ]
+        deciding.update(*(used(self.value(each, scope), "indirect") for each in argument(conflict, "where")))
+        return replace(
+            new, columns=(*new.columns, *((name, value) for _, name, value in columns)), indirect=frozenset(deciding)
+        )
+
+    def insert_several(self, tree: exp.MultitableInserts) -> None:
+        """Hive's FROM … INSERT … INSERT, and INSERT ALL or FIRST."""
+        outer, source = self.scope(tree, None), tree.args["source"]
+        if not tree.args.get("kind"):
+            for each in tree.expressions:
+                scope = Scope(outer.ctes, outer)
+                self.add_source(source, scope)
+                self._insert(each, outer, self._select(each.expression, scope))
+            return
+        rows = self.query(source, outer)
+        scope = Scope(outer.ctes, sources=[("", rows)], star=list(rows.columns))
+        conditions = [self.value(each.expression, scope) for each in tree.expressions if each.expression]
+        deciding = rows.indirect | used(NOTHING.union(*conditions), "indirect")
+        for insert in (each.this for each in tree.expressions):
+            result = self.query(insert.expression, scope) if insert.expression else rows
+            self._insert(insert, outer, replace(result, indirect=deciding))
+
+    def copy(self, tree: exp.Copy) -> None:
+        """Between a table or query and files."""
+        files, names = argument(tree, "files"), listed(tree.this)
+        if any(each.name.upper() in ("STDIN", "STDOUT") and not each.is_string for each in files):
+            return
+        if not files or not all(each.is_string and not each.name.startswith("@") for each in files):
+            raise ValueError("COPY with a stage or a program is not traced")
+        for path in (each.name for each in files):
+            if tree.args.get("kind"):  # FROM
+                self.load(path, self.find(table_named(tree.this)), names)
+                continue
+            result = self.query(tree.this.this if isinstance(tree.this, exp.Schema) else tree.this, None)
+            self._unload(path, Relation(tuple((name, result.column(name)) for name in names)) if names else result)
+
+    def load(self, path: str, target: Table, names: Sequence[str] = ()) -> None:
+        rows = self.rows_of(self.tables.file(path))
+        wanted = names or [name for name, _ in self.tables.relation(target).columns]
+        if not wanted:
+            return self.write("copy", target, rows)
+        if rows.rest:
+            return self.write("copy", target, self.placed(rows, wanted, target))
+        by_position = dict(zip(wanted, (value for _, value in rows.columns), strict=False))
+        # Databases differ in whether they load such formats by name or by position.
+        is_named = bool(_WITH_NAMED_COLUMNS.search(path))
+        by_name = {name: value for name in wanted if is_named and (value := rows.named(name))}
+        if len(by_name) == len(wanted) and self.dialect != "duckdb":
+            by_position = {}
+        columns = tuple((it, either(by_position.get(it, NOTHING), by_name.get(it, NOTHING))) for it in wanted)
+        return self.write("copy", target, Relation(columns))
+
+    def _unload(self, path: str, result: Relation) -> Table:
+        target = self.tables.file(path)
+        self.tables.define(target, (name for name, _ in result.columns), complete=not result.rest)
+        self.write("copy", target, result)
+        return target
+
+    def _update(self, tree: exp.Expr, scope: Scope) -> Table:
+        if not (name := table_named(tree.this)):
+            raise ValueError("what it changes is not a table")
+        self.add_sources(tree, scope)
+        for using in argument(tree, "using"):
+            self.add_source(using, scope)
+        incoming = replace(scope, sources=scope.sources[:], star=scope.star[:])
+        alias = fold(tree.this.alias or name[-1])
+        if len(name) > 1 or tree.this.alias or alias not in scope.bases:  # T-SQL updates an alias of its FROM
+            self.add_source(tree.this, scope)
+        if (target := scope.bases.get(alias)) is None:
+            raise ValueError(f"{'.'.join(name)} is not a table")
+        whens = [each for clause in argument(tree, "whens") for each in clause.expressions]
+        actions = [when.args["then"] for when in whens] if isinstance(tree, exp.Merge) else [tree]
+        conditions = [it for each in (tree, *whens, *actions) for key in _CONDITIONS for it in argument(each, key)]
+        columns, stars = {target: list[Column]()}, list[Relation]()
+        for action in actions:
+            for table, column, value in self._assigned(action, target, scope):
+                columns.setdefault(table, []).append((column, value))
+            if result := self._merged_row(action, target, incoming):
+                columns[target] += result.columns
+                stars.append(result)
+        scope.indirect.update(*(used(self.value(each, scope), "indirect") for each in conditions))
+        for table, assigned in columns.items():
+            others = self.joined(stars if table == target else [])
+            self.write(tree.key, table, replace(others, columns=tuple(assigned), indirect=frozenset(scope.indirect)))
+        return target
+
+    def _merged_row(self, action: exp.Expr, target: Table, incoming: Scope) -> Relation | None:
+        """What MERGE inserts, or sets with `*`."""
+        if isinstance(action, exp.Insert) and isinstance(action.expression, exp.Tuple):
+            values = tuple(("_col_", self.value(each, incoming)) for each in action.expression.expressions)
+            return self.placed(Relation(values), listed(action.this), target)
+        if not isinstance(action, exp.Insert | exp.Update) or any(it.key == "eq" for it in action.iter_expressions()):
+            return None
+        row = self.star(exp.Star(), incoming)
+        is_by_name = action.find(exp.Star) or self.tables.relation(target).rest
+        return row if is_by_name else self.placed(row, [], target)
+
+    def _assigned(self, node: exp.Expr, target: Table, scope: Scope) -> list[tuple[Table, str, Value]]:
+        """What SET gives each column. MySQL can set those of any table that it joins."""
+        found = []
+        for each in (it for it in node.iter_expressions() if isinstance(it, exp.EQ)):
+            right, left = each.expression, each.this.expressions if isinstance(each.this, exp.Tuple) else [each.this]
+            if isinstance(right, exp.Query) and len(left) > 1:
+                result = self.renamed(self.query(right, scope), [it.name for it in left])
+                values = [value | result.indirect for _, value in result.columns]
+            else:
+                values = [self.value(part, scope) for part in (right.expressions if len(left) > 1 else [right])]
+            for place, value in zip(left, values, strict=True):
+                if not (column := place.find(exp.Column)):
+                    raise ValueError(f"what it sets, {place.sql()[:40]}, is not a column")
+                parts, table = [part.name for part in column.parts], target
+                if at := next((at for at, it in enumerate(parts[:-1], 1) if fold(it) in scope.bases), 0):
+                    table, parts = scope.bases[fold(parts[at - 1])], parts[at:]
+                elif self.dialect == "mysql" and self.tables.relation(target).named(parts[0]) is None:
+                    able = (it for it in scope.bases.values() if self.tables.relation(it).named(parts[0]) is not None)
+                    table = next(able, target)
+                is_whole = len(parts) == 1 and place.unnest() is column  # and not a member or an element
+                found.append(
+                    (table, parts[0], self._fitted(value, table, parts[0]) if is_whole else used(value, "value"))
+                )
+        return found
+
+
+def _aliased(node: exp.Expr) -> str:
+    node = node.this if isinstance(node, exp.Schema) else node
+    return node.alias_or_name

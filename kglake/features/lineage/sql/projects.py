@@ -1,0 +1,78 @@
+"""Knows a script by its path within its project, so that two checkouts of it are one pipeline."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections import defaultdict
+from collections.abc import Set
+from functools import cached_property
+from pathlib import Path
+
+from kglake.model.labels import LONGEST_LABEL, label_of
+from kglake.model.plans import pipeline_iri
+from kglake.store.terms import Term, literal, text_of
+from kglake.store.view import View
+from kglake.store.vocabulary import KGL, ORIGIN, RDF
+
+_ROOT = "/./"  # in a file's name, where its project begins
+_MARKS = (".git", ".hg", ".svn", "dbt_project.yml", "pyproject.toml")
+
+
+def in_project(file: str, given: Path) -> str:
+    """An absolute path, with a mark at its project's root. Outside any project, that is above the folder `given`."""
+    folders = Path(file).parents
+    marked = (each for mark in _MARKS for each in folders if os.path.lexists(each / mark) and each != Path.home())
+    root = next(marked, given.parent)
+    return f"{root.as_posix().rstrip('/')}{_ROOT}{Path(file).relative_to(root).as_posix()}"
+
+
+def located(file: str) -> str:
+    return file.replace(_ROOT, "/")
+
+
+def place_of(file: str) -> Term:
+    """A digest, since the folders above a project are not for all who see its lineage."""
+    return literal(hashlib.sha256(located(file).encode(errors="replace")).hexdigest()[:24])
+
+
+def origin_of(pipeline: Term) -> Term:
+    """What asserts a script's types, comments and keys."""
+    return ORIGIN[f"sql-{hashlib.sha256(pipeline.encode()).hexdigest()[:24]}"]
+
+
+class Pipelines:
+    """Two projects can each have an `etl/load.sql`. Those that write no table in common are kept apart."""
+
+    def __init__(self, view: View, namespace: str) -> None:
+        self._view, self._namespace, self._taken = view, namespace, set[str]()
+
+    @cached_property
+    def _by_file_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for each in sorted(self._view.subjects(KGL.namespace, literal(self._namespace))):
+            if self._view.has(each, RDF.type, KGL.Pipeline):
+                label = label_of(self._view, each)
+                found[label.rpartition("/")[2]].append(label)
+        return found
+
+    def _iri(self, name: str) -> Term:
+        return pipeline_iri(name, self._namespace)
+
+    def _written(self, name: str) -> set[Term]:
+        view, pipeline = self._view, self._iri(name)
+        steps = (step for plan in view.objects(pipeline, KGL.followed) for step in view.subjects(KGL.inPlan, plan))
+        declared = {quad[0] for quad in view.match(g=origin_of(pipeline))}
+        return declared.union(*(view.objects(step, KGL.output) for step in steps))
+
+    def name(self, file: str, written: Set[Term]) -> str:
+        """`written` are the tables of the catalog that it writes."""
+        whole, within = located(file)[-LONGEST_LABEL:], file.rpartition(_ROOT)[2][-LONGEST_LABEL:]
+        known = self._by_file_name.get(within.rpartition("/")[2], [])
+        free, place = [each for each in known if each not in self._taken], text_of(place_of(file))
+        here = (it for it in free if it == whole or self._view.has(self._iri(it), KGL.scriptPlace, literal(place)))
+        alike = (it for it in free if it == within or (it.startswith("/") and it.endswith(f"/{within}")))
+        found = next(here, None) or next((each for each in alike if written & self._written(each)), None)
+        name = found or (whole if within in known or within in self._taken else within)
+        self._taken.add(name)
+        return name
