@@ -18,6 +18,7 @@ import kglake.features.lineage.api
 import kglake.features.lineage.import_api
 import kglake.features.replicas.publisher
 import kglake.features.report.api
+import kglake.features.rules.api
 import kglake.features.schemas.api
 import kglake.features.search.api
 import kglake.features.sparql.api
@@ -101,6 +102,7 @@ from kglake.features.replicas.publisher import PublishReport as PublishReport
 from kglake.features.report.findings import TagBlock as TagBlock
 from kglake.features.report.findings import TagHolder as TagHolder
 from kglake.features.report.findings import TagReport as TagReport
+from kglake.features.rules.rules import Rule as Rule
 from kglake.features.schemas.keys import SchemaKey as SchemaKey
 from kglake.features.schemas.schemas import NonConforming as NonConforming
 from kglake.features.schemas.schemas import Schema as Schema
@@ -199,6 +201,7 @@ class _Properties(kglake.features.catalog.annotation_api.Properties): ...
 class _Queries(kglake.features.sparql.api.Queries): ...
 class _Quotas(kglake.features.uploads.api.Quotas): ...
 class _Reasoning(kglake.features.inference.api.Reasoning): ...
+class _Rules(kglake.features.rules.api.Rules): ...
 class _Runs(kglake.features.lineage.api.Runs): ...
 class _Schemas(kglake.features.schemas.api.Schemas): ...
 class _Tags(kglake.features.tags.api.Tags, kglake.features.topics.api.Tags): ...
@@ -243,6 +246,7 @@ class LakeCalls(
     queries: _Queries
     quotas: _Quotas
     reasoning: _Reasoning
+    rules: _Rules
     runs: _Runs
     schemas: _Schemas
     tags: _Tags
@@ -347,6 +351,7 @@ __all__ = [
     "RequirementCheck",
     "Resource",
     "Review",
+    "Rule",
     "Run",
     "RunRecord",
     "Schema",

@@ -21,7 +21,7 @@ from kglake.store.view import View, reachable
 from kglake.store.vocabulary import DCT, KGL, PLAN, SKOS, TAG
 
 # What can bring a sensitive tag up to a block.
-_BRINGING = frozenset({KGL.tag, KGL.effectiveTag, KGL.derivedFrom, KGL.maskedFor, SKOS.broader, *LABELS})
+_BRINGING = frozenset({KGL.tag, KGL.effectiveTag, KGL.derivedFrom, KGL.maskedFor, SKOS.broader, SKOS.narrower, *LABELS})
 
 
 def _noted(view: View, triple: Triple) -> set[str]:

@@ -95,7 +95,7 @@ def set_access(draft: Draft, resource: Term, pairs: list[Pair]) -> None:
 
 
 def parents_of(view: View, point: Term) -> set[Term]:
-    return {s for link in MEMBER_LINKS for s in view.subjects(link, point)} - {point}
+    return {s for link in MEMBER_LINKS for s in Asserted(view).subjects(link, point)} - {point}
 
 
 def set_apart(draft: Draft, point: Term, placed: View, holder: str) -> None:

@@ -7,6 +7,7 @@ from functools import cache, partial
 
 from kglake.access.authors import COPIED, Authors, is_claim
 from kglake.access.guards import CATALOGED, LINEAGE, guard_of
+from kglake.access.loose_rdf import is_admins
 from kglake.access.rule import Account, decide
 from kglake.access.safeguards import Proposal
 from kglake.access.sensitivity import is_sensitive, sensitive_among, with_narrower
@@ -42,8 +43,10 @@ def check_tags(change: Proposal, settings: Settings) -> None:
 
 
 def _check_meanings(change: Proposal) -> None:
-    draft = change.draft
+    draft, base = change.draft, Draft(change.draft.base)
     for s, p, o in (*change.added, *change.removed):
+        if p == SKOS.narrower and (o.startswith("<urn:kglake:") or is_tag(base, o) or is_admins(base, o)):
+            raise change.refusal("change the tag", o, "only admins keep tags' labels, hierarchy and masking")
         if s in TAG and is_declaration((s, p, o, DEFAULT_GRAPH)):
             is_allowed = _comes_or_goes_whole(draft, s)
         elif p == KGL.clearedByMasking or (p, o) == (SKOS.inScheme, KGL.Tags):
@@ -160,7 +163,7 @@ def _has_assigned(base: Store, account: Account, authors: Authors, resource: Ter
 
 
 def _check_premises(change: Proposal, settings: Settings) -> None:
-    """An admin's axiom can give a tag for any other triple, such as a class. That triple is then protected too."""
+    """An admin's axiom or rule can give a tag for any other triple, such as a class, which is then protected too."""
     base = change.draft.base
 
     @cache
@@ -168,12 +171,15 @@ def _check_premises(change: Proposal, settings: Settings) -> None:
         places = (place for p in (*AXIOM_PREDICATES, RDF.first) for place in ((term, p, None), (None, p, term)))
         return term[0] == "<" and any(Asserted(base).has(*place) for place in places)
 
-    premises = [
-        (s, p, o)
-        for s, p, o in change.removed
-        if p not in _TAGGING and p not in EDGES and is_in_an_axiom(o if p == RDF.type else p)
-        if not change.authors.may_withdraw((s, p, o))
-    ]
+    has_rules = base.has(p=KGL.ruleClause)
+
+    def may_be_premise(p: Term, o: Term) -> bool:
+        """Sensitive tags and edges have checks of their own. A rule can read anything, through what it implies."""
+        if p in _TAGGING:
+            return has_rules and not is_sensitive(base, o)
+        return p not in EDGES and (has_rules or is_in_an_axiom(o if p == RDF.type else p))
+
+    premises = [it for it in change.removed if may_be_premise(*it[1:]) and not change.authors.may_withdraw(it)]
     if not premises:
         return
     # Without the account's own tags and edges, which could stand in for a premise until it withdrew them.

@@ -10,12 +10,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from kglake.errors import LimitError
+from kglake.reasoning.clauses import rules_of
 from kglake.reasoning.datatypes import KNOWN, differ, is_outside
 from kglake.reasoning.facts import Facts
 from kglake.reasoning.rule import Guard, Rule
 from kglake.store.terms import Term, Triple, value_of
 from kglake.store.view import reachable
-from kglake.store.vocabulary import OWL, RDF, RDFS, shorten
+from kglake.store.vocabulary import KGL, OWL, RDF, RDFS, shorten
 
 A, SAME = RDF.type, OWL.sameAs
 X, Y, Z = Term("?x"), Term("?y"), Term("?z")
@@ -36,7 +37,7 @@ IN_HEADS = (
 )  # fmt: skip
 AXIOM_PREDICATES = LISTS.union(IN_BODIES, IN_HEADS, {
     OWL.hasValue, OWL.maxCardinality, OWL.maxQualifiedCardinality, OWL.sourceIndividual, OWL.targetIndividual,
-    OWL.targetValue,
+    OWL.targetValue, KGL.ruleClause,
 })  # fmt: skip
 AXIOM_CLASSES = frozenset({
     OWL.FunctionalProperty, OWL.InverseFunctionalProperty, OWL.SymmetricProperty, OWL.AsymmetricProperty,
@@ -49,6 +50,7 @@ def specialise(facts: Facts, anchor: Term) -> Iterator[Rule]:
     def triples(predicate: Term) -> list[Triple]:
         return [(anchor, predicate, value) for value in facts[predicate].objects[anchor]] if predicate in used else []
 
+    yield from rules_of(facts, anchor)
     used = set(facts.predicates(anchor, of_subject=True, prefix="<http://www.w3.org/"))
     kinds = {kind for _, _, kind in triples(A)} & AXIOM_CLASSES
     for kind in kinds:

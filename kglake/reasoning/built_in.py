@@ -19,7 +19,7 @@ from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, Triple
 from kglake.store.vocabulary import KGL, OWL, RDF, RDFS
 
 # Raise this whenever the rules come to give other results, so that homes work their inferences out again.
-_RULES_VERSION = 2
+_RULES_VERSION = 3
 _OWN_DECLARATIONS = (OWL.Class, OWL.ObjectProperty, OWL.DatatypeProperty, OWL.AnnotationProperty, RDF.Property)
 
 

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 
+from kglake.reasoning.alignment import ALIGNMENT_RULES
 from kglake.reasoning.axiom_rules import AXIOM_CLASSES, AXIOM_PREDICATES
 from kglake.reasoning.facts import Facts
 from kglake.reasoning.feature_rules import feature_rules
@@ -80,6 +81,11 @@ class Closure:
             for body in self.joiner.derivations(rule, "head", [triple]):
                 yield rule, body
 
+    def beyond_owl(self) -> set[Triple]:
+        """What the rules of alignment and admins' rules give in one step."""
+        rules = [*ALIGNMENT_RULES, *(rule for rule in self._rulebook.admins_rules(self.facts) if rule.head)]
+        return {head for rule in rules for head in self.joiner.conclusions(rule, "all", new=False) if is_storable(head)}
+
     def _note_axiom(self, triple: Triple) -> None:
         """Before the triple comes or goes: have the rules that it affects made again afterwards."""
         if not self._rulebook.is_loaded(triple[0]) and is_idle(self.facts, triple[0], triple[1]):
@@ -107,7 +113,8 @@ class Closure:
                 agenda.append(triple)
                 if len(facts.added) > self._room:
                     what = "Nothing was stored: this would infer more than {} triples. Look for a long chain of a "
-                    raise self._settings.passed("inference_triples", what + "transitive property, or much owl:sameAs")
+                    what += "transitive property, much owl:sameAs, or a rule that pairs many resources"
+                    raise self._settings.passed("inference_triples", what)
 
     def _fire(self, rule: Rule, entry: Entry, given: Iterable[Triple] = ()) -> None:
         if rule.head:

@@ -15,19 +15,20 @@ from typing import Literal, TypeAlias
 
 from kglake.errors import KglakeError
 from kglake.reasoning.facts import Facts
-from kglake.reasoning.rule import Rule, is_variable
+from kglake.reasoning.rule import Guard, Rule, is_variable
 from kglake.store.terms import Term, Triple
 from kglake.store.vocabulary import OWL
 
 Row: TypeAlias = tuple[Term, ...]
 Entry: TypeAlias = int | Literal["head", "all"]  # the atom that is given, if any
-_Kind: TypeAlias = Literal["test", "objects", "subjects", "pairs", "predicates of", "predicates to", "guard"]
+_Kind: TypeAlias = Literal["test", "objects", "subjects", "pairs", "loops", "predicates of", "predicates to", "guard"]
 
 
 @dataclass(frozen=True, slots=True)
 class _Step:
     kind: _Kind
     places: tuple[int, ...]
+    guard: Guard | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +45,7 @@ def _plan(rule: Rule, entry: Entry) -> _Plan:
     terms = [term for atom in (*rule.body, rule.head or ()) for term in atom]
     constants = tuple(dict.fromkeys(term for term in terms if not is_variable(term)))
     places = {term: place for place, term in enumerate(constants)}
-    width, steps, guard = len(constants), [], rule.guard
+    width, steps, guards = len(constants), [], [each for each in (rule.guard, *rule.filters) if each]
 
     def bind(*variables: Term) -> None:
         nonlocal width
@@ -58,9 +59,9 @@ def _plan(rule: Rule, entry: Entry) -> _Plan:
 
     bind(*(given or ()))
     while True:
-        if guard and all(variable in places for variable in guard.variables):
-            steps.append(_Step("guard", tuple(places[variable] for variable in guard.variables)))
-            guard = None
+        for guard in [each for each in guards if all(variable in places for variable in each.variables)]:
+            steps.append(_Step("guard", tuple(places[variable] for variable in guard.variables), guard))
+            guards.remove(guard)
         if not atoms:
             return _Plan(constants, places, tuple(steps), tuple(places[term] for term in rule.head or ()))
         s, p, o = atom = max(atoms, key=rank)
@@ -71,7 +72,12 @@ def _plan(rule: Rule, entry: Entry) -> _Plan:
             continue
         atoms.remove(atom)
         kind: _Kind = ("test" if o in places else "objects") if s in places else "subjects" if o in places else "pairs"
-        steps.append(_Step(kind, tuple(places[term] for term in (p, s, o) if term in places)))
+        steps.append(
+            _Step(
+                "loops" if kind == "pairs" and s == o else kind,
+                tuple(places[term] for term in (p, s, o) if term in places),
+            )
+        )
         bind(*(term for term in (s, o) if term not in places))
 
 
@@ -102,6 +108,8 @@ class Joiner:
             given = [triple for triple in given if triple[0] == s]
         if not is_variable(o):
             given = [triple for triple in given if triple[2] == o]
+        elif s == o:
+            given = [triple for triple in given if triple[0] == triple[2]]
         return plan, map(plan.constants.__add__, given)
 
     def _cannot_fire(self, rule: Rule, entry: Entry) -> bool:
@@ -118,9 +126,9 @@ class Joiner:
         steps = plan.steps
         if new and steps and steps[-1].kind in ("objects", "subjects"):
             last = max(plan.places.values())
-            if last in (plan.head[0], plan.head[2]):
-                return self._new_heads(self._run(rule, steps[:-1], rows), steps[-1], plan.head, last)
-        heads: Iterable[Triple] = map(itemgetter(*plan.head), self._run(rule, steps, rows))
+            if (plan.head[0] == last) != (plan.head[2] == last):
+                return self._new_heads(self._run(steps[:-1], rows), steps[-1], plan.head, last)
+        heads: Iterable[Triple] = map(itemgetter(*plan.head), self._run(steps, rows))
         return heads if steps else set(heads)
 
     def derivations(self, rule: Rule, entry: Entry, given: Iterable[Triple] = ()) -> Iterator[tuple[Triple, ...]]:
@@ -128,21 +136,27 @@ class Joiner:
         if not self._cannot_fire(rule, entry):
             plan, rows = self._start(rule, entry, given)
             getters = [itemgetter(*(plan.places[term] for term in atom)) for atom in rule.body]
-            for row in self._run(rule, plan.steps, rows):
+            for row in self._run(plan.steps, rows):
                 yield tuple(getter(row) for getter in getters)
 
-    def _run(self, rule: Rule, steps: Iterable[_Step], rows: Iterable[Row]) -> Iterable[Row]:
+    def _run(self, steps: Iterable[_Step], rows: Iterable[Row]) -> Iterable[Row]:
         for number, step in enumerate(steps, 1):
-            rows = self._guard(rule, step, rows) if step.kind == "guard" else self._step(step, rows)
+            rows = self._guard(step.guard, step, rows) if step.guard else self._step(step, rows)
             if number % 100 == 0:
                 rows = list(rows)  # or a very long list's chain of generators would overflow the stack
         return rows
 
-    def _guard(self, rule: Rule, step: _Step, rows: Iterable[Row]) -> Iterator[Row]:
-        assert rule.guard
-        test: Callable[..., bool] = rule.guard.test
-        if rule.guard.asks_stops:
+    def _paid_for(self, rows: Iterable[Row], cost: int) -> Iterator[Row]:
+        for row in rows:
+            self.spend(cost)
+            yield row
+
+    def _guard(self, guard: Guard, step: _Step, rows: Iterable[Row]) -> Iterator[Row]:
+        test: Callable[..., bool] = guard.test
+        if guard.asks_stops:
             test = partial(test, self._facts.stops)
+        if guard.cost:
+            rows = self._paid_for(rows, guard.cost)
         return (row for row in rows if test(*[row[place] for place in step.places]))
 
     def _step(self, step: _Step, rows: Iterable[Row]) -> Iterator[Row]:
@@ -159,6 +173,8 @@ class Joiner:
                 found = list(zip(facts[row[first]].subjects[row[rest[0]]]))
             elif kind == "pairs":
                 found = facts[row[first]].pairs()
+            elif kind == "loops":
+                found = [(s, o) for s, o in facts[row[first]].pairs() if s == o]
             else:
                 # Only equality leaves a predicate open, and its own symmetry and transitivity cover owl:sameAs.
                 found = [

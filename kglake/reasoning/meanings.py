@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from kglake.reasoning.clauses import NAMED
 from kglake.reasoning.feature_rules import feature_rules
 
 _MEANINGS = {
     "lineage-tag": "a tag follows value lineage, unless it is stopped",
     "lineage-property": "a field that is carried forward keeps its properties, unless they are stopped",
+    "stored-lineage": "a stored field or table is made from another, directly or through in-flight fields",
+    "in-flight-lineage": "an in-flight field carries the values of a stored one",
+    "distribution": "a file that holds a table's rows is a distribution of it",
     "eq-sym": "sameAs holds both ways",
     "eq-trans": "sameAs is transitive",
     "eq-rep-s eq-rep-p eq-rep-o": "what holds of a thing holds of one that is the same",
@@ -57,4 +61,6 @@ MEANINGS = {name: meaning for names, meaning in _MEANINGS.items() for name in na
 
 
 def meaning_of(rule: str) -> str:
+    if rule.startswith(NAMED):
+        return "an admin's rule, which `kglake rule show` prints"
     return next((each.MEANINGS for each in feature_rules() if rule in each.MEANINGS), MEANINGS)[rule]

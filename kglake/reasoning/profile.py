@@ -1,16 +1,18 @@
-"""Finds axioms that OWL 2 RL cannot use in full (OWL 2 Profiles, section 4.2)."""
+"""Finds axioms that OWL 2 RL cannot use in full (OWL 2 Profiles, section 4.2), and rules that are not run."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from kglake.reasoning.clauses import objection
 from kglake.reasoning.facts import Facts
 from kglake.reasoning.proofs import spell
 from kglake.reasoning.trivia import merges_catalog
 from kglake.store.terms import Term, Triple, value_of
 from kglake.store.view import reachable
-from kglake.store.vocabulary import OWL, RDF, RDFS, shorten
+from kglake.store.vocabulary import KGL, OWL, RDF, RDFS, SH, Namespace, shorten
 
+SWRL = Namespace("http://www.w3.org/2003/11/swrl#")
 _UNSUPPORTED = frozenset({
     OWL.hasSelf, OWL.minCardinality, OWL.minQualifiedCardinality, OWL.cardinality, OWL.qualifiedCardinality,
     OWL.disjointUnionOf, OWL.withRestrictions, OWL.datatypeComplementOf, OWL.onProperties, OWL.onDataRange,
@@ -21,7 +23,7 @@ _ONLY_BELOW = (OWL.someValuesFrom, OWL.unionOf, OWL.oneOf)
 _ONLY_ABOVE = (OWL.allValuesFrom, OWL.complementOf, *_BOUNDS)
 _DEFINING = frozenset({OWL.intersectionOf, *_ONLY_BELOW, *_ONLY_ABOVE})
 _PLACING = frozenset({RDFS.subClassOf, OWL.equivalentClass, RDFS.domain, RDFS.range, OWL.disjointWith, RDF.type})
-_WATCHED = _UNSUPPORTED | _DEFINING | _PLACING | {OWL.sameAs}
+_WATCHED = _UNSUPPORTED | _DEFINING | _PLACING | {OWL.sameAs, KGL.ruleClause}
 
 
 def outside_profile(facts: Facts, triples: Iterable[Triple]) -> Iterator[str]:
@@ -33,10 +35,22 @@ def outside_profile(facts: Facts, triples: Iterable[Triple]) -> Iterator[str]:
         if p == OWL.sameAs:
             if merges_catalog(s, o):
                 yield f"{spell(facts, triple)} is stored, but equality never merges catalog resources."
+        elif p == KGL.ruleClause:
+            if reason := objection(s, o):
+                yield f"A clause of {shorten(s)} is stored, but not run: {reason}"
         elif p in _UNSUPPORTED or o == reflexive or (p in _BOUNDS and value_of(o) not in (0, 1)):
             yield f"Outside OWL 2 RL, so nothing is inferred from it: {spell(facts, triple)}."
         elif misplaced := next(_misplacements(facts, triple), None):
             yield f"Outside OWL 2 RL, so it is used only in part: {spell(facts, triple)} has {misplaced}."
+
+
+def idle_rules(triples: Iterable[Triple]) -> list[str]:
+    """A warning for each language in which these newly asserted triples state rules."""
+    advice = {
+        SH.rule: "SHACL rules (sh:rule) are stored, but loading does not run them. Use `kglake rule set NAME FILE`.",
+        SWRL.head: "SWRL rules are stored, but never run. Write each as a SPARQL CONSTRUCT for `kglake rule set`.",
+    }
+    return [advice[each] for each in sorted({triple[1] for triple in triples if triple[1] in advice})]
 
 
 def _misplacements(facts: Facts, triple: Triple) -> Iterator[str]:

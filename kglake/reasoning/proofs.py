@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from itertools import count, islice
 
 from kglake.reasoning.axiom_rules import LISTS
+from kglake.reasoning.clauses import NAMED, RULE, name_of
 from kglake.reasoning.closure import Closure
 from kglake.reasoning.facts import Facts
 from kglake.store.terms import Term, Triple
-from kglake.store.vocabulary import RDF, shorten
+from kglake.store.vocabulary import KGL, RDF, shorten
 
 # Breadth first gives the shortest proofs. After this many triples depth first takes over, which suits long chains.
 _BREADTH = 200
@@ -98,6 +99,10 @@ class Prover:
 def spell(facts: Facts, triple: Triple) -> str:
     """A triple for people to read, with an axiom's list written out."""
     s, p, o = triple
+    if s in RULE and p == KGL.ruleClause:
+        return f"the {NAMED}{name_of(s)}"
+    if s in RULE and p in RDF and p != RDF.type:
+        return f"the {NAMED}{name_of(s)} names {_brief(o)}"
     value = f"( {' '.join(_items(facts, o))} )" if p in LISTS and facts[RDF.first].objects[o] else _brief(o)
     return f"{_brief(s)} {'a' if p == RDF.type else _brief(p)} {value}"
 

@@ -15,14 +15,17 @@ from kglake.store.vocabulary import KGL, PROP, SKOS
 
 TRUE = literal(True)
 _OF_A_FIELD = (KGL.stops, KGL.passes, KGL.masks)
-_OF_A_TAG = (KGL.clearedByMasking, SKOS.broader)
+_OF_A_TAG = (KGL.clearedByMasking, SKOS.broader, SKOS.narrower)
 READ_BY_STOPS = frozenset((*_OF_A_FIELD, *_OF_A_TAG))
 
 Lookup = Callable[[Term | None, Term], list[tuple[Term, Term]]]
 
 
 class Stops:
-    """`asserted(subject, predicate)` gives subjects and values. `may_have(predicate)` is false if nothing has it."""
+    """`asserted(subject, predicate)` gives subjects and values. `may_have(predicate)` is false if nothing has it.
+
+    Asked for `skos:broader`, `asserted` also gives what `skos:narrower` states.
+    """
 
     def __init__(self, asserted: Lookup, may_have: Callable[[Term], bool]) -> None:
         self._asserted, self._may_have = asserted, may_have
@@ -34,7 +37,9 @@ class Stops:
         pairs: dict[tuple[Term | None, Term], list[tuple[Term, Term]]] = {}
         read = {p for p in {triple[1] for triple in triples} if p in READ_BY_STOPS or p in PROP}
         for s, p, o in triples if read else ():
-            if p in read:
+            if p == SKOS.narrower:
+                pairs.setdefault((o, SKOS.broader), []).append((o, s))
+            elif p in read:
                 for subject in (s, None):
                     pairs.setdefault((subject, p), []).append((s, o))
         return cls(lambda s, p: pairs.get((s, p), []), lambda p: (None, p) in pairs)

@@ -11,10 +11,11 @@ from itertools import chain
 from kglake.errors import InvalidInputError
 from kglake.reasoning import findings
 from kglake.reasoning.built_in import closed_axioms, fingerprint, recompute
+from kglake.reasoning.clauses import NAMED
 from kglake.reasoning.closure import Closure, TooWideError
 from kglake.reasoning.facts import Facts
 from kglake.reasoning.feature_rules import feature_rules
-from kglake.reasoning.profile import outside_profile
+from kglake.reasoning.profile import idle_rules, outside_profile
 from kglake.reasoning.proofs import Prover
 from kglake.reasoning.propagation import READ_BY_STOPS, Stops
 from kglake.reasoning.rulebook import Rulebook
@@ -22,9 +23,10 @@ from kglake.settings import Settings
 from kglake.store.draft import Draft
 from kglake.store.marks import Asserted, inferred_graph, is_anonymous, marked_graph, named_predicate
 from kglake.store.store import Store
+from kglake.store.tag_hierarchy import stated_broader
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, Triple, literal
 from kglake.store.view import View
-from kglake.store.vocabulary import HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, PROP, RDF, is_system_graph
+from kglake.store.vocabulary import HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, PROP, RDF, SKOS, is_system_graph
 
 _SHOWN = 10
 # Deleting and rederiving a triple costs about as much as inferring this many from nothing.
@@ -50,6 +52,8 @@ def assertion_test(view: View, graph: Term) -> Callable[[Triple], bool]:
 
 def stops_in(view: View, graph: Term) -> Stops:
     def asserted(subject: Term | None, predicate: Term) -> list[Pair]:
+        if subject and predicate == SKOS.broader:
+            return [(subject, each) for each in stated_broader(view, subject, graph)]
         return [(s, o) for s, _, o, _ in Asserted(view).match(subject, predicate, None, graph)]
 
     def may_have(predicate: Term) -> bool:
@@ -58,6 +62,13 @@ def stops_in(view: View, graph: Term) -> Stops:
         return view.has(None, predicate, None, graph)
 
     return Stops(asserted, may_have)
+
+
+def rule_behind(store: Store, triple: Triple) -> str | None:
+    """The name of an admin's rule that gives a triple of the default graph in one step, if one does."""
+    facts = Facts(store, DEFAULT_GRAPH, closed_axioms(), stops_in(store, DEFAULT_GRAPH))
+    names = (rule.name for rule, _ in Closure(facts, Rulebook(), Settings()).derivations(triple))
+    return min((name.removeprefix(NAMED) for name in names if name.startswith(NAMED)), default=None)
 
 
 def _restopped(draft: Draft, graph: Term, facts: Facts, changed: Iterable[Triple]) -> tuple[set[Term], list[Triple]]:
@@ -199,4 +210,5 @@ def _report(draft: Draft, graph: Term, closure: Closure, new: list[Triple], aske
     clashes = findings.inconsistencies(closure, prover, written, graph)
     draft.warnings += findings.capped(clashes, _SHOWN, "inconsistencies, which `kglake check` lists")
     draft.warnings += findings.capped(outside_profile(closure.facts, new), _SHOWN, "axioms like these")
+    draft.warnings += idle_rules(new)
     draft.warnings += findings.capped(findings.survivors(closure, prover, asked), 5, "removed triples that remain")

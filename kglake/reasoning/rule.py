@@ -24,11 +24,15 @@ def key_of(atom: Triple) -> Key:
 
 @dataclass(frozen=True, slots=True)
 class Guard:
-    """A test of some of a rule's variables. One that `asks_stops` gets the graph's `Stops` first."""
+    """A test of some of a rule's variables. One that `asks_stops` gets the graph's `Stops` first.
+
+    `cost` is the number of triples that could be looked up in the time of one test, if that is many.
+    """
 
     test: Callable[..., bool]
     variables: tuple[Term, ...]
     asks_stops: bool = False
+    cost: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +40,7 @@ class Rule:
     """If all of `body` holds, so does `head`. A rule with no head describes an inconsistency.
 
     A rule that was specialised to an axiom holds as long as its `axioms` and the `cells` of their lists do. The last
-    `passive` atoms never start the rule: they are constant, or another rule covers them.
+    `passive` atoms never start the rule: they are constant, or another rule covers them. `filters` are more guards.
     """
 
     name: str
@@ -46,4 +50,5 @@ class Rule:
     cells: frozenset[Triple] = frozenset()
     guard: Guard | None = field(default=None, compare=False)
     passive: int = 0
+    filters: tuple[Guard, ...] = field(default=(), compare=False)
     plans: dict[Any, Any] = field(default_factory=dict, compare=False, repr=False)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from kglake.reasoning.alignment import ALIGNMENT_RULES
 from kglake.reasoning.axiom_rules import AXIOM_CLASSES, AXIOM_PREDICATES, IN_BODIES, IN_HEADS, LISTS, specialise
 from kglake.reasoning.facts import Facts
 from kglake.reasoning.fixed_rules import RULES
@@ -48,7 +49,8 @@ class Rulebook:
         self._by_body: defaultdict[Key, dict[tuple[Rule, int], None]] = defaultdict(dict)
         self._by_head: defaultdict[Key, dict[Rule, None]] = defaultdict(dict)
         self._known: set[tuple[Term, bool]] = set()
-        self._file((*RULES, TAGS_FOLLOW))
+        self._has_admins_rules = False
+        self._file((*RULES, TAGS_FOLLOW, *ALIGNMENT_RULES))
         self._by_body[KGL.copiedFrom][PROPERTIES_FOLLOW, 0] = None
 
     def _file(self, rules: Iterable[Rule]) -> None:
@@ -81,7 +83,15 @@ class Rulebook:
         self._file(new)
         return new
 
+    def admins_rules(self, facts: Facts) -> list[Rule]:
+        """They are few, so all are loaded at once. One that comes later is loaded as any new axiom is."""
+        self._has_admins_rules = True
+        anchors = sorted({anchor for anchor, _ in facts[KGL.ruleClause].pairs()})
+        return [rule for anchor in anchors for rule in self.load(facts, anchor)]
+
     def _load_mentions(self, facts: Facts, key: Key, *, in_heads: bool) -> None:
+        if not self._has_admins_rules:
+            self.admins_rules(facts)
         term = key[1] if isinstance(key, tuple) else key
         if term is None or (term, in_heads) in self._known:
             return

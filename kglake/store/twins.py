@@ -31,7 +31,8 @@ from kglake.store.vocabulary import (
     is_system_graph,
 )
 
-_MEANINGS = frozenset({*LABELS, SKOS.broader, KGL.clearedByMasking})
+_NESTING = (SKOS.broader, SKOS.narrower)
+_MEANINGS = frozenset({*LABELS, *_NESTING, KGL.clearedByMasking})
 
 
 def is_concept(view: Store | Draft, term: Term) -> bool:
@@ -72,7 +73,7 @@ def _is_public(view: Store | Draft, term: Term) -> bool:
         return term not in AGENT
     said = Asserted(view)
     return any(quad[1] in _MEANINGS and not is_declaration(quad) for quad in said.match(term)) or any(
-        is_concept(view, each) for each in said.subjects(SKOS.broader, term)
+        is_concept(view, each) for link in _NESTING for each in said.subjects(link, term)
     )
 
 
@@ -160,7 +161,7 @@ def _merge(draft: Draft, twin: Term, kept: Term) -> None:
         claims.remove(declaration(twin), veto=False)
         claims.redirect(twin, kept)
         claims.hand_over(twin, kept, {SKOS.prefLabel: SKOS.altLabel})
-        claims.remove([(kept, SKOS.broader, kept, DEFAULT_GRAPH)], veto=False)
+        claims.remove([(kept, link, kept, DEFAULT_GRAPH) for link in _NESTING], veto=False)
         claims.erase(twin)
         for s, p, o, g in draft.match(o=twin, g=None):  # such as a schema that asks for the tag
             if is_system_graph(g) and g != HISTORY_GRAPH and g not in ASSIGNER and marked_graph(g) is None:

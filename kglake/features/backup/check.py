@@ -120,10 +120,10 @@ def _check_inferences(store: Store, graph: Term, settings: Settings, full: bool,
     if full:
         from kglake.reasoning.oracle import inferred_by_owlrl, is_comparable
 
-        # Lineage and path patterns are no part of OWL, so owlrl is given what follows from them.
+        # Lineage, path patterns and rules are no part of OWL, so owlrl is given what follows from them.
         heirs = {s for s, p, _ in asserted | inferred if p in (KGL.derivedFrom, KGL.copiedFrom)}
         inherited = {(s, p, o) for s, p, o in inferred if s in heirs and (p == KGL.effectiveTag or p in PROP)}
-        inherited |= given_by_features(asserted)
+        inherited |= given_by_features(asserted) | closure.beyond_owl()
         ours, theirs = set(filter(is_comparable, inferred)) - inherited, inferred_by_owlrl(asserted | inherited)
         advice = "docs/reasoning.md lists the differences that are intended."
         yield from _difference(theirs - ours, f"{where} lacks {{}} triples that owlrl infers", advice)

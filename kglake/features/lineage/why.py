@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -16,11 +16,13 @@ from kglake.model.facts import Facts
 from kglake.model.labels import label_of
 from kglake.model.refs import resolve_even_gone
 from kglake.model.runs import Run
-from kglake.reasoning.reasoner import stops_in
+from kglake.reasoning.reasoner import rule_behind, stops_in
 from kglake.store.claims import ASSIGNER
 from kglake.store.history import commit_time
+from kglake.store.marks import Asserted
 from kglake.store.members import Members
 from kglake.store.remains import is_gone
+from kglake.store.store import Store
 from kglake.store.terms import Term, Triple, text_of
 from kglake.store.view import View, breadth_first, reachable
 from kglake.store.vocabulary import AGENT, HISTORY_GRAPH, KGL, PROV, RDFS, RUN, SKOS
@@ -72,6 +74,14 @@ def who_said(view: View, subject: Term, predicate: Term, value: Term) -> str | N
     return AGENT(view.objects(last, PROV.wasAssociatedWith, HISTORY_GRAPH)[0]) if last else None
 
 
+def rule_giving(view: Store, resource: Term, tags: Collection[Term]) -> tuple[str, Term] | None:
+    """The name of an admin's rule that gives it one of these tags, and that tag, unless someone assigned one too."""
+    if not view.has(p=KGL.ruleClause) or any(it in tags for it in Asserted(view).objects(resource, KGL.tag)):
+        return None
+    had = [(resource, p, tag) for p in (KGL.tag, KGL.effectiveTag) for tag in sorted(view.objects(resource, p))]
+    return next(((rule, it[2]) for it in had if it[2] in tags and (rule := rule_behind(view, it))), None)
+
+
 def _hops(view: View, fields: list[Term]) -> tuple[Hop, ...]:
     hops = [Hop(name_end(view, fields[0]))]
     for source, target in pairwise(fields):
@@ -116,7 +126,7 @@ def why_tag(session: Session, ref: str, tag: str) -> TagReason:
         return replace(reason, blind_spots=Survey(view).upstream(field, concept))
 
 
-def _reason(view: View, field: Term, concept: Term) -> TagReason:
+def _reason(view: Store, field: Term, concept: Term) -> TagReason:
     stops, members = stops_in(view, Term("")), Members.of(view)
     name, tag = name_end(view, field), label_of(view, concept)
     under = reachable([concept], lambda each: view.subjects(SKOS.broader, each))
@@ -134,7 +144,8 @@ def _reason(view: View, field: Term, concept: Term) -> TagReason:
 
     def from_origin(end: Term) -> list[Term]:
         way = _search(end, carriers, lambda it: bool(carried(it, KGL.tag)))
-        return way or _search(end, carriers, lambda it: bool(carried(it, KGL.tagFromHidden)))
+        way = way or _search(end, carriers, lambda it: bool(carried(it, KGL.tagFromHidden)))
+        return way or _search(end, carriers, lambda it: bool(rule_giving(view, it, under)))
 
     def stopper(end: Term) -> bool:
         sources = givers(end)
@@ -152,6 +163,12 @@ def _reason(view: View, field: Term, concept: Term) -> TagReason:
     if not way:
         return TagReason(name, tag, True, "It follows from an axiom. `kglake explain` gives the proof.")
     origin, assigned = name_end(view, way[0]), min(carried(way[0], KGL.tag), default=None)
+    if ruled := rule_giving(view, way[0], under):
+        rule, label = ruled[0], label_of(view, ruled[1])
+        what = label if ruled[1] == concept else f"{label}, which is under {tag},"
+        return TagReason(
+            name, tag, has_tag, f"The rule {rule} gives {what} to {origin}.{ending}", _hops(view, way), label
+        )
     if assigned is None:
         return TagReason(
             name, tag, has_tag, f"{origin} has {tag} from a source you cannot see.{ending}", _hops(view, way)

@@ -19,15 +19,14 @@ from kglake.model.labels import label_of
 from kglake.model.refs import field_steps, ref_of
 from kglake.model.remotes import remote_records
 from kglake.model.statements import MEDIA_TYPES
-from kglake.store.marks import inferred_graph
 from kglake.store.plan_edges import table_of
-from kglake.store.terms import DEFAULT_GRAPH, Term, decode, text_of
+from kglake.store.tag_hierarchy import stated_broader
+from kglake.store.terms import Term, decode, text_of
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import DCAT, DCT, EXTERNAL, KGL, PROP, RDF, SKOS
 
 DEEPEST = 40
 _UNITS = {"file": KGL.File, "table": KGL.Table}
-_INFERRED = inferred_graph(DEFAULT_GRAPH)
 _SAID = frozenset({KGL.tag, KGL.owner, DCT.title, DCT.description})
 
 
@@ -202,12 +201,7 @@ class Describer:
 
         for tag in sorted(set(view.subjects(SKOS.broader, None))):
             if self._has_tag(tag) and (view.has(tag, SKOS.inScheme, KGL.Tags) or view.has(None, KGL.effectiveTag, tag)):
-                direct = [
-                    each
-                    for each in view.objects(tag, SKOS.broader)
-                    if not view.has(tag, SKOS.broader, each, _INFERRED)
-                    and not self._own.is_heard(tag, SKOS.broader, each)
-                ]
+                direct = [it for it in stated_broader(view, tag) if not self._own.is_heard(tag, SKOS.broader, it)]
                 if broader := self._labels(set(filter(self._has_tag, reachable(direct, onward))) - {tag}):
                     found[self._label(tag)] = broader
         return found

@@ -63,6 +63,8 @@ def unnest_tag(session: Session, tag: str, broader: str) -> Outcome:
     with session.edit() as edit:
         nested = {each for each in edit.draft.subjects(SKOS.broader, None) if not each.startswith(NEVER_TAGS)}
         if (narrow := find_concept(edit.draft, tag, nested).term) in nested:
+            above = find_concept(edit.draft, broader, edit.draft.objects(narrow, SKOS.broader)).terms
+            edit.claims.remove([(each, SKOS.narrower, narrow, DEFAULT_GRAPH) for each in above])
             remove_named(edit, narrow, SKOS.broader, [broader], "broader tag")
         else:
             edit.warnings.append(f"{tag!r} has no broader tag.")
