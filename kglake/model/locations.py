@@ -91,12 +91,20 @@ def _cataloged_exactly(view: View, url: str) -> Match | None:
     return None
 
 
+def folders_around(path: str) -> list[str]:
+    """Those that could be a table, if the path or URL names a partition, a dated file or a pattern. Nearest first."""
+    from kglake.sources.files.series import dated_from
+
+    ends = {*(part.start() for part in _PART.finditer(path)), *(start - 1 for start in dated_from(path))}
+    return [path[:end] for end in sorted(ends, reverse=True)[:16] if end > 0 and path[end - 1] not in ":/"]
+
+
 def cataloged(view: View, url: str) -> Match | None:
     """The scanned or uploaded table there. A partition, a data file or a pattern stands for the table it lies in."""
     if found := _cataloged_exactly(view, url):
         table = view.object(found.table, KGL.dataFileOf)
         return Match(table, found.evidence, True) if table else found
-    above = (_cataloged_exactly(view, url[: part.start()]) for part in list(_PART.finditer(url))[:16])
+    above = (_cataloged_exactly(view, folder) for folder in folders_around(url))
     return next((it._replace(is_part=True) for it in above if it and view.has(None, KGL.dataFileOf, it.table)), None)
 
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from kglake.errors import InvalidInputError, NotFoundError
 from kglake.model.iris import RESOURCE, field_iri, path_iri
-from kglake.model.locations import resource_at
+from kglake.model.locations import folders_around, resource_at
 from kglake.store.draft import Draft
 from kglake.store.history import once_had
 from kglake.store.marks import Asserted
@@ -89,6 +89,14 @@ class Resolver:
                     return found
         return self._iri(ref) or (self._formerly_at(ref.strip("/")) if self._ever else None)
 
+    def table_around(self, ref: str) -> Term | None:
+        """The table of which it names some files: by a part, a folder or a pattern, cataloged yet or not."""
+        view, found = self._view, self.find(ref)
+        if found and (view.has(found, RDF.type, KGL.File) or view.has(found, RDF.type, KGL.Table)):
+            return view.object(found, KGL.dataFileOf)
+        around = map(self.path, folders_around(ref) if "#" not in ref else ())
+        return next((each for each in around if each and view.has(None, KGL.dataFileOf, each)), None)
+
     def _exactly(self, path: str) -> Term | None:
         return min(self._view.subjects(KGL.path, literal(path.strip("/"))), default=None)
 
@@ -102,6 +110,8 @@ class Resolver:
             table, _, name = term[1:-1].partition("#")  # the IRI of a table that was merged spells its URL
             if term in EXTERNAL and (found := resource_at(self._view, EXTERNAL(Term(f"<{table}>")))):
                 return self.field(found, decode(name)) if name else found
+            if name and self._view.has(file := Term(f"<{table}>"), KGL.dataFileOf):
+                return self.field(file, decode(name))
         return None
 
     def _formerly_at(self, path: str) -> Term | None:
@@ -147,10 +157,15 @@ class Resolver:
         return found
 
     def field(self, parent: Term, text: str) -> Term | None:
-        """Dots lead into nested fields before they count as part of a name. Quotes and `@position` settle any doubt."""
+        """Dots lead into nested fields before they count as part of a name. Quotes and `@position` settle any doubt.
+
+        A part of a table has that table's fields.
+        """
         if parent[0] == "<" and _is_spelled(self._view, parent, plain := Term(f"<{field_iri(parent, text)}>"), text):
             return plain
         present = self._view.objects(parent, KGL.hasField)
+        if not present and (table := self._view.object(parent, KGL.dataFileOf)) and self._view.has(table, KGL.hasField):
+            return self.field(table, text)
         gone = former(self._view, parent, fields=True) if self._gone else []
         if quoted := _STEP.match(text):
             found = self._among(quoted[1].replace('""', '"'), present, gone)

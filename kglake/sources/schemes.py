@@ -13,7 +13,14 @@ from urllib.parse import unquote
 from kglake.entry_points import OWN, SOURCES
 from kglake.errors import InvalidInputError, KglakeError, PluginError
 from kglake.settings import Settings
-from kglake.sources.files.descriptions import KnownFile, PartitionedTable, Scan, TableDescription, Unreadable
+from kglake.sources.files.descriptions import (
+    KnownFile,
+    KnownSeries,
+    PartitionedTable,
+    Scan,
+    TableDescription,
+    Unreadable,
+)
 from kglake.sources.files.globs import matches
 from kglake.sources.files.options import ReadOptions
 
@@ -56,6 +63,7 @@ class ScanRequest:
     within: Sequence[Path] | None
     scheduler: str | None
     journal: Journal
+    series: KnownSeries
 
     def is_excluded(self, path: str) -> bool:
         return any(matches(pattern, path) for pattern in self.exclude)

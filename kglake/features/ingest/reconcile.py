@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from kglake.errors import ConflictError
+from kglake.features.ingest.parts import Merger
 from kglake.features.ingest.plan import pair_up, plan_tree
 from kglake.kernel.operation import Edit
 from kglake.model import statements
@@ -90,7 +92,8 @@ class Reconciliation:
 
     def write(self) -> None:
         edit, minted, vetoed = self._edit, set[Term](), set[Node]()
-        for node in self.planned:
+        # Folders come first, since a part that was renamed may lie outside its table.
+        for node in sorted(self.planned, key=lambda node: node.family != "folder"):
             earlier = self._was.get(node)
             node.iri = earlier.iri if earlier else mint(edit.draft, path_iri(node.path), minted)
             if node.parent and not self.was(node) and (node.parent in vetoed or edit.claims.is_vetoed(node.iri)):
@@ -103,8 +106,9 @@ class Reconciliation:
                 unbury(edit.draft, node.iri)
             self._write(node)
         self.planned = [node for node in self.planned if node not in vetoed]
+        merged = self._merge_parts()
         for node in self._former_tables:
-            self._writer.tables.retire_fields(node.iri, node.facts[KGL.hasField])
+            self._writer.tables.retire_fields(node.iri, set(node.facts[KGL.hasField]).difference(merged))
         self._warn_of_copies()
         for node in self.removed:
             self._writer.tables.retire_fields(node.iri, Asserted(edit.draft).objects(node.iri, KGL.hasField))
@@ -112,6 +116,24 @@ class Reconciliation:
         _record_declarations(edit, self.source.origin("declared"), self.planned, self._described)
         self.source = replace(self.source, root=self.planned[0].iri)
         self.source.store(edit.claims)
+
+    def _merge_parts(self) -> Collection[Term]:
+        """For the files that join a table or leave one. Gives the fields that were merged into others."""
+        merger, formers = Merger(self._edit, self.source.origin()), defaultdict[str, dict[Term, None]](dict)
+        ended = {node.iri for node in self._former_tables}
+        for node in self.planned:
+            if node.kind != "file" or not (was := self.was(node)):
+                continue
+            held_by = min(was.facts[KGL.dataFileOf], default=was.iri)
+            if (folder := self._table_of.get(node.source_path)) in self._tables and held_by in ended:
+                formers[folder or ""][held_by] = None
+            elif held_by != was.iri and node in self._described:
+                merger.leave(held_by, node.iri)
+        for folder, tables in formers.items():
+            table = self._tables[folder]
+            merger.join(table, list(tables), is_new=not self._edit.draft.base.has(table, RDF.type, KGL.Table))
+        merger.finish()
+        return merger.moved
 
     def _warn_of_copies(self) -> None:
         """A file's old content under a new name may be a move or a copy. The path wins, as it does for a backup."""

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from kglake.access.sampled import holders_of_lost_sketches
 from kglake.errors import ConflictError, InvalidInputError
 from kglake.features.ingest.forget import erase_source
 from kglake.features.ingest.locations import note_offer
 from kglake.features.ingest.order import ScanOrder
+from kglake.features.ingest.parts import known_series
 from kglake.features.ingest.reconcile import Move, Reconciliation
 from kglake.features.ingest.tags_file import apply_tags_file
 from kglake.features.lineage.openlineage.adoption import adopt
@@ -21,7 +22,7 @@ from kglake.model.fields import FieldChange
 from kglake.model.sources import SCAN, Source, check_name, check_source_name, source_named, sources
 from kglake.model.tree import Node, join, lineage_of, stored_tree
 from kglake.sources.files import locations
-from kglake.sources.files.descriptions import FileDescription, KnownFile, Scan
+from kglake.sources.files.descriptions import FileDescription, KnownFile, KnownSeries, Scan
 from kglake.sources.files.formats import extension
 from kglake.sources.files.globs import matches
 from kglake.sources.files.options import ReadOptions
@@ -59,6 +60,7 @@ class SourceState:
     tags: str = ""
     start: str = ""
     tabular: tuple[str, ...] = ()
+    series: KnownSeries = field(default_factory=KnownSeries)
 
     def extension_of(self, path: str) -> str:
         """The path is empty if the source is one file."""
@@ -133,7 +135,9 @@ def _state(view: View, name: str, source: Source | None, nodes: list[Node]) -> S
     }
     said = view.match(g=source.origin("tags"))
     tags = _digest_of(sorted(said)) if said else ""
-    state = SourceState(name, source.location, source.exclude, source.options, files, logs, tags)
+    state = SourceState(
+        name, source.location, source.exclude, source.options, files, logs, tags, series=known_series(view, nodes)
+    )
     read = [node for node in nodes if node.kind == "file" and (node.facts[KGL.rowCount] or node.facts[KGL.hasField])]
     read += [node.parent for node in nodes if node.kind == "sheet" and node.parent]
     return replace(state, tabular=tuple(sorted({state.extension_of(node.source_path) for node in read} - {""})))

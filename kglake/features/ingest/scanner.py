@@ -85,7 +85,7 @@ class Scanner:
             request = ScanRequest(
                 location, url, excluded, merged, self.settings, self.progress, known=known, logs=state.logs,
                 cache=self.cache / PROFILES, skip=self.skip, within=self.within, scheduler=self.scheduler,
-                journal=journal,
+                journal=journal, series=state.series,
             )  # fmt: skip
             with closing(journal):
                 found = schemes.scan(request)

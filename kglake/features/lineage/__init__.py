@@ -4,10 +4,11 @@ from kglake.kernel.features import Feature
 
 FEATURE = Feature(
     calls={
-        "api": "runs.* blocks.* run lineage impact why",
+        "api": "runs.* blocks.* run lineage impact why blind_spots",
         "import_api": "imports.openlineage imports.unresolved imports.alias imports.sql imports.dbt",
     },
     values={
+        "blind_spots": "BlindSpot",
         "job": "Run",
         "names": "Operation",
         "openlineage.imports": "OpenLineageImport UnresolvedDataset",

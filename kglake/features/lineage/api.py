@@ -1,10 +1,10 @@
-"""`lake.runs`, `lake.blocks`, `lake.run`, `lake.lineage`, `lake.impact` and `lake.why`."""
+"""`lake.runs`, `lake.blocks`, `lake.run`, `lake.lineage`, `lake.impact`, `lake.why` and `lake.blind_spots`."""
 
 from __future__ import annotations
 
 from datetime import date
 
-from kglake.features.lineage import blocks, runs, walks, why
+from kglake.features.lineage import blind_spots, blocks, runs, walks, why
 from kglake.features.lineage.job import Run
 from kglake.features.lineage.recorder import Policy
 from kglake.features.lineage.runs import RunRecord
@@ -40,6 +40,7 @@ class Blocks(Calls, under="blocks"):
 class Lineages(Calls):
     impact = forward(walks.impact)
     why = forward(why.why_tag)
+    blind_spots = forward(blind_spots.blind_spots)
 
     def run(self, pipeline: str, *, policy: Policy = "merge", id: str | None = None) -> Run:
         """A run of a pipeline, for a `with` block in which a job declares what it does. It commits when that ends.

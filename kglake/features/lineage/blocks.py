@@ -20,7 +20,7 @@ def block_of(view: View, field: Term, tag: Term) -> Term | None:
     return next((each for each in view.objects(field, KGL.block) if view.has(each, DCT.subject, tag)), None)
 
 
-def _lift(edit: Edit, field: Term, tag: Term) -> None:
+def lift_block(edit: Edit, field: Term, tag: Term) -> None:
     if block := block_of(edit.draft, field, tag):
         edit.claims.remove([(field, KGL.block, block, DEFAULT_GRAPH), *Asserted(edit.draft).match(block)], veto=False)
 
@@ -34,7 +34,7 @@ def block_tag(session: Session, ref: str, tag: str, reason: str) -> Outcome:
         draft, field = edit.draft, resolve(edit.draft, ref)
         terms = concept_of(draft, Labels(edit.claims).tag(tag)).terms
         for term in terms:
-            _lift(edit, field, term)
+            lift_block(edit, field, term)
             block, text = fresh_blank_node(), literal(check_text(reason, "A reason"))
             said = [(field, KGL.stops, term), (field, KGL.block, block), (block, RDF.type, KGL.Block)]
             said += [(block, DCT.subject, term), (block, RDFS.comment, text)]
@@ -55,7 +55,7 @@ def unblock_tag(session: Session, ref: str, tag: str) -> Outcome:
         if not (terms := [it for it in find_concept(edit.draft, tag, stopped).terms if it in stopped]):
             edit.warnings.append(f"{ref} does not block {tag!r}.")
         for term in terms:
-            _lift(edit, field, term)
+            lift_block(edit, field, term)
             edit.claims.remove([(field, KGL.stops, term, DEFAULT_GRAPH)], veto=False)
         Labels(edit.claims).tidy()
         return edit.commit(f"Unblock {tag} on {name_end(edit.draft, field)}")

@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from difflib import get_close_matches
+from functools import cache
 from numbers import Real
 from typing import Any, Literal, TypeAlias
 
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError
+from kglake.features.catalog.resources import Resource, show
 from kglake.features.lineage.openlineage.adoption import adopt_named
 from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.model.concepts import Concept, find_concept
@@ -26,7 +28,7 @@ from kglake.store.label_index import name_key
 from kglake.store.marks import Asserted
 from kglake.store.members import Members
 from kglake.store.plan_edges import table_of
-from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, literal
+from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, literal, text_of
 from kglake.store.vocabulary import KGL, PROV, RDF, RDFS, RUN, SKOS
 
 Policy: TypeAlias = Literal["merge", "override"]
@@ -118,6 +120,8 @@ class _Recorder:
         self._edit, self._draft, self._labels = edit, edit.draft, Labels(edit.claims)
         self.writer, self._tables = PlanWriter(edit), TableWriter(edit)
         self._found: dict[str, Term] = {}
+        self._table_around = cache(Resolver(edit.draft).table_around)
+        self._partly_written: set[Term] = set()
         self._members = Members.of(edit.draft)
 
     def resource(self, ref: str) -> Term:
@@ -136,7 +140,7 @@ class _Recorder:
             return InFlight(given.operation, given.name)
         if given.table is None:
             raise InvalidInputError("A field needs its table, or else its name and the operation that makes it.")
-        table = self.resource(given.table)
+        table = self._table_around(given.table) or self.resource(given.table)
         return table if given.name is None else self._tables.field(table, given.name)
 
     def nested(self, given: FieldRef) -> set[Term]:
@@ -165,6 +169,7 @@ class _Recorder:
             inputs, outputs, indirect = (
                 tuple(map(self.end, ends)) for ends in (each.inputs, each.outputs, each.indirect)
             )
+            self._partly_written.update(filter(None, (self._table_around(it.table) for it in each.outputs if it.table)))
             about = each.keeps_properties, each.description, each.stage, self._says(each)
             steps.append(PlanStep(each.name, each.kind, inputs, outputs, indirect, *about))
             tables = {
@@ -205,7 +210,11 @@ class _Recorder:
         return found
 
     def override(self, pipeline: Term, plan: Term, tables: set[Term]) -> None:
-        """Supersede the pipeline's earlier plans, except where a file or partition that one wrote is still its work."""
+        """Supersede the pipeline's earlier plans, except where a file or partition that one wrote is still its work.
+
+        A run that wrote only some files of a table replaces nothing there.
+        """
+        tables = tables - self._partly_written
         view = Asserted(self._draft)
         for earlier in set(view.subjects(KGL.pipeline, pipeline)) - {plan}:
             runs = view.subjects(KGL.followed, earlier)
@@ -220,6 +229,14 @@ class _Recorder:
                     self.writer.supersede(earlier, table)
                 else:
                     self.writer.spare(earlier)
+
+
+@operation("GET", "/runs/input")
+def show_input(session: Session, ref: str) -> Resource:
+    """Show what a run reads at a REF. A part of a table, or a pattern for some of its files, stands for that table."""
+    with session.read() as view:
+        table = Resolver(view).table_around(ref)
+    return show(session, text_of(table) if table else ref)
 
 
 @operation("POST", "/runs/record")

@@ -3,8 +3,8 @@
 from kglake.kernel.features import Feature
 
 FEATURE = Feature(
-    calls={"api": "report report_to blind_spots"},
-    values={"findings": "BlindSpot TagBlock TagHolder TagReport"},
+    calls={"api": "report report_to"},
+    values={"findings": "TagBlock TagHolder TagReport"},
     commands={"commands": "report"},
     pages=["pages"],
 )

@@ -7,10 +7,9 @@ import re
 from typing import BinaryIO
 
 from kglake.errors import InvalidInputError
-from kglake.features.lineage.blind_spots import blind_spots
 from kglake.features.report.findings import TagReport, find
 from kglake.features.report.formats import WRITERS, Format
-from kglake.kernel.calls import Calls, forward
+from kglake.kernel.calls import Calls
 from kglake.kernel.operation import Session, operation
 from kglake.kernel.times import State, spell_state
 from kglake.kernel.user_files import PathLike, extension_of, write_chunks
@@ -50,8 +49,6 @@ def _format_of(output: PathLike | BinaryIO) -> Format:
 
 
 class Reports(Calls):
-    blind_spots = forward(blind_spots)
-
     def report(self, tag: str, *, at: State | None = None) -> TagReport:
         """All that holds a tag, with owners, evidence, blocks and blind spots: now, or `at` a commit or a time."""
         return self._run(report, tag, spell_state(at))

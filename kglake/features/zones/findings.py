@@ -13,13 +13,13 @@ from statistics import median_low
 from typing import Literal, TypeAlias
 
 from kglake.errors import InvalidInputError
-from kglake.features.zones.members import SIGNS, Member, current, folder_of, is_hidden, left_out, members_of
+from kglake.features.zones.members import SIGNS, Member, current, folder_of, left_out, members_of
 from kglake.features.zones.path_patterns import Patterns
 from kglake.features.zones.patterns import patterns_of
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.model.facts import Facts
 from kglake.model.refs import ref_of, resolve
-from kglake.sources.files.partitions import Keys
+from kglake.sources.files.partitions import Keys, is_hidden
 from kglake.store.store import Store
 from kglake.store.terms import Term, literal, text_of
 from kglake.store.vocabulary import EXTERNAL, KGL, RDF

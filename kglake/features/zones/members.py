@@ -14,7 +14,7 @@ from typing import Any
 from kglake.errors import InvalidInputError
 from kglake.model.facts import Facts
 from kglake.model.refs import ref_of, resolve
-from kglake.sources.files.partitions import EARLIEST, Standing, in_force, is_data_name, standing_of
+from kglake.sources.files.partitions import EARLIEST, Standing, in_force, is_data_name, is_hidden, standing_of
 from kglake.store.store import Store
 from kglake.store.terms import Term, literal, text_of
 from kglake.store.view import View
@@ -81,11 +81,6 @@ def resolve_table(view: View, ref: str) -> str:
 
 def folder_of(view: View, path: str) -> Term | None:
     return min(view.subjects(KGL.path, literal(path)), default=None)
-
-
-def is_hidden(segments: Sequence[str]) -> bool:
-    """Markers, logs and unfinished output, such as `_SUCCESS` and `_temporary/`."""
-    return any(each.startswith(("_", ".")) and "=" not in each for each in segments)
 
 
 def members_of(store: Store, path: str) -> Sequence[Member]:

@@ -5,7 +5,8 @@ Paths are relative to the scanned location, with `/` between segments. The locat
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
@@ -136,6 +137,19 @@ class KnownFile:
 
     stamp: Stamp
     table: str | None = None
+
+
+@dataclass(frozen=True)
+class KnownSeries:
+    """What the catalog knows of dated files, even of those that are to be read again.
+
+    `tables` has a part of each folder that is a table of them, and `columns` those of each that is no such part. What
+    is at or below a path in `apart` has permissions of its own, and so joins no table above it.
+    """
+
+    tables: Mapping[str, str] = field(default_factory=dict)
+    columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    apart: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,11 @@ def is_data_name(name: str) -> bool:
     return form.reader is not None and not form.has_several_tables
 
 
+def is_hidden(segments: Sequence[str]) -> bool:
+    """Markers, logs and unfinished output, such as `_SUCCESS` and `_temporary/`."""
+    return any(each.startswith(("_", ".")) and "=" not in each for each in segments)
+
+
 def _above_keys(folders: list[str], depth: int) -> int:
     while depth and _KEY_FOLDER.fullmatch(folders[depth - 1]):
         depth -= 1

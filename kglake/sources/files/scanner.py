@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import cached_property, partial
+from operator import attrgetter
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ from kglake.sources.files.batches import Job, Reader, is_settled, read_here, rea
 from kglake.sources.files.descriptions import (
     FileDescription,
     KnownFile,
+    KnownSeries,
     PartitionDescription,
     PartitionedTable,
     Scan,
@@ -24,6 +26,7 @@ from kglake.sources.files.folders import Entry, Listing, list_files
 from kglake.sources.files.locations import to_url
 from kglake.sources.files.options import ReadOptions, options_for
 from kglake.sources.files.partitions import all_partitions, superseded, table_of
+from kglake.sources.files.series import Columns, DatedFolders
 from kglake.sources.files.table_logs.tables import LoggedTable, folders_above, take_logged_tables
 
 if TYPE_CHECKING:
@@ -33,6 +36,7 @@ if TYPE_CHECKING:
     from kglake.sources.files.profiles.profile import TableProfile
 
 Progress = Callable[[int, int, str], None]
+_PATH = attrgetter("path")
 
 
 def scan(
@@ -40,6 +44,7 @@ def scan(
     *,
     known: Mapping[str, KnownFile] = MappingProxyType({}),
     logs: Mapping[str, str] = MappingProxyType({}),
+    series: KnownSeries | None = None,
     exclude: Sequence[str] = (),
     options: Sequence[ReadOptions] = (),
     cache: Path | None = None,
@@ -55,21 +60,43 @@ def scan(
     of `known`. `cache` is a folder for the profiles of table parts, `skip` are folders never entered, and `within` are
     the only folders that may be opened. `progress(done, total, path)` is called after each new or changed file.
     The `reader` reads the files, apart from those that the `journal` has from an interrupted scan.
-    `logs` are the digests that the last scan gave the Delta and Iceberg tables.
+    `logs` are the digests that the last scan gave the Delta and Iceberg tables, and `series` what it found of
+    dated files.
 
     Raises a KglakeError if the location cannot be listed. A file's own fault is its `error`.
     """
     url = to_url(location)
     listing = list_files(url, exclude, skip, within)
     logged = take_logged_tables(url, listing, known, logs)
-    return _Run(listing, logged, known, options, cache, progress, reader, journal).scan(url)
+    dated = DatedFolders({it.path: it.stamp for it in listing.entries}, logged, known, series or KnownSeries())
+    first = _Run(listing, logged, dated.tables, known, options, cache, progress, reader, journal)
+    found = first.scan(url)
+    if not (revised := dated.settle(first.columns)):
+        return found
+    # Dated files were read as parts, and some turned out to differ. Their folders are described anew.
+    paths = set[str]().union(*revised.values())
+    redone = {*revised, *map(table_of, paths)} - {None}
+    paths.update(entry.path for entry in listing.entries if table_of(entry.path) in redone)
+    again = replace(listing, entries=[entry for entry in listing.entries if entry.path in paths])
+    second = _Run(again, {}, dated.tables, known, options, cache, None, reader, journal).scan(url)
+    tables = [table for table in found.partitioned if table.path not in redone]
+    return replace(
+        found,
+        files=tuple(sorted([*(it for it in found.files if it.path not in paths), *second.files], key=_PATH)),
+        unchanged=(*(path for path in found.unchanged if path not in paths), *second.unchanged),
+        partitioned=tuple(sorted([*tables, *second.partitioned], key=_PATH)),
+        unreadable=tuple(dict.fromkeys([*(it for it in found.unreadable if it.path not in paths), *second.unreadable])),
+    )
 
 
 class _Run:
+    """`dated` has the table of each dated file that is taken for a part. `columns` gathers those of these files."""
+
     def __init__(
         self,
         listing: Listing,
         logged: Mapping[str, LoggedTable],
+        dated: Mapping[str, str],
         known: Mapping[str, KnownFile],
         options: Sequence[ReadOptions],
         cache: Path | None,
@@ -77,7 +104,8 @@ class _Run:
         reader: Reader,
         journal: Journal | None,
     ) -> None:
-        self._listing, self._logged = listing, logged
+        self._listing, self._logged, self._dated = listing, logged, dated
+        self.columns: dict[str, Columns] = {}
         self._options = options
         self._cache = cache
         self._progress = progress
@@ -87,6 +115,7 @@ class _Run:
         owners: dict[str, str | None] = {entry.path: path for path, each in logged.items() for entry in each.entries}
         self._groups.update({path: [] for path in logged})
         owners |= _tables_of_others(logged)
+        owners |= dated
         for entry in listing.entries:
             table = owners.get(entry.path, table_of(entry.path))
             self._groups[table].append(entry)
@@ -194,7 +223,11 @@ class _Run:
             for entry in entries:
                 with suppress(FileNotFoundError):
                     read = partial(self._part_profile, entry)
-                    union.add(entry.path, headers.read(entry.path, self._options_of(entry), read))
+                    profile = headers.read(entry.path, self._options_of(entry), read)
+                    # As the file itself has them. A second pass may lend it the names of the other parts.
+                    if entry.path in self._dated and entry.path not in self.columns:
+                        self.columns[entry.path] = tuple(name for name, _ in profile.root.members) if profile else ()
+                    union.add(entry.path, profile)
                     paths.append(entry.path)
         table, warnings = union.describe(self._options_of(entries[0]) if entries else ReadOptions())
         warnings += headers.warnings

@@ -21,6 +21,7 @@ def scan(request: ScanRequest) -> Scan:
             request.location,
             known=request.known,
             logs=request.logs,
+            series=request.series,
             exclude=request.exclude,
             options=request.options,
             cache=request.cache,

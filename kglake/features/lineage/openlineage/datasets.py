@@ -195,7 +195,7 @@ class Datasets:
                 moved[each] = self.field(target, name_of(view, each))
             elif known := self._known_field(target, name_of(view, each)):
                 self._draft.moved[each] = known  # its tags come along with the notes
-        self._move(moved)
+        self.move(moved)
         for each in fields:
             claims.erase(each)
         found = {url: cataloged(self._draft, url) for url in urls}
@@ -218,7 +218,7 @@ class Datasets:
             self._claims.annotate(_ORIGIN, each, [])
             self._claims.remove([(table, KGL.hasField, each, DEFAULT_GRAPH)], veto=False)
         if moved:
-            self._move(moved)
+            self.move(moved)
             self._restate(table, {}, self._facets(table))
 
     def take_fields(self, table: Term) -> None:
@@ -228,10 +228,11 @@ class Datasets:
         moved = {old: new for old, new in found.items() if new and new != table}
         for each in moved:
             self._claims.remove(self._view.match(each, RDFS.label), veto=False)
-        self._move(moved)
+        self.move(moved)
         self._restate(table, {}, self._facets(table))
 
-    def _move(self, moved: Mapping[Term, Term]) -> None:
+    def move(self, moved: Mapping[Term, Term]) -> None:
+        """Put each new table or field in the place of an old one, in plans and all else, and erase the old."""
         view, claims = self._view, self._claims
         self._draft.moved.update(moved)
         steps = {s for each in moved for s, p, _, _ in view.match(o=each) if p in _ENDS}
