@@ -216,7 +216,7 @@ class LakeCalls(
     Group,
     kglake.features.catalog.annotation_api.Annotations,
     kglake.features.backup.api.Backups,
-    kglake.features.report.api.Reports,
+    kglake.features.lineage.api.Lineages,
     kglake.features.topics.api.Organization,
     kglake.features.history.api.History,
     kglake.features.zones.api.Compactions,
@@ -224,10 +224,10 @@ class LakeCalls(
     kglake.features.sparql.api.Sparql,
     kglake.features.inference.api.Proofs,
     kglake.features.ingest.api.Sources,
-    kglake.features.lineage.api.Lineages,
     kglake.features.catalog.api.Resources,
     kglake.features.replicas.publisher.Replicas,
     kglake.features.sync.rounds.Sync,
+    kglake.features.report.api.Reports,
 ):
     access: _Access
     accounts: _Accounts

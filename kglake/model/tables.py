@@ -9,7 +9,7 @@ from functools import cached_property
 
 from kglake.access.folders import ALIAS
 from kglake.model.facts import Facts
-from kglake.model.locations import cataloged, externals_at, sql_names
+from kglake.model.locations import cataloged, externals_at, folders_around, sql_names
 from kglake.model.refs import fold
 from kglake.sources.addresses import ANY_SYSTEM, Address, address_of, url_of
 from kglake.store.terms import Term, text_of
@@ -81,15 +81,17 @@ class Tables:
     def named(self, names: Sequence[str], namespace: str) -> list[tuple[str, Term]]:
         """The paths and tables that a SQL name may mean. Several mean that it is ambiguous.
 
-        `names` are in lower case, with slashes between their parts, the fullest first. Cataloged tables come first.
-        Then come the external ones of which more is known: their host, or for plain SQL their system. Last come
-        those that are gone.
+        `names` are in lower case, with slashes between their parts, the fullest first. Cataloged tables come first,
+        also by their parts. Then come the external ones of which more is known: their host, or for plain SQL their
+        system. Last come those that are gone.
         """
         cataloged_by_name, external_by_name = self._by_last_name
         for parts in (name.split("/") for name in names):
             candidates = cataloged_by_name.get(parts[-1], ())
             if found := [each for each in candidates if _ends_in(each[0], parts) and self._is_there(each[1])]:
                 return sorted(found)
+        if found := self._around(names[0]):
+            return found
         parts, own = names[0].split("/"), address_of(url_of(namespace, "a.b"))
         found = [
             (path, table)
@@ -100,6 +102,28 @@ class Tables:
             return sorted(found)
         fitting = ([each for each in self._gone if _ends_in(each[0], name.split("/"))] for name in names)
         return next(filter(None, fitting), [])
+
+    def _around(self, name: str) -> list[tuple[str, Term]]:
+        """The tables of which it names some files: by a part, a folder or a pattern."""
+        view, parts = self._view, name.split("/")
+        if not (folders := folders_around(f"./{name}")):
+            return []
+        tables = {it for path, it in self._parts_by_name.get(parts[-1], ()) if _ends_in(path, parts)}
+        # `analytics.events_20260131` is a table of its own, and no file in the folder `analytics`.
+        for steps in (folder.split("/")[1:] for folder in folders) if not parts[-1].isidentifier() else ():
+            named = (it for path, it in self._by_last_name[0].get("".join(steps[-1:]), ()) if _ends_in(path, steps))
+            tables = tables or {it for it in named if view.has(None, KGL.dataFileOf, it)}
+        return sorted((Table.read(view, each).path, each) for each in tables if self._is_there(each))
+
+    @cached_property
+    def _parts_by_name(self) -> dict[str, list[tuple[str, Term]]]:
+        """The path and the table of each data file."""
+        by_name = defaultdict(list)
+        for file, _, table, _ in self._view.match(p=KGL.dataFileOf):
+            for path in map(text_of, self._view.objects(file, KGL.path) if self._sees(file) else ()):
+                for name in sql_names(fold(path).rpartition("/")[2]):
+                    by_name[name].append((path, table))
+        return by_name
 
     @cached_property
     def _gone(self) -> list[tuple[str, Term]]:

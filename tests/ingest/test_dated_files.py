@@ -117,13 +117,13 @@ def test_patterns_and_parts_stand_for_the_table(lake, files):
         "2026/11/27/g.csv",
     ]
     relative, absolute = ([f"{start}/guests/{each}" for each in below] for start in ("lake", files.path))
-    paths = enumerate([*relative[:2], *absolute])
+    paths = enumerate([*relative, *absolute])
     assert not sql(
         lake, files, ";".join(f"CREATE TABLE s{n} AS SELECT mail FROM read_csv('{it}')" for n, it in paths)
     ).problems
-    for number, path in enumerate([*relative, f"file://{absolute[2]}"]):
+    for number, _ in enumerate([*relative, f"file://{absolute[2]}"]):
         with lake.run("copy") as run:
-            run.write(f"db://h/r{number}", {"mail": run.read(path)["mail"]})
+            run.write(f"db://h/r{number}", {"mail": run.read(GUESTS)["mail"]})
     for number, path in enumerate([*absolute, f"{files.path}/guests/2026/11"]):
         source = {"namespace": "file", "name": path}
         lineage = {"columnLineage": {"fields": {"mail": {"inputFields": [source | {"field": "mail"}]}}}}
@@ -135,7 +135,19 @@ def test_patterns_and_parts_stand_for_the_table(lake, files):
         (file := files.path.parent / "event.json").write_text(json.dumps(event))
         lake.imports.openlineage(file)
     report = lake.report("email")
-    assert len(report.fields) == 1 + 8 + 7 + 7 and not report.blind_spots
+    assert len(report.fields) == 1 + 12 + 7 + 7 and not report.blind_spots
+
+
+def test_sql_that_came_before_the_scan_finds_the_table_by_a_part(lake, files):
+    files.write("x/sales_20261125.csv", rows(1))
+    sql(
+        lake,
+        files,
+        "CREATE TABLE a AS SELECT mail FROM sales_20261125; CREATE TABLE b AS SELECT mail FROM x.other_20261125",
+    )
+    scan(lake, files, {"x/sales_20261126.csv": rows(2)})
+    lake.tags.accept("lake")
+    assert [each.ref for each in lake.report("email").fields] == ["lake/x#mail", "sql://a#mail"]
 
 
 def test_a_run_that_overrides_one_day_leaves_the_lineage_of_the_others(lake, files):

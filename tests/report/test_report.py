@@ -146,6 +146,43 @@ def test_a_step_that_stops_the_tag_is_a_block_and_a_long_path_is_cut(lake, folde
     assert "lake/a.csv#id → (10 more) → db://h/t10#id" in text.getvalue().decode()
 
 
+def test_an_untraced_statement_is_mentioned_by_the_answers_about_its_tables(lake, folder):
+    build(lake, folder)
+    (script := folder.path.parent / "odd.sql").write_text("INSERT INTO mart.out SELECT mail FROM crm.guests WHERE (((")
+    assert lake.imports.sql(script).problems
+    for found in (lake.report("pii").blind_spots, lake.blind_spots(f"{GUESTS}#mail")):
+        (spot,) = (each for each in found if each.kind == "untraced")
+        assert spot.touches and spot.place.endswith("odd.sql, line 1") and spot.reason
+    script.write_text("INSERT INTO mart.out (mail) SELECT mail FROM crm.guests")
+    lake.imports.sql(script)
+    assert lake.blind_spots(f"{GUESTS}#mail") == ()
+
+
+def test_what_is_gone_is_evidence_and_no_holder_and_a_struct_covers_its_members(lake, folder):
+    folder.write("cards.jsonl", '{"card": {"number": 1}}')
+    build(lake, folder)
+    lake.tags.add("lake/cards.jsonl#card", "pii")
+    folder.write("crm/guests.csv", "id\n1\n")
+    lake.ingest(folder.path, name="lake")
+    report = lake.report("pii")
+    fields = {each.ref: each for each in report.fields}
+    assert f"{GUESTS}#mail" not in fields and GUESTS not in refs(report.tables)
+    assert fields[f"{MAILING}#mail"].evidence.endswith(f"{GUESTS}#mail is gone, and this still holds that data.")
+    assert fields["lake/cards.jsonl#card.number"].path == ("lake/cards.jsonl#card", "lake/cards.jsonl#card.number")
+
+
+def test_an_account_sees_the_tag_but_nothing_of_its_hidden_source(team, tmp_path):
+    build(team.admin, Folder(tmp_path / "shop"))
+    with team.admin.run("copy") as job:
+        job.write("lake/visits", {"id": job.read(GUESTS)["mail"]})
+    team.admin.directories.add("vault")
+    for hidden in ("lake/crm", "lake/apart"):
+        team.admin.access.place(hidden, "vault")
+    team.ann.report_to(text := io.BytesIO(), "pii", format="json")
+    assert not re.search("crm|guests|apart|broken|sales", text.getvalue().decode())
+    assert {each.ref: each.basis for each in team.ann.report("pii").fields}["lake/visits#id"] == "hidden"
+
+
 def test_a_misspelled_tag_or_format_is_refused(shop, tmp_path):
     with pytest.raises(NotFoundError, match="no tag 'pi'"):
         shop.report("pi")

@@ -160,6 +160,8 @@ class Survey:
         view = self._view
         if table not in EXTERNAL or not view.has(table, RDF.type, KGL.Table) or _is_temporary(view, table):
             return
+        if view.has(table, KGL.gone) and not is_near:
+            return
         if not (view.has(table, KGL.derivedFrom) or view.has(None, KGL.output, table) or self._traced_into(table)):
             reason = "no scan has found this table, and nothing says where its data comes from"
             yield self._at("unresolved", table, reason, is_near or view.has(None, KGL.derivedFrom, table))

@@ -23,7 +23,6 @@ from kglake.features.lineage.recorder import (
     measures_of,
     preview_fields,
     record_run,
-    show_input,
 )
 from kglake.kernel.operation import Outcome, Runner
 from kglake.model.labels import check_text, clean_label
@@ -128,7 +127,7 @@ class Run:
         """
         name = self._named("read", None, *_names([ref]), description, stage)
         is_external = "://" in ref and fields is not None
-        resource = None if is_external else self._run(show_input, ref)
+        resource = None if is_external else self._run(show, ref)
         if resource and not resource.fields:
             made = {each: FieldRef(each, operation=name) for each in _names(fields or ())}
             ends = (FieldRef(None, ref),), tuple(made.values())

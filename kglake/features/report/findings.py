@@ -20,11 +20,13 @@ from kglake.model.runs import Run
 from kglake.reasoning.reasoner import stops_in
 from kglake.store.label_index import name_key
 from kglake.store.marks import Asserted
+from kglake.store.members import Members, is_field
+from kglake.store.remains import gone_test
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Term, literal, text_of
 from kglake.store.view import reachable
 from kglake.store.vocabulary import DCAT, DCT, KGL, RDF, RUN, SKOS
-from kglake.wording import count
+from kglake.wording import count, some
 
 Basis: TypeAlias = Literal["assigned", "inherited", "hidden", "inferred", "contains", "possible"]
 # With whole paths, the report on a long chain would grow with the square of its length.
@@ -95,8 +97,7 @@ def find(view: Store, tag: str, commit: str | None, at: str | None) -> TagReport
 
 
 def _some(names: Iterable[str]) -> str:
-    names = sorted(names)
-    return ", ".join(names[:_MOST_NAMED]) + f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
+    return some(sorted(names), _MOST_NAMED)
 
 
 class _Search:
@@ -110,7 +111,7 @@ class _Search:
         self._under = {each for term in concept.terms for each in with_narrower(view, term)}
         self._name, self._label = cache(partial(name_end, view)), cache(partial(label_of, view))
         self._last_run, self._assignment = cache(self._find_last_run), cache(self._find_assignment)
-        self._operation = cache(self._find_operation)
+        self._operation, self._members, self._is_gone = cache(self._find_operation), Members.of(view), gone_test(view)
         self._held = defaultdict[Term, set[Term]](set)
         for term in self._under:
             for holder in view.subjects(KGL.effectiveTag, term):
@@ -128,7 +129,9 @@ class _Search:
         self._paths.update({each: ((each,), 0) for each in queue})
         for here in queue:  # grows as it is walked
             path, steps = self._paths[here]
-            for there in sorted(self._view.subjects(KGL.derivedFrom, here)):
+            # A tag that is assigned to a struct covers its members, with no edge.
+            inside = self._members.inside(here) if not steps and is_field(here) else ()
+            for there in sorted([*self._view.subjects(KGL.derivedFrom, here), *inside]):
                 stopped = [each for each in self._held[here] if not self._stops.lets_tag(there, each)]
                 if stopped:
                     self._stopped[there][here] = min(stopped)
@@ -140,7 +143,7 @@ class _Search:
 
     def report(self, commit: str | None, at: str | None) -> TagReport:
         survey = self._survey
-        held = [each for each in self._held if not is_in_flight(each)]
+        held = [each for each in self._held if not is_in_flight(each) and not self._is_gone(each)]
         found, inside = {each: self._holder(each) for each in held}, defaultdict[Term, list[Term]](list)
         for each in held:
             if (table := survey.table_of(each)) != each:
@@ -209,11 +212,11 @@ class _Search:
 
     def _plain(self, resource: Term, basis: Basis) -> TagHolder:
         facts, owners = Facts(self._view, resource), self._survey.owners
-        is_field, owned = self._survey.table_of(resource) != resource, owners.named_on(resource)
+        in_table, owned = self._survey.table_of(resource) != resource, owners.named_on(resource)
         return TagHolder(
             self._name(resource),
             text_of(resource),
-            "field" if is_field else ("object", *facts.kinds())[-1],
+            "field" if in_table else ("object", *facts.kinds())[-1],
             basis,
             "",
             owners=owners.names(resource),
@@ -232,6 +235,8 @@ class _Search:
             how = f" by {_some(dict.fromkeys(name for name, _ in made))}" if made else ""
             source = self._name(path[-2]) if len(path) > 1 else self._name(path[0])
             evidence = f"From {source}{how}. {origin} {self._name(path[0])}."
+            if gone := [self._name(each) for each in path if self._is_gone(each)]:
+                evidence += f" {_some(gone)} {'is' if len(gone) == 1 else 'are'} gone, and this still holds that data."
         return replace(
             self._plain(resource, basis),
             evidence=evidence,
@@ -276,7 +281,7 @@ class _Search:
         for field in set(view.subjects(KGL.block, None)).difference(tags):
             if stopped := [each for each in self._under if not self._stops.lets_tag(field, each)]:
                 tags[field] = min(stopped)
-        for field, tag in tags.items():
+        for field, tag in (each for each in tags.items() if not self._is_gone(each[0])):
             reason, owned = stop_reason(view, field, self._stops.cause(field, tag)), [field]
             if is_in_flight(field):
                 ends = reachable([field], lambda it: view.subjects(KGL.derivedFrom, it) if is_in_flight(it) else ())

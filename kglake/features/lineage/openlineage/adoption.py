@@ -103,7 +103,8 @@ class Adoption:
         # A folder keeps its path when it becomes a table.
         typed = (s for s, p, o, g in draft.added if (p, o) == (RDF.type, KGL.Table) and not g)
         new += [(s, text_of(path)) for s in typed if s not in EXTERNAL for path in draft.base.objects(s, KGL.path)]
-        names = {name for s, path in new if draft.has(s, RDF.type, KGL.Table) for name in _endings(s, path)}
+        new = [(s, path) for s, path in new if draft.has(s, RDF.type, KGL.Table) or draft.has(s, KGL.dataFileOf)]
+        names = {name for s, path in new for name in _endings(s, path)}
         loose |= {each for name in names for each in draft.subjects(KGL.sqlName, literal(name)) if self._sees(each)}
         tables = Tables(draft, self._sees)
         for table in sorted(
