@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from pydantic_core import from_json
@@ -32,6 +33,24 @@ def parse(content: bytes | str, where: str) -> Any:
         return from_json(content)
     except ValueError as error:
         raise InvalidInputError(f"{where} is not JSON: {error}. Nothing was stored.") from None
+
+
+def parse_items(content: bytes, where: str) -> Any:
+    """As `parse`, but an item of an array that only `json` can read is given as the error that it causes."""
+    try:
+        return parse(content, where)
+    except InvalidInputError:
+        with suppress(ValueError, RecursionError):
+            if isinstance(items := json.loads(content), list):
+                return [_or_error(json.dumps(each)) for each in items]
+        raise
+
+
+def _or_error(text: str) -> Any:
+    try:
+        return from_json(text)
+    except ValueError as error:
+        return InvalidInputError(f"It is not JSON: {error}.")
 
 
 def _in_a_row(file: Document) -> Iterator[tuple[str, Any]]:

@@ -179,6 +179,8 @@ class PlanWriter:
         self._confirmed.add(plan)
         self._touched |= (outputs := self.outputs(plan))
         self._rebuilt |= outputs if replaces else set()
+        for output in outputs if self._view.has(p=KGL.gone) else ():  # what a run writes is there again
+            self._claims.remove(self._view.match(output, KGL.gone), veto=False)
 
     def spare(self, plan: Term) -> None:
         """Say that a plan stays in force, though the actor's lineage would have replaced it."""

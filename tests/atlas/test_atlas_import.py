@@ -193,8 +193,32 @@ def test_hook_messages_end_the_same_however_they_are_batched(lake, size):
     for start in range(0, len(STORY), size):
         lake.imports.atlas(lines(*STORY[start : start + size]))
     found = {path.removeprefix("hive://prod/db."): fields(lake, path) for path in tables(lake)}
-    assert found == {"people": ["id", "mail"], "users": ["fresh"], "copy": ["gone"], "again": ["second"]}
-    assert sources(lake, "hive://prod/db.copy") == ["hive://prod/db.people"]
+    assert found == {"people": ["id", "mail"], "users": ["fresh"], "copy": ["gone"], "again": ["second"], "tmp": []}
+    assert sorted(sources(lake, "hive://prod/db.copy")) == ["hive://prod/db.people", "hive://prod/db.tmp"]
+    assert [each.path for each in lake.ls("hive://prod/db") if each.gone] == ["hive://prod/db.tmp"]
+
+
+def test_what_atlas_deletes_leaves_its_tags_on_what_was_made_from_it(lake):
+    def pii():
+        return {
+            f"{path.removeprefix('hive://prod/db.')}#{name}" for path, name, _ in lake.query(name="pii-fields").rows
+        }
+
+    made = [hive_table(name, "id", "mail") for name in ("users", "tmp", "copy")]
+    made[0]["referredEntities"]["-c1"]["classifications"] = [{"typeName": "PII"}]
+    made.append(process("p", "hive_column", ["db.users.mail@prod"], ["db.tmp.mail@prod"]))
+    made.append(process("q", "hive_column", ["db.tmp.mail@prod"], ["db.copy.mail@prod"]))
+    lake.imports.atlas(lines(*map(create, made)))
+    narrower = {"type": "ENTITY_FULL_UPDATE_V2", "entities": hive_table("users", "id")}
+    with_process = {"type": "ENTITY_DELETE_V2", "entities": [named("Process", "p")]}
+    warnings = lake.imports.atlas(lines(narrower, drop("tmp"), with_process)).warnings
+    assert pii() == {"copy#mail"} and "db.copy#mail keeps PII" in warnings[0]
+    assert lake.impact(f"{USERS}#mail")[-1].broken and lake.show(f"{USERS}#mail").gone
+    assert lake.imports.atlas(lines(narrower)).commit is None
+    lake.imports.atlas(lines(create(made[0])))
+    assert pii() == {"users#mail", "copy#mail"}
+    lake.imports.atlas(lines(narrower, drop("copy")))
+    assert (tables(lake), fields(lake, USERS), pii()) == ([USERS], ["id"], set()) and lake.check().ok
 
 
 @pytest.mark.parametrize("is_hook_first", [True, False])

@@ -5,7 +5,9 @@ import random
 
 import pytest
 
-from tests.harness import seeded
+from kglake.reasoning.built_in import recompute
+from kglake.settings import Settings
+from tests.harness import dumped, seeded, triples
 from tests.lineage.events import columns, dataset, event, same_in_any_order, send, source
 
 CARD = {"card": {"mail": "a", "town": "b", "home": {"zip": "c"}}}
@@ -43,7 +45,7 @@ def test_a_member_of_a_copy_comes_from_its_namesake_and_of_anything_else_from_th
 
 def test_a_tag_on_a_struct_covers_its_members_even_one_that_goes(cards, folder):
     with cards.run("pick") as run:
-        run.write("pg://db/out", {"place": run.read("lake/guests.jsonl")["card.town"]})
+        run.write("pg://db/out", {"place": run.read("lake/guests.jsonl", "card.town")["card.town"]})
     cards.tags.add("lake/guests.jsonl#card", "pii")
     cards.blocks.add("lake/guests.jsonl#card.mail", "pii", "it is empty")
     assert tagged(cards, "lake/guests.jsonl") == {"card", "card.town", "card.home", "card.home.zip"}
@@ -104,6 +106,11 @@ def test_lineage_that_comes_before_the_scan_reaches_the_scanned_members(lake, fo
         assert [each.ref for each in lake.impact(f"lake/guests.jsonl#card.{member}")] == ["db://h/out#card"]
 
 
+def recomputed(lake):
+    asserted = [tuple(row[:-2].split(" ", 2)) for row in dumped(lake)]
+    return {each for each in recompute(asserted, Settings()).facts.added if each[1][0] == "<"}
+
+
 @seeded(2)
 def test_covered_members_equal_a_recomputation_after_random_edits(cards, folder, seed):
     rng, lake = random.Random(seed), cards
@@ -125,4 +132,4 @@ def test_covered_members_equal_a_recomputation_after_random_edits(cards, folder,
             lake.blocks.remove(ref, tag) if is_blocked else lake.blocks.add(ref, tag, "why not")
         else:
             (lake.tags.remove if tag in lake.show(ref).tags else lake.tags.add)(ref, tag)
-        assert lake.check().problems == ()
+        assert triples(lake) == recomputed(lake)

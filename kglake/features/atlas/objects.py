@@ -265,6 +265,12 @@ def batch_of(gathering: Gathering, server: str | None, catalog: str | None = Non
                 flows += filter(None, [mapper.flow(id)])
             else:
                 objects.append(mapper.incoming(id, role))
+    # What was made from a table or a column that came and went within this batch still holds its data.
+    passed = {id for flow in flows for id in (*flow.inputs, *flow.indirect)}.intersection(deleted)
+    gone = {id: mapper.incoming(id, role) for id in sorted(passed) if (role := mapper.role(id)) in ("table", "field")}
+    tables = {each.parent for each in gone.values() if each.parent}.intersection(deleted)
+    gone |= {id: mapper.incoming(id, "table") for id in sorted(tables) if mapper.role(id) == "table"}
+    objects = [gone.get(each.id, each) for each in objects]
     broader = gathering.types.broader(catalog or "")
     objects.sort(key=lambda each: (each.position or 0, each.id))
     return Batch(tuple(objects), tuple(flows), tuple(deleted), broader, has_aliases=True)

@@ -30,7 +30,13 @@ class Flows:
         self._prefix = pipeline_prefix(system)
 
     def put(self, flow: Flow, inputs: list[Term], outputs: list[Term], indirect: list[Term], *, pulled: bool) -> bool:
-        """Says whether it gives any edge."""
+        """Says whether it gives any edge. It keeps its ends that are gone, until it reads something new."""
+        had = self._ends(flow.id) if self._draft.has(p=KGL.gone) else None
+        if had and set(inputs) <= set(had[0]):
+            inputs, outputs, indirect = (
+                now + [each for each in old if each not in now and self._is_gone(each)]
+                for now, old in zip((inputs, outputs, indirect), had, strict=True)
+            )
         if not outputs or not (inputs or indirect):
             self.remove(flow.id)
             return False
@@ -53,6 +59,21 @@ class Flows:
         step = PlanStep(name, kind, tuple(inputs), tuple(outputs), tuple(indirect), description=description or None)
         self._plans.follow(pipeline, [self._plans.plan(pipeline, [step])])
         return True
+
+    def _ends(self, id: str) -> list[list[Term]]:
+        """Its inputs, outputs and indirect inputs, as they are stored."""
+        draft = self._draft
+        plans = draft.objects(pipeline_of(self._system, id), KGL.followed)
+        steps = [step for plan in plans for step in draft.subjects(KGL.inPlan, plan)]
+        return [[each for step in steps for each in draft.objects(step, end)] for end in _ENDS]
+
+    def _is_gone(self, end: Term) -> bool:
+        return self._draft.has(end, KGL.gone)
+
+    def delete(self, id: str) -> None:
+        """A process can be deleted along with its output, whose tags still pass to what was made from that."""
+        if not any(map(self._is_gone, self._ends(id)[1])):
+            self.remove(id)
 
     def remove(self, id: str) -> None:
         self._drop(pipeline_of(self._system, id))

@@ -71,7 +71,7 @@ def record_batch(
                     raise ConflictError(message)
                 edit.warnings.append(message)
             deleted |= lost | pulled_flows(edit.draft, system).difference(batch.unread, (it.id for it in batch.flows))
-        recorder.take(batch.objects, deleted)
+        recorder.take(batch.objects, deleted, batch.flows)
         for id in sorted(deleted):
             recorder.delete(id)
         recorder.write()

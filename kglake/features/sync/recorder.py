@@ -26,6 +26,7 @@ from kglake.model.table_writer import LONGEST_URL, TableWriter
 from kglake.model.tables import Table
 from kglake.sources.addresses import key_of, spelled
 from kglake.store.marks import Asserted
+from kglake.store.remains import is_read
 from kglake.store.terms import NO_TERM, Pair, Term, encode, iri, literal, text_of
 from kglake.store.view import reachable
 from kglake.store.vocabulary import DCT, EXTERNAL, KGL, PROP, RDF, REMOVED_GRAPH, SKOS
@@ -46,6 +47,9 @@ class Recorder:
         self._new_fields: defaultdict[Term, set[Term]] = defaultdict(set)
         self._taken_fields: defaultdict[str | None, set[Term]] = defaultdict(set)  # by the id of their parent
         self._touched: set[Term] = set()
+        self._read: set[str] = set()
+        self._deleted: list[str] = []
+        self._gone: set[Term] = set()
         self.counts: Counter[str] = Counter()
         self.problems: list[str] = []
 
@@ -57,14 +61,18 @@ class Recorder:
             self._records[resource] = records_of(self._view, resource, self._system)
         return self._records[resource]
 
-    def take(self, objects: tuple[Incoming, ...], deleted: set[str]) -> None:
+    def take(self, objects: tuple[Incoming, ...], deleted: set[str], flows: tuple[Flow, ...]) -> None:
+        """A deleted object that one of the flows reads is taken too, to be marked as gone."""
+        parents = {each.id: [each.parent] for each in objects if each.parent}
+        read = (id for flow in flows if flow.id not in deleted for id in (*flow.inputs, *flow.indirect))
+        self._read = reachable(read, lambda id: parents.get(id, ()))
         for each in objects:
-            if each.id not in deleted:
+            if each.id not in deleted or (each.id in self._read and each.kind != "object"):
                 earlier = self._said.get(each.id)
                 if not earlier and (known := self._known(each.id)) and (record := self._of(known).get(each.id)):
                     earlier = record.said
                 self._said[each.id] = merged(earlier, each)
-        self._placed |= dict.fromkeys(deleted)
+        self._placed |= dict.fromkeys(deleted - self._read)
         for id in sorted(self._said, key=lambda id: not self._known(id)):  # a rename frees a name for a new object
             self._place(id)
         for id, said in self._said.items():
@@ -147,6 +155,9 @@ class Recorder:
 
     def _keep(self, resource: Term, said: Incoming, sent: Sent | None) -> None:
         old = self._of(resource).get(said.id)
+        if self._view.has(resource, KGL.gone):  # it is back, perhaps under a new id
+            self._writer.set_gone(resource, False)
+            self._of(resource).clear()
         echo = replace(sent, iri="", sources=()) if sent else self._echo(resource, said, old)
         if resource not in EXTERNAL and not (echo and echo.is_ours):  # no export writes this object
             said = replace(said, native=None)
@@ -178,7 +189,8 @@ class Recorder:
         return Sent("", True, *parts)
 
     def _forget(self, resource: Term, id: str) -> None:
-        self._of(resource).pop(id, None)
+        if self._of(resource).pop(id, None) and not self._of(resource):
+            self._writer.set_gone(resource, False)
         self._touched.update([resource, *self._view.subjects(KGL.hasField, resource)])
         for field in self._view.objects(resource, KGL.hasField):
             for key in [
@@ -187,10 +199,18 @@ class Recorder:
                 self._forget(field, key)
 
     def delete(self, id: str) -> None:
-        self.flows.remove(id)
-        if known := self._known(id):
+        """An external object stays, marked as gone, for as long as something that was made from it does."""
+        self._deleted.append(id)
+        if not (known := self._placed.get(id) or self._known(id)):
+            return
+        self.counts["deleted"] += not self._view.has(known, KGL.gone)
+        is_last = known in EXTERNAL and set(self._of(known)) == {id}
+        if is_last and (id in self._read or is_read(self._view, known)):
+            self._placed[id] = known
+            fields = self._new_fields
+            self._gone |= reachable([known], lambda it: fields[it].union(self._view.objects(it, KGL.hasField)))
+        else:
             self._forget(known, id)
-            self.counts["deleted"] += 1
 
     def _outline(self, resource: Term, said: Incoming) -> list[Pair]:
         classes = [*_CLASSES[said.kind], *[KGL.File] * (said.kind == "table" and bool(said.is_file))]
@@ -212,6 +232,9 @@ class Recorder:
                     pairs += self._outline(resource, record.said)
                 pairs += statements(record, self._labels, self.problems.append)
             self._writer.restate(resource, pairs)
+        for resource in filter(self._of, sorted(self._gone)):
+            self._writer.set_gone(resource, True)
+        self._gone.clear()
 
     def _exists(self, resource: Term) -> bool:
         """The inferred types of what was just deleted last until the commit."""
@@ -253,7 +276,23 @@ class Recorder:
             above = [each for each in above if tag not in reachable([each], lambda it: draft.objects(it, SKOS.broader))]
             self._edit.claims.annotate(self._origin, tag, [(SKOS.broader, each) for each in above])
 
+    def _forget_unread(self) -> None:
+        """What is gone, once nothing that was made from it is left."""
+        draft = self._edit.draft
+        unread = [it for it in sorted(draft.subjects(KGL.gone, None)) if self._of(it) and not is_read(draft, it)]
+        touched, self._touched = self._touched, set()
+        for resource in unread:
+            self._touched.update(draft.subjects(KGL.hasField, resource))
+            for id in list(self._of(resource)):
+                self._forget(resource, id)
+        self.write()
+        self._touched |= touched
+
     def finish(self) -> None:
+        for id in self._deleted:
+            self.flows.delete(id)
+        self.flows.finish()
+        self._forget_unread()
         self.flows.cut({each for each in self._touched if not self._exists(each)})
         self.flows.finish()
         self._labels.tidy()

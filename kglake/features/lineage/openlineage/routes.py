@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from flask import request
 from werkzeug.exceptions import UnsupportedMediaType
@@ -12,7 +12,7 @@ from kglake.errors import InvalidInputError, KglakeError
 from kglake.features.lineage.openlineage.events import Event, read_event
 from kglake.features.lineage.openlineage.imports import record
 from kglake.kernel.operation import Session
-from kglake.model.json_events import parse, unpacked
+from kglake.model.json_events import parse, parse_items, unpacked
 from kglake.settings import MEGABYTE, Settings
 from kglake.store.documents import Document
 from kglake.web.bodies import check_size
@@ -50,12 +50,12 @@ class BatchReceipt:
     failed_events: tuple[FailedEvent, ...]
 
 
-def _body(settings: Settings) -> Any:
+def _body(settings: Settings) -> bytes:
     if not request.is_json:
         raise UnsupportedMediaType("The Content-Type must be application/json.")
     check_size(settings, "load_mb")
     document = unpacked(Document("The request", request.get_data()), settings, settings.load_mb * MEGABYTE)
-    return parse(document.content, "The request")
+    return document.content
 
 
 def _record_batch(session: Session, events: dict[int, Event]) -> dict[int, KglakeError]:
@@ -73,17 +73,21 @@ def _record_batch(session: Session, events: dict[int, Event]) -> dict[int, Kglak
 
 def receive_event(session: Session) -> EventReceipt:
     """Record one OpenLineage run, job or dataset event. The body may be compressed with gzip."""
-    outcome = record(session, [read_event(_body(session.settings))], "Record an OpenLineage event")
+    outcome = record(
+        session, [read_event(parse(_body(session.settings), "The request"))], "Record an OpenLineage event"
+    )
     return EventReceipt(outcome.commit, outcome.warnings)
 
 
 def receive_batch(session: Session) -> BatchReceipt:
     """Record an array of OpenLineage events. Those that are malformed or refused are listed, and the others stored."""
     events, failed = {}, dict[int, KglakeError]()
-    if not isinstance(given := _body(session.settings), list):
+    if not isinstance(given := parse_items(_body(session.settings), "The request"), list):
         raise InvalidInputError("A batch must be an array of events.")
     for index, each in enumerate(given):
         try:
+            if isinstance(each, InvalidInputError):
+                raise each
             events[index] = read_event(each)
         except InvalidInputError as error:
             failed[index] = error
