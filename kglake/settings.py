@@ -76,6 +76,7 @@ class Settings(SettingGroup):
         1_000_000, "Triples that one commit may infer, beyond twice the number that it asserts", 0
     )
     inference_seconds: float = number_setting(120, "Time for the inference of one commit in one graph")
+    validation_seconds: float = number_setting(30, "Time for checking a change against the schemas, or for `validate`")
     lock_seconds: float = number_setting(60, "How long to wait for another process that is using the home", 0)
     shutdown_seconds: float = number_setting(20, "How long a server that is told to stop lets its requests finish", 0)
     file_mb: float = number_setting(5120, "Size of a managed file, and of all the files in one upload")

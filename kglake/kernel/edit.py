@@ -1,9 +1,10 @@
-"""The write path: permission, shapes, schemas and guards, and then the commit."""
+"""The write path: permission, shapes and guards, and then inference, schemas and the commit."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from kglake.access.assigners import lift_overtaken_blocks, note_assigners
 from kglake.access.authors import Authors
@@ -18,7 +19,9 @@ from kglake.access.safeguards import Proposal, Purpose
 from kglake.access.tag_losses import may_lose_tags, sentences, tag_losses
 from kglake.access.tag_rights import check_tags
 from kglake.access.view import AccountView
+from kglake.access.view_drafts import changed, finish
 from kglake.access.writes import Permit
+from kglake.kernel.attempts import Attempt
 from kglake.kernel.features import load
 from kglake.reasoning.reasoner import Reasoner
 from kglake.settings import Settings
@@ -34,6 +37,9 @@ from kglake.store.states import States
 from kglake.store.terms import Quad, Term
 from kglake.store.twins import merge_into_public, reuse_known
 from kglake.store.vocabulary import KGL, RDF, TAG
+
+if TYPE_CHECKING:
+    from kglake.kernel.schema_gate import SchemaGate
 
 
 @dataclass(frozen=True)
@@ -79,6 +85,15 @@ def _losses(draft: Draft, view: AccountView | None) -> list[str]:
     return sentences(tag_losses(view.store if view else draft.base, seen(draft.removed), seen(draft.added)))
 
 
+def _as_seen(draft: Draft, view: AccountView, settings: Settings) -> Draft:
+    """A change to the whole catalog as a change to an account's view, with the inferences that it has there."""
+    asked, held = Delta.of(draft.removed, draft.added), Asserted(view.store)
+    gone = {quad for quad in asked.removed if not quad[3] and held.has(*quad)}
+    come = {quad for quad in asked.added if not (quad[3] or any(map(view.sight.hides, quad)) or held.has(*quad))}
+    finish(seen := changed(view.store, gone, come), Reasoner(settings))
+    return seen
+
+
 class Edit:
     """A change in the making. Nothing is stored until `commit`."""
 
@@ -89,21 +104,27 @@ class Edit:
         self.claims = Claims(draft)
         self.warnings = draft.warnings
         self.named: Collection[Term] | None = None  # if set, schemas bind only these
+        self.gate: Callable[[States], SchemaGate] | None = None  # the session sets it; a migration has none
+        self.attempt = Attempt()
+        self._is_observed = False
 
     def commit(self, message: str, *, dry_run: bool = False, trusted: bool = True, observed: bool = False) -> Outcome:
         """A `trusted` change was built by our own typed code, and skips the built-in shapes.
 
         What a scan or an import `observed` is stored even if it breaks a schema, with a warning.
         """
-        from kglake.store.shacl import conformance, gate  # here, so that a command that only reads starts sooner
+        from kglake.store.shacl import gate, registry  # here, so that a command that only reads starts sooner
 
         if not trusted:
             reuse_known(self.draft)
         self._permit()
         if not trusted:
             gate.enforce(self.draft)
-        conformance.enforce(self.draft, refuse=not observed, named=self.named)
+        registry.keep_whole(self.draft)
+        self._is_observed = observed
         commit = self._store(printable(message), dry_run)
+        if commit:
+            self.attempt.can_repeat = False
         return Outcome(commit, *sizes(self.draft.removed, self.draft.added), tuple(self.warnings))
 
     def sees_all_of(self, table: Term) -> bool:
@@ -131,11 +152,15 @@ class Edit:
         return self._finish(self.draft, message, dry_run)
 
     def _finish(self, draft: Draft, message: str, dry_run: bool) -> str | None:
-        """Infer and store a change to the whole catalog, and say what it takes a sensitive tag off."""
-        return self._repository.commit(draft, self.actor, message, dry_run=dry_run, inferred=self._tell_losses)
+        """Infer and store a change to the whole catalog, and say what it breaks and takes a sensitive tag off."""
+        return self._repository.commit(draft, self.actor, message, dry_run=dry_run, inferred=self._review)
 
-    def _tell_losses(self, draft: Draft) -> None:
-        self.warnings += _losses(draft, None)
+    def _review(self, draft: Draft) -> None:
+        self.warnings += self._breaches(draft, self.states) + _losses(draft, None)
+
+    def _breaches(self, seen: Draft, states: States) -> list[str]:
+        """Raises if the schemas refuse the change. `seen` is all that the actor may know of it, with its inferences."""
+        return self.gate(states).check(seen, observed=self._is_observed, named=self.named) if self.gate else []
 
 
 class OperatorEdit(Edit):
@@ -149,21 +174,29 @@ class OperatorEdit(Edit):
 class ServiceEdit(Edit):
     """A change to the whole catalog by the commands for files and permissions, which ask the rule themselves."""
 
-    def __init__(self, repository: Repository, draft: Draft, authors: Authors, view: AccountView | None) -> None:
+    def __init__(
+        self, repository: Repository, draft: Draft, authors: Authors, view: AccountView | None, settings: Settings
+    ) -> None:
         super().__init__(repository, draft, authors)
-        self._view, self._lost = view, list[str]()
+        self._view, self._settings, self._told = view, settings, list[str]()
 
     def _permit(self) -> None:
         """The command has asked."""
 
-    def _tell_losses(self, draft: Draft) -> None:
-        self._lost = _losses(draft, self._view)
+    def _review(self, draft: Draft) -> None:
+        from kglake.store.shacl.registry import has_schemas
+
+        self.attempt.can_repeat = False  # the command may have read an upload, or moved content
+        if has_schemas(draft):
+            view = self._view
+            self._told = self._breaches(_as_seen(draft, view, self._settings) if view else draft, view or self.states)
+        self._told += _losses(draft, self._view)
 
     def _store(self, message: str, dry_run: bool) -> str | None:
         said = len(self.warnings)
         self.draft.stated.clear()  # a file command copies tags, and assigns none
         commit = super()._store(message, dry_run)
-        self.warnings[said:] = self._lost  # those of inference can name what is hidden
+        self.warnings[said:] = self._told  # those of inference can name what is hidden
         return commit
 
 
@@ -229,5 +262,5 @@ class ViewEdit(Edit):
             Reasoner(self._settings).infer(self.draft)
         return self._finish(self._whole, message, dry_run)
 
-    def _tell_losses(self, draft: Draft) -> None:
-        self.warnings += _losses(draft, self._view)
+    def _review(self, draft: Draft) -> None:
+        self.warnings += self._breaches(self.draft, self._view) + _losses(draft, self._view)

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import wraps
 from itertools import islice
-from typing import TYPE_CHECKING, Any, BinaryIO, Concatenate, Generic, Literal, ParamSpec, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, Concatenate, Generic, Literal, ParamSpec, Protocol, TypeVar, cast
 
 from kglake.access.authors import Authors
 from kglake.access.registry import DEFAULT_TENANT, TokenRow, UserRow
 from kglake.access.rule import ROLES, Account, Role
 from kglake.errors import InvalidInputError, RefusedError, SignInError
+from kglake.kernel.attempts import Attempt, attempted
 from kglake.kernel.edit import Edit as Edit
 from kglake.kernel.edit import OperatorEdit, ServiceEdit, ViewEdit
 from kglake.kernel.edit import Outcome as Outcome
@@ -20,10 +22,11 @@ from kglake.kernel.tenant import Tenant, ViewLease
 from kglake.settings import Settings
 from kglake.store.draft import Draft
 from kglake.store.repository import Repository
-from kglake.store.states import Holder
+from kglake.store.states import Holder, States
 from kglake.store.store import Store
 
 if TYPE_CHECKING:
+    from kglake.kernel.schema_gate import SchemaGate
     from kglake.store.sparql.pool import Pool
 
 P = ParamSpec("P")
@@ -105,6 +108,7 @@ class Session:
     user: UserRow | None = None
     account: Account | None = None
     token: TokenRow | None = None
+    attempt: Attempt | None = None
 
     @classmethod
     def open(cls, service: Service, caller: Caller, role: Role | None) -> Session:
@@ -159,18 +163,32 @@ class Session:
     def edit(self) -> Iterator[Edit]:
         # The view is first held without the writer's turn, so that nobody waits while it is made.
         with self.tenant.lease.hold() as repository, self.lease.hold(), repository.write() as draft:
+            authors = self._authors(repository, draft)
             if self.account:
                 view = self.tenant.view(repository, self.account)
-                yield ViewEdit(repository, draft, view, self.account, self._authors(repository, draft), self.settings)
+                edit: Edit = ViewEdit(repository, draft, view, self.account, authors, self.settings)
             else:
-                yield (OperatorEdit if self.user else Edit)(repository, draft, self._authors(repository, draft))
+                edit = (OperatorEdit if self.user else Edit)(repository, draft, authors)
+            yield self._gated(repository, edit)
 
     @contextmanager
     def edit_whole(self) -> Iterator[Edit]:
         """An edit that sees all and is allowed all. The caller asks the rule, and tells the actor nothing hidden."""
         with self.tenant.lease.hold() as repository, self.lease.hold(), repository.write() as draft:
             view = self.tenant.view(repository, self.account) if self.account else None
-            yield ServiceEdit(repository, draft, self._authors(repository, draft), view)
+            authors = self._authors(repository, draft)
+            yield self._gated(repository, ServiceEdit(repository, draft, authors, view, self.settings))
+
+    def _gated(self, repository: Repository, edit: Edit) -> Edit:
+        attempt = edit.attempt = self.attempt or edit.attempt
+
+        def gate(states: States) -> SchemaGate:
+            from kglake.kernel.schema_gate import SchemaGate  # so that a command that only reads starts sooner
+
+            return SchemaGate(repository, states, self.settings, lambda: self.pool, attempt)
+
+        edit.gate = gate
+        return edit
 
     def _authors(self, repository: Repository, draft: Draft) -> Authors:
         return Authors(repository, draft.base, self.actor, self.user.role if self.user else None)
@@ -198,6 +216,18 @@ ROUTES: dict[Callable[..., Any], Route] = {}
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+def repeatable(function: F) -> F:
+    """Lets a write give up the writer's turn while slow shapes judge it, and then start again."""
+
+    @wraps(function)
+    def run(session: Session, /, *args: Any, **kwargs: Any) -> Any:
+        if session.attempt:
+            return function(session, *args, **kwargs)
+        return attempted(lambda attempt: function(replace(session, attempt=attempt), *args, **kwargs))
+
+    return cast(F, run)
+
+
 def operation(
     method: Literal["GET", "POST"], path: str, *, writes: bool | None = None, role: Role | None = "user"
 ) -> Callable[[F], F]:
@@ -207,7 +237,9 @@ def operation(
     """
 
     def register(function: F) -> F:
-        ROUTES[function] = Route(method, f"/api/v1{path}", method == "POST" if writes is None else writes, role)
+        route = Route(method, f"/api/v1{path}", method == "POST" if writes is None else writes, role)
+        function = repeatable(function) if route.writes else function
+        ROUTES[function] = route
         return function
 
     return register

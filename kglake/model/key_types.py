@@ -9,9 +9,9 @@ from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
-from kglake.store.marks import Asserted
 from kglake.store.shacl.datatypes import NUMBERS, datatypes_of
-from kglake.store.shacl.focus import TRUE, list_items
+from kglake.store.shacl.focus import TRUE
+from kglake.store.shacl.paths import list_items
 from kglake.store.shacl.registry import Registry, Shapes
 from kglake.store.terms import Term, datatype_of, is_literal, literal, text_of, value_of
 from kglake.store.view import View, reachable
@@ -69,7 +69,7 @@ class KeyTypes:
     """For many values in one change. A resource must have its type and directory before it is asked about."""
 
     def __init__(self, view: View) -> None:
-        self._data, self._registry = Asserted(view), Registry(view)
+        self._data, self._registry = view, Registry(view)
         self._roots: dict[Term, list[tuple[Term, Term]]] = {}
         self._wanted: dict[tuple[Term, Term], dict[Term, list[tuple[tuple[Term, ...], list[Term]]]]] = {}
 

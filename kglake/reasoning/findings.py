@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from kglake.reasoning.closure import Closure
-from kglake.reasoning.datatypes import is_ill_typed
 from kglake.reasoning.meanings import MEANINGS
 from kglake.reasoning.proofs import Prover, spell
+from kglake.store.lexical_forms import is_ill_typed
 from kglake.store.terms import Term, Triple
 
 _CAUSES_SHOWN = 20

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from urllib.parse import quote
 
 import pyoxigraph as ox
@@ -19,6 +20,7 @@ from kglake.store.blank_nodes import settle
 from kglake.store.collector import collector_paused
 from kglake.store.document_checks import NO_LANGUAGE, checked_json_ld, checked_xml, place, refuse_triple_terms
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, from_oxigraph
+from kglake.store.vocabulary import XSD
 
 SYNTAXES = {
     "turtle": ox.RdfFormat.TURTLE,
@@ -29,6 +31,7 @@ SYNTAXES = {
     "jsonld": ox.RdfFormat.JSON_LD,
 }
 _EXTENSIONS = {"ttl": "turtle", "nt": "ntriples", "nq": "nquads", "trig": "trig", "jsonld": "jsonld", "json": "jsonld"}
+_JSON_DECIMAL = re.compile(rf'"(-?[0-9]\.[0-9]+E-?[0-9]{{1,3}})"\^\^{re.escape(XSD.decimal)}')
 _XML_START = re.compile(rb"\s*<(?:\?xml|!DOCTYPE|!--|[\w.-]+(?::[\w.-]+)?\s)")
 
 
@@ -106,9 +109,16 @@ def parse(document: Document, settings: Settings, syntax: str | None, graph: Ter
         quads = [(s, p, Term(o.removesuffix(f"@{NO_LANGUAGE}")), g) for s, p, o, g in quads]
     if syntax == "jsonld":
         _refuse_dropped(name, data, base)
+        quads = [(s, p, _as_decimal(o), g) for s, p, o, g in quads]
     if graph != DEFAULT_GRAPH:
         quads = [(s, p, o, g or graph) for s, p, o, g in quads]
     return quads
+
+
+def _as_decimal(term: Term) -> Term:
+    """JSON-LD spells the number 12.5 as 1.25E1 whatever its type is, and a decimal cannot be spelled so."""
+    found = _JSON_DECIMAL.fullmatch(term)
+    return Term(f'"{Decimal(found[1]):f}"^^{XSD.decimal}') if found else term
 
 
 def _refuse_dropped(name: str, data: bytes, base: str) -> None:

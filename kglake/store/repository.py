@@ -52,6 +52,7 @@ class Repository:
     def __init__(self, home: Home, inference: Callable[[Repository], Inference]) -> None:
         self.home, self._new_inference = home, inference
         self._writer = threading.RLock()
+        self.waiting: set[int] = set()  # the threads that wait for the writer's turn
         self._readers = SharedLock()
         self._store: Store | None = None
         self.last_commit: Term | None = None
@@ -159,9 +160,19 @@ class Repository:
     @contextmanager
     def write(self) -> Iterator[Draft]:
         """An empty draft on the present state. Other writers wait until the block ends; readers do not."""
-        with self._writer, collector_paused():
+        with self._turn(), collector_paused():
             (store := self._usable()).warm()
             yield Draft(store)
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        self.waiting.add(thread := threading.get_ident())
+        try:
+            with self._writer:
+                self.waiting.discard(thread)
+                yield
+        finally:
+            self.waiting.discard(thread)
 
     def commit(
         self,
@@ -173,10 +184,11 @@ class Repository:
         afresh: bool = False,
         inferred: Callable[[Draft], None] | None = None,
     ) -> str | None:
-        """Infer, record history and store a draft that was allowed and validated, inside `write`.
+        """Infer, record history and store a draft that was allowed, inside `write`.
 
         Gives the commit's id, or None for a dry run or an empty difference. With `afresh`, all inferences are worked
-        out again. `inferred` is called with the draft once it has its inferences, while the store is as it was.
+        out again. `inferred` is called with the draft once it has its inferences, while the store is as it was,
+        and refuses it by raising.
         """
         if draft or (self.last_commit and (afresh or draft.asked_removals)):
             self._inference.infer(draft, afresh=afresh)

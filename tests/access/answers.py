@@ -41,6 +41,8 @@ GUESSES = [
 TAXONOMY = b"""@prefix skos: <http://www.w3.org/2004/02/skos/core#> .
 <urn:kglake:tag:gold> skos:broader <urn:x:top> . <urn:kglake:tag:secret-tag> skos:broader <urn:x:top> ."""
 SEARCHES = ["", "secret", "secr*", "sceret sales", "tag:pii", "amount kind:field", "ada"]
+_NO_NAMES = b"""<urn:x:s> sh:targetSubjectsOf kgl:name ; sh:property <urn:x:p> . <urn:x:p> sh:path kgl:path ; sh:in () ;
+  sh:sparql [ sh:select "SELECT ?value { $this kgl:hasField/kgl:derivedFrom ?value }" ] ."""
 
 
 def _plain(value):
@@ -258,6 +260,8 @@ def answers(team, name, states=()):
         "skos": lambda: _lines(lambda output: lake.exports.skos(output, format="ntriples")),
         "tag examples": lambda: team.http(name, "GET", "/api/v1/tags/examples").json(),
         "non-conforming": lake.schemas.check,
+        "breaches": lake.schemas.breaches,
+        "validate": lambda: lake.validate(io.BytesIO(_NO_NAMES)).results,
         "proof": lambda: lake.explain("urn:x:a", "kgl:tracesTo", "urn:x:b"),
         "range proof": lambda: lake.explain("urn:x:a", "a", "urn:x:Cited"),
     }.items():

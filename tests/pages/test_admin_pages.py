@@ -91,7 +91,7 @@ def test_a_schema_is_previewed_saved_and_never_read_from_the_servers_disk(team, 
     assert "1 resource does not conform" in text(preview) and not team.admin.schemas.ls()
     saved = admin.submit(admin.submit(preview, "set"), "set")
     assert [key.name for key in team.admin.schemas.show("basics").keys] == ["project"]
-    assert "@admin/bare.txt project is missing" in text(admin.get("/admin/schemas", check="yes"))
+    assert "@admin/bare.txt project is missing" in text(admin.get("/breaches"))
     admin.submit(page, "mode", {"mode": "schematic"})
     admin.submit(saved, "remove")
     assert (team.admin.schemas.mode(), team.admin.schemas.ls()) == ("schematic", ())

@@ -50,6 +50,7 @@ def broken(lake, ref=None):
 
 
 def test_a_refused_upload_names_every_missing_or_wrong_key_and_stores_nothing(scanned):
+    scanned.schemas.mode("strict")
     scanned.schemas.set("basics", SCHEMA)
     scanned.schemas.set(directory="lake/sales", source=RULE)
     before = dumped(scanned)
@@ -118,7 +119,13 @@ def test_modes(scanned):
     assert scanned.schemas.mode() == "free-form"
     scanned.schemas.set("basics", "keys: {years: integer}")
     scanned.schemas.set(directory="lake/sales", source="keys: {contract: {allowed: [a]}}")
-    assert scanned.schemas.mode() == "strict"
+    assert (scanned.schemas.mode(), broken(scanned)) == ("schematic", {})
+    assert scanned.properties.set(
+        "lake/people.json",
+        {"any": "x"},
+    ).commit
+    scanned.properties.remove("lake/people.json", "any")
+    assert "1 resource does not conform" in scanned.schemas.mode("strict").warnings[0]
     assert broken(scanned) == {FILE: ["old"]}
     scanned.properties.set(FILE, {"old": "y", "contract": "a"})
     for ref, key in ((FILE, "other"), ("lake/notes.md", "contract"), (f"{FILE}#id", "years")):
@@ -132,7 +139,7 @@ def test_modes(scanned):
     assert (broken(scanned), scanned.schemas.show("basics").in_force) == ({}, False)
 
 
-def test_fields_and_data_points_are_bound_by_their_asserted_type(scanned):
+def test_fields_and_data_points_are_bound_and_a_table_is_no_data_point(scanned):
     scanned.schemas.set("units", "applies_to: [fields, datasets]\nkeys: {unit: {allowed: [EUR], required: yes}}")
     assert f"{FILE}#amount: unit must be" in refusal(scanned.properties.set, f"{FILE}#amount", {"unit": "x"})
     assert "urn:x:d: unit is missing" in refusal(insert, scanned, ":d a dcat:Dataset")
@@ -187,7 +194,7 @@ def test_show_gives_typed_keys_and_turtle_that_sets_the_same_schema(scanned):
     assert list(keys) == ["project", "country", "years", "share", "public", "due", "seen", "contract"]
     assert (keys["years"].type, keys["years"].required, keys["years"].min, keys["years"].max) == ("integer", True, 1, 5)
     assert (keys["project"].patterns, keys["project"].description) == (("^P-[0-9]+$",), "Who pays")
-    assert (keys["share"].type, keys["share"].max, form.other_keys) == ("number", 0.1, False)
+    assert (keys["share"].type, keys["share"].max, form.other_keys) == ("number", 0.1, True)
     assert len(scanned.schemas.show(upload="").keys) == 7
     for name in ("basics", "cols"):
         shown = scanned.schemas.show(name)
@@ -226,22 +233,17 @@ BAD = [
     ("keys: " + "[" * 100_000, "line 1: this nests over 10 deep"),
     ("# nothing\n", "is empty"),
     (BOMB, "aliases repeat over"),
-    (KEY % "sh:sparql [ sh:select 'SELECT * {}' ]", "sh:s.* is not supported"),
+    (KEY % "sh:sparql [ sh:select 'SELECT * {' ]", "The schema: query, line 1"),
+    (KEY % "sh:js []", "sh:js is not supported"),
     (KEY % "sh:mincount 1", "Did you mean 'minCount'?"),
     (KEY % "sh:minCount '1'", "sh:minCount takes an integer"),
     (KEY % "sh:in 'a'", "sh:in takes a list"),
     (KEY % "sh:in _:l ] . _:l rdf:first 1 ; rdf:rest _:l . [ rdfs:label 'x'", "sh:in takes a list"),
     (KEY % "sh:pattern '(?=a)'", "look-around"),
     (KEY % "sh:qualifiedMinCount 1", "qualifiedValueShape"),
-    (KEY % ("sh:not [ " * 3000 + "]" * 3000), "may nest 9 deep"),
     ("<urn:s> sh:target [ a sh:SPARQLTarget ] .", "is not supported"),
     ("<urn:s> sh:targetClass kgl:File ; sh:rule [] .", "sh:rule is not supported"),
-    (
-        "<urn:s> sh:targetClass kgl:File ; sh:property [ sh:path prop:a ; sh:node <urn:s> ] .",
-        "<urn:s> refers to itself",
-    ),
     ("<urn:s> sh:targetClass kgl:File ; sh:path _:p . _:p sh:inversePath _:p .", "a path holds itself"),
-    ("<urn:s> sh:targetClass kgl:File ; sh:path [ sh:inversePath ( prop:a prop:b ) ] .", "sequence of inverses"),
     ("<urn:s> sh:targetClass kgl:File ; sh:property [ sh:minCount 1 ] .", "sh:path"),
     ("<urn:s> sh:property [ sh:path prop:a ] .", "no shape has a target"),
     ("<urn:s> a sh:NodeShape ;\n oops", "line 2"),
@@ -294,7 +296,7 @@ def test_schemas_are_in_the_log_and_cannot_be_forged(scanned):
     assert not any("shacl" in line for line in dumped(scanned))
     assert any("shacl#in" in line for line in dumped(scanned, "urn:kglake:schema:s"))
     scanned.revert(scanned.schemas.remove("s").commit)
-    assert scanned.schemas.mode() == "strict"
+    assert scanned.schemas.mode() == "schematic"
     scanned.revert(first)
     assert (scanned.schemas.ls(), scanned.schemas.mode()) == ((), "free-form")
 
@@ -330,7 +332,7 @@ def test_the_shell_with_the_manual_s_example(scanned, home, tmp_path):
     assert re.search(r"lake/sales +files +contract\*", run(home, "schema", "ls").stdout)
     assert re.search(r"contract +yes +text", run(home, "schema", "show", "--upload", "lake/sales").stdout)
     assert f"{FILE}: contract is missing" in run(home, "schema", "check", FILE, status=1).stdout
-    assert json.loads(run(home, "schema", "mode", "--json").stdout) == "strict"
+    assert json.loads(run(home, "schema", "mode", "--json").stdout) == "schematic"
 
 
 def test_a_server_gives_the_same_answers(scanned, serve):
@@ -395,6 +397,7 @@ def test_judging_what_a_change_affects_equals_judging_everything():
     from kglake.store.draft import Draft
     from kglake.store.patch import Patch
     from kglake.store.shacl.focus import changed_triples
+    from kglake.store.shacl.reading import Reading
     from kglake.store.store import Store
 
     def parsed(triples):
@@ -407,10 +410,10 @@ def test_judging_what_a_change_affects_equals_judging_everything():
     for seed in range(80):
         chance = random.Random(seed)
         text = random_shapes(chance)
-        shapes, store = read_shapes(text, "s.ttl", None, Settings(), is_rule=False), Store()
+        shapes, store = read_shapes(text, "s.ttl", None, Settings(), is_rule=False).shapes, Store()
         triples = sorted({random_triple(chance) for _ in range(9)})
         store.apply(Patch.of([], quads(triples)))
-        before = set(shapes.examiner.findings(store, shapes.targets.everywhere(store)))
+        before = set(shapes.examiner.findings(Reading(store), shapes.targets.everywhere(store)))
         report = pyshacl.validate(parsed(triples), shacl_graph=rdflib.Graph().parse(data=text, format="turtle"))[1]
         results = report.objects(None, rdflib.SH.result)
         assert {finding.at or node for node, finding in before} == {
@@ -421,9 +424,9 @@ def test_judging_what_a_change_affects_equals_judging_everything():
             draft.remove(quads(chance.sample(triples, chance.randrange(3))))
             draft.add(quads([random_triple(chance) for _ in range(chance.randrange(3))]))
             everywhere = shapes.targets.everywhere(draft)
-            after = set(shapes.examiner.findings(draft, everywhere))
+            after = set(shapes.examiner.findings(Reading(draft), everywhere))
             affected = shapes.targets.affected(draft, changed_triples(draft))
             assert all(nodes <= everywhere[shape] for shape, nodes in affected.items()), seed
-            assert after - before <= set(shapes.examiner.findings(draft, affected)), seed
+            assert after - before <= set(shapes.examiner.findings(Reading(draft), affected)), seed
             differences += bool(after - before)
     assert differences > 50

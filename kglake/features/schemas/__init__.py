@@ -1,10 +1,17 @@
-"""Metadata schemas, and the directories that they bind."""
+"""Metadata schemas and policies, the directories that they bind, and validation by any shapes."""
 
 from kglake.kernel.features import Feature
 
 FEATURE = Feature(
-    calls={"api": "schemas.*"},
-    values={"keys": "SchemaKey", "schemas": "NonConforming Schema"},
-    commands={"commands": "schema"},
+    calls={"api": "schemas.* validate"},
+    values={
+        "breaches": "NonConforming OwnedBreach",
+        "keys": "SchemaKey",
+        "policies": "Policy",
+        "schemas": "Schema",
+        "validation": "ValidationReport ValidationResult",
+    },
+    commands={"commands": "schema validate"},
+    migrations=["migration"],
     pages=["pages"],
 )

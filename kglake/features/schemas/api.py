@@ -1,4 +1,4 @@
-"""`lake.schemas`."""
+"""`lake.schemas` and `lake.validate`."""
 
 from __future__ import annotations
 
@@ -12,11 +12,13 @@ from decimal import Decimal
 from typing import Any, BinaryIO, TypeAlias, overload
 
 from kglake.errors import InvalidInputError
-from kglake.features.schemas import schemas
+from kglake.features.schemas import breaches, schemas, validation
+from kglake.features.schemas.breaches import NonConforming
 from kglake.features.schemas.documents import SchemaFormat
-from kglake.features.schemas.schemas import NonConforming, Schema
+from kglake.features.schemas.schemas import Schema
+from kglake.features.schemas.validation import ValidationReport
 from kglake.io.text import decode
-from kglake.kernel.calls import Calls, forward
+from kglake.kernel.calls import Calls, forward, listing
 from kglake.kernel.operation import Outcome, gather
 from kglake.kernel.user_files import PathLike, read_document
 from kglake.settings import Settings
@@ -46,9 +48,18 @@ def _text_and_name(source: SchemaSource, encoding: str | None, warnings: list[st
     return decode(document.content, name, encoding, warnings), name
 
 
+class Validation(Calls):
+    def validate(
+        self, *shapes: PathLike | BinaryIO, graph: str = "default", encoding: str | None = None
+    ) -> ValidationReport:
+        """Check the catalog with its inferences, or a named graph, against files of shapes. It installs nothing."""
+        return self._run(validation.validate, [read_document(each, self._settings, encoding) for each in shapes], graph)
+
+
 class Schemas(Calls, under="schemas"):
     remove = forward(schemas.remove_schema)
     show = forward(schemas.show_schema)
+    breaches = listing(breaches.list_breaches)
 
     def set(
         self,
@@ -90,5 +101,5 @@ class Schemas(Calls, under="schemas"):
 
     def check(self, ref: str | None = None, *, limit: int | None = None) -> tuple[NonConforming, ...]:
         """The resources that do not conform: all, or `ref` and what lies in it."""
-        found = gather(lambda cursor, size: self._run(schemas.check_schemas, ref, cursor, size), limit)
+        found = gather(lambda cursor, size: self._run(breaches.check_schemas, ref, cursor, size), limit)
         return tuple(sorted(found, key=lambda each: each.ref))

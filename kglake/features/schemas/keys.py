@@ -9,9 +9,10 @@ from decimal import Decimal
 
 from kglake.model.key_types import key_shapes
 from kglake.model.properties import PropertyValue
-from kglake.store.shacl.datatypes import INTEGERS, NUMBERS, datatypes_of
+from kglake.store.lexical_forms import INTEGERS
+from kglake.store.shacl.datatypes import NUMBERS, datatypes_of
 from kglake.store.shacl.findings import expectation
-from kglake.store.shacl.focus import list_items
+from kglake.store.shacl.paths import list_items
 from kglake.store.shacl.registry import Shapes
 from kglake.store.terms import EMPTY, Term, literal, text_of, value_of
 from kglake.store.view import View
@@ -22,6 +23,8 @@ KINDS = {
     "repositories": KGL.Repository, "catalogs": DCAT.Catalog, "datasets": DCAT.Dataset,
     "distributions": DCAT.Distribution,
 }  # fmt: skip
+# By inference a table is a dataset and a file a distribution, but keys for those are meant for data points.
+EXEMPT = {DCAT.Dataset: KGL.Table, DCAT.Distribution: KGL.File}
 TYPES: dict[str, tuple[Term, ...]] = {
     "string": (XSD.string,), "integer": (XSD.integer,), "number": NUMBERS, "boolean": (XSD.boolean,),
     "date": (XSD.date,), "datetime": (XSD.dateTime,),

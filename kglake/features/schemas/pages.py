@@ -1,15 +1,17 @@
-"""The admins' pages for schemas, directories' rules and the mode."""
+"""The admins' pages for schemas, directories' rules and the mode, and everyone's page of breaches."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext, suppress
+from itertools import groupby
 from typing import cast
 
 from werkzeug.wrappers import Response
 
 from kglake.errors import InvalidInputError, NotFoundError
-from kglake.features.schemas.schemas import Schema, check_schemas, list_schemas, set_schema
+from kglake.features.schemas.breaches import list_breaches
+from kglake.features.schemas.schemas import Schema, list_schemas, set_schema
 from kglake.store.shacl.registry import Mode, Registry
 from kglake.web.hooks import LINKS, Link, section
 from kglake.web.pages.filters import here, link
@@ -52,8 +54,6 @@ def _schemas(preview: tuple[str, ...] | None = None) -> Response:
     if name or directory:
         schema = schemas.show(name, directory=directory)
         return page("admin_schema.html", schema=schema, shown=_texts([schema]), preview=preview)
-    if asked("check"):
-        return page("admin_conformance.html", found=run(check_schemas, cursor=asked("cursor"), limit=ROWS))
     found = run(list_schemas, asked("cursor"), ROWS)
     values = {"shown": _texts(found.items), "chosen": _chosen_mode(), "mode": schemas.mode()}
     return page("admin_schemas.html", 200, schemas=found, preview=preview, **values)
@@ -91,4 +91,19 @@ def schemas() -> Response:
     return answer(_schemas, set=_set_schema, mode=set_mode, remove=remove)
 
 
+def _has_schemas() -> bool:
+    with viewer().read() as store:
+        registry = Registry(store)
+        return bool(registry.in_force) or registry.has_rules or registry.mode == "strict"
+
+
+@pages.get("/breaches")
+def breaches() -> Response:
+    owner = asked("owner")
+    found = viewer().run(list_breaches, owner=owner, cursor=asked("cursor"), limit=ROWS)
+    groups = [(name, [each.resource for each in owned]) for name, owned in groupby(found.items, lambda it: it.owner)]
+    return page("breaches.html", groups=groups, owner=owner, next_cursor=found.next_cursor, has_schemas=_has_schemas())
+
+
+LINKS["menu"].append(Link(57, "/breaches", "Breaches"))
 LINKS["admin.tabs"].append(Link(50, "/admin/schemas", "Schemas"))

@@ -1,23 +1,25 @@
-"""Metadata schemas, directory rules and the mode: setting them, showing them, and finding what breaks them."""
+"""Metadata schemas, directory rules and the mode: setting them and showing them."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 
-from kglake.errors import InvalidInputError, NotFoundError
-from kglake.features.schemas.documents import SchemaFormat, read_shapes
+from kglake.errors import InvalidInputError, KglakeError, NotFoundError
+from kglake.features.schemas.breaches import count_breaches
+from kglake.features.schemas.documents import SchemaFormat, read_shapes, vet_queries
 from kglake.features.schemas.keys import KINDS, SchemaKey, keys_of
+from kglake.features.schemas.policies import Policy, policies_of, unknown_names
 from kglake.kernel.operation import PAGE_SIZE, Edit, Outcome, Page, Session, check_limit, operation
 from kglake.model.labels import clean_label
 from kglake.model.refs import Resolver, ref_of, resolve
-from kglake.store.marks import Asserted
-from kglake.store.shacl.conformance import SchemaProblem, Survey, worded
+from kglake.store.draft import Draft
 from kglake.store.shacl.registry import MODES, SCHEMA, Mode, Registry, Shapes, choose_mode, drop, put
 from kglake.store.shacl.support import did_you_mean
 from kglake.store.shacl.turtle import to_turtle
 from kglake.store.terms import Term, text_of
 from kglake.store.view import View, reachable
-from kglake.store.vocabulary import DCT, KGL, RDF, RDFS, SH, shorten
+from kglake.store.vocabulary import KGL, ONTOLOGY_GRAPH, RDF, RDFS, SH, shorten
 
 # A graph with any other name is open to raw RDF, or holds something else.
 _OUR_DIRECTORIES = ("<urn:kglake:resource:", "<urn:kglake:directory:")
@@ -37,15 +39,7 @@ class Schema:
     in_force: bool
     other_keys: bool
     turtle: str
-
-
-@dataclass(frozen=True)
-class NonConforming:
-    """A resource that breaks a schema, a rule or the strict mode."""
-
-    ref: str
-    iri: str
-    problems: tuple[SchemaProblem, ...]
+    policies: tuple[Policy, ...] = ()
 
 
 def remove_rule(edit: Edit, directory: Term) -> None:
@@ -84,23 +78,24 @@ def _title(view: View, graph: Term) -> str:
     return f"the schema {SCHEMA(graph)}" if graph in SCHEMA else f"the rule of {ref_of(view, graph)}"
 
 
-def _commit(edit: Edit, graph: Term | None, message: str, dry_run: bool) -> Outcome:
-    """Also says what follows from the change, and counts the triples of shapes, which a plain outcome leaves out."""
+def _commit(edit: Edit, message: str, dry_run: bool) -> Outcome:
+    """Also counts the triples of shapes, which a plain outcome leaves out."""
     draft = edit.draft
-    before, after = Registry(draft.base), Registry(draft)
-    if after.mode != before.mode and not after.chosen_mode:
-        edit.warnings.append(
-            "The catalog is now strict: it refuses keys that no schema declares. `kglake schema mode schematic` "
-            "allows them."
-            if after.mode == "strict"
-            else "With no schema left, the catalog is free-form again."
-        )
-    survey = Survey(after, draft.base, draft.subjects(DCT.isPartOf, graph) if graph and graph not in SCHEMA else None)
-    if count := len({fault[0] for fault in survey.faults(survey.nodes)}):
-        words = "1 resource does" if count == 1 else f"{count:,} resources do"
-        edit.warnings.append(f"{words} not conform. `kglake schema check` says why.")
     added, removed = len(draft.added), len(draft.removed)
     return replace(edit.commit(message, dry_run=dry_run), added=added, removed=removed)
+
+
+def _with_count(session: Session, outcome: Outcome, draft: Draft, graph: Term | None) -> Outcome:
+    """Says how many resources do not conform. Nobody waits for this, since the writer's turn is over."""
+    removed, added = ([] if outcome.commit else list(side) for side in (draft.removed, draft.added))
+    try:
+        count = session.pool.validate(count_breaches, removed, added, None if not graph or graph in SCHEMA else graph)
+    except KglakeError as error:
+        said = f"What does not conform was not counted, and `kglake schema check` lists it. {error}"
+    else:
+        words = "1 resource does" if count == 1 else f"{count:,} resources do"
+        said = f"{words} not conform. `kglake schema check` says why." if count else ""
+    return replace(outcome, warnings=(*outcome.warnings, said)) if said else outcome
 
 
 @operation("POST", "/schemas/set", role="admin")
@@ -118,16 +113,20 @@ def set_schema(
     Resources that break it stay, and are reported. `file_name` is for messages.
     """
     _check_one(name, directory)
-    shapes = read_shapes(text, file_name, format, session.settings, is_rule=name is None)
+    shapes, warnings, mentions = read_shapes(text, file_name, format, session.settings, is_rule=name is None)
+    if shapes.targets.queries:
+        session.pool.validate(vet_queries, shapes.triples, file_name, session.settings)
     with session.edit() as edit:
         draft = edit.draft
         graph = _directory(draft, directory or "") if name is None else SCHEMA[clean_label(name, "A schema's name")]
         if name is None and not graph.startswith(_OUR_DIRECTORIES):
             raise InvalidInputError(f"{directory} cannot have a rule, since kglake did not give it its IRI.")
         put(draft, graph, shapes)
+        edit.warnings += warnings + unknown_names(draft.base, mentions)
         if name is not None and Registry(draft).mode == "free-form":
             edit.warnings.append("The catalog is free-form, so the schema is off. See `kglake schema mode --help`.")
-        return _commit(edit, graph, f"Set {_title(draft, graph)}", dry_run)
+        outcome = _commit(edit, f"Set {_title(draft, graph)}", dry_run)
+    return _with_count(session, outcome, draft, graph)
 
 
 @operation("POST", "/schemas/remove", role="admin")
@@ -138,12 +137,13 @@ def remove_schema(
     with session.edit() as edit:
         graph = _existing(edit.draft, name, directory)
         drop(edit.draft, graph)
-        return _commit(edit, graph, f"Remove {_title(edit.draft, graph)}", dry_run)
+        outcome = _commit(edit, f"Remove {_title(edit.draft, graph)}", dry_run)
+    return _with_count(session, outcome, edit.draft, graph)
 
 
 @operation("GET", "/schemas/mode")
 def schema_mode(session: Session) -> Mode:
-    """How the catalog applies its schemas. Until a mode is chosen it is strict if there is one, and else free-form."""
+    """How the catalog applies its schemas. Until a mode is chosen it is schematic, or free-form if it has none."""
     with session.read() as store:
         return Registry(store).mode
 
@@ -155,7 +155,8 @@ def set_schema_mode(session: Session, mode: Mode, dry_run: bool = False) -> Outc
         raise InvalidInputError(f"{mode!r} is not a mode. Choose one of: {', '.join(MODES)}.")
     with session.edit() as edit:
         choose_mode(edit.draft, mode)
-        return _commit(edit, None, f"Make the catalog {mode}", dry_run)
+        outcome = _commit(edit, f"Make the catalog {mode}", dry_run)
+    return _with_count(session, outcome, edit.draft, None)
 
 
 def _described(view: View, registry: Registry, graph: Term) -> Schema:
@@ -172,18 +173,21 @@ def _described(view: View, registry: Registry, graph: Term) -> Schema:
         in_force=graph not in SCHEMA or graph in registry.in_force,
         other_keys=registry.mode != "strict",
         turtle=to_turtle(shapes.triples),
+        policies=policies_of(shapes.view),
     )
 
 
 def for_upload(view: View, directory: Term | None) -> Schema:
     """What a new file must meet in a directory, or in one that is yet to be made."""
     registry = Registry(view)
-    classes = reachable([KGL.File], lambda kind: Asserted(view).objects(kind, RDFS.subClassOf))
+    above = partial(view.objects, p=RDFS.subClassOf)
+    classes = reachable([KGL.File], lambda kind: above(kind) + above(kind, g=ONTOLOGY_GRAPH))
     roots = [
         (registry[graph], shape)
         for graph in registry.in_force + [each for each in [directory] if each and each in registry]
         for shape, kind, target in registry[graph].targets.declared
         if kind == SH.targetClass and target in classes
+        if not registry[graph].view.has(shape, KGL.exemptClass, KGL.File)
     ]
     ref = ref_of(view, directory) if directory else None
     return Schema(None, ref, ("files",), keys_of(roots), True, registry.mode != "strict", _turtle(roots))
@@ -221,32 +225,9 @@ def show_schema(
     with session.read() as store:
         if ref is not None:
             registry = Registry(store)
-            applying = registry.applying(Asserted(store), [resolve(store, ref)])
+            applying = registry.applying(store, [resolve(store, ref)])
             roots = [(registry[graph], root) for graph, focus in applying.items() for root in focus if focus[root]]
             return Schema(None, None, (), keys_of(roots), True, registry.mode != "strict", _turtle(roots))
         if upload is not None:
             return for_upload(store, _directory(store, upload) if upload.strip("/")[:1] not in ("", "@") else None)
         return _described(store, Registry(store), _existing(store, name, directory))
-
-
-def _within(view: View, resource: Term) -> set[Term]:
-    return reachable([resource], lambda node: view.subjects(DCT.isPartOf, node) + view.objects(node, KGL.hasField))
-
-
-@operation("GET", "/schemas/check")
-def check_schemas(
-    session: Session, ref: str | None = None, cursor: str | None = None, limit: int = PAGE_SIZE
-) -> Page[NonConforming]:
-    """List the resources that do not conform, by IRI: all, or `ref` and what lies in it."""
-    check_limit(limit)
-    with session.read() as store:
-        registry, data = Registry(store), Asserted(store)
-        survey = Survey(registry, store, _within(data, resolve(store, ref)) if ref else None)
-        rest = [node for node in survey.nodes if node > (cursor or "")]
-        found: list[tuple[Term, list[SchemaProblem]]] = []
-        for start in range(0, len(rest), PAGE_SIZE + 1):
-            found += worded(registry, data, survey.faults(rest[start : start + PAGE_SIZE + 1])).items()
-            if len(found) > limit:
-                break
-        items = tuple(NonConforming(ref_of(store, node), text_of(node), tuple(each)) for node, each in found[:limit])
-        return Page(items, found[limit - 1][0] if len(found) > limit else None)

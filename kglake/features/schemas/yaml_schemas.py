@@ -8,7 +8,8 @@ from itertools import count
 import yaml
 
 from kglake.errors import InvalidInputError
-from kglake.features.schemas.keys import KINDS, TYPES
+from kglake.features.schemas.keys import EXEMPT, KINDS, TYPES
+from kglake.features.schemas.policies import Mention, PolicyReader
 from kglake.io.yaml import compose, is_blank
 from kglake.model.key_types import parse
 from kglake.model.yaml_nodes import YamlReader
@@ -19,11 +20,11 @@ from kglake.store.vocabulary import KGL, PROP, RDF, SH, XSD
 _WORDS = ("type", "required", "allowed", "pattern", "min", "max", "description")
 
 
-def compile_yaml(text: str, name: str, *, is_rule: bool) -> Iterator[Triple]:
-    """Lazily, since aliases can make a few lines stand for very many triples."""
+def compile_yaml(text: str, name: str, mentions: list[Mention], *, is_rule: bool) -> Iterator[Triple]:
+    """Lazily, since aliases can make a few lines stand for very many triples. Its policies add to `mentions`."""
     if (root := compose(text, name)) is None:
-        raise InvalidInputError(f"{name} is empty. A schema lists its keys under `keys:`.")
-    return _Compiler(name).schema(root, is_rule=is_rule)
+        raise InvalidInputError(f"{name} is empty. A schema lists its keys under `keys:`, or has `policies:`.")
+    return _Compiler(name).schema(root, mentions, is_rule=is_rule)
 
 
 class _Compiler(YamlReader):
@@ -44,19 +45,29 @@ class _Compiler(YamlReader):
             subject, p = Term(cell), RDF.rest
         yield subject, p, RDF.nil
 
-    def schema(self, root: yaml.Node, *, is_rule: bool) -> Iterator[Triple]:
-        said, shape = self._mapping(root, "a schema", ("applies_to", "keys", "description")), next(self._fresh)
+    def schema(self, root: yaml.Node, mentions: list[Mention], *, is_rule: bool) -> Iterator[Triple]:
+        said = self._mapping(root, "a schema", ("applies_to", "keys", "policies", "description"))
+        kinds = []
+        if given := said.get("applies_to"):
+            what, words = ("what a rule applies to", ["files"]) if is_rule else ("a kind of resource", list(KINDS))
+            listed = (given.value if isinstance(given, yaml.SequenceNode) else None) or [given]
+            kinds = [self._choice(kind, what, words) for kind in listed]
+        keys = self._mapping(said["keys"], "keys") if "keys" in said else {}
+        if "policies" in said and self._mapping(said["policies"], "policies"):
+            reader = PolicyReader(self._name, self._fresh, mentions)
+            yield from reader.policies(said["policies"], kinds or ["files" if is_rule else "tables"])
+            if not keys:
+                return
+        if not keys:
+            raise self._wrong(root, "there are no keys. List them, indented, under `keys:`, or add `policies:`.")
+        shape, classes = next(self._fresh), [KINDS[kind] for kind in kinds or ["files"]]
         yield shape, RDF.type, SH.NodeShape
         if "description" in said:
             yield shape, SH.description, self._value(said["description"], "description", "string")
-        if kinds := said.get("applies_to"):
-            what, words = ("what a rule applies to", ["files"]) if is_rule else ("a kind of resource", list(KINDS))
-            for kind in (kinds.value if isinstance(kinds, yaml.SequenceNode) else None) or [kinds]:
-                yield shape, SH.targetClass, KINDS[self._choice(kind, what, words)]
-        else:
-            yield shape, SH.targetClass, KGL.File
-        if not (keys := self._mapping(said["keys"], "keys") if "keys" in said else None):
-            raise self._wrong(root, "there are no keys. List them, indented, under `keys:`.")
+        for kind in classes:
+            yield shape, SH.targetClass, kind
+            if kind in EXEMPT and EXEMPT[kind] not in classes:
+                yield shape, KGL.exemptClass, EXEMPT[kind]
         for order, (name, node) in enumerate(keys.items(), 1):
             key = next(self._fresh)
             yield from ((shape, SH.property, key), (key, SH.path, PROP[name]), (key, SH.order, literal(order)))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from kglake.features.sparql.queries import Syntax, graph_term, sparql_text
 from kglake.kernel.notices import with_notices
-from kglake.kernel.operation import Edit, Outcome, Session, operation
+from kglake.kernel.operation import Edit, Outcome, Session, operation, repeatable
 from kglake.store.documents import Document, parse_all
 from kglake.store.literals import normalise
 from kglake.store.sparql.guard import Sparql
@@ -21,6 +21,7 @@ def update(session: Session, text: str, *, message: str | None = None, dry_run: 
     return run_update(session, sparql_text(text, is_update=True), Dataset(), message, dry_run=dry_run)
 
 
+@repeatable
 def run_update(session: Session, sparql: Sparql, dataset: Dataset, message: str | None, *, dry_run: bool) -> Outcome:
     """The difference is found while others go on writing. If one of them does, it is found again with them held off."""
     request = Update(sparql, dataset)
@@ -60,6 +61,7 @@ def load(
         return edit.commit(message or f"Load {names}", dry_run=dry_run, trusted=False)
 
 
+@repeatable
 def write_graph(session: Session, graph: Term, quads: list[Quad], message: str, *, replace: bool) -> bool:
     """Add to a graph, or make these its only triples. Says whether the graph was there before."""
     with session.edit() as edit:

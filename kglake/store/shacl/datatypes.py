@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
-from kglake.store.shacl.focus import list_items
-from kglake.store.terms import Term
+from kglake.store.lexical_forms import INTEGERS, IS_VALID, OTHER_FORMS
+from kglake.store.shacl.paths import list_items
+from kglake.store.terms import Term, datatype_of, is_literal, text_of
 from kglake.store.view import View
-from kglake.store.vocabulary import SH, XSD
-
-# The datatypes that the store turns into xsd:integer, with their least and greatest values.
-INTEGERS: dict[Term, tuple[int | None, int | None]] = {
-    XSD.nonNegativeInteger: (0, None),
-    XSD.positiveInteger: (1, None),
-    XSD.nonPositiveInteger: (None, 0),
-    XSD.negativeInteger: (None, -1),
-}
-for _name, _bits in (("byte", 8), ("short", 16), ("int", 32), ("long", 64)):
-    INTEGERS[XSD[_name]] = -(1 << _bits - 1), (1 << _bits - 1) - 1
-    INTEGERS[XSD["unsigned" + _name.title()]] = 0, (1 << _bits) - 1
+from kglake.store.vocabulary import RDF, RDFS, SH, XSD
 
 NUMBERS = (XSD.integer, XSD.decimal, XSD.double)
 
 
 def stored_datatype(datatype: Term) -> Term:
     return XSD.integer if datatype in INTEGERS else XSD.dateTime if datatype == XSD.dateTimeStamp else datatype
+
+
+def has_datatype(value: Term, datatype: Term) -> bool:
+    """Whether the value is a literal of the datatype, as written or as stored, whose text is valid for it."""
+    if not is_literal(value):
+        return False
+    own = datatype_of(value) or (XSD.string if value[-1] == '"' else RDF.langString)
+    if own not in (datatype, stored_datatype(datatype)):
+        return datatype == RDFS.Literal  # which published shapes use, and pySHACL takes, for any literal
+    is_valid = IS_VALID.get(datatype) or OTHER_FORMS.get(datatype)
+    return is_valid is None or is_valid(text_of(value))
 
 
 def datatypes_of(shapes: View, shape: Term) -> tuple[Term, ...]:

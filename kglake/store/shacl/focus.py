@@ -9,57 +9,79 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache
+from graphlib import CycleError, TopologicalSorter
 from itertools import count
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from kglake.store.draft import Draft
 from kglake.store.marks import inferred_graph
+from kglake.store.shacl.paths import Path, list_items, read_path
 from kglake.store.terms import DEFAULT_GRAPH, Term, Triple, literal
 from kglake.store.view import View, reachable
-from kglake.store.vocabulary import OWL, RDF, RDFS, SH
+from kglake.store.vocabulary import KGL, OWL, RDF, RDFS, SH
+
+if TYPE_CHECKING:
+    from kglake.store.shacl.queries import QueryConstraint
 
 Step: TypeAlias = tuple[Term, bool]  # a property, and whether it is followed forwards
 Focus: TypeAlias = dict[Term, set[Term]]  # each shape's focus nodes
 
 TRUE = literal(True)
+ANY = Term("*")  # in the place of a property
 TARGETS = (SH.targetClass, SH.targetNode, SH.targetSubjectsOf, SH.targetObjectsOf)
 NESTING = (SH.property, SH.node, SH["not"], SH.qualifiedValueShape)
 LISTING = (SH["and"], SH["or"], SH.xone)
 COMPARING = (SH.equals, SH.disjoint, SH.lessThan, SH.lessThanOrEquals)
-REPEATING = (SH.zeroOrMorePath, SH.oneOrMorePath, SH.zeroOrOnePath)
-_ANY = Term("*")
+_LABELLING = (SH.name, SH.description, SH.order, SH.group, SH.severity, SH.message, SH.deactivated)
+# Shapes that nest deeper could overflow the stack of a thread.
+_SHALLOW = 30
 
 
-def list_items(view: View, node: Term | None) -> Iterator[Term]:
-    while node and (item := view.object(node, RDF.first)):
-        yield item
-        node = view.object(node, RDF.rest)
+def is_undefined(shapes: View, shape: Term) -> bool:
+    """Whether it is only named, as are many of the property shapes that DCAT-AP's files list."""
+    return all(p not in SH or p in _LABELLING for p in shapes.describe(shape))
 
 
 def nested_shapes(shapes: View, shape: Term) -> list[Term]:
+    """Those by which it judges its values. To keep them apart, it also needs its siblings' (SHACL 4.7.3)."""
     facts = shapes.describe(shape)
     listed = [item for p in LISTING for members in facts[p] for item in list_items(shapes, members)]
+    for parent in shapes.subjects(SH.property, shape) if TRUE in facts[SH.qualifiedValueShapesDisjoint] else ():
+        siblings = shapes.objects(parent, SH.property)
+        listed += [inner for sibling in siblings for inner in shapes.objects(sibling, SH.qualifiedValueShape)]
     return [inner for p in NESTING for inner in facts[p]] + listed
+
+
+def _is_deep(nested: dict[Term, list[Term]]) -> bool:
+    depths: dict[Term, int] = {}
+    try:
+        for shape in TopologicalSorter(nested).static_order():
+            depths[shape] = 1 + max((depths[inner] for inner in nested[shape]), default=0)
+    except CycleError:
+        return True
+    return max(depths.values(), default=0) > _SHALLOW
 
 
 def declared_targets(shapes: View) -> list[Triple]:
     """With those of shapes that are classes themselves (SHACL 2.1.3.3)."""
-    classes = {each for kind in (RDFS.Class, OWL.Class) for each in shapes.subjects(RDF.type, kind)}
+    kinds = reachable([RDFS.Class, OWL.Class], lambda kind: shapes.subjects(RDFS.subClassOf, kind))
+    classes = {each for kind in kinds for each in shapes.subjects(RDF.type, kind)}
     typed = {each for kind in (SH.NodeShape, SH.PropertyShape) for each in shapes.subjects(RDF.type, kind)}
     implicit = [(shape, SH.targetClass, shape) for shape in classes & typed]
     return sorted([quad[:3] for p in TARGETS for quad in shapes.match(p=p)] + implicit)
 
 
 def changed_triples(draft: Draft) -> list[Triple]:
-    """Those whose being asserted may have changed. A mark goes when its triple is asserted."""
+    """Those that come or go, or that turn from inferred to asserted or back."""
     graphs = (DEFAULT_GRAPH, inferred_graph(DEFAULT_GRAPH))
-    return [quad[:3] for side in (draft.added, draft.removed) for quad in side if quad[3] in graphs]
+    return list({quad[:3]: None for side in (draft.added, draft.removed) for quad in side if quad[3] in graphs})
 
 
 class Targets:
-    """Understands the targets, paths and components of SHACL Core, in shapes nested without cycles.
+    """Understands the targets, paths and components of SHACL Core. Of a query it knows only the properties.
 
-    With `subclasses`, an instance of a class is one of the classes above it too.
+    With `subclasses`, an instance of a class is one of the classes above it too. Shapes that are recursive, or
+    nest very far, are `is_deep`.
     """
 
     def __init__(self, shapes: View, *, subclasses: bool = True) -> None:
@@ -69,11 +91,28 @@ class Targets:
         self._into: dict[str, list[tuple[Step | None, str]]] = defaultdict(list)
         # By property: the state that reads it, in which direction, and the class if it only tests for one.
         self._reading: dict[Term, list[tuple[str, bool, Term | None]]] = defaultdict(list)
-        self._entries: dict[Term, str] = {}
         self.declared = [each for each in declared_targets(shapes) if not shapes.has(each[0], SH.deactivated, TRUE)]
         self.roots = {shape: next(self._states) for shape, _, _ in self.declared}
+        nested = cache(lambda shape: nested_shapes(shapes, shape))
+        self.in_use = sorted(reachable(self.roots, nested))
+        self.is_deep = _is_deep({shape: nested(shape) for shape in self.in_use})
+        self._entries = {shape: next(self._states) for shape in self.in_use}
+        for shape in self.in_use:
+            self._enter(shape, nested(shape))
         for shape, state in self.roots.items():
-            self._link(state, None, self._entry(shape))
+            self._link(state, None, self._entries[shape])
+        self._exempt = {shape: shapes.objects(shape, KGL.exemptClass) for shape in self.roots}
+        self.queries: dict[Term, list[QueryConstraint]] = {}
+        # By root, the properties that its queries read.
+        self._queried: dict[Term, set[Term]] = {}
+        if any(shapes.has(p=p) for p in (SH.sparql, SH.parameter)):
+            from kglake.store.shacl.queries import query_constraints  # few schemas have any
+
+            self.queries = {it: found for it in self.in_use if (found := list(query_constraints(shapes, it)))}
+            read = {it: {p for each in found for p in each.properties()} for it, found in self.queries.items()}
+            for root in self.roots:
+                if found_here := [read[each] for each in reachable([root], nested) if each in read]:
+                    self._queried[root] = set().union(*found_here)
         for shape, kind, target in self.declared:
             if kind == SH.targetClass:
                 self._test_class(self.roots[shape], target)
@@ -93,39 +132,33 @@ class Targets:
         if self._subclasses:
             self._link(kind, (RDFS.subClassOf, True), kind)
 
-    def _entry(self, shape: Term) -> str:
-        if shape not in self._entries:
-            entry = self._entries[shape] = next(self._states)
-            facts = self._shapes.describe(shape)
-            values = self._follow(facts[SH.path][0], entry, True) if facts[SH.path] else entry
-            for other in (other for p in COMPARING for other in facts[p]):
-                self._link(entry, (other, True))
-            for tested in facts[SH["class"]]:
-                self._test_class(values, tested)
-            if TRUE in facts[SH.closed]:
-                self._link(values, (_ANY, True))
-            for inner in nested_shapes(self._shapes, shape):
-                self._link(values, None, self._entry(inner))
-        return self._entries[shape]
+    def _enter(self, shape: Term, nested: list[Term]) -> None:
+        entry, facts = self._entries[shape], self._shapes.describe(shape)
+        values = self._follow(read_path(self._shapes, facts[SH.path][0]), entry) if facts[SH.path] else entry
+        for other in (other for p in COMPARING for other in facts[p]):
+            self._link(entry, (other, True))
+        for tested in facts[SH["class"]]:
+            self._test_class(values, tested)
+        if TRUE in facts[SH.closed]:
+            self._link(values, (ANY, True))
+        for inner in nested:
+            self._link(values, None, self._entries[inner])
 
-    def _follow(self, path: Term, state: str, forwards: bool) -> str:
+    def _follow(self, path: Path, state: str) -> str:
         """The state at the end of a path. Any repeated part counts as zero or more, which can only find more."""
-        if path[0] == "<":
-            return self._link(state, (path, forwards))
-        facts = self._shapes.describe(path)
-        for inverted in facts[SH.inversePath]:
-            return self._follow(inverted, state, not forwards)
-        for choices in facts[SH.alternativePath]:
+        if not path.parts:
+            return self._link(state, (Term(path.form), path.forwards))
+        if path.form == "/":
+            for part in path.parts:
+                state = self._follow(part, state)
+            return state
+        if path.form == "|":
             end = next(self._states)
-            for choice in list_items(self._shapes, choices):
-                self._link(self._follow(choice, state, forwards), None, end)
+            for choice in path.parts:
+                self._link(self._follow(choice, state), None, end)
             return end
-        for repeated in (inner for p in REPEATING for inner in facts[p]):
-            loop = self._link(state, None)
-            return self._link(self._follow(repeated, loop, forwards), None, loop)
-        for part in list(list_items(self._shapes, path))[:: 1 if forwards else -1]:
-            state = self._follow(part, state, forwards)
-        return state
+        loop = self._link(state, None)
+        return self._link(self._follow(path.parts[0], loop), None, loop)
 
     def _next_steps(self, states: Iterable[str]) -> list[tuple[Step, str]]:
         here = reachable(states, lambda state: (end for step, end in self._out.get(state, ()) if not step))
@@ -133,20 +166,23 @@ class Targets:
 
     def properties_read(self, shape: Term) -> set[Term]:
         """The properties of the focus node itself that a shape speaks of."""
-        return {p for (p, forwards), _ in self._next_steps([self._entries[shape]]) if forwards and p != _ANY}
+        return {p for (p, forwards), _ in self._next_steps([self._entries[shape]]) if forwards and p != ANY}
 
     def is_local(self, shape: Term) -> bool:
         """Whether a shape reads only triples whose subject is the focus node."""
         first = self._next_steps([self._entries[shape]])
-        return all(forwards for (_, forwards), _ in first) and not self._next_steps(end for _, end in first)
+        stays = all(forwards for (_, forwards), _ in first) and not self._next_steps(end for _, end in first)
+        return stays and shape not in self._queried
 
     def _above(self, view: View) -> Callable[[Term], set[Term]]:
         return cache(lambda kind: reachable([kind], lambda c: view.objects(c, RDFS.subClassOf) * self._subclasses))
 
-    def everywhere(self, view: View) -> Focus:
-        """Each shape's focus nodes in the whole default graph."""
+    def everywhere(self, view: View, roots: Collection[Term] | None = None) -> Focus:
+        """The focus nodes in the whole default graph, of each shape or of these."""
         found = defaultdict(set)
         for shape, kind, target in self.declared:
+            if roots is not None and shape not in roots:
+                continue
             if kind == SH.targetClass:
                 for below in reachable([target], lambda c: view.subjects(RDFS.subClassOf, c) * self._subclasses):
                     found[shape].update(view.subjects(RDF.type, below))
@@ -154,6 +190,12 @@ class Targets:
                 found[shape].add(target)
             else:
                 found[shape].update(quad[0 if kind == SH.targetSubjectsOf else 2] for quad in view.match(p=target))
+        return self._without_exempt(view, found)
+
+    def _without_exempt(self, view: View, found: Focus) -> Focus:
+        for shape, nodes in found.items():
+            for kind in self._exempt[shape]:
+                nodes -= {node for node in nodes if view.has(node, RDF.type, kind)}
         return {shape: nodes for shape, nodes in found.items() if nodes}
 
     def among(self, view: View, nodes: Collection[Term]) -> Focus:
@@ -171,11 +213,11 @@ class Targets:
         found: Focus = defaultdict(set)
         for shape, kind, target in self.declared:
             found[shape].update(node for node in candidates.get(shape, ()) if tests[kind](node, target))
-        return {shape: nodes for shape, nodes in found.items() if nodes}
+        return self._without_exempt(view, found)
 
     def affected(self, view: View, changed: Collection[Triple]) -> Focus:
         """Each shape's focus nodes that read a changed triple. `view` is the graph after the change."""
-        above, closed = self._above(view), self._reading.get(_ANY, [])
+        above, closed = self._above(view), self._reading.get(ANY, [])
         read = changed if closed else [triple for triple in changed if triple[1] in self._reading]
         is_same_hierarchy = not (self._subclasses and any(p == RDFS.subClassOf for _, p, _ in read))
         pending: dict[str, set[Term]] = defaultdict(set)
@@ -190,7 +232,9 @@ class Targets:
             reached[state] |= nodes
             for step, previous in self._into.get(state, ()) if nodes else ():
                 pending[previous].update(_step_back(view, step, nodes) if step else nodes)
-        return self._targeted(view, {shape: reached[state] for shape, state in self.roots.items()})
+        found = self._targeted(view, {shape: reached[state] for shape, state in self.roots.items()})
+        properties = {ANY, *(p for _, p, _ in changed)} if changed and self._queried else set()
+        return found | self.everywhere(view, [root for root, read in self._queried.items() if read & properties])
 
 
 def _step_back(view: View, step: Step, nodes: Iterable[Term]) -> Iterator[Term]:

@@ -10,7 +10,7 @@ import rdflib
 from rdflib.namespace import SH as SHACL
 
 from kglake.store.rdflib_view import from_rdflib, read_only_graph, to_rdflib
-from kglake.store.shacl.focus import list_items
+from kglake.store.shacl.paths import list_items
 from kglake.store.terms import Term, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import SH, shorten

@@ -42,6 +42,11 @@ class Shapes:
     def targets(self) -> Targets:
         return Targets(self.view)
 
+    @property
+    def needs_worker(self) -> bool:
+        """Users' queries, and recursion, run only in a process that can be killed."""
+        return bool(self.targets.queries) or self.targets.is_deep
+
     @cached_property
     def examiner(self) -> Examiner:
         from kglake.store.shacl.examiner import Examiner  # rdflib and pySHACL take half a second to import
@@ -61,7 +66,7 @@ class Registry:
         self._shapes: dict[Term, Shapes] = {}
         self.named = self.scoped(KGL.WholeCatalog)
         self.chosen_mode = view.object(INDEX, KGL.schemaMode, INDEX)
-        unset: Mode = "strict" if self.named else "free-form"
+        unset: Mode = "schematic" if self.named else "free-form"
         self.mode = next((mode for mode, term in MODES.items() if term == self.chosen_mode), unset)
         self.in_force = [] if self.mode == "free-form" else self.named
 
@@ -79,8 +84,14 @@ class Registry:
         return self._view.has(graph, KGL.schemaScope, g=INDEX)
 
     def __getitem__(self, graph: Term) -> Shapes:
+        def read() -> list[Shapes]:
+            return [shapes_of(frozenset(quad[:3] for quad in view.match(g=graph)))]
+
         if graph not in self._shapes:
-            self._shapes[graph] = shapes_of(frozenset(quad[:3] for quad in self._view.match(g=graph)))
+            view = self._view
+            # A store keeps them until a patch names their graph, so that a commit need not read them.
+            kept = view.lists.get((Shapes, graph), [graph], read, is_costly=True) if isinstance(view, Store) else read()
+            self._shapes[graph] = kept[0]
         return self._shapes[graph]
 
     def ruled_files(self, data: View, nodes: Iterable[Term]) -> dict[Term, set[Term]]:
@@ -99,10 +110,23 @@ class Registry:
 
     def applying(self, data: View, nodes: Collection[Term]) -> dict[Term, Focus]:
         """For each schema and rule, the focus nodes among these."""
-        found = {graph: self[graph].targets.among(data, nodes) for graph in self.in_force}
-        for directory, files in self.ruled_files(data, nodes).items():
-            found[directory] = dict.fromkeys(self[directory].targets.roots, files)
-        return found
+        return {graph: self[graph].targets.among(data, nodes) for graph in self.in_force} | self.ruling(data, nodes)
+
+    def ruling(self, data: View, nodes: Collection[Term]) -> dict[Term, Focus]:
+        """For each rule, the focus nodes among these."""
+        ruled = self.ruled_files(data, nodes)
+        return {parent: dict.fromkeys(self[parent].targets.roots, files) for parent, files in ruled.items()}
+
+    def loaded(self, graphs: Iterable[Term]) -> Registry:
+        """Itself, with these schemas read now, so that it keeps them when its view changes."""
+        for graph in (*graphs, *self.in_force):
+            self[graph]
+        return self
+
+
+def has_schemas(draft: Draft) -> bool:
+    """Whether there is any schema, rule or mode, before the change or through it."""
+    return draft.base.has(g=INDEX) or any(quad[3] == INDEX for quad in draft.added)
 
 
 def put(draft: Draft, graph: Term, shapes: Shapes) -> None:
@@ -126,10 +150,12 @@ def choose_mode(draft: Draft, mode: Mode) -> None:
     draft.add([(INDEX, KGL.schemaMode, MODES[mode], INDEX)])
 
 
-def keep_whole(draft: Draft) -> bool:
-    """Refuse a mix of two versions of a schema, as undoing any but its last change gives. Says if any is changed."""
+def keep_whole(draft: Draft) -> None:
+    """Refuse a mix of two versions of a schema, as undoing any but its last change gives."""
+    if not has_schemas(draft):
+        return
     if any(map(is_system_graph, draft.asked_graphs)):
-        return False  # a forgery, which is not to be read, and which the permission rule goes on to refuse
+        return  # a forgery, which is not to be read, and which the permission rule goes on to refuse
     graphs = {quad[3] for side in (draft.added, draft.removed) for quad in side}
     edited = {graph for graph in graphs if graph and draft.base.has(graph, g=INDEX)}
     if INDEX in graphs:
@@ -149,4 +175,3 @@ def keep_whole(draft: Draft) -> bool:
                 "Nothing was changed: a later commit set the same schema, rule or mode. Revert that one first, or use "
                 "`kglake schema` to set what you want."
             )
-    return bool(edited)

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from kglake.errors import StorageError, UnavailableError
 from kglake.settings import MEGABYTE
 from kglake.store.log import PURGED, Position
 from kglake.store.room import is_crowded
+from kglake.store.shacl.reading import time_limit
 from kglake.store.sparql.messages import Call, Difference, Dump, Finished, Query, Request, Started, Update
 from kglake.store.sparql.process import WorkerProcess
 from kglake.store.sparql.workers import Workers
 from kglake.store.states import Destination, Holder, States
+
+T = TypeVar("T")
 
 _CHUNK = 1 << 20
 
@@ -93,9 +96,9 @@ class Pool:
             raise StorageError(f"Cannot start a query worker: {error}.") from error
 
     @staticmethod
-    def _value(worker: WorkerProcess) -> Any:
+    def _value(worker: WorkerProcess, watch: Callable[[], None] = lambda: None) -> Any:
         while (returned := worker.poll()) is None:
-            pass
+            watch()
         worker.is_busy = False
         return returned.value
 
@@ -109,10 +112,17 @@ class Pool:
         with self.turn(), self._working(call, at) as (worker, state):
             return self._value(worker), state
 
-    def call_aside(self, call: Call) -> Any:
-        """For a function that may run long, and so must not keep queries from their turn."""
-        with self._working(call) as (worker, _):
-            return self._value(worker)
+    def call_aside(self, call: Call, at: str | None = None, watch: Callable[[], None] = lambda: None) -> Any:
+        """For a function that must not keep queries from their turn, or wait for one. `watch` stops it by raising."""
+        with self._working(call, at) as (worker, _):
+            return self._value(worker, watch)
+
+    def validate(self, function: Callable[..., T], *arguments: Any) -> T:
+        """`function(store, *arguments)` on the present, within the time limit of a validation."""
+        with self.turn():
+            call = Call(function, arguments, seconds=2 * self._settings.validation_seconds + 1)
+            value: T = self.call_aside(call, None, time_limit(self._settings))
+            return value
 
     def download(self, request: Query | Dump, hold_seconds: float = float("inf"), at: str | None = None) -> Download:
         """The result, once it is whole or has been in the making for `hold_seconds`."""
