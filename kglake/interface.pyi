@@ -103,9 +103,13 @@ from kglake.features.report.findings import TagBlock as TagBlock
 from kglake.features.report.findings import TagHolder as TagHolder
 from kglake.features.report.findings import TagReport as TagReport
 from kglake.features.rules.rules import Rule as Rule
+from kglake.features.schemas.breaches import NonConforming as NonConforming
+from kglake.features.schemas.breaches import OwnedBreach as OwnedBreach
 from kglake.features.schemas.keys import SchemaKey as SchemaKey
-from kglake.features.schemas.schemas import NonConforming as NonConforming
+from kglake.features.schemas.policies import Policy as Policy
 from kglake.features.schemas.schemas import Schema as Schema
+from kglake.features.schemas.validation import ValidationReport as ValidationReport
+from kglake.features.schemas.validation import ValidationResult as ValidationResult
 from kglake.features.search.results import Completion as Completion
 from kglake.features.search.results import Facet as Facet
 from kglake.features.search.results import Highlight as Highlight
@@ -228,6 +232,7 @@ class LakeCalls(
     kglake.features.replicas.publisher.Replicas,
     kglake.features.sync.rounds.Sync,
     kglake.features.report.api.Reports,
+    kglake.features.schemas.api.Validation,
 ):
     access: _Access
     accounts: _Accounts
@@ -327,11 +332,13 @@ __all__ = [
     "Operation",
     "OrganizeReport",
     "Outcome",
+    "OwnedBreach",
     "Parameter",
     "ParseError",
     "PasswordChange",
     "Permissions",
     "PluginError",
+    "Policy",
     "Position",
     "ProcessRun",
     "Proof",
@@ -395,6 +402,8 @@ __all__ = [
     "UnavailableError",
     "UnresolvedDataset",
     "User",
+    "ValidationReport",
+    "ValidationResult",
     "Warehouse",
     "WarehouseCheck",
     "WarehouseEvent",

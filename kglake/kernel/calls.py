@@ -60,7 +60,7 @@ class Calls:
 
 def forward(function: Callable[Concatenate[Session, P], T]) -> Callable[Concatenate[Calls, P], T]:
     """An operation as a call, with its own arguments and docstring. One with `*names` takes text for each."""
-    takes_names = function.__code__.co_flags & inspect.CO_VARARGS
+    takes_names = inspect.unwrap(function).__code__.co_flags & inspect.CO_VARARGS
 
     def call(self: Calls, /, *args: P.args, **kwargs: P.kwargs) -> T:
         if takes_names and not all(isinstance(each, str) for each in args):

@@ -260,6 +260,8 @@ def answers(team, name, states=()):
         "skos": lambda: _lines(lambda output: lake.exports.skos(output, format="ntriples")),
         "tag examples": lambda: team.http(name, "GET", "/api/v1/tags/examples").json(),
         "non-conforming": lake.schemas.check,
+        "rules": lake.rules.ls,
+        "rule": lambda: lake.rules.show("secret"),
         "breaches": lake.schemas.breaches,
         "validate": lambda: lake.validate(io.BytesIO(_NO_NAMES)).results,
         "proof": lambda: lake.explain("urn:x:a", "kgl:tracesTo", "urn:x:b"),

@@ -101,11 +101,11 @@ def test_a_sensitive_tag_excuses_only_what_it_brings_about_itself(hotel):
 def test_a_certified_table_has_a_description_and_no_deprecated_source(hotel):
     hotel.schemas.set("governance", POLICIES)
     insert(hotel, edge(STAYS, GUESTS) + edge(MAILING, STAYS))
-    certified = f"{iri(MAILING)} kgl:status kgl:Certified"
+    certified = f"{iri(MAILING)} kgl:tableStatus kgl:Certified"
     assert "a table that is certified must have a description" in refusal(insert, hotel, certified)
     hotel.describe(MAILING, description="Who gets mail")
     insert(hotel, certified)
-    said = refusal(insert, hotel, f"{iri(GUESTS)} kgl:status kgl:Deprecated")
+    said = refusal(insert, hotel, f"{iri(GUESTS)} kgl:tableStatus kgl:Deprecated")
     assert f"{MAILING} is derived from {STAYS}, which is derived from {GUESTS}, which has the status deprecated" in said
 
 
@@ -193,6 +193,7 @@ def test_after_random_edits_the_breaches_are_those_that_pyshacl_finds(lake, tmp_
     fields = [f"{table}#{name}" for table in tables for name in ("id", "mail")]
     fill(lake, tmp_path, tables).tags.nest("contact", "pii")
     lake.tags.add(chance.choice(fields[:4]), "contact")
+    insert(lake, " ".join(edge(made, chance.choice(fields[:4])) for made in fields[4:]))
     lake.schemas.set("governance", POLICIES)
     pick = chance.choice
 
@@ -208,7 +209,7 @@ def test_after_random_edits_the_breaches_are_those_that_pyshacl_finds(lake, tmp_
         lambda: toggle(edge(*chance.sample(fields, 2))),
         lambda: toggle(edge(*chance.sample(tables, 2))),
         lambda: toggle(f"{iri(pick(tables))} kgl:owner <urn:x:team> ."),
-        lambda: toggle(f"{iri(pick(tables))} kgl:status kgl:{pick(['Certified', 'Deprecated'])} ."),
+        lambda: toggle(f"{iri(pick(tables))} kgl:tableStatus kgl:{pick(['Certified', 'Deprecated'])} ."),
         lambda: toggle(f"{iri(pick(tables))} dct:description 'text' ."),
         move,
     ]

@@ -242,7 +242,6 @@ BAD = [
     (KEY % "sh:pattern '(?=a)'", "look-around"),
     (KEY % "sh:qualifiedMinCount 1", "qualifiedValueShape"),
     ("<urn:s> sh:target [ a sh:SPARQLTarget ] .", "is not supported"),
-    ("<urn:s> sh:targetClass kgl:File ; sh:rule [] .", "sh:rule is not supported"),
     ("<urn:s> sh:targetClass kgl:File ; sh:path _:p . _:p sh:inversePath _:p .", "a path holds itself"),
     ("<urn:s> sh:targetClass kgl:File ; sh:property [ sh:minCount 1 ] .", "sh:path"),
     ("<urn:s> sh:property [ sh:path prop:a ] .", "no shape has a target"),
@@ -254,6 +253,7 @@ def test_a_schema_that_cannot_be_enforced_is_refused_when_it_is_set(lake):
     for text, message in BAD:
         assert re.search(message, refusal(lake.schemas.set, "s", text, error=KglakeError)), text[:100]
     assert lake.history() == ()
+    assert "kglake rule set" in lake.schemas.set("s", "<urn:s> sh:targetClass kgl:File ; sh:rule [] .").warnings[0]
 
 
 def test_files_as_editors_save_them(lake):

@@ -57,8 +57,6 @@ def read_shapes(text: str, name: str, format: SchemaFormat | None, settings: Set
     triples = _triples(document, format, settings, "file:///schema", mentions, is_rule=is_rule)
     shapes = _shapes(_settled(triples, name, _MOST_TRIPLES, Counter()))
     with _told_of(name):
-        if shapes.view.has(p=SH.rule):
-            raise InvalidInputError("sh:rule is not supported in a schema. Install rules with `kglake rule set`.")
         warnings = check_shapes(shapes.view)
         shapes = _aimed_at_files(shapes) if is_rule else shapes
         _check_usable(shapes)
@@ -76,8 +74,6 @@ def read_all_shapes(documents: list[Document], settings: Settings) -> tuple[Shap
     with _told_of(name):
         warnings = check_shapes(shapes.view)
         _check_usable(shapes)
-    if shapes.view.has(p=SH.rule):
-        warnings.append("its rules were not run. Install them with `kglake rule set`.")
     return shapes, name, [f"{name}: {each}" for each in warnings]
 
 

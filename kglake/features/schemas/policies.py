@@ -34,7 +34,7 @@ _PLACES = {
     "source_system": (KGL.sourceSystem, "comes from the system"),
     "environment": (KGL.environment, "lies in the environment"),
 }
-_HAVING = ("owner", "description", "title", "tag", "source")
+_HAVING = ("owner", "description", "title", "tag", "status", "source")
 _BARE_VERBS = {"has": "have", "lies": "lie", "comes": "come", "is": "be"}
 _ONE = literal(1)
 
@@ -222,7 +222,7 @@ def _path(word: str, kind: str) -> Tree:
         return [*to_table, {SH.zeroOrMorePath: DCT.isPartOf}, KGL.owner]
     if word in ("description", "title", "source"):
         return {"description": DCT.description, "title": DCT.title, "source": KGL.derivedFrom}[word]
-    p = KGL.status if word == "status" else KGL.path if word == "under" else _PLACES[word][0]
+    p = KGL.tableStatus if word == "status" else KGL.path if word == "under" else _PLACES[word][0]
     return [*to_table, p] if to_table else p
 
 

@@ -83,6 +83,8 @@ def check_shapes(shapes: View) -> list[str]:
     for s, p, o, _ in quads:
         if p in _PARAMETERS:
             _check_parameter(shapes, s, p, o)
+    if shapes.has(p=SH.rule):
+        warnings.append("its rules (sh:rule) have no effect here. Install them with `kglake rule set`.")
     undefined = {o for _, p, o, _ in quads if p == SH.property and is_undefined(shapes, o)}
     for s, p, o, _ in quads:
         if p == SH.path and _path_steps(shapes, o, 0) > _MOST_STEPS:

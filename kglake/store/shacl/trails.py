@@ -26,7 +26,7 @@ _PHRASES = {
     (KGL.hasField, True): "has the field", (KGL.hasField, False): "is a field of", (KGL.tag, True): "is tagged",
     (KGL.derivedFrom, True): "is derived from", (KGL.derivedFrom, False): "is a source of",
     (KGL.copiedFrom, True): "is copied from", (KGL.effectiveTag, True): "inherits the tag",
-    (SKOS.broader, True): "is under", (KGL.zone, True): "is in the zone", (KGL.status, True): "has the status",
+    (SKOS.broader, True): "is under", (KGL.zone, True): "is in the zone", (KGL.tableStatus, True): "has the status",
     (KGL.owner, True): "is owned by", (KGL.hasPlaceholder, True): "has the field", (DCT.isPartOf, True): "is in",
 }  # fmt: skip
 
