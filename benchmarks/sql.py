@@ -1,0 +1,76 @@
+"""Times `import sql` on 300 and 3,000 statements beside sqlglot's parse and qualify, in CPU time.
+
+With `recall N`, it instead runs N generated scripts in DuckDB, and compares where marked values arrive with the lineage.
+"""
+
+import io
+import random
+import sys
+import tempfile
+import time
+
+import sqlglot
+from _measuring import ROOT, verdict
+from sqlglot.optimizer.qualify import qualify
+
+from kglake import Lake
+
+COLUMNS = ["id", "parent", "name", "town", "amount", "day"]
+
+
+def script(count):
+    """Each table joins two earlier ones, through a CTE."""
+    rng = random.Random(0)
+    statements = [f"CREATE TABLE t{n} ({', '.join(f'{each} TEXT' for each in COLUMNS)})" for n in range(10)]
+    for n in range(10, count):
+        one, other = rng.randrange(n), rng.randrange(n)
+        statements.append(
+            f"CREATE TABLE t{n} AS WITH recent AS (SELECT * FROM t{one} WHERE day > '2026-01-01') "
+            "SELECT a.id, b.parent, lower(a.name) AS name, coalesce(a.town, b.town) AS town, "
+            f"a.amount + b.amount AS amount, b.day FROM recent a JOIN t{other} b ON a.parent = b.id"
+        )
+    return ";\n".join(statements)
+
+
+def cpu(action, *arguments):
+    start = time.process_time()
+    action(*arguments)
+    return time.process_time() - start
+
+
+def peer(text, count):
+    schema = sqlglot.MappingSchema({f"t{n}": dict.fromkeys(COLUMNS, "text") for n in range(count)}, dialect="postgres")
+    for tree in sqlglot.parse(text, read="postgres"):
+        qualify(tree, schema=schema, dialect="postgres")
+
+
+def ours(text):
+    with tempfile.TemporaryDirectory() as home, Lake.open(home) as lake:
+        lake.imports.sql(io.BytesIO(b"CREATE VIEW warm AS SELECT a FROM up"), namespace="warm")
+        return cpu(lambda: lake.imports.sql(io.BytesIO(text.encode()), dialect="postgres"))
+
+
+def speed():
+    small, large, parsed = ours(script(300)), ours(script(3000)), cpu(peer, script(3000), 3000)
+    print(f"300 statements: {small:.2f} s. 3,000: {large:.2f} s. sqlglot's parse and qualify: {parsed:.2f} s")
+    print(f"3,000 to 300: {large / small:.1f} times, at most 11: {verdict(large <= 11 * small)}")
+    print(f"3,000 to sqlglot: {large / parsed:.1f} times, at most 3: {verdict(large <= 3 * parsed)}")
+
+
+def recall(seeds):
+    sys.path.insert(0, str(ROOT))
+    from tests.lineage.test_sql_by_running import compare
+
+    arrived = traced = both = problems = 0
+    for seed in range(seeds):
+        with tempfile.TemporaryDirectory() as home, Lake.open(home) as lake:
+            ran, found, noted = compare(lake, seed)
+        if ran - found or noted:
+            print(f"Seed {seed}: missed {sorted(ran - found)}, with the problems {noted}")
+        arrived, traced, both = arrived + len(ran), traced + len(found), both + len(ran & found)
+        problems += len(noted)
+    print(f"{arrived} marks arrived. Recall {both / arrived:.1%}, precision {both / traced:.1%}, {problems} problems")
+
+
+if __name__ == "__main__":
+    recall(int(sys.argv[2])) if sys.argv[1:2] == ["recall"] else speed()
