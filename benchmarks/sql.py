@@ -1,6 +1,6 @@
 """Times `import sql` on 300 and 3,000 statements beside sqlglot's parse and qualify, in CPU time.
 
-With `recall N`, it instead runs N generated scripts in DuckDB, and compares where marked values arrive with the lineage.
+With `recall N`, it instead runs N generated scripts in DuckDB, and compares where marks arrive with the lineage.
 """
 
 import io
@@ -55,6 +55,7 @@ def speed():
     print(f"300 statements: {small:.2f} s. 3,000: {large:.2f} s. sqlglot's parse and qualify: {parsed:.2f} s")
     print(f"3,000 to 300: {large / small:.1f} times, at most 11: {verdict(large <= 11 * small)}")
     print(f"3,000 to sqlglot: {large / parsed:.1f} times, at most 3: {verdict(large <= 3 * parsed)}")
+    return large <= min(11 * small, 3 * parsed)
 
 
 def recall(seeds):
@@ -70,7 +71,8 @@ def recall(seeds):
         arrived, traced, both = arrived + len(ran), traced + len(found), both + len(ran & found)
         problems += len(noted)
     print(f"{arrived} marks arrived. Recall {both / arrived:.1%}, precision {both / traced:.1%}, {problems} problems")
+    return both == arrived
 
 
 if __name__ == "__main__":
-    recall(int(sys.argv[2])) if sys.argv[1:2] == ["recall"] else speed()
+    sys.exit(not (recall(int(sys.argv[2])) if sys.argv[1:2] == ["recall"] else speed()))

@@ -229,9 +229,10 @@ def test_bad_statements_and_odd_files_cost_only_themselves(lake, files):
     ]
     files.write("mixed.sql", ";\n".join(lines))
     places = [each.place.rpartition("/")[2] for each in lake.imports.sql(files.path).problems]
-    assert sorted(places) == ["binary.sql", *(f"mixed.sql, line {line}" for line in (2, 3, 4, 6, 7, 8, 9))]
+    assert sorted(places) == ["binary.sql", *(f"mixed.sql, line {line}" for line in (2, 3, 4, 6, 7, 9))]
     assert {each for each in edges(lake) if "." in each} == {
         *(f"{name}.x<s.x" for name in "adf"),
+        "s.x<t.k",
         *(f"{name}.é<s.é" for name in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
     }
 

@@ -12,6 +12,7 @@ from kglake.features.lineage.openlineage import imports as openlineage
 from kglake.features.lineage.openlineage.imports import OpenLineageImport
 from kglake.features.lineage.sql import imports
 from kglake.features.lineage.sql.imports import SqlImport
+from kglake.features.lineage.sql.projects import in_projects
 from kglake.kernel.calls import Calls, forward, listing
 from kglake.kernel.user_files import PathLike, read_documents
 from kglake.store.documents import Document
@@ -54,7 +55,8 @@ class Imports(Calls, under="imports"):
 
         `tables` gives the REFs of SQL names. Other tables that the catalog lacks are external, in `namespace`.
         """
-        return self._run(imports.import_sql, self._read(*paths, encoding=encoding), dialect, namespace, tables, dry_run)
+        scripts = in_projects(self._read(*paths, encoding=encoding), paths)
+        return self._run(imports.import_sql, scripts, dialect, namespace, tables, dry_run)
 
     def dbt(
         self,

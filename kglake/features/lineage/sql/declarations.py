@@ -8,11 +8,13 @@ from collections.abc import Callable, Iterator, Mapping, Set
 from kglake.errors import KglakeError
 from kglake.features.lineage.sql.projects import origin_of
 from kglake.features.lineage.sql.values import Declared, Table, Topic
+from kglake.features.lineage.sql.versions import Versions
 from kglake.kernel.operation import Edit
 from kglake.model.labels import check_text
 from kglake.model.table_writer import TableWriter
 from kglake.model.tables import fields_of
 from kglake.store.marks import Asserted
+from kglake.store.plan_edges import table_of
 from kglake.store.terms import Pair, Term, literal
 from kglake.store.vocabulary import DCT, EXTERNAL, KGL, ORIGIN, RDF
 
@@ -30,14 +32,16 @@ _OF_A_SCRIPT = ORIGIN["sql-"][:-1]
 class Declarations:
     """`find` gives the table, or with a name the field, that the catalog has."""
 
-    def __init__(self, edit: Edit, writer: TableWriter, find: Callable[[Table, str], Term | None]) -> None:
+    def __init__(
+        self, edit: Edit, writer: TableWriter, find: Callable[[Table, str], Term | None], versions: Versions
+    ) -> None:
         self._edit, self._claims, self._view = edit, edit.claims, Asserted(edit.draft)
-        self._writer, self._find = writer, find
+        self._writer, self._find, self._versions = writer, find, versions
 
-    def store(self, declared: Declared, pipelines: Mapping[str, Term], in_doubt: Set[Term]) -> None:
+    def store(self, declared: Declared, pipelines: Mapping[str, Term]) -> None:
         """Each script replaces what it declared before, and what other scripts declared on the same topics.
 
-        Tables `in_doubt` are named by statements that were not traced, so nothing about them is taken back.
+        Nothing is taken back about a table that an untraced statement names.
         """
         origins = {name: origin_of(pipeline) for name, pipeline in pipelines.items()}
         said = {origin: defaultdict[Term, list[Pair]](list) for origin in origins.values()}
@@ -53,7 +57,7 @@ class Declarations:
         left = set[Term]()
         for origin, subjects in said.items():
             for subject in sorted(self._claims.annotated_by(origin).difference(subjects)):
-                if subject in topics or Term(f"{subject.partition('#')[0].rstrip('>')}>") not in in_doubt:
+                if subject in topics or table_of(self._view, subject) not in self._versions.in_doubt:
                     self._claims.annotate(origin, subject, [])
                     left |= {subject} - topics.keys()
         for origin, subjects in said.items():
@@ -61,7 +65,7 @@ class Declarations:
                 self._claims.annotate(origin, subject, pairs)
         for term in sorted(each for each in left if each in EXTERNAL and "#" not in each):
             is_declared = any(each.startswith(_OF_A_SCRIPT) for each in self._claims.origins(term))
-            is_written = self._view.has(None, KGL.output, term)
+            is_written = self._versions.is_named(term, KGL.output)
             if self._view.has(term, RDF.type, KGL.Table) and not (is_declared or is_written):
                 self._writer.set_gone(term, True)
 

@@ -50,9 +50,9 @@ def listed(node: exp.Expr | None) -> list[str]:
 
 def paths_in(data_type: exp.Expr | None) -> Iterator[Name]:
     """To all that a value of this type holds."""
-    if isinstance(data_type, exp.DataType) and data_type.is_type("array"):
+    if isinstance(data_type, exp.DataType) and data_type.this == exp.DataType.Type.ARRAY:
         yield from (("", *path) for path in [*paths_in(next(iter(data_type.expressions), None))] or [()])
-    elif isinstance(data_type, exp.DataType) and data_type.is_type("struct"):
+    elif isinstance(data_type, exp.DataType) and data_type.this == exp.DataType.Type.STRUCT:
         for each in data_type.expressions:
             yield from ((each.name, *path) for path in [*paths_in(each.args.get("kind"))] or [()])
 

@@ -164,7 +164,12 @@ class Expressions(ABC):
         if isinstance(node, exp.Literal | exp.DataType):
             return NOTHING
         if isinstance(node, exp.Identifier):
-            is_named = node.arg_key == "this" and isinstance(node.parent, exp.Dot)  # as in name.lower()
+            # In name.lower() it is a column, and in public.f(x) a schema.
+            is_named = node.arg_key == "this" and isinstance(node.parent, exp.Dot) and self.dialect == "duckdb"
+            is_named = is_named and any(
+                each.listed(node.name) is not None or each.source(node.name) or any(it.rest for _, it in each.sources)
+                for each in scope.chain()
+            )
             is_parameter = any(fold(node.name) in each.parameters for each in scope.chain())
             return self.column([node.name], scope) if is_named or is_parameter else NOTHING
         if isinstance(node, exp.Paren):
@@ -251,8 +256,16 @@ class Expressions(ABC):
             return placed_in(ELEMENT, used(self.value(node.this, scope), "picked"))
         if type(node) is exp.Explode and not node.expressions:
             return element(self.value(node.this, scope))
-        if isinstance(node, exp.Coalesce) or (isinstance(node, _PICKERS) and len(list(node.iter_expressions())) == 1):
+        if isinstance(node, exp.Coalesce | exp.ArrayConcat) or (
+            isinstance(node, _PICKERS) and len(list(node.iter_expressions())) == 1
+        ):
             return used(either(*(self.value(each, scope) for each in node.iter_expressions())), "picked")
+        if isinstance(node, exp.Case | exp.If):
+            parts = [node, *argument(node, "ifs")]
+            results = (it for each in parts for key in ("true", "false", "default") for it in argument(each, key))
+            conditions = (self.value(it, scope) for each in parts for it in argument(each, "this"))
+            chosen = used(either(*(self.value(each, scope) for each in results)), "picked")
+            return chosen.union(*(used(each, "value") for each in conditions))
         if isinstance(node, exp.Cast) and isinstance(node.this, exp.Struct) and node.to.is_type("struct"):
             members = self.members(self.value(node.this, scope))
             names = [each.name for each in node.to.expressions if isinstance(each, exp.ColumnDef)]
@@ -288,7 +301,7 @@ class Expressions(ABC):
                     return reduce(member, parts[at + 2 :], value)
         if parts[-1].upper() in ("NEXTVAL", "CURRVAL"):
             return NOTHING
-        if parts[1:] and self.dialect in _WITHOUT_DOTTED_MEMBERS:
+        if parts[1:] and self.dialect in _WITHOUT_DOTTED_MEMBERS and scope.listed(parts[0]) is None:
             self.note(f"No table is called {parts[-2]}, so its column {parts[-1]} is not traced.")
             return NOTHING
         return reduce(member, parts[1:], self._bare(parts[0], scope))

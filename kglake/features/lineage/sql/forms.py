@@ -76,6 +76,15 @@ class Form:
         self._found["query"] = self._found["query"].replace("''", "'").replace("\\'", "'")
         return self.unload("{query}")
 
+    def describe(self) -> list[exp.Expr]:
+        """SQL Server keeps comments as extended properties."""
+        texts = [each.replace("''", "'") for each in re.findall(r"'((?:[^']|'')*)'", self._found["arguments"])]
+        key, text, *levels = texts
+        if key != "MS_Description" or [each.upper() for each in levels[4::2]] not in ([], ["COLUMN"]) or not levels[3:]:
+            return []
+        named = exp.column(levels[5], levels[3], levels[1]) if levels[5:] else _table_of(levels[1::2])
+        return [exp.Comment(this=named, kind="COLUMN" if levels[5:] else "TABLE", expression=exp.Literal.string(text))]
+
     def search_path(self) -> list[exp.Expr]:
         names = [each.strip("\"' ") for each in self._found["schemas"].split(",")]
         kept = [each for each in names if each.lower() not in ("", "$user", "pg_catalog", "pg_temp", "default")]
@@ -96,6 +105,7 @@ _FORMS: list[tuple[str, Callable[[Form], list[exp.Expr]]]] = [
     (rf"ALTER SCHEMA (?P<schema>{NAME}) TRANSFER (?:OBJECT\s?::\s?)?(?P<a>{NAME})", Form.transfer),
     (r"EXEC\w* (?:sys\.)?sp_rename [^']*'(?P<a>[^']+)',[^']*'(?P<b>[^']+)',[^']*'COLUMN'", Form.rename_column),
     (r"EXEC\w* (?:sys\.)?sp_rename [^']*'(?P<a>[^']+)',[^']*'(?P<b>[^']+)'(?:,[^']*'OBJECT')?", Form.rename),
+    (r"EXEC\w* (?:sys\.)?sp_(?:add|update)extendedproperty (?P<arguments>.*)", Form.describe),
     (rf"EXCHANGE TABLES (?P<a>{NAME}) AND (?P<b>{NAME}).*", Form.swap),
     (rf"{_ALTER} EXCHANGE (?:SUB)?PARTITION.* WITH TABLE (?P<b>{NAME}).*", Form.exchange),
     (rf"{_ALTER} (?:APPEND|(?:ATTACH|REPLACE) PARTITION \S+) FROM (?P<b>{NAME}).*", lambda it: it.move("b", "a")),
@@ -141,6 +151,10 @@ _QUERY = re.compile(
     r"(?is)\bAS\s?(?P<query>[(\s]*(?:SELECT|WITH)\b.*?)"
     r"(?: WITH (?:(?:CASCADED |LOCAL )?CHECK OPTION|READ ONLY|NO SCHEMA BINDING)(?: CONSTRAINT \S+)?)?$"
 )
+_KEY = re.compile(
+    rf"(?is){_ALTER} (?:WITH \w+ )?ADD (?P<key>(?:CONSTRAINT {NAME} )?(?:PRIMARY KEY|UNIQUE|FOREIGN KEY)[^(]*\([^()]*\)"
+    rf"(?:\s?REFERENCES {NAME}(?:\s?\([^()]*\))?)?)[^,]*$"
+)
 _LONGEST = 20_000  # the patterns backtrack, and longer statements are queries and rows
 
 
@@ -153,7 +167,9 @@ def known_form(text: str, dialect: Dialect) -> list[exp.Expr] | None:
 
 
 def without_options(text: str) -> Iterator[str]:
-    """A CREATE of a table or view without its storage clauses, of which each database has its own."""
+    """A CREATE of a table or view, or an added key, without the storage clauses of which each database has its own."""
+    if key := _KEY.match(text):
+        yield f"ALTER TABLE {key['a']} ADD {key['key']}"
     if not (found := _CREATE.fullmatch(text)) or re.search(r"(?i)TRIGGER|FUNCTION|PROC|TYPE|PUBLI", found["modifiers"]):
         return
     temporary = "TEMPORARY " * bool(re.search(r"(?i)\b(TEMP|TEMPORARY|VOLATILE)\b", found["modifiers"]))

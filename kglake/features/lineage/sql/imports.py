@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from kglake.errors import InvalidInputError
 from kglake.features.lineage.dbt.manifests import BUILT, read_project
+from kglake.features.lineage.sql.projects import located
 from kglake.features.lineage.sql.recorder import Recorder
 from kglake.features.lineage.sql.tables import Tables
 from kglake.features.lineage.sql.values import Findings, SqlProblem
@@ -47,10 +48,10 @@ def import_sql(
     doubts: list[str] = []
     for document in _unpacked(files, session.settings):
         try:
-            texts[document.name] = decode(document.content, document.name, warnings=doubts)
+            texts[document.name] = decode(document.content, located(document.name), warnings=doubts)
         except InvalidInputError as error:
-            findings.note(document.name, str(error))
-    scripts = parse_scripts(texts, dialect, findings)
+            findings.unread[document.name] = str(error).replace(located(document.name), "It")
+    scripts = parse_scripts(texts, dialect)
     with session.read() as store:
         known = Tables(store, namespace, tables or {}, findings)
         trace_scripts(scripts, known, findings)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Set
-from functools import cached_property
+from collections.abc import Iterable, Set
+from functools import cache, cached_property
 from pathlib import Path
 
 from kglake.model.labels import LONGEST_LABEL, label_of
 from kglake.model.plans import pipeline_iri
+from kglake.store.documents import Document
 from kglake.store.terms import Term, literal, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import KGL, ORIGIN, RDF
@@ -19,12 +20,21 @@ _ROOT = "/./"  # in a file's name, where its project begins
 _MARKS = (".git", ".hg", ".svn", "dbt_project.yml", "pyproject.toml")
 
 
-def in_project(file: str, given: Path) -> str:
-    """An absolute path, with a mark at its project's root. Outside any project, that is above the folder `given`."""
-    folders = Path(file).parents
-    marked = (each for mark in _MARKS for each in folders if os.path.lexists(each / mark) and each != Path.home())
-    root = next(marked, given.parent)
-    return f"{root.as_posix().rstrip('/')}{_ROOT}{Path(file).relative_to(root).as_posix()}"
+def in_projects(documents: Iterable[Document], given: Iterable[object]) -> list[Document]:
+    """Mark where each file's project begins. Outside any project, that is above the folder that was `given`."""
+    paths = {Path(os.path.abspath(os.path.expanduser(each))) for each in given if isinstance(each, str | os.PathLike)}
+    has = cache(lambda folder, mark: folder != Path.home() and os.path.lexists(folder / mark))
+
+    def marked(document: Document) -> Document:
+        file = Path(document.name)
+        folder = next((each for each in reversed(file.parents) if each in paths), None)
+        if not folder and file not in paths:  # a stream
+            return document
+        roots = (each for mark in _MARKS for each in file.parents if has(each, mark))
+        root = next(roots, (folder or file.parent).parent)
+        return Document(f"{root.as_posix().rstrip('/')}{_ROOT}{file.relative_to(root).as_posix()}", document.content)
+
+    return list(map(marked, documents))
 
 
 def located(file: str) -> str:

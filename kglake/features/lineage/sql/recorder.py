@@ -11,7 +11,8 @@ from kglake.errors import KglakeError
 from kglake.features.lineage.openlineage.adoption import adopt_named
 from kglake.features.lineage.sql.declarations import Declarations
 from kglake.features.lineage.sql.projects import place_of
-from kglake.features.lineage.sql.values import Findings, Name, Source, Table, Use, Value, Write, member
+from kglake.features.lineage.sql.values import NOTHING, Findings, Name, Source, Table, Use, Value, Write, member
+from kglake.features.lineage.sql.versions import Versions
 from kglake.kernel.operation import Edit
 from kglake.model.annotations import statements_of
 from kglake.model.key_types import KeyTypes
@@ -119,26 +120,29 @@ class Recorder:
 
     def follow(self) -> None:
         """Store each pipeline's plan, with its untraced statements, and then what its DDL declares."""
-        findings, draft = self._findings, self._edit.draft
+        findings = self._findings
         pipelines = self._with_unlisted_columns()
         paths = {name: self._member_paths(writes) for name, writes in pipelines.items()}
         steps = {name: [it for each in pipelines[name] for it in self._steps(each, paths[name])] for name in pipelines}
-        in_doubt, files, scripts = set[Term](), {name: file for file, name in findings.scripts.items()}, {}
+        untraced = defaultdict[str, list[PlanStep]](list)
         for name, step in self._untraced():
-            steps[name].append(step)
-            in_doubt.update(each for each in step.inputs if isinstance(each, str))
-        for name in pipelines:
-            pipeline = self._writer.pipeline(name[-LONGEST_LABEL:], self._namespace)
-            plans = [self._writer.plan(pipeline, steps[name])] if steps[name] else []
-            is_same = draft.base.has(pipeline) and plans == draft.objects(pipeline, KGL.followed)
-            self._writer.follow(pipeline, plans)
-            self._pipelines.add(pipeline)
-            if name in files:
-                scripts[name] = pipeline
-                if not is_same:  # another checkout of the same text changes nothing
-                    self._edit.claims.add([(pipeline, KGL.scriptPlace, place_of(files[name]), DEFAULT_GRAPH)])
-        if scripts:
-            Declarations(self._edit, self._tables, self._existing).store(findings.declared, scripts, in_doubt)
+            untraced[name].append(step)
+        terms = {name: self._writer.pipeline(name[-LONGEST_LABEL:], self._namespace) for name in pipelines}
+        self._pipelines.update(terms.values())
+        files = {name: file for file, name in findings.scripts.items()}
+        versions = Versions(self._edit, self._writer, self._pipelines, steps.values())
+        for name, pipeline in terms.items():
+            if name not in files:
+                self._writer.follow(pipeline, versions.plans(pipeline, [*steps[name], *untraced[name]]))
+            elif versions.replace(pipeline, steps[name], untraced[name], is_empty=not pipelines[name]):
+                # Only then, or the import of another checkout would be a change.
+                self._edit.claims.add([(pipeline, KGL.scriptPlace, place_of(files[name]), DEFAULT_GRAPH)])
+        for file, reason in findings.unread.items():
+            name = findings.scripts[file]
+            step = PlanStep(name, "untraced", description=reason)
+            versions.add_to(self._writer.pipeline(name, self._namespace), step)
+        if scripts := {name: pipeline for name, pipeline in terms.items() if name in files}:
+            Declarations(self._edit, self._tables, self._existing, versions).store(findings.declared, scripts)
         self._mark_dropped()
 
     def _mark_dropped(self) -> None:
@@ -173,7 +177,7 @@ class Recorder:
     def _with_unlisted_columns(self) -> dict[str, list[Write]]:
         """Where `*` reads a table of unknown columns, those that anything names on either side are passed on."""
         pipelines = self._findings.pipelines
-        unknown = [each for writes in pipelines.values() for each in writes if each.result.rest]
+        unknown = [each for writes in pipelines.values() for each in writes if each.result.rest or each.result.is_open]
         if not unknown:
             return pipelines
         named = defaultdict[Table, dict[str, str]](dict)
@@ -203,9 +207,13 @@ class Recorder:
                 for table in write.result.rest
                 for name in passed(write, table).values()
             ]
+            if write.result.is_open:
+                more += [
+                    (it, member(write.result.anything or NOTHING, it)) for it in passed(write, write.target).values()
+                ]
             return replace(write, result=replace(write.result, columns=(*write.result.columns, *more)))
 
-        return {name: [completed(it) if it.result.rest else it for it in writes] for name, writes in pipelines.items()}
+        return {name: list(map(completed, writes)) for name, writes in pipelines.items()}
 
     def _member_paths(self, writes: Iterable[Write]) -> dict[tuple[Table, str], dict[Name, Name]]:
         """The members of the structs that a pipeline builds, by table and folded column. They become fields."""

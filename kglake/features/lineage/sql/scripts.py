@@ -45,7 +45,7 @@ def _parsed(text: str, dialect: Dialect) -> Script:
     return script
 
 
-def parse_scripts(texts: Mapping[str, str], dialect: str | None, findings: Findings) -> dict[str, Script]:
+def parse_scripts(texts: Mapping[str, str], dialect: str | None) -> dict[str, Script]:
     chosen = dialect_named(dialect)
     return {file: _parsed(text, chosen) for file, text in texts.items()}
 
@@ -60,6 +60,9 @@ def trace_scripts(scripts: Mapping[str, Script], tables: Tables, findings: Findi
                 makers[table.name.rpartition(".")[2]].add(file)
                 tables.define(table, (), complete=False)  # or a second import would know more
         findings.scripts[file] = tables.pipelines.name(file, {term for it in written if (term := tables.term(it))})
+    for file, reason in findings.unread.items():
+        findings.scripts[file] = tables.pipelines.name(file, set())
+        findings.note(located(file), reason)
     needs = {file: set[str]() for file in scripts}
     for file, script in scripts.items() if len(scripts) > 1 else ():
         for name in {fold(each.name) for _, tree in script.trees for each in tree.find_all(exp.Table)}:

@@ -10,7 +10,17 @@ from dataclasses import replace
 from kglake.access.works import script_folder
 from kglake.errors import InvalidInputError
 from kglake.features.lineage.sql.projects import Pipelines
-from kglake.features.lineage.sql.values import Findings, Name, Relation, Source, Table, is_file, struct_of
+from kglake.features.lineage.sql.values import (
+    ELEMENT,
+    Findings,
+    Name,
+    Relation,
+    Source,
+    Table,
+    is_file,
+    placed_in,
+    struct_of,
+)
 from kglake.model import tables
 from kglake.model.plans import pipeline_iri
 from kglake.model.refs import fold, ref_of, resolve
@@ -145,7 +155,7 @@ class Tables:
             columns = tuple((name, frozenset([Source(table, (name,))])) for name in names)
             # The scan of {"data": [{"id": 1}]} gives the field id, where SQL sees the column data.
             is_wrapped = table in self.wrapped or (table.term and _JSON.search(ref_of(self._view, table.term)))
-            records = struct_of(columns) if is_wrapped and complete else None
+            records = placed_in(ELEMENT, struct_of(columns)) if is_wrapped and complete else None
             self._relations[table] = Relation(columns, frozenset(() if complete else [table]), anything=records)
         return self._relations[table]
 

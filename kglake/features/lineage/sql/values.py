@@ -77,12 +77,17 @@ def _slots(source: Source) -> tuple[Slot, ...]:
 
 
 def either(*values: Value) -> Value:
-    """One of several values. Some databases match structs by position, so those of unlike members become whole."""
+    """One of several values. Some databases match structs by position, so if their members are unlike,
+    each member of the first holds all of them.
+    """
     merged = NOTHING.union(*values)
     if not any(each.into for each in merged):
         return merged
     shapes = {frozenset(_slots(it) for it in value if it.use != "indirect") for value in values} - {frozenset()}
-    return merged if len(shapes) <= 1 else used(merged, "value")
+    if len(shapes) <= 1:
+        return merged
+    first = next(value for value in values if any(map(_slots, value)))
+    return used(merged, "value") | {Source(NOWHERE, (), into=each.into) for each in first if each.into}
 
 
 def placed_in(slot: Slot, value: Value) -> Value:
@@ -201,6 +206,7 @@ class Findings:
     pipelines: dict[str, list[Write]] = field(default_factory=dict)
     said: list[tuple[Table, str | None, Annotation]] = field(default_factory=list)
     problems: list[SqlProblem] = field(default_factory=list)
+    unread: dict[str, str] = field(default_factory=dict)  # the files that are no text, and why
     scripts: dict[str, str] = field(default_factory=dict)  # the pipeline of each file
     # For a problem's place in a script: the pipeline, the line, and the tables that the statement names.
     statements: dict[str, tuple[str, int, set[Table]]] = field(default_factory=dict)
