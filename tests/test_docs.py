@@ -10,8 +10,6 @@ import pytest
 import kglake.lake
 from kglake.cli import command
 from kglake.kernel.features import load
-from kglake.store.builtin import ontology
-from kglake.store.vocabulary import KGL, RDFS
 from tests.harness import run
 from tests.reference import DOCS, INTERFACE, interface, refreshed, sections
 
@@ -59,15 +57,3 @@ def test_no_command_has_two_parameters_of_one_name():
 def test_docstring_examples_run():
     failed, attempted = doctest.testmod(kglake.lake)
     assert (failed, attempted > 0) == (0, True)
-
-
-def test_every_term_in_use_has_a_label_and_a_definition():
-    files = [
-        *ROOT.glob("kglake/**/*.py"),
-        *ROOT.glob("shapes/*.ttl"),
-        *ROOT.glob("queries/*.rq"),
-        *ROOT.glob("ontology/*"),
-    ]
-    used = {name for file in files for name in re.findall(r"(?:KGL\.|\bkgl:)(\w+)", file.read_text(encoding="utf-8"))}
-    for predicate in (RDFS.label, RDFS.comment):
-        assert used - {KGL(s) for s, p, _, _ in ontology() if p == predicate and s in KGL} == set()

@@ -16,24 +16,33 @@ from kglake.settings import Settings
 from kglake.store.builtin import ontology
 from kglake.store.home import FORMAT_VERSION
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, Triple
-from kglake.store.vocabulary import KGL, OWL, RDF, RDFS
+from kglake.store.traits import having
+from kglake.store.view import reachable
+from kglake.store.vocabulary import KGL, OWL, RDF, RDFS, SKOS
 
 # Raise this whenever the rules come to give other results, so that homes work their inferences out again.
 _RULES_VERSION = 3
 _OWN_DECLARATIONS = (OWL.Class, OWL.ObjectProperty, OWL.DatatypeProperty, OWL.AnnotationProperty, RDF.Property)
+_NOTES = (RDFS.label, RDFS.comment, OWL.versionInfo, OWL.versionIRI, SKOS.closeMatch, SKOS.broadMatch)
 
 
 @cache
 def axioms() -> frozenset[Triple]:
-    """Without annotations and bare declarations of our terms, so that a loaded ontology infers nothing about those."""
-    notes = {s for s, p, o, _ in ontology() if s in KGL and (p, o) == (RDF.type, OWL.AnnotationProperty)}
-    return frozenset(
-        (s, p, o)
-        for s, p, o, _ in ontology()
-        if p not in (RDFS.label, RDFS.comment)
-        and p not in notes
-        and not (s in KGL and p == RDF.type and (o in _OWN_DECLARATIONS or not o.endswith("Property>")))
-    )
+    """Without annotations and bare declarations of our terms, so that a loaded ontology infers nothing about those.
+
+    Our domains and ranges are left out too. kglake states each class itself, so they could only turn a mistake in raw
+    RDF into a table or a run, where a shape should refuse it.
+    """
+    notes = {s for s, p, o, _ in ontology() if s in KGL and (p, o) == (RDF.type, OWL.AnnotationProperty)}.union(_NOTES)
+    inferred = having(KGL.GivenByDomain)
+    said = defaultdict(list)
+    for s, p, o, _ in ontology():
+        is_bare = s in KGL and p == RDF.type and (o in _OWN_DECLARATIONS or not o.endswith("Property>"))
+        if p not in notes and not is_bare and (p not in (RDFS.domain, RDFS.range) or o in inferred):
+            said[s].append((s, p, o))
+    # A union that only a domain named goes with it.
+    kept = reachable([s for s in said if s[0] == "<"], lambda s: [o for _, _, o in said.get(s, ()) if o[0] == "_"])
+    return frozenset(triple for s in kept for triple in said.get(s, ()))
 
 
 @cache

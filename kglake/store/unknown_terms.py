@@ -23,7 +23,7 @@ def unknown_term(term: Term) -> str | None:
     if term not in KGL or (name := KGL(term)) in _declared():
         return None
     name = name[:_LONGEST_NAME]
-    # Of kgl:Tag and kgl:tag, one that starts in the same case is likelier.
+    # Of kgl:Block and kgl:block, the one that starts in the same case is likelier.
     by_lower = {
         each.lower(): each for each in sorted(_declared(), key=lambda it: it[:1].isupper() == name[:1].isupper())
     }
