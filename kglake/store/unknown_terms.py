@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 from functools import cache
 
-from kglake.store.sparql.lexer import tokenize
+from kglake.store.sparql.lexer import Token
 from kglake.store.terms import Term
 from kglake.store.traits import stated
 from kglake.store.vocabulary import KGL, PREFIXES, RDFS
@@ -23,18 +23,19 @@ def unknown_term(term: Term) -> str | None:
     if term not in KGL or (name := KGL(term)) in _declared():
         return None
     name = name[:_LONGEST_NAME]
-    # Of kgl:Block and kgl:block, the one that starts in the same case is likelier.
-    by_lower = {
-        each.lower(): each for each in sorted(_declared(), key=lambda it: it[:1].isupper() == name[:1].isupper())
-    }
-    nearest = by_lower[get_close_matches(name.lower(), by_lower, 1, cutoff=0)[0]]
+
+    def likeness(other: str) -> float:
+        """A small first letter makes it a property, so one that starts in the same case is likelier."""
+        is_same_case = name[0].isupper() == other[0].isupper()
+        return SequenceMatcher(None, name.lower(), other.lower()).ratio() + 0.2 * is_same_case
+
+    nearest = max(sorted(filter(None, _declared())), key=likeness)
     return f"kgl:{name} is not in kglake's ontology. The nearest term is kgl:{nearest}."
 
 
-def unknown_terms(sparql: str) -> tuple[str, ...]:
+def unknown_terms(tokens: list[Token]) -> tuple[str, ...]:
     """The warnings for a query or an update. Strings and comments do not count, and its own prefixes do."""
     prefixes, warnings = {"kgl": PREFIXES["kgl"]}, dict[Term, str]()
-    tokens = tokenize(sparql)
     for at, token in enumerate(tokens):
         prefix, colon, name = token.text.partition(":")
         if token.kind == "iri" and at >= 2 and tokens[at - 2].keyword == "PREFIX":

@@ -12,7 +12,7 @@ from kglake.errors import KglakeError
 from kglake.kernel.operation import Upload
 from kglake.settings import MEGABYTE, Settings
 from kglake.store.documents import Document
-from kglake.store.sparql.pool import Download
+from kglake.store.sparql.pool import WARNING_HEADER, Download
 
 # What a client may ask for, and what it then gets. The first is the default.
 TABLE_TYPES = {
@@ -88,6 +88,8 @@ def send(download: Download) -> Response:
     if download.size is not None:
         response.content_length = download.size
     response.vary.add("Accept")
+    for warning in download.warnings:
+        response.headers.add(WARNING_HEADER, quote(warning, safe=" :'"))
     if download.name is not None:
         response.headers["Content-Disposition"] = f"attachment; filename*=UTF-8''{quote(download.name, safe='')}"
         response.accept_ranges = "bytes"

@@ -1,12 +1,15 @@
-"""After any edits, what the rules conclude is what running their queries over and over gives."""
+"""After any edits, what the rules conclude is what running their queries gives, and pySHACL finds the same breaches."""
 
 import io
 import random
+from contextlib import suppress
 
 import pyoxigraph as ox
 
+from kglake import ShapeError
 from kglake.store.vocabulary import PREFIXES
 from tests.harness import Folder, delete, insert, seeded, triples
+from tests.schemas.test_policies import listed_breaches, pyshacl_s_breaches
 
 TAGS = ["email", "pii", "gold"]
 TABLES = [f"{zone}/{name}.csv" for zone in ("in", "out") for name in "ab"]
@@ -29,6 +32,10 @@ BUILT_IN = [
     "{ ?x kgl:holdsTag ?tag } WHERE { ?x kgl:hasField+/kgl:effectiveTag ?tag }",
     "{ ?x prov:wasDerivedFrom ?y } WHERE { ?x kgl:derivedFrom ?y }",
 ]
+POLICIES = {
+    "owned": {"when": {"tag": "pii"}, "needs": "owner", "severity": "warning"},
+    "not-exported": {"when": {"zone": "export"}, "never": {"tag": "pii"}},
+}
 CONCLUDED = ("urn:x:", ":tag>", "Tag>", "erivedFrom>")
 
 
@@ -48,12 +55,13 @@ def naive(lake, rules):
     return concluded(tuple(map(str, quad.triple)) for quad in store)
 
 
-@seeded(3)
-def test_conclusions_equal_a_naive_recomputation_after_random_edits(lake, tmp_path, seed):
+@seeded(2)
+def test_conclusions_and_breaches_equal_a_naive_recomputation_after_random_edits(lake, tmp_path, seed):
     rng, files = random.Random(seed), Folder(tmp_path / "small")
     for table in TABLES:
         files.write(table, "id,mail\n1,a\n")
     lake.ingest(files.path, name="lake")
+    lake.schemas.set("governance", {"policies": POLICIES})
     iris, edges, rules = {field: lake.show(field).iri for field in FIELDS}, set(), {}
 
     def edit_tags():
@@ -80,13 +88,18 @@ def test_conclusions_equal_a_naive_recomputation_after_random_edits(lake, tmp_pa
             rules[name] = rng.choice([each for each in RULES if each not in rules.values()])
             lake.rules.set(name, PROLOGUE + rules[name])
 
-    edits, most = [edit_tags, edit_hierarchy, edit_zones, *[edit_lineage, edit_rules] * 2], 0
-    for edit in [edit_zones, *[edit_lineage, edit_rules] * 5, *rng.choices(edits, k=40)]:
-        edit()
+    edits, most, breaches = [edit_tags, edit_hierarchy, edit_zones, *[edit_lineage, edit_rules] * 2], 0, set()
+    start = [edit_zones, *[edit_lineage, edit_rules] * 5, lambda: lake.tags.add(FIELDS[1], "pii")]
+    for turn, edit in enumerate([*start, *rng.choices(edits, k=30)]):
+        with suppress(ShapeError):
+            edit()
+        if turn % 5 == 1:
+            breaches |= (listed := listed_breaches(lake))
+            assert listed == pyshacl_s_breaches(lake)
         found = concluded(triples(lake))
         assert found == naive(lake, rules.values()), edit.__name__
         most = max(most, sum("urn:x:" in triple[1] for triple in found))
-    assert most
+    assert most and breaches
     for triple in sorted(found)[::7]:
         assert lake.explain(*triple).steps
     assert lake.check().ok

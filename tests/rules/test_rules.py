@@ -61,6 +61,7 @@ def test_why_and_a_removal_name_the_rule(people):
     why = people.why("lake/letters.csv#to", "pii")
     assert why.reason.startswith("The rule mail gives PII to lake/people.csv#EMail.")
     assert [hop.ref for hop in why.path] == ["lake/people.csv#EMail", "lake/letters.csv#to"]
+    assert "The rule mail gives PII to" in repr(people.report("pii"))
     assert "the rule mail" in people.tags.remove("lake/people.csv#EMail", "pii").warnings[0]
 
 

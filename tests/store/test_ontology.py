@@ -7,14 +7,15 @@ from pathlib import Path
 import pytest
 
 import kglake
-from kglake import ShapeError
+from kglake import Lake, ShapeError
 from kglake.store.builtin import ontology
 from kglake.store.patch import Patch
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Term, datatype_of, literal
 from kglake.store.view import reachable
 from kglake.store.vocabulary import KGL, OWL, RDF, RDFS, XSD, shorten
-from tests.harness import holds, insert, triples
+from tests.harness import holds, insert, run, triples
+from tests.pages.visitor import Visitor, text
 
 ROOT = Path(__file__).parents[2]
 USERS = ["kglake/**/*.py", "kglake/**/*.html", "shapes/*", "queries/*", "ontology/*", "examples/**/*.py", "README.md"]
@@ -89,9 +90,36 @@ def test_a_domain_does_not_make_anything_a_table_or_a_field(lake):
     ],
 )
 def test_raw_rdf_cannot_break_a_run_or_a_plan(lake, change, expected):
-    with lake.run("job") as run:
-        run.write("postgres://db/a.out", run.read("postgres://db/a.in", ["id"]))
+    with lake.run("job") as job:
+        job.write("postgres://db/a.out", job.read("postgres://db/a.in", ["id"]))
     where = "?run a kgl:Run ; kgl:pipeline ?pipeline ; kgl:followed ?plan . ?step kgl:inPlan ?plan ; a kgl:Operation"
     assert holds(lake, where)
     with pytest.raises(ShapeError, match=expected):
         lake.update(f"{change} WHERE {{ {where} }}")
+
+
+TYPO = "SELECT * { ?table kgl:hasFeild ?field }"
+WARNING = "kgl:hasFeild is not in kglake's ontology. The nearest term is kgl:hasField."
+
+
+def test_an_unknown_term_gets_a_warning_with_the_nearest_one(lake):
+    def nearest(query):
+        return [each.rpartition(" ")[2] for each in lake.query(query).warnings]
+
+    assert lake.query(TYPO).warnings == lake.update("DELETE WHERE { ?a kgl:hasFeild ?b }").warnings == (WARNING,)
+    assert nearest("ASK { ?a a kgl:table ; <urn:kglake:vocab:rowcount> 1 }") == ["kgl:Table.", "kgl:rowCount."]
+    assert nearest("PREFIX k: <urn:kglake:vocab:> CONSTRUCT WHERE { ?a k:tags ?b ; k:tags ?c }") == ["kgl:tag."]
+    assert nearest("ASK { ?a kgl:path 'kgl:none' ; kgl:hasField/kgl:name ?b.} # kgl:none") == []
+    assert nearest("PREFIX kgl: <urn:x:> ASK { ?a kgl:own ?b }") == []
+
+
+def test_the_warning_reaches_the_shell_the_page_the_protocol_and_a_remote_lake(server):
+    for options in ([], ["--format", "csv"]):
+        assert WARNING in run(server.home, "query", TYPO, *options).stderr
+    assert WARNING in text(Visitor(server).get("/query", query=TYPO))
+    assert server.query(TYPO).headers["Kglake-Warning"] == WARNING
+    with Lake.connect(server.url) as lake:
+        assert [each[:9] for each in lake.query("ASK { ?a kgl:größe <urn:kglake:vocab:a,b> }").warnings] == [
+            "kgl:größe",
+            "kgl:a,b i",
+        ]

@@ -12,7 +12,7 @@ from kglake.access.sensitivity import SENSITIVE_LABELS, with_narrower
 from kglake.errors import NotFoundError
 from kglake.features.lineage.blind_spots import BlindSpot, Survey
 from kglake.features.lineage.names import is_in_flight, name_end, operation_of
-from kglake.features.lineage.why import stop_reason, who_said
+from kglake.features.lineage.why import rule_giving, stop_reason, who_said
 from kglake.model.concepts import find_concept
 from kglake.model.facts import Facts
 from kglake.model.labels import clean_label, label_of
@@ -249,6 +249,8 @@ class _Search:
 
     def _find_assignment(self, origin: Term) -> tuple[Basis, str | None, str]:
         """How the first of a path has the tag, who assigned it, and the start of a sentence that its name ends."""
+        if ruled := rule_giving(self._view, origin, self._under):
+            return "inferred", None, f"The rule {ruled[0]} gives {self._label(ruled[1])} to"
         if tag := min(self._under.intersection(self._view.objects(origin, KGL.tag)), default=None):
             by = who_said(self._view, origin, KGL.tag, tag)
             return "assigned", by, f"{by or 'Someone'} assigned {self._label(tag)} to"

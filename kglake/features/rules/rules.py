@@ -96,7 +96,10 @@ def _drop(edit: Edit, rules: Sequence[Term]) -> None:
 
 @operation("POST", "/rules/set", role="admin")
 def set_rule(session: Session, name: str, text: str, *, file_name: str = "The rule", dry_run: bool = False) -> Outcome:
-    """Set a rule from a SPARQL CONSTRUCT or from SHACL rules, and infer what follows. `file_name` is for messages."""
+    """Set a rule from a SPARQL CONSTRUCT or from SHACL rules, and infer what follows.
+
+    What then breaks a policy is reported, as when a policy is set. `file_name` is for messages.
+    """
     from kglake.features.rules.documents import read_clauses
 
     name, text = clean_label(name, "A rule's name"), text.removeprefix("\ufeff")
@@ -112,7 +115,7 @@ def set_rule(session: Session, name: str, text: str, *, file_name: str = "The ru
         edit.claims.add([(rule, p, o, DEFAULT_GRAPH) for p, o in (*pairs, *_statements(edit.draft, rule, clauses))])
         tidy(edit.claims)
         edit.warnings += _doubts(edit.draft.base, clauses)
-        return edit.commit(f"Set the rule {name}", dry_run=dry_run)
+        return edit.commit(f"Set the rule {name}", dry_run=dry_run, observed=True)
 
 
 @operation("POST", "/rules/remove", role="admin")
@@ -121,7 +124,7 @@ def remove_rule(session: Session, name: str, *, dry_run: bool = False) -> Outcom
     with session.edit() as edit:
         _drop(edit, rules := _existing(edit.draft, name))
         tidy(edit.claims)
-        return edit.commit(f"Remove the rule {name_of(rules[0])}", dry_run=dry_run)
+        return edit.commit(f"Remove the rule {name_of(rules[0])}", dry_run=dry_run, observed=True)
 
 
 @operation("GET", "/rules")

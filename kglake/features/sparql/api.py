@@ -50,10 +50,11 @@ class Sparql(Calls):
         name: str | None = None,
         parameters: Parameters | None = None,
         at: State | None = None,
-    ) -> None:
-        """Run a query, and write its result in a standard format."""
+    ) -> tuple[str, ...]:
+        """Run a query, and write its result in a standard format. Gives its warnings."""
         download = self._run(queries.query, text, name, spell_parameters(parameters), format, spell_state(at))
         write_chunks(output, download.chunks)
+        return download.warnings
 
     def load(
         self,

@@ -28,21 +28,25 @@ result_format_option = click.option(
 )
 
 
-def print_result(format: Any, as_json: bool, read: Callable[[], QueryResult], write: Callable[..., None]) -> None:
-    """`write` takes a stream and a `format`."""
+def print_result(
+    format: Any, as_json: bool, read: Callable[[], QueryResult], write: Callable[..., tuple[str, ...] | None]
+) -> None:
+    """`write` takes a stream and a `format`, and may give warnings."""
     from kglake.features.lineage.blind_spots import mentions
 
     if as_json and format not in (None, "json"):
         raise click.UsageError("Give --json or --format, not both.")
     if (format := "json" if as_json else format or "table") != "table":
-        write(sys.stdout.buffer, format=format)
+        warnings = write(sys.stdout.buffer, format=format)
         sys.stdout.buffer.write(b"\n" if format in ("json", "xml") else b"")
-    elif (result := read()).kind == "ask":
+        warn(warnings or ())
+        return
+    if (result := read()).kind == "ask":
         say(str(result.boolean).lower())
     else:
         print_table(result.columns, result.rows)
         remark(count(len(result), "row"))
-        warn(mentions(result.blind_spots))
+    warn([*result.warnings, *mentions(result.blind_spots)])
 
 
 @contextmanager

@@ -26,7 +26,7 @@ class QueryResult:
     """Iterating gives each row as a mapping by column. As a truth value it is ASK's answer, or whether it has rows.
 
     CONSTRUCT and DESCRIBE have the columns `subject`, `predicate` and `object`. An unbound variable is None.
-    The named query `pii-fields` comes with the `blind_spots` of its tag.
+    The named query `pii-fields` comes with the `blind_spots` of its tag. `warnings` name unknown `kgl:` terms.
     """
 
     kind: Literal["select", "ask", "graph"]
@@ -34,6 +34,7 @@ class QueryResult:
     rows: tuple[tuple[Value | None, ...], ...] = ()
     boolean: bool | None = None
     blind_spots: tuple[BlindSpot, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     def __iter__(self) -> Iterator[Mapping[str, Any]]:
         return (FrozenDict(zip(self.columns, row, strict=True)) for row in self.rows)
@@ -58,9 +59,10 @@ def read_result(download: Download, most: int | None = None) -> QueryResult:
     if download.media_type == "application/n-triples":
         triples = islice(ox.parse(content, ox.RdfFormat.N_TRIPLES, lenient=True), most)
         rows = tuple((_value(quad.subject), _value(quad.predicate), _value(quad.object)) for quad in triples)
-        return QueryResult("graph", ("subject", "predicate", "object"), rows)
+        return QueryResult("graph", ("subject", "predicate", "object"), rows, warnings=download.warnings)
     parsed = ox.parse_query_results(content, ox.QueryResultsFormat.JSON)
     if isinstance(parsed, ox.QueryBoolean):
-        return QueryResult("ask", boolean=bool(parsed))
+        return QueryResult("ask", boolean=bool(parsed), warnings=download.warnings)
     columns = tuple(variable.value for variable in parsed.variables)
-    return QueryResult("select", columns, tuple(tuple(map(_value, solution)) for solution in islice(parsed, most)))
+    solutions = tuple(tuple(map(_value, solution)) for solution in islice(parsed, most))
+    return QueryResult("select", columns, solutions, warnings=download.warnings)

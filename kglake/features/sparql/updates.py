@@ -31,6 +31,7 @@ def run_update(session: Session, sparql: Sparql, dataset: Dataset, message: str 
             if edit.states.head != position:
                 difference, _ = session.pool.difference(request)
             _apply(edit, difference)
+            edit.warnings += difference.warnings
             return edit.commit(message or "SPARQL update", dry_run=dry_run, trusted=False)
 
 

@@ -15,6 +15,7 @@ from kglake.errors import InvalidInputError
 from kglake.model.facts import Facts
 from kglake.model.refs import ref_of, resolve
 from kglake.sources.files.partitions import EARLIEST, Standing, in_force, is_data_name, is_hidden, standing_of
+from kglake.store.marks import Asserted
 from kglake.store.store import Store
 from kglake.store.terms import Term, literal, text_of
 from kglake.store.view import View
@@ -94,7 +95,7 @@ def members_of(store: Store, path: str) -> Sequence[Member]:
         for file in scanned.union(placed, [folder] if folder else ()):
             facts = Facts(store, file)
             if KGL.File in facts.values[RDF.type]:
-                member = _member(file, facts, path, text_of(log) if log else None)
+                member = _member(store, file, facts, path, text_of(log) if log else None)
                 below = member.path[len(path) + 1 :].split("/")
                 is_data = (KGL.Table in facts.values[RDF.type] or is_data_name(below[-1])) and not is_hidden(below)
                 if file in scanned or file == folder or (is_data and (member.load or not scanned)):
@@ -104,7 +105,7 @@ def members_of(store: Store, path: str) -> Sequence[Member]:
     return store.lists.get(("members", path), SIGNS, find)
 
 
-def _member(file: Term, facts: Facts, table: str, log_format: str | None) -> Member:
+def _member(view: View, file: Term, facts: Facts, table: str, log_format: str | None) -> Member:
     modified = facts.get(DCT.modified, datetime)
     return Member(
         **vars(standing_of(table, facts.get(KGL.path) or "", log_format)),
@@ -114,7 +115,7 @@ def _member(file: Term, facts: Facts, table: str, log_format: str | None) -> Mem
         modified=modified and in_utc(modified),
         url=facts.get(DCAT.downloadURL),
         error=facts.get(KGL.scanError),
-        is_derived=bool(facts.values[PROV.wasDerivedFrom]),
+        is_derived=bool(facts.values[PROV.wasDerivedFrom]) and Asserted(view).has(file, PROV.wasDerivedFrom),
     )
 
 
@@ -132,7 +133,7 @@ def left_out(view: View, members: Sequence[Member]) -> list[Member]:
     made = [each for each in members if each.kind == "snapshot" and each.is_derived]
     if not made:
         return []
-    held = {source for each in made for source in view.objects(each.iri, PROV.wasDerivedFrom)}
+    held = {source for each in made for source in Asserted(view).objects(each.iri, PROV.wasDerivedFrom)}
     held.update(each.iri for each in in_force(members))
     own = [each for each in members if not (each.kind == "snapshot" and each.is_derived)]
     return [each for each in in_force(own) if each.iri not in held]

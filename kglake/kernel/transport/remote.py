@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import httpx
 from pydantic import ValidationError
@@ -22,7 +22,7 @@ from kglake.kernel.operation import Caller, Upload
 from kglake.kernel.transport.cancellation import STORED_HEADER, TICKET_HEADER, cancel_write
 from kglake.kernel.transport.wire import ACTOR_HEADER, TENANT_HEADER, Wire, describe_invalid, wire_of
 from kglake.store.documents import Document
-from kglake.store.sparql.pool import Download
+from kglake.store.sparql.pool import WARNING_HEADER, Download
 from kglake.store.tickets import Fate, Ticket, under
 
 _CANCEL_SECONDS = 15
@@ -126,7 +126,9 @@ class Remote:
                 size = response.headers.get("Content-Length")
                 media_type = response.headers.get("Content-Type", "").partition(";")[0]
                 sha256 = response.headers.get("ETag", "").strip('"') or None
-                return Download(media_type, self._chunks(response), int(size) if size else None, sha256=sha256)
+                warnings = tuple(map(unquote, response.headers.get_list(WARNING_HEADER, split_commas=True)))
+                chunks = self._chunks(response)
+                return Download(media_type, chunks, int(size) if size else None, sha256=sha256, warnings=warnings)
             response.read()
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise UnreachableError(f"No server answers at {self.url}: {error}. Start it with `kglake serve`.") from None

@@ -38,7 +38,11 @@ def judge(shapes: View, data: View, focus: dict[Term, set[Term]]) -> Iterator[tu
         shape = from_rdflib(report.value(result, SHACL.sourceShape))
         path = shapes.object(shape, SH.path)
         while path and path[0] == "_":
-            path = shapes.object(path, SH.inversePath) or next(list_items(shapes, path))
+            path = (
+                shapes.object(path, SH.inversePath)
+                or shapes.object(path, SH.alternativePath)
+                or next(list_items(shapes, path))
+            )
         message = shapes.object(shape, SH.message)
         value = report.value(result, SHACL.value)
         if value is not None:

@@ -18,6 +18,7 @@ from kglake.store.sparql.old_names import with_present_names
 from kglake.store.sparql.parameters import substitute
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, to_oxigraph
+from kglake.store.unknown_terms import unknown_terms
 from kglake.store.vocabulary import PREFIXES, is_system_graph
 
 _IN_MEMORY = 1 << 16
@@ -40,6 +41,7 @@ class Output:
         self._file: IO[bytes] | None = None
         self._size = 0
         self.media_type = ""
+        self.warnings: tuple[str, ...] = ()
 
     def write(self, data: bytes) -> int:
         self._size += len(data)
@@ -51,7 +53,7 @@ class Output:
         if self._size > _IN_MEMORY:
             self._file = self._spool.open("wb", buffering=1 << 18)
             self._file.write(self._memory)
-            self._announce(Started(self.media_type))
+            self._announce(Started(self.media_type, self.warnings))
         return len(data)
 
     def flush(self) -> None:
@@ -60,7 +62,7 @@ class Output:
     def finish(self) -> Finished:
         if self._file:
             self._file.close()
-        return Finished(self.media_type, None if self._file else bytes(self._memory))
+        return Finished(self.media_type, None if self._file else bytes(self._memory), self.warnings)
 
 
 def dataset_arguments(dataset: Dataset) -> dict[str, Any]:
@@ -76,6 +78,7 @@ def dataset_arguments(dataset: Dataset) -> dict[str, Any]:
 def answer(store: Store, query: Query, settings: Settings, output: Output) -> None:
     sparql = query.sparql
     tokens = sparql.vet(settings)
+    output.warnings = unknown_terms(tokens)
     text = substitute(sparql.text, tokens, query.bindings) if query.bindings else sparql.text
     if query.bindings:
         Sparql(text, sparql.base).refuse_fetching()

@@ -91,6 +91,7 @@ class Started:
     """The result has outgrown memory, and goes on in the worker's spool file."""
 
     media_type: str
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,7 @@ class Finished:
 
     media_type: str
     content: bytes | None
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,7 @@ class Difference:
     added: list[Quad]
     removed: list[Quad]
     cleared: list[Quad]
+    warnings: tuple[str, ...] = ()
 
 
 def send(pipe: IO[bytes], message: object) -> None:

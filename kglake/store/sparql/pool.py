@@ -22,6 +22,7 @@ from kglake.store.states import Destination, Holder, States
 T = TypeVar("T")
 
 _CHUNK = 1 << 20
+WARNING_HEADER = "Kglake-Warning"
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Download:
     sha256: str | None = None
     start: int = 0
     whole: int | None = None
+    warnings: tuple[str, ...] = ()
 
 
 class Pool:
@@ -127,32 +129,32 @@ class Pool:
     def download(self, request: Query | Dump, hold_seconds: float = float("inf"), at: str | None = None) -> Download:
         """The result, once it is whole or has been in the making for `hold_seconds`."""
         chunks = self._run(request, time.monotonic() + hold_seconds, at)
-        media_type, size = next(chunks)
-        return Download(media_type, chunks, size)
+        message, size = next(chunks)
+        return Download(message.media_type, chunks, size, warnings=message.warnings)
 
     def _run(self, request: Query | Dump, hold_until: float, at: str | None) -> Generator[Any, None, None]:
-        """Yields the media type and size, then chunks. The worker is free as soon as it has written the last one."""
+        """Yields the worker's message and the size, then chunks. The worker is free once it has written the last."""
         spool: IO[bytes] | None = None
         streaming = False
         try:
             with self.turn(), self._working(request, at) as (worker, _):
                 while not isinstance(message := worker.poll(), Finished):
                     if isinstance(message, Started):
-                        media_type, spool = message.media_type, (worker.folder / "result").open("rb")
+                        started, spool = message, (worker.folder / "result").open("rb")
                         (worker.folder / "result").unlink()
                     if spool and time.monotonic() >= hold_until:
                         if not streaming:
                             streaming = True
-                            yield media_type, None
+                            yield started, None
                         if chunk := spool.read(4 * _CHUNK):
                             yield chunk
                 worker.is_busy = False
             if spool is None:
-                yield message.media_type, len(message.content or b"")
+                yield message, len(message.content or b"")
                 yield message.content
                 return
             if not streaming:
-                yield message.media_type, os.fstat(spool.fileno()).st_size
+                yield message, os.fstat(spool.fileno()).st_size
             while chunk := spool.read(_CHUNK):
                 yield chunk
         finally:

@@ -24,6 +24,7 @@ from kglake.store.sparql.messages import Difference, Update
 from kglake.store.sparql.old_names import with_present_names
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, from_oxigraph, term_of, to_oxigraph
+from kglake.store.unknown_terms import unknown_terms
 from kglake.store.vocabulary import PREFIXES, is_system_graph
 
 _VARIABLE = "<urn:kglake:variable:"
@@ -35,7 +36,7 @@ def derive(store: Store, update: Update, settings: Settings) -> Difference:
     if (text := with_present_names(store, update.sparql.text)) != update.sparql.text:
         update = replace(update, sparql=replace(update.sparql, text=text))
         tokens = update.sparql.vet(settings)
-    return _Derivation(store, update, settings).run(tokens)
+    return replace(_Derivation(store, update, settings).run(tokens), warnings=unknown_terms(tokens))
 
 
 def _operations(tokens: list[Token]) -> Iterator[list[Token]]:
@@ -80,7 +81,7 @@ class _Derivation:
         sides: dict[str, list[Quad]] = {"added": [], "removed": [], "cleared": []}
         for quad, side in last_word.items():
             sides[side].append(quad)
-        return Difference(**sides)
+        return Difference(sides["added"], sides["removed"], sides["cleared"])
 
     def _checked(self, tokens: list[Token]) -> list[Token]:
         """An operation without its prologue. Oxigraph takes a prologue only at the start, so each is checked alone."""
