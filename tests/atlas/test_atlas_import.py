@@ -215,6 +215,10 @@ def test_what_atlas_deletes_leaves_its_tags_on_what_was_made_from_it(lake):
     assert pii() == {"copy#mail"} and "db.copy#mail keeps PII" in warnings[0]
     assert lake.impact(f"{USERS}#mail")[-1].broken and lake.show(f"{USERS}#mail").gone
     assert lake.imports.atlas(lines(narrower)).commit is None
+    lake.exports.atlas(copies := io.BytesIO(), copies=True)
+    with Lake.temporary() as other:
+        assert other.imports.atlas(io.BytesIO(copies.getvalue())).warnings == ()
+        assert (len(tables(other)), fields(other, USERS)) == (2, ["id"])
     lake.imports.atlas(lines(create(made[0])))
     assert pii() == {"users#mail", "copy#mail"}
     lake.imports.atlas(lines(narrower, drop("copy")))

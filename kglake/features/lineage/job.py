@@ -10,7 +10,7 @@ from itertools import chain, count
 from types import TracebackType
 from typing import Any, Self, TypeAlias, TypeVar, cast
 
-from kglake.errors import InvalidInputError, KglakeError
+from kglake.errors import InvalidInputError, KglakeError, NotFoundError
 from kglake.features.catalog.resources import show
 from kglake.features.lineage import frames
 from kglake.features.lineage.recorder import (
@@ -128,12 +128,15 @@ class Run:
         name = self._named("read", None, *_names([ref]), description, stage)
         is_external = "://" in ref and fields is not None
         resource = None if is_external else self._run(show, ref)
+        if resource and resource.gone and not resource.kinds:
+            raise NotFoundError(f"{resource.ref} is gone from its source. Scan that again if it is back.")
         if resource and not resource.fields:
             made = {each: FieldRef(each, operation=name) for each in _names(fields or ())}
             ends = (FieldRef(None, ref),), tuple(made.values())
             self._operations.append(Declared(name, "read", *ends, description=description, stage=stage))
             return made
-        known = {each.name or "": each.ref[len(resource.ref) + 1 :] for each in resource.fields} if resource else {}
+        present = [each for each in resource.fields if resource.gone or not each.gone] if resource else []
+        known = {each.name or "": each.ref[len(resource.ref) + 1 :] for each in present} if resource else {}
         found = {each: FieldRef(known.get(each, each), ref) for each in _names(known if fields is None else fields)}
         self._operations.append(Declared(name, "read", tuple(found.values()), description=description, stage=stage))
         return found

@@ -20,6 +20,7 @@ from kglake.model.refs import field_steps, ref_of
 from kglake.model.remotes import remote_records
 from kglake.model.statements import MEDIA_TYPES
 from kglake.store.plan_edges import table_of
+from kglake.store.remains import is_gone
 from kglake.store.tag_hierarchy import stated_broader
 from kglake.store.terms import Term, decode, text_of
 from kglake.store.view import View, reachable
@@ -51,7 +52,9 @@ class Describer:
         if not is_kind and self._echoes and (is_table or view.has(term, RDF.type, KGL.File)):
             return False
         path = view.object(term, KGL.path) if term[0] == "<" and (is_kind or self._own.is_theirs(term)) else None
-        return bool(path and self._selection.has_path(text_of(path))) and not view.has(term, KGL.dataFileOf)
+        return bool(path and self._selection.has_path(text_of(path))) and not (
+            view.has(term, KGL.dataFileOf) or view.has(term, KGL.gone)
+        )
 
     def _theirs(self, term: Term) -> Theirs | None:
         if not self._own.is_theirs(term):
@@ -89,7 +92,7 @@ class Describer:
         return None
 
     def _find_end(self, term: Term) -> End | None:
-        if term[0] != "<" or self._view.has(term, KGL.placeholderIn):
+        if term[0] != "<" or self._view.has(term, KGL.placeholderIn) or is_gone(self._view, term):
             return None
         unit = table_of(self._view, term)
         if not self._is_sent(unit) or (unit != term and "field" not in self._selection.kinds):
@@ -115,6 +118,7 @@ class Describer:
         if "field" not in self._selection.kinds or len(trail) > DEEPEST:
             return ()
         members = [(each, Facts(self._view, each)) for each in facts.values[KGL.hasField] if each not in trail]
+        members = [member for member in members if not member[1].values[KGL.gone]]
         members.sort(key=lambda member: (member[1].get(KGL.position, int) or 0, member[0]))
         steps = field_steps(
             [
