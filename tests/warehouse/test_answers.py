@@ -67,6 +67,13 @@ def test_a_preview_leaves_the_workers_copy_as_it_was(lake, dw):
     assert lake.query("SELECT * FROM <urn:kglake:source:web> { ?s <urn:s:isbn> ?o }").rows
 
 
+def test_a_path_starts_at_the_event_that_reaches_its_attribute(lake, dw):
+    report = change(lake, ":kim s:by :anon", NO_ISBN)
+    paths = {each.name: each.path for each in report.affected}
+    assert paths["numbers"][0] == "s:isbn of web" and paths["credits"] == ("s:Book of web", "works", "w:by", "credits")
+    assert judged(report) == {"numbers": "breaking", "credits": "harmless"}
+
+
 def test_an_emptied_sum_waits_though_its_term_is_in_use_and_ends_when_a_value_is_back(lake, dw):
     said = edit(lake, remove=":emma s:pages 400 . :kim s:pages 90").warnings
     assert "This breaks the warehouse dw" in said[0] and "at stake: shelf." in said[0]

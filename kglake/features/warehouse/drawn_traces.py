@@ -21,7 +21,7 @@ def boxes_and_arrows(
     boxes: dict[Path, Affected | None] = {path: it for path, it in shown.items() if it.kind in kinds} or {**shown}
     queue, arrows = list(boxes), []
     for path in queue:  # grows as it is walked
-        for earlier in dict.fromkeys(filter(None, (path[:-1], *(shown[path].links if path in shown else ())))):
+        for earlier in shown[path].links if path in shown else filter(None, [path[:-1]]):
             arrows.append((earlier, path))
             if earlier not in boxes:
                 boxes[earlier] = shown.get(earlier)

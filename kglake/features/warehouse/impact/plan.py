@@ -72,7 +72,7 @@ class Plan:
         )
         self._verdict: Verdict | None = None
         self._is_breaking = self._is_untried = False
-        # Requirements that an event under review concerns. They count as affected even while their answers stand.
+        # A field that changes type, or goes upstream, puts these requirements at risk even while their answers stand.
         self._concerned: set[str] = set()
         self._emptied: set[str] = set()
         self._unchanged: set[str] = set()
@@ -177,7 +177,9 @@ class Plan:
             else:
                 edits.put_back(self.design, self.old.design, self._name(event))
         self.queue.open(hit, summary, str(policy), holds, self._needs(hit), self._mark)
-        self._concerned |= set() if event.construct == "instance" else self._needs(hit)
+        source = self.design.sources.get(event.source)
+        if hit.upstream_of or (source and source.table and event.action == "retype"):
+            self._concerned |= self._needs(hit)
 
     def _needs(self, hit: Hit) -> set[str]:
         return self._tracer.ends(hit.starts, "requirement", hit.through)
@@ -240,7 +242,6 @@ class Plan:
             starts += [self.design.part("requirement", name) for name in review.requirements]
             through = dict.fromkeys(processes, ((queued.event.source, queued.event.subject),))
             self._tracer.follow(dict.fromkeys(starts, (f"review {number}",)), review.severity, through)
-            self._concerned.update(review.requirements)
             for name in sorted(set(review.holds) - self.design.processes.keys()):
                 self._warnings += [f"{it} The approval removes that process." for it in [self._undoing([name])] if it]
             for each in self.queue.waiting():

@@ -112,23 +112,22 @@ class Tracer:
         self, starts: Mapping[Term, tuple[str, ...]], severity: Severity | None, through: Through | None = None
     ) -> None:
         """Each start has the names on the way to it. What an earlier call found keeps its severity and its path."""
-        queue = [(self._starting(part, through), way) for part, way in sorted(starts.items())]
-        for visit, way in queue:  # grows as it is walked
+        queue = [(self._starting(part, through), way, way) for part, way in sorted(starts.items())]
+        for visit, way, link in queue:  # grows as it is walked
             if (here := visit[0]) in self.elements or not self._is_inside(here):
-                path = self._note(here, self.spell(here), way, severity)
+                name = self.spell(here)
+                path = way if way == (name,) and here in starts else (*way, name)
+                self._note(here, path, link if path != way else (), severity)
                 if visit not in self._visited:
                     self._visited.add(visit)
-                    queue += [(each, path) for each in self._onward(visit)]
+                    queue += [(each, path, self.found[here].path) for each in self._onward(visit)]
         if any(map(self._outside, starts)):  # traces are transitive, so the starts know all that lies outside
             self._follow_outside(severity)
 
-    def _note(self, part: Term, name: str, way: tuple[str, ...], severity: Severity | None) -> tuple[str, ...]:
-        """Gives its path."""
-        path = way if way[-1:] == (name,) and part not in self.found and len(way) == 1 else (*way, name)
-        found = self.found.setdefault(part, Affected(self.elements.get(part, _OTHER).kind, name, severity, path))
-        if way and way not in (*found.links, found.path, (name,)):
-            self.found[part] = replace(found, links=(*found.links, way))
-        return found.path
+    def _note(self, part: Term, path: tuple[str, ...], link: tuple[str, ...], severity: Severity | None) -> None:
+        found = self.found.setdefault(part, Affected(self.elements.get(part, _OTHER).kind, path[-1], severity, path))
+        if link and link not in (*found.links, found.path):
+            self.found[part] = replace(found, links=(*found.links, link))
 
     def _is_inside(self, term: Term) -> bool:
         return term.startswith(self._design.iri[:-1] + "/")
@@ -150,7 +149,8 @@ class Tracer:
                     holders[there].append(here)
         for there, parts in sorted(holders.items()):
             for here in [each for each in parts if self._next[each].isdisjoint(parts)] or parts[-1:]:
-                self._note(there, label_of(self._view, there), self.found[here].path, severity)
+                way = self.found[here].path
+                self._note(there, (*way, label_of(self._view, there)), way, severity)
 
 
 def _construct(element: Element) -> Construct:
