@@ -10,9 +10,11 @@ from kglake.sources.files.scanner import scan
 
 @pytest.fixture(scope="module")
 def lake(shared_data):
-    """Each file's description, with its path on disk."""
+    """The description of each file that is no part of a table, with its path on disk."""
     root = shared_data / "lake" / "tables"
-    return [(file, root / file.path) for file in scan(str(root)).files]
+    found = scan(str(root))
+    (dated,) = found.partitioned
+    return [(file, root / file.path) for file in found.files if file.path not in dated.files]
 
 
 def rows_of(path, delimiter):
@@ -21,7 +23,7 @@ def rows_of(path, delimiter):
 
 
 def test_every_table_is_read_and_few_are_in_doubt(lake):
-    assert [len(file.tables) for file, _ in lake] == [1] * 797
+    assert [len(file.tables) for file, _ in lake] == [1] * 794
     assert sum(bool(file.warnings) for file, _ in lake) < 35
 
 

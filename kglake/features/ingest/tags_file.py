@@ -80,9 +80,15 @@ def apply_tags_file(edit: Edit, origin: Term, root: str, known: Mapping[str, Ter
         summary = "Nothing was stored: no row of the tags file fits. Its paths start below the scanned location."
         raise InvalidInputError("\n  ".join([summary, *capped(problems)]))
     stored = rewritten([value for values in single.values() for value in values.values()])  # claims compare terms
+    named = len(joined)
+    for part, pairs in list(joined.items()):  # a table holds the data of its parts, and lineage leads from the table
+        if (tags := [pair for pair in pairs if pair[0] == KGL.tag]) and (
+            table := edit.draft.object(part, KGL.dataFileOf)
+        ):
+            joined[table] += tags
     for resource in before | joined.keys():
         values = [(p, stored.get(o, o)) for p, o in single.get(resource, {}).items()]
         edit.claims.annotate(origin, resource, [*joined.get(resource, ()), *values])
     labels.tidy()  # a tag that a person vetoed was declared for nothing
     edit.warnings += capped(problems)
-    return len(joined)
+    return named
