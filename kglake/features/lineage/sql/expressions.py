@@ -6,6 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import cache, reduce
 
 from sqlglot import exp
@@ -60,6 +61,12 @@ def _use_by(function: str) -> Use:
     if name.startswith(_HASHES) and not (name.startswith("SHA") and name[3:4].isalpha()):
         return "hashed"
     return "indirect" if name in _COUNTS else "value"
+
+
+def _dotted(node: exp.Expr) -> list[str]:
+    """The parts of `a.b.c`, if it is nothing else."""
+    parts = list(node.flatten()) if isinstance(node, exp.Dot) else [node]
+    return [each.name for each in parts] if all(isinstance(each, exp.Identifier) for each in parts) else []
 
 
 class Expressions(ABC):
@@ -137,6 +144,9 @@ class Expressions(ABC):
         values = {fold(each.alias): self.value(each.this, scope) for each in argument(node, "replace")}
         names = {fold(each.this.name): each.alias for each in argument(node, "rename")}
         kept = [(n, values.pop(fold(n), v)) for n, v in whole.columns if fold(n) not in dropped]
+        for pattern in argument(node, "ilike"):
+            like = fold(pattern.name).replace("%", "*").replace("_", "?")
+            kept = [each for each in kept if fnmatchcase(fold(each[0]), like)]
         kept = [each for each in kept if (fold(each[0]), each[1]) not in partly]
         kept += [(each, whole.guessed(each)) for each in names if whole.named(each) is None]
         columns = tuple((names.get(fold(name), name), value) for name, value in (*kept, *values.items()))
@@ -164,14 +174,16 @@ class Expressions(ABC):
         if isinstance(node, exp.Literal | exp.DataType):
             return NOTHING
         if isinstance(node, exp.Identifier):
+            is_parameter = any(fold(node.name) in each.parameters for each in scope.chain())
+            return self.column([node.name], scope) if is_parameter else NOTHING
+        if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Func) and (parts := _dotted(node.this)):
             # In name.lower() it is a column, and in public.f(x) a schema.
-            is_named = node.arg_key == "this" and isinstance(node.parent, exp.Dot) and self.dialect == "duckdb"
-            is_named = is_named and any(
-                each.listed(node.name) is not None or each.source(node.name) or any(it.rest for _, it in each.sources)
+            is_column = self.dialect == "duckdb" and any(
+                each.listed(parts[0]) is not None or each.source(parts[0]) or any(it.rest for _, it in each.sources)
                 for each in scope.chain()
             )
-            is_parameter = any(fold(node.name) in each.parameters for each in scope.chain())
-            return self.column([node.name], scope) if is_named or is_parameter else NOTHING
+            own = self.column(parts, scope) if is_column else NOTHING
+            return used(own, _use_by(node.expression.name)) | used(self.value(node.expression, scope), "value")
         if isinstance(node, exp.Paren):
             return self.value(node.this, scope)
         if isinstance(node, exp.Query):

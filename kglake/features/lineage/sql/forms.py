@@ -96,6 +96,7 @@ _FORMS: list[tuple[str, Callable[[Form], list[exp.Expr]]]] = [
         r"SET (?:SESSION |LOCAL )?(?:search_path\s?(?:TO|=)|(?:CURRENT )?SCHEMA\s?=?)\s?(?P<schemas>.*)",
         Form.search_path,
     ),
+    (r"SET @@dataset_id\s?=\s?(?P<schemas>\S+)", Form.search_path),
     (r"RESET (?:search_path|ALL)(?P<schemas>)", Form.search_path),
     (r"SELECT (?:pg_catalog\.)?set_config\s?\('search_path',\s?'(?P<schemas>[^']*)'.*", Form.search_path),
     (r"ALTER SESSION SET CURRENT_SCHEMA\s?=\s?(?P<schemas>\S+)", Form.search_path),
@@ -140,6 +141,8 @@ _FORMS: list[tuple[str, Callable[[Form], list[exp.Expr]]]] = [
         r"ALTER (?:MATERIALIZED|FOREIGN|DYNAMIC) (?P<rest>(?:VIEW|TABLE) .* RENAME .*)",
         lambda it: it.sql("ALTER {rest}"),
     ),
+    (r"REPLACE (?P<rest>(?:TABLE|VIEW) .*)", lambda it: it.sql("CREATE OR REPLACE {rest}")),
+    (rf"{_ALTER} MODIFY\s?\((?P<columns>.*)\)", lambda it: it.sql("ALTER TABLE {a} ADD ({columns})")),
     (r"COMMENT ON (?P<what>(?:TABLE|VIEW|COLUMN) .*) IS NULL", lambda it: it.sql("COMMENT ON {what} IS ''")),
 ]
 _COMPILED = [(re.compile(pattern, re.IGNORECASE | re.DOTALL), read) for pattern, read in _FORMS]

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
+from kglake.features.lineage.sql.parser import SHARED_TEMPORARY
 from kglake.features.lineage.sql.tables import Tables
 from kglake.features.lineage.sql.values import Name, Table, is_file
 from kglake.model.refs import fold
@@ -18,7 +19,7 @@ _USUAL_SCHEMAS = {
     **dict.fromkeys(("hive", "spark", "databricks"), "default"),
 }
 _USE_NAMES_A_DATABASE = ("tsql", "fabric", "snowflake", "redshift")  # above its schemas
-_TEMPORARY_SCHEMAS = (("temp",), ("pg_temp",), ("temp", "main"), ("tempdb", "dbo"), ("global_temp",), ("_session",))
+_TEMPORARY_SCHEMAS = (("temp",), ("pg_temp",), ("temp", "main"), ("tempdb", "dbo"), ("_session",))
 
 
 class Names:
@@ -93,7 +94,7 @@ class Names:
     def make(self, name: Name, *, is_temporary: bool) -> Table:
         """A temporary name that is used again stands for a new table."""
         is_marked = name[-1].startswith(("#", "@")) or (fold(name[0]) == "pg_temp" and len(name) == 2)
-        if not (is_temporary or is_marked):
+        if not (is_temporary or is_marked) or name[:-1] in (SHARED_TEMPORARY, ("global_temp",)):
             return self.find(name, is_made=True)
         key = self._temporary_key(name) or fold(".".join(name))
         plain = key.lstrip("#@")

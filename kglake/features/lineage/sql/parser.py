@@ -22,7 +22,9 @@ logging.getLogger("sqlglot").addHandler(logging.NullHandler())  # what it would 
 _DEEPEST = 200
 _NESTING = {TokenType.L_PAREN: 1, TokenType.L_BRACKET: 1, TokenType.R_PAREN: -1, TokenType.R_BRACKET: -1}
 _HARMLESS = re.compile(
-    r"(?i)(SET|RESET|SHOW|GRANT|REVOKE|VACUUM|ANALYZE|OPTIMIZE|COMMENT|DROP|EXPLAIN|REFRESH|PRINT|END|USE)\b"
+    r"(?i)(RESET|SHOW|GRANT|REVOKE|VACUUM|ANALYZE|OPTIMIZE|COMMENT|REFRESH|PRINT)\b|END( \w+)?$"
+    r"|SET\b(?!.*\bSELECT\b)|DROP\b(?! (TABLE|VIEW)\b)|USE (ROLE|WAREHOUSE|SECONDARY)\b"
+    r"|EXPLAIN\b(?!.*\bANALY[SZ]E\b.*\b(INSERT|UPDATE|MERGE|CREATE)\b)"
     r"|(UN)?LOCK\b|MSCK\b|CLUSTER\b|REINDEX\b|CHECKPOINT\b|INSTALL\b|LOAD\s+\w+$|TRUNCATE\b|START\b"
     r"|CREATE\s+(UNIQUE\s+)?((NON)?CLUSTERED\s+)?INDEX\b"
     r"|(CREATE|ALTER)\s+(SCHEMA|DATABASE)\b(?!.*\b(CLONE|RENAME|SWAP)\b)"
@@ -32,6 +34,7 @@ _HARMLESS = re.compile(
     r"|ALTER\s+(SESSION|SEQUENCE|ROLE|USER|DEFAULT|WAREHOUSE)\b|ALTER\b.*\bOWNER TO\b"
 )
 _RARE = {"SET_CONFIG", "OUTFILE", "CLONE", "STREAM", "SYNONYM"}  # the words of a SELECT or CREATE in `forms`
+SHARED_TEMPORARY = ("tempdb", "global")
 _FORMATS = ("csv", "json", "parquet", "orc", "avro", "delta", "text")
 _READER = re.compile(r"(?i)read_?(csv|json|ndjson|parquet|xlsx|avro|files)\w*|(parquet|delta|iceberg)_scan")
 DIALECTS = sorted(each.value for each in Dialects if each.value)
@@ -70,6 +73,8 @@ def name_of_table(table: exp.Table) -> Name:
     if table.db.lower() in _FORMATS and "/" in table.name:
         return (table.name,)
     *above, last = (part.name for part in table.parts)
+    if table.this.args.get("global_"):  # ##name
+        return (*SHARED_TEMPORARY, last)
     if table.catalog and not table.db:  # sales..orders
         above = [table.catalog, "dbo"]
     return (*above, "#" * bool(table.this.args.get("temporary")) + last) if last else ()
@@ -140,7 +145,7 @@ def _parse(tokens: list[Token], text: str, dialect: Dialect) -> list[exp.Expr]:
     try:
         return _understood([tree for tree in dialect.parser().parse(tokens, text) if tree], tokens[0].text)
     except (ParseError, ValueError):
-        if _HARMLESS.match(spelled := _spelled(tokens, text)) and first not in ("SET", "USE", "DROP", "END"):
+        if _HARMLESS.match(spelled := _spelled(tokens, text)):
             return []
         for simpler in without_options(spelled):
             with suppress(ParseError, ValueError):

@@ -236,6 +236,9 @@ class Tracer(Expressions):
                 is_built_in = call.name.lower().startswith(_BUILT_IN_ROWS)
                 if not is_built_in:
                     self.note(f"The table function {call.sql()[:80]} is not traced.")
+            names = names or [
+                each.name for each in call.find_all(exp.OpenJSONColumnDef, exp.JSONColumnDef) if each.name
+            ]
             columns = tuple((name, value) for name in names or [alias] * bool(alias))
             return Relation(columns, anything=value, is_open=bool(value) and not names)
         values = [element(self.value(each, scope)) for each in lists if not isinstance(each, exp.Kwarg)]
@@ -291,6 +294,13 @@ class Tracer(Expressions):
         call = node.this if isinstance(node, exp.Aliases | exp.Alias) else node
         if isinstance(node, exp.Star) or (isinstance(node, exp.Column | exp.Dot) and node.is_star):
             return self.star(node, scope)
+        if isinstance(node, exp.QueryTransform):  # a script of Hive's
+            value = used(NOTHING.union(*(self.value(each, scope) for each in node.expressions)), "value")
+            names = [each.name for it in argument(node, "schema") for each in it.expressions] or ["key", "value"]
+            return Relation(tuple((name, value) for name in names))
+        select = node.parent
+        if isinstance(select, exp.Select) and select.text("kind").upper() == "VALUE" and not select.parent_select:
+            return self.opened(self.value(node.unalias(), scope))
         if isinstance(node, exp.Aliases):
             value = element(self.value(call.this, scope)) if isinstance(call, exp.Posexplode) else None
             if value is not None and len(node.aliases) == 2:

@@ -39,7 +39,8 @@ def _new_query(tree: exp.Alter) -> exp.Expr | None:
 def created(tree: exp.Expr, dialect: str = "") -> Name:
     """The table or view that a statement makes, if any."""
     if isinstance(tree, exp.Create):
-        return table_named(tree.this) if tree.kind in ("TABLE", "VIEW") else ()
+        is_shared = dialect.startswith(("spark", "databricks")) and tree.find(exp.GlobalProperty)
+        return (*["global_temp"] * bool(is_shared), *table_named(tree.this)) if tree.kind in ("TABLE", "VIEW") else ()
     if isinstance(tree, exp.Cache) and tree.expression:
         return table_named(tree.this)
     if isinstance(tree, exp.Alter):
@@ -105,6 +106,11 @@ class Statement(Writer):
                     self.tables.define(
                         self._names.make((f"@{each.name}",), is_temporary=True), listed(kind), complete=True
                     )
+        if isinstance(tree, exp.Select) and not tree.find(exp.From):
+            for call in (
+                it for it in tree.find_all(exp.Anonymous) if not it.name.lower().startswith(("pg_", "setval"))
+            ):
+                self.note(f"It calls {call.name}, which may write to tables, and is not traced.")
         selected = (each.this for each in tree.expressions if isinstance(each, exp.EQ | exp.PropertyEQ | exp.Alias))
         assigns = not isinstance(tree, exp.Query | exp.Pivot) or _into(tree)
         if (assigns or any(isinstance(each, exp.Parameter) for each in selected)) and tree.find(exp.From):

@@ -142,7 +142,13 @@ class Writer(Tracer):
 
     def copy(self, tree: exp.Copy) -> None:
         """Between a table or query and files."""
-        files, names = argument(tree, "files"), listed(tree.this)
+        files, names = (
+            [it.this if isinstance(it, exp.Table) else it for it in argument(tree, "files")],
+            listed(tree.this),
+        )
+        if isinstance(tree.this, exp.Table) and tree.this.this.is_string and "://" in tree.this.name:  # Snowflake
+            self._unload(tree.this.name, self.query(tree.args["files"][0], None))
+            return
         if any(each.name.upper() in ("STDIN", "STDOUT") and not each.is_string for each in files):
             return
         if not files or not all(each.is_string and not each.name.startswith("@") for each in files):
