@@ -22,6 +22,7 @@ import kglake.features.rules.api
 import kglake.features.schemas.api
 import kglake.features.search.api
 import kglake.features.sparql.api
+import kglake.features.status.api
 import kglake.features.sync.rounds
 import kglake.features.tags.api
 import kglake.features.tiers.api
@@ -174,6 +175,7 @@ from kglake.model.checks import CheckResult as CheckResult
 from kglake.model.fields import FieldChange as FieldChange
 from kglake.model.links import Link as Link
 from kglake.model.remotes import RemoteRecord as RemoteRecord
+from kglake.model.status import TableStatus as TableStatus
 from kglake.sources.files.dialects.dialect import Dialect as Dialect
 from kglake.sources.files.options import ReadOptions as ReadOptions
 from kglake.store.shacl.conformance import SchemaProblem as SchemaProblem
@@ -208,6 +210,7 @@ class _Reasoning(kglake.features.inference.api.Reasoning): ...
 class _Rules(kglake.features.rules.api.Rules): ...
 class _Runs(kglake.features.lineage.api.Runs): ...
 class _Schemas(kglake.features.schemas.api.Schemas): ...
+class _Status(kglake.features.status.api.Status): ...
 class _Tags(kglake.features.tags.api.Tags, kglake.features.topics.api.Tags): ...
 class _Tenants(kglake.features.accounts.api.Tenants): ...
 class _Tiers(kglake.features.tiers.api.Tiers): ...
@@ -254,6 +257,7 @@ class LakeCalls(
     rules: _Rules
     runs: _Runs
     schemas: _Schemas
+    status: _Status
     tags: _Tags
     tenants: _Tenants
     tiers: _Tiers
@@ -383,6 +387,7 @@ __all__ = [
     "TableFile",
     "TableLayout",
     "TableLoad",
+    "TableStatus",
     "Tag",
     "TagBlock",
     "TagHolder",

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
+from kglake.store.known_tags import SENSITIVE_LABELS as SENSITIVE_LABELS
 from kglake.store.label_index import name_key, names_of
 from kglake.store.terms import Term, literal
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import KGL, SKOS
 
-SENSITIVE_LABELS = (
-    "pii", "sensitive", "email", "phone", "card-number", "national-id", "person-name", "postal-address", "birth-date",
-    "ip-address", "iban", "health", "religion", "pay",
-)  # fmt: skip
-
 
 def is_sensitive(view: View, tag: Term) -> bool:
     """Whether it, or a tag above it, has one of those labels or is one that a job has masked."""
-    return any(_is_named_so(view, each) for each in reachable([tag], lambda it: view.objects(it, SKOS.broader)))
+    return any(sensitive_names(view, each) for each in reachable([tag], lambda it: view.objects(it, SKOS.broader)))
 
 
 def sensitive_among(view: View, tag: Term) -> set[Term]:
@@ -27,6 +23,7 @@ def with_narrower(view: View, tag: Term) -> set[Term]:
     return reachable([tag], lambda it: view.subjects(SKOS.broader, it))
 
 
-def _is_named_so(view: View, tag: Term) -> bool:
+def sensitive_names(view: View, tag: Term) -> set[str]:
+    """Those of its own names that make it sensitive."""
     keys = set(map(name_key, names_of(view, tag)))
-    return not keys.isdisjoint(SENSITIVE_LABELS) or any(view.has(None, KGL.maskedFor, literal(key)) for key in keys)
+    return {key for key in keys if key in SENSITIVE_LABELS or view.has(None, KGL.maskedFor, literal(key))}

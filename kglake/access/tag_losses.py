@@ -179,6 +179,8 @@ class _Losses:
         return not self._before.has(None, KGL.derivedFrom, resource) and not self._members.inside(resource)
 
     def _other_reason(self, tag: Term, resources: set[Term]) -> str:
+        if self._added[KGL.followsLineage] or self._removed[KGL.followsLineage]:
+            return "the tag no longer follows lineage"
         if self._removed[SKOS.broader] or self._added[SKOS.broader]:
             return "the hierarchy of tags has changed"
         if self._added[KGL.clearedByMasking]:

@@ -49,12 +49,12 @@ def _check_meanings(change: Proposal) -> None:
             raise change.refusal("change the tag", o, "only admins keep tags' labels, hierarchy and masking")
         if s in TAG and is_declaration((s, p, o, DEFAULT_GRAPH)):
             is_allowed = _comes_or_goes_whole(draft, s)
-        elif p == KGL.clearedByMasking or (p, o) == (SKOS.inScheme, KGL.Tags):
+        elif p in (KGL.clearedByMasking, KGL.followsLineage) or (p == SKOS.inScheme and o in (KGL.Tags, KGL.Glossary)):
             is_allowed = False
         elif s.startswith((*CATALOGED, *LINEAGE)):  # a file must not pass for the concept that has a tag's label
             is_allowed = (p, o) != (RDF.type, SKOS.Concept) or not draft.has(s, p, o)
         else:
-            is_meaning = p in SKOS or o == SKOS.Concept or (s in TAG and p in (RDF.type, RDFS.label))
+            is_meaning = p in SKOS or p == KGL.owner or o == SKOS.Concept or (s in TAG and p in (RDF.type, RDFS.label))
             is_allowed = not (is_meaning and is_tag(draft.base, s))
         if not is_allowed:
             raise change.refusal("change the tag", s, "only admins keep tags' labels, hierarchy and masking")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from kglake.access.assigners import lift_overtaken_blocks, note_assigners
 from kglake.access.authors import Authors
+from kglake.access.disarming import disarmed
 from kglake.access.folders import settle_folders
 from kglake.access.guards import GUARDING, MEMBER_LINKS, settle_guards
 from kglake.access.holds import hold_alike, hold_moved
@@ -21,6 +22,7 @@ from kglake.access.tag_rights import check_tags
 from kglake.access.view import AccountView
 from kglake.access.view_drafts import changed, finish
 from kglake.access.writes import Permit
+from kglake.errors import ConflictError
 from kglake.kernel.attempts import Attempt
 from kglake.kernel.features import load
 from kglake.reasoning.reasoner import Reasoner
@@ -100,6 +102,7 @@ class Edit:
     def __init__(self, repository: Repository, draft: Draft, authors: Authors) -> None:
         self._repository, self.draft, self.authors, self.actor = repository, draft, authors, authors.actor
         self.purpose: Purpose = "statement"
+        self.may_disarm = True  # if not, a change that weakens a sensitive tag is refused and not only told of
         self.states: States = repository
         self.claims = Claims(draft)
         self.warnings = draft.warnings
@@ -139,6 +142,10 @@ class Edit:
     def _settle_tags(self, draft: Draft) -> list[str]:
         """What follows for tags from a change that is allowed. Gives what to tell someone who sees all of the draft."""
         notes = [] if self.authors.is_limited else merge_into_public(draft)
+        if (weakened := disarmed(draft)) and not self.may_disarm:
+            lines = ["Nothing was stored, since afterwards:", *weakened[:10], "If that is meant, pass --force."]
+            raise ConflictError("\n  ".join(lines))
+        notes += weakened
         if self.authors.has_accounts:
             note_assigners(draft, self.authors)
             notes += lift_overtaken_blocks(draft, self.authors)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import date
 
 from kglake.model.key_types import KeyTypes
 from kglake.model.labels import Labels, check_text
@@ -25,6 +26,7 @@ class Annotation:
     owners: tuple[str, ...] = ()
     properties: Mapping[str, PropertyValue] = field(default_factory=dict)
     place: str | None = None
+    deprecated_on: date | None = None
 
 
 def statements_of(
@@ -37,6 +39,8 @@ def statements_of(
     for predicate, text in ((DCT.title, row.title), (DCT.description, row.description)):
         if text:
             replacing[predicate] = literal(check_text(text, "A title or description"))
+    if row.deprecated_on:
+        replacing |= {KGL.tableStatus: KGL.Deprecated, KGL.deprecatedOn: literal(row.deprecated_on)}
     return joining, replacing
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 
 from kglake.errors import InvalidInputError
@@ -10,9 +11,9 @@ from kglake.model.concepts import AmbiguousNameError, find_concept, plain_tag
 from kglake.store.claims import Claims
 from kglake.store.declarations import declare, tidy
 from kglake.store.label_index import name_key, names_of, preferred_label
-from kglake.store.terms import Term, literal, text_of
+from kglake.store.terms import DEFAULT_GRAPH, Term, decode, literal, text_of
 from kglake.store.view import View
-from kglake.store.vocabulary import AGENT, KGL, PROP, REL, TAG
+from kglake.store.vocabulary import AGENT, KGL, PROP, RDF, REL, SKOS, TAG
 
 LONGEST_LABEL = 500
 LONGEST_TEXT = 100_000
@@ -36,6 +37,12 @@ def label_of(view: View, term: Term) -> str:
     if (label := preferred_label(view, term)) is not None:
         return label
     return next((space(term) for space in (TAG, AGENT, PROP, REL) if term in space), text_of(term))
+
+
+def label_from_iri(concept: Term) -> Term:
+    """For a concept that comes without a label: `…#PersonalData` is "Personal Data"."""
+    name = decode(re.split(r"[#/:]", text_of(concept).rstrip("#/:"))[-1])
+    return literal(re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).strip() or text_of(concept))
 
 
 class Labels:
@@ -65,7 +72,13 @@ class Labels:
                     raise
                 concept = plain_tag(draft, clean)
                 draft.warnings.append(f"{error} Until then it is a tag of its own.")
-            self._tags[name] = concept.term
+            self._tags[name] = term = concept.term
+            if term not in TAG and not draft.has(term, SKOS.prefLabel):  # a thesaurus names it only as a broader one
+                if self._observed:  # only an admin may label it
+                    self._tags[name] = plain_tag(draft, clean).term
+                else:
+                    said = (RDF.type, SKOS.Concept), (SKOS.prefLabel, label_from_iri(term))
+                    self._claims.add([(term, p, o, DEFAULT_GRAPH) for p, o in said])
         # Each time, since a merge within the edit may have removed it while it had no use.
         return self._declared(term) if (term := self._tags[name]) in TAG else term
 

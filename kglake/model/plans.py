@@ -14,6 +14,7 @@ from kglake.errors import InvalidInputError
 from kglake.kernel.operation import Edit
 from kglake.model.labels import check_text, clean_label, label_of
 from kglake.model.properties import set_value
+from kglake.model.status import deprecated_among, status_of
 from kglake.store.declarations import declare_used, tidy
 from kglake.store.marks import Asserted
 from kglake.store.plan_edges import LINEAGE_ORIGIN, PlanEdges
@@ -84,6 +85,7 @@ class PlanWriter:
         self._touched: set[Term] = set()
         self._confirmed: set[Term] = set()
         self._rebuilt: set[Term] = set()
+        self._read: set[Term] = set()
         edit.purpose = "lineage"
 
     def _say(self, subject: Term, pairs: Iterable[Pair]) -> None:
@@ -109,10 +111,12 @@ class PlanWriter:
         return run
 
     def touches(self, run: Term, used: Iterable[Term], generated: Iterable[Term]) -> None:
+        self._read.update(used := list(used))
         self._say(run, [*((PROV.used, each) for each in used), *((PROV.generated, each) for each in generated)])
 
     def plan(self, pipeline: Term, steps: Sequence[PlanStep]) -> Term:
         """Its IRI comes from its content, whatever the order of the steps. It gives edges once it is followed."""
+        self._read.update(end for step in steps for end in (*step.inputs, *step.indirect) if isinstance(end, str))
         by_key = {_spelled(step): step for step in steps}
         plan = PLAN[_hash("\n".join([pipeline, *sorted(by_key)]))]
         if self._view.has(plan):
@@ -210,7 +214,10 @@ class PlanWriter:
             self._claims.annotate(LINEAGE_ORIGIN, output, sorted(given))
         if names := sorted(named(self._view, each) for each in restored if each not in PLAN):
             self._edit.warnings.append(f"A new run brings back deleted edges into {wording.some(names)}.")
-        for each in (self._touched, self._confirmed, self._rebuilt):
+        for table in sorted(deprecated_among(self._draft, self._read)):
+            warning = f"This reads a deprecated table. {status_of(self._draft, table)}"
+            self._edit.warnings += [warning] * (warning not in self._edit.warnings)
+        for each in (self._touched, self._confirmed, self._rebuilt, self._read):
             each.clear()
         declare_used(self._claims)
         tidy(self._claims)

@@ -9,14 +9,17 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 
 from kglake.reasoning.rule import Guard, Rule
-from kglake.store.terms import Term, Triple, literal
+from kglake.store.known_tags import LOCAL_LABELS, SENSITIVE_LABELS
+from kglake.store.label_index import LABELS, name_key
+from kglake.store.terms import Term, Triple, literal, text_of
 from kglake.store.view import breadth_first
-from kglake.store.vocabulary import KGL, PROP, SKOS
+from kglake.store.vocabulary import KGL, PROP, SKOS, TAG
 
-TRUE = literal(True)
+TRUE, FALSE = literal(True), literal(False)
 _OF_A_FIELD = (KGL.stops, KGL.passes, KGL.masks)
 _OF_A_TAG = (KGL.clearedByMasking, SKOS.broader, SKOS.narrower)
-READ_BY_STOPS = frozenset((*_OF_A_FIELD, *_OF_A_TAG))
+READ_BY_FOLLOWS = frozenset((KGL.followsLineage, SKOS.broader, SKOS.narrower, *LABELS))
+READ_BY_STOPS = READ_BY_FOLLOWS.union(_OF_A_FIELD, _OF_A_TAG)
 
 Lookup = Callable[[Term | None, Term], list[tuple[Term, Term]]]
 
@@ -31,6 +34,7 @@ class Stops:
         self._asserted, self._may_have = asserted, may_have
         self._values: dict[tuple[Term, Term], list[Term]] = {}
         self._above: dict[Term, list[Term]] = {}
+        self._keepers: dict[Term, Term | None] = {}
 
     @classmethod
     def among(cls, triples: Collection[Triple]) -> Stops:
@@ -58,8 +62,38 @@ class Stops:
             self._above[tag] = [each for each, _ in breadth_first(tag, lambda it: self._get(it, SKOS.broader))]
         return self._above[tag]
 
-    def cause(self, field: Term, tag_or_key: Term) -> Triple | None:
-        """The triple that keeps the field from inheriting it, if there is one."""
+    def _own_verdict(self, tag: Term) -> bool | None:
+        """Whether it follows lineage, if a declaration or one of its names says so."""
+        if declared := self._get(tag, KGL.followsLineage):
+            return declared != [FALSE]
+        names = {name_key(text_of(label)) for p in LABELS for label in self._get(tag, p)}
+        names.update([name_key(TAG(tag))] if tag in TAG else [])
+        return True if names.intersection(SENSITIVE_LABELS) else False if names.intersection(LOCAL_LABELS) else None
+
+    def kept_local_by(self, tag: Term) -> Term | None:
+        """The tag, or one above it, because of which it does not follow lineage.
+
+        A tag without a verdict of its own follows if it has no broader tag, or if any of its broader tags follows.
+        """
+        if tag not in self._keepers:
+
+            def above(each: Term) -> list[Term]:
+                return sorted(self._get(each, SKOS.broader)) if self._own_verdict(each) is None else []
+
+            ends = [each for each, _ in breadth_first(tag, above) if not above(each)]
+            self._keepers[tag] = ends[0] if ends and all(self._own_verdict(it) is False for it in ends) else None
+        return self._keepers[tag]
+
+    def follows(self, tag: Term) -> bool:
+        return self.kept_local_by(tag) is None
+
+    def cause(self, field: Term, tag: Term) -> Triple | None:
+        """The triple that keeps the field from inheriting a tag through lineage, if there is one."""
+        keeper = self.kept_local_by(tag)
+        return (keeper, KGL.followsLineage, FALSE) if keeper else self.stop_at(field, tag)
+
+    def stop_at(self, field: Term, tag_or_key: Term) -> Triple | None:
+        """The triple by which this very field stops it, if there is one."""
         stopped = self._get(field, KGL.stops) if KGL.stops in self._in_use else []
         masks = KGL.masks in self._in_use and TRUE in self._get(field, KGL.masks)
         if not stopped and not masks:
@@ -79,7 +113,7 @@ class Stops:
 
     def lets_property(self, field: Term, key: Term) -> bool:
         """A field's own value takes the place of an inherited one."""
-        return key in PROP and not self._get(field, key) and self.cause(field, key) is None
+        return key in PROP and not self._get(field, key) and self.stop_at(field, key) is None
 
     def affected(self, changed: Iterable[Triple]) -> set[Term]:
         """The fields that these asserted triples, coming or going, may make inherit more or less."""

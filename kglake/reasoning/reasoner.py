@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from functools import cache
-from itertools import chain
 
 from kglake.errors import InvalidInputError
 from kglake.reasoning import findings
@@ -17,7 +16,7 @@ from kglake.reasoning.facts import Facts
 from kglake.reasoning.feature_rules import feature_rules
 from kglake.reasoning.profile import idle_rules, outside_profile
 from kglake.reasoning.proofs import Prover
-from kglake.reasoning.propagation import READ_BY_STOPS, Stops
+from kglake.reasoning.propagation import READ_BY_FOLLOWS, READ_BY_STOPS, Stops
 from kglake.reasoning.rulebook import Rulebook
 from kglake.settings import Settings
 from kglake.store.draft import Draft
@@ -25,7 +24,7 @@ from kglake.store.marks import Asserted, inferred_graph, is_anonymous, marked_gr
 from kglake.store.store import Store
 from kglake.store.tag_hierarchy import stated_broader
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, Triple, literal
-from kglake.store.view import View
+from kglake.store.view import View, reachable
 from kglake.store.vocabulary import HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, PROP, RDF, SKOS, is_system_graph
 
 _SHOWN = 10
@@ -71,12 +70,25 @@ def rule_behind(store: Store, triple: Triple) -> str | None:
     return min((name.removeprefix(NAMED) for name in names if name.startswith(NAMED)), default=None)
 
 
-def _restopped(draft: Draft, graph: Term, facts: Facts, changed: Iterable[Triple]) -> tuple[set[Term], list[Triple]]:
+def _turned(base: Store, graph: Term, stops: Stops, changed: Iterable[Triple]) -> list[Term]:
+    """The tags in use that begin or cease to follow lineage. A tag is in use whenever one under it is."""
+
+    def in_use(tags: Iterable[Term]) -> list[Term]:
+        return [each for each in tags if base.has(None, KGL.effectiveTag, each, graph)]
+
+    touched = in_use({o if p == SKOS.narrower else s for s, p, o in changed if p in READ_BY_FOLLOWS})
+    tags, before = reachable(touched, lambda it: in_use(base.subjects(SKOS.broader, it, graph))), stops_in(base, graph)
+    return [each for each in tags if before.follows(each) != stops.follows(each)]
+
+
+def _restopped(draft: Draft, graph: Term, facts: Facts, changed: list[Triple]) -> tuple[set[Term], list[Triple]]:
     """The fields whose stops changed and that have sources, and the inferred triples that they may have inherited."""
     edges = [facts[KGL.derivedFrom], facts[KGL.copiedFrom]]
     if all(each.is_empty() for each in edges):
         return set(), []
     fields = {field for field in facts.stops.affected(changed) if any(each.objects[field] for each in edges)}
+    for tag in _turned(draft.base, graph, facts.stops, changed):
+        fields.update(*(edges[0].subjects[each] for each in draft.base.subjects(KGL.effectiveTag, tag, graph)))
     marks = [mark for field in fields for mark in draft.match(field, g=inferred_graph(graph))]
     return fields, [(s, p, o) for s, p, o, _ in marks if p == KGL.effectiveTag or p in PROP]
 
@@ -159,7 +171,7 @@ class Reasoner:
         rulebook = self._rulebooks.pop(graph, None) or Rulebook()
         stops = stops_in(draft, graph)
         closure = Closure(Facts(draft.base, graph, closed_axioms(), stops), rulebook, self._settings)
-        restopped, doubted = _restopped(draft, graph, closure.facts, chain(added, removed, endorsed))
+        restopped, doubted = _restopped(draft, graph, closure.facts, [*added, *removed, *endorsed])
         upkeeps = [each.Upkeep(draft, graph, added, removed) for each in feature_rules()]
         doubted += [triple for each in upkeeps for triple in each.gone]
         next_look = 500

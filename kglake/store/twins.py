@@ -32,7 +32,7 @@ from kglake.store.vocabulary import (
 )
 
 _NESTING = (SKOS.broader, SKOS.narrower)
-_MEANINGS = frozenset({*LABELS, *_NESTING, KGL.clearedByMasking})
+_MEANINGS = frozenset({*LABELS, *_NESTING, KGL.clearedByMasking, SKOS.definition, SKOS.inScheme, KGL.followsLineage})
 
 
 def is_concept(view: Store | Draft, term: Term) -> bool:
@@ -94,6 +94,9 @@ def concepts_named(view: Store | Draft, name: str) -> list[list[Term]]:
         return [tags] if (tags := spelled_like(view, TAG, TAG(given))) else concepts_named(view, TAG(given))
     key, tags = name_key(name), spelled_like(view, TAG, name)
     if given and is_concept(view, given):
+        return [[given, *tags]]
+    # A thesaurus may place its concepts under one that another file defines.
+    if given and any(is_concept(view, each) for each in view.subjects(SKOS.broader, given)):
         return [[given, *tags]]
     others = [it for it in sorted(_indexed(view, key).difference(tags)) if is_concept(view, it)]
     others = [it for it in others if key in map(name_key, names_of(view, it))]

@@ -4,7 +4,7 @@ import random
 
 from tests.harness import delete, insert, seeded
 
-FIELDS, TAGS = [f":f{n}" for n in range(7)], ["email", "pii", "gold"]
+FIELDS, TAGS = [f":f{n}" for n in range(7)], ["email", "pii", "gold", "prime"]
 
 
 def tag(name):
@@ -20,6 +20,15 @@ def naive(facts):
     def above(name):
         return {name}.union(*map(above, values(name, "skos:broader")))
 
+    def follows(name):
+        if declared := values(name, "kgl:followsLineage"):
+            return declared == {"true"}
+        if name in (tag("email"), tag("pii")):
+            return True
+        if values(name, "skos:altLabel"):
+            return False
+        return not values(name, "skos:broader") or any(map(follows, values(name, "skos:broader")))
+
     def lets(field, name):
         names, stopped = above(name), values(field, "kgl:stops")
         is_cleared = values(field, "kgl:masks") and any(values(each, "kgl:clearedByMasking") for each in names)
@@ -31,7 +40,7 @@ def naive(facts):
         more = {(field, broader) for field, name in found for broader in above(name)}
         for field, edge, source in facts:
             for value in (value for each, value in found if each == source):
-                if value[0] == "<" and edge == "kgl:derivedFrom" and lets(field, value):
+                if value[0] == "<" and edge == "kgl:derivedFrom" and lets(field, value) and follows(value):
                     more.add((field, value))
                 if (
                     value[0] != "<"
@@ -52,7 +61,9 @@ def random_fact(rng):
         (field, "kgl:influencedBy", other), *[(field, "kgl:tag", name)] * 2, (field, "prop:k", rng.choice("12")),
         (field, "kgl:stops", rng.choice([name, name, "kgl:AllMetadata", "prop:k"])), (field, "kgl:passes", name),
         (field, "kgl:masks", "true"), (name, "kgl:clearedByMasking", "true"),
-        (tag("email"), "skos:broader", tag("pii")),
+        (tag("email"), "skos:broader", tag("pii")), (tag("prime"), "skos:broader", tag(rng.choice(["gold", "pii"]))),
+        (name, "kgl:followsLineage", "true" if name == tag("prime") else "false"),
+        (tag("gold"), "skos:altLabel", "'Certified'"),
     ])  # fmt: skip
 
 

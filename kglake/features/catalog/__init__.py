@@ -4,7 +4,7 @@ from kglake.kernel.features import Feature
 
 FEATURE = Feature(
     calls={"annotation_api": "owners.* properties.* links.* describe annotate", "api": "ls show"},
-    values={"links": "Name", "resources": "CheckResult Entry Resource"},
+    values={"links": "Name", "resources": "CheckResult Entry Resource TableStatus"},
     commands={"annotation_commands": "owner property describe annotate link", "commands": "ls show"},
     checks=["check_rights"],
     pages=["resource_page", "tree_page"],

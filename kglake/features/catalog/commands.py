@@ -28,7 +28,7 @@ def ls(path: str, recursive: bool, at: str | None, as_json: bool) -> None:
         rows = (
             (
                 it.path,
-                "error" if it.error else "gone" if it.gone else _kind(it.kinds),
+                "error" if it.error else "gone" if it.gone else _kind(it.kinds) + f" ({it.status})" * bool(it.status),
                 it.row_count,
                 it.field_count,
                 size(it.size),
@@ -75,6 +75,8 @@ def _distinct(field: Resource) -> str | None:
 
 def _facts(resource: Resource) -> Iterator[tuple[str, object]]:
     yield from (("title", resource.title), ("description", resource.description))
+    yield "status", resource.status and str(resource.status).removeprefix(f"{resource.ref} is ")
+    yield from (("warning", f"It depends on a deprecated table. {each}") for each in resource.deprecated_sources)
     yield "tags", ", ".join(resource.tags)
     yield "owners", ", ".join(resource.owners) + (f" (from {resource.owners_from})" if resource.owners_from else "")
     yield "suggested tags", ", ".join(resource.suggested_tags)

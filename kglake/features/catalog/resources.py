@@ -18,6 +18,8 @@ from kglake.model.properties import PropertyValue
 from kglake.model.refs import children, field_steps, name_of, ref_of, resolve, resolve_even_gone
 from kglake.model.remotes import RemoteRecord, remote_records
 from kglake.model.statements import DIALECT, MEDIA_TYPES
+from kglake.model.status import TableStatus as TableStatus
+from kglake.model.status import deprecated_sources, state_among, status_of
 from kglake.sources.files.dialects.dialect import Dialect
 from kglake.store.marks import Asserted
 from kglake.store.plan_edges import EDGES
@@ -45,6 +47,7 @@ class Entry:
     field_count: int | None
     error: str | None
     gone: bool = False
+    status: str | None = None
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,8 @@ class Resource:
     by inference, as through lineage. `blocked_tags` are those that someone keeps it from inheriting. `url` is
     where a dashboard or a report is opened. A table's `checks` include those of its fields.
     If it has no `owners` of its own, it has those of the nearest thing that holds it, whose REF is `owners_from`.
-    One that is `gone` is no longer in its source.
+    One that is `gone` is no longer in its source. `deprecated_sources` are the deprecated tables that hold it, or that
+    it depends on.
     """
 
     ref: str
@@ -108,6 +112,8 @@ class Resource:
     checks: tuple[CheckResult, ...] = ()
     owners_from: str | None = None
     gone: bool = False
+    status: TableStatus | None = None
+    deprecated_sources: tuple[TableStatus, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "properties", FrozenDict(self.properties))
@@ -126,6 +132,7 @@ def _entry(view: View, resource: Term) -> Entry:
         field_count=len(facts.values[KGL.hasField]) if "table" in facts.kinds() else None,
         error=facts.get(KGL.scanError),
         gone=bool(facts.values[KGL.gone]),
+        status=state_among(facts.values[KGL.tableStatus]),
     )
 
 
@@ -190,7 +197,8 @@ def _shown(view: View, ref: str) -> Resource:
         trail.insert(0, holder)
     within = tuple(ref_of(view, each) for each in trail[:-1])
     shown = _resource(view, Owners(view), Facts(view, resource), ref_of(view, resource), (resource,), within)
-    return replace(shown, checks=check_results(view, resource))
+    status, sources = status_of(view, resource), deprecated_sources(view, resource)
+    return replace(shown, checks=check_results(view, resource), status=status, deprecated_sources=sources)
 
 
 def _fields(

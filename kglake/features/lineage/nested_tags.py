@@ -30,7 +30,7 @@ def _covering(
     """Each triple, with its premise. Where a tag is stopped, those above it still pass."""
     for holder in members.around(member):
         for tag in tags_of(holder):
-            passing = [each for each in stops.with_broader(tag) if stops.lets_tag(member, each)]
+            passing = [each for each in stops.with_broader(tag) if not stops.stop_at(member, each)]
             for each in [tag] if tag in passing else passing:
                 yield (member, KGL.effectiveTag, each), (holder, KGL.tag, tag)
 

@@ -140,7 +140,9 @@ def _reason(view: Store, field: Term, concept: Term) -> TagReason:
 
     def carriers(end: Term) -> list[Term]:
         """Those from which it gets the tag, or one under it."""
-        return [it for it in givers(end) if any(stops.lets_tag(end, each) for each in carried(it))]
+        around = members.around(end)
+        causes = {it: stops.stop_at if it in around else stops.cause for it in givers(end)}
+        return [it for it, cause in causes.items() if not all(cause(end, each) for each in carried(it))]
 
     def from_origin(end: Term) -> list[Term]:
         way = _search(end, carriers, lambda it: bool(carried(it, KGL.tag)))
@@ -194,6 +196,8 @@ def _absent(view: View, resource: Term, tag: Term) -> str:
 def stop_reason(view: View, field: Term, cause: Triple | None) -> str:
     assert cause
     name, (subject, predicate, value) = name_end(view, field), cause
+    if predicate == KGL.followsLineage:
+        return f"{label_of(view, subject)} does not follow lineage, so it does not reach {name}."
     if predicate == KGL.clearedByMasking:
         return f"{name} is masked, and masking clears {label_of(view, subject)}."
     if block := block_of(view, field, value):

@@ -1,0 +1,5 @@
+"""Certified and deprecated tables."""
+
+from kglake.kernel.features import Feature
+
+FEATURE = Feature(calls={"api": "status.*"}, commands={"commands": "status"}, pages=["pages"])
