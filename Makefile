@@ -29,7 +29,7 @@ endif
 	$(BIN)/kglake serve --port $(PORT)
 
 # By default xdist runs the files with the fewest tests last, and those are among the slowest.
-test: $(VENV)/.installed-dev
+test: $(VENV)/.installed-dev $(VENV)/dbt/.installed
 	$(BIN)/pytest -n logical --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: $(VENV)/.installed-dev
@@ -52,4 +52,12 @@ $(BIN)/pip:
 $(VENV)/.installed-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet uv && $(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[$*]' \
 		|| $(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@
+
+# dbt would downgrade protobuf and other libraries, so it gets an environment of its own. From 1.12 on, it downloads a
+# program while it installs.
+DBT := 'dbt-core<1.12' dbt-duckdb
+$(VENV)/dbt/.installed: | $(VENV)/.installed-dev
+	$(BIN)/python -m venv $(@D)
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(@D)/bin/python $(DBT) || $(@D)/bin/pip install --quiet $(DBT)
 	touch $@

@@ -84,6 +84,9 @@ from kglake.features.inference.explain import Step as Step
 from kglake.features.ingest.reconcile import Move as Move
 from kglake.features.ingest.records import IngestReport as IngestReport
 from kglake.features.lineage.blind_spots import BlindSpot as BlindSpot
+from kglake.features.lineage.gate import Broken as Broken
+from kglake.features.lineage.gate import ColumnChange as ColumnChange
+from kglake.features.lineage.gate import NewlySensitive as NewlySensitive
 from kglake.features.lineage.job import Run as Run
 from kglake.features.lineage.names import Operation as Operation
 from kglake.features.lineage.openlineage.imports import OpenLineageImport as OpenLineageImport
@@ -272,6 +275,7 @@ __all__ = [
     "AppliedChangeset",
     "Backup",
     "BlindSpot",
+    "Broken",
     "BucketLifecycle",
     "Change",
     "ChangeEvents",
@@ -280,6 +284,7 @@ __all__ = [
     "ChangesetReport",
     "CheckReport",
     "CheckResult",
+    "ColumnChange",
     "Commit",
     "CommitPage",
     "Compaction",
@@ -330,6 +335,7 @@ __all__ = [
     "NamedQuery",
     "NavigationScore",
     "NewToken",
+    "NewlySensitive",
     "NonConforming",
     "NotFoundError",
     "OpenLineageImport",

@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -40,3 +41,9 @@ def running(command, folder, is_ready, env=None):
     finally:
         process.kill()
         process.wait()
+
+
+def dbt_python():
+    """That of dbt's own environment: dbt needs older versions of libraries than kglake's other tools do."""
+    python = Path(sys.prefix, "dbt/bin/python")
+    return python if python.exists() else pytest.skip("dbt is not installed; `make test` installs it")

@@ -1,4 +1,4 @@
-"""Lineage from SQL scripts and dbt projects."""
+"""Lineage from SQL scripts."""
 
 import json
 import re
@@ -7,8 +7,9 @@ from urllib.parse import unquote
 import pytest
 
 from kglake import Lake
-from kglake.errors import InvalidInputError, NotFoundError
+from kglake.errors import InvalidInputError
 from tests.harness import Folder, column, holds, run
+from tests.lineage.manifests import artifact, node
 
 
 @pytest.fixture
@@ -235,81 +236,6 @@ def test_bad_statements_and_odd_files_cost_only_themselves(lake, files):
         "s.x<t.k",
         *(f"{name}.é<s.é" for name in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
     }
-
-
-def node(kind, name, schema, sql=None, parents=(), **more):
-    entry = {"resource_type": kind, "name": name, "database": "dw", "schema": schema, "compiled_code": sql}
-    entry |= {"relation_name": f'"dw"."{schema}"."{name}"', "depends_on": {"nodes": list(parents)}}
-    return {f"{kind}.shop.{name}": entry | more}
-
-
-def artifact(files, kind, nodes, sources):
-    version = f"https://schemas.getdbt.com/dbt/{kind}/v{12 if kind == 'manifest' else 1}.json"
-    metadata = {"dbt_schema_version": version, "adapter_type": "postgres", "project_name": "shop"}
-    return files.write(
-        f"dbt/target/{kind}.json", json.dumps({"metadata": metadata, "nodes": nodes, "sources": sources})
-    )
-
-
-def test_dbt(shop, files):
-    sources = node("source", "customers", "raw", description="Who buys") | node("source", "visits", "web")
-    said = {"tags": ["daily"], "meta": {"tier": 1, "sla": {"h": 2}}, "columns": {"email": {"tags": ["pii"]}}}
-    staged = 'select email from "dw"."raw"."customers"'
-    others = (
-        node("model", "all", "mart", 'select * from "dw"."stg"."people", "dw"."web"."visits"', ["model.shop.people"])
-        | node("model", "inner", "stg", staged, ["source.shop.customers"], config={"materialized": "ephemeral"})
-        | node("model", "raw", "mart", None, ["model.shop.inner"])
-        | node("test", "unique", "audit", "select 1")
-    )
-    people = node("model", "people", "stg", staged, ["source.shop.customers"], description="Staged", **said)
-    artifact(files, "manifest", people | others, sources)
-    artifact(files, "catalog", {}, {"source.shop.visits": {"columns": {"url": {"name": "url", "index": 1}}}})
-    report = shop.imports.dbt(files.path / "dbt")
-    assert (report.pipelines, [each.place for each in report.problems]) == (4, ["model.shop.raw"])
-    kept = {"people<customers", "people.email<customers.email"}
-    assert edges(shop) == kept | {
-        "all<people",
-        "all<visits",
-        "all.email<people.email",
-        "all.url<visits.url",
-        *("raw<inner", "inner<customers", "inner.email<customers.email"),
-    }
-    assert holds(shop, "?t kgl:path 'shop/raw/customers.csv' ; dct:description 'Who buys'")
-    table = "?t kgl:path 'postgres://dw.stg.people'"
-    assert holds(
-        shop, f"""{table} ; dct:description 'Staged' ; ?tier 1 ; ?sla '{{"h": 2}}' ; kgl:tag/skos:prefLabel 'daily'"""
-    )
-    assert holds(shop, f"{table} ; kgl:hasField/kgl:tag/skos:prefLabel 'pii'")
-    assert shop.imports.dbt(files.path / "dbt/target").commit is None
-
-    shop.describe("shop/raw/customers.csv", description="Mine")
-    shop.imports.dbt(artifact(files, "manifest", node("model", "people", "stg", staged, description="New"), sources))
-    assert edges(shop) == kept
-    assert column(shop, "SELECT ?d { ?t a kgl:Table ; dct:description ?d }") == ["Mine", "New"]
-    assert not holds(shop, "?t kgl:tag ?tag")
-
-
-def test_tags_follow_from_ephemeral_models_and_members_of_structs(lake, files):
-    source = node("source", "users", "raw", columns={"address.zip": {"tags": ["geo"]}})
-    inner = 'select address.zip, address.city, pay from "dw"."raw"."users"'
-    outer = f"with __dbt__cte__inner as ({inner}) select * from __dbt__cte__inner"
-    said = {"config": {"materialized": "ephemeral"}, "columns": {"pay": {"config": {"tags": ["money"]}}}}
-    models = node("model", "inner", "stg", inner, relation_name=None, **said)
-    manifest = artifact(files, "manifest", models | node("model", "out", "mart", outer, ["model.shop.inner"]), source)
-    assert lake.imports.dbt(manifest).problems == ()
-    tags = [lake.show(f"postgres://dw.mart.out#{name}").effective_tags for name in ("zip", "city", "pay")]
-    assert tags == [("geo",), (), ("money",)]
-    assert lake.imports.dbt(manifest).commit is None
-
-
-def test_what_is_no_dbt_project_is_refused(lake, files):
-    for content, message in (("{", "not JSON"), ("[" * 100_000, "not JSON"), ("[]", "neither")):
-        with pytest.raises(InvalidInputError, match=message):
-            lake.imports.dbt(files.write("other.json", content))
-    with pytest.raises(InvalidInputError, match="one manifest"):
-        lake.imports.dbt(artifact(files, "catalog", {}, {}))
-    with pytest.raises(NotFoundError, match="holds no manifest"):
-        lake.imports.dbt(files.path)
 
 
 def test_the_shell_and_a_server(home, files, serve):

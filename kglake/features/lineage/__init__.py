@@ -9,6 +9,7 @@ FEATURE = Feature(
     },
     values={
         "blind_spots": "BlindSpot",
+        "gate": "Broken ColumnChange NewlySensitive",
         "job": "Run",
         "names": "Operation",
         "openlineage.imports": "OpenLineageImport UnresolvedDataset",

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from kglake.errors import NotFoundError
+from kglake.features.lineage.dbt.imports import import_dbt
 from kglake.features.lineage.openlineage import imports as openlineage
 from kglake.features.lineage.openlineage.imports import OpenLineageImport
 from kglake.features.lineage.sql import imports
@@ -17,6 +18,8 @@ from kglake.kernel.calls import Calls, forward, listing
 from kglake.kernel.user_files import PathLike, read_documents
 from kglake.store.documents import Document
 
+_DBT_FILES = ("manifest.json", "catalog.json", "run_results.json", "sources.json")
+
 
 def _artifacts(path: PathLike | BinaryIO) -> list[PathLike | BinaryIO]:
     """A folder holds them itself, or in `target`."""
@@ -24,7 +27,7 @@ def _artifacts(path: PathLike | BinaryIO) -> list[PathLike | BinaryIO]:
         return [path]
     for each in (folder, folder / "target"):
         if (each / "manifest.json").is_file():
-            return [file for name in ("manifest.json", "catalog.json") if (file := each / name).is_file()]
+            return [file for name in _DBT_FILES if (file := each / name).is_file()]
     raise NotFoundError(f"{folder} holds no manifest.json. Make it with `dbt docs generate`.")
 
 
@@ -50,13 +53,16 @@ class Imports(Calls, under="imports"):
         tables: Mapping[str, str] | None = None,
         encoding: str | None = None,
         dry_run: bool = False,
+        fail_on_breaking: bool = False,
+        strict: bool = False,
     ) -> SqlImport:
         """Derive lineage from SQL files, or folders of them, as one commit. Each replaces its earlier lineage.
 
         `tables` gives the REFs of SQL names. Other tables that the catalog lacks are external, in `namespace`.
+        A dry run that fails `fail_on_breaking` or `strict` has `failures`. Any other such import is refused.
         """
         scripts = in_projects(self._read(*paths, encoding=encoding), paths)
-        return self._run(imports.import_sql, scripts, dialect, namespace, tables, dry_run)
+        return self._run(imports.import_sql, scripts, dialect, namespace, tables, dry_run, fail_on_breaking, strict)
 
     def dbt(
         self,
@@ -66,7 +72,12 @@ class Imports(Calls, under="imports"):
         tables: Mapping[str, str] | None = None,
         encoding: str | None = None,
         dry_run: bool = False,
+        fail_on_breaking: bool = False,
+        strict: bool = False,
     ) -> SqlImport:
-        """Take lineage, descriptions, tags and meta from dbt's manifest.json and catalog.json, or their folder."""
+        """Import a dbt project's lineage, descriptions, owners, exposures and checks, from its `target` folder.
+
+        A dry run that fails `fail_on_breaking` or `strict` has `failures`. Any other such import is refused.
+        """
         documents = self._read(*(file for path in paths for file in _artifacts(path)), encoding=encoding)
-        return self._run(imports.import_dbt, documents, dialect, namespace, tables, dry_run)
+        return self._run(import_dbt, documents, dialect, namespace, tables, dry_run, fail_on_breaking, strict)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kglake.cli.exchange import imports
-from kglake.cli.output import count, print_outcome, print_rows, remark, say
+from kglake.cli.output import count, print_json, print_outcome, print_rows, remark, say, warn
 from kglake.cli.target import (
     dry_run_option,
     encoding_option,
@@ -31,6 +31,13 @@ def _options(dialect: str, namespace: str) -> Callable[[Callable[..., None]], Ca
         click.option("--table", "pairs", metavar="NAME=REF", multiple=True, help="A name's table. Can be repeated."),
         encoding_option,
         dry_run_option,
+        click.option(
+            "--fail-on-breaking", is_flag=True, help="Fail if a column that is read goes or changes its type."
+        ),
+        click.option("--strict", is_flag=True, help="Fail if anything cannot be traced."),
+        click.option(
+            "--format", type=click.Choice(["text", "json", "markdown"]), default="text", help="[default: text]"
+        ),
         json_option,
     )
 
@@ -45,14 +52,23 @@ def _options(dialect: str, namespace: str) -> Callable[[Callable[..., None]], Ca
 def _import(
     method: Callable[..., SqlImport], noun: str, paths: tuple[str, ...], pairs: tuple[str, ...], **options: Any
 ) -> None:
-    as_json = options.pop("as_json")
+    from kglake.features.lineage.gate_reports import as_markdown, as_text
+
+    as_json, format = options.pop("as_json"), options.pop("format")
     report = method(*map(input_file, paths), tables=key_values(pairs, "--table"), **options)
-    print_outcome(report, as_json, options["dry_run"])
-    if not as_json:
+    warn(report.warnings)
+    if as_json or format == "json":
+        print_json(report)
+    elif format == "markdown":
+        click.echo(as_markdown(report, noun))
+    else:
         for problem in report.problems:
             remark(f"Not traced: {problem.place}: {problem.reason}")
-        traced = f"{count(report.columns, 'column')} of {count(report.tables, 'table')}"
-        say(f"Traced {traced} in {count(report.pipelines, noun)}, with {count(len(report.problems), 'problem')}.")
+        stored = f"Commit {report.commit}." if report.commit else "Nothing changed."
+        for line in ("Dry run. Nothing was stored." if options["dry_run"] else stored, *as_text(report, noun)):
+            say(line)
+    if report.failures:
+        raise SystemExit(1)
 
 
 @lake_command("sql", imports)
@@ -69,10 +85,11 @@ def import_sql(**options: Any) -> None:
 @lake_command("dbt", imports)
 @_options("the adapter's", "the adapter's type")
 def import_dbt(**options: Any) -> None:
-    """Import a dbt project's lineage and descriptions.
+    """Import a dbt project's lineage, exposures and checks.
 
-    The PATHs are manifest.json and catalog.json, or their folder. Tags and meta come along. What cannot be parsed or
-    traced is listed. A newer manifest replaces what the project said before, and keeps what people added.
+    The PATHs are manifest.json, catalog.json, run_results.json and sources.json, or their folder. What cannot be traced
+    is listed. A newer manifest replaces what the project said before. It keeps what people added, and the lineage of
+    the models that dbt did not compile.
     """
     _import(open_lake().imports.dbt, "model", **options)
 

@@ -1,32 +1,57 @@
-"""`import sql` and `import dbt`."""
+"""`import sql`, and the report and the commit that `import dbt` shares with it."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from kglake.errors import InvalidInputError
-from kglake.features.lineage.dbt.manifests import BUILT, read_project
+from kglake.errors import InvalidInputError, RefusedError
+from kglake.features.lineage.gate import ColumnChange, Comparison, NewlySensitive, Schema, newly_sensitive
+from kglake.features.lineage.gate_reports import change_in_words
 from kglake.features.lineage.sql.projects import located
 from kglake.features.lineage.sql.recorder import Recorder
 from kglake.features.lineage.sql.tables import Tables
-from kglake.features.lineage.sql.values import Findings, SqlProblem
+from kglake.features.lineage.sql.values import Findings, SqlProblem, Table
 from kglake.io.text import decode
 from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.model.labels import clean_label
 from kglake.settings import MEGABYTE, Settings
 from kglake.store.documents import Document, unpack
-from kglake.store.vocabulary import ORIGIN
+from kglake.store.terms import Term
+from kglake.wording import count
+
+_MOST_CAUSES = 10
 
 
 @dataclass(frozen=True)
 class SqlImport(Outcome):
-    """It counts the files or dbt models, the tables that they write, and the columns traced to a source."""
+    """It counts the files or dbt models, the tables that they write, and the columns traced to a source.
+
+    `kept` counts the dbt models that were not compiled and have not changed. `changes` and `newly_sensitive` are given
+    in a dry run and with `fail_on_breaking`. `failures` say why a dry run fails the gate, and are empty if it passes.
+    """
 
     pipelines: int = 0
     tables: int = 0
     columns: int = 0
     problems: tuple[SqlProblem, ...] = ()
+    kept: int = 0
+    exposures: int = 0
+    checks: int = 0
+    changes: tuple[ColumnChange, ...] = ()
+    newly_sensitive: tuple[NewlySensitive, ...] = ()
+    failures: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Request:
+    """How to commit an import."""
+
+    message: str
+    dialect: str | None
+    dry_run: bool
+    fail_on_breaking: bool
+    strict: bool
 
 
 @operation("POST", "/import/sql")
@@ -37,16 +62,19 @@ def import_sql(
     namespace: str | None = None,
     tables: Mapping[str, str] | None = None,
     dry_run: bool = False,
+    fail_on_breaking: bool = False,
+    strict: bool = False,
 ) -> SqlImport:
     """Derive lineage from SQL scripts, as one commit. A file replaces the lineage of the earlier one of its name.
 
     `tables` gives the REFs of SQL names. Other tables that the catalog lacks are external, in `namespace`.
+    With `fail_on_breaking` it fails if it would break what reads a column, and with `strict` if anything is untraced.
     """
     from kglake.features.lineage.sql.scripts import parse_scripts, trace_scripts
 
     namespace, findings, texts = clean_label(namespace or "sql", "A namespace"), Findings(), {}
     doubts: list[str] = []
-    for document in _unpacked(files, session.settings):
+    for document in unpacked(files, session.settings):
         try:
             texts[document.name] = decode(document.content, located(document.name), warnings=doubts)
         except InvalidInputError as error:
@@ -55,6 +83,7 @@ def import_sql(
     with session.read() as store:
         known = Tables(store, namespace, tables or {}, findings)
         trace_scripts(scripts, known, findings)
+        schemas = schemas_of(known, findings, _declared_types(findings))
     known.note_unused()
     with session.edit() as edit:
         recorder = Recorder(edit, namespace, findings)
@@ -62,61 +91,66 @@ def import_sql(
         recorder.follow()
         edit.warnings += doubts
         names = ", ".join(file.name.rpartition("/")[2] for file in files)
-        return _commit(edit, recorder, findings, f"Import SQL from {names}", dry_run)
+        request = Request(f"Import SQL from {names}", dialect and dialect.lower(), dry_run, fail_on_breaking, strict)
+        return commit_import(edit, recorder, findings, schemas, request)
 
 
-@operation("POST", "/import/dbt")
-def import_dbt(
-    session: Session,
-    files: Sequence[Document],
-    dialect: str | None = None,
-    namespace: str | None = None,
-    tables: Mapping[str, str] | None = None,
-    dry_run: bool = False,
-) -> SqlImport:
-    """Take lineage, descriptions, tags and meta from a dbt project's manifest.json and, if given, its catalog.json.
-
-    They replace what the project said before. The dialect and the namespace default to those of its adapter.
-    """
-    from kglake.features.lineage.dbt.models import trace_project
-
-    documents, doubts = _unpacked(files, session.settings), list[str]()
-    project = read_project({each.name: decode(each.content, each.name, warnings=doubts) for each in documents})
-    namespace, findings = clean_label(namespace or project.adapter or "dbt", "A namespace"), Findings()
-    with session.read() as store:
-        known = Tables(store, namespace, tables or {}, findings, any_database=True)
-        trace_project(project, dialect, known, findings)
-    known.note_unused()
-    with session.edit() as edit:
-        recorder = Recorder(edit, namespace, findings)
-        recorder.place_columns(known.defined)
-        recorder.follow()
-        recorder.drop_others(tuple(f"{kind}.{project.name}." for kind in BUILT))
-        recorder.describe(ORIGIN[f"dbt-{namespace}-{project.name}"])
-        edit.warnings += doubts
-        return _commit(edit, recorder, findings, f"Import the dbt project {project.name}", dry_run)
-
-
-def _unpacked(files: Sequence[Document], settings: Settings) -> list[Document]:
+def unpacked(files: Sequence[Document], settings: Settings) -> list[Document]:
     if not files or not all(file.name.strip() for file in files):
         raise InvalidInputError("Give at least one file, and a name for each.")
-    unpacked, room = dict[str, Document](), settings.load_mb * MEGABYTE
+    found, room = dict[str, Document](), settings.load_mb * MEGABYTE
     for file in dict.fromkeys(files):
-        if file.name in unpacked:
+        if file.name in found:
             raise InvalidInputError(f"Two different files are named {file.name}. Nothing was stored.")
-        unpacked[file.name] = unpack(file, settings, room)
-        room -= len(unpacked[file.name].content)
-    return list(unpacked.values())
+        found[file.name] = unpack(file, settings, room)
+        room -= len(found[file.name].content)
+    return list(found.values())
 
 
-def _commit(edit: Edit, recorder: Recorder, findings: Findings, message: str, dry_run: bool) -> SqlImport:
+def schemas_of(known: Tables, findings: Findings, types: Mapping[Table, Mapping[str, str]]) -> dict[Term, Schema]:
+    """The columns and types that tracing gives to the tables which the catalog has already."""
+    columns = known.defined | dict.fromkeys(findings.declared.dropped, ((), True))
+    return {
+        term: Schema(*columns.get(table, ((), False)), types.get(table, {}))
+        for table in {*columns, *types}
+        if not table.is_temporary and (term := known.term(table))
+    }
+
+
+def _declared_types(findings: Findings) -> dict[Table, dict[str, str]]:
+    return {
+        table: {column: str(said["type"][1]) for column, said in facts.items() if said.get("type", ("", ""))[1]}
+        for table, facts in findings.declared.facts.items()
+    }
+
+
+def commit_import(
+    edit: Edit, recorder: Recorder, findings: Findings, schemas: Mapping[Term, Schema], request: Request
+) -> SqlImport:
+    """Unless it is a dry run, an import that fails the gate is refused."""
     recorder.finish()
-    outcome = edit.commit(message, dry_run=dry_run, observed=True)
+    problems, failures = tuple(dict.fromkeys(findings.problems)), list[str]()
+    is_compared = request.dry_run or request.fail_on_breaking
+    changes = Comparison(edit.draft, problems, request.dialect).changes(schemas) if is_compared else ()
+    causes = []
+    if request.fail_on_breaking and (breaking := [each for each in changes if each.breaks]):
+        failures.append(count(len(breaking), "breaking change"))
+        causes += [f"{change_in_words(each)}, which breaks {each.breaks[0].ref}." for each in breaking[:_MOST_CAUSES]]
+    if request.strict and problems:
+        failures.append(f"{count(len(problems), 'problem')} in tracing")
+        causes += [f"{each.place}: {each.reason}" for each in problems[:_MOST_CAUSES]]
+    if failures and not request.dry_run:
+        opening = f"Nothing was stored, because of {' and '.join(failures)}. A dry run gives the whole report."
+        raise RefusedError("\n".join([opening, *causes]))
+    outcome = edit.commit(request.message, dry_run=request.dry_run, observed=True)
     targets = {write.target for writes in findings.pipelines.values() for write in writes}
     return SqlImport(
         **vars(outcome),
         pipelines=len(findings.pipelines),
         tables=sum(bool(each.term or each.path) for each in targets),
         columns=len(recorder.columns),
-        problems=tuple(dict.fromkeys(findings.problems)),
+        problems=problems,
+        changes=changes,
+        newly_sensitive=newly_sensitive(edit.draft) if is_compared else (),
+        failures=tuple(failures),
     )

@@ -7,24 +7,21 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import reduce
 
-from kglake.errors import KglakeError
 from kglake.features.lineage.openlineage.adoption import adopt_named
 from kglake.features.lineage.sql.declarations import Declarations
 from kglake.features.lineage.sql.projects import place_of
 from kglake.features.lineage.sql.values import NOTHING, Findings, Name, Source, Table, Use, Value, Write, member
 from kglake.features.lineage.sql.versions import Versions
 from kglake.kernel.operation import Edit
-from kglake.model.annotations import statements_of
-from kglake.model.key_types import KeyTypes
-from kglake.model.labels import LONGEST_LABEL, Labels
+from kglake.model.labels import LONGEST_LABEL
 from kglake.model.plans import End, InFlight, PlanStep, PlanWriter
 from kglake.model.refs import fold
 from kglake.model.table_writer import TableWriter
 from kglake.model.tables import Tables, fields_of
 from kglake.store.marks import Asserted
 from kglake.store.plan_edges import LINEAGE_ORIGIN
-from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, literal, text_of
-from kglake.store.vocabulary import EXTERNAL, KGL, RDF, RDFS
+from kglake.store.terms import DEFAULT_GRAPH, Term, literal
+from kglake.store.vocabulary import EXTERNAL, KGL, RDF
 
 
 class Recorder:
@@ -35,7 +32,6 @@ class Recorder:
         self._tables, self._catalog = TableWriter(edit), Tables(edit.draft)
         self._found: dict[tuple[Table, Name], tuple[Term | None, bool]] = {}
         self._terms: dict[Table, Term | None] = {}
-        self._pipelines: set[Term] = set()
         self.columns: set[Term] = set()
         self._members: dict[Table, list[str]] = defaultdict(list)
         for table, column, _ in findings.said:
@@ -128,9 +124,8 @@ class Recorder:
         for name, step in self._untraced():
             untraced[name].append(step)
         terms = {name: self._writer.pipeline(name[-LONGEST_LABEL:], self._namespace) for name in pipelines}
-        self._pipelines.update(terms.values())
         files = {name: file for file, name in findings.scripts.items()}
-        versions = Versions(self._edit, self._writer, self._pipelines, steps.values())
+        versions = Versions(self._edit, self._writer, set(terms.values()), steps.values())
         for name, pipeline in terms.items():
             if name not in files:
                 self._writer.follow(pipeline, versions.plans(pipeline, [*steps[name], *untraced[name]]))
@@ -243,13 +238,6 @@ class Recorder:
                 if output := self._end(write.target, (column, *path))[0]:
                     yield output, ".".join((column, *path)), reduce(member, path, value)
 
-    def drop_others(self, openings: tuple[str, ...]) -> None:
-        """Those pipelines of the namespace whose names begin so, and which were not found, lose their lineage."""
-        draft = self._edit.draft
-        for pipeline in sorted(set(draft.subjects(KGL.namespace, literal(self._namespace))) - self._pipelines):
-            if any(text_of(label).startswith(openings) for label in draft.objects(pipeline, RDFS.label)):
-                self._writer.follow(pipeline, [])
-
     def _steps(self, write: Write, paths: Mapping[tuple[Table, str], dict[Name, Name]]) -> Iterator[PlanStep]:
         if not (target := self._table(write.target)):
             return
@@ -274,23 +262,6 @@ class Recorder:
                 yield PlanStep(name, kind, (), (output,))
             influenced[frozenset((everywhere | ends["indirect"]) - {output})].append(output)
         yield from (PlanStep(name, kind, (), tuple(made), tuple(by)) for by, made in influenced.items() if by)
-
-    def describe(self, origin: Term) -> None:
-        """Replace all that `origin` says of tables and columns. What people said or removed stays so."""
-        claims, said = self._edit.claims, defaultdict[Term, list[Pair]](list)
-        labels, types = Labels(claims, observed=True), KeyTypes(self._edit.draft)
-        for table, column, row in self._findings.said:
-            is_empty = not (row.description or row.tags or row.properties)
-            if not is_empty and (subject := self._field(table, column) if column else self._table(table)):
-                try:
-                    joining, replacing = statements_of(labels, types, subject, row)
-                    said[subject] += [*joining, *replacing.items()]
-                except KglakeError as error:
-                    self._findings.note(row.ref, f"Its description, tags and meta are left out. {error}")
-        for subject in sorted(claims.annotated_by(origin).union(said)):
-            claims.annotate(origin, subject, said[subject])
-            claims.draft.stated.update((subject, p, o) for p, o in said[subject] if p == KGL.tag)
-        labels.tidy()
 
     def finish(self) -> None:
         self._writer.finish()
