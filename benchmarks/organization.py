@@ -83,6 +83,7 @@ def f1(found, truth):
 def main():
     with (DATA / "tags.csv").open(encoding="utf-8", newline="") as file:
         rows = sorted(csv.DictReader(file), key=lambda row: row["path"])
+    rows = [row for row in rows if "/previous-targets/" not in row["path"]]  # three parts of a table without a title
     numbers = {f"lake/{row['path']}": number for number, row in enumerate(rows)}
     titles = MODEL.embed([row["title"] for row in rows])
     held = set(random.Random(0).sample(range(len(rows)), len(rows) // 5))

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from urllib.parse import unquote
 
 from kglake.access.folders import ALIAS
 from kglake.model.facts import Facts
 from kglake.model.locations import cataloged, externals_at, folders_around, sql_names
 from kglake.model.refs import fold
 from kglake.sources.addresses import ANY_SYSTEM, Address, address_of, url_of
+from kglake.sources.files.globs import matches
 from kglake.store.terms import Term, text_of
 from kglake.store.view import View
-from kglake.store.vocabulary import EXTERNAL, KGL, RDF, REMOVED_GRAPH
+from kglake.store.vocabulary import DCAT, EXTERNAL, KGL, RDF, REMOVED_GRAPH
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,31 @@ class Tables:
         fitting = ([each for each in self._gone if _ends_in(each[0], name.split("/"))] for name in names)
         return next(filter(None, fitting), [])
 
+    def matching(self, pattern: str) -> list[Term]:
+        """Those with a file that a pattern matches: by its location, or for a relative one by its path's end."""
+        if not (wildcard := re.search(r"[*?\[]", pattern)):
+            return []
+        is_relative = not pattern.startswith(("/", "file:")) and "://" not in pattern
+        steps = fold(f"file:{pattern}" if pattern[0] == "/" else pattern).split("/")
+        glob = "/".join(["**"] * is_relative + [each for each in steps if each.strip(".")])
+        folder, found = fold(pattern[: wildcard.start()]).split("/")[-2:][0].strip("."), set[Term]()
+        for path, location, table in self._files:
+            place = path if is_relative else location
+            if table not in found and folder in place and matches(glob, place):
+                found.add(table)
+        return sorted(filter(self._is_there, found))
+
+    @cached_property
+    def _files(self) -> list[tuple[str, str, Term]]:
+        """The path and the location, both folded, and the table of each file that is a table or a part of one."""
+        found = []
+        for file in filter(self._sees, self._view.subjects(RDF.type, KGL.File)):
+            facts = Facts(self._view, file)
+            if (table := min(facts.values[KGL.dataFileOf], default=file)) != file or facts.values[KGL.hasField]:
+                location = re.sub("/+", "/", unquote(facts.get(DCAT.downloadURL) or ""))
+                found.append((fold(facts.get(KGL.path) or ""), fold(location), table))
+        return found
+
     def _around(self, name: str) -> list[tuple[str, Term]]:
         """The tables of which it names some files: by a part, a folder or a pattern."""
         view, parts = self._view, name.split("/")
@@ -117,12 +145,11 @@ class Tables:
 
     @cached_property
     def _parts_by_name(self) -> dict[str, list[tuple[str, Term]]]:
-        """The path and the table of each data file."""
+        """The path and the table of each file, by its name."""
         by_name = defaultdict(list)
-        for file, _, table, _ in self._view.match(p=KGL.dataFileOf):
-            for path in map(text_of, self._view.objects(file, KGL.path) if self._sees(file) else ()):
-                for name in sql_names(fold(path).rpartition("/")[2]):
-                    by_name[name].append((path, table))
+        for path, _, table in self._files:
+            for name in sql_names(path.rpartition("/")[2]):
+                by_name[name].append((path, table))
         return by_name
 
     @cached_property

@@ -171,6 +171,7 @@ def _steps(team, name):
         found[f"upload into {directory}"] = post("files/check", sizes={file: 1}, directory=directory)
     for table in ("lake/sales/2024.csv", "secret-scan/sales/2024.csv"):
         found[f"preview {table}"] = post("runs/preview", fields=[{"table": table, "name": "email"}])
+        found[f"input {table}"] = get("runs/input", ref=table)
     for file in ("shared/full-20250101.csv", *GUESSES):
         found[f"download {file}"] = get("files/download", ref=file, range="1-")  # which is not recorded
     return found | {

@@ -121,9 +121,9 @@ def test_patterns_and_parts_stand_for_the_table(lake, files):
     assert not sql(
         lake, files, ";".join(f"CREATE TABLE s{n} AS SELECT mail FROM read_csv('{it}')" for n, it in paths)
     ).problems
-    for number, _ in enumerate([*relative, f"file://{absolute[2]}"]):
+    for number, path in enumerate([*relative, f"file://{absolute[2]}"]):
         with lake.run("copy") as run:
-            run.write(f"db://h/r{number}", {"mail": run.read(GUESTS)["mail"]})
+            run.write(f"db://h/r{number}", {"mail": run.read(path)["mail"]})
     for number, path in enumerate([*absolute, f"{files.path}/guests/2026/11"]):
         source = {"namespace": "file", "name": path}
         lineage = {"columnLineage": {"fields": {"mail": {"inputFields": [source | {"field": "mail"}]}}}}
@@ -148,6 +148,17 @@ def test_sql_that_came_before_the_scan_finds_the_table_by_a_part(lake, files):
     scan(lake, files, {"x/sales_20261126.csv": rows(2)})
     lake.tags.accept("lake")
     assert [each.ref for each in lake.report("email").fields] == ["lake/x#mail", "sql://a#mail"]
+
+
+def test_a_pattern_for_files_that_stay_apart_gives_the_tags_of_each_and_says_so(lake, files):
+    scan(lake, files, {f"x/{name}_2026112{day}.csv": rows(day) for name in ("in", "out") for day in (5, 6)})
+    for name in ("in_20261125", "in_20261126", "out_20261125"):
+        lake.tags.add(f"lake/x/{name}.csv#mail", name)
+    for name, start in (("a", "./lake"), ("b", files.path)):
+        (problem,) = sql(lake, files, f"CREATE TABLE {name} AS SELECT * FROM read_csv('{start}/x/in_*.csv')").problems
+        assert "matches 2 separate tables" in problem.reason
+        assert lake.show(f"sql://{name}#mail").effective_tags == ("in_20261125", "in_20261126")
+        assert "untraced" in [each.kind for each in lake.blind_spots("lake/x/in_20261125.csv")]
 
 
 def test_a_run_that_overrides_one_day_leaves_the_lineage_of_the_others(lake, files):

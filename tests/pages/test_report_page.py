@@ -15,6 +15,7 @@ def test_the_report_pages_through_its_parts_and_downloads(server, visit, tmp_pat
     with Lake.connect(server.url, actor="ada") as lake:
         lake.ingest(folder.path)
         lake.owners.add("lake/hr", EVIL)
+        lake.tags.add("lake/hr/staff.csv#c00", "pii")
         lake.update("INSERT { ?field kgl:tag <urn:kglake:tag:pii> } WHERE { ?field a kgl:Field }")
     page = visit(server)
     page.get_by_role("link", name="Report", exact=True).click()

@@ -23,6 +23,7 @@ from kglake.features.lineage.recorder import (
     measures_of,
     preview_fields,
     record_run,
+    show_input,
 )
 from kglake.kernel.operation import Outcome, Runner
 from kglake.model.labels import check_text, clean_label
@@ -127,7 +128,7 @@ class Run:
         """
         name = self._named("read", None, *_names([ref]), description, stage)
         is_external = "://" in ref and fields is not None
-        resource = None if is_external else self._run(show, ref)
+        resource = None if is_external else self._run(show_input, ref)
         if resource and resource.gone and not resource.kinds:
             raise NotFoundError(f"{resource.ref} is gone from its source. Scan that again if it is back.")
         if resource and not resource.fields:

@@ -13,6 +13,7 @@ from numbers import Real
 from typing import Any, Literal, TypeAlias
 
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError
+from kglake.features.catalog.resources import Resource, show
 from kglake.features.lineage.openlineage.adoption import adopt_named
 from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.model.concepts import Concept, find_concept
@@ -27,7 +28,7 @@ from kglake.store.label_index import name_key
 from kglake.store.marks import Asserted
 from kglake.store.members import Members
 from kglake.store.plan_edges import table_of
-from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, literal
+from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, literal, text_of
 from kglake.store.vocabulary import KGL, PROV, RDF, RDFS, RUN, SKOS
 
 Policy: TypeAlias = Literal["merge", "override"]
@@ -228,6 +229,14 @@ class _Recorder:
                     self.writer.supersede(earlier, table)
                 else:
                     self.writer.spare(earlier)
+
+
+@operation("GET", "/runs/input")
+def show_input(session: Session, ref: str) -> Resource:
+    """Show what a run reads at a REF. A part of a table, or a pattern for some of its files, stands for that table."""
+    with session.read() as view:
+        table = Resolver(view).table_around(ref)
+    return show(session, text_of(table) if table else ref)
 
 
 @operation("POST", "/runs/record")

@@ -84,9 +84,17 @@ class Tables:
         return self._found[name]
 
     def file(self, path: str) -> Table:
-        """A pattern stands for the folder above its first wildcard. A relative path is matched by its end."""
-        path = path.replace("\\", "/")
-        path = path.partition("*")[0].rpartition("/")[0] or path if "*" in path else path
+        """A relative path is matched by its end. A pattern stands for the tables whose files it matches, or if the
+        catalog has none, for the folder above its first wildcard.
+        """
+        pattern = path.replace("\\", "/")
+        path = pattern.partition("*")[0].rpartition("/")[0] or pattern if "*" in pattern else pattern
+        if fold(path) not in self._chosen and (found := self._catalog.matching(pattern)):
+            if len(found) == 1:
+                return self._known(pattern, found[0])
+            reason = f"It matches {len(found):,} separate tables. Files that come later need another import."
+            self._findings.note(pattern, reason)
+            return Table(pattern, matches=tuple(self._known(pattern, each) for each in found))
         if not path.startswith(("/", "file:")) and "://" not in path:
             return self._find((fold("/".join(each for each in path.split("/") if each.strip("."))) or path,))
         url = spelled(f"file://{path}" if path.startswith("/") else path).partition("?")[0][:2000]
@@ -150,6 +158,11 @@ class Tables:
             self._relations.pop(table, None)
 
     def relation(self, table: Table) -> Relation:
+        if table not in self._relations and table.matches:
+            united: dict[str, tuple[str, set[Source]]] = {}
+            for name, value in (column for each in table.matches for column in self.relation(each).columns):
+                united.setdefault(fold(name), (name, set()))[1].update(value)
+            self._relations[table] = Relation(tuple((name, frozenset(value)) for name, value in united.values()))
         if table not in self._relations:
             names, complete = (self.defined.get(table) if table.path else None) or self._stored(table)
             columns = tuple((name, frozenset([Source(table, (name,))])) for name in names)

@@ -31,7 +31,8 @@ def is_file(name: Name) -> bool:
 class Table:
     """A cataloged table has a `term`, and an external one a `path`. An ambiguous name has neither.
 
-    `sql_names` are set where SQL does not say where the table is.
+    `sql_names` are set where SQL does not say where the table is. A pattern for the files of several tables has
+    neither too, and those are its `matches`.
     """
 
     name: str = field(compare=False)
@@ -39,6 +40,7 @@ class Table:
     path: str | None = None
     sql_names: Name = field(default=(), compare=False)
     is_temporary: bool = False
+    matches: tuple[Table, ...] = ()
 
 
 class Source(NamedTuple):
