@@ -21,7 +21,7 @@ from kglake.store.marks import Asserted, inferred_graph
 from kglake.store.repository import Repository
 from kglake.store.shacl.conformance import Task, Verdict, Work, affected, judge, judge_in_worker
 from kglake.store.shacl.focus import changed_triples
-from kglake.store.shacl.reading import Reading, time_limit
+from kglake.store.shacl.reading import DraftReading, time_limit
 from kglake.store.shacl.registry import INDEX, Registry, has_schemas
 from kglake.store.states import States
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 # Validation that has taken this long gives way to any writer that waits.
 _TURN_SECONDS = 1.5
 
-_Case: TypeAlias = tuple[Draft, Task]
+_Case: TypeAlias = tuple[DraftReading, Task]
 
 
 class _WaitedForError(Exception):
@@ -59,7 +59,8 @@ class SchemaGate:
         if not has_schemas(draft):
             return []
         registry = Registry(draft if _changes_schemas(draft) else draft.base)
-        task, earlier = self._without_cleared(registry, draft, _task(registry, draft, named))
+        after = DraftReading(draft)
+        task, earlier = self._without_cleared(registry, draft, _task(registry, after, named))
         if not task.work and not task.keys:
             return earlier
         limit, started = time_limit(self.settings), time.monotonic()
@@ -68,7 +69,9 @@ class SchemaGate:
         def refusable() -> _Case | None:
             """The part of the change whose faults refuse it, if any part's do."""
             rest = None if observed else _without_sensitive_tags(draft, self.settings)
-            return (draft, task) if rest is draft else (rest, _task(registry, rest, named)) if rest else None
+            if rest is draft or not rest:
+                return (after, task) if rest else None
+            return (reading := DraftReading(rest)), _task(registry, reading, named)
 
         def watch() -> None:
             limit()
@@ -77,10 +80,10 @@ class SchemaGate:
                 raise _WaitedForError
 
         try:
-            warnings = _decide(partial(self._judge, registry, watch), (draft, task), refusable)
+            warnings = _decide(partial(self._judge, registry, watch), (after, task), refusable)
         except _WaitedForError:
             if refusable():
-                raise InterruptionError(self._later((draft, task), refusable, earlier)) from None
+                raise InterruptionError(self._later((after, task), refusable, earlier)) from None
             warnings = [_unjudged("others were waiting to write")]
         except ShapeError:
             raise
@@ -91,16 +94,16 @@ class SchemaGate:
         return list(dict.fromkeys(earlier + warnings))
 
     def _judge(self, registry: Registry, watch: Callable[[], None], case: _Case) -> Verdict:
-        draft, task = case
+        after, task = case
         if any(registry[graph].needs_worker for graph in task.work):
             return self._judge_in_worker(None, watch, case)
-        before, after = Reading(draft.base, watch=watch), Reading(draft, watch=watch)
-        return judge(registry, lambda: nullcontext(before), lambda: nullcontext(after), task)
+        after.watch = after.before.watch = watch
+        return judge(registry, lambda: nullcontext(after.before), lambda: nullcontext(after), task)
 
     def _judge_in_worker(self, at: str | None, watch: Callable[[], None], case: _Case) -> Verdict:
         from kglake.store.sparql.messages import Call  # slow to load, and seldom needed
 
-        draft, task = case
+        draft, task = case[0].draft, case[1]
         graphs = {DEFAULT_GRAPH, inferred_graph(DEFAULT_GRAPH), INDEX, *task.work}
         removed, added = ([quad for quad in side if quad[3] in graphs] for side in (draft.removed, draft.added))
         call = Call(judge_in_worker, (removed, added, task), seconds=2 * self.settings.validation_seconds + 1)
@@ -113,7 +116,7 @@ class SchemaGate:
         def finish() -> Cleared:
             judge_then = partial(self._judge_in_worker, last and COMMIT(last), time_limit(self.settings))
             warnings = earlier + _decide(judge_then, case, refusable)
-            return Cleared(position, set(case[0].removed), set(case[0].added), warnings)
+            return Cleared(position, set(case[0].draft.removed), set(case[0].draft.added), warnings)
 
         return finish
 
@@ -158,9 +161,9 @@ def _narrowed(work: Work, keeps: Callable[[Term, Term, Term], bool]) -> Work:
     return kept
 
 
-def _task(registry: Registry, draft: Draft, named: Collection[Term] | None) -> Task:
-    changed = changed_triples(draft)
-    work = affected(registry, draft, changed)
+def _task(registry: Registry, after: DraftReading, named: Collection[Term] | None) -> Task:
+    changed = changed_triples(draft := after.draft)
+    work = affected(registry, after, changed)
     keys = {(s, p) for s, p, _ in changed if p in PROP} if registry.mode == "strict" else set()
     new_keys = [key for key in keys if Asserted(draft).has(*key) and not Asserted(draft.base).has(*key)]
     if named is None:

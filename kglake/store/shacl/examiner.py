@@ -29,6 +29,7 @@ from kglake.store.terms import EMPTY, NO_TERM, Term, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import SH
 
+_REMEMBERED = 200_000
 _SILENT = logging.Logger("pyshacl", logging.CRITICAL)
 # pySHACL's patterns can hang, it takes "1E1" for a decimal, and it tries every choice of an sh:or.
 _OUR_OWN = (SH.pattern, SH.flags, SH.datatype, SH["or"], SH.sparql)
@@ -44,9 +45,17 @@ class Run(SHACLExecutor):
     data: Reading = field(kw_only=True)
     # By constraint, the values that were found to meet it.
     passed: defaultdict[object, set[Term]] = field(default_factory=lambda: defaultdict(set))
-    # For recursive shapes, in the order in which they were reached.
+    # Whether it keeps `verdicts` for shapes that are not recursive too.
+    remembers: bool = False
+    # By shape and node, in the order in which they were reached.
     verdicts: dict[tuple[Term, Term], list[Finding]] = field(default_factory=dict)
     assumed: set[tuple[Term, Term]] = field(default_factory=set)
+
+    def forget(self) -> None:
+        """Between two focus nodes, so that memory stays bounded."""
+        if len(self.verdicts) > _REMEMBERED:
+            self.verdicts.clear()
+            self.assumed.clear()
 
     @cached_property
     def graph(self) -> rdflib.Graph:
@@ -192,7 +201,7 @@ class Examiner(ShapesGraph):
 
     def faults(self, run: Run, shape: Term, node: Term) -> list[Finding]:
         """Each is `at` its own focus node. A node that a recursive shape leads back to counts as conforming there."""
-        if not self._is_deep:
+        if not (self._is_deep or run.remembers):
             return self._shape(shape).faults(run, node)
         if (shape, node) in run.verdicts:
             run.assumed.add((shape, node))
@@ -210,5 +219,6 @@ class Examiner(ShapesGraph):
         run = Run(data=data)
         for root, nodes in focus.items():
             for node in nodes:
+                run.forget()
                 for finding in self.faults(run, root, node):
                     yield node, finding._replace(at=NO_TERM) if finding.at == node else finding

@@ -10,6 +10,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from kglake.settings import Settings
+from kglake.store.draft import Draft
 from kglake.store.patch import Patch
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term
@@ -64,8 +65,27 @@ class Reading(View):
     def subjects(self, p: Term, o: Term | None, g: Term = DEFAULT_GRAPH) -> list[Term]:
         return super().subjects(p, o, g) if g else self._ends(None, p, o)
 
+    def gains(self, s: Term, p: Term, o: Term) -> bool:
+        """Whether a pending change adds the triple."""
+        return False
+
     def solutions(self, query: QueryConstraint, bindings: dict[str, Term], shapes: View) -> list[dict[str, Term]]:
         raise RuntimeError("Only a worker runs the query of a shape.")
+
+
+class DraftReading(Reading):
+    """Of the state after a change. What the change leaves alone is read once, for this state and the one `before`."""
+
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(draft)
+        self.draft, self.before = draft, Reading(draft.base)
+        self._changed = {quad[1] for side in (draft.added, draft.removed) for quad in side if not quad[3]}
+
+    def _ends(self, s: Term | None, p: Term, o: Term | None) -> list[Term]:
+        return super()._ends(s, p, o) if p in self._changed else self.before._ends(s, p, o)
+
+    def gains(self, s: Term, p: Term, o: Term) -> bool:
+        return (s, p, o, DEFAULT_GRAPH) in self.draft.added
 
 
 class WorkerReading(Reading):

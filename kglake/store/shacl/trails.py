@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import TypeAlias
 
@@ -21,22 +22,23 @@ Trail: TypeAlias = tuple[Step, ...]
 
 _SHOWN, _SOUGHT, _DEEPEST, _LONGEST = 4, 20, 12, 12
 _BROADER = Path("*", (Path(SKOS.broader),))
-_FIELDS = Path("+", (Path("|", (Path(KGL.hasField), Path(KGL.hasPlaceholder))),))
 _PHRASES = {
     (KGL.hasField, True): "has the field", (KGL.hasField, False): "is a field of", (KGL.tag, True): "is tagged",
     (KGL.derivedFrom, True): "is derived from", (KGL.derivedFrom, False): "is a source of",
     (KGL.copiedFrom, True): "is copied from", (KGL.effectiveTag, True): "inherits the tag",
     (SKOS.broader, True): "is under", (KGL.zone, True): "is in the zone", (KGL.tableStatus, True): "has the status",
-    (KGL.owner, True): "is owned by", (KGL.hasPlaceholder, True): "has the field", (DCT.isPartOf, True): "is in",
+    (KGL.owner, True): "is owned by", (KGL.holdsTag, True): "holds the tag",
+    (KGL.hasPlaceholder, True): "has the field", (DCT.isPartOf, True): "is in",
 }  # fmt: skip
 
 
 class Trails:
     def __init__(self, examiner: Examiner, data: Reading) -> None:
-        self._examiner, self._shapes, self._data, self._run = examiner, examiner.shapes, data, Run(data=data)
+        self._examiner, self._data, self._run = examiner, data, Run(data=data, remembers=True)
 
     def of(self, node: Term, finding: Finding) -> tuple[str, ...]:
         """A single step is left out if the fault's own wording names its value."""
+        self._run.forget()
         found = islice(self._walks(finding.shape, finding.at or node, False, 0, finding.value), _SOUGHT)
         trails = [tuple(each for step in _without_label(walk) for each in self._traced(step)) for walk in found]
         told = {_in_words(self._data, trail): None for trail in trails if len(trail) > bool(finding.path)}
@@ -49,8 +51,7 @@ class Trails:
         """The walks that make the node conform to the shape if it `holds`, and else those that make it fail."""
         if depth > _DEEPEST:
             return
-        facts, values = self._shapes.describe(shape), self._examiner.values(self._run, shape, node)
-        listed = [each for p in LISTING for members in facts[p] for each in list_items(self._shapes, members)]
+        (facts, listed), values = _outline(self._examiner, shape), self._examiner.values(self._run, shape, node)
         # Each nested shape, and whether it is a value's conforming to it that counts.
         inner = [(each, holds) for each in (*sorted(facts[SH.property]), *facts[SH.node], *listed)]
         inner += [(each, not holds) for each in facts[SH["not"]]]
@@ -74,18 +75,29 @@ class Trails:
             if here and not is_told and (value in telling or any(self._holds(each, value) for each in counted)):
                 yield here
 
+    def _to_field(self, holder: Term, tag: Term) -> Step | None:
+        """The step to a field that has or holds the tag. Those that gain it come first, as the likely cause."""
+        data, links = self._data, (KGL.hasField, KGL.hasPlaceholder)
+        parts = sorted((field, link) for link in links for field in data.objects(holder, link))
+        for field, link in sorted(parts, key=lambda part: not data.gains(part[0], KGL.effectiveTag, tag)):
+            if data.has(field, KGL.effectiveTag, tag) or data.has(field, KGL.holdsTag, tag):
+                return Step(holder, link, True, field)
+        return None
+
     def _traced(self, step: Step) -> Trail:
         """An inherited tag or property, as the way along lineage to where it was given."""
         data, (start, p, forwards, end) = self._data, step
         if forwards and p == KGL.holdsTag:
-            fields = follow(data, _FIELDS, {start: None})
-            for field in sorted(each for each in fields if data.has(each, KGL.effectiveTag, end))[:1]:
-                return (*steps_of(fields[field]), *self._traced(Step(field, KGL.effectiveTag, True, end)))
+            down: list[Step] = []
+            while len(down) < _DEEPEST and (further := self._to_field(down[-1].end if down else start, end)):
+                down.append(further)
+                if data.has(further.end, KGL.effectiveTag, end):
+                    return (*down, *self._traced(Step(further.end, KGL.effectiveTag, True, end)))
         if not forwards or not (p == KGL.effectiveTag or p in PROP):
             return (step,)
         link, before = KGL.derivedFrom if p == KGL.effectiveTag else KGL.copiedFrom, {}
         for here, previous in breadth_first(
-            start, lambda it: sorted(each for each in data.objects(it, link) if data.has(each, p, end))
+            start, lambda it: sorted(each for each in data.objects(it, link) if end in data.objects(each, p))
         ):
             before[here] = previous
             if given := _given(data, here, p, end):
@@ -95,6 +107,13 @@ class Trails:
                     here = before[here]
                 return (*reversed(way), *given)
         return (step,)
+
+
+@lru_cache(maxsize=1024)
+def _outline(examiner: Examiner, shape: Term) -> tuple[dict[Term, list[Term]], list[Term]]:
+    """What is said of a shape, and the shapes in its lists."""
+    facts = examiner.shapes.describe(shape)
+    return facts, [each for p in LISTING for members in facts[p] for each in list_items(examiner.shapes, members)]
 
 
 def _given(data: View, node: Term, p: Term, value: Term) -> Trail:
@@ -112,7 +131,7 @@ def _in_words(data: View, trail: Trail) -> str:
     def name(term: Term) -> str:
         if term in KGL:
             return KGL(term).lower() if term in (KGL.Certified, KGL.Deprecated) else shorten(term)
-        is_named = not is_literal(term) and not data.has(term, KGL.path)
+        is_named = not (is_literal(term) or data.objects(term, KGL.name) or data.objects(term, KGL.path))
         return (preferred_label(data, term) if is_named else None) or name_in(data, term)
 
     def clause(step: Step) -> str:
