@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 import subprocess
+from dataclasses import astuple
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -93,7 +95,7 @@ def test_results_types_owners_and_dates(lake, built):
         ("BIGINT", "integer"),
         ("VARCHAR", "string"),
     ]
-    assert lake.show(f"{MAIN}.reminders_v1").properties == {"deprecation_date": "2099-06-30"}
+    assert astuple(lake.show(f"{MAIN}.reminders_v1").status)[1:3] == ("deprecated", date(2099, 6, 30))
 
 
 def test_a_renamed_column_fails_the_gate_and_names_the_dashboard(home, built):

@@ -1,11 +1,13 @@
 """The gate for pull requests: which changes fail it, and how it reports them."""
 
+import json
+
 import pytest
 
 from kglake import Lake
 from kglake.errors import RefusedError
 from tests.harness import Folder, run
-from tests.lineage.manifests import artifact, exposure, imported, listed, mart, staged, uncompiled
+from tests.lineage.manifests import artifact, exposure, imported, listed, mart, node, staged, uncompiled
 
 GATE = {"dry_run": True, "fail_on_breaking": True}
 BOARD = exposure("board", "model.shop.mail")
@@ -96,6 +98,19 @@ def test_changes_to_a_scanned_table(lake, files, sql, expected):
     lake.ingest(files.write("lake/users.csv", "id,email,age\n1,a,20\n").parent)
     lake.imports.sql(files.write("mail.sql", MAIL))
     assert broken(lake.imports.sql(files.write("users.sql", sql), **GATE)) == expected
+
+
+def test_a_reader_without_column_lineage_may_read_any_column(lake, files):
+    parents = ["model.shop.people"]
+    others = node("model", "scores", "mart", None, parents, language="python")
+    others |= node("model", "total", "mart", 'select count(*) as n from "dw"."stg"."people"', parents)
+    imported(lake, files, staged() | others)
+    event = {"eventTime": "2026-01-01T00:00:00Z", "eventType": "COMPLETE", "run": {"runId": "r"}}
+    event |= {"job": {"namespace": "spark", "name": "j"}, "outputs": [{"namespace": "s3://out", "name": "copy"}]}
+    event["inputs"] = [{"namespace": "postgres", "name": "dw.stg.people"}]
+    lake.imports.openlineage(files.write("event.json", json.dumps(event)))
+    report = imported(lake, files, staged("id") | others, options=GATE)
+    assert broken(report) == {"people.email dropped": "scores copy"}
 
 
 def test_a_cast_in_sql_retypes(lake, files):

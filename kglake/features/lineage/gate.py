@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 from kglake.access.sensitivity import is_sensitive
@@ -20,7 +21,7 @@ from kglake.store.draft import Draft
 from kglake.store.plan_edges import table_of
 from kglake.store.terms import Term
 from kglake.store.view import View, reachable
-from kglake.store.vocabulary import DCT, EXTERNAL, KGL, RDF
+from kglake.store.vocabulary import DCT, EXTERNAL, KGL, PIPELINE, RDF
 
 # The kind of a step that no longer runs, and stays on record since the data that it made is still held somewhere.
 KEPT = "kept"
@@ -185,13 +186,30 @@ class Comparison:
             if reader not in self._dropped and self._kinds_into(after, reader) != {KEPT}
         }
         direct = {table_of(after, each) for each in reachable(first, self._past_flight) if not is_in_flight(each)}
-        direct.discard(home)
+        blind = set(filter(partial(self._reads_unknown_columns, home), self._onward(home))) - {home}
+        direct = (direct | blind) - {home}
         # A statement that names a missing column fails as a whole, so all of its table is stale.
-        starts = self._with_members(direct) if is_gone else first
+        starts = self._with_members(direct) if is_gone else first | self._with_members(blind)
         reached = {table_of(after, each) for each in reachable(starts, self._onward) if not is_in_flight(each)}
         listed = (each for each in (direct | reached) - {home} if after.has(each, KGL.path))
         found = (self._broken(each, each in direct) for each in listed)
         return tuple(sorted(found, key=lambda each: (not each.directly, each.ref)))
+
+    def _reads_unknown_columns(self, table: Term, reader: Term) -> bool:
+        """As a Python model does, or a run without column lineage. SQL that was traced in full reads no others."""
+        after = self._after
+        steps = [it for it in steps_between(after, table, reader) if it.get(KGL.operationKind) != KEPT]
+        if reader in self._dropped or after.has(reader, RDF.type, KGL.Exposure) or table_of(after, reader) != reader:
+            return False
+        plans = {plan for step in steps for plan in step.values[KGL.inPlan]}
+        parts = [Facts(after, each) for plan in plans for each in after.subjects(KGL.inPlan, plan)]
+        if any(part.get(KGL.operationKind) == "untraced" for part in parts):
+            return not any(self._after.has(None, KGL.output, it) for it in after.objects(reader, KGL.hasField))
+        if not plans:  # an edge that a person stated, unless it is only kept
+            return not steps_between(after, table, reader)
+        is_sql = all(each in PIPELINE for plan in plans for each in after.subjects(KGL.followed, plan))
+        read = {it for part in parts for role in (KGL.input, KGL.indirectInput) for it in part.values[role]}
+        return not is_sql and read.isdisjoint(after.objects(table, KGL.hasField))
 
     def _onward(self, end: Term) -> list[Term]:
         return [each for edge in _EDGES for each in self._after.subjects(edge, end)]

@@ -270,13 +270,13 @@ class _Manifest:
         meta = mapping(entry.get("source_meta")) | mapping(config.get("meta")) | mapping(entry.get("meta"))
         group = text(entry.get("group") or config.get("group"))
         owners = [*_owners(meta.get("owner")), *_owners(group), *_owners(self._groups.get(group, {}).get("owner"))]
-        if ending := text(entry.get("deprecation_date")):
-            meta["deprecation_date"] = re.sub(r"[T ]00:00:00.*", "", ending)
+        ending = time_of(text(entry.get("deprecation_date"))[:10])  # the day as written, in the project's time zone
         return Annotation(
             place,
             description=text(entry.get("description")).strip() or None,
             tags=(*_texts(entry.get("tags")), *_texts(config.get("tags"))),
             owners=tuple(owners),
+            deprecated_on=ending.date() if ending else None,
             properties={key: _property(value) for key, value in meta.items() if value is not None},
         )
 

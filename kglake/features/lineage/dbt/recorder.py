@@ -150,7 +150,7 @@ class ProjectRecorder(Recorder):
         """
         claims, draft, said = self._edit.claims, self._draft, defaultdict[Term, list[Pair]](list)
         for table, column, row in self._findings.said:
-            is_empty = not (row.description or row.tags or row.owners or row.properties)
+            is_empty = not (row.description or row.tags or row.owners or row.properties or row.deprecated_on)
             if not is_empty and (subject := self._field(table, column) if column else self._table(table)):
                 said[subject] += self._statements(subject, row)
         enabled, disabled = (
