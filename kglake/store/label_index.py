@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from kglake.store.patch import Patch, split_nquads
 from kglake.store.terms import Quad, Term, is_literal, text_of
@@ -58,6 +58,13 @@ class LabelIndex:
                     self._terms[key] = self._terms.get(key, frozenset()) | {s}
 
     def apply(self, patch: Patch) -> None:
-        if self._is_read and (signs := [sign for sign in _SIGNS if sign in patch.added]):
-            rows = patch.added.split(b"\n")
-            self.learn(split_nquads(b"".join(row + b"\n" for sign in signs for row in rows if sign in row)))
+        if self._is_read:
+            self.learn(split_nquads(b"".join(row for sign in _SIGNS for row in _rows_with(sign, patch.added))))
+
+
+def _rows_with(sign: bytes, rows: bytes) -> Iterator[bytes]:
+    """Without splitting all the rows, since few have one."""
+    end = 0
+    while (found := rows.find(sign, end)) >= 0:
+        end = rows.index(b"\n", found) + 1
+        yield rows[rows.rfind(b"\n", 0, found) + 1 : end]

@@ -111,6 +111,11 @@ OTHER_FORMS: dict[Term, Callable[[str], bool]] = {
 }
 
 
+_PLAIN_INTEGER = re.compile(rf'"[0-9]{{1,18}}"\^\^{re.escape(XSD.integer)}')
+
+
 def is_ill_typed(literal: Term) -> bool:
+    if _PLAIN_INTEGER.fullmatch(literal):  # as most of a scan's are
+        return False
     is_valid = IS_VALID.get(datatype_of(literal) or NO_TERM)
     return is_valid is not None and not is_valid(text_of(literal))
