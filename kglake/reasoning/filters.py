@@ -51,9 +51,35 @@ def _tokens(expression: str) -> list[str]:
     return tokens
 
 
+def _check_patterns(tokens: list[str], constants: Mapping[Term, Term]) -> None:
+    """SPARQL takes a malformed regular expression for one that matches nothing."""
+    for start in (at for at, token in enumerate(tokens) if token.upper() == "REGEX"):
+        arguments, depth = list[list[str]](), 0
+        for token in tokens[start + 1 :]:
+            if not (depth := depth + (token == "(") - (token == ")")):
+                break
+            if depth == 1 and token in "(,":
+                arguments.append([])
+            else:
+                arguments[-1].append(token)
+        names = [Term(" ".join(each)) for each in arguments[1:]]
+        if all(name in constants for name in names):
+            trial = f"REGEX(STR(1), {', '.join(names)})"
+            if not _guard(_TOKEN.findall(f"{trial} || !{trial}"), constants).test():
+                raise InvalidInputError(
+                    f"{constants[names[0]][:80]} is not a regular expression, or its flags are wrong."
+                )
+
+
 def guard_of(expression: str, constants: Mapping[Term, Term]) -> Guard:
     """The test of the expression's variables, apart from those that stand for `constants`."""
     tokens = _tokens(expression)
+    guard = _guard(tokens, constants)
+    _check_patterns(tokens, constants)
+    return guard
+
+
+def _guard(tokens: list[str], constants: Mapping[Term, Term]) -> Guard:
     names = [Term(token) for token in dict.fromkeys(tokens) if token[0] == "?"]
     variables = tuple(name for name in names if name not in constants)
     # Not by `substitutions`: Oxigraph's optimiser takes those variables for unbound, and makes FILTER (?flag) false.

@@ -152,6 +152,7 @@ REFUSED = [
     (matching("?x :in ?z"), "?y is in no triple pattern"),
     (matching("?x a :Box . ?y a :Box"), "no pattern links ?x to ?y"),
     (matching("?x :in ?y FILTER(NOW() > ?y)"), "NOW() changes"),
+    (matching("?x :in ?y FILTER REGEX(LCASE(STR(?y)), '(a', 'i')"), '"(a" is not a regular expression'),
     (matching("?x :in ?y FILTER(:own(?y))"), "cannot call <urn:x:own>"),
     (matching(f"?x :in ?y FILTER({'(' * 9}?y{')' * 9})"), "nest over 8"),
     (concluding("?x :in []"), "blank node"),
