@@ -44,7 +44,8 @@ class Members:
     """Good for as long as no field comes or goes. It reads by `objects(s, p)` and `subjects(p, o)`."""
 
     def __init__(self, objects: Lookup, subjects: Lookup) -> None:
-        self._objects, self._subjects = objects, subjects
+        self._objects, self._subjects = cache(objects), subjects
+        self._own = cache(lambda table: frozenset(self._objects(table, KGL.hasField)))
         self.table, self._flat, self._layout = cache(self._table), cache(self._flat_in), cache(self._layout_of)
 
     @classmethod
@@ -53,6 +54,10 @@ class Members:
         return cls(lambda s, p: asserted.objects(s, p, graph), lambda p, o: asserted.subjects(p, o, graph))
 
     def _table(self, field: Term) -> Term:
+        if not is_field(field):
+            return field
+        if field in EXTERNAL and field in self._own(spelled := Term(f"{field.partition('#')[0]}>")):
+            return spelled  # one lookup serves all its fields
         seen = set()
         while is_field(field) and field not in seen:
             seen.add(field)

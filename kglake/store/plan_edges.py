@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
-from functools import cache
+from functools import cache, partial
 
 from kglake.store.claims import Claims
 from kglake.store.draft import Draft
@@ -46,8 +46,8 @@ class PlanEdges:
     ) -> None:
         self._view, self._asserted, self._chosen, self._rebuilt = view, Asserted(view), chosen, rebuilt
         self._in_force: dict[Pair, bool] = {}
-        self.members = Members.of(view)
-        self._inside = cache(self.members.inside)
+        self.members, self._table_of = Members.of(view), cache(partial(table_of, self._asserted))
+        self._inside, self._has_removals = cache(self.members.inside), view.has(g=REMOVED_GRAPH)
 
     def into(self, output: Term) -> dict[Pair, set[Term]]:
         """Each edge into a field or a table, as its predicate and source, with the plans that give it."""
@@ -58,7 +58,8 @@ class PlanEdges:
 
     def given(self, output: Term) -> Iterator[tuple[Pair, Term, Term]]:
         """Each edge into it, once for each step and plan that gives the edge."""
-        table, filled, lost = table_of(self._asserted, output), set[Term](), self._lost_members(output)
+        table, filled = self._table_of(self.members.table(output)), set[Term]()
+        lost = self._lost_members(output) if self._has_removals else {}
         for end, path in {output: (), **self.members.around(output)}.items():
             by_nearer = set(filled)
             for step in sorted(self._asserted.subjects(KGL.output, end)):
