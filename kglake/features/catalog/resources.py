@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from kglake.frozen import FrozenDict
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
@@ -13,7 +14,6 @@ from kglake.model.checks import CheckResult as CheckResult
 from kglake.model.checks import check_results
 from kglake.model.facts import Facts
 from kglake.model.labels import label_of, open_suggestions
-from kglake.model.owners import Owners, holder_of
 from kglake.model.properties import PropertyValue
 from kglake.model.refs import children, field_steps, name_of, ref_of, resolve, resolve_even_gone
 from kglake.model.remotes import RemoteRecord, remote_records
@@ -28,6 +28,9 @@ from kglake.store.store import Store
 from kglake.store.terms import Term, text_of
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import DCAT, DCT, EXTERNAL, KGL, PROP, PROV, RDF, RUN
+
+if TYPE_CHECKING:
+    from kglake.model.owners import Owners
 
 _DEEPEST = 100
 _PLACES = (DCT.isPartOf, KGL.path, KGL.name, KGL.hasField, KGL.Directory)
@@ -189,6 +192,8 @@ def show(session: Session, ref: str, at: str | None = None) -> Resource:
 
 
 def _shown(view: View, ref: str) -> Resource:
+    from kglake.model.owners import Owners, holder_of  # which `ls` does not need
+
     resource = resolve_even_gone(view, ref)
     if not any(view.has(*place) for place in [(resource,), *((None, edge, resource) for edge in EDGES)]):
         resource = resolve(view, ref)  # what a scan found gone is shown only while lineage leads from it
