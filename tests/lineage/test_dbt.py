@@ -177,6 +177,16 @@ def test_columns_and_types_outlast_their_catalog_and_an_old_one_does_not_undo_th
         assert placed == [("id", "string"), ("contact", None)]
 
 
+def test_a_catalog_from_before_the_last_build_gives_a_source_s_new_columns_and_types(lake, files):
+    for day, columns in ((1, {"id": "integer"}), (3, {"id": "bigint", "phone": "text"})):
+        artifact(
+            files, "catalog", listed("model.shop.people", **columns), listed("source.shop.users", **columns), day=day
+        )
+        imported(lake, files, staged("*"), node("source", "users", "raw"), day=day + 1)
+    assert "people.phone<users.phone" in edges(lake)
+    assert [each.native_type for each in lake.show(PEOPLE).fields] == ["bigint", "text"]
+
+
 def test_an_ephemeral_model_that_is_only_pasted_in_passes_on_its_tags(lake, files):
     said = {"config": {"materialized": "ephemeral"}, "columns": {"id": {"tags": ["key"]}}}
     pasted = ' __dbt__cte__people as (\nselect id from "dw"."raw"."users"\n)'

@@ -158,7 +158,8 @@ def test_markdown_keeps_names_as_text_and_fits_a_comment(home, files, serve):
 
 def test_strict_fails_on_what_is_not_traced(home, files):
     script = files.write("a.sql", "CREATE VIEW v AS SELECT x FROM s;\nSELECT (")
-    run(home, "import", "sql", script, "--dry-run", "--fail-on-breaking")
+    passed = run(home, "import", "sql", script, "--dry-run", "--fail-on-breaking", "--format", "markdown").stdout
+    assert passed.startswith("## kglake: no breaking changes in what could be traced, and 1 problem\n")
     assert (
         "Failed: 1 problem in tracing." in run(home, "import", "sql", script, "--dry-run", "--strict", status=1).stdout
     )

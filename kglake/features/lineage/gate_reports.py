@@ -85,6 +85,7 @@ def as_text(report: SqlImport, noun: str) -> Iterator[str]:
 def as_markdown(report: SqlImport, noun: str) -> str:
     """Its first line is the verdict. What does not fit in a comment is counted."""
     verdict = "breaking changes" if any(each.breaks for each in report.changes) else "no breaking changes"
+    verdict += f" in what could be traced, and {count(len(report.problems), 'problem')}" * bool(report.problems)
     verdict = f"failed, with {' and '.join(report.failures)}" if report.failures else verdict
     sections = [
         *_sections(report, _code),

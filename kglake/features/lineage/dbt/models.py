@@ -86,7 +86,7 @@ class ProjectTracer:
         if not table.path:  # a scan has read it
             return
         known = self._tables.relation(table)
-        if node.columns and (self._project.is_current or known.rest):
+        if node.columns:
             self._tables.define(table, node.columns, complete=True)
             return
         names = {fold(name): name for name, _ in known.columns}
@@ -123,7 +123,10 @@ class ProjectTracer:
             self._findings.pipelines[node.id] = [Write(kind, table, result, reads)]
 
     def _keep(self, node: Node, tracer: Tracer) -> None:
-        """Nothing new is known of its columns. A model of another project comes without its code."""
+        """Its SQL says nothing new, and a catalog that is older than the manifest may predate its last tracing.
+
+        A model of another project comes without its code.
+        """
         earlier, term = self._earlier, self.traced.places.term(node.id)
         was_traced = bool(term) and earlier.has_columns(node.id, term)
         is_foreign = not node.digest and not node.id.startswith(f"{node.kind}.{self._project.name}.")
@@ -196,11 +199,10 @@ class ProjectTracer:
     def _note_types(self, node: Node, casts: dict[str, str]) -> None:
         """A cast or a declared type is only a spelling, so it counts where the known type is another, or is missing."""
         term, is_current = self.traced.places.term(node.id), self._project.is_current
-        is_needed = casts or node.declared or (node.columns and not is_current)
-        fields = fields_of(self._view, term) if term and is_needed else ()
+        fields = fields_of(self._view, term) if term and (casts or node.declared) else ()
         stored = {fold(it.name): found for it in fields if (found := Facts(self._view, it.iri).get(KGL.nativeType))}
         listed = {fold(name): each for name, each in node.columns.items() if each}
-        types = {name: each for name, each in listed.items() if is_current or name not in stored}
+        types = dict(listed)
         for name, stated in {**node.declared, **casts}.items():
             known, new = types.get(name) or stored.get(name), column_type(stated, self._dialect_name)
             old = column_type(known, self._dialect_name) if known else None
