@@ -185,7 +185,9 @@ class Session:
         def gate(states: States) -> SchemaGate:
             from kglake.kernel.schema_gate import SchemaGate  # so that a command that only reads starts sooner
 
-            return SchemaGate(repository, states, self.settings, lambda: self.pool, attempt)
+            return SchemaGate(
+                repository, states, self.settings, lambda: self.pool, self.tenant.lease.is_wanted, attempt
+            )
 
         edit.gate = gate
         return edit

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 # Validation that has taken this long gives way to any writer that waits.
 _TURN_SECONDS = 1.5
+_LOOK_SECONDS = 0.05
 
 _Case: TypeAlias = tuple[DraftReading, Task]
 
@@ -48,6 +49,7 @@ class SchemaGate:
     states: States
     settings: Settings
     pool: Callable[[], Pool]
+    is_wanted: Callable[[], bool]
     attempt: Attempt
 
     def check(self, draft: Draft, *, observed: bool, named: Collection[Term] | None) -> list[str]:
@@ -63,7 +65,7 @@ class SchemaGate:
         task, earlier = self._without_cleared(registry, draft, _task(registry, after, named))
         if not task.work and not task.keys:
             return earlier
-        limit, started = time_limit(self.settings), time.monotonic()
+        limit, next_look = time_limit(self.settings), time.monotonic() + _TURN_SECONDS
 
         @cache
         def refusable() -> _Case | None:
@@ -74,10 +76,12 @@ class SchemaGate:
             return (reading := DraftReading(rest)), _task(registry, reading, named)
 
         def watch() -> None:
+            nonlocal next_look
             limit()
-            is_due = self.repository.waiting and time.monotonic() > started + _TURN_SECONDS
-            if is_due and (self.attempt.can_repeat or not refusable()):
-                raise _WaitedForError
+            if (now := time.monotonic()) >= next_look:
+                next_look = now + _LOOK_SECONDS
+                if self.is_wanted() and (self.attempt.can_repeat or not refusable()):
+                    raise _WaitedForError
 
         try:
             warnings = _decide(partial(self._judge, registry, watch), (after, task), refusable)
@@ -89,7 +93,8 @@ class SchemaGate:
             raise
         except KglakeError as error:
             if refusable():
-                raise type(error)(f"Nothing was stored, because the schemas could not be checked. {error}") from None
+                error.args = (f"Nothing was stored, because the schemas could not be checked. {error}",)
+                raise
             warnings = [_unjudged(str(error).partition(". ")[0].rstrip("."))]
         return list(dict.fromkeys(earlier + warnings))
 

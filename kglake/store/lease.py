@@ -50,6 +50,14 @@ class Lease:
             self._held[0].announce(url)
             yield
 
+    def is_wanted(self) -> bool:
+        """Whether another thread waits for the writer's turn, or another process for the home."""
+        with self._guard:
+            if not self._held:
+                return False
+            lock, repository = self._held
+            return bool(repository.waiting) or (not self._serving and lock.is_wanted())
+
     def stop_serving(self) -> None:
         """Have other processes wait for the lock again."""
         with self._guard, suppress(OSError):

@@ -66,6 +66,11 @@ def test_a_sensitive_tag_is_stored_and_its_breaches_say_their_paths(hotel):
         (None, STAYS), ("marketing", MAILING),
     ]  # fmt: skip
     assert [each.resource.ref for each in hotel.schemas.breaches(owner="Marketing")] == [MAILING]
+    hotel.tags.add(f"{STAYS}#id", "pii")
+    assert [path.split()[4] for path in hotel.schemas.check(STAYS)[0].problems[0].paths] == [
+        f"{STAYS}#id,", f"{STAYS}#mail,",
+    ]  # fmt: skip
+    hotel.tags.remove(f"{STAYS}#id", "pii")
     assert "must have an owner" in refusal(hotel.owners.remove, "lake/export", "marketing")
     hotel.tags.remove(f"{GUESTS}#mail", "work mail")
     assert broken(hotel) == set()

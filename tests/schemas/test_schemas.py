@@ -146,6 +146,19 @@ def test_fields_and_data_points_are_bound_and_a_table_is_no_data_point(scanned):
     assert FILE not in broken(scanned) and f"{FILE}#id" in broken(scanned, FILE)
 
 
+def test_the_schemas_of_format_1_keep_their_meaning(scanned):
+    from kglake.features.schemas.migration import migrate
+    from kglake.kernel.operation import Caller, Session
+
+    scanned.schemas.set("units", "[] sh:targetClass dcat:Dataset ; sh:property [ sh:path prop:unit ; sh:minCount 1 ] .")
+    assert FILE in broken(scanned)
+    with Session.open(scanned._connection.transport.service, Caller("test"), "admin").edit() as edit:
+        migrate(edit)
+        edit.commit("Migrate")
+    assert (scanned.schemas.mode(), broken(scanned)) == ("strict", {})
+    assert "unit is missing" in refusal(insert, scanned, ":d a dcat:Dataset")
+
+
 def test_a_rule_binds_the_files_directly_in_its_directory(scanned, folder):
     folder.write("sales/old/1999.md", "old")
     scanned.ingest(folder.path)

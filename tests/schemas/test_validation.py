@@ -148,7 +148,7 @@ def beside(monkeypatch):
             monkeypatch.setattr(schema_gate.SchemaGate, "_judge", judge)
             threads.append(threading.Thread(target=write))
             threads[-1].start()
-            wait_for(lambda: gate.repository.waiting)
+            wait_for(gate.is_wanted)
             return judge(gate, *arguments)
 
         monkeypatch.setattr(schema_gate.SchemaGate, "_judge", waited_for)
@@ -175,6 +175,13 @@ def test_slow_validation_lets_other_writers_pass_and_then_judges_what_they_chang
     with pytest.raises(ShapeError, match="urn:x:d"):
         load(":d a :C ; :next :e .")
     assert scanned.schemas.check() == ()
+
+
+def test_slow_validation_lets_another_process_have_the_home(scanned, home, beside):
+    scanned.schemas.set("s", HEAD + "[] sh:targetClass :C ; sh:nodeKind sh:IRI .")
+    beside(lambda: run(home, "tag", "add", FILE, "oats"))
+    assert insert(scanned, ":a a :C").commit
+    assert scanned.history()[1].message.startswith("Tag ")
 
 
 def test_evidence_is_stored_unchecked_before_it_holds_other_writers_up(scanned, folder, beside):

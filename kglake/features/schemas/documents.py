@@ -90,7 +90,8 @@ def _told_of(name: str) -> Iterator[None]:
     try:
         yield
     except KglakeError as error:
-        raise type(error)(f"{name}: {error}") from None
+        error.args = (f"{name}: {error}",)
+        raise
 
 
 def _check_usable(shapes: Shapes) -> None:

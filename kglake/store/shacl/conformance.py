@@ -30,7 +30,7 @@ Fault: TypeAlias = tuple[Term, Term, Finding]
 Work: TypeAlias = dict[Term, Focus]
 State: TypeAlias = Callable[[], AbstractContextManager[Reading]]
 
-_SHOWN = 10
+_SHOWN, _PROBLEMS = 10, 100
 _UNDECLARED, _UNJUDGED = Term("undeclared"), Term("unjudged")
 
 
@@ -181,7 +181,8 @@ def _undeclared(registry: Registry, data: View, keys: Collection[Pair]) -> set[F
 def _first(registry: Registry, data: Reading, faults: set[Fault]) -> Iterator[tuple[str, list[SchemaProblem]]]:
     nodes = set(sorted({fault[0] for fault in faults})[:_SHOWN])
     for node, problems in worded(registry, data, [fault for fault in faults if fault[0] in nodes]).items():
-        yield name_in(data, node), problems
+        more = [SchemaProblem("", f"It has {len(problems) - _PROBLEMS:,} more problems.")]
+        yield name_in(data, node), problems[:_PROBLEMS] + more * (len(problems) > _PROBLEMS)
 
 
 def worded(registry: Registry, data: Reading, faults: Iterable[Fault]) -> dict[Term, list[SchemaProblem]]:
@@ -209,7 +210,7 @@ def worded(registry: Registry, data: Reading, faults: Iterable[Fault]) -> dict[T
         return SchemaProblem(path_name(shapes, finding.path), message, schema, directory, policy, paths)
 
     found = defaultdict(set)
-    for node, graph, finding in faults:
+    for node, graph, finding in sorted(faults):
         if finding.component == _UNDECLARED:
             key = PROP(finding.path)
             hint = did_you_mean(key, map(PROP, _declared(registry, data, [node])[node]))

@@ -4,14 +4,22 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cache
+from typing import TYPE_CHECKING
 
 from kglake.errors import ShapeError
 from kglake.store.builtin import shapes
 from kglake.store.draft import Draft
 from kglake.store.marks import Asserted
-from kglake.store.shacl.focus import Targets, changed_triples
-from kglake.store.terms import Term
+from kglake.store.shacl.findings import Finding, expectation, own_messages
+from kglake.store.shacl.focus import Focus, Targets, changed_triples
+from kglake.store.shacl.paths import read_path
+from kglake.store.shacl.reading import Reading
+from kglake.store.terms import Term, text_of
 from kglake.store.view import View
+from kglake.store.vocabulary import SH, shorten
+
+if TYPE_CHECKING:
+    from kglake.store.shacl.examiner import Examiner
 
 _SHOWN = 10
 
@@ -32,12 +40,26 @@ def _targets() -> Targets:
     return Targets(shapes(), subclasses=False)
 
 
-def _judge(view: View, focus: dict[Term, set[Term]]) -> list[Violation]:
-    if not focus:
-        return []
-    from kglake.store.shacl.judge import judge  # rdflib and pySHACL take half a second to import
+@cache
+def _examiner() -> Examiner:
+    from kglake.store.shacl.examiner import Examiner  # rdflib and pySHACL take half a second to import
 
-    return sorted({Violation(*result) for result in judge(shapes(), view, focus)})
+    return Examiner(shapes(), _targets())
+
+
+def _judge(view: View, focus: Focus) -> list[Violation]:
+    found = _examiner().findings(Reading(view), focus) if focus else ()
+    return sorted({_violation(finding.at or node, finding) for node, finding in found})
+
+
+def _violation(node: Term, finding: Finding) -> Violation:
+    path = read_path(shapes(), finding.path) if finding.path else None
+    while path and path.parts:
+        path = path.parts[0]
+    expected = next(map(text_of, own_messages(shapes(), finding)), None) or expectation(shapes(), finding.shape)
+    lacking = "more than one" if finding.component == SH.MaxCountConstraintComponent else "none"
+    found = shorten(finding.value)[:200] if finding.value else lacking
+    return Violation(shorten(node), shorten(Term(path.form)) if path else "(itself)", expected, found)
 
 
 def violations(view: View) -> list[Violation]:

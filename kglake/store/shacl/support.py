@@ -77,9 +77,11 @@ def check_shapes(shapes: View) -> list[str]:
     for p in sorted({quad[1] for quad in quads if quad[1] in SH}.difference(_PARAMETERS, _OF_RULES, _OF_REPORTS)):
         if p in _BEYOND:
             raise InvalidInputError(f"{shorten(p)} is not supported, since it is neither SHACL Core nor SHACL-SPARQL.")
+        if p == SH.entailment:
+            raise InvalidInputError("sh:entailment is not supported. Shapes see what kglake infers, so remove it.")
         if hint := did_you_mean(SH(p), map(SH, _PARAMETERS)):
             raise InvalidInputError(f"{shorten(p)} is not a term of SHACL.{hint}")
-        warnings.append(f"{shorten(p)} is not a term of SHACL, and has no effect.")
+        warnings.append(f"{shorten(p)} is not a term of SHACL Core or SHACL-SPARQL, and has no effect.")
     for s, p, o, _ in quads:
         if p in _PARAMETERS:
             _check_parameter(shapes, s, p, o)

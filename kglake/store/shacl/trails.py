@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
@@ -20,8 +21,9 @@ from kglake.store.vocabulary import DCT, KGL, PROP, RDFS, SH, SKOS, shorten
 
 Trail: TypeAlias = tuple[Step, ...]
 
-_SHOWN, _SOUGHT, _DEEPEST, _LONGEST = 4, 20, 12, 12
+_SHOWN, _SOUGHT, _DEEPEST, _LONGEST = 6, 20, 12, 12
 _BROADER = Path("*", (Path(SKOS.broader),))
+_HOLDING = (KGL.hasField, KGL.hasPlaceholder)
 _PHRASES = {
     (KGL.hasField, True): "has the field", (KGL.hasField, False): "is a field of", (KGL.tag, True): "is tagged",
     (KGL.derivedFrom, True): "is derived from", (KGL.derivedFrom, False): "is a source of",
@@ -35,22 +37,30 @@ _PHRASES = {
 class Trails:
     def __init__(self, examiner: Examiner, data: Reading) -> None:
         self._examiner, self._data, self._run = examiner, data, Run(data=data, remembers=True)
+        self._counts: Counter[Term] = Counter()
+        self._seen: set[tuple[Term, Term, bool]] = set()
 
     def of(self, node: Term, finding: Finding) -> tuple[str, ...]:
-        """A single step is left out if the fault's own wording names its value."""
+        """A single step is left out if the fault's own wording names its value. Only a node's first faults get any."""
+        self._counts[node] += 1
+        if self._counts[node] > _SOUGHT:
+            return ()
         self._run.forget()
+        self._seen.clear()
         found = islice(self._walks(finding.shape, finding.at or node, False, 0, finding.value), _SOUGHT)
-        trails = [tuple(each for step in _without_label(walk) for each in self._traced(step)) for walk in found]
+        walks = (each for walk in found for each in self._through_fields(_without_label(walk)))
+        trails = [tuple(each for step in walk for each in self._traced(step)) for walk in islice(walks, _SHOWN)]
         told = {_in_words(self._data, trail): None for trail in trails if len(trail) > bool(finding.path)}
-        return tuple(islice(told, _SHOWN))
+        return tuple(told)
 
     def _holds(self, shape: Term, node: Term) -> bool:
         return not self._examiner.faults(self._run, shape, node)
 
     def _walks(self, shape: Term, node: Term, holds: bool, depth: int, only: Term = NO_TERM) -> Iterator[Trail]:
         """The walks that make the node conform to the shape if it `holds`, and else those that make it fail."""
-        if depth > _DEEPEST:
+        if depth > _DEEPEST or (shape, node, holds) in self._seen:
             return
+        self._seen.add((shape, node, holds))
         (facts, listed), values = _outline(self._examiner, shape), self._examiner.values(self._run, shape, node)
         # Each nested shape, and whether it is a value's conforming to it that counts.
         inner = [(each, holds) for each in (*sorted(facts[SH.property]), *facts[SH.node], *listed)]
@@ -75,24 +85,26 @@ class Trails:
             if here and not is_told and (value in telling or any(self._holds(each, value) for each in counted)):
                 yield here
 
-    def _to_field(self, holder: Term, tag: Term) -> Step | None:
-        """The step to a field that has or holds the tag. Those that gain it come first, as the likely cause."""
-        data, links = self._data, (KGL.hasField, KGL.hasPlaceholder)
-        parts = sorted((field, link) for link in links for field in data.objects(holder, link))
-        for field, link in sorted(parts, key=lambda part: not data.gains(part[0], KGL.effectiveTag, tag)):
-            if data.has(field, KGL.effectiveTag, tag) or data.has(field, KGL.holdsTag, tag):
-                return Step(holder, link, True, field)
-        return None
+    def _through_fields(self, walk: Trail) -> Iterator[Trail]:
+        """A walk that ends at a tag that is held, once for each field that has it. If some gain it, only for those."""
+        if not walk or walk[-1][1:3] != (KGL.holdsTag, True) or len(walk) > _LONGEST:
+            yield walk
+            return
+        data, (holder, _, _, tag) = self._data, walk[-1]
+        parts = sorted((field, link) for link in _HOLDING for field in data.objects(holder, link))
+        is_told = False
+        for field, link in [part for part in parts if data.gains(part[0], KGL.effectiveTag, tag)] or parts:
+            if p := next((p for p in (KGL.effectiveTag, KGL.holdsTag) if data.has(field, p, tag)), None):
+                yield from self._through_fields(
+                    (*walk[:-1], Step(holder, link, True, field), Step(field, p, True, tag))
+                )
+                is_told = True
+        if not is_told:
+            yield walk
 
     def _traced(self, step: Step) -> Trail:
         """An inherited tag or property, as the way along lineage to where it was given."""
         data, (start, p, forwards, end) = self._data, step
-        if forwards and p == KGL.holdsTag:
-            down: list[Step] = []
-            while len(down) < _DEEPEST and (further := self._to_field(down[-1].end if down else start, end)):
-                down.append(further)
-                if data.has(further.end, KGL.effectiveTag, end):
-                    return (*down, *self._traced(Step(further.end, KGL.effectiveTag, True, end)))
         if not forwards or not (p == KGL.effectiveTag or p in PROP):
             return (step,)
         link, before = KGL.derivedFrom if p == KGL.effectiveTag else KGL.copiedFrom, {}
