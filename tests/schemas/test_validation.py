@@ -85,6 +85,20 @@ def test_a_schema_s_query_judges_each_change_with_its_inferences(lake):
     assert not holds(lake, "?s <urn:x:weight> ?o") and not holds(lake, "<urn:x:a> <urn:x:link> <urn:x:b>")
 
 
+def test_this_is_bound_in_every_part_of_a_query(lake):
+    insert(lake, ":a a :C ; :p 1, 2 . [] a :C ; :p 3 ; :q 3 . :other :p 4 ; :q 1, 2 .")
+    for body, values in [
+        ("$this :p ?value OPTIONAL { $this :q ?q FILTER(?q = ?value) } FILTER(!bound(?q))", "12"),
+        ("{ $this :q ?value } UNION { $this :p ?value { FILTER(isIRI($this)) } }", "123"),
+        ("{ ?s :p ?value } { ?s :q ?q FILTER(?s = $this) }", "3"),
+        ("?s :p ?value FILTER NOT EXISTS { $this :p ?value } FILTER(isIRI($this))", "34"),
+        ("{ SELECT $this (COUNT(*) AS ?value) { $this :p ?o } GROUP BY $this }", "12"),
+        ("{ SELECT $this ?value { $this :p ?value } ORDER BY DESC(?value) LIMIT 1 }", "23"),
+    ]:
+        found = validated(lake, QUERY % f"PREFIX : <urn:x:> SELECT $this ?value {{ {body} }}").results
+        assert "".join(sorted(each.value[1] for each in found)) == values, body
+
+
 def test_a_component_is_asked_about_zero_false_and_the_empty_text(lake):
     insert(lake, ':a :p 0, false, "", 1, "} SERVICE"')
     component = """:K a sh:ConstraintComponent ; sh:parameter [ sh:path :wanted ] ;

@@ -78,7 +78,7 @@ class QueryConstraint:
     def vet(self, settings: Settings) -> None:
         """Refuse what no query may do, and what would undo the binding of `$this` (SHACL, appendix A)."""
         Sparql(self._prologue + self.text).vet(settings)
-        bound, tokens, depth = {"this", *self.given, *["value"] * self.is_ask}, self._tokens, 0
+        bound, tokens, depth = self._bound_names, self._tokens, 0
         forms = (token.keyword for token in tokens if token.keyword in ("SELECT", "ASK", "CONSTRUCT", "DESCRIBE"))
         if next(forms, None) != (form := "ASK" if self.is_ask else "SELECT"):
             raise InvalidInputError(f"sh:{form.lower()} takes a query of the form {form}.")
@@ -95,28 +95,30 @@ class QueryConstraint:
                 selected = {each.text[1:] for each in tokens[index:end] if each.kind == "variable"}
                 if lacking := sorted((bound & {"this", *self.variables}) - _ABOUT_SHAPES - selected):
                     raise InvalidInputError(f"a subquery of a shape must select ${lacking[0]} by name.")
-        for text in (self._prologue + self.text, self._bound(dict.fromkeys(bound, SHAPES_GRAPH))):
+        for text in (self._prologue + self.text, self._bound_text):
             Sparql(text).check_part("", 0, len(text))
 
-    def _bound(self, bindings: dict[str, Term]) -> str:
-        """Each group starts with the bindings. A function gives any value but an IRI, so that it never becomes text."""
-        start = " ".join(
-            f"VALUES ?{name} {{ {term} }}" if term[0] == "<" else f"BIND(<urn:kglake:bound:{name}>() AS ?{name})"
-            for name, term in bindings.items()
-            if name in self.variables
-        )
-        pieces, at = [self._prologue], 0
-        for token, following in zip(self._tokens, self._tokens[1:], strict=False):
-            if token.text == "{" and following.keyword != "SELECT":
-                pieces += [self.text[at : token.end], f" {start} "]
+    @cached_property
+    def _bound_names(self) -> set[str]:
+        return {"this", *self.given, *["value"] * self.is_ask}
+
+    @cached_property
+    def _bound_text(self) -> str:
+        """Functions give the values, which so never become text, and LATERAL hands them to every inner group."""
+        names = sorted(self._bound_names & self.variables)
+        start = " ".join(f"BIND(<urn:kglake:bound:{name}>() AS ?{name})" for name in names)
+        pieces, at, depth = [self._prologue], 0, 0
+        for token in self._tokens:
+            depth += (token.text == "{") - (token.text == "}")
+            if (token.text, depth) in (("{", 1), ("}", 0)):
+                pieces += [self.text[at : token.end], f" {start} LATERAL {{ " if depth else " }"]
                 at = token.end
         return "".join(pieces) + self.text[at:]
 
     def solutions(self, store: Store, graph: Term, bindings: dict[str, Term]) -> list[dict[str, Term]]:
         """One for each fault, with all that was bound. An ASK query has one if it answers no."""
         bindings = self.given | bindings
-        text = self._bound(bindings)
-        text = text if graph else with_present_names(store, text)
+        text = self._bound_text if graph else with_present_names(store, self._bound_text)
         Sparql(text).refuse_fetching()
         functions: Any = {
             ox.NamedNode(f"urn:kglake:bound:{name}"): partial(to_oxigraph, term) for name, term in bindings.items()
