@@ -45,6 +45,8 @@ class PlanEdges:
         self, view: View, *, chosen: Callable[[Term], bool] | None = None, rebuilt: Collection[Term] = ()
     ) -> None:
         self._view, self._asserted, self._chosen, self._rebuilt = view, Asserted(view), chosen, rebuilt
+        # In a draft, asking this reads all the steps of a new plan.
+        self._is_followed = cache(lambda plan: view.has(None, KGL.followed, plan))
         self._in_force: dict[Pair, bool] = {}
         self.members, self._table_of = Members.of(view), cache(partial(table_of, self._asserted))
         self._inside, self._has_removals = cache(self.members.inside), view.has(g=REMOVED_GRAPH)
@@ -102,7 +104,7 @@ class PlanEdges:
         if self._chosen:
             return self._chosen(plan)
         if (plan, table) not in self._in_force:
-            is_followed = self._view.has(None, KGL.followed, plan)
+            is_followed = self._is_followed(plan)
             self._in_force[plan, table] = is_followed and not self._view.has(plan, KGL.supersededFor, table)
         return self._in_force[plan, table]
 

@@ -16,6 +16,7 @@ from kglake.io.text import decode
 from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.model.labels import clean_label
 from kglake.settings import MEGABYTE, Settings
+from kglake.store.collector import collector_paused
 from kglake.store.documents import Document, unpack
 from kglake.store.terms import Term
 from kglake.wording import count
@@ -79,13 +80,14 @@ def import_sql(
             texts[document.name] = decode(document.content, located(document.name), warnings=doubts)
         except InvalidInputError as error:
             findings.unread[document.name] = str(error).replace(located(document.name), "It")
-    scripts = parse_scripts(texts, dialect)
-    with session.read() as store:
+    with collector_paused():
+        scripts = parse_scripts(texts, dialect)
+    with session.read() as store, collector_paused():
         known = Tables(store, namespace, tables or {}, findings)
         trace_scripts(scripts, known, findings)
         schemas = schemas_of(known, findings, _declared_types(findings))
     known.note_unused()
-    with session.edit() as edit:
+    with session.edit() as edit, collector_paused():
         recorder = Recorder(edit, namespace, findings)
         recorder.place_columns(known.defined)
         recorder.follow()

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cache
 
 from kglake.access.works import script_folder
 from kglake.errors import InvalidInputError
@@ -40,6 +41,7 @@ class Tables:
     ) -> None:
         self._view, self._namespace, self._findings, self._any_database = view, namespace, findings, any_database
         self._catalog = tables.Tables(view)
+        self._at_url = cache(self._catalog.at)
         self._found: dict[Name, Table] = {}
         self._new: dict[str, Table] = {}
         self._relations: dict[Table, Relation] = {}
@@ -61,7 +63,7 @@ class Tables:
 
     def _at(self, name: str, url: str, sql_names: Name = ()) -> Table:
         """Spellings of one new table are one too."""
-        found = self._catalog.at(url)
+        found = self._at_url(url)
         if found and (found in EXTERNAL or self._view.has(found, RDF.type, KGL.Table)):
             known = self._known(name, found)
             return replace(known, sql_names=sql_names) if key_of(known.path or "") == key_of(url) else known
@@ -136,7 +138,7 @@ class Tables:
                 self._unused.discard(key)
                 return self._chosen[key]
         url, names = url_of(self._namespace, dotted[:2000]), tuple("/".join(each) for each in tried)
-        here, found = self._catalog.at(url), self._catalog.named(names, self._namespace)
+        here, found = self._at_url(url), self._catalog.named(names, self._namespace)
         # An alias settles it. So does an external table at this address, unless a scan has found one of its name.
         is_aliased = here and (here not in EXTERNAL or key_of(ref_of(self._view, here)) != key_of(url))
         if is_aliased or not found or (here and found[0][1] in EXTERNAL):
@@ -174,7 +176,7 @@ class Tables:
 
     def term(self, table: Table) -> Term | None:
         if table.path:
-            return EXTERNAL[table.path] if table.is_temporary else self._catalog.at(table.path)
+            return EXTERNAL[table.path] if table.is_temporary else self._at_url(table.path)
         return table.term
 
     def _stored(self, table: Table) -> tuple[Name, bool]:
