@@ -10,8 +10,8 @@ from kglake.store.draft import Draft
 from kglake.store.label_index import preferred_label
 from kglake.store.store import Store
 from kglake.store.terms import Term, text_of
-from kglake.store.twins import as_iri, concepts_named, spelled_like
-from kglake.store.vocabulary import TAG
+from kglake.store.twins import as_iri, concepts_named, is_concept, spelled_like
+from kglake.store.vocabulary import KGL, SKOS, TAG
 
 _SHOWN = 10
 
@@ -60,6 +60,12 @@ def concept_of(view: Store | Draft, term: Term) -> Concept:
     """The one that a stored term stands for."""
     twins = spelled_like(view, TAG, TAG(term)) if term in TAG else []
     return _concept(view, twins if term in twins else [term])
+
+
+def is_term(view: Store | Draft, term: Term) -> bool:
+    """Whether it was defined or came with a thesaurus, and is not a tag that was merely named."""
+    signs = (SKOS.inScheme, KGL.Glossary), (SKOS.definition, None), (SKOS.altLabel, None)
+    return is_concept(view, term) and (term not in TAG or any(view.has(term, p, o) for p, o in signs))
 
 
 def _concept(view: Store | Draft, terms: list[Term]) -> Concept:

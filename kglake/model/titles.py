@@ -12,6 +12,11 @@ def preferred(texts: list[Term]) -> list[Term]:
     return sorted(texts, key=lambda text: (text[-1] != '"', not text.endswith("@en"), text))
 
 
+def language_of(text: Term) -> str | None:
+    suffix = text.rpartition('"')[2] if is_literal(text) else ""
+    return suffix[1:] if suffix.startswith("@") else None
+
+
 def first_text(view: View, subject: Term, *predicates: Term) -> str | None:
     for predicate in predicates:
         if texts := [each for each in view.objects(subject, predicate) if is_literal(each)]:

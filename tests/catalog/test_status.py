@@ -87,7 +87,7 @@ def test_search_ranks_by_status(tables):
 
 def test_the_page_sets_a_status_and_what_is_hidden_warns_nobody(team):
     ann, bob = team["ann"], team["bob"]
-    team["admin"].directories.create("open")
+    team["admin"].directories.add("open")
     team["admin"].access.grant("open", "everyone", "rw")
     ann.files.upload(("old.csv", b"amount\n1\n"), ("new.csv", b"amount\n2\n"))
     ann.files.upload(("out.csv", b"amount\n1\n"), directory="open")

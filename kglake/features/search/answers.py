@@ -80,9 +80,8 @@ def find(session: Session, text: str, offset: int, limit: int, *, semantic: bool
         highlighter, hits = Highlighter(attempt.wanted), []
         for score, address in shown:
             it = Stored.at(searcher, address)
-            hits.append(
-                Hit(it.ref, text_of(it.iri), it.kind, it.title, (*it.tags,), round(score, 4), highlighter.of(it))
-            )
+            ranking = round(score, 4), highlighter.of(it), it.status
+            hits.append(Hit(it.ref, text_of(it.iri), it.kind, it.title, (*it.tags,), *ranking))
         cursor = str(offset + limit) if offset + limit < total else None
         return SearchResult(tuple(hits), total, facets(searcher, query), cursor, (*notes, *attempt.notes))
 

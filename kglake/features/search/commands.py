@@ -19,13 +19,13 @@ _LIMIT = click.IntRange(1, 1000)
 @lake_command("search")
 @click.argument("text", nargs=-1)
 @click.option("--topic", help="Only in the tables of this topic.")
-@click.option("--facets", is_flag=True, help="Count the hits by kind, tag, owner, format, source and type.")
+@click.option("--facets", is_flag=True, help="Count the hits by kind, tag, owner, format, source, type and status.")
 @click.option("--semantic", is_flag=True, help="Also search for words that mean nearly the same.")
 @click.option("--complete", is_flag=True, help="List the ways to complete the last word or filter.")
 @click.option("--limit", type=_LIMIT, default=20, show_default=True, metavar="N", help="How many to list.")
 @click.option("--cursor", metavar="CURSOR", help="Go on where an earlier page ended.")
 def search(text: tuple[str, ...], facets: bool, complete: bool, limit: int, as_json: bool, **options: Any) -> None:
-    """Find tables, files, fields and data points.
+    """Find tables, files, fields, terms and data points.
 
     TEXT takes words, "phrases", prefix*, filters such as tag:pii, and -word. Put -- before a TEXT that starts with -.
     """
@@ -41,7 +41,8 @@ def search(text: tuple[str, ...], facets: bool, complete: bool, limit: int, as_j
     if facets and found.total:
         print_table(("filter", "hits"), ((each.filter, each.count) for each in found.facets))
     elif found.hits:
-        print_table(("ref", "kind", "title", "found in"), ((it.ref, it.kind, it.title, _why(it)) for it in found.hits))
+        rows = ((it.ref, it.kind + f" ({it.status})" * bool(it.status), it.title, _why(it)) for it in found.hits)
+        print_table(("ref", "kind", "title", "found in"), rows)
     more = f" The next page is at --cursor {found.next_cursor}." if found.next_cursor and not facets else ""
     remark(f"{count(found.total, 'hit')}.{more}")
 

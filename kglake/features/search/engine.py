@@ -31,7 +31,7 @@ from kglake.features.search.words import indexed, label
 from kglake.store.terms import Term
 
 # Raise it whenever the schema, the entries or the cutting of words change.
-VERSION = f"5 {KINDS}"
+VERSION = f"6 {KINDS}"
 # A field's own name is a `column`. It is apart from tables' `fields`, since BM25 compares the lengths of like texts.
 WEIGHTS = {
     "title": 4.0,
@@ -39,16 +39,18 @@ WEIGHTS = {
     "tags": 1.5,
     "fields": 1.5,
     "text": 1.5,
+    "meaning": 0.5,
     "values": 0.4,
     "column": 0.2,
     "cells": 0.1,
 }
-FACETS = ("kind", "tag", "owner", "format", "source", "type")
+FACETS = ("kind", "tag", "owner", "format", "source", "type", "status")
 _FACET_VALUES = 10
 # A segment reports only its commonest values, so a count is exact while none has more than this many among the hits.
 _VALUES_OF_A_SEGMENT = 5000
 _OWN = {"title": "title", "name": "name", "tag": "tags", "field": "column", "value": "cells", "table": "table"}
-_LENT = {"field": "fields", "value": "values"}
+_OWN |= {"synonym": "name", "meaning": "meaning"}
+_LENT = {"field": "fields", "value": "values", "meaning": "meaning"}
 _STEMS = TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.stemmer("english")).build()
 
 
@@ -82,6 +84,7 @@ class Stored:
     tags: list[str]
     texts: list[tuple[str, str, str | None]]
     distinct: int
+    status: str | None
 
     @classmethod
     def at(cls, searcher: Searcher, address: DocAddress) -> Stored:
@@ -130,7 +133,10 @@ def document(unit: Term, entry: Entry) -> Document:
             made.add_text("pairs", pair(name, label(value)))
     for key, value in entry.pairs:
         made.add_text("pairs", pair(key, value))
-    stored = Stored(unit, entry.iri, entry.ref, entry.kind, entry.title, entry.tags, entry.texts, entry.distinct)
+    status = min(entry.facets["status"], default=None)
+    stored = Stored(
+        unit, entry.iri, entry.ref, entry.kind, entry.title, entry.tags, entry.texts, entry.distinct, status
+    )
     made.add_bytes("stored", json.dumps(list(vars(stored).values())).encode())
     return made
 

@@ -7,11 +7,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from kglake.features.search.kinds import BY_IRI, BY_PATH, kind_among
+from kglake.features.search.kinds import BY_IRI, BY_PATH, TERM, kind_among
 from kglake.features.search.words import label, words_of
+from kglake.model.concepts import is_term
 from kglake.model.labels import label_of
 from kglake.model.owners import Owners
 from kglake.model.refs import field_steps
+from kglake.model.status import state_among
 from kglake.model.titles import title_of
 from kglake.sources.addresses import address_of
 from kglake.store.marks import Asserted
@@ -26,6 +28,8 @@ _FOAF_NAME = "<http://xmlns.com/foaf/0.1/name>"
 LABELS = frozenset({SKOS.prefLabel, SKOS.altLabel, SKOS.hiddenLabel, RDFS.label, _FOAF_NAME})
 # The key of the pairs that hold the IRI of a thesaurus's concept. No filter that is typed can have it.
 CONCEPT = "TAG"
+# Of each definition, so much is repeated for all that has the tag.
+_LONGEST_MEANING = 1000
 _COMPRESSIONS = {".gz", ".bz2", ".xz", ".zst"}
 _PROPERTY = PROP[""][:-1]
 _RESERVED = frozenset({"kind", "tag", "owner", "format", "source", "type", "field", "value", "in"})
@@ -50,7 +54,8 @@ class Entry:
 
 
 def all_units(view: View) -> set[Term]:
-    return {*view.subjects(KGL.path, None)}.union(*(Asserted(view).subjects(RDF.type, each.term) for each in BY_IRI))
+    typed = (Asserted(view).subjects(RDF.type, each.term) for each in BY_IRI)
+    return {*view.subjects(KGL.path, None), *view.subjects(RDF.type, SKOS.Concept)}.union(*typed)
 
 
 def holders_of(view: View, resource: Term) -> set[Term]:
@@ -63,6 +68,7 @@ class Reader:
 
     def __init__(self, store: Store, labels: dict[Term, list[str]]) -> None:
         self._store, self._labels, self._owners = store, labels, Owners(store)
+        self._meanings: dict[Term, list[str]] = {}
 
     def _facts(self, subjects: Iterable[Term], *, are_fields: bool = False) -> defaultdict[Term, _Facts]:
         facts: defaultdict[Term, _Facts] = defaultdict(lambda: defaultdict(list))
@@ -80,6 +86,24 @@ class Reader:
             self._labels[term] = list(dict.fromkeys(others if others and first == text_of(term) else [first, *others]))
         return self._labels[term]
 
+    def _definitions(self, tag: Term) -> list[str]:
+        if tag not in self._meanings:
+            texts = filter(is_literal, self._store.objects(tag, SKOS.definition))
+            self._meanings[tag] = sorted(text_of(each)[:_LONGEST_MEANING] for each in texts)
+        return self._meanings[tag]
+
+    def _term(self, term: Term, facts: _Facts) -> Entry:
+        entry = self._entry(term, text_of(term), TERM.name, facts)
+        entry.title = label_of(self._store, term)
+        for place, predicates in (
+            ("title", [SKOS.prefLabel]),
+            ("synonym", [SKOS.altLabel, SKOS.hiddenLabel]),
+            ("definition", [SKOS.definition, SKOS.scopeNote]),
+        ):
+            texts = {text_of(each) for p in predicates for each in facts[p] if is_literal(each)}
+            entry.texts += [(place, text, None) for text in sorted(texts)]
+        return entry
+
     def entries(self, unit: Term) -> list[Entry]:
         """That of the unit and those of its fields. A table's parts have none, unless something is said of them."""
         facts = self._facts([unit])[unit]
@@ -94,6 +118,8 @@ class Reader:
             entry.title = title_of(self._store, unit)
             entry.texts += [("name", text_of(each), None) for each in sorted(facts[DCT.identifier])]
             entry.pairs.update(("kind", each) for each in kind.wider)
+        elif SKOS.Concept in facts[RDF.type] and is_term(self._store, unit):
+            return [self._term(unit, facts)]
         else:
             return []
         return [entry, *self._fields(entry, facts[KGL.hasField])]
@@ -120,11 +146,13 @@ class Reader:
         # A folder's owner counts for the filter and the facet. As a word it would match all that the folder holds.
         inherited = {self._names(each)[0] for each in self._owners.terms(term)}
         entry.facets.update(kind={kind}, tag=set(entry.tags), owner={*owners, *inherited})
+        entry.facets["status"].update(filter(None, [state_among(facts[KGL.tableStatus])]))
         for place, texts in (
             ("title", titles),
             ("tag", dict.fromkeys(name for names in tags for name in names)),
             ("description", sorted(map(text_of, facts[DCT.description]))),
             ("owner", owners),
+            ("meaning", [text for tag in sorted(facts[KGL.effectiveTag]) for text in self._definitions(tag)]),
         ):
             entry.texts += [(place, text, None) for text in texts]
         entry.pairs.update(("tag", label(name)) for names in tags for name in names)
@@ -157,7 +185,7 @@ class Reader:
                 _lend(entry, table, name, above + step, own)
                 entry.texts.append(("table", context, None))
                 entry.pairs |= places
-                entry.facets["source"] = table.facets["source"]
+                entry.facets.update(source=table.facets["source"], status=table.facets["status"])
                 yield entry
                 if is_nested:
                     queue.append((f"{above}{step}.", own[KGL.hasField]))

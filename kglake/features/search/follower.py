@@ -28,7 +28,7 @@ from kglake.store.scratch import Workplace, remove_folder
 from kglake.store.states import States
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Term
-from kglake.store.vocabulary import DCT, KGL, SAMPLES_GRAPH
+from kglake.store.vocabulary import DCT, KGL, SAMPLES_GRAPH, SKOS
 
 _STATE = "followed.json"
 # Resources read at a time. A commit waits that long at most.
@@ -151,7 +151,7 @@ class _Follower:
         for quads in (some for record in records for some in record.touched()):
             self._refuse_stopped()
             changed.update(s for s, _, _, g in quads if g in _READ_GRAPHS)
-            relabelled.update(s for s, p, _, g in quads if p in LABELS and not g)
+            relabelled.update(s for s, p, _, g in quads if (p in LABELS or p == SKOS.definition) and not g)
             reowned.update(s for s, p, _, g in quads if p in owning and not g)
         # Later commits may show through from here on. The next search reads their subjects again.
         for store, chunk in self._chunks(states, news, relabelled):

@@ -9,7 +9,10 @@ from kglake.features.search.language import Words
 from kglake.features.search.results import Highlight
 from kglake.features.search.words import fold, spans
 
-_ORDER = ("title", "name", "field", "tag", "property", "description", "owner", "path", "value", "table")
+_ORDER = (
+    "title", "name", "synonym", "field", "tag", "property", "description", "definition", "owner", "path", "meaning",
+    "value", "table",
+)  # fmt: skip
 _MOST, _LONGEST, _LEAD = 8, 200, 60
 
 

@@ -31,7 +31,9 @@ def _kind(term: Term, name: Term) -> Kind:
 
 KINDS = sorted(_kind(term, name) for term, name in stated(KGL.searchedAs))
 BY_PATH = [each for each in KINDS if each.term in having(KGL.NamedByPath)]
-BY_IRI = [each for each in KINDS if each not in BY_PATH]
+# No type is stated for a term of the glossary: see `is_term`.
+TERM = next(each for each in KINDS if each.term == KGL.Term)
+BY_IRI = [each for each in KINDS if each not in (*BY_PATH, TERM)]
 
 
 def kind_among(classes: Collection[Term]) -> Kind | None:

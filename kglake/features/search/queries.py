@@ -16,6 +16,8 @@ _SHORTEST_MENDED, _LONGEST_MENDED, _MOST_MENDINGS, _MOST_COMPLETIONS = 3, 30, 8,
 _MENDED, _RELATED = 0.7, 0.4
 # How much a word gains from being in further places than its best one.
 _ALSO = 0.3
+# What the score of a table with this status, and those of its fields, are multiplied by.
+_BY_STATUS = {"certified": 1.5, "deprecated": 0.4}
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,15 @@ class Matcher:
         options += [self._anywhere([word], _RELATED) for word in self._related.get(whole, ())]
         return Query.disjunction_max_query(options) if len(options) > 1 else options[0]
 
+    def _by_status(self, clauses: list[tuple[Occur, Query]]) -> Query:
+        marks = {it: exactly("status", it) for it in _BY_STATUS if self._searcher.doc_freq("status", it)}
+        plain = Query.boolean_query([*clauses, *((Occur.MustNot, each) for each in marks.values())])
+        marked = [
+            Query.boost_query(Query.boolean_query([*clauses, (Occur.Must, unscored(mark))]), _BY_STATUS[status])
+            for status, mark in marks.items()
+        ]
+        return any_of([plain, *marked]) if marked else plain
+
     def _attempt(
         self,
         mended: Mapping[str, Sequence[str]],
@@ -116,7 +127,7 @@ class Matcher:
             clauses.append((Occur.MustNot, query) if each.is_negated else (Occur.Must, unscored(query)))
         if not self._words:
             tables = Query.const_score_query(exactly("kind", "table"), 1.0)
-            clauses += [(Occur.Must, unscored(Query.all_query())), (Occur.Should, tables)]
+            clauses += [(Occur.Must, Query.const_score_query(Query.all_query(), 0.01)), (Occur.Should, tables)]
         notes = [
             f"Nothing has {word!r}. Searched for {' or '.join(map(repr, near[:3]))}{' and others' * (len(near) > 3)}."
             for word, near in (mended if told is None else told).items()
@@ -127,4 +138,4 @@ class Matcher:
             for each in needed
             for whole in [each.whole or each.words[0]]
         )
-        return Attempt(Query.boolean_query(clauses), wanted, (*notes, *([note] if note else [])))
+        return Attempt(self._by_status(clauses), wanted, (*notes, *([note] if note else [])))

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 class Highlight:
     """A text of a hit, or part of a long one. `spans` are the start and end of each match in it, in code points.
 
-    `place` is title, name, path, description, tag, owner, property, field, value or table. `field` names the field of a
-    table that the text belongs to.
+    `place` is title, name, path, description, tag, owner, property, field, value or table; a term's synonym or
+    definition; or the meaning of a tag that the hit has. `field` names the field of a table that the text belongs to.
     """
 
     place: str
@@ -21,7 +21,10 @@ class Highlight:
 
 @dataclass(frozen=True)
 class Hit:
-    """`kind` is table, file, directory, partition, field or a kind of data point. `tags` are the effective ones."""
+    """`kind` is table, file, directory, partition, field, term or a kind of data point. `tags` are the effective ones.
+
+    `status` is certified or deprecated, for a table that is so and for its fields.
+    """
 
     ref: str
     iri: str
@@ -30,6 +33,7 @@ class Hit:
     tags: tuple[str, ...]
     score: float
     highlights: tuple[Highlight, ...]
+    status: str | None = None
 
 
 @dataclass(frozen=True)

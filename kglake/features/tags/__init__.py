@@ -1,7 +1,11 @@
-"""Tags, their hierarchy, and the ones that scans suggest."""
+"""Tags, their hierarchy, the glossary that defines them, and the ones that scans suggest."""
 
 from kglake.kernel.features import Feature
 
 FEATURE = Feature(
-    calls={"api": "tags.*"}, values={"suggestions": "Suggestion", "tags": "Tag"}, commands={"commands": "tag"}
+    calls={"api": "tags.* imports.glossary"},
+    values={"suggestions": "Suggestion", "tags": "Tag", "terms": "GlossaryTerm TagUse TermLink TermText"},
+    commands={"commands": "tag import"},
+    pages=["pages"],
+    notices=["notices"],
 )

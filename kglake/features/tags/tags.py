@@ -10,6 +10,7 @@ from kglake.model.concepts import concept_of, find_concept
 from kglake.model.labels import Labels, label_of
 from kglake.model.names import remove_named, require_some
 from kglake.model.refs import ref_of, resolve_even_gone
+from kglake.model.titles import first_text
 from kglake.store.terms import DEFAULT_GRAPH, text_of
 from kglake.store.view import reachable
 from kglake.store.vocabulary import KGL, NEVER_TAGS, SKOS
@@ -23,6 +24,7 @@ class Tag:
     iri: str
     count: int
     broader: tuple[str, ...]
+    definition: str | None = None
 
 
 @operation("POST", "/tags/add")
@@ -85,6 +87,7 @@ def list_tags(session: Session, cursor: str | None = None, limit: int = PAGE_SIZ
                 text_of(concept.term),
                 len({each for term in concept.terms for each in store.subjects(KGL.tag, term)}),
                 tuple(sorted(label_of(store, broad) for broad in store.objects(concept.term, SKOS.broader))),
+                first_text(store, concept.term, SKOS.definition),
             )
             for _, concept in rest[:limit]
         )

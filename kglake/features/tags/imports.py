@@ -1,0 +1,121 @@
+"""Stores a glossary from a file or a named graph. What it says replaces what it said before, and nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from kglake import wording
+from kglake.errors import InvalidInputError, KglakeError
+from kglake.features.tags.definitions import ONE_A_LANGUAGE, Definition, Statements, cycle_above, shared_names
+from kglake.features.tags.thesauri import Thesaurus
+from kglake.kernel.operation import Edit, Outcome, Session, operation
+from kglake.model.annotations import capped
+from kglake.model.labels import Labels, clean_label, label_of
+from kglake.model.titles import language_of
+from kglake.store.claims import PEOPLE
+from kglake.store.documents import Document, parse_all
+from kglake.store.label_index import LABELS, name_key
+from kglake.store.marks import Asserted
+from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, iri, text_of
+from kglake.store.view import reachable
+from kglake.store.vocabulary import KGL, ORIGIN, SKOS, TAG, is_system_graph
+
+
+class _Replacement:
+    """Starts by withdrawing all that this glossary said, so that its old synonyms do not lead its new names astray."""
+
+    def __init__(self, edit: Edit, name: str, force: bool) -> None:
+        self._edit, self._claims, self._draft = edit, edit.claims, edit.draft
+        self._name, self._origin = name, ORIGIN["glossary:" + clean_label(name, "A glossary's name")]
+        edit.may_disarm = force
+        self._earlier = {
+            term: {pair for pair, origins in self._claims.holders(term).items() if self._origin in origins}
+            for term in sorted(self._claims.annotated_by(self._origin))
+        }
+        for term in self._earlier:
+            self._claims.annotate(self._origin, term, [])
+
+    def store(self, said: Mapping[Term, set[Pair]], labels: Labels) -> None:
+        overruled = []
+        for term, pairs in said.items():
+            held = self._claims.holders(term)
+            theirs = {(p, language_of(o)) for (p, o), by in held.items() if p in ONE_A_LANGUAGE and PEOPLE in by}
+            theirs.update((p, None) for p, _ in held if p == KGL.followsLineage)
+            yielding = {(p, o) for p, o in pairs.difference(held) if (p, language_of(o)) in theirs}
+            overruled += [label_of(self._draft, term)] * bool(yielding)
+            self._claims.annotate(self._origin, term, sorted(pairs - yielding))
+        if overruled:
+            self._edit.warnings.append(
+                f"These keep what was stated for them otherwise: {wording.some(sorted(overruled))}."
+            )
+        self._keep_used(said)
+        self._edit.warnings += capped(shared_names(self._edit, [(s, it) for s in said for it in said[s]]))
+        labels.tidy()
+
+    def _keep_used(self, said: Mapping[Term, set[Pair]]) -> None:
+        """A term that left the file stays while it is in use, unless its name is now a synonym of another."""
+        draft = self._draft
+        names = {name_key(text_of(o)) for pairs in said.values() for p, o in pairs if p in LABELS}
+        dropped = {it for it in self._earlier.keys() - said.keys() if it not in TAG or name_key(TAG(it)) not in names}
+        used = [
+            term
+            for term in dropped
+            if any(draft.has(None, p, term, None) for p in (KGL.tag, KGL.stops))
+            or Asserted(draft).has(None, SKOS.broader, term)
+        ]
+        kept = reachable(used, lambda it: (o for p, o in self._earlier[it] if p == SKOS.broader and o in dropped))
+        for term in kept:
+            self._claims.annotate(self._origin, term, sorted(self._earlier[term]))
+        for terms, fate in ((kept, "stay as they were, since they are in use"), (dropped - kept, "are withdrawn")):
+            if terms:
+                listed = wording.some(sorted(label_of(draft.base, each) for each in terms))
+                self._edit.warnings.append(f"These are no longer in {self._name}, and {fate}: {listed}.")
+
+
+@operation("POST", "/import/glossary", role="admin")
+def import_glossary(
+    session: Session, name: str, terms: Sequence[Definition], force: bool = False, dry_run: bool = False
+) -> Outcome:
+    """Define many terms in one commit, in place of those imported under this name before. If a row fails, all do."""
+    if not terms:
+        raise InvalidInputError(f"Nothing was stored: {name} has no terms.")
+    with session.edit() as edit:
+        replacement, statements, problems = _Replacement(edit, name, force), Statements(edit), []
+        for number, row in enumerate(terms, 1):
+            try:
+                statements.add(row)
+            except KglakeError as error:
+                problems.append(f"{row.place or f'row {number}'}: {error}")
+        if problems:
+            raise InvalidInputError("\n  ".join(["Nothing was stored. Mend or remove these rows:", *capped(problems)]))
+        edit.warnings += capped([f"{each} That name was left out." for each in statements.drop_taken_names()])
+        replacement.store(statements.said, statements.labels)
+        if cycle := cycle_above(edit.draft, statements.said):
+            raise InvalidInputError(f"Nothing was stored. {cycle}")
+        return edit.commit(f"Import the glossary {name}", dry_run=dry_run)
+
+
+@operation("POST", "/import/thesaurus", role="admin")
+def import_thesaurus(
+    session: Session,
+    name: str,
+    files: Sequence[Document] = (),
+    graph: str | None = None,
+    force: bool = False,
+    dry_run: bool = False,
+) -> Outcome:
+    """Make terms of the SKOS concepts in RDF files or a named graph, in place of those imported under this name."""
+    quads = parse_all(list(files), session.settings, None, DEFAULT_GRAPH, None)
+    with session.edit() as edit:
+        if graph and not is_system_graph(named := iri(graph)):
+            quads += Asserted(edit.draft).match(g=named)
+        thesaurus, labels = Thesaurus(quads), Labels(edit.claims)
+        replacement = _Replacement(edit, name, force)
+        if not (said := thesaurus.statements(labels)):
+            raise InvalidInputError(f"Nothing was stored: {graph or name} has no SKOS concepts.")
+        for term in thesaurus.unnamed:
+            if edit.draft.has(term, SKOS.prefLabel):
+                said[term] = {pair for pair in said[term] if pair[0] != SKOS.prefLabel}
+        replacement.store(said, labels)
+        edit.warnings += [*thesaurus.warnings, *filter(None, [cycle_above(edit.draft, said)])]
+        return edit.commit(f"Import the glossary {name}", dry_run=dry_run)

@@ -1,0 +1,127 @@
+"""The glossary's pages: the list of terms, and one term with its meaning, its place and its uses."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from flask import request
+from werkzeug.utils import secure_filename
+from werkzeug.wrappers import Response
+
+from kglake.errors import InvalidInputError, NotFoundError, RefusedError
+from kglake.features.tags.tags import list_tags
+from kglake.features.tags.terms import GlossaryTerm, list_uses
+from kglake.kernel.operation import Outcome
+from kglake.web.hooks import LINKS, Link, section
+from kglake.web.pages.filters import link
+from kglake.web.pages.form_edits import edited, replacing
+from kglake.web.pages.frame import done, is_admin, lake, page, viewer
+from kglake.web.pages.refusals import ROWS, FieldError, answer, asked, given
+
+pages = section("glossary")
+
+_DEFINITION = "definition:"  # and then its language
+
+
+def _definitions(term: GlossaryTerm) -> dict[str, str]:
+    found = {_DEFINITION + (each.language or ""): each.text for each in term.definitions}
+    return found or {_DEFINITION: ""}
+
+
+def _term_page(tag: str) -> Response:
+    term = lake().tags.show(tag)
+    uses = list_uses(viewer(), term.iri, asked("cursor"), ROWS)
+    return page("term.html", term=term, uses=uses, shown=_definitions(term), may_edit=is_admin())
+
+
+def _saved(tag: str, outcome: Outcome) -> Response:
+    return done(link("/glossary", tag=tag), "Saved." if outcome.commit else "Nothing changed.", outcome)
+
+
+def _redefine(tag: str) -> Response:
+    tags, outcome = lake().tags, Outcome(None, 0, 0)
+    changes = edited(name for name in request.form if name.startswith(_DEFINITION))
+    with replacing(viewer().edit_whole(), lambda: _definitions(tags.show(tag)), changes):
+        for name, text in changes.items():
+            outcome = tags.define(tag, definition=text, language=name.removeprefix(_DEFINITION) or None)
+    return _saved(tag, outcome)
+
+
+def _add(tag: str) -> Response:
+    tags, name, language = lake().tags, given("name"), given("language") or None
+    if not name:
+        raise FieldError("name", "Say what to add.")
+    if given("what") == "definition" and any(each.language == language for each in tags.show(tag).definitions):
+        raise FieldError("language", "It has a definition in this language. Edit that one.")
+    actions: dict[str, Callable[[], Outcome]] = {
+        "synonym": lambda: tags.define(tag, synonyms=[name], language=language),
+        "label": lambda: tags.define(tag, label=name, language=language),
+        "definition": lambda: tags.define(tag, definition=name, language=language),
+        "owner": lambda: tags.define(tag, owners=[name]),
+        "broader": lambda: tags.define(tag, broader=[name]),
+        "related": lambda: tags.define(tag, related=[name]),
+    }
+    return _saved(tag, _chosen(actions))
+
+
+def _remove(tag: str) -> Response:
+    tags, name = lake().tags, given("name")
+    actions: dict[str, Callable[[], Outcome]] = {
+        "synonym": lambda: tags.undefine(tag, synonyms=[name]),
+        "owner": lambda: tags.undefine(tag, owners=[name]),
+        "broader": lambda: tags.unnest(tag, name),
+        "related": lambda: tags.undefine(tag, related=[name]),
+    }
+    return _saved(tag, _chosen(actions))
+
+
+def _chosen(actions: dict[str, Callable[[], Outcome]]) -> Outcome:
+    if (action := actions.get(given("what"))) is None:
+        raise InvalidInputError("This page has no such form. Load it again, and retry.")
+    return action()
+
+
+def _follow(tag: str) -> Response:
+    """The button of a sensitive tag asks first, and only that one sends `force`."""
+    return _saved(tag, lake().tags.define(tag, follows_lineage=given("follows") == "yes", force=bool(given("force"))))
+
+
+def _new() -> Response:
+    tags, name = lake().tags, given("term")
+    if not name:
+        raise FieldError("term", "Name the term.")
+    with viewer().edit_whole():
+        with suppress(NotFoundError):
+            if tags.show(name).definition:
+                raise FieldError("term", "That term has a definition already. Open it to change that.")
+        return _saved(name, tags.define(name, definition=given("definition") or None))
+
+
+def _import() -> Response:
+    if not is_admin():
+        raise RefusedError("Only an admin may do that.")
+    if not (file := request.files.get("file")) or not file.filename:
+        raise FieldError("file", "Choose a file.")
+    with tempfile.TemporaryDirectory() as folder:
+        file.save(path := Path(folder, "glossary-" + secure_filename(file.filename)[-100:]))
+        outcome = lake().imports.glossary(path, name=file.filename)
+    return done("/glossary", "Imported the glossary." if outcome.commit else "Nothing changed.", outcome)
+
+
+@pages.route("/glossary", methods=["GET", "POST"])
+def glossary() -> Response:
+    if tag := asked("tag"):
+        forms = {"define": _redefine, "add": _add, "remove": _remove, "follow": _follow}
+        return answer(partial(_term_page, tag), **{do: partial(action, tag) for do, action in forms.items()})
+
+    def listed() -> Response:
+        return page("glossary.html", tags=list_tags(viewer(), asked("cursor"), ROWS), may_edit=is_admin())
+
+    return answer(listed, new=_new, upload=_import)
+
+
+LINKS["menu"].append(Link(25, "/glossary", "Glossary"))
