@@ -12,7 +12,7 @@ from kglake.store.draft import Draft
 from kglake.store.marks import Asserted, mark_of, marked_graph
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term
-from kglake.store.vocabulary import HISTORY_GRAPH, ONTOLOGY_GRAPH, RDF, STATE_GRAPH
+from kglake.store.vocabulary import HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, RDF, SKOS, STATE_GRAPH
 
 _MADE_BY_A_VIEW = (HISTORY_GRAPH, ONTOLOGY_GRAPH, STATE_GRAPH)
 
@@ -52,6 +52,12 @@ def made_equal(store: Store, subjects: Iterable[Term], wanted: set[Quad]) -> Dra
     return changed(store, held - wanted, wanted - held)
 
 
+def _replaced(said: list[Quad]) -> set[Term]:
+    """The properties of a declaration that these take the place of. A term's translations stand beside its name."""
+    is_term = any(quad[1:3] == (SKOS.inScheme, KGL.Glossary) for quad in said)
+    return {p for _, p, o, _ in said if not is_term or o[-1] == '"'} - {RDF.type, SKOS.inScheme}
+
+
 def finish(draft: Draft, reasoner: Reasoner, others: Collection[Term] = ()) -> None:
     """Declare exactly what is in use, so that a hidden use changes nothing, and then infer.
 
@@ -61,7 +67,7 @@ def finish(draft: Draft, reasoner: Reasoner, others: Collection[Term] = ()) -> N
     used = used_by([*draft.added, *((s, p, o, DEFAULT_GRAPH) for s, p, o, g in draft.removed if marked_graph(g) == "")])
     for term in used_by(draft.removed).union(used, others):
         said = Asserted(draft).match(term)
-        replaced = {quad[1] for quad in said if not is_declaration(quad)} - {RDF.type}
+        replaced = _replaced([quad for quad in said if not is_declaration(quad)])
         wanted = declaration(term) if term in used or is_used(draft, term) else set()
         wanted = {quad for quad in wanted if quad[1] not in replaced}
         draft.retract_quads(set(filter(is_declaration, said)) - wanted)

@@ -213,6 +213,8 @@ def answers(team, name, states=()):
     ask("tagged", lambda: lake.query(name="tagged", parameters={"tag": "pii"}).rows)
     for tag in ("pii", "secret-tag"):
         ask(f"report {tag}", lake.report, tag)
+        ask(f"term {tag}", lake.tags.show, tag)
+        ask(f"uses of {tag}", lake.tags.uses, tag)
         ask(f"blind spots of {tag}", lake.blind_spots, tag=tag)
     ask("report file", _lines, lambda output: lake.report_to(output, "pii", format="html"))
     ask("ls", lake.ls, recursive=True)
@@ -223,6 +225,7 @@ def answers(team, name, states=()):
     ask("cursor", lambda: lake.feed(cursor="now").cursor)
     for key, action in {
         "tags": lake.tags.ls,
+        "statuses": lake.status.ls,
         "keys": lake.properties.ls,
         "relations": lake.links.relations,
         "files": lake.files.ls,

@@ -166,6 +166,8 @@ def test_a_second_import_replaces_only_its_own_statements(tables, write):
     tags.define("phone", definition="Mine", synonyms=["tel"])
     tags.add(f"{RAW}#c1", "fax")
     tags.add(f"{RAW}#c2", "client")
+    with pytest.raises(ConflictError, match="'fax' is in use, and would no longer be under the sensitive tag 'pii'"):
+        tables.imports.glossary(write("term,braoder\nfax,pii\n"))
     said = tables.imports.glossary(write(head + "mail,New,,pii\nphone,New,,pii\ncustomer,New,client,\n")).warnings
     assert said[:3] == (
         "These keep what was stated for them otherwise: phone.",
@@ -222,9 +224,10 @@ def test_only_admins_keep_the_glossary_and_its_pages_show_nothing_hidden(team, w
     boss, visitor = Visitor.of(team, "admin"), Visitor.of(team, "bob")
     file = {"file": ("terms.csv", io.BytesIO(b"term,definition,broader\nmail,<i>Post</i>,pii\n"))}
     page = boss.submit(boss.get("/glossary"), "upload", files=file)
-    assert "<i>Post</i>" in text(page), text(page)
+    assert "<i>Post</i>" in text(page)
     term = boss.get("/glossary", tag="mail")
     boss.submit(term, "add", {"what": "synonym", "name": "letters"})
+    boss.submit(boss.get("/glossary", tag="mail"), "add", {"what": "label", "name": "Brief", "language": "de"})
     boss.submit(term, "define", {"definition:": "Where letters go"})
     assert boss.submit(term, "define", {"definition:": "Stale"}).status_code == 409
     tag = "<urn:kglake:tag:mail>"
@@ -244,6 +247,8 @@ def test_only_admins_keep_the_glossary_and_its_pages_show_nothing_hidden(team, w
     insert(bob, f"GRAPH <urn:x:g> {{ :own a skos:Concept; skos:prefLabel 'pii' . {tag} kgl:followsLineage false }}")
     assert ann.tags.show("letters").follows_lineage and ann.tags.show("pii").count == admin.tags.show("pii").count == 1
     assert f"{mine}#mail" in text(Visitor.of(team, "ann").get("/glossary", tag="pii"))
+    assert "Where letters go" in text(Visitor.of(team, "ann").get("/resource", ref=f"{mine}#mail"))
+    assert bob.tags.show("Brief").label == "mail"
     page = visitor.get("/glossary", tag="letters")
     assert "Where letters go" in text(page) and "0 uses" in text(page) and not {"add", "define"} & offered(page)
     assert "secret" not in page.text + visitor.get("/glossary").text and found(bob, "letters") == ["mail"]

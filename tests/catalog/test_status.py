@@ -46,7 +46,9 @@ def test_a_deprecated_table_warns_all_that_is_downstream_until_that_is_cleared(t
     assert tables.show(NEW).deprecated_sources == tables.show(OLD).deprecated_sources == ()
     assert [each.status for each in tables.ls("lake")] == [None, None, "deprecated", None]
     warning = f"This reads a deprecated table. {SENTENCE}"
-    assert copy(tables, OLD, MID).warnings == (warning,) and copy(tables, MID, OUT).warnings == ()
+    with pytest.warns(FutureWarning, match=SENTENCE):
+        assert copy(tables, OLD, MID).warnings == (warning,)
+    assert copy(tables, MID, OUT).warnings == ()
     (tmp_path / "q.sql").write_text(f"CREATE TABLE towns AS SELECT town FROM '{tmp_path / OLD}'")
     assert warning in tables.imports.sql(tmp_path / "q.sql").warnings
     assert tables.status.certify(OUT).warnings == (f"It depends on a deprecated table. {SENTENCE}",)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from kglake import wording
-from kglake.errors import InvalidInputError, KglakeError
+from kglake.access.sensitivity import sensitive_names
+from kglake.errors import ConflictError, InvalidInputError, KglakeError
 from kglake.features.tags.definitions import ONE_A_LANGUAGE, Definition, Statements, cycle_above, shared_names
 from kglake.features.tags.thesauri import Thesaurus
 from kglake.kernel.operation import Edit, Outcome, Session, operation
@@ -16,6 +18,7 @@ from kglake.store.claims import PEOPLE
 from kglake.store.documents import Document, parse_all
 from kglake.store.label_index import LABELS, name_key
 from kglake.store.marks import Asserted
+from kglake.store.tag_hierarchy import stated_broader
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, iri, text_of
 from kglake.store.view import reachable
 from kglake.store.vocabulary import KGL, ORIGIN, SKOS, TAG, is_system_graph
@@ -49,8 +52,25 @@ class _Replacement:
                 f"These keep what was stated for them otherwise: {wording.some(sorted(overruled))}."
             )
         self._keep_used(said)
+        if not self._edit.may_disarm:
+            self._refuse_unnesting()
         self._edit.warnings += capped(shared_names(self._edit, [(s, it) for s in said for it in said[s]]))
         labels.tidy()
+
+    def _refuse_unnesting(self) -> None:
+        """An emptied cell or a misspelled heading must not take fields out of what jobs mask."""
+        draft, base = self._draft, self._draft.base
+        for term, pairs in self._earlier.items():
+            is_moved = any(p == SKOS.broader and not draft.has(term, p, o) for p, o in pairs)
+            if is_moved and base.has(None, KGL.effectiveTag, term):
+                lost = reachable([term], partial(stated_broader, base)) - reachable(
+                    [term], partial(stated_broader, draft)
+                )
+                if top := min((each for each in lost if sensitive_names(base, each)), default=None):
+                    raise ConflictError(
+                        f"Nothing was stored: {label_of(base, term)!r} is in use, and would no longer be under the "
+                        f"sensitive tag {label_of(base, top)!r}. If that is meant, pass --force."
+                    )
 
     def _keep_used(self, said: Mapping[Term, set[Pair]]) -> None:
         """A term that left the file stays while it is in use, unless its name is now a synonym of another."""

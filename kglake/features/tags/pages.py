@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from flask import request
 from werkzeug.utils import secure_filename
@@ -16,7 +17,12 @@ from kglake.errors import InvalidInputError, NotFoundError, RefusedError
 from kglake.features.tags.tags import list_tags
 from kglake.features.tags.terms import GlossaryTerm, list_uses
 from kglake.kernel.operation import Outcome
-from kglake.web.hooks import LINKS, Link, section
+from kglake.model.concepts import is_term
+from kglake.model.labels import label_of
+from kglake.model.titles import first_text
+from kglake.store.terms import Term, text_of
+from kglake.store.vocabulary import KGL, SKOS
+from kglake.web.hooks import CARDS, LINKS, Card, Link, section
 from kglake.web.pages.filters import link
 from kglake.web.pages.form_edits import edited, replacing
 from kglake.web.pages.frame import done, is_admin, lake, page, viewer
@@ -24,6 +30,7 @@ from kglake.web.pages.refusals import ROWS, FieldError, answer, asked, given
 
 pages = section("glossary")
 
+_MOST_MEANINGS = 8
 _DEFINITION = "definition:"  # and then its language
 
 
@@ -124,4 +131,15 @@ def glossary() -> Response:
     return answer(listed, new=_new, upload=_import)
 
 
+def _meanings(it: Any, at: str | None) -> dict[str, Any] | None:
+    if at or not it.effective_tags:
+        return None
+    with viewer().read() as view:
+        terms = [each for each in view.objects(Term(f"<{it.iri}>"), KGL.effectiveTag) if is_term(view, each)]
+        found = [(label_of(view, each), text_of(each), first_text(view, each, SKOS.definition)) for each in terms]
+    found.sort(key=lambda each: (each[0] not in it.tags, each[:2]))
+    return {"meanings": found[:_MOST_MEANINGS]} if found else None
+
+
+CARDS["resource.side"].append(Card(5, "tag_meanings.html", _meanings))
 LINKS["menu"].append(Link(25, "/glossary", "Glossary"))
