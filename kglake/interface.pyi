@@ -131,6 +131,10 @@ from kglake.features.sync.reader import ExportReport as ExportReport
 from kglake.features.sync.rounds import SyncReport as SyncReport
 from kglake.features.tags.suggestions import Suggestion as Suggestion
 from kglake.features.tags.tags import Tag as Tag
+from kglake.features.tags.terms import GlossaryTerm as GlossaryTerm
+from kglake.features.tags.terms import TagUse as TagUse
+from kglake.features.tags.terms import TermLink as TermLink
+from kglake.features.tags.terms import TermText as TermText
 from kglake.features.tiers.lifecycle import BucketLifecycle as BucketLifecycle
 from kglake.features.tiers.plan import TierMove as TierMove
 from kglake.features.tiers.plan import TierReport as TierReport
@@ -201,6 +205,7 @@ class _Imports(
     kglake.features.atlas.imports.Imports,
     kglake.features.collibra.imports.Imports,
     kglake.features.datapoints.dcat.imports.Imports,
+    kglake.features.tags.api.GlossaryImports,
 ): ...
 class _Layout(kglake.features.zones.api.Layout): ...
 class _Links(kglake.features.catalog.annotation_api.Links): ...
@@ -312,6 +317,7 @@ __all__ = [
     "FieldRef",
     "File",
     "FileOperation",
+    "GlossaryTerm",
     "Grant",
     "Highlight",
     "Hit",
@@ -399,8 +405,11 @@ __all__ = [
     "TagHolder",
     "TagReason",
     "TagReport",
+    "TagUse",
     "Tally",
     "TaxonomyScore",
+    "TermLink",
+    "TermText",
     "TierMove",
     "TierReport",
     "TierRule",

@@ -130,6 +130,10 @@ class Edit:
             self.attempt.can_repeat = False
         return Outcome(commit, *sizes(self.draft.removed, self.draft.added), tuple(self.warnings))
 
+    def is_value_anywhere(self, predicate: Term, value: Term) -> bool:
+        """Whether anything had it before this change, even what is hidden or gone."""
+        return self.draft.base.has(None, predicate, value, None)
+
     def sees_all_of(self, table: Term) -> bool:
         """Whether the draft has all of a table's fields, and every link to it and to them."""
         return True
@@ -221,6 +225,9 @@ class ViewEdit(Edit):
     ) -> None:
         super().__init__(repository, Draft(view.store), authors)
         self.states, self._view, self._whole, self._account, self._settings = view, view, whole, account, settings
+
+    def is_value_anywhere(self, predicate: Term, value: Term) -> bool:
+        return self._whole.base.has(None, predicate, value, None)
 
     def sees_all_of(self, table: Term) -> bool:
         whole = Asserted(self._whole.base)

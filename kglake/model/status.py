@@ -55,7 +55,7 @@ def deprecated_among(view: View, parts: Iterable[Term]) -> set[Term]:
     if not (deprecated := set(view.subjects(KGL.tableStatus, KGL.Deprecated))):
         return set()
     stored = (each for each in parts if each not in PLAN)
-    return deprecated & reachable(stored, lambda each: filter(None, [holder_of(view, each)]))
+    return deprecated & reachable(stored, lambda each: [holder] if (holder := holder_of(view, each)) else [])
 
 
 def deprecated_sources(view: View, resource: Term) -> tuple[TableStatus, ...]:

@@ -245,7 +245,10 @@ def test_only_admins_keep_the_glossary_and_its_pages_show_nothing_hidden(team, w
         with pytest.raises(RefusedError):
             attempt()
     insert(bob, f"GRAPH <urn:x:g> {{ :own a skos:Concept; skos:prefLabel 'pii' . {tag} kgl:followsLineage false }}")
-    assert ann.tags.show("letters").follows_lineage and ann.tags.show("pii").count == admin.tags.show("pii").count == 1
+    assert ann.tags.show("letters").follows_lineage and (ann.tags.show("pii").count, admin.tags.show("pii").count) == (
+        1,
+        0,
+    )
     assert f"{mine}#mail" in text(Visitor.of(team, "ann").get("/glossary", tag="pii"))
     assert "Where letters go" in text(Visitor.of(team, "ann").get("/resource", ref=f"{mine}#mail"))
     assert bob.tags.show("Brief").label == "mail"
@@ -254,4 +257,8 @@ def test_only_admins_keep_the_glossary_and_its_pages_show_nothing_hidden(team, w
     assert "secret" not in page.text + visitor.get("/glossary").text and found(bob, "letters") == ["mail"]
     with pytest.raises(NotFoundError):
         bob.tags.show("secret-tag")
+    with pytest.raises(ConflictError, match="no longer be under"):
+        admin.imports.glossary(write("term\nmail\n"))
+    admin.imports.glossary(write("term\nother\n"))
+    assert ann.show(f"{mine}#mail").effective_tags == ("mail", "pii", "secret-tag")
     assert "does not follow lineage" in text(boss.submit(boss.get("/glossary", tag="mail"), "follow"))

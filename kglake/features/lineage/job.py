@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import uuid
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -131,6 +132,8 @@ class Run:
         resource = None if is_external else self._run(show_input, ref)
         if resource and resource.gone and not resource.kinds:
             raise NotFoundError(f"{resource.ref} is gone from its source. Scan that again if it is back.")
+        if resource and resource.status and resource.status.state == "deprecated":
+            warnings.warn(str(resource.status), FutureWarning, stacklevel=2)  # a job seldom looks at its outcome
         if resource and not resource.fields:
             made = {each: FieldRef(each, operation=name) for each in _names(fields or ())}
             ends = (FieldRef(None, ref),), tuple(made.values())

@@ -62,7 +62,7 @@ class _Replacement:
         draft, base = self._draft, self._draft.base
         for term, pairs in self._earlier.items():
             is_moved = any(p == SKOS.broader and not draft.has(term, p, o) for p, o in pairs)
-            if is_moved and base.has(None, KGL.effectiveTag, term):
+            if is_moved and self._edit.is_value_anywhere(KGL.effectiveTag, term):
                 lost = reachable([term], partial(stated_broader, base)) - reachable(
                     [term], partial(stated_broader, draft)
                 )
@@ -80,7 +80,7 @@ class _Replacement:
         used = [
             term
             for term in dropped
-            if any(draft.has(None, p, term, None) for p in (KGL.tag, KGL.stops))
+            if any(self._edit.is_value_anywhere(p, term) for p in (KGL.tag, KGL.stops))
             or Asserted(draft).has(None, SKOS.broader, term)
         ]
         kept = reachable(used, lambda it: (o for p, o in self._earlier[it] if p == SKOS.broader and o in dropped))
