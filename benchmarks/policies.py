@@ -7,6 +7,7 @@ import random
 import shutil
 import sys
 import tempfile
+import time
 from pathlib import Path
 from statistics import mean, median
 
@@ -25,7 +26,7 @@ def prepare(home, tables):
     build(home, tables)
     folders = range(tables // 100)
     with Lake.open(home) as lake:
-        zones = {f"d{number}": "export" if number % 5 == 0 else "curated" for number in folders}
+        zones = {f"d{number}": "export" for number in folders[::5]}
         lake.layout.add("lake0/{zone}/{table}", aliases=zones)
         for number in folders[::2]:
             lake.owners.add(f"lake0/d{number}", f"team {number % 7}")
@@ -48,10 +49,13 @@ def measure(folder, tables):
         breaching = []
 
         def tag(lake, field):
+            """In CPU time, since the wait for the disk is the same for both and would hide the difference."""
+            start = time.process_time()
             if any("does not conform" in each for each in lake.tags.add(field, "pii").warnings):
                 breaching.append(field)
+            return time.process_time() - start
 
-        calls = {field: [timed(tag, lake, field) for lake in (plain, policed)] for field in fields[:TAGGED]}
+        calls = {field: [tag(lake, field) for lake in (plain, policed)] for field in fields[:TAGGED]}
         listing = timed(policed.schemas.check)
     commands = [
         [timed(call, *KGLAKE, "tag", "add", field, "pii", "--home", home) for home in homes]
