@@ -139,14 +139,14 @@ class Relation:
     def add(self, s: Term, o: Term) -> None:
         if not self._is_probed and len(self.objects.changes) > _FEW_CHANGES:
             self.probe()
+        if self.is_whole:
+            self.objects.setdefault(s, set()).add(o)
+            self.subjects.setdefault(o, set()).add(s)
+            return
         for side, key, value in ((self.objects, s, o), (self.subjects, o, s)):
-            values = side.get(key)
-            if values is not None:
-                values.add(value)
-            elif self.is_whole:
-                side[key] = {value}
-            if not self.is_whole:
-                side.changes[key][value] = True
+            if key in side:
+                side[key].add(value)
+            side.changes[key][value] = True
 
     def discard(self, s: Term, o: Term) -> None:
         for side, key, value in ((self.objects, s, o), (self.subjects, o, s)):

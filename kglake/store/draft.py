@@ -11,11 +11,12 @@ from kglake.store.marks import mark_of
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, Triple
 from kglake.store.view import View
+from kglake.store.vocabulary import ONTOLOGY_GRAPH, STATE_GRAPH
 
 # With fewer quads than this, asking the store for each is cheaper than first asking which subjects are new.
 _FEW = 8
 # Indexing the added quads costs about as much as reading through them this many times.
-_SCANS = 6
+_SCANS = 12
 
 
 class Draft(View):
@@ -43,7 +44,8 @@ class Draft(View):
         self.companions: list[AbstractContextManager[None]] = []
         self._stored: dict[Term, set[Quad]] = {}
         self._added_by: dict[int, defaultdict[Term, set[Quad]]] = {}
-        self._scans = 0
+        self._scans = [0, 0, 0]
+        self._is_first: bool | None = None
 
     def __bool__(self) -> bool:
         return bool(self.added or self.removed)
@@ -62,7 +64,7 @@ class Draft(View):
         self._added.update(dict.fromkeys(quads))
         if len(quads) * 2 > len(self.added) > _FEW:
             self._added_by.clear()  # most are never asked for again
-            self._scans = 0
+            self._scans = [0, 0, 0]
         for place, index in self._added_by.items():
             for quad in quads:
                 index[quad[place]].add(quad)
@@ -97,8 +99,14 @@ class Draft(View):
         """What the base says about a subject, in every graph. Read once."""
         stored = self._stored.get(subject)
         if stored is None:
-            stored = self._stored[subject] = set(self.base.match(subject, g=None))
+            stored = self._stored[subject] = set(self.base.match(subject, g=None) if self._may_know(subject) else ())
         return stored
+
+    def _may_know(self, subject: Term) -> bool:
+        """A new home's first scan would otherwise ask an empty store about each field."""
+        if self._is_first is None and len(self._stored) > _FEW:
+            self._is_first = not self.base.has() and set(self.base.graphs()) <= {ONTOLOGY_GRAPH, STATE_GRAPH}
+        return not (self._is_first and subject.startswith("<urn:kglake:resource:"))
 
     def is_unknown(self, subject: Term) -> bool:
         """Whether neither the base nor the change says anything about a subject."""
@@ -111,8 +119,8 @@ class Draft(View):
     def _added_with(self, place: int, term: Term) -> Iterable[Quad]:
         index = self._added_by.get(place)
         if index is None:
-            if self._scans < _SCANS:
-                self._scans += 1
+            if self._scans[place] < _SCANS:
+                self._scans[place] += 1
                 return [quad for quad in self.added if quad[place] == term]
             index = self._added_by[place] = defaultdict(set)
             for quad in self.added:

@@ -66,8 +66,11 @@ class Patch:
         return Patch(self.added, self.removed)
 
     def to_rdf_patch(self) -> bytes:
-        removed, added = (b"\n" + self.removed)[:-1], (b"\n" + self.added)[:-1]
-        return b"".join((b"TX .", removed.replace(b"\n", b"\nD "), added.replace(b"\n", b"\nA "), b"\nTC .\n"))
+        """A side can be hundreds of megabytes, so it is copied as seldom as can be."""
+        parts: list[bytes | memoryview] = [b"TX ."]
+        for start, rows in ((b"\nD ", self.removed), (b"\nA ", self.added)):
+            parts += (start, memoryview(rows.replace(b"\n", start))[: -len(start)]) if rows else ()
+        return b"".join([*parts, b"\nTC .\n"])
 
     @classmethod
     def from_rdf_patch(cls, text: bytes) -> Patch:

@@ -138,7 +138,10 @@ class Store(View):
             shrunk.add(quad.graph_name)
             self._unflushed += 1
         if (count := patch.added.count(b"\n")) > _BULK_QUADS:
-            self.oxigraph.bulk_extend(parse_nquads(patch.added))
+            if b"_:" in patch.added:  # `bulk_load` is quicker, but gives blank nodes new labels
+                self.oxigraph.bulk_extend(parse_nquads(patch.added))
+            else:
+                self.oxigraph.bulk_load(patch.added, ox.RdfFormat.N_QUADS, lenient=True)
             trim_heap()
         elif count:
             self.oxigraph.extend(parse_nquads(patch.added))

@@ -250,6 +250,7 @@ def test_every_read_operation_is_among_the_answers(new_team, folder, model):
         team.admin.tags.add(f"lake/sales/{name}.csv", tag)
     team.admin.organize()
     team.admin.schemas.set(directory="shared", source={"keys": {"level": "string"}})
+    team.admin.rules.set("secret", "CONSTRUCT { ?file prop:size ?size } WHERE { ?file dcat:byteSize ?size }")
     insert(team.admin, ":b :cites :a")
     before = served(team)
     answers(team, "out", world.commits[-1:])
