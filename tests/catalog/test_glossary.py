@@ -155,6 +155,8 @@ def test_a_faulty_table_of_terms_stores_nothing(lake, write):
         with pytest.raises((InvalidInputError, ConflictError), match=message):
             lake.imports.glossary(write(content))
     assert lake.tags.ls() == ()
+    (warning,) = lake.imports.glossary(write("term,broader\na,pii\nb,pii.\nc,a\n")).warnings
+    assert warning.endswith("Check their spelling: 'pii.'.")
 
 
 def test_a_second_import_replaces_only_its_own_statements(tables, write):
@@ -170,7 +172,7 @@ def test_a_second_import_replaces_only_its_own_statements(tables, write):
         tables.imports.glossary(write("term,braoder\nfax,pii\n"))
     said = tables.imports.glossary(write(head + "mail,New,,pii\nphone,New,,pii\ncustomer,New,client,\n")).warnings
     assert said[:3] == (
-        "These keep what was stated for them otherwise: phone.",
+        "For these, what someone else stated or removed holds: phone.",
         "These are no longer in terms.csv, and stay as they were, since they are in use: fax.",
         "These are no longer in terms.csv, and are withdrawn: telex.",
     )

@@ -16,12 +16,13 @@ from kglake.model.labels import Labels, clean_label, label_of
 from kglake.model.titles import language_of
 from kglake.store.claims import PEOPLE
 from kglake.store.documents import Document, parse_all
+from kglake.store.known_tags import SENSITIVE_LABELS
 from kglake.store.label_index import LABELS, name_key
 from kglake.store.marks import Asserted
 from kglake.store.tag_hierarchy import stated_broader
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, iri, text_of
 from kglake.store.view import reachable
-from kglake.store.vocabulary import KGL, ORIGIN, SKOS, TAG, is_system_graph
+from kglake.store.vocabulary import KGL, ORIGIN, SKOS, TAG, VETOED_GRAPH, is_system_graph
 
 
 class _Replacement:
@@ -45,11 +46,12 @@ class _Replacement:
             theirs = {(p, language_of(o)) for (p, o), by in held.items() if p in ONE_A_LANGUAGE and PEOPLE in by}
             theirs.update((p, None) for p, _ in held if p == KGL.followsLineage)
             yielding = {(p, o) for p, o in pairs.difference(held) if (p, language_of(o)) in theirs}
-            overruled += [label_of(self._draft, term)] * bool(yielding)
+            is_removed = any(it[1:3] in pairs for it in self._draft.match(term, g=VETOED_GRAPH))
+            overruled += [label_of(self._draft, term)] * (is_removed or bool(yielding))
             self._claims.annotate(self._origin, term, sorted(pairs - yielding))
         if overruled:
             self._edit.warnings.append(
-                f"These keep what was stated for them otherwise: {wording.some(sorted(overruled))}."
+                f"For these, what someone else stated or removed holds: {wording.some(sorted(overruled))}."
             )
         self._keep_used(said)
         if not self._edit.may_disarm:
@@ -110,6 +112,14 @@ def import_glossary(
             raise InvalidInputError("\n  ".join(["Nothing was stored. Mend or remove these rows:", *capped(problems)]))
         edit.warnings += capped([f"{each} That name was left out." for each in statements.drop_taken_names()])
         replacement.store(statements.said, statements.labels)
+        above = {o for pairs in statements.said.values() for p, o in pairs if p == SKOS.broader}
+        new = sorted(
+            label_of(edit.draft, each) for each in above - statements.said.keys() if not edit.draft.base.has(each)
+        )
+        if new := [repr(each) for each in new if name_key(each) not in SENSITIVE_LABELS]:
+            edit.warnings.append(
+                f"These broader terms are new and have no row. Check their spelling: {wording.some(new)}."
+            )
         if cycle := cycle_above(edit.draft, statements.said):
             raise InvalidInputError(f"Nothing was stored. {cycle}")
         return edit.commit(f"Import the glossary {name}", dry_run=dry_run)

@@ -14,14 +14,14 @@ from werkzeug.utils import secure_filename
 from werkzeug.wrappers import Response
 
 from kglake.errors import InvalidInputError, NotFoundError, RefusedError
-from kglake.features.tags.tags import list_tags
+from kglake.features.tags.tags import all_tags, page_of_tags
 from kglake.features.tags.terms import GlossaryTerm, list_uses
 from kglake.kernel.operation import Outcome
 from kglake.model.concepts import is_term
 from kglake.model.labels import label_of
 from kglake.model.titles import first_text
 from kglake.store.terms import Term, text_of
-from kglake.store.vocabulary import KGL, SKOS
+from kglake.store.vocabulary import KGL, RDF, SKOS
 from kglake.web.hooks import CARDS, LINKS, Card, Link, section
 from kglake.web.pages.filters import link
 from kglake.web.pages.form_edits import edited, replacing
@@ -43,6 +43,17 @@ def _term_page(tag: str) -> Response:
     term = lake().tags.show(tag)
     uses = list_uses(viewer(), term.iri, asked("cursor"), ROWS)
     return page("term.html", term=term, uses=uses, shown=_definitions(term), may_edit=is_admin())
+
+
+def _list_page() -> Response:
+    """Unlike `tag ls`, it also has the unused concepts of a thesaurus that was loaded and not imported."""
+    with viewer().read() as view:
+        terms = all_tags(view)
+        terms.update(
+            [each for each in view.subjects(RDF.type, SKOS.Concept) if each not in terms and is_term(view, each)]
+        )
+        tags = page_of_tags(view, terms, asked("cursor"), ROWS, str.casefold)
+    return page("glossary.html", tags=tags, may_edit=is_admin())
 
 
 def _saved(tag: str, outcome: Outcome) -> Response:
@@ -125,10 +136,7 @@ def glossary() -> Response:
         forms = {"define": _redefine, "add": _add, "remove": _remove, "follow": _follow}
         return answer(partial(_term_page, tag), **{do: partial(action, tag) for do, action in forms.items()})
 
-    def listed() -> Response:
-        return page("glossary.html", tags=list_tags(viewer(), asked("cursor"), ROWS), may_edit=is_admin())
-
-    return answer(listed, new=_new, upload=_import)
+    return answer(_list_page, new=_new, upload=_import)
 
 
 def _meanings(it: Any, at: str | None) -> dict[str, Any] | None:

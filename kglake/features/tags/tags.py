@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from kglake.errors import ConflictError
@@ -11,7 +12,8 @@ from kglake.model.labels import Labels, label_of
 from kglake.model.names import remove_named, require_some
 from kglake.model.refs import ref_of, resolve_even_gone
 from kglake.model.titles import first_text
-from kglake.store.terms import DEFAULT_GRAPH, text_of
+from kglake.store.store import Store
+from kglake.store.terms import DEFAULT_GRAPH, Term, text_of
 from kglake.store.view import reachable
 from kglake.store.vocabulary import KGL, NEVER_TAGS, SKOS
 
@@ -78,17 +80,27 @@ def list_tags(session: Session, cursor: str | None = None, limit: int = PAGE_SIZ
     """List the tags, by label."""
     check_limit(limit)
     with session.read() as store:
-        terms = {quad[2] for quad in store.match(p=KGL.tag)}.union(store.subjects(SKOS.inScheme, KGL.Tags))
-        keyed = {f"{concept.label}\t{concept.term}": concept for concept in (concept_of(store, it) for it in terms)}
-        rest = sorted((key, concept) for key, concept in keyed.items() if cursor is None or key > cursor)
-        tags = tuple(
-            Tag(
-                concept.label,
-                text_of(concept.term),
-                len({each for term in concept.terms for each in store.subjects(KGL.tag, term)}),
-                tuple(sorted(label_of(store, broad) for broad in store.objects(concept.term, SKOS.broader))),
-                first_text(store, concept.term, SKOS.definition),
-            )
-            for _, concept in rest[:limit]
+        return page_of_tags(store, all_tags(store), cursor, limit)
+
+
+def all_tags(store: Store) -> set[Term]:
+    return {quad[2] for quad in store.match(p=KGL.tag)}.union(store.subjects(SKOS.inScheme, KGL.Tags))
+
+
+def page_of_tags(
+    store: Store, terms: Iterable[Term], cursor: str | None, limit: int, order: Callable[[str], str] = str
+) -> Page[Tag]:
+    """`order` gives what a label is sorted by."""
+
+    def tag(key: str) -> Tag:
+        concept = keyed[key]
+        return Tag(
+            concept.label,
+            text_of(concept.term),
+            len({each for term in concept.terms for each in store.subjects(KGL.tag, term)}),
+            tuple(sorted(label_of(store, broad) for broad in store.objects(concept.term, SKOS.broader))),
+            first_text(store, concept.term, SKOS.definition),
         )
-        return Page(tags, rest[limit - 1][0] if len(rest) > limit else None)
+
+    keyed = {f"{order(each.label)}\t{each.term}": each for each in (concept_of(store, it) for it in terms)}
+    return Page.of(sorted(key for key in keyed if cursor is None or key > cursor), limit, tag, str)
