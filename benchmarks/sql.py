@@ -8,6 +8,7 @@ import random
 import sys
 import tempfile
 import time
+from statistics import median
 
 import sqlglot
 from _measuring import ROOT, verdict
@@ -51,7 +52,12 @@ def ours(text):
 
 
 def speed():
-    small, large, parsed = ours(script(300)), ours(script(3000)), cpu(peer, script(3000), 3000)
+    before, large, after = (
+        [ours(script(300)) for _ in range(3)],
+        ours(script(3000)),
+        [ours(script(300)) for _ in range(2)],
+    )
+    small, parsed = median(before + after), cpu(peer, script(3000), 3000)
     print(f"300 statements: {small:.2f} s. 3,000: {large:.2f} s. sqlglot's parse and qualify: {parsed:.2f} s")
     print(f"3,000 to 300: {large / small:.1f} times, at most 11: {verdict(large <= 11 * small)}")
     print(f"3,000 to sqlglot: {large / parsed:.1f} times, at most 3: {verdict(large <= 3 * parsed)}")
