@@ -302,8 +302,8 @@ class Tracer(Expressions):
         if isinstance(select, exp.Select) and select.text("kind").upper() == "VALUE" and not select.parent_select:
             return self.opened(self.value(node.unalias(), scope))
         if isinstance(node, exp.Aliases):
-            value = element(self.value(call.this, scope)) if isinstance(call, exp.Posexplode) else None
-            if value is not None and len(node.aliases) == 2:
+            if isinstance(call, exp.Posexplode) and len(node.aliases) == 2:
+                value = element(self.value(call.this, scope))
                 return Relation(((node.aliases[0].name, NOTHING), (node.aliases[1].name, value)))
             value = used(self.value(call, scope), "value")
             return Relation(tuple((alias.name, value) for alias in node.aliases))
