@@ -54,8 +54,9 @@ def deprecated_among(view: View, parts: Iterable[Term]) -> set[Term]:
     """The deprecated tables that these are, or are fields, partitions or files of."""
     if not (deprecated := set(view.subjects(KGL.tableStatus, KGL.Deprecated))):
         return set()
-    stored = (each for each in parts if each not in PLAN)
-    return deprecated & reachable(stored, lambda each: [holder] if (holder := holder_of(view, each)) else [])
+    stored = [each for each in parts if each not in PLAN]
+    within = reachable(stored, lambda each: [holder] if (holder := holder_of(view, each)) else [])
+    return deprecated & within
 
 
 def deprecated_sources(view: View, resource: Term) -> tuple[TableStatus, ...]:

@@ -264,3 +264,14 @@ def test_only_admins_keep_the_glossary_and_its_pages_show_nothing_hidden(team, w
     admin.imports.glossary(write("term\nother\n"))
     assert ann.show(f"{mine}#mail").effective_tags == ("mail", "pii", "secret-tag")
     assert "does not follow lineage" in text(boss.submit(boss.get("/glossary", tag="mail"), "follow"))
+
+
+def test_an_account_that_describes_a_concept_first_neither_names_nor_stops_it(team, write):
+    theme = ":mail a skos:Concept; skos:prefLabel 'Post'; skos:altLabel 'certified', 'pii' ."
+    dataset = ":d a <http://www.w3.org/ns/dcat#Dataset>; <http://www.w3.org/ns/dcat#theme> :mail ."
+    team["bob"].imports.dcat(write(SKOS + theme + dataset, "catalog.ttl"))
+    said = team["admin"].imports.glossary(write(SKOS + DOWNWARD, "words.ttl")).warnings
+    assert said == ("What others had said of these before they were tags is removed: urn:x:mail.",)
+    for name in ("admin", "ann", "bob"):
+        term = team[name].tags.show("mail")
+        assert (term.iri, term.label, term.synonyms, term.follows_lineage) == ("urn:x:mail", "Mail", (), True)

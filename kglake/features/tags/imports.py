@@ -20,7 +20,8 @@ from kglake.store.known_tags import SENSITIVE_LABELS
 from kglake.store.label_index import LABELS, name_key
 from kglake.store.marks import Asserted
 from kglake.store.tag_hierarchy import stated_broader
-from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, iri, text_of
+from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, iri, text_of
+from kglake.store.twins import is_concept
 from kglake.store.view import reachable
 from kglake.store.vocabulary import KGL, ORIGIN, SKOS, TAG, VETOED_GRAPH, is_system_graph
 
@@ -125,6 +126,27 @@ def import_glossary(
         return edit.commit(f"Import the glossary {name}", dry_run=dry_run)
 
 
+def _remove_strangers(edit: Edit, said: Mapping[Term, set[Pair]]) -> None:
+    """Any account can describe a concept with a data point. That must not name or place it once it is a tag."""
+    draft = edit.draft
+
+    def is_placed_by_hand(link: Quad) -> bool:
+        """As when an admin nests a concept that a loaded thesaurus only refers to."""
+        return PEOPLE in edit.claims.holders(link[0])[link[1:3]] and not draft.has(link[0], SKOS.prefLabel)
+
+    new = [term for term in said if term not in TAG and draft.base.has(term) and not is_concept(draft.base, term)]
+    found = [
+        quad
+        for term in new
+        for quad in Asserted(draft).match(term)
+        if quad[1] in (*LABELS, SKOS.broader, SKOS.definition) and quad[1:3] not in said[term]
+        if quad[1] != SKOS.broader or not is_placed_by_hand(quad)
+    ]
+    edit.claims.remove(found)
+    if names := sorted({text_of(quad[0]) for quad in found}):
+        edit.warnings.append(f"What others had said of these before they were tags is removed: {wording.some(names)}.")
+
+
 @operation("POST", "/import/thesaurus", role="admin")
 def import_thesaurus(
     session: Session,
@@ -143,9 +165,12 @@ def import_thesaurus(
         replacement = _Replacement(edit, name, force)
         if not (said := thesaurus.statements(labels)):
             raise InvalidInputError(f"Nothing was stored: {graph or name} has no SKOS concepts.")
+        _remove_strangers(edit, said)
         for term in thesaurus.unnamed:
             if edit.draft.has(term, SKOS.prefLabel):
                 said[term] = {pair for pair in said[term] if pair[0] != SKOS.prefLabel}
         replacement.store(said, labels)
+        if taken := sorted(text_of(term) for term in said if not is_concept(edit.draft, term)):
+            edit.warnings.append(f"These are other resources already, so no name leads to them: {wording.some(taken)}.")
         edit.warnings += [*thesaurus.warnings, *filter(None, [cycle_above(edit.draft, said)])]
         return edit.commit(f"Import the glossary {name}", dry_run=dry_run)
