@@ -175,3 +175,78 @@ def test_a_later_archive_keeps_what_stewards_put_on_our_entities(scanned, atlas,
     scanned.tags.remove(ref, "new")
     pushed(scanned, atlas_config())
     assert tags(atlas, ref) == (["PII"], ["checked"], ["Contact"])
+
+
+def with_lineage(lake):
+    lake.tags.add(f"{NEW}#email", "old")
+    with lake.run("load") as run:
+        read = run.read(NEW)
+        run.write("postgres://db/mart.users", {"email": read["email"], "amount": read["amount"]})
+    return lake
+
+
+def of_type(atlas, *kinds):
+    return {guid for guid, it in atlas.store.entities.items() if it["typeName"] in kinds and it["status"] == "ACTIVE"}
+
+
+def test_pushes_go_on_after_an_archive_that_did_not_know_of_them(scanned, atlas, atlas_config, steward):
+    pushed(with_lineage(scanned), atlas_config())
+    before = remote(atlas)
+    import_there(steward, atlas, exported(scanned))
+    assert remote(atlas) == before
+    with scanned.run("load") as run:
+        run.write("postgres://db/mart.users", {"email": run.read(NEW)["amount"]})
+    scanned.rename(NEW, "new.csv")
+    pushed(scanned, atlas_config())
+    followed = remote(atlas)
+    atlas.reset()
+    pushed(scanned, atlas_config(state="fresh"))
+    assert followed == remote(atlas) != before
+
+
+@pytest.mark.parametrize("known", ["pushed", "pulled", "imported and pulled"])
+def test_an_archive_keeps_what_stewards_put_on_our_terms_and_processes(scanned, atlas, atlas_config, steward, known):
+    with_lineage(scanned)
+    import_there(steward, atlas, exported(scanned)) if "imported" in known else pushed(scanned, atlas_config())
+    guids = of_type(atlas, "AtlasGlossary", "AtlasGlossaryTerm", "kglake_column_lineage")
+    guids.add(entity(atlas, NEW)["guid"] if known == "pushed" else min(guids))
+    steward.post("/types/typedefs", json={"classificationDefs": [{"name": "Checked"}]})
+    for guid in guids:
+        steward.post(f"/entity/guid/{guid}/classifications", json=[{"typeName": "Checked", "propagate": False}])
+    if "pulled" in known:
+        scanned.pull("atlas", config=atlas_config())
+    with scanned.run("more") as run:
+        run.write("postgres://db/a.first", {"x": run.read(NEW)["amount"]})
+    scanned.tags.add("postgres://db/a.first", "old", "new")
+    import_there(steward, atlas, exported(scanned, config=atlas_config() if known == "pushed" else None))
+    assert carrying(atlas, "Checked") == guids and len(guids) > 3
+    assert tags(atlas, "postgres://db/a.first")[2] == ["new", "old"]
+    assert remote(atlas)["Derivation of postgres://db/a.first#x"][-1]["inputs"] == [f"{NEW}#amount@kglake"]
+
+
+@pytest.mark.parametrize("has_state", [True, False])
+def test_an_archive_makes_no_second_entity_of_a_renamed_table(scanned, atlas, atlas_config, steward, has_state):
+    pushed(scanned, atlas_config())
+    scanned.pull("atlas", config=atlas_config())
+    tables, guid = len(of_type(atlas, "kglake_table")), entity(atlas, NEW)["guid"]
+    scanned.rename(NEW, "new.csv")
+    import_there(steward, atlas, exported(scanned, config=atlas_config() if has_state else None))
+    assert len(of_type(atlas, "kglake_table")) == tables
+    assert entity(atlas, "lake/sales/new.csv" if has_state else NEW)["guid"] == guid
+
+
+def test_a_process_named_after_its_output_s_guid_is_renamed_in_place(scanned, atlas, atlas_config, steward):
+    pushed(with_lineage(scanned), atlas_config())
+    guids = of_type(atlas, "kglake_column_lineage")
+    for it in map(atlas.store.whole, guids):
+        name = f"{it['relationshipAttributes']['outputs'][0]['guid']}:derivation@kglake"
+        update = {
+            "typeName": it["typeName"],
+            "guid": it["guid"],
+            "attributes": it["attributes"] | {"qualifiedName": name},
+        }
+        steward.post("/entity/bulk", json={"entities": [update]}).raise_for_status()
+    pushed(scanned, atlas_config(), full=True)
+    assert of_type(atlas, "kglake_column_lineage") == guids
+    import_there(steward, atlas, exported(scanned))
+    assert len(of_type(atlas, "kglake_column_lineage")) == len(guids)

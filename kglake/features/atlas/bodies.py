@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import uuid
 from collections.abc import Collection, Mapping, Sequence
 
 from kglake.features.atlas import own_types, tag_names
@@ -21,9 +22,14 @@ def qualified_name(item: Item, catalog: str) -> str:
     return f"{item.ref}@{catalog}"
 
 
-def process_name(guid: str, dependency: str, catalog: str) -> str:
-    """After its output's guid, which a rename leaves alone."""
-    return f"{guid}:{dependency}@{catalog}"
+def archive_guid(key: str, catalog: str) -> str:
+    """Atlas's import keeps it, so a later export updates the same entity, even after a rename."""
+    return str(uuid.uuid5(uuid.uuid5(uuid.NAMESPACE_URL, f"urn:kglake:atlas:{catalog}"), key))
+
+
+def process_name(item: Item, guid: str, dependency: str, catalog: str) -> str:
+    """It is the same in a push and in an archive, and after a rename. `guid` is that of the item, its output."""
+    return f"{guid if item.theirs else archive_guid(item.iri, catalog)}:{dependency}@{catalog}"
 
 
 def edges(item: Item | None) -> dict[str, tuple[End, ...]]:
@@ -105,7 +111,7 @@ def process(item: Item, guid: str, output: str, dependency: str, inputs: Sequenc
         "typeName": own_types.COLUMN_LINEAGE if item.parent else own_types.PROCESS,
         "guid": guid,
         "attributes": {
-            "qualifiedName": process_name(output, dependency, catalog),
+            "qualifiedName": process_name(item, output, dependency, catalog),
             "name": f"{dependency.title()} of {item.ref}",
             "dependency": dependency,
         },

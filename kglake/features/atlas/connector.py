@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, partial
 
 from kglake.features.atlas import bodies
 from kglake.features.atlas.config import AtlasConfig
 from kglake.features.atlas.notifications import Follower, open_topics
 from kglake.features.atlas.pull import Puller
-from kglake.features.atlas.push import Linker, Locator, Sending, left_behind
+from kglake.features.atlas.push import Linker, Locator, Sending, follow_import, left_behind
 from kglake.features.atlas.rest import Api
 from kglake.features.atlas.tags import Tagger, Types
 from kglake.features.sync.batches import Batch
@@ -23,6 +24,7 @@ CONFIG = AtlasConfig
 
 class _Atlas:
     _tagger: Tagger
+    _has_moved: Callable[[], bool]
 
     def __init__(self, config: AtlasConfig, client: Client, state: State) -> None:
         self._config, self._client, self._state, self._api = config, client, state, Api(client)
@@ -34,15 +36,16 @@ class _Atlas:
         types.prepare()
         if not self._state.note("cursor"):
             self._left = left_behind(self._api, self._config.name)
+        self._has_moved = cache(partial(follow_import, self._api, self._config.name, self._state))
         self._tagger = Tagger(self._api, self._config, self._state, types)
 
     def remove(self, items: Sequence[Item]) -> Failures:
         def delete(some: Sequence[Item]) -> None:
             guids = Locator(self._api, self._config.name, self._state).guids(some)
-            self._linker.unlink(
-                [(it.iri, kind) for it in some for kind, ends in bodies.edges(it).items() if ends], guids
-            )
-            self._api.delete(guids[it.iri] for it in some if it.iri in guids)
+            self._linker.unlink([(it, kind) for it in some for kind, ends in bodies.edges(it).items() if ends], guids)
+            # Atlas passes over a guid that it lacks, and an import may have given the entity the archive's.
+            imported = (bodies.archive_guid(it.iri, self._config.name) for it in some)
+            self._api.delete([*guids.values(), *imported])
 
         return {item.iri: str(error) for item, error in halving(items, delete)}
 
@@ -52,12 +55,15 @@ class _Atlas:
         return failing_alone(changes, self._send)
 
     def _send(self, changes: Sequence[Change]) -> Failures:
-        sending = Sending(self._api, self._config.name, self._state, self._tagger)
+        sending = Sending(self._api, self._config.name, self._state, self._tagger, self._has_moved)
         sending.run(changes)
         return sending.failures
 
     def link(self, changes: Sequence[Change]) -> Failures:
-        return failing_alone(changes, self._linker.link)
+        link = partial(self._linker.link, left=self._left)
+        if (failures := failing_alone(changes, link)) and self._has_moved():
+            return failing_alone([it for it in changes if it.item.iri in failures], link)
+        return failures
 
     def fetch(self, pulled: Pulled) -> Iterator[Batch]:
         config, puller = self._config, Puller(self._api, self._config, self._state, pulled)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 import time
-import uuid
 import zipfile
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, suppress
 from graphlib import CycleError, TopologicalSorter
 from typing import IO, Any, BinaryIO, TypeAlias, cast
 
+from kglake.errors import ConflictError
 from kglake.features.atlas import bodies, originals, own_types, tag_names
 from kglake.features.atlas.config import AtlasConfig
 from kglake.features.atlas.entities import COPY
@@ -22,12 +22,19 @@ from kglake.features.sync.batches import native_text
 from kglake.features.sync.config import Config, ConfigSource, Selection, validated
 from kglake.features.sync.items import End, Item, Theirs
 from kglake.features.sync.reader import ExportReport, Reading
+from kglake.features.sync.state import State
 from kglake.kernel.calls import Calls
 from kglake.kernel.operation import Session, operation
 from kglake.kernel.user_files import PathLike, write_chunks
 from kglake.store.sparql.pool import Download
 
 _File: TypeAlias = tuple[str, Any]
+# Gives the guid of what a push has made, by its key in the push's state.
+_Pushed: TypeAlias = Callable[[str], str | None]
+
+
+def _never_pushed(key: str) -> None:
+    return None
 
 
 class _Sink(bytearray):
@@ -50,17 +57,22 @@ def _entities_in(body: Json) -> list[Json]:
     return [body["entity"], *body.get("referredEntities", {}).values()]
 
 
+def _named(kind: str, name: str) -> Json:
+    return {"typeName": kind, "uniqueAttributes": {"qualifiedName": name}}
+
+
 class _Entries:
     """Gives the files of an archive, by name. Atlas imports only those that are listed, each after all it refers to.
 
     Without `copies`, Atlas's own entities are listed only to gain tags. The files that are not listed are there for
-    an import into another kglake.
+    an import into another kglake. Nor are our terms and processes listed once Atlas is known to have them, since a
+    pull does not keep what stewards put on those.
     """
 
-    def __init__(self, config: AtlasConfig, copies: bool) -> None:
-        self._config, self._catalog, self._copies = config, config.name, copies
-        self._space = uuid.uuid5(uuid.NAMESPACE_URL, f"urn:kglake:atlas:{config.name}")
-        self._terms: set[str] = set()
+    def __init__(self, config: AtlasConfig, copies: bool, pushed: _Pushed) -> None:
+        self._config, self._catalog, self._copies, self._pushed = config, config.name, copies, pushed
+        self._glossary = tag_names.term_name(config.name)
+        self._terms, self._terms_there = set[str](), dict[str, str]()
         self._data, self._lineage = list[str](), list[str]()
         self._holders: dict[str, list[str]] = {}  # of each entity that came from Atlas
         self._types: set[str] = set()
@@ -68,8 +80,7 @@ class _Entries:
         self.classifications: set[str] = set()
 
     def _guid(self, key: str) -> str:
-        """Atlas keeps it, so a later export updates the same entity, even after a rename."""
-        return str(uuid.uuid5(self._space, key))
+        return self._pushed(key) or bodies.archive_guid(key, self._catalog)
 
     def _guid_of(self, theirs: Theirs) -> str:
         return bodies.reference_to(theirs).get("guid") or self._guid(theirs.id)
@@ -80,19 +91,28 @@ class _Entries:
     def _of_glossary(self, kind: str, name: str, qualified: str, related: Json) -> Json:
         attributes = {"qualifiedName": qualified, "name": name, "shortDescription": own_types.OF_TAGS}
         entity = {"typeName": kind, "guid": self._guid(qualified), "attributes": attributes, "status": "ACTIVE"}
-        self._data.append(self._guid(qualified))
         return {"entity": entity | {"relationshipAttributes": related}}
 
-    def _new_terms(self, unit: Item) -> Iterator[Json]:
-        glossary = tag_names.term_name(self._catalog)
-        marks = set[str]().union(*(bodies.copies_of_tags(item, self._config) for item in unit.walk() if item.tags))
-        for name in bodies.names_in(marks, "term"):
-            if not self._terms:
-                yield self._of_glossary(own_types.GLOSSARY, glossary, glossary, {})
-            if name not in self._terms:
-                self._terms.add(name)
-                anchor = {"anchor": {"guid": self._guid(glossary), "typeName": own_types.GLOSSARY}}
-                yield self._of_glossary(own_types.TERM, name, f"{name}@{glossary}", anchor)
+    def _term_there(self, name: str) -> str | None:
+        return self._terms_there.get(name) or self._pushed(f"{own_types.TERM}:{name}@{self._glossary}")
+
+    def _term(self, name: str) -> Json:
+        """A reference. It is by name while a later table may still show that Atlas has the term, under another guid."""
+        self._terms.add(name)
+        if guid := self._term_there(name):
+            return {"guid": guid, "typeName": own_types.TERM, "displayText": name}
+        return _named(own_types.TERM, f"{name}@{self._glossary}")
+
+    def glossary(self) -> Iterator[_File]:
+        """Those of its entities that Atlas lacks. Call it after all tables."""
+        glossary = self._glossary
+        anchor = {"anchor": _named(own_types.GLOSSARY, glossary)}
+        new = [name for name in sorted(self._terms) if not self._term_there(name)]
+        made = [self._of_glossary(own_types.TERM, name, f"{name}@{glossary}", anchor) for name in new]
+        if made and not (self._terms_there or self._pushed(f"{own_types.GLOSSARY}:{glossary}")):
+            made.insert(0, self._of_glossary(own_types.GLOSSARY, glossary, glossary, {}))
+        self._data[:0] = [each["entity"]["guid"] for each in made]
+        return map(self._listed, made)
 
     def _entity(self, item: Item, table: str, held: Json | None = None) -> Json:
         """With what is `held` there, only the catalog's own part of the item is marked as ours."""
@@ -100,9 +120,8 @@ class _Entries:
         marks = {f"classification:{tag_names.classification_name(tag)}" for tag in item.tags}
         marks = (marks | bodies.copies_of_tags(item, self._config)) - originals.marks_in(held or {})
         entity = bodies.entity(item, self._guid(item.iri), self._catalog, marks)
-        terms = (f"{name}@{tag_names.term_name(self._catalog)}" for name in bodies.names_in(marks, "term"))
         # An empty list would take off the terms that stewards have assigned since an earlier import.
-        meanings = [{"guid": self._guid(term), "typeName": own_types.TERM} for term in terms]
+        meanings = list(map(self._term, bodies.names_in(marks, "term")))
         related = {"meanings": meanings} if meanings else {}
         links = bodies.place(table, self._guid(item.parent)) if item.parent else {}
         entity |= {"status": "ACTIVE", "relationshipAttributes": related | links}
@@ -137,6 +156,7 @@ class _Entries:
                 update = originals.tagged(item, said, self._config.send)
                 self._counts["rewritten" if update else "spared"] += 1
                 if update:
+                    self._counts["tagged"] += 1
                     self._data.append(update["guid"])
                     yield self._listed({"entity": update})
             self._counts["shells"] += originals.is_only_named(said)
@@ -149,17 +169,28 @@ class _Entries:
         table["relationshipAttributes"]["columns"] = [{"guid": it["guid"], "typeName": it["typeName"]} for it in fields]
         return {"entity": table, "referredEntities": {each["guid"]: each for each in fields}}
 
+    def _can_update(self, unit: Item) -> bool:
+        """Not if a push made it and no pull has said what it has there, or if an import would make a second one."""
+        if not unit.original:
+            return not self._pushed(unit.iri)
+        return not any(
+            originals.is_under_another_name(it.original, self._guid(it.iri), bodies.qualified_name(it, self._catalog))
+            for it in unit.walk()
+            if it.original
+        )
+
     def _own(self, unit: Item) -> Iterator[_File]:
-        yield from map(self._listed, self._new_terms(unit))
         send = self._config.send
+        for said in (item.original for item in unit.walk() if item.original and not self._copies):
+            self._terms_there |= originals.our_terms(said)
         held = {item.iri: originals.added_by_others(item.original, send) for item in unit.walk() if item.original}
-        if self._copies or None not in held.values():
+        if self._copies or (None not in held.values() and self._can_update(unit)):
             self._counts["rewritten"] += len(held)
             self._data.append(self._guid(unit.iri))
             yield self._listed(self._table(unit, held))
         else:
             self._counts["spared"] += 1
-        if held and not self._copies:
+        if (held or self._pushed(unit.iri)) and not self._copies:
             body = self._table(unit, {})
             for entity in _entities_in(body):
                 entity["attributes"][COPY] = True
@@ -168,7 +199,7 @@ class _Entries:
     def _processes(self, item: Item) -> Iterator[_File]:
         """Those that came from Atlas, and ours for the edges that they lack."""
         output = self._guid_of(item.theirs) if item.theirs else self._guid(item.iri)
-        ours = {native_text(bodies.process_name(output, each, self._catalog)) for each in bodies.DEPENDENCIES}
+        ours = {native_text(bodies.process_name(item, output, each, self._catalog)) for each in bodies.DEPENDENCIES}
         kept = [each for each in item.processes if each.native.get("qualifiedName") not in ours]
         for each in kept:
             if (guid := self._guid_of(each.theirs)) not in self._holders:
@@ -177,15 +208,18 @@ class _Entries:
         covered = {end.iri for each in kept for end in each.inputs}
         for dependency, ends in bodies.edges(item).items():
             if inputs := [self._reference(end) for end in ends if end.iri not in covered]:
-                guid = self._guid(f"{dependency} of {item.iri}")
+                guid = self._guid(key := f"{dependency} of {item.iri}")
                 process = bodies.process(item, guid, output, dependency, inputs, self._catalog)
                 process["status"] = "ACTIVE"
                 if item.theirs:
                     process["relationshipAttributes"]["outputs"] = [bodies.reference_to(item.theirs)]
-                if self._copies or bodies.edges(item.own or item)[dependency]:
+                is_ours = bool(bodies.edges(item.own or item)[dependency])
+                is_there = bool(self._pushed(key)) or originals.has_our_process(item.original, dependency)
+                self._counts["linked"] += is_ours and is_there
+                if self._copies or (is_ours and not is_there):
                     self._lineage.append(guid)
                     yield self._listed({"entity": process})
-                else:  # Atlas has all of these edges in processes of its own
+                else:  # Atlas has this process, or has all of these edges in processes of its own
                     yield self._unlisted({"entity": process})
 
     def of(self, unit: Item) -> Iterator[_File]:
@@ -213,7 +247,18 @@ class _Entries:
         if spared := self._counts["spared"]:
             yield (
                 f"An import does not update some entities ({spared:,}), since it would erase what they have in Atlas: "
-                "that is not known in full, or is not selected under `send`. Use `kglake push atlas` for those."
+                "that is not known in full, or is not selected under `send`. Use `kglake push atlas` for those, "
+                "or --copies to fill another Atlas."
+            )
+        if linked := self._counts["linked"]:
+            yield (
+                f"An import does not update the processes of ours that Atlas has already ({linked:,}), since it would "
+                "erase their classifications. `kglake push atlas` sends changes of lineage."
+            )
+        if tagged := self._counts["tagged"]:
+            yield (
+                f"Tags that an import puts on Atlas's own entities ({tagged:,}) count as the stewards' from then on, "
+                "and stay there when you remove them here. A push can take its own tags off again."
             )
         if self._holders:
             yield (
@@ -236,10 +281,11 @@ class _Entries:
             yield f"Another Atlas needs the definitions of these types first: {', '.join(custom[:20])}."
 
 
-def _files(reading: Reading, config: AtlasConfig, copies: bool) -> Iterator[_File]:
-    entries, hierarchy = _Entries(config, copies), reading.hierarchy
+def _files(reading: Reading, config: AtlasConfig, copies: bool, pushed: _Pushed) -> Iterator[_File]:
+    entries, hierarchy = _Entries(config, copies, pushed), reading.hierarchy
     for unit in reading.units():
         yield from entries.of(unit)
+    yield from entries.glossary()
     if not (order := entries.order()):
         reading.warnings.append("There is nothing to add to Atlas, and it refuses an archive that lists no entities.")
     reading.warnings += entries.warnings()
@@ -258,11 +304,11 @@ def _files(reading: Reading, config: AtlasConfig, copies: bool) -> Iterator[_Fil
     yield INFO, {"request": request, "metrics": {"entitiesWithExtInfo": len(order)}, **status}
 
 
-def _archive(reading: Reading, config: AtlasConfig, copies: bool) -> Iterator[bytes]:
+def _archive(reading: Reading, config: AtlasConfig, copies: bool, pushed: _Pushed = _never_pushed) -> Iterator[bytes]:
     """The JSON is ASCII, since Atlas reads it in its platform's encoding."""
     sink = _Sink()
     with zipfile.ZipFile(cast(IO[bytes], sink), "w") as output:
-        for name, value in _files(reading, config, copies):
+        for name, value in _files(reading, config, copies, pushed):
             entry = zipfile.ZipInfo(name)
             entry.external_attr = 0o644 << 16
             output.writestr(entry, json.dumps(value, separators=(",", ":")), zipfile.ZIP_DEFLATED)
@@ -290,7 +336,12 @@ class Exports(Calls, under="exports"):
 
         With `copies`, an import also copies what came from Atlas, which is for filling another Atlas.
         """
-        section = Config.read(config, optional=True).section("atlas", AtlasConfig)
+        section = (given := Config.read(config, optional=True)).section("atlas", AtlasConfig)
         reading = Reading(self._run, "atlas", section.send)
-        write_chunks(output, _archive(reading, section, copies))
+        pushed: _Pushed = _never_pushed
+        with ExitStack() as stack:
+            if given.state and section.url and not copies:
+                with suppress(ConflictError):  # the state is of another Atlas
+                    pushed = stack.enter_context(State.of(given.state, "atlas", section, dry_run=True)).id_of
+            write_chunks(output, _archive(reading, section, copies, pushed))
         return reading.report()

@@ -132,10 +132,18 @@ class _Mapper:
         return values | {name: reference for name, reference in holders if reference}
 
     def _held(self, entity: Entity) -> Json | None:
-        """What an archive must give back with it, or None if that is not known. Of ours, only what others put on it."""
+        """What an archive must give back with it, or None if that is not known. Of ours, only what others put on it.
+
+        `terms` and `lineage` say which of our terms and processes it has, so that an archive does not write them again.
+        """
         if entity.held is None:
             return None
         held = dict(entity.held)
+        held["lineage"] = sorted({
+            (self._name(link) or "").partition(" ")[0].lower()
+            for link in entity.links.get("outputFromProcesses", ())
+            if link.type in (own_types.PROCESS, own_types.COLUMN_LINEAGE)
+        })  # fmt: skip
         if entity.type in OURS:
             marks, sent = entity.texts("kglakeMarks"), sent_properties(entity)
             catalog = term_name((entity.text("qualifiedName") or "").removeprefix(f"{entity.text('kglakeRef')}@"))
@@ -150,6 +158,10 @@ class _Mapper:
                 if f"term:{(name := self._name(link))}" not in marks
                 or link.qualified_name not in (None, f"{name}@{catalog}")
             ]
+            others = {each["guid"] for each in held["meanings"]}
+            held["terms"] = {
+                self._name(link): link.guid for link in entity.links.get("meanings", ()) if link.guid not in others
+            }
         else:
             held["mandatory"] = self._types.mandatory(entity.type)
             held["links"] = {

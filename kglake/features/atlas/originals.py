@@ -110,6 +110,20 @@ def added_by_others(said: Incoming, send: Selection) -> Json | None:
     return held if _can_give_back(held, send) else None
 
 
+def our_terms(said: Incoming) -> dict[str, str]:
+    """The guids, by name, of the terms of our glossary that an entity of ours has in Atlas."""
+    return dict((_parted(said.native)[2] or {}).get("terms", {}))
+
+
+def has_our_process(said: Incoming | None, dependency: str) -> bool:
+    return dependency in ((said and _parted(said.native)[2]) or {}).get("lineage", ())
+
+
+def is_under_another_name(said: Incoming, guid: str, name: str) -> bool:
+    """Whether an import would find the entity neither by this guid nor by this name, and so make a second one."""
+    return said.key != guid and _parted(said.native)[0].get("qualifiedName") != name
+
+
 def marks_in(held: Json) -> set[str]:
     """What is a steward's must not be marked as ours, or a later push would take it off."""
     kinds = {f"classification:{it['typeName']}" for it in held.get("classifications", ())}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from kglake.features.atlas import bodies, own_types
@@ -28,6 +28,17 @@ def left_behind(api: Api, catalog: str) -> dict[str, str]:
         for guid, it in headers
         if it.get("kglakeIri") and it.get("qualifiedName") == f"{it.get('kglakeRef')}@{catalog}"
     }
+
+
+def follow_import(api: Api, catalog: str, state: State) -> bool:
+    """An import gives pushed entities the archive's guids (RegularImport.updateVertexGuid). Says whether one has."""
+    moved = {
+        iri: guid
+        for iri, guid in left_behind(api, catalog).items()
+        if state.id_of(iri) not in (None, guid) and guid == bodies.archive_guid(iri, catalog)
+    }
+    state.keep_ids(moved)
+    return bool(moved)
 
 
 class Locator:
@@ -131,8 +142,9 @@ def _over(entity: Json, stored: Json) -> Json:
 class Sending:
     """One batch. `failures` are by IRI."""
 
-    def __init__(self, api: Api, catalog: str, state: State, tagger: Tagger) -> None:
+    def __init__(self, api: Api, catalog: str, state: State, tagger: Tagger, has_moved: Callable[[], bool]) -> None:
         self._api, self._catalog, self._state, self._tagger = api, catalog, state, tagger
+        self._has_moved = has_moved
         self._locator = Locator(api, catalog, state)
         self._found: dict[str, Json] = {}
         self._plans: Mapping[str, Plan] = {}
@@ -142,6 +154,9 @@ class Sending:
     def _locate(self, changes: Sequence[Change]) -> list[Change]:
         """The changes, and with them all of a table that was deleted there."""
         self._found = self._locator.remembered([it.item for it in changes])
+        lost = [it.item for it in changes if it.item.iri not in self._found and self._state.id_of(it.item.iri)]
+        if lost and self._has_moved():
+            self._found |= self._locator.remembered(lost)
         given = {it.item.iri: it for it in changes}
         units = {it.unit.iri: it.unit for it in changes if not it.item.theirs and it.item.iri not in self._found}
         self._found |= self._locator.remembered([unit for iri, unit in units.items() if iri not in given])
@@ -209,20 +224,37 @@ class Linker:
     def __init__(self, api: Api, catalog: str, state: State) -> None:
         self._api, self._catalog, self._state = api, catalog, state
 
-    def unlink(self, processes: Sequence[tuple[str, str]], guids: Mapping[str, str]) -> None:
-        """Each is an output's IRI and a dependency. `guids` are the outputs'."""
-        ids = {(iri, kind): self._state.id_of(f"{kind} of {iri}") for iri, kind in processes}
-        unconfirmed = [(guids[iri], kind) for (iri, kind), id in ids.items() if not id and iri in guids]
-        named = self._api.named(own_types.PROCESS, (bodies.process_name(*each, self._catalog) for each in unconfirmed))
-        self._api.delete([*filter(None, ids.values()), *(each["guid"] for each in named.values())])
-        self._state.keep_ids({f"{kind} of {iri}": None for iri, kind in processes})
+    def _names(self, item: Item, guid: str, kind: str) -> list[str]:
+        """A process's name, and then the one that earlier releases gave it."""
+        return [bodies.process_name(item, guid, kind, self._catalog), f"{guid}:{kind}@{self._catalog}"]
+
+    def unlink(self, processes: Sequence[tuple[Item, str]], guids: Mapping[str, str]) -> None:
+        """Each is an output and a dependency. `guids` are the outputs'. An import may have changed a process's guid."""
+        keys = [f"{kind} of {item.iri}" for item, kind in processes]
+        names = (name for it, kind in processes if it.iri in guids for name in self._names(it, guids[it.iri], kind))
+        named = self._api.named(own_types.PROCESS, names)
+        self._api.delete([*filter(None, map(self._state.id_of, keys)), *(each["guid"] for each in named.values())])
+        self._state.keep_ids(dict.fromkeys(keys))
+
+    def _take_over(self, wanted: Sequence[tuple[Item, str, Json]], left: Mapping[str, str]) -> None:
+        """A process that still has its earlier name is renamed, so that it keeps what stewards put on it."""
+        pairs = [
+            (self._names(item, self._state.id_of(item.iri) or "", body["attributes"]["dependency"]), body)
+            for item, key, body in wanted
+            if not item.theirs and (self._state.id_of(key) or item.iri in left)
+        ]
+        found = self._api.named(own_types.PROCESS, (name for names, _ in pairs for name in names))
+        for (name, earlier), body in pairs:
+            if earlier in found and name not in found:
+                body["guid"] = found[earlier]["guid"]
 
     def _reference(self, end: End) -> Json | None:
         if end.theirs:
             return bodies.reference_to(end.theirs)
         return {"guid": guid, "typeName": "DataSet"} if (guid := self._state.id_of(end.iri)) else None
 
-    def link(self, changes: Sequence[Change]) -> dict[str, str]:
+    def link(self, changes: Sequence[Change], left: Mapping[str, str]) -> dict[str, str]:
+        """`left` has the entities that were there before the first push, by IRI."""
         failures, wanted, spare = {}, list[tuple[Item, str, Json]](), []
         guids = {it.item.iri: guid for it in changes if (guid := self._state.id_of(it.item.iri))}
         for change in changes:
@@ -235,14 +267,15 @@ class Linker:
                     body = bodies.process(item, f"-{len(wanted) + 1}", guids[item.iri], kind, inputs, self._catalog)
                     wanted.append((item, f"{kind} of {item.iri}", body))
                 elif bodies.edges(change.before)[kind] or self._state.id_of(f"{kind} of {item.iri}"):
-                    spare.append((item.iri, kind))
+                    spare.append((item, kind))
 
         def upsert(some: Sequence[tuple[Item, str, Json]]) -> None:
             assigned = self._api.upsert([body for _, _, body in some])
             ids = {key: assigned[body["guid"]] for _, key, body in some}
-            # An output that had to be made again has left its old process behind.
+            # One of Atlas's own that was made again has left its old process behind.
             self._api.delete(old for key, id in ids.items() if (old := self._state.id_of(key)) and old != id)
             self._state.keep_ids(ids)
 
         self.unlink(spare, guids)
+        self._take_over(wanted, left)
         return failures | {item.iri: str(error) for (item, _, _), error in halving(wanted, upsert)}

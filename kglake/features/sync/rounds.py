@@ -58,8 +58,7 @@ def _connected(
     section = _section(config, system)
     if config.state is None:
         raise InvalidInputError("A config that is not a file needs `state`: a folder for what is remembered.")
-    path, server = config.state / f"{system}.db", f"{section.url} as {section.name}"
-    with closing(_client(system, section)) as client, State.open(path, server, dry_run=dry_run) as state:
+    with closing(_client(system, section)) as client, State.of(config.state, system, section, dry_run=dry_run) as state:
         target: Target = TARGETS.load(system)
         try:
             yield section, client, state, target.connect(section, client, state)

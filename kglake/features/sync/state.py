@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from kglake.errors import ConflictError
+from kglake.features.sync.config import RemoteConfig
 from kglake.features.sync.items import Item
 from kglake.features.sync.notes import Notes, opened
 
@@ -48,6 +49,10 @@ class State(Notes):
                     )
                 state.keep_note("server", server)
             yield state
+
+    @classmethod
+    def of(cls, folder: Path, system: str, section: RemoteConfig, *, dry_run: bool) -> AbstractContextManager[State]:
+        return cls.open(folder / f"{system}.db", f"{section.url} as {section.name}", dry_run=dry_run)
 
     def id_of(self, key: str) -> str | None:
         row = self._db.execute("SELECT id FROM ids WHERE key = ?", (key,)).fetchone()
