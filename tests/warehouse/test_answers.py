@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from kglake import ConflictError
+from kglake import ConflictError, LimitError
 from tests.harness import run
 from tests.warehouse.designs import change, define, edit, names, rows, states
 
@@ -105,7 +105,34 @@ def test_a_large_changeset_that_is_not_synced_gives_no_verdict_on_requirements(l
     added = "".join(f"<urn:i:kim> <urn:s:by> <urn:i:{number}> .\n" for number in range(1001))
     (report,) = lake.changesets.apply(added=io.BytesIO(added.encode()), source="web", sync=False).warehouses
     assert report.is_untried and judged(report) == {"credits": None, "never": None}
+    assert {report.severity, *(each.severity for each in report.events)} == {"untried"}
     assert judged(dw.impact("dw")) == {"credits": "harmless"}
+
+
+def test_a_change_that_cannot_be_tried_waits_for_a_review(lake, dw, monkeypatch):
+    def too_slow(*arguments):
+        raise LimitError("It took too long.")
+
+    monkeypatch.setattr("kglake.features.warehouse.previews.try_requirements", too_slow)
+    report = change(lake, remove=":emma s:pages 400 . :kim s:pages 90")
+    assert report.severity == "untried" and not report.runs and "may empty shelf" in report.reviews[0].summary
+    assert dw.answer("dw", "shelf").rows == ((490,),) and dw.ls()[0].state == "waiting"
+    assert faults(dw.approve("dw", 1).requirements) == {"shelf": "emptied"}
+
+
+def test_a_preview_counts_in_the_changes_that_were_not_followed(lake, dw):
+    def remove(name, pages, **options):
+        line = f'<urn:i:{name}> <urn:s:pages> "{pages}"^^<http://www.w3.org/2001/XMLSchema#integer> .'
+        return lake.changesets.apply(removed=io.BytesIO(line.encode()), source="web", **options).warehouses[0]
+
+    assert judged(remove("emma", 400, sync=False)) == {"shelf": "harmless"}
+    assert judged(remove("kim", 90, dry_run=True)) == judged(remove("kim", 90, sync=False)) == {"shelf": "breaking"}
+
+
+def test_an_answer_of_several_zeros_is_empty(lake, dw):
+    query = "SELECT ?who (COUNT(?x) AS ?n) { VALUES ?who { i:jane i:ann } OPTIONAL { ?x w:by ?who } } GROUP BY ?who"
+    define(lake, f"{DESIGN}  counts: {query}\n")
+    assert change(lake, remove=":emma s:by :jane").reviews[0].empties == ("counts",)
 
 
 STEPS = {
@@ -161,6 +188,29 @@ def test_the_rejected_change_stays_out_and_the_approved_one_goes_in(
     assert faults(dw.check("dw").requirements)["works"] == "paused"
 
 
+@pytest.mark.parametrize("last", ["approve", "reject"])
+def test_what_the_first_of_three_reviews_empties_is_marked_once_the_last_is_decided(lake, dw, last):
+    pets = "  pets: [context: web, extract: s:Pet, retrieve: {w:isbn: s:chip}, load: w:Pet]\nrequirements:"
+    define(lake, DESIGN.replace("requirements:", pets))
+    reviews = change(
+        lake, remove=f"{NO_ISBN} :emma s:pages 400 . :kim s:pages 90 . :rex s:pages 1 . {NO_FILMS}"
+    ).reviews
+    ids = {each.summary.split()[2]: each.id for each in reviews}
+    assert dw.approve("dw", ids["s:isbn"], dry_run=True).severity == "breaking"
+    dw.approve("dw", ids["s:isbn"])
+    dw.approve("dw", ids["s:Film"])
+    getattr(dw, last)("dw", ids["s:pages"], "so be it")
+    assert rows(lake, "?x a w:Work") == ["emma", "kim"] and faults(dw.check("dw").requirements)["numbers"] == "emptied"
+    assert bool(rows(lake, "?x w:pages ?n")) == (last == "reject")
+
+
+def test_a_warehouse_whose_graph_was_cleared_satisfies_nothing_until_it_is_run(lake, dw):
+    lake.update("CLEAR GRAPH <urn:kglake:warehouse:dw>")
+    assert dw.ls()[0].state == "broken" and not any(each.satisfied for each in dw.check("dw").requirements)
+    dw.run("dw")
+    assert dw.check("dw").ok
+
+
 def test_a_run_that_would_undo_a_rejection_needs_force(lake, dw, home):
     dw.reject("dw", change(lake, remove=NO_FILMS).reviews[0].id, "keep")
     assert "review 1 was rejected" in run(home, "warehouse", "run", "dw", status=1, input="").stderr
@@ -170,6 +220,30 @@ def test_a_run_that_would_undo_a_rejection_needs_force(lake, dw, home):
     with pytest.raises(ConflictError) as refusal:
         dw.run("dw")
     assert "review 1" not in str(refusal.value) and "jaws" not in rows(lake, "?x a w:Work")
+
+
+@pytest.mark.parametrize("edited", [("load: w:Work", "load: [w:Work, w:Thing]"), ("  works:\n", "  renamed:\n")])
+def test_a_design_that_would_undo_a_rejection_needs_force(lake, dw, edited):
+    dw.reject("dw", change(lake, remove=NO_FILMS).reviews[0].id, "keep")
+    with pytest.raises(ConflictError, match=r"review 1 was rejected.*--force"):
+        define(lake, DESIGN.replace(*edited))
+    assert "review 1 was rejected" in define(lake, DESIGN.replace(*edited), dry_run=True).warnings[0]
+    define(lake, f"{DESIGN}  more: {{concepts: [w:Work]}}\n")
+    assert "jaws" in rows(lake, "?x a w:Work")
+    define(lake, DESIGN.replace(*edited), force=True)
+    assert "jaws" not in rows(lake, "?x a w:Work") and states(lake) == {}
+
+
+def test_a_paused_process_stays_paused_if_it_is_edited_as_rdf_or_its_deletion_waits(lake, dw):
+    dw.reject("dw", change(lake, remove=NO_FILMS).reviews[0].id, "keep")
+    lake.update(
+        "DELETE { ?s ?p <urn:s:pages> } INSERT { ?s ?p <urn:s:leaves> } "
+        "WHERE { ?s ?p <urn:s:pages> FILTER(?p != kgl:denotes) }"
+    )
+    assert "stays paused" in dw.sync("dw").warnings[0] and "jaws" in rows(lake, "?x a w:Work")
+    (review,) = define(lake, re.sub(r"(?s)processes:.*(?=requirements:)", "", DESIGN)).reviews
+    dw.reject("dw", review.id, "keep")
+    assert states(lake) == {"works": "paused"}
 
 
 SHOPS = """
@@ -198,6 +272,17 @@ def test_dropped_columns_break_only_their_requirements_and_are_decided_apart(lak
     dw.approve("dw", reviews["bosses",])
     assert rows(lake, "?x w:town ?y") == ["1 Ghent", "2 Lund"] and rows(lake, "?x w:boss ?y") == []
     assert dw.run("dw", force=True).runs[0].error and faults(dw.check("dw").requirements)["sizes"] == "failed"
+
+
+def test_an_upload_and_a_deletion_say_that_they_break_a_warehouse(lake):
+    def upload(content, **options):
+        return lake.files.upload(("shops.csv", content), directory="lake", **options)
+
+    lake.directories.add("lake")
+    upload(b"id,town,boss,size\n1,Ghent,Els,30\n")
+    define(lake, SHOPS)
+    assert "at stake: towns." in upload(b"id,boss,size\n1,Els,30\n", mode="overwrite")[0].warnings[-1]
+    assert "This breaks the warehouse dw" in lake.files.delete("lake/shops.csv").warnings[-1]
 
 
 def test_a_drawing_has_every_link(lake, dw, home):

@@ -15,13 +15,13 @@ from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, iri
 
 
 @operation("POST", "/update")
-@with_notices
 def update(session: Session, text: str, *, message: str | None = None, dry_run: bool = False) -> Outcome:
     """Run a SPARQL update as one commit."""
     return run_update(session, sparql_text(text, is_update=True), Dataset(), message, dry_run=dry_run)
 
 
 @repeatable
+@with_notices
 def run_update(session: Session, sparql: Sparql, dataset: Dataset, message: str | None, *, dry_run: bool) -> Outcome:
     """The difference is found while others go on writing. If one of them does, it is found again with them held off."""
     request = Update(sparql, dataset)

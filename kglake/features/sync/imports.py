@@ -11,6 +11,7 @@ from kglake.features.sync.config import System
 from kglake.features.sync.flows import pulled_flows
 from kglake.features.sync.recorder import Recorder
 from kglake.features.sync.records import pulled_records, with_stored_ids
+from kglake.kernel.notices import with_notices
 from kglake.kernel.operation import Outcome, Session, operation
 
 _SHOWN = 20
@@ -42,6 +43,7 @@ def list_pulled(session: Session, system: System) -> tuple[str, ...]:
 
 
 @operation("POST", "/sync/record", role="admin")
+@with_notices
 def record_batch(
     session: Session,
     system: System,

@@ -110,12 +110,13 @@ class Content:
 
 @dataclass(frozen=True)
 class Recorded:
-    """`old` is the location of the content that the file had."""
+    """`old` is the location of the content that the file had. An upload's first file has its `commit`."""
 
     file: Term
     path: str
     old: str | None
     warnings: tuple[str, ...] = ()
+    commit: str | None = None
 
 
 class OvertakenError(Exception):
@@ -229,7 +230,7 @@ def record(
         verb = "Upload" if order.mode in ("create", "archive") else order.mode.title()
         message = f"{verb} {', '.join(each.path for each in files)}"
         warnings = writer.commit(message, [each.file for each in files], dry_run=not staging)
-        return [replace(files[0], warnings=files[0].warnings + warnings), *files[1:]]
+        return [replace(files[0], warnings=files[0].warnings + warnings, commit=writer.committed), *files[1:]]
 
 
 def rehearse(session: Session, order: Order, sizes: Sequence[int]) -> list[Recorded]:

@@ -15,6 +15,7 @@ from kglake.features.uploads.quotas import recharge
 from kglake.features.uploads.records import File, as_seen
 from kglake.features.uploads.uploads import store_files
 from kglake.features.uploads.writer import STAMP, ManagedFiles
+from kglake.kernel.notices import notices_of
 from kglake.kernel.operation import Edit, Session, Upload, operation
 from kglake.model.facts import Facts
 from kglake.model.files import find_managed_file, plain_path, status_of
@@ -63,6 +64,7 @@ def delete(session: Session, ref: str) -> File:
         writer.empty(file)
         unplace(edit.draft, [file, *edit.draft.base.subjects(DCT.isPartOf, file)])
         deleted = _done(session, edit, writer, file, "delete", f"Delete {path}")
+    deleted = replace(deleted, warnings=deleted.warnings + notices_of(session, writer.committed))
     if location and not store.owns(location):
         note = "The content stays, since the home that this one was restored from owns it."
         return replace(deleted, warnings=(note, *deleted.warnings))

@@ -12,6 +12,7 @@ from kglake.features.uploads.commits import Content, Metadata, Mode, Order, Over
 from kglake.features.uploads.content import ContentStore
 from kglake.features.uploads.records import File, as_seen
 from kglake.features.uploads.staged import Receiver, describe, refuse_large
+from kglake.kernel.notices import notices_of
 from kglake.kernel.operation import Session, Upload, operation
 from kglake.kernel.transfers import Progress, State
 
@@ -78,7 +79,10 @@ def store_files(session: Session, order: Order, uploads: Sequence[Upload]) -> tu
         progress.state, progress.error = "failed", str(error) if isinstance(error, KglakeError) else "interrupted"
         raise
     progress.state, progress.size = "stored", progress.received
-    return tuple(as_seen(session, each.file, each.path, "stored", each.warnings) for each in stored)
+    return tuple(
+        as_seen(session, each.file, each.path, "stored", each.warnings + notices_of(session, each.commit))
+        for each in stored
+    )
 
 
 def _account_key(session: Session) -> tuple[str, ...] | None:

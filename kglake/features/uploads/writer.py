@@ -50,6 +50,7 @@ class ManagedFiles(FileWriter):
     def __init__(self, edit: Edit) -> None:
         super().__init__(edit, ORIGIN["files"])
         self._edit, self._draft, self.now = edit, edit.draft, datetime.now(UTC)
+        self.committed: str | None = None
 
     def make(self, place: Place, name: str, savepoint: str | None, status: str) -> Term:
         file = FILE[secrets.token_hex(12)]
@@ -201,4 +202,6 @@ class ManagedFiles(FileWriter):
         self._edit.named = named
         declare_used(self._claims)
         tidy(self._claims)
-        return self._edit.commit(message, dry_run=dry_run).warnings
+        outcome = self._edit.commit(message, dry_run=dry_run)
+        self.committed = outcome.commit
+        return outcome.warnings

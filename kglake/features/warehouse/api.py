@@ -34,9 +34,13 @@ class Warehouses(Calls, under="warehouses"):
         design: PathLike | BinaryIO,
         *more: PathLike | BinaryIO,
         encoding: str | None = None,
+        force: bool = False,
         dry_run: bool = False,
     ) -> WarehouseReport:
-        """Make a warehouse follow a design in YAML or RDF, and sync it. With RDF, `more` can hold its ontology."""
+        """Make a warehouse follow a design in YAML or RDF, and sync it. With RDF, `more` can hold its ontology.
+
+        Rewriting or removing a process that a rejection has paused undoes the rejection, and so needs `force`.
+        """
         files = [read_document(each, self._settings, encoding) for each in (design, *more)]
         doubts: list[str] = []
         if edits.is_yaml(files[0]):
@@ -47,7 +51,7 @@ class Warehouses(Calls, under="warehouses"):
                 replace(read_document(folder / Path(it).expanduser(), self._settings, encoding), name=it)
                 for it in named
             ]
-        report = self._run(edits.define_warehouse, files, dry_run)
+        report = self._run(edits.define_warehouse, files, dry_run, force)
         return replace(report, warnings=(*doubts, *report.warnings))
 
     def answer(self, name: str, requirement: str) -> QueryResult:

@@ -18,7 +18,7 @@ from kglake.features.warehouse import printed_reports
 if TYPE_CHECKING:
     from kglake.features.warehouse.reports import WarehouseReport
 
-# How the refusal of a run that would undo a rejection ends.
+# How the refusal of a run or a design that would undo a rejection ends.
 _NEEDS_FORCE = "To do so, pass --force."
 
 warehouse = lake_group("warehouse", help="Design warehouses, and keep them in step with their sources.")
@@ -44,14 +44,27 @@ def reporting(function: Callable[..., WarehouseReport]) -> Callable[..., None]:
     return command
 
 
+def _asking(action: Callable[..., WarehouseReport], force: bool) -> WarehouseReport:
+    """At a terminal, ask before undoing a rejection."""
+    try:
+        return action(force=force)
+    except ConflictError as error:
+        if not str(error).endswith(_NEEDS_FORCE) or not sys.stdin.isatty():
+            raise
+        remark(str(error).removesuffix(_NEEDS_FORCE))
+    click.confirm("Go ahead anyway?", abort=True, err=True)
+    return action(force=True)
+
+
 @lake_command("define", warehouse)
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @encoding_option
+@click.option("--force", is_flag=True, help="Also rewrite or remove processes that a rejection has paused.")
 @dry_run_option
 @reporting
-def define(files: tuple[str, ...], encoding: str | None, dry_run: bool) -> WarehouseReport:
-    """Make a warehouse follow a design in YAML or RDF, and sync it."""
-    return open_lake().warehouses.define(*files, encoding=encoding, dry_run=dry_run)
+def define(files: tuple[str, ...], encoding: str | None, force: bool, dry_run: bool) -> WarehouseReport:
+    """Make a warehouse follow a design in YAML or RDF, and sync it. If that would undo a rejection, ask first."""
+    return _asking(partial(open_lake().warehouses.define, *files, encoding=encoding, dry_run=dry_run), force)
 
 
 @lake_command("sync", warehouse)
@@ -79,15 +92,7 @@ def run(name: str, processes: tuple[str, ...], force: bool, dry_run: bool) -> Wa
 
     Without any, run all, and undo edits made to the warehouse's graph by hand.
     """
-    running = partial(open_lake().warehouses.run, name, *processes, dry_run=dry_run)
-    try:
-        return running(force=force)
-    except ConflictError as error:
-        if not str(error).endswith(_NEEDS_FORCE) or not sys.stdin.isatty():
-            raise
-        remark(str(error).removesuffix(_NEEDS_FORCE))
-    click.confirm("Run it anyway?", abort=True, err=True)
-    return running(force=True)
+    return _asking(partial(open_lake().warehouses.run, name, *processes, dry_run=dry_run), force)
 
 
 @lake_command("approve", warehouse)
@@ -203,6 +208,8 @@ def answer(name: str, requirement: str, format: Any, as_json: bool) -> None:
     warehouses = open_lake().warehouses
     asked: dict[str, Any] = {"name": name, "requirement": requirement}
     print_result(format, as_json, partial(warehouses.answer, **asked), partial(warehouses.answer_to, **asked))
+    if requirement in warehouses.show(name).unsatisfied:
+        warn([f"{requirement} is not satisfied, so this may be out of date. `kglake warehouse check {name}` says why."])
 
 
 @lake_command("remove", warehouse)

@@ -52,8 +52,13 @@ def _from_rdf(session: Session, files: Sequence[Document]) -> Design:
 
 
 @operation("POST", "/warehouses/define", role="admin")
-def define_warehouse(session: Session, files: Sequence[Document], dry_run: bool = False) -> WarehouseReport:
-    """Make a warehouse follow a design, and sync it. The first file is YAML or RDF, and it names the rest."""
+def define_warehouse(
+    session: Session, files: Sequence[Document], dry_run: bool = False, force: bool = False
+) -> WarehouseReport:
+    """Make a warehouse follow a design, and sync it. The first file is YAML or RDF, and it names the rest.
+
+    Rewriting or removing a process that a rejection has paused takes the rejected change in, and so needs `force`.
+    """
     if is_yaml(files[0]):
         with session.read() as view:
             design = DesignReader(files[0]).design(view, {file.name: file for file in files[1:]}, session.settings)
@@ -64,8 +69,12 @@ def define_warehouse(session: Session, files: Sequence[Document], dry_run: bool 
         numbered = [(at, step) for at, step in enumerate(steps, 1) if step.operator == "query" and step.operands]
         queries |= {f"The process {name}, step {at}": text_of(step.operands[0]) for at, step in numbered}
     vet(session, {what: design.sparql(text) for what, text in queries.items()})
-    message = f"Define the warehouse {design.name}"
-    return sync(session, design.name, partial(catch_up, name=design.name, given=design), message, dry_run=dry_run)
+
+    def plan(states: States, view: View) -> Plan:
+        (made := catch_up(states, view, design.name, design)).release_paused(undo=force or dry_run)
+        return made
+
+    return sync(session, design.name, plan, f"Define the warehouse {design.name}", dry_run=dry_run)
 
 
 @operation("POST", "/warehouses/sync", role="admin")

@@ -111,6 +111,8 @@ def catch_up(states: States, view: View, name: str, given: Design | None = None)
     plan = plan_for(view, old, new, delta.removed, delta.added)
     if given:
         plan.withdraw_deletions()
+    else:
+        plan.keep_paused()
     return plan
 
 

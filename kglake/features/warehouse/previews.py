@@ -31,6 +31,14 @@ def emptied(checks: Mapping[str, RequirementCheck], earlier: Mapping[str, Answer
     return {name for name, check in checks.items() if check.state == "emptied" and has_rows(earlier.get(name))}
 
 
+def judge(plan: Plan, verdict: Verdict | str, earlier: Mapping[str, Answer]) -> None:
+    """Text says why there was no trial. Then any requirement that has an answer may lose it."""
+    if isinstance(verdict, str):
+        plan.leave_untried(verdict, {name for name, answer in earlier.items() if has_rows(answer)})
+    else:
+        plan.judge(verdict)
+
+
 def try_plan(
     session: Session,
     plan: Plan,
@@ -66,5 +74,6 @@ def preview(
 ) -> WarehouseReport:
     """The plan's report, with the rows that its requirements would have once each review is approved."""
     if plan.old.flows and (plan.touched() or plan.due() or plan.requirements()):
-        plan.judge(try_plan(session, plan, present_answers(session, plan), removed, added))
+        earlier = present_answers(session, plan)
+        judge(plan, try_plan(session, plan, earlier, removed, added), earlier)
     return plan.report(is_preview=True)

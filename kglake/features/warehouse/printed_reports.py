@@ -76,7 +76,7 @@ def print_report(report: WarehouseReport) -> None:
     warn([*report.warnings, *report.inconsistencies])
     name = report.warehouse
     if report.events or report.affected or report.runs:
-        is_judged = report.severity == "breaking" or (report.events and not report.is_untried)
+        is_judged = report.severity == "breaking" or report.events
         say(f"Warehouse {name}: {report.severity}." if is_judged else f"Warehouse {name}:")
     elif report.commits:
         say(f"Warehouse {name}: stored as commit {report.commits[0]}. No process ran.")

@@ -48,9 +48,13 @@ class Reaction:
         """Call it once `view` is let go. A large change that is stored is only traced, to keep applying quick."""
         for plan in self._plans:
             if is_stored and plan.hits and sum(map(len, self._sides)) > _MOST_TRIED:
-                plan.judge(f"`kglake warehouse impact {plan.design.name}` tries them.")
+                plan.leave_untried(f"`kglake warehouse impact {plan.design.name}` tries them.")
                 self.reports.append(plan.report())
             else:
+                if plan.hits:
+                    with session.lease.hold() as states, states.read() as view:
+                        (unseen := catch_up(states, view, plan.design.name)).finish()
+                    plan.count_in(unseen)
                 self.reports.append(preview(session, plan, *([] if is_stored else self._sides)))
 
     def follow(self, session: Session) -> None:

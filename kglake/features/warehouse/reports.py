@@ -10,6 +10,10 @@ from kglake.features.warehouse.events.event import Action, Severity
 from kglake.features.warehouse.impact.traces import Affected
 
 RequirementState: TypeAlias = Literal["satisfied", "emptied", "unfed", "failed", "paused", "waiting", "stale", "due"]
+# What reaches a requirement that was not run is `untried`, unless its kind alone makes it breaking.
+Judgement: TypeAlias = Severity | Literal["untried"]
+
+JUDGEMENTS: tuple[Judgement, ...] = ("harmless", "additive", "untried", "breaking")
 
 
 @dataclass(frozen=True)
@@ -22,7 +26,7 @@ class WarehouseEvent:
     source: str | None
     count: int
     detail: str
-    severity: Severity
+    severity: Judgement
     policy: str | None
 
     def __str__(self) -> str:
@@ -80,7 +84,7 @@ class WarehouseReport:
     """
 
     warehouse: str
-    severity: Severity
+    severity: Judgement
     events: tuple[WarehouseEvent, ...]
     affected: tuple[Affected, ...]
     more_instances: int

@@ -39,9 +39,8 @@ def answers(select: Selector, design: Design, names: Iterable[str]) -> dict[str,
     for name in sorted(names):
         if name in design.requirements and (query := design.requirements[name].query):
             try:
-                rows = select(text := design.sparql(query), design.iri)[1]
-                is_empty = not rows or (len(rows) == 1 and rows == select(text, design.part("nothing"))[1])
-                found[name] = Rows(Counter(rows), is_empty)
+                rows = Counter(select(text := design.sparql(query), design.iri)[1])
+                found[name] = Rows(rows, not rows or rows == Counter(select(text, design.part("nothing"))[1]))
             except (InvalidInputError, LimitError) as error:
                 found[name] = str(error)
     return found
@@ -56,25 +55,39 @@ def marked_empty(view: View, design: Design) -> set[str]:
     return {name for name in design.requirements if view.has(design.part("requirement", name), KGL.emptied)}
 
 
-def lacks(view: View, links: Links, name: str) -> tuple[set[Term], set[Term]]:
+def erased_terms(view: View, links: Links) -> set[Term]:
+    """The concepts and roles that a process has loaded, and that someone has taken out of the warehouse's graph."""
+    design = links.design
+    return {
+        term
+        for name, flow in links.flows.items()
+        for term in flow.concepts | flow.roles
+        if not _is_filled(view, design.iri, term) and _is_filled(view, design.process(name), term)
+    }
+
+
+def lacks(view: View, links: Links, name: str, erased: set[Term]) -> tuple[set[Term], set[Term]]:
     """The terms of a requirement that the warehouse does not know, and those that it knows and nothing fills."""
     design, feeds, need = links.design, links.flows.feeds, needs_of(links.design, links.design.requirements[name])
     loaded = {term for flow in links.flows.values() for term in flow.concepts | flow.roles}
-    sure, terms = feeds.surely(loaded), {it for it in need.concepts | need.roles if not it.startswith(_STANDARD)}
-    empty = {term for term in terms - sure if not _is_filled(view, design, term)}
+    sure, terms = (
+        feeds.surely(loaded - erased),
+        {it for it in need.concepts | need.roles if not it.startswith(_STANDARD)},
+    )
+    empty = {term for term in terms - sure if not _is_filled(view, design.iri, term)}
     missing = empty - feeds.classes - feeds.roles - feeds.possibly(loaded) - {s for s, _, _ in design.ontology}
     return missing, empty - missing
 
 
-def _is_filled(view: View, design: Design, term: Term) -> bool:
-    return view.has(None, RDF.type, term, design.iri) or view.has(None, term, None, design.iri)
+def _is_filled(view: View, graph: Term, term: Term) -> bool:
+    return view.has(None, RDF.type, term, graph) or view.has(None, term, None, graph)
 
 
 def filled_requirements(view: View, design: Design, names: Iterable[str]) -> dict[str, Answer]:
     """What stands for the answer of a requirement without a query: it is empty if one of its concepts is."""
     needs = {name: design.requirements[name] for name in names if name in design.requirements}
     return {
-        name: Rows(Counter(), not all(_is_filled(view, design, term) for term in need.concepts))
+        name: Rows(Counter(), not all(_is_filled(view, design.iri, term) for term in need.concepts))
         for name, need in needs.items()
         if not need.query
     }
@@ -91,8 +104,9 @@ def check_requirements(
     """`states` has the processes that are not current. `now` and `then` are the answers after a change and before."""
     design, tracer, marked = links.design, Tracer(view, links, backward=True), marked_empty(view, links.design)
     now, found = {**now, **filled_requirements(view, design, names)}, {}
+    erased = erased_terms(view, links) if names else set()
     for name in sorted(set(names).intersection(design.requirements)):
-        missing, unfed = (tuple(sorted(map(design.spell, terms))) for terms in lacks(view, links, name))
+        missing, unfed = (tuple(sorted(map(design.spell, terms))) for terms in lacks(view, links, name, erased))
         late = sorted(tracer.ends([design.part("requirement", name)], "process") & states.keys()) if states else []
         answer, earlier = now.get(name), then.get(name)
         is_emptied = isinstance(answer, Rows) and answer.is_empty and (name in marked or has_rows(earlier))

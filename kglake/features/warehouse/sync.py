@@ -23,7 +23,7 @@ from kglake.features.warehouse.etl.loads import mend_graph, replace_output, sett
 from kglake.features.warehouse.etl.runs import MOST_RUNS, Runner
 from kglake.features.warehouse.follower import followed_to, mark_followed
 from kglake.features.warehouse.impact.plan import Plan
-from kglake.features.warehouse.previews import emptied, present_answers, preview, try_plan
+from kglake.features.warehouse.previews import emptied, judge, present_answers, preview, try_plan
 from kglake.features.warehouse.rejections import output_without_rejected
 from kglake.features.warehouse.reports import ProcessRun, WarehouseReport
 from kglake.features.warehouse.requirements import answers, check_requirements, has_rows, marked_empty
@@ -37,7 +37,7 @@ from kglake.store.vocabulary import COMMIT, KGL
 
 # With nothing to do, a warehouse still notes how far it has read once the log has grown by this many bytes.
 _FAR_BEHIND = 1 << 18
-# A plan is tried again if its sources change during the trial. After this many tries it goes ahead.
+# A plan is tried again if its sources change during the trial. After this many tries it counts as untried.
 _MOST_TRIES = 3
 # One process holds a home, so its threads are all who can sync it.
 _TURNS: defaultdict[tuple[Path, str], threading.Lock] = defaultdict(threading.Lock)
@@ -81,8 +81,10 @@ def sync(
                     links = (plan := make_plan(edit.states, edit.draft.base)).finish()
                     if plan.hits != tried and tries_left:
                         continue
+                    if plan.hits != tried and is_at_risk:
+                        verdict = "Its sources kept changing during the trial."
                 if verdict:
-                    plan.judge(verdict)
+                    judge(plan, verdict, earlier)
                 work.store(edit, plan, links, message)
             break
         checked = plan.requirements()

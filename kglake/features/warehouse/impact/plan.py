@@ -17,7 +17,7 @@ from kglake.features.warehouse.impact.hits import Hit
 from kglake.features.warehouse.impact.queue import Queue, is_same
 from kglake.features.warehouse.impact.traces import Affected, Through, Tracer, in_order
 from kglake.features.warehouse.policies import Policy, in_force, read_policy
-from kglake.features.warehouse.reports import RequirementCheck, WarehouseEvent, WarehouseReport
+from kglake.features.warehouse.reports import JUDGEMENTS, RequirementCheck, WarehouseEvent, WarehouseReport
 from kglake.store.shacl.support import did_you_mean
 from kglake.store.terms import Term, text_of
 from kglake.store.view import View
@@ -56,7 +56,10 @@ class Plan:
 
     def __init__(self, view: View, old: Links, new: Links) -> None:
         self.old, self.new, self.design = old, new, edits.copied(new.design)
-        self.queue, self.states = Queue(read_queue(view, new.design)), stored_states(view, new)
+        self.queue = Queue(read_queue(view, new.design))
+        # A process whose deletion waits for a review is put back, and keeps its state.
+        self.states = stored_states(view, old) | stored_states(view, new)
+        self._paused = {name for name, state in self.states.items() if state == "paused"}
         self.stored_queue, self.partly = dict(self.queue), dict[str, set[Term]]()
         self._tracer, self._policies = Tracer(view, old, new), in_force(new.design.policies)
         self._events: list[WarehouseEvent] = []
@@ -190,8 +193,7 @@ class Plan:
         is_redefined = not event.source and (event.action, event.construct) == ("modify", "process")
         deletion = replace(event, action="delete")
         for name in loaders if hit.is_rewrite else ():
-            if self.states.pop(name, None) == "paused" and (undoing := self._undoing([name])):
-                self._warnings.append(f"{undoing} It was rewritten, and so is no longer paused.")
+            self.states.pop(name, None)
         for each in self.queue.waiting() if is_redefined or event.action == "add" else ():
             if is_redefined and (each.event.subject in event.kinds or self._rewrites(hit, each)):
                 self.queue.release(each, loaders, "The processes were rewritten.")
@@ -225,6 +227,24 @@ class Plan:
             if is_deletion and event.subject and is_back(event.subject):
                 self._is_back(each)
 
+    def _released(self) -> set[str]:
+        """The paused processes that the designer has rewritten or removed."""
+        return {it for it in self._paused if self.states.get(it) != "paused" or it not in self.design.processes}
+
+    def release_paused(self, *, undo: bool) -> None:
+        """For a design that was given whole. Raises if it would undo a rejection, unless it may."""
+        if undoing := self._undoing(self._released()):
+            said = f"{undoing} Rewriting or removing a process takes that change in after all."
+            if not undo:
+                raise ConflictError(f"{said} To do so, pass --force.")
+            self._warnings.append(said)
+
+    def keep_paused(self) -> None:
+        """For a design that was edited as RDF, where nobody could be asked about undoing a rejection."""
+        for name in sorted(self._released().intersection(self.design.processes)):
+            self.states[name] = "paused"
+            self._warnings.append(f"The process {name} was rewritten, and stays paused until you run it with --force.")
+
     def withdraw_deletions(self) -> None:
         """For a design that was given whole: what it holds is not to be deleted after all."""
         for each in self.queue.waiting():
@@ -236,6 +256,7 @@ class Plan:
         self.queue.close(queued, "approved" if approve else "rejected", by, reason)
         processes = {*review.holds, *([self._name(queued.event)] if "process" in queued.event.construct else [])}
         if approve:
+            self._is_breaking |= bool(review.empties)
             self._act(queued.event, read_policy(review.policy), processes)
             starts = [*map(self.design.process, processes), *([] if queued.event.source else [queued.event.subject])]
             # An earlier approval may have cut the traces to requirements whose answers change only now.
@@ -309,10 +330,19 @@ class Plan:
         """The processes that load, and that an event reaches."""
         return self._loaders({name for hit in self.hits for name in hit.processes})
 
+    def count_in(self, unseen: Plan) -> None:
+        """Also run what earlier changes that were not followed would run, as the next sync will."""
+        for name in unseen.due() | (unseen.touched() & self.due()):
+            self.refresh([name], unseen.partly.get(name, ()))
+
     def requirements(self) -> set[str]:
         """Those whose answers may change: all that depend on a process which runs, since it may run whole."""
         starts = [*self._tracer.found, *map(self.design.process, self.due())]
-        return self._tracer.ends(starts, "requirement").intersection(self.design.requirements)
+        # An approval that had to wait for another review has cut the traces to answers that change only now.
+        running = self.due() | self.guarded
+        approved = (each.review for each in self.queue.values() if each.review.state == "approved")
+        cut = {name for review in approved if not running.isdisjoint(review.holds) for name in review.requirements}
+        return (self._tracer.ends(starts, "requirement") | cut).intersection(self.design.requirements)
 
     def rewrites(self, requirement: str) -> bool:
         earlier, now = (links.design.requirements.get(requirement) for links in (self.old, self.new))
@@ -326,14 +356,24 @@ class Plan:
                 self._edit(design, each.event, read_policy(each.review.policy).actions)
         return design
 
-    def judge(self, verdict: Verdict | str) -> None:
-        """An event that would empty a requirement waits for a review. Text says why there was no trial."""
-        if isinstance(verdict, str):
-            self._is_untried = True
-            self._warnings.append(
-                f"The requirements of {self.design.name} were not tried, and may be emptied. {verdict}"
+    def leave_untried(self, why: str, at_risk: Collection[str] = ()) -> None:
+        """No event that reaches a requirement is called harmless. Those that reach one `at_risk` wait for a review."""
+        self._is_untried, held = True, self.queue.held()
+        self._warnings.append(f"The requirements of {self.design.name} were not tried, and may be emptied. {why}")
+        for at, hit in enumerate(self.hits):
+            if not (needs := self._needs(hit)) or not hit.event.source:
+                continue
+            policy, names = self._policies[hit.event.action, hit.event.construct], sorted(needs.intersection(at_risk))
+            is_told = self._loaders(hit.processes) <= held and any(
+                set(names) <= set(each.review.requirements) for each in self.queue.waiting()
             )
-            return
+            if names and policy.is_default and "validate" not in policy.actions and not is_told:
+                self._hold(at, f"it could not be tried, and may empty {', '.join(names)}")
+            if hit.severity != "breaking":
+                self._events[at] = replace(self._events[at], severity="untried")
+
+    def judge(self, verdict: Verdict) -> None:
+        """An event that would empty a requirement waits for a review."""
         self._verdict, waiting = verdict, self.queue.waiting()
         foreseen = {name for each in waiting for name in each.review.empties}
         concerned, held = {name for each in waiting for name in each.review.requirements}, self.queue.held()
@@ -342,7 +382,7 @@ class Plan:
             for at in self._causes(name, verdict, held if name in verdict.emptied_at_once else set()):
                 causes.setdefault(at, []).append(name)
         for at, names in sorted(causes.items()):
-            self._hold(at, names)
+            self._hold(at, f"it would empty {', '.join(names)}")
         self.queue.foresee(verdict.checks, verdict.emptied | verdict.emptied_at_once)
         for each in waiting:
             policy = self._policies[each.event.action, each.event.construct]
@@ -368,11 +408,11 @@ class Plan:
         chosen = [at for at in chosen if self._loaders(self.hits[at].processes) & verdict.changed] or chosen
         return [at for at in chosen if self.hits[at].severity != "additive"] or chosen
 
-    def _hold(self, at: int, emptied: Sequence[str]) -> None:
+    def _hold(self, at: int, why: str) -> None:
         hit, told = replace(self.hits[at], severity="breaking"), self._events[at]
         usual = self._policies[hit.event.action, hit.event.construct]
         policy = replace(usual, actions=("validate", *usual.actions))
-        detail = "; ".join(filter(None, (told.detail, f"it would empty {', '.join(emptied)}")))
+        detail = "; ".join(filter(None, (told.detail, why)))
         self._events[at] = replace(told, severity="breaking", policy=str(policy), detail=detail)
         self._enqueue(hit, policy, str(self._events[at]))
 
@@ -392,17 +432,15 @@ class Plan:
     def _affected(self) -> list[Affected]:
         found = []
         for each in self._tracer.found.values():
-            if each.kind != "requirement":
-                found.append(each)
-            elif each.name in self._emptied:
+            if each.kind == "requirement" and each.name in self._emptied:
                 found.append(replace(each, severity="breaking"))
-            elif each.name not in self._unchanged:
+            elif each.kind != "requirement" or each.name not in self._unchanged:
                 found.append(replace(each, severity=None) if self._is_untried and each.severity != "breaking" else each)
         return found
 
     def report(self, *, is_preview: bool = False) -> WarehouseReport:
         listed = [each for each in self._instances.values() if each.name]
-        worst = SEVERITIES[max((SEVERITIES.index(each.severity) for each in self._events), default=0)]
+        worst = max((each.severity for each in self._events), key=JUDGEMENTS.index, default=JUDGEMENTS[0])
         checks, warnings = list[RequirementCheck](), list(self._warnings)
         if is_preview and self._verdict:
             traced = {each.name for each in self._tracer.found.values() if each.kind == "requirement"}

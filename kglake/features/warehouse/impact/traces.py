@@ -30,7 +30,7 @@ Through: TypeAlias = Mapping[str, Collection[Construct]]
 class Affected:
     """`path` is the first way found to it, and ends with its own name. `links` has the path of all that leads to it.
 
-    It has no `severity` in a trace that no event started, or if it is a requirement whose answer was not tried.
+    It has no `severity` in a trace that no event started, or if the requirements were not tried and it is not breaking.
     """
 
     kind: ElementKind
