@@ -23,6 +23,7 @@ MEDIA_TYPES = "https://www.iana.org/assignments/media-types/"
 DIALECT = {
     "encoding": KGL.encoding, "delimiter": KGL.delimiter, "quote": KGL.quote, "decimal": KGL.decimal,
     "thousands": KGL.thousands, "skip_rows": KGL.skipRows, "header_rows": KGL.headerRows, "footer_rows": KGL.footerRows,
+    "escape": KGL.escape, "padded": KGL.padded, "skip_columns": KGL.skipColumns, "footer_prefix": KGL.footerPrefix,
 }  # fmt: skip
 
 PLACE = frozenset({KGL.path, KGL.name, KGL.sourcePath, KGL.dataFileOf, KGL.location, DCT.isPartOf, DCAT.downloadURL})
@@ -34,7 +35,8 @@ ROWS = frozenset({
 })  # fmt: skip
 FIELD = frozenset({
     KGL.name, KGL.sourceName, KGL.position, KGL.dataType, KGL.nativeType, KGL.nullCount, KGL.distinctCount,
-    KGL.distinctIsEstimate, KGL.isPartitionKey, KGL.hasField, KGL.suggestedTag, KGL.columnId,
+    KGL.distinctIsEstimate, KGL.isPartitionKey, KGL.hasField, KGL.suggestedTag, KGL.columnId, KGL.nullMarker,
+    KGL.valueFormat,
 })  # fmt: skip
 
 _literal = lru_cache(maxsize=4096, typed=True)(literal)
@@ -92,6 +94,8 @@ def about_field(field: FieldDescription, name: str, position: int) -> list[Pair]
             (KGL.distinctCount, field.distinct_count),
             (KGL.distinctIsEstimate, field.distinct_is_estimate or None),
             (KGL.isPartitionKey, field.is_partition_key or None),
+            (KGL.valueFormat, field.value_format),
+            *((KGL.nullMarker, marker) for marker in field.null_markers),
             *((KGL.suggestedTag, tag) for tag in field.suggested_tags),
         ),
     ]

@@ -106,7 +106,7 @@ def test_compressed_text_is_read_whole_or_not_at_all(read, facts, name, compress
 def test_the_dialect_is_recorded(read):
     text = "Größe\n;;Menge;Menge\n;;a;b\n01;x;1.234,5;2\n02;y;3;4\n03;z;5;6\n___\nStand: heute\n"
     [table] = read(text.encode("cp1252")).tables
-    assert vars(table.dialect) == {
+    assert {key: value for key, value in vars(table.dialect).items() if value is not None} == {
         "encoding": "windows-1252", "delimiter": ";", "quote": '"', "decimal": ",", "thousands": ".",
         "skip_rows": 1, "header_rows": 2, "footer_rows": 2,
     }  # fmt: skip

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from kglake.model.owners import Owners
 
 _DEEPEST = 100
+_DIALECT_TYPES: dict[str, type] = {"rows": int, "columns": int, "padded": bool}
 _PLACES = (DCT.isPartOf, KGL.path, KGL.name, KGL.hasField, KGL.Directory)
 
 
@@ -233,7 +234,9 @@ def _resource(
 ) -> Resource:
     resource = trail[-1]
     owned = owners.named_on(resource)
-    dialect = {name: facts.get(term, int if name.endswith("_rows") else str) for name, term in DIALECT.items()}
+    dialect = {
+        name: facts.get(term, _DIALECT_TYPES.get(name.rpartition("_")[2], str)) for name, term in DIALECT.items()
+    }
     media_type, location = facts.get(DCAT.mediaType), facts.get(DCAT.downloadURL) or facts.get(KGL.location)
     is_field = "field" in facts.kinds()
     keys = [key for key, values in facts.values.items() if key in PROP and values]

@@ -42,7 +42,8 @@ _MEASURED = frozenset({
     DCT.created, KGL.storedAs, KGL.status, KGL.action, KGL.quota, KGL.runStatus, PROV.startedAtTime,
     PROV.generatedAtTime, KGL.seed, KGL.effectiveness, KGL.successProbability, KGL.treeEffectiveness,
     KGL.clusteringEffectiveness, KGL.flatEffectiveness, KGL.changesetPart, KGL.etag, KGL.logDigest,
-    KGL.tableFormat, KGL.tableVersion, KGL.tier, KGL.targetTier, KGL.ageDays, KGL.idleDays,
+    KGL.tableFormat, KGL.tableVersion, KGL.tier, KGL.targetTier, KGL.ageDays, KGL.idleDays, KGL.valueFormat,
+    KGL.skipColumns, KGL.padded,
 })  # fmt: skip
 _OUR_IRIS = re.compile(
     r"<urn:kglake:(?:(?:history|ontology|origins|vetoed|removed|inferred|origin:people|origin:files|origin:lineage"

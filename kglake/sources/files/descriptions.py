@@ -25,6 +25,7 @@ class FieldDescription:
     `name` is spelled as in the source, so it may be empty or repeated. `sample` holds some of its distinct values.
     `column_id` outlasts a rename, and only a table's log gives one. The rest is what a source declares of a
     top-level field. `references` has the table's path and the field's name of each foreign key.
+    `null_markers` and `value_format` say how delimited text spells its missing values and its others.
     """
 
     name: str
@@ -41,6 +42,8 @@ class FieldDescription:
     description: str | None = None
     in_primary_key: bool = False
     references: tuple[tuple[str, str], ...] = ()
+    null_markers: tuple[str, ...] = ()
+    value_format: str | None = None
 
 
 @dataclass(frozen=True)

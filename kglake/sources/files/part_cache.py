@@ -137,6 +137,7 @@ def _encode(profile: TableProfile | None, *, with_values: bool) -> bytes:
             "marks": sorted(found.marks),
             "truths": sorted(found.truths),
             "needs_order": found.needs_order,
+            "layouts": sorted(found.layouts),
         }
 
     def node(field: FieldProfile, name: str = "", *, is_shown: bool = with_values) -> dict[str, Any]:
@@ -176,6 +177,7 @@ def _decode(body: bytes) -> TableProfile | None:
             marks=set(found["marks"]),
             truths=set(found["truths"]),
             needs_order=found["needs_order"],
+            layouts=set(found["layouts"]),
             strays=None,
         )
 

@@ -70,7 +70,8 @@ class Union:
 
     @property
     def profile(self) -> TableProfile:
-        return TableProfile(self._root, next(iter(self._dialects)) if len(self._dialects) == 1 else None)
+        dialect = next(iter(self._dialects)) if len(self._dialects) == 1 else None
+        return TableProfile(self._root, dialect, is_delimited=any(it and it.delimiter for it in self._dialects))
 
     def describe(self, options: ReadOptions) -> tuple[TableDescription, tuple[str, ...]]:
         table, warnings = describe(self.profile, options)

@@ -20,6 +20,12 @@ _TOTAL = re.compile(
     r"\s*:?",
     re.IGNORECASE,
 )
+# Arrow reads this pattern too.
+USUAL_START = re.compile(
+    r"(?i)^(?:[©*†#]|copyright|generated |exported |created |printed |downloaded |last update|end of "
+    r"|(?:(?:data )?sources?|(?:foot)?notes?|quellen?|stand|hinweise?|anmerkung(?:en)?|fuente|fonte|bron) ?:"
+    r"|(?:grand )?total|summe|gesamt|insgesamt|totaal|合計|合计|итого)"
+)
 
 
 def find_footer(tail: list[Row], first_rows: list[Row], width: int) -> tuple[int, list[str]]:
@@ -45,6 +51,13 @@ def find_footer(tail: list[Row], first_rows: list[Row], width: int) -> tuple[int
         doubt = f"is no sum of the others, so it was counted; to leave it out, use --footer-rows {len(notes) + 1}"
     place = f"above the last {len(notes)}" if notes else "at the end"
     return end, [*warnings, f"the row {place}, labelled as a total, {doubt}"]
+
+
+def footer_prefix(footer: list[Row]) -> str | None:
+    """The sign or the word that starts all its rows. It is one of `USUAL_START`, and so never a cell's value."""
+    starts = [row[0] for row in footer if not is_blank(row)]
+    found = USUAL_START.match(starts[0]) if starts else None
+    return found[0] if found and all(each.startswith(found[0]) for each in starts) else None
 
 
 def _notes_start(tail: list[Row], first_rows: list[Row], width: int) -> int:

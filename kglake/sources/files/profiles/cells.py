@@ -28,8 +28,11 @@ from kglake.sources.files.profiles.spellings import (
     UNIT_SIGNS,
     parse_number,
 )
+from kglake.sources.files.profiles.value_formats import EXPONENT, IRREGULAR, layout_of, layout_pattern
 
 MAX_STRAYS = 2
+_MOST_LAYOUTS = 24
+_REGULAR_NUMBER = f"[-+]?[0-9.,{GROUP_MARKS}]+(?:[eE][-+]?[0-9]+|%)?"
 EITHER_ORDER = frozenset({"datetime dmy", "datetime mdy"})
 _LONGEST_TYPED = 2000
 _NUMERIC = frozenset({"integer.", "integer,", "number.", "number,", "short"})
@@ -131,6 +134,7 @@ class Evidence:
     `readings` are those that every value fits. `numbers` counts by value under each decimal mark that still fits.
     `strays` are the few values that are not numbers, or None once there are more, and `stray_rows` has the data row
     where each first is, if that is known. `needs_order` is whether some date depends on the order of day and month.
+    `layouts` tell how its dates, numbers or truth values are spelled: see `value_formats.py`.
     """
 
     readings: set[str] = field(default_factory=lambda: set(READINGS))
@@ -142,6 +146,7 @@ class Evidence:
     strays: set[str] | None = field(default_factory=set)
     stray_rows: dict[str, int | None] = field(default_factory=dict)
     needs_order: bool = False
+    layouts: set[str] = field(default_factory=set)
 
     def add(self, batch: CellBatch, capacity: int) -> None:
         if batch.markers:
@@ -155,6 +160,9 @@ class Evidence:
             self.needs_order = not values.all_match(SAME_IN_ANY_ORDER)
         if "boolean" in self.readings:
             self.truths.update(value.lower() in TRUE_WORDS for value in values.as_set())
+            self.layouts |= values.as_set()
+        elif self.readings & TEMPORAL_READINGS:
+            self._add_layouts(values)
         if "number." in self.readings or "number," in self.readings:
             self._add_numbers(values, plain, capacity)
             return
@@ -172,6 +180,7 @@ class Evidence:
         self.marks |= other.marks
         self.truths |= other.truths
         self.needs_order |= other.needs_order
+        self.layouts |= other.layouts
         for decimal, numbers in other.numbers.items():
             self.numbers.setdefault(decimal, Distinct()).merge(numbers)
         # Strays are cell values, which a cached part does not keep.
@@ -208,9 +217,20 @@ class Evidence:
         self.readings = (self.readings & sure) | fitting | (dates if dates and values.all_match(_NO_TIME) else set())
         return plain
 
+    def _add_layouts(self, values: Values) -> None:
+        """One pass over the values for each new layout, and one to find that there is no other."""
+        while IRREGULAR not in self.layouts:
+            pattern = layout_pattern(self.layouts)
+            if self.layouts and values.all_match(pattern):
+                return
+            found = {layout_of(each) for each in values.misfits(pattern, 8)} - self.layouts
+            self.layouts |= found if found and len(self.layouts) < _MOST_LAYOUTS else {IRREGULAR}
+
     def _add_numbers(self, values: Values, plain: str, capacity: int) -> None:
         if plain != ".,":
             self.marks |= values.marks(".," + GROUP_MARKS + UNIT_SIGNS)
+            self.layouts.update([EXPONENT] if values.marks("eE") else ())
+            self.layouts.update(() if plain or values.all_match(_REGULAR_NUMBER) else [IRREGULAR])
         parsed = values.plain_numbers() if plain else set[float]()
         for decimal in ".,":
             if f"number{decimal}" not in self.readings or "short" not in self.readings:

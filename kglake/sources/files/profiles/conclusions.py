@@ -12,7 +12,8 @@ from kglake.sources.files.profiles.distinct import Distinct
 from kglake.sources.files.profiles.profile import FieldProfile, TableProfile
 from kglake.sources.files.profiles.samples import is_key_name, is_secret_name
 from kglake.sources.files.profiles.sensitive import suggest
-from kglake.sources.files.profiles.spellings import DATE_ORDERS, SIGN_NULLS, SURE_NULLS, UNIT_SIGNS
+from kglake.sources.files.profiles.spellings import DATE_ORDERS, SIGN_NULLS, SURE_NULLS, TRUE_WORDS, UNIT_SIGNS
+from kglake.sources.files.profiles.value_formats import boolean_format, number_format, temporal_format
 
 _CONTAINERS = frozenset({"object", "array", "map"})
 _NUMBERS = frozenset({"integer", "number"})
@@ -75,6 +76,7 @@ class _Judge:
     def __init__(self, profile: TableProfile, options: ReadOptions) -> None:
         self._options = options
         self._delimiter = profile.dialect.delimiter if profile.dialect else None
+        self._is_text = bool(self._delimiter) or profile.is_delimited
         self.doubts: dict[str, list[str]] = {}
         self.group_marks: set[str] = set()
         columns = [m.evidence for m in profile.root.members.values() if m.evidence and m.evidence.value_count]
@@ -103,9 +105,11 @@ class _Judge:
     def convention(self, name: str, profile: FieldProfile) -> Convention:
         evidence = profile.evidence or Evidence()
         kept = self._markers_that_are_values(name, evidence, self._spelled_type(name, evidence))
+        return Convention(frozenset(evidence.markers) - kept, self._decimal_of(evidence), self._date_order(evidence))
+
+    def _date_order(self, evidence: Evidence) -> str:
         fitting = (order for order in DATE_ORDERS if {f"date {order}", f"datetime {order}"} & evidence.readings)
-        order: str = self._options.date_order or next(fitting, DATE_ORDERS[0])
-        return Convention(frozenset(evidence.markers) - kept, self._decimal_of(evidence), order)
+        return self._options.date_order or next(fitting, DATE_ORDERS[0])
 
     def _field(self, name: str, profile: FieldProfile, records: int) -> FieldDescription:
         evidence = profile.evidence or Evidence()
@@ -129,7 +133,19 @@ class _Judge:
             distinct_count=distinct,
             distinct_is_estimate=is_estimate,
             native_type=" | ".join(sorted(profile.native_types)) or None,
+            null_markers=tuple(sorted(evidence.markers.keys() - kept)) if self._is_text else (),
+            value_format=self._format(evidence, data_type) if self._is_text else None,
         )
+
+    def _format(self, evidence: Evidence, data_type: DataType) -> str | None:
+        if data_type in _NUMBERS:
+            return number_format(self._decimal_of(evidence), evidence.marks, evidence.layouts)
+        if data_type == "boolean":
+            true = {each for each in evidence.layouts if each.lower() in TRUE_WORDS}
+            return boolean_format(true, evidence.layouts - true)
+        if data_type in ("date", "datetime", "time"):
+            return temporal_format(data_type, evidence.layouts, self._date_order(evidence))
+        return None
 
     def _decimals(self, evidence: Evidence) -> str:
         """The decimal marks under which every value is a number."""

@@ -140,12 +140,16 @@ class FieldProfile:
 
 @dataclass
 class TableProfile:
-    """A table as read. Its rows are the `records` of `root`."""
+    """A table as read. Its rows are the `records` of `root`.
+
+    One whose parts differ in dialect has none, and may still say that it `is_delimited`.
+    """
 
     root: FieldProfile = field(default_factory=FieldProfile)
     dialect: Dialect | None = None
     sheet: str | None = None
     warnings: list[str] = field(default_factory=list)
+    is_delimited: bool = False
 
 
 def keys_of(names: Iterable[str]) -> list[Key]:

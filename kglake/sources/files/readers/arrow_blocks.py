@@ -109,6 +109,10 @@ def _without_blank_rows(columns: list[pa.Array]) -> list[pa.Array]:
     return [column.filter(pc.invert(blank)) for column in columns]
 
 
+def has_match(cells: pa.Array, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())
+
+
 def batch_of_array(cells: pa.Array, markers: frozenset[str]) -> CellBatch:
     """`cells` are strings without nulls or NULs."""
     counted = pc.value_counts(cells)

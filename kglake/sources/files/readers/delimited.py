@@ -50,7 +50,12 @@ def read_delimited(
     table = parser.run(text)
     assert table.dialect is not None
     table.dialect = replace(
-        table.dialect, encoding=source.encoding, delimiter=syntax.delimiter, quote=syntax.quote or NO_QUOTE
+        table.dialect,
+        encoding=source.encoding,
+        delimiter=syntax.delimiter,
+        quote=syntax.quote or NO_QUOTE,
+        escape=syntax.escape,
+        padded=syntax.padded or None,
     )
     table.warnings[:0] = source.warnings + warnings + parser.warnings
     return table

@@ -10,7 +10,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from kglake.sources.files.dialects.dialect import Dialect
-from kglake.sources.files.dialects.footers import TAIL_ROWS, find_footer
+from kglake.sources.files.dialects.footers import TAIL_ROWS, USUAL_START, find_footer, footer_prefix
 from kglake.sources.files.dialects.headers import HEAD_ROWS, Header, find_header
 from kglake.sources.files.dialects.rows import Row, filled, is_blank
 from kglake.sources.files.limits import check_width, distinct_capacity
@@ -52,6 +52,7 @@ class Grid:
         self._short_rows = 0
         self._long_rows = 0
         self._first_uneven = 0
+        self._starts_like_footer = ragged  # whether any row of data does; a worksheet has no use for it
         self.row_length = 0
         self._footer_rows = options.footer_rows or 0
         self.tail_rows = max(TAIL_ROWS, 2 * self._footer_rows)
@@ -88,13 +89,14 @@ class Grid:
 
     def add_block(self, columns: Sequence[pa.Array], uneven_rows: list[Row]) -> None:
         """Adds rows that more rows follow: as string arrays those of `row_length` cells, none blank, and the others."""
-        from kglake.sources.files.readers.arrow_blocks import batch_of_array
+        from kglake.sources.files.readers.arrow_blocks import batch_of_array, has_match
 
         self._count(self._held + uneven_rows, is_in_order=not uneven_rows)
         self._held, self._held_size = [], 0
         # Uneven rows have left their places, so the others' numbers are not known.
         first_row = None if uneven_rows else self._rows + 1
         self._rows += len(columns[0])
+        self._starts_like_footer = self._starts_like_footer or has_match(columns[0], USUAL_START.pattern)
         capacity = self._widen(len(columns))
 
         def add(positions: range) -> None:
@@ -113,6 +115,8 @@ class Grid:
         end, warnings = self._find_end()
         footer_rows = sum(not is_blank(row) for row in self._held[end:])
         self._count(self._held[:end], is_last=True)
+        self._note_starts([header.names])
+        prefix = None if self._starts_like_footer else footer_prefix(self._held[end:])
         self._widen(len(header.names))
         names = header.names + [""] * (len(self._columns) - len(header.names))
         # Unnamed, empty columns at either edge come from a trailing separator or from a table's place in a sheet.
@@ -127,7 +131,13 @@ class Grid:
             root.kept = (dict(zip(members, row[kept], strict=False)) for row in self._kept)
         return TableProfile(
             root,
-            Dialect(skip_rows=skip_rows, header_rows=header.rows, footer_rows=footer_rows),
+            Dialect(
+                skip_rows=skip_rows,
+                header_rows=header.rows,
+                footer_rows=footer_rows,
+                skip_columns=None if self._ragged else kept.start or None,
+                footer_prefix=prefix,
+            ),
             warnings=header.warnings + self._uneven_warnings() + warnings,
         )
 
@@ -174,6 +184,7 @@ class Grid:
             return
         if lengths != {self.row_length} and not self._ragged:
             self._note_uneven(rows)
+        self._note_starts(rows)
         first_row = self._rows + 1
         self._rows += len(rows)
         if self.keeps:
@@ -188,6 +199,9 @@ class Grid:
                 profile.locate_strays(cells, first_row + start if is_in_order else None)
                 if not is_last:
                     profile.release_values()
+
+    def _note_starts(self, rows: list[Row]) -> None:
+        self._starts_like_footer = self._starts_like_footer or any(USUAL_START.match(row[0]) for row in rows if row)
 
     def _widen(self, width: int) -> int:
         check_width(width)
