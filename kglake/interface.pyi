@@ -16,6 +16,7 @@ import kglake.features.inference.api
 import kglake.features.ingest.api
 import kglake.features.lineage.api
 import kglake.features.lineage.import_api
+import kglake.features.linked_data.api
 import kglake.features.replicas.publisher
 import kglake.features.report.api
 import kglake.features.rules.api
@@ -102,6 +103,8 @@ from kglake.features.lineage.walks import LineageEdge as LineageEdge
 from kglake.features.lineage.walks import LineageNode as LineageNode
 from kglake.features.lineage.why import Hop as Hop
 from kglake.features.lineage.why import TagReason as TagReason
+from kglake.features.linked_data.csvw import CsvwExport as CsvwExport
+from kglake.features.linked_data.triples import TripleEntry as TripleEntry
 from kglake.features.replicas.publisher import PublishReport as PublishReport
 from kglake.features.report.findings import TagBlock as TagBlock
 from kglake.features.report.findings import TagHolder as TagHolder
@@ -196,6 +199,7 @@ class _Directories(kglake.features.uploads.api.Directories): ...
 class _Exports(
     kglake.features.atlas.exports.Exports,
     kglake.features.collibra.exports.Exports,
+    kglake.features.linked_data.api.Exports,
     kglake.features.datapoints.dcat.exports.Exports,
     kglake.features.topics.api.Exports,
 ): ...
@@ -243,6 +247,7 @@ class LakeCalls(
     kglake.features.replicas.publisher.Replicas,
     kglake.features.sync.rounds.Sync,
     kglake.features.report.api.Reports,
+    kglake.features.linked_data.api.Triples,
     kglake.features.schemas.api.Validation,
 ):
     access: _Access
@@ -295,6 +300,7 @@ __all__ = [
     "Compaction",
     "Completion",
     "ConflictError",
+    "CsvwExport",
     "DataPoint",
     "DataPointEntry",
     "DataPointOutcome",
@@ -419,6 +425,7 @@ __all__ = [
     "TopicUpdate",
     "TopicView",
     "Transfer",
+    "TripleEntry",
     "UnavailableError",
     "UnresolvedDataset",
     "User",

@@ -87,12 +87,13 @@ class Settings(SettingGroup):
     content_url: str = text_setting(
         "", "The fsspec folder that new content goes to, in place of `content/` in the home"
     )
-    public_url: str = text_setting("", "Where others reach the server, for the links to managed files in exports")
+    public_url: str = text_setting("", "Where others reach the server. Dumps and exports use IRIs under it")
     scheduler: str = text_setting("", "The Dask scheduler for scans and `organize`. A server uses no other")
     scheduler_seconds: float = number_setting(
         5, "How long to wait for a Dask scheduler to answer, or for it to have a worker"
     )
     groups: tuple[SettingGroup, ...] = ()
+    tenant: str = ""  # whose they are, unless it is the default tenant
 
     def of(self, group: type[G]) -> G:
         """A feature's own settings."""

@@ -145,7 +145,7 @@ class Amendment:
 
 class Registry:
     def __init__(self, home: Home, settings: Settings) -> None:
-        self.lease = Lease(home, lambda _: Reasoner(settings), settings.lock_seconds)
+        self.lease = Lease(home, lambda _: Reasoner(settings), settings)
         self._read: tuple[Position, Roll] | None = None
 
     def roll(self) -> Roll:

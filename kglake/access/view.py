@@ -192,6 +192,7 @@ class AccountView:
         if is_copy:
             whole.checkpoint(path)
         self._stores.append(store := Copy(path))
+        store.iris = whole.iris
         if is_copy:
             store.oxigraph.remove_graph(ox.NamedNode(CONTENT_GRAPH[1:-1]))
             store.apply(Patch.of(store.match(g=STATE_GRAPH), []))

@@ -13,8 +13,9 @@ from typing import Literal, TypeAlias
 _PACKAGE = "kglake.features"
 
 Kind: TypeAlias = Literal[
-    "calls", "values", "commands", "settings", "pages", "checks", "repairs", "inferences", "migrations", "notices"
-]
+    "calls", "values", "commands", "settings", "pages", "checks", "repairs", "inferences", "migrations", "notices",
+    "functions",
+]  # fmt: skip
 
 
 class Feature:
@@ -30,6 +31,8 @@ class Feature:
     puts back what a revert, or an account's record of lineage, must not take away. One in `inferences` is a
     `FeatureRule`. One in `migrations` has `migrate(edit)`, its part in opening a home of an earlier format.
     One in `notices` has `notices(session, commit)`, which gives warnings about a scan or an edit that was stored.
+
+    The module that offers `matches` under `functions` answers the SPARQL function of that name.
     """
 
     def __init__(
@@ -45,6 +48,7 @@ class Feature:
         inferences: Iterable[str] = (),
         migrations: Iterable[str] = (),
         notices: Iterable[str] = (),
+        functions: Mapping[str, str] | None = None,
     ) -> None:
         self.parts: dict[Kind, Mapping[str, str]] = {
             "calls": calls or {},
@@ -57,6 +61,7 @@ class Feature:
             "inferences": {each: each for each in inferences},
             "migrations": {each: each for each in migrations},
             "notices": {each: each for each in notices},
+            "functions": functions or {},
         }
 
 

@@ -17,6 +17,7 @@ from kglake.kernel.attempts import Attempt, attempted
 from kglake.kernel.edit import Edit as Edit
 from kglake.kernel.edit import OperatorEdit, ServiceEdit, ViewEdit
 from kglake.kernel.edit import Outcome as Outcome
+from kglake.kernel.features import load
 from kglake.kernel.service import THE_OPERATOR, Service
 from kglake.kernel.tenant import Tenant, ViewLease
 from kglake.settings import Settings
@@ -27,6 +28,7 @@ from kglake.store.store import Store
 
 if TYPE_CHECKING:
     from kglake.kernel.schema_gate import SchemaGate
+    from kglake.store.sparql.matches import Found
     from kglake.store.sparql.pool import Pool
 
 P = ParamSpec("P")
@@ -132,7 +134,7 @@ class Session:
 
     @property
     def settings(self) -> Settings:
-        return self.service.settings
+        return self.tenant.settings
 
     @property
     def lease(self) -> Holder:
@@ -142,7 +144,12 @@ class Session:
     def pool(self) -> Pool:
         from kglake.store.sparql.pool import Pool  # slow to load, and a plain read needs no worker
 
-        return Pool(self.service.workers, self.lease)
+        return Pool(self.service.workers, self.lease, self.settings, self._search)
+
+    def _search(self, words: str) -> Found:
+        (module,) = load("functions", "matches")
+        found: Found = module.matches(self, words)
+        return found
 
     @contextmanager
     def read(self) -> Iterator[Store]:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from kglake.access.ledger import Ledger
+from kglake.access.registry import DEFAULT_TENANT
 from kglake.access.rule import Account
 from kglake.access.sampled import WithholdingReasoner
 from kglake.access.sketches import SketchCache
@@ -29,10 +30,9 @@ def _failure(error: OSError) -> StorageError:
 
 class Tenant:
     def __init__(self, name: str, home: Home, settings: Settings) -> None:
-        self.name, self.home, self._settings = name, home, settings
-        self.lease = Lease(
-            home, lambda it: WithholdingReasoner(settings, home, partial(migrate, it)), settings.lock_seconds
-        )
+        self.name, self.home = name, home
+        self.settings = settings = settings if name == DEFAULT_TENANT else replace(settings, tenant=name)
+        self.lease = Lease(home, lambda it: WithholdingReasoner(settings, home, partial(migrate, it)), settings)
         self.sketches = SketchCache(home)
         self._guard = threading.Lock()
         self._ledger: Ledger | None = None
@@ -64,9 +64,9 @@ class Tenant:
             view = self._views.pop(account, None)
             if view is None or not view.is_usable():
                 self._views = {key: each for key, each in self._views.items() if key.name != account.name}
-                view = AccountView(repository, self._ledger, account, self._settings)
+                view = AccountView(repository, self._ledger, account, self.settings)
             self._views[account] = view
-            if len(self._views) > self._settings.views:
+            if len(self._views) > self.settings.views:
                 del self._views[next(iter(self._views))]
             return view
 

@@ -30,7 +30,7 @@ def find_agent(view: Store | Draft, name: str) -> Agent:
     An owner that raw RDF gave another IRI is among the `terms` of its label, and is written only by its IRI: any
     account can bring one, and must not capture a name by that.
     """
-    given = as_iri(name := name.strip())
+    given = as_iri(name := view.iris.stored_name(name.strip()))
     if given and given not in AGENT and (view.has(given, RDF.type, PROV.Agent) or view.has(None, KGL.owner, given)):
         return Agent(preferred_label(view, given) or name, (given,))
     name = " ".join((AGENT(given) if given and given in AGENT else name).split())

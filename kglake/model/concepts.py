@@ -37,7 +37,7 @@ class Concept:
 
 def plain_tag(view: Store | Draft, name: str) -> Concept:
     """The tag that naming makes, whatever other concepts have that label."""
-    name = TAG(given) if (given := as_iri(name.strip())) and given in TAG else name
+    name = TAG(given) if (given := as_iri(view.iris.stored_name(name.strip()))) and given in TAG else name
     terms = spelled_like(view, TAG, name := " ".join(name.split()))
     return _concept(view, terms) if terms else Concept(name, (TAG[name],))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, cast, get_args
+from urllib.parse import quote
 
 from kglake.errors import InvalidInputError
 from kglake.model.facts import Facts
@@ -70,3 +71,7 @@ def namesakes(view: View, path: str) -> set[Term]:
     """The records at this path, under any savepoint or none."""
     named = view.subjects(KGL.name, literal(path.rpartition("/")[2]))
     return {each for each in named if each in FILE and plain_path(view, each) == path}
+
+
+def download_route(file: Term) -> str:
+    return f"/api/v1/files/download?ref={quote(text_of(file))}"

@@ -13,6 +13,7 @@ from kglake.errors import InvalidInputError
 from kglake.kernel.user_files import PathLike, extension_of
 from kglake.settings import MEGABYTE, Settings
 from kglake.store.documents import SYNTAXES
+from kglake.store.public_iris import PublicIris
 from kglake.store.terms import Quad, to_oxigraph_quad
 
 Syntax: TypeAlias = Literal["turtle", "ntriples", "rdfxml", "jsonld"]
@@ -42,7 +43,9 @@ def media_type_of(syntax: Syntax) -> str:
 
 
 def written(quads: Iterable[Quad], syntax: Syntax, prefixes: dict[str, str], settings: Settings) -> tuple[str, bool]:
-    """The text, and whether it has spaces in the place of control characters, which XML cannot hold."""
+    """The text with public IRIs, and whether spaces replaced control characters, which XML cannot hold."""
+    public = PublicIris.of(settings).public
+    quads = ((public(s), public(p), public(o), g) for s, p, o, g in quads)
     data = ox.serialize(map(to_oxigraph_quad, quads), format=SYNTAXES[syntax], prefixes=prefixes)
     text, controls = (data or b"").decode(), 0
     if syntax == "rdfxml":

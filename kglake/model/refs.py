@@ -77,6 +77,7 @@ class Resolver:
         if len(ref) > _LONGEST_REF:
             raise InvalidInputError(f"A REF can be at most {_LONGEST_REF} characters long.")
         self._misses.clear()
+        ref = self._view.iris.stored_name(ref)
         if ref.startswith("urn:kglake:") and (found := self._iri(ref)):
             return found
         marks = list(re.finditer("#", ref))[:20]  # a file's name may hold one too

@@ -19,6 +19,7 @@ from kglake.settings import MEGABYTE, Settings
 from kglake.store.blank_nodes import settle
 from kglake.store.collector import collector_paused
 from kglake.store.document_checks import NO_LANGUAGE, checked_json_ld, checked_xml, place, refuse_triple_terms
+from kglake.store.public_iris import PublicIris
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, from_oxigraph
 from kglake.store.vocabulary import XSD
 
@@ -112,7 +113,7 @@ def parse(document: Document, settings: Settings, syntax: str | None, graph: Ter
         quads = [(s, p, _as_decimal(o), g) for s, p, o, g in quads]
     if graph != DEFAULT_GRAPH:
         quads = [(s, p, o, g or graph) for s, p, o, g in quads]
-    return quads
+    return PublicIris.of(settings).stored_quads(quads)
 
 
 def _as_decimal(term: Term) -> Term:

@@ -28,7 +28,7 @@ class Draft(View):
     """
 
     def __init__(self, base: Store) -> None:
-        self.base = base
+        self.base, self.iris = base, base.iris
         # A large change is read several times over, which is far quicker in the order in which it lies in memory.
         self._added: dict[Quad, None] = {}
         self.added = self._added.keys()

@@ -9,8 +9,10 @@ from contextlib import contextmanager, suppress
 from contextvars import Context
 
 from kglake.errors import StorageError
+from kglake.settings import Settings
 from kglake.store.home import Home
 from kglake.store.lock import HomeLock
+from kglake.store.public_iris import PublicIris
 from kglake.store.repository import Inference, Repository
 
 # Opening the store takes tens of milliseconds, so it stays open this long unless another process asks for it.
@@ -18,8 +20,9 @@ _LINGER_SECONDS = 1.0
 
 
 class Lease:
-    def __init__(self, home: Home, inference: Callable[[Repository], Inference], lock_seconds: float) -> None:
-        self.home, self._inference, self._lock_seconds = home, inference, lock_seconds
+    def __init__(self, home: Home, inference: Callable[[Repository], Inference], settings: Settings) -> None:
+        self.home, self._inference, self._lock_seconds = home, inference, settings.lock_seconds
+        self._iris = PublicIris.of(settings)
         self._guard = threading.Condition()
         self._held: tuple[HomeLock, Repository] | None = None
         self._users = 0
@@ -72,7 +75,7 @@ class Lease:
                 if not self.home.exists():
                     self.home.create()
                 # What opening commits, as for a new release, is not on the ticket of the write that came first.
-                self._held = held = lock, Context().run(Repository, self.home, self._inference)
+                self._held = held = lock, Context().run(Repository, self.home, self._inference, self._iris)
             except BaseException:
                 lock.release()
                 raise

@@ -46,7 +46,7 @@ class Asserted(View):
     """A view without its inferred triples."""
 
     def __init__(self, view: View) -> None:
-        self._view = view
+        self._view, self.iris = view, view.iris
 
     def match(
         self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH

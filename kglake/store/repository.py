@@ -22,6 +22,7 @@ from kglake.store.home import Home
 from kglake.store.log import START, DamagedRecordError, Header, Log, Position, Record
 from kglake.store.log_index import LogIndex
 from kglake.store.patch import Patch
+from kglake.store.public_iris import PublicIris
 from kglake.store.room import require_room
 from kglake.store.scratch import empty_cache
 from kglake.store.shared_lock import SharedLock
@@ -49,8 +50,8 @@ class Repository:
     `inference` is called for each store opened.
     """
 
-    def __init__(self, home: Home, inference: Callable[[Repository], Inference]) -> None:
-        self.home, self._new_inference = home, inference
+    def __init__(self, home: Home, inference: Callable[[Repository], Inference], iris: PublicIris) -> None:
+        self.home, self._new_inference, self._iris = home, inference, iris
         self._writer = threading.RLock()
         self.waiting: set[int] = set()  # the threads that wait for the writer's turn
         self._readers = SharedLock()
@@ -93,7 +94,7 @@ class Repository:
         except BaseException:
             store.close()
             raise
-        self._store = store
+        self._store, store.iris = store, self._iris
         return store
 
     def _empty_store(self, old: Store | None, *, is_new: bool) -> Store:

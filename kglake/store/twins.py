@@ -89,7 +89,7 @@ def spelled_like(view: Store | Draft, space: Namespace, name: str) -> list[Term]
 
 def concepts_named(view: Store | Draft, name: str) -> list[list[Term]]:
     """Each concept that has this IRI or label, as its terms. The one to use comes first, and its twins follow."""
-    given = as_iri(name)
+    given = as_iri(view.iris.stored_name(name))
     if given and given in TAG:
         return [tags] if (tags := spelled_like(view, TAG, TAG(given))) else concepts_named(view, TAG(given))
     key, tags = name_key(name), spelled_like(view, TAG, name)

@@ -7,12 +7,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
+from kglake.store.public_iris import PublicIris
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term
 
 T = TypeVar("T")
 
 
 class View(ABC):
+    # For reading the names that people give. Its triples always have the stored terms.
+    iris = PublicIris()
+
     @abstractmethod
     def match(
         self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH

@@ -24,6 +24,7 @@ QUERIES = [
     "ASK { ?file kgl:name ?name FILTER(CONTAINS(?name, 'secret')) }",
     "ASK { <urn:x:a> kgl:tracesTo <urn:x:b> }",
     "ASK { <urn:x:a> a <urn:x:Cited> }",
+    "SELECT ?s { ?s kgl:name ?name FILTER(kgl:matches(?s, 'secret') || kgl:matches(?s, 'amount')) }",
 ]
 GRAPH_QUERIES = [
     "DESCRIBE ?s { ?s kgl:path ?path }",
@@ -206,6 +207,11 @@ def answers(team, name, states=()):
     ask("store", lambda: team.http(name, "GET", "/store", {"Accept": "application/n-quads"}).text.splitlines())
     ask("graph", lambda: team.http(name, "GET", "/store", params={"graph": "urn:x:graph"}).status_code)
     ask("dump", _lines, lambda output: lake.dump(output, inferred=True))
+    for path in ("/ontology", "/id/tag/secret-tag", "/id/resource/secret-scan", "/id/resource/lake/sales/2024.csv"):
+        address = path.replace("/id/", f"/id/@{team.tenant}/") + "?format=ntriples"
+        ask(path, lambda address=address: team.http(name, "GET", address).text.splitlines())
+    described = team.http(name, "GET", "/sparql", {"Accept": "application/n-triples"}).text
+    found["service description"] = re.sub(r"_:\w+", "_", described).splitlines()
     ask("replica", lambda: team.http(name, "GET", "/api/v1/replica/copy").text.splitlines())
     for each in lake.queries.ls():
         if not each.parameters:
@@ -301,8 +307,11 @@ def answers(team, name, states=()):
             lake.topics.of,
             lake.layout.show,
             lake.layout.files,
+            lake.triples,
         ):
             ask(f"{action.__qualname__} {ref}", action, ref)
+        ask(f"links to {ref}", lake.triples, ref, incoming=True)
+        ask(f"csvw of {ref}", _lines, lambda output, ref=ref: lake.exports.csvw(ref, output))
         ask(f"similar {ref}", lake.similar, ref, topics=False)
         ask(f"schema of {ref}", lake.schemas.show, ref=ref)
         ask(f"why {ref}", lake.access.why, name, ref)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from flask import request
+from flask import redirect, request
 from werkzeug.wrappers import Response
 
 from kglake.errors import InvalidInputError, KglakeError, NotFoundError, ShapeError
@@ -15,9 +15,12 @@ from kglake.features.catalog.field_sheet import field_sheet
 from kglake.features.catalog.resources import Resource, ls
 from kglake.features.catalog.snippets import pandas_snippet
 from kglake.kernel.operation import Outcome
+from kglake.model.own_rdf import NAMES
 from kglake.model.properties import PropertyValue
+from kglake.model.titles import first_text
+from kglake.store.terms import Term
 from kglake.web.hooks import links, section
-from kglake.web.pages.filters import here
+from kglake.web.pages.filters import here, link
 from kglake.web.pages.form_edits import StaleFormError, edited, is_as_shown, replacing
 from kglake.web.pages.frame import done, lake, page, viewer
 from kglake.web.pages.paging import part_of
@@ -113,6 +116,10 @@ def _point_kind(it: Resource) -> str | None:
     return None
 
 
+def _term(it: Resource) -> Term:
+    return Term(it.iri if it.iri.startswith("_:") else f"<{it.iri}>")
+
+
 def _values(it: Resource) -> dict[str, str]:
     """What the page's forms can replace, as they spell it."""
     spelled = {key: str(each).lower() if isinstance(each, bool) else str(each) for key, each in it.properties.items()}
@@ -135,12 +142,20 @@ def _shown(status: int = 200, refusal: Refusal | None = None) -> Response:
             "may_edit": _may_edit(it),
         }
     values |= _tab_values(it, tab, at) | {"point_kind": _point_kind(it), "shown": _values(it)}
+    values["label"] = None if it.kinds or it.title else viewer().look(at, first_text, _term(it), *NAMES)
     return page("resource.html", status, it=it, at=at, tabs=tabs, tab=tab, refusal=refusal, **values)
 
 
 @pages.get("/resource")
 def resource() -> Response:
-    return _shown()
+    try:
+        return _shown()
+    except NotFoundError:
+        ref, at = request.args["ref"], request.args.get("at") or None
+        with suppress(NotFoundError):  # what a named graph describes, or nothing does, has only its triples
+            lake().triples(ref, at=at, limit=1)
+            return redirect(link("/triples", ref=ref, at=at))
+        raise
 
 
 @pages.get("/resource/fields")

@@ -22,6 +22,7 @@ from kglake.store.blank_nodes import settle
 from kglake.store.collector import collector_paused
 from kglake.store.documents import SYNTAXES, Document, guess_syntax, parse, unpack
 from kglake.store.literals import respell, rewritten
+from kglake.store.public_iris import PublicIris
 from kglake.store.terms import Pair, Quad, Term
 
 _FETCH_AGAIN = "Fetch the file again."
@@ -61,15 +62,15 @@ def plan(
 @collector_paused()
 def read_change(files: Sequence[tuple[Kind, Document]], graph: Term, settings: Settings, *, skip: bool) -> Change:
     """The change to the mirror `graph`, or to the catalog. With `skip`, bad lines are set aside."""
-    change, room = Change(), settings.load_mb * MEGABYTE
+    change, room, iris = Change(), settings.load_mb * MEGABYTE, PublicIris.of(settings)
     for kind, file in files:
         data, lines = _text(file, settings, room), Lines(file.name, change.rejects if skip else None)
         room -= len(data)
         if kind == "patch":
             rows = read_patch(data, lines, graph)
-            quads = _placed([quad for _, quad in rows], graph, file.name, change)
+            quads = _placed(iris.stored_quads([quad for _, quad in rows]), graph, file.name, change)
         else:
-            quads = _placed(_triples(file, data, lines, settings), graph, file.name, change)
+            quads = _placed(iris.stored_quads(_triples(file, data, lines, settings)), graph, file.name, change)
             quads = settle(quads, Counter())
         spellings = rewritten([quad[2] for quad in quads])
         normal = respell(quads, spellings)

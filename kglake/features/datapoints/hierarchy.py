@@ -67,7 +67,7 @@ def as_term(name: str) -> Term | None:
 
 def find(view: View, name: str) -> Term | None:
     """By IRI, else by identifier, else by title."""
-    if (term := as_term(name)) and kind_of(view, term):
+    if (term := as_term(view.iris.stored_name(name))) and kind_of(view, term):
         return term
     points = data_points(view)
     for predicate in (DCT.identifier, DCT.title):

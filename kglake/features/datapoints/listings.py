@@ -191,7 +191,7 @@ class Provenance:
 def datapoint_provenance(session: Session, name: str) -> Provenance:
     """Give a data point's provenance records. One that was removed is named by its IRI."""
     with session.read() as store:
-        view, term = Asserted(store), hierarchy.as_term(name)
+        view, term = Asserted(store), hierarchy.as_term(store.iris.stored_name(name))
         is_gone = bool(term and not store.has(term) and store.has(None, KGL.changed, term, HISTORY_GRAPH))
         point = term if term and is_gone else hierarchy.resolve_point(view, name)
         commits = store.subjects(KGL.changed, point, HISTORY_GRAPH)

@@ -3,5 +3,8 @@
 from kglake.kernel.features import Feature
 
 FEATURE = Feature(
-    calls={"api": "reasoning.* explain"}, values={"explain": "Proof Step"}, commands={"commands": "explain reasoning"}
+    calls={"api": "reasoning.* explain"},
+    values={"explain": "Proof Step"},
+    commands={"commands": "explain reasoning"},
+    pages=["pages"],
 )

@@ -32,22 +32,18 @@ def explain(subject: str, predicate: str, object: str, graph: str, at: str | Non
 
 
 def _print_proof(proof: Proof) -> None:
-    stack, shown = [(0, 0)], set()
-    while stack:
-        place, depth = stack.pop()
-        step, indent = proof.steps[place], "    " * min(depth, _DEEPEST_INDENT)
+    for step, depth, is_repeat in proof.walk():
+        indent = "    " * min(depth, _DEEPEST_INDENT)
         say(indent + step.text)
-        if place in shown and step.premises:
+        if is_repeat:
             say(f"{indent}  as shown above")
             continue
-        shown.add(place)
         if step.commit:
             say(f"{indent}  asserted by {step.actor} in commit {step.commit}, {step.time:%Y-%m-%dT%H:%M:%SZ}")
         if step.built_in:
             say(f"{indent}  built in")
         if step.rule:
             say(f"{indent}  {'also ' * bool(step.commit)}inferred by {step.rule} ({step.meaning}) from")
-            stack += [(premise, depth + 1) for premise in reversed(step.premises)]
 
 
 @lake_command("enable", reasoning)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -33,6 +34,8 @@ from kglake.store.twins import concepts_named
 from kglake.store.view import View, breadth_first
 from kglake.store.vocabulary import COMMIT, HISTORY_GRAPH, KGL, PREFIXES, RDF, SKOS
 
+_QUOTED = re.compile(r'(?s)".*"(@[\w-]+|\^\^<[^\s>]*>)?')
+
 
 @dataclass(frozen=True)
 class Step:
@@ -61,6 +64,16 @@ class Proof:
 
     steps: tuple[Step, ...]
 
+    def walk(self) -> Iterator[tuple[Step, int, bool]]:
+        """Each step before its premises, with its depth, and whether those premises were given earlier."""
+        stack, shown = [(0, 0)], set()
+        while stack:
+            place, depth = stack.pop()
+            step = self.steps[place]
+            yield step, depth, (is_repeat := place in shown and bool(step.premises))
+            shown.add(place)
+            stack += [(premise, depth + 1) for premise in reversed(step.premises) if not is_repeat]
+
 
 @operation("GET", "/explain")
 def explain(
@@ -81,14 +94,14 @@ def explain(
 
 def _readings(view: Store, text: str) -> list[Term]:
     """The terms that a person may mean, likeliest first."""
-    terms = [RDF.type] if text == "a" else []
+    terms, text = [RDF.type] if text == "a" else [], view.iris.stored_name(text)
     prefix, colon, name = text.partition(":")
     if re.fullmatch(r"_:\w+", text, re.ASCII):
         terms.append(Term(text))
     elif colon and prefix in PREFIXES:
         with suppress(InvalidInputError):
             terms.append(iri(PREFIXES[prefix] + name))
-    elif resource := Resolver(view).find(text):
+    elif not _QUOTED.fullmatch(text) and (resource := Resolver(view).find(text)):
         terms.append(resource)
     elif re.fullmatch(r"<?[a-zA-Z][\w+.-]*:[^\s<>\"]+>?", text):
         with suppress(InvalidInputError):

@@ -7,4 +7,5 @@ FEATURE = Feature(
     values={"results": "Completion Facet Highlight Hit SearchResult Similar SimilarField"},
     commands={"commands": "search similar"},
     pages=["pages"],
+    functions={"matches": "matches"},
 )

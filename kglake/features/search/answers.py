@@ -29,6 +29,7 @@ from kglake.features.search.words import RUN, label, word
 from kglake.features.topics.outline import Branch
 from kglake.kernel.operation import Session
 from kglake.model.concepts import find_concept
+from kglake.store.public_iris import PublicIris
 from kglake.store.terms import text_of
 from kglake.store.twins import as_iri
 from kglake.store.vocabulary import TAG
@@ -40,14 +41,19 @@ _numbers: WeakKeyDictionary[Branch, frozenset[int]] = WeakKeyDictionary()
 
 def _tag_pair(session: Session, name: str) -> tuple[str, str]:
     """A label also finds data points by their keywords and themes. An IRI finds just its concept."""
+    name = PublicIris.of(session.settings).stored_name(name)
     concept = session.look(None, find_concept, name)
     if as_iri(name) == concept.term and concept.term not in TAG:
         return CONCEPT, text_of(concept.term)
     return "tag", label(concept.label if as_iri(name) or concept.term in TAG else name)
 
 
+def clauses_of(session: Session, text: str) -> list[Words | Pair]:
+    return parse(text, lambda name: _tag_pair(session, name))
+
+
 def find(session: Session, text: str, offset: int, limit: int, *, semantic: bool, topic: Branch | None) -> SearchResult:
-    clauses, notes = parse(text, lambda name: _tag_pair(session, name)), list[str]()
+    clauses, notes = clauses_of(session, text), list[str]()
     if not clauses and text.strip("* \t\n"):
         return SearchResult((), 0, (), None, ("The text has no letters or digits to search for.",))
     with searching(session) as searcher:

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from kglake.features.search.kinds import BY_IRI, BY_PATH, TERM, kind_among
+from kglake.features.search.kinds import BY_IRI, BY_PATH, KINDS, TERM, kind_among
 from kglake.features.search.words import label, words_of
+from kglake.model import own_rdf
 from kglake.model.concepts import is_term
-from kglake.model.labels import label_of
+from kglake.model.labels import label_from_iri, label_of
 from kglake.model.owners import Owners
 from kglake.model.refs import field_steps
 from kglake.model.status import state_among
@@ -18,7 +19,7 @@ from kglake.model.titles import title_of
 from kglake.sources.addresses import address_of
 from kglake.store.marks import Asserted
 from kglake.store.store import Store
-from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Term, is_literal, text_of, value_of
+from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Quad, Term, is_literal, text_of, value_of
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import DCAT, DCT, EXTERNAL, KGL, PROP, RDF, RDFS, SAMPLES_GRAPH, SKOS, TAG
 
@@ -34,6 +35,12 @@ _COMPRESSIONS = {".gz", ".bz2", ".xz", ".zst"}
 _PROPERTY = PROP[""][:-1]
 _RESERVED = frozenset({"kind", "tag", "owner", "format", "source", "type", "field", "value", "in"})
 _TRUE = frozenset({"true", "yes"})
+_TELLING = frozenset({
+    *LABELS, *own_rdf.NAMES, *own_rdf.MEANINGS, *own_rdf.CLASS_AXIOMS, *own_rdf.PROPERTY_AXIOMS, SKOS.inScheme,
+    DCAT.keyword, DCAT.theme, DCT.publisher,
+})  # fmt: skip
+_SEARCHED = own_rdf.CLASS_TYPES | own_rdf.PROPERTY_TYPES | {SKOS.Concept}
+_SEARCHED |= {each for kind in KINDS for each in (kind.term, *kind.other_classes)}
 
 _Facts = defaultdict[Term, list[Term]]
 
@@ -53,9 +60,17 @@ class Entry:
     distinct: int = 0
 
 
-def all_units(view: View) -> set[Term]:
+def all_units(view: Store) -> set[Term]:
     typed = (Asserted(view).subjects(RDF.type, each.term) for each in BY_IRI)
-    return {*view.subjects(KGL.path, None), *view.subjects(RDF.type, SKOS.Concept)}.union(*typed)
+    return {*view.subjects(KGL.path, None), *view.subjects(RDF.type, SKOS.Concept)}.union(
+        *typed, own_rdf.own_terms(view), own_rdf.labelled(view)
+    )
+
+
+def may_make_entry(quad: Quad) -> bool:
+    """Whether the triple can bring its subject into the index. Loaded RDF is mostly of triples that cannot."""
+    s, p, o, _ = quad
+    return p in _TELLING or (p == RDF.type and o in _SEARCHED) or "<urn:kglake:" in (s[:12], p[:12])
 
 
 def holders_of(view: View, resource: Term) -> set[Term]:
@@ -104,6 +119,25 @@ class Reader:
             entry.texts += [(place, text, None) for text in sorted(texts)]
         return entry
 
+    def _own(self, term: Term, facts: _Facts) -> list[Entry]:
+        """A class, a property or a labelled resource that someone loaded. A field is found with its table."""
+        said = own_rdf.said_of(self._store, term)
+        kind = "property" if own_rdf.is_property(said) else "class" if own_rdf.is_class(said) else "resource"
+        names = own_rdf.texts(said, own_rdf.NAMES)
+        if (kind == "resource" and not names) or self._store.has(None, KGL.hasField, term):
+            return []
+        entry, local_name = self._entry(term, text_of(term), kind, facts), text_of(label_from_iri(term))
+        entry.title = names[0] if names else local_name
+        entry.texts = [each for each in entry.texts if each[0] not in ("title", "description")]
+        for place, texts in (
+            ("title", names),
+            ("name", [local_name] * (kind != "resource")),
+            ("synonym", own_rdf.texts(said, [SKOS.altLabel, SKOS.hiddenLabel])),
+            ("description", own_rdf.texts(said, own_rdf.MEANINGS)),
+        ):
+            entry.texts += [(place, text, None) for text in texts]
+        return [entry]
+
     def entries(self, unit: Term) -> list[Entry]:
         """That of the unit and those of its fields. A table's parts have none, unless something is said of them."""
         facts = self._facts([unit])[unit]
@@ -121,7 +155,7 @@ class Reader:
         elif SKOS.Concept in facts[RDF.type] and is_term(self._store, unit):
             return [self._term(unit, facts)]
         else:
-            return []
+            return self._own(unit, facts) if own_rdf.is_own(unit) else []
         return [entry, *self._fields(entry, facts[KGL.hasField])]
 
     @staticmethod

@@ -17,9 +17,10 @@ from tantivy import Index, Query, Searcher
 
 from kglake.errors import StorageError, UnavailableError
 from kglake.features.search import engine
-from kglake.features.search.entries import LABELLED, LABELS, Reader, all_units, holders_of
+from kglake.features.search.entries import LABELLED, LABELS, Reader, all_units, holders_of, may_make_entry
 from kglake.features.search.results import Facet
 from kglake.kernel.operation import Session
+from kglake.model.own_rdf import is_own_graph
 from kglake.store.follower import News, follow
 from kglake.store.home import Home
 from kglake.store.marks import inferred_graph
@@ -147,10 +148,13 @@ class _Follower:
             records = list(news.records())
             owning = (KGL.owner, DCT.isPartOf) if store.has(p=KGL.owner) else (KGL.owner,)
         changed, relabelled, reowned = set[Term](), set[Term](), set[Term]()
-        self.share_done = 0.0
+        self.share_done, before = 0.0, index.searcher()
         for quads in (some for record in records for some in record.touched()):
             self._refuse_stopped()
-            changed.update(s for s, _, _, g in quads if g in _READ_GRAPHS)
+            read = {g for g in {quad[3] for quad in quads} if g in _READ_GRAPHS or is_own_graph(g)}
+            changed.update(quad[0] for quad in quads if quad[3] in read and may_make_entry(quad))
+            others = {quad[0] for quad in quads if quad[3] in read} - changed
+            changed.update(each for each in others if before.doc_freq("id", engine.key_of(each)))
             relabelled.update(s for s, p, _, g in quads if (p in LABELS or p == SKOS.definition) and not g)
             reowned.update(s for s, p, _, g in quads if p in owning and not g)
         # Later commits may show through from here on. The next search reads their subjects again.

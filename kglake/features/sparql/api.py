@@ -77,6 +77,7 @@ class Sparql(Calls):
         graph: str | None = None,
         format: Syntax = "nquads",
         inferred: bool = False,
+        stored_iris: bool = False,
     ) -> None:
         """Write the catalog and the graphs that people loaded as RDF, or one graph: an IRI, or `default`."""
-        write_chunks(output, self._run(queries.dump, graph, format, inferred).chunks)
+        write_chunks(output, self._run(queries.dump, graph, format, inferred, stored_iris).chunks)

@@ -161,7 +161,8 @@ def load(files: tuple[str, ...], dry_run: bool, as_json: bool, **options: Any) -
 @click.option("--format", type=_SYNTAX, help="The syntax. [default: by the extension of --output, else nquads]")
 @click.option("-o", "--output", metavar="FILE", help="Write to this file, and not to standard output.")
 @click.option("--inferred", is_flag=True, help="Include the inferred triples.")
-def dump(graph: str | None, format: Any, output: str | None, inferred: bool) -> None:
+@click.option("--stored-iris", is_flag=True, help="Write urn:kglake: IRIs, although public_url is set.")
+def dump(graph: str | None, format: Any, output: str | None, inferred: bool, stored_iris: bool) -> None:
     """Write the catalog and loaded graphs as RDF.
 
     Inferences and history are left out, so that a dump can be loaded again. To keep everything, use `kglake backup`.
@@ -171,5 +172,9 @@ def dump(graph: str | None, format: Any, output: str | None, inferred: bool) -> 
         raise click.UsageError("dump does not compress. Pipe it instead: kglake dump | gzip > FILE")
     syntax: Any = format or (_SYNTAXES | {"json": "jsonld", "xml": "rdfxml", "owl": "rdfxml"}).get(extension, "nquads")
     open_lake().dump(
-        sys.stdout.buffer if output in (None, "-") else str(output), graph=graph, format=syntax, inferred=inferred
+        sys.stdout.buffer if output in (None, "-") else str(output),
+        graph=graph,
+        format=syntax,
+        inferred=inferred,
+        stored_iris=stored_iris,
     )

@@ -12,6 +12,7 @@ from kglake.errors import InvalidInputError, NotFoundError
 from kglake.features.sparql.updates import write_graph
 from kglake.kernel.operation import Session
 from kglake.store.documents import SYNTAXES, Document, parse_all
+from kglake.store.public_iris import PublicIris
 from kglake.store.sparql.messages import Dump
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, iri
 from kglake.store.vocabulary import shorten
@@ -27,6 +28,7 @@ _DATASET_TYPES = {name: name for name in ("application/n-quads", "application/tr
 @protocol("/store/<path:name>", "GET", "PUT", "POST", "DELETE")
 def store(name: str | None = None) -> Response:
     caller, graph = open_session("user"), _graph(name)
+    graph = graph and PublicIris.of(caller.settings).stored(graph)
     if request.method in ("GET", "HEAD"):
         return _read(caller, graph)
     if graph is None and request.method != "POST":
@@ -60,7 +62,7 @@ def _read(session: Session, graph: Term | None) -> Response:
     media_type = negotiate(offers)
     if media_type is None:
         raise NotAcceptable(f"Ask for one of: {', '.join(dict.fromkeys(offers.values()))}.")
-    return send(session.pool.download(Dump(graph, media_type)))
+    return send(session.pool.download(Dump(graph, media_type, iris=PublicIris.of(session.settings))))
 
 
 def _quads(session: Session, graph: Term) -> list[Quad]:

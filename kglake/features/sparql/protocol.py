@@ -5,13 +5,15 @@ from __future__ import annotations
 from dataclasses import asdict
 from urllib.parse import parse_qs
 
-import pyoxigraph as ox
 from flask import Response, jsonify, request
 from werkzeug.exceptions import NotAcceptable, UnsupportedMediaType
 
 from kglake.errors import InvalidInputError
 from kglake.features.sparql.queries import sparql_text
+from kglake.features.sparql.service_description import service_description
 from kglake.features.sparql.updates import run_update
+from kglake.kernel.operation import Session
+from kglake.store.public_iris import PublicIris
 from kglake.store.sparql.messages import Dataset, Query
 from kglake.store.sparql.pool import Download
 from kglake.store.terms import iri
@@ -21,13 +23,6 @@ from kglake.web.pages.frame import open_session
 
 _DIRECT = {"application/sparql-query": "query", "application/sparql-update": "update"}
 _FORM = "application/x-www-form-urlencoded"
-_DESCRIPTION = """
-@prefix sd: <http://www.w3.org/ns/sparql-service-description#> .
-@prefix f: <http://www.w3.org/ns/formats/> .
-[] a sd:Service ; sd:endpoint <> ; sd:supportedLanguage sd:SPARQL11Query, sd:SPARQL11Update ;
-  sd:resultFormat f:SPARQL_Results_JSON, f:SPARQL_Results_XML, f:SPARQL_Results_CSV, f:SPARQL_Results_TSV,
-    f:Turtle, f:N-Triples, f:RDF_XML, f:JSON-LD, f:N-Quads, f:TriG .
-"""
 
 
 @protocol("/sparql", "GET", "POST")
@@ -37,14 +32,14 @@ def sparql() -> Response:
     given = _parameters()
     queries, updates = given.get("query", []), given.get("update", [])
     if request.method != "POST" and not queries and not updates:
-        return _service_description()
+        return _service_description(caller)
     if len(queries) + len(updates) != 1:
         raise InvalidInputError("Send exactly one query or one update.")
 
     def dataset(default: str, named: str) -> Dataset:
-        return Dataset(
-            *(tuple(dict.fromkeys(iri(name) for name in given.get(key, []) if name)) for key in (default, named))
-        )
+        stored = PublicIris.of(caller.settings).stored
+        names = (filter(None, given.get(key, [])) for key in (default, named))
+        return Dataset(*(tuple(dict.fromkeys(stored(iri(name)) for name in each)) for each in names))
 
     if updates:
         if request.method != "POST":
@@ -81,10 +76,9 @@ def _parameters() -> dict[str, list[str]]:
     return given
 
 
-def _service_description() -> Response:
+def _service_description(session: Session) -> Response:
     media_type = negotiate(GRAPH_TYPES)
     if media_type is None:
         raise NotAcceptable("The service description is RDF. Ask for text/turtle.")
-    triples = ox.parse(_DESCRIPTION, ox.RdfFormat.TURTLE, base_iri=request.base_url)
-    content = ox.serialize(triples, format=ox.RdfFormat.from_media_type(media_type)) or b""
+    content = service_description(session, request.base_url, media_type)
     return send(Download(media_type, iter([content]), len(content)))

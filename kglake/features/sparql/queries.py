@@ -12,6 +12,7 @@ from kglake.features.sparql.parameters import Spelled, read_parameter
 from kglake.kernel.operation import Session, operation
 from kglake.store.documents import SYNTAXES
 from kglake.store.literals import rewritten
+from kglake.store.public_iris import PublicIris
 from kglake.store.sparql.guard import Sparql
 from kglake.store.sparql.messages import Dump, Query
 from kglake.store.sparql.pool import Download
@@ -73,17 +74,25 @@ def query(
 
 
 @operation("GET", "/dump")
-def dump(session: Session, graph: str | None = None, format: Syntax = "nquads", inferred: bool = False) -> Download:
+def dump(
+    session: Session,
+    graph: str | None = None,
+    format: Syntax = "nquads",
+    inferred: bool = False,
+    stored_iris: bool = False,
+) -> Download:
     """Give the catalog and the graphs that people loaded as RDF, or one graph: an IRI, or `default`.
 
     Inferred triples come only with `inferred`, and history only when its graph is named,
-    so that a dump can be loaded again.
+    so that a dump can be loaded again. IRIs are under the setting `public_url`, unless `stored_iris` is set.
     """
     if format not in SYNTAXES:
         raise InvalidInputError(f"{format!r} is not an RDF syntax. Choose one of: {', '.join(SYNTAXES)}.")
-    term = None if graph is None else graph_term(graph)
+    iris = PublicIris.of(session.settings)
+    term = None if graph is None else iris.stored(graph_term(graph))
     if term:
         with session.read() as store:
             if not store.has(g=term):
                 raise NotFoundError(f"There is no graph {term}.")
-    return session.pool.download(Dump(term, SYNTAXES[format].media_type.partition(";")[0], inferred))
+    media_type = SYNTAXES[format].media_type.partition(";")[0]
+    return session.pool.download(Dump(term, media_type, inferred, PublicIris() if stored_iris else iris))

@@ -6,13 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, TypeAlias
-from urllib.parse import quote
 
 from kglake.access.guards import guard_of
 from kglake.frozen import FrozenDict
 from kglake.kernel.operation import Session
 from kglake.model.facts import Facts
-from kglake.model.files import Status, status_of
+from kglake.model.files import Status, download_route, status_of
 from kglake.model.links import Link, links_of
 from kglake.model.properties import PropertyValue
 from kglake.model.refs import ref_of
@@ -58,10 +57,6 @@ class File:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "metadata", FrozenDict(self.metadata))
-
-
-def download_route(file: Term) -> str:
-    return f"/api/v1/files/download?ref={quote(text_of(file))}"
 
 
 def file_of(view: View, file: Term) -> File:

@@ -79,7 +79,7 @@ class Receiver:
 def _aside(session: Session, size: int, function: Callable[..., T], *arguments: object) -> T:
     """Reading needs no catalog, so all accounts share the few workers that have loaded the readers' libraries."""
     seconds = session.settings.query_seconds + size / _BYTES_PER_SECOND
-    value: T = Pool(session.service.workers, session.tenant.lease).call_aside(
+    value: T = Pool(session.service.workers, session.tenant.lease, session.settings).call_aside(
         Call(function, arguments, seconds=seconds)
     )
     return value

@@ -12,7 +12,9 @@ import pyoxigraph as ox
 from kglake.errors import InvalidInputError
 from kglake.settings import MEGABYTE, Settings
 from kglake.store.marks import inferred_graph
+from kglake.store.sparql.dumps import for_others
 from kglake.store.sparql.guard import Sparql
+from kglake.store.sparql.matches import Matches
 from kglake.store.sparql.messages import Dataset, Dump, Finished, Query, Started
 from kglake.store.sparql.old_names import with_present_names
 from kglake.store.sparql.parameters import substitute
@@ -75,7 +77,7 @@ def dataset_arguments(dataset: Dataset) -> dict[str, Any]:
     }
 
 
-def answer(store: Store, query: Query, settings: Settings, output: Output) -> None:
+def answer(store: Store, query: Query, settings: Settings, output: Output, matches: Matches) -> None:
     sparql = query.sparql
     tokens = sparql.vet(settings)
     output.warnings = unknown_terms(tokens)
@@ -84,7 +86,13 @@ def answer(store: Store, query: Query, settings: Settings, output: Output) -> No
         Sparql(text, sparql.base).refuse_fetching()
     text = with_present_names(store, text)
     try:
-        result = store.oxigraph.query(text, base_iri=sparql.base, prefixes=PREFIXES, **dataset_arguments(query.dataset))
+        result = store.oxigraph.query(
+            text,
+            base_iri=sparql.base,
+            prefixes=PREFIXES,
+            custom_functions=matches.functions,
+            **dataset_arguments(query.dataset),
+        )
     except SyntaxError:
         sparql.check_part("", 0, len(sparql.text))
         raise InvalidInputError(
@@ -102,6 +110,7 @@ def answer(store: Store, query: Query, settings: Settings, output: Output) -> No
             raise NotAcceptableError("SELECT and ASK give a table or a boolean. Ask for json, xml, csv or tsv.")
         output.media_type = query.table_type
         result.serialize(sink, ox.QueryResultsFormat.from_media_type(query.table_type))
+    output.warnings += tuple(matches.warnings)
 
 
 def _expressible(statements: Iterable[Any], media_type: str) -> Iterable[Any]:
@@ -146,4 +155,5 @@ def dump(store: Store, request: Dump, output: Output) -> None:
 
     output.media_type = request.media_type
     sink: Any = output
-    ox.serialize(_expressible(statements(), request.media_type), sink, syntax, prefixes=PREFIXES)
+    spelled = for_others(store, statements(), request.iris) if request.iris else statements()
+    ox.serialize(_expressible(spelled, request.media_type), sink, syntax, prefixes=PREFIXES)

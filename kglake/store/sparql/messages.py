@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import IO, Any, TypeAlias
 
 from kglake.settings import Settings
+from kglake.store.public_iris import PublicIris
 from kglake.store.sparql.guard import Sparql
 from kglake.store.terms import Quad, Term
 
@@ -45,11 +46,15 @@ class Update:
 
 @dataclass(frozen=True)
 class Dump:
-    """One graph, or with None the default graph and every graph that people can write."""
+    """One graph, or with None the default graph and every graph that people can write.
+
+    With `iris` it is for others to read, and has those IRIs and the datatypes that standards ask for.
+    """
 
     graph: Term | None
     media_type: str
     inferred: bool = True
+    iris: PublicIris | None = None
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,33 @@
-"""Lets a query name a tag or an owner by an IRI that was merged into another."""
+"""Lets a query name a resource by its public IRI, and a tag or an owner by an IRI that was merged into another."""
 
 from __future__ import annotations
 
+from kglake.store.public_iris import PublicIris
 from kglake.store.sparql.lexer import closing_brace, tokenize
 from kglake.store.store import Store
 from kglake.store.terms import Term
 from kglake.store.twins import present_term
 
 
+def _with_stored_iris(iris: PublicIris, text: str) -> str:
+    """A declaration stays as it is, since its IRI may end anywhere. The names that use it are spelled out."""
+    tokens, prefixes, pieces, at = tokenize(text), dict[str, str](), [], 0
+    for index, token in enumerate(tokens):
+        prefix, colon, local = token.text.partition(":")
+        if "PREFIX" in (tokens[index - 1].keyword, tokens[index - 2].keyword):
+            prefixes.update({tokens[index - 1].text[:-1]: token.text[1:-1]} if token.kind == "iri" else {})
+        elif token.kind == "iri" or (token.kind == "word" and colon and prefix in prefixes):
+            term = Term(token.text if token.kind == "iri" else "<" + prefixes[prefix] + local.replace("\\", "") + ">")
+            if (stored := iris.stored(term)) != term:
+                pieces += [text[at : token.start], stored]
+                at = token.end
+    return "".join(pieces) + text[at:]
+
+
 def with_present_names(store: Store, text: str) -> str:
     """Only the default graph was rewritten by the merge, so what asks about a named graph, such as history, stays."""
+    if store.iris.url and store.iris.url in text:
+        text = _with_stored_iris(store.iris, text)
     if "urn:kglake:" not in text:
         return text
     tokens, prefixes, pieces, at, skipped = tokenize(text), dict[str, str](), [], 0, -1

@@ -7,13 +7,15 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import IO, Any, TypeVar
 
-from kglake.errors import StorageError, UnavailableError
-from kglake.settings import MEGABYTE
+from kglake.errors import InvalidInputError, StorageError, UnavailableError
+from kglake.settings import MEGABYTE, Settings
 from kglake.store.log import PURGED, Position
 from kglake.store.room import is_crowded
 from kglake.store.shacl.reading import time_limit
+from kglake.store.sparql.matches import Found, Search
 from kglake.store.sparql.messages import Call, Difference, Dump, Finished, Query, Request, Started, Update
 from kglake.store.sparql.process import WorkerProcess
 from kglake.store.sparql.workers import Workers
@@ -43,10 +45,12 @@ class Download:
 
 
 class Pool:
-    """The workers, at work on one catalog or on one view of it."""
+    """The workers, at work on one catalog or on one view of it. `search` answers `kgl:matches` there."""
 
-    def __init__(self, workers: Workers, holder: Holder) -> None:
-        self._workers, self._holder, self._settings = workers, holder, workers.settings
+    def __init__(
+        self, workers: Workers, holder: Holder, settings: Settings, search: Callable[[str], Found] | None = None
+    ) -> None:
+        self._workers, self._holder, self._settings, self._search = workers, holder, settings, search
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -97,9 +101,22 @@ class Pool:
                 raise UnavailableError(PURGED) from None
             raise StorageError(f"Cannot start a query worker: {error}.") from error
 
-    @staticmethod
-    def _value(worker: WorkerProcess, watch: Callable[[], None] = lambda: None) -> Any:
-        while (returned := worker.poll()) is None:
+    def _poll(self, worker: WorkerProcess, at: str | None = None) -> Any:
+        """The worker's next message, but for a search, which is answered here."""
+        if not isinstance(message := worker.poll(), Search):
+            return message
+        if message.refusal:
+            raise InvalidInputError(message.refusal)
+        if at is not None or not self._search:
+            raise InvalidInputError(
+                "kgl:matches cannot be asked of a past state, since search knows only the present. "
+                "Leave out --at, or filter with CONTAINS or REGEX."
+            )
+        worker.answer(partial(self._search, message.words))
+        return None
+
+    def _value(self, worker: WorkerProcess, watch: Callable[[], None] = lambda: None) -> Any:
+        while (returned := self._poll(worker)) is None:
             watch()
         worker.is_busy = False
         return returned.value
@@ -138,7 +155,7 @@ class Pool:
         streaming = False
         try:
             with self.turn(), self._working(request, at) as (worker, _):
-                while not isinstance(message := worker.poll(), Finished):
+                while not isinstance(message := self._poll(worker, at), Finished):
                     if isinstance(message, Started):
                         started, spool = message, (worker.folder / "result").open("rb")
                         (worker.folder / "result").unlink()

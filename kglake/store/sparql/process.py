@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -78,6 +79,13 @@ class WorkerProcess:
         self.position, self._detour = Position(self.position.epoch, destination.offset), destination.detour
         with suppress(BrokenPipeError):  # `poll` reports it
             send(self._requests, (None if is_there else move, newest, request))
+
+    def answer(self, find: Callable[[], object]) -> None:
+        """Reply to the worker's question. Its clock stands meanwhile."""
+        began, reply = time.monotonic(), find()
+        self._deadline = self._deadline and self._deadline + time.monotonic() - began
+        with suppress(BrokenPipeError):  # `poll` reports it
+            send(self._requests, reply)
 
     def _start_clock(self, has_arrived: bool) -> None:
         self._deadline = time.monotonic() + self._seconds if has_arrived and self._seconds else None

@@ -20,6 +20,7 @@ from kglake.store.literals import normalise
 from kglake.store.patch import Patch
 from kglake.store.sparql.evaluation import dataset_arguments
 from kglake.store.sparql.lexer import Token, closing_brace
+from kglake.store.sparql.matches import Matches
 from kglake.store.sparql.messages import Difference, Update
 from kglake.store.sparql.old_names import with_present_names
 from kglake.store.store import Store
@@ -30,13 +31,14 @@ from kglake.store.vocabulary import PREFIXES, is_system_graph
 _VARIABLE = "<urn:kglake:variable:"
 
 
-def derive(store: Store, update: Update, settings: Settings) -> Difference:
+def derive(store: Store, update: Update, settings: Settings, matches: Matches) -> Difference:
     """The store ends as it began."""
     tokens = update.sparql.vet(settings)
     if (text := with_present_names(store, update.sparql.text)) != update.sparql.text:
         update = replace(update, sparql=replace(update.sparql, text=text))
         tokens = update.sparql.vet(settings)
-    return replace(_Derivation(store, update, settings).run(tokens), warnings=unknown_terms(tokens))
+    difference = _Derivation(store, update, settings, matches).run(tokens)
+    return replace(difference, warnings=(*unknown_terms(tokens), *matches.warnings))
 
 
 def _operations(tokens: list[Token]) -> Iterator[list[Token]]:
@@ -52,8 +54,8 @@ def _operations(tokens: list[Token]) -> Iterator[list[Token]]:
 
 
 class _Derivation:
-    def __init__(self, store: Store, update: Update, settings: Settings) -> None:
-        self._store, self._update, self._settings = store, update, settings
+    def __init__(self, store: Store, update: Update, settings: Settings, matches: Matches) -> None:
+        self._store, self._update, self._settings, self._matches = store, update, settings, matches
         self._text = update.sparql.text
         self._declarations: dict[str, None] = {}
         self._room = settings.result_mb * MEGABYTE
@@ -71,6 +73,7 @@ class _Derivation:
                 for quad in {*pending[0], *pending[1]}.difference(was_present):
                     was_present[quad] = self._store.has(*quad)
                 self._store.apply(Patch.of(*pending))
+                self._matches.is_outdated |= any(pending)
                 wholesale = operation[0].keyword not in ("WITH", "INSERT", "DELETE")
                 pending = self._manage_graphs(operation) if wholesale else self._modify(operation)
                 last_word.update(dict.fromkeys(pending[0], "cleared" if wholesale else "removed"))
@@ -100,7 +103,10 @@ class _Derivation:
         return "".join(f"{declaration}\n" for declaration in self._declarations)
 
     def _query(self, store: ox.Store, text: str, **dataset: Any) -> Any:
-        return store.query(self._prologue + text, base_iri=self._update.sparql.base, prefixes=PREFIXES, **dataset)
+        base, functions = self._update.sparql.base, self._matches.functions
+        return store.query(
+            self._prologue + text, base_iri=base, prefixes=PREFIXES, custom_functions=functions, **dataset
+        )
 
     def _iri(self, token: Token) -> Term:
         if token.kind != "iri" and ":" not in token.text:

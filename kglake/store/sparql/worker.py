@@ -13,7 +13,9 @@ from kglake.settings import Settings
 from kglake.store.builtin import ontology
 from kglake.store.log import Log
 from kglake.store.patch import Patch
+from kglake.store.public_iris import PublicIris
 from kglake.store.sparql.evaluation import Output, answer, dump
+from kglake.store.sparql.matches import Matches
 from kglake.store.sparql.messages import FAULT, Arrived, Call, Dump, Request, Returned, Update, receive, send, time_for
 from kglake.store.sparql.update import derive
 from kglake.store.store import Copy, Store
@@ -21,17 +23,19 @@ from kglake.store.vocabulary import ONTOLOGY_GRAPH, SAMPLES_GRAPH, STATE_GRAPH
 from kglake.traces import trace_of
 
 
-def _handle(store: Store, request: Request, settings: Settings, spool: Path, pipe: IO[bytes]) -> object:
+def _handle(
+    store: Store, request: Request, settings: Settings, spool: Path, pipe: IO[bytes], matches: Matches
+) -> object:
     try:
         if isinstance(request, Update):
-            return Returned(derive(store, request, settings))
+            return Returned(derive(store, request, settings, matches))
         if isinstance(request, Call):
             return Returned(request.function(store, *request.arguments))
         output = Output(spool, lambda started: send(pipe, started), None if isinstance(request, Dump) else settings)
         if isinstance(request, Dump):
             dump(store, request, output)
         else:
-            answer(store, request, settings, output)
+            answer(store, request, settings, output, matches)
         return output.finish()
     except KglakeError as error:
         return error
@@ -77,6 +81,7 @@ def main() -> None:
             send(replies, UnavailableError("A query worker could not open its copy of the catalog. Try again."))
             return
         store.apply(Patch.of(store.match(g=STATE_GRAPH), [] if store.has(g=ONTOLOGY_GRAPH) else ontology()))
+        store.iris = PublicIris.of(settings)
         sampled = offset
         detour: Patch | None = None  # it stays until the next move, since a page asks about one state several times
         while True:
@@ -94,7 +99,7 @@ def main() -> None:
             # The pool stops a long query. If the pool was killed, the alarm does.
             seconds = time_for(request, settings)
             signal.alarm(int(seconds) + 5 if seconds else 0)
-            reply = _handle(store, request, settings, folder / "result", replies)
+            reply = _handle(store, request, settings, folder / "result", replies, Matches(requests, replies))
             signal.alarm(0)
             send(replies, reply)
 

@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from flask import flash, g, get_flashed_messages, jsonify, redirect, request
@@ -65,8 +66,9 @@ class Receipts:
         self._answers: dict[str, _Answer] = {}
         self._swept = 0.0
 
-    def once(self, view: Callable[[], Response]) -> Response:
+    def once(self, view: Callable[..., Response], **from_path: str) -> Response:
         """A form that is refused leaves no receipt, and can be sent again."""
+        view = partial(view, **from_path)
         if (sending := _sending()) is None:
             return view()
         receipt = self._folder() / sending

@@ -1,4 +1,4 @@
-"""The ontology and the REST API, as pages."""
+"""The REST API, as a page."""
 
 from __future__ import annotations
 
@@ -7,42 +7,11 @@ from typing import Any
 
 from werkzeug.wrappers import Response
 
-from kglake.store.builtin import ontology
-from kglake.store.terms import Term, text_of
-from kglake.store.vocabulary import KGL, OWL, RDF, RDFS, shorten
 from kglake.web import openapi
 from kglake.web.hooks import LINKS, Link, section
 from kglake.web.pages.frame import page
 
 pages = section("references")
-
-
-@pages.get("/ontology")
-def vocabulary() -> Response:
-    said = defaultdict[Term, list[tuple[Term, Term]]](list)
-    for s, p, o, _ in sorted(ontology()):
-        said[s].append((p, o))
-
-    def members(value: Term) -> list[Term]:
-        """Each class of a union, which a domain or a range can be."""
-        pairs = dict(said.get(value, ()))
-        if OWL.unionOf in pairs:
-            return members(pairs[OWL.unionOf])
-        return [pairs[RDF.first], *members(pairs[RDF.rest])] if RDF.first in pairs else [value] * (value != RDF.nil)
-
-    groups = {name: list[dict[str, Any]]() for name in ("Classes", "Properties", "Individuals")}
-    for term, pairs in said.items():
-        if term in KGL:
-            kinds = "".join(o for p, o in pairs if p == RDF.type)
-            axioms = [
-                (shorten(p), [shorten(each) for each in members(o)])
-                for p, o in pairs
-                if (o[0] == "<" or p in (RDFS.domain, RDFS.range)) and p not in KGL
-            ]
-            comment = "".join(text_of(o) for p, o in pairs if p == RDFS.comment)
-            group = "Properties" if "Property>" in kinds else "Classes" if "#Class>" in kinds else "Individuals"
-            groups[group].append({"name": KGL(term), "comment": comment, "axioms": axioms})
-    return page("ontology.html", groups=groups)
 
 
 def _type(schema: dict[str, Any]) -> str:
@@ -80,4 +49,4 @@ def reference() -> Response:
     return page("reference.html", groups=groups)
 
 
-LINKS["query.tabs"] += [Link(20, "/ontology", "Ontology"), Link(30, "/reference", "REST API")]
+LINKS["query.tabs"].append(Link(30, "/reference", "REST API"))

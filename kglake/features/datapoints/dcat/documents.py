@@ -19,6 +19,7 @@ from kglake.io.text import decode
 from kglake.settings import Settings
 from kglake.store.document_checks import DECLARED_ENCODING, refuse_triple_terms
 from kglake.store.documents import Document, guess_syntax
+from kglake.store.public_iris import PublicIris
 from kglake.store.terms import EMPTY, Term, Triple, is_literal, literal, text_of
 from kglake.store.vocabulary import DCAT, RDF, XSD
 
@@ -45,7 +46,8 @@ def read_graph(document: Document, settings: Settings, notes: Notes) -> tuple[Gr
             triples = _turtle(name, text, ox.RdfFormat.N_QUADS if syntax == "nquads" else ox.RdfFormat.TRIG, notes)
     except RecursionError:
         raise InvalidInputError(f"{name} is nested too deeply to read. Nothing was stored.") from None
-    return Graph(_valid(triples, notes)), is_plain
+    stored = PublicIris.of(settings).stored
+    return Graph((stored(s), stored(p), stored(o)) for s, p, o in _valid(triples, notes)), is_plain
 
 
 def _decoded(document: Document, notes: Notes) -> str:

@@ -15,10 +15,10 @@ from kglake.features.datapoints.hierarchy import data_points
 from kglake.features.datapoints.settings import DcatSettings
 from kglake.features.datapoints.spellings import typed
 from kglake.features.datapoints.terms import BORROWED, FILES, FOAF, LAKE, OURS, SPDX, VCARD, objection
-from kglake.features.uploads.records import download_route
 from kglake.kernel.calls import Calls
 from kglake.kernel.operation import Session, operation
 from kglake.kernel.user_files import PathLike, write_chunks
+from kglake.model.files import download_route
 from kglake.model.labels import label_of
 from kglake.model.rdf_exports import Syntax, check_syntax, media_type_of, syntax_of, written
 from kglake.model.statements import MEDIA_TYPES
@@ -26,7 +26,7 @@ from kglake.settings import Settings
 from kglake.store.marks import Asserted
 from kglake.store.terms import Term, iri, literal, text_of
 from kglake.store.view import View
-from kglake.store.vocabulary import DCAT, DCT, EXTERNAL, FILE, KGL, PREFIXES, RDF, XSD
+from kglake.store.vocabulary import DCAT, DCT, EXTERNAL, FILE, KGL, PREFIXES, RDF, SKOS, TAG, XSD
 
 _OF_THE_BYTES = (DCAT.byteSize, DCAT.mediaType, DCAT.downloadURL)
 _COMPRESSIONS = {"gzip": "gzip", "zstd": "zstd", "zip": "zip", "bzip2": "x-bzip2", "bz2": "x-bzip2", "xz": "x-xz"}
@@ -55,7 +55,7 @@ def export_dcat(session: Session, format: Syntax = "turtle") -> DcatDocument:
     """Give the data points and the lake's tables as DCAT-AP 3, with warnings of what was filled in or left out."""
     check_syntax(format, "DCAT")
     with session.read() as store:
-        graph = _gather(Asserted(store), session.settings.public_url)
+        graph = _gather(Asserted(store), store.iris.url)
     notes = Notes()
     repair(graph, Notes())  # for what came in as raw RDF
     name_points(graph, "", Notes())
@@ -97,6 +97,8 @@ def _gather(view: View, public_url: str) -> Graph:
         for _, p, o, _ in sorted(view.match(subject)):
             if p == KGL.tag:
                 graph.add(subject, DCAT.keyword, literal(label_of(view, o)))
+                if o[0] == "<" and (public_url or o not in TAG):  # a urn:kglake: IRI means nothing elsewhere
+                    _add_theme(graph, view, subject, o)
             elif p == KGL.owner:
                 graph.add(subject, DCAT.contactPoint, [(RDF.type, VCARD.Kind), (VCARD.fn, literal(label_of(view, o)))])
             elif not objection((subject, p, o)) and not (subject in tables and p in (*_OF_THE_BYTES, DCT.isPartOf)):
@@ -108,6 +110,13 @@ def _gather(view: View, public_url: str) -> Graph:
         _add_table(graph, view, table, tables, public_url)
     graph.add(LAKE, RDF.type, DCAT.Catalog)
     return graph
+
+
+def _add_theme(graph: Graph, view: View, subject: Term, concept: Term) -> None:
+    graph.add(subject, DCAT.theme, concept)
+    graph.add(concept, RDF.type, SKOS.Concept)
+    for label in view.objects(concept, SKOS.prefLabel) or [literal(label_of(view, concept))]:
+        graph.add(concept, SKOS.prefLabel, label)
 
 
 def _add_table(graph: Graph, view: View, table: Term, tables: set[Term], public_url: str) -> None:
@@ -128,7 +137,7 @@ def _add_table(graph: Graph, view: View, table: Term, tables: set[Term], public_
 def _add_file(graph: Graph, view: View, file: Term, distribution: Term, public_url: str) -> None:
     facts = view.describe(file)
     if public_url and file in FILE and not facts[DCAT.downloadURL]:
-        facts[DCAT.downloadURL] = [iri(public_url.rstrip("/") + download_route(file))]
+        facts[DCAT.downloadURL] = [iri(public_url + download_route(file))]
     graph.add(distribution, RDF.type, DCAT.Distribution)
     graph.add(distribution, DCAT.accessURL, min(facts[DCAT.downloadURL], default=file))
     for predicate in (*_OF_THE_BYTES, DCT.modified):

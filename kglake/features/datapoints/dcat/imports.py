@@ -33,7 +33,7 @@ from kglake.store.draft import Draft
 from kglake.store.marks import Asserted
 from kglake.store.terms import Term, Triple, text_of
 from kglake.store.view import View
-from kglake.store.vocabulary import DCAT, DCT, KGL, PROP, RDF, REMOVED_GRAPH
+from kglake.store.vocabulary import DCAT, DCT, KGL, PROP, RDF, REMOVED_GRAPH, TAG
 
 _STRUCTURE = (*HOLDS, DCAT.record, DCT.isPartOf)
 
@@ -144,6 +144,7 @@ def _read(documents: Sequence[Document], settings: Settings) -> list[_File]:
 
 
 def _screen(graph: Graph, notes: Notes) -> None:
+    graph.keep({subject for subject in graph.facts if subject not in TAG})  # our own export describes its themes
     for triple in graph.triples():
         if term := objection(triple):
             notes.add(f"left out {short(term)[:80]}, which an import may not state")
