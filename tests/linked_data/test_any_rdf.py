@@ -86,3 +86,12 @@ def test_search_reads_nothing_of_loaded_resources_that_have_no_label(lake, monke
     lake.load(io.BytesIO("".join(f"<urn:x:{n}> a <urn:x:Reading> ; <urn:x:value> {n} ." for n in range(50)).encode()))
     insert(lake, ':7 rdfs:label "Seventh"')
     assert (found(lake, "seventh"), read) == ({("urn:x:7", "resource")}, ["<urn:x:7>"])
+
+
+def test_search_and_the_ontology_follow_the_grants_on_a_graph(team):
+    team.ann.update("INSERT DATA { GRAPH <urn:x:mine> { <urn:x:Zebra> a owl:Class } }")
+    for rights, is_seen in (("none", False), ("r", True), ("none", False)):
+        team.ann.access.grant("urn:x:mine", "bob", rights)
+        assert bool(found(team.bob, "zebra")) == is_seen
+        assert ("Zebra" in Visitor.of(team, "bob").get("/ontology").text) == is_seen
+        assert Visitor.of(team, "bob").get("/resource", ref="urn:x:Zebra").is_success == is_seen

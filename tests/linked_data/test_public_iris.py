@@ -2,13 +2,19 @@
 
 import io
 import os
+from contextlib import closing
 
 import pyoxigraph as ox
 import pyshacl
 import pytest
 import rdflib
 
-from kglake import InvalidInputError, Lake, NotFoundError
+from kglake import InvalidInputError, Lake, LimitError, NotFoundError
+from kglake.features.sparql.service_description import service_description
+from kglake.kernel.operation import Caller, Session
+from kglake.kernel.service import Service
+from kglake.settings import Settings
+from kglake.store.sparql.pool import Pool
 from tests.harness import Folder, Server, Team, column, holds, insert, triples
 
 URL, OTHER = "https://a.example.org", "https://b.example.org"
@@ -71,6 +77,34 @@ def test_a_public_iri_names_its_resource_wherever_a_name_goes(public):
     assert public.show("lake/sales/2024.csv").title == "Sales"
     with pytest.raises(NotFoundError):
         public.show(TABLE.replace(URL, OTHER))
+
+
+def test_a_rule_can_name_a_public_iri(public):
+    public.rules.set(
+        "r", io.BytesIO(f"CONSTRUCT {{ ?x a <urn:x:Shy> }} WHERE {{ ?x kgl:tag <{URL}/id/tag/pii> }}".encode())
+    )
+    assert holds(public, "?x a :Shy")
+
+
+def test_a_catalog_with_other_paths_merges_into_the_default_graph(public, folder, tmp_path):
+    with Lake.open(tmp_path / "other", settings={"public_url": OTHER}) as other:
+        other.ingest(folder.path, name="theirs")
+        other.tags.add("theirs/sales/2023.csv", "pii")
+        public.load(io.BytesIO(dump(other)))
+    assert public.show("theirs/sales/2023.csv").iri == f"{OTHER}/id/resource/theirs/sales/2023.csv"
+    assert {hit.ref for hit in public.search("tag:pii").hits} == {"lake/sales/2024.csv", "theirs/sales/2023.csv"}
+
+
+def test_graphs_that_take_too_long_to_count_are_still_listed(lake, home, monkeypatch):
+    def too_slow(*_):
+        raise LimitError("The query was stopped.")
+
+    insert(lake, "GRAPH :g { :a :p :b }")
+    lake.close()
+    monkeypatch.setattr(Pool, "call", too_slow)
+    with closing(Service(home, Settings())) as service:
+        described = service_description(Session.open(service, Caller("ada"), "user"), URL, "text/turtle").decode()
+    assert ("<urn:x:g>" in described, "void:triples" in described, "too large" in described) == (True, False, True)
 
 
 def test_an_address_that_can_start_no_iri_is_refused(home):

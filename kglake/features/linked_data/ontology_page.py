@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -65,7 +66,8 @@ def _entry(term: Term, about: Callable[[Term], Said]) -> _Entry:
     def name(each: Term) -> str:
         if (short := shorten(each)) != each:
             return short
-        return "an expression" if each[0] == "_" else next(iter(texts(about(each), NAMES)), text_of(each))
+        ending = re.split("[#/]", text_of(each).rstrip("#/"))[-1]
+        return "an expression" if each[0] == "_" else next(iter(texts(about(each), NAMES)), ending)
 
     said = about(term)
     axioms = [

@@ -12,8 +12,10 @@ from kglake.errors import InvalidInputError
 from kglake.reasoning.clauses import Clause
 from kglake.settings import Settings
 from kglake.store.literals import rewritten
+from kglake.store.public_iris import PublicIris
 from kglake.store.sparql.guard import Sparql
 from kglake.store.sparql.lexer import Token, closing_brace
+from kglake.store.sparql.old_names import with_stored_iris
 from kglake.store.terms import Term, Triple, decode, encode, term_of
 from kglake.store.vocabulary import PREFIXES, XSD, shorten
 
@@ -33,6 +35,7 @@ _REFUSED = {
 
 
 def read_construct(text: str, settings: Settings) -> Clause:
+    text = with_stored_iris(PublicIris.of(settings), text)
     sparql = Sparql(text)
     tokens = sparql.vet(settings)
     start = next((at for at, token in enumerate(tokens) if token.keyword == "CONSTRUCT"), None)

@@ -6,6 +6,7 @@ from typing import Any
 
 import pyoxigraph as ox
 
+from kglake.errors import LimitError
 from kglake.kernel.operation import Session
 from kglake.reasoning.reasoner import reasoned_graphs
 from kglake.store.public_iris import PublicIris
@@ -21,6 +22,7 @@ _PREFIXES = {
     "ent": "http://www.w3.org/ns/entailment/",
     "profile": "http://www.w3.org/ns/owl-profile/",
     "kgl": PREFIXES["kgl"],
+    "rdfs": PREFIXES["rdfs"],
 }
 # A named graph gets inference only if it opts in. What it does not get must be said, or it would have the default.
 _SERVICE = """
@@ -45,12 +47,27 @@ def service_description(session: Session, endpoint: str, media_type: str) -> byt
     lines += [_SERVICE, f"_:service sd:endpoint {address} . _:default void:sparqlEndpoint {address} ."]
     if iris.url:
         lines.append(f"_:default void:uriSpace {literal(iris.url + iris.route)} .")
-    lines += session.pool.call(Call(_graphs, ()))[0]
+    with session.read() as store:
+        graphs, reasoned = sorted(filter(_is_listed, store.graphs())), reasoned_graphs(store)
+    for number, graph in enumerate(graphs):
+        regime = _INFERRED if graph in reasoned else _PLAIN
+        lines.append(
+            f"_:dataset sd:namedGraph [ a sd:NamedGraph ; sd:name {graph} ; {regime} ; sd:graph _:g{number} ] ."
+        )
+        lines.append(f"_:g{number} a sd:Graph, void:Dataset .")
+    try:
+        lines += session.pool.call(Call(_counts, (graphs,)))[0]
+    except LimitError:
+        lines.append('_:dataset rdfs:comment "The graphs are too large to count within the limits of a query." .')
     triples = ox.parse("\n".join(lines), ox.RdfFormat.TURTLE)
     return ox.serialize(triples, format=ox.RdfFormat.from_media_type(media_type), prefixes=_PREFIXES) or b""
 
 
-def _graphs(store: Store) -> list[str]:
+def _is_listed(graph: Term) -> bool:
+    return graph[0] == "<" and (not is_system_graph(graph) or graph in (HISTORY_GRAPH, ONTOLOGY_GRAPH))
+
+
+def _counts(store: Store, graphs: list[Term]) -> list[str]:
     """As lines of Turtle. Each count is one pass over a graph, inside Oxigraph."""
 
     def rows(query: str, graph: Term = DEFAULT_GRAPH) -> list[list[Term]]:
@@ -63,13 +80,6 @@ def _graphs(store: Store) -> list[str]:
     lines = [f"_:default void:triples {total} ; void:properties {len(properties)} ; void:classes {len(classes)} ."]
     lines += [f"_:default void:propertyPartition [ void:property {p} ; void:triples {n} ] ." for p, n in properties]
     lines += [f"_:default void:classPartition [ void:class {c} ; void:entities {n} ] ." for c, n in classes]
-    reasoned = reasoned_graphs(store)
-    for graph in sorted(store.graphs()):
-        if graph[0] == "<" and (not is_system_graph(graph) or graph in (HISTORY_GRAPH, ONTOLOGY_GRAPH)):
-            ((size,),) = rows("SELECT (COUNT(*) AS ?n) { ?s ?p ?o }", graph)
-            lines.append(
-                f"_:dataset sd:namedGraph [ a sd:NamedGraph ; sd:name {graph} ; "
-                f"{_INFERRED if graph in reasoned else _PLAIN} ; "
-                f"sd:graph [ a sd:Graph, void:Dataset ; void:triples {size} ] ] ."
-            )
+    for number, graph in enumerate(graphs):
+        lines += [f"_:g{number} void:triples {n} ." for (n,) in rows("SELECT (COUNT(*) AS ?n) { ?s ?p ?o }", graph)]
     return lines

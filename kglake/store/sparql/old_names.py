@@ -9,8 +9,10 @@ from kglake.store.terms import Term
 from kglake.store.twins import present_term
 
 
-def _with_stored_iris(iris: PublicIris, text: str) -> str:
+def with_stored_iris(iris: PublicIris, text: str) -> str:
     """A declaration stays as it is, since its IRI may end anywhere. The names that use it are spelled out."""
+    if not iris.url or iris.url not in text:
+        return text
     tokens, prefixes, pieces, at = tokenize(text), dict[str, str](), [], 0
     for index, token in enumerate(tokens):
         prefix, colon, local = token.text.partition(":")
@@ -26,8 +28,7 @@ def _with_stored_iris(iris: PublicIris, text: str) -> str:
 
 def with_present_names(store: Store, text: str) -> str:
     """Only the default graph was rewritten by the merge, so what asks about a named graph, such as history, stays."""
-    if store.iris.url and store.iris.url in text:
-        text = _with_stored_iris(store.iris, text)
+    text = with_stored_iris(store.iris, text)
     if "urn:kglake:" not in text:
         return text
     tokens, prefixes, pieces, at, skipped = tokenize(text), dict[str, str](), [], 0, -1
