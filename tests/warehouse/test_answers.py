@@ -290,3 +290,20 @@ def test_a_drawing_has_every_link(lake, dw, home):
     label = dict(re.findall(r'(n\d+)\W+"(.*?)"', drawn))
     arrows = [(label[a], label[b]) for a, b in re.findall(r"(n\d+) --> (n\d+)", drawn)]
     assert len([a for a, b in arrows if a.endswith("of web") and b == "works"]) == 5 and len(set(arrows)) == len(arrows)
+
+
+def test_an_account_s_upload_names_only_the_warehouses_that_it_may_see(team):
+    admin, header = team.admin, b"id,town,boss,size\n1,Ghent,Els,30\n"
+    for directory in ("lake", "vault"):
+        admin.directories.add(directory)
+        admin.access.grant(directory, "everyone", "none")
+        admin.files.upload(("shops.csv", header), directory=directory)
+    admin.access.grant("lake", "ann", "rw")
+    admin.access.grant("lake", "bob", "w")
+    define(admin, SHOPS)
+    hidden = SHOPS.replace("sources: {", "sources: {v: {table: vault/shops.csv}, ")
+    admin.warehouses.define(io.BytesIO(f'warehouse: secret\nprefixes: {{w: "urn:w:", i: "urn:i:"}}\n{hidden}'.encode()))
+    (file,) = team.ann.files.upload(("shops.csv", b"id,boss,size\n1,Els,30\n"), directory="lake", mode="overwrite")
+    assert [each.split(":")[0] for each in file.warnings] == ["This breaks the warehouse dw"]
+    assert [(each.name, each.state) for each in team.ann.warehouses.ls()] == [("dw", "broken")]
+    assert team.bob.files.upload(("more.csv", header), directory="lake")[0].warnings == ()
