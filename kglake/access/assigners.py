@@ -7,16 +7,19 @@ that a merge moved. A block or a concept's label is noted if an ordinary account
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from kglake.access.authors import Authors, is_claim
 from kglake.access.protection import named
 from kglake.access.sensitivity import sensitive_among
-from kglake.reasoning.reasoner import stops_in
+from kglake.errors import LimitError
+from kglake.reasoning.reasoner import Reasoner, stops_in
+from kglake.settings import Settings
 from kglake.store.claims import ASSIGNER, PEOPLE, STATED, Claims
-from kglake.store.draft import Draft
+from kglake.store.draft import Draft, copy_of
 from kglake.store.label_index import LABELS
 from kglake.store.marks import Asserted
-from kglake.store.terms import DEFAULT_GRAPH, Term, Triple
+from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, Triple
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import DCT, KGL, PLAN, SKOS, TAG
 
@@ -87,16 +90,24 @@ def note_assigners(draft: Draft, authors: Authors) -> None:
 
 
 def lift_overtaken_blocks(draft: Draft, authors: Authors) -> list[str]:
-    """An ordinary account's block ends when it would stop a sensitive tag that someone else assigned.
+    """An ordinary account's block ends when it would stop a sensitive tag that someone else assigned, or a rule gives.
 
     Gives what to tell the actor.
     """
-    if not draft.base.has(p=KGL.stops) or not (
+    if not draft or not draft.base.has(p=KGL.stops):
+        return []
+    has_rules = draft.has(p=KGL.ruleClause)
+    if not has_rules and not (
         any(quad[1] in _BRINGING for quad in draft.added) or any(quad[1] == KGL.stops for quad in draft.removed)
     ):
         return []
     blocks, notes = {quad[:3] for quad in draft.match(p=KGL.stops, g=None) if quad[3] in ASSIGNER}, []
-    while overtaken := next((it for it in sorted(blocks) if _is_overtaken(draft, authors, it)), None):
+
+    def next_overtaken() -> Triple | None:
+        by_people = next((it for it in sorted(blocks) if _is_overtaken(draft, authors, it)), None)
+        return by_people or (min(_stopping_rules(draft, blocks), default=None) if has_rules and blocks else None)
+
+    while overtaken := next_overtaken():
         blocks.remove(overtaken)
         (field, _, tag), makers, claims = overtaken, _noted(draft, overtaken), Claims(draft)
         notes.append(
@@ -111,7 +122,7 @@ def lift_overtaken_blocks(draft: Draft, authors: Authors) -> list[str]:
 
 
 def _is_overtaken(draft: Draft, authors: Authors, block: Triple) -> bool:
-    (field, _, blocked), stops, makers = block, stops_in(draft, DEFAULT_GRAPH), _noted(draft, block)
+    makers = _noted(draft, block)
 
     def is_anothers(triple: Triple) -> bool:
         noted = _noted(draft, triple)
@@ -120,13 +131,35 @@ def _is_overtaken(draft: Draft, authors: Authors, block: Triple) -> bool:
         is_restated = any(quad in draft.added and is_claim(quad) for quad in draft.match(*triple, None))
         return not noted or not noted <= makers or (is_restated and authors.actor not in makers and not draft.moved)
 
+    return any(
+        Asserted(draft).has(holder, KGL.effectiveTag, tag)
+        or (draft.has(holder, KGL.tag, tag) and is_anothers((holder, KGL.tag, tag)))
+        for holder, tag in _upstream(draft, block)
+    )
+
+
+def _upstream(draft: Draft, block: Triple) -> Iterator[Pair]:
+    """Each sensitive tag that a block stops, with each field from which it could come."""
+    (field, _, blocked), stops = block, stops_in(draft, DEFAULT_GRAPH)
     for tag in sensitive_among(draft, blocked) if draft.has(*block) else ():
 
         def sources(each: Term, tag: Term = tag) -> list[Term]:
             return draft.objects(each, KGL.derivedFrom) if each == field or stops.lets_tag(each, tag) else []
 
-        for holder in reachable([field], sources) - {field}:
-            is_given = Asserted(draft).has(holder, KGL.effectiveTag, tag)
-            if is_given or (draft.has(holder, KGL.tag, tag) and is_anothers((holder, KGL.tag, tag))):
-                return True
-    return False
+        yield from ((holder, tag) for holder in reachable([field], sources) - {field})
+
+
+def _stopping_rules(draft: Draft, blocks: set[Triple]) -> Iterator[Triple]:
+    """The blocks that a sensitive tag would still reach without the assignments upstream, which are their makers'."""
+    if not (stopped := {it: tags for it in blocks if draft.has(*it) and (tags := sensitive_among(draft, it[2]))}):
+        return
+    trial = copy_of(draft)
+    trial.retract_quads([(s, KGL.tag, tag, DEFAULT_GRAPH) for it in stopped for s, tag in _upstream(draft, it)])
+    try:
+        Reasoner(Settings()).infer(trial)
+    except LimitError:
+        return  # the next commit looks again
+    for block, tags in stopped.items():
+        sources = trial.objects(block[0], KGL.derivedFrom)
+        if any(tags.intersection(trial.objects(each, KGL.effectiveTag)) for each in sources):
+            yield block

@@ -1,18 +1,20 @@
-"""The one inference that a view shows without its proof: a tag that a visible field inherits from a hidden one."""
+"""The one inference that a view shows without its proof: a tag that a hidden field or rule gives to what is visible."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import AbstractContextManager
+from itertools import filterfalse
 
 from kglake.store.delta import fold_in
-from kglake.store.draft import Draft
-from kglake.store.log import Record
+from kglake.store.draft import Draft, copy_of
+from kglake.store.log import Log
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term
 from kglake.store.view import View
 from kglake.store.vocabulary import KGL
 
-_DECIDING = frozenset({KGL.derivedFrom, KGL.effectiveTag})
+_DECIDING = frozenset({KGL.derivedFrom, KGL.effectiveTag, KGL.ruleClause})
 
 
 def from_hidden(
@@ -29,16 +31,28 @@ def from_hidden(
     return _inherited(whole, hides, fields)
 
 
-def from_hidden_at(whole: Store, later: Iterable[Record], hides: Callable[[Term], bool]) -> dict[Term, set[Term]]:
-    """Those tags before the `later` commits, of each field that these can have affected."""
-    gone, come, changed = set[Quad](), set[Quad](), set[Term]()
-    for record in later:
-        removed, added = ({it for it in side if it[1] in _DECIDING and not it[3]} for side in record.patch().quads())
-        changed.update(quad[0] for quad in removed | added)
-        fold_in(gone, come, removed, added)
-    past = Draft(whole)
-    past.remove_stored(come)
-    past.add_new(gone)
+class Rewind:
+    """The catalog's tags, edges and rules as they were at an offset of its log. Later commits `changed` these terms."""
+
+    def __init__(self, log: Log, offset: int) -> None:
+        self._log, self._read_to = log, offset
+        self._gone, self._come, self.changed = set[Quad](), set[Quad](), set[Term]()
+
+    def of(self, whole: Store, end: int) -> View:
+        """`whole` is the state at the offset `end`."""
+        for record in self._log.records(self._read_to, end) if end > self._read_to else ():
+            sides = ({it for it in side if it[1] in _DECIDING and not it[3]} for side in record.patch().quads())
+            removed, added = sides
+            self.changed.update(quad[0] for quad in removed | added)
+            fold_in(self._gone, self._come, removed, added)
+        self._read_to, past = end, Draft(whole)
+        past.remove_stored(self._come)
+        past.add_new(self._gone)
+        return past
+
+
+def from_hidden_in(past: View, hides: Callable[[Term], bool], changed: Iterable[Term]) -> dict[Term, set[Term]]:
+    """Those tags in a past state, of each field that the terms which have `changed` since can have affected."""
     return _inherited(past, hides, _affected(past, hides, changed))
 
 
@@ -61,3 +75,39 @@ def put_inherited(draft: Draft, tags: Mapping[Term, set[Term]]) -> None:
         held = set(draft.base.objects(field, KGL.tagFromHidden)) if has_any else set()
         draft.remove_stored((field, KGL.tagFromHidden, tag, DEFAULT_GRAPH) for tag in held - wanted)
         draft.add_new([(field, KGL.tagFromHidden, tag, DEFAULT_GRAPH) for tag in wanted - held])
+
+
+def with_ruled_tags(
+    draft: Draft,
+    finish: Callable[[Draft], None],
+    catalog: Callable[[], AbstractContextManager[View]],
+    hides: Callable[[Term], bool],
+    doubted: Collection[Term] | None,
+) -> Draft:
+    """A finished copy of a change to a view, after which the view lacks no tag that the `catalog` has on what it shows.
+
+    A rule can rest on anything, so the tags of hidden proofs are found by comparing. That is done for what loses a tag
+    by the change, and for the `doubted` resources, or with None for all.
+    """
+    owed = list[Quad]()
+    while True:
+        trial = copy_of(draft)
+        trial.add(owed)
+        finish(trial)
+        with catalog() as whole:
+            if doubted is None:
+                tagged = whole.match(p=KGL.effectiveTag)
+            else:
+                losers = {quad[0] for quad in trial.removed if quad[1] == KGL.effectiveTag}
+                tagged = [
+                    it for each in filterfalse(hides, {*doubted, *losers}) for it in whole.match(each, KGL.effectiveTag)
+                ]
+        held = set(trial.match(p=KGL.effectiveTag)) if doubted is None else ()
+        lacking = (it for it in tagged if it not in held and not (hides(it[0]) or hides(it[2]) or trial.has(*it)))
+        if not (missing := {(resource, tag) for resource, _, tag, _ in lacking if trial.has(resource)}):
+            return trial
+        # What lies downstream of another then inherits the tag, and so keeps its path.
+        first = [
+            (s, tag) for s, tag in missing if not any((it, tag) in missing for it in trial.objects(s, KGL.derivedFrom))
+        ]
+        owed += [(resource, KGL.tagFromHidden, tag, DEFAULT_GRAPH) for resource, tag in first or missing]

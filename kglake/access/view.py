@@ -7,16 +7,17 @@ So whatever reads it, SPARQL included, has nothing to filter.
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from itertools import chain, filterfalse
 from pathlib import Path
 
 import pyoxigraph as ox
 
-from kglake.access.inherited import from_hidden, from_hidden_at, put_inherited
+from kglake.access.inherited import Rewind, from_hidden, from_hidden_in, put_inherited, with_ruled_tags
 from kglake.access.ledger import Digest, Ledger, is_shown
 from kglake.access.rule import Account
 from kglake.access.seen_history import SeenHistory
@@ -39,6 +40,7 @@ from kglake.store.shared_lock import SharedLock
 from kglake.store.states import Destination
 from kglake.store.store import Copy, Store
 from kglake.store.terms import Quad, Term
+from kglake.store.view import View
 from kglake.store.vocabulary import CONTENT_GRAPH, HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, STATE_GRAPH
 
 # Subjects read at a time. Writers wait that long, and a removal of this size is still inferred incrementally.
@@ -96,7 +98,10 @@ class AccountView:
     def _detour_to(self, offset: int) -> Patch | None:
         """The last one is kept until the next commit, since a page asks about one state several times."""
         if not (last := self._last_detour) or last[0] != offset:
-            past = self._back_to(offset, self._inherited_at(offset))
+            rewind, hides = Rewind(self.ledger.log, offset), self.sight.hides
+            with self._catalog(rewind) as then:
+                inherited, has_rules = from_hidden_in(then, hides, rewind.changed), then.has(p=KGL.ruleClause)
+            past = self._back_to(offset, inherited, rewind if has_rules else None)
             self._last_detour = last = offset, Patch.of(past.removed, past.added) if past else None
         return last[1]
 
@@ -108,23 +113,32 @@ class AccountView:
             (old.added - new.added) | (new.removed - old.removed), (new.added - old.added) | (old.removed - new.removed)
         )
 
-    def _inherited_at(self, offset: int) -> dict[Term, set[Term]]:
+    @contextmanager
+    def _catalog(self, rewind: Rewind) -> Iterator[View]:
         with self._source.read() as whole:
             self._refuse_purged(self._source)
-            later = self.ledger.log.records(offset, self._source.head.offset)
-            return from_hidden_at(whole, later, self.sight.hides)
+            yield rewind.of(whole, self._source.head.offset)
+
+    def _finished(
+        self, draft: Draft, step: Callable[[Draft], None], ruled: Rewind | None, doubted: set[Term] | None
+    ) -> Draft:
+        """`ruled` leads to the state that the draft makes, if the catalog has rules in that state."""
+        if ruled:
+            return with_ruled_tags(draft, step, partial(self._catalog, ruled), self.sight.hides, doubted)
+        step(draft)
+        return draft
 
     def _refuse_purged(self, source: Repository) -> None:
         if source.head.epoch != self.ledger.log.epoch:
             raise UnavailableError(PURGED)
 
-    def _back_to(self, offset: int, inherited: dict[Term, set[Term]]) -> Draft:
+    def _back_to(self, offset: int, inherited: dict[Term, set[Term]], ruled: Rewind | None = None) -> Draft:
         """The change that makes the present a past state, in which these fields had these tags from hidden ones."""
         draft, since = Draft(self.store), Delta.across(self.index.records(offset, self.head.offset))
         draft.retract_quads(since.added | since.bookkeeping_added)
         draft.assert_quads(since.removed | since.bookkeeping_removed)
         put_inherited(draft, inherited)
-        finish(draft, Reasoner(self._settings))
+        draft = self._finished(draft, partial(finish, reasoner=Reasoner(self._settings)), ruled, set(inherited))
         self._history.unsay(draft, offset, self.head.offset)
         return draft
 
@@ -148,6 +162,7 @@ class AccountView:
         """
         ledger, is_new, is_copy, draft = self.ledger, not self._stores, False, None
         retell, batches, inherited = self._digested, self._batches, dict[Term, set[Term]]()
+        doubted: set[Term] | None = set()
         while draft is None:
             ledger.follow(source.head.offset)
             with source.read() as whole:
@@ -166,6 +181,9 @@ class AccountView:
                     stale = None
                 retagged = (term for digest in news for term in chain(digest.subjects(), digest.retagged))
                 inherited |= from_hidden(whole, self.store, self.sight.hides, None if turned or not first else retagged)
+                ruled = Rewind(ledger.log, head.offset) if whole.has(p=KGL.ruleClause) else None
+                is_known = doubted is not None and first and not turned
+                doubted = {*(doubted or ()), *(it for each in news for it in each.retagged)} if is_known else None
                 wanted = self._seen(whole, stale) if stale is not None and len(stale) <= _CHUNK else None
             if stale is None:
                 draft = self._replay(news, hidden)
@@ -174,7 +192,8 @@ class AccountView:
             else:
                 self._take_in_chunks(source, sorted(stale))
         put_inherited(draft, inherited)
-        finish(draft, self._reasoner, ledger.declared.copy() if is_copy else ())
+        step = partial(finish, reasoner=self._reasoner, others=ledger.declared.copy() if is_copy else ())
+        draft = self._finished(draft, step, ruled, doubted if self._batches == batches else None)
         self._history.retell(draft, retell, self._digested, is_copy=is_copy)
         patch = Patch.of(draft.removed, draft.added)
         if draft:

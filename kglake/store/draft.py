@@ -167,3 +167,11 @@ def _fitting(quads: Iterable[Quad], p: Term | None, o: Term | None, g: Term | No
         for quad in quads
         if (p is None or quad[1] == p) and (o is None or quad[2] == o) and (g is None or quad[3] == g)
     ]
+
+
+def copy_of(draft: Draft) -> Draft:
+    """The same difference, for a trial."""
+    copy = Draft(draft.base)
+    copy.remove_stored(draft.removed)
+    copy.add_new(list(draft.added))
+    return copy

@@ -2,6 +2,7 @@
 
 import io
 
+import pyarrow as pa
 import pytest
 
 from kglake import InvalidInputError, Lake, LimitError, NotFoundError, RefusedError
@@ -274,3 +275,47 @@ def test_the_page_previews_saves_and_removes(team):
     saved = admin.submit(saved, "set", {"text": MAIL.replace("-?", "")})
     assert '"email"' in team.admin.rules.show("mail").text
     assert "There are no rules" in text(admin.submit(saved, "remove"))
+
+
+def test_a_rule_s_tag_shows_and_is_masked_though_its_proof_is_hidden(team):
+    secret = team.ann.files.upload(("secret.csv", b"code\na\n"))[0].path
+    own, twin = (team.bob.files.upload((name, b"code,n\na,1\n"))[0].path for name in ("own.csv", "twin.csv"))
+    copy = team.bob.files.upload(("copy.csv", b"x\na\n"))[0].path
+    with team.bob.run("copy") as job:
+        job.write(copy, {"x": job.read(own)["code"]})
+    alike = "?x kgl:name ?n . ?y kgl:name ?n ; kgl:tag <urn:kglake:tag:listed>"
+    team.operator.rules.set("alike", concluding("?x kgl:tag <urn:kglake:tag:pii>", alike))
+
+    def tags(**when):
+        return team.bob.show(f"{own}#code", **when).effective_tags
+
+    team.bob.tags.add(f"{twin}#code", "listed")
+    assert tags() == ("pii",) and not holds(team.bob, "?x kgl:tagFromHidden ?tag")
+    team.ann.tags.add(f"{secret}#code", "listed")
+    only_hidden = team.operator.tags.remove(f"{twin}#code", "listed").commit
+    assert tags() == ("pii",)
+    why = team.bob.why(f"{copy}#x", "pii")
+    assert "a source you cannot see" in why.reason and [hop.ref for hop in why.path] == [f"{own}#code", f"{copy}#x"]
+    with team.bob.run("mask") as job:
+        assert job.mask(pa.table({"code": ["a"], "n": [1]}), job.read(own), "pii")[0].to_pylist() == [
+            {"code": None, "n": 1}
+        ]
+    team.bob.files.share(own, "cy")
+    assert team.cy.show(f"{own}#code").effective_tags == ("pii",)
+    team.operator.rules.remove("alike")
+    assert (tags(), tags(at=only_hidden)) == ((), ("pii",))
+    assert not holds(team.bob, "{ ?s ?p ?o } UNION { GRAPH ?g { ?s ?p ?o } } FILTER(CONTAINS(STR(?o), 'secret.csv'))")
+
+
+@pytest.mark.parametrize("given", ["kgl:tag", "kgl:effectiveTag"])
+def test_an_account_s_block_is_lifted_when_a_rule_gives_the_tag_upstream(team, given):
+    source, made = (team.ann.files.upload((name, b"email\na\n"))[0].path for name in ("a.csv", "b.csv"))
+    with team.ann.run("copy") as job:
+        job.write(made, job.read(source))
+    team.ann.tags.add(f"{source}#email", "pii")
+    team.ann.blocks.add(f"{made}#email", "pii", "harmless")
+    flagged = concluding(f"?x {given} <urn:kglake:tag:pii>", "?x kgl:tag <urn:kglake:tag:flagged>")
+    team.operator.rules.set("flagged", flagged)
+    assert team.ann.show(f"{made}#email").effective_tags == ()
+    assert "is lifted" in team.operator.tags.add(f"{source}#email", "flagged").warnings[0]
+    assert "pii" in team.ann.show(f"{made}#email").effective_tags
