@@ -275,3 +275,19 @@ def test_an_account_that_describes_a_concept_first_neither_names_nor_stops_it(te
     for name in ("admin", "ann", "bob"):
         term = team[name].tags.show("mail")
         assert (term.iri, term.label, term.synonyms, term.follows_lineage) == ("urn:x:mail", "Mail", (), True)
+
+
+def test_an_import_that_breaks_a_policy_is_stored_with_a_warning(scanned, write):
+    scanned.schemas.set("drafts", {"policies": {"no-drafts": {"never": {"tag": "draft"}}}})
+    scanned.tags.add("lake/sales/2024.csv", "sketch")
+    outcome = scanned.imports.glossary(write("term,broader\nsketch,draft\n"))
+    assert outcome.commit and any("no-drafts" in each for each in outcome.warnings)
+
+
+def test_a_term_under_a_sensitive_tag_can_be_renamed_by_an_import(scanned, write):
+    scanned.imports.glossary(write("term,broader\ncontact,pii\n"))
+    scanned.tags.add("lake/sales/2024.csv", "contact")
+    with pytest.raises(ConflictError, match="no longer be under"):
+        scanned.imports.glossary(write("term,synonyms\nreach,contact\n"))
+    scanned.imports.glossary(write("term,synonyms,broader\nreach,contact,pii\n"))
+    assert scanned.show("lake/sales/2024.csv").effective_tags == ("pii", "reach")

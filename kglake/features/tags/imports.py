@@ -56,19 +56,21 @@ class _Replacement:
             )
         self._keep_used(said)
         if not self._edit.may_disarm:
-            self._refuse_unnesting()
+            self._refuse_unnesting(said)
         self._edit.warnings += capped(shared_names(self._edit, [(s, it) for s in said for it in said[s]]))
         labels.tidy()
 
-    def _refuse_unnesting(self) -> None:
+    def _refuse_unnesting(self, said: Mapping[Term, set[Pair]]) -> None:
         """An emptied cell or a misspelled heading must not take fields out of what jobs mask."""
         draft, base = self._draft, self._draft.base
+        heirs = {name_key(text_of(o)): term for term, pairs in said.items() for p, o in pairs if p in LABELS}
         for term, pairs in self._earlier.items():
             is_moved = any(p == SKOS.broader and not draft.has(term, p, o) for p, o in pairs)
             if is_moved and self._edit.is_value_anywhere(KGL.effectiveTag, term):
-                lost = reachable([term], partial(stated_broader, base)) - reachable(
-                    [term], partial(stated_broader, draft)
-                )
+                # A term that was renamed is merged into the one that has its name as a synonym.
+                heir = heirs.get(name_key(TAG(term)), term) if term in TAG and term not in said else term
+                above = reachable([term, heir], partial(stated_broader, draft))
+                lost = reachable([term], partial(stated_broader, base)) - above
                 if top := min((each for each in lost if sensitive_names(base, each)), default=None):
                     raise ConflictError(
                         f"Nothing was stored: {label_of(base, term)!r} is in use, and would no longer be under the "
@@ -123,7 +125,7 @@ def import_glossary(
             )
         if cycle := cycle_above(edit.draft, statements.said):
             raise InvalidInputError(f"Nothing was stored. {cycle}")
-        return edit.commit(f"Import the glossary {name}", dry_run=dry_run)
+        return edit.commit(f"Import the glossary {name}", dry_run=dry_run, observed=True)
 
 
 def _remove_strangers(edit: Edit, said: Mapping[Term, set[Pair]]) -> None:
@@ -173,4 +175,4 @@ def import_thesaurus(
         if taken := sorted(text_of(term) for term in said if not is_concept(edit.draft, term)):
             edit.warnings.append(f"These are other resources already, so no name leads to them: {wording.some(taken)}.")
         edit.warnings += [*thesaurus.warnings, *filter(None, [cycle_above(edit.draft, said)])]
-        return edit.commit(f"Import the glossary {name}", dry_run=dry_run)
+        return edit.commit(f"Import the glossary {name}", dry_run=dry_run, observed=True)
