@@ -4,6 +4,7 @@ policies:
     when: {tag: pii}
     needs: owner
   no-pii-in-exports:
+    applies_to: [tables, files]
     when: {zone: export}
     never: {tag: pii}
   certified-is-sound:

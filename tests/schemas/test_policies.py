@@ -245,3 +245,20 @@ def test_the_shell_lists_breaches_by_owner(hotel, home):
     assert run(home, "schema", "breaches", status=1).stdout.startswith(f"marketing:\n  {MAILING}: a table that lies")
     assert "must not have a source that is deprecated" in run(home, "schema", "show", "governance").stdout
     assert json.loads(run(home, "schema", "breaches", "--owner", "sales", "--json").stdout) == []
+
+
+def test_a_tag_counts_for_all_that_holds_it_and_a_rename_tells_of_lost_zones(lake, folder):
+    for name in ("parts/day=1/p.csv", "parts/day=2/p.csv", "plain/t.csv", "letters/scan.pdf"):
+        folder.write(f"export/crm/{name}", "k\n1\n")
+    lake.layout.add("lake/{zone}/{source}/{table}/**")
+    lake.ingest(folder.path, name="lake")
+    lake.owners.add("lake", "sales")
+    lake.schemas.set("governance", POLICIES)
+    folders = {"applies_to": "directories", "when": {"under": "lake/export/crm/plain"}, "never": {"tag": "pii"}}
+    lake.schemas.set("folders", {"policies": {"clean": folders}})
+    for name in ("parts/day=1/p.csv", "plain/t.csv#k", "letters/scan.pdf"):
+        assert lake.tags.add(f"lake/export/crm/{name}", "pii").warnings
+    broken = {each.ref.removeprefix("lake/export/crm/"): len(each.problems) for each in lake.schemas.check()}
+    assert broken == dict.fromkeys(["parts", "parts/day=1/p.csv", "plain", "plain/t.csv", "letters/scan.pdf"], 1)
+    assert not lake.rename("lake/export/crm/plain/t.csv", "u.csv").warnings
+    assert "they lie in no zone" in lake.rename("lake", "sea").warnings[0]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from datetime import datetime
 
+from kglake import wording
 from kglake.access.folders import ALIAS
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError
 from kglake.features.ingest.reconcile import placement
@@ -20,6 +22,7 @@ from kglake.model.table_writer import LONGEST_URL
 from kglake.model.tables import Tables
 from kglake.model.tree import Node, join, lineage_of, stored_tree
 from kglake.sources.addresses import address_of, spelled
+from kglake.store.draft import Draft
 from kglake.store.history import commit_time
 from kglake.store.marks import Asserted
 from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Pair, Term, literal, text_of
@@ -63,7 +66,20 @@ def rename(session: Session, ref: str, new_name: str, *, dry_run: bool = False) 
         elif new_ref != old_ref:
             _move(edit, resource, old_ref, new_ref)
         # Reuniting gives what a scan found its old IRI, and no schema should take that for a new resource.
-        return edit.commit(f"Rename {old_ref} to {new_ref or new_name}", dry_run=dry_run, observed=bool(graph))
+        outcome = edit.commit(f"Rename {old_ref} to {new_ref or new_name}", dry_run=dry_run, observed=bool(graph))
+        return replace(outcome, warnings=(*outcome.warnings, *_unzoned(draft)))
+
+
+def _unzoned(draft: Draft) -> list[str]:
+    """A warning about a draft with its inferences, since a policy for a zone passes for what lies in none."""
+    left = {s for s, p, _, g in draft.removed if p == KGL.zone and not g}
+    left -= {s for s, p, _, g in draft.added if p == KGL.zone and not g}
+    if not (paths := sorted(text_of(o) for s, p, o, g in draft.added if p == KGL.path and s in left and not g)):
+        return []
+    return [
+        f"No path pattern matches these now, so they lie in no zone, and no policy for a zone binds them: "
+        f"{wording.some(paths)}. `kglake layout add` adds a pattern."
+    ]
 
 
 def _times(view: View, resource: Term) -> list[datetime]:

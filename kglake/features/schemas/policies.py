@@ -126,16 +126,18 @@ class PolicyReader(YamlReader):
             if unfit := [kind for kind in own or kinds if kind not in _KINDS]:
                 raise self._wrong(body, f"a policy cannot apply to {unfit[0]}. Give it an applies_to of its own.")
             for kind in dict.fromkeys(own or kinds):
-                for shape in self._shapes(said, kind):
+                for shape in self._shapes(said, kind, but_tables=kind == "files" and "tables" in (own or kinds)):
                     yield from self._triples(next(self._fresh), head | {SH.targetClass: KINDS[kind]} | shape)
 
-    def _shapes(self, said: dict[str, yaml.Node], kind: str) -> Iterator[dict[Term, Tree]]:
+    def _shapes(self, said: dict[str, yaml.Node], kind: str, *, but_tables: bool) -> Iterator[dict[Term, Tree]]:
+        """A file that is a table is bound once, as a table, if the policy binds both."""
         when = self._conditions(said["when"], kind) if "when" in said else []
         bound = _KINDS[kind] + f" that {' and '.join(each.words for each in when)}" * bool(when)
         for word, must in (("needs", "must"), ("never", "must not")):
             for shape, words in self._conditions(said[word], kind) if word in said else ():
                 verb, _, rest = words.partition(" ")
-                choices: list[Tree] = [{SH["not"]: each.shape} for each in when]
+                choices: list[Tree] = [{SH["class"]: KGL.Table}] if but_tables else []
+                choices += [{SH["not"]: each.shape} for each in when]
                 choices.append(shape if word == "needs" else {SH["not"]: shape})
                 yield {SH["or"]: choices, SH.message: literal(f"{bound} {must} {_BARE_VERBS[verb]} {rest}")}
 
@@ -214,10 +216,14 @@ class PolicyReader(YamlReader):
 
 
 def _path(word: str, kind: str) -> Tree:
-    """A field lies where its table does, and has its status. What has no owner of its own has its folder's."""
+    """A field lies where its table does, and has its status. What has no owner of its own has its folder's.
+
+    A table, a workbook or a folder has the tags of all that is in it, such as a partition's files.
+    """
     to_table: list[Tree] = [{SH.zeroOrMorePath: {SH.inversePath: KGL.hasField}}] if kind == "fields" else []
     if word == "tag":
-        return _either(KGL.effectiveTag, KGL.holdsTag)
+        tags = _either(KGL.effectiveTag, KGL.holdsTag)
+        return tags if kind == "fields" else [{SH.zeroOrMorePath: {SH.inversePath: DCT.isPartOf}}, tags]
     if word == "owner":
         return [*to_table, {SH.zeroOrMorePath: DCT.isPartOf}, KGL.owner]
     if word in ("description", "title", "source"):
