@@ -211,6 +211,15 @@ def test_a_warehouse_whose_graph_was_cleared_satisfies_nothing_until_it_is_run(l
     assert dw.check("dw").ok
 
 
+@pytest.mark.parametrize("is_synced", [True, False])
+def test_a_rewrite_that_still_reads_a_deleted_term_lets_nothing_past_its_review(lake, dw, is_synced):
+    (change if is_synced else edit)(lake, remove=NO_ISBN)
+    define(lake, DESIGN.replace("load: w:Work", "load: [w:Work, w:Thing]"))
+    assert rows(lake, "[] w:isbn ?n") == ["1"] and [each.empties for each in dw.reviews("dw")] == [("numbers",)]
+    define(lake, DESIGN.replace("s:isbn", "s:pages"))
+    assert rows(lake, "[] w:isbn ?n") == ["400", "90"] and dw.check("dw").ok
+
+
 def test_a_run_that_would_undo_a_rejection_needs_force(lake, dw, home):
     dw.reject("dw", change(lake, remove=NO_FILMS).reviews[0].id, "keep")
     assert "review 1 was rejected" in run(home, "warehouse", "run", "dw", status=1, input="").stderr

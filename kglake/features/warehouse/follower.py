@@ -76,10 +76,14 @@ def plan_for(
             plan.end_used_again(name, matcher.is_back)
     if DEFAULT_GRAPH in sides and any(source.table for source in new.design.sources.values()):
         hits += table_hits(new, view, *sides[DEFAULT_GRAPH])
-    # A process that the designer has just written is taken to fit the sources as they are now.
+    # A process that the designer has just written is taken to fit the sources as they are now, unless it is an
+    # old one that goes on reading a term that is deleted or renamed.
     own = [] if old is new else design_hits(old, new)
     fresh = {name for hit in own if hit.is_rewrite or hit.event.action == "add" for name in hit.processes}
-    kept = [replace(hit, processes=hit.processes - fresh) for hit in hits if not hit.processes or hit.processes - fresh]
+    kept = []
+    for hit in hits:
+        left = {it for it in hit.processes if it not in fresh or (it in old.flows and plan.still_reads(it, hit.event))}
+        kept += [replace(hit, processes=left)] if left or not hit.processes else []
     plan.end_returned(view)
     plan.take([*own, *kept])
     if old.design.ontology != new.design.ontology:

@@ -195,10 +195,22 @@ class Plan:
         for name in loaders if hit.is_rewrite else ():
             self.states.pop(name, None)
         for each in self.queue.waiting() if is_redefined or event.action == "add" else ():
-            if is_redefined and (each.event.subject in event.kinds or self._rewrites(hit, each)):
+            if is_redefined and each.event.subject in event.kinds:
                 self.queue.release(each, loaders, "The processes were rewritten.")
+            elif is_redefined and self._rewrites(hit, each):
+                mended = {name for name in loaders if not self.still_reads(name, each.event)}
+                self.queue.release(each, mended, "The processes were rewritten.")
             elif not is_redefined and event.construct != "instance" and is_same(each.event, deletion):
                 self._is_back(each)
+
+    def still_reads(self, process: str, event: Event) -> bool:
+        """Whether the event deletes or renames a term that the process, as it is now written, still names."""
+        flows = self.new.flows
+        reads = [
+            flows[name].reads[event.source] for name in flows.upstream(process) if event.source in flows[name].reads
+        ]
+        is_lost = (event.action == "delete" or bool(event.successor)) and event.construct != "instance"
+        return is_lost and any(event.subject in each.named for each in reads)
 
     def _rewrites(self, hit: Hit, queued: Queued) -> bool:
         """Another input of a held process has no bearing on its review."""
