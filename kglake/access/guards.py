@@ -11,6 +11,7 @@ from kglake.access.works import NAMES_A_RESOURCE
 from kglake.store.declarations import DECLARED
 from kglake.store.draft import Draft
 from kglake.store.marks import Asserted
+from kglake.store.series_tables import series_table_of
 from kglake.store.store import Store
 from kglake.store.terms import Pair, Quad, Term, places_of
 from kglake.store.traits import having, prefixes, prefixes_by_value
@@ -149,7 +150,8 @@ def _tie_lineage(draft: Draft, guards: _Guards) -> set[Term]:
 
 def _spread(draft: Draft, guards: _Guards, changed: set[Term], links: list[Pair]) -> None:
     """From the resources whose permissions `changed`, and along new `links` from a whole to a part."""
-    queue = [*((Asserted(draft).object(each, DCT.isPartOf), each) for each in sorted(changed)), *links]
+    wholes = {each: series_table_of(draft, each) or Asserted(draft).object(each, DCT.isPartOf) for each in changed}
+    queue = [*((wholes[each], each) for each in sorted(changed)), *links]
     for whole, part in queue:  # grows as it is walked
         old, inherited = guards.of(part), guards.of(whole) if whole else None
         if old == inherited and part not in changed:
@@ -194,6 +196,9 @@ class _Guards:
             return (s, o) if can_be_hidden(o) else None
         if p in _PARTS_BY_LINK and not g and s.startswith(_PARTS_BY_LINK[p]):
             return o, s
+        is_upward = p in (DCT.isPartOf, KGL.formerlyIn, KGL.dataFileOf) and s.startswith("<urn:kglake:resource:")
+        if is_upward and (table := series_table_of(self._draft, s)):
+            return (table, s) if (p, o) == (KGL.dataFileOf, table) and g in ("", REMOVED_GRAPH) else None
         if (p, g) == (KGL.formerlyIn, GUARDS_GRAPH):
             return None if self._draft.has(s) else (o, s)
         if _UPWARDS.get(p) == g:

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 
 from kglake.store.draft import Draft
 from kglake.store.marks import Asserted
+from kglake.store.series_tables import series_table_of
 from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Term, literal, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DCAT, DCT, GUARDS_GRAPH, KGL, RDF, REMOVED_GRAPH
@@ -37,7 +38,8 @@ def lineage(view: View, resource: Term) -> list[Term]:
     """The resource and those that it is, or last was, a part of, nearest first."""
     found = [resource]
     while True:
-        above = Asserted(view).object(found[-1], DCT.isPartOf) or view.object(found[-1], KGL.formerlyIn, REMOVED_GRAPH)
+        above = series_table_of(view, found[-1]) or Asserted(view).object(found[-1], DCT.isPartOf)
+        above = above or view.object(found[-1], KGL.formerlyIn, REMOVED_GRAPH)
         if above is None or above in found:
             return found
         found.append(above)

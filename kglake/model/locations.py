@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 from typing import NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from kglake.access.folders import ALIAS
 from kglake.errors import InvalidInputError
 from kglake.sources.addresses import STORES, Address, address_of, spelled, store_spellings
+from kglake.sources.files.globs import matches
 from kglake.store.marks import Asserted
+from kglake.store.series_tables import is_series_table
 from kglake.store.terms import EMPTY, Term, Triple, iri, literal, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DCAT, DCT, EXTERNAL, KGL, RDF
@@ -104,8 +106,55 @@ def cataloged(view: View, url: str) -> Match | None:
     if found := _cataloged_exactly(view, url):
         table = view.object(found.table, KGL.dataFileOf)
         return Match(table, found.evidence, True) if table else found
-    above = (_cataloged_exactly(view, folder) for folder in folders_around(url))
-    return next((it._replace(is_part=True) for it in above if it and view.has(None, KGL.dataFileOf, it.table)), None)
+    for folder in folders_around(url):
+        found = _cataloged_exactly(view, folder) or _scanned_folder(view, folder)
+        if found and (table := table_within(view, found.table, unquote(url[len(folder) + 1 :]))):
+            return Match(table, found.evidence, True)
+    return None
+
+
+def _scanned_folder(view: View, url: str) -> Match | None:
+    """A plain folder has no location of its own, so it is found from that of its source."""
+    address = address_of(url)
+    for source, _, root, _ in () if address.is_dotted else view.match(p=KGL.root):
+        location = view.object(source, KGL.location)
+        top = address_of(text_of(location)) if location else None
+        if not location or not top or top.key not in (each.key for each in (address, *address.above())):
+            continue
+        found = [root]
+        for step in address.steps[len(top.steps) :]:
+            parts = (part for each in found for part in Asserted(view).subjects(DCT.isPartOf, each))
+            found = [each for each in parts if _name_in_source(view, each) == unquote(step)]
+        if found:
+            return Match(found[0], (source, KGL.location, location))
+    return None
+
+
+def _name_in_source(view: View, resource: Term) -> str:
+    name = view.object(resource, KGL.sourcePath) or view.object(resource, KGL.name)
+    return text_of(name or EMPTY).rpartition("/")[2]
+
+
+def table_within(view: View, folder: Term, below: str) -> Term | None:
+    """The one table that a dated path or a pattern `below` a folder means: a series in it, or the folder itself."""
+    from kglake.sources.files.series import series_name
+
+    own = folder if view.has(None, KGL.dataFileOf, folder) else None
+    series = filter(is_series_table, view.subjects(KGL.location, None))
+    if not (inside := [each for each in series if view.has(each, DCT.isPartOf, folder)]):
+        return own
+    if not re.search(r"[*?\[]", below):
+        name = series_name(below).casefold()
+        return next((each for each in inside if _name_in_source(view, each).casefold() == name), own)
+    tables, paths = set[Term](), [(folder, ".")]
+    for here, path in paths:  # grows as it is walked
+        if not view.has(here, RDF.type, KGL.File):
+            parts = Asserted(view).subjects(DCT.isPartOf, here)
+            paths += [(each, f"{path}/{_name_in_source(view, each)}") for each in parts if path.count("/") < 100]
+        elif matches(f"./{below}", path[2:]):
+            is_table = view.has(here, RDF.type, KGL.Table)
+            tables.update(view.objects(here, KGL.dataFileOf) or [here] * is_table)
+    return min(tables) if len(tables) == 1 else None if tables else own
 
 
 def is_part(view: View, url: str) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from kglake.model.labels import label_of
 from kglake.store.marks import Asserted
+from kglake.store.series_tables import series_table_of
 from kglake.store.terms import Term, is_literal
 from kglake.store.view import View
 from kglake.store.vocabulary import DCT, KGL, REMOVED_GRAPH
@@ -11,6 +12,8 @@ from kglake.store.vocabulary import DCT, KGL, REMOVED_GRAPH
 
 def holder_of(view: View, resource: Term) -> Term | None:
     """The field, table, file or folder that it lies directly in, or lay in before a scan found it gone."""
+    if table := series_table_of(view, resource):
+        return table
     holders = (
         view.subjects(KGL.hasField, resource)
         or Asserted(view).objects(resource, DCT.isPartOf)

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from kglake.errors import InvalidInputError, NotFoundError
 from kglake.model.iris import RESOURCE, field_iri, path_iri
-from kglake.model.locations import folders_around, resource_at
+from kglake.model.locations import folders_around, resource_at, table_within
 from kglake.store.draft import Draft
 from kglake.store.history import once_had
 from kglake.store.marks import Asserted
@@ -95,8 +95,8 @@ class Resolver:
         view, found = self._view, self.find(ref)
         if found and (view.has(found, RDF.type, KGL.File) or view.has(found, RDF.type, KGL.Table)):
             return view.object(found, KGL.dataFileOf)
-        around = map(self.path, folders_around(ref) if "#" not in ref else ())
-        return next((each for each in around if each and view.has(None, KGL.dataFileOf, each)), None)
+        around = ((self.path(each), ref[len(each) + 1 :]) for each in (folders_around(ref) if "#" not in ref else ()))
+        return next(filter(None, (table_within(view, folder, below) for folder, below in around if folder)), None)
 
     def _exactly(self, path: str) -> Term | None:
         return min(self._view.subjects(KGL.path, literal(path.strip("/"))), default=None)

@@ -9,6 +9,7 @@ from kglake.model.tree import Kind, Node
 from kglake.store.claims import Claims
 from kglake.store.draft import Draft
 from kglake.store.marks import Asserted
+from kglake.store.series_tables import series_table_of
 from kglake.store.terms import Pair, Term, literal, text_of
 from kglake.store.view import View, breadth_first
 from kglake.store.vocabulary import KGL, RDF, REMOVED_GRAPH
@@ -46,6 +47,7 @@ def retire_node(claims: Claims, source: Source, node: Node) -> None:
     """Retire a folder, file or sheet."""
     assert node.parent
     pairs = [(KGL.path, literal(node.path)), (KGL.sourcePath, literal(node.source_path))]
+    pairs += [(KGL.dataFileOf, table)] if (table := series_table_of(claims.draft, node.iri)) else []
     _bury(claims, node.iri, node.parent.iri, [*pairs, (KGL.removedFrom, source.iri), (RDF.type, _CLASSES[node.family])])
 
 

@@ -85,15 +85,15 @@ class Tables:
         """The paths and tables that a SQL name may mean. Several mean that it is ambiguous.
 
         `names` are in lower case, with slashes between their parts, the fullest first. Cataloged tables come first,
-        also by their parts. Then come the external ones of which more is known: their host, or for plain SQL their
-        system. Last come those that are gone.
+        also by their parts and their names before a rename. Then come the external ones of which more is known: their
+        host, or for plain SQL their system. Last come those that are gone.
         """
         cataloged_by_name, external_by_name = self._by_last_name
         for parts in (name.split("/") for name in names):
             candidates = cataloged_by_name.get(parts[-1], ())
             if found := [each for each in candidates if _ends_in(each[0], parts) and self._is_there(each[1])]:
                 return sorted(found)
-        if found := self._around(names[0]):
+        if found := self._around(names[0]) or self._renamed(names):
             return found
         parts, own = names[0].split("/"), address_of(url_of(namespace, "a.b"))
         found = [
@@ -114,11 +114,32 @@ class Tables:
         steps = fold(f"file:{pattern}" if pattern[0] == "/" else pattern).split("/")
         glob = "/".join(["**"] * is_relative + [each for each in steps if each.strip(".")])
         folder, found = fold(pattern[: wildcard.start()]).split("/")[-2:][0].strip("."), set[Term]()
-        for path, location, table in self._files:
-            place = path if is_relative else location
-            if table not in found and folder in place and matches(glob, place):
-                found.add(table)
+        for by_path in (True, False) if is_relative else (False,):  # a rename in the catalog changes only the path
+            for path, location, table in () if found else self._files:
+                place = path if by_path else location
+                if table not in found and folder in place and matches(glob, place):
+                    found.add(table)
         return sorted(filter(self._is_there, found))
+
+    def _renamed(self, names: Sequence[str]) -> list[tuple[str, Term]]:
+        """Those that lineage names, and whose locations end in the name. A rename in the catalog changes no SQL."""
+        view = self._view
+        for parts in (name.split("/") for name in names):
+            fitting = (it for location, it in self._by_location.get(parts[-1], ()) if _ends_in(location, parts))
+            known = {it for it in fitting if view.has(None, KGL.input, it) or view.has(None, KGL.output, it)}
+            if found := sorted((Table.read(view, each).path, each) for each in known if self._is_there(each)):
+                return found
+        return []
+
+    @cached_property
+    def _by_location(self) -> dict[str, list[tuple[str, Term]]]:
+        """The location of each scanned table, by its last name."""
+        by_name, tables = defaultdict(list), set(self._view.subjects(RDF.type, KGL.Table))
+        for table, _, url, _ in (quad for p in (DCAT.downloadURL, KGL.location) for quad in self._view.match(p=p)):
+            location = unquote(text_of(url))
+            for name in sql_names(fold(location).rpartition("/")[2]) if table in tables else ():
+                by_name[name].append((location, table))
+        return by_name
 
     @cached_property
     def _files(self) -> list[tuple[str, str, Term]]:

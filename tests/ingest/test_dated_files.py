@@ -7,6 +7,7 @@ import pytest
 from kglake import NotFoundError
 from kglake.sources.files.series import series_of
 from tests.harness import Folder
+from tests.lineage.events import columns, dataset, event, send, source
 
 GUESTS, DAY_1, DAY_2 = "lake/guests", "lake/guests/2026-11-25.csv", "lake/guests/2026-11-26.csv"
 
@@ -78,9 +79,11 @@ def test_only_a_folder_of_one_series_with_alike_columns_is_a_table(lake, files):
         "alone/2026-11-25.csv": rows(10),
     }  # fmt: skip
     scan(lake, files, contents)
-    apart = [f"lake/{path}" for path in contents if path.startswith(("unlike", "two", "alone", "guests/2026-11-28"))]
+    apart = [
+        f"lake/{path}" for path in contents if path.startswith(("unlike", "two/out", "alone", "guests/2026-11-28"))
+    ]
     apart += ["lake/jobs/2026-11-25", "lake/jobs/2026-11-26"]
-    assert tables(lake) == {GUESTS: 2, "lake/events": 2} | dict.fromkeys(apart, 1)
+    assert tables(lake) == {GUESTS: 2, "lake/events": 2, "lake/two/in_{date}.csv": 2} | dict.fromkeys(apart, 1)
     assert [each.name for each in lake.show(GUESTS).fields] == ["id", "mail", "second"]
     again = scan(lake, files)
     assert (again.commit, again.read) == (None, 0) and scan(lake, files, reread=True).commit is None
@@ -93,7 +96,7 @@ def test_a_table_stays_one_when_its_files_expire_or_others_come(lake, files):
     lake.tags.add("lake/x#mail", "email")
     files.remove("x/a_20261125.csv")
     scan(lake, files, {"x/b_20261125.csv": rows(3), "x/b_20261126.csv": rows(4)}, reread=True)
-    assert list(tables(lake)) == ["lake/x", "lake/x/b_20261125.csv", "lake/x/b_20261126.csv"]
+    assert list(tables(lake)) == ["lake/x", "lake/x/b_{date}.csv"]
     assert lake.show("lake/x#mail").tags == ("email",)
 
 
@@ -125,11 +128,11 @@ def test_patterns_and_parts_stand_for_the_table(lake, files):
         with lake.run("copy") as run:
             run.write(f"db://h/r{number}", {"mail": run.read(path)["mail"]})
     for number, path in enumerate([*absolute, f"{files.path}/guests/2026/11"]):
-        source = {"namespace": "file", "name": path}
-        lineage = {"columnLineage": {"fields": {"mail": {"inputFields": [source | {"field": "mail"}]}}}}
+        read = {"namespace": "file", "name": path}
+        lineage = {"columnLineage": {"fields": {"mail": {"inputFields": [read | {"field": "mail"}]}}}}
         event = {
             "eventType": "COMPLETE", "eventTime": "2026-11-27T00:00:00Z", "run": {"runId": f"run-{number}"},
-            "job": {"namespace": "n", "name": f"j{number}"}, "inputs": [source],
+            "job": {"namespace": "n", "name": f"j{number}"}, "inputs": [read],
             "outputs": [{"namespace": "db://h", "name": f"o{number}", "facets": lineage}],
         }  # fmt: skip
         (file := files.path.parent / "event.json").write_text(json.dumps(event))
@@ -151,14 +154,83 @@ def test_sql_that_came_before_the_scan_finds_the_table_by_a_part(lake, files):
 
 
 def test_a_pattern_for_files_that_stay_apart_gives_the_tags_of_each_and_says_so(lake, files):
-    scan(lake, files, {f"x/{name}_2026112{day}.csv": rows(day) for name in ("in", "out") for day in (5, 6)})
-    for name in ("in_20261125", "in_20261126", "out_20261125"):
+    scan(lake, files, {f"x/{name}_{place}.csv": rows(1) for name in ("in", "out") for place in ("east", "west")})
+    for name in ("in_east", "in_west", "out_east"):
         lake.tags.add(f"lake/x/{name}.csv#mail", name)
     for name, start in (("a", "./lake"), ("b", files.path)):
         (problem,) = sql(lake, files, f"CREATE TABLE {name} AS SELECT * FROM read_csv('{start}/x/in_*.csv')").problems
         assert "matches 2 separate tables" in problem.reason
-        assert lake.show(f"sql://{name}#mail").effective_tags == ("in_20261125", "in_20261126")
-        assert "untraced" in [each.kind for each in lake.blind_spots("lake/x/in_20261125.csv")]
+        assert lake.show(f"sql://{name}#mail").effective_tags == ("in_east", "in_west")
+        assert "untraced" in [each.kind for each in lake.blind_spots("lake/x/in_east.csv")]
+
+
+SALES, STOCK = "lake/x/Sales_{date}.csv", "lake/x/{date}_stock.csv"
+
+
+def two_series(*days):
+    sales = {f"x/Sales_2026112{day}.csv": rows(day) for day in days}
+    return sales | {f"x/2026/11/2{day}/stock.csv": f"sku\n{day}\n" for day in days}
+
+
+def test_each_series_of_a_shared_folder_is_a_table_that_takes_over_from_its_files(lake, files):
+    scan(lake, files, two_series(5))
+    lake.tags.add("lake/x/Sales_20261125.csv#mail", "email")
+    scan(lake, files, two_series(6))
+    lake.owners.add(SALES, "sales")
+    assert tables(lake) == {SALES: 2, STOCK: 2} and scan(lake, files, reread=True).commit is None
+    assert lake.show("lake/x/Sales_20261125.csv#mail").ref == f"{SALES}#mail"
+    lake.rename(SALES, "sales")
+    for name in ("x/Sales_20261125.csv", "x/Sales_20261126.csv", "x/2026/11/25/stock.csv", "x/2026/11/26/stock.csv"):
+        files.remove(name)
+    scan(lake, files, {"x/sales_20261127.csv": rows(7)})
+    report = lake.report("email")
+    assert [each.ref for each in report.fields] == ["lake/x/sales#mail"] and lake.check().ok
+    assert [(each.ref, each.owners) for each in report.files] == [("lake/x/sales_20261127.csv", ("sales",))]
+
+
+def test_patterns_and_later_days_stand_for_their_series_in_runs_and_events(lake, files):
+    def read(number, name):
+        origin = dataset(f"{files.path}/x/{name}", "file")
+        send(lake, event([origin], [dataset(f"o{number}", columnLineage=columns(m=[source(origin, "mail")]))], id=name))
+
+    read(0, "Sales_*")  # before the scan
+    scan(lake, files, two_series(5, 6))
+    lake.tags.add(f"{SALES}#mail", "email")
+    names = ["Sales_*.csv", "Sales_202611??.csv", "Sales_20261125.csv", "Sales_20270101.csv"]
+    for number, name in enumerate(names, 1):
+        read(number, name)
+        with lake.run("copy") as run:
+            run.write(f"db://h/r{number}", {"m": run.read(f"lake/x/{name}")["mail"]})
+    assert len((report := lake.report("email")).fields) == 1 + 5 + 4 and not report.blind_spots
+    with lake.run("stock") as run:
+        assert list(run.read("lake/x/*/*/*/stock.csv")) == ["sku"]
+    read(9, "**")  # which is no one table
+    assert [each.kind for each in lake.report("email").blind_spots if each.touches] == ["unresolved"]
+
+
+def test_the_parts_of_a_series_have_its_permissions_even_once_they_are_gone(team, files):
+    scan(admin := team.admin, files, two_series(4, 5, 6))
+    files.remove("x/Sales_20261124.csv")
+    scan(admin, files)
+    admin.directories.add("vault")
+    admin.access.place(SALES, "vault")
+    files.remove("x/Sales_20261125.csv")
+    scan(admin, files, two_series(7))
+    everything = "SELECT * { { ?s ?p ?o } UNION { GRAPH ?g { ?s ?p ?o } FILTER(?g != <urn:kglake:ontology>) } }"
+    assert tables(team.ann) == {STOCK: 4} and "Sales" not in repr(team.ann.query(everything).rows)
+    admin.access.release(SALES)
+    assert team.ann.show("lake/x/Sales_20261127.csv").row_count == 1
+
+
+def test_sql_still_finds_its_tables_after_a_rename_in_the_catalog(lake, files):
+    scan(lake, files, {"guests/2026-11-25.csv": rows(1), "guests/2026-11-26.csv": rows(2), "raw/staff.csv": rows(3)})
+    text = "CREATE TABLE a AS SELECT * FROM 'lake/guests/*.csv'; CREATE TABLE b AS SELECT * FROM raw.staff"
+    sql(lake, files, text)
+    for old, new in ((GUESTS, "visitors"), ("lake/raw/staff.csv", "team.csv"), ("lake/raw", "landing")):
+        lake.rename(old, new)
+    assert not sql(lake, files, text).problems
+    for ref, made in (("lake/visitors#mail", "sql://a#mail"), ("lake/landing/team.csv#mail", "sql://b#mail")):
+        assert [each.ref for each in lake.impact(ref)] == [made]
 
 
 def test_a_run_that_overrides_one_day_leaves_the_lineage_of_the_others(lake, files):
@@ -168,9 +240,9 @@ def test_a_run_that_overrides_one_day_leaves_the_lineage_of_the_others(lake, fil
         {"a.csv": rows(1), "b.csv": rows(2), "guests/2026-11-25.csv": rows(3), "guests/2026-11-26.csv": rows(4)},
     )
     lake.tags.add("lake/a.csv#mail", "email")
-    for source, day in (("lake/a.csv", DAY_1), ("lake/b.csv", DAY_2)):
+    for origin, day in (("lake/a.csv", DAY_1), ("lake/b.csv", DAY_2)):
         with lake.run("daily", policy="override") as run:
-            run.write(day, run.read(source))
+            run.write(day, run.read(origin))
     assert lake.show(f"{GUESTS}#mail").effective_tags == ("email",)
 
 
@@ -191,7 +263,8 @@ def test_files_that_were_tables_keep_their_refs_tags_owners_and_lineage(lake, fi
         return json.dumps({"id": number, "mail": "x", "home": {"street": "y"}} | ({"extra": 1} if number == 2 else {}))
 
     one, two = (f"lake/x/g_2026112{day}.jsonl" for day in (5, 6))
-    scan(lake, files, {one[5:]: record(1), two[5:]: record(2), "x/other.csv": rows(3), "source.csv": rows(4)})
+    apart = {f"x/g_2026112{day}.jsonl": json.dumps({f"only{day}": day}) for day in (7, 8)}  # so half of them differ
+    scan(lake, files, {one[5:]: record(1), two[5:]: record(2), "source.csv": rows(4)} | apart)
     for ref, tag in ((f"{one}#mail", "a"), (f"{two}#mail", "b"), (f"{two}#home.street", "c"), (f"{two}#extra", "d")):
         lake.tags.add(ref, tag)
     lake.tags.add(two, "gold")
@@ -204,7 +277,8 @@ def test_files_that_were_tables_keep_their_refs_tags_owners_and_lineage(lake, fi
         run.write("db://h/out", {"mail": run.read(two)["mail"]})
     lake.blocks.add(f"{one}#id", "key", "made up on that day")
     old_iri, before = lake.show(f"{two}#mail").iri, lake.history()[0].id
-    files.remove("x/other.csv")
+    for name in apart:
+        files.remove(name)
     report = scan(lake, files)
     assert list(tables(lake)) == ["lake/source.csv", "lake/x"] and "no longer blocks key" in " ".join(report.warnings)
     for ref in (f"{one}#mail", f"{two}#mail", old_iri):

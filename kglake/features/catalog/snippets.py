@@ -10,6 +10,7 @@ from kglake.features.catalog.resources import Resource
 from kglake.sources.files import formats
 from kglake.sources.files.dialects.dialect import Dialect
 from kglake.sources.files.locations import is_remote
+from kglake.store.series_tables import is_series_table
 from kglake.store.terms import Term
 from kglake.store.vocabulary import FILE
 from kglake.web.pages.frame import target
@@ -40,7 +41,7 @@ def pandas_snippet(table: Resource, file: Resource, in_force: int | None = None)
     media_type, dialect = file.media_type or "", (file if table.file_count else table).dialect or Dialect()
     packed = {"compression": _COMPRESSIONS.get(file.compression or "", file.compression)}
     if columnar := _COLUMNAR.get(media_type):
-        if table.file_count and table.location and in_force is None:
+        if table.file_count and table.location and in_force is None and not is_series_table(Term(f"<{table.iri}>")):
             imports = ["import pyarrow.dataset as ds"]
             folder = repr(_path(table.location))
             if is_remote(table.location):  # so that it finds its store and credentials as the scan did

@@ -19,6 +19,7 @@ from kglake.model.tree import Node
 from kglake.sources.files.descriptions import KnownSeries
 from kglake.sources.files.series import series_of
 from kglake.store.marks import Asserted
+from kglake.store.series_tables import series_table_of
 from kglake.store.terms import DEFAULT_GRAPH, Term
 from kglake.store.view import View
 from kglake.store.vocabulary import ACCESS_GRAPH, KGL, RDF, SKOS
@@ -31,8 +32,8 @@ def known_series(view: View, nodes: Sequence[Node]) -> KnownSeries:
     for node in nodes:
         if node.kind == "file" and (series := series_of(node.source_path)):
             holder = by_iri.get(min(node.facts[KGL.dataFileOf], default=node.iri), node)
-            if holder is not node and holder.source_path == series.folder:
-                tables[series.folder] = node.source_path
+            if holder is not node and (holder.source_path == series.folder or series_table_of(view, node.iri)):
+                tables[holder.source_path] = node.source_path
             else:
                 columns[node.source_path] = names(holder.iri)
     guarded = {each for p in (KGL.governedBy, KGL.heldBy) for each in view.subjects(p, None, ACCESS_GRAPH)}

@@ -19,9 +19,10 @@ from kglake.model.removed import gone_nodes, retire_node, unbury
 from kglake.model.sources import Source
 from kglake.model.tables import fields_of
 from kglake.model.tree import Node, lineage_of, sheet_path
-from kglake.sources.files.descriptions import Scan, TableDescription
+from kglake.sources.files.descriptions import Scan, TableDescription, Unreadable
 from kglake.sources.files.locations import child_url
 from kglake.store.marks import Asserted
+from kglake.store.series_tables import is_series_table
 from kglake.store.terms import Pair, Term, iri, literal
 from kglake.store.vocabulary import DCAT, DCT, EXTERNAL, KGL, RDF
 
@@ -74,12 +75,26 @@ class Reconciliation:
         self._partitions = {partition.path: partition for table in scan.partitioned for partition in table.partitions}
         self._table_of = {path: table.path for table in scan.partitioned for path in table.files}
         self._hidden = {path: each for each in reversed(scan.unreadable) for path in lineage_of(each.path)}
+        self._hidden |= self._series_with_unreadable_parts()
         self._listed = {*scan.unchanged, *self._files}
         self._writer = FileWriter(edit, source.origin())
         self._tables: dict[str, Term] = {}
         self._former_tables: list[Node] = []
         self._described: dict[Node, TableDescription] = {}
         self.table_count = 0
+
+    def _series_with_unreadable_parts(self) -> dict[str, Unreadable]:
+        """A table that lies beside its parts is not on their paths."""
+        unreadable = {each.path: each for each in self._scan.unreadable}
+        series = {node.iri: node.source_path for node in self.old if unreadable and is_series_table(node.iri)}
+        return {
+            series[table]: unreadable[path]
+            for node in self.old
+            for table in node.facts[KGL.dataFileOf]
+            if table in series
+            for path in lineage_of(node.source_path)
+            if path in unreadable
+        }
 
     @property
     def field_changes(self) -> list[FieldChange]:

@@ -129,6 +129,8 @@ S = TypeVar("S", bound=Standing)
 def standing_of(table: str, path: str, log_format: str | None = None) -> Standing:
     """A table with a log has no loads."""
     below = path[len(table) + 1 :] if table else path
+    if table and not path.startswith(f"{table}/") and path != table:  # a part can lie beside its table
+        below = path.rpartition("/")[2]
     load, partitions = None if log_format else load_of(below.split("/")), partitions_of("", below, log_format)
     scope = (each for each in partitions if not load or each.path.count("/") < load.first)
     return Standing(

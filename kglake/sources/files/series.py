@@ -1,4 +1,4 @@
-"""Tells which folders of dated files are one table: first by the files' paths, and then by their columns."""
+"""Tells which dated files are one table: first by the files' paths, and then by their columns."""
 
 from __future__ import annotations
 
@@ -31,8 +31,10 @@ _DATE = re.compile(
 _YEAR_FOLDER = re.compile(_YEAR)
 # What else differs between the files of a series: UUIDs and hashes, times of day, counters, and partitions' values.
 _VARYING = re.compile(
-    r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{8,}\b|(?<=#)t(?=\d)|\d+z?|(?<==)[^/]*(?=/)"
+    r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{8,}\b|(?<=#)t(?=\d)|\d+z?|(?<==)[^/]*(?=/)",
+    re.IGNORECASE,
 )
+_GAP = re.compile(r"#(?:[-_.:+ /#]*#)?")
 
 Columns = tuple[str, ...]
 
@@ -67,8 +69,17 @@ def series_of(path: str) -> Series | None:
         return None
     while top and _YEAR_FOLDER.fullmatch(segments[top - 1]):
         top -= 1
-    shape = _VARYING.sub("#", _DATE.sub("#", without_suffix("/".join(segments[top:]).lower())))
-    return Series("/".join(segments[:top]), re.sub(r"#[-_.:+ /#]*#", "#", shape))
+    return Series("/".join(segments[:top]), _GAP.sub("#", _blanked("/".join(segments[top:])).lower()))
+
+
+def _blanked(path: str) -> str:
+    """With `##` for each date, and `#` for whatever else varies."""
+    return _VARYING.sub("#", _DATE.sub("##", without_suffix(path)))
+
+
+def series_name(below: str) -> str:
+    """The name of a series that shares its folder, from the path of one of its files below that."""
+    return _GAP.sub(lambda gap: "{date}" if "##" in gap[0] else "{n}", _blanked(below)).replace("/", "_")
 
 
 def _are_alike(one: frozenset[str], other: frozenset[str]) -> bool:
@@ -102,8 +113,9 @@ def _alike(columns: Mapping[str, Columns], anchors: Collection[str] = ()) -> set
 
 
 class DatedFolders:
-    """`parts` has the files of each folder that is taken for a table. Once their columns are read, `settle` it.
+    """`parts` has the files of each series that is taken for a table. Once their columns are read, `settle` it.
 
+    A table's path is that of its folder, or if the folder holds other data, its `series_name` in that folder.
     `stamps` are those of all files that no table's log has, and `logged` the folders of the tables that have one.
     """
 
@@ -123,58 +135,63 @@ class DatedFolders:
         data = [path for path in stamps if is_data_name(path.rpartition("/")[2]) and not is_hidden(path.split("/"))]
         held = Counter(folder for path in (*data, *logged) for folder in _folders_above(path))
         taken, apart = set(map(table_of, data)), set(earlier.apart)
+        lasting = {series_of(part): table for table, part in earlier.tables.items()}
+        used = {*stamps, *held}
         for folder, candidates in by_folder.items():
-            if folder in taken or not (series := self._chosen(folder, candidates, held[folder])):
-                continue
-            below = ((path, (path, *_folders_above(path))) for path in candidates[series])
-            paths = [path for path, ups in below if apart.isdisjoint(it for it in ups if len(it) > len(folder))]
-            self._dated[folder] = paths
-            if parts := self._presumed(folder, paths):
-                self.parts[folder] = parts
+            for series, found in sorted(candidates.items(), key=lambda each: each[0] not in lasting):
+                is_alone = len(candidates) == 1 and (len(found) >= held[folder] or series.is_named_by_folder)
+                table = lasting.get(series, folder if is_alone else _beside(folder, found[0]))
+                # Partitions' folders would be shared between the tables.
+                if folder in taken or (table != folder and (table in used or "=" in series.shape)):
+                    continue
+                used.add(table)
+                self._lasting.update([table] * (series in lasting))  # whatever else comes into its folder
+                below = ((path, (path, *_folders_above(path))) for path in found)
+                paths = [path for path, ups in below if apart.isdisjoint(it for it in ups if len(it) > len(folder))]
+                self._dated[table] = paths
+                if parts := self._presumed(table, paths):
+                    self.parts[table] = parts
 
-    def _chosen(self, folder: str, candidates: Mapping[Series, list[str]], held: int) -> Series | None:
-        """The series that the folder stands for. A table stays one whatever else comes into its folder."""
-        if (was := series_of(self._earlier.tables.get(folder, ""))) and was in candidates:
-            self._lasting.add(folder)
-            return was
-        (series, paths), *others = candidates.items()
-        return series if not others and (len(paths) >= held or series.is_named_by_folder) else None
+    def _anchors(self, table: str, paths: Collection[str]) -> set[str]:
+        return {path for path in paths if path in self._unchanged and self._unchanged[path].table == table}
 
-    def _anchors(self, folder: str, paths: Collection[str]) -> set[str]:
-        return {path for path in paths if path in self._unchanged and self._unchanged[path].table == folder}
-
-    def _presumed(self, folder: str, paths: list[str]) -> set[str]:
+    def _presumed(self, table: str, paths: list[str]) -> set[str]:
         """What the catalog knows of unchanged files spares reading those that were found to differ."""
         earlier = self._earlier.columns
         columns = {path: earlier[path] for path in paths if path in self._unchanged and path in earlier}
         unread = set(paths).difference(columns)
-        if self._anchors(folder, paths):
+        if self._anchors(table, paths):
             return unread
         alike = _alike(columns)
         empty = {path for path in columns if not columns[path]}
-        if not self._is_table(folder, len(alike - empty) + len(unread), len(paths) - len(empty)):
+        if not self._is_table(table, len(alike - empty) + len(unread), len(paths) - len(empty)):
             return set()
         return set(paths) if unread else alike
 
-    def _is_table(self, folder: str, alike: int, readable: int) -> bool:
-        return folder in self._lasting or (alike >= 2 and 2 * alike > readable)
+    def _is_table(self, table: str, alike: int, readable: int) -> bool:
+        return table in self._lasting or (alike >= 2 and 2 * alike > readable)
 
     def settle(self, columns: Mapping[str, Columns]) -> dict[str, set[str]]:
-        """Leave out the files whose `columns` differ. Gives the folders that lose some, with their former parts."""
+        """Leave out the files whose `columns` differ. Gives the tables that lose some, with their former parts."""
         revised = {}
-        for folder, paths in list(self.parts.items()):
+        for table, paths in list(self.parts.items()):
             if not (read := {path: columns[path] for path in sorted(paths) if path in columns}):
                 continue
-            alike, empty = _alike(read, self._anchors(folder, read)), {path for path in read if not read[path]}
-            is_table = self._is_table(folder, len(alike - empty), len(self._dated[folder]) - len(empty))
+            alike, empty = _alike(read, self._anchors(table, read)), {path for path in read if not read[path]}
+            is_table = self._is_table(table, len(alike - empty), len(self._dated[table]) - len(empty))
             if not is_table or alike != set(read):
-                revised[folder], self.parts[folder] = paths, alike if is_table else set()
+                revised[table], self.parts[table] = paths, alike if is_table else set()
         return revised
 
     @property
     def tables(self) -> dict[str, str]:
-        """The folder of each part."""
-        return {path: folder for folder, paths in self.parts.items() for path in paths}
+        """The table of each part."""
+        return {path: table for table, paths in self.parts.items() for path in paths}
+
+
+def _beside(folder: str, part: str) -> str:
+    start = f"{folder}/" if folder else ""
+    return start + series_name(part.removeprefix(start))
 
 
 def _folders_above(path: str) -> list[str]:
