@@ -216,3 +216,15 @@ def test_the_shell_and_rest_give_the_same_json(lake, folder, serve):
     with Lake.connect(server.url) as remote:
         remote.report_to(file := io.BytesIO(), "pii", format="json")
     assert json.loads(file.getvalue()) == printed
+
+
+def test_accepted_tags_that_are_not_under_pii_are_a_blind_spot_until_they_are(scanned):
+    lake, email = scanned, "lake/sales/2024.csv#email"
+    lake.tags.add(email, "email")
+    for spots in (lake.report("pii").blind_spots, lake.why(email, "pii").blind_spots):
+        (spot,) = (each for each in spots if each.touches)
+        assert email in spot.reason and "kglake tag nest email pii" in spot.reason
+    assert not any(each.touches for each in lake.why("lake/sales/2024.csv#id", "pii").blind_spots)
+    lake.tags.nest("email", "pii")
+    report = lake.report("pii")
+    assert [each.ref for each in report.fields] == [email] and "the tag email" not in repr(report.blind_spots)

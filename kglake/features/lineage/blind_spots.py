@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Literal, TypeAlias
@@ -19,10 +19,11 @@ from kglake.model.owners import Owners
 from kglake.model.refs import resolve_even_gone
 from kglake.store.label_index import name_key, names_of
 from kglake.store.plan_edges import table_of
+from kglake.store.remains import is_gone
 from kglake.store.store import Store
 from kglake.store.terms import Term, is_literal, literal, text_of
 from kglake.store.view import View, reachable
-from kglake.store.vocabulary import DCAT, DCT, EXTERNAL, KGL, PROV, RDF, RDFS
+from kglake.store.vocabulary import DCAT, DCT, EXTERNAL, KGL, PROV, RDF, RDFS, SKOS
 from kglake.wording import count
 
 Kind: TypeAlias = Literal["unreadable", "opaque", "untraced", "unresolved", "undecided"]
@@ -33,14 +34,15 @@ _NOUNS: dict[Kind, str] = {
     "unresolved": "unresolved name",
     "undecided": "undecided suggestion",
 }
+_GENERAL = frozenset({"pii", "sensitive"})
 # A scan suggests these. Each says what a field holds, so a suggestion of one has no bearing on another.
-_SUGGESTED = frozenset(SENSITIVE_LABELS) - {"pii", "sensitive"}
+_SUGGESTED = frozenset(SENSITIVE_LABELS) - _GENERAL
 _MOST_MENTIONED = 10
 
 
 @dataclass(frozen=True)
 class BlindSpot:
-    """`place` is the REF of the resource `iri`, or without one a place in a script or a dbt project.
+    """`place` is the REF of the resource `iri`, or without one a tag, or a place in a script or a dbt project.
 
     It `touches` an answer if it lies on that answer's lineage. Any other may hide data that nobody has tagged yet.
     """
@@ -56,7 +58,7 @@ class BlindSpot:
 class Survey:
     """The blind spots of one state of the catalog. It remembers what it has read."""
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: Store) -> None:
         self._view, self.owners = view, Owners(view)
         self.table_of = cache(partial(table_of, view))
         self._traced_into = cache(self._tables_traced_into)
@@ -76,6 +78,7 @@ class Survey:
         found += (self._copy(it, made) for it in near for made in self.untraced_from(it))
         found += (self._placeholder(it, table in near) for it, _, table, _ in view.match(p=KGL.placeholderIn))
         found += self._suggestions(set(view.subjects(KGL.suggestedTag, None)), concept, near)
+        found += self._unnested(concept)
         return _ordered(found)
 
     def downstream(self, start: Term) -> tuple[BlindSpot, ...]:
@@ -105,6 +108,7 @@ class Survey:
         found += (self._copy(source, it) for it in near for source in self._untraced_into(it))
         found += (self._placeholder(it, True) for it in ends if view.has(it, KGL.placeholderIn))
         found += self._suggestions(ends, concept, near)
+        found += self._unnested(concept, ends)
         return _ordered(found)
 
     def untraced_from(self, table: Term) -> list[Term]:
@@ -184,6 +188,26 @@ class Survey:
             ):
                 owners = tuple(sorted({name for table in tables for name in self.owners.names(table)}))
                 yield BlindSpot("untraced", facts.get(RDFS.label) or "", facts.get(RDFS.comment) or "", touches, owners)
+
+    def _unnested(self, concept: Concept, among: Container[Term] | None = None) -> Iterator[BlindSpot]:
+        """The tags that scans suggest for personal data count as `pii` only once someone has put them under it."""
+        view = self._view
+        for name in sorted(_SUGGESTED) if name_key(concept.label) in _GENERAL else ():
+            terms = find_concept(view, name).terms
+            fields = {
+                each
+                for term in terms
+                for each in view.subjects(KGL.effectiveTag, term)
+                if (among is None or each in among) and not is_in_flight(each) and not is_gone(view, each)
+            }
+            if fields and set(concept.terms).isdisjoint(reachable(terms, lambda it: view.objects(it, SKOS.broader))):
+                left = [it for it in fields if not any(view.has(it, KGL.effectiveTag, tag) for tag in concept.terms)]
+                names = ", ".join(sorted(name_end(view, each) for each in sorted(left)[:3]))
+                reason = (
+                    f"it is not under {concept.label}, so this answer leaves out {count(len(left), 'resource')} that "
+                    f"it is on, such as {names}. `kglake tag nest {name} {concept.label}` puts it there"
+                )
+                yield from [BlindSpot("undecided", f"the tag {name}", reason, True)] * bool(left)
 
     def _suggestions(self, fields: Iterable[Term], concept: Concept, near: set[Term]) -> Iterator[BlindSpot]:
         """One that is not under the tag is still listed for a tag such as `pii`, whose hierarchy may be incomplete."""
