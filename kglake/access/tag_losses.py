@@ -61,13 +61,17 @@ class _Losses:
         self._members = Members.of(before)
         self._unclaimed = {quad[0] for quad in removed if quad[3] in ORIGIN}
         self._erased = {s for s, kinds in self._removed[RDF.type].items() if not kinds.isdisjoint(_KINDS)}
-        self._gone = {s for s, p, _, g in added if (p, g) == (KGL.formerlyIn, REMOVED_GRAPH)}
-        self._gone |= reachable(self._added[KGL.gone], lambda it: before.objects(it, KGL.hasField))
+        self._buried = {s for s, p, _, g in added if (p, g) == (KGL.formerlyIn, REMOVED_GRAPH)}
+        self._gone = self._buried | reachable(self._added[KGL.gone], lambda it: before.objects(it, KGL.hasField))
 
     def all(self) -> list[TagLoss]:
         losers = defaultdict[Term, set[Term]](set)
         for resource, tags in self._removed[KGL.effectiveTag].items():
             for tag in filter(self._is_sensitive, tags):
+                losers[tag].add(resource)
+        for resource in self._buried:  # one that keeps its tags for a hidden heir must not be told apart
+            tags = set(filter(self._is_sensitive, self._before.objects(resource, KGL.effectiveTag)))
+            for tag in tags if tags and not heirs_of(self._before, resource, going=self._gone) else ():
                 losers[tag].add(resource)
         groups = defaultdict[tuple[str, frozenset[Term]], set[Term]](set)
         for tag in (each for each in losers if not self._is_merged(each)):

@@ -10,9 +10,10 @@ from kglake.reasoning.reasoner import Reasoner
 from kglake.store.declarations import declaration, is_declaration, is_used, used_by
 from kglake.store.draft import Draft
 from kglake.store.marks import Asserted, mark_of, marked_graph
+from kglake.store.remains import may_be_remains, settle_seen_remains
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term
-from kglake.store.vocabulary import HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, RDF, SKOS, STATE_GRAPH
+from kglake.store.vocabulary import HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, RDF, REMOVED_GRAPH, SKOS, STATE_GRAPH
 
 _MADE_BY_A_VIEW = (HISTORY_GRAPH, ONTOLOGY_GRAPH, STATE_GRAPH)
 
@@ -39,7 +40,14 @@ def naming(store: Store, terms: Iterable[Term]) -> set[Term]:
 
 
 def changed(store: Store, gone: set[Quad], come: set[Quad]) -> Draft:
-    """`gone` are asserted in the store, and `come` are not, though they may be inferred there."""
+    """`gone` are asserted in the store, and `come` are not, though they may be inferred there.
+
+    The remains of what is gone are an exception, since a view settles those for itself.
+    """
+    if store.has(g=REMOVED_GRAPH):
+        held = Asserted(store)
+        gone = {quad for quad in gone if not may_be_remains(quad) or held.has(*quad)}
+        come = {quad for quad in come if not (may_be_remains(quad) and held.has(*quad))}
     known = {subject for subject in {quad[0] for quad in come} if store.has(subject, g=None)}
     draft, inferred = Draft(store), {quad for quad in come if quad[0] in known and store.has(*mark_of(quad))}
     draft.remove_stored([*gone, *map(mark_of, inferred)])
@@ -63,6 +71,7 @@ def finish(draft: Draft, reasoner: Reasoner, others: Collection[Term] = ()) -> N
 
     `others` are terms whose declarations may be wrong already.
     """
+    settle_seen_remains(draft)
     # A mark goes when its triple, which was only inferred, is asserted.
     used = used_by([*draft.added, *((s, p, o, DEFAULT_GRAPH) for s, p, o, g in draft.removed if marked_graph(g) == "")])
     for term in used_by(draft.removed).union(used, others):

@@ -35,6 +35,7 @@ from kglake.store.marks import Asserted
 from kglake.store.plan_edges import settle_members
 from kglake.store.remains import settle_remains
 from kglake.store.repository import Repository
+from kglake.store.stated_edges import settle_stated_edges
 from kglake.store.states import States
 from kglake.store.terms import Quad, Term
 from kglake.store.twins import merge_into_public, reuse_known
@@ -71,7 +72,7 @@ def _repair(draft: Draft) -> None:
 
 
 def _settle_lineage(draft: Draft) -> None:
-    settle_members(draft)
+    settle_stated_edges(draft, settle_members(draft))
     settle_remains(draft)
 
 

@@ -186,6 +186,10 @@ class PlanWriter:
         for output in outputs if self._view.has(p=KGL.gone) else ():  # what a run writes is there again
             self._claims.remove(self._view.match(output, KGL.gone), veto=False)
 
+    def review(self, output: Term) -> None:
+        """Have its edges worked out again, though its plans are the same."""
+        self._touched.add(output)
+
     def spare(self, plan: Term) -> None:
         """Say that a plan stays in force, though the actor's lineage would have replaced it."""
         pipeline = label_of(self._view, self._view.object(plan, KGL.pipeline) or plan)

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache, partial
 
 from kglake.store.claims import Claims
 from kglake.store.draft import Draft
 from kglake.store.marks import Asserted
 from kglake.store.members import Members, Path, is_field, may_be_member
-from kglake.store.terms import Pair, Term
+from kglake.store.terms import Pair, Term, literal
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import KGL, ORIGIN, REMOVED_GRAPH
 
 LINEAGE_ORIGIN = ORIGIN["lineage"]
 EDGES = frozenset({KGL.derivedFrom, KGL.copiedFrom, KGL.influencedBy})
+# The kind of a step that reads all the fields of its input tables, also those that they get later.
+SHOWING = "show"
 _HOLDING = (KGL.hasField, KGL.placeholderIn)
 
 
@@ -70,14 +72,23 @@ class PlanEdges:
                     sources = [(KGL.influencedBy, each) for each in facts[KGL.indirectInput]]
                     if plan not in by_nearer and (facts[KGL.input] or not sources):
                         filled.add(plan)
-                        sources += self._values(facts[KGL.input], facts[KGL.keptInput], path)
+                        sources += self.values(self._inputs(facts), facts[KGL.keptInput], path)
                     for edge, source in sources:
                         yield (edge, source), step, plan
                         if edge != KGL.copiedFrom:
                             inside = (*self._inside(source), *lost.get((edge, source), ()))
                             yield from (((edge, each), step, plan) for each in inside if each != output)
 
-    def _values(self, inputs: list[Term], copied: list[Term], path: Path) -> Iterator[Pair]:
+    def _inputs(self, step: Mapping[Term, list[Term]]) -> list[Term]:
+        named = step[KGL.input]
+        if literal(SHOWING) not in step[KGL.operationKind]:
+            return named
+        tables, view = [each for each in named if not is_field(each)], self._asserted
+        fields = {it for each in tables for it in view.objects(each, KGL.hasField)}
+        fields.update(it for each in tables for it in view.subjects(KGL.placeholderIn, each))
+        return named + [each for each in sorted(fields.difference(named)) if not view.has(each, KGL.gone)]
+
+    def values(self, inputs: list[Term], copied: list[Term], path: Path) -> Iterator[Pair]:
         """The edges into what lies at this path inside a step's output."""
         kept = set(copied)
         for source in inputs:
@@ -116,13 +127,20 @@ class PlanEdges:
         return outputs.union(*map(self._inside, outputs))
 
 
-def settle_members(draft: Draft) -> None:
-    """Give members that the draft adds their edges: a schema or a scan can come after the lineage of their parent."""
+def settle_members(draft: Draft) -> set[Term]:
+    """Give members that the draft adds their edges: a schema or a scan can come after the lineage of their parent.
+
+    So with the new fields of a table that is shown. Gives the new members, unless there is no lineage at all.
+    """
     holders = {s if p == KGL.hasField else o for s, p, o, g in draft.added if p in _HOLDING and not g}
-    if not holders or not draft.finds(None, KGL.output, None, lambda quad: not quad[3]):
-        return
+    if not holders or not any(draft.finds(None, p, None, lambda quad: not quad[3]) for p in (KGL.output, *EDGES)):
+        return set()
     edges, claims = PlanEdges(draft), Claims(draft)
     new = {each for holder in holders for each in edges.members.near(holder) if not draft.base.has(each, KGL.name)}
-    for output in sorted(new.union(*map(edges.readers, new))):
+    steps = draft.subjects(KGL.operationKind, literal(SHOWING))
+    showing = (each for each in steps if not holders.isdisjoint(draft.base.objects(each, KGL.input)))
+    shown_in = {output for each in showing for output in draft.objects(each, KGL.output)}
+    for output in sorted(new.union(shown_in, *map(edges.readers, new))):
         if (given := edges.into(output)) and Asserted(draft).has(output):
             claims.annotate(LINEAGE_ORIGIN, output, sorted(given))
+    return new

@@ -14,7 +14,7 @@ from kglake.store.draft import Draft
 from kglake.store.marks import Asserted
 from kglake.store.members import Members
 from kglake.store.plan_edges import EDGES, table_of
-from kglake.store.terms import DEFAULT_GRAPH, Term, literal
+from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, literal
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import EXTERNAL, KGL, ORIGIN, PLAN, RDF, REMOVED_GRAPH, SKOS, VETOED_GRAPH
 
@@ -64,42 +64,78 @@ def _claimed(draft: Draft, s: Term | None, o: Term | None) -> list[Term]:
     return [quad[2] if s else quad[0] for quad in quads if quad[3] == DEFAULT_GRAPH or quad[3] in ORIGIN]
 
 
+def _has_any(draft: Draft) -> bool:
+    return draft.base.has(g=REMOVED_GRAPH) or any(quad[3] == REMOVED_GRAPH for quad in draft.added)
+
+
+class _Remains:
+    """Which of the resources that are gone still lead to something that is there."""
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self.is_retired, self.readers = cache(self._is_retired), cache(lambda end: _claimed(draft, None, end))
+        self.sources = {o for side in (draft.added, draft.removed) for _, p, o, _ in side if p in EDGES}
+        unburied = {s for s, p, _, g in draft.removed if (p, g) == (KGL.formerlyIn, REMOVED_GRAPH)}
+        self.back = [each for each in sorted(unburied) if Asserted(draft).has(each, RDF.type)]
+
+    def _is_retired(self, end: Term) -> bool:
+        """A person's removal, or `forget`, leaves nothing to keep."""
+        draft = self._draft
+        if not end.startswith(_FOUND) or Asserted(draft).has(end, RDF.type):
+            return False
+        return Claims(draft).keeper(end) != PEOPLE and not draft.has(end, RDF.type, g=VETOED_GRAPH)
+
+    def _is_passage(self, end: Term) -> bool:
+        return end in PLAN or self.is_retired(end)
+
+    def judge(self, starts: Iterable[Term]) -> dict[Term, bool]:
+        """Whether each is needed that is gone, and is among these or upstream of them."""
+        is_passage, readers = self._is_passage, self.readers
+        upstream = cache(lambda end: list(filter(is_passage, _claimed(self._draft, end, None))))
+        doubted = set(filter(self.is_retired, reachable(filter(is_passage, starts), upstream)))
+        around = reachable(doubted, lambda end: filter(is_passage, readers(end)))
+        feeding = (each for each in around if not all(map(is_passage, readers(each))))
+        needed = reachable(feeding, lambda end: around.intersection(upstream(end)))
+        return {each: each in needed for each in sorted(doubted)}
+
+
 def settle_remains(draft: Draft) -> None:
     """For what goes or comes back in the draft, and for what is gone and gains or loses an edge."""
-    has_any = draft.base.has(g=REMOVED_GRAPH) or any(quad[3] == REMOVED_GRAPH for quad in draft.added)
-    if not has_any or not any(draft.finds(None, edge, None, bool) for edge in EDGES):
+    if not _has_any(draft) or not any(draft.finds(None, edge, None, bool) for edge in EDGES):
         return
-    claims, view = Claims(draft), Asserted(draft)
-
-    @cache
-    def is_retired(end: Term) -> bool:
-        """A person's removal, or `forget`, leaves nothing to keep."""
-        if not end.startswith(_FOUND) or view.has(end, RDF.type):
-            return False
-        return claims.keeper(end) != PEOPLE and not draft.has(end, RDF.type, g=VETOED_GRAPH)
-
-    def is_passage(end: Term) -> bool:
-        return end in PLAN or is_retired(end)
-
-    went = {s for s, p, _, g in draft.removed if p == RDF.type and not g and is_retired(s)}
-    sources = {o for side in (draft.added, draft.removed) for _, p, o, _ in side if p in EDGES}
-    for back in sorted({s for s, p, _, g in draft.removed if (p, g) == (KGL.formerlyIn, REMOVED_GRAPH)}):
-        if view.has(back, RDF.type) and draft.has(back, g=_ORIGIN):
+    claims, remains = Claims(draft), _Remains(draft)
+    went = {s for s, p, _, g in draft.removed if p == RDF.type and not g and remains.is_retired(s)}
+    for back in remains.back:
+        if draft.has(back, g=_ORIGIN):
             claims.annotate(_ORIGIN, back, [])
-    readers = cache(lambda end: _claimed(draft, None, end))
-    upstream = cache(lambda end: list(filter(is_passage, _claimed(draft, end, None))))
-    starts = [*filter(readers, went), *filter(is_passage, sources)]
-    doubted = set(filter(is_retired, reachable(starts, upstream)))
-    around = reachable(doubted, lambda end: filter(is_passage, readers(end)))
-    feeding = (each for each in around if not all(map(is_passage, readers(each))))
-    needed = reachable(feeding, lambda end: around.intersection(upstream(end)))
-    for resource in sorted(doubted):
-        if resource not in needed:
+    for resource, is_needed in remains.judge([*filter(remains.readers, went), *remains.sources]).items():
+        if not is_needed:
             claims.retire(resource)
             continue
         claims.wake_only(resource, _LINEAGE)
         if resource in went and (tags := _unexplained_tags(draft, resource)):
             claims.annotate(_ORIGIN, resource, [(KGL.tag, each) for each in sorted(tags)])
+
+
+def may_be_remains(quad: Quad) -> bool:
+    """Whether an account's view may differ from the catalog in this quad, though it sees all of its terms."""
+    return quad[1] in _LINEAGE and not quad[3] and quad[0].startswith(_FOUND)
+
+
+def settle_seen_remains(draft: Draft) -> None:
+    """In an account's view, only what is visible keeps remains. They would otherwise tell of a hidden heir."""
+    if not _has_any(draft):
+        return
+    claims, remains = Claims(draft), _Remains(draft)
+    touched = {quad[0] for quad in draft.added if quad[3] == REMOVED_GRAPH or may_be_remains(quad)}
+    for back in remains.back:
+        claims.wake_only(back, _LINEAGE)
+    for resource, is_needed in remains.judge(touched | remains.sources).items():
+        if is_needed:
+            claims.wake_only(resource, _LINEAGE)
+        else:
+            claimed = ((s, p, o, DEFAULT_GRAPH) for s, p, o, g in draft.about(resource) if g in ORIGIN)
+            draft.retract_quads(list(filter(may_be_remains, claimed)))
 
 
 def _unexplained_tags(draft: Draft, resource: Term) -> set[Term]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import BinaryIO, cast
 from urllib.parse import quote
 
@@ -74,6 +74,22 @@ def streamed_files() -> list[Upload]:
     return [Upload(file.filename or key, cast(BinaryIO, file.stream)) for key, file in request.files.items(multi=True)]
 
 
+def with_warnings(response: Response, warnings: Sequence[str]) -> Response:
+    """In headers, which are cut to fit the 4 KB that a proxy such as nginx takes by default."""
+    room = 3000
+    for number, warning in enumerate(warnings):
+        if room < 200:
+            response.headers.add(WARNING_HEADER, f"{len(warnings) - number} more warnings are left out.")
+            break
+        half = room // 24  # a character can take twelve once it is encoded
+        text = quote(warning, safe=" :'", errors="replace")
+        if len(text) > room:
+            text = quote(f"{warning[:half]} ... {warning[-half:]}", safe=" :'", errors="replace")
+        response.headers.add(WARNING_HEADER, text)
+        room -= len(text) + len(WARNING_HEADER)
+    return response
+
+
 def send(download: Download) -> Response:
     def chunks() -> Iterator[bytes]:
         try:
@@ -88,8 +104,7 @@ def send(download: Download) -> Response:
     if download.size is not None:
         response.content_length = download.size
     response.vary.add("Accept")
-    for warning in download.warnings:
-        response.headers.add(WARNING_HEADER, quote(warning, safe=" :'"))
+    with_warnings(response, download.warnings)
     if download.name is not None:
         response.headers["Content-Disposition"] = f"attachment; filename*=UTF-8''{quote(download.name, safe='')}"
         response.accept_ranges = "bytes"

@@ -297,3 +297,16 @@ def test_the_pages_and_the_shell_show_checks_and_dashboards(home, files, serve):
         assert "3 rows failed" in table
         assert "&lt;b&gt;Sends" in dashboard and 'href="https://bi.example.org/1"' in dashboard
         assert BOARD in client.get("/lineage", params={"ref": f"{PEOPLE}#email"}).text
+
+
+def test_a_column_that_a_scan_finds_later_reaches_an_exposure_at_once(lake, files):
+    lake.ingest(files.write("dw/raw/users.csv", "id\n1\n").parents[1])
+    shown = {"exposures": exposure("board", *FROM_SOURCE)}
+    imported(lake, files, {}, node("source", "users", "raw"), **shown)
+    lake.ingest(files.write("dw/raw/users.csv", "id,phone\n1,2\n").parents[1])
+    lake.tags.add("dw/raw/users.csv#phone", "pii")
+    assert [each.ref for each in lake.impact("dw/raw/users.csv#phone")] == [BOARD]
+    assert lake.show(BOARD).effective_tags == ("pii",)
+    lake.ingest(files.write("dw/raw/users.csv", "id\n1\n").parents[1])
+    imported(lake, files, {}, node("source", "users", "raw"), **shown)
+    assert lake.show(BOARD).effective_tags == ()

@@ -161,6 +161,41 @@ def test_an_account_cannot_hide_anothers_tagged_field_by_a_schema(team):
     assert pii(team.admin) == {"db://h/t#mail"} and team.admin.show("db://h/t#note").gone
 
 
+def test_a_field_that_is_gone_does_not_tell_of_a_hidden_heir(team, folder):
+    admin, ann, tags = team.admin, team.ann, "SELECT ?s ?p { ?s ?p <urn:kglake:tag:pii> }"
+    admin.ingest(folder.path, name="lake")
+    admin.tags.add(EMAIL, "pii")
+    copy(admin)
+    admin.directories.add("vault")
+    admin.access.place(MART, "vault")
+    before, held = ann.history()[0].id, sorted(ann.query(tags).rows)
+    folder.write("sales/2024.csv", WITHOUT_EMAIL)
+    admin.ingest(folder.path)
+    assert pii(admin) == {f"{MART}#contact"} and admin.show(EMAIL).gone
+    for account in (ann, team.bob):  # a view that was kept up, and a new one
+        assert not account.query(tags).rows and sorted(account.query(tags, at=before).rows) == held
+        with pytest.raises(NotFoundError):
+            account.show(EMAIL)
+    assert ann.history()[0].lost_tags == (f"{EMAIL} loses pii, because the source no longer has that data.",)
+    admin.access.release(MART)
+    assert pii(ann) == {f"{MART}#contact"} and ann.why(f"{MART}#contact", "pii").path[0].ref == EMAIL
+    admin.access.place(MART, "vault")
+    assert not ann.query(tags).rows
+    folder.write("sales/2024.csv", WITH_EMAIL)
+    admin.ingest(folder.path)
+    assert pii(ann) == {EMAIL}
+
+
+def test_a_write_to_the_graph_store_tells_of_lost_tags(copied, serve):
+    copied.close()
+    assert "lose pii" in serve().http.delete("/store?default").headers["Kglake-Warning"]
+
+
+def test_a_tree_in_one_direction_shows_a_circle_once(copied, home):
+    copy(copied, f"{MART}#contact", "lake/sales/2024.csv", "email")
+    assert "->" not in run(home, "lineage", EMAIL, "--upstream").stdout
+
+
 def test_a_new_run_brings_back_a_deleted_edge_and_an_old_one_does_not(copied):
     raw = dataset("raw")
     out = dataset("out", columnLineage=columns(x=[source(raw, "a")]))

@@ -7,7 +7,7 @@ import pytest
 
 from kglake.reasoning.built_in import recompute
 from kglake.settings import Settings
-from tests.harness import dumped, seeded, triples
+from tests.harness import delete, dumped, insert, seeded, triples
 from tests.lineage.events import columns, dataset, event, same_in_any_order, send, source
 
 CARD = {"card": {"mail": "a", "town": "b", "home": {"zip": "c"}}}
@@ -28,6 +28,22 @@ def cards(lake, folder):
         folder.write(f"{name}.jsonl", json.dumps({"id": name, **CARD}))
     lake.ingest(folder.path, name="lake")
     return lake
+
+
+def test_an_edge_that_is_stated_as_rdf_joins_members_as_a_step_does(cards, folder):
+    old, new, key = (
+        f"<{cards.show(f'lake/{it}').iri}>" for it in ("guests.jsonl#card", "backup.jsonl#card", "backup.jsonl#id")
+    )
+    cards.tags.add("lake/guests.jsonl#card.home.zip", "pii")
+    insert(cards, copied := f"{new} kgl:derivedFrom {old} ; kgl:copiedFrom {old}")
+    assert tagged(cards, "lake/backup.jsonl") == {"card", "card.home", "card.home.zip"}
+    assert "loses pii" in delete(cards, copied).warnings[0].replace("lose ", "loses ")
+    assert not tagged(cards, "lake/backup.jsonl")
+    insert(cards, f"{key} kgl:derivedFrom {old}")
+    folder.write("guests.jsonl", json.dumps({"id": 1, "card": {"phone": "d"}}))
+    cards.ingest(folder.path)
+    cards.tags.add("lake/guests.jsonl#card.phone", "phone")
+    assert cards.show("lake/backup.jsonl#id").effective_tags == ("phone", "pii") and cards.check().ok
 
 
 def test_a_member_of_a_copy_comes_from_its_namesake_and_of_anything_else_from_the_whole(cards):

@@ -24,7 +24,18 @@ from kglake.store.states import States
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, text_of
 from kglake.store.view import View, reachable
-from kglake.store.vocabulary import AGENT, COMMIT, DIRECTORY, HISTORY_GRAPH, KGL, OPERATIONS_GRAPH, PROV, RDFS
+from kglake.store.vocabulary import (
+    AGENT,
+    COMMIT,
+    DIRECTORY,
+    HISTORY_GRAPH,
+    KGL,
+    OPERATIONS_GRAPH,
+    ORIGIN,
+    PROV,
+    RDFS,
+    REMOVED_GRAPH,
+)
 
 _MOST_CHANGES = 100
 _SIGNS_OF_A_DROP = (KGL.gone.encode(), KGL.formerlyIn.encode())
@@ -110,6 +121,10 @@ def _lost_tags(store: Store, patch: Patch, subjects: set[Term] | None = None) ->
     removed, added = patch.quads()
     before = Draft(store)  # near enough to name what the commit removed
     before.add([quad for quad in removed if not quad[3]])
+    # What went may have kept its tags for an heir that is hidden, or has been rebuilt since.
+    went = (s for s, p, _, g in added if (p, g) == (KGL.formerlyIn, REMOVED_GRAPH))
+    claimed = (quad for each in went for quad in store.match(each, KGL.tag, g=None) if quad[3] in ORIGIN)
+    before.add([(s, KGL.effectiveTag, tag, DEFAULT_GRAPH) for s, _, tag, _ in claimed])
     losses = tag_losses(before, removed, added)
     return tuple(sentences([each for each in losses if subjects is None or not subjects.isdisjoint(each.resources)]))
 

@@ -36,7 +36,8 @@ def lineage(ref: str, upstream: bool, downstream: bool, format: str, as_json: bo
     if as_json or format == "json":
         print_json(found)
         return
-    for line in {"tree": renditions.tree, "mermaid": renditions.mermaid, "dot": renditions.dot}[format](found):
+    graphs = {"mermaid": renditions.mermaid, "dot": renditions.dot}
+    for line in graphs[format](found) if format in graphs else renditions.tree(found, direction):
         say(line)
     if found.truncated or not found.edges:
         remark("There is more beyond that." if found.truncated else "It has no such lineage.")

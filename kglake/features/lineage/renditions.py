@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from kglake.features.lineage.walks import Lineage, LineageEdge, LineageNode
+from kglake.features.lineage.walks import Direction, Lineage, LineageEdge, LineageNode
 from kglake.wording import mermaid_text
 
 _DEEPEST_INDENT = 30
@@ -20,11 +20,13 @@ def _name(node: LineageNode) -> str:
     return node.ref + " (gone)" * node.gone
 
 
-def tree(lineage: Lineage) -> Iterator[str]:
+def tree(lineage: Lineage, direction: Direction = "both") -> Iterator[str]:
     """Each node's own branches are shown once."""
     root, refs = lineage.nodes[0], {node.iri: _name(node) for node in lineage.nodes}
     yield _name(root)
     for arrow, upstream in (("<-", True), ("->", False)):
+        if direction == ("downstream" if upstream else "upstream"):  # a circle would show on the other side too
+            continue
         branches = defaultdict(list)
         for edge in lineage.edges:
             branches[edge.target if upstream else edge.source].append(edge)

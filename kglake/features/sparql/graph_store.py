@@ -16,7 +16,7 @@ from kglake.store.public_iris import PublicIris
 from kglake.store.sparql.messages import Dump
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, iri
 from kglake.store.vocabulary import shorten
-from kglake.web.bodies import GRAPH_TYPES, negotiate, send, uploaded_files
+from kglake.web.bodies import GRAPH_TYPES, negotiate, send, uploaded_files, with_warnings
 from kglake.web.hooks import protocol
 from kglake.web.pages.frame import open_session
 
@@ -36,12 +36,13 @@ def store(name: str | None = None) -> Response:
     target = f"<urn:kglake:graph:{uuid.uuid4()}>" if graph is None else graph
     quads = [] if request.method == "DELETE" else _quads(caller, Term(target))
     message = f"{request.method} {shorten(Term(target)) if target else 'the default graph'}"
-    existed = write_graph(caller, Term(target), quads, message, replace=request.method != "POST")
+    existed, outcome = write_graph(caller, Term(target), quads, message, replace=request.method != "POST")
     if request.method == "DELETE" and not existed:
         raise NotFoundError(f"There is no graph {target}.")
     if existed or not quads:
-        return Response(status=204)
-    return Response(status=201, headers={"Location": target[1:-1]} if graph is None else {})
+        return with_warnings(Response(status=204), outcome.warnings)
+    created = Response(status=201, headers={"Location": target[1:-1]} if graph is None else {})
+    return with_warnings(created, outcome.warnings)
 
 
 def _graph(name: str | None) -> Term | None:

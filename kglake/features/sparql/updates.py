@@ -63,12 +63,13 @@ def load(
 
 
 @repeatable
-def write_graph(session: Session, graph: Term, quads: list[Quad], message: str, *, replace: bool) -> bool:
+def write_graph(
+    session: Session, graph: Term, quads: list[Quad], message: str, *, replace: bool
+) -> tuple[bool, Outcome]:
     """Add to a graph, or make these its only triples. Says whether the graph was there before."""
     with session.edit() as edit:
         existed = graph == DEFAULT_GRAPH or edit.draft.has(g=graph)
         cleared = list(set(edit.draft.match(g=graph)).difference(normalise(quads))) if replace else []
         edit.draft.asked_graphs.add(graph)
         _apply(edit, Difference(quads, [], cleared), endorse=False)
-        edit.commit(message, trusted=False)
-        return existed
+        return existed, edit.commit(message, trusted=False)

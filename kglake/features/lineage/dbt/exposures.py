@@ -15,6 +15,7 @@ from kglake.model.plans import PlanStep, PlanWriter
 from kglake.model.table_writer import TableWriter
 from kglake.model.tables import fields_of
 from kglake.sources.addresses import key_of
+from kglake.store.plan_edges import SHOWING
 from kglake.store.terms import Pair, Term, iri
 from kglake.store.view import View
 from kglake.store.vocabulary import DCAT, EXTERNAL, KGL, PIPELINE
@@ -72,8 +73,10 @@ class Exposures:
             tables = sorted(filter(None, map(table_of_node, exposure.parents)))
             inputs = tuple(each for table in tables for each in _readable(draft, table))
             pipeline = self._plans.pipeline(exposure.id[-LONGEST_LABEL:], self._namespace)
-            step = PlanStep(f"show in {exposure.name}"[:LONGEST_LABEL], "show", inputs, (term,))
+            step = PlanStep(f"show in {exposure.name}"[:LONGEST_LABEL], SHOWING, inputs, (term,))
             self._plans.follow(pipeline, [self._plans.plan(pipeline, [step])] if inputs else [])
+            if set(draft.objects(term, KGL.derivedFrom)).difference(inputs):  # as a column that came and went since
+                self._plans.review(term)
         for term in sorted(gone):
             plans = {plan for step in draft.subjects(KGL.output, term) for plan in draft.objects(step, KGL.inPlan)}
             for pipeline in {each for plan in plans for each in draft.subjects(KGL.followed, plan) if each in PIPELINE}:
