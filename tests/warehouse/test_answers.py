@@ -2,12 +2,13 @@
 
 import io
 import re
+from urllib.parse import unquote
 
 import pytest
 
 from kglake import ConflictError, LimitError
 from tests.harness import run
-from tests.warehouse.designs import change, define, edit, names, rows, states
+from tests.warehouse.designs import PREFIXES, change, define, edit, names, rows, states
 
 SOURCE = """
 s:Book a owl:Class . s:Film a owl:Class . s:Novel a owl:Class ; rdfs:subClassOf s:Book .
@@ -316,3 +317,12 @@ def test_an_account_s_upload_names_only_the_warehouses_that_it_may_see(team):
     assert [each.split(":")[0] for each in file.warnings] == ["This breaks the warehouse dw"]
     assert [(each.name, each.state) for each in team.ann.warehouses.ls()] == [("dw", "broken")]
     assert team.bob.files.upload(("more.csv", header), directory="lake")[0].warnings == ()
+
+
+def test_both_protocols_say_that_they_break_a_warehouse(team):
+    edit(team.admin, SOURCE)
+    define(team.admin, DESIGN)
+    update = f"{PREFIXES} DELETE DATA {{ GRAPH <urn:kglake:source:web> {{ {NO_ISBN} }} }}"
+    assert "at stake: numbers." in team.http("admin", "POST", "/sparql", data={"update": update}).json()["warnings"][0]
+    dropped = team.http("admin", "DELETE", "/store", params={"graph": "urn:kglake:source:web"})
+    assert dropped.status_code == 204 and "This breaks the warehouse dw" in unquote(str(dropped.headers.raw))

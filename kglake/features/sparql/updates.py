@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
 
 from kglake.features.sparql.queries import Syntax, graph_term, sparql_text
-from kglake.kernel.notices import with_notices
+from kglake.kernel.notices import notices_of, with_notices
 from kglake.kernel.operation import Edit, Outcome, Session, operation, repeatable
 from kglake.store.documents import Document, parse_all
 from kglake.store.literals import normalise
@@ -72,4 +73,5 @@ def write_graph(
         cleared = list(set(edit.draft.match(g=graph)).difference(normalise(quads))) if replace else []
         edit.draft.asked_graphs.add(graph)
         _apply(edit, Difference(quads, [], cleared), endorse=False)
-        return existed, edit.commit(message, trusted=False)
+        outcome = edit.commit(message, trusted=False)
+    return existed, dataclasses.replace(outcome, warnings=(*outcome.warnings, *notices_of(session, outcome.commit)))
