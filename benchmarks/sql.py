@@ -1,6 +1,7 @@
 """Times `import sql` on 300 and 3,000 statements beside sqlglot's parse and qualify, in CPU time.
 
 With `recall N`, it instead runs N generated scripts in DuckDB, and compares where marks arrive with the lineage.
+`precision N` does so with scripts in which a run discards no value.
 """
 
 import io
@@ -64,14 +65,14 @@ def speed():
     return large <= min(11 * small, 3 * parsed)
 
 
-def recall(seeds):
+def recall(seeds, choices):
     sys.path.insert(0, str(ROOT))
     from tests.lineage.test_sql_by_running import compare
 
     arrived = traced = both = problems = 0
     for seed in range(seeds):
         with tempfile.TemporaryDirectory() as home, Lake.open(home) as lake:
-            ran, found, noted = compare(lake, seed)
+            ran, found, noted = compare(lake, seed, 10 if choices else 5, choices)
         if ran - found or noted:
             print(f"Seed {seed}: missed {sorted(ran - found)}, with the problems {noted}")
         arrived, traced, both = arrived + len(ran), traced + len(found), both + len(ran & found)
@@ -81,4 +82,5 @@ def recall(seeds):
 
 
 if __name__ == "__main__":
-    sys.exit(not (recall(int(sys.argv[2])) if sys.argv[1:2] == ["recall"] else speed()))
+    is_run = sys.argv[1:2] in (["recall"], ["precision"])
+    sys.exit(not (recall(int(sys.argv[2]), sys.argv[1] == "recall") if is_run else speed()))

@@ -15,18 +15,21 @@ def mark(table, column):
     return f"<{table}.{column}>"
 
 
-def parts(spelled, kind):
+def parts(spelled, kind, indexes=True):
     """An expression and each that reaches into it, with their types."""
     yield spelled, kind
-    if isinstance(kind, list):
+    if isinstance(kind, list) and indexes:
         yield from parts(f"{spelled}[1]", kind[0])
     elif isinstance(kind, dict):
         for name, inner in kind.items():
-            yield from parts(f"{spelled}.{name}" if len(spelled) % 3 else f"{spelled}['{name}']", inner)
+            yield from parts(f"{spelled}.{name}" if len(spelled) % 3 else f"{spelled}['{name}']", inner, indexes)
 
 
 class Generator:
-    def __init__(self, seed):
+    """With `choices` off, no value is discarded and no table is filled later, so all that is traced must arrive."""
+
+    def __init__(self, seed, choices=True):
+        self.choices = choices
         self.rng, self.tables, self.count = random.Random(seed), dict(SOURCES), 0
 
     def fresh(self, prefix):
@@ -56,11 +59,13 @@ class Generator:
             lambda: f"(SELECT {self.value(kind, [*scope, ('z', TEXT)], 0)} FROM (SELECT a AS z FROM src0))",
         ]
         if depth and rng.random() < 0.3:
-            return rng.choice(forms)()
+            return rng.choice(forms if self.choices else [forms[2], forms[4]])()
         if isinstance(kind, list):
             return f"list_concat({inner()}, {inner()})" if depth and rng.random() < 0.3 else f"[{inner(kind[0])}]"
         if isinstance(kind, dict):
             return "{" + ", ".join(f"'{name}': {inner(each)}" for name, each in kind.items()) + "}"
+        if not (depth or self.choices):
+            return f"CAST({rng.choice(scope)[0]} AS VARCHAR)"
         texts = [spelled for spelled, each in scope if each == TEXT]
         return rng.choice(
             [
@@ -99,7 +104,8 @@ class Generator:
             part
             for alias, row in rows.items()
             for name, kind in row.items()
-            for part in parts(name if names.count(name) == 1 and self.rng.random() < 0.5 else f"{alias}.{name}", kind)
+            for spelled in [name if names.count(name) == 1 and self.rng.random() < 0.5 else f"{alias}.{name}"]
+            for part in parts(spelled, kind, self.choices)
         ]
 
     def select(self, tables, depth, row=None):
@@ -122,7 +128,7 @@ class Generator:
         items = []
         for name, kind in row.items():
             value = self.value(kind, scope)
-            wrapped = [value] * 8 + [f"first_value({value}) OVER ()", f"unnest([{value}])"]
+            wrapped = [value] * 8 + [f"first_value({value}) OVER ()"] * self.choices + [f"unnest([{value}])"]
             items.append(f"{value if 'SELECT' in value else rng.choice(wrapped)} AS {name}")
         return f"SELECT {', '.join(items)} FROM {clause} LIMIT 4", row
 
@@ -140,7 +146,7 @@ class Generator:
     def statement(self):
         rng, tables = self.rng, self.tables
         made, draw = [name for name in tables if name not in SOURCES], rng.random()
-        if draw < 0.55 or not made:
+        if draw < 0.55 or not made or (not self.choices and draw < 0.87):
             name = rng.choice(["tmp", self.fresh("t"), self.fresh("t")])
             query, tables[name] = self.query(tables)
             return f"CREATE {'OR REPLACE TEMP ' * (name == 'tmp')}TABLE {name} AS {query}"
@@ -165,4 +171,7 @@ class Generator:
             f"INSERT INTO {table} VALUES ({', '.join(repr(mark(table, name)) for name in row)})"
             for table, row in SOURCES.items()
         ]
-        return sources + [self.statement() for _ in range(length)]
+        statements = [self.statement() for _ in range(length)]
+        if not self.choices:
+            statements = [each.replace(" LIMIT 4", "").replace("SELECT ", "SELECT DISTINCT ") for each in statements]
+        return sources + statements

@@ -19,9 +19,9 @@ def marks_in(name, value):
         yield from marks_in(f"{name}.{key}", each)
 
 
-def compare(lake, seed, length=10):
+def compare(lake, seed, length=10, choices=True):
     """The pairs of field and source that running gives, those that tracing gives, and the problems."""
-    generator, arrived = Generator(seed), set()
+    generator, arrived = Generator(seed, choices), set()
     script = ";\n".join(generator.script(length))
     options = {"autoinstall_known_extensions": False, "enable_external_access": False, "threads": 1}
     with duckdb.connect(config=options) as database:
@@ -46,3 +46,9 @@ def test_every_mark_that_arrives_is_traced(lake, seed):
     arrived, traced, problems = compare(lake, seed)
     assert arrived and not problems
     assert arrived <= traced
+
+
+@seeded(4)
+def test_nothing_else_is_traced_where_a_run_discards_nothing(lake, seed):
+    arrived, traced, _ = compare(lake, seed, length=5, choices=False)
+    assert arrived and arrived == traced

@@ -145,6 +145,44 @@ def test_tags_pass_through_a_table_that_is_dropped(lake, files):
     assert not holds(lake, "?t kgl:path 'sql://never'") and lake.imports.sql(path).commit is None
 
 
+def test_the_views_of_an_earlier_import_pass_on_writes_and_fall_with_their_table(lake, files):
+    def run(name, script):
+        assert lake.imports.sql(path := files.write(name, script), dialect="postgres").problems == ()
+        assert lake.imports.sql(path, dialect="postgres").commit is None
+
+    run("1.sql", "CREATE TABLE t (a TEXT); CREATE TABLE copy AS SELECT a FROM t")
+    run("2.sql", "CREATE VIEW v AS SELECT a AS b FROM t; CREATE VIEW w AS SELECT b FROM v")
+    run("3.sql", "INSERT INTO w (b) SELECT mail FROM s")
+    lake.tags.add("sql://s#mail", "pii")
+    assert tags(lake, "t#a") == ("pii",)
+    run("3.sql", "DROP TABLE t CASCADE")
+    assert set(said(lake, "kgl:gone")) == {"t", "v", "w"}
+
+
+def test_a_later_import_takes_back_keys(lake, files):
+    first = """CREATE TABLE p (a INT PRIMARY KEY, b INT); CREATE TABLE q (a INT PRIMARY KEY);
+        CREATE TABLE c (a INT REFERENCES p (a))"""
+    lake.imports.sql(files.write("1.sql", first), dialect="postgres")
+    later = """ALTER TABLE c DROP CONSTRAINT c_a_fkey; ALTER TABLE q DROP CONSTRAINT q_pkey;
+        ALTER TABLE p DROP CONSTRAINT its_key; ALTER TABLE p ADD PRIMARY KEY (b)"""
+    lake.imports.sql(path := files.write("2.sql", later), dialect="postgres")
+    assert (list(said(lake, "kgl:inPrimaryKey")), said(lake, "kgl:references")) == (["p.b"], {})
+    assert lake.imports.sql(path, dialect="postgres").commit is None
+
+
+@pytest.mark.parametrize("loss", ["file", "column"])
+def test_an_unchanged_star_keeps_what_it_copied_from_a_source_that_is_gone(lake, files, loss):
+    guests = files.write("lake/guests.csv", "id,mail\n1,a\n")
+    files.write("lake/other.csv", "a\n1\n")
+    lake.ingest(files.path / "lake", name="lake")
+    lake.tags.add("lake/guests.csv#mail", "pii")
+    lake.imports.sql(script := files.write("a.sql", "CREATE TABLE o AS SELECT * FROM guests"))
+    guests.unlink() if loss == "file" else guests.write_text("id\n1\n")
+    lake.ingest(files.path / "lake", name="lake")
+    lake.imports.sql(script)
+    assert tags(lake, "o#mail") == ("pii",)
+
+
 def test_an_untraced_statement_is_stored_and_removes_nothing(lake, files):
     first = "CREATE TABLE o AS SELECT mail FROM s;\nCREATE TABLE p AS SELECT mail FROM s"
     lake.imports.sql(script := files.write("a.sql", first))

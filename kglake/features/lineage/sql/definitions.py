@@ -88,6 +88,7 @@ class Definitions:
     def restart(self, table: Table) -> None:
         self._declared.facts.pop(table, None)
         self._tables.types.pop(table, None)
+        self._tables.generated.pop(table, None)
         self.say(table, "", "made", True)
 
     def carry(self, old: Table, new: Table) -> None:
@@ -116,6 +117,10 @@ class Definitions:
 
     def column(self, table: Table, node: exp.ColumnDef) -> None:
         self.type(table, node.name, node.args.get("kind"))
+        if node.find(
+            exp.ComputedColumnConstraint, exp.GeneratedAsIdentityColumnConstraint, exp.AutoIncrementColumnConstraint
+        ):
+            self._tables.generated[table].add(fold(node.name))
         if comment := option(node.constraints, exp.CommentColumnConstraint, "description"):
             self.say(table, node.name, "comment", comment)
         for each in (constraint.args.get("kind") for constraint in node.constraints):
@@ -134,15 +139,30 @@ class Definitions:
                 names = _key_columns(each.parent.find_all(exp.Ordered))
             if isinstance(each, exp.ForeignKey):
                 self._refer(table, names, each.args.get("reference"))
+            if topic == "key" and names and "made" not in self._declared.facts[table].get("", {}):
+                self.drop_key(table, keep=names)  # a table has only one
             for name in names if topic == "key" else ():
                 self.say(table, name, "key", True)
             if isinstance(each.parent, exp.Constraint):
                 self._declared.constraints[table, fold(each.parent.name)] = topic, tuple(names)
 
+    def drop_key(self, table: Table, keep: Sequence[str] = ()) -> None:
+        for name, _ in self._tables.relation(table).columns:
+            if fold(name) not in map(fold, keep):
+                self.say(table, name, "key", None)
+
     def drop_constraint(self, table: Table, name: str) -> None:
         if found := self._declared.constraints.pop((table, fold(name)), None):
             for column in found[1]:
                 self.say(table, column, found[0], None)
+        elif "made" not in self._declared.facts[table].get("", {}):
+            # Names of constraints are not stored. These are the ones that PostgreSQL gives.
+            own = fold(table.name.rpartition(".")[2])
+            if fold(name) == f"{own}_pkey":
+                self.drop_key(table)
+            for column, _ in self._tables.relation(table).columns:
+                if fold(name) == f"{own}_{fold(column)}_fkey":
+                    self.say(table, column, "references", None)
 
     def _refer(self, table: Table, columns: Sequence[str], reference: exp.Expr | None) -> None:
         """Without a list of columns, a foreign key leads to the other table's primary key."""

@@ -51,6 +51,11 @@ _WITHOUT_LATERAL_ALIASES = (
 )
 _WITHOUT_DOTTED_MEMBERS = ("postgres", "mysql", "tsql", "oracle", "snowflake", "sqlite")
 _WITH_ROW_VALUES = ("", "postgres", "duckdb", "bigquery")  # where a table's alias can stand for its row
+_TAKES_ROWS = re.compile(r"(?i)json|hstore|array_?agg|any_?value")
+_WITH_METHODS = ("duckdb", "tsql", "fabric", "oracle")
+_METHODS = re.compile(r"(?i:value|query|nodes|exist|ToString|GetAncestor|GetLevel|get(String|Clob)Val)|ST[A-Z][a-z]\w+")
+_SLOW_PATTERN = re.compile(r"\)[*+{]|(?:[*+?{][^*+?{]*){5}")  # Python's matcher could take very long over these
+VARIABLES = "It puts a table's values in a variable, and variables are not traced."
 # These give one of their first argument's values, with its members.
 _PICKERS = (exp.AnyValue, exp.First, exp.Last, exp.FirstValue, exp.LastValue, exp.Max, exp.Min, exp.IgnoreNulls)
 
@@ -67,6 +72,18 @@ def _dotted(node: exp.Expr) -> list[str]:
     """The parts of `a.b.c`, if it is nothing else."""
     parts = list(node.flatten()) if isinstance(node, exp.Dot) else [node]
     return [each.name for each in parts] if all(isinstance(each, exp.Identifier) for each in parts) else []
+
+
+def _was_a_column(name: exp.Identifier) -> bool:
+    """In `(a || b).lower()` sqlglot turns each column before the method into a bare name."""
+    if name.arg_key == "alias" or (name.arg_key == "this" and isinstance(name.parent, exp.PropertyEQ)):
+        return False
+    node: exp.Expr = name
+    while node.parent:
+        if node.arg_key == "this" and isinstance(node.parent, exp.Dot) and isinstance(node.parent.expression, exp.Func):
+            return True
+        node = node.parent
+    return False
 
 
 class Expressions(ABC):
@@ -105,6 +122,28 @@ class Expressions(ABC):
         """To all that is known to lie within it."""
         below = [(name, member(value, name) if name else element(value)) for name in self._shape(value) if depth]
         return [(name, *path) for name, part in below for path in self.paths(part, depth - 1) or [()]]
+
+    def either(self, *values: Value) -> Value:
+        """One of several values. Structs with the same members keep them apart, whether built or stored."""
+        if any(each.into for value in values for each in value):
+            shapes = {tuple(tuple(map(fold, path)) for path in self.paths(value)) for value in values if value}
+            if len(shapes) == 1:
+                return NOTHING.union(*values)
+        return either(*values)
+
+    def chosen_columns(self, node: exp.Columns, scope: Scope) -> list[Column]:
+        """Those that DuckDB's COLUMNS(…) stands for."""
+        choice = node.this
+        self.note_unknown(row := self.star(choice if choice.is_star else exp.Star(), scope))
+        if choice.is_star:
+            return list(row.columns)
+        if isinstance(choice, exp.Array) and all(each.is_string for each in choice.expressions):
+            names = {fold(each.name) for each in choice.expressions}
+            return [each for each in row.columns if fold(each[0]) in names]
+        if choice.is_string and not _SLOW_PATTERN.search(choice.name):
+            return [each for each in row.columns if re.search(choice.name, each[0])]
+        self.note("This form of COLUMNS(…) is not traced.")
+        return []
 
     def opened(self, value: Value) -> Relation:
         """A struct's members as columns."""
@@ -170,16 +209,34 @@ class Expressions(ABC):
     def _exact(self, node: exp.Expr, scope: Scope) -> Value | None:
         """None for an ordinary function or operator, whose result comes from all its arguments."""
         if isinstance(node, exp.Column) and not isinstance(node.this, exp.Star):
+            if not node.table and isinstance(call := node.parent, exp.Func) and self.dialect in _WITH_ROW_VALUES:
+                row = scope.source(node.name)
+                if row and _TAKES_ROWS.search(call.name if isinstance(call, exp.Anonymous) else call.key):
+                    self.note_unknown(row)  # to_json(guests) may be given the table's whole row
             return self.column([part.name for part in node.parts], scope)
         if isinstance(node, exp.Literal | exp.DataType):
             return NOTHING
         if isinstance(node, exp.Identifier):
             is_parameter = any(fold(node.name) in each.parameters for each in scope.chain())
-            return self.column([node.name], scope) if is_parameter else NOTHING
+            return self.column([node.name], scope) if is_parameter or _was_a_column(node) else NOTHING
+        if isinstance(node, exp.Dot) and (parts := _dotted(node)):
+            return self.column(parts, scope)
+        if node.key == "dynamicidentifier" or (isinstance(node, exp.Anonymous) and node.name.upper() == "IDENTIFIER"):
+            if (spelled := next(node.iter_expressions())).is_string:
+                return self.column([part.strip('"`') for part in spelled.name.split(".")], scope)
+            self.note("A column that a variable names is not traced.")
+            return NOTHING
+        if isinstance(node, exp.PropertyEQ) and isinstance(node.this, exp.Parameter):  # MySQL's @last := mail
+            if value := self.value(node.expression, scope):
+                self.note(VARIABLES)
+            return value
         if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Func) and (parts := _dotted(node.this)):
             # In name.lower() it is a column, and in public.f(x) a schema.
-            is_column = self.dialect == "duckdb" and any(
-                each.listed(parts[0]) is not None or each.source(parts[0]) or any(it.rest for _, it in each.sources)
+            is_method = self.dialect == "duckdb" or _METHODS.fullmatch(node.expression.name)
+            is_column = self.dialect in _WITH_METHODS and any(
+                each.listed(parts[0]) is not None
+                or each.source(parts[0])
+                or (is_method and any(it.rest for _, it in each.sources))
                 for each in scope.chain()
             )
             own = self.column(parts, scope) if is_column else NOTHING
@@ -194,13 +251,14 @@ class Expressions(ABC):
             self.note_unknown(row := self.star(node, scope))
             return struct_of(row.columns) | used(row.anything if row.is_open and row.anything else NOTHING, "value")
         if isinstance(node, exp.Columns):
-            self.note("COLUMNS(…) is not traced.")
-            return NOTHING
+            if scope.chosen is not None and not node.args.get("unpack"):
+                return scope.chosen
+            return used(Relation(tuple(self.chosen_columns(node, scope))).values, "value")
         if isinstance(node, exp.PositionalColumn | exp.Parameter) and node.name.isdigit():
             if any(each.rest for _, each in scope.sources):
                 self.note(f"The column at position {node.name} is not known.")
             return Relation(tuple(scope.star[int(node.name) - 1 : int(node.name)])).values
-        if isinstance(node, exp.Window | exp.Filter | exp.Order) and node.this:
+        if isinstance(node, exp.Window | exp.Filter | exp.Order | exp.Limit | exp.HavingMax) and node.this:
             arranging = (self.value(each, scope) for each in node.iter_expressions() if each.arg_key != "this")
             return used(self.value(node.this, scope), "picked") | used(NOTHING.union(*arranging), "indirect")
         if isinstance(node, exp.Anonymous) and node.name.upper() == "VALUES" and node.expressions:  # MySQL
@@ -262,7 +320,7 @@ class Expressions(ABC):
                     return None
             return None if node.expressions else used(value, "picked")
         if isinstance(node, exp.Array):
-            items = either(*(self.value(each, scope) for each in node.expressions))
+            items = self.either(*(self.value(each, scope) for each in node.expressions))
             return placed_in(ELEMENT, used(items, "picked"))
         if isinstance(node, exp.ArrayAgg):
             return placed_in(ELEMENT, used(self.value(node.this, scope), "picked"))
@@ -271,12 +329,12 @@ class Expressions(ABC):
         if isinstance(node, exp.Coalesce | exp.ArrayConcat) or (
             isinstance(node, _PICKERS) and len(list(node.iter_expressions())) == 1
         ):
-            return used(either(*(self.value(each, scope) for each in node.iter_expressions())), "picked")
+            return used(self.either(*(self.value(each, scope) for each in node.iter_expressions())), "picked")
         if isinstance(node, exp.Case | exp.If):
             parts = [node, *argument(node, "ifs")]
             results = (it for each in parts for key in ("true", "false", "default") for it in argument(each, key))
             conditions = (self.value(it, scope) for each in parts for it in argument(each, "this"))
-            chosen = used(either(*(self.value(each, scope) for each in results)), "picked")
+            chosen = used(self.either(*(self.value(each, scope) for each in results)), "picked")
             return chosen.union(*(used(each, "value") for each in conditions))
         if isinstance(node, exp.Cast) and isinstance(node.this, exp.Struct) and node.to.is_type("struct"):
             members = self.members(self.value(node.this, scope))
@@ -314,8 +372,10 @@ class Expressions(ABC):
         if parts[-1].upper() in ("NEXTVAL", "CURRVAL"):
             return NOTHING
         if parts[1:] and self.dialect in _WITHOUT_DOTTED_MEMBERS and scope.listed(parts[0]) is None:
-            self.note(f"No table is called {parts[-2]}, so its column {parts[-1]} is not traced.")
-            return NOTHING
+            if sum(bool(each.rest) for _, each in scope.sources) != 1:
+                self.note(f"No table is called {parts[-2]}, so its column {parts[-1]} is not traced.")
+                return NOTHING
+            self.note(f"No table is called {parts[-2]}, so {parts[0]} is taken for a column with members.")
         return reduce(member, parts[1:], self._bare(parts[0], scope))
 
     def _bare(self, name: str, scope: Scope) -> Value:
@@ -374,6 +434,10 @@ class Expressions(ABC):
         if len(unknown) > 1:
             self.note(f"The column {name} could be in several tables.")
             return NOTHING
+        for alias, each in sources if unknown and self.dialect in ("bigquery", "postgres") else ():
+            is_unnamed = [fold(column) for column, _ in each.columns[:1]] == [alias]
+            if each.anything and is_unnamed and any(it.use == "picked" for it in each.anything):
+                self.note(f"{name} is taken for a table's column, but could be a member of {alias}.")
         if unknown or able:
             return either(*(each.guessed(name) for each in (*unknown, *able)))
         if len(sources) == 1 and (table := scope.bases.get(sources[0][0])):

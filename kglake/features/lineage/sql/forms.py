@@ -111,6 +111,15 @@ _FORMS: list[tuple[str, Callable[[Form], list[exp.Expr]]]] = [
     (rf"{_ALTER} EXCHANGE (?:SUB)?PARTITION.* WITH TABLE (?P<b>{NAME}).*", Form.exchange),
     (rf"{_ALTER} (?:APPEND|(?:ATTACH|REPLACE) PARTITION \S+) FROM (?P<b>{NAME}).*", lambda it: it.move("b", "a")),
     (rf"{_ALTER} ATTACH PARTITION (?P<b>{NAME}) (?:FOR|DEFAULT)\b.*", Form.exchange),
+    (rf"{_ALTER} INHERIT (?P<b>{NAME})", lambda it: it.move("a", "b")),
+    (
+        r"CREATE (?:OR REPLACE |OR ALTER )?TASK .*? AS (?P<rest>(?:INSERT|MERGE|UPDATE|CREATE|COPY) .*)",
+        lambda it: it.sql("{rest}"),
+    ),
+    (
+        r"(?P<head>CREATE [^(]*? AS) (?P<query>(?:UN)?PIVOT .*)",
+        lambda it: it.sql("{head} SELECT * FROM ({query})"),
+    ),
     (rf"{_ALTER} (?:SWITCH|MOVE PARTITION)\b.*? TO (?:TABLE )?(?P<b>{NAME}).*", lambda it: it.move("a", "b")),
     (
         rf"CREATE (?:OR REPLACE )?(?:SNAPSHOT )?TABLE (?:IF NOT EXISTS )?(?P<a>{NAME}) (?:DEEP |SHALLOW )?CLONE "
@@ -142,6 +151,7 @@ _FORMS: list[tuple[str, Callable[[Form], list[exp.Expr]]]] = [
         lambda it: it.sql("ALTER {rest}"),
     ),
     (r"REPLACE (?P<rest>(?:TABLE|VIEW) .*)", lambda it: it.sql("CREATE OR REPLACE {rest}")),
+    (r"REPLACE (?:LOW_PRIORITY |DELAYED )?(?P<rest>.*)", lambda it: it.sql("INSERT INTO {rest}")),
     (rf"{_ALTER} MODIFY\s?\((?P<columns>.*)\)", lambda it: it.sql("ALTER TABLE {a} ADD ({columns})")),
     (r"COMMENT ON (?P<what>(?:TABLE|VIEW|COLUMN) .*) IS NULL", lambda it: it.sql("COMMENT ON {what} IS ''")),
 ]
@@ -169,11 +179,28 @@ def known_form(text: str, dialect: Dialect) -> list[exp.Expr] | None:
     return None
 
 
+def single_actions(text: str) -> list[str]:
+    """An ALTER TABLE with several actions as one statement for each. Empty for any other statement."""
+    if not (head := re.match(rf"(?i){_ALTER} ", text)):
+        return []
+    marks = (
+        r"(?i)'[^']*'|[()]|,(?= ?(?:ADD|ALTER|DROP|RENAME|CHANGE|MODIFY|OWNER|ENABLE|DISABLE|REPLICA|ALGORITHM|LOCK)\b)"
+    )
+    depth, cuts = 0, [head.end() - 1]
+    for mark in re.finditer(marks, text):
+        depth += (mark[0] == "(") - (mark[0] == ")")
+        cuts += [mark.start()] * (mark[0] == "," and not depth)
+    parts = zip(cuts, [*cuts[1:], len(text)], strict=True)
+    return [head[0] + text[start + 1 : end].strip() for start, end in parts] if cuts[1:] else []
+
+
 def without_options(text: str) -> Iterator[str]:
     """A CREATE of a table or view, or an added key, without the storage clauses of which each database has its own."""
     if key := _KEY.match(text):
         yield f"ALTER TABLE {key['a']} ADD {key['key']}"
-    if not (found := _CREATE.fullmatch(text)) or re.search(r"(?i)TRIGGER|FUNCTION|PROC|TYPE|PUBLI", found["modifiers"]):
+    if not (found := _CREATE.fullmatch(text)) or re.search(
+        r"(?i)TRIGGER|FUNC|PROC|TYPE|PUBLI|CREATE", found["modifiers"]
+    ):
         return
     temporary = "TEMPORARY " * bool(re.search(r"(?i)\b(TEMP|TEMPORARY|VOLATILE)\b", found["modifiers"]))
     head = f"CREATE {'OR REPLACE ' * bool(found['replace'])}{temporary}{found['kind']} {found['name']}"

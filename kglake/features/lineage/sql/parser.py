@@ -13,7 +13,7 @@ from sqlglot.errors import ParseError, TokenError
 from sqlglot.tokens import Token, TokenType  # type: ignore[attr-defined]
 
 from kglake.errors import InvalidInputError
-from kglake.features.lineage.sql.forms import known_form, without_options
+from kglake.features.lineage.sql.forms import known_form, single_actions, without_options
 from kglake.features.lineage.sql.statements import pieces, plain
 from kglake.features.lineage.sql.values import Name
 
@@ -22,7 +22,9 @@ logging.getLogger("sqlglot").addHandler(logging.NullHandler())  # what it would 
 _DEEPEST = 200
 _NESTING = {TokenType.L_PAREN: 1, TokenType.L_BRACKET: 1, TokenType.R_PAREN: -1, TokenType.R_BRACKET: -1}
 _HARMLESS = re.compile(
-    r"(?i)(RESET|SHOW|GRANT|REVOKE|VACUUM|ANALYZE|OPTIMIZE|COMMENT|REFRESH|PRINT)\b|END( \w+)?$"
+    # Not if it holds a statement that writes, as after a forgotten semicolon.
+    r"(?i)(?!(?!EXPLAIN|COMMENT|SHOW).+\b((INSERT|MERGE) INTO|CREATE (OR REPLACE )?(TABLE|VIEW) \S+ ?(AS\b|\()))"
+    r"((RESET|SHOW|GRANT|REVOKE|VACUUM|ANALYZE|OPTIMIZE|COMMENT|REFRESH|PRINT)\b|END( \w+)?$"
     r"|SET\b(?!.*\bSELECT\b)|DROP\b(?! (TABLE|VIEW)\b)|USE (ROLE|WAREHOUSE|SECONDARY)\b"
     r"|EXPLAIN\b(?!.*\bANALY[SZ]E\b.*\b(INSERT|UPDATE|MERGE|CREATE)\b)"
     r"|(UN)?LOCK\b|MSCK\b|CLUSTER\b|REINDEX\b|CHECKPOINT\b|INSTALL\b|LOAD\s+\w+$|TRUNCATE\b|START\b"
@@ -32,8 +34,19 @@ _HARMLESS = re.compile(
     r"|ALTER\s+TABLE\b.*\b((EN|DIS)ABLE (TRIGGER|KEYS|ROW|RULE|CONSTRAINT)|REPLICA IDENTITY|ADD GENERATED"
     r"|SET STATISTICS|CHECK CONSTRAINT|(DETACH|DROP|TRUNCATE) PARTITION)\b"
     r"|ALTER\s+(SESSION|SEQUENCE|ROLE|USER|DEFAULT|WAREHOUSE)\b|ALTER\b.*\bOWNER TO\b"
+    r"|ALTER TABLE \S+ (ALGORITHM|LOCK)\b)"
 )
-_RARE = {"SET_CONFIG", "OUTFILE", "CLONE", "STREAM", "SYNONYM"}  # the words of a SELECT or CREATE in `forms`
+_RARE = {
+    "SET_CONFIG",
+    "OUTFILE",
+    "CLONE",
+    "STREAM",
+    "SYNONYM",
+    "TASK",
+    "PIVOT",
+    "UNPIVOT",
+}  # the words of a SELECT or CREATE in `forms`
+_TEMPLATE = re.compile(r"\{\{|\$[{(]")
 SHARED_TEMPORARY = ("tempdb", "global")
 _FORMATS = ("csv", "json", "parquet", "orc", "avro", "delta", "text")
 _READER = re.compile(r"(?i)read_?(csv|json|ndjson|parquet|xlsx|avro|files)\w*|(parquet|delta|iceberg)_scan")
@@ -116,6 +129,8 @@ def statements(
             line, seen = line + text.count("\n", seen, group[0].start), max(seen, group[0].start)
             try:
                 yield from ((line, tree) for tree in _parse(group, text, dialect))
+                if _has_placeholder(group, text):
+                    raise ValueError("what a template's placeholder stands for is not known")
             except Exception as error:  # sqlglot raises more than its own errors on odd input
                 note(line, explain(error))
                 unparsed[line] = f"{unparsed.get(line, '')} {_spelled(group, text)}"
@@ -127,6 +142,14 @@ def statements(
         note(at, "It has a quote or comment that does not end, or a bad literal.")
         unparsed[at] = text[start:end]
         text, line = text[end:], line + text.count("\n", seen, end)
+
+
+def _has_placeholder(tokens: list[Token], text: str) -> bool:
+    """Such as `${schema}.t`, which parses as a name. One in a string is only a value."""
+    if not _TEMPLATE.search(text, tokens[0].start, tokens[-1].end + 1):
+        return False
+    code = (each for each in tokens if not each.token_type.name.endswith("STRING"))
+    return any(_TEMPLATE.match(text, each.start + (each.token_type == TokenType.IDENTIFIER)) for each in code)
 
 
 def _parse(tokens: list[Token], text: str, dialect: Dialect) -> list[exp.Expr]:
@@ -143,8 +166,13 @@ def _parse(tokens: list[Token], text: str, dialect: Dialect) -> list[exp.Expr]:
     if not is_query and (known := known_form(_spelled(tokens, text), dialect)) is not None:
         return known
     try:
-        return _understood([tree for tree in dialect.parser().parse(tokens, text) if tree], tokens[0].text)
+        trees = [tree for tree in dialect.parser().parse(tokens, text) if tree]
+        if first == "ALTER" and isinstance(trees[0], exp.Command) and single_actions(_spelled(tokens, text)):
+            raise ValueError("one harmless action does not speak for the others")
+        return _understood(trees, tokens[0].text)
     except (ParseError, ValueError):
+        if actions := single_actions(_spelled(tokens, text)):
+            return [tree for each in actions for tree in _parse(dialect.tokenize(each), each, dialect)]
         if _HARMLESS.match(spelled := _spelled(tokens, text)):
             return []
         for simpler in without_options(spelled):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,8 +10,9 @@ from functools import partial
 from sqlglot import exp
 
 from kglake.features.lineage.sql.expressions import Expressions
+from kglake.features.lineage.sql.order import in_order
 from kglake.features.lineage.sql.parser import argument, name_of_table
-from kglake.features.lineage.sql.pivots import pivoted
+from kglake.features.lineage.sql.pivots import pivot_statement, pivoted
 from kglake.features.lineage.sql.scopes import Scope
 from kglake.features.lineage.sql.values import (
     NOTHING,
@@ -29,8 +31,19 @@ _CLAUSES = ("where", "prewhere", "group", "having", "qualify", "order", "sort", 
 _AROUND_A_CALL = ("alias", "joins", "pivots", "laterals")
 _FLATTENED = ("seq", "key", "path", "index", "value", "this")
 # Table functions that read nothing but their arguments.
-_BUILT_IN_ROWS = ("json", "regexp_", "string_", "split_", "strtok_", "generate_", "range", "stack", "each", "xmltable")
+_BUILT_IN_ROWS = re.compile(
+    r"jsonb?_(array_elements|each|tree|object_keys|path_query|populate_record|to_record|tuple|table)\w*|range|stack|each"
+    r"|regexp_(matches|split_to_table)|string_(split|to_table)|(strtok_)?split_to_table|generate_(series|subscripts)"
+    r"|xmltable"
+)
 _ROW_MAKERS = ("jsonb_array_elements", "json_array_elements", "explode_outer", "inline_outer")
+_OWN_COLUMNS = {
+    r"jsonb?_array_elements(_text)?|string_split": ("value",),
+    r"jsonb?_each(_text)?|each": ("key", "value"),
+    r"(strtok_)?split_to_table": ("seq", "index", "value"),
+    r"openjson": ("key", "value", "type"),
+}
+_ALWAYS_RECURSIVE = ("", "tsql", "fabric", "oracle", "snowflake", "sqlite")  # a CTE needs no RECURSIVE to read itself
 
 
 def _settled(value: Value) -> Value:
@@ -55,13 +68,14 @@ class Tracer(Expressions):
         ctes = dict(outer.ctes if outer else {})
         scope = Scope(ctes, outer)
         for clause in argument(node, "with"):
-            for cte in clause.expressions:
+            for cte in _ordered(clause):
                 name, anchor = fold(cte.alias), cte.this.unnest()
                 while isinstance(anchor, exp.SetOperation):
                     anchor = anchor.this
                 recurs = any(fold(each.name) == name and not each.db for each in cte.this.find_all(exp.Table))
                 recurs = recurs and all(fold(each.name) != name for each in anchor.find_all(exp.Table))
                 recurs = recurs and isinstance(cte.this, exp.Query)
+                recurs = recurs and bool(clause.args.get("recursive") or self.dialect in _ALWAYS_RECURSIVE)
                 result = self.renamed(self.query(anchor if recurs else cte.this, scope), cte.alias_column_names)
                 for turn in range(2 * len(result.columns) + 6 if recurs else 0):
                     ctes[name] = result
@@ -94,7 +108,7 @@ class Tracer(Expressions):
         if isinstance(node, exp.Values):
             rows = [[self.value(each, scope) for each in row.expressions or [row]] for row in node.expressions]
             cells = enumerate(zip(*rows, strict=False))
-            return Relation(tuple((f"_col_{number}", either(*values)) for number, values in cells))
+            return Relation(tuple((f"_col_{number}", self.either(*values)) for number, values in cells))
         if isinstance(node, exp.SetOperation):
             spine = [node]
             while isinstance(left := spine[-1].this, exp.SetOperation) and not argument(left, "with"):
@@ -104,6 +118,10 @@ class Tracer(Expressions):
                 result = self._combined(each, result, self.query(each.expression, scope))
         elif isinstance(node, exp.Subquery | exp.Paren):
             result = self.query(node.this, scope)
+        elif isinstance(node, exp.Pivot) and node.this:
+            self.add_source(node.this, scope)
+            source = replace(self.star(exp.Star(), scope), indirect=frozenset(scope.indirect))
+            return pivot_statement(node, source, partial(self.value, scope=scope))
         elif isinstance(node, exp.Table):
             self.add_source(node, scope)
             return replace(self.star(exp.Star(), scope), indirect=frozenset(scope.indirect))
@@ -124,12 +142,12 @@ class Tracer(Expressions):
                 self.note("A set operation has a * of unknown columns, so its sides are matched by name.")
             names = {fold(name): name for name, _ in (*left.columns, *right.columns)}.values()
             sides = [[side.column(name) for side in (left, right)] for name in names]
-            columns = tuple(zip(names, (either(*each) for each in sides), strict=True))
+            columns = tuple(zip(names, (self.either(*each) for each in sides), strict=True))
             return Relation(columns, left.rest | right.rest, indirect)
         if len(left.columns) != len(right.columns):
             self.note(f"The sides of a set operation have {len(left.columns)} and {len(right.columns)} columns.")
         pairs = zip(left.columns, right.columns, strict=False)
-        return Relation(tuple((name, either(one, other)) for (name, one), (_, other) in pairs), indirect=indirect)
+        return Relation(tuple((name, self.either(one, other)) for (name, one), (_, other) in pairs), indirect=indirect)
 
     def add_sources(self, node: exp.Expr, scope: Scope) -> None:
         """Those of its FROM, JOIN and LATERAL clauses."""
@@ -168,6 +186,7 @@ class Tracer(Expressions):
             in_place += [each for each in right.star if fold(each[0]) not in folded]
             scope.star = in_place if self.dialect in ("duckdb", "sqlite", "clickhouse") else [*keys, *others]
             scope.indirect.update(*(used(value, "indirect") for _, value in keys))
+            scope.sources.append(("", Relation(tuple(keys))))
         for on in (*argument(join, "on"), *argument(join, "match_condition")):
             seen = replace(scope, sources=scope.sources[:], star=scope.star[:]) if later else scope
             for lateral in (each for each in later if any(it.table == each.alias for it in on.find_all(exp.Column))):
@@ -178,6 +197,8 @@ class Tracer(Expressions):
             scope.star, scope.sources = (right.star, right.sources) if is_right else (before.star, before.sources)
 
     def add_source(self, node: exp.Expr, scope: Scope) -> None:
+        if node.key == "stream":  # Databricks
+            return self.add_source(node.this, scope)
         alias, name = fold(node.alias), name_of_table(node) if isinstance(node, exp.Table) else ()
         names = node.alias_column_names
         if isinstance(node, exp.Subquery) and _is_bracketed_join(node):
@@ -203,6 +224,12 @@ class Tracer(Expressions):
             # DuckDB lets a subquery see the tables to its left without LATERAL.
             around = scope if self.dialect == "duckdb" else replace(scope, sources=[], star=[])
             relation = self.query(node.this if isinstance(node, exp.Subquery) else node, around)
+            if (
+                not names
+                and isinstance(node.unnest(), exp.Values)
+                and self.dialect in ("postgres", "snowflake", "sqlite")
+            ):
+                names = [f"column{at}" for at, _ in enumerate(relation.columns, 1)]
         elif isinstance(node, exp.Lateral) and isinstance(node.this, exp.Subquery):
             relation, alias = self.query(node.this, scope), alias or fold(node.this.alias)
         else:
@@ -222,20 +249,29 @@ class Tracer(Expressions):
         """The rows of UNNEST, explode or another table function."""
         call = node.this if isinstance(node, exp.Lateral | exp.Table | exp.TableFromRows) and node.this else node
         alias, names = node.alias or call.alias, node.alias_column_names or call.alias_column_names
-        is_plain = isinstance(call, exp.Anonymous) and call.name.lower() in _ROW_MAKERS
+        function = call.name.lower() if isinstance(call, exp.Anonymous) else call.key
+        is_plain = function in _ROW_MAKERS
+        if isinstance(call, exp.Pivot):  # Redshift's UNPIVOT doc AS value AT name
+            value = used(self.value((call.find(exp.Alias) or call).this, scope), "value")
+            names = [each.alias for each in call.find_all(exp.Alias)]
+            names += [each.expression.name for each in call.find_all(exp.AtIndex)]
+            return Relation(tuple((name, value) for name in names))
+        if not names and not call.find(exp.OpenJSONColumnDef):
+            names = [it for pattern, own in _OWN_COLUMNS.items() if re.fullmatch(pattern, function) for it in own]
         if isinstance(call, exp.Unnest) or is_plain:
             lists = call.expressions
         elif isinstance(call, exp.Explode | exp.Inline):
-            lists = [call.this.expression if isinstance(call.this, exp.Kwarg) else call.this, *call.expressions]
+            given = [call.this, *call.expressions]
+            options = {each.this.name.lower(): each.expression for each in given if isinstance(each, exp.Kwarg)}
+            lists = [each for each in given if not isinstance(each, exp.Kwarg)] or [options.get("input", call.this)]
+            if options.keys() & {"path", "recursive"}:  # its rows may come from any depth
+                lists = [exp.Anonymous(this="within", expressions=[each.copy() for each in lists])]
         else:
             parts = [each for each in node.iter_expressions() if each.arg_key not in _AROUND_A_CALL]
             value = used(NOTHING.union(*(self.value(each, scope) for each in parts)), "value")
-            if not isinstance(call, exp.GenerateSeries | exp.Generator) and (
-                isinstance(call, exp.Anonymous) or not value
-            ):
-                is_built_in = call.name.lower().startswith(_BUILT_IN_ROWS)
-                if not is_built_in:
-                    self.note(f"The table function {call.sql()[:80]} is not traced.")
+            is_known = isinstance(call, exp.GenerateSeries | exp.Generator) or _BUILT_IN_ROWS.fullmatch(function)
+            if not is_known and (isinstance(call, exp.Anonymous) or not value):
+                self.note(f"The table function {call.sql()[:80]} is not traced.")
             names = names or [
                 each.name for each in call.find_all(exp.OpenJSONColumnDef, exp.JSONColumnDef) if each.name
             ]
@@ -250,6 +286,10 @@ class Tracer(Expressions):
         if isinstance(call, exp.Posexplode):
             position, *names = names or ["pos"]
             counter = [(position, NOTHING)]
+        if not names and isinstance(call, exp.Explode) and self.dialect != "duckdb":  # a map's rows
+            free = (name for name in ("key", "value") if scope.listed(name) is None)
+            unknown = Relation(rest=self.joined([each for _, each in scope.sources]).rest)
+            scope.sources.append(("", Relation(tuple((name, whole | unknown.guessed(name)) for name in free))))
         names = names or ["col"] * (isinstance(call, exp.Explode) and self.dialect != "duckdb")
         members = self.members(values[0]) if len(values) == 1 else []
         is_spread = (
@@ -263,7 +303,7 @@ class Tracer(Expressions):
         else:
             value = values[0] if len(values) == 1 else whole
             name = "unnest" if self.dialect == "duckdb" and not names else names[0] if names else alias
-            is_open = bool(whole) and not name
+            is_open = bool(whole) and (not name or isinstance(call, exp.Inline))
             columns = ((name, value),) if name else ()
             return Relation((*columns, *counter), anything=value, is_open=is_open)
         return Relation((*counter, *columns) if isinstance(call, exp.Posexplode) else (*columns, *counter))
@@ -278,10 +318,11 @@ class Tracer(Expressions):
                 stars.append(spread)
                 columns += spread.columns
                 continue
+            if isinstance(each, exp.EQ) and each.this.is_string and self.dialect in ("tsql", "fabric"):  # 'name' = …
+                columns.append((each.this.name, self.value(each.expression, scope)))
+                continue
             value = self.value(each.unalias(), scope)
-            is_named = not isinstance(each, exp.Literal) and each.output_name not in ("", "*")
-            name = each.output_name if is_named else f"_col_{len(columns)}"
-            columns.append(("col" if not is_named and each.key == "explode" else name, value))
+            columns.append((self._name_of(each) or f"_col_{len(columns)}", value))
             if isinstance(each, exp.Alias):
                 scope.aliases[fold(each.alias)] = value
         indirect = self._clauses(node, scope, columns).union(scope.indirect)
@@ -289,11 +330,43 @@ class Tracer(Expressions):
             return Relation(tuple(columns), indirect=indirect)
         return replace(self.joined(stars), columns=tuple(columns), indirect=indirect)
 
+    def _name_of(self, item: exp.Expr) -> str:
+        """Empty if the database gives this item of the select list no name that a user would type."""
+        if not isinstance(item, exp.Literal) and item.output_name not in ("", "*"):
+            return item.output_name
+        if item.key == "explode" and self.dialect != "postgres":
+            return "col"
+        if self.dialect not in ("postgres", "redshift"):
+            return ""
+        if isinstance(item, exp.Cast | exp.Paren | exp.Window | exp.Filter | exp.WithinGroup | exp.Bracket):
+            return self._name_of(item.this)
+        if isinstance(item, exp.Subquery) and item.selects:
+            return self._name_of(item.selects[0])
+        called = re.match(r"(\w+)\(", item.sql(self.dialect)) if isinstance(item, exp.Func) else None
+        return called[1].lower() if called and not isinstance(item, exp.Binary) else ""
+
+    def _for_each_column(self, item: exp.Expr, choice: exp.Columns, scope: Scope) -> Relation:
+        """DuckDB repeats an item for each of its COLUMNS(…). An alias can quote the groups of the pattern."""
+        columns = []
+        for name, value in self.chosen_columns(choice, scope):
+            found = re.search(choice.this.name, name) if choice.this.is_string else None
+            alias = item.alias.replace("\\0", found[0] if found else name)
+            columns.append(
+                (
+                    (found.expand(alias) if found else alias) or name,
+                    self.value(item.unalias(), replace(scope, chosen=value)),
+                )
+            )
+        return Relation(tuple(columns))
+
     def _spread(self, node: exp.Expr, scope: Scope) -> Relation | None:
         """The columns of an item of the select list that can give several."""
         call = node.this if isinstance(node, exp.Aliases | exp.Alias) else node
         if isinstance(node, exp.Star) or (isinstance(node, exp.Column | exp.Dot) and node.is_star):
             return self.star(node, scope)
+        for choice in node.find_all(exp.Columns) if self.dialect == "duckdb" else ():
+            if choice.parent_select is node.parent and not choice.args.get("unpack"):
+                return self._for_each_column(node, choice, scope)
         if isinstance(node, exp.QueryTransform):  # a script of Hive's
             value = used(NOTHING.union(*(self.value(each, scope) for each in node.expressions)), "value")
             names = [each.name for it in argument(node, "schema") for each in it.expressions] or ["key", "value"]
@@ -351,6 +424,15 @@ class Tracer(Expressions):
                 else:
                     found |= self.value(key, scope)
         return used(frozenset(found), "indirect")
+
+
+def _ordered(clause: exp.Expr) -> list[exp.Expr]:
+    """Under RECURSIVE a CTE can read one that is written after it."""
+    if not clause.args.get("recursive"):
+        return clause.expressions
+    ctes = {fold(each.alias): each for each in clause.expressions}
+    needs = {name: {fold(it.name) for it in each.find_all(exp.Table) if not it.db} for name, each in ctes.items()}
+    return [ctes[name] for name in in_order(needs)]
 
 
 def _is_bracketed_join(node: exp.Subquery) -> bool:

@@ -9,15 +9,19 @@ from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 
 from kglake.features.lineage.sql.definitions import Definitions, listed, option, paths_in, table_named
+from kglake.features.lineage.sql.expressions import VARIABLES
 from kglake.features.lineage.sql.names import Names
 from kglake.features.lineage.sql.parser import argument
 from kglake.features.lineage.sql.scopes import Scope
 from kglake.features.lineage.sql.tables import Tables
 from kglake.features.lineage.sql.values import NOTHING, Column, Name, Relation, Source, Table, Write
+from kglake.features.lineage.sql.views import VIEW
 from kglake.features.lineage.sql.writes import Writer
 from kglake.model.refs import fold
 
 _CHANGES = (exp.Insert, exp.Update, exp.Merge, exp.Delete)
+_WITH_BOUND_VIEWS = ("postgres", "redshift", "sqlite")  # a view follows a rename of what it reads
+_WITH_CASCADES = ("", "postgres", "redshift", "materialize", "risingwave")  # elsewhere CASCADE leaves views alone
 # They move no data. A command that is still here was found harmless by the parser.
 _HARMLESS = {
     *("command", "transaction", "commit", "rollback", "grant", "revoke", "show", "describe", "analyze", "pragma"),
@@ -30,6 +34,12 @@ def _into(tree: exp.Expr) -> exp.Expr | None:
     while isinstance(tree, exp.SetOperation | exp.Subquery):
         tree = tree.this
     return tree.args.get("into") if isinstance(tree, exp.Select) else None
+
+
+def _wholly_deleted(tree: exp.Expr) -> Name:
+    """The table of a DELETE that has no condition."""
+    is_bare = sum(map(bool, tree.args.values())) == 1 and not tree.find(exp.Join, exp.Partition)
+    return table_named(tree.this) if is_bare else ()
 
 
 def _new_query(tree: exp.Alter) -> exp.Expr | None:
@@ -62,6 +72,11 @@ def is_temporary(tree: exp.Expr, dialect: str) -> bool:
 
 
 class Statement(Writer):
+    """`made` is the table that it makes anew. It may be filled by a query, and may replace one of its name."""
+
+    made: Table | None = None
+    is_filled = replaces = False
+
     def __init__(
         self, tables: Tables, names: Names, definitions: Definitions, note: Callable[[str], None], dialect: Dialect
     ) -> None:
@@ -77,6 +92,8 @@ class Statement(Writer):
         elif isinstance(tree, _CHANGES):
             if not isinstance(tree, exp.Delete) or argument(tree, "returning") or argument(tree, "with"):
                 self.change(tree, None)
+            elif (name := _wholly_deleted(tree)) and (table := self._names.peek(name)):
+                self._empty(table, name)
         elif isinstance(tree, exp.MultitableInserts):
             self.insert_several(tree)
         elif isinstance(tree, exp.Copy):
@@ -114,7 +131,7 @@ class Statement(Writer):
         selected = (each.this for each in tree.expressions if isinstance(each, exp.EQ | exp.PropertyEQ | exp.Alias))
         assigns = not isinstance(tree, exp.Query | exp.Pivot) or _into(tree)
         if (assigns or any(isinstance(each, exp.Parameter) for each in selected)) and tree.find(exp.From):
-            self.note("It puts a table's values in a variable, and variables are not traced.")
+            self.note(VARIABLES)
 
     def _define(self, table: Table, result: Relation, nested: Sequence[Name] = ()) -> None:
         paths = [(name, *path) for name, value in result.columns for path in self.paths(value)]
@@ -133,7 +150,11 @@ class Statement(Writer):
         else:
             query = tree
         if query:  # it may read the table that it replaces
-            result = self.query(query, None if query is tree else self.scope(tree, None))
+            is_view = tree.args.get("kind") == "VIEW"
+            with self._names.in_view(name if is_view else ()):
+                result = self.query(query, None if query is tree else self.scope(tree, None))
+            if not is_view and (before := self._names.peek(name)):
+                result = self.with_lost_columns(query, result, before)
             if self.dialect == "mysql" and tree.args.get("kind") == "TABLE":  # it matches listed columns by name
                 others = ((each, NOTHING) for each in listed(tree.this) if result.named(each) is None)
                 result = replace(result, columns=(*others, *result.columns))
@@ -141,8 +162,10 @@ class Statement(Writer):
                 result = self.renamed(result, listed(tree.this))
         else:
             result = self._declared(tree, properties)
+        result = self._partitions_last(result, properties)
         if not (tree.args.get("exists") and (target := self._names.peek(name)) and target.is_temporary):
             target = self._names.make(name, is_temporary=is_temporary(tree, self.dialect))
+        self.replaces = bool(tree.args.get("replace")) or target in self.tables.dropped
         is_there = tree.args.get("exists") and self.tables.defined.get(target, ((), False))[1]
         if not is_there or target in self.tables.dropped:
             typed = [each for each in getattr(tree.this, "expressions", ()) if isinstance(each, exp.ColumnDef)]
@@ -151,11 +174,29 @@ class Statement(Writer):
             if query:
                 self._definitions.casts(target, query)
             self._definitions.table(target, tree)
-        if tree.args.get("kind") == "VIEW":
-            self._names.in_views |= self.reads
         self.write("create", target, result if query else replace(result, rest=frozenset()))
+        is_view = tree.args.get("kind") == "VIEW"
+        self.tables.views.define(target, self.writes[-1] if is_view else None)
+        if is_view:
+            self._names.in_views |= self.reads
+            self.writes += (Write(VIEW, target, Relation(), frozenset(self.reads)),)
+        elif not tree.args.get("exists"):
+            self.made, self.is_filled = target, bool(query)
+        if not query and option(properties, exp.Query, "dbtable", "query"):
+            self.note(f"{target.name} reads from another database, and that is not traced.")
         self._computed(target, tree.this.expressions if isinstance(tree.this, exp.Schema) else [])
         self._link(target, properties, is_filled=bool(query))
+
+    def _partitions_last(self, rows: Relation, properties: Sequence[exp.Expr]) -> Relation:
+        """Spark moves them there, in a table of plain files."""
+        form = (option(properties, exp.FileFormatProperty) or "").lower()
+        if not self.dialect.startswith(("spark", "databricks")) or form in ("delta", "iceberg"):
+            return rows
+        last = [
+            fold(it) for each in properties if isinstance(each, exp.PartitionedByProperty) for it in listed(each.this)
+        ]
+        places = {name: at for at, name in enumerate(last if form or self.dialect != "databricks" else (), 1)}
+        return replace(rows, columns=tuple(sorted(rows.columns, key=lambda each: places.get(fold(each[0]), 0))))
 
     def _declared(self, tree: exp.Expr, properties: Sequence[exp.Expr]) -> Relation:
         """The columns of a table that is made empty."""
@@ -178,8 +219,10 @@ class Statement(Writer):
         made = list[Column]()
         for each in (it for it in columns if isinstance(it, exp.ColumnDef) and it.constraints):
             found = each.find(exp.ComputedColumnConstraint, exp.GeneratedAsIdentityColumnConstraint)
+            rows = self.tables.relation(table)
+            for default in each.find_all(exp.DefaultColumnConstraint):  # MySQL's can name another column
+                found = default if any(rows.named(it.name) for it in default.find_all(exp.Column)) else found
             if found and found.find(exp.Column):
-                rows = self.tables.relation(table)
                 made.append((each.name, self.value(found, Scope(sources=[("", rows)], star=list(rows.columns)))))
         if made:
             self.writes += (Write("create", table, Relation(tuple(made)), frozenset()),)
@@ -237,10 +280,15 @@ class Statement(Writer):
                         self._set_columns(table, [it for it in self._columns(table) if fold(it) != fold(each)], each)
                     else:
                         self._definitions.drop_constraint(table, each)
+            elif action.key == "dropprimarykey":
+                self._definitions.drop_key(table)
+            elif action.key == "replacecolumns":
+                self.note("REPLACE COLUMNS gives the stored values other names, and that is not traced.")
             elif isinstance(action, exp.AlterColumn):
-                self._definitions.type(table, action.name, action.args.get("dtype"))
+                self._rename_column(table, action.name, new := action.text("rename_to") or action.name)
+                self._definitions.type(table, new, action.args.get("dtype"))
                 if comment := action.text("comment"):
-                    self._definitions.say(table, action.name, "comment", comment)
+                    self._definitions.say(table, new, "comment", comment)
                 if using := action.args.get("using"):
                     self._computed(table, [_generated(action.name, using)])
             elif isinstance(column := action.this if action.key == "modifycolumn" else action, exp.ColumnDef):
@@ -279,15 +327,28 @@ class Statement(Writer):
             names = [new if fold(each) == fold(old) else each for each in self._columns(table)]
             self._set_columns(table, list({fold(each): each for each in (*names, new)}.values()), old)
             self._definitions.rename_column(table, old, new)
-            self.writes += (
-                Write("rename", table, Relation(((new, frozenset([Source(table, (old,))])),)), frozenset()),
-            )
+            if paths := [(new, *path) for path in self.paths(frozenset([Source(table, (old,))]))]:
+                self.tables.add_paths(table, paths)
+                self.tables.members.setdefault(table, []).extend(paths)
+            pairs = [(new, old), *[(old, new)] * self._has_bound_views(table)]
+            columns = tuple((name, frozenset([Source(table, (source,))])) for name, source in pairs)
+            self.writes += (Write("rename", table, Relation(columns), frozenset()),)
+
+    def _has_bound_views(self, table: Table) -> bool:
+        """Their lineage has the old name, so what is put in under the new one must reach that too."""
+        return self.dialect in _WITH_BOUND_VIEWS and bool(self.tables.views.over(table))
 
     def _rename(self, old: Table, new: Table) -> None:
         if old != new:
             self._move("rename", old, new)
             self._define(new, self.tables.relation(old))
+            if self._has_bound_views(old):
+                self._move("rename", new, old)
             self._definitions.restart(new)
+            self.tables.generated[new] = self.tables.generated[old]
+            shown = self.tables.views.rows(old)
+            reads = frozenset(each.table for each in shown.values).union(shown.rest) if shown else frozenset()
+            self.tables.views.define(new, Write(VIEW, new, shown, reads) if shown else None)
             self._definitions.carry(old, new)
             self.tables.dropped.discard(new)
             self._retire(old)
@@ -325,9 +386,17 @@ class Statement(Writer):
                 table = self.find(name)
                 if isinstance(tree, exp.Drop):
                     self._retire(table)
-                elif table.is_temporary and not tree.args.get("partition"):  # its next rows are not its last
-                    rows = self.tables.relation(table)
-                    self._define(self._names.make(name, is_temporary=True), rows)
+                    if tree.args.get("cascade") and self.dialect in _WITH_CASCADES:
+                        self._names.cascaded.add(table)
+                elif not tree.args.get("partition"):
+                    self._empty(table, name)
+
+    def _empty(self, table: Table, name: Name) -> None:
+        """The next rows of a temporary table have nothing to do with its last, so it becomes another table."""
+        if table.is_temporary and not self._names.has_branches:
+            rows = self.tables.relation(table)
+            self._define(emptied := self._names.make(name, is_temporary=True), rows)
+            self.tables.generated[emptied] = self.tables.generated[table]
 
 
 def _generated(name: str, value: exp.Expr) -> exp.ColumnDef:

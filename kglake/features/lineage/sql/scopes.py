@@ -25,6 +25,7 @@ class Scope:
     indirect: set[Source] = field(default_factory=set)
     clause: str = "select"
     parameters: Mapping[str, Value] = field(default_factory=dict)  # of a lambda
+    chosen: Value | None = None  # the column that DuckDB's COLUMNS(…) stands for at the moment
 
     def chain(self) -> Iterator[Scope]:
         scope: Scope | None = self

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from sqlglot import exp
@@ -20,12 +20,16 @@ from kglake.features.lineage.sql.projects import located
 from kglake.features.lineage.sql.queries import Tracer
 from kglake.features.lineage.sql.schemas import Statement, created, is_temporary
 from kglake.features.lineage.sql.tables import Tables
-from kglake.features.lineage.sql.values import Findings, Name, Relation, Table, Write
+from kglake.features.lineage.sql.values import Findings, Name, Relation, Table, Write, redirected
 from kglake.model.refs import fold
 
 _NAMES_A_TABLE = re.compile(
     rf"(?i)\b(?:FROM|JOIN|INTO|UPDATE|TABLE|VIEW|USING|ON|MERGE|INSERT|COPY)\s+"
     rf"(?:(?:INTO|TABLE|ONLY|OVERWRITE|IF|NOT|EXISTS)\s+|\(\s*)*(?=({NAME}))"
+)
+# Not the IF that only asks whether a table is there.
+_BRANCHES = re.compile(
+    r"(?i)\b(?:WHILE|LOOP|GOTO|ROLLBACK|CATCH|IF\b(?!\s*(?:OBJECT_ID|(?:NOT\s+)?EXISTS\s+[^\s(])))\b"
 )
 
 
@@ -34,13 +38,14 @@ class Script:
     """`problems` are those of parsing, with their lines, and `unparsed` the texts of those statements."""
 
     dialect: Dialect
+    has_branches: bool
     trees: list[tuple[int, exp.Expr]] = field(default_factory=list)
     problems: list[tuple[int, str]] = field(default_factory=list)
     unparsed: dict[int, str] = field(default_factory=dict)
 
 
 def _parsed(text: str, dialect: Dialect) -> Script:
-    script = Script(dialect)
+    script = Script(dialect, bool(_BRANCHES.search(text)))
     script.trees += statements(text, dialect, lambda *it: script.problems.append(it), script.unparsed)
     return script
 
@@ -90,6 +95,8 @@ def _trace(file: str, script: Script, tables: Tables, findings: Findings) -> lis
     pipeline, writes = findings.scripts[file], list[Write]()
     names = Names(tables, pipeline, name_of_dialect(script.dialect))
     definitions = Definitions(tables, names.find, findings.declared, pipeline, script.dialect)
+    names.has_branches = script.has_branches
+    filled_at: dict[Table, int] = {}  # the place in `writes` at which a query made each table
     entries: list[tuple[int, exp.Expr | str]] = [*script.trees, *script.problems]
     for line, tree in sorted(entries, key=lambda each: each[0]):
         reasons = [tree] if isinstance(tree, str) else []
@@ -100,6 +107,12 @@ def _trace(file: str, script: Script, tables: Tables, findings: Findings) -> lis
                 statement.trace(tree)
             except Exception as error:  # a tree can have any shape that some dialect allows
                 reasons.append(explain(error))
+            if made := statement.made:
+                start = filled_at.pop(made, None)
+                if start is not None and statement.replaces and not (script.has_branches or made in names.in_views):
+                    _set_aside(made, names.earlier(made), writes, start, statement)
+                if statement.is_filled and made.path and not (made.is_temporary or reasons):
+                    filled_at[made] = len(writes)
             writes += statement.writes
             named = statement.reads | {each.target for each in statement.writes}
         if reasons:
@@ -108,7 +121,21 @@ def _trace(file: str, script: Script, tables: Tables, findings: Findings) -> lis
             findings.statements[place][2].update(named)
             for reason in reasons:
                 findings.note(place, reason)
+    # A table that the script makes again is taken to get its views back, from this script or another.
+    pending = list(names.cascaded & tables.dropped)
+    while pending:
+        pending += (views := tables.views.over(pending.pop()) - tables.dropped)
+        tables.dropped.update(views)
     return writes
+
+
+def _set_aside(table: Table, old: Table, writes: list[Write], start: int, replacing: Statement) -> None:
+    """From `start` on, the writes were about an earlier version of the table, which becomes `old`."""
+    for at, each in enumerate(writes[start:], start):
+        if at > start:  # the first may have read the version before that
+            each = redirected(each, table, old) if table in (each.target, *each.reads) else each
+        writes[at] = replace(each, target=old) if each.target == table else each
+    replacing.writes = (redirected(replacing.writes[0], table, old), *replacing.writes[1:])
 
 
 def _mentioned(tree: exp.Expr | str, text: str) -> Iterator[Name]:

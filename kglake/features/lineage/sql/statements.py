@@ -15,13 +15,20 @@ _REWRITES = [
     (r"^[ \t]*\\[a-z]+\b.*", ""),
     (r"\bBEGIN(?=\s+(?:CREATE|INSERT|MERGE|UPDATE)\b)", ";"),
     (r"\bWITH\s+(?:NO\s+)?DATA(?=\s*(?:;|\Z))", ""),
-    (r"^[ \t]*REPLACE[ \t]+INTO\b", "INSERT INTO"),
+    (r"(^|;)[ \t]*REPLACE\s+(?:(?:LOW_PRIORITY|DELAYED)\s+)?INTO\b", r"\1INSERT INTO"),
+    (r"\bOVERRIDING\s+(?:SYSTEM|USER)\s+VALUE\b", ""),
 ]
 # sqlglot takes all from PRINT to the next semicolon for one token.
 _TRANSACT = [(r"^[ \t]*GO(?:[ \t]+\d+)?[ \t]*(?:--.*)?$", ";"), (r"\bPRINT(?=\s*(?:N?'|[@(])|\s+\w+\()", "RETURN")]
+_TRANSACT += [(r"(?<![\w.@\]])([\w.]+|\[[^\]\n]{1,128}\])[ \t]*([-+*/])=", r"\1 = 0 \2")]  # a += b
+_SQL_PLUS = (
+    r"^[ \t]*(?:/[ \t]*|(?:PROMPT|SPOOL|WHENEVER)[ \t]+(?![ \t,=]|AS\b|N?VARCHAR|CLOB\b).*"
+    r"|SET[ \t]+(?:SERVEROUTPUT|ECHO|DEFINE|FEEDBACK|VERIFY|TIMING|HEADING|TERMOUT|(?:LINE|PAGE)SIZE)[ \t]+\w.*)$"
+)
+_DELIMITED = re.compile(r"(?ims)^[ \t]*DELIMITER[ \t]+([^\s;]\S*)(.*?)(?=^[ \t]*DELIMITER\b|\Z)")
 # mysqldump writes its views in comments that only MySQL runs.
 _MYSQL = [(r"/\*M?!\d{5,6}\s((?s:.*?))\*/", r"\1"), (r"^[ \t]*DELIMITER[ \t]+\S+", ";")]
-_OWN = {"MySQL": _MYSQL, "TSQL": _TRANSACT, "Fabric": _TRANSACT, "Oracle": [(r"^[ \t]*/[ \t]*$", ";")]}
+_OWN = {"MySQL": _MYSQL, "TSQL": _TRANSACT, "Fabric": _TRANSACT, "Oracle": [(_SQL_PLUS, ";")]}
 
 _CONTROL = {"BEGIN", "END", "IF", "ELSE", "WHILE", "RETURN", "THROW", "RAISERROR", "COMMIT", "ROLLBACK"}
 _OPENERS = _CONTROL | {"CREATE", "DECLARE", "TRUNCATE", "USE", "GRANT", "EXEC", "EXECUTE"}
@@ -32,6 +39,8 @@ _QUOTED = {TokenType.STRING, TokenType.NATIONAL_STRING, TokenType.IDENTIFIER}
 def plain(text: str, dialect: Dialect) -> str:
     """Without what only the client reads. Lines keep their numbers."""
     text = re.sub(r"\r\n?", "\n", text)
+    if type(dialect).__name__ == "MySQL":
+        text = _DELIMITED.sub(lambda it: re.sub(rf"(?m){re.escape(it[1])}(?=[ \t]*(?:--.*)?$)", ";", it[2]), text)
     for pattern, new in (*_REWRITES, *_OWN.get(type(dialect).__name__, _MYSQL[:1] * ("/*!5" in text))):
         text = _rewritten(text, pattern, new)
     return text

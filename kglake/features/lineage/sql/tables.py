@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 
 from kglake.access.works import script_folder
 from kglake.errors import InvalidInputError
 from kglake.features.lineage.sql.projects import Pipelines
 from kglake.features.lineage.sql.values import (
     ELEMENT,
+    Column,
     Findings,
     Name,
     Relation,
@@ -22,10 +23,12 @@ from kglake.features.lineage.sql.values import (
     placed_in,
     struct_of,
 )
+from kglake.features.lineage.sql.views import Views
 from kglake.model import tables
 from kglake.model.plans import pipeline_iri
 from kglake.model.refs import fold, ref_of, resolve
 from kglake.sources.addresses import address_of, key_of, spelled, url_of
+from kglake.store.plan_edges import table_of
 from kglake.store.terms import Term
 from kglake.store.view import View
 from kglake.store.vocabulary import EXTERNAL, KGL, RDF
@@ -57,6 +60,11 @@ class Tables:
         self._stored_shapes: dict[Table, dict[Name, dict[str, str]]] = {}
         self._asked: dict[Name, tuple[Table, bool]] = {}
         self._existing: set[Table] = set()
+        self.generated: dict[Table, set[str]] = defaultdict(set)  # the folded columns that the database fills
+        self.views = Views(view, self.term, lambda term: self._known(ref_of(view, term), term), self._is_imported)
+
+    def _is_imported(self, pipeline: Term) -> bool:
+        return any(pipeline_iri(each, self._namespace) == pipeline for each in self._findings.scripts.values())
 
     def _known(self, name: str, term: Term) -> Table:
         return Table(name, path=ref_of(self._view, term)) if term in EXTERNAL else Table(name, term)
@@ -117,7 +125,11 @@ class Tables:
 
     def below(self, schema: Name) -> list[Table]:
         """The external tables of a schema or a database."""
-        opening = key_of(url_of(self._namespace, fold(".".join(schema)))) + "."
+        return self.beginning_with(schema, ".")
+
+    def beginning_with(self, name: Name, suffix: str = "") -> list[Table]:
+        """Among the external tables."""
+        opening = key_of(url_of(self._namespace, fold(".".join(name)))) + suffix
         stored = (Table(it.path, path=it.path) for it in tables.external_tables(self._view))
         return [each for each in (*stored, *self._existing) if each.path and key_of(each.path).startswith(opening)]
 
@@ -164,7 +176,9 @@ class Tables:
             united: dict[str, tuple[str, set[Source]]] = {}
             for name, value in (column for each in table.matches for column in self.relation(each).columns):
                 united.setdefault(fold(name), (name, set()))[1].update(value)
-            self._relations[table] = Relation(tuple((name, frozenset(value)) for name, value in united.values()))
+            rest = frozenset(it for each in table.matches for it in self.relation(each).rest)
+            listed = tuple((name, Relation(rest=rest).guessed(name) | value) for name, value in united.values())
+            self._relations[table] = Relation(listed, rest)
         if table not in self._relations:
             names, complete = (self.defined.get(table) if table.path else None) or self._stored(table)
             columns = tuple((name, frozenset([Source(table, (name,))])) for name in names)
@@ -182,8 +196,33 @@ class Tables:
     def _stored(self, table: Table) -> tuple[Name, bool]:
         """A field that lineage merely named has no position."""
         fields = tables.fields_of(self._view, term) if (term := self.term(table)) else ()
+        # A table that is gone as a whole still stands for the columns that it had.
         placed = tuple(each.name for each in fields if each.position and not each.is_gone)
+        placed = placed or tuple(each.name for each in fields if each.position)
         return placed, bool(placed)
+
+    def lost_copies(self, table: Table, reads: Iterable[Table]) -> Iterator[Column]:
+        """Its stored columns that are copies of gone columns of these scanned tables."""
+        view, scanned = self._view, {each.term: each for each in reads if each.term}
+        for field in tables.fields_of(view, term) if (term := self.term(table)) else ():
+            for source in view.objects(field.iri, KGL.copiedFrom) if not field.is_gone and field.position else ():
+                if view.has(source, KGL.gone) and (holder := scanned.get(table_of(view, source))):
+                    names = (each.name for each in tables.fields_of(view, table_of(view, source)) if each.iri == source)
+                    yield from ((field.name, frozenset([Source(holder, (name,))])) for name in names)
+
+    def in_a_database(self, name: Name) -> list[str]:
+        """The full names of the tables that scripts make, and that end in this schema and name."""
+        return sorted(self._made_by_end.get(fold(".".join(name)), ()))
+
+    @cached_property
+    def _made_by_end(self) -> dict[str, set[str]]:
+        """Asked only after each script's tables were noted."""
+        stored = (each.path for each in tables.external_tables(self._view) if self._view.has(each.iri, KGL.derivedFrom))
+        opening, found = url_of(self._namespace, "a").removesuffix("a"), defaultdict[str, set[str]](set)
+        for path in (*stored, *(each.path or "" for each in self.defined)):
+            if path.startswith(opening) and (name := fold(path.removeprefix(opening))).count(".") == 2:
+                found[name.partition(".")[2]].add(name)
+        return found
 
     def shape(self, table: Table, steps: Name) -> dict[str, str]:
         """What is known to lie in a nested field: its members by folded name, or the empty name for a list."""
@@ -204,7 +243,11 @@ class Tables:
 
     def reshape(self, table: Table, paths: Iterable[Name]) -> None:
         """These are the paths into its nested columns."""
-        shapes = self._shapes[table] = {}
+        self._shapes[table] = {}
+        self.add_paths(table, paths)
+
+    def add_paths(self, table: Table, paths: Iterable[Name]) -> None:
+        shapes = self._shapes[table]
         for path in paths:
             for at in range(1, len(path)):
                 shapes.setdefault(tuple(map(fold, path[:at])), {})[fold(path[at])] = path[at]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -177,6 +177,23 @@ class Write:
     target: Table
     result: Relation
     reads: frozenset[Table]
+
+
+def redirected(write: Write, old: Table, new: Table) -> Write:
+    """It reads `new` wherever it read `old`."""
+
+    def moved(value: Value) -> Value:
+        return frozenset(each._replace(table=new) if each.table == old else each for each in value)
+
+    def among(tables: frozenset[Table]) -> frozenset[Table]:
+        return frozenset(new if each == old else each for each in tables)
+
+    rows = write.result
+    columns = tuple((name, moved(value)) for name, value in rows.columns)
+    rows = replace(rows, columns=columns, rest=among(rows.rest), indirect=moved(rows.indirect))
+    return replace(
+        write, result=replace(rows, anything=rows.anything and moved(rows.anything)), reads=among(write.reads)
+    )
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from kglake.model.refs import fold
 
 _CONDITIONS = ("on", "where", "condition")
 _WITH_NAMED_COLUMNS = re.compile(r"(?i)\.(parquet|orc|avro|(nd)?jsonl?)(\.\w+)?$")
+_WITH_SHORT_ROWS = ("", "postgres", "redshift", "materialize", "risingwave")  # values may fill only the first columns
 
 
 class Writer(Tracer):
@@ -28,6 +29,31 @@ class Writer(Tracer):
         self.note_unknown(result)
         self.tables.dropped.discard(target)
         self.writes += (Write(kind, target, result, frozenset(self.reads)),)
+        if kind != "create":
+            self._write_through(kind, target, result, {target})
+
+    def _write_through(self, kind: str, view: Table, result: Relation, seen: set[Table]) -> None:
+        """What is written to a view lands in the columns that it shows."""
+        if (shown := self.tables.views.rows(view)) is None:
+            return
+        below: dict[Table, list[Column]] = {}
+        for name, value in (each for each in result.columns if each[1]):
+            places = [each for each in shown.column(name) if each.use == "copy" and each.steps]
+            if not places:
+                self.note(f"It writes to {name} of the view {view.name}, and where that is stored is not known.")
+            for each in places:
+                below.setdefault(each.table, []).append((each.steps[0], value))
+        for table in below.keys() - seen:
+            rows = Relation(tuple(below[table]), indirect=result.indirect)
+            self.writes += (Write(kind, table, rows, frozenset(self.reads)),)
+            self._write_through(kind, table, rows, seen | {table})
+
+    def with_lost_columns(self, query: exp.Expr, result: Relation, target: Table) -> Relation:
+        """What `*` once copied from a scanned column that is gone. A script does not show that it was run since."""
+        if not any(each.term for each in self.reads) or not query.find(exp.Star):
+            return result
+        lost = (each for each in self.tables.lost_copies(target, self.reads) if result.named(each[0]) is None)
+        return replace(result, columns=(*result.columns, *lost))
 
     def rows_of(self, table: Table) -> Relation:
         self.reads.add(table)
@@ -66,6 +92,13 @@ class Writer(Tracer):
                 self.note(f"The columns of {target.name} are not known, so they are taken to be named as in the query.")
             return replace(result, columns=tuple(each for each in result.columns if not each[0].startswith("_col_")))
         wanted = names or [name for name, _ in known.columns]
+        if not (names or is_open) and len(result.columns) < len(wanted) and self.dialect not in _WITH_SHORT_ROWS:
+            wanted = [each for each in wanted if fold(each) not in self.tables.generated[target]]
+            if (spare := len(wanted) - len(result.columns)) > 0 and result.values:
+                self.note(f"It fills only some columns of {target.name}, so each value goes to all that it may fill.")
+                values = [used(value, "value") for _, value in result.columns]
+                near = (NOTHING.union(*values[max(0, at - spare) : at + 1]) for at in range(len(wanted)))
+                return replace(result, columns=tuple(zip(wanted, near, strict=True)))
         if not is_open and (len(result.columns) > len(wanted) or (names and len(result.columns) < len(names))):
             raise ValueError(f"it gives {len(result.columns)} values for {len(wanted)} columns")
         if result.rest and not result.columns:
@@ -87,14 +120,20 @@ class Writer(Tracer):
             return self._unload(tree.this.name, result)
         if not (name := table_named(tree.this)):
             raise ValueError("what it inserts into is not a table")
+        if self.dialect in ("tsql", "fabric") and len(name) == 1 and fold(name[0]) in scope.ctes:
+            raise ValueError(f"{name[0]} is not a table")
         target, names = self.find(name), listed(tree.this) or tree.this.alias_column_names
         fixed = {fold(each.this.name) for part in tree.find_all(exp.Partition) for each in part.find_all(exp.EQ)}
-        if fixed and not names and not (known := self.tables.relation(target)).rest:
-            names = [name for name, _ in known.columns if fold(name) not in fixed]
+        # Hive gives the columns of dynamic partitions last.
+        parts = tree.this.find_all(exp.Partition) if self.dialect in ("hive", "spark", "spark2") else ()
+        last = [each.name for part in parts for each in part.expressions if isinstance(each, exp.Column)]
+        if (fixed or last) and not names and not (known := self.tables.relation(target)).rest:
+            names = [name for name, _ in known.columns if fold(name) not in fixed.union(map(fold, last))] + last
         if result.columns or result.rest or result.is_open:
             placed = result if tree.args.get("by_name") else self.placed(result, names, target)
         else:
             placed = result
+        placed = self.with_lost_columns(query, placed, target) if query else placed
         if conflict := tree.args.get("conflict"):
             placed = self._upsert(tree, conflict, target, placed, scope)
         self.write(tree.meta.get("kind", "insert"), target, placed)
@@ -239,7 +278,11 @@ class Writer(Tracer):
                     table, parts = scope.bases[fold(parts[at - 1])], parts[at:]
                 elif self.dialect == "mysql" and self.tables.relation(target).named(parts[0]) is None:
                     able = (it for it in scope.bases.values() if self.tables.relation(it).named(parts[0]) is not None)
-                    table = next(able, target)
+                    unknown = [it for it in scope.bases.values() if self.tables.relation(it).rest]
+                    table, *others = [*able][:1] or (unknown if isinstance(node, exp.Update) else []) or [target]
+                    if others:
+                        self.note(f"The column {parts[0]} that it sets could be in several tables. All are recorded.")
+                        found += [(it, parts[0], used(value, "value")) for it in others]
                 is_whole = len(parts) == 1 and place.unnest() is column  # and not a member or an element
                 found.append(
                     (table, parts[0], self._fitted(value, table, parts[0]) if is_whole else used(value, "value"))
