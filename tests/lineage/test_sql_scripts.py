@@ -180,7 +180,10 @@ def test_an_unchanged_star_keeps_what_it_copied_from_a_source_that_is_gone(lake,
     guests.unlink() if loss == "file" else guests.write_text("id\n1\n")
     lake.ingest(files.path / "lake", name="lake")
     lake.imports.sql(script)
-    assert tags(lake, "o#mail") == ("pii",)
+    assert tags(lake, "o#mail") == ("pii",) and lake.imports.sql(script).commit is None
+    if loss == "column":
+        lake.imports.sql(files.write("a.sql", "CREATE TABLE o AS SELECT id FROM guests"))
+        assert not tags(lake, "o#mail")
 
 
 def test_an_untraced_statement_is_stored_and_removes_nothing(lake, files):

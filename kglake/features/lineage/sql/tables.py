@@ -29,7 +29,7 @@ from kglake.model.plans import pipeline_iri
 from kglake.model.refs import fold, ref_of, resolve
 from kglake.sources.addresses import address_of, key_of, spelled, url_of
 from kglake.store.plan_edges import table_of
-from kglake.store.terms import Term
+from kglake.store.terms import Term, decode
 from kglake.store.view import View
 from kglake.store.vocabulary import EXTERNAL, KGL, RDF
 
@@ -64,7 +64,12 @@ class Tables:
         self.views = Views(view, self.term, lambda term: self._known(ref_of(view, term), term), self._is_imported)
 
     def _is_imported(self, pipeline: Term) -> bool:
-        return any(pipeline_iri(each, self._namespace) == pipeline for each in self._findings.scripts.values())
+        return pipeline in self._imported
+
+    @cached_property
+    def _imported(self) -> set[Term]:
+        """Asked only after each script has its pipeline."""
+        return {pipeline_iri(each, self._namespace) for each in self._findings.scripts.values()}
 
     def _known(self, name: str, term: Term) -> Table:
         return Table(name, path=ref_of(self._view, term)) if term in EXTERNAL else Table(name, term)
@@ -206,9 +211,8 @@ class Tables:
         view, scanned = self._view, {each.term: each for each in reads if each.term}
         for field in tables.fields_of(view, term) if (term := self.term(table)) else ():
             for source in view.objects(field.iri, KGL.copiedFrom) if not field.is_gone and field.position else ():
-                if view.has(source, KGL.gone) and (holder := scanned.get(table_of(view, source))):
-                    names = (each.name for each in tables.fields_of(view, table_of(view, source)) if each.iri == source)
-                    yield from ((field.name, frozenset([Source(holder, (name,))])) for name in names)
+                if not any(view.subjects(KGL.hasField, source)) and (holder := scanned.get(table_of(view, source))):
+                    yield field.name, frozenset([Source(holder, (decode(source[:-1].rpartition("#")[2]),))])
 
     def in_a_database(self, name: Name) -> list[str]:
         """The full names of the tables that scripts make, and that end in this schema and name."""
