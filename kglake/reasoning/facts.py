@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Set
 from itertools import chain
+from operator import itemgetter
 
 from kglake.reasoning.datatypes import datatypes_of
 from kglake.reasoning.propagation import Stops
@@ -209,14 +210,21 @@ class Facts(dict[Term, Relation]):
         self[triple[1]].discard(triple[0], triple[2])
         self.removed.add(triple)
 
+    def _ends_in_memory(self, predicate: Term, *, of_subject: bool) -> Iterable[Term]:
+        """At least the subjects, or else the objects, of its triples that are built in or were added."""
+        if predicate in self:
+            side = self[predicate].objects if of_subject else self[predicate].subjects
+            return chain((end for end, values in side.items() if values), side.changes)
+        triples = chain(self._built_in.get(predicate, ()), self._unindexed.get(predicate, ()))
+        return map(itemgetter(0 if of_subject else -1), triples)
+
     def predicates(self, term: Term, *, of_subject: bool, prefix: str = "") -> Set[Term]:
         """At least those predicates with this prefix that the term is a subject of, or else an object of."""
         if (of_subject, prefix) not in self._predicates:
             index = defaultdict(set)
-            built_in = [(s, p, o) for p, pairs in self._built_in.items() for s, o in pairs]
-            for s, p, o in chain(built_in, self.added):
-                if p.startswith(prefix):
-                    index[s if of_subject else o].add(p)
+            for p in [p for p in {*self._built_in, *self._unindexed, *self} if p.startswith(prefix)]:
+                for end in self._ends_in_memory(p, of_subject=of_subject):
+                    index[end].add(p)
             self._predicates[of_subject, prefix] = index, set()
         index, looked_up = self._predicates[of_subject, prefix]
         found = index[term]

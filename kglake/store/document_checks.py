@@ -31,7 +31,7 @@ def place(name: str, data: bytes, offset: int) -> str:
 
 def refuse_triple_terms(name: str, data: bytes) -> None:
     """Before parsing, because deeply nested ones would overflow the parser's stack."""
-    if b"<<" in data or b"{|" in data or re.search(rb"""[\s>"']~""", data):
+    if b"<<" in data or b"{|" in data or (b"~" in data and re.search(rb"""[\s>"']~""", data)):
         for piece in _TURTLE_PIECE.finditer(data):
             if piece[1]:
                 raise ParseError(

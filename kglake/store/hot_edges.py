@@ -1,4 +1,4 @@
-"""Lineage edges, held in memory by a store that walks them often. A lookup in Oxigraph costs far more."""
+"""The edges that tags travel along, held in memory by a store that walks them often. Oxigraph costs far more."""
 
 from __future__ import annotations
 
@@ -8,7 +8,9 @@ from kglake.store.patch import Patch, split_nquads
 from kglake.store.terms import Pair, Term, intern
 from kglake.store.vocabulary import KGL
 
-HOT = (KGL.derivedFrom, KGL.influencedBy, KGL.copiedFrom)
+LINEAGE = (KGL.derivedFrom, KGL.influencedBy, KGL.copiedFrom)
+# Each field that a tag reaches passes it up to its table.
+HOT = (*LINEAGE, KGL.hasField)
 # About 350 bytes each.
 MOST_EDGES = 2_000_000
 

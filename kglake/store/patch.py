@@ -2,17 +2,34 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from typing import cast
 
 import pyoxigraph as ox
 
 from kglake.store.terms import Quad, Term
 
+# Work on a large patch is quicker in pieces that fit the processor's cache.
+_PIECE_ROWS, _PIECE_BYTES = 500, 1 << 16
+
 
 def to_nquads(quads: Iterable[Quad]) -> bytes:
-    return "".join([f"{s} {p} {o} {g} .\n" if g else f"{s} {p} {o} .\n" for s, p, o, g in quads]).encode()
+    rest, text = iter(quads), io.BytesIO()
+    while rows := [f"{s} {p} {o} {g} .\n" if g else f"{s} {p} {o} .\n" for s, p, o, g in islice(rest, _PIECE_ROWS)]:
+        text.write("".join(rows).encode())
+    return text.getvalue()
+
+
+def count_rows(rows: bytes, enough: int) -> int:
+    """Exact unless it is more than `enough`."""
+    count = 0
+    for start in range(0, len(rows), _PIECE_BYTES):
+        if (count := count + rows.count(b"\n", start, start + _PIECE_BYTES)) > enough:
+            break
+    return count
 
 
 def parse_nquads(rows: bytes) -> Iterable[ox.Quad]:

@@ -14,9 +14,9 @@ import pyoxigraph as ox
 
 from kglake.store.collector import collector_paused
 from kglake.store.heap import trim_heap
-from kglake.store.hot_edges import HOT, MOST_EDGES, Edges
+from kglake.store.hot_edges import HOT, LINEAGE, MOST_EDGES, Edges
 from kglake.store.label_index import LabelIndex
-from kglake.store.patch import Patch, parse_nquads, split_nquads, to_nquads
+from kglake.store.patch import Patch, count_rows, parse_nquads, split_nquads, to_nquads
 from kglake.store.sorted_lists import SortedLists
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, from_oxigraph, term_of, to_oxigraph, to_oxigraph_quad
 from kglake.store.view import View
@@ -28,10 +28,15 @@ _FLUSH_QUADS = 2_000
 # RocksDB would hold up to 128 MB of writes in memory for each index. But every other flush has it rewrite the indexes,
 # so a larger store waits for more: one quad for this many bytes on disk.
 _BYTES_A_HELD_QUAD = 10_000
-# After this many lookups of lineage edges, more are expected.
+# After this many lookups of lineage edges in one operation, more are expected.
 _HOT_LOOKUPS = 1_000
+# One lookup costs about as much as reading this many edges in a row.
+_EDGES_A_LOOKUP = 4
 # Before it reads more triples than this, perhaps in vain, it counts them.
-_WORTH_COUNTING = 2_000
+_WORTH_COUNTING = 200
+# After a larger patch, asking again which predicates are in use is cheaper than reading the patch for them.
+_FEW_QUADS = 200
+_MOST_PREDICATES = 10_000
 
 
 class Store(View):
@@ -41,29 +46,49 @@ class Store(View):
 
     def __init__(self, path: Path | None = None) -> None:
         self.oxigraph, self._path, self._room = ox.Store(path), path, self._HELD_QUADS
-        self._unflushed = self._hot_lookups = 0
-        self._edges: dict[Term, Edges] | None = None
+        self._unflushed = self._hot_lookups = self._earlier_lookups = 0
+        self._edges: dict[Term, Edges] = {}
+        self._is_warm, self._next_try = False, _HOT_LOOKUPS
+        # By predicate and graph. False is certain, and true may be out of date.
+        self._in_use: dict[Pair, bool] = {}
         self._warming = threading.Lock()
         self.lists, self.labels = SortedLists(), LabelIndex()
 
     def warm(self, *, anyway: bool = False) -> None:
-        """Read lineage edges into memory, once, if many were looked up. The caller keeps writers out.
+        """Read edges into memory after one wide walk, or once narrow ones have cost as much as reading would.
 
-        It is called as an operation starts, so a process that runs just one never pays for it.
+        It is called as an operation starts, so a process that runs just one never pays for it. The caller keeps
+        writers out.
         """
-        if self._edges is None and (anyway or self._hot_lookups >= _HOT_LOOKUPS):
+        lookups = self._hot_lookups
+        is_wanted = anyway or lookups - self._earlier_lookups >= _HOT_LOOKUPS
+        self._earlier_lookups = lookups
+        if not self._is_warm and (is_wanted or lookups >= self._next_try):
+            most = MOST_EDGES if is_wanted else min(MOST_EDGES, lookups * _EDGES_A_LOOKUP)
             with self._warming, collector_paused():
-                if self._edges is None:
-                    found = ((p, self.pairs(None, p, None, DEFAULT_GRAPH, MOST_EDGES)) for p in HOT)
-                    self._edges = {p: Edges(p, pairs) for p, pairs in found if pairs is not None}
+                for p in () if self._is_warm else [p for p in HOT if p not in self._edges]:
+                    if (pairs := self.pairs(None, p, None, DEFAULT_GRAPH, most)) is not None:
+                        self._edges[p] = Edges(p, pairs)
+                self._is_warm |= most == MOST_EDGES
+                self._next_try = 2 * lookups
 
     def in_memory(self, p: Term | None, g: Term | None) -> Edges | None:
-        return self._edges.get(p) if self._edges and p and g == DEFAULT_GRAPH else None
+        return self._edges.get(p) if p and g == DEFAULT_GRAPH else None
+
+    def _lacks(self, p: Term, g: Term) -> bool:
+        """Whether the graph surely has no triple of the predicate. Rules ask about many that are seldom used."""
+        in_use = self._in_use
+        if (p, g) not in in_use:
+            if len(in_use) > _MOST_PREDICATES:
+                in_use = self._in_use = {}
+            quads = self.oxigraph.quads_for_pattern(None, to_oxigraph(p), None, to_oxigraph(g))  # type: ignore[arg-type]
+            in_use.setdefault((p, g), next(quads, None) is not None)
+        return not in_use[p, g]
 
     def _find(self, s: Term | None, p: Term | None, o: Term | None, g: Term | None) -> Iterator[ox.Quad]:
-        if (s and s[0] == '"') or (p and p[0] != "<"):
+        if (s and s[0] == '"') or (p and (p[0] != "<" or (g is not None and self._lacks(p, g)))):
             return iter(())
-        self._hot_lookups += p in HOT
+        self._hot_lookups += p in LINEAGE
         pattern = [None if term is None else to_oxigraph(term) for term in (s, p, o, g)]
         return self.oxigraph.quads_for_pattern(*pattern)  # type: ignore[arg-type]
 
@@ -83,7 +108,7 @@ class Store(View):
         self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
     ) -> bool:
         if s and p and o and g is not None and s[0] != '"' and p[0] == "<":
-            return to_oxigraph_quad((s, p, o, g)) in self.oxigraph  # which decodes no term
+            return not self._lacks(p, g) and to_oxigraph_quad((s, p, o, g)) in self.oxigraph  # which decodes no term
         return next(self._find(s, p, o, g), None) is not None
 
     def among(self, quads: Collection[Quad]) -> set[Quad]:
@@ -137,7 +162,7 @@ class Store(View):
             self.oxigraph.remove(quad)
             shrunk.add(quad.graph_name)
             self._unflushed += 1
-        if (count := patch.added.count(b"\n")) > _BULK_QUADS:
+        if (count := count_rows(patch.added, _BULK_QUADS)) > _BULK_QUADS:
             if b"_:" in patch.added:  # `bulk_load` is quicker, but gives blank nodes new labels
                 self.oxigraph.bulk_extend(parse_nquads(patch.added))
             else:
@@ -146,7 +171,11 @@ class Store(View):
         elif count:
             self.oxigraph.extend(parse_nquads(patch.added))
             self._unflushed += count
-        for edges in (self._edges or {}).values():
+        if count > _FEW_QUADS:
+            self._in_use = {}
+        else:
+            self._in_use.update(((p, g), True) for _, p, _, g in split_nquads(patch.added))
+        for edges in self._edges.values():
             edges.apply(patch)
         for graph in shrunk - {ox.DefaultGraph()}:
             if not self.has(g=Term(str(graph))):

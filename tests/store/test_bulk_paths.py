@@ -1,16 +1,19 @@
 """The shortcuts that large changes take, each held to the plain way."""
 
 import random
+from itertools import product
 
 import pytest
 
+from kglake.access.disarming import disarmed
+from kglake.reasoning.propagation import FALSE, TRUE
 from kglake.store.claims import PEOPLE, Claims
 from kglake.store.delta import Delta, sizes
 from kglake.store.draft import Draft
 from kglake.store.marks import inferred_graph
 from kglake.store.patch import Patch
 from kglake.store.store import Store
-from kglake.store.vocabulary import HISTORY_GRAPH, KGL, ORIGIN, ORIGINS_GRAPH, PROP, VETOED_GRAPH
+from kglake.store.vocabulary import HISTORY_GRAPH, KGL, ORIGIN, ORIGINS_GRAPH, PROP, SKOS, VETOED_GRAPH
 from tests.harness import column, insert, seeded
 
 SUBJECTS = [f"<urn:kglake:resource:{number}>" for number in range(12)]
@@ -92,3 +95,46 @@ def test_a_tag_leaves_many_fields_but_not_those_with_another_source(lake):
     lake.tags.remove("urn:x:f1", "pii")
     below = {f"urn:x:f{number}" for number in range(5, 400) if f"{number:b}".startswith("101")}
     assert set(column(lake, "SELECT ?field { ?field kgl:effectiveTag ?tag }")) == {*below, "urn:x:other"}
+
+
+@seeded(5)
+def test_a_store_answers_alike_whatever_it_holds_in_memory(seed):
+    rng, store, stored = random.Random(seed), Store(), set()
+    predicates, graphs = [KGL.derivedFrom, KGL.hasField, *(f"<urn:x:p{n}>" for n in range(30))], ["", "<urn:x:g>"]
+    for step in range(20):
+        some = rng.sample(predicates, 3)
+        places = [(s, p, o, g) for s in SUBJECTS for p in some for o in SUBJECTS for g in graphs]
+        added = set(rng.sample(places, rng.choice([1, 5, 300]))) - stored
+        removed = {quad for quad in stored if quad[1] == predicates[step % 3]}
+        store.apply(Patch.of(removed, added))
+        stored = stored - removed | added
+        store.warm(anyway=step == 5)
+        for p, g in product(predicates, graphs):
+            fitting, end = {quad for quad in stored if quad[1::2] == (p, g)}, rng.choice(SUBJECTS)
+            assert store.has(p=p, g=g) == bool(fitting)
+            assert set(store.match(None, p, end, g)) == {quad for quad in fitting if quad[2] == end}
+        assert all(store.has(*quad) for quad in added)
+
+
+@pytest.mark.parametrize(("walks", "lookups", "is_read"), [(1, 1000, True), (15, 100, False), (25, 100, True)])
+def test_edges_are_read_after_a_wide_walk_or_once_narrow_ones_have_cost_as_much(walks, lookups, is_read):
+    store = Store()
+    store.apply(Patch.of([], [(f"<urn:x:{n}>", KGL.derivedFrom, "<urn:x:source>", "") for n in range(6000)]))
+    for _ in range(walks):
+        for n in range(lookups):
+            store.objects(f"<urn:x:{n}>", KGL.derivedFrom)
+        store.warm()
+    assert (store.in_memory(KGL.derivedFrom, "") is not None) == is_read
+
+
+@pytest.mark.parametrize("others", [0, 50])
+def test_a_whole_thesaurus_is_told_of_the_sensitive_tags_that_it_stops(others):
+    store, (mail, kept, top) = Store(), (f"<urn:x:{name}>" for name in ("mail", "kept", "top"))
+    store.apply(Patch.of([], [(mail, SKOS.broader, top, ""), (top, SKOS.prefLabel, '"pii"', "")]))
+    draft = Draft(store)
+    draft.add(
+        [(top, KGL.followsLineage, FALSE, ""), (kept, SKOS.broader, top, ""), (mail, SKOS.prefLabel, '"mail"', "")]
+    )
+    draft.add([(kept, KGL.followsLineage, TRUE, "")])
+    draft.add([(f"<urn:x:{number}>", SKOS.prefLabel, f'"term {number}"', "") for number in range(others)])
+    assert [each.split()[0] for each in disarmed(draft)] == ["'mail'", "'pii'"]
