@@ -179,6 +179,7 @@ def test_each_series_of_a_shared_folder_is_a_table_that_takes_over_from_its_file
     lake.owners.add(SALES, "sales")
     assert tables(lake) == {SALES: 2, STOCK: 2} and scan(lake, files, reread=True).commit is None
     assert lake.show("lake/x/Sales_20261125.csv#mail").ref == f"{SALES}#mail"
+    assert [each.path for each in lake.ls(SALES)] == [f"lake/x/Sales_2026112{day}.csv" for day in (5, 6)]
     lake.rename(SALES, "sales")
     for name in ("x/Sales_20261125.csv", "x/Sales_20261126.csv", "x/2026/11/25/stock.csv", "x/2026/11/26/stock.csv"):
         files.remove(name)

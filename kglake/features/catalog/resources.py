@@ -24,6 +24,7 @@ from kglake.sources.files.dialects.dialect import Dialect
 from kglake.store.marks import Asserted
 from kglake.store.plan_edges import EDGES
 from kglake.store.remains import is_gone
+from kglake.store.series_tables import is_series_table
 from kglake.store.store import Store
 from kglake.store.terms import Term, text_of
 from kglake.store.view import View, reachable
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 
 _DEEPEST = 100
 _DIALECT_TYPES: dict[str, type] = {"rows": int, "columns": int, "padded": bool}
-_PLACES = (DCT.isPartOf, KGL.path, KGL.name, KGL.hasField, KGL.Directory)
+_PLACES = (DCT.isPartOf, KGL.path, KGL.name, KGL.hasField, KGL.dataFileOf, KGL.Directory)
 
 
 @dataclass(frozen=True)
@@ -170,6 +171,8 @@ def _listed(store: Store, path: str, recursive: bool, cursor: str | None, limit:
 
     def by_path() -> list[tuple[list[str], Term]]:
         found = children(store, parent) + ([] if parent else _imported(store))
+        if parent and is_series_table(parent):  # its parts lie beside it
+            found = list({*found, *store.subjects(KGL.dataFileOf, parent)})
         if recursive:
             found = list(reachable(found, lambda each: children(store, each)))
         if parent and not found and not store.has(parent, RDF.type, KGL.Directory):
