@@ -13,8 +13,8 @@ def lake(shared_data):
     """The description of each file that is no part of a table, with its path on disk."""
     root = shared_data / "lake" / "tables"
     found = scan(str(root))
-    (dated,) = found.partitioned
-    return [(file, root / file.path) for file in found.files if file.path not in dated.files]
+    parts = {path for table in found.partitioned for path in table.files}
+    return [(file, root / file.path) for file in found.files if file.path not in parts]
 
 
 def rows_of(path, delimiter):
@@ -23,7 +23,7 @@ def rows_of(path, delimiter):
 
 
 def test_every_table_is_read_and_few_are_in_doubt(lake):
-    assert [len(file.tables) for file, _ in lake] == [1] * 794
+    assert [len(file.tables) for file, _ in lake] == [1] * 790
     assert sum(bool(file.warnings) for file, _ in lake) < 35
 
 
