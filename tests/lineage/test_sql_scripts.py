@@ -159,6 +159,18 @@ def test_the_views_of_an_earlier_import_pass_on_writes_and_fall_with_their_table
     assert set(said(lake, "kgl:gone")) == {"t", "v", "w"}
 
 
+@pytest.mark.parametrize("together", [True, False])
+def test_an_insert_into_an_external_table_fills_its_files(lake, files, together):
+    first = files.write("1.sql", "CREATE EXTERNAL TABLE t (a STRING) LOCATION 's3://b/t'")
+    second = files.write(
+        "2.sql", "INSERT INTO t SELECT mail FROM s; CREATE TABLE o AS SELECT a FROM parquet.`s3://b/t`"
+    )
+    for paths in [(first, second)] if together else [(first,), (second,)]:
+        assert lake.imports.sql(*paths, dialect="spark").problems == ()
+    lake.tags.add("sql://s#mail", "pii")
+    assert tags(lake, "o#a") == ("pii",) and lake.imports.sql(*paths, dialect="spark").commit is None
+
+
 def test_a_later_import_takes_back_keys(lake, files):
     first = """CREATE TABLE p (a INT PRIMARY KEY, b INT); CREATE TABLE q (a INT PRIMARY KEY);
         CREATE TABLE c (a INT REFERENCES p (a))"""

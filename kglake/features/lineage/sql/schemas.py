@@ -15,7 +15,7 @@ from kglake.features.lineage.sql.parser import argument
 from kglake.features.lineage.sql.scopes import Scope
 from kglake.features.lineage.sql.tables import Tables
 from kglake.features.lineage.sql.values import NOTHING, Column, Name, Relation, Source, Table, Write
-from kglake.features.lineage.sql.views import VIEW
+from kglake.features.lineage.sql.views import LOCATION, VIEW
 from kglake.features.lineage.sql.writes import Writer
 from kglake.model.refs import fold
 
@@ -72,10 +72,10 @@ def is_temporary(tree: exp.Expr, dialect: str) -> bool:
 
 
 class Statement(Writer):
-    """`made` is the table that it makes anew. It may be filled by a query, and may replace one of its name."""
+    """`made` is the table that it makes anew. It `replaces` one of its name, or finds none."""
 
     made: Table | None = None
-    is_filled = replaces = False
+    replaces = False
 
     def __init__(
         self, tables: Tables, names: Names, definitions: Definitions, note: Callable[[str], None], dialect: Dialect
@@ -181,7 +181,7 @@ class Statement(Writer):
             self._names.in_views |= self.reads
             self.writes += (Write(VIEW, target, Relation(), frozenset(self.reads)),)
         elif not tree.args.get("exists"):
-            self.made, self.is_filled = target, bool(query)
+            self.made = target
         if not query and option(properties, exp.Query, "dbtable", "query"):
             self.note(f"{target.name} reads from another database, and that is not traced.")
         self._computed(target, tree.this.expressions if isinstance(tree.this, exp.Schema) else [])
@@ -240,6 +240,8 @@ class Statement(Writer):
         for place in filter(None, (path, *(each.name for it in uris for each in it.find_all(exp.Literal)))):
             if (files := self.tables.file(place)) == table:
                 continue
+            self.tables.views.locate(table, files)
+            self.writes += (Write(LOCATION, table, Relation(), frozenset([files])),) * (not is_filled)
             if is_filled:
                 self._move("copy", table, files)
                 continue

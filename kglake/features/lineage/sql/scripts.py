@@ -27,10 +27,10 @@ _NAMES_A_TABLE = re.compile(
     rf"(?i)\b(?:FROM|JOIN|INTO|UPDATE|TABLE|VIEW|USING|ON|MERGE|INSERT|COPY)\s+"
     rf"(?:(?:INTO|TABLE|ONLY|OVERWRITE|IF|NOT|EXISTS)\s+|\(\s*)*(?=({NAME}))"
 )
-# Not the IF that only asks whether a table is there.
-_BRANCHES = re.compile(
-    r"(?i)\b(?:WHILE|LOOP|GOTO|ROLLBACK|CATCH|IF\b(?!\s*(?:OBJECT_ID|(?:NOT\s+)?EXISTS\s+[^\s(])))\b"
-)
+_NOT_CODE = re.compile(r"--.*|/\*(?s:.*?)(?:\*/|\Z)|'[^']*'")
+_JUMPS = re.compile(r"(?i)\b(?:WHILE|LOOP|GOTO|ROLLBACK|CATCH)\b|\bEND\s+(?:IF|FOR|REPEAT|CASE)\b")
+# T-SQL's IF, but not the one that only asks whether a table is there.
+_CONDITION = re.compile(r"(?i)\bIF\b(?!\s*(?:OBJECT_ID|(?:NOT\s+)?EXISTS\s+[^\s(]))")
 
 
 @dataclass
@@ -45,7 +45,8 @@ class Script:
 
 
 def _parsed(text: str, dialect: Dialect) -> Script:
-    script = Script(dialect, bool(_BRANCHES.search(text)))
+    code, is_transact = _NOT_CODE.sub(" ", text), name_of_dialect(dialect) in ("tsql", "fabric")
+    script = Script(dialect, bool(_JUMPS.search(code) or (is_transact and _CONDITION.search(code))))
     script.trees += statements(text, dialect, lambda *it: script.problems.append(it), script.unparsed)
     return script
 
@@ -96,7 +97,7 @@ def _trace(file: str, script: Script, tables: Tables, findings: Findings) -> lis
     names = Names(tables, pipeline, name_of_dialect(script.dialect))
     definitions = Definitions(tables, names.find, findings.declared, pipeline, script.dialect)
     names.has_branches = script.has_branches
-    filled_at: dict[Table, int] = {}  # the place in `writes` at which a query made each table
+    made_at: dict[Table, int] = {}  # the place in `writes` at which each table was made
     entries: list[tuple[int, exp.Expr | str]] = [*script.trees, *script.problems]
     for line, tree in sorted(entries, key=lambda each: each[0]):
         reasons = [tree] if isinstance(tree, str) else []
@@ -108,11 +109,11 @@ def _trace(file: str, script: Script, tables: Tables, findings: Findings) -> lis
             except Exception as error:  # a tree can have any shape that some dialect allows
                 reasons.append(explain(error))
             if made := statement.made:
-                start = filled_at.pop(made, None)
+                start = made_at.pop(made, None)
                 if start is not None and statement.replaces and not (script.has_branches or made in names.in_views):
-                    _set_aside(made, names.earlier(made), writes, start, statement)
-                if statement.is_filled and made.path and not (made.is_temporary or reasons):
-                    filled_at[made] = len(writes)
+                    _set_aside(made, names, writes, start, statement)
+                if made.path and not (made.is_temporary or reasons):
+                    made_at[made] = len(writes)
             writes += statement.writes
             named = statement.reads | {each.target for each in statement.writes}
         if reasons:
@@ -129,8 +130,11 @@ def _trace(file: str, script: Script, tables: Tables, findings: Findings) -> lis
     return writes
 
 
-def _set_aside(table: Table, old: Table, writes: list[Write], start: int, replacing: Statement) -> None:
-    """From `start` on, the writes were about an earlier version of the table, which becomes `old`."""
+def _set_aside(table: Table, names: Names, writes: list[Write], start: int, replacing: Statement) -> None:
+    """From `start` on, the writes were about an earlier version of the table, which gets another name."""
+    if not any(each.target == table and (each.result.values or each.result.rest) for each in writes[start:]):
+        return  # what it held came from outside the script, and may be tagged under its name
+    old = names.earlier(table)
     for at, each in enumerate(writes[start:], start):
         if at > start:  # the first may have read the version before that
             each = redirected(each, table, old) if table in (each.target, *each.reads) else each

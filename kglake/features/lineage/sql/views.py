@@ -1,4 +1,4 @@
-"""Knows which tables are views and what each reads, from this import and from earlier ones."""
+"""Knows which tables are views of others or of files, from this import and from earlier ones."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from kglake.store.view import View
 from kglake.store.vocabulary import KGL
 
 VIEW = "view"  # the kind of the operation, from table to table, that marks a view
+LOCATION = "location"  # and of the one that leads from files to the table that is declared over them
 
 
 class Views:
@@ -27,18 +28,28 @@ class Views:
     ) -> None:
         self._store, self._term_of, self._table_at, self._is_replaced = store, term_of, table_at, is_replaced
         self._made: dict[Table, Write | None] = {}
+        self._locations: dict[Table, set[Table]] = {}
         self._readers = defaultdict[Table, set[Table]](set)
 
     def define(self, table: Table, query: Write | None) -> None:
         """Without a query it is no view from now on."""
-        self._made[table] = query
+        self._made[table], self._locations[table] = query, set()
         for each in query.reads if query else ():
             self._readers[each].add(table)
 
-    def _steps(self, table: Table, role: Term) -> Iterator[Term]:
+    def locate(self, table: Table, files: Table) -> None:
+        self._locations.setdefault(table, set()).add(files)
+
+    def locations(self, table: Table) -> set[Table]:
+        """The files that hold its rows."""
+        steps = () if table in self._made else self._steps(table, KGL.output, LOCATION)
+        stored = {self._table_at(each) for step in steps for each in self._store.objects(step, KGL.input)}
+        return stored.union(self._locations.get(table, ()))
+
+    def _steps(self, table: Table, role: Term, kind: str = VIEW) -> Iterator[Term]:
         store, term = self._store, self._term_of(table)
         for step in store.subjects(role, term) if term else ():
-            if store.has(step, KGL.operationKind, literal(VIEW)):
+            if store.has(step, KGL.operationKind, literal(kind)):
                 pipelines = (it for plan in store.objects(step, KGL.inPlan) for it in store.objects(plan, KGL.pipeline))
                 if not any(map(self._is_replaced, pipelines)):
                     yield step

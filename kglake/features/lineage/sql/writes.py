@@ -33,7 +33,9 @@ class Writer(Tracer):
             self._write_through(kind, target, result, {target})
 
     def _write_through(self, kind: str, view: Table, result: Relation, seen: set[Table]) -> None:
-        """What is written to a view lands in the columns that it shows."""
+        """What is written to a view lands in the columns that it shows, and to an external table in its files."""
+        for files in self.tables.views.locations(view) - seen:
+            self.writes += (Write(kind, files, result, frozenset(self.reads)),)
         if (shown := self.tables.views.rows(view)) is None:
             return
         below: dict[Table, list[Column]] = {}
