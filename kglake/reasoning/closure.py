@@ -12,9 +12,11 @@ from dataclasses import dataclass
 
 from kglake.reasoning.alignment import ALIGNMENT_RULES
 from kglake.reasoning.axiom_rules import AXIOM_CLASSES, AXIOM_PREDICATES
+from kglake.reasoning.clauses import NAMED
 from kglake.reasoning.facts import Facts
 from kglake.reasoning.feature_rules import feature_rules
 from kglake.reasoning.join import Entry, Joiner
+from kglake.reasoning.overruns import Meter
 from kglake.reasoning.propagation import LINEAGE_RULES
 from kglake.reasoning.rule import Key, Rule, key_of
 from kglake.reasoning.rulebook import CELL_PREDICATES, Rulebook, is_axiom, is_idle, list_owners
@@ -48,7 +50,8 @@ class Closure:
     def __init__(self, facts: Facts, rulebook: Rulebook, settings: Settings) -> None:
         self.facts, self._rulebook, self._settings = facts, rulebook, settings
         too_slow = settings.passed("inference_seconds", "Nothing was stored: inference took more than {} s")
-        self.joiner = Joiner(facts, settings.inference_seconds, too_slow)
+        self.meter = Meter(facts, settings)
+        self.joiner = Joiner(facts, settings.inference_seconds, too_slow, self.meter.check_time)
         self.clashes: dict[frozenset[Triple], Clash] = {}
         self.changed_axioms = False
         self._stale: set[Term] = set()
@@ -112,12 +115,16 @@ class Closure:
                 facts.add(triple)
                 agenda.append(triple)
                 if len(facts.added) > self._room:
+                    self.meter.blame()
                     what = "Nothing was stored: this would infer more than {} triples. Look for a long chain of a "
                     what += "transitive property, much owl:sameAs, or a rule that pairs many resources"
                     raise self._settings.passed("inference_triples", what)
 
     def _fire(self, rule: Rule, entry: Entry, given: Iterable[Triple] = ()) -> None:
-        if rule.head:
+        if rule.name.startswith(NAMED):
+            with self.meter.running(rule):
+                self._insert(self.joiner.conclusions(rule, entry, given, new=True))
+        elif rule.head:
             self._insert(self.joiner.conclusions(rule, entry, given, new=True))
         elif len(self.clashes) < MOST_CLASHES:
             for body in self.joiner.derivations(rule, entry, given):

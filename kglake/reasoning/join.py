@@ -82,16 +82,20 @@ def _plan(rule: Rule, entry: Entry) -> _Plan:
 
 
 class Joiner:
-    """Facts may be added while its results are read. It raises `too_slow` once the deadline has passed."""
+    """Facts may be added while its results are read. It raises `too_slow` once the deadline has passed.
 
-    def __init__(self, facts: Facts, seconds: float, too_slow: KglakeError) -> None:
+    It calls `watch` now and then, which can end the work by raising.
+    """
+
+    def __init__(self, facts: Facts, seconds: float, too_slow: KglakeError, watch: Callable[[], None]) -> None:
         self._facts, self._deadline, self._too_slow = facts, time.monotonic() + seconds, too_slow
-        self._credit = 0
+        self._credit, self._watch = 0, watch
 
     def spend(self, work: int) -> None:
         self._credit -= work
         if self._credit < 0:
             self._credit = 20_000
+            self._watch()
             if time.monotonic() > self._deadline:
                 raise self._too_slow
 

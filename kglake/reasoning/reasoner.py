@@ -14,6 +14,7 @@ from kglake.reasoning.clauses import NAMED
 from kglake.reasoning.closure import Closure, TooWideError
 from kglake.reasoning.facts import Facts
 from kglake.reasoning.feature_rules import feature_rules
+from kglake.reasoning.overruns import OverrunError, is_relied_on, stop_rule, with_more_room
 from kglake.reasoning.profile import idle_rules, outside_profile
 from kglake.reasoning.proofs import Prover
 from kglake.reasoning.propagation import READ_BY_FOLLOWS, READ_BY_STOPS, Stops
@@ -146,17 +147,17 @@ class Reasoner:
         for graph in sorted(after):
             asked = [quad[:3] for quad in draft.asked_removals if quad[3] == graph]
             if afresh or graph not in before:
-                closure, new = self._start_over(draft, graph)
+                closure, new = self._start_over(draft, graph, self._settings)
                 _report(draft, graph, closure, added[graph] if graph in before else new, asked)
             elif added[graph] or removed[graph] or asked or endorsed[graph]:
-                closure = self._keep_up(draft, graph, added[graph], removed[graph], endorsed[graph])
+                closure = self._keep_up_despite_rules(draft, graph, added[graph], removed[graph], endorsed[graph])
                 _report(draft, graph, closure, added[graph], asked)
 
-    def _start_over(self, draft: Draft, graph: Term) -> tuple[Closure, list[Triple]]:
+    def _start_over(self, draft: Draft, graph: Term, settings: Settings) -> tuple[Closure, list[Triple]]:
         self._rulebooks.pop(graph, None)
         asserted = [quad[:3] for quad in Asserted(draft).match(g=graph)]
         # What earlier commits inferred does not count against this one's limits.
-        earlier, settings = len(draft.match(g=inferred_graph(graph))), self._settings
+        earlier = len(draft.match(g=inferred_graph(graph)))
         seconds = settings.inference_seconds * (1 + earlier / _TRIPLES_PER_TIME_LIMIT)
         closure = recompute(
             asserted,
@@ -165,12 +166,37 @@ class Reasoner:
         _replace_inferred(draft, graph, closure.facts.added.difference(asserted))
         return closure, asserted
 
-    def _keep_up(
+    def _keep_up_despite_rules(
         self, draft: Draft, graph: Term, added: list[Triple], removed: list[Triple], endorsed: list[Triple]
+    ) -> Closure:
+        """A rule that outgrows the limits must not keep a scan out. Only the commit that brings it is refused."""
+        settings = self._settings
+        while True:
+            try:
+                return self._keep_up(draft, graph, added, removed, endorsed, settings)
+            except OverrunError as overrun:
+                if graph or any(triple[:2] == (overrun.rule, KGL.ruleClause) for triple in added):
+                    raise
+                if not is_relied_on(draft, overrun.rule):
+                    removed = [*removed, *stop_rule(draft, overrun.rule)]
+                elif settings is self._settings:
+                    settings = with_more_room(draft, overrun.rule, settings)
+                else:
+                    raise
+
+    def _keep_up(
+        self,
+        draft: Draft,
+        graph: Term,
+        added: list[Triple],
+        removed: list[Triple],
+        endorsed: list[Triple],
+        settings: Settings,
     ) -> Closure:
         rulebook = self._rulebooks.pop(graph, None) or Rulebook()
         stops = stops_in(draft, graph)
-        closure = Closure(Facts(draft.base, graph, closed_axioms(), stops), rulebook, self._settings)
+        closure = Closure(Facts(draft.base, graph, closed_axioms(), stops), rulebook, settings)
+        closure.meter.is_timed = True
         restopped, doubted = _restopped(draft, graph, closure.facts, [*added, *removed, *endorsed])
         upkeeps = [each.Upkeep(draft, graph, added, removed) for each in feature_rules()]
         doubted += [triple for each in upkeeps for triple in each.gone]
@@ -189,7 +215,7 @@ class Reasoner:
             if removed or doubted:
                 closure.remove([*removed, *doubted], _unmarked(draft, graph), is_wide)
         except TooWideError:
-            closure, _ = self._start_over(draft, graph)
+            closure, _ = self._start_over(draft, graph, settings)
             new = set(added)
             closure.clashes = {
                 key: clash for key, clash in closure.clashes.items() if not new.isdisjoint(clash.triples)

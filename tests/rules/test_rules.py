@@ -186,7 +186,7 @@ def test_a_rule_that_blows_up_is_refused(home, monkeypatch):
     monkeypatch.setenv("KGLAKE_INFERENCE_TRIPLES", "500")
     with Lake.open(home) as lake:
         insert(lake, " ".join(f":n{number} :in :hub ." for number in range(40)))
-        with pytest.raises(LimitError, match="a rule that pairs many resources"):
+        with pytest.raises(LimitError, match="the rule pairs would make this infer"):
             lake.rules.set("pairs", matching("?x :in ?hub . ?y :in ?hub"))
         assert not lake.rules.ls()
 
@@ -319,3 +319,29 @@ def test_an_account_s_block_is_lifted_when_a_rule_gives_the_tag_upstream(team, g
     assert team.ann.show(f"{made}#email").effective_tags == ()
     assert "is lifted" in team.operator.tags.add(f"{source}#email", "flagged").warnings[0]
     assert "pii" in team.ann.show(f"{made}#email").effective_tags
+
+
+@pytest.mark.parametrize("is_read", [False, True])
+def test_a_rule_that_outgrows_the_limits_keeps_no_scan_out(home, folder, monkeypatch, is_read):
+    monkeypatch.setenv("KGLAKE_INFERENCE_TRIPLES", "500")
+    with Lake.open(home) as lake:
+        lake.ingest(folder.path, name="lake")
+        lake.rules.set("pairs", pairs := matching("?t kgl:hasField ?x, ?y"))
+        if is_read:
+            lake.schemas.set("few", SHACL + "[] sh:targetClass :Box ; sh:property [ sh:path :found ; sh:maxCount 0 ] .")
+        folder.write("wide.csv", ",".join(f"c{n}" for n in range(50)) + "\n" + "1," * 49 + "1\n")
+        [warning] = lake.ingest(folder.path, name="lake").warnings
+        assert ("pairs passed the limits" if is_read else "pairs is stopped") in warning
+        assert holds(lake, "?x :found ?y") == is_read == (not lake.rules.show("pairs").problem)
+        assert len(lake.show("lake/wide.csv").fields) == 50 and lake.check().ok
+        if not is_read:
+            lake.rules.set("pairs", pairs.replace("?x, ?y", "?x, ?y . ?y kgl:name 'c1'"))
+            assert [each.problem for each in lake.rules.ls()] == [None]
+
+
+def test_a_join_that_blows_up_is_refused_by_the_rule_s_own_limit(home, monkeypatch):
+    monkeypatch.setenv("KGLAKE_INFERENCE_SECONDS", "6")
+    with Lake.open(home) as lake:
+        insert(lake, " ".join(f":n{number} :in :hub ." for number in range(200)))
+        with pytest.raises(LimitError, match="the rule slow takes more than its share"):
+            lake.rules.set("slow", concluding("?h :found ?h", "?a :in ?h . ?b :in ?h . ?c :in ?h . ?d :in ?h"))

@@ -19,11 +19,12 @@ from kglake.store.view import View
 from kglake.store.vocabulary import AGENT, KGL, PROP, RDF, RDFS, REL, TAG
 
 _LONGEST = 100_000
+_STOPPED = "it was stopped when it passed the limits of inference. Narrow it, and set it again."
 
 
 @dataclass(frozen=True)
 class Rule:
-    """`text` is what it was set from. A rule that raw RDF damaged has a `problem`, and is not run."""
+    """`text` is what it was set from. One that was stopped, or that raw RDF damaged, has a `problem` and is not run."""
 
     name: str
     iri: str
@@ -36,7 +37,7 @@ def _versions(view: View, name: str) -> list[Term]:
 
 
 def _all(view: View) -> set[Term]:
-    return {each for each in view.subjects(KGL.ruleClause, None) if each in RULE}
+    return {each for each in view.subjects(KGL.ruleClause, None) + view.subjects(KGL.ruleText, None) if each in RULE}
 
 
 def _existing(view: View, name: str) -> list[Term]:
@@ -46,7 +47,7 @@ def _existing(view: View, name: str) -> list[Term]:
 
 
 def _rule(view: View, rule: Term) -> Rule:
-    problems = (objection(rule, each) for each in sorted(view.objects(rule, KGL.ruleClause)))
+    problems = [objection(rule, each) for each in sorted(view.objects(rule, KGL.ruleClause))] or [_STOPPED]
     text = text_of(view.object(rule, KGL.ruleText) or EMPTY)
     return Rule(name_of(rule), text_of(rule), text, next(filter(None, problems), None))
 
