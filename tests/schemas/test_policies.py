@@ -262,3 +262,20 @@ def test_a_tag_counts_for_all_that_holds_it_and_a_rename_tells_of_lost_zones(lak
     assert broken == dict.fromkeys(["parts", "parts/day=1/p.csv", "plain", "plain/t.csv", "letters/scan.pdf"], 1)
     assert not lake.rename("lake/export/crm/plain/t.csv", "u.csv").warnings
     assert "they lie in no zone" in lake.rename("lake", "sea").warnings[0]
+
+
+def test_a_table_is_a_source_by_one_of_its_fields_or_files(lake, folder):
+    for name in ("parts/day=1/p.csv", "parts/day=2/p.csv", "old.csv", "a.csv", "b.csv", "c.csv"):
+        folder.write(name, "k\n1\n")
+    lake.ingest(folder.path, name="lake")
+    for name in "abc":
+        lake.describe(f"lake/{name}.csv", description="Checked")
+        lake.status.certify(f"lake/{name}.csv")
+    insert(lake, f"<{lake.show('lake/a.csv#k').iri}> kgl:derivedFrom <{lake.show('lake/old.csv#k').iri}>")
+    with lake.run("copy") as job:
+        job.made("lake/b.csv", sources=["lake/parts/day=1/p.csv"])
+    lake.status.deprecate("lake/parts")
+    lake.schemas.set("governance", POLICIES)
+    assert [each.ref for each in lake.schemas.check()] == ["lake/b.csv"]
+    with pytest.raises(ShapeError, match=r"old\.csv#k, which is a field of lake/old\.csv, which has the status"):
+        lake.status.deprecate("lake/old.csv")

@@ -19,7 +19,7 @@ from kglake.store.store import Store
 from kglake.store.terms import Term, Triple, literal, text_of
 from kglake.store.twins import concepts_named
 from kglake.store.view import View
-from kglake.store.vocabulary import DCT, KGL, PROP, RDF, RDFS, SH
+from kglake.store.vocabulary import DCT, KGL, PROP, PROV, RDF, RDFS, SH
 
 # A term, a list, or a blank node with what is said of it.
 Tree: TypeAlias = "Term | list[Tree] | dict[Term, Tree]"
@@ -90,6 +90,16 @@ def _any(path: Tree) -> dict[Term, Tree]:
 
 def _some(path: Tree, shape: dict[Term, Tree]) -> dict[Term, Tree]:
     return {SH.path: path, SH.qualifiedValueShape: shape, SH.qualifiedMinCount: _ONE}
+
+
+def _with_source(shape: dict[Term, Tree], kind: str) -> dict[Term, Tree]:
+    """A table is also a source if only one of its fields, partitions or files is."""
+    direct = _some({SH.oneOrMorePath: (edge := _path("source", kind))}, shape)
+    if kind == "fields":
+        return direct
+    upstream: Tree = {SH.zeroOrMorePath: _either(KGL.derivedFrom, PROV.wasDerivedFrom, KGL.hasField)}
+    holders: Tree = {SH.zeroOrMorePath: _either({SH.inversePath: KGL.hasField}, DCT.isPartOf)}
+    return {SH["or"]: [direct, _some([upstream, edge, holders], {SH["class"]: KGL.Table, **shape})]}
 
 
 def _spelled_as(names: list[str], before: str = "", after: str = "$") -> dict[Term, Tree]:
@@ -168,7 +178,7 @@ class PolicyReader(YamlReader):
             inner = self._conditions(node, kind)
             words = f"has a source that {' and '.join(each.words for each in inner)}"
             every: dict[Term, Tree] = {SH["and"]: [each.shape for each in inner]}
-            yield _Condition(_some({SH.oneOrMorePath: KGL.derivedFrom}, every), words)
+            yield _Condition(_with_source(every, kind), words)
         elif word == "property":
             if not (keys := self._mapping(node, "property")):
                 raise self._wrong(node, "a condition has no value. Write it as in `property: {country: DE}`.")
@@ -226,8 +236,10 @@ def _path(word: str, kind: str) -> Tree:
         return tags if kind == "fields" else [{SH.zeroOrMorePath: {SH.inversePath: DCT.isPartOf}}, tags]
     if word == "owner":
         return [*to_table, {SH.zeroOrMorePath: DCT.isPartOf}, KGL.owner]
-    if word in ("description", "title", "source"):
-        return {"description": DCT.description, "title": DCT.title, "source": KGL.derivedFrom}[word]
+    if word == "source":  # a file that a job made has only the second
+        return KGL.derivedFrom if kind == "fields" else _either(KGL.derivedFrom, PROV.wasDerivedFrom)
+    if word in ("description", "title"):
+        return DCT[word]
     p = KGL.tableStatus if word == "status" else KGL.path if word == "under" else _PLACES[word][0]
     return [*to_table, p] if to_table else p
 

@@ -17,7 +17,7 @@ from kglake.store.shacl.paths import Path, Step, follow, list_items, steps_of
 from kglake.store.shacl.reading import Reading
 from kglake.store.terms import DEFAULT_GRAPH, NO_TERM, Term, is_literal, literal
 from kglake.store.view import View, breadth_first
-from kglake.store.vocabulary import DCT, KGL, PROP, RDFS, SH, SKOS, shorten
+from kglake.store.vocabulary import DCT, KGL, PROP, PROV, RDFS, SH, SKOS, shorten
 
 Trail: TypeAlias = tuple[Step, ...]
 
@@ -30,7 +30,8 @@ _PHRASES = {
     (KGL.copiedFrom, True): "is copied from", (KGL.effectiveTag, True): "inherits the tag",
     (SKOS.broader, True): "is under", (KGL.zone, True): "is in the zone", (KGL.tableStatus, True): "has the status",
     (KGL.owner, True): "is owned by", (KGL.holdsTag, True): "holds the tag",
-    (KGL.hasPlaceholder, True): "has the field", (DCT.isPartOf, True): "is in",
+    (KGL.hasPlaceholder, True): "has the field", (DCT.isPartOf, True): "is in", (DCT.isPartOf, False): "holds",
+    (PROV.wasDerivedFrom, True): "is derived from",
 }  # fmt: skip
 
 
