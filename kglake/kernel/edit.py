@@ -17,6 +17,7 @@ from kglake.access.makers import claim_new
 from kglake.access.protection import named, protect
 from kglake.access.rule import Account
 from kglake.access.safeguards import Proposal, Purpose
+from kglake.access.strangers import remove_strangers
 from kglake.access.tag_losses import may_lose_tags, sentences, tag_losses
 from kglake.access.tag_rights import check_tags
 from kglake.access.view import AccountView
@@ -146,7 +147,7 @@ class Edit:
 
     def _settle_tags(self, draft: Draft) -> list[str]:
         """What follows for tags from a change that is allowed. Gives what to tell someone who sees all of the draft."""
-        notes = [] if self.authors.is_limited else merge_into_public(draft)
+        notes = [] if self.authors.is_limited else remove_strangers(draft) + merge_into_public(draft)
         if (weakened := disarmed(draft)) and not self.may_disarm:
             lines = ["Nothing was stored, since afterwards:", *weakened[:10], "If that is meant, pass --force."]
             raise ConflictError("\n  ".join(lines))

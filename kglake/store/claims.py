@@ -64,6 +64,11 @@ class _Facts:
         self.holders.setdefault(pair, set()).add(origin)
 
 
+def _is_of_a_concept(pair: Pair) -> bool:
+    """A person's word makes a concept a tag, even if the data point that keeps it has said the same."""
+    return pair[0] in SKOS or pair[1] == SKOS.Concept
+
+
 def _takes_one_value(predicate: Term) -> bool:
     return predicate in single_valued() or predicate in PROP
 
@@ -134,7 +139,7 @@ class Claims:
                 for pair in pairs:
                     facts.vetoed.discard(pair)
                     origins = facts.holders.setdefault(pair, facts.dormant.pop(pair, set()))
-                    if not origins or (endorse and origins != {facts.keeper}):
+                    if not origins or (_is_of_a_concept(pair) if origins == {facts.keeper} else endorse):
                         origins.add(PEOPLE)
 
     def _add_unheard_of(self, quads: Collection[Quad]) -> Collection[Quad]:

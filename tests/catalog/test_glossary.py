@@ -291,3 +291,17 @@ def test_a_term_under_a_sensitive_tag_can_be_renamed_by_an_import(scanned, write
         scanned.imports.glossary(write("term,synonyms\nreach,contact\n"))
     scanned.imports.glossary(write("term,synonyms,broader\nreach,contact,pii\n"))
     assert scanned.show("lake/sales/2024.csv").effective_tags == ("pii", "reach")
+
+
+@pytest.mark.parametrize("label", ["Post", "Mail"])
+def test_nor_does_it_when_the_concept_is_loaded(team, write, label):
+    theme = f":mail a skos:Concept; skos:prefLabel '{label}'; skos:altLabel 'certified', 'letter' ."
+    dataset = ":d a <http://www.w3.org/ns/dcat#Dataset>; <http://www.w3.org/ns/dcat#theme> :mail ."
+    team["bob"].imports.dcat(write(SKOS + theme + dataset, "catalog.ttl"))
+    words = ":mail a skos:Concept; skos:prefLabel 'Mail'; skos:altLabel 'letter' ."
+    said = team["admin"].load(write(SKOS + words, "words.ttl")).warnings
+    assert said == ("What others had said of these before they were tags is removed: urn:x:mail.",)
+    team["bob"].imports.dcat(write(SKOS + theme + dataset.replace(":d ", ":e "), "second.ttl"))
+    for name in ("admin", "ann", "bob"):
+        term = team[name].tags.show("mail")
+        assert (term.label, [each.text for each in term.synonyms], term.follows_lineage) == ("Mail", ["letter"], True)
