@@ -28,7 +28,8 @@ from kglake.store.vocabulary import (
 )
 
 _COUNTED = {ACCESS_GRAPH, *having(KGL.InHistory)}
-_TRACKED = dict(stated(KGL.tracking))
+_TRACKED = {predicate: when for predicate, when in stated(KGL.tracking) if when != KGL.Never}
+_SUMMARIES = {predicate for predicate, when in stated(KGL.tracking) if when == KGL.Never}
 
 
 def about_commit(header: Header, previous: Term | None, changed: Iterable[Term]) -> list[Quad]:
@@ -61,7 +62,8 @@ def record(draft: Draft, header: Header, previous: Term | None) -> None:
         for g in {quad[3] for side in (draft.added, draft.removed) for quad in side}
         if not is_system_graph(g) or g in ORIGIN or g in ASSIGNER or g in _COUNTED or marked_graph(g) is not None
     }
-    subjects = {s for side in (draft.added, draft.removed) for s, _, _, g in side if g in counted}
+    sides = draft.added, draft.removed
+    subjects = {s for side in sides for s, p, _, g in side if g in counted and p not in _SUMMARIES}
     commit, quads = COMMIT[header.id], about_commit(header, previous, subjects)
 
     changes: dict[Pair, list[Pair]] = defaultdict(list)
