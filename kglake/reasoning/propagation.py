@@ -35,6 +35,7 @@ class Stops:
         self._values: dict[tuple[Term, Term], list[Term]] = {}
         self._above: dict[Term, list[Term]] = {}
         self._keepers: dict[Term, Term | None] = {}
+        self._verdicts: dict[Term, bool | None] = {}
 
     @classmethod
     def among(cls, triples: Collection[Triple]) -> Stops:
@@ -64,6 +65,11 @@ class Stops:
 
     def _own_verdict(self, tag: Term) -> bool | None:
         """Whether it follows lineage, if a declaration or one of its names says so."""
+        if tag not in self._verdicts:
+            self._verdicts[tag] = self._read_verdict(tag)
+        return self._verdicts[tag]
+
+    def _read_verdict(self, tag: Term) -> bool | None:
         if declared := self._get(tag, KGL.followsLineage):
             return declared != [FALSE]
         names = {name_key(text_of(label)) for p in LABELS for label in self._get(tag, p)}
@@ -78,7 +84,8 @@ class Stops:
         if tag not in self._keepers:
 
             def above(each: Term) -> list[Term]:
-                return sorted(self._get(each, SKOS.broader)) if self._own_verdict(each) is None else []
+                broader = self._get(each, SKOS.broader)
+                return sorted(broader) if broader and self._own_verdict(each) is None else []
 
             ends = [each for each, _ in breadth_first(tag, above) if not above(each)]
             self._keepers[tag] = ends[0] if ends and all(self._own_verdict(it) is False for it in ends) else None
@@ -109,7 +116,7 @@ class Stops:
         return None
 
     def lets_tag(self, field: Term, tag: Term) -> bool:
-        return self.cause(field, tag) is None
+        return self.kept_local_by(tag) is None and not (self._in_use and self.stop_at(field, tag))
 
     def lets_property(self, field: Term, key: Term) -> bool:
         """A field's own value takes the place of an inherited one."""

@@ -49,8 +49,8 @@ class Store(View):
         self._unflushed = self._hot_lookups = self._earlier_lookups = 0
         self._edges: dict[Term, Edges] = {}
         self._is_warm, self._next_try = False, _HOT_LOOKUPS
-        # By predicate and graph. False is certain, and true may be out of date.
-        self._in_use: dict[Pair, bool] = {}
+        # By predicate and graph. None means that a removal may have taken the last triple.
+        self._in_use: dict[tuple[Term | None, Term], bool | None] = {}
         self._warming = threading.Lock()
         self.lists, self.labels = SortedLists(), LabelIndex()
 
@@ -77,13 +77,27 @@ class Store(View):
 
     def _lacks(self, p: Term, g: Term) -> bool:
         """Whether the graph surely has no triple of the predicate. Rules ask about many that are seldom used."""
-        in_use = self._in_use
-        if (p, g) not in in_use:
-            if len(in_use) > _MOST_PREDICATES:
-                in_use = self._in_use = {}
-            quads = self.oxigraph.quads_for_pattern(None, to_oxigraph(p), None, to_oxigraph(g))  # type: ignore[arg-type]
-            in_use.setdefault((p, g), next(quads, None) is not None)
-        return not in_use[p, g]
+        known = self._in_use.get((p, g), False)
+        return known is False and not self._uses(p, g)
+
+    def _uses(self, p: Term | None, g: Term) -> bool:
+        """Whether the graph has a triple of the predicate, or without one, any triple."""
+        if (known := self._in_use.get((p, g))) is None:
+            quads = self.oxigraph.quads_for_pattern(None, p and to_oxigraph(p), None, to_oxigraph(g))  # type: ignore[arg-type]
+            if len(self._in_use) > _MOST_PREDICATES:
+                self._in_use = {}
+            known = self._in_use[p, g] = next(quads, None) is not None
+        return known
+
+    def _note_uses(self, patch: Patch) -> None:
+        if any(count_rows(side, _FEW_QUADS) > _FEW_QUADS for side in (patch.removed, patch.added)):
+            self._in_use = {}
+            return
+        for quads, known in zip(patch.quads(), (None, True), strict=True):
+            for _, p, _, g in quads:
+                for key in ((p, g), (None, g)):
+                    if key in self._in_use:
+                        self._in_use[key] = known
 
     def _find(self, s: Term | None, p: Term | None, o: Term | None, g: Term | None) -> Iterator[ox.Quad]:
         if (s and s[0] == '"') or (p and (p[0] != "<" or (g is not None and self._lacks(p, g)))):
@@ -109,6 +123,8 @@ class Store(View):
     ) -> bool:
         if s and p and o and g is not None and s[0] != '"' and p[0] == "<":
             return not self._lacks(p, g) and to_oxigraph_quad((s, p, o, g)) in self.oxigraph  # which decodes no term
+        if not (s or o) and g is not None and (p is None or p[0] == "<"):
+            return self._uses(p, g)
         return next(self._find(s, p, o, g), None) is not None
 
     def among(self, quads: Collection[Quad]) -> set[Quad]:
@@ -171,10 +187,7 @@ class Store(View):
         elif count:
             self.oxigraph.extend(parse_nquads(patch.added))
             self._unflushed += count
-        if count > _FEW_QUADS:
-            self._in_use = {}
-        else:
-            self._in_use.update(((p, g), True) for _, p, _, g in split_nquads(patch.added))
+        self._note_uses(patch)
         for edges in self._edges.values():
             edges.apply(patch)
         for graph in shrunk - {ox.DefaultGraph()}:

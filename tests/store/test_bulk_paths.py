@@ -114,6 +114,11 @@ def test_a_store_answers_alike_whatever_it_holds_in_memory(seed):
             assert store.has(p=p, g=g) == bool(fitting)
             assert set(store.match(None, p, end, g)) == {quad for quad in fitting if quad[2] == end}
         assert all(store.has(*quad) for quad in added)
+    for g in graphs:
+        for quad in [each for each in stored if each[3] == g]:
+            assert store.has(g=g) and store.has(p=quad[1], g=g)
+            store.apply(Patch.of([quad], []))
+        assert not store.has(g=g) and not any(store.has(p=p, g=g) for p in predicates) and g not in store.graphs()
 
 
 @pytest.mark.parametrize(("walks", "lookups", "is_read"), [(1, 1000, True), (15, 100, False), (25, 100, True)])

@@ -64,7 +64,7 @@ class Upkeep:
         self._is_idle = not draft.base.has(p=KGL.tag, g=graph) and all(p != KGL.tag for _, p, _ in added)
         if self._is_idle:
             return
-        before = Members.of(draft.base, graph)
+        before = Members.of(draft.base, graph) if removed else self._members
         doubted = set(filter(may_be_member, self._stops.affected([*added, *removed])))
         for side, members in ((added, self._members), (removed, before)):
             holders = {s if p == KGL.hasField else o for s, p, o in side if p in (KGL.hasField, KGL.placeholderIn)}

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from kglake.errors import InvalidInputError
-from kglake.sources.files import formats
 
 ZONES = ("raw", "curated", "intermediate", "linked", "archive", "export")
 READY_MADE = {
@@ -126,6 +125,8 @@ class Pattern:
         head = self.text, self._folders[values["zone"].lower()], values.get("source"), values.get("environment")
         if is_above:
             return Placement(*head)
+        from kglake.sources.files import formats  # slow to load, and every view of the catalog loads this module
+
         name, table = segments[depth - 1], values["table"]
         # What is inferred must not depend on which plug-ins are installed.
         reader = None if (found := formats.format_by_name(name).reader) == "plugin" else found

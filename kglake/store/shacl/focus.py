@@ -179,13 +179,13 @@ class Targets:
 
     def everywhere(self, view: View, roots: Collection[Term] | None = None) -> Focus:
         """The focus nodes in the whole default graph, of each shape or of these."""
-        found = defaultdict(set)
+        found, instances = defaultdict(set), cache(lambda kind: view.subjects(RDF.type, kind))
         for shape, kind, target in self.declared:
             if roots is not None and shape not in roots:
                 continue
             if kind == SH.targetClass:
                 for below in reachable([target], lambda c: view.subjects(RDFS.subClassOf, c) * self._subclasses):
-                    found[shape].update(view.subjects(RDF.type, below))
+                    found[shape].update(instances(below))
             elif kind == SH.targetNode:
                 found[shape].add(target)
             else:
