@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -64,6 +65,9 @@ def about_problems(error: str | None, warnings: tuple[str, ...]) -> list[Pair]:
 
 
 def about_rows(row_count: int | None, dialect: Dialect | None) -> list[Pair]:
+    """Delimited text always states its skipped columns. That tells it from a scan of format 1, which has no formats."""
+    if dialect and dialect.delimiter:
+        dialect = replace(dialect, skip_columns=dialect.skip_columns or 0)
     return _present((KGL.rowCount, row_count), *((term, getattr(dialect, key, None)) for key, term in DIALECT.items()))
 
 

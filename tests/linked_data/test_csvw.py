@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import shutil
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from pathlib import Path
@@ -113,6 +114,13 @@ def test_what_csvw_cannot_say_is_a_warning_and_loses_no_row(saved):
     assert "snapshots and increments" in warnings
     with pytest.raises(InvalidInputError, match="is no table"):
         described(saved, "shop/README.txt")
+
+
+def test_a_file_that_format_1_scanned_is_read_as_strings_with_a_warning(home, lake):
+    shutil.copytree(Path(__file__).parents[1] / "store/homes/format-1", home)
+    description, (warning,) = described(lake, "shop/raw/customers.csv")
+    assert {each["datatype"] for each in description["tableSchema"]["columns"]} == {"string"}
+    assert "--reread" in warning
 
 
 def test_the_command_writes_tags_and_follows_a_rename_and_a_second_scan(scanned, folder, home, tmp_path):

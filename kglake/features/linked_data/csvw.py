@@ -134,6 +134,12 @@ class _Writer:
         described: Json = {"@id": text_of(view.iris.public(file)), "url": self._url(file, facts), **self._notes(table)}
         if is_csv:
             is_named = all(names) and len(set(names)) == len(names) and not facts.get(KGL.skipColumns, int)
+            if _lacks_formats(facts):
+                advice = "Run `kglake ingest LOCATION --reread`." if file not in FILE else "Upload it again."
+                self._warn(
+                    table,
+                    f"was read by an earlier release, which kept no formats, so its columns are strings. {advice}",
+                )
             described["dialect"] = self._dialect(file, facts, is_named=is_named)
         described["tableSchema"] = {"columns": columns}
         if key := [it for it, field in zip(columns, fields, strict=True) if view.has(field.iri, KGL.inPrimaryKey)]:
@@ -211,6 +217,8 @@ class _Writer:
 
     def _datatype(self, field: Field, facts: Facts, file: Facts) -> str | Json:
         base, spelled = _DATATYPES.get(field.data_type or "", "string"), facts.get(KGL.valueFormat)
+        if _lacks_formats(file):
+            return "string"
         if not file.values[KGL.delimiter] or not spelled or base == "string":
             return base
         if spelled == IRREGULAR:
@@ -221,6 +229,11 @@ class _Writer:
         decimal, group = number_marks(spelled)
         marks = {"decimalChar": decimal} | ({"groupChar": group} if group else {})
         return {"base": "decimal" if base == "number" else base, "format": marks}
+
+
+def _lacks_formats(file: Facts) -> bool:
+    """Without its format, a reader would take the 1.000 of a German file for one."""
+    return bool(file.values[KGL.delimiter]) and not file.values[KGL.skipColumns]
 
 
 def _escaped(title: str) -> str:
