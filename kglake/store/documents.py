@@ -34,6 +34,10 @@ SYNTAXES = {
 _EXTENSIONS = {"ttl": "turtle", "nt": "ntriples", "nq": "nquads", "trig": "trig", "jsonld": "jsonld", "json": "jsonld"}
 _JSON_DECIMAL = re.compile(rf'"(-?[0-9]\.[0-9]+E-?[0-9]{{1,3}})"\^\^{re.escape(XSD.decimal)}')
 _XML_START = re.compile(rb"\s*<(?:\?xml|!DOCTYPE|!--|[\w.-]+(?::[\w.-]+)?\s)")
+_NODE = rb"(?:<[^<>\s]*+>|_:\S++)"
+_TRIPLE = rb'%b[ \t]++%b[ \t]++(?:%b|"(?:[^"\\\n]++|\\.)*+"(?:@[\w-]++|\^\^%b)?)' % ((_NODE,) * 4)
+# A dump may have any number of triples of the default graph before its first quad.
+_QUADS = re.compile(rb"(?:[ \t]*+(?:%b[ \t]*+\.[ \t]*+)?(?:#.*+)?\r?\n)*+%b[ \t]++%b" % (_TRIPLE, _TRIPLE, _NODE))
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,7 @@ def guess_syntax(name: str, data: bytes) -> str:
     if re.match(rb'\s*(\[\s*)?\{\s*"', data):
         return "jsonld"
     term = rb"(?:<[^<>\s]*>|_:\S+)"
-    if re.search(rb'(?m)^%b\s+%b\s+(?:%b|".*"\S*)\s+%b\s*\.' % ((term,) * 4), data[:8192]):
+    if re.search(rb'(?m)^%b\s+%b\s+(?:%b|".*"\S*)\s+%b\s*\.' % ((term,) * 4), data[:8192]) or _QUADS.match(data):
         return "nquads"
     return "trig"  # which includes Turtle and N-Triples
 

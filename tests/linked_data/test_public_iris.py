@@ -9,7 +9,7 @@ import pyshacl
 import pytest
 import rdflib
 
-from kglake import InvalidInputError, Lake, LimitError, NotFoundError
+from kglake import InvalidInputError, Lake, LimitError, NotFoundError, ShapeError
 from kglake.features.sparql.service_description import service_description
 from kglake.kernel.operation import Caller, Session
 from kglake.kernel.service import Service
@@ -93,6 +93,60 @@ def test_a_catalog_with_other_paths_merges_into_the_default_graph(public, folder
         public.load(io.BytesIO(dump(other)))
     assert public.show("theirs/sales/2023.csv").iri == f"{OTHER}/id/resource/theirs/sales/2023.csv"
     assert {hit.ref for hit in public.search("tag:pii").hits} == {"lake/sales/2024.csv", "theirs/sales/2023.csv"}
+
+
+def test_equal_paths_are_refused_with_two_ways_out_that_both_work(public, folder, tmp_path):
+    with filled(tmp_path / "other", folder, OTHER) as other:
+        other.load(io.BytesIO(b"<urn:x:a> <urn:x:p> 1 ."), graph="urn:x:notes")
+        theirs = dump(other)
+    with pytest.raises(ShapeError, match=r"named graph with --graph IRI.*kglake rename"):
+        public.load(io.BytesIO(theirs))
+    public.load(io.BytesIO(theirs), graph=OTHER)
+    public.rename("lake", "ours")
+    public.load(io.BytesIO(theirs))
+    assert public.show("lake/sales/2024.csv").iri == TABLE.replace(URL, OTHER)
+    assert public.show(TABLE).ref == "ours/sales/2024.csv"
+    assert public.ingest(folder.path, name="ours").commit is None
+
+
+def test_a_dump_without_a_file_name_may_have_its_first_quad_anywhere(lake):
+    lines = [f'<urn:x:a> <urn:x:p> "say \\"{n}\\""@en .' for n in range(500)]
+    lake.load(io.BytesIO("\n".join([*lines, "<urn:x:a> <urn:x:p> <urn:x:b> <urn:x:g> ."]).encode()))
+    assert holds(lake, "GRAPH :g { :a :p :b }")
+
+
+def test_a_query_can_name_public_iris_relative_to_a_base(public):
+    for base, table in (
+        (f"{URL}/", "id/resource/lake/sales/2024.csv"),
+        (f"{URL}/id/", "resource/lake/sales/2024.csv"),
+        (f"{URL}/id/resource/", "lake/sales/2024.csv"),
+        (f"{URL}/id/tag/pii", "../resource/lake/sales/2024.csv"),
+        (TABLE, ""),
+    ):
+        pattern = f"<{table}> kgl:hasField t:email ; kgl:rowCount ?n FILTER(?n<9&&?n>0)"
+        assert public.query(f"BASE <{base}> PREFIX t: <{table}#> ASK {{ {pattern} }}"), base
+
+
+def test_a_changeset_can_name_public_iris(public, tmp_path):
+    feed, title = Folder(tmp_path / "feed"), f'<{TABLE}> <http://purl.org/dc/terms/title> "Sales" .\n'
+    public.changesets.apply(feed.write("1.added.nt", title))
+    assert public.show("lake/sales/2024.csv").title == "Sales"
+    tag = f"<{TABLE}> <urn:kglake:vocab:tag> <{URL}/id/tag/pii> .\n"
+    public.changesets.apply(feed.write("2.rdfp", f"TX .\nD {tag}TC .\n"))
+    public.changesets.apply(feed.write("3.removed.nt", title))
+    assert (public.show(TABLE).title, public.show(TABLE).tags) == (None, ())
+    assert URL.encode() not in dump(public, stored_iris=True)
+
+
+def test_a_graph_can_be_named_by_its_public_iri(public):
+    graph = f"{URL}/id/graph/g"
+    insert(public, f"GRAPH <{graph}> {{ :a a :A . :A rdfs:subClassOf :B }}")
+    public.reasoning.enable(graph)
+    assert holds(public, f"GRAPH <{graph}> {{ :a a :B }}")
+    assert len(list(public.explain("urn:x:a", "a", "urn:x:B", graph=graph).walk())) == 3
+    shapes = b"""@prefix sh: <http://www.w3.org/ns/shacl#> .
+        <urn:x:S> sh:targetClass <urn:x:A> ; sh:property [ sh:path <urn:x:p> ; sh:minCount 1 ] ."""
+    assert not public.validate(io.BytesIO(shapes), graph=graph).conforms
 
 
 def test_graphs_that_take_too_long_to_count_are_still_listed(lake, home, monkeypatch):

@@ -26,6 +26,7 @@ from kglake.settings import Settings
 from kglake.store.literals import normalise
 from kglake.store.marks import mark_of
 from kglake.store.patch import Patch, to_nquads
+from kglake.store.public_iris import PublicIris
 from kglake.store.sparql.messages import Call
 from kglake.store.states import States
 from kglake.store.store import Store
@@ -80,7 +81,7 @@ def explain(
     session: Session, subject: str, predicate: str, object: str, graph: str = "default", at: str | None = None
 ) -> Proof:
     """Say why a triple holds. Each term is a REF, a prefixed name or an IRI; the object can be a value or a tag."""
-    name = DEFAULT_GRAPH if graph == "default" else iri(graph)
+    name = DEFAULT_GRAPH if graph == "default" else PublicIris.of(session.settings).stored(iri(graph))
     steps, position = session.pool.call(Call(_prove, ((subject, predicate, object), name, session.settings)), at)
     with session.lease.hold() as repository, repository.read() as store:
         patches: dict[str, Patch] = {}

@@ -10,6 +10,7 @@ from kglake.features.schemas.documents import read_all_shapes, vet_queries
 from kglake.kernel.operation import Session, operation
 from kglake.settings import MEGABYTE, Settings
 from kglake.store.documents import Document
+from kglake.store.public_iris import PublicIris
 from kglake.store.shacl.findings import Finding, name_in, own_messages, path_name, wording
 from kglake.store.shacl.reading import worker_reading
 from kglake.store.shacl.registry import Shapes
@@ -61,7 +62,7 @@ def validate(session: Session, shapes: Sequence[Document], graph: str = "default
     """Check the catalog with its inferences, or a named graph, against the SHACL shapes in RDF files."""
     if not shapes:
         raise InvalidInputError("Give one or more files of shapes.")
-    target = DEFAULT_GRAPH if graph == "default" else iri(graph)
+    target = DEFAULT_GRAPH if graph == "default" else PublicIris.of(session.settings).stored(iri(graph))
     return session.pool.validate(_validate, list(shapes), target, session.settings)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Sequence
 
+from kglake.errors import ShapeError
 from kglake.features.sparql.queries import Syntax, graph_term, sparql_text
 from kglake.kernel.notices import notices_of, with_notices
 from kglake.kernel.operation import Edit, Outcome, Session, operation, repeatable
@@ -13,6 +14,12 @@ from kglake.store.literals import normalise
 from kglake.store.sparql.guard import Sparql
 from kglake.store.sparql.messages import Dataset, Difference, Update
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, iri
+from kglake.store.vocabulary import KGL
+
+_OTHER_CATALOG = (
+    "If this is another catalog's dump, load it into a named graph with --graph IRI. To merge it into the catalog "
+    "itself, first `kglake rename` each source that has the same name in both."
+)
 
 
 @operation("POST", "/update")
@@ -60,7 +67,12 @@ def load(
     with session.edit() as edit:
         edit.claims.add(quads, endorse=False)
         names = ", ".join(file.name.rpartition("/")[2] for file in files)
-        return edit.commit(message or f"Load {names}", dry_run=dry_run, trusted=False)
+        try:
+            return edit.commit(message or f"Load {names}", dry_run=dry_run, trusted=False)
+        except ShapeError as error:
+            if any(p == KGL.path and s.startswith("<http") and g == DEFAULT_GRAPH for s, p, _, g in quads):
+                raise ShapeError(f"{error}\n{_OTHER_CATALOG}") from None
+            raise
 
 
 @repeatable

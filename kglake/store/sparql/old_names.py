@@ -2,24 +2,41 @@
 
 from __future__ import annotations
 
+import re
+from contextlib import suppress
+from urllib.parse import urljoin
+
 from kglake.store.public_iris import PublicIris
 from kglake.store.sparql.lexer import closing_brace, tokenize
 from kglake.store.store import Store
 from kglake.store.terms import Term
 from kglake.store.twins import present_term
 
+# The lexer also takes the middle of `?a<1&&?b>2` for an IRI. The catalog's names escape such signs.
+_RELATIVE = re.compile(r"(?![a-zA-Z][\w+.-]*:)[^?$&,()]*")
+
 
 def with_stored_iris(iris: PublicIris, text: str) -> str:
     """A declaration stays as it is, since its IRI may end anywhere. The names that use it are spelled out."""
     if not iris.url or iris.url not in text:
         return text
-    tokens, prefixes, pieces, at = tokenize(text), dict[str, str](), [], 0
+    tokens, prefixes, pieces, at, base = tokenize(text), dict[str, str](), [], 0, ""
+
+    def absolute(name: str) -> str:
+        with suppress(ValueError):  # the parser will say what is wrong with it
+            return urljoin(base, name) if base and _RELATIVE.fullmatch(name) else name
+        return name
+
     for index, token in enumerate(tokens):
         prefix, colon, local = token.text.partition(":")
         if "PREFIX" in (tokens[index - 1].keyword, tokens[index - 2].keyword):
-            prefixes.update({tokens[index - 1].text[:-1]: token.text[1:-1]} if token.kind == "iri" else {})
+            if token.kind == "iri":  # the added letter keeps a closing #, which urljoin would drop
+                prefixes[tokens[index - 1].text[:-1]] = absolute(token.text[1:-1] + "x")[:-1]
+        elif token.kind == "iri" and tokens[index - 1].keyword == "BASE":
+            base = absolute(token.text[1:-1])
         elif token.kind == "iri" or (token.kind == "word" and colon and prefix in prefixes):
-            term = Term(token.text if token.kind == "iri" else "<" + prefixes[prefix] + local.replace("\\", "") + ">")
+            name = absolute(token.text[1:-1]) if token.kind == "iri" else prefixes[prefix] + local.replace("\\", "")
+            term = Term(f"<{name}>")
             if (stored := iris.stored(term)) != term:
                 pieces += [text[at : token.start], stored]
                 at = token.end
