@@ -21,6 +21,8 @@ from kglake.store.vocabulary import KGL, RDF
 
 # A rule's share of `inference_seconds`: to begin with, and for each term that its patterns have read.
 _SHARE, _SHARE_PER_TERM = 1 / 24, 1e-6
+# And for each of those terms, for each filter. Oxigraph compiles a regular expression anew for each value.
+_SHARE_PER_TEST = 1e-5
 # A rule that drew this share of the limit on triples is held to have caused the rest, as each edge brings others.
 _BLAMED_SHARE = 0.1
 _MORE_ROOM = 10
@@ -58,7 +60,8 @@ class Meter:
             return
         rule, start, _ = self._running
         read = sum(len(self._facts[p].objects) + len(self._facts[p].subjects) for p in {atom[1] for atom in rule.body})
-        allowed = self._settings.inference_seconds * (_SHARE + _SHARE_PER_TERM * read)
+        per_term = _SHARE_PER_TERM + _SHARE_PER_TEST * sum(bool(each.cost) for each in rule.filters)
+        allowed = self._settings.inference_seconds * (_SHARE + per_term * read)
         if self._seconds[anchor := rule.axioms[0][0]] + thread_time() - start > allowed:
             raise self._overrun(anchor, "inference_seconds", "takes more than its share of {} s")
 
