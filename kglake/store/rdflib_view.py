@@ -44,22 +44,15 @@ class _ViewStore(Store):
     def __init__(self, view: View) -> None:
         super().__init__()
         self._view = view
-        self._subjects: dict[Node, dict[Node, list[Node]]] = {}
 
     def triples(self, triple_pattern: Any, context: Any = None) -> Iterator[Any]:
         s, p, o = triple_pattern
-        if s is None:
-            for quad in self._view.match(*(None if node is None else from_rdflib(node) for node in triple_pattern)):
-                yield tuple(map(to_rdflib, quad[:3])), iter(())
+        if s is not None and p is not None:  # which a view for validation remembers
+            values = map(to_rdflib, self._view.objects(from_rdflib(s), from_rdflib(p)))
+            yield from (((s, p, value), iter(())) for value in values if o is None or o == value)
             return
-        if s not in self._subjects:
-            facts = self._view.describe(from_rdflib(s))
-            self._subjects[s] = {to_rdflib(key): list(map(to_rdflib, values)) for key, values in facts.items()}
-        values = self._subjects[s]
-        for predicate in values if p is None else (p,):
-            for value in values.get(predicate, ()):
-                if o is None or o == value:
-                    yield (s, predicate, value), iter(())
+        for quad in self._view.match(*(None if node is None else from_rdflib(node) for node in triple_pattern)):
+            yield tuple(map(to_rdflib, quad[:3])), iter(())
 
     def add_graph(self, graph: Any) -> None:
         """There is only the one graph."""
