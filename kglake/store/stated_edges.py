@@ -10,11 +10,15 @@ from kglake.store.draft import Draft
 from kglake.store.marks import Asserted
 from kglake.store.members import is_field, may_be_member
 from kglake.store.plan_edges import EDGES, LINEAGE_ORIGIN, PlanEdges, table_of
-from kglake.store.terms import Pair, Term
-from kglake.store.vocabulary import KGL, ORIGIN, RDF, REMOVED_GRAPH
+from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, term_of
+from kglake.store.view import reachable
+from kglake.store.vocabulary import EXTERNAL, KGL, ORIGIN, RDF, REMOVED_GRAPH
 
 _ORIGIN = ORIGIN["member-edges"]
 _WORKED_OUT = frozenset({LINEAGE_ORIGIN, _ORIGIN})
+# Looking for one field's members costs about as much as a query's pass over this many triples.
+_TRIPLES_A_FIELD = 50
+_FEW_FIELDS = 100
 
 
 def settle_stated_edges(draft: Draft, new_members: Collection[Term]) -> None:
@@ -29,7 +33,8 @@ def settle_stated_edges(draft: Draft, new_members: Collection[Term]) -> None:
         return
     edges = _StatedEdges(draft)
     inside, around = edges.inside, edges.plans.members.around
-    outputs = {s for s, o in changed if may_be_member(s) or inside(s) or inside(o)}.union(new_members)
+    nested = set(filter(inside, _may_be_nested(draft, {end for pair in changed for end in pair})))
+    outputs = {s for s, o in changed if may_be_member(s) or s in nested or o in nested}.union(new_members)
     holders = {holder for each in new_members for holder in around(each)}
     outputs.update(reader for each in holders for edge in EDGES for reader in draft.subjects(edge, each))
     for output in sorted(outputs.union(*map(inside, outputs))):
@@ -37,6 +42,21 @@ def settle_stated_edges(draft: Draft, new_members: Collection[Term]) -> None:
             continue  # it is gone, and keeps the edges that it had
         if (wanted := edges.into(output)) or draft.has(output, g=_ORIGIN):
             Claims(draft).annotate(_ORIGIN, output, sorted(wanted))
+
+
+def _may_be_nested(draft: Draft, fields: set[Term]) -> set[Term]:
+    """At least those that have members. For many fields, one query finds all that holds a field."""
+    base, most = draft.base, len(fields) * _TRIPLES_A_FIELD
+    links = (KGL.hasField, KGL.placeholderIn)
+    if len(fields) <= _FEW_FIELDS or any(base.has_more_than(most, DEFAULT_GRAPH, p) for p in links):
+        return fields
+    rows = base.oxigraph.query(f"SELECT DISTINCT ?s {{ ?s {KGL.hasField} ?o }}")
+    holders = {term_of(row[0]) for row in rows}  # type: ignore[union-attr]
+    holders.update(quad[0] for quad in draft.pending(None, KGL.hasField, None))
+    # Lineage names members flat, so any field of an external table, or of one with placeholders, can have some.
+    flat = {end for quad in draft.match(p=KGL.placeholderIn) for end in quad[::2]}
+    flat.update(filter(EXTERNAL.__contains__, holders))
+    return fields & (holders | reachable(flat, lambda it: draft.objects(it, KGL.hasField) if it in holders else ()))
 
 
 class _StatedEdges:

@@ -12,8 +12,9 @@ from kglake.store.delta import Delta, sizes
 from kglake.store.draft import Draft
 from kglake.store.marks import inferred_graph
 from kglake.store.patch import Patch
+from kglake.store.stated_edges import settle_stated_edges
 from kglake.store.store import Store
-from kglake.store.vocabulary import HISTORY_GRAPH, KGL, ORIGIN, ORIGINS_GRAPH, PROP, SKOS, VETOED_GRAPH
+from kglake.store.vocabulary import HISTORY_GRAPH, KGL, ORIGIN, ORIGINS_GRAPH, PROP, RDF, SKOS, VETOED_GRAPH
 from tests.harness import column, insert, seeded
 
 SUBJECTS = [f"<urn:kglake:resource:{number}>" for number in range(12)]
@@ -143,3 +144,28 @@ def test_a_whole_thesaurus_is_told_of_the_sensitive_tags_that_it_stops(others):
     draft.add([(kept, KGL.followsLineage, TRUE, "")])
     draft.add([(f"<urn:x:{number}>", SKOS.prefLabel, f'"term {number}"', "") for number in range(others)])
     assert [each.split()[0] for each in disarmed(draft)] == ["'mail'", "'pii'"]
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+@pytest.mark.parametrize("kind", ["resource", "external"])
+def test_many_stated_edges_join_members_as_a_few_do(kind, is_stored):
+    def joined(others):
+        tables = [f"<urn:kglake:{kind}:{name}" for name in ("from", "to")]
+        layout = []
+        for table in tables:
+            card, mail = f"{table}#card>", f"{table}#card.mail>"
+            holder, name = (f"{table}>", '"card.mail"') if kind == "external" else (card, '"mail"')
+            layout += [(f"{table}>", KGL.hasField, card), (holder, KGL.hasField, mail)]
+            layout += [(card, KGL.name, '"card"'), (mail, KGL.name, name)]
+            layout += [(each, RDF.type, KGL.Field) for each in (card, mail)]
+        store, quads = Store(), [(*triple, "") for triple in layout]
+        store.apply(Patch.of([], quads if is_stored else []))
+        draft = Draft(store)
+        draft.add(quads)
+        edges = [(f"<urn:kglake:resource:t#a{n}>", f"<urn:kglake:resource:t#b{n}>") for n in range(others)]
+        edges.append((f"{tables[1]}#card>", f"{tables[0]}#card>"))
+        Claims(draft).add([(s, KGL.derivedFrom, o, "") for s, o in edges])
+        settle_stated_edges(draft, ())
+        return sorted(draft.objects(f"{tables[1]}#card.mail>", KGL.derivedFrom))
+
+    assert joined(200) == joined(0) != []
