@@ -83,6 +83,10 @@ def declare_used(claims: Claims) -> None:
 
 def tidy(claims: Claims, also: Iterable[Term] = ()) -> None:
     """Remove those that the draft leaves without a use, and any of `also` that has none."""
-    for term in used_by(claims.draft.removed).union(also):
-        if not is_used(claims.draft, term):
+    draft, terms = claims.draft, used_by(claims.draft.removed).union(also)
+    if len(terms) > 1:  # one pass over a large draft serves them all
+        assigned = [quad for quad in draft.added if quad[2] in terms and quad[1] == KGL.tag and not quad[3]]
+        terms -= {quad[2] for quad in assigned if mark_of(quad) not in draft.added}
+    for term in terms:
+        if not is_used(draft, term):
             claims.remove(declaration(term), veto=False)
