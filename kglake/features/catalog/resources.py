@@ -249,7 +249,7 @@ def _resource(
         ref=ref,
         iri=text_of(resource),
         kinds=facts.kinds(),
-        name=facts.get(KGL.name) or name_of(view, resource) or None,
+        name=facts.get(KGL.name) if facts.values[KGL.name] else name_of(view, resource) or None,
         title=facts.get(DCT.title),
         description=facts.get(DCT.description),
         tags=facts.labels(KGL.tag),
