@@ -34,7 +34,8 @@ def altered(tmp_path_factory):
             path.unlink()
     shutil.copytree(ROOT / "tests/new_feature/notes", root / "kglake/features/notes")
     shutil.copy(ROOT / "tests/new_feature/notes.ttl", root / "ontology")
-    return {"cwd": root, "env": os.environ | {"PYTHONPATH": str(root), "PYTHONSAFEPATH": "1"}}
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("KGLAKE_")}
+    return {"cwd": root, "env": plain | {"PYTHONPATH": str(root), "PYTHONSAFEPATH": "1"}}
 
 
 @pytest.fixture(scope="module")

@@ -313,7 +313,8 @@ def test_an_account_sees_no_topic_label_or_count_that_comes_only_from_hidden_tab
     assert walk(team.ann) == walk(admin)
 
     def told(*states):
-        found = answers(team, "bob", states).values()
+        # The built-in ontology defines terms such as kgl:effectiveness for everyone.
+        found = [answer for question, answer in answers(team, "bob", states).items() if question != "/ontology"]
         return json.dumps([each for each in found if not str(each).startswith("NotFoundError")]).lower()
 
     assert [each.count for each in (team.bob.browse().topic, *team.bob.browse().choices)] == [12, 6, 6]

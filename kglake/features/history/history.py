@@ -19,6 +19,7 @@ from kglake.model.refs import Resolver, former, ref_of
 from kglake.store.delta import Delta
 from kglake.store.draft import Draft
 from kglake.store.history import commit_time
+from kglake.store.log import DamagedRecordError
 from kglake.store.patch import Patch
 from kglake.store.states import States
 from kglake.store.store import Store
@@ -130,10 +131,13 @@ def _lost_tags(store: Store, patch: Patch, subjects: set[Term] | None = None) ->
 
 
 def _with_losses(states: States, store: Store, commit: Commit, subjects: set[Term] | None = None) -> Commit:
-    entry = states.index.commit(commit.id, states.head.offset)
-    if (is_large := entry.end - entry.start > _MOST_LISTED_BYTES) and subjects is None:
-        return commit
-    patch = _logged(states, commit, subjects if is_large else None)
+    try:
+        entry = states.index.commit(commit.id, states.head.offset)
+        if (is_large := entry.end - entry.start > _MOST_LISTED_BYTES) and subjects is None:
+            return commit
+        patch = _logged(states, commit, subjects if is_large else None)
+    except DamagedRecordError:  # the list itself comes from the store, and helps to choose a backup
+        return replace(commit, lost_tags=("The log is damaged, so it is not known whether tags were lost.",))
     return replace(commit, lost_tags=_lost_tags(store, patch, subjects))
 
 
