@@ -11,7 +11,7 @@ import re
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from importlib.util import find_spec
@@ -84,7 +84,7 @@ class Cluster:
         """The position and the result of each call, as it ends. Closing it cancels the rest."""
         running: dict[int, Any] = {}
         ended: queue.SimpleQueue[int] = queue.SimpleQueue()
-        sent, seconds = 0, self._patience
+        sent = 0
         try:
             while running or sent < len(calls):
                 last = min(len(calls), next(iter(running), sent) + _AHEAD * self.threads)
@@ -97,13 +97,7 @@ class Cluster:
                 except queue.Empty:
                     self._await_workers()
                     continue
-                try:
-                    result = self._result(running[position], seconds)
-                except TimeoutError:  # Its worker was lost with the result, or is slow to send it.
-                    seconds *= 2  # or one that always takes longer would never arrive
-                    self._await_workers()
-                    running[position].add_done_callback(lambda _, position=position: ended.put(position))
-                    continue
+                result = self._result(running[position])
                 running.pop(position).release()
                 yield position, result
         finally:
@@ -117,15 +111,19 @@ class Cluster:
         warnings.filterwarnings("ignore", "Sending large graph", module="distributed")
         return self._client.submit(pickle.loads, pack(function, arguments), pure=False)
 
-    def _result(self, future: Any, seconds: float) -> Any:
+    def _result(self, future: Any) -> Any:
+        import asyncio
+
+        # Dask's own time-out would cancel a transfer that later calls share, so this waits outside its loop.
+        fetch = self._client.gather(future, asynchronous=True)
+        fetched = asyncio.run_coroutine_threadsafe(fetch, self._client.loop.asyncio_loop)
+        while not wait([fetched], timeout=min(1, self._patience)).done:
+            self._await_workers()  # Its worker was lost with the result, or is slow to send it.
         try:
-            if future.status == "error":
-                raise self._explained(future.exception())
-            return pickle.loads(future.result(timeout=seconds))
-        except TimeoutError:
-            raise
-        except (CancelledError, OSError):
-            raise self._lost() from None
+            packed = fetched.result()
+        except Exception as error:
+            raise (self._explained(error) if future.status == "error" else self._lost()) from None
+        return pickle.loads(packed)
 
     def _explained(self, error: BaseException) -> KglakeError:
         if isinstance(error, KglakeError):
