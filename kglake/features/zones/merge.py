@@ -14,7 +14,7 @@ from kglake.sources.files.partitions import Keys
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from kglake.features.zones.columns import Column
+    from kglake.sources.files.columns import Column
     from kglake.sources.files.values import Part
 
 _MOST_WARNINGS = 20
@@ -51,7 +51,7 @@ def _outside(path: str, columns: dict[str, Column], scope: Keys) -> list[bool]:
     """For each row, whether it lies outside this partition."""
     import pyarrow as pa
 
-    from kglake.features.zones.columns import Column, as_text, unite
+    from kglake.sources.files.columns import Column, as_text, unite
 
     differences = []
     for name, value in scope:
@@ -69,7 +69,7 @@ def _outside(path: str, columns: dict[str, Column], scope: Keys) -> list[bool]:
 def _read(each: Input, key: Sequence[str], warnings: list[str]) -> tuple[dict[str, Column], int]:
     import pyarrow as pa
 
-    from kglake.features.zones.columns import Column, read_columns
+    from kglake.sources.files.columns import Column, read_columns
 
     columns = read_columns(each.part, doubts := list[str]())
     warnings += [f"{each.path}: {doubt}" for doubt in doubts]
@@ -98,7 +98,7 @@ def _read(each: Input, key: Sequence[str], warnings: list[str]) -> tuple[dict[st
 
 
 def _deletions(path: str, name: str, column: Column, value: str | None) -> list[bool]:
-    from kglake.features.zones.columns import as_text
+    from kglake.sources.files.columns import as_text
 
     texts = [(text or "").strip().lower() for text in as_text(column.values).to_pylist()]
     if value is not None:
@@ -115,7 +115,7 @@ def _united(read: Sequence[tuple[dict[str, Column], int]], key: Sequence[str], w
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    from kglake.features.zones.columns import Column, unite
+    from kglake.sources.files.columns import Column, unite
 
     united = {}
     for name in dict.fromkeys([*(name for columns, _ in read for name in columns), *key]):
