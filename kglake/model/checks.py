@@ -20,6 +20,9 @@ from kglake.store.vocabulary import DCT, DQV, KGL, PROV, RDF, RDFS, Namespace
 CHECK, METRIC = Namespace("urn:kglake:check:"), Namespace("urn:kglake:metric:")
 CheckStatus: TypeAlias = Literal["failed", "error", "warned", "not run", "passed"]  # the worst first
 _STATUSES: tuple[CheckStatus, ...] = get_args(CheckStatus)
+FAILED = literal("failed")
+# What people say of a finding. A mute outlasts it, and an acknowledgement does not.
+ACKNOWLEDGEMENT, MUTE = (KGL.acknowledgedBy, KGL.acknowledgementNote), (KGL.mutedBy, KGL.mutedUntil, KGL.muteNote)
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,8 @@ class CheckResult:
     """The newest result of one check. `by` is what makes the check, and `metric` its kind, such as `not_null`.
 
     `value` is what was measured, such as the rows that failed, and `detail` says that in words. `field` is the REF of
-    the field that it is about, if any. With the status `error`, the check itself could not be finished.
+    the field that it is about, if any. With the status `error`, the check itself could not be finished. `expected` and
+    `seen` are short texts, such as "22 to 40 rows" and "1 row".
     """
 
     name: str
@@ -38,6 +42,8 @@ class CheckResult:
     value: float | None = None
     detail: str | None = None
     field: str | None = None
+    expected: str | None = None
+    seen: str | None = None
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,7 @@ class Check:
     compared_with: tuple[Term, ...] = ()
 
 
-def _read(view: View, result: Term) -> CheckResult:
+def read_result(view: View, result: Term) -> CheckResult:
     facts = Facts(view, result)
     status, metric = facts.get(KGL.checkStatus), min(facts.values[DQV.isMeasurementOf], default=None)
     fields = [each for each in facts.values[KGL.checkedField] if each[0] == "<"]
@@ -64,6 +70,8 @@ def _read(view: View, result: Term) -> CheckResult:
         value=facts.number(DQV.value),
         detail=facts.get(RDFS.comment),
         field=ref_of(view, min(fields)) if fields else None,
+        expected=facts.get(KGL.expected),
+        seen=facts.get(KGL.seen),
     )
 
 
@@ -74,32 +82,42 @@ def results_on(view: View, resource: Term) -> list[Term]:
 
 def check_results(view: View, resource: Term) -> tuple[CheckResult, ...]:
     """The worst come first."""
-    found = (_read(view, each) for each in results_on(view, resource))
+    found = (read_result(view, each) for each in results_on(view, resource))
     return tuple(sorted(found, key=lambda each: (_STATUSES.index(each.status), each.name, each.by)))
 
 
 class CheckWriter:
-    """Keeps the newest result of each check that one tool makes. Earlier results are in the history."""
+    """Keeps the newest result of each check that one tool makes. Earlier results are in the history.
 
-    def __init__(self, edit: Edit, by: str) -> None:
+    `stored` has the tool's results by their ids and tables: all of them, or only those `on` one table.
+    """
+
+    def __init__(self, edit: Edit, by: str, on: Term | None = None) -> None:
         self._claims, self._view, self._by = edit.claims, Asserted(edit.draft), by
+        found = self._view.subjects(DQV.computedOn, on) if on else self._view.subjects(KGL.checkedBy, literal(by))
         self.stored = {
             (facts.get(DCT.identifier), table): each
-            for each in sorted(self._view.subjects(KGL.checkedBy, literal(by)))
+            for each in sorted(found)
             if each in CHECK
             for facts in [Facts(self._view, each)]
+            if facts.get(KGL.checkedBy) == by
             for table in facts.values[DQV.computedOn] or [each]
         }
 
     def put(self, check: Check) -> Term:
         """A result that is older than the stored one, or has no time, leaves that one as it is."""
         result, term = check.result, self.stored.get((check.id, check.table))
-        if term and (old := _read(self._view, term)).time and (not result.time or _is_before(result.time, old.time)):
-            result = replace(result, status=old.status, time=old.time, value=old.value, detail=old.detail)
+        if (
+            term
+            and (old := read_result(self._view, term)).time
+            and (not result.time or _is_before(result.time, old.time))
+        ):
+            result = replace(old, name=result.name, metric=result.metric)
         spelled = "\n".join([self._by, check.id, check.table, check.field or "", *sorted(check.compared_with)])
         term = term or CHECK[hashlib.sha256(spelled.encode()).hexdigest()[:24]]
         new = set(normalise([(term, p, o, DEFAULT_GRAPH) for p, o in self._statements(check, result)]))
-        present = set(self._view.match(term))
+        lasting = (*MUTE, *(() if result.status == "passed" else ACKNOWLEDGEMENT))
+        present = {quad for quad in self._view.match(term) if quad[1] not in lasting}
         self._claims.remove(present - new, veto=False)
         self._claims.add(new - present)
         self.stored[check.id, check.table] = term
@@ -114,6 +132,8 @@ class CheckWriter:
             PROV.generatedAtTime: result.time,
             DQV.value: int(result.value) if result.value is not None and result.value % 1 == 0 else result.value,
             RDFS.comment: result.detail,
+            KGL.expected: result.expected,
+            KGL.seen: result.seen,
         }
         return [
             (RDF.type, KGL.CheckResult),
