@@ -14,7 +14,7 @@ _PACKAGE = "kglake.features"
 
 Kind: TypeAlias = Literal[
     "calls", "values", "commands", "settings", "pages", "checks", "repairs", "inferences", "migrations", "notices",
-    "functions",
+    "functions", "sections",
 ]  # fmt: skip
 
 
@@ -33,6 +33,7 @@ class Feature:
     One in `notices` has `notices(session, commit)`, which gives warnings about a scan or an edit that was stored.
 
     The module that offers `matches` under `functions` answers the SPARQL function of that name.
+    `sections` are top-level keys of `kglake.yaml`: see `kernel/sections.py`.
     """
 
     def __init__(
@@ -49,6 +50,7 @@ class Feature:
         migrations: Iterable[str] = (),
         notices: Iterable[str] = (),
         functions: Mapping[str, str] | None = None,
+        sections: Mapping[str, str] | None = None,
     ) -> None:
         self.parts: dict[Kind, Mapping[str, str]] = {
             "calls": calls or {},
@@ -62,6 +64,7 @@ class Feature:
             "migrations": {each: each for each in migrations},
             "notices": {each: each for each in notices},
             "functions": functions or {},
+            "sections": sections or {},
         }
 
 
