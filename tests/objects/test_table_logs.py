@@ -358,3 +358,45 @@ def test_iceberg_delete_files_lower_the_row_count(tmp_path, deletes, count):
     found = only_table(tmp_path / "t")
     assert (found.table.row_count, len(found.files), found.table.fields[0].null_count) == (count, 1, None)
     assert any("upper bound" in warning for warning in found.warnings) == (count == 3)
+
+
+def written(tmp_path, name, **properties):
+    catalog = SqlCatalog("c", uri=f"sqlite:///{tmp_path}/c.db", warehouse=(tmp_path / "lake").as_uri())
+    catalog.create_namespace_if_not_exists("db")
+    paths = {f"write.{key}.path": (tmp_path / "lake" / path).as_uri() for key, path in properties.items()}
+    table = catalog.create_table(f"db.{name}", FIRST.schema, (tmp_path / "lake" / name).as_uri(), properties=paths)
+    table.append(FIRST)
+    table.overwrite(FIRST.slice(0, 2))
+    return table
+
+
+@pytest.mark.parametrize("name", ["v170552123172800000{}", "v{}-{}", "{1}"])
+def test_iceberg_metadata_goes_by_the_names_that_other_writers_give_it(tmp_path, name):
+    written(tmp_path, "t")
+    for number, path in enumerate(sorted((tmp_path / "lake/t/metadata").glob("*.json"))):
+        path.rename(path.with_name(f"{name.format(number, path.name[6:42])}.metadata.json"))
+    table = only_table(tmp_path / "lake")
+    assert (table.path, table.table.row_count, len(table.files)) == ("t", 2, 1)
+
+
+def test_iceberg_metadata_and_data_may_lie_elsewhere(lake, tmp_path):
+    written(tmp_path, "inside", metadata="inside/meta")
+    written(tmp_path, "apart", metadata="logs/apart/metadata")
+    written(tmp_path, "one", metadata="metadata")
+    written(tmp_path, "two", metadata="metadata").append(FIRST)
+    written(tmp_path, "far", data="files/far")
+    late = written(tmp_path, "late")
+    late.transaction().set_properties({"write.metadata.path": f"{tmp_path}/lake/logs/late"}).commit_transaction()
+    late.refresh().append(FIRST)
+    root = shutil.move(tmp_path / "lake", tmp_path / "moved")
+    report = lake.ingest(root, name="lake")
+    counts = {each.path: each.row_count for each in lake.ls("lake", recursive=True) if "table" in each.kinds}
+    expected = {"inside": 2, "apart": 2, "one": 2, "two": 5, "files/far": 2, "late": 5}
+    assert counts == {f"lake/{name}": count for name, count in expected.items()}
+    assert (report.files, report.warnings) == (8, ()) and lake.ingest(root).commit is None
+
+    max((root / "logs/apart/metadata").glob("*.json")).write_text("{")
+    assert "log cannot be read" in lake.ingest(root).warnings[0] and lake.show("lake/apart").row_count == 2
+    assert rows(lake, "lake/inside", "id") == [(1,), (2,)]
+    assert len(rows(lake, "lake/two", "id")) == len(rows(lake, "lake/late", "id")) == 5
+    assert rows(lake, "lake/files/far", "id") == [(1,), (2,)]

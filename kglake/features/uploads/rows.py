@@ -37,6 +37,7 @@ from kglake.store.view import View, reachable
 from kglake.store.vocabulary import CONTENT_GRAPH, DCAT, DCT, FILE, KGL, RDF
 
 if TYPE_CHECKING:
+    from kglake.sources.files.folders import Listing
     from kglake.sources.files.values import Part, Path, Rows
 
 
@@ -83,7 +84,7 @@ def rows_of(session: Session, table: Term, fields: Sequence[Term]) -> Iterator[t
         return Part(file.path, content, file.options)
 
     if folder and facts.get(KGL.tableFormat):
-        version, rows = _logged_rows(session, folder)
+        version, rows = _logged_rows(session, folder, facts)
         changed = version != facts.get(KGL.tableVersion)
     elif folder:
         by_path = {file.path: file for file in files}
@@ -218,15 +219,26 @@ def _content(session: Session, file: _File) -> tuple[bytes, bool]:
     return content, hashlib.sha256(content).hexdigest() == file.sha256
 
 
-def _logged_rows(session: Session, url: str) -> tuple[str, Rows]:
+def logged_listing(session: Session, url: str, table: Facts) -> Listing:
+    """The files of a Delta or Iceberg table. If its folder cannot tell its version, that is the one of the scan."""
     from kglake.sources.files.folders import list_files
+    from kglake.sources.files.table_logs.places import listing_at
+
+    service, version = session.service, table.get(KGL.tableVersion) or ""
+
+    def listed(folder: str) -> Listing:
+        with _reading(session, folder):
+            return list_files(folder, (), own_places(service), service.readable if service.is_serving else None)
+
+    is_of_a_catalog = table.get(KGL.tableFormat) == "iceberg" and not table.get(KGL.logDigest)
+    return listing_at(url, version, listed) if is_of_a_catalog or "/" in version else listed(url)
+
+
+def _logged_rows(session: Session, url: str, table: Facts) -> tuple[str, Rows]:
     from kglake.sources.files.values import logged_rows
 
-    service = session.service
     with _reading(session, url):
-        return logged_rows(
-            url, list_files(url, (), own_places(service), service.readable if service.is_serving else None)
-        )
+        return logged_rows(url, logged_listing(session, url, table))
 
 
 @contextmanager

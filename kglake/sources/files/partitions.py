@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TypeVar
@@ -93,6 +93,14 @@ def partitions_of(table: str, path: str, log_format: str | None = None) -> list[
         folder = "/".join(folders[: depth + 1])
         found.append(PartitionDescription(folder, decode(key, errors="backslashreplace"), decoded))
     return found
+
+
+def name_among(key: str, names: Collection[str]) -> str:
+    """The column or other key that a partition key is: its namesake, or else the only one that differs just in case."""
+    if key in names:
+        return key
+    alike = [name for name in names if name.casefold() == key.casefold()]
+    return alike[0] if len(alike) == 1 else key
 
 
 def all_partitions(table: str, paths: Iterable[str], log_format: str | None) -> tuple[PartitionDescription, ...]:

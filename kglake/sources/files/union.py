@@ -11,11 +11,12 @@ from kglake.sources.files.dialects.dialect import Dialect
 from kglake.sources.files.limits import MAX_FIELDS
 from kglake.sources.files.loads import load_of
 from kglake.sources.files.options import ReadOptions
-from kglake.sources.files.partitions import partitions_of
+from kglake.sources.files.partitions import name_among, partitions_of
 from kglake.sources.files.profiles.cells import batch_of_cells
 from kglake.sources.files.profiles.conclusions import describe, name_list, widest
 from kglake.sources.files.profiles.field_names import is_label
 from kglake.sources.files.profiles.profile import FieldProfile, Key, TableProfile, keys_of
+from kglake.sources.files.profiles.spellings import SURE_NULLS
 
 
 class Union:
@@ -43,15 +44,15 @@ class Union:
         if self._past and path in self._superseded:
             self._past.add(path, profile)
             return
-        partitions = partitions_of(self._path, path)
+        keys = {name_among(each.key, self._key_rows): each.value for each in partitions_of(self._path, path)}
         load = load_of(path.removeprefix(f"{self._path}/").split("/"))
         self._has_increments |= load is not None and load.kind == "increment"
-        self._key_orders.add(tuple(partition.key for partition in partitions))
+        self._key_orders.add(tuple(keys))
         paths = list(_paths(profile.root)) if profile else []
         if profile is None or len(self._parts_with) + sum(p not in self._parts_with for p in paths) > MAX_FIELDS:
             self._left_out.append(path)
             profile, paths = TableProfile(), []
-        for key, value in {partition.key: partition.value for partition in partitions}.items():
+        for key, value in keys.items():
             self._key_rows.setdefault(key, Counter())[value] += profile.root.records
         if paths:
             self._parts += 1
@@ -77,21 +78,27 @@ class Union:
         table, warnings = describe(self.profile, options)
         # A key that the files also store is one field. The stored values are the ones that are typed.
         stored = {item.name for item in table.fields}
-        fields = [replace(item, is_partition_key=item.name in self._key_rows) for item in table.fields]
-        fields += [self._key_field(key, options) for key in self._key_rows if key not in stored]
+        keys = {name_among(key, stored): key for key in self._key_rows}
+        fields = [replace(item, is_partition_key=item.name in keys) for item in table.fields]
+        fields += [self._key_field(key, options) for key in keys if key not in stored]
         if self._past:
             fields = _with_past(fields, self._past.describe(options)[0].fields, table.row_count or 0)
         return replace(table, fields=tuple(fields)), (*self._drift_warnings(), *warnings)
 
     def _key_field(self, key: str, options: ReadOptions) -> FieldDescription:
         rows = self._key_rows[key]
-        values = [value for value in rows if value]
+        nulls = {"", *options.named_nulls, *(SURE_NULLS if options.keeps_usual_nulls else ())}
+        values = [value for value in rows if value and value.strip() not in nulls]
         profile = FieldProfile()
         profile.add_cells(batch_of_cells(values, frozenset()))
         typed, _ = describe(TableProfile(FieldProfile(members={(key, 0): profile})), options)
+        # Among texts, `NA` and the empty text are values. Among numbers or dates they stand for a missing one.
+        data_type = "string" if any(rows) and not values else typed.fields[0].data_type
+        if data_type == "string":
+            values = [value for value in rows if value is not None]
         return FieldDescription(
             name=key,
-            data_type=typed.fields[0].data_type,
+            data_type=data_type,
             null_count=self._root.records - sum(rows[value] for value in values),
             distinct_count=sum(rows[value] > 0 for value in values),
             is_partition_key=True,

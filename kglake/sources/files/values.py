@@ -18,17 +18,18 @@ from kglake.sources.files.files import read_records
 from kglake.sources.files.folders import Listing
 from kglake.sources.files.needs import open_whole
 from kglake.sources.files.options import ReadOptions
-from kglake.sources.files.partitions import partitions_of
+from kglake.sources.files.partitions import name_among, partitions_of
 from kglake.sources.files.profiles.conclusions import Convention, conventions, describe
 from kglake.sources.files.profiles.profile import FieldProfile, Key, TableProfile, keys_of
 from kglake.sources.files.profiles.spellings import TRUE_WORDS, parse_moment, parse_number, parse_time
 from kglake.sources.files.table_logs.snapshot import Column
-from kglake.sources.files.table_logs.tables import take_logged_tables
+from kglake.sources.files.table_logs.tables import LoggedTable, take_logged_tables
 from kglake.sources.files.table_logs.union import LoggedUnion, stored_keys
 from kglake.sources.files.union import PartHeaders, Union
 
 Path = tuple[Key, ...]
 _MICROSECONDS = {"millis": 1000, "micros": 1}
+_PLAIN_NUMBER = re.compile(r"[-+]?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,3})?")
 _REWRITE = "First have the engine that writes the table rewrite its data files."
 
 
@@ -39,6 +40,10 @@ class Part:
     path: str
     content: bytes
     options: ReadOptions
+
+
+class _KeyText(str):
+    """A partition's value, as a folder's name or a Delta log spells it."""
 
 
 class Rows:
@@ -66,14 +71,17 @@ class Rows:
                 profile = headers.read(part.path, part.options, partial(_read_part, part)) or TableProfile()
                 union.add(part.path, profile)
                 has_cells |= _has_cells(profile)
-                read.append((profile.root.kept, {(it.key, 0): it.value for it in partitions_of("", part.path)}))
-        options, stored = parts[0].options if parts else ReadOptions(), union.profile.root.members
-        records = (
-            record | {key: value for key, value in keys.items() if key not in stored}
-            for kept, keys in read
-            for record in kept
-        )
-        rows = cls(union.profile, union.describe(options)[0].fields, options, records)
+                read.append((profile.root, partitions_of("", part.path)))
+        fields = union.describe(options := parts[0].options if parts else ReadOptions())[0].fields
+        names = [each.name for each in fields]
+
+        def records() -> Iterator[Any]:
+            for stored, partitions in read:
+                keys = {(name_among(it.key, names), 0): _key_text(it.value) for it in partitions}
+                lacking = {key: value for key, value in keys.items() if key not in stored.members}
+                yield from (record | lacking for record in stored.kept)
+
+        rows = cls(union.profile, fields, options, records())
         rows._has_cells = has_cells
         return rows
 
@@ -102,10 +110,10 @@ class Rows:
             profile = profile.members.get(key) or FieldProfile()
         convention = self._convention(field.name, profile)
 
-        is_cell = self._has_cells or field.is_partition_key
-
         def read(value: Any) -> Any:
-            if isinstance(value, str) and is_cell:
+            if isinstance(value, _KeyText):
+                return _key_value(str(value), field, convention)
+            if isinstance(value, str) and self._has_cells:
                 value = value.strip()
                 if not value or value in convention.nulls:
                     return None
@@ -115,6 +123,30 @@ class Rows:
                 return str(value)
 
         return read
+
+
+def _key_text(value: str | None) -> _KeyText | None:
+    return None if value is None else _KeyText(value)
+
+
+def _key_value(text: str, field: FieldDescription, convention: Convention) -> Any:
+    """Text stays as it is, and a number keeps its digits unless it is declared a float."""
+    if field.data_type in ("string", "unknown"):
+        return text
+    if field.data_type == "binary":  # Delta's PROTOCOL.md, "Partition Value Serialization": a character a byte
+        return text.encode("latin-1", "backslashreplace").hex()
+    try:
+        if field.data_type == "number" and field.native_type in ("float", "double"):
+            return float(text)
+        if field.data_type == "number" and _PLAIN_NUMBER.fullmatch(text.strip()):
+            return Decimal(text)
+        if not text.strip() or text.strip() in convention.nulls:
+            return None
+        value = _typed(text.strip(), field, convention)
+    except (ValueError, OverflowError):
+        return text
+    # Delta's `timestamp` is an instant, as in its files.
+    return value.replace(tzinfo=UTC) if field.native_type == "timestamp" and not value.tzinfo else value
 
 
 def _read_part(part: Part, header_rows: int | None) -> TableProfile | None:
@@ -195,12 +227,9 @@ def _text(value: Any) -> str:
     )
 
 
-def logged_rows(url: str, listing: Listing) -> tuple[str, Rows]:
-    """The version of a Delta or Iceberg table, and the rows that it has now, under its present column names.
-
-    Raises OSError, and refuses a table whose files do not tell its rows.
-    """
-    table = take_logged_tables(url, listing, {}, {}).get("")
+def logged_table(url: str, listing: Listing) -> LoggedTable:
+    """A Delta or Iceberg table with its snapshot. Refuses one whose files do not tell its rows."""
+    table = take_logged_tables(url, listing, {}, {}, is_one=True).get("")
     if table is None or (snapshot := table.snapshot) is None:
         reason = next((each.error for each in listing.unreadable if not each.path), "its log is gone")
         raise InvalidInputError(f"{url} cannot be read: {reason}.")
@@ -208,6 +237,17 @@ def logged_rows(url: str, listing: Listing) -> tuple[str, Rows]:
         raise InvalidInputError(f"{url} cannot be read: some of its data files are missing, or outside its folder.")
     if not snapshot.is_exact or any(file.deleted for file in snapshot.files.values()):
         raise InvalidInputError(f"{url} marks rows as deleted, and kglake cannot leave those out. {_REWRITE}")
+    return table
+
+
+def logged_rows(url: str, listing: Listing) -> tuple[str, Rows]:
+    """The version of a Delta or Iceberg table, and the rows that it has now, under its present column names.
+
+    Raises OSError.
+    """
+    table = logged_table(url, listing)
+    snapshot = table.snapshot
+    assert snapshot
     union, options, records = LoggedUnion("", snapshot), ReadOptions(), []
     for entry in table.entries:
         with open_whole(entry) as stream:
@@ -221,7 +261,8 @@ def logged_rows(url: str, listing: Listing) -> tuple[str, Rows]:
 
 
 def _records(stored: FieldProfile, columns: Sequence[Column], values: Mapping[str, str | None]) -> Iterator[Any]:
-    return ({**record, **values} for record in _renamed(stored.kept, stored, columns))
+    keys = {name: _key_text(value) for name, value in values.items()}
+    return ({**record, **keys} for record in _renamed(stored.kept, stored, columns))
 
 
 def _renamed(items: Iterable[Any], stored: FieldProfile, columns: Sequence[Column]) -> Iterator[Any]:

@@ -44,7 +44,8 @@ def read_delta(folder: TableFolder) -> Snapshot:
     files = {}
     for (path, _), file in state.files.items():
         # The empty string is null, for any type.
-        values = {name: name_of(file.values.get(stored) or "") or None for name, stored in key_names.items()}
+        said = {key.lower(): value for key, value in file.values.items()}
+        values = {name: name_of(said.get(stored.lower()) or "") or None for name, stored in key_names.items()}
         files[_below(folder.url, path)] = LoggedFile(file.rows, file.deleted, values)
     warnings: tuple[str, ...] = ()
     if unknown := sorted(set(state.features) - _KNOWN_FEATURES):
@@ -144,7 +145,7 @@ def _columns(struct: dict[str, Any], keys: Iterable[str], is_mapped: bool, depth
                 members=_columns(inner, (), is_mapped, depth + 1) if is_struct else (),
                 stored_names=(stored,),
                 field_id=count_of(notes["delta.columnMapping.id"]) if "delta.columnMapping.id" in notes else None,
-                is_partition_key=name in keys,
+                is_partition_key=name.lower() in map(str.lower, keys),  # Delta's names ignore case
                 column_id=stored if is_mapped else None,  # the numbers start again in a table that is made anew
             )
         )

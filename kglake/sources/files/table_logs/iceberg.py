@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,8 +15,16 @@ from kglake.sources.files.filesystems import StoreDownError
 from kglake.sources.files.limits import check_depth
 from kglake.sources.files.table_logs.snapshot import Column, LoggedFile, Snapshot, TableFolder, count_of, name_of
 
-LOG_FILE = re.compile(r"metadata/(?:v([0-9]{1,18})|([0-9]{1,18})-[0-9a-f-]{36})(?:\.gz)?\.metadata\.json(?:\.gz)?")
-_HINT = "metadata/version-hint.text"
+_UUID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+# A counter, a UUID or both. Snowflake's counter is the time in nanoseconds.
+LOG_FILE = re.compile(
+    r"metadata/(?:v([0-9]{1,20})|(?:v?([0-9]{1,20})-)?[0-9a-f-]{36})(?:\.gz)?\.metadata\.json(?:\.gz)?"
+)
+OF_LOG = re.compile(
+    rf"metadata/(?:version-hint\.text|.*(?:{_UUID}.*|\.avro|\.stats|\.metadata\.json(?:\.gz)?))|.*\.puffin", re.DOTALL
+)
+HINT = "metadata/version-hint.text"
+_DATA_PATHS = ("write.data.path", "write.object-storage.path", "write.folder-storage.path")
 _DELETED = 2
 _DATA, _POSITION_DELETES = 0, 1
 _NEWEST_FORMAT = 3
@@ -44,20 +53,38 @@ def read_iceberg(folder: TableFolder) -> Snapshot:
         _below(folder, metadata, url): LoggedFile(count_of(file["record_count"]), deleted.get(url, 0))
         for url, (file, _) in data.items()
     }
-    version, recent = path.removeprefix("metadata/"), _recent_files(folder, metadata)
-    return Snapshot(version, _schema(metadata), files, tuple(warnings), is_exact, recent)
+    version = posixpath.relpath(f"/{folder.entries[path].path}", posixpath.join("/", folder.path, "metadata"))
+    return Snapshot(version, columns_of(metadata), files, tuple(warnings), is_exact, _recent_files(folder, metadata))
+
+
+def version_number(path: str) -> int:
+    """Of a metadata file. It is 0 if its name has none."""
+    found = LOG_FILE.fullmatch(path)
+    return int(found[1] or found[2] or 0) if found else 0
+
+
+def folders_named(metadata: dict[str, Any]) -> tuple[str, str, str]:
+    """The table's location, and where its metadata and its data are written."""
+    location, properties = metadata["location"], metadata.get("properties") or {}
+    log = properties.get("write.metadata.path") or f"{location.rstrip('/')}/metadata"
+    return _bare(location), _bare(log), _bare(next(filter(None, map(properties.get, _DATA_PATHS)), location))
+
+
+def _bare(url: str) -> str:
+    """Without its scheme, which writers spell in many ways."""
+    return re.sub(r"^[a-z][a-z0-9]*:/+|^/", "", name_of(url)).rstrip("/")
 
 
 def _current(folder: TableFolder) -> tuple[str, dict[str, Any], list[str]]:
     versions = defaultdict(list)
-    for found in filter(None, map(LOG_FILE.fullmatch, folder.entries)):
-        versions[int(found[1] or found[2])].append(found[0])
+    for name in filter(LOG_FILE.fullmatch, folder.entries):
+        versions[version_number(name)].append(name)
     paths = [path for named in versions.values() for path in named]
     hinted = _hinted(folder, versions)
     candidates, is_forked = set(hinted or versions[max(versions)]), len(paths) > len(versions)
     if is_forked and not hinted:  # a table that was dropped and made again starts at 0, among the old files
         candidates.add(max(paths, key=lambda path: (folder.entries[path].stamp.modified, path)))
-    read = {path: _metadata(stream) for path, stream in folder.opened(sorted(candidates))}
+    read = {path: read_metadata(stream) for path, stream in folder.opened(sorted(candidates))}
     path = max(read, key=lambda each: read[each].get("last-updated-ms", 0))
     seen = {each["metadata-file"].rpartition("/")[2] for each in read[path].get("metadata-log", ())}
     if not hinted and len(read) > 1 and any(each != path and each.rpartition("/")[2] not in seen for each in read):
@@ -66,9 +93,9 @@ def _current(folder: TableFolder) -> tuple[str, dict[str, Any], list[str]]:
 
 
 def _hinted(folder: TableFolder, versions: dict[int, list[str]]) -> list[str]:
-    if _HINT not in folder.entries:
+    if HINT not in folder.entries:
         return []
-    with folder.open(_HINT) as stream:
+    with folder.open(HINT) as stream:
         hint = stream.read(256).decode("utf-8-sig", "replace").strip()
     if not re.fullmatch("[0-9]+", hint):
         names = f"metadata/{hint}", f"metadata/{hint}.metadata.json"
@@ -80,7 +107,7 @@ def _hinted(folder: TableFolder, versions: dict[int, list[str]]) -> list[str]:
     return versions.get(number, [])
 
 
-def _metadata(stream: BinaryIO) -> dict[str, Any]:
+def read_metadata(stream: BinaryIO) -> dict[str, Any]:
     return cast(dict[str, Any], json.load(decompressed(stream)))
 
 
@@ -92,11 +119,12 @@ def _records(avro: BinaryIO) -> Iterator[dict[str, Any]]:
 
 def _below(folder: TableFolder, metadata: dict[str, Any], url: str) -> str:
     """Paths are absolute, and stay as they were written when the table is moved or copied."""
-    path, root = (re.sub(r"^[a-z][a-z0-9]*:/+|^/", "", name_of(each)) for each in (url, metadata["location"]))
-    if path.startswith(root := f"{root.rstrip('/')}/"):
-        return path.removeprefix(root).lstrip("/")
-    endings = (path[found.start() :] for found in re.finditer(r"(?<=/)(?:data|metadata)/", path))
-    return next((each for each in endings if each in folder.entries), name_of(url))
+    path, (location, _, data) = _bare(url), folders_named(metadata)
+    below = [path.removeprefix(each).lstrip("/") for each in (location, data) if path.startswith(f"{each}/")]
+    endings = [path[found.start() :] for found in re.finditer(r"(?<=/)(?:data|metadata)/", path)]
+    in_log = [f"metadata/{posixpath.basename(path)}"] * path.endswith(".avro")  # wherever the log lies
+    possible = [*below, *(() if below else endings), *in_log]
+    return next((each for each in possible if each in folder.entries), below[0] if below else name_of(url))
 
 
 def _manifests(folder: TableFolder, metadata: dict[str, Any], snapshot: dict[str, Any]) -> dict[str, int]:
@@ -172,7 +200,7 @@ def _delete_rows(stream: BinaryIO, form: str) -> Iterator[Any]:
         yield from batch.to_pylist()
 
 
-def _schema(metadata: dict[str, Any]) -> tuple[Column, ...]:
+def columns_of(metadata: dict[str, Any]) -> tuple[Column, ...]:
     """Version 1 of the format may have only one schema, and only one partition spec."""
     schemas = {each["schema-id"]: each for each in metadata.get("schemas", ())}
     specs = {each["spec-id"]: each["fields"] for each in metadata.get("partition-specs", ())}
@@ -207,6 +235,7 @@ def _schema(metadata: dict[str, Any]) -> tuple[Column, ...]:
             field_id=number,
             is_partition_key=number in keys,
             has_default=number in implied or field.get("initial-default") is not None,
+            description=name_of(field["doc"]) if field.get("doc") else None,
             # The numbers start again in a table that is made anew.
             column_id=f"{name_of(table)}/{number}" if (table := metadata.get("table-uuid")) else None,
         )

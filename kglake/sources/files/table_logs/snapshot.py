@@ -43,6 +43,7 @@ class Column:
     is_partition_key: bool = False
     has_default: bool = False
     column_id: str | None = None
+    description: str | None = None
 
     @property
     def data_type(self) -> DataType:
@@ -75,9 +76,13 @@ class Snapshot:
 
 @dataclass(frozen=True)
 class TableFolder:
-    """The listed files of a table, by their paths below it. No other can be opened, whatever a log names."""
+    """The listed files of a table, by their paths below it. No other can be opened, whatever a log names.
+
+    `path` is the table's in the scan.
+    """
 
     url: str
+    path: str
     entries: Mapping[str, Entry]
 
     def opened(self, paths: Iterable[str]) -> Iterator[tuple[str, BinaryIO]]:

@@ -6,12 +6,12 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, cast
 
 from kglake.errors import KglakeError, UnavailableError
 from kglake.sources.files.descriptions import KnownFile, TableLog, Unreadable
 from kglake.sources.files.filesystems import StoreDownError
-from kglake.sources.files.folders import Entry, Listing
+from kglake.sources.files.folders import Entry, Listing, folders_of
 from kglake.sources.files.limits import check_width
 from kglake.sources.files.locations import child_url, printable
 from kglake.sources.files.problems import cause_of
@@ -21,14 +21,13 @@ if TYPE_CHECKING:
 
 TableFormat = Literal["delta", "iceberg"]
 _LOG_FOLDERS: dict[TableFormat, str] = {"delta": "_delta_log/", "iceberg": "metadata/"}
-_MAYBE_LOG = re.compile(r"(?:(.*)/)?((?:_delta_log|metadata)/v?[0-9][^/]*)", re.DOTALL)
+_MAYBE_LOG = re.compile(r"(?:(.*)/)?((?:_delta_log|metadata)/v?[0-9a-f][^/]*)", re.DOTALL)
 _UUID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _OF_DELTA = re.compile(rf"(?:_delta_log|_change_data)/.*|(?:.*/)?deletion_vector_{_UUID}\.bin", re.DOTALL)
-_OF_ICEBERG = re.compile(
-    rf"metadata/(?:version-hint\.text|.*(?:{_UUID}.*|\.avro|\.stats|\.metadata\.json(?:\.gz)?))|.*\.puffin", re.DOTALL
-)
 # Trino gives its files no extension.
 _MAYBE_DATA = re.compile(rf".*(?:\.(?:parquet|orc|avro)|{_UUID})", re.DOTALL)
+# Starts the digest of a table whose log may lie outside its folder.
+_APART = "+"
 _BY_A_WRITER = re.compile(rf"{_UUID}[^/]*\Z")
 
 
@@ -47,16 +46,28 @@ class LoggedTable:
 
 
 def take_logged_tables(
-    url: str, listing: Listing, known: Mapping[str, KnownFile], digests: Mapping[str, str]
+    url: str, listing: Listing, known: Mapping[str, KnownFile], digests: Mapping[str, str], *, is_one: bool = False
 ) -> dict[str, LoggedTable]:
-    """A table whose log cannot be read moves to the listing's `unreadable`, so that what is known of it stays."""
-    forms = _roots(listing.entries)
+    """A table whose log cannot be read moves to the listing's `unreadable`, so that what is known of it stays.
+
+    If the listing `is_one` table's, its log is taken to be in the usual folder.
+    """
+    places = {} if is_one else _displaced(url, listing.entries)
+    moved = {entry.path for place in places.values() for entry in place.values()}
+    usual = [entry for entry in listing.entries if entry.path not in moved]
+    forms = dict.fromkeys(places, cast(TableFormat, "iceberg")) | _roots(usual)
     unlisted = {folder: each for each in listing.unreadable for folder in folders_above(each.path)}
+    if listing.unreadable:  # a log that is no longer found may lie in what cannot be listed
+        filled = folders_of(entry.path for entry in usual)
+        lost = (root for root, digest in digests.items() if digest[:1] in ("", _APART) and (root in filled or not root))
+        unlisted = {root: listing.unreadable[0] for root in lost if root not in forms} | unlisted
     held: dict[str, dict[str, Entry]] = {root: {} for root in (*forms, *filter(unlisted.__contains__, digests))}
     if not held:
         return {}
     kept, tables = [], {}
-    for entry in listing.entries:
+    for root, place in places.items():
+        held[root] |= place
+    for entry in usual:
         if (root := next(filter(held.__contains__, folders_above(entry.path)), None)) is None:
             kept.append(entry)
         else:
@@ -66,7 +77,7 @@ def take_logged_tables(
             listing.unreadable.append(Unreadable(root, f"{unlisted[root].path}: {unlisted[root].error}"))
             continue
         try:
-            tables[root] = _table(url, root, forms[root], entries, known, digests.get(root))
+            tables[root] = _table(url, root, forms[root], entries, root in places, known, digests.get(root))
         except StoreDownError as error:
             raise UnavailableError(
                 f"Cannot read {child_url(url, root)}: {error.strerror}. Nothing was changed."
@@ -80,11 +91,22 @@ def take_logged_tables(
     return tables
 
 
+def _displaced(url: str, entries: Sequence[Entry]) -> dict[str, dict[str, Entry]]:
+    if not any(".metadata.json" in entry.path for entry in entries):
+        return {}
+    from kglake.sources.files.table_logs.places import displaced_tables
+
+    try:
+        return displaced_tables(entries)
+    except StoreDownError as error:
+        raise UnavailableError(f"Cannot read {url}: {error.strerror}. Nothing was changed.") from None
+
+
 def _roots(entries: Iterable[Entry]) -> dict[str, TableFormat]:
     """A table with both logs is Delta, which writes the other for Iceberg's readers."""
     forms: dict[str, TableFormat] = {}
     for entry in entries:
-        if found := _MAYBE_LOG.fullmatch(entry.path):
+        if ("_delta_log/" in entry.path or "metadata/" in entry.path) and (found := _MAYBE_LOG.fullmatch(entry.path)):
             from kglake.sources.files.table_logs import delta, iceberg
 
             if delta.LOG_FILE.fullmatch(found[2]):
@@ -104,17 +126,16 @@ def _table(
     root: str,
     form: TableFormat,
     entries: dict[str, Entry],
+    is_displaced: bool,
     known: Mapping[str, KnownFile],
     digest: str | None,
 ) -> LoggedTable:
     from kglake.sources.files.table_logs.delta import read_delta
-    from kglake.sources.files.table_logs.iceberg import LOG_FILE, read_iceberg
+    from kglake.sources.files.table_logs.iceberg import LOG_FILE, OF_LOG, read_iceberg
     from kglake.sources.files.table_logs.snapshot import TableFolder
 
     has_iceberg = any(map(LOG_FILE.fullmatch, entries))
-    files = [
-        path for path in entries if not (_OF_DELTA.fullmatch(path) or (has_iceberg and _OF_ICEBERG.fullmatch(path)))
-    ]
+    files = [path for path in entries if not (_OF_DELTA.fullmatch(path) or (has_iceberg and OF_LOG.fullmatch(path)))]
     maybe_data = set(filter(_MAYBE_DATA.fullmatch, files))
     log = [(path, entry.stamp.version) for path, entry in entries.items() if path.startswith(_LOG_FOLDERS[form])]
 
@@ -122,13 +143,14 @@ def _table(
         others = [entries[path] for path in files if path not in current and (path in strays or path not in maybe_data)]
         table = LoggedTable([entry for path, entry in entries.items() if path in current], others, form)
         state = log, sorted(current), sorted(strays), sorted(maybe_data)
-        return table, hashlib.sha256(ascii(state).encode()).hexdigest()
+        return table, _APART * is_displaced + hashlib.sha256(ascii(state).encode()).hexdigest()
 
     unchanged = {path for path, entry in entries.items() if known.get(entry.path) == KnownFile(entry.stamp, root)}
     table, seen = found(unchanged, {path for path in maybe_data - unchanged if entries[path].path in known})
     if digest == seen:
         return table
-    snapshot = (read_delta if form == "delta" else read_iceberg)(TableFolder(child_url(url, root), entries))
+    folder = TableFolder(child_url(url, root), root, entries)
+    snapshot = (read_delta if form == "delta" else read_iceberg)(folder)
     columns = list(snapshot.columns)
     for column in columns:  # grows as it is walked
         columns += column.members
