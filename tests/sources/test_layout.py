@@ -96,6 +96,47 @@ def test_names_stay_above_their_columns_when_row_names_have_none(read, facts):
     assert "row names" in file.warnings[0]
 
 
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("id,stamp,price,side\n1,1700001,0.5,in,0\n2,1700002,0.7,out,0\n", ["id", "stamp", "price", "side", ""]),
+        ("foo,bar\nAA,1,7\nBB,2,8\n", ["foo", "bar", ""]),
+        ('"foo","bar"\n"AA","1","7"\n"BB","2","8"\n', ["foo", "bar", ""]),
+        ("name\tfoo\nKit\t1\t7\nLou\t2\t8\n", ["name", "foo", ""]),
+        ("id\tfoo\n1\tx\t7\n2\tx\t8\n", ["id", "foo", ""]),
+        ("age,city\nKit,31,Oslo\nLou,42,Lima\n", ["", "age", "city"]),
+        ('"foo","bar"\n"1",5.5,"x"\n"2",6.5,"y"\n', ["", "foo", "bar"]),
+    ],
+)
+def test_an_extra_cell_in_every_row_is_the_last_unless_the_names_fit_better_otherwise(read, text, names):
+    file = read(text)
+    assert [field.name for field in file.tables[0].fields] == names and file.warnings
+
+
+@pytest.mark.parametrize("title", ["", "Levels by river\n\n", "# made; by hand\n"])
+@pytest.mark.parametrize(("name", "own"), [("t.csv", ","), ("t.tsv", "\t"), ("t.psv", "|")])
+def test_a_rectangle_under_its_own_delimiter_is_read_with_that(read, title, name, own):
+    for other in set(",;|\t") - {own}:
+        rows = [f"{1980 + n}{own}Not read{other} broken{other} lost{own}" for n in range(40)]
+        [table] = read(title + "\n".join([f"year{own}status{own}level", *rows]), name).tables
+        assert ([field.name for field in table.fields], table.row_count) == (["year", "status", "level"], 40)
+
+
+@pytest.mark.parametrize(
+    ("text", "delimiter", "width"),
+    [
+        ("1,5;2,25\n3,5;4,75\n", ";", 2),
+        ("item;price, net\ntea;1,5\njam;2,25\n", ";", 2),
+        ('id;"last, first"\n1;"Moss, Kit"\n2;"Fern, Lou"\n', ";", 2),
+        ("id,a;b\n1,x;y\n2,z;w\n", ",", 2),
+        ("category\nred|blue\ngreen|blue\nred|pink\n", ",", 1),
+    ],
+)
+def test_what_only_seems_to_be_a_delimiter_is_not_used(read, text, delimiter, width):
+    [table] = read(text).tables
+    assert (table.dialect.delimiter, len(table.fields)) == (delimiter, width)
+
+
 @pytest.mark.parametrize("line", ["# a remark\n", "\n", "\r\n"])
 def test_any_number_of_comments_or_blank_lines_may_come_first(read, facts, line):
     file = read(line * 500 + "a;b\n1;2\n3;2\n")

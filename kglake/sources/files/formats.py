@@ -43,7 +43,7 @@ class Format:
     media_type: str
     reader: Reader | None = None
     has_several_tables: bool = False
-    delimiter: str = ","
+    delimiter: str | None = None
 
     def read(self, file: DataFile) -> Iterable[Table]:
         from kglake.sources.files.data_file import read_own
@@ -76,7 +76,7 @@ class _AddedFormat(Format):
 
 
 # pyproject.toml gives these their extensions.
-CSV = Format("text/csv", "delimited")
+CSV = Format("text/csv", "delimited", delimiter=",")
 PSV = Format("text/csv", "delimited", delimiter="|")
 TSV = Format("text/tab-separated-values", "delimited", delimiter="\t")
 TEXT = Format("text/plain", "text")

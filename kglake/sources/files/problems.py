@@ -44,8 +44,9 @@ def cause_of(error: BaseException) -> str:
 
 
 def is_outdated(problem: str) -> bool:
-    """Whether to read an unchanged file again: its cells may be stored as names, or its warning names no row."""
-    return "as the header, but resembles the data" in problem or "all values but a few are" in without_cells(problem)
+    """Whether to read an unchanged file again: its names may be cells or be shifted, or its warning names no row."""
+    is_misnamed = "as the header, but resembles the data" in problem or "was read as row names" in problem
+    return is_misnamed or "all values but a few are" in without_cells(problem)
 
 
 def without_cells(problem: str) -> str:

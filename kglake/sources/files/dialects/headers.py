@@ -1,37 +1,18 @@
-"""Finds the title rows and the header among the first rows of a table."""
+"""Finds the header among the first rows of a table, and gives each column its name."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import pairwise
-from string import ascii_uppercase, digits
 
-from kglake.sources.files.dialects.rows import Look, Row, cell_at, filled, is_blank, is_rule, is_value, look
+from kglake.sources.files.dialects.row_names import has_row_names
+from kglake.sources.files.dialects.rows import Row, cell_at, is_blank, is_rule
+from kglake.sources.files.dialects.titles import count_titles, holds_table, may_be_data
+from kglake.sources.files.dialects.top_rows import TopRows
 from kglake.sources.files.options import ReadOptions
-from kglake.sources.files.profiles.field_names import is_heading, is_label, is_label_word, is_role, words_of
-from kglake.sources.files.profiles.people import look_of, without_accents
-from kglake.sources.files.profiles.sensitive import personal_tags
-from kglake.sources.files.profiles.spellings import SURE_NULLS
 
 HEAD_ROWS = 150
-_MAX_TITLE_ROWS = 100
-_MAX_HEADER_ROWS = 12
-_BODY_ROWS = 30
-_REMARKS = ("# ", "```")
-_YEAR = re.compile(r"(?:1[789]|20|21)\d\d")
-_SCALE = re.compile(r"1(?:[., ]?000)+")
-# Mail and web addresses, IP addresses, UUIDs and digests.
-_IDENTIFIER = re.compile(r"[^@\s]+@[^@\s]+\.\w+|https?://\S+|\d{1,3}(?:\.\d{1,3}){3}|[-0-9a-fA-F]{32,64}")
-_CODE_SHAPES = str.maketrans(digits + ascii_uppercase, "9" * 10 + "A" * 26)
-_UNIT = re.compile(r"[(\[].*[)\]]|[%€$£°].{0,3}|[^\W\d]{1,3}[²³23]?(?:/\w{1,3})?")
-# What heads a column that lists the names of fields or figures.
-_KEY_COLUMN = re.compile(
-    r"(?:.* )?(?:key|field|column|col|variable|var|metric|measure|indicator|parameter|attribute|property|feature"
-    r"|setting|option|item|term|word|label|category|tag|question|statistic)s?(?: name)?"
-)
 _DELIMITER = re.compile(r"[,;\t|]")
 
 
@@ -45,15 +26,15 @@ class Header:
     warnings: list[str] = field(default_factory=list)
 
 
-def find_header(head: list[Row], options: ReadOptions, *, is_ragged: bool = False) -> Header:
+def find_header(head: list[Row], options: ReadOptions, *, is_ragged: bool = False, is_like_r: bool = False) -> Header:
     """`head` starts after any rows that `options` skips, and the result's `skip_rows` counts from there.
 
-    Ragged rows end at their last filled cell.
+    Ragged rows end at their last filled cell. `is_like_r` if they are spelled as R's `write.table` spells them.
     """
-    start = _count_titles(head) if options.skip_rows is None else 0
+    start = count_titles(head) if options.skip_rows is None else 0
     while start < len(head) and is_blank(head[start]):
         start += 1
-    table = _Top(head[start:])
+    table = TopRows(head[start:])
     count, warnings = options.header_rows, []
     if (
         count is None
@@ -75,17 +56,17 @@ def find_header(head: list[Row], options: ReadOptions, *, is_ragged: bool = Fals
             warnings.append("a blank row follows the first, which may be a title; settle it with --skip-rows")
         elif count == 1 and table.has_placeholder_row():
             warnings.append("the row under the header holds only dashes; if it is a row of units, use --header-rows 2")
-        elif options.skip_rows is None and start and _may_be_data(head[start - 1]) and not table.typed:
+        elif options.skip_rows is None and start and may_be_data(head[start - 1]) and not table.typed:
             warnings.append(f"the first {start} row(s) were read as a title; settle it with --skip-rows")
-    if options.skip_rows is None and _holds_table(head[:start]):
+    if options.skip_rows is None and holds_table(head[:start]):
         warnings.append(f"the first {start} rows were left out, but may be a table too; settle it with --skip-rows")
     top = [[_first_line(cell, len(table.rows) <= count) for cell in row] for row in head[start : start + count]]
     names = _join(top) if count else [""] * table.width
-    if count == 1 and not is_ragged and table.has_row_names():
+    if count == 1 and not is_ragged and has_row_names(table.rows, is_like_r):
         names.insert(0, "")
         warnings.append(
-            "the header has one name fewer than the rows have cells, so the first column was read as row names; "
-            "if it has a name, check --delimiter and --quote"
+            "the header has one name fewer than the rows have cells, and the first column was taken for row names; "
+            "if the last one lacks a name instead, end the header with a delimiter"
         )
     return Header(start, count, names, warnings)
 
@@ -94,375 +75,6 @@ def _first_line(cell: str, is_last_row: bool) -> str:
     """A quote that is left open in a header takes the rows under it into one name. Other names keep all their lines."""
     first, *others = cell.splitlines() or [""]
     return first if is_last_row or sum(bool(_DELIMITER.search(line)) for line in others) > 1 else cell
-
-
-def _count_titles(head: list[Row]) -> int:
-    """How many rows come above the table: titles, comments, `key: value` details and blank rows."""
-    if not head or _is_full(head[0], head[1:8]):
-        return 0
-    shapes = [filled(row) for row in head]
-    used = [shape for shape in shapes if shape]
-    if not used:
-        return 0
-    body = used[len(used) // 2 :]
-    left = min(shape[0] for shape in body)
-    right = max(shape[-1] for shape in body)
-    width = right - left + 1
-    lengths = Counter(len(row) for row in head if not is_blank(row) and len(row) > right)
-    length = lengths.most_common(1)[0][0]
-    start = 0
-    for i, shape in enumerate(shapes[:_MAX_TITLE_ROWS]):
-        if not shape:
-            start = i + 1
-            continue
-        first = head[i][shape[0]].strip()
-        is_short = len(head[i]) < length
-        is_lone = len(shape) == 1 and shape[0] <= left and (width > 1 or is_short)
-        is_comment = first.startswith(("#", "//")) and (is_short or len(head[i]) > right + 1)
-        is_comment = is_comment or (width == 1 and first.startswith(_REMARKS) and not _is_list_of_remarks(head))
-        is_detail = shape[0] <= left and _is_detail(head[i])
-        is_narrow = is_short and len(head[i]) <= length / 2 and not _Top(head[i + 1 :]).starts_with_data()
-        if is_lone or is_comment or is_detail or is_narrow or first.lower().startswith("sep="):
-            start = i + 1
-        elif not _is_block_above_table(head, shapes, i, width):
-            break
-    if not any(shapes[start:]):
-        return 0
-    # A header looks like a title if the row under it is wider, and that row must not take its place.
-    above = [head[start - 1][column] for column in shapes[start - 1]] if start else []
-    is_header = len(above) > 1 and all(map(is_label, above)) and not any(map(is_label, head[start]))
-    return start - (is_header and not _Top(head[start:]).typed)
-
-
-def _is_detail(row: Row) -> bool:
-    cells = [cell.strip() for cell in row if cell.strip()]
-    return len(cells) == 2 and cells[0].endswith(":") and not cells[1].endswith(":")
-
-
-def _is_list_of_remarks(head: list[Row]) -> bool:
-    return sum(cell_at(row, 0).startswith(_REMARKS) for row in head[len(head) // 2 :]) > 1
-
-
-def _holds_table(titles: list[Row]) -> bool:
-    """Whether, under a row of labels, two rows in a row have numbers in the same columns."""
-    rows = [row for row in titles if not cell_at(row, 0).startswith("#")]
-    numbers = [[i for i, cell in enumerate(row) if look(cell) == "number"] for row in rows]
-    return any(
-        len(filled(labels)) > 1 and not cell_at(labels, 0).endswith(":") and not above and first and first == second
-        for labels, above, first, second in zip(rows, numbers, numbers[1:], numbers[2:], strict=False)
-    )
-
-
-def _before_notes(rows: list[Row]) -> list[Row]:
-    """The rows down to the first blank row that follows a few rows of data. Notes would blur the columns' kinds."""
-    for i, row in enumerate(rows[4:], 4):
-        if not (row and row[0]) and is_blank(row) and all(any(map(is_value, above[1:])) for above in rows[i - 3 : i]):
-            return rows[:i]
-    return rows
-
-
-def _may_be_data(row: Row) -> bool:
-    return not is_blank(row) and not row[0].lower().startswith(("sep=", "#", "```"))
-
-
-def _is_full(row: Row, below: list[Row]) -> bool:
-    """The usual first row, which needs no closer look."""
-    return len(row) > 2 and all(map(str.strip, row[1:])) and all(len(other) == len(row) for other in below)
-
-
-def _is_block_above_table(head: list[Row], shapes: list[list[int]], i: int, width: int) -> bool:
-    """Whether row `i` is in a block of narrow rows that a blank row parts from a header."""
-    end = next((j for j in range(i, min(len(shapes), i + 20)) if not shapes[j]), None)
-    below = next((j for j in range(end or len(shapes), len(shapes)) if shapes[j]), None)
-    if end is None or below is None or max(map(len, shapes[i:end])) > max(2, width // 2):
-        return False
-    table = _Top(head[below:])
-    if max(shape[-1] for shape in shapes[i:end]) < shapes[below][-1]:
-        return not table.starts_with_data()
-    return any(look(cell_at(head[below], column)) == "text" for column in table.typed)
-
-
-class _Top:
-    """The first rows of a table, from its header down."""
-
-    def __init__(self, rows: list[Row]) -> None:
-        self.rows = rows[: _MAX_HEADER_ROWS + _BODY_ROWS]
-        self.width = max(map(len, self.rows), default=0)
-        below = [row for row in _before_notes(self.rows)[1:] if not is_blank(row)]
-        self._body = below[min(len(below) // 2, _MAX_HEADER_ROWS) :]
-        self._kinds: dict[int, Look | None] = {}
-        self.is_in_doubt = False  # about whether the first row is a header
-
-    @cached_property
-    def typed(self) -> dict[int, Look]:
-        """The columns that hold numbers or dates."""
-        return {column: kind for column in range(self.width) if (kind := self._kind(column))}
-
-    def _kind(self, column: int) -> Look | None:
-        if column not in self._kinds:
-            looks = [look(cell) for cell in {row[column] for row in self._body if column < len(row)}]
-            kind: Look = "number" if looks.count("number") >= looks.count("date") else "date"
-            self._kinds[column] = kind if looks.count(kind) > 2 * looks.count("text") else None
-        return self._kinds[column]
-
-    def starts_with_data(self) -> bool:
-        first = self.rows[0] if self.rows else []
-        if self._starts_with_identifier():
-            return not self._is_labels(first)
-        if not any(map(is_value, first)) or self._is_labels(first):
-            return False
-        if not self._body:
-            return all(is_value(cell) or not cell.strip() for cell in first) and not _is_series(first)
-        has_gap = not cell_at(first, 0) and all(cell_at(row, 0) for row in self._body)
-        return not has_gap and any(is_value(cell_at(first, column)) for column in self.typed)
-
-    def _starts_with_identifier(self) -> bool:
-        return bool(self._body) and any(
-            _IDENTIFIER.fullmatch(cell) and all(_IDENTIFIER.fullmatch(cell_at(row, column)) for row in self._body)
-            for column, cell in enumerate(map(str.strip, self.rows[0]))
-        )
-
-    def has_personal_data(self, row: Row) -> bool:
-        """Whether a cell is, say, an e-mail address or a person's name, like another in its column."""
-        others = [other for other in self.rows if other is not row and not is_blank(other)]
-        for column, cell in enumerate(row):
-            if tags := personal_tags(cell):
-                cells = [cell_at(other, column) for other in others]
-                if not cells or any(tags & personal_tags(each) for each in cells):
-                    return True
-                is_name = "person-name" in tags and not is_heading(cell)
-                if is_name and {"full name", "proper name"} & set(map(look_of, cells)):
-                    return True
-        return False
-
-    def starts_like_the_rest(self) -> bool:
-        """Whether a first row of text is data. Names are shown to everyone, so in doubt it is.
-
-        That is so if no cell of it stands out from its column, and some cell is like those under it.
-        """
-        first = self.rows[0]
-        if self.has_personal_data(first):
-            return True
-        if not self._body:
-            values = [cell for cell in first if is_value(cell) and not _YEAR.fullmatch(cell.strip())]
-            labels = sum(map(is_label, first))
-            if values and not _is_series(values):
-                return 2 * labels <= len(filled(first))
-            return not labels and "text" in map(look, first) and self._can_judge_words()
-        if any(
-            name.strip() and name.strip() not in SURE_NULLS and is_value(cell)
-            for row in self._body[:2]
-            for name, cell in zip(first, row, strict=False)
-        ):
-            return False
-        # Files that were joined repeat their header, but hardly right under itself.
-        below = [row for row in self.rows[1:] if not is_blank(row) and (row != first or self.rows[1] == first)]
-        columns = [(first[i].strip(), [cell_at(row, i) for row in below]) for i in filled(first)]
-        # One repeat is common in a list of fields, where a row is about a field called "name".
-        if not below or any(cells.count(name) < 2 and _is_heading_of(name, cells) for name, cells in columns):
-            return False
-        if len(below) > 1 and any(first[i].strip() in SURE_NULLS and self._kind(i) for i in filled(first)):
-            return True
-        repeats = sum(cells.count(name) for name, cells in columns)
-        if repeats > 1 or any(_is_code_like(name, cells) or _is_among_names(name, cells) for name, cells in columns):
-            return True
-        shapes = [(_shape(name), list(map(_shape, filter(None, cells)))) for name, cells in columns]
-        if not all(shape in others or not others for shape, others in shapes):
-            return False
-        if repeats or any(shape[0] and shape[1] and len(others) > 1 for shape, others in shapes):
-            return True
-        return not any(_stands_out(name, cells) for name, cells in columns) and self._can_judge_words()
-
-    def _can_judge_words(self) -> bool:
-        """Whether a first row is data because it holds none of the usual words for fields.
-
-        Those are known only in Latin script. And names in small letters without spaces are how programs write headers.
-        """
-        text = "".join(map(str.strip, self.rows[0]))
-        self.is_in_doubt = not without_accents(text).isascii() or (text.islower() and text.isidentifier())
-        return not self.is_in_doubt
-
-    def may_be_under(self, row: Row) -> bool:
-        """Whether a row above the data, which looked like a title, is its header."""
-        if len(row) < self.width or not filled(row) or _is_detail(row) or row[0].lower().startswith("sep="):
-            return False
-        is_title = len(filled(row)) == 1 < self.width and not self.typed
-        return not is_title and not self.has_personal_data(row)
-
-    def is_transposed(self) -> bool:
-        """Whether the names run down the first column, as in a file of keys and values."""
-        rows = [row for row in self.rows if not is_blank(row)]
-        corner, values = cell_at(rows[0], 0), [cell for cell in rows[0][1:] if cell.strip()]
-        if len(rows) < 2 or not values or _KEY_COLUMN.fullmatch(words_of(corner)) or not _is_key(corner):
-            return False
-        # `Team A` above `Team B`, and `Nurse` above `Driver`, are values of one field.
-        keys = {words_of(row[0]).rpartition(" ")[2] for row in rows[1:] if _is_key(row[0]) and not is_role(row[0])}
-        is_years = len(values) > 1 and all(_YEAR.fullmatch(cell.strip()) for cell in values)
-        return 2 * len(keys) >= len(rows) - 1 and not is_years and not any(map(is_label, values))
-
-    def has_row_names(self) -> bool:
-        """R writes no name above the names of the rows, which are all different."""
-        below = [row for row in self.rows[1:] if row]
-        return (
-            len(below) > 1
-            and len(self.rows[0]) > 1
-            and all(len(row) == len(self.rows[0]) + 1 and row[-1].strip() and row[0] for row in below)
-            and len({row[0] for row in below}) == len(below)
-        )
-
-    def _is_labels(self, row: Row) -> bool:
-        """Whether the row holds, above numbers or dates, something else: words, or a series such as years."""
-        cells = {column: cell_at(row, column) for column in self.typed}
-        if any(look(cell) not in ("empty", "marker", self.typed[column]) for column, cell in cells.items()):
-            return True
-        # A bare 1, 2, 3 is as likely data. Column numbers start at 0 or follow a label.
-        may_be_numbered = cell_at(row, 0) == "0" or not is_value(cell_at(row, 0))
-        return self._is_years(row) or (
-            may_be_numbered
-            and _is_series(list(cells.values()))
-            and not any(_is_series([cell_at(other, column) for column in cells]) for other in self._body)
-        )
-
-    def _is_years(self, row: Row) -> bool:
-        columns = [column for column in self.typed if is_value(cell_at(row, column))]
-        if not columns or not all(_YEAR.fullmatch(cell_at(row, column)) for column in columns):
-            return False
-        below = [cell for other in self._body for column in columns if (cell := cell_at(other, column))]
-        return sum(_YEAR.fullmatch(cell) is not None for cell in below) < len(below) / 2
-
-    def count_header_rows(self) -> tuple[int, bool]:
-        """How many rows the header has, and whether that is beyond doubt."""
-        if len(self.rows) < 3:
-            return min(1, len(self.rows)), True
-        first = self.rows[0]
-        if is_rule(self.rows[1]) and not any(map(is_rule, self.rows[2:-1])):
-            return 2, True
-        if not _has_groups(first) and any(map(is_value, self.rows[1][:1])) and self._has_data(self.rows[1]):
-            return 1, True
-        count, is_sure = 1, True
-        for i, row in enumerate(self.rows[1 : min(_MAX_HEADER_ROWS, len(self.rows) - 1)], 1):
-            if is_blank(row):
-                if self._is_under_blank_corner(i - 1):
-                    continue
-                break
-            if self.has_personal_data(row):
-                break
-            if self._is_under_blank_corner(i):
-                if not self._has_data(row) or self._is_years(row) or _is_one_unit(row):
-                    count = i + 1
-            elif count == i and (self._continues(self.rows[i - 1], row) or self._names_row_labels(i)):
-                count, is_sure = i + 1, False
-            else:
-                break
-        return count, is_sure
-
-    def may_start_with_title(self) -> bool:
-        """In a single column of text, a title looks just like a header."""
-        blanks = [is_blank(row) for row in self.rows[:4]]
-        return self.width == 1 and blanks == [False, True, False, False] and not self.typed
-
-    def has_placeholder_row(self) -> bool:
-        """Whether the second row, unlike any later one, is nothing but dashes."""
-        rows = ({cell.strip() for cell in row} - {""} for row in self.rows[1:])
-        return self.width > 1 and next(rows, None) == {"-"} and {"-"} not in rows
-
-    def _has_data(self, row: Row) -> bool:
-        return any((kind := look(cell)) in ("number", "date") and kind == self._kind(i) for i, cell in enumerate(row))
-
-    def _is_under_blank_corner(self, i: int) -> bool:
-        """In a cross table, the cells above the row labels are empty all through the header."""
-        return (
-            not any(cell_at(row, 0) for row in self.rows[: i + 1])
-            and bool(self.typed)
-            and all(cell_at(row, 0) for row in self._body)
-            and any(look(cell) != "marker" for cell in self.rows[i] if cell.strip())
-        )
-
-    def _names_row_labels(self, i: int) -> bool:
-        """Under a header of several rows, pandas gives the name of the index a row of its own."""
-        return (
-            i > 1
-            and filled(self.rows[i]) == [0]
-            and not is_value(self.rows[i][0])
-            and self._is_under_blank_corner(i - 1)
-            and all(filled(row) != [0] for row in self._body)
-        )
-
-    def _continues(self, above: Row, row: Row) -> bool:
-        """Whether `row` holds the names under a row of groups, or the units under a row of names."""
-        if self._has_data(row):
-            return "" in map(str.strip, above[1:]) and self._is_years(row)
-        labels = [column for column in self.typed if look(cell_at(row, column)) not in ("empty", "marker")]
-        if any(cell_at(row, column) == cell_at(other, column) for column in labels for other in self._body):
-            return False
-        is_worded = any(is_label(cell) or _UNIT.fullmatch(cell.strip()) for cell in row)
-        if labels:
-            only_labels = all(column in self.typed for column in filled(row))
-            are_units = all(_UNIT.fullmatch(cell_at(row, column)) for column in filled(row))
-            is_named = len(labels) > 1 and is_worded
-            return _has_groups(above) or is_named or (only_labels and self.width > 1) or are_units
-        last = max(filled(row))
-        gaps = [column for column in range(min(filled(above)), last + 1) if not cell_at(above, column)]
-        if len(gaps) < max(2, self.width / 3) or any(look(cell_at(row, column)) != "text" for column in gaps):
-            return False
-        # Cells past the end of the first row are as likely those of a row of data that is too wide.
-        return gaps[0] < max(filled(above)) or 2 * sum(map(is_label, row)) >= len(filled(row))
-
-
-def _is_heading_of(name: str, cells: list[str]) -> bool:
-    """`Job Title` is one. `Red Team` above `Blue Team` is not, nor is `Nurse` above `Driver`."""
-    last = name.rpartition(" ")[2]
-    has_like = " " in name and any(cell.endswith(f" {last}") for cell in cells)
-    return is_heading(name) and not has_like and not (is_role(name) and any(map(is_role, cells)))
-
-
-def _is_key(cell: str) -> bool:
-    return cell.rstrip().endswith(":") or (is_label_word(cell) and not any(map(str.isdigit, cell)))
-
-
-def _stands_out(name: str, cells: list[str]) -> bool:
-    """Whether it is a label above other words, has capitals of its own, or is new to a column of few values."""
-    counts = Counter(filter(None, cells))
-    return (
-        (is_label(name) and 2 * sum(map(is_label_word, counts)) <= len(counts))
-        or (bool(counts) and name.isupper() not in map(str.isupper, counts))
-        or (counts.total() > 5 and name not in counts and 10 * list(counts.values()).count(1) < counts.total())
-    )
-
-
-def _is_code_like(name: str, cells: list[str]) -> bool:
-    shape = name.translate(_CODE_SHAPES)
-    return "9" in shape and len(cells) > 1 and {cell.translate(_CODE_SHAPES) for cell in cells} == {shape}
-
-
-def _is_among_names(name: str, cells: list[str]) -> bool:
-    return look_of(name) == "given name" and "given name" in map(look_of, cells)
-
-
-def _shape(cell: str) -> tuple[bool, bool, bool, bool]:
-    """Whether it has several words, whether each starts as a name does, and whether it has digits or underscores."""
-    words = cell.split()
-    return len(words) > 1, not any(word[0].islower() for word in words), any(map(str.isdigit, cell)), "_" in cell
-
-
-def _has_groups(row: Row) -> bool:
-    """Whether some cells span several columns, as gaps or as repeats."""
-    cells = [cell.strip() for cell in row]
-    return "" in cells or any(a == b for a, b in pairwise(cells))
-
-
-def _is_one_unit(row: Row) -> bool:
-    """Whether every cell is the same power of ten, as in a row of units that says 1000."""
-    cells = {cell.strip() for cell in row} - {""}
-    return len(cells) == 1 and _SCALE.fullmatch(cells.pop()) is not None
-
-
-def _is_series(cells: list[str]) -> bool:
-    """Whether the cells count up or down evenly, as the numbered columns of a matrix do."""
-    if len(cells) < 3 or not all(cell.isdecimal() and len(cell) < 6 for cell in cells):
-        return False
-    steps = {int(b) - int(a) for a, b in pairwise(cells)}
-    return len(steps) == 1 and steps != {0}
 
 
 def _join(rows: list[Row]) -> list[str]:

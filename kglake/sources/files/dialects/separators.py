@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from kglake.sources.files.dialects.rows import Row, is_blank, is_value, look
 from kglake.sources.files.limits import MAX_ROW_CHARS
 from kglake.sources.files.options import NO_QUOTE, ReadOptions
+from kglake.sources.files.profiles.field_names import is_label
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -27,6 +28,7 @@ _LOG_TIME = re.compile(r"\d\d:\d\d:\d\d,\d{3}[ \]]")
 # R's write.table quotes each name and puts spaces between them.
 _SPACED_NAMES = re.compile(r'"[^"\r\n]*"(?: "[^"\r\n]+")+[\r\n]')
 _BADLY_SPLIT = re.compile(r'[\t;\x01]|^\s*"[^"]*$|^[^"]*"$')
+_ALL_QUOTED = re.compile(r'"[^"]*"(?:[^"]"[^"]*")*\r?')
 
 # The limit is shared by the process, so it is only ever raised.
 csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_CHARS))
@@ -80,8 +82,12 @@ def declared_delimiter(text: str) -> str | None:
     return match[1] if match else None
 
 
-def detect_syntax(text: str, options: ReadOptions, usual: str = ",") -> tuple[Syntax, list[str]]:
-    """The syntax that splits the start of `text` most evenly. `usual` is what the file's name suggests."""
+def detect_syntax(text: str, options: ReadOptions, own: str | None = ",") -> tuple[Syntax, list[str]]:
+    """The syntax that splits the start of `text` most evenly. `own` is the delimiter of the file's extension.
+
+    That one is used whenever it makes a clean rectangle.
+    """
+    usual = own or ","
     text = text.lstrip("\r\n")[:SAMPLE_CHARS]
     if delimiter := options.delimiter or declared_delimiter(text):
         return syntax_for(text, delimiter, options), []
@@ -90,6 +96,12 @@ def detect_syntax(text: str, options: ReadOptions, usual: str = ",") -> tuple[Sy
     candidates = [syntax_for(text, mark, options) for mark in DELIMITERS if mark in text and mark != options.quote]
     if len(candidates) == 1 and len(next(candidates[0].reader(lines_of(text[:4096])))) > 1:
         return candidates[0], []
+    rectangles = [syntax for syntax in candidates if len(candidates) > 1 and _is_rectangle(text, syntax)]
+    if named := next((syntax for syntax in rectangles if syntax.delimiter == own), None):
+        rivals = [syntax for syntax in rectangles if syntax != named]
+        if own == "," and (other := next((it for it in rivals if _has_only_decimal_commas(text, it)), None)):
+            return other, []
+        return named, [_both_fit(named, rival) for rival in rivals[:1] if own == ","]
     scores = {syntax: _score(sample_rows(text, syntax), syntax.delimiter) for syntax in candidates}
     ranked = sorted(candidates, key=lambda syntax: (-scores[syntax], syntax.delimiter != usual))
     if not ranked or scores[ranked[0]] == 0:
@@ -105,11 +117,47 @@ def detect_syntax(text: str, options: ReadOptions, usual: str = ",") -> tuple[Sy
         return syntax_for(text, usual if usual != options.quote else ";", options), []
     best = ranked[0]
     if len(ranked) > 1 and scores[ranked[1]] == scores[best]:
-        return best, [
-            f"both {best.delimiter!r} and {ranked[1].delimiter!r} split the rows evenly, and {best.delimiter!r} "
-            "was used; settle it with --delimiter"
-        ]
+        return best, [_both_fit(best, ranked[1])]
     return best, []
+
+
+def _both_fit(used: Syntax, other: Syntax) -> str:
+    return (
+        f"both {used.delimiter!r} and {other.delimiter!r} split the rows evenly, and {used.delimiter!r} "
+        "was used; settle it with --delimiter"
+    )
+
+
+def _is_rectangle(text: str, syntax: Syntax) -> bool:
+    """Whether all rows have the same number of cells, apart from comments, and titles or notes without a delimiter."""
+    rows = sample_rows(text, syntax)
+    table = [i for i, row in enumerate(rows) if len(row) > 1 or not _is_remark(row[0])]
+    widths = {len(row) for row in rows[table[0] : table[-1] + 1]} if table else set()
+    return len(table) > 1 and len(widths) == 1 and widths != {1} and _is_cleanly_quoted(text, syntax)
+
+
+def _is_remark(line: str) -> bool:
+    return line.startswith("#") or not any(mark in line for mark in DELIMITERS)
+
+
+def _is_cleanly_quoted(text: str, syntax: Syntax) -> bool:
+    """Not so if the delimiter cuts through quoted cells, as the commas in `1;"a,b"` do."""
+    others = re.escape(DELIMITERS.replace(syntax.delimiter, ""))
+    first = (row[0] for row in sample_rows(text, syntax)[:2])
+    is_cut = all(re.search(f'[{others}]"[^"]*$', cell) for cell in first)
+    return _is_well_quoted(text, syntax if syntax.quote else Syntax(syntax.delimiter)) and not is_cut
+
+
+def _has_only_decimal_commas(text: str, syntax: Syntax) -> bool:
+    """As in `1,5;2,25`, which is even under commas only because each row has as many fractions."""
+    return all(look(cell) == "number" for row in sample_rows(text, syntax)[1:] for cell in row if "," in cell)
+
+
+def is_like_r(text: str, syntax: Syntax) -> bool:
+    """Whether R's `write.table` may have written it: with spaces or tabs, or with each row's first cell in quotes."""
+    lines = text[:SAMPLE_CHARS].split("\n", 4)[:3]
+    is_quoted = all(line.startswith('"') for line in lines) and not _ALL_QUOTED.fullmatch(lines[-1])
+    return is_quoted or syntax.delimiter in " \t"
 
 
 def syntax_for(text: str, delimiter: str, options: ReadOptions) -> Syntax:
@@ -205,6 +253,10 @@ def _score(rows: list[Row], delimiter: str) -> float:
     width, count = Counter(map(len, split)).most_common(1)[0]
     if len(rows[0]) == 1:
         if delimiter == "," and all(is_value(",".join(row)) for row in split):
+            return 0
+        # A heading above text that has the delimiter, such as `genres` above `Action|Comedy`, is no title.
+        is_text = not any(is_value(cell) for row in split for cell in row)
+        if is_text and len(rows[1]) > 1 and is_label(rows[0][0]) and not any(map(is_label, rows[1])):
             return 0
         # Under a title the table is one unbroken run of rows. In a single column, delimiters come and go.
         run = [i for i, row in enumerate(rows) if len(row) > 1]

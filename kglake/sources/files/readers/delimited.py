@@ -11,7 +11,7 @@ from typing import BinaryIO
 from kglake.errors import InvalidInputError, LimitError
 from kglake.io.text import NotTextError, TextStream
 from kglake.sources.files.dialects.rows import Row
-from kglake.sources.files.dialects.separators import Syntax, detect_syntax, is_clearly_delimited, lines_of
+from kglake.sources.files.dialects.separators import Syntax, detect_syntax, is_clearly_delimited, is_like_r, lines_of
 from kglake.sources.files.limits import MAX_ROW_CHARS
 from kglake.sources.files.options import NO_QUOTE, ReadOptions
 from kglake.sources.files.profiles.profile import TableProfile
@@ -25,9 +25,12 @@ _SURPLUS_COMMENTS = re.compile(r"(?:#[^\r\n]*\r?\n)+(?=(?:#[^\r\n]*\r?\n){20}\s*
 
 
 def read_delimited(
-    stream: BinaryIO, options: ReadOptions, usual: str = ",", *, only_if_clear: bool = False, keep: bool = False
+    stream: BinaryIO, options: ReadOptions, own: str | None = ",", *, only_if_clear: bool = False, keep: bool = False
 ) -> TableProfile | None:
-    """The table in the stream. With `only_if_clear`, text that may be something else gives None."""
+    """The table in the stream. With `only_if_clear`, text that may be something else gives None.
+
+    `own` is the delimiter that the file's extension stands for, if any.
+    """
     try:
         source = TextStream(stream, options.encoding, lenient=True)
     except NotTextError:
@@ -39,14 +42,15 @@ def read_delimited(
     if options.skip_rows is None and (comments := _SURPLUS_COMMENTS.match(text)):
         rows_above, text = comments[0].count("\n"), text[comments.end() :]
     sample = "".join(islice(lines_of(text), options.skip_rows, None)) if options.skip_rows else text
-    syntax, warnings = detect_syntax(sample or text, options, usual)
+    syntax, warnings = detect_syntax(sample or text, options, own)
     if only_if_clear and not options.delimiter and not is_clearly_delimited(sample, syntax):
         return None
     if text[:200].lstrip().lower().startswith(("<!doctype html", "<html", "<?xml")):
         raise InvalidInputError("the file holds HTML or XML, not delimited text")
     if text.startswith("version https://git-lfs."):
         raise InvalidInputError("the file is a Git LFS pointer; fetch its content with `git lfs pull`")
-    parser = _Parser(source, syntax, Grid(options, rows_above=rows_above, keep=keep))
+    grid = Grid(options, rows_above=rows_above, keep=keep, is_like_r=is_like_r(sample, syntax))
+    parser = _Parser(source, syntax, grid)
     table = parser.run(text)
     assert table.dialect is not None
     table.dialect = replace(

@@ -31,9 +31,19 @@ class Grid:
     """Takes rows in order. It holds the first until it has found the header, and the last until `finish`.
 
     With `ragged`, rows end at their last filled cell, as in a worksheet. `rows_above` were left out by the caller.
+    Text that `is_like_r` may have row names.
     """
 
-    def __init__(self, options: ReadOptions, *, ragged: bool = False, rows_above: int = 0, keep: bool = False) -> None:
+    def __init__(
+        self,
+        options: ReadOptions,
+        *,
+        ragged: bool = False,
+        rows_above: int = 0,
+        keep: bool = False,
+        is_like_r: bool = False,
+    ) -> None:
+        self._is_like_r = is_like_r
         self.keeps = keep
         self._kept: list[Row] = []
         self._options = options
@@ -142,7 +152,9 @@ class Grid:
         )
 
     def _take_header(self) -> Header:
-        header = self._header = find_header(self._held[:HEAD_ROWS], self._options, is_ragged=self._ragged)
+        header = self._header = find_header(
+            self._held[:HEAD_ROWS], self._options, is_ragged=self._ragged, is_like_r=self._is_like_r
+        )
         del self._held[: header.skip_rows + header.rows]
         self._first_rows = [row for row in self._held[:20] if not is_blank(row)]
         if self._held_size > _MAX_HELD_BYTES // 16:
