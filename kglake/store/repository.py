@@ -72,7 +72,7 @@ class Repository:
         self.index = LogIndex(self.log)
         self._inference = self._new_inference(self)
         store, is_new = None, not self.home.store.exists() and self.home.log.stat().st_size == START
-        if not rebuild:
+        if not rebuild and self.home.store.exists():
             with suppress(RuntimeError):  # Oxigraph's word for a corrupt store; a failing disk is an OSError
                 store = Store(self.home.store)
         state = _read_state(store) if store else None
