@@ -59,6 +59,12 @@ class TimedEntry(Entry):
     """The pause between two looks of `apply --watch`, such as 30s, 10m, 6h or 1d."""
 
 
+class FileEntry(Entry):
+    file: Text
+    encoding: Text | None = None
+    """By default it is detected."""
+
+
 def named_entries(model: type[Entry], short_for: str) -> Any:
     """The type of a section with entries by name, where `name: text` is short for `name: {KEY: text}`."""
 

@@ -10,7 +10,7 @@ from kglake.store.claims import Claims
 from kglake.store.draft import Draft
 from kglake.store.marks import Asserted
 from kglake.store.series_tables import series_table_of
-from kglake.store.terms import Pair, Term, literal, text_of
+from kglake.store.terms import EMPTY, Pair, Term, iri, literal, text_of
 from kglake.store.view import View, breadth_first
 from kglake.store.vocabulary import KGL, RDF, REMOVED_GRAPH
 
@@ -44,11 +44,25 @@ def retire_field(claims: Claims, field: Term, parent: Term) -> None:
 
 
 def retire_node(claims: Claims, source: Source, node: Node) -> None:
-    """Retire a folder, file or sheet."""
-    assert node.parent
+    """Retire a folder, file or sheet. The root was formerly in the source itself."""
+    parent = node.parent.iri if node.parent else source.iri
     pairs = [(KGL.path, literal(node.path)), (KGL.sourcePath, literal(node.source_path))]
     pairs += [(KGL.dataFileOf, table)] if (table := series_table_of(claims.draft, node.iri)) else []
-    _bury(claims, node.iri, node.parent.iri, [*pairs, (KGL.removedFrom, source.iri), (RDF.type, _CLASSES[node.family])])
+    _bury(claims, node.iri, parent, [*pairs, (KGL.removedFrom, source.iri), (RDF.type, _CLASSES[node.family])])
+
+
+def retire_source(claims: Claims, source: Source) -> None:
+    """Call it once its nodes are retired. A later scan under its name, or of its location, brings it back."""
+    claims.retire(source.iri)
+    said = (KGL.name, literal(source.name)), (KGL.location, iri(source.location))
+    claims.draft.add([(source.iri, p, o, REMOVED_GRAPH) for p, o in said])
+
+
+def retired_sources(view: View) -> list[Source]:
+    return [
+        Source(term, text_of(view.object(term, KGL.name, REMOVED_GRAPH) or EMPTY), text_of(location))
+        for term, _, location, _ in sorted(view.match(p=KGL.location, g=REMOVED_GRAPH))
+    ]
 
 
 def unbury(draft: Draft, resource: Term) -> None:

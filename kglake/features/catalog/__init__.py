@@ -8,4 +8,5 @@ FEATURE = Feature(
     commands={"annotation_commands": "owner property describe annotate link", "commands": "ls show"},
     checks=["check_rights"],
     pages=["resource_page", "tree_page"],
+    sections={"sections": "annotations owners tags"},
 )

@@ -6,4 +6,5 @@ FEATURE = Feature(
     calls={"api": "ingest rename forget"},
     values={"reconcile": "Move", "records": "IngestReport"},
     commands={"commands": "ingest rename forget"},
+    sections={"sections": "sources"},
 )

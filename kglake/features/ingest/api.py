@@ -13,7 +13,6 @@ from kglake.features.ingest.records import IngestReport
 from kglake.features.ingest.scanner import Scanner
 from kglake.kernel.calls import Calls, forward
 from kglake.kernel.user_files import PathLike
-from kglake.sources.files.caches import user_cache
 from kglake.sources.files.options import ReadOptions
 
 
@@ -46,9 +45,8 @@ class Sources(Calls):
         rows, notes = read_annotations(Path(tags), tags_options, tags_separator, "--tags-") if tags else (None, [])
         exclude = [exclude] if isinstance(exclude, str) else exclude
         options = [options] if isinstance(options, ReadOptions) else options
-        url, home = os.fspath(location), self._connection.home
-        cache, skip = (home / "cache", (home,)) if home else (user_cache(), ())
-        report = Scanner(self._run, self._settings, cache, skip, None, progress, scheduler).ingest(
+        url = os.fspath(location)
+        report = Scanner.at_caller(self._connection, progress, scheduler).ingest(
             url, name, rows, exclude, options, reset_options=reset_options, reread=reread, force=force, dry_run=dry_run
         )
         return replace(report, warnings=(*notes, *report.warnings))

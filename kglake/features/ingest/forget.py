@@ -1,4 +1,4 @@
-"""`forget`: take a source, or an external table or folder, out of the catalog. Its history stays."""
+"""Takes a source, or an external table or folder, out of the catalog. Its history stays."""
 
 from __future__ import annotations
 
@@ -11,8 +11,9 @@ from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.model.checks import results_on
 from kglake.model.labels import Labels
 from kglake.model.refs import Resolver, children, ref_of
-from kglake.model.removed import unbury, unplace
+from kglake.model.removed import retire_node, retire_source, retired_sources, unbury, unplace
 from kglake.model.sources import Source, source_named, sources
+from kglake.model.table_writer import TableWriter
 from kglake.model.tree import stored_tree
 from kglake.sources.files.caches import PROFILES
 from kglake.store.marks import Asserted
@@ -53,6 +54,7 @@ def forget(session: Session, source: str, *, dry_run: bool = False) -> Outcome:
     """Remove a source, or an external table or folder, from the catalog, with all that was said about it."""
     with session.edit() as edit:
         found = source_named(edit.draft, source.strip("/"))
+        found = found or next((it for it in retired_sources(edit.draft) if it.name == source.strip("/")), None)
         external = None if found else Resolver(edit.draft).path(source)
         if external and external in EXTERNAL:
             name, below = ref_of(edit.draft, external), reachable([external], lambda it: children(edit.draft, it))
@@ -66,9 +68,29 @@ def forget(session: Session, source: str, *, dry_run: bool = False) -> Outcome:
             )
         erase_source(edit, found)
         Labels(edit.claims).tidy()
-        parts = [s for s, p, _, g in edit.draft.removed if p == KGL.dataFileOf and not g]
-        urls = [text_of(url) for part in parts for url in edit.draft.base.objects(part, DCAT.downloadURL)]
-        outcome = edit.commit(f"Forget {found.name}", dry_run=dry_run)
+        return _commit(session, edit, f"Forget {found.name}", dry_run)
+
+
+@operation("POST", "/ingest/withdraw", role="admin")
+@with_notices
+def withdraw_source(session: Session, name: str, dry_run: bool = False) -> Outcome:
+    """Remove a source as if a scan had found all of it gone. What people said of it holds again if it comes back."""
+    with session.edit() as edit:
+        if not (source := source_named(edit.draft, name, exactly=True)):
+            raise NotFoundError(f"There is no source {name!r}.")
+        writer = TableWriter(edit, source.origin())
+        for node in stored_tree(edit.draft.base, source):
+            writer.retire_fields(node.iri, Asserted(edit.draft).objects(node.iri, KGL.hasField))
+            retire_node(edit.claims, source, node)
+        retire_source(edit.claims, source)
+        return _commit(session, edit, f"Withdraw the source {name}", dry_run, observed=True)
+
+
+def _commit(session: Session, edit: Edit, message: str, dry_run: bool, *, observed: bool = False) -> Outcome:
+    """It also drops what the cache has of the files that went."""
+    parts = [s for s, p, _, g in edit.draft.removed if p == KGL.dataFileOf and not g]
+    urls = [text_of(url) for part in parts for url in edit.draft.base.objects(part, DCAT.downloadURL)]
+    outcome = edit.commit(message, dry_run=dry_run, observed=observed)
     if urls and not dry_run:
         from kglake.sources.files.part_cache import PartCache
 

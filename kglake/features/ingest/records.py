@@ -19,6 +19,7 @@ from kglake.kernel.notices import with_notices
 from kglake.kernel.operation import Edit, Session, operation
 from kglake.model.annotations import Annotation
 from kglake.model.fields import FieldChange
+from kglake.model.removed import retired_sources, unbury
 from kglake.model.sources import SCAN, Source, check_name, check_source_name, source_named, sources
 from kglake.model.tree import Node, join, lineage_of, stored_tree
 from kglake.sources.files import locations
@@ -72,6 +73,7 @@ class IngestReport:
     """`files` and `tables` count the whole source, and `read` the files that were opened. Lists hold paths.
 
     Given as a later scan's name, `source_iri` finds the source whatever it is called by then, and never makes one.
+    `has_changes` says whether it made a commit, or in a dry run would.
     """
 
     source: str
@@ -88,6 +90,14 @@ class IngestReport:
     field_changes: tuple[FieldChange, ...]
     errors: tuple[str, ...]
     warnings: tuple[str, ...]
+    has_changes: bool = False
+
+
+@operation("GET", "/ingest/sources", role="admin")
+def list_sources(session: Session) -> tuple[Source, ...]:
+    """List the sources, with their locations and the options that they remember."""
+    with session.read() as store:
+        return tuple(sources(store))
 
 
 @operation("GET", "/ingest/state", role="admin")
@@ -172,7 +182,7 @@ def record_scan(
                 raise OvertakenScanError(
                     f"Nothing was stored: {name} was scanned or changed while this scan ran. Scan it again."
                 )
-        source = stored or _new_source(edit, name)
+        source = stored or _new_source(edit, name, scan.location)
         source = replace(source, location=scan.location, exclude=tuple(exclude), options=tuple(options))
         work = Reconciliation(edit, source, scan, old)
         _guard_removals(edit, work, scan, force=force, dry_run=dry_run)
@@ -193,7 +203,8 @@ def record_scan(
             order.note_recorded(start and start.rpartition("-")[0], [name, source.iri])
             note_offer(session, source.iri, scan.location)
         inferring = outcome.warnings[said:]
-        return replace(report, commit=outcome.commit, warnings=(*report.warnings, *inferring))
+        has_changes = bool(outcome.commit or outcome.added or outcome.removed)
+        return replace(report, commit=outcome.commit, warnings=(*report.warnings, *inferring), has_changes=has_changes)
 
 
 def _check_paths(scan: Scan) -> None:
@@ -209,9 +220,14 @@ def _check_paths(scan: Scan) -> None:
         raise InvalidInputError("The scan lists a path twice.")
 
 
-def _new_source(edit: Edit, name: str) -> Source:
+def _new_source(edit: Edit, name: str, location: str) -> Source:
+    """Or one that was withdrawn, so that what people said of its resources holds again."""
     check_source_name(name)
-    in_use = {source.iri for source in sources(edit.draft)}
+    retired = retired_sources(edit.draft)
+    if back := [it for it in retired if it.name == name] or [it for it in retired if it.location == location]:
+        unbury(edit.draft, back[0].iri)
+        return replace(back[0], name=name)
+    in_use = {source.iri for source in (*sources(edit.draft), *retired)}
     term, number = SCAN[name], 1
     while term in in_use:  # by a source that was renamed
         number += 1

@@ -14,12 +14,13 @@ from kglake.entry_points import FORMATS, OWN
 from kglake.errors import ConflictError, RefusedError
 from kglake.features.ingest.locations import is_allowed, own_places
 from kglake.features.ingest.records import IngestReport, OvertakenScanError, SourceState, record_scan, source_state
+from kglake.kernel.calls import Connection
 from kglake.kernel.operation import Runner, Session, operation
 from kglake.model.annotations import Annotation
 from kglake.settings import Settings
 from kglake.sources import schemes
 from kglake.sources.files import locations
-from kglake.sources.files.caches import JOURNALS, PROFILES
+from kglake.sources.files.caches import JOURNALS, PROFILES, user_cache
 from kglake.sources.files.descriptions import KnownFile
 from kglake.sources.files.options import ReadOptions, options_for
 from kglake.sources.schemes import ScanRequest
@@ -40,6 +41,14 @@ class Scanner:
     scheduler: str | None = None
 
     @classmethod
+    def at_caller(
+        cls, connection: Connection, progress: Callable[[int, int, str], None] | None, scheduler: str | None
+    ) -> Scanner:
+        home = connection.home
+        cache, skip = (home / "cache", (home,)) if home else (user_cache(), ())
+        return cls(connection.run, connection.settings, cache, skip, None, progress, scheduler)
+
+    @classmethod
     def on_server(cls, session: Session, within: tuple[Path, ...] | None) -> Scanner:
         return cls(session.run, session.settings, session.tenant.home.cache, own_places(session.service), within)
 
@@ -55,8 +64,12 @@ class Scanner:
         reread: bool = False,
         force: bool = False,
         dry_run: bool = False,
+        may_move: bool = False,
     ) -> IngestReport:
-        """A scan that another has overtaken looks again, and reads only what has changed since it last looked."""
+        """A scan that another has overtaken looks again, and reads only what has changed since it last looked.
+
+        With `may_move` the source can get a new location, and unlike with `force` it still cannot lose many files.
+        """
         from kglake.sources.files.journal import Journal
 
         url = schemes.locate(location)
@@ -69,12 +82,12 @@ class Scanner:
             merged = _merged([*(() if reset_options else state.options), *given])
             if attempt:
                 _refuse_undoing(first, state, (url, excluded, merged), has_tags=tags is not None)
-            if state.location not in (None, url) and not force and self._may_exist(state.location):
+            if state.location not in (None, url) and not (force or may_move) and self._may_exist(state.location):
                 raise ConflictError(
                     f"The source {state.name} is at {state.location}. Give this location a --name of its own, or pass "
                     "--force if the source has moved."
                 )
-            known = {} if reread or (force and state.location != url) else dict(state.files)
+            known = {} if reread or ((force or may_move) and state.location != url) else dict(state.files)
             known = _read_alike(known, state, force=force)
             if merged != state.options:
                 known = {

@@ -2,4 +2,10 @@
 
 from kglake.kernel.features import Feature
 
-FEATURE = Feature(calls={"api": "rules.*"}, values={"rules": "Rule"}, commands={"commands": "rule"}, pages=["pages"])
+FEATURE = Feature(
+    calls={"api": "rules.*"},
+    values={"rules": "Rule"},
+    commands={"commands": "rule"},
+    pages=["pages"],
+    sections={"sections": "rules"},
+)

@@ -14,4 +14,5 @@ FEATURE = Feature(
     commands={"commands": "schema validate"},
     migrations=["migration"],
     pages=["pages"],
+    sections={"sections": "schemas"},
 )

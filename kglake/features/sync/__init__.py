@@ -6,4 +6,5 @@ FEATURE = Feature(
     calls={"rounds": "push pull sync"},
     values={"imports": "ImportReport", "push": "PushReport", "reader": "ExportReport", "rounds": "SyncReport"},
     commands={"commands": "export import push pull sync"},
+    sections={"sections": "sync"},
 )

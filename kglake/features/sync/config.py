@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -16,6 +15,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from kglake.entry_points import TARGETS
 from kglake.errors import InvalidInputError, NotFoundError
 from kglake.io.text import decode
+from kglake.kernel.sections import Variable as Variable
 
 System: TypeAlias = str  # the name of an exchange target
 Kind: TypeAlias = Literal["file", "table", "field", "lineage"]
@@ -64,15 +64,6 @@ def _server_url(text: str) -> str:
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.query or parts.fragment or parts.port == 0:
         raise ValueError("it must be a server's URL, such as https://catalog.example.org")
     return text.rstrip("/")
-
-
-def _variable(text: str) -> str:
-    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", text):
-        raise ValueError("it must be the name of an environment variable, in capitals, and not its value")
-    return text
-
-
-Variable = Annotated[str, AfterValidator(_variable)]
 
 
 class RemoteConfig(Section):

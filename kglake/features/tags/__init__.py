@@ -8,4 +8,5 @@ FEATURE = Feature(
     commands={"commands": "tag import"},
     pages=["pages"],
     notices=["notices"],
+    sections={"sections": "glossary"},
 )

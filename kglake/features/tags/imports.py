@@ -25,6 +25,8 @@ from kglake.store.twins import is_concept
 from kglake.store.view import reachable
 from kglake.store.vocabulary import KGL, ORIGIN, SKOS, TAG, VETOED_GRAPH, is_system_graph
 
+_ANY_GLOSSARY = ORIGIN["glossary:"][:-1]
+
 
 class _Replacement:
     """Starts by withdrawing all that this glossary said, so that its old synonyms do not lead its new names astray."""
@@ -82,6 +84,8 @@ class _Replacement:
         draft = self._draft
         names = {name_key(text_of(o)) for pairs in said.values() for p, o in pairs if p in LABELS}
         dropped = {it for it in self._earlier.keys() - said.keys() if it not in TAG or name_key(TAG(it)) not in names}
+        if not said:  # it is withdrawn, as after it got a new name
+            dropped = {it for it in dropped if not any(by.startswith(_ANY_GLOSSARY) for by in self._claims.origins(it))}
         used = [
             term
             for term in dropped
@@ -126,6 +130,14 @@ def import_glossary(
         if cycle := cycle_above(edit.draft, statements.said):
             raise InvalidInputError(f"Nothing was stored. {cycle}")
         return edit.commit(f"Import the glossary {name}", dry_run=dry_run, observed=True)
+
+
+@operation("POST", "/import/glossary/withdraw", role="admin")
+def withdraw_glossary(session: Session, name: str, force: bool = False, dry_run: bool = False) -> Outcome:
+    """Withdraw what was imported under this name. Terms that are in use stay, unless another glossary has them."""
+    with session.edit() as edit:
+        _Replacement(edit, name, force).store({}, Labels(edit.claims))
+        return edit.commit(f"Withdraw the glossary {name}", dry_run=dry_run, observed=True)
 
 
 def _remove_strangers(edit: Edit, said: Mapping[Term, set[Pair]]) -> None:

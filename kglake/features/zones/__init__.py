@@ -13,4 +13,5 @@ FEATURE = Feature(
     commands={"commands": "layout compact"},
     inferences=["placements"],
     pages=["pages"],
+    sections={"sections": "layout"},
 )
