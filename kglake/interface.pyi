@@ -44,6 +44,9 @@ from kglake.errors import ShapeError as ShapeError
 from kglake.errors import SignInError as SignInError
 from kglake.errors import StorageError as StorageError
 from kglake.errors import UnavailableError as UnavailableError
+from kglake.features.accounts.groups import AccountGroup as AccountGroup
+from kglake.features.accounts.owners import Owned as Owned
+from kglake.features.accounts.owners import Owner as Owner
 from kglake.features.accounts.passwords import PasswordChange as PasswordChange
 from kglake.features.accounts.permissions import Decision as Decision
 from kglake.features.accounts.permissions import Grant as Grant
@@ -204,6 +207,7 @@ class _Exports(
     kglake.features.topics.api.Exports,
 ): ...
 class _Files(kglake.features.uploads.api.Files): ...
+class _Groups(kglake.features.accounts.api.Groups): ...
 class _Imports(
     kglake.features.lineage.import_api.Imports,
     kglake.features.atlas.imports.Imports,
@@ -213,7 +217,7 @@ class _Imports(
 ): ...
 class _Layout(kglake.features.zones.api.Layout): ...
 class _Links(kglake.features.catalog.annotation_api.Links): ...
-class _Owners(kglake.features.catalog.annotation_api.Owners): ...
+class _Owners(kglake.features.catalog.annotation_api.Owners, kglake.features.accounts.api.OwnerDirectory): ...
 class _Positions(kglake.features.accounts.api.Positions): ...
 class _Properties(kglake.features.catalog.annotation_api.Properties): ...
 class _Queries(kglake.features.sparql.api.Queries): ...
@@ -258,6 +262,7 @@ class LakeCalls(
     directories: _Directories
     exports: _Exports
     files: _Files
+    groups: _Groups
     imports: _Imports
     layout: _Layout
     links: _Links
@@ -281,6 +286,7 @@ class LakeCalls(
 
 __all__ = [
     "IRI",
+    "AccountGroup",
     "Affected",
     "AppliedChangeset",
     "Backup",
@@ -354,7 +360,9 @@ __all__ = [
     "Operation",
     "OrganizeReport",
     "Outcome",
+    "Owned",
     "OwnedBreach",
+    "Owner",
     "Parameter",
     "ParseError",
     "PasswordChange",

@@ -11,10 +11,11 @@ import unicodedata
 from datetime import UTC, datetime, timedelta
 from functools import cache
 
-from kglake.access.registry import TokenRow, UserRow
+from kglake.access.registry import Scope, TokenRow, UserRow
 from kglake.errors import InvalidInputError, TooManyTriesError
 from kglake.settings import Settings
 
+TOKEN_PREFIX = "kgl_"
 _SHORTEST_PASSWORD, _LONGEST_PASSWORD = 8, 1024
 
 
@@ -23,10 +24,12 @@ def hash_token(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def new_token(user: UserRow, label: str, seconds: float | None, is_provisional: bool) -> tuple[str, TokenRow]:
-    secret, id, now = f"kgl_{secrets.token_urlsafe(32)}", secrets.token_hex(6), datetime.now(UTC)
+def new_token(
+    user: UserRow, label: str, seconds: float | None, is_provisional: bool, scope: Scope | None
+) -> tuple[str, TokenRow]:
+    secret, id, now = TOKEN_PREFIX + secrets.token_urlsafe(32), secrets.token_hex(6), datetime.now(UTC)
     expires = now + timedelta(seconds=seconds) if seconds else None
-    return secret, TokenRow(hash_token(secret), id, user.tenant, user.name, label, now, expires, is_provisional)
+    return secret, TokenRow(hash_token(secret), id, user.tenant, user.name, label, now, expires, is_provisional, scope)
 
 
 def is_expired(token: TokenRow) -> bool:

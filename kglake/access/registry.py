@@ -1,18 +1,22 @@
-"""The tenants, accounts, positions and credentials. They have a store of their own, which no query reaches."""
+"""The tenants, accounts, groups, positions and credentials. They have a store of their own, which no query reaches."""
 
 from __future__ import annotations
 
+import json
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from datetime import datetime
-from typing import Any, TypeAlias
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
 
 from kglake.access.adders import read_adders
 from kglake.access.rule import Account, Role
 from kglake.reasoning.reasoner import Reasoner
 from kglake.settings import Settings
 from kglake.store.home import Home
+from kglake.store.label_index import name_key
 from kglake.store.lease import Lease
 from kglake.store.log import Position
 from kglake.store.store import Store
@@ -20,6 +24,8 @@ from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, encode, literal, value
 from kglake.store.vocabulary import RDF, Namespace
 
 DEFAULT_TENANT = "default"
+# What a token can be limited to.
+Scope = Literal["read", "lineage"]
 _TERMS = Namespace("urn:kglake:registry:")
 
 
@@ -46,6 +52,9 @@ class UserRow:
     """The operator's `tenant` is empty. The row of a removed account stays, so that nobody takes over its name.
 
     A password is provisional if an admin chose it, or if the home has not recorded who did.
+
+    An account of single sign-on has an `issuer` and a `subject`. `claims` is a JSON array of the groups that the
+    provider named at its last sign-in, and its tokens work until `vouched_until`.
     """
 
     tenant: str
@@ -55,6 +64,12 @@ class UserRow:
     password_hash: str | None = None
     is_removed: bool = False
     has_provisional_password: bool = True
+    is_service: bool = False
+    contact: str | None = None
+    issuer: str | None = None
+    subject: str | None = None
+    claims: str | None = None
+    vouched_until: datetime | None = None
 
     @property
     def key(self) -> tuple[str, ...]:
@@ -65,6 +80,36 @@ class UserRow:
         if self.role != "admin" or self.position is None or position is None:
             return False
         return position.startswith(f"{self.position}/") or (position == self.position and role == "user")
+
+
+@dataclass(frozen=True)
+class GroupRow:
+    """Its members are those whom its `keeper` added or, if it has a `claim`, those whom the provider says are in that.
+
+    The row of a removed group stays, so that no account takes over its name.
+    """
+
+    tenant: str
+    name: str
+    keeper: str | None = None
+    claim: str | None = None
+    contact: str | None = None
+    is_removed: bool = False
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return self.tenant, self.name
+
+
+@dataclass(frozen=True)
+class MemberRow:
+    tenant: str
+    group: str
+    user: str
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return self.tenant, self.group, self.user
 
 
 @dataclass(frozen=True)
@@ -82,6 +127,7 @@ class TokenRow:
     created: datetime
     expires: datetime | None = None
     is_provisional: bool = True
+    scope: Scope | None = None
 
     def __post_init__(self) -> None:
         if not self.tenant:  # nobody hands the operator its tokens
@@ -92,8 +138,15 @@ class TokenRow:
         return (self.hash,)
 
 
-Row: TypeAlias = TenantRow | PositionRow | UserRow | TokenRow
-_KINDS: Mapping[type[Row], str] = {TenantRow: "Tenant", PositionRow: "Position", UserRow: "User", TokenRow: "Token"}
+Row: TypeAlias = TenantRow | PositionRow | UserRow | TokenRow | GroupRow | MemberRow
+_KINDS: Mapping[type[Row], str] = {
+    TenantRow: "Tenant",
+    PositionRow: "Position",
+    UserRow: "User",
+    TokenRow: "Token",
+    GroupRow: "Group",
+    MemberRow: "Member",
+}
 
 
 @dataclass
@@ -105,14 +158,50 @@ class Roll:
     users: dict[tuple[str, ...], UserRow]
     tokens: dict[tuple[str, ...], TokenRow]
     adders: dict[tuple[str, ...], frozenset[str]]
-    _accounts: dict[UserRow, Account] = field(default_factory=dict)
+    groups: dict[tuple[str, ...], GroupRow]
+    members: dict[tuple[str, ...], MemberRow]
+    _accounts: dict[UserRow, Account] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def _memberships(self) -> tuple[dict[tuple[str, ...], set[str]], dict[tuple[str, ...], set[str]]]:
+        """The members of each group, and the groups of each account."""
+        pairs, claimed = [*self.members], defaultdict[tuple[str, str], list[str]](list)
+        for group in self.groups.values():
+            if group.claim and not group.is_removed:
+                claimed[group.tenant, group.claim].append(group.name)
+        for user in self.users.values():
+            for claim in json.loads(user.claims or "[]"):
+                pairs += [(user.tenant, group, user.name) for group in claimed.get((user.tenant, claim), ())]
+        members, groups = (defaultdict[tuple[str, ...], set[str]](set) for _ in range(2))
+        for tenant, group_name, name in pairs:
+            members[tenant, group_name].add(name)
+            groups[tenant, name].add(group_name)
+        return members, groups
+
+    def members_of(self, group: GroupRow) -> list[UserRow]:
+        return [self.users[group.tenant, name] for name in sorted(self._memberships[0].get(group.key, ()))]
+
+    def groups_of(self, user: UserRow) -> frozenset[str]:
+        return frozenset(self._memberships[1].get(user.key, ()))
+
+    @cached_property
+    def _spellings(self) -> dict[tuple[str, str], list[UserRow | GroupRow]]:
+        found: dict[tuple[str, str], list[UserRow | GroupRow]] = {}
+        rows: list[UserRow | GroupRow] = [*self.users.values(), *self.groups.values()]
+        for row in rows:
+            found.setdefault((row.tenant, name_key(row.name)), []).append(row)
+        return found
+
+    def named(self, tenant: str, name: str) -> list[UserRow | GroupRow]:
+        """The accounts and groups, removed ones too, that have this name in any spelling."""
+        return self._spellings.get((tenant, name_key(name)), [])
 
     def account(self, user: UserRow) -> Account:
         if user not in self._accounts:
             others = (each for each in self.users.values() if each.tenant == user.tenant)
             below = frozenset(each.name for each in others if user.is_above(each.position, each.role))
-            adders = self.adders.get(user.key, frozenset())
-            self._accounts[user] = Account(user.name, user.role == "admin", user.position, below, adders)
+            adders, groups = self.adders.get(user.key, frozenset()), self.groups_of(user)
+            self._accounts[user] = Account(user.name, user.role == "admin", user.position, below, adders, groups)
         return self._accounts[user]
 
 
@@ -152,9 +241,9 @@ class Registry:
         with self.lease.hold() as repository, repository.read() as store:
             read = self._read
             if read is None or read[0] != repository.head:
-                tenants, positions, users, tokens = (_rows(store, kind) for kind in _KINDS)
+                tenants, positions, users, tokens, groups, members = (_rows(store, kind) for kind in _KINDS)
                 adders = read_adders(store, {key: _subject(row) for key, row in users.items()})
-                self._read = read = repository.head, Roll(tenants, positions, users, tokens, adders)
+                self._read = read = repository.head, Roll(tenants, positions, users, tokens, adders, groups, members)
             return read[1]
 
     @contextmanager

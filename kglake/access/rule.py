@@ -30,7 +30,7 @@ VERBS = {"r": "read", "w": "write to", "d": "delete"}
 class Account:
     """An account of a tenant. `below` are the accounts of that tenant that it is above, as an admin with a position.
 
-    Its `adders` are the admin who added it, the one who added that admin, and so on.
+    Its `adders` are the admin who added it, the one who added that admin, and so on. `groups` are those that it is in.
     """
 
     name: str
@@ -38,11 +38,12 @@ class Account:
     position: str | None = None
     below: frozenset[str] = frozenset()
     adders: frozenset[str] = frozenset()
+    groups: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
 class Guard:
-    """`grants` has the rights that were given by name. An empty one denies what its account would inherit.
+    """`grants` has the rights that accounts and groups were given by name. An empty one denies its account all.
 
     A run or a plan has none, and `needs` the guards of all that it names.
 
@@ -156,7 +157,32 @@ def decide(account: Account, guard: Guard | None) -> Verdict:
             most = decide(Account(adder), guard).rights + decide(Account(account.name), guard).rights
             if (rights := "".join(each for each in verdict.rights if each in most)) != verdict.rights:
                 verdict = Verdict(rights, f"{account.name}'s account goes back to {adder}, who is held to less by name")
-    return verdict
+    return _with_groups(account, guard, verdict) if account.groups else verdict
+
+
+def group_rights(account: Account, guard: Guard) -> dict[str, str]:
+    """What each of the account's groups gives it. None gets it past a denial, its own or that of an adder."""
+    levels = (guard, *guard.above)
+    found: dict[str, str] = {}
+    for level in levels:
+        for group in sorted(account.groups.intersection(level.grants)):
+            found[group] = read_rights(found.get(group, "") + level.grants[group])
+    if found and (any(level.grants.get(account.name) == "" for level in levels) or denied_adder(account, guard)):
+        return {}
+    return found
+
+
+def _with_groups(account: Account, guard: Guard, verdict: Verdict) -> Verdict:
+    rights, reasons = verdict.rights, []
+    for group, given in group_rights(account, guard).items():
+        if set(given) - set(verdict.rights):
+            how = f"with which {guard.holder} shared" if guard.kind == "file" else f"which was granted {given} on"
+            source = " or on one that it inherits from" * (given != guard.grants.get(group))
+            reasons.append(f"{account.name} is in the group {group}, {how} the {guard.kind}{source}")
+            rights = read_rights(rights + given)
+    if not reasons:
+        return verdict
+    return Verdict(rights, ", and ".join([verdict.reason] * bool(verdict.rights) + reasons), verdict.manages)
 
 
 def named_rights(name: str, guard: Guard) -> str | None:

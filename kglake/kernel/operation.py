@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import wraps
@@ -10,7 +10,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, BinaryIO, Concatenate, Generic, Literal, ParamSpec, Protocol, TypeVar, cast
 
 from kglake.access.authors import Authors
-from kglake.access.registry import DEFAULT_TENANT, TokenRow, UserRow
+from kglake.access.registry import DEFAULT_TENANT, Scope, TokenRow, UserRow
 from kglake.access.rule import ROLES, Account, Role
 from kglake.errors import InvalidInputError, RefusedError, SignInError
 from kglake.kernel.attempts import Attempt, attempted
@@ -36,6 +36,7 @@ R = TypeVar("R")
 T = TypeVar("T")
 
 PAGE_SIZE = 1000
+_SCOPES = {"read": "is read-only", "lineage": "may only send lineage"}
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,12 @@ class Session:
         tenant = service.tenant(user.tenant or caller.tenant or DEFAULT_TENANT)
         return cls(user.name, service, tenant, user, roll.account(user) if user.tenant else None, token)
 
+    def admit(self, scopes: Collection[Scope]) -> Session:
+        """Raise if the token is limited to another scope than these. Each way into the catalog calls it."""
+        if self.token and self.token.scope and self.token.scope not in scopes:
+            raise RefusedError(f"This token {_SCOPES[self.token.scope]}. Use one without a scope for that.")
+        return self
+
     @property
     def settings(self) -> Settings:
         return self.tenant.settings
@@ -168,6 +175,7 @@ class Session:
 
     @contextmanager
     def edit(self) -> Iterator[Edit]:
+        self.admit(["lineage"])
         # The view is first held without the writer's turn, so that nobody waits while it is made.
         with self.tenant.lease.hold() as repository, self.lease.hold(), repository.write() as draft:
             authors = self._authors(repository, draft)
@@ -181,6 +189,7 @@ class Session:
     @contextmanager
     def edit_whole(self) -> Iterator[Edit]:
         """An edit that sees all and is allowed all. The caller asks the rule, and tells the actor nothing hidden."""
+        self.admit(["lineage"])
         with self.tenant.lease.hold() as repository, self.lease.hold(), repository.write() as draft:
             view = self.tenant.view(repository, self.account) if self.account else None
             authors = self._authors(repository, draft)
@@ -219,6 +228,7 @@ class Route:
     path: str
     writes: bool
     role: Role | None
+    scopes: frozenset[Scope]
 
 
 ROUTES: dict[Callable[..., Any], Route] = {}
@@ -238,15 +248,23 @@ def repeatable(function: F) -> F:
 
 
 def operation(
-    method: Literal["GET", "POST"], path: str, *, writes: bool | None = None, role: Role | None = "user"
+    method: Literal["GET", "POST"],
+    path: str,
+    *,
+    writes: bool | None = None,
+    role: Role | None = "user",
+    scopes: Collection[Scope] = (),
 ) -> Callable[[F], F]:
     """Make a function available at `/api/v1` + `path`. Unless told otherwise, POST writes and GET does not.
 
     In a home with accounts, its caller needs at least this `role`. None lets in a caller who has not signed in.
+    A token that is limited to a scope needs that to be among the `scopes`, which have "read" unless it writes.
     """
+    is_write = method == "POST" if writes is None else writes
+    admitted = frozenset[Scope](scopes if is_write else (*scopes, "read"))
 
     def register(function: F) -> F:
-        route = Route(method, f"/api/v1{path}", method == "POST" if writes is None else writes, role)
+        route = Route(method, f"/api/v1{path}", is_write, role, admitted)
         function = repeatable(function) if route.writes else function
         ROUTES[function] = route
         return function

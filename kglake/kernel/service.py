@@ -8,6 +8,7 @@ import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from kglake.access.credentials import Attempts, hash_token, is_expired
@@ -56,6 +57,11 @@ class Service:
     @property
     def is_serving(self) -> bool:
         return self._serving is not None
+
+    @property
+    def url(self) -> str | None:
+        """Where the server listens, if this is one."""
+        return self._serving[0] if self._serving else None
 
     def roll(self) -> Roll | None:
         """None while the home has no accounts. A process that has seen them never goes back to none."""
@@ -123,7 +129,12 @@ class Service:
         token = roll.tokens.get((hashed,))
         if token is None or is_expired(token):
             raise SignInError("The token is wrong, expired or revoked. Get another with `kglake sign-in`.")
-        return roll.users[token.tenant, token.user], token
+        user = roll.users[token.tenant, token.user]
+        if user.vouched_until and user.vouched_until <= datetime.now(UTC):
+            raise SignInError(
+                f"The tokens of {user.name} are on hold until it next signs in through the provider: `kglake sign-in`."
+            )
+        return user, token
 
     def _keep(self, lease: Lease) -> None:
         if self._serving and lease not in self._serving[2]:

@@ -8,7 +8,7 @@ from kglake.store.draft import Draft
 from kglake.store.label_index import preferred_label
 from kglake.store.store import Store
 from kglake.store.terms import Term, literal
-from kglake.store.twins import as_iri, spelled_like
+from kglake.store.twins import agents_named, as_iri
 from kglake.store.vocabulary import AGENT, KGL, PROV, RDF, RDFS
 
 
@@ -25,7 +25,7 @@ class Agent:
 
 
 def find_agent(view: Store | Draft, name: str) -> Agent:
-    """By its IRI, or by its name in any spelling.
+    """By its IRI, by its name in any spelling, or by a name that was joined to it.
 
     An owner that raw RDF gave another IRI is among the `terms` of its label, and is written only by its IRI: any
     account can bring one, and must not capture a name by that.
@@ -34,6 +34,6 @@ def find_agent(view: Store | Draft, name: str) -> Agent:
     if given and given not in AGENT and (view.has(given, RDF.type, PROV.Agent) or view.has(None, KGL.owner, given)):
         return Agent(preferred_label(view, given) or name, (given,))
     name = " ".join((AGENT(given) if given and given in AGENT else name).split())
-    terms = spelled_like(view, AGENT, name) or [AGENT[name]]
+    terms = agents_named(view, name) or [AGENT[name]]
     others = [it for it in view.subjects(RDFS.label, literal(name)) if it[0] == "<" and view.has(None, KGL.owner, it)]
     return Agent(AGENT(terms[0]), tuple(dict.fromkeys([*terms, *sorted(others)])))

@@ -16,7 +16,7 @@ from kglake.store.draft import Draft
 from kglake.store.label_index import LABELS, name_key, names_of, preferred_label
 from kglake.store.marks import Asserted, marked_graph
 from kglake.store.store import Store
-from kglake.store.terms import DEFAULT_GRAPH, Term, iri, text_of
+from kglake.store.terms import DEFAULT_GRAPH, Term, iri, literal, text_of
 from kglake.store.vocabulary import (
     AGENT,
     GUARDS_GRAPH,
@@ -87,6 +87,17 @@ def spelled_like(view: Store | Draft, space: Namespace, name: str) -> list[Term]
     return found
 
 
+def joined_to(view: Store | Draft, name: str) -> Term | None:
+    """The owner that an admin has said this name stands for."""
+    return min((it for it in view.subjects(KGL.joinedName, literal(name_key(name))) if it in AGENT), default=None)
+
+
+def agents_named(view: Store | Draft, name: str) -> list[Term]:
+    """The agents that this name stands for. The one to use comes first."""
+    joined, spelled = joined_to(view, name), spelled_like(view, AGENT, name)
+    return [joined, *spelled_like(view, AGENT, AGENT(joined)), *spelled] if joined else spelled
+
+
 def concepts_named(view: Store | Draft, name: str) -> list[list[Term]]:
     """Each concept that has this IRI or label, as its terms. The one to use comes first, and its twins follow."""
     given = as_iri(view.iris.stored_name(name))
@@ -109,7 +120,7 @@ def present_term(view: Store | Draft, term: Term) -> Term:
     """The tag or the agent that this IRI was merged into, or else the same."""
     if not (term in TAG or term in AGENT) or view.has(term, RDF.type):
         return term
-    found = concepts_named(view, term) if term in TAG else [spelled_like(view, AGENT, AGENT(term))]
+    found = concepts_named(view, term) if term in TAG else [agents_named(view, AGENT(term))]
     return found[0][0] if len(found) == 1 and found[0] else term
 
 
@@ -120,7 +131,7 @@ def reuse_known(draft: Draft) -> None:
         draft.base.labels.learn(quad for quad in draft.added if quad[1] in LABELS)
         draft.base.labels.learn(quad for term in new for quad in declaration(term))
     for term in sorted(new):
-        found = concepts_named(draft, TAG(term)) if term in TAG else [spelled_like(draft, AGENT, AGENT(term))]
+        found = concepts_named(draft, TAG(term)) if term in TAG else [agents_named(draft, AGENT(term))]
         if len(found) == 1 and found[0] and found[0][0] != term:
             _merge(draft, term, found[0][0])
 

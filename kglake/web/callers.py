@@ -2,40 +2,58 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from urllib.parse import unquote
 
 from flask import Flask, Response, request
+from werkzeug.datastructures import Authorization
 
+from kglake.access.credentials import TOKEN_PREFIX
+from kglake.access.registry import Scope
 from kglake.access.rule import Role
 from kglake.kernel.actors import name_actor
 from kglake.kernel.operation import ROUTES, Caller, Session
 from kglake.kernel.service import Service
 from kglake.kernel.transport.wire import ACTOR_HEADER, TENANT_HEADER
+from kglake.web.hooks import PUBLIC_PATHS, SCOPES
 from kglake.web.monitor import note_caller
 from kglake.web.origins import is_foreign
 
 COOKIE = "kglake_session"
 
 
-def bearer(authorization: str) -> str | None:
+def token_in(authorization: str, *, basic: bool = True) -> str | None:
+    """A bearer token, or one that is given as HTTP Basic's password. Any other password is meant for a proxy."""
     scheme, _, token = authorization.partition(" ")
-    return token.strip() if scheme.lower() == "bearer" else None
+    if scheme.lower() == "bearer":
+        return token.strip()
+    given = Authorization.from_header(authorization) if basic and authorization.isascii() else None
+    password = (given.password or "").strip() if given and given.type == "basic" else ""
+    return password if password.startswith(TOKEN_PREFIX) else None
 
 
 def install(app: Flask, service: Service, actor: str) -> Callable[[Role | None], Session]:
     """Gives the function that opens a request's session."""
-    public = {"/health", "/sign-in", *(route.path for route in ROUTES.values() if route.role is None)}
+    public = {"/health", *PUBLIC_PATHS, *(route.path for route in ROUTES.values() if route.role is None)}
+    operations = {(route.method, route.path): route.scopes for route in ROUTES.values()}
+
+    def admitted() -> Collection[Scope]:
+        method = "GET" if request.method == "HEAD" else request.method
+        path = request.url_rule.rule if request.url_rule else request.path
+        if (method, path) in operations:
+            return operations[method, path]
+        return ["read"] if method == "GET" else SCOPES.get(path, ())
 
     def session(role: Role | None) -> Session:
         named, tenant = (unquote(request.headers.get(header, "")) for header in (ACTOR_HEADER, TENANT_HEADER))
-        token = bearer(request.headers.get("Authorization", ""))
+        # A browser adds a cookie or a Basic password by itself, also to the requests of another site's page.
+        token = token_in(request.headers.get("Authorization", ""), basic=not is_foreign())
         cookie = None if is_foreign() else request.cookies.get(COOKIE)
         caller = Caller(name_actor(named) if named else actor, token or cookie, tenant or None)
         opened = Session.open(service, caller, role)
         if role:
             note_caller(opened)
-        return opened
+        return opened.admit(admitted())
 
     @app.before_request
     def demand_token() -> None:

@@ -17,6 +17,7 @@ from jinja2 import pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup
 
+from kglake.access.registry import Scope
 from kglake.kernel.operation import Session
 from kglake.kernel.service import Service
 
@@ -27,6 +28,10 @@ SECTIONS: list[Blueprint] = []
 PROTOCOLS: dict[str, tuple[Callable[..., Response], tuple[str, ...]]] = {}
 # By path: a POST whose body another standard fixes, and the types of its request and its answer.
 RECEIVERS: dict[str, tuple[Callable[[Session], object], Any, type]] = {}
+# By path of a protocol or a receiver: the limited tokens that may POST to it. A read-only one still cannot edit.
+SCOPES: dict[str, set[Scope]] = {}
+# The pages for those who have not signed in.
+PUBLIC_PATHS: set[str] = set()
 # By operation: what changes its REST response, given that and the result.
 FINISHERS: dict[Callable[..., Any], Callable[[Response, Any], Response]] = {}
 # The paths whose bodies are files to keep. They may be as large as `file_mb`, and report their progress.

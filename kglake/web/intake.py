@@ -19,7 +19,7 @@ from kglake.kernel.service import Service
 from kglake.kernel.transfers import Progress
 from kglake.settings import MEGABYTE
 from kglake.store.room import disk_full, room_in
-from kglake.web.callers import COOKIE, bearer
+from kglake.web.callers import COOKIE, token_in
 from kglake.web.hooks import FILE_PATHS
 from kglake.web.monitor import ID_HEADER, Monitor, Notes, id_from
 from kglake.web.problems import problem_body
@@ -51,7 +51,7 @@ class _Allowance:
 
 def _allow(service: Service, path: str, headers: dict[str, str], size: int) -> _Allowance:
     try:
-        token = bearer(headers.get("AUTHORIZATION", "")) or parse_cookie(headers.get("COOKIE")).get(COOKIE)
+        token = token_in(headers.get("AUTHORIZATION", "")) or parse_cookie(headers.get("COOKIE")).get(COOKIE)
         account = service.identify(roll, token or "")[0].key if (roll := service.roll()) else None
     except KglakeError as error:
         return _Allowance(_ANONYMOUS_BYTES, _Refusal(error, error.status))

@@ -11,6 +11,7 @@ from werkzeug.wrappers import Response
 
 from kglake.errors import DiskFullError, KglakeError, SignInError
 from kglake.store.room import means_full
+from kglake.web.hooks import PROTOCOLS
 from kglake.web.monitor import notes
 from kglake.web.pages.frame import failure_page
 
@@ -35,6 +36,9 @@ def install(app: Flask) -> None:
         response = _problem(error, error.status, error.code, str(error))
         if isinstance(error, SignInError):
             response.headers["WWW-Authenticate"] = 'Bearer realm="kglake"'
+            # Some tools send a password only when asked. A browser, which sends Sec-Fetch-Mode, would show a dialog.
+            if request.url_rule and request.url_rule.rule in PROTOCOLS and "Sec-Fetch-Mode" not in request.headers:
+                response.headers.add("WWW-Authenticate", 'Basic realm="kglake"')
         return response
 
     @app.errorhandler(OSError)

@@ -231,6 +231,8 @@ def answers(team, name, states=()):
     ask("cursor", lambda: lake.feed(cursor="now").cursor)
     for key, action in {
         "tags": lake.tags.ls,
+        "groups": lake.groups.ls,
+        "owners": lake.owners.ls,
         "statuses": lake.status.ls,
         "keys": lake.properties.ls,
         "relations": lake.links.relations,
@@ -279,6 +281,9 @@ def answers(team, name, states=()):
     }.items():
         ask(key, action)
     found |= _steps(team, name)
+    for owner in ("out", "secret-owner", "crew"):
+        ask(f"owner {owner}", lake.owners.show, owner)
+        ask(f"owned by {owner}", lake.owners.owned, owner)
     for warehouse in ("open", "secret"):
         found |= {f"warehouse {warehouse} {key}": each for key, each in _warehouse(lake, warehouse).items()}
     for run in ("open-run", *(f"secret-run-{number}" for number in range(0, 24, 4))):

@@ -33,7 +33,10 @@ class World:
         self.openly(lambda: team.admin.ingest(folder.path, name="lake"))
         self.openly(lambda: team.admin.layout.add(*PATTERNS))
         self.openly(lambda: team.admin.directories.add("shared"))
-        for name in ("out", "ann"):
+        # `out` gets into `shared` through its group. Hidden things are granted to the other one.
+        team.admin.groups.add("crew", "out")
+        team.admin.groups.add("insiders", "ann")
+        for name in ("crew", "ann"):
             self.openly(lambda name=name: team.admin.access.grant("shared", name, "rwd"))
         loads = ((f"{name}.csv", b"id\n1\n") for name in ("full-20250101", "delta-20250102"))
         self.openly(lambda: team.admin.files.upload(*loads, directory="shared"))
@@ -84,6 +87,7 @@ def open_step(rng, number, files):
         lambda t: t.out.tags.nest(tag, "sensitive"),
         lambda t: t.out.properties.set(ref, {key: number}),
         lambda t: t.out.properties.remove(ref, key),
+        lambda t: t.out.owners.add(ref, "crew"),
         lambda t: t.out.links.add(ref, "feeds", other),
         lambda t: insert(t.out, ":a kgl:tracesTo :c . GRAPH :graph { :a :p 1 }"),
         lambda t: insert(t.out, ":c kgl:tracesTo :b . :b :cites :a"),
@@ -160,7 +164,7 @@ def hidden_step(rng, number, world, secrets, files):
         lambda: lake.tags.add(secret, tag),
         lambda: lake.tags.add(f"{secret}#email", tag),
         lambda: lake.tags.remove(secret, tag),
-        lambda: lake.owners.add(secret, "secret-owner", "out"),
+        lambda: lake.owners.add(secret, "secret-owner", "out", "crew"),
         lambda: lake.links.add(secret, rng.choice(["feeds", "secret-relation"]), seen),
         lambda: lake.links.add(seen, "feeds", secret),
         lambda: insert(lake, f":a kgl:tracesTo <{secret}> . <{secret}> kgl:tracesTo :b"),
@@ -172,7 +176,7 @@ def hidden_step(rng, number, world, secrets, files):
         lambda: import_sql(team.ann, "lake/sales/2024.csv", "secret-scan/sales/2024.csv"),
         lambda: import_event(team.ann, "secret-job", f"secret-run-{number}"),
         lambda: import_event(team.ann, "secret-static-job", None),
-        lambda: lake.files.share(secret, "bob", "ann"),
+        lambda: lake.files.share(secret, "bob", "insiders"),
         lambda: lake.files.move(secret, "secret-dir"),
         lambda: lake.files.read(secret),
         lambda: lake.files.lock(secret),
@@ -194,7 +198,7 @@ def hide_things(world):
     admin.ingest(world.folder.path, name="secret-scan")
     for path in ("secret-dir", "shared/secret-sub"):
         admin.directories.add(path)
-    admin.access.grant("secret-dir", "ann", "rwd")
+    admin.access.grant("secret-dir", "insiders", "rwd")
     admin.files.upload(("full-20250103.csv", b"secret_column\n1\n"), directory="shared/secret-sub")
     admin.access.place("secret-scan", "secret-dir")
     admin.imports.alias("secret-scan", "s3://secret")
@@ -271,7 +275,10 @@ def test_a_view_that_was_kept_up_equals_a_new_one_through_grants_and_revocations
         changes = [
             (team.admin.access.grant, directory, "out", rng.choice(["r", "w", "rwd", "none"])),
             (team.admin.access.revoke, directory, "out"),
-            (team[who].files.share, secret, "out"),
+            (team.admin.access.grant, directory, "crew", rng.choice(["r", "w", "rwd"])),
+            (team.admin.access.revoke, directory, "crew"),
+            (rng.choice([team.admin.groups.add, team.admin.groups.remove]), rng.choice(["crew", "insiders"]), "out"),
+            (team[who].files.share, secret, rng.choice(["out", "crew"])),
             (team[who].files.unshare, secret, "out"),
             (team[who].files.move, secret, rng.choice([directory, "@"])),
             (team.admin.access.place, rng.choice(["secret-scan", "secret-scan/sales", "lake/sales"]), directory),

@@ -1,10 +1,15 @@
-"""Operations on tenants, accounts, positions, credentials and permissions."""
+"""Operations on tenants, accounts, groups, positions, credentials and permissions."""
 
 from kglake.kernel.features import Feature
 
 FEATURE = Feature(
-    calls={"api": "accounts.* tenants.* users.* positions.* tokens.* access.*"},
+    calls={
+        "api": "accounts.* tenants.* users.* groups.* positions.* tokens.* access.* "
+        "owners.ls owners.show owners.owned owners.join"
+    },
     values={
+        "groups": "AccountGroup",
+        "owners": "Owned Owner",
         "passwords": "PasswordChange",
         "permissions": "Decision Grant InheritedGrant Permissions",
         "positions": "Position",
@@ -12,6 +17,10 @@ FEATURE = Feature(
         "tokens": "NewToken Token",
         "users": "User",
     },
-    commands={"access_commands": "access", "commands": "accounts whoami sign-in sign-out tenant user position token"},
-    pages=["pages", "sign_in_page"],
+    commands={
+        "access_commands": "access",
+        "group_commands": "group",
+        "commands": "accounts whoami sign-in sign-out tenant user position token",
+    },
+    pages=["pages", "group_page", "owner_page", "sign_in_page"],
 )

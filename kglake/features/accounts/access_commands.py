@@ -32,9 +32,9 @@ def print_permissions(permissions: Permissions, as_json: bool) -> None:
 
 @lake_command("grant", access)
 def grant(ref: str, user: str, rights: str, as_json: bool) -> None:
-    """Set an account's rights on a directory, a data point or a named graph.
+    """Set an account's or a group's rights on a directory, a data point or a named graph.
 
-    RIGHTS are any of r, w and d, or `none` to deny what an admin would inherit. USER can be `everyone`.
+    RIGHTS are any of r, w and d, or `none` to deny an account all. USER can be a group, or `everyone`.
     Where a graph and a data point share an IRI, write `graph:IRI` or `datapoint:IRI`.
     """
     print_permissions(open_lake().access.grant(ref, user, rights), as_json)
@@ -42,7 +42,7 @@ def grant(ref: str, user: str, rights: str, as_json: bool) -> None:
 
 @lake_command("revoke", access)
 def revoke(ref: str, user: str, as_json: bool) -> None:
-    """Take away an account's permission on a directory, a data point or a named graph."""
+    """Take away an account's or a group's permission on a directory, a data point or a named graph."""
     print_permissions(open_lake().access.revoke(ref, user), as_json)
 
 

@@ -1,11 +1,11 @@
-"""`lake.accounts`, `lake.tenants`, `lake.users`, `lake.positions`, `lake.tokens` and `lake.access`."""
+"""`lake.accounts`, `lake.tenants`, `lake.users`, `lake.groups`, `lake.positions`, `lake.tokens` and `lake.access`."""
 
 from __future__ import annotations
 
-from kglake.features.accounts import passwords, permissions, positions, tenants, tokens, users
+from kglake.features.accounts import groups, owners, passwords, permissions, positions, tenants, tokens, users
 from kglake.features.accounts.passwords import PasswordChange
 from kglake.features.accounts.tenants import Enabled
-from kglake.kernel.calls import Calls, forward
+from kglake.kernel.calls import Calls, forward, listing
 
 
 class Accounts(Calls, under="accounts"):
@@ -33,6 +33,7 @@ class Users(Calls, under="users"):
     ls = forward(users.list_users)
     remove = forward(users.remove_user)
     move = forward(users.move_user)
+    contact = forward(users.set_contact)
 
     def password(self, password: str, *, user: str | None = None, present: str | None = None) -> PasswordChange:
         """Set your password, given the `present` one if you have one, or as the operator any account's.
@@ -43,6 +44,19 @@ class Users(Calls, under="users"):
         if change.token:
             self._connection.transport.use_token(change.token.token)
         return change
+
+
+class Groups(Calls, under="groups"):
+    add = forward(groups.add_group)
+    remove = forward(groups.remove_group)
+    ls = forward(groups.list_groups)
+
+
+class OwnerDirectory(Calls, under="owners"):
+    ls = listing(owners.list_owners)
+    show = forward(owners.show_owner)
+    owned = listing(owners.list_owned)
+    join = forward(owners.join_owner)
 
 
 class Positions(Calls, under="positions"):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import unicodedata
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,13 +14,17 @@ from kglake.cli.target import chosen_tenant, lake_command, lake_group, open_lake
 from kglake.errors import InvalidInputError
 
 if TYPE_CHECKING:
+    from kglake.access.registry import Scope
     from kglake.features.accounts.tokens import NewToken
 
 accounts = lake_group("accounts", help="Turn accounts on.")
 tenant = lake_group("tenant", help="Add and list tenants.")
-user = lake_group("user", help="Add, list, move and remove accounts, and set passwords.")
+user = lake_group("user", help="Add, list, move and remove accounts, and set passwords and contacts.")
 position = lake_group("position", help="Add, list and remove the positions of an organisation.")
 token = lake_group("token", help="Add, list and revoke tokens.")
+_scope_option = click.option(
+    "--scope", type=click.Choice(["read", "lineage"]), help="Let the token only read, or only send lineage."
+)
 
 
 def _password(prompt: str = "Password", *, is_new: bool) -> str:
@@ -58,7 +62,8 @@ def enable(new_home: bool, as_json: bool) -> None:
 def whoami(as_json: bool) -> None:
     """Say which account you act as."""
     me = open_lake().accounts.whoami()
-    where = "".join(f", {word} {value}" for word, value in (("tenant", me.tenant), ("at", me.position)) if value)
+    facts = ("tenant", me.tenant), ("at", me.position), ("in", ", ".join(me.groups))
+    where = "".join(f", {word} {value}" for word, value in facts if value)
     report(me, as_json, f"{me.name} ({me.role}{where})")
 
 
@@ -96,13 +101,16 @@ def list_tenants(as_json: bool) -> None:
 @click.option("--admin", is_flag=True, help="Make it an admin.")
 @click.option("--position", metavar="PATH", help="Its place in an organisation.")
 @click.option("--password", is_flag=True, help="Ask for its password, or read that from standard input.")
-def add_user(name: str, admin: bool, position: str | None, password: bool, as_json: bool) -> None:
+@click.option("--service", is_flag=True, help="Make it a job's account, which has no password. You make its tokens.")
+@_scope_option
+@click.option("--contact", metavar="ADDRESS", help="An e-mail address or a URL that reaches it.")
+def add_user(name: str, password: bool, as_json: bool, **options: Any) -> None:
     """Add an account, and print its first token.
 
     That token ends when the account sets its own password.
     """
     secret = _password(is_new=True) if password else None
-    _print_token(open_lake().users.add(name, admin=admin, position=position, password=secret), as_json)
+    _print_token(open_lake().users.add(name, password=secret, **options), as_json)
 
 
 @lake_command("ls", user)
@@ -112,9 +120,25 @@ def list_users(text: str, as_json: bool) -> None:
     print_rows(
         open_lake().users.ls(text),
         as_json,
-        ("name", "role", "position"),
-        lambda each: (each.name, "removed" if each.is_removed else each.role, each.position),
+        ("name", "role", "position", "groups"),
+        lambda each: (
+            each.name,
+            "removed" if each.is_removed else each.role + ", service" * each.is_service,
+            each.position,
+            each.groups,
+        ),
     )
+
+
+@lake_command("contact", user)
+@click.option("--user", "name", metavar="NAME", help="An account that you administer. [default: you]")
+def set_contact(address: str, name: str | None, as_json: bool) -> None:
+    """Say how to reach an account as an owner.
+
+    ADDRESS is an e-mail address or a URL, which the whole tenant sees. An empty one is removed.
+    """
+    changed = open_lake().users.contact(address, name)
+    report(changed, as_json, f"The contact of {changed.name} is {changed.contact or 'removed'}.")
 
 
 @lake_command("move", user)
@@ -192,12 +216,15 @@ def list_positions(as_json: bool) -> None:
 
 
 @lake_command("add", token)
-@click.option("--user", "name", metavar="NAME", help="As the operator, whose token it is. [default: yours]")
+@click.option(
+    "--user", "name", metavar="NAME", help="A service account that you added, or as the operator any. [default: yours]"
+)
 @click.option("--label", default="token", help="What it is for.")
 @click.option("--days", type=float, metavar="N", help="How long it lasts. [default: until it is revoked]")
-def add_token(name: str | None, label: str, days: float | None, as_json: bool) -> None:
+@_scope_option
+def add_token(name: str | None, label: str, days: float | None, scope: Scope | None, as_json: bool) -> None:
     """Make a token."""
-    _print_token(open_lake().tokens.add(user=name, label=label, days=days), as_json)
+    _print_token(open_lake().tokens.add(user=name, label=label, days=days, scope=scope), as_json)
 
 
 @lake_command("ls", token)
@@ -210,13 +237,14 @@ def list_tokens(name: str | None, as_json: bool) -> None:
     print_rows(
         open_lake().tokens.ls(name),
         as_json,
-        ("id", "label", "created", "expires", "provisional"),
+        ("id", "label", "created", "expires", "provisional", "scope"),
         lambda each: (
             each.id,
             each.label,
             f"{each.created:%F}",
             each.expires and each.expires.replace(microsecond=0),
             "yes" * each.is_provisional,
+            each.scope,
         ),
     )
 

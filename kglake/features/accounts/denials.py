@@ -16,12 +16,14 @@ from kglake.store.vocabulary import ACCESS_GRAPH, AGENT, FILE, KGL
 
 def _is_provisional(roll: Roll, user: UserRow) -> bool:
     has_first_password = bool(user.password_hash) and user.has_provisional_password
-    return has_first_password or any(each.is_provisional for each in tokens_of(roll, user))
+    return user.is_service or has_first_password or any(each.is_provisional for each in tokens_of(roll, user))
 
 
 def refuse_known_credentials(roll: Roll, user: UserRow, guard: Guard) -> None:
     """Before a grant, which would otherwise be one to the admin who saw the account's first token."""
     if (adder := denied_adder(roll.account(user), guard)) and _is_provisional(roll, user):
+        if user.is_service:
+            raise RefusedError(f"Nothing was granted: {adder} is denied here, and can make tokens for {user.name}.")
         raise RefusedError(
             f"Nothing was granted: {adder} is denied here, and may know the first token or password of {user.name}. "
             f"Grant again once {user.name} has set a password with `kglake user password`."
@@ -60,13 +62,13 @@ def regrant(draft: Draft, guard: Guard, name: str, rights: str | None) -> None:
         draft.add([(guard.iri, p, o, ACCESS_GRAPH) for p, o in grant_pairs(name, rights)])
 
 
-def refuse_way_in(session: Session, roll: Roll, moved: UserRow) -> None:
-    """An admin may not move an account so that anyone gains a right that a permission by name keeps from that admin."""
+def refuse_way_in(session: Session, roll: Roll, after: Roll, action: str) -> None:
+    """An admin may not change accounts so that anyone gains a right that a permission by name keeps from that admin."""
     if not session.account:
         return
-    after = Roll(roll.tenants, roll.positions, roll.users | {moved.key: moved}, roll.tokens, roll.adders)
-    admins = [each for each in roll.users.values() if each.tenant == moved.tenant and each.role == "admin"]
-    accounts = [(roll.account(each), after.account(after.users[each.key])) for each in admins if not each.is_removed]
+    users = [each for each in roll.users.values() if each.tenant == session.tenant.name and not each.is_removed]
+    users = [each for each in users if each.role == "admin" or roll.groups_of(each) != after.groups_of(each)]
+    accounts = [(roll.account(each), after.account(after.users[each.key])) for each in users]
     names = {session.account.name, *session.account.adders}
     with session.tenant.lease.hold() as repository, repository.read() as whole:
         naming = {s for name in names for s, p, _, _ in whole.match(o=AGENT[name], g=ACCESS_GRAPH) if p != KGL.heldBy}
@@ -76,7 +78,4 @@ def refuse_way_in(session: Session, roll: Roll, moved: UserRow) -> None:
         own = decide(session.account, guard).rights
         gains = ({*decide(new, guard).rights} - {*decide(old, guard).rights, *own} for old, new in accounts)
         if any(named_rights(name, guard) is not None for name in names) and any(gains):
-            raise RefusedError(
-                f"Moving {moved.name} would give an admin a right that you are denied. Ask the operator or "
-                "an admin above you."
-            )
+            raise RefusedError(f"{action} a right that you are denied. Ask the operator or an admin above you.")

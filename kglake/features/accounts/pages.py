@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import cast
 
 from flask import request
 from werkzeug.wrappers import Response
 
-from kglake.features.accounts.roll import amend
+from kglake.access.registry import Scope
+from kglake.features.accounts.roll import amend, find_user, roll_of
 from kglake.features.accounts.sign_in_page import with_cookie
 from kglake.features.accounts.tokens import NewToken
-from kglake.features.accounts.users import User
+from kglake.features.accounts.users import User, user_of
 from kglake.kernel.operation import Outcome
 from kglake.web.hooks import LINKS, Link, section
 from kglake.web.pages.filters import here
@@ -35,8 +37,9 @@ def _account() -> Response:
     name = asked("user")
     tokens = lake().tokens.ls(name)
     is_own = name in (None, viewer().actor)
-    this = viewer().token
-    return page("admin_account.html", name=name, is_own=is_own, tokens=tokens, this=this and this.id)
+    this, roll = viewer().token, roll_of(viewer())
+    holder = user_of(find_user(viewer(), roll, name), roll)
+    return page("admin_account.html", holder=holder, is_own=is_own, tokens=tokens, this=this and this.id)
 
 
 def _set_password() -> Response:
@@ -58,7 +61,19 @@ def _add_token() -> Response:
         days = float(given("days")) if given("days") else None
     except ValueError:
         raise FieldError("days", "Give a number of days, or leave it empty.") from None
-    return _show_token(lake().tokens.add(user=asked("user"), label=given("label") or "token", days=days))
+    return _show_token(
+        lake().tokens.add(user=asked("user"), label=given("label") or "token", days=days, scope=_scope())
+    )
+
+
+def _scope() -> Scope | None:
+    """The operation refuses one that it does not know."""
+    return cast(Scope | None, given("scope") or None)
+
+
+def _set_contact() -> Response:
+    lake().users.contact(given("contact"), asked("user"))
+    return done(here(), "The contact is saved.")
 
 
 def _change(action: Callable[[str], object], field: str, notice: str) -> Response:
@@ -69,7 +84,7 @@ def _change(action: Callable[[str], object], field: str, notice: str) -> Respons
 @pages.route("/admin", methods=["GET", "POST"])
 def account() -> Response:
     revoke = partial(_change, lake().tokens.revoke, "id", "Revoked the token {}.")
-    return answer(_account, password=_set_password, token=_add_token, revoke=revoke)
+    return answer(_account, password=_set_password, token=_add_token, revoke=revoke, contact=_set_contact)
 
 
 def _positions_of(users: Iterable[User]) -> dict[str, str]:
@@ -96,8 +111,10 @@ def users() -> Response:
 
     def add() -> Response:
         position, password = given("position") or None, request.form.get("password") or None
-        is_admin = given("role") == "admin"
-        return _show_token(users.add(given("name"), admin=is_admin, position=position, password=password))
+        kind = {"admin": given("role") == "admin", "service": given("role") == "service"}
+        return _show_token(
+            users.add(given("name"), position=position, password=password, scope=_scope(), contact=None, **kind)
+        )
 
     return answer(
         show,

@@ -41,7 +41,7 @@ def sign_in(session: Session, user: str, password: str, tenant: str = DEFAULT_TE
     raise SignInError("The tenant, name or password is wrong.")
 
 
-@operation("POST", "/sign-out")
+@operation("POST", "/sign-out", scopes=("read", "lineage"))
 def sign_out(session: Session) -> bool:
     """Revoke the token that this request came with. Says whether there was one."""
     with amend(session, "Sign out") as amendment:
@@ -70,6 +70,9 @@ def set_password(
     """
     hashed, used = hash_password(password), session.token
     row = own_or_operator(session, roll_of(session), user, "set that account's password")
+    if row.is_service or row.issuer:
+        kind = "is a service account" if row.is_service else "uses single sign-on"
+        raise RefusedError(f"{row.name} {kind}, and so has no password.")
     # Whoever has the home's files comes without a token, and so can reset the operator's own.
     is_own = used is not None and (used.tenant, used.user) == row.key
     if is_own and row.password_hash:
@@ -87,7 +90,7 @@ def set_password(
         amendment.drops += ended
         successor = _succeed(amendment, row, used) if used and used in ended else None
     session.service.attempts.forgive(*row.key)
-    return PasswordChange(**vars(user_of(row)), ended=tuple(map(token_of, ended)), token=successor)
+    return PasswordChange(**vars(user_of(row, roll_of(session))), ended=tuple(map(token_of, ended)), token=successor)
 
 
 def _succeed(amendment: Amendment, row: UserRow, old: TokenRow) -> NewToken:

@@ -10,7 +10,7 @@ from itertools import pairwise
 from kglake.access.graphs import GRAPH_GUARD, graph_guard, graph_named_by, is_owned_graph
 from kglake.access.guards import CATALOGED, OWNED_CLASSES, guard_of, read_guard, set_access, set_apart
 from kglake.access.holds import placed_above, to_release
-from kglake.access.registry import UserRow
+from kglake.access.registry import GroupRow, Roll, UserRow
 from kglake.access.rule import (
     DEFAULT_ADMIN,
     EVERYONE,
@@ -20,12 +20,13 @@ from kglake.access.rule import (
     closed_to,
     decide,
     grant_pairs,
+    group_rights,
     named_rights,
     read_rights,
 )
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError, RefusedError
 from kglake.features.accounts.denials import extend_denial, refuse_known_credentials, regrant
-from kglake.features.accounts.roll import find_user, roll_of
+from kglake.features.accounts.roll import find_grantee, find_user, roll_of
 from kglake.features.datapoints.hierarchy import as_term, resolve_point
 from kglake.kernel.operation import Edit, Session, operation
 from kglake.model.files import find_file
@@ -43,7 +44,7 @@ _GRAPH, _POINT = "graph:", "datapoint:"
 
 @dataclass(frozen=True)
 class Grant:
-    """`rights` holds any of r, w and d. With none, it denies what an admin would inherit."""
+    """`user` is an account or a group. `rights` holds any of r, w and d. With none, the account is denied all."""
 
     user: str
     rights: str
@@ -227,7 +228,7 @@ def _own_guard(session: Session, edit: Edit, resource: Term) -> Guard:
     return read_guard(draft, resource)
 
 
-def _require_higher(session: Session, guard: Guard, target: UserRow | None) -> None:
+def _require_higher(session: Session, roll: Roll, guard: Guard, target: UserRow | GroupRow | None) -> None:
     """In an organisation, rights on a directory are granted downwards. Its owner may grant from outside one.
 
     So it is with a graph, whose owner may grant to anyone.
@@ -238,7 +239,12 @@ def _require_higher(session: Session, guard: Guard, target: UserRow | None) -> N
     is_owner = guard.holder == caller.name
     if is_owner and guard.kind == "graph":
         return
-    if target is None and not is_owner and guard.holder not in account.below:
+    keeps_it = is_owner or guard.holder in account.below
+    if isinstance(target, GroupRow):
+        for member in () if keeps_it else roll.members_of(target):
+            _require_higher(session, roll, guard, member)
+        return
+    if target is None and not keeps_it:
         raise RefusedError(f"Only a {guard.kind}'s owner, and the admins above them, may change what everyone may do.")
     if (
         target
@@ -266,9 +272,21 @@ def _to_change(session: Session, whole: View, ref: str) -> Term:
     return resource
 
 
+def _kept_through_groups(roll: Roll, guard: Guard, user: UserRow, rights: str | None) -> list[str]:
+    """Warnings for whoever has just left the account no more than these rights of its own."""
+    return [
+        f"{user.name} still has {given} through the group {group}."
+        for group, given in group_rights(roll.account(user), guard).items()
+        if set(given) - set(rights or "")
+    ]
+
+
 def _change_grant(session: Session, ref: str, user: str, rights: str | None) -> Permissions:
     roll = roll_of(session)
-    row = None if user == EVERYONE else find_user(session, roll, user, removed_too=rights is None)
+    row = None if user == EVERYONE else find_grantee(session, roll, user, removed_too=rights is None)
+    person = row if isinstance(row, UserRow) else None
+    if row and not person and rights == "":
+        raise InvalidInputError(f"A group cannot be denied. Revoke the permission of {row.name}, or deny its members.")
     with session.edit_whole() as edit:
         draft = edit.draft
         resource = _to_change(session, draft, ref)
@@ -276,31 +294,31 @@ def _change_grant(session: Session, ref: str, user: str, rights: str | None) -> 
         guard = _own_guard(session, edit, resource)
         if name == guard.holder or (row and not row.tenant):
             raise InvalidInputError(f"{name} has every right on {named}, and keeps them.")
-        _require_higher(session, guard, row)
-        if row and rights:
-            refuse_known_credentials(roll, row, guard)
+        _require_higher(session, roll, guard, row)
+        if person and rights:
+            refuse_known_credentials(roll, person, guard)
         if row and rights is None and name not in guard.grants and named_rights(name, guard):
-            raise ConflictError(
-                f"{name} inherits a permission on {named}. Revoke it on the data point above, or deny it here with "
-                f"`kglake access grant {named} {name} none`."
-            )
+            deny = f", or deny it here with `kglake access grant {named} {name} none`" * bool(person)
+            raise ConflictError(f"{name} inherits a permission on {named}. Revoke it on the data point above{deny}.")
         # To take away a grant to everyone is to close the data point, also to what it would inherit.
         regrant(draft, guard, name, "" if not row and rights is None and guard.above else rights)
         if not row:
             draft.remove(draft.match(resource, KGL.confinedTo, g=ACCESS_GRAPH))
-        warnings = extend_denial(draft, roll, row, guard) if row and rights == "" else []
+        warnings = extend_denial(draft, roll, person, guard) if person and rights == "" else []
         action = "Revoke the permission of" if rights is None else f"Grant {rights or 'no rights'} to"
         edit.commit(f"{action} {name} on {named}")
         guard = read_guard(draft, resource)
     with session.read() as view:  # which no longer has it, if the caller has shut itself out
         found = _permissions(view, resource) if view.has(resource, g=ACCESS_GRAPH) else None
+        if person:
+            warnings += _kept_through_groups(roll, read_guard(view, guard.iri) if found else guard, person, rights)
     found = found or Permissions(named, named, guard.holder, _grants(guard), guard.kind)
     return replace(found, warnings=tuple(warnings))
 
 
 @operation("POST", "/access/grant")
 def grant(session: Session, ref: str, user: str, rights: str) -> Permissions:
-    """Set what an account, or `everyone`, may do with a directory's files, a data point or a named graph.
+    """Set what an account, a group or `everyone` may do with a directory's files, a data point or a named graph.
 
     The `rights` are any of `rwd`, or `none`.
     """
@@ -311,14 +329,15 @@ def grant(session: Session, ref: str, user: str, rights: str) -> Permissions:
 
 @operation("POST", "/access/revoke")
 def revoke(session: Session, ref: str, user: str) -> Permissions:
-    """Take away an account's permission on a directory, a data point or a graph. What it inherits stays."""
+    """Take away an account's or group's permission on a directory, a data point or a graph. What it inherits stays."""
     return _change_grant(session, ref, user, None)
 
 
 def _change_share(session: Session, ref: str, users: Sequence[str], rights: str | None) -> Permissions:
     require_some(users, "user")
     roll = roll_of(session)
-    names = [find_user(session, roll, user, removed_too=rights is None).name for user in users]
+    rows = [find_grantee(session, roll, user, removed_too=rights is None) for user in users]
+    names = [row.name for row in rows]
     with session.edit_whole() as edit:
         with session.read() as view:
             file = find_file(view, ref, session.actor)
@@ -335,12 +354,14 @@ def _change_share(session: Session, ref: str, users: Sequence[str], rights: str 
         for name in set(names) - {guard.holder}:
             regrant(edit.draft, guard, name, rights)
         edit.commit(f"{'Share' if rights else 'Stop sharing'} {named} with {', '.join(names)}")
-        return _permissions(edit.draft, file)
+        guard, people = read_guard(edit.draft, file), [row for row in rows if isinstance(row, UserRow)]
+        kept = [text for row in people for text in _kept_through_groups(roll, guard, row, rights)]
+        return replace(_permissions(edit.draft, file), warnings=tuple(kept))
 
 
 @operation("POST", "/files/share")
 def share(session: Session, ref: str, *users: str) -> Permissions:
-    """Let other accounts of the tenant see and download a file that is in a personal space."""
+    """Let other accounts or groups of the tenant see and download a file that is in a personal space."""
     return _change_share(session, ref, users, "r")
 
 

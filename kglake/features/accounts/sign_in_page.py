@@ -11,11 +11,12 @@ from kglake.access.registry import DEFAULT_TENANT
 from kglake.errors import KglakeError
 from kglake.features.accounts import passwords
 from kglake.features.accounts.tokens import NewToken
-from kglake.web.callers import COOKIE, bearer
-from kglake.web.hooks import FINISHERS, section
+from kglake.web.callers import COOKIE, token_in
+from kglake.web.hooks import FINISHERS, PUBLIC_PATHS, section
 from kglake.web.pages.frame import done, open_session, page, viewer
 
 pages = section("signing_in")
+PUBLIC_PATHS.add("/sign-in")
 R = TypeVar("R", bound=Response)
 
 
@@ -31,7 +32,7 @@ def with_cookie(response: R, signed_in: object) -> R:
 
 
 def _with_successor(response: R, change: passwords.PasswordChange) -> R:
-    came_by_cookie = COOKIE in request.cookies and not bearer(request.headers.get("Authorization", ""))
+    came_by_cookie = COOKIE in request.cookies and not token_in(request.headers.get("Authorization", ""))
     return with_cookie(response, change.token) if change.token and came_by_cookie else response
 
 

@@ -1,12 +1,13 @@
-"""Tokens. Only an account itself and the operator can make one for it, or an admin could read its files."""
+"""Tokens. Only a person and the operator can make one for that person's account, or an admin could read its files."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import get_args
 
 from kglake.access.credentials import is_expired, new_token
-from kglake.access.registry import Amendment, Roll, TokenRow, UserRow
+from kglake.access.registry import Amendment, Roll, Scope, TokenRow, UserRow
 from kglake.errors import InvalidInputError, NotFoundError, RefusedError, SignInError
 from kglake.features.accounts.roll import administers, amend, find_user, roll_of
 from kglake.kernel.operation import Session, operation
@@ -25,6 +26,7 @@ class Token:
     created: datetime
     expires: datetime | None
     is_provisional: bool = False
+    scope: Scope | None = None
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class NewToken:
 
 
 def token_of(row: TokenRow) -> Token:
-    return Token(row.id, row.user, row.label, row.created, row.expires, row.is_provisional)
+    return Token(row.id, row.user, row.label, row.created, row.expires, row.is_provisional, row.scope)
 
 
 def tokens_of(roll: Roll, user: UserRow) -> list[TokenRow]:
@@ -49,9 +51,17 @@ def tokens_of(roll: Roll, user: UserRow) -> list[TokenRow]:
 
 
 def issue(
-    amendment: Amendment, user: UserRow, label: str, seconds: float | None = None, *, is_provisional: bool = True
+    amendment: Amendment,
+    user: UserRow,
+    label: str,
+    seconds: float | None = None,
+    *,
+    is_provisional: bool = True,
+    scope: Scope | None = None,
 ) -> NewToken:
-    secret, row = new_token(user, label, seconds, is_provisional)
+    if scope not in (None, *get_args(Scope)):
+        raise InvalidInputError(f"A token's scope is read or lineage, and not {scope!r}.")
+    secret, row = new_token(user, label, seconds, is_provisional, scope)
     amendment.drops += [each for each in amendment.roll.tokens.values() if is_expired(each)]
     amendment.puts.append(row)
     return NewToken(secret, row.id, user.name, user.tenant or None, row.expires)
@@ -61,8 +71,10 @@ def own_or_operator(session: Session, roll: Roll, name: str | None, what: str) -
     if session.token and session.token.key not in roll.tokens:  # or it could outlive its end, through a new one
         raise SignInError("The token has just been revoked. Get another with `kglake sign-in`.")
     user = find_user(session, roll, name)
-    if session.account and user.name != session.actor:
-        raise RefusedError(f"Only {user.name} and the operator may {what}.")
+    keepers = sorted(roll.account(user).adders) if user.is_service else []
+    may_keep = session.account and session.account.is_admin and session.actor in keepers
+    if session.account and user.name != session.actor and not may_keep:
+        raise RefusedError(f"Only {', '.join([user.name, *keepers])} and the operator may {what}.")
     return user
 
 
@@ -74,16 +86,24 @@ def _oversees(session: Session, user: UserRow) -> bool:
 
 @operation("POST", "/tokens/add")
 def add_token(
-    session: Session, *, user: str | None = None, label: str = "token", days: float | None = None
+    session: Session,
+    *,
+    user: str | None = None,
+    label: str = "token",
+    days: float | None = None,
+    scope: Scope | None = None,
 ) -> NewToken:
-    """Make a token for yourself, or as the operator for any account. It lasts `days`, or until it is revoked."""
+    """Make a token for yourself or a service account that you added, or as the operator for any account.
+
+    It lasts `days`, or until it is revoked. With a `scope` it can only read, or only send lineage.
+    """
     if days is not None and not 0 < days <= _LONGEST_DAYS:
         raise InvalidInputError(f"A token can last more than 0 and at most {_LONGEST_DAYS:,} days.")
     with amend(session, "Add a token") as amendment:
         holder = own_or_operator(session, amendment.roll, user, "make a token for that account")
         label = clean_label(label, "A token's label")
-        is_provisional = bool(session.token and session.token.is_provisional)
-        return issue(amendment, holder, label, days and days * 86_400, is_provisional=is_provisional)
+        is_provisional = bool(session.token and session.token.is_provisional) and not holder.is_service
+        return issue(amendment, holder, label, days and days * 86_400, is_provisional=is_provisional, scope=scope)
 
 
 @operation("GET", "/tokens")

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import click
 
-from kglake.cli.output import print_outcome, print_rows
+from kglake.cli.output import print_json, print_outcome, print_rows, print_table, report, say
 from kglake.cli.target import key_values, lake_command, lake_group, open_lake
 
-owner = lake_group("owner", help="Add and remove owners.")
+owner = lake_group("owner", help="Add, remove, list and join owners.")
 properties = lake_group("property", help="Set, remove and list properties, which are metadata keys and values.")
 link = lake_group("link", help="Add, remove and list named links between files.")
 
@@ -22,6 +22,38 @@ def add_owners(ref: str, owners: tuple[str, ...], as_json: bool) -> None:
 def remove_owners(ref: str, owners: tuple[str, ...], as_json: bool) -> None:
     """Remove owners from a resource."""
     print_outcome(open_lake().owners.remove(ref, *owners), as_json)
+
+
+@lake_command("ls", owner)
+def list_owners(as_json: bool) -> None:
+    """List the owners, with how to reach each and how much it owns."""
+    found, header = open_lake().owners.ls(), ("owner", "kind", "contact", "owns")
+    print_rows(found, as_json, header, lambda each: (each.name, each.kind, each.contact, each.owns))
+
+
+@lake_command("show", owner)
+def show_owner(name: str, as_json: bool) -> None:
+    """Say who an owner is and how to reach it, and list what it owns."""
+    owners = open_lake().owners
+    found, owned = owners.show(name), owners.owned(name)
+    if as_json:
+        print_json(vars(found) | {"owned": owned})
+        return
+    say(found.name)
+    facts = [("kind", found.kind), ("contact", found.contact), ("members", found.members), ("also", found.joined)]
+    facts += [("owns", each.term or each.ref) for each in owned]
+    print_table(None, [fact for fact in facts if fact[1]], "  ")
+
+
+@lake_command("join", owner)
+@click.argument("other", metavar="OWNER")
+def join_owner(name: str, other: str, as_json: bool) -> None:
+    """Make a plain NAME stand for an account or a group.
+
+    That OWNER takes over all that the name owns, and later imports that give the name mean it.
+    """
+    found = open_lake().owners.join(name, other)
+    report(found, as_json, f"{name} now stands for {found.name}.")
 
 
 @lake_command("set", properties)

@@ -231,7 +231,7 @@ class _Recorder:
                     self.writer.spare(earlier)
 
 
-@operation("GET", "/runs/input")
+@operation("GET", "/runs/input", scopes=["lineage"])
 def show_input(session: Session, ref: str) -> Resource:
     """Show what a run reads at a REF. A part of a table, or a pattern for some of its files, stands for that table."""
     with session.read() as view:
@@ -239,7 +239,7 @@ def show_input(session: Session, ref: str) -> Resource:
     return show(session, text_of(table) if table else ref)
 
 
-@operation("POST", "/runs/record")
+@operation("POST", "/runs/record", scopes=["lineage"])
 def record_run(
     session: Session,
     id: str,
@@ -293,7 +293,7 @@ def _require_tag(draft: Draft, tag: str, concept: Concept) -> None:
         raise NotFoundError(f"The catalog has no tag {tag!r}, so nothing would be masked. {hint}")
 
 
-@operation("POST", "/runs/preview", writes=False)
+@operation("POST", "/runs/preview", writes=False, scopes=["lineage"])
 def preview_fields(
     session: Session,
     fields: Sequence[FieldRef],

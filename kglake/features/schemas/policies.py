@@ -201,7 +201,8 @@ class PolicyReader(YamlReader):
         if word == "tag":
             return _Condition(_labelled(path, _either(*LABELS), "urn:kglake:tag:", names), f"has the tag {listed}")
         if word == "owner":
-            return _Condition(_labelled(path, RDFS.label, "urn:kglake:agent:", names), f"is owned by {listed}")
+            shape = _labelled(path, _either(RDFS.label, KGL.joinedName), "urn:kglake:agent:", names)
+            return _Condition(shape, f"is owned by {listed}")
         if word == "under":
             shape = _spelled_as([name.strip("/") for name in names], after="(/|$)")
             return _Condition(_some(path, shape), f"lies under {listed}")

@@ -18,11 +18,12 @@ from kglake.store.sparql.messages import Dataset, Query
 from kglake.store.sparql.pool import Download
 from kglake.store.terms import iri
 from kglake.web.bodies import GRAPH_TYPES, TABLE_TYPES, check_size, negotiate, send
-from kglake.web.hooks import protocol
+from kglake.web.hooks import SCOPES, protocol
 from kglake.web.pages.frame import open_session
 
 _DIRECT = {"application/sparql-query": "query", "application/sparql-update": "update"}
 _FORM = "application/x-www-form-urlencoded"
+SCOPES["/sparql"] = {"read"}
 
 
 @protocol("/sparql", "GET", "POST")
@@ -44,6 +45,7 @@ def sparql() -> Response:
     if updates:
         if request.method != "POST":
             raise InvalidInputError("An update must be sent by POST.")
+        caller.admit(())
         if "at" in given:
             raise InvalidInputError("The past cannot be updated. Leave out `at`.")
         text = sparql_text(updates[0], is_update=True, base=request.base_url)

@@ -9,6 +9,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, BinaryIO, cast
 
 from kglake.errors import ConflictError, InvalidInputError, KglakeError, RangeError, StorageError
@@ -166,7 +167,8 @@ def download(session: Session, ref: str, range: str | None = None, if_range: str
         """It is recorded once the content is asked for, which a HEAD request never does."""
         with stream:
             if start == 0:
-                with suppress(KglakeError), session.edit_whole() as edit:  # a full disk must not stop a reader
+                recorder = replace(session, token=None)  # a read-only token's download is recorded too
+                with suppress(KglakeError), recorder.edit_whole() as edit:  # a full disk must not stop a reader
                     ManagedFiles(edit).log(file, "download", end)
                     edit.commit(f"Download {facts.get(KGL.path)}")
             yield from read_bytes(stream, end - start)

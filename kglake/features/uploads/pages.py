@@ -29,7 +29,7 @@ from kglake.web.bodies import streamed_files
 from kglake.web.hooks import FILE_PATHS, LINKS, WHILE_SERVING, Link, section
 from kglake.web.pages.filters import link
 from kglake.web.pages.form_edits import edited, replacing
-from kglake.web.pages.frame import done, lake, page, target, viewer
+from kglake.web.pages.frame import Warns, done, lake, page, target, viewer
 from kglake.web.pages.receipts import repeatable
 from kglake.web.pages.refusals import ROWS, FieldError, Refusal, answer, asked, given, posted_properties
 from kglake.wording import count
@@ -109,9 +109,9 @@ def manage() -> Response:
         file = action(given("version") or ref)
         return show_file(file, notice.format(file.path))
 
-    def share(action: Callable[[str, str], object], notice: str) -> Response:
-        action(ref, given("user"))
-        return done(link("/files/manage", ref=ref), notice.format(given("user")))
+    def share(action: Callable[[str, str], Warns], notice: str) -> Response:
+        outcome = action(ref, given("user"))
+        return done(link("/files/manage", ref=ref), notice.format(given("user")), outcome)
 
     def move(ref: str) -> File:
         changes = edited(["directory"]) | ({"name": given("name")} if given("name") else {})

@@ -66,8 +66,9 @@ def _refuse_wider(session: Session, table: str, inputs: Iterable[Member]) -> Non
     roll = session.service.roll()
     if roll is None or table.startswith("@"):  # a new file in a space is shared with nobody
         return
-    # The nameless one stands for the accounts that are added later.
+    # The nameless ones stand for the accounts that are added later, or that join a group.
     accounts = [Account(""), *(roll.account(it) for it in roll.users.values() if it.tenant == session.tenant.name)]
+    accounts += [Account("", groups=frozenset([name])) for tenant, name in roll.groups if tenant == session.tenant.name]
     with session.tenant.lease.hold() as repository, repository.read() as whole:
         guard = guard_of(whole, folder) if (folder := folder_of(whole, table)) else None
         readers = [each for each in accounts if "r" in decide(each, guard).rights]

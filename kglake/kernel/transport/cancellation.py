@@ -51,7 +51,7 @@ class _Tickets:
 TICKETS = _Tickets()
 
 
-@operation("POST", "/writes/cancel")
+@operation("POST", "/writes/cancel", scopes=("read", "lineage"))
 def cancel_write(session: Session, ticket: str, age_seconds: float) -> Fate:
     """Cancel the request with this `Kglake-Ticket` header, unless it has stored something. Says which it was.
 

@@ -78,7 +78,7 @@ class Local:
         route, caller = ROUTES[function], replace(self._caller, has_home=True)
         with under(Ticket()) as ticket:
             try:
-                return function(Session.open(self.service, caller, route.role), *args, **kwargs)
+                return function(Session.open(self.service, caller, route.role).admit(route.scopes), *args, **kwargs)
             except KeyboardInterrupt as interrupt:
                 if route.writes or ticket.fate.state != "cancelled":
                     interrupt.add_note(str(ticket.fate))

@@ -15,7 +15,8 @@ class SignedIn:
     session: Callable[[Role | None], Session]
 
     def run(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        return function(self.session(ROUTES[function].role), *args, **kwargs)
+        route = ROUTES[function]
+        return function(self.session(route.role).admit(route.scopes), *args, **kwargs)
 
     @property
     def token(self) -> None:

@@ -17,7 +17,7 @@ from kglake.store.documents import Document
 _OTHER_TARGET = "All models are in other schemas than in the catalog, so they are compared with the tables that it has."
 
 
-@operation("POST", "/import/dbt")
+@operation("POST", "/import/dbt", scopes=["lineage"])
 def import_dbt(
     session: Session,
     files: Sequence[Document],

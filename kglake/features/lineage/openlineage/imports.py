@@ -56,7 +56,7 @@ def record(session: Session, events: Sequence[Event], message: str, dry_run: boo
         return attempt(True)
 
 
-@operation("POST", "/import/openlineage")
+@operation("POST", "/import/openlineage", scopes=["lineage"])
 def import_openlineage(session: Session, files: Sequence[Document], dry_run: bool = False) -> OpenLineageImport:
     """Import OpenLineage events as one commit. A file holds one event, an array or JSON lines, compressed or not."""
     events, empty, room = [], [], session.settings.load_mb * MEGABYTE

@@ -16,7 +16,7 @@ from kglake.model.json_events import parse, parse_items, unpacked
 from kglake.settings import MEGABYTE, Settings
 from kglake.store.documents import Document
 from kglake.web.bodies import check_size
-from kglake.web.hooks import RECEIVERS
+from kglake.web.hooks import RECEIVERS, SCOPES
 
 
 @dataclass(frozen=True)
@@ -101,3 +101,4 @@ def receive_batch(session: Session) -> BatchReceipt:
 
 RECEIVERS["/api/v1/lineage"] = receive_event, Event, EventReceipt
 RECEIVERS["/api/v1/lineage/batch"] = receive_batch, list[Event], BatchReceipt
+SCOPES["/api/v1/lineage"] = SCOPES["/api/v1/lineage/batch"] = {"lineage"}

@@ -55,7 +55,7 @@ class Request:
     strict: bool
 
 
-@operation("POST", "/import/sql")
+@operation("POST", "/import/sql", scopes=["lineage"])
 def import_sql(
     session: Session,
     files: Sequence[Document],
