@@ -13,6 +13,7 @@ __version__ = "0.1.0"
 _CORE = {
     "errors": "ConflictError DiskFullError InvalidInputError KglakeError LimitError NotFoundError "
     "ParseError PluginError RefusedError ShapeError SignInError StorageError UnavailableError",
+    "frozen": "ResultList",
     "model.fields": "FieldChange",
     "model.links": "Link",
     "model.remotes": "RemoteRecord",

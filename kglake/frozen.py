@@ -1,8 +1,10 @@
-"""The mapping that results use."""
+"""The mapping and the list that results use."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T", covariant=True)
 
 
 class FrozenDict(dict[str, Any]):
@@ -18,3 +20,20 @@ class FrozenDict(dict[str, Any]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FrozenDict, (dict(self),)
+
+
+class ResultList(tuple[T, ...]):
+    """A tuple of results, which Jupyter shows as a table."""
+
+    __slots__ = ()
+
+    def to_pandas(self) -> Any:
+        """A row for each result, and a column for each of its attributes."""
+        from kglake import frames
+
+        return frames.to_pandas(*frames.rows_of(self))
+
+    def _repr_html_(self) -> str:
+        from kglake import frames
+
+        return frames.to_html(*frames.rows_of(self))

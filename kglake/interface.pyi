@@ -19,6 +19,7 @@ import kglake.features.lineage.import_api
 import kglake.features.linked_data.api
 import kglake.features.replicas.publisher
 import kglake.features.report.api
+import kglake.features.rows.api
 import kglake.features.rules.api
 import kglake.features.schemas.api
 import kglake.features.search.api
@@ -181,6 +182,7 @@ from kglake.features.zones.tables import TableLayout as TableLayout
 from kglake.features.zones.tables import TableLoad as TableLoad
 from kglake.features.zones.tables import ZoneCount as ZoneCount
 from kglake.features.zones.tables import ZonedTable as ZonedTable
+from kglake.frozen import ResultList as ResultList
 from kglake.kernel.calls import Group
 from kglake.kernel.edit import Outcome as Outcome
 from kglake.lake import Lake as Lake
@@ -250,6 +252,7 @@ class LakeCalls(
     kglake.features.catalog.api.Resources,
     kglake.features.replicas.publisher.Replicas,
     kglake.features.sync.rounds.Sync,
+    kglake.features.rows.api.Rows,
     kglake.features.report.api.Reports,
     kglake.features.linked_data.api.Triples,
     kglake.features.schemas.api.Validation,
@@ -387,6 +390,7 @@ __all__ = [
     "Replication",
     "RequirementCheck",
     "Resource",
+    "ResultList",
     "Review",
     "Rule",
     "Run",

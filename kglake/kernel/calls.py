@@ -8,9 +8,10 @@ import weakref
 from collections.abc import Callable
 from functools import update_wrapper
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, cast
 
 from kglake.errors import InvalidInputError
+from kglake.frozen import ResultList
 from kglake.kernel.features import load, offered
 from kglake.kernel.operation import Page, Runner, Session, gather
 from kglake.kernel.transport.local import Local
@@ -38,8 +39,8 @@ class Connection:
         return self.transport.service.home.path if isinstance(self.transport, Local) else None
 
     def run(self, function: Callable[Concatenate[Session, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        result: T = self.transport.run(function, *args, **kwargs)
-        return result
+        result = self.transport.run(function, *args, **kwargs)
+        return cast(T, ResultList(result) if type(result) is tuple else result)
 
 
 def _close(transport: Local | Remote | SignedIn, owner: int) -> None:
@@ -72,7 +73,7 @@ def forward(function: Callable[Concatenate[Session, P], T]) -> Callable[Concaten
     return update_wrapper(call, function)
 
 
-def listing(function: Callable[..., Page[T]]) -> Callable[Concatenate[Calls, ...], tuple[T, ...]]:
+def listing(function: Callable[..., Page[T]]) -> Callable[Concatenate[Calls, ...], ResultList[T]]:
     """An operation that gives pages, as a call that gives the items of all of them, or the first `limit`.
 
     The call has the operation's other arguments. All but the first are given by name.
@@ -84,11 +85,11 @@ def listing(function: Callable[..., Page[T]]) -> Callable[Concatenate[Calls, ...
     item = paged.return_annotation.removeprefix("Page[").removesuffix("]")
     signature = inspect.Signature([session, *own[:1], *by_name], return_annotation=f"tuple[{item}, ...]")
 
-    def call(self: Calls, /, *args: Any, **kwargs: Any) -> tuple[T, ...]:
+    def call(self: Calls, /, *args: Any, **kwargs: Any) -> ResultList[T]:
         _, *given = signature.bind(self, *args, **kwargs).arguments.items()
         asked = dict(given)
         most = asked.pop("limit", None)
-        return gather(lambda cursor, size: self._run(function, **asked, cursor=cursor, limit=size), most)
+        return ResultList(gather(lambda cursor, size: self._run(function, **asked, cursor=cursor, limit=size), most))
 
     vars(update_wrapper(call, function))["__signature__"] = signature
     return call

@@ -5,6 +5,7 @@ import io
 import json
 import re
 import tempfile
+import warnings
 import zipfile
 from pathlib import Path
 
@@ -141,6 +142,12 @@ def _without(found, *keys):
     return {key: each for key, each in found.items() if key not in keys} if isinstance(found, dict) else found
 
 
+def _rows(lake, ref, **options):
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always", UserWarning)
+        return [*lake.read(ref, **options).to_pylist(), *(str(it.message) for it in said if it.category is UserWarning)]
+
+
 def _steps(team, name):
     """The operations that are steps of a scan, an upload, a job or a publication, and those on accounts."""
 
@@ -172,9 +179,13 @@ def _steps(team, name):
         found[f"upload into {directory}"] = post("files/check", sizes={file: 1}, directory=directory)
     for table in ("lake/sales/2024.csv", "secret-scan/sales/2024.csv"):
         found[f"preview {table}"] = post("runs/preview", fields=[{"table": table, "name": "email"}])
+        found[f"rows of {table}"] = attempt(_rows, team[name], table)
+        for tag in ("pii", "secret-tag"):
+            found[f"rows of {table} without {tag}"] = attempt(_rows, team[name], table, mask=tag)
         found[f"input {table}"] = get("runs/input", ref=table)
     for file in ("shared/full-20250101.csv", *GUESSES):
         found[f"download {file}"] = get("files/download", ref=file, range="1-")  # which is not recorded
+        found[f"place of {file}"] = get("rows/place", ref=file)
     return found | {
         f"{system} by the server": _exported_by_server(team, name, system) for system in ("atlas", "collibra")
     }
@@ -207,6 +218,7 @@ def answers(team, name, states=()):
     ask("store", lambda: team.http(name, "GET", "/store", {"Accept": "application/n-quads"}).text.splitlines())
     ask("graph", lambda: team.http(name, "GET", "/store", params={"graph": "urn:x:graph"}).status_code)
     ask("dump", _lines, lambda output: lake.dump(output, inferred=True))
+    ask("rdflib", lambda: [" ".join(each) for each in lake.graph()])
     for path in ("/ontology", "/id/tag/secret-tag", "/id/resource/secret-scan", "/id/resource/lake/sales/2024.csv"):
         address = path.replace("/id/", f"/id/@{team.tenant}/") + "?format=ntriples"
         ask(path, lambda address=address: team.http(name, "GET", address).text.splitlines())

@@ -95,7 +95,7 @@ def open_step(rng, number, files):
         lambda t: t.out.update("INSERT { <urn:x:a> <urn:x:count> ?n } WHERE { SELECT (COUNT(*) AS ?n) { ?s ?p ?o } }"),
         lambda t: t.out.revert(t.out.history()[0].id),
         lambda t: t.out.files.upload((other.rpartition("/")[2], content), directory="shared", mode="append"),
-        lambda t: t.out.files.read(other),
+        lambda t: (t.out.files.read(other), t.out.read(other).to_pylist()),
         lambda t: t.out.files.delete(other),
     ]
     if rng.random() < 0.3:

@@ -232,14 +232,16 @@ def _made_from(view: View, facts: Facts, resource: Term) -> tuple[str, ...]:
     return tuple(sorted(ref_of(view, each) for each in sources if each[0] != '"'))
 
 
+def dialect_of(facts: Facts) -> Dialect | None:
+    said = {name: facts.get(term, _DIALECT_TYPES.get(name.rpartition("_")[2], str)) for name, term in DIALECT.items()}
+    return Dialect(**said) if any(value is not None for value in said.values()) else None
+
+
 def _resource(
     view: View, owners: Owners, facts: Facts, ref: str, trail: tuple[Term, ...], within: tuple[str, ...]
 ) -> Resource:
     resource = trail[-1]
     owned = owners.named_on(resource)
-    dialect = {
-        name: facts.get(term, _DIALECT_TYPES.get(name.rpartition("_")[2], str)) for name, term in DIALECT.items()
-    }
     media_type, location = facts.get(DCAT.mediaType), facts.get(DCAT.downloadURL) or facts.get(KGL.location)
     is_field = "field" in facts.kinds()
     keys = [key for key, values in facts.values.items() if key in PROP and values]
@@ -265,7 +267,7 @@ def _resource(
         sha256=facts.get(KGL.sha256),
         etag=facts.get(KGL.etag),
         modified=facts.get(DCT.modified, datetime),
-        dialect=Dialect(**dialect) if any(value is not None for value in dialect.values()) else None,
+        dialect=dialect_of(facts),
         sheet=facts.get(KGL.sheet),
         row_count=facts.get(KGL.rowCount, int),
         file_count=None if is_field else len(view.subjects(KGL.dataFileOf, resource)) or None,

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import threading
 import uuid
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import chain, count
@@ -36,6 +39,17 @@ Names: TypeAlias = str | Iterable[str]
 Fields: TypeAlias = FieldRef | Iterable[FieldRef] | Mapping[str, FieldRef]
 Properties: TypeAlias = Mapping[str, PropertyValue]
 _MEASURES = KGL.rowsWritten, KGL.warningCount, KGL.errorCount, KGL.qualityScore
+# The runs whose `with` blocks are open: all of them, and those of this thread or task.
+_OPEN: set[Run] = set()
+_OPEN_HERE: ContextVar[tuple[Run, ...]] = ContextVar("open runs", default=())
+
+
+def open_run(runner: Runner) -> Run | None:
+    """The innermost run of this lake around the caller. A thread in none belongs to the lake's only open run."""
+    if here := [each for each in _OPEN_HERE.get() if each in _OPEN and each._run == runner]:
+        return here[-1]
+    anywhere = [each for each in tuple(_OPEN) if each._run == runner]
+    return anywhere[0] if len(anywhere) == 1 else None
 
 
 def _names(given: Names) -> tuple[str, ...]:
@@ -82,13 +96,19 @@ class Run:
         self._operations: list[Declared] = []
         self._said: list[Said] = []
         self._names: set[str] = set()
+        self._read: dict[str, dict[str, FieldRef]] = {}
+        self._turn = threading.Lock()
         self.outcome: Outcome | None = None
 
     def __enter__(self) -> Self:
+        _OPEN.add(self)
+        _OPEN_HERE.set((*_OPEN_HERE.get(), self))
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
         """An error is recorded by its type alone, since its text may hold data."""
+        _OPEN.discard(self)
+        _OPEN_HERE.set(tuple(each for each in _OPEN_HERE.get() if each is not self))
         head = self.id, self.pipeline, self._started, max(self._started, datetime.now(UTC))
         if error is None or (isinstance(error, SystemExit) and not error.code):
             self.outcome = self._run(record_run, *head, self._operations, self._said, self._policy)
@@ -144,6 +164,30 @@ class Run:
         found = {each: FieldRef(known.get(each, each), ref) for each in _names(known if fields is None else fields)}
         self._operations.append(Declared(name, "read", tuple(found.values()), description=description, stage=stage))
         return found
+
+    def _note_read(
+        self, ref: str, frame: Frame, names: Mapping[str, str], filters: Iterable[str], tag: str | None
+    ) -> Frame:
+        """Declare what `lake.read` gave, and mask it.
+
+        The frame's columns and the `filters` that chose its rows are spelled as in a REF. `names` has their own names.
+        """
+        with self._turn:
+            read = self.read(ref, dict.fromkeys([*names, *filters]))
+            fields = {step: read[step] for step in names}
+            if tag is not None:
+                frame, fields = self.mask(frame, fields, tag)
+            uses = Counter(names.values())
+            self._read[ref] = {name if uses[name] == 1 else step: fields[step] for step, name in names.items()}
+        return frame
+
+    def fields(self, ref: str) -> dict[str, FieldRef]:
+        """The fields of the columns that `lake.read` last gave for this REF, to pass to `transform` and `write`."""
+        if ref not in self._read:
+            raise InvalidInputError(
+                f"This run has not called `lake.read({ref!r})`. To only declare it, use `run.read`."
+            )
+        return dict(self._read[ref])
 
     def transform(
         self,

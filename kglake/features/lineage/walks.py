@@ -58,6 +58,11 @@ class Lineage:
     edges: tuple[LineageEdge, ...]
     truncated: bool
 
+    def _repr_svg_(self) -> str:
+        from kglake.features.lineage.picture import as_svg
+
+        return as_svg(self)
+
 
 @dataclass(frozen=True)
 class Impacted:

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
+
+from kglake import frames
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,16 @@ class SearchResult:
     facets: tuple[Facet, ...]
     next_cursor: str | None
     warnings: tuple[str, ...]
+
+    def to_pandas(self) -> Any:
+        """A row for each hit of this page."""
+        return frames.to_pandas(*frames.rows_of(self.hits, Hit))
+
+    def _repr_html_(self) -> str:
+        rows = [(each.ref, each.kind, each.title, each.tags, each.status) for each in self.hits]
+        more = [f"There are {self.total:,} hits. Raise `limit`, or pass `next_cursor` as `cursor`."]
+        notes = [*self.warnings, *more * bool(self.next_cursor)]
+        return frames.to_html(("ref", "kind", "title", "tags", "status"), rows, notes)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from kglake.kernel.features import Feature
 
 FEATURE = Feature(
-    calls={"api": "queries.* query query_to update load dump"},
+    calls={"api": "queries.* query query_to update load dump graph"},
     values={"library": "NamedQuery Parameter", "results": "IRI QueryResult"},
     commands={"commands": "query queries update load dump"},
     pages=["pages", "protocol", "graph_store"],

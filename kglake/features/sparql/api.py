@@ -1,10 +1,10 @@
-"""`lake.queries`, `lake.query`, `lake.query_to`, `lake.update`, `lake.load` and `lake.dump`."""
+"""`lake.queries`, `lake.query`, `lake.query_to`, `lake.update`, `lake.load`, `lake.dump` and `lake.graph`."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from kglake.features.lineage.blind_spots import blind_spots
 from kglake.features.sparql import library, queries, updates
@@ -16,6 +16,9 @@ from kglake.kernel.operation import Outcome
 from kglake.kernel.times import State, spell_state
 from kglake.kernel.user_files import PathLike, read_document, write_chunks
 from kglake.store.terms import Value
+
+if TYPE_CHECKING:
+    import rdflib
 
 Parameters = Mapping[str, Value]
 
@@ -81,3 +84,9 @@ class Sparql(Calls):
     ) -> None:
         """Write the catalog and the graphs that people loaded as RDF, or one graph: an IRI, or `default`."""
         write_chunks(output, self._run(queries.dump, graph, format, inferred, stored_iris).chunks)
+
+    def graph(self, name: str = "default", *, inferred: bool = True) -> rdflib.Graph:
+        """A read-only rdflib graph: a copy of the catalog as you see it now, or of the named graph."""
+        from kglake.features.sparql.graph_copy import read_only_copy
+
+        return read_only_copy(b"".join(self._run(queries.dump, name, "ntriples", inferred).chunks))

@@ -9,10 +9,12 @@ from typing import Any, Literal
 
 import pyoxigraph as ox
 
+from kglake import frames
 from kglake.features.lineage.blind_spots import BlindSpot
 from kglake.frozen import FrozenDict
 from kglake.store.sparql.pool import Download
 from kglake.store.terms import Term, Value, value_of
+from kglake.wording import count
 
 
 class IRI(str):
@@ -44,6 +46,17 @@ class QueryResult:
 
     def __bool__(self) -> bool:
         return bool(self.boolean or self.rows)
+
+    def _table(self) -> tuple[tuple[str, ...], frames.Rows]:
+        return (("answer",), [(self.boolean,)]) if self.kind == "ask" else (self.columns, self.rows)
+
+    def to_pandas(self) -> Any:
+        """ASK gives one row, with the column `answer`."""
+        return frames.to_pandas(*self._table())
+
+    def _repr_html_(self) -> str:
+        spots = [f"It has {count(len(self.blind_spots), 'blind spot')}: see `blind_spots`."] * bool(self.blind_spots)
+        return frames.to_html(*self._table(), [*self.warnings, *spots])
 
 
 def _value(term: object) -> Value | None:

@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class _File:
+class StoredFile:
     """`url` is None for a file whose content is kept here. `source` is the one that it was scanned in, and where."""
 
     iri: Term
@@ -71,13 +71,13 @@ def rows_of(session: Session, table: Term, fields: Sequence[Term]) -> Iterator[t
             if field not in columns:
                 raise NotFoundError(f"{ref_of(view, field)} is not a field that a scan found in {name}.")
         folder = require_scanned(view, table) if facts.values[KGL.location] else None
-        files = _files(view, table, folder)
-    _require_registered(session, files)
+        files = files_of(view, table, folder)
+    require_registered(session, files)
     if not files and not folder:
         raise InvalidInputError(f"{name} has no file that kglake can read. Catalog it with `kglake ingest`.")
     changed, has_past = False, False
 
-    def read(file: _File) -> Part:
+    def read(file: StoredFile) -> Part:
         nonlocal changed
         content, is_same = _content(session, file)
         changed |= not is_same
@@ -121,8 +121,8 @@ def part_of(session: Session, file: Term) -> Part:
     from kglake.sources.files.values import Part
 
     with session.read() as view:
-        name, found = ref_of(view, file), _files(view, file, None)
-    _require_registered(session, found)
+        name, found = ref_of(view, file), files_of(view, file, None)
+    require_registered(session, found)
     content, is_same = _content(session, found[0]) if found else (b"", False)
     if not is_same:
         raise ConflictError(f"{name} has changed since it was cataloged. If it is from a scan, run `kglake ingest`.")
@@ -144,7 +144,7 @@ def _columns(view: View, parent: Term, above: Path) -> dict[Term, tuple[Path, st
     return found
 
 
-def _files(view: Store, table: Term, folder: str | None) -> list[_File]:
+def files_of(view: Store, table: Term, folder: str | None) -> list[StoredFile]:
     if folder:
         terms = list(view.subjects(KGL.dataFileOf, table))
     else:
@@ -166,15 +166,15 @@ def _files(view: Store, table: Term, folder: str | None) -> list[_File]:
             media_type = (facts.get(DCAT.mediaType) or "").removeprefix(MEDIA_TYPES)
             path = formats.name_as(facts.get(KGL.name) or "", media_type)
         else:
-            path = _below(folder, url) if folder else locations.last_segment(url)
-        options = options_for(_below(top, url) or path, source.options) if source and top and url else ReadOptions()
+            path = path_below(folder, url) if folder else locations.last_segment(url)
+        options = options_for(path_below(top, url) or path, source.options) if source and top and url else ReadOptions()
         is_damaged = bool(facts.values[KGL.scanError])
         stamps, scanned = (facts.get(KGL.sha256), facts.get(KGL.etag)), (source.iri, top) if source and top else None
-        files.append(_File(term, path, url, *stamps, options, is_damaged, scanned))
+        files.append(StoredFile(term, path, url, *stamps, options, is_damaged, scanned))
     return sorted(files, key=lambda file: file.path)
 
 
-def _require_registered(session: Session, files: Sequence[_File]) -> None:
+def require_registered(session: Session, files: Sequence[StoredFile]) -> None:
     """RDF can spell the record of an external file, but cannot claim its URL. One that was not read then never is."""
     for file in files:
         if file.url and file.iri in FILE:
@@ -187,11 +187,11 @@ def _require_registered(session: Session, files: Sequence[_File]) -> None:
                 )
 
 
-def _below(folder: str, url: str) -> str:
+def path_below(folder: str, url: str) -> str:
     return unquote(url.removeprefix(folder).lstrip("/"), errors="backslashreplace")
 
 
-def _content(session: Session, file: _File) -> tuple[bytes, bool]:
+def _content(session: Session, file: StoredFile) -> tuple[bytes, bool]:
     """With it, whether it is what the scan read."""
     if file.url is None:
         with open_content(session, text_of(file.iri))[2] as stream:
@@ -224,14 +224,20 @@ def logged_listing(session: Session, url: str, table: Facts) -> Listing:
     from kglake.sources.files.folders import list_files
     from kglake.sources.files.table_logs.places import listing_at
 
-    service, version = session.service, table.get(KGL.tableVersion) or ""
+    service, version = session.service, pinned_version(table)
 
     def listed(folder: str) -> Listing:
         with _reading(session, folder):
             return list_files(folder, (), own_places(service), service.readable if service.is_serving else None)
 
+    return listed(url) if version is None else listing_at(url, version, listed)
+
+
+def pinned_version(table: Facts) -> str | None:
+    """That of the scan, if the table's folder cannot tell which is its newest."""
+    version: str = table.get(KGL.tableVersion) or ""
     is_of_a_catalog = table.get(KGL.tableFormat) == "iceberg" and not table.get(KGL.logDigest)
-    return listing_at(url, version, listed) if is_of_a_catalog or "/" in version else listed(url)
+    return version if is_of_a_catalog or "/" in version else None
 
 
 def _logged_rows(session: Session, url: str, table: Facts) -> tuple[str, Rows]:

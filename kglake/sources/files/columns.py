@@ -59,7 +59,7 @@ def read_columns(part: Part, warnings: list[str]) -> dict[str, Column]:
             import fastavro
 
             records: list[Any] = list(fastavro.reader(io.BytesIO(part.content)))
-            named = [(name, Column(_array([it[name] for it in records]))) for name in (records[0] if records else ())]
+            named = [(name, Column(array_of([it[name] for it in records]))) for name in (records[0] if records else ())]
         else:
             named = _text_columns(part, warnings)
     except (*_FAILURES, OSError, EOFError) as error:
@@ -89,7 +89,7 @@ def _text_columns(part: Part, warnings: list[str]) -> list[tuple[str, Column]]:
     for key in profile.root.members:
         values = [record[key] if key in record else record.get(key[0]) for record in records]
         if dialect is None or dialect.header_rows is None:
-            named.append((key[0], Column(_array(values))))
+            named.append((key[0], Column(array_of(values))))
             continue
         empty = part.options.named_nulls | {""}
         texts = [None if it is None or (text := _text(it)).strip() in empty else text for it in values]
@@ -97,7 +97,7 @@ def _text_columns(part: Part, warnings: list[str]) -> list[tuple[str, Column]]:
     return named
 
 
-def _array(values: list[Any]) -> pa.Array:
+def array_of(values: list[Any]) -> pa.Array:
     """Values that no one type holds become text."""
     kinds = set(map(type, values)) - {type(None)}
     with suppress(*_FAILURES):

@@ -21,7 +21,7 @@ from kglake.sources.files.options import ReadOptions
 from kglake.sources.files.partitions import name_among, partitions_of
 from kglake.sources.files.profiles.conclusions import Convention, conventions, describe
 from kglake.sources.files.profiles.profile import FieldProfile, Key, TableProfile, keys_of
-from kglake.sources.files.profiles.spellings import TRUE_WORDS, parse_moment, parse_number, parse_time
+from kglake.sources.files.profiles.spellings import SURE_NULLS, TRUE_WORDS, parse_moment, parse_number, parse_time
 from kglake.sources.files.table_logs.snapshot import Column
 from kglake.sources.files.table_logs.tables import LoggedTable, take_logged_tables
 from kglake.sources.files.table_logs.union import LoggedUnion, stored_keys
@@ -112,7 +112,7 @@ class Rows:
 
         def read(value: Any) -> Any:
             if isinstance(value, _KeyText):
-                return _key_value(str(value), field, convention)
+                return key_value(str(value), field, convention)
             if isinstance(value, str) and self._has_cells:
                 value = value.strip()
                 if not value or value in convention.nulls:
@@ -129,7 +129,7 @@ def _key_text(value: str | None) -> _KeyText | None:
     return None if value is None else _KeyText(value)
 
 
-def _key_value(text: str, field: FieldDescription, convention: Convention) -> Any:
+def key_value(text: str, field: FieldDescription, convention: Convention) -> Any:
     """Text stays as it is, and a number keeps its digits unless it is declared a float."""
     if field.data_type in ("string", "unknown"):
         return text
@@ -140,7 +140,7 @@ def _key_value(text: str, field: FieldDescription, convention: Convention) -> An
             return float(text)
         if field.data_type == "number" and _PLAIN_NUMBER.fullmatch(text.strip()):
             return Decimal(text)
-        if not text.strip() or text.strip() in convention.nulls:
+        if not text.strip() or text.strip() in convention.nulls | SURE_NULLS:
             return None
         value = _typed(text.strip(), field, convention)
     except (ValueError, OverflowError):
@@ -181,7 +181,7 @@ def _typed(value: Any, field: FieldDescription, convention: Convention) -> Any:
     """What RDF terms have no Python type for is text: a time in ISO 8601, bytes in hex, and containers in JSON."""
     kind = field.data_type
     if isinstance(value, str):
-        value = _parsed(value, field, convention)
+        value = parsed(value, field, convention)
     elif isinstance(value, int) and kind in ("date", "datetime"):
         value = _since_epoch(value, field.native_type or "")
     if isinstance(value, dict | list) or (kind in ("string", "array", "object") and isinstance(value, int | float)):
@@ -193,7 +193,7 @@ def _typed(value: Any, field: FieldDescription, convention: Convention) -> Any:
     return value if isinstance(value, int | float | Decimal | date) and kind != "string" else _text(value)
 
 
-def _parsed(text: str, field: FieldDescription, convention: Convention) -> Any:
+def parsed(text: str, field: FieldDescription, convention: Convention) -> Any:
     match field.data_type:
         case "integer":
             return int(re.sub(r"\D", "", text)) * (-1 if re.search(r"[-−(]", text) else 1)

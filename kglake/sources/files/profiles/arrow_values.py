@@ -34,15 +34,15 @@ def declare_members(parent: FieldProfile, fields: pa.Schema | pa.StructType, dep
     """Gives `parent` its members and their types, so that a table with no rows has them too."""
     check_depth(depth)
     for key, arrow_field in zip(keys_of(item.name for item in fields), fields, strict=True):
-        member, stored = parent.member(key), _storage(arrow_field.type)
-        data_type = _data_type(stored)
+        member, stored = parent.member(key), storage_of(arrow_field.type)
+        data_type = data_type_of(stored)
         member.types.add(data_type)
         notes = arrow_field.metadata or {}
         number = notes.get(b"PARQUET:field_id") or notes.get(b"iceberg.id") or b""
         member.field_id = int(number) if number.isdigit() and len(number) < 20 else None
         member.native_types.add(str(stored).partition("<")[0])
-        while _data_type(stored) == "array":
-            stored = _storage(stored.value_type)
+        while data_type_of(stored) == "array":
+            stored = storage_of(stored.value_type)
         if pa.types.is_struct(stored):
             declare_members(member, stored, depth + 1)
 
@@ -52,7 +52,7 @@ def add_array(profile: FieldProfile, array: pa.Array, name: str) -> None:
     array = _present(array)
     profile.filled += len(array)
     _sample(profile, array)
-    data_type = _data_type(array.type)
+    data_type = data_type_of(array.type)
     if data_type in ("object", "array"):
         _add_members(profile, array)
     elif data_type not in ("map", "unknown") and len(array):
@@ -65,20 +65,20 @@ def add_array(profile: FieldProfile, array: pa.Array, name: str) -> None:
 def _sample(profile: FieldProfile, array: pa.Array) -> None:
     if profile.sample.is_full or profile.members:
         return
-    while _data_type(array.type) == "array":
+    while data_type_of(array.type) == "array":
         array = _present(array[:SAMPLE_REACH].flatten())
     # String views arrive as bytes, and a file's strings need not be valid UTF-8.
-    if _data_type(array.type) in ("string", "binary"):
+    if data_type_of(array.type) in ("string", "binary"):
         first = pc.unique(array[:SAMPLE_REACH].cast(pa.large_binary()))[:SAMPLE_SIZE].to_pylist()
         profile.sample.add(value.decode(errors="replace") for value in first)
-    elif _data_type(array.type) in ("integer", "number"):
+    elif data_type_of(array.type) in ("integer", "number"):
         profile.sample.add(map(str, array[:SAMPLE_REACH].to_pylist()))
 
 
 def _add_members(profile: FieldProfile, array: pa.Array) -> None:
     if not profile.members:
         return
-    while _data_type(array.type) == "array":
+    while data_type_of(array.type) == "array":
         array = _present(array.flatten())
     profile.records += len(array)
     for ((name, _), member), values in zip(profile.members.items(), array.flatten(), strict=True):
@@ -116,13 +116,13 @@ def _present(array: pa.Array) -> pa.Array:
     return pc.drop_null(array) if array.null_count else array
 
 
-def _storage(kind: pa.DataType) -> pa.DataType:
+def storage_of(kind: pa.DataType) -> pa.DataType:
     if isinstance(kind, pa.BaseExtensionType):
         kind = kind.storage_type
     return kind.value_type if pa.types.is_dictionary(kind) else kind
 
 
-def _data_type(kind: pa.DataType) -> DataType:
+def data_type_of(kind: pa.DataType) -> DataType:
     for data_type, tests in _TYPE_TESTS.items():
         if any(getattr(pa.types, f"is_{test}")(kind) for test in tests):
             return data_type

@@ -96,10 +96,10 @@ def _parse(text: str, syntax: Syntax, width: int, most_uneven: int) -> Block | N
     if not len(table) or table.column(0)[-1].as_py() != _END:
         return None
     columns = [column.chunk(0)[:-1] for column in table.combine_chunks().columns]
-    return Block(len(text), _without_blank_rows(columns), list(syntax.reader(uneven)))
+    return Block(len(text), without_blank_rows(columns), list(syntax.reader(uneven)))
 
 
-def _without_blank_rows(columns: list[pa.Array]) -> list[pa.Array]:
+def without_blank_rows(columns: list[pa.Array]) -> list[pa.Array]:
     blank = None
     for column in columns:
         empty = pc.equal(pc.utf8_ltrim(column, WHITESPACE), "")

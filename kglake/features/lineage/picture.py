@@ -1,0 +1,64 @@
+"""Draws lineage as an SVG image that stands alone, for a notebook."""
+
+from __future__ import annotations
+
+import re
+from html import escape
+
+from kglake.features.lineage.neighbourhood import MOST_TABLES
+from kglake.features.lineage.walks import Lineage
+from kglake.web.pages.diagram import HEAD, ROW, WIDTH, Arrow, Box, Drawing, Line
+
+_MOST_ROWS, _MOST_ARROWS, _LETTERS = 40, 3000, 28
+_GREY, _BLUE = "#66707c", "#1f62c4"
+_NOT_XML = re.compile(r"[\x00-\x1f\ufffe\uffff]")
+
+
+def _text(x: float, y: float, text: str, style: str = "") -> str:
+    text = _NOT_XML.sub(" ", text)
+    shown = text if len(text) <= _LETTERS else f"{text[: _LETTERS - 9]}…{text[-8:]}"
+    return f'<text x="{x}" y="{y}" {style}><title>{escape(text)}</title>{escape(shown)}</text>'
+
+
+def _drawing(lineage: Lineage) -> tuple[Drawing, bool]:
+    """A box for each table, with a row for each of its fields. Also says whether that left some out."""
+    rows, ends, is_cut = dict[str, list[Line]](), dict[str, tuple[str, str]](), lineage.truncated
+    for node in sorted(lineage.nodes, key=lambda each: abs(each.depth)):
+        table, _, name = node.ref.rpartition("#") if "#" in node.iri and "#" in node.ref else (node.ref, "", "")
+        if (table not in rows and len(rows) >= MOST_TABLES) or len(rows.setdefault(table, [])) >= _MOST_ROWS:
+            is_cut = True
+            continue
+        rows[table] += [Line(name + " (gone)" * node.gone, "", node.iri)] * bool(name)
+        ends[node.iri] = table, node.iri if name else ""
+    arrows = [
+        Arrow(ends[edge.source], ends[edge.target], style="indirect" * edge.indirect)
+        for edge in lineage.edges
+        if edge.source in ends and edge.target in ends
+    ]
+    boxes = [Box(table, table.rpartition("/")[2], table.rpartition("/")[0], rows=own) for table, own in rows.items()]
+    return Drawing(boxes, arrows[:_MOST_ARROWS]), is_cut or len(arrows) > _MOST_ARROWS
+
+
+def as_svg(lineage: Lineage) -> str:
+    drawing, is_cut = _drawing(lineage)
+    width, height = drawing.width, round(drawing.height)
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
+        'font-family="sans-serif" font-size="12" fill="#1b2027"><rect width="100%" height="100%" fill="white"/>'
+        '<marker id="tip" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="8" markerHeight="8" orient="auto">'
+        f'<path d="M0 0L8 4L0 8z" fill="{_GREY}"/></marker>'
+    ]
+    for arrow in drawing.arrows:
+        dashes = ' stroke-dasharray="4 4"' * bool(arrow.style)
+        parts.append(f'<path d="{arrow.path}" fill="none" stroke="{_GREY}" marker-end="url(#tip)"{dashes}/>')
+    for box in drawing.boxes:
+        edge = _BLUE if box is drawing.boxes[0] else _GREY
+        parts += [
+            f'<g transform="translate({box.x} {box.y})">',
+            f'<rect width="{WIDTH}" height="{box.height}" rx="7" fill="white" stroke="{edge}"/>',
+            _text(10, 17, box.subtitle, f'fill="{_GREY}"'),
+            _text(10, 36, box.title, 'font-weight="bold"'),
+            *(_text(10, HEAD + 18 + ROW * at, row.text) for at, row in enumerate(box.rows)),
+            "</g>",
+        ]
+    return "".join([*parts, _text(10, 15, "Some lineage is left out.") * is_cut, "</svg>"])

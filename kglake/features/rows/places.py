@@ -1,0 +1,144 @@
+"""Tells a caller where a table's rows lie and how they are spelled. It opens nothing, and gives no cell."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import cast, get_args
+
+from kglake.errors import InvalidInputError, NotFoundError
+from kglake.features.catalog.resources import dialect_of
+from kglake.features.ingest.locations import require_scanned
+from kglake.features.lineage.recorder import _require_tag as require_tag
+from kglake.features.uploads.rows import StoredFile, files_of, path_below, pinned_version, require_registered
+from kglake.kernel.operation import Session, operation
+from kglake.model.concepts import find_concept
+from kglake.model.facts import Facts
+from kglake.model.refs import Resolver, field_steps, ref_of
+from kglake.model.sources import sources
+from kglake.model.status import status_of
+from kglake.model.tables import Field, fields_of
+from kglake.sources.files.descriptions import DataType, FieldDescription, Stamp
+from kglake.sources.files.file_tables import FileTable, TableFile
+from kglake.store.draft import Draft
+from kglake.store.members import Members
+from kglake.store.store import Store
+from kglake.store.terms import Term, text_of
+from kglake.store.view import View, reachable
+from kglake.store.vocabulary import DCAT, DCT, EXTERNAL, KGL, RDF
+
+
+@dataclass(frozen=True)
+class PlacedColumn:
+    """`name` is the catalog's, and `step` is how a REF spells it. It `has_tag` if it or a member has that tag."""
+
+    name: str
+    source_name: str
+    step: str
+    has_tag: bool = False
+
+
+@dataclass(frozen=True)
+class TablePlace:
+    """`deprecation` says why the table should no longer be read."""
+
+    ref: str
+    columns: tuple[PlacedColumn, ...]
+    files: FileTable
+    deprecation: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+def columns_of(view: View, table: Term) -> list[Field]:
+    """Those that its source has."""
+    return [each for each in fields_of(view, table) if each.position and not each.is_gone]
+
+
+@operation("GET", "/rows/place")
+def locate_rows(session: Session, ref: str, tag: str | None = None) -> TablePlace:
+    """Say where a table's rows lie, how to read them, and which of its columns have a tag.
+
+    A partition or a data file stands for its share of the table.
+    """
+    with session.read() as view:
+        asked = Resolver(view).resolve(ref)
+        table = asked if view.has(asked, RDF.type, KGL.Table) else Resolver(view).table_around(text_of(asked))
+        table = table or Resolver(view).table_around(ref_of(view, asked))
+        if table is None or not view.has(table, RDF.type, KGL.Table):
+            why = Facts(view, asked).get(KGL.scanError)
+            advice = f"Its scan says: {why}." if why else "`kglake ls` lists the tables in a folder or a workbook."
+            raise InvalidInputError(f"{ref_of(view, asked)} is not a table. {advice}")
+        name, fields = ref_of(view, table), columns_of(view, table)
+        tagged, warnings = _tagged(view, table, fields, tag) if tag is not None else ((), ())
+        steps = field_steps([(it.name, it.position or 0, view.has(it.iri, KGL.hasField)) for it in fields])
+        columns = (
+            PlacedColumn(it.name, it.source_name, step, it in tagged) for it, step in zip(fields, steps, strict=True)
+        )
+        folder = require_scanned(view, table) if view.has(table, KGL.location) else None
+        files = [] if table in EXTERNAL else files_of(view, table, folder)
+        if not files and not folder:
+            raise InvalidInputError(f"No scan has found {name}, so it cannot be read. Catalog it with `kglake ingest`.")
+        stored = _file_table(view, table, fields, folder, files)
+        if asked != table:
+            inside = reachable([asked], lambda each: view.subjects(DCT.isPartOf, each))
+            if not (only := tuple(each.path for each in files if each.iri in inside)):
+                raise NotFoundError(f"{ref_of(view, asked)} holds no file of {name}.")
+            stored = replace(stored, only=only)
+        status = status_of(view, table)
+        place = TablePlace(
+            name, tuple(columns), stored, str(status) if status and status.state == "deprecated" else None, warnings
+        )
+    require_registered(session, files)
+    return place
+
+
+def _tagged(view: Store, table: Term, fields: list[Field], tag: str) -> tuple[tuple[Field, ...], tuple[str, ...]]:
+    require_tag(Draft(view), tag, concept := find_concept(view, tag))
+    members = Members.of(view)
+
+    def has_tag(*terms: Term) -> bool:
+        return any(view.has(each, KGL.effectiveTag, it) for each in terms for it in concept.terms)
+
+    found = tuple(each for each in fields if has_tag(each.iri, *members.inside(each.iri)))
+    doubt = f"{ref_of(view, table)} has the tag {concept.label}, but none of its columns has, so nothing is masked."
+    return found, (doubt,) * (not found and has_tag(table))
+
+
+def described(view: View, field: Field) -> FieldDescription:
+    facts = Facts(view, field.iri)
+    return FieldDescription(
+        field.source_name,
+        cast(DataType, field.data_type) if field.data_type in get_args(DataType) else "unknown",
+        null_count=facts.get(KGL.nullCount, int),
+        native_type=facts.get(KGL.nativeType),
+        is_partition_key=bool(facts.get(KGL.isPartitionKey, bool)),
+        null_markers=tuple(sorted(map(text_of, facts.values[KGL.nullMarker]))),
+        value_format=facts.get(KGL.valueFormat),
+    )
+
+
+def _file_table(
+    view: Store, table: Term, fields: list[Field], folder: str | None, files: list[StoredFile]
+) -> FileTable:
+    facts = Facts(view, table)
+
+    def placed(file: StoredFile) -> TableFile:
+        own = Facts(view, file.iri)
+        rows, size, modified = own if folder else facts, own.get(DCAT.byteSize, int), own.get(DCT.modified, datetime)
+        stamp = Stamp(size, modified, file.etag) if file.url and modified and size is not None else None
+        iri, count = None if file.url else text_of(file.iri), rows.get(KGL.rowCount, int)
+        return TableFile(file.path, file.url, file.options, iri, stamp, dialect_of(rows), count, file.is_damaged)
+
+    form = facts.get(KGL.tableFormat)
+    stored = FileTable(
+        tuple(described(view, each) for each in fields),
+        () if form else tuple(map(placed, files)),
+        facts.get(KGL.sheet),
+        folder,
+        form,
+        pinned_version(facts),
+    )
+    if not (folder and files and (scanned := files[0].source)):
+        return stored
+    source = next(each for each in sources(view) if each.iri == scanned[0])
+    return replace(stored, source_path=path_below(scanned[1], folder), exclude=source.exclude, options=source.options)
