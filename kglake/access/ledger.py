@@ -3,24 +3,34 @@
 from __future__ import annotations
 
 import threading
-from collections import defaultdict
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
 
 from kglake.access.external_fields import ExternalFields
 from kglake.access.graphs import is_owned_graph
-from kglake.access.guards import GUARDING, can_be_hidden
+from kglake.access.guards import GUARDING, LINEAGE, RECORDS, can_be_hidden
 from kglake.access.veils import veil_of
-from kglake.access.works import Works
+from kglake.access.works import TIES, Works
 from kglake.store.collector import collector_paused
 from kglake.store.declarations import DECLARED, is_declaration
 from kglake.store.delta import Delta
 from kglake.store.follower import cursor_at
+from kglake.store.heap import trim_heap
 from kglake.store.log import START, Log, Position, Record
 from kglake.store.log_index import Entry
+from kglake.store.log_rows import by_subjects
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, intern
-from kglake.store.vocabulary import ACCESS_GRAPH, COMMIT, CONTENT_GRAPH, HISTORY_GRAPH, KGL
+from kglake.store.traits import stated
+from kglake.store.vocabulary import ACCESS_GRAPH, COMMIT, CONTENT_GRAPH, GUARDS_GRAPH, HISTORY_GRAPH, KGL, PROP
 
 _RECENT_COMMITS, _RECENT_QUADS = 64, 2000
+# A commit with more of the log than this is never in memory whole.
+LARGE_BYTES = 1 << 18
+_TELLING_GRAPHS = frozenset({ACCESS_GRAPH, GUARDS_GRAPH, HISTORY_GRAPH})
+_TELLING = frozenset({KGL.path, *TIES, *(p for p, when in stated(KGL.tracking) if when != KGL.Never)})
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +73,57 @@ def is_shown(quad: Quad) -> bool:
     return quad[3] != CONTENT_GRAPH and quad[1] != KGL.tagFromHidden and not is_declaration(quad)
 
 
+def fingerprint(quads: Iterable[Quad]) -> int:
+    """Of quads that all differ, in any order. Unlike `hash`, it is the same in every process."""
+    from xxhash import xxh3_64_intdigest
+
+    return sum(map(xxh3_64_intdigest, map(str.encode, map(" ".join, quads))))
+
+
+def _is_telling(quad: Quad) -> bool:
+    """Whether the ledger takes more from a quad than its terms: permissions, lineage, or a change that is recorded."""
+    return quad[3] in _TELLING_GRAPHS or quad[1] in _TELLING or quad[1] in PROP or quad[0].startswith(LINEAGE)
+
+
+@dataclass
+class _Names:
+    """What the parts of a commit that were read so far name. The fields are those of a `Digest`, and of the ledger."""
+
+    plain: set[Term] = field(default_factory=set)
+    linked: set[tuple[Term, ...]] = field(default_factory=set)
+    named: set[Term] = field(default_factory=set)
+    retagged: set[Term] = field(default_factory=set)
+    declared: set[Term] = field(default_factory=set)
+    veiled: Counter[Term] = field(default_factory=Counter)
+
+    def read(self, delta: Delta) -> None:
+        hideable, linked = dict[Term, bool](), set[tuple[Term, ...]]()
+        sides = (delta.removed, delta.added, delta.bookkeeping_removed, delta.bookkeeping_added)
+        for quad in (quad for side in sides for quad in side):
+            if not is_shown(quad):
+                self.declared.update(quad[:1] if quad[3] != CONTENT_GRAPH else ())
+                continue
+            others = []
+            if veil := veil_of(quad):
+                others.append(intern(veil))
+                self.veiled[veil] += 1 if quad in delta.added else -1 if quad in delta.removed else 0
+            for term in quad[1:]:
+                if term[:1] != '"':
+                    if term not in hideable:
+                        hideable[term] = can_be_hidden(term)
+                    if hideable[term]:
+                        others.append(intern(term))
+            if others:
+                linked.add((intern(quad[0]), *others))
+                self.named.update(others)
+            else:
+                self.plain.add(intern(quad[0]))
+        self.declared.update(term for term in hideable if term.startswith(DECLARED))
+        self.linked.update(terms for terms in linked if terms[0] not in self.plain)
+        inferred = (quad for side in (delta.inferred_added, delta.inferred_removed) for quad in side)
+        self.retagged.update(intern(s) for s, p, _, g in inferred if p == KGL.effectiveTag and not g)
+
+
 class Ledger:
     """It is made by reading the log once, and only grows. `first` has the commit that first named each term."""
 
@@ -73,7 +134,11 @@ class Ledger:
         self._recent: dict[int, Delta] = {}  # the last small commits, by where they start
         self.entries: dict[str, Entry] = {}
         self.first: dict[Term, int] = {}
+        self._later: dict[Term, list[int]] = {}  # the other commits that named a term, or what it guarded
         self.declared: set[Term] = set()
+        self.veiled: Counter[Term] = Counter()  # how many triples a veil stands for
+        self.guards: set[Term] = set()  # all that ever had permissions, apart from the `RECORDS`
+        self.former_members: defaultdict[Term, set[Term]] = defaultdict(set)
         self.guard_of: dict[Term, Term] = {}
         self.members: defaultdict[Term, set[Term]] = defaultdict(set)
         self.access: defaultdict[Term, set[Pair]] = defaultdict(set)
@@ -92,6 +157,23 @@ class Ledger:
                         self._end = record.end
                         self.cursor = cursor_at(Position(self.log.epoch, record.end), record.header.id)
 
+    def commits_naming(self, terms: Iterable[Term]) -> Iterator[int]:
+        """Their places among the digests. A commit also names the guards of what it names."""
+        for term in terms:
+            yield from [self.first[term]] if term in self.first else ()
+            yield from self._later.get(term, ())
+
+    @contextmanager
+    def contents(self) -> Iterator[dict[str, Any]]:
+        """All that it has read, which does not change until the block ends."""
+        with self._lock:
+            yield {name: value for name, value in vars(self).items() if name not in ("log", "_lock", "_recent")}
+
+    @classmethod
+    def holding(cls, log: Log, contents: dict[str, Any]) -> Ledger:
+        vars(ledger := cls(log)).update(contents)
+        return ledger
+
     def delta(self, digest: Digest) -> Delta:
         entry = digest.entry
         return self._recent.get(entry.start) or Delta.of(
@@ -99,57 +181,49 @@ class Ledger:
         )
 
     def _read(self, record: Record) -> None:
-        removed, added = record.patch().quads()
-        delta = Delta.of(removed, added)
-        sides = (delta.removed, delta.added, delta.bookkeeping_removed, delta.bookkeeping_added)
-        plain, linked, named = set[Term](), set[tuple[Term, ...]](), set[Term]()
-        hideable: dict[Term, bool] = {}
-        for quad in (quad for side in sides for quad in side):
-            if not is_shown(quad):
-                self.declared.update(quad[:1] if quad[3] != CONTENT_GRAPH else ())
-                continue
-            others = [intern(veil)] if (veil := veil_of(quad)) else []
-            for term in quad[1:]:
-                if term[:1] != '"':
-                    if term not in hideable:
-                        hideable[term] = can_be_hidden(term)
-                    if hideable[term]:
-                        others.append(intern(term))
-            if others:
-                linked.add((intern(quad[0]), *others))
-                named.update(others)
-            else:
-                plain.add(intern(quad[0]))
-        self.declared.update(term for term in hideable if term.startswith(DECLARED))
-        linked = {terms for terms in linked if terms[0] not in plain}
-        subjects = plain.union(terms[0] for terms in linked)
-        named |= subjects
+        is_large, names, removed, added = len(record.body) > LARGE_BYTES, _Names(), list[Quad](), list[Quad]()
+        for patch in by_subjects(record) if is_large else [record.patch()]:
+            gone, come = patch.quads()
+            names.read(delta := Delta.of(gone, come))
+            removed += filter(_is_telling, gone)
+            added += filter(_is_telling, come)
+            if not is_large and len(gone) + len(come) <= _RECENT_QUADS:
+                self._recent[record.start] = delta
+                if len(self._recent) > _RECENT_COMMITS:
+                    del self._recent[next(iter(self._recent))]
+        self._enter(record, names, Delta.of(removed, added), [quad for quad in added if quad[3] == HISTORY_GRAPH])
+        if is_large:
+            del names, removed, added
+            trim_heap()
+
+    def _enter(self, record: Record, names: _Names, delta: Delta, history: list[Quad]) -> None:
+        """`delta` has only the quads that are telling."""
+        self.declared |= names.declared
+        self.veiled.update(names.veiled)
+        named = names.named.union(names.plain, (terms[0] for terms in names.linked))
         guards = set(map(self.guard_of.get, named))
         reguarded, regranted = self._keep_up(delta)
         guards.update(map(self.guard_of.get, named))
-        history = [quad for quad in added if quad[3] == HISTORY_GRAPH]
-        commit = COMMIT[record.header.id]
-        inferred = (quad for side in (delta.inferred_added, delta.inferred_removed) for quad in side)
+        commit, number = COMMIT[record.header.id], len(self.digests)
         digest = Digest(
             Entry(record.header, record.start, record.end),
-            tuple(plain),
-            tuple(linked),
+            tuple(names.plain),
+            tuple(names.linked),
             tuple(named),
             tuple(filter(None, guards)),
             frozenset(intern(o) for s, p, o, _ in history if p == KGL.changed and s == commit),
-            tuple({intern(s) for s, p, _, g in inferred if p == KGL.effectiveTag and not g}),
+            tuple(names.retagged),
             _records(history, delta),
-            hash(frozenset(quad for quad in history if quad[0].startswith(commit[:-1]))),
+            fingerprint(quad for quad in history if quad[0].startswith(commit[:-1])),
             reguarded,
             regranted,
         )
         for term in (*digest.named, *digest.retagged):
-            self.first.setdefault(term, len(self.digests))
+            self.first.setdefault(term, number)
+        for term in named.union(digest.retagged, digest.guards):
+            if self.first.get(term) != number and can_be_hidden(term):
+                self._later.setdefault(term, []).append(number)
         self.entries[record.header.id] = digest.entry
-        if len(removed) + len(added) <= _RECENT_QUADS:
-            self._recent[record.start] = delta
-            if len(self._recent) > _RECENT_COMMITS:
-                del self._recent[next(iter(self._recent))]
         self.digests.append(digest)
 
     def _keep_up(self, delta: Delta) -> tuple[tuple[Term, ...], tuple[Term, ...]]:
@@ -162,6 +236,7 @@ class Ledger:
             if (p, g) == GUARDING:
                 reguarded.add(s)
                 self.members[o].discard(s)
+                self.former_members[o].add(s)
                 if s not in guarded:
                     del self.guard_of[s]
             elif g == ACCESS_GRAPH:
@@ -180,6 +255,7 @@ class Ledger:
         for s, p, o, g in delta.added:
             if p == KGL.path and not g and s in self.guard_of:
                 self.path_guards[s, o] = self.guard_of[s]
+        self.guards.update(each for each in regranted if not each.startswith(RECORDS))
         self.works.read([quad for quad in delta.added if not (quad[3] and is_owned_graph(quad[3]))])
         self.external_fields.read(delta.added)
         return tuple(reguarded.union(guarded)), tuple(regranted)

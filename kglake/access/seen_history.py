@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from kglake.access.ledger import Ledger
+from kglake.access.ledger import Ledger, fingerprint
 from kglake.access.sight import SeenCommit, Sight
 from kglake.store.draft import Draft
 from kglake.store.history import about_actor, about_change, about_commit
@@ -69,7 +69,7 @@ class SeenHistory(LogIndex):
             self._by_id.pop(header.id, None)
             if seen:
                 self._entries.append(entry := Entry(seen.header, digest.entry.start, digest.entry.end))
-                self._by_id[header.id], self._told[header.id] = entry, hash(wanted)
+                self._by_id[header.id], self._told[header.id] = entry, fingerprint(wanted)
             if told != self._told.get(header.id):
                 stored = set() if told is None else _stored(draft.base, header)
                 draft.remove_stored(stored - wanted)

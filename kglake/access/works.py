@@ -16,6 +16,7 @@ from kglake.store.vocabulary import EXTERNAL, KGL, PIPELINE, PLAN, PROV, RUN
 
 NAMES_A_RESOURCE = frozenset({KGL.input, KGL.indirectInput, KGL.output, PROV.used, PROV.generated})
 _WITH_ANY, _WITH_ALL = prefixes_by_value(KGL.shownWithAny), prefixes_by_value(KGL.shownWithAll)
+TIES = frozenset({*_WITH_ANY, *_WITH_ALL})
 
 
 class Works:

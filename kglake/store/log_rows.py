@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import zstandard
 
@@ -23,9 +23,8 @@ class LogRows:
     def about(self, subjects: Collection[Term], start: int, end: int) -> Patch:
         """Their part of the commit between two offsets."""
         parts, wanted = self._parts(start, end), {subject.encode() for subject in subjects}
-        texts = (zstandard.decompress(parts[at]) for at in sorted({hash(each) % len(parts) for each in wanted}))
-        rows = [row for text in texts for row in text.split(b"\n")[:-1] if _subject(row) in wanted]
-        return Patch(*(b"".join(row[2:] + b"\n" for row in rows if row[:1] == side) for side in (b"D", b"A")))
+        places = sorted({hash(each) % len(parts) for each in wanted})
+        return _patch([row for at in places for row in _rows(parts[at]) if _subject(row) in wanted])
 
     def _parts(self, start: int, end: int) -> list[bytes]:
         with self._guard:
@@ -38,6 +37,19 @@ class LogRows:
                     del self._kept[next(iter(self._kept))]
             self._kept[start] = kept
             return kept[1]
+
+
+def by_subjects(record: Record) -> Iterator[Patch]:
+    """A commit in small parts, each with all that it says about some subjects."""
+    return (_patch(_rows(part)) for part in _divided(record))
+
+
+def _rows(part: bytes) -> list[bytes]:
+    return zstandard.decompress(part).split(b"\n")[:-1]
+
+
+def _patch(rows: list[bytes]) -> Patch:
+    return Patch(*(b"".join(row[2:] + b"\n" for row in rows if row[:1] == side) for side in (b"D", b"A")))
 
 
 def _subject(row: bytes) -> bytes:

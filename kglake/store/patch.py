@@ -67,6 +67,19 @@ class Patch:
         """What it removes, and what it adds."""
         return split_nquads(self.removed), split_nquads(self.added)
 
+    @classmethod
+    def across(cls, patches: Iterable[Patch]) -> Patch:
+        """The net effect of patches that follow one another."""
+        removed, added = dict[bytes, None](), dict[bytes, None]()
+        for patch in patches:
+            for rows, undone, done in ((patch.removed, added, removed), (patch.added, removed, added)):
+                for row in rows.splitlines(keepends=True):
+                    if row in undone:
+                        del undone[row]
+                    else:
+                        done[row] = None
+        return cls(b"".join(removed), b"".join(added))
+
     def split(self, graph: Term) -> tuple[Patch, Patch]:
         """Its part in a named graph, and the rest."""
         ending = f" {graph} .\n".encode()

@@ -50,8 +50,8 @@ def _may_be_nested(draft: Draft, fields: set[Term]) -> set[Term]:
     links = (KGL.hasField, KGL.placeholderIn)
     if len(fields) <= _FEW_FIELDS or any(base.has_more_than(most, DEFAULT_GRAPH, p) for p in links):
         return fields
-    rows = base.oxigraph.query(f"SELECT DISTINCT ?s {{ ?s {KGL.hasField} ?o }}")
-    holders = {term_of(row[0]) for row in rows}  # type: ignore[union-attr]
+    rows = base.select_by_subject(f"SELECT DISTINCT ?s {{ ?s {KGL.hasField} ?o }}")
+    holders = {term_of(row[0]) for row in rows}
     holders.update(quad[0] for quad in draft.pending(None, KGL.hasField, None))
     # Lineage names members flat, so any field of an external table, or of one with placeholders, can have some.
     flat = {end for quad in draft.match(p=KGL.placeholderIn) for end in quad[::2]}

@@ -18,11 +18,17 @@ from kglake.store.terms import Term
 
 @dataclass(frozen=True)
 class Destination:
-    """How a worker gets to the `state` at a place in the commit log: along its patch log to `offset`, then `detour`."""
+    """How a worker gets to the `state` at a place in the commit log: along its patch log to `offset`, then `detour`.
+
+    For an account, the worker is a copy of the view that it has `shared` with others, and puts the account's `layer`
+    on that before the detour.
+    """
 
     state: Position
     offset: int
     detour: Patch | None = None
+    shared: States | None = None
+    layer: Patch | None = None
 
 
 class States(Protocol):

@@ -54,6 +54,10 @@ class Store(View):
         self._warming = threading.Lock()
         self.lists, self.labels = SortedLists(), LabelIndex()
 
+    @property
+    def folder(self) -> Path | None:
+        return self._path
+
     def warm(self, *, anyway: bool = False) -> None:
         """Read edges into memory after one wide walk, or once narrow ones have cost as much as reading would.
 
@@ -164,6 +168,10 @@ class Store(View):
         """By SPARQL, which skips triples without decoding them. `p` and `o` are IRIs."""
         beyond = f"ASK {{ SELECT * {{ ?s {p or '?p'} {o or '?o'} }} OFFSET {count:d} LIMIT 1 }}"
         return bool(self.oxigraph.query(beyond, default_graph=to_oxigraph(graph)))  # type: ignore[arg-type]
+
+    def select_by_subject(self, query: str) -> list[ox.QuerySolution]:
+        """For a query whose rows each start with a subject, and depend on the quads of no other."""
+        return list(self.oxigraph.query(query))  # type: ignore[arg-type]
 
     def graphs(self) -> list[Term]:
         """The named graphs. A graph exists for as long as it holds a triple."""

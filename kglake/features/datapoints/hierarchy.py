@@ -42,7 +42,7 @@ def asserted_points(store: Store) -> Sequence[Term]:
 
     def find() -> list[Term]:
         queries = (f"SELECT ?s {{ ?s a {each} MINUS {{ GRAPH {marks} {{ ?s a {each} }} }} }}" for each in classes)
-        return [term_of(row[0]) for query in queries for row in store.oxigraph.query(query)]  # type: ignore[union-attr]
+        return [term_of(row[0]) for query in queries for row in store.select_by_subject(query)]
 
     return store.lists.get("data points", classes, find, is_costly=True)
 

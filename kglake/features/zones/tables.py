@@ -32,7 +32,7 @@ from kglake.store.terms import Term, literal
 from kglake.store.view import View
 from kglake.store.vocabulary import KGL
 
-_TABLES = f"""SELECT ?path ?name ?zone ?source ?environment {{
+_TABLES = f"""SELECT ?table ?path ?name ?zone ?source ?environment {{
     ?table {KGL.tableName} ?name ; {KGL.tablePath} ?path ; {KGL.zone} ?zone .
     OPTIONAL {{ ?table {KGL.sourceSystem} ?source }} OPTIONAL {{ ?table {KGL.environment} ?environment }} }}"""
 # The list changes when a table comes or goes, when the patterns change, or when history records a move. A new file
@@ -120,8 +120,8 @@ def zoned_table(view: View, path: str) -> ZonedTable | None:
 
 def zoned_tables(store: Store) -> Sequence[ZonedTable]:
     def find() -> list[ZonedTable]:
-        rows: Any = store.oxigraph.query(_TABLES)
-        found = {row[0].value: ZonedTable(*(None if it is None else it.value for it in row)) for row in rows}  # type: ignore[arg-type]
+        rows: Any = ([None if it is None else it.value for it in row] for row in store.select_by_subject(_TABLES))
+        found = {row[1]: ZonedTable(*row[1:]) for row in rows}
         return [found[path] for path in sorted(found)]
 
     return store.lists.get("zoned tables", _SIGNS, find)

@@ -72,18 +72,19 @@ class Pool:
         while True:
             with self._holder.hold() as states:
                 with states.read():
-                    (patch_log, end), destination = states.patch_log(), states.locate(at)
+                    destination = states.locate(at)
+                    patch_log, end = (copied := destination.shared or states).patch_log()
                 offset = destination.offset
                 # A checkpoint writes to the home's disk. Only the catalog's own patch log goes back to its start.
                 must_replay = not is_audit and patch_log == states.home.log and is_crowded(states.home.path)
                 empty = must_replay or offset < end.offset - offset
-                worker = (not is_audit and self._workers.take(patch_log, end, offset)) or self._start(
-                    states, empty=empty
-                )
+                idle = None if is_audit else self._workers.take(patch_log, end, destination)
+                worker = idle or self._start(copied, empty=empty)
             self._workers.lend(worker)
-            if worker.position.epoch == end.epoch:
+            # A shared view that has moved on may hold what this account no longer sees.
+            if worker.position.epoch == end.epoch and not (destination.shared and worker.position.offset > offset):
                 break
-            self._workers.give_back(worker, keep=not is_audit)  # the patch log was replaced meanwhile, as by a purge
+            self._workers.give_back(worker, keep=not is_audit)  # or the patch log was replaced, as by a purge
         try:
             if isinstance(request, Call) and is_audit:
                 destination = Destination(worker.position, worker.position.offset)

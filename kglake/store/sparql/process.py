@@ -34,6 +34,7 @@ class WorkerProcess:
         self._deadline: float | None = None
         self._seconds: float | None = None
         self._detour: Patch | None = None
+        self.layer: Patch | None = None
         self.is_busy = False
         self.is_bloated = False
         self._scratch = Workplace(states.home, "workers")
@@ -74,9 +75,10 @@ class WorkerProcess:
         `newest` is the end of its patch log.
         """
         self.is_busy, self._seconds = True, time_for(request, self._settings)
-        move = destination.offset, destination.detour
-        self._start_clock(is_there := move == (self.position.offset, self._detour))
-        self.position, self._detour = Position(self.position.epoch, destination.offset), destination.detour
+        move = destination.offset, destination.layer, destination.detour
+        self._start_clock(is_there := move == (self.position.offset, self.layer, self._detour))
+        self.position = Position(self.position.epoch, destination.offset)
+        self.layer, self._detour = destination.layer, destination.detour
         with suppress(BrokenPipeError):  # `poll` reports it
             send(self._requests, (None if is_there else move, newest, request))
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import resource
 import signal
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
 from kglake.errors import InvalidInputError, KglakeError, StorageError, UnavailableError
 from kglake.settings import Settings
 from kglake.store.builtin import ontology
-from kglake.store.log import Log
+from kglake.store.log import Log, Record
 from kglake.store.patch import Patch
 from kglake.store.public_iris import PublicIris
 from kglake.store.sparql.evaluation import Output, answer, dump
@@ -55,6 +56,12 @@ def _travel(store: Store, log: Log, offset: int, target: int) -> None:
             store.apply(record.patch().split(SAMPLES_GRAPH)[1].inverse())
 
 
+def _change_layer(store: Store, records: Iterable[Record], old: Patch | None, new: Patch | None) -> None:
+    """The records are of the view under the layers. As one patch, a layer that stays costs no writes."""
+    steps = [old and old.inverse(), *(record.patch() for record in records), new]
+    store.apply(Patch.across(filter(None, steps)))
+
+
 def _follow_samples(store: Store, log: Log, offset: int, newest: int) -> int:
     """Samples have no past, or an earlier state would show those of a field that has since been found sensitive."""
     for record in log.records(offset, newest) if newest > offset else ():
@@ -84,17 +91,23 @@ def main() -> None:
         store.iris = PublicIris.of(settings)
         sampled = offset
         detour: Patch | None = None  # it stays until the next move, since a page asks about one state several times
+        layer: Patch | None = None
         while True:
             move, newest, request = receive(requests)
-            sampled = _follow_samples(store, log, sampled, newest)
             if move:
                 if detour:
                     store.apply(detour.inverse())
-                target, detour = move
-                _travel(store, log, offset, target)
+                (target, layer, detour), earlier = move, layer
+                if layer or earlier:
+                    _change_layer(store, log.records(offset, target), earlier, layer)
+                    sampled = target
+                else:
+                    _travel(store, log, offset, target)
                 offset = target
                 if detour:
                     store.apply(detour := detour.split(SAMPLES_GRAPH)[1])
+            sampled = _follow_samples(store, log, sampled, newest)
+            if move:
                 send(replies, Arrived())
             # The pool stops a long query. If the pool was killed, the alarm does.
             seconds = time_for(request, settings)

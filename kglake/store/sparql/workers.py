@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from kglake.settings import Settings
 from kglake.store.log import Position
+from kglake.store.states import Destination
 
 if TYPE_CHECKING:  # it is slow to load, and most commands start no worker
     from kglake.store.sparql.process import WorkerProcess
@@ -29,14 +30,15 @@ class Workers:
         self._busy: set[WorkerProcess] = set()
         self._closed = False
 
-    def take(self, patch_log: Path, end: Position, offset: int) -> WorkerProcess | None:
+    def take(self, patch_log: Path, end: Position, destination: Destination) -> WorkerProcess | None:
         """An idle worker that has less of its patch log to go through than a new one would, give or take its start."""
+        offset, layer = destination.offset, destination.layer
         with self._guard:
             dead = [each for each in self._idle if each.patch_log == patch_log and each.position.epoch != end.epoch]
             dead += [each for each in self._idle if each not in dead and not each.is_usable()]
             self._idle = [each for each in self._idle if each not in dead]
             fit = [each for each in reversed(self._idle) if each.patch_log == patch_log]
-            nearest = min(fit, key=lambda each: abs(each.position.offset - offset), default=None)
+            nearest = min(fit, key=lambda it: (it.layer != layer, abs(it.position.offset - offset)), default=None)
             if nearest and abs(nearest.position.offset - offset) < min(end.offset - offset, offset) + _REPLAY_BYTES:
                 self._idle.remove(nearest)
             else:
