@@ -15,7 +15,7 @@ import pytest
 import zstandard
 from pyarrow import orc, parquet
 
-from kglake.sources.files.readers.workbook import worksheets
+from kglake.sources.files.readers.xlsx_stream import streamed_sheets
 
 RECORDS = [
     {"id": 1, "address": {"zip": "01"}, "address.zip": 0.5, "items": [{"n": 1}, {"n": None}]},
@@ -206,8 +206,8 @@ def test_a_worksheet_keeps_no_memory_for_the_rows_that_were_read():
     for number in range(1, 5001):
         book.active.append([number])
         book.active.row_dimensions[number].height = 20
-    sheets = worksheets(io.BytesIO(book_bytes(book)))
-    _, rows = next(sheets)
+    sheets = streamed_sheets(io.BytesIO(book_bytes(book)))
+    rows = next(sheets).rows
     tracemalloc.start()
     try:
         assert sum(int(row[0]) for row in rows) == 12_502_500

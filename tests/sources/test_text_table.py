@@ -49,7 +49,7 @@ def test_a_footer_is_left_out_with_a_warning(write):
         ("a.csv,x\n", "no header .* line 1 has 'a.csv', 'x'.*--tags-delimiter"),
         ("path,tags\na,b\nc,d,e\n", "line 3 has more cells"),
         ('path,tags\n"a,b",c\nd,"e\nf,g\n', "line 3 opens a quote"),
-        (b"PK\x03\x04junk", "not a readable xlsx"),
+        (b"PK\x03\x04junk", "not a readable workbook"),
     ],
 )
 def test_an_error_names_the_file_and_the_line(write, content, message):

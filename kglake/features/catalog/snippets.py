@@ -17,6 +17,7 @@ from kglake.web.pages.frame import target
 
 _COLUMNAR = {formats.PARQUET.media_type: "parquet", formats.ORC.media_type: "orc"}
 _COMPRESSIONS = {"bzip2": "bz2"}
+_SUFFIXES = {"gz": "gzip", "gzip": "gzip", "bz2": "bz2", "zst": "zstd", "zstd": "zstd"}
 
 
 def pandas_snippet(table: Resource, file: Resource, in_force: int | None = None) -> str | None:
@@ -40,7 +41,28 @@ def pandas_snippet(table: Resource, file: Resource, in_force: int | None = None)
         return None
     media_type, dialect = file.media_type or "", (file if table.file_count else table).dialect or Dialect()
     packed = {"compression": _COMPRESSIONS.get(file.compression or "", file.compression)}
-    if columnar := _COLUMNAR.get(media_type):
+    is_object, sheet = is_remote(file.location or ""), table.sheet
+    if media_type == formats.ZIP.media_type and sheet:
+        imports = ["import zipfile", *["import fsspec"] * is_object, *imports]
+        source = f"fsspec.open({source}, expand=False).open()" if is_object else source
+        while media_type == formats.ZIP.media_type and sheet:
+            member, sheet = _split_member(sheet)
+            lines.append(f"member = zipfile.ZipFile({source}).open({member!r})")
+            form, source, is_object = formats.format_by_name(member), "member", False
+            if form.reader in (None, "plugin"):
+                return None
+            media_type = formats.CSV.media_type if dialect.delimiter else form.media_type
+            packed = {"compression": _SUFFIXES.get(member.lower().rpartition(".")[2])}
+    if media_type == formats.ARROW_STREAM.media_type:
+        imports = ["import fsspec", "import pyarrow as pa"] if not lines else [*imports[:-1], "import pyarrow as pa"]
+        call = f"pa.ipc.open_stream({source if lines else f'fsspec.open({source}, expand=False).open()'}).read_pandas()"
+    elif media_type == formats.ARROW.media_type:
+        call = _call("pd.read_feather", source)
+    elif media_type == formats.XML.media_type:
+        xpath = ".//" + "/".join(f"{{*}}{name}" for name in sheet.split("/")) if sheet else None
+        encoding = None if dialect.encoding == "utf-8" else dialect.encoding
+        call = _call("pd.read_xml", source, xpath=xpath, parser="etree", encoding=encoding, **packed)
+    elif columnar := _COLUMNAR.get(media_type):
         if table.file_count and table.location and in_force is None and not is_series_table(Term(f"<{table.iri}>")):
             imports = ["import pyarrow.dataset as ds"]
             folder = repr(_path(table.location))
@@ -49,7 +71,7 @@ def pandas_snippet(table: Resource, file: Resource, in_force: int | None = None)
                 folder = "path, filesystem=system"
             opened = _call("ds.dataset", folder, format=columnar, partitioning="hive")
             return "\n".join([*imports, "", f"files = {opened}", "df = files.to_table().to_pandas()"])
-        if is_remote(file.location or ""):
+        if is_object:
             imports, source = ["import fsspec", *imports], f"fsspec.open({source}, expand=False).open()"
         call = _call(f"pd.read_{columnar}", source)
     elif media_type == formats.AVRO.media_type:
@@ -58,10 +80,13 @@ def pandas_snippet(table: Resource, file: Resource, in_force: int | None = None)
     elif "json" in media_type:
         is_lines = media_type == formats.JSON_LINES.media_type
         call = _call("pd.read_json", source, lines=is_lines or None, **packed)
-    elif table.sheet is not None:
-        call = _call("pd.read_excel", source, sheet_name=table.sheet, **_header_options(dialect))
+    elif sheet is not None:
+        call = _call("pd.read_excel", source, sheet_name=sheet, engine="calamine", **_header_options(dialect))
     else:
-        call = _call("pd.read_csv", source, **_spelling(dialect), **_header_options(dialect), **packed)
+        # Under a header that is one name short, pandas would take the first column for the index.
+        has_extra = bool(table.fields and table.fields[0].name and not table.fields[-1].name)
+        options = _spelling(dialect) | _header_options(dialect) | packed | {"index_col": False if has_extra else None}
+        call = _call("pd.read_csv", source, **options)
     if in_force and in_force > 1:
         listing = target().command(f"kglake layout files {shlex.quote(table.ref)}")
         # A line end in a name would end the comment, and what follows would run.
@@ -69,6 +94,13 @@ def pandas_snippet(table: Resource, file: Resource, in_force: int | None = None)
     elif table.file_count and in_force is None:
         lines.append(f"# The first of {table.file_count:,} files")
     return "\n".join([*imports, "", *lines, f"df = {call}"])
+
+
+def _split_member(sheet: str) -> tuple[str, str | None]:
+    """`2026/book.xlsx/Costs` is the sheet `Costs` of the archive's member `2026/book.xlsx`."""
+    segments = sheet.split("/")
+    end = next((i for i, name in enumerate(segments, 1) if formats.format_by_name(name).reader), len(segments))
+    return "/".join(segments[:end]), "/".join(segments[end:]) or None
 
 
 def _logged(table: Resource, folder: str) -> str:

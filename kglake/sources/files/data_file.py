@@ -17,16 +17,16 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from kglake.errors import LimitError
 from kglake.io.compression import decompressed
 from kglake.io.text import TextStream
 from kglake.sources.files import formats
 from kglake.sources.files.descriptions import TableDescription
+from kglake.sources.files.limits import MAX_NESTED_FILES, ArchiveLimitError, Unpacked
+from kglake.sources.files.needs import choose_format
 from kglake.sources.files.options import ReadOptions
 from kglake.sources.files.profiles.profile import FieldProfile, TableProfile
 
 _BATCH_CHARS, _BATCH_RECORDS = 4 << 20, 2000
-_MOST_NESTED_FILES = 3
 _WHOLE_LINE = re.compile(rb"\{.*\}\r?\n")
 _ARRAY_OF_OBJECTS = re.compile(rb"\s*\[\s*\{")
 
@@ -45,6 +45,7 @@ class DataFile:
     keep: bool = False
     depth: int = 0
     warnings: list[str] = field(default_factory=list)
+    unpacked: Unpacked | None = None  # shared by all the files in one archive
 
     def lines(self) -> Iterator[str]:
         """Its lines of text without their ends, in the detected encoding or that of `--encoding`."""
@@ -95,10 +96,11 @@ class DataFile:
 
     def member(self, name: str, stream: BinaryIO) -> Iterator[formats.Table]:
         """The tables of a file inside this one, named after it, in whichever format its name has. It may have none."""
-        if self.depth >= _MOST_NESTED_FILES:
-            raise LimitError(f"files are nested more than {_MOST_NESTED_FILES} deep, which is the limit")
-        inner = DataFile(name, decompressed(stream), self.options, keep=self.keep, depth=self.depth + 1)
-        for table in formats.format_by_name(name).read(inner):
+        if self.depth >= MAX_NESTED_FILES:
+            raise ArchiveLimitError(f"files are nested more than {MAX_NESTED_FILES} deep, which is the limit")
+        inner = replace(self, name=name, stream=decompressed(stream), is_part=False, depth=self.depth + 1, warnings=[])
+        head = peek(inner.stream)[: formats.MAGIC_BYTES]
+        for table in choose_format(name.rpartition("/")[2], head, self.options, is_part=False).read(inner):
             if isinstance(table, TableDescription):  # whose foreign keys name tables of the same member
                 fields = (
                     replace(each, references=tuple((f"{name}/{path}", key) for path, key in each.references))
@@ -117,7 +119,7 @@ def _as_json(value: object) -> object:
     return value.isoformat() if isinstance(value, date | time) else str(value)
 
 
-def read_own(form: formats.Format, file: DataFile) -> Iterable[TableProfile]:
+def read_own(form: formats.Format, file: DataFile) -> Iterable[formats.Table]:
     """Hands a file in one of kglake's own formats to its reader."""
     # Readers are imported on first use: a folder of small CSVs is scanned in less time than Arrow takes to load.
     stream, options, keep = file.stream, file.options, file.keep
@@ -142,7 +144,19 @@ def read_own(form: formats.Format, file: DataFile) -> Iterable[TableProfile]:
         from kglake.sources.files.readers.avro import read_avro
 
         profile = read_avro(stream, keep=keep)
-    elif form.reader == "xlsx":
+    elif form.reader == "arrow":
+        from kglake.sources.files.readers.columnar import read_arrow
+
+        profile = read_arrow(stream, keep=keep)
+    elif form.reader == "xml":
+        from kglake.sources.files.readers.xml_records import read_xml
+
+        return read_xml(file)
+    elif form.reader == "zip":
+        from kglake.sources.files.readers.archive import read_archive
+
+        return read_archive(file)
+    elif form.reader == "workbook":
         from kglake.sources.files.readers.workbook import read_workbook
 
         return read_workbook(file)

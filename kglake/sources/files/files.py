@@ -7,7 +7,7 @@ from dataclasses import replace
 from io import BufferedReader, BytesIO
 from typing import BinaryIO
 
-from kglake.errors import InvalidInputError, KglakeError, PluginError, UnavailableError
+from kglake.errors import InvalidInputError, PluginError, UnavailableError
 from kglake.io.compression import MEDIA_TYPES, compression_of, decompressed
 from kglake.sources.files import formats
 from kglake.sources.files.data_file import DataFile, peek
@@ -19,13 +19,11 @@ from kglake.sources.files.locations import printable
 from kglake.sources.files.needs import Fetched, choose_format, fetch
 from kglake.sources.files.objects import ObjectFile, sha256_of
 from kglake.sources.files.options import ReadOptions
-from kglake.sources.files.problems import cause_of
+from kglake.sources.files.problems import explain
 from kglake.sources.files.profiles.conclusions import OPEN_DATE_ORDER, describe, name_list
 from kglake.sources.files.profiles.profile import TableProfile
 
 Outcome = tuple[FileDescription, TableProfile | None]
-
-_FORMAT_NAMES = {"parquet": "Parquet", "orc": "ORC", "avro": "Avro", "xlsx": "xlsx"}
 
 
 def read_file(
@@ -65,10 +63,13 @@ def _read(entry: Entry, fetched: Fetched, options: ReadOptions, is_part: bool) -
         compression = compression_of(fetched.head)
         form = choose_format(entry.name, fetched.head, options, is_part)
         described = FileDescription(entry.path, entry.stamp, sha256, form.media_type, compression)
-        if compression and (form.reader is None or form.reader in _FORMAT_NAMES):
-            return replace(described, media_type=MEDIA_TYPES[compression]), None
+        if compression and form.title:
+            warning = f"a {form.title} file is not opened while it is compressed with {compression}; unpack it"
+            return replace(described, media_type=MEDIA_TYPES[compression], warnings=(warning,)), None
         if form.reader is None:
-            return described, None
+            media_type = MEDIA_TYPES[compression] if compression else form.media_type
+            warnings = (formats.UNOPENED,) if formats.is_unopened(entry.name) else ()
+            return replace(described, media_type=media_type, warnings=warnings), None
         if is_part and not (fetched.head if fetched.is_whole else entry.stamp.size):
             return replace(described, row_count=0), None
         try:
@@ -87,7 +88,7 @@ def _read(entry: Entry, fetched: Fetched, options: ReadOptions, is_part: bool) -
             if isinstance(error, PluginError):  # which says nothing of the content, so the next scan tries again
                 stamp = replace(entry.stamp, etag=None)
                 return replace(described, stamp=stamp, sha256=None, error=str(error), is_unreachable=True), None
-            return replace(described, error=_explain(error, form, compression)), None
+            return replace(described, error=explain(error, form.title or compression)), None
 
 
 def read_records(content: bytes, name: str, options: ReadOptions, is_part: bool) -> list[TableProfile]:
@@ -100,7 +101,7 @@ def read_records(content: bytes, name: str, options: ReadOptions, is_part: bool)
         file, form = _opened(BufferedReader(BytesIO(content)), form, name, options, is_part, keep=True)
         return list(_profiles(form, file))
     except Exception as error:  # as in a scan
-        raise InvalidInputError(f"{name}: {_explain(error, form, compression)}.") from None
+        raise InvalidInputError(f"{name}: {explain(error, form.title or compression)}.") from None
 
 
 def _opened(
@@ -115,6 +116,8 @@ def _profiles(form: Format, file: DataFile) -> Iterator[TableProfile]:
     """For a part or for its rows, which a mere description cannot give."""
     for table in form.read(file):
         if isinstance(table, TableDescription):
+            if form == formats.ZIP:  # whose other members have rows
+                continue
             raise InvalidInputError("the plug-in for its format describes its tables, and gives no rows")
         yield replace(table, warnings=table.warnings + file.warnings)
 
@@ -124,6 +127,7 @@ def _with_tables(
 ) -> Outcome:
     tables, warnings = [], []
     undated: list[str] = []
+    noun = "table" if form.reader in ("xml", "zip") else "sheet"
     for profile in found:
         table, doubts = (profile, []) if isinstance(profile, TableDescription) else describe(profile, options)
         if form.reader == "text" and table.dialect:
@@ -141,14 +145,9 @@ def _with_tables(
             # One flag settles every sheet, so only the first sheet's fields are listed.
             doubts = [doubt for doubt in doubts if not (undated and doubt.endswith(OPEN_DATE_ORDER))]
             undated.append(table.sheet)
-        warnings += [f"sheet {table.sheet!r}: {doubt}" if table.sheet else doubt for doubt in doubts]
+        warnings += [f"{noun} {table.sheet!r}: {doubt}" if table.sheet else doubt for doubt in doubts]
     if others := name_list(undated[1:]):
-        warnings = [f"{text} (also in sheet {others})" if text.endswith(OPEN_DATE_ORDER) else text for text in warnings]
+        warnings = [
+            f"{text} (also in {noun} {others})" if text.endswith(OPEN_DATE_ORDER) else text for text in warnings
+        ]
     return replace(described, tables=tuple(tables), warnings=tuple(warnings)), None
-
-
-def _explain(error: Exception, form: Format, compression: str | None) -> str:
-    if isinstance(error, KglakeError):
-        return printable(str(error))
-    name = _FORMAT_NAMES.get(form.reader or "") or compression
-    return f"{f'not a readable {name} file' if name else 'cannot be read'}: {cause_of(error)}"

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from kglake.sources.files.data_file import DataFile
     from kglake.sources.files.profiles.profile import TableProfile
 
-Reader = Literal["delimited", "text", "json", "jsonl", "parquet", "orc", "avro", "xlsx", "plugin"]
+Reader = Literal[
+    "delimited", "text", "json", "jsonl", "parquet", "orc", "arrow", "avro", "xml", "workbook", "zip", "plugin"
+]
 Table: TypeAlias = Union["TableProfile", TableDescription]
 
 
@@ -38,12 +40,16 @@ class FileFormat(Protocol):
 
 @dataclass(frozen=True)
 class Format:
-    """`reader` is None for a file that is no table, and "text" for one that is a table only if clearly delimited."""
+    """`reader` is None for a file that is no table, and "text" for one that is a table only if clearly delimited.
+
+    Only a binary format has a `title`, for messages. It is not read from a compressed file, since its reader seeks.
+    """
 
     media_type: str
     reader: Reader | None = None
     has_several_tables: bool = False
     delimiter: str | None = None
+    title: str | None = None
 
     def read(self, file: DataFile) -> Iterable[Table]:
         from kglake.sources.files.data_file import read_own
@@ -84,22 +90,39 @@ DAT = Format("application/octet-stream", "text")
 JSON = Format("application/json", "json")
 GEOJSON = Format("application/geo+json", "json")
 JSON_LINES = Format("application/jsonl", "jsonl")
-PARQUET = Format("application/vnd.apache.parquet", "parquet")
-ORC = Format("application/vnd.apache.orc", "orc")
-AVRO = Format("application/avro", "avro")
-XLSX = Format("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", "xlsx", True)
-XLSM = Format("application/vnd.ms-excel.sheet.macroEnabled.12", "xlsx", True)
+PARQUET = Format("application/vnd.apache.parquet", "parquet", title="Parquet")
+ORC = Format("application/vnd.apache.orc", "orc", title="ORC")
+ARROW = Format("application/vnd.apache.arrow.file", "arrow", title="Arrow")
+ARROW_STREAM = Format("application/vnd.apache.arrow.stream", "arrow", title="Arrow")
+AVRO = Format("application/avro", "avro", title="Avro")
+XML = Format("application/xml", "xml")
+XLSX = Format("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", "workbook", True, title="xlsx")
+XLSM = Format("application/vnd.ms-excel.sheet.macroEnabled.12", "workbook", True, title="xlsx")
+XLSB = Format("application/vnd.ms-excel.sheet.binary.macroEnabled.12", "workbook", True, title="xlsb")
+XLS = Format("application/vnd.ms-excel", "workbook", True, title="xls")
+ODS = Format("application/vnd.oasis.opendocument.spreadsheet", "workbook", True, title="ods")
+ZIP = Format("application/zip", "zip", True, title="ZIP")
 
 _UNKNOWN = "application/octet-stream"
 # Files that are no tables, where Python's own table lacks their type.
 _MEDIA_TYPES = {
     "md": "text/markdown", "yaml": "application/yaml", "yml": "application/yaml", "toml": "application/toml",
     "ttl": "text/turtle", "sql": "application/sql", "log": "text/plain", "webp": "image/webp",
-    "ods": "application/vnd.oasis.opendocument.spreadsheet",
     "docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
     "pptx": "application/vnd.openxmlformats-officedocument.presentationml.presentation",
 }  # fmt: skip
+# Files that hold data, or may, and that nothing here reads unless a plug-in does.
+_UNOPENED = frozenset({
+    "sav", "zsav", "por", "dta", "sas7bdat", "xpt", "rds", "rda", "rdata", "mat", "arff",  # statistics
+    "dbf", "mdb", "accdb", "odb", "fdb", "gpkg", "qvd", "hyper", "tde", "pbix",  # databases and extracts
+    "h5", "hdf5", "hdf", "nc", "npy", "npz", "pkl", "pickle", "bson", "msgpack", "tfrecord",  # arrays and records
+    "numbers", "fods", "xlt", "xltx", "xltm", "ots",  # spreadsheets
+    "7z", "rar", "tar", "tgz", "tbz2", "txz", "xz", "lz4", "lzo", "snappy", "br", "deflate",  # archives
+    "gpg", "pgp",
+})  # fmt: skip
+UNOPENED = "it may hold data, in a format that kglake cannot open; save it as CSV or Parquet, or install a plug-in"
 MAGIC_BYTES = 16
+ZIP_MAGIC, OLE_MAGIC, ARROW_STREAM_MAGIC = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\xff\xff\xff\xff"
 
 
 def extension(name: str) -> str:
@@ -110,6 +133,10 @@ def extension(name: str) -> str:
 
 def format_by_name(name: str) -> Format:
     return _by_extension(extension(name))
+
+
+def is_unopened(name: str) -> bool:
+    return extension(name) in _UNOPENED and not format_by_name(name).reader
 
 
 @cache
@@ -136,6 +163,8 @@ def name_as(name: str, media_type: str) -> str:
 def format_by_magic(head: bytes) -> Format | None:
     if head.startswith(b"PAR1") and head[4:5] < b" ":
         return PARQUET
+    if head.startswith((b"ARROW1\0\0", b"FEA1\0\0\0\0")):
+        return ARROW
     if head.startswith(b"Obj\x01"):
         return AVRO
     if head.startswith(b"ORC") and not head[3:].decode("latin-1").replace("\n", "").isprintable():

@@ -71,8 +71,12 @@ def choose_format(name: str, head: bytes, options: ReadOptions, is_part: bool) -
     has_extension = bool(formats.extension(name))
     if (named.reader or not has_extension) and (found := formats.format_by_magic(head)):
         return found
-    if named.reader == "delimited" and head.startswith(b"PK\x03\x04"):
-        return formats.XLSX
+    if named.reader == "delimited" and head.startswith((formats.ZIP_MAGIC, formats.OLE_MAGIC)):
+        return formats.XLS if head.startswith(formats.OLE_MAGIC) else formats.XLSX
+    if named == formats.XLS and head and not head.startswith((formats.ZIP_MAGIC, formats.OLE_MAGIC)):
+        return formats.TSV  # Many programs name their text exports so, to have Excel open them.
+    if named == formats.ARROW and head.startswith(formats.ARROW_STREAM_MAGIC):
+        return formats.ARROW_STREAM
     if not has_extension and (is_part or (options.delimiter and head)):
         return formats.TEXT
     return named

@@ -7,6 +7,9 @@ from __future__ import annotations
 
 import re
 
+from kglake.errors import KglakeError
+from kglake.sources.files.locations import printable
+
 # The first that is found in an exception's class and message gives the cause.
 _CAUSES = {
     r"MemoryError": "it needs more memory than there is",
@@ -15,7 +18,7 @@ _CAUSES = {
         "its compression is not supported here; write it with another, such as gzip"
     ),
     r"NotImplemented": "it uses a type or a feature that is not supported",
-    r"(?i:magic bytes|not a zip file|not an orc|is it an avro|file size is|too small|postscript)": (
+    r"(?i:magic bytes|not a zip file|not an orc|not an arrow|is it an avro|file size is|too small|postscript)": (
         "it is cut short, or is of another format; copy or export it again"
     ),
     r"EOFError|(?i:truncated|end.of.stream|unexpected end)": "it is cut short; copy or export it again",
@@ -41,6 +44,13 @@ def cause_of(error: BaseException) -> str:
     """Why a library could not read a file, in words that hold nothing of the file."""
     said = f"{type(error).__name__}: {str(error)[:1000]}"
     return next((cause for sign, cause in _CAUSES.items() if re.search(sign, said)), _OTHER_CAUSE)
+
+
+def explain(error: Exception, kind: str | None) -> str:
+    """What to store of a reader's failure on a file of this kind, such as "Parquet"."""
+    if isinstance(error, KglakeError):
+        return printable(str(error))
+    return f"{f'not a readable {kind} file' if kind else 'cannot be read'}: {cause_of(error)}"
 
 
 def is_outdated(problem: str) -> bool:

@@ -1,4 +1,4 @@
-"""Reads a small table of text that a person saved, such as a list of tags, as CSV in any dialect or as xlsx."""
+"""Reads a small table of text that a person saved, such as a list of tags, as CSV in any dialect or a workbook."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ from kglake.sources.files.dialects.separators import (
     lines_of,
     syntax_for,
 )
+from kglake.sources.files.formats import OLE_MAGIC, ZIP_MAGIC
 from kglake.sources.files.limits import MAX_TEXT_TABLE_BYTES
 from kglake.sources.files.locations import printable
 from kglake.sources.files.options import ReadOptions
@@ -56,7 +57,7 @@ def read_text_table(
             data = file.read(MAX_TEXT_TABLE_BYTES + 1)
         if len(data) > MAX_TEXT_TABLE_BYTES:
             raise InvalidInputError(_TOO_LARGE)
-        is_workbook = data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+        is_workbook = data.startswith((ZIP_MAGIC, OLE_MAGIC))
         return reader.table(reader.sheet_rows(data) if is_workbook else reader.text_rows(data))
     except OSError as error:
         raise InvalidInputError(printable(f"cannot read {path}: {error.strerror or error}")) from None
@@ -92,11 +93,11 @@ class _Reader:
         from kglake.sources.files.readers.workbook import worksheets
 
         try:
-            sheets = [(name, _bounded(rows)) for name, rows in worksheets(io.BytesIO(data))]
+            sheets = [(sheet.name, _bounded(sheet.rows)) for sheet in worksheets(io.BytesIO(data))]
         except KglakeError:
             raise
         except Exception as error:  # A damaged workbook raises nearly anything.
-            raise InvalidInputError(f"not a readable xlsx file: {error}") from None
+            raise InvalidInputError(f"not a readable workbook: {error}") from None
         name, rows = max(sheets, key=lambda sheet: self._header(sheet[1])[0], default=("", []))
         if sum(self._header(other)[0] > 0 for _, other in sheets) > 1:
             self._warnings.append(f"several sheets have the expected columns, and only {name!r} was read")

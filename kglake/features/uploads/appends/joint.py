@@ -182,7 +182,8 @@ def extend(name: str, path: Path, addition: Path) -> list[str]:
         start = file.read(formats.MAGIC_BYTES)
     if not addition.stat().st_size:
         return []
-    if formats.format_by_magic(start) or start.startswith(b"PK\x03\x04"):
+    is_binary = formats.format_by_magic(start) or start.startswith((formats.ZIP_MAGIC, formats.OLE_MAGIC))
+    if is_binary or formats.format_by_name(name).reader == "arrow":
         raise InvalidInputError(f"{name} is of a format that cannot be appended to. Use --mode overwrite.")
     try:
         if formats.format_by_name(name).reader in ("delimited", "text", "jsonl") and (found := _table_in(path, name)):

@@ -1,4 +1,4 @@
-"""Profiles records that are Python values, as the JSON and Avro readers give them."""
+"""Profiles records that are Python values, as the JSON, XML and Avro readers give them."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 from kglake.errors import LimitError
 from kglake.sources.files.descriptions import DataType
 from kglake.sources.files.limits import MAX_JSON_FIELDS, check_depth
-from kglake.sources.files.profiles.cells import CellBatch, Evidence, TextValues
+from kglake.sources.files.profiles.cells import CellBatch, Evidence, TextValues, batch_of_cells
 from kglake.sources.files.profiles.profile import FieldProfile
 from kglake.sources.files.profiles.samples import is_key_name
 from kglake.sources.files.profiles.spellings import TEMPORAL_READINGS
@@ -19,9 +19,20 @@ _JSON_TYPES: dict[type, DataType] = {bool: "boolean", int: "integer", float: "nu
 
 
 class RecordProfiler:
-    """Adds batches of records to `root`. With `declared`, the fields and their types are already there."""
+    """Adds batches of records to `root`. With `declared`, the fields and their types are already there.
 
-    def __init__(self, root: FieldProfile, *, declared: bool = False, keep: bool = False) -> None:
+    With `null_markers`, all values are text, whose types and nulls are told by their spelling.
+    """
+
+    def __init__(
+        self,
+        root: FieldProfile,
+        *,
+        declared: bool = False,
+        keep: bool = False,
+        null_markers: frozenset[str] | None = None,
+    ) -> None:
+        self._null_markers = null_markers
         self.root = root
         self._kept: list[dict[str, Any]] | None = None
         if keep:
@@ -70,6 +81,9 @@ class RecordProfiler:
         kinds = set(map(type, values))
         for kind in sorted(kinds - {type(None)}, key=lambda kind: kind.__name__):
             group: list[Any] = values if len(kinds) == 1 else [value for value in values if type(value) is kind]
+            if kind is str and self._null_markers is not None:
+                profile.add_cells(batch_of_cells(group, self._null_markers), profile.texts.capacity)
+                continue
             profile.filled += len(group)
             if not self._declared and kind is not str:
                 profile.types.add(_JSON_TYPES[kind])

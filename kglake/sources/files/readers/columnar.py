@@ -1,4 +1,4 @@
-"""Reads Parquet and ORC: from the footer alone, or a few columns at a time so that wide files take little memory."""
+"""Reads Parquet, ORC and Arrow files: from the footer alone, or a piece at a time so as to take little memory."""
 
 from __future__ import annotations
 
@@ -62,6 +62,43 @@ def read_orc(stream: BinaryIO, *, keep: bool = False) -> TableProfile:
     if keep:
         root.kept = _records(root, file.read())
     return TableProfile(root)
+
+
+def read_arrow(stream: BinaryIO, *, keep: bool = False) -> TableProfile:
+    schema, batches = arrow_batches(stream)
+    root, kept = declared(schema, 0), []
+    for batch in batches:
+        root.records += len(batch)
+        for start in range(0, len(batch) if batch.nbytes else 0, _MAX_BATCH_ROWS):
+            for member, name, column in zip(root.members.values(), schema.names, batch.columns, strict=True):
+                add_array(member, column.slice(start, _MAX_BATCH_ROWS), name)
+        if keep:
+            kept.append(batch)
+    if keep:
+        root.kept = _records(root, pa.Table.from_batches(kept, schema))
+    return TableProfile(root)
+
+
+def arrow_batches(stream: BinaryIO) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+    """Of an Arrow IPC file, which Feather 2 is, of an IPC stream, or of Feather 1."""
+    head = stream.read(6)
+    stream.seek(0)
+    if head == b"ARROW1":
+        file = pa.ipc.open_file(stream)
+        return file.schema, map(_validated, map(file.get_batch, range(file.num_record_batches)))
+    if head.startswith(b"FEA1"):
+        from pyarrow import feather
+
+        table = _validated(feather.read_table(stream))
+        return table.schema, iter(table.to_batches())
+    reader = pa.ipc.open_stream(stream)
+    return reader.schema, map(_validated, reader)
+
+
+def _validated(data: Any) -> Any:
+    """Arrow takes a file's offsets on trust, so damaged ones would crash the process."""
+    data.validate(full=True)
+    return data
 
 
 def _records(root: FieldProfile, table: pa.Table) -> Iterator[dict[Any, Any]]:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from kglake.errors import InvalidInputError, LimitError
@@ -66,6 +69,15 @@ class JsonCursor:
             if held > MAX_RECORD_CHARS:
                 raise RecordTooLongError
             self._fill(max(BLOCK, min(held, MAX_RECORD_CHARS - held)))
+
+    def first_members(self, most: int) -> dict[str, Any]:
+        """Of the object that comes next and is too long, the members that are at hand. The cursor stays before it."""
+        held = io.BytesIO(self._text[self._position :].encode(errors="replace"))
+        ahead, members = JsonCursor(TextStream(held, "utf-8")), {}
+        with suppress(InvalidInputError, LimitError):  # where the text at hand ends
+            for key in islice(ahead.keys(), most):
+                members[key] = ahead.value()
+        return members
 
     def items(self) -> Iterator[Any]:
         """The items of the array that comes next."""

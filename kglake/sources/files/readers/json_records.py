@@ -16,9 +16,19 @@ from kglake.sources.files.profiles.maps import fold_maps
 from kglake.sources.files.profiles.profile import FieldProfile, TableProfile
 from kglake.sources.files.profiles.python_values import RecordProfiler
 from kglake.sources.files.readers.json_cursor import BLOCK, DECODER, JsonCursor, RecordTooLongError
-from kglake.sources.files.readers.json_shapes import RECORD_KEYS, WRAPPER_DEPTH, is_paged, records_in, several_arrays
+from kglake.sources.files.readers.json_shapes import (
+    RECORD_KEYS,
+    WRAPPER_DEPTH,
+    as_record,
+    is_paged,
+    key_name,
+    keyed_by_data,
+    records_in,
+    several_arrays,
+)
 
 _MAX_WRAPPER_KEYS = 1000
+_KEY = "\0key"
 
 
 class _Cursor(JsonCursor):
@@ -103,11 +113,21 @@ def _read_object(cursor: _Cursor) -> TableProfile:
     try:
         first = cursor.value()
     except RecordTooLongError:
-        return _read_long_wrapper(cursor)
+        warnings = keyed_by_data(cursor.first_members(_MAX_WRAPPER_KEYS))
+        return _read_long_wrapper(cursor) if warnings is None else TableProfile(_keyed(cursor), warnings=warnings)
     if cursor.peek():
         return TableProfile(_profile(chain([first], _values(cursor)), cursor))
     records, warnings = records_in(first)
     return TableProfile(_profile(records, cursor), warnings=warnings)
+
+
+def _keyed(cursor: _Cursor) -> FieldProfile:
+    """A record for each member. The keys' field is named last, since any record may have the usual name."""
+    root = _profile(({_KEY: key, **as_record(cursor.value())} for key in cursor.keys()), cursor)  # noqa: SIM118
+    name = key_name({name for name, _ in root.members})
+    root.members = {(name, 0): root.members.pop((_KEY, 0)), **root.members}
+    root.kept = ({name: record.pop(_KEY), **record} for record in root.kept)
+    return root
 
 
 def _values(cursor: _Cursor) -> Iterator[Any]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import islice
 from typing import Any
 
@@ -28,6 +28,25 @@ def records_in(value: dict[str, Any]) -> tuple[list[Any], list[str]]:
     if len(named) == 1:
         return named[0][1], [several_arrays(len(arrays), named[0][0])]
     return (_entries_of(value), [GUESSED]) if _may_be_by_person(value) else ([value], [])
+
+
+def keyed_by_data(first: dict[str, Any]) -> list[str] | None:
+    """Going by its first members, whether `records_in` would make a record of each member: its warnings, or None."""
+    if _entries(first) or (len(first) > 1 and not _columns(first) and _keyed_records(first)):
+        return []
+    return [GUESSED] if len(first) >= _FEWEST_KEYED_RECORDS and _may_be_by_person(first) else None
+
+
+def as_record(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {"value": value}
+
+
+def key_name(taken: Container[str]) -> str:
+    """For the field that holds each record's key."""
+    name = "key"
+    while name in taken:
+        name = f"_{name}"
+    return name
 
 
 def several_arrays(count: int, chosen: str) -> str:
@@ -58,7 +77,7 @@ def _entries(value: dict[str, Any]) -> list[Any]:
 
 
 def _entries_of(value: dict[str, Any]) -> list[Any]:
-    return _with_keys({key: each if isinstance(each, dict) else {"value": each} for key, each in value.items()})
+    return _with_keys({key: as_record(each) for key, each in value.items()})
 
 
 def _may_be_by_person(value: dict[str, Any]) -> bool:
@@ -109,7 +128,5 @@ def _keyed_records(value: dict[str, Any]) -> list[Any]:
 
 
 def _with_keys(records: dict[str, dict[str, Any]]) -> list[Any]:
-    name = "key"
-    while any(name in record for record in records.values()):
-        name = f"_{name}"
+    name = key_name(set[str]().union(*records.values()))
     return [{name: key, **record} for key, record in records.items()]

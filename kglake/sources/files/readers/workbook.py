@@ -1,137 +1,139 @@
-"""Reads xlsx workbooks, giving each worksheet's cells as the text that a CSV export would hold."""
+"""Reads xlsx, xls, xlsb and ods workbooks, giving each worksheet's cells as the text that a CSV export would hold."""
 
 from __future__ import annotations
 
+import json
 import re
-import warnings
+import shutil
+import subprocess
+import sys
+import tempfile
 import zipfile
-from collections.abc import Iterator
-from datetime import datetime, time, timedelta
-from typing import Any, BinaryIO
-
-import openpyxl
-from openpyxl.cell.read_only import ReadOnlyCell
-from openpyxl.worksheet._reader import DATA_TAG, FORMULA_TAG, ROW_TAG, VALUE_TAG, WorkSheetParser
-from openpyxl.xml.functions import iterparse
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, groupby
+from operator import itemgetter
+from typing import IO, BinaryIO
 
 from kglake.errors import InvalidInputError, LimitError
 from kglake.io.compression import check_expansion
 from kglake.sources.files.data_file import DataFile
 from kglake.sources.files.dialects.rows import Row
-from kglake.sources.files.limits import MAX_SHARED_STRINGS_BYTES
+from kglake.sources.files.formats import OLE_MAGIC
+from kglake.sources.files.limits import MAX_WORKBOOK_MEMORY, MAX_WORKBOOK_SECONDS
 from kglake.sources.files.profiles.profile import TableProfile
+from kglake.sources.files.readers import calamine_process
 
-_LAST_ROW = 1 << 20
-_OLE_MAGIC = b"\xd0\xcf\x11\xe0"
-_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+# calamine takes up to three times the length of a sheet's XML.
+_MOST_HELD_XML_BYTES = 256 << 20
+_BLOCK, _OVERLAP = 1 << 20, 16 << 10
+_ZERO_PADDING = re.compile(rb'formatCode="00+"')
+_ESCAPE = re.compile(rb"_x[0-9A-Fa-f]{4}_")
+_FORMULA_WITHOUT_VALUE = re.compile(rb"f>\s*(?:<(?:\w+:)?v\s*(?:/>|></(?:\w+:)?v>)\s*)?</(?:\w+:)?c>")
+_ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
+_PASSWORD = "the workbook has a password; save it without one"
 
-# openpyxl warns of styles and extensions that it would lose on saving, which a reader never does.
-warnings.filterwarnings("ignore", category=UserWarning, module=r"openpyxl\.")
+
+@dataclass
+class Sheet:
+    """`rows` start at row 1, and can be read once, before the next sheet. `unsaved_formulas` is known after that."""
+
+    name: str
+    rows: Iterable[Row] = ()
+    unsaved_formulas: int = 0
 
 
 def read_workbook(file: DataFile) -> Iterator[TableProfile]:
     """A table for each worksheet that is not empty."""
-    for name, rows in worksheets(file.stream, file.options.decimal or "."):
-        table = file.cells(rows, name)
-        if rows.unsaved_formulas:
+    for sheet in worksheets(file.stream, file.options.decimal or "."):
+        table = file.cells(sheet.rows, sheet.name)
+        if sheet.unsaved_formulas:
             table.warnings.append(
-                f"{rows.unsaved_formulas:,} formula(s) have no saved result and count as null; "
+                f"{sheet.unsaved_formulas:,} formula(s) have no saved result and count as null; "
                 "open the workbook in a spreadsheet program and save it"
             )
         if table.root.members:
             yield table
 
 
-def worksheets(stream: BinaryIO, decimal: str | None = None) -> Iterator[tuple[str, SheetRows]]:
-    """Each worksheet's name and rows, from row 1. With `decimal`, fractions are spelled beyond doubt with it."""
-    _check_archive(stream)
-    book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
-    try:
-        for sheet in book.worksheets:
-            yield sheet.title, SheetRows(sheet, decimal)
-    finally:
-        book.close()
+def worksheets(stream: BinaryIO, decimal: str = "") -> Iterator[Sheet]:
+    """With `decimal`, fractions are spelled beyond doubt with it. The content tells the format, whatever the name."""
+    kind = _kind_of(stream)
+    with tempfile.TemporaryFile() as printed:
+        if (kind != "xlsx" or _suits_calamine(stream)) and _run_calamine(stream, kind, decimal, printed):
+            printed.seek(0)
+            for name, batches in groupby(map(json.loads, printed), itemgetter(0)):
+                yield Sheet(name, chain.from_iterable(map(itemgetter(1), batches)))
+        else:
+            from kglake.sources.files.readers.xlsx_stream import streamed_sheets
+
+            yield from streamed_sheets(stream, decimal)
 
 
-def _check_archive(stream: BinaryIO) -> None:
-    if stream.read(4) == _OLE_MAGIC:
-        raise InvalidInputError("the workbook has a password, or is in the old xls format; save it as plain xlsx")
+def _kind_of(stream: BinaryIO) -> str:
+    if stream.read(len(OLE_MAGIC)) == OLE_MAGIC:
+        return "xls"
     with zipfile.ZipFile(stream) as archive:
-        members = archive.infolist()
+        members, names = archive.infolist(), archive.namelist()
     check_expansion(sum(member.compress_size for member in members), sum(member.file_size for member in members))
-    # Only worksheets are streamed. Shared strings and styles are held in memory.
-    for member in members:
-        is_held = member.filename.lower().endswith(("sharedstrings.xml", "styles.xml", "workbook.xml"))
-        if is_held and member.file_size > MAX_SHARED_STRINGS_BYTES:
-            raise LimitError(
-                f"the workbook's {member.filename} is larger than {MAX_SHARED_STRINGS_BYTES >> 20} MiB, "
-                "which is the limit; save the sheets as CSV"
-            )
-
-
-class SheetRows:
-    """The rows of a worksheet. openpyxl's own iterator is not used, since it keeps some memory for every row."""
-
-    def __init__(self, sheet: Any, decimal: str | None) -> None:
-        self._sheet = sheet
-        self._decimal = decimal
-        self.unsaved_formulas = 0
-
-    def __iter__(self) -> Iterator[Row]:
-        book = self._sheet.parent
-        parser = WorkSheetParser(
-            None, self._sheet._shared_strings, True, book.epoch, book._date_formats, book._timedelta_formats
+    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
+        raise InvalidInputError(
+            "the workbook is packed in an unusual way; open it in a spreadsheet program and save it"
         )
-        done = 0
-        for element in self._elements():
-            number, cells = parser.parse_row(element)
-            parser.row_dimensions.clear()
-            if max(number, done + 1) > _LAST_ROW:
-                return
-            yield from ([] for _ in range(done + 1, number))
-            done = max(number, done + 1)
-            texts = {}
-            for source, cell in zip(element, cells, strict=True):
-                if cell["value"] is None:
-                    self.unsaved_formulas += _is_unsaved_formula(source)
-                elif text := _text(ReadOnlyCell(self._sheet, **cell), self._decimal):
-                    texts[cell["column"]] = text
-            yield [texts.get(column, "") for column in range(1, max(texts, default=0) + 1)]
-
-    def _elements(self) -> Iterator[Any]:
-        data = None
-        with self._sheet._get_source() as source:
-            for event, element in iterparse(source, ("start", "end")):
-                if element.tag == DATA_TAG:
-                    if event == "end":
-                        return
-                    data = element
-                elif event == "end" and element.tag == ROW_TAG and data is not None:
-                    yield element
-                    data.clear()
+    return "xlsb" if "xl/workbook.bin" in names else "ods" if "content.xml" in names else "xlsx"
 
 
-def _is_unsaved_formula(cell: Any) -> bool:
-    """A formula whose saved result is the empty text has the type `str`."""
-    return cell.find(FORMULA_TAG) is not None and cell.get("t") != "str" and not cell.findtext(VALUE_TAG)
+def _suits_calamine(stream: BinaryIO) -> bool:
+    """Whether this xlsx fits in memory, and has nothing that calamine would hide or change.
+
+    It tells neither a format such as 00000 nor a formula without a result. It decodes escapes such as `_x000D_`, which
+    would rename the fields that were cataloged with them.
+    """
+    with zipfile.ZipFile(stream) as archive:
+        members = [member for member in archive.infolist() if member.filename.lower().endswith(".xml")]
+        if any(member.file_size > _MOST_HELD_XML_BYTES for member in members):
+            return False
+        for member in members:
+            if re.search(r"(?i)worksheets/|sharedstrings|styles", member.filename):
+                with archive.open(member) as content:
+                    if any(map(_has_hidden_detail, _blocks(content))):
+                        return False
+    return True
 
 
-def _text(cell: Any, decimal: str | None) -> str:
-    value = cell.value
-    if value is None or isinstance(value, str):
-        return value or ""
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, datetime):
-        return value.date().isoformat() if value.time() == time() else value.isoformat(" ")
-    if isinstance(value, timedelta):
-        minutes, seconds = divmod(round(value.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    if isinstance(value, int) or (isinstance(value, float) and value.is_integer() and abs(value) < 1e15):
-        # A format such as 00000 is how a spreadsheet keeps the leading zeros of a code.
-        number_format = cell.number_format or ""
-        return str(int(value)).zfill(0 if number_format.strip("0") else len(number_format))
-    text = str(value)
-    if decimal and isinstance(value, float):
-        return (text + "0" if _LIKE_THOUSANDS.fullmatch(text) else text).replace(".", decimal)
-    return text
+def _blocks(content: IO[bytes]) -> Iterator[bytes]:
+    """Each repeats the end of the one before, so that a cell is whole in one of them."""
+    block = b""
+    while more := content.read(_BLOCK):
+        yield (block := block[-_OVERLAP:] + more)
+
+
+def _has_hidden_detail(xml: bytes) -> bool:
+    for match in _FORMULA_WITHOUT_VALUE.finditer(xml):
+        cell = max(xml.rfind(start, max(0, match.start() - _OVERLAP), match.start()) for start in (b"<c ", b":c "))
+        if cell >= 0 and b't="str"' not in xml[cell : match.start()]:  # which marks a result that is the empty text
+            return True
+    return bool(_ZERO_PADDING.search(xml) or _ESCAPE.search(xml))
+
+
+def _run_calamine(stream: BinaryIO, kind: str, decimal: str, printed: IO[bytes]) -> bool:
+    """False for an xlsx that calamine fails on. Other formats have no second reader, and raise."""
+    with tempfile.NamedTemporaryFile(suffix=f".{kind}") as copy:  # calamine goes by the extension
+        stream.seek(0)
+        shutil.copyfileobj(stream, copy)
+        copy.flush()
+        arguments = calamine_process.__file__, copy.name, decimal, str(MAX_WORKBOOK_MEMORY), str(MAX_WORKBOOK_SECONDS)
+        done = subprocess.run(
+            [sys.executable, "-P", *arguments], stdin=subprocess.DEVNULL, stdout=printed, stderr=subprocess.PIPE
+        )
+    if not done.returncode or kind == "xlsx":
+        return not done.returncode
+    stream.seek(0)
+    if done.returncode == calamine_process.HAS_PASSWORD or any(_ENCRYPTED in block for block in _blocks(stream)):
+        raise InvalidInputError(_PASSWORD)
+    if done.returncode < 0 or b"MemoryError" in done.stderr:
+        raise LimitError(
+            f"reading the workbook takes more than {MAX_WORKBOOK_MEMORY >> 30} GiB or {MAX_WORKBOOK_SECONDS} seconds, "
+            "which is the limit; delete any cells far from the rest, or save it as xlsx or CSV"
+        )
+    raise ValueError("calamine cannot read it")  # Its own message may quote a cell.
