@@ -41,7 +41,7 @@ rude = "kglake_others:Rude"
 gone = "kglake_others.gone"
 csv = "kglake_others:Rude"
 half = "kglake_others:Archive.read"
-zip = "kglake_others:Archive"
+pack = "kglake_others:Archive"
 lite = "kglake_others:Lite"
 [project.entry-points."kglake.targets"]
 gone = "kglake_others.gone"
@@ -204,19 +204,21 @@ def test_a_format_can_hold_several_tables_and_other_files(install, lake, folder,
         return content.getvalue()
 
     database = (tmp_path / "shop.db").read_bytes()
-    folder.write("all.zip", packed(a_csv="n;d\n1;2,5\n", b_ltsv=LOG, c_json='[{"x": true}]', d_lite=database, e_md="#"))
-    folder.write("deep.zip", packed(a_zip=packed(a_zip=packed(a_zip=packed(a_csv="a\n1\n")))))
+    folder.write(
+        "all.pack", packed(a_csv="n;d\n1;2,5\n", b_ltsv=LOG, c_json='[{"x": true}]', d_lite=database, e_md="#")
+    )
+    folder.write("deep.pack", packed(a_pack=packed(a_pack=packed(a_pack=packed(a_csv="a\n1\n")))))
     folder.write("shop.lite", database)
     [error] = lake.ingest(folder.path, name="lake").errors
-    assert "deep.zip: files are nested more than 3 deep" in error
-    assert [each.path.rpartition("/")[2] for each in lake.ls("lake/all.zip")] == [
+    assert "deep.pack: files are nested more than 3 deep" in error
+    assert [each.path.rpartition("/")[2] for each in lake.ls("lake/all.pack")] == [
         "a.csv",
         "b.ltsv",
         "c.json",
         "d.lite_old",
         "d.lite_orders",
     ]
-    assert fields(lake, "lake/all.zip/a.csv") == [("n", "integer"), ("d", "number")]
+    assert fields(lake, "lake/all.pack/a.csv") == [("n", "integer"), ("d", "number")]
     assert fields(lake, "lake/shop.lite/orders") == [("id", "integer")]
 
 

@@ -24,7 +24,7 @@ from kglake.model.sources import SCAN, Source, check_name, check_source_name, so
 from kglake.model.tree import Node, join, lineage_of, stored_tree
 from kglake.sources.files import locations
 from kglake.sources.files.descriptions import FileDescription, KnownFile, KnownSeries, Scan
-from kglake.sources.files.formats import extension
+from kglake.sources.files.formats import extension, was_passed_over
 from kglake.sources.files.globs import matches
 from kglake.sources.files.options import ReadOptions
 from kglake.sources.files.problems import is_outdated
@@ -138,6 +138,8 @@ def _state(view: View, name: str, source: Source | None, nodes: list[Node]) -> S
             table = tables.get(min(node.facts[KGL.dataFileOf], default=NO_TERM))
             if not (table and table.facts[KGL.scanError]):
                 files[node.source_path] = KnownFile(stamp, table.source_path if table else None)
+    for path in _never_opened(source, nodes):
+        files.pop(path, None)
     logs = {
         table.source_path: "" if table.facts[KGL.scanError] else table.text(KGL.logDigest) or ""
         for table in tables.values()
@@ -151,6 +153,18 @@ def _state(view: View, name: str, source: Source | None, nodes: list[Node]) -> S
     read = [node for node in nodes if node.kind == "file" and (node.facts[KGL.rowCount] or node.facts[KGL.hasField])]
     read += [node.parent for node in nodes if node.kind == "sheet" and node.parent]
     return replace(state, tabular=tuple(sorted({state.extension_of(node.source_path) for node in read} - {""})))
+
+
+def _never_opened(source: Source, nodes: list[Node]) -> list[str]:
+    """The files that an older release passed over. They have neither a table nor a word on why not."""
+    holders = {node.parent for node in nodes if node.kind == "sheet"}
+    signs = KGL.rowCount, KGL.hasField, KGL.dataFileOf, KGL.scanError, KGL.scanWarning
+    return [
+        node.source_path
+        for node in nodes
+        if node.kind == "file" and node not in holders and not any(node.facts[each] for each in signs)
+        if was_passed_over((node.source_path or source.location or "").rpartition("/")[2])
+    ]
 
 
 @operation("POST", "/ingest/record", role="admin")

@@ -120,6 +120,7 @@ _UNOPENED = frozenset({
     "7z", "rar", "tar", "tgz", "tbz2", "txz", "xz", "lz4", "lzo", "snappy", "br", "deflate",  # archives
     "gpg", "pgp",
 })  # fmt: skip
+_NEWLY_READ = frozenset({"arrow", "arrows", "feather", "ods", "xls", "xlsb", "xml", "zip"})
 UNOPENED = "it may hold data, in a format that kglake cannot open; save it as CSV or Parquet, or install a plug-in"
 MAGIC_BYTES = 16
 ZIP_MAGIC, OLE_MAGIC, ARROW_STREAM_MAGIC = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\xff\xff\xff\xff"
@@ -137,6 +138,11 @@ def format_by_name(name: str) -> Format:
 
 def is_unopened(name: str) -> bool:
     return extension(name) in _UNOPENED and not format_by_name(name).reader
+
+
+def was_passed_over(name: str) -> bool:
+    """Whether a home of format 1 has such a file as a plain one. A scan now gives it a table, or says why not."""
+    return (suffix := extension(name)) in _UNOPENED or suffix in _NEWLY_READ
 
 
 @cache

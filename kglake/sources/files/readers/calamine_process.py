@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import resource
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from itertools import islice
@@ -68,7 +68,8 @@ def _print_sheets(path: str, decimal: str) -> None:
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         if sheet.start is None:
             continue
-        margin, rows = [""] * sheet.start[1], sheet.iter_rows(preserve_errors=True)
+        margin = [""] * sheet.start[1]
+        rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
         while batch := list(islice(rows, max(1, _BATCH_CELLS // (sheet.width + len(margin))))):
             used = [i for i, row in enumerate(batch) if row.count("") < len(row)]
             columns = map(texts, zip(*(batch[i] for i in used), strict=True))
