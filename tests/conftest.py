@@ -19,6 +19,7 @@ ROOT = Path(__file__).parent.parent
 pytest_plugins = [
     "tests.atlas.atlas_stand_in.fixtures",
     "tests.collibra.collibra_stand_in.fixtures",
+    "tests.database_servers",
     "tests.object_store",
 ]
 # Each test gets a user's cache of its own, but the embedding model is downloaded only once.

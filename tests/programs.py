@@ -29,11 +29,13 @@ def free_port():
 
 
 @contextmanager
-def running(command, folder, is_ready, env=None):
+def running(command, folder, is_ready, env=None, user=None):
     """Runs a server in `folder`, where its output goes to `output.log`."""
     log = folder / "output.log"
     with log.open("wb") as output:
-        process = subprocess.Popen(command, cwd=folder, env=os.environ | (env or {}), stdout=output, stderr=output)
+        process = subprocess.Popen(
+            command, cwd=folder, env=os.environ | (env or {}), stdout=output, stderr=output, user=user
+        )
     try:
         wait_for(lambda: process.poll() is not None or is_ready())
         assert process.poll() is None, log.read_text()

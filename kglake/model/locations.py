@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote
 from kglake.access.folders import ALIAS
 from kglake.errors import InvalidInputError
 from kglake.sources.addresses import STORES, Address, address_of, spelled, store_spellings
+from kglake.sources.databases.names import parts_of
 from kglake.sources.files.globs import matches
 from kglake.store.marks import Asserted
 from kglake.store.series_tables import is_series_table
@@ -39,10 +40,25 @@ def _is_data(view: View, term: Term) -> bool:
     return term not in EXTERNAL and any(view.has(term, RDF.type, kind) for kind in (KGL.Table, KGL.File))
 
 
+def _in_a_database(view: View, url: str, address: Address) -> Match | None:
+    """Of tables whose names differ only in case it is the one that is spelled so. A partition stands for its table."""
+    found = [quad[:3] for quad in view.match(None, KGL.databaseAddress, literal(address.key))]
+    if len(found) > 1:
+        ends = {it: parts_of(text_of(view.object(it[0], KGL.qualifiedName) or EMPTY))[-2:] for it in found}
+        written = re.sub(r'["`]', "", url)
+        found = [it for it in found if written.endswith(".".join(ends[it]))] or [
+            it for it in found if written.endswith(ends[it][-1:])
+        ]
+    if len(found) != 1:
+        return None
+    whole = view.object(table, DCT.isPartOf) if view.has(table := found[0][0], RDF.type, KGL.Partition) else None
+    return Match(whole or table, found[0], bool(whole))
+
+
 def _located(view: View, url: str, address: Address) -> Match | None:
     """Producers send a location with or without percent-encoding."""
     if address.is_dotted:
-        return None
+        return _in_a_database(view, url, address)
     written = url.partition("://")[2].partition("/")[2]
     paths = {quote(written, safe=safe) for safe in ("/", "/:", "/:%", "/:%=@&+,;$!*'()")}
     starts = {"/".join(url.split("/", 3)[:3])}

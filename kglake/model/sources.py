@@ -14,6 +14,7 @@ from kglake.store.view import View
 from kglake.store.vocabulary import KGL, RDF, Namespace
 
 SCAN = Namespace("urn:kglake:scan:")
+SCANS = Namespace("urn:kglake:origin:scan:")  # the origins of what scans assert
 _LONGEST_NAME = 255
 
 

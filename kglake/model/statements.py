@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from kglake.sources.databases.names import qualified
 from kglake.sources.files.dialects.dialect import Dialect
 from kglake.store.terms import Pair, Term, Value, literal
 from kglake.store.vocabulary import DCAT, DCT, KGL, RDF
@@ -32,12 +33,13 @@ FILE = frozenset({DCAT.byteSize, DCAT.mediaType, DCT.modified, KGL.sha256, KGL.e
 PROBLEMS = frozenset({KGL.scanError, KGL.scanWarning})
 ROWS = frozenset({
     KGL.rowCount, KGL.sheet, KGL.hasField, KGL.partitionKey, KGL.partitionValue, *DIALECT.values(),
-    KGL.tableFormat, KGL.tableVersion, KGL.logDigest,
+    KGL.tableFormat, KGL.tableVersion, KGL.logDigest, KGL.databaseSystem, KGL.tableKind, KGL.qualifiedName,
+    KGL.databaseAddress, KGL.rowCountIsEstimate,
 })  # fmt: skip
 FIELD = frozenset({
     KGL.name, KGL.sourceName, KGL.position, KGL.dataType, KGL.nativeType, KGL.nullCount, KGL.distinctCount,
     KGL.distinctIsEstimate, KGL.isPartitionKey, KGL.hasField, KGL.suggestedTag, KGL.columnId, KGL.nullMarker,
-    KGL.valueFormat,
+    KGL.valueFormat, KGL.notNull,
 })  # fmt: skip
 
 _literal = lru_cache(maxsize=4096, typed=True)(literal)
@@ -72,7 +74,15 @@ def about_rows(row_count: int | None, dialect: Dialect | None) -> list[Pair]:
 
 
 def about_table(table: TableDescription) -> list[Pair]:
-    return about_rows(table.row_count, table.dialect) + _present((KGL.sheet, table.sheet))
+    pairs = about_rows(table.row_count, table.dialect) + _present((KGL.sheet, table.sheet))
+    if found := table.database:
+        pairs += _present(
+            (KGL.databaseSystem, found.system),
+            (KGL.tableKind, found.kind),
+            (KGL.qualifiedName, qualified(found.names)),
+            (KGL.rowCountIsEstimate, found.rows_are_estimated or None),
+        )
+    return pairs
 
 
 def about_log(log: TableLog) -> list[Pair]:
@@ -80,7 +90,8 @@ def about_log(log: TableLog) -> list[Pair]:
 
 
 def about_partition(partition: PartitionDescription) -> list[Pair]:
-    return _present((KGL.partitionKey, partition.key), (KGL.partitionValue, partition.value))
+    name = qualified(partition.names) or None
+    return _present((KGL.partitionKey, partition.key), (KGL.partitionValue, partition.value), (KGL.qualifiedName, name))
 
 
 def about_field(field: FieldDescription, name: str, position: int) -> list[Pair]:
@@ -99,6 +110,7 @@ def about_field(field: FieldDescription, name: str, position: int) -> list[Pair]
             (KGL.distinctIsEstimate, field.distinct_is_estimate or None),
             (KGL.isPartitionKey, field.is_partition_key or None),
             (KGL.valueFormat, field.value_format),
+            (KGL.notNull, field.not_null or None),
             *((KGL.nullMarker, marker) for marker in field.null_markers),
             *((KGL.suggestedTag, tag) for tag in field.suggested_tags),
         ),

@@ -13,11 +13,15 @@ from kglake.access.folders import ALIAS
 from kglake.model.facts import Facts
 from kglake.model.locations import cataloged, externals_at, folders_around, sql_names
 from kglake.model.refs import fold
-from kglake.sources.addresses import ANY_SYSTEM, Address, address_of, url_of
+from kglake.sources.addresses import ANY_SYSTEM, DATABASES, Address, address_of, url_of
+from kglake.sources.databases.names import parts_of
 from kglake.sources.files.globs import matches
 from kglake.store.terms import Term, text_of
 from kglake.store.view import View
-from kglake.store.vocabulary import DCAT, EXTERNAL, KGL, RDF, REMOVED_GRAPH
+from kglake.store.vocabulary import DCAT, DCT, EXTERNAL, KGL, RDF, REMOVED_GRAPH
+
+# SQL in these can name the tables of other systems.
+_FEDERATING = (*ANY_SYSTEM, "duckdb", "trino", "presto", "spark", "databricks", "awsathena")
 
 
 @dataclass(frozen=True)
@@ -91,8 +95,10 @@ class Tables:
         cataloged_by_name, external_by_name = self._by_last_name
         for parts in (name.split("/") for name in names):
             candidates = cataloged_by_name.get(parts[-1], ())
-            if found := [each for each in candidates if _ends_in(each[0], parts) and self._is_there(each[1])]:
-                return sorted(found)
+            found = [each for each in candidates if _ends_in(each[0], parts)]
+            found += self._in_databases(parts, names[0].split("/"), namespace)
+            if found := [each for each in found if self._is_there(each[1])]:
+                return sorted(set(found))
         if found := self._around(names[0]) or self._renamed(names):
             return found
         parts, own = names[0].split("/"), address_of(url_of(namespace, "a.b"))
@@ -105,6 +111,35 @@ class Tables:
             return sorted(found)
         fitting = ([each for each in self._gone if _ends_in(each[0], name.split("/"))] for name in names)
         return next(filter(None, fitting), [])
+
+    def _in_databases(self, parts: list[str], fullest: list[str], namespace: str) -> list[tuple[str, Term]]:
+        """A database's table has a name of its own, so one in another database or system is not taken for it.
+
+        Its path counts too, since a source's name may be all that SQL calls its database.
+        """
+        found, system = [], address_of(url_of(namespace, "a.b")).scheme
+        for names, table in self._by_qualified_name.get(parts[-1], ()):
+            facts = Facts(self._view, table)
+            if system in DATABASES and system not in (facts.get(KGL.databaseSystem), *_FEDERATING):
+                continue
+            steps = fold(path := facts.get(KGL.path) or "").split("/")
+            tops = sql_names("".join(steps[-2:-1]) if facts.values[KGL.sheet] else steps[0])
+            spellings = (names, *((top, *names[-2:]) for top in tops))
+            endings = {"/".join(each[start:]) for each in spellings for start in range(len(each))}
+            # Only where the system has no databases above its schemas can a name do without its first part.
+            if "/".join(fullest if names[2:] else parts) in endings or steps[-len(fullest) :] == fullest:
+                found.append((path, table))
+        return found
+
+    @cached_property
+    def _by_qualified_name(self) -> dict[str, list[tuple[tuple[str, ...], Term]]]:
+        """The folded names of each table in a database, and of its partitions, by the last of them."""
+        view, by_name = self._view, defaultdict(list)
+        for holder, _, name, _ in view.match(p=KGL.qualifiedName):
+            whole = view.object(holder, DCT.isPartOf) if view.has(holder, RDF.type, KGL.Partition) else holder
+            if whole and (names := parts_of(fold(text_of(name)))):
+                by_name[names[-1].rpartition("/")[2]].append((names, whole))
+        return by_name
 
     def matching(self, pattern: str) -> list[Term]:
         """Those with a file that a pattern matches: by its location, or for a relative one by its path's end."""
@@ -132,12 +167,16 @@ class Tables:
         return []
 
     @cached_property
+    def _database_tables(self) -> set[Term]:
+        return {quad[0] for quad in self._view.match(p=KGL.qualifiedName)}
+
+    @cached_property
     def _by_location(self) -> dict[str, list[tuple[str, Term]]]:
         """The location of each scanned table, by its last name."""
         by_name, tables = defaultdict(list), set(self._view.subjects(RDF.type, KGL.Table))
         for table, _, url, _ in (quad for p in (DCAT.downloadURL, KGL.location) for quad in self._view.match(p=p)):
-            location = unquote(text_of(url))
-            for name in sql_names(fold(location).rpartition("/")[2]) if table in tables else ():
+            location, is_in_files = unquote(text_of(url)), table in tables and table not in self._database_tables
+            for name in sql_names(fold(location).rpartition("/")[2]) if is_in_files else ():
                 by_name[name].append((location, table))
         return by_name
 
@@ -188,7 +227,7 @@ class Tables:
     def _by_last_name(self) -> tuple[dict[str, list[tuple[str, Term]]], dict[str, list[tuple[str, Term, Address]]]]:
         by_name, external_by_name = defaultdict(list), defaultdict(list)
         for table in self._view.subjects(RDF.type, KGL.Table):
-            if not (stored := self._view.object(table, KGL.path)):
+            if table in self._database_tables or not (stored := self._view.object(table, KGL.path)):
                 continue
             if (path := text_of(stored)) and table not in EXTERNAL:
                 for name in sql_names(fold(path).rpartition("/")[2]):

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 from kglake.entry_points import OWN, SOURCES
 from kglake.errors import InvalidInputError, KglakeError, PluginError
 from kglake.settings import Settings
+from kglake.sources.databases import urls
 from kglake.sources.files.descriptions import (
     KnownFile,
     KnownSeries,
@@ -31,6 +32,10 @@ if TYPE_CHECKING:
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9.-]+)(?:\+[\w.-]+)?://")
 # What follows a colon is a port or a password. One that was not escaped may hold an @ or a slash.
 _PASSWORD = re.compile(r"(?s)(?<=://)([^:/]*):(?!\d+(?:[/?]|$))([^/]*|[^@]*)@")
+_DATABASES = (
+    "postgresql", "postgres", "mysql", "mariadb", "sqlite", "duckdb", "mssql", "sqlserver", "snowflake", "bigquery",
+    "redshift", "databricks", "trino",
+)  # fmt: skip
 
 
 class Source(Protocol):
@@ -48,6 +53,7 @@ class ScanRequest:
     """`url` is as the user gave it, with any password, and `location` is what the catalog stores.
 
     The fields after `progress` are for sources of files, and `sources.files.scanner.scan` says what they mean.
+    `tables` are the paths of the database's tables that the catalog knows.
     """
 
     url: str = field(repr=False)
@@ -64,6 +70,7 @@ class ScanRequest:
     scheduler: str | None
     journal: Journal
     series: KnownSeries
+    tables: Sequence[str] = ()
 
     def is_excluded(self, path: str) -> bool:
         return any(matches(pattern, path) for pattern in self.exclude)
@@ -95,8 +102,26 @@ def scan(request: ScanRequest) -> Scan:
         return found
 
 
+def is_database(url: str) -> bool:
+    """Whether kglake's own source for databases reads it."""
+    scheme = found[1].lower() if (found := _SCHEME.match(url)) else "file"
+    return scheme in _DATABASES
+
+
 def without_password(url: str) -> str:
-    return _PASSWORD.sub(r"\1@", url, count=1)
+    return urls.parse(url).location if is_database(url) else _PASSWORD.sub(r"\1@", url, count=1)
+
+
+def place_of(location: str) -> str:
+    """A location without a database's user and options."""
+    return urls.parse(location).place if is_database(location) else location
+
+
+def is_same_place(location: str, other: str) -> bool:
+    """A database is the same whoever connects to it."""
+    if is_database(location) and is_database(other):
+        return urls.parse(location).is_same_database(urls.parse(other))
+    return location == other
 
 
 def _scheme_of(url: str) -> str:
@@ -119,7 +144,7 @@ def _source_of(url: str) -> Iterator[Source]:
         if SOURCES.packages(scheme) == [OWN] and not isinstance(error, KglakeError):
             raise
         message = str(error)
-        if (found := _PASSWORD.search(url)) and found[2]:
+        if not is_database(url) and (found := _PASSWORD.search(url)) and found[2]:
             message = message.replace(found[2], "***").replace(unquote(found[2]), "***")
         if isinstance(error, KglakeError):
             error.args = (message,)

@@ -25,6 +25,7 @@ PEOPLE = ORIGIN["people"]
 # For these properties it also matters which account stated a triple. `access/assigners.py` keeps those graphs.
 STATED = frozenset({KGL.tag, KGL.stops, SKOS.prefLabel})
 ASSIGNER = Namespace("urn:kglake:assigner:")
+_DECLARED = Namespace("urn:kglake:origin:declared:")
 _INFERRED = inferred_graph(DEFAULT_GRAPH)
 _MANY, _VERY_MANY, _OURS = 16, 1000, "<urn:kglake:"
 # Looking for a triple in all graphs at once costs about as much as asking this many of them in turn.
@@ -54,13 +55,18 @@ class _Facts:
         return quads
 
     def hold(self, pair: Pair, origin: Term) -> None:
-        """Claim a triple, unless a person removed it or it would be a second value where one is allowed."""
+        """Claim a triple, unless a person removed it or it would be a second value where one is allowed.
+
+        A database's comment gives way to what any other origin says, so their order does not matter.
+        """
         if pair in self.vetoed:
             return
         if pair not in self.holders and _takes_one_value(pair[0]):
             for other, origins in self.holders.items():
                 if origins and other[0] == pair[0]:
-                    return
+                    if origin in _DECLARED or not all(each in _DECLARED for each in origins):
+                        return
+                    origins.clear()
         self.holders.setdefault(pair, set()).add(origin)
 
 

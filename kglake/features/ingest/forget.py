@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from kglake.access.reservations import reservation
 from kglake.errors import NotFoundError
+from kglake.features.ingest.databases import drop_views
 from kglake.kernel.notices import with_notices
 from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.model.checks import results_on
@@ -26,6 +27,7 @@ from kglake.store.vocabulary import DCAT, DQV, EXTERNAL, KGL, PLAN
 def erase_source(edit: Edit, source: Source) -> None:
     """Its resources, present and gone. By the tree as well as by keeper, since a source from a dump has none."""
     nodes = [node.iri for node in stored_tree(edit.draft.base, source)]
+    drop_views(edit, source, set(), None)
     _erase(edit, {*nodes, *edit.claims.kept_by(source.origin()), source.iri}, nodes)
 
 

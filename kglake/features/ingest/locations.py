@@ -14,22 +14,22 @@ from kglake.errors import RefusedError
 from kglake.kernel.operation import Session
 from kglake.kernel.service import Service
 from kglake.model.refs import ref_of
+from kglake.model.sources import SCANS
 from kglake.sources import schemes
 from kglake.sources.files import locations
 from kglake.store.claims import Claims
 from kglake.store.draft import Draft
 from kglake.store.store import Store
 from kglake.store.terms import Term, text_of
-from kglake.store.vocabulary import DCAT, KGL, Namespace
+from kglake.store.vocabulary import DCAT, KGL
 
-_SCANS = Namespace("urn:kglake:origin:scan:")
 _LOCATING = (KGL.location, DCAT.downloadURL)
 
 
 def scanned_location(store: Store, resource: Term) -> str | None:
     """Where a scan found a source, a file or a table's folder, whatever else has been said about that since."""
     holders = Claims(Draft(store)).holders(resource)
-    found = (o for (p, o), origins in holders.items() if p in _LOCATING and any(it in _SCANS for it in origins))
+    found = (o for (p, o), origins in holders.items() if p in _LOCATING and any(it in SCANS for it in origins))
     return min(map(text_of, found), default=None)
 
 

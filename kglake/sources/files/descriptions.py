@@ -16,6 +16,7 @@ DataType = Literal[
     "string", "integer", "number", "boolean", "date", "time", "datetime", "duration",
     "binary", "object", "array", "map", "unknown",
 ]  # fmt: skip
+TableKind = Literal["table", "view", "materialized view", "foreign table", "virtual table"]
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class FieldDescription:
     """A column, or a member of a nested one. Its position is its place among its siblings.
 
     `name` is spelled as in the source, so it may be empty or repeated. `sample` holds some of its distinct values.
-    `column_id` outlasts a rename, and only a table's log gives one. The rest is what a source declares of a
+    `column_id` outlasts a rename, and a table's log or PostgreSQL gives one. The rest is what a source declares of a
     top-level field. `references` has the table's path and the field's name of each foreign key.
     `null_markers` and `value_format` say how delimited text spells its missing values and its others.
     """
@@ -44,6 +45,24 @@ class FieldDescription:
     references: tuple[tuple[str, str], ...] = ()
     null_markers: tuple[str, ...] = ()
     value_format: str | None = None
+    not_null: bool = False
+
+
+@dataclass(frozen=True)
+class DatabaseObject:
+    """What a table is in its database. `names` are those of that database, if it has one, its schema and itself.
+
+    `host` is the server with its port, and empty for a file. A view's `definition` is traced, and not stored.
+    With an `error` the table is there, and its fields are not known.
+    """
+
+    system: str
+    host: str
+    names: tuple[str, ...]
+    kind: TableKind = "table"
+    definition: str | None = None
+    rows_are_estimated: bool = False
+    error: str | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +74,7 @@ class TableDescription:
     dialect: Dialect | None = None
     sheet: str | None = None
     description: str | None = None
+    database: DatabaseObject | None = None
 
 
 @dataclass(frozen=True)
@@ -100,14 +120,23 @@ class FileDescription:
     warnings: tuple[str, ...] = ()
     is_unreachable: bool = False
 
+    @property
+    def has_sheets(self) -> bool:
+        """Whether its tables lie under it. A file's only table is the file itself, unless that is a database."""
+        return len(self.tables) > 1 or any(table.database for table in self.tables)
+
 
 @dataclass(frozen=True)
 class PartitionDescription:
-    """One `key=value` folder. `value` is decoded, and None for Hive's null marker."""
+    """One `key=value` folder. `value` is decoded, and None for Hive's null marker.
+
+    A database's partition has its bound as the `value`, and `names` if SQL can name it as a table.
+    """
 
     path: str
     key: str
     value: str | None
+    names: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

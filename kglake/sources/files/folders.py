@@ -6,6 +6,7 @@ import os
 import re
 from collections import deque
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,10 +19,12 @@ from kglake.sources.files.descriptions import Stamp, Unreadable
 from kglake.sources.files.globs import matches
 from kglake.sources.files.locations import is_managed, is_remote, last_segment, local_path, printable
 
+_DATABASE = r".+\.(?:sqlite3?|db3?|duckdb|ddb)"
 LITTER = re.compile(
     r"\.git|\.hg|\.svn|\.kglake.*|\.DS_Store|\._.*|__MACOSX|\.Spotlight-V100|\.fseventsd|\.Trash(?:es|-\d+)?"
     r"|Thumbs\.db|[Dd]esktop\.ini|\$RECYCLE\.BIN|System Volume Information|lost\+found"
-    r"|~\$.*|\.~lock\..*#|\..*\.crc|\..*\.sw[op]|\.ipynb_checkpoints|__pycache__",
+    r"|~\$.*|\.~lock\..*#|\..*\.crc|\..*\.sw[op]|\.ipynb_checkpoints|__pycache__"
+    rf"|(?i:{_DATABASE}(?:-wal|-shm|-journal|\.wal))",
     re.DOTALL,
 )
 FILESYSTEM = LocalFileSystem()
@@ -97,8 +100,13 @@ def current_stamp(source: str) -> Stamp:
 
 
 def _stamp(info: dict[str, Any]) -> Stamp:
+    """A database changes with its write-ahead log too."""
+    times = [info["mtime"]]
+    for suffix in ("-wal", ".wal") if re.fullmatch(_DATABASE, info["name"], re.IGNORECASE | re.DOTALL) else ():
+        with suppress(OSError):
+            times += [log.st_mtime] if (log := os.stat(info["name"] + suffix)).st_size else []
     try:
-        modified = datetime.fromtimestamp(info["mtime"], UTC)
+        modified = datetime.fromtimestamp(max(times), UTC)
     except (OverflowError, ValueError, OSError):
         modified = datetime.fromtimestamp(0, UTC)
     return Stamp(info["size"], modified)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Any, Literal
 
 from kglake.errors import InvalidInputError
@@ -16,6 +17,7 @@ NO_USUAL_NULLS = "none"
 _DELIMITER_NAMES = {"\\t": "\t", "tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 _MAX_HEADER_ROWS = 100
 _MAX_FOOTER_ROWS = 10_000
+_PROFILE_SECONDS, _MOST_PROFILE_SECONDS = 30, 86_400
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,8 @@ class ReadOptions:
     unless one of them is "none". With `samples=True`, some values of each text field are recorded, for search.
     With `samples=False`, not even the sketches that `similar` and `organize` use are kept.
     With `profile=False`, which is the default for objects, Parquet and ORC are described from their footers, and files
-    that are no tables are not read.
+    that are no tables are not read. Nor are the rows of a database, by default unless it is in a file.
+    `schemas` are globs that choose a database's schemas. `profile_seconds` limits each statement that profiles it.
     """
 
     match: str | None = None
@@ -41,6 +44,8 @@ class ReadOptions:
     null_values: tuple[str, ...] | None = None
     samples: bool | None = None
     profile: bool | None = None
+    schemas: tuple[str, ...] | None = None
+    profile_seconds: float | None = None
 
     def __post_init__(self) -> None:
         if self.delimiter is not None:
@@ -50,6 +55,14 @@ class ReadOptions:
         if self.null_values is not None:
             values = (self.null_values,) if isinstance(self.null_values, str) else tuple(self.null_values)
             object.__setattr__(self, "null_values", values)
+        if self.schemas is not None:
+            object.__setattr__(
+                self, "schemas", (self.schemas,) if isinstance(self.schemas, str) else tuple(self.schemas)
+            )
+        if self.profile_seconds is not None:
+            if not 0 < self.profile_seconds <= _MOST_PROFILE_SECONDS:
+                raise InvalidInputError(f"--profile-seconds is above 0 and at most {_MOST_PROFILE_SECONDS:,}")
+            object.__setattr__(self, "profile_seconds", float(self.profile_seconds))
         self._check_characters()
         if self.encoding is not None:
             check_encoding(self.encoding)
@@ -71,6 +84,14 @@ class ReadOptions:
     @property
     def keeps_usual_nulls(self) -> bool:
         return NO_USUAL_NULLS not in (self.null_values or ())
+
+    @property
+    def seconds(self) -> float:
+        return self.profile_seconds or _PROFILE_SECONDS
+
+    def has_schema(self, name: str) -> bool:
+        """Whether `schemas` choose it, in any case."""
+        return not self.schemas or any(it == name or fnmatchcase(name.lower(), it.lower()) for it in self.schemas)
 
     def _check_characters(self) -> None:
         if self.delimiter is not None and not _is_mark(self.delimiter):

@@ -14,6 +14,7 @@ from kglake.model.locations import Match, cataloged, externals_at, redirected, s
 from kglake.model.refs import fold, ref_of
 from kglake.model.tables import Table, Tables, external_tables
 from kglake.sources.addresses import address_of, key_of
+from kglake.sources.databases.names import parts_of
 from kglake.store.plan_edges import table_of
 from kglake.store.terms import Term, Triple, literal, text_of
 from kglake.store.vocabulary import AGENT, DCAT, EXTERNAL, FILE, GUARDS_GRAPH, KGL, RDF
@@ -105,6 +106,8 @@ class Adoption:
         new += [(s, text_of(path)) for s in typed if s not in EXTERNAL for path in draft.base.objects(s, KGL.path)]
         new = [(s, path) for s, path in new if draft.has(s, RDF.type, KGL.Table) or draft.has(s, KGL.dataFileOf)]
         names = {name for s, path in new for name in _endings(s, path)}
+        qualified = (parts_of(text_of(o)) for _, p, o, g in draft.added if p == KGL.qualifiedName and not g)
+        names |= {fold("/".join(parts[start:])) for parts in qualified for start in range(len(parts))}
         loose |= {each for name in names for each in draft.subjects(KGL.sqlName, literal(name)) if self._sees(each)}
         tables = Tables(draft, self._sees)
         for table in sorted(

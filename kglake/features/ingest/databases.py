@@ -1,0 +1,101 @@
+"""What recording a scan has to do for the tables of databases: their addresses, estimates and views."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from urllib.parse import unquote
+
+from kglake.kernel.operation import Edit
+from kglake.model.labels import LONGEST_LABEL, label_of
+from kglake.model.plans import PlanWriter
+from kglake.model.sources import Source
+from kglake.model.tree import Node
+from kglake.sources import schemes
+from kglake.sources.databases import names, urls
+from kglake.sources.files.descriptions import DatabaseObject, TableDescription
+from kglake.sources.files.locations import child_url
+from kglake.store.marks import Asserted
+from kglake.store.terms import Pair, Term, literal, text_of
+from kglake.store.vocabulary import KGL
+
+# Statistics drift by themselves, and a scan of an unchanged database is to make no commit.
+_DRIFT = 0.2
+_VIEWS = ("view", "materialized view")
+
+
+def settled(table: TableDescription, was: Node | None) -> TableDescription:
+    """With the stored number of rows, if the new one is only an estimate and is near it."""
+    old = was.text(KGL.rowCount) if was and table.database and table.database.rows_are_estimated else None
+    if not (was and table.database and old and old.isdigit() and was.facts[KGL.rowCountIsEstimate]):
+        return table
+    return replace(table, row_count=int(old)) if abs((table.row_count or 0) - int(old)) <= _DRIFT * int(old) else table
+
+
+def _host(location: str, node: Node, table: DatabaseObject) -> str:
+    """Its server, or the path of its file. BigQuery's tables are named without either."""
+    if node.kind == "sheet" and node.parent:
+        return "/" + unquote(child_url(location, node.parent.source_path).partition("://")[2]).lstrip("/")
+    if not table.host and schemes.is_database(location):
+        return urls.parse(location).database
+    return "" if table.system == "bigquery" else table.host
+
+
+def addressed(location: str, node: Node, table: DatabaseObject, own_names: Sequence[str]) -> list[Pair]:
+    """What lets lineage find a table, or one of its partitions."""
+    found = names.addresses(table.system, _host(location, node, table), own_names) if own_names else []
+    return [(KGL.databaseAddress, literal(each)) for each in found]
+
+
+def record_views(edit: Edit, source: Source, nodes: Sequence[Node], read: Mapping[Node, TableDescription]) -> None:
+    """Trace the views that were read, and take back the lineage of what is no view any more."""
+    objects = {node: table.database for node, table in read.items() if table.database}
+    views = defaultdict[Node | None, dict[str, tuple[Term, DatabaseObject]]](dict)
+    hosts: dict[Node | None, str] = {}
+    for node, each in objects.items():
+        if each.kind in _VIEWS:
+            views[_file_of(node)][node.path] = node.iri, each
+            hosts[_file_of(node)] = _host(source.location, node, each)
+    if views:
+        from kglake.features.lineage.sql import database_views  # which loads the SQL parser
+
+        tables = defaultdict[Node | None, dict[tuple[str, ...], Term]](dict)
+        for node in (each for each in nodes if _file_of(each) in views):
+            holder = node.parent if node.kind == "partition" and node.parent else node
+            for name in edit.draft.objects(node.iri, KGL.qualifiedName):
+                tables[_file_of(node)][names.parts_of(text_of(name))] = holder.iri
+        databases = [database_views.Database(hosts[file], tables[file], found) for file, found in views.items()]
+        database_views.record_views(edit, text_of(source.iri), databases)
+    traced = {path[-LONGEST_LABEL:].strip() for found in views.values() for path in found}
+    drop_views(edit, source, traced, {node.iri for node in objects})
+
+
+def _file_of(node: Node) -> Node | None:
+    return node.parent if node.kind == "sheet" else None
+
+
+def drop_views(edit: Edit, source: Source, traced: set[str], read: set[Term] | None) -> None:
+    """Remove the source's pipelines, but for those that were just `traced`. Without `read`, all of them go.
+
+    That of a view which was not `read` stays while the view is there, or while other lineage still leads from it.
+    """
+    view = Asserted(edit.draft)
+    pipelines = view.subjects(KGL.namespace, literal(text_of(source.iri)))
+    if not (stale := {each for each in pipelines if label_of(view, each) not in traced}):
+        return
+    writer = PlanWriter(edit)
+    made = {it: {end for plan in view.objects(it, KGL.followed) for end in writer.outputs(plan)} for it in stale}
+
+    def is_needed(end: Term) -> bool:
+        plans = (plan for step in view.subjects(KGL.input, end) for plan in view.objects(step, KGL.inPlan))
+        return view.has(end, KGL.path) or any(view.object(plan, KGL.pipeline) not in stale for plan in plans)
+
+    while read is not None and (
+        kept := {it for it in stale if read.isdisjoint(made[it]) and any(map(is_needed, made[it]))}
+    ):
+        stale -= kept
+    for pipeline in sorted(stale):
+        writer.follow(pipeline, [])
+        edit.claims.erase(pipeline)
+    writer.finish()
