@@ -7,6 +7,6 @@ FEATURE = Feature(
     values={"links": "Name", "resources": "CheckResult Entry Resource TableStatus"},
     commands={"annotation_commands": "owner property describe annotate link", "commands": "ls show"},
     checks=["check_rights"],
-    pages=["resource_page", "tree_page"],
+    pages=["key_diagram", "resource_page", "tree_page"],
     sections={"sections": "annotations owners tags"},
 )

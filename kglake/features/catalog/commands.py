@@ -73,6 +73,11 @@ def _distinct(field: Resource) -> str | None:
     return None if field.distinct_count is None else f"{'~' * field.distinct_is_estimate}{field.distinct_count}"
 
 
+def _constraints(field: Resource) -> Iterator[str]:
+    yield from ["primary key"] if field.in_primary_key else ["not null"] * field.not_null
+    yield from (f"references {each}" for each in field.references)
+
+
 def _facts(resource: Resource) -> Iterator[tuple[str, object]]:
     yield from (("title", resource.title), ("description", resource.description))
     yield "status", resource.status and str(resource.status).removeprefix(f"{resource.ref} is ")
@@ -85,7 +90,11 @@ def _facts(resource: Resource) -> Iterator[tuple[str, object]]:
     yield from (("type", resource.data_type), ("native type", resource.native_type), ("position", resource.position))
     yield from (("nulls", resource.null_count), ("distinct", _distinct(resource)))
     yield from (("partition key", resource.partition_key), ("partition value", resource.partition_value))
-    yield from (("rows", resource.row_count), ("files", resource.file_count), ("sheet", resource.sheet))
+    yield from (("in database", resource.qualified_name), ("table kind", resource.table_kind))
+    yield "constraints", ", ".join(_constraints(resource))
+    yield from (("referenced by", each) for each in resource.referenced_by)
+    yield "rows", f"~{resource.row_count}" if resource.row_count_is_estimate else resource.row_count
+    yield from (("files", resource.file_count), ("sheet", resource.sheet))
     yield from (("table format", resource.table_format), ("table version", resource.table_version))
     yield "quality score", None if resource.quality_score is None else f"{resource.quality_score:g}"
     yield from (("rows written", resource.rows_written), ("warning count", resource.warning_count))
@@ -114,6 +123,7 @@ def _with_systems(field: Resource, tag: str) -> str:
 def _field_rows(parent: Resource, depth: int) -> Iterator[tuple[object, ...]]:
     for field in parent.fields:
         kind = f"{field.data_type or field.native_type or ''}{' (partition key)' * field.is_partition_key}"
+        kind += "".join(f" ({each})" for each in _constraints(field))
         name = "  " * depth + (field.name or "(no name)") + " (gone)" * field.gone
         implied = (f"{tag} (implied)" for tag in field.effective_tags if tag not in field.tags)
         assigned = (_with_systems(field, tag) for tag in field.tags)

@@ -18,6 +18,7 @@ from kglake.kernel.operation import Outcome
 from kglake.model.own_rdf import NAMES
 from kglake.model.properties import PropertyValue
 from kglake.model.titles import first_text
+from kglake.sources.databases.files import DUCKDB, SQLITE
 from kglake.store.terms import Term
 from kglake.web.hooks import links, section
 from kglake.web.pages.filters import here, link
@@ -47,6 +48,10 @@ def _rows(parent: Resource, depth: int = 0) -> Iterator[tuple[int, Resource]]:
 def _name_of_parts(it: Resource) -> str:
     if any(each.is_partition_key for each in it.fields):
         return "Partitions"
+    if it.table_kind:
+        return "Partitions"
+    if "file" in it.kinds and it.media_type in (SQLITE.media_type, DUCKDB.media_type):
+        return "Tables"
     return "Files" if it.file_count else "Sheets" if "file" in it.kinds else "Contents"
 
 

@@ -64,7 +64,7 @@ class Resource:
     where a dashboard or a report is opened. A table's `checks` include those of its fields.
     If it has no `owners` of its own, it has those of the nearest thing that holds it, whose REF is `owners_from`.
     One that is `gone` is no longer in its source. `deprecated_sources` are the deprecated tables that hold it, or that
-    it depends on.
+    it depends on. A field `references` the REFs that its foreign keys lead to, and is `referenced_by` others.
     """
 
     ref: str
@@ -119,6 +119,13 @@ class Resource:
     gone: bool = False
     status: TableStatus | None = None
     deprecated_sources: tuple[TableStatus, ...] = ()
+    table_kind: str | None = None
+    qualified_name: str | None = None
+    row_count_is_estimate: bool = False
+    not_null: bool = False
+    in_primary_key: bool = False
+    references: tuple[str, ...] = ()
+    referenced_by: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "properties", FrozenDict(self.properties))
@@ -244,6 +251,7 @@ def _resource(
     owned = owners.named_on(resource)
     media_type, location = facts.get(DCAT.mediaType), facts.get(DCAT.downloadURL) or facts.get(KGL.location)
     is_field = "field" in facts.kinds()
+    referring = view.subjects(KGL.references, resource) if is_field and view.has(p=KGL.references) else ()
     keys = [key for key, values in facts.values.items() if key in PROP and values]
     if not location and not is_field and (source := min(view.subjects(KGL.root, resource), default=None)):
         location = Facts(view, source).get(KGL.location)
@@ -298,5 +306,12 @@ def _resource(
         ),
         gone=(resource in EXTERNAL or not is_field) and is_gone(view, resource),
         url=facts.get(DCAT.landingPage),
+        table_kind=facts.get(KGL.tableKind),
+        qualified_name=facts.get(KGL.qualifiedName),
+        row_count_is_estimate=bool(facts.get(KGL.rowCountIsEstimate, bool)),
+        not_null=bool(facts.get(KGL.notNull, bool)),
+        in_primary_key=bool(facts.get(KGL.inPrimaryKey, bool)),
+        references=tuple(sorted(ref_of(view, each) for each in facts.values[KGL.references] if each[0] != '"')),
+        referenced_by=tuple(sorted(ref_of(view, each) for each in referring)),
         remotes=remote_records(facts.values[KGL.remoteRecord]),
     )

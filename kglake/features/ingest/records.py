@@ -22,11 +22,13 @@ from kglake.model.fields import FieldChange
 from kglake.model.removed import retired_sources, unbury
 from kglake.model.sources import SCAN, Source, check_name, check_source_name, source_named, sources
 from kglake.model.tree import Node, join, lineage_of, stored_tree
+from kglake.sources import schemes
+from kglake.sources.databases.names import names_in
 from kglake.sources.files import locations
 from kglake.sources.files.descriptions import FileDescription, KnownFile, KnownSeries, Scan
 from kglake.sources.files.formats import extension, was_passed_over
 from kglake.sources.files.globs import matches
-from kglake.sources.files.options import ReadOptions
+from kglake.sources.files.options import ReadOptions, options_for
 from kglake.sources.files.problems import is_outdated
 from kglake.store.terms import NO_TERM, Term, text_of
 from kglake.store.view import View
@@ -62,6 +64,7 @@ class SourceState:
     start: str = ""
     tabular: tuple[str, ...] = ()
     series: KnownSeries = field(default_factory=KnownSeries)
+    tables: tuple[str, ...] = ()  # those of a database
 
     def extension_of(self, path: str) -> str:
         """The path is empty if the source is one file."""
@@ -105,8 +108,8 @@ def source_state(session: Session, location: str, name: str | None = None) -> So
     """First step of a scan that a client runs itself: what is known of the source with this name, or at this URL."""
     with session.read() as store:
         if name is None:
-            source = next((each for each in sources(store) if each.location == location), None)
-            name = source.name if source else locations.last_segment(location)
+            source = next((each for each in sources(store) if schemes.is_same_place(each.location, location)), None)
+            name = source.name if source else locations.last_segment(schemes.place_of(location))
         elif Term(f"<{name}>") in SCAN:
             name = next((each.name for each in sources(store) if each.iri == f"<{name}>"), None)
             if name is None:
@@ -152,6 +155,7 @@ def _state(view: View, name: str, source: Source | None, nodes: list[Node]) -> S
     )
     read = [node for node in nodes if node.kind == "file" and (node.facts[KGL.rowCount] or node.facts[KGL.hasField])]
     read += [node.parent for node in nodes if node.kind == "sheet" and node.parent]
+    state = replace(state, tables=tuple(it.source_path for it in tables.values() if it.facts[KGL.qualifiedName]))
     return replace(state, tabular=tuple(sorted({state.extension_of(node.source_path) for node in read} - {""})))
 
 
@@ -259,12 +263,13 @@ def _counted_kind(work: Reconciliation) -> str:
 def _guard_removals(edit: Edit, work: Reconciliation, scan: Scan, *, force: bool, dry_run: bool) -> None:
     """Files that a table's log has dropped are no sign of a fault."""
     excluded, logged = work.source.exclude, {table.path for table in scan.partitioned if table.log}
-    kind = _counted_kind(work)
+    kind, chosen = _counted_kind(work), options_for("", work.source.options)
     had = sum(node.kind == kind for node in work.old)
     lost = sum(
         node.kind == kind
         and logged.isdisjoint(lineage_of(node.source_path))
         and not any(matches(pattern, node.source_path) for pattern in excluded)
+        and (not node.facts[KGL.qualifiedName] or chosen.has_schema(names_in(node.source_path)[0]))
         for node in work.removed
     )
     is_empty = not any(node.kind == kind for node in work.planned)
@@ -291,6 +296,7 @@ def _report(work: Reconciliation, scan: Scan, annotated: int, warnings: list[str
     files = [(node, work.was(node)) for node in work.planned if node.kind == kind]
     paths = {node.source_path: node.path for node in work.planned}
     read = {file.path: file for file in scan.files}
+    altered = {each.table for each in work.field_changes if kind != "file"}
 
     def at(path: str) -> str:
         return paths.get(path) or join(work.source.name, path)
@@ -314,11 +320,11 @@ def _report(work: Reconciliation, scan: Scan, annotated: int, warnings: list[str
         changed=tuple(
             node.path
             for node, was in files
-            if was and node.source_path in read and _differs(read[node.source_path], was)
+            if was and (_differs(read[node.source_path], was) if node.source_path in read else node.path in altered)
         ),
         moved=tuple(Move(was.path, node.path) for node, was in files if was and was.path != node.path),
         removed=tuple(node.path for node in work.removed if node.kind == kind),
         field_changes=tuple(work.field_changes),
         errors=tuple(f"{at(file.path)}: {file.error}" for file in scan.files if file.error),
-        warnings=(*scan.warnings, *found, *warnings),
+        warnings=tuple(dict.fromkeys((*scan.warnings, *found, *warnings))),
     )

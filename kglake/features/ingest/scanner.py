@@ -82,7 +82,8 @@ class Scanner:
             merged = _merged([*(() if reset_options else state.options), *given])
             if attempt:
                 _refuse_undoing(first, state, (url, excluded, merged), has_tags=tags is not None)
-            if state.location not in (None, url) and not (force or may_move) and self._may_exist(state.location):
+            has_moved = state.location is not None and not schemes.is_same_place(state.location, url)
+            if has_moved and not (force or may_move) and self._may_exist(state.location):
                 raise ConflictError(
                     f"The source {state.name} is at {state.location}. Give this location a --name of its own, or pass "
                     "--force if the source has moved."
@@ -98,7 +99,7 @@ class Scanner:
             request = ScanRequest(
                 location, url, excluded, merged, self.settings, self.progress, known=known, logs=state.logs,
                 cache=self.cache / PROFILES, skip=self.skip, within=self.within, scheduler=self.scheduler,
-                journal=journal, series=state.series,
+                journal=journal, series=state.series, tables=state.tables,
             )  # fmt: skip
             with closing(journal):
                 found = schemes.scan(request)

@@ -28,6 +28,7 @@ class DatabaseFormat:
         try:
             with file.on_disk() as path, opened(path, file.name.rpartition("/")[2], file.options.seconds) as database:
                 tables = listed(database, file.options.has_schema).tables
+                file.warnings.extend(() if tables else ["the database has no tables"])
                 openings = tuple({f"{each.schema}." for each in tables})
 
                 def name_of(schema: str, table: str) -> str:

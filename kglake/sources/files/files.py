@@ -137,7 +137,7 @@ def _with_tables(
             # Doubts about types are settled by the whole table, and reported there.
             part = replace(described, row_count=table.row_count, dialect=table.dialect, warnings=(*profile.warnings,))
             return part, profile
-        if table.fields or table.row_count:
+        if table.fields or table.row_count or table.database:
             tables.append(table)
         elif not doubts:
             doubts = ["the file has no rows"]

@@ -120,7 +120,9 @@ _UNOPENED = frozenset({
     "7z", "rar", "tar", "tgz", "tbz2", "txz", "xz", "lz4", "lzo", "snappy", "br", "deflate",  # archives
     "gpg", "pgp",
 })  # fmt: skip
-_NEWLY_READ = frozenset({"arrow", "arrows", "feather", "ods", "xls", "xlsb", "xml", "zip"})
+_NEWLY_READ = frozenset({
+    "arrow", "arrows", "feather", "ods", "xls", "xlsb", "xml", "zip", "db", "db3", "ddb", "duckdb", "sqlite", "sqlite3",
+})  # fmt: skip
 UNOPENED = "it may hold data, in a format that kglake cannot open; save it as CSV or Parquet, or install a plug-in"
 MAGIC_BYTES = 16
 ZIP_MAGIC, OLE_MAGIC, ARROW_STREAM_MAGIC = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\xff\xff\xff\xff"
