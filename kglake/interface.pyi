@@ -86,6 +86,7 @@ from kglake.features.history.history import CommitPage as CommitPage
 from kglake.features.history.purge import PurgeReport as PurgeReport
 from kglake.features.inference.explain import Proof as Proof
 from kglake.features.inference.explain import Step as Step
+from kglake.features.ingest.losses import Loss as Loss
 from kglake.features.ingest.reconcile import Move as Move
 from kglake.features.ingest.records import IngestReport as IngestReport
 from kglake.features.lineage.blind_spots import BlindSpot as BlindSpot
@@ -219,6 +220,7 @@ class _Imports(
 ): ...
 class _Layout(kglake.features.zones.api.Layout): ...
 class _Links(kglake.features.catalog.annotation_api.Links): ...
+class _Lost(kglake.features.ingest.api.Losses): ...
 class _Owners(kglake.features.catalog.annotation_api.Owners, kglake.features.accounts.api.OwnerDirectory): ...
 class _Positions(kglake.features.accounts.api.Positions): ...
 class _Properties(kglake.features.catalog.annotation_api.Properties): ...
@@ -269,6 +271,7 @@ class LakeCalls(
     imports: _Imports
     layout: _Layout
     links: _Links
+    lost: _Lost
     owners: _Owners
     positions: _Positions
     properties: _Properties
@@ -351,6 +354,7 @@ __all__ = [
     "LineageEdge",
     "LineageNode",
     "Link",
+    "Loss",
     "Move",
     "Name",
     "NamedQuery",

@@ -15,7 +15,7 @@ from kglake.store.history import once_had
 from kglake.store.marks import Asserted
 from kglake.store.terms import Term, literal
 from kglake.store.view import View
-from kglake.store.vocabulary import ACCESS_GRAPH, DCT, EXTERNAL, KGL, RDF
+from kglake.store.vocabulary import ACCESS_GRAPH, DCT, EXTERNAL, KGL, RDF, REMOVED_GRAPH
 
 _SHOWN = 20
 
@@ -72,13 +72,18 @@ def hold_alike(draft: Draft) -> list[str]:
     holds, likeness = _Holds(draft), Likeness(draft)
     for file in likeness.new_content():
         unit, guard = unit_of(draft, file), holds.guard_of(file)
-        if (twins := likeness.twins(file)) and {None, guard}.isdisjoint(twins.values()):
+        likeness.account_for(twins := likeness.twins(file))
+        if twins and {None, guard}.isdisjoint(twins.values()):
             found, target = twins, file if guard else unit
             guards, why = set(twins.values()), "holds the content of a restricted file, and is restricted too"
         elif not twins and (found := likeness.lookalikes(unit, guard)) and guard not in found.values():
             # It may just as well be new, and then belongs to the readers of its folder alone.
             target, guards = unit, {guard, *found.values()}
             why = "looks like a restricted file that was moved and changed, and is restricted too"
+            if not any(
+                draft.has(each, KGL.path) or draft.has(each, KGL.isAccountedFor, g=REMOVED_GRAPH) for each in found
+            ):
+                why = "may be a restricted table that is gone (see `kglake lost ls`), and is restricted too"
         else:
             continue
         if not own_guard(draft, target):
@@ -116,7 +121,11 @@ class _Holds:
         if is_held(draft, resource) and parent and self.guard_of(parent) == was:
             set_access(draft, resource, [])  # it is back
         elif self.guard_of(resource) != was and not own_guard(draft, resource):
-            self.hold(resource, {was}, "was moved out of a restricted folder, and stays restricted")
+            # Unless its bytes are the same, it may as well be new, and belong to the readers of its new folder.
+            sums = [(p, o) for p in (KGL.sha256, KGL.etag) for o in draft.objects(resource, p)]
+            is_guess = not all(draft.base.has(resource, *each) for each in sums)
+            guards = {was, self.guard_of(resource) or was} if is_guess else {was}
+            self.hold(resource, guards, "was moved out of a restricted folder, and stays restricted")
         else:
             self.mention(resource)
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -51,7 +53,7 @@ def unit_of(view: View, resource: Term) -> Term:
     return next((each for each in reversed(above) if not view.has(each, RDF.type, KGL.Directory)), unit)
 
 
-def _columns(view: View, resource: Term) -> frozenset[str]:
+def columns_of(view: View, resource: Term) -> frozenset[str]:
     """Those of a table, or of all the sheets of a workbook, whether it is there or gone."""
     if view.has(resource, KGL.path):
         is_file = view.has(resource, RDF.type, KGL.File)
@@ -68,6 +70,31 @@ def _columns(view: View, resource: Term) -> frozenset[str]:
 def _are_alike(old: frozenset[str], new: frozenset[str]) -> bool:
     """They share half of their columns, or the new one only has more."""
     return bool(old & new) and (2 * len(old & new) >= len(old | new) or (len(old) > 1 and old <= new))
+
+
+def awaited_tables(view: View) -> list[Term]:
+    """The restricted tables that are gone, and that nobody and nothing has accounted for. One may return in any shape.
+
+    One was only the oldest of a series if its permissions still cover a table whose path differs just in its numbers.
+    """
+
+    def series(table: Term) -> str:
+        return re.sub(r"\d+", "0", path_of(view, table))
+
+    found, present = [], dict[Term, set[str]]()
+    for gone in view.subjects(KGL.removedFrom, None, REMOVED_GRAPH):
+        guard = view.object(gone, KGL.guardedBy, GUARDS_GRAPH)
+        if not guard or view.has(gone, KGL.isAccountedFor, g=REMOVED_GRAPH):
+            continue
+        above = view.object(gone, KGL.formerlyIn, REMOVED_GRAPH) or gone
+        if view.has(above, RDF.type, KGL.File, REMOVED_GRAPH) or not columns_of(view, gone):
+            continue
+        if guard not in present:
+            guarded = (each for each in view.subjects(KGL.guardedBy, guard, GUARDS_GRAPH) if "#" not in each)
+            present[guard] = {series(each) for each in guarded if view.has(each, KGL.path)}
+        if series(gone) not in present[guard]:
+            found.append(gone)
+    return found
 
 
 @dataclass(frozen=True)
@@ -95,11 +122,12 @@ class Likeness:
         self._tables_in: dict[Term, dict[frozenset[str], set[Term | None]]] = {}
 
     def new_content(self) -> list[Term]:
-        """The files that are new, or changed."""
-        telling = (quad for quad in self._draft.added if quad[1] in _CHECKSUMS or quad[1:3] == (RDF.type, KGL.File))
-        return sorted(
-            {s for s, p, o, g in telling if not g and is_scanned(s) and not self._base.has(s, p, o, REMOVED_GRAPH)}
-        )
+        """The files that are new or changed, and the new tables that have no files, as a database's."""
+        draft, base = self._draft, self._base
+        telling = (quad for quad in draft.added if quad[1] in _CHECKSUMS or quad[1:3] == (RDF.type, KGL.File))
+        files = {s for s, p, o, g in telling if not g and is_scanned(s) and not base.has(s, p, o, REMOVED_GRAPH)}
+        located = (s for s, p, _, g in draft.added if p == KGL.location and not g and is_scanned(s))
+        return sorted(files.union(each for each in located if not draft.has(None, KGL.dataFileOf, each)))
 
     def twins(self, file: Term) -> dict[Term, Term | None]:
         """The other scanned files that have its bytes, or had them when they went."""
@@ -118,7 +146,9 @@ class Likeness:
         self._compared.add(unit)
         new = self._look(self._draft, unit)
         is_known = self._base.has(unit, KGL.path) or self._base.has(unit, KGL.path, g=REMOVED_GRAPH)
-        earlier = _columns(self._base, unit) if is_known else frozenset()
+        # That an open table was renamed and edited at once is a guess, which must not let a restricted one out.
+        is_known &= _text(self._base, unit, KGL.name) == _text(self._draft, unit, KGL.name)
+        earlier = columns_of(self._base, unit) if is_known else frozenset()
         if is_known and earlier == new.columns:
             return {}
         named = self._base.subjects(KGL.name, literal(_text(self._draft, unit, KGL.name)))
@@ -129,9 +159,43 @@ class Likeness:
             for old in olds
             if old.resource != unit and not _are_alike(old.columns, earlier) and self._may_be(old, new, guard, is_known)
         ]
-        if not found and not is_known and new.columns and self._vanished and not self._has_sibling(new, guard):
-            found = self._vanished
-        return {old.resource: guard_before(self._draft, old.resource) for old in found}
+        self.account_for(old.resource for old in found)
+        guessed = [old.resource for old in found]
+        if not found and not is_known and new.columns:
+            guessed = [
+                *(old.resource for old in self._vanished),
+                *self._awaited.get(lineage(self._draft, unit)[-1], ()),
+            ]
+            guessed = [] if guessed and self._has_sibling(new, guard) else guessed
+        return {old: guard_before(self._draft, old) for old in guessed}
+
+    def account_for(self, olds: Iterable[Term]) -> None:
+        """Note that something like each was found, so that a restricted one which is gone is not awaited."""
+        restricted = filter(self._is_restricted, olds)
+        gone = [each for each in restricted if self._draft.has(each, KGL.removedFrom, g=REMOVED_GRAPH)]
+        self._draft.add([(each, KGL.isAccountedFor, literal(True), REMOVED_GRAPH) for each in gone])
+
+    @cached_property
+    def _awaited(self) -> dict[Term, list[Term]]:
+        """Those that went before this draft and are like nothing that it newly found, by the root of their source."""
+        found = defaultdict(list)
+        for each in awaited_tables(self._base):
+            old = self._look(self._base, each)
+            is_back = any(_are_alike(old.columns, new.columns) for new in self._new_units)
+            if not self._draft.has(each, KGL.path) and not is_back:
+                found[lineage(self._base, each)[-1]].append(each)
+        return found
+
+    @cached_property
+    def _news(self) -> list[_Look]:
+        return [self._look(self._draft, each) for each in {unit_of(self._draft, it) for it in self.new_content()}]
+
+    @cached_property
+    def _new_units(self) -> list[_Look]:
+        return [new for new in self._news if not self._base.has(new.resource, KGL.path)]
+
+    def _is_back(self, old: _Look) -> bool:
+        return any(old.stem == new.stem or _are_alike(old.columns, new.columns) for new in self._news)
 
     @cached_property
     def _vanished(self) -> list[_Look]:
@@ -142,11 +206,7 @@ class Likeness:
         base = self._base
         olds = {old for looks in self._gone.values() for old in looks if base.has(old.resource, KGL.path)}
         olds = {old for old in olds if old.columns and unit_of(base, old.resource) == old.resource}
-        units = {unit_of(self._draft, each) for each in self.new_content()} if olds else ()
-        news = [self._look(self._draft, each) for each in units]
-        return [
-            old for old in olds if not any(old.stem == new.stem or _are_alike(old.columns, new.columns) for new in news)
-        ]
+        return [old for old in olds if not self._is_back(old)]
 
     def moved_folder(self, resource: Term, origin: Term) -> Term:
         """The topmost new folder above it that stands for a restricted one above its origin, or else itself."""
@@ -164,7 +224,7 @@ class Likeness:
 
     def _look(self, view: View, resource: Term) -> _Look:
         """A part has the columns of its table."""
-        columns = next(filter(None, (_columns(view, each) for each in lineage(view, resource))), frozenset())
+        columns = next(filter(None, (columns_of(view, each) for each in lineage(view, resource))), frozenset())
         return _Look(resource, PurePosixPath(_text(view, resource, KGL.name).casefold()), columns)
 
     @cached_property
@@ -199,5 +259,5 @@ class Likeness:
             tables = self._tables_in[folder] = defaultdict(set)
             for each in self._base.subjects(DCT.isPartOf, folder):
                 if self._draft.has(each, DCT.isPartOf, folder):
-                    tables[_columns(self._base, each)].add(guard_before(self._draft, each))
+                    tables[columns_of(self._base, each)].add(guard_before(self._draft, each))
         return bool(folder and guard in self._tables_in[folder].get(look.columns, ()))

@@ -1,9 +1,9 @@
-"""Brings a table's fields in line with a scan. A field is known by its id or its name, not its type or position."""
+"""Brings a table's fields in line with a scan. A field is known by its id, else its name, else as a renamed one."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,6 +17,10 @@ from kglake.store.claims import Claims
 from kglake.store.marks import Asserted
 from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Pair, Term, literal, text_of, value_of
 from kglake.store.vocabulary import KGL, RDF, REMOVED_GRAPH
+
+# Given the fields that a table had, those that it has, and the old place of each new one that kept its name or id,
+# it gives the old places of those that were renamed.
+FindRenamed = Callable[[Sequence[Term], Sequence[FieldDescription], Mapping[int, int]], Mapping[int, int]]
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,7 @@ class FieldWriter:
         self._minted: set[Term] = set()
         self.changes: list[FieldChange] = []
         self.kept: set[Term] = set()
+        self.find_renamed: FindRenamed | None = None
 
     def write(
         self, parent: Term, fields: Sequence[FieldDescription], before: Term | None, table: str | None, above: str = ""
@@ -64,6 +69,7 @@ class FieldWriter:
         """
         earlier = self._earlier(before) if before else []
         matched = _match(fields, earlier)
+        matched |= self._renamed(fields, earlier, matched) if len(matched) < len(fields) else {}
         links, spelled = [], {field.name for field in fields}
         for position, field in enumerate(fields, 1):
             was = matched.get(position)
@@ -103,6 +109,17 @@ class FieldWriter:
                 if table:
                     self.changes.append(FieldChange(table, above + was.name, "removed", was.data_type, None))
         return links
+
+    def _renamed(
+        self, fields: Sequence[FieldDescription], earlier: list[_Earlier], matched: dict[int, _Earlier]
+    ) -> dict[int, _Earlier]:
+        olds = [each for each in earlier if not each.is_gone and self._is_scanned(each.iri)]
+        places = {each: at for at, each in enumerate(olds)}
+        if not self.find_renamed or places.keys() <= set(matched.values()):
+            return {}
+        kept = {position - 1: places.get(was, -1) for position, was in matched.items()}
+        found = self.find_renamed([each.iri for each in olds], fields, kept)
+        return {at + 1: olds[old] for at, old in found.items()}
 
     def _is_scanned(self, field: Term) -> bool:
         """A field that a person added by hand is not the scan's to remove."""

@@ -8,7 +8,7 @@ from kglake.access.folders import ALIAS
 from kglake.errors import InvalidInputError
 from kglake.kernel.operation import Edit
 from kglake.model import statements
-from kglake.model.fields import FieldChange, FieldWriter
+from kglake.model.fields import FieldChange, FieldWriter, FindRenamed
 from kglake.model.iris import field_iri, mint
 from kglake.model.labels import check_text
 from kglake.model.locations import externals_at, redirected
@@ -56,6 +56,10 @@ class TableWriter:
     @property
     def field_changes(self) -> list[FieldChange]:
         return self._read.changes
+
+    def follow_renames(self, find: FindRenamed) -> None:
+        """Without this, `describe` takes a field with a new name and no id for a new one."""
+        self._read.find_renamed = find
 
     def describe(
         self, holder: Term, table: TableDescription | None, before: Term | None, reported_as: str | None = None

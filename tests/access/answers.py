@@ -245,6 +245,7 @@ def answers(team, name, states=()):
         "tags": lake.tags.ls,
         "groups": lake.groups.ls,
         "owners": lake.owners.ls,
+        "lost": lake.lost.ls,
         "statuses": lake.status.ls,
         "keys": lake.properties.ls,
         "relations": lake.links.relations,

@@ -142,6 +142,25 @@ def test_a_move_over_two_scans_or_with_an_edit_is_held(world, name, content, bet
     assert not world.scan().warnings
 
 
+def test_a_table_that_returns_later_in_another_shape_is_held_until_it_is_said_to_be_gone_for_good(world):
+    admin = world.team.admin
+    world.remove("hr/pay.csv")
+    world.scan()
+    for name, content in (("decoy.csv", "a,b\n1,2\n"), ("x.csv", "who,earns\n1,10\n")):
+        world.write(f"open/{name}", content)
+        warnings = world.scan().warnings
+        world.check_held(warnings, f"lake/open/{name}")
+        assert "pay" not in str(warnings)
+        world.check_released(f"lake/open/{name}")
+    assert [(each.ref, each.is_awaited) for each in admin.lost.ls()] == [("lake/hr/pay.csv", True)]
+    assert not world.team.cy.lost.ls()
+    with pytest.raises(RefusedError):
+        world.team.ann.lost.dismiss("lake/hr/pay.csv")
+    admin.lost.dismiss("lake/hr/pay.csv")
+    world.write("open/y.csv", "c,d\n1,2\n")
+    assert not world.scan().warnings and not admin.lost.ls()
+
+
 def test_a_part_that_joins_an_open_table_closes_it(world):
     world.move("hr/bonus/year=2024/part-0.csv", "open/visits/day=2/part-0.csv")
     world.check_held(world.scan().warnings, "lake/open/visits")
@@ -176,6 +195,7 @@ def test_renames_and_reverts_open_nothing(world):
 
     world.remove("hr/keep.csv")
     world.scan()
+    admin.lost.dismiss("lake/hr/keep.csv")
     world.write("open/other.csv", "x,y\n1,2\n")
     assert not world.scan().warnings
     world.check_held(admin.rename("lake/hr/keep.csv", "lake/open/other.csv").warnings, "lake/open/other.csv")

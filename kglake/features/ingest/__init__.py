@@ -3,8 +3,9 @@
 from kglake.kernel.features import Feature
 
 FEATURE = Feature(
-    calls={"api": "ingest rename forget"},
-    values={"reconcile": "Move", "records": "IngestReport"},
-    commands={"commands": "ingest rename forget"},
+    calls={"api": "ingest rename forget lost.*"},
+    values={"losses": "Loss", "reconcile": "Move", "records": "IngestReport"},
+    commands={"commands": "ingest rename forget lost"},
+    pages=["pages"],
     sections={"sections": "sources"},
 )

@@ -1,4 +1,4 @@
-"""`lake.ingest`, `lake.rename` and `lake.forget`."""
+"""`lake.ingest`, `lake.rename`, `lake.forget` and `lake.lost`."""
 
 from __future__ import annotations
 
@@ -8,12 +8,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from kglake.features.catalog.annotation_file import read_annotations
-from kglake.features.ingest import forget, rename
+from kglake.features.ingest import forget, losses, rename
 from kglake.features.ingest.records import IngestReport
 from kglake.features.ingest.scanner import Scanner
-from kglake.kernel.calls import Calls, forward
+from kglake.kernel.calls import Calls, forward, listing
 from kglake.kernel.user_files import PathLike
 from kglake.sources.files.options import ReadOptions
+
+
+class Losses(Calls, under="lost"):
+    ls = listing(losses.list_losses)
+    dismiss = forward(losses.dismiss_loss)
 
 
 class Sources(Calls):

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kglake.cli.output import count, plain, print_json, print_outcome, print_rounds, remark, say, warn
-from kglake.cli.target import every_option, lake_command, open_lake
+from kglake.cli.output import count, plain, print_json, print_outcome, print_rounds, print_rows, remark, say, warn
+from kglake.cli.target import every_option, lake_command, lake_group, open_lake
 from kglake.kernel.watch import rounds
 
 if TYPE_CHECKING:
@@ -181,6 +181,33 @@ def rename(ref: str, new_name: str, dry_run: bool, as_json: bool) -> None:
     found REF gone and NEW_NAME added, the two become one again.
     """
     print_outcome(open_lake().rename(ref, new_name, dry_run=dry_run), as_json, dry_run)
+
+
+lost = lake_group("lost", help="Review the tables and fields that scans lost, and that may only have a new name.")
+
+
+@lake_command("ls", lost)
+@click.argument("ref", required=False)
+def list_losses(ref: str | None, as_json: bool) -> None:
+    """List what is lost, with what it may be now. `kglake rename` makes the two one.
+
+    With REF, list only what may now be that table or one of its fields.
+    """
+    print_rows(
+        open_lake().lost.ls(ref),
+        as_json,
+        ("lost", "had", "may now be"),
+        lambda it: (it.ref, it.had, ", ".join([*it.candidates, *["any new table"] * it.is_awaited])),
+    )
+
+
+@lake_command("dismiss", lost)
+def dismiss_loss(ref: str, as_json: bool) -> None:
+    """Say that something lost is gone for good.
+
+    No match is offered for it again. If it was restricted, new tables are no longer held in case they are it.
+    """
+    print_outcome(open_lake().lost.dismiss(ref), as_json)
 
 
 @lake_command("forget")

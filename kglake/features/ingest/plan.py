@@ -90,10 +90,17 @@ def _place(root: str, kinds: dict[str, Kind], renames: dict[str, str]) -> tuple[
     return ordered, clashing
 
 
-def pair_up(planned: list[Node], old: list[Node], gone: list[Node], emptied: Container[str]) -> dict[Node, Node]:
+def pair_up(
+    planned: list[Node],
+    old: list[Node],
+    gone: list[Node],
+    emptied: Container[str],
+    renamed: Callable[[list[Node], list[Node]], Iterable[tuple[Node, Node]]],
+) -> dict[Node, Node]:
     """Each planned node's earlier self, among those that are `old` in the catalog or were found `gone` before.
 
-    The `emptied` folders are still on disk, so they did not move with their files.
+    The `emptied` folders are still on disk, so they did not move with their files. `renamed` pairs new tables with
+    lost ones by what they hold.
     """
     pairs: dict[Node, Node] = {}
     taken: set[Node] = set()
@@ -135,11 +142,26 @@ def pair_up(planned: list[Node], old: list[Node], gone: list[Node], emptied: Con
     _follow_files(pairs, taken, link, emptied)
     # What has no checksum to go by follows its parent: a sheet, an empty file, or a file that changed as it moved.
     inside = {(node.parent, node.family, node.source_path.rpartition("/")[2]): node for node in gone + old}
-    for node in planned:
-        if node not in pairs and node.parent in pairs:
-            earlier = inside.get((pairs[node.parent], node.family, node.source_path.rpartition("/")[2]))
-            if earlier and earlier not in taken:
-                link(node, earlier)
+
+    def follow_parents() -> None:
+        for node in planned:
+            if node not in pairs and node.parent in pairs:
+                earlier = inside.get((pairs[node.parent], node.family, node.source_path.rpartition("/")[2]))
+                if earlier and earlier not in taken:
+                    link(node, earlier)
+
+    follow_parents()
+    for kind in ("partitioned", "file", "sheet"):  # and last, what was renamed and edited at once
+        groups = defaultdict[Node | None, tuple[list[Node], list[Node]]](lambda: ([], []))
+        for node in (each for each in old if each.kind == kind and each not in taken):
+            groups[node.parent if kind == "sheet" else None][1].append(node)
+        for node in (each for each in planned if groups and each.kind == kind and each not in pairs):
+            groups[pairs.get(node.parent or node) if kind == "sheet" else None][0].append(node)
+        if found := [pair for news, olds in groups.values() if news and olds for pair in renamed(news, olds)]:
+            for pair in found:
+                link(*pair)
+            _follow_files(pairs, taken, link, emptied)
+            follow_parents()
     return pairs
 
 
@@ -150,12 +172,12 @@ def _content(segments: int, node: Node) -> Hashable | None:
 def _follow_files(
     pairs: dict[Node, Node], taken: set[Node], link: Callable[[Node, Node], None], emptied: Container[str]
 ) -> None:
-    """A new folder is a vanished one if files moved from the one to the other. The strongest ties go first."""
+    """A new folder is a vanished one if files or tables moved from one to the other. The strongest ties go first."""
     votes: Counter[tuple[Node, Node]] = Counter()
     for file, was in pairs.items():
         new, old = file.parent, was.parent
         while (
-            file.kind == "file"
+            file.kind in ("file", "partitioned")
             and new
             and old
             and new not in pairs

@@ -6,9 +6,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from kglake.access.sketches import SketchCache
 from kglake.errors import ConflictError
 from kglake.features.ingest.parts import Merger
 from kglake.features.ingest.plan import pair_up, plan_tree
+from kglake.features.ingest.renames import Renames
 from kglake.kernel.operation import Edit
 from kglake.model import statements
 from kglake.model.fields import FieldChange
@@ -51,7 +53,9 @@ def placement(node: Node) -> list[Pair]:
 class Reconciliation:
     """Making one only compares. `write` then edits the draft. `old` is the source's stored tree."""
 
-    def __init__(self, edit: Edit, source: Source, scan: Scan, old: list[Node]) -> None:
+    def __init__(
+        self, edit: Edit, source: Source, scan: Scan, old: list[Node], sketches: SketchCache | None = None
+    ) -> None:
         self._edit, self.source, self._scan = edit, source, scan
         self.old = old
         self._stored = set(self.old)
@@ -59,9 +63,8 @@ class Reconciliation:
         if not known.issuperset(scan.unchanged):
             raise ConflictError(f"{source.name} changed in the catalog while it was being scanned. Scan it again.")
         self.planned = plan_tree(source.name, scan, self.old, edit.warnings)
-        self._was = pair_up(
-            self.planned, self.old, gone_nodes(edit.draft.base, source, self.old), set(scan.empty_folders)
-        )
+        self._renames, gone = Renames(edit.draft.base, sketches, scan), gone_nodes(edit.draft.base, source, self.old)
+        self._was = pair_up(self.planned, self.old, gone, set(scan.empty_folders), self._renames.tables)
         kept = set(self._was.values())
         self.removed = [node for node in self.old if node not in kept]
         self._at = {node.source_path: node for node in self.planned if node.kind == "file"}
@@ -78,6 +81,7 @@ class Reconciliation:
         self._hidden |= self._series_with_unreadable_parts()
         self._listed = {*scan.unchanged, *self._files}
         self._writer = FileWriter(edit, source.origin())
+        self._writer.tables.follow_renames(self._renames.fields)
         self._tables: dict[str, Term] = {}
         self._former_tables: list[Node] = []
         self._described: dict[Node, TableDescription] = {}
@@ -233,6 +237,7 @@ class Reconciliation:
             donors = (each for each in self._donors(node, table, before) if each.facts[KGL.hasField])
             free = (each for each in donors if not self._writer.tables.has_taken(each.facts[KGL.hasField]))
             before = next(free, before)
+        self._renames.turn_to(before.iri if before else None, node)
         return before.iri if before else None, node.path if before in self._stored else None
 
     def _donors(self, node: Node, table: TableDescription, before: Node | None) -> Iterator[Node]:

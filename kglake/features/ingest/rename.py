@@ -8,6 +8,7 @@ from datetime import datetime
 from kglake import wording
 from kglake.access.folders import ALIAS
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError
+from kglake.features.ingest.losses import offer_fields
 from kglake.features.ingest.reconcile import placement
 from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.model.file_writer import FileWriter
@@ -202,6 +203,7 @@ def _reunite(edit: Edit, gone: Term, successor: Term) -> None:
     """The resource that was gone takes over from its successor, and so does each part of it that kept its name."""
     draft, queue = edit.draft, [(gone, successor)]
     for old, new in queue:  # grows as it is walked
+        draft.remove(draft.match(None, KGL.mayBeNow, new, REMOVED_GRAPH))
         for fields, parts in ((True, draft.objects(new, KGL.hasField)), (False, children(draft, new))):
             earlier = {name_of(draft, each): each for each in former(draft, old, fields=fields)}
             queue += [(earlier.pop(name), part) for part in parts if (name := name_of(draft, part)) in earlier]
@@ -210,3 +212,6 @@ def _reunite(edit: Edit, gone: Term, successor: Term) -> None:
         orphans = draft.match(None, KGL.formerlyIn, new, REMOVED_GRAPH)
         draft.remove(orphans)
         draft.add([(s, p, old, g) for s, p, _, g in orphans])
+    reunited = {old for old, _ in queue}
+    for old in sorted(each for each in reunited if draft.has(each, KGL.path)):
+        offer_fields(edit, old, set(draft.objects(old, KGL.hasField)) - reunited)

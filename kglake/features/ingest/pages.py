@@ -1,0 +1,41 @@
+"""Offers, on a table's page, what a scan lost and may now be this table or one of its fields."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from werkzeug.wrappers import Response
+
+from kglake.features.catalog.resources import Resource
+from kglake.web.hooks import CARDS, Card, section
+from kglake.web.pages.filters import link
+from kglake.web.pages.frame import done, lake, viewer
+from kglake.web.pages.refusals import given
+
+pages = section("ingest")
+
+
+def _offers(it: Resource, at: str | None) -> dict[str, Any] | None:
+    if at or it.gone or not {"table", "file", "field"}.intersection(it.kinds):
+        return None
+    offers = [
+        (loss, each)
+        for loss in lake().lost.ls(it.iri)
+        for each in loss.candidates
+        if each == it.ref or each.startswith((f"{it.ref}#", f"{it.ref}."))
+    ]
+    account = viewer().account
+    return {"offers": offers, "may_decide": not account or account.is_admin} if offers else None
+
+
+@pages.post("/lost")
+def decide() -> Response:
+    gone, successor = given("gone"), given("successor")
+    if successor:
+        outcome, notice = lake().rename(gone, successor), f"{successor} now has all that was said of {gone}."
+    else:
+        outcome, notice = lake().lost.dismiss(gone), f"{gone} will not be offered again."
+    return done(link("/resource", ref=given("ref")), notice, outcome)
+
+
+CARDS["resource.main"].append(Card(5, "lost_offers.html", _offers))
