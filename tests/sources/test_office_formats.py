@@ -73,6 +73,17 @@ def test_calamine_gives_the_cells_that_the_row_by_row_reader_gives(monkeypatch):
     assert held == streamed and len(held) == 2
 
 
+@pytest.mark.parametrize("options", [{}, {"skip_rows": 450, "header_rows": 0}, {"footer_rows": 500}])
+def test_a_long_sheet_is_profiled_by_columns_as_it_is_by_rows(read, monkeypatch, options):
+    body = [[None, n, "?" * (n == 700) or n / 8, f"é{n % 50}"] if n % 300 else [] for n in range(1, 1200)]
+    content = xlsx([["Sales"], [], [None, "id", "amount", "town"], *body, [], [None, "Source: us"]])
+    by_rows = read(content, "t.xlsx", **options)
+    monkeypatch.setattr(workbook, "_FEWEST_ARROW_CELLS", 1)
+    by_columns = read(content, "t.xlsx", **options)
+    assert (by_columns.tables, by_columns.warnings) == (by_rows.tables, by_rows.warnings)
+    assert options or by_rows.tables[0].row_count == 1196
+
+
 def test_what_calamine_would_round_or_rename_is_kept(read, facts):
     with zipfile.ZipFile(io.BytesIO(xlsx([["n"], [111], [222]]))) as book:
         parts = {name: book.read(name).replace(b">111<", b">%d<" % 2**60) for name in book.namelist()}

@@ -1,4 +1,6 @@
-"""A program that prints a workbook's cells as text, in JSON lines of a sheet's name and some of its rows.
+"""A program that prints a workbook's cells as text, in batches of rows.
+
+A batch is a marshalled pair: the sheet's name, and for each column its cells joined by NULs.
 
 calamine holds each sheet as one rectangle, and ends its process if it cannot get the memory: two cells in opposite
 corners are enough. So it runs apart from the scan, with limits. To start quickly, this imports nothing of kglake.
@@ -6,7 +8,8 @@ corners are enough. So it runs apart from the scan, with limits. To start quickl
 
 from __future__ import annotations
 
-import json
+import gc
+import marshal
 import resource
 import sys
 from collections.abc import Callable, Iterator
@@ -16,7 +19,7 @@ from itertools import islice
 from typing import Any
 
 HAS_PASSWORD, IS_INEXACT = 3, 4  # exit statuses
-_BATCH_CELLS = 100_000
+_BATCH_CELLS, _EDGE_ROWS = 500_000, 400
 _EXACT_IN_FLOAT = 1 << 53
 
 
@@ -54,40 +57,41 @@ def _print_sheets(path: str, decimal: str) -> None:
 
     spell = spellings(decimal) | {CellError: lambda error: error.value}
 
-    def texts(column: tuple[Any, ...]) -> Any:
+    def joined(column: tuple[Any, ...]) -> str:
         kinds = set(map(type, column))
         # xlsx has numbers as digits, of which a float may not keep all.
         if float in kinds and path.endswith(".xlsx"):
             numbers = column if len(kinds) == 1 else [value for value in column if type(value) is float]
             if max(map(abs, numbers)) >= _EXACT_IN_FLOAT:
                 sys.exit(IS_INEXACT)
-        return map(spell[kinds.pop()], column) if len(kinds) == 1 else [spell[type(it)](it) for it in column]
+        texts = list(map(spell[kinds.pop()], column)) if len(kinds) == 1 else [spell[type(it)](it) for it in column]
+        text = "\0".join(texts)
+        return text if text.count("\0") < len(texts) else "\0".join(it.replace("\0", "\ufffd") for it in texts)
 
     book = CalamineWorkbook.from_path(path)
     for name in (each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet):
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-        if sheet.start is None:
+        if sheet.start is None or sheet.end is None:
             continue
-        margin = [""] * sheet.start[1]
         rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
-        while batch := list(islice(rows, max(1, _BATCH_CELLS // (sheet.width + len(margin))))):
-            used = [i for i, row in enumerate(batch) if row.count("") < len(row)]
-            columns = map(texts, zip(*(batch[i] for i in used), strict=True))
-            spelled: list[list[str]] = [[]] * len(batch)
-            for i, cells in zip(used, zip(*columns, strict=True), strict=True):
-                row = spelled[i] = [*margin, *cells]
-                while row and not row[-1]:
-                    row.pop()
-            print(json.dumps([name, spelled], check_circular=False))
+        for size in _batch_sizes(sheet.end[0] + 1, sheet.end[1] + 1):
+            margin = ["\0" * (size - 1)] * sheet.start[1]
+            marshal.dump((name, [*margin, *map(joined, zip(*islice(rows, size), strict=True))]), sys.stdout.buffer)
         del sheet, rows  # before the next is loaded
 
 
-def main(path: str, decimal: str, most_bytes: str, most_seconds: str) -> None:
-    import gc
+def _batch_sizes(height: int, width: int) -> Iterator[int]:
+    """The first and the last batch are small, since the search for a header and a footer reads them row by row."""
+    most, done = max(1, _BATCH_CELLS // width), 0
+    while left := height - done:
+        yield (size := min(most, left - _EDGE_ROWS if done and left > _EDGE_ROWS else min(left, _EDGE_ROWS)))
+        done += size
 
+
+def main(path: str, decimal: str, most_bytes: str, most_seconds: str) -> None:
     from python_calamine import PasswordError
 
-    gc.disable()  # Rows hold no cycles, and looking for some takes a fifth of the time.
+    gc.disable()  # Rows hold no cycles, and looking for some is slow.
     for kind, most in (resource.RLIMIT_CORE, 0), (resource.RLIMIT_AS, most_bytes), (resource.RLIMIT_CPU, most_seconds):
         with suppress(ValueError):  # a lower limit is in force, or the system has none of this kind
             resource.setrlimit(kind, (int(most), int(most)))

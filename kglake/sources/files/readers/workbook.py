@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import json
+import io
+import marshal
 import re
 import shutil
 import subprocess
@@ -10,8 +11,8 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import chain, groupby
+from dataclasses import dataclass, replace
+from itertools import chain, groupby, islice, pairwise
 from operator import itemgetter
 from typing import IO, BinaryIO
 
@@ -23,9 +24,12 @@ from kglake.sources.files.formats import OLE_MAGIC
 from kglake.sources.files.limits import MAX_WORKBOOK_MEMORY, MAX_WORKBOOK_SECONDS
 from kglake.sources.files.profiles.profile import TableProfile
 from kglake.sources.files.readers import calamine_process
+from kglake.sources.files.readers.grid import Grid
 
 # calamine takes up to three times the length of a sheet's XML.
 _MOST_HELD_XML_BYTES = 256 << 20
+# Below this, Python is done before Arrow has loaded.
+_FEWEST_ARROW_CELLS = 50_000
 _BLOCK, _OVERLAP = 1 << 20, 16 << 10
 _ZERO_PADDING = re.compile(rb'formatCode="00+"')
 _ESCAPE = re.compile(rb"_x[0-9A-Fa-f]{4}_")
@@ -36,17 +40,24 @@ _PASSWORD = "the workbook has a password; save it without one"
 
 @dataclass
 class Sheet:
-    """`rows` start at row 1, and can be read once, before the next sheet. `unsaved_formulas` is known after that."""
+    """`rows` start at row 1, and can be read once, before the next sheet. `unsaved_formulas` is known after that.
+
+    Where there are `batches`, they can be read instead: each has its columns, with their cells joined by NULs.
+    """
 
     name: str
     rows: Iterable[Row] = ()
+    batches: Iterable[list[str]] | None = None
     unsaved_formulas: int = 0
 
 
 def read_workbook(file: DataFile) -> Iterator[TableProfile]:
     """A table for each worksheet that is not empty."""
     for sheet in worksheets(file.stream, file.options.decimal or "."):
-        table = file.cells(sheet.rows, sheet.name)
+        if sheet.batches is None or file.keep:
+            table = file.cells(sheet.rows, sheet.name)
+        else:
+            table = replace(_profile(sheet.batches, Grid(file.options, ragged=True)), sheet=sheet.name)
         if sheet.unsaved_formulas:
             table.warnings.append(
                 f"{sheet.unsaved_formulas:,} formula(s) have no saved result and count as null; "
@@ -56,14 +67,53 @@ def read_workbook(file: DataFile) -> Iterator[TableProfile]:
             yield table
 
 
+def _profile(batches: Iterable[list[str]], grid: Grid) -> TableProfile:
+    """Arrow takes each large batch that is known to lie between the header and the footer."""
+    for batch, following in pairwise(chain(batches, [[]])):
+        is_large = (batch[0].count("\0") + 1) * len(batch) >= _FEWEST_ARROW_CELLS
+        if is_large and grid.row_length and any(_has_filled(column, grid.tail_rows) for column in following):
+            _add_block(grid, batch)
+        else:
+            grid.add_rows(_rows_of(batch))
+    return grid.finish()
+
+
+def _add_block(grid: Grid, batch: list[str]) -> None:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    from kglake.sources.files.readers.arrow_blocks import without_blank_rows
+
+    columns = without_blank_rows([pc.split_pattern(pa.array([column]), "\0").flatten() for column in batch])
+    if len(columns[0]):
+        grid.add_block(columns, [])
+
+
+def _has_filled(column: str, cells: int) -> bool:
+    return len(list(islice(re.finditer(r"[^\s\0][^\0]*", column), cells))) == cells
+
+
+def _rows_of(batch: list[str]) -> list[Row]:
+    """Each ends at its last filled cell."""
+    lines = map("\0".join, zip(*(column.split("\0") for column in batch), strict=True))
+    return [line.split("\0") if line else [] for line in (line.rstrip("\0") for line in lines)]
+
+
+def _printed_sheets(printed: IO[bytes]) -> Iterator[Sheet]:
+    end = printed.seek(0, io.SEEK_END)
+    printed.seek(0)
+    pairs = (marshal.load(printed) for _ in iter(printed.tell, end))
+    for name, own in groupby(pairs, itemgetter(0)):
+        batches = map(itemgetter(1), own)
+        yield Sheet(name, chain.from_iterable(map(_rows_of, batches)), batches)
+
+
 def worksheets(stream: BinaryIO, decimal: str = "") -> Iterator[Sheet]:
     """With `decimal`, fractions are spelled beyond doubt with it. The content tells the format, whatever the name."""
     kind = _kind_of(stream)
     with tempfile.TemporaryFile() as printed:
         if (kind != "xlsx" or _suits_calamine(stream)) and _run_calamine(stream, kind, decimal, printed):
-            printed.seek(0)
-            for name, batches in groupby(map(json.loads, printed), itemgetter(0)):
-                yield Sheet(name, chain.from_iterable(map(itemgetter(1), batches)))
+            yield from _printed_sheets(printed)
         else:
             from kglake.sources.files.readers.xlsx_stream import streamed_sheets
 
