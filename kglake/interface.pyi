@@ -1,5 +1,6 @@
 # Written by `make docs`.
 import kglake.features.accounts.api
+import kglake.features.apply.api
 import kglake.features.atlas.exports
 import kglake.features.atlas.imports
 import kglake.features.backup.api
@@ -58,6 +59,8 @@ from kglake.features.accounts.tenants import Enabled as Enabled
 from kglake.features.accounts.tokens import NewToken as NewToken
 from kglake.features.accounts.tokens import Token as Token
 from kglake.features.accounts.users import User as User
+from kglake.features.apply.rounds import ApplyReport as ApplyReport
+from kglake.features.apply.rounds import ApplyStep as ApplyStep
 from kglake.features.backup.backup import Backup as Backup
 from kglake.features.backup.check import CheckReport as CheckReport
 from kglake.features.catalog.links import Name as Name
@@ -242,6 +245,7 @@ class _Warehouses(kglake.features.warehouse.api.Warehouses): ...
 class LakeCalls(
     Group,
     kglake.features.catalog.annotation_api.Annotations,
+    kglake.features.apply.api.ConfigFiles,
     kglake.features.backup.api.Backups,
     kglake.features.lineage.api.Lineages,
     kglake.features.topics.api.Organization,
@@ -295,6 +299,8 @@ __all__ = [
     "AccountGroup",
     "Affected",
     "AppliedChangeset",
+    "ApplyReport",
+    "ApplyStep",
     "Backup",
     "BlindSpot",
     "Broken",

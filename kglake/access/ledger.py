@@ -23,9 +23,10 @@ from kglake.store.log import START, Log, Position, Record
 from kglake.store.log_index import Entry
 from kglake.store.log_rows import by_subjects
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, intern
-from kglake.store.traits import stated
+from kglake.store.traits import having, stated
 from kglake.store.vocabulary import ACCESS_GRAPH, COMMIT, CONTENT_GRAPH, GUARDS_GRAPH, HISTORY_GRAPH, KGL, PROP
 
+IN_NO_VIEW = having(KGL.InNoView) | {CONTENT_GRAPH}
 _RECENT_COMMITS, _RECENT_QUADS = 64, 2000
 # A commit with more of the log than this is never in memory whole.
 LARGE_BYTES = 1 << 18
@@ -70,7 +71,7 @@ class Digest:
 
 def is_shown(quad: Quad) -> bool:
     """Whether a view takes this quad from the catalog. It makes its own declarations, and finds hidden sources."""
-    return quad[3] != CONTENT_GRAPH and quad[1] != KGL.tagFromHidden and not is_declaration(quad)
+    return quad[3] not in IN_NO_VIEW and quad[1] != KGL.tagFromHidden and not is_declaration(quad)
 
 
 def fingerprint(quads: Iterable[Quad]) -> int:
@@ -101,7 +102,7 @@ class _Names:
         sides = (delta.removed, delta.added, delta.bookkeeping_removed, delta.bookkeeping_added)
         for quad in (quad for side in sides for quad in side):
             if not is_shown(quad):
-                self.declared.update(quad[:1] if quad[3] != CONTENT_GRAPH else ())
+                self.declared.update(quad[:1] if quad[3] not in IN_NO_VIEW else ())
                 continue
             others = []
             if veil := veil_of(quad):

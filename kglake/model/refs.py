@@ -142,11 +142,16 @@ class Resolver:
             return None if self._iri(path) else resource_at(self._view, path)
         here: Term | None = None
         for segment in path.split("/"):
-            gone = former(self._view, here, fields=False) if here and self._gone else []
+            gone = self._gone_from(here) if self._gone else []
             here = self._among(segment, children(self._view, here), gone)
             if here is None:
                 break
         return here
+
+    def _gone_from(self, folder: Term | None) -> list[Term]:
+        """At the top, those are the roots of the sources that were withdrawn."""
+        above = [folder] if folder else self._view.subjects(KGL.location, None, REMOVED_GRAPH)
+        return [gone for each in above for gone in former(self._view, each, fields=False)]
 
     def _among(self, name: str, present: list[Term], gone: list[Term]) -> Term | None:
         named = [(name_of(self._view, term), term) for term in present]

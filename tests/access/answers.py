@@ -171,6 +171,9 @@ def _steps(team, name):
         "tokens": _without(get("tokens"), "id"),
         "reasoning": get("reasoning"),
         "pulled ids": get("sync/pulled", system="atlas"),
+        "sources": get("ingest/sources"),
+        "imports": get("import/names", tool="sql"),
+        "holdings": get("apply/holdings"),
     }
     for source in ("lake", "secret-scan"):
         found[f"state of {source}"] = _without(get("ingest/state", location="/", name=source), "start")

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from kglake.features.catalog import descriptions, links
+from kglake.features.catalog import descriptions, links, replacements  # noqa: F401  (the last registers its route)
 from kglake.features.catalog.annotation_file import read_annotations
 from kglake.kernel.calls import Calls, forward
 from kglake.kernel.operation import Outcome

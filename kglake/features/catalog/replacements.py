@@ -59,5 +59,5 @@ def replace_annotations(
         if gone:
             edit.warnings.append(f"These are gone: {wording.some(sorted(ref_of(draft, each) for each in gone))}.")
         labels.tidy()
-        outcome = edit.commit(f"{'Apply' if annotations else 'Withdraw'} {name}", dry_run=dry_run, observed=True)
+        outcome = edit.commit(f"{'Apply' if annotations else 'Withdraw'} the {name}", dry_run=dry_run, observed=True)
     return Replaced(**vars(outcome), unknown=tuple(capped(problems)))

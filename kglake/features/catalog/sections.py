@@ -18,18 +18,18 @@ class _Annotating(Section):
     """What a file says has an origin of its own, so it is taken back without touching what others said."""
 
     order = 60
-    kind = ""
 
-    def _replace(self, thing: str, rows: Sequence[Annotation]) -> Applied:
-        done = self.run(replace_annotations, f"the {self.kind}{thing} of {self.context.name}", rows, self.dry_run)
-        result = Applied.of(done, count(len(rows), "resource") * bool(rows), (thing,))
+    def _replace(self, what: str, rows: Sequence[Annotation]) -> Applied:
+        name = f"{what} of {self.context.name}"
+        done = self.run(replace_annotations, name, rows, self.dry_run)
+        result = Applied.of(done, count(len(rows), "resource"), (name,))
         if done.unknown and self.context.is_behind:
             detail = f"{result.detail}, of which the catalog does not have {len(done.unknown):,} yet"
             return replace(result, has_changes=True, detail=detail)
         return replace(result, errors=done.unknown)
 
     def remove(self, thing: str) -> Applied:
-        return self._replace(thing, [])
+        return Applied.of(self.run(replace_annotations, thing, [], self.dry_run))
 
 
 class _ByRef(_Annotating):
@@ -64,12 +64,11 @@ class Annotations(_Annotating, key="annotations"):
     """CSV files or workbooks by name, with the columns that `kglake annotate` reads."""
 
     model = named_entries(_Sheet, "file")
-    kind = "annotations "
 
     def apply(self, key: str, entry: _Sheet) -> Applied:
         options = ReadOptions(encoding=entry.encoding, delimiter=entry.delimiter)
         rows, notes = read_annotations(self.path(entry.file), options, entry.separator, "")
         if not rows:
             return Applied(errors=(f"{entry.file} has no rows. To take back what it said, remove its entry.",))
-        result = self._replace(key, rows)
+        result = self._replace(f"annotations {key}", rows)
         return replace(result, warnings=(*notes, *result.warnings))

@@ -161,8 +161,8 @@ class Sources(Section, key="sources"):
     def _former_name(self, location: str) -> str | None:
         """A second copy of a source would lack its tags, and make every name in SQL ambiguous."""
         context = self.context
-        there = [name for name, it in self._known.items() if it.location == location and name not in context.listed]
-        for name in (each for each in there if each not in context.held_elsewhere):
+        there = [name for name, it in self._known.items() if schemes.is_same_place(it.location, location)]
+        for name in (each for each in there if each not in context.listed and each not in context.held_elsewhere):
             if name in context.held:
                 return name
             if not context.force:

@@ -26,4 +26,5 @@ FEATURE = Feature(
     repairs=["rights"],
     migrations=["openlineage.adoption"],
     pages=["pages", "openlineage.routes"],
+    sections={"sections": "sql dbt"},
 )

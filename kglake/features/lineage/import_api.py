@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from kglake.errors import NotFoundError
+from kglake.features.lineage import withdrawals  # noqa: F401  (it registers its routes)
 from kglake.features.lineage.dbt.imports import import_dbt
 from kglake.features.lineage.openlineage import imports as openlineage
 from kglake.features.lineage.openlineage.imports import OpenLineageImport

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 
 from kglake.errors import NotFoundError
@@ -33,7 +34,9 @@ class SchemaSection(Section, key="schemas"):
         name = None if entry.directory else clean_label(key, "A schema's name")
         store = partial(Schemas(self.context.connection).set, name, self.path(entry.file), encoding=entry.encoding)
         thing = name or f"{_OF_A_DIRECTORY}{self._as_cataloged(entry.directory or '')}"
-        return self.replacing(thing, lambda dry_run: store(directory=entry.directory, dry_run=dry_run))
+        result = self.replacing(thing, lambda dry_run: store(directory=entry.directory, dry_run=dry_run))
+        earlier = {it.thing for it in self.context.held.values() if it.entry == key and entry.directory} - {thing}
+        return replace(result, was=min(earlier and earlier.difference(self.present()), default=None))  # it was renamed
 
     def _as_cataloged(self, directory: str) -> str:
         if not (found := self.run(show_schema, upload=directory).directory):

@@ -45,7 +45,7 @@ class GlossarySection(Section, key="glossary"):
     """Glossaries by name, each in a file or with its terms written out."""
 
     model = named_entries(_Glossary, "file")
-    order = 20
+    order = 65  # after the sections that assign tags, since a term that is in use is not withdrawn
 
     def apply(self, key: str, entry: _Glossary) -> Applied:
         name, force = self._name(key), self.context.force

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from kglake.features.lineage.dbt.manifests import read_project
-from kglake.features.lineage.sql.imports import Request, SqlImport, commit_import, schemas_of, unpacked
+from kglake.features.lineage.sql.imports import Request, SqlImport, commit_import, import_name, schemas_of, unpacked
 from kglake.features.lineage.sql.tables import Tables
 from kglake.features.lineage.sql.values import Findings
 from kglake.io.text import decode
@@ -60,4 +60,5 @@ def import_dbt(
         request = Request(f"Import the dbt project {project.name}", dialect, dry_run, fail_on_breaking, strict)
         report = commit_import(edit, recorder, findings, schemas, request)
     exposures = sum(each.is_enabled for each in project.exposures)
-    return replace(report, kept=len(traced.unchanged), exposures=exposures, checks=recorder.checks)
+    names = (import_name(project.name, namespace),)
+    return replace(report, kept=len(traced.unchanged), exposures=exposures, checks=recorder.checks, names=names)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kglake.errors import InvalidInputError, RefusedError
 from kglake.features.lineage.gate import ColumnChange, Comparison, NewlySensitive, Schema, newly_sensitive
@@ -30,6 +30,7 @@ class SqlImport(Outcome):
 
     `kept` counts the dbt models that were not compiled and have not changed. `changes` and `newly_sensitive` are given
     in a dry run and with `fail_on_breaking`. `failures` say why a dry run fails the gate, and are empty if it passes.
+    `names` are those of its scripts or its project, each as NAME in NAMESPACE.
     """
 
     pipelines: int = 0
@@ -42,6 +43,11 @@ class SqlImport(Outcome):
     changes: tuple[ColumnChange, ...] = ()
     newly_sensitive: tuple[NewlySensitive, ...] = ()
     failures: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+
+
+def import_name(name: str, namespace: str) -> str:
+    return f"{name} in {namespace}"
 
 
 @dataclass(frozen=True)
@@ -94,7 +100,8 @@ def import_sql(
         edit.warnings += doubts
         names = ", ".join(file.name.rpartition("/")[2] for file in files)
         request = Request(f"Import SQL from {names}", dialect and dialect.lower(), dry_run, fail_on_breaking, strict)
-        return commit_import(edit, recorder, findings, schemas, request)
+        report = commit_import(edit, recorder, findings, schemas, request)
+    return replace(report, names=tuple(sorted(import_name(each, namespace) for each in findings.scripts.values())))
 
 
 def unpacked(files: Sequence[Document], settings: Settings) -> list[Document]:
