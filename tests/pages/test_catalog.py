@@ -15,6 +15,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.harness import Folder
+from tests.sources import office_files as office
 
 PEOPLE = b"name,email\nAda,ada@example.org\nBo,bo@example.org\n"
 SCRIPT = "<script>alert(1)</script>"
@@ -86,6 +87,10 @@ def kinds(new_team, tmp_path_factory):
         sheet.append(["item", "cost"])
         sheet.append(["tea", 3])
     book.save(files.path / "book.xlsx")
+    for name, write in office.WRITERS.items():
+        files.write(f"office/{name}", write(office.ROWS))
+    inner = office.zipped({"a.xlsx": office.xlsx(office.ROWS), "b.xml": office.xml(office.ROWS)})
+    files.write("office/all.zip", office.zipped({"in.zip": inner, "c.csv.gz": gzip.compress(office.csv(office.ROWS))}))
     for number in range(120):
         files.write(f"many/note-{number:03}.md", str(number))
     team.admin.ingest(files.path, name="lake")
@@ -271,8 +276,14 @@ def test_each_kind_of_resource_has_a_page(kinds, arguments, texts):
 
 
 @pytest.mark.parametrize(
-    "name", ["it's odd.csv", "packed.tsv.gz", "events.jsonl", "log.avro", "sales", "stock", "book.xlsx/Costs"]
+    "name",
+    [
+        *("it's odd.csv", "packed.tsv.gz", "events.jsonl", "log.avro", "sales", "stock", "book.xlsx/Costs"),
+        *(f"office/{name}" for name in office.WRITERS),
+        *(f"office/all.zip/{name}" for name in ("in.zip_a.xlsx_Sheet", "in.zip_b.xml_payment", "c.csv.gz")),
+    ],
 )
+@pytest.mark.filterwarnings("ignore:The default load_merged_cells")
 def test_the_snippet_opens_the_table_in_pandas(kinds, name):
     snippet = re.search(r'id="snippet">([^<]*)', get(kinds, "admin", "/resource", ref=f"lake/{name}"))[1]
     exec(html.unescape(snippet), made := {})

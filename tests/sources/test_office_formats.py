@@ -134,7 +134,9 @@ def test_xml_records_nest_and_take_their_types_from_their_text(read, facts, pack
     )
     rows = Rows.of_file(Part("t.xml", content, ReadOptions()), "invoice")
     found = rows.values([(("customer", 0), ("name", 0)), (("line", 0), ("qty", 0))])
-    assert list(found)[::2] == [("€ & <Co>", 1), (None, 4)]
+    assert list(found) == [("€ & <Co>", 1), ("€ & <Co>", None), (None, 4)]
+    [(lines,), _] = Rows.of_file(Part("t.xml", content, ReadOptions()), "invoice").values([(("line", 0),)])
+    assert json.loads(lines) == [{"sku": "a", "qty": 1}, {"sku": "b", "qty": None}]
 
 
 @pytest.mark.parametrize(

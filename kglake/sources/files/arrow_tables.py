@@ -36,7 +36,7 @@ from kglake.sources.files.profiles.conclusions import Convention
 from kglake.sources.files.profiles.profile import FieldProfile, Key, TableProfile, keys_of
 from kglake.sources.files.profiles.spellings import DATE_ORDERS, SURE_NULLS
 from kglake.sources.files.profiles.value_formats import IRREGULAR
-from kglake.sources.files.readers.columnar import declared
+from kglake.sources.files.readers.columnar import arrow_table, declared
 from kglake.sources.files.series import series_of
 from kglake.sources.files.table_logs import snapshot
 from kglake.sources.files.table_logs.places import listing_at
@@ -288,6 +288,10 @@ class OpenTable:
             stream.seek(0)
             if form in (formats.PARQUET, formats.ORC):
                 piece = self._columnar(stream, form == formats.ORC, fields, limit)
+            elif form == formats.ARROW or formats.format_by_name(file.path).reader == "arrow":
+                table = arrow_table(stream)[:limit]
+                found = zip(keys_of(table.column_names), table.columns, strict=True)
+                piece = _Piece({key: _decoded(column) for key, column in found if key in fields}, len(table))
             elif file.dialect and file.dialect.delimiter and self.stored.sheet is None:
                 is_part, in_path = bool(self.stored.folder), self._partitions[file.path]
                 keys = [key for key in self.keys if file.dialect.header_rows or key not in in_path]
@@ -335,8 +339,7 @@ class OpenTable:
         found, columns = dict(zip(keys_of(table.column_names), table.columns, strict=True)), {}
         for key, at in places.items():
             assert at
-            column = found[at][:rows]
-            column = column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
+            column = _decoded(found[at][:rows])
             if logged and logged[key].members:
                 column = pa.chunked_array([_renamed(column.combine_chunks(), stored.members[at], logged[key])])
             columns[key] = column
@@ -363,6 +366,10 @@ class OpenTable:
         found = list(islice(rows.values([(key,) for key in keys]), limit))
         columns = {key: _restored(kinds[key], [row[at] for row in found]) for at, key in enumerate(keys)}
         return _Piece(columns, len(found), spelled)
+
+
+def _decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
 
 
 def _is_ambiguous(key: Key, field: FieldDescription, pieces: Sequence[_Piece]) -> bool:

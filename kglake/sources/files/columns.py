@@ -21,6 +21,7 @@ from kglake.sources.files.nested_types import cast_members, with_leaves, with_ti
 from kglake.sources.files.problems import cause_of
 from kglake.sources.files.profiles.conclusions import describe
 from kglake.sources.files.profiles.spellings import SURE_NULLS
+from kglake.sources.files.readers.columnar import arrow_table
 from kglake.sources.files.values import Part
 
 _FAILURES = (pa.ArrowException, OverflowError, ValueError, TypeError)
@@ -55,6 +56,9 @@ def read_columns(part: Part, warnings: list[str]) -> dict[str, Column]:
 
             table = (parquet.ParquetFile if form == formats.PARQUET else orc.ORCFile)(io.BytesIO(part.content)).read()
             named = [(name, Column(_plain(it))) for name, it in zip(table.column_names, table.columns, strict=True)]
+        elif form == formats.ARROW or formats.format_by_name(part.path).reader == "arrow":
+            table = arrow_table(io.BytesIO(part.content))
+            named = [(name, Column(_plain(it))) for name, it in zip(table.column_names, table.columns, strict=True)]
         elif form == formats.AVRO:
             import fastavro
 
@@ -88,7 +92,8 @@ def _text_columns(part: Part, warnings: list[str]) -> list[tuple[str, Column]]:
     nulls = frozenset(SURE_NULLS if part.options.keeps_usual_nulls else ())
     for key in profile.root.members:
         values = [record[key] if key in record else record.get(key[0]) for record in records]
-        if dialect is None or dialect.header_rows is None:
+        is_xml_text = profile.are_spelled and not profile.root.members[key].types
+        if dialect is None or (dialect.header_rows is None and not is_xml_text):
             named.append((key[0], Column(array_of(values))))
             continue
         empty = part.options.named_nulls | {""}

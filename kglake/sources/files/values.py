@@ -109,8 +109,10 @@ class Rows:
         for key in path:
             profile = profile.members.get(key) or FieldProfile()
         convention = self._convention(field.name, profile)
+        read_members = self._members_reader(path, field) if self._has_cells and field.fields else None
 
         def read(value: Any) -> Any:
+            value = read_members(value) if read_members else value
             if isinstance(value, _KeyText):
                 return key_value(str(value), field, convention)
             if isinstance(value, str) and self._has_cells:
@@ -121,6 +123,22 @@ class Rows:
                 return None if value is None else _typed(value, field, convention)
             except (ValueError, OverflowError):  # such as 29 February in a common year
                 return str(value)
+
+        return read
+
+    def _members_reader(self, path: Path, field: FieldDescription) -> Callable[[Any], Any]:
+        """Types the text inside an object, or inside an array of them."""
+        readers = {
+            each.name: self._members_reader((*path, (each.name, 0)), each)
+            if each.data_type in ("object", "array", "map")
+            else self._reader((*path, (each.name, 0)))
+            for each in field.fields
+        }
+
+        def read(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {name: readers[name](each) if name in readers else each for name, each in value.items()}
+            return list(map(read, value)) if isinstance(value, list) else value
 
         return read
 
@@ -155,8 +173,8 @@ def _read_part(part: Part, header_rows: int | None) -> TableProfile | None:
 
 
 def _has_cells(profile: TableProfile) -> bool:
-    """Whether it is a grid of text, in which padding means nothing and an empty cell is null."""
-    return profile.dialect is not None and profile.dialect.header_rows is not None
+    """Whether its values are all text, in which padding means nothing and an empty cell is null."""
+    return profile.are_spelled or (profile.dialect is not None and profile.dialect.header_rows is not None)
 
 
 def _member(record: dict[Any, Any], key: Key) -> Any:

@@ -142,7 +142,8 @@ class FieldProfile:
 class TableProfile:
     """A table as read. Its rows are the `records` of `root`.
 
-    One whose parts differ in dialect has none, and may still say that it `is_delimited`.
+    One whose parts differ in dialect has none, and may still say that it `is_delimited`. Records that
+    `are_spelled` hold only text, as XML does, and have its types and nulls told as those of cells are.
     """
 
     root: FieldProfile = field(default_factory=FieldProfile)
@@ -150,6 +151,7 @@ class TableProfile:
     sheet: str | None = None
     warnings: list[str] = field(default_factory=list)
     is_delimited: bool = False
+    are_spelled: bool = False
 
 
 def keys_of(names: Iterable[str]) -> list[Key]:

@@ -65,7 +65,7 @@ def read_orc(stream: BinaryIO, *, keep: bool = False) -> TableProfile:
 
 
 def read_arrow(stream: BinaryIO, *, keep: bool = False) -> TableProfile:
-    schema, batches = arrow_batches(stream)
+    schema, batches = _arrow_batches(stream)
     root, kept = declared(schema, 0), []
     for batch in batches:
         root.records += len(batch)
@@ -79,7 +79,12 @@ def read_arrow(stream: BinaryIO, *, keep: bool = False) -> TableProfile:
     return TableProfile(root)
 
 
-def arrow_batches(stream: BinaryIO) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+def arrow_table(stream: BinaryIO) -> pa.Table:
+    schema, batches = _arrow_batches(stream)
+    return pa.Table.from_batches(batches, schema)
+
+
+def _arrow_batches(stream: BinaryIO) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
     """Of an Arrow IPC file, which Feather 2 is, of an IPC stream, or of Feather 1."""
     head = stream.read(6)
     stream.seek(0)

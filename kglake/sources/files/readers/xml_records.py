@@ -45,7 +45,7 @@ def read_xml(file: DataFile) -> list[TableProfile]:
                     profiler.add(batch)
     file.warnings.extend(source.warnings)
     return [
-        TableProfile(it.root, Dialect(encoding=source.encoding), names[element], fold_maps(it.root))
+        TableProfile(it.root, Dialect(encoding=source.encoding), names[element], fold_maps(it.root), are_spelled=True)
         for element, it in profilers.items()
     ]
 
