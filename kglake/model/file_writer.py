@@ -74,7 +74,7 @@ class FileWriter:
 
 
 def only_table(found: FileDescription) -> TableDescription | None:
-    return found.tables[0] if len(found.tables) == 1 else None
+    return found.tables[0] if found.tables and not found.has_sheets else None
 
 
 def keeps_fields(found: FileDescription, *, is_part: bool = False) -> bool:

@@ -267,6 +267,13 @@ class Claims:
                 facts.dormant |= facts.holders
                 facts.holders = {}
 
+    def make_way(self, subject: Term, predicate: Term) -> None:
+        """Drop the value that only a source declares, as a database does a comment, since another is coming."""
+        with self._editing(subject) as facts:
+            for (p, _), origins in facts.holders.items():
+                if p == predicate and all(each in _DECLARED for each in origins):
+                    origins.clear()
+
     def holders(self, subject: Term) -> dict[Pair, set[Term]]:
         """Who asserts each triple about a subject."""
         return self._read(subject).holders

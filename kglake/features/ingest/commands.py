@@ -55,8 +55,13 @@ _ROWS = click.IntRange(min=0)
     "--profile/--no-profile",
     default=None,
     help="Whether to read all of every file. If not, only the footers of Parquet and ORC are read, and files that are "
-    "no tables are not. [default: only for local files]",
+    "no tables are not. For a database, whether to count nulls and distinct values, and to look at some rows for "
+    "tags to suggest. [default: only for local files]",
 )
+@click.option(
+    "--profile-seconds", type=float, metavar="N", help="The time for each query that profiles a database. [default: 30]"
+)
+@click.option("--schema", "schemas", metavar="GLOB", multiple=True, help="Only these of a database's. Can be repeated.")
 @click.option("--reset-options", is_flag=True, help="Drop the excludes and reading options that the source remembers.")
 @click.option("--reread", is_flag=True, help="Read every file, even if it looks unchanged.")
 @click.option("--force", is_flag=True, help="Go on if many files are gone, or the source is at a new location.")
@@ -71,6 +76,7 @@ def ingest(
     tags_delimiter: str | None,
     exclude: tuple[str, ...],
     null_values: tuple[str, ...],
+    schemas: tuple[str, ...],
     reset_options: bool,
     reread: bool,
     force: bool,
@@ -81,15 +87,15 @@ def ingest(
     as_json: bool,
     **reading: Any,
 ) -> None:
-    """Catalog a file, a folder or a URL such as s3://bucket/prefix in place.
+    """Catalog a file, a folder, or a URL such as s3://bucket/prefix or postgresql://user@host/shop.
 
     A second scan reads only what changed. The source remembers its excludes and reading options.
     """
     from kglake.features.ingest.records import ForgottenSourceError
     from kglake.sources.files.options import ReadOptions
-    from kglake.sources.schemes import without_password
+    from kglake.sources.schemes import is_database, without_password
 
-    options = ReadOptions(null_values=null_values or None, **reading)
+    options = ReadOptions(null_values=null_values or None, schemas=schemas or None, **reading)
     if options.match and options == ReadOptions(match=options.match):
         raise click.UsageError("--match chooses the files for a reading option, such as --delimiter. Give one.")
     if watch and (dry_run or force or reread):
@@ -102,7 +108,7 @@ def ingest(
         tags_separator=tags_separator,
         scheduler=scheduler,
     )
-    with _progress() as progress:
+    with _progress("table" if is_database(location) else "file") as progress:
         flags: dict[str, Any] = {"reset_options": reset_options, "reread": reread, "force": force, "dry_run": dry_run}
         first = scan(name=name, exclude=exclude, options=options, progress=progress, **flags)
     _print_report(first, as_json, dry_run)
@@ -127,7 +133,7 @@ def _print_report(report: IngestReport, as_json: bool, dry_run: bool) -> None:
 
 
 @contextmanager
-def _progress() -> Iterator[Callable[[int, int, str], None]]:
+def _progress(noun: str) -> Iterator[Callable[[int, int, str], None]]:
     """A bar on a terminal, and a line now and then elsewhere."""
     if not sys.stderr.isatty():
         due = 0.0
@@ -136,7 +142,7 @@ def _progress() -> Iterator[Callable[[int, int, str], None]]:
             nonlocal due
             if total and (time.monotonic() > due or done == total):
                 due = time.monotonic() + 5
-                remark(f"Read {done:,} of {count(total, 'file')}")
+                remark(f"Read {done:,} of {count(total, noun)}")
 
         yield report
         return

@@ -48,7 +48,7 @@ def _kinds(scan: Scan, old: list[Node]) -> dict[str, Kind]:
         if node.kind == "sheet" and node.parent and node.parent.source_path in unread:
             kinds[node.source_path] = "sheet"
     for file in scan.files:
-        if len(file.tables) > 1:
+        if file.has_sheets:
             for number, sheet in enumerate(file.tables):
                 kinds[sheet_path(file.path, sheet.sheet, number)] = "sheet"
     return kinds

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from kglake.access.sketches import SketchCache
 from kglake.errors import ConflictError
+from kglake.features.ingest.databases import addressed, settled
+from kglake.features.ingest.declarations import record_declarations
 from kglake.features.ingest.parts import Merger
 from kglake.features.ingest.plan import pair_up, plan_tree
 from kglake.features.ingest.renames import Renames
@@ -16,17 +18,16 @@ from kglake.model import statements
 from kglake.model.fields import FieldChange
 from kglake.model.file_writer import IS_TABLE, FileWriter, keeps_fields, only_table, placed
 from kglake.model.iris import mint, path_iri
-from kglake.model.labels import LONGEST_TEXT
 from kglake.model.removed import gone_nodes, retire_node, unbury
 from kglake.model.sources import Source
-from kglake.model.tables import fields_of
 from kglake.model.tree import Node, lineage_of, sheet_path
+from kglake.sources import schemes
 from kglake.sources.files.descriptions import Scan, TableDescription, Unreadable
 from kglake.sources.files.locations import child_url
 from kglake.store.marks import Asserted
 from kglake.store.series_tables import is_series_table
 from kglake.store.terms import Pair, Term, iri, literal
-from kglake.store.vocabulary import DCAT, DCT, EXTERNAL, KGL, RDF
+from kglake.store.vocabulary import DCAT, EXTERNAL, KGL, RDF
 
 _CLASSES = {
     "directory": KGL.Directory,
@@ -57,7 +58,7 @@ class Reconciliation:
         self, edit: Edit, source: Source, scan: Scan, old: list[Node], sketches: SketchCache | None = None
     ) -> None:
         self._edit, self.source, self._scan = edit, source, scan
-        self.old = old
+        self.old, self._place = old, schemes.place_of(scan.location)
         self._stored = set(self.old)
         known = {node.source_path for node in self.old if node.kind == "file"}
         if not known.issuperset(scan.unchanged):
@@ -84,7 +85,7 @@ class Reconciliation:
         self._writer.tables.follow_renames(self._renames.fields)
         self._tables: dict[str, Term] = {}
         self._former_tables: list[Node] = []
-        self._described: dict[Node, TableDescription] = {}
+        self.described: dict[Node, TableDescription] = {}
         self.table_count = 0
 
     def _series_with_unreadable_parts(self) -> dict[str, Unreadable]:
@@ -132,9 +133,9 @@ class Reconciliation:
         for node in self.removed:
             self._writer.tables.retire_fields(node.iri, Asserted(edit.draft).objects(node.iri, KGL.hasField))
             retire_node(edit.claims, self.source, node)
-        _record_declarations(edit, self.source.origin("declared"), self.planned, self._described)
         self.source = replace(self.source, root=self.planned[0].iri)
         self.source.store(edit.claims)
+        record_declarations(edit, self.source, self.planned, self.described)
 
     def _merge_parts(self) -> Collection[Term]:
         """For the files that join a table or leave one. Gives the fields that were merged into others."""
@@ -146,7 +147,7 @@ class Reconciliation:
             held_by = min(was.facts[KGL.dataFileOf], default=was.iri)
             if (folder := self._table_of.get(node.source_path)) in self._tables and held_by in ended:
                 formers[folder or ""][held_by] = None
-            elif held_by != was.iri and node in self._described:
+            elif held_by != was.iri and node in self.described:
                 merger.leave(held_by, node.iri)
         for folder, tables in formers.items():
             table = self._tables[folder]
@@ -181,7 +182,7 @@ class Reconciliation:
         was, pairs = self.was(node), [(RDF.type, _CLASSES[node.kind]), *placement(node)]
         if node.kind == "partitioned":
             self._tables[node.source_path] = node.iri
-            pairs.append((KGL.location, iri(child_url(self._scan.location, node.source_path))))
+            pairs.append((KGL.location, iri(child_url(self._place, node.source_path))))
         elif node.kind == "file":
             pairs.append((DCAT.downloadURL, iri(child_url(self._scan.location, node.source_path))))
             if node.source_path not in self._listed and was:
@@ -189,7 +190,7 @@ class Reconciliation:
             elif table := self._tables.get(self._table_of.get(node.source_path, "/")):
                 pairs.append((KGL.dataFileOf, table))
         (self._write_file if node.kind == "file" else self._write_other)(node, was, pairs)
-        is_table = node in self._described or IS_TABLE in pairs
+        is_table = node in self.described or IS_TABLE in pairs
         self.table_count += is_table
         if was and not is_table:
             self._former_tables.append(was)
@@ -213,8 +214,12 @@ class Reconciliation:
             replacing = _EVERYTHING
         elif node.kind == "partition" and path in self._partitions:
             pairs, replacing = pairs + statements.about_partition(self._partitions[path]), _EVERYTHING
+            if node.parent and (whole := self.described.get(node.parent)) and whole.database:
+                pairs += addressed(self._scan.location, node, whole.database, self._partitions[path].names)
         elif node.kind == "sheet":
             table = self._sheets.get(path)
+            if table and table.database and table.database.error:
+                pairs, table = pairs + statements.about_problems(table.database.error, ()), None
         elif node.kind == "partitioned":
             hidden, found = self._hidden.get(path), self._partitioned.get(path)
             error = f"{hidden.path or node.name} could not be read: {hidden.error}" if hidden else None
@@ -223,6 +228,9 @@ class Reconciliation:
                 table = found.table
                 pairs += statements.about_problems(None, found.warnings)
                 pairs += statements.about_log(found.log) if found.log else []
+        if table and table.database:
+            pairs += addressed(self._scan.location, node, table.database, table.database.names)
+            table = settled(table, was)
         if table:
             before, reported = self._predecessor(node, table)
             pairs = [pair for pair in pairs if pair != IS_TABLE]  # which the writer says itself
@@ -232,7 +240,7 @@ class Reconciliation:
 
     def _predecessor(self, node: Node, table: TableDescription) -> tuple[Term | None, str | None]:
         """What had the table's fields until now, and the path under which their changes are reported, if they are."""
-        self._described[node], before = table, self._was.get(node)
+        self.described[node], before = table, self._was.get(node)
         if not (before and before.facts[KGL.hasField]):
             donors = (each for each in self._donors(node, table, before) if each.facts[KGL.hasField])
             free = (each for each in donors if not self._writer.tables.has_taken(each.facts[KGL.hasField]))
@@ -254,42 +262,3 @@ class Reconciliation:
         elif before and (tables := before.facts[KGL.dataFileOf]):  # the last part of a table stands alone
             lasting = {self._was.get(each) for each in self.planned if each.kind == "partitioned"}
             yield from (old for old in self.old if old.iri in tables and old not in lasting)
-
-
-def _record_declarations(
-    edit: Edit, origin: Term, nodes: Sequence[Node], described: Mapping[Node, TableDescription]
-) -> None:
-    """What a source declares of its own tables: comments, primary keys and foreign keys.
-
-    They have an `origin` apart from the scan's, so they never replace a description that anyone else gave.
-    """
-    said_before = {quad[0] for quad in edit.draft.base.match(g=origin)}
-    at = {node.source_path: node for node in nodes}
-
-    def fields(node: Node | None) -> dict[str, Term]:
-        return {field.source_name: field.iri for field in fields_of(edit.draft, node.iri)} if node else {}
-
-    def referred(node: Node, path: str) -> Node | None:
-        if node.kind == "sheet" and node.parent:
-            return at.get(sheet_path(node.parent.source_path, path, 0))
-        return node if path == described[node].sheet else at.get(path)
-
-    def say(subject: Term, description: str | None, pairs: list[Pair]) -> None:
-        if description and description.strip():
-            pairs.append((DCT.description, literal(description[:LONGEST_TEXT])))
-        if pairs or subject in said_before:
-            edit.claims.annotate(origin, subject, pairs)
-
-    for node, table in described.items():
-        say(node.iri, table.description, [])
-        if not said_before and not any(it.description or it.in_primary_key or it.references for it in table.fields):
-            continue
-        own = fields(node)
-        for field in (each for each in table.fields if each.name in own):
-            pairs = [(KGL.inPrimaryKey, literal(True))] * field.in_primary_key
-            for path, name in field.references:
-                if target := fields(referred(node, path)).get(name):
-                    pairs.append((KGL.references, target))
-                else:
-                    edit.warnings.append(f"{node.path}#{field.name} refers to {path}#{name}, which the scan lacks.")
-            say(own[field.name], field.description, pairs)
