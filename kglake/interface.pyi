@@ -12,6 +12,7 @@ import kglake.features.collibra.imports
 import kglake.features.datapoints.api
 import kglake.features.datapoints.dcat.exports
 import kglake.features.datapoints.dcat.imports
+import kglake.features.health.api
 import kglake.features.history.api
 import kglake.features.inference.api
 import kglake.features.ingest.api
@@ -79,6 +80,9 @@ from kglake.features.datapoints.listings import DataPointEntry as DataPointEntry
 from kglake.features.datapoints.listings import Provenance as Provenance
 from kglake.features.datapoints.listings import ProvenanceRecord as ProvenanceRecord
 from kglake.features.datapoints.listings import ProvenanceStatement as ProvenanceStatement
+from kglake.features.health.findings import Finding as Finding
+from kglake.features.health.states import Health as Health
+from kglake.features.health.states import Unhealthy as Unhealthy
 from kglake.features.history.changes import Change as Change
 from kglake.features.history.diff import Diff as Diff
 from kglake.features.history.diff import Statement as Statement
@@ -213,6 +217,7 @@ class _Exports(
     kglake.features.topics.api.Exports,
 ): ...
 class _Files(kglake.features.uploads.api.Files): ...
+class _Findings(kglake.features.health.api.Findings): ...
 class _Groups(kglake.features.accounts.api.Groups): ...
 class _Imports(
     kglake.features.lineage.import_api.Imports,
@@ -255,6 +260,7 @@ class LakeCalls(
     kglake.features.sparql.api.Sparql,
     kglake.features.inference.api.Proofs,
     kglake.features.ingest.api.Sources,
+    kglake.features.health.api.HealthCalls,
     kglake.features.catalog.api.Resources,
     kglake.features.replicas.publisher.Replicas,
     kglake.features.sync.rounds.Sync,
@@ -271,6 +277,7 @@ class LakeCalls(
     directories: _Directories
     exports: _Exports
     files: _Files
+    findings: _Findings
     groups: _Groups
     imports: _Imports
     layout: _Layout
@@ -341,8 +348,10 @@ __all__ = [
     "FieldRef",
     "File",
     "FileOperation",
+    "Finding",
     "GlossaryTerm",
     "Grant",
+    "Health",
     "Highlight",
     "Hit",
     "Hop",
@@ -449,6 +458,7 @@ __all__ = [
     "Transfer",
     "TripleEntry",
     "UnavailableError",
+    "Unhealthy",
     "UnresolvedDataset",
     "User",
     "ValidationReport",

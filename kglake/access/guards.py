@@ -42,7 +42,7 @@ LINEAGE = tuple(f"<urn:kglake:{kind}:" for kind in ("pipeline", "plan", "run", "
 # What spells out the resources that it read and wrote, as a run does, and so needs their guards.
 RECORDS = prefixes(having(KGL.HiddenWithItsInputs))
 _WITH_PARTS = prefixes(having(KGL.HasPartsUnderIt))
-_PARTS_BY_LINK = prefixes_by_value(KGL.hiddenWith)
+_PARTS_BY_LINK, _NOTES = prefixes_by_value(KGL.hiddenWith), having(KGL.NotesOnItsSubjects)
 # From a part to what it belongs to, with the graph that says so.
 _UPWARDS = {DCT.isPartOf: "", KGL.root: "", KGL.formerlyIn: REMOVED_GRAPH, PROV.used: OPERATIONS_GRAPH}
 _OF_A_PART = {DCT.isPartOf: KGL.path, KGL.root: KGL.location}
@@ -194,7 +194,7 @@ class _Guards:
         s, p, o, g = quad
         if p == KGL.hasField and not g:
             return (s, o) if can_be_hidden(o) else None
-        if p in _PARTS_BY_LINK and not g and s.startswith(_PARTS_BY_LINK[p]):
+        if p in _PARTS_BY_LINK and (not g or g in _NOTES) and s.startswith(_PARTS_BY_LINK[p]):
             return o, s
         is_upward = p in (DCT.isPartOf, KGL.formerlyIn, KGL.dataFileOf) and s.startswith("<urn:kglake:resource:")
         if is_upward and (table := series_table_of(self._draft, s)):

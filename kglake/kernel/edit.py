@@ -10,12 +10,12 @@ from kglake.access.assigners import lift_overtaken_blocks, note_assigners
 from kglake.access.authors import Authors
 from kglake.access.disarming import disarmed
 from kglake.access.folders import settle_folders
-from kglake.access.guards import GUARDING, MEMBER_LINKS, settle_guards
+from kglake.access.guards import GUARDING, MEMBER_LINKS, guard_of, settle_guards
 from kglake.access.holds import hold_alike, hold_moved
 from kglake.access.loose_rdf import check_loose_rdf
 from kglake.access.makers import claim_new
 from kglake.access.protection import named, protect
-from kglake.access.rule import Account
+from kglake.access.rule import Account, decide
 from kglake.access.safeguards import Proposal, Purpose
 from kglake.access.strangers import remove_strangers
 from kglake.access.tag_losses import may_lose_tags, sentences, tag_losses
@@ -136,6 +136,10 @@ class Edit:
         """Whether anything had it before this change, even what is hidden or gone."""
         return self.draft.base.has(None, predicate, value, None)
 
+    def may_write(self, resource: Term) -> bool:
+        """For what a change adds by the way, and leaves out if it would have the whole change refused."""
+        return True
+
     def sees_all_of(self, table: Term) -> bool:
         """Whether the draft has all of a table's fields, and every link to it and to them."""
         return True
@@ -230,6 +234,9 @@ class ViewEdit(Edit):
 
     def is_value_anywhere(self, predicate: Term, value: Term) -> bool:
         return self._whole.base.has(None, predicate, value, None)
+
+    def may_write(self, resource: Term) -> bool:
+        return "w" in decide(self._account, guard_of(self._whole.base, resource)).rights
 
     def sees_all_of(self, table: Term) -> bool:
         whole = Asserted(self._whole.base)

@@ -6,6 +6,7 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
+from time import time
 from typing import Literal, TypeAlias, cast, get_args
 
 from kglake.kernel.operation import Edit
@@ -20,6 +21,7 @@ from kglake.store.vocabulary import DCT, DQV, KGL, PROV, RDF, RDFS, Namespace
 CHECK, METRIC = Namespace("urn:kglake:check:"), Namespace("urn:kglake:metric:")
 CheckStatus: TypeAlias = Literal["failed", "error", "warned", "not run", "passed"]  # the worst first
 _STATUSES: tuple[CheckStatus, ...] = get_args(CheckStatus)
+_CLOCK_SKEW = 300
 FAILED = literal("failed")
 # What people say of a finding. A mute outlasts it, and an acknowledgement does not.
 ACKNOWLEDGEMENT, MUTE = (KGL.acknowledgedBy, KGL.acknowledgementNote), (KGL.mutedBy, KGL.mutedUntil, KGL.muteNote)
@@ -104,14 +106,11 @@ class CheckWriter:
             for table in facts.values[DQV.computedOn] or [each]
         }
 
-    def put(self, check: Check) -> Term:
-        """A result that is older than the stored one, or has no time, leaves that one as it is."""
+    def put(self, check: Check, *, is_newest: bool = False) -> Term:
+        """Unless it `is_newest`, a result that is older than the stored one, or has no time, leaves that as it is."""
         result, term = check.result, self.stored.get((check.id, check.table))
-        if (
-            term
-            and (old := read_result(self._view, term)).time
-            and (not result.time or _is_before(result.time, old.time))
-        ):
+        old = read_result(self._view, term) if term and not is_newest else None
+        if old and old.time and _is_outdated(result, old.time):
             result = replace(old, name=result.name, metric=result.metric)
         spelled = "\n".join([self._by, check.id, check.table, check.field or "", *sorted(check.compared_with)])
         term = term or CHECK[hashlib.sha256(spelled.encode()).hexdigest()[:24]]
@@ -150,6 +149,11 @@ class CheckWriter:
             self._claims.erase(each)
 
 
-def _is_before(one: datetime, other: datetime) -> bool:
-    """Raw RDF can give a time without a zone, which datetimes refuse to compare."""
-    return one.timestamp() < other.timestamp()
+def _is_outdated(result: CheckResult, stored: datetime) -> bool:
+    """A stored time that is far in the future would block every later result. Raw RDF can give one without a zone."""
+    if not result.time:
+        return True
+    return (
+        result.time.timestamp() < stored.timestamp()
+        and not result.time.timestamp() < time() + _CLOCK_SKEW < stored.timestamp()
+    )

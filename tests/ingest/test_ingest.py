@@ -295,10 +295,12 @@ def test_a_person_s_correction_of_a_measured_fact_outlasts_scans(scanned, folder
 def test_any_sequence_of_edits_and_scans_equals_one_fresh_scan(lake, folder, seed):
     def described(catalog):
         def flat(resource):
-            facts = vars(resource) | {"iri": None, "fields": [flat(field) for field in resource.fields]}
+            facts = vars(resource) | {"iri": None, "checks": None, "fields": list(map(flat, resource.fields))}
             return sorted(facts.items())
 
-        return [flat(catalog.show(path)) for path in paths(catalog)], len(dumped(catalog))
+        # The watch's findings are about the way there, which a fresh scan has not seen.
+        said = [line for line in dumped(catalog) if not line.startswith("<urn:kglake:check:")]
+        return [flat(catalog.show(path)) for path in paths(catalog)], len(said)
 
     dice = random.Random(seed)
     names = ["a.csv", "b.csv", "d/a.csv", "d/e/c.csv", "t/k=1/part-0.csv", "t/k=2/part-0.csv", "t/loose.csv"]

@@ -13,7 +13,8 @@ def check(change: Proposal) -> None:
     """A link to another table that a check reads follows that table when it is merged, whoever merges it."""
     changed = {s for s, p, _ in (*change.added, *change.removed) if s in CHECK and p != KGL.comparedWith}
     for view in (change.draft.base, change.draft):
-        for table in sorted({each for result in changed for each in view.objects(result, DQV.computedOn)}):
+        links = (DQV.computedOn, KGL.checkedField)
+        for table in sorted({each for result in changed for link in links for each in view.objects(result, link)}):
             verdict = decide(change.account, guard_of(view, table))
             if "w" not in verdict.rights:
                 raise change.refusal("change the results of checks on", table, verdict.reason)

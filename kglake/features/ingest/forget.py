@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from kglake.access.reservations import reservation
 from kglake.errors import NotFoundError
+from kglake.features.health.measurements import erase_measurements
 from kglake.features.ingest.databases import drop_views
 from kglake.kernel.notices import with_notices
 from kglake.kernel.operation import Edit, Outcome, Session, operation
@@ -37,6 +38,7 @@ def _erase(edit: Edit, resources: set[Term], tables: Iterable[Term]) -> None:
     resources |= reachable(tables, lambda each: Asserted(draft.base).objects(each, KGL.hasField))
     if draft.base.has(p=DQV.computedOn):
         resources |= {result for each in resources for result in results_on(draft.base, each)}
+    erase_measurements(draft, resources)
     for resource in resources:
         edit.claims.erase(resource)
         unbury(draft, resource)

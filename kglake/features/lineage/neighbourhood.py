@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import pairwise
@@ -10,6 +10,7 @@ from itertools import pairwise
 from kglake.features.lineage.names import is_in_flight, name_end, operation_of, steps_between
 from kglake.features.lineage.walks import parts_of
 from kglake.kernel.operation import Session
+from kglake.model.health import State, troubles
 from kglake.model.labels import label_of
 from kglake.model.refs import ref_of, resolve_even_gone
 from kglake.store.plan_edges import table_of
@@ -45,7 +46,8 @@ class MapEdge:
 class LineageMap:
     """The first table is that of the root. It `is_cut` if a limit on its size left some out.
 
-    `gone` has the REFs of the tables and fields that are no longer in their sources.
+    `gone` has the REFs of the tables and fields that are no longer in their sources, and `health` the states of
+    those that are not healthy.
     """
 
     root: str
@@ -53,6 +55,7 @@ class LineageMap:
     edges: tuple[MapEdge, ...]
     is_cut: bool
     gone: frozenset[str]
+    health: Mapping[str, State]
 
 
 def _hops(view: View, start: Term, upstream: bool) -> Iterator[tuple[list[Term], bool]]:
@@ -115,4 +118,6 @@ def lineage_map(session: Session, ref: str, depth: int, more: Sequence[str] = ()
         )
         edges = {MapEdge(place(way[0]), place(way[-1]), indirect, operations(way)) for way, indirect in ways.items()}
         gone = frozenset(name(it) for table, ends in held.items() for it in (table, *ends) if is_gone(it))
-        return LineageMap(ref_of(view, root), tuple(tables), tuple(sorted(edges)), is_cut, gone)
+        refs = {it: name(it) for table, ends in held.items() for it in (table, *ends)}
+        drawn = ref_of(view, root), tuple(tables), tuple(sorted(edges))
+    return LineageMap(*drawn, is_cut, gone, {refs[end]: it.state for end, it in troubles(session, refs).items()})

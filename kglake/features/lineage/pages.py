@@ -26,11 +26,15 @@ _DEPTHS = (1, 2, 3, 5, 10)
 _FEW_FIELDS = 40
 
 
+def _mark(found: LineageMap, field: str) -> str:
+    return f" ({found.health[field]})" if field in found.health and field not in found.gone else ""
+
+
 def _box(table: MapTable, found: LineageMap, is_open: bool, tag: str) -> Box:
     flipped, anchor = set(request.args.getlist("flip")), {"show": table.ref}
     rows = [
         Line(
-            ref.removeprefix(table.ref + "#") + " (gone)" * (ref in found.gone),
+            ref.removeprefix(table.ref + "#") + " (gone)" * (ref in found.gone) + _mark(found, ref),
             link("/resource", ref=ref),
             ref,
             "marked" * (tag in tags),
@@ -48,10 +52,10 @@ def _box(table: MapTable, found: LineageMap, is_open: bool, tag: str) -> Box:
     folder, _, name = table.ref.rpartition("/")
     name += " (gone)" * (table.ref in found.gone)
     is_marked = tag in table.tags or any(row.style for row in rows)
-    style = "root " * (table is found.tables[0]) + "marked" * is_marked
-    return Box(
-        table.ref, name, folder.removesuffix(":/"), link("/resource", ref=table.ref), style, rows * is_open, controls
-    )
+    state = found.health.get(table.ref, "")
+    style = "root " * (table is found.tables[0]) + "marked " * is_marked + state.replace(" ", "-")
+    subtitle = " · ".join(filter(None, (state, folder.removesuffix(":/"))))
+    return Box(table.ref, name, subtitle, link("/resource", ref=table.ref), style.strip(), rows * is_open, controls)
 
 
 def _drawing(found: LineageMap, tag: str, all_open: bool) -> Drawing:

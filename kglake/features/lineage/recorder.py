@@ -14,6 +14,7 @@ from typing import Any, Literal, TypeAlias
 
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError
 from kglake.features.catalog.resources import Resource, show
+from kglake.features.health.runs import Measures, watch_measures
 from kglake.features.lineage.openlineage.adoption import adopt_named
 from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.model.concepts import Concept, find_concept
@@ -200,6 +201,16 @@ class _Recorder:
             edit.claims.add([(resource, PROV.wasDerivedFrom, each, DEFAULT_GRAPH) for each in sources])
         return resource
 
+    def watch(self, said: Sequence[Said], written: set[Term], ended: datetime) -> None:
+        """What was measured of a part of a table counts for the table."""
+        latest: dict[Term, tuple[Term, dict[Term, Any]]] = {}
+        for each in filter(measures_of, said):
+            resource = self.resource(each.ref)
+            latest.setdefault(resource, (self._table_around(each.ref) or resource, {}))[1].update(measures_of(each))
+        names = KGL.rowsWritten, KGL.errorCount, KGL.warningCount, KGL.qualityScore
+        measured = [Measures(resource, *map(values.get, names)) for resource, values in latest.values()]
+        watch_measures(self._edit, written, measured, ended)
+
     def known(self, operations: Sequence[Declared], said: Sequence[Said]) -> set[Term]:
         """What a run named that the catalog already has."""
         refs = {end.table for each in operations for end in (*each.inputs, *each.indirect, *each.outputs)}
@@ -275,6 +286,7 @@ def record_run(
                 set_value(edit, table, PROV.wasGeneratedBy, run)
             annotated = {table_of(edit.draft, recorder.say(run, each)) for each in said}
             writer.touches(run, annotated.difference(edit.draft.objects(run, PROV.generated)), ())
+            recorder.watch(said, written, ended.astimezone())
             if steps:
                 writer.follow(run, [plan := writer.plan(job, steps)])
                 writer.confirm(plan, replaces=policy == "override")

@@ -41,10 +41,15 @@ def search(text: tuple[str, ...], facets: bool, complete: bool, limit: int, as_j
     if facets and found.total:
         print_table(("filter", "hits"), ((each.filter, each.count) for each in found.facets))
     elif found.hits:
-        rows = ((it.ref, it.kind + f" ({it.status})" * bool(it.status), it.title, _why(it)) for it in found.hits)
+        rows = ((it.ref, _kind(it), it.title, _why(it)) for it in found.hits)
         print_table(("ref", "kind", "title", "found in"), rows)
     more = f" The next page is at --cursor {found.next_cursor}." if found.next_cursor and not facets else ""
     remark(f"{count(found.total, 'hit')}.{more}")
+
+
+def _kind(hit: Hit) -> str:
+    marks = ", ".join(filter(None, (hit.status, hit.health)))
+    return f"{hit.kind} ({marks})" if marks else hit.kind
 
 
 def _why(hit: Hit) -> str:

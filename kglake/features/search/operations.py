@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from kglake.features.search.results import Completion, SearchResult, Similar
 from kglake.features.topics.outline import outline_of
 from kglake.kernel.operation import Session, check_limit, offset_of, operation
+from kglake.model.health import troubles
+from kglake.store.terms import Term
 
 
 @operation("GET", "/search")
@@ -26,7 +30,14 @@ def search(
     check_limit(limit)
     offset = offset_of(cursor)
     branch = outline_of(session).find(topic) if topic else None
-    return find(session, text, offset, limit, semantic=semantic, topic=branch)
+    found = find(session, text, offset, limit, semantic=semantic, topic=branch)
+    states = {
+        term[1:-1]: it.state
+        for term, it in troubles(
+            session, [Term(f"<{it.iri}>") for it in found.hits if not it.iri.startswith("_:")]
+        ).items()
+    }
+    return replace(found, hits=tuple(replace(it, health=states.get(it.iri)) for it in found.hits)) if states else found
 
 
 @operation("GET", "/search/complete")

@@ -26,7 +26,8 @@ class Highlight:
 class Hit:
     """`kind` is table, file, directory, partition, field, term or a kind of data point. `tags` are the effective ones.
 
-    `status` is certified or deprecated, for a table that is so and for its fields.
+    `status` is certified or deprecated, for a table that is so and for its fields. `health` is "failing" or
+    "at risk", or None for what is healthy.
     """
 
     ref: str
@@ -37,6 +38,7 @@ class Hit:
     score: float
     highlights: tuple[Highlight, ...]
     status: str | None = None
+    health: str | None = None
 
 
 @dataclass(frozen=True)

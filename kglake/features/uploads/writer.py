@@ -12,6 +12,7 @@ from itertools import count
 from kglake import wording
 from kglake.access.guards import read_guard, set_access
 from kglake.errors import ConflictError
+from kglake.features.health.scans import watch_scan
 from kglake.features.uploads.carried_tags import carry_tags, remember_path
 from kglake.features.uploads.places import Place, refuse_taken
 from kglake.kernel.operation import Edit
@@ -200,6 +201,7 @@ class ManagedFiles(FileWriter):
     def commit(self, message: str, named: Collection[Term], *, dry_run: bool = False) -> tuple[str, ...]:
         """Schemas bind what the person `named`. Gives warnings of its fields and sheets, which were only read."""
         self._edit.named = named
+        watch_scan(self._edit)
         declare_used(self._claims)
         tidy(self._claims)
         outcome = self._edit.commit(message, dry_run=dry_run)

@@ -9,6 +9,7 @@ from copy import copy
 from kglake.access.holds import own_guard
 from kglake.access.likeness import lineage
 from kglake.errors import InvalidInputError
+from kglake.features.health.measurements import move_measurements
 from kglake.features.lineage.openlineage.drops import UNLISTED, Drops
 from kglake.features.lineage.openlineage.facets import OF_DATASETS, OF_QUERIES, statements
 from kglake.features.lineage.openlineage.notes import OL, Note, Notes
@@ -74,7 +75,7 @@ class Datasets:
 
     def input_field(self, table: Term, name: str) -> Term | None:
         """A placeholder needs the right to write its table."""
-        if self.is_spared(table) and not self._known_field(table, name):
+        if self.is_spared(table) and not self.known_field(table, name):
             self._edit.warnings.append(f"{ref_of(self._draft, table)} has no field {name!r}, so that was left out.")
             return None
         return self.field(table, name)
@@ -89,7 +90,7 @@ class Datasets:
             self._restate(subject, before, after)
         if "tags" in offered and self._edit.authors.has_accounts:  # even those that it has count as this account's too
             for name, pairs in statements({"tags": offered["tags"].content}, self._labels, is_external=False).items():
-                if target := self._known_field(subject, name) if name else subject:
+                if target := self.known_field(subject, name) if name else subject:
                     self._draft.stated.update((target, p, o) for p, o in pairs)
 
     def _restate(self, subject: Term, before: Mapping[str, object], after: Mapping[str, object]) -> None:
@@ -112,9 +113,9 @@ class Datasets:
     def _described(self, subject: Term, name: str) -> Term | None:
         if not name:
             return subject
-        return self.field(subject, name) if subject in EXTERNAL else self._known_field(subject, name)
+        return self.field(subject, name) if subject in EXTERNAL else self.known_field(subject, name)
 
-    def _known_field(self, table: Term, name: str) -> Term | None:
+    def known_field(self, table: Term, name: str) -> Term | None:
         with suppress(InvalidInputError):
             return Resolver(self._draft).field(table, name)
         return None
@@ -193,7 +194,7 @@ class Datasets:
             is_used = any(p != KGL.hasField for _, p, _, _ in view.match(o=each))
             if target in EXTERNAL or is_used or not _STRUCTURE.issuperset(view.describe(each)):
                 moved[each] = self.field(target, name_of(view, each))
-            elif known := self._known_field(target, name_of(view, each)):
+            elif known := self.known_field(target, name_of(view, each)):
                 self._draft.moved[each] = known  # its tags come along with the notes
         self.move(moved)
         for each in fields:
@@ -235,6 +236,7 @@ class Datasets:
         """Put each new table or field in the place of an old one, in plans and all else, and erase the old."""
         view, claims = self._view, self._claims
         self._draft.moved.update(moved)
+        move_measurements(self._draft, moved)
         steps = {s for each in moved for s, p, _, _ in view.match(o=each) if p in _ENDS}
         plans = {plan for step in steps for plan in view.objects(step, KGL.inPlan)}
         for follower in sorted({each for plan in plans for each in view.subjects(KGL.followed, plan)}):

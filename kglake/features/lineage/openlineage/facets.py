@@ -78,7 +78,9 @@ class Metrics(Part):
 class Assertion(Part):
     assertion: str
     success: bool
-    column: str = ""
+    column: str = Field(default="", max_length=2000)
+    name: str = ""
+    severity: str = ""
 
 
 class Assertions(Part):

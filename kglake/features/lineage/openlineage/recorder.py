@@ -5,14 +5,17 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from kglake.errors import InvalidInputError
+from kglake.features.health.runs import watch_run
 from kglake.features.lineage.openlineage import facets
 from kglake.features.lineage.openlineage.adoption import adopt_named
 from kglake.features.lineage.openlineage.datasets import Datasets
 from kglake.features.lineage.openlineage.events import Dataset, Event, M, Named, Part, Run, checked
 from kglake.features.lineage.openlineage.notes import Note
+from kglake.features.lineage.openlineage.quality import record_assertions, record_metrics
 from kglake.features.lineage.openlineage.steps import DECLARED, steps_into
 from kglake.features.lineage.openlineage.subsets import WHOLE, parts_in
 from kglake.kernel.operation import Edit
@@ -62,9 +65,33 @@ class Recorder:
                 given = dataset.facets | dataset.input_facets | dataset.output_facets
                 self._describe(self._datasets.find(_url(dataset)), given, facets.OF_DATASETS, event)
             self._record_lineage(event)
+        for event in sorted(events, key=lambda each: each.event_time):
+            self._record_quality(event)
         self._datasets.finish()
         adopt_named(self._edit)
         self._edit.warnings[:] = dict.fromkeys(self._edit.warnings)
+
+    def _record_quality(self, event: Event) -> None:
+        """Only a run's last count is the size of its load. The parts of a table that it wrote are one load."""
+        written: dict[Term, int | None] = {}
+        for dataset in self._described(event):
+            given = dataset.facets | dataset.input_facets | dataset.output_facets
+            is_written = event.event_type == "COMPLETE" and any(dataset is each for each in event.outputs)
+            if not (is_written or "dataQualityAssertions" in given or "dataQualityMetrics" in given):
+                continue
+            table = self._datasets.find(_url(dataset))
+            field_of = partial(self._datasets.field if table in EXTERNAL else self._datasets.known_field, table)
+            if assertions := self._facet(given, "dataQualityAssertions", facets.Assertions):
+                record_assertions(self._edit, table, assertions, event.event_time, field_of)
+            metrics = self._facet(given, "dataQualityMetrics", facets.Metrics)
+            if metrics and event.event_type != "RUNNING":
+                record_metrics(self._edit, table, metrics, event.event_time, field_of)
+            if is_written:
+                statistics = self._facet(given, "outputStatistics", facets.Statistics)
+                rows = statistics.row_count if statistics else None
+                written[table] = written.get(table) if rows is None else rows + (written.get(table) or 0)
+        for table, rows in written.items():
+            watch_run(self._edit, table, "written", event.event_time, rows)
 
     def _described(self, event: Event) -> list[Dataset]:
         inputs = [

@@ -1,0 +1,204 @@
+"""A table's recent loads, and the verdict on each new one. It has a fixed size, so a day costs the same at any age."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias
+
+from kglake.features.health.ranges import (
+    DAY,
+    ENOUGH_LOADS,
+    WEEK,
+    Load,
+    Range,
+    is_suddenly_null,
+    size_range,
+    total_range,
+)
+from kglake.features.health.rhythm import Pause, due_time, pauses_in, usual_gap
+
+# The rows that a scan counted, those in each day's files of a dated table, those that a run wrote, and those that a
+# tool such as Great Expectations counted.
+Stream: TypeAlias = Literal["scanned", "dated", "written", "checked"]
+
+# Ten weeks of daily loads, which always have two month ends.
+KEPT_LOADS = 70
+_KEPT_TIMES = _KEPT_PAUSES = _KEPT_SHARES = 30
+# After this many odd loads in a row, a size within this factor of the range is the table's new one.
+_SETTLING_LOADS, _SETTLING_FACTOR = 7, 1.5
+# A share of nulls is noted when it has moved this far.
+_NULL_STEP = 0.02
+
+
+class Oddity(NamedTuple):
+    load: Load
+    expected: Range
+
+
+def _keep(loads: list[Load]) -> None:
+    """A long fault must not push out all that is known of the table before it."""
+    if len(loads) > 2 * _SETTLING_LOADS and all(each.is_odd for each in loads[-2 * _SETTLING_LOADS - 1 :]):
+        del loads[-2 * _SETTLING_LOADS - 1]
+    del loads[:-KEPT_LOADS]
+
+
+def _judge(loads: list[Load], at: int, expect: Callable[..., Range | None]) -> Oddity | None:
+    """Mark one of the loads as odd or not, by those before it."""
+    earlier, (time, rows, _) = loads[:at], loads[at]
+    expected = expect(earlier, time)
+    loads[at] = Load(time, rows, bool(expected and not expected.holds(rows)))
+    if not (expected and loads[at].is_odd):
+        return None
+    has_lasted = at >= _SETTLING_LOADS and all(each.is_odd for each in loads[at + 1 - _SETTLING_LOADS : at])
+    if has_lasted and at == len(loads) - 1 and expect(earlier, time, _SETTLING_FACTOR).holds(rows):  # type: ignore[union-attr]
+        loads[:] = [Load(each.time, each.rows) for each in loads[-_SETTLING_LOADS:]]
+        return None
+    return Oddity(loads[at], expected)
+
+
+@dataclass
+class Arrivals:
+    """The times of loads, as scans or as runs tell of them. `pauses` are from before the oldest of `times`."""
+
+    since: float
+    times: list[float] = field(default_factory=list)
+    pauses: list[Pause] = field(default_factory=list)
+
+    def add(self, time: float) -> None:
+        self.times.append(time)
+        if len(self.times) > _KEPT_TIMES:
+            self.pauses = [*self.pauses, *pauses_in(self.times[:2], usual_gap(self.times))][-_KEPT_PAUSES:]
+            del self.times[0]
+
+
+@dataclass
+class Past:
+    """`known_since` is when the catalog first had the table, and `seen` when a scan last found a load.
+
+    `filled` are the last days of a dated table that gained files in more than one scan.
+    """
+
+    known_since: float
+    seen: float = 0
+    loads: dict[Stream, list[Load]] = field(default_factory=dict)
+    arrivals: dict[Stream, Arrivals] = field(default_factory=dict)
+    filled: list[float] = field(default_factory=list)
+
+    @classmethod
+    def parse(cls, text: str) -> Past:
+        known_since, seen, loads, arrivals, filled = json.loads(text)
+        loads = {name: [Load(*each) for each in rows] for name, rows in loads.items()}
+        return cls(known_since, seen, loads, {name: Arrivals(*each) for name, each in arrivals.items()}, filled)
+
+    def text(self) -> str:
+        loads = {name: [each if each.is_odd else each[:2] for each in rows] for name, rows in self.loads.items()}
+        arrivals = {name: (each.since, each.times, each.pauses) for name, each in self.arrivals.items()}
+        return json.dumps((self.known_since, self.seen, loads, arrivals, self.filled), separators=(",", ":"))
+
+    def is_enough(self, stream: Stream, time: float) -> bool:
+        """A scan that finds no change is not recorded, so a table that was scanned a week ago has a history too."""
+        if stream == "scanned" and (time - self.known_since >= WEEK or self.is_enough("dated", time)):
+            return True
+        return len(self.loads.get(stream, ())) >= ENOUGH_LOADS
+
+    def last_arrival(self) -> float | None:
+        return max((each.times[-1] for each in self.arrivals.values()), default=None)
+
+    def arrive(self, stream: Stream, time: float) -> None:
+        self.arrivals.setdefault(stream, Arrivals(time)).add(time)
+
+    def due(self) -> float | None:
+        """A table that both runs and scans tell of is late only once it is so by both."""
+        dues = (due_time(each.times, each.pauses, each.since) for each in self.arrivals.values())
+        due = max(filter(None, dues), default=None)
+        return due if due and due > (self.last_arrival() or 0) else None
+
+    def add(self, stream: Stream, time: float, rows: int) -> Oddity | None:
+        """Take a load that is newer than the others."""
+
+        def half(earlier: Sequence[Load], time: float, leeway: float = 1) -> Range | None:
+            good = [each.rows for each in earlier if not each.is_odd]
+            return Range(good[-1] // 2 - 1, math.inf) if good and is_enough else None
+
+        def usual(earlier: Sequence[Load], time: float, leeway: float = 1) -> Range | None:
+            return total_range(earlier, time, leeway) or half(earlier, time)
+
+        is_enough = self.is_enough(stream, time)
+        (loads := self.loads.setdefault(stream, [])).append(Load(time, rows))
+        # Old days may expire from a dated table, so only its days say what is usual.
+        oddity = _judge(loads, len(loads) - 1, half if stream == "scanned" and "dated" in self.loads else usual)
+        _keep(loads)
+        return oddity
+
+    def change_days(
+        self, changes: Mapping[float, int], grown: Collection[float] = (), shed: Collection[float] = ()
+    ) -> Oddity | None:
+        """Take the rows that days of a dated table gained or lost. Some have `grown` by files, or `shed` some."""
+        rows = {each.time: each for each in self.loads.get("dated", ())}
+        newest, oldest = max(rows, default=0), min(rows) if len(rows) >= KEPT_LOADS else -math.inf
+        self.filled = sorted({*self.filled, *(day for day in grown if day in rows and day not in shed)})[-2:]
+        for day in (day for day in changes if day >= oldest):
+            size = (rows[day].rows if day in rows else 0) + changes[day]
+            rows[day] = Load(day, size)
+            if size < 0 or (size == 0 and day in shed and day not in grown):
+                del rows[day]
+        loads = self.loads["dated"] = sorted(rows.values())
+        is_filling = len(self.filled) == 2 and self.filled[0] > newest - WEEK
+
+        def so_far(earlier: Sequence[Load], time: float, leeway: float = 1) -> Range | None:
+            expected = size_range(earlier, time, leeway)
+            return expected and expected._replace(low=0)
+
+        # Where a day's files come one by one, a day is complete once the next has begun.
+        doubted = {*changes, *(each.time for each in loads[-1 - is_filling :])}
+        found = None
+        for at in [at for at, each in enumerate(loads) if each.time in doubted][-KEPT_LOADS:]:
+            found = _judge(loads, at, so_far if is_filling and at == len(loads) - 1 else size_range) or found
+        _keep(loads)
+        return found
+
+    def accept(self, stream: Stream) -> None:
+        """Start over from the loads that were found odd."""
+        loads = self.loads.get(stream, [])
+        if any(each.is_odd for each in loads[-2:]):
+            start = max((at + 1 for at, each in enumerate(loads[:-1]) if not each.is_odd), default=0)
+            loads[:] = [Load(each.time, each.rows) for each in loads[start:]]
+        else:
+            loads[:] = [Load(each.time, each.rows) for each in loads]
+
+    def forget_after(self, stream: Stream, time: float) -> None:
+        if arrivals := self.arrivals.get(stream):
+            arrivals.times = [each for each in arrivals.times if each <= time]
+            if not arrivals.times:
+                del self.arrivals[stream]
+        self.loads[stream] = [each for each in self.loads.get(stream, ()) if each.time <= time]
+
+
+class Share(NamedTuple):
+    """The share of a field's values that were null, from this time until the next."""
+
+    time: float
+    share: float
+    is_odd: bool = False
+
+
+def usual_shares(shares: Sequence[Share], time: float) -> list[float]:
+    """Those of the last ten weeks, with the one that held when these began."""
+    good = [each for each in shares if not each.is_odd]
+    start = max((at for at, each in enumerate(good) if each.time < time - KEPT_LOADS * DAY), default=0)
+    return [each.share for each in good[start:]]
+
+
+def add_share(shares: list[Share], time: float, nulls: int, rows: int, *, is_judged: bool) -> bool:
+    """Note a load's share of nulls if it is news, and say whether it is odd."""
+    share, usual = round(nulls / rows, 4), usual_shares(shares, time)
+    is_odd = bool(is_judged and usual) and is_suddenly_null(usual, share, rows)
+    last = shares[-1] if shares else None
+    if not last or is_odd != last.is_odd or abs(share - last.share) >= _NULL_STEP or (last.share and not share):
+        shares.append(Share(time, share, is_odd))
+    if len(shares) > _KEPT_SHARES:
+        del shares[len(usual) == 1 and not shares[0].is_odd]  # the last usual share stays
+    return is_odd

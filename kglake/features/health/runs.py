@@ -1,0 +1,84 @@
+"""Watches the tables that runs write, and stores what runs assert of them as the results of checks."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from kglake.features.health import measurements
+from kglake.features.health.measurements import measure, seconds
+from kglake.features.health.past import Stream
+from kglake.features.health.watches import ROW_METRICS, Watch
+from kglake.kernel.operation import Edit
+from kglake.model.checks import Check, CheckResult, CheckStatus, CheckWriter
+from kglake.store.members import is_field
+from kglake.store.plan_edges import table_of
+from kglake.store.terms import Term
+from kglake.store.vocabulary import KGL, RDF
+from kglake.wording import count
+
+_CLOCK_SKEW, _MOST_ROWS, _MEASURE = 300, 2**62, "run.measure"
+
+
+class Measures(NamedTuple):
+    resource: Term
+    rows: int | None
+    errors: int | None
+    warnings: int | None
+    quality: float | None
+
+
+def watch_run(
+    edit: Edit, table: Term, stream: Stream, at: datetime, rows: int | None, nulls: Mapping[Term, int] | None = None
+) -> None:
+    """A run has `written` the table, or has `checked` it. A report that comes after a newer one is not judged."""
+    rows = rows if rows is not None and 0 <= rows <= _MOST_ROWS else None
+    if at.year < 1971 or not (edit.draft.has(table, RDF.type, KGL.Table) and edit.may_write(table)):
+        return
+    watch = Watch(edit, table, time := seconds(at))
+    past, soon = watch.past, measurements.now() + _CLOCK_SKEW
+    if time < soon:  # or one event with a wrong date would block all later ones
+        past.forget_after(stream, soon)
+    loads, arrivals = past.loads.get(stream), past.arrivals.get(stream)
+    last_arrival = arrivals.times[-1] if arrivals else 0
+    if stream == "written" and time > last_arrival:
+        watch.arrive(stream)
+    if rows is not None and loads and time <= loads[-1].time:
+        measure(edit.draft, table, ROW_METRICS[stream], time, rows)
+    elif rows is not None:
+        is_judged = past.is_enough(stream, time)
+        watch.rows(stream, rows)
+        for field, number in (nulls or {}).items():
+            watch.nulls(field, number, rows, is_judged=is_judged)
+    watch.finish()
+
+
+def _record_count(edit: Edit, resource: Term, noun: str, number: int, bad: CheckStatus, at: datetime) -> None:
+    table, seen = table_of(edit.draft, resource), count(number, noun)
+    field, status = resource if resource != table else None, bad if number else "passed"
+    said = at, number, f"the run counted {seen}", None, f"no {noun}s", seen
+    result = CheckResult(f"{noun}s", _MEASURE, f"{noun}_count", status, *said)
+    CheckWriter(edit, _MEASURE, on=table).put(Check(f"{noun}s {field or ''}".strip(), table, result, field))
+
+
+def watch_measures(edit: Edit, written: Collection[Term], measured: Sequence[Measures], at: datetime) -> None:
+    """For a run of `lake.run`. Its errors fail a check, and its warnings make one warn."""
+
+    def total(resource: Term, name: str) -> int | None:
+        numbers = [it for each in by_resource[resource] if (it := getattr(each, name)) is not None]
+        return sum(numbers) if numbers else None
+
+    by_resource = defaultdict[Term, list[Measures]](list)
+    for each in measured:
+        by_resource[each.resource].append(each)
+        if each.quality is not None and edit.may_write(each.resource) and not is_field(each.resource):
+            measure(edit.draft, each.resource, "quality_score", seconds(at), each.quality)
+    for resource in sorted({*written, *by_resource}):
+        if (rows := total(resource, "rows")) is not None or resource in written:
+            watch_run(edit, resource, "written", at, rows)
+        if (errors := total(resource, "errors")) is not None:
+            _record_count(edit, resource, "error", errors, "failed", at)
+        if (warnings := total(resource, "warnings")) is not None:
+            _record_count(edit, resource, "warning", warnings, "warned", at)
