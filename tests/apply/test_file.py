@@ -63,6 +63,7 @@ def test_other_spellings_mean_the_same(text):
         ("data", "postgresql://me:hunter2@db/shop", "line 4: sources.no.location: it must hold no secret"),
         ("data", "postgresql://db/shop?password=hunter2", "line 4: sources.no.location: it must hold no secret"),
         ("data", "postgresql://me:${WORD}@db/shop", "line 4: .*variables are not filled in"),
+        ("samples: false", "mysql://me:hunter2@db/shop:", "line 6: sources.no.mysql://…db/shop: there is no such key"),
         ("samples: false", "password_env: hunter2", "line 6: .*name of an environment variable"),
         ("90m\n", "90m\nsync:\n  atlas:\n    password: hunter2", "line 10: sync.atlas.password: .*'password_env'"),
     ],

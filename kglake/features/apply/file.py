@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -17,7 +18,6 @@ from kglake.io.text import decode
 from kglake.io.yaml import LONGEST, QUOTE_ADVICE, compose, is_blank
 from kglake.kernel.features import load
 from kglake.kernel.sections import SECTIONS, Entry, Seconds, Section, Text
-from kglake.sources.schemes import without_password
 from kglake.store.shacl.support import did_you_mean
 
 _SHOWN = 10
@@ -125,7 +125,8 @@ class _Values:
 
 
 def _shown(key: object) -> str:
-    return without_password(str(key))[:100]
+    """A URL that was typed where a key belongs may have a password."""
+    return re.sub(r"(?s)(?<=://).*@|(?<=\?).*=.*", "…", str(key))[:100]
 
 
 def _keys_in(schema: object) -> Iterator[str]:

@@ -24,15 +24,16 @@ from kglake.features.ingest.scanner import Scanner
 from kglake.kernel.sections import Applied, Entry, Section, Text, Texts, TimedEntry, Variable, named_entries
 from kglake.model.sources import Source
 from kglake.sources import schemes
+from kglake.sources.databases import urls
 from kglake.sources.files.formats import extension
 from kglake.sources.files.options import ReadOptions
 from kglake.wording import count
 
 # An exclude as (None, "exclude", glob), or a reading option as (the glob that it is for, its name, its value).
 Option: TypeAlias = tuple[Any, ...]
-_SECRET_IN_QUERY = re.compile(r"(?i)[?&;](?:\w*(?:password|passwd|pwd|secret|token)|sig)=")
+_SECRET_IN_QUERY = re.compile(r"(?i)://.*[?&;](?:\w*(?:password|secret|token)|sig)=")
 _USER = re.compile(r"^([^/]+://[^/:]+)@(?=[^@]*$)")
-_RELATIVE_DATABASE = re.compile(r"(?i)^((?:sqlite|duckdb)(?:\+\w+)?:///)([^/?][^?]*)")
+_RELATIVE_DATABASE = re.compile(r"(?i)^((?:sqlite|duckdb)(?:\+\w+)?:///)(?=[^/~?:])")
 _DATABASE_FILES = {"sqlite": "sqlite", "sqlite3": "sqlite", "duckdb": "duckdb"}
 _NO_DATA = re.compile(r"(?i)(readme|license|requirements|changelog|package|tsconfig|glossary|kglake)\b.*")
 
@@ -78,7 +79,7 @@ class _Source(_Reading, TimedEntry):  # type: ignore[misc]
     def _has_no_secret(cls, text: str | None) -> str | None:
         if text and re.search(r"\$\{|^\$[A-Z_]|:\$[A-Z_]|\{\{", text):
             raise ValueError("variables are not filled in. Name one in password_env, or in location_env for all of it")
-        if text and (schemes.without_password(text) != text or _SECRET_IN_QUERY.search(text)):
+        if text and _has_secret(text):
             raise ValueError("it must hold no secret. Name its variable in password_env, or the URL's in location_env")
         return text
 
@@ -89,6 +90,16 @@ class _Source(_Reading, TimedEntry):  # type: ignore[misc]
         if self.password_env and self.location and not _USER.match(self.location):
             raise ValueError("password_env needs a location with a user, such as postgresql://reader@db/shop")
         return self
+
+
+def _has_secret(url: str) -> bool:
+    if not schemes.is_database(url):
+        return schemes.without_password(url) != url or bool(_SECRET_IN_QUERY.search(url))
+    try:
+        parsed = urls.parse(url)
+    except InvalidInputError as error:
+        raise ValueError(str(error)) from None
+    return bool(parsed.password or parsed.secret_options)
 
 
 def _flat(exclude: Iterable[str], options: Iterable[ReadOptions]) -> list[Option]:
@@ -155,7 +166,7 @@ class Sources(Section, key="sources"):
                     f"password_env needs a URL with a user and no password in {entry.location_env}."
                 )
         if "://" in url or url.startswith("file:"):
-            return _RELATIVE_DATABASE.sub(lambda it: f"{it[1]}{self.context.folder / it[2]}", url)
+            return _RELATIVE_DATABASE.sub(lambda it: f"{it[1]}{quote(os.fsencode(self.context.folder))}/", url)
         return os.path.abspath(self.context.folder / os.path.expanduser(url))
 
     def _former_name(self, location: str) -> str | None:
@@ -188,7 +199,7 @@ class Sources(Section, key="sources"):
             project = next((each for each in projects if file.is_relative_to(each)), None)
             scheme = _DATABASE_FILES.get(extension(file.name)) or _database_kind(folder / file)
             if scheme and (project or len(file.parts) == 1):
-                found[file.stem][f"{scheme}:///{file.as_posix()}"] = None
+                found[file.stem][f"{scheme}:///{quote(os.fsencode(file))}"] = None
             elif scheme or extension(file.name) in FORMATS:
                 if project and file.relative_to(project).parts[0] in ("target", "logs"):
                     continue
