@@ -15,7 +15,7 @@ def test_the_report_on_email_runs_from_the_database_to_the_dashboard_and_its_own
     stack = shutil.copytree(ROOT / "examples/stack", tmp_path / "stack", ignore=built)
     runpy.run_path(stack / "make_database.py")
     environment = {key: value for key, value in os.environ.items() if not key.startswith(("PYTHON", "DBT_"))}
-    command = [dbt_python().with_name("dbt"), "docs", "generate", "--no-version-check"]
+    command = [dbt_python(), "-I", "-m", "dbt.cli.main", "docs", "generate", "--no-version-check"]
     done = subprocess.run(command, cwd=stack / "analytics", env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
