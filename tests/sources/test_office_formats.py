@@ -150,6 +150,7 @@ def test_xml_records_nest_and_take_their_types_from_their_text(read, facts, pack
         ("<d><r id='1'><id>2</id></r><r/></d>", {"r": (2, ["@id", "id"])}),
         ("<d><a x='1'/><b y='1'/><a x='2'/><b y='2'/></d>", {"a": (2, ["x"]), "b": (2, ["y"])}),
         ("<d><in><row x='1'/></in><out><row y='1'/></out></d>", {"in/row": (1, ["x"]), "out/row": (1, ["y"])}),
+        ("<d><r><Ada>1</Ada><F001>2</F001></r><r><Max>1</Max></r></d>", {"r": (2, ["Ada", "F001", "Max"])}),
         ("<settings><port>1</port><log><level>2</level></log></settings>", {}),
         ("<book><p>One <b>bold</b> word</p><p>Two</p></book>", {}),
     ],
@@ -160,9 +161,20 @@ def test_the_records_of_xml_are_found(read, text, tables):
     assert (file.error, bool(file.warnings)) == (None, not tables)
 
 
-def test_personal_data_outside_the_records_is_pointed_out(read):
-    [warning] = read("<d><head><to>kit@example.org</to></head><r a='1'/><r a='2'/></d>", "t.xml").warnings
-    assert warning.startswith("'to' may be personal data") and "kit" not in warning
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<d><made>today</made><head><to>kit@example.org</to></head><r a='1'/><r a='2'/></d>",
+        "<d to='kit@example.org' version='2'><r a='1'/><r a='2'/></d>",
+        "<d><invoice><to>Kit</to><line a='1'/><line a='2'/></invoice></d>",
+    ],
+)
+def test_values_outside_the_records_that_may_matter_are_named(read, text):
+    assert read(text, "t.xml").warnings == ("values outside the repeated records are not fields: 'to'",)
+
+
+def test_the_names_in_an_archive_may_be_utf8_without_saying_so(read):
+    assert read(zipped({"ZoXX.csv": "a\n1\n"}).replace(b"XX", "ë".encode()), "t.zip").tables[0].sheet == "Zoë.csv"
 
 
 @pytest.mark.parametrize(
@@ -216,7 +228,7 @@ def locked():
         (lambda: zipped({"a.csv.gz": gzip.compress(bytes(34 << 20))}), "750 times"),
         (lambda: zipped(dict.fromkeys(["a.zip", "b.zip"], zipped({"a.txt": bytes(17 << 20)}))), "750 times"),
         (lambda: zipped({"a.zip": zipped({"b.zip": zipped({"c.zip": zipped({"d.csv": "a"})})})}), "more than 3 deep"),
-        (lambda: zipped({f"{n}.png": "" for n in range(101)}), "more than 100 files"),
+        (lambda: zipped({f"{n}.csv": "" for n in range(101)}), "more than 100 data files"),
         (lambda: zipped({"a.csv": "a\n1\n"}, zipfile.ZIP_BZIP2), "a.csv: its compression is not supported"),
         (locked, "a.csv: it has a password"),
     ],

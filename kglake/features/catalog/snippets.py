@@ -47,7 +47,8 @@ def pandas_snippet(table: Resource, file: Resource, in_force: int | None = None)
         source = f"fsspec.open({source}, expand=False).open()" if is_object else source
         while media_type == formats.ZIP.media_type and sheet:
             member, sheet = _split_member(sheet)
-            lines.append(f"member = zipfile.ZipFile({source}).open({member!r})")
+            archive = _call("zipfile.ZipFile", source, metadata_encoding=None if member.isascii() else "utf-8")
+            lines.append(f"member = {archive}.open({member!r})")
             form, source, is_object = formats.format_by_name(member), "member", False
             if form.reader in (None, "plugin"):
                 return None

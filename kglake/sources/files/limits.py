@@ -40,7 +40,7 @@ class Unpacked:
         self.size += size
         self.files += files
         if self.files > MAX_ARCHIVE_FILES:
-            raise ArchiveLimitError(f"the archive holds more than {MAX_ARCHIVE_FILES:,} files, which is the limit")
+            raise ArchiveLimitError(f"the archive holds more than {MAX_ARCHIVE_FILES:,} data files, which is the limit")
         if self.size > MAX_ARCHIVE_BYTES:
             raise ArchiveLimitError(f"the archive holds more than {MAX_ARCHIVE_BYTES >> 30} GiB, which is the limit")
         try:

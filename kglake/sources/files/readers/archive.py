@@ -6,10 +6,11 @@ import io
 import tempfile
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import BinaryIO, cast
 
-from kglake.errors import InvalidInputError, LimitError, PluginError
+from kglake.errors import InvalidInputError, PluginError
 from kglake.io.compression import compression_of, open_compressed
 from kglake.sources.files import formats
 from kglake.sources.files.data_file import DataFile
@@ -18,7 +19,7 @@ from kglake.sources.files.limits import ArchiveLimitError, Unpacked
 from kglake.sources.files.locations import printable
 from kglake.sources.files.problems import explain
 
-_IS_ENCRYPTED = 0x1  # among a member's flags
+_IS_ENCRYPTED, _IS_UTF8 = 0x1, 0x800  # among a member's flags
 _BLOCK = 1 << 20
 _MOST_LISTED = 20
 
@@ -31,9 +32,8 @@ def read_archive(file: DataFile) -> Iterator[formats.Table]:
     faults: list[str] = []
     taken: set[str] = set()
     with zipfile.ZipFile(file.stream) as archive:
-        file.unpacked.add(files=len(archive.infolist()))
         members = sorted(filter(_is_data, archive.infolist()), key=lambda member: member.filename)
-        file.unpacked.add(size=sum(member.file_size for member in members if _has_reader(member)))
+        file.unpacked.add(files=len(members), size=sum(member.file_size for member in members if _has_reader(member)))
         for member in members:
             name = _name_of(member)
             try:
@@ -53,8 +53,12 @@ def read_archive(file: DataFile) -> Iterator[formats.Table]:
 
 
 def _name_of(member: zipfile.ZipInfo) -> str:
-    """Some Windows programs part folders with backslashes."""
-    return printable(member.filename.replace("\\", "/").removeprefix("./"))
+    """Some Windows programs part folders with backslashes, and macOS writes UTF-8 without saying so."""
+    name = member.filename
+    if not member.flag_bits & _IS_UTF8:
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode()
+    return printable(name.replace("\\", "/").removeprefix("./"))
 
 
 def _has_reader(member: zipfile.ZipInfo) -> bool:
@@ -84,11 +88,11 @@ def _tables(file: DataFile, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -
         while block := content.read(_BLOCK):
             file.unpacked.add(size=len(block) if compression else 0)
             copy.write(block)
-        if formats.format_by_name(member.filename).reader != "zip" and zipfile.is_zipfile(copy):  # a workbook
-            file.unpacked.add(size=sum(each.file_size for each in zipfile.ZipFile(copy).infolist()))
         copy.seek(0)
-        if compression_of(copy.read(formats.MAGIC_BYTES)):
-            raise LimitError("it is compressed twice; compress it once")
+        if compression_of(head := copy.read(formats.MAGIC_BYTES)):
+            raise InvalidInputError("it is compressed twice; compress it once")
+        if head.startswith(formats.ZIP_MAGIC) and formats.format_by_name(member.filename).reader != "zip":  # a workbook
+            file.unpacked.add(size=sum(each.file_size for each in zipfile.ZipFile(copy).infolist()))
         copy.seek(0)
         return list(file.member(_name_of(member), cast(BinaryIO, copy)))
 

@@ -16,11 +16,14 @@ _EXCEL_2003 = "urn:schemas-microsoft-com:office:spreadsheet"
 
 @dataclass(eq=False)
 class Element:
-    """All the elements at one path. It `repeats` if some parent has several. `text` is the first that any has."""
+    """All the elements at one path. It `repeats` if some parent has several.
+
+    `text` is the first that any has, and so is the value of each of `attributes`.
+    """
 
     name: str
     children: dict[str, Element] = field(default_factory=dict)
-    attributes: set[str] = field(default_factory=set)
+    attributes: dict[str, str] = field(default_factory=dict)
     count: int = 0
     repeats: bool = False
     text: str = ""
@@ -50,9 +53,10 @@ class Outline:
         element.count += 1
         element.repeats = element.repeats or element.last_parent == parent.count
         element.last_parent = parent.count
-        if attributes and (new := data_attributes(attributes).keys() - element.attributes):
-            element.attributes |= new
-            self._count_names(len(new))
+        if not attributes.keys() <= element.attributes.keys():
+            new = {key: value[:200] for key, value in data_attributes(attributes).items()}
+            self._count_names(len(new.keys() - element.attributes))
+            element.attributes = new | element.attributes
         self._open.append(element)
 
     def text(self, text: str) -> None:

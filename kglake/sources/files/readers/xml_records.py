@@ -9,7 +9,6 @@ from kglake.sources.files.data_file import DataFile
 from kglake.sources.files.dialects.dialect import Dialect
 from kglake.sources.files.limits import MAX_RECORD_CHARS
 from kglake.sources.files.profiles.conclusions import name_list
-from kglake.sources.files.profiles.maps import fold_maps
 from kglake.sources.files.profiles.profile import FieldProfile, TableProfile
 from kglake.sources.files.profiles.python_values import RecordProfiler
 from kglake.sources.files.profiles.sensitive import personal_tags
@@ -28,8 +27,8 @@ def read_xml(file: DataFile) -> list[TableProfile]:
         if not names:
             file.warnings.append("the XML has no repeated records, so no table is described")
             return [TableProfile()] if file.is_part else []
-        if personal := list(_personal_outside(outline.top, names)):
-            file.warnings.append(f"{name_list(personal)} may be personal data, but is in no record, and so is no field")
+        if outside := list(dict.fromkeys(_worth_noting(outline.top, names, 0))):
+            file.warnings.append(f"values outside the repeated records are not fields: {name_list(outside)}")
         if file.is_part and len(names) > 1:
             main = max(names, key=lambda element: element.count)
             file.warnings.append(f"the file holds {len(names)} kinds of record, and only {main.name!r} is described")
@@ -45,17 +44,21 @@ def read_xml(file: DataFile) -> list[TableProfile]:
                     profiler.add(batch)
     file.warnings.extend(source.warnings)
     return [
-        TableProfile(it.root, Dialect(encoding=source.encoding), names[element], fold_maps(it.root), are_spelled=True)
+        TableProfile(it.root, Dialect(encoding=source.encoding), names[element], are_spelled=True)
         for element, it in profilers.items()
     ]
 
 
-def _personal_outside(parent: Element, records: Collection[Element]) -> Iterator[str]:
-    for element in parent.children.values():
-        if element not in records:
-            if personal_tags(element.text) - {"person-name"}:  # which a company's name passes for
-                yield element.name
-            yield from _personal_outside(element, records)
+def _worth_noting(parent: Element, records: Collection[Element], depth: int) -> Iterator[str]:
+    """The names of values outside the records that look personal, or whose parent may be a lone record itself."""
+    others = [element for element in parent.children.values() if element not in records]
+    values = parent.attributes | {element.name: element.text for element in others if element.text}
+    may_be_record = depth > 1 and len(others) < len(parent.children) and any(element.text for element in others)
+    for name, text in values.items():
+        if may_be_record or personal_tags(text) - {"person-name"}:  # which a company's name passes for
+            yield name
+    for element in others:
+        yield from _worth_noting(element, records, depth + 1)
 
 
 class _Records:
