@@ -30,7 +30,11 @@ def test_each_call_is_declared_by_the_module_that_has_it():
 
 def test_each_command_is_declared_by_the_modules_that_have_a_part_of_it():
     load("commands")
-    assert set(COMMANDS) == {*offered("commands"), "serve"} == set(command.list_commands(click.Context(command)))
+    assert (
+        set(COMMANDS)
+        == {*offered("commands"), "serve", "completion"}
+        == set(command.list_commands(click.Context(command)))
+    )
     for name, modules in offered("commands").items():
         leaves = getattr(COMMANDS[name], "commands", {name: COMMANDS[name]}).values()
         assert {each.callback.__module__ for each in leaves} == set(modules), name

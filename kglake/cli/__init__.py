@@ -12,10 +12,11 @@ import click
 
 from kglake import __version__
 from kglake.cli import serve  # noqa: F401  (it adds its command)
+from kglake.cli.completion import add_completions
 from kglake.cli.output import plain, remark
 from kglake.cli.target import COMMANDS, target_options
 from kglake.errors import KglakeError
-from kglake.kernel.features import load
+from kglake.kernel.features import JOBS, jobs, load
 from kglake.store.tickets import Ticket, under
 
 
@@ -23,11 +24,24 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if not load("commands", cmd_name) and cmd_name not in COMMANDS:
             load("commands")  # for click to suggest a near one
+        if ctx.resilient_parsing and cmd_name in COMMANDS:  # as when a shell asks
+            add_completions(COMMANDS[cmd_name])
         return COMMANDS.get(cmd_name)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         load("commands")
         return sorted(COMMANDS)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        names = [name for name in self.list_commands(ctx) if not COMMANDS[name].hidden]
+        job_of, width = jobs() | {"serve": "everyday", "completion": "operate"}, max(map(len, names))
+        for heading in (*JOBS.values(), "Other"):
+            listed = [name for name in names if JOBS.get(job_of.get(name, ""), "Other") == heading]
+            if rows := [
+                (it.ljust(width), COMMANDS[it].get_short_help_str(formatter.width - 6 - width)) for it in listed
+            ]:
+                with formatter.section(heading):
+                    formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> Any:
         """After Ctrl-C it says what was stored, also for a --watch, which takes that as its normal end."""

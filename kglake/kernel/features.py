@@ -14,8 +14,22 @@ _PACKAGE = "kglake.features"
 
 Kind: TypeAlias = Literal[
     "calls", "values", "commands", "settings", "pages", "checks", "repairs", "inferences", "migrations", "notices",
-    "functions", "sections",
+    "functions", "sections", "completions",
 ]  # fmt: skip
+
+# The headings of `kglake --help`, in their order.
+JOBS = {
+    "everyday": "Everyday",
+    "find": "Find and ask",
+    "describe": "Describe and tidy",
+    "govern": "Govern",
+    "history": "History",
+    "data": "Store and arrange data",
+    "exchange": "Exchange with other systems",
+    "rdf": "RDF and inference",
+    "access": "Accounts and permissions",
+    "operate": "Run the catalog",
+}
 
 
 class Feature:
@@ -34,6 +48,9 @@ class Feature:
 
     The module that offers `matches` under `functions` answers the SPARQL function of that name.
     `sections` are top-level keys of `kglake.yaml`: see `kernel/sections.py`.
+
+    `jobs` puts commands under the headings in `JOBS`, as in `{"govern": "rule"}`. The rest are listed last.
+    The module that offers `ref` or `tag` under `completions` has `complete(lake, start)`, for a shell.
     """
 
     def __init__(
@@ -51,7 +68,10 @@ class Feature:
         notices: Iterable[str] = (),
         functions: Mapping[str, str] | None = None,
         sections: Mapping[str, str] | None = None,
+        completions: Mapping[str, str] | None = None,
+        jobs: Mapping[str, str] | None = None,
     ) -> None:
+        self.jobs = jobs or {}
         self.parts: dict[Kind, Mapping[str, str]] = {
             "calls": calls or {},
             "values": values or {},
@@ -65,6 +85,7 @@ class Feature:
             "notices": {each: each for each in notices},
             "functions": functions or {},
             "sections": sections or {},
+            "completions": completions or {},
         }
 
 
@@ -73,6 +94,11 @@ def _features() -> dict[str, Feature]:
     folders = [each for path in import_module(_PACKAGE).__path__ for each in os.scandir(path)]
     names = sorted(f"{_PACKAGE}.{each.name}" for each in folders if os.path.exists(f"{each.path}/__init__.py"))
     return {name: import_module(name).FEATURE for name in names}
+
+
+def jobs() -> dict[str, str]:
+    """The job of each command that has one."""
+    return {name: job for each in _features().values() for job, names in each.jobs.items() for name in names.split()}
 
 
 def folders(name: str) -> list[Path]:

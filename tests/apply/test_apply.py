@@ -9,6 +9,7 @@ import pytest
 from kglake import ConflictError, Lake, NotFoundError, RefusedError
 from kglake.features.apply.schedule import Schedule
 from kglake.sources import schemes
+from tests.database_servers import PASSWORD
 from tests.forking import start
 from tests.harness import KGLAKE, Folder, dumped, run, wait_for
 from tests.lineage.manifests import SOURCE, artifact, exposure, mart, staged
@@ -228,17 +229,20 @@ def test_a_deleted_script_is_withdrawn_and_a_renamed_entry_is_not(lake, project)
     assert lake.show("sql://old.a#id").tags == ("contact",) and not [it for it in dumped(lake) if "old.b" in it]
 
 
-def test_a_secret_comes_from_the_environment_and_reaches_only_the_driver(lake, project, monkeypatch):
-    text = "sources:\n  db: {location: 'postgresql://reader@127.0.0.1:1/shop', password_env: SHOP_PASSWORD}\n"
+def test_a_secret_comes_from_the_environment_and_is_stored_nowhere(lake, home, project, postgres, monkeypatch):
+    url = postgres.url(postgres.create("CREATE TABLE t (n int); CREATE SCHEMA audit; CREATE TABLE audit.log (n int)"))
+    text = f"sources:\n  db: {{location: '{schemes.locate(url)}', password_env: WORD, schemas: public}}\n"
     text += "  web: {location_env: WEB}\n"
     project.apply(lake, text)
-    assert "SHOP_PASSWORD is not set" in project.errors and "WEB is not set" in project.errors
-    monkeypatch.setenv("SHOP_PASSWORD", "p@ss/w:rd")
+    assert "WORD is not set" in project.errors and "WEB is not set" in project.errors
+    monkeypatch.setenv("WORD", "not this/one")
     monkeypatch.setenv("WEB", "data/web")
-    urls, scan = [], schemes.scan
-    monkeypatch.setattr(schemes, "scan", lambda request: urls.append(request.url) or scan(request))
-    assert project.apply(lake, text) == {"sources db": "fail", "sources web": "add"}
-    assert urls[0] == "postgresql://reader:p%40ss%2Fw%3Ard@127.0.0.1:1/shop" and "ss%2F" not in repr(project.report)
+    assert project.apply(lake, text) == {"sources db": "fail", "sources web": "add"} and "this" not in project.errors
+    monkeypatch.setenv("WORD", PASSWORD)
+    assert project.apply(lake, text) == {"sources db": "add", "sources web": "keep"}
+    assert [each.path for each in lake.ls("db", recursive=True)] == ["db/public", "db/public/t"]
+    assert set(project.apply(lake, text).values()) == {"keep"}
+    assert not [each for each in home.rglob("*") if each.is_file() and PASSWORD.encode() in each.read_bytes()]
 
 
 def test_an_admin_applies_to_a_server_and_others_learn_nothing_of_the_file(team, project):

@@ -3,5 +3,8 @@
 from kglake.kernel.features import Feature
 
 FEATURE = Feature(
-    calls={"api": "apply watch"}, values={"rounds": "ApplyReport ApplyStep"}, commands={"commands": "apply init"}
+    calls={"api": "apply watch"},
+    values={"rounds": "ApplyReport ApplyStep"},
+    commands={"commands": "apply init"},
+    jobs={"everyday": "apply init"},
 )

@@ -6,4 +6,5 @@ FEATURE = Feature(
     calls={"api": "check backup restore"},
     values={"backup": "Backup", "check": "CheckReport"},
     commands={"commands": "check backup restore"},
+    jobs={"operate": "check backup restore"},
 )

@@ -9,4 +9,6 @@ FEATURE = Feature(
     checks=["check_rights"],
     pages=["key_diagram", "resource_page", "tree_page"],
     sections={"sections": "annotations owners tags"},
+    jobs={"everyday": "ls show", "describe": "owner property describe annotate link"},
+    completions={"completions": "ref"},
 )

@@ -12,4 +12,5 @@ FEATURE = Feature(
     },
     settings={"settings": "endpoint_seconds endpoint_mb source_endpoints"},
     commands={"commands": "changeset"},
+    jobs={"rdf": "changeset"},
 )

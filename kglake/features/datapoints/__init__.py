@@ -13,4 +13,5 @@ FEATURE = Feature(
     settings={"settings": "dcat_title dcat_description dcat_publisher"},
     commands={"commands": "datapoint import export"},
     pages=["pages"],
+    jobs={"describe": "datapoint"},
 )

@@ -9,4 +9,5 @@ FEATURE = Feature(
     pages=["pages"],
     inferences=["risks"],
     sections={"sections": "health"},
+    jobs={"govern": "health finding"},
 )

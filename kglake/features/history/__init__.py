@@ -13,4 +13,5 @@ FEATURE = Feature(
     },
     commands={"commands": "history diff revert feed purge"},
     pages=["pages"],
+    jobs={"history": "history diff revert feed purge"},
 )

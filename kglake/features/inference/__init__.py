@@ -7,4 +7,5 @@ FEATURE = Feature(
     values={"explain": "Proof Step"},
     commands={"commands": "explain reasoning"},
     pages=["pages"],
+    jobs={"rdf": "explain reasoning"},
 )

@@ -8,4 +8,5 @@ FEATURE = Feature(
     commands={"commands": "ingest rename forget lost"},
     pages=["pages"],
     sections={"sections": "sources"},
+    jobs={"everyday": "ingest", "describe": "rename forget lost"},
 )

@@ -27,4 +27,5 @@ FEATURE = Feature(
     migrations=["openlineage.adoption"],
     pages=["pages", "openlineage.routes"],
     sections={"sections": "sql dbt"},
+    jobs={"everyday": "import lineage impact", "govern": "why run block"},
 )

@@ -7,4 +7,5 @@ FEATURE = Feature(
     values={"triples": "TripleEntry", "csvw": "CsvwExport"},
     commands={"commands": "triples export"},
     pages=["pages", "ontology_page"],
+    jobs={"find": "triples", "exchange": "export"},
 )

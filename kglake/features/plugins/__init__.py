@@ -2,4 +2,7 @@
 
 from kglake.kernel.features import Feature
 
-FEATURE = Feature(commands={"commands": "plugins"})
+FEATURE = Feature(
+    commands={"commands": "plugins"},
+    jobs={"operate": "plugins"},
+)

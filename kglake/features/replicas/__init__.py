@@ -3,5 +3,8 @@
 from kglake.kernel.features import Feature
 
 FEATURE = Feature(
-    calls={"publisher": "publish"}, values={"publisher": "PublishReport"}, commands={"commands": "publish"}
+    calls={"publisher": "publish"},
+    values={"publisher": "PublishReport"},
+    commands={"commands": "publish"},
+    jobs={"exchange": "publish"},
 )

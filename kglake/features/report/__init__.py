@@ -7,4 +7,5 @@ FEATURE = Feature(
     values={"findings": "TagBlock TagHolder TagReport"},
     commands={"commands": "report"},
     pages=["pages"],
+    jobs={"everyday": "report"},
 )

@@ -8,4 +8,5 @@ FEATURE = Feature(
     commands={"commands": "rule"},
     pages=["pages"],
     sections={"sections": "rules"},
+    jobs={"govern": "rule"},
 )

@@ -15,4 +15,5 @@ FEATURE = Feature(
     migrations=["migration"],
     pages=["pages"],
     sections={"sections": "schemas"},
+    jobs={"govern": "schema validate"},
 )

@@ -8,4 +8,5 @@ FEATURE = Feature(
     commands={"commands": "search similar"},
     pages=["pages"],
     functions={"matches": "matches"},
+    jobs={"everyday": "search", "find": "similar"},
 )

@@ -7,4 +7,5 @@ FEATURE = Feature(
     values={"library": "NamedQuery Parameter", "results": "IRI QueryResult"},
     commands={"commands": "query queries update load dump"},
     pages=["pages", "protocol", "graph_store"],
+    jobs={"find": "query queries", "rdf": "update load dump"},
 )

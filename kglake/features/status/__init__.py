@@ -2,4 +2,9 @@
 
 from kglake.kernel.features import Feature
 
-FEATURE = Feature(calls={"api": "status.*"}, commands={"commands": "status"}, pages=["pages"])
+FEATURE = Feature(
+    calls={"api": "status.*"},
+    commands={"commands": "status"},
+    pages=["pages"],
+    jobs={"describe": "status"},
+)

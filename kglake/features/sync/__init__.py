@@ -7,4 +7,5 @@ FEATURE = Feature(
     values={"imports": "ImportReport", "push": "PushReport", "reader": "ExportReport", "rounds": "SyncReport"},
     commands={"commands": "export import push pull sync"},
     sections={"sections": "sync"},
+    jobs={"exchange": "push pull sync"},
 )

@@ -9,4 +9,6 @@ FEATURE = Feature(
     pages=["pages"],
     notices=["notices"],
     sections={"sections": "glossary"},
+    jobs={"everyday": "tag"},
+    completions={"completions": "tag"},
 )

@@ -7,4 +7,5 @@ FEATURE = Feature(
     values={"lifecycle": "BucketLifecycle", "plan": "TierMove TierReport", "rules": "TierRule"},
     settings={"settings": "warm_url cold_url warm_class cold_class hot_price warm_price cold_price"},
     commands={"commands": "tier"},
+    jobs={"data": "tier"},
 )

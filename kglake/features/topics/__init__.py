@@ -13,4 +13,5 @@ FEATURE = Feature(
     settings={"settings": "embedding_model"},
     commands={"commands": "organize browse export tag"},
     pages=["pages"],
+    jobs={"find": "organize browse"},
 )

@@ -14,4 +14,5 @@ FEATURE = Feature(
     },
     commands={"commands": "file", "directory_commands": "directory quota"},
     pages=["admin_pages", "pages"],
+    jobs={"data": "file directory quota"},
 )

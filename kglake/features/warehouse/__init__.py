@@ -14,4 +14,5 @@ FEATURE = Feature(
     commands={"commands": "warehouse"},
     pages=["pages"],
     notices=["notices"],
+    jobs={"data": "warehouse"},
 )

@@ -14,4 +14,5 @@ FEATURE = Feature(
     inferences=["placements"],
     pages=["pages"],
     sections={"sections": "layout"},
+    jobs={"data": "layout compact"},
 )
