@@ -101,6 +101,11 @@ class FieldWriter:
                 and (term, KGL.dataType, literal(field.data_type), DEFAULT_GRAPH) in self._draft.added
             ):
                 self.changes.append(FieldChange(table, above + name, "retyped", was.data_type, field.data_type))
+            elif table and not is_new and before and self._draft.base.has(before, KGL.qualifiedName):
+                # In a database, a type's length and precision count too.
+                old = text_of(self._draft.base.object(term, KGL.nativeType) or EMPTY) or None
+                if old != (text_of(self._draft.object(term, KGL.nativeType) or EMPTY) or None):
+                    self.changes.append(FieldChange(table, above + name, "retyped", old, field.native_type))
             self.kept.add(term)
             links.append((KGL.hasField, term))
         for was in earlier:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from kglake.access.sampled import holders_of_lost_sketches
 from kglake.errors import ConflictError, InvalidInputError
 from kglake.features.health.scans import watch_scan
+from kglake.features.ingest.databases import record_views
 from kglake.features.ingest.forget import erase_source
 from kglake.features.ingest.locations import note_offer
 from kglake.features.ingest.order import ScanOrder
@@ -207,6 +208,7 @@ def record_scan(
         _guard_removals(edit, work, scan, force=force, dry_run=dry_run)
         work.write()
         adopt(session, edit)
+        record_views(edit, work.source, work.planned, work.described)
         watch_scan(edit)
         annotated = 0
         if tags is not None:

@@ -66,11 +66,11 @@ def _why(hit: Hit) -> str:
 @click.option("--topics/--no-topics", default=True, help="Whether to compare topics too, which needs the model.")
 @click.option("--limit", type=_LIMIT, default=10, show_default=True, metavar="N", help="How many to list of each sort.")
 def similar(ref: str, topics: bool, limit: int, as_json: bool) -> None:
-    """List the fields of other tables that share values or a topic with a field, or with those of a table."""
+    """List the fields of other tables that share a foreign key, values or a topic with a field or a table."""
     found = open_lake().similar(ref, topics=topics, limit=limit)
     warn(found.warnings)
     rows = [
-        (each.field.rpartition("#")[2], by, f"{each.score:.2f}", each.ref)
+        (each.field.rpartition("#")[2], "foreign key" if each.is_foreign_key else by, f"{each.score:.2f}", each.ref)
         for by, fields in (("values", found.joinable), ("topic", found.topical))
         for each in fields
     ]

@@ -17,11 +17,13 @@ from kglake.features.search.words import words_of
 from kglake.features.topics.sketches import sketches_of
 from kglake.features.topics.vectors import NoModelError, Vectors
 from kglake.kernel.operation import Session
+from kglake.model.databases import foreign_keys
 from kglake.model.refs import ref_of, resolve
 from kglake.sources.files.profiles.distinct import HASH_RANGE
 from kglake.sources.files.profiles.sketch import Sketch
+from kglake.store.plan_edges import table_of
 from kglake.store.terms import Term, text_of
-from kglake.store.view import reachable
+from kglake.store.view import View, reachable
 from kglake.store.vocabulary import FILE, KGL, RDF
 
 _MOST_FIELDS, _CANDIDATES, _AT_A_TIME = 100, 100, 200
@@ -40,6 +42,8 @@ def linked(session: Session, ref: str, limit: int, *, topics: bool) -> Similar:
         ref, members = ref_of(store, resource), reachable([resource], lambda it: store.objects(it, KGL.hasField))
         if not any(store.has(resource, RDF.type, kind) for kind in (KGL.Table, KGL.Field)):
             raise InvalidInputError(f"{ref} is neither a table nor a field. Name one, as in sales.csv#country.")
+        keys = _by_keys(store, resource, members)[:limit]
+        has_database = store.has(table_of(store, resource), KGL.qualifiedName)
     sketches, warnings = sketches_of(session)
     notes = list(warnings)
     with searching(session) as searcher:
@@ -50,7 +54,8 @@ def linked(session: Session, ref: str, limit: int, *, topics: bool) -> Similar:
         if not own:
             why = "Only text and integer keys are sampled, unless they are sensitive or the scan had --no-samples"
             how = "Parquet and ORC in an object store need `ingest --profile`"
-            return Similar((), (), (*notes, f"{ref} has no sampled values. {why}. {how}."))
+            how = "A database needs `ingest --samples`" if has_database else how
+            return Similar(keys, (), (*notes, f"{ref} has no sampled values. {why}. {how}."))
         if len(own) > _MOST_FIELDS:
             notes.append(f"Only the {_MOST_FIELDS} fields with the most values were compared.")
             del own[_MOST_FIELDS:]
@@ -58,7 +63,21 @@ def linked(session: Session, ref: str, limit: int, *, topics: bool) -> Similar:
         others = sorted(sketches.keys() - {each.iri for each in beside})
         joinable = list(_joinable(session, searcher, sketches, own, others, limit))
         topical = list(_topical(session, searcher, sketches, own, others, limit, notes)) if topics else []
-    return Similar(_first(joinable, limit), _first(topical, limit), tuple(notes))
+    keyed = {(each.field, each.ref) for each in keys}
+    joinable = [each for each in joinable if (each[1].field, each[1].ref) not in keyed]
+    return Similar(keys + _first(joinable, limit - len(keys)), _first(topical, limit), tuple(notes))
+
+
+def _by_keys(view: View, resource: Term, members: Collection[Term]) -> tuple[SimilarField, ...]:
+    """The fields that its foreign keys lead to, and then those whose keys lead to it."""
+    keys = foreign_keys(view, resource)
+    found = [
+        (is_referred, SimilarField(ref_of(view, own), ref_of(view, other), text_of(other), 1.0, True))
+        for is_referred, pairs in ((False, keys), (True, [(target, field) for field, target in keys]))
+        for own, other in pairs
+        if own in members and other not in members
+    ]
+    return tuple(dict.fromkeys(each for _, each in sorted(found, key=lambda it: (it[0], it[1].field, it[1].ref))))
 
 
 def _first(found: list[_Ranked], limit: int) -> tuple[SimilarField, ...]:

@@ -82,12 +82,16 @@ class Completion:
 
 @dataclass(frozen=True)
 class SimilarField:
-    """The field at `ref` resembles `field`, which was asked about. `score` is from 0 to 1."""
+    """The field at `ref` resembles `field`, which was asked about. `score` is from 0 to 1.
+
+    If a foreign key leads from either to the other, no values were compared, and the score is 1.
+    """
 
     field: str
     ref: str
     iri: str
     score: float
+    is_foreign_key: bool = False
 
 
 @dataclass(frozen=True)

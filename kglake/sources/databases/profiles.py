@@ -70,7 +70,7 @@ def _sample(database: Database, table: str, columns: Sequence[Column], found: Pr
             texts = found.texts[column.name] = [str(cell)[:_SAMPLED_CHARS] for cell in cells if cell is not None]
             sample = found.samples[column.name] = Sample()
             if column.data_type in _NESTED:
-                inner = {each.strip() for text in texts[:50] for each in _INNER_TEXT.findall(text)}
+                inner = {each.strip(" :") for text in texts[:50] for each in _INNER_TEXT.findall(text)}
                 sample.hold({tag for each in inner for tag in plain_tags(each)})
             else:
                 sample.add(texts)

@@ -46,7 +46,6 @@ def scan(request: ScanRequest) -> Scan:
         chosen = {path: it for it in listing.tables if not request.is_excluded(path := _path(it.schema, it.name))}
         unreadable += [Unreadable(path, table.error) for path, table in chosen.items() if table.error]
         chosen = {path: chosen[path] for path in sorted(chosen) if not chosen[path].error}
-        database.limit(general.seconds)
         host, tables = _host(url), []
         for done, (path, table) in enumerate(chosen.items(), 1):
             found, problem = describe(database, table, host, options_for(path, request.options), _path)

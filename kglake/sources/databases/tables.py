@@ -34,6 +34,8 @@ def describe(
     """The description, and why it has no profile if one was asked for. `path_of` spells a schema's table."""
     is_profiled = not host if options.profile is None else options.profile
     is_read = table.has_own_rows and not table.error and (is_profiled or options.samples)
+    if is_read and database.seconds != options.seconds:
+        database.limit(options.seconds)
     found = profile(database, table, counts=is_profiled) if is_read else Profile()
     columns = list(table.columns.values())
     samples = (found.samples.get(each.name, _NO_SAMPLE) for each in columns)

@@ -246,6 +246,8 @@ class Datasets:
             links = [quad for quad in view.match(o=old) if quad[1] != KGL.hasField and not _is_folder_link(quad)]
             claims.remove(links, veto=False)
             claims.add([(moved.get(s, s), p, new, g) for s, p, _, g in links])
+            if view.has(old, DCT.description):
+                claims.make_way(new, DCT.description)
             settled = _STRUCTURE.union(p for p in view.describe(new) if p in PROP or p in single_valued())
             held = {(p, moved.get(o, o)): by for (p, o), by in claims.holders(old).items() if p not in settled}
             # What dbt, Atlas or Collibra said stays theirs, to replace and never to be sent back.

@@ -1,0 +1,244 @@
+"""Databases as they really are: odd names, changes between scans, missing rights, and secrets in URLs."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import duckdb
+import pytest
+
+from kglake import InvalidInputError, LimitError, ReadOptions, RefusedError, UnavailableError
+from kglake.sources.databases import reflection, tables
+from kglake.sources.databases.connections import connected
+from kglake.sources.schemes import locate
+from tests.database_servers import PASSWORD
+from tests.harness import column, run
+
+PROFILE = ReadOptions(profile=True)
+ODD = """
+CREATE SCHEMA "Sales Dept"; CREATE SCHEMA audit;
+CREATE DOMAIN mail AS text NOT NULL; CREATE DOMAIN work_mail AS mail; CREATE TYPE spot AS (x int, y int);
+CREATE TABLE "Sales Dept"."a/b" ("50%" int, "x.y" int, "#n" work_mail, tags text[], s spot, p point, j json,
+  PRIMARY KEY ("50%", "x.y"));
+INSERT INTO "Sales Dept"."a/b" VALUES (1, 1, 'ada@example.org', NULL, (1, 2), '(1,2)', '{"to": "bo@example.org"}');
+CREATE TABLE "Orders" (b int, a int, FOREIGN KEY (a, b) REFERENCES "Sales Dept"."a/b");
+CREATE TABLE orders (id int); CREATE TABLE ".." ("it""s" int); CREATE TABLE bare (); CREATE TABLE audit.log (id int);
+CREATE VIEW "v#1" AS SELECT o.a, t."#n" AS contact FROM "Orders" o JOIN "Sales Dept"."a/b" t ON t."x.y" = o.b;
+CREATE TABLE visits (day date, town text) PARTITION BY RANGE (day);
+CREATE TABLE old PARTITION OF visits DEFAULT PARTITION BY LIST (town);
+CREATE TABLE audit.old_oslo PARTITION OF old FOR VALUES IN ('Oslo');
+CREATE VIEW in_oslo AS SELECT day FROM audit.old_oslo;
+"""
+
+
+def paths(lake):
+    return column(lake, "SELECT ?path { [] a kgl:Table ; kgl:path ?path }")
+
+
+def sources_of(lake, ref):
+    return {
+        lake.show(it).ref for (it,) in lake.query(f"SELECT ?it {{ <{lake.show(ref).iri}> kgl:derivedFrom ?it }}").rows
+    }
+
+
+def test_odd_names_types_keys_and_partitions(lake, postgres):
+    url = postgres.url(postgres.create(ODD))
+    report = lake.ingest(url, name="db", exclude=["/audit"], options=PROFILE)
+    assert report.warnings == ()
+    names = ["Sales Dept/a%2Fb", *(f"public/{it}" for it in ("%2E%2E", "Orders", "bare", "in_oslo", "orders", "v#1"))]
+    assert paths(lake) == [f"db/{each}" for each in (*names, "public/visits")]
+    odd = lake.show("db/Sales Dept/a%2Fb")
+    assert [(it.data_type, it.not_null, it.in_primary_key, it.null_count, it.suggested_tags) for it in odd.fields] == [
+        ("integer", True, True, 0, ()),
+        ("integer", True, True, 0, ()),
+        ("string", True, False, 0, ("email",)),
+        ("array", False, False, 1, ()),
+        ("object", False, False, 0, ()),
+        ("unknown", False, False, 0, ()),
+        ("object", False, False, 0, ("email",)),
+    ]
+    assert [it.references for it in lake.show("db/public/Orders").fields] == [
+        (odd.fields[1].ref,),
+        (odd.fields[0].ref,),
+    ]
+    assert sources_of(lake, "db/public/v#1#contact") == {odd.fields[2].ref}
+    assert sources_of(lake, "db/public/v#1#a") == {"db/public/Orders#a"}
+    assert sources_of(lake, "db/public/in_oslo#day") == {"db/public/visits#day"}
+    assert [it.path for it in lake.ls("db/public/visits")] == [
+        "db/public/visits/audit.old_oslo",
+        "db/public/visits/old",
+    ]
+    address = url.replace(f":{PASSWORD}", "")
+    assert [lake.show(f"{address}.public.{it}").name for it in ("Orders", "orders", "old")] == [
+        "Orders",
+        "orders",
+        "visits",
+    ]
+    assert lake.ingest(url, name="db").commit is None
+
+    narrowed = lake.ingest(url, name="db", options=ReadOptions(schemas=("sales*", "sals")))
+    assert paths(lake) == [odd.ref] and narrowed.warnings == ("--schema sals selects no schema that has tables.",)
+    with pytest.raises(InvalidInputError, match="no table in a schema sals"):
+        lake.ingest(url, name="db", options=ReadOptions(schemas=("sals",)))
+
+
+def test_a_rescan_follows_changes_and_keeps_what_people_said(lake, postgres):
+    name = postgres.create("""
+        CREATE TABLE guests (id int PRIMARY KEY, email text, fax text, town varchar(9), age text);
+        COMMENT ON COLUMN guests.town IS 'Theirs'; COMMENT ON COLUMN guests.id IS 'First';
+        CREATE VIEW mail AS SELECT email FROM guests; CREATE VIEW spare AS SELECT id FROM guests;
+    """)
+    lake.ingest(postgres.url(name), name="db")
+    lake.tags.add("db/public/guests#email", "pii")
+    lake.describe("db/public/guests#town", description="Ours")
+    assert lake.show("db/public/mail#email").effective_tags == ("pii",)
+    postgres.run(
+        name,
+        """ALTER TABLE guests RENAME email TO contact; ALTER TABLE guests DROP fax, ADD phone text,
+           ALTER town TYPE varchar(80), ALTER age TYPE int USING 0, DROP CONSTRAINT guests_pkey;
+           COMMENT ON COLUMN guests.town IS 'Newer'; COMMENT ON COLUMN guests.id IS 'Second'; DROP VIEW spare""",
+    )
+    report = lake.ingest(postgres.url(name), name="db")
+    assert {(it.change, it.field, it.old_name or it.old_type) for it in report.field_changes} == {
+        ("renamed", "contact", "email"),
+        ("removed", "fax", "string"),
+        ("added", "phone", None),
+        ("retyped", "town", "character varying(9)"),
+        ("retyped", "age", "string"),
+    }
+    assert (report.changed, report.removed) == (("db/public/guests",), ("db/public/spare",))
+    key, contact, town, *_ = lake.show("db/public/guests").fields
+    assert (key.description, key.in_primary_key, contact.tags, town.description) == ("Second", False, ("pii",), "Ours")
+    pipelines = "SELECT ?name { [] a kgl:Pipeline ; rdfs:label ?name }"
+    assert column(lake, pipelines) == ["db/public/mail"]
+
+    postgres.run(name, "ALTER TABLE guests RENAME TO people; ALTER VIEW mail RENAME TO post")
+    assert len(lake.ingest(postgres.url(name), name="db").moved) == 2
+    assert sources_of(lake, "db/public/post#email") == {"db/public/people#contact"}
+    postgres.run(name, "CREATE OR REPLACE VIEW post AS SELECT 'none'::text AS email")
+    lake.ingest(postgres.url(name), name="db")
+    assert lake.show("db/public/post#email").effective_tags == ()
+    lake.forget("db")
+    assert column(lake, pipelines) == [] and lake.check().problems == ()
+
+
+def test_what_a_role_may_not_read_stays_as_it_was(lake, postgres):
+    name = postgres.create("""
+        CREATE SCHEMA hr; CREATE TABLE hr.pay (amount int); CREATE TABLE own (id int); CREATE TABLE locked (id int);
+        CREATE TABLE some_rows (id int); INSERT INTO some_rows VALUES (1);
+        ALTER TABLE some_rows ENABLE ROW LEVEL SECURITY;
+        CREATE ROLE clerk LOGIN PASSWORD 'clerks'; GRANT SELECT ON some_rows, locked TO clerk;
+    """)
+    lake.ingest(postgres.url(name), name="db")
+    lake.tags.add("db/hr/pay#amount", "pay")
+    with postgres.connect(name) as other, other.transaction():
+        other.execute("LOCK locked")
+        options = ReadOptions(match="locked", profile_seconds=0.05)
+        report = lake.ingest(postgres.url(name, "clerk", "clerks"), name="db", options=[PROFILE, options])
+    assert report.removed == () and lake.show("db/hr/pay#amount").tags == ("pay",)
+    assert report.warnings == (
+        "db/public/locked: not profiled: that took over 0.05 s; allow more with --profile-seconds",
+        "db/public/own: not profiled: this user may not read all of its rows",
+        "db/public/some_rows: not profiled: this user may not read all of its rows",
+        "db/hr: this role has no USAGE on the schema. What was known there is kept.",
+    )
+
+
+def test_mariadb_tells_what_is_hidden_from_what_is_gone(lake, mariadb, monkeypatch):
+    other = mariadb.create("CREATE TABLE towns (id int PRIMARY KEY)")
+    name = mariadb.create(f"""
+        CREATE TABLE `a%b` (id int PRIMARY KEY, town int REFERENCES {other}.towns (id), email text, size enum('s'));
+        INSERT INTO `a%b` VALUES (1, NULL, 'ada@example.org', 's');
+        CREATE TABLE secret (id int); CREATE TABLE dropped (id int); CREATE TABLE half (id int, pay int);
+        CREATE TABLE parted (id int) PARTITION BY RANGE (id) (PARTITION low VALUES LESS THAN (5));
+        CREATE VIEW mail AS SELECT lower(email) AS address FROM `a%b`;
+        CREATE USER clerk IDENTIFIED BY 'clerks'; GRANT SELECT (id) ON half TO clerk; GRANT SELECT ON `a%b` TO clerk;
+        GRANT SELECT ON mail TO clerk; GRANT SELECT ON dropped TO clerk; GRANT SELECT ON parted TO clerk
+    """)
+    lake.ingest(mariadb.url(other), name="geo")
+    assert lake.ingest(mariadb.url(name), name="db", options=PROFILE).warnings == ()
+    lake.tags.add(f"db/{name}/a%b#email", "pii")
+    before = lake.show(f"db/{name}/a%b")
+    assert before.fields[1].references == (f"geo/{other}/towns#id",) and before.fields[2].distinct_count == 1
+    assert lake.show(f"db/{name}/parted/low").partition_value == "5"
+    mariadb.run(name, "DROP TABLE dropped")
+    monkeypatch.setenv("MYSQL_PWD", "clerks")
+    report = lake.ingest(mariadb.url(name, "clerk", None), name="db")
+    assert report.removed == (f"db/{name}/dropped",) and report.field_changes == ()
+    assert [each.partition(":")[0].rpartition("/")[2] for each in report.warnings] == ["secret", "half", "mail"]
+    assert lake.show(f"db/{name}/a%b") == before
+    assert lake.show(f"db/{name}/mail#address").effective_tags == ("pii",)
+
+
+def test_the_reader_for_other_systems_agrees_with_postgresqls_own(postgres):
+    def facts(listing):
+        return {
+            (it.schema, it.name, it.kind, bool(it.definition)): [
+                (each.name, each.in_primary_key, each.references) for each in it.columns.values()
+            ]
+            for it in listing.tables
+            if "old" not in it.name
+        }
+
+    with connected(postgres.url(postgres.create(ODD)), 60) as database:
+        assert facts(reflection.read(database, bool)) == facts(tables.listed(database, bool))
+
+
+def test_a_connection_only_reads_and_keeps_its_time_limit(postgres, mariadb, tmp_path):
+    script = "CREATE TABLE t (id int)"
+    with closing(sqlite3.connect(tmp_path / "a.db")) as lite, duckdb.connect(tmp_path / "a.duckdb") as duck:
+        lite.execute(script)
+        duck.execute(script)
+    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
+    for url, slow in (
+        (postgres.url(postgres.create(script)), "SELECT pg_sleep(60)"),
+        (mariadb.url(mariadb.create(script)), "SELECT count(*) FROM seq_1_to_10000000000 WHERE seq % 7 = 8"),
+        ((tmp_path / "a.db").as_uri(), endless),
+        ((tmp_path / "a.duckdb").as_uri(), endless),
+    ):
+        with connected(url, 60) as database:
+            for statement in ("INSERT INTO t VALUES (1)", "DROP TABLE t"):
+                with pytest.raises(RefusedError):
+                    database.rows(statement)
+            assert database.rows("SELECT count(*) FROM t") == [(0,)]
+            database.limit(0.1)
+            with pytest.raises(LimitError):
+                database.rows(slow)
+
+
+@pytest.mark.parametrize(
+    ("url", "location"),
+    [
+        ("postgres://me:a@b/c?d#e@DB:5432/shop/", "postgresql://me@db:5432/shop"),
+        ("postgresql://me:123/x@db/shop", "postgresql://me@db/shop"),
+        ("postgresql://me:a?b=c@[::1]/shop", "postgresql://me@[::1]/shop"),
+        (
+            "postgresql://db/shop?user=me&password=a@b&sslpassword=c&passfile=f",
+            "postgresql://db/shop?passfile=f&user=me",
+        ),
+        ("mysql+pymysql://me@db/shop?passwd=a", "mysql+pymysql://me@db/shop"),
+        ("mssql://me@db/shop?driver=x%3BPWD%3Da&Encrypt=yes", "mssql://me@db/shop?Encrypt=yes"),
+        ("databricks://token:a@host?catalog=c&access_token=b", "databricks://token@host?catalog=c"),
+        ("bigquery://project?credentials_base64=a", "bigquery://project"),
+    ],
+)
+def test_a_location_has_no_secret(url, location):
+    assert locate(url) == locate(location) == location
+
+
+def test_no_password_and_no_cell_reaches_a_message_or_the_home(home, lake, postgres, monkeypatch):
+    name = postgres.create("CREATE TABLE t (a text, b text); INSERT INTO t VALUES ('ada@example.org', 'Lillehammer')")
+    url = postgres.url(name, password=None)
+    with pytest.raises(UnavailableError, match="authentication failed") as refusal:
+        lake.ingest(postgres.url(name, password="wr@ng/word"))
+    assert "wr@ng" not in str(refusal.value) and "/word" not in str(refusal.value)
+    done = run(home, "ingest", postgres.url(name), "--profile", "--json")
+    assert json.loads(done.stdout)["source"] == name and "s3cr" not in done.stdout + done.stderr
+    assert lake.ingest(f"{url}?password={PASSWORD.replace('#', '%23')}").commit is None
+    monkeypatch.setenv("KGLAKE_DATABASE_PASSWORD", PASSWORD)
+    assert lake.ingest(url).commit is None and lake.show(f"{name}/public/t#a").suggested_tags == ("email",)
+    stored = b"".join(each.read_bytes() for each in home.rglob("*") if each.is_file())
+    assert name.encode() in stored and not any(it in stored for it in (b"s3cr", b"ada@", b"Lillehammer"))
+    assert lake.search("Lillehammer").total == 0
+    lake.ingest(url, options=ReadOptions(samples=True))
+    assert lake.search("Lillehammer").total and not lake.search("ada").total
