@@ -61,8 +61,7 @@ def main() -> None:
 
         rounds = [(cpu_seconds(bare), cpu_seconds(ours)) for _ in range(args.rounds)]
     peer, own = map(min, zip(*rounds, strict=True))
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
-    print(f"calamine {peer:.2f} s, scan {own:.2f} s, of which calamine's process takes {peak:.0f} MB at most")
+    print(f"calamine {peer:.2f} s, scan {own:.2f} s")
     print(f"{own / peer:.1f} times, with a target of {TARGET}: {verdict(own <= TARGET * peer)}")
     sys.exit(own > TARGET * peer)
 

@@ -18,6 +18,7 @@ from kglake.sources.files.scanner import scan
 from tests.harness import column, dumped
 from tests.objects.tables import facts, rows, stored
 from tests.programs import free_port
+from tests.sources import office_files as office
 
 CSV = "id,email\n1,a@example.org\n2,\n"
 CSV_FACTS = 2, {"id": ("integer", 0, 2), "email": ("string", 1, 1)}
@@ -209,6 +210,15 @@ def test_a_server_opens_only_the_prefixes_that_it_was_allowed(home, bucket, prox
     assert "2 tables in 2 files" in done.output
     with Lake.open(home) as lake:
         assert facts(lake, "open-not/c.parquet") == (1, {"id": ("integer", 0, 1)})
+
+
+def test_office_files_in_a_bucket_have_their_tables_rows_and_snippets(lake, bucket):
+    for name, write in office.WRITERS.items():
+        bucket.write(name, write(office.ROWS))
+    assert lake.ingest(bucket.url, name="b").warnings == ()
+    for table in (lake.show(f"b/{name}") for name in office.WRITERS):
+        exec(pandas_snippet(table, table), made := {})
+        assert list(made["df"]["id"]) == lake.read(table.ref)["id"].to_pylist() == [1, 2, 3]
 
 
 def test_rows_snippets_and_lineage_find_a_table_in_a_bucket(lake, bucket):
