@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
+import io
+import pathlib
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 from urllib.parse import unquote
 
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError, RefusedError, UnavailableError
@@ -27,7 +29,7 @@ from kglake.model.sources import sources
 from kglake.model.statements import MEDIA_TYPES
 from kglake.sources.files import formats, locations
 from kglake.sources.files.filesystems import StoreDownError
-from kglake.sources.files.objects import downloaded, object_stamp
+from kglake.sources.files.objects import downloaded, object_stamp, sha256_of
 from kglake.sources.files.options import ReadOptions, options_for
 from kglake.sources.files.partitions import in_force, standing_of
 from kglake.store.marks import Asserted
@@ -116,17 +118,16 @@ def rows_of(session: Session, table: Term, fields: Sequence[Term]) -> Iterator[t
     return (tuple(map(dict(zip(present, row, strict=True)).get, paths)) for row in rows.values(present))
 
 
-def part_of(session: Session, file: Term) -> Part:
-    """A file's content, with the options that it is read by. It must be as it was when it was cataloged."""
-    from kglake.sources.files.values import Part
-
+def copy_of(session: Session, file: Term, copy: pathlib.Path) -> StoredFile:
+    """Writes a file's content to `copy`. It must be as it was when it was cataloged."""
     with session.read() as view:
         name, found = ref_of(view, file), files_of(view, file, None)
     require_registered(session, found)
-    content, is_same = _content(session, found[0]) if found else (b"", False)
+    with copy.open("w+b") as output:
+        is_same = bool(found) and _fetch(session, found[0], output)
     if not is_same:
         raise ConflictError(f"{name} has changed since it was cataloged. If it is from a scan, run `kglake ingest`.")
-    return Part(found[0].path, content, found[0].options)
+    return found[0]
 
 
 def _columns(view: View, parent: Term, above: Path) -> dict[Term, tuple[Path, str | None]]:
@@ -193,9 +194,15 @@ def path_below(folder: str, url: str) -> str:
 
 def _content(session: Session, file: StoredFile) -> tuple[bytes, bool]:
     """With it, whether it is what the scan read."""
+    is_same = _fetch(session, file, output := io.BytesIO())
+    return output.getvalue(), is_same
+
+
+def _fetch(session: Session, file: StoredFile, output: BinaryIO) -> bool:
+    """Gives whether it is what the scan read."""
     if file.url is None:
         with open_content(session, text_of(file.iri))[2] as stream:
-            content = stream.read()
+            shutil.copyfileobj(stream, output)
     else:
         is_only_offered = bool(
             session.service.is_serving
@@ -206,17 +213,18 @@ def _content(session: Session, file: StoredFile) -> tuple[bytes, bool]:
         with _reading(session, file.url, is_offered=is_only_offered):
             if locations.is_remote(file.url):
                 with downloaded(file.url, stamp := object_stamp(file.url)) as stream:
-                    content = stream.read()
+                    shutil.copyfileobj(stream, output)
                 if file.sha256 is None:
-                    return content, stamp.etag == file.etag
+                    return stamp.etag == file.etag
             elif (path := locations.local_path(file.url).resolve()).is_file():
-                content = path.read_bytes()
+                with path.open("rb") as stream:
+                    shutil.copyfileobj(stream, output)
             else:
                 raise FileNotFoundError(path)
         # Whoever reported the scan has then seen these very bytes, so a made-up report opens nothing new.
-        if is_only_offered and hashlib.sha256(content).hexdigest() != file.sha256:
+        if is_only_offered and sha256_of(output) != file.sha256:
             raise ConflictError(f"{file.url} has changed since it was scanned. Scan it again with `kglake ingest`.")
-    return content, hashlib.sha256(content).hexdigest() == file.sha256
+    return sha256_of(output) == file.sha256
 
 
 def logged_listing(session: Session, url: str, table: Facts) -> Listing:

@@ -5,29 +5,34 @@ The snapshot supersedes every file, and shows their rows to all who may read its
 
 from __future__ import annotations
 
-import io
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kglake.access.guards import guard_of
 from kglake.access.rule import Account, decide
 from kglake.errors import ConflictError, InvalidInputError, KglakeError, RefusedError
 from kglake.features.uploads.places import writable_place
-from kglake.features.uploads.rows import part_of
+from kglake.features.uploads.rows import copy_of
 from kglake.features.uploads.uploads import check_upload, upload
 from kglake.features.zones.members import Member, current, folder_of, in_utc, left_out, members_of, resolve_table
-from kglake.features.zones.merge import Input, Merged, merge
 from kglake.features.zones.provenance import fields_of, record_lineage, snapshot_path, unrecorded_inputs
 from kglake.features.zones.scanned import ScannedFolder, scanned_folder
 from kglake.kernel.operation import Session, Upload, operation
 from kglake.model.rights import require_manager, verdict_on
 from kglake.settings import MEGABYTE
 from kglake.store.marks import Asserted
+from kglake.store.scratch import Workplace
 from kglake.store.sparql.messages import Call
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import DCT, GUARDS_GRAPH, KGL
 from kglake.wording import count
+
+if TYPE_CHECKING:
+    from kglake.features.zones.merge import Input
 
 # Merging gets the time of a query, and a second more for each so many bytes.
 _BYTES_PER_SECOND = MEGABYTE // 10
@@ -110,11 +115,11 @@ def _check_files(view: View, members: Sequence[Member], inputs: Sequence[Member]
 
 
 def _mend_lineage(
-    session: Session, table: str, inputs: Sequence[Member], members: Sequence[Member], *, dry_run: bool
+    session: Session, table: str, inputs: Sequence[Member], members: Sequence[Member], work: Path, *, dry_run: bool
 ) -> tuple[str | None, tuple[str, ...]]:
     """For a snapshot whose compaction was cut short after the file was written. Gives the run, and warnings."""
     for each in inputs:
-        if sources := unrecorded_inputs(session, table, each, members):
+        if sources := unrecorded_inputs(session, table, each, members, work):
             if dry_run:
                 return None, (f"{each.path} lacks its lineage, which would be recorded.",)
             run, warnings = record_lineage(session, each.path, sources, datetime.now(UTC))
@@ -133,10 +138,12 @@ def _late_warnings(session: Session, table: str) -> tuple[str, ...]:
     )
 
 
-def _inputs(session: Session, table: str, members: Sequence[Member]) -> Iterator[Input]:
+def _inputs(session: Session, table: str, members: Sequence[Member], work: Path) -> Iterator[Input]:
     """A snapshot of one partition replaces that partition's rows in the earlier files that hold others too."""
+    from kglake.features.zones.merge import Input
+
     renewed = {each.scope: each.time for each in members if each.kind == "snapshot" and each.scope}
-    for each in members:
+    for number, each in enumerate(members):
         own = dict(each.partitions)
         replaced = tuple(
             scope
@@ -144,8 +151,8 @@ def _inputs(session: Session, table: str, members: Sequence[Member]) -> Iterator
             if (time > each.time or (time == each.time and each.kind == "increment"))
             and all(own.get(key, value) == value for key, value in scope)
         )
-        part, name = part_of(session, each.iri), each.path[len(table) + 1 :]
-        yield Input(each.path, name, part, each.partitions, each.kind == "increment", replaced)
+        file, name = copy_of(session, each.iri, copy := work / str(number)), each.path[len(table) + 1 :]
+        yield Input(each.path, name, copy, file.path, file.options, each.partitions, each.kind == "increment", replaced)
 
 
 @operation("POST", "/compact")
@@ -162,6 +169,8 @@ def compact(
 
     A row whose `delete_column` is true, or is `delete_value`, deletes its key. Loads after `as_of` are left for later.
     """
+    from kglake.features.zones.merge import Merged, merge
+
     key, started = list(dict.fromkeys(key)), datetime.now(UTC)
     if not key or delete_column in key or (delete_value is not None and delete_column is None):
         raise InvalidInputError("Give at least one --key. A --delete-value needs a --delete-column, which is no key.")
@@ -176,36 +185,35 @@ def compact(
         _check_files(view, members, inputs, delete_column if has_increments else None)
     if folder:
         folder.refuse_stale()
-    size = sum(each.size for each in inputs)
-    is_small = size <= session.settings.query_memory_mb * MEGABYTE / 4
-    run, warnings = _mend_lineage(session, table, inputs, members, dry_run=dry_run) if is_small else (None, ())
-    warnings += _late_warnings(session, table)
-    if not has_increments:
-        return Compaction(table, run=run, warnings=warnings)
-    if not is_small:
-        raise session.settings.passed("query_memory_mb", "The files are too large to merge in {} MB of memory")
-    _refuse_wider(session, table, inputs)
-    path = snapshot_path(table, max(each.time for each in inputs))
-    directory = table.partition("/")[0] if table.startswith("@") else table
-    name = path[len(directory) + 1 :]
-    if not folder:
-        check_upload(session, {name: 0}, directory)
-    parts = list(_inputs(session, table, inputs))
-    seconds = session.settings.query_seconds + size / _BYTES_PER_SECOND
-    merged: Merged = session.pool.call_aside(Call(merge, (parts, key, delete_column, delete_value), seconds=seconds))
-    counts = merged.rows, merged.inserted, merged.updated, merged.deleted, len(merged.content)
-    report = Compaction(table, path, tuple(each.path for each in inputs), *counts, warnings=warnings + merged.warnings)
-    if dry_run:
-        return report
-    if folder:
-        _write_and_scan(folder, name, merged.content)
-    else:
-        upload(session, [Upload(name, io.BytesIO(merged.content))], directory=directory)
+    with ExitStack() as stack:
+        stack.callback((work := Workplace(session.tenant.home, "compactions")).remove)
+        run, warnings = _mend_lineage(session, table, inputs, members, work.path, dry_run=dry_run)
+        warnings += _late_warnings(session, table)
+        if not has_increments:
+            return Compaction(table, run=run, warnings=warnings)
+        _refuse_wider(session, table, inputs)
+        path = snapshot_path(table, max(each.time for each in inputs))
+        directory = table.partition("/")[0] if table.startswith("@") else table
+        name, output = path[len(directory) + 1 :], work.path / "merged"
+        if not folder:
+            check_upload(session, {name: 0}, directory)
+        parts, memory = list(_inputs(session, table, inputs, work.path)), session.settings.query_memory_mb * MEGABYTE
+        seconds = session.settings.query_seconds + sum(each.size for each in inputs) / _BYTES_PER_SECOND
+        call = Call(merge, (parts, key, delete_column, delete_value, output, int(memory)), seconds=seconds)
+        merged: Merged = session.pool.call_aside(call)
+        counts = merged.rows, merged.inserted, merged.updated, merged.deleted, output.stat().st_size
+        report = Compaction(table, path, tuple(it.path for it in inputs), *counts, warnings=warnings + merged.warnings)
+        if dry_run:
+            return report
+        if folder:
+            _write_and_scan(folder, name, output)
+        else:
+            upload(session, [Upload(name, stack.enter_context(output.open("rb")))], directory=directory)
     run, warnings = record_lineage(session, path, inputs, started)
     return replace(report, run=run, warnings=report.warnings + warnings)
 
 
-def _write_and_scan(folder: ScannedFolder, name: str, content: bytes) -> None:
+def _write_and_scan(folder: ScannedFolder, name: str, content: Path) -> None:
     folder.create(name, content)
     try:
         folder.scan(dry_run=False)

@@ -6,11 +6,11 @@ import uuid
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 
 from kglake.features.lineage.recorder import Declared, FieldRef, Said, record_run
-from kglake.features.uploads.rows import part_of
+from kglake.features.uploads.rows import copy_of
 from kglake.features.zones.members import Member, folder_of
-from kglake.features.zones.merge import inputs_named_in
 from kglake.kernel.operation import Session
 from kglake.model.facts import Facts
 from kglake.model.refs import ref_of
@@ -57,10 +57,16 @@ def record_lineage(
     return run, record_run(session, run, "compact", started, max(started, datetime.now(UTC)), steps, [said]).warnings
 
 
-def unrecorded_inputs(session: Session, table: str, file: Member, members: Sequence[Member]) -> list[Member]:
-    """What a file was merged from, if it is a compacted snapshot without lineage."""
+def unrecorded_inputs(
+    session: Session, table: str, file: Member, members: Sequence[Member], work: Path
+) -> list[Member]:
+    """What a file was merged from, if it is a compacted snapshot without lineage. `work` is a folder for a copy."""
+    from kglake.features.zones.merge import inputs_named_in
+
     if file.is_derived or file.kind != "snapshot" or file.path != snapshot_path(table, file.time):
         return []
-    call = Call(inputs_named_in, (part_of(session, file.iri).content,), seconds=session.settings.query_seconds)
+    copy_of(session, file.iri, copy := work / "earlier")
+    call = Call(inputs_named_in, (copy,), seconds=session.settings.query_seconds)
     named = session.pool.call_aside(call)
+    copy.unlink()
     return [each for each in members if each.path[len(table) + 1 :] in named and each is not file]

@@ -14,6 +14,7 @@ from kglake.features.ingest.scanner import Scanner
 from kglake.features.zones.members import folder_of
 from kglake.kernel.operation import Session
 from kglake.model.sources import Source, source_named
+from kglake.settings import MEGABYTE
 from kglake.sources.files import locations
 from kglake.sources.files.filesystems import file_system, plain_failures
 from kglake.store.durable import replace_file, sync_folder
@@ -48,7 +49,7 @@ class ScannedFolder:
                     f"{path} is new, changed or gone since the last scan. Run `kglake ingest {self.source.location}`."
                 )
 
-    def create(self, name: str, content: bytes) -> None:
+    def create(self, name: str, content: Path) -> None:
         """The file appears whole or not at all, and never in the place of another."""
         url = locations.child_url(self.url, name)
         pass_point_of_no_return()
@@ -60,7 +61,7 @@ class ScannedFolder:
             with plain_failures():
                 is_taken = system.exists(key)
                 if not is_taken:
-                    system.pipe_file(key, content, mode="create")
+                    system.put_file(str(content), key, mode="create")
             if is_taken:
                 raise FileExistsError
         except FileExistsError:
@@ -69,9 +70,10 @@ class ScannedFolder:
             raise InvalidInputError(f"{url} cannot be written: {error.strerror or error}.") from None
 
 
-def _create_local(path: Path, content: bytes) -> None:
+def _create_local(path: Path, content: Path) -> None:
     staged = path.with_name(f".kglake-{secrets.token_hex(8)}")
-    replace_file(staged, [content])
+    with content.open("rb") as stream:
+        replace_file(staged, iter(lambda: stream.read(MEGABYTE), b""))
     try:
         os.link(staged, path)
     except FileExistsError:

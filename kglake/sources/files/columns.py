@@ -1,10 +1,9 @@
-"""Reads a table's files as Arrow columns, and finds for each column one type that changes none of its values."""
+"""Finds for each column of a table's files one Arrow type that changes none of its values."""
 
 from __future__ import annotations
 
-import io
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, time
@@ -14,17 +13,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kglake.errors import InvalidInputError
-from kglake.sources.files import formats
-from kglake.sources.files.files import read_records
 from kglake.sources.files.nested_types import cast_members, with_leaves, with_times_as_text
-from kglake.sources.files.problems import cause_of
-from kglake.sources.files.profiles.conclusions import describe
-from kglake.sources.files.profiles.spellings import SURE_NULLS
-from kglake.sources.files.readers.columnar import arrow_table
-from kglake.sources.files.values import Part
 
-_FAILURES = (pa.ArrowException, OverflowError, ValueError, TypeError)
+FAILURES = (pa.ArrowException, OverflowError, ValueError, TypeError)
 _WHOLE = r"(?:0|-?[1-9][0-9]*)"
 _CLOCK = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?"
 # Each spelling that is typed, with the types to try. A value with a leading zero, a sign or a unit fits none.
@@ -48,76 +39,22 @@ class Column:
     nulls: frozenset[str] = frozenset()
 
 
-def read_columns(part: Part, warnings: list[str]) -> dict[str, Column]:
-    form = formats.format_by_magic(part.content[: formats.MAGIC_BYTES])
-    try:
-        if form in (formats.PARQUET, formats.ORC):
-            from pyarrow import orc, parquet
-
-            table = (parquet.ParquetFile if form == formats.PARQUET else orc.ORCFile)(io.BytesIO(part.content)).read()
-            named = [(name, Column(_plain(it))) for name, it in zip(table.column_names, table.columns, strict=True)]
-        elif form == formats.ARROW or formats.format_by_name(part.path).reader == "arrow":
-            table = arrow_table(io.BytesIO(part.content))
-            named = [(name, Column(_plain(it))) for name, it in zip(table.column_names, table.columns, strict=True)]
-        elif form == formats.AVRO:
-            import fastavro
-
-            records: list[Any] = list(fastavro.reader(io.BytesIO(part.content)))
-            named = [(name, Column(array_of([it[name] for it in records]))) for name in (records[0] if records else ())]
-        else:
-            named = _text_columns(part, warnings)
-    except (*_FAILURES, OSError, EOFError) as error:
-        raise InvalidInputError(f"{part.path} cannot be read: {cause_of(error)}.") from None
-    if len(columns := dict(named)) < len(named):
-        raise InvalidInputError(f"{part.path} has two columns of one name. Rename one.")
-    return columns
-
-
-def _plain(column: pa.ChunkedArray) -> pa.Array:
-    return (column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column).combine_chunks()
-
-
-def _text_columns(part: Part, warnings: list[str]) -> list[tuple[str, Column]]:
-    found = read_records(part.content, part.path.rpartition("/")[2], part.options, is_part=True)
-    if len(found) > 1:
-        raise InvalidInputError(f"{part.path} has several sheets. Save the table's own as a file.")
-    if not found:
-        return []
-    profile, named = found[0], []
-    records, dialect = list(profile.root.kept), describe(profile, part.options)[0].dialect
-    warnings += profile.warnings
-    if dialect and (dialect.skip_rows or dialect.footer_rows or (dialect.header_rows or 0) > 1):
-        counts = f"{dialect.skip_rows or 0} as titles, {dialect.header_rows} as the header"
-        warnings.append(f"some rows are not data: {counts}, and {dialect.footer_rows or 0} as a footer")
-    nulls = frozenset(SURE_NULLS if part.options.keeps_usual_nulls else ())
-    for key in profile.root.members:
-        values = [record[key] if key in record else record.get(key[0]) for record in records]
-        is_xml_text = profile.are_spelled and not profile.root.members[key].types
-        if dialect is None or (dialect.header_rows is None and not is_xml_text):
-            named.append((key[0], Column(array_of(values))))
-            continue
-        empty = part.options.named_nulls | {""}
-        texts = [None if it is None or (text := _text(it)).strip() in empty else text for it in values]
-        named.append((key[0], Column(pa.array(texts, pa.string()), True, dialect.decimal or ".", nulls)))
-    return named
-
-
 def array_of(values: list[Any]) -> pa.Array:
     """Values that no one type holds become text."""
     kinds = set(map(type, values)) - {type(None)}
-    with suppress(*_FAILURES):
+    with suppress(*FAILURES):
         # Arrow would take true for 1.0, and Parquet has no empty object.
         if not (bool in kinds and len(kinds) > 1) and "struct<>" not in str((array := pa.array(values)).type):
             return array
-    with suppress(*_FAILURES):
+    with suppress(*FAILURES):
         if kinds == {int}:
             return pa.array([None if it is None else Decimal(it) for it in values], pa.decimal128(38, 0))
-    return pa.array([None if it is None else _text(it) for it in values], pa.string())
+    return pa.array([None if it is None else text_of(it) for it in values], pa.string())
 
 
-def _text(value: Any) -> str:
+def text_of(value: Any) -> str:
     if isinstance(value, dict | list | bool):
-        return json.dumps(value, ensure_ascii=False, default=_text)
+        return json.dumps(value, ensure_ascii=False, default=text_of)
     if isinstance(value, date | time):
         return value.isoformat()
     return value.hex() if isinstance(value, bytes) else f"{value:f}" if isinstance(value, Decimal) else str(value)
@@ -128,9 +65,9 @@ def as_text(array: pa.Array) -> pa.Array:
     if pa.types.is_temporal(kind):
         return with_times_as_text(array)
     if not (pa.types.is_nested(kind) or "binary" in str(kind) or isinstance(kind, pa.BaseExtensionType)):
-        with suppress(*_FAILURES):
+        with suppress(*FAILURES):
             return array.cast(pa.string())
-    return pa.array([None if it is None else _text(it) for it in with_times_as_text(array).to_pylist()], pa.string())
+    return pa.array([None if it is None else text_of(it) for it in with_times_as_text(array).to_pylist()], pa.string())
 
 
 def _is_text(kind: pa.DataType) -> bool:
@@ -159,7 +96,7 @@ def _typed(column: Column, declared: Sequence[pa.DataType], *, is_key: bool) -> 
         scale = pc.max(pc.utf8_length(pc.replace_substring_regex(texts, r"^[^.]*\.?", ""))).as_py()
         kinds = (pa.decimal128(38, scale),) if scale < 38 else ()
     for kind in kinds:
-        with suppress(*_FAILURES):
+        with suppress(*FAILURES):
             # Arrow's own reading of a decimal can overflow without a word.
             if pa.types.is_decimal(kind):
                 return pa.array([it and Decimal(it) for it in texts.to_pylist()], kind)
@@ -167,9 +104,9 @@ def _typed(column: Column, declared: Sequence[pa.DataType], *, is_key: bool) -> 
     return None
 
 
-def _common(arrays: Sequence[pa.Array]) -> list[pa.Array]:
-    """Raises unless one type holds every value exactly."""
-    kinds = {each.type for each in arrays} - {pa.null()}
+def _common(found: Sequence[pa.DataType]) -> pa.DataType:
+    """Raises if there is none."""
+    kinds = set(found) - {pa.null()}
     if any(map(pa.types.is_timestamp, kinds)):
         kinds = {kind for kind in kinds if not pa.types.is_date(kind)}
         if len(zones := {getattr(kind, "tz", None) for kind in kinds}) > 1 and None not in zones:
@@ -179,12 +116,12 @@ def _common(arrays: Sequence[pa.Array]) -> list[pa.Array]:
             kinds = {pa.decimal128(38, max(getattr(kind, "scale", 0) for kind in kinds))}
     elif len(kinds) > 1 and any(map(pa.types.is_floating, kinds)):
         kinds = {pa.float64() if pa.types.is_floating(it) or pa.types.is_decimal(it) else it for it in kinds}
-    schemas = [pa.schema([("it", kind)]) for kind in dict.fromkeys(it.type for it in arrays) if kind in kinds]
+    schemas = [pa.schema([("it", kind)]) for kind in found if kind in kinds]
     schemas += [pa.schema([("it", kind)]) for kind in kinds or [pa.null()]]
     kind = pa.unify_schemas(schemas, promote_options="permissive").field(0).type
-    if any(each.type != kind for each in arrays):  # A member that one file requires can be missing in another.
+    if any(each != kind for each in found):  # A member that one file requires can be missing in another.
         kind = with_leaves(kind, lambda leaf: leaf)
-    return [_cast(each, kind) for each in arrays]
+    return kind
 
 
 def _cast(array: pa.Array, kind: pa.DataType) -> pa.Array:
@@ -202,20 +139,50 @@ def _cast(array: pa.Array, kind: pa.DataType) -> pa.Array:
     return array.cast(kind)
 
 
-def unite(columns: Sequence[Column], *, is_key: bool) -> tuple[pa.ChunkedArray, bool]:
-    """The values of one column in all files. Also says whether some had a type, and are now text."""
-    filled = [it.values.type for it in columns if not it.is_spelled and it.values.null_count < len(it.values)]
+@dataclass(frozen=True)
+class Settled:
+    """A column's one `type`, and how to `convert` each piece. It `is_respelled` if typed values are now text."""
+
+    type: pa.DataType
+    convert: Callable[[Column], pa.Array]
+    is_respelled: bool = False
+
+
+def settle(columns: Iterable[Column], *, is_key: bool) -> Settled:
+    """`columns` are the pieces of one column. It goes through them a few times, and holds one at a time."""
+    filled, kinds, marks = dict[pa.DataType, None](), dict[pa.DataType, None](), set[str]()
+    has_text = False
+    for it in columns:
+        kinds[it.values.type] = None
+        has_text |= it.is_spelled or _is_text(it.values.type)
+        if not it.is_spelled and it.values.null_count < len(it.values):
+            filled[it.values.type] = None
+        if it.decimal == ",":
+            marks.update(mark for mark in ".," if pc.any(pc.match_substring(it.values, mark)).as_py())
     # JSON has no type for times.
     is_timed = any(map(pa.types.is_temporal, filled))
     declared = [kind for kind in filled if not (is_timed and _is_text(kind))]
-    if not any(map(_is_text, declared)):
-        arrays = [
-            _typed(it, declared, is_key=is_key) if it.is_spelled or _is_text(it.values.type) else it.values
-            for it in columns
-        ]
-        # A column with nothing but NA in it may hold codes.
-        if all(it is not None for it in arrays) and any(it is not None and it.type != pa.null() for it in arrays):
-            with suppress(*_FAILURES):
-                return pa.chunked_array(_common(arrays)), False
-    texts = pa.chunked_array([as_text(each.values) for each in columns], pa.string())
-    return texts, not all(map(_is_text, filled))
+
+    def typed(it: Column) -> pa.Array:
+        found = _typed(it, declared, is_key=is_key) if it.is_spelled or _is_text(it.values.type) else it.values
+        if found is None:
+            raise ValueError("it is text")
+        return found
+
+    # Beside decimal commas, a point may as well part the thousands.
+    if not any(map(_is_text, declared)) and len(marks) < 2:
+        with suppress(*FAILURES):
+            found = list(dict.fromkeys(typed(it).type for it in columns) if has_text else kinds)
+            # A column with nothing but NA in it may hold codes.
+            if set(found) - {pa.null()}:
+                kind = _common(found)
+                for it in columns if set(found) - {pa.null(), kind} else ():
+                    _cast(typed(it), kind)  # raises unless it holds every value exactly
+                return Settled(kind, lambda it: _cast(typed(it), kind))
+    return Settled(pa.string(), lambda it: as_text(it.values), not all(map(_is_text, filled)))
+
+
+def unite(columns: Sequence[Column], *, is_key: bool) -> tuple[pa.ChunkedArray, bool]:
+    """The values of one column in all files. Also says whether some had a type, and are now text."""
+    found = settle(columns, is_key=is_key)
+    return pa.chunked_array([found.convert(each) for each in columns], found.type), found.is_respelled

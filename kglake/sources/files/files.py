@@ -91,14 +91,16 @@ def _read(entry: Entry, fetched: Fetched, options: ReadOptions, is_part: bool) -
             return replace(described, error=explain(error, form.title or compression)), None
 
 
-def read_records(content: bytes, name: str, options: ReadOptions, is_part: bool) -> list[TableProfile]:
+def read_records(content: bytes | BinaryIO, name: str, options: ReadOptions, is_part: bool) -> list[TableProfile]:
     """The tables that `read_file` would describe, with their records kept."""
-    head = content[: formats.MAGIC_BYTES]
+    stream = BufferedReader(BytesIO(content)) if isinstance(content, bytes) else content
+    head = stream.read(formats.MAGIC_BYTES)
+    stream.seek(0)
     compression, form = compression_of(head), choose_format(name, head, options, is_part)
-    if form.reader is None or not content:
+    if form.reader is None or not head:
         return []
     try:
-        file, form = _opened(BufferedReader(BytesIO(content)), form, name, options, is_part, keep=True)
+        file, form = _opened(stream, form, name, options, is_part, keep=True)
         return list(_profiles(form, file))
     except Exception as error:  # as in a scan
         raise InvalidInputError(f"{name}: {explain(error, form.title or compression)}.") from None

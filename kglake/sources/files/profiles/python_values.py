@@ -13,6 +13,7 @@ from kglake.sources.files.profiles.cells import CellBatch, Evidence, TextValues,
 from kglake.sources.files.profiles.profile import FieldProfile
 from kglake.sources.files.profiles.samples import is_key_name
 from kglake.sources.files.profiles.spellings import TEMPORAL_READINGS
+from kglake.sources.files.spools import KeptRows
 
 _EXACT_IN_FLOAT = 1 << 53
 _JSON_TYPES: dict[type, DataType] = {bool: "boolean", int: "integer", float: "number", dict: "object", list: "array"}
@@ -34,9 +35,9 @@ class RecordProfiler:
     ) -> None:
         self._null_markers = null_markers
         self.root = root
-        self._kept: list[dict[str, Any]] | None = None
+        self._kept: KeptRows[dict[str, Any]] | None = None
         if keep:
-            root.kept = self._kept = []
+            root.kept = self._kept = KeptRows()
         self._declared = declared
         self._fields = 0
 
@@ -48,7 +49,7 @@ class RecordProfiler:
                 member.release_values()
         records = [r if type(r) is dict else {"value": r} for r in records]
         if self._kept is not None:
-            self._kept += records
+            self._kept.extend(records)
         self._add_members(self.root, records, 1)
         self.root.share_capacity()
 

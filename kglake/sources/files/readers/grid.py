@@ -18,6 +18,7 @@ from kglake.sources.files.options import ReadOptions
 from kglake.sources.files.profiles.cells import batch_of_cells
 from kglake.sources.files.profiles.profile import FieldProfile, TableProfile, keys_of
 from kglake.sources.files.profiles.spellings import NULL_MARKERS
+from kglake.sources.files.spools import KeptRows
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -45,7 +46,7 @@ class Grid:
     ) -> None:
         self._is_like_r = is_like_r
         self.keeps = keep
-        self._kept: list[Row] = []
+        self._kept = KeptRows[Row]()
         self._options = options
         self._ragged = ragged
         self._markers = options.named_nulls | NULL_MARKERS if options.keeps_usual_nulls else options.named_nulls
@@ -200,7 +201,7 @@ class Grid:
         first_row = self._rows + 1
         self._rows += len(rows)
         if self.keeps:
-            self._kept += rows
+            self._kept.extend(rows)
         capacity = self._widen(max(lengths))
         # Padding short rows to the longest could otherwise take far more memory than the rows do.
         step = max(1, _BATCH_CELLS // max(lengths))
