@@ -201,13 +201,16 @@ class Section:
             raise InvalidInputError(f"The environment variable {variable} is not set.")
         return value
 
-    def replacing(self, thing: str, store: Callable[[bool], Outcome]) -> Applied:
-        """Call `store(dry_run)`, unless that would overwrite a different thing of this name which a person made."""
+    def refuse_replacing(self, thing: str, try_out: Callable[[], Outcome]) -> None:
+        """Raise if a person made the thing, and this dry run would change it."""
         context = self.context
         is_by_hand = thing not in context.held and thing not in context.held_elsewhere and thing in self.present()
-        if is_by_hand and not context.force and Applied.of(store(True)).has_changes:
+        if is_by_hand and not context.force and Applied.of(try_out()).has_changes:
             raise ConflictError(
-                "The catalog has a different one of this name, which was made by hand. Choose another name, or pass "
-                "--force to replace it."
+                f"The catalog has {thing!r} in another form, which was made by hand. Pass --force to replace it."
             )
+
+    def replacing(self, thing: str, store: Callable[[bool], Outcome]) -> Applied:
+        """Call `store(dry_run)`, unless that would overwrite a different thing of this name which a person made."""
+        self.refuse_replacing(thing, lambda: store(True))
         return Applied.of(store(self.dry_run), holds=(thing,))

@@ -9,6 +9,7 @@ import pytest
 from kglake import ConflictError, Lake, NotFoundError, RefusedError
 from kglake.features.apply.schedule import Schedule
 from kglake.sources import schemes
+from tests.atlas.atlas_cases import hive_table
 from tests.database_servers import PASSWORD
 from tests.forking import start
 from tests.harness import KGLAKE, Folder, dumped, run, wait_for
@@ -26,7 +27,7 @@ sources:
   crm: data/crm
   web: {{location: data/web, exclude: ['*.log']}}
 sql:
-  etl: etl
+  etl: {{path: etl, tables: {{visits: web/visits.csv}}}}
 dbt:
   shop: dbt
 owners:
@@ -155,7 +156,7 @@ def test_a_source_that_cannot_be_reached_stays_and_stops_no_other(lake, home, pr
 
 def test_what_was_made_by_hand_stays(lake, project):
     lake.ingest(project.path / "data/crm", exclude=["secret*"])
-    lake.layout.add("bucket-per-source")
+    lake.layout.add("bucket-per-source", aliases={"inbox": "raw"})
     lake.rules.set("sizes", RULE.replace("prop:size", "prop:bytes"))
     lake.imports.dbt(project.path / "dbt")
     lake.owners.add("crm", "Sales")
@@ -180,6 +181,7 @@ def test_what_was_made_by_hand_stays(lake, project):
     assert lake.show("crm").owners == ("Sales",) and lake.tags.show("churn").definition is None
     assert project.apply(lake, f"{kept}  clients: data/crm\n")["sources clients"] == "fail"
     assert "has this location as the source crm" in project.errors
+    assert project.apply(lake, f"{kept}layout: {{aliases: {{inbox: export}}}}")["layout"] == "fail"
 
 
 def test_two_files_share_a_catalog_and_an_entry_can_move_between_them(lake, project):
@@ -229,6 +231,15 @@ def test_a_deleted_script_is_withdrawn_and_a_renamed_entry_is_not(lake, project)
     assert lake.show("sql://old.a#id").tags == ("contact",) and not [it for it in dumped(lake) if "old.b" in it]
 
 
+def test_a_directory_s_rule_leaves_with_its_entry_after_its_source_was_renamed(lake, project):
+    text = "sources: {crm: data/crm}\nschemas: {raw: {file: levels.yaml, directory: crm/raw}}"
+    project.apply(lake, text)
+    project.apply(lake, text := text.replace("{crm:", "{clients:").replace(" crm/", " clients/"))
+    assert not project.errors and [each.directory for each in lake.schemas.ls()] == ["clients/raw"]
+    project.apply(lake, text.partition("\n")[0])
+    assert lake.schemas.ls() == ()
+
+
 def test_a_secret_comes_from_the_environment_and_is_stored_nowhere(lake, home, project, postgres, monkeypatch):
     url = postgres.url(postgres.create("CREATE TABLE t (n int); CREATE SCHEMA audit; CREATE TABLE audit.log (n int)"))
     text = f"sources:\n  db: {{location: '{schemes.locate(url)}', password_env: WORD, schemas: public}}\n"
@@ -250,9 +261,11 @@ def test_an_admin_applies_to_a_server_and_others_learn_nothing_of_the_file(team,
     assert not project.errors and set(project.apply(team.admin, WHOLE).values()) == {"keep"}
     with pytest.raises(RefusedError):
         project.apply(team.ann, WHOLE)
+    record = "SELECT * { GRAPH <urn:kglake:applied> { ?s ?p ?o } }"
+    assert team.operator.query(record).rows
     team.admin.directories.add("restricted")
     team.admin.access.place("crm", "restricted")
-    assert not team.ann.query("SELECT * { GRAPH <urn:kglake:applied> { ?s ?p ?o } }").rows
+    assert not team.ann.query(record).rows
     assert not [each for each in team.ann.history() if each.message.startswith("Note")]
 
     without = WHOLE.replace("  crm: data/crm\n", "")
@@ -263,12 +276,14 @@ def test_an_admin_applies_to_a_server_and_others_learn_nothing_of_the_file(team,
     assert not project.errors and "crm" in tops(team.admin) and not team.ann.query(everything).rows
 
 
-def test_a_sync_target_is_pushed_to(lake, project, atlas_config):
+def test_a_sync_target_is_pushed_to_and_what_was_pulled_leaves_with_it(lake, project, atlas_config, steward):
+    steward.post("/entity/bulk", json=hive_table("theirs", "x"))
     text = f"sources: {{web: data/web}}\nsync:\n  atlas: {json.dumps(atlas_config()['atlas'])}"
     assert project.apply(lake, text.replace("ATLAS_USER", "UNSET")) == {"sources web": "add", "sync atlas": "fail"}
     assert project.apply(lake, text)["sync atlas"] == "add" and "created there" in project.report.steps[-1].detail
     assert set(project.apply(lake, text).values()) == {"keep"}
-    assert project.apply(lake, "sources: {web: data/web}")["sync atlas"] == "remove"
+    assert tops(lake) == ["hive://prod", "web"]
+    assert project.apply(lake, "sources: {web: data/web}")["sync atlas"] == "remove" and tops(lake) == ["web"]
 
 
 def test_under_watch_each_source_has_its_own_interval_and_a_broken_file_changes_nothing(lake, project):

@@ -29,11 +29,11 @@ _EXAMPLES = """
 
 
 def _sample(folder: Path) -> list[Path]:
-    """Some files of each folder, relative to the top, without what is hidden and without programs' own folders."""
+    """Some files of each folder, relative to the top. It skips what is hidden, virtual environments and homes."""
     found = []
     for here, folders, names in os.walk(folder):
         at = Path(here).relative_to(folder)
-        if "pyvenv.cfg" in names or "FORMAT" in names:
+        if "pyvenv.cfg" in names or "commits.log" in names:
             folders.clear()
             continue
         folders[:] = sorted(it for it in folders if it[0] != "." and it not in _NOT_DATA and len(at.parts) < _DEEPEST)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from pydantic import Field
 
+from kglake.errors import NotFoundError
 from kglake.features.lineage.import_api import Imports
 from kglake.features.lineage.sql.imports import SqlImport
 from kglake.features.lineage.withdrawals import Tool, list_imported, withdraw_import
@@ -42,9 +44,13 @@ class _Importing(Section):
     def apply(self, key: str, entry: _Import) -> Applied:
         method: Callable[..., SqlImport] = getattr(Imports(self.context.connection), self.tool)
         options = entry.model_dump(exclude={"path", "every"})
-        if self.context.is_behind:  # its tables may be those of a source that is not there yet
-            options |= {"tables": {}, "strict": False} if entry.tables or entry.strict else {}
-        report = method(*map(self.path, entry.path), dry_run=self.dry_run, **options)
+        read = partial(method, *map(self.path, entry.path), dry_run=self.dry_run, **options)
+        try:
+            report = read()
+        except NotFoundError:
+            if not (entry.tables and self.context.is_behind):
+                raise
+            report = read(tables={})  # they may be those of a source that is not there yet
         counts = {self.noun: report.pipelines, "traced column": report.columns, "exposure": report.exposures}
         result = Applied.of(report, ", ".join(count(n, noun) for noun, n in counts.items() if n), report.names)
         untraced = capped([f"Not traced: {each.place}: {each.reason}" for each in report.problems])

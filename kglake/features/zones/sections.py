@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from functools import partial
 from typing import Any
 
 from pydantic import Field
@@ -36,6 +37,10 @@ class LayoutSection(Section, key="layout"):
         return [*(_PATTERN + each for each in rules.patterns), *(_ALIAS + each for each in rules.aliases)]
 
     def apply(self, key: str, entry: _Layout) -> Applied:
+        for folder, zone in entry.aliases.items():  # an alias replaces the one that its folder had
+            self.refuse_replacing(
+                _ALIAS + folder.lower(), partial(self.run, add_rules, aliases={folder: zone}, dry_run=True)
+            )
         outcome = self.run(add_rules, *entry.patterns, aliases=entry.aliases, dry_run=self.dry_run)
         holds = *(_PATTERN + spelled(each) for each in entry.patterns), *(_ALIAS + it.lower() for it in entry.aliases)
         return Applied.of(outcome, holds=holds)
