@@ -35,7 +35,9 @@ def token_in(authorization: str, *, basic: bool = True) -> str | None:
 def install(app: Flask, service: Service, actor: str) -> Callable[[Role | None], Session]:
     """Gives the function that opens a request's session."""
     public = {"/health", *PUBLIC_PATHS, *(route.path for route in ROUTES.values() if route.role is None)}
-    operations = {(route.method, route.path): route.scopes for route in ROUTES.values()}
+    operations: dict[tuple[str, str], Collection[Scope]] = {
+        (route.method, route.path): route.scopes for route in ROUTES.values()
+    }
 
     def admitted() -> Collection[Scope]:
         method = "GET" if request.method == "HEAD" else request.method

@@ -47,6 +47,8 @@ def test_a_scope_holds_at_every_door(team, folder):
         assert is_refused("lineage", "GET", path)
     assert team.admin.history()[0].id == head and len(team.admin.tokens.ls()) == 3
 
+    team.tokens["scraper"] = team.operator.tokens.add(scope="read").token
+    assert team.http("scraper", "GET", "/metrics").is_success and is_refused("scraper", "POST", "/api/v1/purge")
     assert team.read.query("ASK {}") and team.http("read", "POST", "/sparql", data=ASK).is_success
     assert team.read.files.read(file) == b"a\n1\n" and team.admin.files.history(file)[0].action == "download"
     assert team.http("lineage", "POST", "/api/v1/lineage", json=EVENT).is_success

@@ -2,9 +2,26 @@
 
 from __future__ import annotations
 
-from kglake.features.accounts import groups, owners, passwords, permissions, positions, tenants, tokens, users
+import secrets
+import time
+from collections.abc import Callable
+
+from kglake.errors import SignInError
+from kglake.features.accounts import (
+    groups,
+    identities,
+    owners,
+    passwords,
+    permissions,
+    positions,
+    shell_sign_in,
+    tenants,
+    tokens,
+    users,
+)
 from kglake.features.accounts.passwords import PasswordChange
 from kglake.features.accounts.tenants import Enabled
+from kglake.features.accounts.tokens import NewToken
 from kglake.kernel.calls import Calls, forward, listing
 
 
@@ -12,6 +29,22 @@ class Accounts(Calls, under="accounts"):
     whoami = forward(users.whoami)
     sign_in = forward(passwords.sign_in)
     sign_out = forward(passwords.sign_out)
+
+    def sign_in_with_browser(self, show: Callable[[str, str], object] = print) -> NewToken:
+        """Wait until you have signed in through a browser, and give a token that expires. The lake then uses it.
+
+        `show` is called with the address to open, and with the code that the page will ask you to confirm.
+        """
+        secret, deadline = secrets.token_urlsafe(32), time.monotonic() + shell_sign_in.WAIT_SECONDS
+        found, transport = self._run(shell_sign_in.collect, secret), self._connection.transport
+        root = found.public_url or getattr(transport, "url", found.url)
+        show(root.rstrip("/") + found.path, found.code)
+        while not (token := self._run(shell_sign_in.collect, secret).token):
+            if time.monotonic() > deadline:
+                raise SignInError("Nobody confirmed the code in time. Sign in again.")
+            time.sleep(1)
+        transport.use_token(token.token)
+        return token
 
     def enable(self, *, new_home: bool | None = None) -> Enabled:
         """Turn accounts on, for good, and give the first tokens. What the home holds becomes the tenant `default`.
@@ -33,6 +66,7 @@ class Users(Calls, under="users"):
     ls = forward(users.list_users)
     remove = forward(users.remove_user)
     move = forward(users.move_user)
+    link = forward(identities.link_user)
     contact = forward(users.set_contact)
 
     def password(self, password: str, *, user: str | None = None, present: str | None = None) -> PasswordChange:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
 import unicodedata
 from typing import TYPE_CHECKING, Any
 
@@ -68,13 +69,25 @@ def whoami(as_json: bool) -> None:
 
 
 @lake_command("sign-in")
-@click.argument("name", metavar="USER")
-def sign_in(name: str, as_json: bool) -> None:
-    """Trade a password for a token that expires.
+@click.argument("name", metavar="[USER]", required=False)
+@click.option("--no-browser", is_flag=True, help="Only print the address, to open it on another machine.")
+def sign_in(name: str | None, no_browser: bool, as_json: bool) -> None:
+    """Sign in through the browser, or as USER with a password, and print a token that expires.
 
     It asks for the password, or reads it from standard input.
     """
-    made = open_lake().accounts.sign_in(name, _password(is_new=False), tenant=chosen_tenant() or "default")
+
+    def show(address: str, code: str) -> None:
+        import webbrowser
+
+        remark(f"Open {address} in a browser, and confirm the code {code}.")
+        if not no_browser:  # in a thread, since some browsers do not return until they are closed
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+
+    if name is None:
+        made = open_lake().accounts.sign_in_with_browser(show)
+    else:
+        made = open_lake().accounts.sign_in(name, _password(is_new=False), tenant=chosen_tenant() or "default")
     _print_token(made, as_json)
 
 
@@ -139,6 +152,17 @@ def set_contact(address: str, name: str | None, as_json: bool) -> None:
     """
     changed = open_lake().users.contact(address, name)
     report(changed, as_json, f"The contact of {changed.name} is {changed.contact or 'removed'}.")
+
+
+@lake_command("link", user)
+@click.option("--issuer", metavar="URL", help="The provider. [default: the setting oidc_issuer]")
+def link_user(name: str, subject: str, issuer: str | None, as_json: bool) -> None:
+    """As the operator, let a person use single sign-on for an account that exists.
+
+    SUBJECT is the provider's id for the person, as `user ls --json` shows it. The account's password ends.
+    """
+    linked = open_lake().users.link(name, subject, issuer)
+    report(linked, as_json, f"{linked.name} now signs in at {linked.issuer}.")
 
 
 @lake_command("move", user)

@@ -11,7 +11,7 @@ from werkzeug.wrappers import Response
 
 from kglake.access.registry import Scope
 from kglake.features.accounts.roll import amend, find_user, roll_of
-from kglake.features.accounts.sign_in_page import with_cookie
+from kglake.features.accounts.sign_in_page import sign_in_settings, with_cookie
 from kglake.features.accounts.tokens import NewToken
 from kglake.features.accounts.users import User, user_of
 from kglake.kernel.operation import Outcome
@@ -39,7 +39,14 @@ def _account() -> Response:
     is_own = name in (None, viewer().actor)
     this, roll = viewer().token, roll_of(viewer())
     holder = user_of(find_user(viewer(), roll, name), roll)
-    return page("admin_account.html", holder=holder, is_own=is_own, tokens=tokens, this=this and this.id)
+    return page(
+        "admin_account.html",
+        ways=sign_in_settings(),
+        holder=holder,
+        is_own=is_own,
+        tokens=tokens,
+        this=this and this.id,
+    )
 
 
 def _set_password() -> Response:
@@ -99,7 +106,14 @@ def users() -> Response:
         rest = [each for each in users.ls(asked("text") or "") if each.name > (asked("cursor") or "")]
         cursor = rest[ROWS - 1].name if len(rest) > ROWS else None
         listed, positions = rest[:ROWS], lake().positions.ls()
-        return page("admin_users.html", users=listed, shown=_positions_of(listed), cursor=cursor, positions=positions)
+        return page(
+            "admin_users.html",
+            ways=sign_in_settings(),
+            users=listed,
+            shown=_positions_of(listed),
+            cursor=cursor,
+            positions=positions,
+        )
 
     def move() -> Response:
         name, position = given_name("name"), given("position")

@@ -11,11 +11,12 @@ from kglake.access.registry import DEFAULT_TENANT, Amendment, TokenRow, UserRow
 from kglake.access.rule import OPERATOR
 from kglake.errors import ConflictError, InvalidInputError, RefusedError, SignInError
 from kglake.features.accounts.roll import amend, roll_of
+from kglake.features.accounts.settings import SignInSettings
 from kglake.features.accounts.tokens import NewToken, Token, issue, own_or_operator, token_of, tokens_of
 from kglake.features.accounts.users import User, user_of
 from kglake.kernel.operation import Session, operation
 
-_SESSION = "sign-in"
+SESSION_LABEL = "sign-in"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class PasswordChange(User):
 @operation("POST", "/sign-in", role=None)
 def sign_in(session: Session, user: str, password: str, tenant: str = DEFAULT_TENANT) -> NewToken:
     """Trade a password for a token that expires. Over HTTP it is also set as a cookie."""
+    session.settings.of(SignInSettings).require_passwords()
     key = ("" if user == OPERATOR else tenant, unicodedata.normalize("NFC", user))
     row = roll_of(session).users.get(key)
     session.service.attempts.count(*key)
@@ -37,7 +39,7 @@ def sign_in(session: Session, user: str, password: str, tenant: str = DEFAULT_TE
             if amendment.roll.users[key] == row:  # and not removed, or given another password, meanwhile
                 session.service.attempts.forgive(*key)
                 seconds = session.settings.session_seconds
-                return issue(amendment, row, _SESSION, seconds, is_provisional=row.has_provisional_password)
+                return issue(amendment, row, SESSION_LABEL, seconds, is_provisional=row.has_provisional_password)
     raise SignInError("The tenant, name or password is wrong.")
 
 
@@ -49,15 +51,14 @@ def sign_out(session: Session) -> bool:
     return session.token is not None
 
 
-def _prove(session: Session, row: UserRow, present: str | None, password: str) -> None:
+def prove(session: Session, row: UserRow, present: str | None) -> None:
+    """Raise unless this is the account's password. A token alone must not be enough to take an account over."""
     if not present:
         raise RefusedError(f"{row.name} has a password. Give the present one too, or ask the operator to reset it.")
     session.service.attempts.count(*row.key)
     if not fits(present, row.password_hash):
         raise RefusedError("The present password is wrong. If it is lost, ask the operator to reset it.")
     session.service.attempts.forgive(*row.key)
-    if row.has_provisional_password and fits(password, row.password_hash):
-        raise InvalidInputError("An admin may know that password. Choose another than the present one.")
 
 
 @operation("POST", "/users/password")
@@ -68,6 +69,7 @@ def set_password(
 
     That ends the account's other sign-ins. Setting your own also ends your provisional tokens, such as the first.
     """
+    session.settings.of(SignInSettings).require_passwords()
     hashed, used = hash_password(password), session.token
     row = own_or_operator(session, roll_of(session), user, "set that account's password")
     if row.is_service or row.issuer:
@@ -76,16 +78,18 @@ def set_password(
     # Whoever has the home's files comes without a token, and so can reset the operator's own.
     is_own = used is not None and (used.tenant, used.user) == row.key
     if is_own and row.password_hash:
-        _prove(session, row, present, password)
+        prove(session, row, present)
+        if row.has_provisional_password and fits(password, row.password_hash):
+            raise InvalidInputError("An admin may know that password. Choose another than the present one.")
     with amend(session, "Set a password") as amendment:
         now = own_or_operator(session, amendment.roll, user, "set that account's password")
-        if is_own and now.password_hash != row.password_hash:
+        if now.issuer or (is_own and now.password_hash != row.password_hash):
             raise ConflictError("The password has just been changed by another request. Try again with that one.")
         amendment.puts.append(row := replace(now, password_hash=hashed, has_provisional_password=False))
         ended = [
             each
             for each in tokens_of(amendment.roll, row)
-            if (is_own and each.is_provisional) or (each.label == _SESSION and each != used)
+            if (is_own and each.is_provisional) or (each.label == SESSION_LABEL and each != used)
         ]
         amendment.drops += ended
         successor = _succeed(amendment, row, used) if used and used in ended else None

@@ -10,9 +10,12 @@ from werkzeug.wrappers import Response
 from kglake.access.registry import DEFAULT_TENANT
 from kglake.errors import KglakeError
 from kglake.features.accounts import passwords
+from kglake.features.accounts.roll import roll_of
+from kglake.features.accounts.settings import SignInSettings
+from kglake.features.accounts.shell_sign_in import approve, checked_code
 from kglake.features.accounts.tokens import NewToken
 from kglake.web.callers import COOKIE, token_in
-from kglake.web.hooks import FINISHERS, PUBLIC_PATHS, section
+from kglake.web.hooks import CARDS, FINISHERS, PUBLIC_PATHS, Card, section
 from kglake.web.pages.frame import done, open_session, page, viewer
 
 pages = section("signing_in")
@@ -20,9 +23,9 @@ PUBLIC_PATHS.add("/sign-in")
 R = TypeVar("R", bound=Response)
 
 
-def with_cookie(response: R, signed_in: object) -> R:
+def with_cookie(response: R, signed_in: object, *, is_secure: bool = False) -> R:
     if isinstance(signed_in, NewToken):
-        is_secure = (request.origin or "").startswith("https:")
+        is_secure |= (request.origin or "").startswith("https:")
         response.set_cookie(
             COOKIE, signed_in.token, expires=signed_in.expires, secure=is_secure, httponly=True, samesite="Strict"
         )
@@ -57,3 +60,20 @@ def sign_in() -> Response:
 def sign_out() -> Response:
     passwords.sign_out(viewer())
     return with_cookie(done("/sign-in", "You are signed out."), None)
+
+
+@pages.route("/sign-in/shell", methods=["GET", "POST"])
+def shell() -> Response:
+    roll_of(viewer())
+    code = checked_code(request.values.get("code", ""))
+    if request.method != "POST":
+        return page("shell_sign_in.html", code=code)
+    approve(viewer(), code)
+    return done("/", "The shell is signed in. You can go back to it.")
+
+
+def sign_in_settings() -> SignInSettings:
+    return open_session(None).settings.of(SignInSettings)
+
+
+CARDS["sign_in"].append(Card(10, "sign_in_ways.html", lambda: {"settings": sign_in_settings()}))

@@ -11,6 +11,7 @@ from kglake.errors import ConflictError, InvalidInputError, RefusedError
 from kglake.features.accounts.denials import refuse_way_in
 from kglake.features.accounts.positions import known_position
 from kglake.features.accounts.roll import amend, find_user, is_taken, new_name, require_above, roll_of
+from kglake.features.accounts.settings import SignInSettings
 from kglake.features.accounts.tokens import NewToken, issue
 from kglake.kernel.operation import Session, operation
 from kglake.model.contacts import clean_contact
@@ -69,6 +70,8 @@ def add_user(
         raise InvalidInputError("A service account has tokens, and no password.")
     if scope and not service:
         raise InvalidInputError("Only a service account's first token can have a scope. Add --service.")
+    if password is not None:
+        session.settings.of(SignInSettings).require_passwords()
     hashed = None if password is None else hash_password(password)
     with amend(session, f"Add {name}") as amendment:
         place = known_position(amendment.roll, position)

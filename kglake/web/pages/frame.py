@@ -110,8 +110,13 @@ def done(address: str, notice: str = "", outcome: Warns | None = None) -> Respon
     g.notices = [(kind, _shortened(text)) for kind, text in notes[:_MOST_NOTICES]]
     for kind, text in g.notices:
         flash(text, kind)
+    return redirect(own_address(address), 303)
+
+
+def own_address(address: str) -> str:
+    """The first page, in place of an address that leads to another site."""
     is_ours = address.startswith("/") and address[1:2] not in ("/", "\\") and address.isprintable()
-    return redirect(address if is_ours else "/", 303)
+    return address if is_ours else "/"
 
 
 def failure_page(status: int, error: Exception, detail: str) -> Response:
