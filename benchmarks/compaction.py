@@ -3,6 +3,7 @@
 Usage: compaction.py [CAP_MB] [parquet|csv]
 """
 
+import os
 import sys
 import tempfile
 import threading
@@ -68,7 +69,8 @@ with tempfile.TemporaryDirectory() as folder:
     changed = random.integers(count * 11 // 10, size=count // 10)
     write(table / f"increment-2024-01-02.{FORM}", iter(np.array_split(changed, 1 + len(changed) // BATCH)))
     size = sum(each.stat().st_size for each in table.iterdir()) / 2**20
-    kglake = [*KGLAKE, "--home", Path(folder, "home"), "--set", f"query_memory_mb={CAP}"]
+    os.environ["KGLAKE_QUERY_MEMORY_MB"] = str(CAP)
+    kglake = [*KGLAKE, "--home", Path(folder, "home")]
     scan, _, _ = measured(*kglake, "ingest", table.parent)
 
     before = time.process_time()
