@@ -99,7 +99,8 @@ class Resolver:
         return next(filter(None, (table_within(view, folder, below) for folder, below in around if folder)), None)
 
     def _exactly(self, path: str) -> Term | None:
-        return min(self._view.subjects(KGL.path, literal(path.strip("/"))), default=None)
+        view, spelled = self._view, literal(path.strip("/"))
+        return min(view.subjects(KGL.path, spelled) or view.subjects(KGL.alsoAt, spelled), default=None)
 
     def _iri(self, ref: str) -> Term | None:
         with suppress(InvalidInputError):

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         FieldDescription,
         FileDescription,
         PartitionDescription,
+        PartitionedTable,
         TableDescription,
         TableLog,
     )
@@ -33,7 +34,8 @@ FILE = frozenset({DCAT.byteSize, DCAT.mediaType, DCT.modified, KGL.sha256, KGL.e
 PROBLEMS = frozenset({KGL.scanError, KGL.scanWarning})
 ROWS = frozenset({
     KGL.rowCount, KGL.sheet, KGL.hasField, KGL.partitionKey, KGL.partitionValue, *DIALECT.values(),
-    KGL.tableFormat, KGL.tableVersion, KGL.logDigest, KGL.databaseSystem, KGL.tableKind, KGL.qualifiedName,
+    KGL.tableFormat, KGL.tableVersion, KGL.logDigest, KGL.fileCount, KGL.partitionCount,
+    KGL.databaseSystem, KGL.tableKind, KGL.qualifiedName,
     KGL.databaseAddress, KGL.rowCountIsEstimate,
 })  # fmt: skip
 FIELD = frozenset({
@@ -87,6 +89,15 @@ def about_table(table: TableDescription) -> list[Pair]:
 
 def about_log(log: TableLog) -> list[Pair]:
     return _present((KGL.tableFormat, log.format), (KGL.tableVersion, log.version), (KGL.logDigest, log.digest))
+
+
+def about_parts(table: PartitionedTable) -> list[Pair]:
+    """Only a table without snapshots and increments counts its partitions, since all of those are in force."""
+    from kglake.sources.files.loads import load_of
+
+    has_loads = not table.log and any(load_of(path[len(table.path) :].lstrip("/").split("/")) for path in table.files)
+    folders = {path.rpartition("/")[0] for path in table.files}.intersection(each.path for each in table.partitions)
+    return _present((KGL.fileCount, len(table.files)), (KGL.partitionCount, None if has_loads else len(folders)))
 
 
 def about_partition(partition: PartitionDescription) -> list[Pair]:

@@ -96,6 +96,7 @@ class Tables:
         for parts in (name.split("/") for name in names):
             candidates = cataloged_by_name.get(parts[-1], ())
             found = [each for each in candidates if _ends_in(each[0], parts)]
+            found += [(path, it) for other, path, it in self._listed.get(parts[-1], ()) if _ends_in(other, parts)]
             found += self._in_databases(parts, names[0].split("/"), namespace)
             if found := [each for each in found if self._is_there(each[1])]:
                 return sorted(set(found))
@@ -219,6 +220,15 @@ class Tables:
         read = (it for it in view.subjects(KGL.removedFrom, None, REMOVED_GRAPH) if view.has(None, KGL.input, it))
         paths = ((path, it) for it in filter(self._sees, read) for path in view.objects(it, KGL.path, REMOVED_GRAPH))
         return sorted((text_of(path), table) for path, table in paths)
+
+    @cached_property
+    def _listed(self) -> dict[str, list[tuple[str, str, Term]]]:
+        """The tables that a catalog has too: each with its path there and its own, by its last name there."""
+        by_name = defaultdict(list)
+        for table, _, other, _ in self._view.match(p=KGL.alsoAt):
+            entry = text_of(other), Table.read(self._view, table).path, table
+            by_name[fold(entry[0]).rpartition("/")[2]].append(entry)
+        return by_name
 
     def _is_there(self, table: Term) -> bool:
         return self._view.has(table, KGL.path) and self._sees(table)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, TypeAlias
@@ -67,6 +69,10 @@ class Node:
         return None
 
 
+def _shared(term: Term) -> Term:
+    return Term(sys.intern(term))
+
+
 def _kind(types: list[Term], parent: Node | None) -> Kind | None:
     if KGL.File in types:
         return "file"
@@ -75,14 +81,26 @@ def _kind(types: list[Term], parent: Node | None) -> Kind | None:
     return "partition" if KGL.Partition in types else "directory" if KGL.Directory in types else None
 
 
-def stored_tree(view: View, source: Source) -> list[Node]:
+@dataclass(frozen=True)
+class TreeMemo:
+    """What was read of each resource, and what lies in it. It holds until a triple about either changes."""
+
+    facts: dict[Term, dict[Term, list[Term]]] = field(default_factory=dict)
+    below: dict[Term, list[Term]] = field(default_factory=dict)
+
+
+def stored_tree(view: View, source: Source, memo: TreeMemo | None = None) -> list[Node]:
     """Parents come before their children. What people hung in the tree by hand is not the scan's, and is left out."""
-    view = Asserted(view)
+    view, memo = Asserted(view), memo or TreeMemo()
     nodes: list[Node] = []
     queue: list[tuple[Term, Node | None]] = [(source.root, None)] if source.root else []
     seen = {source.root}
     for term, parent in queue:  # grows as it is walked
-        facts = view.describe(term)
+        if (known := memo.facts.get(term)) is None:
+            # Equal terms become one object, which makes the memo a third of the size.
+            known = {_shared(p): list(map(_shared, values)) for p, values in view.describe(term).items()}
+            memo.facts[term] = known
+        facts = defaultdict(list, known)
         kind = _kind(facts[RDF.type], parent)
         if not kind or not facts[KGL.path] or (kind == "file" and not facts[DCAT.downloadURL]):
             continue
@@ -93,8 +111,10 @@ def stored_tree(view: View, source: Source) -> list[Node]:
         if parent:
             node.source_path = node.text(KGL.sourcePath) or join(parent.source_path, node.text(KGL.name) or node.name)
         nodes.append(node)
-        if kind != "file" or not facts[KGL.hasField]:
-            below = sorted(set(view.subjects(DCT.isPartOf, term)) - seen)
+        if kind != "file" or not (KGL.hasField in known or KGL.dataFileOf in known):
+            if term not in memo.below:
+                memo.below[term] = sorted(view.subjects(DCT.isPartOf, term))
+            below = [each for each in memo.below[term] if each not in seen]
             seen.update(below)
             queue += [(child, node) for child in below]
     return nodes

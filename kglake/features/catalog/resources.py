@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 _DEEPEST = 100
 _DIALECT_TYPES: dict[str, type] = {"rows": int, "columns": int, "padded": bool}
-_PLACES = (DCT.isPartOf, KGL.path, KGL.name, KGL.hasField, KGL.dataFileOf, KGL.Directory)
+_PLACES = (DCT.isPartOf, KGL.path, KGL.name, KGL.hasField, KGL.dataFileOf, KGL.Directory, KGL.alsoAt)
 
 
 @dataclass(frozen=True)
@@ -173,6 +173,12 @@ def ls(
     return session.look(at, _listed, path, recursive, cursor, limit, directories)
 
 
+def _listed_in(view: View, folder: str, recursive: bool) -> list[Term]:
+    """The tables of an Iceberg catalog that another source keeps."""
+    paths = ((table, text_of(path)) for table, _, path, _ in view.match(p=KGL.alsoAt))
+    return [it for it, path in paths if path.startswith(folder) and (recursive or "/" not in path[len(folder) :])]
+
+
 def _listed(store: Store, path: str, recursive: bool, cursor: str | None, limit: int, directories: bool) -> Page[Entry]:
     parent = resolve(store, path) if path.strip("/") else None
 
@@ -182,6 +188,8 @@ def _listed(store: Store, path: str, recursive: bool, cursor: str | None, limit:
             found = list({*found, *store.subjects(KGL.dataFileOf, parent)})
         if recursive:
             found = list(reachable(found, lambda each: children(store, each)))
+        if parent and store.has(p=KGL.alsoAt):
+            found = list({*found, *_listed_in(store, f"{ref_of(store, parent)}/", recursive)})
         if parent and not found and not store.has(parent, RDF.type, KGL.Directory):
             found = [parent]
         # Those that are left out stay in the list, under an empty path, so that a long one is kept.
@@ -234,6 +242,11 @@ def _fields(
     )
 
 
+def _file_count(view: View, facts: Facts, table: Term) -> int | None:
+    count: int = facts.get(KGL.fileCount, int) or len(view.subjects(KGL.dataFileOf, table))
+    return count or None
+
+
 def _made_from(view: View, facts: Facts, resource: Term) -> tuple[str, ...]:
     sources = Asserted(view).objects(resource, PROV.wasDerivedFrom) if facts.values[PROV.wasDerivedFrom] else []
     return tuple(sorted(ref_of(view, each) for each in sources if each[0] != '"'))
@@ -278,7 +291,7 @@ def _resource(
         dialect=dialect_of(facts),
         sheet=facts.get(KGL.sheet),
         row_count=facts.get(KGL.rowCount, int),
-        file_count=None if is_field else len(view.subjects(KGL.dataFileOf, resource)) or None,
+        file_count=None if is_field else _file_count(view, facts, resource),
         table_format=facts.get(KGL.tableFormat),
         table_version=facts.get(KGL.tableVersion),
         partition_key=facts.get(KGL.partitionKey),

@@ -164,6 +164,7 @@ def _summarise(report: IngestReport, dry_run: bool) -> None:
         types = " -> ".join(filter(None, (each.old_type, each.new_type)))
         detail = types if each.old_name is None else f"was {each.old_name}"
         lines.append(f"{each.change:8} {each.table}#{each.field} ({detail})")
+    lines[:0] = [f"lost     {each.ref}, which had {each.had}" for each in report.lost]
     for line in lines[:_SHOWN]:
         say(line)
     if len(lines) > _SHOWN:

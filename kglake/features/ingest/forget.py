@@ -8,6 +8,7 @@ from kglake.access.reservations import reservation
 from kglake.errors import NotFoundError
 from kglake.features.health.measurements import erase_measurements
 from kglake.features.ingest.databases import drop_views
+from kglake.features.ingest.listings import withdraw_listings
 from kglake.kernel.notices import with_notices
 from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.model.checks import results_on
@@ -29,6 +30,7 @@ def erase_source(edit: Edit, source: Source) -> None:
     """Its resources, present and gone. By the tree as well as by keeper, since a source from a dump has none."""
     nodes = [node.iri for node in stored_tree(edit.draft.base, source)]
     drop_views(edit, source, set(), None)
+    withdraw_listings(edit, source)
     _erase(edit, {*nodes, *edit.claims.kept_by(source.origin()), source.iri}, nodes)
 
 
@@ -86,6 +88,7 @@ def withdraw_source(session: Session, name: str, dry_run: bool = False) -> Outco
         for node in stored_tree(edit.draft.base, source):
             writer.retire_fields(node.iri, Asserted(edit.draft).objects(node.iri, KGL.hasField))
             retire_node(edit.claims, source, node)
+        withdraw_listings(edit, source)
         retire_source(edit.claims, source)
         return _commit(session, edit, f"Withdraw the source {name}", dry_run, observed=True)
 

@@ -10,6 +10,7 @@ from kglake.access.sketches import SketchCache
 from kglake.errors import ConflictError
 from kglake.features.ingest.databases import addressed, settled
 from kglake.features.ingest.declarations import record_declarations
+from kglake.features.ingest.listings import catalog_alias
 from kglake.features.ingest.parts import Merger
 from kglake.features.ingest.plan import pair_up, plan_tree
 from kglake.features.ingest.renames import Renames
@@ -36,6 +37,8 @@ _CLASSES = {
     "file": KGL.File,
     "sheet": KGL.Table,
 }
+# From this many on, a table states how many it has, so that its page need not count them.
+_MANY_PARTS = 200
 _PLACE: frozenset[Term | Pair] = statements.PLACE | {(RDF.type, each) for each in _CLASSES.values()}
 _EVERYTHING = _PLACE | statements.FILE | statements.PROBLEMS | statements.ROWS
 
@@ -54,9 +57,7 @@ def placement(node: Node) -> list[Pair]:
 class Reconciliation:
     """Making one only compares. `write` then edits the draft. `old` is the source's stored tree."""
 
-    def __init__(
-        self, edit: Edit, source: Source, scan: Scan, old: list[Node], sketches: SketchCache | None = None
-    ) -> None:
+    def __init__(self, edit: Edit, source: Source, scan: Scan, old: list[Node], sketches: SketchCache) -> None:
         self._edit, self.source, self._scan = edit, source, scan
         self.old, self._place = old, schemes.place_of(scan.location)
         self._stored = set(self.old)
@@ -87,6 +88,9 @@ class Reconciliation:
         self._former_tables: list[Node] = []
         self.described: dict[Node, TableDescription] = {}
         self.table_count = 0
+        # Not so for a source from a dump, which this scan adopts, or for one that has moved.
+        self._is_kept = bool(old) and edit.claims.keeper(old[0].iri) == source.origin()
+        self._is_kept &= edit.draft.base.has(source.iri, KGL.location, iri(scan.location))
 
     def _series_with_unreadable_parts(self) -> dict[str, Unreadable]:
         """A table that lies beside its parts is not on their paths."""
@@ -124,7 +128,8 @@ class Reconciliation:
             if not self.was(node):
                 self._check_free(node)
                 unbury(edit.draft, node.iri)
-            self._write(node)
+            if not self._is_untouched(node):
+                self._write(node)
         self.planned = [node for node in self.planned if node not in vetoed]
         merged = self._merge_parts()
         for node in self._former_tables:
@@ -136,6 +141,22 @@ class Reconciliation:
         self.source = replace(self.source, root=self.planned[0].iri)
         self.source.store(edit.claims)
         record_declarations(edit, self.source, self.planned, self.described)
+
+    def _is_untouched(self, node: Node) -> bool:
+        """Whether it is a part or a partition that is as it was, in the same place. Most of a large table's are."""
+        was, path = self._was.get(node), node.source_path
+        if not (self._is_kept and was and was.parent and node.parent and was in self._stored):
+            return False
+        if (was.kind, was.path, was.source_path, was.parent.iri) != (node.kind, node.path, path, node.parent.iri):
+            return False
+        if was.parent.source_path != node.parent.source_path:
+            return False
+        if node.kind == "partition":
+            found = self._partitions.get(path)
+            stored = was.text(KGL.partitionKey), was.text(KGL.partitionValue)
+            return found is not None and not found.names and (found.key, found.value) == stored
+        table = self._tables.get(self._table_of.get(path, "/"))
+        return node.kind == "file" and path not in self._files and was.facts.get(KGL.dataFileOf) == [table]
 
     def _merge_parts(self) -> Collection[Term]:
         """For the files that join a table or leave one. Gives the fields that were merged into others."""
@@ -182,7 +203,7 @@ class Reconciliation:
         was, pairs = self.was(node), [(RDF.type, _CLASSES[node.kind]), *placement(node)]
         if node.kind == "partitioned":
             self._tables[node.source_path] = node.iri
-            pairs.append((KGL.location, iri(child_url(self._place, node.source_path))))
+            pairs += self._whereabouts(node, was)
         elif node.kind == "file":
             pairs.append((DCAT.downloadURL, iri(child_url(self._scan.location, node.source_path))))
             if node.source_path not in self._listed and was:
@@ -194,6 +215,15 @@ class Reconciliation:
         self.table_count += is_table
         if was and not is_table:
             self._former_tables.append(was)
+
+    def _whereabouts(self, node: Node, was: Node | None) -> list[Pair]:
+        """A catalog's table lies in a store, where it stays while it cannot be read."""
+        found = self._partitioned.get(node.source_path)
+        if found and found.log and found.log.location:
+            return [(KGL.location, iri(found.log.location)), *catalog_alias(self._scan.location, node.source_path)]
+        if not found and was and was.text(KGL.logDigest) == "":
+            return [(KGL.location, each) for each in was.facts[KGL.location]]
+        return [(KGL.location, iri(child_url(self._place, node.source_path)))]
 
     def _write_file(self, node: Node, was: Node | None, pairs: list[Pair]) -> None:
         file, is_part = self._files.get(node.source_path), node.source_path in self._table_of
@@ -228,6 +258,7 @@ class Reconciliation:
                 table = found.table
                 pairs += statements.about_problems(None, found.warnings)
                 pairs += statements.about_log(found.log) if found.log else []
+                pairs += statements.about_parts(found) if len(found.files) >= _MANY_PARTS else []
         if table and table.database:
             pairs += addressed(self._scan.location, node, table.database, table.database.names)
             table = settled(table, was)

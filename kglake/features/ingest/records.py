@@ -11,11 +11,14 @@ from kglake.errors import ConflictError, InvalidInputError
 from kglake.features.health.scans import watch_scan
 from kglake.features.ingest.databases import record_views
 from kglake.features.ingest.forget import erase_source
+from kglake.features.ingest.listings import join_listings, withdraw_listings
 from kglake.features.ingest.locations import note_offer
+from kglake.features.ingest.losses import Loss, offer_matches
 from kglake.features.ingest.order import ScanOrder
 from kglake.features.ingest.parts import known_series
 from kglake.features.ingest.reconcile import Move, Reconciliation
 from kglake.features.ingest.tags_file import apply_tags_file
+from kglake.features.ingest.tree_cache import FEWEST_NODES, cached_tree
 from kglake.features.lineage.openlineage.adoption import adopt
 from kglake.kernel.notices import with_notices
 from kglake.kernel.operation import Edit, Session, operation
@@ -23,7 +26,7 @@ from kglake.model.annotations import Annotation
 from kglake.model.fields import FieldChange
 from kglake.model.removed import retired_sources, unbury
 from kglake.model.sources import SCAN, Source, check_name, check_source_name, source_named, sources
-from kglake.model.tree import Node, join, lineage_of, stored_tree
+from kglake.model.tree import Node, join, lineage_of
 from kglake.sources import schemes
 from kglake.sources.databases.names import names_in
 from kglake.sources.files import locations
@@ -32,7 +35,7 @@ from kglake.sources.files.formats import extension, was_passed_over
 from kglake.sources.files.globs import matches
 from kglake.sources.files.options import ReadOptions, options_for
 from kglake.sources.files.problems import is_outdated
-from kglake.store.terms import NO_TERM, Term, text_of
+from kglake.store.terms import NO_TERM, Term, literal, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import KGL
 
@@ -78,7 +81,7 @@ class IngestReport:
     """`files` and `tables` count the whole source, and `read` the files that were opened. Lists hold paths.
 
     Given as a later scan's name, `source_iri` finds the source whatever it is called by then, and never makes one.
-    `has_changes` says whether it made a commit, or in a dry run would.
+    `has_changes` says whether it made a commit, or in a dry run would. `lost` is what went and had tags or the like.
     """
 
     source: str
@@ -96,6 +99,7 @@ class IngestReport:
     errors: tuple[str, ...]
     warnings: tuple[str, ...]
     has_changes: bool = False
+    lost: tuple[Loss, ...] = ()
 
 
 @operation("GET", "/ingest/sources", role="admin")
@@ -108,7 +112,7 @@ def list_sources(session: Session) -> tuple[Source, ...]:
 @operation("GET", "/ingest/state", role="admin")
 def source_state(session: Session, location: str, name: str | None = None) -> SourceState:
     """First step of a scan that a client runs itself: what is known of the source with this name, or at this URL."""
-    with session.read() as store:
+    with session.lease.hold() as states, states.read() as store:
         if name is None:
             source = next((each for each in sources(store) if schemes.is_same_place(each.location, location)), None)
             name = source.name if source else locations.last_segment(schemes.place_of(location))
@@ -117,7 +121,7 @@ def source_state(session: Session, location: str, name: str | None = None) -> So
             if name is None:
                 raise ForgottenSourceError("The source was forgotten. To catalog it again, run `kglake ingest`.")
         source = source_named(store, check_name(name, "A source's name (--name)"), exactly=True)
-        state = _state(store, name, source, nodes := stored_tree(store, source) if source else [])
+        state = _state(store, name, source, nodes := cached_tree(session, states, store, source) if source else [])
         start = f"{ScanOrder(session.tenant.home.cache).begin()}-{_digest_of(state)}"
         # A table whose sketches the cache has lost is read again.
         holders = holders_of_lost_sketches(store, session.tenant.sketches) if nodes else set()
@@ -193,7 +197,8 @@ def record_scan(
     _check_paths(scan)
     with session.edit() as edit:
         stored = source_named(edit.draft, check_name(name, "A source's name"), exactly=True)
-        old, order = stored_tree(edit.draft.base, stored) if stored else [], ScanOrder(session.tenant.home.cache)
+        old = cached_tree(session, edit.states, edit.draft.base, stored) if stored else []
+        order = ScanOrder(session.tenant.home.cache)
         if start is not None:
             place, _, seen = start.rpartition("-")
             if seen != _digest_of(_state(edit.draft.base, name, stored, old)) or order.is_overtaken(
@@ -204,9 +209,13 @@ def record_scan(
                 )
         source = stored or _new_source(edit, name, scan.location)
         source = replace(source, location=scan.location, exclude=tuple(exclude), options=tuple(options))
-        work = Reconciliation(edit, source, scan, old)
+        work = Reconciliation(edit, source, scan, old, session.tenant.sketches)
         _guard_removals(edit, work, scan, force=force, dry_run=dry_run)
+        withdraw_listings(edit, source, [each.path for each in scan.unreadable])
         work.write()
+        if joined := join_listings(edit):
+            for node in work.planned:
+                node.iri = joined.get(node.iri, node.iri)
         adopt(session, edit)
         record_views(edit, work.source, work.planned, work.described)
         watch_scan(edit)
@@ -216,7 +225,10 @@ def record_scan(
             if work.planned[0].kind == "file":
                 known[locations.last_segment(scan.location)] = work.planned[0].iri
             annotated = apply_tags_file(edit, source.origin("tags"), name, known, tags)
+        lost = tuple(offer_matches(edit, source.iri))
         report = _report(work, scan, annotated, edit.warnings)
+        added = tuple(path for path in report.added if not edit.draft.base.has(None, KGL.alsoAt, literal(path)))
+        report = replace(report, added=added, lost=lost)
         counts = {key: len(getattr(report, key)) for key in ("added", "changed", "moved", "removed")}
         summary = ", ".join(f"{count} {key}" for key, count in counts.items() if count)
         said = len(edit.warnings)
@@ -226,7 +238,10 @@ def record_scan(
             note_offer(session, source.iri, scan.location)
         inferring = outcome.warnings[said:]
         has_changes = bool(outcome.commit or outcome.added or outcome.removed)
-        return replace(report, commit=outcome.commit, warnings=(*report.warnings, *inferring), has_changes=has_changes)
+    if outcome.commit and len(report.added) >= FEWEST_NODES and not session.account:
+        with session.lease.hold() as states, states.read() as store:  # so that the next scan finds the cache filled
+            cached_tree(session, states, store, work.source)
+    return replace(report, commit=outcome.commit, warnings=(*report.warnings, *inferring), has_changes=has_changes)
 
 
 def _check_paths(scan: Scan) -> None:

@@ -38,20 +38,20 @@ def _found_columns(fields: Sequence[FieldDescription]) -> list[Column]:
 class Renames:
     """`view` is the catalog before the scan."""
 
-    def __init__(self, view: View, sketches: SketchCache | None, scan: Scan) -> None:
+    def __init__(self, view: View, sketches: SketchCache, scan: Scan) -> None:
         self._view, self._sketches = Asserted(view), sketches
         self._files = {file.path: file for file in scan.files}
         self._tables = {each.path: each.table for each in scan.partitioned if each.table}
         self._with_files = {each.path for each in scan.partitioned if each.files}
         self._tables |= {
-            sheet_path(file.path, table.sheet, number) if len(file.tables) > 1 else file.path: table
+            sheet_path(file.path, table.sheet, number) if file.has_sheets else file.path: table
             for file in scan.files
             for number, table in enumerate(file.tables)
         }
         self._writing: tuple[Term, Node] | None = None
 
     def _stored_columns(self, fields: Sequence[Term]) -> list[Column]:
-        sketches, columns = self._sketches.get(fields) if self._sketches else {}, []
+        sketches, columns = self._sketches.get(fields), []
         for field in fields:
             get, sketch = (facts := Facts(self._view, field)).get, sketches.get(field)
             members = fields_of(self._view, field) if facts.values[KGL.hasField] else []
@@ -68,13 +68,14 @@ class Renames:
         facts = Facts(self._view, table)
         is_text = facts.values[KGL.delimiter] and not facts.values[KGL.compression]
         is_declared = KGL.File not in facts.values[RDF.type] and not self._view.has(None, KGL.dataFileOf, table)
+        is_declared &= not facts.values[KGL.sheet] or bool(facts.values[KGL.qualifiedName])
         size = facts.get(DCAT.byteSize, int) if is_text else None
         return Shape(name, facts.get(KGL.rowCount, int), is_declared, size, columns)
 
     def _found(self, node: Node, columns: Mapping[str, Column]) -> Shape:
         table, file = self._tables.get(node.source_path), self._files.get(node.source_path)
-        is_declared = bool(table and not file and node.source_path not in self._with_files)
-        is_declared &= bool(table and all(each.native_type for each in table.fields))
+        is_declared = node.kind == "partitioned" and node.source_path not in self._with_files
+        is_declared |= bool(table and table.database)
         return Shape(_name(node), table and table.row_count, is_declared, _text_size(file, table), columns)
 
     def tables(self, news: Iterable[Node], olds: Iterable[Node]) -> Iterator[tuple[Node, Node]]:

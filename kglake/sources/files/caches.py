@@ -16,7 +16,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-PROFILES, JOURNALS = "profiles", "journals"
+PROFILES, JOURNALS, TREES = "profiles", "journals", "trees"
 KEY_FILE = ".key"
 _KEY_BYTES, _TAG_BYTES = 64, 16
 
@@ -27,7 +27,7 @@ def user_cache() -> Path:
 
 
 def empty_scan_caches(cache: Path) -> None:
-    for name in (PROFILES, JOURNALS):
+    for name in (PROFILES, JOURNALS, TREES):
         shutil.rmtree(cache / name, ignore_errors=True)
 
 

@@ -141,11 +141,15 @@ class PartitionDescription:
 
 @dataclass(frozen=True)
 class TableLog:
-    """The state of a Delta or Iceberg table. `digest` changes with the files of its log, and with its data files."""
+    """The state of a Delta or Iceberg table. `digest` changes with the files of its log, and with its data files.
+
+    A catalog's table has no digest, and has the URL of its folder as its `location`.
+    """
 
     format: Literal["delta", "iceberg"]
     version: str
     digest: str
+    location: str | None = None
 
 
 @dataclass(frozen=True)

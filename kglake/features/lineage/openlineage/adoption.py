@@ -100,7 +100,7 @@ class Adoption:
         loose = {s for s, p, _, g in draft.added if p == KGL.sqlName and not g and draft.base.has(s, KGL.path)}
         if not loose and not draft.base.has(p=KGL.sqlName):
             return
-        new = [(s, text_of(o)) for s, p, o, g in draft.added if p == KGL.path and not g]
+        new = [(s, text_of(o)) for s, p, o, g in draft.added if p in (KGL.path, KGL.alsoAt) and not g]
         # A folder keeps its path when it becomes a table.
         typed = (s for s, p, o, g in draft.added if (p, o) == (RDF.type, KGL.Table) and not g)
         new += [(s, text_of(path)) for s in typed if s not in EXTERNAL for path in draft.base.objects(s, KGL.path)]

@@ -1,0 +1,65 @@
+"""Keeps what was read of a large source's tree, so that the next scan reads only what commits have touched since.
+
+It is a copy that follows the log. One that is missing, damaged or too far behind is made anew.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import marshal
+import zlib
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+
+from kglake.kernel.operation import Session
+from kglake.model.sources import Source
+from kglake.model.tree import Node, TreeMemo, stored_tree
+from kglake.sources.files.caches import TREES
+from kglake.store.collector import collector_paused
+from kglake.store.follower import follow
+from kglake.store.states import States
+from kglake.store.view import View
+from kglake.store.vocabulary import DCT
+
+# A smaller tree is read from the store as quickly.
+FEWEST_NODES = 500
+# The file is written anew once the log since has this share of its size.
+_STALE_SHARE = 0.02
+
+
+def cached_tree(session: Session, states: States, store: View, source: Source) -> list[Node]:
+    """As `stored_tree`. An account's view has no such cache, since what it hides can change without a commit to it."""
+    if session.account:
+        return stored_tree(store, source)
+    file = session.tenant.home.cache / TREES / hashlib.sha256(source.iri.encode()).hexdigest()[:32]
+    with collector_paused():
+        cursor, memo, size = _load(file)
+        news = follow(states, store, cursor)
+        if not news.is_within(size):
+            memo = TreeMemo()
+        for record in news.records() if memo.facts else ():
+            for s, p, o, _ in chain(*record.patch().quads()):
+                memo.facts.pop(s, None)
+                if p == DCT.isPartOf:
+                    memo.below.pop(o, None)
+        nodes = stored_tree(store, source, memo)
+    if len(nodes) >= FEWEST_NODES and not news.is_within(int(size * _STALE_SHARE)):
+        _save(file, news.cursor, memo)
+    return nodes
+
+
+def _load(file: Path) -> tuple[str | None, TreeMemo, int]:
+    with suppress(OSError, ValueError, EOFError, TypeError):
+        data = memoryview(file.read_bytes())
+        if zlib.crc32(data[4:]) == int.from_bytes(data[:4]):
+            cursor, facts, below = marshal.loads(data[4:])
+            return cursor, TreeMemo(facts, below), len(data)
+    return None, TreeMemo(), 0
+
+
+def _save(file: Path, cursor: str, memo: TreeMemo) -> None:
+    data = marshal.dumps((cursor, memo.facts, memo.below))
+    with suppress(OSError):  # a torn file fails its checksum
+        file.parent.mkdir(0o700, parents=True, exist_ok=True)
+        file.write_bytes(zlib.crc32(data).to_bytes(4) + data)
