@@ -9,6 +9,7 @@ import kglake.features.catalog.api
 import kglake.features.changesets.api
 import kglake.features.collibra.exports
 import kglake.features.collibra.imports
+import kglake.features.contracts.api
 import kglake.features.datapoints.api
 import kglake.features.datapoints.dcat.exports
 import kglake.features.datapoints.dcat.imports
@@ -72,6 +73,8 @@ from kglake.features.changesets.apply import ChangesetReport as ChangesetReport
 from kglake.features.changesets.diff import ChangesetDiff as ChangesetDiff
 from kglake.features.changesets.lines import RejectedLine as RejectedLine
 from kglake.features.changesets.memory import ChangesetRecord as ChangesetRecord
+from kglake.features.contracts.contracts import Contract as Contract
+from kglake.features.contracts.contracts import ContractReport as ContractReport
 from kglake.features.datapoints.dcat.exports import DcatExport as DcatExport
 from kglake.features.datapoints.dcat.imports import DcatImport as DcatImport
 from kglake.features.datapoints.edits import DataPointOutcome as DataPointOutcome
@@ -207,6 +210,7 @@ class _Access(kglake.features.accounts.api.Access): ...
 class _Accounts(kglake.features.accounts.api.Accounts): ...
 class _Blocks(kglake.features.lineage.api.Blocks): ...
 class _Changesets(kglake.features.changesets.api.Changesets): ...
+class _Contracts(kglake.features.contracts.api.Contracts): ...
 class _Datapoints(kglake.features.datapoints.api.DataPoints): ...
 class _Directories(kglake.features.uploads.api.Directories): ...
 class _Exports(
@@ -273,6 +277,7 @@ class LakeCalls(
     accounts: _Accounts
     blocks: _Blocks
     changesets: _Changesets
+    contracts: _Contracts
     datapoints: _Datapoints
     directories: _Directories
     exports: _Exports
@@ -325,6 +330,8 @@ __all__ = [
     "Compaction",
     "Completion",
     "ConflictError",
+    "Contract",
+    "ContractReport",
     "CsvwExport",
     "DataPoint",
     "DataPointEntry",

@@ -14,12 +14,12 @@ MOST_REPEATED = 100_000
 QUOTE_ADVICE = "Put text that has any of [ ] { } : # * ! \\ in 'single quotes'."
 
 
-def compose(text: str, name: str) -> yaml.Node | None:
+def compose(text: str, name: str, deepest: int = DEEPEST) -> yaml.Node | None:
     """The tree, in which each scalar is its text and each node knows its line. None if the text is empty."""
     if len(text) > LONGEST:
         raise LimitError(f"{name} is longer than {LONGEST:,} characters, which is the limit for YAML.")
     try:
-        _check_limits(text, name)
+        _check_limits(text, name, deepest)
         root: yaml.Node | None = yaml.compose(text, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         raise _explained(error, text, name) from None
@@ -46,7 +46,7 @@ def is_blank(node: yaml.Node) -> bool:
     return isinstance(node, yaml.ScalarNode) and not node.style and node.value in ("", "~", "null")
 
 
-def _check_limits(text: str, name: str) -> None:
+def _check_limits(text: str, name: str, deepest: int) -> None:
     """On the parser's events, because composing recurses, and what reads the tree visits each alias's value again."""
     sizes: dict[str | None, int] = {}  # how many values each anchor stands for
     opened: list[tuple[str | None, int]] = []
@@ -64,8 +64,8 @@ def _check_limits(text: str, name: str) -> None:
                 raise LimitError(f"{where}: aliases repeat over {MOST_REPEATED:,} values, which is the limit.")
         elif isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, values))
-            if len(opened) > DEEPEST:
-                raise ParseError(f"{where}: this nests over {DEEPEST} deep.")
+            if len(opened) > deepest:
+                raise ParseError(f"{where}: this nests over {deepest} deep.")
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, before = opened.pop()
             values += 1

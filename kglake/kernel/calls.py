@@ -89,7 +89,7 @@ def listing(function: Callable[..., Page[T]]) -> Callable[Concatenate[Calls, ...
         _, *given = signature.bind(self, *args, **kwargs).arguments.items()
         asked = dict(given)
         most = asked.pop("limit", None)
-        return ResultList(gather(lambda cursor, size: self._run(function, **asked, cursor=cursor, limit=size), most))
+        return gather(lambda cursor, size: self._run(function, **asked, cursor=cursor, limit=size), most)
 
     vars(update_wrapper(call, function))["__signature__"] = signature
     return call

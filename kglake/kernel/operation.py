@@ -13,6 +13,7 @@ from kglake.access.authors import Authors
 from kglake.access.registry import DEFAULT_TENANT, Scope, TokenRow, UserRow
 from kglake.access.rule import ROLES, Account, Role
 from kglake.errors import InvalidInputError, RefusedError, SignInError
+from kglake.frozen import ResultList
 from kglake.kernel.attempts import Attempt, attempted
 from kglake.kernel.edit import Edit as Edit
 from kglake.kernel.edit import OperatorEdit, ServiceEdit, ViewEdit
@@ -59,7 +60,7 @@ def offset_of(cursor: str | None) -> int:
     return int(cursor or 0)
 
 
-def gather(fetch: Callable[[str | None, int], Page[T]], limit: int | None = None) -> tuple[T, ...]:
+def gather(fetch: Callable[[str | None, int], Page[T]], limit: int | None = None) -> ResultList[T]:
     """The items of all pages, or the first `limit` of them. `fetch` takes a cursor and a page size."""
     if limit is not None and limit < 1:
         raise InvalidInputError(f"A limit must be 1 or more, not {limit}.")
@@ -72,7 +73,7 @@ def gather(fetch: Callable[[str | None, int], Page[T]], limit: int | None = None
             if (cursor := page.next_cursor) is None:
                 return
 
-    return tuple(islice(items(), limit))
+    return ResultList(islice(items(), limit))
 
 
 @dataclass(frozen=True)

@@ -83,9 +83,11 @@ def results_on(view: View, resource: Term) -> list[Term]:
 
 
 def check_results(view: View, resource: Term) -> tuple[CheckResult, ...]:
-    """The worst come first."""
-    found = (read_result(view, each) for each in results_on(view, resource))
-    return tuple(sorted(found, key=lambda each: (_STATUSES.index(each.status), each.name, each.by)))
+    return worst_first(read_result(view, each) for each in results_on(view, resource))
+
+
+def worst_first(results: Iterable[CheckResult]) -> tuple[CheckResult, ...]:
+    return tuple(sorted(results, key=lambda each: (_STATUSES.index(each.status), each.name, each.by)))
 
 
 class CheckWriter:

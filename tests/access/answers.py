@@ -170,6 +170,8 @@ def _steps(team, name):
         "positions": bool(isinstance(get("positions"), list)),
         "tokens": _without(get("tokens"), "id"),
         "reasoning": get("reasoning"),
+        "contracts": get("contracts"),
+        "verdicts": attempt(team[name].contracts.check, dry_run=True),
         "pulled ids": get("sync/pulled", system="atlas"),
         "sources": get("ingest/sources"),
         "imports": get("import/names", tool="sql"),
@@ -185,6 +187,8 @@ def _steps(team, name):
         found[f"rows of {table}"] = attempt(_rows, team[name], table)
         for tag in ("pii", "secret-tag"):
             found[f"rows of {table} without {tag}"] = attempt(_rows, team[name], table, mask=tag)
+        for action in (team[name].contracts.draft, team[name].contracts.show, team[name].contracts.ls):
+            found[f"{action.__name__} {table}"] = attempt(action, table)
         found[f"input {table}"] = get("runs/input", ref=table)
     for file in ("shared/full-20250101.csv", *GUESSES):
         found[f"download {file}"] = get("files/download", ref=file, range="1-")  # which is not recorded

@@ -13,9 +13,7 @@ from kglake.kernel.times import State, spell_state
 class Resources(Calls):
     def ls(self, path: str = "", *, recursive: bool = False, at: State | None = None) -> ResultList[Entry]:
         """What a directory, partitioned table or workbook holds. Without a path, the top. Now, or `at` a state."""
-        return ResultList(
-            gather(lambda cursor, size: self._run(resources.ls, path, recursive, cursor, size, spell_state(at)))
-        )
+        return gather(lambda cursor, size: self._run(resources.ls, path, recursive, cursor, size, spell_state(at)))
 
     def show(self, ref: str, *, at: State | None = None) -> Resource:
         """All that is known about a resource, with its fields: now, or `at` a commit or a time."""

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from kglake.access.sensitivity import is_sensitive
 from kglake.features.lineage.names import is_in_flight, name_end, steps_between
@@ -21,7 +21,10 @@ from kglake.store.draft import Draft
 from kglake.store.plan_edges import table_of
 from kglake.store.terms import Term
 from kglake.store.view import View, reachable
-from kglake.store.vocabulary import DCT, EXTERNAL, KGL, PIPELINE, RDF
+from kglake.store.vocabulary import DCT, EXTERNAL, KGL, PIPELINE, RDF, RDFS
+
+if TYPE_CHECKING:
+    from kglake.features.contracts.promises import Promise
 
 # The kind of a step that no longer runs, and stays on record since the data that it made is still held somewhere.
 KEPT = "kept"
@@ -32,9 +35,9 @@ _EDGES = (KGL.derivedFrom, KGL.influencedBy)
 
 @dataclass(frozen=True)
 class Broken:
-    """A table, dashboard or report that a change breaks: `directly`, or by what it is made from.
+    """A table, dashboard, report or contract that a change breaks: `directly`, or by what it is made from.
 
-    `pipelines` are the dbt models or scripts that make it.
+    `pipelines` are the dbt models or scripts that make it. A contract's `ref` is what it was set on.
     """
 
     ref: str
@@ -81,6 +84,7 @@ class Comparison:
     def __init__(self, draft: Draft, problems: Sequence[SqlProblem], dialect: str | None) -> None:
         self._before, self._after, self._problems, self._dialect = draft.base, draft, problems, dialect
         self._owners, self._dropped = Owners(draft), set[Term]()
+        self._promised: dict[Term, list[Promise]] = {}
 
     def changes(self, schemas: Mapping[Term, Schema]) -> tuple[ColumnChange, ...]:
         """Those that break something come first."""
@@ -165,15 +169,19 @@ class Comparison:
 
         for each in fields_of(self._before, table) if schema.types else ():
             new, old = schema.types.get(fold(each.source_name)), Facts(self._before, each.iri).get(KGL.nativeType)
-            if not new or not old or new == old:
+            if not new or new == old or not (old or self._promises(each.iri)):
                 continue
             wanted = column_type(new, self._dialect)
-            if table in EXTERNAL:
+            unmet = [it for it in self._promises(each.iri) if not it.allows(wanted, self._dialect)]
+            if not old:
+                differs = False
+            elif table in EXTERNAL:
                 differs = wanted.differs_from(column_type(old, self._dialect))
             else:
                 differs = wanted.family != each.data_type and not {wanted.family, each.data_type} & {"unknown", None}
-            if differs:
-                breaks = self._breaks(each.iri, is_gone=False)
+            if differs or unmet:
+                breaks = self._contracts(unmet) + (self._breaks(each.iri, is_gone=False) if differs else ())
+                old = old or unmet[0].physical_type or unmet[0].kinds[-1]
                 yield ColumnChange(ref_of(self._before, table), each.name, "retyped", old, new, breaks)
 
     def _breaks(self, changed: Term, *, is_gone: bool) -> tuple[Broken, ...]:
@@ -193,7 +201,26 @@ class Comparison:
         reached = {table_of(after, each) for each in reachable(starts, self._onward) if not is_in_flight(each)}
         listed = (each for each in (direct | reached) - {home} if after.has(each, KGL.path))
         found = (self._broken(each, each in direct) for each in listed)
-        return tuple(sorted(found, key=lambda each: (not each.directly, each.ref)))
+        contracts = self._contracts(self._promises(changed)) if is_gone else ()
+        return contracts + tuple(sorted(found, key=lambda each: (not each.directly, each.ref)))
+
+    def _promises(self, about: Term) -> list[Promise]:
+        """What contracts promise of a table or of one of its fields."""
+        if not self._before.has(None, KGL.boundTable, table := table_of(self._before, about)):
+            return []
+        if table not in self._promised:
+            from kglake.features.contracts.promises import promises_on
+
+            self._promised[table] = list(promises_on(self._before, table))
+        return [each for each in self._promised[table] if each.about == about]
+
+    def _contracts(self, promises: Sequence[Promise]) -> tuple[Broken, ...]:
+        before, found = self._before, {}
+        for each in promises:
+            ref = ref_of(before, min(before.objects(each.contract, KGL.contractOn), default=each.about))
+            name, owners = Facts(before, each.contract).get(RDFS.label), self._owners.names(each.about)
+            found[each.contract] = Broken(ref, "contract", name, (), owners, True)
+        return tuple(found.values())
 
     def _reads_unknown_columns(self, table: Term, reader: Term) -> bool:
         """As a Python model does, or a run without column lineage. SQL that was traced in full reads no others."""

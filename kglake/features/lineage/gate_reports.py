@@ -43,7 +43,8 @@ def change_in_words(change: ColumnChange, quote: Quote = str) -> str:
 def _broken(it: Broken, quote: Quote) -> str:
     names = ", ".join(map(quote, [*filter(None, [it.title]), *it.pipelines]))
     verb = "Breaks" if it.directly else "Then affects"
-    return f"{verb} the {it.kind} {quote(it.ref)}{f' ({names})' * bool(names)}, {_owned(it.owners, quote)}"
+    kind = "contract on" if it.kind == "contract" else it.kind
+    return f"{verb} the {kind} {quote(it.ref)}{f' ({names})' * bool(names)}, {_owned(it.owners, quote)}"
 
 
 def _sections(report: SqlImport, quote: Quote) -> Iterator[Section]:

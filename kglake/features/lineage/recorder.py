@@ -296,7 +296,7 @@ def record_run(
         return edit.commit(f"Run {pipeline}{', which failed' * (failure is not None)}", observed=True)
 
 
-def _require_tag(draft: Draft, tag: str, concept: Concept) -> None:
+def require_tag(draft: Draft, tag: str, concept: Concept) -> None:
     """A tag that this run only stops is not known by that."""
     if not any(draft.base.has(it, RDF.type) or draft.has(None, KGL.effectiveTag, it) for it in concept.terms):
         labels = {name_key(label_of(draft, it)) for it in draft.base.subjects(SKOS.inScheme, KGL.Tags)}
@@ -331,7 +331,7 @@ def preview_fields(
         edit.commit("Preview", dry_run=True, observed=True)
         found, wanted = [], set[Term]()
         if tag is not None:
-            _require_tag(edit.draft, tag, concept := find_concept(edit.draft, tag))
+            require_tag(edit.draft, tag, concept := find_concept(edit.draft, tag))
             wanted.update(concept.terms)
         for given, term in zip(fields, terms, strict=True):
             parts = [Facts(edit.draft, each) for each in (term, *recorder.nested(given))]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError
 from kglake.features.lineage.job import open_run
@@ -106,7 +106,7 @@ def _find(place: TablePlace, present: Mapping[Key, PlacedColumn], name: str) -> 
 
 def _values(given: object) -> list[object]:
     """The scalars of NumPy, which pandas gives, become Python's."""
-    several = given if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
+    several: Iterable[Any] = given if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
     return [each.item() if getattr(each, "shape", None) == () else each for each in several]
 
 

@@ -9,15 +9,17 @@ from typing import cast, get_args
 from kglake.errors import InvalidInputError, NotFoundError
 from kglake.features.catalog.resources import dialect_of
 from kglake.features.ingest.locations import require_scanned
-from kglake.features.lineage.recorder import _require_tag as require_tag
+from kglake.features.lineage.recorder import require_tag
 from kglake.features.uploads.rows import StoredFile, files_of, path_below, pinned_version, require_registered
 from kglake.kernel.operation import Session, operation
 from kglake.model.concepts import find_concept
+from kglake.model.databases import DatabaseTable, database_table
 from kglake.model.facts import Facts
 from kglake.model.refs import Resolver, field_steps, ref_of
 from kglake.model.sources import sources
 from kglake.model.status import status_of
 from kglake.model.tables import Field, fields_of
+from kglake.sources.databases.names import parts_of
 from kglake.sources.files.descriptions import DataType, FieldDescription, Stamp
 from kglake.sources.files.file_tables import FileTable, TableFile
 from kglake.store.draft import Draft
@@ -40,11 +42,12 @@ class PlacedColumn:
 
 @dataclass(frozen=True)
 class TablePlace:
-    """`deprecation` says why the table should no longer be read."""
+    """`deprecation` says why the table should no longer be read. An uploaded `database` has an empty location."""
 
     ref: str
     columns: tuple[PlacedColumn, ...]
     files: FileTable
+    database: DatabaseTable | None = None
     deprecation: str | None = None
     warnings: tuple[str, ...] = ()
 
@@ -74,9 +77,12 @@ def locate_rows(session: Session, ref: str, tag: str | None = None) -> TablePlac
         columns = (
             PlacedColumn(it.name, it.source_name, step, it in tagged) for it, step in zip(fields, steps, strict=True)
         )
-        folder = require_scanned(view, table) if view.has(table, KGL.location) else None
+        qualified = Facts(view, table).get(KGL.qualifiedName)
+        folder = require_scanned(view, table) if view.has(table, KGL.location) and not qualified else None
         files = [] if table in EXTERNAL else files_of(view, table, folder)
-        if not files and not folder:
+        is_upload = qualified and files and not files[0].url
+        database = DatabaseTable("", parts_of(qualified)) if is_upload else database_table(view, table)
+        if not files and not folder and not database:
             raise InvalidInputError(f"No scan has found {name}, so it cannot be read. Catalog it with `kglake ingest`.")
         stored = _file_table(view, table, fields, folder, files)
         if asked != table:
@@ -86,7 +92,12 @@ def locate_rows(session: Session, ref: str, tag: str | None = None) -> TablePlac
             stored = replace(stored, only=only)
         status = status_of(view, table)
         place = TablePlace(
-            name, tuple(columns), stored, str(status) if status and status.state == "deprecated" else None, warnings
+            name,
+            tuple(columns),
+            stored,
+            database,
+            str(status) if status and status.state == "deprecated" else None,
+            warnings,
         )
     require_registered(session, files)
     return place
@@ -125,7 +136,7 @@ def _file_table(
     def placed(file: StoredFile) -> TableFile:
         own = Facts(view, file.iri)
         rows, size, modified = own if folder else facts, own.get(DCAT.byteSize, int), own.get(DCT.modified, datetime)
-        stamp = Stamp(size, modified, file.etag) if file.url and modified and size is not None else None
+        stamp = Stamp(size, modified, file.etag) if modified and size is not None else None
         iri, count = None if file.url else text_of(file.iri), rows.get(KGL.rowCount, int)
         return TableFile(file.path, file.url, file.options, iri, stamp, dialect_of(rows), count, file.is_damaged)
 

@@ -25,9 +25,9 @@ class _Copy(SimpleMemory):
 
     def triples(self, triple_pattern: Any, context: Any = None) -> Iterator[Any]:
         try:
-            s, p, o = (None if each is None else to_oxigraph(from_rdflib(each)) for each in triple_pattern)
+            terms: list[Any] = [None if each is None else to_oxigraph(from_rdflib(each)) for each in triple_pattern]
             # A list, since Oxigraph's iterator must stay in the thread that made it.
-            found = list(self._store.quads_for_pattern(s, p, o))
+            found = list(self._store.quads_for_pattern(*terms))
         except (TypeError, ValueError, SyntaxError):  # a literal as the subject, or text that is no IRI
             return
         for quad in found:

@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from datetime import time
+from datetime import datetime, time
 from decimal import Decimal
-from functools import partial
+from functools import cached_property, partial
 from itertools import accumulate, islice
 from typing import Any, BinaryIO, cast
 
@@ -83,13 +83,21 @@ class OpenTable:
         self.keys = keys_of(each.name for each in self.fields)
         self._partitions = {each.path: self._partition(each) for each in self.files}
 
-    @property
+    @cached_property
     def is_text(self) -> bool:
-        """Whether any of its files is a grid of text, which declares no types."""
-        return any(each.dialect and each.dialect.header_rows is not None for each in self.files)
+        """Whether any of its files is XML or a grid of text, which declare no types."""
+        names = (self.stored.sheet or "", *(each.path for each in self.files))
+        is_xml = any(formats.format_by_name(each).reader == "xml" for each in names)
+        return is_xml or any(each.dialect and each.dialect.header_rows is not None for each in self.files)
+
+    @property
+    def modified(self) -> datetime | None:
+        """When the newest of its files was written."""
+        stamps = (self._entries[it.path].stamp if it.path in self._entries else it.stamp for it in self.files)
+        return max((each.modified for each in stamps if each), default=None)
 
     def _follow_log(self, folder: str) -> None:
-        with _reading(folder):
+        with reading(folder):
             listed, version = partial(list_files, exclude=(), skip=(), within=None), self.stored.version
             table = logged_table(folder, listing_at(folder, version, listed) if version else listed(folder))
         assert table.snapshot
@@ -107,7 +115,7 @@ class OpenTable:
         self.files = self._in_force()
         for file in self.files:
             if file.url and file.path not in self._entries:
-                with _reading(file.url):
+                with reading(file.url):
                     is_remote = locations.is_remote(file.url)
                     source = file.url if is_remote else str(locations.local_path(file.url))
                     self._entries[file.path] = Entry(
@@ -209,7 +217,7 @@ class OpenTable:
     ) -> pa.Table:
         """These columns. Those `as_text` keep their spelling, where their type was only inferred from it."""
         fields = {
-            key: replace(each, data_type="string") if key in as_text and self._is_inferred(each) else each
+            key: replace(each, data_type="string") if key in as_text and self.is_inferred(each) else each
             for key, each in zip(self.keys, self.fields, strict=True)
             if key in keys or key in (partition or ())
         }
@@ -248,7 +256,8 @@ class OpenTable:
         table = table[:limit].select(list(map(repr, keys)))
         return table.rename_columns([name for name, _ in keys]) if keys else table
 
-    def _is_inferred(self, field: FieldDescription) -> bool:
+    def is_inferred(self, field: FieldDescription) -> bool:
+        """Whether its type was told from how its values are spelled."""
         if self._snapshot:
             return False
         is_time = field.data_type in ("date", "datetime", "time")  # which JSON has no type for
@@ -283,7 +292,7 @@ class OpenTable:
         in_paths: Mapping[Key, Mapping[str | None, pa.Scalar]],
         limit: int | None,
     ) -> _Piece:
-        with _reading(file.url or file.path), self._open(file) as stream:
+        with reading(file.url or file.path), self._open(file) as stream:
             form = formats.format_by_magic(stream.read(formats.MAGIC_BYTES))
             stream.seek(0)
             if form in (formats.PARQUET, formats.ORC):
@@ -359,7 +368,7 @@ class OpenTable:
             raise InvalidInputError(f"{self.stored.folder} has renamed columns in files that are not Parquet or ORC.")
         keys = [key for key in fields if key in own]
         # One part may not tell whether its dates have the day first, so they are typed with those of the others.
-        is_text = {key for key in keys if self.stored.folder and self._is_inferred(fields[key])}
+        is_text = {key for key in keys if self.stored.folder and self.is_inferred(fields[key])}
         spelled = {key for key in is_text if fields[key].data_type in ("date", "datetime")}
         kinds = {key: "string" if key in spelled else fields[key].data_type for key in keys}
         rows.fields = [replace(each, data_type=kinds.get(key, each.data_type)) for key, each in own.items()]
@@ -391,7 +400,7 @@ def _has_formats(file: TableFile) -> bool:
 def _restored(kind: DataType, values: list[Any]) -> pa.ChunkedArray:
     """`Rows` spells these types as text."""
     readers: dict[str, Callable[[str], Any]] = {"binary": bytes.fromhex, "time": time.fromisoformat}
-    readers |= dict.fromkeys(("object", "array", "map"), json.loads)
+    readers |= dict.fromkeys(("object", "array"), json.loads)  # as a struct, a map would get a member for each key
     if read := readers.get(kind):
         with suppress(ValueError, TypeError):
             values = [None if each is None else read(each) for each in values]
@@ -425,7 +434,8 @@ def _is_among(wanted: Collection[object], text: str | None, value: object) -> bo
 
 
 @contextmanager
-def _reading(url: str) -> Iterator[None]:
+def reading(url: str) -> Iterator[None]:
+    """Puts the failures of reading a file in plain words."""
     try:
         yield
     except FileNotFoundError:

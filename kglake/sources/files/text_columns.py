@@ -130,10 +130,10 @@ def typed(cells: pa.ChunkedArray, field: FieldDescription, decimal: str, date_or
     plain = [ARROW_TYPES[kind], *[pa.timestamp("us", "UTC")] * (kind == "datetime")]
     if kind == "number" and spelled:
         plain = []  # in which 1.234 may be a whole number
-    if not field.null_markers and not field.null_count and (found := _cast(cells, plain)) is not None:
+    if not field.null_markers and not field.null_count and (found := cast_to_first(cells, plain)) is not None:
         return found
     cells = cleaned(cells, field)
-    if (found := _cast(cells, plain)) is not None:
+    if (found := cast_to_first(cells, plain)) is not None:
         return found
     distinct = cells.unique().drop_null()
     texts = distinct.to_pylist()
@@ -151,7 +151,8 @@ def typed(cells: pa.ChunkedArray, field: FieldDescription, decimal: str, date_or
     return values.take(pc.index_in(cells, distinct))
 
 
-def _cast(cells: pa.ChunkedArray, kinds: Sequence[pa.DataType]) -> pa.ChunkedArray | None:
+def cast_to_first(cells: pa.ChunkedArray, kinds: Sequence[pa.DataType]) -> pa.ChunkedArray | None:
+    """The texts in the first of these types that Arrow can read all of them as."""
     for kind in kinds:
         with suppress(pa.ArrowException):
             cells[:100].cast(kind)  # a cast that fails still goes through all the values
