@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from kglake.features.health.past import Past, Share
 from kglake.model.checks import METRIC
 from kglake.store.draft import Draft
+from kglake.store.literals import normalise
 from kglake.store.terms import Term, literal, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DQV, KGL, PROV, RDF, Namespace
@@ -60,7 +61,7 @@ def measure(draft: Draft, resource: Term, metric: str, time: float, value: float
     if draft.is_unknown(term):
         pairs = [(RDF.type, DQV.QualityMeasurement), (DQV.computedOn, resource), (DQV.isMeasurementOf, METRIC[metric])]
         pairs += [(PROV.generatedAtTime, literal(moment(time))), (DQV.value, literal(value))]
-        draft.add([(term, p, o, GRAPH) for p, o in pairs])
+        draft.add_new(normalise([(term, p, o, GRAPH) for p, o in pairs]))
 
 
 def erase_measurements(draft: Draft, resources: Collection[Term]) -> None:

@@ -27,8 +27,8 @@ Stream: TypeAlias = Literal["scanned", "dated", "written", "checked"]
 # Ten weeks of daily loads, which always have two month ends.
 KEPT_LOADS = 70
 _KEPT_TIMES = _KEPT_PAUSES = _KEPT_SHARES = 30
-# After this many odd loads in a row, a size within this factor of the range is the table's new one.
-_SETTLING_LOADS, _SETTLING_FACTOR = 7, 1.5
+# A change settles after this many odd loads, if it is within these factors of the range and of the earlier sizes.
+_SETTLING_LOADS, _SETTLING_LEEWAY, _MILD = 7, 1.5, 1.8
 # A share of nulls is noted when it has moved this far.
 _NULL_STEP = 0.02
 
@@ -45,6 +45,13 @@ def _keep(loads: list[Load]) -> None:
     del loads[:-KEPT_LOADS]
 
 
+def _has_settled(loads: Sequence[Load], near: Range | None) -> bool:
+    """Whether a mild change has lasted, and so is the table's new size. A loss of half its rows never is."""
+    rows, good = loads[-1].rows, [each.rows for each in loads if not each.is_odd]
+    has_lasted = all(each.is_odd for each in loads[-_SETTLING_LOADS:])
+    return has_lasted and bool(near and near.holds(rows)) and min(good) / _MILD < rows < max(good) * _MILD
+
+
 def _judge(loads: list[Load], at: int, expect: Callable[..., Range | None]) -> Oddity | None:
     """Mark one of the loads as odd or not, by those before it."""
     earlier, (time, rows, _) = loads[:at], loads[at]
@@ -52,8 +59,7 @@ def _judge(loads: list[Load], at: int, expect: Callable[..., Range | None]) -> O
     loads[at] = Load(time, rows, bool(expected and not expected.holds(rows)))
     if not (expected and loads[at].is_odd):
         return None
-    has_lasted = at >= _SETTLING_LOADS and all(each.is_odd for each in loads[at + 1 - _SETTLING_LOADS : at])
-    if has_lasted and at == len(loads) - 1 and expect(earlier, time, _SETTLING_FACTOR).holds(rows):  # type: ignore[union-attr]
+    if at == len(loads) - 1 and _has_settled(loads, expect(earlier, time, _SETTLING_LEEWAY)):
         loads[:] = [Load(each.time, each.rows) for each in loads[-_SETTLING_LOADS:]]
         return None
     return Oddity(loads[at], expected)

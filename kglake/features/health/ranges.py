@@ -112,12 +112,18 @@ def size_range(loads: Sequence[Load], time: float, leeway: float = 1) -> Range |
 
 def gains(loads: Sequence[Load]) -> list[Load] | None:
     """The rows that each load added, if the table is one that is only appended to."""
-    steps = [Load(now.time, now.rows - then.rows, now.is_odd) for then, now in pairwise(loads) if not then.is_odd]
-    losses, good = [each for each in steps if each.rows < 0], [each.rows for each in steps if not each.is_odd]
-    # One loss that was found odd may be a fault. Any other is the table's way.
-    if len(good) < ENOUGH_LOADS or len(losses) > 1 or min(good) < 0 or median(good) < _LEAST_GAIN:
-        return None
-    return [each for each in steps if each.rows >= 0]
+    steps, has_lost = [], False
+    for then, now in pairwise(loads):
+        if then.is_odd:
+            continue
+        if now.rows >= then.rows:
+            steps.append(Load(now.time, now.rows - then.rows, now.is_odd))
+        elif has_lost or not now.is_odd:  # one loss that was found odd may be a fault, and any other is the table's way
+            return None
+        else:
+            has_lost = True
+    good = [each.rows for each in steps if not each.is_odd]
+    return steps if len(good) >= ENOUGH_LOADS and median(good) >= _LEAST_GAIN else None
 
 
 def total_range(loads: Sequence[Load], time: float, leeway: float = 1) -> Range | None:

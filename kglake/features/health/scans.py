@@ -18,7 +18,7 @@ from kglake.store.draft import Draft
 from kglake.store.history import commit_time
 from kglake.store.plan_edges import table_of
 from kglake.store.remains import is_read
-from kglake.store.terms import EMPTY, Term, text_of, value_of
+from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Quad, Term, text_of, value_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DCT, EXTERNAL, HISTORY_GRAPH, KGL, RDF
 
@@ -61,6 +61,25 @@ def _breaks(old: str, new: str, *, is_declared: bool) -> bool:
     return len(kinds) == 2 and not (is_guess or kinds <= _NUMBERS or kinds & {"", "unknown"})
 
 
+class _Before(View):
+    """The catalog without the draft. The scan has read all about what it changes, so that is not looked up again."""
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+
+    def match(
+        self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
+    ) -> list[Quad]:
+        if not (s and p):
+            return self._draft.base.match(s, p, o, g)
+        return [it for it in self._draft.stored_about(s) if it[1] == p and o in (None, it[2]) and g in (None, it[3])]
+
+    def has(
+        self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
+    ) -> bool:
+        return bool(self.match(s, p, o, g))
+
+
 class _Changes:
     """What a draft changes of the tables that the catalog had or has had, by table."""
 
@@ -71,7 +90,7 @@ class _Changes:
         for s, p, o, g in (*draft.removed, *draft.added):
             if p in _READ and not g and s not in EXTERNAL and (p != RDF.type or o == KGL.Table):
                 changed[s].add(p)
-        base, known = draft.base, {each: stored for each in changed if (stored := draft.stored_about(each))}
+        base, known = _Before(draft), {each: stored for each in changed if (stored := draft.stored_about(each))}
         self.tables = {each for each in known if (each, RDF.type, KGL.Table, "") in known[each]}
         self.tables.update(each for each in known if RDF.type in changed[each])
         for each, predicates in changed.items():
@@ -99,7 +118,7 @@ class _Changes:
 
 class _TableScan:
     def __init__(self, edit: Edit, table: Term, changes: _Changes, now: float) -> None:
-        self._draft, self._base, self._table, self._now = edit.draft, edit.draft.base, table, now
+        self._draft, self._base, self._table, self._now = edit.draft, _Before(edit.draft), table, now
         self._parts, self._fields = changes.parts.get(table, set()), changes.fields.get(table, set())
         self._is_loaded, self._watch = table in changes.loaded, Watch(edit, table, now)
         self._day_rows = 0
@@ -131,7 +150,7 @@ class _TableScan:
         watch.drop()
         if not has_heirs and draft.has(table, RDF.type, KGL.File):
             watch.fail("schema", "breaking change", "a table", "a file without one")
-        elif not has_heirs and is_read(base, table):
+        elif not has_heirs and is_read(draft.base, table):
             watch.fail("schema", "breaking change", "a table that others are made from", "that it is gone")
         if not watch.is_new:
             watch.finish(is_expected=False)
