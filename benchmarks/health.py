@@ -113,9 +113,7 @@ def cost():
         f"a daily scan of {SCANNED_TABLES} changed files of {ROWS:,} rows takes {1000 * median(seconds[False]):.0f} ms"
     )
     print(f"watching adds {daily:.1%}, target at most 5%: {verdict(daily <= 0.05)}")
-    print(
-        f"the last 40 days cost {growth:.2f} times days 71 to 110, target at most 1.2: {verdict(growth <= 1.2)}"
-    )
+    print(f"the last 40 days cost {growth:.2f} times days 71 to 110, target at most 1.2: {verdict(growth <= 1.2)}")
     print(f"those cost {median(seconds[True][70:110]) / median(seconds[True][5:25]):.2f} times days 6 to 25")
     return added <= 0.05 and daily <= 0.05 and growth <= 1.2
 

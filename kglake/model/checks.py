@@ -147,8 +147,10 @@ class CheckWriter:
         ]
 
     def remove(self, results: Iterable[Term]) -> None:
-        for each in results:
+        gone = set(results)
+        for each in gone:
             self._claims.erase(each)
+        self.stored = {key: each for key, each in self.stored.items() if each not in gone}
 
 
 def _is_outdated(result: CheckResult, stored: datetime) -> bool:

@@ -52,10 +52,14 @@ def heirs_of(view: View, resource: Term, edges: Iterable[Term] = EDGES, going: C
     return {each for each in reachable([resource], onward) if not is_passage(each)}
 
 
-def is_read(view: View, resource: Term) -> bool:
-    """Whether anything else that is still there was made from it, or from one of its fields."""
+def a_reader(view: View, resource: Term) -> Term | None:
+    """Something else that is still there and was made from it, or from one of its fields."""
     own = reachable([resource], lambda it: [*view.objects(it, KGL.hasField), *Members.of(view).inside(it)])
-    return any(heirs_of(view, each) - own for each in own)
+    return next((min(heirs) for each in sorted(own) if (heirs := heirs_of(view, each) - own)), None)
+
+
+def is_read(view: View, resource: Term) -> bool:
+    return bool(a_reader(view, resource))
 
 
 def _claimed(draft: Draft, s: Term | None, o: Term | None) -> list[Term]:

@@ -58,7 +58,10 @@ SCHEDULES = {
     "office hours": ([day * DAY + hour * HOUR for day in range(26) if day % 7 < 5 for hour in range(9, 18)], 2 * HOUR),
     "every ten minutes": ([600 * number for number in range(1500)], HOUR),
     "weekly": ([7 * DAY * week for week in range(12)], 9 * DAY),
-    "monthly": ([datetime(2025 + at // 12, at % 12 + 1, 1, tzinfo=UTC).timestamp() - MONDAY for at in range(3, 15)], 38 * DAY),
+    "monthly": (
+        [datetime(2025 + at // 12, at % 12 + 1, 1, tzinfo=UTC).timestamp() - MONDAY for at in range(3, 15)],
+        38 * DAY,
+    ),
 }
 
 

@@ -83,3 +83,15 @@ def test_a_hidden_cause_is_not_named_and_a_job_is_still_told(team, tmp_path):
     assert holds(team.ann, "GRAPH <urn:kglake:measurements> { ?s dqv:value 77 }")
     load(30)
     assert team.ann.health().state == "healthy"
+
+    # That an open table is missed must not tell of the hidden one that misses it.
+    opened = Folder(tmp_path / "open")
+    opened.write("kept.csv", orders(2))
+    opened.write("lost.csv", orders(3))
+    admin.ingest(opened.path, name="open")
+    with admin.run("copy") as run:
+        run.write("secret/orders.csv", run.read("open/lost.csv", "id"))
+    opened.remove("lost.csv")
+    admin.ingest(opened.path, name="open")
+    assert ("open/lost.csv", "breaking change") in found(team.bob)
+    assert not holds(team.ann, "?s kgl:checkStatus ?o") and "open/lost.csv" not in states(team.ann)

@@ -225,3 +225,28 @@ def test_runs_and_events_give_the_same_kind_of_result(lake, load, tmp_path):
         job.measure("postgres://db/shop.mart", errors=0)
     assert found(lake) == {(ORDERS, "shrunk")}
     assert json.loads(run(lake.home, "finding", "ls", "--json").stdout)[0]["metric"] == "rows_written"
+
+
+def test_a_column_that_leaves_the_schema_of_an_event_is_a_breaking_change_if_it_is_read(lake, tmp_path):
+    def written(*names, days_ago):
+        return event([dataset("s.raw", schema={"fields": [{"name": each} for each in names]})], days_ago=days_ago)
+
+    source = {"namespace": "postgres://db", "name": "s.raw", "field": "a"}
+    copy = dataset("s.copy", columnLineage={"fields": {"a": {"inputFields": [source]}}})
+    send(lake, tmp_path, first := written("a", "b", "c", days_ago=3), event([copy], job="copy", days_ago=2.5))
+    send(lake, tmp_path, written("b", days_ago=2))
+    assert found(lake) == {("postgres://db/s.raw#a", "breaking change")}
+    assert lake.health("postgres://db/s.copy#a").state == "at risk"
+    send(lake, tmp_path, written("a", "b", days_ago=1), first)
+    assert lake.health().state == "healthy"
+
+
+def test_reverting_an_earlier_run_does_not_make_a_table_late(lake, tmp_path):
+    commits = [send(lake, tmp_path, event([dataset("s.daily")], days_ago=day)).commit for day in range(11, -1, -1)]
+    lake.revert(commits[8], force=True)
+    assert lake.health().state == "healthy"
+
+
+def test_a_job_is_stopped_by_an_empty_catalog_or_a_ref_that_is_not_there(home):
+    assert "is empty" in run(home, "health", "--fail-if-any", status=1).stdout
+    assert "There is no" in run(home, "health", "lake/typo.csv", status=1).stderr

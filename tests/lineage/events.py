@@ -5,6 +5,7 @@ import json
 import random
 
 from kglake import Lake
+from kglake.features.health.watches import WATCH
 from tests.harness import triples
 
 
@@ -35,9 +36,16 @@ def send(lake, *events):
     return lake.imports.openlineage(io.BytesIO(json.dumps(events).encode()))
 
 
+def _unwatched(lake):
+    """Without the watch's findings, which say what each load changed and so depend on their order."""
+    said = triples(lake)
+    findings = {s for s, _, o in said if o == f'"{WATCH}"'}
+    return {each for each in said if findings.isdisjoint(each)}
+
+
 def same_in_any_order(lake, tmp_path, events, seeds):
     for seed in seeds:
         with Lake.open(tmp_path / f"shuffled-{seed}") as other:
             for each in random.Random(seed).sample(events, len(events)):
                 send(other, each)
-            assert triples(other) == triples(lake)
+            assert _unwatched(other) == _unwatched(lake)

@@ -25,19 +25,18 @@ def test_a_bad_file_shows_on_every_page_until_it_is_mended(server, visit, tmp_pa
         page.get_by_label("Health").get_by_role("link", name=ref).click()
         expect(page.locator(".plot figcaption")).to_contain_text(["Rows", "Nulls in amount", "Arrival"])
         expect(page.locator(".plot circle.odd")).to_have_count(1)
-        page.screenshot(path="/tmp/scratch/health/table.png", full_page=True)
         page.goto("/search?q=totals+kind:table")
         expect(page.locator(".hit .badge.warning")).to_have_text("at risk")
         page.goto("/lineage?ref=db://w/totals")
         expect(page.locator(".box.failing")).to_contain_text("orders.csv")
         expect(page.locator(".box.at-risk")).to_have_count(2)
-        page.screenshot(path="/tmp/scratch/health/lineage.png", full_page=True)
         page.goto("/resource?ref=dashboard://sales")
-        expect(page.locator(".notice.warning")).to_contain_text(f"This is at risk. Root cause: {ref}, row count: shrunk")
+        expect(page.locator(".notice.warning")).to_contain_text(
+            f"This is at risk. Root cause: {ref}, row count: shrunk"
+        )
 
         page.get_by_role("link", name="Details").click()
         expect(page.locator("main")).to_contain_text(f"Path: {ref} → db://w/staged → db://w/totals → dashboard://sales")
-        page.screenshot(path="/tmp/scratch/health/findings.png", full_page=True)
         page.get_by_label("What is being done").fill("asked <i>them</i>")
         page.get_by_role("button", name="Acknowledge").click()
         expect(page.locator("main")).to_contain_text(": asked <i>them</i>")

@@ -34,7 +34,7 @@ def _print_cause(cause: Finding, path: tuple[str, ...]) -> None:
 
 
 def _print_health(found: Health) -> None:
-    say(f"{found.ref or 'The catalog'} is {found.state}.")
+    say(f"{found.ref or 'The catalog'} is {'empty' if found.is_empty else found.state}.")
     if [each.ref for each in found.resources] != [found.ref]:
         print_table(None, ((each.ref, each.state) for each in found.resources), "  ")
     for cause in found.causes:
@@ -46,7 +46,9 @@ def _print_health(found: Health) -> None:
 
 
 @lake_command("health")
-@click.option("--fail-if-any", is_flag=True, help="Exit with 1 if anything is failing or at risk.")
+@click.option(
+    "--fail-if-any", is_flag=True, help="Exit with 1 if anything is failing or at risk, or the catalog is empty."
+)
 def health(ref: str | None, fail_if_any: bool, as_json: bool) -> None:
     """Say what is failing or at risk, and the root cause.
 
@@ -57,7 +59,7 @@ def health(ref: str | None, fail_if_any: bool, as_json: bool) -> None:
         print_json(found)
     else:
         _print_health(found)
-    if fail_if_any and found.state != "healthy":
+    if fail_if_any and (found.state != "healthy" or found.is_empty):
         raise click.exceptions.Exit(1)
 
 

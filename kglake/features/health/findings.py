@@ -23,7 +23,7 @@ from kglake.store.members import is_field
 from kglake.store.remains import is_gone
 from kglake.store.terms import NO_TERM, Term, Value, literal
 from kglake.store.view import View, reachable
-from kglake.store.vocabulary import DQV, HISTORY_GRAPH, KGL, PLAN, RDF
+from kglake.store.vocabulary import DCT, DQV, HISTORY_GRAPH, KGL, PLAN, RDF
 
 _ID = re.compile(r"[0-9a-f]{8,24}")
 
@@ -121,8 +121,8 @@ def lies_in(view: View, resource: Term, scope: Term | None) -> bool:
 
 
 def is_one_table(view: View, scope: Term | None) -> bool:
-    """Or one field. Anything else may hold many tables."""
-    return bool(scope and (is_field(scope) or view.has(scope, RDF.type, KGL.Table)))
+    """Or one field, dashboard or model, as opposed to a folder or a workbook."""
+    return bool(scope and (view.has(scope, RDF.type, KGL.Table) or not view.has(None, DCT.isPartOf, scope)))
 
 
 def results_in(view: View, scope: Term | None, predicate: Term, value: Term | None) -> set[Term]:

@@ -45,12 +45,12 @@ def _record(session: Session, now: float) -> None:
         draft = edit.draft
         ended = [result for result, until in _mutes(draft.base).items() if until <= now]
         edit.claims.remove([quad for each in ended for p in MUTE for quad in draft.match(each, p)], veto=False)
-        for table, due in sorted(_dues(draft.base).items()):
-            if due <= now:
-                watch = Watch(edit, table, now)
-                if draft.has(table, RDF.type, KGL.Table) and not draft.has(table, KGL.gone):
-                    watch.late(due)
-                watch.finish(is_expected=False)
+        for table in sorted(table for table, due in _dues(draft.base).items() if due <= now):
+            watch = Watch(edit, table, now)
+            is_there = draft.has(table, RDF.type, KGL.Table) and not draft.has(table, KGL.gone)
+            if is_there and (due := watch.past.due()) and due <= now:  # a revert may have put back an older deadline
+                watch.late(due)
+            watch.finish(is_expected=is_there)
         edit.commit("Look for late tables, and for mutes that have ended", observed=True)
 
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
+from typing import TypeVar
 
 from kglake.features.health.past import Past, Share
 from kglake.model.checks import METRIC
@@ -14,6 +16,8 @@ from kglake.store.literals import normalise
 from kglake.store.terms import Term, literal, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DQV, KGL, PROV, RDF, Namespace
+
+T = TypeVar("T")
 
 GRAPH = Term("<urn:kglake:measurements>")
 _MEASUREMENT = Namespace("urn:kglake:measurement:")
@@ -31,14 +35,23 @@ def moment(time: float) -> datetime:
     return datetime.fromtimestamp(time, UTC)
 
 
+def _parsed(view: View, subject: Term, predicate: Term, parse: Callable[[str], T]) -> list[T]:
+    """A revert can put an older text beside the newest. One that a purge has cut into is passed over."""
+    found = []
+    for text in view.objects(subject, predicate, GRAPH):
+        with suppress(ValueError, TypeError):
+            found.append(parse(text_of(text)))
+    return found
+
+
 def read_past(view: View, table: Term) -> Past | None:
-    text = view.object(table, KGL.recentLoads, GRAPH)
-    return Past.parse(text_of(text)) if text else None
+    found = _parsed(view, table, KGL.recentLoads, Past.parse)
+    return max(found, key=Past.last_time) if len(found) > 1 else next(iter(found), None)
 
 
 def read_shares(view: View, field: Term) -> list[Share]:
-    text = view.object(field, KGL.recentNulls, GRAPH)
-    return [Share(*each) for each in json.loads(text_of(text))] if text else []
+    found = _parsed(view, field, KGL.recentNulls, lambda text: [Share(*each) for each in json.loads(text)])
+    return max(found, key=lambda shares: shares[-1:], default=[])
 
 
 def put(draft: Draft, subject: Term, predicate: Term, value: Term | None) -> None:

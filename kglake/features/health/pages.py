@@ -52,7 +52,7 @@ def findings() -> Response:
 
 
 def _notice(it: Any, at: str | None) -> dict[str, Any] | None:
-    if at or it.gone or not it.kinds or "directory" in it.kinds:
+    if at or it.gone or "directory" in it.kinds:
         return None
     return None if (found := lake().health(it.iri)).state == "healthy" else {"health": found}
 

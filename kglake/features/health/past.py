@@ -113,6 +113,10 @@ class Past:
     def last_arrival(self) -> float | None:
         return max((each.times[-1] for each in self.arrivals.values()), default=None)
 
+    def last_time(self) -> float:
+        counted = (loads[-1].time for stream, loads in self.loads.items() if loads and stream != "dated")
+        return max([self.last_arrival() or 0, *counted])
+
     def arrive(self, stream: Stream, time: float) -> None:
         self.arrivals.setdefault(stream, Arrivals(time)).add(time)
 

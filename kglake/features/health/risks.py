@@ -19,7 +19,7 @@ from kglake.store.marks import Asserted, inferred_graph
 from kglake.store.members import is_field
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, Triple
 from kglake.store.view import View, reachable
-from kglake.store.vocabulary import DQV, KGL, PLAN, PROV
+from kglake.store.vocabulary import DQV, KGL, PLAN, PROV, RDF, RUN
 
 MEANINGS = {
     "failed-check": "a check that has failed and is not muted makes its table and its field fail",
@@ -30,9 +30,10 @@ MEANINGS = {
 }
 _RULES = {name: Rule(name, (Term("?resource"), KGL.atRiskFrom, Term("?result")), ()) for name in MEANINGS}
 _CONCLUDED = (KGL.failsCheck, KGL.atRiskFrom)
+_CHECKED = (DQV.computedOn, KGL.checkedField)
 _EDGES = (KGL.derivedFrom, KGL.influencedBy)
-_OF_A_RESULT = frozenset({KGL.checkStatus, KGL.mutedBy, DQV.computedOn, KGL.checkedField})
-_OF_LINEAGE = frozenset({*_EDGES, PROV.wasDerivedFrom, KGL.hasField, KGL.placeholderIn, KGL.output})
+_OF_A_RESULT = frozenset({KGL.checkStatus, KGL.mutedBy, *_CHECKED})
+_OF_LINEAGE = frozenset({*_EDGES, PROV.wasDerivedFrom, KGL.hasField, KGL.placeholderIn, KGL.output, RDF.type})
 # Beyond this many changes to lineage, following each finding again is cheaper than asking which they concern.
 _MANY_CHANGES = 500
 
@@ -110,9 +111,10 @@ class Risks:
                     filled.add(each)
                     inside += [(member, (*because, link)) for member, link in self._members(each)]
 
-        tables, fields = (self._objects(result, each) for each in (DQV.computedOn, KGL.checkedField))
+        tables, fields = (self._objects(result, each) for each in _CHECKED)
         for link, ends in ((KGL.checkedField, fields), (DQV.computedOn, tables)):
-            for end in ends:
+            # What is gone has no triples, unless something is still made from it.
+            for end in (each for each in ends if self._objects(each, RDF.type) or any(self.made_from(each))):
                 yield from reach(end, "failed-check", ((result, KGL.checkStatus, FAILED), (result, link, end)))
         for end in filter(reached.__contains__, fields or tables):
             yield from fill(end, "risk-within", (reached[end],))
@@ -165,10 +167,12 @@ class Upkeep:
         self._draft, self._graph, self._added = draft, graph, added
         self._risks, self._wanted = Risks.of(draft, graph), set[Triple]()
         self.gone: list[Triple] = []
-        has_any, changes = draft.base.has(p=KGL.failsCheck, g=graph), (added, removed)
+        has_any, changes = draft.base.has(None, KGL.checkStatus, FAILED, graph), (added, removed)
         results = {s for side in changes for s, p, _ in side if p in _OF_A_RESULT}
         if has_any:
-            results |= self._reaching([each for side in changes for each in side if each[1] in _OF_LINEAGE])
+            results |= self._reaching(
+                [each for side in changes for each in side if each[1] in _OF_LINEAGE and each[0] not in RUN]
+            )
         # One that a person asserted and now takes back may still follow.
         results.update(o for _, p, o in removed if p in _CONCLUDED)
         for result in results:
@@ -180,13 +184,15 @@ class Upkeep:
         """The results that reach the tables of these triples, or the tables that those are made from."""
         base, graph, risks = self._draft.base, self._graph, self._risks
         if len(changes) > _MANY_CHANGES:
-            return {quad[2] for quad in base.match(p=KGL.failsCheck, g=graph)}
-        ends = {end for s, _, o in changes for end in (s, o) if end[0] != '"'}
+            return set(base.subjects(KGL.checkStatus, FAILED, graph))
+        ends = {end for s, p, o in changes for end in ((s,) if p == RDF.type else (s, o)) if end[0] != '"'}
         ends = reachable(ends, lambda each: [edge[0] for edge in risks.made_from(each)] if each in PLAN else ())
         ends.update(*map(risks.around, [each for each in ends if each not in PLAN]))
         tables = [each for each in ends if not is_field(each) and each not in PLAN]
         ends.update(*map(risks.sources, tables), *(base.objects(each, PROV.wasDerivedFrom, graph) for each in tables))
-        return {result for end in ends for each in _CONCLUDED for result in base.objects(end, each, graph)}
+        own = (result for end in ends for p in _CHECKED for result in base.subjects(p, end, graph))
+        failed = {result for result in own if base.has(result, KGL.checkStatus, FAILED, graph)}
+        return failed.union(*(base.objects(end, KGL.atRiskFrom, graph) for end in ends))
 
     def missing(self, facts: Facts) -> list[Triple]:
         return [each for each in self._wanted.difference(self._added if self._wanted else ()) if not facts.has(each)]

@@ -15,6 +15,7 @@ from kglake.kernel.operation import Edit
 from kglake.model.checks import Check, CheckResult, CheckStatus, CheckWriter
 from kglake.store.members import is_field
 from kglake.store.plan_edges import table_of
+from kglake.store.remains import a_reader
 from kglake.store.terms import Term
 from kglake.store.vocabulary import KGL, RDF
 from kglake.wording import count
@@ -53,6 +54,24 @@ def watch_run(
         for field, number in (nulls or {}).items():
             watch.nulls(field, number, rows, is_judged=is_judged)
     watch.finish()
+
+
+def watch_dropped_fields(edit: Edit) -> None:
+    """For the fields of external tables that the draft marks as gone, or as back.
+
+    Some producers list only part of a schema, so a loss counts only if something is made from the field.
+    """
+    draft = edit.draft
+    marked = {s for side in (draft.added, draft.removed) for s, p, _, g in side if p == KGL.gone and not g}
+    for field in sorted(filter(is_field, marked.difference(draft.moved))):
+        if not (draft.base.has(field, RDF.type, KGL.Field) and edit.may_write(table := table_of(draft, field))):
+            continue
+        watch = Watch(edit, table, measurements.now())
+        if not draft.has(field, KGL.gone):
+            watch.end("schema", field)
+        elif reader := a_reader(draft, field):
+            watch.drop("null_share", field)
+            watch.lose(field, reader)
 
 
 def _record_count(edit: Edit, resource: Term, noun: str, number: int, bad: CheckStatus, at: datetime) -> None:

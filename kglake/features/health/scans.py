@@ -17,7 +17,7 @@ from kglake.kernel.operation import Edit
 from kglake.store.draft import Draft
 from kglake.store.history import commit_time
 from kglake.store.plan_edges import table_of
-from kglake.store.remains import is_read
+from kglake.store.remains import a_reader
 from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Quad, Term, text_of, value_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DCT, EXTERNAL, HISTORY_GRAPH, KGL, RDF
@@ -150,8 +150,8 @@ class _TableScan:
         watch.drop()
         if not has_heirs and draft.has(table, RDF.type, KGL.File):
             watch.fail("schema", "breaking change", "a table", "a file without one")
-        elif not has_heirs and is_read(draft.base, table):
-            watch.fail("schema", "breaking change", "a table that others are made from", "that it is gone")
+        elif not has_heirs and (reader := a_reader(draft.base, table)):
+            watch.lose(None, reader)
         if not watch.is_new:
             watch.finish(is_expected=False)
 

@@ -48,7 +48,8 @@ class Health:
     """The worst `state` of what was asked about. `causes` has the root causes first.
 
     For one table or field, `paths` has the REFs by which each cause reaches it, by the finding's id. `notes` say what
-    the state leaves out, such as muted findings and checks that were not run.
+    the state leaves out, such as muted findings and checks that were not run. A catalog that `is_empty` has
+    nothing to fail, and may be the wrong one.
     """
 
     ref: str | None
@@ -58,6 +59,7 @@ class Health:
     has_hidden_cause: bool = False
     paths: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    is_empty: bool = False
 
 
 def _path(view: View, risks: Risks, end: Term, result: Term) -> tuple[str, ...]:
@@ -115,5 +117,6 @@ def health(session: Session, ref: str | None = None) -> Health:
             paths={
                 CHECK(each): _path(view, risks, scope, each) for each in sorted(results) if scope and scope in found
             },
+            is_empty=not view.has(p=KGL.path),
             notes=(*["It is gone from its source."] * is_lost, *_notes(view, scope)),
         )

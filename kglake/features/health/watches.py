@@ -35,6 +35,10 @@ def _when(time: float) -> str:
     return f"{moment(time):%Y-%m-%d %H:%M} UTC"
 
 
+def _detail(fault: str, expected: str, seen: str) -> str:
+    return f"{fault}: expected {expected}, and saw {seen}"
+
+
 def _percent(share: float) -> str:
     return f"{round(100 * share, 1):g}%"
 
@@ -68,24 +72,35 @@ class Watch:
         own = ((field, result) for (of, field), (_, result) in self._ids.items() if of == metric)
         return {field: result for field, result in own if self._draft.has(result, KGL.checkStatus, FAILED)}
 
-    def _put(self, field: Term | None, result: CheckResult) -> None:
+    def _put(self, field: Term | None, result: CheckResult, *others: Term) -> None:
         suffix = f" {hashlib.sha256(field.encode()).hexdigest()[:16]}" if field else ""
         id, _ = self._ids.get((result.metric, field), (result.metric + suffix, None))
-        check = Check(id, self.table, result, field)
+        check = Check(id, self.table, result, field, others)
         self._ids[result.metric, field] = id, self._writer.put(check, is_newest=True)
 
     def fail(
         self, metric: str, fault: str, expected: str, seen: str, field: Term | None = None, value: float | None = None
     ) -> None:
-        detail = f"{fault}: expected {expected}, and saw {seen}"
+        detail = _detail(fault, expected, seen)
+        if (result := self.failing(metric).get(field)) and self._draft.has(result, KGL.comparedWith):
+            self.drop(metric, field)
         # A scan reports its own errors and changes of fields.
         if metric != "schema" and field not in self.failing(metric):
             self._edit.warnings.append(f"{ref_of(self._draft, field or self.table)} is {detail}.")
         said = moment(self.time), value, detail, None, expected, seen
         self._put(field, CheckResult(CHECKS[metric], WATCH, metric, "failed", *said))
 
+    def lose(self, field: Term | None, reader: Term) -> None:
+        """The table or a field is gone, and is read. That tells of the reader, so the result shows only with it."""
+        expected, seen = f"a {'column' if field else 'table'} that others are made from", "that it is gone"
+        said = moment(self.time), None, _detail("breaking change", expected, seen), None, expected, seen
+        self.drop("schema", field)
+        self._put(field, CheckResult(CHECKS["schema"], WATCH, "schema", "failed", *said), reader)
+
     def end(self, metric: str, field: Term | None = None, detail: str = "recovered") -> None:
-        if field in self.failing(metric):
+        if (result := self.failing(metric).get(field)) and self._draft.has(result, KGL.comparedWith):
+            self.drop(metric, field)
+        elif result:
             self._put(field, CheckResult(CHECKS[metric], WATCH, metric, "passed", moment(self.time), detail=detail))
 
     def drop(self, metric: str | None = None, field: Term | None = None) -> None:

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from kglake.errors import InvalidInputError
-from kglake.features.health.runs import watch_run
+from kglake.features.health.runs import watch_dropped_fields, watch_run
 from kglake.features.lineage.openlineage import facets
 from kglake.features.lineage.openlineage.adoption import adopt_named
 from kglake.features.lineage.openlineage.datasets import Datasets
@@ -68,6 +68,7 @@ class Recorder:
         for event in sorted(events, key=lambda each: each.event_time):
             self._record_quality(event)
         self._datasets.finish()
+        watch_dropped_fields(self._edit)
         adopt_named(self._edit)
         self._edit.warnings[:] = dict.fromkeys(self._edit.warnings)
 
