@@ -9,6 +9,8 @@ import warnings
 import zipfile
 from pathlib import Path
 
+from rdflib import BNode
+
 from kglake import KglakeError
 
 QUERIES = [
@@ -225,7 +227,7 @@ def answers(team, name, states=()):
     ask("store", lambda: team.http(name, "GET", "/store", {"Accept": "application/n-quads"}).text.splitlines())
     ask("graph", lambda: team.http(name, "GET", "/store", params={"graph": "urn:x:graph"}).status_code)
     ask("dump", _lines, lambda output: lake.dump(output, inferred=True))
-    ask("rdflib", lambda: [" ".join(each) for each in lake.graph()])
+    ask("rdflib", lambda: [" ".join("_" if isinstance(it, BNode) else it for it in each) for each in lake.graph()])
     for path in ("/ontology", "/id/tag/secret-tag", "/id/resource/secret-scan", "/id/resource/lake/sales/2024.csv"):
         address = path.replace("/id/", f"/id/@{team.tenant}/") + "?format=ntriples"
         ask(path, lambda address=address: team.http(name, "GET", address).text.splitlines())
