@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -75,10 +76,8 @@ def is_shown(quad: Quad) -> bool:
 
 
 def fingerprint(quads: Iterable[Quad]) -> int:
-    """Of quads that all differ, in any order. Unlike `hash`, it is the same in every process."""
-    from xxhash import xxh3_64_intdigest
-
-    return sum(map(xxh3_64_intdigest, map(str.encode, map(" ".join, quads))))
+    """Of quads in any order. Unlike `hash`, it is the same in every process."""
+    return int.from_bytes(hashlib.sha256("\n".join(sorted(map(" ".join, quads))).encode()).digest()[:12])
 
 
 def _is_telling(quad: Quad) -> bool:

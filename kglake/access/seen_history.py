@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections import ChainMap
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 from kglake.access.ledger import Ledger, fingerprint
-from kglake.access.sight import SeenCommit, Sight
+from kglake.access.sight import PLAIN_MESSAGE, SeenCommit, Sight
 from kglake.store.draft import Draft
 from kglake.store.history import about_actor, about_change, about_commit
 from kglake.store.log import Header, Record
@@ -56,11 +58,23 @@ class SeenHistory(LogIndex):
     def last_commit(self) -> Term | None:
         return COMMIT[self._entries[-1].header.id] if self._entries else None
 
+    def contents(self) -> list[tuple[str, bool, int]]:
+        """Each commit's id, whether its message is withheld, and the fingerprint of its triples."""
+        return [(it.header.id, it.header.message == PLAIN_MESSAGE, self._told[it.header.id]) for it in self._entries]
+
+    def hold(self, contents: list[tuple[str, bool, int]]) -> None:
+        for name, is_plain, told in contents:
+            entry = self._ledger.entries[name]
+            if is_plain:
+                entry = replace(entry, header=replace(entry.header, message=PLAIN_MESSAGE))
+            self._entries.append(entry)
+            self._by_id[name], self._told[name] = entry, told
+
     def retell(self, draft: Draft, first: int, end: int, *, is_copy: bool) -> None:
         """Bring these commits of the ledger up to date, here and in the history graph. A copy starts with them all."""
         digests = self._ledger.digests[first:end]
         if digests:
-            del self._entries[bisect_left(self._entries, digests[0].entry.start, key=lambda entry: entry.start) :]
+            del self._entries[bisect_left(self._entries, digests[0].entry.start, key=_start) :]
         actors = set()
         for digest in digests:
             header, seen, previous = digest.entry.header, self._sight.commit(digest), self.last_commit
@@ -71,9 +85,7 @@ class SeenHistory(LogIndex):
                 self._entries.append(entry := Entry(seen.header, digest.entry.start, digest.entry.end))
                 self._by_id[header.id], self._told[header.id] = entry, fingerprint(wanted)
             if told != self._told.get(header.id):
-                stored = set() if told is None else _stored(draft.base, header)
-                draft.remove_stored(stored - wanted)
-                draft.add_new(wanted - stored)
+                _make_equal(draft, set() if told is None else _stored(draft.base, header), wanted)
                 if not (seen and header.actor in self._actors):
                     actors.add(header.actor)
         self._actors = (self._actors - actors) | _settle_actors(draft, actors)
@@ -83,6 +95,73 @@ class SeenHistory(LogIndex):
         headers = [entry.header for entry in self.entries(end, start)]
         draft.remove_stored(quad for header in headers for quad in _stored(draft.base, header))
         _settle_actors(draft, {header.actor for header in headers})
+
+
+class LayerHistory(SeenHistory):
+    """It holds only the commits that the account sees otherwise than the `shared` view, which meanwhile only grows."""
+
+    def __init__(self, ledger: Ledger, sight: Sight, shared: SeenHistory) -> None:
+        super().__init__(ledger, sight)
+        self._shared, self._merged, self._rows = shared, _Merged(shared._entries), shared._rows
+        self._entries = cast(list[Entry], self._merged)
+        self._by_id = cast(dict[str, Entry], ChainMap(self._merged.own, shared._by_id))
+
+    def tell(self, draft: Draft, sight: Sight, numbers: Iterable[int]) -> None:
+        """Give these commits of the ledger their place, here and in the history graph. They follow all earlier ones."""
+        self._sight, merged, told = sight, self._merged, dict[str, Entry]()
+        for digest in map(self._ledger.digests.__getitem__, numbers):
+            if seen := sight.commit(digest):
+                told[seen.header.id] = entry = Entry(seen.header, digest.entry.start, digest.entry.end)
+                if entry != (theirs := self._shared._by_id.get(seen.header.id)):
+                    merged.put(entry, is_new=theirs is None)
+                _make_equal(draft, _stored(draft.base, entry.header), _quads(seen, self._before(entry)))
+        for entry in told.values():
+            at = bisect_left(merged, entry.end, key=_start)
+            if at < len(merged) and (following := merged[at].header.id) not in told:
+                link = COMMIT[following], PROV.wasInformedBy, COMMIT[entry.header.id], HISTORY_GRAPH
+                _make_equal(draft, set(draft.base.match(*link[:2], None, HISTORY_GRAPH)), frozenset([link]))
+        draft.add([quad for actor in {entry.header.actor for entry in told.values()} for quad in about_actor(actor)])
+
+    def _before(self, entry: Entry) -> Term | None:
+        at = bisect_left(self._merged, entry.start, key=_start)
+        return COMMIT[self._merged[at - 1].header.id] if at else None
+
+
+class _Merged(Sequence[Entry]):
+    """The `shared` entries with an account's `own` among them or in their place, without a copy of the list."""
+
+    def __init__(self, shared: list[Entry]) -> None:
+        self._shared, self.own = shared, dict[str, Entry]()
+        self._new: list[Entry] = []
+        self._places: list[int] = []
+
+    def put(self, entry: Entry, *, is_new: bool) -> None:
+        self.own[entry.header.id] = entry
+        if is_new:
+            self._places.append(bisect_left(self._shared, entry.start, key=_start) + len(self._new))
+            self._new.append(entry)
+
+    def __len__(self) -> int:
+        return len(self._shared) + len(self._new)
+
+    def __getitem__(self, at: Any) -> Any:
+        places = range(len(self))[at]
+        if isinstance(places, range):
+            return [self[each] for each in places]
+        before = bisect_left(self._places, places)
+        if self._places[before : before + 1] == [places]:
+            return self._new[before]
+        entry = self._shared[places - before]
+        return self.own.get(entry.header.id, entry)
+
+
+def _start(entry: Entry) -> int:
+    return entry.start
+
+
+def _make_equal(draft: Draft, stored: set[Quad], wanted: frozenset[Quad]) -> None:
+    draft.remove_stored(stored - wanted)
+    draft.add_new(wanted - stored)
 
 
 def _quads(seen: SeenCommit, previous: Term | None) -> frozenset[Quad]:

@@ -1,20 +1,20 @@
-"""What one account sees of terms, quads and commits. Its present permissions decide, for the past too."""
+"""What a view shows of terms, quads and commits. The present permissions decide, for the past too."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from kglake.access.guards import RECORDS
 from kglake.access.ledger import ChangeRecord, Digest, Ledger, is_shown
-from kglake.access.rule import Account, assemble, decide
 from kglake.access.veils import veil_of
 from kglake.store.delta import Delta
 from kglake.store.log import Header
 from kglake.store.marks import mark_of
 from kglake.store.patch import Patch
 from kglake.store.terms import NO_TERM, Quad, Term, literal, text_of
-from kglake.store.vocabulary import COMMIT, DIRECTORY, FILE, KGL
+from kglake.store.vocabulary import COMMIT, KGL
 
 # A message can name anything that its commit touched, so it shows only to those who see all of that.
 PLAIN_MESSAGE = "Edit"
@@ -27,61 +27,12 @@ class SeenCommit:
     records: tuple[ChangeRecord, ...]
 
 
-class Sight:
-    def __init__(self, ledger: Ledger, account: Account) -> None:
-        self._ledger, self._account, self._guard_of = ledger, account, ledger.guard_of
-        self._rights: dict[Term, str] = {}
-        self._without_work: set[Term] = set()
-        self._without_source: set[Term] = set()
+class Sight(ABC):
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._guard_of = ledger, ledger.guard_of
 
-    def reconsider(self, guards: Iterable[Term]) -> list[Term]:
-        """Apply the rule to these guards as they are now. Gives those of which the account sees more or less."""
-        guards, access = set(guards), self._ledger.access
-        dependent = {guard for guard in guards if guard.startswith(RECORDS)}
-        plain = guards - dependent
-        if not all(guard in FILE or guard in DIRECTORY for guard in plain):
-            plain |= self._ledger.heirs
-        turned = [each for each in plain if self._set(each, self._rights_under(each))]
-        for record in dependent.union(*(self._ledger.dependents[each] for each in turned)):
-            if self._set(record, "r" * all("r" in self._rights.get(guard, "") for _, guard in access[record])):
-                turned.append(record)
-        return turned
-
-    def _rights_under(self, guard: Term) -> str:
-        return decide(self._account, assemble(guard, self._ledger.access.__getitem__, self._guard_of.get)).rights
-
-    def reconsider_fields(self, terms: set[Term]) -> set[Term]:
-        """The external fields among these terms or made from them, and what names those. Gives those that turned."""
-        turned = self._ledger.external_fields.reconsider(terms, self._without_source, self._is_closed)
-        self._without_source ^= turned
-        return turned
-
-    def reconsider_works(self, terms: set[Term]) -> set[Term]:
-        """What shows only with one of its runs or plans, among these terms or by them. Gives those that turned."""
-        works = self._ledger.works
-        doubted = {each for each in terms if each in works.of}.union(*(works.shown.get(each, ()) for each in terms))
-        turned = {each for each in doubted if works.is_hidden(each, self.hides) != (each in self._without_work)}
-        self._without_work ^= turned
-        return turned
-
-    def _set(self, guard: Term, rights: str) -> bool:
-        old = self._rights.pop(guard, "")
-        if rights:
-            self._rights[guard] = rights
-        return (bool(old), "r" in old) != (bool(rights), "r" in rights)
-
-    def hides(self, term: Term) -> bool:
-        if term in self._without_source:
-            return True
-        return self._is_closed(term) if term in self._guard_of else term in self._without_work
-
-    def _is_closed(self, term: Term) -> bool:
-        """A guard itself shows to an account with any right on it, and what it holds only to one that may read."""
-        guard = self._guard_of.get(term)
-        if guard is None:
-            return False
-        rights = self._rights.get(guard, "")
-        return not (rights and (guard == term or "r" in rights))
+    @abstractmethod
+    def hides(self, term: Term) -> bool: ...
 
     def sees(self, quad: Quad) -> bool:
         return not any(map(self.hides, quad)) and is_shown(quad) and not self.hides(veil_of(quad) or NO_TERM)
@@ -130,3 +81,103 @@ class Sight:
         if not values or self.hides(s):
             return None
         return record if values == record.values else replace(record, values=values)
+
+
+class SharedSight(Sight):
+    """That of a shared view. It is told the rights under each guard, and works out what follows from those."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        super().__init__(ledger)
+        self._rights: dict[Term, str] = {}
+        self._without_work: set[Term] = set()
+        self._without_source: set[Term] = set()
+
+    def contents(self) -> tuple[dict[Term, str], set[Term], set[Term]]:
+        return self._rights, self._without_work, self._without_source
+
+    def hold(self, contents: tuple[dict[Term, str], set[Term], set[Term]]) -> None:
+        self._rights, self._without_work, self._without_source = contents
+
+    def reconsider(self, levels: Mapping[Term, str], regranted: Iterable[Term]) -> list[Term]:
+        """Take new rights, and the guards that commits have changed. Gives those of which it sees more or less."""
+        turned, access = [guard for guard, level in levels.items() if self._set(guard, level)], self._ledger.access
+        records = {guard for guard in regranted if guard.startswith(RECORDS)}
+        for record in records.union(*(self._ledger.dependents.get(each, ()) for each in turned)):
+            if self._set(record, "r" * all(self._rights.get(guard) == "r" for _, guard in access[record])):
+                turned.append(record)
+        return turned
+
+    def reconsider_fields(self, terms: set[Term]) -> set[Term]:
+        """The external fields among these terms or made from them, and what names those. Gives those that turned."""
+        turned = self._ledger.external_fields.reconsider(terms, self._without_source, self._is_closed)
+        self._without_source ^= turned
+        return turned
+
+    def reconsider_works(self, terms: set[Term]) -> set[Term]:
+        """What shows only with one of its runs or plans, among these terms or by them. Gives those that turned."""
+        works = self._ledger.works
+        turned = {it for it in self._tied_to(terms) if works.is_hidden(it, self.hides) != (it in self._without_work)}
+        self._without_work ^= turned
+        return turned
+
+    def _tied_to(self, terms: set[Term]) -> set[Term]:
+        works = self._ledger.works
+        return {each for each in terms if each in works.of}.union(*(works.shown.get(each, ()) for each in terms))
+
+    def _set(self, guard: Term, level: str) -> bool:
+        old = self._rights.get(guard, "")
+        if level:
+            self._rights[guard] = level
+        elif old:
+            del self._rights[guard]
+        return old != level
+
+    def hides(self, term: Term) -> bool:
+        if term in self._without_source:
+            return True
+        return self._is_closed(term) if term in self._guard_of else term in self._without_work
+
+    def _is_closed(self, term: Term) -> bool:
+        """A guard itself shows to an account with any right on it, and what it holds only to one that may read."""
+        guard = self._guard_of.get(term)
+        if guard is None:
+            return False
+        level = self._rights.get(guard)
+        return not (level and (guard == term or level == "r"))
+
+    def shown_by(self, private: Mapping[Term, str]) -> set[Term]:
+        """The hidden terms that these further rights show. More rights never hide anything."""
+        ledger, levels = self._ledger, dict(private)
+        for record in {each for guard in private for each in ledger.dependents.get(guard, ())}:
+            if all("r" in (private.get(guard), self._rights.get(guard)) for _, guard in ledger.access[record]):
+                levels[record] = "r"
+        members = ((term, guard) for guard in levels for term in ledger.members.get(guard, ()))
+        opened = {term for term, guard in members if term == guard or levels[guard] == "r"}
+        sourced, worked = set[Term](), set[Term]()
+
+        def is_closed(term: Term) -> bool:
+            return term not in opened and self._is_closed(term)
+
+        def hides(term: Term) -> bool:
+            if term in self._without_source and term not in sourced:
+                return True
+            return is_closed(term) if term in self._guard_of else term in self._without_work and term not in worked
+
+        if self._without_source:
+            sourced = ledger.external_fields.reconsider(opened, self._without_source, is_closed)
+        found = opened | sourced
+        while found and self._without_work:
+            doubted = self._tied_to(found).intersection(self._without_work) - worked
+            worked |= (found := {each for each in doubted if not ledger.works.is_hidden(each, hides)})
+        return {term for term in opened | sourced | worked if self.hides(term) and not hides(term)}
+
+
+class LayerSight(Sight):
+    """That of an account: the terms that its `private` rights have `shown`, and all that the shared view sees."""
+
+    def __init__(self, shared: SharedSight, private: Mapping[Term, str]) -> None:
+        super().__init__(shared._ledger)
+        self._shared, self.shown = shared, shared.shown_by(private)
+
+    def hides(self, term: Term) -> bool:
+        return term not in self.shown and self._shared.hides(term)

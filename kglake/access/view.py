@@ -1,273 +1,222 @@
-"""An account's view: a store of its own, from which all that it may not see is absent.
-
-The view takes asserted triples from the catalog, and makes its own inferences, declarations and history.
-So whatever reads it, SPARQL included, has nothing to filter.
-"""
+"""An account's view: the view that it shares with others, and in memory a layer with what only it may see."""
 
 from __future__ import annotations
 
+import secrets
+import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import partial
-from itertools import chain, filterfalse
+from itertools import chain, count
 from pathlib import Path
 
-import pyoxigraph as ox
-
-from kglake.access.inherited import Rewind, from_hidden, from_hidden_in, put_inherited, with_ruled_tags
-from kglake.access.ledger import Digest, Ledger, is_shown
+from kglake.access.clearance import Clearance
+from kglake.access.inherited import from_hidden, put_inherited
+from kglake.access.ledger import LARGE_BYTES, Ledger
 from kglake.access.rule import Account
-from kglake.access.seen_history import SeenHistory
-from kglake.access.sight import Sight
-from kglake.access.veils import veil_of
-from kglake.access.view_drafts import asserted_about, changed, finish, made_equal, naming
-from kglake.errors import UnavailableError
+from kglake.access.seen_history import LayerHistory
+from kglake.access.shared_view import SharedView
+from kglake.access.sight import LayerSight
+from kglake.access.view_drafts import changed, finish, made_equal, naming, replayed, seen_about
+from kglake.access.view_states import STEP, Held, ViewStates, refuse_purged
+from kglake.errors import StorageError, UnavailableError
 from kglake.reasoning.reasoner import Reasoner
 from kglake.settings import Settings
-from kglake.store.builtin import ontology
 from kglake.store.collector import collector_paused
-from kglake.store.delta import Delta, fold_in
-from kglake.store.draft import Draft
-from kglake.store.log import PURGED, START, Header, Log, Position
-from kglake.store.log_index import LogIndex
+from kglake.store.links import TEMPORARY
+from kglake.store.log import PURGED, START, Log, Position
+from kglake.store.overlay import Overlay
 from kglake.store.patch import Patch
 from kglake.store.repository import Repository
-from kglake.store.scratch import Workplace
-from kglake.store.shared_lock import SharedLock
 from kglake.store.states import Destination
-from kglake.store.store import Copy, Store
-from kglake.store.terms import Quad, Term
-from kglake.store.view import View
-from kglake.store.vocabulary import CONTENT_GRAPH, HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, STATE_GRAPH
+from kglake.store.store import Store
+from kglake.store.vocabulary import KGL
 
-# Subjects read at a time. Writers wait that long, and a removal of this size is still inferred incrementally.
-_CHUNK = 2500
-_BATCH_QUADS = 100_000
-# Deleting a triple costs about five times as much as loading one.
-_MOST_HIDDEN_IN_A_COPY = 0.15
+# A layer follows the shared view's changes for as long as that is cheaper than making it again. A byte of the patch
+# log costs as much as this many of the layer.
+_COMPRESSION, _ALWAYS_FOLLOWED = 8, 2000
+_LONGEST_STEP_OF_A_TRAIL = 4_000_000
 
 
-class AccountView:
-    """Its folder goes when the last user of it does."""
+def failure(error: OSError) -> StorageError:
+    return StorageError(f"Cannot make your view of the catalog: {error.strerror or error}.")
 
-    def __init__(self, source: Repository, ledger: Ledger, account: Account, settings: Settings) -> None:
-        self.home, self.ledger, self.sight = source.home, ledger, Sight(ledger, account)
-        self._source = weakref.proxy(source)
-        self._history = SeenHistory(ledger, self.sight)
-        self.index: LogIndex = self._history
-        self.head = Position("", START)
-        self.last_commit: Term | None = None
-        self._is_broken = False
-        self._last_detour: tuple[int, Patch | None] | None = None
-        self._settings = replace(settings, inference_triples=10**9, inference_seconds=1e9)  # the catalog passed them
-        self._reasoner = Reasoner(self._settings)
-        self._lock = SharedLock()
-        self._digested = self._batches = 0
-        self._scratch = Workplace(source.home, "views")
-        self._stores: list[Store] = []
-        self.close = weakref.finalize(self, _discard, self._stores, self._scratch)
 
-    @property
-    def store(self) -> Store:
-        return self._stores[0]
+class AccountView(ViewStates):
+    """It is read only while it is in step with `shared`, so that the account's own rights decide in every state.
+
+    `place` gives the shared view for its clearance, inside the catalog's `read`. `layer` is how it differs from that.
+    """
+
+    shared: SharedView
+
+    def __init__(
+        self,
+        source: Repository,
+        ledger: Ledger,
+        settings: Settings,
+        account: Account,
+        place: Callable[[AccountView, Repository], SharedView],
+    ) -> None:
+        super().__init__(source, ledger, settings)
+        self.account, self.clearance, self._place = account, Clearance(ledger, account), place
+        self.layer: Patch | None = None
+        self._version: int | None = None
+        self._mark, self._turnings = Position("", START), 0
+        self._trail = _Trail()
+
+    def _is_in_step(self) -> bool:
+        return self._version is not None and self._version == self.shared.version
 
     @contextmanager
     def read(self) -> Iterator[Store]:
-        with self._lock.shared():
-            self._refuse_broken()
-            yield self.store
-
-    def is_usable(self) -> bool:
-        return not self._is_broken and self._scratch.is_usable()
-
-    def _refuse_broken(self) -> None:
-        if self._is_broken:
-            raise UnavailableError("Your view of the catalog could not be brought up to date. Try again.")
+        while True:
+            with self._lock.shared(), self.shared.read():
+                if self._is_in_step():
+                    yield self.store
+                    return
+            self.catch_up()
 
     def patch_log(self) -> tuple[Path, Position]:
-        return self._patch_log.path, Position(self._patch_log.epoch, self._patch_log_end)
+        return self._trail.up_to(self.shared, self.layer)
 
     def locate(self, at: str | None) -> Destination:
-        offset = self.head.offset if at is None else self.index.offset(at, self.head.offset)
-        detour = None if at is None else self._detour_to(offset)
-        return Destination(Position(self.head.epoch, offset), self._patch_log_end, detour)
+        return replace(self._way_to(at, self.shared.patch_log()[1].offset), shared=self.shared, layer=self.layer)
 
-    def _detour_to(self, offset: int) -> Patch | None:
-        """The last one is kept until the next commit, since a page asks about one state several times."""
-        if not (last := self._last_detour) or last[0] != offset:
-            rewind, hides = Rewind(self.ledger.log, offset), self.sight.hides
-            with self._catalog(rewind) as then:
-                inherited, has_rules = from_hidden_in(then, hides, rewind.changed), then.has(p=KGL.ruleClause)
-            past = self._back_to(offset, inherited, rewind if has_rules else None)
-            self._last_detour = last = offset, Patch.of(past.removed, past.added) if past else None
-        return last[1]
+    def _is_current(self) -> bool:
+        return self.head == self._source.head and self._is_in_step() and self.shared.is_usable()
 
-    def between(self, start: int, end: int) -> Delta:
-        # Tags from hidden sources are left out of both, or a revert would try to write them.
-        none = {field: set[Term]() for field in self.store.subjects(KGL.tagFromHidden, None)}
-        old, new = self._back_to(start, none), self._back_to(end, none)
-        return Delta.of(
-            (old.added - new.added) | (new.removed - old.removed), (new.added - old.added) | (old.removed - new.removed)
-        )
-
-    @contextmanager
-    def _catalog(self, rewind: Rewind) -> Iterator[View]:
-        with self._source.read() as whole:
-            self._refuse_purged(self._source)
-            yield rewind.of(whole, self._source.head.offset)
-
-    def _finished(
-        self, draft: Draft, step: Callable[[Draft], None], ruled: Rewind | None, doubted: set[Term] | None
-    ) -> Draft:
-        """`ruled` leads to the state that the draft makes, if the catalog has rules in that state."""
-        if ruled:
-            return with_ruled_tags(draft, step, partial(self._catalog, ruled), self.sight.hides, doubted)
-        step(draft)
-        return draft
-
-    def _refuse_purged(self, source: Repository) -> None:
-        if source.head.epoch != self.ledger.log.epoch:
-            raise UnavailableError(PURGED)
-
-    def _back_to(self, offset: int, inherited: dict[Term, set[Term]], ruled: Rewind | None = None) -> Draft:
-        """The change that makes the present a past state, in which these fields had these tags from hidden ones."""
-        draft, since = Draft(self.store), Delta.across(self.index.records(offset, self.head.offset))
-        draft.retract_quads(since.added | since.bookkeeping_added)
-        draft.assert_quads(since.removed | since.bookkeeping_removed)
-        put_inherited(draft, inherited)
-        draft = self._finished(draft, partial(finish, reasoner=Reasoner(self._settings)), ruled, set(inherited))
-        self._history.unsay(draft, offset, self.head.offset)
-        return draft
-
-    def catch_up(self, source: Repository) -> None:
-        if self.head == source.head:
+    def catch_up(self) -> None:
+        if self._is_current():
             return
-        with self._lock.exclusive(), collector_paused():
-            self._refuse_broken()
-            try:
-                if self.head != source.head:
-                    self._last_detour = None
-                    self._follow(source)
-            except BaseException:
-                self._is_broken = True
-                raise
+        try:
+            with self._lock.exclusive():
+                for attempt in count():
+                    if self._is_current() or self._follow(self._source, is_hurried=attempt > 0):
+                        break
+        except OSError as error:
+            with self._source.read():  # which waits for a purge to end
+                refuse_purged(self._source, self.ledger)
+            raise failure(error) from error
+        self.shared.keep()
 
-    def _follow(self, source: Repository) -> None:
-        """Commits that change no permission are replayed. Otherwise the subjects in doubt are read again.
+    def _follow(self, source: Repository, *, is_hurried: bool) -> bool:
+        """The rights, the shared view and the layer must be those of one commit. Says whether it came to that.
 
-        Many of those are read while writers go on, until what is left is small enough to read in one state.
+        The shared view catches up while writers go on. If it `is_hurried`, they wait while it takes their last commits.
         """
-        ledger, is_new, is_copy, draft = self.ledger, not self._stores, False, None
-        retell, batches, inherited = self._digested, self._batches, dict[Term, set[Term]]()
-        doubted: set[Term] | None = set()
-        while draft is None:
-            ledger.follow(source.head.offset)
-            with source.read() as whole:
-                self._refuse_purged(source)
-                head, first = source.head, self._digested
-                ledger.follow(head.offset)
-                self._digested, news = len(ledger.digests), ledger.digests[first:]
-                turned = self._turned(news, first)
-                retell = min([retell, *(ledger.first[term] for term in turned)])
-                hidden = {term for digest in news for term in digest.named if self.sight.hides(term)}
-                if not self._stores and (is_copy := self._open(whole, len(hidden))):
-                    stale = naming(whole, hidden)
-                elif turned or self._batches > batches:
-                    stale = naming(whole, turned).union(*(digest.subjects() - hidden for digest in news))
-                else:
-                    stale = None
-                retagged = (term for digest in news for term in chain(digest.subjects(), digest.retagged))
-                inherited |= from_hidden(whole, self.store, self.sight.hides, None if turned or not first else retagged)
-                ruled = Rewind(ledger.log, head.offset) if whole.has(p=KGL.ruleClause) else None
-                is_known = doubted is not None and first and not turned
-                doubted = {*(doubted or ()), *(it for each in news for it in each.retagged)} if is_known else None
-                wanted = self._seen(whole, stale) if stale is not None and len(stale) <= _CHUNK else None
-            if stale is None:
-                draft = self._replay(news, hidden)
-            elif wanted is not None:
-                draft = made_equal(self.store, stale, wanted)
-            else:
-                self._take_in_chunks(source, sorted(stale))
-        put_inherited(draft, inherited)
-        step = partial(finish, reasoner=self._reasoner, others=ledger.declared.copy() if is_copy else ())
-        draft = self._finished(draft, step, ruled, doubted if self._batches == batches else None)
-        self._history.retell(draft, retell, self._digested, is_copy=is_copy)
-        patch = Patch.of(draft.removed, draft.added)
-        if draft:
-            self.store.apply(patch)
-        if is_new or self._batches > batches:
-            self._patch_log, self._patch_log_end = Log.write(self._scratch.path / "patches"), START
-        elif draft:
-            self._patch_log_end = self._patch_log.append(self._patch_log_end, _STEP, patch, durable=False)
-        self.head, self.last_commit = head, self._history.last_commit
+        name = self.account.name
+        self.ledger.follow(source.head.offset)
+        with source.read():
+            shared = self._place(self, source)
+        with shared.turn:
+            if shared.is_behind(source):
+                with shared.changing():
+                    shared.follow(source, name)
+            shared.admit(name)
+            with shared.changing() if is_hurried else nullcontext(), source.read() as whole, collector_paused():
+                if self._place(self, source) is not shared:
+                    return False
+                if shared.is_behind(source):
+                    if not is_hurried:
+                        return False
+                    shared.follow(Held(whole, source.head), name)
+                self._join(shared, whole)
+        return True
 
-    def _open(self, whole: Store, hidden: int) -> bool:
-        """Start the store from the smaller side. Says whether it is a copy of the whole."""
-        path = self._scratch.path / "store"
-        is_copy = hidden <= len(self.ledger.first) * _MOST_HIDDEN_IN_A_COPY and not self._scratch.is_away
-        if is_copy:
-            whole.checkpoint(path)
-        self._stores.append(store := Copy(path))
-        store.iris = whole.iris
-        if is_copy:
-            store.oxigraph.remove_graph(ox.NamedNode(CONTENT_GRAPH[1:-1]))
-            store.apply(Patch.of(store.match(g=STATE_GRAPH), []))
+    def _join(self, shared: SharedView, whole: Store) -> None:
+        is_same = self._version is not None and shared is self.shared and shared.turnings == self._turnings
+        if self._version is not None and shared is not self.shared:
+            self.shared.names.discard(self.account.name)
+        self.shared, self._version = shared, None
+        if self.clearance.private:
+            self.layer = self._lay(whole, is_same=is_same).layer
         else:
-            store.apply(
-                Patch.of([], [*ontology(), *whole.match(ONTOLOGY_GRAPH, KGL.reasonedWith, None, HISTORY_GRAPH)])
+            self.store, self.sight, self.history, self.layer = shared.store, shared.sight, shared.history, None
+        self._digested, self._mark, self._turnings = len(self.ledger.digests), shared.patch_log()[1], shared.turnings
+        self._arrive(shared.head)
+        self._version = shared.version
+
+    def _lay(self, whole: Store, *, is_same: bool) -> Overlay:
+        """Bring the layer up to date, or make it again."""
+        ledger, shared, first = self.ledger, self.shared, self._digested
+        sight, has_rules = LayerSight(shared.sight, self.clearance.private), whole.has(p=KGL.ruleClause)
+        if (moved := self._move_to_follow(sight) if is_same else None) is not None:
+            assert isinstance(self.store, Overlay) and isinstance(self.history, LayerHistory)
+            store, history, news = self.store, self.history, ledger.digests[first:]
+            store.stay_behind(moved)
+            hidden = {term for digest in news for term in digest.named if sight.hides(term)}
+            draft = changed(store, *next(replayed(ledger, news, hidden)))
+            doubted = {term for digest in news for term in digest.retagged}
+            touched, commits = doubted.union(*(digest.subjects() for digest in news)), range(first, len(ledger.digests))
+        else:
+            store, history = Overlay(shared.store), LayerHistory(ledger, sight, shared.history)
+            self._reasoner, stale = (
+                Reasoner(self._settings),
+                naming(whole, filter(ledger.first.__contains__, sight.shown)),
             )
-        return is_copy
+            draft = made_equal(store, stale, seen_about(whole, sight, stale))
+            touched = doubted = stale.union(store.subjects(KGL.tagFromHidden, None) if has_rules else ())
+            # The old path of what has left a directory shows with that directory.
+            left = (ledger.former_members.get(term, ()) for term in sight.shown)
+            commits = sorted(set(ledger.commits_naming(chain(sight.shown, *left))))  # type: ignore[assignment]
+        self.store, self.sight, self.history = store, sight, history
+        put_inherited(draft, from_hidden(whole, store, sight.hides, touched))
+        ruled = Held(whole, shared.head).read if has_rules else None
+        draft = self._finished(draft, partial(finish, reasoner=self._reasoner), ruled, doubted)
+        history.tell(draft, sight, commits)
+        store.apply(Patch.of(draft.removed, draft.added))
+        return store
 
-    def _turned(self, news: list[Digest], first: int) -> set[Term]:
-        """Apply the rule to the guards that new commits changed. Gives the older terms that may be hidden or shown."""
-        ledger = self.ledger
-        guards = self.sight.reconsider({guard for digest in news for guard in digest.regranted})
-        moved = {term for digest in news for term in digest.reguarded}.union(*(ledger.members[each] for each in guards))
-        if ledger.external_fields.sources:
-            moved |= self.sight.reconsider_fields(moved.union(*(digest.named for digest in news)))
-        if ledger.works.of:
-            moved |= self.sight.reconsider_works(moved.union(*(digest.named for digest in news)))
-        return {term for term in moved if ledger.first.get(term, first) < first}
-
-    def _replay(self, news: list[Digest], hidden: set[Term]) -> Draft:
-        """Stores the visible part of these commits, apart from the last batch, which it gives."""
-        gone, come = set[Quad](), set[Quad]()
-        for digest in news:
-            if hidden.issuperset(digest.subjects()):
-                continue
-            if len(gone) + len(come) > _BATCH_QUADS:
-                self._store_batch(changed(self.store, gone, come))
-                gone, come = set(), set()
-            delta = self.ledger.delta(digest)
-            removed, added = (
-                {quad for quad in chain(*parts) if hidden.isdisjoint((*quad, veil_of(quad))) and is_shown(quad)}
-                for parts in ((delta.removed, delta.bookkeeping_removed), (delta.added, delta.bookkeeping_added))
-            )
-            fold_in(gone, come, removed, added)
-        return changed(self.store, gone, come)
-
-    def _take_in_chunks(self, source: Repository, subjects: list[Term]) -> None:
-        for start in range(0, len(subjects), _CHUNK):
-            with source.read() as whole:
-                wanted = self._seen(whole, chunk := subjects[start : start + _CHUNK])
-            self._store_batch(made_equal(self.store, chunk, wanted))
-
-    def _seen(self, whole: Store, subjects: Iterable[Term]) -> set[Quad]:
-        return set(filter(self.sight.sees, asserted_about(whole, filterfalse(self.sight.hides, subjects))))
-
-    def _store_batch(self, draft: Draft) -> None:
-        """Workers cannot follow it, and start again."""
-        finish(draft, self._reasoner)
-        self.store.apply(Patch.of(draft.removed, draft.added))
-        self._batches += 1
+    def _move_to_follow(self, sight: LayerSight) -> Patch | None:
+        """What the shared view has done meanwhile, if the layer can go on by replaying the new commits."""
+        if not (self.layer and isinstance(self.sight, LayerSight)):
+            return None
+        first, known = self._digested, self.ledger.first
+        if any(known.get(term, first) < first for term in sight.shown ^ self.sight.shown):
+            return None
+        if self.shared.head.offset - self.head.offset > LARGE_BYTES:
+            return None
+        return self.shared.patch_since(self._mark, _ALWAYS_FOLLOWED + len(self.layer.added) // _COMPRESSION)
 
 
-_STEP = Header("", datetime.fromtimestamp(0, UTC), "", "")
+class _Trail:
+    """An account's own patch log, written only when someone follows it.
 
+    Each record leads from one state that the account read to another. The shared view's may pass through others.
+    """
 
-def _discard(stores: list[Store], scratch: Workplace) -> None:
-    stores.clear()
-    scratch.remove()
+    def __init__(self) -> None:
+        self._guard = threading.Lock()
+        self._log: Log | None = None
+        self._end, self._mark = START, Position("", START)
+        self._layer: Patch | None = None
+        self._remove: Callable[[], object] = lambda: None
+
+    def up_to(self, shared: SharedView, layer: Patch | None) -> tuple[Path, Position]:
+        with self._guard:
+            try:
+                return self._extend(shared, layer)
+            except FileNotFoundError:
+                raise UnavailableError(PURGED) from None
+            except OSError as error:
+                raise failure(error) from error
+
+    def _extend(self, shared: SharedView, layer: Patch | None) -> tuple[Path, Position]:
+        (path, mark), log = shared.patch_log(), self._log
+        is_beside = log and log.path.parent == path.parent
+        if (
+            not log
+            or (moved := shared.patch_since(self._mark, _LONGEST_STEP_OF_A_TRAIL) if is_beside else None) is None
+        ):
+            self._remove()
+            log, self._end = Log.write(path.with_name(secrets.token_hex(8) + TEMPORARY)), START
+            self._log, self._remove = log, weakref.finalize(self, log.path.unlink, missing_ok=True)
+        elif mark != self._mark or layer is not self._layer:
+            step = Patch.across(filter(None, [self._layer and self._layer.inverse(), moved, layer]))
+            if step.removed or step.added:
+                self._end = log.append(self._end, STEP, step, durable=False)
+        self._mark, self._layer = mark, layer
+        return log.path, Position(log.epoch, self._end)

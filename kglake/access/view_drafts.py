@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, filterfalse
+from typing import TYPE_CHECKING
 
-from kglake.access.ledger import is_shown
-from kglake.access.veils import veiled_subjects
+from kglake.access.ledger import Digest, Ledger, is_shown
+from kglake.access.veils import veil_of, veiled_subjects
 from kglake.reasoning.reasoner import Reasoner
 from kglake.store.declarations import declaration, is_declaration, is_used, used_by
+from kglake.store.delta import fold_in
 from kglake.store.draft import Draft
 from kglake.store.marks import Asserted, mark_of, marked_graph
 from kglake.store.remains import may_be_remains, settle_seen_remains
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term
 from kglake.store.vocabulary import HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, RDF, REMOVED_GRAPH, SKOS, STATE_GRAPH
+
+if TYPE_CHECKING:
+    from kglake.access.sight import Sight
 
 _MADE_BY_A_VIEW = (HISTORY_GRAPH, ONTOLOGY_GRAPH, STATE_GRAPH)
 
@@ -27,6 +33,30 @@ def asserted_about(store: Store, subjects: Iterable[Term]) -> set[Quad]:
         elif quad[3] not in _MADE_BY_A_VIEW:
             quads.add(quad)
     return set(filter(is_shown, quads - inferred))
+
+
+def seen_about(whole: Store, sight: Sight, subjects: Iterable[Term]) -> set[Quad]:
+    return set(filter(sight.sees, asserted_about(whole, filterfalse(sight.hides, subjects))))
+
+
+def replayed(
+    ledger: Ledger, news: list[Digest], hidden: set[Term], most: float = float("inf")
+) -> Iterator[tuple[set[Quad], set[Quad]]]:
+    """What these commits remove and add that names nothing `hidden`: in one batch, or in several of `most` quads."""
+    gone, come = set[Quad](), set[Quad]()
+    for digest in news:
+        if hidden.issuperset(digest.subjects()):
+            continue
+        if len(gone) + len(come) > most:
+            yield gone, come
+            gone, come = set(), set()
+        delta = ledger.delta(digest)
+        removed, added = (
+            {quad for quad in chain(*parts) if hidden.isdisjoint((*quad, veil_of(quad))) and is_shown(quad)}
+            for parts in ((delta.removed, delta.bookkeeping_removed), (delta.added, delta.bookkeeping_added))
+        )
+        fold_in(gone, come, removed, added)
+    yield gone, come
 
 
 def naming(store: Store, terms: Iterable[Term]) -> set[Term]:

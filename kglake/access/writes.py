@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from kglake.access.external_fields import table_of_field
 from kglake.access.folders import ALIAS, placements_among
@@ -13,7 +14,6 @@ from kglake.access.guards import CATALOGED, GUARDING, MEMBER_LINKS, OWNED_CLASSE
 from kglake.access.protection import is_structure, named
 from kglake.access.reservations import reservation
 from kglake.access.rule import VERBS, Account, Verdict, decide
-from kglake.access.view import AccountView
 from kglake.errors import ConflictError, RefusedError
 from kglake.reasoning.reasoner import reasoned_graphs
 from kglake.reasoning.rulebook import CELL_PREDICATES, is_axiom
@@ -48,6 +48,9 @@ from kglake.store.vocabulary import (
     is_system_graph,
     shorten,
 )
+
+if TYPE_CHECKING:
+    from kglake.access.view import AccountView
 
 _EQUALITIES = frozenset({OWL.sameAs, OWL.equivalentClass, OWL.equivalentProperty})
 _DELETABLE = OWNED_CLASSES | {KGL.File, KGL.Directory, KGL.Source}

@@ -20,7 +20,6 @@ from kglake.access.safeguards import Proposal, Purpose
 from kglake.access.strangers import remove_strangers
 from kglake.access.tag_losses import may_lose_tags, sentences, tag_losses
 from kglake.access.tag_rights import check_tags
-from kglake.access.view import AccountView
 from kglake.access.view_drafts import changed, finish
 from kglake.access.writes import Permit
 from kglake.errors import ConflictError
@@ -43,6 +42,7 @@ from kglake.store.twins import merge_into_public, reuse_known
 from kglake.store.vocabulary import KGL, RDF, TAG
 
 if TYPE_CHECKING:
+    from kglake.access.view import AccountView
     from kglake.kernel.schema_gate import SchemaGate
 
 

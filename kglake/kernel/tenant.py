@@ -4,28 +4,26 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
-from kglake.access.ledger import Ledger
 from kglake.access.registry import DEFAULT_TENANT
 from kglake.access.rule import Account
 from kglake.access.sampled import WithholdingReasoner
 from kglake.access.sketches import SketchCache
-from kglake.access.view import AccountView
-from kglake.errors import KglakeError, StorageError
+from kglake.errors import KglakeError
 from kglake.kernel.migration import migrate
 from kglake.settings import Settings
-from kglake.store.follower import follow
 from kglake.store.home import Home
 from kglake.store.lease import Lease
 from kglake.store.repository import Repository
-from kglake.store.store import Store
 
-
-def _failure(error: OSError) -> StorageError:
-    return StorageError(f"Cannot make your view of the catalog: {error.strerror or error}.")
+if TYPE_CHECKING:
+    from kglake.access.shared_view import SharedView
+    from kglake.access.view import AccountView
+    from kglake.access.view_cache import ViewCache
 
 
 class Tenant:
@@ -34,54 +32,48 @@ class Tenant:
         self.settings = settings = settings if name == DEFAULT_TENANT else replace(settings, tenant=name)
         self.lease = Lease(home, lambda it: WithholdingReasoner(settings, home, partial(migrate, it)), settings)
         self.sketches = SketchCache(home)
-        self._guard = threading.Lock()
-        self._ledger: Ledger | None = None
-        self._views: dict[Account, AccountView] = {}
+        self._guard = threading.RLock()
+        self._views: ViewCache | None = None
 
     def view(self, repository: Repository, account: Account) -> AccountView:
-        """The account's view, up to date. An account whose place in the organisation changed gets a new one."""
+        """The account's view, up to date."""
+        from kglake.access.view import failure  # a home without accounts needs no view
+        from kglake.access.view_cache import ViewCache
+
         while True:
+            with repository.read() as store, self._guard:  # and so not while a purge empties the cache
+                if self._views is None or not self._views.is_of(repository, store):
+                    self.drop_views()
+                    self._views = ViewCache(repository, store, self.settings)
+                epoch, views = repository.log.epoch, self._views
             try:
-                with repository.read() as store:  # and so not while a purge empties the cache
-                    epoch, view = repository.log.epoch, self._cached(repository, store, account)
-            except OSError as error:
-                raise _failure(error) from error
-            try:
-                view.catch_up(repository)
-                return view
+                return views.view(repository, account)
             except (OSError, KglakeError) as error:
                 with repository.read():  # which waits for a purge to end
                     if repository.log.epoch != epoch:
                         continue
                 if isinstance(error, KglakeError):
                     raise
-                raise _failure(error) from error
-
-    def _cached(self, repository: Repository, store: Store, account: Account) -> AccountView:
-        with self._guard:
-            if self._ledger is None or not follow(repository, store, self._ledger.cursor).start:
-                self._ledger, self._views = Ledger(repository.log), {}
-            view = self._views.pop(account, None)
-            if view is None or not view.is_usable():
-                self._views = {key: each for key, each in self._views.items() if key.name != account.name}
-                view = AccountView(repository, self._ledger, account, self.settings)
-            self._views[account] = view
-            if len(self._views) > self.settings.views:
-                del self._views[next(iter(self._views))]
-            return view
+                raise failure(error) from error
 
     @property
     def view_count(self) -> int:
-        return len(self._views)
+        return len(self._views or ())
 
-    def drop_views(self) -> None:
+    def drop_views(self) -> list[SharedView]:
         with self._guard:
-            self._ledger, self._views = None, {}
+            views, self._views = self._views, None
+        return [] if views is None else views.clear()
 
     def close(self) -> None:
-        for view in list(self._views.values()):
+        with suppress(KglakeError, OSError), self.lease.if_held() as repository:
+            if repository and (views := self._views):
+                with repository.read() as store:
+                    is_current = views.is_of(repository, store)
+                if is_current:
+                    views.keep(repository)
+        for view in self.drop_views():
             view.close()
-        self.drop_views()
         self.lease.close()
 
 

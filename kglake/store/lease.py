@@ -45,6 +45,18 @@ class Lease:
                 self._last_used = time.monotonic()
 
     @contextmanager
+    def if_held(self) -> Iterator[Repository | None]:
+        """Like `hold`, but it gives None where that would have to take the home."""
+        with self._guard:
+            repository = self._held[1] if self._held else None
+            self._users += 1
+        try:
+            yield repository
+        finally:
+            with self._guard:
+                self._users -= 1
+
+    @contextmanager
     def serve(self, url: str) -> Iterator[None]:
         """Hold the home for the whole block, and send other processes to `url`."""
         with self.hold():

@@ -36,12 +36,12 @@ class Overlay(Store):
     def apply(self, patch: Patch) -> None:
         self.lists.apply(patch)
         self.labels.apply(patch)
-        self._joined.put(patch)
+        self._joined.apply(patch)
         self._note_uses(patch)
 
     def stay_behind(self, moved: Patch) -> None:
-        """Hold what it held before, though the base has taken this patch. It must be applied to, before it is read."""
-        self._joined.put(moved.inverse(), is_settled=False)
+        """Hold what it held before, though the base has taken this patch. `layer` is old until the next `apply`."""
+        self._joined.stay_behind(moved)
 
     def has_more_than(self, count: int, graph: Term, p: Term | None = None, o: Term | None = None) -> bool:
         pattern: Any = [None, *(term and to_oxigraph(term) for term in (p, o)), to_oxigraph(graph)]
@@ -52,7 +52,8 @@ class Overlay(Store):
         def passes(quad: Quad) -> bool:
             return self.has(*quad) and bool(quad[3] or not self.has(*quad[:3], marks)) and test(quad)
 
-        changed = chain.from_iterable(side.quads_for_pattern(None, None, to_oxigraph(o)) for side in self._joined.sides)
+        value: Any = to_oxigraph(o)
+        changed = chain.from_iterable(side.quads_for_pattern(None, None, value) for side in self._joined.sides)
         own = [(s, p, o, DEFAULT_GRAPH if g == marks else g) for s, p, _, g in map(from_oxigraph, changed)]
         return any(map(passes, own)) or self._base.unmarked(o, marks, passes)
 
@@ -62,6 +63,10 @@ class Overlay(Store):
             part.oxigraph.extend(list(self._find(term_of(subject), None, None, None)))
         rows = [row for row in self._base.select_by_subject(query) if row[0] not in changed]
         return rows + part.select_by_subject(query)
+
+
+def _rows_of(rows: bytes) -> Iterator[tuple[bytes, ox.Quad]]:
+    return zip(rows.splitlines(keepends=True), parse_nquads(rows), strict=True)
 
 
 class _Joined:
@@ -74,23 +79,28 @@ class _Joined:
         self._rows: tuple[dict[bytes, None], ...] = {}, {}
         self._dropped = 0
 
-    def put(self, patch: Patch, *, is_settled: bool = True) -> None:
-        for rows, is_wanted in ((patch.removed, False), (patch.added, True)):
-            for row, quad in zip(rows.splitlines(keepends=True), parse_nquads(rows), strict=True):
-                is_stored = quad in self._base.oxigraph
-                for side, held, is_adding in zip(self.sides, self._rows, (False, True), strict=True):
-                    if is_wanted == is_adding != is_stored:
-                        side.add(quad)
-                        held[row] = None
-                    elif row in held:
-                        side.remove(quad)
-                        del held[row]
-                        self._dropped += 1
-        if is_settled:
-            self._settle(Patch(*map(b"".join, self._rows)))
+    def _set(self, row: bytes, quad: ox.Quad, *, is_wanted: bool) -> None:
+        is_stored = quad in self._base.oxigraph
+        for side, held, is_adding in zip(self.sides, self._rows, (False, True), strict=True):
+            if is_wanted == is_adding != is_stored:
+                side.add(quad)
+                held[row] = None
+            elif row in held:
+                side.remove(quad)
+                del held[row]
+                self._dropped += 1
 
-    def _settle(self, layer: Patch) -> None:
-        if layer != self.layer:
+    def stay_behind(self, moved: Patch) -> None:
+        for row, quad in _rows_of(moved.removed):
+            self._set(row, quad, is_wanted=row not in self._rows[0])
+        for row, quad in _rows_of(moved.added):
+            self._set(row, quad, is_wanted=row in self._rows[1])
+
+    def apply(self, patch: Patch) -> None:
+        for rows, is_wanted in ((patch.removed, False), (patch.added, True)):
+            for row, quad in _rows_of(rows):
+                self._set(row, quad, is_wanted=is_wanted)
+        if (layer := Patch(*map(b"".join, self._rows))) != self.layer:
             self.layer = layer
         if self._dropped > sum(map(len, self._rows)):  # a store in memory never frees what is removed from it
             self.sides, self._dropped = (ox.Store(), ox.Store()), 0
@@ -117,7 +127,7 @@ class _Joined:
         with tempfile.TemporaryDirectory(dir=self._base.folder and self._base.folder.parent) as folder:
             self._base.checkpoint(path := Path(folder, "store"))
             (whole := Store(path)).apply(self.layer)
-            result = whole.oxigraph.query(*arguments, **options)
+            result: Any = whole.oxigraph.query(*arguments, **options)
             result = bool(result) if isinstance(result, ox.QueryBoolean) else list(result)
             del whole
             return result

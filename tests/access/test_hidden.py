@@ -7,6 +7,7 @@ import itertools
 import json
 import random
 import re
+import shutil
 import textwrap
 import threading
 
@@ -292,7 +293,9 @@ def test_a_view_that_was_kept_up_equals_a_new_one_through_grants_and_revocations
     states = [commit.id for commit in rng.sample(team.out.history(), 2)]
     kept_up = answers(team, "out", states)
     team.operator.positions.add("elsewhere")
-    team.operator.users.move("out", "elsewhere")  # which changes no right, and makes the view again
+    team.operator.users.move("out", "elsewhere")  # which changes no right, and makes the layer again
+    shutil.rmtree(team.server.home / "tenants" / team.tenant / "cache/views")
+    shutil.rmtree(team.server.home / "tenants" / team.tenant / "cache/kept", ignore_errors=True)
     differing = differences(world.normal(kept_up), world.normal(answers(team, "out", states)))
     # Where a triple has several proofs, any may be given.
     assert not {key: both for key, both in differing.items() if not all("steps" in each for each in both)}

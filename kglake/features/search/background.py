@@ -65,10 +65,12 @@ def progress(session: Session, patience: float) -> float | None:
 
     It starts the work, and waits until that has run for `patience` seconds. So later callers do not wait at all.
     """
-    from kglake.features.search.follower import wanted
+    from kglake.access.view import AccountView
+    from kglake.features.search.follower import follower_of
 
-    with session.lease.hold() as states:
-        follower = wanted(states)
+    with session.lease.hold() as held:
+        states = held.shared if isinstance(held, AccountView) else held  # an account's own entries are few
+        (follower := follower_of(states)).rest = None
         if follower.is_current(states):
             return None
         job = _job_of(session, states)
@@ -83,7 +85,7 @@ def progress(session: Session, patience: float) -> float | None:
 def indexing_ahead(service: Service, actor: str) -> Iterator[None]:
     """Start on the index of a home without accounts, and stop all such work when the block ends.
 
-    An account's index is started by its first page, since its view is only made then.
+    A view's index is started by the first page of one of its accounts, since the view is only made then.
     """
     from kglake.features.search.follower import follower_of
 

@@ -177,6 +177,10 @@ def facets(searcher: Searcher, query: Query, keys: Sequence[str] = FACETS) -> tu
     )
 
 
+def overview(searcher: Searcher) -> tuple[Facet, ...]:
+    return facets(searcher, Query.all_query(), ("kind", "tag"))
+
+
 def count(searcher: Searcher, query: Query) -> int:
     """Unlike the frequency of a term, it leaves out deleted documents."""
     return int(searcher.search(unscored(query), 1).count)  # type: ignore[attr-defined]

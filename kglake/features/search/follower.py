@@ -1,4 +1,4 @@
-"""Keeps an index in step with a catalog, or with one account's view of it. A commit never writes it."""
+"""Keeps an index in step with a catalog, or with a view that accounts share. A commit never writes it."""
 
 from __future__ import annotations
 
@@ -8,66 +8,73 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from weakref import WeakKeyDictionary, finalize
 
-import xxhash
 from tantivy import Index, Query, Searcher
 
+from kglake.access.shared_view import SharedView
+from kglake.access.view import AccountView
 from kglake.errors import StorageError, UnavailableError
 from kglake.features.search import engine
-from kglake.features.search.entries import LABELLED, LABELS, Reader, all_units, holders_of, may_make_entry
+from kglake.features.search.changes import units_changed
+from kglake.features.search.entries import Reader, all_units
+from kglake.features.search.layers import LayeredIndex
 from kglake.features.search.results import Facet
 from kglake.kernel.operation import Session
-from kglake.model.own_rdf import is_own_graph
 from kglake.store.follower import News, follow
 from kglake.store.home import Home
-from kglake.store.marks import inferred_graph
+from kglake.store.links import checksum_of
+from kglake.store.log import Record
 from kglake.store.room import is_crowded
 from kglake.store.scratch import Workplace, remove_folder
 from kglake.store.states import States
 from kglake.store.store import Store
-from kglake.store.terms import DEFAULT_GRAPH, Term
-from kglake.store.vocabulary import DCT, KGL, SAMPLES_GRAPH, SKOS
+from kglake.store.terms import Quad, Term
+from kglake.store.vocabulary import KGL
 
 _STATE = "followed.json"
 # Resources read at a time. A commit waits that long at most.
 _CHUNK = 25
 _WRITER_BYTES = 64_000_000
-_READ_GRAPHS = (DEFAULT_GRAPH, SAMPLES_GRAPH, inferred_graph(DEFAULT_GRAPH))
 
-_followers: WeakKeyDictionary[States, _Follower] = WeakKeyDictionary()
+
+_followers: WeakKeyDictionary[States, Follower] = WeakKeyDictionary()
+_layered: WeakKeyDictionary[AccountView, LayeredIndex] = WeakKeyDictionary()
 _guard = threading.Lock()
+
+
+def index_of(states: States) -> Follower | LayeredIndex:
+    """The index of all that the caller sees and nothing else, which from now on works at full speed."""
+    if not isinstance(states, AccountView):
+        (follower := follower_of(states)).rest = None
+        return follower
+    with _guard:
+        return _layered.get(states) or _layered.setdefault(states, LayeredIndex(follower_of))
 
 
 @contextmanager
 def searching(session: Session) -> Iterator[Searcher]:
-    """The index of all that the caller sees and nothing else, as of the last commit."""
+    """The caller's index, as of the last commit."""
     with session.lease.hold() as states:
-        yield wanted(states).caught_up(states)
+        yield index_of(states).caught_up(states)
 
 
 def overview(session: Session) -> tuple[Facet, ...]:
     """The facets `kind` and `tag` of a search for everything."""
     with session.lease.hold() as states:
-        return wanted(states).overview(states)
+        return index_of(states).overview(states)
 
 
-def wanted(states: States) -> _Follower:
-    """The follower, which from now on works at full speed."""
-    follower = follower_of(states)
-    follower.rest = None
-    return follower
-
-
-def follower_of(states: States) -> _Follower:
+def follower_of(states: States) -> Follower:
     with _guard:
-        return _followers.setdefault(states, _Follower())
+        return _followers.setdefault(states, Follower())
 
 
-class _Follower:
-    """Only the process that holds the home has one. A view's index is in the view's folder, and goes with it."""
+class Follower:
+    """Only the process that holds the home has one. A view's index is in the view's folder, and is kept with it."""
 
     def __init__(self) -> None:
         self.is_stopped, self.share_done = False, 0.0
@@ -75,6 +82,7 @@ class _Follower:
         self.rest: Callable[[float], None] | None = None
         self._lock = threading.RLock()
         self._overview: tuple[Facet, ...] | None = None
+        self._edition = object()  # another whenever the entries may have changed
         self._folder, self._cursor = Path(), ""
         self._index: Index | None = None
         self._away: tuple[Workplace, Callable[[], object]] | None = None
@@ -99,7 +107,7 @@ class _Follower:
         with self._lock:
             searcher = self.caught_up(states)
             if self._overview is None:
-                self._overview = engine.facets(searcher, Query.all_query(), ("kind", "tag"))
+                self._overview = engine.overview(searcher)
             return self._overview
 
     def caught_up(self, states: States) -> Searcher:
@@ -113,6 +121,12 @@ class _Follower:
             except (OSError, ValueError) as error:
                 self._discard()
                 raise StorageError(f"Cannot write the search index in {states.home.cache}: {error}") from error
+
+    @contextmanager
+    def unchanged(self, states: States) -> Iterator[tuple[Searcher, Path, object]]:
+        """The index once it is up to date, with its folder and its edition. It stays so until the block ends."""
+        with self._lock:
+            yield self.caught_up(states), self._folder, self._edition
 
     def _folder_of(self, states: States, news: News) -> Path:
         cache = self._cache(states.home) if news.patch_log == states.home.log else news.patch_log.parent
@@ -138,7 +152,7 @@ class _Follower:
             self._refuse_purged(states, news)
             folder = self._folder_of(states, news)
             if not self._index or not self._is_open(folder) or news.start is None:
-                self._index, self._folder, self._overview = None, folder, None
+                self._index, self._folder, self._overview, self._edition = None, folder, None, object()
                 self._index = self._open(states, store)
                 news = follow(states, store, self._cursor)
             index = self._index
@@ -146,36 +160,25 @@ class _Follower:
                 return index.searcher()
             units = set() if news.start else all_units(store)
             records = list(news.records())
-            owning = (KGL.owner, DCT.isPartOf) if store.has(p=KGL.owner) else (KGL.owner,)
-        changed, relabelled, reowned = set[Term](), set[Term](), set[Term]()
-        self.share_done, before = 0.0, index.searcher()
-        for quads in (some for record in records for some in record.touched()):
-            self._refuse_stopped()
-            read = {g for g in {quad[3] for quad in quads} if g in _READ_GRAPHS or is_own_graph(g)}
-            changed.update(quad[0] for quad in quads if quad[3] in read and may_make_entry(quad))
-            others = {quad[0] for quad in quads if quad[3] in read} - changed
-            changed.update(each for each in others if before.doc_freq("id", engine.key_of(each)))
-            relabelled.update(s for s, p, _, g in quads if (p in LABELS or p == SKOS.definition) and not g)
-            reowned.update(s for s, p, _, g in quads if p in owning and not g)
+            has_owners = store.has(p=KGL.owner)
+        self.share_done, began = 0.0, time.monotonic()
         # Later commits may show through from here on. The next search reads their subjects again.
-        for store, chunk in self._chunks(states, news, relabelled):
-            changed.update(user for each in chunk for link in LABELLED for user in store.subjects(link, each))
-            reowned.update(owned for each in chunk for owned in store.subjects(KGL.owner, each))
-        level = set(reowned)
-        while level:  # all that a folder holds has its owners
-            chunks = self._chunks(states, news, level)
-            level = {it for store, chunk in chunks for each in chunk for it in store.subjects(DCT.isPartOf, each)}
-            level -= reowned
-            reowned |= level
-        changed |= reowned
-        for store, chunk in self._chunks(states, news, changed):
-            units.update(holder for each in chunk for holder in holders_of(store, each))
+        units |= units_changed(
+            partial(self._chunks, states, news), self._touched(records), index.searcher(), has_owners
+        )
         self._write(index, states, news, units)
         self._cursor = news.cursor
         with states.read():
             self._refuse_purged(states, news)
             self._save()
+        if isinstance(states, SharedView):
+            states.keep(time.monotonic() - began)
         return index.searcher()
+
+    def _touched(self, records: list[Record]) -> Iterator[list[Quad]]:
+        for quads in (some for record in records for some in record.touched()):
+            self._refuse_stopped()
+            yield quads
 
     def _chunks(self, states: States, news: News, terms: set[Term]) -> Iterator[tuple[Store, list[Term]]]:
         ordered = iter(sorted(terms))
@@ -203,7 +206,7 @@ class _Follower:
         """A field that leaves a table changes that table's triples too, so its old unit is among these."""
         if not units:
             return
-        self._overview = None
+        self._overview, self._edition = None, object()
         writer, labels = index.writer(_WRITER_BYTES, 1), dict[Term, list[str]]()
         try:
             if news.start:
@@ -239,7 +242,7 @@ class _Follower:
     def _sum_up(self) -> dict[str, str]:
         stamps, known = _stamps(self._folder), self._checksums
         self._checksums = {
-            name: known[name] if name in known and self._stamps[name] == stamp else _checksum(self._folder / name)
+            name: known[name] if name in known and self._stamps[name] == stamp else checksum_of(self._folder / name)
             for name, stamp in stamps.items()
         }
         self._stamps = stamps
@@ -247,6 +250,7 @@ class _Follower:
 
     def _save(self) -> None:
         self._checksums.pop("meta.json", None)  # the only file that changes under its name
+        (self._folder / _STATE).unlink(missing_ok=True)  # a kept view has a link to it
         (self._folder / _STATE).write_text(json.dumps([engine.VERSION, self._cursor, self._sum_up()]))
 
 
@@ -255,11 +259,3 @@ def _stamps(folder: Path) -> dict[str, tuple[int, int]]:
         found = {each.name: each.stat() for each in files if each.name[0] != "." and each.name != _STATE}
         return {name: (status.st_size, status.st_mtime_ns) for name, status in found.items()}
     return {}
-
-
-def _checksum(path: Path) -> str:
-    digest = xxhash.xxh3_64()
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()

@@ -9,13 +9,17 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
-from kglake.errors import InvalidInputError, NotFoundError
+from kglake.access.shared_view import SharedView
+from kglake.access.view import AccountView
+from kglake.errors import ConflictError, InvalidInputError, NotFoundError
 from kglake.features.topics.inventory import InventoryTable
 from kglake.features.topics.places import Places
 from kglake.features.topics.words import in_title_case, phrases_in, stems
 from kglake.kernel.operation import Session
 from kglake.model.refs import fold
-from kglake.store.repository import Repository
+from kglake.store.patch import Patch
+from kglake.store.states import States
+from kglake.store.store import Store
 from kglake.store.terms import Term
 from kglake.store.vocabulary import KGL
 
@@ -57,7 +61,12 @@ class Outline:
         self.homes = {table: self._by_iri[topic] for table, topic in places.homes.items()}
         self.unstored = frozenset(places.unstored)
         self._tables = places.tables.copy()
+        self._topics = places.topics
         touched = self._amend(earlier, changed) if earlier else self._fill()
+        if earlier and earlier._topics is not self._topics:  # a layer shows further labels
+            touched.update(
+                self._by_iri[it[1]] for iri, it in self._topics.items() if it[1] and it != earlier._topics.get(iri)
+            )
         self._by_iri = {iri: each for iri, each in self._by_iri.items() if each.covered or each is self.top}
         self.branches = list(self._by_iri.values())
         for branch in self.branches:
@@ -159,28 +168,56 @@ def _name_the_unlabelled(parent: Branch, tables: Mapping[Term, InventoryTable]) 
 
 @dataclass
 class _Kept:
+    """`layered` are the outlines of the accounts that last asked with these layers over the same view."""
+
     lock: threading.Lock = field(default_factory=threading.Lock)
     last: tuple[Places, Outline] | None = None
+    layered: dict[Patch, Outline] = field(default_factory=dict)
+
+    def outline(self, store: Store, states: States) -> tuple[Places, Outline]:
+        last, self.last = self.last, None  # a failure leaves nothing half changed
+        changed = last[0].catch_up(store, states) if last else None
+        if last and changed is not None:
+            self.last = (last[0], Outline(last[0], last[1], changed)) if changed else last
+        else:
+            self.last = (places := Places(store, states)), Outline(places)
+        if self.last is not last:
+            self.layered = {}
+        return self.last
+
+    def with_layer(self, store: Store, shared: SharedView, layer: Patch) -> Outline:
+        try:
+            places, outline = self.outline(shared.store, shared)
+        except ConflictError:
+            places = None
+        if not places or len(places.topics) == 1:  # all its topics are of what is private
+            return Outline(Places(store, shared))
+        if not (own := self.layered.pop(layer, None)):
+            its, changed = places.with_layer(store, layer)
+            own = outline if its is places else Outline(its, outline, changed)
+        self.layered[layer] = own
+        if len(self.layered) > _MOST_LAYERED:
+            del self.layered[next(iter(self.layered))]
+        return own
 
 
+# Of one view. Each takes about 60 bytes a table.
+_MOST_LAYERED = 8
 _kept: WeakKeyDictionary[object, _Kept] = WeakKeyDictionary()
 _guard = threading.Lock()
 
 
+def _kept_for(key: object) -> _Kept:
+    with _guard:
+        return _kept.setdefault(key, _Kept())
+
+
 def outline_of(session: Session) -> Outline:
     """After a small commit it reads only the tables that the commit changed. Callers do not change it."""
-    with session.lease.hold() as states:
-        # A home that is not served is opened anew after each pause, under the same lease.
-        key = session.lease if isinstance(states, Repository) else states
-        with _guard:
-            kept = _kept.setdefault(key, _Kept())
-        with kept.lock:
-            last, kept.last = kept.last, None  # a failure leaves nothing half changed
-            with states.read() as store:
-                changed = last[0].catch_up(store, states) if last else None
-                places = last[0] if last and changed is not None else Places(store, states)
-            if last and changed is not None:
-                kept.last = (places, Outline(places, last[1], changed)) if changed else last
-            else:
-                kept.last = places, Outline(places)
-            return kept.last[1]
+    with session.lease.hold() as states, states.read() as store:
+        if not isinstance(states, AccountView):
+            # A home that is not served is opened anew after each pause, under the same lease.
+            with (kept := _kept_for(session.lease)).lock:
+                return kept.outline(store, states)[1]
+        with (kept := _kept_for(shared := states.shared)).lock:
+            return kept.with_layer(store, shared, states.layer) if states.layer else kept.outline(store, shared)[1]

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable
+from copy import copy
 from functools import cached_property
 from itertools import islice
 
@@ -11,7 +13,8 @@ from kglake.errors import ConflictError
 from kglake.features.topics.inventory import InventoryTable, tables_in
 from kglake.features.topics.topic_triples import TOPIC
 from kglake.features.topics.words import stems
-from kglake.store.follower import News, follow
+from kglake.store.follower import follow
+from kglake.store.patch import Patch
 from kglake.store.states import States
 from kglake.store.terms import Term, text_of
 from kglake.store.view import View
@@ -34,18 +37,10 @@ class Places:
             raise ConflictError("The lake has no topics yet. An admin makes them with `kglake organize`.")
         self._cursor = follow(states, view, None).cursor
         self.tables = {table.iri: table for table in tables_in(view)}
-        self.topics: dict[Term, tuple[str, Term | None]] = {KGL.Topics: ("All tables", None)}
-        self.homes: dict[Term, Term] = {}
-        for topic in (queue := [KGL.Topics]):  # grows as it is walked
+        self.topics, self.homes = _topics_in(view), dict[Term, Term]()
+        for topic in self.topics:
             for table in filter(self.tables.__contains__, view.objects(topic, KGL.member)):
                 self.homes[table] = max(topic, self.homes.get(table, topic))
-            below = view.subjects(SKOS.topConceptOf if topic == KGL.Topics else SKOS.broader, topic)
-            for iri in sorted(each for each in below if each in TOPIC and each not in self.topics):
-                label = view.object(iri, SKOS.prefLabel)
-                self.topics[iri] = text_of(label) if label else "", topic
-                queue.append(iri)
-        if len(self.topics) > 1:
-            self.topics[KGL.Unplaced] = "Not Yet Organized", KGL.Topics
         self.unstored = self.tables.keys() - self.homes.keys()
         self.homes |= {table: self._guess(self.tables[table]) for table in self.unstored}
 
@@ -53,9 +48,30 @@ class Places:
         """Gives the tables that now show differently, or None if all must be read again."""
         news = follow(states, view, self._cursor)
         self._cursor = news.cursor
-        doubted = _doubted(view, news) if news.is_within(_MOST_BYTES) else None
-        if doubted is None or len(doubted) > max(100, len(self.tables) // 5):
+        if not news.is_within(_MOST_BYTES):
             return None
+        doubted, is_new_tree = _doubted(view, (record.patch() for record in news.records()))
+        if is_new_tree or len(doubted) > max(100, len(self.tables) // 5):
+            return None
+        return self._read_again(view, doubted)
+
+    def with_layer(self, view: View, layer: Patch) -> tuple[Places, set[Term]]:
+        """Those of a view that has this layer over its own, and the tables that show differently there."""
+        doubted, is_new_tree = _doubted(view, [layer])
+        found = tables_in(view, doubted)
+        known = [self.tables[each] for each in doubted & self.tables.keys()]
+        if not (found or known or is_new_tree):
+            return self, set()
+        places = copy(self)
+        places.tables, places.homes, places.unstored = self.tables.copy(), self.homes.copy(), self.unstored.copy()
+        places._bearers = self._bearers.copy()
+        for word in {word for table in (*found, *known) for word in _words(table)}:
+            places._bearers[word] = places._bearers[word].copy()
+        if is_new_tree:
+            places.topics = _topics_in(view)
+        return places, places._read_again(view, {table.iri for table in (*found, *known)})
+
+    def _read_again(self, view: View, doubted: set[Term]) -> set[Term]:
         if not doubted:
             return set()
         before = {iri: self._shown(iri) for iri in doubted}
@@ -117,22 +133,33 @@ class Places:
         return KGL.Unplaced if KGL.Unplaced in self.topics else KGL.Topics
 
 
-def _doubted(view: View, news: News) -> set[Term] | None:
-    """What these commits may have changed as a table. None if they changed the tree itself."""
-    tables, tags = set[Term](), set[Term]()
-    for record in news.records():
-        for s, p, o, g in (quad for side in record.patch().quads() for quad in side):
-            if g:
-                tags.update([s] if g == GUARDS_GRAPH else ())
-            elif s == KGL.Topics or s in TOPIC:
-                if p in _OF_TOPICS:
-                    return None
-                tables.update([o] if p == KGL.member else ())
-            elif p in _OF_TABLES or (p == RDF.type and o == KGL.Table):
-                tables.add(s)
-            elif p in (SKOS.prefLabel, RDFS.label):
-                tags.add(s)
-    return tables.union(*(view.subjects(KGL.tag, tag) for tag in tags))
+def _topics_in(view: View) -> dict[Term, tuple[str, Term | None]]:
+    topics: dict[Term, tuple[str, Term | None]] = {KGL.Topics: ("All tables", None)}
+    for topic in (queue := [KGL.Topics]):  # grows as it is walked
+        below = view.subjects(SKOS.topConceptOf if topic == KGL.Topics else SKOS.broader, topic)
+        for iri in sorted(each for each in below if each in TOPIC and each not in topics):
+            label = view.object(iri, SKOS.prefLabel)
+            topics[iri] = text_of(label) if label else "", topic
+            queue.append(iri)
+    if len(topics) > 1:
+        topics[KGL.Unplaced] = "Not Yet Organized", KGL.Topics
+    return topics
+
+
+def _doubted(view: View, patches: Iterable[Patch]) -> tuple[set[Term], bool]:
+    """What these may have changed as a table, and whether they changed the tree itself."""
+    tables, tags, is_new_tree = set[Term](), set[Term](), False
+    for s, p, o, g in (quad for patch in patches for side in patch.quads() for quad in side):
+        if g:
+            tags.update([s] if g == GUARDS_GRAPH else ())
+        elif s == KGL.Topics or s in TOPIC:
+            is_new_tree |= p in _OF_TOPICS
+            tables.update([o] if p == KGL.member else ())
+        elif p in _OF_TABLES or (p == RDF.type and o == KGL.Table):
+            tables.add(s)
+        elif p in (SKOS.prefLabel, RDFS.label):
+            tags.add(s)
+    return tables.union(*(view.subjects(KGL.tag, tag) for tag in tags)), is_new_tree
 
 
 def _enter(bearers: defaultdict[str, dict[Term, float]], table: InventoryTable) -> None:

@@ -1,0 +1,106 @@
+"""The views of one tenant that are ready, and which account shares which."""
+
+from __future__ import annotations
+
+import threading
+import time
+
+from kglake.access.clearance import Key
+from kglake.access.kept_views import Shelf, kept_ledger
+from kglake.access.ledger import Ledger
+from kglake.access.rule import Account
+from kglake.access.shared_view import WORTH_KEEPING, SharedView
+from kglake.access.view import AccountView
+from kglake.access.view_states import refuse_purged
+from kglake.settings import Settings
+from kglake.store.follower import follow
+from kglake.store.repository import Repository
+from kglake.store.store import Store
+
+_ACCOUNTS_A_VIEW = 16
+# A process that ends keeps less work than a server would, but a short command does not keep its own.
+_WORTH_KEEPING_AT_THE_END = 0.05
+
+
+class ViewCache:
+    """It is of one log, and is made inside the repository's `read`."""
+
+    def __init__(self, repository: Repository, store: Store, settings: Settings) -> None:
+        kept = kept_ledger(repository, store)
+        self._ledger, self._is_kept, self._settings = kept or Ledger(repository.log), bool(kept), settings
+        self._shelf, self._unkept = Shelf(repository, self._ledger, settings.views), 0.0
+        self._guard = threading.Lock()
+        # Each is in the order of use.
+        self._accounts: dict[str, AccountView] = {}
+        self._shared: dict[Key, SharedView] = {}
+
+    def __len__(self) -> int:
+        return len(self._accounts)
+
+    def is_of(self, repository: Repository, store: Store) -> bool:
+        return bool(follow(repository, store, self._ledger.cursor).start)
+
+    def view(self, repository: Repository, account: Account) -> AccountView:
+        """Up to date. An account whose position or groups changed gets a new one."""
+        with self._guard:
+            view = self._accounts.pop(account.name, None)
+            if view is None or view.account != account:
+                view = AccountView(repository, self._ledger, self._settings, account, self._place)
+            self._accounts[account.name] = view
+            if len(self._accounts) > self._settings.views * _ACCOUNTS_A_VIEW:
+                del self._accounts[next(iter(self._accounts))]
+        view.belong_to(repository)
+        if view.head != repository.head:
+            began = time.monotonic()
+            self._ledger.follow(repository.head.offset)
+            self._unkept += time.monotonic() - began
+            self._keep_ledger(repository, WORTH_KEEPING + len(self._ledger.first) / 100_000)
+        view.catch_up()
+        view.shared.belong_to(repository)
+        return view
+
+    def _keep_ledger(self, repository: Repository, least: float) -> None:
+        if self._unkept >= least:
+            self._unkept, self._is_kept = 0.0, True
+            self._shelf.keep_ledger(repository)
+
+    def _place(self, view: AccountView, repository: Repository) -> SharedView:
+        """A view takes a new key only if all its members want that one. Otherwise those who do move to another."""
+        refuse_purged(repository, self._ledger)
+        self._ledger.follow(repository.head.offset)
+        with self._guard:
+            clearance, key = view.clearance, view.clearance.follow()
+            shared = self._shared.pop(key, None)
+            if not (shared and shared.is_usable()):
+                former = next((each for each in self._shared.values() if clearance in each.members), None)
+                if former and former.is_usable() and all(each.follow() == key for each in former.members):
+                    shared = self._shared.pop(former.wanted)
+                    shared.wanted = key
+                else:
+                    others = list(self._shared.values())
+                    shared = SharedView(repository, self._ledger, self._settings, self._shelf, key, others)
+            shared.belong_to(repository)
+            clearance.use(shared.wanted)
+            if clearance not in shared.members:
+                shared.members.add(clearance)
+                for other in self._shared.values():
+                    other.members.discard(clearance)
+                self._shared = {its: each for its, each in self._shared.items() if each.members}
+            if len(self._shared) >= self._settings.views:
+                oldest = self._shared.pop(next(iter(self._shared)))
+                self._accounts = {name: it for name, it in self._accounts.items() if it.clearance not in oldest.members}
+            self._shared[shared.wanted] = shared
+            return shared
+
+    def keep(self, repository: Repository) -> None:
+        """Before the process ends."""
+        self._keep_ledger(repository, _WORTH_KEEPING_AT_THE_END * self._is_kept)
+        for shared in list(self._shared.values()):
+            shared.belong_to(repository)
+            shared.keep(least=_WORTH_KEEPING_AT_THE_END * shared.is_kept)
+
+    def clear(self) -> list[SharedView]:
+        """Gives the views, which requests that are under way may still use."""
+        with self._guard:
+            shared, self._accounts, self._shared = list(self._shared.values()), {}, {}
+        return shared
