@@ -20,14 +20,19 @@ from tests.database_servers import PASSWORD, postgres_server
 ROUNDS = 3
 
 
+def word(number):
+    return "".join("bcdfghjklm"[int(digit)] + "o" for digit in str(number))
+
+
 def build(server, tables):
-    """Each table has ten columns, a primary key, a foreign key and two comments."""
+    """Each table has ten columns, a primary key, a foreign key and two comments. Five names are its own."""
     name = server.create()
     for start in range(0, tables, 100):
         statements = (
-            f"CREATE TABLE t{n} (id integer PRIMARY KEY, parent integer REFERENCES t{n // 2}, name text NOT NULL,"
-            " email varchar(80), town varchar(40), amount numeric(10, 2), visits bigint, is_open boolean, day date,"
-            f" changed timestamptz); COMMENT ON TABLE t{n} IS 'Table {n}'; COMMENT ON COLUMN t{n}.amount IS 'In euros'"
+            f"CREATE TABLE t{n} (id integer PRIMARY KEY, parent integer REFERENCES t{n // 2}, name text NOT NULL, "
+            f"email varchar(80), amount numeric(10, 2), {word(n)}_town varchar(40), {word(n)}_visits bigint, "
+            f"is_{word(n)} boolean, {word(n)}_day date, {word(n)}_changed timestamptz); "
+            f"COMMENT ON TABLE t{n} IS 'Table {n}'; COMMENT ON COLUMN t{n}.amount IS 'In euros'"
             for n in range(start, min(start + 100, tables))
         )
         server.run(name, ";".join(statements))

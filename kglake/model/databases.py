@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from kglake.errors import RefusedError
 from kglake.model.refs import ref_of
 from kglake.model.sources import SCANS, sources
-from kglake.sources.databases.names import parts_of
+from kglake.sources.addresses import parts_of
 from kglake.store.claims import Claims
 from kglake.store.draft import Draft
 from kglake.store.store import Store

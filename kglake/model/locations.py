@@ -9,8 +9,7 @@ from urllib.parse import quote, unquote
 
 from kglake.access.folders import ALIAS
 from kglake.errors import InvalidInputError
-from kglake.sources.addresses import STORES, Address, address_of, spelled, store_spellings
-from kglake.sources.databases.names import parts_of
+from kglake.sources.addresses import STORES, Address, address_of, parts_of, spelled, store_spellings
 from kglake.sources.files.globs import matches
 from kglake.store.marks import Asserted
 from kglake.store.series_tables import is_series_table

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from kglake.sources.databases.names import qualified
+from kglake.sources.addresses import qualified
 from kglake.sources.files.dialects.dialect import Dialect
 from kglake.store.terms import Pair, Term, Value, literal
 from kglake.store.vocabulary import DCAT, DCT, KGL, RDF

@@ -13,8 +13,7 @@ from kglake.access.folders import ALIAS
 from kglake.model.facts import Facts
 from kglake.model.locations import cataloged, externals_at, folders_around, sql_names
 from kglake.model.refs import fold
-from kglake.sources.addresses import ANY_SYSTEM, DATABASES, Address, address_of, url_of
-from kglake.sources.databases.names import parts_of
+from kglake.sources.addresses import ANY_SYSTEM, DATABASES, Address, address_of, parts_of, url_of
 from kglake.sources.files.globs import matches
 from kglake.store.terms import Term, text_of
 from kglake.store.view import View

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -217,6 +217,15 @@ def address_of(url: str, *, is_system: bool = False) -> Address:
 
 def key_of(url: str) -> str:
     return address_of(url).key
+
+
+def qualified(names: Sequence[str]) -> str:
+    """A table's exact names, in the quotes of standard SQL."""
+    return ".".join('"' + name.replace('"', '""') + '"' for name in names)
+
+
+def parts_of(qualified_name: str) -> tuple[str, ...]:
+    return tuple(each.replace('""', '"') for each in re.findall(r'"((?:[^"]|"")*)"', qualified_name))
 
 
 def store_spellings(address: Address) -> set[str]:

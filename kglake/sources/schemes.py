@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9.-]+)(?:\+[\w.-]+)?://")
 # What follows a colon is a port or a password. One that was not escaped may hold an @ or a slash.
 _PASSWORD = re.compile(r"(?s)(?<=://)([^:/]*):(?!\d+(?:[/?]|$))([^/]*|[^@]*)@")
+_MISTAKEN = re.compile(r"(?i)^jdbc:|(?:^|[\s;])(?:password|pwd)\s*=|^[a-z][\w+]+:/?[^/:]+:.*@")
 _DATABASES = (
     "postgresql", "postgres", "mysql", "mariadb", "sqlite", "duckdb", "mssql", "sqlserver", "snowflake", "bigquery",
     "redshift", "databricks", "trino",
@@ -125,6 +126,8 @@ def is_same_place(location: str, other: str) -> bool:
 
 
 def _scheme_of(url: str) -> str:
+    if not _SCHEME.match(url) and _MISTAKEN.search(url) and not Path(url).exists():  # an error would repeat the path
+        raise InvalidInputError("write a database's location as a URL, such as postgresql://USER@HOST/DATABASE")
     scheme = found[1].lower() if (found := _SCHEME.match(url)) else "file"
     if scheme not in SOURCES:
         raise InvalidInputError(

@@ -73,6 +73,9 @@ def test_keys_show_in_similar_and_on_the_page_and_a_server_scans_what_it_may(hom
     server = serve("--allow-location", url := f"sqlite:///{tmp_path}/shop.db")
     assert server.http.post("/api/v1/ingest", json={"location": f"{url}2"}).status_code == 403
     assert server.http.post("/api/v1/ingest", json={"location": url, "name": "shop"}).json()["tables"] == 2
+    admin = Visitor(server)
+    scanned = admin.submit(admin.get("/admin/sources"), "scan", {"location": url}).text
+    assert "shop: 2 tables. Nothing changed." in scanned and 'ref=shop"' in scanned
     with Lake.open(home) as lake:
         for ref, pair in (("guests", ("guests#id", "visits#guest")), ("visits#guest", ("visits#guest", "guests#id"))):
             (found,) = lake.similar(f"shop/main/{ref}", topics=False).joinable
@@ -90,6 +93,7 @@ def test_a_key_or_a_view_tells_nothing_of_a_hidden_table(team, postgres):
     team.admin.ingest(postgres.url(name), name="shop")
     team.admin.directories.add("restricted")
     team.admin.access.place("shop/hr", "restricted")
+    assert Visitor.of(team, "bob").get("/admin/sources").status_code == 403
     with pytest.raises(NotFoundError):
         team.bob.show("shop/hr/salaries")
     seen = [team.bob.show("shop/public/staff"), team.bob.similar("shop/public/staff", topics=False)]

@@ -27,7 +27,7 @@ CREATE VIEW "v#1" AS SELECT o.a, t."#n" AS contact FROM "Orders" o JOIN "Sales D
 CREATE TABLE visits (day date, town text) PARTITION BY RANGE (day);
 CREATE TABLE old PARTITION OF visits DEFAULT PARTITION BY LIST (town);
 CREATE TABLE audit.old_oslo PARTITION OF old FOR VALUES IN ('Oslo');
-CREATE VIEW in_oslo AS SELECT day FROM audit.old_oslo;
+CREATE VIEW " in_oslo " AS SELECT 1 AS one; CREATE VIEW in_oslo AS SELECT day FROM audit.old_oslo;
 """
 
 
@@ -45,7 +45,10 @@ def test_odd_names_types_keys_and_partitions(lake, postgres):
     url = postgres.url(postgres.create(ODD))
     report = lake.ingest(url, name="db", exclude=["/audit"], options=PROFILE)
     assert report.warnings == ()
-    names = ["Sales Dept/a%2Fb", *(f"public/{it}" for it in ("%2E%2E", "Orders", "bare", "in_oslo", "orders", "v#1"))]
+    names = [
+        "Sales Dept/a%2Fb",
+        *(f"public/{it}" for it in (" in_oslo ", "%2E%2E", "Orders", "bare", "in_oslo", "orders", "v#1")),
+    ]
     assert paths(lake) == [f"db/{each}" for each in (*names, "public/visits")]
     odd = lake.show("db/Sales Dept/a%2Fb")
     assert [(it.data_type, it.not_null, it.in_primary_key, it.null_count, it.suggested_tags) for it in odd.fields] == [
@@ -144,16 +147,16 @@ def test_what_a_role_may_not_read_stays_as_it_was(lake, postgres):
     )
 
 
-def test_mariadb_tells_what_is_hidden_from_what_is_gone(lake, mariadb, monkeypatch):
+def test_mariadb_tells_what_is_hidden_from_what_is_gone(lake, mariadb, monkeypatch, tmp_path):
     other = mariadb.create("CREATE TABLE towns (id int PRIMARY KEY)")
     name = mariadb.create(f"""
         CREATE TABLE `a%b` (id int PRIMARY KEY, town int REFERENCES {other}.towns (id), email text, size enum('s'));
         INSERT INTO `a%b` VALUES (1, NULL, 'ada@example.org', 's');
-        CREATE TABLE secret (id int); CREATE TABLE dropped (id int); CREATE TABLE half (id int, pay int);
+        CREATE TABLE secret (id int); CREATE TABLE timeout (id int); CREATE TABLE half (id int, pay int);
         CREATE TABLE parted (id int) PARTITION BY RANGE (id) (PARTITION low VALUES LESS THAN (5));
         CREATE VIEW mail AS SELECT lower(email) AS address FROM `a%b`;
         CREATE USER clerk IDENTIFIED BY 'clerks'; GRANT SELECT (id) ON half TO clerk; GRANT SELECT ON `a%b` TO clerk;
-        GRANT SELECT ON mail TO clerk; GRANT SELECT ON dropped TO clerk; GRANT SELECT ON parted TO clerk
+        GRANT SELECT ON mail TO clerk; GRANT SELECT ON timeout TO clerk; GRANT SELECT ON parted TO clerk
     """)
     lake.ingest(mariadb.url(other), name="geo")
     assert lake.ingest(mariadb.url(name), name="db", options=PROFILE).warnings == ()
@@ -161,10 +164,11 @@ def test_mariadb_tells_what_is_hidden_from_what_is_gone(lake, mariadb, monkeypat
     before = lake.show(f"db/{name}/a%b")
     assert before.fields[1].references == (f"geo/{other}/towns#id",) and before.fields[2].distinct_count == 1
     assert lake.show(f"db/{name}/parted/low").partition_value == "5"
-    mariadb.run(name, "DROP TABLE dropped")
-    monkeypatch.setenv("MYSQL_PWD", "clerks")
-    report = lake.ingest(mariadb.url(name, "clerk", None), name="db")
-    assert report.removed == (f"db/{name}/dropped",) and report.field_changes == ()
+    mariadb.run(name, "DROP TABLE timeout")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / ".my.cnf").write_text(f'[client]\nuser = clerk\npassword = "clerks"\nsocket = {tmp_path}/none\n')
+    report = lake.ingest(f"mariadb://127.0.0.1:{mariadb.port}/{name}", name="db")
+    assert report.removed == (f"db/{name}/timeout",) and report.field_changes == ()
     assert [each.partition(":")[0].rpartition("/")[2] for each in report.warnings] == ["secret", "half", "mail"]
     assert lake.show(f"db/{name}/a%b") == before
     assert lake.show(f"db/{name}/mail#address").effective_tags == ("pii",)
@@ -216,7 +220,7 @@ def test_a_connection_only_reads_and_keeps_its_time_limit(postgres, mariadb, tmp
             "postgresql://db/shop?user=me&password=a@b&sslpassword=c&passfile=f",
             "postgresql://db/shop?passfile=f&user=me",
         ),
-        ("mysql+pymysql://me@db/shop?passwd=a", "mysql+pymysql://me@db/shop"),
+        ("mysql+pymysql://me@db/shop?passwd=a", "mysql://me@db/shop"),
         ("mssql://me@db/shop?driver=x%3BPWD%3Da&Encrypt=yes", "mssql://me@db/shop?Encrypt=yes"),
         ("databricks://token:a@host?catalog=c&access_token=b", "databricks://token@host?catalog=c"),
         ("bigquery://project?credentials_base64=a", "bigquery://project"),
@@ -232,6 +236,10 @@ def test_no_password_and_no_cell_reaches_a_message_or_the_home(home, lake, postg
     with pytest.raises(UnavailableError, match="authentication failed") as refusal:
         lake.ingest(postgres.url(name, password="wr@ng/word"))
     assert "wr@ng" not in str(refusal.value) and "/word" not in str(refusal.value)
+    for mistake in ("jdbc:postgresql://db/shop?password=s3cr", "host=db password=s3cr", "postgresql:/me:s3cr@db/shop"):
+        with pytest.raises(InvalidInputError, match="USER@HOST") as refusal:
+            lake.ingest(mistake)
+        assert "s3cr" not in str(refusal.value)
     done = run(home, "ingest", postgres.url(name), "--profile", "--json")
     assert json.loads(done.stdout)["source"] == name and "s3cr" not in done.stdout + done.stderr
     assert lake.ingest(f"{url}?password={PASSWORD.replace('#', '%23')}").commit is None

@@ -6,7 +6,7 @@ FEATURE = Feature(
     calls={"api": "ingest rename forget lost.*"},
     values={"losses": "Loss", "reconcile": "Move", "records": "IngestReport"},
     commands={"commands": "ingest rename forget lost"},
-    pages=["pages"],
+    pages=["pages", "source_page"],
     sections={"sections": "sources"},
     jobs={"everyday": "ingest", "describe": "rename forget lost"},
 )

@@ -6,13 +6,15 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from urllib.parse import unquote
+from zlib import crc32
 
 from kglake.kernel.operation import Edit
-from kglake.model.labels import LONGEST_LABEL, label_of
+from kglake.model.labels import LONGEST_LABEL, clean_label, label_of
 from kglake.model.plans import PlanWriter
 from kglake.model.sources import Source
 from kglake.model.tree import Node
 from kglake.sources import schemes
+from kglake.sources.addresses import parts_of
 from kglake.sources.databases import names, urls
 from kglake.sources.files.descriptions import DatabaseObject, TableDescription
 from kglake.sources.files.locations import child_url
@@ -55,7 +57,7 @@ def record_views(edit: Edit, source: Source, nodes: Sequence[Node], read: Mappin
     hosts: dict[Node | None, str] = {}
     for node, each in objects.items():
         if each.kind in _VIEWS:
-            views[_file_of(node)][node.path] = node.iri, each
+            views[_file_of(node)][_pipeline_name(node)] = node.iri, each
             hosts[_file_of(node)] = _host(source.location, node, each)
     if views:
         from kglake.features.lineage.sql import database_views  # which loads the SQL parser
@@ -64,11 +66,21 @@ def record_views(edit: Edit, source: Source, nodes: Sequence[Node], read: Mappin
         for node in (each for each in nodes if _file_of(each) in views):
             holder = node.parent if node.kind == "partition" and node.parent else node
             for name in edit.draft.objects(node.iri, KGL.qualifiedName):
-                tables[_file_of(node)][names.parts_of(text_of(name))] = holder.iri
+                tables[_file_of(node)][parts_of(text_of(name))] = holder.iri
         databases = [database_views.Database(hosts[file], tables[file], found) for file, found in views.items()]
         database_views.record_views(edit, text_of(source.iri), databases)
-    traced = {path[-LONGEST_LABEL:].strip() for found in views.values() for path in found}
+    traced = {name for found in views.values() for name in found}
     drop_views(edit, source, traced, {node.iri for node in objects})
+
+
+def _pipeline_name(view: Node) -> str:
+    """Its path. A label loses the spaces at its ends and its Unicode form, which can be all that sets a name apart."""
+    name = view.path[-(LONGEST_LABEL // 2) :]
+    return (
+        name
+        if name == view.path == clean_label(name, "A view's path")
+        else f"{name.strip()[-80:]!a} {crc32(view.path.encode()):x}"
+    )
 
 
 def _file_of(node: Node) -> Node | None:

@@ -19,7 +19,7 @@ from kglake.model.refs import Resolver, field_steps, ref_of
 from kglake.model.sources import sources
 from kglake.model.status import status_of
 from kglake.model.tables import Field, fields_of
-from kglake.sources.databases.names import parts_of
+from kglake.sources.addresses import parts_of
 from kglake.sources.files.descriptions import DataType, FieldDescription, Stamp
 from kglake.sources.files.file_tables import FileTable, TableFile
 from kglake.store.draft import Draft

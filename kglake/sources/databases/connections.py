@@ -31,11 +31,15 @@ _LONGEST_SQLITE_VALUE = 256 << 20
 _EXTRAS = {"postgres": "postgresql", "sqlserver": "mssql"}
 _DEFAULT_DRIVERS = {"postgresql": "postgresql+psycopg", "mysql": "mysql+pymysql", "mariadb": "mysql+pymysql"}
 _GLOT_DIALECTS = {"sqlserver": "tsql"}
-# Each is looked for in a driver's exception class and message. The numbers are MySQL's codes.
+# The first that is found in an exception's class and message counts. Classes and MySQL's codes come before words,
+# which may be in another language, or be part of a table's name.
 _FAILURES: dict[str, type[KglakeError]] = {
-    r"QueryCanceled|LockNotAvailable|\((?:1969|3024|1205),|(?i:interrupt|timeout|timed out|time limit)": LimitError,
-    r"UndefinedTable|\((?:1146|1049),|(?i:no such table|not exist|not.found|invalid object name)": NotFoundError,
-    r"\((?:1044|114[23]|1792),|(?i:denied|permission|privilege|read.?only)": RefusedError,
+    r"^(?:QueryCanceled|LockNotAvailable|InterruptException|\w+: (?:\((?:1969|3024|1205),|interrupted))": LimitError,
+    r"^(?:UndefinedTable|\w+: \((?:1146|1049),)": NotFoundError,
+    r"^(?:InsufficientPrivilege|ReadOnlySqlTransaction|\w+: \((?:1044|114[23]|1792),)": RefusedError,
+    r"(?i)no such table|not exist|not.found|invalid object name": NotFoundError,
+    r"(?i)\b(?:denied|permission|privileges?|read.?only)\b": RefusedError,
+    r"(?i)\b(?:timeout|timed out|time limit)\b": LimitError,
 }
 
 
@@ -66,7 +70,7 @@ class Database:
 
     def quoted(self, *names: str) -> str:
         """A column's name, or the parts of a table's, for a statement."""
-        start, end = self.quotes
+        start, end = self.quotes[0], self.quotes[-1]
         return ".".join(start + name.replace(end, end * 2) + end for name in names)
 
     def table(self, names: Sequence[str]) -> str:
@@ -95,6 +99,7 @@ class Database:
                     "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
                     f"SET LOCAL statement_timeout = {milliseconds}",
                     "SET LOCAL row_security = off",  # so that a policy gives an error, and not too few rows
+                    "SET LOCAL synchronize_seqscans = off",  # so that a table's first rows are the same each time
                 )
             case "redshift":
                 self.opening = (f"SET statement_timeout = {milliseconds}",)
@@ -273,19 +278,25 @@ def _database_name(url: DatabaseUrl) -> str | None:
 
 
 def _with_credentials(url: DatabaseUrl) -> URL:
-    """libpq reads PGPASSWORD and ~/.pgpass by itself. PyMySQL has to be told of their counterparts."""
+    """libpq reads PGPASSWORD and ~/.pgpass by itself. PyMySQL does not read their counterparts."""
     from sqlalchemy import URL
 
     options, password = dict((*url.options, *url.secret_options)), url.password
-    password = password or options.pop("password", "") or os.environ.get(PASSWORD_VARIABLE, "")
+    user, password = url.user, password or options.pop("password", "") or os.environ.get(PASSWORD_VARIABLE, "")
     if url.system in ("postgres", "mysql"):
         options.setdefault("connect_timeout", str(_CONNECT_SECONDS))
     if url.system == "postgres":
         options.setdefault("application_name", "kglake")
         options.setdefault("client_encoding", "utf8")
     elif url.system == "mysql":
-        password = password or os.environ.get("MYSQL_PWD", "")
-        if (own := Path("~/.my.cnf").expanduser()).is_file():
-            options.setdefault("read_default_file", str(own))
+        from pymysql.optionfile import Parser  # type: ignore[import-untyped]
+
+        # PyMySQL would take the file's socket too, and so reach another server than the URL names.
+        (own := Parser(strict=False, interpolation=None)).read(Path("~/.my.cnf").expanduser())
+        said = {key: own.get("client", key) for key in ("user", "password") if own.has_option("client", key)}
+        user, password = (
+            user or said.get("user", ""),
+            password or os.environ.get("MYSQL_PWD") or said.get("password", ""),
+        )
     scheme, host = _DEFAULT_DRIVERS.get(url.scheme, url.scheme), url.host.strip("[]")
-    return URL.create(scheme, url.user or None, password or None, host or None, url.port, url.database or None, options)
+    return URL.create(scheme, user or None, password or None, host or None, url.port, url.database or None, options)

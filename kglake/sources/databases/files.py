@@ -13,6 +13,8 @@ from kglake.sources.files.descriptions import TableDescription
 if TYPE_CHECKING:
     from kglake.sources.files.data_file import DataFile
 
+_MOST_SLOW_TABLES = 3  # since anyone may upload a file of many tables whose generated columns are slow
+
 
 @dataclass(frozen=True)
 class DatabaseFormat:
@@ -36,9 +38,14 @@ class DatabaseFormat:
                         return f"{segment(schema).replace('.', '%2E')}.{segment(table)}"
                     return segment(table).replace(".", "%2E") if table.startswith(openings) else segment(table)
 
+                options, slow = file.options, 0
                 for table in tables:
+                    if slow == _MOST_SLOW_TABLES and options is file.options:
+                        options = replace(options, profile=False, samples=False)
+                        file.warnings.append(f"no further table was profiled, since {slow} ran out of time")
                     name = name_of(table.schema, table.name)
-                    found, problem = describe(database, table, "", file.options, name_of)
+                    found, problem = describe(database, table, "", options, name_of)
+                    slow += "--profile-seconds" in (problem or "")
                     file.warnings.extend(f"table {name!r}: {each}" for each in (problem, table.error) if each)
                     yield replace(found, sheet=name)
         except (UnavailableError, LimitError) as error:

@@ -1,4 +1,4 @@
-"""The ways in which the catalog spells a database's table: as a path, as a qualified name and as addresses."""
+"""The ways in which the catalog spells a database's table: as a path and as addresses."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ from urllib.parse import unquote
 from kglake.sources.addresses import Address, address_of
 
 MAIN = "main"  # the schema that a SQLite or DuckDB file always has
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _ESCAPE = re.compile(r"%2[FE5]")
 
 
@@ -22,15 +21,6 @@ def segment(name: str) -> str:
 
 def names_in(path: str) -> tuple[str, ...]:
     return tuple(_ESCAPE.sub(lambda it: unquote(it[0]), each) for each in path.split("/"))
-
-
-def qualified(names: Sequence[str]) -> str:
-    """In the quotes of standard SQL."""
-    return ".".join('"' + name.replace('"', '""') + '"' for name in names)
-
-
-def parts_of(qualified_name: str) -> tuple[str, ...]:
-    return tuple(each.replace('""', '"') for each in _QUOTED.findall(qualified_name))
 
 
 def address_at(system: str, host: str, names: Sequence[str]) -> str:

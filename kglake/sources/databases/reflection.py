@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import Inspector, inspect
 from sqlalchemy.engine.reflection import ObjectKind
@@ -18,7 +18,6 @@ from kglake.sources.databases.connections import Database
 from kglake.sources.databases.listing import Column, Listed, Listing, Wanted, family
 from kglake.sources.files.descriptions import TableKind
 
-_T = TypeVar("_T")
 _OWN_SCHEMAS = frozenset({"information_schema", "sys", "pg_catalog", "pg_internal", "pg_automv", "catalog_history"})
 
 
@@ -47,7 +46,7 @@ def _spelled(inspector: Inspector, name: str) -> str:
     return str(dialect.denormalize_name(name) if dialect.requires_name_normalize else name)
 
 
-def _if_supported(ask: Callable[[], _T], otherwise: _T) -> _T:
+def _if_supported(ask: Callable[[], Any], otherwise: object) -> Any:
     with suppress(NotImplementedError):
         return ask()
     return otherwise

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from kglake.errors import InvalidInputError, NotFoundError, RefusedError
 from kglake.sources.databases.names import names_in, segment
-from kglake.sources.databases.urls import IN_A_FILE, DatabaseUrl, parse
+from kglake.sources.databases.urls import IN_A_FILE, parse
 from kglake.sources.files.descriptions import PartitionDescription, PartitionedTable, Scan, Unreadable
 from kglake.sources.files.options import options_for
 from kglake.sources.schemes import ScanRequest
@@ -46,7 +45,7 @@ def scan(request: ScanRequest) -> Scan:
         chosen = {path: it for it in listing.tables if not request.is_excluded(path := _path(it.schema, it.name))}
         unreadable += [Unreadable(path, table.error) for path, table in chosen.items() if table.error]
         chosen = {path: chosen[path] for path in sorted(chosen) if not chosen[path].error}
-        host, tables = _host(url), []
+        host, tables = _host(database), []
         for done, (path, table) in enumerate(chosen.items(), 1):
             found, problem = describe(database, table, host, options_for(path, request.options), _path)
             partitions = tuple(_partitions(database, path, table))
@@ -65,13 +64,14 @@ def _path(schema: str, table: str) -> str:
     return f"{segment(schema)}/{segment(table)}"
 
 
-def _host(url: DatabaseUrl) -> str:
+def _host(database: Database) -> str:
     """As OpenLineage names the server. A file has none."""
-    if url.system in IN_A_FILE:
+    if (url := database.url).system in IN_A_FILE:
         return ""
-    said = {key: os.environ.get(f"PG{key.upper()}") for key in ("host", "port")} if url.system == "postgres" else {}
-    said |= dict(url.options)
-    host, port = url.host or said.get("host") or "", url.port or said.get("port")
+    host, port = url.host, url.port
+    if url.system == "postgres":  # which may have taken them from the environment or from a service file
+        host, port = host or database.driver.info.host, database.driver.info.port
+        host = f"[{host}]" if ":" in host and not host.startswith(("[", "/")) else host
     return ("localhost" if not host or host.startswith("/") else host) + (f":{port}" if port else "")
 
 

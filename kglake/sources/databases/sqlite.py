@@ -46,9 +46,9 @@ def read(database: Database, wanted: Wanted) -> Listing:
         table.definition, table.has_own_rows = statement if kind == "view" else None, kind != "view"
         try:
             columns = database.rows('SELECT name, type, "notnull", pk, hidden FROM pragma_table_xinfo(?)', [name])
-        except LimitError:
-            raise
-        except KglakeError:
+        except KglakeError as error:
+            if isinstance(error, LimitError) or "database is locked" in str(error):
+                raise
             lacking = "a table or a function that is missing" if kind == "view" else "a module that is not loaded"
             table.error = f"it needs {lacking}"
             continue

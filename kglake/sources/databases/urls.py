@@ -13,6 +13,7 @@ from kglake.sources.addresses import address_of
 
 IN_A_FILE = ("sqlite", "duckdb")
 _SCHEMES = {"postgres": "postgresql", "sqlserver": "mssql"}
+_WITH_ONE_DRIVER = ("postgresql", "mysql", "mariadb")  # that of its extra, whichever the URL names
 _SECRET_OPTION = re.compile(
     r"(?i)(?!.*(?:file|path)$).*(?:pass|pwd|secret|token|private_?key|api_?key|access_?key|credential|header|jwt)"
 )
@@ -74,7 +75,8 @@ def parse(url: str) -> DatabaseUrl:
     """No error repeats the URL. A password need not be escaped, except for a `%`."""
     scheme, _, rest = url.partition("://")
     product, plus, driver = scheme.lower().partition("+")
-    scheme = _SCHEMES.get(product, product) + plus + driver
+    scheme = _SCHEMES.get(product, product)
+    scheme += "" if scheme in _WITH_ONE_DRIVER else plus + driver
     if product in IN_A_FILE:
         return DatabaseUrl(product, _file(product, rest))
     head, query = _split_options(rest)

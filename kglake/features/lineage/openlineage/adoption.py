@@ -13,8 +13,7 @@ from kglake.kernel.operation import Edit, Session
 from kglake.model.locations import Match, cataloged, externals_at, redirected, sql_names
 from kglake.model.refs import fold, ref_of
 from kglake.model.tables import Table, Tables, external_tables
-from kglake.sources.addresses import address_of, key_of
-from kglake.sources.databases.names import parts_of
+from kglake.sources.addresses import address_of, key_of, parts_of
 from kglake.store.plan_edges import table_of
 from kglake.store.terms import Term, Triple, literal, text_of
 from kglake.store.vocabulary import AGENT, DCAT, EXTERNAL, FILE, GUARDS_GRAPH, KGL, RDF
