@@ -25,7 +25,17 @@ from kglake.store.log_index import Entry
 from kglake.store.log_rows import by_subjects
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, intern
 from kglake.store.traits import having, stated
-from kglake.store.vocabulary import ACCESS_GRAPH, COMMIT, CONTENT_GRAPH, GUARDS_GRAPH, HISTORY_GRAPH, KGL, PROP
+from kglake.store.vocabulary import (
+    ACCESS_GRAPH,
+    COMMIT,
+    CONTENT_GRAPH,
+    GUARDS_GRAPH,
+    HISTORY_GRAPH,
+    KGL,
+    PROP,
+    SAMPLES_GRAPH,
+    SKETCHES_GRAPH,
+)
 
 IN_NO_VIEW = having(KGL.InNoView) | {CONTENT_GRAPH}
 _RECENT_COMMITS, _RECENT_QUADS = 64, 2000
@@ -52,6 +62,7 @@ class Digest:
     A subject is `plain` if some changed quad of it names nothing else that can be hidden. For the other subjects,
     `linked` has what each quad names. `guards` were those of all that it `named`, at the time. `changed` is from the
     history graph, and `retagged` had their effective tags changed. `told` is a hash of its history triples.
+    The `withheld` were named only since their samples or sketches went, which follows from the rest as inferences do.
     """
 
     entry: Entry
@@ -61,6 +72,7 @@ class Digest:
     guards: tuple[Term, ...]
     changed: frozenset[Term]
     retagged: tuple[Term, ...]
+    withheld: frozenset[Term]
     records: tuple[ChangeRecord, ...]
     told: int
     reguarded: tuple[Term, ...]
@@ -93,6 +105,7 @@ class _Names:
     linked: set[tuple[Term, ...]] = field(default_factory=set)
     named: set[Term] = field(default_factory=set)
     retagged: set[Term] = field(default_factory=set)
+    withheld: set[Term] = field(default_factory=set)
     declared: set[Term] = field(default_factory=set)
     veiled: Counter[Term] = field(default_factory=Counter)
 
@@ -102,6 +115,9 @@ class _Names:
         for quad in (quad for side in sides for quad in side):
             if not is_shown(quad):
                 self.declared.update(quad[:1] if quad[3] not in IN_NO_VIEW else ())
+                continue
+            if quad[3] in (SAMPLES_GRAPH, SKETCHES_GRAPH) and quad in delta.bookkeeping_removed:
+                self.withheld.add(intern(quad[0]))
                 continue
             others = []
             if veil := veil_of(quad):
@@ -204,15 +220,18 @@ class Ledger:
         guards = set(map(self.guard_of.get, named))
         reguarded, regranted = self._keep_up(delta)
         guards.update(map(self.guard_of.get, named))
+        withheld = frozenset(names.withheld - named)
+        named |= withheld
         commit, number = COMMIT[record.header.id], len(self.digests)
         digest = Digest(
             Entry(record.header, record.start, record.end),
-            tuple(names.plain),
+            tuple(names.plain | names.withheld),
             tuple(names.linked),
             tuple(named),
             tuple(filter(None, guards)),
             frozenset(intern(o) for s, p, o, _ in history if p == KGL.changed and s == commit),
             tuple(names.retagged),
+            withheld,
             _records(history, delta),
             fingerprint(quad for quad in history if quad[0].startswith(commit[:-1])),
             reguarded,

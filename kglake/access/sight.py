@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 
 from kglake.access.guards import RECORDS
 from kglake.access.ledger import ChangeRecord, Digest, Ledger, is_shown
@@ -66,7 +67,7 @@ class Sight(ABC):
         if not subjects:
             return None
         header = digest.entry.header
-        if any(map(hides, digest.guards)) or any(map(hides, digest.named)):
+        if any(map(hides, digest.guards)) or any(map(hides, filterfalse(digest.withheld.__contains__, digest.named))):
             header = replace(header, message=PLAIN_MESSAGE)
         subjects.update(each for each in digest.retagged if not hides(each))
         records = [seen for record in digest.records if (seen := self._record(record))]

@@ -407,6 +407,15 @@ def test_a_commit_that_is_partly_hidden_shows_its_visible_part_without_its_messa
     assert team.ann.history()[0].message == "Title secret.bin too"
 
 
+def test_a_message_stays_though_its_commit_withheld_the_sketch_of_a_hidden_field(team):
+    secret = team.ann.files.upload(("secret.csv", b"city\nOslo\nRome\n"))[0].path
+    team.ann.tags.add(f"{secret}#city", "gold")
+    sketched = "ASK { GRAPH <urn:kglake:sketches> { ?field ?p ?o } }"
+    assert team.ann.query(sketched)
+    team.admin.tags.nest("gold", "sensitive")
+    assert not team.ann.query(sketched) and team.admin.history()[0].message == "Nest the tag gold under sensitive"
+
+
 def test_large_changes_of_permission_reach_a_view_that_is_in_use(team, tmp_path):
     wide = Folder(tmp_path / "wide")
     for number in range(30):
