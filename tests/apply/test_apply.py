@@ -262,7 +262,7 @@ def test_an_admin_applies_to_a_server_and_others_learn_nothing_of_the_file(team,
     with pytest.raises(RefusedError):
         project.apply(team.ann, WHOLE)
     record = "SELECT * { GRAPH <urn:kglake:applied> { ?s ?p ?o } }"
-    assert team.operator.query(record).rows
+    assert team.operator.query(record).rows and not team.bob.query(record).rows
     team.admin.directories.add("restricted")
     team.admin.access.place("crm", "restricted")
     assert not team.ann.query(record).rows
