@@ -75,7 +75,7 @@ with tempfile.TemporaryDirectory() as folder:
 
     before = time.process_time()
     peer = duckdb.connect(config={"memory_limit": f"{CAP}MiB", "threads": 1, "temp_directory": f"{folder}/duckdb"})
-    increments = f"(FROM '{table}/increment*' QUALIFY row_number() OVER (PARTITION BY id) = 1)"
+    increments = f"(FROM '{table}/increment*.{FORM}' QUALIFY row_number() OVER (PARTITION BY id) = 1)"
     merge = f"(FROM '{snapshot}' ANTI JOIN {increments} USING (id)) UNION ALL {increments}"
     try:
         peer.execute(f"COPY ({merge}) TO '{folder}/peer.parquet' (COMPRESSION zstd)")

@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 from kglake.model.sources import Source
 from kglake.sources.files.descriptions import Stamp
 from kglake.store.marks import Asserted
-from kglake.store.terms import EMPTY, NO_TERM, Term, text_of, value_of
+from kglake.store.terms import DEFAULT_GRAPH, NO_TERM, Quad, Term, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DCAT, DCT, KGL, RDF
 
@@ -63,10 +63,30 @@ class Node:
         return text_of(values[0]) if values else None
 
     def stamp(self) -> Stamp | None:
-        size, modified = (value_of((self.facts.get(key) or [EMPTY])[0]) for key in (DCAT.byteSize, DCT.modified))
-        if isinstance(size, int) and isinstance(modified, datetime):
-            return Stamp(size, modified, self.text(KGL.etag))
-        return None
+        try:
+            size, modified = int(self.text(DCAT.byteSize) or ""), datetime.fromisoformat(self.text(DCT.modified) or "")
+        except ValueError:
+            return None
+        return Stamp(size, modified, self.text(KGL.etag))
+
+
+class TreeView(View):
+    """Answers from a stored tree what it has already read: the asserted values of a node's property."""
+
+    def __init__(self, view: View, nodes: list[Node]) -> None:
+        self._view, self._facts = view, {node.iri: node.facts for node in nodes}
+
+    def match(
+        self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
+    ) -> list[Quad]:
+        if s and p and not o and g == DEFAULT_GRAPH and s in self._facts:
+            return [(s, p, each, g) for each in self._facts[s].get(p, ())]
+        return self._view.match(s, p, o, g)
+
+    def has(
+        self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
+    ) -> bool:
+        return self._view.has(s, p, o, g)
 
 
 def _shared(term: Term) -> Term:

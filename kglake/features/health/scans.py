@@ -117,11 +117,11 @@ class _Changes:
 
 
 class _TableScan:
-    def __init__(self, edit: Edit, table: Term, changes: _Changes, now: float) -> None:
+    def __init__(self, edit: Edit, before: View, table: Term, changes: _Changes, now: float) -> None:
         self._draft, self._base, self._table, self._now = edit.draft, _Before(edit.draft), table, now
         self._parts, self._fields = changes.parts.get(table, set()), changes.fields.get(table, set())
         self._is_loaded, self._watch = table in changes.loaded, Watch(edit, table, now)
-        self._day_rows = 0
+        self._day_rows, self._tree = 0, before
 
     def run(self) -> None:
         draft, table, watch = self._draft, self._table, self._watch
@@ -162,7 +162,7 @@ class _TableScan:
 
     def _start(self) -> None:
         """A first scan stores nothing for the watch, so what it found becomes the first load now."""
-        base, table, past = self._base, self._table, self._watch.past
+        base, table, past = self._tree, self._table, self._watch.past
         commits = (commit_time(base, each) for each in base.subjects(KGL.changed, table, HISTORY_GRAPH))
         past.seen = past.known_since = min((seconds(each) for each in commits if each), default=self._now)
         parts = base.subjects(KGL.dataFileOf, table)
@@ -275,9 +275,12 @@ class _TableScan:
                 watch.fail("schema", "breaking change", *fault, field)
 
 
-def watch_scan(edit: Edit) -> None:
-    """Call it once the scan or the upload is in the draft. A table that is new costs nothing."""
+def watch_scan(edit: Edit, before: View | None = None) -> None:
+    """Call it once the scan or the upload is in the draft. A table that is new costs nothing.
+
+    `before` is a quicker way to read the draft's base.
+    """
     if edit.draft.base.has(p=KGL.path):
         changes, now = _Changes(edit.draft), measurements.now()
         for table in sorted(changes.tables):
-            _TableScan(edit, table, changes, now).run()
+            _TableScan(edit, before or edit.draft.base, table, changes, now).run()

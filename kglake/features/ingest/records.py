@@ -26,7 +26,7 @@ from kglake.model.annotations import Annotation
 from kglake.model.fields import FieldChange
 from kglake.model.removed import retired_sources, unbury
 from kglake.model.sources import SCAN, Source, check_name, check_source_name, source_named, sources
-from kglake.model.tree import Node, join, lineage_of
+from kglake.model.tree import Node, TreeView, join, lineage_of
 from kglake.sources import schemes
 from kglake.sources.databases.names import names_in
 from kglake.sources.files import locations
@@ -35,6 +35,8 @@ from kglake.sources.files.formats import extension, was_passed_over
 from kglake.sources.files.globs import matches
 from kglake.sources.files.options import ReadOptions, options_for
 from kglake.sources.files.problems import is_outdated
+from kglake.store.follower import follow
+from kglake.store.states import States
 from kglake.store.terms import NO_TERM, Term, literal, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import KGL
@@ -122,7 +124,8 @@ def source_state(session: Session, location: str, name: str | None = None) -> So
                 raise ForgottenSourceError("The source was forgotten. To catalog it again, run `kglake ingest`.")
         source = source_named(store, check_name(name, "A source's name (--name)"), exactly=True)
         state = _state(store, name, source, nodes := cached_tree(session, states, store, source) if source else [])
-        start = f"{ScanOrder(session.tenant.home.cache).begin()}-{_digest_of(state)}"
+        start = f"{ScanOrder(session.tenant.home.cache).begin()}-{_digest_of_state(state)}."
+        start += "" if session.account else _moment(states, store)  # which would tell an account of hidden commits
         # A table whose sketches the cache has lost is read again.
         holders = holders_of_lost_sketches(store, session.tenant.sketches) if nodes else set()
     lost = {node.source_path for node in nodes if node.iri in holders}
@@ -135,6 +138,20 @@ def _digest_of(value: object) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:24]
 
 
+def _digest_of_state(state: SourceState) -> str:
+    """Its files are spelled here, since their own `repr` takes far longer."""
+    files = (
+        (path, it.stamp.size, it.stamp.etag, it.stamp.modified.timestamp(), it.table)
+        for path, it in state.files.items()
+    )
+    return _digest_of((replace(state, files={}), *files))
+
+
+def _moment(states: States, store: View) -> str:
+    """It stays the same until the next commit."""
+    return _digest_of(follow(states, store, None).cursor)
+
+
 def _state(view: View, name: str, source: Source | None, nodes: list[Node]) -> SourceState:
     if source is None:
         return SourceState(name, None, (), (), {}, {})
@@ -142,7 +159,8 @@ def _state(view: View, name: str, source: Source | None, nodes: list[Node]) -> S
     files = {}
     for node in nodes:
         if node.kind == "file" and (node.checksum or not node.facts[KGL.scanError]) and (stamp := node.stamp()):
-            if any(is_outdated(text_of(each)) for p in (KGL.scanError, KGL.scanWarning) for each in node.facts[p]):
+            problems = (*node.facts.get(KGL.scanError, ()), *node.facts.get(KGL.scanWarning, ()))
+            if problems and any(is_outdated(text_of(each)) for each in problems):
                 continue
             table = tables.get(min(node.facts[KGL.dataFileOf], default=NO_TERM))
             if not (table and table.facts[KGL.scanError]):
@@ -168,11 +186,12 @@ def _state(view: View, name: str, source: Source | None, nodes: list[Node]) -> S
 def _never_opened(source: Source, nodes: list[Node]) -> list[str]:
     """The files that an older release passed over. They have neither a table nor a word on why not."""
     holders = {node.parent for node in nodes if node.kind == "sheet"}
-    signs = KGL.rowCount, KGL.hasField, KGL.dataFileOf, KGL.scanError, KGL.scanWarning
+    signs = KGL.rowCount, KGL.hasField, KGL.scanError, KGL.scanWarning
     return [
         node.source_path
         for node in nodes
-        if node.kind == "file" and node not in holders and not any(node.facts[each] for each in signs)
+        if node.kind == "file" and not node.facts.get(KGL.dataFileOf) and node not in holders
+        if not any(node.facts[each] for each in signs)
         if was_passed_over((node.source_path or source.location or "").rpartition("/")[2])
     ]
 
@@ -201,9 +220,10 @@ def record_scan(
         order = ScanOrder(session.tenant.home.cache)
         if start is not None:
             place, _, seen = start.rpartition("-")
-            if seen != _digest_of(_state(edit.draft.base, name, stored, old)) or order.is_overtaken(
-                place, [name, stored.iri] if stored else [name], is_first=not stored
-            ):
+            digest, _, moment = seen.partition(".")
+            is_same = not session.account and moment == _moment(edit.states, edit.draft.base)
+            is_same = is_same or digest == _digest_of_state(_state(edit.draft.base, name, stored, old))
+            if not is_same or order.is_overtaken(place, [name, stored.iri] if stored else [name], is_first=not stored):
                 raise OvertakenScanError(
                     f"Nothing was stored: {name} was scanned or changed while this scan ran. Scan it again."
                 )
@@ -218,7 +238,7 @@ def record_scan(
                 node.iri = joined.get(node.iri, node.iri)
         adopt(session, edit)
         record_views(edit, work.source, work.planned, work.described)
-        watch_scan(edit)
+        watch_scan(edit, TreeView(edit.draft.base, old))
         annotated = 0
         if tags is not None:
             known = {node.source_path: node.iri for node in work.planned}

@@ -10,7 +10,7 @@ from werkzeug.wrappers import Response
 from kglake.errors import InvalidInputError
 from kglake.features.catalog.resources import Resource
 from kglake.features.catalog.snippets import pandas_snippet
-from kglake.features.zones.tables import TableLayout, ZoneCount, list_tables
+from kglake.features.zones.tables import TableLayout, ZoneCount, list_tables, outline_of
 from kglake.web.hooks import CARDS, Card, section
 from kglake.web.pages.frame import lake, page, viewer
 from kglake.web.pages.refusals import ROWS
@@ -29,7 +29,7 @@ def zone_counts() -> dict[str, list[ZoneCount]]:
 @pages.app_template_global()
 def layout_of(ref: str) -> TableLayout | None:
     with suppress(InvalidInputError):
-        found = lake().layout.show(ref)
+        found = viewer().look(None, outline_of, ref)
         return found if found.zone or found.snapshots or found.increments else None
     return None
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import groupby
 from typing import Any
@@ -26,6 +26,7 @@ from kglake.features.zones.patterns import check_zone, patterns_of
 from kglake.frozen import FrozenDict
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.model.facts import Facts
+from kglake.model.tables import fields_of
 from kglake.sources.files.loads import LoadKind
 from kglake.store.store import Store
 from kglake.store.terms import Term, literal
@@ -181,8 +182,22 @@ def show_table(session: Session, ref: str) -> TableLayout:
     """Show a table's zone, source system, environment, snapshots, increments and partitions."""
     with session.read() as store:
         path = resolve_table(store, ref)
-        zoned, members = zoned_table(store, path), members_of(store, path)
-    now = current(members)
+        return _layout(store, path, members_of(store, path))
+
+
+def outline_of(store: Store, ref: str) -> TableLayout:
+    """For a page. A large table without loads is told from the counts that its scan gave, and has no `size`."""
+    path = resolve_table(store, ref)
+    facts = Facts(store, folder) if (folder := folder_of(store, path)) else None
+    if not (folder and facts and facts.values[KGL.partitionCount]):
+        return _layout(store, path, members_of(store, path))
+    keys = tuple(each.name for each in fields_of(store, folder) if store.has(each.iri, KGL.isPartitionKey))
+    counts = {"partitions": facts.get(KGL.partitionCount, int), "files": facts.get(KGL.fileCount, int)}
+    return replace(_layout(store, path, ()), partition_keys=keys, **counts)
+
+
+def _layout(store: Store, path: str, members: Sequence[Member]) -> TableLayout:
+    zoned, now = zoned_table(store, path), current(members)
     held = {each.iri for each in now}
     return TableLayout(
         path=path,

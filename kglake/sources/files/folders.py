@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import stat
 from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -27,6 +28,7 @@ LITTER = re.compile(
     rf"|(?i:{_DATABASE}(?:-wal|-shm|-journal|\.wal))",
     re.DOTALL,
 )
+_IS_DATABASE = re.compile(_DATABASE, re.IGNORECASE | re.DOTALL)
 FILESYSTEM = LocalFileSystem()
 
 
@@ -102,7 +104,7 @@ def current_stamp(source: str) -> Stamp:
 def _stamp(info: dict[str, Any]) -> Stamp:
     """A database changes with its write-ahead log too."""
     times = [info["mtime"]]
-    for suffix in ("-wal", ".wal") if re.fullmatch(_DATABASE, info["name"], re.IGNORECASE | re.DOTALL) else ():
+    for suffix in ("-wal", ".wal") if _IS_DATABASE.fullmatch(os.path.basename(info["name"])) else ():
         with suppress(OSError):
             times += [log.st_mtime] if (log := os.stat(info["name"] + suffix)).st_size else []
     try:
@@ -172,19 +174,20 @@ class _Walk:
                     self._note_unreadable(path, error)
 
     def _visit(self, path: str, source: str) -> None:
-        is_link = os.path.islink(source)
+        is_link = stat.S_ISLNK((status := os.lstat(source)).st_mode)
         real = os.path.realpath(source) if is_link else source
-        if self.is_skipped(real):
+        # A plain file lies where its folder does, which was checked.
+        if not stat.S_ISREG(status.st_mode) and self.is_skipped(real):
             return
-        if not self.is_allowed(real):
+        if is_link and not self.is_allowed(real):
             self._warn(path, "it links outside the folders that may be scanned")
             return
         if is_link:
-            os.stat(source)  # Raises for a link that leads nowhere or to itself.
-        info = FILESYSTEM.info(real)
-        if info["type"] == "file":
+            status = os.stat(source)  # Raises for a link that leads nowhere or to itself.
+        if stat.S_ISREG(status.st_mode):
+            info = {"name": real, "size": status.st_size, "mtime": status.st_mtime}
             self._listing.entries.append(Entry(path, source, _stamp(info)))
-        elif info["type"] != "directory":
+        elif not stat.S_ISDIR(status.st_mode):
             self._warn(path, "it is a pipe, a socket or a device")
         elif is_link:
             self._folders.append((path, real))

@@ -6,7 +6,7 @@ import mimetypes
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, Union
 
 from kglake.entry_points import FORMATS
@@ -130,7 +130,12 @@ ZIP_MAGIC, OLE_MAGIC, ARROW_STREAM_MAGIC = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b
 
 def extension(name: str) -> str:
     """The lower-case extension under any compression suffix. Part numbers such as `.0` and `.c000` are none."""
-    stem, _, last = without_suffix(name.lower()).rpartition(".")
+    return _extension_among(name[1:].partition(".")[2])
+
+
+@lru_cache(maxsize=1024)
+def _extension_among(suffixes: str) -> str:
+    stem, _, last = without_suffix(f"x.{suffixes.lower()}").rpartition(".")
     return last if stem and not re.fullmatch(r"c?\d+", last) else ""
 
 

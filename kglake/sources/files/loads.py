@@ -12,6 +12,8 @@ from urllib.parse import unquote
 LoadKind: TypeAlias = Literal["snapshot", "increment"]
 
 _WORD = r"(?:(?P<full>snapshots?|full(?:[-_]?load)?)|increment(?:s|al)?|deltas?|changes|cdc)"
+# Far quicker than the two below, and true of whatever they match.
+_MAYBE_WORDED = re.compile("snapshot|full|increment|delta|changes|cdc|%")
 _KIND_FOLDER = re.compile(rf"(?:load(?:_?type|_?mode)?=)?{_WORD}", re.IGNORECASE)
 _KIND_IN_NAME = re.compile(rf"(?:^|(?<=[-_. ])){_WORD}[-_.= ](?=\d)", re.IGNORECASE)
 _DAY = re.compile(r"(?<!\d)((?:19|2\d)\d\d)(?:([-_]?)(\d\d)\2(\d\d)|-(\d\d)(?!\d))")
@@ -41,7 +43,7 @@ class Load:
 
 def load_of(segments: Sequence[str]) -> Load | None:
     """`segments` lead from a table's folder to a file. A time without an offset is in UTC."""
-    if load := _worded(segments):
+    if _MAYBE_WORDED.search("/".join(segments).lower()) and (load := _worded(segments)):
         return _narrowed(load, segments) if load.kind == "increment" else load
     day = _DAY.match(segments[-1]) if segments and _REPLICATED.fullmatch(segments[-1]) else None
     if not (day and (timed := _time("increment", day))):

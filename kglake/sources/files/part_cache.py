@@ -32,6 +32,7 @@ from kglake.sources.files.folders import Entry
 from kglake.sources.files.limits import MAX_CACHE_BYTES
 from kglake.sources.files.locations import is_remote, local_path
 from kglake.sources.files.options import ReadOptions
+from kglake.sources.files.part_groups import GROUP_MARK, PartGroup
 from kglake.sources.files.profiles.cells import Evidence
 from kglake.sources.files.profiles.distinct import Distinct
 from kglake.sources.files.profiles.profile import FieldProfile, TableProfile
@@ -55,7 +56,12 @@ class PartCache:
         """The part's profile, or None if it had an error. Raises KeyError if there is no current entry."""
         if (body := self._body(entry, options)) is None:
             raise KeyError(entry.path)
-        return _decode(body)
+        return _decode(body)[0]
+
+    def load_group(self, group: PartGroup) -> tuple[TableProfile, Any] | None:
+        """Its merged profile, and the notes that were stored with that."""
+        profile, notes = _decode(body) if (body := self._body(group.entry, group.options)) else (None, None)
+        return profile and (profile, notes)
 
     def _body(self, entry: Entry, options: ReadOptions) -> bytes | None:
         if self._folder is not None:
@@ -70,14 +76,14 @@ class PartCache:
                     return head and head + b"\n" + hashes
         return None
 
-    def store(self, entry: Entry, options: ReadOptions, profile: TableProfile | None) -> None:
+    def store(self, entry: Entry, options: ReadOptions, profile: TableProfile | None, notes: Any = None) -> None:
         if self._folder is None:
             return
-        if profile and profile.root.suggested_tags() - {"email"}:
+        if not may_be_kept(profile):
             with suppress(OSError):
                 (self._folder / _file_name(entry.source)).unlink()
             return
-        head, _, hashes = _encode(profile, with_values=options.samples is not False).partition(b"\n")
+        head, _, hashes = _encode(profile, notes, with_values=options.samples is not False).partition(b"\n")
         with suppress(OSError):
             body = b64encode(self._seal.close(head, b"")) + b"\n" + hashes
             self._folder.mkdir(parents=True, exist_ok=True)
@@ -87,28 +93,36 @@ class PartCache:
             os.replace(temporary, self._folder / _file_name(entry.source))
 
     def drop(self, urls: Iterable[str]) -> None:
-        """Removes the entries of the files at these URLs."""
+        """Removes the entries of the files at these URLs, and of the groups that they start."""
         for url in urls:
             with suppress(OSError, InvalidInputError):
-                if self._folder:
-                    (self._folder / _file_name(url if is_remote(url) else str(local_path(url)))).unlink()
+                source = url if is_remote(url) else str(local_path(url))
+                for name in (source, source + GROUP_MARK) if self._folder else ():
+                    Path(self._folder or "", _file_name(name)).unlink(missing_ok=True)
 
     def prune(self, most_bytes: int = MAX_CACHE_BYTES) -> None:
         """Removes the entries that are long unused, and the least recently used beyond `most_bytes`."""
-        found = []
-        for path in self._folder.glob(f"*{_SUFFIX}") if self._folder else ():
-            with suppress(OSError):
-                status = path.stat()
-                found.append((status.st_mtime, status.st_size, path))
-        total = 0
+        if self._folder is None:
+            return
+        found, total, oldest = [], 0, time.time() - _MAX_IDLE_SECONDS
+        with suppress(OSError), os.scandir(self._folder) as listed:
+            for each in (each for each in listed if each.name.endswith(_SUFFIX)):
+                with suppress(OSError):
+                    found.append(((status := each.stat()).st_mtime, status.st_size, each.path))
+        left = len(found)
         for used, size, path in sorted(found, reverse=True):
             total += size
-            if total > most_bytes or used < time.time() - _MAX_IDLE_SECONDS:
+            if total > most_bytes or used < oldest:
                 with suppress(OSError):
-                    path.unlink()
-        if self._folder and not any(self._folder.glob(f"*{_SUFFIX}")):
+                    os.unlink(path)
+                    left -= 1
+        if not left:
             with suppress(OSError):
                 (self._folder / KEY_FILE).unlink()
+
+
+def may_be_kept(profile: TableProfile | None) -> bool:
+    return not (profile and profile.root.suggested_tags() - {"email"})
 
 
 def _file_name(source: str) -> str:
@@ -120,7 +134,7 @@ def _checksum(entry: Entry, options: ReadOptions, body: bytes) -> bytes:
     return hashlib.sha256(ascii((__version__, entry.source, entry.stamp.version, options)).encode() + body).digest()
 
 
-def _encode(profile: TableProfile | None, *, with_values: bool) -> bytes:
+def _encode(profile: TableProfile | None, notes: Any, *, with_values: bool) -> bytes:
     sketches: list[bytes] = []
 
     def counter(distinct: Distinct) -> list[int]:
@@ -154,10 +168,10 @@ def _encode(profile: TableProfile | None, *, with_values: bool) -> bytes:
         }
 
     head = profile and {"root": node(profile.root), "dialect": profile.dialect and asdict(profile.dialect)}
-    return json.dumps(head).encode() + b"\n" + b"".join(sketches)
+    return json.dumps(head and head | {"notes": notes}).encode() + b"\n" + b"".join(sketches)
 
 
-def _decode(body: bytes) -> TableProfile | None:
+def _decode(body: bytes) -> tuple[TableProfile | None, Any]:
     line, _, rest = body.partition(b"\n")
     hashes = np.frombuffer(rest, "<u8")
 
@@ -199,5 +213,6 @@ def _decode(body: bytes) -> TableProfile | None:
             members={(name, repeat): node(member) for name, repeat, member in field["members"]},
         )
 
-    head = json.loads(line)
-    return TableProfile(node(head["root"]), head["dialect"] and Dialect(**head["dialect"])) if head else None
+    if not (head := json.loads(line)):
+        return None, None
+    return TableProfile(node(head["root"]), head["dialect"] and Dialect(**head["dialect"])), head.get("notes")

@@ -104,6 +104,8 @@ def name_among(key: str, names: Collection[str]) -> str:
 
 
 def all_partitions(table: str, paths: Iterable[str], log_format: str | None) -> tuple[PartitionDescription, ...]:
+    # Files of one folder have the same partitions, unless a load sets them apart.
+    paths = {path if load_of(path.split("/")) else path.rpartition("/")[0]: path for path in paths}.values()
     found = {partition.path: partition for path in paths for partition in partitions_of(table, path, log_format)}
     return tuple(found[path] for path in sorted(found))
 
@@ -163,6 +165,8 @@ def in_force(files: Sequence[S]) -> list[S]:
     return [each for each in files if not (latest and is_superseded(each))]
 
 
-def superseded(table: str, paths: Iterable[str]) -> set[str]:
+def superseded(table: str, paths: Sequence[str]) -> set[str]:
+    if not any(load_of(path.removeprefix(f"{table}/").split("/")) for path in paths):
+        return set()
     files = [standing_of(table, path) for path in paths]
     return {each.path for each in files}.difference(each.path for each in in_force(files))

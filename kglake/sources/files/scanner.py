@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -25,6 +25,7 @@ from kglake.sources.files.descriptions import (
 from kglake.sources.files.folders import Entry, Listing, list_files
 from kglake.sources.files.locations import to_url
 from kglake.sources.files.options import ReadOptions, options_for
+from kglake.sources.files.part_groups import PartGroup, groups_of
 from kglake.sources.files.partitions import all_partitions, superseded, table_of
 from kglake.sources.files.series import Columns, DatedFolders
 from kglake.sources.files.table_logs.tables import LoggedTable, folders_above, take_logged_tables
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
     from kglake.sources.files.journal import Journal
     from kglake.sources.files.part_cache import PartCache
     from kglake.sources.files.profiles.profile import TableProfile
+    from kglake.sources.files.table_logs.union import LoggedUnion
+    from kglake.sources.files.union import PartHeaders, Union
 
 Progress = Callable[[int, int, str], None]
 _PATH = attrgetter("path")
@@ -117,7 +120,7 @@ class _Run:
         owners |= _tables_of_others(logged)
         owners |= dated
         for entry in listing.entries:
-            table = owners.get(entry.path, table_of(entry.path))
+            table = owners[entry.path] if entry.path in owners else table_of(entry.path)
             self._groups[table].append(entry)
             if known.get(entry.path) != KnownFile(entry.stamp, table):
                 self._changed.add(entry.path)
@@ -126,6 +129,10 @@ class _Run:
             self._known_parts[file.table].add(path)
         self._files: dict[str, FileDescription | None] = {}
         self._unreached: list[Unreadable] = []
+        self._unsettled: set[str] = set()
+        self._part_groups: dict[str, tuple[Collection[str], list[PartGroup]]] = {}
+        # Most sources have the same options for every file.
+        self._same_options = None if any(each.match for each in options) else options_for("", options)
 
     def scan(self, url: str) -> Scan:
         paths = sorted(path for path in self._groups if path is not None)
@@ -149,7 +156,7 @@ class _Run:
         )
 
     def _options_of(self, entry: Entry) -> ReadOptions:
-        return options_for(entry.path or entry.name, self._options)
+        return self._same_options or options_for(entry.path or entry.name, self._options)
 
     def _job(self, entry: Entry, *, is_part: bool) -> Job:
         return Job(entry, self._options_of(entry), is_part)
@@ -157,7 +164,10 @@ class _Run:
     def _plan(self, tables: list[str]) -> list[Job]:
         """All that has to be read, in the order in which it is asked for."""
         jobs = [self._job(entry, is_part=False) for entry in self._groups[None] if entry.path in self._changed]
-        jobs += [self._job(entry, is_part=True) for path in tables for entry in self._groups[path]]
+        kept = (group for path in tables for group in self._grouped(path)[1] if self._is_kept(group))
+        self._in_kept_groups = {entry.path for group in kept for entry in group.parts}
+        parts = (entry for path in tables for entry in self._groups[path] if entry.path not in self._in_kept_groups)
+        jobs += [self._job(entry, is_part=True) for entry in parts]
         return [job for job in jobs if not self._is_at_hand(job)]
 
     def _is_at_hand(self, job: Job) -> bool:
@@ -175,6 +185,8 @@ class _Run:
                 self._parts.store(job.entry, job.options, _profile_of(outcome))
             if self._journal and job.entry.path in self._changed:
                 self._journal.note(job, outcome[0])
+        else:
+            self._unsettled.add(job.entry.path)
         self._take(job, outcome[0] if outcome else None)
 
     def _take(self, job: Job, file: FileDescription | None) -> None:
@@ -217,21 +229,63 @@ class _Run:
         from kglake.sources.files.union import PartHeaders, Union
 
         logged, headers = self._logged.get(path, LoggedTable([])), PartHeaders()
-        past = () if logged.snapshot else superseded(path, (entry.path for entry in entries))
+        past, groups = self._grouped(path)
         for _ in headers.passes():
             union, paths = LoggedUnion(path, logged.snapshot) if logged.snapshot else Union(path, past), []
-            for entry in entries:
-                with suppress(FileNotFoundError):
-                    read = partial(self._part_profile, entry)
-                    profile = headers.read(entry.path, self._options_of(entry), read)
-                    # As the file itself has them. A second pass may lend it the names of the other parts.
-                    if entry.path in self._dated and entry.path not in self.columns:
-                        self.columns[entry.path] = tuple(name for name, _ in profile.root.members) if profile else ()
-                    union.add(entry.path, profile)
-                    paths.append(entry.path)
+            if not groups or headers.is_rereading or not isinstance(union, Union):
+                paths += self._add(union, entries, headers)[0]
+                continue
+            for group in groups:
+                merged, found = self._merge_group(group, headers)
+                is_absorbed = union.absorb(merged, is_superseded=group.is_superseded)
+                paths += found if is_absorbed else self._add(union, group.parts, headers)[0]
         table, warnings = union.describe(self._options_of(entries[0]) if entries else ReadOptions())
         warnings += headers.warnings
         return PartitionedTable(path, tuple(paths), self._partitions(path, paths), table, warnings, logged.log)
+
+    def _add(self, union: Union | LoggedUnion, entries: list[Entry], headers: PartHeaders) -> tuple[list[str], bool]:
+        """Gives the paths of those that are there, and whether the cache may keep all of them."""
+        from kglake.sources.files.part_cache import may_be_kept
+
+        paths, is_keepable = [], True
+        for entry in entries:
+            with suppress(FileNotFoundError):
+                profile = headers.read(entry.path, self._options_of(entry), partial(self._part_profile, entry))
+                # As the file itself has them. A second pass may lend it the names of the other parts.
+                if entry.path in self._dated and entry.path not in self.columns:
+                    self.columns[entry.path] = tuple(name for name, _ in profile.root.members) if profile else ()
+                is_keepable = is_keepable and entry.path not in self._unsettled and may_be_kept(profile)
+                union.add(entry.path, profile)
+                paths.append(entry.path)
+        return paths, is_keepable and len(paths) == len(entries)
+
+    def _grouped(self, table: str) -> tuple[Collection[str], list[PartGroup]]:
+        """A table's superseded parts, and its groups. One with a log has neither."""
+        if table not in self._part_groups and table not in self._logged:
+            past = superseded(table, [entry.path for entry in self._groups[table]])
+            self._part_groups[table] = past, groups_of(table, self._groups[table], past, self._options_of)
+        return self._part_groups.get(table, ((), []))
+
+    def _is_kept(self, group: PartGroup) -> bool:
+        is_unchanged = self._changed.isdisjoint(each.path for each in group.parts)
+        return is_unchanged and self._parts.has(group.entry, group.options)
+
+    def _merge_group(self, group: PartGroup, headers: PartHeaders) -> tuple[Union, list[str]]:
+        from kglake.sources.files.union import Union
+
+        paths = [each.path for each in group.parts]
+        dated = [path for path in paths if path in self._dated]
+        if paths[0] in self._in_kept_groups and (kept := self._parts.load_group(group)):
+            profile, (notes, tops, columns) = kept
+            if len(columns) == len(dated):
+                headers.restore(tops)
+                self.columns.update(zip(dated, map(tuple, columns), strict=True))
+                return Union.restored(group.table, profile, notes), paths
+        paths, is_keepable = self._add(union := Union(group.table), group.parts, headers)
+        if is_keepable:
+            notes = union.notes(), headers.notes(paths), [self.columns[path] for path in dated]
+            self._parts.store(group.entry, group.options, union.profile, notes)
+        return union, paths
 
     def _part_profile(self, entry: Entry, header_rows: int | None) -> TableProfile | None:
         job = self._job(entry, is_part=True)

@@ -60,7 +60,7 @@ def dated_from(path: str) -> list[int]:
 
 def series_of(path: str) -> Series | None:
     """Snapshots and increments are none, and nor are partitions that only their own `key=value` folders date."""
-    if not (date := _DATE.search(path)):
+    if not _YEAR_FOLDER.search(path) or not (date := _DATE.search(path)):  # the first is far quicker
         return None
     segments, top = path.split("/"), path.count("/", 0, date.start())
     if is_hidden(segments[top:]) or not is_data_name(segments[-1]) or load_of(segments):

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, TypeVar
 
 from kglake.sources.files.descriptions import DataType, FieldDescription, TableDescription
 from kglake.sources.files.dialects.dialect import Dialect
@@ -17,6 +18,8 @@ from kglake.sources.files.profiles.conclusions import describe, name_list, wides
 from kglake.sources.files.profiles.field_names import is_label
 from kglake.sources.files.profiles.profile import FieldProfile, Key, TableProfile, keys_of
 from kglake.sources.files.profiles.spellings import SURE_NULLS
+
+T = TypeVar("T")
 
 
 class Union:
@@ -61,6 +64,47 @@ class Union:
             self._note_shape(path.removeprefix(f"{self._path}/"), profile.root, paths)
         self._root.merge(profile.root)
         self._root.share_capacity()
+
+    def absorb(self, other: Union, *, is_superseded: bool = False) -> bool:
+        """As if its parts were added one by one. Does nothing, and gives False, if some would have to be left out."""
+        if self._past and is_superseded:
+            return self._past.absorb(other)
+        if len(self._parts_with.keys() | other._parts_with.keys()) > MAX_FIELDS:
+            return False
+        for key, rows in other._key_rows.items():
+            self._key_rows.setdefault(name_among(key, self._key_rows), Counter()).update(rows)
+        self._key_orders |= {tuple(name_among(key, self._key_rows) for key in each) for each in other._key_orders}
+        self._parts += other._parts
+        self._parts_with.update(other._parts_with)
+        self._dialects |= other._dialects
+        self._left_out += other._left_out
+        self._has_increments |= other._has_increments
+        self._first_with = dict(list(_first_of_each(self._first_with, other._first_with).items())[:2])
+        for name, parts in other._first_as.items():
+            self._first_as[name] = _first_of_each(self._first_as.get(name, {}), parts)
+        self._root.merge(other._root)
+        self._root.share_capacity()
+        return True
+
+    def notes(self) -> list[Any]:
+        """All that it knows besides its `profile`, for JSON."""
+        return [
+            self._parts, self._left_out, self._has_increments, self._first_as, list(self._key_orders),
+            [each and asdict(each) for each in self._dialects], list(self._parts_with.items()),
+            {key: list(rows.items()) for key, rows in self._key_rows.items()},
+            [(list(paths), part) for paths, part in self._first_with.items()],
+        ]  # fmt: skip
+
+    @classmethod
+    def restored(cls, path: str, profile: TableProfile, notes: list[Any]) -> Union:
+        it = cls(path)
+        it._parts, it._left_out, it._has_increments, it._first_as, orders, dialects, counts, keys, firsts = notes
+        it._root, it._key_orders = profile.root, set(map(tuple, orders))
+        it._dialects = {each and Dialect(**each) for each in dialects}
+        it._parts_with = Counter({tuple(map(tuple, path)): count for path, count in counts})
+        it._key_rows = {key: Counter(dict(rows)) for key, rows in keys.items()}
+        it._first_with = {frozenset(tuple(map(tuple, path)) for path in paths): part for paths, part in firsts}
+        return it
 
     def _note_shape(self, part: str, root: FieldProfile, paths: list[tuple[Key, ...]]) -> None:
         if len(self._first_with) < 2:
@@ -131,6 +175,10 @@ class Union:
             yield f"the parts differ in the type of {name_list(retyped)}; the wider type is used"
         if len(self._key_orders) > 1 and not self._has_increments:
             yield "the parts are not all under the same partition keys; a missing key counts as null"
+
+
+def _first_of_each(earlier: dict[T, str], later: dict[T, str]) -> dict[T, str]:
+    return earlier | {key: part for key, part in later.items() if key not in earlier}
 
 
 def _with_past(now: Sequence[FieldDescription], past: Sequence[FieldDescription], rows: int) -> list[FieldDescription]:
@@ -239,6 +287,22 @@ class PartHeaders:
             root.members = {keys[key]: member for key, member in root.members.items()}
             root.kept = ({keys[key]: cell for key, cell in record.items()} for record in root.kept)
         return profile
+
+    @property
+    def is_rereading(self) -> bool:
+        """Whether this is the second pass."""
+        return bool(self._doubted)
+
+    def notes(self, paths: Iterable[str]) -> list[Any]:
+        """What the first pass found of these parts, for JSON: each top, with the paths that have it."""
+        found = defaultdict(list)
+        for path in filter(self._tops.__contains__, paths):
+            found[self._tops[path]].append(path)
+        return [(top.names, top.typed, paths) for top, paths in found.items()]
+
+    def restore(self, notes: list[Any]) -> None:
+        for names, typed, paths in notes:
+            self._tops |= dict.fromkeys(paths, _Top(tuple(names), tuple(typed)))
 
     @property
     def warnings(self) -> tuple[str, ...]:

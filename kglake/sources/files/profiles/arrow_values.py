@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from kglake.sources.files.descriptions import DataType
 from kglake.sources.files.limits import check_depth
@@ -85,12 +88,17 @@ def _add_members(profile: FieldProfile, array: pa.Array) -> None:
         add_array(member, values, name)
 
 
+def _numbers(array: pa.Array) -> NDArray[Any]:
+    """Of an array without nulls. Its own `to_numpy` imports pandas where that is installed, which takes 0.4 s."""
+    return np.from_dlpack(array.cast(pa.uint8()) if pa.types.is_boolean(array.type) else array)
+
+
 def _add_scalars(profile: FieldProfile, array: pa.Array) -> None:
     kind = array.type
     if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
-        profile.numbers.add(hash_integers(array.to_numpy(zero_copy_only=False).astype(np.int64)))
+        profile.numbers.add(hash_integers(_numbers(array).astype(np.int64)))
     elif pa.types.is_floating(kind):
-        profile.numbers.add(hash_floats(array.to_numpy(zero_copy_only=False).astype(np.float64)))
+        profile.numbers.add(hash_floats(_numbers(array).astype(np.float64)))
     elif pa.types.is_decimal(kind):
         profile.texts.add(hash_texts(array.cast(pa.string())))
     elif pa.types.is_interval(kind):
@@ -98,7 +106,7 @@ def _add_scalars(profile: FieldProfile, array: pa.Array) -> None:
     elif pa.types.is_temporal(kind):
         # One unit for all, so that parts written with different precisions agree. Overflow only wraps around.
         unit = 86_400 * 10**9 if pa.types.is_date32(kind) else _NANOSECONDS[getattr(kind, "unit", "ms")]
-        ticks = array.view(pa.int32() if kind.bit_width == 32 else pa.int64()).to_numpy().astype(np.uint64)
+        ticks = _numbers(array.view(pa.int32() if kind.bit_width == 32 else pa.int64())).astype(np.uint64)
         profile.numbers.add(hash_words(ticks * np.uint64(unit)))
     else:
         profile.texts.add(hashes := hash_texts(array))
