@@ -2,13 +2,16 @@
 
 import json
 import time
+from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
 from kglake import InvalidInputError, NotFoundError
-from kglake.features.health import measurements
-from tests.harness import Folder, column, holds, run
+from kglake.features.health import lateness, measurements
+from kglake.kernel.service import Service
+from kglake.settings import Settings
+from tests.harness import Folder, column, holds, run, wait_for
 from tests.health.loads import DAY, dataset, event, found, land, make_warehouse, orders, send, states
 
 ORDERS = "lake/orders.csv"
@@ -250,3 +253,12 @@ def test_reverting_an_earlier_run_does_not_make_a_table_late(lake, tmp_path):
 def test_a_job_is_stopped_by_an_empty_catalog_or_a_ref_that_is_not_there(home):
     assert "is empty" in run(home, "health", "--fail-if-any", status=1).stdout
     assert "There is no" in run(home, "health", "lake/typo.csv", status=1).stderr
+
+
+def test_a_server_notices_lateness_by_itself(lake, home, tmp_path, monkeypatch):
+    send(lake, tmp_path, *(event([dataset("s.daily")], days_ago=day) for day in range(4, 14)))
+    monkeypatch.setattr(lateness, "_LOOK_SECONDS", 0.01)
+    assert not lake.show("postgres://db/s.daily").checks
+    with closing(Service(home, Settings())) as service, lateness.noting_lateness(service, "ada"):
+        (check,) = wait_for(lambda: lake.show("postgres://db/s.daily").checks)
+    assert (check.name, check.status, lake.history()[0].actor) == ("arrival", "failed", "kglake")
