@@ -90,3 +90,4 @@ with tempfile.TemporaryDirectory() as folder:
     print(f"compact: {ours:.0f} CPU s, of which scanning the result takes about {scan:.0f}. DuckDB: {theirs}")
     print(f"Peak memory: {worker:.0f} MiB in the worker, {own:.0f} MiB in the caller: {verdict(worker <= CAP)}")
     call(*kglake, "check")
+sys.exit(worker > CAP)

@@ -66,3 +66,4 @@ with tempfile.TemporaryDirectory() as temporary, ExitStack() as stack:
         times, sizes = zip(*(page(connection, server, f"{name}/events") for _ in range(21)), strict=True)
         usual = statistics.mean(times[1:])
         print(f"The page of {files:,} files: {sizes[0]:,} bytes; {times[0]:.0f} CPU ms at first, then {usual:.0f}")
+sys.exit(share < 20)

@@ -19,6 +19,7 @@ from kglake.sources.addresses import key_of, spelled
 from kglake.sources.files.descriptions import TableDescription
 from kglake.store.builtin import single_valued
 from kglake.store.claims import PEOPLE
+from kglake.store.history import once_had
 from kglake.store.literals import normalise
 from kglake.store.marks import Asserted
 from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Pair, Term, Value, encode, literal, text_of
@@ -215,6 +216,10 @@ class TableWriter:
         if (gone := Resolver(draft, gone=True).field(table, name)) and draft.has(None, KGL.input, gone):
             self._edit.warnings.append(f"{ref_of(draft, gone)} is gone, and lineage still names it.")
             return gone
+        for each in once_had(draft, KGL.name, literal(name)):
+            if draft.has(table, KGL.hasField, each) and draft.has(None, KGL.input, each):
+                self._edit.warnings.append(f"{ref_of(draft, each)} was called {name!r}, and lineage still names it so.")
+                return each
         made = Term(f"{EXTERNAL[text_of(table)][:-1]}#{encode(name)}>")
         if not draft.has(made):
             self._edit.warnings.append(

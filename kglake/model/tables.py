@@ -11,11 +11,12 @@ from urllib.parse import unquote
 
 from kglake.access.folders import ALIAS
 from kglake.model.facts import Facts
+from kglake.model.iris import RESOURCE
 from kglake.model.locations import cataloged, externals_at, folders_around, sql_names
 from kglake.model.refs import fold
 from kglake.sources.addresses import ANY_SYSTEM, DATABASES, Address, address_of, parts_of, url_of
 from kglake.sources.files.globs import matches
-from kglake.store.terms import Term, text_of
+from kglake.store.terms import Term, decode, literal, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DCAT, DCT, EXTERNAL, KGL, RDF, REMOVED_GRAPH
 
@@ -214,11 +215,17 @@ class Tables:
 
     @cached_property
     def _gone(self) -> list[tuple[str, Term]]:
-        """Those that a scan found gone and that lineage reads. SQL that is imported again keeps what came from them."""
+        """Those that a scan found gone or moved and that lineage reads, by the paths that they had.
+
+        SQL that is imported again keeps what came from them.
+        """
         view = self._view
         read = (it for it in view.subjects(KGL.removedFrom, None, REMOVED_GRAPH) if view.has(None, KGL.input, it))
         paths = ((path, it) for it in filter(self._sees, read) for path in view.objects(it, KGL.path, REMOVED_GRAPH))
-        return sorted((text_of(path), table) for path, table in paths)
+        first = ((decode(it[len(RESOURCE) + 1 : -1]), it) for it in view.subjects(RDF.type, KGL.Table))
+        moved = ((path, it) for path, it in first if it.startswith(RESOURCE, 1) and view.has(None, KGL.input, it))
+        found = [(path, it) for path, it in moved if self._sees(it) and not view.has(it, KGL.path, literal(path))]
+        return sorted([*found, *((text_of(path), table) for path, table in paths)])
 
     @cached_property
     def _listed(self) -> dict[str, list[tuple[str, str, Term]]]:

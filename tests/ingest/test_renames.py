@@ -83,6 +83,22 @@ def test_a_column_that_is_renamed_in_place_keeps_its_tags(lake, files):
     assert lake.ingest(files.path).commit is None and not lake.check().problems
 
 
+def test_sql_that_still_has_the_old_names_loses_no_tag(lake, files, tmp_path):
+    files.write("roster.csv", csv("code,team,total", 12, staff))
+    lake.ingest(files.path)
+    lake.tags.add("lake/roster.csv#total", "pii")
+    (sql := tmp_path / "mart.sql").write_text("CREATE TABLE mart.list AS SELECT total FROM roster")
+    lake.imports.sql(sql)
+    files.remove("roster.csv")
+    files.write("crew.csv", csv("code,team,total_eur", 13, staff))
+    assert lake.ingest(files.path).moved
+    assert "lineage still names it" in str(lake.imports.sql(sql).warnings)
+    assert lake.show("sql://mart.list#total").effective_tags == ("pii",)
+
+    files.write("crew.csv", csv("code,team,total_eur,total", 13, lambda n: f"{staff(n)},{n}"))
+    assert "is now lake/crew.csv#total_eur, with pii" in lake.ingest(files.path).warnings[0]
+
+
 def declared(*names, table=None):
     return [Column(name, "string", "TEXT", table and f"{table}/{name}") for name in names]
 

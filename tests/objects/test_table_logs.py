@@ -395,6 +395,7 @@ def test_iceberg_metadata_and_data_may_lie_elsewhere(lake, tmp_path):
     assert counts == {f"lake/{name}": count for name, count in expected.items()}
     assert (report.files, report.warnings) == (8, ()) and lake.ingest(root).commit is None
 
+    assert f"'{root}/logs/apart/metadata/0000" in pandas_snippet(*[lake.show("lake/apart")] * 2)
     max((root / "logs/apart/metadata").glob("*.json")).write_text("{")
     assert "log cannot be read" in lake.ingest(root).warnings[0] and lake.show("lake/apart").row_count == 2
     assert rows(lake, "lake/inside", "id") == [(1,), (2,)]

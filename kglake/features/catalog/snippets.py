@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import shlex
 from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
@@ -108,7 +109,8 @@ def _logged(table: Resource, folder: str) -> str:
     """Only a reader of its log finds the table's present rows."""
     if table.table_format == "delta":
         return f"from deltalake import DeltaTable\n\ndf = {_call('DeltaTable', repr(folder))}.to_pandas()"
-    opened = _call("StaticTable.from_metadata", repr(f"{folder}/metadata/{table.table_version}"))
+    start, mark, path = f"{folder}/metadata/{table.table_version}".rpartition("://")  # which may lead out of the folder
+    opened = _call("StaticTable.from_metadata", repr(start + mark + posixpath.normpath(path)))
     return f"from pyiceberg.table import StaticTable\n\ntable = {opened}\ndf = table.scan().to_pandas()"
 
 

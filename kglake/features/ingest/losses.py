@@ -72,6 +72,7 @@ def offer_matches(edit: Edit, source: Term) -> list[Loss]:
     draft = edit.draft
     went = {s for s, p, _, g in draft.added if (p, g) == (KGL.formerlyIn, REMOVED_GRAPH)}
     come = {s for s, p, o, g in draft.added if p == RDF.type and o in (KGL.Table, KGL.Field) and not g}
+    _warn_of_old_names(edit, come)
     has_gone = bool(come) and draft.base.has(None, KGL.removedFrom, source, REMOVED_GRAPH)
     if not went and not has_gone:
         return []
@@ -97,6 +98,19 @@ def offer_matches(edit: Edit, source: Term) -> list[Loss]:
             losses.append(_loss(draft, gone))
     _warn(edit, losses)
     return losses
+
+
+def _warn_of_old_names(edit: Edit, come: Iterable[Term]) -> None:
+    """A new field's IRI is numbered if a renamed one still has the IRI that its name spells."""
+    draft = edit.draft
+    for field in sorted(each for each in come if "#" in each and ";" in each.rpartition("#")[2]):
+        first = Term(f"{field.rpartition(';')[0]}>")
+        is_renamed = name_of(draft, first) != name_of(draft, field) and not draft.has(field, KGL.columnId)
+        if is_renamed and (tags := sorted(label_of(draft, each) for each in draft.objects(first, KGL.tag))):
+            edit.warnings.append(
+                f"{ref_of(draft, field)} is new, and has no tags. The field that had its name is now "
+                f"{ref_of(draft, first)}, with {wording.some(tags)}. Tag the new one too if it holds the same."
+            )
 
 
 def offer_fields(edit: Edit, table: Term, newcomers: Collection[Term]) -> None:

@@ -76,7 +76,7 @@ class Renames:
         table, file = self._tables.get(node.source_path), self._files.get(node.source_path)
         is_declared = node.kind == "partitioned" and node.source_path not in self._with_files
         is_declared |= bool(table and table.database)
-        return Shape(_name(node), table and table.row_count, is_declared, _text_size(file, table), columns)
+        return Shape(_name(node), table.row_count if table else None, is_declared, _text_size(file, table), columns)
 
     def tables(self, news: Iterable[Node], olds: Iterable[Node]) -> Iterator[tuple[Node, Node]]:
         """Among nodes of one kind. A workbook has the columns of all its sheets."""

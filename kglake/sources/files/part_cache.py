@@ -61,7 +61,7 @@ class PartCache:
     def load_group(self, group: PartGroup) -> tuple[TableProfile, Any] | None:
         """Its merged profile, and the notes that were stored with that."""
         profile, notes = _decode(body) if (body := self._body(group.entry, group.options)) else (None, None)
-        return profile and (profile, notes)
+        return (profile, notes) if profile else None
 
     def _body(self, entry: Entry, options: ReadOptions) -> bytes | None:
         if self._folder is not None:

@@ -6,7 +6,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal, cast
+from typing import TYPE_CHECKING, Literal
 
 from kglake.errors import KglakeError, UnavailableError
 from kglake.sources.files.descriptions import KnownFile, TableLog, Unreadable
@@ -55,7 +55,8 @@ def take_logged_tables(
     places = {} if is_one else _displaced(url, listing.entries)
     moved = {entry.path for place in places.values() for entry in place.values()}
     usual = [entry for entry in listing.entries if entry.path not in moved]
-    forms = dict.fromkeys(places, cast(TableFormat, "iceberg")) | _roots(usual)
+    forms: dict[str, TableFormat] = dict.fromkeys(places, "iceberg")
+    forms |= _roots(usual)
     unlisted = {folder: each for each in listing.unreadable for folder in folders_above(each.path)}
     if listing.unreadable:  # a log that is no longer found may lie in what cannot be listed
         filled = folders_of(entry.path for entry in usual)
@@ -65,8 +66,8 @@ def take_logged_tables(
     if not held:
         return {}
     kept, tables = [], {}
-    for root, place in places.items():
-        held[root] |= place
+    for folder, log in places.items():
+        held[folder] |= log
     for entry in usual:
         if (root := next(filter(held.__contains__, folders_above(entry.path)), None)) is None:
             kept.append(entry)
