@@ -22,7 +22,10 @@ CASES = {
     "duplicate-files": ({}, [(..., 8, "lake/copy.csv"), (..., 8, B)]),
     "pii-fields": ({}, [(A, "Mail", False), (B, "m", True), (J, "mail", False)]),
     "low-quality": ({"score": 50}, [(B, 40, None, 3)]),
-    "at-risk": ({}, [(A, "failing", A, "schema", ...), (B, "failing", B, "errors", ...)]),
+    "at-risk": (
+        {},
+        [(A, "failing", A, "schema", ...), (B, "at risk", A, "schema", ...), (B, "failing", B, "errors", ...)],
+    ),
     "blind-spots": ({}, [("lake/copy.csv", False, False), (J, False, False)]),
     "sparse-fields": ({}, [(A, "note", 1, 2)]),
     "scan-problems": ({}, [("lake/bad.parquet", "error", ...)]),
