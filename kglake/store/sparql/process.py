@@ -20,11 +20,13 @@ from kglake.settings import MEGABYTE, Settings
 from kglake.store.log import START, Position
 from kglake.store.patch import Patch
 from kglake.store.scratch import Workplace, remove_folder
-from kglake.store.sparql.messages import FAULT, Arrived, Request, receive, send, time_for
+from kglake.store.sparql.messages import FAULT, Arrived, Query, Request, Update, receive, send, time_for
+from kglake.store.sparql.unions import ADVICE, joins_a_union
 from kglake.store.states import Destination, States
 from kglake.traces import START as TRACE_START
 
 _WATCH_SECONDS = 0.02
+_ADVISED_CHARACTERS = 100_000
 
 
 class WorkerProcess:
@@ -35,6 +37,7 @@ class WorkerProcess:
         self._seconds: float | None = None
         self._detour: Patch | None = None
         self.layer: Patch | None = None
+        self._sparql = ""
         self.is_busy = False
         self.is_bloated = False
         self._scratch = Workplace(states.home, "workers")
@@ -75,6 +78,7 @@ class WorkerProcess:
         `newest` is the end of its patch log.
         """
         self.is_busy, self._seconds = True, time_for(request, self._settings)
+        self._sparql = request.sparql.text[:_ADVISED_CHARACTERS] if isinstance(request, Query | Update) else ""
         move = destination.offset, destination.layer, destination.detour
         self._start_clock(is_there := move == (self.position.offset, self.layer, self._detour))
         self.position = Position(self.position.epoch, destination.offset)
@@ -115,7 +119,8 @@ class WorkerProcess:
         return None
 
     def _too_slow(self) -> LimitError:
-        return self._settings.passed("query_seconds", "The query was stopped at the time limit of {} s. Narrow it")
+        advice = ADVICE if joins_a_union(self._sparql) else "Narrow it"
+        return self._settings.passed("query_seconds", f"The query was stopped at the time limit of {{}} s. {advice}")
 
     def memory(self) -> int:
         import psutil
