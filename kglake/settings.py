@@ -79,7 +79,11 @@ class Settings(SettingGroup):
     validation_seconds: float = number_setting(30, "Time for checking a change against the schemas, or for `validate`")
     lock_seconds: float = number_setting(60, "How long to wait for another process that is using the home", 0)
     shutdown_seconds: float = number_setting(20, "How long a server that is told to stop lets its requests finish", 0)
+    idle_seconds: float = number_setting(120, "How long the server keeps a connection that neither sends nor reads")
     file_mb: float = number_setting(5120, "Size of a managed file, and of all the files in one upload")
+    download_batch_seconds: float = number_setting(
+        5, "How long a server collects downloads before it records them. A crash loses those records", 0
+    )
     views: int = number_setting(128, "Accounts of one tenant whose view of the catalog is kept ready", 1)
     sign_in_attempts: int = number_setting(5, "Failed sign-ins to one account before it has to wait", 1)
     sign_in_wait_seconds: float = number_setting(900, "How long a failed sign-in counts against its account")

@@ -82,7 +82,8 @@ class Server:
     def __init__(self, home, *flags, **options):
         self.home = home
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
-        command = [*KGLAKE, "serve", "--home", str(home), "--port", "0", *map(str, flags)]
+        steady = "--set", "download_batch_seconds=86400"  # or a commit could come at any point of a test
+        command = [*KGLAKE, "serve", "--home", str(home), "--port", "0", *steady, *map(str, flags)]
         self.process = start(command, stderr=self._log, **options)
         found = wait_for(
             lambda: re.search(r'(?:at |"url": ")(http://[^\s"]+)[ "]', self.log) or self.process.poll() is not None

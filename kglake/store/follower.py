@@ -27,6 +27,7 @@ from kglake.store.log_index import Entry
 from kglake.store.states import States
 from kglake.store.view import View
 from kglake.store.vocabulary import COMMIT, HISTORY_GRAPH
+from kglake.store.waits import note_long_wait
 
 _LOOK_SECONDS = 0.02
 
@@ -95,6 +96,7 @@ def commits_after(states: States, commit: str) -> list[Entry]:
 
 def wait_for_commit(home: Home, head: Position, is_over: Callable[[], bool]) -> None:
     """Call it outside `read`. It looks only at the size of the log, so the home stays free for whoever writes next."""
+    note_long_wait()
     with suppress(OSError):
         while home.log.stat().st_size == head.offset and not is_over():
             time.sleep(_LOOK_SECONDS)

@@ -201,6 +201,6 @@ def _frame_follows(file: BinaryIO, offset: int) -> bool:
 def read_bytes(file: BinaryIO, size: int) -> Iterator[bytes]:
     """The next `size` bytes of a file, in chunks. Closes it."""
     with file:
-        while size > 0 and (chunk := file.read(min(size, 1 << 20))):
+        while size > 0 and (chunk := file.read(min(size, 1 << 18))):
             size -= len(chunk)
             yield chunk

@@ -31,7 +31,9 @@ from kglake.store.store import Store
 from kglake.store.terms import Quad, Term, literal, text_of
 from kglake.store.tickets import pass_point_of_no_return
 from kglake.store.vocabulary import COMMIT, HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, OWL, STATE_GRAPH
+from kglake.store.waits import note_long_wait
 
+_SHORT_QUEUE = 4
 # Each is told of every commit that this process makes, with the size of its record.
 WATCHERS: list[Callable[[Home, Header, int], None]] = []
 
@@ -169,6 +171,8 @@ class Repository:
     def _turn(self) -> Iterator[None]:
         self.waiting.add(thread := threading.get_ident())
         try:
+            if len(self.waiting) > _SHORT_QUEUE:
+                note_long_wait()
             with self._writer:
                 self.waiting.discard(thread)
                 yield

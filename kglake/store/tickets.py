@@ -60,6 +60,11 @@ class Ticket:
         worst = max(steps, key=lambda each: get_args(State).index(each.state), default=Fate("cancelled"))
         return Fate(worst.state, tuple(commit for each in steps for commit in each.commits))
 
+    @property
+    def is_void(self) -> bool:
+        """Whether nobody wants the request any more, and it has stored nothing."""
+        return not self._steps and (self._is_cancelled or self._is_abandoned())
+
     def note(self, fate: Fate) -> None:
         """Count in what became of a part of the write."""
         if fate.state != "cancelled":
@@ -67,7 +72,7 @@ class Ticket:
 
     def admit(self, step: Fate) -> None:
         with self._lock:
-            if not self._steps and (self._is_cancelled or self._is_abandoned()):
+            if self.is_void:
                 self._is_cancelled = True
                 raise ConflictError("Nothing was stored: the caller cancelled the write, or went away.")
             self._steps.append(step)

@@ -1,4 +1,4 @@
-"""Gives each request that may write a ticket, so that it stores nothing once its caller has cancelled it or gone."""
+"""Gives each request a ticket, so that it stores nothing and ends its query once its caller has cancelled or gone."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def install(app: Flask) -> None:
 
     @app.before_request
     def issue_ticket() -> None:
-        if request.method in ("POST", "PUT", "DELETE") and not request.blueprint:
+        if request.method in ("GET", "HEAD") or not request.blueprint:
             is_gone = request.environ.get("waitress.client_disconnected", bool)
             is_abandoned = bool if request.path.rstrip("/") in _OPENLINEAGE else is_gone
             name = request.headers.get(TICKET_HEADER)

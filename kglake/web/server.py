@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import ipaddress
 import logging
+import math
 import os
 import resource
 import signal
+import sys
+import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
@@ -25,12 +28,18 @@ from kglake.settings import MEGABYTE, Settings
 from kglake.sources import schemes
 from kglake.sources.files import locations
 from kglake.store.repository import WATCHERS
-from kglake.web import hooks, intake, logs
+from kglake.web import hooks, intake, logs, threads
 from kglake.web.app import create_app
 from kglake.web.origins import is_loopback
 
 # Waitress's 100 are used up by a few browsers, or by a proxy's idle connections.
 _CONNECTIONS = 1000
+# What a response may be ahead of its client. Waitress's 16 MB would be 3 GB for 200 slow downloads.
+_UNSENT_BYTES = 1 << 18
+# Beside a thread that computes, a request waits this long for the interpreter after each of its calls to the system or
+# to Oxigraph. Python's default is 5 ms.
+_SWITCH_SECONDS = 0.0005
+_LAST_WORK_SECONDS = 2
 
 
 def serve(
@@ -65,6 +74,7 @@ def serve(
     trust = _trust(proxy)
     WATCHERS.append(monitor.committed)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.setswitchinterval(_SWITCH_SECONDS)
     try:
         if (proxy or not is_loopback(host)) and service.roll() is None:
             limit = "takes no proxy" if proxy else f"binds loopback only, and not {host}"
@@ -74,6 +84,7 @@ def serve(
         with service.tenant(DEFAULT_TENANT).lease.hold():
             server = _listen(app, host, port, settings, trust)
             intake.install(server, service, monitor)
+            threads.install(server)
             reached = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
             url = f"http://{f'[{reached}]' if ':' in reached else reached}:{server.effective_port}"
             with service.serve(url), ExitStack() as stack:
@@ -88,7 +99,7 @@ def serve(
                 else:
                     on_ready(url)
                 if not loop.run():
-                    _abandon(service)  # from here, since a feature's thread may be waiting behind one of those requests
+                    _abandon(service, stack)
         server.task_dispatcher.shutdown()
     except KeyboardInterrupt:
         pass  # before it was ready
@@ -119,6 +130,8 @@ def _listen(app: Flask, host: str, port: int, settings: Settings, trust: dict[st
             ident="kglake",
             recv_bytes=1 << 18,
             outbuf_overflow=32 * MEGABYTE,
+            outbuf_high_watermark=_UNSENT_BYTES,
+            channel_timeout=math.ceil(settings.idle_seconds),
             **trust,
         )
     except OSError as error:
@@ -131,8 +144,13 @@ def _listen(app: Flask, host: str, port: int, settings: Settings, trust: dict[st
     return server
 
 
-def _abandon(service: Service) -> None:
-    """A thread cannot be stopped, so the process ends under it. As after a crash, each commit is whole or absent."""
+def _abandon(service: Service, features: ExitStack) -> None:
+    """A thread cannot be stopped, so the process ends under it. As after a crash, each commit is whole or absent.
+
+    The features get only a moment to finish, since their threads may be waiting behind one of those requests.
+    """
+    (ending := threading.Thread(target=features.close, daemon=True)).start()
+    ending.join(_LAST_WORK_SECONDS)
     service.home.key.unlink(missing_ok=True)
     service.workers.close()
     for worker in service.workers.census()[0]:
@@ -150,6 +168,7 @@ class _Loop:
     def __init__(self, server: Any, service: Service) -> None:
         self._server, self._service = server, service
         self._signals: list[int] = []
+        self._next_look = 0.0
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._note)
 
@@ -165,6 +184,7 @@ class _Loop:
         """False if requests were still under way after `shutdown_seconds`, or at a second signal."""
         while not self._signals:
             self._turn(1)
+            self._close_stalled()
         deadline = time.monotonic() + self._service.settings.shutdown_seconds
         self._service.stop_serving()
         self._turn(0)
@@ -176,6 +196,17 @@ class _Loop:
                 return False
             self._turn(0.02)
         return True
+
+    def _close_stalled(self) -> None:
+        """Waitress would wait for ever for a client that has stopped reading, and keep its thread and its file."""
+        if (now := time.time()) >= self._next_look:
+            self._next_look, cutoff = now + 1, now - self._service.settings.idle_seconds
+            for channel in list(self._server.active_channels.values()):
+                with channel.outbuf_lock:
+                    if channel.total_outbufs_len and channel.last_activity < cutoff:
+                        channel.handle_write()  # a socket that has only a little room is not reported as writable
+                    if channel.total_outbufs_len and channel.last_activity < cutoff:
+                        channel.handle_close()
 
     def _close_idle(self) -> bool:
         """Says whether anything is left to do. A request may go on though its client has gone."""

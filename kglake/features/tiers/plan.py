@@ -14,6 +14,7 @@ from functools import cache
 from kglake.features.tiers.rules import TierRule, clean_path, rules_of
 from kglake.features.tiers.stores import TIERS, TierStore, tier_stores
 from kglake.features.uploads.content import ContentStore
+from kglake.features.uploads.download_log import DOWNLOAD, record_downloads
 from kglake.features.uploads.records import Tier
 from kglake.kernel.operation import Session, operation
 from kglake.model.facts import Facts
@@ -60,7 +61,7 @@ class Standing:
 
 
 def _reads(view: View) -> Iterator[tuple[Term, datetime | None]]:
-    for step in view.subjects(KGL.action, literal("download"), OPERATIONS_GRAPH):
+    for step in view.subjects(KGL.action, literal(DOWNLOAD), OPERATIONS_GRAPH):
         facts = Facts(view, step, OPERATIONS_GRAPH)
         yield from ((file, facts.get(PROV.endedAtTime, datetime)) for file in facts.values[PROV.used])
     for run in view.subjects(RDF.type, KGL.Run):
@@ -169,6 +170,7 @@ def find_due(session: Session, path: str | None) -> tuple[list[Due], list[str]]:
     """By path, with warnings."""
     stores, content, path = tier_stores(session.settings), ContentStore(session), clean_path(path)
     due, small, seen = [], 0, 0
+    record_downloads(session, is_patient=True)
     with session.read() as view:
         rules, evidence = rules_of(view), Evidence(view)
         unmatched = set(rules)

@@ -8,14 +8,12 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
 from typing import Any, BinaryIO, cast
 
-from kglake.errors import ConflictError, InvalidInputError, KglakeError, RangeError, StorageError
+from kglake.errors import ConflictError, InvalidInputError, RangeError, StorageError
 from kglake.features.uploads.content import ContentStore
+from kglake.features.uploads.download_log import note_download
 from kglake.features.uploads.families import require_file_too
-from kglake.features.uploads.writer import ManagedFiles
 from kglake.kernel.operation import Session, operation
 from kglake.model.facts import Facts
 from kglake.model.files import find_managed_file
@@ -167,10 +165,7 @@ def download(session: Session, ref: str, range: str | None = None, if_range: str
         """It is recorded once the content is asked for, which a HEAD request never does."""
         with stream:
             if start == 0:
-                recorder = replace(session, token=None)  # a read-only token's download is recorded too
-                with suppress(KglakeError), recorder.edit_whole() as edit:  # a full disk must not stop a reader
-                    ManagedFiles(edit).log(file, "download", end)
-                    edit.commit(f"Download {facts.get(KGL.path)}")
+                note_download(session, file, end)
             yield from read_bytes(stream, end - start)
 
     # Never its own media type, so that no browser shows an upload as a page of ours.

@@ -14,6 +14,7 @@ from werkzeug.wrappers import Response
 from kglake.errors import InvalidInputError, KglakeError
 from kglake.features.uploads.content import ContentStore
 from kglake.features.uploads.directories import Directory, list_directories
+from kglake.features.uploads.download_log import batching_downloads
 from kglake.features.uploads.listings import list_files, list_versions
 from kglake.features.uploads.records import File
 from kglake.features.uploads.uploads import upload as store
@@ -204,4 +205,4 @@ def _after_sweep(service: Service, actor: str) -> Iterator[None]:
 
 
 FILE_PATHS.update([UPLOAD_PAGE, ROUTES[store].path])
-WHILE_SERVING.append(_after_sweep)
+WHILE_SERVING.extend([_after_sweep, batching_downloads])

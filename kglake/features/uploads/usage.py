@@ -6,9 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from kglake.access.sight import PLAIN_MESSAGE
 from kglake.errors import NotFoundError
+from kglake.features.uploads.download_log import DOWNLOAD, record_downloads
 from kglake.features.uploads.writer import MOVE_OUT
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.model.facts import Facts
@@ -25,6 +27,7 @@ from kglake.store.vocabulary import (
     GUARDS_GRAPH,
     HISTORY_GRAPH,
     KGL,
+    OPERATION,
     OPERATIONS_GRAPH,
     PROV,
     RDFS,
@@ -71,6 +74,14 @@ class Statistics:
     operations: tuple[Tally, ...]
 
 
+class _Step(NamedTuple):
+    time: datetime
+    cursor: str
+    commit: Term
+    subject: Term
+    action: str
+
+
 def _action(view: Store, step: Term) -> str:
     return text_of(view.object(step, KGL.action, OPERATIONS_GRAPH) or Term('"edit"'))
 
@@ -97,22 +108,29 @@ def file_history(
     A path that is free again stands for what last had it.
     """
     check_limit(limit)
+    record_downloads(session, is_patient=False)
     with session.read() as view:
-        subjects = _subjects(view, ref, session.actor)
-        steps = {commit: each for each in subjects for commit in view.subjects(KGL.changed, each, HISTORY_GRAPH)}
-        if action is not None:
-            steps = {commit: each for commit, each in steps.items() if _action(view, each) == action}
-        timed = sorted(((time, commit) for commit in steps if (time := commit_time(view, commit))), reverse=True)
-        before = commit_time(view, COMMIT[cursor]) if cursor else None
-        rest = [(time, commit) for time, commit in timed if not cursor or (before and time < before)]
-        page = []
-        for time, commit in rest[:limit]:
-            said, step = Facts(view, commit, HISTORY_GRAPH), Facts(view, steps[commit], OPERATIONS_GRAPH)
+        steps, subjects = dict[str, _Step](), _subjects(view, ref, session.actor)
+        for each in subjects:
+            for commit in view.subjects(KGL.changed, each, HISTORY_GRAPH):
+                if time := commit_time(view, commit):
+                    name, kind = COMMIT(commit), _action(view, each)
+                    if kind == DOWNLOAD:  # one commit records many, some seconds later
+                        name += f".{OPERATION(each)}"
+                        time = Facts(view, each, OPERATIONS_GRAPH).get(PROV.endedAtTime, datetime) or time
+                    steps[name] = _Step(time, name, commit, each, kind)
+        rest = sorted((each for each in steps.values() if action in (None, each.action)), reverse=True)
+        if cursor:
+            rest = [each for each in rest if cursor in steps and each < steps[cursor]]
+
+        def described(step: _Step) -> FileOperation:
+            said, facts = Facts(view, step.commit, HISTORY_GRAPH), Facts(view, step.subject, OPERATIONS_GRAPH)
             actor, message = AGENT(said.values[PROV.wasAssociatedWith][0]), said.get(RDFS.comment)
-            message = step.get(RDFS.comment) or message if message == PLAIN_MESSAGE else message
-            measures = step.get(DCAT.byteSize, int), step.get(KGL.sha256)
-            page.append(FileOperation(COMMIT(commit), time, actor, _action(view, steps[commit]), message, *measures))
-        return Page(tuple(page), page[-1].commit if len(rest) > limit else None)
+            message = facts.get(RDFS.comment) or message if message == PLAIN_MESSAGE else message
+            measures = facts.get(DCAT.byteSize, int), facts.get(KGL.sha256)
+            return FileOperation(COMMIT(step.commit), step.time, actor, step.action, message, *measures)
+
+        return Page.of(rest, limit, described, lambda step: step.cursor)
 
 
 def _values(view: Store, predicate: Term, graph: Term = DEFAULT_GRAPH) -> dict[Term, Term]:
@@ -130,6 +148,7 @@ def _tallies(named: Iterable[tuple[str, Term]], sizes: Mapping[Term, Term]) -> t
 @operation("GET", "/files/statistics")
 def statistics(session: Session) -> Statistics:
     """Count the managed files that you can see, their bytes, and the operations on them."""
+    record_downloads(session, is_patient=False)
     with session.read() as view:
         guarded = _values(view, KGL.guardedBy, GUARDS_GRAPH)
         status = {file: said for file, said in _values(view, KGL.status).items() if file in guarded}

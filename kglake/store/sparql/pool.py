@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
+import threading
 import time
 from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import IO, Any, TypeVar
 
-from kglake.errors import InvalidInputError, StorageError, UnavailableError
+from kglake.errors import ConflictError, InvalidInputError, StorageError, UnavailableError
 from kglake.settings import MEGABYTE, Settings
 from kglake.store.log import PURGED, Position
 from kglake.store.room import is_crowded
@@ -20,10 +22,14 @@ from kglake.store.sparql.messages import Call, Difference, Dump, Finished, Query
 from kglake.store.sparql.process import WorkerProcess
 from kglake.store.sparql.workers import Workers
 from kglake.store.states import Destination, Holder, States
+from kglake.store.tickets import current_ticket
+from kglake.store.waits import note_long_wait
 
 T = TypeVar("T")
 
-_CHUNK = 1 << 20
+_CHUNK = 1 << 18
+_LOOK_SECONDS = 0.02
+_UNWANTED = "The query was ended: its caller cancelled it, or went away."
 WARNING_HEADER = "Kglake-Warning"
 
 
@@ -51,13 +57,22 @@ class Pool:
         self, workers: Workers, holder: Holder, settings: Settings, search: Callable[[str], Found] | None = None
     ) -> None:
         self._workers, self._holder, self._settings, self._search = workers, holder, settings, search
+        self._ticket = current_ticket()  # a result is still being sent when its request's ticket is no longer current
+
+    def _refuse_unwanted(self) -> None:
+        if self._ticket.is_void:
+            raise ConflictError(_UNWANTED)
 
     @contextmanager
     def turn(self) -> Iterator[None]:
         with self._holder.hold():
             pass  # a view that is being made takes no worker meanwhile
-        if not self._workers.turns.acquire(timeout=self._settings.query_seconds * 2):
-            raise UnavailableError("Every query worker is busy. Try again, or raise the setting query_workers.")
+        deadline = time.monotonic() + self._settings.query_seconds * 2
+        while not self._workers.turns.acquire(timeout=5 * _LOOK_SECONDS):
+            note_long_wait()
+            self._refuse_unwanted()
+            if time.monotonic() > deadline:
+                raise UnavailableError("Every query worker is busy. Try again, or raise the setting query_workers.")
         try:
             yield
         finally:
@@ -104,7 +119,9 @@ class Pool:
 
     def _poll(self, worker: WorkerProcess, at: str | None = None) -> Any:
         """The worker's next message, but for a search, which is answered here."""
-        if not isinstance(message := worker.poll(), Search):
+        if (message := worker.poll()) is None:
+            self._refuse_unwanted()
+        if not isinstance(message, Search):
             return message
         if message.refusal:
             raise InvalidInputError(message.refusal)
@@ -153,28 +170,56 @@ class Pool:
     def _run(self, request: Query | Dump, hold_until: float, at: str | None) -> Generator[Any, None, None]:
         """Yields the worker's message and the size, then chunks. The worker is free once it has written the last."""
         spool: IO[bytes] | None = None
-        streaming = False
-        try:
-            with self.turn(), self._working(request, at) as (worker, _):
+        with ExitStack() as reading:
+            with ExitStack() as lent:
+                lent.enter_context(self.turn())
+                worker, _ = lent.enter_context(self._working(request, at))
                 while not isinstance(message := self._poll(worker, at), Finished):
                     if isinstance(message, Started):
-                        started, spool = message, (worker.folder / "result").open("rb")
+                        started, spool = message, reading.enter_context((worker.folder / "result").open("rb"))
                         (worker.folder / "result").unlink()
                     if spool and time.monotonic() >= hold_until:
-                        if not streaming:
-                            streaming = True
-                            yield started, None
-                        if chunk := spool.read(4 * _CHUNK):
-                            yield chunk
+                        ending = reading.enter_context(self._watching(worker, at, lent.pop_all()))
+                        yield started, None
+                        yield from _growing(spool, ending)
+                        return
                 worker.is_busy = False
             if spool is None:
                 yield message, len(message.content or b"")
                 yield message.content
-                return
-            if not streaming:
+            else:
                 yield message, os.fstat(spool.fileno()).st_size
-            while chunk := spool.read(_CHUNK):
-                yield chunk
+                yield from iter(partial(spool.read, _CHUNK), b"")
+
+    @contextmanager
+    def _watching(self, worker: WorkerProcess, at: str | None, lent: ExitStack) -> Iterator[Future[None]]:
+        """Sees the worker to its end in another thread, so that a slow reader keeps neither the worker nor its turn."""
+        ending, is_left = Future[None](), threading.Event()
+
+        def watch() -> None:
+            try:
+                with lent:
+                    while not isinstance(self._poll(worker, at), Finished):
+                        if is_left.is_set():
+                            raise ConflictError(_UNWANTED)
+                    worker.is_busy = False
+                ending.set_result(None)
+            except Exception as error:
+                ending.set_exception(error)
+
+        threading.Thread(target=watch, name="kglake-result", daemon=True).start()
+        try:
+            yield ending
         finally:
-            if spool:
-                spool.close()
+            is_left.set()
+
+
+def _growing(spool: IO[bytes], ending: Future[None]) -> Iterator[bytes]:
+    """All that is written to the file until the end. Raises as soon as the writer has failed."""
+    while not ending.done():
+        if chunk := spool.read(_CHUNK):
+            yield chunk
+        else:
+            wait([ending], _LOOK_SECONDS)
+    ending.result()
+    yield from iter(partial(spool.read, _CHUNK), b"")
