@@ -160,6 +160,13 @@ class Shelf:
         exact = self._view_in(self._folder_of(key))
         return iter([exact]) if exact else filter(None, map(self._view_in, self._folders()))
 
+    def latest(self, most: int) -> list[KeptView]:
+        """Those that were last used, the newest last."""
+        return list(filter(None, map(self._view_in, [folder for _, folder in self._by_use()[-most:]])))
+
+    def _by_use(self) -> list[tuple[float, Path]]:
+        return sorted((each.stat().st_mtime, each) for each in self._folders())
+
     def _may_write(self, source: Repository) -> bool:
         return source.head.epoch == self._ledger.log.epoch and not is_crowded(source.home.path)
 
@@ -188,8 +195,7 @@ class Shelf:
     def _put(self, stage: Path, outline: Outline, former: Key | None) -> None:
         for key in {outline.key, outline.key if former is None else former}:
             remove_folder(self._folder_of(key))
-        others = sorted(((each.stat().st_mtime, each) for each in self._folders()), reverse=True)
-        for rank, (used, folder) in enumerate(others, 2):
+        for rank, (used, folder) in enumerate(reversed(self._by_use()), 2):
             if rank > self._most or used < time.time() - _UNUSED_SECONDS or not self._view_in(folder):
                 remove_folder(folder)
         self._folder.mkdir(parents=True, exist_ok=True)

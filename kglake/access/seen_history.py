@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import ChainMap
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -42,6 +42,10 @@ class SeenHistory(LogIndex):
 
     def record(self, entry: Entry) -> Record:
         return _SeenRecord(entry.header, super().record(entry).body, entry.start, entry.end, self._sight)
+
+    def patch_if(self, entry: Entry, is_wanted: Callable[[Patch], bool]) -> Patch:
+        """It asks about the whole first, since finding the visible part of a scan takes seconds."""
+        return self._sight.patch(super().patch_if(entry, is_wanted))
 
     def about(self, entry: Entry, subjects: Collection[Term]) -> Patch:
         return self._sight.patch(super().about(entry, subjects))

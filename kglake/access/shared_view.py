@@ -63,6 +63,7 @@ class SharedView(ViewStates):
     ) -> None:
         super().__init__(source, ledger, settings)
         self.wanted, self.members = key, weakref.WeakSet[Clearance]()
+        self.has_had_members = False
         self.key: Key = frozenset()
         self.turn = threading.RLock()
         self.version = self.turnings = 0  # the second counts the changes that hid or showed older things
@@ -126,7 +127,9 @@ class SharedView(ViewStates):
         began, batches = time.monotonic(), self._batches
         try:
             if not self._stores:
-                self._take_over(name)
+                others, self._others = [each for each in self._others if each.version], []
+                if origin := self._nearest([*others, *self._shelf.views(self.wanted)], name):
+                    self.take_over(origin, name)
             if self.is_behind(source):
                 self._follow(source)
         except BaseException:
@@ -174,12 +177,8 @@ class SharedView(ViewStates):
             state = pickle.dumps((self.head.offset, self.sight.contents(), self.history.contents()))
             return Outline(self.key, frozenset(self.names), self.is_narrowed, self._digested, state)
 
-    def _take_over(self, name: str) -> None:
-        """Start as a copy of another view, if one is near enough."""
-        others, self._others = [each for each in self._others if each.version], []
-        origin = self._nearest([*others, *self._shelf.views(self.wanted)], name)
-        if origin is None:
-            return
+    def take_over(self, origin: SharedView | KeptView, name: str) -> None:
+        """Start as a copy of another view, unless that is damaged or gone. Nobody uses this one yet."""
         folder = self._scratch.path
         try:
             outline = origin.copy_to(folder)
@@ -200,6 +199,7 @@ class SharedView(ViewStates):
         if isinstance(origin, KeptView) and (outline.key == self.wanted or outline.names == {name}):
             self._kept_as = outline.key
         self._arrive(Position(self.ledger.log.epoch, offset))
+        self.version += 1
 
     def _nearest(self, origins: Sequence[SharedView | KeptView], name: str) -> SharedView | KeptView | None:
         """By the quads to load, to delete and to index."""

@@ -7,17 +7,17 @@ import time
 
 from kglake.access.clearance import Key
 from kglake.access.kept_views import Shelf, kept_ledger
-from kglake.access.ledger import Ledger
+from kglake.access.ledger import LARGE_BYTES, Ledger
 from kglake.access.rule import Account
 from kglake.access.shared_view import WORTH_KEEPING, SharedView
-from kglake.access.view import AccountView
+from kglake.access.view import AccountView, failure
 from kglake.access.view_states import refuse_purged
 from kglake.settings import Settings
 from kglake.store.follower import follow
 from kglake.store.repository import Repository
 from kglake.store.store import Store
 
-_ACCOUNTS_A_VIEW = 16
+_ACCOUNTS_A_VIEW, _OPENED_AHEAD = 16, 16
 # A process that ends keeps less work than a server would, but a short command does not keep its own.
 _WORTH_KEEPING_AT_THE_END = 0.05
 
@@ -29,7 +29,7 @@ class ViewCache:
         kept = kept_ledger(repository, store)
         self._ledger, self._is_kept, self._settings = kept or Ledger(repository.log), bool(kept), settings
         self._shelf, self._unkept = Shelf(repository, self._ledger, settings.views), 0.0
-        self._guard = threading.Lock()
+        self._guard, self._checked = threading.Lock(), repository.log
         # Each is in the order of use.
         self._accounts: dict[str, AccountView] = {}
         self._shared: dict[Key, SharedView] = {}
@@ -38,7 +38,22 @@ class ViewCache:
         return len(self._accounts)
 
     def is_of(self, repository: Repository, store: Store) -> bool:
-        return bool(follow(repository, store, self._ledger.cursor).start)
+        """A repository keeps one `Log` for as long as nothing else can have written the file."""
+        if repository.log is not self._checked and not follow(repository, store, self._ledger.cursor).start:
+            return False
+        self._checked = repository.log
+        return True
+
+    def open_kept(self, repository: Repository) -> None:
+        """Those that were last used, so that no first request waits for them. Not after a large commit."""
+        read_to = self._ledger.digests[-1].entry.end if self._ledger.digests else 0
+        if self._is_kept and repository.head.offset - read_to <= LARGE_BYTES:
+            self._ledger.follow(repository.head.offset)
+            for kept in self._shelf.latest(min(_OPENED_AHEAD, self._settings.views)):
+                shared = SharedView(repository, self._ledger, self._settings, self._shelf, kept.outline.key, [])
+                shared.take_over(kept, "")
+                with self._guard:
+                    self._shared.setdefault(shared.wanted, shared)
 
     def view(self, repository: Repository, account: Account) -> AccountView:
         """Up to date. An account whose position or groups changed gets a new one."""
@@ -52,7 +67,10 @@ class ViewCache:
         view.belong_to(repository)
         if view.head != repository.head:
             began = time.monotonic()
-            self._ledger.follow(repository.head.offset)
+            try:
+                self._ledger.follow(repository.head.offset)
+            except OSError as error:
+                raise failure(error) from error
             self._unkept += time.monotonic() - began
             self._keep_ledger(repository, WORTH_KEEPING + len(self._ledger.first) / 100_000)
         view.catch_up()
@@ -83,9 +101,11 @@ class ViewCache:
             clearance.use(shared.wanted)
             if clearance not in shared.members:
                 shared.members.add(clearance)
-                for other in self._shared.values():
+                for other in [each for each in self._shared.values() if each.has_had_members]:
                     other.members.discard(clearance)
-                self._shared = {its: each for its, each in self._shared.items() if each.members}
+                    if not other.members:
+                        del self._shared[other.wanted]
+                shared.has_had_members = True
             if len(self._shared) >= self._settings.views:
                 oldest = self._shared.pop(next(iter(self._shared)))
                 self._accounts = {name: it for name, it in self._accounts.items() if it.clearance not in oldest.members}

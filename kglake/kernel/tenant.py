@@ -37,24 +37,28 @@ class Tenant:
 
     def view(self, repository: Repository, account: Account) -> AccountView:
         """The account's view, up to date."""
-        from kglake.access.view import failure  # a home without accounts needs no view
-        from kglake.access.view_cache import ViewCache
-
         while True:
-            with repository.read() as store, self._guard:  # and so not while a purge empties the cache
-                if self._views is None or not self._views.is_of(repository, store):
-                    self.drop_views()
-                    self._views = ViewCache(repository, store, self.settings)
-                epoch, views = repository.log.epoch, self._views
+            epoch, views = self._cache(repository)
             try:
                 return views.view(repository, account)
-            except (OSError, KglakeError) as error:
+            except KglakeError:
                 with repository.read():  # which waits for a purge to end
-                    if repository.log.epoch != epoch:
-                        continue
-                if isinstance(error, KglakeError):
-                    raise
-                raise failure(error) from error
+                    if repository.log.epoch == epoch:
+                        raise
+
+    def _cache(self, repository: Repository) -> tuple[str, ViewCache]:
+        with repository.read() as store, self._guard:  # and so not while a purge empties the cache
+            if self._views is None or not self._views.is_of(repository, store):
+                from kglake.access.view_cache import ViewCache  # a home without accounts needs no view
+
+                self.drop_views()
+                self._views = ViewCache(repository, store, self.settings)
+            return repository.log.epoch, self._views
+
+    def open_kept_views(self) -> None:
+        """As a server starts. A view that fails here is left to its first request."""
+        with suppress(KglakeError, OSError), self.lease.hold() as repository:
+            self._cache(repository)[1].open_kept(repository)
 
     @property
     def view_count(self) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import threading
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time
 
@@ -44,6 +44,11 @@ class LogIndex:
 
     def record(self, entry: Entry) -> Record:
         return next(self._log.records(entry.start, entry.end))
+
+    def patch_if(self, entry: Entry, is_wanted: Callable[[Patch], bool]) -> Patch:
+        """The commit's patch, or an empty one. What `is_wanted` of a part must be so of the whole."""
+        patch = next(self._log.records(entry.start, entry.end)).patch()
+        return patch if is_wanted(patch) else Patch(b"", b"")
 
     def about(self, entry: Entry, subjects: Collection[Term]) -> Patch:
         """The part of a commit that has these subjects."""

@@ -77,6 +77,7 @@ class _Joined:
         # What is removed from the base, and what is added to it: to look up, and as rows.
         self.sides = ox.Store(), ox.Store()
         self._rows: tuple[dict[bytes, None], ...] = {}, {}
+        self._ends: set[object] = {None}  # at least their subjects and objects
         self._dropped = 0
 
     def _set(self, row: bytes, quad: ox.Quad, *, is_wanted: bool) -> None:
@@ -85,6 +86,7 @@ class _Joined:
             if is_wanted == is_adding != is_stored:
                 side.add(quad)
                 held[row] = None
+                self._ends.update((quad.subject, quad.object))
             elif row in held:
                 side.remove(quad)
                 del held[row]
@@ -106,6 +108,7 @@ class _Joined:
             self.sides, self._dropped = (ox.Store(), ox.Store()), 0
             for side, rows in zip(self.sides, (layer.removed, layer.added), strict=True):
                 side.extend(parse_nquads(rows))
+            self._ends = {None, *(end for quad in chain(*self.sides) for end in (quad.subject, quad.object))}
 
     def __contains__(self, quad: ox.Quad) -> bool:
         gone, come = self.sides
@@ -114,6 +117,8 @@ class _Joined:
     def quads_for_pattern(self, *pattern: Any) -> Iterator[ox.Quad]:
         gone, come = self.sides
         stored = self._base.oxigraph.quads_for_pattern(*pattern)
+        if not (pattern[0] in self._ends and pattern[2] in self._ends):
+            return stored
         if self._rows[0] and (left_out := set(gone.quads_for_pattern(*pattern))):
             stored = filterfalse(left_out.__contains__, stored)
         return chain(stored, come.quads_for_pattern(*pattern))

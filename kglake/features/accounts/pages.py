@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import cast
 
@@ -15,7 +16,8 @@ from kglake.features.accounts.sign_in_page import sign_in_settings, with_cookie
 from kglake.features.accounts.tokens import NewToken
 from kglake.features.accounts.users import User, user_of
 from kglake.kernel.operation import Outcome
-from kglake.web.hooks import LINKS, Link, section
+from kglake.kernel.service import Service
+from kglake.web.hooks import LINKS, WHILE_SERVING, Link, section
 from kglake.web.pages.filters import here
 from kglake.web.pages.form_edits import replacing, was_shown
 from kglake.web.pages.frame import done, is_admin, lake, page, viewer
@@ -157,6 +159,14 @@ def tenants() -> Response:
     )
 
 
+@contextmanager
+def _with_kept_views(service: Service, _: str) -> Iterator[None]:
+    for tenant in service.tenants() if service.roll() else ():
+        tenant.open_kept_views()
+    yield
+
+
+WHILE_SERVING.append(_with_kept_views)
 LINKS["menu"].append(Link(90, "/admin", lambda: "Admin" if is_admin() else "Account"))
 LINKS["admin.tabs"] += [
     Link(10, "/admin", lambda: "My account" if viewer().user else "Accounts"),

@@ -115,9 +115,13 @@ def _logged(repository: States, commit: Commit, subjects: set[Term] | None) -> P
     return index.record(entry).patch() if subjects is None else index.about(entry, subjects)
 
 
+def _may_lose_tags(patch: Patch) -> bool:
+    return KGL.effectiveTag.encode() in patch.removed or any(it in patch.added for it in _SIGNS_OF_A_DROP)
+
+
 def _lost_tags(store: Store, patch: Patch, subjects: set[Term] | None = None) -> tuple[str, ...]:
     """All that the patch took off, or what concerns these subjects."""
-    if KGL.effectiveTag.encode() not in patch.removed and not any(it in patch.added for it in _SIGNS_OF_A_DROP):
+    if not _may_lose_tags(patch):
         return ()
     removed, added = patch.quads()
     before = Draft(store)  # near enough to name what the commit removed
@@ -135,7 +139,7 @@ def _with_losses(states: States, store: Store, commit: Commit, subjects: set[Ter
         entry = states.index.commit(commit.id, states.head.offset)
         if (is_large := entry.end - entry.start > _MOST_LISTED_BYTES) and subjects is None:
             return commit
-        patch = _logged(states, commit, subjects if is_large else None)
+        patch = states.index.about(entry, subjects or ()) if is_large else states.index.patch_if(entry, _may_lose_tags)
     except DamagedRecordError:  # the list itself comes from the store, and helps to choose a backup
         return replace(commit, lost_tags=("The log is damaged, so it is not known whether tags were lost.",))
     return replace(commit, lost_tags=_lost_tags(store, patch, subjects))
