@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Collection, Iterator
+from itertools import chain
 
 import zstandard
 
@@ -13,6 +14,7 @@ from kglake.store.terms import Term
 
 # Of compressed rows: in one part, and in all that are kept.
 _PART_BYTES, _MOST_BYTES = 2000, 64_000_000
+_PARTS_A_HEAP, _PACKED_AT = 256, 1 << 17
 
 
 class LogRows:
@@ -57,8 +59,25 @@ def _subject(row: bytes) -> bytes:
 
 
 def _divided(record: Record) -> list[bytes]:
-    parts = [bytearray() for _ in range(1 + len(record.body) // _PART_BYTES)]
+    """A scan's rows are twenty times its record. So they are first dealt into a few heaps, which stay compressed."""
+    count, compressor = 1 + len(record.body) // _PART_BYTES, zstandard.ZstdCompressor(1)
+
+    def compress(rows: bytearray) -> bytes:
+        return memoryview(compressor.compress(rows)).tobytes()  # the first takes as much memory as the rows did
+
+    heaps = [(bytearray(), list[bytes]()) for _ in range(1 + count // _PARTS_A_HEAP)]
     for some in record.rows():
         for row in some:
-            parts[hash(_subject(row)) % len(parts)] += row
-    return list(map(zstandard.ZstdCompressor(1).compress, parts))
+            heaps[hash(_subject(row)) % count // _PARTS_A_HEAP][0].extend(row)
+        for rows, packed in (heap for heap in heaps if len(heap[0]) > _PACKED_AT):
+            packed.append(compress(rows))
+            rows.clear()
+    divided = list[bytes]()
+    for rows, packed in heaps:
+        parts = [bytearray() for _ in range(min(_PARTS_A_HEAP, count - len(divided)))]
+        for text in chain(map(zstandard.decompress, packed), [bytes(rows)]):
+            for row in text.splitlines(keepends=True):
+                parts[hash(_subject(row)) % count - len(divided)] += row
+        packed.clear()
+        divided += map(compress, parts)
+    return divided

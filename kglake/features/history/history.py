@@ -192,7 +192,8 @@ def history(
             else:
                 delta = Delta.of(*_logged(repository, commit, subjects).quads())
                 listed, more = changes_in(store, delta, _MOST_CHANGES)
-            commit = _with_losses(repository, store, commit, subjects) if changes else commit
+            if changes and term != first:  # what is new has no tag to lose
+                commit = _with_losses(repository, store, commit, subjects)
             page.append(replace(commit, changes=tuple(listed), more_changes=more))
         return Page(tuple(page), page[-1].id if len(commits) > limit else None)
 
