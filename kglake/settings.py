@@ -84,7 +84,7 @@ class Settings(SettingGroup):
     download_batch_seconds: float = number_setting(
         5, "How long a server collects downloads before it records them. A crash loses those records", 0
     )
-    views: int = number_setting(128, "Accounts of one tenant whose view of the catalog is kept ready", 1)
+    views: int = number_setting(128, "Shared views that a tenant keeps ready, one for each set of rights", 1)
     sign_in_attempts: int = number_setting(5, "Failed sign-ins to one account before it has to wait", 1)
     sign_in_wait_seconds: float = number_setting(900, "How long a failed sign-in counts against its account")
     session_seconds: float = number_setting(43_200, "How long the token from a sign-in lasts")

@@ -17,6 +17,8 @@ from kglake.access.shared_view import SharedView
 from kglake.features.replicas.source import replica_changes
 from kglake.features.search import engine
 from kglake.features.search.follower import follower_of, searching
+from kglake.features.topics.outline import Outline, outline_of
+from kglake.features.topics.places import Places
 from kglake.kernel.calls import Connection
 from kglake.kernel.operation import Caller, Session
 from kglake.kernel.service import Service
@@ -28,7 +30,8 @@ from kglake.store.store import Store
 from kglake.store.vocabulary import ONTOLOGY_GRAPH, is_system_graph
 from tests.access.answers import attempt
 from tests.access.test_hidden import World, copy, hidden_step, hide_things, open_step
-from tests.harness import Server, Team, insert, seeded
+from tests.harness import Folder, Server, Team, insert, seeded
+from tests.topics.test_organizing import ingest
 
 
 class Office:
@@ -391,3 +394,26 @@ def test_a_purge_reaches_the_views_that_a_stopped_server_kept(office):
     assert served() == [0, 0]
     with Lake.open(office.home, token=office.tokens["ann"]) as ann, pytest.raises(NotFoundError):
         ann.show("@ann/zq-erase.csv")
+
+
+def test_topics_over_a_shared_view_equal_those_that_are_read_whole(new_office, model, tmp_path):
+    office = new_office("ann", "bob")
+    ingest(office.admin, files := Folder(tmp_path / "files"))
+    own = [(f"my-{path.name}", path.read_bytes()) for path in sorted(files.path.glob("health/*"))]
+    office.ann.files.upload(*own)
+    office.operator.organize(method="clustering")
+    office.ann.files.upload(("my-asthma-later.csv", own[0][1]))
+
+    def drawn(outline):
+        return sorted(
+            (it.iri, it.label, [table.path for table in it.tables], len(it.covered)) for it in outline.branches
+        )
+
+    for change in (lambda: None, lambda: office.admin.ingest(files.path / "sports", name="again")):
+        change()
+        for name in ("ann", "bob"):
+            found = drawn(outline_of(session := office.session(name)))
+            with session.lease.hold() as view, view.read() as store:
+                assert found == drawn(Outline(Places(store, view.shared)))
+            assert ("@ann/my-asthma-later.csv" in str(found)) == (name == "ann")
+    assert office.sharing("ann", "bob") == ["ann bob"]
