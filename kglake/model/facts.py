@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from decimal import Decimal
 from typing import Any
 
 from kglake.model.labels import label_of
 from kglake.model.properties import PropertyValue
-from kglake.store.terms import DEFAULT_GRAPH, Term, text_of, value_of
+from kglake.store.store import Store
+from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, term_of, text_of, value_of
 from kglake.store.view import View
-from kglake.store.vocabulary import KGL, PROP, RDF
+from kglake.store.vocabulary import DCAT, KGL, PROP, RDF
 
 _KINDS = {
     KGL.Directory: "directory",
@@ -24,11 +26,27 @@ _KINDS = {
 }
 
 
+def _described(view: View, resource: Term, graph: Term) -> defaultdict[Term, list[Term]]:
+    """A table has each of its files as a distribution. Of a large one, those are skipped without being decoded."""
+    if graph or not isinstance(view, Store) or not view.has(resource, KGL.fileCount) or resource[0] != "<":
+        return view.describe(resource, graph)
+    others = f"{resource} ?p ?o FILTER (!sameTerm(?p, {DCAT.distribution}))"
+
+    def read() -> list[Pair]:
+        rows: Any = view.select_by_subject(f"SELECT ({resource} AS ?s) ?p ?o {{ {others} }}")
+        return [(term_of(row[1]), term_of(row[2])) for row in rows]
+
+    values = defaultdict(list)
+    for p, o in view.lists.get(("facts", resource), [resource], read, is_costly=True):
+        values[p].append(o)
+    return values
+
+
 class Facts:
     """A resource's triples as Python values. One of the wrong type, which only foreign RDF can have, is None."""
 
     def __init__(self, view: View, resource: Term, graph: Term = DEFAULT_GRAPH) -> None:
-        self._view, self.values = view, view.describe(resource, graph)
+        self._view, self.values = view, _described(view, resource, graph)
 
     def get(self, predicate: Term, kind: type = str) -> Any:
         terms = self.values.get(predicate)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from kglake.model.refs import ref_of
-from kglake.store.terms import Term
+from kglake.store.store import Store
+from kglake.store.terms import Quad, Term
 from kglake.store.view import View
-from kglake.store.vocabulary import REL
+from kglake.store.vocabulary import KGL, REL
 
 
 @dataclass(frozen=True, order=True)
@@ -18,5 +19,11 @@ class Link:
 
 
 def links_of(view: View, resource: Term) -> tuple[Link, ...]:
-    quads = {quad for quad in (*view.match(resource), *view.match(o=resource)) if quad[1] in REL}
+    def read() -> list[Quad]:
+        return list({quad for quad in (*view.match(resource), *view.match(o=resource)) if quad[1] in REL})
+
+    if isinstance(view, Store) and view.has(resource, KGL.fileCount):  # each of its many files refers to it
+        quads = view.lists.get(("links", resource), [REL["x"][:-2]], read, is_costly=True)
+    else:
+        quads = read()
     return tuple(sorted(Link(ref_of(view, s), REL(p), ref_of(view, o)) for s, p, o, _ in quads if o[0] != '"'))

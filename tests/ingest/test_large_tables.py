@@ -69,3 +69,7 @@ def test_the_page_of_a_large_table_shows_the_counts_of_its_scan(team, tmp_path):
     assert any("partitionCount" in line for line in dumped(team.admin))
     assert team.admin.show("lake/raw/t").file_count == team.admin.layout.show("lake/raw/t").files == 200
     assert "7, by day" in Visitor.of(team, "ann").get("/resource", ref="lake/raw/t").text
+    assert not team.ann.links.ls("lake/raw/t")
+    team.admin.links.add("lake/raw", "feeds", "lake/raw/t")
+    team.admin.tags.add("lake/raw/t", "busy")
+    assert len(team.ann.links.ls("lake/raw/t")) == 1 and team.ann.show("lake/raw/t").tags == ("busy",)
