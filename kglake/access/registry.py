@@ -54,7 +54,8 @@ class UserRow:
     A password is provisional if an admin chose it, or if the home has not recorded who did.
 
     An account of single sign-on has an `issuer` and a `subject`. `claims` is a JSON array of the groups that the
-    provider named at its last sign-in, and its tokens work until `vouched_until`.
+    provider named at its last sign-in, and its tokens work until `vouched_until`. Each sign-in adds to its history, so
+    its `adders` are recorded as a JSON array, and not read from there.
     """
 
     tenant: str
@@ -70,6 +71,7 @@ class UserRow:
     subject: str | None = None
     claims: str | None = None
     vouched_until: datetime | None = None
+    adders: str | None = None
 
     @property
     def key(self) -> tuple[str, ...]:
@@ -242,7 +244,8 @@ class Registry:
             read = self._read
             if read is None or read[0] != repository.head:
                 tenants, positions, users, tokens, groups, members = (_rows(store, kind) for kind in _KINDS)
-                adders = read_adders(store, {key: _subject(row) for key, row in users.items()})
+                recorded = {key: json.loads(row.adders) for key, row in users.items() if row.adders}
+                adders = read_adders(store, {key: _subject(row) for key, row in users.items()}, recorded)
                 self._read = read = repository.head, Roll(tenants, positions, users, tokens, adders, groups, members)
             return read[1]
 

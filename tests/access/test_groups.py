@@ -34,8 +34,16 @@ def test_a_group_takes_grants_and_shares_until_its_member_leaves_or_it_is_remove
     other = new_team("ann")
     assert other.admin.groups.ls() == () and other.ann.accounts.whoami().groups == ()
 
+    def follows():
+        """These keep up with the log, in which a change of members leaves no commit."""
+        return team.ann.search("q1").total > 0, bool(team.ann.query("ASK { ?file kgl:name 'q1.csv' }"))
+
+    cursor = team.http("ann", "GET", "/api/v1/replica/changes").json()["cursor"]
+    assert follows() == (True, True)
     admin.groups.add("analysts", "bob")
     admin.groups.remove("analysts", "ann")
+    changes = team.http("ann", "GET", "/api/v1/replica/changes", params={"cursor": cursor}).json()
+    assert follows() == (False, False) and (changes["needs_copy"] or "q1.csv" in changes["removed"])
     assert (paths(team.ann), len(paths(team.bob))) == ([], 2)
     with pytest.raises(NotFoundError, match="ann is not in the group"):
         admin.groups.remove("analysts", "ann")

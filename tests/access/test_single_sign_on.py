@@ -298,6 +298,14 @@ def test_tenants_connecting_an_account_and_leaving_the_company(provider, home, t
             ("staff",),
         )
         assert site.operator.groups.ls() == ()
+        with Lake.open(home, tenant="acme") as operator:  # a denial of the admin who added an account still reaches it
+            job.update("INSERT DATA { GRAPH <urn:x:g> { <urn:x:a> <urn:x:p> 1 } }")
+            site.lake(operator.users.add("boss", admin=True).token).users.add("joe")
+            operator.users.link("joe", "id-joe")
+            job.access.grant("urn:x:g", "staff", "r")
+            assert site.sign_in("id-joe", **staff).lake.access.why("joe", "urn:x:g").can_read
+            job.access.grant("urn:x:g", "boss", "none")
+            assert "goes back to boss" in operator.access.why("joe", "urn:x:g").reason
         with pytest.raises(RefusedError, match="uses single sign-on"):
             job.users.password("a way around")
 

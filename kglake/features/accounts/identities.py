@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from itertools import chain, count
+from itertools import count
 from typing import Any
 
 from kglake.access.registry import Amendment, GroupRow, Roll, TokenRow, UserRow
@@ -80,15 +80,30 @@ def _is_free(session: Session, roll: Roll, name: str) -> bool:
     return not is_granted and not is_taken(session, roll, name)
 
 
-def _names_for(claims: Mapping[str, Any], settings: SignInSettings) -> Iterator[str]:
-    """The name that a new account should have, and then those to try if that is taken."""
-    wanted = "user"
+def _wanted_name(claims: Mapping[str, Any], settings: SignInSettings) -> str:
     for claim in (settings.oidc_name_claim, "email", "sub"):
         with suppress(InvalidInputError):
             if isinstance(text := claim_at(claims, claim), str):
-                wanted = new_name(text.replace("/", "-")[:_LONGEST_NAME], "An account")
-                break
-    return chain([wanted], (f"{wanted}-{number}" for number in count(2)))
+                return new_name(text.replace("/", "-")[:_LONGEST_NAME], "An account")
+    return "user"
+
+
+def _new_account(session: Session, roll: Roll, claims: Mapping[str, Any], warnings: list[str]) -> UserRow:
+    settings, email = session.settings.of(SignInSettings), claims.get("email")
+    name = wanted = _wanted_name(claims, settings)
+    if not _is_free(session, roll, wanted):
+        name = next(each for number in count(2) if _is_free(session, roll, each := f"{wanted}-{number}"))
+        warnings.append(
+            f"The name {wanted} is taken, so you are {name}. If that account is yours, sign in to it and connect it "
+            "on its page, or ask the operator for `kglake user link`."
+        )
+    is_reachable = isinstance(email, str) and is_contact(email) and claims.get("email_verified") not in (False, "false")
+    row = UserRow(session.tenant.name, name, "user", contact=email if is_reachable else None)
+    return replace(row, issuer=settings.issuer, subject=claims["sub"], adders="[]")
+
+
+def _vouched_until(settings: SignInSettings) -> datetime:
+    return datetime.now(UTC) + timedelta(days=min(settings.oidc_trust_days, _LONGEST_TRUST_DAYS))
 
 
 def _make_groups(session: Session, amendment: Amendment, user: UserRow, claimed: list[str]) -> Iterator[str]:
@@ -118,10 +133,10 @@ def _linked(amendment: Amendment, row: UserRow, issuer: str, subject: str) -> Us
         raise RefusedError(f"The account {row.name} is not one person's, and cannot use single sign-on.")
     roll = amendment.roll
     if (other := _account_of(roll, row.tenant, issuer, subject)) and other != row:
-        role: Role = "user"
-        amendment.puts.append(replace(other, issuer=None, subject=None, claims=None, vouched_until=None, role=role))
+        amendment.puts.append(replace(other, issuer=None, subject=None, claims=None, vouched_until=None, role="user"))
         amendment.drops += tokens_of(roll, other)
     amendment.drops += [it for it in tokens_of(roll, row) if it.is_provisional or it.label == SESSION_LABEL]
+    row = replace(row, adders=json.dumps(sorted(roll.account(row).adders)))
     return replace(row, issuer=issuer, subject=subject, password_hash=None, has_provisional_password=False)
 
 
@@ -146,7 +161,6 @@ def arrive(session: Session, claims: Mapping[str, Any], linking: TokenRow | None
     is_welcome = is_admin or not settings.oidc_user_group or settings.oidc_user_group in claimed
     if settings.oidc_groups_claim in (claims.get("_claim_names") or ()):  # OpenID Connect Core, 5.6.2
         warnings.append("The provider left out your groups, as some do when there are many. Tell the operator.")
-    # The registry's history takes the actor of an account's first commit for the admin who added it.
     with amend(replace(session, actor="kglake"), "Sign in through the provider") as amendment:
         roll, tenant = amendment.roll, session.tenant.name
         row = _account_of(roll, tenant, settings.issuer, subject)
@@ -155,24 +169,10 @@ def arrive(session: Session, claims: Mapping[str, Any], linking: TokenRow | None
         if row and row.is_removed:
             raise RefusedError(f"Your account here, {row.name}, was removed. Ask the operator.")
         if is_welcome:
-            if row is None:
-                name = next(each for each in _names_for(claims, settings) if _is_free(session, roll, each))
-                row = UserRow(tenant, name, "user", issuer=settings.issuer, subject=subject)
-                if name != (wanted := next(_names_for(claims, settings))):
-                    warnings.append(
-                        f"The name {wanted} is taken, so you are {name}. If that account is yours, sign in to it and "
-                        "connect it on its page, or ask the operator for `kglake user link`."
-                    )
-                email = claims.get("email")
-                if (
-                    isinstance(email, str)
-                    and is_contact(email)
-                    and claims.get("email_verified") not in (False, "false")
-                ):
-                    row = replace(row, contact=email)
+            row = row or _new_account(session, roll, claims, warnings)
             warnings += _make_groups(session, amendment, row, claimed)
             role: Role = ("admin" if is_admin else "user") if settings.oidc_admin_group else row.role
-            until = now + timedelta(days=min(settings.oidc_trust_days, _LONGEST_TRUST_DAYS))
+            until = _vouched_until(settings)
             amendment.puts.append(row := replace(row, role=role, claims=json.dumps(claimed), vouched_until=until))
             token = issue(amendment, row, SESSION_LABEL, session.settings.session_seconds, is_provisional=False)
             return Arrival(token, tuple(warnings))
@@ -194,6 +194,5 @@ def link_user(session: Session, name: str, subject: str, issuer: str | None = No
         raise InvalidInputError(f"A subject and an issuer are each 1 to {_LONGEST_SUBJECT} printable characters.")
     with amend(session, f"Link {name} to single sign-on") as amendment:
         row = _linked(amendment, find_user(session, amendment.roll, name), issuer, subject)
-        until = datetime.now(UTC) + timedelta(days=min(settings.oidc_trust_days, _LONGEST_TRUST_DAYS))
-        amendment.puts.append(row := replace(row, claims=None, vouched_until=until))
+        amendment.puts.append(row := replace(row, claims=None, vouched_until=_vouched_until(settings)))
     return user_of(row, roll_of(session))
