@@ -75,7 +75,7 @@ class Served:
 
     def visit(self, name):
         """The search by REST comes first, since it waits for the index."""
-        for path in (SEARCH, *PAGES.values()):
+        for path in dict.fromkeys((SEARCH, *PAGES.values())):
             self.get(name, path)
 
     def _processes(self):

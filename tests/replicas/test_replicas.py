@@ -211,6 +211,8 @@ def test_a_replica_follows_grants_and_revocations(new_team, replica, folder):
     def changes(**params):
         return team.http("ann", "GET", "/api/v1/replica/changes", params=params).json()
 
+    insert(team.admin, ":open :p 2")  # so that the cursor is past the start
+    assert replica.publish(team.operator, user="ann").added == 1
     wound_back = changes(cursor=f"{START}-{changes()['cursor'].partition('-')[2]}")
     assert wound_back["needs_copy"] and "minutes" not in str(wound_back)
 

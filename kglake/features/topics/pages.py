@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-
-from flask import jsonify, request
+from flask import g, jsonify, request
 from werkzeug.wrappers import Response
 
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError
@@ -27,8 +25,12 @@ def top_topic() -> TopicView | None:
 
 def topics_of(ref: str) -> tuple[Topic, ...]:
     """There are none if the lake is not organized, or this is not one of its tables."""
-    with suppress(ConflictError, InvalidInputError, NotFoundError):
-        return lake().topics.of(ref)
+    try:
+        return () if g.get("has_no_topics") else lake().topics.of(ref)
+    except ConflictError:
+        g.has_no_topics = top_topic() is None  # a page of hits asks for each
+    except (InvalidInputError, NotFoundError):
+        pass
     return ()
 
 
