@@ -46,6 +46,8 @@ class World:
         self.openly(lambda: team.out.access.grant("urn:x:graph", "everyone", "rw"))
         self.openly(lambda: define(team.admin, "open", "lake/sales/2023.csv"))
         self.openly(lambda: import_event(team.ann, "open-job", "open-run", "s3://open/table"))
+        table = "lake/sales/2024.csv"
+        self.openly(lambda: team.admin.contracts.set(table, team.admin.contracts.draft(table)))
         # As data points, these are for any account to write about.
         self.openly(lambda: insert(team.admin, ":a a dcat:Dataset . :b a dcat:Dataset . :c a dcat:Dataset"))
         for name in "abc":
@@ -117,6 +119,7 @@ def copy(lake, source, target):
 
 
 def fail(lake, source):
+    lake.run("secret-failure").read(source)  # raises if it is gone: a run that read nothing would show to all
     with contextlib.suppress(ZeroDivisionError), lake.run("secret-failure") as run:
         run.read(source)
         raise ZeroDivisionError
@@ -204,6 +207,8 @@ def hide_things(world):
     admin.access.place("secret-scan", "secret-dir")
     admin.imports.alias("secret-scan", "s3://secret")
     define(admin, "secret", "secret-scan/sales/2023.csv")
+    admin.contracts.set("secret-scan/sales", admin.contracts.draft("secret-scan/sales"))
+    admin.contracts.check("secret-scan")
     ann = world.team.ann
     insert(ann, "GRAPH :secret-ann { :a :p :b }")
     ann.access.revoke(ann.datapoints.add("catalog", "secret-catalog", parent="Open catalog").iri, "everyone")

@@ -260,6 +260,20 @@ def test_a_contracts_life_in_the_shell(lake, home, folder, tmp_path):
     lake.ingest(folder.path, name="lake")
     assert [each.status for each in lake.contracts.check()] == ["failed", "passed"]
     assert lake.check().ok
+    lake.forget("lake")
+    assert not lake.query("ASK { { ?s kgl:contractText ?o } UNION { ?s kgl:checkStatus ?o } }")
+
+
+def test_a_series_in_a_shared_folder_is_checked_with_its_new_files_and_no_others(lake, folder):
+    for day in (1, 2, 3):
+        folder.write(f"run=1/in/sales_2024-01-0{day}.csv", f"id,amount\n{day},1\n")
+    folder.write("run=1/in/sales_2024-01-04.csv", "remark,by,at\nclosed,ada,noon\n")
+    folder.write("run=1/in/shops.csv", "shop\nGraz\n")
+    lake.ingest(folder.path / "run=1/in")
+    lake.contracts.set(ref := "in/sales_{date}.csv", lake.contracts.draft(ref))
+    assert lake.read(ref).to_pydict() == {"id": [1, 2, 3], "amount": [1, 1, 1]} and lake.contracts.check()[0].ok
+    folder.write("run=1/in/sales_2024-01-05.csv", "id\n5\n")
+    assert [name for name, status in statuses(lake, ref).items() if status != "passed"] == ["amount has no nulls"]
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ class Engines:
 
     def open(self, ref: str, rules: Iterable[Rule], needed: Iterable[Step] | None) -> Data:
         """Of a file it reads the `needed` columns, or with None all, and those whose types need a look."""
-        place = self._run(locate_rows, ref)
+        place = self._run(locate_rows, ref, others=True)
         aliases = {each.name: each.source_name for each in place.columns}
         if place.database:
             where, qualified = place.database.location or place.files.files[0].iri or "", place.database.names[-2:]

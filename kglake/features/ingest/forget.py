@@ -12,6 +12,7 @@ from kglake.features.ingest.listings import withdraw_listings
 from kglake.kernel.notices import with_notices
 from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.model.checks import results_on
+from kglake.model.contracts import CONTRACT, erase_contract
 from kglake.model.labels import Labels
 from kglake.model.refs import Resolver, children, ref_of
 from kglake.model.removed import retire_node, retire_source, retired_sources, unbury, unplace
@@ -38,6 +39,9 @@ def _erase(edit: Edit, resources: set[Term], tables: Iterable[Term]) -> None:
     """Remove these, and the tables' fields, with all that was said about them and every link to them."""
     draft = edit.draft
     resources |= reachable(tables, lambda each: Asserted(draft.base).objects(each, KGL.hasField))
+    for contract, _, target, _ in draft.base.match(p=KGL.contractOn):
+        if target in resources and contract in CONTRACT:
+            erase_contract(edit.claims, contract)
     if draft.base.has(p=DQV.computedOn):
         resources |= {result for each in resources for result in results_on(draft.base, each)}
     erase_measurements(draft, resources)

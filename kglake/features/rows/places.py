@@ -24,6 +24,7 @@ from kglake.sources.files.descriptions import DataType, FieldDescription, Stamp
 from kglake.sources.files.file_tables import FileTable, TableFile
 from kglake.store.draft import Draft
 from kglake.store.members import Members
+from kglake.store.series_tables import is_series_table
 from kglake.store.store import Store
 from kglake.store.terms import Term, text_of
 from kglake.store.view import View, reachable
@@ -58,10 +59,11 @@ def columns_of(view: View, table: Term) -> list[Field]:
 
 
 @operation("GET", "/rows/place")
-def locate_rows(session: Session, ref: str, tag: str | None = None) -> TablePlace:
+def locate_rows(session: Session, ref: str, tag: str | None = None, others: bool = False) -> TablePlace:
     """Say where a table's rows lie, how to read them, and which of its columns have a tag.
 
-    A partition or a data file stands for its share of the table.
+    A partition or a data file stands for its share of the table. With `others`, it also lists the files in the
+    table's folder that are not its own.
     """
     with session.read() as view:
         asked = Resolver(view).resolve(ref)
@@ -79,12 +81,16 @@ def locate_rows(session: Session, ref: str, tag: str | None = None) -> TablePlac
         )
         qualified = Facts(view, table).get(KGL.qualifiedName)
         folder = require_scanned(view, table) if view.has(table, KGL.location) and not qualified else None
+        # A series that shares its folder lies beside its parts.
+        folder = folder.rpartition("/")[0] if folder and is_series_table(table) else folder
         files = [] if table in EXTERNAL else files_of(view, table, folder)
         is_upload = qualified and files and not files[0].url
         database = DatabaseTable("", parts_of(qualified)) if is_upload else database_table(view, table)
         if not files and not folder and not database:
             raise InvalidInputError(f"No scan has found {name}, so it cannot be read. Catalog it with `kglake ingest`.")
         stored = _file_table(view, table, fields, folder, files)
+        if others and folder and not stored.table_format:
+            stored = replace(stored, others=_others(view, table, folder, files))
         if asked != table:
             inside = reachable([asked], lambda each: view.subjects(DCT.isPartOf, each))
             if not (only := tuple(each.path for each in files if each.iri in inside)):
@@ -101,6 +107,14 @@ def locate_rows(session: Session, ref: str, tag: str | None = None) -> TablePlac
         )
     require_registered(session, files)
     return place
+
+
+def _others(view: View, table: Term, folder: str, files: list[StoredFile]) -> tuple[str, ...]:
+    holders = view.objects(table, DCT.isPartOf) if is_series_table(table) else [table]
+    inside = reachable(holders, lambda each: view.subjects(DCT.isPartOf, each)) - {each.iri for each in files}
+    return tuple(
+        sorted(path_below(folder, text_of(url)) for it in inside for url in view.objects(it, DCAT.downloadURL))
+    )
 
 
 def _tagged(view: Store, table: Term, fields: list[Field], tag: str) -> tuple[tuple[Field, ...], tuple[str, ...]]:

@@ -148,7 +148,8 @@ class OpenTable:
         if listing.unreadable:
             raise InvalidInputError(f"{folder}/{listing.unreadable[0].path}: {listing.unreadable[0].error}.")
         families, self.files = set(map(family, known)) - {None}, []
-        for entry in listing.entries:
+        others = set(self.stored.others)
+        for entry in (each for each in listing.entries if each.path not in others):
             path = f"{self.stored.source_path}/{entry.path}".lstrip("/")
             is_excluded = any(
                 matches(it, at) for it in self.stored.exclude for at in (path, *folders_above(path)) if at
@@ -159,7 +160,8 @@ class OpenTable:
                 self._entries[entry.path] = entry
 
     def _scanned(self, file: TableFile, options: ReadOptions) -> tuple[FileDescription, TableProfile | None]:
-        if found := read_file(self._entries[file.path], options, is_part=bool(self.stored.folder)):
+        by_footer = replace(options, profile=False)  # which tells the columns of Parquet and ORC
+        if found := read_file(self._entries[file.path], by_footer, is_part=bool(self.stored.folder)):
             return found
         raise ConflictError(f"{file.url} is gone. {_RESCAN}")
 

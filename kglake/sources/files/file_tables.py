@@ -28,7 +28,8 @@ class FileTable:
     """One file or `sheet`, or the `files` of a `folder`. Its `fields` are the top ones, under their source's names.
 
     A folder lies at `source_path` in its source, whose scans have `exclude` and `options`. An Iceberg table has a
-    `version` if its folder cannot tell that. With `only`, just the files at those paths are wanted.
+    `version` if its folder cannot tell that. `others` lie in the folder, and are not its own.
+    With `only`, just the files at those paths are wanted.
     """
 
     fields: tuple[FieldDescription, ...]
@@ -40,4 +41,5 @@ class FileTable:
     source_path: str = ""
     exclude: tuple[str, ...] = ()
     options: tuple[ReadOptions, ...] = ()
+    others: tuple[str, ...] = ()
     only: tuple[str, ...] | None = None
