@@ -46,6 +46,10 @@ if TYPE_CHECKING:
     from kglake.kernel.schema_gate import SchemaGate
 
 
+class StaleDraftError(Exception):
+    """A commit has changed something that a draft on a snapshot read. Draft it again."""
+
+
 @dataclass(frozen=True)
 class Outcome:
     """What a write did. `commit` is None if nothing changed, and in a dry run.
@@ -112,6 +116,13 @@ class Edit:
         self.gate: Callable[[States], SchemaGate] | None = None  # the session sets it; a migration has none
         self.attempt = Attempt()
         self._is_observed = False
+        self.rejoin: Callable[[], None] | None = None  # set while it is drafted on a snapshot
+
+    def take_turn(self) -> None:
+        """From here on no other write comes in between. Raises `StaleDraftError` if one that matters already has."""
+        rejoin, self.rejoin = self.rejoin, None
+        if rejoin:
+            rejoin()
 
     def commit(self, message: str, *, dry_run: bool = False, trusted: bool = True, observed: bool = False) -> Outcome:
         """A `trusted` change was built by our own typed code, and skips the built-in shapes.
@@ -120,6 +131,7 @@ class Edit:
         """
         from kglake.store.shacl import gate, registry  # here, so that a command that only reads starts sooner
 
+        self.take_turn()
         if not trusted:
             reuse_known(self.draft)
         self._permit()

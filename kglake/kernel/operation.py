@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import wraps
 from itertools import islice
@@ -16,12 +16,13 @@ from kglake.errors import InvalidInputError, RefusedError, SignInError
 from kglake.frozen import ResultList
 from kglake.kernel.attempts import Attempt, attempted
 from kglake.kernel.edit import Edit as Edit
-from kglake.kernel.edit import OperatorEdit, ServiceEdit, ViewEdit
+from kglake.kernel.edit import OperatorEdit, ServiceEdit, StaleDraftError, ViewEdit
 from kglake.kernel.edit import Outcome as Outcome
 from kglake.kernel.features import load
 from kglake.kernel.service import THE_OPERATOR, Service
 from kglake.kernel.tenant import Tenant, ViewLease
 from kglake.settings import Settings
+from kglake.store.collector import collector_paused
 from kglake.store.draft import Draft
 from kglake.store.repository import Repository
 from kglake.store.states import Holder, States
@@ -29,6 +30,7 @@ from kglake.store.store import Store
 
 if TYPE_CHECKING:
     from kglake.kernel.schema_gate import SchemaGate
+    from kglake.store.snapshot import Snapshot
     from kglake.store.sparql.matches import Found
     from kglake.store.sparql.pool import Pool
 
@@ -186,6 +188,52 @@ class Session:
             else:
                 edit = (OperatorEdit if self.user else Edit)(repository, draft, authors)
             yield self._gated(repository, edit)
+
+    @contextmanager
+    def long_read(self, *, is_long: bool = True) -> Iterator[tuple[States, Store]]:
+        """A commit waits for each `read`, and later reads wait for that commit. So a server gives this a snapshot.
+
+        An account reads its view, which holds up no commit.
+        """
+        with (
+            self.lease.hold() as states,
+            self._snapshot(is_wanted=is_long) as snapshot,
+            (snapshot or states).read() as store,
+        ):
+            yield snapshot or states, store
+
+    @contextmanager
+    def _snapshot(self, *, is_wanted: bool) -> Iterator[Snapshot | None]:
+        from kglake.store.snapshot import snapshot_of
+
+        with self.tenant.lease.hold() as repository:
+            is_wanted &= repository.is_served and not self.account
+            with snapshot_of(repository) if is_wanted else nullcontext() as snapshot:
+                yield snapshot
+
+    def long_edit(self, work: Callable[[Edit], T], *, is_long: bool = True) -> T:
+        """`work(edit)`. On a server, other writes go on until it commits or calls `take_turn`.
+
+        If one of them changes what it has read, it runs again, and then has the writer's turn from the start.
+        """
+        self.admit(["lineage"])
+        with suppress(StaleDraftError), self._snapshot(is_wanted=is_long) as snapshot, ExitStack() as stack:
+            if snapshot:
+                repository = stack.enter_context(self.tenant.lease.hold())
+                stack.enter_context(collector_paused())
+                draft = Draft(snapshot)
+                edit = (OperatorEdit if self.user else Edit)(repository, draft, self._authors(repository, draft))
+
+                def rejoin() -> None:
+                    if not snapshot.is_as_read(present := stack.enter_context(repository.write()).base):
+                        raise StaleDraftError
+                    snapshot.move_to(present)
+                    draft.base, edit.states = present, repository
+
+                edit.states, edit.rejoin = snapshot, rejoin
+                return work(self._gated(repository, edit))
+        with self.edit() as edit:
+            return work(edit)
 
     @contextmanager
     def edit_whole(self) -> Iterator[Edit]:

@@ -178,6 +178,12 @@ class Facts(dict[Term, Relation]):
     def has(self, triple: Triple) -> bool:
         return self[triple[1]].has(triple[0], triple[2])
 
+    def release(self) -> None:
+        """Its parts refer to each other, and the collector of such cycles is paused during a write."""
+        for relation in self.values():
+            del relation.objects, relation.subjects
+        self.clear()
+
     def has_built_in(self, predicate: Term) -> bool:
         return predicate in self._built_in
 

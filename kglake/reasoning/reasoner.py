@@ -152,6 +152,7 @@ class Reasoner:
             elif added[graph] or removed[graph] or asked or endorsed[graph]:
                 closure = self._keep_up_despite_rules(draft, graph, added[graph], removed[graph], endorsed[graph])
                 _report(draft, graph, closure, added[graph], asked)
+                closure.facts.release()
 
     def _start_over(self, draft: Draft, graph: Term, settings: Settings) -> tuple[Closure, list[Triple]]:
         self._rulebooks.pop(graph, None)

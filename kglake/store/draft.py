@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager
 
+from kglake.store.heap import trim_heap
 from kglake.store.literals import normalise
 from kglake.store.marks import mark_of
 from kglake.store.store import Store
@@ -17,6 +18,7 @@ from kglake.store.vocabulary import ONTOLOGY_GRAPH, STATE_GRAPH
 _FEW = 8
 # Indexing the added quads costs about as much as reading through them this many times.
 _SCANS = 12
+_LARGE = 100_000
 
 
 class Draft(View):
@@ -68,6 +70,12 @@ class Draft(View):
         for place, index in self._added_by.items():
             for quad in quads:
                 index[quad[place]].add(quad)
+
+    def shed_indexes(self) -> None:
+        """Between the steps of a large change. They are a third of its memory, and come back if they are needed."""
+        if len(self.added) > _LARGE:
+            self._added_by, self._scans = {}, [0, 0, 0]
+            trim_heap()
 
     def remove(self, quads: Collection[Quad]) -> None:
         for quad in normalise(quads):

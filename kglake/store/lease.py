@@ -61,7 +61,7 @@ class Lease:
         """Hold the home for the whole block, and send other processes to `url`."""
         with self.hold():
             assert self._held
-            self._serving = True
+            self._serving = self._held[1].is_served = True
             self._held[0].announce(url)
             yield
 

@@ -79,9 +79,15 @@ class DamagedRecordError(StorageError):
         self.offset, self.torn = offset, torn
 
 
+def _compressed(patch: Patch) -> bytes:
+    """The frame states its size, which reading it in one call needs."""
+    stream = zstandard.ZstdCompressor(level=1).compressobj(sum(map(len, patch.rdf_patch_pieces())))
+    return b"".join([*map(stream.compress, patch.rdf_patch_pieces()), stream.flush()])
+
+
 def encode_record(header: Header, patch: Patch) -> bytes:
     fields = {"id": header.id, "time": header.time.isoformat(), "actor": header.actor, "message": header.message}
-    head, body = json.dumps(fields, ensure_ascii=False).encode(), zstandard.compress(patch.to_rdf_patch(), 1)
+    head, body = json.dumps(fields, ensure_ascii=False).encode(), _compressed(patch)
     sizes = _SIZES.pack(_MAGIC, len(head), len(body), zlib.crc32(body, zlib.crc32(head)))
     return b"".join((sizes, zlib.crc32(sizes).to_bytes(4), head, body))
 

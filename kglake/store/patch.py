@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import cast
@@ -14,6 +14,7 @@ from kglake.store.terms import Quad, Term
 
 # Work on a large patch is quicker in pieces that fit the processor's cache.
 _PIECE_ROWS, _PIECE_BYTES = 500, 1 << 16
+_COPIED_BYTES = 1 << 20
 
 
 def to_nquads(quads: Iterable[Quad]) -> bytes:
@@ -30,6 +31,15 @@ def count_rows(rows: bytes, enough: int) -> int:
         if (count := count + rows.count(b"\n", start, start + _PIECE_BYTES)) > enough:
             break
     return count
+
+
+def pieces_of(rows: bytes, size: int) -> Iterator[bytes]:
+    """Whole rows, about `size` bytes at a time."""
+    start = 0
+    while start < len(rows):
+        end = rows.find(b"\n", start + size) + 1 or len(rows)
+        yield rows[start:end]
+        start = end
 
 
 def parse_nquads(rows: bytes) -> Iterable[ox.Quad]:
@@ -96,11 +106,15 @@ class Patch:
         return Patch(self.added, self.removed)
 
     def to_rdf_patch(self) -> bytes:
-        """A side can be hundreds of megabytes, so it is copied as seldom as can be."""
-        parts: list[bytes | memoryview] = [b"TX ."]
-        for start, rows in ((b"\nD ", self.removed), (b"\nA ", self.added)):
-            parts += (start, memoryview(rows.replace(b"\n", start))[: -len(start)]) if rows else ()
-        return b"".join([*parts, b"\nTC .\n"])
+        return b"".join(self.rdf_patch_pieces())
+
+    def rdf_patch_pieces(self) -> Iterator[bytes]:
+        """A side can be hundreds of megabytes, so it is never copied whole."""
+        yield b"TX .\n"
+        for mark, rows in ((b"D ", self.removed), (b"A ", self.added)):
+            for piece in pieces_of(rows, _COPIED_BYTES):
+                yield mark + piece.replace(b"\n", b"\n" + mark)[: -len(mark)]
+        yield b"TC .\n"
 
     @classmethod
     def from_rdf_patch(cls, text: bytes) -> Patch:

@@ -6,7 +6,7 @@ import secrets
 import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Protocol
@@ -21,10 +21,10 @@ from kglake.store.durable import sync_folder
 from kglake.store.home import Home
 from kglake.store.log import START, DamagedRecordError, Header, Log, Position, Record
 from kglake.store.log_index import LogIndex
-from kglake.store.patch import Patch
+from kglake.store.patch import Patch, count_rows
 from kglake.store.public_iris import PublicIris
-from kglake.store.room import require_room
-from kglake.store.scratch import empty_cache
+from kglake.store.room import is_crowded, require_room
+from kglake.store.scratch import Workplace, empty_cache
 from kglake.store.shared_lock import SharedLock
 from kglake.store.states import Destination
 from kglake.store.store import Store
@@ -34,6 +34,8 @@ from kglake.store.vocabulary import COMMIT, HISTORY_GRAPH, KGL, ONTOLOGY_GRAPH, 
 from kglake.store.waits import note_long_wait
 
 _SHORT_QUEUE = 4
+# Applying more rows than this takes longer than making a checkpoint for the readers.
+_LARGE_ROWS = 10_000
 # Each is told of every commit that this process makes, with the size of its record.
 WATCHERS: list[Callable[[Home, Header, int], None]] = []
 
@@ -58,6 +60,8 @@ class Repository:
         self.waiting: set[int] = set()  # the threads that wait for the writer's turn
         self._readers = SharedLock()
         self._store: Store | None = None
+        self._stand_in: Store | None = None
+        self.is_served = False  # and so other threads are likely to read
         self.last_commit: Term | None = None
         store = self._open()
         try:
@@ -125,9 +129,12 @@ class Repository:
             self.log.truncate(damage.offset)  # it was never acknowledged
 
     def _advance(self, store: Store, patch: Patch, end: int, commit: Term) -> None:
+        store.apply(patch)
+        self._arrive(store, end, commit)
+
+    def _arrive(self, store: Store, end: int, commit: Term) -> None:
         """The new position is stored after the patch, so a crash in between only means applying it again."""
         head = Position(self.log.epoch, end)
-        store.apply(patch)
         store.apply(Patch.of([], [_state(head, commit)]))
         store.apply(Patch.of([_state(self.head, self.last_commit)], []))
         self.head, self.last_commit = head, commit
@@ -145,9 +152,9 @@ class Repository:
         while True:
             self._usable()
             with self._readers.shared():
-                if self._store:
-                    self._store.warm()
-                    yield self._store
+                if store := self._stand_in or self._store:
+                    store.warm()
+                    yield store
                     return
 
     def patch_log(self) -> tuple[Path, Position]:
@@ -196,6 +203,7 @@ class Repository:
         and refuses it by raising.
         """
         if draft or (self.last_commit and (afresh or draft.asked_removals)):
+            draft.shed_indexes()
             self._inference.infer(draft, afresh=afresh)
         if inferred:
             inferred(draft)
@@ -214,6 +222,7 @@ class Repository:
     def _append(self, draft: Draft, actor: str, message: str) -> str:
         header = Header(secrets.token_hex(8), self._next_time(draft), actor, message)
         history.record(draft, header, self.last_commit)
+        draft.shed_indexes()
         patch = Patch.of(draft.removed, draft.added)
         require_room(self.home.path, 2 * (len(patch.added) + len(patch.removed)))  # for the store's indexes
         try:
@@ -232,14 +241,38 @@ class Repository:
             raise StorageError(f"Nothing was stored: cannot write {self.home.log}: {error.strerror}.") from error
         for watcher in WATCHERS:
             watcher(self.home, header, end - self.head.offset)
-        with self._readers.exclusive():
-            try:
-                self._advance(store, patch, end, COMMIT[header.id])
-            except BaseException as error:
-                # The commit stands. Nobody may read half of it, so the next use reopens the store and replays it.
-                self.close()
-                if not isinstance(error, OSError):
-                    raise
+        is_large = sum(count_rows(side, _LARGE_ROWS) for side in (patch.removed, patch.added)) > _LARGE_ROWS
+        with passing_copy(self.home, store) if is_large and self.is_served else nullcontext() as stand_in:
+            if stand_in:
+                self._apply_behind(stand_in, store, patch, end, COMMIT[header.id])
+            else:
+                with self._readers.exclusive(), self._closed_on_failure():
+                    self._advance(store, patch, end, COMMIT[header.id])
+
+    def _apply_behind(self, stand_in: Store, store: Store, patch: Patch, end: int, commit: Term) -> None:
+        """Readers have the `stand_in`, a copy of the last state, until the store has all of the patch."""
+        failure = None
+        try:
+            with self._readers.exclusive():
+                stand_in.lists, self._stand_in = store.lists.copy(), stand_in
+            store.apply(patch)
+        except BaseException as error:
+            failure = error
+        with self._readers.exclusive(), self._closed_on_failure():
+            self._stand_in = None
+            if failure:
+                raise failure
+            self._arrive(store, end, commit)
+
+    @contextmanager
+    def _closed_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            # The commit stands. Nobody may read half of it, so the next use reopens the store and replays it.
+            self.close()
+            if not isinstance(error, OSError):
+                raise
 
     def _next_time(self, draft: Draft) -> datetime:
         """Now, but later than the last commit even if the clock went back."""
@@ -273,6 +306,20 @@ class Repository:
         if store:
             with suppress(OSError):
                 store.close()
+
+
+@contextmanager
+def passing_copy(home: Home, store: Store) -> Iterator[Store | None]:
+    """A checkpoint of a store that nobody is writing, for the length of the block. None if the disk takes none."""
+    with ExitStack() as stack:
+        copy = None
+        with suppress(OSError):
+            if not is_crowded(home.path):
+                stack.callback((place := Workplace(home, "workers")).remove)
+                store.checkpoint(place.path / "store")
+                stack.callback((copy := Store(place.path / "store")).close)
+                copy.iris = store.iris
+        yield copy
 
 
 @contextmanager

@@ -35,6 +35,10 @@ class SortedLists:
                     del self._kept[next(iter(self._kept))]
         return kept[1]
 
+    def copy(self) -> SortedLists:
+        (twin := SortedLists())._kept = dict(self._kept)
+        return twin
+
     def apply(self, patch: Patch) -> None:
         signs = {sign for signs, _ in self._kept.values() for sign in signs}
         held = {sign for sign in signs if sign in patch.added or sign in patch.removed}

@@ -16,13 +16,15 @@ from kglake.store.collector import collector_paused
 from kglake.store.heap import trim_heap
 from kglake.store.hot_edges import HOT, LINEAGE, MOST_EDGES, Edges
 from kglake.store.label_index import LabelIndex
-from kglake.store.patch import Patch, count_rows, parse_nquads, split_nquads, to_nquads
+from kglake.store.patch import Patch, count_rows, parse_nquads, pieces_of, split_nquads, to_nquads
 from kglake.store.sorted_lists import SortedLists
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, from_oxigraph, term_of, to_oxigraph, to_oxigraph_quad
 from kglake.store.view import View
 
 # Past this many quads the bulk loader beats a transaction.
 _BULK_QUADS = 10_000
+# The bulk loader takes about six times the size of what it is given.
+_BULK_BYTES = 1 << 24
 # Writes that were not flushed are replayed at the next opening, at about the cost of making them.
 _FLUSH_QUADS = 2_000
 # RocksDB would hold up to 128 MB of writes in memory for each index. But every other flush has it rewrite the indexes,
@@ -187,11 +189,12 @@ class Store(View):
             shrunk.add(quad.graph_name)
             self._unflushed += 1
         if (count := count_rows(patch.added, _BULK_QUADS)) > _BULK_QUADS:
-            if b"_:" in patch.added:  # `bulk_load` is quicker, but gives blank nodes new labels
-                self.oxigraph.bulk_extend(parse_nquads(patch.added))
-            else:
-                self.oxigraph.bulk_load(patch.added, ox.RdfFormat.N_QUADS, lenient=True)
-            trim_heap()
+            for rows in pieces_of(patch.added, _BULK_BYTES):
+                if b"_:" in rows:  # `bulk_load` is quicker, but gives blank nodes new labels
+                    self.oxigraph.bulk_extend(parse_nquads(rows))
+                else:
+                    self.oxigraph.bulk_load(rows, ox.RdfFormat.N_QUADS, lenient=True)
+                trim_heap()
         elif count:
             self.oxigraph.extend(parse_nquads(patch.added))
             self._unflushed += count

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from kglake.access.sampled import holders_of_lost_sketches
-from kglake.errors import ConflictError, InvalidInputError
+from kglake.errors import ConflictError, InvalidInputError, UnavailableError
 from kglake.features.health.scans import watch_scan
 from kglake.features.ingest.databases import record_views
 from kglake.features.ingest.forget import erase_source
@@ -18,7 +19,7 @@ from kglake.features.ingest.order import ScanOrder
 from kglake.features.ingest.parts import known_series
 from kglake.features.ingest.reconcile import Move, Reconciliation
 from kglake.features.ingest.tags_file import apply_tags_file
-from kglake.features.ingest.tree_cache import FEWEST_NODES, cached_tree
+from kglake.features.ingest.tree_cache import FEWEST_NODES, cached_tree, is_large
 from kglake.features.lineage.openlineage.adoption import adopt
 from kglake.kernel.notices import with_notices
 from kglake.kernel.operation import Edit, Session, operation
@@ -43,6 +44,8 @@ from kglake.store.vocabulary import KGL
 
 # A scan that loses at least this many files, and more than this share of them, looks like an unmounted disk.
 _MANY_FILES, _LARGE_SHARE = 5, 0.3
+# Recording so many files or tables takes longer than making a snapshot to do it on.
+_LONG_SCAN = 200
 
 
 class OvertakenScanError(ConflictError):
@@ -114,7 +117,7 @@ def list_sources(session: Session) -> tuple[Source, ...]:
 @operation("GET", "/ingest/state", role="admin")
 def source_state(session: Session, location: str, name: str | None = None) -> SourceState:
     """First step of a scan that a client runs itself: what is known of the source with this name, or at this URL."""
-    with session.lease.hold() as states, states.read() as store:
+    with session.read() as store:
         if name is None:
             source = next((each for each in sources(store) if schemes.is_same_place(each.location, location)), None)
             name = source.name if source else locations.last_segment(schemes.place_of(location))
@@ -123,6 +126,8 @@ def source_state(session: Session, location: str, name: str | None = None) -> So
             if name is None:
                 raise ForgottenSourceError("The source was forgotten. To catalog it again, run `kglake ingest`.")
         source = source_named(store, check_name(name, "A source's name (--name)"), exactly=True)
+    with session.long_read(is_long=is_large(session, source)) as (states, store):
+        source = source_named(store, name, exactly=True)
         state = _state(store, name, source, nodes := cached_tree(session, states, store, source) if source else [])
         start = f"{ScanOrder(session.tenant.home.cache).begin()}-{_digest_of_state(state)}."
         start += "" if session.account else _moment(states, store)  # which would tell an account of hidden commits
@@ -214,19 +219,23 @@ def record_scan(
     With the `start` of the first step, it is refused if the source has changed since, or a later scan was recorded.
     """
     _check_paths(scan)
-    with session.edit() as edit:
+
+    def record(edit: Edit) -> tuple[Source, IngestReport]:
         stored = source_named(edit.draft, check_name(name, "A source's name"), exactly=True)
         old = cached_tree(session, edit.states, edit.draft.base, stored) if stored else []
-        order = ScanOrder(session.tenant.home.cache)
-        if start is not None:
-            place, _, seen = start.rpartition("-")
-            digest, _, moment = seen.partition(".")
-            is_same = not session.account and moment == _moment(edit.states, edit.draft.base)
-            is_same = is_same or digest == _digest_of_state(_state(edit.draft.base, name, stored, old))
-            if not is_same or order.is_overtaken(place, [name, stored.iri] if stored else [name], is_first=not stored):
+        order, (place, _, seen) = ScanOrder(session.tenant.home.cache), (start or "").rpartition("-")
+        digest, _, moment = seen.partition(".")
+        is_same = start is None or (not session.account and moment == _moment(edit.states, edit.draft.base))
+        is_same = is_same or digest == _digest_of_state(_state(edit.draft.base, name, stored, old))
+
+        def refuse_overtaken() -> None:
+            names = [name, stored.iri] if stored else [name]
+            if not is_same or (start is not None and order.is_overtaken(place, names, is_first=not stored)):
                 raise OvertakenScanError(
                     f"Nothing was stored: {name} was scanned or changed while this scan ran. Scan it again."
                 )
+
+        refuse_overtaken()
         source = stored or _new_source(edit, name, scan.location)
         source = replace(source, location=scan.location, exclude=tuple(exclude), options=tuple(options))
         work = Reconciliation(edit, source, scan, old, session.tenant.sketches)
@@ -252,16 +261,23 @@ def record_scan(
         counts = {key: len(getattr(report, key)) for key in ("added", "changed", "moved", "removed")}
         summary = ", ".join(f"{count} {key}" for key, count in counts.items() if count)
         said = len(edit.warnings)
+        edit.take_turn()
+        refuse_overtaken()  # by a scan that found no change, and so made no commit
         outcome = edit.commit(f"Ingest {name}" + (f": {summary}" if summary else ""), dry_run=dry_run, observed=True)
         if not dry_run:
-            order.note_recorded(start and start.rpartition("-")[0], [name, source.iri])
+            order.note_recorded(place, [name, source.iri])
             note_offer(session, source.iri, scan.location)
         inferring = outcome.warnings[said:]
         has_changes = bool(outcome.commit or outcome.added or outcome.removed)
-    if outcome.commit and len(report.added) >= FEWEST_NODES and not session.account:
-        with session.lease.hold() as states, states.read() as store:  # so that the next scan finds the cache filled
-            cached_tree(session, states, store, work.source)
-    return replace(report, commit=outcome.commit, warnings=(*report.warnings, *inferring), has_changes=has_changes)
+        warnings = *report.warnings, *inferring
+        return work.source, replace(report, commit=outcome.commit, warnings=warnings, has_changes=has_changes)
+
+    size = len(scan.files) + len(scan.unchanged) + len(scan.partitioned)
+    source, report = session.long_edit(record, is_long=size >= _LONG_SCAN)
+    if report.commit and len(report.added) >= FEWEST_NODES and not session.account:
+        with suppress(UnavailableError), session.long_read() as (states, store):
+            cached_tree(session, states, store, source)  # so that the next scan finds the cache filled
+    return report
 
 
 def _check_paths(scan: Scan) -> None:

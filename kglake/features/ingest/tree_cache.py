@@ -8,7 +8,7 @@ from __future__ import annotations
 import hashlib
 import marshal
 import zlib
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from itertools import chain
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from kglake.model.tree import Node, TreeMemo, stored_tree
 from kglake.sources.files.caches import TREES
 from kglake.store.collector import collector_paused
 from kglake.store.follower import follow
+from kglake.store.snapshot import Snapshot
 from kglake.store.states import States
 from kglake.store.view import View
 from kglake.store.vocabulary import DCT
@@ -28,11 +29,19 @@ FEWEST_NODES = 500
 _STALE_SHARE = 0.02
 
 
+def _file(session: Session, source: Source) -> Path:
+    return session.tenant.home.cache / TREES / hashlib.sha256(source.iri.encode()).hexdigest()[:32]
+
+
+def is_large(session: Session, source: Source | None) -> bool:
+    return source is not None and _file(session, source).exists()
+
+
 def cached_tree(session: Session, states: States, store: View, source: Source) -> list[Node]:
     """As `stored_tree`. An account's view has no such cache, since what it hides can change without a commit to it."""
     if session.account:
         return stored_tree(store, source)
-    file = session.tenant.home.cache / TREES / hashlib.sha256(source.iri.encode()).hexdigest()[:32]
+    file = _file(session, source)
     with collector_paused():
         cursor, memo, size = _load(file)
         news = follow(states, store, cursor)
@@ -44,8 +53,14 @@ def cached_tree(session: Session, states: States, store: View, source: Source) -
                 if p == DCT.isPartOf:
                     memo.below.pop(o, None)
         nodes = stored_tree(store, source, memo)
+    if isinstance(store, Snapshot):
+        for term in memo.facts:
+            store.note_read(term, None, None, None)
+        for term in memo.below:
+            store.note_read(None, DCT.isPartOf, term, None)
     if len(nodes) >= FEWEST_NODES and not news.is_within(int(size * _STALE_SHARE)):
-        _save(file, news.cursor, memo)
+        with store.unpurged() if isinstance(store, Snapshot) else nullcontext():
+            _save(file, news.cursor, memo)
     return nodes
 
 

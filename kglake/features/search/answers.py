@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from itertools import compress
 from weakref import WeakKeyDictionary
 
@@ -20,7 +21,7 @@ from kglake.features.search.engine import (
     unscored,
 )
 from kglake.features.search.entries import CONCEPT
-from kglake.features.search.follower import searching
+from kglake.features.search.follower import earlier_index, searching
 from kglake.features.search.highlights import Highlighter
 from kglake.features.search.language import TOKEN, Pair, Words, checked, parse, quoted, unquoted
 from kglake.features.search.queries import Matcher
@@ -36,6 +37,7 @@ from kglake.store.vocabulary import TAG
 
 _FEW_TERMS = 64
 _NO_VALUES = "No cell values are recorded. A source opts in with `kglake ingest --samples`."
+_BEHIND = "A large change is still being indexed. These hits lack it, and any edit since."
 _numbers: WeakKeyDictionary[Branch, frozenset[int]] = WeakKeyDictionary()
 
 
@@ -56,7 +58,9 @@ def find(session: Session, text: str, offset: int, limit: int, *, semantic: bool
     clauses, notes = clauses_of(session, text), list[str]()
     if not clauses and text.strip("* \t\n"):
         return SearchResult((), 0, (), None, ("The text has no letters or digits to search for.",))
-    with searching(session) as searcher:
+    if earlier := earlier_index(session):
+        notes.append(_BEHIND)
+    with nullcontext(earlier) if earlier else searching(session) as searcher:
         related = {}
         if semantic:
             from kglake.features.search.expansion import related_words
@@ -110,7 +114,7 @@ def completions(session: Session, text: str, limit: int) -> tuple[Completion, ..
     else:
         return ()
     clauses = parse(text[: last.start()])
-    with searching(session) as searcher:
+    with nullcontext(earlier) if (earlier := earlier_index(session)) else searching(session) as searcher:
         # A filter leaves deleted documents out of the counts, and costs as much as it matches.
         if not clauses and len(terms := searcher.terms_with_prefix(field, prefix, limit=_FEW_TERMS)) < _FEW_TERMS:
             within = any_of(exactly(field, term) for term, _ in terms)

@@ -2,22 +2,32 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from weakref import WeakKeyDictionary
+
+from flask import Response, after_this_request, has_request_context
 
 from kglake.errors import StorageError, UnavailableError
 from kglake.kernel.operation import Session
 from kglake.kernel.service import Service
+from kglake.store.home import Home
+from kglake.store.log import Header
+from kglake.store.repository import WATCHERS
 from kglake.store.states import States
+from kglake.store.waits import note_long_wait
 
 # After a pass that took longer than this, so much may have been committed that another is due.
 _SHORT_SECONDS = 1.0
 # Indexing shares the interpreter with requests, and would add about 10 ms to each. So while they come this closely, an
 # index that nobody waits for gets a tenth of the time.
 _QUIET_SECONDS, _RESTS_A_TURN, _LONGEST_REST = 0.1, 9, 0.25
+# A commit with this much of the log, about 300 tables, takes over half a second to index.
+_LARGE_BYTES = 100_000
 
 
 class _Job(threading.Thread):
@@ -60,14 +70,17 @@ def _job_of(session: Session, states: States) -> _Job:
         return job
 
 
-def progress(session: Session, patience: float) -> float | None:
+def progress(session: Session, patience: float, *, is_exact: bool = False) -> float | None:
     """None if a search would not wait for the caller's index. Otherwise the share that is done, from 0 to 1.
 
     It starts the work, and waits until that has run for `patience` seconds. So later callers do not wait at all.
+    An answer that `is_exact` cannot do with the index from before a large commit.
     """
     from kglake.access.view import AccountView
-    from kglake.features.search.follower import follower_of
+    from kglake.features.search.follower import earlier_index, follower_of
 
+    if not is_exact and earlier_index(session):
+        return None
     with session.lease.hold() as held:
         states = held.shared if isinstance(held, AccountView) else held  # an account's own entries are few
         (follower := follower_of(states)).rest = None
@@ -79,6 +92,40 @@ def progress(session: Session, patience: float) -> float | None:
             job.failure = None
             raise StorageError(failure)
         return None if job.is_done else follower.share_done
+
+
+def _answer_once_indexed(service: Service, actor: str, home: Home, _: Header, size: int) -> None:
+    """Hears of each commit before it is applied. If it is large, its request waits for the index, and no search does.
+
+    So whoever has been told that a large change is stored finds it.
+    """
+    from kglake.features.search.follower import follower_of
+
+    if size < _LARGE_BYTES or not has_request_context() or home.path == service.home.accounts:
+        return
+    session = Session(actor, service, next(each for each in service.tenants() if each.home.path == home.path))
+    with session.tenant.lease.hold() as repository:
+        follower, start = follower_of(repository), repository.head
+    if not follower.is_in_use:
+        return
+
+    def catch_up(deadline: float) -> None:
+        for _ in range(2):  # a job that was already running may not have seen the last commit
+            job = _job_of(session, repository)
+            while job.is_alive() and time.monotonic() < deadline and not service.stopping.is_set():
+                job.join(_QUIET_SECONDS)
+
+    follower.large_commits.append(start)
+    catch_up(time.monotonic() + _SHORT_SECONDS)  # with the small commits before it
+
+    @after_this_request
+    def wait(response: Response) -> Response:
+        note_long_wait()
+        try:
+            catch_up(math.inf)
+        finally:
+            follower.large_commits.remove(start)
+        return response
 
 
 @contextmanager
@@ -98,9 +145,11 @@ def indexing_ahead(service: Service, actor: str) -> Iterator[None]:
         with session.lease.hold() as states:
             follower_of(states).rest = give_way
             _job_of(session, states)
+    WATCHERS.append(watcher := partial(_answer_once_indexed, service, actor))
     try:
         yield
     finally:
+        WATCHERS.remove(watcher)
         with _guard:
             running = [(states, job) for states, job in _jobs.items() if job.session.service is service]
         for states, _ in running:

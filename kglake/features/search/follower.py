@@ -27,7 +27,7 @@ from kglake.kernel.operation import Session
 from kglake.store.follower import News, follow
 from kglake.store.home import Home
 from kglake.store.links import checksum_of
-from kglake.store.log import Record
+from kglake.store.log import Position, Record
 from kglake.store.room import is_crowded
 from kglake.store.scratch import Workplace, remove_folder
 from kglake.store.states import States
@@ -62,8 +62,19 @@ def searching(session: Session) -> Iterator[Searcher]:
         yield index_of(states).caught_up(states)
 
 
+def earlier_index(session: Session) -> Searcher | None:
+    """The index from before a large commit, for as long as the request that made that commit waits for the new one."""
+    if session.account:
+        return None
+    with session.tenant.lease.hold() as repository:
+        (follower := follower_of(repository)).rest = None
+        return follower.before_large_commit(repository.head)
+
+
 def overview(session: Session) -> tuple[Facet, ...]:
     """The facets `kind` and `tag` of a search for everything."""
+    if searcher := earlier_index(session):
+        return engine.overview(searcher)
     with session.lease.hold() as states:
         return index_of(states).overview(states)
 
@@ -80,6 +91,9 @@ class Follower:
         self.is_stopped, self.share_done = False, 0.0
         # While nobody waits for the index, this is called after each resource, with the seconds that it took.
         self.rest: Callable[[float], None] | None = None
+        # The states from which a large commit starts, while the request that made it is unanswered.
+        self.large_commits: list[Position] = []
+        self._latest: tuple[Position, Searcher] | None = None
         self._lock = threading.RLock()
         self._overview: tuple[Facet, ...] | None = None
         self._edition = object()  # another whenever the entries may have changed
@@ -99,6 +113,17 @@ class Follower:
             return self._is_open(self._folder_of(states, news)) and self._cursor == news.cursor
         finally:
             self._lock.release()
+
+    @property
+    def is_in_use(self) -> bool:
+        """Whether there is an index, and someone has asked for it."""
+        return bool(self._latest) and not self.rest
+
+    def before_large_commit(self, head: Position) -> Searcher | None:
+        """The last index, if it is of the very state from which one of the `large_commits` started."""
+        position, searcher = self._latest or (head, None)
+        is_before = position.epoch == head.epoch and position.offset < head.offset
+        return searcher if is_before and position in self.large_commits else None
 
     def _is_open(self, folder: Path) -> bool:
         return bool(self._index) and folder == self._folder and self._stamps == _stamps(folder)
@@ -142,7 +167,7 @@ class Follower:
         return self._away[0].path if self._away else home.cache
 
     def _discard(self) -> None:
-        self._index = None
+        self._index = self._latest = None
         if self._folder.name:
             remove_folder(self._folder)
 
@@ -157,7 +182,7 @@ class Follower:
                 news = follow(states, store, self._cursor)
             index = self._index
             if self._cursor == news.cursor:
-                return index.searcher()
+                return self._arrive(news, index)
             units = set() if news.start else all_units(store)
             records = list(news.records())
             has_owners = store.has(p=KGL.owner)
@@ -173,7 +198,11 @@ class Follower:
             self._save()
         if isinstance(states, SharedView):
             states.keep(time.monotonic() - began)
-        return index.searcher()
+        return self._arrive(news, index)
+
+    def _arrive(self, news: News, index: Index) -> Searcher:
+        self._latest = _, searcher = news.end, index.searcher()
+        return searcher
 
     def _touched(self, records: list[Record]) -> Iterator[list[Quad]]:
         for quads in (some for record in records for some in record.touched()):

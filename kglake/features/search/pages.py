@@ -92,7 +92,7 @@ def _overview() -> dict[str, Any]:
 def _similar_tab(it: Any) -> dict[str, Any]:
     """Comparing topics reads every sampled field, so it waits to be asked for."""
     by_topic = request.args.get("by") == "topic"
-    share = progress(viewer(), PATIENCE)
+    share = progress(viewer(), PATIENCE, is_exact=True)
     similar = lake().similar(it.iri, topics=by_topic, limit=25) if share is None else None
     return {"similar": similar, "share": share, "by_topic": by_topic}
 
