@@ -58,7 +58,7 @@ class AccountView(ViewStates):
         ledger: Ledger,
         settings: Settings,
         account: Account,
-        place: Callable[[AccountView, Repository], SharedView],
+        place: Callable[[AccountView, Repository, SharedView | None], SharedView],
     ) -> None:
         super().__init__(source, ledger, settings)
         self.account, self.clearance, self._place = account, Clearance(ledger, account), place
@@ -110,14 +110,14 @@ class AccountView(ViewStates):
         name = self.account.name
         self.ledger.follow(source.head.offset)
         with source.read():
-            shared = self._place(self, source)
+            shared = self._place(self, source, None)
         with shared.turn:
             if shared.is_behind(source):
                 with shared.changing():
                     shared.follow(source, name)
             shared.admit(name)
             with shared.changing() if is_hurried else nullcontext(), source.read() as whole, collector_paused():
-                if self._place(self, source) is not shared:
+                if self._place(self, source, shared) is not shared:
                     return False
                 if shared.is_behind(source):
                     if not is_hurried:

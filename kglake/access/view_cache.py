@@ -82,13 +82,16 @@ class ViewCache:
             self._unkept, self._is_kept = 0.0, True
             self._shelf.keep_ledger(repository)
 
-    def _place(self, view: AccountView, repository: Repository) -> SharedView:
-        """A view takes a new key only if all its members want that one. Otherwise those who do move to another."""
+    def _place(self, view: AccountView, repository: Repository, ready: SharedView | None) -> SharedView:
+        """A view takes a new key only if all its members want that one. Otherwise those who do move to another.
+
+        The one that the account has just made `ready` may have been pushed out by others meanwhile, and comes back.
+        """
         refuse_purged(repository, self._ledger)
         self._ledger.follow(repository.head.offset)
         with self._guard:
             clearance, key = view.clearance, view.clearance.follow()
-            shared = self._shared.pop(key, None)
+            shared = self._shared.pop(key, ready if ready and ready.wanted == key else None)
             if not (shared and shared.is_usable()):
                 former = next((each for each in self._shared.values() if clearance in each.members), None)
                 if former and former.is_usable() and all(each.follow() == key for each in former.members):

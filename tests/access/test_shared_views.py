@@ -362,7 +362,7 @@ def test_an_account_with_much_of_its_own_gets_a_view_of_its_own(office, monkeypa
     assert "@ann/wide.csv" in office.paths("ann") - office.paths("bob")
 
 
-def test_only_so_many_views_are_open_and_kept(new_office, folder):
+def test_only_so_many_views_are_open_and_kept(new_office, folder, monkeypatch):
     office = new_office("ann", "bob", "cy", views=2)
     for name in ("ann", "bob", "cy"):
         office.admin.ingest(folder.path, name=f"of-{name}")
@@ -373,6 +373,16 @@ def test_only_so_many_views_are_open_and_kept(new_office, folder):
         assert {path for path in office.paths(name) if "/" not in path} == {f"of-{name}", f"for-{name}"}
         office.view(name).shared.keep(least=0)
     assert len(list(office.home.glob("cache/views/*"))) == len(list(office.home.glob("cache/kept/*/"))) == 2
+
+    def pushed_out(view, name):
+        monkeypatch.setattr(SharedView, "admit", admit)
+        made.append(view)
+        assert office.paths("ann") != office.paths("cy")
+        view.admit(name)
+
+    made, admit = [], SharedView.admit
+    monkeypatch.setattr(SharedView, "admit", pushed_out)
+    assert [office.view("bob").shared] == made
 
 
 def test_a_purge_reaches_the_views_that_a_stopped_server_kept(office):
