@@ -36,6 +36,7 @@ from kglake.sources.files.formats import extension, was_passed_over
 from kglake.sources.files.globs import matches
 from kglake.sources.files.options import ReadOptions, options_for
 from kglake.sources.files.problems import is_outdated
+from kglake.store.collector import collector_paused
 from kglake.store.follower import follow
 from kglake.store.states import States
 from kglake.store.terms import NO_TERM, Term, literal, text_of
@@ -126,9 +127,10 @@ def source_state(session: Session, location: str, name: str | None = None) -> So
             if name is None:
                 raise ForgottenSourceError("The source was forgotten. To catalog it again, run `kglake ingest`.")
         source = source_named(store, check_name(name, "A source's name (--name)"), exactly=True)
-    with session.long_read(is_long=is_large(session, source)) as (states, store):
+    with session.long_read(is_long=is_large(session, source)) as (states, store), collector_paused():
         source = source_named(store, name, exactly=True)
-        state = _state(store, name, source, nodes := cached_tree(session, states, store, source) if source else [])
+        nodes = cached_tree(session, states, store, source, is_start=True) if source else []
+        state = _state(store, name, source, nodes)
         start = f"{ScanOrder(session.tenant.home.cache).begin()}-{_digest_of_state(state)}."
         start += "" if session.account else _moment(states, store)  # which would tell an account of hidden commits
         # A table whose sketches the cache has lost is read again.

@@ -27,6 +27,7 @@ from kglake.store.vocabulary import DCT
 FEWEST_NODES = 500
 # The file is written anew once the log since has this share of its size.
 _STALE_SHARE = 0.02
+_started: dict[tuple[Path, str], tuple[TreeMemo, list[Node]]] = {}
 
 
 def _file(session: Session, source: Source) -> Path:
@@ -37,31 +38,43 @@ def is_large(session: Session, source: Source | None) -> bool:
     return source is not None and _file(session, source).exists()
 
 
-def cached_tree(session: Session, states: States, store: View, source: Source) -> list[Node]:
-    """As `stored_tree`. An account's view has no such cache, since what it hides can change without a commit to it."""
+def cached_tree(session: Session, states: States, store: View, source: Source, *, is_start: bool = False) -> list[Node]:
+    """As `stored_tree`. An account's view has no such cache, since what it hides can change without a commit to it.
+
+    The tree of a scan's `is_start` stays in memory, for the next call to take if no commit has come between.
+    """
     if session.account:
         return stored_tree(store, source)
     file = _file(session, source)
-    with collector_paused():
-        cursor, memo, size = _load(file)
-        news = follow(states, store, cursor)
-        if not news.is_within(size):
-            memo = TreeMemo()
-        for record in news.records() if memo.facts else ():
-            for s, p, o, _ in chain(*record.patch().quads()):
-                memo.facts.pop(s, None)
-                if p == DCT.isPartOf:
-                    memo.below.pop(o, None)
-        nodes = stored_tree(store, source, memo)
+    key = file, follow(states, store, None).cursor
+    memo, nodes = _started.pop(key, None) or _read(file, states, store, source)
+    _started.clear()
+    if is_start and len(nodes) >= FEWEST_NODES:
+        _started[key] = memo, nodes
     if isinstance(store, Snapshot):
         for term in memo.facts:
             store.note_read(term, None, None, None)
         for term in memo.below:
             store.note_read(None, DCT.isPartOf, term, None)
+    return nodes
+
+
+@collector_paused()
+def _read(file: Path, states: States, store: View, source: Source) -> tuple[TreeMemo, list[Node]]:
+    cursor, memo, size = _load(file)
+    news = follow(states, store, cursor)
+    if not news.is_within(size):
+        memo = TreeMemo()
+    for record in news.records() if memo.facts else ():
+        for s, p, o, _ in chain(*record.patch().quads()):
+            memo.facts.pop(s, None)
+            if p == DCT.isPartOf:
+                memo.below.pop(o, None)
+    nodes = stored_tree(store, source, memo)
     if len(nodes) >= FEWEST_NODES and not news.is_within(int(size * _STALE_SHARE)):
         with store.unpurged() if isinstance(store, Snapshot) else nullcontext():
             _save(file, news.cursor, memo)
-    return nodes
+    return memo, nodes
 
 
 def _load(file: Path) -> tuple[str | None, TreeMemo, int]:
