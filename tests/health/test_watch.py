@@ -262,3 +262,13 @@ def test_a_server_notices_lateness_by_itself(lake, home, tmp_path, monkeypatch):
     with closing(Service(home, Settings())) as service, lateness.noting_lateness(service, "ada"):
         (check,) = wait_for(lambda: lake.show("postgres://db/s.daily").checks)
     assert (check.name, check.status, lake.history()[0].actor) == ("arrival", "failed", "kglake")
+
+
+def test_a_table_whose_dated_file_is_replaced_each_day_is_judged_as_a_whole(lake, files):
+    for day, rows in enumerate([100, 101, 99, 100, 102, 101, 900], 10):
+        if day > 10:
+            files.remove(f"export-2024-01-01/k=1/part-202405{day - 1}.csv")
+        assert not found(lake)
+        land(files, f"export-2024-01-01/k=1/part-202405{day}.csv", orders(rows))
+        lake.ingest(files.path, name="lake", force=True)
+    assert found(lake) == {("lake/export-2024-01-01", "swollen")}

@@ -139,7 +139,7 @@ class Past:
         is_enough = self.is_enough(stream, time)
         (loads := self.loads.setdefault(stream, [])).append(Load(time, rows))
         # Old days may expire from a dated table, so only its days say what is usual.
-        oddity = _judge(loads, len(loads) - 1, half if stream == "scanned" and "dated" in self.loads else usual)
+        oddity = _judge(loads, len(loads) - 1, half if stream == "scanned" and self.is_enough("dated", time) else usual)
         _keep(loads)
         return oddity
 
@@ -148,9 +148,9 @@ class Past:
     ) -> Oddity | None:
         """Take the rows that days of a dated table gained or lost. Some have `grown` by files, or `shed` some."""
         rows = {each.time: each for each in self.loads.get("dated", ())}
-        newest, oldest = max(rows, default=0), min(rows) if len(rows) >= KEPT_LOADS else -math.inf
+        newest, oldest = max(rows, default=0), min(rows, default=0)
         self.filled = sorted({*self.filled, *(day for day in grown if day in rows and day not in shed)})[-2:]
-        for day in (day for day in changes if day >= oldest):
+        for day in (day for day in changes if day >= oldest):  # of an earlier one, the size before is not known
             size = (rows[day].rows if day in rows else 0) + changes[day]
             rows[day] = Load(day, size)
             if size < 0 or (size == 0 and day in shed and day not in grown):

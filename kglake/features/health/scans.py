@@ -46,8 +46,9 @@ def _modified(view: View, file: Term) -> float | None:
 
 def _day_of(view: View, part: Term, table: Term) -> float | None:
     """Noon of the day that its path names, below its table's folder."""
-    folder = _text(view, table, KGL.path).rpartition("/")[0]
-    for found in _DAY.finditer(_text(view, part, KGL.path), len(folder)):
+    path, own = _text(view, part, KGL.path), _text(view, table, KGL.path)
+    folder = own if path.startswith(f"{own}/") else own.rpartition("/")[0]  # a series may lie beside its parts
+    for found in _DAY.finditer(path, len(folder)):
         with suppress(ValueError):
             year, month, day = map(int, filter(None, found.groups()))
             return datetime(year, month, day, 12, tzinfo=UTC).timestamp()
@@ -134,6 +135,7 @@ class _TableScan:
             self._arrive()
         if draft.has(table, KGL.scanError):
             watch.fail("schema", "breaking change", "a table that can be read", "an error, which `kglake show` has")
+            self._compare_days()  # so that the parts which could be read are counted
         else:
             watch.end("schema")
             self._compare_fields()
