@@ -74,8 +74,8 @@ class World:
         if not isinstance(value, str):
             return value
         value = re.sub("|".join(self.names), lambda found: self.names[found[0]], value)
-        value = re.sub(r"(?<=operation:)\w+|(?<=_:k)\w+|(?<=COMMIT-)(\d+)/\d+", r"\1", value)
-        return re.sub(r"\d{4}-\d\d-\d\d[T ][\d:.]+|\d{8}T\d{6}Z", "TIME", value)
+        value = re.sub(r"(?<=operation:)\w+|(?<=measurement:)\w+|(?<=_:k)\w+|(?<=COMMIT-)(\d+)/\d+", r"\1", value)
+        return re.sub(r"\d{4}-\d\d-\d\d[T ][\d:.]+|\d{8}T\d{6}Z|\b\d{10}\.\d+", "TIME", value)
 
 
 def open_step(rng, number, files):
