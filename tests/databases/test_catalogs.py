@@ -99,7 +99,7 @@ def test_pagila_has_its_types_partitions_and_counts(pagila):
     assert pagila.show("db/public/rental_by_category").table_kind == "materialized view"
 
 
-def test_each_column_of_pagilas_views_leads_to_the_tables_that_postgresql_says_it_depends_on(pagila):
+def test_every_column_of_pagilas_views_has_lineage(pagila):
     def sources(ref):
         query = "SELECT ?path ?name { ?it kgl:derivedFrom ?from . [] kgl:path ?path ; kgl:hasField ?from . ?from kgl:name ?name "  # noqa: E501
         rows = pagila.query(f"{query} VALUES ?it {{ <{pagila.show(ref).iri}> }} }}").rows
@@ -119,6 +119,7 @@ def test_chinook_in_mariadb(lake, mariadb, shared_data):
     mariadb.run(name, "ALTER TABLE Album COMMENT 'Records', MODIFY Title nvarchar(160) NOT NULL COMMENT 'As printed'")
     tables, columns, primary, foreign = [], [], [], []
     for table, *_, comment, _, _ in mariadb.run(name, "SHOW TABLE STATUS"):
+        mariadb.run(name, f"ANALYZE TABLE {table}")  # or the server may renew its estimates between the two scans
         tables.append((table, comment or None))
         for at, row in enumerate(mariadb.run(name, f"SHOW FULL COLUMNS FROM {table}"), 1):
             columns.append((table, at, row[0], row[1], row[3] == "NO", row[8] or None))

@@ -145,6 +145,10 @@ def test_what_a_role_may_not_read_stays_as_it_was(lake, postgres):
         "db/public/some_rows: not profiled: this user may not read all of its rows",
         "db/hr: this role has no USAGE on the schema. What was known there is kept.",
     )
+    assert lake.show("db/hr").error == "this role has no USAGE on the schema"
+    lake.ingest(postgres.url(name, "clerk", "clerks"), name="new", options=ReadOptions(schemas=("hr",)))
+    assert [(each.path, bool(each.error)) for each in lake.ls("new", recursive=True)] == [("new/hr", True)]
+    assert lake.ingest(postgres.url(name), name="db").warnings == () and lake.show("db/hr").error is None
 
 
 def test_mariadb_tells_what_is_hidden_from_what_is_gone(lake, mariadb, monkeypatch, tmp_path):
@@ -164,6 +168,7 @@ def test_mariadb_tells_what_is_hidden_from_what_is_gone(lake, mariadb, monkeypat
     before = lake.show(f"db/{name}/a%b")
     assert before.fields[1].references == (f"geo/{other}/towns#id",) and before.fields[2].distinct_count == 1
     assert lake.show(f"db/{name}/parted/low").partition_value == "5"
+    assert lake.show(f"mysql://127.0.0.1:{mariadb.port}/{name}.secret").ref == f"db/{name}/secret"
     mariadb.run(name, "DROP TABLE timeout")
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / ".my.cnf").write_text(f'[client]\nuser = clerk\npassword = "clerks"\nsocket = {tmp_path}/none\n')

@@ -8,6 +8,7 @@ from functools import partial
 
 from kglake.model.tree import Kind, Node, join, lineage_of, sheet_path
 from kglake.sources.files.descriptions import Scan
+from kglake.sources.schemes import is_database
 from kglake.store.vocabulary import KGL
 
 
@@ -39,6 +40,8 @@ def _kinds(scan: Scan, old: list[Node]) -> dict[str, Kind]:
         if node.kind != "directory" and is_below and unreadable.intersection(lineage_of(node.source_path)):
             kinds[node.source_path] = node.kind
             kinds.update({tables[table]: "partitioned" for table in node.facts[KGL.dataFileOf] if table in tables})
+    if is_database(scan.location):  # a schema or a table that cannot be read shows with its error, even if it is new
+        kinds |= {path: "partitioned" if "/" in path else "directory" for path in sorted(unreadable)}
     for table in scan.partitioned:
         kinds[table.path] = "partitioned"
         kinds.update({partition.path: "partition" for partition in table.partitions})

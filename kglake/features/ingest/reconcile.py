@@ -241,7 +241,9 @@ class Reconciliation:
         """A folder or a sheet. What the scan did not read of it stays as it is."""
         path, table, replacing = node.source_path, None, _PLACE
         if node.kind == "directory":
-            replacing = _EVERYTHING
+            hidden, replacing = self._hidden.get(path), _EVERYTHING
+            if hidden and hidden.path == path and schemes.is_database(self._scan.location):
+                pairs += statements.about_problems(hidden.error, ())
         elif node.kind == "partition" and path in self._partitions:
             pairs, replacing = pairs + statements.about_partition(self._partitions[path]), _EVERYTHING
             if node.parent and (whole := self.described.get(node.parent)) and whole.database:

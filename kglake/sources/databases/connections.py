@@ -125,13 +125,22 @@ class Database:
         with ExitStack() as stack, self.failures():
             cursor = self.driver if self.system == "duckdb" else stack.enter_context(closing(self.driver.cursor()))
             if self.system in IN_A_FILE:
-                (timer := threading.Timer(self.seconds, self.driver.interrupt)).start()
-                stack.callback(timer.cancel)
+                done = threading.Event()
+                (watcher := threading.Thread(target=self._interrupt, args=[done], daemon=True)).start()
+                stack.callback(watcher.join)
+                stack.callback(done.set)
             if not self._is_begun:
                 self._is_begun = True
                 for statement in self.opening:
                     _execute(cursor, statement, ())
             yield cursor
+
+    def _interrupt(self, done: threading.Event) -> None:
+        """Again and again, since an interrupt is lost if the statement has not begun yet."""
+        seconds = self.seconds
+        while not done.wait(seconds):
+            self.driver.interrupt()
+            seconds = 0.05
 
     @contextmanager
     def failures(self) -> Iterator[None]:
