@@ -203,6 +203,7 @@ def _steps(team, name):
 def answers(team, name, states=()):
     """All that an account can find out, now and in some past states, by what was asked."""
     lake, found = team[name], {}
+    lake.files.statistics()  # which commits the downloads that wait, as it would halfway through the answers
 
     def ask(key, action, *arguments, **options):
         found[key] = attempt(action, *arguments, **options)
