@@ -77,7 +77,7 @@ class SharedView(ViewStates):
         self._reasoner = Reasoner(self._settings)
         self._patch_log: Log | None = None
         self._scratch = Workplace(source.home, "views")
-        self._stores: list[Store] = []
+        self._stores: list[Copy] = []
         self.close = weakref.finalize(self, _discard, self._stores, self._scratch)
 
     @property
@@ -163,6 +163,8 @@ class SharedView(ViewStates):
                 if self._unkept >= least and self.is_usable():
                     self._shelf.keep(self._source, self._scratch.path / "kept", self.copy_to, self._kept_as)
                     self._kept_as, self._unkept = self.key, 0.0
+                    if worked >= WORTH_KEEPING:  # as for a search index, which reads the whole store
+                        self._stores[0].free_cache()
 
     @property
     def is_kept(self) -> bool:
@@ -332,6 +334,6 @@ def _is_large(digest: Digest) -> bool:
     return digest.entry.end - digest.entry.start > LARGE_BYTES
 
 
-def _discard(stores: list[Store], scratch: Workplace) -> None:
+def _discard(stores: list[Copy], scratch: Workplace) -> None:
     stores.clear()
     scratch.remove()

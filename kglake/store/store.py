@@ -235,16 +235,28 @@ class Copy(Store):
     """
 
     _HELD_QUADS = 5_000
+    _left: Path | None = None
 
     def _free_memory(self, path: Path) -> None:
+        if self._move_on(path):
+            shutil.rmtree(path, ignore_errors=True)
+
+    def free_cache(self) -> None:
+        """After many reads. The caller keeps writers out. Readers go on, so the old folder stays until next time."""
+        if (path := self._path) and self._move_on(path):
+            if self._left:
+                shutil.rmtree(self._left, ignore_errors=True)
+            self._left = path
+            trim_heap()
+
+    def _move_on(self, path: Path) -> bool:
         fresh = path.with_name(f"store-{secrets.token_hex(4)}")
         try:
             self.checkpoint(fresh)
             self.oxigraph, self._path = ox.Store(fresh), fresh
         except OSError:  # as on a full disk: it goes on where it is
             shutil.rmtree(fresh, ignore_errors=True)
-        else:
-            shutil.rmtree(path, ignore_errors=True)
+        return self._path == fresh
 
 
 def _size(folder: Path) -> int:

@@ -73,3 +73,14 @@ def test_a_copy_moves_on_after_many_writes_and_loses_none(tmp_path):
     (folder,) = tmp_path.iterdir()
     assert folder.name != "store"
     store.close()
+
+
+def test_a_copy_frees_its_cache_under_a_reader(tmp_path):
+    store, quads = Copy(tmp_path / "store"), [("<urn:x:s>", "<urn:x:p>", f'"{number}"', "") for number in range(100)]
+    store.apply(Patch.of([], quads))
+    for _ in range(3):
+        before = store.oxigraph
+        store.free_cache()
+        assert store.oxigraph is not before and len(before) == 100 and set(store.match()) == set(quads)
+    assert len(list(tmp_path.iterdir())) == 2
+    store.close()
