@@ -18,6 +18,7 @@ from kglake.features.contracts.odcs import read_contract
 from kglake.features.contracts.rules import rules_of
 from tests.database_servers import PASSWORD
 from tests.harness import Folder, run
+from tests.pages.visitor import Visitor, error_at
 
 HEAD = "apiVersion: v3.1.0\nkind: DataContract\nid: c\nversion: 1.0.0\nstatus: active\n"
 TODAY = datetime.now(UTC).date()
@@ -264,6 +265,22 @@ def test_a_contracts_life_in_the_shell(lake, home, folder, tmp_path):
     assert not lake.query("ASK { { ?s kgl:contractText ?o } UNION { ?s kgl:checkStatus ?o } }")
 
 
+def test_what_was_made_from_a_column_keeps_its_classification_when_the_column_goes(scanned, folder):
+    text = contract("schema: [{name: '2023'}, {name: '2024', properties: [{name: email, classification: pii}]}]")
+    scanned.contracts.set("lake/sales", text)
+    with scanned.run("copy") as job:
+        job.write("s3://out/t", job.read("lake/sales/2024.csv", ["email"]))
+    folder.write("sales/2024.csv", "id,amount\n1,9.5\n")
+    for _ in range(2):
+        scanned.ingest(folder.path, name="lake")
+        assert not scanned.contracts.check()[0].ok
+        scanned.contracts.set("lake/sales", text)
+        assert scanned.show("s3://out/t#email").effective_tags == ("pii",)
+        (folder.path / "sales/2024.csv").unlink(missing_ok=True)
+    scanned.contracts.remove("lake/sales")
+    assert not scanned.show("s3://out/t#email").effective_tags
+
+
 def test_a_series_in_a_shared_folder_is_checked_with_its_new_files_and_no_others(lake, folder):
     for day in (1, 2, 3):
         folder.write(f"run=1/in/sales_2024-01-0{day}.csv", f"id,amount\n{day},1\n")
@@ -375,6 +392,11 @@ def test_a_contract_is_for_those_who_may_write_and_hides_with_any_of_its_tables(
     assert team.ann.contracts.check("shop/open.csv")[0].commit
     for path in ("/contracts", "/contracts?ref=shop/open.csv", "/resource?ref=shop/open.csv", "/"):
         assert ">failed<" in team.http("bob", "GET", path).text, path
-    assert "A draft for shop/closed" in team.http("ann", "GET", "/contracts?ref=shop/closed").text
+    ann = Visitor.of(team, "ann")
+    drafted = ann.get("/contracts", ref="shop/closed/secret.csv")
+    assert "line 6" in error_at(ann.submit(drafted, "set", {"text": contract("schema: none")}), "text")
+    saved = ann.submit(ann.get("/contracts", ref="shop/closed/secret.csv"), "set")
+    assert "id has no nulls" in saved.text and len(team.ann.contracts.ls()) == 3
+    assert "Removed the contract." in ann.submit(saved, "remove").text and len(team.ann.contracts.ls()) == 2
     team.ann.contracts.remove("shop/open.csv")
     assert not team.bob.show("shop/open.csv#mail").tags

@@ -2,10 +2,14 @@
 
 import gzip
 import json
+import sqlite3
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
+import duckdb
 import fastavro
 import openpyxl
 import pyarrow as pa
@@ -50,6 +54,11 @@ def lake(tmp_path_factory):
     files.write("stock/full-20240101.csv", "id,n\n1,1\n")
     files.write("stock/delta-20240103.csv", "id,n\n3,3.5\n")
     parquet.write_table(pa.table({"id": [2], "n": [2]}), files.path / "stock/full-20240102.parquet")
+    with duckdb.connect(files.path / "d.duckdb") as database:
+        database.from_arrow(PEOPLE).create("people")
+    with zipfile.ZipFile(files.path / "z.zip", "w") as archive:
+        for name in ("people.parquet", "de.csv.gz"):
+            archive.write(files.path / name, name)
     with Lake.temporary() as opened:
         opened.ingest(files.path, name="lake")
         opened.tags.add("lake/people.parquet#email", "email")
@@ -70,6 +79,9 @@ def test_each_format_gives_its_values_in_their_types(lake):
         "Stadt": ["Köln", "Graz"], "Tag": [date(2024, 2, 3), date(2024, 2, 28)], "Betrag": [1234.5, None],
         "Aktiv": [True, False],
     }  # fmt: skip
+    assert lake.read("lake/z.zip/de.csv.gz") == lake.read("lake/de.csv.gz")
+    for ref in ("lake/d.duckdb/people", "lake/z.zip/people.parquet"):
+        assert lake.read(ref).to_pylist() == PEOPLE.to_pylist()
     assert lake.read("lake/de.csv.gz", columns="Betrag", limit=1).to_pydict() == {"Betrag": [1234.5]}
     assert lake.read("lake/times.csv").to_pylist()[0] == {
         "at": datetime(2024, 1, 1, tzinfo=UTC), "clock": time(10, 30), "big": Decimal(2**64 - 1),
@@ -175,6 +187,10 @@ def test_delta_and_iceberg_give_their_present_rows_under_their_present_names(tmp
 def test_an_upload_is_read_through_the_server_by_those_who_may(team):
     path = team.ann.files.upload(("t.csv", b"id;n\n1;2,5\n"))[0].path
     assert team.ann.read(path).to_pylist() == [{"id": 1, "n": 2.5}]
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.executescript("CREATE TABLE t (ok boolean, day date); INSERT INTO t VALUES (1, '2024-01-02')")
+        team.ann.files.upload(("d.sqlite", database.serialize()))
+    assert team.ann.read("@ann/d.sqlite/t").to_pylist() == [{"ok": True, "day": date(2024, 1, 2)}]
     with pytest.raises(NotFoundError):
         team.bob.read(path)
 
@@ -196,3 +212,20 @@ def test_real_tables_have_the_catalogs_rows_and_the_values_of_the_plain_reader(s
             names = [each.name for each in plain.fields]
             paths = [((each, names[:at].count(each)),) for at, each in enumerate(names)]
             assert list(zip(*(each.to_pylist() for each in table.columns), strict=True)) == list(plain.values(paths))
+
+
+def test_objects_are_read_and_checked_with_the_callers_credentials(bucket):
+    def write(name, table):
+        parquet.write_table(table, content := pa.BufferOutputStream())
+        bucket.write(name, content.getvalue().to_pybytes())
+
+    write("people/day=1/part-0.parquet", PEOPLE)
+    bucket.write("de.csv", GERMAN.encode())
+    with Lake.temporary() as lake:
+        lake.ingest(bucket.url, name="s3")
+        assert lake.read("s3/people", columns=["id", "day"]).to_pydict() == {"id": [1, 2], "day": [1, 1]}
+        assert lake.read("s3/de.csv")["Betrag"].to_pylist() == [1234.5, None]
+        lake.contracts.set("s3", lake.contracts.draft("s3"))
+        assert lake.contracts.check()[0].status == "passed"
+        write("people/day=2/part-0.parquet", PEOPLE.drop_columns("id"))
+        assert [it.name for it in lake.contracts.check()[0].results if it.status != "passed"] == ["id has no nulls"]

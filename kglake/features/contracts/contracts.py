@@ -20,6 +20,7 @@ from kglake.model.facts import Facts
 from kglake.model.labels import Labels, clean_label
 from kglake.model.refs import Resolver, fold, ref_of
 from kglake.store.marks import Asserted
+from kglake.store.remains import is_gone
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, iri, literal, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DQV, KGL, RDF, RDFS
@@ -197,13 +198,24 @@ def contract_bindings(session: Session, ref: str | None = None) -> tuple[Binding
 
 
 def _annotate(edit: Edit, contract: Term, document: Document, tables: Mapping[str, Term]) -> None:
+    """What is gone keeps its tags, since what was made from it still holds its data."""
     labels, origin = Labels(edit.claims), origin_of(contract)
-    said = defaultdict[Term, list[Pair]](list, {each: [] for each in edit.claims.annotated_by(origin)})
+    before = (each for each in edit.claims.annotated_by(origin) if not is_gone(edit.draft, each))
+    said = defaultdict[Term, list[Pair]](list, {each: [] for each in before})
     for subject, pairs in statements(edit.draft, labels, document, tables):
         said[subject] += pairs
     for subject, pairs in said.items():
         edit.claims.annotate(origin, subject, pairs)
     labels.tidy()
+
+
+def _replace(edit: Edit, old: Term, new: Term) -> None:
+    """The new contract takes over the tags that the old one gave to what is gone."""
+    claims = edit.claims
+    for subject in sorted(each for each in claims.annotated_by(origin_of(old)) if is_gone(edit.draft, each)):
+        said = (pair for pair, origins in claims.holders(subject).items() if origin_of(old) in origins)
+        claims.annotate(origin_of(new), subject, [pair for pair in said if pair[0] == KGL.tag])
+    erase_contract(claims, old)
 
 
 def _store_results(
@@ -252,7 +264,7 @@ def set_contract(session: Session, ref: str, text: str, file_name: str | None = 
         # A contract stays hidden with every table that it ever bound, so one that binds others gets a new IRI.
         contract = CONTRACT[hashlib.sha256(" ".join([target, *sorted(tables.values())]).encode()).hexdigest()[:24]]
         for old in set(draft.subjects(KGL.contractOn, target)) - {contract}:
-            erase_contract(edit.claims, old)
+            _replace(edit, old, contract)
         pairs = [(RDF.type, KGL.Contract), (RDFS.label, literal(name)), (KGL.contractOn, target)]
         pairs += [(KGL.contractText, literal(text)), *((KGL.boundTable, each) for each in tables.values())]
         new, present = {(contract, p, o, DEFAULT_GRAPH) for p, o in pairs}, set(Asserted(draft).match(contract))
@@ -303,7 +315,6 @@ def record_verdicts(session: Session, contract: str, verdicts: Sequence[Verdict]
             raise NotFoundError("The contract was removed or replaced meanwhile. Check it again.")
         document = document_of(draft, term)
         tables = bound_tables(draft, term, document)
-        if len(tables) == len(draft.objects(term, KGL.boundTable)):
-            _annotate(edit, term, document, tables)  # for the columns that have come since it was set
+        _annotate(edit, term, document, tables)  # for the columns that have come since it was set
         _store_results(edit, term, document, tables, {each.rule: each for each in verdicts})
         return edit.commit(f"Check the contract on {ref_of(draft, _target(draft, term))}", observed=True)
