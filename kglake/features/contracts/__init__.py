@@ -9,4 +9,5 @@ FEATURE = Feature(
     sections={"sections": "contracts"},
     checks=["rights"],
     pages=["pages"],
+    jobs={"govern": "contract"},
 )
