@@ -1,6 +1,8 @@
 """How long a server's other clients wait during a large scan, and during a load of RDF that is not about tables.
 
 python benchmarks/stalls.py [TABLES] [TRIPLES]
+
+With --accounts, the scan is the operator's, and the other requests are an admin's, which read a view.
 """
 
 import subprocess
@@ -19,7 +21,9 @@ from _measuring import KGLAKE, start, timed, verdict
 
 from kglake import Lake
 
-TABLES, TRIPLES = (int(each) for each in (sys.argv[1:] + ["20000", "300000"][len(sys.argv) - 1 :]))
+SIZES = [int(each) for each in sys.argv[1:] if each != "--accounts"]
+TABLES, TRIPLES = SIZES + [20_000, 300_000][len(SIZES) :]
+HEADERS = {}
 REF, PAUSE_SECONDS, MOST_MEMORY = "small/0/t0.csv", 1, 1.5e9
 READS = {
     "health": ("/health", {}),
@@ -58,7 +62,7 @@ def beside(url, server, home, *command):
     waits, is_over, memory, seen = defaultdict(float), threading.Event(), 0, None
 
     def repeat(kind):
-        with httpx.Client(base_url=url, trust_env=False, timeout=600) as http:
+        with httpx.Client(base_url=url, headers=HEADERS, trust_env=False, timeout=600) as http:
             for turn in count():
                 was_over, began = is_over.is_set(), time.perf_counter()
                 is_answered = ask(http, kind, turn).is_success
@@ -70,7 +74,7 @@ def beside(url, server, home, *command):
     threads = [threading.Thread(target=repeat, args=(kind,)) for kind in (*READS, "tag")]
     began = time.perf_counter()
     with (
-        httpx.Client(base_url=url, trust_env=False, timeout=600) as watcher,
+        httpx.Client(base_url=url, headers=HEADERS, trust_env=False, timeout=600) as watcher,
         subprocess.Popen([*KGLAKE, *map(str, command), "--home", home], stdout=subprocess.DEVNULL) as job,
     ):
         for thread in threads:
@@ -96,9 +100,11 @@ with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
     home = (folder := Path(name)) / "home"
     with Lake.open(home) as lake:
         lake.ingest(write_tables(folder / "small", 3))
+        if "--accounts" in sys.argv:
+            HEADERS["Authorization"] = f"Bearer {lake.accounts.enable().admin.token}"
     connection, process = start(stack, [*KGLAKE, "serve", "--home", home, "--port", "{}"])
     url, server = f"http://127.0.0.1:{connection.port}", psutil.Process(process.pid)
-    http = stack.enter_context(httpx.Client(base_url=url, trust_env=False, timeout=600))
+    http = stack.enter_context(httpx.Client(base_url=url, headers=HEADERS, trust_env=False, timeout=600))
     for kind in READS:
         ask(http, kind, 0).raise_for_status()
     is_met = True

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from kglake.store.patch import Patch, split_nquads
+from kglake.store.patch import Patch, rows_with, split_nquads
 from kglake.store.terms import Pair, Term, intern
 from kglake.store.vocabulary import KGL
 
@@ -42,10 +42,7 @@ class Edges:
         return o in objects if len(objects) < len(subjects) else s in subjects
 
     def _among(self, rows: bytes) -> set[Pair]:
-        mark = self._predicate.encode()
-        if mark not in rows:
-            return set()
-        quads = split_nquads(b"".join(row + b"\n" for row in rows.split(b"\n") if mark in row))
+        quads = split_nquads(b"".join(rows_with(self._predicate.encode(), rows)))
         return {(s, o) for s, p, o, g in quads if p == self._predicate and not g}
 
     def apply(self, patch: Patch) -> None:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import threading
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from kglake.store.patch import Patch, split_nquads
+from kglake.store.patch import Patch, rows_with, split_nquads
 from kglake.store.terms import Quad, Term, is_literal, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import AGENT, KGL, PROV, RDF, RDFS, SKOS, TAG
@@ -59,12 +59,4 @@ class LabelIndex:
 
     def apply(self, patch: Patch) -> None:
         if self._is_read:
-            self.learn(split_nquads(b"".join(row for sign in _SIGNS for row in _rows_with(sign, patch.added))))
-
-
-def _rows_with(sign: bytes, rows: bytes) -> Iterator[bytes]:
-    """Without splitting all the rows, since few have one."""
-    end = 0
-    while (found := rows.find(sign, end)) >= 0:
-        end = rows.index(b"\n", found) + 1
-        yield rows[rows.rfind(b"\n", 0, found) + 1 : end]
+            self.learn(split_nquads(b"".join(row for sign in _SIGNS for row in rows_with(sign, patch.added))))

@@ -42,6 +42,14 @@ def pieces_of(rows: bytes, size: int) -> Iterator[bytes]:
         start = end
 
 
+def rows_with(sign: bytes, rows: bytes) -> Iterator[bytes]:
+    """Without splitting all the rows, since few have one."""
+    end = 0
+    while (found := rows.find(sign, end)) >= 0:
+        end = rows.index(b"\n", found) + 1
+        yield rows[rows.rfind(b"\n", 0, found) + 1 : end]
+
+
 def parse_nquads(rows: bytes) -> Iterable[ox.Quad]:
     """Read rows that we wrote ourselves, and so need not check again."""
     return ox.parse(rows, ox.RdfFormat.N_QUADS, lenient=True)

@@ -309,7 +309,7 @@ class Repository:
 
 
 @contextmanager
-def passing_copy(home: Home, store: Store) -> Iterator[Store | None]:
+def passing_copy(home: Home, store: Store, *, is_read_only: bool = False) -> Iterator[Store | None]:
     """A checkpoint of a store that nobody is writing, for the length of the block. None if the disk takes none."""
     with ExitStack() as stack:
         copy = None
@@ -317,7 +317,7 @@ def passing_copy(home: Home, store: Store) -> Iterator[Store | None]:
             if not is_crowded(home.path):
                 stack.callback((place := Workplace(home, "workers")).remove)
                 store.checkpoint(place.path / "store")
-                stack.callback((copy := Store(place.path / "store")).close)
+                stack.callback((copy := Store(place.path / "store", is_read_only=is_read_only)).close)
                 copy.iris = store.iris
         yield copy
 

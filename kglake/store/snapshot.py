@@ -123,7 +123,7 @@ def snapshot_of(repository: Repository) -> Iterator[Snapshot | None]:
     """None if the disk has no room for one."""
     with ExitStack() as stack:
         with repository.read() as store:
-            copy = stack.enter_context(passing_copy(repository.home, store))
+            copy = stack.enter_context(passing_copy(repository.home, store, is_read_only=True))
             snapshot = Snapshot(repository, copy) if copy else None
         try:
             yield snapshot

@@ -46,8 +46,10 @@ class Store(View):
 
     _HELD_QUADS = 20_000
 
-    def __init__(self, path: Path | None = None) -> None:
-        self.oxigraph, self._path, self._room = ox.Store(path), path, self._HELD_QUADS
+    def __init__(self, path: Path | None = None, *, is_read_only: bool = False) -> None:
+        """One that `is_read_only` takes no checkpoint, and spends nothing on compacting its files."""
+        self.oxigraph = ox.Store.read_only(str(path)) if is_read_only else ox.Store(path)
+        self._path, self._room = path, self._HELD_QUADS
         self._unflushed = self._hot_lookups = self._earlier_lookups = 0
         self._edges: dict[Term, Edges] = {}
         self._is_warm, self._next_try = False, _HOT_LOOKUPS
