@@ -170,8 +170,7 @@ def sets_of_rights(scratch, tables, accounts):
                 print(f"{label}{when}: operator {whole * 1000:.1f} ms, account {own * 1000:.1f} ms ({verdict(met)})")
         missed |= not (met := (peak := max(peak, served.memory())) <= MOST_MEMORY)
         print(f"Memory: {peak:.0f} MiB at the most ({verdict(met)})", flush=True)
-    first_searches(home, tokens)
-    return missed
+    return first_searches(home, tokens) or missed
 
 
 def main():
