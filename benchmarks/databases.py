@@ -12,19 +12,20 @@ import psycopg
 import sqlalchemy as sa
 from _measuring import ROOT, timed, verdict
 
-from kglake import Lake
+from kglake import Lake, ReadOptions
 
 sys.path.insert(0, str(ROOT))
 from tests.database_servers import PASSWORD, postgres_server
 
 ROUNDS = 3
+ROWS = 200
 
 
 def word(number):
     return "".join("bcdfghjklm"[int(digit)] + "o" for digit in str(number))
 
 
-def build(server, tables):
+def build(server, tables, rows):
     """Each table has ten columns, a primary key, a foreign key and two comments. Five names are its own."""
     name = server.create()
     for start in range(0, tables, 100):
@@ -32,7 +33,9 @@ def build(server, tables):
             f"CREATE TABLE t{n} (id integer PRIMARY KEY, parent integer REFERENCES t{n // 2}, name text NOT NULL, "
             f"email varchar(80), amount numeric(10, 2), {word(n)}_town varchar(40), {word(n)}_visits bigint, "
             f"is_{word(n)} boolean, {word(n)}_day date, {word(n)}_changed timestamptz); "
-            f"COMMENT ON TABLE t{n} IS 'Table {n}'; COMMENT ON COLUMN t{n}.amount IS 'In euros'"
+            f"COMMENT ON TABLE t{n} IS 'Table {n}'; COMMENT ON COLUMN t{n}.amount IS 'In euros'; "
+            f"INSERT INTO t{n} SELECT i, NULL, 'Item ' || i * {n + 1}, 'u' || i || '@shop{n}.example', i * 1.25, "
+            f"'Town' || i % 20, i * {n} % 997, true, date '2030-01-01' + i, now() FROM generate_series(1, {rows}) i"
             for n in range(start, min(start + 100, tables))
         )
         server.run(name, ";".join(statements))
@@ -57,11 +60,11 @@ def inspect(server, name):
     engine.dispose()
 
 
-def ingest(server, name):
+def ingest(server, name, **options):
     """The times of a first scan and of a second."""
     with tempfile.TemporaryDirectory() as home, Lake.open(home) as lake:
         lake.update("INSERT DATA { <urn:a> <urn:b> <urn:c> }")  # makes the home
-        scan = partial(lake.ingest, server.url(name), name="shop")
+        scan = partial(lake.ingest, server.url(name), name="shop", options=ReadOptions(**options))
         return timed(scan), timed(scan)
 
 
@@ -78,18 +81,24 @@ def queries(server, name):
 
 def main(tables):
     with postgres_server() as server:
-        small, large = build(server, 20), build(server, tables)
+        small, large = build(server, 20, ROWS), build(server, tables, ROWS)
         few, many = queries(server, small), queries(server, large)
         reflect(server, small)
         rounds = [
-            (timed(reflect, server, large), timed(inspect, server, large), *ingest(server, large))
+            (
+                timed(reflect, server, large),
+                timed(inspect, server, large),
+                *ingest(server, large),
+                *ingest(server, large, profile=False),
+            )
             for _ in range(ROUNDS)
         ]
-    peer, bare, first, second = map(median, zip(*rounds, strict=True))
+    peer, bare, first, second, unread, unread_second = map(median, zip(*rounds, strict=True))
     print(f"{tables:,} tables: MetaData.reflect {peer:.2f} s, the inspector's bulk calls alone {bare:.2f} s")
     print(f"ingest {first:.2f} s, {first / peer:.1f} times MetaData.reflect (at most 3): {verdict(first <= 3 * peer)}")
-    print(f"a second ingest {second:.2f} s")
-    print(f"queries: {few} for 20 tables, {many} for {tables:,}: {verdict(few == many)}")
+    print(f"that is {first / bare:.1f} times the bulk calls; a second ingest {second:.2f} s")
+    print(f"with --no-profile, which samples no rows: {unread:.2f} s, and a second {unread_second:.2f} s")
+    print(f"statements sent: {few} for 20 tables, {many} for {tables:,}: {verdict(few == many)}")
     return first <= 3 * peer and few == many
 
 

@@ -46,6 +46,7 @@ class _Earlier:
     data_type: str | None
     is_gone: bool
     column_id: str | None
+    native_type: str | None
 
 
 def _in_scope(pair: Pair) -> bool:
@@ -101,11 +102,11 @@ class FieldWriter:
                 and (term, KGL.dataType, literal(field.data_type), DEFAULT_GRAPH) in self._draft.added
             ):
                 self.changes.append(FieldChange(table, above + name, "retyped", was.data_type, field.data_type))
-            elif table and not is_new and before and self._draft.base.has(before, KGL.qualifiedName):
+            elif table and was and not is_new and before and was.native_type != field.native_type:
                 # In a database, a type's length and precision count too.
-                old = text_of(self._draft.base.object(term, KGL.nativeType) or EMPTY) or None
-                if old != (text_of(self._draft.object(term, KGL.nativeType) or EMPTY) or None):
-                    self.changes.append(FieldChange(table, above + name, "retyped", old, field.native_type))
+                is_stored = was.native_type != (text_of(self._draft.object(term, KGL.nativeType) or EMPTY) or None)
+                if is_stored and self._draft.base.has(before, KGL.qualifiedName):
+                    self.changes.append(FieldChange(table, above + name, "retyped", was.native_type, field.native_type))
             self.kept.add(term)
             links.append((KGL.hasField, term))
         for was in earlier:
@@ -143,7 +144,8 @@ class FieldWriter:
             source_name = text_of(facts[KGL.sourceName]) if KGL.sourceName in facts else name
             data_type = text_of(facts[KGL.dataType]) if KGL.dataType in facts else None
             column_id = text_of(facts[KGL.columnId]) if KGL.columnId in facts else None
-            earlier = _Earlier(term, name, source_name, data_type, graph == REMOVED_GRAPH, column_id)
+            native_type = text_of(facts.get(KGL.nativeType, EMPTY)) or None
+            earlier = _Earlier(term, name, source_name, data_type, graph == REMOVED_GRAPH, column_id, native_type)
             found.append((position if isinstance(position, int) else 0, term, earlier))
         return [earlier for _, _, earlier in sorted(found)]
 

@@ -36,7 +36,7 @@ ROWS = frozenset({
     KGL.rowCount, KGL.sheet, KGL.hasField, KGL.partitionKey, KGL.partitionValue, *DIALECT.values(),
     KGL.tableFormat, KGL.tableVersion, KGL.logDigest, KGL.fileCount, KGL.partitionCount,
     KGL.databaseSystem, KGL.tableKind, KGL.qualifiedName,
-    KGL.databaseAddress, KGL.rowCountIsEstimate,
+    KGL.databaseAddress, KGL.rowCountIsEstimate, KGL.fieldsDigest,
 })  # fmt: skip
 FIELD = frozenset({
     KGL.name, KGL.sourceName, KGL.position, KGL.dataType, KGL.nativeType, KGL.nullCount, KGL.distinctCount,

@@ -123,8 +123,8 @@ class Claims:
         return facts
 
     @contextmanager
-    def _editing(self, subject: Term) -> Iterator[_Facts]:
-        facts = self._read(subject)
+    def _editing(self, subject: Term, already_read: _Facts | None = None) -> Iterator[_Facts]:
+        facts = already_read or self._read(subject)
         before = facts.quads(subject)
         yield facts
         after = facts.quads(subject)
@@ -207,7 +207,12 @@ class Claims:
             quads = [(subject, p, o, DEFAULT_GRAPH) for p, o in pairs]
             self.draft.add_new([*normalise(quads), (subject, KGL.keptBy, origin, ORIGINS_GRAPH)])
             return
-        with self._editing(subject) as facts:
+        facts = self._read(subject)
+        if facts.keeper == origin and not (facts.dormant or facts.vetoed):
+            said, given = {pair for pair, origins in facts.holders.items() if origin in origins}, set(pairs)
+            if given <= said and not any(map(scope, said - given)):
+                return  # as for most of what a later scan finds
+        with self._editing(subject, facts):
             if facts.keeper != origin:
                 for pair, origins in facts.holders.items():
                     if scope(pair):

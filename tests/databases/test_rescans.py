@@ -2,14 +2,17 @@
 
 import json
 import sqlite3
+import time
 from contextlib import closing
 
 import duckdb
 import pytest
 
 from kglake import InvalidInputError, LimitError, ReadOptions, RefusedError, UnavailableError
+from kglake.features.health import measurements
+from kglake.model.fields import FieldWriter
 from kglake.sources.databases import reflection, tables
-from kglake.sources.databases.connections import connected
+from kglake.sources.databases.connections import Database, connected
 from kglake.sources.schemes import locate
 from tests.database_servers import PASSWORD
 from tests.harness import column, run
@@ -27,6 +30,8 @@ CREATE VIEW "v#1" AS SELECT o.a, t."#n" AS contact FROM "Orders" o JOIN "Sales D
 CREATE TABLE visits (day date, town text) PARTITION BY RANGE (day);
 CREATE TABLE old PARTITION OF visits DEFAULT PARTITION BY LIST (town);
 CREATE TABLE audit.old_oslo PARTITION OF old FOR VALUES IN ('Oslo');
+CREATE TABLE twins ("Mail" text, mail text);
+CREATE VIEW swapped AS SELECT t.mail AS "Mail", t."Mail" AS mail FROM (SELECT * FROM twins) t;
 CREATE VIEW " in_oslo " AS SELECT 1 AS one; CREATE VIEW in_oslo AS SELECT day FROM audit.old_oslo;
 """
 
@@ -47,9 +52,12 @@ def test_odd_names_types_keys_and_partitions(lake, postgres):
     assert report.warnings == ()
     names = [
         "Sales Dept/a%2Fb",
-        *(f"public/{it}" for it in (" in_oslo ", "%2E%2E", "Orders", "bare", "in_oslo", "orders", "v#1")),
+        *(f"public/{it}" for it in (" in_oslo ", "%2E%2E", "Orders", "bare", "in_oslo", "orders")),
+        *(f"public/{it}" for it in ("swapped", "twins", "v#1", "visits")),
     ]
-    assert paths(lake) == [f"db/{each}" for each in (*names, "public/visits")]
+    assert paths(lake) == [f"db/{each}" for each in names]
+    assert sources_of(lake, "db/public/swapped#Mail") == {"db/public/twins#mail"}
+    assert sources_of(lake, "db/public/swapped#mail") == {"db/public/twins#Mail"}
     odd = lake.show("db/Sales Dept/a%2Fb")
     assert [(it.data_type, it.not_null, it.in_primary_key, it.null_count, it.suggested_tags) for it in odd.fields] == [
         ("integer", True, True, 0, ()),
@@ -125,6 +133,78 @@ def test_a_rescan_follows_changes_and_keeps_what_people_said(lake, postgres):
     assert column(lake, pipelines) == [] and lake.check().problems == ()
 
 
+def test_a_plain_scan_samples_all_tables_in_one_go_and_keeps_its_suggestions_when_it_cannot(
+    lake, postgres, monkeypatch
+):
+    name = postgres.create("""
+        CREATE TABLE guests (contact text, "it's $$ 5%" text); INSERT INTO guests VALUES ('ada@example.org', 'x');
+        CREATE ROLE looker LOGIN PASSWORD 'looks'
+    """)
+    sent, rows = [], Database.rows
+    monkeypatch.setattr(Database, "rows", lambda *given: sent.append(given[1]) or rows(*given))
+
+    def scan(*login, **options):
+        sent.clear()
+        return lake.ingest(postgres.url(name, *login), name="db", options=ReadOptions(**options))
+
+    def suggested(table="guests"):
+        return lake.show(f"db/public/{table}").fields[0].suggested_tags
+
+    assert scan().warnings == () and suggested() == ("email",) and lake.show("db/public/guests").row_count == 1
+    few = len(sent)
+    postgres.run(name, "".join(f"CREATE TABLE {it} AS TABLE guests;" for it in "abz"))
+    assert scan().warnings == () and len(sent) == few and suggested("z") == ("email",)
+
+    with postgres.connect(name) as other, other.transaction():
+        other.execute("LOCK b")
+        report = scan(profile_seconds=0.5)
+    assert "public/b" in report.warnings[0] and "locked" in report.warnings[0] and suggested("b") == ("email",)
+    postgres.run(name, "ALTER TABLE guests RENAME contact TO reach")
+    (warning,) = scan("looker", "looks", profile_seconds=30).warnings
+    assert warning.startswith("public/a, public/b, public/guests, public/z: not sampled") and suggested() == ("email",)
+
+    postgres.run(name, "DROP EXTENSION plpgsql")
+    assert scan().warnings == () and suggested() == ("email",) and len(sent) > few
+    assert scan(profile=False).warnings == () and suggested() == () and not any("LIMIT" in it for it in sent)
+
+
+def test_a_rescan_passes_over_unchanged_fields_but_not_after_a_revert(lake, tmp_path, monkeypatch):
+    def scan(script="", **options):
+        with closing(sqlite3.connect(tmp_path / "a.db")) as database:
+            database.executescript(script)
+        return lake.ingest(f"sqlite:///{tmp_path}/a.db", name="db", **options)
+
+    scan("CREATE TABLE t (a int, b int)")
+    second = scan("DROP TABLE t; CREATE TABLE t (a text, b int)")
+    scan("DROP TABLE t; CREATE TABLE t (a text, b text)")
+    lake.revert(second.commit, force=True)
+    assert [each.field for each in scan().field_changes] == ["a"]
+    written, write = [], FieldWriter.write
+    monkeypatch.setattr(FieldWriter, "write", lambda *given: written.append(given[1]) or write(*given))
+    assert scan().commit is None and not written
+    assert scan(reread=True).commit is None and written
+
+
+def test_health_trusts_an_estimate_only_when_it_collapses_and_sees_a_dropped_column(lake, postgres, monkeypatch):
+    name = postgres.create("""
+        CREATE TABLE sales WITH (autovacuum_enabled = off) AS SELECT generate_series(1, 200) AS id, 1 AS amount
+    """)
+
+    def scan(day, script):
+        postgres.run(name, script)
+        monkeypatch.setattr(measurements, "now", lambda: round(time.time() + day * 86_400, 3))
+        lake.ingest(postgres.url(name), name="db")
+        return {(each.ref, each.detail.partition(":")[0]) for each in lake.findings.ls()}
+
+    for day, rows in enumerate([1000, 1300, 1000, 1300, 1000, 1300, 5000, 400]):
+        assert not scan(day, f"UPDATE pg_class SET reltuples = {rows} WHERE relname = 'sales'")
+    assert not scan(30, "SELECT 1")
+    assert scan(31, "DELETE FROM sales") == {("db/public/sales", "shrunk")}
+    assert scan(32, "INSERT INTO sales SELECT generate_series(1, 200); ALTER TABLE sales DROP amount") == {
+        ("db/public/sales#amount", "breaking change")
+    }
+
+
 def test_what_a_role_may_not_read_stays_as_it_was(lake, postgres):
     name = postgres.create("""
         CREATE SCHEMA hr; CREATE TABLE hr.pay (amount int); CREATE TABLE own (id int); CREATE TABLE locked (id int);
@@ -140,7 +220,7 @@ def test_what_a_role_may_not_read_stays_as_it_was(lake, postgres):
         report = lake.ingest(postgres.url(name, "clerk", "clerks"), name="db", options=[PROFILE, options])
     assert report.removed == () and lake.show("db/hr/pay#amount").tags == ("pay",)
     assert report.warnings == (
-        "db/public/locked: not profiled: that took over 0.05 s; allow more with --profile-seconds",
+        "db/public/locked: not profiled: it was locked, or took over 0.05 s; allow more with --profile-seconds",
         "db/public/own: not profiled: this user may not read all of its rows",
         "db/public/some_rows: not profiled: this user may not read all of its rows",
         "db/hr: this role has no USAGE on the schema. What was known there is kept.",

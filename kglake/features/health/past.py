@@ -126,8 +126,13 @@ class Past:
         due = max(filter(None, dues), default=None)
         return due if due and due > (self.last_arrival() or 0) else None
 
-    def add(self, stream: Stream, time: float, rows: int) -> Oddity | None:
+    def add(self, stream: Stream, time: float, rows: int, *, is_estimate: bool = False) -> Oddity | None:
         """Take a load that is newer than the others."""
+
+        def quarter(earlier: Sequence[Load], time: float, leeway: float = 1) -> Range | None:
+            """A database's estimate can be off by half, either way."""
+            good = [each.rows for each in earlier if not each.is_odd][-ENOUGH_LOADS:]
+            return Range(min(good) // 4, math.inf) if good and is_enough else None
 
         def half(earlier: Sequence[Load], time: float, leeway: float = 1) -> Range | None:
             good = [each.rows for each in earlier if not each.is_odd]
@@ -139,7 +144,8 @@ class Past:
         is_enough = self.is_enough(stream, time)
         (loads := self.loads.setdefault(stream, [])).append(Load(time, rows))
         # Old days may expire from a dated table, so only its days say what is usual.
-        oddity = _judge(loads, len(loads) - 1, half if stream == "scanned" and self.is_enough("dated", time) else usual)
+        expect = half if stream == "scanned" and self.is_enough("dated", time) else usual
+        oddity = _judge(loads, len(loads) - 1, quarter if is_estimate else expect)
         _keep(loads)
         return oddity
 

@@ -123,6 +123,7 @@ class _TableScan:
         self._parts, self._fields = changes.parts.get(table, set()), changes.fields.get(table, set())
         self._is_loaded, self._watch = table in changes.loaded, Watch(edit, table, now)
         self._day_rows, self._tree = 0, before
+        self._is_estimate = edit.draft.has(table, KGL.rowCountIsEstimate)
 
     def run(self) -> None:
         draft, table, watch = self._draft, self._table, self._watch
@@ -193,7 +194,11 @@ class _TableScan:
         past, last = watch.past, arrivals.times[-1] if (arrivals := watch.past.arrivals.get("scanned")) else 0
         watch.time = written if written and last < written <= past.seen else max(self._now, last + 0.001)
         past.seen = self._now
-        if written or not self._parts:  # days that only expire are no load
+        if self._is_estimate:  # which moves now and then, and not with each load
+            past.arrivals.pop("scanned", None)
+            if not past.arrivals:
+                watch.end("arrival")
+        elif written or not self._parts:  # days that only expire are no load
             watch.arrive("scanned")
 
     def _compare_days(self) -> Oddity | None:
@@ -225,7 +230,7 @@ class _TableScan:
         counts = {each: pair for each, pair in counts.items() if pair[0] != pair[1] or each in failing}
         gained = rows - earlier.rows if counts and earlier and gains(loads) else 0
         if self._is_loaded:
-            watch.rows("scanned", rows, self._compare_days())
+            watch.rows("scanned", rows, self._compare_days(), is_estimate=self._is_estimate)
         gained = self._day_rows or gained
         for field, (old, nulls) in sorted(counts.items()):
             if old is None or not earlier:

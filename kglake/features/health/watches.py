@@ -117,8 +117,8 @@ class Watch:
         last = self.past.last_arrival() or due
         self.fail("arrival", "late", f"a load by {_when(due)}", f"none since {_when(last)}")
 
-    def rows(self, stream: Stream, rows: int, of_a_day: Oddity | None = None) -> None:
-        metric, of_all = ROW_METRICS[stream], self.past.add(stream, self.time, rows)
+    def rows(self, stream: Stream, rows: int, of_a_day: Oddity | None = None, *, is_estimate: bool = False) -> None:
+        metric, of_all = ROW_METRICS[stream], self.past.add(stream, self.time, rows, is_estimate=is_estimate)
         measure(self._draft, self.table, metric, self.time, rows)
         if not (oddity := of_all or of_a_day):
             self.end(metric)

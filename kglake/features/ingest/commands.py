@@ -55,8 +55,8 @@ _ROWS = click.IntRange(min=0)
     "--profile/--no-profile",
     default=None,
     help="Whether to read all of every file. If not, only the footers of Parquet and ORC are read, and files that are "
-    "no tables are not. For a database, whether to count nulls and distinct values, and to look at some rows for "
-    "tags to suggest. [default: only for local files]",
+    "no tables are not. For a database, whether to count nulls and distinct values; --no-profile reads none of its "
+    "rows, not even for tags to suggest. [default: only for local files]",
 )
 @click.option(
     "--profile-seconds", type=float, metavar="N", help="The time for each query that profiles a database. [default: 30]"

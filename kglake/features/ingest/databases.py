@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from hashlib import sha256
 from urllib.parse import unquote
 from zlib import crc32
 
@@ -12,14 +13,16 @@ from kglake.kernel.operation import Edit
 from kglake.model.labels import LONGEST_LABEL, clean_label, label_of
 from kglake.model.plans import PlanWriter
 from kglake.model.sources import Source
+from kglake.model.tables import fields_of
 from kglake.model.tree import Node
 from kglake.sources import schemes
 from kglake.sources.addresses import parts_of
 from kglake.sources.databases import names, urls
-from kglake.sources.files.descriptions import DatabaseObject, TableDescription
+from kglake.sources.files.descriptions import DatabaseObject, FieldDescription, TableDescription
 from kglake.sources.files.locations import child_url
 from kglake.store.marks import Asserted
 from kglake.store.terms import Pair, Term, literal, text_of
+from kglake.store.view import View
 from kglake.store.vocabulary import KGL
 
 # Statistics drift by themselves, and a scan of an unchanged database is to make no commit.
@@ -27,12 +30,42 @@ _DRIFT = 0.2
 _VIEWS = ("view", "materialized view")
 
 
-def settled(table: TableDescription, was: Node | None) -> TableDescription:
+def settled(view: View, table: TableDescription, was: Node | None) -> TableDescription:
+    """With what is stored, where this scan knows no better."""
+    if was and table.database and table.database.is_unsampled:
+        table = replace(table, fields=_with_earlier_suggestions(view, table.fields, was.iri))
+    return _with_steady_estimate(table, was)
+
+
+def _with_earlier_suggestions(
+    view: View, fields: Sequence[FieldDescription], table: Term
+) -> tuple[FieldDescription, ...]:
+    earlier = fields_of(view, table)
+    by_name = {each.source_name: each.iri for each in earlier}
+    by_id = {text_of(id): each.iri for each in earlier for id in view.objects(each.iri, KGL.columnId)}
+
+    def kept(field: FieldDescription) -> FieldDescription:
+        was = by_id.get(field.column_id or "") or by_name.get(field.name)
+        tags = map(text_of, view.objects(was, KGL.suggestedTag) if was else ())
+        return replace(field, suggested_tags=tuple(sorted({*field.suggested_tags, *tags})))
+
+    return tuple(map(kept, fields))
+
+
+def _with_steady_estimate(table: TableDescription, was: Node | None) -> TableDescription:
     """With the stored number of rows, if the new one is only an estimate and is near it."""
     old = was.text(KGL.rowCount) if was and table.database and table.database.rows_are_estimated else None
     if not (was and table.database and old and old.isdigit() and was.facts[KGL.rowCountIsEstimate]):
         return table
     return replace(table, row_count=int(old)) if abs((table.row_count or 0) - int(old)) <= _DRIFT * int(old) else table
+
+
+def fields_digest(table: TableDescription) -> Term | None:
+    """It tells nothing of another table or of a cell: foreign keys are recorded apart, and kept values get none."""
+    if any(each.sample for each in table.fields):
+        return None
+    said = ascii([[*(vars(each) | {"references": ()}).values()] for each in table.fields])
+    return literal(sha256(said.encode()).hexdigest()[:24])
 
 
 def _host(location: str, node: Node, table: DatabaseObject) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from kglake.access.sketches import SketchCache
 from kglake.errors import ConflictError
-from kglake.features.ingest.databases import addressed, settled
+from kglake.features.ingest.databases import addressed, fields_digest, settled
 from kglake.features.ingest.declarations import record_declarations
 from kglake.features.ingest.listings import catalog_alias
 from kglake.features.ingest.parts import Merger
@@ -263,7 +263,14 @@ class Reconciliation:
                 pairs += statements.about_parts(found) if len(found.files) >= _MANY_PARTS else []
         if table and table.database:
             pairs += addressed(self._scan.location, node, table.database, table.database.names)
-            table = settled(table, was)
+            table = settled(self._edit.draft.base, table, was)
+            if node.kind == "partitioned" and (digest := fields_digest(table)):
+                pairs.append((KGL.fieldsDigest, digest))
+                # A revert of an earlier scan leaves two digests, and so the fields are compared one by one.
+                if self._is_kept and not self._scan.is_reread and was and was.facts[KGL.fieldsDigest] == [digest]:
+                    self.described[node] = table
+                    self._writer.say(node.iri, pairs + statements.about_table(table), _EVERYTHING - {KGL.hasField})
+                    return
         if table:
             before, reported = self._predecessor(node, table)
             pairs = [pair for pair in pairs if pair != IS_TABLE]  # which the writer says itself

@@ -102,7 +102,7 @@ class Scanner:
                 journal=journal, series=state.series, tables=state.tables,
             )  # fmt: skip
             with closing(journal):
-                found = schemes.scan(request)
+                found = replace(schemes.scan(request), is_reread=reread)
             with suppress(OvertakenScanError):
                 report = self.run(record_scan, state.name, found, excluded, merged, tags, force, dry_run, state.start)
                 if not dry_run:

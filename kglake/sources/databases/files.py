@@ -25,6 +25,7 @@ class DatabaseFormat:
 
     def read(self, file: DataFile) -> Iterator[TableDescription]:
         from kglake.sources.databases.connections import opened
+        from kglake.sources.databases.profiles import profiles
         from kglake.sources.databases.tables import describe, listed
 
         try:
@@ -44,7 +45,8 @@ class DatabaseFormat:
                         options = replace(options, profile=False, samples=False)
                         file.warnings.append(f"no further table was profiled, since {slow} ran out of time")
                     name = name_of(table.schema, table.name)
-                    found, problem = describe(database, table, "", options, name_of)
+                    (profile,) = profiles(database, [table], options)
+                    found, problem = describe(database, table, profile, "", options, name_of), profile.problem
                     slow += "--profile-seconds" in (problem or "")
                     file.warnings.extend(f"table {name!r}: {each}" for each in (problem, table.error) if each)
                     yield replace(found, sheet=name)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -10,8 +11,9 @@ from kglake.errors import InvalidInputError, NotFoundError, RefusedError
 from kglake.sources.databases.names import names_in, segment
 from kglake.sources.databases.urls import IN_A_FILE, parse
 from kglake.sources.files.descriptions import PartitionDescription, PartitionedTable, Scan, Unreadable
-from kglake.sources.files.options import options_for
+from kglake.sources.files.options import ReadOptions, options_for
 from kglake.sources.schemes import ScanRequest
+from kglake.wording import some
 
 if TYPE_CHECKING:
     from kglake.sources.databases.connections import Database
@@ -26,7 +28,7 @@ def locate(url: str) -> str:
 
 def scan(request: ScanRequest) -> Scan:
     from kglake.sources.databases.connections import connected
-    from kglake.sources.databases.tables import describe, listed
+    from kglake.sources.databases.tables import listed
 
     url, general = parse(request.url), options_for("", [each for each in request.options if each.match is None])
     # MySQL's database is a schema, and so is what follows the database for Snowflake and Trino.
@@ -45,19 +47,41 @@ def scan(request: ScanRequest) -> Scan:
         chosen = {path: it for it in listing.tables if not request.is_excluded(path := _path(it.schema, it.name))}
         unreadable += [Unreadable(path, table.error) for path, table in chosen.items() if table.error]
         chosen = {path: chosen[path] for path in sorted(chosen) if not chosen[path].error}
-        host, tables = _host(database), []
-        for done, (path, table) in enumerate(chosen.items(), 1):
-            found, problem = describe(database, table, host, options_for(path, request.options), _path)
-            partitions = tuple(_partitions(database, path, table))
-            tables.append(PartitionedTable(path, (), partitions, found, (problem,) if problem else ()))
-            if request.progress and found.database and found.row_count and not found.database.rows_are_estimated:
-                request.progress(done, len(chosen), path)
+        tables, warnings = _described(database, chosen, request)
     schemas = {each.schema for each in listing.tables}.union(listing.unreadable)
     idle = [it for it in general.schemas or () if not any(map(replace(general, schemas=(it,)).has_schema, schemas))]
     if idle and not (tables or unreadable):
         raise InvalidInputError(f"Nothing was stored: {url.place} has no table in a schema {' or '.join(idle)}.")
-    warnings = tuple(f"--schema {each} selects no schema that has tables." for each in idle)
-    return Scan(request.location, (), (), tuple(tables), tuple(unreadable), warnings=warnings)
+    warnings += [f"--schema {each} selects no schema that has tables." for each in idle]
+    return Scan(request.location, (), (), tuple(tables), tuple(unreadable), warnings=tuple(warnings))
+
+
+def _described(
+    database: Database, chosen: Mapping[str, Listed], request: ScanRequest
+) -> tuple[list[PartitionedTable], list[str]]:
+    """The tables by path, and one warning for each reason why samples are missing, since a role may lack them all."""
+    from kglake.sources.databases.profiles import profiles
+    from kglake.sources.databases.tables import describe
+
+    alike, unsampled = defaultdict[ReadOptions, list[str]](list), defaultdict[str, list[str]](list)
+    for path in chosen:
+        alike[options_for(path, request.options)].append(path)
+    host, tables = _host(database), dict[str, PartitionedTable]()
+    for options, paths in alike.items():
+        for path, profile in zip(paths, profiles(database, [chosen[it] for it in paths], options), strict=True):
+            found = describe(database, chosen[path], profile, host, options, _path)
+            partitions = tuple(_partitions(database, path, chosen[path]))
+            tables[path] = PartitionedTable(path, (), partitions, found, (profile.problem,) if profile.problem else ())
+            if profile.unsampled and not profile.problem:
+                unsampled[profile.unsampled].append(path)
+            if request.progress and profile.texts:
+                request.progress(len(tables), len(chosen), path)
+    warnings = [
+        f"{some(paths, 5)}: not sampled, so new tags are suggested from names alone: {reason}. "
+        "With --no-profile no rows are asked for."
+        for reason, paths in unsampled.items()
+    ]
+    return [tables[path] for path in chosen], warnings
 
 
 def _path(schema: str, table: str) -> str:

@@ -7,7 +7,7 @@ from importlib import import_module
 
 from kglake.sources.databases.connections import Database
 from kglake.sources.databases.listing import Listed, Listing, Wanted
-from kglake.sources.databases.profiles import Profile, profile
+from kglake.sources.databases.profiles import Profile
 from kglake.sources.files.descriptions import DatabaseObject, FieldDescription, TableDescription
 from kglake.sources.files.options import ReadOptions
 from kglake.sources.files.profiles.samples import ValueSample, is_key_name, is_secret_name
@@ -29,14 +29,14 @@ def names_of(database: Database, schema: str, table: str) -> tuple[str, ...]:
 
 
 def describe(
-    database: Database, table: Listed, host: str, options: ReadOptions, path_of: Callable[[str, str], str]
-) -> tuple[TableDescription, str | None]:
-    """The description, and why it has no profile if one was asked for. `path_of` spells a schema's table."""
-    is_profiled = not host if options.profile is None else options.profile
-    is_read = table.has_own_rows and not table.error and (is_profiled or options.samples)
-    if is_read and database.seconds != options.seconds:
-        database.limit(options.seconds)
-    found = profile(database, table, counts=is_profiled) if is_read else Profile()
+    database: Database,
+    table: Listed,
+    found: Profile,
+    host: str,
+    options: ReadOptions,
+    path_of: Callable[[str, str], str],
+) -> TableDescription:
+    """`path_of` spells a schema's table."""
     columns = list(table.columns.values())
     samples = (found.samples.get(each.name, _NO_SAMPLE) for each in columns)
     traits = [
@@ -66,8 +66,10 @@ def describe(
                 not_null=column.not_null,
             )
         )
-    is_estimate = found.rows is None and table.rows is not None
+    is_estimate = found.rows is None and found.estimate is not None
     names = names_of(database, table.schema, table.name)
-    origin = DatabaseObject(database.system, host, names, table.kind, table.definition, is_estimate, table.error)
-    rows = table.rows if is_estimate else found.rows
-    return TableDescription(rows, tuple(fields), description=table.comment or None, database=origin), found.problem
+    origin = DatabaseObject(
+        database.system, host, names, table.kind, table.definition, is_estimate, table.error, bool(found.unsampled)
+    )
+    rows = found.estimate if is_estimate else found.rows
+    return TableDescription(rows, tuple(fields), description=table.comment or None, database=origin)

@@ -53,7 +53,7 @@ class DatabaseObject:
     """What a table is in its database. `names` are those of that database, if it has one, its schema and itself.
 
     `host` is the server with its port, and empty for a file. A view's `definition` is traced, and not stored.
-    With an `error` the table is there, and its fields are not known.
+    With an `error` the table is there, and its fields are not known. If it `is_unsampled`, reading its rows failed.
     """
 
     system: str
@@ -63,6 +63,7 @@ class DatabaseObject:
     definition: str | None = None
     rows_are_estimated: bool = False
     error: str | None = None
+    is_unsampled: bool = False
 
 
 @dataclass(frozen=True)
@@ -201,7 +202,7 @@ class Scan:
     """Everything at a location: each file is either in `files` or in `unchanged`.
 
     `location` is an absolute URL without a trailing slash, such as `file:///data/lake`. `empty_folders` hold no file
-    at any depth.
+    at any depth. With `is_reread`, no table is taken to be as the last scan left it.
     """
 
     location: str
@@ -211,3 +212,4 @@ class Scan:
     unreadable: tuple[Unreadable, ...] = ()
     empty_folders: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    is_reread: bool = False

@@ -20,7 +20,7 @@ from kglake.features.lineage.sql.projects import located
 from kglake.features.lineage.sql.queries import Tracer
 from kglake.features.lineage.sql.schemas import Statement, created, is_temporary
 from kglake.features.lineage.sql.tables import Tables
-from kglake.features.lineage.sql.values import Findings, Name, Relation, Table, Write, redirected
+from kglake.features.lineage.sql.values import ExactName, Findings, Name, Relation, Table, Write, redirected
 from kglake.model.refs import fold
 
 _NAMES_A_TABLE = re.compile(
@@ -164,6 +164,8 @@ def trace_view(
     for _, reason in script.problems:
         note(reason)
     for _, tree in script.trees[-1:]:
+        for name in tree.find_all(exp.Identifier) if dialect == "postgres" else ():  # which rewrites a view's query
+            name.set("this", ExactName(name.name))
         try:
             result = tracer.query(tree.expression if isinstance(tree, exp.Create) else tree, None)
             own = [name for name, _ in tables.relation(view).columns]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
@@ -20,6 +20,10 @@ _STRENGTH: dict[Use, int] = {"copy": 0, "picked": 1, "value": 2, "hashed": 3, "i
 Slot: TypeAlias = tuple[int, str]  # the position and name of a struct's member
 ELEMENT: Slot = (-1, "")  # any element of a list
 _FILE = re.compile(r"(?i)^[^/]*/.*[./*]|^/|.\.(?:[ct]sv|parquet|orc|avro|xlsx|(?:nd)?jsonl?)(?:\.\w+)?$")
+
+
+class ExactName(str):
+    """A name that a database has spelled itself, so that its case tells it from another."""
 
 
 def is_file(name: Name) -> bool:
@@ -147,15 +151,24 @@ class Relation:
     is_open: bool = False
     without: frozenset[str] = frozenset()
 
-    @cached_property
-    def _by_name(self) -> dict[str, Value]:
+    def _keyed(self, key_of: Callable[[str], str]) -> dict[str, Value]:
         found: dict[str, Value] = {}
         for name, value in self.columns:
-            key = fold(name)
+            key = key_of(name)
             found[key] = either(found[key], value) if key in found else value
         return found
 
+    @cached_property
+    def _by_name(self) -> dict[str, Value]:
+        return self._keyed(fold)
+
+    @cached_property
+    def _by_exact_name(self) -> dict[str, Value]:
+        return self._keyed(str)
+
     def named(self, name: str) -> Value | None:
+        if isinstance(name, ExactName) and name in self._by_exact_name:
+            return self._by_exact_name[name]
         return self._by_name.get(fold(name))
 
     def guessed(self, name: str) -> Value:

@@ -201,6 +201,7 @@ quantite titre valeur cantidad categoria ciudad codigo descripcion estado fecha 
 titulo valor citta codice comune descrizione paese prezzo valore cidade descricao bedrag gemeente omschrijving plaats
 soort waarde
 """
+_ANY_RULE = "|".join(f"(?:{rule.pattern})" for rule in _RULES)
 # A letter as in `x` or `Q1`, `snake_case` and `camelCase`.
 _SYMBOL = re.compile(r"[A-Za-z]\d{0,2}|[A-Za-z]\w*_[A-Za-z]+|[a-z]{2,}(?:[A-Z][a-z]+)+")
 
@@ -225,6 +226,8 @@ def hints_of(name: str, parent: str = "") -> frozenset[tuple[SuggestedTag, Stren
     if not own or own.count(" ") >= _MOST_WORDS:  # a sentence, such as a statistic's title
         return frozenset()
     whole = f"{words_of(parent)} {own}".strip()
+    if not (_has(own, _ANY_RULE) or (parent and _has(whole, _ANY_RULE))):
+        return frozenset()
     return frozenset(
         (rule.tag, rule.strength)
         for rule in _RULES
