@@ -47,7 +47,8 @@ def cached_tree(session: Session, states: States, store: View, source: Source, *
         return stored_tree(store, source)
     file = _file(session, source)
     key = file, follow(states, store, None).cursor
-    memo, nodes = _started.pop(key, None) or _read(file, states, store, source)
+    started = _started.pop(key, None)
+    memo, nodes = started or _read(file, states, store, source)
     _started.clear()
     if is_start and len(nodes) >= FEWEST_NODES:
         _started[key] = memo, nodes
