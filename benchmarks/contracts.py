@@ -242,17 +242,21 @@ def speed(folder, options):
                 with duckdb.connect() as connection:
                     assert all(connection.execute(BY_HAND.format(source)).fetchone())
 
-            times = {ours: [], by_hand: []}
-            for action in [ours, by_hand] * 3:
+            def changed(file=file):
+                os.utime(file)
+                ours()
+
+            times = {ours: [], by_hand: [], changed: []}
+            for action in [*[ours, by_hand] * 3, *[changed, by_hand] * 3]:
                 start = time.perf_counter(), time.process_time()
                 action()
                 times[action].append((time.perf_counter() - start[0], time.process_time() - start[1]))
-        (wall, cpu), (their_wall, their_cpu) = (map(min, zip(*each, strict=True)) for each in times.values())
-        is_quick = wall <= 1.5 * their_wall
-        print(f"{form}, {file.stat().st_size / 1e6:.0f} MB: {wall:.2f} s ({cpu:.2f} s of CPU)")
-        print(f"  by hand: {their_wall:.2f} s ({their_cpu:.2f} s of CPU)")
-        print(f"  {wall / their_wall:.2f} times ({cpu / their_cpu:.2f} in CPU). Target of 1.5: {verdict(is_quick)}")
-        is_met &= is_quick
+        scanned, (their_wall, their_cpu), later = (map(min, zip(*each, strict=True)) for each in times.values())
+        print(f"{form}, {file.stat().st_size / 1e6:.0f} MB, by hand: {their_wall:.2f} s ({their_cpu:.2f} s of CPU)")
+        for case, (wall, cpu) in {"as scanned": scanned, "changed since": later}.items():
+            is_met &= (is_quick := wall <= 1.5 * their_wall)
+            print(f"  {case}: {wall:.2f} s ({cpu:.2f} s of CPU), {wall / their_wall:.2f} times", end=" ")
+            print(f"({cpu / their_cpu:.2f} in CPU). Target of 1.5: {verdict(is_quick)}")
     return is_met
 
 

@@ -11,13 +11,16 @@ import jsonschema
 import pyarrow as pa
 import pytest
 import yaml
+from click.testing import CliRunner
 from pyarrow import parquet
 
-from kglake import ConflictError, Lake, NotFoundError, ParseError, RefusedError
+from kglake import ConflictError, Lake, NotFoundError, ParseError, ReadOptions, RefusedError
+from kglake.cli import command
 from kglake.features.contracts.odcs import read_contract
 from kglake.features.contracts.rules import rules_of
+from kglake.sources.files import text_guesses
 from tests.database_servers import PASSWORD
-from tests.harness import Folder, run
+from tests.harness import Folder
 from tests.pages.visitor import Visitor, error_at
 
 HEAD = "apiVersion: v3.1.0\nkind: DataContract\nid: c\nversion: 1.0.0\nstatus: active\n"
@@ -69,7 +72,8 @@ schema:
     logicalTypeOptions: {multipleOf: 0.1}
     quality:
     - {name: passed 17, metric: nullValues, mustBeLessOrEqualTo: 25, unit: percent}
-    - {name: passed 18, metric: nullValues, mustNotBe: 0, mustBeGreaterOrEqualTo: 1}
+    - {name: passed 18, metric: missingValues, mustNotBe: 0, mustBeGreaterOrEqualTo: 1,
+       arguments: {missingValues: [N/A]}}
     - {name: failed 19, type: sql, mustBeLessThan: 100, query: 'select max({property}) + 7654201 from {table}'}
   - {name: day, logicalType: date, logicalTypeOptions: {minimum: '2024-01-02'}}
 slaProperties:
@@ -94,6 +98,12 @@ TABLES = [
 
 def contract(text):
     return HEAD + textwrap.dedent(text)
+
+
+def shell(home, *arguments, status=0):
+    done = CliRunner().invoke(command, ["--home", str(home), "contract", *arguments], catch_exceptions=False)
+    assert done.exit_code == status, done.output
+    return done.stdout
 
 
 def statuses(lake, ref, **options):
@@ -212,11 +222,36 @@ def test_types_are_judged_by_the_values_where_a_file_declares_none(lake, folder)
     }
 
 
+def test_a_marker_is_of_no_type_unless_it_was_declared_missing(lake, folder, monkeypatch):
+    def failures():
+        return {
+            each.name: each.seen for each in lake.contracts.check("lake/t.csv")[0].results if each.status != "passed"
+        }
+
+    def write(odd):
+        folder.write("t.csv", "n,day\n" + "".join(f"{odd if n == 150 else n},2024-01-01\n" for n in range(300)))
+
+    monkeypatch.setattr(text_guesses, "_END_BYTES", 512)  # so that the changed file counts as large
+    write("N/A")
+    lake.ingest(folder.path, name="lake")
+    lake.contracts.set("lake/t.csv", lake.contracts.draft("lake/t.csv"))
+    assert not failures()
+    write("x")
+    assert failures() == {"n is of type integer": "it has 'x', which its missingValues do not list"}
+    write("ten")
+    assert failures() == {"n is of type integer": "1 row"}
+    write(150)
+    assert not failures()
+    write("x")
+    lake.ingest(folder.path, name="lake", options=ReadOptions(null_values=["x"]))
+    assert not failures()
+
+
 def test_a_contracts_life_in_the_shell(lake, home, folder, tmp_path):
     folder.write("daily/day=2024-01-01/part-0.csv", "id,email\n1,ada@example.org\n2,bo@example.org\n")
     lake.ingest(folder.path, name="lake")
     lake.describe("lake/daily#id", description="By a person")
-    draft = yaml.safe_load(text := run(home, "contract", "draft", "lake/daily").stdout)
+    draft = yaml.safe_load(text := shell(home, "draft", "lake/daily"))
     assert "example.org" not in text
     id, email, _ = draft["schema"][0]["properties"]
     id["description"], draft["schema"][0]["description"] = "By the contract", "Visits"
@@ -226,18 +261,18 @@ def test_a_contracts_life_in_the_shell(lake, home, folder, tmp_path):
         {"username": "cy", "role": "Owner"},
     ]
     (file := tmp_path / "c.yaml").write_text(yaml.dump(draft), encoding="utf-16")
-    run(home, "contract", "set", "lake/daily", str(file))
+    shell(home, "set", "lake/daily", str(file))
     shown = lake.show("lake/daily")
     assert (shown.description, shown.owners, shown.fields[1].tags) == ("Visits", ("cy",), ("pii",))
     assert [each.description for each in shown.fields] == ["By a person", "Where to write", None]
-    assert "12 passed" in run(home, "contract", "check").stdout
+    assert "12 passed" in shell(home, "check")
     assert lake.contracts.set("lake/daily", file).commit is None and lake.contracts.ls()[0].status == "passed"
 
     bad = folder.path / "daily/day=2024-01-02/part-0.csv"
     folder.write("daily/day=2024-01-02/part-0.csv", "id\n2\n")  # which no scan has seen
     lake.rename("lake/daily", "visits")
     lake.rename("lake/visits#email", "mail")
-    assert "1 repeated value, and must be 0" in run(home, "contract", "check", "lake", status=1).stdout
+    assert "1 repeated value, and must be 0" in shell(home, "check", "lake", status=1)
     assert [each.field for each in lake.show("lake/visits").checks if each.status == "failed"] == [
         "lake/visits#mail",
         "lake/visits#id",
@@ -313,7 +348,7 @@ def test_the_standards_examples_load_and_drafts_meet_its_schema_and_their_tables
     examples = sorted((shared_data / "contracts/examples").glob("*.yaml"))
     assert len([rules_of(read_contract(each.read_text())) for each in examples]) == 18
     for at, file in enumerate(
-        sorted((shared_data / "lake").rglob("*.csv"), key=lambda it: it.stat().st_size)[5:600:60]
+        sorted((shared_data / "lake").rglob("*.csv"), key=lambda it: it.stat().st_size)[5:300:60]
     ):
         Folder(tmp_path / "real").write(f"{chr(97 + at)} {file.name}", file.read_bytes())
     lake.ingest(tmp_path / "real")

@@ -21,7 +21,7 @@ def test_the_example_notebook_runs_in_a_real_kernel():
     listed, found, asked, german, masked, drawn, labels = (each.outputs[-1].data for each in cells)
     assert all(">shop/raw/orders</td>" in each["text/html"] for each in (listed, found, asked))
     assert "<table" in german["text/html"] and "email" in masked["text/html"] and "@" not in masked["text/plain"]
-    assert {"items-by-city", "buyers", "email"} <= {
+    assert {"items-by-city", "buyers", "newsletter"} <= {
         it.text.rpartition(".")[2]
         for it in ElementTree.fromstring(drawn["image/svg+xml"]).iterfind(".//{*}title")
         if it.text

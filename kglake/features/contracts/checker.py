@@ -67,6 +67,8 @@ class Checker:
     def _settle(self, rule: Rule, status: CheckStatus, seen: str | None = None, value: float | None = None) -> None:
         status = "warned" if status == "failed" and rule.is_mild else status
         self._verdicts[rule.id] = Verdict(rule.id, status, value, seen)
+        if rule.is_at_an_end(value):
+            self.messages[rule.id] = f"{seen}, which counts as between though it is an end of the range"
 
     def _fail(self, rule: Rule, error: KglakeError) -> None:
         if isinstance(error, LimitError) and "took over" in str(error):

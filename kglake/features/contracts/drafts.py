@@ -20,7 +20,7 @@ from kglake.model.owners import Owners
 from kglake.model.refs import name_of, ref_of, resolve
 from kglake.model.tables import Field, fields_of
 from kglake.sources.files.profiles.samples import is_key_name
-from kglake.store.terms import Term
+from kglake.store.terms import Term, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DCT, KGL
 
@@ -47,6 +47,8 @@ def _property(view: View, field: Field, rows: int | None, depth: int) -> dict[st
     sensitive = sorted(label_of(view, each) for each in facts.values[KGL.tag] if is_sensitive(view, each))[:1]
     members = _properties(view, field.iri, None, depth + 1) if field.data_type in ("object", "array") else []
     native = facts.get(KGL.nativeType)
+    markers = sorted(map(text_of, facts.values[KGL.nullMarker])) if kind not in (None, "string") else []
+    missing = {"metric": "missingValues", "arguments": {"missingValues": [None, *markers]}}
     return _said(
         name=field.name,
         physicalName=field.source_name != field.name and field.source_name,
@@ -61,6 +63,7 @@ def _property(view: View, field: Field, rows: int | None, depth: int) -> dict[st
         tags=[each for each in facts.labels(KGL.tag) if each not in sensitive],
         properties=members if kind == "object" else None,
         items=members and kind == "array" and {"logicalType": "object", "properties": members},
+        quality=markers and [{"type": "library", **missing, "mustBeLessThan": 100, "unit": "percent"}],
     )
 
 

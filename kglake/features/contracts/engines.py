@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -22,20 +22,26 @@ from kglake.sources.databases.connections import Database
 from kglake.sources.databases.listing import Listing
 from kglake.sources.databases.tables import listed
 from kglake.sources.databases.urls import DatabaseUrl
+from kglake.sources.files.arrow_tables import OpenTable
 from kglake.sources.files.descriptions import DataType
 from kglake.sources.files.profiles.profile import Key, keys_of
+from kglake.sources.files.text_guesses import WrongGuessError
 from kglake.wording import install_advice
 
 
 @dataclass(frozen=True)
 class Column:
-    """`name` is the engine's. The type of one that `is_inferred` was told from its spelling, and is not declared."""
+    """`name` is the engine's. The type of one that `is_inferred` was told from its spelling, and is not declared.
+
+    `markers` are the texts, such as N/A, that stand in it for missing values.
+    """
 
     name: str
     kind: DataType
     native_type: str | None = None
     is_inferred: bool = False
     arrow: pa.DataType | None = None
+    markers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -63,7 +69,7 @@ class Engines:
         self._listings: dict[tuple[int, str], Listing] = {}
         self._loaded = 0
 
-    def open(self, ref: str, rules: Iterable[Rule], needed: Iterable[Step] | None) -> Data:
+    def open(self, ref: str, rules: Collection[Rule], needed: Collection[Step] | None) -> Data:
         """Of a file it reads the `needed` columns, or with None all, and those whose types need a look."""
         place = self._run(locate_rows, ref, others=True)
         aliases = {each.name: each.source_name for each in place.columns}
@@ -73,10 +79,19 @@ class Engines:
                 self._databases[where] = self._stack.enter_context(open_database(self._run, place, self._seconds))
                 _add_patterns(self._databases[where])
             return Data(self._databases[where], qualified, self._listed(self._databases[where], *qualified), aliases)
-        source = open_files(self._run, place, is_fresh=True)
+        try:
+            return self._load(open_files(self._run, place, is_fresh=True, may_guess=True), aliases, rules, needed)
+        except WrongGuessError:
+            return self._load(open_files(self._run, place, is_fresh=True), aliases, rules, needed)
+
+    def _load(
+        self, source: OpenTable, aliases: Mapping[str, str], rules: Collection[Rule], needed: Collection[Step] | None
+    ) -> Data:
         fields, as_text = dict(zip(source.keys, source.fields, strict=True)), set[Key]()
         wanted = set(fields) if needed is None else {find(each, fields, aliases) for each in needed}
         for rule in rules:
+            if source.is_guessed and rule.metric in ("type", "physicalType"):
+                wanted.add(find(rule.path[0], fields, aliases))
             if rule.metric != "type" or len(rule.path) > 1 or not (at := find(rule.path[0], fields, aliases)):
                 continue
             kind, logical = fields[at].data_type, str(rule.logical_type)
@@ -86,7 +101,7 @@ class Engines:
                 as_text.add(at)
             if kind not in KINDS[logical] or kind in ("date", "datetime") or at in as_text:
                 wanted.add(at)
-        keys = [each for each in fields if each in wanted]
+        keys = [each for each in fields if each in wanted] or list(fields)[: source.is_guessed]
         table, names = source.read(keys, as_text=as_text), dict(zip(fields, _distinct(fields), strict=True))
         kinds = dict(zip(keys, table.schema.types, strict=False))
         columns = {
@@ -96,6 +111,7 @@ class Engines:
                 it.native_type,
                 source.is_inferred(it),
                 kinds.get(key),
+                tuple(each for each in it.null_markers if each not in source.named_nulls),
             )
             for key, it in fields.items()
         }

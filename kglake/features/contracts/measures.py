@@ -185,6 +185,9 @@ def _type(values: _Values, rule: Rule, data: Data) -> Measure:
     kinds = (*KINDS[logical], *(("datetime", "time") if rule.argument else ()))
     is_whole = re.fullmatch(r"(?i)(num|dec)\w*\(\d+(, ?0)?\)", column.native_type or "")
     is_loose = column.is_inferred or data.has_records
+    # A scan takes these for nulls, but a reader that goes by the contract would stop at them.
+    if logical != "string" and (strays := [each for each in column.markers if each not in (rule.values or ())]):
+        raise Settled("failed", f"it has {', '.join(map(repr, strays[:5]))}, which its missingValues do not list")
     if (
         column.kind in kinds
         or (logical == "integer" and is_whole)

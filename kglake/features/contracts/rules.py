@@ -83,6 +83,10 @@ class Rule:
 
         return " and ".join(_OPERATORS[name][0] + spelled(bound) for name, bound in self.bounds)
 
+    def is_at_an_end(self, value: float | str | None) -> bool:
+        """Whether the verdict hangs on counting the ends of a range as between."""
+        return any(isinstance(bound, tuple) and value in bound for _, bound in self.bounds)
+
     def allows(self, value: float | str) -> bool:
         """Raises TypeError if one is text and the other a number."""
         if any(isinstance(value, str) != isinstance(bound, str) for _, bound in self.bounds):
@@ -137,13 +141,15 @@ def _about(table: str, path: Path, it: Property) -> Rule:
 
 def _of_property(document: Document, table: SchemaObject, path: Path, it: Property, is_the_key: bool) -> Iterator[Rule]:
     name, options, about = label(path), it.logical_type_options, _about(table.name, path, it)
-    is_required = it.required or it.primary_key
+    is_required, qualities = it.required or it.primary_key, [_of_quality(table, about, each) for each in it.quality]
     if path[-1]:
         yield replace(about, metric="present", name=f"{name} is present", argument=is_required)
     if kind := it.logical_type:
         # Version 3.0 has no other type for a timestamp or a time.
         is_any_time = kind == "date" and document.api_version.lstrip("v").startswith("3.0")
-        yield replace(about, metric="type", name=f"{name} is of type {kind}", argument=is_any_time)
+        missing = (each.values or () for each in qualities if each.metric == "missingValues")
+        markers = tuple(each for values in missing for each in values) or None
+        yield replace(about, metric="type", name=f"{name} is of type {kind}", argument=is_any_time, values=markers)
     if it.physical_type:
         yield replace(about, metric="physicalType", name=f"{name} is {it.physical_type}", argument=it.physical_type)
     if is_required:
@@ -156,7 +162,7 @@ def _of_property(document: Document, table: SchemaObject, path: Path, it: Proper
         if value is not None and key != "defaultTimezone" and not is_told and not is_off:
             shown = ", ".join(map(str, value)) if isinstance(value, list) else value
             yield replace(about, metric=key, name=f"{name} has {key} {shown}", argument=value)
-    yield from (_of_quality(table, about, each) for each in it.quality)
+    yield from qualities
     yield from (_of_relationship(document, table, path, each) for each in it.relationships)
 
 

@@ -27,9 +27,9 @@ def _upload(run: Runner, place: TablePlace, iri: str) -> bytes:
     return b"".join(verified(found.chunks, found.sha256, place.ref))
 
 
-def open_files(run: Runner, place: TablePlace, *, is_fresh: bool = False) -> OpenTable:
+def open_files(run: Runner, place: TablePlace, *, is_fresh: bool = False, may_guess: bool = False) -> OpenTable:
     """With `is_fresh`, the files that came since the scan count too."""
-    return OpenTable(place.files, partial(_upload, run, place), is_fresh)
+    return OpenTable(place.files, partial(_upload, run, place), is_fresh, may_guess)
 
 
 @contextmanager

@@ -42,7 +42,8 @@ from kglake.sources.files.table_logs import snapshot
 from kglake.sources.files.table_logs.places import listing_at
 from kglake.sources.files.table_logs.tables import folders_above
 from kglake.sources.files.table_logs.union import stored_keys
-from kglake.sources.files.text_columns import ARROW_TYPES, Columns, array_as, fitting, split, typed
+from kglake.sources.files.text_columns import ARROW_TYPES, Columns, array_as, fitting, split, split_evenly, typed
+from kglake.sources.files.text_guesses import WrongGuessError, confirm_rows, guess_file, typed_as_guessed
 from kglake.sources.files.union import PartHeaders, Union
 from kglake.sources.files.values import Part, Rows, key_value, logged_table
 
@@ -64,17 +65,20 @@ class OpenTable:
     """A table whose files were found, and described again if they have changed. `fields` are what it has now.
 
     `fetch` gives an upload's content. With `is_fresh`, it has the files that a scan would find now, and none of them
-    may be damaged.
+    may be damaged. If it `may_guess`, a large text file that has changed is described from its ends. It then
+    `is_guessed`: a field's type is sure only once it was read, and `read` may raise WrongGuessError.
     """
 
     stored: FileTable
     fetch: Callable[[str], bytes]
     is_fresh: bool = False
+    may_guess: bool = False
     warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.fields, self.files = self.stored.fields, list(self.stored.files)
         self._entries: dict[str, Entry] = {}
+        self.is_guessed = False
         self._snapshot: snapshot.Snapshot | None = None
         if self.stored.folder and self.stored.table_format:
             self._follow_log(self.stored.folder)
@@ -89,6 +93,11 @@ class OpenTable:
         names = (self.stored.sheet or "", *(each.path for each in self.files))
         is_xml = any(formats.format_by_name(each).reader == "xml" for each in names)
         return is_xml or any(each.dialect and each.dialect.header_rows is not None for each in self.files)
+
+    @cached_property
+    def named_nulls(self) -> frozenset[str]:
+        """The texts that its source was told are nulls."""
+        return frozenset[str]().union(*(each.options.named_nulls for each in self.files))
 
     @property
     def modified(self) -> datetime | None:
@@ -160,6 +169,11 @@ class OpenTable:
                 self._entries[entry.path] = entry
 
     def _scanned(self, file: TableFile, options: ReadOptions) -> tuple[FileDescription, TableProfile | None]:
+        with reading(file.url or file.path):
+            guessed = self.may_guess and guess_file(self._entries[file.path], options, bool(self.stored.folder))
+        if guessed:
+            self.is_guessed = True
+            return guessed
         by_footer = replace(options, profile=False)  # which tells the columns of Parquet and ORC
         if found := read_file(self._entries[file.path], by_footer, is_part=bool(self.stored.folder)):
             return found
@@ -190,7 +204,10 @@ class OpenTable:
             for file in self.files:
                 union.add(file.path, headers.read(file.path, file.options, partial(read, file)))
         self.files = list(now.values())
-        self.fields = union.describe(self.files[0].options if self.files else ReadOptions())[0].fields
+        table, warnings = union.describe(self.files[0].options if self.files else ReadOptions())
+        if self.is_guessed and warnings:
+            raise WrongGuessError
+        self.fields = table.fields
 
     def _partition(self, file: TableFile) -> dict[Key, str | None]:
         if self._snapshot:
@@ -245,6 +262,8 @@ class OpenTable:
             pieces = [self._piece(file, fields, in_paths, None) for file in self.files]
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
             columns = dict(zip(fields, pool.map(partial(self._column, pieces), fields, fields.values()), strict=True))
+        if self.is_guessed:
+            confirm_rows([each for key, each in columns.items() if key not in in_paths])
         ends = list(accumulate((each.rows for each in pieces), initial=0))
         table = pa.table([pa.nulls(ends[-1]), *columns.values()], ["", *map(repr, columns)])
         if needs_all:
@@ -270,7 +289,10 @@ class OpenTable:
             [it for each in pieces if key in each.spelled for it in each.columns[key].chunks], pa.string()
         )
         first = self.files[0] if self.files else TableFile("", None, ReadOptions())
-        spelled = typed(spelled, field, (first.dialect and first.dialect.decimal) or ".", first.options.date_order)
+        if self.is_guessed:
+            spelled = typed_as_guessed(spelled, field)
+        else:
+            spelled = typed(spelled, field, (first.dialect and first.dialect.decimal) or ".", first.options.date_order)
         parts, start = [], 0
         for piece in pieces:
             if key in piece.spelled:
@@ -306,8 +328,11 @@ class OpenTable:
             elif file.dialect and file.dialect.delimiter and self.stored.sheet is None:
                 is_part, in_path = bool(self.stored.folder), self._partitions[file.path]
                 keys = [key for key in self.keys if file.dialect.header_rows or key not in in_path]
-                columns, rows = split(stream, file, keys, fields, limit, is_part)
-                piece = _Piece(columns, rows, set(columns))
+                if not (
+                    cells := (split_evenly if self.is_guessed else split)(stream, file, keys, fields, limit, is_part)
+                ):
+                    raise WrongGuessError
+                piece = _Piece(*cells, set(cells[0]))
             else:
                 piece = self._records(Part(file.path, stream.read(), file.options), fields, limit)
         added = {

@@ -43,9 +43,8 @@ def split(
     stream: BinaryIO, file: TableFile, keys: Sequence[Key], wanted: Collection[Key], limit: int | None, is_part: bool
 ) -> tuple[Columns, int]:
     """The cells of the `wanted` columns as they are written, and the number of rows. `keys` are all of the table's."""
-    with suppress(pa.ArrowException, StopIteration):
-        if found := _split_by_arrow(decompressed(stream), file, keys, wanted, limit, is_part):
-            return found
+    if found := split_evenly(stream, file, keys, wanted, limit, is_part):
+        return found
     stream.seek(0)
     assert file.dialect
     options = replace(file.options, header_rows=file.dialect.header_rows) if is_part else file.options
@@ -61,10 +60,19 @@ def split(
     return columns, len(records)
 
 
+def split_evenly(
+    stream: BinaryIO, file: TableFile, keys: Sequence[Key], wanted: Collection[Key], limit: int | None, is_part: bool
+) -> tuple[Columns, int] | None:
+    """The quick way to `split`. None unless the rows are even, and as many as the file is said to have."""
+    try:
+        return _split_by_arrow(decompressed(stream), file, keys, wanted, limit, is_part)
+    except (pa.ArrowException, StopIteration):
+        return None
+
+
 def _split_by_arrow(
     stream: BinaryIO, file: TableFile, keys: Sequence[Key], wanted: Collection[Key], limit: int | None, is_part: bool
 ) -> tuple[Columns, int] | None:
-    """None, or an error, unless the rows are even, and as many as the scan counted."""
     dialect, rows = file.dialect, file.row_count
     assert dialect
     if not rows or not dialect.delimiter or dialect.escape or dialect.padded or (is_part and dialect.header_rows != 1):
