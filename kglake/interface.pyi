@@ -1,5 +1,6 @@
 # Written by `make docs`.
 import kglake.features.accounts.api
+import kglake.features.alerts.api
 import kglake.features.apply.api
 import kglake.features.atlas.exports
 import kglake.features.atlas.imports
@@ -61,6 +62,12 @@ from kglake.features.accounts.tenants import Enabled as Enabled
 from kglake.features.accounts.tokens import NewToken as NewToken
 from kglake.features.accounts.tokens import Token as Token
 from kglake.features.accounts.users import User as User
+from kglake.features.alerts.alerts import Alert as Alert
+from kglake.features.alerts.alerts import Delivery as Delivery
+from kglake.features.alerts.courier import SendReport as SendReport
+from kglake.features.alerts.destinations import Destination as Destination
+from kglake.features.alerts.follows import Follow as Follow
+from kglake.features.alerts.follows import FollowOutcome as FollowOutcome
 from kglake.features.apply.rounds import ApplyReport as ApplyReport
 from kglake.features.apply.rounds import ApplyStep as ApplyStep
 from kglake.features.backup.backup import Backup as Backup
@@ -208,10 +215,12 @@ from kglake.store.shacl.conformance import SchemaProblem as SchemaProblem
 
 class _Access(kglake.features.accounts.api.Access): ...
 class _Accounts(kglake.features.accounts.api.Accounts): ...
+class _Alerts(kglake.features.alerts.api.Alerts): ...
 class _Blocks(kglake.features.lineage.api.Blocks): ...
 class _Changesets(kglake.features.changesets.api.Changesets): ...
 class _Contracts(kglake.features.contracts.api.Contracts): ...
 class _Datapoints(kglake.features.datapoints.api.DataPoints): ...
+class _Destinations(kglake.features.alerts.api.Destinations): ...
 class _Directories(kglake.features.uploads.api.Directories): ...
 class _Exports(
     kglake.features.atlas.exports.Exports,
@@ -222,6 +231,7 @@ class _Exports(
 ): ...
 class _Files(kglake.features.uploads.api.Files): ...
 class _Findings(kglake.features.health.api.Findings): ...
+class _Follows(kglake.features.alerts.api.Follows): ...
 class _Groups(kglake.features.accounts.api.Groups): ...
 class _Imports(
     kglake.features.lineage.import_api.Imports,
@@ -275,14 +285,17 @@ class LakeCalls(
 ):
     access: _Access
     accounts: _Accounts
+    alerts: _Alerts
     blocks: _Blocks
     changesets: _Changesets
     contracts: _Contracts
     datapoints: _Datapoints
+    destinations: _Destinations
     directories: _Directories
     exports: _Exports
     files: _Files
     findings: _Findings
+    follows: _Follows
     groups: _Groups
     imports: _Imports
     layout: _Layout
@@ -310,6 +323,7 @@ __all__ = [
     "IRI",
     "AccountGroup",
     "Affected",
+    "Alert",
     "AppliedChangeset",
     "ApplyReport",
     "ApplyStep",
@@ -339,6 +353,8 @@ __all__ = [
     "DcatExport",
     "DcatImport",
     "Decision",
+    "Delivery",
+    "Destination",
     "Dialect",
     "Diff",
     "Directory",
@@ -356,6 +372,8 @@ __all__ = [
     "File",
     "FileOperation",
     "Finding",
+    "Follow",
+    "FollowOutcome",
     "GlossaryTerm",
     "Grant",
     "Health",
@@ -426,6 +444,7 @@ __all__ = [
     "SchemaKey",
     "SchemaProblem",
     "SearchResult",
+    "SendReport",
     "ShapeError",
     "SignInError",
     "Similar",

@@ -124,9 +124,8 @@ def test_a_feature_s_check_holds_for_raw_rdf(team):
 def test_the_other_pages_and_commands_work_without_the_deleted_features(team, altered, home):
     menu = re.search(r'(?s)<nav aria-label="Sections">.*?</nav>', team.http("admin", "GET", "/").text)[0]
     paths = re.findall(r'href="(.*?)"', menu)
-    assert (
-        " ".join(paths)
-        == "/topics /tree /glossary /files /datapoints /notes /findings /report /breaches /history /query /admin"
+    assert " ".join(paths) == (
+        "/topics /tree /glossary /files /datapoints /notes /findings /report /alerts /breaches /history /query /admin"
     )
     for path in (*paths, "/ontology", "/reference", f"/resource?ref={TABLE}", f"/lineage?ref={TABLE}"):
         assert team.http("admin", "GET", path).status_code == 200, path

@@ -33,7 +33,7 @@ class TooLargeError(RemoteError):
     """An answer has more bytes than its reader allows."""
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     with suppress(ValueError):
         return ip_address(host).is_loopback
     return host == "localhost"
@@ -53,7 +53,7 @@ def connect(address: httpx.URL, **options: Any) -> httpx.Client:
     return httpx.Client(
         base_url=address,
         verify=address.scheme == "https",  # loading the certificates is slow
-        trust_env=not _is_loopback(address.host),
+        trust_env=not is_loopback(address.host),
         **options,
     )
 

@@ -1,0 +1,28 @@
+"""Receivers, and a lake that sends to them."""
+
+import pytest
+
+from kglake import Lake
+from tests.alerts.receivers import Hooks, MailServer
+
+
+@pytest.fixture
+def hooks(monkeypatch):
+    with Hooks() as running:
+        for name, value in running.variables("ops", "own", "team", "open", "slack", "teams").items():
+            monkeypatch.setenv(name, value)
+        yield running
+
+
+@pytest.fixture
+def mail(monkeypatch):
+    with MailServer() as running:
+        for name, value in running.variables.items():
+            monkeypatch.setenv(name, value)
+        yield running
+
+
+@pytest.fixture
+def lake(home, hooks, mail):
+    with Lake.open(home, actor="ada") as opened:
+        yield opened
