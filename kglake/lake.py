@@ -20,6 +20,10 @@ else:
     LakeCalls = Group
 
 
+def _caller(actor: str | None, token: str | None, tenant: str | None, assistant: str | None) -> Caller:
+    return Caller(name_actor(actor), token, tenant, assistant=None if assistant is None else name_actor(assistant))
+
+
 class Lake(LakeCalls):
     """A catalog. Get one from `open`, `temporary` or `connect`.
 
@@ -44,12 +48,14 @@ class Lake(LakeCalls):
         token: str | None = None,
         tenant: str | None = None,
         settings: Mapping[str, float | str] | None = None,
+        assistant: str | None = None,
     ) -> Self:
         """The catalog whose home is `path`, else `KGLAKE_HOME`, else `./.kglake`. The first write makes it.
 
         If it has accounts, you act as the `token`'s, or without one as the operator, on the `tenant` that you name.
+        With the name of an `assistant`, commits name that too, and `search` and `query` give no cell values.
         """
-        limits, caller = read_settings(settings), Caller(name_actor(actor), token, tenant)
+        limits, caller = read_settings(settings), _caller(actor, token, tenant, assistant)
         return cls(
             Connection(
                 Local(Path(path or os.environ.get("KGLAKE_HOME") or ".kglake"), caller, limits), limits, bool(path)
@@ -64,12 +70,18 @@ class Lake(LakeCalls):
 
     @classmethod
     def connect(
-        cls, url: str, *, token: str | None = None, actor: str | None = None, tenant: str | None = None
+        cls,
+        url: str,
+        *,
+        token: str | None = None,
+        actor: str | None = None,
+        tenant: str | None = None,
+        assistant: str | None = None,
     ) -> Self:
         """The catalog that a server holds. Only the operator's token needs a `tenant`."""
         from kglake.kernel.transport.remote import Remote
 
-        return cls(Connection(Remote(url, Caller(name_actor(actor), token, tenant)), read_settings()))
+        return cls(Connection(Remote(url, _caller(actor, token, tenant, assistant)), read_settings()))
 
     @property
     def home(self) -> Path | None:

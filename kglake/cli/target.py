@@ -161,7 +161,7 @@ def chosen_tenant() -> str | None:
     return chosen("tenant") or os.environ.get("KGLAKE_TENANT") or None
 
 
-def open_lake() -> Lake:
+def open_lake(assistant: str | None = None) -> Lake:
     """A flag outranks the environment, and there a URL outranks a home."""
     with collector_paused():  # imports make many objects and next to no garbage
         from kglake.lake import Lake
@@ -173,6 +173,7 @@ def open_lake() -> Lake:
         "actor": chosen("actor"),
         "token": os.environ.get("KGLAKE_TOKEN"),
         "tenant": chosen_tenant(),
+        "assistant": assistant,
     }
     lake = Lake.connect(url, **caller) if url else Lake.open(chosen_home(), **caller)
     return click.get_current_context().with_resource(lake)

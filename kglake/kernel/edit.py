@@ -115,6 +115,7 @@ class Edit:
         self.named: Collection[Term] | None = None  # if set, schemas bind only these
         self.gate: Callable[[States], SchemaGate] | None = None  # the session sets it; a migration has none
         self.attempt = Attempt()
+        self.assistant: str | None = None
         self._is_observed = False
         self.rejoin: Callable[[], None] | None = None  # set while it is drafted on a snapshot
 
@@ -139,7 +140,7 @@ class Edit:
             gate.enforce(self.draft)
         registry.keep_whole(self.draft)
         self._is_observed = observed
-        commit = self._store(printable(message), dry_run)
+        commit = self._store(printable(f"Through {self.assistant}: {message}" if self.assistant else message), dry_run)
         if commit:
             self.attempt.can_repeat = False
         return Outcome(commit, *sizes(self.draft.removed, self.draft.added), tuple(self.warnings))

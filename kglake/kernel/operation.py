@@ -93,12 +93,16 @@ def check_limit(limit: int) -> None:
 
 @dataclass(frozen=True)
 class Caller:
-    """What a caller says of itself. One that `has_home` can read the home's files, and so needs no token."""
+    """What a caller says of itself. One that `has_home` can read the home's files, and so needs no token.
+
+    An `assistant` is a program that acts for the actor. Commits name it, and it is given no cell values.
+    """
 
     actor: str
     token: str | None = None
     tenant: str | None = None
     has_home: bool = False
+    assistant: str | None = None
 
 
 @dataclass(frozen=True)
@@ -115,6 +119,7 @@ class Session:
     account: Account | None = None
     token: TokenRow | None = None
     attempt: Attempt | None = None
+    assistant: str | None = None
 
     @classmethod
     def open(cls, service: Service, caller: Caller, role: Role | None) -> Session:
@@ -123,7 +128,9 @@ class Session:
         if roll is None:
             if caller.token:
                 service.refuse_lost_accounts()
-            return cls(caller.actor, service, service.tenant(caller.tenant or DEFAULT_TENANT))
+            return cls(
+                caller.actor, service, service.tenant(caller.tenant or DEFAULT_TENANT), assistant=caller.assistant
+            )
         if role is None:
             return cls(caller.actor, service, service.tenant(DEFAULT_TENANT), account=Account(""))
         if not caller.token and not caller.has_home:
@@ -134,7 +141,8 @@ class Session:
         if ROLES.index(user.role) < ROLES.index(role):
             raise RefusedError(f"Only {'an admin' if role == 'admin' else 'the operator'} may do that.")
         tenant = service.tenant(user.tenant or caller.tenant or DEFAULT_TENANT)
-        return cls(user.name, service, tenant, user, roll.account(user) if user.tenant else None, token)
+        account = roll.account(user) if user.tenant else None
+        return cls(user.name, service, tenant, user, account, token, assistant=caller.assistant)
 
     def admit(self, scopes: Collection[Scope]) -> Session:
         """Raise if the token is limited to another scope than these. Each way into the catalog calls it."""
@@ -254,7 +262,7 @@ class Session:
                 repository, states, self.settings, lambda: self.pool, self.tenant.lease.is_wanted, attempt
             )
 
-        edit.gate = gate
+        edit.gate, edit.assistant = gate, self.assistant
         return edit
 
     def _authors(self, repository: Repository, draft: Draft) -> Authors:

@@ -14,7 +14,7 @@ from kglake.access.rule import Role
 from kglake.kernel.actors import name_actor
 from kglake.kernel.operation import ROUTES, Caller, Session
 from kglake.kernel.service import Service
-from kglake.kernel.transport.wire import ACTOR_HEADER, TENANT_HEADER
+from kglake.kernel.transport.wire import ACTOR_HEADER, ASSISTANT_HEADER, TENANT_HEADER
 from kglake.web.hooks import PUBLIC_PATHS, SCOPES
 from kglake.web.monitor import note_caller
 from kglake.web.origins import is_foreign
@@ -51,7 +51,8 @@ def install(app: Flask, service: Service, actor: str) -> Callable[[Role | None],
         # A browser adds a cookie or a Basic password by itself, also to the requests of another site's page.
         token = token_in(request.headers.get("Authorization", ""), basic=not is_foreign())
         cookie = None if is_foreign() else request.cookies.get(COOKIE)
-        caller = Caller(name_actor(named) if named else actor, token or cookie, tenant or None)
+        assistant = name_actor(unquote(given)) if (given := request.headers.get(ASSISTANT_HEADER)) else None
+        caller = Caller(name_actor(named) if named else actor, token or cookie, tenant or None, assistant=assistant)
         opened = Session.open(service, caller, role)
         if role:
             note_caller(opened)
@@ -66,6 +67,12 @@ def install(app: Flask, service: Service, actor: str) -> Callable[[Role | None],
     @app.after_request
     def forbid_caching(response: Response) -> Response:
         response.cache_control.no_store = request.endpoint != "static"
+        return response
+
+    @app.after_request
+    def confirm_assistant(response: Response) -> Response:
+        if request.headers.get(ASSISTANT_HEADER):
+            response.headers[ASSISTANT_HEADER] = "accepted"
         return response
 
     return session

@@ -18,6 +18,7 @@ from kglake import NotFoundError, RefusedError
 from kglake.kernel.features import load
 from kglake.kernel.operation import ROUTES
 from tests.access.answers import answers, attempt
+from tests.access.tool_answers import tool_answers
 from tests.harness import Folder, insert, seeded
 
 TAGS, KEYS = ["pii", "gold", "raw"], ["project", "level"]
@@ -238,9 +239,11 @@ def test_a_tenant_with_hidden_things_answers_as_one_without(new_team, folder, se
     if seed % 2:  # an admin who compacts a directory learns that it has a hidden one, or rows would be lost
         assert with_hidden.pop("compact").startswith("RefusedError")
     assert not differences(without, with_hidden)
+    assert not differences(*(world.normal(tool_answers(world.team, "out", may_edit=True)) for world in worlds))
     # The same questions do show the hidden things to those who may see them.
     told = answers(full.team, "ann")
     assert all("secret-scan" in json.dumps(told[key]) for key in ("0 SELECT * { ?s ?p ?o }", "zones", "zoned tables"))
+    assert "secret-scan/sales/2024.csv" in json.dumps(tool_answers(full.team, "ann")["search secret kind:table"])
     assert "secret-sub" in full.team.admin.layout.files("shared")[0].path
 
 

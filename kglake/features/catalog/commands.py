@@ -54,7 +54,7 @@ def show(ref: str, at: str | None, as_json: bool) -> None:
         print_json(resource)
         return
     say(f"{resource.ref} ({', '.join((*resource.kinds, *['gone'] * resource.gone)) or 'resource'})")
-    print_table(None, [(label, value) for label, value in _facts(resource) if value not in (None, "")], "  ")
+    print_table(None, [(label, value) for label, value in facts_of(resource) if value not in (None, "")], "  ")
     if resource.fields:
         say("")
         print_table(("#", "field", "type", "nulls", "distinct", "tags"), _field_rows(resource, 0), "  ")
@@ -78,7 +78,7 @@ def _constraints(field: Resource) -> Iterator[str]:
     yield from (f"references {each}" for each in field.references)
 
 
-def _facts(resource: Resource) -> Iterator[tuple[str, object]]:
+def facts_of(resource: Resource) -> Iterator[tuple[str, object]]:
     yield from (("title", resource.title), ("description", resource.description))
     yield "status", resource.status and str(resource.status).removeprefix(f"{resource.ref} is ")
     yield from (("warning", f"It depends on a deprecated table. {each}") for each in resource.deprecated_sources)

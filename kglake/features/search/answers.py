@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import nullcontext
+from dataclasses import replace
 from itertools import compress
 from weakref import WeakKeyDictionary
 
@@ -67,7 +68,7 @@ def find(session: Session, text: str, offset: int, limit: int, *, semantic: bool
 
             plain = [it.whole for it in clauses if isinstance(it, Words) and it.whole and not it.is_negated]
             related = related_words(session, searcher, plain, notes)
-        for attempt in Matcher(searcher, clauses, related).attempts():
+        for attempt in Matcher(searcher, clauses, related, not session.assistant).attempts():
             query = attempt.query
             if topic:
                 inside, query = _hits_in(topic, searcher, query)
@@ -90,6 +91,8 @@ def find(session: Session, text: str, offset: int, limit: int, *, semantic: bool
         highlighter, hits = Highlighter(attempt.wanted), []
         for score, address in shown:
             it = Stored.at(searcher, address)
+            if session.assistant:
+                it = replace(it, texts=[text for text in it.texts if text[0] != "value"])
             ranking = round(score, 4), highlighter.of(it), it.status
             hits.append(Hit(it.ref, text_of(it.iri), it.kind, it.title, (*it.tags,), *ranking))
         cursor = str(offset + limit) if offset + limit < total else None

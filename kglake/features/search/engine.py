@@ -44,6 +44,7 @@ WEIGHTS = {
     "column": 0.2,
     "cells": 0.1,
 }
+CELLS = ("values", "cells")
 FACETS = ("kind", "tag", "owner", "format", "source", "type", "status")
 _FACET_VALUES = 10
 # A segment reports only its commonest values, so a count is exact while none has more than this many among the hits.
@@ -122,7 +123,7 @@ def document(unit: Term, entry: Entry) -> Document:
             made.add_text(name, words)
         if name != "table":
             made.add_text("words", joined := " ".join(members))
-            if name not in ("values", "cells"):
+            if name not in CELLS:
                 made.add_text("labels", joined)
     made.add_text("id", key_of(entry.iri))
     made.add_text("unit", key_of(unit))

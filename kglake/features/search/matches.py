@@ -17,7 +17,7 @@ def matches(session: Session, text: str) -> Found:
     if not clauses and text.strip("* \t\n"):
         raise InvalidInputError(f"kgl:matches got {text[:80]!r}, which has no letters or digits to search for.")
     with searching(session) as searcher:
-        matcher = Matcher(searcher, clauses, {})
+        matcher = Matcher(searcher, clauses, {}, not session.assistant)
         query = unscored(matcher.strict())
         if total := count(searcher, query):
             return Found(frozenset(each.iri for each in best(searcher, query, total)))

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from tantivy import Occur, Query, Searcher
 
-from kglake.features.search.engine import SCHEMA, WEIGHTS, any_of, count, exactly, pair, starting, stem, unscored
+from kglake.errors import InvalidInputError
+from kglake.features.search.engine import CELLS, SCHEMA, WEIGHTS, any_of, count, exactly, pair, starting, stem, unscored
 from kglake.features.search.language import Pair, Words
 from kglake.features.search.words import one_edit_from
 
@@ -30,17 +31,25 @@ class Attempt:
 
 
 class Matcher:
-    """`related` are further words that may stand for a word."""
+    """`related` are further words that may stand for a word. Without `sees_cells`, sampled values find nothing."""
 
     def __init__(
-        self, searcher: Searcher, clauses: Sequence[Words | Pair], related: Mapping[str, Sequence[str]]
+        self,
+        searcher: Searcher,
+        clauses: Sequence[Words | Pair],
+        related: Mapping[str, Sequence[str]],
+        sees_cells: bool = True,
     ) -> None:
         self._searcher, self._related = searcher, related
         self._pairs = [each for each in clauses if isinstance(each, Pair)]
         self._words = [each for each in clauses if isinstance(each, Words) and not each.is_negated]
         self._unwanted = [each for each in clauses if isinstance(each, Words) and each.is_negated]
+        if not sees_cells and any(each.key == "value" for each in self._pairs):
+            raise InvalidInputError("An assistant cannot search cell values. Search for a name or a tag instead.")
+        self._places = {name: weight for name, weight in WEIGHTS.items() if sees_cells or name not in CELLS}
+        self._spellings = "words" if sees_cells else "labels"
         # Beside a filter, a field is also found by the words of its table. Otherwise it would repeat each table's hit.
-        self._weights = WEIGHTS | ({"table": 0.2} if any(not each.is_negated for each in self._pairs) else {})
+        self._weights = self._places | ({"table": 0.2} if any(not each.is_negated for each in self._pairs) else {})
 
     def strict(self) -> Query:
         return self._attempt({}).query
@@ -58,7 +67,7 @@ class Matcher:
 
     def _is_known(self, word: str) -> bool:
         root = stem(word)
-        fields = [name for name in WEIGHTS if self._searcher.doc_freq(name, root)]
+        fields = [name for name in self._places if self._searcher.doc_freq(name, root)]
         return word in _SMALL_WORDS or any(
             self._searcher.search(exactly(it, root), 1, count=False).hits for it in fields
         )
@@ -68,8 +77,10 @@ class Matcher:
         if not _SHORTEST_MENDED <= len(word) <= _LONGEST_MENDED or word.isdigit():
             return []
         searcher = self._searcher
-        near = [each for each in one_edit_from(word) if searcher.doc_freq("words", each)]
-        counts = {it: [count(searcher, exactly(field, it)) for field in ("labels", "words")] for it in sorted(near)}
+        near = [each for each in one_edit_from(word) if searcher.doc_freq(self._spellings, each)]
+        counts = {
+            it: [count(searcher, exactly(field, it)) for field in ("labels", self._spellings)] for it in sorted(near)
+        }
         return [it for it in sorted(counts, key=counts.__getitem__, reverse=True) if counts[it][1]][:_MOST_MENDINGS]
 
     def _anywhere(self, words: Sequence[str], weight: float = 1.0) -> Query:
@@ -91,7 +102,7 @@ class Matcher:
         if clause.is_prefix:
             common = self._searcher.terms_with_prefix("labels", whole, limit=_MOST_COMPLETIONS)
             options += [self._anywhere([word], _MENDED) for word, _ in common]
-            options.append(Query.const_score_query(starting("words", whole), 0.01))
+            options.append(Query.const_score_query(starting(self._spellings, whole), 0.01))
             if len(clause.words) > 1:
                 last = Words(clause.words[-1:], clause.words[-1], is_prefix=True)
                 options.append(self._anywhere(clause.words[:-1]).and_must_match(self._clause(last)))

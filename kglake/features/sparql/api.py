@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, BinaryIO
 
+from kglake.errors import InvalidInputError
 from kglake.features.lineage.blind_spots import blind_spots
 from kglake.features.sparql import library, queries, updates
 from kglake.features.sparql.parameters import spell_parameters
@@ -37,9 +38,16 @@ class Sparql(Calls):
         name: str | None = None,
         parameters: Parameters | None = None,
         at: State | None = None,
+        limit: int | None = None,
     ) -> QueryResult:
-        """Run a SPARQL query, given as `text` or by `name`. A parameter is a literal, unless it is an `IRI`."""
-        result = read_result(self._run(queries.query, text, name, spell_parameters(parameters), None, spell_state(at)))
+        """Run a SPARQL query, given as `text` or by `name`. A parameter is a literal, unless it is an `IRI`.
+
+        With a `limit`, only the first rows are kept.
+        """
+        if limit is not None and limit < 1:
+            raise InvalidInputError(f"A limit must be 1 or more, not {limit}.")
+        download = self._run(queries.query, text, name, spell_parameters(parameters), None, spell_state(at))
+        result = read_result(download, limit)
         if tag := library.surveyed_tag(name, parameters or {}):
             return replace(result, blind_spots=self._run(blind_spots, tag=tag, at=spell_state(at)))
         return result

@@ -53,10 +53,14 @@ def _library() -> dict[str, NamedQuery]:
     return queries
 
 
+def named_queries() -> tuple[NamedQuery, ...]:
+    return tuple(_library().values())
+
+
 @operation("GET", "/queries")
 def list_queries(session: Session) -> tuple[NamedQuery, ...]:
     """List the named queries, with their parameters."""
-    return tuple(_library().values())
+    return named_queries()
 
 
 def surveyed_tag(name: str | None, given: Mapping[str, object]) -> str | None:

@@ -70,7 +70,8 @@ def query(
     stored = rewritten(list(bindings.values()))
     bindings = {key: stored.get(term, term) for key, term in bindings.items()}
     sparql = sparql_text(text, is_update=False)
-    return session.pool.download(Query(sparql, *MEDIA_TYPES[format], bindings=bindings), at=at)
+    request = Query(sparql, *MEDIA_TYPES[format], bindings=bindings, sees_cells=not session.assistant)
+    return session.pool.download(request, at=at)
 
 
 @operation("GET", "/dump")

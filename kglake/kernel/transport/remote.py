@@ -20,7 +20,7 @@ from kglake.errors import InvalidInputError, KglakeError, UnavailableError
 from kglake.io.http import address_of, connect
 from kglake.kernel.operation import Caller, Upload
 from kglake.kernel.transport.cancellation import STORED_HEADER, TICKET_HEADER, cancel_write
-from kglake.kernel.transport.wire import ACTOR_HEADER, TENANT_HEADER, Wire, describe_invalid, wire_of
+from kglake.kernel.transport.wire import ACTOR_HEADER, ASSISTANT_HEADER, TENANT_HEADER, Wire, describe_invalid, wire_of
 from kglake.store.documents import Document
 from kglake.store.sparql.pool import WARNING_HEADER, Download
 from kglake.store.tickets import Fate, Ticket, under
@@ -51,6 +51,7 @@ class Remote:
         if token and not (token.isascii() and token.isprintable()):
             raise InvalidInputError("A token holds only printable ASCII characters.")
         headers = {ACTOR_HEADER: quote(caller.actor), TENANT_HEADER: quote(caller.tenant or "", errors="replace")}
+        headers |= {ASSISTANT_HEADER: quote(caller.assistant)} if caller.assistant else {}
         self._client = connect(
             address,
             headers=headers | ({"Authorization": f"Bearer {token.strip()}"} if token else {}),
@@ -122,6 +123,12 @@ class Remote:
             response = self._client.send(request, stream=True)
             if ticket and STORED_HEADER in response.headers:
                 ticket.note(Fate("stored", tuple(filter(None, response.headers[STORED_HEADER].split(",")))))
+            if response.is_success and self.caller.assistant and ASSISTANT_HEADER not in response.headers:
+                response.close()
+                raise KglakeError(
+                    f"{self.url} does not confirm that it keeps cell values from assistants. Upgrade the server, or "
+                    f"let its proxy pass the header {ASSISTANT_HEADER} both ways."
+                )
             if response.is_success and wire.result is None:
                 size = response.headers.get("Content-Length")
                 media_type = response.headers.get("Content-Type", "").partition(";")[0]

@@ -17,6 +17,7 @@ from kglake.store.documents import Document
 from kglake.store.sparql.pool import Download
 
 ACTOR_HEADER, TENANT_HEADER = "Kglake-Actor", "Kglake-Tenant"
+ASSISTANT_HEADER = "Kglake-Assistant"
 _signature = cache(inspect.signature)
 
 

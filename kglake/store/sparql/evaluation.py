@@ -12,6 +12,7 @@ import pyoxigraph as ox
 from kglake.errors import InvalidInputError
 from kglake.settings import MEGABYTE, Settings
 from kglake.store.marks import inferred_graph
+from kglake.store.sparql.cell_graphs import dataset_without_cells
 from kglake.store.sparql.dumps import for_others
 from kglake.store.sparql.guard import Sparql
 from kglake.store.sparql.matches import Matches
@@ -85,13 +86,17 @@ def answer(store: Store, query: Query, settings: Settings, output: Output, match
     if query.bindings:
         Sparql(text, sparql.base).refuse_fetching()
     text = with_present_names(store, text)
+    dataset = query.dataset
+    if not query.sees_cells:
+        dataset, warnings = dataset_without_cells(store, sparql.text, tokens)
+        output.warnings += warnings
     try:
         result = store.oxigraph.query(
             text,
             base_iri=sparql.base,
             prefixes=PREFIXES,
             custom_functions=matches.functions,
-            **dataset_arguments(query.dataset),
+            **dataset_arguments(dataset),
         )
     except SyntaxError:
         sparql.check_part("", 0, len(sparql.text))

@@ -36,6 +36,7 @@ class Query:
     graph_type: str | None
     dataset: Dataset = Dataset()
     bindings: dict[str, Term] = field(default_factory=dict)
+    sees_cells: bool = True
 
 
 @dataclass(frozen=True)
