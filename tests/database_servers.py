@@ -1,4 +1,7 @@
-"""A real PostgreSQL and a real MariaDB on loopback, which all tests of one process share."""
+"""A real PostgreSQL and a real MariaDB on loopback, which all tests of one process share.
+
+If KGLAKE_TEST_MYSQLD has the path of MySQL's own `mysqld`, that takes MariaDB's place.
+"""
 
 import os
 import shutil
@@ -16,6 +19,7 @@ import pytest
 from tests.programs import free_port, program, running
 
 PASSWORD = "s3cr@t/w:rd#1"  # of the administrator `boss`, in both
+MYSQLD = os.environ.get("KGLAKE_TEST_MYSQLD")
 _NUMBERS = count(1)
 
 
@@ -83,7 +87,7 @@ class Postgres(_Server):
 
 
 class MariaDb(_Server):
-    scheme = "mariadb"
+    scheme = "mysql" if MYSQLD else "mariadb"
 
     def __init__(self, port):
         self.port = port
@@ -117,6 +121,7 @@ def postgres_server():
         (folder / "password").write_text(PASSWORD)
         if user:
             shutil.chown(folder, user)
+            shutil.chown(folder / "password", user)
         making = [_postgres_program("initdb"), "-Ddata", "-Uboss", "--pwfile=password", "-Apassword", "-EUTF8"]
         subprocess.run([*making, "--locale=C", "--no-sync"], cwd=folder, user=user, check=True, capture_output=True)
         settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "fsync=off", "shared_buffers=32MB"]
@@ -133,14 +138,20 @@ def postgres_server():
 def mariadb_server():
     with tempfile.TemporaryDirectory() as name:
         folder, server = Path(name), MariaDb(free_port())
-        options = [f"--datadir={folder}/data", "--innodb-log-file-size=8M", "--innodb-flush-method=nosync"]
-        options += [f"--tmpdir={folder}", *["--user=root"] * (os.getuid() == 0)]
-        making = [program("MariaDB", "mariadb-install-db"), "--no-defaults", "--skip-test-db", "--force", *options]
-        subprocess.run(making, check=True, capture_output=True)
-        (folder / "start.sql").write_text(f"GRANT ALL ON *.* TO boss IDENTIFIED BY '{PASSWORD}' WITH GRANT OPTION;\n")
+        options = [f"--datadir={folder}/data", "--innodb-flush-method=nosync", f"--tmpdir={folder}"]
+        options += ["--user=root"] * (os.getuid() == 0)
+        if MYSQLD:
+            making, own = [MYSQLD, "--no-defaults", "--initialize-insecure"], ["--mysqlx=OFF"]
+        else:
+            making, own = [program("MariaDB", "mariadb-install-db"), "--no-defaults", "--skip-test-db", "--force"], []
+            options += ["--innodb-log-file-size=8M"]
+        subprocess.run([*making, *options], check=True, capture_output=True)
+        (folder / "start.sql").write_text(
+            f"CREATE USER boss IDENTIFIED BY '{PASSWORD}';\nGRANT ALL ON *.* TO boss WITH GRANT OPTION;\n"
+        )
         options += ["--bind-address=127.0.0.1", f"--port={server.port}", f"--socket={folder}/socket"]
         options += ["--skip-name-resolve", "--character-set-server=utf8mb4", f"--init-file={folder}/start.sql"]
-        command = [program("MariaDB", "mariadbd", "/usr/sbin/mariadbd"), "--no-defaults", *options]
+        command = [MYSQLD or program("MariaDB", "mariadbd", "/usr/sbin/mariadbd"), "--no-defaults", *options, *own]
         # It listens before it has run the first statements, and answers only afterwards.
         with running(command, folder, lambda: _is_listening(server.port)):
             yield server

@@ -118,7 +118,7 @@ def test_chinook_in_mariadb(lake, mariadb, shared_data):
     name = mariadb.create(script.partition("USE `Chinook`;")[2].strip())
     mariadb.run(name, "ALTER TABLE Album COMMENT 'Records', MODIFY Title nvarchar(160) NOT NULL COMMENT 'As printed'")
     tables, columns, primary, foreign = [], [], [], []
-    for table, *_, comment, _, _ in mariadb.run(name, "SHOW TABLE STATUS"):
+    for table, comment in ((row[0], row[17]) for row in mariadb.run(name, "SHOW TABLE STATUS")):
         mariadb.run(name, f"ANALYZE TABLE {table}")  # or the server may renew its estimates between the two scans
         tables.append((table, comment or None))
         for at, row in enumerate(mariadb.run(name, f"SHOW FULL COLUMNS FROM {table}"), 1):

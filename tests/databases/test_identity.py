@@ -1,15 +1,17 @@
 """A database's table is the one that dbt, SQL and OpenLineage name, and its keys show wherever it does."""
 
 import io
+import re
 import sqlite3
 from contextlib import closing
 from itertools import permutations
 
+import duckdb
 import pytest
 
 from kglake import Lake, NotFoundError
-from tests.databases.test_rescans import paths
-from tests.harness import Folder
+from tests.databases.test_rescans import paths, sources_of
+from tests.harness import Folder, column
 from tests.lineage.events import columns, dataset, event, send, source
 from tests.lineage.manifests import imported, node
 from tests.pages.visitor import Visitor
@@ -83,6 +85,36 @@ def test_keys_show_in_similar_and_on_the_page_and_a_server_scans_what_it_may(hom
     page = Visitor(server).get("/resource", ref="shop/main/guests").text
     assert 'data-from="shop/main/visits" data-to="shop/main/guests"' in page and "primary key" in page
     assert "foreign key" in Visitor(server).get("/resource", ref="shop/main/guests", tab="similar").text
+
+
+def test_an_upload_has_keys_comments_and_views_that_stay_within_it(team, folder, tmp_path):
+    team.admin.ingest(folder.path, name="lake")
+    file, first = tmp_path / "shop.duckdb", "@ann/shop.duckdb"
+
+    def upload(script):
+        with duckdb.connect(file) as database:
+            database.execute(script)
+        return team.ann.files.upload(file, mode="overwrite")
+
+    upload(f"""{SHOP} COMMENT ON TABLE guests IS 'Sleepers'; CREATE VIEW postbag AS SELECT email FROM guests;
+               CREATE VIEW sales AS SELECT amount FROM read_csv('{folder.path}/sales/2023.csv')""")
+    guests = team.ann.show(f"{first}/guests")
+    assert (guests.description, guests.fields[0].in_primary_key) == ("Sleepers", True)
+    assert guests.fields[0].referenced_by == (f"{first}/visits#guest",)
+    assert sources_of(team.ann, f"{first}/postbag#email") == {f"{first}/guests#email"}
+    assert sources_of(team.ann, f"{first}/sales#amount") == set()
+    everything = "SELECT * { { ?s ?p ?o } UNION { GRAPH ?g { ?s ?p ?o } } }"
+    assert not re.search("postbag|Sleepers|guests", str(team.bob.query(everything).rows))
+
+    upload(
+        "COMMENT ON TABLE guests IS NULL; DROP VIEW sales; CREATE OR REPLACE VIEW postbag AS SELECT id email FROM visits"
+    )
+    assert team.ann.show(f"{first}/guests").description is None
+    assert sources_of(team.ann, f"{first}/postbag#email") == {f"{first}/visits#id"}
+    pipelines = "SELECT ?name { [] a kgl:Pipeline ; rdfs:label ?name }"
+    assert column(team.ann, pipelines) == ["postbag"]
+    team.ann.files.delete(first)
+    assert column(team.ann, pipelines) == [] and not team.ann.query("ASK { [] kgl:references [] }").boolean
 
 
 def test_a_key_or_a_view_tells_nothing_of_a_hidden_table(team, postgres):

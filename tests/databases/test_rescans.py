@@ -234,8 +234,10 @@ def test_what_a_role_may_not_read_stays_as_it_was(lake, postgres):
 def test_mariadb_tells_what_is_hidden_from_what_is_gone(lake, mariadb, monkeypatch, tmp_path):
     other = mariadb.create("CREATE TABLE towns (id int PRIMARY KEY)")
     name = mariadb.create(f"""
-        CREATE TABLE `a%b` (id int PRIMARY KEY, town int REFERENCES {other}.towns (id), email text, size enum('s'));
-        INSERT INTO `a%b` VALUES (1, NULL, 'ada@example.org', 's');
+        CREATE TABLE `a%b` (id int PRIMARY KEY, town int REFERENCES {other}.towns (id), email text, size enum('s'),
+          spot geometry, extra json);
+        INSERT INTO `a%b` VALUES (1, NULL, 'ada@example.org', 's', point(1, 2), '{{}}');
+        CREATE VIEW unpacked AS SELECT j.e FROM `a%b` t, json_table(t.extra, '$' COLUMNS (e text PATH '$.e')) j;
         CREATE TABLE secret (id int); CREATE TABLE timeout (id int); CREATE TABLE half (id int, pay int);
         CREATE TABLE parted (id int) PARTITION BY RANGE (id) (PARTITION low VALUES LESS THAN (5));
         CREATE VIEW mail AS SELECT lower(email) AS address FROM `a%b`;
@@ -249,12 +251,18 @@ def test_mariadb_tells_what_is_hidden_from_what_is_gone(lake, mariadb, monkeypat
     assert before.fields[1].references == (f"geo/{other}/towns#id",) and before.fields[2].distinct_count == 1
     assert lake.show(f"db/{name}/parted/low").partition_value == "5"
     assert lake.show(f"mysql://127.0.0.1:{mariadb.port}/{name}.secret").ref == f"db/{name}/secret"
+    assert sources_of(lake, f"db/{name}/unpacked#e") == {f"db/{name}/a%b#extra"}
     mariadb.run(name, "DROP TABLE timeout")
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / ".my.cnf").write_text(f'[client]\nuser = clerk\npassword = "clerks"\nsocket = {tmp_path}/none\n')
-    report = lake.ingest(f"mariadb://127.0.0.1:{mariadb.port}/{name}", name="db")
+    report = lake.ingest(f"{mariadb.scheme}://127.0.0.1:{mariadb.port}/{name}", name="db")
     assert report.removed == (f"db/{name}/timeout",) and report.field_changes == ()
-    assert [each.partition(":")[0].rpartition("/")[2] for each in report.warnings] == ["secret", "half", "mail"]
+    assert [each.partition(":")[0].rpartition("/")[2] for each in report.warnings] == [
+        "secret",
+        "unpacked",
+        "half",
+        "mail",
+    ]
     assert lake.show(f"db/{name}/a%b") == before
     assert lake.show(f"db/{name}/mail#address").effective_tags == ("pii",)
 
@@ -279,9 +287,10 @@ def test_a_connection_only_reads_and_keeps_its_time_limit(postgres, mariadb, tmp
         lite.execute(script)
         duck.execute(script)
     endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
+    digits = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 900)"
     for url, slow in (
         (postgres.url(postgres.create(script)), "SELECT pg_sleep(60)"),
-        (mariadb.url(mariadb.create(script)), "SELECT count(*) FROM seq_1_to_10000000000 WHERE seq % 7 = 8"),
+        (mariadb.url(mariadb.create(script)), f"{digits} SELECT sum(a.i * b.i * c.i * d.i) FROM n a, n b, n c, n d"),
         ((tmp_path / "a.db").as_uri(), endless),
         ((tmp_path / "a.duckdb").as_uri(), endless),
     ):

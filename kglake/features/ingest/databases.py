@@ -9,6 +9,7 @@ from hashlib import sha256
 from urllib.parse import unquote
 from zlib import crc32
 
+from kglake.features.ingest.declarations import record_declarations
 from kglake.kernel.operation import Edit
 from kglake.model.labels import LONGEST_LABEL, clean_label, label_of
 from kglake.model.plans import PlanWriter
@@ -103,7 +104,28 @@ def record_views(edit: Edit, source: Source, nodes: Sequence[Node], read: Mappin
         databases = [database_views.Database(hosts[file], tables[file], found) for file, found in views.items()]
         database_views.record_views(edit, text_of(source.iri), databases)
     traced = {name for found in views.values() for name in found}
-    drop_views(edit, source, traced, {node.iri for node in objects})
+    drop_views(edit, source.iri, traced, {node.iri for node in objects})
+
+
+def record_upload(edit: Edit, file: Term, sheets: Mapping[Term, TableDescription]) -> None:
+    """The keys, comments and view lineage of an uploaded database. Without sheets, they are taken back.
+
+    Nothing here has the file's path, which can change. Its views reach only its own tables, since anyone may upload.
+    """
+    root, origin = Node("file", "", "", iri=file), Term(f"<urn:kglake:origin:declared:{text_of(file)}>")
+    read = {Node("sheet", it.sheet or "", it.sheet or "", root, term): it for term, it in sheets.items() if it.database}
+    objects = {node: table.database for node, table in read.items() if table.database}
+    kept = {it for term in sheets for it in (term, *edit.draft.objects(term, KGL.hasField))}
+    for each in sorted({quad[0] for quad in edit.draft.base.match(g=origin)} - kept):
+        edit.claims.annotate(origin, each, [])
+    record_declarations(edit, origin, list(read), {node: read[node] for node, it in objects.items() if not it.error})
+    views = {_pipeline_name(node): (node.iri, it) for node, it in objects.items() if it.kind in _VIEWS and not it.error}
+    if views:
+        from kglake.features.lineage.sql import database_views
+
+        tables = {each.names: node.iri for node, each in objects.items()}
+        database_views.record_views(edit, text_of(file), [database_views.Database(None, tables, views)])
+    drop_views(edit, file, set(views), {node.iri for node, it in objects.items() if not it.error} if sheets else None)
 
 
 def _pipeline_name(view: Node) -> str:
@@ -120,13 +142,13 @@ def _file_of(node: Node) -> Node | None:
     return node.parent if node.kind == "sheet" else None
 
 
-def drop_views(edit: Edit, source: Source, traced: set[str], read: set[Term] | None) -> None:
-    """Remove the source's pipelines, but for those that were just `traced`. Without `read`, all of them go.
+def drop_views(edit: Edit, owner: Term, traced: set[str], read: set[Term] | None) -> None:
+    """Remove a source's or an upload's pipelines, but for those that were just `traced`. Without `read`, all go.
 
     That of a view which was not `read` stays while the view is there, or while other lineage still leads from it.
     """
     view = Asserted(edit.draft)
-    pipelines = view.subjects(KGL.namespace, literal(text_of(source.iri)))
+    pipelines = view.subjects(KGL.namespace, literal(text_of(owner)))
     if not (stale := {each for each in pipelines if label_of(view, each) not in traced}):
         return
     writer = PlanWriter(edit)

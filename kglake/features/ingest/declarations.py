@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from kglake.kernel.operation import Edit
 from kglake.model.iris import field_iri
 from kglake.model.labels import LONGEST_TEXT
-from kglake.model.sources import Source
 from kglake.model.tables import Tables, fields_of
 from kglake.model.tree import Node, sheet_path
 from kglake.sources.databases.names import address_at, names_in
@@ -17,10 +16,10 @@ from kglake.store.vocabulary import DCT, KGL
 
 
 def record_declarations(
-    edit: Edit, source: Source, nodes: Sequence[Node], described: Mapping[Node, TableDescription]
+    edit: Edit, origin: Term, nodes: Sequence[Node], described: Mapping[Node, TableDescription]
 ) -> None:
     """They have an origin apart from the scan's, so they never replace a description that anyone else gave."""
-    draft, origin = edit.draft, source.origin("declared")
+    draft = edit.draft
     said_before = {quad[0] for quad in draft.base.match(g=origin)}
     at = {node.source_path: node for node in nodes}
     members: dict[Term, dict[str, Term]] = {}

@@ -30,7 +30,7 @@ from kglake.store.vocabulary import DCAT, DQV, EXTERNAL, KGL, PLAN
 def erase_source(edit: Edit, source: Source) -> None:
     """Its resources, present and gone. By the tree as well as by keeper, since a source from a dump has none."""
     nodes = [node.iri for node in stored_tree(edit.draft.base, source)]
-    drop_views(edit, source, set(), None)
+    drop_views(edit, source.iri, set(), None)
     withdraw_listings(edit, source)
     _erase(edit, {*nodes, *edit.claims.kept_by(source.origin()), source.iri}, nodes)
 

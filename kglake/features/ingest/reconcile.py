@@ -140,7 +140,7 @@ class Reconciliation:
             retire_node(edit.claims, self.source, node)
         self.source = replace(self.source, root=self.planned[0].iri)
         self.source.store(edit.claims)
-        record_declarations(edit, self.source, self.planned, self.described)
+        record_declarations(edit, self.source.origin("declared"), self.planned, self.described)
 
     def _is_untouched(self, node: Node) -> bool:
         """Whether it is a part or a partition that is as it was, in the same place. Most of a large table's are."""

@@ -13,6 +13,7 @@ from kglake import wording
 from kglake.access.guards import read_guard, set_access
 from kglake.errors import ConflictError
 from kglake.features.health.scans import watch_scan
+from kglake.features.ingest.databases import record_upload
 from kglake.features.uploads.carried_tags import carry_tags, remember_path
 from kglake.features.uploads.places import Place, refuse_taken
 from kglake.kernel.operation import Edit
@@ -129,18 +130,26 @@ class ManagedFiles(FileWriter):
         def before(table: TableDescription | None, holder: Term) -> Term:
             return holders.get(literal(table.sheet), holder) if table and table.sheet else holder
 
-        sheets, only = [], only_table(found)
+        sheets, only = dict[Term, TableDescription](), only_table(found)
         for number, table in enumerate(() if only else found.tables):
             name = sheet_path("", table.sheet, number)
-            sheets.append(sheet := Term(f"{file[:-1]}/{encode(name)}>"))
+            sheet = Term(f"{file[:-1]}/{encode(name)}>")
             self._put_sheet(sheet, file, name)
-            self.write_table(sheet, table, before(table, sheet))
+            if table.database and table.database.error:  # what was known of its fields stays
+                self.say(sheet, [IS_TABLE, *statements.about_problems(table.database.error, ())])
+            else:
+                self.write_table(sheet, table, before(table, sheet), replacing=statements.PROBLEMS)
+            sheets[sheet] = table
         self.write_file(file, found, before(only, file), uploader)
-        self._drop_sheets(file, sheets)
+        self._keep_sheets(file, sheets)
         carry_tags(self._edit, file, only_new=True)
 
-    def _drop_sheets(self, file: Term, kept: Collection[Term] = ()) -> None:
-        for sheet in set(self._sheets(file)).difference(kept):
+    def _keep_sheets(self, file: Term, kept: Mapping[Term, TableDescription]) -> None:
+        """The others go. A database's keys and views follow those that stay."""
+        had = self._sheets(file)
+        if any(self._draft.has(it, KGL.databaseSystem) or self._draft.base.has(it, KGL.databaseSystem) for it in had):
+            record_upload(self._edit, file, kept)
+        for sheet in set(had).difference(kept):
             self.tables.retire_fields(sheet, Asserted(self._draft).objects(sheet, KGL.hasField))
             self._claims.retire(sheet)
 
@@ -148,7 +157,7 @@ class ManagedFiles(FileWriter):
         """Leave only the record of a file: no longer a file or a table, in no directory, and shared with nobody."""
         if holder := read_guard(self._draft, file).holder:
             set_access(self._draft, file, [(KGL.heldBy, AGENT[holder])])
-        self._drop_sheets(file)
+        self._keep_sheets(file, {})
         self.tables.describe(file, None, file)
         gone = (*statements.PROBLEMS, KGL.hasField, DCT.isPartOf, KGL.lockedBy, KGL.tier)
         self.say(file, [(KGL.status, literal("deleted"))], [*gone, IS_TABLE, (RDF.type, KGL.File)])

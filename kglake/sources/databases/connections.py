@@ -102,6 +102,7 @@ class Database:
                     "SET LOCAL synchronize_seqscans = off",  # so that a table's first rows are the same each time
                 )
             case "redshift":
+                self.driver.readonly = True  # psycopg2 then starts each transaction with BEGIN READ ONLY
                 self.opening = (f"SET statement_timeout = {milliseconds}",)
             case "mysql":
                 is_mariadb = self.sqlalchemy is not None and getattr(self.sqlalchemy.dialect, "is_mariadb", False)
@@ -190,7 +191,10 @@ def connected(location: str, seconds: float) -> Iterator[Database]:
 
 @contextmanager
 def opened(path: Path, file_name: str, seconds: float) -> Iterator[Database]:
-    """A SQLite or DuckDB file, whichever it is. Nothing is written to it or beside it, and it can open no other."""
+    """A SQLite or DuckDB file, whichever it is. Nothing is written to it or beside it, and it can open no other.
+
+    SQLAlchemy is not used. It has no dialect for DuckDB, and respells SQLite's types, which may be any text.
+    """
     try:
         with path.open("rb") as file:
             head = file.read(20)
@@ -257,7 +261,9 @@ def _on_a_server(url: DatabaseUrl, seconds: float) -> Iterator[Database]:
 
     with ExitStack() as stack:
         try:
-            engine = sa.create_engine(_with_credentials(url), poolclass=sa.NullPool)
+            is_odbc = url.scheme in ("mssql", "mssql+pyodbc")  # whose drivers may take read-only as a mere hint
+            arguments = {"readonly": True} if is_odbc else {}
+            engine = sa.create_engine(_with_credentials(url), poolclass=sa.NullPool, connect_args=arguments)
             connection = stack.enter_context(engine.connect())
         except (ImportError, sa.exc.NoSuchModuleError):
             extra = _EXTRAS.get(url.system, url.system)

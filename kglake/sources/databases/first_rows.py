@@ -15,11 +15,12 @@ Cells: TypeAlias = tuple[dict[str, list[str]], int]
 
 COLUMNS_AT_A_TIME = 200  # a statement may select 1,664 values in PostgreSQL, and 2,000 in SQLite
 NESTED = ("array", "object", "map")
-_SAMPLED = ("string", "integer", "number", "unknown", *NESTED)
+_SAMPLED = ("string", "integer", "number", *NESTED)
+_ALL_AS_TEXT = ("postgres", "sqlite", "duckdb")  # elsewhere a type that we do not know, such as a shape, may fail
 _CHARS = 1000
 # A value as text, cut short in the database. Other systems send it whole.
 _AS_TEXT = {
-    **dict.fromkeys(("postgres", "sqlite", "duckdb"), f"substr(CAST({{}} AS text), 1, {_CHARS})"),
+    **dict.fromkeys(_ALL_AS_TEXT, f"substr(CAST({{}} AS text), 1, {_CHARS})"),
     "mysql": f"left(CAST({{}} AS char), {_CHARS})",
 }
 _BYTES_AT_A_TIME = 32 << 20
@@ -54,7 +55,7 @@ def first_rows(database: Database, tables: Sequence[Listed], limit: int) -> Iter
     while done < len(tables):
         answers = _at_once(database, tables[done:], limit) if database.system == "postgres" else []
         for answer in answers:
-            names = _names(tables[done])
+            names = _names(database, tables[done])
             rows = json.loads(answer) if answer.startswith("[") else None
             yield _ERRORS.get(answer, UnavailableError)(answer) if rows is None else (_cells(names, rows), len(rows))
             done += 1
@@ -63,8 +64,9 @@ def first_rows(database: Database, tables: Sequence[Listed], limit: int) -> Iter
             done += 1
 
 
-def _names(table: Listed) -> list[str]:
-    return [each.name for each in table.columns.values() if each.data_type in _SAMPLED]
+def _names(database: Database, table: Listed) -> list[str]:
+    kinds = (*_SAMPLED, "unknown") if database.system in _ALL_AS_TEXT else _SAMPLED
+    return [each.name for each in table.columns.values() if each.data_type in kinds]
 
 
 def _values(database: Database, names: Sequence[str]) -> str:
@@ -77,7 +79,7 @@ def _cells(names: Sequence[str], rows: Sequence[Sequence[object]]) -> dict[str, 
 
 
 def _alone(database: Database, table: Listed, limit: int) -> Cells | KglakeError:
-    names, source, cells = _names(table), database.quoted(table.schema, table.name), dict[str, list[str]]()
+    names, source, cells = _names(database, table), database.quoted(table.schema, table.name), dict[str, list[str]]()
     top, end = (f"TOP {limit} ", "") if database.system == "sqlserver" else ("", f" LIMIT {limit}")
     try:
         for start in range(0, len(names) or 1, COLUMNS_AT_A_TIME):
@@ -93,7 +95,7 @@ def _alone(database: Database, table: Listed, limit: int) -> Cells | KglakeError
 def _at_once(database: Database, tables: Sequence[Listed], limit: int) -> list[str]:
     """The answers for as many of them as fit in the time and size of one statement. Without PL/pgSQL there are none."""
     statements = [
-        f"SELECT json_agg(cells) FROM (SELECT ARRAY[{_values(database, _names(each))}] AS cells "
+        f"SELECT json_agg(cells) FROM (SELECT ARRAY[{_values(database, _names(database, each))}] AS cells "
         f"FROM {database.quoted(each.schema, each.name)} LIMIT {limit}) AS it"
         for each in tables
     ]

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
+
 from kglake.errors import RefusedError
 from kglake.sources.databases.connections import Database, Row
 from kglake.sources.databases.listing import Column, Listed, Listing, Partition, Wanted, family
 
 _OWN_SCHEMAS = ("information_schema", "mysql", "performance_schema", "sys")
 _ELSEWHERE = ("FEDERATED", "CONNECT", "SPIDER")  # the engines whose rows are in other systems
+# MySQL adds this to the text columns of JSON_TABLE, where sqlglot cannot parse it.
+_PATH_CHARSET = re.compile(r" character set \w+(?: collate \w+)?(?= (?:exists )?path ')")
 
 
 def read(database: Database, wanted: Wanted) -> Listing:
@@ -39,7 +43,7 @@ def read(database: Database, wanted: Wanted) -> Listing:
     ):
         table.add(Column(name, native, family(native), nullable == "NO", comment))
     for table, definition in about("view_definition", "views"):
-        table.definition = definition  # which is empty without the right SHOW VIEW
+        table.definition = _PATH_CHARSET.sub("", definition or "")  # which is empty without the right SHOW VIEW
     for table, name, constraint, *target in about(
         "column_name, constraint_name, referenced_table_schema, referenced_table_name, referenced_column_name",
         "key_column_usage",

@@ -23,10 +23,10 @@ from kglake.store.view import View
 class Database:
     """`host` is its server's, or its file's path. `tables` has all that the catalog knows there, by qualified name.
 
-    `views` are those that were read now, by their paths in the catalog.
+    `views` are those that were read now, by their paths in the catalog. Without a host, they can name nothing else.
     """
 
-    host: str
+    host: str | None
     tables: Mapping[Name, Term]
     views: Mapping[str, tuple[Term, DatabaseObject]]
 
@@ -57,9 +57,17 @@ class _OwnTables(Tables):
             alike = [names] if names in self._database.tables else self._folded.get(tuple(map(fold, names)), [])
             if len(alike) == 1:
                 return self._known(".".join(name), self._database.tables[alike[0]])
+        if self._database.host is None:
+            return self.file(".".join(name))
         if is_file(name):
             return self.file(name[0])
         return self._at(".".join(name), address_at(system, self._database.host, places[0]))
+
+    def file(self, path: str) -> Table:
+        if self._database.host is not None:
+            return super().file(path)
+        self._findings.note(path, "It is outside the uploaded file, and left out.")
+        return Table(path)
 
 
 def record_views(edit: Edit, namespace: str, databases: Sequence[Database]) -> None:
