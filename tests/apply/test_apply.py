@@ -241,7 +241,8 @@ def test_a_directory_s_rule_leaves_with_its_entry_after_its_source_was_renamed(l
 
 
 def test_a_secret_comes_from_the_environment_and_is_stored_nowhere(lake, home, project, postgres, monkeypatch):
-    url = postgres.url(postgres.create("CREATE TABLE t (n int); CREATE SCHEMA audit; CREATE TABLE audit.log (n int)"))
+    script = "CREATE TABLE t (n int); CREATE VIEW v AS TABLE t; CREATE SCHEMA audit; CREATE TABLE audit.log (n int)"
+    url = postgres.url(postgres.create(script))
     text = f"sources:\n  db: {{location: '{schemes.locate(url)}', password_env: WORD, schemas: public}}\n"
     text += "  web: {location_env: WEB}\n"
     project.apply(lake, text)
@@ -251,7 +252,8 @@ def test_a_secret_comes_from_the_environment_and_is_stored_nowhere(lake, home, p
     assert project.apply(lake, text) == {"sources db": "fail", "sources web": "add"} and "this" not in project.errors
     monkeypatch.setenv("WORD", PASSWORD)
     assert project.apply(lake, text) == {"sources db": "add", "sources web": "keep"}
-    assert [each.path for each in lake.ls("db", recursive=True)] == ["db/public", "db/public/t"]
+    assert [each.path for each in lake.ls("db", recursive=True)] == ["db/public", "db/public/t", "db/public/v"]
+    assert project.apply(lake, text := text.replace("  db:", "  shop:"))["sources shop"] == "add"
     assert set(project.apply(lake, text).values()) == {"keep"}
     assert not [each for each in home.rglob("*") if each.is_file() and PASSWORD.encode() in each.read_bytes()]
 

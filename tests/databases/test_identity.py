@@ -107,7 +107,8 @@ def test_an_upload_has_keys_comments_and_views_that_stay_within_it(team, folder,
     assert not re.search("postbag|Sleepers|guests", str(team.bob.query(everything).rows))
 
     upload(
-        "COMMENT ON TABLE guests IS NULL; DROP VIEW sales; CREATE OR REPLACE VIEW postbag AS SELECT id email FROM visits"
+        "COMMENT ON TABLE guests IS NULL; DROP VIEW sales; "
+        "CREATE OR REPLACE VIEW postbag AS SELECT id AS email FROM visits"
     )
     assert team.ann.show(f"{first}/guests").description is None
     assert sources_of(team.ann, f"{first}/postbag#email") == {f"{first}/visits#id"}

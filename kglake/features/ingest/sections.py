@@ -7,6 +7,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +17,7 @@ from urllib.parse import quote
 from pydantic import create_model, field_validator, model_validator
 
 from kglake.entry_points import FORMATS
-from kglake.errors import ConflictError, InvalidInputError
+from kglake.errors import ConflictError, InvalidInputError, KglakeError
 from kglake.features.ingest.forget import withdraw_source
 from kglake.features.ingest.records import IngestReport, list_sources
 from kglake.features.ingest.rename import rename
@@ -139,16 +140,23 @@ class Sources(Section, key="sources"):
         name = key if key in self._known else self._former_name(schemes.locate(url)) or key
         wanted = _flat(entry.exclude, [each.reading() for each in (entry, *entry.options)])
         others = self._options_of_others(name)
-        report = Scanner.at_caller(context.connection, None, entry.scheduler).ingest(
-            url, name, None, *_unflat(others + wanted), reset_options=True, force=context.force, dry_run=self.dry_run,
-            may_move=name in context.held and name not in context.held_elsewhere,
-        )  # fmt: skip
+
+        def scan(source: str) -> IngestReport:
+            return Scanner.at_caller(context.connection, None, entry.scheduler).ingest(
+                url, source, None, *_unflat(others + wanted), reset_options=True, force=context.force,
+                dry_run=self.dry_run, may_move=name in context.held and name not in context.held_elsewhere,
+            )  # fmt: skip
+
+        report = scan(name)
         warnings = *report.warnings, *(f"Not read: {each}" for each in report.errors)
         note = json.dumps([each for each in wanted if each not in others])
         result = Applied(report.has_changes, report.commit, _summary(report), warnings, note=note)
         if name == key:
             return result
         renamed = self.run(rename, name, key, dry_run=self.dry_run)
+        if schemes.is_database(url) and not self.dry_run:
+            with suppress(KglakeError):  # the rename must be reported even so
+                scan(key)  # which gives the pipelines of its views their new names
         detail, warnings = f"was {name}; {result.detail}", (*warnings, *renamed.warnings)
         return replace(result, has_changes=True, commit=renamed.commit, detail=detail, warnings=warnings, was=name)
 
