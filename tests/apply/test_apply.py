@@ -253,7 +253,8 @@ def test_a_secret_comes_from_the_environment_and_is_stored_nowhere(lake, home, p
     monkeypatch.setenv("WORD", PASSWORD)
     assert project.apply(lake, text) == {"sources db": "add", "sources web": "keep"}
     assert [each.path for each in lake.ls("db", recursive=True)] == ["db/public", "db/public/t", "db/public/v"]
-    assert project.apply(lake, text := text.replace("  db:", "  shop:"))["sources shop"] == "add"
+    text = text.replace("  db:", "  shop:")
+    assert project.apply(lake, text)["sources shop"] == "add"
     assert set(project.apply(lake, text).values()) == {"keep"}
     assert not [each for each in home.rglob("*") if each.is_file() and PASSWORD.encode() in each.read_bytes()]
 

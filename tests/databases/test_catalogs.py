@@ -75,7 +75,8 @@ def test_chinook_in_postgresql(lake, postgres, shared_data):
 @pytest.fixture(scope="module")
 def pagila(postgres, shared_data, tmp_path_factory):
     name, folder = postgres.create(), shared_data / "databases/pagila"
-    script = (folder / "pagila-schema.sql").read_text() + (folder / "pagila-data.sql").read_text()
+    unchecked = "\nSET session_replication_role = replica;\n"  # checking each row's foreign keys takes most of the time
+    script = unchecked.join((folder / f"pagila-{part}.sql").read_text() for part in ("schema", "data"))
     postgres.load(name, re.sub(r"(?m)^(ALTER .* OWNER TO postgres|(GRANT|REVOKE) .*);$", "", script))
     postgres.run(name, "COMMENT ON VIEW film_list IS 'For the shop window'")
     with Lake.open(tmp_path_factory.mktemp("pagila") / "home") as lake:
