@@ -1,5 +1,6 @@
 """What raises an alert, who is told, and that nothing is lost or repeated."""
 
+import io
 import json
 import ssl
 import threading
@@ -269,6 +270,42 @@ def test_a_message_holds_only_what_its_reader_may_see_when_it_is_sent(lake, home
             ann.follows.add("db://w/notes", follower="crew")
     with account("admin") as admin:
         assert list(map(str, admin.follows.ls())) == ["crew follows lake/secret.csv"]
+
+        # A file that leaves a restricted folder waits for an admin.
+        admin.users.contact("admin@example.org")
+        files = Folder(tmp_path / "more")
+        files.write("hr/pay.csv", "person,salary\n1,10\n")
+        files.write("hr/rest.csv", "a\n1\n")
+        admin.ingest(files.path)
+        admin.access.place("more/hr", "closed")
+        files.move("hr/pay.csv", "pay.csv")
+        admin.ingest(files.path)
+        assert admin.alerts.send().raised == 1
+        assert heard("admin") == ["Waiting for an admin to release it: more/pay.csv"]
+
+        # The group may read what everyone may, but bob may not, so its shared address is not used.
+        admin.directories.add("drop")
+        admin.access.grant("drop", "everyone", "r")
+        admin.access.grant("drop", "bob", "w")
+        admin.groups.add("crew", "ann")
+        admin.access.place("more/hr", "drop")
+        admin.owners.add("more/hr", "crew")
+        mail.mails.clear()
+        admin.tags.add("more/hr/rest.csv#a", "pii")
+        admin.alerts.send()
+        assert "rest.csv" in str(heard("ann")) and "rest.csv" not in str(heard("crew") + heard("bob"))
+
+
+def test_odd_rdf_holds_up_no_alert(lake, load, hooks):
+    hook(lake, "ops")
+    shapes = b"<urn:x:s> sh:targetSubjectsOf <urn:x:p> ; sh:targetObjectsOf <urn:x:p> ; sh:class <urn:x:C> ."
+    insert(lake, "[] :p 'a:b' . :a :p 1 . <urn:kglake:resource:lake/orders.csv> kgl:owner :someone .")
+    lake.schemas.set("odd", io.BytesIO(b"@prefix sh: <http://www.w3.org/ns/shacl#> . " + shapes))
+    result = f"<urn:kglake:check:1> kgl:checkStatus 'failed' ; dqv:computedOn <urn:kglake:resource:{ORDERS}>"
+    insert(lake, f"{result} ; kgl:checkedField 'text'")
+    report = lake.alerts.send()
+    assert (report.raised, report.sent, report.warnings) == (2, 2, ())
+    assert {ORDERS, "urn:x:a"} <= {ref for each in hooks.letters("ops") for ref in each["alerts"][0]["refs"]}
 
 
 def test_names_stay_text_in_every_form(lake, hooks, mail, tmp_path, monkeypatch):

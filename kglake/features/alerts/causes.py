@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from kglake.access.sensitivity import is_sensitive
+from kglake.errors import InvalidInputError
 from kglake.features.alerts.outbox import Case, Cause, Kind
 from kglake.features.health.findings import is_listed, matters
 from kglake.features.schemas.breaches import NonConforming
@@ -18,7 +19,7 @@ from kglake.store.log import Record
 from kglake.store.patch import split_nquads
 from kglake.store.plan_edges import table_of
 from kglake.store.remains import is_gone
-from kglake.store.terms import Pair, Term, iri, literal, text_of
+from kglake.store.terms import Pair, Term, iri, is_literal, literal, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import ACCESS_GRAPH, DQV, KGL, PLAN, RDFS
 
@@ -64,7 +65,11 @@ def breaches_of(resources: Iterable[NonConforming]) -> set[Cause]:
     """One for each resource and each policy, schema or rule that it breaks."""
     texts = defaultdict[tuple[Term, str], list[str]](list)
     for each in resources:
-        for problem in each.problems if ":" in each.iri and " " not in each.iri else ():
+        try:
+            place = iri(each.iri)
+        except InvalidInputError:  # a blank node or a value, which has no owner
+            continue
+        for problem in each.problems:
             what = (
                 f"the policy {problem.policy} of {problem.schema}"
                 if problem.policy
@@ -74,8 +79,13 @@ def breaches_of(resources: Iterable[NonConforming]) -> set[Cause]:
                 if problem.directory
                 else "the strict mode"
             )
-            texts[iri(each.iri), what].append(problem.summary)
+            texts[place, what].append(problem.summary)
     return {Cause(place, what, text=" ".join(found)[:300]) for (place, what), found in texts.items()}
+
+
+def _resources(view: View, subject: Term, predicate: Term) -> list[Term]:
+    """Raw RDF can put a literal in the place of any resource."""
+    return [each for each in view.objects(subject, predicate) if not is_literal(each)]
 
 
 class Look:
@@ -119,10 +129,10 @@ class Look:
     def reviews(self) -> None:
         view = self._view
         waiting = view.subjects(KGL.decisionState, literal("waiting"))
-        present = [Cause(place, each) for each in waiting for place in view.objects(each, KGL.inWarehouse)]
+        present = [Cause(place, each) for each in waiting for place in _resources(view, each, KGL.inWarehouse)]
         present += [Cause(each, HELD) for each in view.subjects(KGL.awaitsRelease, None, ACCESS_GRAPH)]
         for what, causes in self._follow("review", present).items():
-            subjects = view.objects(Term(what), KGL.denotes) if what != HELD else []
+            subjects = _resources(view, Term(what), KGL.denotes) if what != HELD else []
             self._raise("review", [*causes, *(Cause(each, role="affected") for each in subjects if view.has(each))])
 
     def sensitive_tags(self, events: Events) -> None:
@@ -156,8 +166,8 @@ class Look:
 
     def _place(self, new: set[Term], brief: set[Term], risks: dict[Term, set[Term]], events: Events) -> None:
         view, results = self._view, cache(lambda each: read_result(self._view, each))
-        table = cache(lambda each: view.object(each, DQV.computedOn) or each)
-        place = cache(lambda each: view.object(each, KGL.checkedField) or table(each))
+        table = cache(lambda each: min(_resources(view, each, DQV.computedOn), default=each))
+        place = cache(lambda each: min(_resources(view, each, KGL.checkedField), default=table(each)))
         threats = defaultdict[Term, list[Term]](list)
         for threat, reached in risks.items():
             for each in reached:

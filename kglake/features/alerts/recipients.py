@@ -9,7 +9,9 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import NamedTuple
 
-from kglake.access.rule import Account
+from kglake.access.guards import guard_of
+from kglake.access.registry import Roll
+from kglake.access.rule import Account, decide
 from kglake.features.alerts.destinations import MAIL_ADDRESS, Destination
 from kglake.features.alerts.outbox import Case, Cause, Kind
 from kglake.features.alerts.settings import AlertSettings
@@ -24,11 +26,12 @@ from kglake.store.store import Store
 from kglake.store.terms import Term
 from kglake.store.twins import present_term
 from kglake.store.view import View, reachable
-from kglake.store.vocabulary import EXTERNAL, HISTORY_GRAPH, KGL
+from kglake.store.vocabulary import ACCESS_GRAPH, AGENT, EXTERNAL, HISTORY_GRAPH, KGL
 
 ACTOR = "kglake"
 # In an audience, it stands for the destinations that take everything.
 EVERYTHING = ""
+_MEMBER_SEES_LESS = "a member of the group may write but not read something that the group may read"
 
 
 class Followed(NamedTuple):
@@ -112,12 +115,25 @@ class Routes:
     def __init__(self, session: Session, view: Store, destinations: Collection[Destination]) -> None:
         self._session, self._settings, self._roll = session, session.settings.of(AlertSettings), session.service.roll()
         self._party = cache(lambda name: party_of(session, view, name))
-        self._destinations, self.of = destinations, cache(self._of)
+        self._view, self._destinations, self.of = view, destinations, cache(self._of)
+
+    def _outsees_a_member(self, group: Party) -> bool:
+        """A grant by name takes the place of that to everyone, so one without `r` takes the right to read away."""
+        roll, tenant = self._roll, self._session.tenant.name
+        assert roll
+        members, shared = _members(roll, tenant, group.name), _shared_account(roll, tenant, group.name)
+        grants = ((each, p, AGENT[each.name]) for each in members for p in (KGL.writableBy, KGL.deletableBy))
+        guards = (
+            (each, guard_of(self._view, it)) for each, p, o in grants for it in self._view.subjects(p, o, ACCESS_GRAPH)
+        )
+        return any("r" in decide(shared, it).rights and "r" not in decide(each, it).rights for each, it in guards)
 
     def _obstacle(self, party: Party | None, destination: Destination) -> str:
         user = self._roll.users.get((self._session.tenant.name, party.name)) if self._roll and party else None
         if user and user.vouched_until and user.vouched_until <= datetime.now(UTC):
             return "the account is on hold until it signs in again"
+        if party and party.kind == "group" and self._outsees_a_member(party):
+            return _MEMBER_SEES_LESS
         if destination.kind == "email" and not self._settings.smtp_url:
             return "no mail server is set (KGLAKE_SMTP_URL)"
         if destination.name:
@@ -137,7 +153,7 @@ class Routes:
         return Route(via.lower(), reader, destination, self._obstacle(party, destination))
 
     def _of(self, name: str) -> list[Route]:
-        """A group's members stand in for it only if it has no way of its own."""
+        """A group's members stand in for it if it has no way of its own that they may all read."""
         if name == EVERYTHING:
             return list(filter(None, (self.route(each) for each in self._destinations if each.everything)))
         party = self._party(name)
@@ -148,9 +164,10 @@ class Routes:
         ]
         if party.contact and "://" not in party.contact:  # a URL is for people to open, and any account can set one
             own.append(Destination("", "email", address=party.contact))
-        if not own:
-            return [route for member in party.members for route in self.of(member)]
-        return list(filter(None, (self.route(each, party) for each in own)))
+        routes = list(filter(None, (self.route(each, party) for each in own)))
+        if all(each.obstacle == _MEMBER_SEES_LESS for each in routes):
+            routes += [route for member in party.members for route in self.of(member)]
+        return routes
 
     def of_case(self, case: Case) -> dict[Route, set[str]]:
         """Each address once, with the names that lead to it."""
@@ -179,9 +196,18 @@ def reader_session(session: Session, reader: str) -> Session | None:
     group = roll.groups.get((tenant.name, reader))
     if reader and (not group or group.is_removed):
         return None
-    # All members read a group's address. The rule holds an account to the denials of its adders, so with the members
-    # in that place, what is denied to any of them stays out. No real account's name has a slash.
-    members = [roll.account(each) for each in roll.members_of(group)] if group else []
-    bounds = frozenset(name for each in members for name in (each.name, *each.adders))
-    account = Account(f"/{reader}", adders=bounds, groups=frozenset([reader] if group else ()))
-    return Session(ACTOR, service, tenant, account=account)
+    return Session(ACTOR, service, tenant, account=_shared_account(roll, tenant.name, reader))
+
+
+def _members(roll: Roll, tenant: str, group: str) -> list[Account]:
+    return [roll.account(each) for each in roll.members_of(roll.groups[tenant, group])] if group else []
+
+
+def _shared_account(roll: Roll, tenant: str, group: str) -> Account:
+    """One that has the rights of everyone, and of the group unless that is empty. No real account's name has a slash.
+
+    All members read a group's address. The rule holds an account to the denials of its adders, so with the members in
+    that place, what is denied to any of them stays out.
+    """
+    bounds = frozenset(name for each in _members(roll, tenant, group) for name in (each.name, *each.adders))
+    return Account(f"/{group}", adders=bounds, groups=frozenset([group] if group else ()))
