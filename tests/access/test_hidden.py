@@ -66,6 +66,12 @@ class World:
         for made in re.findall(r"urn:kglake:(?:file|directory|datapoint):(\w+)", json.dumps(self.said[-1])):
             self.names.setdefault(made, f"MADE-{len(self.names)}")
 
+    def name_downloads(self):
+        """Commits those that wait. The commits of hidden ones come with them, and get no name."""
+        self.team.out.files.statistics()
+        for number, commit in enumerate(each for each in self.team.out.history() if each.id not in self.commits):
+            self.names[commit.id] = f"COMMIT-{1000 + number}"
+
     def normal(self, value):
         """Without random ids and times, and so without the order that they bring."""
         if isinstance(value, dict):
@@ -235,6 +241,8 @@ def test_a_tenant_with_hidden_things_answers_as_one_without(new_team, folder, se
     hidden_step(rng, 24, full, secrets, files)
     assert [bare.normal(each) for each in bare.said] == [full.normal(each) for each in full.said]
     states = rng.sample(range(2, len(bare.commits)), 2)
+    for world in worlds:
+        world.name_downloads()
     without, with_hidden = (w.normal(answers(w.team, "out", [w.commits[at] for at in states])) for w in worlds)
     if seed % 2:  # an admin who compacts a directory learns that it has a hidden one, or rows would be lost
         assert with_hidden.pop("compact").startswith("RefusedError")
