@@ -20,6 +20,10 @@ ROWS = [
 FACTS = (3, [("id", "integer", 0, 3), ("email", "string", 1, 2), ("amount", "number", 0, 2), ("day", "date", 0, 2)])
 
 
+class Code(int):
+    """A number in the format 00000."""
+
+
 def written(write):
     write(output := io.BytesIO())
     return output.getvalue()
@@ -67,10 +71,10 @@ def xlsx(rows):
 
 def xls(rows):
     book, dated = xlwt.Workbook(), xlwt.easyxf(num_format_str="yyyy-mm-dd")
-    sheet = book.add_sheet("Sheet")
+    sheet, styles = book.add_sheet("Sheet"), {date: dated, Code: xlwt.easyxf(num_format_str="00000")}
     for number, row in enumerate(rows):
         for column, cell in enumerate(row):
-            sheet.write(number, column, cell, dated if isinstance(cell, date) else xlwt.Style.default_style)
+            sheet.write(number, column, cell, styles.get(type(cell), xlwt.Style.default_style))
     return written(book.save)
 
 
@@ -80,6 +84,9 @@ def ods(rows, repeats=1):
     def spelled(cell):
         if isinstance(cell, str):
             return f'<table:table-cell office:value-type="string"><text:p>{escape(cell)}</text:p></table:table-cell>'
+        if isinstance(cell, Code):
+            value = f'office:value-type="float" office:value="{cell}"'
+            return f"<table:table-cell {value}><text:p>{cell:05}</text:p></table:table-cell>"
         kind = '"date" office:date-value' if isinstance(cell, date) else '"float" office:value'
         return "<table:table-cell/>" if cell is None else f'<table:table-cell office:value-type={kind}="{cell}"/>'
 
@@ -96,7 +103,7 @@ def ods(rows, repeats=1):
 
 
 def xlsb(rows):
-    """The records of MS-XLSB that a sheet needs. Dates are text, which saves a part for the styles."""
+    """The records of MS-XLSB that a sheet needs. Dates are text."""
 
     def record(kind, data=b""):
         return (bytes([kind & 127 | 128, kind >> 7]) if kind > 127 else bytes([kind])) + bytes([len(data)]) + data
@@ -109,10 +116,14 @@ def xlsb(rows):
         sheet += record(0, struct.pack("<I", number) + bytes(13))
         for column, cell in enumerate(row):
             if isinstance(cell, int | float):
-                sheet += record(5, struct.pack("<IId", column, 0, cell))
+                sheet += record(5, struct.pack("<IId", column, isinstance(cell, Code), cell))
             elif cell:
                 sheet += record(6, struct.pack("<II", column, 0) + text(str(cell)))
     listed = record(0x9C, struct.pack("<II", 0, 1) + text("rId1") + text("Sheet"))
+    styles = record(0x267, struct.pack("<I", 1)) + record(0x2C, struct.pack("<H", 164) + text("00000"))
+    styles += record(0x269, struct.pack("<I", 2)) + b"".join(
+        record(0x2F, struct.pack("<HH12x", 0, n)) for n in (0, 164)
+    )
     link = '<Relationships><Relationship Id="rId1" Type="{}" Target="{}"/></Relationships>'.format
     kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
     return zipped(
@@ -120,6 +131,7 @@ def xlsb(rows):
             "_rels/.rels": link(f"{kinds}/officeDocument", "xl/workbook.bin"),
             "xl/workbook.bin": record(0x83) + record(0x8F) + listed + record(0x90) + record(0x9D) + record(0x84),
             "xl/_rels/workbook.bin.rels": link(f"{kinds}/worksheet", "worksheets/sheet1.bin"),
+            "xl/styles.bin": styles,
             "xl/worksheets/sheet1.bin": sheet + record(0x92) + record(0x82),
         }
     )

@@ -129,12 +129,17 @@ def test_a_rectangle_under_its_own_delimiter_is_read_with_that(read, title, name
         ("item;price, net\ntea;1,5\njam;2,25\n", ";", 2),
         ('id;"last, first"\n1;"Moss, Kit"\n2;"Fern, Lou"\n', ";", 2),
         ("id,a;b\n1,x;y\n2,z;w\n", ",", 2),
+        ("id,x;y,n\n1,2;3,4\n2,5;6,7\n", ",", 3),
         ("category\nred|blue\ngreen|blue\nred|pink\n", ",", 1),
     ],
 )
 def test_what_only_seems_to_be_a_delimiter_is_not_used(read, text, delimiter, width):
     [table] = read(text).tables
     assert (table.dialect.delimiter, len(table.fields)) == (delimiter, width)
+
+
+def test_decimal_commas_overrule_the_extension_only_with_a_warning(read):
+    assert "and ';' was used" in read("net, EUR;tax, EUR\n1,5;2,25\n3,5;4,75\n").warnings[0]
 
 
 @pytest.mark.parametrize("line", ["# a remark\n", "\n", "\r\n"])

@@ -16,7 +16,7 @@ from kglake.sources.files import limits
 from kglake.sources.files.options import ReadOptions
 from kglake.sources.files.readers import json_cursor, workbook, xlsx_stream
 from kglake.sources.files.values import Part, Rows
-from tests.sources.office_files import FACTS, ROWS, WRITERS, arrow, csv, ods, written, xls, xlsx, xml, zipped
+from tests.sources.office_files import FACTS, ROWS, WRITERS, Code, arrow, csv, ods, written, xls, xlsx, xml, zipped
 
 
 @pytest.mark.parametrize("name", WRITERS)
@@ -41,6 +41,13 @@ def test_a_file_that_is_cut_short_is_an_error_that_quotes_nothing(read, name):
 )
 def test_the_content_counts_when_the_name_misleads(read, facts, name, save):
     assert facts(read(save(ROWS), name)) == FACTS
+
+
+@pytest.mark.parametrize("name", ["t.xls", "t.xlsb", "t.ods"])
+def test_a_code_keeps_the_zeros_that_its_format_shows(name):
+    content = WRITERS[name]([[None], [None, "n", "zip"], [None, 7, Code(2134)], [None, 8, Code(90210)]])
+    rows = Rows.of_file(Part(name, content, ReadOptions()), "Sheet")
+    assert list(rows.values([(("n", 0),), (("zip", 0),)])) == [(7, "02134"), (8, "90210")]
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -151,6 +158,16 @@ def test_xml_records_nest_and_take_their_types_from_their_text(read, facts, pack
         ("<d><a x='1'/><b y='1'/><a x='2'/><b y='2'/></d>", {"a": (2, ["x"]), "b": (2, ["y"])}),
         ("<d><in><row x='1'/></in><out><row y='1'/></out></d>", {"in/row": (1, ["x"]), "out/row": (1, ["y"])}),
         ("<d><r><Ada>1</Ada><F001>2</F001></r><r><Max>1</Max></r></d>", {"r": (2, ["Ada", "F001", "Max"])}),
+        ("<d><invoice no='1'><line a='1' b='2'/><line/></invoice></d>", {"invoice": (1, ["no", "line"])}),
+        ("<d><pupil><id>1</id><age>9</age><tel of='a'/><tel/></pupil></d>", {"pupil": (1, ["id", "age", "tel"])}),
+        ("<d><header a='1' b='2' c='3'/><pupil id='1' age='9'/></d>", {"pupil": (1, ["id", "age"])}),
+        ("<Invoice><ID>1</ID><Line n='1'/><Line n='2'/></Invoice>", {"Invoice": (1, ["ID", "Line"])}),
+        ("<pupil><id>1</id><age>9</age></pupil>", {"pupil": (1, ["id", "age"])}),
+        ("<d><row><field name='id'>1</field><field name='pay' xsi:nil='true'/></row></d>", {"row": (1, ["id", "pay"])}),
+        (
+            "<d><xs:schema><xs:element name='a'/><xs:element name='b'/></xs:schema><T a_x0020_b='1'/><T/></d>",
+            {"T": (2, ["a b"])},
+        ),
         ("<settings><port>1</port><log><level>2</level></log></settings>", {}),
         ("<book><p>One <b>bold</b> word</p><p>Two</p></book>", {}),
     ],
@@ -166,7 +183,8 @@ def test_the_records_of_xml_are_found(read, text, tables):
     [
         "<d><made>today</made><head><to>kit@example.org</to></head><r a='1'/><r a='2'/></d>",
         "<d to='kit@example.org' version='2'><r a='1'/><r a='2'/></d>",
-        "<d><invoice><to>Kit</to><line a='1'/><line a='2'/></invoice></d>",
+        "<d><batch><to>Kit</to><line a='1'/><line a='2'/></batch></d>",
+        "<d><day to='1'><line a='1'/><line a='2'/></day></d>",
     ],
 )
 def test_values_outside_the_records_that_may_matter_are_named(read, text):
@@ -241,12 +259,14 @@ def test_an_archive_past_a_limit_is_refused(read, monkeypatch, make, message):
 @pytest.mark.parametrize(
     "value",
     [
-        {f"u{n}": {"town": f"t{n % 7}", "n": n} | ({"key": 1} if n == 2500 else {}) for n in range(3000)},
-        {f"user{n}@example.org": n % 9 for n in range(3000)},
-        {str(n): {"lines": [{"n": n}], "id": n} for n in range(3000)},
-        {"count": 3000, "data": [{"n": n, "town": "Oslo"} for n in range(3000)]},
+        {f"u{n}": {"town": f"t{n % 7}", "n": n} | ({"key": 1} if n == 550 else {}) for n in range(600)},
+        {f"user{n}@example.org": n % 9 for n in range(600)},
+        {str(n): {"lines": [{"n": n}], "id": n} for n in range(600)},
+        {"count": 600, "data": [{"n": n, "town": "Oslo"} for n in range(600)]},
+        {"meta": {"v": 1}, "users": {f"u{n}": {"n": n} for n in range(600)}},
+        {"data": {"users": {str(n): {"lines": [{"n": n}]} for n in range(600)}}},
     ],
-    ids=["records", "values", "with arrays", "wrapper"],
+    ids=["records", "values", "with arrays", "wrapper", "in a wrapper", "in two wrappers"],
 )
 def test_a_long_object_keyed_by_id_reads_as_a_short_one(read, monkeypatch, value):
     def described():
@@ -255,6 +275,6 @@ def test_a_long_object_keyed_by_id_reads_as_a_short_one(read, monkeypatch, value
         return file.tables, file.warnings, list(rows.values([((it.name, 0),) for it in rows.fields]))
 
     short = described()
-    monkeypatch.setattr(json_cursor, "MAX_RECORD_CHARS", 10_000)
+    monkeypatch.setattr(json_cursor, "MAX_RECORD_CHARS", 5000)
     monkeypatch.setattr(json_cursor, "BLOCK", 1000)
-    assert described() == short and short[0][0].row_count == 3000
+    assert described() == short and short[0][0].row_count == 600

@@ -61,7 +61,7 @@ def pandas_snippet(table: Resource, file: Resource, in_force: int | None = None)
     elif media_type == formats.ARROW.media_type:
         call = _call("pd.read_feather", source)
     elif media_type == formats.XML.media_type:
-        xpath = ".//" + "/".join(f"{{*}}{name}" for name in sheet.split("/")) if sheet else None
+        xpath = ".//" + "/".join(f"{{*}}{name}" for name in sheet.replace(" ", "_x0020_").split("/")) if sheet else None
         encoding = None if dialect.encoding == "utf-8" else dialect.encoding
         call = _call("pd.read_xml", source, xpath=xpath, parser="etree", encoding=encoding, **packed)
     elif columnar := _COLUMNAR.get(media_type):

@@ -100,7 +100,7 @@ def detect_syntax(text: str, options: ReadOptions, own: str | None = ",") -> tup
     if named := next((syntax for syntax in rectangles if syntax.delimiter == own), None):
         rivals = [syntax for syntax in rectangles if syntax != named]
         if own == "," and (other := next((it for it in rivals if _has_only_decimal_commas(text, it)), None)):
-            return other, []
+            return other, [_both_fit(other, named)]
         return named, [_both_fit(named, rival) for rival in rivals[:1] if own == ","]
     scores = {syntax: _score(sample_rows(text, syntax), syntax.delimiter) for syntax in candidates}
     ranked = sorted(candidates, key=lambda syntax: (-scores[syntax], syntax.delimiter != usual))
@@ -149,8 +149,13 @@ def _is_cleanly_quoted(text: str, syntax: Syntax) -> bool:
 
 
 def _has_only_decimal_commas(text: str, syntax: Syntax) -> bool:
-    """As in `1,5;2,25`, which is even under commas only because each row has as many fractions."""
-    return all(look(cell) == "number" for row in sample_rows(text, syntax)[1:] for cell in row if "," in cell)
+    """As in `1,5;2,25`, which is even under commas only because each row has as many fractions.
+
+    A name may have a comma only as prose does, as in `price, net`. Any other comma there parts two names.
+    """
+    names, *rows = sample_rows(text, syntax)
+    cells = [name.replace(", ", "") for name in names] + [cell for row in rows for cell in row]
+    return all(look(cell) == "number" for cell in cells if "," in cell)
 
 
 def is_like_r(text: str, syntax: Syntax) -> bool:

@@ -3,7 +3,7 @@
 A batch is a marshalled pair: the sheet's name, and for each column its cells joined by NULs.
 
 calamine holds each sheet as one rectangle, and ends its process if it cannot get the memory: two cells in opposite
-corners are enough. So it runs apart from the scan, with limits. To start quickly, this imports nothing of kglake.
+corners are enough. So it runs apart from the scan, with limits. To start quickly, it imports little of kglake.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ import gc
 import marshal
 import resource
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
@@ -68,16 +69,37 @@ def _print_sheets(path: str, decimal: str) -> None:
         text = "\0".join(texts)
         return text if text.count("\0") < len(texts) else "\0".join(it.replace("\0", "\ufffd") for it in texts)
 
-    book = CalamineWorkbook.from_path(path)
+    book, paddings = CalamineWorkbook.from_path(path), _paddings(path)
     for name in (each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet):
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         if sheet.start is None or sheet.end is None:
             continue
         rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+        if name in paddings:
+            rows = _padded(rows, paddings.pop(name), sheet.start[1])
         for size in _batch_sizes(sheet.end[0] + 1, sheet.end[1] + 1):
             margin = ["\0" * (size - 1)] * sheet.start[1]
             marshal.dump((name, [*margin, *map(joined, zip(*islice(rows, size), strict=True))]), sys.stdout.buffer)
         del sheet, rows  # before the next is loaded
+
+
+def _paddings(path: str) -> dict[str, dict[int, dict[int, int]]]:
+    """By sheet, row and column, how many digits a code has. An xlsx with such codes does not come here."""
+    found = defaultdict[str, dict[int, dict[int, int]]](dict)
+    if not path.endswith(".xlsx"):
+        from kglake.sources.files.readers.zero_padding import padded_cells
+
+        for name, row, column, digits in padded_cells(path):
+            found[name].setdefault(row, {})[column] = digits
+    return found
+
+
+def _padded(rows: Iterator[list[Any]], paddings: dict[int, dict[int, int]], margin: int) -> Iterator[list[Any]]:
+    for number, row in enumerate(rows):
+        for column, digits in paddings.get(number, {}).items():
+            if type(value := row[column - margin]) in (int, float) and value % 1 == 0:
+                row[column - margin] = str(int(value)).zfill(digits)
+        yield row
 
 
 def _batch_sizes(height: int, width: int) -> Iterator[int]:

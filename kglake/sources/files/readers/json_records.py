@@ -20,9 +20,12 @@ from kglake.sources.files.readers.json_shapes import (
     RECORD_KEYS,
     WRAPPER_DEPTH,
     as_record,
+    holds_keyed_records,
     is_paged,
     key_name,
     keyed_by_data,
+    keyed_objects,
+    record_arrays,
     records_in,
     several_arrays,
 )
@@ -165,11 +168,26 @@ def _streamed_members(cursor: _Cursor, depth: int) -> Iterator[tuple[str, FieldP
                 root = _profile(chain([first], items), cursor)
             for _ in items:
                 pass
-        elif cursor.peek() == "{" and depth < WRAPPER_DEPTH:
-            yield from _streamed_members(cursor, depth + 1)
+        elif cursor.peek() == "{":
+            yield from _inner_object(cursor, key, depth)
         else:
             cursor.value()
         yield key, root
+
+
+def _inner_object(cursor: _Cursor, key: str, depth: int) -> Iterator[tuple[str, FieldProfile | None]]:
+    try:
+        held = {key: cursor.value()}
+    except RecordTooLongError:
+        if holds_keyed_records(cursor.first_members(_MAX_WRAPPER_KEYS)):
+            yield key, _keyed(cursor)
+        elif depth < WRAPPER_DEPTH:
+            yield from _streamed_members(cursor, depth + 1)
+        else:
+            raise
+    else:
+        for name, records in list(record_arrays(held, depth)) or keyed_objects(held, depth):
+            yield name, _profile(records, cursor)
 
 
 def _profile(records: Iterable[Any], cursor: _Cursor) -> FieldProfile:

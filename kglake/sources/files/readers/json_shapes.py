@@ -21,7 +21,7 @@ def records_in(value: dict[str, Any]) -> tuple[list[Any], list[str]]:
     for shape in (_entries, _split_frame, _columns, _keyed_records):
         if records := shape(value):
             return records, []
-    arrays = list(_record_arrays(value, 1))
+    arrays = list(record_arrays(value, 1)) or list(keyed_objects(value, 1))
     if len(arrays) == 1:
         return arrays[0][1], []
     named = [(key, records) for key, records in arrays if key.lower() in RECORD_KEYS]
@@ -63,12 +63,26 @@ def _is_records(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
-def _record_arrays(wrapper: dict[str, Any], depth: int) -> Iterator[tuple[str, list[Any]]]:
+def record_arrays(wrapper: dict[str, Any], depth: int) -> Iterator[tuple[str, list[Any]]]:
     for key, value in wrapper.items():
         if _is_records(value):
             yield key, value
         elif isinstance(value, dict) and depth < WRAPPER_DEPTH:
-            yield from _record_arrays(value, depth + 1)
+            yield from record_arrays(value, depth + 1)
+
+
+def keyed_objects(wrapper: dict[str, Any], depth: int) -> Iterator[tuple[str, list[Any]]]:
+    """`{"users": {"id1": {"a": 1}, "id2": {"a": 2}}}`"""
+    for key, value in wrapper.items():
+        if isinstance(value, dict) and holds_keyed_records(value):
+            yield key, _with_keys(value)
+        elif isinstance(value, dict) and depth < WRAPPER_DEPTH:
+            yield from keyed_objects(value, depth + 1)
+
+
+def holds_keyed_records(value: dict[str, Any]) -> bool:
+    is_objects = len(value) > 1 and all(isinstance(each, dict) for each in value.values())
+    return is_objects and not _columns(value) and bool(_entries(value) or _keyed_records(value))
 
 
 def _entries(value: dict[str, Any]) -> list[Any]:

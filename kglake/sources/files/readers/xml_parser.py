@@ -15,6 +15,8 @@ from kglake.sources.files.limits import MAX_RECORD_CHARS
 _BLOCK = 1 << 20
 _LONGEST_ENTITY = 100
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*\sencoding\s*=\s*["']([\w.-]+)["']""")
+RECORD_NAMES = frozenset({"row", "record", "item", "entry"})
+_CELL_NAMES = frozenset({"field", "column", "col"})
 _OUTSIDE = "the XML uses an entity from another file, which is never fetched; export it without entities"
 
 
@@ -67,8 +69,16 @@ def parse(source: TextStream, listener: Listener) -> Iterator[int]:
 
 @lru_cache(maxsize=4096)
 def local_name(name: str) -> str:
-    """Without its prefix, which each file may choose anew."""
-    return name.rpartition(":")[2]
+    """Without its prefix, which each file may choose anew. Microsoft's programs write a space as `_x0020_`."""
+    return name.rpartition(":")[2].replace("_x0020_", " ")
+
+
+def named(parent: str, tag: str, attributes: dict[str, str]) -> str:
+    """An element's name. Database exports write `<row><field name="id">`, and that attribute is then taken out."""
+    name = local_name(tag)
+    if attributes and (name == "table_data" or (name.lower() in _CELL_NAMES and parent.lower() in RECORD_NAMES)):
+        return attributes.pop("name", "") or attributes.pop("NAME", "") or attributes.pop("Name", "") or name
+    return name
 
 
 def data_attributes(attributes: dict[str, str]) -> dict[str, str]:

@@ -9,12 +9,15 @@ from kglake.sources.files.data_file import DataFile
 from kglake.sources.files.dialects.dialect import Dialect
 from kglake.sources.files.limits import MAX_RECORD_CHARS
 from kglake.sources.files.profiles.conclusions import name_list
+from kglake.sources.files.profiles.field_names import hints_of
 from kglake.sources.files.profiles.profile import FieldProfile, TableProfile
 from kglake.sources.files.profiles.python_values import RecordProfiler
 from kglake.sources.files.profiles.sensitive import personal_tags
 from kglake.sources.files.profiles.spellings import NULL_MARKERS
 from kglake.sources.files.readers.xml_outline import Element, Outline
-from kglake.sources.files.readers.xml_parser import data_attributes, local_name, parse, too_long, xml_text
+from kglake.sources.files.readers.xml_parser import data_attributes, named, parse, too_long, xml_text
+
+_TOLD_BY_NAME = frozenset({"pay", "birth-date", "health", "religion"})
 
 
 def read_xml(file: DataFile) -> list[TableProfile]:
@@ -53,9 +56,10 @@ def _worth_noting(parent: Element, records: Collection[Element], depth: int) -> 
     """The names of values outside the records that look personal, or whose parent may be a lone record itself."""
     others = [element for element in parent.children.values() if element not in records]
     values = parent.attributes | {element.name: element.text for element in others if element.text}
-    may_be_record = depth > 1 and len(others) < len(parent.children) and any(element.text for element in others)
+    may_be_record = depth > 1 and len(others) < len(parent.children)
     for name, text in values.items():
-        if may_be_record or personal_tags(text) - {"person-name"}:  # which a company's name passes for
+        by_name = _TOLD_BY_NAME.intersection(tag for tag, _ in hints_of(name))
+        if may_be_record or by_name or personal_tags(text) - {"person-name"}:  # which a company's name passes for
             yield name
     for element in others:
         yield from _worth_noting(element, records, depth + 1)
@@ -78,7 +82,8 @@ class _Records:
         self._length += more
 
     def start(self, name: str, attributes: dict[str, str]) -> None:
-        element = self._path[-1].children[local_name(name)]
+        parent = self._path[-1]
+        element = parent.children[named(parent.name, name, attributes)]
         self._path.append(element)
         if not self._open:
             if element not in self._kinds:
