@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
 
 from kglake.cli.output import count, print_json, print_outcome, remark, say, warn
+from kglake.cli.paging import Paging, paged
 from kglake.cli.target import lake_command, open_lake
 
 if TYPE_CHECKING:
@@ -22,16 +24,22 @@ def _headline(commit: Commit | Event) -> str:
 
 @lake_command("history")
 @click.option("--by", metavar="ACTOR", help="Only the commits of this actor.")
-@click.option("-n", "--limit", type=click.IntRange(min=1), metavar="N", help="Show only the newest N commits.")
-def history(ref: str | None, by: str | None, limit: int | None, as_json: bool) -> None:
+@paged
+def history(ref: str | None, by: str | None, paging: Paging, as_json: bool) -> None:
     """List commits, newest first.
 
     With a REF, list those that changed it or its fields. With a REF or --by, show old and new values.
     """
-    commits = open_lake().history(ref, by=by, limit=limit)
-    if as_json:
-        print_json(commits)
-        return
+    with paging.page(lambda limit: open_lake().history(ref, by=by, limit=limit)) as commits:
+        if as_json:
+            print_json(commits)
+        elif commits:
+            _print_commits(commits)
+        else:
+            remark("There are no such commits." if ref or by or paging.number > 1 else "There are no commits yet.")
+
+
+def _print_commits(commits: Sequence[Commit]) -> None:
     for commit in commits:
         say(_headline(commit))
         for loss in commit.lost_tags:
@@ -42,8 +50,6 @@ def history(ref: str | None, by: str | None, limit: int | None, as_json: bool) -
             say(f"    {change.ref}  {change.property}: {', '.join(values)}{notes}")
         if commit.more_changes:
             say(f"    and {commit.more_changes:,} more: kglake diff {commit.id}^ {commit.id}")
-    if not commits:
-        remark("There are no such commits." if ref or by else "There are no commits yet.")
 
 
 @lake_command("diff")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kglake.cli.output import print_json, print_outcome, print_rows, print_table, remark, report, say, warn
+from kglake.cli.paging import Paging, paged
 from kglake.cli.target import lake_command, lake_group, open_lake, time_option
 
 if TYPE_CHECKING:
@@ -90,15 +91,16 @@ def why(ref: str, tag: str, as_json: bool) -> None:
 @click.option("--pipeline", metavar="NAME", help="Only those of this pipeline.")
 @since_option
 @until_option
-@click.option("--limit", type=int, metavar="N", help="Only the newest N.")
-def list_runs(ref: str | None, as_json: bool, **filters: Any) -> None:
+@paged
+def list_runs(ref: str | None, paging: Paging, as_json: bool, **filters: Any) -> None:
     """List runs, or those that used or made REF."""
-    print_rows(
-        open_lake().runs.ls(ref, **filters),
-        as_json,
-        ("id", "pipeline", "status", "started", "made"),
-        lambda it: (it.id, it.pipeline, it.status, it.started and it.started.replace(microsecond=0), it.generated),
-    )
+    with paging.page(lambda limit: open_lake().runs.ls(ref, limit=limit, **filters)) as runs:
+        print_rows(
+            runs,
+            as_json,
+            ("id", "pipeline", "status", "started", "made"),
+            lambda it: (it.id, it.pipeline, it.status, it.started and it.started.replace(microsecond=0), it.generated),
+        )
 
 
 @lake_command("show", run)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kglake.cli.output import count, print_rounds, print_rows, print_table, remark, report, say, size, warn
+from kglake.cli.paging import Paging, paged
 from kglake.cli.target import (
     BYTES,
     every_option,
@@ -87,18 +88,19 @@ def show_file(ref: str, as_json: bool) -> None:
 
 @lake_command("history", file)
 @click.option("--action", metavar="NAME", help='Only this kind, such as download or "move out".')
-@click.option("--limit", type=int, metavar="N", help="Only the newest N.")
-def file_history(ref: str, action: str | None, limit: int | None, as_json: bool) -> None:
+@paged
+def file_history(ref: str, action: str | None, paging: Paging, as_json: bool) -> None:
     """List the operations on a file, newest first.
 
     Of a directory, it also lists who moved which file out of it.
     """
-    print_rows(
-        open_lake().files.history(ref, action=action, limit=limit),
-        as_json,
-        ("time", "actor", "action", "size", "message"),
-        lambda each: (f"{each.time.astimezone():%F %T}", each.actor, each.action, size(each.size), each.message),
-    )
+    with paging.page(lambda limit: open_lake().files.history(ref, action=action, limit=limit)) as operations:
+        print_rows(
+            operations,
+            as_json,
+            ("time", "actor", "action", "size", "message"),
+            lambda each: (f"{each.time.astimezone():%F %T}", each.actor, each.action, size(each.size), each.message),
+        )
 
 
 @lake_command("statistics", file)
