@@ -39,6 +39,16 @@ def call(*command) -> str:
     return done.stdout
 
 
+def cost(*command) -> tuple[float, float]:
+    """The CPU seconds of a command, and its peak memory in MB."""
+    # A child's peak starts at its parent's, so a small process stands between.
+    usage = "resource.getrusage(resource.RUSAGE_CHILDREN)"
+    code = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
+    code += f"used = {usage}; print(used.ru_utime + used.ru_stime, used.ru_maxrss)"
+    seconds, peak = map(float, call(sys.executable, "-c", code, *command).split())
+    return seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6
+
+
 def start(stack, command):
     """Starts a server on a free loopback port, which stands for {} in the command, and gives a connection and it."""
     with socket.create_server(("127.0.0.1", 0)) as probe:

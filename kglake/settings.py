@@ -71,6 +71,7 @@ class Settings(SettingGroup):
         10, "How long the server holds a result back before streaming it, so that a failure gets an error status", 0
     )
     load_mb: float = number_setting(1024, "Size of a request, and of the RDF in one load after decompression")
+    load_memory_mb: float = number_setting(6000, "Memory that one load of RDF may need, by an estimate that errs high")
     load_depth: int = number_setting(200, "Nesting in an RDF/XML or JSON-LD document", 1)
     inference_triples: int = number_setting(
         1_000_000, "Triples that one commit may infer, beyond twice the number that it asserts", 0

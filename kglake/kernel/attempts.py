@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
+from kglake.errors import LimitError
 from kglake.store.log import Position
 from kglake.store.terms import Quad
 
@@ -40,6 +42,15 @@ class InterruptionError(Exception):
 
 
 def attempted(run: Callable[[Attempt], T]) -> T:
+    with suppress(MemoryError):  # whose traceback holds on to all that filled the memory
+        return _until_done(run)
+    raise LimitError(
+        "kglake ran out of memory. Try it in smaller parts. A change is stored whole or not at all, and "
+        "`kglake history` shows which."
+    )
+
+
+def _until_done(run: Callable[[Attempt], T]) -> T:
     """The last attempt keeps its turn, so that a busy catalog cannot put a change off for ever."""
     cleared = None
     for _ in range(_INTERRUPTIONS):

@@ -11,7 +11,7 @@ from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import BinaryIO, TypeAlias, cast
 
-from kglake.errors import InvalidInputError, NotFoundError, StorageError
+from kglake.errors import InvalidInputError, LimitError, NotFoundError, StorageError
 from kglake.io.compression import without_suffix
 from kglake.io.text import decode
 from kglake.kernel.operation import Upload
@@ -73,18 +73,20 @@ def read_document(source: PathLike | BinaryIO, settings: Settings, encoding: str
         if isinstance(source, str | os.PathLike)
         else str(getattr(source, "name", "input"))
     )
-    limit, content = settings.load_mb * MEGABYTE, bytearray()
+    limit, content = settings.load_mb * MEGABYTE, io.BytesIO()
     try:
         with open(name, "rb") if isinstance(source, str | os.PathLike) else nullcontext(source) as file:
-            while len(content) <= limit and (chunk := file.read(MEGABYTE)):
-                content += chunk
+            while content.tell() <= limit and (chunk := file.read(MEGABYTE)):
+                content.write(chunk)
+    except MemoryError:
+        raise LimitError(f"{name} does not fit in memory. Divide it into smaller files.") from None
     except FileNotFoundError:
         raise NotFoundError(f"There is no file {name}.") from None
     except OSError as error:
         raise InvalidInputError(f"{name} cannot be read: {error.strerror}.") from None
-    if len(content) > limit:
+    if content.tell() > limit:
         raise settings.passed("load_mb", name + " is larger than {} MB")
-    document = Document(name.encode(errors="replace").decode(), bytes(content))
+    document = Document(name.encode(errors="replace").decode(), content.getvalue())
     if encoding is None:
         return document
     text = decode(unpack(document, settings, limit).content, document.name, encoding)

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import islice
 from urllib.parse import quote
 
 import pyoxigraph as ox
@@ -19,8 +20,9 @@ from kglake.settings import MEGABYTE, Settings
 from kglake.store.blank_nodes import settle
 from kglake.store.collector import collector_paused
 from kglake.store.document_checks import NO_LANGUAGE, checked_json_ld, checked_xml, place, refuse_triple_terms
+from kglake.store.load_memory import LoadMemory
 from kglake.store.public_iris import PublicIris
-from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, from_oxigraph
+from kglake.store.terms import Quad, Term, from_oxigraph, intern
 from kglake.store.vocabulary import XSD
 
 SYNTAXES = {
@@ -31,6 +33,7 @@ SYNTAXES = {
     "rdfxml": ox.RdfFormat.RDF_XML,
     "jsonld": ox.RdfFormat.JSON_LD,
 }
+_BATCH = 64
 _EXTENSIONS = {"ttl": "turtle", "nt": "ntriples", "nq": "nquads", "trig": "trig", "jsonld": "jsonld", "json": "jsonld"}
 _JSON_DECIMAL = re.compile(rf'"(-?[0-9]\.[0-9]+E-?[0-9]{{1,3}})"\^\^{re.escape(XSD.decimal)}')
 _XML_START = re.compile(rb"\s*<(?:\?xml|!DOCTYPE|!--|[\w.-]+(?::[\w.-]+)?\s)")
@@ -83,22 +86,44 @@ def guess_syntax(name: str, data: bytes) -> str:
     return "trig"  # which includes Turtle and N-Triples
 
 
-def parse(document: Document, settings: Settings, syntax: str | None, graph: Term, base: str | None) -> list[Quad]:
+def base_of(document: Document, base: str | None) -> str:
+    return base or "file:///" + quote(document.name.lstrip("/"))
+
+
+def batches(quads: Iterator[ox.Quad]) -> Iterator[list[ox.Quad]]:
+    """They are small, since a prefix can make each quad of a short document megabytes long."""
+    return iter(lambda: list(islice(quads, _BATCH)), [])
+
+
+def parse(
+    document: Document,
+    settings: Settings,
+    syntax: str | None,
+    graph: Term,
+    base: str | None,
+    memory: LoadMemory | None = None,
+) -> list[Quad]:
     """The quads of an unpacked document. Those of its default graph go to `graph`."""
     name = document.name
     data = as_utf8(document.content, name)
     syntax = syntax or guess_syntax(name, data)
     if syntax not in SYNTAXES:
         raise InvalidInputError(f"{syntax!r} is not an RDF syntax. Choose one of: {', '.join(SYNTAXES)}.")
-    base = base or "file:///" + quote(name.lstrip("/"))
+    base, memory = base_of(document, base), memory or LoadMemory(settings)
+    memory.take(len(data))
     if syntax == "rdfxml":
         data = checked_xml(name, data, settings, marked=data is not document.content)
     elif syntax == "jsonld":
         data = checked_json_ld(name, data, settings)
     else:
         refuse_triple_terms(name, data)
+    quads: list[Quad] = []
     try:
-        quads = list(map(from_oxigraph, ox.parse(data, SYNTAXES[syntax], base_iri=base)))
+        for batch in batches(ox.parse(data, SYNTAXES[syntax], base_iri=base)):
+            # Most subjects and predicates come many times, and then take their memory once.
+            some = [(intern(s), intern(p), o, g or graph) for s, p, o, g in map(from_oxigraph, batch)]
+            memory.take_read(some)
+            quads += some
     except SyntaxError as error:
         reason = re.sub(r"^Parser error [^:]*: ", "", error.msg)
         where = (
@@ -115,8 +140,6 @@ def parse(document: Document, settings: Settings, syntax: str | None, graph: Ter
     if syntax == "jsonld":
         _refuse_dropped(name, data, base)
         quads = [(s, p, _as_decimal(o), g) for s, p, o, g in quads]
-    if graph != DEFAULT_GRAPH:
-        quads = [(s, p, o, g or graph) for s, p, o, g in quads]
     return PublicIris.of(settings).stored_quads(quads)
 
 
@@ -175,10 +198,15 @@ def _locate(name: str, data: bytes, syntax: str, base: str | None) -> str:
 
 @collector_paused()
 def parse_all(
-    documents: list[Document], settings: Settings, syntax: str | None, graph: Term, base: str | None
+    documents: list[Document],
+    settings: Settings,
+    syntax: str | None,
+    graph: Term,
+    base: str | None,
+    memory: LoadMemory | None = None,
 ) -> list[Quad]:
     quads: list[Quad] = []
-    twins: Counter[str] = Counter()
+    twins, memory = Counter[str](), memory or LoadMemory(settings)
     for document in unpack_all(dict.fromkeys(documents), settings):
-        quads += settle(parse(document, settings, syntax, graph, base), twins)
+        quads += settle(parse(document, settings, syntax, graph, base, memory), twins)
     return quads

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager
@@ -9,6 +10,7 @@ from contextlib import AbstractContextManager
 from kglake.store.heap import trim_heap
 from kglake.store.literals import normalise
 from kglake.store.marks import mark_of
+from kglake.store.patch import Patch, to_nquads
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, Triple
 from kglake.store.view import View
@@ -41,6 +43,10 @@ class Draft(View):
         self.stated: set[Triple] = set()
         self.moved: dict[Term, Term] = {}
         self.respelled: list[Quad] = []
+        # New N-Quads that no step of the write path needs to read, and their subjects, of which `added` has none.
+        self.spelled: list[bytes] = []
+        self.spelled_subjects: list[bytes] = []
+        self.most_inferred = float("inf")  # the triples that fit in the memory that a load has left
         self.warnings: list[str] = []
         # Each keeps a cache in step. It is entered before the change is stored, and never in a dry run.
         self.companions: list[AbstractContextManager[None]] = []
@@ -70,6 +76,15 @@ class Draft(View):
         for place, index in self._added_by.items():
             for quad in quads:
                 index[quad[place]].add(quad)
+
+    def patch(self) -> Patch:
+        """It takes over what is `spelled`, which can be a gigabyte."""
+        added = io.BytesIO(to_nquads(self.added))
+        added.seek(0, io.SEEK_END)
+        self.spelled.reverse()
+        while self.spelled:
+            added.write(self.spelled.pop())
+        return Patch(to_nquads(self.removed), added.getvalue())
 
     def shed_indexes(self) -> None:
         """Between the steps of a large change. They are a third of its memory, and come back if they are needed."""
@@ -164,9 +179,17 @@ class Draft(View):
         if s is not None and p is not None and o is not None and g is not None:
             quad = (s, p, o, g)
             return quad in self.added or (quad not in self.removed and self._is_stored(quad))
-        if s in self._stored or self.removed:
+        if s in self._stored or (self.removed and (s or self.base.in_memory(p, g))):
             return bool(self.match(s, p, o, g))
-        return self.base.has(s, p, o, g) or bool(_fitting(self.pending(s, p, o), p, o, g))
+        return self._keeps(s, p, o, g) or bool(_fitting(self.pending(s, p, o), p, o, g))
+
+    def _keeps(self, s: Term | None, p: Term | None, o: Term | None, g: Term | None) -> bool:
+        """Whether a stored quad fits and stays. It stops at the first: thousands of runs may follow one plan."""
+        if not (is_stored := self.base.has(s, p, o, g)) or not self.removed:
+            return is_stored
+        if g:  # `finds` would read the default graph first
+            return any(quad not in self.removed for quad in self.base.match(s, p, o, g))
+        return self.base.finds(s, p, o, lambda quad: g in (None, quad[3]) and quad not in self.removed)
 
 
 def _fitting(quads: Iterable[Quad], p: Term | None, o: Term | None, g: Term | None) -> list[Quad]:

@@ -27,6 +27,7 @@ from kglake.store.vocabulary import (
     is_system_graph,
 )
 
+_PIECE_ROWS = 2000
 _COUNTED = {ACCESS_GRAPH, *having(KGL.InHistory)}
 _TRACKED = {predicate: when for predicate, when in stated(KGL.tracking) if when != KGL.Never}
 _SUMMARIES = {predicate for predicate, when in stated(KGL.tracking) if when == KGL.Never}
@@ -80,6 +81,10 @@ def record(draft: Draft, header: Header, previous: Term | None) -> None:
         quads += about_change(Term(f"{commit[:-1]}/{number}>"), commit, subject, predicate, values)
 
     draft.add_new(quads)
+    start, end = f"{commit} {KGL.changed} ".encode(), f" {HISTORY_GRAPH} .\n".encode()
+    while some := draft.spelled_subjects[-_PIECE_ROWS:]:
+        del draft.spelled_subjects[-_PIECE_ROWS:]
+        draft.spelled.append(start + (end + start).join(some) + end)
     draft.add(about_actor(header.actor))
 
 

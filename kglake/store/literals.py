@@ -13,7 +13,8 @@ import pyoxigraph as ox
 from kglake.store.terms import Quad, Term, term_of, to_oxigraph
 
 _XSD = r"\^\^<http://www\.w3\.org/2001/XMLSchema#"
-_CANONICAL = rf'(?:0|-?[1-9][0-9]*)"{_XSD}integer>|(?:true|false)"{_XSD}boolean>'
+_UTC_TIME = r"[12][0-9]{3}-[01][0-9]-[0-3][0-9]T(?:[01][0-9]|2[0-3])(?::[0-5][0-9]){2}(?:\.[0-9]{0,8}[1-9])?Z"
+_CANONICAL = rf'(?:0|-?[1-9][0-9]*)"{_XSD}integer>|(?:true|false)"{_XSD}boolean>|{_UTC_TIME}"{_XSD}dateTime>'
 _DOUBTFUL = re.compile(rf'"(?!(?:{_CANONICAL})\Z).*+(?<=>)', re.DOTALL)  # any other literal with a datatype
 
 
@@ -36,4 +37,5 @@ def respell(quads: Collection[Quad], changes: dict[Term, Term]) -> Collection[Qu
 
 
 def normalise(quads: Collection[Quad]) -> Collection[Quad]:
-    return respell(quads, rewritten([quad[2] for quad in quads]))
+    typed = [o for _, _, o, _ in quads if o[0] == '"' and o[-1] == ">"]
+    return respell(quads, rewritten(typed)) if typed else quads

@@ -223,7 +223,7 @@ class Repository:
         header = Header(secrets.token_hex(8), self._next_time(draft), actor, message)
         history.record(draft, header, self.last_commit)
         draft.shed_indexes()
-        patch = Patch.of(draft.removed, draft.added)
+        patch = draft.patch()
         require_room(self.home.path, 2 * (len(patch.added) + len(patch.removed)))  # for the store's indexes
         try:
             self._store_record(header, patch)

@@ -10,11 +10,12 @@ from kglake.reasoning.propagation import FALSE, TRUE
 from kglake.store.claims import PEOPLE, Claims
 from kglake.store.delta import Delta, sizes
 from kglake.store.draft import Draft
+from kglake.store.literals import normalise
 from kglake.store.marks import inferred_graph
 from kglake.store.patch import Patch
 from kglake.store.stated_edges import settle_stated_edges
 from kglake.store.store import Store
-from kglake.store.vocabulary import HISTORY_GRAPH, KGL, ORIGIN, ORIGINS_GRAPH, PROP, RDF, SKOS, VETOED_GRAPH
+from kglake.store.vocabulary import HISTORY_GRAPH, KGL, ORIGIN, ORIGINS_GRAPH, PROP, RDF, SKOS, VETOED_GRAPH, XSD
 from tests.harness import column, insert, seeded
 
 SUBJECTS = [f"<urn:kglake:resource:{number}>" for number in range(12)]
@@ -169,3 +170,11 @@ def test_many_stated_edges_join_members_as_a_few_do(kind, is_stored):
         return sorted(draft.objects(f"{tables[1]}#card.mail>", KGL.derivedFrom))
 
     assert joined(200) == joined(0) != []
+
+
+def test_a_time_that_is_taken_as_it_is_spelled_is_stored_so():
+    days, times = ("2024-02-29", "2023-02-29", "1000-00-39"), ("00:00:00", "24:00:00", "23:59:59.5", "10:00:00.50")
+    for day, time, zone in product(days, times, ("Z", "+00:00", "")):
+        quad = ("<urn:x:s>", "<urn:x:p>", f'"{day}T{time}{zone}"^^{XSD.dateTime}', "")
+        (store := Store()).apply(Patch.of([], [quad]))
+        assert store.match() == list(normalise([quad]))

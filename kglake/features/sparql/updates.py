@@ -4,18 +4,24 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Sequence
+from contextlib import suppress
 
 from kglake.errors import ShapeError
 from kglake.features.sparql.queries import Syntax, graph_term, sparql_text
 from kglake.kernel.notices import notices_of, with_notices
 from kglake.kernel.operation import Edit, Outcome, Session, operation, repeatable
-from kglake.store.documents import Document, parse_all
+from kglake.store.documents import Document, parse_all, unpack_all
 from kglake.store.literals import normalise
+from kglake.store.load_memory import LoadMemory
+from kglake.store.public_iris import PublicIris
 from kglake.store.sparql.guard import Sparql
 from kglake.store.sparql.messages import Dataset, Difference, Update
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, iri
 from kglake.store.vocabulary import KGL
 
+_LARGE_BYTES = 500_000
+# An account's change is made to its view, to the catalog, and again to the view once it is stored.
+_COPIES_OF_AN_ACCOUNT = 3
 _OTHER_CATALOG = (
     "If this is another catalog's dump, load it into a named graph with --graph IRI. To merge it into the catalog "
     "itself, first `kglake rename` each source that has the same name in both."
@@ -63,16 +69,38 @@ def load(
     dry_run: bool = False,
 ) -> Outcome:
     """Add the triples of RDF files, compressed or not, as one commit. Each file's syntax is detected unless given."""
-    quads = parse_all(list(files), session.settings, format, graph_term(graph), base and iri(base)[1:-1])
-    with session.edit() as edit:
+    settings, target, base = session.settings, graph_term(graph), base and iri(base)[1:-1]
+    message = message or "Load " + ", ".join(file.name.rpartition("/")[2] for file in files)
+    documents = list(unpack_all(dict.fromkeys(files), settings))
+
+    def commit(edit: Edit, quads: list[Quad], memory: LoadMemory) -> Outcome:
+        spelled, edit.draft.most_inferred = sum(rows.count(b"\n") for rows in edit.draft.spelled), memory.most_inferred
         edit.claims.add(quads, endorse=False)
-        names = ", ".join(file.name.rpartition("/")[2] for file in files)
         try:
-            return edit.commit(message or f"Load {names}", dry_run=dry_run, trusted=False)
+            outcome = edit.commit(message, dry_run=dry_run, trusted=False)
         except ShapeError as error:
             if any(p == KGL.path and s.startswith("<http") and g == DEFAULT_GRAPH for s, p, _, g in quads):
                 raise ShapeError(f"{error}\n{_OTHER_CATALOG}") from None
             raise
+        return dataclasses.replace(outcome, added=outcome.added + spelled)
+
+    if not session.account and (size := sum(len(each.content) for each in documents)) > _LARGE_BYTES:
+        from kglake.features.sparql.plain_data import NotPlainError, PlainData  # it imports NumPy
+
+        def load_plain(memory: LoadMemory) -> Outcome:
+            memory.take(size)
+            plain = PlainData(target, PublicIris.of(settings), memory)
+            for document in documents:
+                plain.read(document, format, base)
+            with session.edit() as edit:
+                return commit(edit, plain.add_to(edit.draft), memory)
+
+        with suppress(NotPlainError):
+            return load_plain(LoadMemory(settings))
+    memory = LoadMemory(settings, _COPIES_OF_AN_ACCOUNT if session.account else 1)
+    quads = parse_all(documents, settings, format, target, base, memory)
+    with session.edit() as edit:
+        return commit(edit, quads, memory)
 
 
 @repeatable

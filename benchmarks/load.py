@@ -1,0 +1,118 @@
+"""`kglake load` beside Oxigraph's bulk load, a group of equal resources beside plain triples, and the memory estimate.
+
+Run `python benchmarks/load.py [plain|same|memory] [SIZE]`. It fails if a target is missed.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from _measuring import KGLAKE, cost, verdict
+
+from kglake.features.sparql.plain_data import NotPlainError, PlainData
+from kglake.settings import MEGABYTE, Settings
+from kglake.store.documents import Document, parse_all
+from kglake.store.load_memory import INFERRED_BYTES, LoadMemory
+from kglake.store.public_iris import PublicIris
+from kglake.store.vocabulary import DCT, OWL, RDF, RDFS, XSD
+
+PEER = "import sys, pyoxigraph; pyoxigraph.Store(sys.argv[2]).bulk_load(path=sys.argv[1])"
+
+
+def e(name):
+    return f"<http://example.org/{name}>"
+
+
+def people(size):
+    """Five triples about each."""
+    for at in range(count := size // 5):
+        person = e(f"person{at}")
+        yield person, RDF.type, e(f"Kind{at % 20}")
+        yield person, e("name"), f'"person number {at}"'
+        yield person, e("knows"), e(f"person{at * 7 % count}")
+        yield person, e("town"), e(f"town{at % 999}")
+        yield person, e("code"), f'"{at % 5000}"'
+
+
+def titled_people(size):
+    """One triple with a property that kglake reads makes all of them take the usual way."""
+    yield e("people"), DCT.title, '"People"'
+    yield from people(size)
+
+
+def classed(size):
+    """Each subject has one triple, and gets two more by inference."""
+    yield from [(e("A"), RDFS.subClassOf, e("B")), (e("B"), RDFS.subClassOf, e("C"))]
+    yield from ((e(at), RDF.type, e("A")) for at in range(size // 3))
+
+
+def equals(size):
+    for at in range(size):
+        yield from [(e(at), OWL.sameAs, e(0)), (e(at), e("name"), f'"name {at}"')]
+
+
+SHAPES = {
+    "Plain, five triples a subject": people,
+    "Plain, one triple a subject": lambda size: ((e(at), e("p"), f'"{at}"^^{XSD.int}') for at in range(size)),
+    "Read, five triples a subject": titled_people,
+    "Read, one triple a subject": lambda size: ((e(at), DCT.title, f'"{at} \U0001f426"') for at in range(size)),
+    "Read, blank nodes": lambda size: ((f"_:a{at}", DCT.relation, f"_:b{at}") for at in range(size)),
+    "Read, with inferences": classed,
+}
+
+
+def loaded(folder, triples):
+    """The file, and the CPU seconds and peak MB of loading it into a new home."""
+    place = Path(tempfile.mkdtemp(dir=folder))
+    with (path := place / "data.nt").open("w") as file:
+        file.writelines(f"{s} {p} {o} .\n" for s, p, o in triples)
+    return path, *cost(*KGLAKE, "load", path, "--home", place / "home")
+
+
+def plain(folder, size=3_000_000):
+    path, seconds, peak = loaded(folder, people(size))
+    their_seconds, their_peak = cost(sys.executable, "-c", PEER, path, Path(folder, "peer"))
+    times, more = seconds / their_seconds, peak / their_peak
+    print(f"{size:,} triples. bulk_load: {their_seconds:.1f} s, {their_peak:,.0f} MB")
+    print(f"kglake: {seconds:.1f} s, {times:.2f} times (target 2: {verdict(times <= 2)})")
+    print(f"kglake: {peak:,.0f} MB, {more:.2f} times (target 1.5: {verdict(more <= 1.5)})")
+    return times <= 2 and more <= 1.5
+
+
+def same(folder, size=300):
+    inferred = 2 * size * (size - 1) - (size - 1)
+    seconds, base = loaded(folder, equals(size))[1], loaded(folder, people(inferred))[1]
+    print(f"{size} equal resources: {seconds:.1f} s. {inferred:,} plain triples: {base:.1f} s")
+    print(f"{seconds / base:.2f} times (target 3: {verdict(seconds <= 3 * base)})")
+    return seconds <= 3 * base
+
+
+def estimate(path):
+    """In MB, with the inferences that `classed` has."""
+    settings, document = Settings(), Document(path.name, path.read_bytes())
+    memory = LoadMemory(settings)
+    try:
+        memory.take(len(document.content))
+        PlainData("", PublicIris(), memory).read(document, None, None)
+    except NotPlainError:
+        quads = parse_all([document], settings, None, "", None, memory := LoadMemory(settings))
+        memory.take(INFERRED_BYTES * 2 * len(quads) if quads[0][1] == RDFS.subClassOf else 0)
+    return settings.load_memory_mb - memory.left / MEGABYTE
+
+
+def memory(folder, size=400_000):
+    """What the second half of a load adds, since the process and the bulk loader take the same at any size."""
+    met = True
+    for name, shape in SHAPES.items():
+        (small, _, low), (large, _, high) = (loaded(folder, shape(each)) for each in (size // 2, size))
+        allowed = estimate(large) - estimate(small)
+        print(f"{name}: {high - low:,.0f} MB more, of an estimated {allowed:,.0f}: {verdict(high - low <= allowed)}")
+        met &= high - low <= allowed
+    return met
+
+
+if __name__ == "__main__":
+    parts = {"plain": plain, "same": same, "memory": memory}
+    with tempfile.TemporaryDirectory() as folder:
+        results = [parts[name](folder, *map(int, sys.argv[2:])) for name in sys.argv[1:2] or parts]
+    sys.exit(not all(results))
