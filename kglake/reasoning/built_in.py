@@ -63,8 +63,9 @@ def closed_axioms() -> Mapping[Term, frozenset[Pair]]:
     return {predicate: frozenset(each) for predicate, each in pairs.items()}
 
 
-def recompute(asserted: Collection[Triple], settings: Settings) -> Closure:
+def recompute(asserted: Collection[Triple], settings: Settings, most_inferred: float = float("inf")) -> Closure:
     """The closure of these triples, in memory and from nothing."""
     closure = Closure(Facts(None, DEFAULT_GRAPH, closed_axioms(), Stops.among(asserted)), Rulebook(), settings)
+    closure.most_inferred = most_inferred
     closure.add([*asserted, *given_by_features(asserted)])
     return closure

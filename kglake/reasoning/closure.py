@@ -9,12 +9,15 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from kglake.reasoning.alignment import ALIGNMENT_RULES
 from kglake.reasoning.axiom_rules import AXIOM_CLASSES, AXIOM_PREDICATES
 from kglake.reasoning.clauses import NAMED
+from kglake.reasoning.equality import by_equality
 from kglake.reasoning.facts import Facts
 from kglake.reasoning.feature_rules import feature_rules
+from kglake.reasoning.fixed_rules import EQUALITY_RULES
 from kglake.reasoning.join import Entry, Joiner
 from kglake.reasoning.overruns import Meter
 from kglake.reasoning.propagation import LINEAGE_RULES
@@ -22,10 +25,12 @@ from kglake.reasoning.rule import Key, Rule, key_of
 from kglake.reasoning.rulebook import CELL_PREDICATES, Rulebook, is_axiom, is_idle, list_owners
 from kglake.reasoning.trivia import is_storable, merges_catalog
 from kglake.settings import Settings
+from kglake.store.load_memory import too_large
 from kglake.store.terms import Term, Triple
 from kglake.store.vocabulary import KGL, OWL, RDF, RDFS
 
 MOST_CLASHES = 1000
+_MANY_EQUALS = 16
 _SCHEMA = AXIOM_PREDICATES | CELL_PREDICATES
 
 
@@ -57,7 +62,8 @@ class Closure:
         self._stale: set[Term] = set()
         self._walked: set[Term] = set()
         self._agenda: list[Triple] = []
-        self._room = float("inf")
+        self._room = self.most_inferred = float("inf")
+        self._is_memory_short = False
 
     def takes_part(self, triple: Triple) -> bool:
         """Whether asserting or retracting the triple changes what the rules see."""
@@ -75,6 +81,11 @@ class Closure:
             for rule, place in self._rulebook.started_by(self.facts, key):
                 self.joiner.spend(len(group))
                 yield rule, place, group
+
+    def _copies(self, triples: Collection[Triple], *, new: bool) -> Iterator[Triple]:
+        for some in by_equality(self.facts, triples, new=new):
+            self.joiner.spend(1 + len(some))
+            yield from some
 
     def derivations(self, triple: Triple) -> Iterator[tuple[Rule, tuple[Triple, ...]]]:
         """Each rule that gives the triple in one step, with the triples of its body."""
@@ -115,6 +126,8 @@ class Closure:
                 facts.add(triple)
                 agenda.append(triple)
                 if len(facts.added) > self._room:
+                    if self._is_memory_short:
+                        raise too_large(self._settings)
                     self.meter.blame()
                     what = "Nothing was stored: this would infer more than {} triples. Look for a long chain of a "
                     what += "transitive property, much owl:sameAs, or a rule that pairs many resources"
@@ -139,7 +152,11 @@ class Closure:
 
         The limit grows with them, so that it stops only explosions. `unstopped` are fields that may inherit more now.
         """
-        self._room = self._settings.inference_triples + 3 * len(asserted)
+        allowed = self._settings.inference_triples + 2 * len(asserted)
+        self._room, self._is_memory_short = (
+            len(asserted) + min(allowed, self.most_inferred),
+            self.most_inferred < allowed,
+        )
         by_predicate: dict[Term, list[Triple]] = defaultdict(list)
         for triple in asserted:
             by_predicate[triple[1]].append(triple)
@@ -157,6 +174,7 @@ class Closure:
         while self._agenda or self._stale:
             if self._agenda:
                 agenda, self._agenda = self._agenda, []
+                self._insert(self._copies(agenda, new=True))
                 for rule, place, group in self._firings(agenda):
                     self._fire(rule, place, group)
             else:
@@ -189,6 +207,9 @@ class Closure:
         for group in kinds.values():
             for rule in self._rulebook.concluding(self.facts, group[0]):
                 candidates[rule] += group
+        # These are all found before any is put back, or each would be found again through every other.
+        copies = (self.joiner.conclusions(it, "head", candidates.pop(it, ()), new=False) for it in EQUALITY_RULES)
+        self._insert(set(chain.from_iterable(copies)))
         absent = self.facts.removed
         for rule, group in candidates.items():
             self._insert(self.joiner.conclusions(rule, "head", [each for each in group if each in absent], new=False))
@@ -199,6 +220,7 @@ class Closure:
         """Every triple that some derivation ties to the seeds, found while all of them still hold."""
         facts, doomed, judged, walked = self.facts, set(seeds), set(seeds), set[Term]()
         firm_lists: dict[frozenset[Triple], bool] = {}
+        same = facts[OWL.sameAs]
 
         def is_firm(triple: Triple) -> bool:
             return triple[0][0] == '"' or facts.is_built_in(triple) or (triple not in seeds and is_asserted(triple))
@@ -206,6 +228,8 @@ class Closure:
         def stands(triple: Triple) -> bool:
             if triple[1] in (RDFS.domain, RDFS.range, KGL.effectiveTag, KGL.holdsTag):
                 return False  # rederiving these together is cheaper than looking at each
+            if not same.is_empty() and max(len(same.objects[end]) for end in triple[::2]) > _MANY_EQUALS:
+                return False  # likewise
             rules = self._rulebook.concluding(facts, triple)
             # Those that only test come first, since the others may have to list a hub's neighbours.
             for rule in sorted(rules, key=lambda rule: rule.name != "cax-sco"):
@@ -219,6 +243,7 @@ class Closure:
             return False
 
         def consequences(triples: list[Triple]) -> Iterator[Iterable[Triple]]:
+            yield self._copies(triples, new=False)
             for rule, place, group in self._firings(triples):
                 if rule.head:
                     yield self.joiner.conclusions(rule, place, group, new=False)

@@ -22,22 +22,29 @@ def _atom(text: str) -> Triple:
     return s, p, o
 
 
-def _rule(name: str, text: str, guard: Guard | None = None, passive: int = 0) -> Rule:
+def _rule(name: str, text: str, guard: Guard | None = None, passive: int = 0, filters: tuple[Guard, ...] = ()) -> Rule:
     body, head = text.split(" -> ")
     atoms = tuple(map(_atom, body.split(", ")))
-    return Rule(name, None if head == "false" else _atom(head), atoms, guard=guard, passive=passive)
+    return Rule(name, None if head == "false" else _atom(head), atoms, guard=guard, passive=passive, filters=filters)
 
 
 _LITERAL = Guard(is_literal, (Term("?v"),))
+# Testing each as it is bound spares pairing all that one resource equals.
+_LITERALS = _LITERAL, Guard(is_literal, (Term("?w"),))
 _NOT_EQUALITY = Guard(lambda predicate: predicate != OWL.sameAs, (Term("?p"),))
 _PROPERTY_CLASSES = ("Property", "ObjectProperty", "DatatypeProperty")
 
+# No triple starts these, since `equality.py` draws their conclusions.
+EQUALITY_RULES = (
+    _rule("eq-sym", "?x = ?y -> ?y = ?x", passive=1),
+    _rule("eq-trans", "?x = ?y, ?y = ?z -> ?x = ?z", passive=2),
+    _rule("eq-rep-s", "?s = ?t, ?s ?p ?o -> ?t ?p ?o", _NOT_EQUALITY, passive=2),
+    _rule("eq-rep-o", "?o = ?t, ?s ?p ?o -> ?s ?p ?t", _NOT_EQUALITY, passive=2),
+)
+
 RULES: tuple[Rule, ...] = (
-    _rule("eq-sym", "?x = ?y -> ?y = ?x"),
-    _rule("eq-trans", "?x = ?y, ?y = ?z -> ?x = ?z"),
-    _rule("eq-rep-s", "?s = ?t, ?s ?p ?o -> ?t ?p ?o", _NOT_EQUALITY),
+    *EQUALITY_RULES,
     _rule("eq-rep-p", "?p = ?q, ?s ?p ?o -> ?s ?q ?o"),
-    _rule("eq-rep-o", "?o = ?t, ?s ?p ?o -> ?s ?p ?t", _NOT_EQUALITY),
     _rule("eq-diff1", "?x != ?y, ?x = ?y -> false"),
     _rule("eq-diff1", "?x != ?y -> false", Guard(str.__eq__, (Term("?x"), Term("?y")))),
     _rule("cls-nothing2", "?x a Nothing -> false"),
@@ -46,12 +53,13 @@ RULES: tuple[Rule, ...] = (
     _rule("eq-rep-o", "?x = ?v, ?s ?p ?v -> ?s ?p ?x", _LITERAL),
     _rule("dt-type2", "?x = ?v, ?v a ?type -> ?x a ?type", _LITERAL, passive=1),
     _rule("dt-not-type", "?x = ?v, ?x a ?type -> false", Guard(is_outside, (Term("?v"), Term("?type")))),
-    _rule("dt-diff", "?x = ?v, ?x = ?w -> false", Guard(differ, (Term("?v"), Term("?w")))),
+    _rule("dt-diff", "?x = ?v, ?x = ?w -> false", Guard(differ, (Term("?v"), Term("?w"))), filters=_LITERALS),
     # The store spells each value of every other datatype in one way.
     _rule(
         "dt-eq",
         "?x a PlainLiteral, ?x = ?v, ?y a PlainLiteral, ?y = ?w -> ?x = ?y",
         Guard(same_value, (Term("?v"), Term("?w"))),
+        filters=_LITERALS,
     ),
     _rule("scm-sco", "?c subclass ?d, ?d subclass ?e -> ?c subclass ?e"),
     _rule("scm-eqc1", "?c same-class ?d -> ?c subclass ?d"),

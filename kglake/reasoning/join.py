@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from operator import itemgetter
 from typing import Literal, TypeAlias
 
@@ -18,6 +19,8 @@ from kglake.reasoning.facts import Facts
 from kglake.reasoning.rule import Guard, Rule, is_variable
 from kglake.store.terms import Term, Triple
 from kglake.store.vocabulary import OWL
+
+_MANY, _REPEATS = 1000, 8
 
 Row: TypeAlias = tuple[Term, ...]
 Entry: TypeAlias = int | Literal["head", "all"]  # the atom that is given, if any
@@ -114,7 +117,21 @@ class Joiner:
             given = [triple for triple in given if triple[2] == o]
         elif s == o:
             given = [triple for triple in given if triple[0] == triple[2]]
+        if plan.steps and isinstance(given, list) and len(given) > _MANY:
+            given = self._sifted(plan, given)
         return plan, map(plan.constants.__add__, given)
+
+    def _sifted(self, plan: _Plan, given: list[Triple]) -> list[Triple]:
+        """If the first step reads only one term of a triple, and those terms are few, it is tried once for each."""
+        places = {place - len(plan.constants) for place in plan.steps[0].places if place >= len(plan.constants)}
+        if len(places) != 1:
+            return given
+        term_of = itemgetter(*places)
+        samples = dict(zip(map(term_of, given), given, strict=True))
+        if len(samples) * _REPEATS > len(given):
+            return given
+        passing = {term for term, it in samples.items() if any(self._run(plan.steps[:1], [plan.constants + it]))}
+        return list(compress(given, map(passing.__contains__, map(term_of, given)))) if passing else []
 
     def _cannot_fire(self, rule: Rule, entry: Entry) -> bool:
         """A quick look that saves planning most of a large ontology's rules."""

@@ -163,6 +163,7 @@ class Reasoner:
         closure = recompute(
             asserted,
             replace(settings, inference_triples=settings.inference_triples + earlier, inference_seconds=seconds),
+            draft.most_inferred + earlier,
         )
         _replace_inferred(draft, graph, closure.facts.added.difference(asserted))
         return closure, asserted
@@ -197,7 +198,7 @@ class Reasoner:
         rulebook = self._rulebooks.pop(graph, None) or Rulebook()
         stops = stops_in(draft, graph)
         closure = Closure(Facts(draft.base, graph, closed_axioms(), stops), rulebook, settings)
-        closure.meter.is_timed = True
+        closure.meter.is_timed, closure.most_inferred = True, draft.most_inferred
         restopped, doubted = _restopped(draft, graph, closure.facts, [*added, *removed, *endorsed])
         upkeeps = [each.Upkeep(draft, graph, added, removed) for each in feature_rules()]
         doubted += [triple for each in upkeeps for triple in each.gone]

@@ -270,7 +270,7 @@ def test_check_finds_wrong_inferences_and_repairs_them(home, monkeypatch):
 def test_a_home_from_a_release_with_other_rules_is_brought_up_to_date_once(home, monkeypatch):
     with monkeypatch.context() as earlier, Lake.open(home) as lake:
         earlier.setattr("kglake.reasoning.reasoner.fingerprint", lambda: built_in.fingerprint()[::-1])
-        earlier.setattr("kglake.reasoning.rulebook.RULES", ())
+        earlier.setattr("kglake.reasoning.closure.by_equality", lambda *_, **__: ())
         insert(lake, ":a owl:sameAs :b")
         assert not holds(lake, ":b owl:sameAs :a")
     for _ in range(2):
