@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from kglake.errors import NotFoundError
 from kglake.model.facts import Facts
-from kglake.store.terms import Term
+from kglake.store.store import Store
+from kglake.store.terms import Pair, Term, term_of, value_of
 from kglake.store.view import View
 from kglake.store.vocabulary import KGL, PROV, RDF, RDFS, RUN
 
@@ -46,6 +48,21 @@ class Run:
 
     def is_within(self, since: datetime | None, until: datetime | None) -> bool:
         return (since is None or self.time >= since.astimezone()) and (until is None or self.time < until.astimezone())
+
+
+def runs_by_time(store: Store, links: Collection[Pair]) -> Sequence[tuple[datetime, Term]]:
+    """The runs that have one of these properties and values, oldest first. A job may have had thousands."""
+
+    def read() -> list[tuple[datetime, Term]]:
+        times = f"OPTIONAL {{ ?run {PROV.startedAtTime} ?start }} OPTIONAL {{ ?run {PROV.endedAtTime} ?end }}"
+        found = {}
+        for p, o in (link for link in links if link[1][0] == "<"):
+            for run, *ends in store.select_by_subject(f"SELECT ?run ?start ?end {{ ?run {p} {o} {times} }}"):
+                values = (value_of(term_of(each)) for each in ends if each)
+                found[term_of(run)] = next((each for each in values if type(each) is datetime), _NEVER)
+        return sorted((time.astimezone(UTC), run) for run, time in found.items() if run in RUN)
+
+    return store.lists.get(("runs", *sorted(links)), [RUN[""][:-1]], read)
 
 
 def find_run(view: View, id: str) -> Term:

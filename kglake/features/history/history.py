@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
-from itertools import islice
+from itertools import chain, islice, pairwise
 
 from kglake.access.sight import PLAIN_MESSAGE
 from kglake.access.tag_losses import sentences, tag_losses
@@ -23,7 +23,7 @@ from kglake.store.log import DamagedRecordError
 from kglake.store.patch import Patch
 from kglake.store.states import States
 from kglake.store.store import Store
-from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, text_of
+from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, text_of
 from kglake.store.view import View, reachable
 from kglake.store.vocabulary import (
     AGENT,
@@ -39,6 +39,7 @@ from kglake.store.vocabulary import (
 )
 
 _MOST_CHANGES = 100
+_FIRST_STEPS = 64
 _SIGNS_OF_A_DROP = (KGL.gone.encode(), KGL.formerlyIn.encode())
 _MOST_SUBJECTS = 2000
 # A list of commits reads no larger record for its lost tags. Its own page reads a part of it.
@@ -74,19 +75,19 @@ def _commit_of(view: View, commit: Term) -> Commit:
     return Commit(COMMIT(commit), _time(view, commit), AGENT(actor), text_of(message))
 
 
-def _remarks(view: View, resource: Term | None = None) -> dict[Term, str]:
-    """What operations say of their commits, for those who may not see the message: all, or those on a resource."""
+def _remarks(view: View, resource: Term | None = None) -> dict[Term, tuple[Term, str]]:
+    """By commit, an operation and what it says to those who may not see the message: all, or those on a resource."""
     return {
-        commit: text_of(remark)
+        commit: (step, text_of(remark))
         for step, _, remark, _ in view.match(p=RDFS.comment, g=OPERATIONS_GRAPH)
         if resource is None or view.has(step, PROV.used, resource, OPERATIONS_GRAPH)
         for commit in view.subjects(KGL.changed, step, HISTORY_GRAPH)
     }
 
 
-def _remarked(commit: Commit, remarks: dict[Term, str]) -> Commit:
-    is_plain = commit.message == PLAIN_MESSAGE
-    return replace(commit, message=remarks.get(COMMIT[commit.id], commit.message)) if is_plain else commit
+def _remarked(commit: Commit, remarks: Callable[[], dict[Term, tuple[Term, str]]]) -> Commit:
+    found = remarks().get(COMMIT[commit.id]) if commit.message == PLAIN_MESSAGE else None
+    return replace(commit, message=found[1]) if found else commit
 
 
 def _with_fields(view: View, resource: Term) -> set[Term]:
@@ -97,6 +98,36 @@ def _chain(view: View, commit: Term | None) -> Iterator[Term]:
     while commit:
         yield commit
         commit = view.object(commit, PROV.wasInformedBy, HISTORY_GRAPH)
+
+
+def _newest_first(store: Store, marks: Collection[Pair], start: Term | None) -> Iterator[Term]:
+    """The commits from `start` back that have one of these properties and values.
+
+    Sorting reads all such commits, and walking back from `start` reads those of others. So the walk goes on only while
+    it has cost less than the sorting would, and a page of a busy table's commits costs the same at any age.
+    """
+    most = _FIRST_STEPS + 2 * len(marks)
+    while start:
+        if (found := _marked(store, marks, most)) is not None:
+            timed, newest = sorted(((_time(store, each), each) for each in found), reverse=True), _time(store, start)
+            yield from (commit for time, commit in timed if time <= newest)
+            return
+        walk = _chain(store, start)
+        for commit in islice(walk, max(most // len(marks), _FIRST_STEPS)):
+            if any(store.has(commit, p, o, HISTORY_GRAPH) for p, o in marks):
+                yield commit
+        start, most = next(walk, None), most * 4
+
+
+def _marked(store: Store, marks: Collection[Pair], most: int) -> set[Term] | None:
+    """The commits with one of these properties and values, or None if that takes reading more than `most` triples."""
+    found = set[Term]()
+    for p, o in marks:
+        if (pairs := store.pairs(None, p, o, HISTORY_GRAPH, most)) is None:
+            return None
+        found.update(commit for commit, _ in pairs)
+        most -= len(pairs)
+    return found
 
 
 def _recorded(view: View, commit: Term, subjects: set[Term]) -> list[Change]:
@@ -160,11 +191,12 @@ def history(
     """
     check_limit(limit)
     with session.lease.hold() as repository, repository.read() as store:
-        before = _time(store, COMMIT[cursor]) if cursor else None
+        if cursor:
+            _time(store, COMMIT[cursor])  # which refuses an unknown one
+        last = store.object(COMMIT[cursor], PROV.wasInformedBy, HISTORY_GRAPH) if cursor else repository.last_commit
         resource = None if ref is None else Resolver(store, ever=True).resolve(ref)
-        remarks = _remarks(store, resource) if resource is None or resource in DIRECTORY else {}
+        remarks = cache(lambda: _remarks(store, resource) if resource is None or resource in DIRECTORY else {})
         if ref is None and by is None:
-            last = store.object(COMMIT[cursor], PROV.wasInformedBy, HISTORY_GRAPH) if cursor else repository.last_commit
             rest = list(islice(_chain(store, last), limit + 1))
 
             def plain(term: Term) -> Commit:
@@ -172,16 +204,19 @@ def history(
                 return _with_losses(repository, store, commit) if changes else commit
 
             return Page.of(rest, limit, plain, COMMIT)
-        theirs = None if by is None else set(store.subjects(PROV.wasAssociatedWith, AGENT[by], HISTORY_GRAPH))
-        subjects, first, found = None, None, theirs or set()
-        if resource is not None:
-            subjects = _with_fields(store, resource)
-            found = {commit for each in subjects for commit in store.subjects(KGL.changed, each, HISTORY_GRAPH)}
-            found.update(remarks)
-            if resource.startswith(RESOURCE, 1):
-                first = min(found, key=lambda commit: _time(store, commit), default=None)
-        timed = sorted(((_time(store, each), each) for each in found if theirs is None or each in theirs), reverse=True)
-        commits = [commit for time, commit in timed if before is None or time < before]
+        actor = None if by is None else (PROV.wasAssociatedWith, AGENT[by])
+        subjects = None if resource is None else _with_fields(store, resource)
+        marks = [actor] if actor else []
+        if resource and subjects:
+            steps = {step for step, _ in remarks().values()}
+            marks = [(KGL.changed, each) for each in (resource, *sorted((subjects | steps) - {resource}))]
+        commits, first = [], None
+        for term, earlier in pairwise(chain(_newest_first(store, marks, last), [None])):
+            if term and (actor is None or store.has(term, *actor, HISTORY_GRAPH)):
+                commits.append(term)
+                first = term if not earlier and resource and resource.startswith(RESOURCE, 1) else None
+                if len(commits) > limit:
+                    break
         page = []
         for term in commits[:limit]:
             commit = _remarked(_commit_of(store, term), remarks)

@@ -13,7 +13,7 @@ from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, opera
 from kglake.model.facts import Facts
 from kglake.model.labels import label_of
 from kglake.model.refs import resolve_even_gone
-from kglake.model.runs import Run, find_run
+from kglake.model.runs import Run, find_run, runs_by_time
 from kglake.store.marks import Asserted
 from kglake.store.plan_edges import table_of
 from kglake.store.terms import Term
@@ -61,18 +61,13 @@ def list_runs(
     check_limit(limit)
     with session.read() as view:
         table = None if ref is None else table_of(view, resolve_even_gone(view, ref))
-
-        def by_time() -> list[tuple[datetime, Term]]:
-            links = [(PROV.used, table), (PROV.generated, table)] if table else [(RDF.type, KGL.Run)]
-            return sorted(
-                {(Run.read(view, run).time, run) for p, o in links for run in view.subjects(p, o) if run in RUN}
-            )
+        links = [(PROV.used, table), (PROV.generated, table)] if table else [(RDF.type, KGL.Run)]
 
         def is_wanted(run: Term) -> bool:
             names = (label_of(view, each) for each in view.objects(run, KGL.pipeline))
             return (pipeline is None or pipeline in names) and Run.read(view, run).is_within(since, until)
 
-        keyed = view.lists.get(("runs", table), [RUN[""][:-1]], by_time)
+        keyed = runs_by_time(view, links)
         end = bisect_left(keyed, (Run.read(view, find_run(view, cursor)).time, RUN[cursor])) if cursor else len(keyed)
         rest = list(islice(filter(is_wanted, (keyed[index][1] for index in reversed(range(end)))), limit + 1))
         return Page.of(rest, limit, lambda run: _record(view, run), RUN)

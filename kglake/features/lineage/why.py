@@ -15,7 +15,7 @@ from kglake.model.concepts import find_concept
 from kglake.model.facts import Facts
 from kglake.model.labels import label_of
 from kglake.model.refs import resolve_even_gone
-from kglake.model.runs import Run
+from kglake.model.runs import runs_by_time
 from kglake.reasoning.reasoner import rule_behind, stops_in
 from kglake.store.claims import ASSIGNER
 from kglake.store.history import commit_time
@@ -82,13 +82,13 @@ def rule_giving(view: Store, resource: Term, tags: Collection[Term]) -> tuple[st
     return next(((rule, it[2]) for it in had if it[2] in tags and (rule := rule_behind(view, it))), None)
 
 
-def _hops(view: View, fields: list[Term]) -> tuple[Hop, ...]:
+def _hops(view: Store, fields: list[Term]) -> tuple[Hop, ...]:
     hops = [Hop(name_end(view, fields[0]))]
     for source, target in pairwise(fields):
         steps = steps_between(view, source, target)
         plans = {plan for step in steps for plan in step.values[KGL.inPlan]}
-        runs = [run for plan in plans for run in view.subjects(KGL.followed, plan) if run in RUN]
-        latest = sorted(runs, key=lambda run: Run.read(view, run).time, reverse=True)[:_MOST_RUNS]
+        runs = runs_by_time(view, [(KGL.followed, plan) for plan in plans])
+        latest = [run for _, run in reversed(runs[-_MOST_RUNS:])]
         hops.append(Hop(name_end(view, target), operations_of(view, steps), tuple(map(RUN, latest))))
     return tuple(
         hop if is_in_flight(it) else replace(hop, iri=text_of(it), gone=is_gone(view, it))

@@ -134,7 +134,9 @@ class Overwrites:
             last = last if last and outdoes(last, plan) else None
             if last and was_retired and plan not in changed and not parts.replaced:  # the time only moves on
                 return {last}
-            found = set()
+            found = set[Term]()
+            if not (last or parts.replaced):  # as for the plan of a job that overwrites its table in each run
+                return found
             for run in sorted(view.subjects(KGL.followed, plan), reverse=True):
                 if not (ended := self._ended(run, table)):
                     return set()
