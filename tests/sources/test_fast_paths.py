@@ -49,9 +49,9 @@ def described(*batches):
 
 
 @quick
-@given(columns, st.integers(0, 10))
-def test_arrow_batches_profile_like_one_python_batch(cells, cut):
-    with mock.patch.object(arrow_blocks, "_FEW", 0):
+@given(columns, st.integers(0, 10), st.sampled_from([-1, 1]))
+def test_arrow_batches_profile_like_one_python_batch(cells, cut, varied_share):
+    with mock.patch.multiple(arrow_blocks, _FEW=0, _VARIED_SHARE=varied_share):
         parts = [
             arrow_blocks.batch_of_array(pa.array(p, pa.string()), NULL_MARKERS) for p in (cells[:cut], cells[cut:])
         ]

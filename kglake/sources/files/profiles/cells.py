@@ -47,7 +47,7 @@ _OUTLINES = {
 
 
 class Values(Protocol):
-    """The distinct values in a batch of cells, trimmed and without null markers."""
+    """The values in a batch of cells, trimmed and without null markers. One may come more than once."""
 
     def __len__(self) -> int: ...
     def all_match(self, pattern: str) -> bool: ...
@@ -228,7 +228,7 @@ class Evidence:
 
     def _add_numbers(self, values: Values, plain: str, capacity: int) -> None:
         if plain != ".,":
-            self.marks |= values.marks(".," + GROUP_MARKS + UNIT_SIGNS)
+            self.marks |= values.marks(plain or ".," + GROUP_MARKS + UNIT_SIGNS)
             self.layouts.update([EXPONENT] if values.marks("eE") else ())
             self.layouts.update(() if plain or values.all_match(_REGULAR_NUMBER) else [IRREGULAR])
         parsed = values.plain_numbers() if plain else set[float]()

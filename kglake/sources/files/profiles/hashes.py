@@ -83,8 +83,12 @@ def hash_packed(data: memoryview, offsets: NDArray[np.int64]) -> Hashes:
     starts, lengths = offsets[:-1] - offsets[0], np.diff(offsets)
 
     hashes = hash_words((lengths.astype(np.uint64) * _GOLDEN) ^ (word_at[starts] & _BYTE_MASKS[np.minimum(lengths, 8)]))
-    active = np.flatnonzero((lengths > 8) & (lengths <= _LONG_TEXT))
     done = 8
+    # While every value has another whole word, none needs to be picked out or cut.
+    while done + 8 <= (lengths.min() if len(lengths) else 0) <= _LONG_TEXT:
+        hashes = hash_words(hashes ^ word_at[starts + done])
+        done += 8
+    active = np.flatnonzero((lengths > done) & (lengths <= _LONG_TEXT))
     while len(active):
         left = lengths[active] - done
         words = word_at[starts[active] + done] & _BYTE_MASKS[np.minimum(left, 8)]

@@ -5,10 +5,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from unicodedata import normalize
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
@@ -17,7 +19,7 @@ from kglake.sources.files.dialects.rows import Row
 from kglake.sources.files.dialects.separators import Syntax
 from kglake.sources.files.profiles.cells import CellBatch, TextValues
 from kglake.sources.files.profiles.distinct import Batch
-from kglake.sources.files.profiles.hashes import Hashes, hash_floats, hash_texts
+from kglake.sources.files.profiles.hashes import Hashes, hash_floats, hash_texts, pack
 from kglake.sources.files.profiles.samples import ValueSample
 from kglake.sources.files.profiles.sensitive import SAMPLE_SIZE
 
@@ -27,6 +29,7 @@ _MAX_UNEVEN_ROWS = 10_000
 WHITESPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))
 # Up to this many values, Python is done before Arrow has compiled a pattern.
 _FEW = 400
+_PROBED, _VARIED_SHARE = 2000, 0.95
 
 
 @dataclass(frozen=True)
@@ -102,7 +105,7 @@ def _parse(text: str, syntax: Syntax, width: int, most_uneven: int) -> Block | N
 def without_blank_rows(columns: list[pa.Array]) -> list[pa.Array]:
     blank = None
     for column in columns:
-        empty = pc.equal(pc.utf8_ltrim(column, WHITESPACE), "")
+        empty = pc.equal(pc.utf8_ltrim(column, WHITESPACE), _array([""])[0])
         blank = empty if blank is None else pc.and_(blank, empty)
         if not blank.true_count:
             return columns
@@ -115,17 +118,23 @@ def has_match(cells: pa.Array, pattern: str) -> bool:
 
 def batch_of_array(cells: pa.Array, markers: frozenset[str]) -> CellBatch:
     """`cells` are strings without nulls or NULs."""
-    counted = pc.value_counts(cells)
-    values = pc.utf8_trim(counted.field("values"), WHITESPACE)
+    # Dropping repeats takes longer than the rest, so it is left out where the first cells have hardly any.
+    is_varied = len(pc.unique(cells[:_PROBED])) > _PROBED * _VARIED_SHARE
+    counted = None if is_varied else pc.value_counts(cells)
+    values = pc.utf8_trim(cells if counted is None else counted.field("values"), WHITESPACE)
     found: dict[str, int] = {}
     is_marker = pc.is_in(values, _marker_array(markers))
     if is_marker.true_count:
-        counts = counted.field("counts").filter(is_marker).to_pylist()
-        for marker, count in zip(values.filter(is_marker).to_pylist(), counts, strict=True):
+        marked = values.filter(is_marker)
+        if counted is None:
+            marked, counts = pc.value_counts(marked).flatten()
+        else:
+            counts = counted.field("counts").filter(is_marker)
+        for marker, count in zip(marked.to_pylist(), counts.to_pylist(), strict=True):
             found[marker] = found.get(marker, 0) + count
         values = values.filter(pc.invert(is_marker))
     filled = len(cells) - found.pop("", 0)
-    first = (value.as_py() for value in values[:SAMPLE_SIZE])
+    first = (value.as_py() for value in (pc.unique(values[:_PROBED]) if is_varied else values)[:SAMPLE_SIZE])
     values = _composed(values)
     held = TextValues(set(values.to_pylist())) if len(values) <= _FEW else ArrowValues(values)
     return CellBatch(filled, found, held, first)
@@ -133,15 +142,23 @@ def batch_of_array(cells: pa.Array, markers: frozenset[str]) -> CellBatch:
 
 @cache
 def _marker_array(markers: frozenset[str]) -> pa.Array:
-    return pa.array(sorted(markers | {""}), pa.string())
+    return _array(sorted(markers | {""}))
+
+
+def _array(texts: Sequence[str]) -> pa.Array:
+    """`pa.array` and `pa.scalar` import pandas where that is installed, which takes 0.4 s."""
+    data, offsets = pack(texts)
+    return pa.Array.from_buffers(
+        pa.string(), len(texts), [None, pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(data)]
+    )
 
 
 def _composed(values: pa.Array) -> pa.Array:
-    is_ascii = pc.string_is_ascii(values)
-    if not is_ascii.false_count:
+    if values.buffers()[2] is None or np.frombuffer(values.buffers()[2], np.uint8).max(initial=0) < 128:
         return values
+    is_ascii = pc.string_is_ascii(values)
     others = [normalize("NFC", value) for value in values.filter(pc.invert(is_ascii)).to_pylist()]
-    return pa.concat_arrays([values.filter(is_ascii), pa.array(others, pa.string())])
+    return pa.concat_arrays([values.filter(is_ascii), _array(others)])
 
 
 class ArrowValues:
@@ -153,7 +170,8 @@ class ArrowValues:
 
     @cached_property
     def _joined(self) -> pa.Array:
-        return pc.binary_join(pa.ListArray.from_arrays([0, len(self._values)], self._values), "\0")
+        ends = pa.Array.from_buffers(pa.int32(), 2, [None, pa.py_buffer(np.array([0, len(self._values)], np.int32))])
+        return pc.binary_join(pa.ListArray.from_arrays(ends, self._values), _array(["\0"])[0])
 
     def __len__(self) -> int:
         return len(self._values)
@@ -184,7 +202,7 @@ class ArrowValues:
         sample.add_array(self._values, self._hashes)
 
     def plain_numbers(self) -> Batch:
-        return hash_floats(self._values.cast(pa.float64()).to_numpy())
+        return hash_floats(np.asarray(np.from_dlpack(self._values.cast(pa.float64())), np.float64))
 
     def as_set(self) -> set[str]:
         return set(self._values.to_pylist())
