@@ -200,7 +200,7 @@ def test_long_answers_come_in_pages_that_keep_their_warnings_and_lose_nothing(la
     for number in range(30):
         files.write(f"scan{number}.pdf", "%PDF")
     lake.ingest(files.path, name="lake")
-    description = HOSTILE + "".join(f"Sentence {number}. " for number in range(700))
+    description = HOSTILE + "\U000e0041" * 150 + "".join(f"Sentence {number}. " for number in range(700))
     lake.describe("lake/wide.csv", title=HOSTILE.replace("\n", " "), description=description)
     lake.tags.add("lake/wide.csv#c299", "pii")
     with assistant_of(home) as assistant:
@@ -216,6 +216,7 @@ def test_long_answers_come_in_pages_that_keep_their_warnings_and_lose_nothing(la
         pages = assistant.pages("tagged", tag="pii")
         assert all("blind spots: 30 opaque files" in each for each in pages)
         assert len(set(re.findall(r"Blind spot at (\S+)", "".join(pages)))) == 30
+        assert "There is no tag 'piii'" in assistant.refused("tagged", tag="piii")
         assert "30 opaque files" in assistant.sparql(name="pii-fields")
         assert len(set(rows(*assistant.pages("search", text="kind:file")))) == lake.search("kind:file").total
 

@@ -14,7 +14,7 @@ from kglake.errors import InvalidInputError
 LONGEST_ANSWER = 4000
 # The rest of a page always has room for one row and the closing lines.
 _LONGEST_HEADING, _LONGEST_ROW, _LONGEST_WARNING, _WARNINGS_ROOM, _CLOSING_ROOM = 800, 1400, 500, 1300, 300
-_PART = 200  # a character takes up to six when it is escaped, so a part fits in a row
+_PART = _LONGEST_ROW - 100
 _BARE = re.compile(r"[\w./#@:=+%~-]+")
 # Controls, line breaks, halves of surrogate pairs, and characters that a person who reads along would not see.
 _UNSEEN = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
@@ -66,12 +66,17 @@ def joined(*parts: object) -> str:
     return "; ".join(str(each) for each in parts if each)
 
 
+def _parts(text: str) -> list[str]:
+    """Each is quoted, and fits in a row with its escapes."""
+    if len(text) <= _PART and len(spelled := one_line(quoted(text, _PART), 20 * _PART)) <= _PART:
+        return [spelled]
+    return _parts(text[: len(text) // 2]) + _parts(text[len(text) // 2 :])
+
+
 def in_parts(label: str, text: str) -> list[str]:
     """Rows that together hold all of a text, however long."""
-    size = _PART if len(one_line(quoted(text, len(text)), 10 * len(text) + 2)) > 1.2 * len(text) + 2 else 1000
-    parts = [text[at : at + size] for at in range(0, len(text), size)]
-    numbers = [f", part {at + 1} of {len(parts)}" * (len(parts) > 1) for at in range(len(parts))]
-    return [f"{label}{number}: {quoted(part, size)}" for number, part in zip(numbers, parts, strict=True)]
+    parts = _parts(text)
+    return [f"{label}{f', part {at} of {len(parts)}' * (len(parts) > 1)}: {it}" for at, it in enumerate(parts, 1)]
 
 
 def one_line(text: str, most: int) -> str:
