@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _COUNTED_ROWS, _PAGE_ROWS, _LONGEST_CELL = 10_000, 100, 400
 _ADVICE = (
     "Only SELECT, ASK, CONSTRUCT and DESCRIBE run here. Call `sparql` without arguments for the named queries, "
-    "and read kglake://vocabulary for the terms."
+    "whose values go in `parameters`. The resource kglake://vocabulary has the terms."
 )
 
 
