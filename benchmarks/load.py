@@ -9,11 +9,12 @@ from pathlib import Path
 
 from _measuring import KGLAKE, cost, verdict
 
-from kglake.features.sparql.plain_data import NotPlainError, PlainData
+from kglake.features.sparql.plain_data import NotPlainError, plain_quads
 from kglake.settings import MEGABYTE, Settings
 from kglake.store.documents import Document, parse_all
+from kglake.store.draft import Draft
 from kglake.store.load_memory import INFERRED_BYTES, LoadMemory
-from kglake.store.public_iris import PublicIris
+from kglake.store.store import Store
 from kglake.store.vocabulary import DCT, OWL, RDF, RDFS, XSD
 
 PEER = "import sys, pyoxigraph; pyoxigraph.Store(sys.argv[2]).bulk_load(path=sys.argv[1])"
@@ -93,7 +94,7 @@ def estimate(path):
     memory = LoadMemory(settings)
     try:
         memory.take(len(document.content))
-        PlainData("", PublicIris(), memory).read(document, None, None)
+        plain_quads(Draft(Store()), [document], None, "", None, memory)
     except NotPlainError:
         quads = parse_all([document], settings, None, "", None, memory := LoadMemory(settings))
         memory.take(INFERRED_BYTES * 2 * len(quads) if quads[0][1] == RDFS.subClassOf else 0)

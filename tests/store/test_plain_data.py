@@ -63,7 +63,7 @@ def test_the_quick_way_makes_the_same_commit_as_the_usual_one(lake, seed, quick,
             append(self, header, patch)
 
     monkeypatch.setattr(repository.Repository, "_store_record", store)
-    for graph in ("default", "urn:x:g"):
+    for graph in ("default", "urn:kglake:source:mirror" if seed == 1 else "urn:x:g"):
         texts, outcomes = [statements(dice), statements(dice)], []
         for is_stored in (False, True):
             monkeypatch.setattr(updates, "_LARGE_BYTES", 0 if is_stored else 10**9)

@@ -15,6 +15,8 @@ from itertools import count, islice
 import numpy as np
 import pyoxigraph as ox
 
+from kglake.access.graphs import is_owned_graph
+from kglake.access.guards import MEMBER_LINKS
 from kglake.io.text import as_utf8
 from kglake.reasoning.axiom_rules import AXIOM_PREDICATES
 from kglake.reasoning.reasoner import reasoned_graphs
@@ -27,11 +29,10 @@ from kglake.store.literals import rewritten
 from kglake.store.load_memory import LoadMemory
 from kglake.store.marks import mark_of
 from kglake.store.patch import split_nquads
-from kglake.store.public_iris import PublicIris
 from kglake.store.shacl.registry import has_schemas
 from kglake.store.store import Store
 from kglake.store.terms import Quad, Term
-from kglake.store.vocabulary import KGL, OWL, PREFIXES, RDF, RDFS
+from kglake.store.vocabulary import KGL, OWL, PREFIXES, RDF, RDFS, is_system_graph
 
 _PIECE_BYTES, _BYTES_A_REPEAT = 1 << 18, 200
 _OURS = b"<urn:kglake:"
@@ -88,18 +89,33 @@ def _known(store: Store, subjects: Collection[bytes], graph: Term) -> set[bytes]
     return {each for each in found if each in subjects}
 
 
-class PlainData:
-    """Some documents' triples, as text. Raises `NotPlainError` as soon as they prove to be anything else."""
+def plain_quads(
+    draft: Draft, documents: Iterable[Document], syntax: str | None, graph: Term, base: str | None, memory: LoadMemory
+) -> list[Quad]:
+    """Give the draft the triples that can stay text, and return the others.
 
-    def __init__(self, graph: Term, iris: PublicIris, memory: LoadMemory) -> None:
-        self._graph, self._iris, self._memory = graph, iris, memory
+    Raises `NotPlainError`, with the draft as it was, as soon as the documents prove to be anything else.
+    """
+    data = _PlainData(draft, graph, memory)
+    for document in documents:
+        data.read(document, syntax, base)
+    return data.finish()
+
+
+class _PlainData:
+    def __init__(self, draft: Draft, graph: Term, memory: LoadMemory) -> None:
+        self._draft, self._iris, self._memory = draft, draft.iris, memory
+        self._graph = graph = draft.iris.stored(graph)
+        self._is_reasoned = graph in reasoned_graphs(draft.base)
         self._documents: list[list[bytes]] = []
         self._subjects: dict[bytes, None] = {}
         self._apart: set[bytes] = set()  # the subjects whose triples take the usual way
         self._vocabulary: set[bytes] = set()
         self._hashes: list[np.typing.NDArray[np.int64]] = []
-        if graph.encode().startswith(_OURS):
+        if is_system_graph(graph) or (not graph and has_schemas(draft)):
             raise NotPlainError
+        if self._is_reasoned and any(draft.base.has(p=p, g=graph) for p in (OWL.sameAs, KGL.ruleClause)):
+            raise NotPlainError  # these can make any triple matter
 
     def read(self, document: Document, syntax: str | None, base: str | None) -> None:
         self._documents.append([self._checked(piece) for piece in _pieces(document, syntax, base)])
@@ -110,7 +126,7 @@ class PlainData:
         text = b"\n" + piece[:-1]
         new = {*_PREDICATE.findall(text), *_CLASS.findall(text)} - self._vocabulary
         self._vocabulary |= new
-        if not self._graph and self._has_meaning(_terms(new)):
+        if any(map(self._is_read, _terms(new))):
             raise NotPlainError
         if b"_:" in text:
             self._apart.update(blank or holder for blank, holder in _WITH_BLANK_NODE.findall(text))
@@ -134,26 +150,19 @@ class PlainData:
             return text
         return _TYPED.sub(lambda row: b"\n%b %b %b" % (row[1], row[2], changes.get(row[3], row[3])), text)
 
-    @staticmethod
-    def _has_meaning(terms: Iterable[Term]) -> bool:
-        return any(term.startswith(_MEANINGFUL) and term not in _HARMLESS for term in terms)
-
-    def _is_read(self, draft: Draft) -> bool:
-        """Whether inference or a schema may read any of the triples."""
-        store, graph, terms = draft.base, self._graph, _terms(self._vocabulary)
-        if graph not in reasoned_graphs(store):
-            return False
-        if any(store.has(p=p, g=graph) for p in (OWL.sameAs, KGL.ruleClause)) or (not graph and has_schemas(draft)):
+    def _is_read(self, term: Term) -> bool:
+        """Whether the write path may look at the triples of this property or class."""
+        store, graph = self._draft.base, self._graph
+        if term in MEMBER_LINKS and not is_owned_graph(graph):  # it passes permissions on
             return True
-        naming = [p for p in (*AXIOM_PREDICATES, RDF.first) if store.has(p=p, g=graph)]
-        return self._has_meaning(terms) or any(
-            store.has(term, g=graph) or any(store.has(None, p, term, graph) for p in naming) for term in terms
-        )
+        if not self._is_reasoned:
+            return False
+        if term.startswith(_MEANINGFUL) and term not in _HARMLESS:
+            return True
+        return store.has(term, g=graph) or any(store.has(None, p, term, graph) for p in (*AXIOM_PREDICATES, RDF.first))
 
-    def add_to(self, draft: Draft) -> list[Quad]:
-        """Give the draft what can stay text, and return the other quads. It can be called only once."""
-        if self._is_read(draft):
-            raise NotPlainError
+    def finish(self) -> list[Quad]:
+        draft = self._draft
         apart = self._apart | _known(draft.base, self._subjects, self._graph)
         # One new subject stands for the rest wherever the graph matters, as when a new graph gets its owner.
         apart.update(list(islice((each for each in self._subjects if each not in apart), 1)))

@@ -13,7 +13,6 @@ from kglake.kernel.operation import Edit, Outcome, Session, operation, repeatabl
 from kglake.store.documents import Document, parse_all, unpack_all
 from kglake.store.literals import normalise
 from kglake.store.load_memory import LoadMemory
-from kglake.store.public_iris import PublicIris
 from kglake.store.sparql.guard import Sparql
 from kglake.store.sparql.messages import Dataset, Difference, Update
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, iri
@@ -85,18 +84,11 @@ def load(
         return dataclasses.replace(outcome, added=outcome.added + spelled)
 
     if not session.account and (size := sum(len(each.content) for each in documents)) > _LARGE_BYTES:
-        from kglake.features.sparql.plain_data import NotPlainError, PlainData  # it imports NumPy
+        from kglake.features.sparql.plain_data import NotPlainError, plain_quads  # slow to load, with NumPy
 
-        def load_plain(memory: LoadMemory) -> Outcome:
-            memory.take(size)
-            plain = PlainData(target, PublicIris.of(settings), memory)
-            for document in documents:
-                plain.read(document, format, base)
-            with session.edit() as edit:
-                return commit(edit, plain.add_to(edit.draft), memory)
-
-        with suppress(NotPlainError):
-            return load_plain(LoadMemory(settings))
+        with suppress(NotPlainError), session.edit() as edit:
+            (memory := LoadMemory(settings)).take(size)
+            return commit(edit, plain_quads(edit.draft, documents, format, target, base, memory), memory)
     memory = LoadMemory(settings, _COPIES_OF_AN_ACCOUNT if session.account else 1)
     quads = parse_all(documents, settings, format, target, base, memory)
     with session.edit() as edit:
