@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from kglake import InvalidInputError, NotFoundError
+from kglake import InvalidInputError, NotFoundError, ReadOptions
 from kglake.features.health import lateness, measurements
 from kglake.kernel.service import Service
 from kglake.settings import Settings
@@ -164,16 +164,102 @@ def test_one_bad_day_of_a_dated_table_is_found_from_the_files_of_its_first_scan(
     files.remove(name(11))
     load(orders(101), name=name(-2))
     assert not found(lake), "two days at once, and one that has expired"
-    load(orders(100, columns=("id", "note")), name=name(-3))
+    load(orders(100, nulls=100), name=name(-3))
     assert found(lake) == {("lake/sales#amount", "suddenly null")}
     load(orders(100), name=name(-3))
     assert not found(lake)
 
 
-def test_uploads_are_watched(lake):
-    for rows in (28, 31, 29, 30, 32, 1):
+@pytest.mark.parametrize("name", ["t/2024-05-{}.csv", "t/batch={}/part-0.csv", "t/full-202405{}.csv"])
+def test_a_daily_file_that_loses_a_column_is_a_breaking_change(lake, load, name):
+    def day(number, header="id,amount,note"):
+        load(f"{header}\n{','.join(str(number) for _ in header.split(','))}\n", name=name.format(number))
+        return {each.ref.partition("#")[2]: each.seen for each in lake.findings.ls() if each.metric == "schema"}
+
+    lost = {"amount": "no such column in its newest file"}
+    assert (day(10, "id,amount,note,old"), day(11).keys()) == ({}, {"old"})
+    lake.findings.accept("lake/t")
+    assert (day(12, "id,total,note"), day(13, "id,total,note")) == (lost, lost)
+    assert not day(14), "the column that stood in for it may go"
+    assert day(15, "id").keys() == {"amount", "note"}, "even if the file is too different to be a part"
+    assert not day(15) and not found(lake)
+
+
+def test_files_that_differ_by_design_lose_nothing(lake, files):
+    for day in range(1, 4):
+        files.write(f"t/day={day}/type=click/part-0.jsonl", '{"id": 1, "x": 2}\n')
+        files.write(f"t/day={day}/type=view/part-0.jsonl", '{"id": 1}\n' + '{"id": 2, "rare": 1}\n' * (day == 2))
+        lake.ingest(files.path, name="lake")
+        assert not found(lake)
+
+
+def test_a_new_reading_of_the_same_file_is_no_finding(lake, load, files, monkeypatch):
+    load("a;b\n" + "1;2\n" * 40)
+    later(monkeypatch, 8)
+    assert lake.ingest(files.path, name="lake", options=ReadOptions(delimiter=",", footer_rows=30)).field_changes
+    assert not found(lake)
+    load("a;b\n" + "1;3\n" * 41)
+    assert not found(lake), "the next load is compared with the new reading"
+
+
+def test_uploads_are_watched_and_measured_from_the_first(lake):
+    measured = "SELECT ?n { GRAPH <urn:kglake:measurements> { ?m a dqv:QualityMeasurement ; dqv:value ?n } }"
+    for number, rows in enumerate([28, 31, 29, 30, 32, 1], 1):
         lake.files.upload(("orders.csv", orders(rows).encode()), mode="create" if rows == 28 else "overwrite")
+        assert len(column(lake, measured)) == number
     assert [each.seen for each in lake.findings.ls()] == ["1 row"]
+    for header in ("total", "amount"):
+        lake.files.upload(("orders.csv", orders(30).replace("amount", header).encode()), mode="overwrite")
+        assert bool(found(lake)) == (header == "total")
+
+
+def test_daily_uploads_are_compared_with_their_earlier_editions_by_those_who_see_them(team):
+    def upload(day, content, **options):
+        return team.ann.files.upload((f"orders_2024-5-{day}.csv", content.encode()), **options)
+
+    for day in range(6, 11):
+        upload(day, orders(30))
+    upload(13, orders(1, columns=("id", "note")))
+    assert sorted(each.seen for each in team.ann.findings.ls()) == ["1 row", "no amount"]
+    team.ann.files.share(team.ann.findings.ls()[0].ref, "bob")
+    seen = str(team.bob.query("SELECT * { { ?s ?p ?o } UNION { GRAPH ?g { ?s ?p ?o } } }").rows)
+    assert "orders_2024-5-13" in seen and "amount" not in seen and "shrunk" not in seen
+    upload(13, orders(31), mode="overwrite")
+    assert not team.ann.findings.ls()
+    for day, rows, findings in ((14, 400, 1), (15, 30, 0), (16, 400, 1)):
+        upload(day, orders(rows))
+        assert len(team.ann.findings.ls()) == findings
+    team.ann.findings.accept(team.ann.findings.ls()[0].id)
+    upload(17, orders(401))
+    assert not team.ann.findings.ls()
+
+
+def test_the_newest_edition_is_the_one_that_becomes_late(lake, files, load, monkeypatch):
+    def name(days_ago):
+        return f"Report {date.today() - timedelta(days_ago)}.csv"
+
+    # Files whose columns all differ are not joined into one table.
+    for days_ago in range(1, 8):
+        land(files, name(days_ago), f"a{days_ago},b{days_ago}\n1,2\n", days_ago)
+    lake.ingest(files.path, name="lake")
+    assert not found(lake)
+    load("a1,b1\n1,2\n", name=name(0))
+    later(monkeypatch, 2)
+    assert found(lake) == {(f"lake/{name(0)}", "late")}
+    load("a1,b1\n1,2\n", -2, name=name(-2))
+    assert not found(lake)
+
+
+def test_a_column_of_an_event_that_changes_its_type_is_a_breaking_change_until_it_changes_back(lake, tmp_path):
+    def written(kind, days_ago):
+        schema = {"fields": [{"name": "id", "type": kind}]}
+        send(lake, tmp_path, event([dataset("s.raw", schema=schema)], days_ago=days_ago))
+        return [(each.expected, each.seen) for each in lake.findings.ls()]
+
+    assert not (written("INT4", 0.5) or written("long", 0.4)), "another tool's spelling"
+    assert written("varchar(9)", 0.3) == [("a column of type long", "one of type varchar(9)")]
+    assert written("text", 0.2) == [("a column of type long", "one of type text")]
+    assert not written("BIGINT", 0.1)
 
 
 def test_runs_and_events_give_the_same_kind_of_result(lake, load, tmp_path):

@@ -6,7 +6,7 @@ import hashlib
 import json
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import TypeVar
 
 from kglake.features.health.past import Past, Share
@@ -29,6 +29,10 @@ def now() -> float:
 
 def seconds(time: datetime) -> float:
     return round(time.timestamp(), 3)
+
+
+def noon(day: date) -> float:
+    return datetime(day.year, day.month, day.day, 12, tzinfo=UTC).timestamp()
 
 
 def moment(time: float) -> datetime:

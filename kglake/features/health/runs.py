@@ -8,16 +8,18 @@ from datetime import datetime
 from typing import NamedTuple
 
 from kglake.features.health import measurements
+from kglake.features.health.breaks import breaks
 from kglake.features.health.measurements import measure, seconds
 from kglake.features.health.past import Stream
 from kglake.features.health.watches import ROW_METRICS, Watch
 from kglake.kernel.operation import Edit
 from kglake.model.checks import Check, CheckResult, CheckStatus, CheckWriter
+from kglake.sources.databases.listing import family
 from kglake.store.members import is_field
 from kglake.store.plan_edges import table_of
 from kglake.store.remains import a_reader
-from kglake.store.terms import Term
-from kglake.store.vocabulary import KGL, RDF
+from kglake.store.terms import EMPTY, Term, literal, text_of
+from kglake.store.vocabulary import EXTERNAL, KGL, RDF
 from kglake.wording import count
 
 _CLOCK_SKEW, _MOST_ROWS, _MEASURE = 300, 2**62, "run.measure"
@@ -72,6 +74,31 @@ def watch_dropped_fields(edit: Edit) -> None:
         elif reader := a_reader(draft, field):
             watch.drop("null_share", field)
             watch.lose(field, reader)
+
+
+def _kind(native_type: Term) -> str:
+    """Tools spell nested types in too many ways to be compared. `long`, `short` and `byte` are Spark's."""
+    text = text_of(native_type).strip()
+    kind = "integer" if text.lower() in ("long", "short", "byte") else family(text)
+    return "unknown" if kind in ("object", "map", "array") else kind
+
+
+def watch_retyped_fields(edit: Edit) -> None:
+    """For the fields of external tables to which the draft gives another type."""
+    draft = edit.draft
+    before = {s: o for s, p, o, g in draft.removed if p == KGL.nativeType and not g and s in EXTERNAL}
+    for field, old in sorted(before.items()):
+        new, table = draft.object(field, KGL.nativeType), table_of(draft, field)
+        if not new or field in draft.moved or draft.has(field, KGL.gone) or not edit.may_write(table):
+            continue
+        watch = Watch(edit, table, measurements.now())
+        if result := watch.failing("schema").get(field):
+            old = literal(text_of(draft.object(result, KGL.expected) or EMPTY).partition(" of type ")[2])
+        if breaks(_kind(old), _kind(new), is_declared=True):
+            expected, seen = f"a column of type {text_of(old)[:200]}", f"one of type {text_of(new)[:200]}"
+            watch.fail("schema", "breaking change", expected, seen, field)
+        else:
+            watch.end("schema", field)
 
 
 def _record_count(edit: Edit, resource: Term, noun: str, number: int, bad: CheckStatus, at: datetime) -> None:

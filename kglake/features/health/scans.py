@@ -2,32 +2,34 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
-from datetime import UTC, datetime
+from collections.abc import Collection, Iterator, Mapping
+from datetime import datetime
+from functools import cached_property
 
 from kglake.features.health import measurements
-from kglake.features.health.measurements import measure, seconds
+from kglake.features.health.breaks import breaks
+from kglake.features.health.editions import watch_edition
+from kglake.features.health.measurements import measure, noon, seconds
 from kglake.features.health.past import KEPT_LOADS, Oddity, Share
 from kglake.features.health.ranges import HOUR, Load, gains
 from kglake.features.health.watches import Watch
 from kglake.kernel.operation import Edit
+from kglake.model.tables import fields_of
+from kglake.sources.files.days import days_in
+from kglake.sources.files.descriptions import NewestParts
 from kglake.store.draft import Draft
 from kglake.store.history import commit_time
 from kglake.store.plan_edges import table_of
 from kglake.store.remains import a_reader
 from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Quad, Term, text_of, value_of
 from kglake.store.view import View
-from kglake.store.vocabulary import DCT, EXTERNAL, HISTORY_GRAPH, KGL, RDF
+from kglake.store.vocabulary import DCAT, DCT, DQV, EXTERNAL, HISTORY_GRAPH, KGL, RDF
 
 _OF_A_LOAD = frozenset({DCT.modified, KGL.rowCount, KGL.sha256, KGL.etag, KGL.logDigest})
 _OF_A_FIELD = frozenset({KGL.nullCount, KGL.dataType, KGL.nativeType, KGL.name})
 _READ = _OF_A_LOAD | _OF_A_FIELD | {KGL.dataFileOf, KGL.scanError, KGL.hasField, RDF.type}
-# Such as 2031-06-30, 20310630, 2031/06/30 and year=2031/month=6/day=30.
-_DAY = re.compile(r"(?<!\d)((?:19|20)\d\d)(?:(\d\d)(\d\d)|[-_./ ](?:\w+=)?(\d\d?)[-_./ ](?:\w+=)?(\d\d?)(?!\d))")
-_NUMBERS, _TIMES = {"integer", "number"}, {"date", "datetime"}
+_NOT_IN_NEWEST = "no such column in its newest file"
 
 
 def _number(view: View, subject: Term, predicate: Term) -> int | None:
@@ -48,18 +50,7 @@ def _day_of(view: View, part: Term, table: Term) -> float | None:
     """Noon of the day that its path names, below its table's folder."""
     path, own = _text(view, part, KGL.path), _text(view, table, KGL.path)
     folder = own if path.startswith(f"{own}/") else own.rpartition("/")[0]  # a series may lie beside its parts
-    for found in _DAY.finditer(path, len(folder)):
-        with suppress(ValueError):
-            year, month, day = map(int, filter(None, found.groups()))
-            return datetime(year, month, day, 12, tzinfo=UTC).timestamp()
-    return None
-
-
-def _breaks(old: str, new: str, *, is_declared: bool) -> bool:
-    """Whether readers of the old type may fail on the new. The type of text is a guess from its present values."""
-    kinds = {old, new}
-    is_guess = not is_declared and (old == "string" or kinds <= _TIMES)
-    return len(kinds) == 2 and not (is_guess or kinds <= _NUMBERS or kinds & {"", "unknown"})
+    return next((noon(each) for each in days_in(path, len(folder))), None)
 
 
 class _Before(View):
@@ -118,11 +109,13 @@ class _Changes:
 
 
 class _TableScan:
-    def __init__(self, edit: Edit, before: View, table: Term, changes: _Changes, now: float) -> None:
+    def __init__(
+        self, edit: Edit, before: View, table: Term, changes: _Changes, now: float, newest: NewestParts | None
+    ) -> None:
         self._draft, self._base, self._table, self._now = edit.draft, _Before(edit.draft), table, now
         self._parts, self._fields = changes.parts.get(table, set()), changes.fields.get(table, set())
         self._is_loaded, self._watch = table in changes.loaded, Watch(edit, table, now)
-        self._day_rows, self._tree = 0, before
+        self._day_rows, self._tree, self._edit, self._newest = 0, before, edit, newest
         self._is_estimate = edit.draft.has(table, KGL.rowCountIsEstimate)
 
     def run(self) -> None:
@@ -132,6 +125,8 @@ class _TableScan:
             return
         if watch.is_new or not watch.past.seen:
             self._start()
+        if self._is_loaded and self._is_reread:
+            self._correct()
         if self._is_loaded:
             self._arrive()
         if draft.has(table, KGL.scanError):
@@ -142,6 +137,44 @@ class _TableScan:
             self._compare_fields()
             self._compare_sizes()
         watch.finish()
+        if self._is_loaded and not self._is_reread and not draft.has(table, KGL.scanError):
+            watch_edition(self._edit, table, _text(draft, table, KGL.path), self._now, is_new=False)
+
+    def _is_same(self, file: Term, *predicates: Term) -> bool:
+        return all(self._base.objects(file, each) == self._draft.objects(file, each) for each in predicates)
+
+    @cached_property
+    def _sources(self) -> Collection[Term]:
+        """The files that may have changed it: its own, its parts, or its workbook."""
+        base, table = self._base, self._table
+        if base.has(table, DCT.modified):
+            return [table]
+        return self._parts or [each for each in base.objects(table, DCT.isPartOf) if base.has(each, DCT.modified)]
+
+    @cached_property
+    def _is_reread(self) -> bool:
+        """Whether its files hold what they held. Then what differs comes from other options, or a newer kglake."""
+        base, table = self._base, self._table
+        if base.has(table, KGL.qualifiedName) or not self._is_same(table, KGL.logDigest):
+            return False
+        if not self._sources:
+            return not self._newest and self._draft.has(None, KGL.dataFileOf, table)
+        by_stamp = DCAT.byteSize, KGL.etag, DCT.modified
+        return all(
+            self._is_same(each, KGL.dataFileOf, *((KGL.sha256,) if base.has(each, KGL.sha256) else by_stamp))
+            for each in self._sources
+        )
+
+    def _correct(self) -> None:
+        """A new count of the same rows replaces the old one, unless that was found odd and may now be mended."""
+        loads, rows = self._watch.past.loads.get("scanned"), _number(self._draft, self._table, KGL.rowCount)
+        if self._watch.failing("row_count"):
+            return
+        if loads and rows is not None:
+            loads[-1] = loads[-1]._replace(rows=rows)
+        if all(self._is_same(each, DCT.modified, KGL.etag) for each in self._sources):
+            self._is_loaded = False
+            self._compare_days()
 
     def _lose_table(self) -> None:
         """That is a fault if its file is still there without rows and columns, or if something is made from it."""
@@ -152,7 +185,8 @@ class _TableScan:
         )
         watch.drop()
         if not has_heirs and draft.has(table, RDF.type, KGL.File):
-            watch.fail("schema", "breaking change", "a table", "a file without one")
+            if not self._is_reread:
+                watch.fail("schema", "breaking change", "a table", "a file without one")
         elif not has_heirs and (reader := a_reader(draft.base, table)):
             watch.lose(None, reader)
         if not watch.is_new:
@@ -164,7 +198,7 @@ class _TableScan:
         return [time for each in own or view.objects(self._table, DCT.isPartOf) if (time := _modified(view, each))]
 
     def _start(self) -> None:
-        """A first scan stores nothing for the watch, so what it found becomes the first load now."""
+        """A first scan stores only a measurement, so what it found becomes the first load now."""
         base, table, past = self._tree, self._table, self._watch.past
         commits = (commit_time(base, each) for each in base.subjects(KGL.changed, table, HISTORY_GRAPH))
         past.seen = past.known_since = min((seconds(each) for each in commits if each), default=self._now)
@@ -183,7 +217,8 @@ class _TableScan:
             past.arrive("scanned", each)
         if (rows := _number(base, table, KGL.rowCount)) is not None:
             past.loads["scanned"] = [Load(time, rows)]
-            measure(self._draft, table, "row_count", time, rows)
+            if not self._draft.has(None, DQV.computedOn, table, measurements.GRAPH):  # as in a home of format 1
+                measure(self._draft, table, "row_count", time, rows)
 
     def _arrive(self) -> None:
         """A load counts from when a scan finds it, since lateness can only be seen then.
@@ -228,6 +263,7 @@ class _TableScan:
             if (nulls := _number(draft, each, KGL.nullCount)) is not None
         }
         counts = {each: pair for each, pair in counts.items() if pair[0] != pair[1] or each in failing}
+        counts = {each: pair for each, pair in counts.items() if each not in self._lacking}
         gained = rows - earlier.rows if counts and earlier and gains(loads) else 0
         if self._is_loaded:
             watch.rows("scanned", rows, self._compare_days(), is_estimate=self._is_estimate)
@@ -238,26 +274,59 @@ class _TableScan:
                 continue
             before = Share(earlier.time, round(old / earlier.rows, 4)) if earlier.rows else None
             # In a table that is appended to, one day's nulls would be lost among all the rows.
-            if 0 <= nulls - old <= gained > 0:
+            if 0 <= nulls - old <= gained > 0 and not self._is_reread:
                 watch.nulls(field, nulls - old, gained, is_judged=is_judged, before=before)
             elif nulls != old or rows != earlier.rows:
-                watch.nulls(field, nulls, rows, is_judged=is_judged, before=before)
+                is_doubted = field in failing or (nulls * earlier.rows > old * rows and not self._is_reread)
+                watch.nulls(field, nulls, rows, is_judged=is_judged and is_doubted, before=before)
+
+    @cached_property
+    def _lacking(self) -> dict[Term, bool]:
+        """The fields that its newest files lack, and whether the files before had each."""
+        if not (self._newest and self._newest.lacking):
+            return {}
+        names = {each.iri: each.source_name for each in fields_of(self._draft, self._table)}
+        return {field: name in self._newest.lost for field, name in names.items() if name in self._newest.lacking}
+
+    def _is_undone_rename(self, field: Term) -> bool:
+        """Whether it has gone, and a column that was missing is back in its place."""
+        place = self._base.object(field, KGL.position)
+        back = (each for each in filter(None, self._watch.failing("schema")) if not self._base.has(each, KGL.name))
+        return not self._draft.has(field, KGL.name) and any(
+            self._draft.object(it, KGL.position) == place for it in back
+        )
 
     def _faults(self, field: Term, result: Term | None) -> Iterator[tuple[str, str]]:
         """What was expected of a field and what is there, if they differ. An open `result` says what was expected."""
         draft, base = self._draft, self._base
         expected = _text(draft, result, KGL.expected) if result else ""
         old_type = expected.partition(" of type ")[2] if result else _text(base, field, KGL.dataType)
-        new_type, typed = _text(draft, field, KGL.dataType), f"a column of type {old_type or 'unknown'}"
+        new_type, typed = (
+            _text(draft, field, KGL.dataType),
+            f"a column of type {old_type or _text(draft, field, KGL.dataType) or 'unknown'}",
+        )
         old_name, new_name = (_text(it, field, KGL.sourceName) or _text(it, field, KGL.name) for it in (base, draft))
+        is_of_parts = not draft.has(self._table, RDF.type, KGL.File)
         if expected.startswith("the name "):
             old_name = expected.removeprefix("the name ")
         if not draft.has(field, RDF.type, KGL.Field):
             yield expected or typed, "no such column"
         elif old_name and old_name != new_name:
             yield f"the name {old_name}", f"the name {new_name}"
-        elif _breaks(old_type, new_type, is_declared=draft.has(field, KGL.nativeType)):
+        elif field in self._lacking and (result or self._lacking[field]):
+            yield typed, _NOT_IN_NEWEST
+        elif result and not self._newest and is_of_parts and _text(draft, result, KGL.seen) == _NOT_IN_NEWEST:
+            yield typed, _NOT_IN_NEWEST  # this scan tells nothing of the newest file
+        elif breaks(old_type, new_type, is_declared=draft.has(field, KGL.nativeType)):
             yield typed, f"one of type {new_type}"
+
+    def _lost(self) -> list[Term]:
+        """When a lost column comes back, one that only stood in for it goes again, which breaks nothing."""
+        rows = _number(self._base, self._table, KGL.rowCount) or 0
+        back = [each for each in filter(None, self._watch.failing("schema")) if each not in self._lacking]
+        gap = max((_number(self._base, each, KGL.nullCount) or 0 for each in back), default=-1)
+        lost = (each for each, is_lost in self._lacking.items() if is_lost)
+        return [each for each in lost if rows - (_number(self._base, each, KGL.nullCount) or 0) > gap]
 
     def _compare_fields(self) -> None:
         draft, base, watch = self._draft, self._base, self._watch
@@ -268,9 +337,14 @@ class _TableScan:
             for each in self._fields
             if any(quad in draft.removed for quad in draft.stored_about(each) if quad[1] in (KGL.dataType, KGL.name))
         }
+        doubted = (
+            set() if self._is_reread else {*(it for it in doubted if not self._is_undone_rename(it)), *self._lost()}
+        )
+        for field in filter(None, watch.failing("null_share")):
+            if field in self._lacking or not (field in draft.moved or draft.has(field, RDF.type, KGL.Field)):
+                watch.drop("null_share", field)
         for field in sorted(doubted.union(filter(None, failing)).difference(draft.moved)):
             if not draft.has(field, RDF.type, KGL.Field):
-                watch.drop("null_share", field)
                 # A member goes with its holder, which is the one change.
                 holders = (each for each in base.subjects(KGL.hasField, field) if each != self._table)
                 if any(not draft.has(each, RDF.type, KGL.Field) for each in holders):
@@ -282,12 +356,40 @@ class _TableScan:
                 watch.fail("schema", "breaking change", *fault, field)
 
 
-def watch_scan(edit: Edit, before: View | None = None) -> None:
-    """Call it once the scan or the upload is in the draft. A table that is new costs nothing.
+def _watch_new_tables(edit: Edit, now: float) -> None:
+    """Each gets a measurement, and no more until it changes. That keeps a first scan quick."""
+    draft, facts = (
+        edit.draft,
+        {each: dict[Term, Term]() for each in (KGL.rowCount, KGL.path, DCT.modified, KGL.dataFileOf)},
+    )
+    new = []
+    for s, p, o, g in draft.added:
+        if p in facts and not g:
+            facts[p][s] = o
+        elif o == KGL.Table and p == RDF.type and not g and s not in EXTERNAL:
+            new.append(s)
+    written = dict[Term, float]()
+    for file, stamp in facts[DCT.modified].items():
+        if isinstance(time := value_of(stamp), datetime):
+            table = facts[KGL.dataFileOf].get(file, file)
+            written[table] = max(seconds(time), written.get(table, 0))
+    for path, table in sorted((text_of(facts[KGL.path].get(each, EMPTY)), each) for each in new):
+        if not draft.stored_about(table):
+            if type(rows := value_of(facts[KGL.rowCount].get(table, EMPTY))) is int:
+                measure(draft, table, "row_count", min(now, written.get(table, now)), rows)
+            watch_edition(edit, table, path, now, is_new=True)
 
-    `before` is a quicker way to read the draft's base.
+
+def watch_scan(edit: Edit, before: View | None = None, newest: Mapping[Term, NewestParts] | None = None) -> None:
+    """Call it once the scan or the upload is in the draft.
+
+    `before` is a quicker way to read the draft's base. `newest` is what the scan says of tables with several files.
     """
+    now, newest = measurements.now(), newest or {}
     if edit.draft.base.has(p=KGL.path):
-        changes, now = _Changes(edit.draft), measurements.now()
-        for table in sorted(changes.tables):
-            _TableScan(edit, before or edit.draft.base, table, changes, now).run()
+        changes = _Changes(edit.draft)
+        for table in sorted(
+            changes.tables.union(each for each in newest if newest[each].lost or edit.draft.base.has(each))
+        ):
+            _TableScan(edit, before or edit.draft.base, table, changes, now, newest.get(table)).run()
+    _watch_new_tables(edit, now)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
+from collections.abc import Sequence
 from functools import cached_property
 
 from kglake.features.health import measurements
@@ -72,6 +73,10 @@ class Watch:
         own = ((field, result) for (of, field), (_, result) in self._ids.items() if of == metric)
         return {field: result for field, result in own if self._draft.has(result, KGL.checkStatus, FAILED)}
 
+    def is_compared(self, metric: str) -> bool:
+        """Whether the table fails this check in comparison with other tables."""
+        return bool((result := self.failing(metric).get(None)) and self._draft.has(result, KGL.comparedWith))
+
     def _put(self, field: Term | None, result: CheckResult, *others: Term) -> None:
         suffix = f" {hashlib.sha256(field.encode()).hexdigest()[:16]}" if field else ""
         id, _ = self._ids.get((result.metric, field), (result.metric + suffix, None))
@@ -79,16 +84,25 @@ class Watch:
         self._ids[result.metric, field] = id, self._writer.put(check, is_newest=True)
 
     def fail(
-        self, metric: str, fault: str, expected: str, seen: str, field: Term | None = None, value: float | None = None
+        self,
+        metric: str,
+        fault: str,
+        expected: str,
+        seen: str,
+        field: Term | None = None,
+        value: float | None = None,
+        compared_with: Sequence[Term] = (),
     ) -> None:
         detail = _detail(fault, expected, seen)
-        if (result := self.failing(metric).get(field)) and self._draft.has(result, KGL.comparedWith):
+        # A result's history shows with it, so one that tells of other tables is never reused.
+        _, result = self._ids.get((metric, field), ("", None))
+        if result and (compared_with or self._draft.has(result, KGL.comparedWith)):
             self.drop(metric, field)
         # A scan reports its own errors and changes of fields.
         if metric != "schema" and field not in self.failing(metric):
             self._edit.warnings.append(f"{ref_of(self._draft, field or self.table)} is {detail}.")
         said = moment(self.time), value, detail, None, expected, seen
-        self._put(field, CheckResult(CHECKS[metric], WATCH, metric, "failed", *said))
+        self._put(field, CheckResult(CHECKS[metric], WATCH, metric, "failed", *said), *compared_with)
 
     def lose(self, field: Term | None, reader: Term) -> None:
         """The table or a field is gone, and is read. That tells of the reader, so the result shows only with it."""
@@ -120,14 +134,17 @@ class Watch:
     def rows(self, stream: Stream, rows: int, of_a_day: Oddity | None = None, *, is_estimate: bool = False) -> None:
         metric, of_all = ROW_METRICS[stream], self.past.add(stream, self.time, rows, is_estimate=is_estimate)
         measure(self._draft, self.table, metric, self.time, rows)
-        if not (oddity := of_all or of_a_day):
+        if oddity := of_all or of_a_day:
+            self.fail_size(metric, oddity, is_of_a_day=not of_all)
+        else:
             self.end(metric)
-            return
+
+    def fail_size(self, metric: str, oddity: Oddity, *, is_of_a_day: bool, compared_with: Sequence[Term] = ()) -> None:
         load, (low, high) = oddity
         expected = f"{math.ceil(low):,} to {math.floor(high):,}" if high < math.inf else f"at least {math.ceil(low):,}"
-        day = "" if of_all else f" for {moment(load.time):%Y-%m-%d}"
+        day = f" for {moment(load.time):%Y-%m-%d}" * is_of_a_day
         fault = "shrunk" if load.rows < low else "swollen"
-        self.fail(metric, fault, f"{expected} rows{day}", count(load.rows, "row"), value=load.rows)
+        self.fail(metric, fault, f"{expected} rows{day}", count(load.rows, "row"), None, load.rows, compared_with)
 
     def nulls(self, field: Term, nulls: int, rows: int, *, is_judged: bool, before: Share | None = None) -> None:
         """`before` is the share that the field had until now, in case none is stored."""

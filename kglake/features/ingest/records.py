@@ -249,7 +249,9 @@ def record_scan(
                 node.iri = joined.get(node.iri, node.iri)
         adopt(session, edit)
         record_views(edit, work.source, work.planned, work.described)
-        watch_scan(edit, TreeView(edit.draft.base, old))
+        newest = {each.path: each.newest for each in scan.partitioned if each.newest}
+        tables = (node for node in work.planned if node.kind == "partitioned" and node.source_path in newest)
+        watch_scan(edit, TreeView(edit.draft.base, old), {node.iri: newest[node.source_path] for node in tables})
         annotated = 0
         if tags is not None:
             known = {node.source_path: node.iri for node in work.planned}

@@ -154,6 +154,14 @@ class TableLog:
 
 
 @dataclass(frozen=True)
+class NewestParts:
+    """The columns of a table that its newest files are `lacking`. Those that the files before them had are `lost`."""
+
+    lacking: tuple[str, ...] = ()
+    lost: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class PartitionedTable:
     """A folder whose data `files` are one table. `table` is None if none of them was added, changed or removed.
 
@@ -166,6 +174,8 @@ class PartitionedTable:
     table: TableDescription | None
     warnings: tuple[str, ...] = ()
     log: TableLog | None = None
+    # It depends on the scan before, and is no part of what the table is.
+    newest: NewestParts | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ from kglake.sources.files.descriptions import (
 )
 from kglake.sources.files.folders import Entry, Listing, list_files
 from kglake.sources.files.locations import to_url
+from kglake.sources.files.newest_parts import Shape, compare, pairs_to_compare, shape_of
 from kglake.sources.files.options import ReadOptions, options_for
 from kglake.sources.files.part_groups import PartGroup, groups_of
 from kglake.sources.files.partitions import all_partitions, superseded, table_of
@@ -83,11 +84,14 @@ def scan(
     again = replace(listing, entries=[entry for entry in listing.entries if entry.path in paths])
     second = _Run(again, {}, dated.tables, known, options, cache, None, reader, journal).scan(url)
     tables = [table for table in found.partitioned if table.path not in redone]
+    # A new file that has lost too many columns to be a part is still news of its table.
+    newest = {table.path: table.newest for table in found.partitioned}
+    tables += [replace(table, newest=newest.get(table.path)) for table in second.partitioned]
     return replace(
         found,
         files=tuple(sorted([*(it for it in found.files if it.path not in paths), *second.files], key=_PATH)),
         unchanged=(*(path for path in found.unchanged if path not in paths), *second.unchanged),
-        partitioned=tuple(sorted([*tables, *second.partitioned], key=_PATH)),
+        partitioned=tuple(sorted(tables, key=_PATH)),
         unreadable=tuple(dict.fromkeys([*(it for it in found.unreadable if it.path not in paths), *second.unreadable])),
     )
 
@@ -115,6 +119,7 @@ class _Run:
         self._reader, self._journal = reader, journal
         self._groups: defaultdict[str | None, list[Entry]] = defaultdict(list)
         self._changed: set[str] = set()
+        self._written: set[str] = set()  # which leaves out those that have only joined or left a table
         owners: dict[str, str | None] = {entry.path: path for path, each in logged.items() for entry in each.entries}
         self._groups.update({path: [] for path in logged})
         owners |= _tables_of_others(logged)
@@ -124,12 +129,15 @@ class _Run:
             self._groups[table].append(entry)
             if known.get(entry.path) != KnownFile(entry.stamp, table):
                 self._changed.add(entry.path)
+                if entry.path not in known or known[entry.path].stamp != entry.stamp:
+                    self._written.add(entry.path)
         self._known_parts: defaultdict[str | None, set[str]] = defaultdict(set)
         for path, file in known.items():
             self._known_parts[file.table].add(path)
         self._files: dict[str, FileDescription | None] = {}
         self._unreached: list[Unreadable] = []
         self._unsettled: set[str] = set()
+        self._shapes: dict[str, Shape | None] = {}  # of the parts that are to be compared
         self._part_groups: dict[str, tuple[Collection[str], list[PartGroup]]] = {}
         # Most sources have the same options for every file.
         self._same_options = None if any(each.match for each in options) else options_for("", options)
@@ -230,6 +238,8 @@ class _Run:
 
         logged, headers = self._logged.get(path, LoggedTable([])), PartHeaders()
         past, groups = self._grouped(path)
+        pairs = {} if path in self._logged else pairs_to_compare(path, entries, self._written)
+        self._shapes = dict.fromkeys([*pairs, *(each for earlier in pairs.values() for each in earlier)])
         for _ in headers.passes():
             union, paths = LoggedUnion(path, logged.snapshot) if logged.snapshot else Union(path, past), []
             if not groups or headers.is_rereading or not isinstance(union, Union):
@@ -241,7 +251,18 @@ class _Run:
                 paths += found if is_absorbed else self._add(union, group.parts, headers)[0]
         table, warnings = union.describe(self._options_of(entries[0]) if entries else ReadOptions())
         warnings += headers.warnings
-        return PartitionedTable(path, tuple(paths), self._partitions(path, paths), table, warnings, logged.log)
+        names = [each.name for each in table.fields if not each.is_partition_key]
+        newest = compare(pairs, self._known_shapes(entries), names)
+        partitions = self._partitions(path, paths)
+        return PartitionedTable(path, tuple(paths), partitions, table, warnings, logged.log, newest)
+
+    def _known_shapes(self, entries: list[Entry]) -> dict[str, Shape]:
+        """A part of a group that the cache has kept was not looked at in the merge."""
+        for entry in entries if None in self._shapes.values() else ():
+            if self._shapes.get(entry.path, {}) is None:
+                with suppress(KeyError):
+                    self._shapes[entry.path] = shape_of(self._parts.load(entry, self._options_of(entry)))
+        return {path: shape for path, shape in self._shapes.items() if shape}
 
     def _add(self, union: Union | LoggedUnion, entries: list[Entry], headers: PartHeaders) -> tuple[list[str], bool]:
         """Gives the paths of those that are there, and whether the cache may keep all of them."""
@@ -254,6 +275,8 @@ class _Run:
                 # As the file itself has them. A second pass may lend it the names of the other parts.
                 if entry.path in self._dated and entry.path not in self.columns:
                     self.columns[entry.path] = tuple(name for name, _ in profile.root.members) if profile else ()
+                if entry.path in self._shapes:
+                    self._shapes[entry.path] = shape_of(profile)
                 is_keepable = is_keepable and entry.path not in self._unsettled and may_be_kept(profile)
                 union.add(entry.path, profile)
                 paths.append(entry.path)

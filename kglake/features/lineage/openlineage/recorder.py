@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from kglake.errors import InvalidInputError
-from kglake.features.health.runs import watch_dropped_fields, watch_run
+from kglake.features.health.runs import watch_dropped_fields, watch_retyped_fields, watch_run
 from kglake.features.lineage.openlineage import facets
 from kglake.features.lineage.openlineage.adoption import adopt_named
 from kglake.features.lineage.openlineage.datasets import Datasets
@@ -69,6 +69,7 @@ class Recorder:
             self._record_quality(event)
         self._datasets.finish()
         watch_dropped_fields(self._edit)
+        watch_retyped_fields(self._edit)
         adopt_named(self._edit)
         self._edit.warnings[:] = dict.fromkeys(self._edit.warnings)
 
