@@ -63,24 +63,38 @@ class Judge:
         return {"rows"} if odd and not is_null else {"rows", "null"} if odd else {"null"} if is_null else set()
 
 
-def year_of(dice):
-    """For one table: the faults that were seeded, those that were found, and the false alarms, each by kind."""
-    table, seeded, found, false = Table(dice), Counter(), Counter(), Counter()
-    judge, failing, missed = Judge(table.kind), set(), 0
-    for number in range(365):
+def days_of(table, days):
+    """Each load's fault or None, and its time, rows and nulls. A load that is late never comes."""
+    dice = table.dice
+    for number in range(days):
         if not (load := table.load(number)):
             continue
         (time, rows), share = load, table.nulls * dice.uniform(0.9, 1.1)
         fault = dice.choice(FAULTS) if number >= WARM_UP and dice.random() < 1 / DAYS_A_FAULT else None
+        if fault == "late":
+            yield fault, time, 0, 0
+            continue
+        rows = round(rows * {"shrunk": dice.uniform(0, 0.5), "swollen": dice.uniform(2, 6)}.get(fault, 1))
+        share += (1 - share) * dice.uniform(0.3, 1) * (fault == "null")
+        yield (
+            fault,
+            time,
+            rows,
+            min(rows, max(0, round(dice.gauss(rows * share, math.sqrt(rows * share * (1 - share)))))),
+        )
+
+
+def year_of(dice):
+    """For one table: the faults that were seeded, those that were found, and the false alarms, each by kind."""
+    table, seeded, found, false = Table(dice), Counter(), Counter(), Counter()
+    judge, failing, missed = Judge(table.kind), set(), 0
+    for fault, time, rows, nulls in days_of(table, 365):
         seeded[fault] += 1
         if fault == "late":  # it counts as found if it is so before the next day's load is due
             found[fault] += judge.is_late(time + 0.9 * DAY)
             missed = True
             continue
         false["late"] += judge.is_late(time) and not missed
-        rows = round(rows * {"shrunk": dice.uniform(0, 0.5), "swollen": dice.uniform(2, 6)}.get(fault, 1))
-        share += (1 - share) * dice.uniform(0.3, 1) * (fault == "null")
-        nulls = min(rows, max(0, round(dice.gauss(rows * share, math.sqrt(rows * share * (1 - share))))))
         now, check = judge.take(time, rows, nulls), {"shrunk": "rows", "swollen": "rows", "null": "null"}.get(fault)
         found[fault] += check in now
         # A finding that outlasts its fault is a false alarm too, once.

@@ -1,8 +1,8 @@
 """Contracts and `lake.read`: on every real table, beside datacontract-cli, and on a large file beside DuckDB.
 
-    python benchmarks/contracts.py [lake] [peer] [speed] [--megabytes 200]
+    python benchmarks/contracts.py [lake] [peer] [types] [speed] [--megabytes 200]
 
-`peer` installs datacontract-cli into an environment of its own, unless DATACONTRACT_PYTHON names one that has it.
+`peer` and `types` install datacontract-cli into a new environment, unless DATACONTRACT_PYTHON names one that has it.
 """
 
 import argparse
@@ -148,11 +148,52 @@ PEER_TYPES = {
 }  # fmt: skip
 
 
-def beside_the_peer(folder, options):
+def peer_python():
     if not (python := os.environ.get("DATACONTRACT_PYTHON")):
         if not (python := ROOT / ".venv/datacontract/bin/python").exists():
             call(sys.executable, "-m", "venv", python.parent.parent)
         call(python, "-m", "pip", "install", "--quiet", "datacontract-cli[csv,parquet,duckdb]==1.2.8")
+    return python
+
+
+# A type, a value of it, and other cells that a column of CSV may have beside that.
+TYPE_CASES = [
+    ("integer", "12", ["", "-3", "ten", "N/A", "x"]),
+    ("number", "1.5", ["2", "1e3", "#DIV/0!", "-"]),
+    ("boolean", "true", ["FALSE", "maybe"]),
+    ("date", "2024-01-31", ["2024-02-30", "soon", "NULL"]),
+    ("timestamp", "2024-01-31 10:00:00", ["2024-02-01T11:00:00", "2024-02-01 25:00:00"]),
+    ("string", "ab", ["12", "N/A"]),
+]
+
+
+def types_beside_the_peer(folder, _options):
+    """The peer has no rule for a type in CSV. It fails to load the file, so whole contracts are compared."""
+    cases, files = [(kind, usual, cell) for kind, usual, cells in TYPE_CASES for cell in cells], []
+    for at, (kind, usual, cell) in enumerate(cases):
+        (place := folder / "data" / f"case-{chr(97 + at)}").mkdir(parents=True)
+        (place / "t.csv").write_text(f"id,value\n1,{usual}\n2,{cell}\n3,{usual}\n")
+        server = {"server": "here", "type": "local", "format": "csv", "path": f"{place}/t.csv"}
+        schema = {"name": "t", "properties": [{"name": "value", "logicalType": kind}]}
+        files.append(folder / f"{place.name}.yaml")
+        files[-1].write_text(yaml.safe_dump(HEAD | {"servers": [server], "schema": [schema]}))
+    os.environ["DO_NOT_TRACK"] = "1"
+    found, differing, failed = json.loads(call(peer_python(), "-c", PEER, *files).splitlines()[-1]), [], 0
+    with Lake.temporary() as lake:
+        lake.ingest(folder / "data")
+        for (kind, _, cell), file, theirs in zip(cases, files, found, strict=True):
+            lake.contracts.set(f"data/{file.stem}", file)
+            is_ok = lake.contracts.check(f"data/{file.stem}", dry_run=True)[0].ok
+            failed += not is_ok
+            if is_ok != all(each[-1] == "passed" for each in theirs):
+                differing.append(f"{cell!r} as {kind}: {'passed' if is_ok else 'failed'}, against {theirs}")
+    print(*differing, f"{len(cases)} types, of which {failed} fail. Different verdicts: {len(differing)}", sep="\n")
+    print(f"Target of none: {verdict(not differing)}")
+    return not differing
+
+
+def beside_the_peer(folder, options):
+    python = peer_python()
     rng, files = (
         random.Random(0),
         [folder / f"case-{chr(97 + at // 26)}{chr(97 + at % 26)}.yaml" for at in range(options.cases)],
@@ -261,7 +302,7 @@ def speed(folder, options):
 
 
 def main():
-    parts = {"lake": whole_lake, "peer": beside_the_peer, "speed": speed}
+    parts = {"lake": whole_lake, "peer": beside_the_peer, "types": types_beside_the_peer, "speed": speed}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--megabytes", type=int, default=200)

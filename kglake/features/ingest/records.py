@@ -278,7 +278,7 @@ def record_scan(
 
     size = len(scan.files) + len(scan.unchanged) + len(scan.partitioned)
     source, report = session.long_edit(record, is_long=size >= _LONG_SCAN)
-    if report.commit and len(report.added) >= FEWEST_NODES and not session.account:
+    if report.commit and report.files and len(report.added) >= FEWEST_NODES and not session.account:
         with suppress(UnavailableError), session.long_read() as (states, store):
             cached_tree(session, states, store, source)  # so that the next scan finds the cache filled
     return report
