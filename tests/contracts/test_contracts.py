@@ -22,7 +22,7 @@ from kglake.sources.files import text_guesses
 from tests.database_servers import PASSWORD
 from tests.harness import Folder
 from tests.lineage.manifests import imported as import_dbt
-from tests.lineage.manifests import staged
+from tests.lineage.manifests import mart, staged
 from tests.pages.visitor import Visitor, error_at
 
 HEAD = "apiVersion: v3.1.0\nkind: DataContract\nid: c\nversion: 1.0.0\nstatus: active\n"
@@ -394,12 +394,16 @@ def test_the_gate_fails_on_a_change_that_breaks_a_contract(lake, tmp_path):
 def test_the_gate_holds_a_dbt_model_to_its_contract(lake, tmp_path):
     def broken(select, schema="stg"):
         options = {"dry_run": True, "fail_on_breaking": True}
-        report = import_dbt(lake, files, staged(select, schema), options=options, day=2)
+        report = import_dbt(
+            lake, files, staged(select, schema) | mart("1 as n", f"{schema}_mart", schema), options=options, day=2
+        )
         assert bool(report.failures) == any(each.breaks for each in report.changes)
         return [(it.column, it.change) for it in report.changes for each in it.breaks if each.kind == "contract"]
 
-    import_dbt(lake, files := Folder(tmp_path / "dbt"), staged("id::int as id, email, age"))
-    (ref,) = (each.ref for each in lake.search("people kind:table").hits)
+    import_dbt(
+        lake, files := Folder(tmp_path / "dbt"), staged("id::int as id, email, age") | mart("1 as n", "stg_mart")
+    )
+    (ref,) = (each.ref for each in lake.search("people kind:table").hits if each.ref.endswith("people"))
     lake.contracts.set(
         ref, contract("schema: [{name: p, properties: [{name: id, logicalType: integer}, name: email]}]")
     )
