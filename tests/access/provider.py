@@ -10,9 +10,17 @@ from urllib.parse import parse_qs, urlsplit
 import flask
 import httpx
 import oidc_provider_mock
+from authlib.oauth2 import OAuth2Request
 from joserfc import jwt
 from joserfc.jwk import RSAKey
+from oidc_provider_mock._app import OpenIDCode
 from werkzeug.serving import make_server
+
+# The mock's last release for Python 3.11 uses what Authlib 1.10 has renamed.
+OAuth2Request.data = property(lambda self: self.payload.data)
+OAuth2Request.redirect_uri = property(lambda self: self.payload.redirect_uri)
+OpenIDCode.resolve_client_private_key = lambda self, _: RSAKey.import_key(self.get_jwt_config(None)["key"])
+OpenIDCode.get_client_claims = lambda self, client: {"iss": self.get_jwt_config(None)["iss"], "aud": [client.id]}
 
 
 class Provider:
