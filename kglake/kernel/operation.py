@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import wraps
-from itertools import islice
 from typing import TYPE_CHECKING, Any, BinaryIO, Concatenate, Generic, Literal, ParamSpec, Protocol, TypeVar, cast
 
 from kglake.access.authors import Authors
@@ -67,15 +66,14 @@ def gather(fetch: Callable[[str | None, int], Page[T]], limit: int | None = None
     if limit is not None and limit < 1:
         raise InvalidInputError(f"A limit must be 1 or more, not {limit}.")
 
-    def items() -> Iterator[T]:
-        cursor = None
-        while True:
-            page = fetch(cursor, min(limit or PAGE_SIZE, PAGE_SIZE))
-            yield from page.items
-            if (cursor := page.next_cursor) is None:
-                return
-
-    return ResultList(islice(items(), limit))
+    items, cursor = list[T](), None
+    while True:
+        page = fetch(cursor, min(limit or PAGE_SIZE, PAGE_SIZE))
+        items += page.items
+        if (cursor := page.next_cursor) is None or (limit and len(items) >= limit):
+            break
+    # An empty list from a lake knows its columns.
+    return page.items if not items and isinstance(page.items, ResultList) else ResultList(items[:limit])
 
 
 @dataclass(frozen=True)
@@ -89,6 +87,11 @@ class Upload:
 def check_limit(limit: int) -> None:
     if not 1 <= limit <= PAGE_SIZE:
         raise InvalidInputError(f"The limit of a page must be from 1 to {PAGE_SIZE}, not {limit}.")
+
+
+def require_scope(token: TokenRow | None, scopes: Collection[Scope]) -> None:
+    if token and token.scope and token.scope not in scopes:
+        raise RefusedError(f"This token {_SCOPES[token.scope]}. Use one without a scope for that.")
 
 
 @dataclass(frozen=True)
@@ -146,8 +149,7 @@ class Session:
 
     def admit(self, scopes: Collection[Scope]) -> Session:
         """Raise if the token is limited to another scope than these. Each way into the catalog calls it."""
-        if self.token and self.token.scope and self.token.scope not in scopes:
-            raise RefusedError(f"This token {_SCOPES[self.token.scope]}. Use one without a scope for that.")
+        require_scope(self.token, scopes)
         return self
 
     @property

@@ -32,19 +32,17 @@ def token_in(authorization: str, *, basic: bool = True) -> str | None:
     return password if password.startswith(TOKEN_PREFIX) else None
 
 
+def scopes_at(method: str, path: str) -> Collection[Scope]:
+    """Those of the limited tokens that may make this request."""
+    method = "GET" if method == "HEAD" else method
+    if route := next((each for each in ROUTES.values() if each.path == path and each.method == method), None):
+        return route.scopes
+    return ["read"] if method == "GET" else SCOPES.get(path, ())
+
+
 def install(app: Flask, service: Service, actor: str) -> Callable[[Role | None], Session]:
     """Gives the function that opens a request's session."""
     public = {"/health", *PUBLIC_PATHS, *(route.path for route in ROUTES.values() if route.role is None)}
-    operations: dict[tuple[str, str], Collection[Scope]] = {
-        (route.method, route.path): route.scopes for route in ROUTES.values()
-    }
-
-    def admitted() -> Collection[Scope]:
-        method = "GET" if request.method == "HEAD" else request.method
-        path = request.url_rule.rule if request.url_rule else request.path
-        if (method, path) in operations:
-            return operations[method, path]
-        return ["read"] if method == "GET" else SCOPES.get(path, ())
 
     def session(role: Role | None) -> Session:
         named, tenant = (unquote(request.headers.get(header, "")) for header in (ACTOR_HEADER, TENANT_HEADER))
@@ -56,7 +54,7 @@ def install(app: Flask, service: Service, actor: str) -> Callable[[Role | None],
         opened = Session.open(service, caller, role)
         if role:
             note_caller(opened)
-        return opened.admit(admitted())
+        return opened.admit(scopes_at(request.method, request.url_rule.rule if request.url_rule else request.path))
 
     @app.before_request
     def demand_token() -> None:

@@ -15,11 +15,12 @@ from waitress.utilities import InternalServerError
 from werkzeug.http import parse_cookie
 
 from kglake.errors import DiskFullError, KglakeError, StorageError
+from kglake.kernel.operation import require_scope
 from kglake.kernel.service import Service
 from kglake.kernel.transfers import Progress
 from kglake.settings import MEGABYTE
 from kglake.store.room import disk_full, room_in
-from kglake.web.callers import COOKIE, token_in
+from kglake.web.callers import COOKIE, scopes_at, token_in
 from kglake.web.hooks import FILE_PATHS
 from kglake.web.monitor import ID_HEADER, Monitor, Notes, id_from
 from kglake.web.problems import problem_body
@@ -49,13 +50,15 @@ class _Allowance:
     progress: Progress | None = None
 
 
-def _allow(service: Service, path: str, headers: dict[str, str], size: int) -> _Allowance:
+def _allow(service: Service, method: str, path: str, headers: dict[str, str], size: int) -> _Allowance:
+    path = path.rstrip("/")
     try:
         token = token_in(headers.get("AUTHORIZATION", "")) or parse_cookie(headers.get("COOKIE")).get(COOKIE)
-        account = service.identify(roll, token or "")[0].key if (roll := service.roll()) else None
+        user, used = service.identify(roll, token or "") if (roll := service.roll()) else (None, None)
+        require_scope(used, scopes_at(method, path))
     except KglakeError as error:
         return _Allowance(_ANONYMOUS_BYTES, _Refusal(error, error.status))
-    is_upload = path.rstrip("/") in FILE_PATHS
+    account, is_upload = user.key if user else None, path in FILE_PATHS
     name, extra = ("file_mb", _FORM_BYTES) if is_upload else ("load_mb", 0)
     refusal = _Refusal(service.settings.passed(name, "The request is larger than {} MB"), 413)
     progress = service.transfers.add(account, Progress((), "receiving", size or None)) if is_upload else None
@@ -79,7 +82,9 @@ def install(server: Any, service: Service, monitor: Monitor) -> None:
                 return len(data)
             size = max(self.content_length, self.body_bytes_received)
             if size > min(_ANONYMOUS_BYTES, service.settings.load_mb * MEGABYTE) and not self.error:
-                self.allowance = self.allowance or _allow(service, self.path, self.headers, self.content_length)
+                self.allowance = self.allowance or _allow(
+                    service, self.command, self.path, self.headers, self.content_length
+                )
                 if size > self.allowance.most:
                     self.refuse(self.allowance.refusal)
                 elif progress := self.allowance.progress:

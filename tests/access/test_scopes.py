@@ -1,6 +1,8 @@
 """Service accounts, tokens with a scope, and tokens as HTTP Basic passwords."""
 
+import http.client
 import urllib.request
+from contextlib import closing
 
 import pytest
 
@@ -9,12 +11,14 @@ from kglake.kernel.features import load
 from kglake.kernel.operation import ROUTES, Caller, Session
 from kglake.kernel.service import Service
 from kglake.settings import Settings
+from tests.harness import run
 from tests.pages.visitor import Visitor, text
 
 EVENT = {"eventTime": "2025-01-01T00:00:00Z", "job": {"namespace": "spark", "name": "nightly"}}
 UPDATE, ASK = "INSERT DATA { GRAPH <urn:x:g> { <urn:x:a> <urn:x:p> 1 } }", {"query": "ASK {}"}
 ANY_SCOPE = {"sign-out", "writes/cancel"}
 LINEAGE = {"whoami", "runs/record", "runs/input", "runs/preview", "import/sql", "import/dbt", "import/openlineage"}
+LINEAGE |= {"rows/place"}
 
 
 def test_a_scope_holds_at_every_door(team, folder):
@@ -56,6 +60,45 @@ def test_a_scope_holds_at_every_door(team, folder):
         job.write("s3://out/emails", job.read("lake/sales/2024.csv", ["email"]))
     assert [each.pipeline for each in team.read.runs.ls()] == ["export"]
     assert team.lineage.accounts.sign_out()
+
+
+def test_a_lineage_token_does_a_whole_job(team, folder, tmp_path):
+    part = "lake/visits/day=1/part-0.csv"
+    folder.write(part.removeprefix("lake/"), "id,email\n1,a@example.org\n")
+    team.admin.ingest(folder.path, name="lake")
+    team.admin.tags.add("lake/visits#email", "pii")
+    team.admin.properties.set(part, {"publisher": "Shop"})
+    team.tokens["job"] = team.admin.users.add("job", service=True, scope="lineage").token
+    with team.job.run("export") as job:
+        rows = job.stamp(team.job.read("lake/visits", columns=["id", "email"], mask="pii"), part)
+        assert rows.to_pylist() == [{"id": 1, "email": None, "publisher": "Shop", "source_file": part}]
+        assert job.metadata(job.read("lake/visits")["email"]).tags == ("pii",)
+        job.write("s3://out/visits", job.fields("lake/visits"))
+        job.made("model://churn", sources=[part])
+        job.annotate("model://churn", tags=["gold"])
+        job.measure("s3://out/visits", rows=len(rows))
+    assert team.admin.show("s3://out/visits#email").properties == {"anonymized": True}
+    (sql := tmp_path / "mart.sql").write_text("CREATE TABLE mart.list AS SELECT email FROM visits")
+    run(team.server.home, "import", "sql", sql, env={"KGLAKE_TOKEN": team.tokens["job"]})
+    assert team.admin.show("sql://mart.list#email").effective_tags == ("pii",)
+    upload = team.admin.files.upload(("a.csv", b"a\n1\n"))[0].path
+    team.admin.files.share(upload, "job")
+    with pytest.raises(RefusedError, match="only send lineage"):
+        team.job.read(upload)
+
+
+def test_a_large_body_outside_a_token_s_scope_is_refused_before_it_is_sent(team):
+    team.tokens |= {scope: team.admin.tokens.add(scope=scope).token for scope in ("read", "lineage")}
+    for scope, path in (("read", "/api/v1/files/upload"), ("lineage", "/api/v1/files/upload"), ("read", "/store")):
+        headers = {"Authorization": f"Bearer {team.tokens[scope]}", "Content-Length": "1000000"}
+        with closing(http.client.HTTPConnection(team.server.url.removeprefix("http://"), timeout=60)) as connection:
+            connection.request("POST", path, headers=headers)
+            assert connection.getresponse().status == 403
+    with pytest.raises(RefusedError, match="read-only"):
+        team.read.files.upload(("large.bin", bytes(1_000_000)))
+    padding = " " * 100_000
+    assert team.read.query(f"ASK {{}}{padding}")
+    assert team.http("lineage", "POST", "/api/v1/lineage/", json=EVENT | {"producer": padding}).is_success
 
 
 def test_a_scope_holds_without_a_server(lake, home):

@@ -15,7 +15,6 @@ from types import TracebackType
 from typing import Any, Self, TypeAlias, TypeVar, cast
 
 from kglake.errors import InvalidInputError, KglakeError, NotFoundError
-from kglake.features.catalog.resources import show
 from kglake.features.lineage import frames
 from kglake.features.lineage.recorder import (
     Declared,
@@ -295,7 +294,7 @@ class Run:
 
         `values` are further columns, and take the place of properties of the same name.
         """
-        file = self._run(show, source)
+        file = self._run(show_input, source, exact=True)
         known = {**file.properties, **values}
         if missing := [key for key in _names(keys) if key not in known]:
             raise InvalidInputError(f"{file.ref} has no property {missing[0]!r}. Set it, or pass it as an argument.")

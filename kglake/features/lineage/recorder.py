@@ -243,10 +243,13 @@ class _Recorder:
 
 
 @operation("GET", "/runs/input", scopes=["lineage"])
-def show_input(session: Session, ref: str) -> Resource:
-    """Show what a run reads at a REF. A part of a table, or a pattern for some of its files, stands for that table."""
+def show_input(session: Session, ref: str, exact: bool = False) -> Resource:
+    """Show what a run reads at a REF.
+
+    Unless it is `exact`, a part of a table, or a pattern for some of its files, stands for that table.
+    """
     with session.read() as view:
-        table = Resolver(view).table_around(ref)
+        table = None if exact else Resolver(view).table_around(ref)
     return show(session, text_of(table) if table else ref)
 
 

@@ -58,7 +58,7 @@ def columns_of(view: View, table: Term) -> list[Field]:
     return [each for each in fields_of(view, table) if each.position and not each.is_gone]
 
 
-@operation("GET", "/rows/place")
+@operation("GET", "/rows/place", scopes=["lineage"])
 def locate_rows(session: Session, ref: str, tag: str | None = None, others: bool = False) -> TablePlace:
     """Say where a table's rows lie, how to read them, and which of its columns have a tag.
 
