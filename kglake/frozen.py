@@ -25,15 +25,22 @@ class FrozenDict(dict[str, Any]):
 class ResultList(tuple[T, ...]):
     """A tuple of results, which Jupyter shows as a table."""
 
-    __slots__ = ()
+    _kind: type | None = None
+
+    @staticmethod
+    def empty(kind: type) -> ResultList[Any]:
+        """One whose table still has the columns of this class."""
+        made: ResultList[Any] = ResultList()
+        made._kind = kind
+        return made
 
     def to_pandas(self) -> Any:
         """A row for each result, and a column for each of its attributes."""
         from kglake import frames
 
-        return frames.to_pandas(*frames.rows_of(self))
+        return frames.to_pandas(*frames.rows_of(self, self._kind))
 
     def _repr_html_(self) -> str:
         from kglake import frames
 
-        return frames.to_html(*frames.rows_of(self))
+        return frames.to_html(*frames.rows_of(self, self._kind))

@@ -69,7 +69,7 @@ def test_bash_gets_a_name_as_one_word_that_runs_nothing(filled, tmp_path):
 def test_the_help_lists_each_command_once_with_the_everyday_ones_first():
     parts = CliRunner().invoke(command, ["--help"]).output.partition("\nOptions:")[2].strip().split("\n\n")[1:]
     listed = {part.partition(":")[0]: re.findall(r"(?m)^  ([\w-]+)  ", part) for part in parts}
-    assert [each for each in listed if each != "Other"] == [each for each in JOBS.values() if each in listed]
+    assert list(listed) == list(JOBS.values()), listed.get("Other")
     assert {"ingest", "ls", "search", "serve"} <= set(listed["Everyday"]) and "backup" in listed["Run the catalog"]
     assert sorted(name for names in listed.values() for name in names) == sorted(COMMANDS)
     assert set(jobs()) <= set(COMMANDS) and set(jobs().values()) <= set(JOBS)

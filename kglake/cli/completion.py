@@ -27,7 +27,7 @@ def completion(shell: str) -> None:
 
     \b
     bash, in ~/.bashrc:  eval "$(kglake completion bash)"
-    zsh, in ~/.zshrc:    eval "$(kglake completion zsh)"
+    zsh, in ~/.zshrc:    autoload -U compinit && compinit && eval "$(kglake completion zsh)"
     fish, once:          kglake completion fish > ~/.config/fish/completions/kglake.fish
     """
     script = get_completion_class(shell)

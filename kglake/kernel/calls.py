@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable
 from functools import update_wrapper
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, cast, get_args, get_type_hints
 
 from kglake.errors import InvalidInputError
 from kglake.frozen import ResultList
@@ -40,7 +40,15 @@ class Connection:
 
     def run(self, function: Callable[Concatenate[Session, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         result = self.transport.run(function, *args, **kwargs)
-        return cast(T, ResultList(result) if type(result) is tuple else result)
+        if isinstance(result, Page) and not result.items:
+            return cast(T, Page(_empty_list(function), result.next_cursor))
+        return cast(T, (ResultList(result) or _empty_list(function)) if type(result) is tuple else result)
+
+
+def _empty_list(function: Callable[..., Any]) -> ResultList[Any]:
+    """For an operation that gives `tuple[X, ...]` or `Page[X]`."""
+    kinds = get_args(get_type_hints(function)["return"])
+    return ResultList.empty(kinds[0]) if kinds and isinstance(kinds[0], type) else ResultList()
 
 
 def _close(transport: Local | Remote | SignedIn, owner: int) -> None:

@@ -41,6 +41,12 @@ def test_results_become_frames_and_their_text_stays_text(scanned):
     assert list(scanned.search("notes").to_pandas().ref) == ["lake/notes.md"]
     assert "ref" in scanned.search("zzzzzz").to_pandas() and scanned.query("ASK {}").to_pandas().answer[0]
     assert len(scanned.history().to_pandas()) == 2 and scanned.impact("lake/notes.md").to_pandas().empty
+    for empty, name in (
+        (scanned.impact("lake/notes.md"), "ref"),
+        (scanned.runs.ls(), "id"),
+        (scanned.files.ls(), "path"),
+    ):
+        assert empty == () and list(pickle.loads(pickle.dumps(empty)).to_pandas()[name]) == []
 
 
 def test_the_graph_has_what_a_query_sees_and_cannot_change(scanned):

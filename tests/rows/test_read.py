@@ -14,7 +14,7 @@ import fastavro
 import openpyxl
 import pyarrow as pa
 import pytest
-from pyarrow import orc, parquet
+from pyarrow import feather, orc, parquet
 
 from kglake import ConflictError, InvalidInputError, Lake, NotFoundError, RefusedError
 from kglake.sources.files.options import ReadOptions
@@ -36,6 +36,9 @@ def lake(tmp_path_factory):
     files.write("people.jsonl", "\n".join(map(json.dumps, PEOPLE.to_pylist())))
     parquet.write_table(PEOPLE, files.path / "people.parquet")
     orc.write_table(PEOPLE, files.path / "people.orc")
+    feather.write_feather(PEOPLE, files.path / "people.arrow")
+    first = '<row id="1"><email>a@example.org</email><home><zip>01</zip></home></row>'
+    files.write("people.xml", f'<people>{first}<row id="2"/></people>')
     home = {"type": "record", "name": "home", "fields": [{"name": "zip", "type": "string"}]}
     kinds = {"id": "long", "email": ["null", "string"], "home": ["null", home]}
     schema = {"type": "record", "name": "r", "fields": [{"name": n, "type": t} for n, t in kinds.items()]}
@@ -69,7 +72,7 @@ def lake(tmp_path_factory):
 
 
 def test_each_format_gives_its_values_in_their_types(lake):
-    for form in ("jsonl", "parquet", "orc", "avro"):
+    for form in ("jsonl", "parquet", "orc", "avro", "arrow", "xml"):
         assert lake.read(f"lake/people.{form}").to_pylist() == PEOPLE.to_pylist(), form
         assert lake.read(f"lake/people.{form}", columns=["HOME", "id"], limit=1).to_pylist() == [
             {"home": {"zip": "01"}, "id": 1}
@@ -182,6 +185,12 @@ def test_delta_and_iceberg_give_their_present_rows_under_their_present_names(tmp
         (ref,) = [each.path for each in lake.ls(recursive=True) if each.path.endswith("/ice")]
         assert lake.read(ref).sort_by("id").to_pylist() == table.scan().to_arrow().sort_by("id").to_pylist()
         assert lake.read(ref, partition={"day": date(2024, 1, 1)})["home"].to_pylist() == [{"code": "01"}]
+    with Lake.temporary() as lake:
+        lake.ingest(url := f"iceberg+sqlite:///{tmp_path}/c.db", name="c")
+        table.delete("id == 1")
+        assert sorted(lake.read("c/n/ice")["id"].to_pylist()) == [1, 2]  # the version that the catalog named then
+        lake.ingest(url)
+        assert lake.read("c/n/ice").to_pylist() == table.scan().to_arrow().to_pylist()
 
 
 def test_an_upload_is_read_through_the_server_by_those_who_may(team):
