@@ -314,7 +314,7 @@ def answers(team, name, states=()):
         ask(f"owned by {owner}", lake.owners.owned, owner)
     for warehouse in ("open", "secret"):
         found |= {f"warehouse {warehouse} {key}": each for key, each in _warehouse(lake, warehouse).items()}
-    for run in ("open-run", *(f"secret-run-{number}" for number in range(0, 24, 4))):
+    for run in ("open-run", "secret-run"):
         ask(f"run {run}", lake.runs.show, run)
     ask("taxonomy", lambda: lake.topics.score(io.BytesIO(TAXONOMY)))
     for graph in ("urn:x:graph", "urn:x:secret-ann"):
@@ -324,7 +324,8 @@ def answers(team, name, states=()):
         ask(f"search {text}", _found, lake, text)
     for text in ("s", "secret", "tag:", "source:", "value:", "field:s"):
         ask(f"complete {text}", lake.complete, text, limit=100)
-    for ref in [*sorted(entry.path for entry in lake.ls(recursive=True))[:6], "urn:x:a", *GUESSES]:
+    paths = sorted(entry.path for entry in lake.ls(recursive=True))
+    for ref in [paths[0], "lake/notes.md", "lake/sales/2024.csv", "shared", paths[-1], "urn:x:a", *GUESSES]:
         for action in (
             lake.show,
             lake.history,

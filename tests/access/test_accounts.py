@@ -23,7 +23,7 @@ def every_route(team):
     assert set(routes) == {(each.method, each.path) for each in ROUTES.values()} | openlineage
     others = [("GET", "/"), ("GET", "/openapi.json"), ("GET", "/sparql"), ("POST", "/sparql"), ("GET", "/nothing")]
     others += [(method, path) for method in ("GET", "PUT", "POST", "DELETE") for path in ("/store", "/store/g")]
-    return [route for route in routes + others if route[1] != "/api/v1/sign-in"]
+    return [route for route in routes + others if route[1] not in ("/api/v1/sign-in", "/api/v1/sign-in/shell")]
 
 
 def test_every_route_turns_away_a_missing_wrong_or_foreign_token(team, new_team):

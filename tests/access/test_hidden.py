@@ -17,13 +17,26 @@ from prometheus_client.parser import text_string_to_metric_families
 from kglake import NotFoundError, RefusedError
 from kglake.kernel.features import load
 from kglake.kernel.operation import ROUTES
-from tests.access.answers import answers, attempt
+from tests.access.answers import QUERIES, answers, attempt
 from tests.access.tool_answers import tool_answers
 from tests.harness import Folder, insert, seeded
 
 TAGS, KEYS = ["pii", "gold", "raw"], ["project", "level"]
 # By these `shared` is one table, with a hidden folder in it, and the other directories, sources and spaces hold tables.
 PATTERNS = "{zone=curated}sh{table}", "{zone=raw}{source}/{table}", "{zone=export}@{source}/{table}"
+
+
+class Dealer(random.Random):
+    """Takes each option once before any comes again, so that a short test has every kind of step."""
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        self._decks = collections.defaultdict(list)
+
+    def deal(self, name, options):
+        deck = self._decks[name]
+        deck += [] if deck else self.sample(range(len(options)), len(options))
+        return options[deck.pop()]
 
 
 class World:
@@ -108,11 +121,11 @@ def open_step(rng, number, files):
         lambda t: (t.out.files.read(other), t.out.read(other).to_pylist()),
         lambda t: t.out.files.delete(other),
     ]
-    if rng.random() < 0.3:
+    if not files or not (step := rng.deal("open", [*steps, None, None, None])):
         directory = rng.choice(["shared", None])
         files.append(f"{directory or '@out'}/{file[0]}")
         return lambda t: t[who if directory else "out"].files.upload(file, directory=directory, metadata={key: "x"})
-    return rng.choice(steps)
+    return step
 
 
 def derive(lake, source, target):
@@ -166,8 +179,9 @@ def import_event(lake, job, run, table="s3://secret/sales/2024.csv"):
 def hidden_step(rng, number, world, secrets, files):
     """One that has to do with something that `out` cannot see. `secrets` are pairs of an account and a path."""
     team, tag, key = world.team, rng.choice([*TAGS, "secret-tag"]), rng.choice([*KEYS, "secret-key"])
-    who, directory = rng.choice([("ann", None), ("bob", None), ("ann", "secret-dir"), ("admin", "shared/secret-sub")])
-    file = f"secret-{number}.csv", b"secret_column,email\n1,2\n"
+    places = [("ann", None), ("bob", None), ("ann", "secret-dir"), ("admin", "shared/secret-sub")]
+    who, directory = rng.deal("place", places)
+    file = f"secret-{number + 2}.csv", b"secret_column,email\n1,2\n"
     secrets.append((who, team[who].files.upload(file, directory=directory, metadata={key: "secret"})[0].uri))
     who, secret = rng.choice(secrets)
     lake, seen = team[who], rng.choice(["lake/notes.md", *(path for path in files if path.startswith("shared"))])
@@ -199,7 +213,7 @@ def hidden_step(rng, number, world, secrets, files):
         ),
         lambda: team.admin.tags.add("secret-scan/sales/2024.csv#amount", tag),
     ]
-    for step in rng.sample(steps, 3):
+    for step in (rng.deal("hidden", steps) for _ in range(3)):
         # Some are refused, as when a file is gone. None may be a wrong call that never hides anything.
         assert not str(attempt(step)).startswith(("InvalidInputError", "ParseError", "KglakeError"))
 
@@ -218,6 +232,8 @@ def hide_things(world):
     admin.contracts.check("secret-scan")
     ann = world.team.ann
     insert(ann, "GRAPH :secret-ann { :a :p :b }")
+    ann.files.upload(("secret-1.csv", b"secret_column\n1\n"))
+    import_event(ann, "secret-job", "secret-run")
     ann.access.revoke(ann.datapoints.add("catalog", "secret-catalog", parent="Open catalog").iri, "everyone")
 
 
@@ -228,29 +244,33 @@ def differences(ours, theirs):
     return {key: (side(ours[key], it), side(it, ours[key])) for key, it in theirs.items() if ours.get(key) != it}
 
 
-@seeded(2)
+@seeded(1)
 def test_a_tenant_with_hidden_things_answers_as_one_without(new_team, folder, seed):
-    rng, files, secrets = random.Random(seed), [], []
-    bare, full = worlds = [World(new_team("ann", "bob").add("out", admin=seed % 2 == 1), folder) for _ in range(2)]
+    rng, files, secrets, is_admin = Dealer(seed), [], [], seed % 2 == 0  # an admin has more ways to ask
+    bare, full = worlds = [World(new_team("ann", "bob").add("out", admin=is_admin), folder) for _ in range(2)]
+    for world in worlds:
+        world.team.admin.groups.add("crew", "bob")  # so that `out` shares a view with one who has secrets
     hide_things(full)
-    for number in range(24):
-        hidden_step(rng, number, full, secrets, files)
+    for number in range(20):
         step = open_step(rng, number, files)
         for world in worlds:
             world.openly(lambda step=step, world=world: step(world.team))
-    hidden_step(rng, 24, full, secrets, files)
+        if number % 2:
+            hidden_step(rng, number, full, secrets, files)
     assert [bare.normal(each) for each in bare.said] == [full.normal(each) for each in full.said]
     states = rng.sample(range(2, len(bare.commits)), 2)
     for world in worlds:
         world.name_downloads()
     without, with_hidden = (w.normal(answers(w.team, "out", [w.commits[at] for at in states])) for w in worlds)
-    if seed % 2:  # an admin who compacts a directory learns that it has a hidden one, or rows would be lost
+    if is_admin:  # an admin who compacts a directory learns that it has a hidden one, or rows would be lost
         assert with_hidden.pop("compact").startswith("RefusedError")
     assert not differences(without, with_hidden)
     assert not differences(*(world.normal(tool_answers(world.team, "out", may_edit=True)) for world in worlds))
     # The same questions do show the hidden things to those who may see them.
-    told = answers(full.team, "ann")
-    assert all("secret-scan" in json.dumps(told[key]) for key in ("0 SELECT * { ?s ?p ?o }", "zones", "zoned tables"))
+    ann = full.team.ann
+    assert all(
+        "secret-scan" in str(each) for each in (ann.query(QUERIES[0]).rows, ann.layout.zones(), ann.layout.tables())
+    )
     assert "secret-scan/sales/2024.csv" in json.dumps(tool_answers(full.team, "ann")["search secret kind:table"])
     assert "secret-sub" in full.team.admin.layout.files("shared")[0].path
 
@@ -282,10 +302,10 @@ def test_every_read_operation_is_among_the_answers(new_team, folder, model):
 
 @seeded(1)
 def test_a_view_that_was_kept_up_equals_a_new_one_through_grants_and_revocations(new_team, folder, seed):
-    rng, files, secrets = random.Random(seed), [], []
+    rng, files, secrets = Dealer(seed), [], []
     world = World(team := new_team("out", "ann", "bob"), folder)
     hide_things(world)
-    for number in range(20):
+    for number in range(7):
         hidden_step(rng, number, world, secrets, files)
         world.openly(lambda number=number: open_step(rng, number, files)(team))
         (who, secret), directory = rng.choice(secrets), rng.choice(["secret-dir", "shared", "shared/secret-sub"])
@@ -303,8 +323,8 @@ def test_a_view_that_was_kept_up_equals_a_new_one_through_grants_and_revocations
         ]
         ends = [secret, "secret-scan/sales/2024.csv", "lake/sales/2024.csv", *(f"s3://out/{n}" for n in range(4))]
         attempt(copy, team.operator, rng.choice(ends), rng.choice(ends[3:]))
-        for change in rng.sample(changes, 2):
-            attempt(*change)
+        for _ in range(3):
+            attempt(*rng.deal("change", changes))
             team.out.ls()
     states = [commit.id for commit in rng.sample(team.out.history(), 2)]
     kept_up = answers(team, "out", states)
@@ -318,31 +338,37 @@ def test_a_view_that_was_kept_up_equals_a_new_one_through_grants_and_revocations
     assert team.operator.check().ok
 
 
-def test_a_revoked_grant_holds_from_the_next_request_and_for_the_past(new_team, folder):
-    rng, world = random.Random(0), World(team := new_team("out", "ann", "bob"), folder)
+def test_a_directory_whose_grant_is_revoked_is_named_neither_in_the_past_nor_by_a_file_that_left(new_team, folder):
+    rng, world = Dealer(0), World(team := new_team("out", "ann", "bob"), folder)
     hide_things(world)
     team.admin.access.grant("secret-dir", "out", "r")
     file = team.ann.files.upload(("secret-1.csv", b"secret_column\n1\n"), directory="secret-dir")[0]
     team.ann.tags.add(file.path, "secret-tag")
+    plan = team.ann.files.upload(("plan.csv", b"a\n1\n"), directory="secret-dir")[0]
+    team.ann.tags.add(f"{plan.path}#a", "pii")
     then = team.out.history()[0]
     assert team.out.files.read(file.uri) and team.out.show(file.path, at=then.id)
     world.openly(lambda: open_step(rng, 0, [])(team))
+    team.admin.files.move(plan.path, "shared")
     team.admin.access.revoke("secret-dir", "out")
     for action in (team.out.files.read, team.out.show, lambda ref: team.out.show(ref, at=then.time)):
         with pytest.raises(NotFoundError):
             action(file.uri)
     found = answers(team, "out", [then.time.isoformat(), world.commits[-1]])
+    del found["/ontology"]  # whose definitions may use the word
     told = {key: value for key, value in found.items() if not str(value).startswith("NotFoundError")}
     assert {key: value for key, value in told.items() if "secret" in json.dumps(value)} == {}
     assert file.uri not in json.dumps(found)
     assert team.out.feed(cursor=then.id).cursor  # a reader of the feed is not stranded
+    assert team.out.show(plan.uri, at=then.id).ref == "…/plan.csv"
+    assert [each.action for each in team.out.files.history(plan.uri)] == ["move", "upload"]
 
 
 def test_a_pipeline_shows_with_its_first_visible_run_and_keeps_the_sql_of_hidden_ones(new_team, folder):
     hide_things(World(team := new_team("out", "ann", "bob"), folder))
 
     def told(name):
-        return str(team[name].query("SELECT * { { ?s ?p ?o } UNION { GRAPH ?g { ?s ?p ?o } } }").rows)
+        return str([team[name].query(each).rows for each in QUERIES[:2]])
 
     import_event(team.ann, "nightly", "first")
     import_event(team.ann, "nightly", None)
@@ -395,21 +421,6 @@ def test_a_compacted_snapshot_neither_drops_hidden_rows_nor_shows_them_to_more_a
             team[name].compact(table, key="id")
     team.admin.access.grant(secret, "ann", "r")
     assert team.boss.compact(table, key="id").row_count == 3
-
-
-def test_a_file_that_comes_out_of_a_hidden_directory_does_not_name_it(team):
-    for path in ("secret-merger", "public"):
-        team.admin.directories.add(path)
-    team.admin.access.grant("public", "everyone", "r")
-    file = team.admin.files.upload(("plan.csv", b"a\n1\n"), directory="secret-merger")[0]
-    team.admin.tags.add(f"{file.path}#a", "pii")
-    before = team.admin.history()[0].id
-    team.admin.files.move(file.path, "public")
-    found = answers(team, "ann", [before])
-    told = {key: value for key, value in found.items() if "NotFoundError" not in str(value)}
-    assert {key: value for key, value in told.items() if "secret" in json.dumps(value)} == {}
-    assert team.ann.show(file.uri, at=before).ref == "…/plan.csv"
-    assert [each.action for each in team.ann.files.history(file.uri)] == ["move", "upload"]
 
 
 def test_a_commit_that_is_partly_hidden_shows_its_visible_part_without_its_message(team):

@@ -1,8 +1,8 @@
 """Accounts share views and keep them through restarts, and each sees exactly what a view of its own would show."""
 
 import io
+import operator
 import pickle
-import random
 import shutil
 from types import SimpleNamespace
 
@@ -24,12 +24,13 @@ from kglake.kernel.operation import Caller, Session
 from kglake.kernel.service import Service
 from kglake.kernel.transport.local import Local
 from kglake.settings import Settings
+from kglake.store import sorted_lists
 from kglake.store.patch import split_nquads
 from kglake.store.sparql.messages import Call
 from kglake.store.store import Store
 from kglake.store.vocabulary import ONTOLOGY_GRAPH, is_system_graph
 from tests.access.answers import attempt
-from tests.access.test_hidden import World, copy, hidden_step, hide_things, open_step
+from tests.access.test_hidden import Dealer, World, copy, hidden_step, hide_things, open_step
 from tests.harness import Folder, Server, Team, insert, seeded
 from tests.topics.test_organizing import ingest
 
@@ -182,7 +183,7 @@ class Replica:
 
 @seeded(1)
 def test_views_that_are_shared_split_and_restarted_equal_those_of_one_account(new_office, folder, monkeypatch, seed):
-    rng, files, secrets, names = random.Random(seed), [], [], ["out", "ann", "bob", "twin"]
+    rng, files, secrets, names = Dealer(seed), [], [], ["out", "ann", "bob", "twin"]
     world = World(office := new_office(*names), folder)
     hide_things(world)
     office.admin.groups.add("crew", "twin")
@@ -214,8 +215,8 @@ def test_views_that_are_shared_split_and_restarted_equal_those_of_one_account(ne
             (office.admin.tags.add, "lake/sales/2024.csv#email", rng.choice(["gold", "raw", "pii"])),
             (copy, office.operator, rng.choice(ends), rng.choice(ends[3:])),
         ]
-        for change in rng.sample(changes, 3):
-            attempt(*change)
+        for _ in range(3):
+            attempt(*rng.deal("change", changes))
             groupings.add(tuple(office.sharing(*rng.sample(names, 2))))
             replica.assert_in_step()
         if number % 4 == 2:
@@ -252,6 +253,31 @@ def test_accounts_share_a_view_while_their_rights_are_the_same(office, built):
     office.admin.access.grant("vault", "everyone", "r")
     assert office.sharing(*names) == ["ann bob cy"] and office.hits("cy", "secret")
     assert built()["views"] == 0
+
+
+def test_the_lists_that_a_shared_view_keeps_hold_nothing_of_whoever_asked_first(office, monkeypatch):
+    monkeypatch.setattr(sorted_lists, "_SHORTEST", 0)
+    office.admin.layout.add("{zone=raw}{source}/{table}", "{zone=export}@{source}/{table}")
+    office.admin.directories.add("lake-2")
+    office.admin.access.grant("lake-2", "everyone", "r")
+    office.admin.directories.add(hidden := "lake-2/zq")
+    office.admin.access.grant(hidden, "ann", "rw")
+    office.admin.datapoints.add("catalog", "Open")
+    office.ann.access.revoke(office.ann.datapoints.add("catalog", "zq").iri, "everyone")
+    for directory in (None, hidden):
+        own = office.ann.files.upload(("zq-20250101.csv", b"a\n1\n"), directory=directory)[0].path
+    office.ann.links.add("lake/sales", "feeds", own)
+    copy(office.ann, "lake/sales/2024.csv", own)
+
+    def lists(lake):
+        found = [lake.ls("lake-2", recursive=True), lake.files.ls(), lake.runs.ls(), lake.links.ls("lake/sales")]
+        found += [lake.layout.tables(), lake.layout.zones(), lake.layout.check(tiny_count=1), lake.datapoints.ls()]
+        return [*found, lake.show("lake/sales")]
+
+    alone = lists(office.bob)
+    office.restart()
+    assert "zq" not in str(alone) and sum(map(operator.ne, lists(office.ann), alone)) >= 8
+    assert lists(office.bob) == alone and office.sharing("ann", "bob") == ["ann bob"]
 
 
 def test_a_request_that_is_under_way_does_not_follow_its_view_past_a_revocation(office):
