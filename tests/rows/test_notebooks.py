@@ -44,7 +44,7 @@ def test_results_become_frames_and_their_text_stays_text(scanned):
     for empty, name in (
         (scanned.impact("lake/notes.md"), "ref"),
         (scanned.runs.ls(), "id"),
-        (scanned.files.ls(), "path"),
+        (scanned.links.ls("lake/notes.md"), "target"),
     ):
         assert empty == () and list(pickle.loads(pickle.dumps(empty)).to_pandas()[name]) == []
 
