@@ -185,6 +185,20 @@ def test_a_daily_file_that_loses_a_column_is_a_breaking_change(lake, load, name)
     assert not day(15) and not found(lake)
 
 
+def test_a_lost_column_or_table_that_a_person_finds_again_is_no_longer_said_to_be_gone(lake, load, files):
+    load(orders(9))
+    make_warehouse(lake)
+    load("id,note,total\n1,n,7\n")
+    lake.rename(f"{ORDERS}#amount", "total")
+    assert [(each.expected, each.seen) for each in lake.findings.ls()] == [("the name amount", "the name total")]
+    lake.findings.accept(ORDERS)
+    files.remove("orders.csv")
+    load("id,note,total,a,b,c,d\n" + "5,m,8,1,1,1,1\n" * 3, name="sales.csv")
+    assert [each.seen for each in lake.findings.ls()] == ["that it is gone"]
+    lake.rename(ORDERS, "sales.csv")
+    assert lake.health().state == "healthy" and lake.check().ok
+
+
 def test_files_that_differ_by_design_lose_nothing(lake, files):
     for day in range(1, 4):
         files.write(f"t/day={day}/type=click/part-0.jsonl", '{"id": 1, "x": 2}\n')

@@ -91,7 +91,7 @@ class Engines:
         wanted = set(fields) if needed is None else {find(each, fields, aliases) for each in needed}
         for rule in rules:
             if source.is_guessed and rule.metric in ("type", "physicalType"):
-                wanted.add(find(rule.path[0], fields, aliases))
+                wanted.update(filter(None, [find(rule.path[0], fields, aliases)]))
             if rule.metric != "type" or len(rule.path) > 1 or not (at := find(rule.path[0], fields, aliases)):
                 continue
             kind, logical = fields[at].data_type, str(rule.logical_type)

@@ -9,6 +9,7 @@ from functools import cached_property
 
 from kglake.features.health import measurements
 from kglake.features.health.breaks import breaks
+from kglake.features.health.changes import Before, Changes
 from kglake.features.health.editions import watch_edition
 from kglake.features.health.measurements import measure, noon, seconds
 from kglake.features.health.past import KEPT_LOADS, Oddity, Share
@@ -18,17 +19,13 @@ from kglake.kernel.operation import Edit
 from kglake.model.tables import fields_of
 from kglake.sources.files.days import days_in
 from kglake.sources.files.descriptions import NewestParts
-from kglake.store.draft import Draft
 from kglake.store.history import commit_time
 from kglake.store.plan_edges import table_of
 from kglake.store.remains import a_reader
-from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Quad, Term, text_of, value_of
+from kglake.store.terms import EMPTY, Term, text_of, value_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DCAT, DCT, DQV, EXTERNAL, HISTORY_GRAPH, KGL, RDF
 
-_OF_A_LOAD = frozenset({DCT.modified, KGL.rowCount, KGL.sha256, KGL.etag, KGL.logDigest})
-_OF_A_FIELD = frozenset({KGL.nullCount, KGL.dataType, KGL.nativeType, KGL.name})
-_READ = _OF_A_LOAD | _OF_A_FIELD | {KGL.dataFileOf, KGL.scanError, KGL.hasField, RDF.type}
 _NOT_IN_NEWEST = "no such column in its newest file"
 
 
@@ -53,66 +50,11 @@ def _day_of(view: View, part: Term, table: Term) -> float | None:
     return next((noon(each) for each in days_in(path, len(folder))), None)
 
 
-class _Before(View):
-    """The catalog without the draft. The scan has read all about what it changes, so that is not looked up again."""
-
-    def __init__(self, draft: Draft) -> None:
-        self._draft = draft
-
-    def match(
-        self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
-    ) -> list[Quad]:
-        if not (s and p):
-            return self._draft.base.match(s, p, o, g)
-        return [it for it in self._draft.stored_about(s) if it[1] == p and o in (None, it[2]) and g in (None, it[3])]
-
-    def has(
-        self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
-    ) -> bool:
-        return bool(self.match(s, p, o, g))
-
-
-class _Changes:
-    """What a draft changes of the tables that the catalog had or has had, by table."""
-
-    def __init__(self, draft: Draft) -> None:
-        self.loaded: set[Term] = set()
-        self.parts, self.fields = defaultdict[Term, set[Term]](set), defaultdict[Term, set[Term]](set)
-        changed = defaultdict[Term, set[Term]](set)
-        for s, p, o, g in (*draft.removed, *draft.added):
-            if p in _READ and not g and s not in EXTERNAL and (p != RDF.type or o == KGL.Table):
-                changed[s].add(p)
-        base, known = _Before(draft), {each: stored for each in changed if (stored := draft.stored_about(each))}
-        self.tables = {each for each in known if (each, RDF.type, KGL.Table, "") in known[each]}
-        self.tables.update(each for each in known if RDF.type in changed[each])
-        for each, predicates in changed.items():
-            is_load = not predicates.isdisjoint(_OF_A_LOAD)
-            if each in self.tables:
-                self.loaded.update([each] if is_load else ())
-            elif "#" in each and each in known and not predicates.isdisjoint(_OF_A_FIELD):
-                spelled = Term(f"{each.partition('#')[0]}>")
-                is_own = spelled in self.tables and (spelled, KGL.hasField, each, "") in known[spelled]
-                table = spelled if is_own else table_of(draft, each)
-                self.fields[table].add(each)
-            elif is_load or KGL.dataFileOf in predicates:
-                self._note_file(draft, each, each in known)
-        self.loaded.update(self.parts)
-        self.tables.update(each for each in (*self.loaded, *self.fields) if base.has(each, RDF.type, KGL.Table))
-
-    def _note_file(self, draft: Draft, file: Term, is_known: bool) -> None:
-        """A part of a table, or a workbook of several."""
-        before = draft.base.objects(file, KGL.dataFileOf) if is_known else []
-        for table in (tables := {*draft.objects(file, KGL.dataFileOf), *before}):
-            self.parts[table].add(file)
-        if is_known and not tables:
-            self.loaded.update(draft.base.subjects(DCT.isPartOf, file))
-
-
 class _TableScan:
     def __init__(
-        self, edit: Edit, before: View, table: Term, changes: _Changes, now: float, newest: NewestParts | None
+        self, edit: Edit, before: View, table: Term, changes: Changes, now: float, newest: NewestParts | None
     ) -> None:
-        self._draft, self._base, self._table, self._now = edit.draft, _Before(edit.draft), table, now
+        self._draft, self._base, self._table, self._now = edit.draft, Before(edit.draft), table, now
         self._parts, self._fields = changes.parts.get(table, set()), changes.fields.get(table, set())
         self._is_loaded, self._watch = table in changes.loaded, Watch(edit, table, now)
         self._day_rows, self._tree, self._edit, self._newest = 0, before, edit, newest
@@ -380,6 +322,18 @@ def _watch_new_tables(edit: Edit, now: float) -> None:
             watch_edition(edit, table, path, now, is_new=True)
 
 
+def watch_reunion(edit: Edit, resource: Term, old_name: str) -> None:
+    """A table or a field that was found gone lives on after all. A column's new name still breaks its readers."""
+    draft, table = edit.draft, table_of(edit.draft, resource)
+    watch, field = Watch(edit, table, measurements.now()), None if resource == table else resource
+    if field not in watch.failing("schema"):
+        return
+    if field and old_name != (name := _text(draft, field, KGL.sourceName) or _text(draft, field, KGL.name)):
+        watch.fail("schema", "breaking change", f"the name {old_name}", f"the name {name}", field)
+    else:
+        watch.end("schema", field)
+
+
 def watch_scan(edit: Edit, before: View | None = None, newest: Mapping[Term, NewestParts] | None = None) -> None:
     """Call it once the scan or the upload is in the draft.
 
@@ -387,7 +341,7 @@ def watch_scan(edit: Edit, before: View | None = None, newest: Mapping[Term, New
     """
     now, newest = measurements.now(), newest or {}
     if edit.draft.base.has(p=KGL.path):
-        changes = _Changes(edit.draft)
+        changes = Changes(edit.draft)
         for table in sorted(
             changes.tables.union(each for each in newest if newest[each].lost or edit.draft.base.has(each))
         ):

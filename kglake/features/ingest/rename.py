@@ -8,6 +8,8 @@ from datetime import datetime
 from kglake import wording
 from kglake.access.folders import ALIAS
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError
+from kglake.features.health.measurements import move_measurements
+from kglake.features.health.scans import watch_reunion
 from kglake.features.ingest.losses import offer_fields
 from kglake.features.ingest.reconcile import placement
 from kglake.kernel.operation import Edit, Outcome, Session, operation
@@ -207,8 +209,11 @@ def _reunite(edit: Edit, gone: Term, successor: Term) -> None:
         for fields, parts in ((True, draft.objects(new, KGL.hasField)), (False, children(draft, new))):
             earlier = {name_of(draft, each): each for each in former(draft, old, fields=fields)}
             queue += [(earlier.pop(name), part) for part in parts if (name := name_of(draft, part)) in earlier]
+        old_name = name_of(draft, old)
+        move_measurements(draft, {new: old})
         edit.claims.merge(new, old)
         unbury(draft, old)
+        watch_reunion(edit, old, old_name)
         orphans = draft.match(None, KGL.formerlyIn, new, REMOVED_GRAPH)
         draft.remove(orphans)
         draft.add([(s, p, old, g) for s, p, _, g in orphans])

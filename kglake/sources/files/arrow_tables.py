@@ -42,7 +42,7 @@ from kglake.sources.files.table_logs import snapshot
 from kglake.sources.files.table_logs.places import listing_at
 from kglake.sources.files.table_logs.tables import folders_above
 from kglake.sources.files.table_logs.union import stored_keys
-from kglake.sources.files.text_columns import ARROW_TYPES, Columns, array_as, fitting, split, split_evenly, typed
+from kglake.sources.files.text_columns import ARROW_TYPES, Columns, array_as, fitting, split, split_lines, typed
 from kglake.sources.files.text_guesses import WrongGuessError, confirm_rows, guess_file, typed_as_guessed
 from kglake.sources.files.union import PartHeaders, Union
 from kglake.sources.files.values import Part, Rows, key_value, logged_table
@@ -329,7 +329,7 @@ class OpenTable:
                 is_part, in_path = bool(self.stored.folder), self._partitions[file.path]
                 keys = [key for key in self.keys if file.dialect.header_rows or key not in in_path]
                 if not (
-                    cells := (split_evenly if self.is_guessed else split)(stream, file, keys, fields, limit, is_part)
+                    cells := (split_lines if self.is_guessed else split)(stream, file, keys, fields, limit, is_part)
                 ):
                     raise WrongGuessError
                 piece = _Piece(*cells, set(cells[0]))

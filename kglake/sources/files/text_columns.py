@@ -43,8 +43,9 @@ def split(
     stream: BinaryIO, file: TableFile, keys: Sequence[Key], wanted: Collection[Key], limit: int | None, is_part: bool
 ) -> tuple[Columns, int]:
     """The cells of the `wanted` columns as they are written, and the number of rows. `keys` are all of the table's."""
-    if found := split_evenly(stream, file, keys, wanted, limit, is_part):
-        return found
+    with suppress(pa.ArrowException, StopIteration):
+        if found := _split_by_arrow(decompressed(stream), file, keys, wanted, limit, is_part):
+            return found
     stream.seek(0)
     assert file.dialect
     options = replace(file.options, header_rows=file.dialect.header_rows) if is_part else file.options
@@ -60,19 +61,27 @@ def split(
     return columns, len(records)
 
 
-def split_evenly(
+def split_lines(
     stream: BinaryIO, file: TableFile, keys: Sequence[Key], wanted: Collection[Key], limit: int | None, is_part: bool
 ) -> tuple[Columns, int] | None:
-    """The quick way to `split`. None unless the rows are even, and as many as the file is said to have."""
+    """A quicker `split`. None unless each row is one line, and they are even and as many as expected."""
     try:
-        return _split_by_arrow(decompressed(stream), file, keys, wanted, limit, is_part)
+        return _split_by_arrow(decompressed(stream), file, keys, wanted, limit, is_part, by_line=True)
     except (pa.ArrowException, StopIteration):
         return None
 
 
 def _split_by_arrow(
-    stream: BinaryIO, file: TableFile, keys: Sequence[Key], wanted: Collection[Key], limit: int | None, is_part: bool
+    stream: BinaryIO,
+    file: TableFile,
+    keys: Sequence[Key],
+    wanted: Collection[Key],
+    limit: int | None,
+    is_part: bool,
+    *,
+    by_line: bool = False,
 ) -> tuple[Columns, int] | None:
+    """None, or an error, unless the rows are even, and as many as the scan counted."""
     dialect, rows = file.dialect, file.row_count
     assert dialect
     if not rows or not dialect.delimiter or dialect.escape or dialect.padded or (is_part and dialect.header_rows != 1):
@@ -91,7 +100,7 @@ def _split_by_arrow(
     names = list(map(str, range(width)))
     how = (
         csv.ReadOptions(column_names=names, skip_rows=lines, block_size=_BLOCK_BYTES),
-        csv.ParseOptions(delimiter=syntax.delimiter, quote_char=syntax.quote or False, newlines_in_values=True),
+        csv.ParseOptions(delimiter=syntax.delimiter, quote_char=syntax.quote or False, newlines_in_values=not by_line),
     )
     as_text, expected = dict.fromkeys(names, pa.string()), rows + (dialect.footer_rows or 0)
     most = rows if limit is None else min(limit, rows)
