@@ -29,6 +29,7 @@ from kglake.store.vocabulary import (
 
 _PIECE_ROWS = 2000
 _COUNTED = {ACCESS_GRAPH, *having(KGL.InHistory)}
+_UNLISTED = having(KGL.Unlisted)
 _TRACKED = {predicate: when for predicate, when in stated(KGL.tracking) if when != KGL.Never}
 _SUMMARIES = {predicate for predicate, when in stated(KGL.tracking) if when == KGL.Never}
 
@@ -58,14 +59,17 @@ def about_actor(name: str) -> list[Quad]:
 
 def record(draft: Draft, header: Header, previous: Term | None) -> None:
     """Add the history of the draft to the draft."""
+    graphs = {quad[3] for side in (draft.added, draft.removed) for quad in side}
     counted = {
         g
-        for g in {quad[3] for side in (draft.added, draft.removed) for quad in side}
+        for g in graphs
         if not is_system_graph(g) or g in ORIGIN or g in ASSIGNER or g in _COUNTED or marked_graph(g) is not None
     }
     sides = draft.added, draft.removed
     subjects = {s for side in sides for s, p, _, g in side if g in counted and p not in _SUMMARIES}
     commit, quads = COMMIT[header.id], about_commit(header, previous, subjects)
+    if graphs and graphs <= _UNLISTED and not draft.spelled:
+        quads.append((commit, KGL.trait, KGL.Unlisted, HISTORY_GRAPH))
 
     changes: dict[Pair, list[Pair]] = defaultdict(list)
     for side, role in ((draft.removed, KGL.oldValue), (draft.added, KGL.newValue)):
@@ -92,6 +96,11 @@ def commit_time(view: View, commit: Term) -> datetime | None:
     """None if there is no such commit."""
     stamp = view.object(commit, PROV.endedAtTime, HISTORY_GRAPH)
     return datetime.fromisoformat(text_of(stamp)) if stamp else None
+
+
+def is_unlisted(view: View, commit: Term) -> bool:
+    """Whether it changed only kglake's own bookkeeping, which would crowd out what people look for."""
+    return view.has(commit, KGL.trait, KGL.Unlisted, HISTORY_GRAPH)
 
 
 def once_had(view: View, predicate: Term, value: Term) -> list[Term]:

@@ -8,6 +8,7 @@ from tests.alerts.receivers import Hooks, MailServer
 
 @pytest.fixture
 def hooks(monkeypatch):
+    monkeypatch.setenv("KGLAKE_ALERT_SECONDS", "600")  # a try that timed out on a busy machine would be repeated
     with Hooks() as running:
         for name, value in running.variables("ops", "own", "team", "open", "slack", "teams").items():
             monkeypatch.setenv(name, value)

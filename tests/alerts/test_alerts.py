@@ -1,9 +1,12 @@
 """What raises an alert, who is told, and that nothing is lost or repeated."""
 
+import html
 import io
 import json
 import ssl
 import threading
+from datetime import UTC, datetime
+from urllib.parse import quote
 
 import pytest
 import trustme
@@ -12,6 +15,10 @@ from click.testing import CliRunner
 
 from kglake import InvalidInputError, Lake, NotFoundError, RefusedError, UnavailableError
 from kglake.cli import command
+from kglake.features.alerts import channels
+from kglake.features.alerts.destinations import Destination
+from kglake.features.alerts.messages import Message
+from kglake.features.alerts.settings import AlertSettings
 from tests.alerts.receivers import SECRET, MailServer, hook
 from tests.harness import Folder, insert, wait_for
 from tests.health.loads import dataset, event, make_warehouse, orders, send
@@ -78,11 +85,13 @@ def test_one_cause_gives_each_owner_and_follower_one_message_and_one_more_when_i
     # A test that fails downstream is the same cause. Neither a revert nor a lost cache sends anything again.
     assertion(lake, tmp_path, "totals", passes=False)
     assert lake.alerts.send().sent == 0 and lake.alerts.ls()[0].details[1].startswith("Downstream, db://w/totals")
-    for commit in [each.id for each in lake.history() if each.actor == "kglake"]:
-        assert lake.revert(commit, force=True).commit is None
-    head = lake.history()[0].id
+    record = {each.message.split()[0]: each.id for each in lake.history(by="kglake", changes=False)}
+    assert [lake.revert(record[each], force=True).commit for each in ("Raise", "Note", "Update")] == [None] * 3
+    assert not set(record.values()) & {each.id for each in lake.history(changes=False)}
+    assert not [each for each in lake.feed().events if "alert" in each.message]
+    size = (home / "commits.log").stat().st_size
     (home / "cache/alerts").unlink()
-    assert lake.alerts.send().sent == 0 and lake.history()[0].id == head
+    assert lake.alerts.send().sent == 0 and (home / "commits.log").stat().st_size == size
 
     # One who can be reached only now is told of what is still open.
     hook(lake, "team", "Sales")
@@ -100,7 +109,7 @@ def test_one_cause_gives_each_owner_and_follower_one_message_and_one_more_when_i
     assert not lake.query(f"ASK {{ GRAPH ?g {{ ?s ?p ?o }} FILTER(REGEX(STR(?o), 's3cret|{SECRET}')) }}")
 
 
-def test_nothing_is_lost_while_a_receiver_is_down_or_between_two_looks(lake, load, hooks, mail, tmp_path):
+def test_nothing_is_lost_while_a_receiver_is_down_or_between_two_looks(lake, load, hooks, mail, tmp_path, home):
     lake.owners.add(ORDERS, "own@example.org")
     hook(lake, "ops")
     hooks.statuses["ops"] = 307
@@ -110,8 +119,8 @@ def test_nothing_is_lost_while_a_receiver_is_down_or_between_two_looks(lake, loa
         "Alerts for e-mail wait, since the mail server cannot be reached.",
         "Alerts for ops wait, since it answered 307, and a redirect is never followed.",
     )
-    head = lake.history()[0].id
-    assert lake.alerts.send().errors and lake.history()[0].id == head
+    size = (home / "commits.log").stat().st_size
+    assert lake.alerts.send().errors and (home / "commits.log").stat().st_size == size
     assert len(hooks.tried) == len(hooks.ids("ops")) == 2 and len(set(hooks.ids("ops"))) == 1
     assert [each.state for each in lake.alerts.ls(unsent=True)] == ["waiting"]
 
@@ -126,7 +135,7 @@ def test_nothing_is_lost_while_a_receiver_is_down_or_between_two_looks(lake, loa
     assert hooks.titles("ops")[0].endswith(".csv, which puts 3 more at risk") and "orders" not in str(hooks.taken)
 
 
-def test_what_came_and_went_is_told_and_many_alerts_are_one_digest(lake, load, hooks, home):
+def test_what_came_and_went_is_told_and_many_alerts_are_one_digest(lake, load, hooks, home, monkeypatch):
     names = [f"t{number}.csv" for number in range(5)]
     load(GOOD, *names)
     lake.tags.add(f"{ORDERS}#note", "pii")
@@ -144,6 +153,12 @@ def test_what_came_and_went_is_told_and_many_alerts_are_one_digest(lake, load, h
     assert lake.alerts.send().sent == 0 and len(lake.alerts.ls()) == 6
     with Lake.open(home, settings={"alert_days": 1e-6}) as later:
         wait_for(lambda: later.alerts.send() and len(later.alerts.ls()) == 5)
+
+        monkeypatch.setattr("kglake.features.alerts.deliveries._WEBHOOK_BYTES", 1000)
+        hook(later, "own")
+        later.alerts.send()
+        sizes = [len(each["alerts"]) for each in hooks.letters("own")]
+        assert sum(sizes) == 5 and 1 < max(sizes) < 5
 
 
 def test_a_second_tool_on_the_same_table_is_the_same_cause_and_a_second_fault_is_not(lake, load, hooks, tmp_path):
@@ -251,19 +266,36 @@ def test_a_message_holds_only_what_its_reader_may_see_when_it_is_sent(lake, home
     lake.owners.add("copy.csv", "new@example.org")
     lake.owners.add("lake", "new@example.org")
     lake.tags.add("lake/secret.csv#note", "pii")
+    lake.owners.add("copy.csv", "ann")
+    hook(lake, "own", "ann")
+    hooks.statuses["own"] = 503
     lake.alerts.send()
     assert sorted(heard("new")) == [
         "Sensitive data has reached copy.csv#text: pii",
         "The policy no-pii of rules is broken in copy.csv",
     ]
     assert "secret" not in str([each.get_content() for each in mail.to("new@example.org")])
+    # A breach that is mended while the receiver is down is still told, as far as its reader had seen it.
+    lake.schemas.remove("rules")
+    del hooks.statuses["own"]
+    lake.alerts.send()
+    assert "Mended: the policy no-pii of rules was broken in copy.csv" in hooks.titles("own")
+    assert "secret" not in str(hooks.bodies("own"))
     with account("bob") as bob:
-        assert "dashboard://sales" in bob.alerts.ls()[-1].affected
+        first = bob.alerts.ls()[-1]
+        assert "dashboard://sales" in first.affected
+        assert {each.via for each in first.deliveries} == {
+            None,
+            *(f"{it}@example.org" for it in ("bob", "crew", "mixed")),
+        }
+        assert {("cy", "not sent"), (None, "sent")} <= {(each.recipient, each.state) for each in first.deliveries}
+        assert not any(each.problem for each in first.deliveries)
         bob.follows.add("lake/secret.csv", follower="crew")
         bob.follows.add(tag="secret-word")
     with account("ann") as ann:
         assert ann.follows.ls() == () and len(ann.alerts.ls()) == 2 and "secret" not in str(list(ann.alerts.ls()))
         assert not [each for each in ann.history() if "alert" in each.message or "Follow" in each.message]
+        assert not ann.history(by="kglake") and not [each for each in ann.feed().events if "alert" in each.message]
         with pytest.raises(NotFoundError):
             ann.follows.add("lake/secret.csv")
         with pytest.raises(RefusedError):
@@ -309,7 +341,7 @@ def test_odd_rdf_holds_up_no_alert(lake, load, hooks):
 
 
 def test_names_stay_text_in_every_form(lake, hooks, mail, tmp_path, monkeypatch):
-    name = "<!channel> <at>ann<at> [a](b) =?utf-8?q?=0ABcc:x@example.org?=\r\nBcc: y@example.org {{DATE(0)}}"
+    name = "<!channel> <at>ann<at> [a](b) =?utf-8?q?=0ABcc:x@example.org?=\r\nBcc: y@example.org {{{DATE(0)}}"
     monkeypatch.setenv("OWN_URL", hooks.url.replace("http", "json") + "/own")
     for kind, variable in {"slack": "SLACK_URL", "teams": "TEAMS_URL", "apprise": "OWN_URL"}.items():
         lake.destinations.set(kind, kind, url_env=variable)
@@ -327,11 +359,25 @@ def test_names_stay_text_in_every_form(lake, hooks, mail, tmp_path, monkeypatch)
         assert each.get_content_type() == "text/plain" and "<!channel> <at>ann<at>" in each.get_content()
     assert "= ?utf-8?q?=0ABcc:x@example.org?= Bcc: y" in mail.mails[1][1]["Subject"]
     for slack, teams, other in zip(*map(hooks.bodies, ("slack", "teams", "own")), strict=True):
-        assert "<" not in slack["text"] and {each["text"]["type"] for each in slack["blocks"]} == {"plain_text"}
+        assert "<" not in json.dumps(slack) and {each["text"]["type"] for each in slack["blocks"]} == {"plain_text"}
         card = teams["attachments"][0]["content"]
         assert {each["type"] for each in card["body"]} == {"RichTextBlock"} and "{{" not in json.dumps(card["body"])
         assert "[a](b)" in slack["blocks"][1]["text"]["text"] and "[a](b)" in card["body"][1]["inlines"][0]["text"]
         assert "channel" in other["message"] and not set("<[@") & set(other["title"] + other["message"])
+
+
+@pytest.mark.parametrize("sign", ["&", "字", "🙂"])
+def test_long_messages_fit_what_slack_and_teams_take(sign, hooks):
+    """The limits are those of Slack's Block Kit reference, and of Microsoft's page on incoming webhooks."""
+    link, now = f"https://catalog.example.org/findings?ref={quote(sign * 3000)}", datetime.now(UTC)
+    message = Message("1", "finding", sign * 999, (sign * 999,) * 21, (), (sign * 999,), link, now, None)
+    for kind in ("slack", "teams"):
+        letter = channels.Letter("1", [message], "https://catalog.example.org")
+        channels.send(AlertSettings(), Destination(kind, kind, url_env=f"{kind.upper()}_URL"), letter)
+    header, section, link = (each["text"]["text"] for each in hooks.bodies("slack")[0]["blocks"])
+    assert len(header.encode("utf-16-le")) <= 2 * 150 and len(section.encode("utf-16-le")) <= 2 * 3000
+    assert set(html.unescape(header)) == {sign, "…"} and link == "<https://catalog.example.org/alerts|Open in kglake>"
+    assert len(hooks.taken[1][2]) < 28_000
 
 
 def test_a_mail_server_is_verified_and_signed_in_to(home, tmp_path, monkeypatch):
@@ -344,7 +390,7 @@ def test_a_mail_server_is_verified_and_signed_in_to(home, tmp_path, monkeypatch)
 
     with MailServer(tls_context=context, require_starttls=True, authenticator=check, auth_required=True) as mail:
         url = f"smtp://me:p%40ss@127.0.0.1:{mail.port}?starttls=yes"
-        with Lake.open(home, settings=mail.settings | {"smtp_url": url}) as lake:
+        with Lake.open(home, settings=mail.settings | {"smtp_url": url, "alert_seconds": 600}) as lake:
             lake.destinations.set("box", "email", address="box@example.org")
             with pytest.raises(UnavailableError, match="certificate is not trusted"):
                 lake.destinations.test("box")
@@ -353,20 +399,22 @@ def test_a_mail_server_is_verified_and_signed_in_to(home, tmp_path, monkeypatch)
         assert mail.subjects("box@example.org") == ["A test from kglake"]
 
 
-def test_two_processes_on_one_home_send_once(lake, load, hooks, home):
+def test_a_silent_receiver_holds_up_no_other_process_and_is_sent_to_once(lake, load, hooks, home):
     hook(lake, "ops")
     load(BROKEN)
     hooks.gates["ops"] = gate = threading.Event()
     with Lake.open(home) as other:
-        threads = [threading.Thread(target=each.alerts.send) for each in (lake, other, lake)]
-        threads[0].start()
-        wait_for(lambda: hooks.tried)
-        for thread in threads[1:]:
-            thread.start()
-        gate.set()
-        for thread in threads:
+        (thread := threading.Thread(target=lake.alerts.send)).start()
+        try:
+            wait_for(lambda: hooks.tried)
+            hook(other, "own")
+            report = other.alerts.send()
+            assert report.sent == 1 and "Alerts for ops are being sent already" in report.warnings[0]
+        finally:
+            gate.set()
             thread.join()
-    assert len(hooks.tried) == 1
+        assert other.alerts.send().sent == 0
+    assert sorted(name for name, *_ in hooks.tried) == ["ops", "own"]
 
 
 def test_apply_and_the_shell_do_it_all_without_a_server(home, hooks, mail, tmp_path, monkeypatch):

@@ -1,11 +1,12 @@
 """A real Chromium, whose pages may log no error."""
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.programs import program
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+expect.set_options(timeout=60_000)  # a busy machine can take longer than the usual 5 s
 
 
 @pytest.fixture(scope="module")

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 
 from playwright.sync_api import expect
 
@@ -9,6 +10,7 @@ from kglake import Lake
 from tests.alerts.receivers import Hooks, MailServer, hook
 from tests.harness import Folder, Server, wait_for
 from tests.health.loads import land, make_warehouse, orders
+from tests.pages.visitor import Visitor, text
 
 ORDERS, OWNER = "lake/<b>orders.csv", "sales@example.org"
 FAILING = f"Failing: {ORDERS}, which puts 4 more at risk"
@@ -22,6 +24,10 @@ def test_an_owner_gets_one_message_through_an_outage_and_a_kill(visit, home, tmp
             land(files, "<b>orders.csv", content, days_ago)
             lake.ingest(files.path, name="lake")
 
+        def wait_until(condition):
+            """Asking the server without a pause would slow its sending down."""
+            wait_for(lambda: condition(lake.alerts.ls()[0]) or time.sleep(0.2))
+
         for days_ago in range(8, 0, -1):
             load(orders(30 + days_ago % 3), days_ago)
         make_warehouse(lake, ORDERS)
@@ -31,31 +37,19 @@ def test_an_owner_gets_one_message_through_an_outage_and_a_kill(visit, home, tmp
         hooks.gates["dead"], hooks.statuses["dead"] = threading.Event(), 500
         mail.stop()
         with Server(home, env=environment) as server:
-            page = visit(server, "/admin/destinations")
-            for label, value in {"Name": "own", "Recipient": "Finance", "with the URL": "OWN_URL"}.items():
-                page.locator(".field", has=page.locator("span", has_text=label)).locator("input").fill(value)
-            page.get_by_role("button", name="Save").click()
-            expect(page.get_by_role("alert")).to_contain_text("needs secret_env")
-            page.get_by_label("Variable with the secret").fill("HOOK_SECRET")
-            page.get_by_role("button", name="Save").click()
-            page.get_by_role("button", name="Test own").click()
-            expect(page.locator("main")).to_contain_text("took the test message")
-            page.goto("/resource?ref=db://w/totals")
-            page.get_by_role("link", name="Follow", exact=True).click()
-            page.get_by_label("Follower").fill("finance")
-            page.get_by_role("button", name="Follow", exact=True).click()
-            expect(page.get_by_role("row").nth(1)).to_contain_text("db://w/totals")
+            user = Visitor(server)
+            values = {"name": "own", "recipient": "Finance", "url_env": "OWN_URL"}
+            form = user.submit(user.get("/admin/destinations"), "save", values)
+            assert "needs secret_env" in text(form)
+            form = user.submit(form, "save", {"secret_env": "HOOK_SECRET"})
+            assert "took the test message" in text(user.submit(form, "test", name="own"))
+            form = user.follow(user.get("/resource", ref="db://w/totals"), "Follow")
+            assert "finance follows db://w/totals" in text(user.submit(form, "follow", {"follower": "finance"}))
 
             load(orders(1))
             wait_for(lambda: hooks.ids("dead") and len(hooks.ids("own")) == 2)  # while `dead` has not answered
-            wait_for(lambda: [it.problem for it in lake.alerts.ls()[0].deliveries if it.time].count(None) == 1)
-            wait_for(lambda: any(it.problem for it in lake.alerts.ls()[0].deliveries))
-            page.goto("/resource?ref=dashboard://sales")
-            expect(page.locator(".notice.warning")).to_contain_text(f"at risk. Root cause: {ORDERS}, row count: shrunk")
-            page.get_by_role("link", name="Alerts").click()
-            expect(page.get_by_role("row", name=OWNER)).to_contain_text("waiting: the mail server cannot be reached")
-            page.wait_for_load_state()
-            page.close()
+            wait_until(lambda alert: {it.state for it in alert.deliveries if it.time} == {"sent", "waiting"})
+            assert f"{OWNER} waiting: the mail server cannot be reached" in text(user.get("/alerts"))
             server.process.kill()
             server.process.wait()
 
@@ -67,20 +61,20 @@ def test_an_owner_gets_one_message_through_an_outage_and_a_kill(visit, home, tmp
             (letter,) = wait_for(lambda: mail.to(OWNER))
             assert letter["Subject"] == FAILING and "At risk: dashboard://sales, " in letter.get_content()
             assert hooks.ids("dead")[0] == hooks.ids("dead")[1]
-            page = visit(server, letter.get_content().split()[-1])
-            expect(page.locator("h1")).to_have_text(f"Health of {ORDERS}")
+            user = Visitor(server)
+            assert f"Health of {ORDERS}" in text(user.get(letter.get_content().split()[-1]))
+            page = visit(server, "/resource?ref=dashboard://sales")
+            expect(page.locator(".notice.warning")).to_contain_text(f"at risk. Root cause: {ORDERS}, row count: shrunk")
 
             load(orders(31))
-            wait_for(lambda: lake.alerts.ls()[0].ended and not lake.alerts.ls(unsent=True))
+            wait_until(lambda alert: alert.ended and alert.state == "sent")
             both = [FAILING, f"Cleared: {ORDERS}"]
             assert mail.subjects(OWNER) == hooks.titles("dead") == hooks.titles("own")[1:] == both
-            page.goto("/resource?ref=dashboard://sales")
+            page.reload()
             expect(page.locator(".notice.warning")).to_have_count(0)
-            page.goto("/alerts")
+            page.get_by_role("link", name="Alerts").click()
             expect(page.get_by_role("heading", level=2)).to_have_text(f"Cleared: {ORDERS} sent")
-            page.get_by_role("link", name="Following").click()
-            page.get_by_role("button", name="Stop following").click()
-            expect(page.locator("main")).to_contain_text("Nothing is followed yet")
             page.wait_for_load_state()
             page.close()
+            assert "Nothing is followed yet" in text(user.submit(user.get("/following"), "unfollow"))
             assert "s3cret" not in server.log

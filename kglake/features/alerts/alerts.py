@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
@@ -11,7 +11,7 @@ from typing import Literal
 from kglake.errors import InvalidInputError
 from kglake.features.alerts.deliveries import is_owed
 from kglake.features.alerts.destinations import read_destinations, read_whole
-from kglake.features.alerts.follows import read_follows
+from kglake.features.alerts.follows import read_follows, speaks_for
 from kglake.features.alerts.messages import Message, Reader, moment
 from kglake.features.alerts.outbox import Case, filled, list_cases
 from kglake.features.alerts.recipients import EVERYTHING, Audience, Routes
@@ -23,6 +23,7 @@ class Delivery:
     """`recipient` is an owner or a follower, or None for a destination that takes everything.
 
     `via` is a destination or an e-mail address. What is "waiting" is tried again, and `problem` says what held it up.
+    An ordinary account gets only the `state` of others' deliveries, and their `recipient` only if that is an owner.
     """
 
     recipient: str | None
@@ -40,8 +41,8 @@ class Alert(Message):
     deliveries: tuple[Delivery, ...] = ()
 
 
-def _deliveries(case: Case, routes: Routes, concerned: set[str]) -> Iterator[Delivery]:
-    """Only to those of whom the reader can tell why it concerns them."""
+def _deliveries(case: Case, routes: Routes, concerned: set[str]) -> Iterator[tuple[str, Delivery]]:
+    """Each with the name of whoever reads it. Only to those of whom the caller can tell why it concerns them."""
     present = {} if case.is_settled else routes.of_case(case)
     owed, reached = {route.key: (route, names) for route, names in present.items() if is_owed(case, route)}, set[str]()
     for key in {*owed, *(key for key, each in case.receipts.items() if each.told)}:
@@ -52,15 +53,24 @@ def _deliveries(case: Case, routes: Routes, concerned: set[str]) -> Iterator[Del
         if not names:
             continue
         if key in owed and (obstacle := owed[key][0].obstacle):
-            yield Delivery(recipient, key[0], "not sent", obstacle)
+            yield key[1], Delivery(recipient, key[0], "not sent", obstacle)
         elif key in owed:
-            yield Delivery(recipient, key[0], "waiting", (receipt and receipt.problem) or None, time)
+            yield key[1], Delivery(recipient, key[0], "waiting", (receipt and receipt.problem) or None, time)
         elif receipt and receipt.told == "withheld":
-            yield Delivery(recipient, key[0], "not sent", "its reader could see nothing of it", time)
+            yield key[1], Delivery(recipient, key[0], "not sent", "it was over, or hidden from its reader", time)
         else:
-            yield Delivery(recipient, key[0], "sent", None, time)
+            yield key[1], Delivery(recipient, key[0], "sent", None, time)
     for name in concerned.intersection(case.audience) - reached - {EVERYTHING}:
-        yield Delivery(name, None, "not sent", "it has no e-mail address and no destination")
+        yield name, Delivery(name, None, "not sent", "it has no e-mail address and no destination")
+
+
+def _as_shown(session: Session, deliveries: Iterable[tuple[str, Delivery]], owners: set[str]) -> tuple[Delivery, ...]:
+    """Who else follows something, where others are reached and what they may see is for admins to know."""
+    shown = set()
+    for reader, it in deliveries:
+        is_named = it.recipient and (it.recipient in owners or speaks_for(session, it.recipient))
+        shown.add(it if speaks_for(session, reader) else Delivery(it.recipient if is_named else None, None, it.state))
+    return tuple(sorted(shown, key=lambda each: (each.recipient or "", each.via or "", each.state)))
 
 
 @operation("GET", "/alerts")
@@ -77,16 +87,17 @@ def list_alerts(
     while len(found) <= limit and (some := list(islice(rest, max(limit + 1, 50)))):
         with read_whole(session) as whole:
             some = [filled(whole, each) for each in some]
-        reader = Reader(session, some)
+        reader = Reader(session, some, {account.name, *account.groups} if (account := session.account) else ())
         with session.read() as view:
             audience, routes = Audience(session, view, follows), Routes(session, view, destinations)
+            owning = Audience(session, view, ())
             for case in some:
                 causes = reader.seen(view, case)
                 if not any(each.role == "root" for each in causes):
                     continue
                 concerned = set[str]().union(*(audience.of(case.kind, each) for each in causes))
                 deliveries = _deliveries(case, routes, concerned if session.account else {*case.audience, *concerned})
-                listed = tuple(sorted(deliveries, key=lambda each: (each.recipient or "", each.via or "")))
+                listed = _as_shown(session, deliveries, set[str]().union(*(owning.of(case.kind, it) for it in causes)))
                 states = {each.state for each in listed}
                 alert = Alert(
                     **vars(reader.message(view, case, causes)),

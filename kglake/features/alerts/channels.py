@@ -10,16 +10,19 @@ import binascii
 import hmac
 import json
 import os
+import re
 import smtplib
 import socket
 import ssl
 import time
+from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from email.message import EmailMessage
 from email.utils import formatdate
+from itertools import accumulate
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -32,8 +35,8 @@ from kglake.features.alerts.settings import AlertSettings
 from kglake.io.http import address_of, connect, is_loopback
 from kglake.wording import install_advice, some
 
-# Slack takes 150 characters in a header and 3,000 in a section.
-_LONGEST_TITLE, _LONGEST_CHAT_TEXT = 150, 2900
+# Slack takes 150 characters in a header and 3,000 in a section. Teams takes 28 KB in all, which these stay under.
+_LONGEST_TITLE, _LONGEST_CHAT_TEXT, _LONGEST_LINK = 150, 2900, 2000
 _LONGEST_LINE, _TITLES_IN_A_DIGEST = 900, 30
 # Apprise's services each have a markup of their own, so what any of them reads as that is made a look-alike.
 _DISARMED = str.maketrans("<>[]@`&", "‹›［］＠ˋ＆")
@@ -68,7 +71,8 @@ class Letter:
     @property
     def link(self) -> str:
         """Empty if no server is known."""
-        return self.base_url and (f"{self.base_url}/alerts" if len(self.messages) > 1 else self.messages[0].link)
+        is_own = len(self.messages) == 1 and len(self.messages[0].link) <= _LONGEST_LINK
+        return self.base_url and (self.messages[0].link if is_own else f"{self.base_url}/alerts")
 
     @property
     def lines(self) -> list[str]:
@@ -116,6 +120,11 @@ def _post(destination: Destination, body: bytes, headers: dict[str, str], second
         raise DeliveryError(f"it answered {status}" + ", and a redirect is never followed" * (300 <= status < 400))
 
 
+def as_json(value: object) -> bytes:
+    """As a webhook gets it."""
+    return json.dumps(value, default=lambda it: it.isoformat() if isinstance(it, datetime) else vars(it)).encode()
+
+
 def _signed(destination: Destination, id: str, body: bytes) -> dict[str, str]:
     """By Standard Webhooks 1.0, whose libraries then verify it."""
     secret, now = _variable(destination.secret_env), str(int(time.time()))
@@ -129,28 +138,35 @@ def _signed(destination: Destination, id: str, body: bytes) -> dict[str, str]:
     return {"webhook-id": id, "webhook-timestamp": now, "webhook-signature": f"v1,{signature}"}
 
 
+def _for_slack(text: str, most: int) -> str:
+    """Escaped as Slack asks for any text object, and then cut to fit. An emoji counts as two characters."""
+    signs = [{"&": "&amp;", "<": "&lt;", ">": "&gt;"}.get(each, each) for each in text]
+    ends = list(accumulate(len(each.encode("utf-16-le")) // 2 for each in signs))
+    return "".join(signs if ends[-1] <= most else [*signs[: bisect_left(ends, most)], "…"])
+
+
 def _slack(letter: Letter) -> dict[str, Any]:
-    """Slack reads no markup in `plain_text`. The top-level text is only for notifications."""
+    """Slack reads no formatting in `plain_text`. The top-level text is only for notifications."""
 
     def block(kind: str, text: str, form: str = "plain_text") -> dict[str, Any]:
         return {"type": kind, "text": {"type": form, "text": text, **({"emoji": False} if form != "mrkdwn" else {})}}
 
-    def escaped(text: str) -> str:
-        return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-    blocks = [block("header", letter.title), block("section", letter.chat_text)]
-    if 0 < len(letter.link) < _LONGEST_CHAT_TEXT:
-        blocks.append(block("section", f"<{escaped(letter.link)}|Open in kglake>", "mrkdwn"))
-    return {"text": escaped(letter.title), "mrkdwn": False, "blocks": blocks}
+    title = _for_slack(letter.title, _LONGEST_TITLE)
+    blocks = [block("header", title), block("section", _for_slack(letter.chat_text, _LONGEST_CHAT_TEXT))]
+    if letter.link:
+        blocks.append(block("section", f"<{_for_slack(letter.link, _LONGEST_CHAT_TEXT)}|Open in kglake>", "mrkdwn"))
+    return {"text": title, "mrkdwn": False, "blocks": blocks}
 
 
 def _teams(letter: Letter) -> dict[str, Any]:
     """An Adaptive Card for a Workflows webhook. A TextBlock would be read as Markdown, and a TextRun is not."""
 
     def block(text: str, **style: str) -> dict[str, Any]:
-        return {"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": text.replace("{{", "{ {"), **style}]}
+        text = re.sub(r"\{(?=\{)", "{ ", text)  # a card replaces {{DATE(…)}} and {{TIME(…)}}
+        return {"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": text, **style}]}
 
     card = {
+        "$schema": "http://adaptivecards.io/schemas/adaptive-card.json",
         "type": "AdaptiveCard",
         "version": "1.4",
         "body": [block(letter.title, weight="Bolder"), *map(block, letter.chat_text.split("\n"))],
@@ -226,9 +242,8 @@ def send(settings: AlertSettings, destination: Destination, letter: Letter) -> N
     elif destination.kind == "apprise":
         _apprise(destination, letter, settings.alert_seconds)
     elif destination.kind == "webhook":
-        payload = {"type": "kglake.alerts", "title": letter.title, "alerts": list(map(asdict, letter.messages))}
-        body = json.dumps(payload, default=datetime.isoformat).encode()
+        body = as_json({"type": "kglake.alerts", "title": letter.title, "alerts": letter.messages})
         _post(destination, body, _signed(destination, letter.id, body), settings.alert_seconds)
     else:
-        body = json.dumps((_slack if destination.kind == "slack" else _teams)(letter)).encode()
+        body = json.dumps((_slack if destination.kind == "slack" else _teams)(letter), ensure_ascii=False).encode()
         _post(destination, body, {}, settings.alert_seconds)

@@ -26,7 +26,7 @@ def _print_alert(it: Alert) -> None:
     say(f"{it.raised:%Y-%m-%d %H:%M}  {it.title}")
     rows = [*(("", each) for each in it.details[:3]), *[("affects", some(it.affected, 10))] * bool(it.affected)]
     for each in it.deliveries:
-        whom = " via ".join(dict.fromkeys(filter(None, (each.recipient, each.via))))
+        whom = " via ".join(dict.fromkeys(filter(None, (each.recipient, each.via)))) or "others"
         rows.append((each.state, whom + f": {each.problem}" * bool(each.problem)))
     print_table(None, rows + [("not sent", "it has no owner and no follower")] * (not it.deliveries), "  ")
 

@@ -1,6 +1,7 @@
 """Looks for alerts and has them sent: on request, and all the while that a server runs.
 
-Only the process that holds the home sends, and it holds it until it has recorded that. So no two send the same alert.
+A sender has the receiver's turn until it has recorded what it sent, so no two send the same alert. The home is free
+while it waits for an answer.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
@@ -27,6 +28,7 @@ from kglake.features.alerts.messages import Message, base_url, breaches_in, mome
 from kglake.features.alerts.outbox import Case, Cause
 from kglake.features.alerts.recipients import ACTOR, EVERYTHING, Audience, Followed, Routes, own_session
 from kglake.features.alerts.settings import AlertSettings
+from kglake.features.alerts.turns import Turns
 from kglake.features.health.lateness import note_lateness
 from kglake.kernel.operation import Session, operation
 from kglake.kernel.service import Service
@@ -35,7 +37,7 @@ from kglake.store.follower import commits_after, last_commit_id
 from kglake.store.home import Home
 from kglake.store.repository import WATCHERS, Repository
 from kglake.store.shacl.registry import INDEX
-from kglake.wording import count
+from kglake.wording import count, some
 
 _LOG = logging.getLogger("kglake")
 _TICK, _IDLE_LOOK, _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 60, 1, 300
@@ -62,6 +64,8 @@ class _Round:
     errors: set[str] = field(default_factory=set)
     warnings: set[str] = field(default_factory=set)
     tried: set[tuple[str, str]] = field(default_factory=set)
+    # The receivers that the last look left alone, since another sender had their turn.
+    skipped: set[str] = field(default_factory=set)
 
 
 def is_on(session: Session) -> bool:
@@ -121,7 +125,7 @@ class Courier:
         with self._guard, session.tenant.lease.hold() as repository:
             self.next_look = time.monotonic() + _IDLE_LOOK
             # Before the receipts are read: a lane that ends after that may have sent what they lack.
-            busy = {name for name, lane in self._lanes.items() if lane.is_alive()}
+            busy = Turns(repository.home).busy()
             events, stored, head = self._events(session, repository)
             breaches, now = self._survey(session, round, is_asked=is_asked), time.time()
             oldest = now - session.settings.of(AlertSettings).alert_days * 86_400
@@ -189,6 +193,7 @@ class Courier:
         is_asked: bool,
     ) -> None:
         lanes, now = defaultdict[str, list[Parcel]](list), time.monotonic()
+        round.skipped = busy & {each.route.receiver for each in parcels if each.route.key not in round.tried}
         for parcel in parcels:
             key, receiver = parcel.route.key, parcel.route.receiver
             due = now + _FIRST_PAUSE if receiver in busy else now if is_asked else self._retries.get(key, (now,))[0]
@@ -197,9 +202,17 @@ class Courier:
             elif key not in round.tried:
                 lanes[receiver].append(parcel)
         for receiver, lane in lanes.items():
-            work = session, lane, follows, round
-            self._lanes[receiver] = threading.Thread(target=self._serve, args=work, name="kglake-alerts", daemon=True)
-            self._lanes[receiver].start()
+            if turn := Turns(session.tenant.home).take(receiver):
+                work = turn, session, lane, follows, round
+                thread = threading.Thread(target=self._serve_in_turn, args=work, name="kglake-alerts", daemon=True)
+                thread.start()
+                self._lanes[receiver] = thread
+
+    def _serve_in_turn(
+        self, turn: ExitStack, session: Session, parcels: list[Parcel], follows: Sequence[Followed], round: _Round
+    ) -> None:
+        with turn:
+            self._serve(session, parcels, follows, round)
 
     def _serve(self, session: Session, parcels: list[Parcel], follows: Sequence[Followed], round: _Round) -> None:
         outage = ""
@@ -222,9 +235,8 @@ class Courier:
                 self._retries.pop(route.key, None)
                 continue
             whose = "e-mail" if outage and route.receiver == "@" else route.via
-            told = (
-                round.errors if route.destination.name or outage else round.warnings
-            )  # the latter is a user's to mend
+            # An address that a user gave is not the operator's to mend, so it is no error.
+            told = round.errors if route.destination.name or outage else round.warnings
             if (text := f"Alerts for {whose} wait, since {problem}.") not in told and route.key not in self._retries:
                 _LOG.log(logging.WARNING if session.service.is_serving else logging.DEBUG, "%s", text)
             told.add(text)
@@ -237,8 +249,7 @@ class Courier:
 
     def wait(self, seconds: float | None = None) -> None:
         for lane in list(self._lanes.values()):
-            with suppress(RuntimeError):  # it is about to start
-                lane.join(seconds)
+            lane.join(seconds)
 
 
 def _courier(tenant: Tenant) -> Courier:
@@ -248,14 +259,16 @@ def _courier(tenant: Tenant) -> Courier:
 @operation("POST", "/alerts/send", role="admin")
 def send_alerts(session: Session) -> SendReport:
     """Look for new alerts, and send all that waits. A server does so by itself, and so does `apply`."""
-    with session.tenant.lease.hold():
-        if not is_on(session):
-            return SendReport(is_on=False)
-        note_lateness(session)
-        courier, round = _courier(session.tenant), _Round()
-        for _ in range(2):  # the second look settles what was sent, and finds free the receivers that were busy
-            courier.look(session, round, is_asked=True)
-            courier.wait()
+    if not is_on(session):
+        return SendReport(is_on=False)
+    note_lateness(session)
+    courier, round = _courier(session.tenant), _Round()
+    for _ in range(2):  # the second look settles what was sent, and finds free the receivers that were busy
+        courier.look(session, round, is_asked=True)
+        courier.wait()
+    if round.skipped:
+        whom = some(sorted("e-mail" if each == "@" else each for each in round.skipped))
+        round.warnings.add(f"Alerts for {whom} are being sent already. What that leaves goes with the next run.")
     return SendReport(True, round.raised, len(round.sent), tuple(sorted(round.errors)), tuple(sorted(round.warnings)))
 
 

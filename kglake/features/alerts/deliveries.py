@@ -6,6 +6,7 @@ import hashlib
 import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 from kglake.features.alerts import channels
 from kglake.features.alerts.channels import Letter
@@ -20,12 +21,29 @@ from kglake.wording import count
 
 # More messages than this to one address at once go as a digest.
 _ONE_BY_ONE, _IN_A_DIGEST = 3, 1000
+# Web servers often refuse a request of over 1 MB, and would refuse the same digest at every try.
+_WEBHOOK_BYTES = 500_000
+_Worded: TypeAlias = tuple[str, Receipt, Message]
 
 
 def is_owed(case: Case, route: Route) -> bool:
     """Of a finding, both the beginning and the end are told."""
     told = receipt.told if (receipt := case.receipts.get(route.key)) else ""
     return not told or (told == "open" and case.kind == "finding" and bool(case.ended))
+
+
+def _parts(worded: list[_Worded], *, is_webhook: bool) -> list[list[_Worded]]:
+    """What goes in each letter. A webhook gets every message of a digest in full, and others get only titles."""
+    most, room = 1 if len(worded) <= _ONE_BY_ONE else _IN_A_DIGEST, 0
+    parts: list[list[_Worded]] = []
+    for each in worded:
+        size = len(channels.as_json(each[2])) if is_webhook else 0
+        if not parts or len(parts[-1]) == most or size > room:
+            parts.append([])
+            room = _WEBHOOK_BYTES
+        parts[-1].append(each)
+        room -= size
+    return parts
 
 
 @dataclass
@@ -41,7 +59,7 @@ class Parcel:
         return known._replace(names=tuple(sorted(names)), time=time.time(), problem="")
 
     def _words(self, session: Session, follows: Sequence[Followed]) -> Iterator[tuple[str, Receipt, Message | None]]:
-        reader = Reader(session, [case for case, _ in self.owed])
+        reader = Reader(session, [case for case, _ in self.owed], [self.route.reader])
         findings = [case for case, _ in self.owed if case.kind == "finding"] if session.account else []
         ended = {each.place for case in findings if case.ended for each in case.causes}
         still_hidden = {place for place, it in troubles(session, ended).items() if it.has_hidden_cause}
@@ -53,6 +71,8 @@ class Parcel:
             for case, names in self.owed:
                 causes, receipt = reader.seen(view, case), self._receipt(case, names)
                 told = receipt._replace(told="ended" if case.ended else "open", is_vague=False)
+                if case.kind == "breach" and session.account:
+                    told = told._replace(witnessed=[each.place for each in causes])
                 own = [each for each in causes if names & audience.of(case.kind, each)]
                 if own:
                     shown = causes if case.kind in ("finding", "review") else own
@@ -74,9 +94,7 @@ class Parcel:
         words = list(self._words(reading, follows))
         self._record(session, {id: receipt for id, receipt, message in words if not message})
         rest = [(id, receipt, message) for id, receipt, message in words if message]
-        size = 1 if len(rest) <= _ONE_BY_ONE else _IN_A_DIGEST
-        for start in range(0, len(rest), size):
-            part = rest[start : start + size]
+        for part in _parts(rest, is_webhook=self.route.destination.kind == "webhook"):
             spelled = repr([self.route.key, *((id, receipt.told) for id, receipt, _ in part)])
             letter = Letter(
                 hashlib.sha256(spelled.encode()).hexdigest()[:32], [it[2] for it in part], base_url(session)
@@ -89,6 +107,14 @@ class Parcel:
         """Only a new problem is stored, so trying again makes no commit."""
         known = {case.id: it.problem for case, _ in self.owed if (it := case.receipts.get(self.route.key))}
         receipts = {case.id: self._receipt(case, names)._replace(problem=problem) for case, names in self.owed}
+        # Note what the reader sees of a breach, so that it can be told even if that is mended before the next try.
+        breaches = [case for case, _ in self.owed if case.kind == "breach" and case.id not in known]
+        if breaches and (reading := reader_session(session, self.route.reader)) and reading.account:
+            reader = Reader(reading, breaches, ())
+            with reading.read() as view:
+                for case in breaches:
+                    places = [each.place for each in reader.seen(view, case)]
+                    receipts[case.id] = receipts[case.id]._replace(witnessed=places)
         self._record(session, {id: each for id, each in receipts.items() if known.get(id) != problem}, "held up")
 
     def _record(self, session: Session, receipts: dict[str, Receipt], what: str = "dealt with") -> None:

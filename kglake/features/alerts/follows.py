@@ -61,7 +61,7 @@ def _shown(view: Store, follow: Followed) -> Follow:
     return Follow(follow.name, "resource", ref_of(view, follow.term))
 
 
-def _speaks_for(session: Session, name: str) -> bool:
+def speaks_for(session: Session, name: str) -> bool:
     account = session.account
     return not account or account.is_admin or name == account.name or name in account.groups
 
@@ -70,7 +70,7 @@ def _follower(session: Session, view: Store, name: str | None) -> str:
     if not name and session.user and not session.account:
         raise InvalidInputError("The operator gets no alerts. Say whose this is, with --follower NAME.")
     name = party_of(session, view, clean_label(name or session.actor, "A follower's name")).name
-    if not _speaks_for(session, name):
+    if not speaks_for(session, name):
         raise RefusedError("You may follow for yourself and for your groups. Only an admin may for others.")
     return name
 
@@ -150,7 +150,7 @@ def list_follows(session: Session, cursor: str | None = None, limit: int = PAGE_
             name, term = party_of(session, view, each.name).name, followed_terms(view, each)[0]
             # A tag that nothing visible has may be a secret of whoever follows it.
             is_own_word = term in TAG and (not session.account or name == session.account.name)
-            if _speaks_for(session, name) and (is_own_word or is_known(view, term)):
+            if speaks_for(session, name) and (is_own_word or is_known(view, term)):
                 found.add(_shown(view, Followed(name, term, each.is_tag)))
     rest = list(enumerate(sorted(found, key=lambda it: (it.follower, it.kind, it.name)), 1))[offset_of(cursor) :]
     return Page.of(rest, limit, lambda row: row[1], lambda row: str(row[0]))

@@ -65,10 +65,13 @@ def breaches_in(session: Session, ref: str | None = None) -> set[Cause]:
 
 
 class Reader:
-    """Make it outside `session.read`, for the cases that it will be asked about."""
+    """Make it outside `session.read`, for the cases that it will be asked about.
 
-    def __init__(self, session: Session, cases: Collection[Case]) -> None:
-        self.session = session
+    It may know what was shown to the readers in `names`, such as an account and its groups.
+    """
+
+    def __init__(self, session: Session, cases: Collection[Case], names: Collection[str]) -> None:
+        self.session, self._names = session, names
         # A breach can follow from what is hidden, so an account is told only of those that its own view has.
         places = {it.place for case in cases if case.kind == "breach" and not case.ended for it in case.causes}
         self._breaches: dict[tuple[Term, str], Cause] = {}
@@ -83,8 +86,11 @@ class Reader:
             return sorted(each for each in case.causes if case.kind == "finding" or case.ended or not each.is_over)
         causes = [each for each in sorted(case.causes) if is_known(view, each.place)]
         if case.kind == "breach":
-            causes = [each for each in causes if not each.is_over]
-            return [found for each in causes if (found := self._breaches.get((each.place, each.what)))]
+            lasting = [self._breaches.get((each.place, each.what)) for each in causes if not each.is_over]
+            # What is mended cannot be checked again. Its stored words are left out, as they may name what is hidden.
+            shown = {place for it in case.receipts.values() if it.reader in self._names for place in it.witnessed}
+            mended = [each for each in causes if case.ended and each.place in shown]
+            return list(filter(None, lasting)) or [each._replace(text="It has been mended.") for each in mended]
         if case.kind == "sensitive tag":
             return [each for each in causes if view.has(each.place, KGL.effectiveTag, Term(each.what))]
         causes = [each for each in causes if each.what in ("", HELD) or is_known(view, Term(each.what))]
@@ -109,7 +115,8 @@ class Reader:
         if case.kind == "finding":
             kind, title, details, link = _finding(view, case, causes, len(affected))
         elif case.kind == "breach":
-            title = f"{'Mended: ' * bool(case.ended)}{roots[0].what} is broken in {where}"
+            is_mended = bool(case.ended)
+            title = f"{'Mended: ' * is_mended}{roots[0].what} {'was' if is_mended else 'is'} broken in {where}"
             title, link = title[0].upper() + title[1:], "/breaches"
             details = sorted(f"{refs[each.place]}: {each.text}" for each in roots)
         elif case.kind == "sensitive tag":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
@@ -35,7 +35,8 @@ class Cause(NamedTuple):
 class Receipt(NamedTuple):
     """What one route was last `told`, and the `problem` of the last try if that failed.
 
-    It is "withheld" if the reader may see nothing of it. One that `is_vague` did not name its cause.
+    It is "withheld" if the reader may see nothing of it. One that `is_vague` did not name its cause. Of a breach,
+    `witnessed` has the places in which the reader's own view showed it.
     """
 
     via: str
@@ -45,6 +46,7 @@ class Receipt(NamedTuple):
     told: Literal["", "open", "ended", "withheld"] = ""
     is_vague: bool = False
     problem: str = ""
+    witnessed: Sequence[Term] = ()
 
 
 @dataclass

@@ -12,6 +12,7 @@ from kglake.kernel.operation import PAGE_SIZE, Runner, Session, check_limit, ope
 from kglake.model.iris import RESOURCE
 from kglake.model.refs import Resolver, ref_of
 from kglake.store.follower import commits_after, last_commit_id, wait_for_commit
+from kglake.store.history import is_unlisted
 from kglake.store.log import Position
 from kglake.store.marks import Asserted
 from kglake.store.terms import Term, decode, text_of
@@ -120,7 +121,7 @@ def _read(session: Session, ref: str | None, cursor: str | None, limit: int) -> 
                 return Feed(tuple(events), cursor, more=True), head
             header, cursor = entry.header, entry.header.id
             changed = sorted(_changed(store, places, COMMIT[header.id], watched))
-            if changed or not watched:
+            if changed or not (watched or is_unlisted(store, COMMIT[header.id])):
                 named = tuple(changed[:_MOST_NAMED])
                 events.append(
                     Event(header.id, header.time, header.actor, header.message, named, len(changed) - len(named))

@@ -18,7 +18,7 @@ from kglake.model.iris import RESOURCE
 from kglake.model.refs import Resolver, former, ref_of
 from kglake.store.delta import Delta
 from kglake.store.draft import Draft
-from kglake.store.history import commit_time
+from kglake.store.history import commit_time, is_unlisted
 from kglake.store.log import DamagedRecordError
 from kglake.store.patch import Patch
 from kglake.store.states import States
@@ -197,7 +197,7 @@ def history(
         resource = None if ref is None else Resolver(store, ever=True).resolve(ref)
         remarks = cache(lambda: _remarks(store, resource) if resource is None or resource in DIRECTORY else {})
         if ref is None and by is None:
-            rest = list(islice(_chain(store, last), limit + 1))
+            rest = list(islice((each for each in _chain(store, last) if not is_unlisted(store, each)), limit + 1))
 
             def plain(term: Term) -> Commit:
                 commit = _remarked(_commit_of(store, term), remarks)
