@@ -83,7 +83,10 @@ def hold_alike(draft: Draft) -> list[str]:
             if not any(
                 draft.has(each, KGL.path) or draft.has(each, KGL.isAccountedFor, g=REMOVED_GRAPH) for each in found
             ):
-                why = "may be a restricted table that is gone (see `kglake lost ls`), and is restricted too"
+                why = (
+                    "may be a restricted table that is gone (see `kglake lost ls`; new tables are held until "
+                    "`kglake lost dismiss` names it), and is restricted too"
+                )
         else:
             continue
         if not own_guard(draft, target):

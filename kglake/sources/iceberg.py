@@ -7,7 +7,6 @@ import os
 import posixpath
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
@@ -16,7 +15,7 @@ from kglake.sources.files import locations
 from kglake.sources.files.descriptions import FieldDescription, PartitionedTable, Scan, TableLog, Unreadable
 from kglake.sources.files.options import ReadOptions
 from kglake.sources.schemes import ScanRequest
-from kglake.wording import install_advice
+from kglake.wording import install_advice, some
 
 if TYPE_CHECKING:
     from pyiceberg.catalog import Catalog
@@ -103,7 +102,14 @@ def _open_rest(name: str, properties: dict[str, Any]) -> Catalog:
             """pyiceberg sets no time limit, and asks for credentials to each table's data, which we do not need."""
             super()._config_headers(session)
             session.headers.pop("X-Iceberg-Access-Delegation", None)
-            session.request = partial(session.request, timeout=_SECONDS)
+            send = session.request
+
+            def request(*arguments: Any, params: dict[str, str] | None = None, **options: Any) -> Any:
+                # pyiceberg 0.12 percent-encodes `parent`, and so does requests. A server decodes it once.
+                params = {key: unquote(it) if key == "parent" else it for key, it in (params or {}).items()}
+                return send(*arguments, params=params, **{"timeout": _SECONDS, **options})
+
+            session.request = request
 
         def _load_file_io(self, *_: Any, **__: Any) -> Any:
             """No file is opened, so a table's properties have no say in which class is imported for that."""
@@ -190,13 +196,14 @@ class _Walk:
         self._unreadable: list[Unreadable] = []
 
     def run(self) -> Scan:
-        request, names, tables = self._request, set[tuple[str, ...]](), []
+        request, names, views, tables = self._request, set[tuple[str, ...]](), list[tuple[str, ...]](), []
         namespaces = list(dict.fromkeys(self._catalog.list_namespaces()))
         for namespace in namespaces:  # grows as it is walked
             if not request.is_excluded(_path(namespace)):
                 try:
                     names.update(self._catalog.list_tables(namespace))
                     namespaces += self._inside(namespace)
+                    views += self._views(namespace)
                 except Exception as error:
                     self._note(namespace, error)
         wanted = sorted(each for each in names if not request.is_excluded(_path(each)))
@@ -209,7 +216,27 @@ class _Walk:
                 self._note(each, error)
             if request.progress:
                 request.progress(done, len(wanted), _path(each))
-        return Scan(request.location, (), (), tuple(tables), tuple(self._unreadable))
+        unread = sorted(path for each in views if not request.is_excluded(path := _path(each)))
+        said = f"Iceberg views are not cataloged: {some(unread)}. Give their SQL to `kglake import sql` for lineage."
+        return Scan(request.location, (), (), tuple(tables), tuple(self._unreadable), warnings=(said,) * bool(unread))
+
+    def _views(self, namespace: tuple[str, ...]) -> list[tuple[str, ...]]:
+        """Of a SQL catalog, pyiceberg lists none. An account may be allowed the tables and not the views."""
+        from pyiceberg.exceptions import RESTError
+
+        if getattr(self._catalog, "_schema_version", None) == "v1":
+            from pyiceberg.catalog.sql import IcebergTables
+            from sqlalchemy import select
+
+            query = select(IcebergTables.table_name).filter_by(
+                catalog_name=self._catalog.name, table_namespace=".".join(namespace), iceberg_type="VIEW"
+            )
+            with self._catalog.engine.connect() as connection:  # type: ignore[attr-defined]
+                return [(*namespace, name) for name in connection.scalars(query)]
+        try:
+            return self._catalog.list_views(namespace)
+        except (NotImplementedError, RESTError):
+            return []
 
     def _inside(self, namespace: tuple[str, ...]) -> list[tuple[str, ...]]:
         """A catalog without nested namespaces refuses the question, or answers it with those at the top."""

@@ -83,6 +83,44 @@ def test_a_column_that_is_renamed_in_place_keeps_its_tags(lake, files):
     assert lake.ingest(files.path).commit is None and not lake.check().problems
 
 
+def test_swapped_columns_and_unrelated_files_get_no_tags(lake, files):
+    towns, levels = ["ams", "ber", "cdg", "dub"], ["low", "mid", "high"]
+    files.write("buyers.csv", csv("id,first_name", 12, lambda n: f"{n},Ada"))
+    files.write("pay.csv", csv("k,gross,net", 12, lambda n: f"k{n},3{n}.5,2{n}.5"))
+    files.write("trips.csv", csv("k,from,to", 12, lambda n: f"k{n},{towns[n % 4]},{towns[n % 4 - 1]}"))
+    files.write("cases.csv", csv("k,risk,z", 12, lambda n: f"k{n},{levels[n % 3]},1"))
+    lake.ingest(files.path)
+    for ref in ("buyers.csv#first_name", "pay.csv#gross", "trips.csv#from", "cases.csv#risk"):
+        lake.tags.add(f"lake/{ref}", "checked")
+    files.remove("buyers.csv")
+    files.write("pets.csv", csv("id,first_name", 15, lambda n: f"{n},Rex"))
+    files.write("pay.csv", csv("k,net_eur,gross_eur", 12, lambda n: f"k{n},2{n}.5,3{n}.5"))
+    files.write("trips.csv", csv("k,to_code,from_code", 12, lambda n: f"k{n},{towns[n % 4 - 1]},{towns[n % 4]}"))
+    files.write("cases.csv", csv("k,z,priority", 12, lambda n: f"k{n},1,{levels[n // 4]}"))
+    report = lake.ingest(files.path)
+    assert not report.moved
+    assert {it.old_name: it.field for it in report.field_changes if it.old_name} == {
+        "from": "from_code",
+        "to": "to_code",
+    }
+    assert {each.ref: each.candidates[0] for each in report.lost} == {
+        "lake/buyers.csv": "lake/pets.csv",
+        "lake/pay.csv#gross": "lake/pay.csv#gross_eur",
+        "lake/cases.csv#risk": "lake/cases.csv#priority",
+    }
+
+
+def test_an_upload_that_renames_a_column_keeps_its_tags(lake, files):
+    lake.directories.add("in")
+    lake.files.upload(files.write("t.csv", csv("code,team,sum", 12, staff)), directory="in")
+    lake.tags.add("in/t.csv#sum", "pii")
+    report = lake.files.upload(
+        files.write("t.csv", csv("code,team,amount", 12, staff)), directory="in", mode="overwrite"
+    )
+    assert "in/t.csv#amount was taken for sum" in str(report)
+    assert (lake.show("in/t.csv").tags, lake.show("in/t.csv#amount").tags) == ((), ("pii",))
+
+
 def test_sql_that_still_has_the_old_names_loses_no_tag(lake, files, tmp_path):
     files.write("roster.csv", csv("code,team,total", 12, staff))
     lake.ingest(files.path)

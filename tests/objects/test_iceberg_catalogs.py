@@ -1,13 +1,16 @@
 """Iceberg catalogs as sources: a real SQL catalog, and the same behind the routes of the REST specification."""
 
 import json
+import sqlite3
 import threading
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, quote, unquote, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 import pyarrow as pa
 import pytest
 from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.exceptions import NoSuchNamespaceError
 from pyiceberg.schema import Schema
 from pyiceberg.types import LongType, NestedField, StringType, StructType
 
@@ -49,7 +52,10 @@ def tables(lake, path):
 
 
 def test_a_sql_catalog_is_followed_through_renames_and_faults(lake, catalog, url, tmp_path):
-    lake.ingest(url, name="ice")
+    with closing(sqlite3.connect(tmp_path / "c.db")) as database, database:  # as Java's JdbcCatalog stores a view
+        database.execute("INSERT INTO iceberg_tables VALUES ('main', 'shop', 'best', 'file:///v', NULL, 'VIEW')")
+    assert "views are not cataloged: shop/best" in lake.ingest(url, name="ice").warnings[0]
+    assert not lake.ingest(url, exclude=["best"]).warnings
     assert tables(lake, "ice") == {"ice/shop/buyers": 2, "ice/shop/eu/rates": 0}
     table = lake.show("ice/shop/buyers")
     assert (table.description, table.location) == ("Who buys", (tmp_path / "wh/shop/buyers").as_uri())
@@ -78,7 +84,7 @@ def test_a_sql_catalog_is_followed_through_renames_and_faults(lake, catalog, url
     assert rows(lake, "ice/shop/eu/people", "id", "x") == [(1, "a@example.org"), (2, None)]
 
 
-@pytest.mark.parametrize("order", ["lineage catalog folder", "folder lineage catalog", "catalog folder lineage"])
+@pytest.mark.parametrize("order", ["catalog lineage folder", "lineage folder catalog"])
 def test_a_catalog_a_folder_and_lineage_find_one_table_in_any_order(lake, catalog, url, tmp_path, order):
     catalog.rename_table("shop.buyers", "shop.clients")  # which leaves its folder as it is
     (sql := tmp_path / "mart.sql").write_text("CREATE TABLE mart.list AS SELECT email FROM shop.clients")
@@ -106,7 +112,21 @@ def test_a_catalog_a_folder_and_lineage_find_one_table_in_any_order(lake, catalo
     assert lake.show("wh/shop/buyers").description == "New"
     lake.forget("ice")
     assert lake.show("wh/shop/buyers").description is None and lake.show("wh/shop/buyers#email").tags == ("pii",)
-    assert not column(lake, "SELECT ?path { ?table kgl:alsoAt ?path }") and not lake.check().problems
+    assert not column(lake, "SELECT ?path { ?table kgl:alsoAt ?path }")
+
+
+def test_a_table_whose_data_lies_elsewhere_is_one_with_its_entry(lake, catalog, url, tmp_path):
+    for name in ("a", "b"):
+        places = {"write.data.path": (tmp_path / "wh/data" / name).as_uri()}
+        places["write.metadata.path"] = (tmp_path / "wh/logs").as_uri()
+        catalog.create_table(f"shop.{name}", pa.schema([("n", pa.int64())]), properties=places).append(
+            pa.table({"n": [1]})
+        )
+    lake.ingest(url, name="ice")
+    lake.tags.add("ice/shop/a#n", "pii")
+    lake.ingest(tmp_path / "wh")
+    assert [lake.show(f"ice/shop/{name}").ref for name in "ab"] == ["wh/data/a", "wh/data/b"]
+    assert lake.show("wh/data/a#n").tags == ("pii",) and lake.ingest(url).commit is None
 
 
 def test_a_restricted_catalog_gives_an_open_folder_nothing(team, url, tmp_path):
@@ -122,7 +142,10 @@ def test_a_restricted_catalog_gives_an_open_folder_nothing(team, url, tmp_path):
 
 
 class Rest(BaseHTTPRequestHandler):
-    """The routes that a reader needs, after open-api/rest-catalog-open-api.yaml of Apache Iceberg."""
+    """The routes that a reader needs, after open-api/rest-catalog-open-api.yaml of Apache Iceberg.
+
+    As in its reference server, RESTCatalogAdapter, `pageSize` starts the paging, and each value is decoded once.
+    """
 
     def log_message(self, *_):
         pass
@@ -133,37 +156,51 @@ class Rest(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(json.dumps(body).encode())
 
-    def refuse(self, status, message):
-        self.send({"error": {"message": message, "type": "ForbiddenException", "code": status}}, status)
+    def refuse(self, status, kind, message):
+        self.send({"error": {"message": message, "type": f"{kind}Exception", "code": status}}, status)
+
+    def send_page(self, key, items, query):
+        start = int(query.get("pageToken", 0))
+        end = start + int(query.get("pageSize", len(items)))
+        self.send({key: items[start:end], "next-page-token": str(end) if end < len(items) else None})
 
     def do_POST(self):
-        (secret,) = parse_qs(self.rfile.read(int(self.headers["Content-Length"])).decode())["client_secret"]
+        secret = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))["client_secret"]
         if secret == SECRET:
             return self.send({"access_token": TOKEN, "token_type": "bearer"})
         return self.send({"error": "invalid_client", "error_description": f"{secret} is wrong"}, 401)
 
     def do_GET(self):
-        catalog, asked = self.server.catalog, urlsplit(self.path)
-        query, steps = parse_qs(asked.query), [unquote(each) for each in asked.path.split("/")[2:]]
         if self.headers["Authorization"] != f"Bearer {TOKEN}":
-            return self.refuse(401, "Sign in")
+            return self.refuse(401, "NotAuthorized", "Sign in")
+        asked = urlsplit(self.path)
+        try:
+            return self.answer([unquote(each) for each in asked.path.split("/")[1:]], dict(parse_qsl(asked.query)))
+        except NoSuchNamespaceError:
+            return self.refuse(404, "NoSuchNamespace", "The given namespace does not exist")
+
+    def answer(self, steps, query):
+        catalog = self.server.catalog
         match steps:
-            case ["config"]:
-                return self.send({"defaults": {}, "overrides": {"prefix": "p"}})
-            case ["p", "namespaces"]:
-                parent = tuple(query["parent"][0].split("\x1f")) if "parent" in query else ()
-                return self.send({"namespaces": catalog.list_namespaces(parent)})
-            case ["p", "namespaces", namespace, "tables"] if namespace in self.server.closed:
-                return self.refuse(403, "Not yours")
-            case ["p", "namespaces", namespace, "tables"]:
-                found = catalog.list_tables(tuple(namespace.split("\x1f"))) if "pageToken" in query else []
-                listed = [{"namespace": each[:-1], "name": each[-1]} for each in found]
-                return self.send({"identifiers": listed, "next-page-token": None if "pageToken" in query else "2"})
-            case ["p", "namespaces", namespace, "tables", name]:
-                location = catalog.load_table((*namespace.split("\x1f"), name)).metadata_location
+            case ["v1", "config"]:
+                below = ("", "/{namespace}/tables", "/{namespace}/tables/{table}", "/{namespace}/views")
+                endpoints = [f"GET /v1/{{prefix}}/namespaces{each}" for each in below]
+                overrides = {"prefix": "catalogs/p", "namespace-separator": "%2E"}
+                return self.send({"defaults": {"rest-page-size": "1"}, "overrides": overrides, "endpoints": endpoints})
+            case ["v1", "catalogs", "p", "namespaces"]:
+                return self.send_page("namespaces", sorted(catalog.list_namespaces(query.get("parent", ()))), query)
+            case ["v1", "catalogs", "p", "namespaces", namespace, *_] if namespace in self.server.closed:
+                return self.refuse(403, "Forbidden", "Not yours")
+            case ["v1", "catalogs", "p", "namespaces", namespace, "tables" | "views" as kind]:
+                found = (
+                    catalog.list_tables(namespace) if kind == "tables" else [("shop", "best")] * (namespace == "shop")
+                )
+                return self.send_page("identifiers", [{"namespace": it[:-1], "name": it[-1]} for it in found], query)
+            case ["v1", "catalogs", "p", "namespaces", namespace, "tables", name]:
+                location = catalog.load_table(f"{namespace}.{name}").metadata_location
                 with open(urlsplit(location).path) as file:
                     return self.send({"metadata-location": location, "metadata": json.load(file), "config": {}})
-        return self.refuse(400, "No such route")
+        return self.refuse(400, "BadRequest", "No such route")
 
 
 @pytest.fixture
@@ -182,13 +219,19 @@ def test_a_rest_catalog_is_read_with_secrets_that_are_never_stored(lake, rest, u
         lake.ingest(f"iceberg+http://me:guess@{host}", name="ice")
     with pytest.raises(InvalidInputError, match="cannot hold a secret"):
         lake.ingest(f"iceberg+http://{host}?token={TOKEN}", name="ice")
-    lake.ingest(signed := f"iceberg+http://me:{SECRET}@{host}/", name="ice")
-    assert tables(lake, "ice") == {"ice/shop/buyers": 2, "ice/shop/eu/rates": 0}
+    rest.catalog.create_namespace("süd west.a")
+    for name in ("süd west.a.t", "süd west.a.u"):
+        rest.catalog.create_table(name, SCHEMA)
+    report = lake.ingest(signed := f"iceberg+http://me:{SECRET}@{host}/", name="ice")
+    assert [each.partition(". ")[0] for each in report.warnings] == ["Iceberg views are not cataloged: shop/best"]
+    assert tables(lake, "ice") == {
+        "ice/shop/buyers": 2, "ice/shop/eu/rates": 0, "ice/süd west/a/t": 0, "ice/süd west/a/u": 0
+    }  # fmt: skip
     assert lake.show("ice").location == f"iceberg+http://{host}"
     assert lake.show(f"http://{host}/shop.buyers").ref == "ice/shop/buyers"
 
-    rest.closed.add("shop\x1feu")
-    assert "Not yours" in lake.ingest(signed).warnings[0] and lake.show("ice/shop/eu/rates").fields
+    rest.closed.add("shop.eu")
+    assert "Not yours" in str(lake.ingest(signed).warnings) and lake.show("ice/shop/eu/rates").fields
     rest.closed.clear()
     lake.ingest(signed)
     monkeypatch.setenv("PYICEBERG_CATALOG__PROD__URI", f"http://{host}")

@@ -9,8 +9,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
+from statistics import fmean
 from typing import TypeVar
 
 from kglake.model.refs import fold
@@ -51,13 +52,18 @@ class Shape:
     text_size: int | None = None
     columns: Mapping[str, Column] = field(default_factory=dict)
 
+    @property
+    def stem(self) -> str:
+        return self.name.partition(".")[0]
+
     @cached_property
     def ids(self) -> set[str]:
         return {each.column_id for each in self.columns.values() if each.column_id}
 
 
-def _words(name: str) -> list[str]:
-    return [fold(word) for word in _WORD.findall(name)]
+@lru_cache(maxsize=1024)
+def _words(name: str) -> frozenset[str]:
+    return frozenset(map(fold, _WORD.findall(name)))
 
 
 def _is_respelled(old: str, new: str) -> bool:
@@ -68,8 +74,17 @@ def _is_respelled(old: str, new: str) -> bool:
 
 def _is_extended(old: str, new: str) -> bool:
     """Whether one has all the words of the other, as `wage_eur` has those of `wage`. `q1` and `q2` do not."""
-    fewer, more = sorted((set(_words(old)), set(_words(new))), key=len)
+    fewer, more = sorted((_words(old), _words(new)), key=len)
     return bool(fewer) and fewer <= more
+
+
+def shared_words(old: str, new: str) -> int:
+    return sum(not word.isdigit() for word in _words(old) & _words(new))
+
+
+def _tells_rows_apart(column: Column, table: Shape) -> bool:
+    """Its values mostly differ from row to row. Categories recur in unrelated columns and files."""
+    return 2 * (column.distinct or 0) >= (table.rows or 1)
 
 
 def _shared_values(old: Column, new: Column) -> float | None:
@@ -114,15 +129,24 @@ def renamed_columns(
         and (before.text_size is None or now.text_size is None or now.text_size - before.text_size == grown)
     )
 
+    taken = set(found.values())
+    pairs = [(new, old) for new, old in pairs if new not in found and old not in taken]
+    namesakes = _by_own_words({new: news[new].name for new, _ in pairs}, {old: olds[old].name for _, old in pairs})
+    named_news, named_olds = {new for new, _ in namesakes}, {old for _, old in namesakes}
+
     def is_same(new_at: int, old_at: int) -> bool:
         old, new, is_in_place = olds[old_at], news[new_at], in_place.get(new_at) == old_at
+        # Columns that were swapped as well as renamed, as `gross,net` to `net_eur,gross_eur`, are not in place.
+        if (new_at, old_at) not in namesakes and (new_at in named_news or old_at in named_olds):
+            return False
         kinds = {old.data_type, new.data_type}
         if len(kinds) > 1 and kinds != _NUMBERS:
             return False
         if old.members or new.members:
             return is_in_place and old.members == new.members
-        if (share := _shared_values(old, new)) is not None:  # small numbers recur in many columns
-            return share > 0.5 and (is_in_place or not old.is_digits)
+        if (share := _shared_values(old, new)) is not None:
+            may_recur = old.is_digits or not _tells_rows_apart(old, before)
+            return share > 0.5 and (is_in_place or not may_recur or _is_extended(old.name, new.name))
         if not is_in_place:
             return False
         if _is_extended(old.name, new.name) or (old.suggested and old.suggested == new.suggested):
@@ -135,11 +159,21 @@ def renamed_columns(
         has_figures = bool(old.distinct) and (old.nulls, old.distinct) == (new.nulls, new.distinct)
         return is_unedited and has_figures and len(kinds) == 1 and not is_contradicted
 
-    taken = set(found.values())
-    same = [(new, old) for new, old in pairs if new not in found and old not in taken and is_same(new, old)]
+    same = [(new, old) for new, old in pairs if is_same(new, old)]
     found |= {new: old for new, old in same if in_place.get(new) == old}
     taken = set(found.values())
     return found | dict(_alone((new, old) for new, old in same if new not in found and old not in taken))
+
+
+def _by_own_words(news: Mapping[int, str], olds: Mapping[int, str]) -> set[tuple[int, int]]:
+    """The pairs of places whose names share a word that none of the others has."""
+
+    def holders(names: Mapping[int, str]) -> dict[str, int]:
+        counts = Counter(word for name in names.values() for word in _words(name))
+        return {word: at for at, name in names.items() for word in _words(name) if counts[word] == 1}
+
+    new_at, old_at = holders(news), holders(olds)
+    return {(new_at[word], old_at[word]) for word in new_at.keys() & old_at.keys()}
 
 
 def _in_place(kept: Mapping[int, int], old_count: int, new_count: int) -> Iterator[tuple[int, int]]:
@@ -162,16 +196,19 @@ def are_alike(old: Iterable[str], new: Iterable[str]) -> bool:
 
 
 def _shared_rows(old: Shape, new: Shape) -> float | None:
-    """By the columns whose values mostly differ from row to row. Categories recur in unrelated files."""
-    telling = [
-        (column.is_digits, share)
+    """By the columns that tell rows apart, or None if those cannot tell.
+
+    Unrelated tables both number their rows from 1, so shared digits need the names or a column of text to agree too.
+    """
+    compared = [
+        (column, share)
         for name, column in old.columns.items()
-        if name in new.columns
-        and 2 * (column.distinct or 0) >= (old.rows or 1)
-        and (share := _shared_values(column, new.columns[name])) is not None
+        if name in new.columns and (share := _shared_values(column, new.columns[name])) is not None
     ]
-    shares = [share for is_digits, share in telling if not is_digits] or [share for _, share in telling]
-    return sum(shares) / len(shares) if shares else None
+    telling = [(column, share) for column, share in compared if _tells_rows_apart(column, old)]
+    shares = [share for column, share in telling if not column.is_digits] or [share for _, share in telling]
+    is_backed = shared_words(old.stem, new.stem) or any(share > 0.5 and not it.is_digits for it, share in compared)
+    return fmean(shares) if shares and (is_backed or fmean(shares) <= 0.5) else None
 
 
 def _is_same_table(old: Shape, new: Shape, share: float | None) -> bool:
@@ -184,7 +221,7 @@ def _is_same_table(old: Shape, new: Shape, share: float | None) -> bool:
         return False
     types = [{name: it.native_type for name, it in each.columns.items()} for each in (old, new)]
     is_redeclared = old.is_declared and new.is_declared and len(shared) > 2 and types[0].items() <= types[1].items()
-    return is_redeclared or _is_extended(*(each.name.partition(".")[0] for each in (old, new)))
+    return is_redeclared or _is_extended(old.stem, new.stem)
 
 
 def renamed_tables(olds: Mapping[T, Shape], news: Mapping[T, Shape]) -> Iterator[tuple[T, T]]:

@@ -5,8 +5,10 @@ The folder's scan keeps it, since that knows its files and its values. The catal
 
 from __future__ import annotations
 
+import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from urllib.parse import quote
 
 from kglake.access.folders import ALIAS
 from kglake.access.holds import own_guard
@@ -50,15 +52,17 @@ def catalog_alias(location: str, path: str) -> list[tuple[Term, Term]]:
 
 
 def join_listings(edit: Edit) -> dict[Term, Term]:
-    """Merge each catalog's table into the other that has its location. Gives where each went."""
-    draft, at = edit.draft, defaultdict[str, list[Term]](list)
+    """Merge each catalog's table into the other that has its location or its log. Gives where each went."""
+    draft, at = edit.draft, defaultdict[tuple[str, str], list[Term]](list)
     if not (listed := set(draft.subjects(KGL.logDigest, _NO_DIGEST))):
         return {}
     for table in filter(is_scanned, draft.subjects(KGL.tableFormat, _ICEBERG)):
-        for location in draft.objects(table, KGL.location):
-            at[key_of(text_of(location))].append(table)
-    datasets, joined = Datasets(edit), {}
-    for tables in (each for each in at.values() if len(each) > 1):
+        for place in _places(draft, table):
+            at[place].append(table)
+    datasets, joined = Datasets(edit), dict[Term, Term]()
+    # A group that has a folder's table comes first, so that no table is merged into one that is merged later.
+    for group in sorted({tuple(it) for it in at.values() if len(it) > 1}, key=lambda it: (listed.issuperset(it), it)):
+        tables = {joined.get(each, each) for each in group}
         kept, *others = sorted(tables, key=lambda it: (it in listed, not draft.base.has(it, KGL.path), it))
         for table in filter(listed.__contains__, others):
             if _guard(draft, table) in (None, _guard(draft, kept)):
@@ -69,6 +73,21 @@ def join_listings(edit: Edit) -> dict[Term, Term]:
     if joined:
         datasets.finish()
     return joined
+
+
+def _places(view: View, table: Term) -> Iterator[tuple[str, str]]:
+    """Its folder, and the folder of its log with its UUID, since tables may share that one.
+
+    Only the second is the same in a catalog and in a scan that knows the table by its `write.data.path`.
+    """
+    version, field = Facts(view, table).get(KGL.tableVersion) or "", view.object(table, KGL.hasField)
+    column_id = field and Facts(view, field).get(KGL.columnId)
+    for location in map(text_of, view.objects(table, KGL.location)):
+        yield key_of(location), ""
+        if column_id:
+            scheme, _, path = location.partition("://")
+            log = posixpath.normpath(f"{path}/metadata/{quote(posixpath.dirname(version))}")
+            yield key_of(f"{scheme}://{log}"), column_id.partition("/")[0]
 
 
 def _guard(view: View, table: Term) -> Term | None:

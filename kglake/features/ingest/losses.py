@@ -12,7 +12,7 @@ from shlex import quote
 from kglake import wording
 from kglake.access.likeness import awaited_tables, columns_of, is_scanned
 from kglake.errors import InvalidInputError
-from kglake.features.ingest.evidence import are_alike
+from kglake.features.ingest.evidence import are_alike, shared_words
 from kglake.kernel.operation import PAGE_SIZE, Edit, Outcome, Page, Session, check_limit, operation
 from kglake.model.labels import label_of
 from kglake.model.refs import Resolver, fold, name_of, ref_of, resolve
@@ -134,12 +134,13 @@ def _whole(draft: Draft, table: Term) -> Term:
 
 
 def _fields_like(draft: Draft, gone: Term, holder: Term, come: Collection[Term]) -> list[Term]:
-    """A namesake in another case, or else the new fields nearest to its place."""
-    fields, name = fields_of(draft, holder), fold(name_of(draft, gone))
+    """A namesake in another case, or else the new fields: by the words that they share, then by nearness."""
+    fields, name = fields_of(draft, holder), name_of(draft, gone)
     place = draft.object(gone, KGL.position, REMOVED_GRAPH)
     at = int(text_of(place)) if place else 0
     new = sorted((each for each in fields if each.iri in come), key=lambda each: abs((each.position or 0) - at))
-    return [each.iri for each in [it for it in fields if fold(it.name) == name] or new][:_MOST_OFFERS]
+    new.sort(key=lambda each: -shared_words(name, each.name))
+    return [each.iri for each in [it for it in fields if fold(it.name) == fold(name)] or new][:_MOST_OFFERS]
 
 
 def _tables_like(

@@ -107,6 +107,16 @@ class Renames:
         before, now = self._stored(self._writing[0], "", {}), self._found(self._writing[1], {})
         return renamed_columns(self._stored_columns(olds), _found_columns(news), kept, before, now)
 
+    def uploaded_fields(
+        self, olds: Sequence[Term], news: Sequence[FieldDescription], kept: Mapping[int, int]
+    ) -> dict[int, int]:
+        """Likewise, if the scan is of one file that replaces another."""
+        (file,) = self._files.values()
+        table = next((each for each in file.tables if each.fields is news), None)  # none for a field's members
+        before = self._stored(min(self._view.subjects(KGL.hasField, olds[0])), "", {})
+        now = Shape("", table.row_count if table else None, False, _text_size(file, table))
+        return renamed_columns(self._stored_columns(olds), _found_columns(news), kept, before, now)
+
 
 def _name(node: Node) -> str:
     return node.source_path.rpartition("/")[2]

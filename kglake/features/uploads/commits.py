@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 from kglake.access.folders import ALIAS
 from kglake.access.likeness import lineage
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError, ShapeError
+from kglake.features.ingest.renames import Renames
 from kglake.features.lineage.openlineage.adoption import adopt
 from kglake.features.uploads.content import Staging
 from kglake.features.uploads.places import Place, check_path, writable_place
@@ -19,10 +20,10 @@ from kglake.features.uploads.writer import ManagedFiles
 from kglake.kernel.operation import Edit, Session
 from kglake.model.labels import label_of
 from kglake.model.properties import PropertyValue, put_properties
-from kglake.model.refs import ref_of
+from kglake.model.refs import name_of, ref_of
 from kglake.model.rights import verdict_on
 from kglake.model.statements import FILE
-from kglake.sources.files.descriptions import FileDescription
+from kglake.sources.files.descriptions import FileDescription, Scan
 from kglake.sources.files.formats import format_by_name
 from kglake.store.marks import Asserted
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, literal
@@ -166,6 +167,9 @@ def _keep_tags(edit: Edit, file: Term, restored: Term | None) -> list[str]:
         named = ", ".join(f"{ref_of(draft.base, part)} ({label_of(draft.base, tag)})" for part, tag in gone[:10])
         kept = f" {path} now has those tags itself. Move or remove them with `kglake tag`." if wanted else ""
         notes.append(f"The new content lacks what had tags: {named}{', …' * (len(gone) > 10)}.{kept}")
+    for part in sorted({part for part, _ in now if "#" in part and draft.base.has(part, KGL.name)}):
+        if (was := name_of(draft.base, part)) != name_of(draft, part):
+            notes.append(f"{ref_of(draft, part)} was taken for {was} under a new name, and keeps its tags.")
     if restored and (lacked := set(Asserted(draft).objects(restored, KGL.tag)) - held - wanted):
         wanted |= lacked
         labels = ", ".join(sorted(label_of(draft, tag) for tag in lacked))
@@ -214,6 +218,8 @@ def record(
             action = {"archive": "overwrite"}.get(order.mode, order.mode) if file else "upload"
             file = file or writer.make(place, name, order.savepoint, "stored")
             if content.found:
+                renames = Renames(edit.draft.base, session.tenant.sketches, Scan("", (content.found,), ()))
+                writer.tables.follow_renames(renames.uploaded_fields)
                 writer.describe(file, content.found)
             elif as_tables and (format_by_name(name).reader or "." not in name):
                 writer.say(file, [(RDF.type, KGL.Table)])
