@@ -27,6 +27,11 @@ def after_a_gap(lake):
     return upload(lake, mode="overwrite")
 
 
+def behind_a_renamed_column(lake):
+    upload(lake, "id,decoy", mode="overwrite")
+    return lake.files.upload(("people.csv", b"id,email,decoy\n1,x,z\n"), directory="shared", mode="overwrite")[0]
+
+
 WAYS = {
     "archive": again(lambda lake: lake.files.archive(PATH)),
     "delete": again(lambda lake: lake.files.delete(PATH), header="ID,Email"),
@@ -35,6 +40,7 @@ WAYS = {
     "savepoint": lambda lake: upload(lake, savepoint="v2"),
     "move": by_a_move,
     "gap": after_a_gap,
+    "decoy": behind_a_renamed_column,
 }
 
 
@@ -47,8 +53,8 @@ def test_anothers_sensitive_tag_passes_to_the_same_path_and_column(team, way):
     upload(bob)
     ann.tags.add(f"{PATH}#email", "pii", "colour")
     file = WAYS[way](bob)
-    first, second = bob.show(file.uri).fields
-    assert (first.tags, second.tags) == ((), ("pii",))
+    first, second, *_ = bob.show(file.uri).fields
+    assert (first.tags, second.tags) == ((), ("colour", "pii") if way == "case" else ("pii",))
     with pytest.raises(RefusedError, match="whoever assigned it"):
         bob.tags.remove(second.ref, "pii")
     ann.tags.remove(second.ref, "pii")

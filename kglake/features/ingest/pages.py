@@ -19,10 +19,9 @@ def _offers(it: Resource, at: str | None) -> dict[str, Any] | None:
     if at or it.gone or not {"table", "file", "field"}.intersection(it.kinds):
         return None
     offers = [
-        (loss, each)
+        (loss, successors)
         for loss in lake().lost.ls(it.iri)
-        for each in loss.candidates
-        if each == it.ref or each.startswith((f"{it.ref}#", f"{it.ref}."))
+        if (successors := [each for each in loss.candidates if f"{each}#".startswith((f"{it.ref}#", f"{it.ref}."))])
     ]
     account = viewer().account
     return {"offers": offers, "may_decide": not account or account.is_admin} if offers else None
@@ -38,4 +37,4 @@ def decide() -> Response:
     return done(link("/resource", ref=given("ref")), notice, outcome)
 
 
-CARDS["resource.main"].append(Card(5, "lost_offers.html", _offers))
+CARDS["resource.top"].append(Card(20, "lost_offers.html", _offers))

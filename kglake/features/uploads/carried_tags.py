@@ -8,19 +8,20 @@ from __future__ import annotations
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import product
 
 from kglake.access.authors import is_claim
 from kglake.access.sensitivity import is_sensitive
 from kglake.kernel.operation import Edit
 from kglake.model.files import namesakes, plain_path
-from kglake.model.refs import fold
+from kglake.model.refs import fold, name_of
 from kglake.store.claims import ASSIGNER
 from kglake.store.draft import Draft
 from kglake.store.history import once_had
 from kglake.store.marks import Asserted
 from kglake.store.terms import DEFAULT_GRAPH, Term, decode, literal, text_of
 from kglake.store.view import View
-from kglake.store.vocabulary import CONTENT_GRAPH, DCT, FILE, KGL, PROV, REMOVED_GRAPH
+from kglake.store.vocabulary import CONTENT_GRAPH, DCT, FILE, HISTORY_GRAPH, KGL, PROV, REMOVED_GRAPH
 
 Column = tuple[str, ...]  # the names down to a field. A file or a sheet has none
 
@@ -32,6 +33,15 @@ def _key(path: str) -> Term:
 def remember_path(draft: Draft, file: Term, path: str) -> None:
     """So that a path finds its earlier files whatever its case, and wherever they went."""
     draft.add([(_key(path), KGL.hasHeld, file, CONTENT_GRAPH)])
+
+
+def _names(view: View, field: Term) -> Iterator[Term]:
+    """Its earlier ones too, or a replacement that renames a column would free its name for the next one."""
+    for p, g in product((KGL.name, KGL.sourceName), (DEFAULT_GRAPH, REMOVED_GRAPH)):
+        yield from view.objects(field, p, g)
+    for change in view.subjects(KGL.resource, field, HISTORY_GRAPH):
+        if view.has(change, KGL.property, KGL.name, HISTORY_GRAPH):
+            yield from view.objects(change, KGL.oldValue, HISTORY_GRAPH)
 
 
 def _parts(view: View, file: Term) -> Iterator[tuple[Term, str, Column]]:
@@ -46,13 +56,7 @@ def _parts(view: View, file: Term) -> Iterator[tuple[Term, str, Column]]:
             if "#" not in part:
                 queue.append((part, fold(decode(part[len(file) : -1])), column))
                 continue
-            said = (
-                it
-                for p in (KGL.name, KGL.sourceName)
-                for g in (DEFAULT_GRAPH, REMOVED_GRAPH)
-                for it in view.objects(part, p, g)
-            )
-            queue += [(part, sheet, (*column, name)) for name in {fold(text_of(each)) for each in said}]
+            queue += [(part, sheet, (*column, name)) for name in {fold(text_of(each)) for each in _names(view, part)}]
 
 
 def carry_tags(edit: Edit, file: Term, *, only_new: bool = False) -> None:
@@ -71,7 +75,8 @@ def carry_tags(edit: Edit, file: Term, *, only_new: bool = False) -> None:
             claims = filter(is_claim, base.match(part, KGL.tag, g=None))
             tags[column].update((sheet, part, quad[2]) for quad in claims if is_sensitive(base, quad[2]))
     for part, sheet, column in _parts(draft, file) if any(tags.values()) else ():
-        if not Asserted(draft).has(part, KGL.name) or (only_new and base.has(part, KGL.name)):
+        was_there = base.has(part, KGL.name) and name_of(base, part) == name_of(draft, part)
+        if not Asserted(draft).has(part, KGL.name) or (only_new and was_there):
             continue
         for old_sheet, old, tag in sorted(tags[column]):
             is_same = sheet == old_sheet or (bool(column) and not (sheet and old_sheet))
