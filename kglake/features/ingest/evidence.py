@@ -87,6 +87,10 @@ def _tells_rows_apart(column: Column, table: Shape) -> bool:
     return 2 * (column.distinct or 0) >= (table.rows or 1)
 
 
+def _has_other_values(old: Column, new: Column) -> bool:
+    return bool(old.hashes and new.hashes) and old.hashes != new.hashes
+
+
 def _shared_values(old: Column, new: Column) -> float | None:
     """The share of the old values that the new column has, or None if the samples cannot tell.
 
@@ -127,6 +131,7 @@ def renamed_columns(
         before.rows == now.rows
         and len(olds) == len(news)
         and (before.text_size is None or now.text_size is None or now.text_size - before.text_size == grown)
+        and not any(_has_other_values(olds[old], news[new]) for new, old in kept.items() if old >= 0)
     )
 
     taken = set(found.values())
@@ -155,9 +160,8 @@ def renamed_columns(
             return True
         if now.is_declared:  # a database adds a column at the end, so one before a kept column was there
             return old.native_type == new.native_type and any(at > new_at and was > old_at for at, was in kept.items())
-        is_contradicted = bool(old.hashes and new.hashes) and old.hashes != new.hashes
         has_figures = bool(old.distinct) and (old.nulls, old.distinct) == (new.nulls, new.distinct)
-        return is_unedited and has_figures and len(kinds) == 1 and not is_contradicted
+        return is_unedited and has_figures and len(kinds) == 1 and not _has_other_values(old, new)
 
     same = [(new, old) for new, old in pairs if is_same(new, old)]
     found |= {new: old for new, old in same if in_place.get(new) == old}
