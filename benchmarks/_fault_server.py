@@ -8,14 +8,16 @@ import time
 from pathlib import Path
 
 import httpx
-from _measuring import KGLAKE, ROOT
+from _fault_phases import VARIABLE
+from _measuring import ROOT
 
 from kglake import Lake
 
 sys.path.append(str(ROOT))
 from tests import forking
 
-forking.PRELOADED[forking.COMMAND] += " kglake.web.server kglake.sources.files.files"
+_WATCHED = "benchmarks._fault_phases"
+forking.PRELOADED[forking.COMMAND] += f" {_WATCHED} kglake.web.server kglake.sources.files.files"
 forking.PRELOADED[forking.WORKER] += " kglake.sources.files.files kglake.store.shacl.examiner pyarrow.csv"
 
 TABLE = "shop/raw/customers.csv"
@@ -36,23 +38,28 @@ main()
 class Served:
     """It has no allowed location, endpoint, content store or embedding model. Its log is `log`, which is replaced.
 
-    A `forked` server and its workers are forks of a process that has done their imports, and has never opened a home.
+    With a file for its `phases`, it notes them there, and may scan the folder `scanned` beside its log. It and its
+    workers are then forks of a process that has done their imports, and has never opened a home.
     """
 
-    def __init__(self, home: Path, log: Path, *, forked: bool = False) -> None:
-        self.log = log
+    def __init__(self, home: Path, log: Path, *, phases: Path | None = None) -> None:
+        self.log, self.url = log, ""
         environment = {name: value for name, value in os.environ.items() if not name.startswith("KGLAKE_")}
         environment |= {"KGLAKE_EMBEDDING_MODEL": str(log.parent / "no-model"), "HF_HUB_OFFLINE": "1"}
-        start, program = (forking.start, KGLAKE) if forked else (subprocess.Popen, [sys.executable, "-c", _CONFINED])
+        start, program = subprocess.Popen, [sys.executable, "-c", _CONFINED, "serve"]
+        if phases:
+            environment |= {VARIABLE: str(phases), "PYTHONPATH": str(ROOT)}
+            start, program = forking.start, [sys.executable, "-m", _WATCHED, "serve"]
+            program += ["--allow-location", str(log.with_name("scanned"))]
         with log.open("wb") as output:
-            self.process = start(
-                [*program, "serve", "--home", str(home), "--port", "0"], stderr=output, env=environment
-            )
-        while not (found := re.search(r"at (http://\S+) ", log.read_text())):
-            if self.process.poll() is not None:
-                sys.exit(f"The server did not start:\n{log.read_text()}")
-            time.sleep(0.01)
-        self.url = found[1]
+            self.process = start([*program, "--home", str(home), "--port", "0"], stderr=output, env=environment)
+
+    def has_started(self) -> bool:
+        if found := re.search(r"at (http://\S+) ", self.log.read_text()):
+            self.url = found[1]
+        elif self.process.poll() is not None:
+            sys.exit(f"The server did not start:\n{self.log.read_text()}")
+        return bool(found)
 
     def client(self, token: str | None = None) -> httpx.Client:
         headers = {"Authorization": f"Bearer {token}"} if token else {}
@@ -64,6 +71,8 @@ class Served:
         return sorted({each.strip()[-600:] for each in re.findall(r"Traceback.*\n(?:[ \t].*\n)*", text)})
 
     def __enter__(self):
+        while not self.has_started():
+            time.sleep(0.01)
         return self
 
     def __exit__(self, *_):
@@ -88,8 +97,8 @@ def furnish(home: Path, accounts: int = 0) -> dict[str, str]:
         return {"operator": enabled.operator.token, "admin": enabled.admin.token, **users}
 
 
-def check(home: Path) -> list[str]:
+def check(home: Path, tenant: str | None = None) -> list[str]:
     """What `kglake check` finds. While a server holds the home, the server does the checking."""
-    with Lake.open(home) as lake:
+    with Lake.open(home, tenant=tenant) as lake:
         report = lake.check()
     return [f"kglake check: {each}" for each in (*report.problems, *report.inconsistencies)]

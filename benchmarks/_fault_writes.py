@@ -3,12 +3,17 @@
 import hashlib
 import random
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar
 
 import httpx
 from _fault_server import TABLE
 
 KINDS = ("update", "load", "tag", "upload", "table", "overwrite", "append", "delete")
 _WEIGHTS = (4, 1, 3, 3, 1, 3, 2, 2)
+# Just enough for a commit to count as large, and for a scan to be drafted outside the writer's turn.
+_BULK_TRIPLES, _BULK_TABLES = 10_100, 200
 
 
 def _sha256(content: bytes | None) -> str | None:
@@ -102,15 +107,116 @@ class Writer:
         return faults
 
 
+@dataclass
+class BulkWriter:
+    """A client whose commits are large: it replaces all of a graph, or has the server scan many tables."""
+
+    acknowledged: int = 0
+    _number: int = 0
+    # How many triples the graph may have of each version, and how many tables there may be.
+    _graphs: list[dict[str, int]] = field(default_factory=lambda: [{}])
+    _tables: set[int] = field(default_factory=lambda: {0})
+
+    def replace_graph(self, http: httpx.Client) -> httpx.Response:
+        self._number += 1
+        version = f"urn:trial:version:{self._number}"
+        triples = "".join(f"<urn:trial:bulk:{n % 100}> <{version}> {n} .\n" for n in range(_BULK_TRIPLES))
+        self._graphs.append({version: _BULK_TRIPLES})
+        response = http.put("/store?graph=urn:trial:bulk", content=triples, headers={"Content-Type": "text/turtle"})
+        self._graphs = self._graphs[-1:] if response.is_success else self._graphs[:-1]
+        self.acknowledged += response.is_success
+        return response
+
+    def scan(self, http: httpx.Client, folder: Path) -> httpx.Response:
+        """The folder is filled by `fill`."""
+        self._tables.add(_BULK_TABLES)
+        response = http.post("/api/v1/ingest", json={"location": str(folder), "name": "scanned"})
+        self._tables = {_BULK_TABLES} if response.is_success else self._tables
+        self.acknowledged += response.is_success
+        return response
+
+    @staticmethod
+    def fill(folder: Path) -> None:
+        folder.mkdir()
+        for number in range(_BULK_TABLES):
+            (folder / f"t{number}.csv").write_text(f"id,name\n{number},a\n")
+
+    def audit(self, http: httpx.Client, state: "State", **_) -> list[str]:
+        graph = _counts(http, "SELECT ?s (COUNT(*) AS ?n) { GRAPH <urn:trial:bulk> { ?x ?s ?o } } GROUP BY ?s")
+        query = "SELECT ?s (COUNT(*) AS ?n) { ?t a kgl:Table; kgl:path ?p BIND (STRBEFORE(?p, '/') AS ?s) } GROUP BY ?s"
+        tables, faults = _counts(http, query).get("scanned", 0), []
+        if graph not in self._graphs:
+            faults.append(f"The large graph has {graph}, and should have one of {self._graphs}.")
+        if tables not in self._tables:
+            faults.append(f"The scan has {tables} tables, and should have {self._tables}.")
+        if (indexed := sum(ref.startswith("scanned/") for ref in state.found)) != tables:
+            faults.append(f"Search finds {indexed} of the scan's {tables} tables.")
+        self._graphs, self._tables = [graph], {tables}
+        return faults
+
+
+@dataclass
+class Granter:
+    """An admin who opens and closes directories to the `reader`, whose very next request must show that."""
+
+    # One is granted to the account and so is in its own layer. The other is in the view that it shares.
+    GRANTEES: ClassVar = {"own": "user0", "shared": "everyone"}
+
+    random: random.Random
+    reader: httpx.Client | None = None
+    acknowledged: int = 0
+    faults: list[str] = field(default_factory=list)
+    _open: dict[str, set[bool]] = field(default_factory=lambda: {name: {False} for name in Granter.GRANTEES})
+
+    def write(self, http: httpx.Client) -> httpx.Response:
+        (was_open,) = self._open[name := self.random.choice(list(self.GRANTEES))]
+        self._open[name] = {False, True}
+        route, rights = ("revoke", {}) if was_open else ("grant", {"rights": "r"})
+        response = http.post(f"/api/v1/access/{route}", json={"ref": name, "user": self.GRANTEES[name], **rights})
+        self._open[name] = {was_open != response.is_success}
+        self.acknowledged += response.is_success
+        self.faults += self._compare()
+        return response
+
+    def _compare(self) -> list[str]:
+        due = {f"{name}/secret.csv" for name, may in self._open.items() if may == {True}}
+        listed = {each["path"] for each in _items(self.reader, "/api/v1/files") if "secret" in each["path"]}
+        found = {ref for ref in _found(self.reader, "secret") if ref.endswith("secret.csv")}
+        return [] if listed == found == due else [f"An account lists {listed} and finds {found}, but may read {due}."]
+
+    def audit(self, http: httpx.Client, state: "State", **_) -> list[str]:
+        faults, self.faults = self.faults, []
+        for name, may in self._open.items():
+            why = http.get("/api/v1/access/why", params={"user": "user0", "ref": name}).raise_for_status().json()
+            if why["can_read"] not in may:
+                faults.append(f"An acknowledged change to the permissions of {name} is lost.")
+            self._open[name] = {why["can_read"]}
+        return faults + self._compare()
+
+
 class State:
     """What the catalog holds of the writers' work."""
 
     def __init__(self, http: httpx.Client) -> None:
         self.commits = {each["id"] for each in _items(http, "/api/v1/history")}
         self.checksums = {each["path"]: each["sha256"] for each in _items(http, "/api/v1/files")}
-        query = "SELECT ?s (COUNT(*) AS ?n) { ?s <urn:trial:value> ?o } GROUP BY ?s"
-        rows = http.get("/sparql", params={"query": query}).raise_for_status().json()["results"]["bindings"]
-        self.triples = {row["s"]["value"]: int(row["n"]["value"]) for row in rows}
+        self.triples = _counts(http, "SELECT ?s (COUNT(*) AS ?n) { ?s <urn:trial:value> ?o } GROUP BY ?s")
+        self._http = http
+
+    @cached_property
+    def found(self) -> set[str]:
+        """The files and tables in the search index."""
+        return {ref for ref in _found(self._http, "") if "#" not in ref}
+
+
+def _counts(http: httpx.Client, query: str) -> dict[str, int]:
+    rows = http.get("/sparql", params={"query": query}).raise_for_status().json()["results"]["bindings"]
+    return {row["s"]["value"]: int(row["n"]["value"]) for row in rows}
+
+
+def _found(http: httpx.Client, text: str) -> set[str]:
+    answer = http.get("/api/v1/search", params={"text": text, "limit": 1000}).raise_for_status().json()
+    return {hit["ref"] for hit in answer["hits"]}
 
 
 def _items(http: httpx.Client, route: str):

@@ -28,7 +28,7 @@ def main() -> None:
     parser.add_argument("trials", nargs="*", metavar="TRIAL", help=f"any of {', '.join(TRIALS)} (default: all)")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--folder", default="/var/tmp", help="where the homes go: on a disk, and not in memory")
-    parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--kills", type=int, default=500)
     parser.add_argument("--clients", type=int, default=16)
     parser.add_argument("--seconds", type=float, default=300, help="how long the clients go on")
     parser.add_argument("--examples", type=int, default=25, help="random requests for each route, beyond edge cases")
