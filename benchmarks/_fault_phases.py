@@ -10,6 +10,8 @@ from functools import wraps
 from pathlib import Path
 from random import Random
 
+from werkzeug.routing import Rule
+
 from kglake.access.kept_views import Shelf
 from kglake.access.shared_view import SharedView
 from kglake.cli import main
@@ -90,7 +92,14 @@ def _watch(phase: str, numbers: memoryview) -> None:
     setattr(owner, name, watched)
 
 
+def _build_urls_lazily() -> None:
+    """Werkzeug compiles a builder for each route at once, which is half of the time that a forked server starts in."""
+    compiled = Rule._compile_builder
+    Rule._compile_builder = lambda *rule: lambda *arguments, **values: compiled(*rule)(*arguments, **values)
+
+
 if __name__ == "__main__":
+    _build_urls_lazily()
     store._BULK_BYTES = _LARGE_BYTES // 2  # so that a commit of a megabyte is applied in pieces, as a huge one is
     for each in PHASES:
         _watch(each, _numbers(Path(os.environ[VARIABLE])))
