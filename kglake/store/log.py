@@ -157,6 +157,10 @@ class Log:
         """Their store lies in a home, beside that home's own log."""
         return self.path.parent.name == "accounts" and self.path.parent.with_name(self.path.name).exists()
 
+    def sync(self) -> None:
+        with self.path.open("rb") as file:
+            sync(file.fileno())
+
     def truncate(self, offset: int) -> None:
         with self.path.open("r+b") as file:
             file.truncate(offset)

@@ -93,6 +93,7 @@ class Repository:
                 raise DamagedRecordError(self.home.log, self.home.log.stat().st_size, torn=False)
             for record in self._whole_records(self.head.offset):
                 if record.start == state[0].offset:
+                    self.log.sync()  # its writer may have died first, and a power loss would leave the store ahead
                     for leftover in self.home.store.glob("bulk-*"):
                         leftover.unlink()
                 self._advance(store, record.patch(), record.end, COMMIT[record.header.id])
@@ -115,6 +116,7 @@ class Repository:
                 empty_cache(self.home)
             self.home.cache.mkdir(exist_ok=True)
             self.home.store.rename(discarded)
+        if discarded.exists():  # or one that a crash left
             shutil.rmtree(discarded)
         store = Store(self.home.store)
         store.apply(Patch.of([], [_state(Position(self.log.epoch, START), None)]))
@@ -227,9 +229,10 @@ class Repository:
         require_room(self.home.path, 2 * (len(patch.added) + len(patch.removed)))  # for the store's indexes
         try:
             self._store_record(header, patch)
-        except KeyboardInterrupt:
-            with self._readers.exclusive():
-                self.close()  # the log may be ahead of the store, and the next use replays it
+        except BaseException:
+            if self.home.log.stat().st_size != self.head.offset:
+                with self._readers.exclusive():
+                    self.close()  # the next use replays the record, and so the next commit does not overwrite it
             raise
         return header.id
 
@@ -239,8 +242,7 @@ class Repository:
             end = self.log.append(self.head.offset, header, patch)
         except OSError as error:
             raise StorageError(f"Nothing was stored: cannot write {self.home.log}: {error.strerror}.") from error
-        for watcher in WATCHERS:
-            watcher(self.home, header, end - self.head.offset)
+        _tell_watchers(self.home, header, end - self.head.offset)
         is_large = sum(count_rows(side, _LARGE_ROWS) for side in (patch.removed, patch.added)) > _LARGE_ROWS
         with passing_copy(self.home, store) if is_large and self.is_served else nullcontext() as stand_in:
             if stand_in:
@@ -306,6 +308,17 @@ class Repository:
         if store:
             with suppress(OSError):
                 store.close()
+
+
+def _tell_watchers(home: Home, header: Header, size: int) -> None:
+    """The commit stands whatever they do, so its author must not be told that it failed."""
+    for watcher in list(WATCHERS):
+        try:
+            watcher(home, header, size)
+        except Exception:
+            import logging  # a command that only reads starts sooner without it
+
+            logging.getLogger("kglake").exception("The commit %s is stored, but announcing it failed.", header.id)
 
 
 @contextmanager

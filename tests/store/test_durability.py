@@ -14,6 +14,7 @@ import pytest
 
 from kglake import ConflictError, InvalidInputError, Lake, StorageError
 from kglake.store.home import FORMAT_VERSION
+from kglake.store.repository import Repository
 from tests.harness import KGLAKE, column, dumped, run, wait_for
 
 pytestmark = pytest.mark.on_disk
@@ -210,3 +211,20 @@ def test_the_stored_sample_with_accounts_and_content_opens_whole(home, lake, ver
         with pytest.raises(ConflictError, match="URL is taken"):
             boss.files.register("s3://sample/b.parquet")
         assert operator.check(full=True).problems == ()
+
+
+def test_a_store_that_a_kill_left_half_discarded_is_deleted(home):
+    """After a purge it holds what was purged."""
+    fill(home)
+    (home / "cache").mkdir(exist_ok=True)
+    (home / "store").rename(discarded := home / "cache/discarded-store")
+    assert numbers(home) == [0, 1, 2] and not discarded.exists()
+
+
+def test_a_record_is_on_disk_before_it_is_replayed(home, monkeypatch):
+    fill(home, 1)
+    shutil.rmtree(home / "store")
+    steps, advance = [], Repository._advance
+    monkeypatch.setattr("kglake.store.log.sync", lambda _: steps.append("sync"))
+    monkeypatch.setattr(Repository, "_advance", lambda *arguments: (steps.append("replay"), advance(*arguments)))
+    assert numbers(home) == [0] and steps == ["sync", "replay"]

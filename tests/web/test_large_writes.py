@@ -82,6 +82,25 @@ def test_reads_go_on_from_the_last_state_while_a_large_commit_is_applied(home, m
         assert seen() == (set(new), 60, f"<urn:kglake:commit:{second}>")
 
 
+def test_a_logged_commit_stands_whatever_fails_before_it_is_applied(home, monkeypatch, caplog):
+    a, b, c = ((f"<urn:x:{name}>", P, '"1"', DEFAULT) for name in "abc")
+
+    def fail(*_):
+        raise MemoryError
+
+    with served(home) as (session, _):
+        with monkeypatch.context() as patched:
+            patched.setattr(repository, "WATCHERS", [fail])
+            assert commit(session, [a]) in caplog.text
+        with monkeypatch.context() as patched, pytest.raises(MemoryError):
+            patched.setattr(repository, "_LARGE_ROWS", 0)
+            patched.setattr(repository, "passing_copy", fail)
+            commit(session, [b])
+        commit(session, [c])
+        with session.read() as view:
+            assert sorted(view.match(p=P)) == [a, b, c]
+
+
 def test_a_large_commit_survives_a_kill_while_it_is_applied(home, serve):
     server, rows = serve("--log-format", "json"), "".join(f"<urn:x:{n}> {P} {n} .\n" for n in range(12_000))
 

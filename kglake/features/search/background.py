@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 
 from flask import Response, after_this_request, has_request_context
 
+from kglake.access.registry import DEFAULT_TENANT
 from kglake.errors import StorageError, UnavailableError
 from kglake.kernel.operation import Session
 from kglake.kernel.service import Service
@@ -103,7 +104,7 @@ def _answer_once_indexed(service: Service, actor: str, home: Home, _: Header, si
 
     if size < _LARGE_BYTES or not has_request_context() or home.path == service.home.accounts:
         return
-    session = Session(actor, service, next(each for each in service.tenants() if each.home.path == home.path))
+    session = Session(actor, service, service.tenant(DEFAULT_TENANT if home is service.home else home.path.name))
     with session.tenant.lease.hold() as repository:
         follower, start = follower_of(repository), repository.head
     if not follower.is_in_use:
