@@ -12,6 +12,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import feather, parquet
 
+from kglake.io import compression
 from kglake.sources.files import limits
 from kglake.sources.files.options import ReadOptions
 from kglake.sources.files.readers import json_cursor, workbook, xlsx_stream
@@ -242,9 +243,9 @@ def locked():
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: zipped({"a.csv": bytes(34 << 20)}), "750 times"),
-        (lambda: zipped({"a.csv.gz": gzip.compress(bytes(34 << 20))}), "750 times"),
-        (lambda: zipped(dict.fromkeys(["a.zip", "b.zip"], zipped({"a.txt": bytes(17 << 20)}))), "750 times"),
+        (lambda: zipped({"a.csv": bytes(4 << 20)}), "750 times"),
+        (lambda: zipped({"a.csv.gz": gzip.compress(bytes(4 << 20))}), "750 times"),
+        (lambda: zipped(dict.fromkeys(["a.zip", "b.zip"], zipped({"a.txt": bytes(2 << 20)}))), "750 times"),
         (lambda: zipped({"a.zip": zipped({"b.zip": zipped({"c.zip": zipped({"d.csv": "a"})})})}), "more than 3 deep"),
         (lambda: zipped({f"{n}.csv": "" for n in range(101)}), "more than 100 data files"),
         (lambda: zipped({"a.csv": "a\n1\n"}, zipfile.ZIP_BZIP2), "a.csv: its compression is not supported"),
@@ -253,6 +254,7 @@ def locked():
 )
 def test_an_archive_past_a_limit_is_refused(read, monkeypatch, make, message):
     monkeypatch.setattr(limits, "MAX_ARCHIVE_FILES", 100)
+    monkeypatch.setattr(compression, "FREE_EXPANSION_BYTES", 3 << 20)
     assert message in read(make(), "t.zip").error
 
 
