@@ -34,9 +34,11 @@ from kglake.kernel.operation import Session, operation
 from kglake.kernel.service import Service
 from kglake.kernel.tenant import Tenant
 from kglake.store.follower import commits_after, last_commit_id
+from kglake.store.history import is_unlisted
 from kglake.store.home import Home
 from kglake.store.repository import WATCHERS, Repository
 from kglake.store.shacl.registry import INDEX
+from kglake.store.vocabulary import COMMIT
 from kglake.wording import count, some
 
 _LOG = logging.getLogger("kglake")
@@ -96,7 +98,7 @@ class Courier:
                 with suppress(NotFoundError):
                     entries = commits_after(repository, cursor)
                     break
-        self._needs_survey |= any(each.header.actor != ACTOR or "alert" not in each.header.message for each in entries)
+            self._needs_survey |= any(not is_unlisted(whole, COMMIT[each.header.id]) for each in entries)
         oldest = time.time() - session.settings.of(AlertSettings).alert_days * 86_400
         recent = [each for each in entries if each.header.time.timestamp() > oldest]
         return Events.of(repository.index.records(recent[0].start, recent[-1].end) if recent else ()), stored, head
