@@ -18,6 +18,12 @@ from kglake.store.store import Store
 from kglake.store.vocabulary import DCT, OWL, RDF, RDFS, XSD
 
 PEER = "import sys, pyoxigraph; pyoxigraph.Store(sys.argv[2]).bulk_load(path=sys.argv[1])"
+# The bulk loader's memory grows until a load fills one of its pieces. With small ones, a short run shows the rest.
+SMALL_PIECES = [
+    sys.executable,
+    "-c",
+    "import kglake.store.store as s, kglake.cli as c; s._BULK_BYTES = 1 << 21; c.main()",
+]
 
 
 def e(name):
@@ -62,12 +68,12 @@ SHAPES = {
 }
 
 
-def loaded(folder, triples):
+def loaded(folder, triples, program=KGLAKE):
     """The file, and the CPU seconds and peak MB of loading it into a new home."""
     place = Path(tempfile.mkdtemp(dir=folder))
     with (path := place / "data.nt").open("w") as file:
         file.writelines(f"{s} {p} {o} .\n" for s, p, o in triples)
-    return path, *cost(*KGLAKE, "load", path, "--home", place / "home")
+    return path, *cost(*program, "load", path, "--home", place / "home")
 
 
 def plain(folder, size=3_000_000):
@@ -101,11 +107,11 @@ def estimate(path):
     return settings.load_memory_mb - memory.left / MEGABYTE
 
 
-def memory(folder, size=400_000):
-    """What the second half of a load adds, since the process and the bulk loader take the same at any size."""
+def memory(folder, size=100_000):
+    """What the second half of a load adds, since the process itself takes the same at any size."""
     met = True
     for name, shape in SHAPES.items():
-        (small, _, low), (large, _, high) = (loaded(folder, shape(each)) for each in (size // 2, size))
+        (small, _, low), (large, _, high) = (loaded(folder, shape(each), SMALL_PIECES) for each in (size // 2, size))
         allowed = estimate(large) - estimate(small)
         print(f"{name}: {high - low:,.0f} MB more, of an estimated {allowed:,.0f}: {verdict(high - low <= allowed)}")
         met &= high - low <= allowed

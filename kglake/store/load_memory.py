@@ -11,7 +11,7 @@ from kglake.store.terms import Quad
 
 # In bytes at the peak of a commit, as `benchmarks/load.py memory` checks them: for a triple, for a subject, which has
 # its indexes and its history, and for each byte of their text.
-_READ, _SPELLED = (750, 900, 4), (30, 400, 2.2)
+_READ, _SPELLED = (750, 1200, 4), (30, 400, 2.2)
 INFERRED_BYTES = 1500
 # Python keeps a text that has one emoji in four bytes a letter.
 _WIDE_TEXT = 3
