@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from kglake.errors import InvalidInputError
+from kglake.wording import count
 
 LONGEST_ANSWER = 4000
 # The rest of a page always has room for one row and the closing lines.
@@ -105,7 +106,7 @@ def page(answer: Answer, start: int = 0) -> str:
         raise InvalidInputError(f"The answer has only {total:,} rows. Call it with a lower start, or with none.")
     lines = [one_line(answer.heading, _LONGEST_HEADING), *top]
     if later:
-        lines.append(f"Warning: {len(later):,} more warnings follow the last row. Read them with start={own}.")
+        lines.append(f"Warning: the rows end with {count(len(later), 'more warning')}, from start={own}.")
     rows = list(answer.rows[start - answer.first :])
     if start + len(rows) >= own:
         rows += later[max(0, start - own) :]

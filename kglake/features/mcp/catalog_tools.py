@@ -6,16 +6,21 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from kglake.errors import InvalidInputError
 from kglake.features.catalog.commands import facts_of
+from kglake.features.history.changes import property_name
 from kglake.features.mcp.answers import Answer, in_parts, joined, labelled, name, names, quoted
 from kglake.features.mcp.tools import Ref, Start, tool
 from kglake.lake import Lake
 from kglake.sources.files.problems import without_cells
+from kglake.store.sparql.cell_values import QUOTING_CELLS
 from kglake.wording import count
 
 if TYPE_CHECKING:
-    from kglake import Entry, Finding, Hit, Resource
+    from kglake import CheckResult, Entry, Finding, Hit, Resource
 
+WITHHELD_PROPERTIES = frozenset(map(property_name, QUOTING_CELLS))
+WITHHELD = "its value can quote cells, and is left out"
 _HITS = 15
 _SHORT_TEXT = 400
 _UNLISTED_FACTS = {"description", "warning", "error", "sha256", "etag"}
@@ -38,7 +43,7 @@ def _hit(hit: Hit) -> str:
     )
 
 
-@tool(advice="Try fewer or other words, or filters such as kind:table tag:pii.")
+@tool(advice="Try other words, or call `glossary` without a term to list the tags.")
 def search(lake: Lake, text: str, start: Start = 0) -> Answer:
     """Find tables, fields, files, dashboards and glossary terms by the words of their names, descriptions, tags and
     owners, the best first. Start here to get a REF. The text takes words, "phrases", prefix*, -word and the filters
@@ -89,6 +94,16 @@ def _field(holder: Resource, field: Resource) -> str:
     )
 
 
+def _check(holder: Resource, check: CheckResult) -> str:
+    return joined(
+        f"check {name(check.name, 150)} {check.status}",
+        check.field and check.field != holder.ref and f"on {name(check.field.removeprefix(holder.ref))}",
+        check.status != "passed" and check.detail and quoted(check.detail),
+        f"by {name(check.by, 100)}",
+        check.time and f"at {name(check.time)}",
+    )
+
+
 def _owners(lake: Lake, owners: tuple[str, ...]) -> Iterator[str]:
     for owner in map(lake.owners.show, owners[:10]):
         if owner.contact or owner.members:
@@ -101,7 +116,9 @@ def _facts(lake: Lake, resource: Resource, at: str | None) -> Iterator[str]:
         is_long = len(resource.description) > _SHORT_TEXT
         yield f"description{' (whole in the last rows)' * is_long}: {quoted(resource.description, _SHORT_TEXT)}"
     for label, value in facts_of(resource):
-        if value not in (None, "") and label not in _UNLISTED_FACTS:
+        if label in WITHHELD_PROPERTIES:
+            yield f"{label}: {WITHHELD}"
+        elif value not in (None, "") and label not in _UNLISTED_FACTS:
             yield f"{name(label) if label.startswith('property:') else label}: {name(value)}"
     yield from _owners(lake, resource.owners) if at is None else ()
     if not resource.owners:
@@ -131,24 +148,29 @@ def _cautions(lake: Lake, resource: Resource, at: str | None) -> Iterator[str]:
     yield from (f"Its scan said: {quoted(without_cells(each), 400)}" for each in resource.warnings)
 
 
-@tool()
+@tool(advice="`at` takes a commit's id from the tool `history`, or a time such as 2025-03-01T09:00.")
 def show(lake: Lake, ref: Ref = "", fields: str = "", at: str | None = None) -> Answer:
     """Describe a table, field, file, folder or dashboard: its description, owners and how to reach them, tags, status,
-    size, and its fields with their types and keys, or what a folder holds. Without a ref, list the sources. For a wide
-    table, `fields` keeps only the fields that have this text in their name, tags or description. `at` is a commit or an
-    ISO time, for the catalog as it was then.
+    size, its fields with their types and keys, and its checks with the rules of its contract; or what a folder holds.
+    Without a ref, list the sources and say who the user is. For a wide table, `fields` keeps only the fields that have
+    this text in their name, tags or description. `at` is a commit or an ISO time, for the catalog as it was then.
     """
     past = f" As it was at {name(at)}." * bool(at)
     if not ref.strip("/"):
-        top = lake.ls(at=at)
-        return Answer(
-            f"The top of the catalog has {count(len(top), 'folder')} or sources.{past}", list(map(_entry, top))
-        )
+        top, user = lake.ls(at=at), lake.accounts.whoami()
+        asker = joined(f"The user is {name(user.name)}", labelled("in the groups", user.groups))
+        return Answer(f"Sources and folders at the top: {len(top):,}.{past} {asker}.", list(map(_entry, top)))
     resource = lake.show(ref, at=at)
     heading = f"{name(resource.ref)} ({', '.join(resource.kinds) or 'resource'}).{past}"
     members, warnings = list(all_fields(resource)), list(_cautions(lake, resource, at))
     if members:
         heading += f" It has {count(len(members), 'field')}. A field's REF is its table's with #name added."
+    if fields and not members:
+        within = f"in:{quoted(resource.ref, 1000)}"
+        raise InvalidInputError(
+            f"{name(resource.ref)} has no fields of its own. Leave out `fields`, or for those of the tables in it, "
+            f"call `search` with the word and kind:field {within}."
+        )
     if fields:
         wanted = fields.casefold()
         texts = (
@@ -158,6 +180,7 @@ def show(lake: Lake, ref: Ref = "", fields: str = "", at: str | None = None) -> 
         rows = [_field(resource, field) for field, text in texts if wanted in text.casefold()]
         return Answer(f"{heading} Only the {len(rows):,} that match {quoted(fields)} are listed.", rows, warnings)
     rows = [*_facts(lake, resource, at), *(_field(resource, each) for each in members)]
+    rows += (_check(resource, each) for each in resource.checks)
     if {"directory", "file", "partition"} & set(resource.kinds) and not members:
         rows += (f"holds {_entry(each)}" for each in lake.ls(resource.iri, at=at) if each.iri != resource.iri)
     if resource.description and len(resource.description) > _SHORT_TEXT:
@@ -218,4 +241,6 @@ def health(lake: Lake, ref: Ref = "") -> Answer:
     rows = [_cause(each, found.paths.get(each.id, ())) for each in found.causes]
     rows += (f"{name(it.ref)} is {it.state}" for it in found.resources if it.ref != found.ref)
     heading = f"{name(found.ref) if found.ref else 'The catalog'} is {'empty' if found.is_empty else found.state}."
+    if found.notes:
+        heading += " The tool `show` lists all the checks of a table."
     return Answer(heading, rows, [*[_HIDDEN_CAUSE] * found.has_hidden_cause, *found.notes])

@@ -6,25 +6,28 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from kglake.errors import InvalidInputError
-from kglake.features.mcp.answers import Answer, joined, name, quoted
+from kglake.features.mcp.answers import Answer, joined, name, names, quoted
+from kglake.features.mcp.catalog_tools import WITHHELD, WITHHELD_PROPERTIES
 from kglake.features.mcp.tools import Ref, Start, tool
 from kglake.kernel.operation import PAGE_SIZE
 from kglake.lake import Lake
 from kglake.sources.files.problems import without_cells
-from kglake.store.sparql.cell_graphs import holds_rows
+from kglake.store.sparql.cell_values import holds_rows
 from kglake.store.terms import Term
 from kglake.wording import count, some
 
 if TYPE_CHECKING:
     from kglake import Change, Commit
 
-_COMMITS, _CHANGES_OF_EACH = 10, 3
+_COMMITS, _CHANGES_OF_EACH, _RECENT = 10, 3, 50
 _PROBLEMS = ("kgl:scanWarning", "kgl:scanError")  # as format 1 stored them, they quote cells
 
 
 def _change(change: Change, most: int) -> str:
     if change.graph and holds_rows(Term(f"<{change.graph}>")):
         return f"rows of {name(change.graph)}, which assistants do not see"
+    if change.property in WITHHELD_PROPERTIES:
+        return f"{name(change.ref)} {name(change.property)}: changed; {WITHHELD}"
 
     def side(verb: str, values: tuple[str, ...]) -> str:
         texts = [name(without_cells(it) if change.property in _PROBLEMS else it, most) for it in values]
@@ -34,7 +37,9 @@ def _change(change: Change, most: int) -> str:
 
 
 def _changes(commit: Commit, most: int) -> list[str]:
-    return list(dict.fromkeys(_change(each, most) for each in commit.changes))
+    """What people would call a change comes before what kglake notes under IRIs of its own."""
+    changes = sorted(commit.changes, key=lambda each: each.property.startswith("<urn:kglake:"))
+    return list(dict.fromkeys(_change(each, most) for each in changes))
 
 
 def _headline(commit: Commit) -> str:
@@ -60,7 +65,7 @@ def _one_commit(lake: Lake, commit: str) -> Answer:
     return Answer(heading, _changes(found.commit, 300), warnings)
 
 
-@tool(advice="Find the exact REF with the tool `search`, and a commit's id with `history`.")
+@tool(advice="Call `history` without `commit` for the commits' ids.")
 def history(lake: Lake, ref: Ref = "", by: str = "", commit: str = "", start: Start = 0) -> Answer:
     """Say who changed what and when, newest first: all commits, those that changed `ref` itself or its fields (not what
     a folder holds), or those made `by` a user. With the id of a `commit`, list its changes.
@@ -71,7 +76,11 @@ def history(lake: Lake, ref: Ref = "", by: str = "", commit: str = "", start: St
         return _one_commit(lake, commit)
     commits = lake.history(ref or None, by=by or None, limit=start + _COMMITS + 1)
     has_more = len(commits) > start + _COMMITS
-    heading = "Commits" + f" that changed {name(ref)}" * bool(ref) + f" by {name(by)}" * bool(by)
+    heading = "Commits" + f" that changed {name(ref)} or its fields (not what a folder holds)" * bool(ref)
+    heading += f" by {name(by)}" * bool(by)
     heading += ", newest first. Pass an id as `commit` for its changes." if commits else ": none."
+    if by and not commits:
+        actors = dict.fromkeys(each.actor for each in lake.history(ref or None, limit=_RECENT))
+        heading += f" `by` takes the exact name. The latest commits are by: {names(actors)}." * bool(actors)
     rows = [joined(*_summary(each)) for each in commits[start : start + _COMMITS]]
     return Answer(heading, rows, (), start, len(commits), has_more)

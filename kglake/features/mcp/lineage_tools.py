@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
+from kglake.errors import NotFoundError
 from kglake.features.lineage.blind_spots import BlindSpot, tally
 from kglake.features.mcp.answers import Answer, joined, labelled, name, names, quoted
+from kglake.features.mcp.catalog_tools import all_fields
 from kglake.features.mcp.tools import Ref, tool
 from kglake.lake import Lake
 from kglake.wording import count, some
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
     from kglake import Impacted, Lineage, LineageEdge, Operation, TagHolder
 
 _SOURCES_IN_A_ROW = 5
-_TAG_ADVICE = "Find the exact REF with the tool `search`, and a tag with `glossary`."
+_TAG_ADVICE = "Call `glossary` without a term to list the tags."
 
 
 def blind_spot_warnings(spots: Sequence[BlindSpot]) -> list[str]:
@@ -94,10 +96,19 @@ def _impacted(it: Impacted) -> str:
     )
 
 
+def _foreign_keys(lake: Lake, ref: str) -> list[str]:
+    try:
+        changed = lake.show(ref)
+    except NotFoundError:  # `impact` also takes what is gone
+        return []
+    fields = changed, *all_fields(changed)
+    return [f"{name(other)}; a foreign key to {name(it.ref)}" for it in fields for other in it.referenced_by]
+
+
 @tool()
 def impact(lake: Lake, ref: Ref) -> Answer:
     """Say what could break if a field, table or folder were changed or dropped, and whom to tell: all tables,
-    dashboards and fields downstream of it, with their owners.
+    dashboards and fields downstream of it, with their owners, and the foreign keys to a table or field.
     """
     found = sorted(lake.impact(ref), key=lambda it: "#" in it.ref)  # tables and dashboards first
     owners = sorted({owner for each in found for owner in each.owners})
@@ -105,7 +116,9 @@ def impact(lake: Lake, ref: Ref) -> Answer:
     heading += f" Their owners: {names(owners, 20)}." * bool(owners)
     if unowned := sum(not each.owners for each in found):
         heading += f" Without an owner: {unowned:,}."
-    return Answer(heading, list(map(_impacted, found)), blind_spot_warnings(lake.blind_spots(ref)))
+    keys = _foreign_keys(lake, ref)
+    heading += f" The last rows are the {count(len(keys), 'foreign key')} to it." * bool(keys)
+    return Answer(heading, [*map(_impacted, found), *keys], blind_spot_warnings(lake.blind_spots(ref)))
 
 
 @tool(advice=_TAG_ADVICE)
@@ -128,7 +141,7 @@ def _holder(it: TagHolder) -> str:
     return joined(f"{name(it.ref)} ({it.kind})", basis + source, labelled("as", it.tags), labelled("owners", it.owners))
 
 
-@tool(advice="Call `glossary` without a term to list the tags.")
+@tool(advice=_TAG_ADVICE)
 def tagged(lake: Lake, tag: str) -> Answer:
     """List all the dashboards, tables, files and fields that hold a tag such as pii or a narrower one, assigned or
     inherited through lineage, with their owners and what the catalog could not see. Use it for "where is…" questions

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from kglake.errors import InvalidInputError
@@ -15,17 +16,15 @@ from kglake.features.sparql.library import named_queries
 from kglake.features.sparql.results import IRI
 from kglake.lake import Lake
 from kglake.packaged import packaged_files
-from kglake.store.vocabulary import PREFIXES, shorten
+from kglake.store.vocabulary import HISTORY_GRAPH, PREFIXES, shorten
 from kglake.wording import count
 
 if TYPE_CHECKING:
     from kglake import NamedQuery
 
 _COUNTED_ROWS, _PAGE_ROWS, _LONGEST_CELL = 10_000, 100, 400
-_ADVICE = (
-    "Only SELECT, ASK, CONSTRUCT and DESCRIBE run here. Call `sparql` without arguments for the named queries, "
-    "whose values go in `parameters`. The resource kglake://vocabulary has the terms."
-)
+_ADVICE = "Only SELECT, ASK, CONSTRUCT and DESCRIBE run here. The resource kglake://vocabulary has the terms."
+_NAMED_ADVICE = "Call `sparql` without arguments for the stored queries, whose values go in `parameters`."
 
 
 def _cell(value: object) -> str:
@@ -33,6 +32,8 @@ def _cell(value: object) -> str:
         return value if value.startswith("_:") else shorten(f"<{value}>")
     if isinstance(value, str):
         return quoted(value, _LONGEST_CELL)
+    if isinstance(value, datetime):
+        return value.isoformat()
     return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
@@ -41,7 +42,7 @@ def _signature(query: NamedQuery) -> str:
     return joined(f"{query.name}: {query.question}", ", ".join(parameters))
 
 
-@tool(advice=_ADVICE)
+@tool(advice=_NAMED_ADVICE)
 def sparql(
     lake: Lake,
     query: str = "",
@@ -61,8 +62,13 @@ def sparql(
     if query and name:
         raise InvalidInputError("Give either `query` or `name`.")
     most = start + _COUNTED_ROWS
-    found = lake.query(query or None, name=name or None, parameters=parameters, limit=most)
+    try:
+        found = lake.query(query or None, name=name or None, parameters=parameters, limit=most)
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{error} {_NAMED_ADVICE if name else _ADVICE}") from None
     warnings = [*found.warnings, *blind_spot_warnings(found.blind_spots)]
+    if any(HISTORY_GRAPH in each for each in found.warnings):
+        warnings.append("This answer lacks all that commits changed. Ask the tool `history` for that.")
     if found.kind == "ask":
         return Answer(_cell(found.boolean), warnings=warnings)
     is_open_ended = len(found) == most

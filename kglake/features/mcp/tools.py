@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeAlias, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
-from kglake.errors import InvalidInputError
-from kglake.features.mcp.answers import Answer, page
+from kglake.errors import InvalidInputError, NotFoundError
+from kglake.features.mcp.answers import Answer, names, page
 from kglake.kernel.transport.wire import describe_invalid
 from kglake.lake import Lake
 
@@ -20,11 +21,21 @@ Ref: TypeAlias = Annotated[
     str, Field(description="A path such as shop/orders, a field such as shop/orders#id, or an IRI")
 ]
 Start: TypeAlias = Annotated[int, Field(ge=0, lt=10**9, description="Rows to skip, as an INCOMPLETE answer tells you")]
+_NEAREST, _REF_ADVICE = 3, "Find the exact REF with the tool `search`."
+_UNKNOWN_REF = re.compile(r"There is no (.+) in the catalog\.( Did you mean .*)?")
+_SHELL_ADVICE = re.compile(r" (See what is with `kglake [\w ]+`|`kglake history` lists them)\.")
+
+
+def _nearest(lake: Lake, ref: str) -> str:
+    """An assistant often gives a table's name, as SQL or the user has it, for its REF."""
+    words = re.findall(r"[^\W_]+", ref)[-6:]
+    hits = lake.search(" ".join(words)[-200:], limit=_NEAREST).hits if words else ()
+    return f" A search for its words finds: {names(each.ref for each in hits)}." * bool(hits)
 
 
 @dataclass(frozen=True)
 class Tool:
-    """`advice` says what to try when something is not found or not understood."""
+    """`advice` says what to try when something other than a REF is not found."""
 
     function: Callable[..., Answer]
     description: str
@@ -41,13 +52,19 @@ class Tool:
             raise InvalidInputError(f"{describe_invalid(error)} The tool takes: {takes}.") from None
         is_own = "start" in inspect.signature(self.function).parameters
         start = arguments["start"] if is_own else arguments.pop("start", 0)
-        return page(self.function(lake, **arguments), start)
+        try:
+            return page(self.function(lake, **arguments), start)
+        except NotFoundError as error:
+            said = _SHELL_ADVICE.sub("", str(error))
+            if unknown := _UNKNOWN_REF.fullmatch(said):
+                said += "" if unknown[2] else _nearest(lake, unknown[1])
+            raise NotFoundError(f"{said} {_REF_ADVICE if unknown else self.advice}") from None
 
 
 TOOLS: dict[str, Tool] = {}
 
 
-def tool(*, writes: bool = False, advice: str = "Find the exact REF with the tool `search`.") -> Callable[[F], F]:
+def tool(*, writes: bool = False, advice: str = _REF_ADVICE) -> Callable[[F], F]:
     """One that reads gets the argument `start`. Its function needs that only if it fetches just some of the rows."""
 
     def declare(function: F) -> F:

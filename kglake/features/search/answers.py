@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import compress
@@ -55,6 +56,15 @@ def clauses_of(session: Session, text: str) -> list[Words | Pair]:
     return parse(text, lambda name: _tag_pair(session, name))
 
 
+def _unknown_kinds(searcher: Searcher, clauses: list[Words | Pair]) -> Iterator[str]:
+    for each in clauses:
+        if isinstance(each, Pair) and each.key == "kind" and not each.is_negated:
+            is_known = count(searcher, starting("pairs", pair(each.key, each.value)))
+            if not is_known and (found := facets(searcher, Query.all_query(), ("kind",))):
+                kinds = ", ".join(it.value for it in found)
+                yield f"Nothing is of the kind {each.value!r}. The kinds here are: {kinds}."
+
+
 def find(session: Session, text: str, offset: int, limit: int, *, semantic: bool, topic: Branch | None) -> SearchResult:
     clauses, notes = clauses_of(session, text), list[str]()
     if not clauses and text.strip("* \t\n"):
@@ -87,7 +97,7 @@ def find(session: Session, text: str, offset: int, limit: int, *, semantic: bool
                 if isinstance(each, Pair) and not each.is_negated and each.key != CONCEPT
                 if not count(searcher, starting("pairs", pair(each.key, "")))
             ]
-            return SearchResult((), 0, (), None, (*notes, *unknown))
+            return SearchResult((), 0, (), None, (*notes, *unknown, *_unknown_kinds(searcher, clauses)))
         highlighter, hits = Highlighter(attempt.wanted), []
         for score, address in shown:
             it = Stored.at(searcher, address)

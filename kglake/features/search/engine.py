@@ -31,7 +31,7 @@ from kglake.features.search.words import indexed, label
 from kglake.store.terms import Term
 
 # Raise it whenever the schema, the entries or the cutting of words change.
-VERSION = f"7 {KINDS}"
+VERSION = f"8 {KINDS}"
 # A field's own name is a `column`. It is apart from tables' `fields`, since BM25 compares the lengths of like texts.
 WEIGHTS = {
     "title": 4.0,

@@ -18,6 +18,7 @@ from kglake.model.status import state_among
 from kglake.model.titles import title_of
 from kglake.sources.addresses import address_of
 from kglake.store.marks import Asserted
+from kglake.store.sparql.cell_values import QUOTING_CELLS
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Quad, Term, is_literal, text_of, value_of
 from kglake.store.view import View, reachable
@@ -241,7 +242,9 @@ def _keys(name: str) -> set[str]:
 
 
 def _properties(facts: _Facts) -> list[tuple[str, str]]:
-    return sorted((PROP(key), text_of(value)) for key in facts if key.startswith(_PROPERTY) for value in facts[key])
+    """Without those that quote cells, since assistants search the same index."""
+    keys = (key for key in facts if key.startswith(_PROPERTY) and key not in QUOTING_CELLS)
+    return sorted((PROP(key), text_of(value)) for key in keys for value in facts[key])
 
 
 def _integer(terms: list[Term]) -> int:

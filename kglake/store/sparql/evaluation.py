@@ -12,7 +12,7 @@ import pyoxigraph as ox
 from kglake.errors import InvalidInputError
 from kglake.settings import MEGABYTE, Settings
 from kglake.store.marks import inferred_graph
-from kglake.store.sparql.cell_graphs import dataset_without_cells
+from kglake.store.sparql.cell_values import cell_warnings, dataset_without_cells
 from kglake.store.sparql.dumps import for_others
 from kglake.store.sparql.guard import Sparql
 from kglake.store.sparql.matches import Matches
@@ -89,7 +89,7 @@ def answer(store: Store, query: Query, settings: Settings, output: Output, match
     dataset = query.dataset
     if not query.sees_cells:
         dataset, warnings = dataset_without_cells(store, sparql.text, tokens)
-        output.warnings += warnings
+        output.warnings += warnings + cell_warnings(text)
     try:
         result = store.oxigraph.query(
             text,

@@ -15,9 +15,22 @@ from kglake.store.builtin import ontology
 from kglake.store.log import Log, Record
 from kglake.store.patch import Patch
 from kglake.store.public_iris import PublicIris
+from kglake.store.sparql.cell_values import cell_removal
 from kglake.store.sparql.evaluation import Output, answer, dump
 from kglake.store.sparql.matches import Matches
-from kglake.store.sparql.messages import FAULT, Arrived, Call, Dump, Request, Returned, Update, receive, send, time_for
+from kglake.store.sparql.messages import (
+    FAULT,
+    Arrived,
+    Call,
+    Dump,
+    Query,
+    Request,
+    Returned,
+    Update,
+    receive,
+    send,
+    time_for,
+)
 from kglake.store.sparql.update import derive
 from kglake.store.store import Copy, Store
 from kglake.store.vocabulary import ONTOLOGY_GRAPH, SAMPLES_GRAPH, STATE_GRAPH
@@ -92,8 +105,13 @@ def main() -> None:
         sampled = offset
         detour: Patch | None = None  # it stays until the next move, since a page asks about one state several times
         layer: Patch | None = None
+        withheld: Patch | None = None  # it stays too, while an assistant asks about one state
         while True:
             move, newest, request = receive(requests)
+            is_for_assistant = isinstance(request, Query) and not request.sees_cells
+            if withheld is not None and (move or not is_for_assistant):
+                store.apply(withheld.inverse())
+                withheld = None
             if move:
                 if detour:
                     store.apply(detour.inverse())
@@ -112,6 +130,8 @@ def main() -> None:
             # The pool stops a long query. If the pool was killed, the alarm does.
             seconds = time_for(request, settings)
             signal.alarm(int(seconds) + 5 if seconds else 0)
+            if is_for_assistant and withheld is None:
+                store.apply(withheld := cell_removal(store))
             reply = _handle(store, request, settings, folder / "result", replies, Matches(requests, replies))
             signal.alarm(0)
             send(replies, reply)

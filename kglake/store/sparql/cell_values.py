@@ -1,20 +1,24 @@
-"""Keeps the graphs that hold tables' cell values out of an assistant's query."""
+"""Keeps the graphs and the triples that can hold tables' cell values out of an assistant's query."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from kglake.errors import InvalidInputError
 from kglake.store.marks import marked_graph
+from kglake.store.patch import Patch
 from kglake.store.sparql.lexer import Token
 from kglake.store.sparql.messages import Dataset
 from kglake.store.store import Store
-from kglake.store.terms import DEFAULT_GRAPH, Term, literal
-from kglake.store.traits import having, prefixes
+from kglake.store.terms import DEFAULT_GRAPH, Term, literal, text_of
+from kglake.store.traits import having, prefixes, stated
 from kglake.store.vocabulary import HISTORY_GRAPH, KGL, SAMPLES_GRAPH
 from kglake.wording import some
 
 _OF_ROWS = prefixes(having(KGL.HoldsCellValues))
+# By property: how the literals start that can quote cells.
+QUOTING_CELLS = {p: start[:-1] for p, start in stated(KGL.quotesCellsAfter)}
 
 
 def holds_rows(graph: Term) -> bool:
@@ -27,6 +31,19 @@ def _has_had_rows(store: Store) -> bool:
     return bool(store.oxigraph.query(f"ASK {{ GRAPH {HISTORY_GRAPH} {{ ?c {KGL.changed} ?it FILTER({tests}) }} }}"))
 
 
+def cell_removal(store: Store) -> Patch:
+    """The patch that takes the values that can quote cells out of a worker's own copy."""
+    quads = [it for p, start in QUOTING_CELLS.items() for it in store.match(p=p, g=None) if it[2].startswith(start)]
+    return Patch.of(quads, [])
+
+
+def cell_warnings(text: str) -> tuple[str, ...]:
+    """For a query that names such a property, and would take its empty answer for the truth."""
+    names = (text_of(each).rpartition(":")[2] for each in QUOTING_CELLS)
+    named = [each for each in names if re.search(rf'[:"]{re.escape(each)}\b', text)]
+    return tuple(f"The values of {each} can quote cells, and are left out for assistants." for each in named)
+
+
 def dataset_without_cells(store: Store, text: str, tokens: Sequence[Token]) -> tuple[Dataset, tuple[str, ...]]:
     """The graphs that the query may read, and a warning if it could have matched others.
 
@@ -37,8 +54,9 @@ def dataset_without_cells(store: Store, text: str, tokens: Sequence[Token]) -> t
         return Dataset((DEFAULT_GRAPH,)), ()
     graphs = sorted(store.graphs())
     withheld = [each for each in graphs if holds_rows(each)]
-    if withheld or _has_had_rows(store):
-        withheld.append(HISTORY_GRAPH)  # it lists the rows that each commit changed, by IRIs that are made from cells
+    # History has properties' old and new values, and names the rows that a commit changed by IRIs made from cells.
+    if withheld or _has_had_rows(store) or any(store.has(None, KGL.property, p, HISTORY_GRAPH) for p in QUOTING_CELLS):
+        withheld.append(HISTORY_GRAPH)
     withheld += [SAMPLES_GRAPH] * store.has(g=SAMPLES_GRAPH)
     if not withheld:
         return Dataset(), ()
