@@ -36,6 +36,7 @@ from kglake.kernel.tenant import Tenant
 from kglake.store.follower import commits_after, last_commit_id
 from kglake.store.history import is_unlisted
 from kglake.store.home import Home
+from kglake.store.lock import ServedError
 from kglake.store.repository import WATCHERS, Repository
 from kglake.store.shacl.registry import INDEX
 from kglake.store.vocabulary import COMMIT
@@ -225,6 +226,8 @@ class Courier:
                     round.sent.append(route.via)
                     if session.service.stopping.is_set():
                         return
+            except ServedError:  # a server has started meanwhile, and takes over
+                return
             except DeliveryError as error:
                 problem = str(error)
                 outage = "" if isinstance(error, AddressError) else problem
