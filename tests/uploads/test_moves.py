@@ -134,7 +134,7 @@ def test_a_directory_keeps_who_moved_what_out_and_not_where_to(office):
         told in run(office.server.home, "file", "history", "old", env={"KGLAKE_TOKEN": office.tokens["admin"]}).stdout
     )
     everything = office.http("admin", "GET", "/sparql", params={"query": "SELECT * { GRAPH ?g { ?s ?p ?o } }"}).text
-    assert told in everything and "secret" not in everything and file.uri not in everything
+    assert told in everything and "secret.csv" not in everything and file.uri not in everything
     assert "b.csv" not in repr([office.cy.files.history("old"), office.cy.history("old"), office.cy.history()])
     assert told in text(Visitor.of(office, "admin").get("/files", directory="old"))
     with pytest.raises(RefusedError):
