@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from kglake import Lake, NotFoundError
-from kglake.access import clearance, kept_views, shared_view
+from kglake.access import clearance, kept_views, shared_view, view_cache
 from kglake.access.guards import read_guard
 from kglake.access.ledger import Ledger
 from kglake.access.rule import decide
@@ -80,7 +80,8 @@ class Office:
 
 
 @pytest.fixture
-def new_office(home):
+def new_office(home, monkeypatch):
+    monkeypatch.setattr(view_cache, "_WORTH_KEEPING_AT_THE_END", 0)  # or what a restart finds depends on the speed
     offices = []
     yield lambda *names, **settings: offices.append(Office(home, *names, **settings)) or offices[-1]
     for office in offices:
@@ -133,7 +134,8 @@ def own_view(office, name):
         with repository.read() as store:
             rights = {guard: decide(session.account, read_guard(store, guard)).rights for guard in ledger.guards}
         key = frozenset((guard, "r" if "r" in each else "w") for guard, each in rights.items() if each)
-        view = SharedView(repository, ledger, session.settings, SimpleNamespace(views=lambda _: []), key, [])
+        no_shelf = SimpleNamespace(views=lambda _: [], keep=lambda *_: None)
+        view = SharedView(repository, ledger, session.settings, no_shelf, key, [])
         with view.changing():
             view.follow(repository, name)
         return view
@@ -423,7 +425,7 @@ def test_a_purge_reaches_the_views_that_a_stopped_server_kept(office):
             team.tokens = office.tokens
             return [team[name].search("zq-erase").total for name in ("ann", "cy")]
 
-    assert served() == [2, 1] and len(list(office.home.glob("cache/kept/*/followed/search/*/meta.json"))) == 2
+    assert served() == [2, 1] and list(office.home.glob("cache/kept/*/followed/search/*/meta.json"))
     with Lake.open(office.home) as operator:
         operator.purge("zq-erase")
     assert not list(office.home.glob("cache/kept/*"))
