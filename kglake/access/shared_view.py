@@ -257,7 +257,9 @@ class SharedView(ViewStates):
             else:
                 self._take_in_chunks(source, sorted(stale))
         put_inherited(draft, inherited)
-        step = partial(finish, reasoner=self._reasoner, others=ledger.declared.copy() if is_copy else ())
+        step = partial(
+            finish, reasoner=self._reasoner, others=ledger.declared.copy() if is_copy else (), is_copy=is_copy
+        )
         ruled = partial(self._catalog, source, Rewind(ledger.log, head.offset)) if has_rules else None
         draft = self._finished(draft, step, ruled, doubted if self._batches == batches else None)
         self.history.retell(draft, retell, self._digested, is_copy=is_copy)

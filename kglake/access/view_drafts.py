@@ -96,12 +96,12 @@ def _replaced(said: list[Quad]) -> set[Term]:
     return {p for _, p, o, _ in said if not is_term or o[-1] == '"'} - {RDF.type, SKOS.inScheme}
 
 
-def finish(draft: Draft, reasoner: Reasoner, others: Collection[Term] = ()) -> None:
+def finish(draft: Draft, reasoner: Reasoner, others: Collection[Term] = (), *, is_copy: bool = False) -> None:
     """Declare exactly what is in use, so that a hidden use changes nothing, and then infer.
 
-    `others` are terms whose declarations may be wrong already.
+    `others` are terms whose declarations may be wrong already. The store may be a fresh copy of the catalog.
     """
-    settle_seen_remains(draft)
+    settle_seen_remains(draft, is_copy=is_copy)
     # A mark goes when its triple, which was only inferred, is asserted.
     used = used_by([*draft.added, *((s, p, o, DEFAULT_GRAPH) for s, p, o, g in draft.removed if marked_graph(g) == "")])
     for term in used_by(draft.removed).union(used, others):

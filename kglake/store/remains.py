@@ -126,12 +126,16 @@ def may_be_remains(quad: Quad) -> bool:
     return quad[1] in _LINEAGE and not quad[3] and quad[0].startswith(_FOUND)
 
 
-def settle_seen_remains(draft: Draft) -> None:
-    """In an account's view, only what is visible keeps remains. They would otherwise tell of a hidden heir."""
+def settle_seen_remains(draft: Draft, *, is_copy: bool = False) -> None:
+    """In an account's view, only what is visible keeps remains. They would otherwise tell of a hidden heir.
+
+    A store that `is_copy` of the catalog has remains that no view has judged yet.
+    """
     if not _has_any(draft):
         return
     claims, remains = Claims(draft), _Remains(draft)
     touched = {quad[0] for quad in draft.added if quad[3] == REMOVED_GRAPH or may_be_remains(quad)}
+    touched.update(quad[0] for quad in (draft.match(g=REMOVED_GRAPH) if is_copy else ()))
     for back in remains.back:
         claims.wake_only(back, _LINEAGE)
     for resource, is_needed in remains.judge(touched | remains.sources).items():

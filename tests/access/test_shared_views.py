@@ -282,6 +282,13 @@ def test_the_lists_that_a_shared_view_keeps_hold_nothing_of_whoever_asked_first(
     assert lists(office.bob) == alone and office.sharing("ann", "bob") == ["ann bob"]
 
 
+def test_a_tag_on_a_deleted_file_s_field_shows_alike_in_a_view_that_followed_and_in_a_copy(office):
+    file = office.admin.files.upload(("a.csv", b"email\n1\n"))[0]
+    office.admin.files.delete(file.path)
+    office.admin.tags.add(f"{office.admin.files.show(file.uri).path}#email", "late")
+    assert_as_its_own(office, "admin", is_thorough=False)
+
+
 def test_a_request_that_is_under_way_does_not_follow_its_view_past_a_revocation(office):
     office.admin.access.grant("vault", "cy", "r")
     with office.session("bob").lease.hold() as view:
