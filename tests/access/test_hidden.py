@@ -182,7 +182,8 @@ def hidden_step(rng, number, world, secrets, files):
     places = [("ann", None), ("bob", None), ("ann", "secret-dir"), ("admin", "shared/secret-sub")]
     who, directory = rng.deal("place", places)
     file = f"secret-{number + 2}.csv", b"secret_column,email\n1,2\n"
-    secrets.append((who, team[who].files.upload(file, directory=directory, metadata={key: "secret"})[0].uri))
+    with contextlib.suppress(NotFoundError, RefusedError) if secrets else contextlib.nullcontext():  # rights may change
+        secrets.append((who, team[who].files.upload(file, directory=directory, metadata={key: "secret"})[0].uri))
     who, secret = rng.choice(secrets)
     lake, seen = team[who], rng.choice(["lake/notes.md", *(path for path in files if path.startswith("shared"))])
     steps = [
