@@ -95,6 +95,16 @@ def test_a_file_that_changed_as_it_moved_keeps_its_identity_by_rename(scanned, f
     assert scanned.check().problems == ()
 
 
+def test_a_rename_that_a_scan_has_followed_changes_nothing(scanned, folder):
+    (folder.path / "sales/2024.csv").rename(folder.path / "sales/now.csv")
+    scanned.ingest(folder.path)
+    again = scanned.rename(TABLE, "now.csv")
+    assert (again.commit, again.warnings) == (None, (f"{TABLE} is lake/sales/now.csv already.",))
+    for ref, other in ((TABLE, "2023.csv"), ("lake/sales/now.csv#mail", "email")):
+        with pytest.raises(NotFoundError):
+            scanned.rename(ref, other)
+
+
 def test_renames_in_the_catalog_alone_outlast_scans(scanned, folder):
     scanned.rename(f"{TABLE}#amount", "net")
     scanned.rename(TABLE, "current.csv")

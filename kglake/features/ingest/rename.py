@@ -26,7 +26,7 @@ from kglake.model.tables import Tables
 from kglake.model.tree import Node, join, lineage_of, stored_tree
 from kglake.sources.addresses import address_of, spelled
 from kglake.store.draft import Draft
-from kglake.store.history import commit_time
+from kglake.store.history import commit_time, once_had
 from kglake.store.marks import Asserted
 from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Pair, Term, literal, text_of
 from kglake.store.view import View, reachable
@@ -43,7 +43,11 @@ def rename(session: Session, ref: str, new_name: str, *, dry_run: bool = False) 
         draft = edit.draft
         if not new_name.strip():
             raise InvalidInputError("The new name cannot be empty.")
-        resource = Resolver(draft.base, gone=True).resolve(ref)
+        resolver = Resolver(draft.base, gone=True)
+        if not resolver.find(ref) and (renamed := _renamed_already(draft.base, ref, new_name)):
+            edit.warnings.append(f"{ref} is {ref_of(draft, renamed)} already.")
+            return edit.commit(f"Rename {ref} to {new_name}", dry_run=dry_run)
+        resource = resolver.resolve(ref)
         old_ref = ref_of(draft, resource)
         is_there = Asserted(draft).has(resource, RDF.type)  # one that is gone can still have tags and edges
         graph = DEFAULT_GRAPH if is_there else REMOVED_GRAPH
@@ -71,6 +75,20 @@ def rename(session: Session, ref: str, new_name: str, *, dry_run: bool = False) 
         # Reuniting gives what a scan found its old IRI, and no schema should take that for a new resource.
         outcome = edit.commit(f"Rename {old_ref} to {new_ref or new_name}", dry_run=dry_run, observed=bool(graph))
         return replace(outcome, warnings=(*outcome.warnings, *_unzoned(draft)))
+
+
+def _renamed_already(view: View, ref: str, new_name: str) -> Term | None:
+    """What has the new name and once had the old one, as when a scan followed the rename by itself."""
+    path, _, field = ref.partition("#")
+    if not field:
+        found = Resolver(view).find(new_name if "/" in new_name else join(path.rpartition("/")[0], new_name))
+        return found if found in once_had(view, KGL.path, literal(path.strip("/"))) else None
+    parents, dot, last = field.rpartition(".")
+    for prefix, name in (("", field), (parents + dot, last)):
+        found = Resolver(view).find(f"{path}#{prefix}{new_name.removeprefix(f'{path}#{prefix}')}")
+        if found in once_had(view, KGL.name, literal(name)):
+            return found
+    return None
 
 
 def _unzoned(draft: Draft) -> list[str]:
