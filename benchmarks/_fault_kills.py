@@ -73,14 +73,20 @@ class _Series:
             operator, admin, self._granter.reader = (
                 stack.enter_context(server.client(self._tokens.get(name))) for name in names
             )
-            checked, state = threads.submit(check, self._home), State(admin)
-            faults = [fault for each in self._clients for fault in each.audit(admin, state, download_all=not work)]
-            if stale := {path for path in state.found ^ state.checksums.keys() if path.startswith("inbox/")}:
-                faults.append(f"Search and the list of files disagree on {stale}.")
-            faults += checked.result() + _stray(self._home, operator)
-            if work:
-                faults += self._kill_in(work, server, threads, operator, admin)
+            checked = threads.submit(check, self._home)
+            try:
+                faults = self._audit(admin, is_last=not work) + _stray(self._home, operator) + checked.result()
+                if work and not faults:
+                    faults = self._kill_in(work, server, threads, operator, admin)
+            except httpx.HTTPStatusError as error:
+                faults = [f"{error.request.url.path} got {error.response.status_code}.", *checked.result()]
         return faults + server.tracebacks()
+
+    def _audit(self, http: httpx.Client, *, is_last: bool) -> list[str]:
+        state = State(http)
+        faults = [fault for each in self._clients for fault in each.audit(http, state, download_all=is_last)]
+        stale = {path for path in state.found ^ state.checksums.keys() if path.startswith("inbox/")}
+        return faults + [f"Search and the list of files disagree on {stale}."] * bool(stale)
 
     def _kill_in(
         self, work: str, server: Served, threads: ThreadPoolExecutor, operator: httpx.Client, admin: httpx.Client
@@ -101,6 +107,8 @@ class _Series:
             while self.acknowledged < due and not all(it.done() for it in writing):
                 time.sleep(0.002)
             time.sleep(chance.uniform(0, _LONGEST_PAUSE))
+            phase = chance.choice(("commit", "updating a view", "indexing")) if self._tokens else "commit"
+            killer.aim(phase, lambda: self.acknowledged > due + _MOST_WRITES or all(it.done() for it in writing))
         has_failed = server.process.poll() is not None or any(it.done() for it in writing)
         if work == "stop" and self._tokens:
             server.process.terminate()
@@ -128,7 +136,7 @@ def _furnished(home: Path, accounts: int, killer: Killer) -> tuple[Path, dict[st
 
 
 def run(folder: Path, kills: int, seed: int) -> list[str]:
-    """Every second home has accounts."""
+    """Every second home has accounts. The trial ends with the first home that has a fault."""
     forking.fork_workers()
     BulkWriter.fill(folder / "scanned")
     killer, acknowledged, number = Killer(folder / "phases", chance := Random(seed)), 0, 0
@@ -139,20 +147,20 @@ def run(folder: Path, kills: int, seed: int) -> list[str]:
     def left() -> int:
         return kills - in_old_homes.total() - killer.hits.total()
 
-    while left():
+    while left() and not faults:
         model, tokens = models[number % 2]
         series, found = _Series(home := shutil.copytree(model, folder / "home"), tokens, killer, chance), []
         for work in (*_ROUNDS, _LAST_ROUNDS[number % len(_LAST_ROUNDS)]):
-            found += series.round(work) if left() else []
+            found += series.round(work) if left() and not found else []
             for _ in range(min(left(), chance.randint(0, _MOST_KILLS_IN_RECOVERY if work in _AIMS else 1))):
                 is_due, tracebacks = series.kill_in_recovery("replay" if work in _AIMS else "opening")
                 found += tracebacks
                 if not is_due:
                     break
-        faults += [f"Home {number}: {each}" for each in found + series.round(None)]
+        faults += [f"Home {number}: {each}" for each in found or series.round(None)]
         acknowledged, number = acknowledged + series.acknowledged, number + 1
         shutil.rmtree(home)
-    print(f"Kills: {kills} of them among {acknowledged:,} acknowledged writes, and {len(faults)} faults")
+    print(f"Kills: {kills - left()} of them among {acknowledged:,} acknowledged writes, and {len(faults)} faults")
     for homes, hits in (("Homes of format 1", in_old_homes), ("Homes in use", killer.hits)):
         print(f"{homes}:", ", ".join(f"{hits[phase]} in {phase}" for phase in (*PHASES, "other") if hits[phase]))
     return faults
