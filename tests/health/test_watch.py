@@ -5,7 +5,10 @@ import time
 from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
 
+import pyarrow as pa
 import pytest
+from deltalake import DeltaTable, write_deltalake
+from pyiceberg.catalog.sql import SqlCatalog
 
 from kglake import InvalidInputError, NotFoundError, ReadOptions
 from kglake.features.health import lateness, measurements
@@ -342,6 +345,59 @@ def test_a_column_that_leaves_the_schema_of_an_event_is_a_breaking_change_if_it_
     assert lake.health("postgres://db/s.copy#a").state == "at risk"
     send(lake, tmp_path, written("a", "b", days_ago=1), first)
     assert lake.health().state == "healthy"
+
+    send(lake, tmp_path, written("b", days_ago=0.5))
+    assert found(lake) and not write(lake, "a", "b", table="postgres://db/s.raw"), "what a run writes is back"
+    assert not write(lake, "a", table="postgres://db/s.raw"), "the schema says which columns it has"
+
+
+def write(lake, *names, table="db://w/out", pipeline="load", policy="override"):
+    with lake.run(pipeline, policy=policy) as job:
+        job.write(table, dict.fromkeys(names, job.read("db://w/in", "x")["x"]))
+    return found(lake)
+
+
+def test_a_run_that_replaces_earlier_ones_and_lacks_their_column_is_a_breaking_change(lake):
+    lost = {("db://w/out#b", "breaking change")}
+    assert not (write(lake, "a", "b", "c", "card.mail") or write(lake, "c", pipeline="other"))
+    assert not write(lake, "a", policy="merge"), "it may name only some"
+    assert write(lake, "a", "card") == lost, "another pipeline writes c, and the card has its members"
+    assert write(lake, "a", "card") == lost
+    assert not write(lake, "b", policy="merge")
+    assert write(lake, "a", "card") == lost
+    lake.findings.accept("db://w/out")
+    assert not write(lake, "a", "card", "new")
+
+
+def test_delta_and_iceberg_tables_that_lose_a_column_or_get_rows_without_one(lake, tmp_path):
+    def rows(number, *names):
+        return pa.table({name: range(number) for name in names})
+
+    def append(table):
+        write_deltalake(folder / "delta", table, mode="append", schema_mode="merge")
+        iceberg.append(table)
+        return scanned()
+
+    def scanned():
+        lake.ingest(folder)
+        return found(lake)
+
+    def both(fault):
+        return {(f"lake/{name}#x", fault) for name in ("delta", "db/iceberg")}
+
+    catalog = SqlCatalog("c", uri="sqlite:///:memory:", warehouse=(folder := tmp_path / "lake").as_uri())
+    catalog.create_namespace("db")
+    iceberg = catalog.create_table("db.iceberg", rows(1, "id", "x").schema)
+    assert not append(rows(5000, "id", "x"))
+    assert append(rows(10, "id")) == append(rows(30, "id")) == both("suddenly null")
+    assert not append(rows(30, "id", "x"))
+    DeltaTable(folder / "delta").delete("id >= 4900")
+    assert not append(rows(30, "id", "x"))
+    assert append(rows(30, "id")) == both("suddenly null"), "one does not only grow, and both have nulls by now"
+
+    write_deltalake(folder / "delta", rows(5000, "id"), mode="overwrite", schema_mode="overwrite")
+    iceberg.update_schema().delete_column("x").commit()
+    assert scanned() == both("breaking change")
 
 
 def test_reverting_an_earlier_run_does_not_make_a_table_late(lake, tmp_path):

@@ -24,7 +24,7 @@ _HOLIDAY_SHARE = 0.57
 # The room that a day of the week, and the turn of a month, get until one has been seen.
 _NEW_WEEKDAY_FACTOR, _FIRST_MONTH_END_FACTOR = 5, 2.5
 # A table that gains fewer rows than this at a load is judged by its size, and not by its gain.
-_LEAST_GAIN = 20
+LEAST_GAIN = 20
 
 
 class Load(NamedTuple):
@@ -123,7 +123,7 @@ def gains(loads: Sequence[Load]) -> list[Load] | None:
         else:
             has_lost = True
     good = [each.rows for each in steps if not each.is_odd]
-    return steps if len(good) >= ENOUGH_LOADS and median(good) >= _LEAST_GAIN else None
+    return steps if len(good) >= ENOUGH_LOADS and median(good) >= LEAST_GAIN else None
 
 
 def total_range(loads: Sequence[Load], time: float, leeway: float = 1) -> Range | None:

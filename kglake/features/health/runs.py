@@ -15,7 +15,7 @@ from kglake.features.health.watches import ROW_METRICS, Watch
 from kglake.kernel.operation import Edit
 from kglake.model.checks import Check, CheckResult, CheckStatus, CheckWriter
 from kglake.sources.databases.listing import family
-from kglake.store.members import is_field
+from kglake.store.members import Members, is_field
 from kglake.store.plan_edges import table_of
 from kglake.store.remains import a_reader
 from kglake.store.terms import EMPTY, Term, literal, text_of
@@ -23,6 +23,7 @@ from kglake.store.vocabulary import EXTERNAL, KGL, RDF
 from kglake.wording import count
 
 _CLOCK_SKEW, _MOST_ROWS, _MEASURE = 300, 2**62, "run.measure"
+_NOT_WRITTEN = "none in the run that replaced them"
 
 
 class Measures(NamedTuple):
@@ -74,6 +75,28 @@ def watch_dropped_fields(edit: Edit) -> None:
         elif reader := a_reader(draft, field):
             watch.drop("null_share", field)
             watch.lose(field, reader)
+
+
+def watch_written_fields(edit: Edit, outputs: Collection[Term], lost: Collection[Term]) -> None:
+    """For a run of `lake.run` with these `outputs`. Only the runs that it replaced wrote the fields that are `lost`.
+
+    Where a scan or a schema has numbered a table's columns, that says which it has.
+    """
+    draft, members = edit.draft, Members.of(edit.draft)
+
+    def is_written(field: Term) -> bool:
+        return any(each in outputs for each in (field, *members.around(field), *members.inside(field)))
+
+    tables = {members.table(each) for each in outputs if is_field(each)}
+    for table in sorted(each for each in tables if each in EXTERNAL and edit.may_write(each)):
+        watch = Watch(edit, table, measurements.now())
+        for field, result in watch.failing("schema").items():
+            if field and draft.has(result, KGL.seen, literal(_NOT_WRITTEN)) and is_written(field):
+                watch.end("schema", field)
+        fields = draft.objects(table, KGL.hasField) if lost else []
+        if not any(draft.has(each, KGL.position) for each in fields):
+            for field in sorted(each for each in fields if each in lost and not is_written(each)):
+                watch.fail("schema", "breaking change", "a column that earlier runs wrote", _NOT_WRITTEN, field)
 
 
 def _kind(native_type: Term) -> str:

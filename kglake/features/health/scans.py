@@ -13,7 +13,7 @@ from kglake.features.health.changes import Before, Changes
 from kglake.features.health.editions import watch_edition
 from kglake.features.health.measurements import measure, noon, seconds
 from kglake.features.health.past import KEPT_LOADS, Oddity, Share
-from kglake.features.health.ranges import HOUR, Load, gains
+from kglake.features.health.ranges import ENOUGH_LOADS, HOUR, LEAST_GAIN, Load, gains
 from kglake.features.health.watches import Watch
 from kglake.kernel.operation import Edit
 from kglake.model.tables import fields_of
@@ -69,6 +69,7 @@ class _TableScan:
             self._start()
         if self._is_loaded and self._is_reread:
             self._correct()
+        self._is_loaded = self._is_loaded and not self._is_upkeep()
         if self._is_loaded:
             self._arrive()
         if draft.has(table, KGL.scanError):
@@ -106,6 +107,14 @@ class _TableScan:
             self._is_same(each, KGL.dataFileOf, *((KGL.sha256,) if base.has(each, KGL.sha256) else by_stamp))
             for each in self._sources
         )
+
+    def _is_upkeep(self) -> bool:
+        """Whether a growing Delta or Iceberg table has the same rows in other files, or with other columns."""
+        draft, table, loads = self._draft, self._table, self._watch.past.loads.get("scanned")
+        if not (loads and loads[-1].rows == _number(draft, table, KGL.rowCount) and draft.has(table, KGL.tableFormat)):
+            return False
+        is_rewritten = any(not draft.has(each, KGL.dataFileOf, table) for each in self._parts)
+        return (is_rewritten or not self._is_same(table, KGL.hasField)) and bool(gains(loads))
 
     def _correct(self) -> None:
         """A new count of the same rows replaces the old one, unless that was found odd and may now be mended."""
@@ -193,6 +202,14 @@ class _TableScan:
         grown, shed = ({day for day, _ in one - other} for one, other in (held[::-1], held))
         return self._watch.past.change_days(changes, grown, shed)
 
+    def _appended(self, rows: int) -> int:
+        """The rows that a Delta or Iceberg table has gained, if this scan finds nothing but new files in it."""
+        draft, base, table = self._draft, self._base, self._table
+        if not draft.has(table, KGL.tableFormat) or any(base.has(each, KGL.dataFileOf, table) for each in self._parts):
+            return 0
+        new = sum(_number(draft, each, KGL.rowCount) or 0 for each in self._parts)
+        return new if rows - new == _number(base, table, KGL.rowCount) else 0
+
     def _compare_sizes(self) -> None:
         draft, base, watch = self._draft, self._base, self._watch
         if (rows := _number(draft, self._table, KGL.rowCount)) is None:
@@ -209,14 +226,18 @@ class _TableScan:
         gained = rows - earlier.rows if counts and earlier and gains(loads) else 0
         if self._is_loaded:
             watch.rows("scanned", rows, self._compare_days(), is_estimate=self._is_estimate)
-        gained = self._day_rows or gained
+        appended = self._appended(rows) if counts else 0
+        gained = self._day_rows or gained or (appended if appended >= LEAST_GAIN else 0)
         for field, (old, nulls) in sorted(counts.items()):
             if old is None or not earlier:
                 watch.nulls(field, nulls, rows, is_judged=False)
                 continue
             before = Share(earlier.time, round(old / earlier.rows, 4)) if earlier.rows else None
+            # Writers fill a column that an append lacks with nulls. Like a lost column, that needs no history.
+            if nulls - old == appended >= ENOUGH_LOADS and (not old or field in failing):
+                watch.nulls(field, appended, appended, is_judged=True, before=before)
             # In a table that is appended to, one day's nulls would be lost among all the rows.
-            if 0 <= nulls - old <= gained > 0 and not self._is_reread:
+            elif 0 <= nulls - old <= gained > 0 and not self._is_reread:
                 watch.nulls(field, nulls - old, gained, is_judged=is_judged, before=before)
             elif nulls != old or rows != earlier.rows:
                 is_doubted = field in failing or (nulls * earlier.rows > old * rows and not self._is_reread)

@@ -14,7 +14,7 @@ from typing import Any, Literal, TypeAlias
 
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError
 from kglake.features.catalog.resources import Resource, show
-from kglake.features.health.runs import Measures, watch_measures
+from kglake.features.health.runs import Measures, watch_dropped_fields, watch_measures, watch_written_fields
 from kglake.features.lineage.openlineage.adoption import adopt_named
 from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.model.concepts import Concept, find_concept
@@ -220,16 +220,16 @@ class _Recorder:
                 found.add(table_of(self._draft, Resolver(self._draft).resolve(ref)))
         return found
 
-    def override(self, pipeline: Term, plan: Term, tables: set[Term]) -> None:
+    def override(self, pipeline: Term, plan: Term, tables: set[Term]) -> set[Term]:
         """Supersede the pipeline's earlier plans, except where a file or partition that one wrote is still its work.
 
-        A run that wrote only some files of a table replaces nothing there.
+        A run that wrote only some files of a table replaces nothing there. Gives the outputs that no plan writes now.
         """
         tables = tables - self._partly_written
-        view = Asserted(self._draft)
+        view, replaced = Asserted(self._draft), set[tuple[Term, Term]]()
         for earlier in set(view.subjects(KGL.pipeline, pipeline)) - {plan}:
             runs = view.subjects(KGL.followed, earlier)
-            for table in tables.intersection(self.writer.outputs(earlier)):
+            for table in tables.intersection(outputs := self.writer.outputs(earlier)):
                 if view.has(earlier, KGL.supersededFor, table):
                     continue
                 inside = f"{ref_of(view, table)}/"
@@ -238,8 +238,15 @@ class _Recorder:
                     self._edit.warnings.append(f"The lineage of an earlier run stays, since {kept} is from that run.")
                 elif self._edit.authors.may_change_plan(earlier):
                     self.writer.supersede(earlier, table)
+                    replaced.update((each, table) for each in outputs if table_of(view, each) == table)
                 else:
                     self.writer.spare(earlier)
+
+        def is_written(end: Term, table: Term) -> bool:
+            plans = (each for step in view.subjects(KGL.output, end) for each in view.objects(step, KGL.inPlan))
+            return not all(view.has(each, KGL.supersededFor, table) for each in plans)
+
+        return {end for end, table in replaced if not is_written(end, table)}
 
 
 @operation("GET", "/runs/input", scopes=["lineage"])
@@ -293,7 +300,9 @@ def record_run(
             if steps:
                 writer.follow(run, [plan := writer.plan(job, steps)])
                 writer.confirm(plan, replaces=policy == "override")
-                recorder.override(job, plan, written if policy == "override" else set())
+                lost = recorder.override(job, plan, written if policy == "override" else set())
+                watch_dropped_fields(edit)
+                watch_written_fields(edit, {end for it in steps for end in it.outputs if isinstance(end, str)}, lost)
         writer.finish()
         adopt_named(edit)
         return edit.commit(f"Run {pipeline}{', which failed' * (failure is not None)}", observed=True)
