@@ -242,10 +242,23 @@ class Claims:
 
     def annotate(self, origin: Term, subject: Term, pairs: Iterable[Pair]) -> None:
         """Replace all that `origin` says about a subject which it does not keep."""
+        pairs = list(pairs)
+        if self._is_unclaimed(origin, subject, pairs):
+            self.draft.add_new(normalise([(subject, p, o, g) for p, o in pairs for g in (DEFAULT_GRAPH, origin)]))
+            return
         with self._editing(subject) as facts:
             for origins in facts.dormant.values():
                 origins.discard(origin)
             self._replace(facts, origin, pairs, lambda _: True)
+
+    def _is_unclaimed(self, origin: Term, subject: Term, pairs: Collection[Pair]) -> bool:
+        """Whether the subject is new, and only its keeper has spoken of it, with other properties than these."""
+        if origin == PEOPLE or self.draft.stored_about(subject) or _has_second_value(pairs):
+            return False
+        given = dict(pairs)
+        return all(
+            o != origin if g == ORIGINS_GRAPH else not g and p not in given for _, p, o, g in self.draft.about(subject)
+        )
 
     def restate(self, origin: Term, subject: Term, pairs: Collection[Pair], yields: Callable[[Term], bool]) -> None:
         """Replace all that `origin` says about a subject that other imports may describe too. The first keeps it.

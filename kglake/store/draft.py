@@ -14,13 +14,15 @@ from kglake.store.patch import Patch, to_nquads
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, Triple
 from kglake.store.view import View
-from kglake.store.vocabulary import ONTOLOGY_GRAPH, STATE_GRAPH
 
 # With fewer quads than this, asking the store for each is cheaper than first asking which subjects are new.
 _FEW = 8
 # Indexing the added quads costs about as much as reading through them this many times.
 _SCANS = 12
 _LARGE = 100_000
+# After reading about this many subjects, more are expected.
+_MANY_LOOKUPS = 300
+_NOTHING: frozenset[Quad] = frozenset()
 
 
 class Draft(View):
@@ -50,10 +52,10 @@ class Draft(View):
         self.warnings: list[str] = []
         # Each keeps a cache in step. It is entered before the change is stored, and never in a dry run.
         self.companions: list[AbstractContextManager[None]] = []
-        self._stored: dict[Term, set[Quad]] = {}
+        self._stored: dict[Term, frozenset[Quad]] = {}
         self._added_by: dict[int, defaultdict[Term, set[Quad]]] = {}
         self._scans = [0, 0, 0]
-        self._is_first: bool | None = None
+        self._lookups = 0
 
     def __bool__(self) -> bool:
         return bool(self.added or self.removed)
@@ -63,7 +65,7 @@ class Draft(View):
         if len(quads) > _FEW:
             for subject in {quad[0] for quad in quads}.difference(self._stored):
                 if not self.base.has(subject, g=None):
-                    self._stored[subject] = set()
+                    self._stored[subject] = _NOTHING
         self.removed.difference_update(quads)
         self.add_new([quad for quad in quads if not self._is_stored(quad)])
 
@@ -118,18 +120,15 @@ class Draft(View):
         stored = self._stored.get(quad[0])
         return self.base.has(*quad) if stored is None else quad in stored
 
-    def stored_about(self, subject: Term) -> set[Quad]:
+    def stored_about(self, subject: Term) -> frozenset[Quad]:
         """What the base says about a subject, in every graph. Read once."""
         stored = self._stored.get(subject)
         if stored is None:
-            stored = self._stored[subject] = set(self.base.match(subject, g=None) if self._may_know(subject) else ())
+            self._lookups += 1
+            if self._lookups == _MANY_LOOKUPS:
+                self.base.expect_lookups()
+            stored = self._stored[subject] = frozenset(self.base.match(subject, g=None)) or _NOTHING
         return stored
-
-    def _may_know(self, subject: Term) -> bool:
-        """A new home's first scan would otherwise ask an empty store about each field."""
-        if self._is_first is None and len(self._stored) > _FEW:
-            self._is_first = not self.base.has() and set(self.base.graphs()) <= {ONTOLOGY_GRAPH, STATE_GRAPH}
-        return not (self._is_first and subject.startswith("<urn:kglake:resource:"))
 
     def is_unknown(self, subject: Term) -> bool:
         """Whether neither the base nor the change says anything about a subject."""
@@ -137,7 +136,7 @@ class Draft(View):
 
     def about(self, subject: Term) -> set[Quad]:
         stored = self.stored_about(subject)
-        return (stored - self.removed if stored else stored).union(self._added_with(0, subject))
+        return {*(stored - self.removed if stored else ()), *self._added_with(0, subject)}
 
     def _added_with(self, place: int, term: Term) -> Iterable[Quad]:
         index = self._added_by.get(place)

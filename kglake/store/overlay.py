@@ -39,6 +39,9 @@ class Overlay(Store):
         self._joined.apply(patch)
         self._note_uses(patch)
 
+    def expect_lookups(self) -> None:
+        """Listing its subjects would take a copy of the base."""
+
     def stay_behind(self, moved: Patch) -> None:
         """Hold what it held before, though the base has taken this patch. `layer` is old until the next `apply`."""
         self._joined.stay_behind(moved)

@@ -62,6 +62,9 @@ class Snapshot(Store):
         self._read.setdefault((s, p, o, g), answer := self._store.has(s, p, o, g))
         return answer
 
+    def expect_lookups(self) -> None:
+        self._store.expect_lookups()
+
     def among(self, quads: Collection[Quad]) -> set[Quad]:
         self._read.update(dict.fromkeys(quads))
         return self._store.among(quads)

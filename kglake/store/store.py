@@ -39,6 +39,9 @@ _WORTH_COUNTING = 200
 # After a larger patch, asking again which predicates are in use is cheaper than reading the patch for them.
 _FEW_QUADS = 200
 _MOST_PREDICATES = 10_000
+# Listing the subjects of this many quads costs about as much as a thousand lookups.
+_SMALL_STORE = 20_000
+_ANY_QUAD = "{ { ?s ?p ?o } UNION { GRAPH ?g { ?s ?p ?o } } }"
 
 
 class Store(View):
@@ -56,6 +59,7 @@ class Store(View):
         # By predicate and graph. None means that a removal may have taken the last triple.
         self._in_use: dict[tuple[Term | None, Term], bool | None] = {}
         self._warming = threading.Lock()
+        self._subjects: frozenset[Term] | None = None  # all of them, while that is known
         self.lists, self.labels = SortedLists(), LabelIndex()
 
     @property
@@ -79,6 +83,14 @@ class Store(View):
                         self._edges[p] = Edges(p, pairs)
                 self._is_warm |= most == MOST_EDGES
                 self._next_try = 2 * lookups
+
+    def expect_lookups(self) -> None:
+        """A small store lists its subjects, and until its next write knows any other to be absent."""
+        with self._warming:
+            beyond = f"ASK {{ SELECT * {_ANY_QUAD} OFFSET {_SMALL_STORE} LIMIT 1 }}"
+            if self._subjects is None and not self.oxigraph.query(beyond):
+                rows = self.oxigraph.query(f"SELECT DISTINCT ?s {_ANY_QUAD}")
+                self._subjects = frozenset(term_of(row[0]) for row in rows)  # type: ignore[union-attr]
 
     def in_memory(self, p: Term | None, g: Term | None) -> Edges | None:
         return self._edges.get(p) if p and g == DEFAULT_GRAPH else None
@@ -109,6 +121,8 @@ class Store(View):
 
     def _find(self, s: Term | None, p: Term | None, o: Term | None, g: Term | None) -> Iterator[ox.Quad]:
         if (s and s[0] == '"') or (p and (p[0] != "<" or (g is not None and self._lacks(p, g)))):
+            return iter(())
+        if s and (subjects := self._subjects) is not None and s not in subjects:
             return iter(())
         self._hot_lookups += p in LINEAGE
         pattern = [None if term is None else to_oxigraph(term) for term in (s, p, o, g)]
@@ -183,6 +197,7 @@ class Store(View):
 
     def apply(self, patch: Patch) -> None:
         """Not atomic by itself: the caller keeps readers out, and repeats the patch after a crash."""
+        self._subjects = None
         self.lists.apply(patch)
         self.labels.apply(patch)
         shrunk = set()
@@ -200,6 +215,8 @@ class Store(View):
         elif count:
             self.oxigraph.extend(parse_nquads(patch.added))
             self._unflushed += count
+        with self._warming:  # in case they were listed meanwhile
+            self._subjects = None
         self._note_uses(patch)
         for edges in self._edges.values():
             edges.apply(patch)

@@ -29,6 +29,9 @@ class View(ABC):
     ) -> bool:
         """Whether any quad fits."""
 
+    def expect_lookups(self) -> None:  # noqa: B027
+        """A hint that many subjects will be asked about, as in a first scan. It changes no answer."""
+
     def objects(self, s: Term, p: Term, g: Term = DEFAULT_GRAPH) -> list[Term]:
         return [quad[2] for quad in self.match(s, p, None, g)]
 

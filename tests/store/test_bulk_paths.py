@@ -67,6 +67,38 @@ def test_describing_a_new_subject_equals_describing_it_again(seed):
 
 
 @seeded(20)
+def test_annotating_a_new_subject_equals_the_plain_way(seed, monkeypatch):
+    def annotated():
+        rng, claims = random.Random(seed), Claims(draft := Draft(Store()))
+        for subject in SUBJECTS:
+            if rng.random() < 0.8:
+                claims.describe(rng.choice([PEOPLE, *ORIGINS]), subject, pairs(rng, 2), lambda _: True)
+            for _ in range(rng.randint(1, 2)):
+                claims.annotate(rng.choice([PEOPLE, *ORIGINS]), subject, normal(pairs(rng, 2)))
+        return set(draft.added)
+
+    def normal(said):
+        return [quad[1:3] for quad in normalise([(SUBJECTS[0], p, o, "") for p, o in said])]
+
+    quick = annotated()
+    monkeypatch.setattr(Claims, "_is_unclaimed", lambda *_: False)
+    assert quick == annotated()
+
+
+def test_a_small_store_is_not_asked_about_each_new_subject_until_it_is_written(monkeypatch):
+    quads = [("<urn:x:a>", KGL.name, '"a"', ""), ("_:b", KGL.name, '"b"', "<urn:x:g>")]
+    (store := Store()).apply(Patch.of([], quads))
+    draft, later = Draft(store), ("<urn:x:later>", KGL.name, '"c"', "")
+    assert all(draft.is_unknown(f"<urn:x:{n}>") for n in range(1000))
+    assert [draft.about(quad[0]) for quad in quads] == [{quad} for quad in quads]
+    with monkeypatch.context() as patched:
+        patched.setattr(store, "oxigraph", None)
+        assert draft.is_unknown(later[0])
+    store.apply(Patch.of([], [later]))
+    assert Draft(store).about(later[0]) == {later}
+
+
+@seeded(20)
 def test_an_outcome_counts_what_the_delta_holds(seed):
     rng, plain = random.Random(seed), ["", "<urn:x:graph>"]
     graphs = [*plain, *map(inferred_graph, plain), HISTORY_GRAPH, ORIGINS_GRAPH, VETOED_GRAPH]

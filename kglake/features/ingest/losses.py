@@ -70,8 +70,9 @@ def _loss(view: View, gone: Term, is_awaited: bool = False) -> Loss:
 def offer_matches(edit: Edit, source: Term) -> list[Loss]:
     """For what a scan's draft loses, and for the tables that went earlier and are like one that it finds."""
     draft = edit.draft
-    went = {s for s, p, _, g in draft.added if (p, g) == (KGL.formerlyIn, REMOVED_GRAPH)}
-    come = {s for s, p, o, g in draft.added if p == RDF.type and o in (KGL.Table, KGL.Field) and not g}
+    went = {s for s, p, _, g in draft.added if g == REMOVED_GRAPH and p == KGL.formerlyIn}
+    type_of, kinds = RDF.type, (KGL.Table, KGL.Field)
+    come = {s for s, p, o, g in draft.added if p == type_of and o in kinds and not g}
     _warn_of_old_names(edit, come)
     has_gone = bool(come) and draft.base.has(None, KGL.removedFrom, source, REMOVED_GRAPH)
     if not went and not has_gone:

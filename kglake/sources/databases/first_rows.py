@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from kglake.errors import KglakeError, LimitError, RefusedError, UnavailableError
 from kglake.sources.databases.connections import Database
 from kglake.sources.databases.listing import Listed
 
+T = TypeVar("T")
 # The values of each column that are not null, and the number of rows that they came from.
 Cells: TypeAlias = tuple[dict[str, list[str]], int]
 
@@ -57,7 +58,7 @@ def first_rows(database: Database, tables: Sequence[Listed], limit: int) -> Iter
         for answer in answers:
             names = _names(database, tables[done])
             rows = json.loads(answer) if answer.startswith("[") else None
-            yield _ERRORS.get(answer, UnavailableError)(answer) if rows is None else (_cells(names, rows), len(rows))
+            yield _ERRORS.get(answer, UnavailableError)(answer) if rows is None else (_columns(names, rows), len(rows))
             done += 1
         if not answers:
             yield _alone(database, tables[done], limit)
@@ -73,9 +74,9 @@ def _values(database: Database, names: Sequence[str]) -> str:
     return ", ".join(_AS_TEXT.get(database.system, "{}").format(database.quoted(it)) for it in names) or "1"
 
 
-def _cells(names: Sequence[str], rows: Sequence[Sequence[object]]) -> dict[str, list[str]]:
+def _columns(names: Sequence[str], rows: Sequence[Sequence[T | None]]) -> dict[str, list[T]]:
     columns = zip(names, zip(*rows, strict=True), strict=False)
-    return {name: [str(cell)[:_CHARS] for cell in cells if cell is not None] for name, cells in columns}
+    return {name: [cell for cell in cells if cell is not None] for name, cells in columns}
 
 
 def _alone(database: Database, table: Listed, limit: int) -> Cells | KglakeError:
@@ -85,7 +86,7 @@ def _alone(database: Database, table: Listed, limit: int) -> Cells | KglakeError
         for start in range(0, len(names) or 1, COLUMNS_AT_A_TIME):
             some = names[start : start + COLUMNS_AT_A_TIME]
             rows = database.rows(f"SELECT {top}{_values(database, some)} FROM {source}{end}")
-            cells |= _cells(some, rows)
+            cells |= {name: [str(it)[:_CHARS] for it in values] for name, values in _columns(some, rows).items()}
     except KglakeError as error:
         return error
     database.release()

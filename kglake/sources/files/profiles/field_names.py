@@ -207,7 +207,12 @@ _SYMBOL = re.compile(r"[A-Za-z]\d{0,2}|[A-Za-z]\w*_[A-Za-z]+|[a-z]{2,}(?:[A-Z][a
 
 
 def words_of(name: str) -> str:
-    return " ".join(_WORD_BREAK.sub(" ", without_accents(name[-100:])).casefold().split())
+    return _words(name[-100:])
+
+
+@lru_cache(maxsize=4096)
+def _words(name: str) -> str:
+    return " ".join(_WORD_BREAK.sub(" ", without_accents(name)).casefold().split())
 
 
 @cache

@@ -184,7 +184,8 @@ _OUTLINE = (
     rf"|[0-9]{{6}}A[0-9]{{3}}[A-Y]|[12][0-9 ]{{5,8}}[AB][0-9 ]{{8,11}}|{_FISCAL_CODE}|{_NINO})$"
 )
 _NUMBER_OUTLINE = re.compile(_OUTLINE)
-_LINE_OUTLINE = re.compile(rf"\n(?:{_OUTLINE}|(?:{_IBAN}|{_IP})$)", re.MULTILINE)
+# Only an IPv6 address can be shorter than seven characters.
+_LINE_OUTLINE = re.compile(rf"\n(?=.{{7}}|.*:)(?:{_OUTLINE}|(?:{_IBAN}|{_IP})$)", re.MULTILINE)
 _IBAN_OR_IP = re.compile(f"{_IBAN}|{_IP}")
 _PUNCTUATION = re.compile(r"[^0-9A-Z]")
 

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import get_args
 
 from kglake.sources.files.descriptions import DataType
@@ -78,9 +78,9 @@ class Sample:
         taken = list(filter(None, map(str.strip, taken)))
         self.size += len(taken)
         if may_fit(taken):
-            self.fits.update(key for value in taken for key in forms_of(value))
-        if _LETTERS.search("".join(taken)):
-            self.fits.update(filter(None, map(look_of, taken)))
+            self.fits.update(chain.from_iterable(map(forms_of, taken)))
+        if _LETTERS.search("".join(taken)) and (looks := list(filter(None, map(look_of, taken)))):
+            self.fits.update(looks)
 
     def hold(self, tags: Iterable[SuggestedTag]) -> None:
         self.fits.update(f"holds {tag}" for tag in tags)
@@ -133,10 +133,10 @@ def suggest(siblings: Sequence[Traits], parent: str = "") -> list[tuple[Suggeste
     hints = [_hints(each, parent) for each in siblings]
     found = [_own_tags(each, named) for each, named in zip(siblings, hints, strict=True)]
     vague = [(i, tag) for i, named in enumerate(hints) for tag, strength in named if strength == "likely"]
+    has_key = bool(vague) and any(is_person_key(each.name) for each in siblings)
     # The person's name comes first, since it settles the others.
     for i, tag in sorted(vague, key=lambda each: each[1] != "person-name"):
         others, sample = {each for tags in found[:i] + found[i + 1 :] for each in tags}, siblings[i].sample
-        has_key = any(is_person_key(each.name) for each in siblings)
         if tag == "person-name":
             may_be = not sample.size or sample.share("full name", "given name", "proper name") >= 0.5
             is_hinted = bool(others) or any(is_about_people(each.name) for each in siblings)
@@ -166,6 +166,8 @@ def _hints(traits: Traits, parent: str) -> set[tuple[SuggestedTag, Strength]]:
 
 def _own_tags(traits: Traits, hints: set[tuple[SuggestedTag, Strength]]) -> set[SuggestedTag]:
     sample = traits.sample
+    if not (hints or sample.fits):  # as for most fields
+        return set()
     found = {*sample.tags(traits.name, traits.distinct), *sample.held()}
     # Values that are plainly something else outweigh the name: `address` may hold e-mail addresses.
     is_other = bool(found) or sample.share("web address") >= 0.8
