@@ -178,7 +178,8 @@ class Draft(View):
         if s is not None and p is not None and o is not None and g is not None:
             quad = (s, p, o, g)
             return quad in self.added or (quad not in self.removed and self._is_stored(quad))
-        if s in self._stored or (self.removed and (s or self.base.in_memory(p, g))):
+        # The base is another draft where a change is undone to see what was before it.
+        if s in self._stored or (self.removed and (s or (isinstance(self.base, Store) and self.base.in_memory(p, g)))):
             return bool(self.match(s, p, o, g))
         return self._keeps(s, p, o, g) or bool(_fitting(self.pending(s, p, o), p, o, g))
 
