@@ -131,11 +131,12 @@ def test_a_query_that_crashes_the_engine_is_refused_and_the_next_is_answered(sha
     assert shared.query("ASK {}")
 
 
-def test_clear_all_spares_history_and_the_ontology(scanned):
+def test_clear_all_spares_history_measurements_and_the_ontology(scanned):
     scanned.update("INSERT DATA { GRAPH <urn:g> { <urn:a> <urn:b> 1 } }")
     scanned.update("DROP ALL")
     assert [row[0] for row in scanned.query("SELECT ?g { GRAPH ?g {} } ORDER BY ?g").rows] == [
         "urn:kglake:history",
+        "urn:kglake:measurements",
         "urn:kglake:ontology",
     ]
     assert (dumped(scanned), len(scanned.history())) == (set(), 3)

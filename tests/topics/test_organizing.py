@@ -331,7 +331,7 @@ def test_an_account_sees_no_topic_label_or_count_that_comes_only_from_hidden_tab
     [topic] = team.bob.topics.of(left)
     assert (topic.iri, topic.count) == (sports.iri, 1) and topic.label != sports.label
     assert not team.bob.query(f"ASK {{ <{sports.iri}> skos:prefLabel ?label }}")
-    everything = told(before)
+    everything = told(before).replace('"health": null', "").replace('"state": "healthy"', "")  # of any table
     words = ["health", health.iri, *SUBJECTS["health"], *hidden, "organization:", "effectiveness"]
     assert "wheat" in everything and [word for word in words if word in everything] == []
 
