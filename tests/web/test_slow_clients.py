@@ -105,3 +105,15 @@ def test_downloads_wait_for_no_writer_and_are_recorded_in_one_commit_for_each_ac
                 edit.commit("Remove a file without leaving its record")
         with ada.read() as store:
             assert len(store.subjects(KGL.action, '"download"', OPERATIONS_GRAPH)) == 5
+
+
+def test_a_batch_does_not_tell_that_a_hidden_file_was_downloaded_too(team):
+    team.admin.directories.add("shared")
+    for name in ("ann", "bob"):
+        team.admin.access.grant("shared", name, "rwd")
+    team.ann.files.upload(("open.txt", b"a"), directory="shared")
+    team.ann.files.upload(("own.txt", b"b"))
+    for path in ("shared/open.txt", "@ann/own.txt", "shared/open.txt"):
+        team.ann.files.read(path)
+    team.ann.files.statistics()  # commits the batch
+    assert [each.message for each in team.bob.history() if each.actor == "ann"][:-1] == ["Download shared/open.txt"]

@@ -43,12 +43,15 @@ def _commit(session: Session, downloads: list[_Download]) -> None:
 
 
 class _Batch(threading.Thread):
-    """A tenant's downloads of a few seconds. It makes one commit for each actor, who is then that commit's author."""
+    """A tenant's downloads of a few seconds. It makes one commit for each actor, who is then that commit's author.
+
+    With accounts it makes one for each file too, or a commit would tell those who see one file that there was another.
+    """
 
     def __init__(self, service: Service, tenant: Tenant, batches: list[_Batch]) -> None:
         super().__init__(name="kglake-downloads", daemon=True)
         self._service, self.tenant, self._batches = service, tenant, batches
-        self.downloads = defaultdict[str, list[_Download]](list)
+        self.downloads = defaultdict[tuple[str, Term | None], list[_Download]](list)
         self.is_due, self.is_open = threading.Event(), True
 
     def run(self) -> None:
@@ -57,7 +60,7 @@ class _Batch(threading.Thread):
             # It goes on collecting while another write has the turn.
             with self.tenant.lease.hold() as repository, repository.write(), _guard:
                 self.is_open = False
-            for actor, downloads in self.downloads.items():
+            for (actor, _), downloads in self.downloads.items():
                 _commit(Session(actor, self._service, self.tenant), downloads)
         finally:
             with _guard:
@@ -70,12 +73,13 @@ _batches: dict[Service, list[_Batch]] = {}
 
 def note_download(session: Session, file: Term, size: int) -> None:
     service, tenant, download = session.service, session.tenant, _Download(file, size, datetime.now(UTC))
+    key = session.actor, file if service.roll() else None
     with _guard:
         if (batches := _batches.get(service)) is not None:
             if not (batch := next((each for each in batches if each.tenant is tenant and each.is_open), None)):
                 batches.append(batch := _Batch(service, tenant, batches))
                 batch.start()
-            batch.downloads[session.actor].append(download)
+            batch.downloads[key].append(download)
             return
     _commit(Session(session.actor, service, tenant), [download])
 
