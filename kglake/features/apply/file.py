@@ -18,6 +18,7 @@ from kglake.io.text import decode
 from kglake.io.yaml import LONGEST, QUOTE_ADVICE, compose, is_blank
 from kglake.kernel.features import load
 from kglake.kernel.sections import SECTIONS, Entry, Seconds, Section, Text
+from kglake.model.yaml_nodes import YamlReader
 from kglake.store.shacl.support import did_you_mean
 
 _SHOWN = 10
@@ -73,22 +74,20 @@ def json_schema() -> dict[str, Any]:
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **_model().model_json_schema(), **own_keys}
 
 
-class _Values:
+class _Values(YamlReader):
     """Turns nodes into lists, mappings and text, so that `no` and `007` stay as typed. It notes the line of each."""
 
     def __init__(self, name: str) -> None:
-        self._name, self._lines = name, dict[Place, int]()
+        super().__init__(name)
+        self._lines = dict[Place, int]()
 
     def where(self, place: Place) -> str:
         known = (self._lines[place[:end]] for end in range(len(place), 0, -1) if place[:end] in self._lines)
         return f"{self._name}, line {next(known, 1)}"
 
-    def _wrong(self, node: yaml.Node, problem: str) -> InvalidInputError:
-        return InvalidInputError(f"{self._name}, line {node.start_mark.line + 1}: {problem}")
-
     def of(self, node: yaml.Node, place: Place = ()) -> Any:
         if isinstance(node, yaml.ScalarNode):
-            return None if is_blank(node) else self._text(node)
+            return None if is_blank(node) else self._scalar(node)
         if isinstance(node, yaml.SequenceNode):
             self._lines |= {(*place, at): each.start_mark.line + 1 for at, each in enumerate(node.value)}
             return [self.of(each, (*place, at)) for at, each in enumerate(node.value)]
@@ -96,7 +95,7 @@ class _Values:
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise self._wrong(key, f"a key must be one value. {QUOTE_ADVICE}")
-            if (word := self._text(key)) in own:
+            if (word := self._scalar(key)) in own:
                 raise self._wrong(key, f"{_shown(word)!r} is given twice. Keep one.")
             if word != "<<":
                 self._lines[*place, word] = key.start_mark.line + 1
@@ -108,17 +107,14 @@ class _Values:
                 merged = self.of(each, (*place, word)) | merged
         return merged | own
 
-    def _text(self, node: yaml.ScalarNode) -> str:
+    def _scalar(self, node: yaml.ScalarNode) -> str:
         """YAML would join the lines of a list that lacks its dashes, or is indented unevenly, into one value."""
         if not node.style and node.end_mark.line > node.start_mark.line:
             raise self._wrong(
                 node, "this value runs over several lines. Give each item of a list a dash, with the same indentation, "
                 "or put long text in quotes."
             )  # fmt: skip
-        try:  # JSON spells some characters as two escapes
-            text = str(node.value).encode("utf-16", "surrogatepass").decode("utf-16")
-        except UnicodeError:
-            raise self._wrong(node, "this is not valid Unicode text.") from None
+        text = self._text(node, "this")
         if not node.style and text[:1] in ("“", "”", "‘", "’", "„"):
             raise self._wrong(node, "this starts with a curly quote, which YAML takes for a letter. Use ' or \".")
         return text if node.style else text.strip()
