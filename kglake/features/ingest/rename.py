@@ -44,10 +44,11 @@ def rename(session: Session, ref: str, new_name: str, *, dry_run: bool = False) 
         if not new_name.strip():
             raise InvalidInputError("The new name cannot be empty.")
         resolver = Resolver(draft.base, gone=True)
-        if not resolver.find(ref) and (renamed := _renamed_already(draft.base, ref, new_name)):
+        found = resolver.find(ref)
+        if not found and (renamed := _renamed_already(draft.base, ref, new_name)):
             edit.warnings.append(f"{ref} is {ref_of(draft, renamed)} already.")
             return edit.commit(f"Rename {ref} to {new_name}", dry_run=dry_run)
-        resource = resolver.resolve(ref)
+        resource = found or resolver.resolve(ref)
         old_ref = ref_of(draft, resource)
         is_there = Asserted(draft).has(resource, RDF.type)  # one that is gone can still have tags and edges
         graph = DEFAULT_GRAPH if is_there else REMOVED_GRAPH
