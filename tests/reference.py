@@ -148,5 +148,5 @@ def refreshed(page, generated):
 if __name__ == "__main__":
     INTERFACE.write_text(interface())
     made = sections()
-    for path in DOCS.glob("*.md"):
+    for path in DOCS.rglob("*.md"):
         path.write_text(refreshed(path.read_text(encoding="utf-8"), made), encoding="utf-8")

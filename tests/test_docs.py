@@ -18,7 +18,7 @@ ROOT = DOCS.parent
 
 def test_the_reference_is_current():
     generated = sections()
-    pages = {path.name: path.read_text(encoding="utf-8") for path in DOCS.glob("*.md")}
+    pages = {path.name: path.read_text(encoding="utf-8") for path in DOCS.rglob("*.md")}
     assert set(re.findall(r"<!-- generated: (\w+) -->", "".join(pages.values()))) == set(generated)
     for name, page in pages.items():
         assert page == refreshed(page, generated), f"docs/{name} is stale: run `make docs`"
@@ -39,10 +39,12 @@ def test_the_readme_s_commands_and_python_run(home, tmp_path, monkeypatch, capsy
 
 
 def test_links_lead_to_pages_and_the_readme_lists_them_all():
-    for page in (ROOT / "README.md", *DOCS.glob("*.md")):
+    for page in (ROOT / "README.md", *DOCS.rglob("*.md")):
         for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), (page.name, target)
-    assert all(f"docs/{page.name}" in (ROOT / "README.md").read_text(encoding="utf-8") for page in DOCS.glob("*.md"))
+    assert all(
+        str(page.relative_to(ROOT)) in (ROOT / "README.md").read_text(encoding="utf-8") for page in DOCS.rglob("*.md")
+    )
 
 
 def test_no_command_has_two_parameters_of_one_name():

@@ -1,4 +1,4 @@
-"""The package in docs/plugins.md, installed outside the repository, adds a source, a format and a target."""
+"""The package in docs/reference/plugins.md, installed outside the repository, adds a source, a format and a target."""
 
 import gzip
 import io
@@ -77,7 +77,7 @@ class Lite:
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     top = tmp_path_factory.mktemp("plugins")
-    example = dict(re.findall(r"(?s)```\w+\n# (\S+)\n(.*?)```", (ROOT / "docs/plugins.md").read_text()))
+    example = dict(re.findall(r"(?s)```\w+\n# (\S+)\n(.*?)```", (ROOT / "docs/reference/plugins.md").read_text()))
     for package, files in {"example": example, "others": OTHERS}.items():
         for name, text in files.items():
             (top / package / name).parent.mkdir(parents=True, exist_ok=True)

@@ -1,1 +1,1 @@
-"""The public names for those who write a plug-in. `docs/plugins.md` shows their use."""
+"""The public names for those who write a plug-in. `docs/reference/plugins.md` shows their use."""

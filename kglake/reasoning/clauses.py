@@ -129,7 +129,9 @@ def _check_conclusion(conclusion: Triple) -> None:
     if term.startswith("<urn:kglake:") or term in _STRUCTURE:
         reason = "permissions, history, stops and what scans find come only from kglake's commands"
     if reason:
-        raise InvalidInputError(f"a rule may not conclude {shorten(term)}: {reason}. docs/rules.md lists what it may.")
+        raise InvalidInputError(
+            f"a rule may not conclude {shorten(term)}: {reason}. docs/reference/rules.md lists what it may."
+        )
 
 
 def _check_joined(body: tuple[Triple, ...]) -> None:

@@ -40,7 +40,9 @@ def _tokens(expression: str) -> list[str]:
         if token.upper() in _CHANGING:
             raise InvalidInputError(f"{token}() changes while the catalog does not, so a rule cannot use it.")
         if token.upper() not in _WORDS and not _SYMBOL.fullmatch(token):
-            raise InvalidInputError(f"a rule's filter cannot use {token[:80]}. docs/rules.md lists what it can.")
+            raise InvalidInputError(
+                f"a rule's filter cannot use {token[:80]}. docs/reference/rules.md lists what it can."
+            )
     depths = [*accumulate((token == "(") - (token == ")") for token in tokens)] or [0]
     if len(tokens) > _MOST_TOKENS or max(depths) > _DEEPEST:
         raise InvalidInputError(

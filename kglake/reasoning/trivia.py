@@ -1,4 +1,4 @@
-"""The conclusions that are never stored. `docs/reasoning.md` lists them with their reasons."""
+"""The conclusions that are never stored. `docs/reference/reasoning.md` lists them with their reasons."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
 """The commit log: append-only, checksummed and synced. Appending is the commit; the store only follows.
 
-`docs/storage.md` gives the format.
+`docs/reference/storage.md` gives the format.
 """
 
 from __future__ import annotations

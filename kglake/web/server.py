@@ -39,7 +39,7 @@ _UNSENT_BYTES = 1 << 18
 # Beside a thread that computes, a request waits this long for the interpreter after each of its calls to the system or
 # to Oxigraph. Python's default is 5 ms.
 _SWITCH_SECONDS = 0.0005
-# With the default `shutdown_seconds`, this stays within the 30 s that docs/deployment.md has systemd allow.
+# With the default `shutdown_seconds`, this stays within the 30 s that docs/reference/deployment.md has systemd allow.
 _LAST_WORK_SECONDS = 8
 
 

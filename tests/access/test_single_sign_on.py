@@ -20,7 +20,7 @@ from tests.harness import KGLAKE, Server, run, wait_for
 from tests.pages.visitor import form_of, text
 from tests.programs import free_port, program, running
 
-DOCS = Path(__file__).parents[2] / "docs/deployment.md"
+DOCS = Path(__file__).parents[2] / "docs/reference/deployment.md"
 
 
 @contextmanager

@@ -77,7 +77,7 @@ def test_a_mistake_names_its_line_and_repeats_no_secret(old, new, message):
 def test_the_json_schema_takes_good_files_and_turns_down_a_wrong_key():
     jsonschema.Draft202012Validator.check_schema(schema := json_schema())
     validator = jsonschema.Draft202012Validator(schema)
-    documented = (ROOT / "docs/apply.md").read_text().split("```yaml\n")[1].split("```")[0]
+    documented = (ROOT / "docs/reference/apply.md").read_text().split("```yaml\n")[1].split("```")[0]
     for text in (f"name: a\nx-own: 1\n{WHOLE}", (ROOT / "examples/stack/kglake.yaml").read_text(), documented):
         validator.validate(yaml.safe_load(text))
         assert read(text)

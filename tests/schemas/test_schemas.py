@@ -334,7 +334,7 @@ def test_pyshacl_is_not_imported_unless_a_schema_applies(scanned, home):
 
 def test_the_shell_with_the_manual_s_example(scanned, home, tmp_path):
     scanned.close()
-    manual = (Path(__file__).parents[2] / "docs/schemas.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/schemas.md").read_text(encoding="utf-8")
     (file := tmp_path / "basics.yaml").write_text(re.search(r"(?s)```yaml\n(.*?)```", manual)[1])
     dry = run(home, "schema", "set", "basics", file, "--dry-run")
     assert "Dry run" in dry.stdout and "4 resources do not conform" in dry.stderr

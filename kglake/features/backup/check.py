@@ -125,7 +125,7 @@ def _check_inferences(store: Store, graph: Term, settings: Settings, full: bool,
         inherited = {(s, p, o) for s, p, o in inferred if s in heirs and (p == KGL.effectiveTag or p in PROP)}
         inherited |= given_by_features(asserted) | closure.beyond_owl()
         ours, theirs = set(filter(is_comparable, inferred)) - inherited, inferred_by_owlrl(asserted | inherited)
-        advice = "docs/reasoning.md lists the differences that are intended."
+        advice = "docs/reference/reasoning.md lists the differences that are intended."
         yield from _difference(theirs - ours, f"{where} lacks {{}} triples that owlrl infers", advice)
         yield from _difference(ours - theirs, f"{where} has {{}} triples that owlrl does not infer", advice)
 

@@ -34,7 +34,7 @@ class Type:
     id: str | None = None
 
 
-# docs/collibra.md says which of these the maker's own material confirms.
+# docs/reference/collibra.md says which of these the maker's own material confirms.
 STOCK: dict[Role, Type] = {
     "file_domain": Type("domain", "Storage Catalog"),
     "table_domain": Type("domain", "Physical Data Dictionary"),
