@@ -125,9 +125,10 @@ def test_the_other_pages_and_commands_work_without_the_deleted_features(team, al
     menu = re.search(r'(?s)<nav aria-label="Sections">.*?</nav>', team.http("admin", "GET", "/").text)[0]
     paths = re.findall(r'href="(.*?)"', menu)
     assert " ".join(paths) == (
-        "/topics /tree /glossary /files /datapoints /notes /findings /report /alerts /breaches /history /query /admin"
+        "/topics /tree /glossary /files /datapoints /notes /findings /report /alerts /breaches /history "
+        "/query /ontology /rules /reference /admin"
     )
-    for path in (*paths, "/ontology", "/reference", f"/resource?ref={TABLE}", f"/lineage?ref={TABLE}"):
+    for path in (*paths, f"/resource?ref={TABLE}", f"/lineage?ref={TABLE}"):
         assert team.http("admin", "GET", path).status_code == 200, path
     commands = set(re.findall(r"(?m)^  ([\w-]+)  ", run(home, "--help", **altered).stdout))
     assert {"note", "ls", "import"} <= commands and commands.isdisjoint({"warehouse", "tier", "backup"})

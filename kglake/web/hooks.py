@@ -23,6 +23,9 @@ from kglake.kernel.service import Service
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# The slots of the menu, each with its heading.
+_MENU = {"menu.browse": "Browse", "menu.manage": "Manage", "menu.govern": "Govern", "menu.query": "Query"}
+
 SECTIONS: list[Blueprint] = []
 # By path: a view outside /api/v1 that is no page, such as a standard protocol, and its methods.
 PROTOCOLS: dict[str, tuple[Callable[..., Response], tuple[str, ...]]] = {}
@@ -56,13 +59,17 @@ def protocol(path: str, *methods: str) -> Callable[[F], F]:
 
 @dataclass(frozen=True)
 class Link:
-    """A menu's entry, a tab or a button. A `name` that depends on the viewer is a function."""
+    """A menu's entry, a tab or a button. A `name` that depends on the viewer is a function.
+
+    The menu shows the `hint` under the name, to tell a newcomer what the page is for.
+    """
 
     order: int
     path: str
     name: str | Callable[[], str]
     when: Callable[..., object] | None = None
     also: tuple[str, ...] = ()
+    hint: str = ""
 
     @property
     def text(self) -> str:
@@ -89,6 +96,11 @@ LINKS, CARDS = defaultdict[str, list[Link]](list), defaultdict[str, list[Card]](
 def links(slot: str, *arguments: object) -> list[Link]:
     ordered = sorted(LINKS.get(slot, ()), key=lambda each: (each.order, each.path))
     return [each for each in ordered if not each.when or each.when(*arguments)]
+
+
+def menu() -> dict[str, list[Link]]:
+    """The menu's headings with their entries. A heading without any is left out."""
+    return {heading: found for slot, heading in _MENU.items() if (found := links(slot))}
 
 
 @pass_context

@@ -10,6 +10,7 @@ from kglake import Lake
 from tests.alerts.receivers import Hooks, MailServer, hook
 from tests.harness import Folder, Server, wait_for
 from tests.health.loads import land, make_warehouse, orders
+from tests.pages.menu import choose
 from tests.pages.visitor import Visitor, text
 
 ORDERS, OWNER = "lake/<b>orders.csv", "sales@example.org"
@@ -72,7 +73,7 @@ def test_an_owner_gets_one_message_through_an_outage_and_a_kill(visit, home, tmp
             assert mail.subjects(OWNER) == hooks.titles("dead") == hooks.titles("own")[1:] == both
             page.reload()
             expect(page.locator(".notice.warning")).to_have_count(0)
-            page.get_by_role("link", name="Alerts").click()
+            choose(page, "Alerts")
             expect(page.get_by_role("heading", level=2)).to_have_text(f"Cleared: {ORDERS} sent")
             page.wait_for_load_state()
             page.close()

@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from kglake import Lake
 from tests.harness import Folder
+from tests.pages.menu import choose
 
 EVIL = "<script>alert(1)<"
 
@@ -18,7 +19,7 @@ def test_the_report_pages_through_its_parts_and_downloads(server, visit, tmp_pat
         lake.tags.add("lake/hr/staff.csv#c00", "pii")
         lake.update("INSERT { ?field kgl:tag <urn:kglake:tag:pii> } WHERE { ?field a kgl:Field }")
     page = visit(server)
-    page.get_by_role("link", name="Report", exact=True).click()
+    choose(page, "Report")
     page.get_by_label("Tag", exact=True).fill("pi")
     page.get_by_role("button", name="Show").click()
     expect(page.get_by_role("alert")).to_contain_text("There is no tag 'pi'")

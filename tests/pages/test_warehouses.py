@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from kglake import Lake
+from tests.pages.menu import choose
 from tests.warehouse.designs import change, define, edit, rows
 from tests.warehouse.test_answers import DESIGN, NO_FILMS, NO_ISBN, SOURCE
 
@@ -32,7 +33,7 @@ def test_a_preview_names_its_source_and_covers_every_warehouse(server, served, v
     page.get_by_role("button", name="Apply this changeset").click()
     expect(page.get_by_role("region", name="Review 1")).to_contain_text("Would empty")
     expect(page.locator(".badge", has_text="satisfied")).to_have_count(0)
-    page.get_by_role("link", name="Warehouses").first.click()
+    choose(page, "Warehouses")
     expect(page.get_by_role("heading", name="twin waiting")).to_be_visible()
 
 

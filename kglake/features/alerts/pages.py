@@ -67,7 +67,9 @@ def destinations() -> Response:
     )
 
 
-LINKS["menu"].append(Link(56, "/alerts", "Alerts", also=("/following",)))
+LINKS["menu.govern"].append(
+    Link(56, "/alerts", "Alerts", also=("/following",), hint="News of the tables that you follow")
+)
 LINKS["admin.tabs"].append(Link(55, "/admin/destinations", "Destinations", is_admin))
 LINKS["resource.buttons"].append(Link(70, "/following", "Follow", lambda it: not it.gone))
 LINKS["term.buttons"].append(Link(10, "/following", "Follow"))

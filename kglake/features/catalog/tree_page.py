@@ -70,4 +70,4 @@ def tree() -> Response:
     return page("tree.html", folder=folder, entries=entries, at=at)
 
 
-LINKS["menu"].append(Link(20, "/tree", "Folders"))
+LINKS["menu.browse"].append(Link(20, "/tree", "Folders", hint="Tables by where they are stored"))

@@ -150,4 +150,4 @@ def edit() -> Response:
     return answer(show, save=save)
 
 
-LINKS["menu"].append(Link(40, "/datapoints", "Data points"))
+LINKS["menu.manage"].append(Link(40, "/datapoints", "Data points", hint="Datasets for people to find and cite"))

@@ -104,4 +104,4 @@ def vocabulary() -> Response:
     return response
 
 
-LINKS["query.tabs"].append(Link(20, "/ontology", "Ontology"))
+LINKS["menu.query"].append(Link(20, "/ontology", "Ontology", hint="The classes and properties to ask with"))

@@ -38,4 +38,4 @@ def download() -> Response:
     return send(report_file(viewer(), asked("tag") or "", format, asked("at")))
 
 
-LINKS["menu"].append(Link(55, "/report", "Report"))
+LINKS["menu.govern"].append(Link(55, "/report", "Report", hint="Where a tag's data is and where it flows"))

@@ -56,4 +56,4 @@ def rules() -> Response:
     return answer(_rules, set=_set, remove=_remove)
 
 
-LINKS["query.tabs"].append(Link(25, "/rules", "Rules"))
+LINKS["menu.query"].append(Link(25, "/rules", "Rules", hint="What the catalog concludes by itself"))

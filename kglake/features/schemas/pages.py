@@ -105,5 +105,5 @@ def breaches() -> Response:
     return page("breaches.html", groups=groups, owner=owner, next_cursor=found.next_cursor, has_schemas=_has_schemas())
 
 
-LINKS["menu"].append(Link(57, "/breaches", "Breaches"))
+LINKS["menu.govern"].append(Link(57, "/breaches", "Breaches", hint="What breaks a policy"))
 LINKS["admin.tabs"].append(Link(50, "/admin/schemas", "Schemas"))

@@ -113,5 +113,4 @@ def download() -> Response:
     return spreadsheet("results.csv", result.columns, result.rows)
 
 
-LINKS["menu"].append(Link(70, "/query", "SPARQL", also=("/ontology", "/reference")))
-LINKS["query.tabs"].append(Link(10, "/query", "SPARQL"))
+LINKS["menu.query"].append(Link(10, "/query", "SPARQL", hint="Ask the catalog anything"))

@@ -150,4 +150,4 @@ def _meanings(it: Any, at: str | None) -> dict[str, Any] | None:
 
 
 CARDS["resource.side"].append(Card(5, "tag_meanings.html", _meanings))
-LINKS["menu"].append(Link(25, "/glossary", "Glossary"))
+LINKS["menu.browse"].append(Link(25, "/glossary", "Glossary", hint="Tags and what they mean"))

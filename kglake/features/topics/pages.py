@@ -57,6 +57,6 @@ def of_resource() -> Response:
     return jsonify(topic_links(request.args.get("ref", "")))
 
 
-LINKS["menu"].append(Link(10, "/topics", "Topics"))
+LINKS["menu.browse"].append(Link(10, "/topics", "Topics", hint="Tables by subject"))
 CARDS["home.main"].append(Card(10, "top_topics.html", lambda: {"top": top_topic()}))
 CARDS["resource.end"].append(Card(10, "topics_card.html"))

@@ -136,7 +136,7 @@ def manage() -> Response:
     )
 
 
-LINKS["menu"].append(Link(30, "/files", "Files"))
+LINKS["menu.manage"].append(Link(30, "/files", "Files", hint="Upload, share and version files"))
 LINKS["resource.buttons"].append(
     Link(20, "/files/manage", "Download or share", lambda it: "file" in it.kinds and Term(f"<{it.iri}>") in FILE)
 )

@@ -149,4 +149,4 @@ def answer() -> Response:
     )
 
 
-LINKS["menu"].append(Link(50, "/warehouses", "Warehouses"))
+LINKS["menu.manage"].append(Link(50, "/warehouses", "Warehouses", hint="Warehouse designs and their loads"))

@@ -167,7 +167,7 @@ def install(app: Flask, session: Callable[[Role | None], Session]) -> None:
     app.jinja_env.globals.update(
         was=form_edits.was, typed=form_edits.typed, command=lambda code: target().command(code)
     )
-    app.jinja_env.globals.update(links=hooks.links, cards=hooks.cards)
+    app.jinja_env.globals.update(links=hooks.links, menu=hooks.menu, cards=hooks.cards)
     # With the context, or Jinja would apply it to a constant just once, for whoever came first.
     app.jinja_env.filters.update(filters.FILTERS, prose=pass_context(lambda _, text: prose(text)))
     app.context_processor(_shared_values)

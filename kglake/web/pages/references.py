@@ -49,4 +49,4 @@ def reference() -> Response:
     return page("reference.html", groups=groups)
 
 
-LINKS["query.tabs"].append(Link(30, "/reference", "REST API"))
+LINKS["menu.query"].append(Link(30, "/reference", "REST API", hint="Call the catalog from a program"))

@@ -11,6 +11,17 @@ for (const wide of document.querySelectorAll(".scroll, pre")) {
   if (wide.scrollWidth > wide.clientWidth) wide.tabIndex = 0;
 }
 
+// An open heading of the menu closes on Escape, and when the pointer or the keyboard goes elsewhere.
+for (const kind of ["pointerdown", "focusin", "keydown"]) {
+  document.addEventListener(kind, (event) => {
+    const heading = document.querySelector('details[name="menu"][open]');
+    if (heading && (event.key === "Escape" || !heading.contains(event.target))) {
+      heading.open = false;
+      if (event.key === "Escape") heading.querySelector("summary").focus();
+    }
+  });
+}
+
 document.addEventListener("submit", (event) => {
   const question = event.target.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
