@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from kglake.store.history import commit_time
 from kglake.store.terms import Term, is_literal, text_of
 from kglake.store.view import View
-from kglake.store.vocabulary import DCT, RDFS
+from kglake.store.vocabulary import DCT, HISTORY_GRAPH, KGL, RDFS
 
 
 def preferred(texts: list[Term]) -> list[Term]:
@@ -26,3 +27,17 @@ def first_text(view: View, subject: Term, *predicates: Term) -> str | None:
 
 def title_of(view: View, resource: Term) -> str:
     return first_text(view, resource, DCT.title, RDFS.label, DCT.identifier) or text_of(resource)
+
+
+def last_title(view: View, resource: Term) -> str | None:
+    """The title of a resource that has no path, such as a data point. One that was removed goes by its last title."""
+    if view.has(resource, KGL.path):
+        return None
+    if view.has(resource):
+        return first_text(view, resource, DCT.title)
+    changes = view.subjects(KGL.resource, resource, HISTORY_GRAPH)
+    titled = [each for each in changes if view.has(each, KGL.property, DCT.title, HISTORY_GRAPH)]
+    # A change's IRI is that of its commit, and a number.
+    timed = [(time, each) for each in titled if (time := commit_time(view, Term(each.rpartition("/")[0] + ">")))]
+    titles = view.objects(max(timed)[1], KGL.oldValue, HISTORY_GRAPH) if timed else []
+    return text_of(preferred(titles)[0]) if titles else None

@@ -61,7 +61,8 @@ def protocol(path: str, *methods: str) -> Callable[[F], F]:
 class Link:
     """A menu's entry, a tab or a button. A `name` that depends on the viewer is a function.
 
-    The menu shows the `hint` under the name, to tell a newcomer what the page is for.
+    The menu shows the `hint` under the name, to tell a newcomer what the page is for. A message that advises one of
+    its `commands`, such as `kglake ls`, links to the page instead.
     """
 
     order: int
@@ -70,6 +71,7 @@ class Link:
     when: Callable[..., object] | None = None
     also: tuple[str, ...] = ()
     hint: str = ""
+    commands: tuple[str, ...] = ()
 
     @property
     def text(self) -> str:

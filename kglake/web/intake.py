@@ -26,6 +26,8 @@ from kglake.web.monitor import ID_HEADER, Monitor, Notes, id_from
 from kglake.web.problems import problem_body
 
 _ANONYMOUS_BYTES = 1 << 16
+# A page's form whose sign-in has ended is read, so that it can be kept. A schema can be this long.
+_KEPT_FORM_BYTES = 2 * MEGABYTE
 # The names, metadata and boundaries that come with an upload's files.
 _FORM_BYTES = 4 * MEGABYTE
 
@@ -57,7 +59,9 @@ def _allow(service: Service, method: str, path: str, headers: dict[str, str], si
         user, used = service.identify(roll, token or "") if (roll := service.roll()) else (None, None)
         require_scope(used, scopes_at(method, path))
     except KglakeError as error:
-        return _Allowance(_ANONYMOUS_BYTES, _Refusal(error, error.status))
+        is_form = headers.get("CONTENT_TYPE") == "application/x-www-form-urlencoded"
+        is_kept = is_form and "text/html" in headers.get("ACCEPT", "") and not path.startswith(("/api/", "/sign-"))
+        return _Allowance(_KEPT_FORM_BYTES if is_kept else _ANONYMOUS_BYTES, _Refusal(error, error.status))
     account, is_upload = user.key if user else None, path in FILE_PATHS
     name, extra = ("file_mb", _FORM_BYTES) if is_upload else ("load_mb", 0)
     refusal = _Refusal(service.settings.passed(name, "The request is larger than {} MB"), 413)

@@ -28,6 +28,7 @@ from kglake.store.terms import Term
 from kglake.store.vocabulary import FILE
 from kglake.web.bodies import streamed_files
 from kglake.web.hooks import FILE_PATHS, LINKS, WHILE_SERVING, Link, section
+from kglake.web.pages.advice import as_text
 from kglake.web.pages.filters import link
 from kglake.web.pages.form_edits import edited, replacing
 from kglake.web.pages.frame import Warns, done, lake, page, target, viewer
@@ -191,8 +192,8 @@ def upload() -> Response:
         return jsonify(next=_store().location)
     except KglakeError as error:
         refusal = Refusal.of(error)
-        fields = {name: target().in_text(text) for name, text in refusal.fields.items()}
-        response = jsonify(detail=target().in_text(refusal.message), fields=fields)
+        fields = {name: as_text(text, target()) for name, text in refusal.fields.items()}
+        response = jsonify(detail=as_text(refusal.message, target()), fields=fields)
         response.status_code = error.status
         return response
 

@@ -54,9 +54,6 @@ class Target:
         at = 1 if "--help" in words else len(list(takewhile(_VERB.fullmatch, words)))
         return " ".join([*words[:at], shlex.join(options), *words[at:]])
 
-    def in_text(self, text: str) -> str:
-        return CODE.sub(lambda found: f"`{self.command(found[1])}`", text)
-
     def python(self) -> tuple[list[str], str]:
         """The imports, and an expression that gives the lake."""
         if self.home is None:

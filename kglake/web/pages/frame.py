@@ -34,8 +34,10 @@ from kglake.kernel.operation import Session
 from kglake.kernel.transport.signed_in import SignedIn
 from kglake.lake import Lake
 from kglake.web import hooks
-from kglake.web.pages import filters, form_edits
-from kglake.web.pages.commands import CODE, Target
+from kglake.web.origins import is_foreign
+from kglake.web.pages import advice, filters, form_edits
+from kglake.web.pages.commands import Target
+from kglake.web.pages.kept_forms import KeptForms, SentForm, holder, page_of_form
 from kglake.web.pages.paging import part_of
 from kglake.web.pages.receipts import Receipts
 
@@ -46,9 +48,6 @@ _POLICY = (
 _FORM_COOKIE = "kglake_form"
 # Notices travel in a cookie, which holds 4 kB.
 _LONGEST_NOTICE, _MOST_NOTICES = 300, 4
-# Fields that nobody typed, and passwords.
-_UNSHOWN = {"form_token", "form_id", "was", "do", "action", "place", "target", "version", "latest", "next", "content"}
-_UNSHOWN |= {"password", "again", "present"}
 
 
 class Warns(Protocol):
@@ -85,11 +84,8 @@ def target() -> Target:
 
 
 def prose(text: str) -> Markup:
-    """What stands between backticks is code, as in our docstrings and messages. A command names this catalog."""
-    return Markup().join(
-        Markup("<code>{}</code>").format(target().command(piece)) if at % 2 else piece
-        for at, piece in enumerate(CODE.split(text))
-    )
+    """A message of ours, in the words for a page."""
+    return advice.as_html(text, target())
 
 
 def page(template: str, status: int = 200, **values: Any) -> Response:
@@ -120,17 +116,28 @@ def own_address(address: str) -> str:
 
 
 def failure_page(status: int, error: Exception, detail: str) -> Response:
-    form: dict[str, str] = {}
+    sent = None
     with suppress(HTTPException):  # the form itself may be what failed
-        form = request.form.to_dict()
-    if isinstance(error, SignInError):
-        if form and (answer := current_app.extensions["kglake.receipts"].last_redirect()):
-            return make_response(answer)
+        sent = SentForm.of_request() if _is_our_form() else None
+    if not isinstance(error, SignInError):
+        # What the form was about may be gone, and its page with it. The user's text must not be.
+        return page("failure.html", status, detail=detail, code=status, texts=sent.typed if sent else [])
+    if not sent:
         back = request.full_path.rstrip("?") if request.method == "GET" else "/"
         return page("sign_in.html", status, next=back, error=None)
-    # What the form was about may be gone, and its page with it. The user's text must not be.
-    typed = {name: text for name, text in form.items() if text.strip() and name not in _UNSHOWN}
-    return page("failure.html", status, detail=detail, code=status, texts=typed if g.get("is_our_form") else {})
+    if answer := current_app.extensions["kglake.receipts"].last_redirect():
+        return make_response(answer)
+    back = own_address(page_of_form())
+    is_kept = current_app.extensions["kglake.kept_forms"].keep(_form_token(), back)
+    return page("sign_in.html", status, next=back, error=None, is_kept=is_kept)
+
+
+def _kept_form() -> dict[str, Any] | None:
+    kept = request.method == "GET" and current_app.extensions["kglake.kept_forms"].take(_form_token(), _viewer_if_any())
+    return {"kept": kept} if kept else None
+
+
+hooks.CARDS["frame.notices"].append(hooks.Card(10, "kept_form.html", _kept_form))
 
 
 def _form_token() -> str:
@@ -146,6 +153,12 @@ def _form_id() -> str:
 def is_admin() -> bool:
     session = _viewer_if_any()
     return bool(session and (not session.account or session.account.is_admin))
+
+
+def is_read_only() -> bool:
+    """Whether the viewer came with a token that has a scope, and so can send no form that writes."""
+    session = _viewer_if_any()
+    return bool(session and session.token and session.token.scope)
 
 
 def _shared_values() -> dict[str, Any]:
@@ -167,10 +180,12 @@ def install(app: Flask, session: Callable[[Role | None], Session]) -> None:
     app.jinja_env.globals.update(
         was=form_edits.was, typed=form_edits.typed, command=lambda code: target().command(code)
     )
+    app.jinja_env.globals.update(is_read_only=is_read_only, form_for=lambda: holder(_form_token(), _viewer_if_any()))
     app.jinja_env.globals.update(links=hooks.links, menu=hooks.menu, cards=hooks.cards)
     # With the context, or Jinja would apply it to a constant just once, for whoever came first.
     app.jinja_env.filters.update(filters.FILTERS, prose=pass_context(lambda _, text: prose(text)))
     app.context_processor(_shared_values)
+    app.extensions["kglake.kept_forms"] = KeptForms()
     receipts = app.extensions["kglake.receipts"] = Receipts(lambda: session(None).service.home.cache / "receipts")
     for each in hooks.SECTIONS:
         app.register_blueprint(each)
@@ -187,7 +202,8 @@ def install(app: Flask, session: Callable[[Role | None], Session]) -> None:
     @app.before_request
     def begin() -> None:
         if request.blueprint:
-            _check_form()
+            if request.method == "POST" and not _is_our_form():
+                raise RefusedError("This form did not come from one of kglake's pages. Load the page again, and retry.")
             g.lake = Lake(Connection(SignedIn(session), session(None).settings))
 
     @app.after_request
@@ -201,10 +217,8 @@ def install(app: Flask, session: Callable[[Role | None], Session]) -> None:
         return response
 
 
-def _check_form() -> None:
+def _is_our_form() -> bool:
     """A form of ours repeats a cookie that no other site can read."""
-    if request.method == "POST":
-        sent, kept = request.form.get("form_token", ""), request.cookies.get(_FORM_COOKIE)
-        if not kept or not secrets.compare_digest(sent.encode(), kept.encode()):
-            raise RefusedError("This form did not come from one of kglake's pages. Load the page again, and retry.")
-        g.is_our_form = True
+    if request.method != "POST" or is_foreign() or not (kept := request.cookies.get(_FORM_COOKIE)):
+        return False
+    return secrets.compare_digest(request.form.get("form_token", "").encode(), kept.encode())
