@@ -4,13 +4,7 @@ BIN := $(VENV)/bin
 PORT ?= 8080
 
 # The example gets a home of its own, so that it never mixes with a real catalog.
-ifdef LAKE
-KGLAKE_HOME ?= .kglake
-SOURCE = "$$LAKE" $(if $(TAGS),--tags "$$TAGS")
-else
-KGLAKE_HOME ?= .kglake-example
-SOURCE = examples/shop --tags examples/shop-tags.csv
-endif
+KGLAKE_HOME ?= $(if $(LAKE),.kglake,example/.kglake)
 export KGLAKE_HOME LAKE TAGS
 
 # The tests start hundreds of processes, and without a bytecode cache each compiles everything that it imports.
@@ -18,12 +12,14 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test lint bench docs
 
-# Topics need a model from Hugging Face. All else works without it.
-run: $(VENV)/.installed-embeddings
-	$(BIN)/kglake ingest $(SOURCE)
-ifndef LAKE
-	$(BIN)/kglake import sql examples/shop.sql
-	$(BIN)/kglake layout add '{source}{environment=prod}/{zone}/{table}' --alias reports=export
+# One check of the example is meant to fail. Topics need a model from Hugging Face, and all else works without it.
+run: $(VENV)/.installed-example
+ifdef LAKE
+	$(BIN)/kglake ingest "$$LAKE" $(if $(TAGS),--tags "$$TAGS")
+else
+	test -e example/kglake.yaml || $(BIN)/kglake example
+	$(BIN)/kglake apply example/kglake.yaml
+	$(BIN)/kglake contract check || true
 endif
 	$(BIN)/kglake browse >/dev/null 2>&1 || $(BIN)/kglake organize || true
 	$(BIN)/kglake serve --port $(PORT)

@@ -23,7 +23,7 @@ def install(requirement, site):
 
 def test_the_wheel_equals_an_install_from_git_and_runs_the_main_job(tmp_path):
     clone, site = tmp_path / "clone", tmp_path / "site"
-    for name in ("kglake", "ontology", "shapes", "queries"):
+    for name in ("kglake", "ontology", "shapes", "queries", "examples"):
         shutil.copytree(ROOT / name, clone / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / name, clone)
@@ -35,6 +35,8 @@ def test_the_wheel_equals_an_install_from_git_and_runs_the_main_job(tmp_path):
     elsewhere = {"cwd": tmp_path, "env": {"PYTHONPATH": str(site)}}
     assert call(sys.executable, "-c", "import kglake; print(kglake.__file__)", **elsewhere).startswith(str(site))
     kglake = site / "bin/kglake"
+    call(kglake, "example", "--json", **elsewhere)
+    assert (tmp_path / "example/analytics/target/manifest.json").is_file()
     call(kglake, "ingest", ROOT / "examples/shop", "--tags", ROOT / "examples/shop-tags.csv", **elsewhere)
     assert "shop/raw/orders" in call(kglake, "query", "--name", "tagged", "--param", "tag=sales", **elsewhere)
     assert call(kglake, "query", "ASK { GRAPH ?g { kgl:Table a owl:Class } }", **elsewhere) == "true\n"

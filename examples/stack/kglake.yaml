@@ -1,9 +1,5 @@
-# A shop's whole stack: its database, the files that land beside it, a dbt project, and a dashboard.
-#
-#   python make_database.py
-#   (cd analytics && dbt docs generate)
-#   kglake apply
-#   kglake report email
+# A small web shop's whole stack: its database, the files around it, a dbt project, and two dashboards.
+# `kglake apply` makes the catalog follow this file.
 name: shop-stack
 
 sources:
@@ -13,23 +9,34 @@ sources:
   landing:
     location: landing
     every: 5m
+  exports: exports
 
+# kglake reads analytics/target/manifest.json, which dbt wrote. You need dbt only if you change the models.
 dbt:
   analytics: analytics
 
+layout:
+  patterns:
+    - "{zone=raw}landing/{table}"
+    - "{zone=export}exports/{table}"
+
 glossary:
-  privacy:
-    terms:
-      email:
-        definition: An address at which one person can be reached.
-        synonyms: [e-mail]
-        broader: [pii]
-        owners: [Privacy office]
+  business: glossary.csv
 
 tags:
   shop/main/customers#email: [email]
+  shop/main/customers#name: [person name]
+  shop/main/employees#name: [person name]
+  shop/main/orders#total: [revenue]
   landing/signups#address: [email]
 
 owners:
   shop: [Shop backend]
   landing: [Marketing]
+  exports: [Marketing]
+
+schemas:
+  governance: policies.yaml
+
+contracts:
+  landing/signups: contracts/signups.yaml

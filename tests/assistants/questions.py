@@ -16,7 +16,7 @@ def about(tool, **more):
     return tool, {"ref": FIRST, **more}
 
 
-COUNT = "SELECT ?path ?rows { ?t a kgl:Table; kgl:path ?path; kgl:rowCount ?rows } ORDER BY DESC(?rows) LIMIT 1"
+COUNT = "SELECT ?path ?rows { ?t a kgl:Table; kgl:path ?path; kgl:rowCount ?rows } ORDER BY DESC(?rows) ?path LIMIT 1"
 QUESTIONS = {
     "What is in the lake?": ([("show", {})], ["- files (directory)", "- landing (directory)", "- shop (directory)"]),
     "Do we have data on revenue?": ([found("revenue")], ['files/reports/umsatz.csv (table); "Revenue by city"']),
@@ -63,11 +63,11 @@ QUESTIONS = {
         [f"{MODELS}.customer_value#spent <- shop/main/orders#total;"],
     ),
     "Where do I open the dashboard?": (
-        [found("kind:dashboard"), about("show")],
+        [found("campaign kind:dashboard"), about("show")],
         ["https://dashboards.example.org/campaign-returns"],
     ),
     "Can I rely on the dashboard today?": (
-        [found("kind:dashboard"), about("health")],
+        [found("campaign kind:dashboard"), about("health")],
         [f"{DASHBOARD} is at risk.", "root cause: landing/signups", "owners Marketing"],
     ),
     "Is there a table that I should stop using?": (
@@ -78,8 +78,8 @@ QUESTIONS = {
         [found("status:deprecated kind:table"), about("history")],
         ['by ada: "Deprecate files/reports/umsatz.csv"'],
     ),
-    "Which tables have no owner?": ([("sparql", {"name": "unowned"})], ["5 rows: path", '"sql://mart.buyers"']),
-    "Which table has the most rows?": ([("sparql", {"query": COUNT})], ['- "files/raw/orders" | 24']),
+    "Which tables have no owner?": ([("sparql", {"name": "unowned"})], ["6 rows: path", '"sql://mart.buyers"']),
+    "Which table has the most rows?": ([("sparql", {"query": COUNT})], ['- "shop/main/order_lines" | 120']),
 }
 
 

@@ -5,6 +5,6 @@ from kglake.kernel.features import Feature
 FEATURE = Feature(
     calls={"api": "apply watch"},
     values={"rounds": "ApplyReport ApplyStep"},
-    commands={"commands": "apply init"},
-    jobs={"everyday": "apply init"},
+    commands={"commands": "apply example init"},
+    jobs={"everyday": "apply example init"},
 )

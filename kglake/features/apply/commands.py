@@ -83,3 +83,15 @@ def init(folder: str | None, as_json: bool) -> None:
     path, found = write_draft(Path(folder or ".").expanduser())
     what = f"with {', '.join(found)}" if found else "and found nothing to put in it"
     report({"file": str(path), "sections": found}, as_json, f"Wrote {path}, {what}. Next: kglake apply --dry-run")
+
+
+@lake_command("example")
+def example(folder: str | None, as_json: bool) -> None:
+    """Write a small shop to try kglake on: a database, files, a dbt project and their kglake.yaml.
+
+    It goes into FOLDER, by default ./example, which must be new or empty.
+    """
+    from kglake.features.apply.example import write_example
+
+    write_example(path := Path(folder or "example").expanduser())
+    report({"folder": str(path)}, as_json, f"Wrote the example to {path}. Next, in that folder: kglake apply")

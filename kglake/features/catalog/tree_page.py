@@ -8,7 +8,10 @@ from flask import redirect, request
 from werkzeug.wrappers import Response
 
 from kglake.features.catalog.resources import ls
-from kglake.store.vocabulary import KGL
+from kglake.sources.schemes import is_database
+from kglake.store.terms import Term, iri, text_of
+from kglake.store.view import View
+from kglake.store.vocabulary import KGL, RDF
 from kglake.web.hooks import LINKS, Link, section
 from kglake.web.pages.filters import link
 from kglake.web.pages.frame import lake, page, viewer
@@ -19,12 +22,21 @@ pages = section("tree")
 _MOST_BRANCHES = 25
 
 
+def _kind_of_source(view: View, root: Term) -> str:
+    if view.has(root, RDF.type, KGL.System):
+        return "not scanned"
+    locations = (view.object(source, KGL.location) for source in view.subjects(KGL.root, root))
+    return "database" if any(each and is_database(text_of(each)) for each in locations) else "files"
+
+
 @pages.get("/")
 def home() -> Response:
     sources = ls(viewer(), limit=12)
     with viewer().read() as store:
         has_paths = store.has(p=KGL.path)
-    return page("home.html", is_empty=not (has_paths or lake().datapoints.ls(limit=1)), sources=sources)
+        kinds = {each.path: _kind_of_source(store, iri(each.iri)) for each in sources.items}
+    is_empty = not (has_paths or lake().datapoints.ls(limit=1))
+    return page("home.html", is_empty=is_empty, sources=sources, source_kinds=kinds)
 
 
 @dataclass(frozen=True)

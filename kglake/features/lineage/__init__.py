@@ -25,7 +25,7 @@ FEATURE = Feature(
     checks=["rights"],
     repairs=["rights"],
     migrations=["openlineage.adoption"],
-    pages=["pages", "openlineage.routes"],
+    pages=["pages", "dashboards", "openlineage.routes"],
     sections={"sections": "sql dbt"},
     jobs={"everyday": "import lineage impact", "govern": "why run block"},
 )

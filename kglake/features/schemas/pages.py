@@ -13,7 +13,9 @@ from kglake.errors import InvalidInputError, NotFoundError
 from kglake.features.schemas.breaches import list_breaches
 from kglake.features.schemas.schemas import Schema, list_schemas, set_schema
 from kglake.store.shacl.registry import Mode, Registry
-from kglake.web.hooks import LINKS, Link, section
+from kglake.store.terms import DEFAULT_GRAPH
+from kglake.store.vocabulary import KGL
+from kglake.web.hooks import CARDS, LINKS, Card, Link, section
 from kglake.web.pages.filters import here, link
 from kglake.web.pages.form_edits import replacing
 from kglake.web.pages.frame import done, lake, open_session, page, viewer
@@ -21,6 +23,9 @@ from kglake.web.pages.receipts import repeatable
 from kglake.web.pages.refusals import ROWS, FieldError, answer, asked, given, given_name
 
 pages = section("schemas")
+
+# Finding breaches takes some milliseconds a table, so a larger catalog's home page only links to them.
+_FEW_PATHS = 200
 
 
 def _schema_key(name: str | None, directory: str | None) -> str:
@@ -105,5 +110,13 @@ def breaches() -> Response:
     return page("breaches.html", groups=groups, owner=owner, next_cursor=found.next_cursor, has_schemas=_has_schemas())
 
 
+def _home_card() -> dict[str, bool] | None:
+    if not _has_schemas():
+        return None
+    with viewer().read() as store:
+        return {"is_small": not store.has_more_than(_FEW_PATHS, DEFAULT_GRAPH, KGL.path)}
+
+
+CARDS["home.main"].append(Card(6, "breaches_card.html", _home_card))
 LINKS["menu.govern"].append(Link(57, "/breaches", "Breaches", hint="What breaks a policy"))
 LINKS["admin.tabs"].append(Link(50, "/admin/schemas", "Schemas"))

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ from kglake.web.pages.refusals import ROWS, FieldError, answer, asked, given
 
 pages = section("glossary")
 
-_MOST_MEANINGS = 8
+_MOST_MEANINGS, _ON_HOME_PAGE = 8, 4
 _DEFINITION = "definition:"  # and then its language
 
 
@@ -149,5 +150,16 @@ def _meanings(it: Any, at: str | None) -> dict[str, Any] | None:
     return {"meanings": found[:_MOST_MEANINGS]} if found else None
 
 
+def _first_terms() -> dict[str, Any] | None:
+    with viewer().read() as view:
+        defined = view.lists.get(
+            _first_terms, [SKOS.definition], lambda: sorted(set(view.subjects(SKOS.definition, None)))
+        )
+        terms = list(islice((each for each in defined if is_term(view, each)), _ON_HOME_PAGE + 1))
+        found = [(label_of(view, each), text_of(each), first_text(view, each, SKOS.definition) or "") for each in terms]
+    return {"meanings": found[:_ON_HOME_PAGE], "has_more": len(found) > _ON_HOME_PAGE} if found else None
+
+
+CARDS["home.main"].append(Card(15, "glossary_card.html", _first_terms))
 CARDS["resource.side"].append(Card(5, "tag_meanings.html", _meanings))
 LINKS["menu.browse"].append(Link(25, "/glossary", "Glossary", hint="Tags and what they mean"))
