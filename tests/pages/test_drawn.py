@@ -42,7 +42,7 @@ def test_lineage_opens_to_fields_and_marks_a_tags_path(server, served, visit):
     page.get_by_role("button", name="Redraw").click()
     expect(page.locator(".arrow.marked")).to_have_count(2)
     expect(page.locator(".line.marked text")).to_have_text(["email"] * 3)
-    expect(page.locator(".arrow text", has_text="extract")).to_be_visible()
+    expect(page.locator(".label text", has_text="extract")).to_be_visible()
     expect(page.locator(".line text", has_text=EVIL)).to_have_count(2)
     svg = page.get_by_role("group", name="Lineage")
     before = [float(each) for each in svg.get_attribute("viewBox").split()]
@@ -75,7 +75,7 @@ def test_a_changeset_is_previewed_applied_and_approved(server, served, visit):
     page = visit(server, "/warehouses")
     page.get_by_role("link", name="university").click()
     page.get_by_label("Source").select_option("encyclopedia")
-    page.get_by_label("Files").set_input_files(sorted((EXAMPLE / "changes").iterdir()))
+    page.get_by_role("main").get_by_label("Files").set_input_files(sorted((EXAMPLE / "changes").iterdir()))
     page.get_by_role("button", name="Preview").click()
     expect(page.locator(".box.breaking .title")).to_contain_text(["written-works", "q03"])
     assert served.changesets.ls() == ()

@@ -1,4 +1,4 @@
-"""The pages of lineage: a drawing of tables that open to their fields, and pipelines' runs."""
+"""The pages of lineage: a drawing of tables and fields, what made each edge, all that is affected, and runs."""
 
 from __future__ import annotations
 
@@ -8,15 +8,23 @@ from typing import Any
 from flask import request
 from werkzeug.wrappers import Response
 
+from kglake.errors import InvalidInputError
 from kglake.features.lineage.blind_spots import mentions
-from kglake.features.lineage.neighbourhood import MOST_TABLES, LineageMap, MapEdge, MapTable, lineage_map
+from kglake.features.lineage.makers import makers_of, show_pipeline
+from kglake.features.lineage.names import name_end
+from kglake.features.lineage.neighbourhood import MOST_TABLES, Beyond, LineageMap, MapEdge, MapTable, lineage_map
 from kglake.features.lineage.runs import list_runs
+from kglake.features.lineage.walks import reached_from
+from kglake.model.refs import resolve_even_gone
+from kglake.store.plan_edges import table_of
+from kglake.store.terms import Term
 from kglake.web.hooks import CARDS, LINKS, Card, Link, section
-from kglake.web.pages.diagram import Arrow, Box, Drawing, Line
+from kglake.web.pages.diagram import Arrow, Box, Drawing, Label, Line
 from kglake.web.pages.filters import here, link
 from kglake.web.pages.frame import lake, page, viewer
 from kglake.web.pages.paging import part_of
 from kglake.web.pages.refusals import asked
+from kglake.wording import count
 
 pages = section("lineage")
 pages.add_app_template_global(mentions)
@@ -28,6 +36,26 @@ _FEW_FIELDS = 40
 
 def _mark(found: LineageMap, field: str) -> str:
     return f" ({found.health[field]})" if field in found.health and field not in found.gone else ""
+
+
+def _amount(it: Beyond) -> str:
+    amounts = [count(number, noun) for number, noun in ((it.tables, "table"), (it.fields, "field")) if number]
+    return "at least " * (not it.is_exact and bool(amounts)) + " and ".join(amounts)
+
+
+def _edge_address(source: tuple[str, str] | None, target: tuple[str, str]) -> str:
+    return link("/lineage/edge", source=source and (source[1] or source[0]), target=target[1] or target[0])
+
+
+def _label_address(label: Label) -> str:
+    """A label stands for several arrows, so it leads to the narrowest ends that hold all of theirs."""
+
+    def shared(ends: set[tuple[str, str]]) -> tuple[str, str] | None:
+        tables = {table for table, _ in ends}
+        return ends.pop() if len(ends) == 1 else (tables.pop(), "") if len(tables) == 1 else None
+
+    sources, targets = {it.source for it in label.arrows}, {it.target for it in label.arrows}
+    return _edge_address(shared(sources), shared(targets) or label.arrows[0].target)
 
 
 def _box(table: MapTable, found: LineageMap, is_open: bool, tag: str) -> Box:
@@ -43,9 +71,12 @@ def _box(table: MapTable, found: LineageMap, is_open: bool, tag: str) -> Box:
         for ref, tags in table.fields.items()
     ]
     controls = []
-    if table.has_more:
+    if table.more:
         address = here(more=[*request.args.getlist("more"), table.ref], **anchor)
-        controls.append(Line("…", address, hint=f"Show more lineage of {table.ref}"))
+        text = f"{table.more.tables} more" if table.more.tables else "more"
+        controls.append(
+            Line(text, address, hint=f"Show more lineage of {table.ref}: {_amount(table.more) or 'more edges'}")
+        )
     if rows:
         hint = f"{'Hide' if is_open else 'Show'} the fields of {table.ref}"
         controls.append(Line("−" if is_open else "+", here(flip=sorted(flipped ^ {table.ref}), **anchor), hint=hint))
@@ -78,7 +109,8 @@ def _drawing(found: LineageMap, tag: str, all_open: bool) -> Drawing:
     arrows = []
     for (source, target), edges in merged.items():
         style = "indirect" if all(it[0] for it in edges) else "marked" if any(it[1] for it in edges) else ""
-        arrows.append(Arrow(source, target, ", ".join(dict.fromkeys(name for it in edges for name in it[2])), style))
+        names = list(dict.fromkeys(name for it in sorted(edges) for name in it[2]))
+        arrows.append(Arrow(source, target, names, style, _edge_address(source, target)))
     return Drawing([_box(table, found, ref in opened, tag) for ref, table in tables.items()], arrows)
 
 
@@ -99,7 +131,42 @@ def lineage() -> Response:
         why=lake().why(found.root, tag) if tag in tags and "#" in found.root else None,
         options={"depths": sorted({*_DEPTHS, depth}), "depth": depth, "tags": tags, "tag": tag, "all_open": all_open},
         most_tables=MOST_TABLES,
+        beyond={"upstream": _amount(found.upstream), "downstream": _amount(found.downstream)},
+        label_address=_label_address,
     )
+
+
+@pages.get("/lineage/edge")
+def edge() -> Response:
+    found = makers_of(viewer(), asked("source"), _needed("target"))
+    return page("edge.html", found=found, edges=part_of(found.edges))
+
+
+@pages.get("/lineage/pipeline")
+def pipeline() -> Response:
+    found, operations = show_pipeline(viewer(), _needed("iri"))
+    return page("pipeline.html", pipeline=found, operations=part_of(operations))
+
+
+@pages.get("/lineage/list")
+def reached() -> Response:
+    upstream = asked("direction") == "upstream"
+    with viewer().read() as view:
+        root = resolve_even_gone(view, _needed("ref"))
+        ref, found = name_end(view, root), reached_from(view, root, upstream=upstream)
+        ends = {Term(it.iri if it.iri.startswith("_:") else f"<{it.iri}>") for it in found}
+        tables = {table_of(view, each) for each in ends}
+    amount = _amount(Beyond(len(tables), len(ends - tables)))
+    spots = () if upstream else lake().blind_spots(ref)
+    return page(
+        "reached.html", ref=ref, upstream=upstream, rows=part_of(found), total=len(found), amount=amount, spots=spots
+    )
+
+
+def _needed(name: str) -> str:
+    if not (value := asked(name)):
+        raise InvalidInputError(f"This address has no {name}. Open it from a drawing of lineage.")
+    return value
 
 
 @pages.get("/runs")

@@ -7,26 +7,25 @@ from html import escape
 
 from kglake.features.lineage.neighbourhood import MOST_TABLES
 from kglake.features.lineage.walks import Lineage
-from kglake.web.pages.diagram import HEAD, ROW, WIDTH, Arrow, Box, Drawing, Line
+from kglake.web.pages.diagram import HEAD, ROW, WIDTH, Arrow, Box, Drawing, Line, Text
+from kglake.wording import count
 
-_MOST_ROWS, _MOST_ARROWS, _LETTERS = 40, 3000, 28
+_MOST_ROWS, _MOST_ARROWS = 40, 3000
 _GREY, _BLUE = "#66707c", "#1f62c4"
 _NOT_XML = re.compile(r"[\x00-\x1f\ufffe\uffff]")
 
 
-def _text(x: float, y: float, text: str, style: str = "") -> str:
-    text = _NOT_XML.sub(" ", text)
-    shown = text if len(text) <= _LETTERS else f"{text[: _LETTERS - 9]}…{text[-8:]}"
-    return f'<text x="{x}" y="{y}" {style}><title>{escape(text)}</title>{escape(shown)}</text>'
+def _text(x: float, y: float, text: Text, style: str = "") -> str:
+    whole, shown = (escape(_NOT_XML.sub(" ", each)) for each in (text.whole, str(text)))
+    return f'<text x="{x}" y="{y}" font-size="{text.size}" {style}><title>{whole}</title>{shown}</text>'
 
 
-def _drawing(lineage: Lineage) -> tuple[Drawing, bool]:
-    """A box for each table, with a row for each of its fields. Also says whether that left some out."""
-    rows, ends, is_cut = dict[str, list[Line]](), dict[str, tuple[str, str]](), lineage.truncated
+def _drawing(lineage: Lineage) -> Drawing:
+    """A box for each table, with a row for each of its fields."""
+    rows, ends = dict[str, list[Line]](), dict[str, tuple[str, str]]()
     for node in sorted(lineage.nodes, key=lambda each: abs(each.depth)):
         table, _, name = node.ref.rpartition("#") if "#" in node.iri and "#" in node.ref else (node.ref, "", "")
         if (table not in rows and len(rows) >= MOST_TABLES) or len(rows.setdefault(table, [])) >= _MOST_ROWS:
-            is_cut = True
             continue
         rows[table] += [Line(name + " (gone)" * node.gone, "", node.iri)] * bool(name)
         ends[node.iri] = table, node.iri if name else ""
@@ -36,15 +35,16 @@ def _drawing(lineage: Lineage) -> tuple[Drawing, bool]:
         if edge.source in ends and edge.target in ends
     ]
     boxes = [Box(table, table.rpartition("/")[2], table.rpartition("/")[0], rows=own) for table, own in rows.items()]
-    return Drawing(boxes, arrows[:_MOST_ARROWS]), is_cut or len(arrows) > _MOST_ARROWS
+    return Drawing(boxes, arrows[:_MOST_ARROWS])
 
 
 def as_svg(lineage: Lineage) -> str:
-    drawing, is_cut = _drawing(lineage)
+    drawing = _drawing(lineage)
     width, height = drawing.width, round(drawing.height)
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
-        'font-family="sans-serif" font-size="12" fill="#1b2027"><rect width="100%" height="100%" fill="white"/>'
+        'font-family="sans-serif" style="max-width: 100%; height: auto" fill="#1b2027">'
+        '<rect width="100%" height="100%" fill="white"/>'
         '<marker id="tip" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="8" markerHeight="8" orient="auto">'
         f'<path d="M0 0L8 4L0 8z" fill="{_GREY}"/></marker>'
     ]
@@ -56,9 +56,12 @@ def as_svg(lineage: Lineage) -> str:
         parts += [
             f'<g transform="translate({box.x} {box.y})">',
             f'<rect width="{WIDTH}" height="{box.height}" rx="7" fill="white" stroke="{edge}"/>',
-            _text(10, 17, box.subtitle, f'fill="{_GREY}"'),
-            _text(10, 36, box.title, 'font-weight="bold"'),
-            *(_text(10, HEAD + 18 + ROW * at, row.text) for at, row in enumerate(box.rows)),
+            _text(10, 17, box.shown_subtitle, f'fill="{_GREY}"'),
+            _text(10, 36, box.shown_title, 'font-weight="bold"'),
+            *(_text(10, HEAD + 18 + ROW * at, row.shown) for at, row in enumerate(box.rows)),
             "</g>",
         ]
-    return "".join([*parts, _text(10, 15, "Some lineage is left out.") * is_cut, "</svg>"])
+    if (missing := len(lineage.edges) - len(drawing.arrows)) or lineage.truncated:
+        note = f"{count(missing, 'edge')} left out. " * bool(missing) + "There is more beyond." * lineage.truncated
+        parts.append(_text(10, 15, Text(note, round(width), 12)))
+    return "".join([*parts, "</svg>"])

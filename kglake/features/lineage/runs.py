@@ -40,7 +40,7 @@ def _named(view: View, ends: Iterable[Term]) -> tuple[str, ...]:
     return tuple(sorted(name_end(view, each) for each in ends))
 
 
-def _record(view: View, iri: Term) -> RunRecord:
+def record_of(view: View, iri: Term) -> RunRecord:
     run = Run.read(view, iri)
     pipeline = run.pipeline and label_of(view, run.pipeline)
     ends = _named(view, run.used), _named(view, run.generated)
@@ -70,7 +70,7 @@ def list_runs(
         keyed = runs_by_time(view, links)
         end = bisect_left(keyed, (Run.read(view, find_run(view, cursor)).time, RUN[cursor])) if cursor else len(keyed)
         rest = list(islice(filter(is_wanted, (keyed[index][1] for index in reversed(range(end)))), limit + 1))
-        return Page.of(rest, limit, lambda run: _record(view, run), RUN)
+        return Page.of(rest, limit, lambda run: record_of(view, run), RUN)
 
 
 @operation("GET", "/runs/show")
@@ -79,20 +79,25 @@ def show_run(session: Session, id: str) -> RunRecord:
     with session.read() as store:
         view = Asserted(store)
         run = find_run(view, id)
-        parts = [each for plan in view.objects(run, KGL.followed) for each in view.subjects(KGL.inPlan, plan)]
-        waiting = [Facts(view, each) for each in sorted(parts) if view.has(each, RDF.type, KGL.Operation)]
-        operations: list[Operation] = []
-        while waiting:
-            unmade = {end for step in waiting for end in step.values[KGL.output]}
-            ready = [step for step in waiting if unmade.isdisjoint(step.values[KGL.input])] or waiting
-            waiting = list(set(waiting).difference(ready))
-            batch = []
-            for step in ready:
-                inputs, indirect, outputs = (
-                    _named(view, step.values[p]) for p in (KGL.input, KGL.indirectInput, KGL.output)
-                )
-                batch.append(replace(operation_of(view, step), inputs=inputs, indirect=indirect, outputs=outputs))
-            operations += sorted(
-                batch, key=lambda each: (each.kind != "read", each.kind == "write", each.name, each.outputs)
+        return replace(record_of(view, run), operations=operations_in(view, run))
+
+
+def operations_in(view: View, follower: Term) -> tuple[Operation, ...]:
+    """Those of a run's or a pipeline's plans, each after those that it takes fields from."""
+    parts = [each for plan in view.objects(follower, KGL.followed) for each in view.subjects(KGL.inPlan, plan)]
+    waiting = [Facts(view, each) for each in sorted(parts) if view.has(each, RDF.type, KGL.Operation)]
+    operations: list[Operation] = []
+    while waiting:
+        unmade = {end for step in waiting for end in step.values[KGL.output]}
+        ready = [step for step in waiting if unmade.isdisjoint(step.values[KGL.input])] or waiting
+        waiting = list(set(waiting).difference(ready))
+        batch = []
+        for step in ready:
+            inputs, indirect, outputs = (
+                _named(view, step.values[p]) for p in (KGL.input, KGL.indirectInput, KGL.output)
             )
-        return replace(_record(view, run), operations=tuple(operations))
+            batch.append(replace(operation_of(view, step), inputs=inputs, indirect=indirect, outputs=outputs))
+        operations += sorted(
+            batch, key=lambda each: (each.kind != "read", each.kind == "write", each.name, each.outputs)
+        )
+    return tuple(operations)

@@ -161,6 +161,20 @@ def lineage(
         )
 
 
+def ways_from(view: View, start: Term, *, upstream: bool) -> Iterator[tuple[list[Term], bool]]:
+    """The ways, from source to target, to the next ends that are not in flight, and whether each is indirect."""
+    queue, seen = [([start], False)], {start}
+    for way, was_indirect in queue:  # grows as it is walked
+        for edge in (KGL.derivedFrom, KGL.influencedBy):
+            is_indirect = was_indirect or edge == KGL.influencedBy
+            for there in sorted(view.objects(way[-1], edge) if upstream else view.subjects(edge, way[-1])):
+                if not is_in_flight(there) and there[0] != '"':
+                    yield [*way, there][:: -1 if upstream else 1], is_indirect
+                elif there not in seen:
+                    seen.add(there)
+                    queue.append(([*way, there], is_indirect))
+
+
 def parts_of(view: View, resource: Term) -> set[Term]:
     """It and all that lies in it, or lay in it until it went."""
 
@@ -175,31 +189,35 @@ def parts_of(view: View, resource: Term) -> set[Term]:
 def impact(session: Session, ref: str) -> tuple[Impacted, ...]:
     """List all that is downstream of a resource, or of anything in it, with owners. In-flight fields are left out."""
     with session.read() as view:
-        starts = parts_of(view, resolve_even_gone(view, ref))
-        is_gone, broken = gone_test(view), set[Term]()
-        present, found = _present(view), dict[Term, tuple[int, bool]]()
-        neighbours = cache(lambda end: list(present(end, False)))
-        for with_indirect in (False, True):  # so that what value edges reach is not called indirect
-            queue, seen = [(each, 0) for each in sorted(starts)], set(starts)
-            for here, steps in queue:  # grows as it is walked
-                for there, indirect in neighbours(here):
-                    if is_gone(here) or (here in broken and is_in_flight(here)):
-                        broken.add(there)
-                    if there not in seen and (with_indirect or not indirect):
-                        seen.add(there)
-                        queue.append((there, steps + (not is_in_flight(there))))
-                        found.setdefault(there, (queue[-1][1], with_indirect))
-        owners = Owners(view)
-        listed = (
-            Impacted(
-                name_end(view, each),
-                text_of(each),
-                *how,
-                owners.names(each),
-                each in broken and not is_gone(each),
-                is_gone(each),
-            )
-            for each, how in found.items()
-            if not is_in_flight(each)
+        return reached_from(view, resolve_even_gone(view, ref))
+
+
+def reached_from(view: View, resource: Term, *, upstream: bool = False) -> tuple[Impacted, ...]:
+    """All that lineage leads to from a resource or from anything in it, nearest first. There is no limit."""
+    starts, is_gone, broken = parts_of(view, resource), gone_test(view), set[Term]()
+    present, found = _present(view), dict[Term, tuple[int, bool]]()
+    neighbours = cache(lambda end: list(present(end, upstream)))
+    for with_indirect in (False, True):  # so that what value edges reach is not called indirect
+        queue, seen = [(each, 0) for each in sorted(starts)], set(starts)
+        for here, steps in queue:  # grows as it is walked
+            for there, indirect in neighbours(here):
+                if not upstream and (is_gone(here) or (here in broken and is_in_flight(here))):
+                    broken.add(there)
+                if there not in seen and (with_indirect or not indirect):
+                    seen.add(there)
+                    queue.append((there, steps + (not is_in_flight(there))))
+                    found.setdefault(there, (queue[-1][1], with_indirect))
+    owners = Owners(view)
+    listed = (
+        Impacted(
+            name_end(view, each),
+            text_of(each),
+            *how,
+            owners.names(each),
+            each in broken and not is_gone(each),
+            is_gone(each),
         )
-        return tuple(sorted(listed, key=lambda each: (each.depth, each.ref)))
+        for each, how in found.items()
+        if not is_in_flight(each)
+    )
+    return tuple(sorted(listed, key=lambda each: (each.depth, each.ref)))

@@ -42,7 +42,7 @@ def drawing_of(affected: Iterable[Affected], *, backward: bool = False) -> Drawi
         boxes.append(Box(key, name, said, style=(each and each.severity) or "root" * (not path[1:])))
     ends = [((keys[near], ""), (keys[far], "")) for near, far in links if near in keys and far in keys]
     arrows = [Arrow(far, near) if backward else Arrow(near, far) for near, far in ends]
-    return Drawing(boxes, arrows) if boxes else None
+    return Drawing(boxes, arrows, len(found) - len(boxes)) if boxes else None
 
 
 def _warehouse_page(name: str, tab: str, status: int = 200, **values: Any) -> Response:

@@ -9,12 +9,28 @@ from graphlib import TopologicalSorter
 from itertools import pairwise
 from statistics import fmean
 
+from kglake.web.pages.text_widths import fitted
+
 WIDTH, HEAD, ROW = 210, 46, 22
 _SPACE, _LANE, _MARGIN, _SWEEPS = 18, 4, 24, 4
 # Between layers an arrow curves, and then runs straight under its label if any arrow has one.
-_CURVE, _STRAIGHT = 90, 110
+_CURVE, _STRAIGHT = 70, 130
+_PADDING, _SMALL, _NORMAL = 10, 11, 13  # the last two are the font sizes in drawing.css
 # Beyond this many, long arrows go straight to their ends, and not between the boxes.
 _MOST_BENDS = 5000
+
+
+@dataclass(frozen=True)
+class Text:
+    """It is printed as short as its `room` needs."""
+
+    whole: str
+    room: int
+    size: int
+    bold: bool = False
+
+    def __str__(self) -> str:
+        return fitted(self.whole, self.room, self.size, bold=self.bold)
 
 
 @dataclass(frozen=True)
@@ -26,6 +42,15 @@ class Line:
     key: str = ""
     style: str = ""
     hint: str = ""
+
+    @property
+    def shown(self) -> Text:
+        return Text(self.text, WIDTH - 2 * _PADDING, _NORMAL, bool(self.style))
+
+    @property
+    def width(self) -> int:
+        """As a control."""
+        return 14 + 8 * len(self.text)
 
 
 @dataclass
@@ -44,6 +69,14 @@ class Box:
     def height(self) -> float:
         return HEAD + ROW * len(self.rows) + 6 * bool(self.rows)
 
+    @property
+    def shown_title(self) -> Text:
+        return Text(self.title, WIDTH - 2 * _PADDING, _NORMAL, bold=True)
+
+    @property
+    def shown_subtitle(self) -> Text:
+        return Text(self.subtitle, WIDTH - 2 * _PADDING - sum(each.width + 2 for each in self.controls), _SMALL)
+
     def port(self, row: str) -> float:
         at = next((at for at, each in enumerate(self.rows) if each.key == row), None)
         return self.y + (HEAD / 2 if at is None else HEAD + 3 + ROW * (at + 0.5))
@@ -51,21 +84,45 @@ class Box:
 
 @dataclass
 class Arrow:
-    """Each end is a box's key and a row's, or else empty. Layout sets `path`, and `caption` at `middle`."""
+    """Each end is a box's key and a row's, or else empty. `names` are for its label. Layout sets `path`."""
 
     source: tuple[str, str]
     target: tuple[str, str]
-    label: str = ""
+    names: Sequence[str] = ()
     style: str = ""
+    address: str | None = None
     path: str = ""
-    caption: str = ""
-    middle: tuple[float, float] = (0, 0)
+
+
+@dataclass(frozen=True)
+class Label:
+    """The names of all the `arrows` that end at one place. It is centred on `x`."""
+
+    x: float
+    y: float
+    room: int
+    arrows: list[Arrow]
+
+    @property
+    def names(self) -> list[str]:
+        direct_first = sorted(self.arrows, key=lambda arrow: arrow.style == "indirect")
+        return list(dict.fromkeys(name for arrow in direct_first for name in arrow.names))
+
+    @property
+    def shown(self) -> str:
+        first, *others = self.names
+        more = f" +{len(others)}" * bool(others)
+        return fitted(first, self.room - 8 * len(more), _SMALL) + more
 
 
 @dataclass
 class Drawing:
+    """`left_out` counts the boxes that there was no room for."""
+
     boxes: list[Box]
     arrows: list[Arrow]
+    left_out: int = 0
+    labels: list[Label] = field(init=False)
     width: float = field(init=False)
     height: float = field(init=False)
 
@@ -86,17 +143,33 @@ class Drawing:
                 layers[bend[2]].append(bend)
         heights: dict[Hashable, float] = {key: box.height for key, box in by_key.items()}
         tops = _tops([layers[at] for at in sorted(layers)], list(chains.values()), heights)
-        straight, labels = _STRAIGHT * any(it.label for it in self.arrows), defaultdict[object, list[Arrow]](list)
+        straight = _STRAIGHT * any(it.names for it in self.arrows)
         for key, box in by_key.items():
             box.x, box.y = _MARGIN + layer_of[key] * (WIDTH + _CURVE + straight), round(tops[key])
         for arrow in self.arrows:
             _route(arrow, by_key, chains, tops, straight)
-            labels[arrow.middle] += [arrow] if arrow.label else []
-        for meeting in labels.values():  # arrows that end together share a label
-            for arrow in meeting:
-                arrow.caption = ", ".join(dict.fromkeys(it.label for it in meeting))
-        self.width = max((box.x for box in self.boxes), default=0) + WIDTH + 2 * _MARGIN
+        self.labels = _labels(self.arrows, by_key)
+        self.width = max((box.x for box in self.boxes), default=0) + WIDTH + _CURVE
         self.height = max((top + heights.get(key, _LANE) for key, top in tops.items()), default=0) + _MARGIN
+
+
+def _labels(arrows: list[Arrow], boxes: dict[str, Box]) -> list[Label]:
+    """One for each row that arrows end at, on the side that they come from, so that no two can overlap.
+
+    Where all the rows of a box would have the same label, only the first has it.
+    """
+    sides = defaultdict[tuple[str, bool], dict[str, list[Arrow]]](dict)
+    for arrow in (each for each in arrows if each.names):
+        box, row = arrow.target
+        sides[box, boxes[arrow.source[0]].x < boxes[box].x].setdefault(row, []).append(arrow)
+    labels = []
+    for (key, is_left), rows in sides.items():
+        box = boxes[key]
+        x, room = (box.x - _STRAIGHT / 2 - 4, _STRAIGHT - 10) if is_left else (box.x + WIDTH + _CURVE / 2, _CURVE - 10)
+        own = sorted((Label(x, box.port(row) - 5, room, ending) for row, ending in rows.items()), key=lambda it: it.y)
+        is_repeated = len({frozenset(each.names) for each in own}) == 1
+        labels += [Label(x, own[0].y, room, [it for each in own for it in each.arrows])] if is_repeated else own
+    return labels
 
 
 def _without_cycles(keys: list[str], pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
@@ -176,7 +249,6 @@ def _route(
     if source is target:
         x, spread = source.x + WIDTH, 8 * (y1 == y2)
         arrow.path = f"M{x},{y1 - spread} C{x + 40},{y1 - 2 * spread} {x + 40},{y2 + 2 * spread} {x},{y2 + spread}"
-        arrow.middle = (x + 60, min(y1, y2) - 14)
         return
     is_back = source.x > target.x
     chain = chains[target.key, source.key][::-1] if is_back else chains[source.key, target.key]
@@ -189,4 +261,3 @@ def _route(
     points += [(x, y2 + shift) for x in dict.fromkeys((end - way * straight, end))]
     curves = (f"C{(a + c) / 2:g},{b:g} {(a + c) / 2:g},{d:g} {c:g},{d:g}" for (a, b), (c, d) in pairwise(points))
     arrow.path = f"M{points[0][0]:g},{points[0][1]:g} " + " ".join(curves)
-    arrow.middle = (end - way * (straight / 2 + 4), y2 + (20 if is_back else -4))
