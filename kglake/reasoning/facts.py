@@ -39,6 +39,8 @@ class _Side(dict[Term, set[Term]]):
             return _NONE
         if relation.edges:
             return self.fill(key, relation.edges.pairs(*ends))
+        if relation.is_ruled_out(*ends):
+            return self.fill(key, ())
         if relation.probe() or relation.count_lookup():
             return self.get(key, _NONE)
         return self.fill(key, relation.stored(*ends) or ())
@@ -71,6 +73,11 @@ class Relation:
             if not self._store.has(None, self._place[0], None, self._place[1]):
                 self._become_whole([])
         return self.is_whole
+
+    def is_ruled_out(self, s: Term | None, o: Term | None) -> bool:
+        """Whether the store knows without a lookup that it has none of these, which is no reason to read it whole."""
+        assert self._store
+        return self._store.rules_out(s, self._place[0], o)
 
     def stored(self, s: Term | None, o: Term | None, most: int | None = None) -> list[Pair] | None:
         """None if there are more than `most`."""

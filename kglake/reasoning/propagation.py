@@ -5,7 +5,7 @@ Stops are the engine's only negation. They are read from asserted triples alone,
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 
 from kglake.reasoning.rule import Guard, Rule
@@ -122,14 +122,12 @@ class Stops:
         """A field's own value takes the place of an inherited one."""
         return key in PROP and not self._get(field, key) and self.stop_at(field, key) is None
 
-    def affected(self, changed: Iterable[Triple]) -> set[Term]:
+    def affected(self, changed: Collection[Triple]) -> set[Term]:
         """The fields that these asserted triples, coming or going, may make inherit more or less."""
-        fields, is_general = set(), False
-        for s, p, _ in changed:
-            if p in _OF_A_FIELD or p in PROP:
-                fields.add(s)
-            is_general |= p in _OF_A_TAG
-        return fields.union(self._stoppers()) if is_general else fields
+        predicates = {triple[1] for triple in changed}
+        stopping = {p for p in predicates if p in _OF_A_FIELD or p in PROP}
+        fields = {s for s, p, _ in changed if p in stopping} if stopping else set()
+        return fields if predicates.isdisjoint(_OF_A_TAG) else fields.union(self._stoppers())
 
     def _stoppers(self) -> Iterator[Term]:
         return (s for predicate in self._in_use for s, _ in self._asserted(None, predicate))

@@ -68,6 +68,7 @@ def is_used(draft: Draft, term: Term) -> bool:
 
 def declare(claims: Claims, term: Term) -> bool:
     """Says whether it was new."""
+    claims.draft.stored_about(term)  # which is then read once, however many resources get the term
     is_new = not Asserted(claims.draft).has(term, RDF.type)
     if is_new:
         claims.add(declaration(term))

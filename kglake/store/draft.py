@@ -6,6 +6,7 @@ import io
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager
+from operator import itemgetter
 
 from kglake.store.heap import trim_heap
 from kglake.store.literals import normalise
@@ -55,6 +56,7 @@ class Draft(View):
         self._stored: dict[Term, frozenset[Quad]] = {}
         self._added_by: dict[int, defaultdict[Term, set[Quad]]] = {}
         self._scans = [0, 0, 0]
+        self._predicates: set[Term] = set()  # at least those of `added`
         self._lookups = 0
 
     def __bool__(self) -> bool:
@@ -72,6 +74,7 @@ class Draft(View):
     def add_new(self, quads: Collection[Quad]) -> None:
         """Add quads that are known to be normalised and not in the base."""
         self._added.update(dict.fromkeys(quads))
+        self._predicates.update(map(itemgetter(1), quads))
         if len(quads) * 2 > len(self.added) > _FEW:
             self._added_by.clear()  # most are never asked for again
             self._scans = [0, 0, 0]
@@ -167,6 +170,9 @@ class Draft(View):
         )
 
     def pending(self, s: Term | None, p: Term | None, o: Term | None) -> Iterable[Quad]:
+        """At least the added quads that fit."""
+        if p is not None and p not in self._predicates:
+            return ()
         for place, term in ((0, s), (2, o), (1, p)):
             if term is not None:
                 return self._added_with(place, term)

@@ -106,6 +106,8 @@ class Repository:
 
     def _empty_store(self, old: Store | None, *, is_new: bool) -> Store:
         """A home that `is_new` keeps its cache, which holds what its first scan has read."""
+        from kglake.store.source_filter import SourceFilter
+
         if old:
             old.close()
         # The caches go first, since they may hold what was purged from the log. The store is renamed before it is
@@ -119,6 +121,7 @@ class Repository:
         if discarded.exists():  # or one that a crash left
             shutil.rmtree(discarded)
         store = Store(self.home.store)
+        SourceFilter.create(self.home.store)
         store.apply(Patch.of([], [_state(Position(self.log.epoch, START), None)]))
         return store
 
@@ -324,12 +327,16 @@ def _tell_watchers(home: Home, header: Header, size: int) -> None:
 @contextmanager
 def passing_copy(home: Home, store: Store, *, is_read_only: bool = False) -> Iterator[Store | None]:
     """A checkpoint of a store that nobody is writing, for the length of the block. None if the disk takes none."""
+    from kglake.store.source_filter import FILE_NAME
+
     with ExitStack() as stack:
         copy = None
         with suppress(OSError):
             if not is_crowded(home.path):
                 stack.callback((place := Workplace(home, "workers")).remove)
                 store.checkpoint(place.path / "store")
+                with suppress(FileNotFoundError):
+                    shutil.copy(home.store / FILE_NAME, place.path / "store")
                 stack.callback((copy := Store(place.path / "store", is_read_only=is_read_only)).close)
                 copy.iris = store.iris
         yield copy

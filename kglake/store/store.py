@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, compress, islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pyoxigraph as ox
 
@@ -20,6 +21,9 @@ from kglake.store.patch import Patch, count_rows, parse_nquads, pieces_of, split
 from kglake.store.sorted_lists import SortedLists
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, from_oxigraph, term_of, to_oxigraph, to_oxigraph_quad
 from kglake.store.view import View
+
+if TYPE_CHECKING:
+    from kglake.store.source_filter import SourceFilter
 
 # Past this many quads the bulk loader beats a transaction.
 _BULK_QUADS = 10_000
@@ -48,6 +52,7 @@ class Store(View):
     """No Oxigraph iterator leaves a method: one that is dropped in another thread aborts the process."""
 
     _HELD_QUADS = 20_000
+    _sources: SourceFilter | None = None
 
     def __init__(self, path: Path | None = None, *, is_read_only: bool = False) -> None:
         """One that `is_read_only` takes no checkpoint, and spends nothing on compacting its files."""
@@ -61,6 +66,7 @@ class Store(View):
         self._warming = threading.Lock()
         self._subjects: frozenset[Term] | None = None  # all of them, while that is known
         self.lists, self.labels = SortedLists(), LabelIndex()
+        self._has_unread_filter = path is not None
 
     @property
     def folder(self) -> Path | None:
@@ -84,8 +90,23 @@ class Store(View):
                 self._is_warm |= most == MOST_EDGES
                 self._next_try = 2 * lookups
 
+    def _source_filter(self) -> SourceFilter | None:
+        """It is read for the first write or long run of lookups, so a command that only reads starts sooner."""
+        if self._has_unread_filter and self._path:
+            from kglake.store.source_filter import SourceFilter
+
+            with self._warming:
+                if self._has_unread_filter:
+                    self._sources, self._has_unread_filter = SourceFilter.read(self._path), False
+        return self._sources
+
+    def rules_out(self, s: Term | None, p: Term | None, o: Term | None) -> bool:
+        """Whether it is known, without a lookup, that no quad of any graph fits."""
+        return self._sources is not None and self._sources.rules_out(s, p, o)
+
     def expect_lookups(self) -> None:
         """A small store lists its subjects, and until its next write knows any other to be absent."""
+        self._source_filter()
         with self._warming:
             beyond = f"ASK {{ SELECT * {_ANY_QUAD} OFFSET {_SMALL_STORE} LIMIT 1 }}"
             if self._subjects is None and not self.oxigraph.query(beyond):
@@ -124,6 +145,8 @@ class Store(View):
             return iter(())
         if s and (subjects := self._subjects) is not None and s not in subjects:
             return iter(())
+        if self.rules_out(s, p, o):
+            return iter(())
         self._hot_lookups += p in LINEAGE
         pattern = [None if term is None else to_oxigraph(term) for term in (s, p, o, g)]
         return self.oxigraph.quads_for_pattern(*pattern)  # type: ignore[arg-type]
@@ -144,13 +167,17 @@ class Store(View):
         self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
     ) -> bool:
         if s and p and o and g is not None and s[0] != '"' and p[0] == "<":
-            return not self._lacks(p, g) and to_oxigraph_quad((s, p, o, g)) in self.oxigraph  # which decodes no term
+            if self._lacks(p, g) or self.rules_out(s, p, o):
+                return False
+            return to_oxigraph_quad((s, p, o, g)) in self.oxigraph  # which decodes no term
         if not (s or o) and g is not None and (p is None or p[0] == "<"):
             return self._uses(p, g)
         return next(self._find(s, p, o, g), None) is not None
 
     def among(self, quads: Collection[Quad]) -> set[Quad]:
         """Those that are stored. Oxigraph parses many quads faster than Python builds them."""
+        if sources := self._source_filter():
+            quads = [quad for quad in quads if not sources.rules_out(*quad[:3])]
         return set(compress(quads, map(self.oxigraph.__contains__, parse_nquads(to_nquads(quads)))))
 
     def about(self, subjects: Iterable[Term], graphs: Sequence[Term | None] = (None,)) -> list[Quad]:
@@ -198,6 +225,8 @@ class Store(View):
     def apply(self, patch: Patch) -> None:
         """Not atomic by itself: the caller keeps readers out, and repeats the patch after a crash."""
         self._subjects = None
+        if patch.added and (sources := self._source_filter()):
+            sources.note(patch.added)
         self.lists.apply(patch)
         self.labels.apply(patch)
         shrunk = set()
