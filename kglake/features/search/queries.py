@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from tantivy import Occur, Query, Searcher
 
+from kglake import wording
 from kglake.errors import InvalidInputError
 from kglake.features.search.engine import CELLS, SCHEMA, WEIGHTS, any_of, count, exactly, pair, starting, stem, unscored
 from kglake.features.search.language import Pair, Words
-from kglake.features.search.words import one_edit_from
+from kglake.features.search.words import one_edit_from, words_of
 
 _SMALL_WORDS = frozenset("a an and are as at by for from in is of on or per the to with".split())  # noqa: SIM905
 _SHORTEST_MENDED, _LONGEST_MENDED, _MOST_MENDINGS, _MOST_COMPLETIONS = 3, 30, 8, 16
+_MOST_FORMS, _MOST_OWNERS = 200, 100_000
 _MENDED, _RELATED = 0.7, 0.4
 # How much a word gains from being in further places than its best one.
 _ALSO = 0.3
@@ -42,6 +44,7 @@ class Matcher:
     ) -> None:
         self._searcher, self._related = searcher, related
         self._pairs = [each for each in clauses if isinstance(each, Pair)]
+        self._owners = {each: self._owners_named(each) for each in self._pairs if each.key == "owner"}
         self._words = [each for each in clauses if isinstance(each, Words) and not each.is_negated]
         self._unwanted = [each for each in clauses if isinstance(each, Words) and each.is_negated]
         if not sees_cells and any(each.key == "value" for each in self._pairs):
@@ -57,7 +60,7 @@ class Matcher:
     def attempts(self) -> Iterator[Attempt]:
         """Mend the words that are nowhere; then every word; then ask for any word, and not for all."""
         loose = [each.whole for each in self._words if each.whole and not each.is_prefix and len(each.words) == 1]
-        mended = {word: self._near(word) for word in loose if not self._is_known(word)}
+        mended = {word: self._near(word, inflected=True) for word in loose if not self._is_known(word)}
         yield self._attempt(mended)
         if len(self._words) > 1:
             more = {word: near for word in loose if word not in mended and (near := self._near(word))}
@@ -72,16 +75,40 @@ class Matcher:
             self._searcher.search(exactly(it, root), 1, count=False).hits for it in fields
         )
 
-    def _near(self, word: str) -> list[str]:
-        """The words one typo away, those of metadata and the common ones first."""
+    def _near(self, word: str, *, inflected: bool = False) -> list[str]:
+        """The words one typo away, those of metadata and the common ones first, and then their `inflected` forms."""
         if not _SHORTEST_MENDED <= len(word) <= _LONGEST_MENDED or word.isdigit():
             return []
-        searcher = self._searcher
-        near = [each for each in one_edit_from(word) if searcher.doc_freq(self._spellings, each)]
-        counts = {
-            it: [count(searcher, exactly(field, it)) for field in ("labels", self._spellings)] for it in sorted(near)
-        }
-        return [it for it in sorted(counts, key=counts.__getitem__, reverse=True) if counts[it][1]][:_MOST_MENDINGS]
+        searcher, edits = self._searcher, one_edit_from(word)
+        near = self._commonest_first(each for each in edits if searcher.doc_freq(self._spellings, each))
+        roots = set(map(stem, edits)).difference(map(stem, near)) if inflected else ()
+        known = (root for root in roots if any(searcher.doc_freq(place, root) for place in self._places))
+        return [*near, *self._commonest_first(form for root in known for form in self._forms(root))][:_MOST_MENDINGS]
+
+    def _forms(self, root: str) -> list[str]:
+        """The commonest word of the catalog that has this stem, if any. A stem's last letter may be in none of them."""
+        found = self._searcher.terms_with_prefix(self._spellings, root[: max(3, len(root) - 1)], limit=_MOST_FORMS)
+        return self._commonest_first(word for word, _ in found if stem(word) == root)[:1]
+
+    def _commonest_first(self, words: Iterable[str]) -> list[str]:
+        fields = ("labels", self._spellings)
+        counts = {it: [count(self._searcher, exactly(field, it)) for field in fields] for it in sorted(words)}
+        return [it for it in sorted(counts, key=counts.__getitem__, reverse=True) if counts[it][1]]
+
+    def _owners_named(self, wanted: Pair) -> list[str]:
+        """The owners whose names have all its words."""
+        searcher, words = self._searcher, words_of(wanted.value)
+        if not words:
+            return []
+
+        def fits(name: str) -> bool:
+            has = words_of(name)
+            ends = any(each.startswith(words[-1]) for each in has) if wanted.is_prefix else words[-1] in has
+            return ends and set(words[:-1]) <= set(has)
+
+        found = searcher.terms_with_prefix("pairs", pair("owner", ""), limit=_MOST_OWNERS)
+        names = sorted(filter(fits, (term.partition("\t")[2] for term, _ in found)))
+        return [name for name in names if count(searcher, exactly("pairs", pair("owner", name)))]
 
     def _anywhere(self, words: Sequence[str], weight: float = 1.0) -> Query:
         roots: list[str | tuple[int, str]] = list(map(stem, words))
@@ -135,6 +162,9 @@ class Matcher:
         clauses += [(Occur.MustNot, self._clause(each)) for each in self._unwanted]
         for each in self._pairs:
             query = (starting if each.is_prefix else exactly)("pairs", pair(each.key, each.value))
+            # An owner's whole name means that owner alone, as it does in a facet.
+            if (names := self._owners.get(each)) and (each.is_prefix or each.value not in names):
+                query = any_of([query, *(exactly("pairs", pair("owner", name)) for name in names)])
             clauses.append((Occur.MustNot, query) if each.is_negated else (Occur.Must, unscored(query)))
         if not self._words:
             tables = Query.const_score_query(exactly("kind", "table"), 1.0)
@@ -143,6 +173,12 @@ class Matcher:
             f"Nothing has {word!r}. Searched for {' or '.join(map(repr, near[:3]))}{' and others' * (len(near) > 3)}."
             for word, near in (mended if told is None else told).items()
             if near
+        ]
+        notes += [
+            f"Several owners have {each.value!r} in their names: {wording.some(names)}. "
+            + ("Only the one with just that name counts." if each.value in names else "They all count.")
+            for each, names in self._owners.items()
+            if len(names) > 1 and not each.is_prefix
         ]
         wanted = tuple(
             (each, (*each.words, whole, *mended.get(whole, ()), *self._related.get(whole, ())))
