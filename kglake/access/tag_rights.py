@@ -92,9 +92,13 @@ def _check_removals(change: Proposal) -> None:
 
 
 def _check_stops(change: Proposal) -> None:
-    """A run says what its own steps stop. Anywhere else, a stop takes tags away."""
+    """A run says what its own steps stop. Anywhere else, a stop takes tags away.
+
+    A sensitive tag must reach what blocks it, or else another part of the same table that blocks it with that.
+    """
     base = change.draft.base
     stops = [triple for triple in change.added if triple[1] in (KGL.stops, KGL.masks)]
+    table_of, reached, idle = Members.of(base).table, set[Pair](), list[Pair]()
     for s, p, o in (*stops, *(triple for triple in change.removed if triple[1] == KGL.passes)):
         if s in PLAN:
             continue
@@ -102,7 +106,14 @@ def _check_stops(change: Proposal) -> None:
             raise change.refusal("stop all tags at", s, _ASK)
         tags = sensitive_among(change.draft, o)
         reaching = {tag for tag in tags if base.has(s, KGL.effectiveTag, tag)}
-        if tags and not (reaching and _has_assigned(base, change.account, change.authors, s, reaching)):
+        if not _has_assigned(base, change.account, change.authors, s, reaching):
+            raise change.refusal(f"block the tag {change.name(o)} on", s, _ASK)
+        if reaching:
+            reached.add((table_of(s), o))
+        elif tags:
+            idle.append((s, o))
+    for s, o in sorted(idle):
+        if (table_of(s), o) not in reached:
             raise change.refusal(f"block the tag {change.name(o)} on", s, _ASK)
 
 

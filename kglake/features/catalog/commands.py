@@ -86,6 +86,7 @@ def facts_of(resource: Resource) -> Iterator[tuple[str, object]]:
     yield "owners", ", ".join(resource.owners) + (f" (from {resource.owners_from})" if resource.owners_from else "")
     yield "suggested tags", ", ".join(resource.suggested_tags)
     yield "implied tags", ", ".join(tag for tag in resource.effective_tags if tag not in resource.tags)
+    yield "blocked tags", ", ".join(resource.blocked_tags)
     yield from ((f"property:{key}", value) for key, value in resource.properties.items())
     yield from (("type", resource.data_type), ("native type", resource.native_type), ("position", resource.position))
     yield from (("nulls", resource.null_count), ("distinct", _distinct(resource)))
@@ -127,6 +128,7 @@ def _field_rows(parent: Resource, depth: int) -> Iterator[tuple[object, ...]]:
         name = "  " * depth + (field.name or "(no name)") + " (gone)" * field.gone
         implied = (f"{tag} (implied)" for tag in field.effective_tags if tag not in field.tags)
         assigned = (_with_systems(field, tag) for tag in field.tags)
-        tags = ", ".join((*assigned, *implied, *(f"{tag} (suggested)" for tag in field.suggested_tags)))
+        blocked = (f"{tag} (blocked)" for tag in field.blocked_tags)
+        tags = ", ".join((*assigned, *implied, *blocked, *(f"{tag} (suggested)" for tag in field.suggested_tags)))
         yield field.position, name, kind, field.null_count, _distinct(field), tags
         yield from _field_rows(field, depth + 1)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from kglake.features.lineage.walks import Impacted
 
 run = lake_group("run", help="List and show pipelines' runs.")
-block = lake_group("block", help="Keep fields from inheriting tags.")
+block = lake_group("block", help="Keep fields and tables from inheriting tags.")
 since_option = time_option("--since", "Only runs that began then or later.")
 until_option = time_option("--until", "Only runs that began before then.")
 

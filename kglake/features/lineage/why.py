@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from kglake import wording
 from kglake.features.lineage.blind_spots import BlindSpot, Survey
-from kglake.features.lineage.blocks import block_of
+from kglake.features.lineage.blocks import block_of, is_of_table
 from kglake.features.lineage.names import Operation, is_in_flight, name_end, operations_of, steps_between
 from kglake.kernel.operation import Session, operation
 from kglake.model.concepts import find_concept
@@ -158,7 +158,9 @@ def _reason(view: Store, field: Term, concept: Term) -> TagReason:
     if not has_tag:
         at = _search(field, lambda it: view.objects(it, KGL.derivedFrom), stopper)[:1]
         if not at:
-            return TagReason(name, tag, False, _absent(view, field, concept))
+            cause = stops.stop_at(field, concept) if view.has(field, KGL.block) else None
+            blocked = f" {stop_reason(view, field, cause)}" if cause else ""
+            return TagReason(name, tag, False, _absent(view, field, concept) + blocked)
         source = min(it for it in givers(at[0]) if view.has(it, KGL.effectiveTag, concept))
         way = [*(from_origin(source) or [source]), *at]
         ending = " " + stop_reason(view, at[0], stops.cause(at[0], concept))
@@ -202,5 +204,6 @@ def stop_reason(view: View, field: Term, cause: Triple | None) -> str:
         return f"{name} is masked, and masking clears {label_of(view, subject)}."
     if block := block_of(view, field, value):
         by, reason = who_said(view, field, KGL.stops, value) or "Someone", Facts(view, block).get(RDFS.comment)
-        return f"{by} blocked {label_of(view, value)} on {name}: {reason}"
+        where = f"{name}, with its whole table" if is_of_table(view, field, value) else name
+        return f"{by} blocked {label_of(view, value)} on {where}: {reason}"
     return f"The step that makes {name} stops {'it' if value == KGL.AllMetadata else label_of(view, value)}."

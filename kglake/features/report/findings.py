@@ -11,6 +11,7 @@ from typing import Literal, TypeAlias
 from kglake.access.sensitivity import SENSITIVE_LABELS, with_narrower
 from kglake.errors import NotFoundError
 from kglake.features.lineage.blind_spots import BlindSpot, Survey
+from kglake.features.lineage.blocks import is_of_table
 from kglake.features.lineage.names import is_in_flight, name_end, operation_of
 from kglake.features.lineage.why import rule_giving, stop_reason, who_said
 from kglake.model.concepts import find_concept
@@ -281,7 +282,9 @@ class _Search:
         view = self._view
         tags = {field: min(sources.values()) for field, sources in self._stopped.items()}
         for field in set(view.subjects(KGL.block, None)).difference(tags):
-            if stopped := [each for each in self._under if not self._stops.lets_tag(field, each)]:
+            causes = {each: cause for each in self._under if (cause := self._stops.cause(field, each))}
+            # A table's own entry stands for those of its fields that the tag does not come to.
+            if stopped := [each for each, cause in causes.items() if not is_of_table(view, field, cause[2])]:
                 tags[field] = min(stopped)
         for field, tag in (each for each in tags.items() if not self._is_gone(each[0])):
             reason, owned = stop_reason(view, field, self._stops.cause(field, tag)), [field]
