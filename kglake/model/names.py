@@ -2,17 +2,64 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Iterable, Sequence
 
 from kglake.errors import InvalidInputError
 from kglake.kernel.operation import Edit
 from kglake.model.agents import find_agent
 from kglake.model.concepts import find_concept
-from kglake.model.labels import Labels, label_of
+from kglake.model.labels import LONGEST_LABEL, Labels, check_text, label_of
 from kglake.model.refs import ref_of
+from kglake.store.draft import Draft
 from kglake.store.label_index import name_key
+from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Term
+from kglake.store.twins import concepts_named
 from kglake.store.vocabulary import KGL
+
+_QUOTED = r'"(?:[^"]|"")*"'
+# A comma ends a tag, unless it is within quotes, within brackets, or within a number such as 1,000.
+_LISTED = re.compile(rf"\s*{_QUOTED}\s*(?![^,])|(?:\([^()]{{0,{LONGEST_LABEL}}}\)|(?<=\d),(?=\d{{3}}(?!\d))|[^,])+")
+_MOST_COMMAS = 3
+
+
+def split_tags(
+    view: Store | Draft, text: str, held: Collection[Term] = (), warnings: list[str] | None = None
+) -> list[str]:
+    """The tags of a list that a person typed, such as `finance, gdpr, "Health, safety"`.
+
+    An existing tag whose name holds commas needs no quotes if it is `held`, or if its parts are not all tags too.
+    """
+    parts = [part for each in _LISTED.findall(check_text(text, "A list of tags")) if (part := each.strip())]
+
+    def terms(name: str) -> list[Term]:
+        return [term for each in concepts_named(view, name) for term in each if view.has(term)]
+
+    def one_tag(run: list[str]) -> str | None:
+        for name in (", ".join(run), ",".join(run)):
+            if any(term in held for term in terms(name)):
+                return name
+            if terms(name) and not all(map(terms, run)):
+                if warnings is not None:
+                    warnings.append(f"{name!r} is the name of one existing tag, so it was not split at its comma.")
+                return name
+        return None
+
+    tags, at = list[str](), 0
+    while at < len(parts):
+        ends = range(min(at + 1 + _MOST_COMMAS, len(parts)), at + 1, -1)
+        name, at = next(((it, end) for end in ends if (it := one_tag(parts[at:end]))), (parts[at], at + 1))
+        is_quoted = re.fullmatch(_QUOTED, name) and not terms(name)
+        tags.append(name[1:-1].replace('""', '"') if is_quoted else name)
+    return list(dict.fromkeys(tags))
+
+
+def join_tags(names: Iterable[str]) -> str:
+    """The text that `split_tags` reads as these."""
+    return ", ".join(
+        '"' + it.replace('"', '""') + '"' if re.search(r'[,"]|^[^(]*\)|\([^)]*$', it) else it for it in names
+    )
 
 
 def remove_named(edit: Edit, subject: Term, predicate: Term, names: Sequence[str], what: str) -> None:

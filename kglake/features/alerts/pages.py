@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from werkzeug.wrappers import Response
@@ -10,6 +11,7 @@ from kglake.features.alerts.alerts import list_alerts
 from kglake.features.alerts.courier import is_on, sending_alerts
 from kglake.features.alerts.destinations import KINDS
 from kglake.features.alerts.messages import base_url
+from kglake.model.names import split_tags
 from kglake.web.hooks import LINKS, WHILE_SERVING, Link, section
 from kglake.web.pages.frame import done, is_admin, lake, page, viewer
 from kglake.web.pages.paging import part_of
@@ -27,8 +29,12 @@ def alerts() -> Response:
 @pages.route("/following", methods=["GET", "POST"])
 def following() -> Response:
     def change(call: Any, notice: str) -> Response:
-        outcome = call(given("ref") or None, tag=given("tag") or None, follower=given("follower") or None)
-        return done("/following", notice.format(outcome.follow), outcome)
+        with viewer().read() as view:
+            tags = split_tags(view, given("tag")) if given("do") == "follow" else [given("tag")]
+        found = [call(given("ref") or None, tag=it or None, follower=given("follower") or None) for it in tags or [""]]
+        warnings = tuple(dict.fromkeys(text for each in found for text in each.warnings))
+        said = " ".join(notice.format(each.follow) for each in found)
+        return done("/following", said, replace(found[0], warnings=warnings))
 
     def show() -> Response:
         follower = "" if viewer().user and not viewer().account else viewer().actor

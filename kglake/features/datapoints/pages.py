@@ -15,6 +15,7 @@ from kglake.errors import ConflictError, InvalidInputError
 from kglake.features.datapoints.listings import DataPoint, list_datapoints
 from kglake.features.datapoints.terms import CLASSES, HELD_BY, DataPointKind
 from kglake.features.datapoints.values import KEYS, SINGLE
+from kglake.model.names import join_tags, split_tags
 from kglake.web.hooks import LINKS, Link, section
 from kglake.web.pages.filters import link
 from kglake.web.pages.form_edits import edited, replacing
@@ -87,12 +88,23 @@ def _form(kind: DataPointKind, title: str | None, values: Mapping[str, str], par
 
 
 def _metadata(keys: Iterable[str]) -> dict[str, str | list[str]]:
-    return {key: given(key).split("\n") if key in _LISTS else given(key) for key in keys if key in KEYS}
+    return {key: _listed(key) if key in _LISTS else given(key) for key in keys if key in KEYS}
+
+
+def _listed(key: str) -> list[str]:
+    """Keywords are found as tags are, and so typed as those are."""
+    lines = given(key).split("\n")
+    if key != "keyword":
+        return lines
+    with viewer().read() as view:
+        return [keyword for line in lines for keyword in split_tags(view, line)] or [""]
 
 
 def _values(point: DataPoint) -> dict[str, str]:
     """By the names of the form's fields."""
     values = {key: "\n".join(each if key in _LISTS else each[:1]) for key, each in point.metadata.items()}
+    if "keyword" in values:
+        values["keyword"] = "\n".join(join_tags([each]) for each in point.metadata["keyword"])
     values |= {"title": point.title, "parent": point.parents[0].iri if point.parents else ""}
     return values | {PROPERTY + key: str(value) for key, value in point.properties.items()}
 

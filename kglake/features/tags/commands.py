@@ -19,8 +19,11 @@ _force_option = click.option("--force", is_flag=True, help="Go on even if a sens
 
 @lake_command("add", tag)
 def add_tags(ref: str, tags: tuple[str, ...], as_json: bool) -> None:
-    """Assign tags to a resource."""
-    print_outcome(open_lake().tags.add(ref, *tags), as_json)
+    """Assign tags to a resource.
+
+    Commas separate tags too. Put double quotes around a new tag that holds one: '"Health, safety"'.
+    """
+    print_outcome(open_lake().tags.add(ref, *tags, split=True), as_json)
 
 
 @lake_command("remove", tag)
@@ -29,7 +32,7 @@ def remove_tags(ref: str, tags: tuple[str, ...], as_json: bool) -> None:
 
     A tags file that had them does not put them back.
     """
-    print_outcome(open_lake().tags.remove(ref, *tags), as_json)
+    print_outcome(open_lake().tags.remove(ref, *tags, split=True), as_json)
 
 
 @lake_command("define", tag)

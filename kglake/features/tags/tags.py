@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 from kglake.errors import ConflictError
-from kglake.kernel.operation import PAGE_SIZE, Outcome, Page, Session, check_limit, operation
+from kglake.kernel.operation import PAGE_SIZE, Edit, Outcome, Page, Session, check_limit, operation
 from kglake.model.concepts import concept_of, find_concept
 from kglake.model.labels import Labels, label_of
-from kglake.model.names import remove_named, require_some
+from kglake.model.names import remove_named, require_some, split_tags
 from kglake.model.refs import ref_of, resolve_even_gone
 from kglake.model.titles import first_text
 from kglake.store.store import Store
@@ -29,22 +29,38 @@ class Tag:
     definition: str | None = None
 
 
+def _named(edit: Edit, texts: tuple[str, ...], split: bool, held: Collection[Term] = ()) -> tuple[str, ...]:
+    if split:
+        texts = tuple(tag for text in texts for tag in split_tags(edit.draft, text, held, edit.warnings))
+    require_some(texts, "tag")
+    return texts
+
+
 @operation("POST", "/tags/add")
-def add_tags(session: Session, ref: str, *tags: str) -> Outcome:
-    """Assign tags to a resource. A tag is made when it is first named."""
-    require_some(tags, "tag")
+def add_tags(session: Session, ref: str, *tags: str, split: bool = False) -> Outcome:
+    """Assign tags to a resource. A tag is made when it is first named.
+
+    With `split`, each text is a list as a person types it, such as "finance, gdpr".
+    """
     with session.edit() as edit:
+        tags = _named(edit, tags, split)
+        for tag in tags if not split else ():
+            if len(split_tags(edit.draft, tag)) > 1:
+                edit.warnings.append(f"{tag!r} is taken as one tag. If it is a list, give each tag by itself.")
         resource, labels = resolve_even_gone(edit.draft, ref), Labels(edit.claims)
         edit.claims.add([(resource, KGL.tag, labels.tag(tag), DEFAULT_GRAPH) for tag in tags])
         return edit.commit(f"Tag {ref_of(edit.draft, resource)}: {', '.join(tags)}")
 
 
 @operation("POST", "/tags/remove")
-def remove_tags(session: Session, ref: str, *tags: str) -> Outcome:
-    """Take tags off a resource, whoever assigned them. A tags file that had them does not put them back."""
-    require_some(tags, "tag")
+def remove_tags(session: Session, ref: str, *tags: str, split: bool = False) -> Outcome:
+    """Take tags off a resource, whoever assigned them. A tags file that had them does not put them back.
+
+    With `split`, each text is a list as a person types it, unless the resource has a tag of just that name.
+    """
     with session.edit() as edit:
         resource = resolve_even_gone(edit.draft, ref)
+        tags = _named(edit, tags, split, edit.draft.objects(resource, KGL.tag))
         remove_named(edit, resource, KGL.tag, tags, "tag")
         return edit.commit(f"Untag {ref_of(edit.draft, resource)}: {', '.join(tags)}")
 
