@@ -72,6 +72,7 @@ from kglake.features.apply.rounds import ApplyReport as ApplyReport
 from kglake.features.apply.rounds import ApplyStep as ApplyStep
 from kglake.features.backup.backup import Backup as Backup
 from kglake.features.backup.check import CheckReport as CheckReport
+from kglake.features.catalog.descriptions import FieldNotes as FieldNotes
 from kglake.features.catalog.links import Name as Name
 from kglake.features.catalog.resources import Entry as Entry
 from kglake.features.catalog.resources import Resource as Resource
@@ -368,6 +369,7 @@ __all__ = [
     "Feed",
     "FieldChange",
     "FieldMetadata",
+    "FieldNotes",
     "FieldRef",
     "File",
     "FileOperation",

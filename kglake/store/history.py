@@ -104,9 +104,14 @@ def is_unlisted(view: View, commit: Term) -> bool:
 
 
 def once_had(view: View, predicate: Term, value: Term) -> list[Term]:
-    """The resources that a recorded change took this value from."""
+    """The resources that a recorded change took this value from, the latest first."""
     changes = view.subjects(KGL.oldValue, value, HISTORY_GRAPH)
     fitting = [change for change in changes if view.has(change, KGL.property, predicate, HISTORY_GRAPH)]
+
+    def time(change: Term) -> str:
+        return max((str(commit_time(view, it)) for it in view.objects(change, KGL.inCommit, HISTORY_GRAPH)), default="")
+
+    fitting.sort(key=time, reverse=True)
     return [resource for change in fitting for resource in view.objects(change, KGL.resource, HISTORY_GRAPH)]
 
 

@@ -40,6 +40,7 @@ class Links(Calls, under="links"):
 
 class Annotations(Calls):
     describe = forward(descriptions.describe)
+    describe_fields = forward(descriptions.describe_fields)
 
     def annotate(
         self, file: PathLike, *, options: ReadOptions | None = None, separator: str | None = None, dry_run: bool = False

@@ -3,18 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
-from kglake.errors import InvalidInputError, KglakeError
-from kglake.kernel.operation import Outcome, Session, operation
+from kglake.errors import InvalidInputError, KglakeError, NotFoundError
+from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.model.annotations import Annotation, capped, statements_of
 from kglake.model.key_types import KeyTypes
-from kglake.model.labels import Labels, check_text
+from kglake.model.labels import Labels, check_text, label_of
 from kglake.model.names import remove_named, require_some
 from kglake.model.owners import Owners
 from kglake.model.properties import PropertyValue, put_properties, set_value
 from kglake.model.refs import Resolver, choose, ref_of, resolve
-from kglake.store.terms import DEFAULT_GRAPH, literal
+from kglake.store.label_index import name_key
+from kglake.store.marks import Asserted
+from kglake.store.terms import DEFAULT_GRAPH, Term, literal
+from kglake.store.view import reachable
 from kglake.store.vocabulary import DCT, KGL, PROP
+from kglake.wording import count
+
+
+@dataclass(frozen=True)
+class FieldNotes:
+    """What a field, given by its name or IRI, is to have. None leaves a part as it is, and an empty one removes it."""
+
+    field: str
+    title: str | None = None
+    description: str | None = None
+    tags: tuple[str, ...] | None = None
+
+
+def _put_texts(edit: Edit, resource: Term, title: str | None, description: str | None) -> None:
+    for predicate, text, what in ((DCT.title, title, "A title"), (DCT.description, description, "A description")):
+        if text is not None:
+            set_value(edit, resource, predicate, literal(check_text(text, what)) if text.strip() else None)
 
 
 @operation("POST", "/describe")
@@ -24,10 +45,39 @@ def describe(session: Session, ref: str, *, title: str | None = None, descriptio
         raise InvalidInputError("Give a title, a description or both.")
     with session.edit() as edit:
         resource = resolve(edit.draft, ref)
-        for predicate, text, what in ((DCT.title, title, "A title"), (DCT.description, description, "A description")):
-            if text is not None:
-                set_value(edit, resource, predicate, literal(check_text(text, what)) if text.strip() else None)
+        _put_texts(edit, resource, title, description)
         return edit.commit(f"Describe {ref_of(edit.draft, resource)}")
+
+
+def _put_tags(edit: Edit, labels: Labels, field: Term, names: Sequence[str]) -> None:
+    """A tag that stays is not assigned again, so it remains the word of whoever gave it."""
+    held = {tag: name_key(label_of(edit.draft, tag)) for tag in edit.draft.objects(field, KGL.tag)}
+    wanted = {tag for tag, key in held.items() if key in map(name_key, names)}
+    wanted.update(labels.tag(name) for name in names if name_key(name) not in held.values())
+    dropped = [tag for tag in held if tag not in wanted]
+    for tag in dropped:
+        if not Asserted(edit.draft).has(field, KGL.tag, tag):
+            edit.warnings.append(f"{ref_of(edit.draft, field)} keeps {label_of(edit.draft, tag)}, which is inferred.")
+    edit.claims.remove([(field, KGL.tag, tag, DEFAULT_GRAPH) for tag in dropped])
+    edit.claims.add([(field, KGL.tag, tag, DEFAULT_GRAPH) for tag in sorted(wanted.difference(held))])
+
+
+@operation("POST", "/describe/fields")
+def describe_fields(session: Session, ref: str, fields: Sequence[FieldNotes]) -> Outcome:
+    """Set the titles, descriptions and tags of a table's fields in one commit. The tags replace those assigned."""
+    with session.edit() as edit:
+        draft, labels = edit.draft, Labels(edit.claims)
+        resolver, table = Resolver(draft), resolve(draft, ref)
+        members = reachable([table], lambda each: draft.objects(each, KGL.hasField)) - {table}
+        for notes in fields:
+            field = resolver.find(notes.field) if notes.field.startswith("urn:") else None
+            if (field := field or resolver.field(table, notes.field)) not in members:
+                raise NotFoundError(f"{ref_of(draft, table)} has no field {notes.field[:200]!r}. Nothing was stored.")
+            _put_texts(edit, field, notes.title, notes.description)
+            if notes.tags is not None:
+                _put_tags(edit, labels, field, notes.tags)
+        labels.tidy()
+        return edit.commit(f"Describe {count(len(fields), 'field')} of {ref_of(draft, table)}")
 
 
 @operation("POST", "/owners/add")

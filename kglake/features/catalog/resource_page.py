@@ -24,6 +24,7 @@ from kglake.web.hooks import links, section
 from kglake.web.pages.filters import here, link
 from kglake.web.pages.form_edits import StaleFormError, edited, is_as_shown, replacing
 from kglake.web.pages.frame import done, lake, page, viewer
+from kglake.web.pages.offers import may_change
 from kglake.web.pages.paging import part_of
 from kglake.web.pages.refusals import PROPERTY, ROWS, Refusal, given_name
 
@@ -39,10 +40,10 @@ def _asked() -> tuple[Resource, str | None]:
     return lake().show(ref, at=at), at
 
 
-def _rows(parent: Resource, depth: int = 0) -> Iterator[tuple[int, Resource]]:
+def field_rows(parent: Resource, depth: int = 0) -> Iterator[tuple[int, Resource]]:
     for field in parent.fields:
         yield depth, field
-        yield from _rows(field, depth + 1)
+        yield from field_rows(field, depth + 1)
 
 
 def _name_of_parts(it: Resource) -> str:
@@ -72,7 +73,7 @@ def _tabs(it: Resource, at: str | None) -> dict[str, str]:
 def _tab_values(it: Resource, tab: str, at: str | None) -> dict[str, Any]:
     cursor = request.args.get("cursor")
     if tab == "fields":
-        rows, wanted = list(_rows(it)), request.args.get("find", "").strip().casefold()
+        rows, wanted = list(field_rows(it)), request.args.get("find", "").strip().casefold()
         texts = ((each.name or "", each.data_type or "", *each.effective_tags) for _, each in rows)
         found = [row for row, said in zip(rows, texts, strict=True) if any(wanted in text.casefold() for text in said)]
         return {"fields": part_of(found), "found": len(found), "total": len(rows)}
@@ -85,8 +86,18 @@ def _reasons(it: Resource) -> list[Any]:
     """For the tag that the address asks about, and for the first others that it has."""
     inherited = [tag for tag in it.effective_tags if tag not in it.tags]
     own = it.tags if "field" in it.kinds or it.gone else ()
-    tags = [*filter(None, [request.args.get("why")]), *inherited, *it.blocked_tags, *own]
+    tags = [*filter(None, [request.args.get("why")]), *it.blocked_tags, *inherited, *own]
     return [lake().why(it.iri, tag) for tag in list(dict.fromkeys(tags))[:_MOST_REASONS]]
+
+
+def _heirs(it: Resource) -> dict[str, list[Resource]]:
+    """For each tag that a table could block, those of its fields that inherit it."""
+    found: dict[str, list[Resource]] = {tag: [] for tag in it.effective_tags if tag not in it.tags}
+    for _, field in field_rows(it):
+        for tag in field.effective_tags:
+            if tag not in field.tags:
+                found.setdefault(tag, []).append(field)
+    return dict(sorted(found.items())) if "table" in it.kinds else {}
 
 
 @pages.app_template_global()
@@ -104,14 +115,6 @@ def snippet_of(it: Resource) -> str | None:
             return None
         file = lake().show(first[0].iri)
     return pandas_snippet(it, file)
-
-
-def _may_edit(it: Resource) -> bool:
-    """Only whether to offer the forms. The write path decides."""
-    account = viewer().account
-    with suppress(KglakeError):
-        return not account or lake().access.why(account.name, it.iri).can_write
-    return True
 
 
 def _point_kind(it: Resource) -> str | None:
@@ -144,9 +147,9 @@ def _shown(status: int = 200, refusal: Refusal | None = None) -> Response:
             "schema": lake().schemas.show(ref=it.iri),
             "related": lake().links.ls(it.iri) if "directory" not in it.kinds else (),
             "reasons": _reasons(it),
-            "may_edit": _may_edit(it),
+            "may_edit": may_change(it.iri),
         }
-    values |= _tab_values(it, tab, at) | {"point_kind": _point_kind(it), "shown": _values(it)}
+    values |= _tab_values(it, tab, at) | {"point_kind": _point_kind(it), "shown": _values(it), "heirs": _heirs(it)}
     values["label"] = None if it.kinds or it.title else viewer().look(at, first_text, _term(it), *NAMES)
     return page("resource.html", status, it=it, at=at, tabs=tabs, tab=tab, refusal=refusal, **values)
 
@@ -166,7 +169,7 @@ def resource() -> Response:
 @pages.get("/resource/fields")
 def download_fields() -> Response:
     it, _ = _asked()
-    return field_sheet(it.name or "table", [field for _, field in _rows(it)])
+    return field_sheet(it.name or "table", [field for _, field in field_rows(it)])
 
 
 def _as_before(ref: str, key: str, text: str) -> PropertyValue:
@@ -195,10 +198,11 @@ def _set_property(ref: str, key: str, text: str | None) -> Outcome:
 
 
 def _block(ref: str, tag: str, reason: str) -> Outcome:
-    """The form is offered only while there is no block, whose reason this one would replace."""
+    """It does not replace the reason of a block that the page did not show."""
 
     def present() -> dict[str, str]:
-        return {tag: lake().why(ref, tag).reason} if tag in lake().show(ref).blocked_tags else {}
+        is_unseen = tag in lake().show(ref).blocked_tags and tag not in request.form.getlist("blocked")
+        return {tag: lake().why(ref, tag).reason} if is_unseen else {}
 
     with replacing(viewer().edit_whole(), present, {tag: reason}, "value"):
         return lake().blocks.add(ref, tag, reason)
@@ -208,7 +212,7 @@ def _edit(action: str, ref: str) -> tuple[Outcome, str]:
     form, it = request.form, lake()
     name, value = form.get("name", ""), form.get("value", "").replace("\r\n", "\n")
     edits: dict[str, tuple[Callable[[], Outcome], str]] = {
-        "tag": (lambda: it.tags.add(ref, name), f"Tagged {name}."),
+        "tag": (lambda: it.tags.add(ref, name, split=True), f"Tagged {name}."),
         "untag": (lambda: it.tags.remove(ref, name), f"Removed the tag {name}."),
         "accept": (lambda: it.tags.accept(ref, name), f"Tagged {name}."),
         "dismiss": (lambda: it.tags.dismiss(ref, name), f"{name} will not be suggested here again."),

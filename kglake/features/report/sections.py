@@ -12,10 +12,11 @@ from kglake.wording import count
 
 @dataclass(frozen=True)
 class Row:
-    """The first cell names the resource `iri`, if there is one."""
+    """The first cell names the resource `iri`, if there is one. The cell of owners opens with `owners`."""
 
     iri: str | None
     cells: tuple[str, ...]
+    owners: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def summary(report: TagReport) -> list[tuple[str, str]]:
         ("As of", report.at or (f"commit {report.commit}" if report.commit else "an empty catalog")),
         ("Held by", ", ".join(counts + [count(len(report.others), "other resource")] * bool(report.others))),
         ("Without an owner", count(unowned, "table")),
-        ("Blocked at", count(len(report.blocks), "field")),
+        ("Blocked at", count(len(report.blocks), "field" if all("#" in it.iri for it in report.blocks) else "place")),
         ("Could not be seen", tally(report.blind_spots) or "nothing"),
     ]
 
@@ -60,16 +61,18 @@ def _holders(key: str, title: str, holders: Sequence[TagHolder], *columns: str) 
             "path": _path(it),
             "location": it.location or "",
         }
-        return Row(it.iri, (it.ref, *(cells[each] for each in columns)))
+        return Row(it.iri, (it.ref, *(cells[each] for each in columns)), it.owners)
 
     return Section(key, title, ("ref", *columns), list(map(row, holders)))
 
 
 def sections(report: TagReport) -> list[Section]:
     usual = "tags", "owners", "evidence"
-    blocks = [Row(it.iri, (it.ref, _owners(it.owners), ", ".join(it.sources), it.reason)) for it in report.blocks]
+    blocks = [
+        Row(it.iri, (it.ref, _owners(it.owners), ", ".join(it.sources), it.reason), it.owners) for it in report.blocks
+    ]
     spots = [
-        Row(it.iri, (it.place, it.kind, "yes" if it.touches else "no", _owners(it.owners), it.reason))
+        Row(it.iri, (it.place, it.kind, "yes" if it.touches else "no", _owners(it.owners), it.reason), it.owners)
         for it in report.blind_spots
     ]
     others = [_holders("others", "Other resources", report.others, "kind", *usual, "path")] * bool(report.others)

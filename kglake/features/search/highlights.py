@@ -13,6 +13,7 @@ _ORDER = (
     "title", "name", "synonym", "field", "tag", "property", "description", "definition", "owner", "path", "meaning",
     "value", "table",
 )  # fmt: skip
+_MARKDOWN = ("description", "definition", "meaning")
 _MOST, _LONGEST, _LEAD = 8, 200, 60
 
 
@@ -46,8 +47,13 @@ class Highlighter:
             folded = fold(text)
             return any(sign in folded for number in numbers for sign in self._signs[number])
 
-        if promises(texts):
-            yield from filter(promises, texts.split("\n")) if place == "value" else [texts]
+        if not promises(texts):
+            return
+        if place in _MARKDOWN:
+            from kglake.io.markdown import as_plain  # slow to load, and most searches have no use for it
+
+            texts = as_plain(texts)
+        yield from filter(promises, texts.split("\n")) if place == "value" else [texts]
 
     def _clauses(self, word: str) -> list[int]:
         root = stem(word)

@@ -1,7 +1,8 @@
-"""How templates spell numbers, times and addresses."""
+"""How templates spell numbers, times, addresses, owners and people's descriptions."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlencode
@@ -9,6 +10,7 @@ from urllib.parse import urlencode
 from flask import request
 from markupsafe import Markup
 
+from kglake.io.markdown import as_html, as_plain
 from kglake.wording import count, size
 
 
@@ -35,5 +37,22 @@ def when(time: datetime | None) -> str:
     return Markup('<time datetime="{}">{}</time>').format(time.isoformat(), f"{time:%Y-%m-%d %H:%M} UTC")
 
 
+def markdown(text: str | None) -> str:
+    return Markup('<div class="markdown">{}</div>').format(Markup(as_html(text))) if text else ""
+
+
+def summary(text: str | None, length: int = 200) -> str:
+    """The start of a description as plain text, for a list or a hint."""
+    plain = as_plain((text or "")[: length * 10])
+    return plain if len(plain) <= length else plain[:length].rsplit(" ", 1)[0] + "…"
+
+
+def owner_links(names: str | Iterable[str] | None) -> str:
+    """One owner's name or several, each as a link to its page."""
+    listed = filter(None, [names] if isinstance(names, str) else names or ())
+    return Markup(", ").join(Markup('<a href="{}">{}</a>').format(link("/owners", name=it), it) for it in listed)
+
+
 GLOBALS = {"link": link, "here": here, "count": count}
 FILTERS = {"number": number, "size": size, "when": when}
+FILTERS |= {"markdown": markdown, "summary": summary, "owner_links": owner_links}

@@ -14,7 +14,7 @@ T = TypeVar("T")
 _ROWS = 100
 
 
-def part_of(items: Sequence[T]) -> Page[T]:
+def part_of(items: Sequence[T], rows: int = _ROWS) -> Page[T]:
     """The part that this request asks for."""
     start = max(request.args.get("start", 0, int), 0)
-    return Page(tuple(items[start : start + _ROWS]), str(start + _ROWS) if len(items) > start + _ROWS else None)
+    return Page(tuple(items[start : start + rows]), str(start + rows) if len(items) > start + rows else None)
