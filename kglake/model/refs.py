@@ -66,11 +66,12 @@ def choose(name: str, named: Iterable[tuple[str, Term]], label: Callable[[Term],
 class Resolver:
     """With `gone`, it also finds what a scan has removed, where nothing else has taken its name.
 
-    With `ever`, it also finds what had the path before a move, a rename or `forget`.
+    With `ever`, it also finds what had the path before a move, a rename or `forget`. With `old_names`, it finds what is
+    present by the names and paths that it had earlier.
     """
 
-    def __init__(self, view: View, *, gone: bool = False, ever: bool = False) -> None:
-        self._view, self._gone, self._ever = view, gone or ever, ever
+    def __init__(self, view: View, *, gone: bool = False, ever: bool = False, old_names: bool = False) -> None:
+        self._view, self._gone, self._ever, self._old_names = view, gone or ever, ever, old_names
         self._misses: list[tuple[str, dict[str, Term]]] = []
 
     def find(self, ref: str) -> Term | None:
@@ -120,11 +121,26 @@ class Resolver:
         """A resource that was moved or renamed from this path, or else one that was forgotten."""
         if moved := once_had(self._view, KGL.path, literal(path)):
             return moved[0]
+        if "#" in path and (field := self.renamed(path)):
+            return field
         first_name = Term(f"<{path_iri(path)}>")
         return first_name if self._view.has(None, KGL.changed, first_name, HISTORY_GRAPH) else None
 
+    def renamed(self, ref: str) -> Term | None:
+        """What a REF that now names nothing last named, before a rename or a move of it or of what holds it."""
+        with suppress(InvalidInputError):
+            return Resolver(self._view, old_names=True).find(ref)
+        return None
+
+    def _moved_from(self, path: str) -> Term | None:
+        """Its IRI spells its first path, which history lacks if a scan lost the resource and `rename` restored it."""
+        candidates = [*once_had(self._view, KGL.path, literal(path)), Term(f"<{path_iri(path)}>")]
+        return next((each for each in candidates if self._view.has(each, KGL.path)), None)
+
     def resolve(self, ref: str) -> Term:
         found = self.find(ref)
+        if found is None and (moved := self.renamed(ref)):
+            raise NotFoundError(f"There is no {ref!r} in the catalog. It is now {ref_of(self._view, moved)!r}.")
         if found is None:
             raise NotFoundError(f"There is no {ref!r} in the catalog. {self._hint()}")
         return found
@@ -137,7 +153,7 @@ class Resolver:
 
     def path(self, path: str) -> Term | None:
         path = path.strip("/")
-        if exact := self._exactly(path):
+        if exact := self._exactly(path) or (self._moved_from(path) if self._old_names else None):
             return exact
         if "://" in path or path.startswith(("file:/", "jdbc:")):
             return None if self._iri(path) else resource_at(self._view, path)
@@ -159,6 +175,8 @@ class Resolver:
         spelled = {each for each, _ in named}
         named += {each: term for term in sorted(gone) if (each := name_of(self._view, term)) not in spelled}.items()
         found = choose(name, named, lambda term: ref_of(self._view, term))
+        if found is None and self._old_names:
+            found = next((each for each in once_had(self._view, KGL.name, literal(name)) if each in present), None)
         if found is None:
             self._misses = [*self._misses[-15:], (name, {each: term for each, term in named if each in spelled})]
         return found
@@ -187,7 +205,7 @@ class Resolver:
                 found = next((each for each in present if self._view.has(each, KGL.position, position)), None)
             if found and (is_last or (found := self.field(found, text[end + 1 :]))):
                 return found
-        return None
+        return first if self._old_names and (first := Term(f"<{field_iri(parent, text)}>")) in present else None
 
 
 def resolve(view: View, ref: str) -> Term:
