@@ -69,10 +69,12 @@ def test_an_ordinary_account_blocks_on_a_table_only_the_sensitive_tags_that_it_a
         team.bob.blocks.add(mart, "pii", "Not mine to write")
     team.ann.blocks.add(mart, "pii", "Totals only")
     assert having(team.bob, mart) == []
+    assert team.bob.why(mart, "pii").reason == f"ann blocked pii on {mart}: Totals only"
     assert team.bob.show(mart).blocked_tags == ("pii",)
 
     team.admin.tags.add(f"{raw}#b", "pii")
     assert having(team.bob, mart) == ["b"]
+    assert "The block on pii does not cover b." in team.http("bob", "GET", f"/resource?ref={mart}").text
     with pytest.raises(RefusedError, match="block the tag"):
         team.ann.blocks.add(mart, "pii", "Once more")
     team.ann.blocks.remove(mart, "pii")

@@ -95,7 +95,7 @@ def _heirs(it: Resource) -> dict[str, list[Resource]]:
     found: dict[str, list[Resource]] = {tag: [] for tag in it.effective_tags if tag not in it.tags}
     for _, field in field_rows(it):
         for tag in field.effective_tags:
-            if tag not in field.tags:
+            if tag not in (*field.tags, *field.blocked_tags):
                 found.setdefault(tag, []).append(field)
     return dict(sorted(found.items())) if "table" in it.kinds else {}
 

@@ -20,7 +20,7 @@ from kglake.reasoning.reasoner import rule_behind, stops_in
 from kglake.store.claims import ASSIGNER
 from kglake.store.history import commit_time
 from kglake.store.marks import Asserted
-from kglake.store.members import Members
+from kglake.store.members import Members, is_field
 from kglake.store.remains import is_gone
 from kglake.store.store import Store
 from kglake.store.terms import Term, Triple, text_of
@@ -158,9 +158,7 @@ def _reason(view: Store, field: Term, concept: Term) -> TagReason:
     if not has_tag:
         at = _search(field, lambda it: view.objects(it, KGL.derivedFrom), stopper)[:1]
         if not at:
-            cause = stops.stop_at(field, concept) if view.has(field, KGL.block) else None
-            blocked = f" {stop_reason(view, field, cause)}" if cause else ""
-            return TagReason(name, tag, False, _absent(view, field, concept) + blocked)
+            return TagReason(name, tag, False, _absent(view, field, concept, stops.stop_at(field, concept)))
         source = min(it for it in givers(at[0]) if view.has(it, KGL.effectiveTag, concept))
         way = [*(from_origin(source) or [source]), *at]
         ending = " " + stop_reason(view, at[0], stops.cause(at[0], concept))
@@ -184,15 +182,18 @@ def _reason(view: Store, field: Term, concept: Term) -> TagReason:
     )
 
 
-def _absent(view: View, resource: Term, tag: Term) -> str:
+def _absent(view: View, resource: Term, tag: Term, stop: Triple | None) -> str:
     label = label_of(view, tag)
     reason = f"Neither {name_end(view, resource)} nor anything that its values come from has {label}."
     if not view.has(tag):
         return f"{reason} There is no such tag: `kglake tag ls` lists them."
     fields = reachable([resource], lambda each: view.objects(each, KGL.hasField))
-    if inner := min((each for each in fields if view.has(each, KGL.effectiveTag, tag)), default=None):
-        return f"{reason} Its field {name_end(view, inner)} has it."
-    return reason
+    inner = min((each for each in fields if view.has(each, KGL.effectiveTag, tag)), default=None)
+    if stop and block_of(view, resource, stop[2]):
+        # The tag may well come to a table's fields, and be stopped there.
+        opening = f"Its field {name_end(view, inner)} has {label}. " if inner else f"{reason} " * is_field(resource)
+        return opening + stop_reason(view, resource, stop)
+    return f"{reason} Its field {name_end(view, inner)} has it." if inner else reason
 
 
 def stop_reason(view: View, field: Term, cause: Triple | None) -> str:

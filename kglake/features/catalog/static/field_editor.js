@@ -17,6 +17,7 @@ if (editor) {
   editor.addEventListener("submit", () => (isSent = true));
   addEventListener("beforeunload", (event) => {
     const inputs = [...editor.querySelectorAll("li :is(input, textarea)")];
-    if (!isSent && inputs.some((it) => it.value !== it.defaultValue)) event.preventDefault();
+    const isUnsaved = document.querySelector(".notice.error") || inputs.some((it) => it.value !== it.defaultValue);
+    if (isUnsaved && !isSent) event.preventDefault();
   });
 }
