@@ -103,6 +103,8 @@ def test_a_parameter_stays_text(catalog):
     ("name", "parameters", "error", "message"),
     [
         ("tagged", {}, InvalidInputError, "needs --param tag="),
+        ("pii-fields", {"tag": " "}, InvalidInputError, "parameter tag of pii-fields is empty"),
+        ("find-field", {"text": ""}, InvalidInputError, "is empty. It needs a value: part of the field's name"),
         ("tagged", {"tag": "a", "other": 1}, InvalidInputError, "no parameter 'other'"),
         ("largest-files", {"min_bytes": "many"}, InvalidInputError, "not a valid integer"),
         ("../tagged", {}, NotFoundError, "The names are"),

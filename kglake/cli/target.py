@@ -83,6 +83,8 @@ def time_option(name: str, description: str, *, is_local: bool = True) -> Callab
 
 def _remember(context: click.Context, parameter: click.Parameter, value: str | None) -> None:
     if value is not None:
+        if not value.strip() and parameter.name != "actor":  # or the command would go to another catalog
+            raise click.BadParameter("it is empty. Give it a value, or leave it out.")
         context.meta[f"kglake.{parameter.name}"] = value
 
 

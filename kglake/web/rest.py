@@ -43,6 +43,8 @@ def _view(function: Callable[..., Any], session: Callable[[Role | None], Session
 
 
 def _given_as_text(wire: Wire) -> dict[str, Any]:
+    if repeated := [name for name, values in request.values.lists() if len(values) > 1]:
+        raise InvalidInputError(f'The argument {repeated[0]} is given twice. Write a list as JSON, as in ["a", "b"].')
     given: dict[str, Any] = request.values.to_dict()
     for name in wire.structured.intersection(given):
         try:

@@ -71,6 +71,11 @@ def surveyed_tag(name: str | None, given: Mapping[str, object]) -> str | None:
     return None if values[found[1]] is None else str(values[found[1]])
 
 
+def is_empty(parameter: Parameter, value: Spelled) -> bool:
+    """Whether the value is missing. A space is a text to look for, and an empty default may be given."""
+    return parameter.default != "" and not (str(value) if parameter.type == "text" else str(value).strip())
+
+
 def prepare(name: str, given: Mapping[str, Spelled], look: Look) -> tuple[str, dict[str, Term]]:
     """The text of a named query, and a term for each of its parameters."""
     query = _library().get(name)
@@ -84,5 +89,9 @@ def prepare(name: str, given: Mapping[str, Spelled], look: Look) -> tuple[str, d
         value = given.get(parameter.name, parameter.default)
         if value is None:
             raise InvalidInputError(f"{name} needs --param {parameter.name}=…: {parameter.meaning}.")
+        if is_empty(parameter, value):
+            raise InvalidInputError(
+                f"The parameter {parameter.name} of {name} is empty. It needs a value: {parameter.meaning}."
+            )
         terms[parameter.name] = read_parameter(parameter.name, parameter.type, value, look)
     return query.text, terms

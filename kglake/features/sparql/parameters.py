@@ -79,6 +79,8 @@ def read_parameter(name: str, kind: str, value: Spelled, look: Look) -> Term:
     if kind not in _FINDERS and kind not in _READERS:
         types = ", ".join([*_READERS, *_FINDERS])
         raise InvalidInputError(f"{kind!r} is not a type of parameter. The types are: {types}.")
+    if kind != "text" and not str(value).strip():
+        raise InvalidInputError(f"The parameter {name} is empty. Give it a value of the type {kind}.")
     try:
         return look(_FINDERS[kind], str(value)) if kind in _FINDERS else _READERS[kind](str(value))
     except (ValueError, ArithmeticError):

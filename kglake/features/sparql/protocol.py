@@ -48,6 +48,8 @@ def sparql() -> Response:
         caller.admit(())
         if "at" in given:
             raise InvalidInputError("The past cannot be updated. Leave out `at`.")
+        if empty := [key for key in ("using-graph-uri", "using-named-graph-uri") if "" in given.get(key, ())]:
+            raise InvalidInputError(f"The value of {empty[0]} is empty. Give a graph's IRI, or leave it out.")
         text = sparql_text(updates[0], is_update=True, base=request.base_url)
         using = dataset("using-graph-uri", "using-named-graph-uri")
         return jsonify(asdict(run_update(caller, text, using, None, dry_run=False)))

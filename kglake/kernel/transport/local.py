@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from kglake.errors import UnavailableError
 from kglake.kernel.operation import ROUTES, Caller, Session
 from kglake.kernel.service import Service
+from kglake.kernel.transport.empty_arguments import refuse_empty
 from kglake.settings import Settings
 from kglake.store.lock import ServedError
 from kglake.store.tickets import Ticket, under
@@ -40,10 +41,10 @@ class Local:
         self._caller = replace(self._caller, token=token)
 
     def run(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        home = self.service.home
+        home, arguments = self.service.home, inspect.signature(function).bind(None, *args, **kwargs).arguments
+        refuse_empty(function, arguments)
         if not self._temporary and not home.exists() and not home.lock.exists():
             home.check_vacant()
-            arguments = inspect.signature(function).bind(None, *args, **kwargs).arguments
             if (not ROUTES[function].writes and not arguments.get("wait")) or arguments.get("dry_run"):
                 # Only a write, or a wait for one, makes the home.
                 self._empty = self._empty or Local.temporary(self._caller, self.service.settings)

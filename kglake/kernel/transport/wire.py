@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, create
 
 from kglake.errors import InvalidInputError
 from kglake.kernel.operation import ROUTES, Route, Session, Upload
+from kglake.kernel.transport.empty_arguments import refuse_empty
 from kglake.store.documents import Document
 from kglake.store.sparql.pool import Download
 
@@ -60,6 +61,7 @@ def wire_of(function: Callable[..., Any]) -> Wire:
 
 def call_with(function: Callable[..., Any], session: Session, arguments: dict[str, Any]) -> Any:
     """Run an operation with the arguments that came for it, which are all by name."""
+    refuse_empty(function, arguments)
     signature = _signature(function)
     bound = inspect.BoundArguments(signature, OrderedDict({next(iter(signature.parameters)): session} | arguments))
     return function(*bound.args, **bound.kwargs)
