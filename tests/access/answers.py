@@ -232,6 +232,8 @@ def answers(team, name, states=()):
     for path in ("/ontology", "/id/tag/secret-tag", "/id/resource/secret-scan", "/id/resource/lake/sales/2024.csv"):
         address = path.replace("/id/", f"/id/@{team.tenant}/") + "?format=ntriples"
         ask(path, lambda address=address: team.http(name, "GET", address).text.splitlines())
+    offered = team.http(name, "GET", "/query/terms").json()
+    found["completions"] = [offered["namespaces"], *(it for it in offered["terms"] if ":vocab:" not in it["iri"])]
     described = team.http(name, "GET", "/sparql", {"Accept": "application/n-triples"}).text
     found["service description"] = re.sub(r"_:\w+", "_", described).splitlines()
     ask("replica", lambda: team.http(name, "GET", "/api/v1/replica/copy").text.splitlines())

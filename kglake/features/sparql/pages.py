@@ -5,15 +5,17 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 from datetime import date
-from typing import Any, cast, get_args
+from typing import cast, get_args
 
-from flask import request
+from flask import jsonify, request
 from werkzeug.wrappers import Response
 
 from kglake.errors import InvalidInputError, LimitError, NotFoundError, RefusedError
-from kglake.features.sparql.library import NamedQuery, Parameter, surveyed_tag
+from kglake.features.sparql.completions import completions
+from kglake.features.sparql.library import NamedQuery, Parameter, is_empty, surveyed_tag
 from kglake.features.sparql.queries import ResultFormat, query
 from kglake.features.sparql.results import IRI, read_result
+from kglake.store.sparql.lexer import tokenize
 from kglake.store.sparql.pool import Download
 from kglake.store.terms import Term, Value
 from kglake.store.vocabulary import KGL, RUN, TAG, shorten
@@ -54,57 +56,68 @@ def _example() -> NamedQuery | None:
     return next((each for each in lake().queries.ls() if each.name == request.args.get("name")), None)
 
 
-def _parameters(example: NamedQuery | None, text: str) -> list[Parameter]:
-    """Those of an example that its text still has, since that can be edited."""
-    return [it for it in (example.parameters if example else ()) if re.search(rf"[?$]{it.name}\b", text)]
+def _text(example: NamedQuery | None) -> str | None:
+    return asked("query") or (example.text if example else None)
 
 
-def _run(format: ResultFormat | None) -> Download | None:
+def _values(example: NamedQuery | None) -> dict[Parameter, str]:
+    """The example's parameters that its text still uses, since that can be edited, each with what its box holds."""
+    used = {each.text[1:] for each in tokenize(_text(example) or "") if each.kind == "variable"} if example else set()
+    parameters = [each for each in (example.parameters if example else ()) if each.name in used]
+    return {each: request.args.get(f"param.{each.name}", each.default or "") for each in parameters}
+
+
+def _run(text: str, values: dict[Parameter, str], format: ResultFormat | None) -> Download:
     """An example's parameters are typed as it declares, also once its text is edited."""
-    example = _example()
-    if not (text := asked("query") or (example and example.text)):
-        return None
-    values = {it: asked(f"param.{it.name}") or it.default for it in _parameters(example, text)}
-    missing = [it.name for it, value in values.items() if value is None]
-    if missing and example and text.split() == example.text.split():
-        if asked("query"):
-            raise InvalidInputError(f"Give a value for {' and '.join(missing)}, below the query.")
-        return None
-    parameters: dict[str, Any] = {f"{it.name}:{it.type}": value for it, value in values.items() if value is not None}
+    if empty := [each.name for each, value in values.items() if is_empty(each, value)]:
+        raise InvalidInputError(f"Give a value for {' and '.join(empty)}.")
+    parameters = {f"{each.name}:{each.type}": value for each, value in values.items()}
     return query(viewer(), text, None, parameters, format, asked("at"))
 
 
 @pages.get("/query")
 def editor() -> Response:
     example, result, error, status = _example(), None, None, 200
-    text = request.args.get("query") or (example.text if example else _FIRST)
+    text, values = _text(example), _values(example)
+    empty = [each for each, value in values.items() if is_empty(each, value)]
     try:
-        download = _run(None)
-        result = read_result(download, _SHOWN_ROWS) if download else None
+        # An example that was only just opened waits for its values, and that is no error.
+        if text and not (empty and set(request.args) == {"name"}):
+            result = read_result(_run(text, values, None), _SHOWN_ROWS)
     except (InvalidInputError, LimitError, NotFoundError, RefusedError) as failure:
         error, status = str(failure), failure.status
-    place, lines = re.search(r"line (\d+), column (\d+)", error or ""), re.split(r"\r\n?|\n", text)
+    place, lines = re.search(r"line (\d+), column (\d+)", error or ""), re.split(r"\r\n?|\n", text or "")
     wrong = (int(place[1]), int(place[2]), lines[int(place[1]) - 1]) if place and int(place[1]) <= len(lines) else None
-    values = {"text": text, "example": example, "result": result, "error": error, "wrong": wrong}
-    given = {key.removeprefix("param."): it for key, it in request.args.items() if key.startswith("param.") and it}
+    given = {each.name: value for each, value in values.items()}
     tag = surveyed_tag(example.name, given) if example and result is not None else None
     return page(
         "query.html",
         status,
+        text=text or _FIRST,
+        example=example,
         examples=lake().queries.ls(),
-        parameters=_parameters(example, text),
+        values=values,
+        empty=empty,
+        result=result,
+        error=error,
+        wrong=wrong,
         most=_SHOWN_ROWS,
         blind_spots=lake().blind_spots(tag=tag, at=asked("at")) if tag else (),
-        **values,
     )
+
+
+@pages.get("/query/terms")
+def terms() -> Response:
+    return jsonify(completions(viewer()))
 
 
 @pages.get("/query/download")
 def download() -> Response:
     format = request.args.get("format", "")
     is_standard = format in get_args(ResultFormat)
-    if not (found := _run(cast(ResultFormat, format) if is_standard else None)):
+    if not (text := _text(example := _example())):
         raise InvalidInputError("There is no query to run.")
+    found = _run(text, _values(example), cast(ResultFormat, format) if is_standard else None)
     if is_standard:
         return send(replace(found, name=f"results.{_EXTENSIONS.get(format, format)}"))
     result = read_result(found)
