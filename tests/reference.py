@@ -22,6 +22,7 @@ from kglake.settings import Settings
 from kglake.store.builtin import ontology
 from kglake.store.terms import text_of
 from kglake.store.vocabulary import KGL, RDFS, shorten
+from kglake.web.descriptions import HEADINGS, about, describe, shared_arguments
 
 DOCS = Path(__file__).parent.parent / "docs"
 INTERFACE = DOCS.parent / "kglake/interface.pyi"
@@ -84,6 +85,31 @@ def interface():
     return text
 
 
+def rest():
+    """The sections on REST. An argument whose description all routes share is described only once."""
+    shared, rows, examples = shared_arguments(), {heading: [] for heading in HEADINGS.values()}, defaultdict(list)
+    for function, route in sorted(ROUTES.items(), key=lambda item: item[1].path):
+        said, (_, *parameters) = describe(function, route.path), inspect.signature(function).parameters.values()
+        arguments = []
+        for each in parameters:
+            name = (
+                f"**`{each.name}`**"
+                if each.default is each.empty and each.kind != each.VAR_POSITIONAL
+                else f"`{each.name}`"
+            )
+            meaning = said.arguments.get(each.name)
+            arguments.append(name if meaning == shared.get(each.name) else f"{name}: {meaning}")
+        rows[said.heading].append((f"`{route.method} {route.path}`", summary(function), "<br>".join(arguments)))
+        examples[said.heading] += filter(None, [said.call])
+    header = ["Route", "What it does", "Arguments"]
+    return {
+        "rest": "\n\n".join(f"**{heading}.** {text}" for heading, text in about().items()),
+        "calls": "\n".join(["```sh", *(call for heading in rows for call in examples[heading]), "```"]),
+        "arguments": table(["Argument", "Meaning"], [(f"`{name}`", meaning) for name, meaning in shared.items()]),
+        "routes": "\n\n".join(f"### {heading}\n\n{table(header, found)}" for heading, found in rows.items() if found),
+    }
+
+
 def sections():
     load("calls")
     values = [getattr(kglake, name) for name in kglake.__all__]
@@ -106,13 +132,7 @@ def sections():
                 if issubclass(value, kglake.KglakeError)
             ],
         ),
-        "routes": table(
-            ["Route", "What it does"],
-            [
-                (f"`{route.method} {route.path}`", summary(function))
-                for function, route in sorted(ROUTES.items(), key=lambda item: item[1].path)
-            ],
-        ),
+        **rest(),
         "settings": table(
             ["Setting", "Default", "Meaning"],
             [

@@ -1,4 +1,4 @@
-"""The OpenAPI description, derived from the operations' signatures and docstrings."""
+"""The OpenAPI description, derived from the operations' signatures and docstrings, and from `descriptions.py`."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from kglake import __version__
 from kglake.kernel.features import load
 from kglake.kernel.operation import ROUTES
 from kglake.kernel.transport.wire import wire_of
+from kglake.web.descriptions import HEADINGS, about, describe
 from kglake.web.hooks import RECEIVERS
 
 
@@ -48,12 +49,14 @@ def document() -> dict[str, Any]:
     binary = {"type": "string", "format": "binary"}
     paths: dict[str, dict[str, Any]] = {}
 
-    def described(function: Callable[..., object]) -> dict[str, Any]:
+    def described(function: Callable[..., object], path: str) -> dict[str, Any]:
+        said = describe(function, path)
         summary, _, description = (inspect.getdoc(function) or "").partition("\n\n")
         request, result = (schemas.get((function, side)) for side in ("request", "result"))
         content = {"*/*": {"schema": binary}} if result is None else {"application/json": {"schema": result}}
         entry: dict[str, Any] = {
             "operationId": function.__name__,
+            "tags": [said.heading],
             "summary": summary,
             "description": description or summary,
             "responses": {
@@ -64,25 +67,34 @@ def document() -> dict[str, Any]:
                 },
             },
         }
+        if said.call:
+            entry["x-codeSamples"] = [{"lang": "Shell", "label": "curl", "source": said.call}]
         if request is not None:
             entry["requestBody"] = {"required": True, "content": {"application/json": {"schema": request}}}
         return entry
 
     for function, wire in wires.items():
-        entry = described(function)
+        entry, meanings = described(function, wire.route.path), describe(function, wire.route.path).arguments
+        if wire.route.role in ("admin", "operator"):
+            entry["x-role"] = wire.route.role
         if wire.route.role is None:
             entry["security"] = []
-        if not wire.has_json_body:
+        if wire.has_json_body:
+            body = definitions["$defs"][schemas[function, "request"]["$ref"].rpartition("/")[2]]
+            for name, schema in body["properties"].items():
+                schema["description"] = meanings.get(name, "")
+        else:
             arguments = wire.arguments.model_json_schema()
             entry["parameters"] = [
                 {
                     "name": name,
                     "in": "query",
+                    "description": meanings.get(name, ""),
                     "required": name in arguments.get("required", ()),
                     **(
-                        {"content": {"application/json": {"schema": _not_null(schema)}}}
+                        {"content": {"application/json": {"schema": not_null(schema)}}}
                         if name in wire.structured
-                        else {"schema": _not_null(schema)}
+                        else {"schema": not_null(schema)}
                     ),
                 }
                 for name, schema in arguments["properties"].items()
@@ -91,16 +103,21 @@ def document() -> dict[str, Any]:
             form = {
                 "type": "object",
                 "required": [wire.files],
-                "properties": {wire.files: {"type": "array", "items": binary}},
+                "properties": {
+                    wire.files: {"type": "array", "items": binary, "description": meanings.get(wire.files, "")}
+                },
             }
             entry["requestBody"] = {"required": True, "content": {"multipart/form-data": {"schema": form}}}
         paths.setdefault(wire.route.path, {})[wire.route.method.lower()] = entry
     for path, (receive, _, _) in RECEIVERS.items():
-        paths.setdefault(path, {})["post"] = described(receive)
-    about = "The catalog's REST API. `/sparql` and `/store` follow the W3C SPARQL 1.1 protocols."
+        paths.setdefault(path, {})["post"] = described(receive, path)
+    paragraphs = ["The catalog's REST API. `/sparql` and `/store` follow the W3C SPARQL 1.1 protocols."]
+    paragraphs += [f"## {heading}\n\n{text}" for heading, text in about().items()]
+    used = {entry["tags"][0] for methods in paths.values() for entry in methods.values()}
     return {
         "openapi": "3.1.0",
-        "info": {"title": "kglake", "version": __version__, "description": about},
+        "info": {"title": "kglake", "version": __version__, "description": "\n\n".join(paragraphs)},
+        "tags": [{"name": each} for each in HEADINGS.values() if each in used],
         "paths": paths,
         "security": [{"token": []}, {}],
         "components": {
@@ -110,6 +127,6 @@ def document() -> dict[str, Any]:
     }
 
 
-def _not_null(schema: dict[str, Any]) -> dict[str, Any]:
+def not_null(schema: dict[str, Any]) -> dict[str, Any]:
     """A query string has no null: the parameter is left out instead."""
     return next((choice for choice in schema.get("anyOf", ()) if choice.get("type") != "null"), schema)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+import json
 from typing import Any
 
+from flask import request
 from werkzeug.wrappers import Response
 
 from kglake.web import openapi
+from kglake.web.descriptions import about
 from kglake.web.hooks import LINKS, Link, section
-from kglake.web.pages.frame import page
+from kglake.web.pages.frame import page, viewer
 
 pages = section("references")
 
@@ -24,29 +26,55 @@ def _type(schema: dict[str, Any]) -> str:
     return " | ".join(map(str, schema.get("enum", ()))) or str(schema.get("format") or schema.get("type", "any"))
 
 
+def _members(schema: dict[str, Any]) -> list[dict[str, Any]]:
+    """Those of an object, or of the objects in a list, in the form of OpenAPI's parameters."""
+    schema = openapi.not_null(schema)
+    schema = schema.get("items", schema)
+    schema = openapi.document()["components"]["schemas"][_type(schema)] if "$ref" in schema else schema
+    return [
+        {"name": name, "schema": each, "required": name in schema.get("required", ()), **each}
+        for name, each in schema.get("properties", {}).items()
+    ]
+
+
+def _argument(parameter: dict[str, Any]) -> dict[str, Any]:
+    schema = parameter.get("schema") or parameter["content"]["application/json"]["schema"]
+    default = schema.get("default")
+    notes = [_type(schema), "as JSON" * ("content" in parameter), "required" * (parameter["required"] is True)]
+    notes += [f"by default {json.dumps(default)}"] * bool(default)
+    keys = [each["name"] for each in _members(schema)]
+    return {"name": parameter["name"], "meaning": parameter.get("description", ""), "notes": notes, "keys_of": keys}
+
+
+def _call(source: str) -> str:
+    """For this server, and with a token where it asks for one."""
+    token = ' -H "Authorization: Bearer $KGLAKE_TOKEN"' if viewer().user else ""
+    return source.replace("$KGLAKE_URL", (viewer().settings.public_url or request.url_root).rstrip("/")) + token
+
+
 @pages.get("/reference")
 def reference() -> Response:
     document = openapi.document()
-
-    def members(schema: dict[str, Any]) -> list[tuple[str, str, bool]]:
-        schema = schema.get("items", schema)
-        schema = document["components"]["schemas"][_type(schema)] if "$ref" in schema else schema
-        required = schema.get("required", ())
-        return [(name, _type(each), name in required) for name, each in schema.get("properties", {}).items()]
-
-    groups = defaultdict[str, list[dict[str, Any]]](list)
+    jobs: dict[str, list[dict[str, Any]]] = {each["name"]: [] for each in document["tags"]}
     for path, methods in sorted(document["paths"].items()):
         for method, entry in methods.items():
-            arguments = [
-                (it["name"], _type(it["schema"]) if "schema" in it else "JSON", it["required"])
-                for it in entry.get("parameters", ())
-            ]
             bodies = entry.get("requestBody", {}).get("content", {})
-            arguments += [each for body in bodies.values() for each in members(body["schema"])]
+            arguments = [
+                *entry.get("parameters", ()),
+                *(it for body in bodies.values() for it in _members(body["schema"])),
+            ]
             (result,) = (each["schema"] for each in entry["responses"]["200"]["content"].values())
-            route = {"method": method.upper(), "path": path, "arguments": arguments, "body": next(iter(bodies), None)}
-            groups[path.split("/")[3]].append(entry | route | {"gives": _type(result), "members": members(result)})
-    return page("reference.html", groups=groups)
+            route = {
+                "method": method.upper(),
+                "path": path,
+                "body": next(iter(bodies), None),
+                "arguments": list(map(_argument, arguments)),
+                "gives": _type(result),
+                "members": [(each["name"], _type(each["schema"])) for each in _members(result)],
+                "calls": [_call(each["source"]) for each in entry.get("x-codeSamples", ())],
+            }
+            jobs[entry["tags"][0]].append(entry | route)
+    return page("reference.html", about=about(), jobs=jobs)
 
 
 LINKS["menu.query"].append(Link(30, "/reference", "REST API", hint="Call the catalog from a program"))
