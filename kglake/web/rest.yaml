@@ -8,8 +8,8 @@ about:
   Naming a table or a field: >-
     A REF names a resource. It is a path such as `shop/raw/customers.csv`, or an IRI. A field's REF is its table's path,
     `#` and its name, as in `shop/raw/customers.csv#email`, with dots for a nested field. In a URL, write the `#` as `%23`,
-    as in `?ref=shop/raw/customers.csv%23email`. Otherwise your client cuts off the field's name, and the answer is about
-    the whole table. curl's `--data-urlencode` escapes it for you, and a JSON body needs no escape.
+    as in `shop/raw/customers.csv%23email`. Otherwise your client cuts off the field's name, and the answer is about
+    the whole table. A JSON body needs no escape.
   Long lists: >-
     A long list comes in pages of up to 1,000 `items`. Pass each page's `next_cursor` back as `cursor` until it is null.
   Tokens and errors: >-

@@ -27,10 +27,10 @@ def test_a_query_is_written_with_completions_of_what_the_viewer_sees(team, visit
 
     area.fill("")
     complete("kg", "kgl:")
-    complete("effectiveT", "kgl:effectiveTag A tag", "ArrowDown")
+    complete("ta", "kgl:tag A", "ArrowDown")
     expect(area).to_have_attribute("aria-activedescendant", options.first.get_attribute("id"))
     keys.press("Enter")
-    expect(area).to_have_value("kgl:effectiveTag")
+    expect(area).to_have_value("kgl:tag")
     complete(" Kreis", "<http://example.org/plant#Pump> Moves <b>water</b>.", "Escape", "Tab")
     expect(page.get_by_label("As of a commit")).to_be_focused()
 

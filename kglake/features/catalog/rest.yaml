@@ -9,6 +9,9 @@ describe:
   /describe:
     title: The new title. An empty one removes the title.
     description: The new description. An empty one removes the description.
+  /describe/fields:
+    ref: The table's REF.
+    fields: A row for each field to change, with its title, description and tags.
   /owners/*:
     owners: The names of accounts, groups, or people and teams without an account.
   /properties/remove:

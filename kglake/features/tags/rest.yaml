@@ -4,6 +4,7 @@ describe:
   /*:
     tags: The labels or IRIs of tags.
     broader: The label or IRI of the broader tag.
+    split: Read each text as a list that a person typed, such as `finance, gdpr`.
   /tags/*define:
     synonyms: Other names for the term.
     owners: The names of those who look after the term.

@@ -32,7 +32,7 @@ def _members(schema: dict[str, Any]) -> list[dict[str, Any]]:
     schema = schema.get("items", schema)
     schema = openapi.document()["components"]["schemas"][_type(schema)] if "$ref" in schema else schema
     return [
-        {"name": name, "schema": each, "required": name in schema.get("required", ()), **each}
+        {**each, "name": name, "schema": each, "required": name in schema.get("required", ())}
         for name, each in schema.get("properties", {}).items()
     ]
 
@@ -40,7 +40,7 @@ def _members(schema: dict[str, Any]) -> list[dict[str, Any]]:
 def _argument(parameter: dict[str, Any]) -> dict[str, Any]:
     schema = parameter.get("schema") or parameter["content"]["application/json"]["schema"]
     default = schema.get("default")
-    notes = [_type(schema), "as JSON" * ("content" in parameter), "required" * (parameter["required"] is True)]
+    notes = [_type(schema), "as JSON" * ("content" in parameter), "required" * parameter["required"]]
     notes += [f"by default {json.dumps(default)}"] * bool(default)
     keys = [each["name"] for each in _members(schema)]
     return {"name": parameter["name"], "meaning": parameter.get("description", ""), "notes": notes, "keys_of": keys}
@@ -68,7 +68,7 @@ def reference() -> Response:
                 "method": method.upper(),
                 "path": path,
                 "body": next(iter(bodies), None),
-                "arguments": list(map(_argument, arguments)),
+                "arguments": [_argument(each) for each in sorted(arguments, key=lambda it: not it["required"])],
                 "gives": _type(result),
                 "members": [(each["name"], _type(each["schema"])) for each in _members(result)],
                 "calls": [_call(each["source"]) for each in entry.get("x-codeSamples", ())],

@@ -63,7 +63,7 @@
     follow();
   };
 
-  // What to offer. An offer has the `text` to insert, a `meaning` to show, and the `names` that find it.
+  // What to offer. An offer has the `text` to insert, a `meaning` to show, and the `name` and `label` that find it.
 
   let known = { prefixes: {}, namespaces: {}, terms: [] };
 
@@ -76,20 +76,20 @@
       iri.startsWith(base) && /^[\p{L}\p{N}_%][\p{L}\p{N}_%-]*$/u.test(iri.slice(base.length))
     )) ?? [];
     const name = base ? iri.slice(base.length) : iri.split(/[#/:]/).pop();
-    return { text: base ? `${prefix}:${name}` : `<${iri}>`, meaning: meaning || label, names: [name, label], iri };
+    return { text: base ? `${prefix}:${name}` : `<${iri}>`, meaning: meaning || label, name, label, iri };
   });
   const matching = (offers, typed) => {
     const wanted = typed.toLowerCase();
-    const rank = ({ names }) => [
-      (name) => name === typed,
-      (name) => name.startsWith(typed),
-      (name) => name.toLowerCase().startsWith(wanted),
-      (name) => name.toLowerCase().includes(wanted),
-    ].findIndex((test) => names.some(test));
-    return [0, 1, 2, 3].flatMap((wantedRank) => offers.filter((offer) => rank(offer) === wantedRank));
+    const rank = ({ name, label = "" }) => [
+      name.startsWith(typed),
+      name.toLowerCase().startsWith(wanted),
+      `${name} ${label}`.toLowerCase().includes(wanted),
+    ].indexOf(true);
+    const ranked = offers.map((offer) => ({ ...offer, rank: rank(offer) })).filter((offer) => offer.rank >= 0);
+    return ranked.sort((one, other) => one.rank - other.rank || (typed ? one.name.length - other.name.length : 0));
   };
   const offersFor = (token, typed) => {
-    const plain = (text, meaning = "") => ({ text, meaning, names: [text] });
+    const plain = (text, meaning = "") => ({ text, meaning, name: text });
     const prefixes = { ...known.prefixes, ...declaredPrefixes() };
     if (tokens.findLast((each) => each.end <= token.start)?.text.toUpperCase() === "PREFIX") {
       const all = Object.entries({ ...known.namespaces, ...known.prefixes });
@@ -106,7 +106,7 @@
     }
     if (token.kind === "iri") {
       const bases = Object.values(known.namespaces).map((base) => plain(`<${base}>`));
-      const terms = termOffers([]).map((offer) => ({ ...offer, names: [offer.iri] }));
+      const terms = termOffers([]).map((offer) => ({ ...offer, name: offer.iri }));
       return matching([...terms, ...bases], typed.slice(1));
     }
     const starts = [...Object.entries(prefixes).map(([name, base]) => plain(`${name}:`, base)), ...KEYWORDS.map((each) => plain(each))];
@@ -162,7 +162,8 @@
     retry = () => offer(isAsked);
   };
   const accept = ({ text }) => {
-    area.setSelectionRange(replaced.start, replaced.end);
+    const isOpen = replaced.kind === "iri" && !replaced.text.endsWith(">"); // then it runs on into what follows
+    area.setSelectionRange(replaced.start, isOpen ? area.selectionEnd : replaced.end);
     document.execCommand("insertText", false, text); // unlike setRangeText, it can be undone
     if (!text.endsWith(":")) show([]);
   };
