@@ -21,6 +21,7 @@ from typing import Any
 from kglake import __version__
 from kglake.access.clearance import Key
 from kglake.access.ledger import Ledger
+from kglake.access.view_states import Source
 from kglake.reasoning.built_in import fingerprint
 from kglake.store.builtin import ontology_digest
 from kglake.store.collector import collector_paused
@@ -135,8 +136,8 @@ def kept_ledger(repository: Repository, store: Store) -> Ledger | None:
 class Shelf:
     """It is written only by the process that holds the home, and never while a purge runs. Failing to is harmless."""
 
-    def __init__(self, repository: Repository, ledger: Ledger, most: int) -> None:
-        self._folder, self._ledger, self._most = repository.home.cache / "kept", ledger, most
+    def __init__(self, source: Source, ledger: Ledger, most: int) -> None:
+        self._folder, self._ledger, self._most = source.home.cache / "kept", ledger, most
 
     def _folder_of(self, key: Key) -> Path:
         return self._folder / sha256(" ".join(sorted(map(" ".join, key))).encode()).hexdigest()[:32]
@@ -167,10 +168,11 @@ class Shelf:
     def _by_use(self) -> list[tuple[float, Path]]:
         return sorted((each.stat().st_mtime, each) for each in self._folders())
 
-    def _may_write(self, source: Repository) -> bool:
-        return source.head.epoch == self._ledger.log.epoch and not is_crowded(source.home.path)
+    def _may_write(self, source: Source) -> bool:
+        is_present = source.head.epoch == self._ledger.log.epoch and not source.stopped_at
+        return is_present and not is_crowded(source.home.path)
 
-    def keep_ledger(self, source: Repository) -> None:
+    def keep_ledger(self, source: Source) -> None:
         with self._ledger.contents() as contents, collector_paused():
             data = pickle.dumps(contents, pickle.HIGHEST_PROTOCOL)
         with suppress(OSError), source.read():
@@ -178,7 +180,7 @@ class Shelf:
                 self._folder.mkdir(parents=True, exist_ok=True)
                 _write(self._folder / _LEDGER, self._ledger.log, data)
 
-    def keep(self, source: Repository, stage: Path, copy_to: Callable[[Path], Outline], former: Key | None) -> None:
+    def keep(self, source: Source, stage: Path, copy_to: Callable[[Path], Outline], former: Key | None) -> None:
         """Put a view in the place of what was kept of it under its `former` key. `stage` is a name that is free."""
         try:
             with suppress(OSError):

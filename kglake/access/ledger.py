@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
 import threading
 from collections import Counter, defaultdict
@@ -190,6 +191,11 @@ class Ledger:
         vars(ledger := cls(log)).update(contents)
         return ledger
 
+    def copy(self) -> Ledger:
+        """One that can read on while this one stays. They share the digests, which never change."""
+        with self.contents() as contents, collector_paused():
+            return Ledger.holding(self.log, _copied(contents))
+
     def delta(self, digest: Digest) -> Delta:
         entry = digest.entry
         return self._recent.get(entry.start) or Delta.of(
@@ -278,6 +284,20 @@ class Ledger:
         self.works.read([quad for quad in delta.added if not (quad[3] and is_owned_graph(quad[3]))])
         self.external_fields.read(delta.added)
         return tuple(reguarded.union(guarded)), tuple(regranted)
+
+
+def _copied(value: Any) -> Any:
+    """With all in it that can change. `copy.deepcopy` would take seconds, and copy each digest."""
+    if isinstance(value, dict):
+        twin = value.copy()
+        for key, each in value.items():
+            if not isinstance(each, (str, int)):
+                twin[key] = _copied(each)
+        return twin
+    if isinstance(value, (Works, ExternalFields)):
+        vars(part := copy.copy(value)).update(_copied(vars(value)))
+        return part
+    return value.copy() if isinstance(value, (set, list)) else value
 
 
 def _records(history: list[Quad], delta: Delta) -> tuple[ChangeRecord, ...]:

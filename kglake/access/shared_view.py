@@ -21,7 +21,7 @@ from kglake.access.ledger import IN_NO_VIEW, LARGE_BYTES, Digest, Ledger
 from kglake.access.seen_history import SeenHistory
 from kglake.access.sight import SharedSight
 from kglake.access.view_drafts import changed, finish, made_equal, naming, replayed, seen_about
-from kglake.access.view_states import STEP, Held, ViewStates, refuse_purged
+from kglake.access.view_states import STEP, Held, Source, ViewStates, refuse_purged
 from kglake.errors import UnavailableError
 from kglake.reasoning.reasoner import Reasoner
 from kglake.settings import Settings
@@ -31,7 +31,6 @@ from kglake.store.draft import Draft
 from kglake.store.heap import trim_heap
 from kglake.store.log import START, Log, Position
 from kglake.store.patch import Patch
-from kglake.store.repository import Repository
 from kglake.store.scratch import Workplace, remove_folder
 from kglake.store.states import Destination
 from kglake.store.store import Copy, Store
@@ -59,7 +58,7 @@ class SharedView(ViewStates):
     sight: SharedSight
 
     def __init__(
-        self, source: Repository, ledger: Ledger, settings: Settings, shelf: Shelf, key: Key, others: list[SharedView]
+        self, source: Source, ledger: Ledger, settings: Settings, shelf: Shelf, key: Key, others: list[SharedView]
     ) -> None:
         super().__init__(source, ledger, settings)
         self.wanted, self.members = key, weakref.WeakSet[Clearance]()
@@ -112,7 +111,7 @@ class SharedView(ViewStates):
     def locate(self, at: str | None) -> Destination:
         return self._way_to(at, self._patch_log_end)
 
-    def is_behind(self, source: Repository | Held) -> bool:
+    def is_behind(self, source: Source | Held) -> bool:
         return self.head != source.head or self.key is not self.wanted
 
     @contextmanager
@@ -122,7 +121,7 @@ class SharedView(ViewStates):
             self._refuse_broken()
             yield
 
-    def follow(self, source: Repository | Held, name: str) -> None:
+    def follow(self, source: Source | Held, name: str) -> None:
         """Inside `changing`, for the account of this name."""
         began, batches = time.monotonic(), self._batches
         try:
@@ -167,6 +166,11 @@ class SharedView(ViewStates):
                         self._stores[0].free_cache()
 
     @property
+    def commits(self) -> int:
+        """How many of the ledger's it has taken in."""
+        return self._digested
+
+    @property
     def is_kept(self) -> bool:
         return self._kept_as == self.key
 
@@ -204,7 +208,7 @@ class SharedView(ViewStates):
         self.version += 1
 
     def _nearest(self, origins: Sequence[SharedView | KeptView], name: str) -> SharedView | KeptView | None:
-        """By the quads to load, to delete and to index."""
+        """By the quads to load, to delete and to index. Those of the commits that an origin lacks count too."""
         if not origins:
             return None
         ledger, key = self.ledger, self.wanted
@@ -215,12 +219,15 @@ class SharedView(ViewStates):
             its = origin.outline if isinstance(origin, KeptView) else origin
             gained, lost = (size_under(ledger, dict(part)) for part in (key - its.key, its.key - key))
             is_index_lost = name not in its.names and bool(lost or its.is_narrowed)
-            return gained + _DELETION * lost + (seen if is_index_lost else gained)
+            news = ledger.digests[its.commits :]
+            named = QUADS_A_TERM * sum(len(digest.named) for digest in news if _is_large(digest))
+            gained += named * seen // max(seen + hidden, 1)
+            return gained + _DELETION * lost + (seen if is_index_lost else min(gained, seen))
 
         nearest = min(origins, key=work)
         return nearest if work(nearest) <= min(seen, _DELETION * hidden) + seen else None
 
-    def _follow(self, source: Repository | Held) -> None:
+    def _follow(self, source: Source | Held) -> None:
         """Small commits that change no permission are replayed. Otherwise the subjects in doubt are read again.
 
         Many of those are read while writers go on, until what is left is small enough to read in one state.
@@ -311,7 +318,7 @@ class SharedView(ViewStates):
         assert draft is not None
         return draft
 
-    def _take_in_chunks(self, source: Repository | Held, subjects: list[Term]) -> None:
+    def _take_in_chunks(self, source: Source | Held, subjects: list[Term]) -> None:
         for start in range(0, len(subjects), _CHUNK):
             with source.read() as whole:
                 wanted = seen_about(whole, self.sight, chunk := subjects[start : start + _CHUNK])

@@ -20,7 +20,7 @@ from kglake.access.seen_history import LayerHistory
 from kglake.access.shared_view import SharedView
 from kglake.access.sight import LayerSight
 from kglake.access.view_drafts import changed, finish, made_equal, naming, replayed, seen_about
-from kglake.access.view_states import STEP, Held, ViewStates, refuse_purged
+from kglake.access.view_states import STEP, Held, Source, ViewStates, refuse_purged
 from kglake.errors import StorageError, UnavailableError
 from kglake.reasoning.reasoner import Reasoner
 from kglake.settings import Settings
@@ -29,7 +29,6 @@ from kglake.store.links import TEMPORARY
 from kglake.store.log import PURGED, START, Log, Position
 from kglake.store.overlay import Overlay
 from kglake.store.patch import Patch
-from kglake.store.repository import Repository
 from kglake.store.states import Destination
 from kglake.store.store import Store
 from kglake.store.vocabulary import KGL
@@ -54,18 +53,18 @@ class AccountView(ViewStates):
 
     def __init__(
         self,
-        source: Repository,
+        source: Source,
         ledger: Ledger,
         settings: Settings,
         account: Account,
-        place: Callable[[AccountView, Repository, SharedView | None], SharedView],
+        place: Callable[[AccountView, Source, SharedView | None], SharedView],
     ) -> None:
         super().__init__(source, ledger, settings)
         self.account, self.clearance, self._place = account, Clearance(ledger, account), place
         self.layer: Patch | None = None
         self._version: int | None = None
         self._mark, self._turnings = Position("", START), 0
-        self._trail = _Trail()
+        self._trail, self.used_at = _Trail(), float("-inf")  # by the monotonic clock
 
     def _is_in_step(self) -> bool:
         return self._version is not None and self._version == self.shared.version
@@ -102,7 +101,7 @@ class AccountView(ViewStates):
             raise failure(error) from error
         self.shared.keep()
 
-    def _follow(self, source: Repository, *, is_hurried: bool) -> bool:
+    def _follow(self, source: Source, *, is_hurried: bool) -> bool:
         """The rights, the shared view and the layer must be those of one commit. Says whether it came to that.
 
         The shared view catches up while writers go on. If it `is_hurried`, they wait while it takes their last commits.

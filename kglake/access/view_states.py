@@ -6,8 +6,9 @@ So whatever reads it, SPARQL included, has nothing to filter.
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -25,7 +26,7 @@ from kglake.store.draft import Draft
 from kglake.store.log import PURGED, START, Header, Position
 from kglake.store.log_index import LogIndex
 from kglake.store.patch import Patch
-from kglake.store.repository import Repository
+from kglake.store.repository import Repository, passing_copy
 from kglake.store.shared_lock import SharedLock
 from kglake.store.states import Destination
 from kglake.store.store import Store
@@ -49,25 +50,55 @@ class Held:
         yield self.store
 
 
+class Source:
+    """The catalog as the views of one cache read it: in its present state, or in the one at which it was stopped.
+
+    A home that is not served is opened anew after each pause, and so gets another `repository`.
+    """
+
+    def __init__(self, repository: Repository) -> None:
+        self.repository, self.home = repository, repository.home
+        self.stopped_at: Held | None = None
+
+    def stop(self) -> bool:
+        """In the writer's turn. Says whether the disk took a checkpoint, which goes with the last view."""
+        weakref.finalize(self, (stack := ExitStack()).close)
+        with self.repository.read() as store:
+            if copy := stack.enter_context(passing_copy(self.home, store)):
+                self.stopped_at = Held(copy, self.repository.head)
+        return bool(copy)
+
+    def _stop_before(self, head: Position) -> Held | None:
+        """A purge shows through, so that views refuse to go on."""
+        stop = self.stopped_at
+        return stop if stop and stop.head.epoch == head.epoch else None
+
+    @property
+    def head(self) -> Position:
+        stop = self._stop_before(head := self.repository.head)
+        return stop.head if stop else head
+
+    @contextmanager
+    def read(self) -> Iterator[Store]:
+        with self.repository.read() as store:
+            stop = self._stop_before(self.repository.head)
+            yield stop.store if stop else store
+
+
 class ViewStates:
     store: Store
     sight: Sight
     history: SeenHistory
     index: LogIndex
 
-    def __init__(self, source: Repository, ledger: Ledger, settings: Settings) -> None:
-        self.home, self.ledger = source.home, ledger
+    def __init__(self, source: Source, ledger: Ledger, settings: Settings) -> None:
+        self._source, self.home, self.ledger = source, source.home, ledger
         self.head = Position("", START)
         self.last_commit: Term | None = None
-        self.belong_to(source)
         self._digested = 0
         self._last_detour: tuple[int, Patch | None] | None = None
         self._settings = replace(settings, inference_triples=10**9, inference_seconds=1e9)  # the catalog passed them
         self._lock = SharedLock()
-
-    def belong_to(self, source: Repository) -> None:
-        """A home that is not served is opened anew after each pause."""
-        self._source = source
 
     def _arrive(self, head: Position) -> None:
         self.head, self.index, self.last_commit = head, self.history, self.history.last_commit
@@ -97,7 +128,7 @@ class ViewStates:
         )
 
     @contextmanager
-    def _catalog(self, source: Repository | Held, rewind: Rewind) -> Iterator[View]:
+    def _catalog(self, source: Source | Held, rewind: Rewind) -> Iterator[View]:
         with source.read() as whole:
             refuse_purged(source, self.ledger)
             yield rewind.of(whole, source.head.offset)
@@ -131,6 +162,6 @@ class ViewStates:
         return draft
 
 
-def refuse_purged(source: Repository | Held, ledger: Ledger) -> None:
+def refuse_purged(source: Source | Held, ledger: Ledger) -> None:
     if source.head.epoch != ledger.log.epoch:
         raise UnavailableError(PURGED)

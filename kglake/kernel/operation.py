@@ -9,6 +9,7 @@ from functools import wraps
 from typing import TYPE_CHECKING, Any, BinaryIO, Concatenate, Generic, Literal, ParamSpec, Protocol, TypeVar, cast
 
 from kglake.access.authors import Authors
+from kglake.access.ledger import LARGE_BYTES
 from kglake.access.registry import DEFAULT_TENANT, Scope, TokenRow, UserRow
 from kglake.access.rule import ROLES, Account, Role
 from kglake.errors import InvalidInputError, RefusedError, SignInError
@@ -28,6 +29,7 @@ from kglake.store.states import Holder, States
 from kglake.store.store import Store
 
 if TYPE_CHECKING:
+    from kglake.access.view import AccountView
     from kglake.kernel.schema_gate import SchemaGate
     from kglake.store.snapshot import Snapshot
     from kglake.store.sparql.matches import Found
@@ -113,6 +115,7 @@ class Session:
     """An actor at work on a tenant. With an `account`, all that it reads and edits is that account's view.
 
     The operator has a `user` and no account. In a home without accounts there is neither.
+    An account's request that only reads `may_lag`: it need not wait while its view takes in a large commit.
     """
 
     actor: str
@@ -123,6 +126,7 @@ class Session:
     token: TokenRow | None = None
     attempt: Attempt | None = None
     assistant: str | None = None
+    may_lag: bool = False
 
     @classmethod
     def open(cls, service: Service, caller: Caller, role: Role | None) -> Session:
@@ -150,7 +154,7 @@ class Session:
     def admit(self, scopes: Collection[Scope]) -> Session:
         """Raise if the token is limited to another scope than these. Each way into the catalog calls it."""
         require_scope(self.token, scopes)
-        return self
+        return replace(self, may_lag="read" in scopes) if self.account else self
 
     @property
     def settings(self) -> Settings:
@@ -158,7 +162,7 @@ class Session:
 
     @property
     def lease(self) -> Holder:
-        return ViewLease(self.tenant, self.account) if self.account else self.tenant.lease
+        return ViewLease(self.tenant, self.account, self.may_lag) if self.account else self.tenant.lease
 
     @property
     def pool(self) -> Pool:
@@ -188,16 +192,25 @@ class Session:
 
     @contextmanager
     def edit(self) -> Iterator[Edit]:
-        self.admit(["lineage"])
-        # The view is first held without the writer's turn, so that nobody waits while it is made.
-        with self.tenant.lease.hold() as repository, self.lease.hold(), repository.write() as draft:
+        with self._turn() as (repository, draft, view):
             authors = self._authors(repository, draft)
-            if self.account:
-                view = self.tenant.view(repository, self.account)
+            if self.account and view:
                 edit: Edit = ViewEdit(repository, draft, view, self.account, authors, self.settings)
             else:
                 edit = (OperatorEdit if self.user else Edit)(repository, draft, authors)
             yield self._gated(repository, edit)
+
+    @contextmanager
+    def _turn(self) -> Iterator[tuple[Repository, Draft, AccountView | None]]:
+        """The writer's turn, with the account's view. That takes in large commits outside it, so that nobody waits."""
+        self.admit(["lineage"])
+        with self.tenant.lease.hold() as repository:
+            for is_last in (False, False, True):
+                seen = self.tenant.view(repository, self.account).head if self.account else None
+                with repository.write() as draft:
+                    if not seen or is_last or repository.head.offset - seen.offset <= LARGE_BYTES:
+                        yield repository, draft, self.tenant.view(repository, self.account) if self.account else None
+                        return
 
     @contextmanager
     def long_read(self, *, is_long: bool = True) -> Iterator[tuple[States, Store]]:
@@ -248,9 +261,7 @@ class Session:
     @contextmanager
     def edit_whole(self) -> Iterator[Edit]:
         """An edit that sees all and is allowed all. The caller asks the rule, and tells the actor nothing hidden."""
-        self.admit(["lineage"])
-        with self.tenant.lease.hold() as repository, self.lease.hold(), repository.write() as draft:
-            view = self.tenant.view(repository, self.account) if self.account else None
+        with self._turn() as (repository, draft, view):
             authors = self._authors(repository, draft)
             yield self._gated(repository, ServiceEdit(repository, draft, authors, view, self.settings))
 
@@ -301,7 +312,7 @@ def repeatable(function: F) -> F:
     def run(session: Session, /, *args: Any, **kwargs: Any) -> Any:
         if session.attempt:
             return function(session, *args, **kwargs)
-        return attempted(lambda attempt: function(replace(session, attempt=attempt), *args, **kwargs))
+        return attempted(lambda attempt: function(replace(session, attempt=attempt, may_lag=False), *args, **kwargs))
 
     return cast(F, run)
 

@@ -99,6 +99,10 @@ class Service:
         self._keep(tenant.lease)
         return tenant
 
+    def tenant_at(self, home: Home) -> Tenant | None:
+        """None for the store of the accounts."""
+        return next((each for each in list(self._tenants.values()) if each.home.path == home.path), None)
+
     def _refuse_lost(self, tenant: Tenant) -> None:
         """A tenant's home is made when it is first used. A mark among the accounts tells that from a lost one."""
         mark = self._registry.lease.home.tenants / tenant.name

@@ -19,8 +19,10 @@ from kglake.settings import Settings
 from kglake.store.home import Home
 from kglake.store.lease import Lease
 from kglake.store.repository import Repository
+from kglake.store.waits import note_long_wait
 
 if TYPE_CHECKING:
+    from kglake.access.earlier_views import EarlierViews
     from kglake.access.shared_view import SharedView
     from kglake.access.view import AccountView
     from kglake.access.view_cache import ViewCache
@@ -34,25 +36,58 @@ class Tenant:
         self.sketches = SketchCache(home)
         self._guard = threading.RLock()
         self._views: ViewCache | None = None
+        self.earlier: EarlierViews | None = None
 
-    def view(self, repository: Repository, account: Account) -> AccountView:
-        """The account's view, up to date."""
+    def view(self, repository: Repository, account: Account, *, may_lag: bool = False) -> AccountView:
+        """The account's view. It is up to date, unless it `may_lag` behind a large commit that is not answered yet."""
         while True:
             epoch, views = self._cache(repository)
             try:
-                return views.view(repository, account)
+                if may_lag and (earlier := self.earlier) and (view := earlier.view(account)):
+                    return view
+                if earlier := self.earlier:
+                    note_long_wait()
+                view = views.view(repository, account)
+                if earlier and earlier.present is views:
+                    earlier.move_on(account)
+                return view
             except KglakeError:
                 with repository.read():  # which waits for a purge to end
                     if repository.log.epoch == epoch:
                         raise
 
+    @contextmanager
+    def earlier_views(self) -> Iterator[EarlierViews | None]:
+        """Enter it in the writer's turn, just before a large commit is applied. None if there are no views to keep."""
+        from kglake.access.earlier_views import EarlierViews
+
+        earlier = None
+        with self.lease.hold() as repository:
+            views = None if self._views is None else self._cache(repository)[1]
+            if views is not None and (successor := views.successor()) is not None:
+                earlier = EarlierViews(repository, views, successor)
+                with self._guard:
+                    self._end_earlier()
+                    self.earlier, self._views = earlier, successor
+        try:
+            yield earlier
+        finally:
+            with self._guard:
+                if self.earlier is earlier:
+                    self._end_earlier()
+
+    def _end_earlier(self) -> list[SharedView]:
+        earlier, self.earlier = self.earlier, None
+        return earlier.end() if earlier else []
+
     def _cache(self, repository: Repository) -> tuple[str, ViewCache]:
         with repository.read() as store, self._guard:  # and so not while a purge empties the cache
             if self._views is None or not self._views.is_of(repository, store):
-                from kglake.access.view_cache import ViewCache  # a home without accounts needs no view
+                from kglake.access.kept_views import kept_ledger  # a home without accounts needs no view
+                from kglake.access.view_cache import ViewCache
 
                 self.drop_views()
-                self._views = ViewCache(repository, store, self.settings)
+                self._views = ViewCache(repository, kept_ledger(repository, store), self.settings)
             return repository.log.epoch, self._views
 
     def open_kept_views(self) -> None:
@@ -66,8 +101,8 @@ class Tenant:
 
     def drop_views(self) -> list[SharedView]:
         with self._guard:
-            views, self._views = self._views, None
-        return [] if views is None else views.clear()
+            views, self._views, earlier = self._views, None, self._end_earlier()
+        return earlier + ([] if views is None else views.clear())
 
     def close(self) -> None:
         with suppress(KglakeError, OSError), self.lease.if_held() as repository:
@@ -87,8 +122,9 @@ class ViewLease:
 
     tenant: Tenant
     account: Account
+    may_lag: bool = False
 
     @contextmanager
     def hold(self) -> Iterator[AccountView]:
         with self.tenant.lease.hold() as repository:
-            yield self.tenant.view(repository, self.account)
+            yield self.tenant.view(repository, self.account, may_lag=self.may_lag)

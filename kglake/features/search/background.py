@@ -12,7 +12,6 @@ from weakref import WeakKeyDictionary
 
 from flask import Response, after_this_request, has_request_context
 
-from kglake.access.registry import DEFAULT_TENANT
 from kglake.errors import StorageError, UnavailableError
 from kglake.kernel.operation import Session
 from kglake.kernel.service import Service
@@ -102,28 +101,30 @@ def _answer_once_indexed(service: Service, actor: str, home: Home, _: Header, si
     """
     from kglake.features.search.follower import follower_of
 
-    if size < _LARGE_BYTES or not has_request_context() or home.path == service.home.accounts:
+    if size < _LARGE_BYTES or not has_request_context() or not (tenant := service.tenant_at(home)):
         return
-    session = Session(actor, service, service.tenant(DEFAULT_TENANT if home is service.home else home.path.name))
-    with session.tenant.lease.hold() as repository:
+    session = Session(actor, service, tenant)
+    with tenant.lease.hold() as repository:
         follower, start = follower_of(repository), repository.head
-    if not follower.is_in_use:
-        return
 
-    def catch_up(deadline: float) -> None:
+    def catch_up(states: States, deadline: float = math.inf) -> None:
         for _ in range(2):  # a job that was already running may not have seen the last commit
-            job = _job_of(session, repository)
+            job = _job_of(session, states)
             while job.is_alive() and time.monotonic() < deadline and not service.stopping.is_set():
                 job.join(_QUIET_SECONDS)
 
+    if (earlier := tenant.earlier) and earlier.start == start:
+        earlier.followers.append(lambda old, new: catch_up(new) if follower_of(old).is_in_use else None)
+    if not follower.is_in_use:
+        return
     follower.large_commits.append(start)
-    catch_up(time.monotonic() + _SHORT_SECONDS)  # with the small commits before it
+    catch_up(repository, time.monotonic() + _SHORT_SECONDS)  # with the small commits before it
 
     @after_this_request
     def wait(response: Response) -> Response:
         note_long_wait()
         try:
-            catch_up(math.inf)
+            catch_up(repository)
         finally:
             follower.large_commits.remove(start)
         return response

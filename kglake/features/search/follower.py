@@ -51,8 +51,12 @@ def index_of(states: States) -> Follower | LayeredIndex:
     if not isinstance(states, AccountView):
         (follower := follower_of(states)).rest = None
         return follower
+    return _layered_of(states)
+
+
+def _layered_of(view: AccountView) -> LayeredIndex:
     with _guard:
-        return _layered.get(states) or _layered.setdefault(states, LayeredIndex(follower_of))
+        return _layered.get(view) or _layered.setdefault(view, LayeredIndex(follower_of))
 
 
 @contextmanager
@@ -64,11 +68,16 @@ def searching(session: Session) -> Iterator[Searcher]:
 
 def earlier_index(session: Session) -> Searcher | None:
     """The index from before a large commit, for as long as the request that made that commit waits for the new one."""
-    if session.account:
-        return None
     with session.tenant.lease.hold() as repository:
-        (follower := follower_of(repository)).rest = None
-        return follower.before_large_commit(repository.head)
+        if not (account := session.account):
+            (follower := follower_of(repository)).rest = None
+            return follower.before_large_commit(repository.head)
+        earlier = session.tenant.earlier if session.may_lag else None
+        if not (earlier and (view := earlier.unfinished_view(account)) and follower_of(view.shared).is_in_use):
+            return None
+        if written := earlier.written_by(account):
+            return _layered_of(view).with_later(view, written, session.tenant.view(repository, account))
+        return _layered_of(view).caught_up(view)
 
 
 def overview(session: Session) -> tuple[Facet, ...]:

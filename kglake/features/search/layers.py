@@ -102,6 +102,16 @@ class LayeredIndex:
 
         return self._as_seen(states, searcher)
 
+    def with_later(self, earlier: AccountView, written: list[Patch], present: AccountView) -> Searcher:
+        """The index of an earlier view, with what the account has `written` since as its `present` view has that."""
+
+        def searcher(follower: Follower, shared: SharedView, layer: Patch | None) -> Searcher:
+            patches = [layer, *written] if layer else written
+            touched = Patch(b"".join(it.removed for it in patches), b"".join(it.added for it in patches))
+            return self._join(present, follower, shared, touched).searcher()
+
+        return self._as_seen(earlier, searcher)
+
     def _as_seen(self, view: States, read: Callable[[Follower, SharedView, Patch | None], T]) -> T:
         """The shared index follows later commits meanwhile, so the account's rights are checked again afterwards."""
         assert isinstance(view, AccountView)
