@@ -62,13 +62,17 @@ class Tenant:
         from kglake.access.earlier_views import EarlierViews
 
         earlier = None
-        with self.lease.hold() as repository:
-            views = None if self._views is None else self._cache(repository)[1]
-            if views is not None and (successor := views.successor()) is not None:
-                earlier = EarlierViews(repository, views, successor)
-                with self._guard:
-                    self._end_earlier()
-                    self.earlier, self._views = earlier, successor
+        try:
+            with self.lease.hold() as repository:
+                views = None if self._views is None else self._cache(repository)[1]
+                if views is not None and (successor := views.successor()) is not None:
+                    earlier = EarlierViews(repository, views, successor)
+                    with self._guard:
+                        self._end_earlier()
+                        self.earlier, self._views = earlier, successor
+        except BaseException:
+            self.drop_views()  # they may have stopped following the catalog
+            raise
         try:
             yield earlier
         finally:

@@ -12,7 +12,7 @@ from flask import Flask, Request, Response, jsonify
 from kglake.kernel.features import load
 from kglake.kernel.service import Service
 from kglake.settings import MEGABYTE
-from kglake.web import callers, cancellation, hooks, openapi, origins, problems, rest
+from kglake.web import callers, cancellation, hooks, large_commits, openapi, origins, problems, rest
 from kglake.web.logs import log
 from kglake.web.monitor import Monitor
 from kglake.web.pages import frame, offers, references, titles  # noqa: F401  (they add pages, and what templates use)
@@ -44,6 +44,7 @@ def create_app(service: Service, actor: str, cors: Sequence[str] = ()) -> tuple[
     origins.install(app, cors, lambda: service.roll() is not None)
     session = callers.install(app, service, actor)
     cancellation.install(app)
+    large_commits.install(app, service)
     frame.install(app, session)
     for path, (view, methods) in hooks.PROTOCOLS.items():
         app.add_url_rule(path, view_func=view, methods=methods)

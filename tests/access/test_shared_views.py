@@ -14,6 +14,7 @@ from kglake.access.guards import read_guard
 from kglake.access.ledger import Ledger
 from kglake.access.rule import decide
 from kglake.access.shared_view import SharedView
+from kglake.access.view_states import Source
 from kglake.features.replicas.source import replica_changes
 from kglake.features.search import engine
 from kglake.features.search.follower import follower_of, searching
@@ -135,9 +136,9 @@ def own_view(office, name):
             rights = {guard: decide(session.account, read_guard(store, guard)).rights for guard in ledger.guards}
         key = frozenset((guard, "r" if "r" in each else "w") for guard, each in rights.items() if each)
         no_shelf = SimpleNamespace(views=lambda _: [], keep=lambda *_: None)
-        view = SharedView(repository, ledger, session.settings, no_shelf, key, [])
+        view = SharedView(source := Source(repository), ledger, session.settings, no_shelf, key, [])
         with view.changing():
-            view.follow(repository, name)
+            view.follow(source, name)
         return view
 
 
