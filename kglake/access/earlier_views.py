@@ -8,6 +8,7 @@ from __future__ import annotations
 import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 
 from kglake.access.ledger import LARGE_BYTES
@@ -16,6 +17,7 @@ from kglake.access.sensitivity import is_sensitive
 from kglake.access.shared_view import SharedView
 from kglake.access.view import AccountView
 from kglake.access.view_cache import ViewCache
+from kglake.errors import KglakeError
 from kglake.store.log import Record
 from kglake.store.patch import Patch, rows_with, split_nquads
 from kglake.store.repository import Repository
@@ -44,6 +46,7 @@ class EarlierViews:
         # The shared views that are wanted, each with an account of it, and then how far each has come.
         self._wanted = {view.shared: view.account for view in views.used_within(_IN_USE_SECONDS)}
         self._succeeded, self._finished = set[SharedView](), set[SharedView]()
+        self._following = deque[Callable[[], None]]()
 
     def view(self, account: Account) -> AccountView | None:
         """The account's earlier view, if it is to read that one. It never goes back to it from the present."""
@@ -66,23 +69,22 @@ class EarlierViews:
         """Its commits since the large one."""
         return list(self._written.get(account.name, ()))
 
-    def steps(self) -> Iterator[Callable[[], None]]:
-        """The work that makes the earlier views needless. Views come first, since writes wait for them."""
-        pending = deque[Callable[[], None]]()
+    def catch_up(self, stopping: threading.Event, *, has_followers: bool = True) -> None:
+        """Do the work that makes the earlier views needless. Views come first, since writes wait for them.
 
-        def succeed(shared: SharedView) -> None:
-            successor = self.present.view(self._repository, self._wanted[shared]).shared
-            self._succeeded.add(shared)
-            pending.extend(partial(follow, shared, successor) for follow in self.followers)
-            pending.append(partial(self._finished.add, shared))
-
-        while self._is_safe():
-            if due := next((each for each in list(self._wanted) if each not in self._succeeded), None):
-                yield partial(succeed, due)
-            elif pending:
-                yield pending.popleft()
-            else:
-                return
+        The commit stands whatever fails here. The view's next request tries again, and is told of the fault.
+        """
+        with suppress(KglakeError, OSError):
+            while self._is_safe() and not stopping.is_set():
+                if shared := next((each for each in list(self._wanted) if each not in self._succeeded), None):
+                    successor = self.present.view(self._repository, self._wanted[shared]).shared
+                    self._succeeded.add(shared)
+                    self._following.extend(partial(follow, shared, successor) for follow in self.followers)
+                    self._following.append(partial(self._finished.add, shared))
+                elif has_followers and self._following:
+                    self._following.popleft()()
+                else:
+                    return
 
     def end(self) -> list[SharedView]:
         """Gives the shared views, which requests that are under way may still use."""
@@ -126,7 +128,6 @@ class EarlierViews:
 
 def _changes(record: Record, *signs: Term) -> Iterator[tuple[bool, Quad]]:
     """The quads that name one of these terms, each with whether the commit adds it."""
-    for some in record.rows():
-        text = b"".join(some)
-        for row in (row for sign in signs for row in rows_with(sign.encode(), text)):
-            yield row.startswith(b"A"), split_nquads(row[2:])[0]
+    for piece, sign in ((piece, sign.encode()) for piece in record.pieces() for sign in signs):
+        for is_added, rows in ((False, piece.removed), (True, piece.added)):
+            yield from ((is_added, quad) for quad in split_nquads(b"".join(rows_with(sign, rows))))

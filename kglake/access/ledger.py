@@ -18,12 +18,11 @@ from kglake.access.veils import veil_of
 from kglake.access.works import TIES, Works
 from kglake.store.collector import collector_paused
 from kglake.store.declarations import DECLARED, is_declaration
-from kglake.store.delta import Delta
+from kglake.store.delta import Delta, in_parts
 from kglake.store.follower import cursor_at
 from kglake.store.heap import trim_heap
 from kglake.store.log import START, Log, Position, Record
 from kglake.store.log_index import Entry
-from kglake.store.log_rows import by_subjects
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, intern
 from kglake.store.traits import having, stated
 from kglake.store.vocabulary import (
@@ -204,8 +203,7 @@ class Ledger:
 
     def _read(self, record: Record) -> None:
         is_large, names, removed, added = len(record.body) > LARGE_BYTES, _Names(), list[Quad](), list[Quad]()
-        for patch in by_subjects(record) if is_large else [record.patch()]:
-            gone, come = patch.quads()
+        for gone, come in in_parts(record) if is_large else [record.patch().quads()]:
             names.read(delta := Delta.of(gone, come))
             removed += filter(_is_telling, gone)
             added += filter(_is_telling, come)
@@ -232,7 +230,7 @@ class Ledger:
         digest = Digest(
             Entry(record.header, record.start, record.end),
             tuple(names.plain | names.withheld),
-            tuple(names.linked),
+            tuple(terms for terms in names.linked if terms[0] not in names.plain),
             tuple(named),
             tuple(filter(None, guards)),
             frozenset(intern(o) for s, p, o, _ in history if p == KGL.changed and s == commit),

@@ -16,7 +16,6 @@ from kglake.reasoning.reasoner import Reasoner
 from kglake.settings import Settings
 from kglake.sources.files.problems import without_cells
 from kglake.store.draft import Draft
-from kglake.store.home import Home
 from kglake.store.label_index import LABELS, name_key, names_of
 from kglake.store.terms import Quad, Term, literal, text_of
 from kglake.store.view import View, reachable
@@ -72,6 +71,10 @@ def put_sample(draft: Draft, field: Term, values: Sequence[str]) -> None:
         draft.add(new)
 
 
+def offered_samples(draft: Draft) -> dict[Term, tuple[str, ...]]:
+    return {s: _values(o) for s, p, o, g in draft.added if g == SAMPLES_GRAPH and p == KGL.sampledValues}
+
+
 def unquoted(quad: Quad) -> Quad:
     """The quad, but a scan's warning or error without the cells that format 1 quoted in it."""
     s, p, o, g = quad
@@ -97,9 +100,9 @@ def _is_of_format_1(view: View) -> bool:
 class WithholdingReasoner(Reasoner):
     """Samples are withheld after inference, so that an inherited tag counts in the commit that brings it."""
 
-    def __init__(self, settings: Settings, home: Home, migrate: Callable[[Draft], None]) -> None:
+    def __init__(self, settings: Settings, sketches: SketchCache, migrate: Callable[[Draft], None]) -> None:
         super().__init__(settings)
-        self._migrate, self._sketches = migrate, SketchCache(home)
+        self._migrate, self._sketches = migrate, sketches
 
     def infer(self, draft: Draft, *, afresh: bool = False) -> None:
         if is_old := _is_of_format_1(draft.base):

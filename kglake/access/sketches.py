@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import threading
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from itertools import islice
 
@@ -30,6 +31,7 @@ class SketchCache:
         self._folder = home.cache / "sketches"
         self._file = self._folder / "sketches.sqlite"
         self._remembered: tuple[bytes, dict[Term, Sketch]] = b"", {}
+        self._keying, self._ahead = threading.Lock(), threading.local()
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
@@ -68,22 +70,57 @@ class SketchCache:
 
     def put(self, samples: Mapping[Term, Sequence[str]]) -> dict[Term, Sketch]:
         """Gives the sketches, whether or not they could be kept."""
-        made: dict[Term, Sketch] = {}
-        for some in _batches(samples):
-            made.update(zip(some, sketch_each([samples[field] for field in some]), strict=True))
-        for is_last in (False, True) if made else ():
+        made = _sketches(samples)
+        if made:
+            self._store(lambda: self._sealed(made))
+        return made
+
+    def _seal(self) -> tuple[Seal, bytes]:
+        """With a sign of its key. Two threads must not each make one."""
+        with self._keying:
+            self._folder.mkdir(0o700, parents=True, exist_ok=True)
+            return (seal := Seal(self._folder)), seal.close(b"", b"")
+
+    def _sealed(self, sketches: Mapping[Term, Sketch]) -> Iterator[tuple[Term, bytes]]:
+        seal, _ = self._seal()
+        return ((field, seal.close(_encoded(each), field.encode())) for field, each in sketches.items())
+
+    @contextmanager
+    def made_ahead(self, samples: Mapping[Term, tuple[str, ...]]) -> Iterator[None]:
+        """Seal their sketches now, so that a commit of this thread in the block has only to store those it keeps."""
+        with suppress(OSError):
+            sign, sealed = self._seal()[1], dict[tuple[Term, int], bytes]()
+            for some in _batches(samples):
+                rows = self._sealed(_sketches({field: samples[field] for field in some}))
+                sealed.update(((field, hash(samples[field])), row) for field, row in rows)
+            self._ahead.work = sign, sealed
+        try:
+            yield
+        finally:
+            self._ahead.work = None
+
+    def _rows(self, samples: Mapping[Term, tuple[str, ...]]) -> Iterator[tuple[Term, bytes]]:
+        sign, sealed = getattr(self._ahead, "work", None) or (b"", {})
+        ready: dict[tuple[Term, int], bytes] = sealed if sign == self._seal()[1] else {}
+        rest = {}
+        for field, values in samples.items():
+            if row := ready.get((field, hash(values))):
+                yield field, row
+            else:
+                rest[field] = values
+        yield from self._sealed(_sketches(rest))
+
+    def _store(self, rows: Callable[[], Iterator[tuple[Term, bytes]]]) -> None:
+        for is_last in (False, True):
             try:
                 with self._transaction() as connection:
-                    seal = Seal(self._folder)
-                    rows = ((field, seal.close(_encoded(each), field.encode())) for field, each in made.items())
-                    connection.executemany("INSERT OR REPLACE INTO sketch VALUES (?, ?)", rows)
+                    connection.executemany("INSERT OR REPLACE INTO sketch VALUES (?, ?)", rows())
                 break
             except (OSError, sqlite3.OperationalError):  # the disk is full, or takes no writes
                 break
             except sqlite3.Error:
                 if not is_last:
                     self.empty()
-        return made
 
     def drop(self, fields: Collection[Term]) -> None:
         """If they cannot be taken out, the whole cache goes."""
@@ -98,11 +135,12 @@ class SketchCache:
         remove_folder(self._folder)
 
     @contextmanager
-    def replacing(self, gone: Collection[Term], samples: Mapping[Term, Sequence[str]]) -> Iterator[None]:
+    def replacing(self, gone: Collection[Term], samples: Mapping[Term, tuple[str, ...]]) -> Iterator[None]:
         """Around a commit. The old sketches go first, so a crash leaves some lost and none out of date."""
         self.drop({*gone, *samples})
         yield
-        self.put(samples)
+        if samples:
+            self._store(lambda: self._rows(samples))
 
     @contextmanager
     def spared(self) -> Iterator[None]:
@@ -116,6 +154,13 @@ class SketchCache:
                 self._folder.mkdir(0o700, parents=True, exist_ok=True)
                 path.touch(0o600)
                 path.write_bytes(content)
+
+
+def _sketches(samples: Mapping[Term, Sequence[str]]) -> dict[Term, Sketch]:
+    made: dict[Term, Sketch] = {}
+    for some in _batches(samples):
+        made.update(zip(some, sketch_each([samples[field] for field in some]), strict=True))
+    return made
 
 
 def _encoded(sketch: Sketch) -> bytes:

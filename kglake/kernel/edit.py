@@ -37,6 +37,7 @@ from kglake.store.remains import settle_remains
 from kglake.store.repository import Repository
 from kglake.store.stated_edges import settle_stated_edges
 from kglake.store.states import States
+from kglake.store.store import Store
 from kglake.store.terms import Quad, Term
 from kglake.store.twins import merge_into_public, reuse_known
 from kglake.store.vocabulary import KGL, RDF, TAG
@@ -124,6 +125,10 @@ class Edit:
         rejoin, self.rejoin = self.rejoin, None
         if rejoin:
             rejoin()
+
+    def rest_on(self, whole: Store, view: AccountView | None) -> None:
+        """Go on with the present in place of a snapshot that gave the same answers."""
+        self.draft.base, self.states = whole, self._repository
 
     def commit(self, message: str, *, dry_run: bool = False, trusted: bool = True, observed: bool = False) -> Outcome:
         """A `trusted` change was built by our own typed code, and skips the built-in shapes.
@@ -241,9 +246,14 @@ class ViewEdit(Edit):
         account: Account,
         authors: Authors,
         settings: Settings,
+        snapshot: Store | None = None,
     ) -> None:
-        super().__init__(repository, Draft(view.store), authors)
+        super().__init__(repository, Draft(snapshot or view.store), authors)
         self.states, self._view, self._whole, self._account, self._settings = view, view, whole, account, settings
+
+    def rest_on(self, whole: Store, view: AccountView | None) -> None:
+        assert view
+        self._whole.base, self.draft.base, self.states, self._view = whole, view.store, view, view
 
     def is_value_anywhere(self, predicate: Term, value: Term) -> bool:
         return self._whole.base.has(None, predicate, value, None)

@@ -31,7 +31,6 @@ from kglake.store.store import Store
 if TYPE_CHECKING:
     from kglake.access.view import AccountView
     from kglake.kernel.schema_gate import SchemaGate
-    from kglake.store.snapshot import Snapshot
     from kglake.store.sparql.matches import Found
     from kglake.store.sparql.pool import Pool
 
@@ -218,21 +217,15 @@ class Session:
 
         An account reads its view, which holds up no commit.
         """
-        with (
-            self.lease.hold() as states,
-            self._snapshot(is_wanted=is_long) as snapshot,
-            (snapshot or states).read() as store,
-        ):
-            yield snapshot or states, store
-
-    @contextmanager
-    def _snapshot(self, *, is_wanted: bool) -> Iterator[Snapshot | None]:
         from kglake.store.snapshot import snapshot_of
 
-        with self.tenant.lease.hold() as repository:
-            is_wanted &= repository.is_served and not self.account
-            with snapshot_of(repository) if is_wanted else nullcontext() as snapshot:
-                yield snapshot
+        with self.tenant.lease.hold() as repository, self.lease.hold() as states:
+            is_long &= repository.is_served and not self.account
+            with (
+                snapshot_of(repository) if is_long else nullcontext() as snapshot,
+                (snapshot or states).read() as store,
+            ):
+                yield snapshot or states, store
 
     def long_edit(self, work: Callable[[Edit], T], *, is_long: bool = True) -> T:
         """`work(edit)`. On a server, other writes go on until it commits or calls `take_turn`.
@@ -240,23 +233,39 @@ class Session:
         If one of them changes what it has read, it runs again, and then has the writer's turn from the start.
         """
         self.admit(["lineage"])
-        with suppress(StaleDraftError), self._snapshot(is_wanted=is_long) as snapshot, ExitStack() as stack:
-            if snapshot:
-                repository = stack.enter_context(self.tenant.lease.hold())
-                stack.enter_context(collector_paused())
-                draft = Draft(snapshot)
-                edit = (OperatorEdit if self.user else Edit)(repository, draft, self._authors(repository, draft))
-
-                def rejoin() -> None:
-                    if not snapshot.is_as_read(present := stack.enter_context(repository.write()).base):
-                        raise StaleDraftError
-                    snapshot.move_to(present)
-                    draft.base, edit.states = present, repository
-
-                edit.states, edit.rejoin = snapshot, rejoin
+        with suppress(StaleDraftError), self.tenant.lease.hold() as repository, ExitStack() as stack:
+            if is_long and repository.is_served and (edit := self._edit_on_snapshots(repository, stack)):
                 return work(self._gated(repository, edit))
         with self.edit() as edit:
             return work(edit)
+
+    def _edit_on_snapshots(self, repository: Repository, stack: ExitStack) -> Edit | None:
+        """An account's edit reads both its view and the whole catalog. None if the disk has no room for copies."""
+        from kglake.store.snapshot import snapshot_of
+
+        view = self.tenant.view(repository, self.account) if self.account else None
+        seen = stack.enter_context(snapshot_of(repository, view)) if view else None
+        if not (whole := stack.enter_context(snapshot_of(repository))) or (view and not seen):
+            return None
+        stack.enter_context(collector_paused())
+        authors = self._authors(repository, draft := Draft(whole))
+        if self.account and view:
+            edit: Edit = ViewEdit(repository, draft, view, self.account, authors, self.settings, seen)
+        else:
+            edit = (OperatorEdit if self.user else Edit)(repository, draft, authors)
+            edit.states = whole
+
+        def rejoin() -> None:
+            _, present, view = stack.enter_context(self._turn())
+            if not whole.is_as_read(repository) or (seen and view and not seen.is_as_read(view)):
+                raise StaleDraftError
+            whole.move_to(present.base)
+            if seen and view:
+                seen.move_to(view.store)
+            edit.rest_on(present.base, view)
+
+        edit.rejoin = rejoin
+        return edit
 
     @contextmanager
     def edit_whole(self) -> Iterator[Edit]:

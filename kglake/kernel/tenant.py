@@ -32,8 +32,8 @@ class Tenant:
     def __init__(self, name: str, home: Home, settings: Settings) -> None:
         self.name, self.home = name, home
         self.settings = settings = settings if name == DEFAULT_TENANT else replace(settings, tenant=name)
-        self.lease = Lease(home, lambda it: WithholdingReasoner(settings, home, partial(migrate, it)), settings)
-        self.sketches = SketchCache(home)
+        self.sketches = sketches = SketchCache(home)
+        self.lease = Lease(home, lambda it: WithholdingReasoner(settings, sketches, partial(migrate, it)), settings)
         self._guard = threading.RLock()
         self._views: ViewCache | None = None
         self.earlier: EarlierViews | None = None

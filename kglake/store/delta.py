@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
 from operator import itemgetter
 
 from kglake.store.log import Record
 from kglake.store.marks import inferred_graph, is_anonymous, marked_graph
-from kglake.store.patch import Patch, is_in, split_nquads
+from kglake.store.patch import Patch, is_in, rows_with, split_nquads
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term
 from kglake.store.vocabulary import HISTORY_GRAPH, is_system_graph
 
@@ -61,6 +61,24 @@ def sizes(removed: Set[Quad], added: Set[Quad]) -> tuple[int, int, int, int]:
     stayed = {quad for quad in marked if quad not in added}
     asserted = come - (len(marked) - len(stayed)) + sum(quad not in added for quad in unmarked - gone)
     return asserted, len((gone - unmarked) | stayed), len(marked), len(unmarked)
+
+
+def in_parts(record: Record) -> Iterator[tuple[list[Quad], list[Quad]]]:
+    """What a large commit removes and adds, a little at a time. A triple and its mark come in the same part."""
+    marks: dict[Quad, tuple[bool, Quad]] = {}  # by the triple, each with whether it is added
+    for piece in record.pieces():
+        for is_added, rows in ((False, piece.removed), (True, piece.added)):
+            for quad in split_nquads(b"".join(rows_with(inferred_graph(DEFAULT_GRAPH)[:-1].encode(), rows))):
+                if (graph := marked_graph(quad[3])) is not None:
+                    marks[*quad[:3], graph] = is_added, quad
+    graphs = {mark[3] for _, mark in marks.values()}
+    for piece in record.pieces():
+        gone, come = ([quad for quad in side if quad[3] not in graphs] for side in piece.quads())
+        for is_added, mark in [marks.pop(quad) for quad in (*gone, *come) if quad in marks]:
+            (come if is_added else gone).append(mark)
+        yield gone, come
+    rest = marks.values()
+    yield [mark for is_added, mark in rest if not is_added], [mark for is_added, mark in rest if is_added]
 
 
 def fold_in(removed: set[Quad], added: set[Quad], gone: set[Quad], come: set[Quad]) -> None:

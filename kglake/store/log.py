@@ -66,6 +66,13 @@ class Record:
             while some := lines.readlines(1 << 18):
                 yield [row for row in some if row[1:2] == b" "]
 
+    def pieces(self) -> Iterator[Patch]:
+        """Its patch, a few hundred kilobytes at a time."""
+        with io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(self.body)) as text:
+            text.readline()  # which opens the transaction
+            while rows := text.read(1 << 18) + text.readline():
+                yield Patch.from_rdf_patch((b"TX .\n" + rows).removesuffix(b"\nTC .\n").rstrip() + b"\nTC .\n")
+
     def touched(self) -> Iterator[list[Quad]]:
         """What it removes or adds, a few quads at a time."""
         return (split_nquads(b"".join([row[2:] for row in some])) for some in self.rows())

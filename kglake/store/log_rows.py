@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from itertools import chain
 
 import zstandard
@@ -39,11 +39,6 @@ class LogRows:
                     del self._kept[next(iter(self._kept))]
             self._kept[start] = kept
             return kept[1]
-
-
-def by_subjects(record: Record) -> Iterator[Patch]:
-    """A commit in small parts, each with all that it says about some subjects."""
-    return (_patch(_rows(part)) for part in _divided(record))
 
 
 def _rows(part: bytes) -> list[bytes]:

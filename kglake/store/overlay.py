@@ -42,6 +42,12 @@ class Overlay(Store):
     def expect_lookups(self) -> None:
         """Listing its subjects would take a copy of the base."""
 
+    def checkpoint(self, target: Path) -> None:
+        self._base.checkpoint(target)
+        (copy := Store(target)).apply(self.layer)
+        copy.oxigraph.flush()
+        copy.close()
+
     def stay_behind(self, moved: Patch) -> None:
         """Hold what it held before, though the base has taken this patch. `layer` is old until the next `apply`."""
         self._joined.stay_behind(moved)

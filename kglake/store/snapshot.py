@@ -16,12 +16,13 @@ import pyoxigraph as ox
 
 from kglake.errors import UnavailableError
 from kglake.store.delta import Delta
+from kglake.store.follower import follow
 from kglake.store.label_index import LabelIndex
 from kglake.store.log import PURGED, Position
 from kglake.store.patch import Patch
 from kglake.store.repository import Repository, passing_copy
 from kglake.store.sorted_lists import SortedLists
-from kglake.store.states import Destination
+from kglake.store.states import Destination, States
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term
 
@@ -31,10 +32,14 @@ _MOST_BYTES = 1 << 20
 
 
 class Snapshot(Store):
-    """It is the `States` of its own moment too. What it keeps in memory starts empty, so all is read through it."""
+    """What it keeps in memory starts empty, so all is read through it.
 
-    def __init__(self, repository: Repository, copy: Store) -> None:
-        """Inside the repository's `read`."""
+    One of the whole catalog is the `States` of its own moment too.
+    """
+
+    def __init__(self, repository: Repository, copy: Store, cursor: str) -> None:
+        """Inside the `read` of what was copied, which the `cursor` follows from there."""
+        self._cursor = cursor
         self._repository, self._store, self.iris = repository, copy, copy.iris
         self.home, self.index = repository.home, repository.index
         self.head, self.last_commit = repository.head, repository.last_commit
@@ -81,14 +86,13 @@ class Snapshot(Store):
         self._graphs = set(graphs := self._store.graphs())
         return graphs
 
-    def is_as_read(self, present: Store) -> bool:
-        """Whether the present gives every answer that this gave. The caller has the writer's turn."""
-        repository, head = self._repository, self._repository.head
-        if head.epoch != self.head.epoch or head.offset - self.head.offset > _MOST_BYTES:
+    def is_as_read(self, states: States) -> bool:
+        """Whether their present gives every answer that this gave. The caller has the writer's turn."""
+        with states.read() as present:
+            news = follow(states, present, self._cursor)
+        if not news.is_within(_MOST_BYTES):
             return False
-        removed, added = Patch.across(
-            it.patch() for it in repository.log.records(self.head.offset, head.offset)
-        ).quads()
+        removed, added = Patch.across(it.patch() for it in news.records()).quads()
         fitting = {pattern for quad in (*removed, *added) for pattern in product(*((term, None) for term in quad))}
         doubted: list[Pattern] = list(self._read.keys() & fitting)
         return all(self._read[each] is not None and self._read[each] == present.has(*each) for each in doubted) and (
@@ -122,12 +126,12 @@ class Snapshot(Store):
 
 
 @contextmanager
-def snapshot_of(repository: Repository) -> Iterator[Snapshot | None]:
-    """None if the disk has no room for one."""
+def snapshot_of(repository: Repository, view: States | None = None) -> Iterator[Snapshot | None]:
+    """Of the whole catalog, or of a view of it. None if the disk has no room for one."""
     with ExitStack() as stack:
-        with repository.read() as store:
+        with (states := view or repository).read() as store:
             copy = stack.enter_context(passing_copy(repository.home, store, is_read_only=True))
-            snapshot = Snapshot(repository, copy) if copy else None
+            snapshot = Snapshot(repository, copy, follow(states, store, None).cursor) if copy else None
         try:
             yield snapshot
         except OSError:

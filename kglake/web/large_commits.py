@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 from flask import Flask, Response, after_this_request, current_app, g, has_request_context
 
 from kglake.access.ledger import LARGE_BYTES
-from kglake.errors import KglakeError
 from kglake.kernel.service import Service
 from kglake.store.home import Home
 from kglake.store.log import Header
@@ -36,10 +35,5 @@ def _answer_after_the_views(home: Home, _: Header, size: int) -> None:
     @after_this_request
     def wait(response: Response) -> Response:
         note_long_wait()
-        # The commit stands. A view that fails here is tried again by its next request, which is told of the fault.
-        with suppress(KglakeError, OSError):
-            for step in earlier.steps():
-                if service.stopping.is_set():
-                    break
-                step()
+        earlier.catch_up(service.stopping)
         return response

@@ -4,6 +4,7 @@ import io
 import operator
 import pickle
 import shutil
+from contextlib import ExitStack, contextmanager, nullcontext
 from types import SimpleNamespace
 
 import pytest
@@ -27,6 +28,7 @@ from kglake.kernel.transport.local import Local
 from kglake.settings import Settings
 from kglake.store import sorted_lists
 from kglake.store.patch import split_nquads
+from kglake.store.repository import WATCHERS
 from kglake.store.sparql.messages import Call
 from kglake.store.store import Store
 from kglake.store.vocabulary import ONTOLOGY_GRAPH, is_system_graph
@@ -167,6 +169,33 @@ def assert_as_its_own(office, name, *, is_thorough):
     own.close()
 
 
+@contextmanager
+def unanswered(office):
+    """The next commit counts as large, and its request is answered when the block ends."""
+    tenant, heard = office.service.tenant("default"), []
+
+    def watch(home, *_):
+        if home is tenant.home and not heard:
+            heard.append(stack.enter_context(tenant.earlier_views()))
+
+    with tenant.lease.hold(), ExitStack() as stack:
+        WATCHERS.append(watch)
+        stack.callback(WATCHERS.remove, watch)
+        yield
+        for earlier in filter(None, heard):
+            earlier.catch_up(office.service.stopping)
+
+
+def assert_lags_safely(office, name):
+    """What it reads meanwhile names nothing that a permission closes to it now."""
+    session = office.session(name).admit(["read"])
+    with session.read() as store:
+        terms = {term for quad in quads_of(store) for term in quad}
+    own = own_view(office, name)
+    assert not set(filter(own.sight._is_closed, terms))
+    own.close()
+
+
 class Replica:
     """Follows an account's view by its changes alone, for as long as those are given."""
 
@@ -218,8 +247,13 @@ def test_views_that_are_shared_split_and_restarted_equal_those_of_one_account(ne
             (office.admin.tags.add, "lake/sales/2024.csv#email", rng.choice(["gold", "raw", "pii"])),
             (copy, office.operator, rng.choice(ends), rng.choice(ends[3:])),
         ]
-        for _ in range(3):
-            attempt(*rng.deal("change", changes))
+        for turn in range(3):
+            with unanswered(office) if (is_large := number % 3 == 1 and turn == 1) else nullcontext():
+                if is_large:
+                    office.admin.tags.add("lake/notes.md", f"large-{number}")
+                attempt(*rng.deal("change", changes))
+                if is_large:
+                    assert_lags_safely(office, rng.choice(names))
             groupings.add(tuple(office.sharing(*rng.sample(names, 2))))
             replica.assert_in_step()
         if number % 4 == 2:

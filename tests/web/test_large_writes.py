@@ -144,8 +144,8 @@ def test_a_snapshot_is_stale_only_if_an_answer_that_it_gave_has_changed(home):
                 for number, (read, holds) in enumerate(reads):
                     snapshot._read, snapshot._graphs = {}, None
                     read(snapshot)
-                    with source.write() as draft:
-                        assert snapshot.is_as_read(draft.base) == holds[place], (place, number)
+                    with source.write():
+                        assert snapshot.is_as_read(source) == holds[place], (place, number)
             commit(session, removed, added)
 
 

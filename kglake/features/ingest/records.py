@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 
-from kglake.access.sampled import holders_of_lost_sketches
+from kglake.access.sampled import holders_of_lost_sketches, offered_samples
 from kglake.errors import ConflictError, InvalidInputError, UnavailableError
 from kglake.features.health.scans import watch_scan
 from kglake.features.ingest.databases import record_views
@@ -265,9 +265,12 @@ def record_scan(
         counts = {key: len(getattr(report, key)) for key in ("added", "changed", "moved", "removed")}
         summary = ", ".join(f"{count} {key}" for key, count in counts.items() if count)
         said = len(edit.warnings)
-        edit.take_turn()
-        refuse_overtaken()  # by a scan that found no change, and so made no commit
-        outcome = edit.commit(f"Ingest {name}" + (f": {summary}" if summary else ""), dry_run=dry_run, observed=True)
+        is_aside = edit.rejoin and not dry_run
+        with session.tenant.sketches.made_ahead(offered_samples(edit.draft)) if is_aside else nullcontext():
+            edit.take_turn()
+            refuse_overtaken()  # by a scan that found no change, and so made no commit
+            message = f"Ingest {name}" + (f": {summary}" if summary else "")
+            outcome = edit.commit(message, dry_run=dry_run, observed=True)
         if not dry_run:
             order.note_recorded(place, [name, source.iri])
             note_offer(session, source.iri, scan.location)
@@ -279,6 +282,8 @@ def record_scan(
     size = len(scan.files) + len(scan.unchanged) + len(scan.partitioned)
     source, report = session.long_edit(record, is_long=size >= _LONG_SCAN)
     if report.commit and report.files and len(report.added) >= FEWEST_NODES and not session.account:
+        if earlier := session.tenant.earlier:
+            earlier.catch_up(session.service.stopping, has_followers=False)  # first, since accounts' writes wait for it
         with suppress(UnavailableError), session.long_read() as (states, store):
             cached_tree(session, states, store, source)  # so that the next scan finds the cache filled
     return report

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import count, islice
 
 import numpy as np
@@ -90,15 +90,23 @@ def _known(store: Store, subjects: Collection[bytes], graph: Term) -> set[bytes]
 
 
 def plain_quads(
-    draft: Draft, documents: Iterable[Document], syntax: str | None, graph: Term, base: str | None, memory: LoadMemory
+    draft: Draft,
+    documents: Iterable[Document],
+    syntax: str | None,
+    graph: Term,
+    base: str | None,
+    memory: LoadMemory,
+    when_read: Callable[[], None] = lambda: None,
 ) -> list[Quad]:
     """Give the draft the triples that can stay text, and return the others.
 
     Raises `NotPlainError`, with the draft as it was, as soon as the documents prove to be anything else.
+    It calls `when_read` before it looks their subjects up in the store.
     """
     data = _PlainData(draft, graph, memory)
     for document in documents:
         data.read(document, syntax, base)
+    when_read()
     return data.finish()
 
 

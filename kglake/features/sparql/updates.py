@@ -18,7 +18,7 @@ from kglake.store.sparql.messages import Dataset, Difference, Update
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, iri
 from kglake.store.vocabulary import KGL
 
-_LARGE_BYTES = 500_000
+_LARGE_BYTES, _LARGE_QUADS = 500_000, 5_000
 # An account's change is made to its view, to the catalog, and again to the view once it is stored.
 _COPIES_OF_AN_ACCOUNT = 3
 _OTHER_CATALOG = (
@@ -86,13 +86,16 @@ def load(
     if not session.account and (size := sum(len(each.content) for each in documents)) > _LARGE_BYTES:
         from kglake.features.sparql.plain_data import NotPlainError, plain_quads  # slow to load, with NumPy
 
-        with suppress(NotPlainError), session.edit() as edit:
+        def load_plain(edit: Edit) -> Outcome:
             (memory := LoadMemory(settings)).take(size)
-            return commit(edit, plain_quads(edit.draft, documents, format, target, base, memory), memory)
+            quads = plain_quads(edit.draft, documents, format, target, base, memory, edit.take_turn)
+            return commit(edit, quads, memory)
+
+        with suppress(NotPlainError):
+            return session.long_edit(load_plain)
     memory = LoadMemory(settings, _COPIES_OF_AN_ACCOUNT if session.account else 1)
     quads = parse_all(documents, settings, format, target, base, memory)
-    with session.edit() as edit:
-        return commit(edit, quads, memory)
+    return session.long_edit(lambda edit: commit(edit, quads, memory), is_long=len(quads) > _LARGE_QUADS)
 
 
 @repeatable
@@ -100,10 +103,13 @@ def write_graph(
     session: Session, graph: Term, quads: list[Quad], message: str, *, replace: bool
 ) -> tuple[bool, Outcome]:
     """Add to a graph, or make these its only triples. Says whether the graph was there before."""
-    with session.edit() as edit:
+
+    def write(edit: Edit) -> tuple[bool, Outcome]:
         existed = graph == DEFAULT_GRAPH or edit.draft.has(g=graph)
         cleared = list(set(edit.draft.match(g=graph)).difference(normalise(quads))) if replace else []
         edit.draft.asked_graphs.add(graph)
         _apply(edit, Difference(quads, [], cleared), endorse=False)
-        outcome = edit.commit(message, trusted=False)
+        return existed, edit.commit(message, trusted=False)
+
+    existed, outcome = session.long_edit(write, is_long=len(quads) > _LARGE_QUADS)
     return existed, dataclasses.replace(outcome, warnings=(*outcome.warnings, *notices_of(session, outcome.commit)))
