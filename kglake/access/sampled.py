@@ -117,6 +117,8 @@ class WithholdingReasoner(Reasoner):
     def _settle(self, draft: Draft, news: list[Quad], fields: set[Term], *, is_old: bool) -> None:
         if is_old or any(quad[1] == KGL.readOptions for side in (draft.added, draft.removed) for quad in side):
             fields |= sampled_fields(draft.base)
+        if fields:
+            draft.expect_lookups()
         ended = {s for s, p, o, g in draft.removed if o == KGL.Field and p == RDF.type and not g}
         withheld = ended | _newly_sensitive(draft, news, fields if is_old else ())
         consent, samples = consent_in(draft), {}

@@ -133,6 +133,10 @@ class Draft(View):
             stored = self._stored[subject] = frozenset(self.base.match(subject, g=None)) or _NOTHING
         return stored
 
+    def expect_lookups(self) -> None:
+        """The next lookup by subject indexes the added quads, and does not first read through them several times."""
+        self._scans[0] = _SCANS
+
     def is_unknown(self, subject: Term) -> bool:
         """Whether neither the base nor the change says anything about a subject."""
         return not self.stored_about(subject) and not self._added_with(0, subject)

@@ -12,12 +12,14 @@ from kglake.features.ingest import records, tree_cache
 from kglake.features.ingest.scanner import Scanner
 from kglake.features.search import background
 from kglake.features.search.follower import Follower
+from kglake.features.sparql import plain_data, updates
 from kglake.kernel.operation import Session
 from kglake.kernel.service import Service
 from kglake.settings import Settings
 from kglake.store import repository, store
+from kglake.store.documents import Document
 from kglake.store.snapshot import snapshot_of
-from kglake.store.vocabulary import KGL
+from kglake.store.vocabulary import KGL, RDFS
 from kglake.web.app import create_app
 from tests.harness import Folder, column, wait_for
 
@@ -252,3 +254,24 @@ def test_searches_go_on_while_a_large_commit_is_indexed_and_its_author_is_answer
         written.clear()
         load("".join(f'<urn:x:{n}> a <urn:x:Thing> ; {P} "bird", <urn:x:wren> .' for n in range(50)))
         assert search() == (2, False) and written == []
+
+
+def test_a_write_during_a_large_load_does_not_wait_and_the_load_follows_an_axiom_that_it_brought(home, monkeypatch):
+    pending, read = [], plain_data._PlainData.read
+
+    def reading(*arguments):
+        read(*arguments)
+        if pending:
+            threads.submit(commit, session, [pending.pop()]).result(60)
+
+    monkeypatch.setattr(updates, "_LARGE_BYTES", 0)
+    monkeypatch.setattr(plain_data._PlainData, "read", reading)
+    axiom = P, RDFS.subPropertyOf, "<urn:x:wider>", DEFAULT
+    with served(home) as (session, _), ThreadPoolExecutor() as threads:
+        commit(session, [("<urn:x:a>", "<urn:x:other>", '"0"', DEFAULT)])
+        for name, write, inferred in (("b", ("<urn:x:a>", "<urn:x:other>", '"1"', DEFAULT), 0), ("c", axiom, 6)):
+            pending.append(write)
+            rows = "".join(f'<urn:x:{name}{n}> {P} "{n}" .\n' for n in range(3))
+            assert updates.load(session, [Document("a.nt", rows.encode())]).added == 3 and not pending
+            with session.read() as view:
+                assert len(view.match(p="<urn:x:wider>")) == inferred
