@@ -75,5 +75,5 @@ def test_the_report_on_email_runs_from_the_database_to_the_dashboard_and_its_own
         *["name:", "stack", "sources:", "shop:", "duckdb:///shop.duckdb", "warehouse:"],
         *["duckdb:///analytics/warehouse.duckdb", "exports:", "exports", "landing:", "landing"],
         *["sql:", "scripts:", "path:", "-", "shop.sql", "dbt:", "analytics:", "analytics"],
-        *["glossary:", "glossary:", "glossary.csv"],
+        *["glossary:", "glossary.csv:", "glossary.csv"],
     ]
