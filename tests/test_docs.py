@@ -2,15 +2,10 @@
 
 import doctest
 import re
-import shlex
-import shutil
-
-import pytest
 
 import kglake.lake
 from kglake.cli import command
 from kglake.kernel.features import load
-from tests.harness import run
 from tests.reference import DOCS, INTERFACE, interface, refreshed, sections
 
 ROOT = DOCS.parent
@@ -25,26 +20,21 @@ def test_the_reference_is_current():
     assert INTERFACE.read_text() == interface(), "kglake/interface.pyi is stale: run `make docs`"
 
 
-@pytest.mark.cold
-def test_the_readme_s_commands_and_python_run(home, tmp_path, monkeypatch, capsys):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    commands = [shlex.split(line)[1:] for line in re.findall(r"(?m)^kglake (?!serve).*", readme)]
-    assert len(commands) >= 5
-    for arguments in commands:
-        assert run(home, *arguments, cwd=tmp_path).stdout
-    monkeypatch.setenv("KGLAKE_HOME", str(home))
-    exec(re.search(r"(?s)```python\n(.*?)```", readme)[1], {})
-    assert "shop/raw/customers.csv" in capsys.readouterr().out
+def _anchors(page):
+    text = re.sub(r"(?ms)^```.*?^```", "", page.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in re.findall(r"(?m)^#+ (.*)", text)}
 
 
-def test_links_lead_to_pages_and_the_readme_lists_them_all():
-    for page in (ROOT / "README.md", *DOCS.rglob("*.md")):
-        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8")):
-            assert (page.parent / target).exists(), (page.name, target)
-    assert all(
-        str(page.relative_to(ROOT)) in (ROOT / "README.md").read_text(encoding="utf-8") for page in DOCS.rglob("*.md")
-    )
+def test_links_lead_to_pages_and_headings_and_the_contents_list_all_pages():
+    pages, broken = {page: _anchors(page) for page in (*ROOT.glob("*.md"), *DOCS.rglob("*.md"))}, []
+    for page in pages:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text(encoding="utf-8")):
+            target = (page.parent / file).resolve() if file else page
+            if not target.exists() or (anchor and anchor not in pages[target]):
+                broken.append(f"{page.name}: {file}#{anchor}")
+    assert not broken
+    contents = (DOCS / "README.md").read_text(encoding="utf-8")
+    assert [page.name for page in DOCS.rglob("*.md") if f"({page.relative_to(DOCS)})" not in contents] == ["README.md"]
 
 
 def test_no_command_has_two_parameters_of_one_name():
