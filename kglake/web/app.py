@@ -15,7 +15,7 @@ from kglake.settings import MEGABYTE
 from kglake.web import callers, cancellation, hooks, large_commits, openapi, origins, problems, rest
 from kglake.web.logs import log
 from kglake.web.monitor import Monitor
-from kglake.web.pages import frame, offers, references, titles  # noqa: F401  (they add pages, and what templates use)
+from kglake.web.pages import frame, offers, references  # noqa: F401  (they add pages, and what templates use)
 
 
 class _Request(Request):

@@ -118,6 +118,15 @@ def test_a_person_signs_in_with_chromium_and_then_signs_a_shell_in(site, tmp_pat
         (cookie,) = (each for each in context.cookies() if each["name"] == "kglake_session")
         assert (page.url, cookie["secure"], cookie["httpOnly"], cookie["sameSite"]) == (wanted, True, True, "Strict")
 
+        page.goto(f"{site.root}/datapoints/add")
+        page.get_by_label("Title required").fill("Typed before the sign-in ended")
+        context.clear_cookies(name="kglake_session")
+        page.get_by_role("button", name="Save").click()
+        page.get_by_text("Sign in with single sign-on").click()
+        page.get_by_placeholder("sub").fill("id-ada")
+        page.get_by_role("button", name="Authorize").click()
+        expect(page.get_by_label("Title required")).to_have_value("Typed before the sign-in ended", timeout=60_000)
+
         opened, opener = tmp_path / "opened", tmp_path / "browser"
         opener.write_text(f'#!/bin/sh\necho "$1" > {opened}.part && mv {opened}.part {opened}\n')
         opener.chmod(0o700)

@@ -141,6 +141,17 @@ def test_provenance_has_the_commits_and_the_stated_origins(home, scanned, points
     assert points.provenance(found.iri).records[0].action == "removed"
 
 
+def test_a_data_point_and_its_table_find_each_other_also_after_a_rename(scanned):
+    points, first, second = scanned.datapoints, "lake/sales/2023.csv", "lake/sales/2024.csv"
+    points.add("dataset", "Sales", metadata={"derived_from": first})
+    points.add("distribution", "As CSV", parent="Sales", metadata={"download_url": scanned.show(second).location})
+    assert points.show("Sales").tables == (first, second) and points.show("As CSV").tables == (second,)
+    assert [each.title for each in points.ls(table=second)] == ["Sales", "As CSV"]
+    scanned.rename("lake", "shop")
+    assert [each.title for each in points.ls(table="shop/sales/2023.csv")] == ["Sales"]
+    assert not points.ls(table="shop/notes.md") and not points.ls(table="shop/sales/2023.csv", parent="Sales")
+
+
 def test_the_shell(home, lake):
     lake.datapoints.add("catalog", "Finance")
     flags = ["--parent", "Finance", "--set", "keyword=a", "--set", "keyword=b", "--property", "team=x=y"]

@@ -73,11 +73,12 @@ def test_a_graph_s_maker_grants_on_it_and_a_data_point_shows_what_it_inherits(te
 
 def test_a_user_is_offered_no_form_of_an_admin_and_cannot_post_one(team, admin):
     bob = Visitor.of(team, "bob")
-    bob.http.cookies.set("kglake_form", re.search(r'name="form_token" value="(.*?)"', admin.get("/admin").text)[1])
+    operator = Visitor.of(team, "operator")
+    bob.http.cookies.set("kglake_form", re.search(r'name="form_token" value="(.*?)"', operator.get("/admin").text)[1])
     values = {"name": "mine", "path": "mine", "text": "keys: {a: string}", "user": "bob", "limit": "1 GB"}
     for path, do in [("users", "add"), ("positions", "add"), ("access", "add"), ("schemas", "set"), ("quotas", "set")]:
         assert do not in offered(bob.get(f"/admin/{path}"))
-        refused = bob.submit(admin.get(f"/admin/{path}"), do, values)
+        refused = bob.submit(operator.get(f"/admin/{path}"), do, values)
         assert refused.status_code == 403 and "Only an admin" in text(refused)
     assert bob.get("/admin", user="ann").status_code == admin.get("/admin/tenants").status_code == 403
 

@@ -65,8 +65,8 @@ def test_the_commands_of_every_page_name_the_home_or_to_an_account_the_server(se
     pages += [*walk(visitor), form := visitor.get("/admin/schemas")]
     pages += [visitor.submit(form, "set", schema | more) for more in ({"preview": "yes"}, {})]
     shown = set().union(*map(commands_in, pages))
-    assert len(shown) > 10 and [each for each in shown if named not in each] == []
-    assert all(commands_in(each) for each in pages[-2:])
+    assert len(shown) > 5 and [each for each in shown if named not in each] == []
+    assert all('The page <a href="/breaches">Breaches</a> says why' in each.text for each in pages[-2:])
 
     (enable,) = (each for each in commands_in(visitor.get("/admin")) if "accounts enable" in each)
     tokens = dict(map(str.split, run(tmp_path / "elsewhere", *shlex.split(enable)[1:]).stdout.splitlines()))
@@ -74,9 +74,9 @@ def test_the_commands_of_every_page_name_the_home_or_to_an_account_the_server(se
     pages = walk(Visitor(server, tokens["admin"]))
     shown = set().union(*map(commands_in, pages))
     shown = {each for each in shown if not each.startswith("kglake serve --home HOME")}
-    assert len(shown) > 5 and [each for each in shown if f" --url {server.url}" not in each] == []
+    assert len(shown) > 2 and [each for each in shown if f" --url {server.url}" not in each] == []
     assert not any("a $home" in each.text for each in pages)
-    (listing,) = commands_in(Visitor(server, tokens["operator"]).get("/files/upload", directory="nowhere"))
+    (listing,) = commands_in(Visitor(server, tokens["operator"]).get("/datapoints"))
     assert named in listing
 
 

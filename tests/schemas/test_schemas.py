@@ -146,6 +146,22 @@ def test_fields_and_data_points_are_bound_and_a_table_is_no_data_point(scanned):
     assert FILE not in broken(scanned) and f"{FILE}#id" in broken(scanned, FILE)
 
 
+def test_a_schema_keeps_its_text_and_never_beside_another_versions_shapes(scanned, home):
+    texts = ["# first\nkeys: {a: string}\n", "# second\nkeys: {a: string}\n"]
+    commits = [scanned.schemas.set("s", each.replace("\n", "\r\n")).commit for each in texts]
+    assert run(home, "schema", "show", "s", "--text").stdout == texts[1]
+    assert scanned.schemas.set("s", texts[1]).commit is None
+    # A view could not hide that IRI in a text.
+    named = f"[] sh:targetNode <{scanned.show(FILE).iri}> ; sh:property [ sh:path prop:a ; sh:maxCount 1 ] ."
+    last = scanned.schemas.set("s", named).commit
+    assert scanned.schemas.show("s").text is None
+    with pytest.raises(ConflictError):
+        scanned.revert(commits[1], force=True)
+    scanned.revert(last)
+    scanned.revert(commits[1])
+    assert scanned.schemas.show("s").text == texts[0]
+
+
 def test_the_schemas_of_format_1_keep_their_meaning(scanned):
     from kglake.features.schemas.migration import migrate
     from kglake.kernel.operation import Caller, Session

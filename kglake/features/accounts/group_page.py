@@ -4,13 +4,23 @@ from __future__ import annotations
 
 from werkzeug.wrappers import Response
 
+from kglake.features.accounts.groups import objection
+from kglake.features.accounts.roll import group_named, roll_of
 from kglake.web.hooks import LINKS, Link, section
 from kglake.web.pages.filters import here
-from kglake.web.pages.frame import done, lake, page, viewer
+from kglake.web.pages.frame import done, is_admin, lake, page, viewer
 from kglake.web.pages.paging import part_of
 from kglake.web.pages.refusals import answer, given
 
 pages = section("groups")
+
+
+def _groups() -> Response:
+    found, session = part_of(lake().groups.ls()), viewer()
+    roll = roll_of(session)
+    rows = filter(None, (group_named(roll, session.tenant.name, each.name) for each in found.items))
+    kept = [row.name for row in rows if is_admin() and not objection(session, roll, row)]
+    return page("admin_groups.html", groups=found, kept=kept)
 
 
 def _add() -> Response:
@@ -31,9 +41,7 @@ def _remove() -> Response:
 
 @pages.route("/admin/groups", methods=["GET", "POST"])
 def groups() -> Response:
-    return answer(
-        lambda: page("admin_groups.html", groups=part_of(lake().groups.ls())), add=_add, leave=_leave, remove=_remove
-    )
+    return answer(_groups, add=_add, leave=_leave, remove=_remove)
 
 
-LINKS["admin.tabs"].append(Link(25, "/admin/groups", "Groups", lambda: viewer().user))
+LINKS["admin.tabs"].append(Link(25, "/admin/groups", "Groups", lambda: viewer().user, commands=("kglake group ls",)))

@@ -50,15 +50,24 @@ def _find_group(session: Session, roll: Roll, name: str) -> GroupRow:
     raise NotFoundError(f"The tenant {session.tenant.name} has no group {name[:200]!r}. `kglake group ls` lists them.")
 
 
-def _require_keeper(session: Session, roll: Roll, group: GroupRow) -> None:
-    """A group whose keeper has gone, or is no longer an admin, passes to the admins who administer that account."""
+def objection(session: Session, roll: Roll, group: GroupRow) -> str | None:
+    """Why an admin may not change the group.
+
+    One whose keeper has gone, or is no longer an admin, passes to the admins who administer that account.
+    """
     caller, keeper = session.user, roll.users.get((group.tenant, group.keeper or ""))
     assert caller
     if keeper and keeper.role == "admin" and not keeper.is_removed:
         if session.account and caller.name != keeper.name and not caller.is_above(keeper.position, keeper.role):
-            raise RefusedError(f"Only {keeper.name}, the admins above it and the operator may change {group.name}.")
+            return f"Only {keeper.name}, the admins above it and the operator may change {group.name}."
     elif not administers(caller, keeper.position if keeper else None, "user"):
-        raise RefusedError(f"{group.name} is not a group that you administer. Ask the operator.")
+        return f"{group.name} is not a group that you administer. Ask the operator."
+    return None
+
+
+def _require_keeper(session: Session, roll: Roll, group: GroupRow) -> None:
+    if reason := objection(session, roll, group):
+        raise RefusedError(reason)
 
 
 def _member_rows(session: Session, roll: Roll, group: GroupRow, names: Sequence[str]) -> list[MemberRow]:

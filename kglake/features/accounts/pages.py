@@ -11,9 +11,9 @@ from flask import request
 from werkzeug.wrappers import Response
 
 from kglake.access.registry import Scope
-from kglake.features.accounts.roll import amend, find_user, roll_of
+from kglake.features.accounts.roll import administers, amend, find_user, roll_of
 from kglake.features.accounts.sign_in_page import sign_in_settings, with_cookie
-from kglake.features.accounts.tokens import NewToken
+from kglake.features.accounts.tokens import NewToken, may_keep_credentials
 from kglake.features.accounts.users import User, user_of
 from kglake.kernel.operation import Outcome
 from kglake.kernel.service import Service
@@ -25,6 +25,16 @@ from kglake.web.pages.refusals import ROWS, FieldError, answer, asked, given, gi
 from kglake.wording import count
 
 pages = section("admin")
+
+
+@pages.app_template_global("administers")
+def _administers(name: str) -> bool:
+    """Whether the viewer may change this account. Without accounts, anyone may set anyone's quota."""
+    session = viewer()
+    if not session.user:
+        return True
+    row = roll_of(session).users.get((session.tenant.name, name))
+    return bool(row and administers(session.user, row.position, row.role))
 
 
 def _show_token(token: NewToken) -> Response:
@@ -40,12 +50,13 @@ def _account() -> Response:
     tokens = lake().tokens.ls(name)
     is_own = name in (None, viewer().actor)
     this, roll = viewer().token, roll_of(viewer())
-    holder = user_of(find_user(viewer(), roll, name), roll)
+    holder = user_of(row := find_user(viewer(), roll, name), roll)
     return page(
         "admin_account.html",
         ways=sign_in_settings(),
         holder=holder,
         is_own=is_own,
+        may_change=may_keep_credentials(viewer(), roll, row),
         tokens=tokens,
         this=this and this.id,
     )
@@ -143,9 +154,11 @@ def users() -> Response:
 
 @pages.route("/admin/positions", methods=["GET", "POST"])
 def positions() -> Response:
-    positions = lake().positions
+    positions, user = lake().positions, find_user(viewer(), roll_of(viewer()), None)
     return answer(
-        lambda: page("admin_positions.html", positions=positions.ls()),
+        lambda: page(
+            "admin_positions.html", positions=positions.ls(), is_below=partial(administers, user, role="admin")
+        ),
         add=partial(_change, positions.add, "path", "Added the position {}."),
         remove=partial(_change, positions.remove, "path", "Removed the position {}."),
     )
@@ -166,11 +179,15 @@ def _with_kept_views(service: Service, _: str) -> Iterator[None]:
     yield
 
 
+def _is_admin_of_accounts() -> bool:
+    return bool(viewer().user) and is_admin()
+
+
 WHILE_SERVING.append(_with_kept_views)
 LINKS["menu"].append(Link(90, "/admin", lambda: "Admin" if is_admin() else "Account"))
 LINKS["admin.tabs"] += [
-    Link(10, "/admin", lambda: "My account" if viewer().user else "Accounts"),
-    Link(20, "/admin/users", "Users", lambda: viewer().user and is_admin()),
-    Link(30, "/admin/positions", "Positions", lambda: viewer().user and is_admin()),
+    Link(10, "/admin", lambda: "My account" if viewer().user else "Accounts", commands=("kglake token ls",)),
+    Link(20, "/admin/users", "Users", _is_admin_of_accounts, commands=("kglake user ls", "kglake user remove")),
+    Link(30, "/admin/positions", "Positions", _is_admin_of_accounts, commands=("kglake position add",)),
     Link(90, "/admin/tenants", "Tenants", lambda: (user := viewer().user) and user.role == "operator"),
 ]

@@ -67,14 +67,22 @@ def issue(
     return NewToken(secret, row.id, user.name, user.tenant or None, row.expires)
 
 
+def _keepers(roll: Roll, user: UserRow) -> list[str]:
+    return sorted(roll.account(user).adders) if user.is_service else []
+
+
+def may_keep_credentials(session: Session, roll: Roll, user: UserRow) -> bool:
+    """Whether the caller may make the account's tokens and set its password."""
+    account = session.account
+    return not account or user.name == session.actor or (account.is_admin and session.actor in _keepers(roll, user))
+
+
 def own_or_operator(session: Session, roll: Roll, name: str | None, what: str) -> UserRow:
     if session.token and session.token.key not in roll.tokens:  # or it could outlive its end, through a new one
         raise SignInError("The token has just been revoked. Get another with `kglake sign-in`.")
     user = find_user(session, roll, name)
-    keepers = sorted(roll.account(user).adders) if user.is_service else []
-    may_keep = session.account and session.account.is_admin and session.actor in keepers
-    if session.account and user.name != session.actor and not may_keep:
-        raise RefusedError(f"Only {', '.join([user.name, *keepers])} and the operator may {what}.")
+    if not may_keep_credentials(session, roll, user):
+        raise RefusedError(f"Only {', '.join([user.name, *_keepers(roll, user)])} and the operator may {what}.")
     return user
 
 

@@ -69,7 +69,9 @@ def add_user(
     if service and password is not None:
         raise InvalidInputError("A service account has tokens, and no password.")
     if scope and not service:
-        raise InvalidInputError("Only a service account's first token can have a scope. Add --service.")
+        raise InvalidInputError(
+            "Only a service account's first token can have a scope. Make it a service account (--service)."
+        )
     if password is not None:
         session.settings.of(SignInSettings).require_passwords()
     hashed = None if password is None else hash_password(password)

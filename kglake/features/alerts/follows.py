@@ -68,7 +68,7 @@ def speaks_for(session: Session, name: str) -> bool:
 
 def _follower(session: Session, view: Store, name: str | None) -> str:
     if not name and session.user and not session.account:
-        raise InvalidInputError("The operator gets no alerts. Say whose this is, with --follower NAME.")
+        raise InvalidInputError("The operator gets no alerts. Name the follower (--follower).")
     name = party_of(session, view, clean_label(name or session.actor, "A follower's name")).name
     if not speaks_for(session, name):
         raise RefusedError("You may follow for yourself and for your groups. Only an admin may for others.")
@@ -80,7 +80,7 @@ def _wanted(view: Store, follower: str, ref: str | None, tag: str | None) -> Fol
         return Followed(follower, find_scope(view, ref), False)
     if tag and not ref:
         return Followed(follower, find_concept(view, clean_label(tag, "A tag")).term, True)
-    raise InvalidInputError("Give either a REF, or a tag with --tag.")
+    raise InvalidInputError("Give either a REF or a tag (--tag).")
 
 
 def _like(session: Session, view: Store, follows: list[Followed], wanted: Followed) -> Iterator[Followed]:

@@ -82,4 +82,6 @@ def tree() -> Response:
     return page("tree.html", folder=folder, entries=entries, at=at)
 
 
-LINKS["menu.browse"].append(Link(20, "/tree", "Folders", hint="Tables by where they are stored"))
+LINKS["menu.browse"].append(
+    Link(20, "/tree", "Folders", hint="Tables by where they are stored", commands=("kglake ls",))
+)

@@ -124,6 +124,7 @@ def show(name: str, at: str | None, as_json: bool) -> None:
     rows: list[tuple[str, object]] = [("iri", point.iri), ("kind", point.kind)]
     rows += [("parent", each.title + f" ({each.iri})" * (each.title != each.iri)) for each in point.parents]
     listed = {"title": (), "description": (), **point.metadata, "tag": point.tags, "owner": point.owners}
+    listed["table"] = point.tables
     rows += [(key, value) for key, values in listed.items() for value in values]
     print_table(None, [*rows, *((f"property {key}", value) for key, value in point.properties.items())])
     if point.members:
@@ -136,6 +137,7 @@ def show(name: str, at: str | None, as_json: bool) -> None:
 @click.option("--kind", type=_KIND, help="Only this kind.")
 @click.option("--parent", metavar="NAME", help="Only what this data point holds.")
 @click.option("-r", "--recursive", is_flag=True, help="With --parent, also what those hold.")
+@click.option("--table", metavar="REF", help="Only those that describe this table.")
 @click.option("--where", metavar="KEY=VALUE", multiple=True, help="Only with this standard or custom metadata.")
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="At most this many.")
 def ls(
@@ -143,6 +145,7 @@ def ls(
     kind: Any,
     parent: str | None,
     recursive: bool,
+    table: str | None,
     where: tuple[str, ...],
     limit: int | None,
     as_json: bool,
@@ -155,7 +158,9 @@ def ls(
     if len(metadata) < len(where):
         raise click.BadParameter("Give each key once.", param_hint="--where")
     points = open_lake().datapoints
-    entries = points.ls(" ".join(text), kind=kind, parent=parent, recursive=recursive, metadata=metadata, limit=limit)
+    entries = points.ls(
+        " ".join(text), kind=kind, parent=parent, recursive=recursive, table=table, metadata=metadata, limit=limit
+    )
     if as_json:
         print_json(entries)
     else:

@@ -9,13 +9,14 @@ from itertools import islice
 from typing import Literal
 
 from kglake.features.datapoints import hierarchy
+from kglake.features.datapoints.tables import points_of, tables_of
 from kglake.features.datapoints.terms import CLASSES, HOLDS, DataPointKind
 from kglake.features.datapoints.values import key_of, shown
 from kglake.frozen import FrozenDict
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.model.facts import Facts
 from kglake.model.properties import PropertyValue
-from kglake.model.refs import fold
+from kglake.model.refs import fold, ref_of, resolve
 from kglake.model.titles import first_text, preferred, title_of
 from kglake.store.history import commit_time
 from kglake.store.marks import Asserted
@@ -39,7 +40,10 @@ class DataPointEntry:
 
 @dataclass(frozen=True)
 class DataPoint(DataPointEntry):
-    """`metadata` has the values of each standard key, and of other RDF properties. `properties` is the custom part."""
+    """`metadata` has the values of each standard key, and of other RDF properties. `properties` is the custom part.
+
+    `tables` are the paths of the tables, files and folders that it or one of its distributions describes.
+    """
 
     description: str | None
     metadata: Mapping[str, tuple[str, ...]]
@@ -48,6 +52,7 @@ class DataPoint(DataPointEntry):
     owners: tuple[str, ...]
     parents: tuple[DataPointEntry, ...]
     members: tuple[DataPointEntry, ...]
+    tables: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "metadata", FrozenDict(self.metadata))
@@ -98,6 +103,7 @@ def _shown(store: View, name: str) -> DataPoint:
         owners=facts.labels(KGL.owner),
         parents=tuple(_entries(view, hierarchy.parents(view, point))),
         members=tuple(_entries(view, hierarchy.members(view, point))),
+        tables=tuple(sorted(ref_of(view, each) for each in tables_of(view, point))),
     )
 
 
@@ -115,11 +121,13 @@ def list_datapoints(
     metadata: Mapping[str, PropertyValue] | None = None,
     cursor: str | None = None,
     limit: int = PAGE_SIZE,
+    *,
+    table: str | None = None,
 ) -> Page[DataPointEntry]:
     """List the data points that meet every condition, by kind and title. Case does not matter.
 
     Each word of `text` must occur in some value. `metadata` gives standard or custom keys a whole value to have.
-    `parent` keeps what it holds, and with `recursive` what those hold too.
+    `parent` keeps what it holds, and with `recursive` what those hold too. `table` keeps those that describe it.
     """
     check_limit(limit)
     if kind is not None:
@@ -127,9 +135,11 @@ def list_datapoints(
     words, wanted = fold(text).split(), {(fold(key), fold(str(value))) for key, value in (metadata or {}).items()}
     with session.read() as store:
         view = Asserted(store)
-        if parent:
-            top = hierarchy.resolve_point(view, parent)
-            points = hierarchy.with_members(view, [top]) - {top} if recursive else hierarchy.members(view, top)
+        if parent or table:
+            sets = [points_of(view, resolve(store, table))] if table else []
+            if top := parent and hierarchy.resolve_point(view, parent):
+                sets.append(hierarchy.with_members(view, [top]) - {top} if recursive else hierarchy.members(view, top))
+            points = set.intersection(*sets)
             ordered: Sequence[DataPointEntry] = _entries(view, points)
         else:
             points = set(hierarchy.asserted_points(store))

@@ -69,7 +69,15 @@ def _overview() -> dict[str, Any] | None:
     return None if (found := lake().health()).state == "healthy" else {"health": found}
 
 
-LINKS["menu.govern"].append(Link(54, "/findings", "Health", hint="Failing checks and tables at risk"))
+LINKS["menu.govern"].append(
+    Link(
+        54,
+        "/findings",
+        "Health",
+        hint="Failing checks and tables at risk",
+        commands=("kglake health", "kglake finding ls"),
+    )
+)
 CARDS["home.main"].append(Card(5, "health_card.html", _overview))
 CARDS["resource.top"].append(Card(10, "health_notice.html", _notice))
 CARDS["resource.main"].append(Card(10, "health_plots.html", _plots))

@@ -85,7 +85,9 @@ def _versions_tab(it: Any) -> dict[str, Any]:
     return {"commits": list_commits(viewer(), it.iri, cursor=request.args.get("cursor"), limit=10)}
 
 
-LINKS["menu.govern"].append(Link(60, "/history", "History", also=("/runs",), hint="Who changed what, and when"))
+LINKS["menu.govern"].append(
+    Link(60, "/history", "History", also=("/runs",), hint="Who changed what, and when", commands=("kglake history",))
+)
 LINKS["resource.tabs"].append(Link(10, "versions", "Versions", lambda _, at: not at))
 CARDS["resource.tabs.versions"].append(Card(10, "versions_tab.html", _versions_tab))
 CARDS["home.side"].append(Card(10, "recent_changes.html", lambda: {"commits": lake().history(limit=6, changes=False)}))

@@ -9,7 +9,8 @@ from werkzeug.wrappers import Response
 from kglake.features.catalog.resources import Resource
 from kglake.web.hooks import CARDS, Card, section
 from kglake.web.pages.filters import link
-from kglake.web.pages.frame import done, lake, viewer
+from kglake.web.pages.frame import done, is_admin, lake
+from kglake.web.pages.offers import may_manage
 from kglake.web.pages.refusals import given
 
 pages = section("ingest")
@@ -23,8 +24,7 @@ def _offers(it: Resource, at: str | None) -> dict[str, Any] | None:
         for loss in lake().lost.ls(it.iri)
         if (successors := [each for each in loss.candidates if f"{each}#".startswith((f"{it.ref}#", f"{it.ref}."))])
     ]
-    account = viewer().account
-    return {"offers": offers, "may_decide": not account or account.is_admin} if offers else None
+    return {"offers": offers, "may_decide": is_admin() and may_manage(it.iri)} if offers else None
 
 
 @pages.post("/lost")

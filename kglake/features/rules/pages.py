@@ -56,4 +56,6 @@ def rules() -> Response:
     return answer(_rules, set=_set, remove=_remove)
 
 
-LINKS["menu.query"].append(Link(25, "/rules", "Rules", hint="What the catalog concludes by itself"))
+LINKS["menu.query"].append(
+    Link(25, "/rules", "Rules", hint="What the catalog concludes by itself", commands=("kglake rule ls",))
+)

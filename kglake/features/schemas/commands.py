@@ -70,14 +70,18 @@ def list_schemas(as_json: bool) -> None:
 @directory_option
 @click.option("--upload", metavar="REF", help="All that an upload into that directory must meet.")
 @click.option("--turtle", is_flag=True, help="Print the SHACL shapes.")
-def show_schema(name: str | None, directory: str | None, upload: str | None, turtle: bool, as_json: bool) -> None:
+@click.option("--text", is_flag=True, help="Print the schema as it was written, or else its shapes.")
+def show_schema(
+    name: str | None, directory: str | None, upload: str | None, turtle: bool, text: bool, as_json: bool
+) -> None:
     """Show the keys and policies of a schema or rule."""
     _check_one("NAME, --directory, --upload", name, directory, upload)
     shown = open_lake().schemas.show(name, directory=directory, upload=upload)
     if as_json:
         print_json(shown)
-    elif turtle:
-        click.echo("\n".join(map(plain, shown.turtle.split("\n"))), nl=False)
+    elif turtle or text:
+        source = shown.text if text and shown.text else shown.turtle
+        click.echo("\n".join(map(plain, source.split("\n"))), nl=False)
     else:
         state = f"Other keys are {'allowed' if shown.other_keys else 'refused'}."
         say(f"For {', '.join(shown.applies_to)}. {state if shown.in_force else 'Off: the catalog is free-form.'}")

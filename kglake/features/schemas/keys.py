@@ -16,12 +16,16 @@ from kglake.store.shacl.paths import list_items
 from kglake.store.shacl.registry import Shapes
 from kglake.store.terms import EMPTY, Term, literal, text_of, value_of
 from kglake.store.view import View
-from kglake.store.vocabulary import DCAT, KGL, PROP, SH, XSD
+from kglake.store.vocabulary import DCAT, KGL, PROP, SH, XSD, shorten
 
 KINDS = {
     "files": KGL.File, "tables": KGL.Table, "fields": KGL.Field, "directories": KGL.Directory,
     "repositories": KGL.Repository, "catalogs": DCAT.Catalog, "datasets": DCAT.Dataset,
     "distributions": DCAT.Distribution,
+}  # fmt: skip
+# The classes that a new resource of each kind has.
+CLASSES = {word: [kind] for word, kind in KINDS.items()} | {
+    "repositories": [KGL.Repository, DCAT.Catalog], "series": [DCAT.DatasetSeries], "services": [DCAT.DataService],
 }  # fmt: skip
 # By inference a table is a dataset and a file a distribution, but keys for those are meant for data points.
 EXEMPT = {DCAT.Dataset: KGL.Table, DCAT.Distribution: KGL.File}
@@ -58,6 +62,18 @@ def keys_of(roots: Iterable[tuple[Shapes, Term]]) -> tuple[SchemaKey, ...]:
         for key in sorted(p for p in shapes.targets.properties_read(root) if p in PROP):
             found.setdefault(key, [])  # named only among alternatives
     return tuple(_key(PROP(key), shapes) for key, shapes in found.items())
+
+
+def required_of(roots: Iterable[tuple[Shapes, Term]]) -> tuple[str, ...]:
+    """The properties other than keys of which these shapes require a value, such as `dct:publisher`."""
+    paths = {
+        path
+        for shapes, root in roots
+        for shape in shapes.view.objects(root, SH.property)
+        if shapes.view.object(shape, SH.minCount) not in (None, literal(0))
+        for path in shapes.view.objects(shape, SH.path)
+    }
+    return tuple(sorted(shorten(path) for path in paths if path[0] == "<" and path not in PROP))
 
 
 def _order(view: View, shape: Term) -> float:

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from itertools import groupby
 from typing import cast
 
+from flask import request
 from werkzeug.wrappers import Response
 
 from kglake.errors import InvalidInputError, NotFoundError
@@ -33,7 +34,7 @@ def _schema_key(name: str | None, directory: str | None) -> str:
 
 
 def _texts(schemas: Iterable[Schema]) -> dict[str, str]:
-    return {_schema_key(each.name, each.directory): each.turtle for each in schemas}
+    return {_schema_key(each.name, each.directory): each.text or each.turtle for each in schemas}
 
 
 def _replacing_schema(name: str | None, directory: str | None, text: str) -> AbstractContextManager[None]:
@@ -41,7 +42,7 @@ def _replacing_schema(name: str | None, directory: str | None, text: str) -> Abs
 
     def present() -> dict[str, str]:
         with suppress(NotFoundError):
-            return {key: lake().schemas.show(name, directory=directory).turtle}
+            return {key: (found := lake().schemas.show(name, directory=directory)).text or found.turtle}
         return {}
 
     return replacing(open_session("admin").edit_whole(), present, {key: text}, text and "text")
@@ -69,9 +70,10 @@ def _set_schema() -> Response:
     name, directory, is_preview = given_name("name") or None, given("directory") or None, bool(given("preview"))
     if (name is None) == (directory is None):
         raise FieldError("name", "Give either a name or a directory.")
+    text = request.form.get("text", "").replace("\r\n", "\n")  # with its indentation and its last line end
     try:
-        with nullcontext() if is_preview else _replacing_schema(name, directory, given("text")):
-            outcome = open_session("admin").run(set_schema, given("text"), name, directory, dry_run=is_preview)
+        with nullcontext() if is_preview else _replacing_schema(name, directory, text):
+            outcome = open_session("admin").run(set_schema, text, name, directory, dry_run=is_preview)
     except InvalidInputError as error:
         raise FieldError("text", str(error)) if str(error).startswith("The schema") else error from None
     if is_preview:
@@ -118,5 +120,7 @@ def _home_card() -> dict[str, bool] | None:
 
 
 CARDS["home.main"].append(Card(6, "breaches_card.html", _home_card))
-LINKS["menu.govern"].append(Link(57, "/breaches", "Breaches", hint="What breaks a policy"))
-LINKS["admin.tabs"].append(Link(50, "/admin/schemas", "Schemas"))
+LINKS["menu.govern"].append(
+    Link(57, "/breaches", "Breaches", hint="What breaks a policy", commands=("kglake schema check",))
+)
+LINKS["admin.tabs"].append(Link(50, "/admin/schemas", "Schemas", commands=("kglake schema ls", "kglake schema mode")))

@@ -5,16 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import partial
 
+from kglake.access.guards import can_be_hidden
 from kglake.errors import InvalidInputError, KglakeError, NotFoundError
 from kglake.features.schemas.breaches import count_breaches
 from kglake.features.schemas.documents import SchemaFormat, read_shapes, vet_queries
-from kglake.features.schemas.keys import KINDS, SchemaKey, keys_of
+from kglake.features.schemas.keys import CLASSES, KINDS, SchemaKey, keys_of, required_of
 from kglake.features.schemas.policies import Policy, policies_of, unknown_names
 from kglake.kernel.operation import PAGE_SIZE, Edit, Outcome, Page, Session, check_limit, operation
 from kglake.model.labels import clean_label
 from kglake.model.refs import Resolver, ref_of, resolve
 from kglake.store.draft import Draft
-from kglake.store.shacl.registry import MODES, SCHEMA, Mode, Registry, Shapes, choose_mode, drop, put
+from kglake.store.shacl.registry import INDEX, MODES, SCHEMA, Mode, Registry, Shapes, choose_mode, drop, put
 from kglake.store.shacl.support import did_you_mean
 from kglake.store.shacl.turtle import to_turtle
 from kglake.store.terms import Term, text_of
@@ -29,7 +30,8 @@ _OUR_DIRECTORIES = ("<urn:kglake:resource:", "<urn:kglake:directory:")
 class Schema:
     """A catalog-wide schema with its `name`, or the rule of a `directory`, or all that an upload there must meet.
 
-    `in_force` is false for a schema in a free-form catalog. `other_keys` is false in a strict one.
+    `in_force` is false for a schema in a free-form catalog. `other_keys` is false in a strict one. `text` is
+    the schema as it was written, if that was kept. `required` has the properties other than keys that need a value.
     """
 
     name: str | None
@@ -40,6 +42,8 @@ class Schema:
     other_keys: bool
     turtle: str
     policies: tuple[Policy, ...] = ()
+    text: str | None = None
+    required: tuple[str, ...] = ()
 
 
 def remove_rule(edit: Edit, directory: Term) -> None:
@@ -98,6 +102,15 @@ def _with_count(session: Session, outcome: Outcome, draft: Draft, graph: Term | 
     return replace(outcome, warnings=(*outcome.warnings, said)) if said else outcome
 
 
+def _text_to_keep(text: str, shapes: Shapes) -> str | None:
+    """None if it names a resource by its IRI. An account's view can leave that out of triples, but not out of text."""
+    shape_names = {s for s, _, _ in shapes.triples}
+    named = (term for triple in shapes.triples for term in triple if term[0] == "<")
+    if any(can_be_hidden(each) and (each not in shape_names or each.startswith("<urn:kglake:")) for each in named):
+        return None
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+
+
 @operation("POST", "/schemas/set", role="admin")
 def set_schema(
     session: Session,
@@ -121,10 +134,12 @@ def set_schema(
         graph = _directory(draft, directory or "") if name is None else SCHEMA[clean_label(name, "A schema's name")]
         if name is None and not graph.startswith(_OUR_DIRECTORIES):
             raise InvalidInputError(f"{directory} cannot have a rule, since kglake did not give it its IRI.")
-        put(draft, graph, shapes)
+        put(draft, graph, shapes, _text_to_keep(text, shapes))
         edit.warnings += warnings + unknown_names(draft.base, mentions)
         if name is not None and Registry(draft).mode == "free-form":
-            edit.warnings.append("The catalog is free-form, so the schema is off. See `kglake schema mode --help`.")
+            edit.warnings.append(
+                "The catalog is free-form, so the schema is off. Choose another mode with `kglake schema mode`."
+            )
         outcome = _commit(edit, f"Set {_title(draft, graph)}", dry_run)
     return _with_count(session, outcome, draft, graph)
 
@@ -174,27 +189,31 @@ def _described(view: View, registry: Registry, graph: Term) -> Schema:
         other_keys=registry.mode != "strict",
         turtle=to_turtle(shapes.triples),
         policies=policies_of(shapes.view),
+        text=next(map(text_of, view.objects(graph, KGL.schemaText, INDEX)), None),
+        required=required_of((shapes, root) for root in shapes.targets.roots),
     )
 
 
-def for_upload(view: View, directory: Term | None) -> Schema:
-    """What a new file must meet in a directory, or in one that is yet to be made."""
+def _for_new(view: View, kind: str, directory: Term | None = None) -> Schema:
+    """What a new resource of a kind must meet. A file's `directory` is None if it has no rule, or is yet to be made."""
+    if kind not in CLASSES:
+        raise InvalidInputError(f"{kind[:80]!r} is not a kind of resource. Choose one of: {', '.join(CLASSES)}.")
     registry = Registry(view)
     above = partial(view.objects, p=RDFS.subClassOf)
-    classes = reachable([KGL.File], lambda kind: above(kind) + above(kind, g=ONTOLOGY_GRAPH))
+    classes = reachable(CLASSES[kind], lambda each: above(each) + above(each, g=ONTOLOGY_GRAPH))
     roots = [
         (registry[graph], shape)
         for graph in registry.in_force + [each for each in [directory] if each and each in registry]
-        for shape, kind, target in registry[graph].targets.declared
-        if kind == SH.targetClass and target in classes
-        if not registry[graph].view.has(shape, KGL.exemptClass, KGL.File)
+        for shape, how, target in registry[graph].targets.declared
+        if how == SH.targetClass and target in classes
+        if classes.isdisjoint(registry[graph].view.objects(shape, KGL.exemptClass))
     ]
-    ref = ref_of(view, directory) if directory else None
-    return Schema(None, ref, ("files",), keys_of(roots), True, registry.mode != "strict", _turtle(roots))
+    return replace(_joined(registry, roots), directory=directory and ref_of(view, directory), applies_to=(kind,))
 
 
-def _turtle(roots: list[tuple[Shapes, Term]]) -> str:
-    return to_turtle({triple for shapes, _ in roots for triple in shapes.triples})
+def _joined(registry: Registry, roots: list[tuple[Shapes, Term]]) -> Schema:
+    turtle = to_turtle({triple for shapes, _ in roots for triple in shapes.triples})
+    return Schema(None, None, (), keys_of(roots), True, registry.mode != "strict", turtle, required=required_of(roots))
 
 
 @operation("GET", "/schemas")
@@ -215,19 +234,23 @@ def show_schema(
     directory: str | None = None,
     upload: str | None = None,
     ref: str | None = None,
+    new: str | None = None,
 ) -> Schema:
     """Show a schema by `name`, the rule of a `directory`, or all that an `upload` into a directory must meet.
 
     An empty `upload`, or a space, stands for any directory that has no rule. With `ref`, show all that this
-    resource must meet.
+    resource must meet, and with `new` all that a new one of that kind must, such as `datasets` or `directories`.
     """
-    _check_one(name, directory, upload, ref)
+    _check_one(name, directory, upload, ref, new)
     with session.read() as store:
         if ref is not None:
             registry = Registry(store)
             applying = registry.applying(store, [resolve(store, ref)])
             roots = [(registry[graph], root) for graph, focus in applying.items() for root in focus if focus[root]]
-            return Schema(None, None, (), keys_of(roots), True, registry.mode != "strict", _turtle(roots))
+            return _joined(registry, roots)
+        if new is not None:
+            return _for_new(store, new)
         if upload is not None:
-            return for_upload(store, _directory(store, upload) if upload.strip("/")[:1] not in ("", "@") else None)
+            is_space = upload.strip("/")[:1] in ("", "@")
+            return _for_new(store, "files", None if is_space else _directory(store, upload))
         return _described(store, Registry(store), _existing(store, name, directory))

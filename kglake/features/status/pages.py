@@ -9,6 +9,7 @@ from kglake.web.hooks import LINKS, Link, section
 from kglake.web.pages.filters import link
 from kglake.web.pages.form_edits import edited, replacing
 from kglake.web.pages.frame import done, lake, page, viewer
+from kglake.web.pages.offers import may_change
 from kglake.web.pages.refusals import FieldError, answer, asked
 
 pages = section("status")
@@ -43,4 +44,6 @@ def table_status() -> Response:
     return answer(lambda: page("status.html", it=lake().show(ref), shown=_values(ref)), save=lambda: _save(ref))
 
 
-LINKS["resource.buttons"].append(Link(60, "/status", "Status", lambda it: "table" in it.kinds and not it.gone))
+LINKS["resource.buttons"].append(
+    Link(60, "/status", "Status", lambda it: "table" in it.kinds and not it.gone and may_change(it.iri))
+)

@@ -162,4 +162,6 @@ def _first_terms() -> dict[str, Any] | None:
 
 CARDS["home.main"].append(Card(15, "glossary_card.html", _first_terms))
 CARDS["resource.side"].append(Card(5, "tag_meanings.html", _meanings))
-LINKS["menu.browse"].append(Link(25, "/glossary", "Glossary", hint="Tags and what they mean"))
+LINKS["menu.browse"].append(
+    Link(25, "/glossary", "Glossary", hint="Tags and what they mean", commands=("kglake tag ls",))
+)

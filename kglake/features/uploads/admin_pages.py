@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from werkzeug.wrappers import Response
 
 from kglake.access.graphs import is_owned_graph
-from kglake.errors import KglakeError
+from kglake.access.rule import EVERYONE
+from kglake.errors import KglakeError, NotFoundError
 from kglake.features.accounts.permissions import Permissions
 from kglake.features.uploads.directories import list_directories
 from kglake.features.uploads.quotas import Quota
 from kglake.model.sizes import read_size
 from kglake.store.terms import text_of
-from kglake.web.hooks import LINKS, Link, section
+from kglake.web.hooks import CARDS, LINKS, Card, Link, section
 from kglake.web.pages.filters import here, link
 from kglake.web.pages.form_edits import replacing
-from kglake.web.pages.frame import done, lake, open_session, page, viewer
-from kglake.web.pages.refusals import ROWS, FieldError, answer, asked, given, given_name
+from kglake.web.pages.frame import done, is_admin, lake, open_session, page, viewer
+from kglake.web.pages.offers import may_manage
+from kglake.web.pages.paging import part_of
+from kglake.web.pages.refusals import ROWS, FieldError, answer, asked, filled_properties, given, given_name
 
 pages = section("governing")
 
@@ -33,11 +38,14 @@ def _directories() -> Response:
     if asked("view") == "graphs" and viewer().user:
         return _graphs()
     found = viewer().run(list_directories, cursor=asked("cursor"), limit=ROWS)
-    return page("admin_directories.html", directories=found)
+    removable = [each.path for each in found.items if is_admin() and may_manage(each.iri)]
+    return page(
+        "admin_directories.html", directories=found, removable=removable, schema=lake().schemas.show(new="directories")
+    )
 
 
 def _add_directory() -> Response:
-    path = lake().directories.add(given("path")).path
+    path = lake().directories.add(given("path"), metadata=filled_properties()).path
     return done(link("/admin/access", ref=path) if viewer().user else here(), f"Added the directory {path}.")
 
 
@@ -58,9 +66,15 @@ def _permissions(ref: str) -> Response:
         except KglakeError as refusal:
             error = str(refusal)
     first = viewer().run(list_directories, permissions.ref, limit=1).items
-    is_directory = bool(first) and first[0].path == permissions.ref
+    directory = first[0] if first and first[0].path == permissions.ref else None
     values = {"permissions": permissions, "own": own, "decision": decision, "error": error}
-    return page("admin_access.html", 200, is_directory=is_directory, granted=_grants(permissions), **values)
+    return page(
+        "admin_access.html",
+        200,
+        directory=directory,
+        granted=_grants(permissions),
+        **values,
+    )
 
 
 @pages.route("/admin/access", methods=["GET", "POST"])
@@ -86,6 +100,14 @@ def access() -> Response:
     )
 
 
+def _restriction(it: Any, _: str | None) -> dict[str, Any] | None:
+    """For the page of a table, or of anything else in a folder, that not everyone may read."""
+    with suppress(NotFoundError):  # a past state can show what is gone
+        if viewer().user and it.kinds and (found := lake().access.ls(it.iri)).guard:
+            return None if "r" in _grants(found).get(EVERYONE, "") else {"permissions": found}
+    return None
+
+
 def _spelled(limit: int | None) -> str:
     return "" if limit is None else f"{limit:,} bytes"
 
@@ -99,7 +121,10 @@ def quotas() -> Response:
     quotas, user = lake().quotas, given_name("user") or None
 
     def show() -> Response:
-        return page("admin_quotas.html", quotas=(found := quotas.ls()), shown=_limits(found))
+        found = sorted(quotas.ls(everyone=is_admin()), key=lambda it: (bool(it.user), -it.used, it.user or ""))
+        return page(
+            "admin_quotas.html", quotas=part_of(found), shown=_limits(it for it in found if it.limit is not None)
+        )
 
     def store(limit: int | None, field: str) -> None:
         turn = open_session("admin").edit_whole()
@@ -119,4 +144,8 @@ def quotas() -> Response:
     return answer(show, set=set_quota, remove=remove)
 
 
-LINKS["admin.tabs"] += [Link(40, "/admin/access", "Directories"), Link(60, "/admin/quotas", "Quotas")]
+CARDS["resource.top"].append(Card(5, "restriction.html", _restriction))
+LINKS["admin.tabs"] += [
+    Link(40, "/admin/access", "Directories", commands=("kglake directory add", "kglake directory ls")),
+    Link(60, "/admin/quotas", "Quotas"),
+]

@@ -27,19 +27,25 @@ _DEEPEST = 32
 
 @dataclass(frozen=True)
 class Directory:
-    """`rights` are your own. `files` counts those directly in it that you can see."""
+    """`rights` are your own. `files` counts those directly in it that you can see.
+
+    `sources` are the paths of the scanned sources, folders and tables that were placed under its permissions.
+    """
 
     path: str
     iri: str
     owner: str | None
     rights: str
     files: int
+    sources: tuple[str, ...] = ()
 
 
 def _directory(session: Session, view: View, directory: Term) -> Directory:
     files = sum(each not in DIRECTORY for each in children(view, directory))
     owner, rights = read_guard(view, directory).holder, verdict_on(session, view, directory).rights
-    return Directory(ref_of(view, directory), text_of(directory), owner, rights, files)
+    governed = view.subjects(KGL.governedBy, directory, ACCESS_GRAPH)
+    sources = sorted(ref_of(view, each) for each in governed if view.has(each, KGL.path))
+    return Directory(ref_of(view, directory), text_of(directory), owner, rights, files, tuple(sources))
 
 
 @operation("POST", "/directories/add", role="admin")

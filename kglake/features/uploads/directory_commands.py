@@ -38,8 +38,8 @@ def list_directories(path: str, as_json: bool) -> None:
     print_rows(
         open_lake().directories.ls(path),
         as_json,
-        ("path", "files", "rights", "owner"),
-        lambda each: (each.path, each.files, each.rights, each.owner),
+        ("path", "files", "rights", "owner", "sources"),
+        lambda each: (each.path, each.files, each.rights, each.owner, each.sources),
     )
 
 
@@ -54,10 +54,11 @@ def set_quota(limit: str, user: str | None, as_json: bool) -> None:
 
 
 @lake_command("ls", quota)
-def list_quotas(as_json: bool) -> None:
+@click.option("--everyone", is_flag=True, help="Also the tenant, and the accounts without a quota. For admins.")
+def list_quotas(everyone: bool, as_json: bool) -> None:
     """List quotas, and what is used of each."""
     print_rows(
-        open_lake().quotas.ls(),
+        open_lake().quotas.ls(everyone=everyone),
         as_json,
         ("user", "used", "limit"),
         lambda each: (each.user or "(tenant)", size(each.used), size(each.limit) or "none"),

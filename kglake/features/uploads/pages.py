@@ -11,7 +11,7 @@ from flask import jsonify, request
 from pydantic import TypeAdapter, ValidationError
 from werkzeug.wrappers import Response
 
-from kglake.errors import InvalidInputError, KglakeError
+from kglake.errors import InvalidInputError, KglakeError, RefusedError
 from kglake.features.uploads.content import ContentStore
 from kglake.features.uploads.directories import Directory, list_directories
 from kglake.features.uploads.download_log import batching_downloads
@@ -33,7 +33,7 @@ from kglake.web.pages.filters import link
 from kglake.web.pages.form_edits import edited, replacing
 from kglake.web.pages.frame import Warns, done, lake, page, target, viewer
 from kglake.web.pages.receipts import repeatable
-from kglake.web.pages.refusals import ROWS, FieldError, Refusal, answer, asked, given, posted_properties
+from kglake.web.pages.refusals import ROWS, FieldError, Refusal, answer, asked, filled_properties, given
 from kglake.wording import count
 
 pages = section("files")
@@ -94,6 +94,7 @@ def _manage_page(ref: str) -> Response:
         "manage.html",
         file=file,
         shown=_values(file),
+        me=session.actor,
         may=lake().access.why(session.actor, file.uri) if session.user else None,
         versions=session.run(list_versions, file.uri, asked("older"), 10),
         history=session.run(file_history, file.uri, asked("cursor"), 10),
@@ -144,7 +145,12 @@ LINKS["resource.buttons"].append(
 
 
 def _form() -> Response:
-    schema = lake().schemas.show(upload=asked("directory") or "")
+    place = (asked("directory") or "").strip("/")
+    schema = lake().schemas.show(upload=place)
+    if request.method != "POST" and schema.directory:
+        found = viewer().run(list_directories, schema.directory, limit=1).items
+        if not found or found[0].path != schema.directory or "w" not in found[0].rights:
+            raise RefusedError(f"You may not upload to {schema.directory}. Files lists the directories where you may.")
     most = int(viewer().settings.file_mb * MEGABYTE)
     return page("upload.html", schema=schema, directories=writable_directories(), most=most)
 
@@ -152,7 +158,7 @@ def _form() -> Response:
 def _order() -> dict[str, Any]:
     return {
         "directory": asked("directory"),
-        "metadata": {key: value for key, value in posted_properties().items() if value},
+        "metadata": filled_properties(),
         "savepoint": given("savepoint") or None,
         "mode": given("mode") or "create",
         "bundle": given("bundle") or None,

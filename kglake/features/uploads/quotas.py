@@ -116,12 +116,21 @@ def _quotas(session: Session, store: Store, payers: Iterable[Term]) -> tuple[Quo
 
 
 @operation("GET", "/quotas")
-def list_quotas(session: Session) -> tuple[Quota, ...]:
-    """List the quotas that bind you, with what is used of each. An admin gets every quota of the tenant."""
+def list_quotas(session: Session, *, everyone: bool = False) -> tuple[Quota, ...]:
+    """List the quotas that bind you, with what is used of each. An admin gets every quota of the tenant.
+
+    With `everyone`, an admin also gets the use of the whole tenant, and of each account that has no quota.
+    """
+    is_admin = not session.account or session.account.is_admin
+    if everyone and not is_admin:
+        raise RefusedError("Only an admin may see what everyone stores.")
     with session.tenant.lease.hold() as repository, repository.read() as store:
-        own, is_admin = AGENT[session.actor], not session.account or session.account.is_admin
-        limited = [who for who in _limits(store) if is_admin or who == _TENANT]
-        return _quotas(session, store, sorted({own, *limited}, reverse=True))
+        payers = {AGENT[session.actor], *(who for who in _limits(store) if is_admin or who == _TENANT)}
+        if everyone:
+            rows = roll.users.values() if (roll := session.service.roll()) else ()
+            payers.update(AGENT[row.name] for row in rows if row.tenant == session.tenant.name and not row.is_removed)
+            payers.update(_usage(session, store))
+        return _quotas(session, store, sorted(payers, reverse=True))
 
 
 @operation("POST", "/quotas/set", role="admin")

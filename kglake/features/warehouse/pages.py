@@ -149,4 +149,6 @@ def answer() -> Response:
     )
 
 
-LINKS["menu.manage"].append(Link(50, "/warehouses", "Warehouses", hint="Warehouse designs and their loads"))
+LINKS["menu.manage"].append(
+    Link(50, "/warehouses", "Warehouses", hint="Warehouse designs and their loads", commands=("kglake warehouse ls",))
+)

@@ -129,14 +129,17 @@ def has_schemas(draft: Draft) -> bool:
     return draft.base.has(g=INDEX) or any(quad[3] == INDEX for quad in draft.added)
 
 
-def put(draft: Draft, graph: Term, shapes: Shapes) -> None:
-    """Make these the shapes of a schema or of a directory's rule."""
+def put(draft: Draft, graph: Term, shapes: Shapes, text: str | None = None) -> None:
+    """Make these the shapes of a schema or of a directory's rule. `text` is what they were read from."""
     drop(draft, graph)
     is_local = all(map(shapes.targets.is_local, shapes.targets.roots))
     scope = KGL.WholeCatalog if graph in SCHEMA else KGL.OwnFiles if is_local else KGL.BeyondOwnFiles
-    digest = f"{len(shapes.triples)} {hashlib.sha256(repr(sorted(shapes.triples)).encode()).hexdigest()}"
+    # With the text, so that `keep_whole` notices one version's text beside another's shapes.
+    content = repr(sorted(shapes.triples)) + (text or "")
+    digest = f"{len(shapes.triples)} {hashlib.sha256(content.encode()).hexdigest()}"
     draft.add([(*triple, graph) for triple in shapes.triples])
     draft.add([(graph, KGL.schemaScope, scope, INDEX), (graph, KGL.schemaDigest, literal(digest), INDEX)])
+    draft.add([(graph, KGL.schemaText, literal(text), INDEX)] if text else [])
 
 
 def drop(draft: Draft, graph: Term) -> None:

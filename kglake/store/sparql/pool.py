@@ -128,7 +128,7 @@ class Pool:
         if at is not None or not self._search:
             raise InvalidInputError(
                 "kgl:matches cannot be asked of a past state, since search knows only the present. "
-                "Leave out --at, or filter with CONTAINS or REGEX."
+                "Filter with CONTAINS or REGEX, or leave out --at."
             )
         worker.answer(partial(self._search, message.words))
         return None

@@ -13,6 +13,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from markupsafe import Markup
 
@@ -79,9 +80,10 @@ def _page_for(command: str) -> Link | None:
     return next((each for each in found if not each.when or each.when()), None)
 
 
-def as_html(message: str, target: Target) -> Markup:
-    """What stands between backticks is code, as in our docstrings and messages."""
+def as_html(message: str, target: Target, name: Callable[[str], str] = str) -> Markup:
+    """What stands between backticks is code, as in our docstrings and messages. `name` rewrites the rest."""
     pieces = CODE.split(without_flags(message))
+    pieces[::2] = map(name, pieces[::2])
     for at in range(1, len(pieces), 2):
         if link := _page_for(pieces[at]):
             pieces[at - 1], words = _led_by(pieces[at - 1], "the page")

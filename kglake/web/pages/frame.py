@@ -35,7 +35,7 @@ from kglake.kernel.transport.signed_in import SignedIn
 from kglake.lake import Lake
 from kglake.web import hooks
 from kglake.web.origins import is_foreign
-from kglake.web.pages import advice, filters, form_edits
+from kglake.web.pages import advice, filters, form_edits, titles
 from kglake.web.pages.commands import Target
 from kglake.web.pages.kept_forms import KeptForms, SentForm, holder, page_of_form
 from kglake.web.pages.paging import part_of
@@ -83,9 +83,13 @@ def target() -> Target:
     return Target.of(_viewer_if_any())
 
 
+def titled(text: object) -> str:
+    return titles.titled(str(text), _viewer_if_any)
+
+
 def prose(text: str) -> Markup:
     """A message of ours, in the words for a page."""
-    return advice.as_html(text, target())
+    return advice.as_html(text, target(), titled)
 
 
 def page(template: str, status: int = 200, **values: Any) -> Response:
@@ -184,6 +188,7 @@ def install(app: Flask, session: Callable[[Role | None], Session]) -> None:
     app.jinja_env.globals.update(links=hooks.links, menu=hooks.menu, cards=hooks.cards)
     # With the context, or Jinja would apply it to a constant just once, for whoever came first.
     app.jinja_env.filters.update(filters.FILTERS, prose=pass_context(lambda _, text: prose(text)))
+    app.jinja_env.filters.update(titled=pass_context(lambda _, text: titled(text)))
     app.context_processor(_shared_values)
     app.extensions["kglake.kept_forms"] = KeptForms()
     receipts = app.extensions["kglake.receipts"] = Receipts(lambda: session(None).service.home.cache / "receipts")

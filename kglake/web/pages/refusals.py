@@ -82,6 +82,11 @@ def asked(name: str) -> str | None:
     return request.args.get(name) or None
 
 
+def filled_properties() -> dict[str, str]:
+    """For a new resource, where an empty field removes nothing."""
+    return {key: value for key, value in posted_properties().items() if value}
+
+
 def posted_properties() -> dict[str, str]:
     """Those with a field of their own, empty ones too, and the rows of a key and a value."""
     found = {name.removeprefix(PROPERTY): given(name) for name in request.form if name.startswith(PROPERTY)}

@@ -3,32 +3,33 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 
 from flask import g
 
 from kglake.errors import KglakeError
+from kglake.kernel.operation import Session
 from kglake.model.titles import last_title
 from kglake.store.terms import iri
-from kglake.web.hooks import section
-from kglake.web.pages.frame import viewer
-
-pages = section("titles")
 
 # A mark at its end belongs to the sentence.
-_IRI = re.compile(r"""(?<![\w/])(?:urn:(?!kglake:(?!datapoint:))|https?://)[^\s<>"]*[^\s<>".,:;')]""")
+_IRI = re.compile(r"""(?<![\w/:])(?:urn:(?!kglake:(?!datapoint:))|https?://)[^\s<>"]*[^\s<>".,:;')]""")
 
 
-def _title(name: str) -> str:
+def _title(name: str, session: Session) -> str:
     titles: dict[str, str] = g.setdefault("titles", {})
     if name not in titles:
         titles[name] = name
-        with suppress(KglakeError), viewer().read() as view:
+        with suppress(KglakeError), session.read() as view:
             titles[name] = last_title(view, iri(view.iris.stored_name(name))) or name
     return titles[name]
 
 
-@pages.app_template_filter()
-def titled(text: object) -> str:
-    """A REF, or a sentence that has some."""
-    return _IRI.sub(lambda found: _title(found[0]), str(text))
+def titled(text: str, viewer: Callable[[], Session | None]) -> str:
+    """For a REF, or a sentence that has some. Those with the same title keep their IRIs, which tell them apart."""
+    if not (names := set(_IRI.findall(text))) or not (session := viewer()):
+        return text
+    uses = Counter(_title(each, session) for each in names)
+    return _IRI.sub(lambda found: title if uses[title := _title(found[0], session)] == 1 else found[0], text)

@@ -184,7 +184,7 @@ def extend(name: str, path: Path, addition: Path) -> list[str]:
         return []
     is_binary = formats.format_by_magic(start) or start.startswith((formats.ZIP_MAGIC, formats.OLE_MAGIC))
     if is_binary or formats.format_by_name(name).reader == "arrow":
-        raise InvalidInputError(f"{name} is of a format that cannot be appended to. Use --mode overwrite.")
+        raise InvalidInputError(f"{name} is of a format that cannot be appended to. Use the --mode overwrite.")
     try:
         if formats.format_by_name(name).reader in ("delimited", "text", "jsonl") and (found := _table_in(path, name)):
             return _add_rows(*found, addition)

@@ -35,10 +35,15 @@
     ...[...form.querySelectorAll("[name]")].filter((it) => it.name === name),
   ][0];
 
-  const showRefusal = ({ detail, fields = {} }) => {
+  const showRefusal = ({ code, detail, fields = {} }) => {
     const notice = say("p", "notice error", detail);
     notice.setAttribute("role", "alert");
     notice.tabIndex = -1;
+    if (code === "sign-in") {
+      // Only this page can hold the chosen files, so the sign-in takes another tab.
+      const link = Object.assign(say("a", "", "Sign in again in a new tab"), { href: "/sign-in?next=/files", target: "_blank" });
+      notice.replaceChildren("Your sign-in has ended, so nothing was stored. ", link, ", then come back and press Upload.");
+    }
     submit.parentElement.before(notice);
     for (const [name, message] of Object.entries(fields)) {
       const field = fieldOf(name);
