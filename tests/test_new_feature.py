@@ -90,6 +90,7 @@ def test_a_new_feature_has_its_command_call_route_page_and_menu_entry(team, alte
     assert SHOWN in team.http("bob", "GET", hit[1]).raise_for_status().text
     paths = team.http("bob", "GET", "/openapi.json").json()["paths"]
     assert "/api/v1/notes/add" in paths and not any("warehouse" in each for each in paths)
+    assert "What the note says." in team.http("bob", "GET", "/reference").text
 
 
 def test_a_new_feature_has_its_setting(team):

@@ -2,6 +2,6 @@
 
 
 def choose(page, entry):
-    heading = page.get_by_role("navigation", name="Sections").locator(f'details:has([aria-label="{entry}"])')
+    heading = page.get_by_role("navigation", name="Sections").locator(f'details:has(a:text-is("{entry}"))')
     heading.locator("summary").click()
     heading.get_by_role("link", name=entry, exact=True).click()

@@ -35,7 +35,7 @@ def test_the_menu_works_by_keyboard_and_on_a_phone_without_scripts(server, visit
     expect(menu.locator("summary")).to_have_text(["Browse", "Manage", "Govern", "Query"])
     browse, entries = menu.locator("summary").first, menu.get_by_role("list").get_by_role("link")
     browse.press("Enter")
-    expect(entries).to_contain_text(["Tables by subject", "Folders", "Glossary"])
+    expect(menu.get_by_role("listitem")).to_contain_text(["Topics Tables by subject", "Folders", "Glossary"])
     page.keyboard.press("Tab")
     page.keyboard.press("Escape")
     expect(entries).to_have_count(0)

@@ -4,7 +4,7 @@ lineage:
   /*:
     pipeline: Only the runs of this pipeline.
     since: Only the runs from this time on.
-    until: Only the runs up to this time.
+    until: Only the runs before this time.
   /blind-spots:
     ref: The resource whose lineage is asked about. Give this, `tag` or both.
   /blocks/add:

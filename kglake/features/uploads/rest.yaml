@@ -19,7 +19,7 @@ data:
     name: Only the files whose name matches this glob.
     extension: Only the files with this extension.
     since: Only the files whose content last changed from this time on.
-    until: Only the files whose content last changed up to this time.
+    until: Only the files whose content last changed before this time.
     min_size: Only the files of at least so many bytes.
     max_size: Only the files of at most so many bytes.
     metadata: Keys, each with a value that it must have. `*` is any value.
