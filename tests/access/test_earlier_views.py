@@ -97,6 +97,14 @@ def test_a_restriction_holds_for_the_next_request_while_a_large_commit_is_unansw
             assert all(seen()) and f"harmless-{number}" not in bob.show("lake/notes.md").tags
             restrict(*arguments)
             assert not any(seen()), arguments
+    with unanswered(served):
+        admin.properties.set("lake/notes.md", {"large": "again"})
+        admin.tags.add("lake/notes.md", "pii")
+        assert "pii" in bob.show("lake/notes.md").tags
+    with unanswered(served):
+        cursor = bob.feed(cursor="now").cursor
+        admin.properties.set("lake/notes.md", {"large": "once more"})
+        assert not bob.feed(cursor=cursor).events and len(bob.feed(cursor=cursor, wait=30).events) == 1
     with unanswered(served):  # the large commit is itself the restriction
         admin.access.place("lake/sales", "safe")
         assert not any(shows("lake/sales")())

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 _DEEPEST = 100
 _DIALECT_TYPES: dict[str, type] = {"rows": int, "columns": int, "padded": bool}
+_KEPT_ENTRIES = 100
 _PLACES = (DCT.isPartOf, KGL.path, KGL.name, KGL.hasField, KGL.dataFileOf, KGL.Directory, KGL.alsoAt)
 
 
@@ -200,7 +201,14 @@ def _listed(store: Store, path: str, recursive: bool, cursor: str | None, limit:
 
     keyed = store.lists.get(("ls", parent, recursive, directories), _PLACES, by_path) if parent else by_path()
     start = bisect_right(keyed, [] if cursor is None else cursor.split("/"), key=lambda each: each[0])
-    entries = tuple(_entry(store, resource) for _, resource in keyed[start : start + limit])
+
+    def read() -> tuple[Entry, ...]:
+        return tuple(_entry(store, resource) for _, resource in keyed[start : start + limit])
+
+    # The first screen of a full folder is what most people open. It is kept until the next commit.
+    key, is_kept = ("entries", parent, recursive, directories, limit), not cursor and limit <= _KEPT_ENTRIES
+    is_kept &= len(keyed) - start >= limit
+    entries = tuple(store.lists.get(key, ["<"], read, is_costly=True) if is_kept else read())
     return Page(entries, entries[-1].path if len(keyed) > start + limit else None)
 
 

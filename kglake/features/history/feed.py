@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from kglake.errors import InvalidInputError, UnavailableError
@@ -142,6 +142,7 @@ def feed(
     if not 0 <= wait <= LONGEST_WAIT:
         raise InvalidInputError(f"A wait must be from 0 to {LONGEST_WAIT:g} seconds.")
     deadline = time.monotonic() + wait
+    session = replace(session, may_lag=False) if wait else session  # or it would ask an earlier view without a pause
 
     def is_over() -> bool:
         return time.monotonic() >= deadline or session.service.stopping.is_set()

@@ -88,7 +88,8 @@ class Reader:
 
     def _facts(self, subjects: Iterable[Term], *, are_fields: bool = False) -> defaultdict[Term, _Facts]:
         facts: defaultdict[Term, _Facts] = defaultdict(lambda: defaultdict(list))
-        for s, p, o, g in self._store.about(subjects, (DEFAULT_GRAPH, SAMPLES_GRAPH)[: 1 + are_fields]):
+        graphs = (DEFAULT_GRAPH, SAMPLES_GRAPH) if are_fields and self._store.has(g=SAMPLES_GRAPH) else (DEFAULT_GRAPH,)
+        for s, p, o, g in self._store.about(subjects, graphs):
             if (p == KGL.sampledValues) == bool(g):
                 facts[s][p].append(o)
         return facts

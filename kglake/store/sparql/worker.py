@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import resource
+import select
 import signal
 import sys
 from collections.abc import Iterable
@@ -35,6 +36,9 @@ from kglake.store.sparql.update import derive
 from kglake.store.store import Copy, Store
 from kglake.store.vocabulary import ONTOLOGY_GRAPH, SAMPLES_GRAPH, STATE_GRAPH
 from kglake.traces import trace_of
+
+# Requests that come closer together than this are taken to be one account's.
+_PAUSE_SECONDS = 0.02
 
 
 def _handle(
@@ -106,8 +110,16 @@ def main() -> None:
         detour: Patch | None = None  # it stays until the next move, since a page asks about one state several times
         layer: Patch | None = None
         withheld: Patch | None = None  # it stays too, while an assistant asks about one state
+        is_shared = False  # whether the last request came with another layer than the one before it
         while True:
+            last = layer
+            if layer and is_shared and not (detour or withheld or select.select([requests], [], [], _PAUSE_SECONDS)[0]):
+                store.apply(layer.inverse())  # now, so that the next account does not wait for it
+                layer = None
             move, newest, request = receive(requests)
+            if not move and layer is not last:
+                move = offset, last, None
+            is_shared = bool(move) and move[1] != last
             is_for_assistant = isinstance(request, Query) and not request.sees_cells
             if withheld is not None and (move or not is_for_assistant):
                 store.apply(withheld.inverse())
