@@ -50,7 +50,7 @@ def test_fields_are_described_in_one_commit_or_not_at_all(pay):
     assert pay.show(f"{TABLE}#wage").tags == ("draft", "money")
 
 
-def test_an_old_ref_is_answered_with_the_present_one(pay):
+def test_an_old_ref_is_answered_with_the_present_one(pay, folder):
     def now(ref):
         with pytest.raises(NotFoundError) as caught:
             pay.show(ref)
@@ -70,3 +70,10 @@ def test_an_old_ref_is_answered_with_the_present_one(pay):
     pay.rename("lake/staff/homes.json", "b.csv")
     pay.rename("lake/staff/b.csv", "d.json")
     assert now("lake/staff/b.csv") == "lake/staff/d.json"  # the last to have had it
+
+    folder.write("hr/pay.csv", "id,other,more\n1,x,y\n")
+    folder.move("hr/homes.json", "homes.json")
+    pay.ingest(folder.path)
+    assert now("lake/hr/homes.json") == pay.show("urn:kglake:resource:lake/hr/homes.json").ref
+    pay.rename("lake/staff/c.csv#amount", "more")  # the scan lost it, and this says what it became
+    assert now(f"{TABLE}#wage") == "lake/staff/c.csv#more"

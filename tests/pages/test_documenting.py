@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from kglake import NotFoundError
 from tests.pages.visitor import Visitor, form_of, text
 
 TABLE = "shop/librarians.csv"
@@ -111,3 +112,21 @@ def test_an_old_address_leads_on_from_every_page_and_never_to_what_is_hidden(sho
         assert hidden.status_code == 404
         assert "vault" not in hidden.text
         assert "is now" not in hidden.text
+        for call in shop.bob.show, shop.bob.history, shop.bob.files.delete:
+            with pytest.raises(NotFoundError, match="See what is with"):
+                call(ref)
+
+
+def test_every_input_for_tags_takes_a_list(shop):
+    admin = Visitor.of(shop, "admin")
+    admin.submit(admin.get("/following"), "follow", {"tag": "finance, gdpr"})
+    assert {each.name for each in shop.admin.follows.ls()} == {"finance", "gdpr"}
+    point = shop.admin.datapoints.add("dataset", "Pay", metadata={"keyword": ["Lopez, M"]}).iri
+    form = admin.get("/datapoints/edit", name=point)
+    admin.submit(form, "save", {"keyword": form_of(form, do="save")[1]["keyword"] + "\r\nfinance, gdpr"})
+    assert set(shop.admin.datapoints.show(point).metadata["keyword"]) == {"Lopez, M", "finance", "gdpr"}
+    shop.admin.tags.define("pay", definition="**Gross** pay")
+    term = admin.submit(admin.get("/glossary", tag="pay"), "add", {"what": "broader", "name": "finance, gdpr"})
+    assert [each.label for each in shop.admin.tags.show("pay").broader] == ["finance", "gdpr"]
+    assert "<strong>Gross</strong>" in term.text
+    assert "<td>Gross pay</td>" in admin.get("/glossary").text

@@ -20,6 +20,7 @@ from kglake.features.tags.terms import GlossaryTerm, list_uses
 from kglake.kernel.operation import Outcome
 from kglake.model.concepts import is_term
 from kglake.model.labels import label_of
+from kglake.model.names import split_tags
 from kglake.model.titles import first_text
 from kglake.store.terms import Term, text_of
 from kglake.store.vocabulary import KGL, RDF, SKOS
@@ -70,6 +71,11 @@ def _redefine(tag: str) -> Response:
     return _saved(tag, outcome)
 
 
+def _listed(text: str) -> list[str]:
+    with viewer().read() as view:
+        return split_tags(view, text)
+
+
 def _add(tag: str) -> Response:
     tags, name, language = lake().tags, given("name"), given("language") or None
     if not name:
@@ -77,12 +83,12 @@ def _add(tag: str) -> Response:
     if given("what") == "definition" and any(each.language == language for each in tags.show(tag).definitions):
         raise FieldError("language", "It has a definition in this language. Edit that one.")
     actions: dict[str, Callable[[], Outcome]] = {
-        "synonym": lambda: tags.define(tag, synonyms=[name], language=language),
+        "synonym": lambda: tags.define(tag, synonyms=_listed(name), language=language),
         "label": lambda: tags.define(tag, label=name, language=language),
         "definition": lambda: tags.define(tag, definition=name, language=language),
         "owner": lambda: tags.define(tag, owners=[name]),
-        "broader": lambda: tags.define(tag, broader=[name]),
-        "related": lambda: tags.define(tag, related=[name]),
+        "broader": lambda: tags.define(tag, broader=_listed(name)),
+        "related": lambda: tags.define(tag, related=_listed(name)),
     }
     return _saved(tag, _chosen(actions))
 
