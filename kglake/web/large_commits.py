@@ -27,7 +27,7 @@ def install(app: Flask, service: Service) -> None:
 
 def _answer_after_the_views(home: Home, _: Header, size: int) -> None:
     service: Service | None = current_app.extensions.get(__name__) if has_request_context() else None
-    if size <= LARGE_BYTES or not service or not (tenant := service.tenant_at(home)):
+    if size <= LARGE_BYTES or not (service and service.is_serving) or not (tenant := service.tenant_at(home)):
         return
     if not (earlier := g.setdefault("earlier_views", ExitStack()).enter_context(tenant.earlier_views())):
         return
