@@ -1,7 +1,10 @@
-"""How well people could browse the real lake, and how good its suggested tags are, each beside its baseline."""
+"""How well people could browse the real lake, and how good its suggested tags are, each beside its baseline.
+
+The simulated reader has a table's title and tags in mind, and at each step opens the label that is most like them. Its
+model has no part in choosing the labels. "Other" is a label like any other to it, so it finds few of the tables there.
+"""
 
 import csv
-import heapq
 import random
 import shutil
 import tempfile
@@ -11,64 +14,37 @@ from pathlib import Path
 
 import numpy as np
 from _measuring import shared_data, verdict
+from _reader_model import ReaderModel
 
 from kglake import Lake
-from kglake.discovery.navigation import organize
-from kglake.features.topics.embedding_model import load_model
-from kglake.features.topics.features import features_of
-from kglake.features.topics.inventory import take_inventory
-from kglake.features.topics.labels import Labeller
-from kglake.features.topics.settings import TopicSettings
-from kglake.features.topics.tree import MOST_CHOICES, MOST_STEPS, Cutter, Node
-from kglake.features.topics.vectors import Vectors
-from kglake.kernel.operation import operation
-from kglake.kernel.settings import read_settings
+from kglake.features.topics.tree import MOST_CHOICES, MOST_STEPS, Node
 
 DATA = shared_data() / "lake"
-MODEL = load_model(read_settings().of(TopicSettings).embedding_model, download=True)
+READER = ReaderModel()
 PUBLISHERS_TAGS = ("owid/", "corgis/")  # elsewhere, some or all tags are words of the title
+FIRST_STEP, WHOLE_WAY = 0.55, 0.40
 
 
 def browsed(lake, numbers, topic=""):
-    view = lake.browse(topic)
+    view = lake.browse(topic, limit=1000)
     narrower = [browsed(lake, numbers, each.iri) for each in view.choices]
     return Node(view.topic.label, (), [numbers[each.ref] for each in view.tables], narrower)
 
 
-def reached(root, titles, wanted):
-    """The reader opens the choice whose label is most like the title, and after a dead end the next best seen.
+def walks(root, minds, wanted):
+    """For each wanted table, whether the first step is right, and whether the reader gets to the list that has it.
 
-    Gives the share of the wanted tables found at once, and within three dead ends.
+    The reader never goes back. Where a topic has tables beside its topics, another table can draw it away too.
     """
-    nodes = root.walk()
-    labels = dict(zip(nodes, MODEL.embed([node.label for node in nodes]), strict=True))
-    tries = []
+    READER.embed([node.label for node in root.walk()])
     for table in wanted:
-        node, passed, dead_ends = root, [], 0
-        while table not in node.tables and dead_ends <= 3:
-            ranked = sorted((-float(labels[each] @ titles[table]), nodes.index(each)) for each in node.narrower)
-            wrong_table = max((float(titles[each] @ titles[table]) for each in node.tables), default=-1)
-            is_dead_end = not ranked or wrong_table > -ranked[0][0]
-            for choice in ranked[not is_dead_end :]:
-                heapq.heappush(passed, choice)
-            dead_ends += is_dead_end
-            if is_dead_end and not passed:
-                break
-            node = nodes[(heapq.heappop(passed) if is_dead_end else ranked[0])[1]]
-        tries.append(dead_ends if table in node.tables else 4)
-    return np.mean(np.array(tries) == 0), np.mean(np.array(tries) <= 3)
-
-
-def cut_clustering(cutter, rows, name):
-    """The paper's clustering baseline, with as many choices at a step as our tree may have."""
-    groups = cutter.cut(rows, MOST_CHOICES) if len(rows) > MOST_CHOICES else [rows]
-    if len(groups) == 1:
-        return Node(tables=rows.tolist())
-    node = Node()
-    for group, label in zip(groups, name(groups), strict=True):
-        node.narrower.append(child := cut_clustering(cutter, group, name))
-        child.label = label
-    return node
+        node, right = root, []
+        while table not in node.tables and all(right):
+            cosines = READER.embed([each.label for each in node.narrower]) @ minds[table]
+            is_drawn_away = (minds[node.tables] @ minds[table] > cosines.max()).any()
+            node = node.narrower[cosines.argmax()]
+            right.append(not is_drawn_away and table in node.covered())
+        yield all(right[:1]), all(right)
 
 
 def steps(node):
@@ -85,14 +61,14 @@ def main():
         rows = sorted(csv.DictReader(file), key=lambda row: row["path"])
     rows = [row for row in rows if "/previous-targets/" not in row["path"]]  # three parts of a table without a title
     numbers = {f"lake/{row['path']}": number for number, row in enumerate(rows)}
-    titles = MODEL.embed([row["title"] for row in rows])
+    minds = READER.embed([f"{row['title']}. {row['tags'].replace('|', ', ')}" for row in rows])
     held = set(random.Random(0).sample(range(len(rows)), len(rows) // 5))
     known = [row for number, row in enumerate(rows) if number not in held]
 
     def show(name, root, wanted=None):
-        first, later = reached(root, titles, sorted(wanted or range(len(rows))))
-        print(f"  {name:<58} {first:6.1%} at once, {later:6.1%} within three dead ends")
-        return first
+        first, whole = np.mean(list(walks(root, minds, sorted(wanted or root.covered()))), axis=0)
+        print(f"  {name:<44} first step {first:6.1%}, the table {whole:6.1%}")
+        return first, whole
 
     with tempfile.TemporaryDirectory() as folder, Lake.open(Path(folder, "home")) as lake:
 
@@ -110,7 +86,7 @@ def main():
         print(f"The first organize, of {len(known)} tables: {time.process_time() - start:.0f} s of CPU")
         ingest([*known, *(rows[number] | {"tags": ""} for number in held)])
         print(f"A reader finds the {len(held)} tables that came later, without tags:")
-        show("slotted in by their words", browsed(lake, numbers), held)
+        show("as browsing shows them at once", browsed(lake, numbers), held)
         update = lake.topics.update()
         show(f"after organize --update (drift {update.drift:.1%})", browsed(lake, numbers), held)
 
@@ -134,28 +110,24 @@ def main():
         seconds, root = time.process_time() - start, browsed(lake, numbers)
         print(f"A rebuild: {seconds:.0f} s of CPU; {report.kept} of {report.topics} topics keep their IRIs")
         print("Effectiveness:", ", ".join(f"{each.name} {each.effectiveness:.4f}" for each in report.scores))
-        widest = max(len(node.tables) + len(node.narrower) for node in root.walk())
+        widest = max(len(node.narrower) for node in root.walk())
         is_small = widest <= MOST_CHOICES and steps(root) <= MOST_STEPS
-        print(f"At most {widest} choices a step, and {steps(root)} steps to a table; {verdict(is_small)}")
+        print(f"At most {widest} topics a step, and {steps(root)} steps to a table; {verdict(is_small)}")
+        long = [len(node.tables) for node in root.walk() if len(node.tables) > MOST_CHOICES]
+        print(f"{sum(long)} tables are in lists of over {MOST_CHOICES}, and the longest has {max(long, default=0)}")
+        print(f"A reader takes the right first step (target: {FIRST_STEP:.0%}) and finds the table ({WHOLE_WAY:.0%}):")
+        first, whole = show(f"all {len(rows)} tables", root)
+        print(f"  {verdict(first >= FIRST_STEP and whole >= WHOLE_WAY)}")
 
-        inventory = lake._connection.run(operation("GET", "/inventory")(take_inventory))
-        features = features_of(inventory, Vectors(MODEL, lake.home / "cache"))
+        # The optimiser has no part in the topics, so the quickest method will do.
+        shuffled = random.Random(1).sample(rows, len(rows))
+        for name, half in (("one half", shuffled[::2]), ("the other half", shuffled[1::2])):
+            lake.forget("lake")
+            shutil.rmtree(Path(folder, "lake"))
+            ingest(half)
+            lake.organize(method="flat")
+            show(f"{name}, as a lake of its own", browsed(lake, numbers))
 
-    cutter = Cutter(features.inputs, organize(features.inputs, method="clustering"))
-    labeller = Labeller(inventory.tables, features.subjects, MODEL)
-
-    def commonest_tags(groups):
-        counted = (Counter(tag for row in group for tag in inventory.tables[row].tags) for group in groups)
-        return [", ".join(dict(each.most_common(2))) for each in counted]
-
-    def our_labels(groups):
-        return list(map(labeller.spelled, labeller.label(groups, ())))
-
-    print("A reader with a title in mind finds the table:")
-    ours, everything = show("topics", root), np.arange(len(rows))
-    papers = show("clustering, with the paper's labels", cut_clustering(cutter, everything, commonest_tags))
-    relabelled = show("clustering, with our labels", cut_clustering(cutter, everything, our_labels))
-    print(f"  {verdict(ours > max(papers, relabelled))}")
     for top in root.narrower:
         print(f"| {top.label} | {len(top.covered())} | {'; '.join(each.label for each in top.narrower)} |")
 

@@ -33,7 +33,9 @@ def _bury(claims: Claims, resource: Term, parent: Term, pairs: list[Pair]) -> No
 def unplace(draft: Draft, resources: Iterable[Term]) -> None:
     """Take tables and fields that are gone out of the organization."""
     if draft.base.has(p=KGL.member):
-        links = (draft.base.match(None, p, each, None) for each in resources for p in (KGL.member, KGL.covers))
+        links = (
+            draft.base.match(None, p, each, None) for each in resources for p in (KGL.member, KGL.covers, KGL.keeps)
+        )
         draft.remove([quad for found in links for quad in found])
 
 

@@ -19,7 +19,7 @@ from kglake.access.view_states import Source
 from kglake.features.replicas.source import replica_changes
 from kglake.features.search import engine
 from kglake.features.search.follower import follower_of, searching
-from kglake.features.topics.outline import Outline, outline_of
+from kglake.features.topics.outline import Outline, guesser_of, outline_of
 from kglake.features.topics.places import Places
 from kglake.kernel.calls import Connection
 from kglake.kernel.operation import Caller, Session
@@ -494,6 +494,6 @@ def test_topics_over_a_shared_view_equal_those_that_are_read_whole(new_office, m
         for name in ("ann", "bob"):
             found = drawn(outline_of(session := office.session(name)))
             with session.lease.hold() as view, view.read() as store:
-                assert found == drawn(Outline(Places(store, view.shared)))
+                assert found == drawn(Outline(Places(store, view.shared, guesser_of(session))))
             assert ("@ann/my-asthma-later.csv" in str(found)) == (name == "ann")
     assert office.sharing("ann", "bob") == ["ann bob"]

@@ -16,11 +16,12 @@ from rdflib.namespace import SH, SKOS
 
 from kglake import ConflictError, InvalidInputError, Lake, NotFoundError, RefusedError, ShapeError
 from kglake.cli import command
-from kglake.features.topics import outline, places
+from kglake.features.topics import build, outline, places
 from kglake.features.topics.inventory import tables_in
 from tests.access.answers import answers
 from tests.conftest import ROOT
 from tests.harness import KGLAKE, Folder, column, insert
+from tests.topics import business
 
 SUBJECTS = {
     "sports": ("football", "tennis", "basketball", "golf", "baseball", "hockey"),
@@ -78,7 +79,7 @@ def organized(built, home):
 
 def test_tables_on_one_subject_share_a_labelled_topic(organized, built):
     top = organized.browse()
-    assert [each.label.split(", ")[0] for each in top.choices] == ["Agriculture", "Health", "Sports"]
+    assert [each.label for each in top.choices] == ["Agriculture", "Health", "Sports"]
     assert (top.topic.count, top.trail, top.tables) == (18, (), ())
     for subject, words in SUBJECTS.items():
         view = organized.browse(subject)
@@ -141,12 +142,18 @@ def test_tables_come_and_go_without_a_rebuild_and_one_keeps_the_iris(organized, 
     assert organized.topics.update().drift == pytest.approx(0, abs=1e-4)
     more.write("tennis_rankings.csv", "player\nsomeone\n")
     more.write("influenza.csv", "illness\nfever\n")
+    more.write("invoices.csv", "vat,due\n1,2\n")
     organized.ingest(more.path)
-    assert home_of(organized, "tennis_rankings") == home_of(organized, "golf")
-    assert home_of(organized, "influenza").label == "Not Yet Organized"
+
+    def homes():
+        return [home_of(organized, each).label for each in ("tennis_rankings", "influenza", "invoices")]
+
+    assert homes() == ["Sports", "Health", "Not Yet Organized"]
     update = organized.topics.update()
-    assert (update.placed, update.drift > 1e-3, organized.topics.update().commit) == (2, True, None)
-    assert home_of(organized, "influenza") == home_of(organized, "malaria")
+    assert (update.placed, update.drift > 1e-3, organized.topics.update().commit) == (3, True, None)
+    assert homes() == ["Sports", "Health", "Other"]
+    more.remove("invoices.csv")
+    organized.ingest(more.path)
     assert organized.organize(seed=1, method="flat", dry_run=True).commit is None
     assert organized.organize(dimensions=2, method="clustering").kept == 3
     assert {each.iri for each in organized.browse().choices} == before
@@ -196,29 +203,61 @@ def test_a_purge_reaches_labels_and_a_revert_undoes_an_organization(organized):
         organized.browse()
 
 
-def test_a_lake_without_tags_gets_labels_and_tables_that_are_alike_get_ranges(model, lake, tmp_path):
+def test_a_series_is_listed_under_its_subject_and_tables_without_one_go_to_other(model, lake, tmp_path):
     with pytest.raises(ConflictError, match="no tables"):
         lake.organize()
-    files = Folder(tmp_path / "files")
-    write(files, "health", SUBJECTS["health"])
-    for day in range(1, 27):
-        files.write(f"logs/server_requests_{day:02}.csv", "page\nhome\n")
-    lake.ingest(files.path)
-    lake.organize(method="clustering")
-    views = walk(lake)
-    assert all(len(view.choices) + len(view.tables) <= 12 for view in views)
-    assert all(len({each.label for each in view.choices}) == len(view.choices) for view in views)
-    assert sum(len(view.tables) for view in views) == 32
-    assert "Health" in home_of(lake, "cancer").label
-    assert home_of(lake, "server_requests_01").label == "requests 01 to 09"
-
-
-def test_files_named_by_numbers_get_ranges_and_no_invented_subject(model, lake, tmp_path):
     files = Folder(tmp_path / "files")
     for number in range(14):
         files.write(f"{10 + 6 * number}-01.csv", "1,2\n3,4\n")
     lake.ingest(files.path)
-    assert lake.organize(method="flat").top == ("10 01 to 46 01", "52 01 to 88 01")
+    assert lake.organize(method="flat").top == () and len(lake.browse().tables) == 14
+    for word in SUBJECTS["health"]:
+        files.write(f"wxq/wxq_{word}.csv", "wxq,amount\n1,2\n")
+    for day in range(1, 27):
+        files.write(f"logs/server_requests_{day:02}.csv", "page\nhome\n")
+    lake.ingest(files.path)
+    lake.organize(method="flat")
+    assert [(view.topic.label, len(view.tables)) for view in walk(lake)[1:]] == [
+        ("Health", 6),
+        ("Server Requests", 26),
+        ("Other", 14),
+    ]
+    assert not lake.topics.update().rebuild
+
+
+def test_a_business_catalog_gets_its_glossarys_terms_and_then_general_subjects(model, lake, tmp_path):
+    business.fill(lake, Folder(tmp_path / "files"))
+    lake.tags.define("PII", definition="Personal data of customers and employees.")
+    for name in ("dim_customer", "cust_addresses", "employees"):
+        lake.tags.add(f"acme/dwh/{name}.csv", "PII")
+    lake.tags.add("acme/dwh/abandoned_carts.csv", "Order")
+    top = lake.organize(method="flat").top
+    labels = {"customers": "Customer", "orders": "Order", "finance": "Finance", "staff": "Workforce", "odd": "Other"}
+    labels |= {"shipping": "Logistics", "marketing": "Marketing"}
+    assert sorted(top) == sorted(labels.values())
+    assert [name for part, name, _ in business.tables() if home_of(lake, name).label != labels[part]] == []
+
+
+def test_a_topic_is_divided_only_by_labels_that_belong_under_it(model, lake, tmp_path):
+    folder = Folder(tmp_path / "files")
+    sports = [f"{game}_{what}" for game in ("football", "tennis", "golf") for what in ("scores", "players", "fans")]
+    sports += [f"{game}_{what}" for game in ("baseball", "hockey") for what in ("scores", "players", "leagues")]
+    others = "wheat maize cancer malaria burglary homicide elections voters schools exams rainfall snow"
+    others += " flights airports invoices payments movies songs coal electricity marriages divorces"
+    for name in (*sports, *(f"{word}_{what}" for word in others.split() for what in ("north", "south"))):
+        folder.write(f"{name}.csv", "n\n1\n")
+    lake.ingest(folder.path)
+    lake.organize(method="flat")
+    views = walk(lake)
+    assert all(len(view.choices) <= 12 and "," not in view.topic.label for view in views)
+    assert [each.label for each in lake.browse("Sports").choices] == [
+        "Baseball",
+        "Football",
+        "Golf",
+        "Hockey",
+        "Tennis",
+    ]
+    assert sorted(each.ref.rpartition("/")[2][:-4] for each in lake.topics.tables("Sports")) == sorted(sports)
 
 
 def test_tags_are_suggested_from_this_lake_or_another_and_stay_apart_until_accepted(organized, tmp_path):
@@ -294,7 +333,7 @@ def test_without_the_model_topics_can_still_be_browsed(organized, tmp_path):
     organized.close()
     with Lake.open(organized.home, settings={"embedding_model": str(tmp_path / "absent")}) as lake:
         lake.files.upload(("golf_scores.csv", b"hole\n1\n"))
-        assert home_of(lake, "golf_scores") == home_of(lake, "golf")
+        assert [home_of(lake, each).label for each in ("golf", "golf_scores")] == ["Sports", "Not Yet Organized"]
         with pytest.raises(ConflictError, match="KGLAKE_EMBEDDING_MODEL"):
             lake.organize()
         for wrong in ({"dimensions": 0}, {"seed": -1}, {"method": "best"}):
@@ -323,14 +362,11 @@ def test_an_account_sees_no_topic_label_or_count_that_comes_only_from_hidden_tab
         with pytest.raises(RefusedError):
             refused()
 
-    # Permissions change after the labels were chosen. One table is left in a topic whose label draws on others.
-    sources = column(admin, f"SELECT ?path {{ <{sports.iri}> kgl:labelledBy/kgl:drawsOn/kgl:path ?path }}")
-    left, *hidden = sorted((each.ref for each in admin.topics.tables("sports")), key=sources.__contains__)
+    # Permissions change after the labels were chosen. A label stays as long as one table that shows it is seen.
+    *hidden, left = (each.ref for each in admin.topics.tables("sports"))
     for path in hidden:
         admin.access.place(path, "vault")
-    [topic] = team.bob.topics.of(left)
-    assert (topic.iri, topic.count) == (sports.iri, 1) and topic.label != sports.label
-    assert not team.bob.query(f"ASK {{ <{sports.iri}> skos:prefLabel ?label }}")
+    assert [(each.iri, each.label, each.count) for each in team.bob.topics.of(left)] == [(sports.iri, "Sports", 1)]
     everything = told(before).replace('"health": null', "").replace('"state": "healthy"', "")  # of any table
     words = ["health", health.iri, *SUBJECTS["health"], *hidden, "organization:", "effectiveness"]
     assert "wheat" in everything and [word for word in words if word in everything] == []
@@ -341,3 +377,102 @@ def test_an_account_sees_no_topic_label_or_count_that_comes_only_from_hidden_tab
     admin.forget("more")
     admin.access.grant("vault", "bob", "r")
     assert walk(team.bob) == walk(admin) and team.bob.exports.skos(io.BytesIO()).states
+
+
+def drawn(lake):
+    """The names of the tables in each topic, by the labels that lead to it."""
+    paths = {"/".join(each.label for each in (*view.trail, view.topic)[1:]): view.tables for view in walk(lake)[1:]}
+    return {path: {each.ref.rpartition("/")[2][:-4] for each in tables} for path, tables in paths.items()}
+
+
+def test_a_stewards_changes_outlast_a_rebuild_draw_new_tables_and_can_be_undone(organized, tmp_path):
+    lake, start = organized, drawn(organized)
+    sports, health, farming = map(set, SUBJECTS.values())
+    changes = [
+        lambda: lake.topics.rename("sports", "  Team   Blue "),
+        lambda: lake.topics.move("Team Blue", "Health"),
+        lambda: lake.topics.place("Health/Team Blue", "lake/agriculture/cattle.csv"),
+        lambda: lake.topics.merge("Agriculture", "Health"),
+    ]
+    for commit in reversed([change().commit for change in changes]):
+        lake.revert(commit)
+    assert drawn(lake) == start and not lake.query("ASK { ?topic kgl:curated|kgl:keeps|kgl:standsFor ?any }")
+
+    shell(lake, "topic", "rename", "sports", "Team Blue")
+    shell(lake, "topic", "move", "Team Blue", "Health")
+    shell(lake, "topic", "place", "Health/Team Blue", "lake/agriculture/cattle.csv")
+    shell(lake, "topic", "merge", "Agriculture", "Health")
+    assert drawn(lake) == {"Health": health | farming - {"cattle"}, "Health/Team Blue": sports | {"cattle"}}
+    iri, more = lake.browse("Team Blue").topic.iri, Folder(tmp_path / "more")
+    for name in ("rugby", "oats"):
+        more.write(f"{name}.csv", "n\n1\n")
+    lake.ingest(more.path)
+    for step in (lambda: None, lake.topics.update, *[lambda: lake.organize(method="flat")] * 2):
+        step()
+        assert [each.label for each in lake.browse().choices] == ["Health"]
+        assert drawn(lake)["Health/Team Blue"] == sports | {"cattle", "rugby"}
+        assert not {"Sports", "Agriculture"} & {view.topic.label for view in walk(lake)}
+    assert lake.browse("Team Blue").topic.iri == iri and lake.check().ok
+    assert len(column(lake, "SELECT ?table { ?topic skos:prefLabel 'Health'; kgl:covers ?table }")) == 20
+
+    shell(lake, "topic", "move", "Team Blue", "/")
+    for wrong, error, words in (
+        (lambda: lake.topics.rename("Team Blue", "health"), ConflictError, "Merge the two"),
+        (lambda: lake.topics.rename("Team Blue", " "), InvalidInputError, "characters"),
+        (lambda: lake.topics.rename("Team Blue", "x" * 81), InvalidInputError, "at most 80"),
+        (lambda: lake.topics.rename("", "Everything"), InvalidInputError, "not a stored topic"),
+        (lambda: lake.topics.merge("Health", "Health"), InvalidInputError, "into itself"),
+        (lambda: lake.topics.move("Health", lake.browse("Health").choices[0].iri), InvalidInputError, "under it"),
+        (lambda: lake.topics.place("Health", "lake/sports"), InvalidInputError, "not one of the lake's tables"),
+        (lambda: lake.topics.place("Health"), InvalidInputError, "at least one"),
+    ):
+        with pytest.raises(error, match=words):
+            wrong()
+    for topic in ("Health", "Team Blue"):
+        shell(lake, "topic", "release", topic)
+    lake.forget("more")
+    lake.organize(method="flat")
+    assert drawn(lake) == start and len(column(lake, "SELECT ?label { ?label kgl:labelText ?text }")) == 3
+
+
+def test_a_change_to_a_topic_during_a_rebuild_is_not_lost(organized, monkeypatch):
+    def interrupted(*given, whole=build.build_tree):
+        organized.topics.rename("Sports", "Games")
+        return whole(*given)
+
+    monkeypatch.setattr(build, "build_tree", interrupted)
+    with pytest.raises(ConflictError, match="changed a topic meanwhile"):
+        organized.organize(method="flat")
+    assert "Games" in drawn(organized)
+
+
+def test_only_admins_change_topics_which_shows_no_hidden_label_and_loses_no_hidden_table(model, team, tmp_path):
+    admin, ann, bob, operator = team.admin, team.ann, team.bob, team.operator
+    ingest(admin, Folder(tmp_path / "files"))
+    ann.files.upload(*((f"{name}.csv", b"n\n1\n") for name in ("burglaries", "arrests", "homicides")))
+    operator.organize(method="flat")
+    secret = home_of(ann, "arrests")
+    assert secret.label == "Crime" and secret.iri not in str(walk(admin))
+    for call, *given in (
+        ("rename", "Games"),
+        ("merge", "Health"),
+        ("move", "Health"),
+        ("release",),
+        ("place", "lake/health/asthma.csv"),
+    ):
+        with pytest.raises(RefusedError):
+            getattr(bob.topics, call)("Sports", *given)
+    with pytest.raises(NotFoundError):
+        admin.topics.rename(secret.iri, "Mine")
+
+    operator.topics.rename("Crime", "Project Falcon")
+    operator.topics.place("Project Falcon", "lake/sports/golf.csv")
+    for step in (lambda: None, lambda: admin.organize(method="flat"), lambda: admin.topics.move(secret.iri, "Health")):
+        told = [step(), walk(bob), bob.history(), list(bob.query("SELECT * { ?s ?p ?o FILTER isLiteral(?o) }").rows)]
+        assert not [word for word in ("falcon", "crime", "arrests") if word in str(told).lower()]
+        assert home_of(bob, "golf").iri == secret.iri
+        assert {each.ref for each in ann.topics.tables("Project Falcon")} == {
+            "lake/sports/golf.csv",
+            *(f"@ann/{name}.csv" for name in ("burglaries", "arrests", "homicides")),
+        }
+    assert [each.count for each in ann.topics.of("@ann/arrests.csv")] == [10, 4]

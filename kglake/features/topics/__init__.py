@@ -11,7 +11,7 @@ FEATURE = Feature(
         "suggestions": "SuggestReport",
     },
     settings={"settings": "embedding_model"},
-    commands={"commands": "organize browse export tag"},
+    commands={"commands": "organize browse topic export tag"},
     pages=["pages"],
-    jobs={"find": "organize browse"},
+    jobs={"find": "organize browse topic"},
 )

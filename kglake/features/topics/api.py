@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import BinaryIO
 
-from kglake.features.topics import browse, operations
+from kglake.features.topics import browse, curation, operations
 from kglake.features.topics import suggestions as enriching
 from kglake.features.topics.reports import Method, TaxonomyScore
 from kglake.features.topics.skos import SkosExport, export_skos
@@ -37,6 +37,11 @@ class Tags(Calls, under="tags"):
 class Topics(Calls, under="topics"):
     of = forward(browse.topics_of)
     update = forward(operations.update_topics)
+    rename = forward(curation.rename_topic)
+    merge = forward(curation.merge_topic)
+    move = forward(curation.move_topic)
+    place = forward(curation.place_tables)
+    release = forward(curation.release_topic)
     tables = listing(browse.list_topic_tables)
 
     def score(self, *paths: PathLike | BinaryIO, seed: int = 0, method: Method = "annealing") -> TaxonomyScore:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from bisect import bisect_right
 from dataclasses import dataclass
 
-from kglake.errors import InvalidInputError
 from kglake.features.topics.inventory import InventoryTable
 from kglake.features.topics.outline import Branch, by_name, outline_of
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
@@ -86,6 +85,5 @@ def topics_of(session: Session, ref: str) -> tuple[Topic, ...]:
     """List the topics that a table is under, from the broadest to its own."""
     with session.read() as store:
         table = resolve(store, ref)
-    if not (home := outline_of(session).homes.get(table)):
-        raise InvalidInputError(f"{ref} is not one of the lake's tables, and only those have topics.")
+    home = outline_of(session).home_of(table, ref)
     return tuple(map(_topic, reversed(list(home.trail())[:-1])))

@@ -11,14 +11,17 @@ from kglake.cluster.connection import connected
 from kglake.discovery.navigation import Dimension, Organization, leaf
 from kglake.errors import ConflictError
 from kglake.features.topics.features import Features, features_of
+from kglake.features.topics.glossary import all_entries
 from kglake.features.topics.inventory import Inventory, take_inventory
+from kglake.features.topics.meanings import Meanings
+from kglake.features.topics.rebuild import Rebuild
 from kglake.features.topics.reports import Method, OrganizeReport
 from kglake.features.topics.scores import organize_and_score, scored
 from kglake.features.topics.settings import TopicSettings
 from kglake.features.topics.state_triples import ORGANIZATION
 from kglake.features.topics.states import states_of
-from kglake.features.topics.topic_triples import quads_of, stored_topics, surviving, tree_quads
-from kglake.features.topics.tree import Node, derive_tree
+from kglake.features.topics.topic_triples import quads_of
+from kglake.features.topics.tree import Node, build_tree
 from kglake.features.topics.vectors import Vectors
 from kglake.kernel.operation import Session
 from kglake.store.declarations import declare_used, tidy
@@ -54,10 +57,13 @@ def build(
         tables, vectors = inventory.tables, Vectors.of(session, download=True, cluster=cluster)
         features = features_of(inventory, vectors)
         organization, scores = organize_and_score(features.inputs, method, dimensions, seed, cluster)
-    root = derive_tree(tables, features, organization, vectors.model)
+        with session.read() as store:
+            glossary = all_entries(store)
+        meanings = Meanings(inventory, glossary, vectors)
+        rebuild = Rebuild(session, tables)
+        root = build_tree(meanings, rebuild.root)
+    rebuild.keep_iris()
     scores["topics"] = scored("topics", features.inputs, _as_organization(root, features))
-    with session.read() as store:
-        kept = surviving(root, tables, stored_topics(store))
 
     scheme, model = ORGANIZATION[secrets.token_hex(8)], session.settings.of(TopicSettings).embedding_model
     values: dict[Term, Value] = {
@@ -77,24 +83,26 @@ def build(
     quads = {(scheme, p, o, DEFAULT_GRAPH) for p, o in said} | {
         (KGL.Topics, PROV.wasDerivedFrom, scheme, DEFAULT_GRAPH)
     }
-    quads.update(tree_quads(root, tables, kept), states_of(organization, features, tables).quads(scheme))
+    quads.update(states_of(organization, features, tables).quads(scheme))
 
-    commit = None if dry_run else _store(session, quads, epoch)
+    commit = None if dry_run else _store(session, quads, rebuild, epoch)
     untagged = sum(not table.tags for table in tables)
     advice = f"{untagged:,} of {len(tables):,} tables have no tag. `kglake tag suggest` proposes some."
     warnings = inventory.warnings + ((advice,) if len(tables) > untagged > len(tables) / 5 else ())
-    top = tuple(child.label for child in root.narrower)
-    return OrganizeReport(commit, len(tables), len(root.walk()) - 1, len(kept), top, tuple(scores.values()), warnings)
+    topics = [node for node in root.walk()[1:] if node.covered()]
+    top, kept = tuple(it.label for it in root.narrower if it in topics), sum(bool(it.iri) for it in topics)
+    return OrganizeReport(commit, len(tables), len(topics), kept, top, tuple(scores.values()), warnings)
 
 
-def _store(session: Session, quads: set[Quad], epoch: str) -> str | None:
+def _store(session: Session, quads: set[Quad], rebuild: Rebuild, epoch: str) -> str | None:
     """It edits the whole catalog, since the last organization may be another admin's, and hidden from this one."""
     with session.edit_whole() as edit:
         refuse_purged(session, epoch)
         draft = edit.draft
+        quads = quads | rebuild.quads(draft.base)
         # A table can have gone meanwhile.
         gone = {each for each in {o for _, p, o, _ in quads if p == KGL.member} if not draft.base.has(each, RDF.type)}
-        quads = {quad for quad in quads if quad[2] not in gone or quad[1] == KGL.drawsOn}
+        quads = {quad for quad in quads if quad[2] not in gone or quad[1] in (KGL.drawsOn, KGL.shownBy)}
         old = _stored(draft.base)
         draft.remove(old - quads)
         draft.assert_quads(quads - old)
@@ -116,7 +124,7 @@ def _as_organization(root: Node, features: Features) -> Organization:
     children = defaultdict[str, list[str]](list)
     for row, table in enumerate(features.inputs.table.tolist()):
         children[f"table {table}"].append(leaf(row))
-    names = {node: f"topic {number}" for number, node in enumerate(root.walk())}
+    names = {node: f"topic {number}" for number, node in enumerate(root.walk()) if node.covered()}
     for node, name in names.items():
-        children[name] = [*(names[child] for child in node.narrower), *(f"table {row}" for row in node.tables)]
+        children[name] = [*filter(None, map(names.get, node.narrower)), *(f"table {row}" for row in node.tables)]
     return Organization((Dimension(names[root], dict(children)),))

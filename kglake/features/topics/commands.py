@@ -13,8 +13,8 @@ import click
 from click.core import ParameterSource
 
 from kglake.cli.exchange import export_file, exports, output_option, syntax_option
-from kglake.cli.output import count, print_json, print_rows, print_table, remark, report, say, warn
-from kglake.cli.target import dry_run_option, lake_command, open_lake, scheduler_option
+from kglake.cli.output import count, print_json, print_outcome, print_rows, print_table, remark, report, say, warn
+from kglake.cli.target import dry_run_option, lake_command, lake_group, open_lake, scheduler_option
 from kglake.errors import InvalidInputError, NotFoundError
 from kglake.features.tags.commands import tag
 
@@ -204,6 +204,39 @@ def browse(topic: str, depth: int | None, tables: bool, ref: str | None, as_json
         _walk(lake, lake.browse(topic))
     else:
         _print_topic(lake.browse(topic))
+
+
+topic_group = lake_group("topic", help="Rename, merge and move topics. The changes outlast `kglake organize`.")
+
+
+@lake_command("rename", topic_group)
+def rename_topic(topic: str, label: str, as_json: bool) -> None:
+    """Give a topic another label."""
+    print_outcome(open_lake().topics.rename(topic, label), as_json)
+
+
+@lake_command("merge", topic_group)
+def merge_topic(topic: str, into: str, as_json: bool) -> None:
+    """Merge a topic into another, which takes its tables and its topics."""
+    print_outcome(open_lake().topics.merge(topic, into), as_json)
+
+
+@lake_command("move", topic_group)
+def move_topic(topic: str, under: str, as_json: bool) -> None:
+    """Move a topic under another, or with / for UNDER to the top."""
+    print_outcome(open_lake().topics.move(topic, under), as_json)
+
+
+@lake_command("place", topic_group)
+def place_tables(topic: str, refs: tuple[str, ...], as_json: bool) -> None:
+    """Move tables into a topic."""
+    print_outcome(open_lake().topics.place(topic, *refs), as_json)
+
+
+@lake_command("release", topic_group)
+def release_topic(topic: str, as_json: bool) -> None:
+    """Let the next `kglake organize` decide again about a topic that was changed."""
+    print_outcome(open_lake().topics.release(topic), as_json)
 
 
 @lake_command("skos", exports)

@@ -66,6 +66,10 @@ class Model:
             start += len(batch)
         return rows
 
+    def knows(self, word: str) -> bool:
+        """Whether the word was common enough to get a token of its own."""
+        return len(self._tokens([word])[0]) <= len(self._tokens(["a"])[0])
+
     def mean(self, texts: Sequence[str]) -> NDArray[np.float32]:
         row: NDArray[np.float32] = self.embed(texts).mean(axis=0)
         return row

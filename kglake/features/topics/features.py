@@ -14,7 +14,7 @@ from kglake.sources.files.profiles.sketch import MOST_TEXTS
 from kglake.store.terms import Term
 
 # How much each says about a table's subject. A file's name says less than a title.
-_TITLE, _NAME, _TAGS, _FIELDS, _VALUES = 1.0, 0.3, 0.3, 0.3, 0.1
+_TITLE, _NAME, _FIELDS, _VALUES = 1.0, 0.3, 0.3, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,6 @@ class Features:
     inputs: Inputs
     attributes: list[Term]
     tags: list[str]
-    subjects: Floats
     untagged_subjects: Floats  # as if no table had a tag
 
 
@@ -69,5 +68,4 @@ def features_of(inventory: Inventory, vectors: Vectors) -> Features:
         + _FIELDS * embedded([_field_names(fields)[:12] for fields in inventory.fields])
         + _VALUES * normalised(values)
     )
-    subjects = normalised(plain + _TAGS * embedded([list(table.tags) for table in tables]))
-    return Features(inputs, list(iris), list(tags), subjects, normalised(plain))
+    return Features(inputs, list(iris), list(tags), normalised(plain))

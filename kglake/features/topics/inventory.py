@@ -17,6 +17,7 @@ from kglake.store.vocabulary import DCT, EXTERNAL, GUARDS_GRAPH, KGL, PROV, RDF
 
 _TEXT = literal("string")
 _MOST_FIELDS = 200
+_DESCRIPTION = 200  # characters, about as many as the model reads
 _TABLES_PER_READ = 200  # writers wait that long
 
 
@@ -27,6 +28,7 @@ class InventoryTable:
     title: str | None
     tags: tuple[str, ...]
     guard: Term | None = None
+    description: str = ""
 
     @property
     def name(self) -> str:
@@ -62,7 +64,7 @@ def tables_in(view: View, among: Collection[Term] | None = None) -> list[Invento
         subjects: Collection[Term | None] = [None] if among is None else among
         return [(quad[0], quad[2]) for s in subjects for quad in view.match(s, p, o)]
 
-    paths, titles = (dict(sorted(said(p), reverse=True)) for p in (KGL.path, DCT.title))
+    paths, titles, notes = (dict(sorted(said(p), reverse=True)) for p in (KGL.path, DCT.title, DCT.description))
     gone = {each for each, _ in (*said(KGL.status, literal("deleted")), *said(PROV.specializationOf))}
     tables = {each for each, _ in said(RDF.type, KGL.Table) if each in paths} - gone
     tables = {each for each in tables if each not in EXTERNAL or view.has(each, KGL.address)}
@@ -78,6 +80,7 @@ def tables_in(view: View, among: Collection[Term] | None = None) -> list[Invento
             text_of(titles[each]) if each in titles else None,
             tuple(sorted(tags[each])),
             view.object(each, KGL.guardedBy, GUARDS_GRAPH) if guarded else None,
+            text_of(notes[each])[:_DESCRIPTION] if each in notes else "",
         )
         for each in tables
     ]

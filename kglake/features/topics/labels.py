@@ -1,178 +1,127 @@
-"""Chooses labels for sibling groups of tables: the few phrases that draw their own tables, and not the others'."""
+"""Picks the labels of one step from the candidates: those among which a reader most surely finds the right one.
+
+The reader chooses by a softmax of the fits. A table's worth is the chance of the right choice, times how far that
+choice narrows the search. Labels are added while they raise the sum, and then swapped for better ones.
+"""
 
 from __future__ import annotations
 
-import math
-import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from kglake.discovery.navigation.inputs import Floats, Ints, normalised
-from kglake.features.topics.embedding_model import Model
-from kglake.features.topics.headings import HEADINGS, NARROWER
-from kglake.features.topics.inventory import InventoryTable
-from kglake.features.topics.words import in_title_case, phrases_in, stems
+from kglake.discovery.navigation.inputs import Floats, Ints
+from kglake.features.topics.meanings import SYNONYMS, Meanings
+from kglake.features.topics.subjects import BELOW, BROADEST, SUBJECTS
+from kglake.features.topics.words import own_phrases
 
-MOST_PHRASES, LONGEST_LABEL = 4, 44
-WIDE = 150  # a topic with more tables than this is divided by broad headings too
-_CANDIDATES = 24  # from the tables of one group
-# Cosines of a phrase with a table: it says nothing about it, it fits, it is very like it, and it names it.
-_UNRELATED, _FITTING, _LIKE, _ENOUGH = 0.15, 0.3, 0.42, 0.5
-_LEAST_SHARE = 0.1  # of a group's tables, that a phrase must fit
-_WORTH_ADDING = 0.1  # of the first phrase's gain
-_STRAYING = 0.6  # the cost of drawing another group's table, against the gain of drawing one's own
-_MOSTLY_ADJECTIVES = re.compile(r"(?:[^e]ed|ical|ional|ative|ous|ly|ific|able)$")
-
-
-@dataclass(frozen=True)
-class Label:
-    """Each phrase has a witness: a table that spells it, or for a general heading one that is about it."""
-
-    phrases: tuple[str, ...]
-    witnesses: tuple[int, ...]
+LEAST_TABLES = 2  # under a label
+_SAMPLE, _SWAPS = 1500, 2
+_DOUBT = 0.05  # the softmax's temperature
+_SURE = 0.6  # a better fit than this is worth no more
+_SMALL, _PARTS = 6, 10  # it gains nothing to narrow the search to fewer tables, or to a smaller part of them
+_LEAST_GAIN = 0.7
+_PHRASE, _TERM = 0.85, 1.3  # the worth of a title's phrase and of a glossary term, against a general subject's
+_SPELLED = 1.25  # how much more a label is worth to a table that spells it
+_APT = 0.8  # a term is apt with this share of a table's best fit, or if no broad subject fits better
+_GENERAL = frozenset(SUBJECTS)
+_Marks = NDArray[np.bool_]
 
 
-@lru_cache(maxsize=1)
-def _embedded_headings(model: Model) -> dict[str, Floats]:
-    return dict(zip(HEADINGS, model.embed(HEADINGS), strict=True))
+class _Choice:
+    """Labels are columns, and the first `fixed` of them are already there."""
+
+    def __init__(self, fits: Floats, floors: Floats, merits: Floats, clashes: _Marks, fixed: int) -> None:
+        self._pulls = np.exp(fits / _DOUBT)
+        self._giving_up = 0.3 * np.exp(floors / _DOUBT)
+        self._worths = self._pulls * np.sqrt(fits.clip(0, _SURE)) * merits * (fits >= floors[:, None])
+        self._clashes, self.chosen = clashes, list(range(fixed))
+        self._claims = np.zeros((0, len(fits)), np.float32)
+
+    def _narrowing(self, sizes: Floats) -> Floats:
+        tables = len(self._pulls)
+        found: Floats = np.log(1 + tables / np.maximum(sizes, max(_SMALL, tables / _PARTS))) - 0.4
+        return found
+
+    def _members(self) -> Floats:
+        """A row for each chosen label, with 1 for each table that it has."""
+        winners = self._pulls[:, self.chosen].argmax(axis=1) if self.chosen else -1
+        is_won = np.arange(len(self.chosen))[:, None] == winners
+        members: Floats = (is_won & (self._worths[:, self.chosen].T > 0)).astype(np.float32)
+        return members
+
+    def protect(self) -> None:
+        """No later label may take half of the tables that one of the present labels has."""
+        self._claims = self._members()
+
+    def add(self, among: _Marks) -> bool:
+        """Adds the label that gains most, if it gains enough. `among` marks those that may be added."""
+        pulls, members = self._pulls, self._members()
+        total = self._giving_up + pulls[:, self.chosen].sum(axis=1)
+        worths = (members.T * self._worths[:, self.chosen]).sum(axis=1)
+        wins = pulls > pulls[:, self.chosen].max(axis=1, initial=0)[:, None]
+        taken, shares = wins & (self._worths > 0), 1 / (total[:, None] + pulls)
+        before = members @ (worths / total) @ self._narrowing(members.sum(axis=1))
+        left = (members @ (~wins * worths[:, None] * shares) * self._narrowing(members @ ~wins)).sum(axis=0)
+        gains = left + (taken * self._worths * shares).sum(axis=0) * self._narrowing(taken.sum(axis=0)) - before
+        robs = (2 * self._claims @ wins >= self._claims.sum(axis=1, keepdims=True).clip(1)).any(axis=0)
+        gains *= among * ~robs * (taken.sum(axis=0) >= LEAST_TABLES) * ~self._clashes[self.chosen].any(axis=0)
+        if is_gain := bool(gains.max(initial=0) > _LEAST_GAIN):
+            self.chosen.append(int(gains.argmax()))
+        return is_gain
+
+    def fill(self, most: int, among: _Marks) -> None:
+        settled = len(self.chosen)
+        for swap in range(_SWAPS + 1):
+            for column in self.chosen[settled:] if swap else ():
+                self.chosen.remove(column)
+                self.add(among)
+            while len(self.chosen) < most and self.add(among):
+                pass
 
 
-class Labeller:
-    """Phrases are in lower case until they are `spelled`."""
+def _clashes(meanings: Meanings, labels: list[str], present: Sequence[Sequence[str]]) -> _Marks:
+    """For the present topics and the labels, which may not stand beside which.
 
-    def __init__(self, tables: Sequence[InventoryTable], subjects: Floats, model: Model) -> None:
-        self._tables, self._subjects, self._model = tables, subjects, model
-        self._embedded = dict(_embedded_headings(model))
-        self._acronyms: set[str] = set()
-        self._own: list[set[str]] = []
-        self._folders: list[set[str]] = []
-        bearers = defaultdict[str, list[int]](list)
-        for row, table in enumerate(tables):
-            found = {phrase for text in (table.name, *table.tags) for phrase in phrases_in(text)}
-            self._acronyms.update(each.lower() for each in found if each.isupper() and len(each) <= 4)
-            self._own.append(set(map(str.lower, found)))
-            self._folders.append({each.lower() for name in table.path.split("/")[:-1] for each in phrases_in(name)})
-            for phrase in self._own[-1] | self._folders[-1]:
-                bearers[phrase].append(row)
-        self._bearers = bearers
-        self.broad = self._broad_fits()
-
-    def vectors(self, phrases: Sequence[str]) -> Floats:
-        new = [phrase for phrase in dict.fromkeys(phrases) if phrase not in self._embedded]
-        self._embedded.update(zip(new, self._model.embed(new), strict=True))
-        return np.array([self._embedded[phrase] for phrase in phrases], np.float32).reshape(-1, self._model.size)
-
-    def _broad_fits(self) -> Floats:
-        """For each table and broad heading. A reader knows that one takes in its narrower headings."""
-        columns = []
-        for broad, narrower in NARROWER.items():
-            vectors = self.vectors([broad, *narrower])
-            columns.append((self._subjects @ normalised(vectors + vectors.mean(axis=0)).T).max(axis=1))
-        fits = np.transpose(columns)
-        # Some headings are a little like everything, and a terse title is better known by the tables like it.
-        fits -= fits.mean(axis=0) - fits.mean()
-        sample = np.arange(0, len(fits), math.ceil(len(fits) / 4000))
-        smoothed = []
-        for block in np.array_split(self._subjects, math.ceil(len(fits) / 1000)):
-            weights = (block @ self._subjects[sample].T - _FITTING).clip(1e-3) ** 3
-            smoothed.append(weights @ fits[sample] / weights.sum(axis=1, keepdims=True))
-        mixed: Floats = (fits + np.vstack(smoothed)) / 2
-        return mixed
-
-    def fits(self, rows: Ints, phrases: Sequence[str], is_wide: bool) -> Floats:
-        """For each table and phrase, their cosine, or enough if the table spells it."""
-        fits: Floats = self._subjects[rows] @ self.vectors(phrases).T
-        place = {row: at for at, row in enumerate(rows.tolist())}
-        for column, phrase in enumerate(phrases):
-            if phrase in NARROWER and is_wide:
-                fits[:, column] = self.broad[rows, list(NARROWER).index(phrase)]
-            # To be very like a word is not to be about it: golf is not baseball.
-            fits[:, column] = fits[:, column].clip(max=_ENOUGH if phrase in NARROWER else _LIKE)
-            spelling = [place[row] for row in self._bearers.get(phrase, ()) if row in place]
-            fits[spelling, column] = _ENOUGH
-        return fits
-
-    def label(self, groups: Sequence[Ints], above: Collection[str]) -> list[Label]:
-        """No two have a word in common, and none is only a phrase from `above`. One may be left without phrases."""
-        rows = np.concatenate(groups)
-        owner = np.repeat(np.arange(len(groups)), list(map(len, groups)))
-        is_wide = len(rows) > WIDE
-        offered = [self._candidates(group, above, is_wide) for group in groups]
-        pulls = [(self.fits(rows, phrases, is_wide) - _UNRELATED).clip(0) for phrases in offered]
-        merits = [np.array([_merit(phrase, is_wide) for phrase in phrases]) for phrases in offered]
-        # What a table's own group may draw it with, until that has a label.
-        held = np.zeros(len(rows))
-        for number, pull in enumerate(pulls):
-            held[owner == number] = 0.7 * pull[owner == number].max(axis=1, initial=0)
-        covered, first = np.zeros(len(rows)), np.zeros(len(groups))
-        chosen: list[list[str]] = [[] for _ in groups]
-        taken: set[str] = set()
-
-        def best(number: int) -> tuple[float, int]:
-            mine, pull, phrases = owner == number, pulls[number], offered[number]
-            gains = (pull[mine] - covered[mine, None]).clip(0).sum(axis=0) * merits[number]
-            gains -= _STRAYING * (pull[~mine] - np.maximum(held, covered)[~mine, None]).clip(0).sum(axis=0)
-            room = LONGEST_LABEL - sum(len(each) + 2 for each in chosen[number])
-            free = [at for at, each in enumerate(phrases) if len(each) <= room and taken.isdisjoint(stems(each))]
-            return max(((float(gains[at]), at) for at in free), default=(0.0, -1))
-
-        for _ in range(MOST_PHRASES):
-            for number in sorted(range(len(groups)), key=lambda each: -best(each)[0]):
-                gain, at = best(number)
-                if at >= 0 and (not chosen[number] or gain > max(first[number] * _WORTH_ADDING, 0.2)):
-                    first[number] = first[number] if chosen[number] else gain
-                    chosen[number].append(offered[number][at])
-                    taken |= stems(offered[number][at])
-                    covered = np.where(owner == number, np.maximum(covered, pulls[number][:, at]), covered)
-        return [
-            Label(tuple(phrases), tuple(self._witness(group, phrase, is_wide) for phrase in phrases))
-            for group, phrases in zip(groups, chosen, strict=True)
-        ]
-
-    def _candidates(self, group: Ints, above: Collection[str], is_wide: bool) -> list[str]:
-        rows = {self._tables[row].name: row for row in group.tolist()}.values()  # a repeated title counts once
-        counts = Counter(phrase for row in rows for phrase in self._own[row])
-        least = _LEAST_SHARE * len(group)
-        # A word of one table can stand for others in a small group. Words in a row must keep each other company.
-        longest = (each for each in counts if each.count(" ") == 2)
-        starts = ((each.rpartition(" ")[0], counts[each]) for each in longest)
-        fragments = {start for start, count in starts if counts[start] == count}
-        telling = [
-            phrase
-            for phrase, count in counts.items()
-            if count >= max(_LEAST_SHARE * len(rows) / 2, 1 + (len(rows) > 3))
-            and (" " not in phrase or (count > 1 and count * 2 > min(counts[word] for word in phrase.split())))
-            and phrase not in fragments
-        ]
-        own = sorted(telling, key=lambda each: (-counts[each], len(self._bearers[each]), each))[:_CANDIDATES]
-        folders = Counter(phrase for row in group.tolist() for phrase in self._folders[row])
-        own += sorted(
-            each for each, count in folders.items() if count > 0.75 * max(len(self._bearers[each]), len(group) / 2)
-        )[:_CANDIDATES]
-        phrases = [each for each in dict.fromkeys([*own, *HEADINGS]) if each not in above]
-        support = (self.fits(group, phrases, is_wide) >= _FITTING).sum(axis=0)
-        fitting = [each for each, count in zip(phrases, support, strict=True) if count >= max(least, 2)]
-        words = sorted((each for each in counts if " " not in each), key=lambda each: (-counts[each], each))
-        return fitting or [each for each in [*own, *words[:_CANDIDATES]] if each not in above]
-
-    def spelled(self, label: Label) -> str:
-        return ", ".join(in_title_case(phrase, self._acronyms) for phrase in label.phrases)
-
-    def _witness(self, group: Ints, phrase: str, is_wide: bool) -> int:
-        """One that everyone sees, if there is one."""
-        fits: dict[int, float] = dict(
-            zip(group.tolist(), self.fits(group, [phrase], is_wide)[:, 0].tolist(), strict=True)
-        )
-        bearing = [row for row in fits if phrase in self._own[row] or phrase in self._folders[row]]
-        bearing += [row for row, fit in fits.items() if fit >= _FITTING and phrase in HEADINGS]
-        return max(bearing or fits, key=lambda row: (self._tables[row].guard is None, fits[row]))
+    Those are synonyms, and a general subject with one that is listed under it. Two glossary terms differ, or there
+    would be only one, and so do two of the broadest subjects.
+    """
+    vectors, keys = meanings.of(labels), [each.casefold() for each in labels]
+    is_term, is_broadest = (np.array([key in it for key in keys], bool) for it in (meanings.glossary, BROADEST))
+    clashes = (vectors @ vectors.T >= SYNONYMS) & ~np.outer(is_term, is_term) & ~np.outer(is_broadest, is_broadest)
+    for column, key in enumerate(keys):
+        clashes[column] |= np.isin(labels, BELOW.get(key, ())) & ~is_term
+    clashes = np.pad(clashes | clashes.T | np.eye(len(labels), dtype=bool), (len(present), 0))
+    for row, names in enumerate(present):
+        clashes[row, len(present) :] = (vectors @ meanings.of(names).T >= SYNONYMS).any(axis=1)
+    return clashes
 
 
-def _merit(phrase: str, is_wide: bool) -> float:
-    if phrase in HEADINGS:
-        return 1.3 if phrase in NARROWER and is_wide else 1.1
-    return 0.5 if _MOSTLY_ADJECTIVES.search(phrase) else 1 + 0.05 * phrase.count(" ")
+def pick_labels(
+    meanings: Meanings, rows: Ints, candidates: Sequence[str], present: Sequence[Sequence[str]], most: int
+) -> list[str]:
+    """Labels for these tables beside the `present` topics, so that there are at `most` so many in all."""
+    rows = rows[:: 1 + len(rows) // _SAMPLE]
+    fits, floors = meanings.fits(rows, candidates), meanings.floors[rows]
+    useful = np.flatnonzero((fits >= floors[:, None]).sum(axis=0) >= LEAST_TABLES)
+    labels, fits = [candidates[column] for column in useful.tolist()], fits[:, useful]
+    is_term = np.array([each.casefold() in meanings.glossary for each in labels], bool)
+    keys, tables = [each.casefold() for each in labels], [meanings.tables[row] for row in rows.tolist()]
+    spelled = (own_phrases(table.name, table.tags) for table in tables)
+    merits = np.where(is_term, _TERM, [1 if each in _GENERAL else _PHRASE for each in labels])
+    merits = merits * np.array([[_SPELLED if key in own else 1 for key in keys] for own in spelled])
+    # A glossary term comes first if it is apt for half an even share of the tables. A rarer one can come further down.
+    enough = np.minimum(_APT * meanings.best[rows], meanings.best_broad[rows])
+    apt = (fits >= np.maximum(floors, enough)[:, None]).sum(axis=0)
+    is_first = is_term & (apt >= max(LEAST_TABLES, len(rows) / most / 2))
+
+    fixed, clashes = len(present), _clashes(meanings, labels, present)
+    fits = np.hstack([meanings.topic_fits(rows, present), fits])
+    choice = _Choice(
+        fits, floors, np.pad(merits, ((0, 0), (fixed, 0)), constant_values=1).astype(np.float32), clashes, fixed
+    )
+    choice.fill(most, np.pad(is_first, (fixed, 0)))
+    choice.protect()
+    choice.fill(most, np.arange(fixed + len(labels)) >= fixed)
+    return [labels[column - fixed] for column in choice.chosen[fixed:]]

@@ -32,7 +32,7 @@ def organize(
     dry_run: bool = False,
     scheduler: str | None = None,
 ) -> OrganizeReport:
-    """Optimise a navigation graph over the tables, derive topics from it, and store both as SKOS.
+    """Sort the tables into topics, optimise a navigation graph over them, and store both as SKOS.
 
     The first run downloads the embedding model. A server refuses any Dask `scheduler` but that of its own settings.
     """

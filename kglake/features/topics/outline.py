@@ -13,8 +13,10 @@ from kglake.access.shared_view import SharedView
 from kglake.access.view import AccountView
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError
 from kglake.features.topics.inventory import InventoryTable
-from kglake.features.topics.places import Places
-from kglake.features.topics.words import in_title_case, phrases_in, stems
+from kglake.features.topics.places import Guesser, Places
+from kglake.features.topics.settings import TopicSettings
+from kglake.features.topics.subjects import OTHER, SUBJECTS
+from kglake.features.topics.words import folder_stems, in_title_case, own_phrases, stems
 from kglake.kernel.operation import Session
 from kglake.model.refs import fold
 from kglake.store.patch import Patch
@@ -48,7 +50,7 @@ def by_name(table: InventoryTable) -> str:
 
 
 class Outline:
-    """It needs no model, and never changes. `unstored` are the tables that came after the last `organize`.
+    """It never changes. `unstored` are the tables that came after the last `organize`.
 
     It shares with the `earlier` outline all that the `changed` tables have no part in. So its tables' tags may be old.
     """
@@ -77,7 +79,9 @@ class Outline:
         for branch in self.branches:
             if branch.narrower:
                 _name_the_unlabelled(branch, places.tables)
-                branch.narrower.sort(key=lambda each: (each.iri == KGL.Unplaced, each.label.casefold(), each.iri))
+                branch.narrower.sort(
+                    key=lambda each: (each.iri == KGL.Unplaced, each.label == OTHER, each.label.casefold(), each.iri)
+                )
 
     def _fill(self) -> set[Branch]:
         for table in sorted(self._tables.values(), key=by_name):
@@ -103,8 +107,13 @@ class Outline:
             branch.covered = _amended(branch.covered, gone[branch], come[branch])
         return touched
 
+    def home_of(self, table: Term, ref: str) -> Branch:
+        if not (home := self.homes.get(table)):
+            raise InvalidInputError(f"{ref} is not one of the lake's tables, and only those have topics.")
+        return home
+
     def find(self, topic: str) -> Branch:
-        """By its IRI, its label, or the labels that lead to it, with / between. One phrase can stand for a label."""
+        """By its IRI, its label, or the labels that lead to it, with / between."""
         if len(topic) > 2000:
             raise InvalidInputError("A topic's name can be at most 2,000 characters long.")
         if found := self._by_iri.get(Term(f"<{topic.strip().strip('<>')}>")):
@@ -127,6 +136,7 @@ class Outline:
 def _named(branches: list[Branch], name: str) -> Branch | None:
     name = fold(name.strip())
     found = [each for each in branches if fold(each.label) == name]
+    # Earlier releases stored labels of several phrases, and one of those names the topic.
     found = found or [each for each in branches if name in fold(each.label).split(", ")]
     if len(found) > 1:
         paths = ("/".join(above.label for above in reversed(list(each.trail())[:-1])) for each in found[:10])
@@ -146,30 +156,24 @@ def _amended(
 
 
 def _name_the_unlabelled(parent: Branch, tables: Mapping[Term, InventoryTable]) -> None:
-    """A label that draws on hidden tables gives way to the commonest words of those that are seen."""
-
-    def counted(branch: Branch) -> Counter[str]:
-        some = branch.covered[:: 1 + len(branch.covered) // 500]
-        texts = ((table.name, *tables[table.iri].tags) for table in some)
-        return Counter(word for own in texts for word in {each.lower() for text in own for each in phrases_in(text)})
-
-    unlabelled = [each for each in parent.narrower if not each.label]
-    around = {each: counted(each) for each in parent.narrower} if unlabelled else {}
-    everywhere = sum(around.values(), Counter[str]())
-    taken = set[str]().union(*(stems(each.label) for each in parent.narrower))
-    for number, branch in enumerate(sorted(unlabelled, key=lambda each: by_name(each.covered[0])), 1):
-        counts, chosen = around[branch], list[str]()
-        for phrase in sorted(counts, key=lambda each: (-(counts[each] ** 2) / everywhere[each], len(each), each)):
-            if len(chosen) < 3 and taken.isdisjoint(stems(phrase)):
-                chosen.append(in_title_case(phrase))
-                taken |= stems(phrase)
-        branch.label = ", ".join(chosen) or f"Topic {number}"
+    """A label that only hidden tables show gives way to a phrase of the visible ones, if possible a general subject."""
+    taken = {each.label.casefold() for each in parent.narrower}
+    unlabelled = sorted((each for each in parent.narrower if not each.label), key=lambda each: by_name(each.covered[0]))
+    for number, branch in enumerate(unlabelled, 1):
+        some = [tables[each.iri] for each in branch.covered[:: 1 + len(branch.covered) // 500]]
+        counts = Counter(phrase for table in some for phrase in own_phrases(table.name, table.tags) - taken)
+        folders = {each for table in some for each in folder_stems(table.path)}
+        common = [it for it in counts if 2 * counts[it] >= len(some) and (it in SUBJECTS or stems(it) not in folders)]
+        best = min(common, key=lambda each: (each not in SUBJECTS, -counts[each], -len(each), each), default="")
+        branch.label = in_title_case(best) or f"Topic {number}"
+        taken.add(best)
 
 
 @dataclass
 class _Kept:
     """`layered` are the outlines of the accounts that last asked with these layers over the same view."""
 
+    guesser: Guesser
     lock: threading.Lock = field(default_factory=threading.Lock)
     last: tuple[Places, Outline] | None = None
     layered: dict[Patch, Outline] = field(default_factory=dict)
@@ -180,7 +184,7 @@ class _Kept:
         if last and changed is not None:
             self.last = (last[0], Outline(last[0], last[1], changed)) if changed else last
         else:
-            self.last = (places := Places(store, states)), Outline(places)
+            self.last = (places := Places(store, states, self.guesser)), Outline(places)
         if self.last is not last:
             self.layered = {}
         return self.last
@@ -191,7 +195,7 @@ class _Kept:
         except ConflictError:
             places = None
         if not places or len(places.topics) == 1:  # all its topics are of what is private
-            return Outline(Places(store, shared))
+            return Outline(Places(store, shared, self.guesser))
         if not (own := self.layered.pop(layer, None)):
             its, changed = places.with_layer(store, layer)
             own = outline if its is places else Outline(its, outline, changed)
@@ -207,9 +211,20 @@ _kept: WeakKeyDictionary[object, _Kept] = WeakKeyDictionary()
 _guard = threading.Lock()
 
 
-def _kept_for(key: object) -> _Kept:
+def guesser_of(session: Session) -> Guesser:
+    model, cache = session.settings.of(TopicSettings).embedding_model, session.tenant.home.cache
+
+    def guess(view: Store, tables: list[InventoryTable]) -> dict[Term, Term]:
+        from kglake.features.topics.placement import guess_topics  # here, since it loads the numeric libraries
+
+        return guess_topics(model, cache, view, tables)
+
+    return guess
+
+
+def _kept_for(key: object, session: Session) -> _Kept:
     with _guard:
-        return _kept.setdefault(key, _Kept())
+        return _kept.setdefault(key, _Kept(guesser_of(session)))
 
 
 def outline_of(session: Session) -> Outline:
@@ -217,7 +232,7 @@ def outline_of(session: Session) -> Outline:
     with session.lease.hold() as states, states.read() as store:
         if not isinstance(states, AccountView):
             # A home that is not served is opened anew after each pause, under the same lease.
-            with (kept := _kept_for(session.lease)).lock:
+            with (kept := _kept_for(session.lease, session)).lock:
                 return kept.outline(store, states)[1]
-        with (kept := _kept_for(shared := states.shared)).lock:
+        with (kept := _kept_for(shared := states.shared, session)).lock:
             return kept.with_layer(store, shared, states.layer) if states.layer else kept.outline(store, shared)[1]

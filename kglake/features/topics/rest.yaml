@@ -8,6 +8,14 @@ describe:
   /organize:
     dimensions: How many navigation graphs the tags are shared out to.
     scheduler: The address of a Dask scheduler. A server accepts only that of its own settings.
+  /topics/rename:
+    label: The new label.
+  /topics/merge:
+    into: The topic that takes the other's tables and topics.
+  /topics/move:
+    under: The topic to move it under. Leave it empty for the top.
+  /topics/place:
+    refs: The tables to move.
   /topics/score:
     files: RDF files with a SKOS taxonomy of the lake's tags.
   /tags/suggest:

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container
+from collections.abc import Iterable
 from functools import lru_cache
 
 _LONGEST_TEXT, LONGEST_PHRASE = 300, 28
 _EXTENSION = re.compile(r"(?i)(?<=.)\.[a-z][a-z0-9]{1,6}(?:\.(?:gz|bz2|xz|zstd?))?$")
 _JOINT = re.compile(r"_+|(?<=[a-z])(?=[A-Z][a-z]|[A-Z]{2})|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[a-z]{3})(?=\d)")
 _WORD = re.compile(r"\w+|[^\w\s-]|\s-\s")
+_TELLS = re.compile(r"[^\W\d_]{3}|[A-Z]{2}|(?![a-zA-Z])[^\W\d_]")
+# A warehouse's layers and the like. The model would take them for a subject.
+_FILLERS = frozenset(
+    "agg csv data database dataset datasets dim fact fct int mart raw src staging stg table tbl tmp vw".split()  # noqa: SIM905
+)
 # Words that name no subject: function words of the commonest languages, and what any table could be called.
 _STOP_WORDS = frozenset(
     """
@@ -40,7 +45,7 @@ def spaced(name: str) -> str:
 
 def _is_telling(word: str) -> bool:
     is_long = len(word) > 2 or not word.isascii() or (len(word) == 2 and word.isupper())
-    return is_long and word[0].isalpha() and word.lower() not in _STOP_WORDS
+    return is_long and word[0].isalpha() and word.lower() not in _STOP_WORDS and word.lower() not in _FILLERS
 
 
 @lru_cache(maxsize=1 << 16)
@@ -61,5 +66,24 @@ def stems(text: str) -> frozenset[str]:
     return frozenset(word.lower().removesuffix("s")[:6] for word in phrases_in(text) if " " not in word)
 
 
-def in_title_case(phrase: str, acronyms: Container[str] = ()) -> str:
-    return " ".join(word.upper() if word in acronyms else word[:1].upper() + word[1:] for word in phrase.split())
+def own_phrases(name: str, tags: Iterable[str]) -> set[str]:
+    """Those of a table, in lower case."""
+    return {phrase.casefold() for text in (name, *tags) for phrase in phrases_in(text)}
+
+
+def folder_stems(path: str) -> set[frozenset[str]]:
+    return set(map(stems, path.split("/")[:-1]))
+
+
+def in_title_case(phrase: str) -> str:
+    return " ".join(word if word == "of" else word[:1].upper() + word[1:] for word in phrase.split())
+
+
+def plain_name(name: str) -> str:
+    """Without fillers. Empty for one such as "0042" or "c1", which has no subject."""
+    words = " ".join(word for word in name.split() if word.lower().strip(".,:") not in _FILLERS)
+    return words if _TELLS.search(words) else ""
+
+
+def field_words(names: Iterable[str]) -> str:
+    return ", ".join(list(dict.fromkeys(filter(None, (plain_name(spaced(name)) for name in names))))[:12])
