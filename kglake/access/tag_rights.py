@@ -76,6 +76,17 @@ def _is_own(base: Store, account: Account, authors: Authors, triple: Triple) -> 
     return not others or (others == {COPIED} and decide(account, guard_of(base, triple[0])).manages)
 
 
+def may_remove(base: Store, account: Account, authors: Authors, resource: Term, tag: Term) -> bool:
+    """Whether an ordinary account that may write to the resource may take this tag off it."""
+    return not is_sensitive(base, tag) or _is_own(base, account, authors, (resource, KGL.tag, tag))
+
+
+def may_block(base: Store, account: Account, authors: Authors, resource: Term, tag: Term) -> bool:
+    """Whether such an account may stop the resource from inheriting this tag."""
+    reaching = {each for each in sensitive_among(base, tag) if base.has(resource, KGL.effectiveTag, each)}
+    return _has_assigned(base, account, authors, resource, reaching)
+
+
 def _check_removals(change: Proposal) -> None:
     """A record of lineage is evidence, so it is stored, and the tag that it would take off stays."""
     base = change.draft.base

@@ -293,6 +293,8 @@ def answers(team, name, states=()):
         "data point search": lambda: lake.datapoints.ls("secret"),
         "data point": lambda: lake.datapoints.show("secret-catalog"),
         "open data point": lambda: lake.datapoints.show("Open catalog"),
+        "data points of a table": lambda: lake.datapoints.ls(table="shared"),
+        "keys of a new dataset": lambda: lake.schemas.show(new="datasets"),
         "provenance": lambda: lake.datapoints.provenance("Open catalog"),
         "export": lambda: _exported(lake),
         "atlas": lambda: _sent(lake, "atlas"),

@@ -15,6 +15,7 @@ describe:
     text: Words that must each occur in some value.
     kind: Only those of this kind.
     parent: Only those that this data point holds.
+    table: Only those that describe this table.
     recursive: With `parent`, also those further down.
     metadata: Keys, standard or your own, each with a whole value that it must have.
 

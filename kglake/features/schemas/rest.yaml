@@ -15,6 +15,7 @@ govern:
   /schemas/show:
     upload: Show all that an upload into this directory must meet.
     ref: Show all that this resource must meet.
+    new: Show all that a new resource of this kind must meet, such as `datasets` or `directories`.
   /validate:
     shapes: RDF files with SHACL shapes.
     graph: The IRI of the graph to check, or `default` for the catalog.

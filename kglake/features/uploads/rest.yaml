@@ -48,6 +48,7 @@ data:
 
 access:
   /quotas*:
+    everyone: For an admin, also the whole tenant and the accounts that have no quota.
     limit: The quota in bytes. Without it, the quota is removed.
     user: The account that the quota is for. Without it, the operator sets the tenant's.
   /users/clear:

@@ -21,10 +21,11 @@ from kglake.web.hooks import LINKS, Link
 from kglake.web.pages.commands import CODE, Target
 
 _NAME = r"[a-z]+(?:-[a-z]+)*(?![\w/#-]|\.\w)"
-# Group 1 is a flag's name. What is in quotes is a user's text, so it matches whole and without that group.
-_FLAG = re.compile(rf"""(?<!\w)'[^'\n]{{0,300}}'(?!\w)|(?<!\w)"[^"\n]{{0,300}}"|(?<![^\s(`])--({_NAME})""")
+# What is in quotes is a user's text. It matches whole, without the group that a flag's match has.
+_QUOTED = "|".join([r"(?<!\w)'[^'\n]{0,300}'(?!\w)", r'(?<!\w)"[^"\n]{0,300}"'])
+_FLAG = re.compile(rf"{_QUOTED}|(?<![^\s(`])--({_NAME})")
 _IN_BRACKETS = re.compile(rf" \(--{_NAME}\)")
-_AS_A_NOUN = re.compile(rf"\b((?:an?|another|its|new|one|the) )--(?={_NAME})")
+_AS_A_NOUN = re.compile(rf"{_QUOTED}|\b((?:an?|another|its|new|one|the) )--(?={_NAME})")
 _SENTENCE_END = re.compile(r"(?<=[^\s.][.?])(?= [A-Z`-])|(?=\n)")
 _CLAUSE_END = re.compile(r"(?=, (?:or|and|with) )")
 _PLACEHOLDER = re.compile(r" [A-Z]+\b")
@@ -67,7 +68,7 @@ def without_flags(message: str) -> str:
     """The first clause gives the cause, so it always stays, with any flag in it as plain words."""
     if "--" not in message:
         return message
-    message = _AS_A_NOUN.sub(r"\1", _IN_BRACKETS.sub("", _without_flagged_commands(message)))
+    message = _AS_A_NOUN.sub(lambda it: it[1] or it[0], _IN_BRACKETS.sub("", _without_flagged_commands(message)))
     first, *others = _SENTENCE_END.split(message)
     cause = _without_flagged_clauses(first) or _FLAG.sub(lambda it: it[1].replace("-", " ") if it[1] else it[0], first)
     kept = [_without_flagged_clauses(each) for each in others]
