@@ -33,11 +33,11 @@ def axioms() -> frozenset[Triple]:
     Our domains and ranges are left out too. kglake states each class itself, so they could only turn a mistake in raw
     RDF into a table or a run, where a shape should refuse it.
     """
-    notes = {s for s, p, o, _ in ontology() if s in KGL and (p, o) == (RDF.type, OWL.AnnotationProperty)}.union(_NOTES)
+    notes = {s for s, p, o, _ in ontology() if o == OWL.AnnotationProperty and p == RDF.type and s in KGL}.union(_NOTES)
     inferred = having(KGL.GivenByDomain)
     said = defaultdict(list)
     for s, p, o, _ in ontology():
-        is_bare = s in KGL and p == RDF.type and (o in _OWN_DECLARATIONS or not o.endswith("Property>"))
+        is_bare = p == RDF.type and s in KGL and (o in _OWN_DECLARATIONS or not o.endswith("Property>"))
         if p not in notes and not is_bare and (p not in (RDFS.domain, RDFS.range) or o in inferred):
             said[s].append((s, p, o))
     # A union that only a domain named goes with it.

@@ -5,22 +5,21 @@ from __future__ import annotations
 import hashlib
 from functools import cache
 
-import pyoxigraph as ox
-
 from kglake import __version__
 from kglake.packaged import packaged_files
 from kglake.store.blank_nodes import settle
 from kglake.store.literals import normalise
 from kglake.store.store import Store
-from kglake.store.terms import Quad, Term, from_oxigraph, literal
+from kglake.store.terms import Quad, Term, literal
+from kglake.store.traits import ontology_files
 from kglake.store.vocabulary import ONTOLOGY_GRAPH, SH
 
 
 @cache
 def ontology() -> frozenset[Quad]:
     quads: list[Quad] = []
-    for path in packaged_files("ontology", "*.ttl"):
-        quads += settle([(*from_oxigraph(quad)[:3], ONTOLOGY_GRAPH) for quad in ox.parse(path=path)])
+    for triples in ontology_files():
+        quads += settle([(s, p, o, ONTOLOGY_GRAPH) for s, p, o, _ in triples])
     return frozenset(normalise(quads))
 
 

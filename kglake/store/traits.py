@@ -12,24 +12,32 @@ from functools import cache
 import pyoxigraph as ox
 
 from kglake.packaged import packaged_files
-from kglake.store.terms import Pair, Term, term_of, text_of
+from kglake.store.patch import split_nquads
+from kglake.store.terms import Pair, Quad, Term, text_of
 
 _TRAIT, _PREFIX = Term("<urn:kglake:vocab:trait>"), Term("<urn:kglake:vocab:iriPrefix>")
 
 
 @cache
-def _statements() -> dict[Term, list[ox.Quad]]:
+def ontology_files() -> list[list[Quad]]:
+    """The triples of each. Every command waits for this, and Oxigraph spells terms faster than Python does."""
+    parsed = (ox.parse(path=path) for path in packaged_files("ontology", "*.ttl"))
+    return [split_nquads(ox.serialize(quads, format=ox.RdfFormat.N_QUADS) or b"") for quads in parsed]
+
+
+@cache
+def _statements() -> dict[Term, list[Pair]]:
     found = defaultdict(list)
-    for path in packaged_files("ontology", "*.ttl"):
-        for quad in ox.parse(path=path):
-            found[term_of(quad.predicate)].append(quad)
+    for quads in ontology_files():
+        for s, p, o, _ in quads:
+            found[p].append((s, o))
     return found
 
 
 @cache
 def stated(predicate: Term) -> tuple[Pair, ...]:
     """The subjects and objects of a property."""
-    return tuple((term_of(each.subject), term_of(each.object)) for each in _statements().get(predicate, ()))
+    return tuple(_statements().get(predicate, ()))
 
 
 def having(trait: Term) -> frozenset[Term]:
