@@ -1,10 +1,14 @@
 """`kglake load` beside Oxigraph's bulk load, a group of equal resources beside plain triples, and the memory estimate.
 
-Run `python benchmarks/load.py [plain|same|memory] [SIZE]`. It fails if a target is missed.
+Run `python benchmarks/load.py [plain|same|memory] [SIZE]`, or `limit [SHAPE...]` with places in `SHAPES`. It fails if a
+target is missed.
 """
 
+import shutil
 import sys
 import tempfile
+from collections import deque
+from itertools import islice
 from pathlib import Path
 
 from _measuring import KGLAKE, cost, verdict
@@ -23,6 +27,12 @@ SMALL_PIECES = [
     sys.executable,
     "-c",
     "import kglake.store.store as s, kglake.cli as c; s._BULK_BYTES = 1 << 21; c.main()",
+]
+CAP = 8 * 10**9
+CAPPED = [
+    sys.executable,
+    "-c",
+    f"import resource as r; r.setrlimit(r.RLIMIT_AS, ({CAP}, {CAP})); import kglake.cli as c; c.main()",
 ]
 
 
@@ -118,8 +128,30 @@ def memory(folder, size=100_000):
     return met
 
 
+def admitted(folder, shape):
+    """99% of the size that the default limits admit, by samples of its last rows, which are the longest."""
+    settings, path, size, rows = Settings(), Path(folder, "sample.nt"), 100_000, 30_000
+    for _ in range(2):
+        triples = shape(size)
+        sample = [*islice(triples, 2), *deque(triples, rows)]
+        path.write_text("".join(f"{s} {p} {o} .\n" for s, p, o in sample))
+        share = max(estimate(path) / settings.load_memory_mb, path.stat().st_size / (settings.load_mb * MEGABYTE))
+        size = int(0.99 * rows / share * (3 if shape is classed else 1))
+    return size
+
+
+def limit(folder, *places):
+    """The largest loads that are admitted, with the address space capped. One that fails ends the run."""
+    for name, shape in (list(SHAPES.items())[each] for each in places or (0, 2)):
+        path, seconds, peak = loaded(folder, shape(size := admitted(folder, shape)), CAPPED)
+        print(f"{name}: {size:,} triples in {path.stat().st_size / 1e6:,.0f} MB", end=" ")
+        print(f"were loaded under a cap of {CAP / 1e9:.0f} GB, in {seconds:.0f} s and {peak:,.0f} MB", flush=True)
+        shutil.rmtree(path.parent)
+    return True
+
+
 if __name__ == "__main__":
-    parts = {"plain": plain, "same": same, "memory": memory}
+    parts = {"plain": plain, "same": same, "memory": memory, "limit": limit}
     with tempfile.TemporaryDirectory() as folder:
         results = [parts[name](folder, *map(int, sys.argv[2:])) for name in sys.argv[1:2] or parts]
     sys.exit(not all(results))
