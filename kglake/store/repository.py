@@ -177,6 +177,7 @@ class Repository:
         """An empty draft on the present state. Other writers wait until the block ends; readers do not."""
         with self._turn(), collector_paused():
             (store := self._usable()).warm()
+            store.expect_edits()
             yield Draft(store)
 
     @contextmanager

@@ -23,6 +23,7 @@ from kglake.store.terms import DEFAULT_GRAPH, Pair, Quad, Term, from_oxigraph, t
 from kglake.store.view import View
 
 if TYPE_CHECKING:
+    from kglake.store.recent_subjects import RecentSubjects
     from kglake.store.source_filter import SourceFilter
 
 # Past this many quads the bulk loader beats a transaction.
@@ -53,6 +54,7 @@ class Store(View):
 
     _HELD_QUADS = 20_000
     _sources: SourceFilter | None = None
+    _recent: RecentSubjects | None = None
 
     def __init__(self, path: Path | None = None, *, is_read_only: bool = False) -> None:
         """One that `is_read_only` takes no checkpoint, and spends nothing on compacting its files."""
@@ -89,6 +91,13 @@ class Store(View):
                         self._edges[p] = Edges(p, pairs)
                 self._is_warm |= most == MOST_EDGES
                 self._next_try = 2 * lookups
+
+    def expect_edits(self) -> None:
+        """From now on it remembers the subjects that edits read. The caller keeps other writers out."""
+        if not self._recent:
+            from kglake.store.recent_subjects import RecentSubjects
+
+            self._recent = RecentSubjects()
 
     def _source_filter(self) -> SourceFilter | None:
         """It is read for the first write or long run of lookups, so a command that only reads starts sooner."""
@@ -154,6 +163,12 @@ class Store(View):
     def match(
         self, s: Term | None = None, p: Term | None = None, o: Term | None = None, g: Term | None = DEFAULT_GRAPH
     ) -> list[Quad]:
+        if s and not (p or o) and (recent := self._recent):
+            if (known := recent.get(s)) is not None:
+                return [quad for quad in known if g is None or quad[3] == g]
+            if g is None:
+                recent.keep(s, quads := list(map(from_oxigraph, self._find(s, p, o, g))))
+                return quads
         if g is None:
             return list(map(from_oxigraph, self._find(s, p, o, g)))
         if p and (s or o) and (edges := self.in_memory(p, g)):
@@ -224,7 +239,7 @@ class Store(View):
 
     def apply(self, patch: Patch) -> None:
         """Not atomic by itself: the caller keeps readers out, and repeats the patch after a crash."""
-        self._subjects = None
+        recent, self._recent, self._subjects = self._recent and self._recent.after(patch), None, None
         if patch.added and (sources := self._source_filter()):
             sources.note(patch.added)
         self.lists.apply(patch)
@@ -242,10 +257,14 @@ class Store(View):
                     self.oxigraph.bulk_load(rows, ox.RdfFormat.N_QUADS, lenient=True)
                 trim_heap()
         elif count:
-            self.oxigraph.extend(parse_nquads(patch.added))
+            if b"_:" in patch.added:  # likewise
+                self.oxigraph.extend(parse_nquads(patch.added))
+            else:
+                self.oxigraph.load(patch.added, ox.RdfFormat.N_QUADS, lenient=True)
             self._unflushed += count
         with self._warming:  # in case they were listed meanwhile
             self._subjects = None
+        self._recent = recent
         self._note_uses(patch)
         for edges in self._edges.values():
             edges.apply(patch)

@@ -210,3 +210,21 @@ def test_a_time_that_is_taken_as_it_is_spelled_is_stored_so():
         quad = ("<urn:x:s>", "<urn:x:p>", f'"{day}T{time}{zone}"^^{XSD.dateTime}', "")
         (store := Store()).apply(Patch.of([], [quad]))
         assert store.match() == list(normalise([quad]))
+
+
+@seeded(5)
+def test_remembered_subjects_are_what_the_store_has(seed, monkeypatch):
+    monkeypatch.setattr("kglake.store.recent_subjects._FEW_ROWS", 6)
+    monkeypatch.setattr("kglake.store.recent_subjects._MOST_QUADS", 150)
+    rng, plain, store = random.Random(seed), Store(), Store()
+    store.expect_edits()
+    quads = list(product([*SUBJECTS[:3], "_:b"], PREDICATES, ['"a b"', "<urn:x:o>", "_:b"], ["", PEOPLE]))
+    for _ in range(40):
+        patch = Patch.of(rng.sample(quads, rng.randrange(8)), rng.sample(quads, rng.randrange(8)))
+        for each in (plain, store):
+            each.apply(patch)
+        for subject, graph in product({quad[0] for quad in quads}, ("", None, PEOPLE)):
+            assert sorted(store.match(subject, g=graph)) == sorted(plain.match(subject, g=graph))
+    store.apply(Patch.of([], [quads[0]]))
+    store.oxigraph.clear()
+    assert quads[0] in store.match(quads[0][0])  # so it was not read again
