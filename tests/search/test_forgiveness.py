@@ -13,6 +13,7 @@ def test_a_typo_finds_other_inflections_and_an_owner_is_found_by_a_word_of_the_n
     assert "Searched for 'liberian' or 'librarians'" in lake.search("libarian").warnings[0]
     for typo, table in ("salray", "salaries.csv"), ("shiped", "shipping.csv"), ("wgaes", "wage.csv"):
         assert refs(lake, typo) == {table}
+    assert refs(lake, "salery") == {"salaries.csv"}  # and not what lies in sales/
 
     lake.owners.add("lake/wage.csv", "María Lopez")
     lake.owners.add("lake/shipping.csv", "Mariam Ali", "ops")

@@ -11,7 +11,7 @@ from kglake import wording
 from kglake.errors import InvalidInputError
 from kglake.features.search.engine import CELLS, SCHEMA, WEIGHTS, any_of, count, exactly, pair, starting, stem, unscored
 from kglake.features.search.language import Pair, Words
-from kglake.features.search.words import one_edit_from, words_of
+from kglake.features.search.words import differ_in_ending, one_edit_from, words_of
 
 _SMALL_WORDS = frozenset("a an and are as at by for from in is of on or per the to with".split())  # noqa: SIM905
 _SHORTEST_MENDED, _LONGEST_MENDED, _MOST_MENDINGS, _MOST_COMPLETIONS = 3, 30, 8, 16
@@ -83,12 +83,14 @@ class Matcher:
         near = self._commonest_first(each for each in edits if searcher.doc_freq(self._spellings, each))
         roots = set(map(stem, edits)).difference(map(stem, near)) if inflected else ()
         known = (root for root in roots if any(searcher.doc_freq(place, root) for place in self._places))
-        return [*near, *self._commonest_first(form for root in known for form in self._forms(root))][:_MOST_MENDINGS]
+        forms = self._commonest_first(form for root in known for form in self._forms(root, edits))
+        return [*near, *forms][:_MOST_MENDINGS]
 
-    def _forms(self, root: str) -> list[str]:
-        """The commonest word of the catalog that has this stem, if any. A stem's last letter may be in none of them."""
+    def _forms(self, root: str, edits: Iterable[str]) -> list[str]:
+        """The catalog's commonest inflection of the edits with this stem. It may lack the stem's last letter."""
         found = self._searcher.terms_with_prefix(self._spellings, root[: max(3, len(root) - 1)], limit=_MOST_FORMS)
-        return self._commonest_first(word for word, _ in found if stem(word) == root)[:1]
+        meant, forms = [it for it in edits if stem(it) == root], (word for word, _ in found if stem(word) == root)
+        return self._commonest_first(it for it in forms if any(differ_in_ending(it, each) for each in meant))[:1]
 
     def _commonest_first(self, words: Iterable[str]) -> list[str]:
         fields = ("labels", self._spellings)

@@ -17,6 +17,7 @@ _UNSPACED = re.compile(r"[\u0e01-\u0e4e\u3041-\u30ff\u3400-\u9fff\uac00-\ud7a3]"
 _ACCENTS = re.compile(r"[\u0300-\u036f\u0591-\u05bd\u064b-\u065f]")
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"})
 _GAPS = re.compile(r"\s+|(?<=\w)[_-]+(?=\w)")
+_ENDING = re.compile(r"(?:.?(?:ing|ed)|ie[sd]|e?[sd]|[ey])?")
 _LONGEST_WORD, _LONGEST_LABEL = 60, 500
 
 Span = tuple[int, int, str]
@@ -80,6 +81,12 @@ def indexed(text: str) -> str:
     cut = list(map(parts, runs))
     wholes = [word(run) for run, found in zip(runs, cut, strict=True) if len(found) > 1]
     return " ".join([part[2] for found in cut for part in found] + wholes)
+
+
+def differ_in_ending(one: str, other: str) -> bool:
+    """Only by that of a plural or a tense. A stemmer joins more, such as `sales` and the non-word `salely`."""
+    shared = max(end for end in range(len(one) + 1) if other.startswith(one[:end]))
+    return all(_ENDING.fullmatch(each[shared:]) for each in (one, other))
 
 
 def one_edit_from(text: str) -> set[str]:
