@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from urllib.parse import unquote
 
 from flask import Flask, Response, request
@@ -11,6 +12,7 @@ from werkzeug.datastructures import Authorization
 from kglake.access.credentials import TOKEN_PREFIX
 from kglake.access.registry import Scope
 from kglake.access.rule import Role
+from kglake.errors import InvalidInputError
 from kglake.kernel.actors import name_actor
 from kglake.kernel.operation import ROUTES, Caller, Session
 from kglake.kernel.service import Service
@@ -19,7 +21,7 @@ from kglake.web.hooks import PUBLIC_PATHS, SCOPES
 from kglake.web.monitor import note_caller
 from kglake.web.origins import is_foreign
 
-COOKIE = "kglake_session"
+COOKIE, ACTOR_COOKIE = "kglake_session", "kglake_actor"
 
 
 def token_in(authorization: str, *, basic: bool = True) -> str | None:
@@ -30,6 +32,13 @@ def token_in(authorization: str, *, basic: bool = True) -> str | None:
     given = Authorization.from_header(authorization) if basic and authorization.isascii() else None
     password = (given.password or "").strip() if given and given.type == "basic" else ""
     return password if password.startswith(TOKEN_PREFIX) else None
+
+
+def actor_in_cookie() -> str | None:
+    """The name that this browser's user gave. It counts only where there are no accounts."""
+    with suppress(InvalidInputError):
+        return name_actor(unquote(request.cookies.get(ACTOR_COOKIE, "")))
+    return None
 
 
 def scopes_at(method: str, path: str) -> Collection[Scope]:
@@ -50,7 +59,8 @@ def install(app: Flask, service: Service, actor: str) -> Callable[[Role | None],
         token = token_in(request.headers.get("Authorization", ""), basic=not is_foreign())
         cookie = None if is_foreign() else request.cookies.get(COOKIE)
         assistant = name_actor(unquote(given)) if (given := request.headers.get(ASSISTANT_HEADER)) else None
-        caller = Caller(name_actor(named) if named else actor, token or cookie, tenant or None, assistant=assistant)
+        name = name_actor(named) if named else actor_in_cookie() or actor
+        caller = Caller(name, token or cookie, tenant or None, assistant=assistant)
         opened = Session.open(service, caller, role)
         if role:
             note_caller(opened)

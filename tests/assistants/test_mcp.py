@@ -122,7 +122,7 @@ def test_nothing_is_changed_without_write_and_errors_say_what_to_try(scanned, ho
         assert 'kind:field in:"lake/sales"' in assistant.refused("show", ref="lake/sales", fields="email")
         assert re.search("The kinds here are: .*field", assistant.search(text="email kind:column"))
         assert assistant.refused("lineage", ref="lake", upstream=True).endswith("takes: ref, direction, depth, start.")
-        assert assistant.history(by="Ada").endswith("The latest commits are by: ada.")
+        assert assistant.history(by="Adam").endswith("The latest commits are by: ada.")
         assert "lower start" in assistant.refused("search", text="sales", start=500)
         assert "The tools are" in assistant.refused("read", ref="lake/sales/2024.csv")
         assert assistant.show(ref="lake", at=None, start=None) == assistant.show(ref="lake")

@@ -12,6 +12,6 @@ FEATURE = Feature(
         "purge": "PurgeReport",
     },
     commands={"commands": "history diff revert feed purge"},
-    pages=["pages"],
+    pages=["editor_page", "pages"],
     jobs={"history": "history diff revert feed purge"},
 )

@@ -2,19 +2,41 @@
 
 from __future__ import annotations
 
-from kglake.features.history import diff, feed, history, purge, revert
+from datetime import date
+
+from kglake.features.history import diff, feed, purge, revert
 from kglake.features.history.diff import Diff
 from kglake.features.history.feed import Feed
+from kglake.features.history.history import Commit, show_commit
+from kglake.features.history.history import history as list_commits
 from kglake.features.history.purge import PurgeReport
-from kglake.kernel.calls import Calls, forward, listing
-from kglake.kernel.times import State, spell_state
+from kglake.kernel.calls import Calls, forward
+from kglake.kernel.operation import gather
+from kglake.kernel.times import State, moment, spell_state
 from kglake.sources.files.caches import empty_scan_caches, user_cache
 
 
 class History(Calls):
-    changes = forward(history.show_commit)
+    changes = forward(show_commit)
     revert = forward(revert.revert)
-    history = listing(history.history)
+
+    def history(
+        self,
+        ref: str | None = None,
+        *,
+        by: str | None = None,
+        name: str | None = None,
+        since: date | None = None,
+        until: date | None = None,
+        changes: bool = True,
+        limit: int | None = None,
+    ) -> tuple[Commit, ...]:
+        """Commits, newest first: all, or those that changed a resource, were made `by` someone, or lie in a time range.
+
+        `by` is a person's name or part of it, and `name` is part of the name of a resource.
+        """
+        rest = changes, name, moment(since), moment(until)
+        return gather(lambda cursor, size: self._run(list_commits, ref, by, cursor, size, *rest), limit)
 
     def diff(self, old: State, new: State | None = None, *, inferred: bool = False) -> Diff:
         """The triples by which two states differ. A state is a commit, `COMMIT^` for just before it, or a time."""

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from kglake.cli.output import count, print_json, print_outcome, remark, say, warn
 from kglake.cli.paging import Paging, paged
-from kglake.cli.target import lake_command, open_lake
+from kglake.cli.target import lake_command, open_lake, time_option
 
 if TYPE_CHECKING:
     from kglake.features.history.feed import Event
@@ -23,27 +23,31 @@ def _headline(commit: Commit | Event) -> str:
 
 
 @lake_command("history")
-@click.option("--by", metavar="ACTOR", help="Only the commits of this actor.")
+@click.option("--by", metavar="ACTOR", help="Only the commits of this person. Part of a name is enough.")
+@click.option("--name", metavar="TEXT", help="Only those that changed something with this text in its name.")
+@time_option("--since", "Only commits from then on.")
+@time_option("--until", "Only commits before then.")
 @paged
-def history(ref: str | None, by: str | None, paging: Paging, as_json: bool) -> None:
-    """List commits, newest first.
+def history(ref: str | None, paging: Paging, as_json: bool, **filters: Any) -> None:
+    """List commits, newest first, and say what each changed.
 
-    With a REF, list those that changed it or its fields. With a REF or --by, show old and new values.
+    With a REF, list those that changed it or its fields. With a REF, --by or --name, also show old and new values.
     """
-    with paging.page(lambda limit: open_lake().history(ref, by=by, limit=limit)) as commits:
+    with paging.page(lambda limit: open_lake().history(ref, limit=limit, **filters)) as commits:
         if as_json:
             print_json(commits)
         elif commits:
             _print_commits(commits)
         else:
-            remark("There are no such commits." if ref or by or paging.number > 1 else "There are no commits yet.")
+            is_narrowed = ref or any(filters.values()) or paging.number > 1
+            remark("There are no such commits." if is_narrowed else "There are no commits yet.")
 
 
 def _print_commits(commits: Sequence[Commit]) -> None:
     for commit in commits:
         say(_headline(commit))
-        for loss in commit.lost_tags:
-            say(f"    {loss}")
+        for sentence in (*commit.summary, *commit.lost_tags):
+            say(f"    {sentence}")
         for change in commit.changes:
             values = [f"-{value}" for value in change.removed] + [f"+{value}" for value in change.added]
             notes = " (inferred)" * change.inferred + (f" (in {change.graph})" if change.graph else "")

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, takewhile
 
 from kglake.access.sight import PLAIN_MESSAGE
 from kglake.access.tag_losses import sentences, tag_losses
 from kglake.errors import InvalidInputError
 from kglake.features.history.changes import Change, change_of, changes_in
+from kglake.features.history.name_parts import MOST_RESOURCES, actors_meant, resources_like, too_many
 from kglake.features.history.revert import is_for_a_command
+from kglake.features.history.summaries import summarize
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, offset_of, operation
+from kglake.kernel.times import moment
 from kglake.model.iris import RESOURCE
 from kglake.model.refs import Resolver, former, ref_of
 from kglake.store.delta import Delta
@@ -37,11 +41,13 @@ from kglake.store.vocabulary import (
     RDFS,
     REMOVED_GRAPH,
 )
+from kglake.wording import count
 
 _MOST_CHANGES = 100
 _FIRST_STEPS = 64
 _SIGNS_OF_A_DROP = (KGL.gone.encode(), KGL.formerlyIn.encode())
-_MOST_SUBJECTS = 2000
+# A commit that touched more resources is not read for its own page, or for its summary in a list.
+_MOST_SUBJECTS, _MOST_LISTED_SUBJECTS = 2000, 300
 # A list of commits reads no larger record for its lost tags. Its own page reads a part of it.
 _MOST_LISTED_BYTES = 2_000_000
 
@@ -50,6 +56,7 @@ _MOST_LISTED_BYTES = 2_000_000
 class Commit:
     """`changes` is filled in the history of a resource or an actor, up to 100. `more_changes` counts the rest.
 
+    `summary` says in a few sentences what it changed. It is empty if only the message can say that, as for a quota.
     `lost_tags` says which fields it took a sensitive tag off, and why.
     """
 
@@ -60,6 +67,7 @@ class Commit:
     changes: tuple[Change, ...] = ()
     more_changes: int = 0
     lost_tags: tuple[str, ...] = ()
+    summary: tuple[str, ...] = ()
 
 
 def _time(view: View, commit: Term) -> datetime:
@@ -130,9 +138,13 @@ def _marked(store: Store, marks: Collection[Pair], most: int) -> set[Term] | Non
     return found
 
 
+def _records(view: View, commit: Term, subjects: set[Term]) -> list[Term]:
+    records = (record for each in sorted(subjects) for record in view.subjects(KGL.resource, each, HISTORY_GRAPH))
+    return [record for record in records if record.startswith(commit[:-1])]
+
+
 def _recorded(view: View, commit: Term, subjects: set[Term]) -> list[Change]:
-    records = [record for each in sorted(subjects) for record in view.subjects(KGL.resource, each, HISTORY_GRAPH)]
-    described = [view.describe(record, HISTORY_GRAPH) for record in records if record.startswith(commit[:-1])]
+    described = [view.describe(record, HISTORY_GRAPH) for record in _records(view, commit, subjects)]
     changes = [
         change_of(view, facts[KGL.resource][0], facts[KGL.property][0], facts[KGL.oldValue], facts[KGL.newValue])
         for facts in described
@@ -144,6 +156,54 @@ def _logged(repository: States, commit: Commit, subjects: set[Term] | None) -> P
     index = repository.index
     entry = index.commit(commit.id, repository.head.offset)
     return index.record(entry).patch() if subjects is None else index.about(entry, subjects)
+
+
+def _told(view: View, delta: Delta) -> tuple[str, ...]:
+    """Inherited tags are told only if nothing else is, as in the history of a field downstream."""
+    asserted = chain(delta.removed, delta.bookkeeping_removed), chain(delta.added, delta.bookkeeping_added)
+    old, new = (
+        (it for it in side if it[1] == KGL.effectiveTag) for side in (delta.inferred_removed, delta.inferred_added)
+    )
+    return summarize(view, *asserted) or summarize(view, old, new)
+
+
+def _told_by_records(view: View, records: Iterable[Term]) -> tuple[str, ...]:
+    described = [view.describe(record, HISTORY_GRAPH) for record in records]
+    old, new = (
+        [(facts[KGL.resource][0], facts[KGL.property][0], o, DEFAULT_GRAPH) for facts in described for o in facts[role]]
+        for role in (KGL.oldValue, KGL.newValue)
+    )
+    return summarize(view, old, new)
+
+
+def _told_unread(store: Store, commit: Term, most: int, touched: str) -> tuple[str, ...]:
+    """For a large commit: the changes that the history graph records, if those are few, as when a tag flows far."""
+    records = store.pairs(None, KGL.inCommit, commit, HISTORY_GRAPH, most) or ()
+    told = _told_by_records(store, (record for record, _ in records))
+    return (*told, f"touched {touched}" + " in all" * bool(told))
+
+
+def _with_summary(states: States, store: Store, commit: Commit) -> Commit:
+    """Its size is judged by the resources that the viewer sees, since that of its record would tell of hidden ones."""
+    term, most = COMMIT[commit.id], _MOST_LISTED_SUBJECTS
+    if (changed := store.pairs(term, KGL.changed, None, HISTORY_GRAPH, most)) is None:
+        return replace(commit, summary=_told_unread(store, term, most, f"more than {most} resources"))
+    try:
+        patch = _logged(states, commit, {subject for _, subject in changed})
+    except DamagedRecordError:
+        return commit
+    return replace(commit, summary=_told(store, Delta.asserted_in(patch)))
+
+
+def summarized(session: Session, commits: Page[Commit]) -> Page[Commit]:
+    """Adds the summaries to commits that were listed without their changes."""
+    with session.lease.hold() as states, states.read() as store:
+        return replace(commits, items=tuple(_with_summary(states, store, each) for each in commits.items))
+
+
+def commit_named(session: Session, name: str) -> Commit:
+    with session.lease.hold() as states, states.read() as store:
+        return _commit_of(store, COMMIT[states.index.commit(name, states.head.offset).header.id])
 
 
 def _may_lose_tags(patch: Patch) -> bool:
@@ -176,6 +236,31 @@ def _with_losses(states: States, store: Store, commit: Commit, subjects: set[Ter
     return replace(commit, lost_tags=_lost_tags(store, patch, subjects))
 
 
+def _start(states: States, store: Store, cursor: str | None, until: datetime | None) -> Term | None:
+    """The newest commit that a page may list."""
+    if cursor:
+        _time(store, COMMIT[cursor])  # which refuses an unknown one
+    last = store.object(COMMIT[cursor], PROV.wasInformedBy, HISTORY_GRAPH) if cursor else states.last_commit
+    if last and until and _time(store, last) >= until:
+        entries = states.index.entries(states.head.offset)
+        earlier = bisect_left(entries, until, key=lambda entry: entry.header.time)
+        return COMMIT[entries[earlier - 1].header.id] if earlier else None
+    return last
+
+
+def _subjects(store: Store, resource: Term | None, name: str | None) -> set[Term] | None:
+    """Those whose changes are asked for, or None for all."""
+    own = None if resource is None else _with_fields(store, resource)
+    if name is None:
+        return own
+    found = set[Term]()
+    for each in sorted(resources_like(store, name)):
+        found |= _with_fields(store, each)
+        if len(found) > MOST_RESOURCES:
+            raise too_many(name)
+    return found if own is None else found & own
+
+
 @operation("GET", "/history")
 def history(
     session: Session,
@@ -184,53 +269,70 @@ def history(
     cursor: str | None = None,
     limit: int = PAGE_SIZE,
     changes: bool = True,
+    name: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
 ) -> Page[Commit]:
     """List commits, newest first: all, those that changed a resource or its fields, or those made `by` an actor.
 
-    Without `changes` it leaves the values out, and need not read the commits.
+    `by` may be part of an actor's name, and `name` is part of the name of the resources that were changed.
+    The commits are those from `since` on, and before `until`.
+    Without `changes` it leaves the summaries and values out, and need not read the commits.
     """
     check_limit(limit)
+    since, until = moment(since), moment(until)
     with session.lease.hold() as repository, repository.read() as store:
-        if cursor:
-            _time(store, COMMIT[cursor])  # which refuses an unknown one
-        last = store.object(COMMIT[cursor], PROV.wasInformedBy, HISTORY_GRAPH) if cursor else repository.last_commit
+
+        def is_recent(commit: Term | None) -> bool:
+            return commit is not None and (since is None or _time(store, commit) >= since)
+
+        last = _start(repository, store, cursor, until)
         resource = None if ref is None else Resolver(store, ever=True).resolve(ref)
         remarks = cache(lambda: _remarks(store, resource) if resource is None or resource in DIRECTORY else {})
-        if ref is None and by is None:
-            rest = list(islice((each for each in _chain(store, last) if not is_unlisted(store, each)), limit + 1))
+        if ref is None and by is None and name is None:
+            recent = takewhile(is_recent, _chain(store, last))
+            rest = list(islice((each for each in recent if not is_unlisted(store, each)), limit + 1))
 
             def plain(term: Term) -> Commit:
                 commit = _remarked(_commit_of(store, term), remarks)
-                return _with_losses(repository, store, commit) if changes else commit
+                return _with_losses(repository, store, _with_summary(repository, store, commit)) if changes else commit
 
             return Page.of(rest, limit, plain, COMMIT)
-        actor = None if by is None else (PROV.wasAssociatedWith, AGENT[by])
-        subjects = None if resource is None else _with_fields(store, resource)
-        marks = [actor] if actor else []
-        if resource and subjects:
-            steps = {step for step, _ in remarks().values()}
-            marks = [(KGL.changed, each) for each in (resource, *sorted((subjects | steps) - {resource}))]
+        actors = None if by is None else [(PROV.wasAssociatedWith, AGENT[each]) for each in actors_meant(store, by)]
+        subjects, marks = _subjects(store, resource, name), actors or []
+        if subjects is not None:
+            steps = {step for step, _ in remarks().values()} if name is None else set()
+            marks = [(KGL.changed, each) for each in sorted(subjects | steps, key=lambda it: (it != resource, it))]
+        if not marks or actors == []:
+            return Page((), None)
         commits, first = [], None
         for term, earlier in pairwise(chain(_newest_first(store, marks, last), [None])):
-            if term and (actor is None or store.has(term, *actor, HISTORY_GRAPH)):
+            if not term or not is_recent(term):
+                break
+            if actors is None or any(store.has(term, *actor, HISTORY_GRAPH) for actor in actors):
                 commits.append(term)
-                first = term if not earlier and resource and resource.startswith(RESOURCE, 1) else None
+                first = term if not earlier and resource and resource.startswith(RESOURCE, 1) and not name else None
                 if len(commits) > limit:
                     break
-        page = []
-        for term in commits[:limit]:
+
+        def detailed(term: Term) -> Commit:
             commit = _remarked(_commit_of(store, term), remarks)
             if not changes:
-                listed, more = list[Change](), 0
-            elif subjects and term == first:  # of the scan that first found it, only what people said is worth listing
-                listed, more = _recorded(store, term, subjects), 0
+                return commit
+            if resource and subjects and term == first:
+                # Of the scan that found it, only what people said is worth listing. What is new has no tag to lose.
+                said = _told_by_records(store, _records(store, term, subjects))
+                summary = (f"added {ref_of(store, resource)} to the catalog", *said)
+                return replace(commit, changes=tuple(_recorded(store, term, subjects)), summary=summary)
+            delta = Delta.of(*_logged(repository, commit, subjects).quads())
+            listed, more = changes_in(store, delta, _MOST_CHANGES)
+            if subjects is None:
+                commit = _with_summary(repository, store, commit)
             else:
-                delta = Delta.of(*_logged(repository, commit, subjects).quads())
-                listed, more = changes_in(store, delta, _MOST_CHANGES)
-            if changes and term != first:  # what is new has no tag to lose
-                commit = _with_losses(repository, store, commit, subjects)
-            page.append(replace(commit, changes=tuple(listed), more_changes=more))
-        return Page(tuple(page), page[-1].id if len(commits) > limit else None)
+                commit = replace(commit, summary=_told(store, delta))
+            return replace(_with_losses(repository, store, commit, subjects), changes=tuple(listed), more_changes=more)
+
+        return Page.of(commits, limit, detailed, COMMIT)
 
 
 class _Remembering(View):
@@ -280,13 +382,15 @@ def show_commit(session: Session, commit: str, cursor: str | None = None, limit:
             shown = subjects[start:end]
             changes, more = _recorded(view, term, set(shown)), len(subjects) - end
             refs, can_revert = tuple(ref_of(view, each) for each in shown), True
-            found = replace(found, lost_tags=_lost_tags(store, _logged(states, found, set(shown))))
+            summary = _told_unread(store, term, _MOST_LISTED_SUBJECTS, count(len(subjects), "resource"))
+            found = replace(found, summary=summary, lost_tags=_lost_tags(store, _logged(states, found, set(shown))))
         else:
             delta = Delta.asserted_in(patch := _logged(states, found, None))
             (changes, more), refs = changes_in(view, delta, limit, start), ()
             if not changes or changes[0].inferred:
                 changes, more = changes_in(view, Delta.of(*patch.quads()), limit, start)
-            found = replace(found, lost_tags=_lost_tags(store, patch))
+            summary = _told(view, delta)
+            found = replace(found, summary=summary, lost_tags=_lost_tags(store, patch))
             has_facts = any((delta.added, delta.removed, delta.bookkeeping_added, delta.bookkeeping_removed))
             can_revert = has_facts and not is_for_a_command(delta)
         cursor = str(end) if more > 0 else None

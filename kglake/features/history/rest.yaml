@@ -13,8 +13,11 @@ history:
     wait: How many seconds to wait if there is no new commit, up to 60.
   /history:
     ref: Only the commits that changed this resource or its fields.
-    by: Only the commits of this actor.
-    changes: Give the values that each commit changed. The list is quicker without them.
+    by: Only the commits of this actor or, if nobody is called exactly so, of those whose names contain it.
+    name: Only the commits that changed a resource with this text in its name or title.
+    since: Only the commits from this time on.
+    until: Only the commits before this time.
+    changes: Give each commit's summary, and the values that it changed. The list is quicker without them.
   /purge:
     value: The text to erase from the whole history.
     force: Go on even if the value also occurs inside longer words.

@@ -81,6 +81,6 @@ def history(lake: Lake, ref: Ref = "", by: str = "", commit: str = "", start: St
     heading += ", newest first. Pass an id as `commit` for its changes." if commits else ": none."
     if by and not commits:
         actors = dict.fromkeys(each.actor for each in lake.history(ref or None, limit=_RECENT))
-        heading += f" `by` takes the exact name. The latest commits are by: {names(actors)}." * bool(actors)
+        heading += f" The latest commits are by: {names(actors)}." * bool(actors)
     rows = [joined(*_summary(each)) for each in commits[start : start + _COMMITS]]
     return Answer(heading, rows, (), start, len(commits), has_more)

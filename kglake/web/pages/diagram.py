@@ -160,8 +160,8 @@ def _labels(arrows: list[Arrow], boxes: dict[str, Box]) -> list[Label]:
     """
     sides = defaultdict[tuple[str, bool], dict[str, list[Arrow]]](dict)
     for arrow in (each for each in arrows if each.names):
-        box, row = arrow.target
-        sides[box, boxes[arrow.source[0]].x < boxes[box].x].setdefault(row, []).append(arrow)
+        key, row = arrow.target
+        sides[key, boxes[arrow.source[0]].x < boxes[key].x].setdefault(row, []).append(arrow)
     labels = []
     for (key, is_left), rows in sides.items():
         box = boxes[key]
