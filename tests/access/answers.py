@@ -251,6 +251,9 @@ def answers(team, name, states=()):
     ask("history", lambda: " ".join(f"{each.id} {each.message}" for each in lake.history()))
     for actor in ("admin", "ann", "bob"):
         ask(f"by {actor}", lake.history, by=actor)
+    for part in ("secret", "sales/2", "wage"):
+        ask(f"history of {part}", lake.history, name=part, by="a")
+    ask("summaries", lambda: [f"{each.id} {each.summary}" for each in lake.history()])
     ask("feed", lake.feed)
     ask("cursor", lambda: lake.feed(cursor="now").cursor)
     for key, action in {
