@@ -4,6 +4,7 @@ import io
 import operator
 import pickle
 import shutil
+import time
 from contextlib import ExitStack, contextmanager, nullcontext
 from types import SimpleNamespace
 
@@ -16,6 +17,7 @@ from kglake.access.ledger import Ledger
 from kglake.access.rule import decide
 from kglake.access.shared_view import SharedView
 from kglake.access.view_states import Source
+from kglake.features.catalog.resources import ls
 from kglake.features.replicas.source import replica_changes
 from kglake.features.search import engine
 from kglake.features.search.follower import follower_of, searching
@@ -29,6 +31,7 @@ from kglake.settings import Settings
 from kglake.store import sorted_lists
 from kglake.store.patch import split_nquads
 from kglake.store.repository import WATCHERS
+from kglake.store.sparql import worker
 from kglake.store.sparql.messages import Call
 from kglake.store.store import Store
 from kglake.store.vocabulary import ONTOLOGY_GRAPH, is_system_graph
@@ -278,6 +281,9 @@ def test_accounts_share_a_view_while_their_rights_are_the_same(office, built):
         found = [own in office.paths(name), office.hits(name, "mood"), office[name].query("ASK { ?s ?p 'dreams' }")]
         assert list(map(bool, found)) == [name == "ann"] * 3
     assert built()["entries"] == 3  # her space, the table and its field
+    for name in ("ann", "ann", "bob", "ann"):  # the worker takes her layer off in the pause after a change of account
+        assert bool(office[name].query("ASK { ?s ?p 'dreams' }")) == (name == "ann")
+        time.sleep(worker._PAUSE_SECONDS * 3)
     office.ann.files.share(own, "cy")
     assert own in office.paths("cy") and own not in office.paths("bob")
 
@@ -306,15 +312,21 @@ def test_the_lists_that_a_shared_view_keeps_hold_nothing_of_whoever_asked_first(
     office.ann.links.add("lake/sales", "feeds", own)
     copy(office.ann, "lake/sales/2024.csv", own)
 
+    def first(lake, path):
+        return next(iter(lake._connection.run(ls, path, limit=1).items), None)
+
     def lists(lake):
         found = [lake.ls("lake-2", recursive=True), lake.files.ls(), lake.runs.ls(), lake.links.ls("lake/sales")]
         found += [lake.layout.tables(), lake.layout.zones(), lake.layout.check(tiny_count=1), lake.datapoints.ls()]
-        return [*found, lake.show("lake/sales")]
+        return [*found, lake.show("lake/sales"), first(lake, "lake-2"), first(lake, "")]
 
     alone = lists(office.bob)
     office.restart()
     assert "zq" not in str(alone) and sum(map(operator.ne, lists(office.ann), alone)) >= 8
     assert lists(office.bob) == alone and office.sharing("ann", "bob") == ["ann bob"]
+    for tag in ("first", "second"):
+        office.admin.tags.add("lake/notes.md", tag)
+        assert all(tag in first(office[name], "lake").tags for name in ("ann", "bob"))
 
 
 def test_a_tag_on_a_deleted_file_s_field_shows_alike_in_a_view_that_followed_and_in_a_copy(office):
