@@ -10,8 +10,9 @@ from typing import Literal, TypeAlias
 
 from kglake.model.sources import Source
 from kglake.sources.files.descriptions import Stamp
+from kglake.store.delta import Delta
 from kglake.store.marks import Asserted
-from kglake.store.terms import DEFAULT_GRAPH, NO_TERM, Quad, Term, text_of
+from kglake.store.terms import DEFAULT_GRAPH, NO_TERM, Pair, Quad, Term, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import DCAT, DCT, KGL, RDF
 
@@ -103,10 +104,25 @@ def _kind(types: list[Term], parent: Node | None) -> Kind | None:
 
 @dataclass(frozen=True)
 class TreeMemo:
-    """What was read of each resource, and what lies in it. It holds until a triple about either changes."""
+    """What was read of each resource, and what lies in it. Only asserted triples of the default graph count."""
 
     facts: dict[Term, dict[Term, list[Term]]] = field(default_factory=dict)
     below: dict[Term, list[Term]] = field(default_factory=dict)
+
+    def follow(self, commit: Delta) -> None:
+        """Reading a table again instead would also go through the distributions that are inferred for all its files."""
+        changed = defaultdict[Pair, list[Term]](list)
+        for s, p, o, g in (*commit.removed, *commit.added):
+            if not g and s in self.facts:
+                changed[s, p].append(o)
+            if p == DCT.isPartOf:
+                self.below.pop(o, None)
+        for (s, p), values in changed.items():
+            facts = self.facts[s]
+            if now := [o for o in sorted({*facts.pop(p, ()), *values}) if (s, p, o, "") not in commit.removed]:
+                facts[p] = now
+            if not facts:
+                del self.facts[s]
 
 
 def stored_tree(view: View, source: Source, memo: TreeMemo | None = None) -> list[Node]:

@@ -1,4 +1,4 @@
-"""Keeps what was read of a large source's tree, so that the next scan reads only what commits have touched since.
+"""Keeps what was read of a large source's tree, so that the next scan reads only what commits have added since.
 
 It is a copy that follows the log. One that is missing, damaged or too far behind is made anew.
 """
@@ -9,7 +9,6 @@ import hashlib
 import marshal
 import zlib
 from contextlib import nullcontext, suppress
-from itertools import chain
 from pathlib import Path
 
 from kglake.kernel.operation import Session
@@ -17,6 +16,7 @@ from kglake.model.sources import Source
 from kglake.model.tree import Node, TreeMemo, stored_tree
 from kglake.sources.files.caches import TREES
 from kglake.store.collector import collector_paused
+from kglake.store.delta import Delta
 from kglake.store.follower import follow
 from kglake.store.snapshot import Snapshot
 from kglake.store.states import States
@@ -67,10 +67,7 @@ def _read(file: Path, states: States, store: View, source: Source) -> tuple[Tree
     if not news.is_within(size):
         memo = TreeMemo()
     for record in news.records() if memo.facts else ():
-        for s, p, o, _ in chain(*record.patch().quads()):
-            memo.facts.pop(s, None)
-            if p == DCT.isPartOf:
-                memo.below.pop(o, None)
+        memo.follow(Delta.of(*record.patch().quads()))
     nodes = stored_tree(store, source, memo)
     if len(nodes) >= FEWEST_NODES and not news.is_within(int(size * _STALE_SHARE)):
         with store.unpurged() if isinstance(store, Snapshot) else nullcontext():
