@@ -54,6 +54,10 @@ def test_ls_and_show_load_no_other_feature_and_no_heavy_library(scanned, home, m
     assert not modules & slow
 
 
+def test_a_scan_does_not_build_the_models_of_events():
+    assert "kglake.features.lineage.openlineage.facets" not in loaded_by("import kglake.features.ingest.scanner")
+
+
 def test_names_can_be_listed_and_a_wrong_one_is_an_attribute_error(lake):
     assert {"ls", "tags", "close"} <= set(dir(lake)) and {"add", "suggest"} <= set(dir(lake.tags))
     assert "Resource" in dir(kglake) and "Resource" in kglake.__all__

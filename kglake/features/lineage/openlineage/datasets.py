@@ -11,7 +11,6 @@ from kglake.access.likeness import lineage
 from kglake.errors import InvalidInputError
 from kglake.features.health.measurements import move_measurements
 from kglake.features.lineage.openlineage.drops import UNLISTED, Drops
-from kglake.features.lineage.openlineage.facets import OF_DATASETS, OF_QUERIES, statements
 from kglake.features.lineage.openlineage.notes import OL, Note, Notes
 from kglake.features.lineage.openlineage.overwrites import OVERWRITTEN, PART, Overwrites
 from kglake.kernel.operation import Edit
@@ -89,13 +88,13 @@ class Datasets:
         if (after := self._facets(subject)) != before:
             self._restate(subject, before, after)
         if "tags" in offered and self._edit.authors.has_accounts:  # even those that it has count as this account's too
-            for name, pairs in statements({"tags": offered["tags"].content}, self._labels, is_external=False).items():
+            for name, pairs in self._statements({"tags": offered["tags"].content}, is_external=False).items():
                 if target := self.known_field(subject, name) if name else subject:
                     self._draft.stated.update((target, p, o) for p, o in pairs)
 
     def _restate(self, subject: Term, before: Mapping[str, object], after: Mapping[str, object]) -> None:
         is_external, said = subject in EXTERNAL, dict[Term, list[Pair]]()
-        old, new = (statements(each, self._labels, is_external=is_external) for each in (before, after))
+        old, new = (self._statements(each, is_external=is_external) for each in (before, after))
         for name in sorted({*old, *new}):
             if target := self._described(subject, name):
                 said.setdefault(target, []).extend(new.get(name, ()))
@@ -103,7 +102,14 @@ class Datasets:
             quads = normalise([(target, p, o, DEFAULT_GRAPH) for p, o in pairs])
             self._claims.annotate(_ORIGIN, target, sorted(quad[1:3] for quad in quads))
 
+    def _statements(self, facets: Mapping[str, object], *, is_external: bool) -> dict[str, list[Pair]]:
+        from kglake.features.lineage.openlineage.facets import statements  # here, so that a scan starts sooner
+
+        return statements(facets, self._labels, is_external=is_external)
+
     def _facets(self, subject: Term) -> dict[str, object]:
+        from kglake.features.lineage.openlineage.facets import OF_DATASETS, OF_QUERIES
+
         return {
             name: note.content
             for name, note in self.notes.of(subject).items()

@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from datetime import datetime
 
-from kglake.features.lineage.openlineage.facets import Schema, columns_in
 from kglake.features.lineage.openlineage.notes import Note, Notes
 from kglake.kernel.operation import Edit
 from kglake.model.refs import fold
@@ -24,6 +23,8 @@ UNLISTED = "schemaUnlisted"
 
 
 def _names(schema: Note | None) -> set[str]:
+    from kglake.features.lineage.openlineage.facets import Schema, columns_in  # here, so that a scan starts sooner
+
     return set(map(fold, columns_in(Schema.model_validate(schema.content)))) if schema and schema.content else set()
 
 
