@@ -81,7 +81,8 @@ def _box(table: MapTable, found: LineageMap, is_open: bool, tag: str) -> Box:
     if rows:
         hint = f"{'Hide' if is_open else 'Show'} the fields of {table.ref}"
         controls.append(Line("−" if is_open else "+", here(flip=sorted(flipped ^ {table.ref}), **anchor), hint=hint))
-    folder, _, name = table.ref.rpartition("/") if (title := titled(table.ref)) == table.ref else ("", "", title)
+    title = titled(table.ref, viewer)
+    folder, _, name = table.ref.rpartition("/") if title == table.ref else ("", "", title)
     name += " (gone)" * (table.ref in found.gone)
     is_marked = tag in table.tags or any(row.style for row in rows)
     state = found.health.get(table.ref, "")
