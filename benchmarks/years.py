@@ -32,10 +32,9 @@ class Catalog:
         (self.folder / "lake").mkdir()
         self.table = self.folder / "lake" / "daily.csv"
 
-    def event(self, output=None):
+    def _run(self, output):
         number = next(self._runs)
-        output = output or {"namespace": "postgres://db", "name": "mart.daily"}
-        event = {
+        return {
             "eventType": "COMPLETE",
             "eventTime": (START + timedelta(hours=number)).isoformat(),
             "run": {"runId": f"run-{number}"},
@@ -43,7 +42,14 @@ class Catalog:
             "inputs": [SOURCE],
             "outputs": [output | {"outputFacets": {"outputStatistics": {"rowCount": 1000 + number}}}],
         }
+
+    def event(self, event=None):
+        event = event or self._run({"namespace": "postgres://db", "name": "mart.daily"})
         self.lake.imports.openlineage(io.BytesIO(json.dumps(event).encode()))
+
+    def run_into_table(self):
+        lineage = {"fields": {"amount": {"inputFields": [SOURCE | {"field": "amount"}]}}}
+        return self._run({"namespace": "file", "name": str(self.table), "facets": {"columnLineage": lineage}})
 
     def _rows(self, number):
         return "id,amount\n" + "".join(f"{at},{at * number % (20 + number % 9)}\n" for at in range(100 + number % 7))
@@ -59,8 +65,7 @@ class Catalog:
     def day(self):
         """A job writes the table from a column that is tagged, and a scan finds the change."""
         self.rescan()
-        lineage = {"fields": {"amount": {"inputFields": [SOURCE | {"field": "amount"}]}}}
-        self.event({"namespace": "file", "name": str(self.table), "facets": {"columnLineage": lineage}})
+        self.event(self.run_into_table())
 
 
 def cpu(action):
@@ -130,6 +135,14 @@ def busy(folder, size=1000):
             for action in actions:
                 action()
             met.append(compared(name, actions, 15, 1.5))
+        visits = list(zip(catalogs, clients, strict=True))
+
+        def after_a_run(visit):
+            catalog, client = visit
+            assert client.post("/api/v1/lineage", json=catalog.run_into_table()).status_code < 300
+            return cpu(lambda: get(client, "/resource?ref=lake/daily.csv%23amount"))
+
+        met.append(compared("The field's page after a new run", visits, 15, 1.5, after_a_run))
     for words in (("history", "lake/daily.csv"), ("why", "lake/daily.csv#amount", "pii"), ("run", "ls")):
         commands = [(*KGLAKE, *words, "--home", it.folder / "home") for it in catalogs]
         met.append(compared(f"kglake {' '.join(words)}", commands, 3, 1.5, lambda command: cost(*command)[0]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import insort
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -53,16 +54,25 @@ class Run:
 def runs_by_time(store: Store, links: Collection[Pair]) -> Sequence[tuple[datetime, Term]]:
     """The runs that have one of these properties and values, oldest first. A job may have had thousands."""
 
+    linked = [link for link in links if link[1][0] == "<"]
+
     def read() -> list[tuple[datetime, Term]]:
         times = f"OPTIONAL {{ ?run {PROV.startedAtTime} ?start }} OPTIONAL {{ ?run {PROV.endedAtTime} ?end }}"
         found = {}
-        for p, o in (link for link in links if link[1][0] == "<"):
+        for p, o in linked:
             for run, *ends in store.select_by_subject(f"SELECT ?run ?start ?end {{ ?run {p} {o} {times} }}"):
                 values = (value_of(term_of(each)) for each in ends if each)
                 found[term_of(run)] = next((each for each in values if type(each) is datetime), _NEVER)
         return sorted((time.astimezone(UTC), run) for run, time in found.items() if run in RUN)
 
-    return store.lists.get(("runs", *sorted(links)), [RUN[""][:-1]], read)
+    def renew(old: Sequence[tuple[datetime, Term]], changed: frozenset[Term]) -> list[tuple[datetime, Term]]:
+        runs = [each for each in old if each[1] not in changed]
+        for run in filter(RUN.__contains__, changed):
+            if any(store.has(run, *link) for link in linked):
+                insort(runs, (Run.read(store, run).time, run))
+        return runs
+
+    return store.lists.get(("runs", *sorted(links)), [RUN[""][:-1]], read, renew=renew)
 
 
 def find_run(view: View, id: str) -> Term:

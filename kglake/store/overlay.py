@@ -12,7 +12,7 @@ import pyoxigraph as ox
 
 from kglake.store.label_index import LabelIndex
 from kglake.store.patch import Patch, parse_nquads
-from kglake.store.sorted_lists import SortedLists
+from kglake.store.sorted_lists import Renewal, SortedLists
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, from_oxigraph, term_of, to_oxigraph
 from kglake.store.view import View
@@ -155,11 +155,17 @@ class _Lists(SortedLists):
         self._base, self._joined = base, joined
 
     def get(
-        self, key: Hashable, signs: Sequence[str], make: Callable[[], Sequence[T]], *, is_costly: bool = False
+        self,
+        key: Hashable,
+        signs: Sequence[str],
+        make: Callable[[], Sequence[T]],
+        *,
+        is_costly: bool = False,
+        renew: Renewal[T] | None = None,
     ) -> Sequence[T]:
         layer = self._joined.layer
         is_own = any(sign in layer.added or sign in layer.removed for sign in map(str.encode, signs))
-        return (super().get if is_own else self._base.lists.get)(key, signs, make, is_costly=is_costly)
+        return (super().get if is_own else self._base.lists.get)(key, signs, make, is_costly=is_costly, renew=renew)
 
 
 class _Labels(LabelIndex):

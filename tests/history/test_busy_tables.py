@@ -78,6 +78,7 @@ def test_more_runs_and_commits_make_nothing_read_more(lake, home, reads, monkeyp
     costs()
     young = costs()
     send(30)
+    lake.why(f"{TABLE}#n", "pii")  # it reads the runs that are new to it, which must be as many as before
     assert {name: cost for name, cost in costs().items() if cost > young[name] + 3} == {}
     assert lake.why(f"{TABLE}#n", "pii").path[-1].runs[0] == lake.runs.ls(limit=1)[0].id == "r69"
 

@@ -135,7 +135,7 @@ class Overwrites:
             if last and was_retired and plan not in changed and not parts.replaced:  # the time only moves on
                 return {last}
             found = set[Term]()
-            if not (last or parts.replaced):  # as for the plan of a job that overwrites its table in each run
+            if len(plans) == 1 or not (last or parts.replaced):  # as for a job that overwrites its table in each run
                 return found
             for run in sorted(view.subjects(KGL.followed, plan), reverse=True):
                 if not (ended := self._ended(run, table)):
