@@ -15,7 +15,8 @@ from kglake.kernel.operation import Runner
 from kglake.kernel.user_files import verified
 from kglake.sources.databases import connections
 from kglake.sources.files import locations
-from kglake.sources.files.arrow_tables import OpenTable, reading
+from kglake.sources.files.arrow_tables import OpenTable
+from kglake.sources.files.found_tables import reading
 from kglake.sources.files.objects import downloaded, object_stamp
 
 if TYPE_CHECKING:
