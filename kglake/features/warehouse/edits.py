@@ -11,6 +11,7 @@ from kglake.features.warehouse.design.model import WAREHOUSE, Design
 from kglake.features.warehouse.design.rdf import design_nodes, read_design, require_warehouse, stored_quads
 from kglake.features.warehouse.design.yaml_reader import DesignReader
 from kglake.features.warehouse.follower import catch_up
+from kglake.features.warehouse.impact import orders
 from kglake.features.warehouse.impact.plan import Plan
 from kglake.features.warehouse.reports import WarehouseReport
 from kglake.features.warehouse.selections import vet
@@ -71,7 +72,8 @@ def define_warehouse(
     vet(session, {what: design.sparql(text) for what, text in queries.items()})
 
     def plan(states: States, view: View) -> Plan:
-        (made := catch_up(states, view, design.name, design)).release_paused(undo=force or dry_run)
+        made = catch_up(states, view, design.name, design)
+        orders.release_paused(made, undo=force or dry_run)
         return made
 
     return sync(session, design.name, plan, f"Define the warehouse {design.name}", dry_run=dry_run)
@@ -93,9 +95,10 @@ def run_warehouse(
     """
 
     def plan(states: States, view: View) -> Plan:
-        (made := catch_up(states, view, name)).force(processes, undo=force or dry_run)
+        made = catch_up(states, view, name)
+        orders.force(made, processes, undo=force or dry_run)
         if dry_run:  # it has no runs to report
-            made.trace_due()
+            orders.trace_due(made)
         return made
 
     return sync(session, name, plan, f"Start to run the warehouse {name}", dry_run=dry_run, mend=not processes)
@@ -106,7 +109,7 @@ def _decide(
 ) -> WarehouseReport:
     def plan(states: States, view: View) -> Plan:
         made = catch_up(states, view, name)
-        made.decide(review, approve=approve, by=session.actor, reason=reason and check_text(reason, "A reason"))
+        orders.decide(made, review, approve=approve, by=session.actor, reason=reason and check_text(reason, "A reason"))
         return made
 
     message = f"{'Approve' if approve else 'Reject'} review {review} of the warehouse {name}"

@@ -21,6 +21,7 @@ from kglake.features.warehouse.impact.hits import Hit
 from kglake.features.warehouse.impact.of_designs import design_hits
 from kglake.features.warehouse.impact.of_graphs import Matcher
 from kglake.features.warehouse.impact.of_tables import table_hits
+from kglake.features.warehouse.impact.orders import keep_paused, withdraw_deletions
 from kglake.features.warehouse.impact.plan import Plan
 from kglake.kernel.operation import Edit
 from kglake.store.follower import commits_after, last_commit_id
@@ -72,7 +73,7 @@ def plan_for(
         if not source.table and (change or MIRROR[name] in sides):
             matcher = Matcher(new, change or GraphChange(view, name, MIRROR[name], *sides[MIRROR[name]]))
             hits += matcher.hits()
-            plan.suggestions += matcher.suggestions()
+            plan.assessment.suggestions += matcher.suggestions()
             plan.end_used_again(name, matcher.is_back)
     if DEFAULT_GRAPH in sides and any(source.table for source in new.design.sources.values()):
         hits += table_hits(new, view, *sides[DEFAULT_GRAPH])
@@ -114,9 +115,9 @@ def catch_up(states: States, view: View, name: str, given: Design | None = None)
     old = new if earlier_design == new.design else _linked_or_empty(earlier_design)
     plan = plan_for(view, old, new, delta.removed, delta.added)
     if given:
-        plan.withdraw_deletions()
+        withdraw_deletions(plan)
     else:
-        plan.keep_paused()
+        keep_paused(plan)
     return plan
 
 

@@ -10,7 +10,9 @@ from kglake.errors import InvalidInputError, LimitError
 from kglake.features.warehouse.design.flows import Flows
 from kglake.features.warehouse.design.model import Design
 from kglake.features.warehouse.etl.trials import Trial, try_requirements
-from kglake.features.warehouse.impact.plan import Plan, Verdict
+from kglake.features.warehouse.impact.assessment import Verdict
+from kglake.features.warehouse.impact.plan import Plan
+from kglake.features.warehouse.impact.verdicts import apply_verdict, leave_untried
 from kglake.features.warehouse.reports import RequirementCheck, WarehouseReport
 from kglake.features.warehouse.requirements import Answer, answers, filled_requirements, has_rows
 from kglake.features.warehouse.selections import select
@@ -34,9 +36,9 @@ def emptied(checks: Mapping[str, RequirementCheck], earlier: Mapping[str, Answer
 def judge(plan: Plan, verdict: Verdict | str, earlier: Mapping[str, Answer]) -> None:
     """Text says why there was no trial. Then any requirement that has an answer may lose it."""
     if isinstance(verdict, str):
-        plan.leave_untried(verdict, {name for name, answer in earlier.items() if has_rows(answer)})
+        leave_untried(plan, verdict, {name for name, answer in earlier.items() if has_rows(answer)})
     else:
-        plan.judge(verdict)
+        apply_verdict(plan, verdict)
 
 
 def try_plan(
@@ -76,4 +78,4 @@ def preview(
     if plan.old.flows and (plan.touched() or plan.due() or plan.requirements()):
         earlier = present_answers(session, plan)
         judge(plan, try_plan(session, plan, earlier, removed, added), earlier)
-    return plan.report(is_preview=True)
+    return plan.assessment.report(is_preview=True)

@@ -12,6 +12,7 @@ from kglake.features.warehouse.events.of_graphs import GraphChange
 from kglake.features.warehouse.events.summary import ChangeEvents, summarise
 from kglake.features.warehouse.follower import catch_up, linked, plan_for
 from kglake.features.warehouse.impact.plan import Plan
+from kglake.features.warehouse.impact.verdicts import leave_untried
 from kglake.features.warehouse.previews import preview
 from kglake.features.warehouse.reports import WarehouseReport
 from kglake.features.warehouse.sync import sync
@@ -48,8 +49,8 @@ class Reaction:
         """Call it once `view` is let go. A large change that is stored is only traced, to keep applying quick."""
         for plan in self._plans:
             if is_stored and plan.hits and sum(map(len, self._sides)) > _MOST_TRIED:
-                plan.leave_untried(f"`kglake warehouse impact {plan.design.name}` tries them.")
-                self.reports.append(plan.report())
+                leave_untried(plan, f"`kglake warehouse impact {plan.design.name}` tries them.")
+                self.reports.append(plan.assessment.report())
             else:
                 if plan.hits:
                     with session.lease.hold() as states, states.read() as view:

@@ -95,9 +95,9 @@ def sync(
             marked = marked_empty(view, links.design)
         empty = {name for name, check in checks.items() if check.state == "emptied"}
         work.mark_empty(links, empty - marked, {it for it in marked - empty if it in checks and not checks[it].error})
-        plan.observe(checks, emptied(checks, earlier), [run.process for run in work.runs if run.error])
+        plan.assessment.observe(checks, emptied(checks, earlier), [run.process for run in work.runs if run.error])
     clashes = [each for each in work.warnings if each.startswith("Inconsistency")]
-    report = plan.report()
+    report = plan.assessment.report()
     warnings = (*report.warnings, *cautions, *work.warnings)
     return replace(
         report,
@@ -154,7 +154,7 @@ class _Sync:
         _rerun(edit, plan, links, links.flows.readers_of(gone))
         start = followed_to(edit.states, draft.base, self._name)
         self._last_seen = edit.states.last_commit
-        report = plan.report()
+        report = plan.assessment.report()
         if draft or report.events or report.suggestions or not start or edit.states.head.offset - start > _FAR_BEHIND:
             mark_followed(edit, design)
             self._commit(edit, message)

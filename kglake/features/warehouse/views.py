@@ -126,7 +126,11 @@ def _judged(session: Session, name: str, *, tries: bool) -> Warehouse:
     with session.read() as view:
         found, marked = _described(view, plan.new), marked_empty(view, plan.new.design)
     checks = _checked(session, plan, marked).values()
-    unseen = preview(session, plan) if tries and plan.hits and plan.report().severity != "breaking" else plan.report()
+    unseen = (
+        preview(session, plan)
+        if tries and plan.hits and plan.assessment.report().severity != "breaking"
+        else plan.assessment.report()
+    )
     faults = {each.state for each in checks} | {each.state for each in found.processes}
     state: WarehouseState = "behind" if unseen.events or faults - {"satisfied", "current"} else "ok"
     state = "waiting" if found.waiting or "paused" in faults else state
@@ -261,6 +265,9 @@ def check_warehouse(session: Session, name: str) -> WarehouseCheck:
         served = {source: tracer.ends([design.part("source", source)], "requirement") for source in design.sources}
         warnings = (*empty_mirrors(view, links), *idle_steps(view, links))
     unsourced = tuple(sorted(set(design.requirements).difference(*served.values())))
-    unneeded, behind = tuple(sorted(source for source in served if not served[source])), len(plan.report().events)
+    unneeded, behind = (
+        tuple(sorted(source for source in served if not served[source])),
+        len(plan.assessment.report().events),
+    )
     is_ok = all(each.satisfied for each in checks) and not (clashes or late or behind)
     return WarehouseCheck(name, is_ok, checks, unsourced, unneeded, clashes, late, behind, warnings)
