@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from kglake.errors import SignInError
 from kglake.features.accounts import (
+    grants,
     groups,
     identities,
     owners,
@@ -106,9 +107,9 @@ class Tokens(Calls, under="tokens"):
 
 
 class Access(Calls, under="access"):
-    grant = forward(permissions.grant)
-    revoke = forward(permissions.revoke)
-    place = forward(permissions.place)
-    release = forward(permissions.release)
+    grant = forward(grants.grant)
+    revoke = forward(grants.revoke)
+    place = forward(grants.place)
+    release = forward(grants.release)
     ls = forward(permissions.list_permissions)
     why = forward(permissions.why)

@@ -9,7 +9,7 @@ from datetime import date
 from pathlib import Path
 from typing import BinaryIO
 
-from kglake.features.accounts import permissions
+from kglake.features.accounts import grants
 from kglake.features.uploads import directories, downloads, external, file_actions, listings, quotas, usage
 from kglake.features.uploads import uploads as uploading
 from kglake.features.uploads.commits import Metadata, Mode, check_count
@@ -46,8 +46,8 @@ class Files(Calls, under="files"):
     delete = forward(file_actions.delete)
     history = listing(usage.file_history)
     versions = listing(listings.list_versions)
-    share = forward(permissions.share)
-    unshare = forward(permissions.unshare)
+    share = forward(grants.share)
+    unshare = forward(grants.unshare)
 
     def upload(
         self,
