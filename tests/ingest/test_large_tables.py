@@ -2,7 +2,7 @@
 
 import random
 
-from kglake.features.ingest import records, tree_cache
+from kglake.features.ingest import records, source_states, tree_cache
 from kglake.sources.files import part_groups
 from kglake.sources.files.part_cache import PartCache
 from kglake.sources.files.scanner import scan
@@ -54,9 +54,10 @@ def test_a_rescan_reads_one_group_and_equals_a_scan_without_caches(lake, tmp_pat
         assert len(loaded) < 45
         with monkeypatch.context() as patch:
             patch.setattr(part_groups, "USUAL_SIZE", 1000)
-            patch.setattr(
-                records, "cached_tree", lambda _, __, store, source, **___: tree_cache.stored_tree(store, source)
-            )
+            for module in (records, source_states):
+                patch.setattr(
+                    module, "cached_tree", lambda _, __, store, source, **___: tree_cache.stored_tree(store, source)
+                )
             patch.setattr(records.Reconciliation, "_is_untouched", lambda *_: False)
             assert not lake.ingest(files.path, reread=True, dry_run=True).has_changes
     assert lake.show("lake/t").row_count == 60 and not lake.check().problems

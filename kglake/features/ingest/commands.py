@@ -91,7 +91,7 @@ def ingest(
 
     A second scan reads only what changed. The source remembers its excludes and reading options.
     """
-    from kglake.features.ingest.records import ForgottenSourceError
+    from kglake.features.ingest.source_states import ForgottenSourceError
     from kglake.sources.files.options import ReadOptions
     from kglake.sources.schemes import is_database, without_password
 

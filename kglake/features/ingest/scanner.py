@@ -13,7 +13,8 @@ from pathlib import Path
 from kglake.entry_points import FORMATS, OWN
 from kglake.errors import ConflictError, RefusedError
 from kglake.features.ingest.locations import is_allowed, own_places
-from kglake.features.ingest.records import IngestReport, OvertakenScanError, SourceState, record_scan, source_state
+from kglake.features.ingest.records import IngestReport, OvertakenScanError, record_scan
+from kglake.features.ingest.source_states import SourceState, source_state
 from kglake.kernel.calls import Connection
 from kglake.kernel.operation import Runner, Session, operation
 from kglake.model.annotations import Annotation

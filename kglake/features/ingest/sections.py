@@ -19,9 +19,10 @@ from pydantic import create_model, field_validator, model_validator
 from kglake.entry_points import FORMATS
 from kglake.errors import ConflictError, InvalidInputError, KglakeError
 from kglake.features.ingest.forget import withdraw_source
-from kglake.features.ingest.records import IngestReport, list_sources
+from kglake.features.ingest.records import IngestReport
 from kglake.features.ingest.rename import rename
 from kglake.features.ingest.scanner import Scanner
+from kglake.features.ingest.source_states import list_sources
 from kglake.kernel.sections import Applied, Entry, Section, Text, Texts, TimedEntry, Variable, named_entries
 from kglake.model.sources import Source
 from kglake.sources import schemes
