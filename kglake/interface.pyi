@@ -108,6 +108,7 @@ from kglake.features.ingest.losses import Loss as Loss
 from kglake.features.ingest.reconcile import Move as Move
 from kglake.features.ingest.records import IngestReport as IngestReport
 from kglake.features.lineage.blind_spots import BlindSpot as BlindSpot
+from kglake.features.lineage.declarations import FieldRef as FieldRef
 from kglake.features.lineage.gate import Broken as Broken
 from kglake.features.lineage.gate import ColumnChange as ColumnChange
 from kglake.features.lineage.gate import NewlySensitive as NewlySensitive
@@ -116,7 +117,6 @@ from kglake.features.lineage.names import Operation as Operation
 from kglake.features.lineage.openlineage.imports import OpenLineageImport as OpenLineageImport
 from kglake.features.lineage.openlineage.imports import UnresolvedDataset as UnresolvedDataset
 from kglake.features.lineage.recorder import FieldMetadata as FieldMetadata
-from kglake.features.lineage.recorder import FieldRef as FieldRef
 from kglake.features.lineage.runs import RunRecord as RunRecord
 from kglake.features.lineage.sql.imports import SqlImport as SqlImport
 from kglake.features.lineage.sql.values import SqlProblem as SqlProblem

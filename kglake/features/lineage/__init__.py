@@ -9,11 +9,12 @@ FEATURE = Feature(
     },
     values={
         "blind_spots": "BlindSpot",
+        "declarations": "FieldRef",
         "gate": "Broken ColumnChange NewlySensitive",
         "job": "Run",
         "names": "Operation",
         "openlineage.imports": "OpenLineageImport UnresolvedDataset",
-        "recorder": "FieldMetadata FieldRef",
+        "recorder": "FieldMetadata",
         "runs": "RunRecord",
         "sql.imports": "SqlImport",
         "sql.values": "SqlProblem",

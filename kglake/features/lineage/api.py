@@ -5,8 +5,8 @@ from __future__ import annotations
 from datetime import date
 
 from kglake.features.lineage import blind_spots, blocks, runs, walks, why
+from kglake.features.lineage.declarations import Policy
 from kglake.features.lineage.job import Run
-from kglake.features.lineage.recorder import Policy
 from kglake.features.lineage.runs import RunRecord
 from kglake.features.lineage.walks import Direction, Lineage
 from kglake.kernel.calls import Calls, forward

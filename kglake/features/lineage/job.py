@@ -16,14 +16,9 @@ from typing import Any, Self, TypeAlias, TypeVar, cast
 
 from kglake.errors import InvalidInputError, KglakeError, NotFoundError
 from kglake.features.lineage import frames
+from kglake.features.lineage.declarations import Declared, FieldRef, Policy, Said, check_policy, measures_of
 from kglake.features.lineage.recorder import (
-    Declared,
     FieldMetadata,
-    FieldRef,
-    Policy,
-    Said,
-    check_policy,
-    measures_of,
     preview_fields,
     record_run,
     show_input,

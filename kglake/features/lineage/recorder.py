@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
-from decimal import Decimal
 from difflib import get_close_matches
 from functools import cache
-from numbers import Real
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 from kglake.errors import ConflictError, InvalidInputError, NotFoundError
 from kglake.features.catalog.resources import Resource, show
 from kglake.features.health.runs import Measures, watch_dropped_fields, watch_measures, watch_written_fields
+from kglake.features.lineage.declarations import Declared, FieldRef, Policy, Said, check_policy, measures_of
 from kglake.features.lineage.openlineage.adoption import adopt_named
 from kglake.kernel.operation import Edit, Outcome, Session, operation
 from kglake.model.concepts import Concept, find_concept
@@ -32,79 +31,7 @@ from kglake.store.plan_edges import table_of
 from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, literal, text_of
 from kglake.store.vocabulary import KGL, PROV, RDF, RDFS, RUN, SKOS
 
-Policy: TypeAlias = Literal["merge", "override"]
 _MOST_STEPS = 100_000
-
-
-@dataclass(frozen=True)
-class FieldRef:
-    """A field of a `table`, or one in flight, which an `operation` makes. Without a name it is the table itself."""
-
-    name: str | None
-    table: str | None = None
-    operation: str | None = None
-
-
-@dataclass(frozen=True)
-class Declared:
-    """An operation. `tags`, `properties`, `masks` and what it stops and passes hold for its in-flight outputs.
-
-    `masked_for` is the tag by which it chose what to mask.
-    """
-
-    name: str
-    kind: str
-    inputs: tuple[FieldRef, ...] = ()
-    outputs: tuple[FieldRef, ...] = ()
-    indirect: tuple[FieldRef, ...] = ()
-    description: str | None = None
-    stage: str | None = None
-    keeps_properties: bool = False
-    masks: bool = False
-    stop_all: bool = False
-    stop_tags: tuple[str, ...] = ()
-    stop_keys: tuple[str, ...] = ()
-    pass_tags: tuple[str, ...] = ()
-    pass_keys: tuple[str, ...] = ()
-    tags: tuple[str, ...] = ()
-    properties: Mapping[str, PropertyValue] = field(default_factory=dict)
-    masked_for: str | None = None
-
-
-@dataclass(frozen=True)
-class Said:
-    """What a run says about a resource. If it is `made`, the run made it from `sources`."""
-
-    ref: str
-    tags: tuple[str, ...] = ()
-    properties: Mapping[str, PropertyValue] = field(default_factory=dict)
-    rows: int | None = None
-    warnings: int | None = None
-    errors: int | None = None
-    quality: float | None = None
-    made: bool = False
-    sources: tuple[str, ...] = ()
-
-
-def check_policy(policy: str) -> None:
-    if policy not in ("merge", "override"):
-        raise InvalidInputError(f"{policy!r} is not a policy. Choose merge or override.")
-
-
-def measures_of(said: Said) -> dict[Term, int | float]:
-    """As plain numbers, whatever library counted. A whole score is an integer, as it would not be after JSON."""
-    counts: dict[Term, Any] = {KGL.rowsWritten: said.rows, KGL.warningCount: said.warnings, KGL.errorCount: said.errors}
-    found: dict[Term, int | float] = {}
-    for predicate, value in {**counts, KGL.qualityScore: said.quality}.items():
-        if value is None:
-            continue
-        is_count, is_number = predicate in counts, isinstance(value, Real | Decimal) and not isinstance(value, bool)
-        if not (is_number and 0 <= float(value) <= (2**62 if is_count else 100)) or (is_count and value % 1):
-            raise InvalidInputError(
-                f"For {said.ref}, counts must be whole and 0 or more, and a quality score from 0 to 100, not {value!r}."
-            )
-        found[predicate] = float(value) if value % 1 else int(value)
-    return found
 
 
 @dataclass(frozen=True)

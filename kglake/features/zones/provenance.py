@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from kglake.features.lineage.recorder import Declared, FieldRef, Said, record_run
+from kglake.features.lineage.declarations import Declared, FieldRef, Said
+from kglake.features.lineage.recorder import record_run
 from kglake.features.uploads.rows import copy_of
 from kglake.features.zones.members import Member, folder_of
 from kglake.kernel.operation import Session
