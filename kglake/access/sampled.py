@@ -10,12 +10,12 @@ from collections.abc import Callable, Collection, Sequence
 from functools import cache
 
 from kglake.access.consent import consent_in
-from kglake.access.sensitivity import SENSITIVE_LABELS
 from kglake.access.sketches import SketchCache
 from kglake.reasoning.reasoner import Reasoner
 from kglake.settings import Settings
 from kglake.sources.files.problems import without_cells
 from kglake.store.draft import Draft
+from kglake.store.known_tags import SENSITIVE_LABELS
 from kglake.store.label_index import LABELS, name_key, names_of
 from kglake.store.terms import Quad, Term, literal, text_of
 from kglake.store.view import View, reachable

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from kglake.store.known_tags import SENSITIVE_LABELS as SENSITIVE_LABELS
+from kglake.store.known_tags import SENSITIVE_LABELS
 from kglake.store.label_index import name_key, names_of
 from kglake.store.terms import Term, literal
 from kglake.store.view import View, reachable

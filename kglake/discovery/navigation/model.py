@@ -64,13 +64,6 @@ def table_probabilities(inputs: Inputs, missed: Floats) -> Floats:
     return -np.expm1(np.bincount(inputs.table_rank, missed))
 
 
-def transitions(similarities: Floats) -> Floats:
-    """Eq. 1, for a matrix of cosines with a row for each query and a column for each child."""
-    weights = np.exp(similarities * (GAMMA / similarities.shape[1]))
-    shares: Floats = weights / weights.sum(axis=1, keepdims=True)
-    return shares
-
-
 def discovery(inputs: Inputs, dimension: Dimension) -> Floats:
     """Def. 1 for every attribute, by Eq. 4. A state is evaluated for its own attributes, as it leads to no others."""
     members = dimension.members

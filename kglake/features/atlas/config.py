@@ -6,7 +6,8 @@ import re
 
 from pydantic import Field, field_validator
 
-from kglake.features.sync.config import RemoteConfig, Section, Variable
+from kglake.features.sync.config import RemoteConfig, Section
+from kglake.kernel.sections import Variable
 
 
 class KafkaConfig(Section):

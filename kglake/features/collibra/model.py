@@ -9,7 +9,8 @@ from typing import Literal, TypeAlias
 
 from pydantic import Field, field_validator
 
-from kglake.features.sync.config import RemoteConfig, Variable
+from kglake.features.sync.config import RemoteConfig
+from kglake.kernel.sections import Variable
 
 Role: TypeAlias = Literal[
     "file_domain", "table_domain", "file", "table", "column", "description", "location", "data_type", "position",

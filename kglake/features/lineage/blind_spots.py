@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Literal, TypeAlias
 
-from kglake.access.sensitivity import SENSITIVE_LABELS, with_narrower
+from kglake.access.sensitivity import with_narrower
 from kglake.errors import InvalidInputError
 from kglake.features.lineage.names import is_in_flight, name_end
 from kglake.kernel.operation import Session, operation
@@ -17,6 +17,7 @@ from kglake.model.facts import Facts
 from kglake.model.labels import open_suggestions
 from kglake.model.owners import Owners
 from kglake.model.refs import resolve_even_gone
+from kglake.store.known_tags import SENSITIVE_LABELS
 from kglake.store.label_index import name_key, names_of
 from kglake.store.plan_edges import table_of
 from kglake.store.remains import is_gone

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Literal, TypeAlias
 
-from kglake.access.sensitivity import SENSITIVE_LABELS, with_narrower
+from kglake.access.sensitivity import with_narrower
 from kglake.errors import NotFoundError
 from kglake.features.lineage.blind_spots import BlindSpot, Survey
 from kglake.features.lineage.blocks import is_of_table
@@ -19,6 +19,7 @@ from kglake.model.facts import Facts
 from kglake.model.labels import clean_label, label_of
 from kglake.model.runs import Run
 from kglake.reasoning.reasoner import stops_in
+from kglake.store.known_tags import SENSITIVE_LABELS
 from kglake.store.label_index import name_key
 from kglake.store.marks import Asserted
 from kglake.store.members import Members, is_field

@@ -15,7 +15,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from kglake.entry_points import TARGETS
 from kglake.errors import InvalidInputError, NotFoundError
 from kglake.io.text import decode
-from kglake.kernel.sections import Variable as Variable
+from kglake.kernel.sections import Variable
 
 System: TypeAlias = str  # the name of an exchange target
 Kind: TypeAlias = Literal["file", "table", "field", "lineage"]

@@ -33,7 +33,6 @@ class Feeds:
                 self._possible[start].add(end)
                 self._sure[start].update([end] if is_sure else [])
         self.classes = {s for s, p, o in ontology if (p == RDF.type and o in _CLASSES) or p == RDFS.subClassOf}
-        self.populated = {o if p == RDF.type else p for _, p, o in ontology}
         self.roles = {s for s, p, o in ontology if p == RDF.type and o.endswith("Property>")}
 
     @staticmethod
