@@ -88,3 +88,8 @@ def listed(value: Any) -> list[Any]:
 def texts_in(value: Any) -> list[str]:
     """For a key that should hold an array of strings. Anything else is passed over."""
     return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []
+
+
+def without_nulls(given: Any) -> Any:
+    """A validator for pydantic models. Generated clients send what is unset as null."""
+    return {key: value for key, value in given.items() if value is not None} if isinstance(given, dict) else given

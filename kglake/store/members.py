@@ -6,18 +6,16 @@ A scan nests them with `kgl:hasField`. Lineage names them flat, as `card.mail`, 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
 from functools import cache
 from typing import TypeAlias
 
-from kglake.store.marks import Asserted
-from kglake.store.terms import DEFAULT_GRAPH, EMPTY, Term, text_of
-from kglake.store.view import View, breadth_first
+from kglake.store.lookups import Lookup, LookupReader
+from kglake.store.terms import EMPTY, Term, text_of
+from kglake.store.view import breadth_first
 from kglake.store.vocabulary import EXTERNAL, KGL, RDFS
 
 # The names that lead from a table or a field down to a member, in lower case.
 Path: TypeAlias = tuple[str, ...]
-Lookup: TypeAlias = Callable[[Term, Term], list[Term]]
 
 
 def is_field(term: Term) -> bool:
@@ -40,18 +38,13 @@ class _Layout:
                 self.inside[path[:depth]].append(field)
 
 
-class Members:
-    """Good for as long as no field comes or goes. It reads by `objects(s, p)` and `subjects(p, o)`."""
+class Members(LookupReader):
+    """Good for as long as no field comes or goes."""
 
     def __init__(self, objects: Lookup, subjects: Lookup) -> None:
-        self._objects, self._subjects = cache(objects), subjects
+        super().__init__(cache(objects), subjects)
         self._own = cache(lambda table: frozenset(self._objects(table, KGL.hasField)))
         self.table, self._flat, self._layout = cache(self._table), cache(self._flat_in), cache(self._layout_of)
-
-    @classmethod
-    def of(cls, view: View, graph: Term = DEFAULT_GRAPH) -> Members:
-        asserted = Asserted(view)
-        return cls(lambda s, p: asserted.objects(s, p, graph), lambda p, o: asserted.subjects(p, o, graph))
 
     def _table(self, field: Term) -> Term:
         if not is_field(field):

@@ -118,8 +118,7 @@ class Snapshot(Store):
         return self.home.log, self.head
 
     def locate(self, at: str | None) -> Destination:
-        offset = self.head.offset if at is None else self.index.offset(at, self.head.offset)
-        return Destination(Position(self.head.epoch, offset), offset)
+        return Destination.in_log(self.index, self.head, at)
 
     def between(self, start: int, end: int) -> Delta:
         return self._repository.between(start, end)

@@ -30,6 +30,12 @@ class Destination:
     shared: States | None = None
     layer: Patch | None = None
 
+    @classmethod
+    def in_log(cls, index: LogIndex, head: Position, at: str | None) -> Destination:
+        """For the whole catalog, whose patch log is the commit log itself."""
+        offset = head.offset if at is None else index.offset(at, head.offset)
+        return cls(Position(head.epoch, offset), offset)
+
 
 class States(Protocol):
     """The present, and the commits that led to it. The methods are called inside `read`."""

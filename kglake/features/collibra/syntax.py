@@ -10,18 +10,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from kglake.errors import InvalidInputError
 from kglake.features.collibra.names import attribute_texts
 from kglake.io.text import as_utf8
-from kglake.model.json_events import values_in
+from kglake.model.json_events import values_in, without_nulls
 from kglake.store.documents import Document
 
 
 class _Part(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_nulls(cls, given: Any) -> Any:
-        """Generated clients send what is unset as null."""
-        return {key: value for key, value in given.items() if value is not None} if isinstance(given, dict) else given
+    _without_nulls = model_validator(mode="before")(without_nulls)
 
 
 class Identifier(_Part):

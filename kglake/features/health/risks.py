@@ -7,7 +7,7 @@ that field, and along an edge between tables only as far as their fields' lineag
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 from typing import TypeAlias
 
@@ -15,10 +15,11 @@ from kglake.model.checks import CHECK, FAILED
 from kglake.reasoning.facts import Facts
 from kglake.reasoning.rule import Rule
 from kglake.store.draft import Draft
-from kglake.store.marks import Asserted, inferred_graph
+from kglake.store.lookups import Lookup, LookupReader
+from kglake.store.marks import inferred_graph
 from kglake.store.members import is_field
-from kglake.store.terms import DEFAULT_GRAPH, Pair, Term, Triple
-from kglake.store.view import View, reachable
+from kglake.store.terms import Pair, Term, Triple
+from kglake.store.view import reachable
 from kglake.store.vocabulary import DQV, KGL, PLAN, PROV, RDF, RUN
 
 MEANINGS = {
@@ -37,25 +38,19 @@ _OF_LINEAGE = frozenset({*_EDGES, PROV.wasDerivedFrom, KGL.hasField, KGL.placeho
 # Beyond this many changes to lineage, following each finding again is cheaper than asking which they concern.
 _MANY_CHANGES = 500
 
-Lookup: TypeAlias = Callable[[Term, Term], list[Term]]
 # A triple, the rule that gives it, and its premises. The first premise is the step before.
 Step: TypeAlias = tuple[Triple, str, tuple[Triple, ...]]
 
 
-class Risks:
-    """It reads by `objects(s, p)` and `subjects(p, o)`, and is good for as long as those do not change."""
+class Risks(LookupReader):
+    """Good for as long as the triples that it reads do not change."""
 
     def __init__(self, objects: Lookup, subjects: Lookup) -> None:
-        self._objects = cache(
-            lambda s, p: sorted(each for each in objects(s, p) if p in _OF_A_RESULT or each[0] != '"')
+        super().__init__(
+            cache(lambda s, p: sorted(each for each in objects(s, p) if p in _OF_A_RESULT or each[0] != '"')),
+            cache(lambda p, o: sorted(subjects(p, o))),
         )
-        self._subjects = cache(lambda p, o: sorted(subjects(p, o)))
         self._traced_tables = cache(self._traced_tables_of)
-
-    @classmethod
-    def of(cls, view: View, graph: Term = DEFAULT_GRAPH) -> Risks:
-        asserted = Asserted(view)
-        return cls(lambda s, p: asserted.objects(s, p, graph), lambda p, o: asserted.subjects(p, o, graph))
 
     def _members(self, holder: Term) -> list[tuple[Term, Triple]]:
         fields = [(each, (holder, KGL.hasField, each)) for each in self._objects(holder, KGL.hasField)]

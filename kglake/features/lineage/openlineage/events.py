@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic.alias_generators import to_camel
 
 from kglake.errors import InvalidInputError
+from kglake.model.json_events import without_nulls
 
 Name = Annotated[str, Field(max_length=2000, pattern=r"\S")]
 _PLAINER = {"model_type": "Input should be an object", "string_pattern_mismatch": "Input should not be blank"}
@@ -16,11 +17,7 @@ _PLAINER = {"model_type": "Input should be an object", "string_pattern_mismatch"
 
 class Part(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_nulls(cls, given: Any) -> Any:
-        return {key: value for key, value in given.items() if value is not None} if isinstance(given, dict) else given
+    _without_nulls = model_validator(mode="before")(without_nulls)
 
 
 M = TypeVar("M", bound=Part)
