@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from kglake.access.assigners import lift_overtaken_blocks, note_assigners
 from kglake.access.authors import Authors
-from kglake.access.disarming import disarmed
 from kglake.access.folders import settle_folders
 from kglake.access.guards import GUARDING, MEMBER_LINKS, guard_of, settle_guards
 from kglake.access.holds import hold_alike, hold_moved
@@ -21,6 +20,7 @@ from kglake.access.strangers import remove_strangers
 from kglake.access.tag_losses import may_lose_tags, sentences, tag_losses
 from kglake.access.tag_rights import check_tags
 from kglake.access.view_drafts import changed, finish
+from kglake.access.weakened_tags import disarmed
 from kglake.access.writes import Permit
 from kglake.errors import ConflictError
 from kglake.kernel.attempts import Attempt

@@ -20,8 +20,8 @@ from kglake.store.draft import Draft
 from kglake.store.marks import Asserted, inferred_graph
 from kglake.store.repository import Repository
 from kglake.store.shacl.conformance import Task, Verdict, Work, affected, judge, judge_in_worker
+from kglake.store.shacl.data_graphs import DraftReading, time_limit
 from kglake.store.shacl.focus import changed_triples
-from kglake.store.shacl.reading import DraftReading, time_limit
 from kglake.store.shacl.registry import INDEX, Registry, has_schemas
 from kglake.store.states import States
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term

@@ -425,8 +425,8 @@ def test_judging_what_a_change_affects_equals_judging_everything():
     from kglake.settings import Settings
     from kglake.store.draft import Draft
     from kglake.store.patch import Patch
+    from kglake.store.shacl.data_graphs import Reading
     from kglake.store.shacl.focus import changed_triples
-    from kglake.store.shacl.reading import Reading
     from kglake.store.store import Store
 
     def parsed(triples):

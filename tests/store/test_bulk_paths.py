@@ -5,7 +5,7 @@ from itertools import product
 
 import pytest
 
-from kglake.access.disarming import disarmed
+from kglake.access.weakened_tags import disarmed
 from kglake.reasoning.propagation import FALSE, TRUE
 from kglake.store.claims import PEOPLE, Claims
 from kglake.store.delta import Delta, sizes

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from kglake.cli.long_lists import Paging, paged
 from kglake.cli.output import count, print_json, print_outcome, remark, say, warn
-from kglake.cli.paging import Paging, paged
 from kglake.cli.target import lake_command, open_lake, time_option
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from kglake.cli.long_lists import Paging, paged
 from kglake.cli.output import print_json, print_outcome, print_rows, print_table, remark, report, say, warn
-from kglake.cli.paging import Paging, paged
 from kglake.cli.target import lake_command, lake_group, open_lake, time_option
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from kglake.model.owners import Owners
 from kglake.model.refs import ref_of, resolve
 from kglake.store.label_index import name_key
 from kglake.store.shacl.conformance import SchemaProblem, Survey, worded
-from kglake.store.shacl.reading import worker_reading
+from kglake.store.shacl.data_graphs import worker_reading
 from kglake.store.store import Store
 from kglake.store.terms import Quad, Term, text_of
 from kglake.store.view import View, reachable

@@ -11,8 +11,8 @@ from kglake.kernel.operation import Session, operation
 from kglake.settings import MEGABYTE, Settings
 from kglake.store.documents import Document
 from kglake.store.public_iris import PublicIris
+from kglake.store.shacl.data_graphs import worker_reading
 from kglake.store.shacl.findings import Finding, name_in, own_messages, path_name, wording
-from kglake.store.shacl.reading import worker_reading
 from kglake.store.shacl.registry import Shapes
 from kglake.store.shacl.turtle import to_turtle
 from kglake.store.store import Store

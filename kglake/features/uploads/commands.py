@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from kglake.cli.long_lists import Paging, paged
 from kglake.cli.output import count, print_rounds, print_rows, print_table, remark, report, say, size, warn
-from kglake.cli.paging import Paging, paged
 from kglake.cli.target import (
     BYTES,
     every_option,

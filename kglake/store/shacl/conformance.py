@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from kglake.errors import InvalidInputError, ShapeError
 from kglake.store.marks import Asserted
+from kglake.store.shacl.data_graphs import Reading, worker_reading
 from kglake.store.shacl.findings import Finding, name_in, path_name, wording
 from kglake.store.shacl.focus import Focus
-from kglake.store.shacl.reading import Reading, worker_reading
 from kglake.store.shacl.registry import INDEX, SCHEMA, Registry
 from kglake.store.shacl.support import did_you_mean
 from kglake.store.store import Store

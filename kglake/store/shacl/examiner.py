@@ -18,13 +18,13 @@ from pyshacl.shapes_graph import ShapesGraph
 
 from kglake.errors import InvalidInputError
 from kglake.store.rdflib_view import from_rdflib, read_only_graph, to_rdflib
+from kglake.store.shacl.data_graphs import Reading
 from kglake.store.shacl.datatypes import has_datatype
 from kglake.store.shacl.findings import Finding
 from kglake.store.shacl.focus import Focus, Targets, is_undefined
 from kglake.store.shacl.paths import Walk, follow, list_items, read_path
 from kglake.store.shacl.patterns import matcher
 from kglake.store.shacl.queries import QueryConstraint, query_constraints
-from kglake.store.shacl.reading import Reading
 from kglake.store.terms import EMPTY, NO_TERM, Term, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import SH

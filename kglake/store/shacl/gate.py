@@ -10,10 +10,10 @@ from kglake.errors import ShapeError
 from kglake.store.builtin import shapes
 from kglake.store.draft import Draft
 from kglake.store.marks import Asserted
+from kglake.store.shacl.data_graphs import Reading
 from kglake.store.shacl.findings import Finding, expectation, own_messages
 from kglake.store.shacl.focus import Focus, Targets, changed_triples
 from kglake.store.shacl.paths import read_path
-from kglake.store.shacl.reading import Reading
 from kglake.store.terms import Term, text_of
 from kglake.store.view import View
 from kglake.store.vocabulary import SH, shorten

@@ -10,11 +10,11 @@ from typing import TypeAlias
 
 from kglake.store.label_index import LABELS, preferred_label
 from kglake.store.marks import inferred_graph
+from kglake.store.shacl.data_graphs import Reading
 from kglake.store.shacl.examiner import Examiner, Run
 from kglake.store.shacl.findings import Finding, name_in
 from kglake.store.shacl.focus import LISTING
 from kglake.store.shacl.paths import Path, Step, follow, list_items, steps_of
-from kglake.store.shacl.reading import Reading
 from kglake.store.terms import DEFAULT_GRAPH, NO_TERM, Term, is_literal, literal
 from kglake.store.view import View, breadth_first
 from kglake.store.vocabulary import DCT, KGL, PROP, PROV, RDFS, SH, SKOS, shorten

@@ -16,7 +16,7 @@ from kglake.errors import ConflictError, InvalidInputError, StorageError, Unavai
 from kglake.settings import MEGABYTE, Settings
 from kglake.store.log import PURGED, Position
 from kglake.store.room import is_crowded
-from kglake.store.shacl.reading import time_limit
+from kglake.store.shacl.data_graphs import time_limit
 from kglake.store.sparql.matches import Found, Search
 from kglake.store.sparql.messages import Call, Difference, Dump, Finished, Query, Request, Started, Update
 from kglake.store.sparql.process import WorkerProcess

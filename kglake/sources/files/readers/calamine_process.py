@@ -87,7 +87,7 @@ def _paddings(path: str) -> dict[str, dict[int, dict[int, int]]]:
     """By sheet, row and column, how many digits a code has. An xlsx with such codes does not come here."""
     found = defaultdict[str, dict[int, dict[int, int]]](dict)
     if not path.endswith(".xlsx"):
-        from kglake.sources.files.readers.zero_padding import padded_cells
+        from kglake.sources.files.readers.leading_zeros import padded_cells
 
         for name, row, column, digits in padded_cells(path):
             found[name].setdefault(row, {})[column] = digits
