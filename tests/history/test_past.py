@@ -43,7 +43,7 @@ def test_a_past_state_has_its_inferences(lake, home, serve):
     assert server.http.get("/sparql", params={"query": "ASK { ?a a <urn:x:B> }", "at": first.id}).json()["boolean"]
     assert server.http.post("/sparql", data={"update": "CLEAR ALL", "at": first.id}).status_code == 400
     assert not server.query("ASK { ?a a <urn:x:B> }").json()["boolean"]
-    for at, error in (("abcdef12", NotFoundError), ("2024-13-01", InvalidInputError), ("", NotFoundError)):
+    for at, error in (("abcdef12", NotFoundError), ("2024-13-01", InvalidInputError), ("", InvalidInputError)):
         with pytest.raises(error):
             lake.query("ASK {}", at=at)
 

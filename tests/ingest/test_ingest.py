@@ -236,7 +236,7 @@ def test_a_name_in_use_at_another_location_is_refused_unless_the_source_moved(sc
 
 @pytest.mark.parametrize("name", ["", "a/b", "..", "x" * 300])
 def test_a_source_s_name_is_one_segment(lake, folder, name):
-    with pytest.raises(InvalidInputError, match="--name"):
+    with pytest.raises(InvalidInputError, match="--name" if name else "is empty"):
         lake.ingest(folder.path, name=name)
 
 

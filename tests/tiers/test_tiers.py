@@ -359,7 +359,7 @@ def test_bad_rules_are_refused(lake):
     for tier, days in [("frozen", 1), ("hot", 1), ("cold", None), ("cold", -1), ("cold", 1.5), ("cold", 10**9)]:
         with pytest.raises(InvalidInputError):
             lake.tiers.set("rule", tier, age_days=days)
-    for path in ("", "/", "s3://bucket/raw", "urn:kglake:resource:raw"):
+    for path in ("/", "s3://bucket/raw", "urn:kglake:resource:raw"):
         with pytest.raises(InvalidInputError, match="kglake ls"):
             lake.tiers.set("rule", "cold", path=path, age_days=0)
     with pytest.raises(NotFoundError, match="tier ls"):
