@@ -21,10 +21,9 @@ from kglake.store.terms import Term
 from kglake.web.hooks import CARDS, LINKS, Card, Link, section
 from kglake.web.pages.diagram import Arrow, Box, Drawing, Label, Line
 from kglake.web.pages.filters import here, link
-from kglake.web.pages.frame import lake, page, viewer
+from kglake.web.pages.frame import lake, page, titled, viewer
 from kglake.web.pages.paging import part_of
 from kglake.web.pages.refusals import asked
-from kglake.web.pages.titles import titled
 from kglake.wording import count
 
 pages = section("lineage")
@@ -81,7 +80,7 @@ def _box(table: MapTable, found: LineageMap, is_open: bool, tag: str) -> Box:
     if rows:
         hint = f"{'Hide' if is_open else 'Show'} the fields of {table.ref}"
         controls.append(Line("−" if is_open else "+", here(flip=sorted(flipped ^ {table.ref}), **anchor), hint=hint))
-    title = titled(table.ref, viewer)
+    title = titled(table.ref)
     folder, _, name = table.ref.rpartition("/") if title == table.ref else ("", "", title)
     name += " (gone)" * (table.ref in found.gone)
     is_marked = tag in table.tags or any(row.style for row in rows)
