@@ -68,7 +68,7 @@ def test_a_graph_s_maker_grants_on_it_and_a_data_point_shows_what_it_inherits(te
     assert team.bob.access.why("admin", "urn:x:notes").can_write
     top = points.add("catalog", "Top").iri
     team.bob.access.grant(point := points.add("dataset", "Below", parent=top).iri, "admin", "rw")
-    assert f"everyone read from {top}" in text(bob.get("/admin/access", ref=point))
+    assert "everyone read from Top" in text(bob.get("/admin/access", ref=point))
 
 
 def test_a_user_is_offered_no_form_of_an_admin_and_cannot_post_one(team, admin):

@@ -43,7 +43,13 @@ class Visitor:
         if token:
             cookies.set("kglake_session", token, httpx.URL(server.url).host)
         self.http = httpx.Client(
-            base_url=server.url, headers=headers, cookies=cookies, trust_env=False, follow_redirects=True, verify=False
+            base_url=server.url,
+            headers=headers,
+            cookies=cookies,
+            trust_env=False,
+            follow_redirects=True,
+            verify=False,
+            timeout=120,
         )
 
     @classmethod

@@ -155,10 +155,16 @@ def users() -> Response:
 @pages.route("/admin/positions", methods=["GET", "POST"])
 def positions() -> Response:
     positions, user = lake().positions, find_user(viewer(), roll_of(viewer()), None)
+
+    def show() -> Response:
+        found = positions.ls()
+        parents = {each.path.rpartition("/")[0] for each in found}
+        empty = [each.path for each in found if not (each.admins or each.users or each.path in parents)]
+        removable = [path for path in empty if administers(user, path, "admin")]
+        return page("admin_positions.html", positions=found, removable=removable)
+
     return answer(
-        lambda: page(
-            "admin_positions.html", positions=positions.ls(), is_below=partial(administers, user, role="admin")
-        ),
+        show,
         add=partial(_change, positions.add, "path", "Added the position {}."),
         remove=partial(_change, positions.remove, "path", "Removed the position {}."),
     )

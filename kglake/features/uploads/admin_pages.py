@@ -38,7 +38,9 @@ def _directories() -> Response:
     if asked("view") == "graphs" and viewer().user:
         return _graphs()
     found = viewer().run(list_directories, cursor=asked("cursor"), limit=ROWS)
-    removable = [each.path for each in found.items if is_admin() and may_manage(each.iri)]
+    parents = {each.path.rpartition("/")[0] for each in found.items}
+    empty = [each for each in found.items if not (each.files or each.sources or each.path in parents)]
+    removable = [each.path for each in empty if is_admin() and may_manage(each.iri)]
     return page(
         "admin_directories.html", directories=found, removable=removable, schema=lake().schemas.show(new="directories")
     )

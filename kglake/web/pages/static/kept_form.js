@@ -35,6 +35,8 @@ addEventListener("DOMContentLoaded", () => {
     });
     isWhole &&= values.slice(group.length).every((it) => !it);
   }
+  // The page scrolls to the form, so the notice goes with it.
+  if (isWhole && first && !form.matches(".row, .inline")) form.prepend(copy.previousElementSibling);
   if (isWhole) copy.remove();
   form.closest("details")?.setAttribute("open", "");
   (first ?? form.querySelector("button:not([hidden])"))?.focus();
