@@ -1,4 +1,7 @@
-"""Who stated a triple or recorded a run. It is read from the log, so that no triple can forge it."""
+"""Who stated a triple or recorded a run. It is read from the log, so that no triple can forge it.
+
+This also works for what earlier releases stored.
+"""
 
 from __future__ import annotations
 

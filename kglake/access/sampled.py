@@ -1,7 +1,8 @@
 """The step of each commit that decides what stays of a field's sampled values.
 
-A source that has opted in keeps them in the graph. Any other field gets a mark there, and a sketch in the cache.
-A sensitive field keeps neither. Every door leads through this step, so no revert brings a sample back.
+A source that has opted in keeps them in the graph. Any other field gets a mark there, and a sketch in the cache. A
+sensitive field keeps neither. Every door leads through this step, so no revert brings a sample back. A scan only offers
+its samples, so a change of options and the migration obey the same rule.
 """
 
 from __future__ import annotations

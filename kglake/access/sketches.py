@@ -1,7 +1,9 @@
 """The cache of fields' sketches, which no query, search or backup reaches.
 
 It holds those of a whole tenant. The graph says which fields have one, so a reader asks only for those that it sees,
-and knows when one is lost.
+and knows when one is lost. A sketch is not in the graph, because values could be guessed from their digests. It keeps
+16 texts and not their vector: embedding takes several times as long as the scan, the model may be absent, and a server
+cannot read a client's files again.
 """
 
 from __future__ import annotations

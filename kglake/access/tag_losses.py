@@ -1,4 +1,8 @@
-"""Says which fields a change takes a sensitive tag off, and why."""
+"""Says which fields a change takes a sensitive tag off, and why.
+
+It works from the commit's patch. So every write reports its losses, and history needs no second record that a view
+would have to filter.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""The results of checks on tables: one kind, whichever tool made them. The terms are in `ontology/checks.ttl`."""
+"""The results of checks on tables: one kind, whichever tool made them. The terms are in `ontology/checks.ttl`.
+
+A check keeps only its newest result in the default graph, so a daily run adds nothing to what queries read. The history
+has the earlier ones.
+"""
 
 from __future__ import annotations
 

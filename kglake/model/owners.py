@@ -1,4 +1,7 @@
-"""Who answers for a resource: its own owners, or else those of the nearest field, table or folder that holds it."""
+"""Who answers for a resource: its own owners, or else those of the nearest field, table or folder that holds it.
+
+This is looked up and not inferred, or giving a folder an owner would write a triple for each of its fields.
+"""
 
 from __future__ import annotations
 

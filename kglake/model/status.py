@@ -1,4 +1,7 @@
-"""A table's status, certified or deprecated, and the deprecated tables that something is made from."""
+"""A table's status, certified or deprecated, and the deprecated tables that something is made from.
+
+The term is `kgl:tableStatus`, because `kgl:status` is that of a managed file, which can be the same resource.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""The axioms of the built-in ontology, which hold in every graph that is reasoned over and are not copied into it."""
+"""The axioms of the built-in ontology, which hold in every graph that is reasoned over and are not copied into it.
+
+The fingerprint, which the log records, also names the home's format. So a log that is restored without its format file
+is still migrated.
+"""
 
 from __future__ import annotations
 

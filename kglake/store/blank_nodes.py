@@ -1,4 +1,8 @@
-"""Names a document's blank nodes after what it says about them, so that loading it twice adds nothing."""
+"""Names a document's blank nodes after what it says about them, so that loading it twice adds nothing.
+
+They stay blank, because Skolem IRIs would break `isBlank`, `DESCRIBE` and the graph store protocol. The store is
+written through Oxigraph's API, which keeps the labels.
+"""
 
 from __future__ import annotations
 

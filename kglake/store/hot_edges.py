@@ -1,4 +1,9 @@
-"""The edges that tags travel along, held in memory by a store that walks them often. Oxigraph costs far more."""
+"""The edges that tags travel along, held in memory by a store that walks them often. Oxigraph costs far more.
+
+These are the edges of lineage and `kgl:hasField`. They are read into memory by a server, after one operation of 1,000
+lookups, or once lookups have cost as much as reading them would. So neither a single command nor a few small edits pay
+for reading them all.
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,7 @@
 """The IRIs by which others know a catalog's resources, under the setting `public_url`.
 
 The store keeps `urn:kglake:KIND:NAME`, so a catalog can change its address. Others see `PUBLIC_URL/id/KIND/NAME`.
+Public IRIs are made as RDF leaves and undone as it comes in, so a new address needs no rewriting of the log.
 """
 
 from __future__ import annotations

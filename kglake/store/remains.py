@@ -1,7 +1,9 @@
 """Keeps the tags and edges of a field or table that is gone in force, for as long as something still holds its data.
 
 What a scan or an upload no longer finds leaves the default graph, and what was said of it turns dormant. Here its tags,
-stops and edges are woken again. An external table or field stays where it is, and is only marked `kgl:gone`.
+stops and edges are woken again. An external table or field stays where it is, and is only marked `kgl:gone`. Copying
+the tags downstream instead would let them outlast a rebuild, with no path to explain them. Each account's view decides
+for itself what it keeps, or it would reveal that something hidden is made from it.
 """
 
 from __future__ import annotations

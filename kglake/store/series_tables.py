@@ -1,4 +1,7 @@
-"""The tables of dated files that share a folder with others. Such a table lies beside its parts, not above them."""
+"""The tables of dated files that share a folder with others. Such a table lies beside its parts, not above them.
+
+The files thus keep their REFs. Guards and owners reach them through `kgl:dataFileOf`.
+"""
 
 from __future__ import annotations
 

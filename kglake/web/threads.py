@@ -1,7 +1,8 @@
 """Keeps the server's threads free for requests that have work to do.
 
 Waitress has a fixed number, and a request keeps its thread while it waits for its client, the writer or a worker. So
-the server gets one more thread for as long as each such request lasts.
+the server gets one more thread for as long as each such request lasts. A fixed number would be used up by slow clients
+and queues. With no bound at all, the requests of a flood would all take memory at once.
 """
 
 from __future__ import annotations

@@ -1,6 +1,8 @@
 """Puts messages in the form of a webhook, an e-mail, Slack, Teams or Apprise, and hands them over.
 
-Names and notes come from users. In each form they stay text, and cannot become a header, a mention or markup.
+Names and notes come from users. In each form they stay text, and cannot become a header, a mention or markup. That is
+why Slack, Teams and e-mail do not go through Apprise, which turns `<!channel>` and `<at>` into mentions. Apprise also
+tells why a message failed only in its log.
 """
 
 from __future__ import annotations

@@ -1,4 +1,8 @@
-"""The record of alerts and of what was sent. It is in the catalog, so it outlasts a crash and is part of a backup."""
+"""The record of alerts and of what was sent. It is in the catalog, so it outlasts a crash and is part of a backup.
+
+Purges cover it too. A look that finds nothing keeps its cursor in the cache and makes no commit, so that it does not
+wake itself.
+"""
 
 from __future__ import annotations
 

@@ -1,5 +1,6 @@
 """A lock for each receiver, which its sender holds in place of the home. The system drops it when that process dies.
 
+No two processes then send the same alert, and a receiver that does not answer blocks no command.
 Call `busy` and `take` only during a look. Looks exclude each other, so a turn that was free stays free until taken.
 """
 

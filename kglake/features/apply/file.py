@@ -1,4 +1,7 @@
-"""Reads `kglake.yaml`, with each mistake at its line, and gives its JSON schema."""
+"""Reads `kglake.yaml`, with each mistake at its line, and gives its JSON schema.
+
+The file must name itself, because its path differs between checkouts, and two teams' files have the same file name.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""The operations on contracts: set, remove, list, and record the verdicts of a check."""
+"""The operations on contracts: set, remove, list, and record the verdicts of a check.
+
+A contract is stored as its text, and its rules are listed from that. The catalog and a checker thus agree on the rules,
+and nothing of the document is lost.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Makes a contract's tables ready for SQL: those of a database in it, and all others in a DuckDB that holds no more."""
+"""Makes a contract's tables ready for SQL: those of a database in it, and all others in a DuckDB that holds no more.
+
+That DuckDB is given Arrow tables and may open no file. So it sees the scan's dialect and nulls in every format, and a
+rule's SQL can reach nothing else.
+"""
 
 from __future__ import annotations
 

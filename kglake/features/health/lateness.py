@@ -1,4 +1,8 @@
-"""Finds what time alone changes: tables that have become late, and mutes that have run out."""
+"""Finds what time alone changes: tables that have become late, and mutes that have run out.
+
+Whoever first looks after the deadline stores the lateness. It is then an ordinary result, which inference, history and
+the feed all see.
+"""
 
 from __future__ import annotations
 

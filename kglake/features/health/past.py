@@ -1,4 +1,7 @@
-"""A table's recent loads, and the verdict on each new one. It has a fixed size, so a day costs the same at any age."""
+"""A table's recent loads, and the verdict on each new one. It has a fixed size, so a day costs the same at any age.
+
+The loads are kept as one JSON text, because reading the DQV measurements back would grow with their number.
+"""
 
 from __future__ import annotations
 

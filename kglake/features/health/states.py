@@ -1,4 +1,8 @@
-"""`health`: whether a field, a table, a folder or the whole catalog can be relied on, and if not, why."""
+"""`health`: whether a field, a table, a folder or the whole catalog can be relied on, and if not, why.
+
+Whether a visible table is at risk is asked of the whole catalog. A view would call the table healthy when the cause is
+hidden, and a job would then run on bad input.
+"""
 
 from __future__ import annotations
 

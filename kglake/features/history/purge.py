@@ -1,4 +1,7 @@
-"""`purge`: erase a value, or the samples that are no longer served, from the catalog and every byte of its home."""
+"""`purge`: erase a value, or the samples that are no longer served, from the catalog and every byte of its home.
+
+It replaces the value and deletes no triple. Each commit thus stays valid, and so do history, shapes and inferences.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Says what a commit changed in a few sentences, such as "tagged shop/customers.csv#email as pii"."""
+"""Says what a commit changed in a few sentences, such as "tagged shop/customers.csv#email as pii".
+
+A summary is worked out from the commit's patch when it is read. An account is then told only its own part, and old
+commits get a summary too.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""What recording a scan has to do for the tables of databases: their addresses, estimates and views."""
+"""What recording a scan has to do for the tables of databases: their addresses, estimates and views.
+
+Each table holds its own addresses, and the source has no alias. A table is thus found after a rename, and whatever
+characters its name has.
+"""
 
 from __future__ import annotations
 

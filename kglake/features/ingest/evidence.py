@@ -1,6 +1,7 @@
 """Judges whether a table or a column that a scan no longer finds is one that it newly finds, under another name.
 
-Only strong evidence counts here. What is merely possible is offered to a person, by `losses.py`.
+Only strong evidence counts here. What is merely possible is offered to a person, by `losses.py`. Sensitive columns are
+judged without their values. They have no sketch, since values could be guessed from a digest.
 """
 
 from __future__ import annotations

@@ -1,6 +1,8 @@
 """Makes one table of an Iceberg table that several sources find: a catalog and a folder's scan, or two catalogs.
 
-The folder's scan keeps it, since that knows its files and its values. The catalog's path for it becomes `kgl:alsoAt`.
+The folder's scan keeps it, since that knows its files and its values. The catalog's path for it becomes `kgl:alsoAt`. A
+resource has only one parent. The catalog's scan writes its own table and then merges it, so the order of the scans does
+not matter.
 """
 
 from __future__ import annotations

@@ -1,4 +1,7 @@
-"""The section `sources` of `kglake.yaml`."""
+"""The section `sources` of `kglake.yaml`.
+
+A source that leaves the file is retired and not erased, so that a half-saved file loses nothing that people said.
+"""
 
 from __future__ import annotations
 

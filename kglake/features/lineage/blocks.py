@@ -1,6 +1,7 @@
 """People's blocks on tags, and whether masking clears a tag.
 
-A block on a table is stated of each of its fields too. Inference, proofs and permissions then see ordinary blocks.
+A block on a table is stated of each of its fields too. Inference, proofs and permissions then see ordinary blocks. A
+field that comes later keeps its tags until someone has looked at it.
 """
 
 from __future__ import annotations

@@ -1,4 +1,8 @@
-"""The publisher's copy of a replica, in SQLite: each triple, and whether the replica is known to agree."""
+"""The publisher's copy of a replica, in SQLite: each triple, and whether the replica is known to agree.
+
+The publisher follows a view's patches, which cover inferences and changes of permission. After a purge or a restore,
+only this copy knows what to remove.
+"""
 
 from __future__ import annotations
 

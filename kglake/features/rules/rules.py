@@ -1,4 +1,8 @@
-"""Sets, lists and removes admins' rules."""
+"""Sets, lists and removes admins' rules.
+
+Each version of a rule has an IRI of its own. Otherwise a rule that once named a hidden resource would stay hidden for
+good.
+"""
 
 from __future__ import annotations
 

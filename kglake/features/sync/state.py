@@ -1,4 +1,8 @@
-"""What pushes and pulls remember of one server, in an SQLite file on the caller's side."""
+"""What pushes and pulls remember of one server, in an SQLite file on the caller's side.
+
+A push compares with this copy of what it sent. The feed says only where to look and not what differs there, and a push
+that committed its own progress would wake itself.
+"""
 
 from __future__ import annotations
 

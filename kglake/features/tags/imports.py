@@ -1,4 +1,8 @@
-"""Stores a glossary from a file or a named graph. What it says replaces what it said before, and nothing else."""
+"""Stores a glossary from a file or a named graph. What it says replaces what it said before, and nothing else.
+
+A thesaurus in a named graph is copied, and never consulted where it lies. Any account can own a graph, and must not
+thereby give a tag a name or a place.
+"""
 
 from __future__ import annotations
 

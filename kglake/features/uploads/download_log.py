@@ -1,4 +1,8 @@
-"""Records downloads in their files' histories. A server does so in batches, so that none waits for the writer."""
+"""Records downloads in their files' histories. A server does so in batches, so that none waits for the writer.
+
+Downloads are commits, so usage and a file's history need no second record. A batch is one actor's, and in a home with
+accounts also one file's.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""The rows of a cataloged table, read from where its files lie."""
+"""The rows of a cataloged table, read from where its files lie.
+
+A server reads a file that the operator has scanned only if its checksum is the scan's. A client can report a scan of
+any path, but not the checksum of a file that it has never seen.
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,8 @@
 """Finds what has changed since a warehouse last looked, by whichever door, and makes a plan of it.
 
-A warehouse names the commit just before its own last one, since a commit cannot know its id.
+A warehouse names the commit just before its own last one, since a commit cannot know its id. It follows the commit log
+and not the changeset command, because a scan, an update and a revert change its sources too, and because a sync that is
+cut short can then go on.
 """
 
 from __future__ import annotations

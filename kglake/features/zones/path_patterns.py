@@ -1,4 +1,8 @@
-"""Path patterns, such as `{source}-{environment}/{zone}/{table}`: what they read from a path, and the reverse."""
+"""Path patterns, such as `{source}-{environment}/{zone}/{table}`: what they read from a path, and the reverse.
+
+Only kglake's own formats count as tables here, because what is inferred must not depend on the plug-ins that a machine
+has.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Reads the first rows of tables as text. PostgreSQL is asked for those of many tables at once."""
+"""Reads the first rows of tables as text. PostgreSQL is asked for those of many tables at once.
+
+A loop on the server does that, so the number of statements does not grow with the tables. Unlike in one `UNION`, a
+table that is locked or forbidden fails alone.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Reads the catalog of any other system through SQLAlchemy's inspector, in bulk where its dialect can."""
+"""Reads the catalog of any other system through SQLAlchemy's inspector, in bulk where its dialect can.
+
+PostgreSQL, MySQL, SQLite and DuckDB have readers of their own. The inspector gives no partitions, estimates or column
+numbers, respells types, asks for each view and each MySQL table in turn, and has no dialect for DuckDB.
+"""
 
 from __future__ import annotations
 

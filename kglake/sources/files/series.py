@@ -1,4 +1,8 @@
-"""Tells which dated files are one table: first by the files' paths, and then by their columns."""
+"""Tells which dated files are one table: first by the files' paths, and then by their columns.
+
+Such files are first read as parts of one table, and again alone if their columns differ. Most such folders are one
+table, and are then read only once.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""Judges nodes by people's shapes, with pySHACL's constraint components, each of which is set up once."""
+"""Judges nodes by people's shapes, with pySHACL's constraint components, each of which is set up once.
+
+pySHACL's own driver is not used: it sets each component up again for every node, follows an inverted sequence in the
+wrong order, and stops a recursion without saying so. Patterns, datatypes, `sh:or` and SPARQL constraints have
+components of ours, because pySHACL's can hang, pass ill-typed literals, try every choice, and run on rdflib. Tests
+compare our results with pySHACL's.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Vets a user's SPARQL before it runs: its nesting, its syntax, and that it uses neither `SERVICE` nor `LOAD`."""
+"""Vets a user's SPARQL before it runs: its nesting, its syntax, and that it uses neither `SERVICE` nor `LOAD`.
+
+Those two keywords are found by misspelling them and parsing the result. Oxigraph needs no space around a keyword, so a
+separate lexer would miss some uses.
+"""
 
 from __future__ import annotations
 

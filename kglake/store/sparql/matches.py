@@ -1,4 +1,8 @@
-"""The SPARQL function `kgl:matches`. The search index is in the pool's process, so a worker asks there."""
+"""The SPARQL function `kgl:matches`. The search index is in the pool's process, so a worker asks there.
+
+It asks while the query runs, because the query may compute the words. A failure in the pool's process can also end the
+query, where Oxigraph would only drop a row.
+"""
 
 from __future__ import annotations
 

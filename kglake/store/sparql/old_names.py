@@ -1,4 +1,8 @@
-"""Lets a query name a resource by its public IRI, and a tag or an owner by an IRI that was merged into another."""
+"""Lets a query name a resource by its public IRI, and a tag or an owner by an IRI that was merged into another.
+
+A merged tag's IRI is followed by its name as the query is read. A stored alias would be visible to all accounts, and an
+inferred `kgl:tag` would be counted twice.
+"""
 
 from __future__ import annotations
 

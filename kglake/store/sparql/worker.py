@@ -1,4 +1,7 @@
-"""The worker process: owns a checkpoint of the store, follows the commit log and answers one request at a time."""
+"""The worker process: owns a checkpoint of the store, follows the commit log and answers one request at a time.
+
+A store cannot be opened twice, and a new checkpoint for each query would be slow.
+"""
 
 from __future__ import annotations
 

@@ -1,7 +1,8 @@
 """Finds what an editing form changed, and refuses to replace a value that the page did not show.
 
 A form's field `was` holds a digest of each value as the page had it. The values are read again, compared and written in
-one turn of the store's writer, so nobody can come between.
+one turn of the store's writer, so nobody can come between. This makes any operation conditional, without an argument of
+its own and without JavaScript.
 """
 
 from __future__ import annotations

@@ -1,7 +1,8 @@
 """Does what a form asks only once, however often a double click or a reload sends it.
 
 Each page gives its forms a random `form_id`. A sending is known by that id, the browser and all that it holds, so a
-form that is filled in anew is a new one. Its receipt is an empty file in the cache, which outlasts a restart.
+form that is filled in anew is a new one. Its receipt is an empty file in the cache, which outlasts a restart. Its
+answer is held only in memory, for 30 s, so that a new token never reaches the disk.
 """
 
 from __future__ import annotations

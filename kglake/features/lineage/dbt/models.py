@@ -1,4 +1,8 @@
-"""Traces a dbt project, each of whose models is a pipeline."""
+"""Traces a dbt project, each of whose models is a pipeline.
+
+A model keeps a digest of its code, and not its SQL, which can hold secrets. The digest tells whether a model that was
+not compiled has changed.
+"""
 
 from __future__ import annotations
 

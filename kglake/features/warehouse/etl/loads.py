@@ -1,4 +1,8 @@
-"""Keeps a warehouse's graph equal to its ontology plus what each process last loaded."""
+"""Keeps a warehouse's graph equal to its ontology plus what each process last loaded.
+
+Each process keeps its output in a graph of its own. A triple can then leave the warehouse as soon as no process loads
+it, without running the others.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Runs processes and requirements on a query worker's copy of the catalog, and then puts that copy back as it was."""
+"""Runs processes and requirements on a query worker's copy of the catalog, and then puts that copy back as it was.
+
+A worker is used because it already has a copy of the store, and may run a designer's SPARQL.
+"""
 
 from __future__ import annotations
 

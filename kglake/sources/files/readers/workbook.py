@@ -1,4 +1,8 @@
-"""Reads xlsx, xls, xlsb and ods workbooks, giving each worksheet's cells as the text that a CSV export would hold."""
+"""Reads xlsx, xls, xlsb and ods workbooks, giving each worksheet's cells as the text that a CSV export would hold.
+
+calamine reads most of them. openpyxl reads the xlsx files that calamine cannot, since calamine reports neither number
+formats nor formulas without a result.
+"""
 
 from __future__ import annotations
 
