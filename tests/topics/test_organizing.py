@@ -435,6 +435,22 @@ def test_a_stewards_changes_outlast_a_rebuild_draw_new_tables_and_can_be_undone(
     assert drawn(lake) == start and len(column(lake, "SELECT ?label { ?label kgl:labelText ?text }")) == 3
 
 
+def test_a_stewards_topic_follows_its_tables_through_renames_and_goes_with_the_last(organized, built):
+    lake = organized
+    lake.topics.rename("Sports", "Team Blue")
+    lake.topics.place("Team Blue", "lake/health/asthma.csv")
+    lake.rename("lake/health/asthma.csv", "lungs.csv")
+    lake.organize(method="flat")
+    assert home_of(lake, "lungs").label == "Team Blue"
+    lake.forget("lake")
+    lake.ingest(built[0].path, name="again")
+    assert lake.organize(method="flat").top == ("Agriculture", "Health", "Team Blue")
+    lake.forget("again")
+    lake.ingest(built[0].path / "health")
+    assert lake.organize(method="flat").top == ()
+    assert not lake.query("ASK { ?topic kgl:curated|kgl:keeps|kgl:labelText ?any }")
+
+
 def test_a_change_to_a_topic_during_a_rebuild_is_not_lost(organized, monkeypatch):
     def interrupted(*given, whole=build.build_tree):
         organized.topics.rename("Sports", "Games")

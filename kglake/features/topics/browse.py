@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 from kglake.features.topics.inventory import InventoryTable
 from kglake.features.topics.outline import Branch, by_name, outline_of
+from kglake.features.topics.subjects import OTHER
 from kglake.kernel.operation import PAGE_SIZE, Page, Session, check_limit, operation
 from kglake.model.refs import resolve
 from kglake.store.terms import text_of
+from kglake.store.vocabulary import KGL
 
 _EXAMPLES = 3
 
@@ -23,7 +25,7 @@ class TopicTable:
 
 @dataclass(frozen=True)
 class Topic:
-    """`count` is the number of tables in it and under it. `narrower` has the labels of its own topics."""
+    """`count` is the number of tables in it and under it. `narrower` has its topics' labels, largest first."""
 
     label: str
     iri: str
@@ -48,10 +50,11 @@ def _table(table: InventoryTable) -> TopicTable:
 
 
 def _topic(branch: Branch) -> Topic:
-    largest = sorted(branch.narrower, key=lambda each: -len(each.covered))[:_EXAMPLES]
+    by_size = sorted(branch.narrower, key=lambda it: (it.iri == KGL.Unplaced or it.label == OTHER, -len(it.covered)))
+    largest = by_size[:_EXAMPLES]
     spread = branch.covered[:: max(1, len(branch.covered) // _EXAMPLES)]
     examples = list(dict.fromkeys([*(each.covered[len(each.covered) // 2] for each in largest), *spread]))[:_EXAMPLES]
-    labels = tuple(each.label for each in branch.narrower)
+    labels = tuple(each.label for each in by_size)
     return Topic(branch.label, text_of(branch.iri), len(branch.covered), labels, tuple(map(_table, examples)))
 
 

@@ -90,7 +90,7 @@ def build(
     advice = f"{untagged:,} of {len(tables):,} tables have no tag. `kglake tag suggest` proposes some."
     warnings = inventory.warnings + ((advice,) if len(tables) > untagged > len(tables) / 5 else ())
     topics = [node for node in root.walk()[1:] if node.covered()]
-    top, kept = tuple(it.label for it in root.narrower if it in topics), sum(bool(it.iri) for it in topics)
+    top, kept = tuple(it.label for it in root.narrower if it.label and it in topics), sum(bool(it.iri) for it in topics)
     return OrganizeReport(commit, len(tables), len(topics), kept, top, tuple(scores.values()), warnings)
 
 

@@ -85,11 +85,8 @@ def _belonging(meanings: Meanings, labels: Sequence[str], context: Context) -> l
     used.update(each.casefold() for each in (*on_the_path, *map(meanings.general, context.beside)) if each)
     used.update(broad for broad, below in BELOW.items() if not on_the_path.isdisjoint(below))
     parents = own or context.above[-1:]  # "Other" has no subject but that of the topic above it
-    ours, theirs, is_open = (
-        listed_below(parents),
-        listed_below(context.beside),
-        not parents or 0 < len(own) < len(context.own),
-    )
+    ours, theirs = listed_below(parents), listed_below(context.beside)
+    is_open = not parents or 0 < len(own) < len(context.own)  # the top, its "Other", or a topic that took one in
 
     def belongs(key: str, to_parents: float, to_path: float, to_others: float) -> bool:
         if key in used:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from kglake.errors import ConflictError
 from kglake.features.topics import topic_triples as stored
@@ -17,9 +17,8 @@ from kglake.store.vocabulary import KGL, RDF, SKOS
 _SAME_TOPIC = 0.5  # the least Jaccard index of the tables that it had and has
 
 
-def _stewards_work(view: View) -> set[Quad]:
-    predicates = {SKOS.broader, SKOS.topConceptOf, *stored.OF_LABELS, *stored.OF_STEWARDS}
-    return stored.quads_of(view, stored.kept_topics(view), predicates)
+def _stewards_work(view: View, topics: Iterable[Term]) -> set[Quad]:
+    return stored.quads_of(view, topics, {SKOS.broader, SKOS.topConceptOf, *stored.OF_LABELS, *stored.OF_STEWARDS})
 
 
 def _held(view: View, topic: Term) -> list[Term]:
@@ -36,7 +35,8 @@ class Rebuild:
         self._session, self._tables = session, tables
         self._rows = {table.iri: row for row, table in enumerate(tables)}
         with session.tenant.lease.hold() as repository, repository.read() as whole:
-            self._work, self._kept = _stewards_work(whole), stored.kept_topics(whole)
+            self._kept = stored.kept_topics(whole)
+            self._work = _stewards_work(whole, self._kept)
             self.root = self._kept_node(whole, KGL.Topics)
         with session.read() as view:
             for node in self.root.walk()[1:]:
@@ -72,9 +72,9 @@ class Rebuild:
 
     def quads(self, whole: View) -> set[Quad]:
         """Of the whole tree, as it is to be stored over this state of the catalog."""
-        if _stewards_work(whole) != self._work:
+        if _stewards_work(whole, stored.kept_topics(whole)) != self._work:
             raise ConflictError("Nothing was stored, since someone changed a topic meanwhile. Organize again.")
-        quads = {(KGL.Topics, RDF.type, SKOS.ConceptScheme, DEFAULT_GRAPH), *self._work}
+        quads = {(KGL.Topics, RDF.type, SKOS.ConceptScheme, DEFAULT_GRAPH)}
         self._write(whole, self.root, KGL.Topics, quads)
         return quads
 
@@ -83,11 +83,15 @@ class Rebuild:
         below: set[Term] = set()
         for child in node.narrower:
             iri = child.iri or stored.new_topic()
+            if not (covered := self._write(whole, child, iri, quads)):  # a kept topic that no table is left for
+                continue
+            below |= covered
             quads.update(stored.topic_quads(iri, topic))
-            if iri not in self._kept:
+            if iri in self._kept:
+                quads.update(_stewards_work(whole, [iri]))
+            else:
                 witnesses = [self._tables[row].iri for row in child.witnesses]
                 quads.update(stored.label_quads(whole, iri, child.label, witnesses))
-            below |= self._write(whole, child, iri, quads)
         members = {self._tables[row].iri for row in node.tables}
         if topic in self._kept:  # it keeps the tables that this admin does not see, too
             members |= {*whole.objects(topic, KGL.keeps), *_held(whole, topic)} - self._rows.keys() - below

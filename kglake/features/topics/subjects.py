@@ -101,6 +101,6 @@ aviation: flights, airports
 _LINES = (line.partition(": ") for line in _LIST.strip().replace("\n  ", " ").split("\n"))
 NARROWER = {broad: tuple(rest.split(", ")) for broad, _, rest in _LINES}
 SUBJECTS = tuple(dict.fromkeys(each for broad, narrower in NARROWER.items() for each in (broad, *narrower)))
-BELOW = {broad: tuple(reachable(narrower, lambda it: NARROWER.get(it, ()))) for broad, narrower in NARROWER.items()}
+BELOW = {broad: sorted(reachable(narrower, lambda it: NARROWER.get(it, ()))) for broad, narrower in NARROWER.items()}
 BROADEST = frozenset(NARROWER).difference(*NARROWER.values())
 OTHER = "Other"  # the label of the topic for tables that no other label fits

@@ -90,8 +90,8 @@ def remove_topics(draft: Draft, topics: Iterable[Term], predicates: Collection[T
 
 
 def remove_if_empty(draft: Draft, topics: Iterable[Term]) -> None:
-    """A topic that is kept for a steward stays, for the tables to come."""
-    remove_topics(draft, [each for each in set(topics) - kept_topics(draft) if not draft.has(each, KGL.covers)])
+    empty = [each for each in topics if not draft.has(each, KGL.covers)]
+    remove_topics(draft, reachable(empty, lambda each: narrower(draft, each)))
 
 
 def place(draft: Draft, table: Term, topic: Term) -> None:

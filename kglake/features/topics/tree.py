@@ -72,7 +72,8 @@ def _fill(meanings: Meanings, node: Node, rows: Ints, context: Context, steps: i
     weak = free[choices < 0]
     # A plain list is better than one choice, or than choices that leave most tables out.
     is_divided = len(labels) + bool(len(weak)) > 1 if is_top else len(labels) > 1 and len(weak) < 0.7 * len(free)
-    if not (kept or (labels and is_divided)):
+    is_kept_in_use = any(held.values()) or np.isin(choices, range(len(kept))).any()
+    if not (is_kept_in_use or (labels and is_divided)):
         node.tables += free.tolist()
         return
 

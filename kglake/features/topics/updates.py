@@ -17,6 +17,7 @@ from kglake.features.topics.states import dimensions_of, slot_attributes
 from kglake.features.topics.subjects import OTHER
 from kglake.features.topics.topic_triples import (
     OTHER_LABEL,
+    kept_topics,
     label_quads,
     narrower,
     new_topic,
@@ -67,7 +68,8 @@ def update(session: Session, dry_run: bool) -> TopicUpdate:
                 place(draft, table, _other(draft) if topic == KGL.Topics and outline.top.narrower else topic)
         if scheme and draft.has(scheme):
             draft.add([(state, KGL.member, attribute, scheme) for state, attribute in held])
-        remove_if_empty(draft, stored_topics(draft))
+        # A steward's topic stays until a rebuild, in case its tables come back.
+        remove_if_empty(draft, stored_topics(draft).keys() - kept_topics(draft))
         commit = edit.commit("Place new tables in topics", dry_run=dry_run).commit
     homes = {table: home.iri for table, home in outline.homes.items()} | places
     sizes, grown = Counter(homes.values()), Counter(homes[each] for each in later if each in homes)
