@@ -9,7 +9,7 @@ from kglake.features.accounts.roll import group_named, roll_of
 from kglake.web.hooks import LINKS, Link, section
 from kglake.web.pages.filters import here
 from kglake.web.pages.frame import done, is_admin, lake, page, viewer
-from kglake.web.pages.paging import part_of
+from kglake.web.pages.long_lists import part_of
 from kglake.web.pages.refusals import answer, given
 
 pages = section("groups")

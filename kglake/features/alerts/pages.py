@@ -14,7 +14,7 @@ from kglake.features.alerts.messages import base_url
 from kglake.model.names import split_tags
 from kglake.web.hooks import LINKS, WHILE_SERVING, Link, section
 from kglake.web.pages.frame import done, is_admin, lake, page, viewer
-from kglake.web.pages.paging import part_of
+from kglake.web.pages.long_lists import part_of
 from kglake.web.pages.refusals import ROWS, answer, asked, given
 
 pages = section("alerts")

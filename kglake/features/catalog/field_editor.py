@@ -20,8 +20,8 @@ from kglake.web.hooks import section
 from kglake.web.pages.filters import link
 from kglake.web.pages.form_edits import edited, replacing
 from kglake.web.pages.frame import done, lake, page, viewer
+from kglake.web.pages.long_lists import part_of
 from kglake.web.pages.offers import may_change
-from kglake.web.pages.paging import part_of
 from kglake.web.pages.refusals import FieldError, answer, asked
 from kglake.wording import count
 

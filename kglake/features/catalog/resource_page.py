@@ -24,8 +24,8 @@ from kglake.web.hooks import links, section
 from kglake.web.pages.filters import here, link
 from kglake.web.pages.form_edits import StaleFormError, edited, is_as_shown, replacing
 from kglake.web.pages.frame import done, lake, page, viewer
+from kglake.web.pages.long_lists import part_of
 from kglake.web.pages.offers import may_change
-from kglake.web.pages.paging import part_of
 from kglake.web.pages.refusals import PROPERTY, ROWS, Refusal, given_name
 
 pages = section("resource")

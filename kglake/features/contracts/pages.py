@@ -12,7 +12,7 @@ from kglake.web.hooks import CARDS, LINKS, Card, Link, section
 from kglake.web.pages.filters import link
 from kglake.web.pages.form_edits import replacing
 from kglake.web.pages.frame import done, lake, page, viewer
-from kglake.web.pages.paging import part_of
+from kglake.web.pages.long_lists import part_of
 from kglake.web.pages.refusals import FieldError, answer, asked, given
 
 pages = section("contracts")

@@ -16,7 +16,7 @@ from kglake.store.terms import iri
 from kglake.web.hooks import CARDS, LINKS, WHILE_SERVING, Card, Link, section
 from kglake.web.pages.filters import here
 from kglake.web.pages.frame import done, lake, page, viewer
-from kglake.web.pages.paging import part_of
+from kglake.web.pages.long_lists import part_of
 from kglake.web.pages.refusals import FieldError, answer, asked, given
 
 pages = section("health")

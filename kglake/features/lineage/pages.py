@@ -22,7 +22,7 @@ from kglake.web.hooks import CARDS, LINKS, Card, Link, section
 from kglake.web.pages.diagram import Arrow, Box, Drawing, Label, Line
 from kglake.web.pages.filters import here, link
 from kglake.web.pages.frame import lake, page, titled, viewer
-from kglake.web.pages.paging import part_of
+from kglake.web.pages.long_lists import part_of
 from kglake.web.pages.refusals import asked
 from kglake.wording import count
 

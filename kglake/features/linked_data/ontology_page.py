@@ -19,7 +19,7 @@ from kglake.store.view import reachable
 from kglake.store.vocabulary import KGL, OWL, RDF, RDFS, shorten
 from kglake.web.hooks import LINKS, Link, section
 from kglake.web.pages.frame import page, viewer
-from kglake.web.pages.paging import part_of
+from kglake.web.pages.long_lists import part_of
 
 pages = section("ontology")
 

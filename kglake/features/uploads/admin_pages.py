@@ -21,8 +21,8 @@ from kglake.web.hooks import CARDS, LINKS, Card, Link, section
 from kglake.web.pages.filters import here, link
 from kglake.web.pages.form_edits import replacing
 from kglake.web.pages.frame import done, is_admin, lake, open_session, page, viewer
+from kglake.web.pages.long_lists import part_of
 from kglake.web.pages.offers import may_manage
-from kglake.web.pages.paging import part_of
 from kglake.web.pages.refusals import ROWS, FieldError, answer, asked, filled_properties, given, given_name
 
 pages = section("governing")

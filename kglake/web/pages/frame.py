@@ -38,7 +38,7 @@ from kglake.web.origins import is_foreign
 from kglake.web.pages import advice, filters, form_edits, titles
 from kglake.web.pages.commands import Target
 from kglake.web.pages.kept_forms import KeptForms, SentForm, holder, page_of_form
-from kglake.web.pages.paging import part_of
+from kglake.web.pages.long_lists import part_of
 from kglake.web.pages.receipts import Receipts
 
 _POLICY = (
