@@ -14,8 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from kglake.errors import KglakeError
-from kglake.wording import count as count
-from kglake.wording import size as size
+from kglake.wording import count
 
 if TYPE_CHECKING:
     from kglake.kernel.operation import Outcome

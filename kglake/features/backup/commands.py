@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import click
 
-from kglake.cli.output import count, remark, report, say, size, warn
+from kglake.cli.output import remark, report, say, warn
 from kglake.cli.target import lake_command, open_lake
+from kglake.wording import count, size
 
 
 @lake_command("check")

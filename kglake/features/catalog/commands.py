@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kglake.cli.output import plain, print_json, print_table, remark, say, size
+from kglake.cli.output import plain, print_json, print_table, remark, say
 from kglake.cli.target import lake_command, open_lake
+from kglake.wording import size
 
 if TYPE_CHECKING:
     from kglake.features.catalog.resources import Resource

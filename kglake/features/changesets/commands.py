@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kglake.cli.output import count, print_json, print_rounds, print_rows, print_table, say, warn
+from kglake.cli.output import print_json, print_rounds, print_rows, print_table, say, warn
 from kglake.cli.target import dry_run_option, every_option, input_file, lake_command, lake_group, open_lake
 from kglake.features.warehouse import printed_reports
+from kglake.wording import count
 
 if TYPE_CHECKING:
     from kglake.features.changesets.apply import ChangesetReport

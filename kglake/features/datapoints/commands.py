@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kglake.cli.exchange import export_file, exports, imports, output_option, syntax_option
-from kglake.cli.output import count, print_json, print_outcome, print_table, remark, say, warn
+from kglake.cli.output import print_json, print_outcome, print_table, remark, say, warn
 from kglake.cli.target import encoding_option, json_option, key_values, lake_command, lake_group, open_lake
+from kglake.wording import count
 
 if TYPE_CHECKING:
     from kglake.features.datapoints.dcat.exports import DcatExport

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kglake.cli.long_lists import Paging, paged
-from kglake.cli.output import count, print_json, print_outcome, remark, say, warn
+from kglake.cli.output import print_json, print_outcome, remark, say, warn
 from kglake.cli.target import lake_command, open_lake, time_option
+from kglake.wording import count
 
 if TYPE_CHECKING:
     from kglake.features.history.feed import Event

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kglake.cli.output import count, plain, print_json, print_outcome, print_rounds, print_rows, remark, say, warn
+from kglake.cli.output import plain, print_json, print_outcome, print_rounds, print_rows, remark, say, warn
 from kglake.cli.target import every_option, lake_command, lake_group, open_lake
 from kglake.kernel.watch import rounds
+from kglake.wording import count
 
 if TYPE_CHECKING:
     from kglake.features.ingest.records import IngestReport

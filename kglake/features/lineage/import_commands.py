@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kglake.cli.exchange import imports
-from kglake.cli.output import count, print_json, print_outcome, print_rows, remark, say, warn
+from kglake.cli.output import print_json, print_outcome, print_rows, remark, say, warn
 from kglake.cli.target import (
     dry_run_option,
     encoding_option,
@@ -18,6 +18,7 @@ from kglake.cli.target import (
     lake_command,
     open_lake,
 )
+from kglake.wording import count
 
 if TYPE_CHECKING:
     from kglake.features.lineage.sql.imports import SqlImport

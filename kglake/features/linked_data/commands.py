@@ -7,8 +7,9 @@ import sys
 import click
 
 from kglake.cli.exchange import export_file, exports, output_option
-from kglake.cli.output import count, print_rows, report, warn
+from kglake.cli.output import print_rows, report, warn
 from kglake.cli.target import lake_command, open_lake
+from kglake.wording import count
 
 
 @lake_command("triples")

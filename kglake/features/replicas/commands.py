@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kglake.cli.output import count, print_rounds, warn
+from kglake.cli.output import print_rounds, warn
 from kglake.cli.output import report as print_report
 from kglake.cli.target import every_option, lake_command, open_lake
 from kglake.errors import NotFoundError
 from kglake.kernel.watch import rounds
+from kglake.wording import count
 
 if TYPE_CHECKING:
     from kglake.features.replicas.publisher import PublishReport

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kglake.cli.output import count, plain, print_json, print_outcome, print_rows, print_table, remark, say, warn
+from kglake.cli.output import plain, print_json, print_outcome, print_rows, print_table, remark, say, warn
 from kglake.cli.target import encoding_option, input_file, lake_command, lake_group, open_lake
+from kglake.wording import count
 
 if TYPE_CHECKING:
     from kglake.store.shacl.registry import Mode

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kglake.cli.output import count, print_json, print_rows, print_table, remark, warn
+from kglake.cli.output import print_json, print_rows, print_table, remark, warn
 from kglake.cli.target import lake_command, open_lake
+from kglake.wording import count
 
 if TYPE_CHECKING:
     from kglake.features.search.results import Hit

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kglake.cli.output import count, print_json, print_outcome, print_table, remark, say, warn
+from kglake.cli.output import print_json, print_outcome, print_table, remark, say, warn
 from kglake.cli.target import encoding_option, input_file, key_values, lake_command, open_lake
 from kglake.errors import KglakeError
+from kglake.wording import count
 
 if TYPE_CHECKING:
     from kglake.features.sparql.results import QueryResult

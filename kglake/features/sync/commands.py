@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 import click
 
 from kglake.cli.exchange import export_file, exports, imports, output_option
-from kglake.cli.output import count, print_json, print_outcome, print_rounds, remark, say, warn
+from kglake.cli.output import print_json, print_outcome, print_rounds, remark, say, warn
 from kglake.cli.output import report as print_report
 from kglake.cli.target import encoding_option, every_option, lake_command, open_lake
 from kglake.kernel.watch import rounds
+from kglake.wording import count
 
 if TYPE_CHECKING:
     from kglake.features.sync.imports import ImportReport

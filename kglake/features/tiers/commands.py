@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kglake.cli.output import count, print_json, print_rows, print_table, remark, report, say, size, warn
+from kglake.cli.output import print_json, print_rows, print_table, remark, report, say, warn
 from kglake.cli.target import lake_command, lake_group, open_lake
+from kglake.wording import count, size
 
 if TYPE_CHECKING:
     from kglake.features.tiers.plan import TierReport

@@ -13,10 +13,11 @@ import click
 from click.core import ParameterSource
 
 from kglake.cli.exchange import export_file, exports, output_option, syntax_option
-from kglake.cli.output import count, print_json, print_outcome, print_rows, print_table, remark, report, say, warn
+from kglake.cli.output import print_json, print_outcome, print_rows, print_table, remark, report, say, warn
 from kglake.cli.target import dry_run_option, lake_command, lake_group, open_lake, scheduler_option
 from kglake.errors import InvalidInputError, NotFoundError
 from kglake.features.tags.commands import tag
+from kglake.wording import count
 
 if TYPE_CHECKING:
     from kglake.features.topics.browse import TopicView

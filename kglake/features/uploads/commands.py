@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kglake.cli.long_lists import Paging, paged
-from kglake.cli.output import count, print_rounds, print_rows, print_table, remark, report, say, size, warn
+from kglake.cli.output import print_rounds, print_rows, print_table, remark, report, say, warn
 from kglake.cli.target import (
     BYTES,
     every_option,
@@ -24,6 +24,7 @@ from kglake.cli.target import (
     time_option,
 )
 from kglake.features.accounts.access_commands import print_permissions
+from kglake.wording import count, size
 
 if TYPE_CHECKING:
     from kglake.features.uploads.records import File

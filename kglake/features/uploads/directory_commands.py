@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import click
 
-from kglake.cli.output import print_rows, report, size
+from kglake.cli.output import print_rows, report
 from kglake.cli.target import BYTES, key_values, lake_command, lake_group, meta_option, open_lake
+from kglake.wording import size
 
 directory = lake_group("directory", help="Add, list and remove managed directories.")
 

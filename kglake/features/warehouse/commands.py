@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kglake.cli.output import count, print_json, print_outcome, print_rows, print_table, remark, say, warn
+from kglake.cli.output import print_json, print_outcome, print_rows, print_table, remark, say, warn
 from kglake.cli.target import dry_run_option, encoding_option, json_option, lake_command, lake_group, open_lake
 from kglake.errors import ConflictError
 from kglake.features.sparql.commands import print_result, result_format_option
 from kglake.features.warehouse import printed_reports
+from kglake.wording import count
 
 if TYPE_CHECKING:
     from kglake.features.warehouse.reports import WarehouseReport

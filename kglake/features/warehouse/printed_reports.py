@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kglake.cli.output import count, print_table, say, warn
+from kglake.cli.output import print_table, say, warn
 from kglake.features.warehouse.drawn_traces import boxes_and_arrows
-from kglake.wording import mermaid_text
+from kglake.wording import count, mermaid_text
 
 if TYPE_CHECKING:
     from kglake.features.warehouse.events.summary import ChangeEvents

@@ -9,9 +9,10 @@ from typing import Any
 
 import click
 
-from kglake.cli.output import count, print_json, print_outcome, print_rows, print_table, remark, report, say, size, warn
+from kglake.cli.output import print_json, print_outcome, print_rows, print_table, remark, report, say, warn
 from kglake.cli.target import BYTES, key_values, lake_command, lake_group, meta_option, open_lake, time_option
 from kglake.features.uploads.commands import print_files
+from kglake.wording import count, size
 
 layout = lake_group("layout", help="Zones, source systems and environments, and the files that make up a table.")
 _NO_PATTERNS = "The layout has no patterns. Add one with `kglake layout add bucket-per-source`."
