@@ -47,6 +47,17 @@ def test_a_rescan_reads_one_group_and_equals_a_scan_without_caches(lake, tmp_pat
         lambda: lake.update('DELETE WHERE { ?file kgl:name "part-0.csv" ; dcat:byteSize ?size }'),
         lambda: next((lake.home / "cache/trees").iterdir()).write_bytes(b"torn"),
     ]
+    cached = records.cached_tree
+
+    def said(nodes):
+        return [(it.iri, {p: sorted(values) for p, values in it.facts.items() if values}) for it in nodes]
+
+    def checked(session, states, store, source, **options):
+        nodes = cached(session, states, store, source, **options)
+        assert said(nodes) == said(tree_cache.stored_tree(store, source))
+        return nodes
+
+    monkeypatch.setattr(records, "cached_tree", checked)
     for change in changes:
         change()
         loaded.clear()
