@@ -3,12 +3,15 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from flask import request
 
-from kglake import ReadOptions
+from kglake import Lake, ReadOptions
 from kglake.access.earlier_views import EarlierViews
 from kglake.features.ingest import records
 from kglake.features.ingest.scanner import Scanner
 from kglake.features.search import background
+from kglake.kernel.calls import Connection
+from kglake.kernel.transport.signed_in import SignedIn
 from kglake.web import large_commits
 from kglake.web.app import create_app
 from tests.access.test_shared_views import assert_as_its_own, new_office, office, unanswered  # noqa: F401
@@ -108,6 +111,25 @@ def test_a_restriction_holds_for_the_next_request_while_a_large_commit_is_unansw
     with unanswered(served):  # the large commit is itself the restriction
         admin.access.place("lake/sales", "safe")
         assert not any(shows("lake/sales")())
+
+
+def test_a_page_that_makes_a_large_commit_reads_it_back_in_the_same_request(served):
+    app = create_app(served.service, "ada")[0]
+
+    @app.route("/tags-of-notes", methods=["GET", "POST"])
+    def tags_of_notes():
+        lake = Lake(Connection(SignedIn(app.extensions["kglake"]), served.service.settings))
+        if request.method == "POST":
+            lake.tags.add("lake/notes.md", "large")
+        return list(lake.show("lake/notes.md").tags)
+
+    def tags(method, name):
+        headers = {"Authorization": f"Bearer {served.tokens[name]}"}
+        return app.test_client().open("/tags-of-notes", method=method, headers=headers).json
+
+    with unanswered(served):
+        assert tags("POST", "admin") == ["large"]
+        assert tags("GET", "ann") == [], "a page that only reads does not wait"
 
 
 def test_an_account_s_scan_lets_other_writes_pass_and_starts_again_if_its_view_changed(served, folder, monkeypatch):

@@ -15,8 +15,10 @@ class SignedIn:
     session: Callable[[Role | None], Session]
 
     def run(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """The request decides whether its reads may lag, since one that writes must read back what it wrote."""
         route = ROUTES[function]
-        return function(self.session(route.role).admit(route.scopes), *args, **kwargs)
+        (session := self.session(route.role)).admit(route.scopes)
+        return function(session, *args, **kwargs)
 
     @property
     def token(self) -> None:
