@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import io
 import logging
 from collections.abc import Sequence
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 from flask import Flask, Request, Response, jsonify
+from werkzeug.exceptions import RequestEntityTooLarge
+from werkzeug.formparser import FormDataParser
 
 from kglake.kernel.features import load
 from kglake.kernel.service import Service
@@ -17,8 +20,22 @@ from kglake.web.logs import log
 from kglake.web.monitor import Monitor
 from kglake.web.pages import frame, offers, references  # noqa: F401  (they add pages, and what templates use)
 
+_MOST_FIELDS = 10_000
+
+
+class _FormParser(FormDataParser):
+    def parse(self, stream: IO[bytes], mimetype: str, *args: Any, **kwargs: Any) -> Any:
+        """Werkzeug counts only a multipart form's fields. Tiny ones take fifty times their size in memory."""
+        if mimetype == "application/x-www-form-urlencoded":
+            if (body := stream.read()).count(b"&") >= _MOST_FIELDS:
+                raise RequestEntityTooLarge(f"A form can have at most {_MOST_FIELDS:,} fields.")
+            stream = io.BytesIO(body)
+        return super().parse(stream, mimetype, *args, **kwargs)
+
 
 class _Request(Request):
+    form_data_parser_class = _FormParser
+
     def _get_file_stream(self, *_: Any, **__: Any) -> IO[bytes]:
         """Werkzeug would keep half a megabyte of each of many files in memory."""
         return SpooledTemporaryFile(max_size=1 << 14)
@@ -37,7 +54,7 @@ def create_app(service: Service, actor: str, cors: Sequence[str] = ()) -> tuple[
     load("pages")
     app = _Application("kglake", static_folder=None)
     app.url_map.strict_slashes = False
-    app.config.update(MAX_FORM_MEMORY_SIZE=int(service.settings.load_mb * MEGABYTE), MAX_FORM_PARTS=10_000)
+    app.config.update(MAX_FORM_MEMORY_SIZE=int(service.settings.load_mb * MEGABYTE), MAX_FORM_PARTS=_MOST_FIELDS)
 
     monitor = Monitor(app, service)
     problems.install(app)

@@ -115,6 +115,13 @@ def test_long_lists_come_in_pages(serve, lake, folder):
             400,
             "JSON",
         ),
+        (
+            "POST",
+            "/editor",
+            {"data": {"a": [""] * 10_001}, "headers": {"Cookie": "kglake_form=x"}},
+            413,
+            "10,000 fields",
+        ),
         ("GET", "/api/v1/ls?limit=0", {}, 400, "limit"),
         ("GET", "/api/v1/history?cursor=x", {}, 400, "cursor"),
         ("DELETE", "/api/v1/ls", {}, 405, "not allowed"),

@@ -10,6 +10,8 @@ import hashlib
 import threading
 import time
 from dataclasses import dataclass
+from functools import cached_property
+from sys import getsizeof
 from urllib.parse import urlsplit
 
 from flask import request
@@ -17,7 +19,7 @@ from flask import request
 from kglake.kernel.operation import Session
 
 # Anyone can send a form without signing in, so what is kept has a bound. The oldest go first.
-_MOST_CHARACTERS, _LEAST_SIZE, _SECONDS = 16_000_000, 8_000, 12 * 3600
+_MOST_BYTES, _LEAST_SIZE, _SECONDS = 16_000_000, 8_000, 12 * 3600
 # These belong to one showing of a page, or are passwords.
 _NEVER_KEPT = {"form_token", "form_id", "form_for", "password", "again", "present"}
 _NOT_TYPED = {"was", "do", "action", "place", "target", "version", "latest", "next", "content", *_NEVER_KEPT}
@@ -41,9 +43,10 @@ class SentForm:
             (name.removeprefix("property:"), it) for name, it in self.fields if it.strip() and name not in _NOT_TYPED
         ]
 
-    @property
+    @cached_property
     def size(self) -> int:
-        return _LEAST_SIZE + len(self.action) + sum(len(name) + len(text) + 100 for name, text in self.fields)
+        """In memory, where one emoji makes each character of a text take four bytes."""
+        return _LEAST_SIZE + getsizeof(self.action) + sum(getsizeof(it) for pair in self.fields for it in (pair, *pair))
 
 
 def holder(form_token: str, session: Session | None) -> str:
@@ -74,7 +77,7 @@ class KeptForms:
             self._forms = {other: it for other, it in self._forms.items() if it[0] > now and other != key}
             self._forms[key] = now + _SECONDS, SentForm.of_request()
             size = sum(form.size for _, form in self._forms.values())
-            while size > _MOST_CHARACTERS:
+            while size > _MOST_BYTES:
                 size -= self._forms.pop(next(iter(self._forms)))[1].size
             return key in self._forms
 
