@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from kglake.errors import InvalidInputError
 from kglake.kernel.operation import Edit
 from kglake.model.agents import find_agent
-from kglake.model.concepts import find_concept
+from kglake.model.concepts import find_concept, is_term
 from kglake.model.labels import LONGEST_LABEL, Labels, check_text, label_of
 from kglake.model.refs import ref_of
 from kglake.store.draft import Draft
@@ -16,7 +16,7 @@ from kglake.store.label_index import name_key
 from kglake.store.store import Store
 from kglake.store.terms import DEFAULT_GRAPH, Term
 from kglake.store.twins import concepts_named
-from kglake.store.vocabulary import KGL
+from kglake.store.vocabulary import KGL, SKOS
 
 _QUOTED = r'"(?:[^"]|"")*"'
 # A comma ends a tag, unless it is within quotes, within brackets, or within a number such as 1,000.
@@ -29,23 +29,31 @@ def split_tags(
 ) -> list[str]:
     """The tags of a list that a person typed, such as `finance, gdpr, "Health, safety"`.
 
-    An existing tag whose name holds commas needs no quotes if it is `held`, or if its parts are not all tags too.
+    An existing tag whose name holds commas needs no quotes. But if each of its parts is a tag too, it may be a list
+    that was once taken whole. It is then split, unless it is `held`, or someone has defined or nested it.
     """
     parts = [part for each in _LISTED.findall(check_text(text, "A list of tags")) if (part := each.strip())]
 
     def terms(name: str) -> list[Term]:
         return [term for each in concepts_named(view, name) for term in each if view.has(term)]
 
-    def one_tag(run: list[str]) -> str | None:
-        for name in (", ".join(run), ",".join(run)):
-            if any(term in held for term in terms(name)):
-                return name
-            if terms(name) and not all(map(terms, run)):
-                if warnings is not None:
-                    warnings.append(f"{name!r} is the name of one existing tag, so it was not split at its comma.")
-                return name
-        return None
+    def is_one_tag(name: str, run: list[str]) -> bool:
+        if not (found := terms(name)) or any(term in held for term in found):
+            return bool(found)
+        is_meant = any(is_term(view, term) or view.has(term, SKOS.broader) for term in found)
+        if is_one := is_meant or not all(map(terms, run)):
+            note = f"{name!r} is the name of one existing tag, so it was not split at its comma."
+        else:
+            note = f"{name!r} was split at its comma. For the existing tag of that name, put it in double quotes."
+        if warnings is not None and note not in warnings:
+            warnings.append(note)
+        return is_one
 
+    def one_tag(run: list[str]) -> str | None:
+        return next((name for name in (", ".join(run), ",".join(run)) if is_one_tag(name, run)), None)
+
+    if parts != [text.strip()] and 0 < len(text) <= LONGEST_LABEL and is_one_tag(text.strip(), parts):
+        return [text.strip()]
     tags, at = list[str](), 0
     while at < len(parts):
         ends = range(min(at + 1 + _MOST_COMMAS, len(parts)), at + 1, -1)

@@ -37,6 +37,18 @@ def test_commas_separate_typed_tags_unless_they_are_part_of_a_name(pay, home):
     assert pay.show(TABLE).tags == ("finance", "gdpr")
 
 
+def test_an_existing_tag_with_commas_is_never_split_in_silence(pay):
+    long, uneven = "Farming, forestry, fishing, hunting, and mining", "Oil,gas, coal"
+    pay.tags.add("lake", long, uneven, "etc,", "Race, ethnicity", "race", "ethnicity", "a, b", "a", "b")
+    pay.tags.nest("Race, ethnicity", "pii")
+    for name in (long, uneven, "etc,", "Race, ethnicity"):
+        pay.tags.add(TABLE, name, split=True)
+        assert pay.show(TABLE).tags == (name,)
+        pay.tags.remove(TABLE, name, split=True)
+        assert not pay.show(TABLE).tags
+    assert "'a, b' was split" in pay.tags.add(TABLE, "a, b", split=True).warnings[0]
+
+
 def test_fields_are_described_in_one_commit_or_not_at_all(pay):
     pay.tags.add(f"{TABLE}#wage", "draft", "money")
     notes = [FieldNotes("id", title="Number"), FieldNotes("wage", description="Gross", tags=("Money", "hr"))]
