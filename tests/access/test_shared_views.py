@@ -4,7 +4,6 @@ import io
 import operator
 import pickle
 import shutil
-import time
 from contextlib import ExitStack, contextmanager, nullcontext
 from types import SimpleNamespace
 
@@ -31,7 +30,6 @@ from kglake.settings import Settings
 from kglake.store import sorted_lists
 from kglake.store.patch import split_nquads
 from kglake.store.repository import WATCHERS
-from kglake.store.sparql import worker
 from kglake.store.sparql.messages import Call
 from kglake.store.store import Store
 from kglake.store.vocabulary import ONTOLOGY_GRAPH, is_system_graph
@@ -281,9 +279,8 @@ def test_accounts_share_a_view_while_their_rights_are_the_same(office, built):
         found = [own in office.paths(name), office.hits(name, "mood"), office[name].query("ASK { ?s ?p 'dreams' }")]
         assert list(map(bool, found)) == [name == "ann"] * 3
     assert built()["entries"] == 3  # her space, the table and its field
-    for name in ("ann", "ann", "bob", "ann"):  # the worker takes her layer off in the pause after a change of account
+    for name in ("ann", "ann", "bob", "ann"):  # the worker takes her layer off after a change of account
         assert bool(office[name].query("ASK { ?s ?p 'dreams' }")) == (name == "ann")
-        time.sleep(worker._PAUSE_SECONDS * 3)
     office.ann.files.share(own, "cy")
     assert own in office.paths("cy") and own not in office.paths("bob")
 

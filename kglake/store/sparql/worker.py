@@ -6,7 +6,6 @@ A store cannot be opened twice, and a new checkpoint for each query would be slo
 from __future__ import annotations
 
 import resource
-import select
 import signal
 import sys
 from collections.abc import Iterable
@@ -39,9 +38,6 @@ from kglake.store.sparql.update import derive
 from kglake.store.store import Copy, Store
 from kglake.store.vocabulary import ONTOLOGY_GRAPH, SAMPLES_GRAPH, STATE_GRAPH
 from kglake.traces import trace_of
-
-# Requests that come closer together than this are taken to be one account's.
-_PAUSE_SECONDS = 0.02
 
 
 def _handle(
@@ -116,7 +112,7 @@ def main() -> None:
         is_shared = False  # whether the last request came with another layer than the one before it
         while True:
             last = layer
-            if layer and is_shared and not (detour or withheld or select.select([requests], [], [], _PAUSE_SECONDS)[0]):
+            if layer and is_shared and not (detour or withheld):
                 store.apply(layer.inverse())  # now, so that the next account does not wait for it
                 layer = None
             move, newest, request = receive(requests)
