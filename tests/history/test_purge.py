@@ -130,6 +130,20 @@ def test_a_value_goes_from_escaped_text_of_any_kind_and_that_text_stays_well_for
         assert re.fullmatch(r"(word ){4}\npurged-[a-z]{10} and after", plain), text
 
 
+def test_a_name_goes_from_a_policy_which_still_binds_the_same_tables(lake, home, folder):
+    folder.write("a.csv", "n\n1\n")
+    folder.write("b.csv", "n\n2\n")
+    lake.ingest(folder.path, name="own")
+    lake.owners.add("own/a.csv", "Maria Quxley")
+    lake.owners.add("own/b.csv", VALUE)
+    policy = {"when": {"owner": ["maria quxley", VALUE]}, "needs": "description", "severity": "warning"}
+    lake.schemas.set("s", yaml.safe_dump({"applies_to": "tables", "policies": {"described": policy}}))
+    lake.purge("Maria Quxley")
+    lake.purge(VALUE)
+    assert [each.ref for each in lake.schemas.check()] == ["own/a.csv", "own/b.csv"]
+    assert lake.check().ok and b"quxley" not in everything_in(home)
+
+
 def test_json_stays_json_when_the_value_is_a_number_or_starts_inside_an_escape(lake):
     insert(lake, ":a kgl:remoteRecord " + json.dumps(json.dumps({"id": 4915123, "a": "\nancy", "b": "x\nNANCY"})))
     lake.purge("4915123")

@@ -42,6 +42,8 @@ BACKSLASHES = Escaping(
 PERCENTS = Escaping(
     re.compile(r"(?i:%[c-f][0-9a-f](?:%[89ab][0-9a-f])+|%[0-9a-f]{2})"), lambda found: unquote(found[0])
 )
+# How a regular expression spells a name, as a policy's does.
+REGEX = Escaping(re.compile(r"\\s\+|\\(\W)"), lambda found: found[1] or " ")
 _ENTITIES = Escaping(
     re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});|<(?i:br) ?/?>"),
     lambda found: "\n" if found[0][0] == "<" else html.unescape(found[0]),

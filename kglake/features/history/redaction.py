@@ -12,7 +12,7 @@ import unicodedata
 
 from kglake.access.graphs import GRAPH_GUARD, graph_content, graph_guard, graph_named_by
 from kglake.errors import InvalidInputError
-from kglake.features.history.escapes import PERCENTS, Reading, escapings_of, readings, unbreakable, widened
+from kglake.features.history.escapes import PERCENTS, REGEX, Reading, escapings_of, readings, unbreakable, widened
 from kglake.model.statements import MEDIA_TYPES
 from kglake.store.builtin import ontology
 from kglake.store.marks import inferred_graph, marked_graph
@@ -26,7 +26,7 @@ from kglake.store.terms import (
     literal,
     text_of,
 )
-from kglake.store.vocabulary import DCAT, DCT, KGL, PREFIXES, PROV
+from kglake.store.vocabulary import DCAT, DCT, KGL, PREFIXES, PROV, SH
 
 _SHORTEST, _LONGEST = 3, 1000
 _STANDARD = tuple(f"<{base}" for name, base in PREFIXES.items() if name not in ("prop", "rel"))
@@ -86,7 +86,7 @@ class Redactor:
         if any(value in text for text in (*ours, *PREFIXES.values(), "purged-")):
             raise InvalidInputError(f"{value!r} is part of kglake's own vocabulary. Give more of the value.")
         self._in_text, self._in_iri = _pattern(value, in_iri=False), _pattern(value, in_iri=True)
-        self._escapings = escapings_of(value)
+        self._value, self._escapings = value, escapings_of(value)
         self._key = secrets.token_bytes(32)
         self._seen: dict[Term, Term] = {}
         self.changed: set[str] = set()
@@ -137,6 +137,21 @@ class Redactor:
     def text(self, text: str) -> str:
         return self._replace(text, in_iri=False)
 
+    def _regex(self, text: str) -> str:
+        """It then matches the tokens of the names that it matched, so a policy goes on binding what it bound.
+
+        The token of its own spelling is among the choices, so that different expressions stay different.
+        """
+        reading = Reading(REGEX.pattern.sub(REGEX.meaning, text), Reading(text), REGEX)
+        found, after = list(self._in_text.finditer(reading.text)), text
+        spans = reading.in_original([each.span() for each in found])
+        for each, (start, end) in zip(found[::-1], spans[::-1], strict=True):
+            self.changed.add(text)
+            self.within_words.update([] if each.lastgroup == "word" else [text])
+            tokens = {self._token(it, in_iri=False) for it in (each[0], self._value, text[start:end])}
+            after = f"{after[:start]}({'|'.join(sorted(tokens))}){after[end:]}"
+        return after
+
     def term(self, term: Term) -> Term:
         known = self._seen.get(term)
         if known is None:
@@ -176,6 +191,8 @@ class Redactor:
     def quad(self, quad: Quad) -> Quad:
         s, p, o, g = quad
         is_ours = s.startswith("<urn:kglake:")
+        if p == SH.pattern and o.endswith('"'):
+            o = literal(self._regex(text_of(o)))
         return self.term(s), self.term(p), o if p in _MEASURED and is_ours else self.term(o), self.term(g)
 
 
