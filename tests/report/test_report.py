@@ -206,6 +206,8 @@ def test_the_html_stands_alone_and_text_stays_text(shop):
     assert not re.search(r"<script|<link|<img|src=|url\(|href=\"[^#]", html)
     text = run(shop.home, "report", "pii").stdout
     assert "sales (from lake/crm)" in text and "\\x07" in text and "\x07" not in text
+    assert not [line for line in text.splitlines() if len(line) > 80 and len(line.split()) > 2]
+    assert all(f"\n  {each.ref}\n    tags " in text for each in shop.report("pii").tables)
 
 
 def test_the_shell_and_rest_give_the_same_json(lake, folder, serve):

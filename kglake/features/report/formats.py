@@ -8,27 +8,40 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from textwrap import wrap
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from kglake.cli.output import plain, table_lines
+from kglake.cli.output import plain
 from kglake.features.report.findings import TagReport
 from kglake.features.report.sections import sections, summary
 
 Format: TypeAlias = Literal["text", "json", "html", "xlsx"]
 # Excel's limits. A sheet's first row is its header.
 _LONGEST_CELL, _MOST_ROWS = 32_767, 1_048_575
-_WIDEST_COLUMN = 70
+_WIDEST_COLUMN, _LINE_WIDTH = 70, 80
 # What XML cannot hold, beyond the control codes that `plain` spells out.
 _NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
 # Excel reads `_x0041_` as `A`, unless the first underscore is itself written so (ECMA-376, ST_Xstring).
 _ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
 
 
+def _labelled(pairs: Sequence[tuple[str, str]], indent: str = "") -> list[str]:
+    """Text is wrapped only at spaces, so a REF without any can be searched for and copied."""
+    width, lines = len(indent) + max(len(label) for label, _ in pairs) + 2, []
+    for label, text in pairs:
+        text, room = plain(text), _LINE_WIDTH - width
+        pieces = wrap(text, room, break_long_words=False, break_on_hyphens=False) if len(text) > room else [text]
+        lines += [(indent + label * (not at)).ljust(width) + piece for at, piece in enumerate(pieces) if piece]
+    return lines
+
+
 def _text(report: TagReport) -> bytes:
-    lines = table_lines(None, summary(report))
+    """Cells hold whole sentences, so each row is a short list and not a line of a table."""
+    lines = _labelled(summary(report))
     for each in sections(report):
-        rows = table_lines(each.header, (row.cells for row in each.rows), "  ") if each.rows else ["  None."]
-        lines += ["", f"{each.title} ({len(each.rows):,})", *rows]
+        lines += ["", f"{each.title} ({len(each.rows):,})", *["  None."] * (not each.rows)]
+        for row in each.rows:
+            lines += [f"  {plain(row.cells[0])}", *_labelled([*zip(each.header, row.cells, strict=True)][1:], "    ")]
     return "\n".join([*lines, ""]).encode(errors="replace")
 
 
