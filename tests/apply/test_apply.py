@@ -269,7 +269,7 @@ def test_an_admin_applies_to_a_server_and_others_learn_nothing_of_the_file(team,
     team.admin.directories.add("restricted")
     team.admin.access.place("crm", "restricted")
     assert not team.ann.query(record).rows
-    assert not [each for each in team.ann.history() if each.message.startswith("Note")]
+    assert not [each for each in team.operator.history() if each.message.startswith("Note")]
 
     without = WHOLE.replace("  crm: data/crm\n", "")
     assert project.apply(team.admin, without)["sources crm"] == "remove"

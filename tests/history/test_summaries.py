@@ -55,6 +55,7 @@ def test_each_kind_of_change_is_told_in_words(lake, tmp_path):
     assert told(lake.status.certify(TABLE)) == "marked T as certified"
     assert told(lake.links.add(TABLE, "feeds", "db://x/users")) == "linked T to db://x/users by “feeds”"
     assert told(lake.datapoints.add("catalog", "Open data")) == "added the catalog Open data"
+    assert told(lake.datapoints.add("dataset", "A", parent="Open data")) == "added the dataset A; put A in Open data"
     assert told(lake.files.upload(("a.csv", b"x\n1\n"))) == "added the table @ada/a.csv with 1 column"
     assert told(lake.files.read("@ada/a.csv")) == "downloaded @ada/a.csv"
     assert told(lake.files.delete("@ada/a.csv")) == "deleted the file @ada/a.csv"

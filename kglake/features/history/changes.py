@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from kglake.model.labels import label_of
 from kglake.model.refs import name_of, ref_of
 from kglake.model.statements import FIELD
+from kglake.model.titles import title_of
 from kglake.store.declarations import is_declaration
 from kglake.store.delta import Delta
 from kglake.store.terms import DEFAULT_GRAPH, Quad, Term, is_literal, text_of
@@ -20,6 +21,7 @@ _NAMES = {
     KGL.path: "path", KGL.name: "name", KGL.rowCount: "rows", KGL.nullCount: "nulls", KGL.distinctCount: "distinct",
     KGL.position: "position", KGL.sha256: "sha256", DCAT.byteSize: "size", DCT.modified: "modified",
     DCT.isPartOf: "part of", DCT.title: "title", DCT.description: "description", SKOS.broader: "broader tag",
+    KGL.failsCheck: "fails the check", KGL.atRiskFrom: "at risk from",
 }  # fmt: skip
 
 
@@ -54,6 +56,8 @@ def change_of(
             return name_of(view, value) or text_of(value)
         if predicate in (KGL.tag, KGL.effectiveTag, SKOS.broader) or value in AGENT:
             return label_of(view, value)
+        if predicate in (KGL.failsCheck, KGL.atRiskFrom):
+            return title_of(view, value)
         return ref_of(view, value) if shorten(value) == value else shorten(value)
 
     old, new = (tuple(sorted(map(spell, side))) for side in (removed, added))

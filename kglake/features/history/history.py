@@ -45,6 +45,7 @@ from kglake.wording import count
 
 _MOST_CHANGES = 100
 _FIRST_STEPS = 64
+_INFERRED = (KGL.effectiveTag, KGL.failsCheck, KGL.atRiskFrom)
 _SIGNS_OF_A_DROP = (KGL.gone.encode(), KGL.formerlyIn.encode())
 # A commit that touched more resources is not read for its own page, or for its summary in a list.
 _MOST_SUBJECTS, _MOST_LISTED_SUBJECTS = 2000, 300
@@ -159,11 +160,9 @@ def _logged(repository: States, commit: Commit, subjects: set[Term] | None) -> P
 
 
 def _told(view: View, delta: Delta) -> tuple[str, ...]:
-    """Inherited tags are told only if nothing else is, as in the history of a field downstream."""
+    """Inherited tags and health are told only if nothing else is, as in the history of a field downstream."""
     asserted = chain(delta.removed, delta.bookkeeping_removed), chain(delta.added, delta.bookkeeping_added)
-    old, new = (
-        (it for it in side if it[1] == KGL.effectiveTag) for side in (delta.inferred_removed, delta.inferred_added)
-    )
+    old, new = ((it for it in side if it[1] in _INFERRED) for side in (delta.inferred_removed, delta.inferred_added))
     return summarize(view, *asserted) or summarize(view, old, new)
 
 

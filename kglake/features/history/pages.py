@@ -11,6 +11,7 @@ from flask import render_template, request
 from markupsafe import Markup
 from werkzeug.wrappers import Response
 
+from kglake.access.sight import PLAIN_MESSAGE
 from kglake.errors import ConflictError, InvalidInputError, KglakeError, NotFoundError
 from kglake.features.history.history import commit_named, show_commit, summarized
 from kglake.features.history.history import history as list_commits
@@ -132,7 +133,8 @@ def _preview(commit: str, *, is_stale: bool = False) -> Response:
 
 
 def _recent_changes() -> dict[str, Any]:
-    return {"commits": summarized(viewer(), list_commits(viewer(), limit=6, changes=False)).items}
+    commits = summarized(viewer(), list_commits(viewer(), limit=6, changes=False))
+    return {"commits": commits.items, "plain_message": PLAIN_MESSAGE}
 
 
 def _versions_tab(it: Any) -> dict[str, Any]:

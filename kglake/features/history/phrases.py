@@ -72,6 +72,7 @@ PHRASES = {
     KGL.heldBy: Phrases("", "", "handed {it} from {old} to {new}"),
     KGL.governedBy: Phrases("placed {it} under the directory {new}", "released {it} from {old}"),
     SKOS.broader: Phrases("put {it} under {new}", "took {it} from under {old}", "moved {it} from {old} to {new}"),
+    **dict.fromkeys((DCAT.catalog, DCAT.dataset, DCAT.service), Phrases("put {new} in {it}", "took {old} out of {it}")),
     SKOS.definition: _text("definition"),
     SKOS.prefLabel: _value("name")._replace(added="gave {it} the name {new}"),
     RDFS.label: _value("label"),
@@ -81,6 +82,8 @@ PHRASES = {
     KGL.clearedByMasking: _value("option “cleared by masking”"),
     KGL.runStatus: Phrases("", "", "marked {it} as {new}"),
     KGL.checkStatus: Phrases("recorded {it} as {new}", "", "recorded {it} as {new}"),
+    KGL.failsCheck: Phrases("found that {new} fails", "found that {old} no longer fails"),
+    KGL.atRiskFrom: Phrases("put {it} at risk from {new}", "ended the risk to {it} from {old}"),
     KGL.acknowledgedBy: Phrases("acknowledged {it}", "reopened {it}", "acknowledged {it}"),
     KGL.mutedBy: Phrases("muted {it}", "unmuted {it}", "muted {it}"),
     KGL.decisionState: _value("state"),
@@ -118,6 +121,7 @@ _NOUNS = {
 PARTS = {
     KGL.Field, KGL.Source, KGL.Plan, KGL.Operation, KGL.InFlightField, KGL.Block, KGL.FileOperation, KGL.Measurement,
     DQV.QualityMeasurement, KGL.TraceLink, KGL.SourceTerm, KGL.WarehouseInstance, KGL.Fact, KGL.Dimension,
+    KGL.Organization,
 }  # fmt: skip
 
 

@@ -18,6 +18,7 @@ from kglake.model.refs import name_of, ref_of
 from kglake.store.declarations import is_declaration
 from kglake.store.plan_edges import table_of
 from kglake.store.terms import Quad, Term, decode, is_literal, literal, text_of
+from kglake.store.traits import stated
 from kglake.store.view import View
 from kglake.store.vocabulary import (
     ACCESS_GRAPH,
@@ -45,6 +46,7 @@ _EDGES = (KGL.derivedFrom, KGL.influencedBy)
 # Of a new resource only these are told, since the rest just describes it.
 _TOLD_OF_NEW = {KGL.tag, KGL.owner, KGL.checkStatus, KGL.scanError}
 _NAMED_KINDS = {KGL.Table, KGL.File, KGL.Directory, KGL.Partition}
+_PREFIXES = {kind: f"<{text_of(prefix)}" for kind, prefix in stated(KGL.iriPrefix)}
 _DELETED = re.compile(r"@deleted-\d{8}T\d{6}Z")
 _RANKS = {predicate: rank for rank, predicate in enumerate(PHRASES)}
 
@@ -103,7 +105,7 @@ class _Summary:
         for side in (_ADDED, _REMOVED):
             kind = None if classes[1 - side] else kind_among(set(classes[side]))
             if kind and (names[side] or kind not in _NAMED_KINDS):
-                return side, kind
+                return side, KGL.Topic if kind == SKOS.Concept and subject.startswith(_PREFIXES[KGL.Topic]) else kind
         return None
 
     def _one(self, subject: Term, *predicates: Term) -> Term | None:
@@ -259,4 +261,4 @@ class _Summary:
 
 
 def _is_routine(subject: Term, predicate: Term) -> bool:
-    return subject[0] != "<" or is_routine(predicate)
+    return subject[0] != "<" or subject in KGL or is_routine(predicate)
