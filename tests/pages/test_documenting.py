@@ -129,4 +129,4 @@ def test_every_input_for_tags_takes_a_list(shop):
     term = admin.submit(admin.get("/glossary", tag="pay"), "add", {"what": "broader", "name": "finance, gdpr"})
     assert [each.label for each in shop.admin.tags.show("pay").broader] == ["finance", "gdpr"]
     assert "<strong>Gross</strong>" in term.text
-    assert "<td>Gross pay</td>" in admin.get("/glossary").text
+    assert ">Gross pay</td>" in admin.get("/glossary").text

@@ -157,6 +157,12 @@ def test_an_account_may_send_every_form_that_it_is_offered(site, name, start, le
     assert sent > least
 
 
+def test_a_stored_warning_loses_its_flags_among_the_triples_too(site):
+    server, tokens, _ = site
+    said = text(Visitor(server, tokens["ann"]).get("/resource", ref="lake/open/orders.csv", tab="triples"))
+    assert "kgl:scanWarning" in said and not _FLAG.findall(said)
+
+
 def test_advice_to_run_a_command_leads_to_the_page_that_does_the_same(site):
     server, tokens, _ = site
     page = Visitor(server, tokens["ann"]).get("/datapoints", name="None")

@@ -190,7 +190,7 @@ def _is_admin_of_accounts() -> bool:
 
 
 WHILE_SERVING.append(_with_kept_views)
-LINKS["menu"].append(Link(90, "/admin", lambda: "Admin" if is_admin() else "Account"))
+LINKS["menu"].append(Link(90, "/admin", lambda: "Admin" if is_admin() else "Account", also=("/owners",)))
 LINKS["admin.tabs"] += [
     Link(10, "/admin", lambda: "My account" if viewer().user else "Accounts", commands=("kglake token ls",)),
     Link(20, "/admin/users", "Users", _is_admin_of_accounts, commands=("kglake user ls", "kglake user remove")),

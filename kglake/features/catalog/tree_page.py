@@ -11,7 +11,7 @@ from kglake.features.catalog.resources import ls
 from kglake.sources.schemes import is_database
 from kglake.store.terms import Term, iri, text_of
 from kglake.store.view import View
-from kglake.store.vocabulary import KGL, RDF
+from kglake.store.vocabulary import EXTERNAL, KGL
 from kglake.web.hooks import LINKS, Link, section
 from kglake.web.pages.filters import link
 from kglake.web.pages.frame import lake, page, viewer
@@ -19,24 +19,30 @@ from kglake.web.pages.refusals import ROWS
 
 pages = section("tree")
 
-_MOST_BRANCHES = 25
+_MOST_BRANCHES, _MOST_SOURCES = 25, 12
+
+
+@pages.app_template_global()
+def is_external(address: str) -> bool:
+    """Whether the resource with this IRI is known only from lineage, and from no scan."""
+    return Term(f"<{address}>") in EXTERNAL
 
 
 def _kind_of_source(view: View, root: Term) -> str:
-    if view.has(root, RDF.type, KGL.System):
-        return "not scanned"
     locations = (view.object(source, KGL.location) for source in view.subjects(KGL.root, root))
     return "database" if any(each and is_database(text_of(each)) for each in locations) else "files"
 
 
 @pages.get("/")
 def home() -> Response:
-    sources = ls(viewer(), limit=12)
+    top = ls(viewer(), limit=ROWS)
+    sources, systems = ([each for each in top.items if is_external(each.iri) == side] for side in (False, True))
     with viewer().read() as store:
         has_paths = store.has(p=KGL.path)
-        kinds = {each.path: _kind_of_source(store, iri(each.iri)) for each in sources.items}
+        kinds = {each.path: _kind_of_source(store, iri(each.iri)) for each in sources[:_MOST_SOURCES]}
     is_empty = not (has_paths or lake().datapoints.ls(limit=1))
-    return page("home.html", is_empty=is_empty, sources=sources, source_kinds=kinds)
+    has_more = bool(top.next_cursor or sources[_MOST_SOURCES:] or systems[_MOST_SOURCES:])
+    return page("home.html", is_empty=is_empty, sources=kinds, systems=systems[:_MOST_SOURCES], has_more=has_more)
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,8 @@ def folder_levels(trail: tuple[str, ...], at: str | None) -> list[Level]:
     levels = []
     for parent, opened in zip(("", *trail), (*trail, None), strict=True):
         found = ls(viewer(), parent, limit=_MOST_BRANCHES, at=at, directories=True)
-        paths = dict.fromkeys([*(each.path for each in found.items), *filter(None, [opened])])
+        scanned_first = sorted(found.items, key=lambda each: is_external(each.iri))
+        paths = dict.fromkeys([*(each.path for each in scanned_first), *filter(None, [opened])])
         levels.append(Level(parent, tuple(paths), bool(found.next_cursor), opened))
     return levels
 

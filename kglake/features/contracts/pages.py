@@ -68,6 +68,7 @@ def _worst() -> dict[str, Any] | None:
     return {"contracts": found[:5]} if found else None
 
 
+LINKS["menu.govern"].append(Link(58, "/contracts", "Contracts", hint="What tables must hold"))
 LINKS["resource.buttons"].append(Link(65, "/contracts", "Contract", lambda it: "table" in it.kinds and not it.gone))
 CARDS["home.side"].append(Card(45, "contract_card.html", _worst))
 CARDS["resource.side"].append(Card(15, "contract_card.html", _card))

@@ -16,6 +16,7 @@ from kglake.features.lineage.neighbourhood import MOST_TABLES, Beyond, LineageMa
 from kglake.features.lineage.runs import list_runs
 from kglake.features.lineage.walks import reached_from
 from kglake.model.refs import resolve_even_gone
+from kglake.sources.addresses import address_of
 from kglake.store.plan_edges import table_of
 from kglake.store.terms import Term
 from kglake.web.hooks import CARDS, LINKS, Card, Link, section
@@ -58,6 +59,17 @@ def _label_address(label: Label) -> str:
     return _edge_address(shared(sources), shared(targets) or label.arrows[0].target)
 
 
+def _folder_and_name(ref: str) -> tuple[str, str]:
+    """A box has little room for its name, so a table's database and schema go with its folder."""
+    folder, _, name = ref.rpartition("/")
+    if (title := titled(ref)) != ref:
+        return folder * ref.startswith("exposure:"), title
+    address = address_of(ref) if "://" in ref else None
+    if address and address.is_dotted and address.steps[1:] and name.endswith("." + address.steps[-1]):
+        return ref[: -len(address.steps[-1]) - 1], address.steps[-1]
+    return folder, name
+
+
 def _box(table: MapTable, found: LineageMap, is_open: bool, tag: str) -> Box:
     flipped, anchor = set(request.args.getlist("flip")), {"show": table.ref}
     rows = [
@@ -80,8 +92,7 @@ def _box(table: MapTable, found: LineageMap, is_open: bool, tag: str) -> Box:
     if rows:
         hint = f"{'Hide' if is_open else 'Show'} the fields of {table.ref}"
         controls.append(Line("−" if is_open else "+", here(flip=sorted(flipped ^ {table.ref}), **anchor), hint=hint))
-    title = titled(table.ref)
-    folder, _, name = table.ref.rpartition("/") if title == table.ref else ("", "", title)
+    folder, name = _folder_and_name(table.ref)
     name += " (gone)" * (table.ref in found.gone)
     is_marked = tag in table.tags or any(row.style for row in rows)
     state = found.health.get(table.ref, "")

@@ -52,9 +52,9 @@ def linked(session: Session, ref: str, limit: int, *, topics: bool) -> Similar:
             key=lambda it: (-it.distinct, it.ref),
         )
         if not own:
-            why = "Only text and integer keys are sampled, unless they are sensitive or the scan had --no-samples"
-            how = "Parquet and ORC in an object store need `ingest --profile`"
-            how = "A database needs `ingest --samples`" if has_database else how
+            why = "Only text and integer keys are sampled, unless they are sensitive or their source forbids it"
+            how = "Parquet and ORC in an object store are sampled only on request, with `ingest --profile`"
+            how = "A database is sampled only on request, with `ingest --samples`" if has_database else how
             return Similar(keys, (), (*notes, f"{ref} has no sampled values. {why}. {how}."))
         if len(own) > _MOST_FIELDS:
             notes.append(f"Only the {_MOST_FIELDS} fields with the most values were compared.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
@@ -14,10 +15,12 @@ from kglake.web.pages.text_widths import fitted
 WIDTH, HEAD, ROW = 210, 46, 22
 _SPACE, _LANE, _MARGIN, _SWEEPS = 18, 4, 24, 4
 # Between layers an arrow curves, and then runs straight under its label if any arrow has one.
-_CURVE, _STRAIGHT = 70, 130
+_CURVE, _STRAIGHT = 60, 140
 _PADDING, _SMALL, _NORMAL = 10, 11, 13  # the last two are the font sizes in drawing.css
 # Beyond this many, long arrows go straight to their ends, and not between the boxes.
 _MOST_BENDS = 5000
+# Of a name such as model.shop.orders, the last part says most. A file's extension is too short to match.
+_QUALIFIED = re.compile(r"(\w+\.){2,}\w{5,}")
 
 
 @dataclass(frozen=True)
@@ -112,7 +115,10 @@ class Label:
     def shown(self) -> str:
         first, *others = self.names
         more = f" +{len(others)}" * bool(others)
-        return fitted(first, self.room - 8 * len(more), _SMALL) + more
+        room = self.room - 8 * len(more)
+        if fitted(first, room, _SMALL) != first and _QUALIFIED.fullmatch(first):
+            first = first.rpartition(".")[2]
+        return fitted(first, room, _SMALL) + more
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Shows a data point by its title wherever a text has its IRI. It has no path, so the IRI is its REF."""
+"""Shows a data point or a dashboard by its title wherever a text has its REF, which is an IRI or a made-up URL."""
 
 from __future__ import annotations
 
@@ -11,11 +11,13 @@ from flask import g
 
 from kglake.errors import KglakeError
 from kglake.kernel.operation import Session
-from kglake.model.titles import last_title
+from kglake.model.refs import resolve
+from kglake.model.titles import first_text, last_title
 from kglake.store.terms import iri
+from kglake.store.vocabulary import DCT
 
 # A mark at its end belongs to the sentence.
-_IRI = re.compile(r"""(?<![\w/:])(?:urn:(?!kglake:(?!datapoint:))|https?://)[^\s<>"]*[^\s<>".,:;')]""")
+_IRI = re.compile(r"""(?<![\w/:])(?:urn:(?!kglake:(?!datapoint:))|(?:https?|exposure)://)[^\s<>"]*[^\s<>".,:;')]""")
 
 
 def _title(name: str, session: Session) -> str:
@@ -23,7 +25,10 @@ def _title(name: str, session: Session) -> str:
     if name not in titles:
         titles[name] = name
         with suppress(KglakeError), session.read() as view:
-            titles[name] = last_title(view, iri(view.iris.stored_name(name))) or name
+            if name.startswith("exposure:"):
+                titles[name] = first_text(view, resolve(view, name), DCT.title) or name
+            else:
+                titles[name] = last_title(view, iri(view.iris.stored_name(name))) or name
     return titles[name]
 
 

@@ -27,6 +27,7 @@ for (const figure of document.querySelectorAll(".drawing")) {
   };
   // All of it shows. A tall drawing makes the page longer, and does not shrink for that.
   const fit = () => {
+    if (!svg.clientWidth) return; // a window can have no width for a moment while it is resized
     view.scale = Math.min(1, svg.clientWidth / whole.width);
     svg.setAttribute("height", Math.max(LEAST_HEIGHT, Math.ceil(whole.height * view.scale)));
     centre(whole.width / 2, whole.height / 2);
