@@ -30,7 +30,9 @@ def fill(lake, folder, size, tables):
         lake.load(ROOT / f"examples/university/{source}.ttl", graph=f"urn:kglake:source:{source}")
     lake.warehouses.define(ROOT / "examples/university/design.yaml")
     (file,) = lake.files.upload(("notes.csv", b"note\nfirst\n"))
-    table, topic = f"lake/{rows[40][0]}", quote(lake.browse().choices[0].iri)
+    # The topic of the best hit, so that at each size a search in it has a page of hits to draw.
+    best = lake.search("population kind:table").hits[0]
+    table, topic = f"lake/{rows[40][0]}", quote(lake.topics.of(best.ref)[0].iri)
     field = quote(f"{table}#{rows[40][3].split(',')[0]}")
     commit = lake.tags.add(f"{table}#{rows[40][3].split(',')[0]}", "reviewed").commit
     return table, {

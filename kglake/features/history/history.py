@@ -48,7 +48,7 @@ _FIRST_STEPS = 64
 _INFERRED = (KGL.effectiveTag, KGL.failsCheck, KGL.atRiskFrom)
 _SIGNS_OF_A_DROP = (KGL.gone.encode(), KGL.formerlyIn.encode())
 # A commit that touched more resources is not read for its own page, or for its summary in a list.
-_MOST_SUBJECTS, _MOST_LISTED_SUBJECTS = 2000, 300
+_MOST_SUBJECTS, _MOST_LISTED_SUBJECTS, _FEW_SUBJECTS = 2000, 300, 5
 # A list of commits reads no larger record for its lost tags. Its own page reads a part of it.
 _MOST_LISTED_BYTES = 2_000_000
 
@@ -182,9 +182,9 @@ def _told_unread(store: Store, commit: Term, most: int, touched: str) -> tuple[s
     return (*told, f"touched {touched}" + " in all" * bool(told))
 
 
-def _with_summary(states: States, store: Store, commit: Commit) -> Commit:
+def _with_summary(states: States, store: Store, commit: Commit, most: int = _MOST_LISTED_SUBJECTS) -> Commit:
     """Its size is judged by the resources that the viewer sees, since that of its record would tell of hidden ones."""
-    term, most = COMMIT[commit.id], _MOST_LISTED_SUBJECTS
+    term = COMMIT[commit.id]
     if (changed := store.pairs(term, KGL.changed, None, HISTORY_GRAPH, most)) is None:
         return replace(commit, summary=_told_unread(store, term, most, f"more than {most} resources"))
     try:
@@ -194,10 +194,17 @@ def _with_summary(states: States, store: Store, commit: Commit) -> Commit:
     return replace(commit, summary=_told(store, Delta.asserted_in(patch)))
 
 
-def summarized(session: Session, commits: Page[Commit]) -> Page[Commit]:
-    """Adds the summaries to commits that were listed without their changes."""
+def summarized(session: Session, commits: Page[Commit], *, briefly: bool = False) -> Page[Commit]:
+    """Adds summaries to commits that were listed without their changes.
+
+    With `briefly`, a commit whose message says what it did is read only if it touched a few resources.
+    """
+
+    def most(commit: Commit) -> int:
+        return _FEW_SUBJECTS if briefly and commit.message != PLAIN_MESSAGE else _MOST_LISTED_SUBJECTS
+
     with session.lease.hold() as states, states.read() as store:
-        return replace(commits, items=tuple(_with_summary(states, store, each) for each in commits.items))
+        return replace(commits, items=tuple(_with_summary(states, store, each, most(each)) for each in commits.items))
 
 
 def commit_named(session: Session, name: str) -> Commit:

@@ -133,7 +133,7 @@ def _preview(commit: str, *, is_stale: bool = False) -> Response:
 
 
 def _recent_changes() -> dict[str, Any]:
-    commits = summarized(viewer(), list_commits(viewer(), limit=6, changes=False))
+    commits = summarized(viewer(), list_commits(viewer(), limit=6, changes=False), briefly=True)
     return {"commits": commits.items, "plain_message": PLAIN_MESSAGE}
 
 
