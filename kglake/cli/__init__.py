@@ -37,9 +37,7 @@ class _Commands(click.Group):
         job_of, width = jobs() | {"serve": "everyday", "completion": "operate"}, max(map(len, names))
         for heading in (*JOBS.values(), "Other"):
             listed = [name for name in names if JOBS.get(job_of.get(name, ""), "Other") == heading]
-            if rows := [
-                (it.ljust(width), COMMANDS[it].get_short_help_str(formatter.width - 6 - width)) for it in listed
-            ]:
+            if rows := [(it.ljust(width), COMMANDS[it].get_short_help_str(limit=200)) for it in listed]:
                 with formatter.section(heading):
                     formatter.write_dl(rows)
 
