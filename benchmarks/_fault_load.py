@@ -47,7 +47,7 @@ def _client(server: Served, token: str, writer: Writer, until: float) -> list[tu
 
 def run(folder: Path, clients: int, seconds: float, seed: int) -> list[str]:
     tokens = furnish(home := folder / "load", accounts=clients)
-    writers = [Writer(f"user{number}", random.Random(f"{seed} {number}")) for number in range(clients)]
+    writers = [Writer(f"user{n}", random.Random(f"{seed} {n}"), f"urn:trial:graph:{n}") for n in range(clients)]
     with Served(home, folder / "load.log") as server, ThreadPoolExecutor(clients) as threads:
         until, samples, process = time.monotonic() + seconds, [], psutil.Process(server.process.pid)
         running = [threads.submit(_client, server, tokens[writer.name], writer, until) for writer in writers]

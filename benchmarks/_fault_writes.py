@@ -29,6 +29,8 @@ class Writer:
 
     name: str
     random: random.Random
+    # An ordinary account may not write loose RDF in the default graph.
+    graph: str | None = None
     commits: set[str] = field(default_factory=set)
     acknowledged: int = 0
     _number: int = 0
@@ -60,9 +62,11 @@ class Writer:
         triples = "".join(f"<{subject}> <urn:trial:value> {number} .\n" for number in range(count))
         self._subjects[subject] = {0, count}
         if kind == "update":
-            response = http.post("/api/v1/update", json={"text": f"INSERT DATA {{ {triples} }}"})
+            data = f"GRAPH <{self.graph}> {{ {triples} }}" if self.graph else triples
+            response = http.post("/api/v1/update", json={"text": f"INSERT DATA {{ {data} }}"})
         else:
-            response = http.post("/api/v1/load", files={"files": ("trial.ttl", triples)})
+            form = {"graph": self.graph} if self.graph else None
+            response = http.post("/api/v1/load", data=form, files={"files": ("trial.ttl", triples)})
         self._subjects[subject] = {count if response.is_success else 0}
         return response
 
@@ -200,7 +204,8 @@ class State:
     def __init__(self, http: httpx.Client) -> None:
         self.commits = {each["id"] for each in _items(http, "/api/v1/history")}
         self.checksums = {each["path"]: each["sha256"] for each in _items(http, "/api/v1/files")}
-        self.triples = _counts(http, "SELECT ?s (COUNT(*) AS ?n) { ?s <urn:trial:value> ?o } GROUP BY ?s")
+        anywhere = "{ ?s <urn:trial:value> ?o } UNION { GRAPH ?g { ?s <urn:trial:value> ?o } }"
+        self.triples = _counts(http, f"SELECT ?s (COUNT(*) AS ?n) {{ {anywhere} }} GROUP BY ?s")
         self._http = http
 
     @cached_property
