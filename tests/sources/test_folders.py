@@ -73,15 +73,15 @@ def test_links_pipes_and_odd_names_do_not_stop_a_scan(write, tmp_path):
 
 def test_an_unreadable_folder_is_not_an_empty_one(write, monkeypatch):
     lake = write("locked/a.csv", CSV).parents[1]
-    real = folders.FILESYSTEM.ls
+    real = os.listdir
 
     # Permissions do not bind root, as whom tests often run.
-    def ls(path, **options):
-        if path.endswith("locked"):
+    def listdir(path):
+        if str(path).endswith("locked"):
             raise PermissionError(13, "Permission denied")
-        return real(path, **options)
+        return real(path)
 
-    monkeypatch.setattr(folders.FILESYSTEM, "ls", ls)
+    monkeypatch.setattr(os, "listdir", listdir)
     assert [(item.path, item.error) for item in scan(str(lake)).unreadable] == [("locked", "Permission denied")]
     with pytest.raises(InvalidInputError, match="Permission denied"):
         scan(str(lake / "locked"))

@@ -158,8 +158,8 @@ class _Walk:
 
     def _enter(self, folder: str, real: str) -> None:
         taken = set()
-        for source in sorted(FILESYSTEM.ls(real, detail=False)):
-            name = printable(os.path.basename(source))
+        for listed in sorted(os.listdir(real)):
+            source, name = os.path.join(real, listed), printable(listed)
             path = f"{folder}/{name}" if folder else name
             if LITTER.fullmatch(name) or any(matches(pattern, path) for pattern in self._exclude):
                 continue

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 
 Progress = Callable[[int, int, str], None]
 _PATH = attrgetter("path")
+_SMALL_FILE_BYTES = 1_000_000
 
 
 def scan(
@@ -191,7 +192,9 @@ class _Run:
         if outcome is not None and is_settled(job, outcome):
             if job.is_part:
                 self._parts.store(job.entry, job.options, _profile_of(outcome))
-            if self._journal and job.entry.path in self._changed:
+            # Preparing the journal takes longer than reading one small file again.
+            is_worth_noting = len(self._changed) > 1 or job.entry.stamp.size > _SMALL_FILE_BYTES
+            if self._journal and job.entry.path in self._changed and is_worth_noting:
                 self._journal.note(job, outcome[0])
         else:
             self._unsettled.add(job.entry.path)
