@@ -142,10 +142,12 @@ class TopRows:
         corner, values = cell_at(rows[0], 0), [cell for cell in rows[0][1:] if cell.strip()]
         if len(rows) < 2 or not values or _KEY_COLUMN.fullmatch(words_of(corner)) or not _is_key(corner):
             return False
+        is_years = len(values) > 1 and all(_YEAR.fullmatch(cell.strip()) for cell in values)
+        if is_years or any(map(is_label, values)):
+            return False
         # `Team A` above `Team B`, and `Nurse` above `Driver`, are values of one field.
         keys = {words_of(row[0]).rpartition(" ")[2] for row in rows[1:] if _is_key(row[0]) and not is_role(row[0])}
-        is_years = len(values) > 1 and all(_YEAR.fullmatch(cell.strip()) for cell in values)
-        return 2 * len(keys) >= len(rows) - 1 and not is_years and not any(map(is_label, values))
+        return 2 * len(keys) >= len(rows) - 1
 
     def _is_labels(self, row: Row) -> bool:
         """Whether the row holds, above numbers or dates, something else: words, or a series such as years."""

@@ -6,6 +6,7 @@ import ipaddress
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from itertools import cycle
 from typing import Literal
 
@@ -211,7 +212,13 @@ def forms_of(value: str) -> list[str]:
     # A column of digits with gaps is often saved as floats.
     value = value.upper().removesuffix(".0")
     code = _PUNCTUATION.sub("", value)
-    return [key for key, form in _NUMBERS.items() if re.fullmatch(form.pattern, value) and form.check(code)]
+    return [key for key, pattern in _number_patterns() if pattern.fullmatch(value) and _NUMBERS[key].check(code)]
+
+
+@cache
+def _number_patterns() -> list[tuple[str, re.Pattern[str]]]:
+    """Compiled when first needed, since many files hold no such number."""
+    return [(key, re.compile(form.pattern)) for key, form in _NUMBERS.items()]
 
 
 def _ip_forms(text: str) -> list[str]:
