@@ -25,7 +25,8 @@ _SLOTS, _PIECE_BYTES = 1 << 14, 1 << 20
 # The file depends on these bits, so a change to them needs another file name.
 _NAMED = 1
 _BITS: dict[Term | None, int] = {p: 2 << place for place, p in enumerate((*LINEAGE, PROV.wasDerivedFrom))}
-_SOURCE = re.compile(rb"<urn:kglake:resource:[^/#> \n]*")
+_PREFIX = b"<urn:kglake:resource:"
+_SOURCE = re.compile(_PREFIX + rb"[^/#> \n]*")
 
 
 def _slot(source: bytes) -> int:
@@ -59,9 +60,9 @@ class SourceFilter:
 
     def note(self, rows: bytes) -> None:
         """Call it before these N-Quads are added."""
-        sources = {source for piece in pieces_of(rows, _PIECE_BYTES) for source in set(_SOURCE.findall(piece))}
-        if not sources:
+        if _PREFIX not in rows:  # far quicker than the pattern, for a large load of other RDF
             return
+        sources = {source for piece in pieces_of(rows, _PIECE_BYTES) for source in set(_SOURCE.findall(piece))}
         bits, slots = _NAMED + sum(bit for p, bit in _BITS.items() if p and p.encode() in rows), bytearray(self._slots)
         for source in sources:
             slots[_slot(source)] |= bits
