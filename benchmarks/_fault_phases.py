@@ -100,7 +100,8 @@ def _build_urls_lazily() -> None:
 
 if __name__ == "__main__":
     _build_urls_lazily()
-    store._BULK_BYTES = _LARGE_BYTES // 2  # so that a commit of a megabyte is applied in pieces, as a huge one is
+    # So that a commit of a megabyte is applied in pieces, as a huge one is.
+    store._BULK_BYTES = store._OTHER_BULK_BYTES = _LARGE_BYTES // 2
     for each in PHASES:
         _watch(each, _numbers(Path(os.environ[VARIABLE])))
     main()

@@ -26,7 +26,7 @@ PEER = "import sys, pyoxigraph; pyoxigraph.Store(sys.argv[2]).bulk_load(path=sys
 SMALL_PIECES = [
     sys.executable,
     "-c",
-    "import kglake.store.store as s, kglake.cli as c; s._BULK_BYTES = 1 << 21; c.main()",
+    "import kglake.store.store as s, kglake.cli as c; s._OTHER_BULK_BYTES = 1 << 21; c.main()",
 ]
 CAP = 8 * 10**9
 CAPPED = [

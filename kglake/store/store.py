@@ -28,8 +28,9 @@ if TYPE_CHECKING:
 
 # Past this many quads the bulk loader beats a transaction.
 _BULK_QUADS = 10_000
-# The bulk loader takes about six times the size of what it is given.
-_BULK_BYTES = 1 << 24
+# The bulk loader takes about six times the size of what it is given, and small pieces leave RocksDB more to merge.
+# A large scan has the least memory to spare, so only RDF that names no scanned resource gets the large pieces.
+_BULK_BYTES, _OTHER_BULK_BYTES = 1 << 24, 1 << 26
 # Writes that were not flushed are replayed at the next opening, at about the cost of making them.
 _FLUSH_QUADS = 2_000
 # RocksDB would hold up to 128 MB of writes in memory for each index. But every other flush has it rewrite the indexes,
@@ -250,7 +251,8 @@ class Store(View):
             shrunk.add(quad.graph_name)
             self._unflushed += 1
         if (count := count_rows(patch.added, _BULK_QUADS)) > _BULK_QUADS:
-            for rows in pieces_of(patch.added, _BULK_BYTES):
+            size = _BULK_BYTES if b"<urn:kglake:resource:" in patch.added else _OTHER_BULK_BYTES
+            for rows in pieces_of(patch.added, size):
                 if b"_:" in rows:  # `bulk_load` is quicker, but gives blank nodes new labels
                     self.oxigraph.bulk_extend(parse_nquads(rows))
                 else:
