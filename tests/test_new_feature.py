@@ -126,7 +126,7 @@ def test_the_other_pages_and_commands_work_without_the_deleted_features(team, al
     menu = re.search(r'(?s)<nav aria-label="Sections">.*?</nav>', team.http("admin", "GET", "/").text)[0]
     paths = re.findall(r'href="(.*?)"', menu)
     assert " ".join(paths) == (
-        "/topics /tree /glossary /files /datapoints /notes /findings /report /alerts /breaches /history "
+        "/topics /tree /glossary /files /datapoints /notes /findings /report /alerts /breaches /contracts /history "
         "/query /ontology /rules /reference /admin"
     )
     for path in (*paths, f"/resource?ref={TABLE}", f"/lineage?ref={TABLE}"):

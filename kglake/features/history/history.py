@@ -182,9 +182,10 @@ def _told_unread(store: Store, commit: Term, most: int, touched: str) -> tuple[s
     return (*told, f"touched {touched}" + " in all" * bool(told))
 
 
-def _with_summary(states: States, store: Store, commit: Commit, most: int = _MOST_LISTED_SUBJECTS) -> Commit:
+def _with_summary(states: States, store: Store, commit: Commit, *, briefly: bool = False) -> Commit:
     """Its size is judged by the resources that the viewer sees, since that of its record would tell of hidden ones."""
     term = COMMIT[commit.id]
+    most = _FEW_SUBJECTS if briefly and commit.message != PLAIN_MESSAGE else _MOST_LISTED_SUBJECTS
     if (changed := store.pairs(term, KGL.changed, None, HISTORY_GRAPH, most)) is None:
         return replace(commit, summary=_told_unread(store, term, most, f"more than {most} resources"))
     try:
@@ -199,12 +200,9 @@ def summarized(session: Session, commits: Page[Commit], *, briefly: bool = False
 
     With `briefly`, a commit whose message says what it did is read only if it touched a few resources.
     """
-
-    def most(commit: Commit) -> int:
-        return _FEW_SUBJECTS if briefly and commit.message != PLAIN_MESSAGE else _MOST_LISTED_SUBJECTS
-
     with session.lease.hold() as states, states.read() as store:
-        return replace(commits, items=tuple(_with_summary(states, store, each, most(each)) for each in commits.items))
+        items = tuple(_with_summary(states, store, each, briefly=briefly) for each in commits.items)
+    return replace(commits, items=items)
 
 
 def commit_named(session: Session, name: str) -> Commit:
